@@ -1,0 +1,1 @@
+"""Health, metrics, and the read-only skills API with its client."""

@@ -1,0 +1,1 @@
+"""The `skillbook` command, which wires everything together."""

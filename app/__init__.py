@@ -1,0 +1,1 @@
+"""What the bot decides: settings, permissions, turns, changes and tools."""

@@ -1,0 +1,46 @@
+"""What a model is shown and what it says, free of any provider, in a form that can be checkpointed."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A chat message, from a person or from an earlier answer of ours."""
+
+    role: Literal["user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be malformed
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cut_short: bool = False  # the provider stopped it at its output limit
+    replay: str | None = None  # what the provider needs back beyond text and calls, such as signed thinking
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    name: str
+    text: str
+
+
+Entry = Said | Reply | ToolResult

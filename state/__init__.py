@@ -1,0 +1,1 @@
+"""The database: inbox, revisions, proposals, usage and migrations."""
