@@ -1,0 +1,186 @@
+"""What waits for a click: proposals to change a skill, and calls of an outside tool."""
+
+import time
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, Connection, Table, func, insert, select, update
+
+from state import audit
+from state.tables import calls, proposals
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    STALE = "stale"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    STARTED = "started"  # a call only: from here on it is never run again
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Approval:
+    id: str
+    key: str
+    work: str
+    author: str
+    channel: str  # where it was asked for
+    thread: str | None
+    at: float
+    expires_at: float
+    status: str = Status.PENDING
+    announced: bool = False  # work to tell its thread how it ended is in the inbox
+    decider: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal(Approval):
+    scope: str
+    name: str
+    action: str
+    inherited: bool  # it comes from a channel that only reads the scope
+    reason: str | None
+    warnings: str  # one a line
+    before: bytes | None
+    after: bytes | None
+    revision: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeldCall(Approval):
+    shown: str
+    paused: str | None  # the turn that goes on once the call has run
+    decision: str | None = None
+
+
+_KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, calls: HeldCall}
+
+
+def add(connection: Connection, approval: Proposal | HeldCall) -> None:
+    connection.execute(insert(_table(approval)), asdict(approval))
+    _audit(connection, approval, "proposed" if isinstance(approval, Proposal) else "call_asked", None)
+
+
+def get(connection: Connection, approval_id: str) -> Proposal | HeldCall | None:
+    return next((found for table in _KINDS for found in _where(connection, table, table.c.id == approval_id)), None)
+
+
+def by_key(connection: Connection, key: str) -> Proposal | HeldCall | None:
+    return next((found for table in _KINDS for found in _where(connection, table, table.c.key == key)), None)
+
+
+def amend(connection: Connection, approval: Proposal | HeldCall, **values: object) -> None:
+    table = _table(approval)
+    connection.execute(update(table).where(table.c.id == approval.id).values(**values))
+
+
+def settle(
+    connection: Connection, approval: Proposal | HeldCall, status: Status, decider: str | None = None, **values: object
+) -> bool:
+    """Ends the wait. Of any number of callers, one is told that it did."""
+    table = _table(approval)
+    if isinstance(approval, HeldCall) and status is not Status.APPROVED:
+        values["paused"] = None
+    waiting = update(table).where(table.c.id == approval.id, table.c.status == Status.PENDING)
+    if not connection.execute(waiting.values(status=status, decider=decider, **values)).rowcount:
+        return False
+    _audit(connection, approval, status if isinstance(approval, Proposal) else f"call_{status}", decider)
+    return True
+
+
+def start(connection: Connection, call: HeldCall) -> bool:
+    """True once for an approved call, and never again."""
+    approved = update(calls).where(calls.c.id == call.id, calls.c.status == Status.APPROVED)
+    return connection.execute(approved.values(status=Status.STARTED)).rowcount > 0
+
+
+def pending_proposals(connection: Connection, scope: str | None = None, name: str | None = None) -> list[Proposal]:
+    """Oldest first. Their texts are left out; `get` has them."""
+    conditions = [_waiting(proposals)]
+    conditions += [proposals.c.scope == scope] if scope else []
+    conditions += [proposals.c.name == name] if name else []
+    columns = [column for column in proposals.c if column.name not in ("before", "after")]
+    rows = connection.execute(select(*columns).where(*conditions).order_by(proposals.c.at))
+    return [Proposal(**row._asdict(), before=None, after=None) for row in rows]
+
+
+def pending_counts(connection: Connection, scope: str, author: str) -> tuple[int, int]:
+    """Proposals that wait in this scope, and those that wait from this person anywhere."""
+    waiting = select(func.count()).where(_waiting(proposals))
+    in_scope = connection.scalar(waiting.where(proposals.c.scope == scope))
+    return in_scope or 0, connection.scalar(waiting.where(proposals.c.author == author)) or 0
+
+
+def pending_calls(connection: Connection, author: str) -> int:
+    return connection.scalar(select(func.count()).where(_waiting(calls), calls.c.author == author)) or 0
+
+
+def mark_stale(connection: Connection, scope: str, name: str) -> None:
+    for proposal in pending_proposals(connection, scope, name):
+        settle(connection, proposal, Status.STALE)
+
+
+def expire(connection: Connection) -> None:
+    for table in _KINDS:
+        for approval in _where(connection, table, _waiting(table), table.c.expires_at <= time.time()):
+            settle(connection, approval, Status.EXPIRED)
+
+
+def unannounced(connection: Connection) -> list[Proposal | HeldCall]:
+    return [
+        approval
+        for table in _KINDS
+        for approval in _where(connection, table, table.c.announced.is_(False), table.c.status != Status.PENDING)
+    ]
+
+
+def erase_work(connection: Connection, work: str) -> None:
+    """Withdraws what a deleted message asked for, and forgets its text."""
+    for table in _KINDS:
+        for approval in _where(connection, table, table.c.work == work):
+            _erase(connection, approval)
+
+
+def erase_skill(connection: Connection, scope: str, name: str) -> int:
+    found = _where(connection, proposals, proposals.c.scope == scope, proposals.c.name == name)
+    for proposal in found:
+        _erase(connection, proposal)
+    return len(found)
+
+
+def follow_move(connection: Connection, old: tuple[str, str], new: tuple[str, str]) -> None:
+    """Old proposals hold the skill's text too, so a purge under its new name must find them."""
+    same = update(proposals).where(proposals.c.scope == old[0], proposals.c.name == old[1])
+    connection.execute(same.values(scope=new[0], name=new[1]))
+
+
+def _erase(connection: Connection, approval: Proposal | HeldCall) -> None:
+    settle(connection, approval, Status.WITHDRAWN)
+    if isinstance(approval, Proposal):
+        amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
+    else:
+        amend(connection, approval, paused=None, shown="", announced=False)
+
+
+def _audit(connection: Connection, approval: Proposal | HeldCall, event: str, decider: str | None) -> None:
+    if isinstance(approval, Proposal):
+        audit.record(connection, event, approval.author, approver=decider, scope=approval.scope, name=approval.name)
+    else:
+        audit.record(
+            connection, event, approval.author, approver=decider, scope=approval.channel, detail=approval.shown
+        )
+
+
+def _table(approval: Approval) -> Table:
+    return proposals if isinstance(approval, Proposal) else calls
+
+
+def _waiting(table: Table) -> ColumnElement[bool]:
+    return table.c.announced.is_(False) & (table.c.status == Status.PENDING)
+
+
+def _where(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> list[Proposal | HeldCall]:
+    return [_KINDS[table](**row._asdict()) for row in connection.execute(select(table).where(*conditions))]

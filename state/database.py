@@ -1,0 +1,142 @@
+"""One way in to SQLite or PostgreSQL: plain transactions, run off the event loop."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine.interfaces import DBAPIConnection
+
+from state.errors import DatabaseError as DatabaseError
+from state.schema import migrate
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+SQLITE_FILE = "skillbook.db"
+POSTGRES_THREADS = 6
+
+
+class Hidden(Protocol):
+    def get_secret_value(self) -> str: ...
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.shared = engine.dialect.name == "postgresql"
+        self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
+        # One thread takes messages in, so that they are stored in the order in which they came.
+        self._door = ThreadPoolExecutor(1, "door") if self.shared else self._threads
+
+    @classmethod
+    def open(cls, url: str | Hidden | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
+        """Connects, and brings the schema up to date."""
+        if url is None:
+            database = cls(_sqlite(data_dir))
+        else:
+            database = cls(_postgres(url if isinstance(url, str) else url.get_secret_value(), takeover_s))
+        try:
+            with database.transaction() as connection:
+                migrate(connection)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def transaction(self, *, writes: bool = True) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                if writes and not self.shared:
+                    # The write lock is taken first: it is the scope lock that the bot and the CLI share.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+            raise DatabaseError(f"The database failed: {str(error.orig).partition(chr(10))[0]}") from error
+        except exc.DatabaseError as error:
+            if type(error) is not exc.DatabaseError:  # its other subclasses are faults of ours
+                raise
+            raise DatabaseError(f"The database cannot be read: {error.orig}") from error
+
+    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Runs a function that opens its own transactions."""
+        return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
+
+    async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.run(self._within, True, lambda connection: work(connection, *args, **kwargs))
+
+    async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.run(self._within, False, lambda connection: work(connection, *args, **kwargs))
+
+    async def write_in_order(self, work: Callable[[Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._door, self._within, True, work)
+
+    def scrub(self) -> None:
+        """Empties SQLite's log, which still holds the old pages of what was just erased."""
+        if not self.shared:
+            with self.transaction(writes=False) as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._door.shutdown()
+        self._threads.shutdown()
+        self.engine.dispose()
+
+    def _within(self, writes: bool, work: Callable[[Connection], T]) -> T:
+        with self.transaction(writes=writes) as connection:
+            return work(connection)
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that offers `on_conflict_do_…`."""
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def _sqlite(data_dir: Path) -> Engine:
+    try:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        (data_dir / SQLITE_FILE).touch(mode=0o600)
+    except OSError as error:
+        raise DatabaseError(f"Cannot use {data_dir} as data_dir: {error.strerror}.") from error
+    engine = create_engine(
+        URL.create("sqlite", database=str(data_dir / SQLITE_FILE)),
+        connect_args={"timeout": 20, "isolation_level": None},
+        hide_parameters=True,
+        pool_use_lifo=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        # FULL, because what was acked must survive a power cut.
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
+
+    return engine
+
+
+def _postgres(text: str, takeover_s: float) -> Engine:
+    try:
+        url = make_url(text).set(drivername="postgresql+psycopg")
+    except (exc.ArgumentError, ValueError):
+        raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
+    engine = create_engine(
+        url,
+        connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+        hide_parameters=True,
+        pool_size=POSTGRES_THREADS + 2,
+        pool_pre_ping=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: DBAPIConnection, _: object) -> None:
+        # A replica that is paused inside a transaction must not keep its locks past a takeover.
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {max(1000, int(takeover_s * 500))}")
+        connection.commit()
+
+    return engine

@@ -1,0 +1,37 @@
+"""Which message stands for each thing that we had to say."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from state.database import upsert
+from state.tables import posts
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    channel: str
+    thread: str | None
+    ts: str
+
+
+_POSTS = select(posts.c.channel, posts.c.thread, posts.c.ts)
+
+
+def find(connection: Connection, key: str) -> Post | None:
+    row = connection.execute(_POSTS.where(posts.c.key == key)).first()
+    return None if row is None else Post(*row)
+
+
+def record(connection: Connection, key: str, post: Post, subject: str | None) -> Post:
+    """Gives the post that counts, which is the first one recorded under the key."""
+    row = {"key": key, "subject": subject, "channel": post.channel, "thread": post.thread, "ts": post.ts}
+    statement = upsert(connection, posts).on_conflict_do_nothing().returning(posts.c.key)
+    if connection.scalar(statement, {**row, "at": time.time()}):
+        return post
+    return find(connection, key) or post
+
+
+def cards(connection: Connection, subject: str) -> list[Post]:
+    return [Post(*row) for row in connection.execute(_POSTS.where(posts.c.subject == subject).order_by(posts.c.at))]

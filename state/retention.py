@@ -1,0 +1,25 @@
+"""How long each kind of record is kept. Revisions, the audit trail and threads' marks are kept for good."""
+
+from sqlalchemy import Connection, delete, update
+
+from state.tables import calls, inbox, posts, proposals, reads, tokens, turns
+
+DAY = 86_400
+KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
+TEXTS = 30 * DAY
+USAGE = 90 * DAY
+
+
+def prune(connection: Connection, now: float) -> None:
+    for statement in (
+        delete(inbox).where(inbox.c.finished_at < now - KEYS),
+        delete(posts).where(posts.c.subject.is_(None), posts.c.at < now - KEYS),
+        delete(posts).where(posts.c.at < now - TEXTS),
+        delete(proposals).where(proposals.c.announced, proposals.c.at < now - TEXTS),
+        delete(calls).where(calls.c.announced, calls.c.at < now - TEXTS),
+        update(turns).where(turns.c.at < now - TEXTS, turns.c.question.is_not(None)).values(question=None),
+        delete(turns).where(turns.c.at < now - USAGE),
+        delete(reads).where(reads.c.at < now - USAGE),
+        delete(tokens).where(tokens.c.expires_at < now),
+    ):
+        connection.execute(statement)

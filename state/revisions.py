@@ -1,0 +1,162 @@
+"""How each skill got to be what it is, and the lock and counter of each scope."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+
+from state.database import upsert
+from state.tables import heads, reads, revisions, scopes
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    scope: str
+    name: str
+    action: str
+    author: str
+    at: float
+    digest: str | None  # none for a deletion
+    base: str | None  # the digest of what it replaces
+    approver: str | None = None
+    reason: str | None = None
+    key: str | None = None  # makes a repeated step have one effect
+    work: str | None = None
+    proposal: str | None = None
+    origin: str | None = None  # the file that it was imported from
+    staged: str | None = None
+    from_scope: str | None = None
+    from_name: str | None = None
+    number: int | None = None
+    id: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    number: int
+    digest: str | None
+    at: float
+
+
+_REVISIONS = select(*(revisions.c[field] for field in Revision.__slots__))
+_VERSIONS = select(scopes).where(scopes.c.scope.in_(bindparam("keys", expanding=True)))
+_HEAD = select(heads.c.number, heads.c.digest, heads.c.at).where(
+    heads.c.scope == bindparam("scope"), heads.c.name == bindparam("name")
+)
+_done = revisions.c.number.is_not(None)
+
+
+def lock(connection: Connection, scope: str) -> None:
+    """Holds the scope until the transaction ends."""
+    statement = upsert(connection, scopes).on_conflict_do_update(index_elements=["scope"], set_={"scope": scope})
+    connection.execute(statement, {"scope": scope, "version": 0})
+
+
+def bump(connection: Connection, scope: str) -> None:
+    connection.execute(update(scopes).where(scopes.c.scope == scope).values(version=scopes.c.version + 1))
+
+
+def versions(connection: Connection, keys: Collection[str]) -> dict[str, int]:
+    return {row.scope: row.version for row in connection.execute(_VERSIONS, {"keys": list(keys)})}
+
+
+def begin(connection: Connection, revision: Revision, content: bytes | None) -> Revision:
+    """Records a revision as pending."""
+    row = asdict(revision) | {"content": content}
+    del row["id"]
+    return replace(revision, id=connection.execute(insert(revisions).returning(revisions.c.id), row).scalar_one())
+
+
+def complete(connection: Connection, revision: Revision) -> Revision:
+    """Gives a pending revision its number. A move first brings the skill's history along."""
+    last = head(connection, revision.scope, revision.name)
+    number = last.number if last else 0
+    if revision.from_scope and revision.from_name:
+        carried = update(revisions).where(_of(revision.from_scope, revision.from_name), _done)
+        moved = carried.values(scope=revision.scope, name=revision.name, number=revisions.c.number + number)
+        number += connection.execute(moved).rowcount
+        connection.execute(
+            delete(heads).where(heads.c.scope == revision.from_scope, heads.c.name == revision.from_name)
+        )
+        bump(connection, revision.from_scope)
+    connection.execute(update(revisions).where(revisions.c.id == revision.id).values(number=number + 1, staged=None))
+    new = {"number": number + 1, "digest": revision.digest, "at": revision.at}
+    statement = upsert(connection, heads).on_conflict_do_update(index_elements=["scope", "name"], set_=new)
+    connection.execute(statement, {"scope": revision.scope, "name": revision.name, **new})
+    bump(connection, revision.scope)
+    return replace(revision, number=number + 1, staged=None)
+
+
+def abandon(connection: Connection, revision: Revision) -> None:
+    connection.execute(delete(revisions).where(revisions.c.id == revision.id))
+
+
+def purge(connection: Connection, scope: str, name: str) -> int:
+    for table in (heads, reads):
+        connection.execute(delete(table).where(table.c.scope == scope, table.c.name == name))
+    bump(connection, scope)
+    return connection.execute(delete(revisions).where(_of(scope, name))).rowcount
+
+
+def head(connection: Connection, scope: str, name: str) -> Head | None:
+    row = connection.execute(_HEAD, {"scope": scope, "name": name}).first()
+    return None if row is None else Head(*row)
+
+
+def digests(connection: Connection, scope: str) -> dict[str, str | None]:
+    rows = connection.execute(select(heads.c.name, heads.c.digest).where(heads.c.scope == scope))
+    return {row.name: row.digest for row in rows}
+
+
+def count(connection: Connection, scope: str) -> int:
+    return connection.scalar(select(func.count(heads.c.digest)).where(heads.c.scope == scope)) or 0
+
+
+def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
+    found = _where(connection, revisions.c.number.is_(None))
+    return [revision for revision in found if scope in (None, revision.scope, revision.from_scope)]
+
+
+def history(connection: Connection, scope: str, name: str) -> list[Revision]:
+    return sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.number or 0)
+
+
+def numbered(connection: Connection, scope: str, name: str, number: int) -> Revision | None:
+    return next(iter(_where(connection, _of(scope, name), revisions.c.number == number)), None)
+
+
+def by_id(connection: Connection, revision_id: int) -> Revision | None:
+    return next(iter(_where(connection, revisions.c.id == revision_id, _done)), None)
+
+
+def by_key(connection: Connection, key: str) -> Revision | None:
+    return next(iter(_where(connection, revisions.c.key == key, _done)), None)
+
+
+def of_work(connection: Connection, work: str) -> list[Revision]:
+    return sorted(_where(connection, revisions.c.work == work, _done), key=lambda revision: revision.id)
+
+
+def imported(connection: Connection, scope: str) -> list[Revision]:
+    """The scope's imports, oldest first."""
+    found = _where(connection, revisions.c.scope == scope, revisions.c.origin.is_not(None), _done)
+    return sorted(found, key=lambda revision: revision.id)
+
+
+def content(connection: Connection, revision: Revision | None) -> bytes | None:
+    if revision is None:
+        return None
+    raw: bytes | None = connection.scalar(select(revisions.c.content).where(revisions.c.id == revision.id))
+    return raw
+
+
+def content_before(connection: Connection, revision: Revision) -> bytes | None:
+    return content(connection, numbered(connection, revision.scope, revision.name, (revision.number or 1) - 1))
+
+
+def _of(scope: str, name: str) -> ColumnElement[bool]:
+    return (revisions.c.scope == scope) & (revisions.c.name == name)
+
+
+def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Revision]:
+    return [Revision(*row) for row in connection.execute(_REVISIONS.where(*conditions))]

@@ -1,0 +1,41 @@
+"""Brings a database up to this release's schema."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from state.errors import DatabaseError
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+# A migration's file name starts with its revision, so a start with nothing to do need not load Alembic.
+KNOWN = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+_MIGRATION_LOCK = 0x736B696C6C
+
+
+def version(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return found
+
+
+def migrate(connection: Connection) -> None:
+    if connection.dialect.name == "postgresql":
+        # Replicas that start together wait here for the first. Loading Alembic must not count as a pause.
+        connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
+        connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})
+    found = version(connection)
+    if found == KNOWN[-1]:
+        return
+    if found is not None and found not in KNOWN:
+        raise DatabaseError(
+            f"The database has schema {found}, from a newer Skillbook; this one knows up to {KNOWN[-1]}. "
+            "Upgrade Skillbook. Nothing was changed."
+        )
+
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,229 @@
+"""The schema. A change here needs a migration in `migrations/versions`. Times are Unix seconds."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+
+class FreeText(TypeDecorator[str]):
+    """Text that a person typed. PostgreSQL cannot hold a NUL."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
+metadata = MetaData()
+Serial = BigInteger().with_variant(Integer, "sqlite")
+_OPEN = text("finished_at IS NULL")
+_PENDING = text("number IS NULL")
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("asker", Text),  # set when the work is a turn
+    Column("stored_at", Double, nullable=False),
+    Column("owner", Text),
+    Column("rank", Integer, nullable=False, server_default="0"),
+    Column("crashes", Integer, nullable=False, server_default="0"),
+    Column("stopped", Text),
+    Column("finished_at", Double),
+    Column("outcome", Text),
+    Column("payload", Text),
+    Column("checkpoint", Text),
+    Index("inbox_open", "channel", "thread", sqlite_where=_OPEN, postgresql_where=_OPEN),
+    Index("inbox_by_time", "stored_at"),
+    sqlite_autoincrement=True,
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("thread", Text, primary_key=True),
+    Column("joined", Boolean, nullable=False),
+    Column("untrusted", Boolean, nullable=False),
+)
+
+posts = Table(
+    "posts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("subject", Text, index=True),  # the proposal or call that this is a card of
+    Column("channel", Text, nullable=False),
+    Column("thread", Text),
+    Column("ts", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+channels = Table(
+    "channels",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text),
+    Column("pattern", Text),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("first_id", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+scopes = Table(
+    "scopes",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("number", Integer),  # none while the file is staged and not yet in place
+    Column("action", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("approver", Text),
+    Column("at", Double, nullable=False),
+    Column("reason", FreeText),
+    Column("digest", Text),
+    Column("base", Text),
+    Column("key", Text, unique=True),
+    Column("work", Text, index=True),
+    Column("proposal", Text),
+    Column("origin", Text),
+    Column("staged", Text),
+    Column("from_scope", Text),
+    Column("from_name", Text),
+    Column("content", LargeBinary),
+    Index("revisions_of_skill", "scope", "name", "number", unique=True),
+    Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
+    sqlite_autoincrement=True,  # a button may outlive a purged revision, so no id is used twice
+)
+
+heads = Table(
+    "heads",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("digest", Text),  # none once deleted
+    Column("at", Double, nullable=False),
+)
+
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("work", Text, nullable=False, index=True),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text),
+    Column("inherited", Boolean, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("announced", Boolean, nullable=False),
+    Column("decider", Text),
+    Column("note", FreeText),
+    Column("revision", BigInteger),
+    Column("reason", FreeText),
+    Column("warnings", FreeText, nullable=False),
+    Column("before", LargeBinary),
+    Column("after", LargeBinary),
+    Index("proposals_open", "announced", "scope"),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("work", Text, nullable=False, index=True),
+    Column("author", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("announced", Boolean, nullable=False, index=True),
+    Column("decider", Text),
+    Column("decision", Text),  # the key of the work that approved it, which alone may run it
+    Column("note", FreeText),
+    Column("shown", FreeText, nullable=False),
+    Column("paused", Text),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("actor", Text),
+    Column("approver", Text),
+    Column("scope", Text),
+    Column("name", FreeText),
+    Column("detail", FreeText),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("channel", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("unanswered", Boolean, nullable=False),
+    Column("question", FreeText),
+)
+
+reads = Table(
+    "reads",
+    metadata,
+    Column("turn", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("owner", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)

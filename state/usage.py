@@ -1,0 +1,78 @@
+"""What turns cost, which skills they read, and which questions no skill answered."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from state.tables import reads, turns
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    outcome: str
+    input_tokens: int
+    output_tokens: int
+    read: Mapping[str, str]  # name to scope
+    unanswered: bool
+    question: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    channel: str
+    turns: int
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    at: float
+    channel: str
+    text: str | None  # none for a DM, an old question or a deleted one
+
+
+def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
+    now = time.time()
+    row = {field: getattr(usage, field) for field in Usage.__slots__ if field != "read"}
+    connection.execute(insert(turns), {"key": key, "at": now, "channel": channel, **row})
+    if usage.read:
+        rows = [{"turn": key, "name": name, "scope": scope, "at": now} for name, scope in usage.read.items()]
+        connection.execute(insert(reads), rows)
+
+
+def forget_question(connection: Connection, key: str) -> None:
+    connection.execute(update(turns).where(turns.c.key == key).values(question=None))
+
+
+def tokens_since(connection: Connection, since: float) -> int:
+    total = select(func.sum(turns.c.input_tokens + turns.c.output_tokens)).where(turns.c.at >= since)
+    return int(connection.scalar(total) or 0)
+
+
+def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:
+    """The skills behind one answer in this channel, each with its scope."""
+    found = select(reads.c.name, reads.c.scope).join(turns, turns.c.key == reads.c.turn)
+    return {
+        row.name: row.scope for row in connection.execute(found.where(turns.c.key == key, turns.c.channel == channel))
+    }
+
+
+def totals(connection: Connection, since: float) -> list[Totals]:
+    sums = select(turns.c.channel, func.count(), func.sum(turns.c.input_tokens), func.sum(turns.c.output_tokens))
+    rows = connection.execute(sums.where(turns.c.at >= since).group_by(turns.c.channel).order_by(turns.c.channel))
+    return [Totals(channel, count, int(taken), int(given)) for channel, count, taken, given in rows]
+
+
+def read_counts(connection: Connection, since: float) -> list[tuple[str, str, int]]:
+    """Scope, name and reads, the most read first."""
+    counts = select(reads.c.scope, reads.c.name, func.count()).where(reads.c.at >= since)
+    rows = connection.execute(counts.group_by(reads.c.scope, reads.c.name).order_by(func.count().desc(), reads.c.name))
+    return [(scope, name, count) for scope, name, count in rows]
+
+
+def unanswered(connection: Connection, since: float) -> list[Question]:
+    asked = select(turns.c.at, turns.c.channel, turns.c.question).where(turns.c.at >= since, turns.c.unanswered)
+    return [Question(*row) for row in connection.execute(asked.order_by(turns.c.at))]
