@@ -1,0 +1,1 @@
+"""Tools that act outside the bot: declared commands and MCP servers."""
