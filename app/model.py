@@ -1,0 +1,115 @@
+"""The model, as a turn sees it: one reply at a time, within a deadline, or an error fit to show."""
+
+import asyncio
+import os
+import random
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import structlog
+
+from app.model_errors import ContextTooLongError, ModelDownError, ModelSetupError
+from app.transcript import Entry, Reply, Said, ToolSpec
+
+if TYPE_CHECKING:
+    from app.model_client import Client
+
+__all__ = ["ContextTooLongError", "Model", "ModelDownError", "ModelSetupError"]
+
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+RETRY_PAUSES_S = (0.25, 0.75, 2.0)
+
+log = structlog.get_logger()
+
+
+class Model:
+    def __init__(self, name: str, *, base_url: str | None, timeout_s: float) -> None:
+        self.name = name
+        self._base_url = base_url
+        self._timeout_s = timeout_s
+        self._provider, self._model = ("compatible", name) if base_url else _split(name)
+        self._key = _key(KEY_VARIABLES.get(self._provider, "OPENAI_API_KEY"), required=not base_url)
+        self._client: asyncio.Task[Client] | None = None
+
+    async def warm(self) -> None:
+        """Import the provider and build its client, once, off the event loop."""
+        await self._warmed()
+
+    async def reply(
+        self,
+        instructions: Sequence[str],
+        transcript: Sequence[Entry],
+        tools: Sequence[ToolSpec],
+        *,
+        may_call: bool = True,
+    ) -> Reply:
+        """Ask once. `instructions[0]` is the part that stays the same from turn to turn, which providers cache."""
+        client = await self._warmed()
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + self._timeout_s
+        pauses = iter(RETRY_PAUSES_S)
+        while True:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    return await client.ask(instructions, transcript, tools, may_call=may_call)
+            except TimeoutError:
+                raise ModelDownError(f"it did not answer within {self._timeout_s:g} s") from None
+            except ModelDownError as error:
+                pause = next(pauses, None)
+                if pause is None or not error.passing:
+                    raise
+                pause = max(pause * random.uniform(0.75, 1.25), error.retry_after_s)
+                if loop.time() + pause >= deadline:
+                    raise
+                log.info("model_retry", reason=error.reason, pause_s=round(pause, 2))
+                await asyncio.sleep(pause)
+
+    async def check(self) -> None:
+        """Make one small real request. It offers a tool, because some local models refuse any request that does."""
+        tool = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
+        await self.reply(["Answer in one word."], [Said("user", "Say OK.")], [tool])
+
+    async def close(self) -> None:
+        building, self._client = self._client, None
+        if building is not None:
+            [client] = await asyncio.gather(building, return_exceptions=True)
+            if not isinstance(client, BaseException):
+                await client.close()
+
+    async def _warmed(self) -> "Client":
+        if self._client is None:
+            self._client = asyncio.create_task(asyncio.to_thread(self._build))
+        # Shielded: a turn that is stopped must not cancel the import that other turns are waiting for.
+        return await asyncio.shield(self._client)
+
+    def _build(self) -> "Client":
+        try:
+            from app.model_client import Client
+
+            return Client(self._provider, self._model, key=self._key, base_url=self._base_url)
+        except Exception as error:
+            log.error("model_client_failed", error=type(error).__name__)
+            raise ModelDownError(
+                f"its client could not be set up ({type(error).__name__}); check `model.base_url` and proxy variables"
+            ) from None
+
+
+def _split(name: str) -> tuple[str, str]:
+    provider, _, model = name.strip().partition(":")
+    if provider.lower() not in KEY_VARIABLES or not model.strip():
+        raise ModelSetupError(
+            "`model.name` must be anthropic:<model> or openai:<model>. For any other provider or a local server, "
+            "set `model.base_url` to its Chat Completions address, such as http://127.0.0.1:11434/v1."
+        )
+    return provider.lower(), model.strip()
+
+
+def _key(variable: str, *, required: bool) -> str:
+    key = os.environ.get(variable, "").strip()
+    if required and not key:
+        raise ModelSetupError(
+            f"{variable} is not set. Set it in the environment or in .env, or remove `model.name` for lookup mode."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ModelSetupError(f"{variable} holds a character that no key has. Copy the key again.")
+    return key

@@ -1,0 +1,114 @@
+"""One request through pydantic-ai, and what its failures mean. Slow to import, so only `Model.warm` does."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import httpx2
+import pydantic_ai
+import structlog
+from pydantic_ai import exceptions, models
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import InstructionPart
+from pydantic_ai.tools import ToolDefinition
+
+from app.model_errors import ContextTooLongError, ModelDownError
+from app.model_messages import encodable, to_messages, to_reply
+from app.transcript import Entry, Reply, Said, ToolSpec
+
+pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
+
+# `Model.reply` holds the deadline. Idle connections are kept long enough to span a person's reply.
+_POOL: dict[str, Any] = {
+    "timeout": httpx2.Timeout(None, connect=10),
+    "limits": httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=60),
+}
+
+# Local servers each word it their own way, under any status.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|maximum model length|too many tokens", re.I
+)
+
+_REASONS: tuple[tuple[type[Exception], str, bool], ...] = (
+    (exceptions.ModelAuthenticationError, "the provider refused the API key", False),
+    (exceptions.ModelQuotaExceededError, "the account is out of credit or quota", False),
+    (exceptions.ModelNotFoundError, "the provider has no such model; check `model.name` and `model.base_url`", False),
+    (exceptions.ModelRateLimitError, "the provider is limiting our requests", True),
+    (exceptions.ModelOverloadedError, "the provider is overloaded", True),
+    (exceptions.ModelConnectionError, "its server could not be reached", True),
+    (exceptions.ContentFilterError, "the provider's content filter stopped the answer", False),
+)
+
+log = structlog.get_logger()
+
+
+class Client:
+    """Built in a worker thread, and used on the event loop."""
+
+    def __init__(self, provider: str, name: str, *, key: str, base_url: str | None) -> None:
+        module = import_module(f"app.model_{provider}")
+        # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
+        canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
+        self._model: models.Model = module.build(name, key, base_url, httpx2.AsyncClient(transport=canned))
+        asyncio.run(self._rehearse())
+        self._http: httpx2.AsyncClient = module.Pool(**_POOL)
+        self._model = module.build(name, key, base_url, self._http)
+
+    async def ask(
+        self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
+    ) -> Reply:
+        parameters = models.ModelRequestParameters(
+            function_tools=[
+                ToolDefinition(
+                    name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+                )
+                for tool in tools
+            ],
+            instruction_parts=[
+                InstructionPart(encodable(text), dynamic=place > 0)
+                for place, text in enumerate(instructions)
+                if text.strip()
+            ],
+        )
+        try:
+            response = await model_request(
+                self._model,
+                to_messages(transcript),
+                model_settings={"tool_choice": "none"} if tools and not may_call else None,
+                model_request_parameters=parameters,
+                instrument=False,
+            )
+            return to_reply(response, transcript)
+        except Exception as error:
+            # The provider's own words may quote the conversation or the key, so they go nowhere.
+            log.warning("model_request_failed", error=type(error).__name__, status=getattr(error, "status_code", None))
+            raise _explain(error) from None
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _rehearse(self) -> None:
+        said, tools = Said("user", "Hello"), [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
+        reply = await self.ask(["Stable", "Varying"], [said], tools, may_call=True)
+        await self.ask(["Stable"], [said, reply], tools, may_call=False)
+
+
+def _explain(error: Exception) -> Exception:
+    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
+        return ContextTooLongError()
+    if status != 429 and _TOO_LONG.search(str(getattr(error, "body", None) or "")[:4000]) and status is not None:
+        return ContextTooLongError()
+    wait = getattr(error, "retry_after", None) or 0
+    for kind, reason, passing in _REASONS:
+        if isinstance(error, kind):
+            return ModelDownError(reason, passing=passing, retry_after_s=wait)
+    if status is None:
+        return ModelDownError("its server sent an answer that could not be read", passing=True)
+    if status >= 500 or status in (408, 409, 429):
+        return ModelDownError(f"its server failed (HTTP {status})", passing=True, retry_after_s=wait)
+    if "support tools" in str(getattr(error, "body", "")):
+        return ModelDownError("this model cannot call tools; choose one that can")
+    return ModelDownError(f"the provider refused the request (HTTP {status})")

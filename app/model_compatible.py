@@ -1,0 +1,74 @@
+"""Any server that speaks Chat Completions, however loosely."""
+
+import json
+from typing import Any
+
+import httpx2
+from openai import AsyncOpenAI, DefaultAioHttpClient
+from openai.types.chat import ChatCompletion
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.usage import RequestUsage
+
+Pool = DefaultAioHttpClient
+
+SAMPLE_RESPONSE = {
+    "choices": [
+        {
+            "finish_reason": "tool_calls",
+            "message": {
+                "content": "Hello",
+                "reasoning_content": "Hm.",
+                "tool_calls": [{"id": "sample", "type": "function", "function": {"name": "noop", "arguments": "{}"}}],
+            },
+        }
+    ],
+    "usage": {"prompt_tokens": 1, "completion_tokens": 1},
+}
+
+_PROFILE = OpenAIModelProfile(
+    json_schema_transformer=None,  # it serves strict mode, which we do not use, and walks every schema on every request
+    context_window=None,  # or the table of every provider's prices is loaded to look for it
+    openai_system_prompt_role="system",
+    openai_chat_supports_multiple_system_messages=False,  # many chat templates take only one
+)
+
+
+class _LenientChatModel(OpenAIChatModel):
+    def validate_completion(self, response: ChatCompletion) -> Any:
+        """Fill in what local servers leave out, and drop what we never read, so that it cannot fail validation."""
+        choice = response.choices[0]
+        message = choice.message
+        message.role = "assistant"
+        for call in message.tool_calls or ():
+            call.id = str(call.id or "")  # pydantic-ai makes one up
+            function: Any = getattr(call, "function", None)
+            if not isinstance(function.arguments, str):
+                function.arguments = json.dumps(function.arguments or {})
+        choice.index, choice.logprobs = 0, None
+        choice.finish_reason = choice.finish_reason or "stop"
+        asked, answered = (_count(response.usage, field) for field in ("prompt_tokens", "completion_tokens"))
+        usage: Any = {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
+        return super().validate_completion(
+            ChatCompletion.model_construct(
+                id="", object="chat.completion", created=0, model=self.model_name, choices=[choice], usage=usage
+            )
+        )
+
+    def _map_usage(self, response: ChatCompletion) -> RequestUsage:
+        # The library's version searches its price table for the provider on every request.
+        return RequestUsage(
+            input_tokens=_count(response.usage, "prompt_tokens"),
+            output_tokens=_count(response.usage, "completion_tokens"),
+        )
+
+
+def _count(usage: object, field: str) -> int:
+    count = getattr(usage, field, 0)
+    return max(count, 0) if isinstance(count, int) else 0
+
+
+def build(name: str, key: str, base_url: str, http: httpx2.AsyncClient) -> OpenAIChatModel:
+    client = AsyncOpenAI(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
+    return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)

@@ -1,0 +1,19 @@
+"""How asking a model can fail."""
+
+
+class ModelSetupError(Exception):
+    """The settings or the environment are wrong; the message says how to fix them."""
+
+
+class ContextTooLongError(Exception):
+    """The request does not fit the model's context window."""
+
+
+class ModelDownError(Exception):
+    """No answer is to be had. `reason` is a short clause of our own, so it is safe to show in chat."""
+
+    def __init__(self, reason: str, *, passing: bool = False, retry_after_s: float = 0) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.passing = passing  # worth another try
+        self.retry_after_s = retry_after_s

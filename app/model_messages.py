@@ -1,0 +1,116 @@
+"""Our transcript to and from pydantic-ai's messages."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from app.transcript import Entry, Reply, Said, ToolCall, ToolResult
+
+
+def to_messages(transcript: Sequence[Entry]) -> list[ModelMessage]:
+    """Roles alternate, and the user has the first word and the last, as Anthropic and many chat templates demand."""
+    messages: list[ModelMessage] = []
+    for entry in transcript:
+        message = _message(entry)
+        if message is not None and not (messages and _absorbs(messages[-1], message)):
+            messages.append(message)
+    if not messages or isinstance(messages[0], ModelResponse):
+        messages.insert(0, ModelRequest([UserPromptPart("(The conversation starts here.)")]))
+    if isinstance(messages[-1], ModelResponse):
+        messages.append(ModelRequest([UserPromptPart("(Go on.)")]))
+    return messages
+
+
+def to_reply(response: ModelResponse, transcript: Sequence[Entry]) -> Reply:
+    taken = {call.id for entry in transcript if isinstance(entry, Reply) for call in entry.calls}
+    calls = []
+    for part in response.tool_calls:
+        # Some local servers number their calls from zero in every reply.
+        if part.tool_call_id in taken:
+            part.tool_call_id = f"call_{uuid.uuid4().hex[:24]}"
+        taken.add(part.tool_call_id)
+        arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
+        calls.append(ToolCall(part.tool_call_id, encodable(part.tool_name), encodable(arguments.strip()) or "{}"))
+    text = response.text or (response.provider_details or {}).get("refusal") or ""
+    return Reply(
+        text=encodable(str(text)).strip(),
+        calls=tuple(calls),
+        input_tokens=response.usage.input_tokens,
+        output_tokens=response.usage.output_tokens,
+        cut_short=response.finish_reason == "length",
+        replay=_replay(response) if calls else None,
+    )
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half of an emoji, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+@cache
+def replay_format() -> TypeAdapter[ModelResponse]:
+    return TypeAdapter(ModelResponse)
+
+
+def _replay(response: ModelResponse) -> str | None:
+    if all(isinstance(part, TextPart | ToolCallPart) and not part.provider_details for part in response.parts):
+        return None
+    return replay_format().dump_json(response, exclude_none=True).decode()
+
+
+def _message(entry: Entry) -> ModelMessage | None:
+    match entry:
+        case Said(_, text) if not text.strip():
+            return None
+        case Said("user", text):
+            return ModelRequest([UserPromptPart(encodable(text))])
+        case Said(_, text):
+            return ModelResponse([TextPart(encodable(text))])
+        case ToolResult(call_id, name, text):
+            return ModelRequest([ToolReturnPart(name, encodable(text) or "(no output)", call_id)])
+        case Reply():
+            return _response(entry)
+
+
+def _response(reply: Reply) -> ModelResponse | None:
+    if reply.replay:
+        try:
+            return replay_format().validate_json(reply.replay)
+        except ValidationError:
+            pass  # checkpointed by another release; the text and calls are enough to go on with
+    parts: list[ModelResponsePart] = [TextPart(reply.text)] if reply.text.strip() else []
+    parts += [ToolCallPart(call.name, call.arguments, call.id) for call in reply.calls]
+    return ModelResponse(parts) if parts else None
+
+
+def _absorbs(earlier: ModelMessage, later: ModelMessage) -> bool:
+    """Add `later` to `earlier` if both are from the same side."""
+    if isinstance(earlier, ModelRequest) and isinstance(later, ModelRequest):
+        last, new = earlier.parts[-1], later.parts[0]
+        if isinstance(last, UserPromptPart) and isinstance(new, UserPromptPart):
+            last.content = f"{last.content}\n\n{new.content}"
+        else:
+            earlier.parts = [*earlier.parts, new]
+        return True
+    if isinstance(earlier, ModelResponse) and isinstance(later, ModelResponse) and not later.provider_name:
+        said, [added, *rest] = earlier.parts[-1], later.parts
+        if isinstance(said, TextPart) and isinstance(added, TextPart):
+            said.content = f"{said.content}\n\n{added.content}"
+            earlier.parts = [*earlier.parts, *rest]
+        else:
+            earlier.parts = [*earlier.parts, *later.parts]
+        return True
+    return False
