@@ -53,7 +53,6 @@ class Proposal(Approval):
 class HeldCall(Approval):
     shown: str
     paused: str | None  # the turn that goes on once the call has run
-    decision: str | None = None
 
 
 _KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, calls: HeldCall}

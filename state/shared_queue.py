@@ -132,7 +132,7 @@ class SharedQueue:
                 stalled_worker_timeout=self._silent_s,
             )
             try:
-                await self._worker.run()
+                await self._worker.run()  # type: ignore[no-untyped-call]
             except ConnectorException:
                 log.warning("queue_lost_its_database")
             if not self._draining:

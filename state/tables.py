@@ -175,7 +175,6 @@ calls = Table(
     Column("status", Text, nullable=False),
     Column("announced", Boolean, nullable=False, index=True),
     Column("decider", Text),
-    Column("decision", Text),  # the key of the work that approved it, which alone may run it
     Column("note", FreeText),
     Column("shown", FreeText, nullable=False),
     Column("paused", Text),

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from state.database import upsert
 from state.tables import reads, turns
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    asked: str  # the message's key, which a turn that goes on after an approval shares with its first part
     outcome: str
     input_tokens: int
     output_tokens: int
@@ -36,11 +38,11 @@ class Question:
 
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
     now = time.time()
-    row = {field: getattr(usage, field) for field in Usage.__slots__ if field != "read"}
+    row = {field: getattr(usage, field) for field in Usage.__slots__ if field not in ("asked", "read")}
     connection.execute(insert(turns), {"key": key, "at": now, "channel": channel, **row})
     if usage.read:
-        rows = [{"turn": key, "name": name, "scope": scope, "at": now} for name, scope in usage.read.items()]
-        connection.execute(insert(reads), rows)
+        rows = [{"turn": usage.asked, "name": name, "scope": scope, "at": now} for name, scope in usage.read.items()]
+        connection.execute(upsert(connection, reads).on_conflict_do_nothing(), rows)
 
 
 def forget_question(connection: Connection, key: str) -> None:

@@ -1,0 +1,30 @@
+"""A channel's first id stays its key; an id that it is given later is an alias."""
+
+from sqlalchemy import Connection
+
+from skills_store.scopes import Scope, ScopeLevel
+from state import channels
+
+
+class Aliases:
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def load(self, connection: Connection) -> None:
+        self._first = channels.all_aliases(connection)
+
+    def first(self, channel: str) -> str:
+        return self._first.get(channel, channel)
+
+    def ids(self, channel: str) -> list[str]:
+        """Every id of the channel, oldest first."""
+        first = self.first(channel)
+        return [first, *(alias for alias, key in self._first.items() if key == first)]
+
+    def current(self, channel: str) -> str:
+        return self.ids(channel)[-1]
+
+    def scope(self, scope: Scope) -> Scope:
+        if scope.level is ScopeLevel.CHANNEL and scope.id in self._first:
+            return Scope.parse(f"{scope.key.rpartition('/')[0]}/{self._first[scope.id]}")
+        return scope

@@ -1,0 +1,111 @@
+"""The changes that can be asked for, and how each can end."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skills_store import edits
+from skills_store.document import digest
+from skills_store.problems import UnusableError
+from state.revisions import Revision
+
+ANY = "any"  # as a base: whatever is there now
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    name: str
+    description: str
+    content: str
+    base: str | None  # the digest of the text that its author read; none for a new skill
+    kind: Literal["write"] = "write"
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    name: str
+    old_text: str
+    new_text: str
+    replace_all: bool = False
+    kind: Literal["patch"] = "patch"
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    name: str
+    kind: Literal["delete"] = "delete"
+
+
+@dataclass(frozen=True, slots=True)
+class Put:
+    """Exact bytes, or with none a deletion: an import, an upload, an approved proposal or an old revision."""
+
+    name: str
+    raw: bytes | None
+    base: str | None
+    restores: bool = False
+
+
+Edit = Write | Patch | Delete | Put
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    revision: Revision
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A change that is valid, and is to wait for a click."""
+
+    scope: str
+    name: str
+    before: bytes | None
+    after: bytes | None
+    warnings: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()
+    restores: bool = False
+    shown_to: Literal["thread", "approvers", "scope"] = "thread"  # where its card goes
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    reason: str
+    rule: str
+
+
+Outcome = Applied | Draft | Unchanged | Refused
+
+
+def digest_of(raw: bytes | None) -> str | None:
+    return None if raw is None else digest(raw)
+
+
+def action_of(before: bytes | None, after: bytes | None, *, restores: bool) -> str:
+    if after is None:
+        return "delete"
+    return "restore" if restores else "create" if before is None else "update"
+
+
+def resolve(edit: Edit, current: bytes | None) -> bytes | None:
+    """The file as the edit would leave it."""
+    match edit:
+        case Write() | Put() if edit.base not in (ANY, digest_of(current)):
+            if edit.base is None:
+                raise UnusableError("exists", f"{edit.name} already exists. Read it first, or choose another name.")
+            raise UnusableError("stale", f"{edit.name} has changed since it was read. Read it again, and redo the change.")
+        case Write():
+            return edits.compose(edit.name, edit.description, edit.content, current)
+        case Put():
+            return edit.raw
+        case _ if current is None:
+            raise UnusableError("missing", f"There is no skill named {edit.name}.")
+        case Patch():
+            return edits.patch(current, edit.old_text, edit.new_text, replace_all=edit.replace_all)
+        case Delete():
+            return None

@@ -1,0 +1,178 @@
+"""The door: whatever is meant for the bot is stored here before it is acknowledged."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from app.aliases import Aliases
+from app.chat import Click, Message, Place
+from app.layout import Action
+from app.permissions import DeniedError, Permissions
+from app.rooms import Rooms
+from app.settings import Settings
+from app.work import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Work, message_key
+from skills_store.guard import mask
+from state import approvals, channels, inbox, threads, usage
+from state.approvals import HeldCall
+from state.database import Database
+from state.inbox import Ticket
+from state.queue import Queue
+
+_STOP = re.compile(r"\W*stop\W*", re.IGNORECASE)
+_LOOKUP_S = 2.0  # Slack waits 3 s for the ack
+
+
+def is_stop(text: str) -> bool:
+    return len(text) < 20 and _STOP.fullmatch(text) is not None
+
+
+class Intake:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        queue: Queue,
+        aliases: Aliases,
+        permissions: Permissions,
+        rooms: Rooms,
+        secrets: Sequence[str],
+    ) -> None:
+        self._slack = settings.slack
+        self._has_patterns = bool(settings.patterns)
+        self._database = database
+        self._queue = queue
+        self._aliases = aliases
+        self._permissions = permissions
+        self._rooms = rooms
+        self._secrets = secrets
+
+    async def message(self, message: Message) -> bool:
+        """Stores the message if it is meant for the bot, and says whether it was."""
+        reply = message.thread != message.ts
+        if message.bot_ids and not self._permissions.allows_bot(message.bot_ids):
+            return False
+        starts = message.addressed or (not reply and self._slack.trigger == "message")
+        if not starts and not (reply and self._slack.thread_trigger == "message") and not (reply and is_stop(message.text)):
+            return False
+        may_stop = reply and is_stop(message.text) and await self._may_stop(message)
+
+        def take(connection: Connection) -> Ticket | bool:
+            self._aliases.load(connection)
+            channel = self._aliases.first(message.channel)
+            key = message_key(channel, message.ts)
+            if inbox.is_known(connection, key):
+                return True
+            if may_stop and inbox.stop(connection, channel, message.thread, message.author):
+                inbox.store(connection, key, channel, message.thread, None)
+                return True
+            if not starts and not (self._slack.thread_trigger == "message" and self._follows(connection, message)):
+                return False
+            masked = replace(message, text=mask(message.text, self._secrets))
+            return self._store(connection, key, Place(channel, message.thread), masked, message.author) or True
+
+        taken = await self._database.write_in_order(take)
+        if isinstance(taken, Ticket):
+            self._queue.stored(taken)
+        return bool(taken)
+
+    async def overheard(self, message: Message) -> None:
+        """A reply that is not for the bot is not stored, but can make one of its threads untrusted."""
+        channel = self._aliases.first(message.channel)
+        marks = await self._database.read(threads.marks, channel, message.thread)
+        if marks.joined and not marks.untrusted:
+            approvers = self._permissions.rules(self._rooms.scope_of(message.author, channel)).approvers
+            if message.bot_ids or message.foreign or not await self._permissions.surely_approves(message.author, approvers):
+                await self._database.write(threads.mark, channel, message.thread, untrusted=True)
+
+    async def deleted(self, channel: str, ts: str) -> None:
+        def erase(connection: Connection) -> bool:
+            self._aliases.load(connection)
+            key = message_key(self._aliases.first(channel), ts)
+            held = inbox.erase(connection, key)
+            approvals.erase_work(connection, key)
+            usage.forget_question(connection, key)
+            return held
+
+        if await self._database.write_in_order(erase):
+            await self.announce()
+
+    async def click(self, click: Click) -> None:
+        """Stores a click that changes something. One that only shows something needs no storing."""
+        key = f"click:{click.user}:{click.id}"
+        match click.action, click.place, click.value.split():
+            case Action.APPROVE | Action.REJECT, place, [approval]:
+                decision = Decision(approval, click.user, place, approve=click.action is Action.APPROVE)
+                await self.add(key, approval_lane(approval), decision)
+            case Action.UNDO | Action.RESTORE, place, [channel, number] if number.isdecimal() and len(number) < 18:
+                revert = Revert(int(number), undo=click.action is Action.UNDO)
+                await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
+            case Action.WRONG, Place() as place, [turn] if click.ts:
+                await self.add(f"wrong:{turn}:{click.user}", Place(place.channel, key), Complaint(turn, click.user, place, click.ts))
+
+    async def request(self, key: str, request: Request) -> None:
+        reason = request.reason and mask(request.reason, self._secrets)
+        await self.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
+
+    async def shortcut(self, key: str, message: Message) -> None:
+        await self.add(f"save:{key}", Place(message.channel, message.thread), message, message.author)
+
+    async def invited(self, key: str, channel: str, inviter: str) -> None:
+        if self._has_patterns:
+            await self.add(f"invited:{key}", Place(channel, "requests"), Invitation(channel, inviter))
+
+    async def channel_moved(self, old_id: str, new_id: str) -> None:
+        await self._database.write(channels.add_alias, old_id, new_id)
+        await self._database.read(self._aliases.load)
+
+    async def announce(self) -> None:
+        """Queues the news of every proposal and call that has stopped waiting, whoever or whatever ended it."""
+
+        def queue(connection: Connection) -> list[Ticket | None]:
+            tickets = []
+            for approval in approvals.unannounced(connection):
+                approvals.amend(connection, approval, announced=True)
+                erased = not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
+                key = f"{'erased' if erased else 'settled'}:{approval.id}"
+                tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
+            return tickets
+
+        if await self._database.read(approvals.unannounced):
+            for ticket in filter(None, await self._database.write_in_order(queue)):
+                self._queue.stored(ticket)
+
+    async def add(self, key: str, lane: Place, work: Work, asker: str | None = None) -> None:
+        ticket = await self._database.write_in_order(lambda connection: self._store(connection, key, lane, work, asker))
+        if ticket:
+            self._queue.stored(ticket)
+
+    def _store(self, connection: Connection, key: str, lane: Place, work: Work, asker: str | None) -> Ticket | None:
+        channel = self._aliases.first(lane.channel)
+        ticket = inbox.store(connection, key, channel, lane.thread or "", WORK.dump_json(work).decode(), asker)
+        if ticket:
+            self._queue.add(connection, ticket)
+        return ticket
+
+    def _follows(self, connection: Connection, message: Message) -> bool:
+        channel = self._aliases.first(message.channel)
+        # In this order: a turn sets the mark in the transaction in which it stops being busy.
+        return (
+            message.answers_us
+            or inbox.is_busy(connection, channel, message.thread)
+            or threads.marks(connection, channel, message.thread).joined
+        )
+
+    async def _may_stop(self, message: Message) -> bool:
+        try:
+            async with asyncio.timeout(_LOOKUP_S):
+                await self._permissions.admit(message.author, bot_ids=message.bot_ids)
+        except (DeniedError, TimeoutError):
+            return False
+        return True
+
+
+def approval_lane(approval: str) -> Place:
+    """A click does not wait behind its thread's running turn, but all that concerns one card runs in order."""
+    return Place("approvals", approval)

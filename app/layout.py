@@ -1,0 +1,139 @@
+"""What the bot shows, in no chat service's terms. Every `str` here is literal text; only `Prose` is Markdown."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+FIELD_CHARS = 3000  # the most that a form's field can hold
+
+
+class Action(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    UNDO = "undo"
+    RESTORE = "restore"
+    WRONG = "wrong"
+    LIST = "list"
+    SHOW = "show"
+    HISTORY = "history"
+    REVISION = "revision"
+    REVIEW = "review"
+    NEW = "new"
+    EDIT = "edit"
+    REPLACE = "replace"
+
+
+@dataclass(frozen=True, slots=True)
+class Bold:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Mono:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelLink:
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    text: str
+
+
+Span = str | Bold | Mono | Person | ChannelLink | Link
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str
+    action: Action
+    value: str
+    style: Literal["primary", "danger"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    markdown: str
+    fitted: bool = False  # the chat service has already made it safe, and short enough for one message
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    spans: tuple[Span, ...]
+    small: bool = False
+    button: Button | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Buttons:
+    buttons: tuple[Button, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    id: str
+    label: str
+    value: str = ""
+    hint: str = ""
+    multiline: bool = False
+    optional: bool = False
+
+
+Part = Prose | Heading | Code | Line | Buttons | Field
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """A message, or a page to read. `summary` is its notification or its title."""
+
+    summary: str
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    title: str
+    parts: tuple[Part, ...]
+    submit: str
+    id: str
+    state: str  # comes back with the submission
+
+
+def line(*spans: Span, button: Button | None = None) -> Line:
+    return Line(spans, button=button)
+
+
+def note(*spans: Span) -> Line:
+    return Line(spans, small=True)
+
+
+def buttons(*each: Button) -> Buttons:
+    return Buttons(each)
+
+
+def notice(text: str) -> Card:
+    return Card(text, (line(text),))
+
+
+def fits_field(text: str) -> bool:
+    """Slack counts an emoji as two characters."""
+    return len(text.encode("utf-16-le")) // 2 <= FIELD_CHARS

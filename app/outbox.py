@@ -1,0 +1,54 @@
+"""Says each thing once, however often its step is repeated, and by however many replicas."""
+
+from contextlib import suppress
+from functools import partial
+
+from app.aliases import Aliases
+from app.chat import Chat, ChatRefusedError, Place
+from app.layout import Card
+from app.work import Job, persistently
+from state import posts
+from state.database import Database
+from state.posts import Post
+
+
+class Outbox:
+    def __init__(self, chat: Chat, database: Database, aliases: Aliases) -> None:
+        self._chat = chat
+        self._database = database
+        self._aliases = aliases
+
+    async def post(self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None) -> Post:
+        """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
+        place = self._now(place)
+        *leading, last = self._chat.pages(card)
+        for number, page in enumerate(leading, 1):
+            await self._page(job, f"{job.key}/{label}/{number}", place, page, None, subject is not None)
+        return await self._page(job, f"{job.key}/{label}", place, last, subject, subject is not None)
+
+    async def upload(self, job: Job, place: Place, name: str, text: str) -> None:
+        await self._chat.upload(self._now(place), name, text, maybe_sent=job.resumed)
+
+    async def update(self, post: Post, card: Card) -> None:
+        with suppress(ChatRefusedError):  # it was deleted, or its channel archived
+            await self._chat.update(self._aliases.current(post.channel), post.ts, card)
+
+    async def whisper(self, place: Place, user: str, card: Card) -> None:
+        await self._chat.whisper(self._now(place), user, card)
+
+    def link(self, post: Post) -> str:
+        return self._chat.link(self._aliases.current(post.channel), post.ts, post.thread)
+
+    async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None, for_review: bool) -> Post:
+        if job.resumed and (known := await self._database.read(posts.find, key)):
+            return known
+        ts = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=for_review)
+        mine = Post(place.channel, place.thread, ts)
+        first = await persistently(partial(self._database.write, posts.record, key, mine, subject))
+        if first.ts != ts:  # we were paused, and the replica that took over has posted it too
+            with suppress(ChatRefusedError):
+                await self._chat.delete(place.channel, ts)
+        return first
+
+    def _now(self, place: Place) -> Place:
+        return Place(self._aliases.current(place.channel), place.thread)

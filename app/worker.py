@@ -1,0 +1,116 @@
+"""Sees one piece of the inbox through: claims it, waits out what is down, and gives up on what keeps crashing."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import structlog
+from sqlalchemy import Connection
+
+from app.aliases import Aliases
+from app.chat import ChatRefusedError, ChatUnavailableError
+from app.metrics import Metrics
+from app.work import WORK, Done, Job, Work, persistently
+from state import inbox, threads, usage
+from state.database import Database
+from state.errors import DatabaseError, SupersededError
+
+log = structlog.get_logger()
+
+MAX_CRASHES = 5
+GIVE_UP_AFTER_S = 7 * 86_400  # while Slack cannot be reached
+STOP_POLL_S = 0.2
+
+# The work is none once its message has been deleted.
+Perform = Callable[[Job, Work | None], Awaitable[Done]]
+
+
+class Worker:
+    def __init__(self, database: Database, aliases: Aliases, metrics: Metrics, perform: Perform, give_up: Perform) -> None:
+        self._database = database
+        self._aliases = aliases
+        self._metrics = metrics
+        self._perform = perform
+        self._give_up = give_up
+        self._running: dict[str, Job] = {}
+
+    async def work(self, item: int, rank: int) -> None:
+        """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
+        owner, fresh, pause = uuid.uuid4().hex, True, 0.0
+        try:
+            while job := await self._claim(item, owner, rank, fresh=fresh, again=pause > 0):
+                self._running[owner] = job
+                try:
+                    return await self._finish(job, await self._attempt(job))
+                except SupersededError:
+                    break
+                except (DatabaseError, ChatUnavailableError) as error:
+                    log.warning("work_delayed", item=item, cause=type(error).__name__)
+                    fresh = False
+                except Exception:
+                    log.exception("work_crashed", item=item, crashes=job.claim.crashes)
+                    fresh = True
+                pause = min(pause * 2 or 0.2, 15)
+                await asyncio.sleep(pause)
+        finally:
+            self._running.pop(owner, None)
+        while await persistently(partial(self._database.read, inbox.is_open, item)):
+            await asyncio.sleep(STOP_POLL_S)
+        return None
+
+    async def watch_for_stops(self) -> None:
+        """A "stop" or a deletion may have reached another replica, so it is learnt of from the database."""
+        while True:
+            await asyncio.sleep(STOP_POLL_S)
+            jobs = list(self._running.values())
+            if not jobs:
+                continue
+            stopped = await persistently(partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs]))
+            for job in jobs:
+                if job.claim.id in stopped and not job.stopped.done():
+                    job.stopped.set_result(stopped[job.claim.id])
+
+    async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool) -> Job | None:
+        def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
+            self._aliases.load(connection)
+            held = inbox.claim(connection, item, owner, rank, fresh=fresh)
+            return held and (held, threads.marks(connection, held.channel, held.thread))
+
+        found = await persistently(partial(self._database.write, claim))
+        return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
+
+    async def _attempt(self, job: Job) -> Done:
+        crashed = job.claim.crashes - 1
+        if crashed >= 2 * MAX_CRASHES or (job.resumed and time.time() - job.claim.stored_at > GIVE_UP_AFTER_S):
+            log.error("work_dropped", item=job.claim.id)  # even saying so keeps failing
+            return Done("failed")
+        work = WORK.validate_json(job.claim.payload) if job.claim.payload else None
+        try:
+            return await (self._give_up if crashed >= MAX_CRASHES else self._perform)(job, work)
+        except ChatRefusedError as error:
+            log.error("slack_refused_a_post", item=job.claim.id, channel=job.claim.channel, error=str(error))
+            return Done("undeliverable")
+
+    async def _finish(self, job: Job, done: Done) -> None:
+        held = job.claim
+
+        def finish(connection: Connection) -> None:
+            erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
+            if done.marks:
+                threads.mark(connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted)
+            if done.usage:
+                usage.record(connection, held.key, held.channel, done.usage)
+                if erased:
+                    usage.forget_question(connection, held.key)
+
+        await persistently(partial(self._database.write, finish))
+        seconds = time.time() - held.stored_at
+        log.info("work_finished", item=held.id, channel=held.channel, outcome=done.outcome, seconds=round(seconds, 3))
+        if done.outcome != "done":
+            self._metrics.turns.labels(done.outcome).inc()
+        if done.usage:
+            self._metrics.turn_seconds.observe(seconds)
+            self._metrics.tokens.labels("input").inc(done.usage.input_tokens)
+            self._metrics.tokens.labels("output").inc(done.usage.output_tokens)
