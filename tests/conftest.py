@@ -1,0 +1,39 @@
+"""What the whole suite shares: both databases, and property tests that are seeded and quick."""
+
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.databases import fresh_postgres
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def postgres_url():
+    with fresh_postgres() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """The value of the setting: none for SQLite, or an empty PostgreSQL database."""
+    return None if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def database(database_url, tmp_path):
+    """An open database whose data folder is `tmp_path / "data"`."""
+    from state.database import Database
+
+    with closing(Database.open(database_url, tmp_path / "data")) as opened:
+        yield opened

@@ -1,0 +1,45 @@
+"""Fresh PostgreSQL databases, made under the superuser URL in TEST_DATABASE_URL."""
+
+import os
+import uuid
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+# Read once, because some tests empty the environment.
+SERVER_URL = os.environ.get("TEST_DATABASE_URL")
+
+
+def _administer(*statements):
+    with psycopg.connect(SERVER_URL, autocommit=True) as connection:
+        for statement in statements:
+            connection.execute(statement)
+
+
+@contextmanager
+def fresh_postgres():
+    """The URL of an empty database, which is dropped afterwards."""
+    if not SERVER_URL:
+        pytest.skip("PostgreSQL is not tested: set TEST_DATABASE_URL to a superuser's URL")
+    name = f"skillbook_test_{uuid.uuid4().hex}"
+    _administer(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+    try:
+        yield make_url(SERVER_URL).set(database=name).render_as_string(hide_password=False)
+    finally:
+        _administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def outage(url):
+    """Ends this database's connections and refuses new ones, as a restart does. Other tests' databases stay up."""
+    name = make_url(url).database
+    _administer(
+        f"ALTER DATABASE {name} ALLOW_CONNECTIONS false",
+        f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'",
+    )
+    try:
+        yield
+    finally:
+        _administer(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
