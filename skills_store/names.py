@@ -1,0 +1,76 @@
+"""A skill's name: which spellings are allowed, and how one is made from a folder or a title."""
+
+import difflib
+import hashlib
+import heapq
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from skills_store.problems import UnusableError
+
+MAX_NAME = 64
+
+_NAME = re.compile(rf"[a-z0-9_-][a-z0-9._-]{{0,{MAX_NAME - 1}}}")
+_OUTSIDE = re.compile(r"[^a-z0-9._-]")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-rt-z])")
+_HASH_CHARS = 6
+_SHORTLIST = 30
+
+
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def check_name(name: str) -> None:
+    if is_name(name):
+        return
+    if len(name) > MAX_NAME:
+        raise UnusableError("name", f"A skill's name has at most {MAX_NAME} characters; this one has {len(name):,}.")
+    raise UnusableError(
+        "name",
+        "A skill's name has only lower-case letters, digits, '.', '_' and '-', and does not start with '.'. "
+        "For example: deploy-check.",
+    )
+
+
+def name_from_folder(folder: str) -> str:
+    """Lower case, with other characters turned into `-`, and a short hash where letters were lost."""
+    if is_name(folder):
+        return folder
+    lowered = unicodedata.normalize("NFC", folder).lower()  # macOS spells accents in two characters
+    name = _OUTSIDE.sub("-", lowered).lstrip(".")
+    lost = any(character.isalnum() and not character.isascii() for character in lowered)
+    if is_name(name) and name.strip("-") and not lost:
+        return name
+    mark = hashlib.sha256(os.fsencode(lowered)).hexdigest()[:_HASH_CHARS]
+    stem = re.sub("-+", "-", name).lstrip("-.")[: MAX_NAME - _HASH_CHARS - 1].rstrip("-")
+    return f"{stem or 'skill'}-{mark}"
+
+
+def name_from_title(title: str) -> str:
+    """`KubeAPIDown` and `Kube API: down!` both give `kube-api-down`."""
+    words = re.findall(r"[^\W_]+(?:\.\d+)*", _WORD_START.sub(" ", _without_accents(title)).replace("'", ""))
+    return name_from_folder("-".join(words) or title)
+
+
+def nearest(name: str, names: Iterable[str]) -> list[str]:
+    """Up to three names that the asker may have meant, likeliest first."""
+    wanted = _OUTSIDE.sub("-", name[: 2 * MAX_NAME].lower())
+    pairs = {wanted[at : at + 2] for at in range(len(wanted) - 1)}
+
+    def shared_pairs(other: str) -> float:
+        return sum(map(other.__contains__, pairs)) / (len(other) + len(wanted))
+
+    # difflib is too slow for thousands of names, so it ranks a shortlist.
+    shortlist = heapq.nlargest(_SHORTLIST, names, key=shared_pairs)
+    close = difflib.get_close_matches(wanted, shortlist, n=3)
+    holding = [other for other in shortlist if len(wanted) > 2 and wanted in other]
+    return list(dict.fromkeys(close + holding))[:3]
+
+
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize(
+        "NFC", re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
+    )
