@@ -1,0 +1,21 @@
+"""What the operator chose: `skillbook.toml`, `SKILLBOOK_…` variables, and secrets from the environment."""
+
+from app.settings.errors import SettingsError
+from app.settings.loading import DEFAULT_FILE, load_settings
+from app.settings.root import Settings
+from app.settings.secrets import Secrets, secret_values
+from app.settings.sections import ChannelSettings, Confirm, PatternSettings, People, WritePolicy
+
+__all__ = [
+    "DEFAULT_FILE",
+    "ChannelSettings",
+    "Confirm",
+    "PatternSettings",
+    "People",
+    "Secrets",
+    "Settings",
+    "SettingsError",
+    "WritePolicy",
+    "load_settings",
+    "secret_values",
+]

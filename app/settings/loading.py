@@ -1,0 +1,136 @@
+"""Reads the settings file, then lays `.env` and the environment over it."""
+
+import io
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+
+from app.settings.errors import SettingsError, explain, key_of
+from app.settings.root import DERIVED, Settings
+from app.settings.sections import folded
+
+DEFAULT_FILE = Path("skillbook.toml")
+PREFIX = "SKILLBOOK_"
+
+# `connect` uses the first two. Kubernetes sets the others for any Service whose name starts with "skillbook".
+_NOT_A_SETTING = re.compile(
+    r"(URL|TOKEN)=.*|([A-Z0-9]+_)*(SERVICE_(HOST|PORT\w*)=.*|PORT_\d+_\w+=.*|PORT=\w+://.*)", re.S
+)
+
+
+def load_settings(path: Path | str | None = None) -> Settings:
+    """Also puts the rest of `.env` into the environment, where secrets and tools' variables are looked for."""
+    file = Path(path or DEFAULT_FILE).absolute()
+    tree = _read_toml(file) if path or os.path.lexists(file) else {}
+    dotenv = _read_dotenv(file.parent / ".env")
+    sources: dict[tuple[str, ...], str] = {}
+    for variables, where in ((dotenv, " in .env"), (os.environ, "")):
+        for name, value in _overrides(variables):
+            keys = name[len(PREFIX) :].split("__")
+            _merge(tree, _nested(keys, _parse(name, value)))
+            sources[tuple(map(folded, keys))] = name + where
+    if derived := [key for key in tree if folded(key) in map(folded, DERIVED)]:
+        raise SettingsError(f"{sources.get((folded(derived[0]),), file)}: {derived[0]}: unknown key.")
+    try:
+        settings = Settings.model_validate(tree | {"base_dir": file.parent})
+    except ValidationError as error:
+        problems = (f"{_source(key_of(each), sources) or file}: {explain(each)}" for each in error.errors())
+        raise SettingsError("\n".join(problems)) from None
+    for name, value in dotenv.items():
+        if not _is_setting(name, value) and not os.environ.get(name):
+            os.environ[name] = value
+    return settings
+
+
+def _read(file: Path) -> str:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise SettingsError(f"{file} does not exist. `skillbook init` writes one.") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise SettingsError(f"{file} is not UTF-8 text. Save it again with the encoding UTF-8.")
+    return text
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_read(file))
+    except tomllib.TOMLDecodeError as error:
+        hint = (
+            ' Text goes in straight quotes ("…"), and true and false in lower case.' if "value (" in str(error) else ""
+        )
+        raise SettingsError(f"{file} is not valid TOML: {error}.{hint}") from None
+
+
+def _read_dotenv(file: Path) -> dict[str, str]:
+    if not os.path.isfile(file):  # a virtual environment is often called .env
+        return {}
+    text = _read(file)
+    for binding in parse_stream(io.StringIO(text)):
+        # The library would skip such a line, and the variable would seem not to be set.
+        if binding.error or (binding.key and not re.fullmatch(r"[A-Za-z_][\w.-]*", binding.key)):
+            written = binding.original.string
+            line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+            raise SettingsError(f"{file}, line {line}: expected NAME=value, with any quotes closed.")
+    return {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}
+
+
+def _is_setting(name: str, value: str) -> bool:
+    return name.upper().startswith(PREFIX) and not _NOT_A_SETTING.fullmatch(f"{name[len(PREFIX) :]}={value}")
+
+
+def _overrides(variables: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Sorted, so that a whole table comes before a key in it. An empty variable counts as not set."""
+    return sorted(
+        (name, value.strip()) for name, value in variables.items() if value.strip() and _is_setting(name, value)
+    )
+
+
+def _parse(name: str, value: str) -> object:
+    if not value.startswith(("[", "{")):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        raise SettingsError(f'{name}: is not valid JSON. Write a list as a,b or as ["a", "b"].') from None
+
+
+def _nested(keys: list[str], value: object) -> dict[str, Any]:
+    """A variable's name as tables. A channel's id keeps its case, which tells it from a name."""
+    first, *rest = (
+        key if place == 1 and folded(keys[0]) == "channels" else key.lower() for place, key in enumerate(keys)
+    )
+    for key in reversed(rest):
+        value = {key: value}
+    return {first: value}
+
+
+def _merge(tree: dict[str, Any], table: dict[str, Any]) -> None:
+    """Sets each key under the spelling that the file used for it, and leaves its neighbours as they are."""
+    for key, value in table.items():
+        spelled = next((each for each in tree if folded(each) == folded(key)), key)
+        if isinstance(value, dict) and isinstance(tree.get(spelled), dict):
+            _merge(tree[spelled], value)
+        else:
+            tree[spelled] = value
+
+
+def _source(key: tuple[str, ...], sources: Mapping[tuple[str, ...], str]) -> str | None:
+    """The variable that set this key, if one did."""
+    wanted = tuple(map(folded, key))
+    return next(
+        (name for keys, name in reversed(sources.items()) if wanted and keys[: len(wanted)] == wanted[: len(keys)]),
+        None,
+    )

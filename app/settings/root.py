@@ -1,0 +1,94 @@
+"""The whole of the settings, and the rules that span its tables."""
+
+import os
+import re
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from app.outside.settings import ToolsSettings
+from app.settings.sections import (
+    AgentSettings,
+    ChannelSettings,
+    HttpSettings,
+    LimitsSettings,
+    ModelSettings,
+    PatternSettings,
+    SkillsSettings,
+    SlackSettings,
+    Table,
+)
+from app.settings.values import Choice, DatabaseUrl, Folder
+from skills_store.scopes import ScopeLevel
+
+DERIVED = ("base_dir", "patterns")  # fields that are worked out, and that a settings file cannot set
+
+_NOTHING_SET = ChannelSettings()
+
+
+class Settings(Table):
+    base_dir: Folder = Field(default=Path(), validate_default=True)
+    scope: Choice[ScopeLevel] = ScopeLevel.CHANNEL
+    data_dir: Folder = Field(default=Path("data"), validate_default=True)
+    database_url: DatabaseUrl | None = None
+    agent: AgentSettings = Field(default=AgentSettings(), validate_default=True)
+    model: ModelSettings = ModelSettings()
+    http: HttpSettings = HttpSettings()
+    slack: SlackSettings = SlackSettings()
+    skills: SkillsSettings = SkillsSettings()
+    limits: LimitsSettings = LimitsSettings()
+    tools: ToolsSettings = ToolsSettings()
+    channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    patterns: dict[str, PatternSettings] = Field(default_factory=dict)
+
+    @property
+    def skill_scope(self) -> ScopeLevel:
+        return self.skills.scope or self.scope
+
+    def channel(self, channel_id: str) -> ChannelSettings:
+        return self.channels.get(channel_id.upper(), _NOTHING_SET)
+
+    @classmethod
+    def _arrange(cls, table: dict[str, object]) -> dict[str, object]:
+        """`[channels.…]` holds both ids and name patterns, which take different keys."""
+        both = table.get("channels")
+        if not isinstance(both, dict):
+            return table
+        ids = {key.strip().upper(): value for key, value in both.items() if _is_id(key.strip())}
+        names = {key: value for key, value in both.items() if not _is_id(key.strip())}
+        if len(ids) + len(names) < len(both):
+            raise ValueError("`channels` has two tables for one id, in different letter case; merge them")
+        return table | {"channels": ids} | ({"patterns": names} if names else {})
+
+    @field_validator("base_dir", "data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path, info: ValidationInfo) -> Path:
+        return Path(os.path.abspath(info.data.get("base_dir", Path()) / folder))
+
+    @field_validator("agent")
+    @classmethod
+    def _absolute_agent(cls, agent: AgentSettings, info: ValidationInfo) -> AgentSettings:
+        return agent.model_copy(update={"dir": cls._absolute(agent.dir, info)})
+
+    @model_validator(mode="after")
+    def _channels_fit(self) -> Self:
+        for channel_id, channel in self.channels.items():
+            rights = sorted(channel.model_fields_set & {"approvers", "admins", "write_policy"})
+            if rights and self.skill_scope is not ScopeLevel.CHANNEL:
+                raise ValueError(
+                    f"channels.{channel_id}.{rights[0]}: needs skills to be scoped by channel, since any other scope "
+                    'is shared with other channels. Remove it, or set skills.scope = "channel"'
+                )
+            for place, name in enumerate(channel.tools, 1):
+                if name not in self.tools.names:
+                    raise ValueError(
+                        f"channels.{channel_id}.tools (item {place}): names no [tools.mcp.NAME] or "
+                        f"[tools.commands.NAME] table. Declared: {', '.join(sorted(self.tools.names)) or 'none'}"
+                    )
+        return self
+
+
+def _is_id(key: str) -> bool:
+    """`c0123` is an id; `general` and `deploys` are names."""
+    return bool(re.fullmatch(r"[CGD][A-Z0-9_]+", key.upper())) and (key.isupper() or any(map(str.isdigit, key)))

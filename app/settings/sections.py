@@ -1,0 +1,153 @@
+"""The tables of `skillbook.toml`, with their defaults."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from app.settings.values import (
+    BotId,
+    ChannelId,
+    ChannelScope,
+    Choice,
+    Command,
+    Count,
+    Folder,
+    GroupId,
+    Many,
+    Positive,
+    Seconds,
+    SharedScope,
+    SkillName,
+    Text,
+    Url,
+    UserId,
+)
+from skills_store.scopes import ScopeLevel
+
+
+class WritePolicy(StrEnum):
+    AUTO = "auto"
+    APPROVERS = "approvers"
+    OFF = "off"
+
+
+class Confirm(StrEnum):
+    UNTRUSTED = "untrusted"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+def folded(key: str) -> str:
+    """`writePolicy`, `write-policy` and `WRITE_POLICY` are one key."""
+    return key.lower().replace("_", "").replace("-", "")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell(cls, table: object) -> object:
+        if not isinstance(table, dict):
+            return table
+        known = {folded(name): name for name in cls.model_fields}
+        respelled: dict[str, object] = {}
+        for key, value in table.items():
+            name = known.get(folded(key), key)
+            if name in respelled:
+                raise ValueError(f"`{name}` is given twice, in two spellings")
+            respelled[name] = value
+        return cls._arrange(respelled)
+
+    @classmethod
+    def _arrange(cls, table: dict[str, object]) -> dict[str, object]:
+        return table
+
+
+class People(Table):
+    users: Many[UserId] = ()
+    groups: Many[GroupId] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.users or self.groups)
+
+
+class Allow(Table):
+    channels: Many[ChannelId] = ()
+    users: Many[UserId] = ()
+    groups: Many[GroupId] = ()
+    bots: Many[BotId] = ()
+    dms: bool = True
+    guests: bool = False
+    external: bool = False
+
+
+class AgentSettings(Table):
+    dir: Folder = Path("agent")
+    skills: Many[SkillName] | None = None
+
+
+class ModelSettings(Table):
+    name: Text | None = None
+    base_url: Url | None = Field(default=None, repr=False)
+    timeout_s: Seconds = 120
+
+    @model_validator(mode="after")
+    def _is_named(self) -> Self:
+        if self.base_url and not self.name:
+            raise ValueError("`base_url` needs `name`, the model to ask that server for")
+        return self
+
+
+class HttpSettings(Table):
+    host: Text = "127.0.0.1"
+    port: Annotated[Count, Field(le=65_535)] = 3000
+    public_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))] | None = None
+
+
+class SlackSettings(Table):
+    mode: Choice[Literal["socket", "http"]] = "socket"
+    api_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/") + "/")] = "https://slack.com/api/"
+    command: Command = "/skillbook"
+    trigger: Choice[Literal["mention", "message"]] = "mention"
+    thread_trigger: Choice[Literal["message", "mention"]] = "message"
+    allow: Allow = Allow()
+    approvers: People = People()
+    admins: People = People()
+
+
+class SkillsSettings(Table):
+    enabled: bool = False
+    scope: Choice[ScopeLevel] | None = None
+    write_policy: Choice[WritePolicy] | None = None
+    confirm: Choice[Confirm] = Confirm.UNTRUSTED
+    proposals: bool = True
+    also_read: Many[SharedScope] = ()
+    max_skills: Positive = 5000
+    max_chars: Positive = 100_000
+    catalog_chars: Positive = 8000
+
+
+class LimitsSettings(Table):
+    slots: Positive = 32
+    turns_per_minute: Count = 0
+    daily_tokens: Count = 0
+    takeover_s: Seconds = 30
+
+
+class ChannelSettings(Table):
+    approvers: People | None = None
+    admins: People = People()
+    write_policy: Choice[WritePolicy] | None = None
+    skills: Many[SkillName] | None = None
+    also_read: Many[SharedScope] = ()
+    tools: Many[str] = ()
+
+
+class PatternSettings(Table):
+    """For channels chosen by name. Anyone can name a channel, so a name gives no rights and no tools."""
+
+    also_read: Many[SharedScope] = ()
+    propose_to: ChannelScope | None = None

@@ -1,0 +1,106 @@
+"""The kinds of value that settings hold. No message here repeats a value, since it may be a misplaced secret."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, SecretStr
+
+from skills_store.scopes import Scope, ScopeLevel
+
+T = TypeVar("T")
+
+
+def _as_list(value: object) -> object:
+    """A variable has no brackets: `U1,U2`."""
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _no_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _matching(pattern: str, spell: Callable[[str], str], otherwise: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text := spell(text.strip())):
+            raise ValueError(otherwise)
+        return text
+
+    return AfterValidator(check)
+
+
+def _slack_id(letters: str, wanted: str) -> AfterValidator:
+    return _matching(rf"[{letters}][A-Z0-9_]+", str.upper, f"must be {wanted}")
+
+
+def _url(text: str) -> str:
+    try:
+        parts = urlsplit(text := text.strip())
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and " " not in text
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("must be an http:// or https:// address")
+    return text
+
+
+def _database_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    if not re.match(r"postgres(ql)?(\+\w+)?://", text):
+        raise ValueError("must start with postgresql://. For SQLite, leave it out: the database is then in data_dir")
+    return SecretStr(text)
+
+
+def _folder(value: object) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip() or not str(value).isprintable():
+        raise ValueError("must be the path of a folder (put a path with backslashes in single quotes)")
+    try:
+        return Path(value).expanduser()
+    except RuntimeError:
+        raise ValueError("starts with ~, but there is no such home folder") from None
+
+
+def _shared_scope(value: object) -> Scope:
+    try:
+        scope = value if isinstance(value, Scope) else Scope.parse(str(value).strip())
+    except ValueError:
+        raise ValueError(
+            "must be a scope: channel/<team id>/<channel id>, adapter/slack or agent (see `skillbook skills scopes`)"
+        ) from None
+    if scope.level is ScopeLevel.USER or (scope.level is ScopeLevel.CHANNEL and str(scope.id).startswith("D")):
+        raise ValueError("cannot be the scope of a person or of a direct message, which is private")
+    return scope
+
+
+def _channel_scope(scope: Scope) -> Scope:
+    if scope.level is not ScopeLevel.CHANNEL:
+        raise ValueError("must be a channel's scope, since a proposal is decided in a channel")
+    return scope
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Choice = Annotated[T, BeforeValidator(_lower)]
+Count = Annotated[int, BeforeValidator(_no_switch), Field(ge=0)]
+Positive = Annotated[int, BeforeValidator(_no_switch), Field(ge=1)]
+Seconds = Annotated[float, BeforeValidator(_no_switch), Field(gt=0, le=86_400)]
+Text = Annotated[str, _matching(r"[^\x00-\x1f]+", str, "must be one line of text, and not empty")]
+Url = Annotated[str, AfterValidator(_url)]
+DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
+Folder = Annotated[Path, BeforeValidator(_folder)]
+
+UserId = Annotated[str, _slack_id("UW", "a member id like U012AB3CD, not a name (profile > ⋮ > Copy member ID)")]
+GroupId = Annotated[str, _slack_id("S", "a user group id like S012AB3CD, not a handle (group > ⋯ > Copy group ID)")]
+ChannelId = Annotated[str, _slack_id("CGD", "a channel id like C012AB3CD, not a name (see the channel's details)")]
+BotId = Annotated[str, _slack_id("BUWA", "a bot's id (B…), its member id (U…) or its app id (A…)")]
+SkillName = Annotated[str, _matching(r"[a-z0-9._-]{1,64}", str.lower, "must be a skill's name: a-z, 0-9, . _ or -")]
+Command = Annotated[str, _matching(r"/[\w.-]{1,31}", str.lower, "must be / and one word of up to 31 characters")]
+SharedScope = Annotated[Scope, PlainValidator(_shared_scope), PlainSerializer(str)]
+ChannelScope = Annotated[SharedScope, AfterValidator(_channel_scope)]
