@@ -1,0 +1,64 @@
+"""Where a text holds credentials: by their own shape, or by what stands before them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from urllib.parse import quote
+
+from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.labelled import labelled_values
+from skills_store.guard.tokens import marked_tokens
+from skills_store.guard.values import looks_random
+
+SHORTEST_SECRET = 8  # a shorter configured value, such as the key "none" of a local model, is an ordinary word
+
+_KEY_HEAD = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?[- ]{0,6}|Private-Lines: \d{1,3}")
+# Between the lines of a key: line ends, real or escaped, and the quoting of code, YAML, Markdown and Slack.
+_GAP = r"""(?:[\s>#"'`,]|\\{1,2}[nr]|&gt;|(?<=\s)\+(?=\s)){0,200}+"""
+_KEY_BODY = re.compile(
+    rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}}+){{0,4}}+"
+    rf"{_GAP}(?P<key>[A-Za-z0-9+/]{{12,}}+=*+(?:{_GAP}[A-Za-z0-9+/]{{16,}}+=*+)*+"
+    rf"(?:(?:{_GAP}[A-Za-z0-9+/=]{{1,16}}+){{1,2}}+(?={_GAP}---))?)"
+)
+
+
+def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
+    """In order, without overlaps. Of findings that overlap, an error stands for all, over their whole stretch."""
+    ascii_text = text.encode("ascii", "replace")  # keeps every offset, which str.lower() does not
+    found = chain(
+        _own_secrets(text, secrets),
+        _private_keys(text),
+        marked_tokens(text, ascii_text),
+        labelled_values(text, ascii_text.lower().decode()),
+    )
+    apart: list[Finding] = []
+    for finding in sorted(found, key=lambda finding: finding.start):
+        if not apart or finding.start >= apart[-1].end:
+            apart.append(finding)
+        elif finding.level == "error":
+            last = apart[-1]
+            apart[-1] = last._replace(end=max(last.end, finding.end)) if last.level == "error" else finding
+    return apart
+
+
+def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Finding]:
+    for secret in map(str.strip, secrets):
+        if len(secret) < SHORTEST_SECRET:
+            continue
+        for spelling in {secret, quote(secret, safe="", errors="replace")}:
+            end = 0
+            while (start := text.find(spelling, end)) >= 0:
+                end = start + len(spelling)
+                yield Finding(start, end, "error", "own-secret", "This is one of Skillbook's own secrets. Remove it.")
+
+
+def _private_keys(text: str) -> Iterator[Finding]:
+    if "PRIVATE KEY" not in text and "Private-Lines" not in text:
+        return
+    for head in _KEY_HEAD.finditer(text):
+        body = _KEY_BODY.match(text, head.end())
+        if body and (body["key"].startswith("MI") or len(body["key"]) >= 40 or looks_random(body["key"])):
+            # The finding starts at the key's first line, which is the one that a person looks for.
+            yield Finding(head.start(), body.end(), "error", "private-key", f"This is a private key. {ADVICE}")
+        else:
+            yield Finding(*head.span(), "warning", "private-key", "This starts a private key. Check that none follows.")

@@ -1,0 +1,45 @@
+"""Characters that a model reads and an approver cannot see."""
+
+import re
+from collections.abc import Iterator
+
+from skills_store.guard.finding import Finding
+
+_ZERO_WIDTH = "\u00ad\u034f\u115f\u1160\u180e\u200b-\u200f\u2060-\u2064\u3164\ufeff\uffa0"
+_DIRECTION = "\u202a-\u202e\u2066-\u2069"
+_SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_TAGS = "\U000e0000-\U000e007f"
+_INVISIBLE = re.compile(f"[{_ZERO_WIDTH}{_DIRECTION}{_SELECTORS}{_TAGS}]+")
+_FLAG = re.compile("\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f\ufe0f?")  # England, Scotland, Wales
+_TAG = re.compile(f"[{_TAGS}]")
+_OVERRIDE = re.compile("[\u202d\u202e]")
+_ESCAPE = re.compile(r"\x1b|\x08")
+CARRIES_TEXT = 8  # invisible characters in a row: enough to spell a byte, and more than any emoji or script needs
+SCATTERED = 24  # or as many between the letters of plain words, where no script needs them
+
+
+def visible(text: str) -> str:
+    """What a reader sees, so that an invisible character cannot split a word that another rule looks for."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
+
+
+def hidden(text: str) -> Iterator[Finding]:
+    for match in _ESCAPE.finditer(text):
+        yield Finding(*match.span(), "warning", "hidden-text", "A terminal control character can hide text here.")
+    if text.isascii():
+        return
+    scattered = 0
+    for match in _INVISIBLE.finditer(text):
+        run, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
+        if before == "\U0001f3f4" and _FLAG.fullmatch(run):
+            continue
+        in_word = (before + after).isascii() and before.isalnum() and after.isalnum() and run != "\u00ad"
+        scattered += len(run) * in_word
+        selectors = len(run) > 2 and all(char >= "\U000e0100" or "\ufe00" <= char <= "\ufe0d" for char in run)
+        if len(run) >= CARRIES_TEXT or selectors or _TAG.search(run) or (in_word and scattered >= SCATTERED):
+            yield Finding(*match.span(), "error", "hidden-text", "Invisible characters carry text. Retype the line.")
+        elif _OVERRIDE.search(run):
+            message = "An invisible character makes this line show in another order than it is read. Retype it."
+            yield Finding(*match.span(), "error", "hidden-text", message)
+        elif in_word:
+            yield Finding(*match.span(), "warning", "hidden-text", "A word has an invisible character in it.")

@@ -1,0 +1,139 @@
+"""Credentials with no shape of their own, known by their place: after a label or a flag, or in a URL."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.values import judge, looks_random
+
+# A label may go on (SECRET_KEY_BASE, TOKEN_PROD), but not into a word that makes it the name of something else.
+_REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"
+_NOT_THE_SECRET = re.compile(
+    r"(?:ids?|names?|arn|ur[il]|path|file|dir|ref|type|class|version|hash|digest|sha\d*|prefix|endpoint|address|length"
+    r"|policy|fingerprint|pattern|regex|format|algorithm|alg|at|date|expiry|expires|method|field|header|env|var|mode)$"
+)
+_NOT_A_SECRET_KEY = re.compile(
+    r"(?:public|pub|publishable|cache|partition|sort|primary|foreign|idempotency|dedup|incident|group|object|s3|site"
+    r"|project|issue|host|gpg|kms|next|page|continuation|pagination|sync|csrf|cancel|cursor|by|com|sur)[ _.-]?$"
+)
+_SECRET_KEY = re.compile(
+    r"(?:api|app|application|access|secret|private|auth|account|master|signing|encryption|licen[sc]e|routing|service"
+    r"|integration|subscription|client|admin|shared|preshared|role|write|ingest|unseal|session|storage|[?&])[ _.-]?$"
+)
+_CLOSE = r"""(?:\\?["'`*\]]){0,3}+"""
+_ASSIGN = r"[ \t]{0,40}+(?::=|=>|[:=|]|%3d)[*_]{0,2}(?=[^=])[ \t]{0,40}+"
+_TYPED = r": ?(?:str|string) ?= ?"
+_NEXT_LINE = r"""[ \t]{0,4}+,?\s{1,40}+"?value"?: ?|", ?"value": ?|" value=|>|:[ \t]{0,4}+\r?\n(?:```\w{0,10}+\r?\n)?[ \t]{0,40}+"""
+_SAID = (
+    r"(?: (?:for|of|to|on|in)(?: [^\s:=]{1,40}+){1,4}?)?"
+    r"(?: (?:is|was|to|ist|est|es|as)(?: now| still| set to)?:? |: |:?[ \t]{1,8}+(?:- )?)"
+)
+_LINK = rf"{_CLOSE}(?:{_TYPED}|(?P<apart>{_NEXT_LINE})|{_ASSIGN}|(?P<call>\(|, ?)(?=[\"'])|(?P<said>{_SAID}))"
+_AFTER_LABEL = re.compile(_REST + r"(?![a-z0-9_])" + _LINK)
+_VALUE = re.compile(
+    r"""\\"([^\s"\\]{1,4096}+)|"([^\s"]{1,4096}+)"|'([^\s']{1,4096}+)'|`([^\s`]{1,4096}+)`|“([^\s”]{1,4096}+)”"""
+    r"""|(?:```|\*\*|["'`‘“])?((?:[^\s"'`\\’”]|\\(?![nrt"])){1,4096}+)"""
+)
+_NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][a-z_]{2,30}[A-Za-z ]{0,20}=|&amp;|</|\]\(")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Lower-case text that ends where the secret starts or, if it has a group, holds it."""
+
+    pattern: re.Pattern[str]
+    what: str
+    password: bool = False
+
+
+_PASSWORD_LABELS = ("pass", "pwd", "pw", "contrase", "kennwort", "senha")
+_LABELS = (*_PASSWORD_LABELS, "secret", "token", "key", "cred", "auth", "psk")
+# Each pattern starts with plain text, which the regular expression engine finds many times faster than a choice.
+_PLACES = (
+    Place(re.compile(r"://[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]"), "a password in a URL", password=True),
+    Place(re.compile(r"://([\w-]{20,256}+):?@"), "a token in a URL"),
+    Place(re.compile(r"bearer(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)"), "a bearer token"),
+    Place(re.compile(r"authorization[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)"), "a token"),
+    Place(re.compile(r"sig=(?<=[?&;]sig=)([\w%+/=]{30,}+)"), "a signed URL"),
+    Place(re.compile(r" -u ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"), "a password", password=True),
+    Place(re.compile(r"--user[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"), "a password", password=True),
+    Place(re.compile(r"mysql[^\n|;]{0,160}? -p(?=\S)"), "a password", password=True),
+    Place(re.compile(r"login [^\n|;]{0,160}?(?<= )-p "), "a password", password=True),
+    Place(re.compile(r"mongo(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "), "a password", password=True),
+    Place(re.compile(r"sshpass -p ?"), "a password", password=True),
+    Place(re.compile(r"redis-cli[^\n|;]{0,160}? -a "), "a password", password=True),
+    Place(re.compile(r"identified by "), "a password", password=True),
+)
+
+
+def labelled_values(text: str, lower: str) -> Iterator[Finding]:
+    """`lower` is `text` in lower-case ASCII, with the same offsets."""
+    for place in _PLACES:
+        done = 0
+        while match := place.pattern.search(lower, done):
+            start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
+            done = max(end, match.end())
+            yield from _judged(text, start, end, place.what, password=place.password)
+    for label in _LABELS:
+        done = 0
+        while (at := lower.find(label, done)) >= 0:
+            done = at + len(label)
+            link = _AFTER_LABEL.match(lower, done)
+            if link and _names_a_secret(label, lower[max(0, at - 16) : at], link["rest"]):
+                start, end = _value_at(text, link.end())
+                yield from _after_label(text, start, end, label, link)
+                # A long value is not read again for each label inside it.
+                done = max(done, end - 64)
+
+
+def _names_a_secret(label: str, before: str, rest: str) -> bool:
+    if _NOT_THE_SECRET.search(rest) or _NOT_A_SECRET_KEY.search(before):
+        return False
+    match label:
+        case "key":
+            return not rest[:1].isalpha() and bool(_SECRET_KEY.search(before) or not before[-1:].isalpha())
+        case "pass":
+            return rest.startswith(("word", "wd", "phrase", "wort", "code")) or rest in ("", "e")
+        case "pw" | "auth":
+            return not rest and not before[-1:].isalpha()
+    return not rest.startswith(("iz", "is", "it"))
+
+
+def _after_label(text: str, start: int, end: int, label: str, link: re.Match[str]) -> Iterator[Finding]:
+    password = label in _PASSWORD_LABELS
+    what = "a password" if password else "a key or token"
+    value = text[start:end]
+    if label in ("key", "auth") and not _SECRET_KEY.search(link.string[max(0, link.start() - 19) : link.start() - 3]):
+        # Most things called a key are not secret, so the value must speak for itself.
+        if len(value) < 20 or not re.fullmatch(r"[\w+/=-]+", value):
+            return
+    stated = link["said"] and link["said"].split()[-1:] in (["is"], ["is:"], ["now"], ["was"], ["to"])
+    if not stated and (link["said"] or link["apart"] or link["call"]):
+        # Any word can follow a label in a sentence.
+        if not looks_random(value) or not re.search(r"[A-Za-z0-9]{7}", value) or re.search(r"\.[a-z]{2,4}\b", value):
+            return
+    for finding in _judged(text, start, end, what, password=password):
+        if finding.level == "error" or not link["said"]:
+            yield finding
+
+
+def _value_at(text: str, at: int) -> tuple[int, int]:
+    match = _VALUE.match(text, at)
+    if not match or not match.lastindex:
+        return at, at
+    start, end = match.span(match.lastindex)
+    if match.lastindex == _VALUE.groups:  # not quoted, so the sentence or the query goes on after it
+        field = _NEXT_FIELD.search(text, start, end)
+        value = text[start : field.start() if field else end]
+        end = start + len(value.rstrip(".,;:)*" if value[:1] in "<[{" else ".,;:)*>]}"))
+    return start, end
+
+
+def _judged(text: str, start: int, end: int, what: str, *, password: bool) -> Iterator[Finding]:
+    match judge(text[start:end], password=password):
+        case "error":
+            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}")
+        case "warning":
+            message = f"This looks like {what}, probably an example. Check that it is not in use."
+            yield Finding(start, end, "warning", "example-credential", message)

@@ -1,0 +1,91 @@
+"""Is a value that stands where a secret belongs a real one, an example, or a reference to one kept elsewhere?"""
+
+import re
+from itertools import pairwise
+
+from skills_store.guard.finding import Level
+
+JUDGED_CHARS = 200
+
+# The letters that often follow each letter in words and identifiers. Half of all random pairs are not among them.
+_FOLLOWERS = {
+    "a": "bcdfgiklmnprstuvwxyz", "b": "aeijlorsuy", "c": "acehiklorstuy", "d": "abdegilmorsuy",
+    "e": "abcdefgilmnopqrstuvwxy", "f": "aefilortuy", "g": "aeghilnorsu", "h": "aeiortuy",
+    "i": "abcdefgklmnoprstvxz", "j": "aeosu", "k": "aeisu", "l": "adefilopstuy", "m": "abeilmopsuy",
+    "n": "acdefgiklnopstuvy", "o": "abcdfgijklmnoprstuvwxy", "p": "aehiloprstuy", "q": "lu",
+    "r": "acdefgiklmnoprstuvy", "s": "acehiklopqstuwy", "t": "acehiloprstuy", "u": "abcdefgilmnprst",
+    "v": "aeio", "w": "aehinors", "x": "aeipt", "y": "aeimnops", "z": "aeiou",
+}  # fmt: skip
+_SEGMENT = re.compile(r"[A-Za-z0-9]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_REFERENCE = re.compile(
+    r"""
+      \$[{(] | \{\{ | %[({] | \#\{ | <% | \[redacted\]
+    | ^[<\[{].*[>\]}]$ | ^[<{][A-Za-z][a-z_-]*$ | ^\$[A-Z_][A-Z0-9_]*(?![a-z]) | ^%\w+%$
+    | ^(?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ^ENC[\[(] | ^(?:~|\.\.?)/ | ^(?:/[a-z0-9_.-]+){2,}/?$
+    | ^projects/ | ^\$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | ^sha\d+[:-]
+    """,
+    re.VERBOSE,
+)
+_ELIDED = re.compile(r"\.\.\.|…|\*\*\*|xxxx|XXXX|•••")
+_STAND_IN = re.compile(r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|(?<![a-z])your|fake")
+_EXAMPLE_WORD = re.compile(r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|qwerty|letmein|(?<![a-z])my")
+_COUNTING = re.compile(r"abc123|abcdef|123456|a1b2c3|xyz789|00000000")
+_LEET = str.maketrans("@4310$5", "aaeioss")
+_CODE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_][\w-]*)*(?:[(\[<].*)?!?")
+_NAME = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)+|[A-Z0-9]+(?:_[A-Z0-9]+)+")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20,}")
+
+
+def is_stand_in(value: str) -> bool:
+    """Visibly not the real thing: cut short, crossed out, or saying so."""
+    return bool(_ELIDED.search(value) or _STAND_IN.search(value.lower()))
+
+
+def looks_random(value: str) -> bool:
+    """Whether neighbouring characters follow each other as they seldom do in words, names and numbers."""
+    value = value[:JUDGED_CHARS]
+    if _UUID.fullmatch(value.lower()):
+        return len(set(value)) > 5
+    odd = pairs = 0
+    for segment in _SEGMENT.findall(_CAMEL_HUMP.sub(" ", value)):
+        for first, second in pairwise(segment):
+            if first.isdigit() and second.isdigit():
+                continue
+            pairs += 1
+            odd += (first.islower() and second.isupper()) or second.lower() not in _FOLLOWERS.get(first.lower(), "")
+    return odd >= 3 and odd >= pairs * (0.3 if pairs > 12 and value.isalpha() else 0.4)
+
+
+def judge(value: str, *, password: bool) -> Level | None:
+    """An error for a real secret, a warning for an example, and None for a reference or an ordinary word.
+
+    People choose passwords, so those count without being random; machines make keys and tokens.
+    """
+    value = value[:JUDGED_CHARS]
+    if len(value) < 4 or _REFERENCE.search(value) or is_stand_in(value):
+        return None
+    lower = value.lower()
+    example = _EXAMPLE_WORD.search(lower) or _EXAMPLE_WORD.search(lower.translate(_LEET)) or _COUNTING.search(lower)
+    random = looks_random(value)
+    if random and len(value) >= (8 if password else 12):
+        # A long random value can hold a short word by chance, or follow a prefix such as `test_`.
+        chance = example and (len(example[0]) < 4 or (len(value) >= 24 and not _COUNTING.search(lower)))
+        return "warning" if example and not chance else "error"
+    if not password or value.startswith("$"):
+        return None
+    if _is_chosen(value):
+        return "warning" if example else "error"
+    if example and not (_CODE.fullmatch(value) and not value.isalnum()) and not value.isupper():
+        return "warning"
+    return None
+
+
+def _is_chosen(value: str) -> bool:
+    """Shaped as password rules make people write them: letters with digits, and capitals or signs."""
+    if len(value) < 8 or not value.isascii() or _NAME.fullmatch(value):
+        return False
+    if _CODE.fullmatch(value) and re.search(r"[.(\[<]", value):
+        return False
+    has_digit, has_letter = any(map(str.isdigit, value)), any(map(str.isalpha, value))
+    return has_digit and has_letter
