@@ -127,7 +127,7 @@ def _merge(tree: dict[str, Any], table: dict[str, Any]) -> None:
             tree[spelled] = value
 
 
-def _source(key: tuple[str, ...], sources: Mapping[tuple[str, ...], str]) -> str | None:
+def _source(key: tuple[str, ...], sources: dict[tuple[str, ...], str]) -> str | None:
     """The variable that set this key, if one did."""
     wanted = tuple(map(folded, key))
     return next(

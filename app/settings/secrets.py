@@ -70,7 +70,7 @@ class Secrets:
 def secret_values(settings: Settings) -> tuple[str, ...]:
     """Every secret that this process holds, longest first, to be masked wherever it turns up."""
     names = set(_OURS)
-    urls = [settings.database_url and settings.database_url.get_secret_value(), settings.model.base_url]
+    urls = [settings.database_url.get_secret_value() if settings.database_url else None, settings.model.base_url]
     for command in settings.tools.commands.values():
         names.update(filter(_SECRET_NAME.search, command.env))
     for server in settings.tools.mcp.values():

@@ -55,7 +55,7 @@ class Table(BaseModel):
         known = {folded(name): name for name in cls.model_fields}
         respelled: dict[str, object] = {}
         for key, value in table.items():
-            name = known.get(folded(key), key)
+            name = known.get(folded(key)) or str(key)
             if name in respelled:
                 raise ValueError(f"`{name}` is given twice, in two spellings")
             respelled[name] = value

@@ -1,0 +1,103 @@
+# docker compose up                         the sandbox, at http://127.0.0.1:3000
+# docker compose up -d bot                  real Slack, with ./skillbook.toml and ./.env
+# docker compose up -d replica-1 replica-2  the same, as two replicas on PostgreSQL (the profile "replicas")
+#
+# Of .env, only the variables named here reach a container. Add any that your tools need to x-slack.
+
+x-service: &service
+  build: .
+  init: true
+  stop_grace_period: 35s # on SIGTERM the bot finishes its turns for up to 25 s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-model: &model
+  ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+  OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+  SKILLBOOK_MODEL__NAME: ${SKILLBOOK_MODEL__NAME:-}
+  SKILLBOOK_MODEL__BASE_URL: ${SKILLBOOK_MODEL__BASE_URL:-}
+
+x-slack: &slack
+  SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
+  SLACK_APP_TOKEN: ${SLACK_APP_TOKEN:-}
+  SLACK_SIGNING_SECRET: ${SLACK_SIGNING_SECRET:-}
+
+x-settings: &settings
+  type: bind
+  source: ./skillbook.toml
+  target: /etc/skillbook/skillbook.toml
+  read_only: true
+  bind:
+    create_host_path: false
+
+x-replica: &replica
+  <<: *service
+  profiles: [replicas]
+  command: [run]
+  restart: unless-stopped
+  environment:
+    <<: [*model, *slack]
+    SKILLBOOK_DATABASE_URL: postgresql://skillbook@postgres/skillbook
+    PGPASSWORD: ${POSTGRES_PASSWORD:-skillbook}
+  volumes:
+    - *settings
+    - ./agent:/etc/skillbook/agent:ro
+    - replica-data:/data
+  networks: [default, database]
+  depends_on:
+    postgres:
+      condition: service_healthy
+
+services:
+  dev:
+    <<: *service
+    command: [dev, --data-dir, /data]
+    environment: *model
+    ports: ["127.0.0.1:3000:3000"]
+    volumes: ["dev-data:/data"]
+
+  bot:
+    <<: *service
+    profiles: [bot]
+    command: [run]
+    restart: unless-stopped
+    environment:
+      <<: [*model, *slack]
+      SKILLBOOK_DATABASE_URL: ${SKILLBOOK_DATABASE_URL:-}
+    ports: ["127.0.0.1:3001:3000"]
+    volumes:
+      - *settings
+      - ./agent:/etc/skillbook/agent:ro
+      - bot-data:/data
+
+  replica-1:
+    <<: *replica
+    ports: ["127.0.0.1:3002:3000"]
+
+  replica-2:
+    <<: *replica
+    ports: ["127.0.0.1:3003:3000"]
+
+  postgres:
+    image: postgres:15
+    profiles: [replicas]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: skillbook
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-skillbook}
+    networks: [database] # no port is published: only the replicas reach it
+    volumes: ["postgres-data:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, skillbook]
+      interval: 2s
+      retries: 30
+
+networks:
+  database:
+    internal: true
+
+volumes:
+  dev-data:
+  bot-data:
+  replica-data:
+  postgres-data:
