@@ -1,0 +1,6 @@
+"""Finding skills by what people say: one index for each scope, and one ranking across them."""
+
+from skills_store.index.postings import Index
+from skills_store.index.ranking import Hit, search
+
+__all__ = ["Hit", "Index", "search"]

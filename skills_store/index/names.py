@@ -1,0 +1,128 @@
+"""The exact names that a skill answers to, and those that a message calls for, each with how sure that is."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import TypeVar
+from urllib.parse import unquote
+
+from skills_store.index.words import humps, words
+
+T = TypeVar("T")
+
+LONGEST_NAME = 160
+MOST_NAMES = 64  # of each kind, in one message or skill
+
+
+class Claim(IntEnum):
+    """How a skill answers to a name."""
+
+    MENTION = 1  # its text has the name or the link
+    DECLARED = 3  # in its header, a heading or a label
+    TITLE = 5
+    NAME = 6
+
+
+class Call(IntEnum):
+    """How a message calls for a name."""
+
+    PASSING = 1  # a hyphenated word, which may as well be a service or a host
+    NAMED = 2
+    ALERT = 3
+    RUNBOOK = 4  # an alert's own link outranks its name: someone chose it
+
+
+_URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
+_RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
+_RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
+_ALERT_LABEL = re.compile(r"""[aA]lert(?:[ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}([^\W\d][\w.-]{2,120})""")
+_ALERT_TITLE = re.compile(r"\[(?:FIRING|RESOLVED|Firing|Resolved|Alerting)(?::\d{1,6})?\][ *]{0,3}([\w.-]{3,120})")
+_QUOTED = re.compile(r"`([\w .-]{2,120})`")
+_HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
+_EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
+_IN_NAME = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "-_." else 32 for byte in range(256))
+_KIND = {"skill", "runbook", "playbook"}
+
+
+def squash(name: str) -> str:
+    """KubePodCrashLooping, kube-pod-crash-looping and "Kube pod crash looping" are one name."""
+    return "".join(words(name)).casefold()
+
+
+def claims(name: str, description: str, header: str, body: str) -> dict[str, Claim]:
+    headings = _HEADING.findall("\n" + body)
+    declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
+    declared += [word for _, heading in headings for word in _camel(heading)]
+    declared += [squash(alert) for alert in _ALERT_LABEL.findall(header)]
+    mentioned = [*_camel(body), *(squash(alert) for alert in _ALERT_LABEL.findall(body))]
+    for match in _URL.finditer(body):
+        if _is_runbook(body, match):
+            mentioned.append(_address(match[1]))
+    found = dict.fromkeys(mentioned[:MOST_NAMES], Claim.MENTION) | dict.fromkeys(declared[:MOST_NAMES], Claim.DECLARED)
+    if headings and headings[0][0] == "#":
+        found[squash(headings[0][1])] = Claim.TITLE
+    return found | {squash(name): Claim.NAME}
+
+
+def calls(text: str) -> dict[str, Call]:
+    chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
+    unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
+    if not text.isascii():  # Chinese and Japanese put no space around a name
+        unusual += re.findall(r"[A-Za-z][A-Za-z0-9_.-]{5,}", " ".join(c for c in unusual if not c.isascii()))
+    passing = [chunk for chunk in unusual if "-" in chunk or "_" in chunk or "." in chunk]
+    named = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
+    named += _QUOTED.findall(text) + _beside_kind(chunks)
+    lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
+    # An incident's title is a line of its own, or ends one.
+    named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
+    alerts = _ALERT_LABEL.findall(text) + _ALERT_TITLE.findall(text) + ([text] if len(text) <= LONGEST_NAME else [])
+
+    found: dict[str, Call] = {}
+    for call, names in ((Call.PASSING, passing), (Call.NAMED, named), (Call.ALERT, alerts)):
+        found |= {squash(name): call for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
+    for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
+        call = Call.RUNBOOK if _is_runbook(text, match) else Call.PASSING
+        address = _address(match[1])
+        for name in (address, *_pages(address, bare_words=call is Call.RUNBOOK)):
+            found[name] = max(call, found.get(name, call))
+    found.pop("", None)
+    return found
+
+
+def _ends(items: list[T], each: int) -> list[T]:
+    return items if len(items) <= 2 * each else items[:each] + items[-each:]
+
+
+def _beside_kind(chunks: list[str]) -> list[str]:
+    """The word before "skill" or "runbook", as in "the pricing skill"."""
+    if _KIND.isdisjoint(chunks):
+        return []
+    return [chunks[at - 1] for at in range(1, len(chunks)) if chunks[at] in _KIND]
+
+
+def _camel(text: str) -> Iterable[str]:
+    candidates = (word for word in dict.fromkeys(words(text)) if 8 <= len(word) <= 80 and not word[1:].islower())
+    return (word.casefold() for word in candidates if word.isascii() and not word.isupper() and len(humps(word)) > 1)
+
+
+def _is_runbook(text: str, url: re.Match[str]) -> bool:
+    return bool(
+        "runbook" in url[1].lower()
+        or _RUNBOOK.search(text, max(0, url.start() - 36), url.start())
+        or _RUNBOOK_AFTER.match(text, url.end())
+    )
+
+
+def _address(url: str) -> str:
+    """Without what varies between two links to one page."""
+    page, _, fragment = unquote(url.rstrip(".,;:!*\\")).casefold().partition("#")
+    page = _EXTENSION.sub("", page.partition("?")[0].rstrip("/").removeprefix("www."))
+    return f"{page}#{fragment}" if fragment else page
+
+
+def _pages(address: str, *, bare_words: bool) -> list[str]:
+    page, _, fragment = address.partition("#")
+    last = page.rpartition("/")[2] if "/" in page else ""
+    # Some sites keep every alert on one page, under anchors such as #alert-name-kubeapidown.
+    names = [last, fragment.removeprefix("alert-name-")]
+    return [page, *(squash(name) for name in names if bare_words or len(name) > 12 or not name.isalpha())]

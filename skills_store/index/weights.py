@@ -1,0 +1,72 @@
+"""How much each term says about one skill (BM25F).
+
+Lengths are measured against fixed typical ones, not against the other skills, so a skill is weighed once.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from skills_store.document import decode, parse, read_file
+from skills_store.folder import Skill
+from skills_store.index.names import claims
+from skills_store.index.words import joined, root, stems, words
+from skills_store.problems import UnusableError
+
+FULL = 255  # the weight of a term that could say no more
+SATURATION = 2.0
+MOST_TERMS = 600
+EXACT = "="  # starts a term that is an exact name; its weight is a Claim
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    weight: float
+    typical_terms: int
+    length_matters: float
+
+
+NAME = Field(3.0, 3, 0.3)
+DESCRIPTION = Field(2.0, 30, 0.5)
+BODY = Field(0.4, 600, 0.6)
+
+
+def weigh(skill: Skill) -> dict[str, int]:
+    header, body = _read(skill)
+    counts: Counter[str] = Counter()
+    for field, text in ((NAME, skill.name), (DESCRIPTION, skill.description[:2000]), (BODY, f"{header}\n{body}")):
+        terms = _terms(text)
+        each = field.weight / (1 - field.length_matters + field.length_matters * terms.total() / field.typical_terms)
+        if field is not BODY:
+            terms.update(pairs(text))
+            terms.update(filter(None, map(root, list(terms))))
+        for term, count in terms.items():
+            counts[term] += count * each
+    weights = {term: max(1, int(FULL * count / (count + SATURATION))) for term, count in counts.most_common(MOST_TERMS)}
+    return weights | {
+        EXACT + name: claim for name, claim in claims(skill.name, skill.description, header, body).items()
+    }
+
+
+def pairs(text: str) -> list[str]:
+    """Neighbouring stems, which tell "error budget" from an error in a budget."""
+    return [f"{first} {second}" for first, second in pairwise(stem for word in words(text) for stem in stems(word))]
+
+
+def _terms(text: str) -> Counter[str]:
+    terms: Counter[str] = Counter()
+    for word, count in Counter(words(text)).items():
+        for stem in stems(word):
+            terms[stem] += count
+        if whole := joined(word):
+            terms[whole] += count
+    return terms
+
+
+def _read(skill: Skill) -> tuple[str, str]:
+    try:
+        text = decode(read_file(skill.path))
+        body = parse(text).body
+    except UnusableError:  # changed since the sweep; the next one brings a new digest
+        return "", ""
+    return text[: len(text) - len(body)], body
