@@ -1,0 +1,79 @@
+"""From a skill file's bytes to its description and body."""
+
+import codecs
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from skills_store.header import Value, read_header
+from skills_store.problems import Problem, UnusableError
+from skills_store.prose import summary
+
+FILE_NAME = "SKILL.md"
+MAX_FILE_BYTES = 1024 * 1024
+MAX_DESCRIPTION = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    description: str
+    body: str
+    fields: Mapping[str, Value]
+    problems: tuple[Problem, ...]
+
+
+def digest(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()
+
+
+def read_file(path: Path) -> bytes:
+    """Never waits on a pipe, and never reads far past the limit."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnusableError("unreadable", "This is not a regular file.")
+        _check_size(status.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def unreadable(path: Path, error: OSError) -> UnusableError:
+    if os.path.islink(path) and not os.path.exists(path):
+        return UnusableError("link", "This link points to nothing, or to itself. Mend or remove it.")
+    return UnusableError("unreadable", f"This cannot be read: {error.strerror}.")
+
+
+def decode(raw: bytes) -> str:
+    """The text without a byte-order mark. Line endings are kept."""
+    _check_size(len(raw))
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UnusableError("encoding", "The file is in UTF-16. Save it as UTF-8.")
+    if b"\0" in raw:
+        raise UnusableError("binary", "The file is binary: it holds NUL bytes. A skill is text, saved as UTF-8.")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnusableError("encoding", "The file is not UTF-8 text. Save it as UTF-8.", line) from error
+
+
+def parse(text: str) -> Document:
+    header = read_header(text)
+    problems = header.problems
+    description = header.text_of("description").replace("\r\n", "\n")
+    if not description:
+        description = summary(header.body) or header.text_of("title")
+        if not description:
+            raise UnusableError("empty", "The file has no description and no text to take one from.")
+        message = "The header gives no description, so one is taken from the text."
+        problems += (Problem("warning", "no-description", None, message),)
+    return Document(description, header.body, header.fields, problems)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UnusableError("size", f"The file has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Split it up.")

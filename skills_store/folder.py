@@ -1,0 +1,115 @@
+"""One scope's folder: what is in it, and how a file in it is replaced whole or not at all. Every call blocks."""
+
+import os
+import re
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from skills_store.document import FILE_NAME, read_file
+from skills_store.entries import folders_named, skill_file
+from skills_store.names import check_name
+from skills_store.problems import UnusableError
+from skills_store.sweeping import Broken, Listing, Skill, Sweeper
+
+__all__ = ["Broken", "Listing", "Skill", "SkillFolder"]
+
+_STAGED = re.compile(r"\.staged-[0-9a-f]{16}")
+
+
+class SkillFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._sweeper = Sweeper(path)
+
+    def sweep(self) -> Listing:
+        """Reads only the files that changed. If none did, gives the same object as last time."""
+        return self._sweeper.sweep()
+
+    def locate(self, name: str) -> Path:
+        """Where the skill's file is, or would be."""
+        check_name(name)
+        found = (skill_file(self.path / folder) for folder in folders_named(self.path, name))
+        return next(filter(None, found), self.path / name / FILE_NAME)
+
+    def read(self, name: str) -> bytes | None:
+        path = self.locate(name)
+        try:
+            return read_file(path)
+        except UnusableError as error:
+            if isinstance(error.__cause__, FileNotFoundError | NotADirectoryError) and not os.path.islink(path):
+                return None
+            raise
+
+    def stage(self, content: bytes) -> str:
+        """Puts the content safely on disk, unseen. Gives the name to publish it by."""
+        _make_folder(self.path)
+        staged = f".staged-{secrets.token_hex(8)}"
+        try:
+            with open(self.path / staged, "xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            _sync(self.path)
+        except OSError:
+            self.discard(staged)
+            raise
+        return staged
+
+    def publish(self, staged: str, name: str) -> None:
+        source, target = self._staged(staged), self.locate(name)
+        if target.parent.is_symlink():
+            raise UnusableError("link", f"The folder of {name} is a link. Edit the file that it points to by hand.")
+        _make_folder(target.parent)
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, source)
+        os.replace(source, target)
+        _sync(target.parent)
+        _sync(self.path)
+
+    def is_staged(self, staged: str) -> bool:
+        return self._staged(staged).exists()
+
+    def discard(self, staged: str) -> None:
+        self._staged(staged).unlink(missing_ok=True)
+
+    def discard_all_staged(self) -> None:
+        with suppress(FileNotFoundError):
+            for staged in filter(_STAGED.fullmatch, os.listdir(self.path)):
+                self.discard(staged)
+
+    def remove(self, name: str) -> None:
+        """Removes the file, and its folder if that is then empty. Of a linked folder, only the link goes."""
+        path = self.locate(name)
+        if not os.path.lexists(path):
+            return
+        if path.parent.is_symlink():
+            path.parent.unlink()
+        else:
+            path.unlink()
+            _sync(path.parent)
+            with suppress(OSError):
+                path.parent.rmdir()
+        _sync(self.path)
+
+    def _staged(self, staged: str) -> Path:
+        if not _STAGED.fullmatch(staged):
+            raise UnusableError("disk", "This is not the name of a staged file.")
+        return self.path / staged
+
+
+def _make_folder(path: Path) -> None:
+    if not path.is_dir():
+        _make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        _sync(path.parent)
+
+
+def _sync(folder: Path) -> None:
+    """A new name survives a power cut only once its folder is synced."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,161 @@
+"""Lists a scope's skills, with one `stat` for each that has not changed."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skills_store.document import FILE_NAME, decode, digest, parse, read_file, unreadable
+from skills_store.entries import is_settled, skill_file, stamp
+from skills_store.guard import scan
+from skills_store.names import name_from_folder
+from skills_store.problems import Problem, UnusableError
+from skills_store.validation import form_problems
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    description: str
+    path: Path
+    digest: str
+    modified: float
+    problems: tuple[Problem, ...] = ()  # warnings
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    path: Path
+    problem: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    skills: Mapping[str, Skill]
+    broken: tuple[Broken, ...] = ()
+
+
+@dataclass(slots=True)
+class _Seen:
+    """What an entry of the folder held when last looked at."""
+
+    file: bytes  # relative to the scope's folder
+    stamp: int | None = None  # none: look again
+    found: Skill | Broken | None = None
+
+
+class Sweeper:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._stamp: int | None = None
+        self._seen: dict[str, _Seen] = {}
+        self._listing = Listing({})
+
+    def sweep(self) -> Listing:
+        try:
+            descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                changed = self._list(descriptor) | self._look(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            self._stamp, self._seen = None, {}
+            missing = isinstance(error, FileNotFoundError) and not os.path.islink(self._root)
+            return self._keep(
+                Listing({}, () if missing else (Broken(self._root, unreadable(self._root, error).problem),))
+            )
+        return self._keep(self._gather()) if changed else self._listing
+
+    def _list(self, descriptor: int) -> bool:
+        status = os.fstat(descriptor)
+        if stamp(status) == self._stamp:
+            return False
+        self._stamp = stamp(status) if is_settled(status) else None
+        entries = sorted(entry for entry in os.listdir(descriptor) if not entry.startswith("."))
+        self._seen = {entry: self._seen.get(entry) or _Seen(os.fsencode(f"{entry}/{FILE_NAME}")) for entry in entries}
+        return True
+
+    def _look(self, descriptor: int) -> bool:
+        changed = False
+        for entry, seen in self._seen.items():
+            try:
+                status = os.stat(seen.file, dir_fd=descriptor)
+            except OSError:
+                status = None
+            if status is None or stamp(status) != seen.stamp:
+                # A file with another spelling is stamped too, or it would be read at every sweep.
+                changed |= self._look_closely(entry, seen)
+        return changed
+
+    def _look_closely(self, entry: str, seen: _Seen) -> bool:
+        before, folder = seen.found, self._root / entry
+        path = skill_file(folder)
+        if path is None:
+            seen.stamp, seen.found = None, _without_skill(folder)
+            return seen.found != before
+        try:
+            status = path.stat()
+            if stamp(status) == seen.stamp:
+                return False
+            seen.stamp = stamp(status) if is_settled(status) else None
+            seen.found = _load(path, status.st_mtime, before)
+        except OSError as error:
+            seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
+        except UnusableError as error:
+            seen.found = Broken(path, error.problem)
+            if error.problem.rule == "unreadable":  # the cause may pass
+                seen.stamp = None
+        return seen.found != before
+
+    def _gather(self) -> Listing:
+        skills: dict[str, Skill] = {}
+        broken: list[Broken] = []
+        winners: dict[str, str] = {}
+        for entry, seen in self._seen.items():
+            found = seen.found
+            if isinstance(found, Broken):
+                broken.append(found)
+                if found.path.parent != self._root:
+                    winners.setdefault(name_from_folder(entry), entry)
+            elif found and (winner := winners.setdefault(found.name, entry)) != entry:
+                message = f"The folder {winner!r} also gives the name {found.name}, and comes first. Rename one."
+                broken.append(Broken(found.path, Problem("error", "duplicate", None, message)))
+            elif found:
+                skills[found.name] = found
+        return Listing(dict(sorted(skills.items())), tuple(broken))
+
+    def _keep(self, listing: Listing) -> Listing:
+        if listing != self._listing:
+            self._listing = listing
+        return self._listing
+
+
+def _load(path: Path, modified: float, before: Skill | Broken | None) -> Skill:
+    raw = read_file(path)
+    if isinstance(before, Skill) and (before.path, before.digest) == (path, digest(raw)):
+        return replace(before, modified=modified)
+    name, text = name_from_folder(path.parent.name), decode(raw)
+    document = parse(text)
+    problems = [*form_problems(document, name, None, imported=True), *scan(text), *_dangling_links(path.parent)]
+    warnings = tuple(replace(problem, level="warning") for problem in problems)
+    return Skill(name, document.description, path, digest(raw), modified, warnings)
+
+
+def _dangling_links(folder: Path) -> list[Problem]:
+    with os.scandir(folder) as entries:
+        names = sorted(entry.name for entry in entries if entry.is_symlink() and not os.path.exists(entry))
+    return [Problem("warning", "link", None, f"The link {name!r} beside it points to nothing.") for name in names]
+
+
+def _without_skill(path: Path) -> Broken | None:
+    """A folder with no skill file is what a deletion leaves; anything else that was meant as a skill is reported."""
+    try:
+        os.listdir(path)
+    except NotADirectoryError:
+        if path.suffix.lower() == ".md" and path.stem.lower() != "readme":
+            message = f"A skill is a folder with a {FILE_NAME} in it. Use `skillbook skills import` on this file."
+            return Broken(path, Problem("error", "layout", None, message))
+    except OSError as error:
+        if os.path.lexists(path):
+            return Broken(path, unreadable(path, error).problem)
+    return None
