@@ -1,0 +1,100 @@
+"""`connect`: a token for the terminal, and the list of tokens. These cards are for one person's eyes."""
+
+import shlex
+from datetime import UTC, datetime
+
+from app.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, line, note, notice
+from app.permissions import DeniedError
+from app.rooms import Room
+from app.settings import Settings
+from app.tokens import Token, Tokens, label_of
+
+LISTED = 40
+
+
+class Connect:
+    def __init__(self, settings: Settings, tokens: Tokens) -> None:
+        self._http = settings.http
+        self._command = f"{settings.slack.command} connect"
+        self._tokens = tokens
+
+    async def answer(self, room: Room, words: tuple[str, ...]) -> Card:
+        try:
+            match [word.strip("`").lower() for word in words]:
+                case []:
+                    return await self._issue(room)
+                case ["list"]:
+                    return self._list(await self._tokens.visible(room))
+                case ["revoke", which]:
+                    return await self._revoke(room, which)
+                case _:
+                    return self._usage()
+        except DeniedError as error:
+            return notice(str(error))
+
+    async def _issue(self, room: Room) -> Card:
+        token, secret = await self._tokens.issue(room)
+        url = self._url()
+        parts: list[Part] = [
+            line(Bold(f"Use the skills of {label_of(room)} in your terminal")),
+            line("1. Run this on your machine:"),
+            Code(f"skillbook connect {shlex.quote(url)}"),
+            line("2. Paste this token when it asks. It is shown only now, and only to you:"),
+            Code(secret),
+            line("3. Run ", Mono("skillbook pull"), " to hand the skills to Claude Code, Codex and pi."),
+            note(
+                f"The token can only read. It works until {_day(token.expires_at)}, while you are in this channel. ",
+                "To end it sooner: ",
+                Mono(f"{self._command} revoke {token.id}"),
+            ),
+        ]
+        if not url.startswith("https://"):
+            parts.append(
+                note(
+                    "Plain HTTP is spoken only to your own machine, so this works only where the bot runs. ",
+                    "For other machines, an operator sets http.public_url to an https:// address.",
+                )
+            )
+        return Card("Your token for the terminal", tuple(parts))
+
+    def _url(self) -> str:
+        if self._http.public_url:
+            return self._http.public_url
+        host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._http.host, self._http.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self._http.port}"
+
+    def _list(self, tokens: list[Token]) -> Card:
+        if not tokens:
+            return Card("No tokens", (line("There are no tokens to show. ", Mono(self._command), " makes one."),))
+        more = f"{len(tokens) - LISTED} older ones are not shown. " if len(tokens) > LISTED else ""
+        hint = note(f"{more}To end one: ", Mono(f"{self._command} revoke ID"))
+        return Card("Tokens", (line(Bold("Tokens")), *map(_row, tokens[:LISTED]), hint))
+
+    async def _revoke(self, room: Room, which: str) -> Card:
+        revoked = await self._tokens.revoke(room, None if which == "all" else which)
+        if not revoked:
+            # What was typed is not repeated: it may be the secret itself.
+            cause = "no token for this channel" if which == "all" else "no token with that id"
+            hint = (Mono(f"{self._command} list"), " shows the ones that you can, with their ids.")
+            return Card("Nothing was revoked", (line(f"There is {cause} that you can revoke. ", *hint),))
+        summary = f"Revoked {len(revoked)} token{'s' * (len(revoked) > 1)}"
+        kept = note("Skills that were already pulled stay on their machines.")
+        return Card(summary, (line(Bold(summary)), *(_row(token, ended=True) for token in revoked[:LISTED]), kept))
+
+    def _usage(self) -> Card:
+        uses = {
+            "": "a read-only token for this channel's skills",
+            " list": "your tokens; for an approver, also everybody's for this channel",
+            " revoke ID": "end one of those",
+            " revoke all": "end all of those that are for this channel",
+        }
+        return Card("How to connect", tuple(line(Mono(self._command + how), f": {what}") for how, what in uses.items()))
+
+
+def _row(token: Token, *, ended: bool = False) -> Line:
+    dates = f" · made {_day(token.at)}" + ("" if ended else f" · expires {_day(token.expires_at)}")
+    return line(Mono(token.id), " · ", Person(token.owner), " · ", ChannelLink(token.channel), dates)
+
+
+def _day(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).date().isoformat()
