@@ -2,11 +2,13 @@
 
 import os
 import time
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from skills_store.document import FILE_NAME
 from skills_store.names import is_name, name_from_folder
+from skills_store.problems import Problem
 
 SPELLINGS = (FILE_NAME, "skill.md", "Skill.md", "SKILL.MD")
 
@@ -27,6 +29,14 @@ def is_settled(status: os.stat_result) -> bool:
 
 def skill_file(folder: Path) -> Path | None:
     return next((folder / name for name in SPELLINGS if os.path.lexists(f"{folder}/{name}")), None)
+
+
+def dangling_links(folder: Path) -> list[Problem]:
+    """Warnings for the links beside a skill's file that lead nowhere."""
+    names: list[str] = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        names = sorted(entry.name for entry in entries if entry.is_symlink() and not os.path.exists(entry))
+    return [Problem("warning", "link", None, f"The link {name!r} beside it points to nothing.") for name in names]
 
 
 def folders_named(root: Path, name: str) -> list[str]:

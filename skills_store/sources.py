@@ -8,9 +8,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skills_store.document import FILE_NAME, read_file, unreadable
+from skills_store.entries import dangling_links
 from skills_store.names import name_from_folder, name_from_title
 from skills_store.problems import Problem, UnusableError
 from skills_store.runbooks import SUFFIXES, as_skill, from_upload, runbook_name
+from skills_store.validation import DEFAULT_MAX_CHARS, validate
 
 __all__ = ["Candidate", "Discovery", "discover", "from_upload"]
 
@@ -38,6 +40,22 @@ class Candidate:
             raise UnusableError(self.problem.rule, self.problem.message, self.problem.line)
         raw = read_file(self.path)
         return as_skill(raw, name or self.name) if self.is_runbook else raw
+
+    def examine(
+        self, name: str | None = None, *, max_chars: int = DEFAULT_MAX_CHARS, secrets: Sequence[str] = ()
+    ) -> list[Problem]:
+        """What an import would find, errors first, by the lines of the file as its owner has it."""
+        name = name or self.name
+        try:
+            problems = validate(self.read(name), name, max_chars=max_chars, secrets=secrets, imported=True)
+            if not self.is_runbook:
+                return problems + dangling_links(self.path.parent)
+            own = validate(read_file(self.path), name, max_chars=max_chars, secrets=secrets, imported=True)
+        except UnusableError as error:
+            return [error.problem]
+        refused_for = {problem.rule for problem in own if problem.level == "error"}
+        others = [problem for problem in problems if problem.level == "error" and problem.rule not in refused_for]
+        return others + [problem for problem in own if problem.rule != "no-description"]
 
     def longer_names(self) -> Iterator[str]:
         """What to call it when its name is taken: with its folder in front, then the one above, and so on."""
@@ -98,8 +116,7 @@ def _walk(root: Path, exclude: Sequence[str], found: Discovery) -> None:
             elif is_folder and not is_link:
                 below.append((path, skill))
             elif skill:
-                dangles = " (a link to nothing)" if not os.path.exists(path) else ""
-                skill.left_behind.append(path.relative_to(skill.path.parent).as_posix() + dangles)
+                skill.left_behind.append(path.relative_to(skill.path.parent).as_posix())
             elif is_link and (is_folder or not os.path.exists(path) or path.suffix.lower() in SUFFIXES):
                 found.candidates.append(_linked(path))
             elif path.name.startswith("."):

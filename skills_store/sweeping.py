@@ -1,16 +1,15 @@
 """Lists a scope's skills, with one `stat` for each that has not changed."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from skills_store.document import FILE_NAME, decode, digest, parse, read_file, unreadable
-from skills_store.entries import is_settled, skill_file, stamp
-from skills_store.guard import scan
+from skills_store.document import FILE_NAME, MAX_FILE_BYTES, decode, digest, parse, read_file, unreadable
+from skills_store.entries import dangling_links, is_settled, skill_file, stamp
 from skills_store.names import name_from_folder
 from skills_store.problems import Problem, UnusableError
-from skills_store.validation import form_problems
+from skills_store.validation import validate
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +19,7 @@ class Skill:
     path: Path
     digest: str
     modified: float
-    problems: tuple[Problem, ...] = ()  # warnings
+    problems: Collection[Problem] = field(default=(), compare=False)  # warnings
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +82,6 @@ class Sweeper:
             except OSError:
                 status = None
             if status is None or stamp(status) != seen.stamp:
-                # A file with another spelling is stamped too, or it would be read at every sweep.
                 changed |= self._look_closely(entry, seen)
         return changed
 
@@ -134,17 +132,39 @@ def _load(path: Path, modified: float, before: Skill | Broken | None) -> Skill:
     raw = read_file(path)
     if isinstance(before, Skill) and (before.path, before.digest) == (path, digest(raw)):
         return replace(before, modified=modified)
-    name, text = name_from_folder(path.parent.name), decode(raw)
-    document = parse(text)
-    problems = [*form_problems(document, name, None, imported=True), *scan(text), *_dangling_links(path.parent)]
-    warnings = tuple(replace(problem, level="warning") for problem in problems)
-    return Skill(name, document.description, path, digest(raw), modified, warnings)
+    description = parse(decode(raw)).description
+    return Skill(name_from_folder(path.parent.name), description, path, digest(raw), modified, _Warnings(path))
 
 
-def _dangling_links(folder: Path) -> list[Problem]:
-    with os.scandir(folder) as entries:
-        names = sorted(entry.name for entry in entries if entry.is_symlink() and not os.path.exists(entry))
-    return [Problem("warning", "link", None, f"The link {name!r} beside it points to nothing.") for name in names]
+class _Warnings(Collection[Problem]):
+    """Found when first asked for: the guard costs several times the rest of a load, and a turn never asks."""
+
+    __slots__ = ("_found", "_path")
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._found: list[Problem] | None = None
+
+    def __iter__(self) -> Iterator[Problem]:
+        if self._found is None:
+            self._found = [replace(problem, level="warning") for problem in self._find()]
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, problem: object) -> bool:
+        return problem in iter(self)
+
+    def _find(self) -> list[Problem]:
+        folder = self._path.parent
+        try:
+            found = validate(
+                read_file(self._path), name_from_folder(folder.name), max_chars=MAX_FILE_BYTES, imported=True
+            )
+            return found + dangling_links(folder)
+        except UnusableError as error:
+            return [error.problem]
 
 
 def _without_skill(path: Path) -> Broken | None:

@@ -1,0 +1,76 @@
+"""`skillbook check`: could these files be imported?"""
+
+import os
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json
+
+if TYPE_CHECKING:
+    from skills_store.sources import Candidate
+
+commands = typer.Typer()
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", readable=False, help="SKILL.md files, Markdown runbooks, or folders of them."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help="Leave out files or folders, such as 'drafts' or '*.old.md'. Repeatable."),
+]
+
+
+@commands.command()
+def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> None:
+    """Validate skill files and runbooks. Needs no settings, and changes nothing."""
+    from skills_store.sources import discover
+
+    require_existing(paths)
+    candidates = discover(paths, exclude or ()).candidates
+    if not candidates:
+        fail("There is no SKILL.md or Markdown file there.")
+    counts: Counter[str] = Counter()
+    for candidate in candidates:
+        problems = candidate.examine()
+        levels = {problem.level for problem in problems}
+        counts.update(levels)
+        if as_json:
+            record = {"path": str(candidate.path), "name": candidate.name, "description": _description(candidate)}
+            say_json(record | {"ok": "error" not in levels, "problems": [asdict(problem) for problem in problems]})
+            continue
+        for problem in problems:
+            line = f":{problem.line}" if problem.line else ""
+            say_path(f"{candidate.path}{line}: {problem.level}: {problem.message} [{problem.rule}]")
+    if not as_json:
+        say(
+            f"{len(candidates)} checked: {len(candidates) - counts['error']} can be imported, "
+            f"{counts['error']} cannot; {counts['warning']} with warnings."
+        )
+    if counts["error"]:
+        raise typer.Exit(FAILURE)
+
+
+def require_existing(paths: list[Path]) -> None:
+    if missing := [str(path) for path in paths if not os.path.lexists(path)]:
+        fail(f"No such file or folder: {', '.join(missing)}", BAD_USAGE)
+
+
+def say_path(text: str) -> None:
+    """A file's name can hold bytes that are not text."""
+    say(os.fsencode(text).decode(errors="backslashreplace"))
+
+
+def _description(candidate: "Candidate") -> str | None:
+    from skills_store.document import decode, parse
+    from skills_store.guard import mask
+    from skills_store.problems import UnusableError
+
+    try:
+        return mask(parse(decode(candidate.read())).description)
+    except UnusableError:
+        return None

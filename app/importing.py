@@ -1,0 +1,188 @@
+"""Brings a tree of skills and runbooks into a scope, through the gate, one file at a time. Every call blocks."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from pathlib import PurePath
+
+from app.changes.edits import Applied, Put, Refused
+from app.changes.gate import Gate, Source
+from app.changes.ledger import OPERATOR, Ledger
+from app.settings import Settings, secret_values
+from skills_store.document import digest
+from skills_store.names import name_from_folder
+from skills_store.problems import Problem, UnusableError
+from skills_store.scopes import Scope
+from skills_store.sources import Candidate
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+
+_UNREADABLE = "unreadable"  # in place of a digest
+
+
+class Status(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    candidate: Candidate
+    name: str
+    status: Status
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Import:
+    """One run. What was imported is known from the revisions alone, so a run that was killed can be repeated."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        ledger: Ledger,
+        gate: Gate,
+        scope: Scope,
+        *,
+        replace: bool = False,
+        overwrite: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> None:
+        self._limits = settings.skills
+        self._secrets = secret_values(settings)
+        self._gate = gate
+        self._scope = scope
+        self._replace = replace or bool(overwrite)
+        self._overwrite = overwrite
+        self._dry_run = dry_run
+        folder = ledger.folder(scope)
+        if not dry_run and folder.path.exists():
+            with ledger.locked(scope):  # finishes the change that a killed run left pending
+                folder.discard_all_staged()
+        listing = folder.sweep() if dry_run else ledger.sweep(scope)
+        broken = (each.path.parent for each in listing.broken if each.path.parent.parent == folder.path)
+        self._current = {name_from_folder(path.name): _UNREADABLE for path in broken}
+        self._current |= {name: skill.digest for name, skill in listing.skills.items()}
+        self._count = len(listing.skills)
+        with database.transaction(writes=False) as connection:
+            self._imported = {revision.name: revision for revision in revisions.imported(connection, scope.key)}
+
+    def run(self, candidates: Sequence[Candidate]) -> Iterator[Result]:
+        """One result a candidate."""
+        first_with: dict[tuple[str, str], Candidate] = {}
+        known = {revision.origin for revision in self._imported.values()}
+        distinct = []
+        for candidate in sorted(candidates, key=lambda candidate: candidate.origin not in known):
+            try:
+                twin = first_with.setdefault((candidate.name, digest(candidate.read())), candidate)
+            except UnusableError as error:
+                yield Result(candidate, candidate.name, Status.REFUSED, str(error.problem))
+                continue
+            if twin is candidate or candidate.origin in known:
+                distinct.append(candidate)
+            else:
+                yield Result(candidate, candidate.name, Status.SKIPPED, f"It is a copy of {twin.path}.")
+        names = self._names(distinct, reserved={candidate.origin for candidate in candidates})
+        for candidate in distinct:
+            try:
+                yield self._take(candidate, names[candidate.origin])
+            except UnusableError as error:
+                yield Result(candidate, names[candidate.origin], Status.REFUSED, str(error.problem))
+
+    def _names(self, candidates: list[Candidate], reserved: set[str]) -> Mapping[str, str]:
+        """The name for each origin: the skill that it already is, or else the shortest name that is free."""
+        names = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
+        taken = set(names.values())
+
+        def claim(candidate: Candidate, choices: Iterator[str]) -> None:
+            if candidate.origin not in names and (name := next((n for n in choices if n not in taken), None)):
+                names[candidate.origin] = name
+                taken.add(name)
+
+        for each in candidates:
+            claim(each, (n for n in _choices(each) if n in self._current and self._current[n] == _digest(each, n)))
+        if self._replace:
+            # The same tree may have been checked out somewhere else: the most alike paths belong together.
+            pairs = [(each, name) for each in candidates for name in _choices(each) if name in self._imported]
+            for each, name in sorted(pairs, key=lambda pair: -_shared_tail(pair[0], self._imported[pair[1]])):
+                claim(each, iter([name]))
+        for each in candidates:
+            claim(each, iter([each.name] if self._replace or each.name not in self._current else []))
+        for each in candidates:
+            claim(each, (name for name in each.longer_names() if name not in self._current))
+            names.setdefault(each.origin, each.name)  # the gate refuses it
+        return names
+
+    def _take(self, candidate: Candidate, name: str) -> Result:
+        raw = candidate.read(name)
+        current = self._current.get(name)
+        if current == digest(raw):
+            return Result(candidate, name, Status.UNCHANGED)
+        if name not in self._overwrite and (reason := self._why_kept(name, digest(raw))):
+            return Result(candidate, name, Status.SKIPPED, reason)
+        status = Status.UPDATED if current else Status.CREATED
+        if self._dry_run:  # the gate would record its refusals
+            problems = self._examine(candidate, name) if current else self._make_room(self._examine(candidate, name))
+            return _judged(candidate, name, status, problems)
+        source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
+        # The gate counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
+        match self._gate.apply(self._scope, Put(name, raw, current), source):
+            case Applied(_, warnings):
+                if warnings and candidate.is_runbook:
+                    return _judged(candidate, name, status, self._examine(candidate, name))
+                return Result(candidate, name, status, warnings=warnings)
+            case Refused(reason):
+                own = _judged(candidate, name, Status.REFUSED, self._examine(candidate, name))
+                return Result(candidate, name, Status.REFUSED, own.reason or reason)
+        return Result(candidate, name, Status.UNCHANGED)
+
+    def _why_kept(self, name: str, new: str) -> str | None:
+        current, last = self._current.get(name), self._imported.get(name)
+        way_out = f"To take the file's text all the same, add --overwrite {name}."
+        if current is None:
+            return f"{name} was deleted since it was imported. {way_out}" if last and self._replace else None
+        if last is None:
+            return f"{name} was written in Slack or by hand, not imported. {way_out}"
+        if current != last.digest:
+            also = "" if new == last.digest else ", and so was the file"
+            return f"{name} was changed in Slack or by hand since it was imported{also}. {way_out}"
+        return None if self._replace else f"The file has changed since {name} was imported. Add --replace to update it."
+
+    def _examine(self, candidate: Candidate, name: str) -> list[Problem]:
+        return candidate.examine(name, max_chars=self._limits.max_chars, secrets=self._secrets)
+
+    def _make_room(self, problems: list[Problem]) -> list[Problem]:
+        if any(problem.level == "error" for problem in problems):
+            return problems
+        if self._count >= (limit := self._limits.max_skills):
+            return [Problem("error", "full", None, f"The scope would pass {limit} skills (skills.max_skills).")]
+        self._count += 1
+        return problems
+
+
+def _judged(candidate: Candidate, name: str, status: Status, problems: list[Problem]) -> Result:
+    if errors := [str(problem) for problem in problems if problem.level == "error"]:
+        return Result(candidate, name, Status.REFUSED, " ".join(errors[:5]))
+    return Result(candidate, name, status, warnings=tuple(map(str, problems)))
+
+
+def _choices(candidate: Candidate) -> Iterator[str]:
+    return chain([candidate.name], candidate.longer_names())
+
+
+def _digest(candidate: Candidate, name: str) -> str | None:
+    try:
+        return digest(candidate.read(name))
+    except UnusableError:  # it is reported when its turn comes
+        return None
+
+
+def _shared_tail(candidate: Candidate, revision: Revision) -> int:
+    return len(os.path.commonprefix([PurePath(path or "").parts[::-1] for path in (candidate.origin, revision.origin)]))
