@@ -1,7 +1,7 @@
 """Who did what, and who agreed. It holds no text of a message or a skill, and is never pruned."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select
@@ -34,6 +34,13 @@ def record(
     connection.execute(insert(audit), {"at": time.time(), **row})
 
 
-def trail(connection: Connection) -> Iterator[Record]:
-    for row in connection.execute(select(*(audit.c[field] for field in Record.__slots__)).order_by(audit.c.id)):
+def happened(connection: Connection, event: str, scope: str, name: str) -> bool:
+    found = select(audit.c.id).where(audit.c.event == event, audit.c.scope == scope, audit.c.name == name)
+    return connection.scalar(found.limit(1)) is not None
+
+
+def trail(connection: Connection, since: float = 0, scopes: Collection[str] = ()) -> Iterator[Record]:
+    """Oldest first. With no scopes, all of them."""
+    records = select(*(audit.c[field] for field in Record.__slots__)).where(audit.c.at >= since).order_by(audit.c.id)
+    for row in connection.execute(records.where(audit.c.scope.in_(scopes)) if scopes else records):
         yield Record(*row)

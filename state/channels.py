@@ -22,9 +22,15 @@ def add_alias(connection: Connection, old_id: str, new_id: str) -> None:
         connection.execute(upsert(connection, aliases).on_conflict_do_nothing(), row)
 
 
-def set_name(connection: Connection, channel: str, name: str) -> None:
-    statement = upsert(connection, channels).on_conflict_do_update(index_elements=["id"], set_={"name": name})
-    connection.execute(statement, {"id": channel, "name": name})
+def set_name(connection: Connection, channel: str, name: str, team: str | None = None) -> None:
+    """With the team, the operator can name a channel that has no skills yet."""
+    new = {"name": name} | ({"team": team} if team else {})
+    statement = upsert(connection, channels).on_conflict_do_update(index_elements=["id"], set_=new)
+    connection.execute(statement, {"id": channel, **new})
+
+
+def teams(connection: Connection) -> dict[str, str]:
+    return {row.id: row.team for row in connection.execute(select(channels)) if row.team}
 
 
 def names(connection: Connection) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
@@ -21,6 +22,17 @@ T = TypeVar("T")
 
 SQLITE_FILE = "skillbook.db"
 POSTGRES_THREADS = 6
+_LOCK_WAIT_S = 20
+_SCRUB_WAIT_MS = 200
+_SHRED_WAIT_S = 5
+_NOT_ALLOWED = "42501"  # the user in database_url lacks a privilege
+# PostgreSQL keeps a deleted row for as long as a transaction that began before the deletion is open.
+_OLDER_READERS = text("""
+    SELECT pg_snapshot_xmin(pg_current_snapshot()) < CAST(:now AS xid8) OR EXISTS (
+        SELECT FROM pg_stat_activity
+        WHERE datname = current_database() AND age(backend_xmin) > age(xid(CAST(:now AS xid8)))
+    )
+""")
 
 
 class Hidden(Protocol):
@@ -60,7 +72,11 @@ class Database:
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise DatabaseError(f"The database failed: {str(error.orig).partition(chr(10))[0]}") from error
+        except exc.TimeoutError as error:
+            raise DatabaseError("The database failed: no connection came free in time.") from error
         except exc.DatabaseError as error:
+            if getattr(error.orig, "sqlstate", None) == _NOT_ALLOWED:
+                raise DatabaseError(f"The database refused: {str(error.orig).partition(chr(10))[0]}") from error
             if type(error) is not exc.DatabaseError:  # its other subclasses are faults of ours
                 raise
             raise DatabaseError(f"The database cannot be read: {error.orig}") from error
@@ -78,11 +94,49 @@ class Database:
     async def write_in_order(self, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._door, self._within, True, work)
 
-    def scrub(self) -> None:
-        """Empties SQLite's log, which still holds the old pages of what was just erased."""
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads one moment of the database, for as long as it takes, and holds no writer up."""
+        with self.transaction(writes=False) as connection:
+            if self.shared:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            else:
+                connection.exec_driver_sql("BEGIN")
+            allow_pauses(connection)
+            connection.exec_driver_sql("SELECT count(*) FROM alembic_version").all()  # the first read fixes the moment
+            yield connection
+
+    def scrub(self) -> bool:
+        """Empties SQLite's log, which still holds the old pages of what was erased. A long reader prevents that."""
+        if self.shared:
+            return True
+        with self.transaction(writes=False) as connection:
+            # Writers wait while this does, so it must not wait for a backup to end.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+
+    def shred(self, *tables: Table) -> bool:
+        """Removes what was deleted from these tables from the files too. False if a long reader still needs it."""
         if not self.shared:
-            with self.transaction(writes=False) as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            return any(self.scrub() for _ in range(_SHRED_WAIT_S * 1000 // _SCRUB_WAIT_MS))
+        try:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.detach()  # so that its setting does not go back into the pool
+                connection.exec_driver_sql(f"SET lock_timeout = '{_SHRED_WAIT_S}s'")
+                now = connection.exec_driver_sql("SELECT pg_current_xact_id()::text").scalar()
+                deadline = time.monotonic() + _SHRED_WAIT_S
+                while connection.scalar(_OLDER_READERS, {"now": now}):
+                    if time.monotonic() > deadline:
+                        return False
+                    time.sleep(0.05)
+                # A plain VACUUM frees the space but leaves the bytes in it.
+                connection.exec_driver_sql(f"VACUUM FULL {', '.join(table.name for table in tables)}")
+        except exc.OperationalError:
+            return False
+        return True
 
     def close(self) -> None:
         self._door.shutdown()
@@ -99,6 +153,12 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
 
 
+def allow_pauses(connection: Connection) -> None:
+    """For a transaction that works on files between its statements, and so must not be taken for a paused replica."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
 def _sqlite(data_dir: Path) -> Engine:
     try:
         data_dir.mkdir(parents=True, exist_ok=True)
@@ -107,22 +167,36 @@ def _sqlite(data_dir: Path) -> Engine:
         raise DatabaseError(f"Cannot use {data_dir} as data_dir: {error.strerror}.") from error
     engine = create_engine(
         URL.create("sqlite", database=str(data_dir / SQLITE_FILE)),
-        connect_args={"timeout": 20, "isolation_level": None},
+        connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None},
         hide_parameters=True,
         pool_use_lifo=True,
     )
 
     @event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:
+        _use_wal(connection)
         # FULL, because what was acked must survive a power cut.
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
 
     return engine
 
 
-def _postgres(text: str, takeover_s: float) -> Engine:
+def _use_wal(connection: sqlite3.Connection) -> None:
+    """SQLite does not wait for its lock here, which matters when two processes open a new database together."""
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        try:
+            connection.executescript("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
+def _postgres(address: str, takeover_s: float) -> Engine:
     try:
-        url = make_url(text).set(drivername="postgresql+psycopg")
+        url = make_url(address).set(drivername="postgresql+psycopg")
     except (exc.ArgumentError, ValueError):
         raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
     engine = create_engine(

@@ -58,7 +58,11 @@ class LocalQueue:
         self._fill()
 
     async def start(self, handler: Handler) -> None:
-        for ticket in await self._database.read(inbox.waiting):
+        owed = set(await self._database.read(inbox.waiting))
+        # What came in before the start takes its place behind the older work.
+        owed |= {Ticket(item, *lane) for lane, items in self._lanes.items() for item in items}
+        self._lanes, self._ready = {}, {}
+        for ticket in sorted(owed, key=lambda ticket: ticket.id):
             self.stored(ticket)
         self._handler = handler
         self._fill()

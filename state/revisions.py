@@ -108,6 +108,11 @@ def digests(connection: Connection, scope: str) -> dict[str, str | None]:
     return {row.name: row.digest for row in rows}
 
 
+def scope_keys(connection: Connection) -> list[str]:
+    """The scopes that have a history."""
+    return list(connection.scalars(select(heads.c.scope).distinct()))
+
+
 def count(connection: Connection, scope: str) -> int:
     return connection.scalar(select(func.count(heads.c.digest)).where(heads.c.scope == scope)) or 0
 

@@ -1,60 +1,33 @@
 """The inbox run by several replicas, through procrastinate on PostgreSQL."""
 
 import asyncio
-import zlib
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, datetime
 
 import procrastinate
+import psycopg
 import structlog
 from procrastinate.exceptions import ConnectorException
-from procrastinate.jobs import Job, Status
-from procrastinate.manager import JobManager
 from procrastinate.worker import Worker
 from sqlalchemy import Connection, text
 
 from state.database import Database
 from state.errors import DatabaseError
 from state.inbox import Ticket
+from state.jobs import RECONNECT_S, Attempt, Jobs, attempt_of, queue_of
 from state.queue import Handler, channel_share
+from state.retention import DAY
 
 log = structlog.get_logger()
 
 TASK = "work"
-# Channels are spread over named queues, so that a worker can pass over one that has taken its share of the slots.
-QUEUES = [f"channels-{number}" for number in range(64)]
-POLL_S = 0.2  # nothing announces that a thread's next job has become free
+POLL_S = 0.2  # for jobs that another replica has set free
 
-# Work with no job: it was restored from a backup, or its job was lost as a connection broke.
 _JOBLESS = text("""
-    SELECT id, channel, thread FROM inbox WHERE finished_at IS NULL AND id NOT IN (
-        SELECT (args->>'item')::bigint FROM procrastinate_jobs WHERE status IN ('todo', 'doing')
+    SELECT id, channel, thread FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
+        SELECT FROM procrastinate_jobs WHERE (args->>'item')::bigint = inbox.id AND status IN ('todo', 'doing')
     ) ORDER BY id
 """)
-_ADOPTION_LOCK = text("SELECT pg_try_advisory_xact_lock(hashtext('skillbook adoption'))")
+_ADOPTION_LOCK = text("SELECT pg_advisory_xact_lock(hashtext('skillbook adoption'))")
 _FIRST_RANK = text("UPDATE inbox SET rank = 0 WHERE id = :id")
-
-
-class _FairJobs(JobManager):
-    def __init__(self, connector: procrastinate.BaseConnector, share: int) -> None:
-        super().__init__(connector)
-        self._share = share
-        self.held: dict[int | None, str] = {}
-
-    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
-        taken = Counter(self.held.values())
-        full = {queue for queue, count in taken.items() if count >= self._share}
-        job = await super().fetch_job([queue for queue in QUEUES if queue not in full] if full else None, worker_id)
-        if job:
-            self.held[job.id] = job.queue
-        return job
-
-    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        # If this fails, the job stays "doing" with no one at work on it, which `_rescue` puts right.
-        with suppress(ConnectorException):
-            await super().finish_job(job, status, delete_job)
 
 
 class SharedQueue:
@@ -64,26 +37,30 @@ class SharedQueue:
         self._drain_s = drain_s
         self._beat_s = takeover_s / 6
         self._silent_s = takeover_s * 2 / 3  # leaves time to notice and to resume
-        conninfo = database.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
         connector = procrastinate.PsycopgConnector(
-            conninfo=conninfo,
+            conninfo=database.engine.url.set(drivername="postgresql").render_as_string(hide_password=False),
             min_size=1,
             max_size=4,
             timeout=3,
             reconnect_timeout=2,  # give up early and try afresh, or the pool backs off for minutes
-            # Each query is its own transaction, so a paused replica holds no lock.
-            kwargs={"connect_timeout": 3, "autocommit": True},
+            kwargs={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+            configure=_autocommit,
         )
         self._app = procrastinate.App(connector=connector)
-        self._jobs = self._app.job_manager = _FairJobs(connector, channel_share(slots))
-        self._task = self._app.task(name=TASK, pass_context=True, retry=True)(self._run)
+        self._jobs = self._app.job_manager = Jobs(connector, channel_share(slots))
+        retry = procrastinate.RetryStrategy(wait=1)
+        self._app.task(name=TASK, pass_context=True, retry=retry)(self._run)
+        # Jobs are stored on the inbox's own connection, which is not async. This one is never opened.
+        self._storing = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
         self._worker: Worker | None = None
         self._loops: list[asyncio.Task[None]] = []
+        self._handling: set[asyncio.Task[None]] = set()
         self._draining = False
 
     def add(self, connection: Connection, ticket: Ticket) -> None:
-        job = self._task.configure(
-            queue=QUEUES[zlib.crc32(ticket.channel.encode()) % len(QUEUES)],
+        job = self._storing.configure_task(
+            TASK,
+            queue=queue_of(ticket.channel),
             lock=f"{ticket.channel}:{ticket.thread}",
             connection=connection.connection.driver_connection,
         )
@@ -97,74 +74,109 @@ class SharedQueue:
 
     async def start(self, handler: Handler) -> None:
         self._handler = handler
-        await self._app.open_async()
+        try:
+            await self._app.open_async()
+        except (ConnectorException, psycopg.Error) as error:
+            raise DatabaseError("The database failed while the queue was starting.") from error
+        await self._database.write_in_order(self._adopt)
         self._loops = [asyncio.create_task(self._work()), asyncio.create_task(self._watch())]
 
     async def drain(self) -> None:
         """Finishes the running work and takes no more, which the other replicas do."""
         self._draining = True
-        if self._loops:
-            self._loops[0].cancel()  # which procrastinate takes as a request to stop gracefully
-            await asyncio.wait(self._loops[:1])
-            self._loops[1].cancel()
-            await asyncio.gather(*self._loops, return_exceptions=True)
+        # Both are repeated: a starting worker forgets a stop, and the connection pool can swallow a cancellation.
+        while self._loops and not self._loops[0].done():
+            if self._worker:
+                self._worker.stop()  # type: ignore[no-untyped-call]
+            await asyncio.wait(self._loops[:1], timeout=POLL_S)
+        while left := {task for task in (*self._loops, *self._handling) if task.cancel()}:
+            await asyncio.wait(left, timeout=POLL_S)
         await self._app.close_async()
 
     async def _run(self, context: procrastinate.JobContext, item: int) -> None:
+        """Keeps the slot until the work is done, or another replica has taken it over."""
+        attempt = attempt_of(context.job)
+        released = self._jobs.held[attempt].released
+        handling = asyncio.create_task(self._handler(item, context.job.attempts))
+        self._handling.add(handling)
+        handling.add_done_callback(self._handling.discard)
+        handling.add_done_callback(lambda _: released.set())
         try:
-            await self._handler(item, context.job.attempts)
+            await released.wait()
+        except asyncio.CancelledError:
+            handling.cancel()
+            await asyncio.wait([handling])
+            raise
         finally:
-            self._jobs.held.pop(context.job.id, None)
+            del self._jobs.held[attempt]
+        # Work that was taken over is left to notice that itself, since it may have a duplicate post to delete.
+        if handling.done():
+            handling.result()
 
     async def _work(self) -> None:
-        """A procrastinate worker ends when its connection breaks, so a new one is started."""
         while not self._draining:
             self._jobs.held.clear()
             self._worker = Worker(
                 self._app,
                 concurrency=self._slots,
                 fetch_job_polling_interval=POLL_S,
-                abort_job_polling_interval=3600,
+                abort_job_polling_interval=DAY,
                 shutdown_graceful_timeout=self._drain_s,
-                delete_jobs="always",
                 install_signal_handlers=False,
-                update_heartbeat_interval=self._beat_s,
-                stalled_worker_timeout=self._silent_s,
+                update_heartbeat_interval=DAY,  # its own heartbeat ends at an outage or a drain; `_watch` sends ours
+                stalled_worker_timeout=DAY,  # a replica that was only paused stays on the register
             )
             try:
                 await self._worker.run()  # type: ignore[no-untyped-call]
             except ConnectorException:
                 log.warning("queue_lost_its_database")
             if not self._draining:
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(RECONNECT_S)
 
     async def _watch(self) -> None:
-        unattended: set[int | None] = set()
+        unattended: set[Attempt] = set()
+        reachable = True
         while True:
             try:
-                unattended = await self._rescue(unattended)
-                await self._database.write(self._adopt)
-            except (ConnectorException, DatabaseError):
+                unattended = await self._check_own(unattended)
+                if reachable:  # after an outage, the others get one beat to show that they are alive
+                    await self._rescue()
+                reachable = True
+            except ConnectorException:
                 log.warning("takeover_check_failed")
-            await asyncio.sleep(self._beat_s)
+                reachable = False
+            await asyncio.sleep(self._beat_s if reachable else min(self._beat_s, RECONNECT_S))
 
-    async def _rescue(self, suspects: set[int | None]) -> set[int | None]:
-        """Hands out again the jobs of silent replicas, and our own that were left "doing" at two checks running."""
+    async def _check_own(self, suspects: set[Attempt]) -> set[Attempt]:
+        """Sends the heartbeat, lets go of jobs that were taken over, and frees those unattended at two checks."""
         worker_id = self._worker.worker_id if self._worker else None
-        unattended: list[Job] = []
-        if worker_id is not None:
-            await self._jobs.update_heartbeat(worker_id)  # a draining worker has stopped sending its own
-            doing = await self._jobs.list_jobs_async(status="doing", worker_id=worker_id)
-            unattended = [job for job in doing if job.id not in self._jobs.held]
-        stalled = await self._jobs.get_stalled_jobs(seconds_since_heartbeat=self._silent_s)
-        for job in [*stalled, *(job for job in unattended if job.id in suspects)]:
-            with suppress(ConnectorException):  # another replica was quicker
-                await self._jobs.retry_job(job, retry_at=datetime.fromtimestamp(0, UTC))
+        if worker_id is None:
+            return set()
+        await self._jobs.update_heartbeat(worker_id)
+        held = dict(self._jobs.held)
+        doing = {attempt_of(job): job for job in await self._jobs.list_jobs_async(status="doing", worker_id=worker_id)}
+        for attempt in held.keys() - doing.keys():
+            held[attempt].released.set()
+        unattended = doing.keys() - self._jobs.held.keys()
+        for attempt in unattended & suspects:
+            await self._jobs.retry_job(doing[attempt])
+        return unattended
+
+    async def _rescue(self) -> None:
+        """Hands out again the jobs of replicas that have gone silent."""
+        for job in await self._jobs.get_stalled_jobs(seconds_since_heartbeat=self._silent_s):
+            if attempt_of(job) not in self._jobs.held:
+                await self._jobs.retry_job(job)
                 log.info("work_taken_over", item=job.task_kwargs["item"])
-        return {job.id for job in unattended}
 
     def _adopt(self, connection: Connection) -> None:
-        if connection.scalar(_ADOPTION_LOCK):
-            for row in connection.execute(_JOBLESS).all():
-                connection.execute(_FIRST_RANK, {"id": row.id})
-                self.add(connection, Ticket(*row))
+        """Work that was restored from a backup has no job yet."""
+        connection.execute(_ADOPTION_LOCK)
+        for row in connection.execute(_JOBLESS).all():
+            connection.execute(_FIRST_RANK, {"id": row.id})
+            self.add(connection, Ticket(*row))
+
+
+async def _autocommit(connection: psycopg.AsyncConnection) -> None:
+    """Each query is its own transaction, so a paused replica holds no lock."""
+    await connection.set_autocommit(True)

@@ -79,6 +79,7 @@ channels = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("name", Text),
+    Column("team", Text),
     Column("pattern", Text),
 )
 
