@@ -98,7 +98,9 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
         case Write() | Put() if edit.base not in (ANY, digest_of(current)):
             if edit.base is None:
                 raise UnusableError("exists", f"{edit.name} already exists. Read it first, or choose another name.")
-            raise UnusableError("stale", f"{edit.name} has changed since it was read. Read it again, and redo the change.")
+            raise UnusableError(
+                "stale", f"{edit.name} has changed since it was read. Read it again, and redo the change."
+            )
         case Write():
             return edits.compose(edit.name, edit.description, edit.content, current)
         case Put():

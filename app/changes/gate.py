@@ -3,6 +3,7 @@
 Permission comes before this, in `desk`; the operator's commands start here.
 """
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ from skills_store.names import check_name, nearest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
 from skills_store.validation import validate
-from state import approvals, audit, inbox, revisions
+from state import approvals, audit, inbox, revisions, tables
 from state.database import Database
 from state.inbox import Claim
 from state.revisions import Revision
@@ -77,7 +78,9 @@ class Gate:
 
         return self._change((scope,), edit.name, source, plan)
 
-    def move(self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source) -> Applied | Unchanged | Refused:
+    def move(
+        self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source
+    ) -> Applied | Unchanged | Refused:
         def plan(connection: Connection) -> Planned | Unchanged:
             raw = self._current(connection, scope, name)
             if raw is None:
@@ -134,7 +137,7 @@ class Gate:
         with self._ledger.locked(scope) as connection:
             try:
                 check_name(name)
-                on_disk = folder.locate(name).exists()
+                on_disk = os.path.lexists(folder.locate(name))
                 if on_disk:
                     folder.remove(name)
                 folder.discard_all_staged()
@@ -142,10 +145,16 @@ class Gate:
                 return Refused(str(error), "disk")
             proposals = approvals.erase_skill(connection, scope.key, name)
             count = revisions.purge(connection, scope.key, name)
-            if not (on_disk or proposals or count):
+            if on_disk or proposals or count:
+                audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
+            elif not audit.happened(connection, "purge", scope.key, name):  # a repeat finishes what was held up
                 return Refused(str(self._missing(connection, scope, name)), "missing")
-            audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
-        self._database.scrub()
+        if not self._database.shred(tables.revisions, tables.proposals):
+            return Refused(
+                f"{name} is erased, but a backup or another long reader keeps its old bytes in the database's files. "
+                "Purge it again when that has ended.",
+                "busy",
+            )
         return count
 
     def _change(
@@ -172,7 +181,9 @@ class Gate:
         with self._ledger.locked(*scopes) as connection:  # taking the lock finishes it
             done = revisions.by_id(connection, revision.id)
         if done is None:
-            return Refused("The file could not be replaced, or was edited by hand just now. Nothing was changed.", "disk")
+            return Refused(
+                "The file could not be replaced, or was edited by hand just now. Nothing was changed.", "disk"
+            )
         return Applied(done, warnings)
 
     def _current(self, connection: Connection, scope: Scope, name: str) -> bytes | None:
@@ -206,11 +217,14 @@ class Gate:
     def _check_room(self, connection: Connection, scope: Scope) -> None:
         if revisions.count(connection, scope.key) >= self._max_skills:
             raise UnusableError(
-                "full", f"This scope has reached its limit of {self._max_skills} skills (skills.max_skills). Delete one first."
+                "full",
+                f"This scope has reached its limit of {self._max_skills} skills (skills.max_skills). Delete one first.",
             )
 
     def _missing(self, connection: Connection, scope: Scope, name: str) -> UnusableError:
-        return UnusableError("missing", no_such_skill(name, [n for n, d in revisions.digests(connection, scope.key).items() if d]))
+        return UnusableError(
+            "missing", no_such_skill(name, [n for n, d in revisions.digests(connection, scope.key).items() if d])
+        )
 
     def _revision(
         self, scope: Scope, name: str, action: str, before: bytes | None, after: bytes | None, source: Source

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from app.changes.edits import action_of, digest_of
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
-from skills_store.scopes import Scope
+from skills_store.scopes import Scope, scopes_on_disk
 from state import approvals, audit, revisions
 from state.approvals import Status
 from state.database import Database
@@ -27,10 +27,10 @@ _BATCH = 20
 class Ledger:
     def __init__(self, database: Database, data_dir: Path) -> None:
         self._database = database
-        self._root = data_dir / "skills"
+        self.root = data_dir / "skills"
 
     def folder(self, scope: Scope | str) -> SkillFolder:
-        return SkillFolder(self._root / str(scope))
+        return SkillFolder(self.root / str(scope))
 
     @contextmanager
     def locked(self, *scopes: Scope | str) -> Iterator[Connection]:
@@ -43,6 +43,11 @@ class Ledger:
                 for revision in revisions.pending(connection, key):
                     self._finish(connection, revision)
             yield connection
+
+    def scopes(self) -> list[Scope]:
+        """The scopes that have a folder or a history."""
+        with self._database.transaction(writes=False) as connection:
+            return sorted({*scopes_on_disk(self.root), *map(Scope, revisions.scope_keys(connection))})
 
     def recover(self) -> None:
         """Finishes the changes that a crash left half made."""
