@@ -1,0 +1,98 @@
+"""`skillbook skills import`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.commands.check import Exclude, Paths, require_existing, say_path
+from adapters.cli.output import FAILURE, AsJson, fail, say, say_json
+from adapters.cli.workbench import ScopeOption, open_workbench
+
+if TYPE_CHECKING:
+    from app.importing import Result
+    from skills_store.sources import Discovery
+
+
+def import_skills(
+    context: typer.Context,
+    paths: Paths,
+    scope: ScopeOption,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")] = False,
+    exclude: Exclude = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Update imported skills, unless they were changed here since.")
+    ] = False,
+    overwrite: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="As --replace, and update this skill even if it was changed here."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring SKILL.md folders and Markdown runbooks into a scope."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from app.importing import Import, Status
+    from skills_store.sources import discover
+
+    require_existing(paths)
+    with open_workbench(context) as bench:
+        target = bench.scope(scope)
+        found = discover(paths, exclude or ())
+        if not found.candidates and not exclude:
+            fail("There is no SKILL.md or Markdown file there.")
+        job = Import(
+            bench.settings,
+            bench.database,
+            bench.ledger,
+            bench.gate,
+            target,
+            replace=replace,
+            overwrite=overwrite or (),
+            dry_run=dry_run,
+        )
+        console = Console(stderr=True)
+        steps = job.run(found.candidates)
+        if console.is_terminal:
+            steps = iter(track(steps, "Importing", len(found.candidates), console=console, transient=True))
+        results = sorted(steps, key=lambda result: result.candidate.path)
+    if as_json:
+        _as_json(results, found)
+    else:
+        _report(results, found, dry_run=dry_run)
+        counts = Counter(result.status for result in results) + Counter({Status.SKIPPED: len(found.passed_over)})
+        summary = ", ".join(f"{counts[status]} {status}" for status in Status)
+        say(f"Dry run, nothing was changed. {target} would have: {summary}." if dry_run else f"{target}: {summary}.")
+    if any(result.status == Status.REFUSED for result in results):
+        raise typer.Exit(FAILURE)
+
+
+def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> None:
+    """What went well comes first, so that what needs attention ends up beside the summary."""
+    for result in results:
+        candidate = result.candidate
+        if result.status in ("created", "updated"):
+            verb = f"would be {result.status}" if dry_run else result.status
+            clash = f" ({candidate.name} is taken)" if result.name != candidate.name else ""
+            say_path(f"{verb} {result.name}{clash}, from {candidate.path}")
+            for warning in result.warnings:
+                say(f"  warning: {warning}")
+            if candidate.left_behind:
+                say_path(f"  left behind: {', '.join(candidate.left_behind)}")
+    for path, reason in found.passed_over:
+        say_path(f"skipped {path}: {reason}")
+    for status in ("skipped", "refused"):
+        for result in results:
+            if result.status == status:
+                say_path(f"{status} {result.candidate.path}: {result.reason}")
+
+
+def _as_json(results: list["Result"], found: "Discovery") -> None:
+    keys = ("path", "name", "status", "reason", "warnings", "left_behind")
+    for each in results:
+        source = each.candidate
+        values = (str(source.path), each.name, each.status, each.reason, each.warnings, source.left_behind)
+        say_json(dict(zip(keys, values, strict=True)))
+    for path, reason in found.passed_over:
+        say_json(dict(zip(keys, (str(path), None, "skipped", reason, (), ()), strict=True)))
