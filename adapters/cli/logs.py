@@ -15,7 +15,8 @@ from structlog.typing import EventDict
 MASK = "[secret]"
 
 
-def configure_logs(secrets: Iterable[str] = ()) -> None:
+def configure_logs(secrets: Iterable[str] = (), *, quiet: bool = False) -> None:
+    """`quiet` is for a command that reports failures in its own words: only a crash is logged."""
     stderr = _Stderr(secrets)
     structlog.configure(
         processors=[
@@ -25,7 +26,7 @@ def configure_logs(secrets: Iterable[str] = ()) -> None:
             _without_exception_text,
             structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
         ],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL if quiet else logging.INFO),
         logger_factory=lambda *_: stderr,
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries(logging.WARNING)], force=True)

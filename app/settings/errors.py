@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pydantic_core import ErrorDetails
 
 from app.settings.root import DERIVED, Settings
-from app.settings.sections import ChannelSettings, PatternSettings, Table, folded
+from app.settings.sections import ChannelSettings, PatternSettings, People, Table, folded
 
 _SECRET_KEY = re.compile(r"token$|secret$|key$|password$", re.I)
 _WORDING = {
@@ -63,7 +63,7 @@ def _hint(location: Sequence[str]) -> str:
         top = ", above the first table" if "." not in elsewhere[0] else ""
         return f"Did you mean {elsewhere[0]}{top}?"
     if tables[:1] == ["channels"]:
-        known, tables = _keys(ChannelSettings), tables[2:]
+        known, tables = _keys(People if tables[2:] else ChannelSettings), []
     prefix = "".join(f"{table}." for table in tables)
     beside = [each.removeprefix(prefix) for each in known if each.startswith(prefix)]
     close = get_close_matches(key.lower(), beside, 1)

@@ -15,7 +15,12 @@ T = TypeVar("T")
 
 def _as_list(value: object) -> object:
     """A variable has no brackets: `U1,U2`."""
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    if parts := [part.strip() for part in value.split(",") if part.strip()]:
+        return parts
+    # An empty allow list admits everyone, so one must never come about by accident.
+    raise ValueError("names nothing. For an empty list, write []")
 
 
 def _lower(value: object) -> object:

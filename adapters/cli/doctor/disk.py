@@ -1,0 +1,112 @@
+"""The folders, the skill files in them, and the settings that name skills or scopes."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+
+from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
+from app.settings import Settings
+from skills_store.folder import Listing, SkillFolder
+from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk
+
+_LOW_DISK_MIB = 100
+
+
+def check_folders(settings: Settings) -> list[Finding]:
+    return [*_data_dir(settings), *_agent_dir(settings)]
+
+
+def check_skills(settings: Settings) -> list[Finding]:
+    root = settings.data_dir / "skills"
+    try:
+        listings = {scope: SkillFolder(root / scope.key).sweep() for scope in scopes_on_disk(root)}
+    except OSError as failure:
+        return [error("skills", f"Cannot read {failure.filename}: {failure.strerror}.", "Give it to the bot's user.")]
+    bundled = SkillFolder(settings.agent.dir / "skills").sweep()
+    managed = counted(sum(len(listing.skills) for listing in listings.values()), "skill")
+    return [
+        ok("skills", f"{managed} in {counted(len(listings), 'scope')}, and {len(bundled.skills):,} bundled."),
+        *(finding for listing in (*listings.values(), bundled) for finding in _files(listing)),
+        *_empty_scopes(settings, listings),
+        *_loadouts(settings, listings, bundled),
+    ]
+
+
+def _data_dir(settings: Settings) -> Iterator[Finding]:
+    folder = settings.data_dir
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+        free_mib = shutil.disk_usage(nearest).free // 2**20
+    except OSError as failure:
+        message = f"Cannot write in {nearest}: {failure.strerror}."
+        yield error("folders", message, "Set data_dir to a folder that the bot's user may write.")
+        return
+    if free_mib < _LOW_DISK_MIB:
+        yield warning("folders", f"{folder} has {free_mib} MiB free.", "Free some space: a full disk refuses changes.")
+    else:
+        yield ok("folders", f"{folder} can be written." if nearest == folder else f"{folder} can be made.")
+
+
+def _agent_dir(settings: Settings) -> Iterator[Finding]:
+    folder = settings.agent.dir
+    if not os.path.isdir(folder):
+        if folder != settings.base_dir / "agent":
+            yield error("folders", f"agent.dir, {folder}, is not a folder.", "Create it, or correct agent.dir.")
+        return
+    instructions = folder / "instructions.md"
+    try:
+        if os.path.lexists(instructions):
+            instructions.read_text(encoding="utf-8-sig")
+    except OSError as failure:
+        yield error("folders", f"Cannot read {instructions}: {failure.strerror}.", "Let the bot's user read it.")
+    except UnicodeDecodeError:
+        yield error("folders", f"{instructions} is not UTF-8 text.", "Save it again with the encoding UTF-8.")
+
+
+def _files(listing: Listing) -> Iterator[Finding]:
+    for broken in listing.broken:
+        yield error("skills", f"{broken.path}: {broken.problem}", "Mend or remove it; until then the bot skips it.")
+    if doubtful := [skill for skill in listing.skills.values() if skill.problems]:
+        folder = doubtful[0].path.parent.parent
+        names = ", ".join(skill.name for skill in doubtful[:5]) + (", …" if len(doubtful) > 5 else "")
+        message = f"{counted(len(doubtful), 'skill')} loaded with warnings: {names}"
+        yield warning("skills", message, f"See them with `skillbook check {folder}`.")
+
+
+def _inherited(settings: Settings) -> Iterator[tuple[str, Scope]]:
+    yield from (("skills.also_read", scope) for scope in settings.skills.also_read)
+    for key, channel in settings.channels.items():
+        yield from ((f"channels.{key}.also_read", scope) for scope in channel.also_read)
+    for key, pattern in settings.patterns.items():
+        yield from ((f'channels."{key}".also_read', scope) for scope in pattern.also_read)
+        if pattern.propose_to:
+            yield f'channels."{key}".propose_to', pattern.propose_to
+
+
+def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iterator[Finding]:
+    for key, scope in _inherited(settings):
+        if scope not in listings or not listings[scope].skills:
+            message = f"{key} names {scope}, which has no skills."
+            yield warning("skills", message, "Compare it with `skillbook skills scopes`, or import skills there.")
+
+
+def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Listing) -> Iterator[Finding]:
+    loadouts = [("agent.skills", settings.agent.skills, list(listings))]
+    by_pattern = [scope for each in settings.patterns.values() for scope in (*each.also_read, each.propose_to)]
+    for key, channel in settings.channels.items():
+        read = (*settings.skills.also_read, *channel.also_read, *by_pattern)
+        own = [scope for scope in listings if scope.level is settings.skill_scope]
+        if settings.skill_scope is ScopeLevel.CHANNEL:
+            own = [scope for scope in own if scope.id == key]
+        loadouts.append(
+            (f"channels.{key}.skills", channel.skills, [*own, *(each for each in listings if each in read)])
+        )
+    for key, names, scopes in loadouts:
+        within_reach = {*bundled.skills, *(name for scope in scopes for name in listings[scope].skills)}
+        for name in sorted(set(names or ()) - within_reach):
+            close = get_close_matches(name, within_reach, 1)
+            fix = f"Did you mean {close[0]}?" if close else "Create the skill, or take its name out of the list."
+            yield warning("loadout", f"{key} lists {name}, and no skill within its reach has that name.", fix)

@@ -1,0 +1,186 @@
+"""The Slack app: its tokens and scopes, and every id that the settings name."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from urllib.parse import urlsplit
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
+from adapters.slack.manifest import BOT_SCOPES, manifest, purpose
+from app.settings import Secrets, Settings, SettingsError
+from app.settings.secrets import WHERE_TO_FIND
+
+_TIMEOUT_S = 10
+_NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
+_PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
+
+Check = Callable[[str], Awaitable[Finding | None]]
+
+
+async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
+    unusable = secrets.problems(settings.slack.mode)
+    findings = [error("tokens", f"{name} {problem}.", _replace(name)) for name, problem in unusable.items()]
+    if settings.slack.mode == "http":
+        findings += _http_mode(settings)
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
+        client = AsyncWebClient(secrets.bot_token, base_url=settings.slack.api_url, session=session, retry_handlers=[])
+        try:
+            if settings.slack.mode == "socket" and "SLACK_APP_TOKEN" not in unusable:
+                findings.append(await _app_token(client, secrets.app_token))
+            if "SLACK_BOT_TOKEN" not in unusable:
+                findings += await _Workspace(client, settings).check()
+        except _NO_ANSWER as failure:
+            host = urlsplit(settings.slack.api_url).hostname
+            cause = _code(failure) if isinstance(failure, SlackApiError) else type(failure).__name__
+            fix = "Check the network, any HTTPS_PROXY, and slack.api_url; then try again."
+            findings.append(error("slack", f"Slack's API at {host} did not answer as it should ({cause}).", fix))
+    return findings
+
+
+def _http_mode(settings: Settings) -> list[Finding]:
+    try:
+        url = manifest(settings)["settings"]["interactivity"]["request_url"]
+    except SettingsError:
+        return [warning("slack", "http.public_url is not set.", "Set it, so that `skillbook manifest` can name it.")]
+    if not url.startswith("https://"):
+        return [warning("slack", "Slack calls only https:// addresses.", "Put TLS in front, and set http.public_url.")]
+    return [ok("slack", f"Slack is to call {url}. Only such a call can prove the signing secret.")]
+
+
+async def _app_token(client: AsyncWebClient, token: str) -> Finding:
+    try:
+        # The address is not connected to: a second socket would take events away from a running bot.
+        await client.apps_connections_open(app_token=token)
+    except SlackApiError as failure:
+        return _refused("SLACK_APP_TOKEN", failure)
+    return ok("tokens", "SLACK_APP_TOKEN can open a socket.")
+
+
+class _Workspace:
+    def __init__(self, client: AsyncWebClient, settings: Settings) -> None:
+        self._client = client
+        self._settings = settings
+        self._team = ""
+        self._organisation: str | None = None
+        channels = settings.channels.values()
+        lists = [settings.slack.approvers, settings.slack.admins]
+        lists += [people for channel in channels for people in (channel.approvers, channel.admins) if people]
+        self._approvers = [user for people in lists for user in people.users]
+        self._groups = [group for people in lists for group in people.groups]
+
+    async def check(self) -> list[Finding]:
+        try:
+            identity = await self._client.auth_test()
+        except SlackApiError as failure:
+            return [_refused("SLACK_BOT_TOKEN", failure)]
+        if not identity.get("bot_id"):
+            return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", _replace("SLACK_BOT_TOKEN"))]
+        self._team, self._organisation = identity["team_id"], identity.get("enterprise_id")
+        granted = next((value for name, value in identity.headers.items() if name.lower() == "x-oauth-scopes"), None)
+        allow = self._settings.slack.allow
+        return [
+            ok("tokens", f"SLACK_BOT_TOKEN is @{identity.get('user')} in {identity.get('team')} ({self._team})."),
+            *_scopes(granted),
+            *await self._each("people", "member", (*self._approvers, *allow.users), self._person),
+            *await self._each("groups", "user group", (*self._groups, *allow.groups), self._group),
+            *await self._each("channels", "channel", (*allow.channels, *self._settings.channels), self._channel),
+        ]
+
+    async def _each(self, name: str, noun: str, ids: Iterable[str], check: Check) -> list[Finding]:
+        unique = list(dict.fromkeys(ids))
+        findings: list[Finding] = []
+        for place, each in enumerate(unique):
+            try:
+                finding = await self._patiently(check, each)
+            except SlackApiError as failure:
+                if _is_passing(failure):
+                    left = counted(len(unique) - place, noun)
+                    message = f"{left} went unchecked, as Slack is busy ({_code(failure)})."
+                    return [*findings, warning(name, message, "Run doctor again in a minute.")]
+                message = f"Slack will not show the {noun} {each} ({_code(failure)})."
+                finding = error(name, message, _FIXES.get(_code(failure), "Correct or remove that id in the settings."))
+            findings += [finding] if finding else []
+        return findings or ([ok(name, f"Found the {counted(len(unique), noun)} in the settings.")] if unique else [])
+
+    async def _patiently(self, check: Check, each: str) -> Finding | None:
+        try:
+            return await check(each)
+        except SlackApiError as failure:
+            wait = str(failure.response.headers.get("Retry-After", ""))
+            if not wait.isdigit() or int(wait) > _TIMEOUT_S:
+                raise
+        await asyncio.sleep(int(wait))
+        return await check(each)
+
+    async def _person(self, user: str) -> Finding | None:
+        person = (await self._client.users_info(user=user))["user"]
+        organisation = (person.get("enterprise_user") or {}).get("enterprise_id")
+        colleague = person.get("team_id") == self._team or (organisation and organisation == self._organisation)
+        kinds = {
+            "deactivated": person.get("deleted"),
+            "a bot": person.get("is_bot"),
+            "a guest": person.get("is_restricted") or person.get("is_ultra_restricted"),
+            "from another organisation": not colleague,
+        }
+        kind = next((kind for kind, is_so in kinds.items() if is_so), None)
+        if kind and user in self._approvers:
+            message = f"{user} ({person.get('name')}) is {kind}, and so can never approve."
+            return warning("people", message, "Name a full member of this workspace instead.")
+        return None
+
+    async def _group(self, group: str) -> Finding | None:
+        if (await self._client.usergroups_users_list(usergroup=group))["users"]:
+            return None
+        return warning("groups", f"The user group {group} is empty or disabled.", "Add people to it in Slack.")
+
+    async def _channel(self, channel: str) -> Finding | None:
+        facts = (await self._client.conversations_info(channel=channel))["channel"]
+        if facts.get("is_archived"):
+            return warning("channels", f"#{facts.get('name')} ({channel}) is archived.", "Take it out of the settings.")
+        if facts.get("is_member") is False:
+            return warning(
+                "channels", f"The bot is not in #{facts.get('name')} ({channel}).", "Invite it with /invite."
+            )
+        return None
+
+
+_FIXES = {
+    "missing_scope": _REINSTALL,
+    "plan_upgrade_required": "User groups need a paid Slack plan. List the people under `users` instead.",
+    "channel_not_found": "If it is private, invite the bot. Otherwise correct the id in the settings.",
+}
+
+
+def _scopes(header: str | None) -> list[Finding]:
+    if header is None:
+        return [warning("scopes", "Slack did not list the token's scopes.", "Compare them with `skillbook manifest`.")]
+    granted = {scope.strip() for scope in header.split(",")}
+    if missing := [f"{scope} (to {purpose(scope)})" for scope in BOT_SCOPES if scope not in granted]:
+        return [error("scopes", f"The bot lacks {', '.join(missing)}.", _REINSTALL)]
+    return [ok("scopes", f"The bot has all {len(BOT_SCOPES)} scopes that it needs.")]
+
+
+def _refused(variable: str, failure: SlackApiError) -> Finding:
+    if _is_passing(failure):
+        raise failure  # it says nothing about the token
+    return error("tokens", f"Slack refused {variable} ({_code(failure)}).", _replace(variable))
+
+
+def _replace(variable: str) -> str:
+    return f"Set it, in the environment or in .env, to {WHERE_TO_FIND[variable]}."
+
+
+def _is_passing(failure: SlackApiError) -> bool:
+    return _code(failure) in _PASSING or _code(failure).startswith("HTTP")
+
+
+def _code(failure: SlackApiError) -> str:
+    """The library gives a raw response in place of its own when the body is not JSON."""
+    body = getattr(failure.response, "data", None)
+    if isinstance(body, dict) and body.get("error"):
+        return str(body["error"])
+    return f"HTTP {getattr(failure.response, 'status_code', None) or failure.response.status}"
