@@ -1,10 +1,9 @@
 """Brings a tree of skills and runbooks into a scope, through the gate, one file at a time. Every call blocks."""
 
-import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import PurePath
 
 from app.changes.edits import Applied, Put, Refused
@@ -185,4 +184,5 @@ def _digest(candidate: Candidate, name: str) -> str | None:
 
 
 def _shared_tail(candidate: Candidate, revision: Revision) -> int:
-    return len(os.path.commonprefix([PurePath(path or "").parts[::-1] for path in (candidate.origin, revision.origin)]))
+    ours, theirs = (reversed(PurePath(path or "").parts) for path in (candidate.origin, revision.origin))
+    return sum(takewhile(bool, map(str.__eq__, ours, theirs)))

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from skills_store.prose import summary
 FILE_NAME = "SKILL.md"
 MAX_FILE_BYTES = 1024 * 1024
 MAX_DESCRIPTION = 1024
+
+_PREAMBLE = re.compile(r"(?:\s*+(?:<!--.*?-->|#[^\r\n]*+))++", re.DOTALL)  # comments and titles
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,10 @@ def decode(raw: bytes) -> str:
 def parse(text: str) -> Document:
     header = read_header(text)
     problems = header.problems
-    description = header.text_of("description").replace("\r\n", "\n")
+    description = header.text_of("description")
+    if not header.opening and (description := _misplaced_description(text)):
+        message = "The header is not at the top of the file, so other programs will miss it. Move it there."
+        problems += (Problem("warning", "header", 1, message),)
     if not description:
         description = summary(header.body) or header.text_of("title")
         if not description:
@@ -72,6 +78,14 @@ def parse(text: str) -> Document:
         message = "The header gives no description, so one is taken from the text."
         problems += (Problem("warning", "no-description", None, message),)
     return Document(description, header.body, header.fields, problems)
+
+
+def _misplaced_description(text: str) -> str:
+    preamble = _PREAMBLE.match(text)
+    try:
+        return read_header(text[preamble.end() :]).text_of("description") if preamble else ""
+    except UnusableError:
+        return ""
 
 
 def _check_size(size: int) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 import yaml
@@ -12,6 +12,8 @@ from skills_store.problems import Problem, UnusableError
 
 MAX_HEADER_CHARS = 32_000
 _MAX_DEPTH = 20
+_MAX_WARNINGS = 10
+_TOO_DEEP = f"The header is nested more than {_MAX_DEPTH} levels deep."
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
@@ -23,6 +25,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _KEY = re.compile(r"""(["']?)(\w[\w.-]*+)\1[^\S\r\n]*+:(?!//)""")
 _OUR_KEY = re.compile(r"(?im)^[ \t]*+(?:name|description)[ \t]*:")
 _BLOCK_MARK = re.compile(r"[|>][+\-\d]{0,2}")
+_BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{_MAX_DEPTH + 1}}}")
 _QUOTES = ('""', "''", "“”", "‘’")
 _ODD_BREAKS = str.maketrans("\x85\u2028\u2029", "   ")  # YAML counts these as line ends; editors do not
 
@@ -60,7 +63,7 @@ class Header:
 
     def text_of(self, key: str) -> str:
         entry = self.entry(key)
-        return _as_text(entry.value).strip() if entry else ""
+        return as_text(entry.value).strip() if entry else ""
 
     def line_of(self, entry: Entry | None) -> int | None:
         return len(split_lines(self.opening)) + entry.start + 1 if entry else None
@@ -84,10 +87,12 @@ def read_header(text: str) -> Header:
         raise UnusableError("header", "The header is never closed. Add a line with only --- after its last key.", 1)
     if len(source) > MAX_HEADER_CHARS:
         raise UnusableError("header", f"The header is longer than {MAX_HEADER_CHARS:,} characters.", 1)
+    if _BRACKETS.search(source):  # libyaml would give up on these before we could count them
+        raise UnusableError("header", _TOO_DEEP, 1)
     lines = split_lines(source)
     header = Header(text[closing.end() :], opening[0], tuple(lines), closing[0])
     header = replace(header, entries=tuple(_entries([line.rstrip("\r\n").translate(_ODD_BREAKS) for line in lines])))
-    return replace(header, problems=tuple(_problems(header)))
+    return replace(header, problems=tuple(islice(_problems(header), _MAX_WARNINGS)))
 
 
 def _entries(lines: list[str]) -> Iterator[Entry]:
@@ -119,7 +124,7 @@ def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[
         value, at = _value(events, value_at)
         last_line, column = max(_end(event) for event in events[value_at - 1 : at])
         first_line, last_line = start + (key.start_mark.line if key.start_mark else 0), start + last_line
-        entry = Entry(_as_text(name), value, first_line, last_line + bool(column))
+        entry = Entry(as_text(name), value, first_line, last_line + bool(column))
         rest = lines[last_line][column:] if column else ""
         if _KEY.match(lines[first_line].lstrip()) and _is_misread(entry, events[value_at], rest):
             entry = _as_written(lines, entry.start, entry.stop)
@@ -138,7 +143,7 @@ def _events(source: str, anchors: set[str]) -> Iterator[yaml.Event]:
             anchors.add(event.anchor)
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _MAX_DEPTH:
-            raise UnusableError("header", f"The header is nested more than {_MAX_DEPTH} levels deep.", 1)
+            raise UnusableError("header", _TOO_DEEP, 1)
         if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
             yield event
 
@@ -155,7 +160,7 @@ def _value(events: list[yaml.Event], at: int) -> tuple[Value, int]:
         items.append(item)
     if isinstance(first, yaml.SequenceStartEvent):
         return items, at + 1
-    return {_as_text(key): item for key, item in zip(items[::2], items[1::2], strict=True)}, at + 1
+    return {as_text(key): item for key, item in zip(items[::2], items[1::2], strict=True)}, at + 1
 
 
 def _end(event: yaml.Event) -> tuple[int, int]:
@@ -210,7 +215,7 @@ def _is_blank(line: str) -> bool:
     return not line.strip() or line.lstrip().startswith("#")
 
 
-def _as_text(value: Value) -> str:
+def as_text(value: Value) -> str:
     if isinstance(value, dict):
-        return " ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
-    return value if isinstance(value, str) else " ".join(map(_as_text, value))
+        return " ".join(f"{key}: {as_text(item)}" for key, item in value.items())
+    return value if isinstance(value, str) else " ".join(map(as_text, value))

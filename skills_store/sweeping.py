@@ -154,7 +154,7 @@ class _Warnings(Collection[Problem]):
         return sum(1 for _ in self)
 
     def __contains__(self, problem: object) -> bool:
-        return problem in iter(self)
+        return problem in list(self)
 
     def _find(self) -> list[Problem]:
         folder = self._path.parent

@@ -1,9 +1,11 @@
 """Everything that is wrong with a skill file, as errors and warnings."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from skills_store.document import MAX_DESCRIPTION, Document, decode, parse
 from skills_store.guard import scan
+from skills_store.header import as_text, read_header
 from skills_store.names import check_name
 from skills_store.problems import Problem, UnusableError
 
@@ -32,11 +34,11 @@ def validate(
     if size > max_chars and not (before and size <= len(before.body.strip())):
         message = f"The text has {size:,} characters; the limit is {max_chars:,} (skills.max_chars). Split it up."
         return [Problem("error", "size", None, message)]
-    problems = [*form_problems(document, name, before, imported=imported), *scan(text, secrets)]
+    problems = [*_form_problems(document, name, before, imported=imported), *_findings(text, secrets)]
     return sorted(problems, key=lambda problem: problem.level != "error")
 
 
-def form_problems(document: Document, name: str, before: Document | None, *, imported: bool) -> Iterator[Problem]:
+def _form_problems(document: Document, name: str, before: Document | None, *, imported: bool) -> Iterator[Problem]:
     """A fault that we would be writing is an error; one that is there already is a warning."""
     yield from document.problems
     if document.fields.get("name") not in (None, name):
@@ -49,6 +51,19 @@ def form_problems(document: Document, name: str, before: Document | None, *, imp
     if not document.body.strip():
         inherited = imported or (before is not None and not before.body.strip())
         yield Problem("warning" if inherited else "error", "empty", None, "The skill has no text under its header.")
+
+
+def _findings(text: str, secrets: Sequence[str]) -> list[Problem]:
+    """YAML's escapes and folding can hide from the file's lines what a reader of the header would get."""
+    found = scan(text, secrets)
+    header = read_header(text)
+    for entry in header.entries:
+        value = as_text(entry.value)
+        if value not in "".join(header.lines[entry.start : entry.stop]):
+            known = {(problem.level, problem.rule) for problem in found}
+            new = (problem for problem in scan(value, secrets) if (problem.level, problem.rule) not in known)
+            found += [replace(problem, line=header.line_of(entry)) for problem in new]
+    return found
 
 
 def _parsed(raw: bytes | None) -> Document | None:
