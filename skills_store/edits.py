@@ -32,16 +32,14 @@ def compose(name: str, description: str, content: str, previous: bytes | None = 
         raise UnusableError("empty", "Give the skill's text as content. To remove a skill, delete it.")
     values: dict[str, Value] = {"name": name, "description": description}
     if header.text_of("description") == description and (kept := header.entry("description")):
-        values["description"] = kept.value
+        values["description"] = kept.value  # as it was written, folded or not
+    body = _BREAK.sub(ending, brought.body).strip("\r\n")
+    is_untouched = header.opening and body == header.body.strip("\r\n")
+    body = header.body if is_untouched else ending + body + ending
     if header.opening:
         values |= {key: value for key, value in brought.fields.items() if key.lower() not in values}
     else:
         header = replace(brought, lines=tuple(_BREAK.sub(ending, line) for line in brought.lines))
-    body = _BREAK.sub(ending, brought.body)
-    if previous is None or body.strip("\r\n") != header.body.strip("\r\n") or header.body is brought.body:
-        body = ending + body.strip("\r\n") + ending
-    else:
-        body = header.body
     return _encode(with_fields(header, values, ending) + body, previous)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -84,7 +85,10 @@ def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
         elif _is_excluded(Path(path.name), path, exclude):
             found.passed_over.append((path, "excluded"))
         else:
-            found.candidates.append(_candidate(path))
+            found.candidates.append(candidate := _candidate(path))
+            if _is_skill_file(path):
+                with suppress(OSError):
+                    candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _NOT_THE_TEAMS))
     once: dict[str, Candidate] = {}
     for candidate in found.candidates:
         once.setdefault(candidate.origin, candidate)

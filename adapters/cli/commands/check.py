@@ -62,7 +62,7 @@ def require_existing(paths: list[Path]) -> None:
 
 def say_path(text: str) -> None:
     """A file's name can hold bytes that are not text."""
-    say(os.fsencode(text).decode(errors="backslashreplace"))
+    say(text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
 
 
 def _description(candidate: "Candidate") -> str | None:

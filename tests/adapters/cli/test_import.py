@@ -122,3 +122,9 @@ def test_an_import_that_is_killed_can_be_run_again(operator):
     statuses = operator.statuses()
     assert (len(statuses), len(list(operator.scope.iterdir()))) == (60, 60)
     assert set(statuses.values()) <= {"created", "unchanged"}
+
+
+def test_a_skill_named_by_its_file_also_says_what_stays_behind(operator):
+    operator.write("drain/SKILL.md", "Cordon it first.")
+    operator.write("drain/drain.sh", "true")
+    assert "left behind: drain.sh" in operator.run("import", operator.tree / "drain/SKILL.md").stdout
