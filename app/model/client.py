@@ -12,10 +12,11 @@ import structlog
 from pydantic_ai import exceptions, models
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import InstructionPart
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from app.model_errors import ContextTooLongError, ModelDownError
-from app.model_messages import encodable, to_messages, to_reply
+from app.model.errors import ContextTooLongError, ModelDownError
+from app.model.messages import encodable, to_messages, to_reply
 from app.transcript import Entry, Reply, Said, ToolSpec
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
@@ -48,7 +49,7 @@ class Client:
     """Built in a worker thread, and used on the event loop."""
 
     def __init__(self, provider: str, name: str, *, key: str, base_url: str | None) -> None:
-        module = import_module(f"app.model_{provider}")
+        module = import_module(f"app.model.{provider}")
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
         canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
         self._model: models.Model = module.build(name, key, base_url, httpx2.AsyncClient(transport=canned))
@@ -72,11 +73,15 @@ class Client:
                 if text.strip()
             ],
         )
+        # Or the library tells some models that a <system> tag in a user's turn, which anyone can type, has authority.
+        settings = ModelSettings(framing_announcement="never")
+        if tools and not may_call:
+            settings["tool_choice"] = "none"
         try:
             response = await model_request(
                 self._model,
                 to_messages(transcript),
-                model_settings={"tool_choice": "none"} if tools and not may_call else None,
+                model_settings=settings,
                 model_request_parameters=parameters,
                 instrument=False,
             )

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from app.model_errors import ContextTooLongError, ModelDownError, ModelSetupError
+from app.model.errors import ModelDownError, ModelSetupError
 from app.transcript import Entry, Reply, Said, ToolSpec
 
 if TYPE_CHECKING:
-    from app.model_client import Client
-
-__all__ = ["ContextTooLongError", "Model", "ModelDownError", "ModelSetupError"]
+    from app.model.client import Client
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 RETRY_PAUSES_S = (0.25, 0.75, 2.0)
@@ -84,7 +82,7 @@ class Model:
 
     def _build(self) -> "Client":
         try:
-            from app.model_client import Client
+            from app.model.client import Client
 
             return Client(self._provider, self._model, key=self._key, base_url=self._base_url)
         except Exception as error:
