@@ -26,6 +26,8 @@ MAX_TOOLS = 100
 SCHEMA_CHARS = 30_000
 RELIST_S = 60.0
 
+_REFUSED = "it answered with an error"
+
 T = TypeVar("T")
 
 # These would log a server's output, and an address that may hold a credential.
@@ -55,9 +57,12 @@ class RemoteTool:
 class Connection:
     """Lives from its creation until `broken` is set. It is never reopened."""
 
+    _client: Client
+
     def __init__(self, name: str, settings: McpSettings, *, where: Path, start_s: float) -> None:
         self._name = name
         self._settings = settings
+        self._where = where
         self._calls = 0
         self._suspect = False
         self.tools: dict[str, RemoteTool] = {}
@@ -65,8 +70,6 @@ class Connection:
         loop = asyncio.get_running_loop()
         self.ready: asyncio.Future[None] = loop.create_future()
         self.broken: asyncio.Future[ServerError] = loop.create_future()
-        wire = over_http(settings, self.end) if settings.url else over_stdio(settings, where, self.end)
-        self._client = Client(wire, cache=None, validate_tool_results=False)
         # The SDK must be entered and left in one task, and that cannot be a turn's.
         self.task = asyncio.create_task(self._hold(start_s))
 
@@ -100,19 +103,30 @@ class Connection:
         late = ServerError(f"it did not answer within {start_s:g} s")
         timer = asyncio.get_running_loop().call_later(start_s, self.end, late)
         try:
-            async with self._client:
-                await self._relist()
-                timer.cancel()
-                self.ready.set_result(None)
-                while True:
-                    await asyncio.sleep(RELIST_S)
-                    if not self._calls:
-                        await self._relist()
+            # The handshake comes first, since the SDK's opening question crashes servers built on its early releases.
+            try:
+                await self._serve("legacy", timer)
+            except Exception as error:
+                if self.ready.done() or self.broken.done() or _explain(error).reason != _REFUSED:
+                    raise
+                await self._serve("auto", timer)
         except Exception as error:
             if not self.broken.done():
                 self.broken.set_result(_explain(error))
         finally:
             timer.cancel()
+
+    async def _serve(self, mode: str, timer: asyncio.TimerHandle) -> None:
+        settings = self._settings
+        wire = over_http(settings, self.end) if settings.url else over_stdio(settings, self._where, self.end)
+        async with Client(wire, mode=mode, cache=None, validate_tool_results=False) as self._client:
+            await self._relist()
+            timer.cancel()
+            self.ready.set_result(None)
+            while True:
+                await asyncio.sleep(RELIST_S)
+                if not self._calls:
+                    await self._relist()
 
     async def _unless_broken(self, work: Awaitable[T]) -> T:
         task = asyncio.ensure_future(work)
@@ -186,6 +200,6 @@ def _explain(error: BaseException | None) -> ServerError:
         case ConnectionClosedError():
             return ServerError("it could not be reached, or the connection was lost")
         case MCPError():
-            return ServerError("it answered with an error", error.error.message)
+            return ServerError(_REFUSED, error.error.message)
         case _:
             return ServerError(f"it could not be started or understood ({type(error).__name__})")

@@ -83,7 +83,8 @@ class Server:
         try:
             connection = await self.connected(patient=True)
         except ServerError as error:
-            said = Output(error.detail.encode(errors="replace")).text(secrets).rpartition("\n")[2][:300]
+            lines = Output(error.detail.encode(errors="replace")).text(secrets).splitlines()
+            said = next((line.strip(" |")[:300] for line in reversed(lines) if any(map(str.isalpha, line))), "")
             fix = "`url` and `headers`" if self._settings.url else "`command` and `env`"
             return False, f"{error.reason}{f': {said}' if said else ''}; check its {fix}"
         names = ", ".join(tool.name for tool in connection.tools.values())

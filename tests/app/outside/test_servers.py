@@ -189,6 +189,29 @@ async def test_an_older_server_with_a_token_forgets_its_session_and_the_call_sti
         await ops.box.close()
 
 
+ONE_ERA = """
+import json, sys
+tools = {"tools": [{"name": "page", "inputSchema": {"type": "object"}}]}
+fresh = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "x", "version": "1"}}
+known = {
+    "old": {"initialize": {"protocolVersion": "2024-11-05", **about}, "tools/list": tools},
+    "new": {"server/discover": {"supportedVersions": ["2026-07-28"], **about, **fresh}, "tools/list": tools | fresh},
+}[sys.argv[1]]
+for asked in map(json.loads, sys.stdin):
+    if "id" in asked:
+        refused = sys.argv[1] == "new" and asked["method"] not in known  # the old one crashes instead
+        answer = {"error": {"code": -32601, "message": "no"}} if refused else {"result": known[asked["method"]]}
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
+
+
+@pytest.mark.parametrize("era", ["old", "new"])
+async def test_a_server_that_knows_only_one_version_of_the_protocol_works(channel, era):
+    ops = channel(mcp={"ops": {"command": [sys.executable, "-c", ONE_ERA, era]}})
+    assert await ops.box.check() == [("ops", True, "offers page")]
+
+
 @pytest.mark.skipif(not os.environ.get("MCP_SERVER_GIT"), reason="set MCP_SERVER_GIT to the mcp-server-git program")
 async def test_the_public_git_server_reads_at_once_and_writes_after_a_restart(channel, tmp_path):
     git = ["git", "-C", str(tmp_path), "-c", "user.name=Test", "-c", "user.email=test@example.com"]
