@@ -25,6 +25,11 @@ _NOT_A_SETTING = re.compile(
     r"(URL|TOKEN)=.*|([A-Z0-9]+_)*(SERVICE_(HOST|PORT\w*)=.*|PORT_\d+_\w+=.*|PORT=\w+://.*)", re.S
 )
 
+_TOML_HINTS = (
+    ("\N{NO-BREAK SPACE}", "The file has no-break spaces, as pasted text often does. Type them again as plain spaces."),
+    ("Invalid value", 'Text goes in straight quotes ("…"), and true and false in lower case.'),
+)
+
 
 def load_settings(path: Path | str | None = None) -> Settings:
     """Also puts the rest of `.env` into the environment, where secrets and tools' variables are looked for."""
@@ -65,13 +70,12 @@ def _read(file: Path) -> str:
 
 
 def _read_toml(file: Path) -> dict[str, Any]:
+    text = _read(file)
     try:
-        return tomllib.loads(_read(file))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = (
-            ' Text goes in straight quotes ("…"), and true and false in lower case.' if "value (" in str(error) else ""
-        )
-        raise SettingsError(f"{file} is not valid TOML: {error}.{hint}") from None
+        hint = next((hint for sign, hint in _TOML_HINTS if sign in text or sign in str(error)), "")
+        raise SettingsError(f"{file} is not valid TOML: {error}. {hint}".strip()) from None
 
 
 def _read_dotenv(file: Path) -> dict[str, str]:

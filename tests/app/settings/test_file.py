@@ -121,6 +121,7 @@ def test_a_channel_is_set_by_its_id_and_a_family_of_channels_by_name(load):
         ("skills.scope = 'agent'\n[channels.C1]\napprovers = {}", "channels.C1.approvers: needs skills to be scoped"),
         ("[tools.commands.up]\nargv = ['uptime']", "tools.commands.up.description: is required"),
         ("\nscope = “user”", "(at line 2, column 9). Text goes in straight quotes"),
+        ("scope =\N{NO-BREAK SPACE}'user'", "has no-break spaces"),
         ("scope = 'user'".encode("utf-16"), "is not UTF-8"),
         ("scope = 'user'".encode("utf-16-le"), "is not UTF-8"),
     ],
