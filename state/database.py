@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from state.errors import DatabaseError as DatabaseError
-from state.schema import migrate
+from state.schema import KNOWN, migrate, version
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -55,8 +55,11 @@ class Database:
         else:
             database = cls(_postgres(url if isinstance(url, str) else url.get_secret_value(), takeover_s))
         try:
-            with database.transaction() as connection:
-                migrate(connection)
+            with database.transaction(writes=False) as connection:
+                current = version(connection) == KNOWN[-1]
+            if not current:  # so a command that only reads does not wait for a busy bot's lock
+                with database.transaction() as connection:
+                    migrate(connection)
         except BaseException:
             database.close()
             raise

@@ -1,6 +1,6 @@
 """How each skill got to be what it is, and the lock and counter of each scope."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
@@ -111,6 +111,14 @@ def digests(connection: Connection, scope: str) -> dict[str, str | None]:
 def scope_keys(connection: Connection) -> list[str]:
     """The scopes that have a history."""
     return list(connection.scalars(select(heads.c.scope).distinct()))
+
+
+def latest(connection: Connection, scope: str) -> Iterator[tuple[str, Head, bytes | None]]:
+    """Each skill's name, head and text, which is none once it is deleted."""
+    same = [heads.c[field] == revisions.c[field] for field in ("scope", "name", "number")]
+    found = select(heads, revisions.c.content).where(heads.c.scope == scope, *same).order_by(heads.c.name)
+    for row in connection.execute(found.execution_options(yield_per=100)):
+        yield row.name, Head(row.number, row.digest, row.at), row.content
 
 
 def count(connection: Connection, scope: str) -> int:

@@ -119,8 +119,7 @@ class Gate:
             history = revisions.history(connection, scope.key, name)
             chosen = next((revision for revision in history if revision.number == number), None)
             if chosen is None:
-                have = f"Its revisions are 1 to {len(history)}." if history else "It has no history here."
-                return Refused(f"{name} has no revision {number}. {have}", "missing")
+                return Refused(no_such_revision(name, number, len(history)), "missing")
             raw = revisions.content(connection, chosen)
         if raw is None:
             return Refused(f"Revision {number} is the deletion of {name}. Restore the one before it.", "missing")
@@ -252,6 +251,11 @@ class Gate:
 def no_such_skill(name: str, names: Sequence[str]) -> str:
     close = nearest(name[:100], names)
     return f"There is no skill named {name[:100]}." + (f" Nearest: {', '.join(close)}." if close else "")
+
+
+def no_such_revision(name: str, number: int, count: int) -> str:
+    have = f"Its latest is {count}." if count else "It has no history here."
+    return f"{name[:100]} has no revision {number}. {have}"
 
 
 def _still_pending(connection: Connection, proposal_id: str) -> None:

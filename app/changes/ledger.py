@@ -36,13 +36,20 @@ class Ledger:
     def locked(self, *scopes: Scope | str) -> Iterator[Connection]:
         """A transaction that holds the scopes, with whatever was pending in them finished first."""
         keys = sorted({str(scope) for scope in scopes})
+        settled: list[Revision] = []
         with self._database.transaction() as connection:
             for key in keys:
                 revisions.lock(connection, key)
             for key in keys:
                 for revision in revisions.pending(connection, key):
                     self._finish(connection, revision)
+                    settled.append(revision)
             yield connection
+        # Only now: while a revision is pending, a staged file that is gone means that it was put in place.
+        for revision in settled:
+            with suppress(OSError):
+                if revision.staged:
+                    self.folder(revision.scope).discard(revision.staged)
 
     def scopes(self) -> list[Scope]:
         """The scopes that have a folder or a history."""

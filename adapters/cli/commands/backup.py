@@ -1,0 +1,49 @@
+"""`skillbook backup` and `skillbook restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adapters.cli.output import fail, say
+from adapters.cli.tabular import iso
+from adapters.cli.workbench import open_workbench
+
+commands = typer.Typer()
+
+
+@commands.command()
+def backup(
+    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE", help="The .tar.gz to write.")]
+) -> None:
+    """Write the skill files and the database to one archive. The bot can keep running."""
+    from app.backup.archive import BackupError
+    from app.backup.saving import back_up
+
+    with open_workbench(context) as bench:
+        try:
+            saved = back_up(bench.database, bench.ledger, file)
+        except BackupError as error:
+            fail(str(error))
+    for link in saved.links:
+        say(f"warning: {str(link)!r} is a link. Of what it points to, only skills' texts are saved.", err=True)
+    say(f"Backed up {bench.settings.data_dir} to {file} (files: {saved.files:,}; revisions: {saved.revisions:,}).")
+
+
+@commands.command()
+def restore(
+    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE", help="An archive from `backup`.")]
+) -> None:
+    """Fill an empty data folder and database, of either kind, from a backup. Start the bot afterwards."""
+    from app.backup import restoring
+    from app.backup.archive import BackupError
+
+    if not file.is_file():
+        fail(f"There is no file {file}.")
+    with open_workbench(context) as bench:
+        try:
+            manifest = restoring.restore(bench.database, bench.ledger.root, file)
+        except BackupError as error:
+            fail(f"{error} Nothing was restored.")
+    kind = "PostgreSQL" if bench.database.shared else "SQLite"
+    say(f"Restored the backup of {iso(manifest.at.timestamp())} into {bench.settings.data_dir} and {kind}.")

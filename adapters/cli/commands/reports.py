@@ -1,0 +1,94 @@
+"""`skillbook audit` and `skillbook usage`."""
+
+import time
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from adapters.cli.output import AsJson, say, say_json
+from adapters.cli.tabular import iso, say_rows
+from adapters.cli.workbench import SCOPE_HELP, open_workbench
+
+commands = typer.Typer()
+
+DAY = 86_400
+_MOST_DAYS = 36_500
+
+
+@commands.command()
+def audit(
+    context: typer.Context,
+    scope: Annotated[str | None, typer.Option("--scope", metavar="SCOPE", help=f"Only this one: {SCOPE_HELP}")] = None,
+    days: Annotated[int | None, typer.Option(min=1, max=_MOST_DAYS, help="Only the last so many days.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print who changed, proposed, approved or was refused what, oldest first."""
+    from state.audit import Record, trail
+
+    with open_workbench(context) as bench:
+        chosen = None if scope is None else bench.scope(scope)
+        for each in [chosen] if chosen else bench.ledger.scopes():
+            bench.ledger.sweep(each)
+        # A call of an outside tool is recorded under its channel's id.
+        keys = [chosen.key, chosen.id or chosen.key] if chosen else []
+        with bench.database.snapshot() as connection:
+            since = time.time() - days * DAY if days else 0
+            records = [asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys)]
+    if as_json:
+        for record in records:
+            say_json(record)
+    elif records:
+        say_rows([field.upper() for field in Record.__slots__], (list(record.values()) for record in records))
+    else:
+        say("Nothing has been recorded.", err=True)
+
+
+@commands.command()
+def usage(
+    context: typer.Context,
+    days: Annotated[int, typer.Option(min=1, max=_MOST_DAYS, help="How far back. Usage is kept for 90 days.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Print turns and tokens, the reads of each skill, and the questions that no skill answered."""
+    from state import channels
+    from state import usage as recorded
+
+    since = time.time() - days * DAY
+    with open_workbench(context) as bench:
+        with bench.database.snapshot() as connection:
+            names = channels.names(connection)
+            totals = recorded.totals(connection, since)
+            counts = {(scope, name): count for scope, name, count in recorded.read_counts(connection, since)}
+            questions = recorded.unanswered(connection, since)
+        for scope in bench.ledger.scopes():  # a skill that no one reads is worth knowing of too
+            for name in bench.ledger.folder(scope).sweep().skills:
+                counts.setdefault((scope.key, name), 0)
+
+    if as_json:
+        for total in totals:
+            say_json({"kind": "turns", **asdict(total)})
+        for (key, name), count in counts.items():
+            say_json({"kind": "skill", "scope": key, "name": name, "reads": count})
+        for asked in questions:
+            say_json({"kind": "unanswered", "at": iso(asked.at), "channel": asked.channel, "question": asked.text})
+        return
+
+    def place(channel: str) -> str:
+        return f"#{names[channel]}" if channel in names else channel
+
+    turns, tokens = sum(each.turns for each in totals), sum(each.input_tokens + each.output_tokens for each in totals)
+    say(f"In the last {days} day{'s' * (days != 1)}: {turns:,} turn{'s' * (turns != 1)}, {tokens:,} tokens.")
+    if totals:
+        say("")
+        rows = ((place(each.channel), each.turns, each.input_tokens, each.output_tokens) for each in totals)
+        say_rows(("CHANNEL", "TURNS", "TOKENS IN", "TOKENS OUT"), rows)
+    if counts:
+        say("")
+        say_rows(("READS", "SKILL", "SCOPE"), ((count, name, key) for (key, name), count in counts.items()))
+    if questions:
+        say("\nQuestions that no skill answered:")
+        say_rows(
+            ("AT", "CHANNEL", "QUESTION"),
+            ((iso(each.at), place(each.channel), each.text or "(not kept)") for each in questions),
+        )

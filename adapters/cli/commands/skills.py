@@ -1,0 +1,138 @@
+"""`skillbook skills …`: the operator reads and changes a scope's skills."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.import_command import import_skills
+from adapters.cli.output import AsJson, fail, say, say_json
+from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
+from adapters.cli.tabular import say_rows
+from adapters.cli.workbench import ScopeOption, Workbench, open_workbench
+from skills_store.scopes import Scope
+
+if TYPE_CHECKING:
+    from skills_store.folder import Listing, Skill
+
+commands = typer.Typer()
+skills = typer.Typer(no_args_is_help=True, help="List, search, import, export and restore skills.")
+commands.add_typer(skills, name="skills")
+
+
+@skills.command()
+def scopes(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the scopes that have skills, or a history."""
+    from state import channels
+
+    with open_workbench(context) as bench:
+        with bench.database.transaction(writes=False) as connection:
+            names = channels.names(connection)
+        rows = [
+            (scope.key, len(bench.ledger.folder(scope).sweep().skills), names.get(scope.id or ""))
+            for scope in bench.ledger.scopes()
+        ]
+    if as_json:
+        for row in rows:
+            say_json(dict(zip(("scope", "skills", "channel"), row, strict=True)))
+    elif rows:
+        say_rows(("SCOPE", "SKILLS", "CHANNEL"), ((key, count, name and f"#{name}") for key, count, name in rows))
+    else:
+        say(f"There are no skills in {bench.ledger.root} yet.", err=True)
+
+
+@skills.command("list")
+def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
+    """List a scope's skills by name."""
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        _say_skills(_sweep(bench, chosen).skills.values(), as_json, f"There are no skills in {chosen}.")
+
+
+@skills.command()
+def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
+    """Print a skill's file."""
+    from app.changes.gate import no_such_skill
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        folder = bench.ledger.folder(chosen)
+        raw, _ = bench.ledger.read(chosen, name, folder)
+        if raw is None:
+            fail(no_such_skill(name, list(folder.sweep().skills)))
+    if sys.stdout.isatty():
+        say(raw.decode("utf-8-sig", errors="replace").removesuffix("\n"))
+    else:
+        typer.echo(raw, nl=False)
+
+
+@skills.command()
+def search(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A question, an alert or a few words.")],
+    scope: ScopeOption,
+    limit: Annotated[int, typer.Option(min=1, help="The most skills to print.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Find a scope's skills, best first."""
+    from skills_store.index import Index, search
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        found = _sweep(bench, chosen).skills
+        index = Index()
+        index.sync(found)
+        hits = search([index], text, limit=limit)
+        _say_skills((found[hit.name] for hit in hits), as_json, f"No skill in {chosen} matches.")
+
+
+skills.command("import")(import_skills)
+
+
+@skills.command()
+def export(
+    context: typer.Context,
+    target: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Gets DIR/<name>/SKILL.md.")],
+    scope: ScopeOption,
+) -> None:
+    """Copy a scope's skill files to a folder, byte for byte."""
+    from skills_store.folder import SkillFolder
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        source, copy = bench.ledger.folder(chosen), SkillFolder(target.absolute())
+        target.mkdir(parents=True, exist_ok=True)
+        count = 0
+        for name in _sweep(bench, chosen).skills:
+            if (raw := source.read(name)) is not None:
+                staged = copy.stage(raw)
+                try:
+                    copy.publish(staged, name)
+                finally:
+                    copy.discard(staged)
+                count += 1
+    say(f"Exported {count} skill{'s' * (count != 1)} from {chosen} to {target}.")
+
+
+for command in (history, restore, move, purge):
+    skills.command()(command)
+
+
+def _sweep(bench: Workbench, scope: Scope) -> "Listing":
+    listing = bench.ledger.sweep(scope)
+    for broken in listing.broken:
+        say(f"warning: {str(broken.path)!r} is left out: {broken.problem}", err=True)
+    return listing
+
+
+def _say_skills(found: Iterable["Skill"], as_json: bool, if_none: str) -> None:
+    rows = [(skill.name, skill.description) for skill in found]
+    if as_json:
+        for name, description in rows:
+            say_json({"name": name, "description": description})
+    elif rows:
+        say_rows(("NAME", "DESCRIPTION"), rows)
+    else:
+        say(if_none, err=True)

@@ -1,0 +1,138 @@
+"""`skillbook skills history`, `restore`, `move` and `purge`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
+from adapters.cli.tabular import iso, say_rows
+from adapters.cli.workbench import ScopeOption, open_workbench
+
+if TYPE_CHECKING:
+    from app.changes.edits import Applied, Refused, Unchanged
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The skill's name.")]
+ReasonOption = Annotated[str | None, typer.Option(help="Why, for the history.")]
+
+_FIELDS = ("revision", "action", "author", "approver", "at", "reason")
+
+
+def history(
+    context: typer.Context,
+    name: NameArgument,
+    scope: ScopeOption,
+    number: Annotated[
+        int | None, typer.Option("--diff", metavar="REVISION", help="Show what this one changed.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a skill's revisions, oldest first. A deleted skill keeps them."""
+    from app.changes.gate import no_such_revision, no_such_skill
+    from skills_store.diffs import diff
+    from state import revisions
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        bench.ledger.record(chosen, [name], bench.ledger.folder(chosen))
+        with bench.database.snapshot() as connection:
+            found = revisions.history(connection, chosen.key, name)
+            if not found:
+                fail(no_such_skill(name, list(revisions.digests(connection, chosen.key))))
+            change = {}
+            if number is not None:
+                if not 1 <= number <= len(found):
+                    fail(no_such_revision(name, number, len(found)))
+                found = [found[number - 1]]
+                before, after = revisions.content_before(connection, found[0]), revisions.content(connection, found[0])
+                change = {"diff": diff(before, after).text}
+    rows = [(each.number, each.action, each.author, each.approver, iso(each.at), each.reason) for each in found]
+    if as_json:
+        for row in rows:
+            say_json(dict(zip(_FIELDS, row, strict=True)) | change)
+        return
+    say_rows([field.upper() for field in _FIELDS], rows)
+    if change:
+        say("\n" + (change["diff"] or "The text did not change."))
+
+
+def restore(
+    context: typer.Context,
+    name: NameArgument,
+    number: Annotated[int, typer.Argument(metavar="REVISION", help="A number from `skills history`.")],
+    scope: ScopeOption,
+    reason: ReasonOption = None,
+) -> None:
+    """Bring back a revision's text as a new revision, even of a deleted skill."""
+    from app.changes.edits import Refused
+    from app.changes.gate import Source
+    from app.changes.ledger import OPERATOR
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        bench.ledger.sweep(chosen)  # files that were put there by hand count towards the limit
+        edit = bench.gate.earlier_text(chosen, name, number)
+        source = Source(OPERATOR, reason or f"Back to revision {number}")
+        outcome = edit if isinstance(edit, Refused) else bench.gate.apply(chosen, edit, source)
+    _tell(outcome, f"Restored revision {number} of {name}", f"{name} already has the text of revision {number}.")
+
+
+def move(
+    context: typer.Context,
+    name: NameArgument,
+    scope: ScopeOption,
+    to_scope: Annotated[str | None, typer.Option(metavar="SCOPE", help="The scope to move it to.")] = None,
+    to_name: Annotated[str | None, typer.Option(metavar="NEW", help="Its new name.")] = None,
+    reason: ReasonOption = None,
+) -> None:
+    """Rename a skill, or move it to another scope, with its history."""
+    from app.changes.gate import Source
+    from app.changes.ledger import OPERATOR
+
+    if to_scope is None and to_name is None:
+        fail("Say where to: give --to-scope, --to-name or both.", BAD_USAGE)
+    with open_workbench(context) as bench:
+        old = bench.scope(scope)
+        new = old if to_scope is None else bench.scope(to_scope)
+        new_name = name if to_name is None else to_name
+        bench.ledger.sweep(new)
+        outcome = bench.gate.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
+        left = bench.ledger.folder(old).path / name
+    _tell(outcome, f"Moved {name} to {new}/{new_name}", f"{name} is already there.")
+    if (old, name) != (new, new_name) and left.is_dir():
+        say(f"warning: its other files stay in {left}.", err=True)
+
+
+def purge(
+    context: typer.Context,
+    name: NameArgument,
+    scope: ScopeOption,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a terminal is asked.")] = False,
+) -> None:
+    """Erase a skill with all its revisions and proposals, for good: for a leaked secret."""
+    from app.changes.edits import Refused
+    from app.changes.ledger import OPERATOR
+
+    with open_workbench(context) as bench:
+        chosen = bench.scope(scope)
+        if not yes and sys.stdin.isatty() and sys.stdout.isatty():
+            typer.confirm(f"Erase {name} and its whole history from {chosen}? This cannot be undone", abort=True)
+        count = bench.gate.purge(chosen, name, OPERATOR)
+    if isinstance(count, Refused):
+        fail(count.reason)
+    logs = "PostgreSQL's write-ahead log, " if bench.database.shared else ""
+    say(f"Erased {name} and its {count} revision{'s' * (count != 1)}.")
+    say(f"Copies may remain in {logs}backups, exports and Slack messages, so change any secret that it held.")
+
+
+def _tell(outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
+    from app.changes.edits import Applied, Refused
+
+    if isinstance(outcome, Refused):
+        fail(outcome.reason)
+    if isinstance(outcome, Applied):
+        for warning in outcome.warnings:
+            say(f"warning: {warning}", err=True)
+        say(f"{done}, as revision {outcome.revision.number}.")
+    else:
+        say(unchanged)

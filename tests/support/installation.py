@@ -1,0 +1,84 @@
+"""A data folder and its database, reached as the bot does and as the operator's commands do."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from typer.testing import CliRunner
+
+from app.changes.edits import ANY, Applied, Put
+from app.changes.gate import Gate, Source
+from app.changes.ledger import Ledger
+from skills_store.scopes import Scope
+from state import approvals, revisions
+from state.database import Database
+
+OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
+ALICE = Source("UALICE")
+
+
+def skill_text(name, body="Check the pods.\n", description="What to do"):
+    return f"---\nname: {name}\ndescription: {description}\n---\n{body}".encode()
+
+
+class Installation:
+    def __init__(self, folder, database_url, max_skills=5000):
+        self.data = folder / "data"
+        self.database = Database.open(database_url, self.data)
+        self.ledger = Ledger(self.database, self.data)
+        self.gate = Gate(self.database, self.ledger, max_skills=max_skills, max_chars=100_000, secrets=())
+        self.config = folder / "skillbook.toml"
+        self.config.write_text(f'database_url = "{database_url}"\n' if database_url else "")
+
+    def close(self):
+        self.database.close()
+
+    def save(self, name, body="Check the pods.\n", scope=OPS, source=ALICE, description="What to do"):
+        outcome = self.gate.apply(scope, Put(name, skill_text(name, body, description), ANY), source)
+        assert isinstance(outcome, Applied), outcome
+        return outcome.revision
+
+    def path(self, name, scope=OPS):
+        return self.data / "skills" / scope.key / name / "SKILL.md"
+
+    def by_hand(self, name, raw, scope=OPS):
+        self.path(name, scope).parent.mkdir(parents=True, exist_ok=True)
+        self.path(name, scope).write_bytes(raw)
+
+    def files(self):
+        root = self.data / "skills"
+        return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+    def call(self, work, *args, **kwargs):
+        with self.database.transaction() as connection:
+            return work(connection, *args, **kwargs)
+
+    def history(self, name, scope=OPS):
+        """Each revision's action, author and text."""
+        found = self.call(revisions.history, scope.key, name)
+        return [(each.action, each.author, self.call(revisions.content, each)) for each in found]
+
+    def propose(self, name, after, id="p1"):
+        before, now = self.path(name).read_bytes(), time.time()
+        asked = {"id": id, "key": id, "work": id, "author": "UBOB", "channel": OPS.id, "thread": "1.0"}
+        change = {"scope": OPS.key, "name": name, "action": "update", "before": before, "after": after}
+        shown = {"inherited": False, "reason": "clearer", "warnings": "", "at": now, "expires_at": now + 600}
+        self.call(approvals.add, approvals.Proposal(**asked, **change, **shown))
+
+    def run(self, *arguments):
+        from adapters.cli.main import cli
+
+        return CliRunner().invoke(cli, ["--config", str(self.config), *map(str, arguments)], catch_exceptions=False)
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--json")
+        assert result.exit_code == 0, result.output
+        return [json.loads(line) for line in result.stdout.splitlines()]
+
+    def spawn(self, *arguments):
+        """The command in a process of its own."""
+        command = [sys.executable, "-c", "from adapters.cli.main import main; main()", "--config", self.config]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("SKILLBOOK_")}
+        return subprocess.Popen([*command, *arguments], env=environment, stdout=subprocess.PIPE, text=True)
