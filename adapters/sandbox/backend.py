@@ -1,0 +1,99 @@
+"""What the Web API's methods work on, and the records that they keep for tests."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from adapters.sandbox.errors import SlackError
+from adapters.sandbox.events import Events
+from adapters.sandbox.faults import Faults
+from adapters.sandbox.pings import pinged
+from adapters.sandbox.records import Channel, File, Json, Message
+from adapters.sandbox.sockets import Sockets
+from adapters.sandbox.workspace import APP, BOT_ID, Workspace
+
+
+@dataclass(frozen=True)
+class Ping:
+    message: Message
+    who: frozenset[str]
+
+
+@dataclass
+class ResponseUrl:
+    room: Channel
+    user: str
+    source: Message | None
+    issued: float
+    uses: int = 0
+
+
+class Backend:
+    def __init__(
+        self, workspace: Workspace, events: Events, sockets: Sockets, faults: Faults, scopes: Sequence[str]
+    ) -> None:
+        self.workspace = workspace
+        self.events = events
+        self.sockets = sockets
+        self.faults = faults
+        self.scopes = list(scopes)
+        self.posts: list[Message] = []
+        self.pings: list[Ping] = []
+        self.trigger_seconds = 3.0
+        self.triggers: dict[str, tuple[str, float] | None] = {}
+        self.response_urls: dict[str, ResponseUrl] = {}
+        self.uploads: dict[str, tuple[File, bool]] = {}
+
+    def need(self, scope: str) -> None:
+        if scope not in self.scopes:
+            raise SlackError("missing_scope", scope)
+
+    def room(self, channel: str, *, member: bool = False) -> Channel:
+        room = self.workspace.channels.get(channel)
+        inside = room is not None and self.workspace.bot in room.members
+        if room is None or (room.kind != "channel" and not inside):
+            raise SlackError("channel_not_found")
+        if member and not inside:
+            raise SlackError("not_in_channel")
+        return room
+
+    def post(self, room: Channel, content: Json, thread: str | None, files: Sequence[File] = ()) -> Message:
+        message = self.workspace.post(room, self._signed(content), thread, files)
+        self.workspace.statuses.pop((room.id, message.thread), None)
+        self.posts.append(message)
+        self.note_pings(message)
+        self.events.posted(message)
+        return message
+
+    def whisper(self, room: Channel, user: str, content: Json, thread: str | None) -> Message:
+        return self.workspace.whisper(room, user, self._signed(content), thread)
+
+    def note_pings(self, message: Message) -> None:
+        if who := pinged(message.body):
+            self.pings.append(Ping(message, who))
+
+    def new_trigger(self, user: str) -> str:
+        trigger = f"{int(time.time())}.{secrets.token_hex(12)}"
+        self.triggers[trigger] = (user, time.monotonic())
+        return trigger
+
+    def spend_trigger(self, trigger: str) -> str:
+        if trigger not in self.triggers:
+            raise SlackError("invalid_trigger_id")
+        if (issued := self.triggers[trigger]) is None:
+            raise SlackError("exchanged_trigger_id")
+        if time.monotonic() - issued[1] > self.trigger_seconds:
+            raise SlackError("expired_trigger_id")
+        self.triggers[trigger] = None
+        return issued[0]
+
+    def new_response_url(self, room: Channel, user: str, source: Message | None = None) -> str:
+        key = secrets.token_urlsafe(16)
+        self.response_urls[key] = ResponseUrl(room, user, source, time.monotonic())
+        return f"{self.workspace.origin}/slack/respond/{key}"
+
+    def _signed(self, content: Json) -> Json:
+        profile = {"id": BOT_ID, "app_id": APP, "name": "Skillbook"}
+        sender = {"user": self.workspace.bot, "bot_id": BOT_ID, "app_id": APP, "team": self.workspace.team}
+        return sender | {"bot_profile": profile} | content

@@ -1,0 +1,56 @@
+"""The Web API methods that the sandbox answers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from adapters.sandbox.backend import Backend
+from adapters.sandbox.methods import chat, conversations, files, identity, views
+from adapters.sandbox.records import Json
+
+
+class Method(NamedTuple):
+    run: Callable[[Backend, Json], Json]
+    required: str = ""
+    scope: str = ""  # the conversations methods choose theirs by the kind of channel
+
+
+METHODS = {
+    "apps.connections.open": Method(identity.open_connection),
+    "assistant.threads.setStatus": Method(chat.set_status, "channel_id thread_ts", "chat:write"),
+    "auth.test": Method(identity.auth_test),
+    "chat.delete": Method(chat.delete, "channel ts", "chat:write"),
+    "chat.getPermalink": Method(chat.permalink, "channel message_ts"),
+    "chat.postEphemeral": Method(chat.post_ephemeral, "channel user", "chat:write"),
+    "chat.postMessage": Method(chat.post_message, "channel", "chat:write"),
+    "chat.update": Method(chat.update, "channel ts", "chat:write"),
+    "conversations.history": Method(conversations.history, "channel"),
+    "conversations.info": Method(conversations.info, "channel"),
+    "conversations.list": Method(conversations.list_all),
+    "conversations.members": Method(conversations.members, "channel"),
+    "conversations.open": Method(conversations.open_direct),
+    "conversations.replies": Method(conversations.replies, "channel ts"),
+    "files.completeUploadExternal": Method(files.complete_upload, "files", "files:write"),
+    "files.getUploadURLExternal": Method(files.begin_upload, "filename length", "files:write"),
+    "files.info": Method(files.info, "file", "files:read"),
+    "usergroups.list": Method(identity.groups, "", "usergroups:read"),
+    "usergroups.users.list": Method(identity.group_members, "usergroup", "usergroups:read"),
+    "users.conversations": Method(conversations.of_user),
+    "users.info": Method(identity.user_info, "user", "users:read"),
+    "views.open": Method(views.open_modal, "trigger_id view"),
+    "views.publish": Method(views.publish, "user_id view"),
+    "views.push": Method(views.push, "trigger_id view"),
+    "views.update": Method(views.update, "view"),
+}
+
+ALL_SCOPES = (
+    "app_mentions:read",
+    "chat:write",
+    "commands",
+    "files:read",
+    "files:write",
+    "im:write",
+    "mpim:write",
+    "usergroups:read",
+    "users:read",
+    *(f"{family}:{right}" for family in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
+)

@@ -1,0 +1,156 @@
+"""Posting, changing and deleting messages."""
+
+import re
+import time
+
+from adapters.sandbox.backend import Backend
+from adapters.sandbox.errors import SlackError
+from adapters.sandbox.limits import checked_blocks
+from adapters.sandbox.methods.arguments import flag, structured
+from adapters.sandbox.records import Channel, Json, Message
+
+_CONTENT = ("text", "blocks", "attachments", "link_names")
+
+
+def content(args: Json) -> Json:
+    """The checked parts of a message."""
+    text, blocks = str(args.get("text") or ""), structured(args, "blocks", "invalid_blocks_format")
+    attachments = structured(args, "attachments", "invalid_attachments")
+    if markdown := args.get("markdown_text"):
+        if text or blocks:
+            raise SlackError("markdown_text_conflict")
+        blocks = [{"type": "markdown", "text": markdown}]
+    if not (text or blocks or attachments):
+        raise SlackError("no_text")
+    if attachments and len(attachments) > 100:
+        raise SlackError("too_many_attachments")
+    parts = {
+        "blocks": blocks and checked_blocks(blocks),
+        "attachments": attachments,
+        "link_names": flag(args, "link_names"),
+        "metadata": _metadata(args),
+    }
+    return {"text": text[:40_000]} | {key: value for key, value in parts.items() if value}
+
+
+def post_message(slack: Backend, args: Json) -> Json:
+    room, parts = _writable(slack, args["channel"]), content(args)
+    if flag(args, "reply_broadcast") and args.get("thread_ts"):
+        parts["subtype"] = "thread_broadcast"
+    message = slack.post(room, parts, _thread(args))
+    return {"channel": room.id, "ts": message.ts, "message": message.wire(slack.workspace.origin)}
+
+
+def post_ephemeral(slack: Backend, args: Json) -> Json:
+    room = _writable(slack, args["channel"])
+    if args["user"] not in room.members:
+        raise SlackError("user_not_in_channel")
+    return {"message_ts": slack.whisper(room, args["user"], content(args), _thread(args)).ts}
+
+
+def update(slack: Backend, args: Json) -> Json:
+    message = _own(slack, args, "cant_update_message")
+    if message.room.archived:
+        raise SlackError("is_inactive")
+    if len(args.get("text") or "") > 4000:
+        raise SlackError("msg_too_long")
+    _replace(slack, message, content(args))
+    shape = message.wire(slack.workspace.origin)
+    return {"channel": message.channel, "ts": message.ts, "text": shape["text"], "message": shape}
+
+
+def delete(slack: Backend, args: Json) -> Json:
+    message = _own(slack, args, "cant_delete_message")
+    slack.events.delete(message)
+    return {"channel": message.channel, "ts": message.ts}
+
+
+def permalink(slack: Backend, args: Json) -> Json:
+    message = _message(slack.room(args["channel"]), args["message_ts"])
+    url = f"{slack.workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}"
+    query = f"?thread_ts={message.thread}&cid={message.channel}" if message.thread != message.ts else ""
+    return {"channel": message.channel, "permalink": url + query}
+
+
+def set_status(slack: Backend, args: Json) -> Json:
+    room = slack.room(args["channel_id"])
+    if args["thread_ts"] not in room.messages:
+        raise SlackError("invalid_thread_ts")
+    if len(args.get("loading_messages") or []) > 10:
+        raise SlackError("invalid_arguments", "no more than 10 loading_messages allowed")
+    slack.workspace.statuses[room.id, args["thread_ts"]] = (args.get("status") or "", time.monotonic())
+    slack.workspace.touch()
+    return {}
+
+
+def respond(slack: Backend, key: str, args: Json) -> Json:
+    """A post to a `response_url`, which needs no token and no membership."""
+    url = slack.response_urls.get(key)
+    if url is None or time.monotonic() - url.issued > 1800:
+        raise SlackError("expired_url")
+    if url.uses >= 5:
+        raise SlackError("used_url")
+    url.uses += 1
+    source = url.source
+    if source and not source.only_for and source.ts not in source.room.messages:
+        source = None
+    if source and flag(args, "delete_original"):
+        slack.events.delete(source)
+    elif source and args.get("replace_original") not in (False, "false"):
+        _replace(slack, source, content(args))
+    else:
+        answer(slack, url.room, url.user, args)
+    return {}
+
+
+def answer(slack: Backend, room: Channel, user: str, args: Json) -> None:
+    if args.get("response_type") == "in_channel":
+        slack.post(room, content(args), _thread(args))
+    else:
+        slack.whisper(room, user, content(args), _thread(args))
+
+
+def _replace(slack: Backend, message: Message, parts: Json) -> None:
+    kept = {key: value for key, value in message.body.items() if key not in _CONTENT}
+    slack.events.change(message, kept | parts)
+    if not message.only_for:
+        slack.note_pings(message)
+
+
+def _metadata(args: Json) -> Json | None:
+    metadata = structured(args, "metadata", "invalid_metadata_format")
+    if not metadata:
+        return None
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("event_payload"), dict):
+        raise SlackError("invalid_metadata_schema")
+    # Slack posts the message all the same, and drops metadata whose type it does not like.
+    return metadata if re.fullmatch(r"[A-Za-z0-9_-]+", str(metadata.get("event_type", ""))) else None
+
+
+def _thread(args: Json) -> str | None:
+    thread = args.get("thread_ts") or None
+    if thread is not None and not (isinstance(thread, str) and re.fullmatch(r"\d+\.\d{6}", thread)):
+        raise SlackError("invalid_thread_ts")
+    return thread
+
+
+def _writable(slack: Backend, channel: str) -> Channel:
+    if channel in slack.workspace.users:
+        return slack.workspace.direct([channel])
+    room = slack.room(channel, member=True)
+    if room.archived:
+        raise SlackError("is_archived")
+    return room
+
+
+def _message(room: Channel, ts: str) -> Message:
+    if ts not in room.messages:
+        raise SlackError("message_not_found")
+    return room.messages[ts]
+
+
+def _own(slack: Backend, args: Json, error: str) -> Message:
+    message = _message(slack.room(args["channel"]), args["ts"])
+    if message.user != slack.workspace.bot:
+        raise SlackError(error)
+    return message

@@ -1,0 +1,53 @@
+"""The three steps of an upload, and facts about a file."""
+
+from adapters.sandbox.backend import Backend
+from adapters.sandbox.errors import SlackError
+from adapters.sandbox.limits import checked_blocks
+from adapters.sandbox.methods.arguments import structured
+from adapters.sandbox.records import File, Json, new_id
+
+
+def info(slack: Backend, args: Json) -> Json:
+    if args["file"] not in slack.workspace.files:
+        raise SlackError("file_not_found")
+    return {"file": slack.workspace.files[args["file"]].wire(slack.workspace.origin)}
+
+
+def begin_upload(slack: Backend, args: Json) -> Json:
+    if not str(args["length"]).isdecimal() or int(args["length"]) == 0:
+        raise SlackError("invalid_arguments", "length must be greater than 0")
+    if args.get("snippet_type") and int(args["length"]) > 1024 * 1024:
+        raise SlackError("snippet_too_large")
+    file = File(new_id("F"), args["filename"], slack.workspace.bot)
+    slack.uploads[file.id] = (file, False)
+    return {"file_id": file.id, "upload_url": f"{slack.workspace.origin}/slack/upload/{file.id}"}
+
+
+def receive(slack: Backend, key: str, content: bytes) -> Json:
+    if key not in slack.uploads:
+        raise SlackError("file_not_found")
+    file, _ = slack.uploads[key]
+    file.content = content
+    slack.uploads[key] = (file, True)
+    return {}
+
+
+def complete_upload(slack: Backend, args: Json) -> Json:
+    named = structured(args, "files", "invalid_arguments")
+    if not all(item["id"] in slack.uploads and slack.uploads[item["id"]][1] for item in named):
+        raise SlackError("file_not_found")
+    channel = args.get("channel_id") or args.get("channels")
+    room = slack.room(channel, member=True) if channel else None
+    if room and room.archived:
+        raise SlackError("posting_to_channel_denied")
+    body: Json = {"text": args.get("initial_comment") or "", "subtype": "file_share", "upload": True}
+    if not body["text"] and args.get("blocks"):
+        body["blocks"] = checked_blocks(structured(args, "blocks", "invalid_blocks"))
+    files = []
+    for item in named:
+        file, _ = slack.uploads.pop(item["id"])
+        file.title = item.get("title") or ""
+        files.append(slack.workspace.save_file(file))
+    if room:
+        slack.post(room, body, args.get("thread_ts"), files)
+    return {"files": [file.wire(slack.workspace.origin) for file in files]}

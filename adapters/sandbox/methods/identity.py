@@ -1,0 +1,33 @@
+"""Who the app is, and who the people are."""
+
+from adapters.sandbox.backend import Backend
+from adapters.sandbox.errors import SlackError
+from adapters.sandbox.records import Json
+from adapters.sandbox.workspace import BOT_ID
+
+
+def auth_test(slack: Backend, args: Json) -> Json:
+    workspace = slack.workspace
+    bot = {"user": "skillbook", "user_id": workspace.bot, "bot_id": BOT_ID, "is_enterprise_install": False}
+    return {"url": f"{workspace.origin}/", "team": "Sandbox", "team_id": workspace.team, **bot}
+
+
+def open_connection(slack: Backend, args: Json) -> Json:
+    return {"url": f"ws{slack.workspace.origin.removeprefix('http')}/slack/socket?ticket={slack.sockets.ticket()}"}
+
+
+def user_info(slack: Backend, args: Json) -> Json:
+    if args["user"] not in slack.workspace.users:
+        raise SlackError("user_not_found")
+    return {"user": slack.workspace.users[args["user"]].wire()}
+
+
+def groups(slack: Backend, args: Json) -> Json:
+    listed = slack.workspace.groups.items()
+    return {"usergroups": [{"id": key, "handle": key.lower(), "date_delete": 0, "users": who} for key, who in listed]}
+
+
+def group_members(slack: Backend, args: Json) -> Json:
+    if args["usergroup"] not in slack.workspace.groups:
+        raise SlackError("no_such_subteam")
+    return {"users": slack.workspace.groups[args["usergroup"]]}

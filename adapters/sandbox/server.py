@@ -1,0 +1,89 @@
+"""The sandbox's parts, put together and served."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from aiohttp import web
+
+from adapters.sandbox.backend import Backend
+from adapters.sandbox.delivery import Delivery
+from adapters.sandbox.events import Events
+from adapters.sandbox.faults import Faults
+from adapters.sandbox.sockets import Sockets
+from adapters.sandbox.web_api import WebApi
+from adapters.sandbox.workspace import Workspace
+
+
+class Server:
+    def __init__(
+        self, *, team: str, bot: str, command: str, scopes: Sequence[str], state_file: Path | None, seed: int
+    ) -> None:
+        self.team = team
+        self.bot = bot
+        self.command = command
+        self.workspace = Workspace(team, bot, state_file)
+        self.faults = Faults(seed)
+        self.sockets = Sockets()
+        self.delivery = Delivery(self.sockets, self.faults)
+        self.events = Events(self.workspace, self.delivery)
+        self.backend = Backend(self.workspace, self.events, self.sockets, self.faults, scopes)
+        self.api = WebApi(self.backend)
+        self.calls, self.refused = self.api.calls, self.api.refused
+        self.posts, self.pings = self.backend.posts, self.backend.pings
+        self._runner: web.AppRunner | None = None
+
+    @property
+    def origin(self) -> str:
+        return self.workspace.origin
+
+    @origin.setter
+    def origin(self, origin: str) -> None:
+        self.workspace.origin = origin.rstrip("/")
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.origin}/slack/api/"
+
+    @property
+    def bot_token(self) -> str:
+        return self.api.bot_token
+
+    @property
+    def app_token(self) -> str:
+        return self.api.app_token
+
+    @property
+    def signing_secret(self) -> str:
+        return self.delivery.signing_secret
+
+    def web_app(self) -> web.Application:
+        """A new application. Whoever serves it sets `origin`."""
+        app = web.Application()
+        app.add_routes([*self.api.routes(), web.get("/slack/socket", self.sockets.serve)])
+        app.on_shutdown.append(self._shut_down)
+        return app
+
+    async def start(self, port: int = 0) -> None:
+        self._runner = web.AppRunner(self.web_app(), access_log=None, shutdown_timeout=0.5)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", port, backlog=1024).start()
+        self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+    async def stop(self) -> None:
+        if self._runner:
+            await self._runner.cleanup()
+            self._runner = None
+        await self.delivery.close()
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    async def _shut_down(self, _: web.Application) -> None:
+        await self.delivery.close()
+        self.sockets.drop()
+        self.workspace.touch()  # ends the page's long poll
