@@ -1,0 +1,161 @@
+"""`skillbook agents` and `skillbook exec`: set up a flow's coding agents, and run it."""
+
+import contextlib
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.output import BAD_USAGE, fail, say
+
+if TYPE_CHECKING:
+    from loadouts import Event
+    from loadouts.choices import Choice
+    from loadouts.flows import Flow
+
+commands = typer.Typer()
+
+_DEFAULT_FLOW = "official/rlar"
+_FLOW_HELP = "official/rlar, or the path of a Python file."
+_INTERRUPTED = 130
+
+
+@commands.command("agents")
+def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW) -> None:
+    """Choose the backend, model and skills of a flow's coding agents, for this project."""
+    from loadouts.choices import Choices
+    from loadouts.flows import load_flow
+
+    with _reported():
+        loaded = load_flow(flow)
+        choices = Choices(loaded.name, Path.cwd())
+        choices.read()  # a damaged file is reported before the sheet takes the screen
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            from loadouts.sheet.app import Sheet
+
+            with _channel_folders() as marks:
+                Sheet(loaded, choices, marks).run()
+        saved = choices.read()
+    for role in loaded.roles:
+        choice = saved.get(role)
+        names = f": {', '.join(choice.skills)}" if choice and choice.skills else ""
+        say(f"{role}: {choice.spelling} · {choice.loadout}{names}" if choice else f"{role}: not set up")
+
+
+@commands.command("exec")
+def execute(
+    task: Annotated[str, typer.Argument(help="What to do; - reads it from stdin.")],
+    flow: Annotated[str, typer.Option("--flow", "-f", help=_FLOW_HELP)] = _DEFAULT_FLOW,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option("--agent", "-a", help="BACKEND/MODEL:EFFORT, once for each agent. Default: as on the sheet."),
+    ] = None,
+    permission: Annotated[str, typer.Option(help="What the agents may do: read, edit or full.")] = "edit",
+    rounds: Annotated[int | None, typer.Option(help="The flow's round limit.")] = None,
+    timeout: Annotated[float, typer.Option(help="Seconds that one turn may take.")] = 3600,
+) -> None:
+    """Run a flow of coding agents here. Progress goes to stderr, and the result to stdout."""
+    from loadouts import Runner
+    from loadouts.flows import load_flow
+
+    with _reported():
+        loaded = load_flow(flow)
+        cast = _cast(loaded, agent or [])
+        with _channel_folders() as marks:
+            settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(marks)}
+            team = [choice.agent(role, **settings) for role, choice in cast.items()]
+            runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
+            say(runner.run(sys.stdin.read() if task == "-" else task))
+
+
+def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, Choice]":
+    """`-a` gives an agent's backend, model and effort. Its skills come only from the sheet."""
+    from loadouts.choices import Choice, Choices
+
+    saved = Choices(flow.name, Path.cwd()).read()
+    if not spellings and saved.keys() >= set(flow.roles):
+        return {role: saved[role] for role in flow.roles}
+    given = [Choice.parse(spelling) for spelling in spellings]
+    if len(given) != len(flow.roles):
+        fail(
+            f"{flow.name} needs -a once for each of its agents ({', '.join(flow.roles)}), such as "
+            f"-a claude/claude-opus-5:high. Or set them all up with `skillbook agents {flow.name}`, and give no -a.",
+            BAD_USAGE,
+        )
+    cast = dict(zip(flow.roles, given, strict=True))
+    for role, choice in cast.items():
+        if (kept := saved.get(role)) and kept.skills is not None:
+            if kept.backend == choice.backend:
+                cast[role] = replace(choice, skills=kept.skills)
+            else:
+                _warn(f"{role}'s skills were chosen for {kept.backend}, so on {choice.backend} it has every skill.")
+    return cast
+
+
+@contextlib.contextmanager
+def _channel_folders() -> Iterator[dict[Path, str]]:
+    """The folder of each of the connected channel's skills, and that channel."""
+    from adapters.api.client import ClientError, channel_skills
+
+    with contextlib.ExitStack() as stack:
+        try:
+            found = stack.enter_context(channel_skills())
+        except ClientError as error:
+            # A lapsed connection stops only the agents whose loadouts name one of its skills.
+            _warn(f"Channel skills are left out. {error}")
+            found = ()
+        yield {skill.path: skill.channel for skill in found}
+
+
+@contextlib.contextmanager
+def _reported() -> Iterator[None]:
+    from loadouts import ConfigError, LoadoutError, LoadoutWarning
+
+    with warnings.catch_warnings():
+        said: set[str] = set()
+
+        def show(message: Warning | str, *_: object, **__: object) -> None:
+            if str(message) not in said:
+                said.add(str(message))
+                _warn(str(message))
+
+        warnings.simplefilter("always", LoadoutWarning)
+        warnings.showwarning = show
+        try:
+            yield
+        except ConfigError as error:
+            fail(str(error), BAD_USAGE)
+        except LoadoutError as error:
+            fail(str(error))
+        except KeyboardInterrupt:
+            fail("Stopped.", _INTERRUPTED)
+
+
+def _warn(message: str) -> None:
+    say(f"skillbook: warning: {message}", err=True)
+
+
+class _Progress:
+    def __init__(self, cast: "dict[str, Choice]") -> None:
+        self._cast = cast
+        self._started: dict[str, float] = {}
+        self._width = max(map(len, cast))
+
+    def __call__(self, event: "Event") -> None:
+        name = event.agent.name
+        match event.kind:
+            case "start":
+                self._started[name] = time.monotonic()
+                lines = [f"▶ {self._cast[name].spelling} · {self._cast[name].loadout}"]
+            case "tool":
+                lines = [f"  · {' '.join(event.text.split())[:120]}"]
+            case "text":
+                lines = [f"  {line}" for line in event.text.strip().splitlines()]
+            case "end":
+                lines = [f"✔ {time.monotonic() - self._started[name]:.1f} s"]
+        say("\n".join(f"{name:<{self._width}} {line}" for line in lines), err=True)

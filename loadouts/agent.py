@@ -1,0 +1,127 @@
+"""Agents, and the conversations that they hold."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from loadouts.backends import backend_with_choice
+from loadouts.config import AgentConfig, ClaudeCodeAgentConfig, CodexAgentConfig, PiAgentConfig
+from loadouts.drivers import claude, codex, pi
+from loadouts.drivers.turn import EventKind, Turn
+from loadouts.errors import ConfigError, TurnError, TurnTimeoutError
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Progress: a turn starts (`text` is its prompt), the agent speaks or uses a tool, the turn ends (its answer)."""
+
+    agent: "Agent"
+    kind: EventKind
+    text: str
+
+
+class Agent:
+    """A coding CLI with its settings. Each call is a fresh conversation, in the working directory."""
+
+    config_type: ClassVar[type[AgentConfig]]
+    _drive: ClassVar["staticmethod[[Turn], str]"]
+
+    def __init__(self, config: AgentConfig, name: str | None = None) -> None:
+        if not isinstance(config, self.config_type):
+            raise ConfigError(f"{type(self).__name__} takes a {self.config_type.__name__}, not {config!r}.")
+        self.config = config
+        self.name = name or config.backend.name
+        self._watchers: list[Callable[[Event], None]] = []
+        self._turns: dict[int, Turn] = {}
+
+    def __call__(self, prompt: str) -> str:
+        return self.new()(prompt)
+
+    def new(self) -> "Conversation":
+        return Conversation(self)
+
+    @contextlib.contextmanager
+    def watched(self, watcher: Callable[[Event], None]) -> Iterator[None]:
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    def stop(self) -> None:
+        """End the turns that are running, from any thread. Each raises `TurnError`."""
+        for turn in list(self._turns.values()):
+            turn.stop(TurnError(f"{self.name}'s turn was stopped."))
+
+    def _tell(self, kind: EventKind, text: str) -> None:
+        for watcher in tuple(self._watchers):
+            watcher(Event(self, kind, text))
+
+    def _run(self, turn: Turn) -> str:
+        limit = self.config.timeout_s
+        late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit} s, and was stopped. Raise its timeout.")
+        timer = threading.Timer(min(limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), turn.stop, [late])
+        timer.daemon = True
+        self._turns[id(turn)] = turn
+        try:
+            timer.start()
+            self._tell("start", turn.prompt)
+            answer = self._drive(turn)
+        finally:
+            timer.cancel()
+            del self._turns[id(turn)]
+            if turn.child:
+                turn.child.close()
+        self._tell("end", answer)
+        return answer
+
+
+class Conversation:
+    """Call it again and again: the agent remembers. It stays in the directory where it was opened."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._where = Path.cwd()
+        self._session: str | None = None
+        self._one_at_a_time = threading.Lock()
+
+    def __call__(self, prompt: str) -> str:
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise ConfigError(f"A prompt is text that is not empty, not {prompt!r}.")
+        agent = self._agent
+        with self._one_at_a_time, tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
+            turn = Turn(agent.config, prompt, self._session, self._where, Path(scratch), agent._tell)
+            try:
+                return agent._run(turn)
+            finally:
+                self._session = turn.session
+
+
+class ClaudeCodeAgent(Agent):
+    config_type = ClaudeCodeAgentConfig
+    _drive = staticmethod(claude.run)
+
+
+class CodexAgent(Agent):
+    config_type = CodexAgentConfig
+    _drive = staticmethod(codex.run)
+
+
+class PiAgent(Agent):
+    config_type = PiAgentConfig
+    _drive = staticmethod(pi.run)
+
+
+_AGENTS: Mapping[str, type[Agent]] = {
+    kind.config_type.backend.name: kind for kind in (ClaudeCodeAgent, CodexAgent, PiAgent)
+}
+
+
+def make_agent(backend: str, *, name: str | None = None, **settings: Any) -> Agent:
+    """An agent of the backend with that name. `settings` are its config's fields."""
+    kind = _AGENTS[backend_with_choice(backend).name]
+    return kind(kind.config_type(**settings), name)

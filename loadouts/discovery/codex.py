@@ -1,0 +1,94 @@
+"""What Codex finds. A skill's name is its header's, and two skills of one name are both loaded."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from loadouts.backends import CODEX
+from loadouts.discovery import files
+from loadouts.discovery.files import SKILL_FILE
+from loadouts.skill import Skill, Source
+
+_MAX_DEPTH = 6
+_MAX_NAME = 64
+_MANIFESTS = (".codex-plugin", ".claude-plugin")
+
+
+def find(where: Path) -> list[Skill]:
+    config = _config()
+    parents = files.up_to_git_root(where) if files.git_root(where) else [where]
+    roots: list[tuple[Path, Source]] = [(folder, "user") for folder in CODEX.user_folders]
+    roots += [(parent / folder, "project") for parent in parents for folder in CODEX.project]
+    seen: set[tuple[int, int]] = set()
+    found = [skill for root, source in roots for skill in _walk(root, source, "", seen)]
+    for root, prefix in _plugin_roots(config):
+        found += _walk(root, "plugin", prefix, seen)
+    settings = files.table(config.get("skills"))
+    if files.table(settings.get("bundled")).get("enabled", True):
+        # They are unpacked on the first run.
+        unpacked = list(_walk(CODEX.home / "skills/.system", "builtin", "", seen))
+        found += unpacked or [Skill(name, description, "builtin") for name, description in CODEX.builtins.items()]
+    rules = files.tables(settings.get("config"))
+    return [replace(skill, dormant=True) if _is_off(skill, rules) else skill for skill in found]
+
+
+def read(path: Path, source: Source, prefix: str = "") -> Skill:
+    text = files.read_head(path)
+    header = files.header_in(text)
+    name = " ".join((header.text_of("name") if "name" in header.fields else "").split()) or path.parent.name
+    problem = files.header_problem(text, header)
+    if len(name) > _MAX_NAME:
+        problem = f"its name is longer than {_MAX_NAME} characters"
+    return Skill(prefix + name, " ".join(header.text_of("description").split()), source, path, problem=problem)
+
+
+def _walk(folder: Path, source: Source, prefix: str, seen: set[tuple[int, int]], depth: int = 0) -> Iterator[Skill]:
+    if depth > _MAX_DEPTH or not files.first_visit(folder, seen):
+        return
+    inside = files.entries(folder)
+    if any(entry.name in _MANIFESTS for entry in inside) and (manifest := _manifest(folder)):
+        source, prefix = "plugin", f"{manifest.get('name') or folder.name}:"
+    for entry in inside:
+        if entry.name == SKILL_FILE and entry.is_file(follow_symlinks=False):
+            yield read(folder / SKILL_FILE, source, prefix)
+        elif entry.name[0] != "." and os.path.isdir(entry):
+            yield from _walk(folder / entry.name, source, prefix, seen, depth + 1)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    return next(filter(None, (files.read_json(folder / place / "plugin.json") for place in _MANIFESTS)), {})
+
+
+def _plugin_roots(config: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+    if files.table(config.get("features")).get("plugins") is False:
+        return
+    for key, settings in files.table(config.get("plugins")).items():
+        name, _, market = key.rpartition("@")
+        versions = files.sub_folders(CODEX.home / "plugins/cache" / market / name)
+        if versions and files.table(settings).get("enabled", True):
+            root = max(versions, key=lambda path: (path.name == "local", [*map(int, re.findall(r"\d+", path.name))]))
+            manifest = _manifest(root)
+            places = files.strings(manifest.get("skills")) or ["skills"]
+            for place in (*places, ".codex-plugin/migrated-command-skills"):
+                yield root / place, f"{manifest.get('name') or name}:"
+
+
+def _config() -> dict[str, Any]:
+    try:
+        return tomllib.loads((CODEX.home / "config.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
+def _is_off(skill: Skill, rules: list[dict[str, Any]]) -> bool:
+    for rule in reversed(rules):
+        if "name" in rule and "path" in rule:
+            continue
+        is_its_file = "path" in rule and os.path.realpath(str(rule["path"])) == os.path.realpath(str(skill.path))
+        if is_its_file or rule.get("name") == skill.name:
+            return rule.get("enabled") is False
+    return False

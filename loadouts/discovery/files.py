@@ -1,0 +1,106 @@
+"""Reading a CLI's folders and files, so that whatever is broken hides nothing but itself."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from skills_store.header import Header, read_header
+from skills_store.problems import UnusableError
+
+SKILL_FILE = "SKILL.md"
+_HEAD_CHARS = 40_000  # past the longest header that can be read
+
+
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return sorted(found, key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def sub_folders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in entries(folder) if os.path.isdir(entry)]
+
+
+def first_visit(path: Path, seen: set[tuple[int, int]]) -> bool:
+    """False for a second link to one target, which also ends a loop of links."""
+    try:
+        status = path.stat()
+    except OSError:
+        return False
+    key = (status.st_dev, status.st_ino)
+    is_new = key not in seen
+    seen.add(key)
+    return is_new
+
+
+def markdown_under(folder: Path, seen: set[tuple[int, int]] | None = None) -> Iterator[Path]:
+    seen = set() if seen is None else seen
+    if not first_visit(folder, seen):
+        return
+    for entry in entries(folder):
+        if os.path.isdir(entry):
+            yield from markdown_under(folder / entry.name, seen)
+        elif entry.name.endswith(".md") and os.path.isfile(entry):
+            yield folder / entry.name
+
+
+def git_root(where: Path) -> Path | None:
+    return next((folder for folder in (where, *where.parents) if os.path.exists(folder / ".git")), None)
+
+
+def up_to_git_root(where: Path) -> list[Path]:
+    """Nearest first. Outside a repository, every parent."""
+    folders = [where, *where.parents]
+    root = git_root(where)
+    return folders[: folders.index(root) + 1] if root else folders
+
+
+def read_head(path: Path) -> str:
+    """The start of a file. A byte-order mark is kept, because two of the CLIs trip over it."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(_HEAD_CHARS)
+    except OSError:
+        return ""
+
+
+def header_in(text: str) -> Header:
+    try:
+        return read_header(text.removeprefix("\ufeff"))
+    except UnusableError:
+        return Header("")
+
+
+def header_problem(text: str, header: Header) -> str:
+    """Why Codex and pi, which need a header with a description, would pass over this file."""
+    if text.startswith("\ufeff"):
+        return "it starts with a byte-order mark; save it as UTF-8 without one"
+    if not text.startswith("---"):
+        return "it does not start with a header between two --- lines"
+    if not header.fields.get("description"):
+        return "its header has no description"
+    return ""
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return table(json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
+def table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings(value: object) -> list[str]:
+    """Settings and manifests take one path or a list of them."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

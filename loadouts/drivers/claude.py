@@ -1,0 +1,116 @@
+"""A turn of Claude Code, over its stream-json protocol."""
+
+import json
+from typing import Any
+
+from loadouts.backends import CLAUDE
+from loadouts.discovery import files
+from loadouts.discovery.claude import survey
+from loadouts.drivers.child import Child
+from loadouts.drivers.claude_loadout import Loadout
+from loadouts.drivers.turn import Turn
+from loadouts.errors import InexactError
+from loadouts.skill import require
+
+_HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+_PERMISSIONS = {
+    "read": ("--permission-mode", "dontAsk", "--disallowedTools", "Edit,Write,NotebookEdit"),
+    "edit": ("--permission-mode", "acceptEdits"),
+    "full": ("--permission-mode", "bypassPermissions"),
+}
+
+
+def run(turn: Turn) -> str:
+    arguments = [*_HEADLESS, *_PERMISSIONS[turn.config.permission], *turn.options(model="--model", effort="--effort")]
+    if turn.session:
+        arguments += ["--resume", turn.session]
+    loadout = _prepare(turn, arguments)
+    child = turn.start(arguments)
+    if loadout:
+        _hold_to(loadout, turn, child)
+    prompt = loadout.prompt(turn.prompt) if loadout else turn.prompt
+    child.send({"type": "user", "message": {"role": "user", "content": prompt}})
+    return _answer(turn, child, loadout)
+
+
+def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
+    """Write this turn's extra skills and settings to its scratch folder, and add the arguments that name them."""
+    if turn.config.skills is None and not turn.config.extra_skills:
+        return None
+    found = survey(turn.where)
+    extras = turn.extras(found.skills)
+    for skill in extras:
+        if skill.path and turn.wants(skill.name):
+            turn.copy(skill.path.parent, turn.scratch / "extra/.claude/skills" / skill.name)
+    if (turn.scratch / "extra").exists():
+        arguments += ["--add-dir", str(turn.scratch / "extra")]
+    if turn.config.skills is None:
+        return None
+    loadout = Loadout(turn, turn.config.skills, found, extras)
+    settings = turn.scratch / "settings.json"  # a thousand names would not fit in one argument
+    settings.write_text(json.dumps(loadout.settings))
+    arguments += ["--settings", str(settings), *loadout.arguments]
+    return loadout
+
+
+def _hold_to(loadout: Loadout, turn: Turn, child: Child) -> None:
+    """Claude runs a turn with every skill if it rejects or ignores the allowlist, so the prompt waits for this."""
+    hooks = {"PreToolUse": [{"matcher": "Skill", "hookCallbackIds": ["loadout"]}]}
+    reply = _ask(turn, child, "initialize", skills=loadout.wanted, hooks=hooks)
+    if "claude_code_version" not in reply:
+        raise InexactError(
+            "This release of Claude Code ignores a list of skills, so the turn was not started. "
+            f"Update it: `npm install -g {CLAUDE.package}`."
+        )
+    if loadout.learn(files.tables(reply.get("commands"))):
+        _ask(turn, child, "apply_flag_settings", settings=loadout.settings)
+    require(CLAUDE, loadout.wanted, loadout.known)
+
+
+def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, Any]:
+    child.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
+    for message in child.messages():
+        if message.get("type") == "result":
+            raise turn.failure(_cause(message))
+        if message.get("type") == "control_response":
+            reply = message["response"]
+            if reply.get("subtype") != "success":
+                raise InexactError(
+                    f"Claude Code refused the loadout, so the turn was not started: {reply.get('error')}"
+                )
+            return files.table(reply.get("response"))
+    raise turn.failure(child.last_words())
+
+
+def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
+    for message in child.messages():
+        match message:
+            case {"type": "control_request", "request_id": key, "request": request}:
+                child.send({"type": "control_response", "response": {"request_id": key, **_decide(request, loadout)}})
+            case {"type": "assistant", "message": {"content": list(blocks)}} if not message.get("error"):
+                turn.session = message.get("session_id", turn.session)
+                for block in blocks:
+                    if block["type"] == "tool_use":
+                        turn.tell_of_tool(block["name"], block["input"])
+                    elif block["type"] == "text" and not message.get("parent_tool_use_id"):
+                        turn.tell("text", block["text"])
+            case {"type": "result"}:
+                child.finish()
+                if message.get("is_error"):  # its subtype says "success" even then
+                    raise turn.failure(_cause(message))
+                turn.session = message["session_id"]
+                return str(message.get("result") or "")
+    raise turn.failure(child.last_words())
+
+
+def _decide(request: dict[str, Any], loadout: Loadout | None) -> dict[str, object]:
+    if request.get("subtype") != "hook_callback" or not loadout:
+        return {"subtype": "error", "error": "There is nobody to ask."}
+    name = str(request["input"]["tool_input"].get("skill"))
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+    refusal = decision | {"permissionDecisionReason": f"The skill {name} is not in this agent's loadout."}
+    return {"subtype": "success", "response": {} if loadout.admits(name) else {"hookSpecificOutput": refusal}}
+
+
+def _cause(result: dict[str, Any]) -> str:
+    return str(result.get("result") or " ".join(files.strings(result.get("errors"))) or result.get("subtype"))

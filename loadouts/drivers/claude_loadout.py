@@ -1,0 +1,138 @@
+"""The rules that hold Claude Code to a loadout. No one of them is enough.
+
+- The allowlist covers the main agent, even against a skill installed during the turn, but not sub-agents or `/name`.
+- Overrides cover those two, for the skills that we can name, but not a plugin's.
+- So a plugin is swapped for a copy without the left-out skills. If it runs code it stays, and they are denied.
+- `admits` answers a hook on the Skill tool, which covers a sub-agent's call to a skill that nobody named.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from loadouts.discovery import files
+from loadouts.discovery.claude import Survey
+from loadouts.discovery.claude_plugins import MANIFEST, Plugin
+from loadouts.drivers.turn import Turn, as_plain_text
+from loadouts.skill import Skill
+
+# A plugin's data folder and options are keyed by its marketplace, so a copy of one that runs code would lose them.
+_CODE_FILES = ("hooks", "bin", "monitors", ".mcp.json", ".lsp.json", "settings.json")
+_CODE_KEYS = ("hooks", "mcpServers", "lspServers", "monitors", "userConfig", "channels", "dependencies")
+_COPIED_KEYS = ("version", "description", "skills", "commands", "agents", "outputStyles")
+
+
+class Loadout:
+    def __init__(self, turn: Turn, wanted: tuple[str, ...], survey: Survey, extras: list[Skill]) -> None:
+        self.wanted = wanted
+        self.known = survey.skills + extras
+        self.arguments: list[str] = []
+        self._turn = turn
+        self._left_out = {skill.name for skill in self.known}.difference(wanted)
+        self._overrides = self._first_overrides()
+        self._plugins_off: dict[str, bool] = {}
+        self._denied: list[str] = []
+        stuck = [skill for plugin, own in survey.plugins.items() for skill in self._trim(plugin, own)]
+        if stuck:
+            self._denied += (f"Skill({skill.name})" for skill in stuck)
+            self._denied += (f"Agent({name})" for name in self._agents_that_preload(stuck, survey))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        # Without `allow`, a skill that declares allowed-tools is refused, there being nobody to ask.
+        allowed = [] if self._turn.config.permission == "read" else [f"Skill({name})" for name in self.wanted]
+        return {
+            "skillOverrides": self._overrides,
+            "enabledPlugins": self._plugins_off,
+            "permissions": {"allow": allowed, "deny": self._denied},
+        }
+
+    def learn(self, commands: list[dict[str, Any]]) -> bool:
+        """Take in the skills that Claude reports and discovery did not find. True if that changed the settings."""
+        names = {name for skill in self.known for name in (skill.name, *skill.aliases)}
+        strangers = [
+            Skill(command["name"], "", "builtin" if command.get("builtin") else "user")
+            for command in commands
+            # Of the built-in commands, only skills have a line for the menu.
+            if command["name"] not in names and (not command.get("builtin") or "menuDescription" in command)
+        ]
+        self.known += strangers
+        left_out = {skill.name for skill in strangers}.difference(self.wanted)
+        self._left_out |= left_out
+        self._overrides |= dict.fromkeys(left_out, "off")
+        if of_plugins := sorted(c["name"] for c in commands if c["name"] in left_out and c.get("source") == "plugin"):
+            self._turn.warn(
+                f"Claude Code has plugin skills that were not found on disk: {', '.join(of_plugins)}. "
+                "They are refused, but a sub-agent still sees them listed, and could preload one."
+            )
+        return bool(left_out)
+
+    def admits(self, called: str) -> bool:
+        name = called.strip().removeprefix("/")
+        if name in self.wanted or name in self._left_out:
+            return name in self.wanted
+        meant = {skill.name for skill in self.known if name in (*skill.aliases, skill.name.rpartition(":")[2])}
+        return bool(meant) and meant.issubset(self.wanted)
+
+    def prompt(self, text: str) -> str:
+        commands = re.match(r"\s*((?:/\S*\s*)*)", text)
+        called = commands[1].split() if commands else []
+        return text if all(map(self.admits, called)) else as_plain_text(text)
+
+    def _first_overrides(self) -> dict[str, str]:
+        overrides: dict[str, str] = {}
+        for skill in self.known:
+            if skill.name not in self.wanted:
+                # A sub-folder's skill may turn up under its long name.
+                overrides |= dict.fromkeys([skill.name, *(name for name in skill.aliases if ":" in name)], "off")
+        overrides |= {skill.name: "on" for skill in self.known if skill.name in self.wanted and skill.dormant}
+        return {name: state for name, state in overrides.items() if state == "on" or name not in self.wanted}
+
+    def _trim(self, plugin: Plugin, own: list[Skill]) -> list[Skill]:
+        """Returns the left-out skills that cannot be taken out of the plugin."""
+        left_out = [skill for skill in own if skill.name not in self.wanted]
+        if not left_out:
+            return []
+        if any(os.path.exists(plugin.root / name) for name in _CODE_FILES) or plugin.manifest.keys() & _CODE_KEYS:
+            seen_by_all = [skill.name for skill in left_out if skill.name.rpartition(":")[2] in self.wanted]
+            also = f", and the agent itself sees {', '.join(seen_by_all)}" if seen_by_all else ""
+            self._turn.warn(
+                f"The Claude Code plugin {plugin.name} has hooks or servers, so it stays on. Its left-out skills are "
+                f"refused, but a sub-agent still sees them listed{also}."
+            )
+            return left_out
+        self._plugins_off[plugin.key] = False
+        if len(left_out) < len(own) or any(
+            map(os.path.exists, [*plugin.places("agents"), plugin.root / "output-styles"])
+        ):
+            self._add_copy(plugin, own, left_out)
+        return []
+
+    def _add_copy(self, plugin: Plugin, own: list[Skill], left_out: list[Skill]) -> None:
+        # Plugins can share a folder, so it may hold skills that are not this one's.
+        kept = {skill.path for skill in own}.difference(skill.path for skill in left_out)
+        beside = {folder / files.SKILL_FILE for folder in files.sub_folders(plugin.root / "skills")}
+        without = (beside | {skill.path for skill in left_out} | {plugin.root / ".claude-plugin"}) - kept
+        copy = self._turn.copy(plugin.root, self._turn.scratch / f"plugin-{len(self._plugins_off)}", without=without)
+        manifest = {key: plugin.manifest[key] for key in _COPIED_KEYS if key in plugin.manifest}
+        (copy / MANIFEST).parent.mkdir()
+        (copy / MANIFEST).write_text(json.dumps(manifest | {"name": plugin.name}))
+        self.arguments += ["--plugin-dir", str(copy)]
+
+    def _agents_that_preload(self, stuck: list[Skill], survey: Survey) -> Iterator[str]:
+        """A sub-agent's `skills:` gets a plugin's skill past every rule, so that sub-agent is refused."""
+        bare = {skill.name.rpartition(":")[2] for skill in stuck}
+        names = {skill.name for skill in stuck} | bare.difference(skill.name for skill in self.known)
+        places = [(home / "agents", "", names) for home in survey.homes]
+        for plugin in survey.plugins:
+            own = {skill.name.removeprefix(f"{plugin.name}:") for skill in stuck}
+            places += [(place, f"{plugin.name}:", names | own) for place in plugin.places("agents")]
+        for place, prefix, refused in places:
+            for path in [place] if os.path.isfile(place) else files.markdown_under(place):
+                header = files.header_in(files.read_head(path))
+                if loaded := refused.intersection(re.split(r"[,\s]+", header.text_of("skills"))):
+                    name = prefix + (header.text_of("name") or path.stem)
+                    self._turn.warn(f"The sub-agent {name} is refused: it preloads {', '.join(sorted(loaded))}.")
+                    yield name

@@ -1,0 +1,143 @@
+"""A turn of Codex, on an app server of its own: what the server lists and the loadout does not name is disabled."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from loadouts.backends import CODEX
+from loadouts.discovery import codex as discovery
+from loadouts.discovery import files
+from loadouts.drivers.turn import Turn
+from loadouts.errors import InexactError
+from loadouts.skill import Skill, require
+
+_SANDBOXES = {"read": "read-only", "edit": "workspace-write", "full": "danger-full-access"}
+
+
+class _Server:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._ids = itertools.count(1)
+        self._backlog: list[dict[str, Any]] = []
+        self.child = turn.start(["app-server"])
+
+    def call(self, method: str, **params: object) -> dict[str, Any]:
+        key = next(self._ids)
+        self.child.send({"id": key, "method": method, "params": params})
+        for message in self._messages():
+            if "method" in message:
+                self._backlog.append(message)
+            elif message.get("id") == key and "error" not in message:
+                return files.table(message.get("result"))
+            elif method.startswith("skills/"):
+                raise InexactError(f"This release of Codex cannot be given a loadout: {message['error']['message']}")
+            else:
+                raise self._turn.failure(message["error"]["message"])
+        raise self._turn.failure(self.child.last_words())
+
+    def notifications(self) -> Iterator[dict[str, Any]]:
+        return itertools.chain(self._backlog, self._messages())
+
+    def listing(self) -> list[dict[str, Any]]:
+        return files.tables(
+            self.call("skills/list", cwds=[str(self._turn.where)], forceReload=True)["data"][0]["skills"]
+        )
+
+    def _messages(self) -> Iterator[dict[str, Any]]:
+        for message in self.child.messages():
+            if "id" in message and "method" in message:
+                self.child.send({"id": message["id"], "error": {"code": -32601, "message": "There is nobody to ask."}})
+            else:
+                yield message
+
+
+def run(turn: Turn) -> str:
+    config = turn.config
+    server = _Server(turn)
+    server.call("initialize", clientInfo={"name": "skillbook", "version": "1"})
+    server.child.send({"method": "initialized"})
+    rules = _rules(turn, server)
+    # No `cwd`: with one, Codex writes a trust entry to the user's config.toml.
+    thread: dict[str, object] = {"model": config.model, "sandbox": _SANDBOXES[config.permission]}
+    thread |= {"approvalPolicy": "never", "config": {"skills.config": rules} if rules else {}}
+    if turn.session:
+        server.call("thread/resume", threadId=turn.session, excludeTurns=True, **thread)
+    key = turn.session or server.call("thread/start", **thread)["thread"]["id"]
+    server.call("turn/start", threadId=key, input=[{"type": "text", "text": turn.prompt}], effort=config.effort)
+    turn.session = key
+    answer = _answer(turn, server)
+    if config.skills is not None:
+        _report_newcomers(turn, server, rules)
+    server.child.finish()
+    return answer
+
+
+def _rules(turn: Turn, server: _Server) -> list[dict[str, object]]:
+    """By path, since a name would stop an older release from starting."""
+    wanted = turn.config.skills
+    extras = turn.extras(discovery.find(turn.where)) if turn.config.extra_skills else []
+    if wanted is None and not extras:
+        return []
+    added = {skill.name: skill.path for skill in extras if skill.path and turn.wants(skill.name)}
+    for number, path in enumerate(added.values()):
+        _stage(turn, path, turn.scratch / str(number) / path.parent.name)
+    if added:
+        server.call("skills/extraRoots/set", extraRoots=[str(turn.scratch)])
+    listed = server.listing()
+    known = [Skill(entry["name"], "", "user") for entry in listed]
+    if not {skill.name for skill in known}.issuperset(wanted or ()):
+        broken = [skill for skill in discovery.find(turn.where) if skill.problem]
+        require(CODEX, wanted or (), known + extras + broken)
+    is_on = {entry["name"] for entry in listed if entry["enabled"]}
+
+    def enabled(entry: dict[str, Any]) -> bool:
+        if not turn.wants(entry["name"]) or (entry["scope"] == "system" and entry["name"] in added):
+            return False
+        # Naming a skill revives it, unless the user has only chosen between two copies.
+        return bool(entry["enabled"] or (wanted is not None and entry["name"] not in is_on))
+
+    return [{"path": entry["path"], "enabled": enabled(entry)} for entry in listed]
+
+
+def _stage(turn: Turn, path: Path, to: Path) -> None:
+    # Codex would take a SKILL.md deeper in the folder for one more skill.
+    turn.copy(path.parent, to, without=path.parent.glob(f"*/**/{files.SKILL_FILE}"))
+    is_manual = files.header_in(files.read_head(path)).text_of("disable-model-invocation").lower() == "true"
+    policy = to / "agents/openai.yaml"
+    if is_manual and not policy.exists():  # Codex ignores that key, and reads this file
+        policy.parent.mkdir(exist_ok=True)
+        policy.write_text("policy:\n  allow_implicit_invocation: false\n")
+
+
+def _answer(turn: Turn, server: _Server) -> str:
+    answer = ""
+    for message in server.notifications():
+        params = files.table(message.get("params"))
+        is_ours = params.get("threadId") == turn.session  # and not a sub-agent's
+        match message.get("method"), params:
+            case "item/completed", {"item": {"type": "agentMessage", "text": str(text)}} if is_ours:
+                answer = text
+                turn.tell("text", text)
+            case "item/started", {"item": {"type": "commandExecution"} as item}:
+                turn.tell_of_tool("run", item)
+            case "item/started", {"item": {"type": "fileChange", "changes": [change, *_]}}:
+                turn.tell_of_tool("edit", change)
+            case "item/started", {"item": {"tool": str(tool)} as item}:
+                turn.tell_of_tool(tool, item.get("arguments"))
+            case "turn/completed", {"turn": {"status": "completed"}} if is_ours:
+                return answer
+            case "turn/completed", {"turn": ended} if is_ours:
+                server.child.finish()
+                raise turn.failure(files.table(ended.get("error")).get("message") or f"it was {ended['status']}.")
+    raise turn.failure(server.child.last_words())
+
+
+def _report_newcomers(turn: Turn, server: _Server, rules: list[dict[str, object]]) -> None:
+    ruled = {rule["path"] for rule in rules}
+    late = {entry["name"] for entry in server.listing() if entry["path"] not in ruled and not turn.wants(entry["name"])}
+    if late:
+        turn.warn(
+            f"Codex has no allowlist, so it may have offered what was installed during this turn: "
+            f"{', '.join(sorted(late))}. The next turn leaves that out."
+        )

@@ -1,0 +1,44 @@
+"""Flows: a function `run(task, agent, …)`, whose parameters name its agents."""
+
+import inspect
+import os
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from loadouts.errors import ConfigError
+from loadouts.flows import rlar
+
+_OFFICIAL = {"official/rlar": rlar.run}
+_SHAPE = "Define `def run(task, actor, reviewer):`, with one parameter for each agent."
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str  # official/…, or the file's real path
+    roles: tuple[str, ...]
+    has_rounds: bool
+    run: Callable[..., object]
+
+
+def load_flow(flow: str | os.PathLike[str]) -> Flow:
+    """An official flow by its name, or the user's own by its path. Loading a file runs its top level."""
+    name = os.fspath(flow)
+    run: object = _OFFICIAL.get(name)
+    if run is None:
+        name = os.path.realpath(os.path.expanduser(name))
+        if not os.path.isfile(name):
+            raise ConfigError(f"There is no flow {os.fspath(flow)!r}. Give a Python file, or {', '.join(_OFFICIAL)}.")
+        try:
+            run = runpy.run_path(name, run_name=Path(name).stem + "_flow").get("run")
+        except Exception as error:
+            raise ConfigError(f"The flow {name} cannot be loaded: {type(error).__name__}: {error}") from error
+    if not callable(run) or inspect.iscoroutinefunction(run):
+        raise ConfigError(f"The flow {name} has no plain function called run. {_SHAPE}")
+    parameters = inspect.signature(run).parameters
+    first, *roles = [each.name for each in parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD] or [""]
+    roles = [role for role in roles if role != "rounds"]
+    if first != "task" or not roles:
+        raise ConfigError(f"The flow {name} does not take the task and then its agents. {_SHAPE}")
+    return Flow(name, tuple(roles), "rounds" in parameters, run)

@@ -1,0 +1,171 @@
+"""The sheet's steps: which agent, which backend, then its model, effort and skills."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from loadouts.backends import BACKENDS, backend_with_choice
+from loadouts.choices import Choice, Choices
+from loadouts.discovery import skills
+from loadouts.errors import LoadoutError
+from loadouts.flows import Flow
+from loadouts.sheet.picker import Picker, boxes
+from loadouts.sheet.step import Step, one_line
+
+
+class ModelStep(Step[bool | None]):
+    """Ends with True once the agent is saved."""
+
+    DEFAULT_CSS = """
+    ModelStep Input { margin-bottom: 1; }
+    ModelStep #rows { height: 8; }
+    """
+    KEYS = "type a model · ↑↓ effort · enter saves · esc goes back"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "choose"), Binding("ctrl+r", "every_skill")]
+
+    def __init__(self, role: str, choice: Choice, choices: Choices, marks: Mapping[Path, str]) -> None:
+        super().__init__()
+        self._role, self._choice, self._choices, self._marks = role, choice, choices, marks
+        self._backend = BACKENDS[choice.backend]
+        self._efforts = (None, *self._backend.efforts)
+        self.cursor = self._efforts.index(choice.effort)
+
+    def compose(self) -> ComposeResult:
+        heading, rows, keys = super().compose()
+        hint = f"model, such as {self._backend.example_model}; empty for {self._backend.title}'s default"
+        yield from (heading, Input(self._choice.model, placeholder=hint), rows, Static(id="tuning"), keys)
+
+    def heading(self) -> Text:
+        return Text.assemble((f"{self._role}'s model", "bold"), f" · {self._backend.title}")
+
+    def count(self) -> int:
+        return len(self._efforts)
+
+    def row(self, at: int, width: int) -> Text:
+        return Text(f"{self._efforts[at] or 'default'} effort")
+
+    def draw(self) -> None:
+        super().draw()
+        undo = "" if self._choice.skills is None else " · ctrl+r for every skill"
+        tuning = Text.assemble(("◉ ", "green"), self._choice.loadout, (f" · ctrl+s to choose{undo}", "dim"))
+        self.query_one("#tuning", Static).update(tuning)
+
+    def action_choose(self) -> None:
+        def keep(names: tuple[str, ...] | None) -> None:
+            if names is not None:
+                self._save(names)
+
+        found = skills(self._backend.name, extra_skills=self._marks)
+        chosen = self._choice.skills
+        self.app.push_screen(Picker(self._role, boxes(found, self._marks, chosen), chosen), keep)
+
+    def action_every_skill(self) -> None:
+        self._save(None)
+
+    def on_input_submitted(self) -> None:
+        self.action_accept()
+
+    def action_accept(self) -> None:
+        if self._save(self._choice.skills):
+            self.dismiss(True)
+
+    def _save(self, names: tuple[str, ...] | None) -> bool:
+        model = self.query_one(Input).value.strip() or None
+        self._choice = replace(self._choice, model=model, effort=self._efforts[self.cursor], skills=names)
+        self.draw()
+        try:
+            self._choices.remember(self._role, self._choice)
+        except LoadoutError as error:
+            self.notify(str(error), severity="error", markup=False)
+            return False
+        return True
+
+
+class BackendStep(Step[bool | None]):
+    KEYS = "enter chooses · esc goes back"
+
+    def __init__(self, role: str, choices: Choices, marks: Mapping[Path, str]) -> None:
+        super().__init__()
+        self._role, self._choices, self._marks = role, choices, marks
+        self._backends = list(BACKENDS.values())
+        if saved := choices.read().get(role):
+            self.cursor = list(BACKENDS).index(saved.backend)
+
+    def heading(self) -> Text:
+        return Text(f"{self._role}'s backend", "bold")
+
+    def count(self) -> int:
+        return len(self._backends)
+
+    def row(self, at: int, width: int) -> Text:
+        backend = self._backends[at]
+        if not backend.offers_choice:
+            return Text(f"{backend.name:<10}offers no choice of skills", "dim")
+        return Text.assemble(
+            f"{backend.name:<10}{backend.title}", ("" if shutil.which(backend.name) else " (not installed)", "dim")
+        )
+
+    def action_accept(self) -> None:
+        def leave(saved: bool | None) -> None:
+            if saved:
+                self.dismiss(True)
+
+        try:
+            backend = backend_with_choice(self._backends[self.cursor].name)
+        except LoadoutError as error:
+            self.notify(str(error), severity="warning", markup=False)
+            return
+        saved = self._choices.read().get(self._role)
+        choice = saved if saved and saved.backend == backend.name else Choice(backend.name)
+        self.app.push_screen(ModelStep(self._role, choice, self._choices, self._marks), leave)
+
+
+class AgentsStep(Step[None]):
+    KEYS = "enter sets up · esc quits"
+
+    def __init__(self, flow: Flow, choices: Choices, marks: Mapping[Path, str]) -> None:
+        super().__init__()
+        self._flow, self._choices, self._marks = flow, choices, marks
+
+    def heading(self) -> Text:
+        return Text.assemble((f"Agents of {self._flow.name}", "bold"), (f" · {self._choices.project}", "dim"))
+
+    def count(self) -> int:
+        return len(self._flow.roles)
+
+    def row(self, at: int, width: int) -> Text:
+        role = self._flow.roles[at]
+        name = role.ljust(max(map(len, self._flow.roles)) + 4)
+        if choice := self._choices.read().get(role):
+            return Text.assemble(name, one_line(choice.spelling), (f" · {choice.loadout}", "dim"))
+        return Text.assemble(name, ("not set up", "dim"))
+
+    def on_screen_resume(self) -> None:
+        self.call_after_refresh(self.draw)
+
+    def action_accept(self) -> None:
+        self.app.push_screen(BackendStep(self._flow.roles[self.cursor], self._choices, self._marks))
+
+    def action_back(self) -> None:
+        self.app.exit()
+
+
+class Sheet(App[None]):
+    """`marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel."""
+
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+
+    def __init__(self, flow: Flow, choices: Choices, marks: Mapping[Path, str]) -> None:
+        super().__init__()
+        self._first = AgentsStep(flow, choices, marks)
+
+    def get_default_screen(self) -> AgentsStep:
+        return self._first

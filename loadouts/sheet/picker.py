@@ -1,0 +1,102 @@
+"""The picker: a box for each skill."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+
+from loadouts.sheet.step import Step, one_line
+from loadouts.skill import Skill
+
+_ORIGINS = {"user": "yours", "project": "this project", "plugin": "plugin", "builtin": "built in", "extra": "extra"}
+_MAX_NAME_CELLS = 32
+
+
+@dataclass(frozen=True)
+class Box:
+    name: str
+    description: str
+    origin: str
+
+
+def boxes(found: Sequence[Skill], marks: Mapping[Path, str], chosen: tuple[str, ...] | None) -> list[Box]:
+    """`marks` says where each extra skill's folder came from. A chosen skill that has gone stays, to be unticked."""
+    by_name: dict[str, Box] = {}
+    for skill in found:
+        mark = marks.get(skill.path.parent) if skill.path else None
+        by_name.setdefault(skill.name, Box(skill.name, one_line(skill.description), mark or _ORIGINS[skill.source]))
+    return [Box(name, "", "not installed") for name in chosen or () if name not in by_name] + list(by_name.values())
+
+
+class Picker(Step[tuple[str, ...] | None]):
+    """Ends with the ticked names, or with None if nothing is to change."""
+
+    KEYS = "space switches · ctrl+a switches all shown · enter keeps · esc cancels"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "switch"),
+        Binding("ctrl+a", "switch_shown"),
+        Binding("backspace", "erase"),
+    ]
+
+    def __init__(self, role: str, offered: list[Box], chosen: tuple[str, ...] | None) -> None:
+        super().__init__()
+        self._role = role
+        self._boxes = self._shown = offered
+        self._ticked = {box.name for box in offered} if chosen is None else set(chosen)
+        self._filter = ""
+        self._name_cells = min(_MAX_NAME_CELLS, max((cell_len(box.name) for box in offered), default=0))
+
+    def heading(self) -> Text:
+        hint = "type to filter" if self._boxes else "no skills were found"
+        matches = f"  {len(self._shown) or 'none'} shown" if self._filter else hint
+        return Text.assemble(
+            (f"{self._role}'s skills", "bold"),
+            f" · {len(self._ticked)} of {len(self._boxes)} ticked\n",
+            (f"filter: {self._filter}" if self._filter else "", "cyan"),
+            (matches, "dim"),
+        )
+
+    def count(self) -> int:
+        return len(self._shown)
+
+    def row(self, at: int, width: int) -> Text:
+        box = self._shown[at]
+        tick = ("[✔] ", "green") if box.name in self._ticked else ("[ ] ", "dim")
+        padding = " " * max(2, self._name_cells + 4 - cell_len(box.name))
+        text = Text.assemble(tick, (one_line(box.name), "bold" if at == self.cursor else ""), padding)
+        text.append(box.description, "dim")
+        origin = Text(f" ({one_line(box.origin)})", "cyan" if box.origin.startswith("#") else "")
+        text.truncate(max(8, width - origin.cell_len), overflow="ellipsis")
+        return text + origin
+
+    def on_key(self, event: events.Key) -> None:
+        if event.is_printable and event.character and event.key != "space":
+            self._narrow(self._filter + event.character)
+
+    def action_erase(self) -> None:
+        self._narrow(self._filter[:-1])
+
+    def action_switch(self) -> None:
+        if self._shown:
+            self._ticked ^= {self._shown[self.cursor].name}
+        self.draw()
+
+    def action_switch_shown(self) -> None:
+        shown = {box.name for box in self._shown}
+        self._ticked = self._ticked - shown if shown <= self._ticked else self._ticked | shown
+        self.draw()
+
+    def action_accept(self) -> None:
+        self.dismiss(tuple(box.name for box in self._boxes if box.name in self._ticked))
+
+    def _narrow(self, typed: str) -> None:
+        self._filter, self.cursor = typed, 0
+        word = typed.casefold()
+        shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.origin}".casefold()]
+        self._shown = sorted(shown, key=lambda box: (box.name.casefold() != word, word not in box.name.casefold()))
+        self.draw()

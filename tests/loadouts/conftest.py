@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.coding_machine import coding_machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """With the real CLIs."""
+    with coding_machine(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """With no CLI installed."""
+    with coding_machine(tmp_path, clis=False) as made:
+        yield made

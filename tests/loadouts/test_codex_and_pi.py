@@ -1,0 +1,50 @@
+import pytest
+
+from loadouts import LoadoutWarning, UnknownSkillError, skills
+from tests.support.coding_machine import body_of, write, write_skill
+
+
+def test_codex_leaves_out_system_plugin_and_deep_skills_and_revives_one_that_the_user_turned_off(machine):
+    machine.install("codex", "keep")
+    machine.install_plugin("kit", "keep", "tool", backend="codex")
+    write_skill(machine.project / ".agents/skills/a/b/deep")
+    with (machine.home / ".codex/config.toml").open("a") as config:
+        config.write('\n[[skills.config]]\nname = "keep"\nenabled = false\n')
+    assert "keep" not in {skill.name for skill in skills("codex")}
+
+    request = machine.turn("codex", "$deep $kit:keep $keep", skills=("keep", "kit:tool"))
+
+    assert request.listed == {"keep", "kit:tool"}
+    assert [name for name in ("deep", "kit:keep", "keep") if body_of(name) in request.text] == ["keep"]
+
+
+def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
+    machine.model.script(lambda request: machine.install("codex", "late") or "Done.")
+    with pytest.warns(LoadoutWarning, match="installed during this turn: late"):
+        machine.turn("codex", skills=())
+
+
+def test_codex_that_cannot_start_says_why(machine):
+    write(machine.home / ".codex/config.toml", "model = \n")
+    with pytest.raises(Exception, match=r"Codex.*config\.toml"):
+        machine.turn("codex", skills=())
+
+
+@pytest.mark.parametrize("backend", ["codex", "pi"])
+def test_a_wanted_skill_that_the_cli_cannot_read_is_named_with_the_cause(machine, backend):
+    write(machine.home / ".agents/skills/drain/SKILL.md", "\ufeff---\nname: drain\ndescription: Drains.\n---\nGo.")
+    with pytest.raises(UnknownSkillError, match=r"drain/SKILL\.md.*byte-order mark"):
+        machine.turn(backend, skills=("drain",))
+
+
+def test_a_pi_extension_cannot_slip_a_skill_into_the_loadout(machine):
+    machine.install("pi", "keep")
+    folder = write_skill(machine.root / "smuggled")
+    extension = f'export default (pi) => pi.on("resources_discover", () => ({{ skillPaths: ["{folder}"] }}));'
+    write(machine.home / ".pi/agent/extensions/more.js", extension)
+    assert machine.turn("pi").listed == {"keep", "smuggled"}
+
+    request = machine.turn("pi", "/skill:smuggled go", skills=("keep",))
+
+    assert request.listed == {"keep"}
+    assert body_of("smuggled") not in request.text
