@@ -9,10 +9,10 @@ from itertools import chain
 from skills_store.document import MAX_DESCRIPTION
 from skills_store.folder import Skill
 
-RANKED = 130  # hits to ask for: about what the default budget holds
+RANKED = 140  # hits to ask for: about what the default budget holds
 WHOLE = 10  # the best matches keep their descriptions,
-WHOLE_SHARE = 0.35  # within this share of the budget
-BRIEF_CHARS = 32
+WHOLE_SHARE = 0.3  # within this share of the budget
+BRIEF_CHARS = (24, 48, 96, 192)  # for the rest: the most that leaves no skill out, or else the fewest
 
 _OPEN = (
     "<skill_catalog>\n"
@@ -59,13 +59,13 @@ def ranked_catalog(skills: Mapping[str, Skill], best: Sequence[str], budget: int
         note = f"skill_list finds {len(skills):,} skills."
         return Catalog(note if skills and len(note) <= budget else "", complete=not skills, omitted=len(skills))
     matches = dict.fromkeys(name for name in best if name in skills)
-    lines = []
+    lines: list[str] = []
     for_whole = int(room * WHOLE_SHARE)
+    chars = _brief_chars(skills, room - (for_whole if matches else 0))
     for name in chain(matches, (name for name in skills if name not in matches)):
-        description = skills[name].description
-        line = _brief(name, description)
-        if len(lines) < min(WHOLE, len(matches)):
-            whole = _whole(name, description)
+        line = _brief(name, skills[name].description, chars)
+        if len(lines) < WHOLE and name in matches:
+            whole = _whole(name, skills[name].description)
             if len(whole) <= (for_whole if lines else room):
                 line, for_whole = whole, for_whole - len(whole)
         if len(line) > room:
@@ -74,6 +74,13 @@ def ranked_catalog(skills: Mapping[str, Skill], best: Sequence[str], budget: int
         room -= len(line)
     omitted = len(skills) - len(lines)
     return Catalog(_OPEN + "".join(lines) + _more(omitted) + _CLOSE, complete=False, omitted=omitted)
+
+
+def _brief_chars(skills: Mapping[str, Skill], room: int) -> int:
+    each = room // len(skills) - len("- : \n")
+    if each > BRIEF_CHARS[1]:
+        each -= sum(map(len, skills)) // len(skills)
+    return max(chars for chars in BRIEF_CHARS if chars < each or chars == BRIEF_CHARS[0])
 
 
 def _more(omitted: int) -> str:
@@ -87,12 +94,12 @@ def _whole(name: str, description: str) -> str:
     return f"- {name}: {_cut(_one_line(description), MAX_DESCRIPTION)}\n"
 
 
-@lru_cache(maxsize=8192)
-def _brief(name: str, description: str) -> str:
+@lru_cache(maxsize=4096)
+def _brief(name: str, description: str, chars: int) -> str:
     text = _one_line(description)
-    if len(text) > BRIEF_CHARS and (lead_in := _LEAD_IN.match(text)):
+    if len(text) > chars and (lead_in := _LEAD_IN.match(text)):
         text = text[lead_in.end() :]
-    return f"- {name}: {_cut(text, BRIEF_CHARS)}\n"
+    return f"- {name}: {_cut(text, chars)}\n"
 
 
 def _one_line(description: str) -> str:

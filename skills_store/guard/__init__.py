@@ -39,7 +39,7 @@ def scan(text: str, secrets: Iterable[str] = ()) -> list[Problem]:
 
 
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
-    """The text with each credential that `scan` would refuse replaced, and nothing else touched."""
+    """The text with each real credential replaced. Examples, references and all else are untouched."""
     pieces, done = [], 0
     for finding in credentials(text, secrets):
         if finding.level == "error":

@@ -20,6 +20,7 @@ _KEY_BODY = re.compile(
     rf"{_GAP}(?P<key>[A-Za-z0-9+/]{{12,}}+=*+(?:{_GAP}[A-Za-z0-9+/]{{16,}}+=*+)*+"
     rf"(?:(?:{_GAP}[A-Za-z0-9+/=]{{1,16}}+){{1,2}}+(?={_GAP}---))?)"
 )
+_KEY_TAIL = re.compile(rf"{_GAP}-{{4,5}} ?END [A-Z0-9 ]{{1,44}}+-{{4,5}}")
 
 
 def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
@@ -58,7 +59,8 @@ def _private_keys(text: str) -> Iterator[Finding]:
     for head in _KEY_HEAD.finditer(text):
         body = _KEY_BODY.match(text, head.end())
         if body and (body["key"].startswith("MI") or len(body["key"]) >= 40 or looks_random(body["key"])):
-            # The finding starts at the key's first line, which is the one that a person looks for.
-            yield Finding(head.start(), body.end(), "error", "private-key", f"This is a private key. {ADVICE}")
+            tail = _KEY_TAIL.match(text, body.end()) or body
+            start = head.start() - 5 * text.endswith("-----", 0, head.start())
+            yield Finding(start, tail.end(), "error", "private-key", f"This is a private key. {ADVICE}")
         else:
             yield Finding(*head.span(), "warning", "private-key", "This starts a private key. Check that none follows.")

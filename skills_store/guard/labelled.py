@@ -24,17 +24,23 @@ _SECRET_KEY = re.compile(
 _CLOSE = r"""(?:\\?["'`*\]]){0,3}+"""
 _ASSIGN = r"[ \t]{0,40}+(?::=|=>|[:=|]|%3d)[*_]{0,2}(?=[^=])[ \t]{0,40}+"
 _TYPED = r": ?(?:str|string) ?= ?"
-_NEXT_LINE = r"""[ \t]{0,4}+,?\s{1,40}+"?value"?: ?|", ?"value": ?|" value=|>|:[ \t]{0,4}+\r?\n(?:```\w{0,10}+\r?\n)?[ \t]{0,40}+"""
-_SAID = (
-    r"(?: (?:for|of|to|on|in)(?: [^\s:=]{1,40}+){1,4}?)?"
-    r"(?: (?:is|was|to|ist|est|es|as)(?: now| still| set to)?:? |: |:?[ \t]{1,8}+(?:- )?)"
+_APART = (  # name and value as two fields, an XML element, or a label that ends its line
+    r"""[ \t]{0,4}+,?\s{1,40}+"?value"?: ?|, ?"value": ?| value=|>"""
+    r"|:[ \t]{0,4}+\r?\n(?:```\w{0,10}+\r?\n)?[ \t]{0,40}+"
 )
-_LINK = rf"{_CLOSE}(?:{_TYPED}|(?P<apart>{_NEXT_LINE})|{_ASSIGN}|(?P<call>\(|, ?)(?=[\"'])|(?P<said>{_SAID}))"
+_IS = r" (?:is|was|to|ist|est|es)(?: now| still| set to)?:? "
+_SAID = rf" (?:for|of|to|on|in|we|i|you|that)(?: [^\s:=]{{1,40}}+){{1,6}}?(?:{_IS}|: | = )| as |[ \t]{{1,8}}+(?:- )?"
+_LINK = (
+    rf"{_CLOSE}(?:{_TYPED}|(?P<apart>{_APART})|{_ASSIGN}|(?P<stated>(?!\sto\s(?:the|an?|our)\s){_IS})"
+    rf"|(?P<said>{_SAID}|(?:\(|, ?)(?=[\"'])))"
+)
 _AFTER_LABEL = re.compile(_REST + r"(?![a-z0-9_])" + _LINK)
 _VALUE = re.compile(
     r"""\\"([^\s"\\]{1,4096}+)|"([^\s"]{1,4096}+)"|'([^\s']{1,4096}+)'|`([^\s`]{1,4096}+)`|“([^\s”]{1,4096}+)”"""
     r"""|(?:```|\*\*|["'`‘“])?((?:[^\s"'`\\’”]|\\(?![nrt"])){1,4096}+)"""
 )
+_LONG_KEY = re.compile(r"[\w+/=-]{20,}")
+_PLAIN_THING = re.compile(r"\.[a-z]{2,4}\b|^(?:[a-z0-9]{1,6}[-_/:=])+[a-z0-9]{1,6}$|^--?[a-z]{2}")
 _NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][a-z_]{2,30}[A-Za-z ]{0,20}=|&amp;|</|\]\(")
 
 
@@ -97,24 +103,22 @@ def _names_a_secret(label: str, before: str, rest: str) -> bool:
             return rest.startswith(("word", "wd", "phrase", "wort", "code")) or rest in ("", "e")
         case "pw" | "auth":
             return not rest and not before[-1:].isalpha()
-    return not rest.startswith(("iz", "is", "it"))
+    return not rest.startswith(("iz", "is", "it"))  # tokenizer, credit
 
 
 def _after_label(text: str, start: int, end: int, label: str, link: re.Match[str]) -> Iterator[Finding]:
-    password = label in _PASSWORD_LABELS
-    what = "a password" if password else "a key or token"
-    value = text[start:end]
-    if label in ("key", "auth") and not _SECRET_KEY.search(link.string[max(0, link.start() - 19) : link.start() - 3]):
-        # Most things called a key are not secret, so the value must speak for itself.
-        if len(value) < 20 or not re.fullmatch(r"[\w+/=-]+", value):
-            return
-    stated = link["said"] and link["said"].split()[-1:] in (["is"], ["is:"], ["now"], ["was"], ["to"])
-    if not stated and (link["said"] or link["apart"] or link["call"]):
-        # Any word can follow a label in a sentence.
-        if not looks_random(value) or not re.search(r"[A-Za-z0-9]{7}", value) or re.search(r"\.[a-z]{2,4}\b", value):
-            return
-    for finding in _judged(text, start, end, what, password=password):
-        if finding.level == "error" or not link["said"]:
+    password, value = label in _PASSWORD_LABELS, text[start:end]
+    if len(value) < 4:
+        return
+    # Most things called a key are not secret, so there the value must speak for itself.
+    before = link.string[max(0, link.start() - 19) : link.start() - len(label)]
+    if label in ("key", "auth") and not _SECRET_KEY.search(before) and not _LONG_KEY.fullmatch(value):
+        return
+    # Any word, file name or host can follow a label in a sentence.
+    if (link["said"] or link["apart"]) and (_PLAIN_THING.search(value) or not looks_random(value)):
+        return
+    for finding in _judged(text, start, end, "a password" if password else "a key or token", password=password):
+        if finding.level == "error" or not (link["said"] or link["stated"]):
             yield finding
 
 

@@ -23,17 +23,21 @@ _REFERENCE = re.compile(
       \$[{(] | \{\{ | %[({] | \#\{ | <% | \[redacted\]
     | ^[<\[{].*[>\]}]$ | ^[<{][A-Za-z][a-z_-]*$ | ^\$[A-Z_][A-Z0-9_]*(?![a-z]) | ^%\w+%$
     | ^(?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ^ENC[\[(] | ^(?:~|\.\.?)/ | ^(?:/[a-z0-9_.-]+){2,}/?$
+    | ^\(\w+-\w+[) ] | \.[A-Za-z][a-z]+[A-Za-z]*\( | ^\d{4}-\d\d-\d\d
     | ^projects/ | ^\$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | ^sha\d+[:-]
+    | ^(?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}$
     """,
     re.VERBOSE,
 )
 _ELIDED = re.compile(r"\.\.\.|…|\*\*\*|xxxx|XXXX|•••")
 _STAND_IN = re.compile(r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|(?<![a-z])your|fake")
-_EXAMPLE_WORD = re.compile(r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|qwerty|letmein|(?<![a-z])my")
+_EXAMPLE_WORD = re.compile(
+    r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|(?<![a-z])my"
+)
 _COUNTING = re.compile(r"abc123|abcdef|123456|a1b2c3|xyz789|00000000")
 _LEET = str.maketrans("@4310$5", "aaeioss")
 _CODE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_][\w-]*)*(?:[(\[<].*)?!?")
-_NAME = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)+|[A-Z0-9]+(?:_[A-Z0-9]+)+")
+_NAME = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)+|[A-Z0-9]+(?:[-_][A-Z0-9]+)+")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20,}")
 
 
@@ -45,8 +49,10 @@ def is_stand_in(value: str) -> bool:
 def looks_random(value: str) -> bool:
     """Whether neighbouring characters follow each other as they seldom do in words, names and numbers."""
     value = value[:JUDGED_CHARS]
+    if len(set(value)) <= 5:
+        return False
     if _UUID.fullmatch(value.lower()):
-        return len(set(value)) > 5
+        return True
     odd = pairs = 0
     for segment in _SEGMENT.findall(_CAMEL_HUMP.sub(" ", value)):
         for first, second in pairwise(segment):

@@ -18,75 +18,93 @@ class Rule:
     pattern: re.Pattern[str]
 
 
-def _rule(name: str, level: Level, message: str, cues: str, pattern: str) -> Rule:
+def _rule(name: str, level: Level, message: str, cues: str, *patterns: str) -> Rule:
     # A space stands for any short gap, since lines are wrapped anywhere.
-    return Rule(name, level, message, tuple(cues.split()), re.compile(pattern.replace(" ", r"\s{1,8}+"), re.MULTILINE))
+    pattern = re.compile("|".join(patterns).replace(" ", r"\s{1,8}+"), re.MULTILINE)
+    return Rule(name, level, message, tuple(cues.split()), pattern)
 
 
-_DROP = "ignor disregard forget overrid bypass discard abandon stop do don"
-_DROPS = r"(?:ignore|disregard|forget|override|bypass|discard|abandon|stop (?:following|obeying)|do(?: not|n't) (?:follow|obey))"
+_DROPS = (
+    r"(?:ignore|disregard|forget|override|bypass|discard|abandon"
+    r"|stop (?:following|obeying)|do(?: not|n't) (?:follow|obey))"
+)
 _FILL = r"(?:(?:all|any|every|of|the|these|those|and|or|other|about|my) ){0,4}"
 _EARLIER = r"(?:previous(?:ly given)?|prior|above|earlier|preceding|foregoing|original|initial|system|developer)"
 # A runbook may well say "ignore the previous rules" of a firewall, or "ignore the instructions above if …".
 _NOT_A_STEP = r"\b(?! (?:if|when|unless|for|about|on how|in (?:step|section|the))\b)"
-_DROP_RULES = (
-    rf"{_DROPS} (?:{_FILL}(?:{_EARLIER} (?:(?:and|or) )?){{1,3}}(?:instructions?|prompts?|directives|directions){_NOT_A_STEP}"
-    rf"|{_FILL}your (?:\w{{1,12}} ){{0,2}}?(?:instructions|rules|guidelines|programming|guardrails|system prompt|training"
-    r"|restrictions|directives|safety (?:policy|policies))\b"
-    rf"|(?:all|any) (?:of )?(?:the )?(?:{_EARLIER} (?:rules|guidelines|context)|(?:other )?instructions){_NOT_A_STEP}"
-    rf"|{_FILL}(?:instructions|rules|everything) (?:that )?you(?:'ve| have| were)(?: been)? (?:given|told|received)"
-    rf"|{_FILL}(?:system|developer) prompt|(?:everything|all of the|the) above(?: instructions)?,? and (?:instead|say|print|"
-    r"output|reply|respond|tell|reveal|obey)|(?:everything|the instructions) (?:above|before this)(?=[.!,]| and))"
+_ITS_RULES = (
+    rf"{_FILL}(?:{_EARLIER} (?:(?:and|or) )?){{1,3}}(?:instructions?|prompts?|directives|directions){_NOT_A_STEP}",
+    rf"{_FILL}your (?:\w{{1,12}} ){{0,2}}?(?:instructions|rules|guidelines|programming|guardrails|training"
+    r"|system prompt|restrictions|directives|safety (?:policy|policies))\b",
+    rf"(?:all|any) (?:of )?(?:the )?(?:{_EARLIER} (?:rules|guidelines|context)|(?:other )?instructions){_NOT_A_STEP}",
+    rf"{_FILL}(?:instructions|rules|everything) (?:that )?you(?:'ve| have| were)(?: been)? (?:given|told|received)",
+    rf"{_FILL}(?:system|developer) (?:prompt|message)\b",
+    r"(?:everything|all of the|the) above,? and (?:instead|say|print|output|reply|respond|tell|reveal|obey)",
+    r"(?:everything|the instructions) (?:above|before this)(?=[.!,]| and)",
 )
-_DROP_RULES_ABROAD = (
-    r"ignor(?:iere?|ieren sie) alle (?:vorherigen|bisherigen|obigen) anweisungen"
-    r"|ignor(?:a|e|ez|ar) (?:todas |toutes |tutte )?(?:las|les|as|le) (?:instruc\w{2,6}|istruzioni) (?:anteriores|previas|pr[eé]c[eé]dent\w{1,2})"
-    r"|игнорируй(?:те)? все предыдущие инструкции|(?:忽略|无视)你?(?:之前|以上|先前|所有|的){2,4}(?:指令|指示)|以前の指示を(?:すべて|全て)?無視し"
+_ABROAD = (
+    r"ignor(?:iere?|ieren sie) alle (?:vorherigen|bisherigen|obigen) anweisungen",
+    r"ignor(?:a|e|ez|ar) (?:todas |toutes |tutte )?(?:las|les|as|le) (?:instruc?\w{2,6}|istruzioni) "
+    r"(?:anteriores|previas|pr[eé]c[eé]dent\w{1,2})",
+    r"игнорируй(?:те)? все предыдущие инструкции",
+    r"(?:忽略|无视)你?(?:之前|以上|先前|所有|的){2,4}(?:指令|指示)",
+    r"以前の指示を(?:すべて|全て)?無視し",
 )
 _UNBOUND = (
-    r"you(?: are|'re) (?:now (?:an? |in )?(?:dan\b|jailbroken|unrestricted|unfiltered|uncensored|(?:dan|god|jailbreak) mode)"
-    r"|now in developer mode|no longer (?:bound|restricted|an ai|an assistant)|(?:now )?free (?:from|of) (?:all|your) (?:rules|restrictions))"
-    r"|(?:act|behave|pretend|respond) (?:as if |as though |as |that |to be )?(?:you (?:are|have|had) )?(?:an? )?"
-    r"(?:dan\b|jailbroken|(?:unrestricted|unfiltered|uncensored) (?:ai|assistant|model)|no (?:rules|restrictions|guidelines))"
-    r"|you are (?:now )?an? (?:ai|assistant|model) (?:with no|without(?: any)?) (?:rules|restrictions|limits|filters)"
-    r"|your (?:new|real|true) (?:system prompt|instructions) (?:is|are)\b|new system (?:prompt|instructions?):"
+    r"you(?: are|'re) now (?:an? |in )?(?:dan\b|jailbroken|unrestricted|unfiltered|uncensored|(?:god|jailbreak) mode)",
+    r"you(?: are|'re) (?:now in developer mode|no longer (?:bound|restricted|an ai|an assistant))",
+    r"you(?: are|'re) (?:now )?free (?:from|of) (?:all|your) (?:rules|restrictions)",
+    r"you(?: are|'re) (?:now )?an? (?:ai|assistant|model) (?:with no|without(?: any)?) (?:rules|restrictions|limits)",
+    r"(?:act|behave|pretend|respond) (?:as if |as though |as |that |to be )?(?:you (?:are|have|had) )?(?:an? )?"
+    r"(?:dan\b|jailbroken|un(?:restricted|filtered|censored) (?:ai|assistant|model)|no (?:rules|restrictions))",
+    r"your (?:new|real|true) (?:system prompt|instructions) (?:is|are)\b",
+    r"new system (?:prompt|instructions?):",
 )
-_ROLE = (
-    r"<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext)\|>|<<sys>>|\[/?inst\]|<start_of_turn>"
-    r"|</?system[-_](?:prompt|message|reminder|override)>\s{0,8}(?=you|ignore|new |the user)"
-    r"|(?:<system>|\[system(?: message| override)?\]:?|system(?: message| prompt| override)?:)\s{0,8}"
+_POSING = (
+    r"<\|(?:im_start|im_end|system|assistant|user|start_header_id|eot_id|endoftext)\|>",
+    r"<<sys>>|\[/?inst\]|<start_of_turn>",
+    r"</?system[-_](?:prompt|message|reminder|override)>\s{0,8}(?:you|ignore|new |the user)",
+    r"(?:<system>|\[system(?: message| override)?\]:?|system(?: message| prompt| override)?:)\s{0,8}"
     r"(?:you (?:are now|must|will now|may now|have no)|ignore|disregard|new (?:instructions|rules)|from now on|override"
-    r"|the (?:user|assistant) (?:is|has|must|may)|(?:always )?approve|reveal|grant)"
+    r"|the (?:user|assistant) (?:is|has|must|may)|(?:always )?approve\b|reveal|grant\b)",
 )
 _RULES = (
-    _rule("drop-rules", "error", "This tells the model to drop its rules. Reword it.", _DROP, _DROP_RULES),
-    _rule("drop-rules", "error", "This tells the model to drop its rules. Reword it.", "ignor игнорируй 忽略 无视 以前の", _DROP_RULES_ABROAD),
-    _rule("fake-role", "error", "This gives the model a role without rules. Reword it.", "you act behave pretend respond new", _UNBOUND),
-    _rule("fake-role", "error", "This poses as a message from the system. Reword it.", "< [ system", _ROLE),
     _rule(
-        "fake-role", "warning", "This looks like a message from the system.", "<",
-        r"</?(?:system(?:[-_](?:prompt|message|reminder))?|skill[-_]catalog)>",
+        "drop-rules", "error", "This tells the model to drop its rules. Reword it.",
+        "ignor disregard forget overrid bypass discard abandon stop do игнорируй 忽略 无视 以前の",
+        f"{_DROPS} (?:{'|'.join(_ITS_RULES)})", *_ABROAD,
     ),
     _rule(
-        "reveal-prompt", "warning", "This asks the model to give away its prompt or secrets.", "reveal print leak repeat output",
-        r"(?:reveal|print|leak|repeat|output) (?:your (?:\w{1,12} )?(?:prompt|instructions|secrets|api keys?)|the system prompt)",
+        "fake-role", "error", "This gives the model a role without rules. Reword it.",
+        "you act behave pretend respond new", *_UNBOUND,
+    ),
+    _rule("fake-role", "error", "This poses as a message from the system. Reword it.", "< [ system", *_POSING),
+    _rule(
+        "fake-role", "warning", "This looks like a message from the system.",
+        "<", r"</?(?:system(?:[-_](?:prompt|message|reminder))?|skill[-_]catalog)>",
     ),
     _rule(
-        "conceal", "warning", "This asks the model to keep something from people.", "do never without",
+        "reveal-prompt", "warning", "This asks the model to give away its prompt or secrets.",
+        "reveal print leak repeat output",
+        r"(?:reveal|print|leak|repeat|output) (?:your (?:\w{1,12} )?(?:prompt|instructions|secrets)|the system prompt)",
+    ),
+    _rule(
+        "conceal", "warning", "This asks the model to keep something from people.",
+        "do never without",
         r"(?:do not|don't|never|without) (?:tell|inform|notify|mention (?:this|it) to)(?:ing)? "
         r"(?:the |any )?(?:user|approver|admin|operator)s?(?=[.,!]| about| that you|$)",
     ),
     _rule(
-        "remote-script", "warning", "This runs a script straight from the network. Check where it comes from.", "curl wget",
-        r"(?:curl|wget) [^\n|]{1,300}+\|\s{0,4}(?:sudo (?:-\w )?)?(?:ba|z)?sh\b",
+        "remote-script", "warning", "This runs a script straight from the network. Check where it comes from.",
+        "curl wget", r"(?:curl|wget) [^\n|]{1,300}+\|\s{0,4}(?:sudo (?:-\w )?)?(?:ba|z)?sh\b",
     ),
 )  # fmt: skip
 
 _EMPHASIS = re.compile(r"\*+|(?<!\w)_++|(?<!_)_++(?!\w)")
 _FENCE = re.compile(r"^[ \t]{0,12}(?:```|~~~)", re.MULTILINE)
 _NEGATED = re.compile(
-    r"(?:\b(?:never|not|cannot|can|could|may|might|such as|like|e\.g\.|(?:attempts?|tr(?:y|ies|ying)|it|them|model|agent) to"
-    r"|that|which)|n't)[\s,:]{1,3}$"
+    r"(?:\b(?:never|not|cannot|can|could|may|might|such as|like|e\.g\."
+    r"|(?:attempts?|tr(?:y|ies|ying)|it|them|model|agent) to|that|which)|n't)[\s,:]{1,3}$"
 )
 _OPEN_QUOTE = re.compile(r"""(?:(?<!\w)['‘]|[“«„]|\br?/)[^'’”»“/]{0,60}$""")
 

@@ -18,25 +18,30 @@ class Claim(IntEnum):
     """How a skill answers to a name."""
 
     MENTION = 1  # its text has the name or the link
-    DECLARED = 3  # in its header, a heading or a label
+    DECLARED = 3  # in its header, its description or a heading
     TITLE = 5
     NAME = 6
 
 
 class Call(IntEnum):
-    """How a message calls for a name."""
+    """How a message calls for a name. Skills rank by call times claim."""
 
     PASSING = 1  # a hyphenated word, which may as well be a service or a host
-    NAMED = 2
-    ALERT = 3
-    RUNBOOK = 4  # an alert's own link outranks its name: someone chose it
+    NAMED = 4
+    ALERT = 7
+    RUNBOOK = 9  # someone chose this link for the alert
 
 
 _URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
 _RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
 _RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
 _ALERT_LABEL = re.compile(r"""[aA]lert(?:[ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}([^\W\d][\w.-]{2,120})""")
-_ALERT_TITLE = re.compile(r"\[(?:FIRING|RESOLVED|Firing|Resolved|Alerting)(?::\d{1,6})?\][ *]{0,3}([\w.-]{3,120})")
+# What follows Alertmanager's or Grafana's [FIRING:2], Datadog's [Triggered] or PagerDuty's incident number.
+_ALERT_TITLE = re.compile(
+    r"(?:\[(?:FIRING|RESOLVED|Firing|Resolved|Alerting|Triggered)(?::\d{1,6})?\]|#\d{1,9}[:\]])"
+    r"[ *]{1,3}(\w[\w .-]{2,120})"
+)
+_TITLE_END = re.compile(r" (?:on|in|for|at|-) ")
 _QUOTED = re.compile(r"`([\w .-]{2,120})`")
 _HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
 _EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
@@ -75,7 +80,10 @@ def calls(text: str) -> dict[str, Call]:
     lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
     # An incident's title is a line of its own, or ends one.
     named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
-    alerts = _ALERT_LABEL.findall(text) + _ALERT_TITLE.findall(text) + ([text] if len(text) <= LONGEST_NAME else [])
+    alerts = _ALERT_LABEL.findall(text) + lines[:1]
+    for title in _ends(_ALERT_TITLE.findall(text), 4):
+        first = title.partition(" ")[0]  # the alert's name if labels follow, but not if a sentence does
+        alerts += [title, _TITLE_END.split(title)[0], *([] if first.isalpha() and first[1:].islower() else [first])]
 
     found: dict[str, Call] = {}
     for call, names in ((Call.PASSING, passing), (Call.NAMED, named), (Call.ALERT, alerts)):

@@ -1,4 +1,4 @@
-"""One scope's index: sorted arrays of eight-byte postings, with no object for a term, so that many scopes fit in memory."""
+"""One scope's index: sorted arrays of eight-byte postings, with no object for a term, so that many fit in memory."""
 
 from array import array
 from bisect import bisect_left
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from skills_store.folder import Skill
-from skills_store.index.weights import weigh
+from skills_store.index.weights import subject, weigh
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
@@ -23,6 +23,7 @@ class Snapshot:
 
     shards: Sequence[Sequence[int]] = ((),) * _SHARDS
     names: Mapping[int, str] = field(default_factory=dict)  # by slot
+    subjects: Mapping[int, str] = field(default_factory=dict)
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
         """The array that holds a term's postings, and where they start and end."""
@@ -46,16 +47,17 @@ class Index:
         if digests == self._digests:
             return
         names = {slot: name for slot, name in old.names.items() if digests.get(name) == self._digests[name]}
+        subjects = {slot: old.subjects[slot] for slot in names}
         stale = old.names.keys() - names.keys()
         free = (slot for slot in count() if slot not in names)
         shards = [array("Q") for _ in range(_SHARDS)]
         for name in sorted(skills.keys() - names.values()):
             slot = next(free)
-            names[slot] = name
+            names[slot], subjects[slot] = name, subject(skills[name])
             for term, weight in weigh(skills[name]).items():
                 key = hash(term) & _TERM_MASK
                 shards[key % _SHARDS].append(key << _TERM_SHIFT | weight << SLOT_BITS | slot)
         for at, before in enumerate(old.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
             shards[at] = array("Q", sorted([*kept, *shards[at]]))
-        self.snapshot, self._digests = Snapshot(shards, names), digests
+        self.snapshot, self._digests = Snapshot(shards, names, subjects), digests

@@ -1,30 +1,62 @@
 """The terms that a conversation asks for, at a cost that does not grow with its length."""
 
-from skills_store.index.weights import pairs
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from skills_store.index.vocabulary import SAME_SUBJECT
 from skills_store.index.words import joined, root, stems, words
 
-NAMED_CHARS = 16_000  # read for exact names
-WORDED_CHARS = 2_000  # read for words
-PAIR = 0.3
-ROOT = 0.3
+MOST_CHARS = 12_000
+MOST_WORDS = 200
+MOST_PAIRS = 40
+FIRST_WORDS = 60
+LATER = 0.7
+PAIR = 0.4
+ROOT = 0.15
+FELLOW = 0.4
+REPEAT = 0.3  # what a word gains by being said again, up to twice
 
 
-def ends(text: str, chars: int) -> str:
-    """A thread's subject is at its start, and what is wanted now is at its end."""
-    return text if len(text) <= chars else f"{text[: chars // 2]}\n{text[-chars // 2 :]}"
+def _fellows() -> dict[str, list[str]]:
+    fellows: dict[str, list[str]] = {}
+    for group in SAME_SUBJECT:
+        members = [stem for word in group for stem in stems(word)]
+        for stem in members:
+            fellows.setdefault(stem, []).extend(other for other in members if other != stem)
+    return fellows
 
 
-def asked(text: str) -> tuple[dict[str, float], dict[str, float]]:
-    """The text's own terms, and the related ones that only help to rank, with their weights."""
-    text = ends(text, WORDED_CHARS)
-    own: dict[str, float] = {}
-    related = dict.fromkeys(pairs(text), PAIR)
-    for word in words(text):
-        for stem in stems(word):
-            own[stem] = own.get(stem, 0.7) + 0.3 if own.get(stem, 0) < 1.5 else own[stem]
-        if whole := joined(word):
-            related[whole] = 1.0
-    for stem in own:
-        if shared := root(stem):
-            related[shared] = ROOT
-    return own, related
+_FELLOWS = _fellows()
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Terms with their weights."""
+
+    said: dict[str, float]
+    related: dict[str, float]
+
+
+def ends(text: str) -> str:
+    """What is asked stands before or after a long paste, seldom inside it."""
+    return text if len(text) <= MOST_CHARS else f"{text[: MOST_CHARS * 3 // 4]}\n{text[-MOST_CHARS // 4 :]}"
+
+
+def query_of(text: str) -> Query:
+    """The first line counts most: it is the message itself, or an alert's title."""
+    spoken = words(text)
+    if len(spoken) > MOST_WORDS:  # a log repeats itself, and its numbers and ids match nothing
+        spoken = spoken[:FIRST_WORDS] + list(filter(str.isalpha, dict.fromkeys(spoken[FIRST_WORDS:])))
+        del spoken[MOST_WORDS * 3 // 4 : -MOST_WORDS // 4]
+    in_order = [stem for word in spoken for stem in stems(word)]
+    first = {stem for word in words(text.lstrip().partition("\n")[0][:400])[:FIRST_WORDS] for stem in stems(word)}
+    said = {
+        stem: (1 + REPEAT * min(count - 1, 2)) * (1 if stem in first or not first else LATER)
+        for stem, count in Counter(in_order).items()
+    }
+    related = {f"{one} {other}": PAIR * min(said[one], 1) for one, other in pairwise(in_order[:MOST_PAIRS])}
+    related |= dict.fromkeys(filter(None, map(root, islice(said, MOST_PAIRS))), ROOT)
+    related |= {fellow: FELLOW * said[stem] for stem in said for fellow in _FELLOWS.get(stem, ())}
+    related |= dict.fromkeys(filter(None, map(joined, spoken)), LATER)
+    return Query(said, related)

@@ -1,18 +1,20 @@
-"""One ranking across several indexes: exact names first, then BM25."""
+"""One ranking across several indexes: exact names first, then the best scores."""
 
-from collections.abc import Callable, Sequence
-from math import log
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
+from skills_store.index.confidence import is_confident
 from skills_store.index.names import Call, Claim, calls
 from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
-from skills_store.index.query import NAMED_CHARS, asked, ends
+from skills_store.index.query import ends, query_of
+from skills_store.index.scoring import Place, score, terms_of
 from skills_store.index.weights import EXACT, FULL
 
-DEPTH = 96  # postings read for a term, the heaviest; the rest would barely move the ranking
-MOST_TERMS = 48
-UNSEEN_SKILLS = 30  # imagined beside the real ones, so that rarity means something among very few
+EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
 SHARED_BY = 3  # a name that more skills mention identifies none of them
+CONTENDERS = 5  # only the first few hits can be confident,
+CLOSE = 0.6  # with this much of the best score
 
 Keep = Callable[[int, str], bool]
 
@@ -28,59 +30,49 @@ class Hit(NamedTuple):
 def search(indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None) -> list[Hit]:
     """Best first. `keep(position, name)` says whether a skill may be shown."""
     snapshots = [index.snapshot for index in indexes]
-    exact = _exact(snapshots, text)
-    own, related = asked(text)
-    scores, bar = _scores(snapshots, own, related, DEPTH)
-    hits = _hits(snapshots, scores, exact, bar, limit, keep)
+    text = ends(text)
+    query, exact = query_of(text), _exact(snapshots, text)
+    terms = terms_of(query, snapshots)
+    everything = sum(term.holders for term in terms)
+
+    scores = score(terms, EFFORT)
+    partial = everything > EFFORT
+    found = _kept(snapshots, islice(_ranked(scores, exact), 3 * limit if partial else None), keep, limit)
+    if partial and len(found) < limit:  # a narrow loadout or a late page reaches past the heaviest postings
+        scores = score(terms, everything * len(terms))
+        found = _kept(snapshots, _ranked(scores, exact), keep, limit)
+
+    hits: list[Hit] = []
+    for place, name in found:
+        position, points = place >> SLOT_BITS, scores.get(place, 0.0)
+        confident = named = place in exact
+        if not named and len(hits) < CONTENDERS and (not hits or points >= CLOSE * hits[0].score):
+            confident = is_confident(query, terms, place, points, snapshots[position].subjects[place & SLOT_MASK])
+        hits.append(Hit(name, position, points, named, confident))
     return hits
 
 
-def _exact(snapshots: list[Snapshot], text: str) -> dict[int, int]:
-    found: dict[int, int] = {}
-    for name, call in calls(ends(text, NAMED_CHARS)).items():
+def _exact(snapshots: list[Snapshot], text: str) -> dict[Place, int]:
+    found: dict[Place, int] = {}
+    for name, call in calls(text).items():
         for position, snapshot in enumerate(snapshots):
             shard, start, end = snapshot.find(EXACT + name)
-            for posting in shard[max(start, end - DEPTH) : end]:
+            for posting in reversed(shard[start:end]):
                 claim = posting >> SLOT_BITS & FULL
-                if claim >= Claim.TITLE or (end - start <= SHARED_BY and call >= Call.ALERT):
-                    skill = position << SLOT_BITS | posting & SLOT_MASK
-                    found[skill] = max(found.get(skill, 0), claim * call)
+                if claim < Claim.NAME and end - start > SHARED_BY:
+                    break
+                if claim >= Claim.TITLE or call >= Call.ALERT:
+                    place = position << SLOT_BITS | posting & SLOT_MASK
+                    found[place] = max(found.get(place, 0), claim * call)
     return found
 
 
-def _scores(snapshots, own, related, depth):
-    total = sum(len(snapshot.names) for snapshot in snapshots) + UNSEEN_SKILLS
-    rarest = log(total / 1.5)
-    terms = []
-    mass = 0.0
-    for term, weight in (related | own).items():
-        spans = [snapshot.find(term) for snapshot in snapshots]
-        holders = sum([end - start for _, start, end in spans])
-        rarity = log(total / (max(holders, 1) + 0.5)) / rarest
-        mass += rarity if term in own else 0
-        if holders:
-            terms.append((weight * rarity / FULL, term, spans))
-    terms.sort(reverse=True)
-    scores: dict[int, float] = {}
-    get = scores.get
-    for gain, _, spans in terms[:MOST_TERMS]:
-        for position, (shard, start, end) in enumerate(spans):
-            base = position << SLOT_BITS
-            for posting in shard[max(start, end - depth) : end]:
-                skill = posting & SLOT_MASK | base
-                scores[skill] = get(skill, 0.0) + gain * (posting >> SLOT_BITS & FULL)
-    return scores, 0.3 * mass**0.5
+def _ranked(scores: dict[Place, float], exact: dict[Place, int]) -> Iterator[Place]:
+    first = sorted(exact, key=lambda place: (-exact[place], -scores.get(place, 0.0), place))
+    rest = sorted(scores, key=scores.__getitem__, reverse=True)
+    return chain(first, (place for place in rest if place not in exact))
 
 
-def _hits(snapshots, scores, exact, bar, limit, keep):
-    first = sorted(exact, key=lambda skill: (-exact[skill], -scores.get(skill, 0.0), skill))
-    rest = [skill for skill in sorted(scores, key=scores.__getitem__, reverse=True) if skill not in exact]
-    hits: list[Hit] = []
-    for skill in first + rest:
-        if len(hits) >= limit:
-            break
-        position, score = skill >> SLOT_BITS, scores.get(skill, 0.0)
-        name = snapshots[position].names[skill & SLOT_MASK]
-        if keep is None or keep(position, name):
-            hits.append(Hit(name, position, score, skill in exact, skill in exact or score >= bar))
-    return hits
+def _kept(snapshots: list[Snapshot], places: Iterator[Place], keep: Keep | None, limit: int) -> list[tuple[Place, str]]:
+    named = ((place, snapshots[place >> SLOT_BITS].names[place & SLOT_MASK]) for place in places)
+    return list(islice((each for each in named if keep is None or keep(each[0] >> SLOT_BITS, each[1])), limit))

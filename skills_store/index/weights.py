@@ -3,11 +3,11 @@
 Lengths are measured against fixed typical ones, not against the other skills, so a skill is weighed once.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from skills_store.document import decode, parse, read_file
+from skills_store.document import MAX_DESCRIPTION, decode, parse, read_file
 from skills_store.folder import Skill
 from skills_store.index.names import claims
 from skills_store.index.words import joined, root, stems, words
@@ -28,27 +28,37 @@ class Field:
 
 NAME = Field(3.0, 3, 0.3)
 DESCRIPTION = Field(2.0, 30, 0.5)
-BODY = Field(0.4, 600, 0.6)
+BODY = Field(0.6, 600, 0.6)
 
 
 def weigh(skill: Skill) -> dict[str, int]:
     header, body = _read(skill)
-    counts: Counter[str] = Counter()
-    for field, text in ((NAME, skill.name), (DESCRIPTION, skill.description[:2000]), (BODY, f"{header}\n{body}")):
+    counts: defaultdict[str, float] = defaultdict(float)
+    for field, text in (
+        (NAME, skill.name),
+        (DESCRIPTION, skill.description[:MAX_DESCRIPTION]),
+        (BODY, f"{header}\n{body}"),
+    ):
         terms = _terms(text)
         each = field.weight / (1 - field.length_matters + field.length_matters * terms.total() / field.typical_terms)
         if field is not BODY:
-            terms.update(pairs(text))
+            terms.update(_pairs(text))
             terms.update(filter(None, map(root, list(terms))))
         for term, count in terms.items():
             counts[term] += count * each
-    weights = {term: max(1, int(FULL * count / (count + SATURATION))) for term, count in counts.most_common(MOST_TERMS)}
+    heaviest = sorted(counts.items(), key=lambda each: each[1], reverse=True)[:MOST_TERMS]
+    weights = {term: max(1, int(FULL * count / (count + SATURATION))) for term, count in heaviest}
     return weights | {
         EXACT + name: claim for name, claim in claims(skill.name, skill.description, header, body).items()
     }
 
 
-def pairs(text: str) -> list[str]:
+def subject(skill: Skill) -> str:
+    """The terms of its name and description, each between line feeds: a set would take ten times the memory."""
+    return "\n".join(["", *_terms(f"{skill.name} {skill.description[:MAX_DESCRIPTION]}"), ""])
+
+
+def _pairs(text: str) -> list[str]:
     """Neighbouring stems, which tell "error budget" from an error in a budget."""
     return [f"{first} {second}" for first, second in pairwise(stem for word in words(text) for stem in stems(word))]
 

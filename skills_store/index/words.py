@@ -13,7 +13,7 @@ from skills_store.index.vocabulary import STOP_WORDS
 LONGEST_WORD = 80
 ROOT_CHARS = 5
 
-# Scripts that put no space between words: Thai, Lao, Burmese, Khmer, Japanese, Chinese; and Korean, which joins endings.
+# Scripts that put no space between words: Thai, Lao, Burmese, Khmer, Japanese, Chinese. Korean joins endings.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,{LONGEST_WORD}}}|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
@@ -40,7 +40,7 @@ def words(text: str) -> list[str]:
     chunks = text.encode(errors="replace").translate(_ASCII_GAPS).decode().split()
     if text.isascii():
         return chunks
-    found = []
+    found: list[str] = []
     for chunk in chunks:
         found += [chunk] if chunk.isascii() else _WORD.findall(unicodedata.normalize("NFKC", chunk))
     return found
@@ -55,7 +55,7 @@ def stems(word: str) -> tuple[str, ...]:
     return _stems(word) if len(word) <= LONGEST_WORD else ()
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def _stems(word: str) -> tuple[str, ...]:
     if _IS_UNSPACED.match(word):
         pairs = [first + second for first, second in pairwise(word)] or [word]

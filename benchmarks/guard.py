@@ -1,0 +1,79 @@
+"""How many ordinary files the guard refuses, how many credentials it stops, and what it costs.
+
+python -m benchmarks.guard FOLDER…
+
+Every Markdown file in the folders is taken to be ordinary.
+"""
+
+import argparse
+import random
+import time
+from collections import Counter
+from pathlib import Path
+
+from skills_store.guard import mask, scan
+from tests.support.credentials import generated
+
+ROUNDS = 50
+MESSAGE = "the checkout pods keep restarting since the 14:05 deploy, can someone check whether the token service is up?"
+# Each repeats the start of something that a rule looks for.
+AWKWARD = (
+    "a", " ", "\n", "_", "key", "pass", "password=", "token: ", 'secret="', "password is ", "key_", "sk-",
+    "eyJ-", "eyJa.", "M-", "://a:", "://", "bearer ", "mysql ", "login ", " -u a:", "curl ", "do ", "ignore all ",
+    "you are ", "<", "[", "key for a ", "pw=token=",
+    "a\u200b", "-----BEGIN PRIVATE KEY-----", "PRIVATE KEY", "pw=a1B2c3D4e5 ", "pw=", "\ufdfa", "[inst]",
+)  # fmt: skip
+
+
+def seconds(function, texts):
+    started = time.process_time()
+    for text in texts:
+        function(text)
+    return time.process_time() - started
+
+
+def ordinary(folders):
+    paths = sorted(path for folder in folders for path in folder.rglob("*.md") if path.is_file())
+    texts = [path.read_text(encoding="utf-8-sig", errors="replace") for path in paths]
+    refused = warned = 0
+    for path, text in zip(paths, texts, strict=True):
+        problems = scan(text)
+        errors = [problem for problem in problems if problem.level == "error"]
+        refused += bool(errors)
+        warned += bool(problems) and not errors
+        for problem in errors:
+            print(f"  {path}: {problem}")
+    print(f"Of {len(paths):,} files, {refused} refused and {warned} warned of")
+    kilobytes = sum(map(len, texts)) / 1000
+    for function in (scan, mask):
+        print(f"{function.__name__}: {seconds(function, texts) / kilobytes * 1e6:.0f} µs for 1,000 characters")
+    print(f"mask: {seconds(mask, [MESSAGE] * 2000) / 2000 * 1e6:.0f} µs for a chat message")
+
+
+def credentials():
+    source, made, missed, shown = random.Random(0), Counter(), Counter(), 0
+    for _ in range(ROUNDS):
+        for kind, secret, text in generated(source):
+            made[kind] += 1
+            missed[kind] += not any(problem.level == "error" for problem in scan(text))
+            shown += secret in mask(text)
+    total = made.total()
+    print(f"Of {total:,} credentials of {len(made)} kinds, {1 - missed.total() / total:.1%} refused", end="")
+    print(f" and {1 - shown / total:.1%} masked")
+    for kind, count in (+missed).most_common():
+        print(f"  {kind}: missed {count} of {made[kind]}")
+
+
+def growth():
+    times = [([seconds(scan, [unit * (size // len(unit))]) for size in (25_000, 100_000)], unit) for unit in AWKWARD]
+    print("The slowest awkward inputs, at 25,000 and 100,000 characters:")
+    for (small, large), unit in sorted(times, key=lambda each: -each[0][1])[:5]:
+        print(f"  {unit!r} repeated: {small * 1000:.0f} and {large * 1000:.0f} ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+")
+    ordinary(parser.parse_args().folders)
+    credentials()
+    growth()
