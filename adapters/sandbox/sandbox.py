@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from aiohttp import web
+
 from adapters.sandbox.interacting import Interacting
 from adapters.sandbox.methods import ALL_SCOPES
 from adapters.sandbox.page.options import Example, PageOptions, Panel
+from adapters.sandbox.page.routes import Page
 from adapters.sandbox.records import Message
 from adapters.sandbox.workspace import BOT, TEAM
 
@@ -28,7 +31,12 @@ class Sandbox(Interacting):
         panel: Panel | None = None,
     ) -> None:
         super().__init__(team=team, bot=bot, command=command, scopes=scopes, state_file=state_file, seed=seed)
-        self._page_options = PageOptions(shortcuts, examples, has_model, model_hint, panel)
+        self._page = Page(self, PageOptions(shortcuts, examples, has_model, model_hint, panel))
+
+    def web_app(self) -> web.Application:
+        app = super().web_app()
+        app.add_routes(self._page.routes())
+        return app
 
     async def mention(self, text: str, **options: Any) -> Message:
         """`say`, addressed to the bot."""

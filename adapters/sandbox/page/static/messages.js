@@ -1,0 +1,71 @@
+// A list of messages.
+
+import { build } from "./blocks.js";
+import { draw, el } from "./dom.js";
+import { act, go, session } from "./session.js";
+
+export function avatar({ id, name, is_app }) {
+  if (is_app && name === "Skillbook") return el("img", { className: "avatar", src: "/sandbox/static/icon.svg", alt: "" });
+  const colour = session.screen.people.findIndex((person) => person.id === id) % 4;
+  return el("span", { className: `avatar colour-${colour}`, ariaHidden: "true" }, name[0] + name.replace(/\D/g, ""));
+}
+
+export function showMessages(list, messages, { inThread, key }) {
+  const following = list.dataset.key !== key || list.scrollHeight - list.scrollTop - list.clientHeight < 80;
+  const { user } = session.screen;
+  const shown = messages.map((message) => ({
+    ...message,
+    ...(inThread && { replies: 0, status: "" }),
+    mine: message.user === user,
+  }));
+  draw(list, shown, (message) => article(message, inThread));
+  list.dataset.key = key;
+  if (following) list.scrollTop = list.scrollHeight;
+}
+
+function article(message, inThread) {
+  const { ts, thread, replies } = message;
+  const surface = { click: (fields) => act("click", { ts, ...fields }) };
+  const time = new Date(ts * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+  const byline = el(
+    "div",
+    { className: "byline" },
+    el("strong", {}, message.name),
+    message.is_app && el("span", { className: "tag" }, "APP"),
+    el("time", {}, message.edited ? `${time} (edited)` : time),
+    message.ephemeral && el("span", {}, "· Only visible to you"),
+  );
+  const body = el(
+    "div",
+    {},
+    byline,
+    el("div", { className: "content" }, ...message.content.map((node) => build(node, surface))),
+    ...message.files.map(file),
+    replies && el("button", { className: "replies", onclick: () => go({ thread }) }, count(replies)),
+    message.status && el("p", { className: "status" }, `Skillbook ${message.status}`),
+  );
+  const className = [message.ephemeral && "ephemeral", message.is_app && "from-app"].filter(Boolean).join(" ");
+  const element = el("article", { className }, avatar({ ...message, id: message.user }), body, tools(message, inThread));
+  element.dataset.ts = ts;
+  return element;
+}
+
+const count = (replies) => `${replies} ${replies === 1 ? "reply" : "replies"}`;
+
+function tools({ ts, thread, ephemeral, mine }, inThread) {
+  const tool = (label, onclick) => el("button", { onclick }, label);
+  const shortcuts = ephemeral ? [] : session.screen.shortcuts;
+  return el(
+    "div",
+    { className: "tools" },
+    !inThread && !ephemeral && tool("Reply in thread", () => go({ thread })),
+    ...shortcuts.map(([callback_id, label]) => tool(label, () => act("shortcut", { ts, callback_id }))),
+    (mine || ephemeral) && tool(ephemeral ? "Dismiss" : "Delete message", () => act("delete", { ts })),
+  );
+}
+
+function file({ id, name, size, preview }) {
+  const link = el("a", { href: `/sandbox/files/${id}` }, "Download");
+  const summary = el("summary", {}, el("strong", {}, name), el("small", {}, `${size.toLocaleString()} bytes`), link);
+  return el("details", { className: "file" }, summary, preview ? build(preview) : el("pre", {}, "No preview."));
+}

@@ -1,0 +1,53 @@
+// Who is looking and where, kept in the address so that a reload or a link comes back to it.
+
+import { notify } from "./dom.js";
+
+const LARGEST_UPLOAD = 20 * 1024 * 1024;
+
+export const session = { screen: null };
+
+export function place() {
+  const where = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return { user: session.screen?.user ?? "", channel: "", thread: "", ...where };
+}
+
+export function go(changes) {
+  const entries = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
+  location.hash = new URLSearchParams(entries);
+}
+
+// Gives the server's answer, or null after telling the person what went wrong.
+export async function act(action, fields = {}) {
+  const { user, channel } = session.screen;
+  try {
+    const body = JSON.stringify({ action, user, channel: channel.id, ...(await encoded(fields)) });
+    const headers = { "Content-Type": "application/json" };
+    const answer = await (await fetch("/sandbox/act", { method: "POST", headers, body })).json();
+    if (!answer.error) return answer;
+    notify(answer.error);
+  } catch (error) {
+    notify(error instanceof RangeError ? error.message : "The sandbox is not answering. Is it still running?");
+  }
+  return null;
+}
+
+// Lists of files, at any depth, become {name: base64}.
+async function encoded(value) {
+  if (Array.isArray(value) && value[0] instanceof File) {
+    if (value.reduce((sum, file) => sum + file.size, 0) > LARGEST_UPLOAD) {
+      throw new RangeError("The sandbox takes files of up to 20 MB.");
+    }
+    return Object.fromEntries(await Promise.all(value.map(async (file) => [file.name, await base64(file)])));
+  }
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(await Promise.all(Object.entries(value).map(async ([k, v]) => [k, await encoded(v)])));
+}
+
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
+    reader.onerror = () => reject(new RangeError(`${file.name} could not be read.`));
+    reader.readAsDataURL(file);
+  });
+}
