@@ -87,7 +87,7 @@ def _text(text: Json | None, names: Names) -> list[Node]:
         return []
     if text["type"] == "mrkdwn":
         return mrkdwn.render(text["text"], names)
-    shown = mrkdwn.unescape(text.get("text") or text.get("alt_text", ""))
+    shown = text.get("text") or text.get("alt_text", "")
     return [mrkdwn.with_emoji(shown) if text.get("emoji", True) else shown]
 
 

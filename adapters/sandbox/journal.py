@@ -13,19 +13,21 @@ class Journal:
 
     def load(self) -> list[tuple[str, Any]]:
         """The last value of each record that still exists, as (table, value), in order of first appearance."""
-        saved = self._path.read_bytes()
-        whole = saved[: saved.rfind(b"\n") + 1]
+        # What follows the last line feed was cut off when the process died.
+        *lines, _ = self._path.read_bytes().split(b"\n")
         records: dict[tuple[str, str], Any] = {}
-        for number, line in enumerate(whole.splitlines(), 1):
+        for number, line in enumerate(lines, 1):
             try:
                 table, key, value = json.loads(line)
             except (ValueError, TypeError):
                 raise ValueError(f"{self._path} is damaged at line {number}. Delete it to start afresh.") from None
             records[table, key] = value
-        if whole != saved:  # the process died while writing its last line
-            with self._path.open("r+b") as file:
-                file.truncate(len(whole))
-        return [(table, value) for (table, _), value in records.items() if value is not None]
+        kept = [(table, key, value) for (table, key), value in records.items() if value is not None]
+        # Rewritten, so that deleted and edited text does not stay on disk.
+        compact = self._path.with_name(self._path.name + ".new")
+        compact.write_text("".join(json.dumps(record) + "\n" for record in kept), encoding="utf-8")
+        compact.replace(self._path)
+        return [(table, value) for table, _, value in kept]
 
     def write(self, table: str, key: str, value: Any) -> None:
         with self._path.open("a", encoding="utf-8") as file:

@@ -1,5 +1,6 @@
 """The page's routes. They have no sign-in, so they answer only to a browser on this machine's own origin."""
 
+import re
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
@@ -44,9 +45,10 @@ class Page:
     def _guarded(self, handler: Handler) -> Handler:
         async def guarded(request: web.Request) -> web.StreamResponse:
             # Any port will do: a container publishes the page on a port of the host's choosing.
-            name, _, port = request.host.lower().rpartition(":")
-            if (name if port.isdecimal() else request.host.lower()) not in _LOOPBACK:
-                raise web.HTTPForbidden(text="The sandbox page is served only as localhost or 127.0.0.1.")
+            if _without_port(request.host) not in {*_LOOPBACK, _without_port(self._slack.origin.partition("//")[2])}:
+                raise web.HTTPForbidden(
+                    text="The sandbox page is served only as localhost, or at the address it printed."
+                )
             if request.headers.get("Origin") not in (None, f"http://{request.host}"):
                 raise web.HTTPForbidden(text="The sandbox page takes no requests from other sites.")
             try:
@@ -102,3 +104,7 @@ class Page:
         room, digits = self._slack.room(request.match_info["channel"]), request.match_info["digits"]
         place = {"channel": room.id, "thread": request.query.get("thread_ts", f"{digits[:-6]}.{digits[-6:]}")}
         return web.Response(status=302, headers={"Location": f"/#{urlencode(place)}"})
+
+
+def _without_port(host: str) -> str:
+    return re.sub(r":\d+$", "", host.lower())

@@ -250,3 +250,8 @@ async def test_the_page_answers_only_to_its_own_origin_on_any_loopback_port(slac
 async def test_what_cannot_be_done_is_explained(slack, http, change, error):
     message = {"action": "say", "user": MEMBER, "channel": ONCALL, "text": "hi"} | change
     assert error in (await (await http.post(f"{slack.origin}/sandbox/act", json=message)).json())["error"]
+
+
+async def test_the_page_is_served_under_the_name_that_its_operator_chose(slack, http):
+    url, slack.origin = slack.origin, "http://devbox:3000"
+    assert (await http.get(url, headers={"Host": "devbox:3000"})).status == 200

@@ -221,3 +221,5 @@ async def test_the_conversation_survives_a_restart_even_one_in_the_middle_of_a_w
     [root] = slack.messages("C0NEW")
     assert [message.text for message in slack.thread(root)] == ["root", "typo", "more"]
     assert (root.files[0].content, ONCALL in slack.workspace.channels) == (b"\xff", False)
+    assert b"tpyo" not in state.read_bytes()
+    assert b"oops" not in state.read_bytes()

@@ -52,7 +52,7 @@ function showExamples({ examples, has_model, model_hint }) {
   $("#examples").hidden = !examples.length;
   draw($("#examples div"), examples, ({ text, needs_model }) => {
     const mark = needs_model && !has_model && el("span", { className: "tag", title: model_hint }, "needs a model");
-    return el("button", { title: text, onclick: () => say(text) }, el("span", {}, text), mark);
+    return el("button", { onclick: () => say(text) }, el("span", {}, text), mark);
   });
   $("#model-hint").hidden = has_model || !model_hint;
   write($("#model-hint"), model_hint);

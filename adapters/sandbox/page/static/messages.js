@@ -19,8 +19,14 @@ export function showMessages(list, messages, { inThread, key }) {
     mine: message.user === user,
   }));
   draw(list, shown, (message) => article(message, inThread));
-  list.dataset.key = key;
-  if (following) list.scrollTop = list.scrollHeight;
+  const last = shown.at(-1);
+  if (last && (list.dataset.key !== key || list.dataset.last !== last.ts)) {
+    // A message taller than the list is read from its start.
+    if (following || last.mine || last.ephemeral) list.scrollTop = list.lastElementChild.offsetTop - 14;
+  } else if (following) {
+    list.scrollTop = list.scrollHeight;
+  }
+  Object.assign(list.dataset, { key, last: last?.ts });
 }
 
 function article(message, inThread) {

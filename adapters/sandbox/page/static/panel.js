@@ -3,16 +3,25 @@
 import { $, draw, el, write } from "./dom.js";
 import { session } from "./session.js";
 
-let latest = 0;
+let reading = false;
+let stale = false;
 
+// One read at a time: each one goes to the disk, and a busy thread changes the screen many times a second.
 export async function refreshPanel() {
-  if ($("#panel").hidden) return;
+  stale = !$("#panel").hidden;
+  if (reading) return;
+  reading = true;
+  while (stale) {
+    stale = false;
+    await read().catch(() => write($("#folder"), "The files could not be read."));
+  }
+  reading = false;
+}
+
+async function read() {
   const { user, channel } = session.screen;
-  const request = ++latest;
-  const answer = await fetch(`/sandbox/panel?${new URLSearchParams({ user, channel: channel.id })}`).catch(() => null);
-  if (!answer?.ok) return write($("#folder"), "The files could not be read. See the log.");
+  const answer = await fetch(`/sandbox/panel?${new URLSearchParams({ user, channel: channel.id })}`);
   const { folder, files, catalog } = await answer.json();
-  if (request !== latest) return;
   const open = new Set([...$("#files").querySelectorAll("[open] summary")].map((summary) => summary.textContent));
   write($("#folder"), folder);
   draw($("#files"), files.length ? files : [null], (file) =>

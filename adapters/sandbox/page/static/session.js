@@ -1,6 +1,6 @@
 // Who is looking and where, kept in the address so that a reload or a link comes back to it.
 
-import { notify } from "./dom.js";
+import { $, notify } from "./dom.js";
 
 const LARGEST_UPLOAD = 20 * 1024 * 1024;
 
@@ -19,6 +19,7 @@ export function go(changes) {
 // Gives the server's answer, or null after telling the person what went wrong.
 export async function act(action, fields = {}) {
   const { user, channel } = session.screen;
+  $("#notice").hidden = true;
   try {
     const body = JSON.stringify({ action, user, channel: channel.id, ...(await encoded(fields)) });
     const headers = { "Content-Type": "application/json" };
