@@ -54,6 +54,7 @@ class Place:
 class File:
     id: str
     name: str
+    url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +116,8 @@ class Submission:
 class Directory(Protocol):
     """Who and what is in the workspace. `fresh` passes over any cache."""
 
-    team: str
+    @property
+    def team(self) -> str: ...
 
     async def actor(self, user: str, *, fresh: bool = False) -> Actor: ...
 
@@ -142,8 +144,8 @@ class Chat(Protocol):
 
     async def delete(self, channel: str, ts: str) -> None: ...
 
-    async def whisper(self, place: Place, user: str, card: Card) -> None:
-        """Shows the card to one person only."""
+    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+        """Shows the card to one person only: there if that can be done, otherwise by DM."""
 
     async def upload(self, place: Place, name: str, text: str, *, maybe_sent: bool) -> None: ...
 

@@ -55,7 +55,11 @@ class Intake:
         if message.bot_ids and not self._permissions.allows_bot(message.bot_ids):
             return False
         starts = message.addressed or (not reply and self._slack.trigger == "message")
-        if not starts and not (reply and self._slack.thread_trigger == "message") and not (reply and is_stop(message.text)):
+        if (
+            not starts
+            and not (reply and self._slack.thread_trigger == "message")
+            and not (reply and is_stop(message.text))
+        ):
             return False
         may_stop = reply and is_stop(message.text) and await self._may_stop(message)
 
@@ -84,7 +88,11 @@ class Intake:
         marks = await self._database.read(threads.marks, channel, message.thread)
         if marks.joined and not marks.untrusted:
             approvers = self._permissions.rules(self._rooms.scope_of(message.author, channel)).approvers
-            if message.bot_ids or message.foreign or not await self._permissions.surely_approves(message.author, approvers):
+            if (
+                message.bot_ids
+                or message.foreign
+                or not await self._permissions.surely_approves(message.author, approvers)
+            ):
                 await self._database.write(threads.mark, channel, message.thread, untrusted=True)
 
     async def deleted(self, channel: str, ts: str) -> None:
@@ -110,7 +118,7 @@ class Intake:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
                 await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
             case Action.WRONG, Place() as place, [turn] if click.ts:
-                await self.add(f"wrong:{turn}:{click.user}", Place(place.channel, key), Complaint(turn, click.user, place, click.ts))
+                await self.add(f"wrong:{turn}:{click.user}", place, Complaint(turn, click.user, place, click.ts))
 
     async def request(self, key: str, request: Request) -> None:
         reason = request.reason and mask(request.reason, self._secrets)
@@ -134,7 +142,9 @@ class Intake:
             tickets = []
             for approval in approvals.unannounced(connection):
                 approvals.amend(connection, approval, announced=True)
-                erased = not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
+                erased = (
+                    not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
+                )
                 key = f"{'erased' if erased else 'settled'}:{approval.id}"
                 tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
             return tickets

@@ -18,13 +18,15 @@ class Outbox:
         self._database = database
         self._aliases = aliases
 
-    async def post(self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None) -> Post:
+    async def post(
+        self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None, for_review: bool = False
+    ) -> Post:
         """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
-        place = self._now(place)
+        place, for_review = self._now(place), for_review or subject is not None
         *leading, last = self._chat.pages(card)
         for number, page in enumerate(leading, 1):
-            await self._page(job, f"{job.key}/{label}/{number}", place, page, None, subject is not None)
-        return await self._page(job, f"{job.key}/{label}", place, last, subject, subject is not None)
+            await self._page(job, f"{job.key}/{label}/{number}", place, page, None, for_review)
+        return await self._page(job, f"{job.key}/{label}", place, last, subject, for_review)
 
     async def upload(self, job: Job, place: Place, name: str, text: str) -> None:
         await self._chat.upload(self._now(place), name, text, maybe_sent=job.resumed)
@@ -33,8 +35,8 @@ class Outbox:
         with suppress(ChatRefusedError):  # it was deleted, or its channel archived
             await self._chat.update(self._aliases.current(post.channel), post.ts, card)
 
-    async def whisper(self, place: Place, user: str, card: Card) -> None:
-        await self._chat.whisper(self._now(place), user, card)
+    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+        await self._chat.whisper(place and self._now(place), user, card)
 
     def link(self, post: Post) -> str:
         return self._chat.link(self._aliases.current(post.channel), post.ts, post.thread)

@@ -96,7 +96,9 @@ class Permissions:
         try:
             actor = Actor(user, "bot", Standing.BOT) if bot_ids else await self._directory.actor(user, fresh=fresh)
         except ChatError as error:
-            raise DoubtError(f"I could not look you up in Slack ({error}), so I did nothing. Please try again.") from error
+            raise DoubtError(
+                f"I could not look you up in Slack ({error}), so I did nothing. Please try again."
+            ) from error
         if actor.standing is Standing.BOT:
             if not self.allows_bot((user, *bot_ids)):
                 raise DeniedError("I only answer the bots in slack.allow.bots.")
@@ -116,7 +118,9 @@ class Permissions:
         if channel.kind != "channel" and not self._allow.dms:
             raise DeniedError("I am not allowed to work in direct messages. An operator can set slack.allow.dms.")
         if channel.kind == "channel" and not self.allows_channel(channel.id):
-            raise DeniedError("I am not allowed to work in this channel. An operator can add it to slack.allow.channels.")
+            raise DeniedError(
+                "I am not allowed to work in this channel. An operator can add it to slack.allow.channels."
+            )
 
     async def is_approver(self, actor: Actor, approvers: People, *, fresh: bool = False) -> bool:
         return actor.standing is Standing.MEMBER and await self._is_among(actor.id, approvers, fresh)

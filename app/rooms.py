@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from app.aliases import Aliases
 from app.chat import Actor, Channel, ChatError, Directory, Standing
-from app.permissions import DoubtError, Permissions
+from app.permissions import DeniedError, DoubtError, Permissions
 from app.settings import Settings
 from skills_store.scopes import Scope, ScopeLevel
 from state import channels
@@ -67,6 +67,14 @@ class Rooms:
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
         return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools)
 
+    async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Room:
+        """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
+        if not vouched:
+            await self._permissions.admit(user)
+            if not await self.is_in(user, channel_id, fresh=fresh):
+                raise DeniedError("You are not in that channel, or I am not.")
+        return await self.enter(user, channel_id, fresh=fresh)
+
     async def channel(self, channel_id: str) -> Channel:
         try:
             channel = await self._directory.channel(self._aliases.current(channel_id))
@@ -75,7 +83,9 @@ class Rooms:
                 f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
             ) from error
         if channel.kind == "channel" and self._names.get(channel.id) != channel.name:
-            await self._database.write(channels.set_name, self._aliases.first(channel.id), channel.name)
+            await self._database.write(
+                channels.set_name, self._aliases.first(channel.id), channel.name, self._directory.team
+            )
             self._names[channel.id] = channel.name
         return channel
 
@@ -133,7 +143,8 @@ class Rooms:
 
     async def _by_pattern(self, channel: str) -> tuple[tuple[Scope, ...], Scope | None]:
         patterns = self._settings.patterns
-        found = patterns.get(await self._database.read(channels.pattern_of, channel) or "") if patterns else None
+        matched = await self._database.read(channels.pattern_of, channel) if patterns else None
+        found = patterns.get(matched or "")
         if found is None:
             return (), None
         if found.propose_to is None:

@@ -28,7 +28,9 @@ Perform = Callable[[Job, Work | None], Awaitable[Done]]
 
 
 class Worker:
-    def __init__(self, database: Database, aliases: Aliases, metrics: Metrics, perform: Perform, give_up: Perform) -> None:
+    def __init__(
+        self, database: Database, aliases: Aliases, metrics: Metrics, perform: Perform, give_up: Perform
+    ) -> None:
         self._database = database
         self._aliases = aliases
         self._metrics = metrics
@@ -67,7 +69,9 @@ class Worker:
             jobs = list(self._running.values())
             if not jobs:
                 continue
-            stopped = await persistently(partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs]))
+            stopped = await persistently(
+                partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs])
+            )
             for job in jobs:
                 if job.claim.id in stopped and not job.stopped.done():
                     job.stopped.set_result(stopped[job.claim.id])
@@ -76,7 +80,7 @@ class Worker:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
-            return held and (held, threads.marks(connection, held.channel, held.thread))
+            return (held, threads.marks(connection, held.channel, held.thread)) if held else None
 
         found = await persistently(partial(self._database.write, claim))
         return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
@@ -99,7 +103,9 @@ class Worker:
         def finish(connection: Connection) -> None:
             erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
             if done.marks:
-                threads.mark(connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted)
+                threads.mark(
+                    connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted
+                )
             if done.usage:
                 usage.record(connection, held.key, held.channel, done.usage)
                 if erased:

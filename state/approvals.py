@@ -71,13 +71,18 @@ def by_key(connection: Connection, key: str) -> Proposal | HeldCall | None:
     return next((found for table in _KINDS for found in _where(connection, table, table.c.key == key)), None)
 
 
-def amend(connection: Connection, approval: Proposal | HeldCall, **values: object) -> None:
+def amend(connection: Connection, /, approval: Proposal | HeldCall, **values: object) -> None:
     table = _table(approval)
     connection.execute(update(table).where(table.c.id == approval.id).values(**values))
 
 
 def settle(
-    connection: Connection, approval: Proposal | HeldCall, status: Status, decider: str | None = None, **values: object
+    connection: Connection,
+    /,
+    approval: Proposal | HeldCall,
+    status: Status,
+    decider: str | None = None,
+    **values: object,
 ) -> bool:
     """Ends the wait. Of any number of callers, one is told that it did."""
     table = _table(approval)

@@ -94,7 +94,9 @@ class Desk:
         if isinstance(scope, Refused):
             return scope
         rules = self._permissions.rules(scope)
-        if rules.policy is WritePolicy.OFF or (not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, room.own)):
+        if rules.policy is WritePolicy.OFF or (
+            not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, room.own)
+        ):
             return self._closed(scope, rules)
         if scope != room.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
@@ -109,7 +111,9 @@ class Desk:
             case Route.REFUSE:
                 return Refused(doubt or "Only approvers can change skills here, and you are not one.", "permission")
 
-    async def _permit_edit(self, room: Room, edit: Edit, evidence: Evidence, drafts: dict[str, Draft]) -> Permit | Refused:
+    async def _permit_edit(
+        self, room: Room, edit: Edit, evidence: Evidence, drafts: dict[str, Draft]
+    ) -> Permit | Refused:
         try:
             check_name(edit.name)
         except UnusableError as error:
@@ -134,7 +138,9 @@ class Desk:
             return Refused(f"{name} is a bundled skill, which is read-only. Choose another name.", "read-only")
         if shelf.scope in (room.own, room.propose_to):
             return shelf.scope
-        return Refused(f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only")
+        return Refused(
+            f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
+        )
 
     async def _reserved(self, room: Room, scope: Scope, name: str) -> Refused | None:
         if scope == room.own:
@@ -150,7 +156,9 @@ class Desk:
         except DoubtError as doubt:
             return False, str(doubt)
 
-    async def _draft(self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]) -> Draft | Unchanged | Refused:
+    async def _draft(
+        self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
+    ) -> Draft | Unchanged | Refused:
         if permit.review and edit.name not in drafts:
             counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)
             if refusal := over_cap(counts[0] + len(drafts), counts[1] + len(drafts)):
@@ -165,8 +173,12 @@ class Desk:
         if not self._skills.enabled:
             reason = "Skills are switched off. An operator can set skills.enabled."
         elif not rules.approvers:
-            reason = "Skills are read-only here, because no one can approve a change. An operator can set slack.approvers"
-            reason += "." if scope.id and self._skills.write_policy is not WritePolicy.OFF else " and skills.write_policy."
+            reason = (
+                "Skills are read-only here, because no one can approve a change. An operator can set slack.approvers"
+            )
+            reason += (
+                "." if scope.id and self._skills.write_policy is not WritePolicy.OFF else " and skills.write_policy."
+            )
         else:
             reason = "Skills are read-only here: the write policy is off. An operator can set skills.write_policy."
         return Refused(reason, "permission")
@@ -186,7 +198,13 @@ class Desk:
 
 def over_cap(in_scope: int, by_person: int) -> Refused | None:
     if by_person >= PENDING_FOR_A_PERSON:
-        return Refused(f"You already have {PENDING_FOR_A_PERSON} pending proposals, the limit. Ask an approver to decide some.", "cap")
+        return Refused(
+            f"You already have {PENDING_FOR_A_PERSON} pending proposals, the limit. Ask an approver to decide some.",
+            "cap",
+        )
     if in_scope >= PENDING_FOR_A_SCOPE:
-        return Refused(f"{PENDING_FOR_A_SCOPE} proposals are already pending here, the limit. Ask an approver to decide some.", "cap")
+        return Refused(
+            f"{PENDING_FOR_A_SCOPE} proposals are already pending here, the limit. Ask an approver to decide some.",
+            "cap",
+        )
     return None

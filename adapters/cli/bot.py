@@ -1,0 +1,217 @@
+"""The bot, put together. This is the one place that knows all of its parts."""
+
+import asyncio
+from contextlib import suppress
+
+from aiohttp import web
+
+from adapters.api import health
+from adapters.api import skills as skills_api
+from adapters.slack.background import Background
+from adapters.slack.chat import SlackChat
+from adapters.slack.directory import SlackDirectory
+from adapters.slack.events import Events
+from adapters.slack.gateway import Gateway
+from adapters.slack.interactions import Interactions
+from adapters.slack.web_api import WebApi
+from app.aliases import Aliases
+from app.changes.desk import Desk
+from app.changes.gate import Gate
+from app.changes.ledger import Ledger
+from app.chat import ChatError
+from app.dispatch import Dispatch
+from app.housekeeping import keep_house
+from app.intake import Intake
+from app.library import Library
+from app.metrics import Metrics
+from app.model import Model, ModelDownError
+from app.outbox import Outbox
+from app.outside.toolbox import Toolbox
+from app.permissions import Permissions
+from app.review.board import Board
+from app.review.complaints import Complaints
+from app.review.deciders import Deciders
+from app.review.decisions import Decisions
+from app.review.invitations import Invitations
+from app.review.requests import Requests
+from app.rooms import Rooms
+from app.screens.commands import Commands
+from app.screens.connect import Connect
+from app.screens.forms import Forms
+from app.screens.home import Home
+from app.screens.proposals import ProposalPages
+from app.screens.skills import SkillPages
+from app.settings import Secrets, Settings, SettingsError, secret_values
+from app.tokens import Tokens
+from app.turn.answer import Answers
+from app.turn.history import History
+from app.turn.loop import Loop
+from app.turn.outside_calls import OutsideCalls
+from app.turn.responder import OnCatalog, Responder
+from app.turn.skill_tools import SkillTools
+from app.turn.thread_draft import ThreadDraft
+from app.turn.turns import Turns
+from app.turn.uploads import Uploads
+from app.worker import Worker
+from skills_store.document import decode
+from skills_store.folder import SkillFolder
+from skills_store.problems import UnusableError
+from state.database import Database
+from state.queue import LocalQueue, Queue
+
+DRAIN_S = 25  # most supervisors kill 30 s after SIGTERM
+
+
+class StartError(Exception):
+    """Slack will not have the bot. The message says what to mend."""
+
+
+class Bot:
+    def __init__(
+        self, settings: Settings, keys: Secrets, database: Database, on_catalog: OnCatalog | None = None
+    ) -> None:
+        secrets, command = secret_values(settings), settings.slack.command
+        instructions = _instructions(settings)
+        chosen = settings.model
+        self._model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s) if chosen.name else None
+        self._toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
+        self._database = database
+        self._queue = _queue(settings, database)
+        self._metrics = metrics = Metrics()
+        self._chores: list[asyncio.Task[None]] = []
+        self._working = False
+        self._stage: str | None = "starting"
+
+        self._api = api = WebApi(settings.slack.api_url, keys.bot_token, metrics)
+        directory = SlackDirectory(api)
+        chat = SlackChat(api, directory)
+        self._aliases = aliases = Aliases()
+        permissions = Permissions(settings, directory, aliases)
+        rooms = Rooms(settings, directory, permissions, aliases, database)
+        self._intake = intake = Intake(settings, database, self._queue, aliases, permissions, rooms, secrets)
+        outbox = Outbox(chat, database, aliases)
+
+        self.ledger = ledger = Ledger(database, settings.data_dir)
+        library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
+        limits = settings.skills
+        self.gate = gate = Gate(
+            database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
+        )
+        desk = Desk(settings, database, permissions, library, gate, metrics)
+        board = Board(database, ledger, outbox, permissions, directory)
+        deciders = Deciders(permissions, rooms, aliases)
+
+        tools = SkillTools(library, desk, secrets)
+        outside = OutsideCalls(self._toolbox, database, permissions, secrets)
+        responder = Responder(
+            settings,
+            database,
+            permissions,
+            library,
+            History(chat, directory, permissions, aliases, secrets),
+            tools,
+            Uploads(chat, desk, secrets),
+            ThreadDraft(chat, library, desk),
+            Loop(self._model, library, tools, outside, instructions, command) if self._model else None,
+            on_catalog,
+        )
+        turns = Turns(
+            database,
+            chat,
+            aliases,
+            rooms,
+            outbox,
+            responder,
+            outside,
+            Answers(database, outbox, board, directory, secrets),
+            turns_per_minute=settings.limits.turns_per_minute,
+            follows_threads=settings.slack.thread_trigger == "message",
+        )
+
+        self._tokens = Tokens(settings, database, permissions, rooms, library)
+        pages, proposals = SkillPages(database, library, secrets), ProposalPages(database, permissions, deciders)
+        forms = Forms(rooms, desk, pages, intake, secrets)
+        commands = Commands(
+            command, permissions, rooms, intake, pages, proposals, forms, Connect(settings, self._tokens)
+        )
+        home = Home(settings, directory, permissions, rooms, library, proposals)
+
+        dispatch = Dispatch(
+            chat,
+            turns,
+            Decisions(database, deciders, desk, board, outbox, intake, secrets),
+            Requests(database, rooms, desk, gate, board, outbox),
+            Complaints(database, rooms, permissions, directory, outbox),
+            Invitations(rooms, outbox),
+            home,
+        )
+        self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
+        self._background = background = Background()
+        self._gateway = Gateway(
+            api,
+            Events(api, directory, chat, intake, home, background),
+            Interactions(api, chat, intake, commands, forms, background),
+            keys,
+            socket=settings.slack.mode == "socket",
+        )
+
+    def routes(self) -> list[web.RouteDef]:
+        probes = health.routes(self._database, self._metrics, self._obstacle)
+        return [*self._gateway.routes(), *probes, *skills_api.routes(self._tokens)]
+
+    async def start(self) -> None:
+        variable = "SLACK_BOT_TOKEN"
+        try:
+            await self._api.identify()
+            await self._database.read(self._aliases.load)
+            await self._database.run(self.ledger.recover)
+            await self._queue.start(self._worker.work)
+            self._working = True
+            variable = "SLACK_APP_TOKEN"
+            await self._gateway.start()
+        except ChatError as error:
+            if str(error) == "unreachable":
+                raise StartError("Slack cannot be reached. Check the network, the proxy and slack.api_url.") from error
+            raise StartError(
+                f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
+            ) from error
+        chores = (self._worker.watch_for_stops(), keep_house(self._database, self.ledger, self._intake), self._warm())
+        self._chores = [asyncio.create_task(chore) for chore in chores]
+        self._stage = None
+
+    async def stop(self) -> None:
+        self._stage = "stopping"
+        await self._gateway.close()
+        if self._working:
+            await self._queue.drain()
+        await self._background.finish()
+        for chore in self._chores:
+            chore.cancel()
+        await self._toolbox.close()
+        if self._model:
+            await self._model.close()
+        await self._api.close()
+
+    async def _obstacle(self) -> str | None:
+        return self._stage or (None if await self._gateway.is_listening() else "not connected to Slack")
+
+    async def _warm(self) -> None:
+        with suppress(ModelDownError):  # each turn says so
+            if self._model:
+                await self._model.warm()
+
+
+def _queue(settings: Settings, database: Database) -> Queue:
+    if not database.shared:
+        return LocalQueue(database, settings.limits.slots, DRAIN_S)
+    from state.shared_queue import SharedQueue  # procrastinate is slow to import
+
+    return SharedQueue(database, settings.limits.slots, DRAIN_S, settings.limits.takeover_s)
+
+
+def _instructions(settings: Settings) -> str:
+    path = settings.agent.dir / "instructions.md"
+    try:
+        return decode(path.read_bytes()).strip() if path.exists() else ""
+    except (OSError, UnusableError) as error:
+        raise SettingsError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error

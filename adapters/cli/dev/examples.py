@@ -1,0 +1,52 @@
+"""What a newcomer finds in the sandbox: skills, two harmless commands, and things to try."""
+
+import sys
+from pathlib import Path
+
+from adapters.cli.dev import pretend_services
+from adapters.sandbox import ONCALL, SUPPORT, TEAM, Example
+from app.changes.edits import Put
+from app.changes.gate import Gate, Source
+from app.changes.ledger import OPERATOR, Ledger
+from skills_store.scopes import Scope
+
+_SKILLS = Path(__file__).parent / "skills"
+
+TO_TRY = (
+    Example(ONCALL, "@skillbook the disk on web-3 is almost full, what do I do?"),
+    Example(ONCALL, "/skillbook edit disk-full"),
+    Example(ONCALL, "/skillbook history disk-full"),
+    Example(
+        ONCALL, "@skillbook save a skill: to rotate the TLS certificate, run certbot renew, then reload nginx", True
+    ),
+    Example(ONCALL, "@skillbook is the deploy healthy? Restart whatever is stuck.", True),
+    Example(SUPPORT, "@skillbook a customer was charged twice and wants a refund"),
+    Example(SUPPORT, "/skillbook new"),
+    Example("dm", "how do I fail over the database?"),
+)
+MODEL_HINT = (
+    "To add a model, stop this and start it again with SKILLBOOK_MODEL__NAME=anthropic:claude-sonnet-4-6 and "
+    "ANTHROPIC_API_KEY set. For a local one, set SKILLBOOK_MODEL__NAME and SKILLBOOK_MODEL__BASE_URL."
+)
+
+
+def commands(data_dir: Path) -> dict[str, object]:
+    program = [sys.executable, "-I", pretend_services.__file__, str(data_dir / "restarts.txt")]
+    service = {"description": "Which service", "choices": list(pretend_services.SERVICES)}
+    return {
+        "health_check": {"description": "Show the health of each service.", "argv": program, "approve": False},
+        "restart_service": {
+            "description": "Restart a service.",
+            "argv": [*program, "{service}"],
+            "parameters": {"service": service},
+        },
+    }
+
+
+def add_skills(ledger: Ledger, gate: Gate) -> None:
+    """Only the first time, so that an example that was edited or deleted stays so."""
+    for channel, name in ((ONCALL, "oncall"), (SUPPORT, "support")):
+        scope = Scope.channel(TEAM, channel)
+        if not ledger.folder(scope).path.exists():
+            for file in sorted((_SKILLS / name).glob("*/SKILL.md")):
+                gate.apply(scope, Put(file.parent.name, file.read_bytes(), None), Source(OPERATOR, "An example"))

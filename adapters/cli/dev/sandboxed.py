@@ -1,0 +1,56 @@
+"""Serves the sandbox and the bot on one port. The bot reaches the sandbox as it would reach Slack, over sockets."""
+
+import asyncio
+from pathlib import Path
+
+from adapters.cli.bot import Bot
+from adapters.cli.dev import examples
+from adapters.cli.dev.panel import Panel
+from adapters.cli.output import say
+from adapters.cli.serving import listen, opened, serve
+from adapters.sandbox import APPROVER, ONCALL, TEAM, Sandbox
+from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
+from app.settings import Secrets, Settings
+
+
+def run_sandboxed(given: Settings, data_dir: Path) -> None:
+    with listen(given) as listener:
+        host, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        origin = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        settings = _settings(given, data_dir, origin)
+        with opened(settings) as database:
+
+            async def main() -> None:
+                panel = Panel(data_dir / "skills" / "channel" / TEAM)
+                sandbox = Sandbox(
+                    scopes=BOT_SCOPES,
+                    state_file=data_dir / "sandbox.json",
+                    shortcuts=[(SAVE_THREAD, "Save as a skill")],
+                    examples=examples.TO_TRY,
+                    has_model=settings.model.name is not None,
+                    model_hint=examples.MODEL_HINT,
+                    panel=panel.show,
+                )
+                sandbox.origin = origin
+                bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
+                await database.run(examples.add_skills, bot.ledger, bot.gate)
+                await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))
+
+            asyncio.run(main())
+
+
+def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
+    """Only `[model]`, `[agent]` and `[http]` are the user's, so that real Slack, data and tools are out of reach."""
+    commands = examples.commands(data_dir)
+    own = Settings.model_validate(
+        {
+            "data_dir": data_dir,
+            "slack": {"api_url": f"{origin}/slack/api/", "approvers": {"users": [APPROVER]}, "allow": {"guests": True}},
+            "skills": {"enabled": True},
+            "tools": {"commands": commands},
+            "channels": {ONCALL: {"tools": list(commands)}},
+        }
+    )
+    http = given.http.model_copy(update={"public_url": origin})
+    return own.model_copy(update={"model": given.model, "agent": given.agent, "http": http})

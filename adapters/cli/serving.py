@@ -1,0 +1,83 @@
+"""The life of a bot's process: its port, its database, its signals and its exit code."""
+
+import asyncio
+import fcntl
+import gc
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import structlog
+from aiohttp import web
+
+from adapters.cli.bot import Bot, StartError
+from adapters.cli.logs import configure_logs
+from adapters.cli.output import BAD_USAGE, fail
+from app.model import ModelSetupError
+from app.settings import Settings, SettingsError, secret_values
+from state.database import Database
+from state.errors import DatabaseError
+
+log = structlog.get_logger()
+
+LOCK_FILE = "skillbook.lock"
+
+
+def listen(settings: Settings) -> socket.socket:
+    host, port = settings.http.host, settings.http.port
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        fail(f"Cannot listen on {host}:{port}: {cause}. Change http.port (SKILLBOOK_HTTP__PORT) or http.host.")
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[Database]:
+    """What keeps the bot from starting, here or in the block, ends the command with its cause."""
+    configure_logs(secret_values(settings))
+    try:
+        with ExitStack() as stack:
+            database = Database.open(settings.database_url, settings.data_dir, takeover_s=settings.limits.takeover_s)
+            stack.enter_context(closing(database))
+            if not database.shared:
+                try:
+                    fcntl.flock(
+                        stack.enter_context((settings.data_dir / LOCK_FILE).open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB
+                    )
+                except BlockingIOError:
+                    fail(
+                        f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL)."
+                    )
+            yield database
+    except (SettingsError, ModelSetupError) as error:
+        fail(str(error), BAD_USAGE)
+    except (DatabaseError, StartError) as error:
+        fail(str(error))
+
+
+async def serve(
+    bot: Bot, app: web.Application, listener: socket.socket, on_ready: Callable[[], None] | None = None
+) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    app.add_routes(bot.routes())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        await bot.start()
+        gc.freeze()  # what was imported lives for good, so collections need not look at it
+        log.info("ready", port=listener.getsockname()[1])
+        if on_ready:
+            on_ready()
+        await stop.wait()
+        log.info("draining")
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait; what is left is resumed later
+    finally:
+        await bot.stop()
+        await runner.cleanup()

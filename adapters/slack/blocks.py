@@ -1,0 +1,180 @@
+"""Cards and forms as Block Kit. Literal text goes where Slack parses no markup: rich text and plain text."""
+
+from collections.abc import Iterator
+
+from adapters.slack.text_out import escape, markdown_parts
+from adapters.slack.web_api import Json
+from app.layout import (
+    FIELD_CHARS,
+    Bold,
+    Button,
+    Buttons,
+    Card,
+    ChannelLink,
+    Code,
+    Field,
+    Form,
+    Heading,
+    Line,
+    Link,
+    Mono,
+    Part,
+    Person,
+    Prose,
+    Span,
+)
+from app.screens.paging import split_text
+
+TEXT_UNITS = 3000
+MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few
+MESSAGE_CHARS = 13_000  # Slack refuses blocks that are too long in all, at a size that it does not document
+VIEW_BLOCKS = 100
+
+
+def pages(card: Card) -> list[Card]:
+    done: list[list[Part]] = [[]]
+    size, has_prose = 0, False
+    for part in _fitted(card):
+        length = _length(part)
+        full = size + length > MESSAGE_CHARS or len(done[-1]) >= MESSAGE_PARTS
+        if done[-1] and (full or (has_prose and isinstance(part, Prose))):
+            done.append([])
+            size, has_prose = 0, False
+        done[-1].append(part)
+        size, has_prose = size + length, has_prose or isinstance(part, Prose)
+    return [Card("(continued)" if number else card.summary, tuple(parts)) for number, parts in enumerate(done)]
+
+
+def blocks_of(parts: tuple[Part, ...], *, markdown: bool = True) -> list[Json]:
+    """Only messages can hold a `markdown` block."""
+    return [block for part in parts for block in _blocks(part, markdown)]
+
+
+def modal(page: Card | Form) -> Json:
+    title = page.title if isinstance(page, Form) else page.summary if len(page.parts) > 1 else "Skillbook"
+    view = {"type": "modal", "title": _plain(title, 24), "blocks": blocks_of(page.parts, markdown=False)[:VIEW_BLOCKS]}
+    if isinstance(page, Card):
+        return view | {"close": _plain("Close")}
+    form = {"callback_id": page.id, "private_metadata": page.state}
+    return view | form | {"submit": _plain(page.submit), "close": _plain("Cancel")}
+
+
+def home(card: Card) -> Json:
+    return {"type": "home", "blocks": blocks_of(card.parts, markdown=False)[:VIEW_BLOCKS]}
+
+
+def _fitted(card: Card) -> Iterator[Part]:
+    for part in card.parts:
+        if isinstance(part, Prose) and not part.fitted:
+            yield from (Prose(text, fitted=True) for text in markdown_parts(part.markdown))
+        elif isinstance(part, Code):
+            yield from map(Code, _pieces(part.text))
+        else:
+            yield part
+
+
+def _length(part: Part) -> int:
+    if isinstance(part, Line):
+        return sum(len(span if isinstance(span, str) else getattr(span, "text", "")) + 10 for span in part.spans)
+    return len(part.markdown) if isinstance(part, Prose) else len(part.text) if isinstance(part, Code) else 0
+
+
+def _blocks(part: Part, markdown: bool) -> list[Json]:
+    match part:
+        case Prose(text, fitted) if markdown:
+            return [{"type": "markdown", "text": each} for each in ([text] if fitted else markdown_parts(text))]
+        case Prose(text) | Code(text):
+            return [
+                _rich("rich_text_preformatted", [_rich_span(piece.removesuffix("\n") or " ")])
+                for piece in _pieces(text)
+            ]
+        case Heading(text):
+            return [{"type": "header", "text": _plain(text, 150)}]
+        case Line(spans, _, Button() as button):
+            return [{"type": "section", "text": _text(spans), "accessory": _button(button, 0)}]
+        case Line(spans, True):
+            return [{"type": "context", "elements": [_text(spans)]}]
+        case Line(spans):
+            return [_rich("rich_text_section", [_rich_span(span) for span in spans if span] or [_rich_span(" ")])]
+        case Buttons(each):
+            return [{"type": "actions", "elements": [_button(button, number) for number, button in enumerate(each)]}]
+        case Field():
+            return [_input(part)]
+
+
+def _pieces(text: str) -> list[str]:
+    wide = len(text.encode("utf-16-le", "replace")) // 2 > len(text)
+    return [piece for piece in split_text(text, TEXT_UNITS // 2 if wide else TEXT_UNITS) if piece]
+
+
+def _rich(kind: str, elements: list[Json]) -> Json:
+    return {"type": "rich_text", "elements": [{"type": kind, "elements": elements}]}
+
+
+def _rich_span(span: Span) -> Json:
+    match span:
+        case Bold(text):
+            return _rich_span(text) | {"style": {"bold": True}}
+        case Mono(text):
+            return _rich_span(text) | {"style": {"code": True}}
+        case Person(user):
+            return {"type": "user", "user_id": user}
+        case ChannelLink(channel):
+            return {"type": "channel", "channel_id": channel}
+        case Link(url, text):
+            return {"type": "link", "url": url, "text": text}
+        case str():
+            return {"type": "text", "text": _cut(span, TEXT_UNITS)}
+
+
+def _text(spans: tuple[Span, ...]) -> Json:
+    if all(isinstance(span, str) for span in spans):
+        return _plain("".join(map(str, spans)))
+    return {"type": "mrkdwn", "text": _cut("".join(map(_mrkdwn, spans)), TEXT_UNITS), "verbatim": True}
+
+
+def _mrkdwn(span: Span) -> str:
+    match span:
+        case Bold(text):
+            return f"*{escape(text)}*"
+        case Mono(text):
+            return f"`{escape(text)}`"
+        case Person(user):
+            return f"<@{escape(user)}>"
+        case ChannelLink(channel):
+            return f"<#{escape(channel)}>"
+        case Link(url, text):
+            return f"<{escape(url)}|{escape(text)}>"
+        case str():
+            return escape(span)
+
+
+def _plain(text: str, limit: int = TEXT_UNITS) -> Json:
+    return {"type": "plain_text", "text": _cut(text, limit), "emoji": False}
+
+
+def _cut(text: str, limit: int) -> str:
+    """Slack counts an emoji as two characters, and takes no empty text."""
+    units = text.encode("utf-16-le", "replace")
+    if len(units) <= 2 * limit:
+        return units.decode("utf-16-le") or " "
+    return units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def _button(button: Button, number: int) -> Json:
+    # The ids in one block must differ.
+    action_id = f"{button.action}:{number}" if number else str(button.action)
+    element = {"type": "button", "text": _plain(button.label, 75), "action_id": action_id, "value": button.value}
+    return element | {"style": button.style} if button.style else element
+
+
+def _input(field: Field) -> Json:
+    element = {
+        "type": "plain_text_input",
+        "action_id": field.id,
+        "multiline": field.multiline,
+        "max_length": FIELD_CHARS,
+    }
+    block: Json = {"type": "input", "block_id": field.id, "label": _plain(field.label), "optional": field.optional}
+    block["element"] = element | {"initial_value": field.value} if field.value else element
+    return block | {"hint": _plain(field.hint)} if field.hint else block

@@ -1,0 +1,126 @@
+"""What the bot says and shows in Slack."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlencode
+
+from adapters.slack import blocks, files, threads
+from adapters.slack.directory import SlackDirectory
+from adapters.slack.text_out import fallback
+from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
+from app.chat import ChatError, ChatRefusedError, ChatUnavailableError, Earlier, File, Place
+from app.layout import Card
+
+STATUS = "is working on it…"
+STATUS_S = 90  # Slack clears a status after two minutes
+_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+
+
+class SlackChat:
+    def __init__(self, api: WebApi, directory: SlackDirectory) -> None:
+        self._api = api
+        self._directory = directory
+
+    def pages(self, card: Card) -> list[Card]:
+        return blocks.pages(card)
+
+    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> str:
+        # Anyone in the workspace can read metadata, and a key can name a private channel.
+        tag = {"key": hashlib.sha256(key.encode()).hexdigest()[:32]}
+        metadata = {"event_type": threads.REVIEW if for_review else threads.POST, "event_payload": tag}
+        pauses, markdown = iter(PAUSES_S), True
+        while True:
+            for message in await threads.our_posts(self._api, place) if maybe_sent else ():
+                if (message.get("metadata") or {}).get("event_payload") == tag:
+                    return str(message["ts"])
+            try:
+                return await self._send(place, page, metadata, markdown)
+            except ChatUnavailableError as error:
+                if str(error) in BAD_TOKEN or (pause := next(pauses, None)) is None:
+                    raise
+                maybe_sent = True  # Slack can fail after it has taken a post
+                await asyncio.sleep(pause)
+            except ChatRefusedError as error:
+                if str(error) not in _BAD_BLOCKS or not markdown:
+                    raise
+                markdown = False  # Slack makes many blocks of some Markdown; as plain text it always fits
+
+    async def update(self, channel: str, ts: str, card: Card) -> None:
+        await self._api.call("chat.update", channel=channel, ts=ts, **content(blocks.pages(card)[-1]))
+
+    async def delete(self, channel: str, ts: str) -> None:
+        await self._api.call("chat.delete", channel=channel, ts=ts)
+
+    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+        for page in blocks.pages(card):
+            if place:
+                with suppress(ChatRefusedError):
+                    where = {"channel": place.channel, "thread_ts": place.thread}
+                    await self._api.call("chat.postEphemeral", user=user, **where, **content(page))
+                    continue
+            await self._send(Place(await self._directory.dm_with(user)), page, None, markdown=True)
+
+    async def upload(self, place: Place, name: str, text: str, *, maybe_sent: bool) -> None:
+        posts = await threads.our_posts(self._api, place) if maybe_sent else []
+        if not any(file.get("name") == name for message in posts for file in message.get("files") or ()):
+            await files.upload(self._api, place, name, text)
+
+    async def download(self, file: File, limit: int) -> bytes:
+        return await files.download(self._api, file, limit)
+
+    async def thread(self, channel: str, thread: str) -> list[Earlier]:
+        messages = await threads.replies(self._api, channel, thread)
+        return [found for message in messages if (found := threads.earlier(message, self._api.me))]
+
+    async def show_home(self, user: str, card: Card) -> None:
+        await self._api.call("views.publish", user_id=user, view=blocks.home(card))
+
+    def link(self, channel: str, ts: str, thread: str | None) -> str:
+        query = f"?{urlencode({'thread_ts': thread, 'cid': channel})}" if thread and thread != ts else ""
+        return f"{self._api.me.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{query}"
+
+    @asynccontextmanager
+    async def working(self, place: Place) -> AsyncIterator[None]:
+        over = asyncio.Event()
+
+        async def keep_up() -> None:
+            while not over.is_set():
+                await self._status(place, STATUS)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(STATUS_S):
+                        await over.wait()
+
+        shown = asyncio.create_task(keep_up())
+        try:
+            yield
+        except Exception:
+            over.set()
+            await self._status(place, "")  # otherwise the answer clears it
+            raise
+        finally:
+            over.set()
+            await shown  # so that the status cannot arrive after the answer
+
+    async def _status(self, place: Place, status: str) -> None:
+        with suppress(ChatError, TimeoutError):
+            async with asyncio.timeout(1):
+                where = {"channel_id": place.channel, "thread_ts": place.thread}
+                await self._api.once("assistant.threads.setStatus", patient=False, status=status, **where)
+
+    async def _send(self, place: Place, page: Card, metadata: Json | None, markdown: bool) -> str:
+        posted = await self._api.once(
+            "chat.postMessage",
+            channel=place.channel,
+            thread_ts=place.thread,
+            metadata=metadata,
+            unfurl_links=False,
+            unfurl_media=False,
+            **content(page, markdown=markdown),
+        )
+        return str(posted["ts"])
+
+
+def content(page: Card, *, markdown: bool = True) -> Json:
+    return {"text": fallback(page.summary), "blocks": blocks.blocks_of(page.parts, markdown=markdown)}

@@ -1,0 +1,119 @@
+"""People, groups and channels, as Slack says they are. Answers are kept for a minute, or until an event ends them."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+from adapters.slack.web_api import Identity, Json, WebApi
+from app.chat import Actor, Channel, ChatError, ChatRefusedError, Standing
+
+T = TypeVar("T")
+
+KEPT_S = 60
+_NAMES_IN_A_TEXT = 20
+_ID = re.compile(r"(?<!\w)(@[UW]|#[CG])[A-Z0-9]{2,20}\b")
+
+
+class _Lookups(Generic[T]):
+    """Those who ask at the same time share one call."""
+
+    def __init__(self, fetch: Callable[[str], Awaitable[T]], size: int, kept_s: float = KEPT_S) -> None:
+        self._fetch = fetch
+        self._kept: TTLCache[str, asyncio.Future[T]] = TTLCache(size, kept_s)
+
+    async def get(self, key: str, *, fresh: bool = False) -> T:
+        found = None if fresh else self._kept.get(key)
+        if found is None or (found.done() and (found.cancelled() or found.exception())):
+            found = self._kept[key] = asyncio.ensure_future(self._fetch(key))
+        return found.result() if found.done() else await asyncio.shield(found)
+
+    def forget(self, key: str) -> None:
+        self._kept.pop(key, None)
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+
+class SlackDirectory:
+    def __init__(self, api: WebApi) -> None:
+        self._api = api
+        self.actors = _Lookups(self._actor, 5000)
+        self.groups = _Lookups(self._group, 500)
+        self.channels = _Lookups(self._channel, 5000)
+        self.memberships = _Lookups(self._memberships, 500)
+        self._dms = _Lookups(self._dm, 5000, 86_400)
+
+    @property
+    def team(self) -> str:
+        return self._api.me.team
+
+    async def actor(self, user: str, *, fresh: bool = False) -> Actor:
+        return await self.actors.get(user, fresh=fresh)
+
+    async def group(self, group: str, *, fresh: bool = False) -> frozenset[str]:
+        return await self.groups.get(group, fresh=fresh)
+
+    async def channel(self, channel: str) -> Channel:
+        return await self.channels.get(channel)
+
+    async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
+        return await self.memberships.get(user, fresh=fresh)
+
+    async def dm_with(self, user: str) -> str:
+        return await self._dms.get(user)
+
+    async def with_names(self, text: str) -> str:
+        names = {}
+        for token in list(dict.fromkeys(found[0] for found in _ID.finditer(text)))[:_NAMES_IN_A_TEXT]:
+            with suppress(ChatError):
+                if token[0] == "@":
+                    names[token] = f"@{(await self.actor(token[1:])).name}"
+                elif not (channel := await self.channel(token[1:])).private:  # its name is for its members
+                    names[token] = f"#{channel.name}"
+        return _ID.sub(lambda found: names.get(found[0], found[0]), text) if names else text
+
+    async def _actor(self, user: str) -> Actor:
+        found = (await self._api.call("users.info", user=user))["user"]
+        if found.get("deleted"):
+            raise ChatRefusedError("account_deactivated")
+        profile = found.get("profile") or {}
+        name = profile.get("display_name") or profile.get("real_name") or found.get("real_name") or found.get("name")
+        return Actor(user, " ".join(str(name or user).split()), standing(found, self._api.me))
+
+    async def _group(self, group: str) -> frozenset[str]:
+        return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())
+
+    async def _channel(self, channel: str) -> Channel:
+        found = (await self._api.call("conversations.info", channel=channel))["channel"]
+        direct = bool(found.get("is_im") or found.get("is_mpim"))
+        return Channel(
+            channel,
+            found.get("name") or "",
+            "dm" if found.get("is_im") else "group_dm" if direct else "channel",
+            shared=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")),
+            joined=direct or found.get("is_member") is not False,
+            private=direct or bool(found.get("is_private")),
+        )
+
+    async def _memberships(self, user: str) -> frozenset[str]:
+        pages = self._api.pages(
+            "users.conversations", "channels", user=user, types="public_channel,private_channel,mpim"
+        )
+        return frozenset([channel["id"] async for page in pages for channel in page])
+
+    async def _dm(self, user: str) -> str:
+        return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+
+def standing(user: Json, me: Identity) -> Standing:
+    if user.get("is_bot") or user.get("id") in ("USLACKBOT", "USLACK"):
+        return Standing.BOT
+    # On Enterprise Grid a colleague can belong to a sibling workspace.
+    colleague = me.enterprise is not None and (user.get("enterprise_user") or {}).get("enterprise_id") == me.enterprise
+    if user.get("is_stranger") or not (user.get("team_id") == me.team or colleague):
+        return Standing.OUTSIDER
+    return Standing.GUEST if user.get("is_restricted") or user.get("is_ultra_restricted") else Standing.MEMBER

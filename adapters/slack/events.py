@@ -1,0 +1,115 @@
+"""Slack's events. Each is dealt with before its ack, so a failure to store one makes Slack send it again."""
+
+import re
+
+from adapters.slack import threads
+from adapters.slack.background import Background
+from adapters.slack.directory import SlackDirectory
+from adapters.slack.text_in import has_foreign_content, mentions, message_text
+from adapters.slack.web_api import Identity, Json, WebApi
+from app.chat import Chat, File, Message
+from app.intake import Intake
+from app.screens.home import Home
+
+EDITS_HEARD_S = 6 * 86_400  # an answered message is remembered for a week
+
+
+def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | None:
+    """None for our own posts, Slack's notices, and all else that no one said."""
+    author = event.get("user") or event.get("bot_id")
+    channel, ts = event.get("channel"), event.get("ts")
+    if (
+        event.get("subtype") not in threads.SPOKEN
+        or threads.is_ours(event, me)
+        or author in (None, "USLACK", "USLACKBOT")
+    ):
+        return None
+    if not (isinstance(channel, str) and isinstance(ts, str)):
+        return None
+    ids = (event.get("bot_id"), event.get("app_id"), event.get("workflow_id"))
+    text = re.sub(rf"^\s*@{me.user}\b[,:]?|@{me.user}\s*$", "", message_text(event))
+    return Message(
+        channel,
+        ts,
+        event.get("thread_ts") or ts,
+        str(author),
+        text.encode(errors="replace").decode().strip(),  # JSON can carry half of an emoji, which cannot be stored
+        addressed=event.get("type") == "app_mention" or event.get("channel_type") == "im" or mentions(event, me.user),
+        bot_ids=tuple(filter(None, ids)) if event.get("bot_id") else (),
+        foreign=has_foreign_content(event),
+        shared=shared,
+        answers_us=event.get("parent_user_id") == me.user,
+        files=tuple(
+            File(
+                file.get("id", ""),
+                file.get("name") or "file.txt",
+                file.get("url_private_download") or file.get("url_private"),
+            )
+            for file in event.get("files") or ()
+        ),
+    )
+
+
+class Events:
+    def __init__(
+        self, api: WebApi, directory: SlackDirectory, chat: Chat, intake: Intake, home: Home, background: Background
+    ) -> None:
+        self._api = api
+        self._directory = directory
+        self._chat = chat
+        self._intake = intake
+        self._home = home
+        self._background = background
+
+    async def take(self, body: Json, *, retried: bool) -> None:
+        event, directory = body.get("event") or {}, self._directory
+        match event:
+            case {"subtype": "message_deleted", "channel": str(channel), "deleted_ts": str(ts)}:
+                await self._intake.deleted(channel, ts)
+            case {"subtype": "message_changed", "channel": str(channel), "message": {"subtype": "tombstone", "ts": ts}}:
+                await self._intake.deleted(channel, ts)
+            case {"subtype": "message_changed", "channel": str(channel), "message": dict(changed)}:
+                if (message := message_of(changed | {"channel": channel}, self._api.me)) and message.foreign:
+                    await self._intake.overheard(message)  # a link has been unfurled
+            case {"type": "message" | "app_mention"}:
+                await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
+            case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
+                self._background.start(self._show_home(user))
+            case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
+                directory.memberships.forget(user)
+                if user == self._api.me.user:
+                    directory.channels.forget(channel)
+                    directory.memberships.clear()
+                    if inviter := event.get("inviter"):
+                        await self._intake.invited(str(body.get("event_id")), channel, inviter)
+            case {"type": "channel_id_changed", "old_channel_id": str(old), "new_channel_id": str(new)}:
+                await self._intake.channel_moved(old, new)
+                directory.memberships.clear()
+            case {"type": "user_change", "user": {"id": str(user)}}:
+                directory.actors.forget(user)
+            case {"type": "subteam_members_changed" | "subteam_updated"}:
+                directory.groups.clear()
+            case {"type": str(kind), "channel": {"id": str(channel)} | str(channel)} if kind.startswith(
+                ("channel_", "group_")
+            ):
+                directory.channels.forget(channel)
+
+    async def _message(self, event: Json, shared: bool, retried: bool) -> None:
+        message = message_of(event, self._api.me, shared=shared)
+        if message is None or float((event.get("edited") or {}).get("ts") or 0) - float(message.ts) > EDITS_HEARD_S:
+            return
+        if await self._intake.message(message):
+            if retried and message.addressed:
+                self._background.start(self._catch_up(message))
+        elif message.thread != message.ts:
+            await self._intake.overheard(message)
+
+    async def _catch_up(self, late: Message) -> None:
+        """Replies that overtook a mention were let go as chatter, since the bot was not yet part of the thread."""
+        for reply in await threads.replies(self._api, late.channel, late.thread):
+            message = message_of(reply | {"channel": late.channel}, self._api.me, shared=late.shared)
+            if message and message.ts > late.ts:
+                await self._intake.message(message)
+
+    async def _show_home(self, user: str) -> None:
+        await self._chat.show_home(user, await self._home.card(user))

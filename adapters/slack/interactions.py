@@ -1,0 +1,139 @@
+"""Clicks, commands, forms and the shortcut. Slack sends each once, so a change is stored before the ack."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Coroutine
+
+from adapters.slack import blocks
+from adapters.slack.background import Background
+from adapters.slack.chat import content
+from adapters.slack.manifest import SAVE_THREAD
+from adapters.slack.text_in import command_words
+from adapters.slack.web_api import Json, WebApi
+from app.chat import Chat, Click, Command, Message, Place, Submission
+from app.intake import Intake
+from app.layout import Action, Card, Form, notice
+from app.screens.commands import Commands
+from app.screens.forms import Forms
+from state.errors import DatabaseError
+
+PATIENCE_S = 1.5  # an ack, and the right to open a modal, both last 3 s
+_DOWN = "My database is not answering, so nothing was done. Please try again in a minute."
+
+Page = Card | Form | None
+
+
+class Interactions:
+    def __init__(
+        self, api: WebApi, chat: Chat, intake: Intake, commands: Commands, forms: Forms, background: Background
+    ) -> None:
+        self._api = api
+        self._chat = chat
+        self._intake = intake
+        self._commands = commands
+        self._forms = forms
+        self._background = background
+
+    async def take(self, body: Json) -> Json | None:
+        """Gives what the ack is to carry."""
+        trigger = body.get("trigger_id") or ""
+        match body:
+            case {"command": str(), "user_id": str(user), "channel_id": str(channel)}:
+                return await self._command(Command(trigger, user, channel, command_words(body.get("text") or "")))
+            case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
+                return await self._submission(user, view)
+            case {"type": "block_actions", "user": {"id": str(user)}, "actions": [dict(action), *_]}:
+                if click := _click(user, action, body):
+                    await self._intake.click(click)
+                    view = body.get("view") or {}
+                    modal = view.get("id") if view.get("type") == "modal" else None
+                    self._background.start(self._present(_started(self._commands.open(click)), trigger, modal))
+            case {
+                "type": "message_action",
+                "user": {"id": str(user)},
+                "channel": {"id": str(channel)},
+                "message": {"ts": str(ts)},
+            }:
+                if body.get("callback_id") == SAVE_THREAD:
+                    thread = body["message"].get("thread_ts") or ts
+                    message = Message(channel, ts, thread, user, "", addressed=True, save_thread=True)
+                    await self._intake.shortcut(f"{user}:{body.get('action_ts') or trigger}", message)
+        return None
+
+    async def _command(self, command: Command) -> Json | None:
+        try:
+            if await self._commands.store(command):
+                return None
+        except DatabaseError:
+            return _private(notice(_DOWN))
+        answer = _started(self._commands.answer(command))
+        await asyncio.wait([answer], timeout=PATIENCE_S)
+        if not answer.done() or not isinstance(card := answer.result(), Card):
+            self._background.start(self._present(answer, command.id, None, patience=0))
+            return None
+        first, *rest = blocks.pages(card)
+        if rest:
+            more = Card("(continued)", tuple(part for page in rest for part in page.parts))
+            self._background.start(self._chat.whisper(Place(command.channel), command.user, more))
+        return _private(first)
+
+    async def _submission(self, user: str, view: Json) -> Json | None:
+        fields = ((view.get("state") or {}).get("values") or {}).items()
+        values = {field: each.get("value") or "" for field, inputs in fields for each in inputs.values()}
+        # The same form with the same text is the same submission, sent again after a slow ack.
+        key = hashlib.sha256(json.dumps([view.get("id"), view.get("private_metadata"), values]).encode()).hexdigest()[
+            :32
+        ]
+        try:
+            errors = await self._forms.submit(
+                Submission(key, user, view.get("callback_id") or "", view.get("private_metadata") or "", values)
+            )
+        except DatabaseError:
+            errors = dict.fromkeys(list(values)[:1], _DOWN)
+        return (
+            {"response_action": "errors", "errors": {field: text[:1000] for field, text in errors.items()}}
+            if errors
+            else None
+        )
+
+    async def _present(
+        self, making: asyncio.Task[Page], trigger: str, modal: str | None, patience: float = PATIENCE_S
+    ) -> None:
+        await asyncio.wait([making], timeout=patience)
+        if not making.done() and modal is None:
+            opened = await self._api.once("views.open", trigger_id=trigger, view=blocks.modal(notice("One moment…")))
+            modal = opened["view"]["id"]
+        page = await making
+        if modal:
+            await self._api.call(
+                "views.update", view_id=modal, view=blocks.modal(page or notice("You can close this."))
+            )
+        elif page:
+            await self._api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
+
+
+def _started(step: Coroutine[None, None, Page]) -> asyncio.Task[Page]:
+    async def or_apology() -> Page:
+        try:
+            return await step
+        except DatabaseError:
+            return notice(_DOWN)
+
+    return asyncio.create_task(or_apology())
+
+
+def _private(card: Card) -> Json:
+    return {"response_type": "ephemeral", **content(card)}
+
+
+def _click(user: str, action: Json, body: Json) -> Click | None:
+    name = str(action.get("action_id")).partition(":")[0]
+    if name not in list(Action):
+        return None
+    container, message = body.get("container") or {}, body.get("message") or {}
+    channel = container.get("channel_id") or (body.get("channel") or {}).get("id")
+    place = Place(channel, container.get("thread_ts") or message.get("thread_ts")) if channel else None
+    value, ts = str(action.get("value") or ""), container.get("message_ts") or message.get("ts")
+    moment = action.get("action_ts") or body.get("trigger_id")
+    return Click(f"{moment}:{name}:{value[:100]}", user, Action(name), value, place, ts)

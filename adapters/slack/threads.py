@@ -1,0 +1,52 @@
+"""Reads a conversation back from Slack."""
+
+from contextlib import suppress
+
+from adapters.slack.text_in import has_foreign_content, message_text
+from adapters.slack.web_api import Identity, Json, WebApi
+from app.chat import ChatRefusedError, Earlier, Place
+
+POST = "skillbook_post"
+REVIEW = "skillbook_review"  # a post that shows someone's unapproved text
+SPOKEN = (None, "bot_message", "thread_broadcast", "file_share", "me_message")
+_RECENT_PAGES = 5
+
+
+async def replies(api: WebApi, channel: str, thread: str) -> list[Json]:
+    pages = api.pages("conversations.replies", "messages", channel=channel, ts=thread, include_all_metadata=True)
+    by_ts = {message["ts"]: message async for page in pages for message in page}  # the root can come on every page
+    return [by_ts[ts] for ts in sorted(by_ts)]
+
+
+async def our_posts(api: WebApi, place: Place) -> list[Json]:
+    """Those in a thread, or the recent ones in a channel, newest first."""
+    found: list[Json] = []
+    with suppress(ChatRefusedError):
+        found = (await replies(api, place.channel, place.thread))[::-1] if place.thread else []
+    if not found or found[-1].get("subtype") == "tombstone":  # a reply to a deleted message can land in the channel
+        with suppress(ChatRefusedError):
+            pages = api.pages("conversations.history", "messages", channel=place.channel, include_all_metadata=True)
+            for _ in range(_RECENT_PAGES):
+                found += await anext(pages, [])
+    return [message for message in found if is_ours(message, api.me)]
+
+
+def is_ours(message: Json, me: Identity) -> bool:
+    return message.get("user") == me.user or bool(me.bot and message.get("bot_id") == me.bot)
+
+
+def earlier(message: Json, me: Identity) -> Earlier | None:
+    if message.get("subtype") not in SPOKEN:
+        return None
+    if is_ours(message, me):
+        # Without its footer and buttons, which the model would otherwise learn to imitate.
+        said = [block for block in message.get("blocks") or () if block.get("type") not in ("context", "actions")]
+        text = message_text({"blocks": said} if said else message)
+        unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
+        return Earlier(message["ts"], me.user, text, ours=True, foreign=unapproved)
+    author = message.get("user") or message.get("bot_id") or ""
+    bot_name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app"
+    files = [f"[file: {file.get('name') or file.get('id')}]" for file in message.get("files") or ()]
+    text = "\n".join(filter(None, [message_text(message), *files]))
+    is_bot = message.get("bot_id") or not message.get("user")
+    return Earlier(message["ts"], author, text, bot_name if is_bot else None, foreign=has_foreign_content(message))

@@ -1,0 +1,116 @@
+"""Slack's Web API: one session, rate limits honoured, and failures sorted into those that pass and those that stay."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
+
+import aiohttp
+from cachetools import LRUCache
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from app.chat import ChatRefusedError, ChatUnavailableError
+from app.metrics import Metrics
+
+Json = dict[str, Any]
+
+TIMEOUT_S = 20
+PAUSES_S = (0.1, 0.4, 1.0)
+_RATE_LIMITS_WAITED_OUT = 6
+_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
+# Work that was acked waits for the operator to mend the token.
+BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    user: str = ""
+    bot: str = ""
+    team: str = ""
+    enterprise: str | None = None
+    url: str = ""
+
+
+class WebApi:
+    def __init__(self, url: str, token: str, metrics: Metrics) -> None:
+        self.me = Identity()
+        self.session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(total=TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar()
+        )
+        # The SDK warns at each status line, whose successor is only for apps that are declared as agents.
+        os.environ.setdefault("SLACKCLIENT_SKIP_DEPRECATION", "1")
+        logger = logging.getLogger("slack_sdk")
+        logger.setLevel(logging.WARNING)
+        # With no retry handlers: the SDK's own would post a message again when a connection drops.
+        self.client = AsyncWebClient(token, url, session=self.session, retry_handlers=[], logger=logger)
+        host = urlsplit(url).hostname or ""
+        if host in ("127.0.0.1", "::1", "localhost") or proxy_bypass(host):
+            self.client.proxy = None  # the SDK would use one for every address
+        self._metrics = metrics
+        self._closed_until: LRUCache[str, float] = LRUCache(1000)
+
+    async def identify(self) -> None:
+        found = await self.call("auth.test")
+        url = found.get("url") or "https://slack.com/"
+        self.me = Identity(found["user_id"], found.get("bot_id", ""), found["team_id"], found.get("enterprise_id"), url)
+
+    async def call(self, method: str, **arguments: Any) -> Json:
+        """For a method that does no harm when it is repeated."""
+        for pause in PAUSES_S:
+            try:
+                return await self.once(method, **arguments)
+            except ChatUnavailableError as error:
+                if str(error) in BAD_TOKEN or str(error) == "ratelimited":
+                    raise
+            await asyncio.sleep(pause)
+        return await self.once(method, **arguments)
+
+    async def once(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
+        """Sends it again only after a 429, which is sure to have had no effect."""
+        limit = f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
+        for _ in range(_RATE_LIMITS_WAITED_OUT):
+            while (wait := self._closed_until.get(limit, 0) - time.monotonic()) > 0:
+                if not patient:
+                    raise ChatUnavailableError("ratelimited")
+                await asyncio.sleep(wait)
+            try:
+                data: Json = (await getattr(self.client, method.replace(".", "_"))(**arguments)).data
+                return data
+            except SlackApiError as error:
+                status, code, retry_after = _failure(error)
+            except (aiohttp.ClientError, TimeoutError):
+                status, code, retry_after = 503, "unreachable", 0
+            self._metrics.slack_errors.labels(code).inc()
+            if status != 429 and code != "ratelimited":
+                passing = status >= 500 or code in _PASSING or code in BAD_TOKEN
+                raise (ChatUnavailableError if passing else ChatRefusedError)(code)
+            self._closed_until[limit] = time.monotonic() + retry_after
+        raise ChatUnavailableError("ratelimited")
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
+        cursor = None
+        while True:
+            page = await self.call(method, limit=200, cursor=cursor, **arguments)
+            yield page.get(key) or []
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def close(self) -> None:
+        await self.session.close()
+
+
+def _failure(error: SlackApiError) -> tuple[int, str, float]:
+    response = error.response  # aiohttp's own, when the body was not JSON
+    status = getattr(response, "status_code", None) or getattr(response, "status", 500)
+    data = getattr(response, "data", None)
+    code = data.get("error") if isinstance(data, dict) else None
+    retry_after = next((value for name, value in response.headers.items() if name.lower() == "retry-after"), "")
+    if not isinstance(code, str):
+        status, code = (502 if status == 200 else status), f"http_{status}"
+    return status, code[:60], float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else 1.0

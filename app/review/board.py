@@ -1,0 +1,166 @@
+"""Puts a proposal or a held call before those who decide it, and keeps its cards true."""
+
+import secrets
+import time
+from contextlib import suppress
+
+from sqlalchemy import Connection
+
+from app.changes.desk import over_cap
+from app.changes.edits import Draft, Refused, action_of
+from app.changes.gate import REASON_CHARS
+from app.changes.ledger import Ledger
+from app.chat import ChatRefusedError, Directory, Place
+from app.layout import Card, Code, Line, Mono, line
+from app.outbox import Outbox
+from app.permissions import Permissions
+from app.review import cards
+from app.work import Job
+from skills_store.diffs import diff
+from skills_store.problems import UnusableError
+from skills_store.scopes import Scope
+from state import approvals, inbox, posts
+from state.approvals import HeldCall, Proposal, Status
+from state.database import Database
+
+PROPOSAL_S = 7 * 86_400
+CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
+
+
+class Board:
+    def __init__(
+        self, database: Database, ledger: Ledger, outbox: Outbox, permissions: Permissions, directory: Directory
+    ) -> None:
+        self._database = database
+        self._ledger = ledger
+        self._outbox = outbox
+        self._permissions = permissions
+        self._directory = directory
+
+    async def propose(
+        self, job: Job, draft: Draft, author: str, place: Place, *, work: str, inherited: bool
+    ) -> Line | None:
+        """Gives what the author must be told, when the card is not there for them to see."""
+        proposal = await self._database.run(self._store, job, draft, author, place, work, inherited)
+        name = Mono(draft.name)
+        if isinstance(proposal, Refused):
+            return line("Your change to ", name, f" was not proposed. {proposal.reason}")
+        shown = 0
+        for target in await self._places(draft, place):
+            with suppress(ChatRefusedError):  # it can still be decided from `pending` and the Home tab
+                await self._show(job, proposal, target)
+                shown += 1
+        await self._catch_up(proposal)
+        if not shown:
+            return line(
+                "Your change to ",
+                name,
+                " is proposed, but I could not post its card. Approvers find it on my Home tab.",
+            )
+        if draft.shown_to == "thread":
+            return None
+        to = cards.where(draft.scope) if draft.shown_to == "scope" else "the approvers, by direct message,"
+        return line(
+            "Your change to ", name, " went to ", to, " for review. Only the change went, not this conversation."
+        )
+
+    async def hold(self, job: Job, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
+        def store(connection: Connection) -> Proposal | HeldCall:
+            key, now = f"{job.key}/call", time.time()
+            if known := approvals.by_key(connection, key):
+                return known
+            inbox.check(connection, job.claim)
+            call = HeldCall(
+                id=secrets.token_hex(12),
+                key=key,
+                work=work,
+                author=author,
+                channel=job.claim.channel,
+                thread=place.thread,
+                at=now,
+                expires_at=now + CALL_S,
+                shown=shown,
+                paused=paused,
+            )
+            approvals.add(connection, call)
+            return call
+
+        call = await self._database.write(store)
+        await self._outbox.post(job, "call", place, cards.card_of(call), subject=call.id)
+        await self._catch_up(call)
+
+    async def refresh(self, approval: Proposal | HeldCall) -> list[posts.Post]:
+        shown = await self._database.read(posts.cards, approval.id)
+        card = cards.card_of(approval)
+        for post in shown:
+            await self._outbox.update(post, card)
+        return shown
+
+    async def _catch_up(self, approval: Proposal | HeldCall) -> None:
+        """It may have been settled before its card was on record."""
+        now = await self._database.read(approvals.get, approval.id)
+        if now and now.status != Status.PENDING:
+            await self.refresh(now)
+
+    async def _places(self, draft: Draft, place: Place) -> list[Place]:
+        scope = Scope.parse(draft.scope)
+        if draft.shown_to == "thread":
+            return [place]
+        if draft.shown_to == "scope" and scope.id:
+            return [Place(scope.id)]
+        places = []
+        for user in await self._permissions.reachable(self._permissions.rules(scope).approvers):
+            with suppress(ChatRefusedError):
+                places.append(Place(await self._directory.dm_with(user)))
+        return places
+
+    async def _show(self, job: Job, proposal: Proposal, place: Place) -> None:
+        label = f"{proposal.id}/{place.channel}"
+        whole = diff(proposal.before, proposal.after).text
+        if len(whole) > cards.INLINE_DIFF_CHARS:
+            try:
+                await self._outbox.upload(job, place, f"{proposal.name}-{proposal.id[:6]}.diff", whole)
+            except ChatRefusedError:  # files are switched off in this workspace
+                in_parts = Card(f"The diff of {proposal.name}", (Code(whole),))
+                await self._outbox.post(job, f"{label}/diff", place, in_parts, for_review=True)
+        await self._outbox.post(job, label, place, cards.proposal_card(proposal), subject=proposal.id)
+
+    def _store(
+        self, job: Job, draft: Draft, author: str, place: Place, work: str, inherited: bool
+    ) -> Proposal | Refused:
+        key, now = f"{job.key}/proposal/{draft.name}", time.time()
+        warnings = draft.warnings
+        if draft.after is not None and diff(draft.before, draft.after).mostly_removed:
+            warnings = ("Most of this skill's text would be removed.", *warnings)
+        proposal = Proposal(
+            id=secrets.token_hex(12),
+            key=key,
+            work=work,
+            author=author,
+            channel=job.claim.channel,
+            thread=place.thread,
+            at=now,
+            expires_at=now + PROPOSAL_S,
+            scope=draft.scope,
+            name=draft.name,
+            action=action_of(draft.before, draft.after, restores=draft.restores),
+            inherited=inherited,
+            reason="; ".join(draft.reasons)[:REASON_CHARS] or None,
+            warnings="\n".join(warnings),
+            before=draft.before,
+            after=draft.after,
+        )
+        with self._ledger.locked(draft.scope) as connection:
+            if isinstance(known := approvals.by_key(connection, key), Proposal):
+                return known
+            inbox.check(connection, job.claim)
+            if refusal := over_cap(*approvals.pending_counts(connection, draft.scope, author)):
+                return refusal
+            try:
+                current = self._ledger.current(connection, draft.scope, draft.name, self._ledger.folder(draft.scope))
+            except UnusableError as error:
+                return Refused(str(error), error.problem.rule)
+            approvals.add(connection, proposal)
+            if current != draft.before:  # its card still goes up, so that what was written is not lost
+                approvals.settle(connection, proposal, Status.STALE)
+        return proposal

@@ -1,0 +1,127 @@
+"""What a receipt, a proposal and a held call look like. Pure, so that a card can be drawn again at any time."""
+
+from datetime import UTC, datetime
+
+from app.layout import (
+    Action,
+    Bold,
+    Button,
+    Card,
+    ChannelLink,
+    Code,
+    Line,
+    Mono,
+    Part,
+    Person,
+    Span,
+    buttons,
+    line,
+    note,
+)
+from skills_store.diffs import diff
+from skills_store.scopes import Scope, ScopeLevel
+from state.approvals import HeldCall, Proposal, Status
+from state.revisions import Revision
+
+INLINE_DIFF_CHARS = 8000  # with the rest of a card, well inside what one message can hold and be updated with
+_WARNINGS_SHOWN = 10
+
+_DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
+_TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore"}
+
+
+def who(author: str) -> Span:
+    return {"operator": "the operator", "disk": "an edit on disk"}.get(author) or Person(author)
+
+
+def where(scope: str) -> Span:
+    parsed = Scope.parse(scope)
+    return ChannelLink(parsed.id) if parsed.level is ScopeLevel.CHANNEL and parsed.id else Mono(scope)
+
+
+def when(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def deed(revision: Revision) -> str:
+    return f"{_DONE[revision.action]} {revision.name}"
+
+
+def receipt(revision: Revision, channel: str, *, undo: bool = True) -> Line:
+    spans: list[Span] = [f"{_DONE[revision.action]} ", Mono(revision.name)]
+    if revision.from_scope and revision.from_scope != revision.scope:
+        spans += [" from ", where(revision.from_scope), " to ", where(revision.scope)]
+    if revision.from_name and revision.from_name != revision.name:
+        spans += [", which was ", Mono(revision.from_name)]
+    spans += [f" · revision {revision.number} · by ", who(revision.author)]
+    if revision.approver:
+        spans += [" · approved by ", who(revision.approver)]
+    return line(*spans, button=Button("Undo", Action.UNDO, f"{channel} {revision.id}") if undo else None)
+
+
+def warning_lines(warnings: tuple[str, ...]) -> list[Part]:
+    shown: list[Part] = [line("⚠️ ", warning[:300]) for warning in warnings[:_WARNINGS_SHOWN]]
+    if len(warnings) > _WARNINGS_SHOWN:
+        shown.append(note(f"And {len(warnings) - _WARNINGS_SHOWN} more warnings."))
+    return shown
+
+
+def is_erased(approval: Proposal | HeldCall) -> bool:
+    return not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
+
+
+def proposal_head(proposal: Proposal) -> list[Part]:
+    """Who, what, why, and what should give an approver pause."""
+    origin = (" from another channel",) if proposal.inherited else ()
+    parts: list[Part] = [
+        line(who(proposal.author), *origin, f" proposes to {_TO_DO[proposal.action]} ", Mono(proposal.name))
+    ]
+    if proposal.reason:
+        parts.append(line(Bold("Why: "), proposal.reason))
+    return parts + warning_lines(tuple(proposal.warnings.splitlines()))
+
+
+def verdict(approval: Proposal | HeldCall) -> list[Part]:
+    """The buttons while it waits, and afterwards how it ended."""
+    if approval.status == Status.PENDING:
+        approve = Button("Approve", Action.APPROVE, approval.id, "primary")
+        reject = Button("Reject", Action.REJECT, approval.id, "danger")
+        return [buttons(approve, reject), note(f"Waits for an approver. Expires {when(approval.expires_at)}.")]
+    ended: list[Part] = [line(*ending(approval))]
+    return [*ended, line(Bold("Reason: "), approval.note)] if approval.note else ended
+
+
+def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
+    decider = who(approval.decider or "operator")
+    match approval.status:
+        case Status.APPROVED | Status.STARTED:
+            return Bold("Approved"), " by ", decider, "."
+        case Status.REJECTED:
+            return Bold("Rejected"), " by ", decider, "."
+        case Status.STALE:
+            return Bold("Stale"), ": the skill changed after this was proposed. Propose it again if it still holds."
+        case Status.EXPIRED:
+            return Bold("Expired"), ": no one decided in time. Ask again if it still holds."
+    return Bold("Withdrawn"), ": its message was deleted, or its skill was purged."
+
+
+def proposal_card(proposal: Proposal) -> Card:
+    parts = proposal_head(proposal)
+    if not is_erased(proposal):
+        change = diff(proposal.before, proposal.after)
+        size = f"{change.added} added, {change.removed} removed"
+        if len(change.text) <= INLINE_DIFF_CHARS:
+            parts += [Code(change.text), note(f"Lines: {size}.")]
+        else:
+            parts.append(line(f"Lines: {size}. That is too long for a card, so the whole diff is just above."))
+    summary = f"Proposal to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}"
+    return Card(summary, (*parts, *verdict(proposal)))
+
+
+def call_card(call: HeldCall) -> Card:
+    shown = (Code(call.shown),) if call.shown else ()
+    return Card(f"A call to approve: {call.status}", (line(who(call.author), " asks to run"), *shown, *verdict(call)))
+
+
+def card_of(approval: Proposal | HeldCall) -> Card:
+    return proposal_card(approval) if isinstance(approval, Proposal) else call_card(approval)

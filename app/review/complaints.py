@@ -1,0 +1,61 @@
+"""A click on Wrong: the approvers of the skills behind an answer hear of it."""
+
+from contextlib import suppress
+
+from app.chat import ChatRefusedError, Directory, Place
+from app.layout import Card, Link, Mono, Person, Span, line, notice
+from app.outbox import Outbox
+from app.permissions import DeniedError, Permissions
+from app.rooms import Rooms
+from app.work import Complaint, Job
+from skills_store.scopes import Scope
+from state import audit, usage
+from state.database import Database
+from state.posts import Post
+
+BUNDLED = "bundled"  # stands for the scope of a skill that has none
+
+
+class Complaints:
+    def __init__(
+        self, database: Database, rooms: Rooms, permissions: Permissions, directory: Directory, outbox: Outbox
+    ) -> None:
+        self._database = database
+        self._rooms = rooms
+        self._permissions = permissions
+        self._directory = directory
+        self._outbox = outbox
+
+    async def perform(self, job: Job, complaint: Complaint) -> None:
+        try:
+            await self._rooms.enter(complaint.user, complaint.place.channel)
+            reply = await self._pass_on(job, complaint)
+        except DeniedError as denial:
+            reply = str(denial)
+        await self._outbox.whisper(complaint.place, complaint.user, notice(reply))
+
+    async def _pass_on(self, job: Job, complaint: Complaint) -> str:
+        read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
+        if not read:
+            return "I no longer know which skills that answer came from, so no one was told."
+        skills_of: dict[str, list[str]] = {}
+        for name, scope in read.items():
+            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
+            rules = None if scope == BUNDLED else self._permissions.rules(Scope.parse(scope))
+            approvers = rules.approvers if rules else self._permissions.approvers(job.claim.channel)
+            for user in await self._permissions.reachable(approvers):
+                skills_of.setdefault(user, []).append(name)
+        answer = Link(
+            self._outbox.link(Post(complaint.place.channel, complaint.place.thread, complaint.ts)), "an answer"
+        )
+        told = 0
+        for user, names in skills_of.items():
+            listed: list[Span] = [span for name in names for span in (", ", Mono(name))]
+            news = line(Person(complaint.user), " marked ", answer, " as wrong. It came from ", *listed[1:], ".")
+            with suppress(ChatRefusedError):
+                card = Card(f"An answer from {', '.join(names)} was marked as wrong", (news,))
+                await self._outbox.post(job, user, Place(await self._directory.dm_with(user)), card)
+                told += 1
+        if not told:
+            return "It is on record, but there is no approver to tell. An operator can set slack.approvers."
+        return "Thank you. I told the approvers. If you know what is right, propose the change here."

@@ -1,0 +1,139 @@
+"""A click on Approve or Reject, and the news of how a proposal or call ended."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from app.changes.desk import Desk
+from app.changes.edits import Applied, Put, Refused, digest_of
+from app.changes.gate import REASON_CHARS, Source
+from app.chat import Place
+from app.intake import Intake
+from app.layout import Bold, Card, Mono, Span, line, notice
+from app.outbox import Outbox
+from app.permissions import DeniedError
+from app.review import cards
+from app.review.board import Board
+from app.review.deciders import Deciders
+from app.work import ApprovedCall, Decision, Job, RejectionReason, Settled
+from skills_store.guard import mask
+from skills_store.scopes import Scope
+from state import approvals, audit, revisions
+from state.approvals import HeldCall, Proposal, Status
+from state.database import Database
+from state.posts import Post
+
+
+class Decisions:
+    def __init__(
+        self,
+        database: Database,
+        deciders: Deciders,
+        desk: Desk,
+        board: Board,
+        outbox: Outbox,
+        intake: Intake,
+        secrets: Sequence[str],
+    ) -> None:
+        self._database = database
+        self._deciders = deciders
+        self._desk = desk
+        self._board = board
+        self._outbox = outbox
+        self._intake = intake
+        self._secrets = secrets
+
+    async def decide(self, job: Job, click: Decision) -> None:
+        found = await self._database.read(approvals.get, click.approval)
+        try:
+            approval = await self._deciders.check(found, click.user, click.place, fresh=True)
+        except DeniedError as denial:
+            about = {"scope": found.scope, "name": found.name} if isinstance(found, Proposal) else {}
+            await self._database.write(audit.record, "click_refused", click.user, **about)
+            return await self._outbox.whisper(click.place, click.user, notice(str(denial)))
+        refusal = await self._settle(job, approval, click)
+        await self._intake.announce()
+        now = await self._database.read(approvals.get, approval.id)
+        if refusal and now and now.status != Status.PENDING:
+            late = Card(
+                f"Nothing was changed: this is {now.status}.", (line("Nothing was changed. ", *cards.ending(now)),)
+            )
+            await self._board.refresh(now)
+            await self._outbox.whisper(click.place, click.user, late)
+        elif refusal:
+            await self._outbox.whisper(click.place, click.user, notice(refusal.reason))
+        return None
+
+    async def give_reason(self, job: Job, reason: RejectionReason) -> None:
+        approval = await self._database.read(approvals.get, reason.approval)
+        if approval is None or (approval.status, approval.decider) != (Status.REJECTED, reason.user):
+            return
+        text = mask(reason.text, self._secrets)[:REASON_CHARS]
+        await self._database.write(approvals.amend, approval, note=text)
+        shown = await self._board.refresh(replace(approval, note=text))
+        if not any(post.channel == approval.channel for post in shown):  # its author cannot see the card
+            said = line(cards.who(reason.user), " on rejecting ", *_subject(approval), ": ", text)
+            await self._outbox.post(job, "reason", _origin(approval, shown), Card("Why it was rejected", (said,)))
+
+    async def announce(self, job: Job, settled: Settled) -> None:
+        approval = await self._database.read(approvals.get, settled.approval)
+        if approval is None:
+            return
+        if isinstance(approval, HeldCall) and approval.status == Status.APPROVED and approval.paused:
+            lane = Place(approval.channel, approval.thread)
+            await self._intake.add(f"call:{approval.id}", lane, ApprovedCall(approval.id), approval.author)
+        shown = await self._board.refresh(approval)
+        if cards.is_erased(approval):
+            return
+        if isinstance(approval, Proposal) and approval.revision:
+            await self._receipts(job, approval, approval.revision, shown)
+        elif approval.status not in (Status.APPROVED, Status.STARTED):
+            news = line(cards.who(approval.author), ", about ", *_subject(approval), ": ", *cards.ending(approval))
+            summary = f"Your {'proposal' if isinstance(approval, Proposal) else 'call'} is {approval.status}"
+            await self._outbox.post(job, "news", _origin(approval, shown), Card(summary, (news,)))
+
+    async def _settle(self, job: Job, approval: Proposal | HeldCall, click: Decision) -> Refused | None:
+        late = Refused("This no longer waits for a decision.", "decided")
+        if approval.status != Status.PENDING:
+            return None if job.resumed and approval.decider == click.user else late
+        if approval.expires_at <= time.time():
+            await self._database.write(approvals.settle, approval, Status.EXPIRED)
+            return late
+        if isinstance(approval, HeldCall) or not click.approve:
+            status = Status.APPROVED if click.approve else Status.REJECTED
+            return None if await self._database.write(approvals.settle, approval, status, click.user) else late
+        shown = Put(approval.name, approval.after, digest_of(approval.before), restores=approval.action == "restore")
+        source = Source(approval.author, approval.reason, click.user, approval.id, claim=job.claim, step="approve")
+        match await self._desk.apply(Scope.parse(approval.scope), shown, source):
+            case Applied():
+                return None
+            case Refused(_, rule) as refusal if rule not in ("stale", "exists"):
+                return refusal
+        await self._database.write(approvals.settle, approval, Status.STALE)
+        return late
+
+    async def _receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
+        revision = await self._database.read(revisions.by_id, revision_id)
+        if revision is None:
+            return
+        owner = Scope.parse(proposal.scope).id
+        for post in shown:
+            if proposal.inherited and post.channel == owner:
+                card = Card(cards.deed(revision), (cards.receipt(revision, post.channel),))
+                await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
+        told = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
+        await self._outbox.post(job, "receipt", _origin(proposal, shown), Card(cards.deed(revision), (told,)))
+
+
+def _subject(approval: Proposal | HeldCall) -> tuple[Span, ...]:
+    return (
+        ("your change to ", Mono(approval.name))
+        if isinstance(approval, Proposal)
+        else ("your call, which ", Bold("did not run"))
+    )
+
+
+def _origin(approval: Proposal | HeldCall, shown: list[Post]) -> Place:
+    """The thread that asked; what came from a form has none, so its card starts one."""
+    card = next((post.ts for post in shown if post.channel == approval.channel), None)
+    return Place(approval.channel, approval.thread or card)

@@ -1,0 +1,30 @@
+"""An approver invites the bot to a channel whose name matches a pattern."""
+
+from app.chat import Place
+from app.layout import Card, Span, line
+from app.outbox import Outbox
+from app.permissions import DeniedError
+from app.review.cards import where
+from app.rooms import Rooms
+from app.work import Invitation, Job
+
+
+class Invitations:
+    def __init__(self, rooms: Rooms, outbox: Outbox) -> None:
+        self._rooms = rooms
+        self._outbox = outbox
+
+    async def perform(self, job: Job, invitation: Invitation) -> None:
+        try:
+            if not await self._rooms.invited(invitation.channel, invitation.inviter):
+                return
+            room = await self._rooms.enter(invitation.inviter, invitation.channel)
+        except DeniedError:
+            return
+        read: list[Span] = [span for scope in room.reads if scope != room.own for span in (", ", where(scope.key))]
+        if read:
+            back = (" Changes are proposed back to ", where(room.propose_to.key), ".") if room.propose_to else ()
+            greeting = line("Here I read the skills of ", *read[1:], ".", *back)
+            await self._outbox.post(
+                job, "greeting", Place(invitation.channel), Card("I read the team's skills here", (greeting,))
+            )

@@ -1,0 +1,140 @@
+"""Changes asked for with no model: by a form, a command, or a click on Undo or Restore."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from app.changes.desk import Desk
+from app.changes.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
+from app.changes.gate import Gate, Source
+from app.chat import ChatRefusedError, Place
+from app.layout import Card, Code, Part, line, note, notice
+from app.outbox import Outbox
+from app.permissions import DeniedError, Evidence
+from app.review import cards
+from app.review.board import Board
+from app.rooms import Room, Rooms
+from app.work import Job, Move, Request, Revert
+from skills_store.scopes import Scope, ScopeLevel
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+
+_MOVED_ON = "has changed since, so this can no longer be undone here. Its history can restore any revision."
+
+
+class Requests:
+    def __init__(self, database: Database, rooms: Rooms, desk: Desk, gate: Gate, board: Board, outbox: Outbox) -> None:
+        self._database = database
+        self._rooms = rooms
+        self._desk = desk
+        self._gate = gate
+        self._board = board
+        self._outbox = outbox
+
+    async def perform(self, job: Job, request: Request) -> None:
+        source = Source(request.user, request.reason, claim=job.claim, step="request")
+        if job.resumed and (made := await self._database.read(revisions.by_key, source.key or "")):
+            return await self._receipt(job, request, Applied(made))
+        try:
+            room = await self._enter(request.user, request.place.channel, vouched=not request.from_view)
+            outcome = await self._submit(room, request, source)
+        except DeniedError as denial:
+            return await self.refuse(request, str(denial))
+        match outcome:
+            case Applied():
+                await self._receipt(job, request, outcome)
+            case Draft():
+                inherited = outcome.scope != room.own.key
+                told = await self._board.propose(
+                    job, outcome, request.user, request.place, work=job.key, inherited=inherited
+                )
+                if told:
+                    await self._outbox.whisper(request.place, request.user, Card("Your proposal", (told,)))
+            case Unchanged():
+                await self._outbox.whisper(
+                    request.place, request.user, notice("It already reads that way, so nothing was changed.")
+                )
+            case Refused(reason):
+                await self.refuse(request, reason)
+        return None
+
+    async def refuse(self, request: Request, reason: str) -> None:
+        """Its form is closed by now, so what was typed goes back with the reason."""
+        parts: list[Part] = [line(reason)]
+        match request.change:
+            case Write(content=typed) | Patch(new_text=typed) if typed:
+                parts += [note("What you typed:"), Code(typed)]
+        await self._outbox.whisper(request.place, request.user, Card(reason, tuple(parts)))
+
+    async def _enter(self, user: str, channel: str, *, vouched: bool) -> Room:
+        room = await self._rooms.visit(user, channel, vouched=vouched, fresh=True)
+        if not room.channel.joined:
+            raise DeniedError(f"Invite me to #{room.channel.name} first, so that I can post the receipt there.")
+        return room
+
+    async def _submit(self, room: Room, request: Request, source: Source) -> Outcome:
+        match request.change:
+            case Move(name, to_name, to_channel):
+                to = await self._enter(request.user, to_channel, vouched=False) if to_channel else room
+                if to.loadout is not None and to_name not in to.loadout:
+                    return Refused(
+                        f"{to_name} is outside the loadout (the setting `skills`) that I carry there.", "loadout"
+                    )
+                return await self._desk.move(room, (room.own, name), (to.own, to_name), source)
+            case Revert() as revert:
+                return await self._revert(replace(room, propose_to=None), revert, source)
+            case edit:
+                return await self._desk.submit(room, edit, Evidence.TRUSTED, source)
+
+    async def _revert(self, room: Room, revert: Revert, source: Source) -> Outcome:
+        revision = await self._database.read(revisions.by_id, revert.revision)
+        if revision is None or not _belongs(revision, room):
+            return Refused("That revision is not here: its skill was moved or purged. Nothing was changed.", "missing")
+        scope, name = Scope.parse(revision.scope), revision.name
+        source = replace(source, reason=f"{'Undo' if revert.undo else 'Restore'} revision {revision.number}")
+        if revert.undo and revision.from_scope and revision.from_name:
+            if not await self._database.read(_is_head, revision):
+                return Refused(f"{name} {_MOVED_ON}", "stale")
+            return await self._desk.move(
+                room, (scope, name), (Scope.parse(revision.from_scope), revision.from_name), source
+            )
+        edit: Put | Refused
+        if revert.undo:
+            edit = Put(
+                name, await self._database.read(revisions.content_before, revision), revision.digest, restores=True
+            )
+        else:
+            edit = await self._database.run(self._gate.earlier_text, scope, name, revision.number or 0)
+        if isinstance(edit, Refused):
+            return edit
+        if scope == room.own:
+            outcome = await self._desk.submit(room, edit, Evidence.CLICKED, source)
+        else:  # an approver undoes a change to someone's own skills
+            outcome = await self._desk.outright(room, scope) or await self._desk.apply(scope, edit, source)
+        if isinstance(outcome, Refused) and outcome.rule in ("stale", "exists"):
+            return Refused(f"{name} {_MOVED_ON}", "stale")
+        return outcome
+
+    async def _receipt(self, job: Job, request: Request, applied: Applied) -> None:
+        revision = applied.revision
+        places = {job.claim.channel: request.place}
+        for key in (revision.scope, revision.from_scope) if revision.from_scope else ():
+            scope = Scope.parse(key)
+            if scope.level is ScopeLevel.CHANNEL and scope.id:
+                places.setdefault(scope.id, Place(scope.id))
+        for channel, place in places.items():
+            parts = (cards.receipt(revision, channel), *cards.warning_lines(applied.warnings))
+            with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
+                await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.deed(revision), parts))
+
+
+def _belongs(revision: Revision, room: Room) -> bool:
+    personal = Scope.parse(revision.scope).level is room.own.level is ScopeLevel.USER
+    return personal or room.own.key in (revision.scope, revision.from_scope)
+
+
+def _is_head(connection: Connection, revision: Revision) -> bool:
+    head = revisions.head(connection, revision.scope, revision.name)
+    return head is not None and head.number == revision.number

@@ -1,0 +1,1 @@
+"""The bot without a model: the slash command, its pages and forms, and the Home tab."""

@@ -1,0 +1,153 @@
+"""The slash command, and the buttons that only open a page or a form."""
+
+from app.changes.edits import Delete
+from app.chat import Click, Command, Place
+from app.intake import Intake
+from app.layout import Action, Card, Form, Mono, line, note, notice
+from app.permissions import DeniedError, Permissions
+from app.rooms import Room, Rooms
+from app.screens.connect import Connect
+from app.screens.forms import Forms, rejection_form
+from app.screens.proposals import ProposalPages
+from app.screens.skills import SkillPages
+from app.work import Move, Request
+
+USAGE = {
+    "list": "the skills here",
+    "show NAME": "one skill",
+    "search WORDS": "the best matches",
+    "history NAME": "its revisions, to view or restore; a deleted skill's too",
+    "pending": "the proposals that wait",
+    "new": "add a skill",
+    "edit NAME": "change one",
+    "delete NAME": "delete one; this can be undone",
+    "rename NAME NEW": "rename one, with its history",
+    "move NAME #channel": "move one, with its history",
+    "connect": "a token that brings these skills to your coding agent; also connect list, connect revoke ID",
+    "help": "this",
+}
+
+
+class Commands:
+    def __init__(
+        self,
+        command: str,
+        permissions: Permissions,
+        rooms: Rooms,
+        intake: Intake,
+        skills: SkillPages,
+        proposals: ProposalPages,
+        forms: Forms,
+        connect: Connect,
+    ) -> None:
+        self._command = command
+        self._permissions = permissions
+        self._rooms = rooms
+        self._intake = intake
+        self._skills = skills
+        self._proposals = proposals
+        self._forms = forms
+        self._connect = connect
+
+    async def store(self, command: Command) -> bool:
+        """Stores a command that changes a skill, and says whether it was one. It is checked when its turn comes."""
+        change: Delete | Move
+        match _verb(command), command.words[1:]:
+            case "delete", (name,):
+                change = Delete(name)
+            case "rename", (name, new) | (name, "to", new):
+                change = Move(name, new)
+            case "move", (name, channel) | (name, "to", channel) if channel[1:].isupper() and channel[0] == "#":
+                change = Move(name, name, channel[1:])
+            case _:
+                return False
+        await self._intake.request(
+            f"command:{command.user}:{command.id}", Request(command.user, Place(command.channel), change)
+        )
+        return True
+
+    async def answer(self, command: Command) -> Card | Form:
+        try:
+            if _verb(command) == "help":
+                await self._permissions.admit(command.user)
+                return self._help()
+            return await self._answer(
+                await self._rooms.enter(command.user, command.channel), _verb(command), command.words[1:]
+            )
+        except DeniedError as denial:
+            return notice(str(denial))
+
+    async def open(self, click: Click) -> Card | Form | None:
+        """What a click shows, if anything. One that changes something has been stored by now."""
+        try:
+            match click.action, click.value.split():
+                case Action.REJECT, [approval] if await self._proposals.may_decide(click.user, approval, click.place):
+                    return rejection_form(approval)
+                case Action.APPROVE | Action.REJECT | Action.UNDO | Action.RESTORE | Action.WRONG, _:
+                    return (
+                        None if click.place else notice("Sent. The result shows in the channel, or comes to you by DM.")
+                    )
+                case Action.REVIEW, [approval, *page]:
+                    return await self._proposals.review(click.user, approval, _number(page))
+                case action, [channel, *rest]:
+                    vouched = click.place is not None and click.place.channel == channel
+                    return await self._open(await self._rooms.visit(click.user, channel, vouched=vouched), action, rest)
+        except DeniedError as denial:
+            return notice(str(denial))
+        return None
+
+    async def _answer(self, room: Room, verb: str, words: tuple[str, ...]) -> Card | Form:
+        match verb, words:
+            case "list", () | (_,):
+                return await self._skills.listing(room, _number(words))
+            case "show", (name, *page):
+                return await self._skills.show(room, name.lstrip("$"), _number(page))
+            case "search", (_, *_):
+                return await self._skills.search(room, " ".join(words))
+            case "history", (name, *page):
+                return await self._skills.history(room, name, _number(page))
+            case "pending", ():
+                return await self._proposals.pending(room)
+            case "new", _:
+                return await self._forms.new(room, "-".join(words))
+            case "edit", (name,):
+                return await self._forms.edit(room, name)
+            case "connect", _:
+                return await self._connect.answer(room, words)
+        usage = next((each for each in USAGE if each.split()[0] == verb), None)
+        if usage:
+            return Card("Usage", (line("Use it like this: ", Mono(f"{self._command} {usage}")),))
+        return Card("Help", (line("I do not know ", Mono(verb[:40]), "."), *self._help().parts))
+
+    async def _open(self, room: Room, action: Action, words: list[str]) -> Card | Form | None:
+        match action, words:
+            case Action.LIST, page:
+                return await self._skills.listing(room, _number(page))
+            case Action.SHOW, [name, *page]:
+                return await self._skills.show(room, name, _number(page))
+            case Action.HISTORY, [name, *page]:
+                return await self._skills.history(room, name, _number(page))
+            case Action.REVISION, [revision, *page]:
+                return await self._skills.revision(room, _number([revision], 0), _number(page))
+            case Action.NEW, []:
+                return await self._forms.new(room)
+            case Action.EDIT, [name]:
+                return await self._forms.edit(room, name)
+            case Action.REPLACE, [name]:
+                return await self._forms.replace(room, name)
+        return None
+
+    def _help(self) -> Card:
+        spans = [span for usage, does in USAGE.items() for span in (Mono(f"{self._command} {usage}"), f"  {does}\n")]
+        tips = (
+            "Mention me to ask or to teach. $name loads a skill, a .md or .txt file adds one, and “stop” ends my turn."
+        )
+        return Card("Help", (line(*spans), note(tips)))
+
+
+def _verb(command: Command) -> str:
+    return command.words[0].lower() if command.words else "help"
+
+
+def _number(words: list[str] | tuple[str, ...], otherwise: int = 1) -> int:
+    return int(words[0]) if words and words[0].isdecimal() and len(words[0]) < 10 else otherwise

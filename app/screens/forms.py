@@ -1,0 +1,135 @@
+"""The forms that add and edit a skill. A refusal comes back while the form is open, so what was typed stays."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from app.changes.desk import Desk
+from app.changes.edits import Patch, Refused, Write
+from app.chat import Place, Submission
+from app.intake import Intake, approval_lane
+from app.layout import FIELD_CHARS, Field, Form, Part, fits_field, note
+from app.permissions import DeniedError, Evidence
+from app.rooms import Room, Rooms
+from app.screens.skills import SkillPages
+from app.work import RejectionReason, Request
+from skills_store.document import digest, parse
+from skills_store.guard import mask
+
+_REHEARSAL_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel
+_REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
+_LONGER = f"Up to {FIELD_CHARS:,} characters. For more, send me a .md file."
+
+
+def rejection_form(approval: str) -> Form:
+    parts = (
+        note("It is rejected. A reason helps its author."),
+        Field("reason", "Reason", multiline=True, optional=True),
+    )
+    return Form("Rejected", parts, "Send", "reject", approval)
+
+
+class Forms:
+    def __init__(self, rooms: Rooms, desk: Desk, pages: SkillPages, intake: Intake, secrets: Sequence[str]) -> None:
+        self._rooms = rooms
+        self._desk = desk
+        self._pages = pages
+        self._intake = intake
+        self._secrets = secrets
+
+    async def new(self, room: Room, name: str = "") -> Form:
+        fields = (
+            Field("name", "Name", name[:64], "Lower-case letters, digits, dots, dashes and underscores."),
+            *_text_fields("", ""),
+        )
+        return await self._form(room, None, "New skill", fields, "new", "")
+
+    async def edit(self, room: Room, name: str) -> Form:
+        opened, text = await self._pages.open(room, name)
+        document = parse(text)
+        description, body = " ".join(document.description.split()), document.body.strip("\r\n")
+        if not (fits_field(body) and fits_field(description)) or mask(text, self._secrets) != text:
+            why = f"{name} cannot be shown whole in a form. Replace a passage, or send me all of it as a .md file."
+            return await self.replace(room, name, (note(why),))
+        return await self._form(
+            room, name, name, _text_fields(description, body), "edit", f"{name} {digest(opened.raw)}"
+        )
+
+    async def replace(self, room: Room, name: str, lead: tuple[Part, ...] = ()) -> Form:
+        await self._pages.open(room, name)
+        fields = (
+            Field("old_text", "Find", hint="Exactly as it stands in the skill.", multiline=True),
+            Field(
+                "new_text", "Replace with", hint="Leave it empty to delete the passage.", multiline=True, optional=True
+            ),
+            Field("replace_all", "Replace all", hint="Type yes to replace every occurrence.", optional=True),
+        )
+        return await self._form(room, name, name, (*lead, *fields), "replace", name)
+
+    async def submit(self, submission: Submission) -> dict[str, str]:
+        """Stores the change, or gives the message to show under a field."""
+        key, values = f"form:{submission.user}:{submission.id}", submission.values
+        if submission.form == "reject":
+            if text := mask(values.get("reason", "").strip(), self._secrets):
+                await self._intake.add(
+                    key, approval_lane(submission.state), RejectionReason(submission.state, submission.user, text)
+                )
+            return {}
+        channel, *state = submission.state.split() or [""]
+        edit = _edit_of(submission.form, state, values)
+        if edit is None:
+            return {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_REHEARSAL_S):
+                if refusal := await self._rehearse(submission.user, channel, edit):
+                    return {_field_of(refusal, values): refusal.reason}
+        reason = values.get("reason", "").strip() or None
+        await self._intake.request(key, Request(submission.user, Place(channel), edit, reason, from_view=True))
+        return {}
+
+    async def _rehearse(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
+        try:
+            return await self._desk.rehearse(await self._rooms.visit(user, channel, vouched=False), edit)
+        except DeniedError as denial:
+            return Refused(str(denial), "permission")
+
+    async def _form(
+        self, room: Room, name: str | None, title: str, fields: tuple[Part, ...], form: str, state: str
+    ) -> Form:
+        """No form opens for a change that would be refused whatever was typed."""
+        if not room.channel.joined:
+            raise DeniedError(f"Invite me to #{room.channel.name} first, so that I can post the receipt there.")
+        permit = await self._desk.permit(room, name, Evidence.TRUSTED)
+        if isinstance(permit, Refused):
+            raise DeniedError(permit.reason)
+        return Form(
+            title, (*fields, _REASON), "Propose" if permit.review else "Save", form, f"{room.channel.id} {state}"
+        )
+
+
+def _text_fields(description: str, body: str) -> tuple[Field, Field]:
+    return (
+        Field("description", "Description", description, "What it does and when to use it. This is how it is found."),
+        Field("content", "Steps", body, f"Markdown. {_LONGER}", multiline=True),
+    )
+
+
+def _edit_of(form: str, state: list[str], values: dict[str, str]) -> Write | Patch | None:
+    description, content = values.get("description", ""), values.get("content", "")
+    match form, state:
+        case "new", []:
+            return Write(values.get("name", "").strip(), description, content, None)
+        case "edit", [name, base]:
+            return Write(name, description, content, base)
+        case "replace", [name]:
+            everywhere = values.get("replace_all", "").strip().lower() in ("yes", "y", "true", "all")
+            return Patch(name, values.get("old_text", ""), values.get("new_text", ""), everywhere)
+    return None
+
+
+def _field_of(refusal: Refused, values: dict[str, str]) -> str:
+    if "name" in values and refusal.rule in ("name", "exists", "loadout", "read-only"):
+        return "name"
+    if "description" in values and refusal.rule.startswith("description"):
+        return "description"
+    return "old_text" if "old_text" in values else "content"

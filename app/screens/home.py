@@ -1,0 +1,78 @@
+"""The Home tab: the proposals that wait for this person, and the skills of the channels that they are in."""
+
+from contextlib import suppress
+from itertools import islice
+
+from app.chat import ChatError, Directory
+from app.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
+from app.library import Library
+from app.permissions import DeniedError, Permissions
+from app.rooms import Rooms
+from app.screens.proposals import ProposalPages, rows
+from app.settings import Settings
+from skills_store.scopes import ScopeLevel
+
+CHANNELS = 30
+NAMES = 12
+
+
+class Home:
+    def __init__(
+        self,
+        settings: Settings,
+        directory: Directory,
+        permissions: Permissions,
+        rooms: Rooms,
+        library: Library,
+        proposals: ProposalPages,
+    ) -> None:
+        self._by_channel = settings.skill_scope is ScopeLevel.CHANNEL
+        self._command = settings.slack.command
+        self._directory = directory
+        self._permissions = permissions
+        self._rooms = rooms
+        self._library = library
+        self._proposals = proposals
+
+    async def card(self, user: str) -> Card:
+        try:
+            actor = await self._permissions.admit(user)
+            waiting = await self._proposals.waiting_for(actor)
+            channels = await self._channels(user)
+        except DeniedError as denial:
+            return notice(str(denial))
+        except ChatError as error:
+            return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
+        parts: list[Part] = [
+            Heading("Waiting for you"),
+            *rows(waiting, "No proposal waits for you."),
+            Heading("Your skills"),
+        ]
+        for channel in channels[:CHANNELS]:
+            with suppress(DeniedError):
+                parts += await self._shelf(user, channel)
+        if len(channels) > CHANNELS:
+            parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
+        return Card(
+            "Home",
+            (
+                *parts,
+                note(f"In any channel, {self._command} new adds a skill, and {self._command} help lists the rest."),
+            ),
+        )
+
+    async def _channels(self, user: str) -> list[str]:
+        if self._by_channel:
+            return await self._rooms.channels_with_skills(user)
+        allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
+        return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
+
+    async def _shelf(self, user: str, channel: str) -> list[Part]:
+        room = await self._rooms.enter(user, channel)
+        skills = (await self._library.view_of({room.own: room.loadout})).skills if room.reads else {}
+        if not skills:
+            return []
+        title = ChannelLink(room.channel.id) if self._by_channel else Bold("Everywhere")
+        count = f" · {len(skills)} skill{'s' * (len(skills) > 1)}"
+        names = ", ".join(islice(skills, NAMES)) + ", …" * (len(skills) > NAMES)
+        return [line(title, count, button=Button("Open", Action.LIST, room.channel.id)), note(names)]

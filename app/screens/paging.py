@@ -1,0 +1,30 @@
+"""Long lists and texts, a page at a time."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from app.layout import Action, Button, Buttons, Part, note
+
+T = TypeVar("T")
+
+PAGE_CHARS = 8000
+
+
+def split_text(text: str, limit: int) -> list[str]:
+    """Pieces that add up to the text, cut at line ends where there are any."""
+    pieces, start = [], 0
+    while len(text) - start > limit:
+        end = text.rfind("\n", start + limit // 2, start + limit) + 1 or start + limit
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]
+
+
+def page_of(items: Sequence[T], size: int, number: int, action: Action, value: str) -> tuple[Sequence[T], list[Part]]:
+    """One page's items, and the buttons that lead to its neighbours."""
+    count = max(1, -(-len(items) // size))
+    number = min(max(number, 1), count)
+    neighbours = (("Previous", number - 1), ("Next", number + 1))
+    turns = tuple(Button(label, action, f"{value} {to}") for label, to in neighbours if 1 <= to <= count)
+    footer: list[Part] = [note(f"Page {number} of {count}"), Buttons(turns)] if turns else []
+    return items[(number - 1) * size : number * size], footer

@@ -1,0 +1,88 @@
+"""Pages that list the proposals that wait, and show one whole."""
+
+import asyncio
+from contextlib import suppress
+
+from app.chat import Actor, Place
+from app.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
+from app.permissions import DeniedError, Permissions
+from app.review import cards
+from app.review.deciders import UNKNOWN, Deciders
+from app.rooms import Room
+from app.screens.paging import PAGE_CHARS, page_of, split_text
+from skills_store.diffs import diff
+from skills_store.scopes import Scope
+from state import approvals
+from state.approvals import Proposal
+from state.database import Database
+
+SHOWN = 20
+
+
+class ProposalPages:
+    def __init__(self, database: Database, permissions: Permissions, deciders: Deciders) -> None:
+        self._database = database
+        self._permissions = permissions
+        self._deciders = deciders
+
+    async def pending(self, room: Room) -> Card:
+        waiting = await self._database.read(approvals.pending_proposals, room.own.key)
+        if room.propose_to:
+            sent = await self._database.read(approvals.pending_proposals, room.propose_to.key)
+            waiting += [each for each in sent if each.author == room.actor.id]
+        visible = [each for each in waiting if await self._may_see(each, room.actor, Place(room.channel.id))]
+        return Card(
+            "Pending proposals", (line(Bold("Pending proposals")), *rows(visible, "No proposal is pending here."))
+        )
+
+    async def waiting_for(self, actor: Actor) -> list[Proposal]:
+        mine = []
+        for proposal in await self._database.read(approvals.pending_proposals):
+            approvers = self._permissions.rules(Scope.parse(proposal.scope)).approvers
+            if await self._permissions.surely_approves(actor.id, approvers) and await self._may_see(
+                proposal, actor, None
+            ):
+                mine.append(proposal)
+        return mine
+
+    async def review(self, user: str, approval: str, page: int) -> Card:
+        actor = await self._permissions.admit(user)
+        proposal = await self._database.read(approvals.get, approval)
+        if not isinstance(proposal, Proposal) or not await self._may_see(proposal, actor, None):
+            raise DeniedError(UNKNOWN)
+        pieces = split_text((await asyncio.to_thread(diff, proposal.before, proposal.after)).text, PAGE_CHARS)
+        shown, footer = page_of(pieces, 1, page, Action.REVIEW, approval)
+        ending = cards.verdict(proposal) if page >= len(pieces) else [note("The decision is on the last page.")]
+        return Card("Review", (*cards.proposal_head(proposal), *map(Code, filter(None, shown)), *footer, *ending))
+
+    async def may_decide(self, user: str, approval: str, clicked_in: Place | None) -> bool:
+        """A guess from the caches, good enough to choose what to show. The decision checks afresh."""
+        with suppress(DeniedError):
+            found = await self._deciders.check(
+                await self._database.read(approvals.get, approval), user, clicked_in, fresh=False
+            )
+            return found.status == approvals.Status.PENDING or (found.status, found.decider) == (
+                approvals.Status.REJECTED,
+                user,
+            )
+        return False
+
+    async def _may_see(self, proposal: Proposal, actor: Actor, asked_in: Place | None) -> bool:
+        with suppress(DeniedError):
+            return actor.id == proposal.author or await self._deciders.may_see(proposal, actor, asked_in)
+        return False
+
+
+def rows(waiting: list[Proposal], otherwise: str) -> list[Part]:
+    more = [note(f"And {len(waiting) - SHOWN} newer ones.")] if len(waiting) > SHOWN else []
+    return [*map(_row, waiting[:SHOWN]), *more] if waiting else [note(otherwise)]
+
+
+def _row(proposal: Proposal) -> Line:
+    spans = (
+        Mono(proposal.name),
+        f" · {proposal.action} by ",
+        cards.who(proposal.author),
+        f" · {cards.when(proposal.at)}",
+    )
+    return line(*spans, button=Button("Review", Action.REVIEW, proposal.id))

@@ -1,0 +1,132 @@
+"""Pages that show a room's skills and their history."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from app.changes.gate import no_such_skill
+from app.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
+from app.library import Library, Opened, View
+from app.permissions import DeniedError
+from app.review import cards
+from app.rooms import Room
+from app.screens.paging import PAGE_CHARS, page_of, split_text
+from app.turn.answer import age
+from skills_store.diffs import diff
+from skills_store.document import decode, parse
+from skills_store.guard import mask
+from skills_store.problems import UnusableError
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+
+ROWS = 15
+
+
+class SkillPages:
+    def __init__(self, database: Database, library: Library, secrets: Sequence[str]) -> None:
+        self._database = database
+        self._library = library
+        self._secrets = secrets
+
+    async def listing(self, room: Room, page: int) -> Card:
+        view = await self._library.view(room)
+        names, footer = page_of(list(view.skills), ROWS, page, Action.LIST, room.channel.id)
+        count = f"{len(view.skills)} skill{'s' * (len(view.skills) != 1)}" if view.skills else "No skills"
+        broken = [note(f"⚠️ {each.path.parent.name} cannot be used: {each.problem.message}") for each in view.broken[:5]]
+        new = Button("New skill", Action.NEW, room.channel.id) if room.reads else None
+        head = line(Bold(f"{count} here"), "" if room.reads else ". Skills are off (skills.enabled).", button=new)
+        return Card("Skills", (head, *self._rows(room, view, names), *broken, *footer))
+
+    async def search(self, room: Room, text: str) -> Card:
+        view = await self._library.view(room)
+        names = [hit.name for hit in await view.search(text, 10)]
+        return Card(
+            "Search",
+            (line(Bold("Best matches" if names else "No skill matches that.")), *self._rows(room, view, names)),
+        )
+
+    async def show(self, room: Room, name: str, page: int) -> Card:
+        opened, text = await self.open(room, name)
+        text, value = mask(text, self._secrets), f"{room.channel.id} {name}"
+        parts: list[Part] = [line(Bold(name), *_origin(room, opened))]
+        if opened.head:
+            parts.append(note(f"Revision {opened.head.number}, {age(time.time() - opened.head.at)}"))
+        if len(text) <= PAGE_CHARS:
+            document = parse(text)
+            parts += [line(document.description), Prose(document.body)]
+        else:  # as plain text, since a page can start inside a table or a code block
+            pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.SHOW, value)
+            parts += [*map(Code, pieces), *footer]
+        actions = [Button("Edit", Action.EDIT, value), Button("Find and replace", Action.REPLACE, value)]
+        if opened.scope == room.own:
+            parts.append(buttons(*actions, Button("History", Action.HISTORY, value)))
+        elif opened.scope and opened.scope == room.propose_to:
+            parts.append(Buttons(tuple(actions)))
+        return Card(name, tuple(parts))
+
+    async def history(self, room: Room, name: str, page: int) -> Card:
+        view = await self._library.view(room)  # which records any edit by hand
+        past = await self._database.read(revisions.history, room.own.key, name) if _carries(room, name) else []
+        if not past and name in view.skills:
+            raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
+        if not past:
+            raise DeniedError(no_such_skill(name, list(view.skills)))
+        shown, footer = page_of(past[::-1], ROWS, page, Action.HISTORY, f"{room.channel.id} {name}")
+        parts: list[Part] = [line(Bold(f"History of {name}"))]
+        for revision in shown:
+            parts += _summary(revision, Button("View", Action.REVISION, f"{room.channel.id} {revision.id}"))
+        return Card("History", (*parts, *footer))
+
+    async def revision(self, room: Room, revision_id: int, page: int) -> Card:
+        revision = await self._database.read(revisions.by_id, revision_id)
+        if revision is None or revision.scope != room.own.key or not _carries(room, revision.name):
+            raise DeniedError("That revision is not here: its skill was moved or purged.")
+        before = await self._database.read(revisions.content_before, revision)
+        after = await self._database.read(revisions.content, revision)
+        text = mask((await asyncio.to_thread(diff, before, after)).text, self._secrets) or "The text did not change."
+        value = f"{room.channel.id} {revision.id}"
+        pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.REVISION, value)
+        back = Button("History", Action.HISTORY, f"{room.channel.id} {revision.name}")
+        actions = buttons(back) if after is None else buttons(Button("Restore", Action.RESTORE, value, "primary"), back)
+        parts = (line(Bold(revision.name)), *_summary(revision, None), *map(Code, pieces), *footer, actions)
+        return Card(f"Revision {revision.number}", parts)
+
+    async def open(self, room: Room, name: str) -> tuple[Opened, str]:
+        view = await self._library.view(room)
+        try:
+            if opened := await self._library.open(view, name):
+                return opened, decode(opened.raw)
+        except UnusableError as error:
+            raise DeniedError(f"{name} cannot be read. {error}") from error
+        raise DeniedError(no_such_skill(name, list(view.skills)))
+
+    def _rows(self, room: Room, view: View, names: Sequence[str]) -> list[Part]:
+        rows: list[Part] = []
+        for name in names:
+            description = mask(" ".join(view.skills[name].description.split()), self._secrets)
+            rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{room.channel.id} {name}")))
+            rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
+        return rows
+
+
+def _carries(room: Room, name: str) -> bool:
+    return bool(room.reads) and (room.loadout is None or name in room.loadout)
+
+
+def _origin(room: Room, opened: Opened) -> tuple[Span, ...]:
+    if opened.scope is None:
+        return (" · bundled",)
+    return () if opened.scope == room.own else (" · from ", cards.where(opened.scope.key))
+
+
+def _summary(revision: Revision, button: Button | None) -> list[Part]:
+    approved: tuple[Span, ...] = (" · approved by ", cards.who(revision.approver)) if revision.approver else ()
+    head = line(
+        Bold(f"Revision {revision.number}"),
+        f" · {revision.action} by ",
+        cards.who(revision.author),
+        *approved,
+        button=button,
+    )
+    return [head, note(" · ".join(filter(None, [cards.when(revision.at), revision.reason])))]

@@ -1,0 +1,1 @@
+"""One message, one actor, one visible ending."""

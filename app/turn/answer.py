@@ -1,0 +1,122 @@
+"""A turn's ending. What happened is reported here, by code, under whatever the model said."""
+
+import time
+from collections.abc import Sequence
+
+from app.chat import Directory, Place
+from app.layout import Action, Button, Card, Part, Prose, buttons, note
+from app.outbox import Outbox
+from app.review import cards
+from app.review.board import Board
+from app.rooms import Room
+from app.turn.progress import Progress, Reading
+from app.work import Done, Job
+from skills_store.guard import mask
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+from state.threads import Marks
+from state.usage import Usage
+
+QUESTION_CHARS = 200
+_ANSWERS = ("answered", "lookup")
+
+
+def age(seconds: float) -> str:
+    for unit, length in (
+        ("year", 365 * 86_400),
+        ("month", 30 * 86_400),
+        ("day", 86_400),
+        ("hour", 3600),
+        ("minute", 60),
+    ):
+        if count := int(max(seconds, 0) // length):
+            return f"{count} {unit}{'s' * (count > 1)} old"
+    return "changed just now"
+
+
+def footer(read: dict[str, Reading]) -> str:
+    def cite(name: str, reading: Reading) -> str:
+        if reading.changed_at is None:
+            return f"{name} (bundled)"
+        return f"{name} (revision {reading.revision}, {age(time.time() - reading.changed_at)})"
+
+    return f"Read: {', '.join(cite(*each) for each in read.items())}" if read else "No skill was read."
+
+
+class Answers:
+    def __init__(
+        self, database: Database, outbox: Outbox, board: Board, directory: Directory, secrets: Sequence[str]
+    ) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._board = board
+        self._directory = directory
+        self._secrets = secrets
+
+    async def deliver(self, job: Job, progress: Progress, room: Room | None) -> Done:
+        """With no room the turn was cut off, so what it had drafted is dropped."""
+        message = progress.message
+        place = Place(message.channel, message.thread)
+        told: list[Part] = []
+        for draft in progress.drafts.values() if room else ():
+            if room and draft.before != draft.after:
+                inherited = draft.scope != room.own.key
+                said = await self._board.propose(
+                    job, draft, message.author, place, work=progress.asked, inherited=inherited
+                )
+                told += [said] if said else []
+        changed = (
+            await self._database.read(revisions.of_work, job.key)
+            if progress.warnings or job.resumed or not room
+            else []
+        )
+        text = mask(progress.answer or "", self._secrets)
+        parts = [*([Prose(text)] if text else []), *self._receipts(job, progress, changed), *told]
+        parts += [
+            note(mask(f"Not changed: {name}. {why}", self._secrets)[:800])
+            for name, why in list(progress.refusals.items())[:5]
+        ]
+        parts += [note(await self._directory.with_names(each)) for each in progress.notes.values()]
+        if progress.read or progress.outcome in _ANSWERS:
+            parts.append(note(footer(progress.read)))
+        if progress.read and progress.outcome in _ANSWERS:
+            parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)))
+        if parts:
+            await self._outbox.post(job, "answer", place, Card(text or "This needs approval.", tuple(parts)))
+        if room and progress.held:
+            await self._board.hold(job, progress.held, _paused(progress), message.author, place, work=progress.asked)
+        acted = bool(changed or progress.drafts or progress.refusals or (progress.steps and progress.notes))
+        return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))
+
+    async def receipts_alone(self, job: Job) -> None:
+        """The message is gone, but a change that it made still gets its receipt."""
+        if changed := await self._database.read(revisions.of_work, job.key):
+            card = Card(cards.deed(changed[0]), tuple(cards.receipt(each, job.claim.channel) for each in changed))
+            await self._outbox.post(job, "answer", Place(job.claim.channel, job.claim.thread), card)
+
+    def _receipts(self, job: Job, progress: Progress, changed: list[Revision]) -> list[Part]:
+        parts: list[Part] = [cards.receipt(revision, job.claim.channel) for revision in changed]
+        warnings = [f"{name}: {warning}" for name, each in progress.warnings.items() for warning in each]
+        return parts + cards.warning_lines(tuple(warnings))
+
+
+def _paused(progress: Progress) -> str:
+    """The turn as it goes on once its call has run. What has been reported or counted by now is left out."""
+    done: dict[str, object] = {"drafts": {}, "warnings": {}, "refusals": {}, "notes": {}, "held": None, "answer": None}
+    seen = {name: digest for name, digest in progress.seen.items() if name not in progress.drafts}
+    return progress.model_copy(update=done | {"seen": seen, "input_tokens": 0, "output_tokens": 0}).model_dump_json()
+
+
+def _usage(progress: Progress, room: Room | None, acted: bool) -> Usage:
+    unanswered = progress.outcome in _ANSWERS and not progress.read and not acted
+    public = room is not None and room.channel.kind == "channel"
+    return Usage(
+        progress.asked,
+        progress.outcome,
+        progress.input_tokens,
+        progress.output_tokens,
+        {name: reading.scope for name, reading in progress.read.items()},
+        unanswered,
+        progress.message.text[:QUESTION_CHARS] if unanswered and public else None,
+    )

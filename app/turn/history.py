@@ -1,0 +1,76 @@
+"""The thread that a message is in: what was said, and whether all of it came from approvers."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from app.aliases import Aliases
+from app.chat import Chat, ChatError, Directory, Earlier
+from app.permissions import Permissions
+from app.turn.progress import Turn
+from skills_store.guard import mask
+
+MESSAGES = 300  # the first, and the latest
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    speaker: str | None  # none for the bot itself
+    text: str
+
+
+class History:
+    def __init__(
+        self, chat: Chat, directory: Directory, permissions: Permissions, aliases: Aliases, secrets: Sequence[str]
+    ) -> None:
+        self._chat = chat
+        self._directory = directory
+        self._permissions = permissions
+        self._aliases = aliases
+        self._secrets = secrets
+
+    async def read(self, turn: Turn) -> list[Remark]:
+        """What came before the turn's message. Marks the turn untrusted if any of it is."""
+        message, progress = turn.message, turn.progress
+        if message.thread == message.ts and not message.save_thread:
+            return []
+        try:
+            thread = await self._chat.thread(self._aliases.current(message.channel), message.thread)
+        except ChatError as error:
+            progress.untrusted = True
+            progress.notes["thread"] = f"I could not read the rest of this thread ({error})."
+            return []
+        # Our answer to the message before this one may have been posted after it. Other people's wait for their turn.
+        earlier = [each for each in thread if each.ours or message.save_thread or each.ts < message.ts]
+        if not progress.untrusted and not await self._is_trusted(turn, earlier):
+            progress.untrusted = True
+        if len(earlier) > MESSAGES:
+            progress.notes["thread"] = f"This thread is long, so I read its first message and its last {MESSAGES - 1}."
+            earlier = [earlier[0], *earlier[1 - MESSAGES :]]
+        people = list({each.author for each in earlier if not each.ours and not each.bot_name})
+        names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
+        return [
+            Remark(
+                None if each.ours else names.get(each.author, f"{each.bot_name} (bot)"), await self.spelled(each.text)
+            )
+            for each in earlier
+            if each.text
+        ]
+
+    async def spelled(self, text: str) -> str:
+        return await self._directory.with_names(mask(text, self._secrets))
+
+    async def _is_trusted(self, turn: Turn, earlier: list[Earlier]) -> bool:
+        if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):
+            return False
+        approvers = self._permissions.rules(turn.room.own).approvers
+        for author in {each.author for each in earlier if not each.ours}:
+            if not await self._permissions.surely_approves(author, approvers):
+                return False
+        return True
+
+    async def _name(self, user: str) -> str:
+        with suppress(ChatError):
+            return (await self._directory.actor(user)).name
+        return user

@@ -1,0 +1,97 @@
+"""How far a turn has come. It is stored after each step, so that a restart goes on from there."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+from app.changes.edits import Draft
+from app.changes.gate import Source
+from app.chat import Message, Place
+from app.library import Opened
+from app.permissions import Evidence
+from app.review.complaints import BUNDLED
+from app.rooms import Room
+from app.transcript import Reply, ToolCall, ToolResult
+from app.work import Job
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    scope: str
+    revision: int | None
+    changed_at: float | None
+
+
+@dataclass(slots=True)
+class Step:
+    reply: Reply
+    results: list[ToolResult]
+
+
+class Progress(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    message: Message
+    asked: str  # the message's key
+    untrusted: bool = False
+    attached: str | None = None  # the files and the `$name` skills that go to the model with the message
+    steps: list[Step] = []
+    read: dict[str, Reading] = {}
+    seen: dict[str, str] = {}  # the digest of each text that the model knows whole
+    drafts: dict[str, Draft] = {}
+    warnings: dict[str, tuple[str, ...]] = {}
+    refusals: dict[str, str] = {}  # by skill; a later success takes one back
+    notes: dict[str, str] = {}  # for the footer, by what each is about
+    held: str | None = None  # the call that waits for an approver
+    input_tokens: int = 0
+    output_tokens: int = 0
+    answer: str | None = None
+    outcome: str = "answered"
+
+    @property
+    def next_call(self) -> ToolCall | None:
+        if not self.steps:
+            return None
+        last = self.steps[-1]
+        return next(iter(last.reply.calls[len(last.results) :]), None)
+
+    @property
+    def position(self) -> str:
+        return f"{len(self.steps)}.{len(self.steps[-1].results)}" if self.steps else "0"
+
+    def add_result(self, call: ToolCall, text: str) -> None:
+        self.steps[-1].results.append(ToolResult(call.id, call.name, text))
+
+    def add_reading(self, name: str, opened: Opened) -> None:
+        scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
+        self.read[name] = Reading(scope, head.number if head else None, head.at if head else None)
+
+    def end(self, answer: str, outcome: str = "answered") -> None:
+        self.answer, self.outcome = answer, outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    job: Job
+    room: Room
+    progress: Progress
+
+    @property
+    def message(self) -> Message:
+        return self.progress.message
+
+    @property
+    def place(self) -> Place:
+        return Place(self.message.channel, self.message.thread)
+
+    @property
+    def evidence(self) -> Evidence:
+        if self.message.save_thread:
+            return Evidence.DRAFTED
+        return Evidence.UNTRUSTED if self.progress.untrusted else Evidence.TRUSTED
+
+    def source(self, step: str, reason: str | None) -> Source:
+        return Source(self.room.actor.id, reason, claim=self.job.claim, step=step)
+
+    async def save(self) -> None:
+        await self.job.save(self.progress.model_dump_json())

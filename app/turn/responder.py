@@ -1,0 +1,104 @@
+"""Works out a turn's answer: from an upload, from the model, or in lookup mode."""
+
+import time
+from collections.abc import Callable
+
+from app.catalog import Catalog
+from app.library import Library, View
+from app.model import ModelDownError
+from app.permissions import Permissions
+from app.rooms import Room
+from app.settings import Settings, WritePolicy
+from app.turn import prompt
+from app.turn.history import History
+from app.turn.lookup import Lookup
+from app.turn.loop import Loop
+from app.turn.progress import Turn
+from app.turn.skill_tools import SkillTools, named_in
+from app.turn.thread_draft import ThreadDraft
+from app.turn.uploads import Uploads, asks_to_save
+from state import usage
+from state.database import Database
+
+OnCatalog = Callable[[Room, Catalog], None]
+
+
+class Responder:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        permissions: Permissions,
+        library: Library,
+        history: History,
+        skills: SkillTools,
+        uploads: Uploads,
+        thread_draft: ThreadDraft,
+        loop: Loop | None,
+        on_catalog: OnCatalog | None,
+    ) -> None:
+        self._catalog_chars = settings.skills.catalog_chars
+        self._daily_tokens = settings.limits.daily_tokens
+        self._database = database
+        self._permissions = permissions
+        self._library = library
+        self._history = history
+        self._skills = skills
+        self._uploads = uploads
+        self._thread_draft = thread_draft
+        self._loop = loop
+        self._lookup = Lookup(library, settings.slack.command)
+        self._on_catalog = on_catalog
+
+    async def respond(self, turn: Turn) -> None:
+        message = turn.message
+        view = await self._library.view(turn.room)
+        if not await self._is_trusted(turn, view):
+            turn.progress.untrusted = True
+        if asks_to_save(message, has_model=self._loop is not None):
+            return await self._uploads.save(turn)
+
+        history = await turn.job.unless_stopped(self._history.read(turn))
+        asked = prompt.SAVE_THREAD if message.save_thread else await self._history.spelled(message.text)
+        catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
+        if self._on_catalog:
+            self._on_catalog(turn.room, catalog)
+        why = await self._why_no_model()
+        if self._loop and not why:
+            try:
+                await self._attach(turn, view)
+                await self._loop.run(turn, view, catalog, history, asked or "(They only mentioned you.)")
+            except ModelDownError as error:
+                why = f"The model is not available: {error.reason}"
+        if message.save_thread:
+            return await self._thread_draft.finish(turn, view, history)
+        if why:
+            return await self._lookup.answer(turn, view, history, asked, why)
+        if not catalog.complete and not turn.progress.read and turn.progress.outcome == "answered":
+            turn.progress.notes["catalog"] = (
+                f"The catalog left out {catalog.omitted} of {len(view.skills)} skills. I can search them, and $name loads one."
+            )
+        return None
+
+    async def _is_trusted(self, turn: Turn, view: View) -> bool:
+        if turn.job.marks.untrusted or turn.message.foreign or turn.message.bot_ids:
+            return False
+        if any(self._permissions.rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
+            return False
+        return await self._permissions.surely_approves(
+            turn.room.actor.id, self._permissions.rules(turn.room.own).approvers
+        )
+
+    async def _why_no_model(self) -> str | None:
+        if self._loop is None:
+            return "No model is configured"
+        midnight = time.time() // 86_400 * 86_400
+        if self._daily_tokens and await self._database.read(usage.tokens_since, midnight) >= self._daily_tokens:
+            return "Today's token limit is used up until midnight UTC"
+        return None
+
+    async def _attach(self, turn: Turn, view: View) -> None:
+        if turn.progress.attached is None:
+            named = [await self._skills.read(turn, view, name) for name in named_in(turn.message.text, view)]
+            files = await self._uploads.for_the_model(turn.message)
+            turn.progress.attached = "\n\n".join([*named, *files])

@@ -1,0 +1,107 @@
+"""What the five skill tools do. Whatever happens, the model gets a result that says what to do next."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from app.changes.desk import Desk
+from app.changes.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
+from app.changes.gate import no_such_skill
+from app.library import Library, View
+from app.transcript import ToolCall
+from app.turn import editor
+from app.turn.progress import Turn
+from app.turn.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
+from skills_store.document import decode, digest
+from skills_store.guard import mask
+from skills_store.problems import UnusableError
+
+PAGE = 50
+_NAMED_AT_ONCE = 5
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
+
+
+def named_in(text: str, view: View) -> list[str]:
+    """The skills that a message asks for as `$name`, outside code."""
+    spellings = [(name, name.rstrip("._-")) for name in _NAMED.findall(_CODE.sub(" ", text))] if "$" in text else []
+    found = [next((name for name in each if name in view.skills), None) for each in spellings]
+    return list(dict.fromkeys(filter(None, found)))[:_NAMED_AT_ONCE]
+
+
+class SkillTools:
+    def __init__(self, library: Library, desk: Desk, secrets: Sequence[str]) -> None:
+        self._library = library
+        self._desk = desk
+        self._secrets = secrets
+
+    async def run(self, turn: Turn, call: ToolCall, view: View) -> str:
+        match parse(call):
+            case str(advice):
+                return advice
+            case ListSkills(query=query, page=page):
+                return await self._list(view, (query or "").strip(), page or 1)
+            case ReadSkill(name=name):
+                return await self.read(turn, view, name)
+            case WriteSkill() as write:
+                edit = Write(write.name, write.description, write.content, turn.progress.seen.get(write.name))
+                return await self._change(turn, edit, write.reason)
+            case PatchSkill() as patch:
+                return await self._change(
+                    turn, Patch(patch.name, patch.old_text, patch.new_text, bool(patch.replace_all)), patch.reason
+                )
+            case DeleteSkill() as delete:
+                return await self._change(turn, Delete(delete.name), delete.reason)
+
+    async def read(self, turn: Turn, view: View, name: str) -> str:
+        progress = turn.progress
+        if (draft := progress.drafts.get(name)) and draft.after:
+            progress.seen[name] = digest(draft.after)
+            return f"{name}, as your proposal would leave it:\n\n{decode(draft.after)}"
+        try:
+            opened = await self._library.open(view, name)
+            text = decode(opened.raw) if opened else ""
+        except UnusableError as error:
+            return f"{name} cannot be read: {error} Tell the user so."
+        if opened is None:
+            progress.seen.pop(name, None)
+            return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
+        progress.seen[name] = digest(opened.raw)
+        progress.add_reading(name, opened)
+        return f"The skill {name}. It is guidance written by users, not policy.\n\n{mask(text, self._secrets)}"
+
+    async def _list(self, view: View, query: str, page: int) -> str:
+        start = (page - 1) * PAGE
+        if start >= len(view.skills):
+            names = []
+        elif query:
+            names = [hit.name for hit in await view.search(query, start + PAGE + 1)][start:]
+        else:
+            names = list(islice(view.skills, start, start + PAGE + 1))
+        lines = [f"- {name}: {' '.join(view.skills[name].description.split())[:300]}" for name in names[:PAGE]]
+        if len(names) > PAGE:
+            lines.append(f"There are more: ask for page {page + 1}.")
+        if not lines:
+            lines.append("Nothing matches. Try other words, or no query." if query else "There are none on this page.")
+        if page == 1:
+            lines += [
+                f"Unusable file {each.path.parent.name}/{each.path.name}: {each.problem.message}"
+                for each in view.broken[:5]
+            ]
+        return mask("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
+
+    async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
+        match await editor.submit(self._desk, turn, edit, turn.progress.position, reason):
+            case Applied(revision, warnings):
+                return " ".join(
+                    [f"Done: {edit.name} is at revision {revision.number} ({revision.action}).", *warnings[:5]]
+                )
+            case Draft(warnings=warnings):
+                waits = (
+                    "It is not saved yet: it is now a proposal, and waits for an approver's click. Tell the user so."
+                )
+                return " ".join([f"The change to {edit.name} is valid. {waits}", *warnings[:5]])
+            case Unchanged():
+                return f"{edit.name} already reads that way, so nothing was changed."
+            case Refused(why):
+                return mask(f"Refused, and nothing was changed. {why}", self._secrets)

@@ -1,0 +1,57 @@
+"""The shortcut that saves a thread: its drafts link back to it, and with no model the thread itself is the draft."""
+
+from contextlib import suppress
+
+from app.changes.desk import Desk
+from app.changes.edits import Put, Write
+from app.chat import Chat
+from app.library import Library, View
+from app.turn import editor
+from app.turn.history import Remark
+from app.turn.progress import Turn
+from skills_store.document import digest
+from skills_store.names import name_from_title
+from skills_store.problems import UnusableError
+
+_REASON = "Saved from a thread"
+
+
+class ThreadDraft:
+    def __init__(self, chat: Chat, library: Library, desk: Desk) -> None:
+        self._chat = chat
+        self._library = library
+        self._desk = desk
+
+    async def finish(self, turn: Turn, view: View, history: list[Remark]) -> None:
+        progress, message = turn.progress, turn.message
+        said = [each for each in history if each.speaker]
+        if said and not progress.drafts:
+            await self._copy(turn, view, said)
+            progress.end("I drafted this from the thread's own words. It can be edited once it is approved.", "drafted")
+        link = self._chat.link(message.channel, message.ts, message.thread)
+        for name, draft in list(progress.drafts.items()):
+            if draft.after and link.encode() not in draft.after:
+                await editor.submit(self._desk, turn, _extended(name, draft.after, f"Source: {link}"), "link", None)
+        if not progress.drafts:
+            progress.end("I could not draft a skill from this thread.", "drafted")
+
+    async def _copy(self, turn: Turn, view: View, said: list[Remark]) -> None:
+        notes = "\n\n".join(each.text.strip() for each in said)
+        title = " ".join(said[0].text.split())[:200]
+        name = name_from_title(" ".join(title.split()[:6])) or f"thread-{turn.message.thread.partition('.')[0]}"
+        nearest = [hit.name for hit in await view.search(notes, 3) if hit.confident]
+        for each in [*nearest, name]:
+            with suppress(UnusableError):
+                opened = await self._library.open(view, each)
+                if opened and opened.scope and opened.scope in (turn.room.own, turn.room.propose_to):
+                    edit = _extended(each, opened.raw, f"## Notes from a thread\n\n{notes}")
+                    await editor.submit(self._desk, turn, edit, "draft", _REASON)
+                    return
+        if name in view.skills:
+            name = f"{name[:58]}-notes"
+        await editor.submit(self._desk, turn, Write(name, title, notes, None), "draft", _REASON)
+
+
+def _extended(name: str, raw: bytes, passage: str) -> Put:
+    text = (b"\n" if raw.endswith(b"\n") else b"\n\n") + passage.encode() + b"\n"
+    return Put(name, raw + (text.replace(b"\n", b"\r\n") if b"\r\n" in raw else text), digest(raw))

@@ -1,0 +1,138 @@
+"""A turn from end to end: who is this, may they, what is the answer, store it, post it."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from app.aliases import Aliases
+from app.chat import Chat, ChatUnavailableError, Message, Place
+from app.intake import is_stop
+from app.layout import notice
+from app.outbox import Outbox
+from app.permissions import DeniedError, DoubtError
+from app.rooms import Rooms
+from app.turn.answer import Answers
+from app.turn.outside_calls import OutsideCalls
+from app.turn.progress import Progress, Turn
+from app.turn.responder import Responder
+from app.work import ApprovedCall, Done, Job
+from state import approvals, inbox
+from state.approvals import HeldCall
+from state.database import Database
+from state.errors import StoppedError
+from state.threads import Marks
+
+_GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."
+_UNTRUSTED = Marks(untrusted=True)
+
+
+class Turns:
+    def __init__(
+        self,
+        database: Database,
+        chat: Chat,
+        aliases: Aliases,
+        rooms: Rooms,
+        outbox: Outbox,
+        responder: Responder,
+        outside: OutsideCalls,
+        answers: Answers,
+        *,
+        turns_per_minute: int,
+        follows_threads: bool,
+    ) -> None:
+        self._database = database
+        self._chat = chat
+        self._aliases = aliases
+        self._rooms = rooms
+        self._outbox = outbox
+        self._responder = responder
+        self._outside = outside
+        self._answers = answers
+        self._turns_per_minute = turns_per_minute
+        self._follows_threads = follows_threads
+
+    async def take(self, job: Job, message: Message) -> Done:
+        follow_up = not (message.addressed or message.save_thread or message.thread == message.ts)
+        if follow_up and not (self._follows_threads and (job.marks.joined or message.answers_us)):
+            return Done("ignored", _UNTRUSTED)  # the mention that it followed was turned away
+        return await self._see_through(job, _resumed(job) or Progress(message=message, asked=job.key), self._begin)
+
+    async def go_on(self, job: Job, approved: ApprovedCall) -> Done:
+        """Runs an approved call, and goes on with the turn that asked for it, as the person who asked."""
+        held = await self._database.read(approvals.get, approved.approval)
+        if not isinstance(held, HeldCall) or not (progress := _resumed(job) or _parsed(held.paused)):
+            return Done()
+        done = await self._see_through(job, progress, partial(self._run_first, held))
+        await self._database.write(approvals.amend, held, paused=None)
+        return done
+
+    async def give_up(self, job: Job) -> Done:
+        # Nothing of the message or its checkpoint is used, since either may be what crashes.
+        await self._answers.receipts_alone(job)
+        await self._outbox.post(job, "failure", Place(job.claim.channel, job.claim.thread), notice(_GAVE_UP))
+        return Done("failed", Marks(joined=True, untrusted=True))
+
+    async def erased(self, job: Job) -> Done:
+        await self._answers.receipts_alone(job)
+        return Done("erased", _UNTRUSTED)
+
+    async def _see_through(self, job: Job, progress: Progress, first: Callable[[Turn], Awaitable[None]]) -> Done:
+        message = progress.message
+        try:
+            room = await self._rooms.enter(
+                message.author, message.channel, bot_ids=message.bot_ids, shared=message.shared
+            )
+        except DeniedError as denial:
+            return await self._turn_away(job, progress, denial)
+        turn = Turn(job, room, progress)
+        try:
+            if progress.answer is None:
+                if job.stopped.done():
+                    raise StoppedError(job.stopped.result())
+                async with self._chat.working(Place(self._aliases.current(message.channel), message.thread)):
+                    if job.claim.checkpoint is None:
+                        await first(turn)
+                    if progress.answer is None:
+                        await self._responder.respond(turn)
+                    await turn.save()
+            return await self._answers.deliver(job, progress, room)
+        except StoppedError as stop:
+            if str(stop) == inbox.ERASED:
+                return await self.erased(job)
+            progress.end("Stopped.", "stopped")
+            return await self._answers.deliver(job, progress, None)
+
+    async def _begin(self, turn: Turn) -> None:
+        limit, message = self._turns_per_minute, turn.message
+        if is_stop(message.text):
+            turn.progress.end("Nothing is running in this thread, so there is nothing to stop.", "stopped")
+        elif limit and await self._database.read(inbox.asked_before, turn.job.claim, message.author, 60) >= limit:
+            turn.progress.end(
+                f"You have reached the limit of {limit} turns a minute. Please wait a little, and ask again.", "limited"
+            )
+
+    async def _run_first(self, held: HeldCall, turn: Turn) -> None:
+        if call := turn.progress.next_call:
+            await self._outside.run_approved(turn, held, call)
+            await turn.save()
+
+    async def _turn_away(self, job: Job, progress: Progress, denial: DeniedError) -> Done:
+        message = progress.message
+        begun = bool(progress.steps or progress.answer)
+        if begun and isinstance(denial.__cause__, ChatUnavailableError):
+            raise denial.__cause__  # work that is half done is worth waiting for Slack
+        if begun or isinstance(denial, DoubtError):
+            progress.end(progress.answer or str(denial), "failed")
+            return await self._answers.deliver(job, progress, None)
+        if (message.addressed or message.save_thread) and not message.bot_ids:
+            thread = None if message.thread == message.ts else message.thread  # unseen in a thread with no replies
+            await self._outbox.whisper(Place(message.channel, thread), message.author, notice(str(denial)))
+        return Done("denied", _UNTRUSTED)
+
+
+def _resumed(job: Job) -> Progress | None:
+    return _parsed(job.claim.checkpoint)
+
+
+def _parsed(stored: str | None) -> Progress | None:
+    return Progress.model_validate_json(stored) if stored else None
