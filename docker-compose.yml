@@ -22,13 +22,12 @@ x-slack: &slack
   SLACK_APP_TOKEN: ${SLACK_APP_TOKEN:-}
   SLACK_SIGNING_SECRET: ${SLACK_SIGNING_SECRET:-}
 
+# In the long form, so that a missing file is an error and not made into a folder.
 x-settings: &settings
   type: bind
   source: ./skillbook.toml
   target: /etc/skillbook/skillbook.toml
   read_only: true
-  bind:
-    create_host_path: false
 
 x-replica: &replica
   <<: *service
