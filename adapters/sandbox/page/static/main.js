@@ -55,7 +55,7 @@ function showExamples({ examples, has_model, model_hint }) {
     return el("button", { onclick: () => say(text) }, el("span", {}, text), mark);
   });
   $("#model-hint").hidden = has_model || !model_hint;
-  write($("#model-hint"), model_hint);
+  write($("#model-hint p"), model_hint);
 }
 
 function show(screen) {
@@ -64,6 +64,8 @@ function show(screen) {
   const direct = channel.key === "dm";
   $("#channel").hidden = atHome;
   $("#home").hidden = !atHome;
+  // An opening thread narrows the channel, whose messages then need the room.
+  if ($("#thread").hidden && screen.thread.length) $("#model-hint").open = false;
   $("#thread").hidden = atHome || !screen.thread.length;
   $("#toggle-panel").hidden = !screen.has_panel;
   $("#toggle-panel").ariaExpanded = String(panelWanted);
