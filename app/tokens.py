@@ -14,6 +14,7 @@ from app.library import Library, View
 from app.permissions import DeniedError, DoubtError, Permissions
 from app.rooms import Room, Rooms
 from app.settings import Settings, WritePolicy
+from skills_store.document import read_file
 from skills_store.problems import UnusableError
 from skills_store.scopes import ScopeLevel
 from state import tokens
@@ -43,9 +44,8 @@ class Grant:
     def _read(self, names: list[str]) -> list[tuple[str, bytes]]:
         found = []
         for name in names:
-            with suppress(UnusableError):  # broken since the last sweep; the next one reports it
-                if (shelf := self.view.shelf_of(name)) and (raw := shelf.folder.read(name)) is not None:
-                    found.append((name, raw))
+            with suppress(UnusableError):  # gone or broken since the last sweep
+                found.append((name, read_file(self.view.skills[name].path)))
         return found
 
 

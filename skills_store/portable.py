@@ -17,8 +17,8 @@ POLICY_FILE, _POLICY = "agents/openai.yaml", b"policy:\n  allow_implicit_invocat
 # Claude Code wants a space before the inline form; opencode, which reads the same folders, does not.
 _COMMAND = re.compile(r"!`|```!")
 # Claude Code attaches the file that a mention names, from anywhere on the disk, without asking.
-_MENTIONS = (re.compile(r"(?<![!-~])@(\S+)"), re.compile(r'(?<![!-~])@"\s*+([^"]+)(?=")'))
-_PRIVATE_PATH = re.compile(r"^(?:[~/\\]|[A-Za-z]:[/\\])|(?:^|[/\\])\.(?:\.(?!\.)|\w)")
+_MENTIONS = (re.compile(r"(?<![!-~])(@[^ \t\r\n]+)"), re.compile(r'(?<![!-~])(?=(@"[^"]+)")'))
+_PRIVATE_PATH = re.compile(r'@(?:"\s*+)?(?:[~/\\]|[A-Za-z]:[/\\])|(?:[/\\]|@(?:"\s*+)?)\.(?:\.(?!\.)|\w)')
 _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS(?:\[\d*\])?|\d+|\{(?:CLAUDE_|user_config\.)\w*\})", re.ASCII)
 _UNSEEN = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f]")
 _NESTING = 4

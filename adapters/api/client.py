@@ -50,7 +50,12 @@ def channel_skills() -> Iterator[Sequence[ChannelSkill]]:
     if connection is None:
         yield ()
         return
-    found = filtered(fetch_or_last(connection)[0])
+    with in_folders(filtered(fetch_or_last(connection)[0])) as skills:
+        yield skills
+
+
+@contextmanager
+def in_folders(found: Filtered) -> Iterator[Sequence[ChannelSkill]]:
     with tempfile.TemporaryDirectory(prefix="skillbook-") as root:
         try:
             skills = [_put(skill, found.channel, Path(root, skill.name)) for skill in found.skills.values()]

@@ -82,6 +82,8 @@ def _plan(
         if found == wanted:
             if wanted:
                 outcome.unchanged.append(name)
+            else:
+                changes[name] = {}  # an interrupted pull may have left the folder, empty
             if name not in ours:  # the same words, but someone else's file: it stays theirs
                 continue
         elif found != {} and written and name not in ours:
@@ -139,7 +141,7 @@ def _apply(root: Path, name: str, files: Files) -> None:
             os.fsync(draft.fileno())
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         os.replace(draft.name, target / file)
-    if target != folder:
+    if files and target != folder:
         target.rename(folder)
     for emptied in ((folder / POLICY_FILE).parent, folder):
         with suppress(OSError):  # it still holds something

@@ -1,0 +1,41 @@
+import re
+
+from mcp import Client, StdioServerParameters
+
+from tests.support.laptop import SKILLBOOK, TOKEN, Laptop, ScriptedServer, skill
+
+
+async def test_an_mcp_client_pages_searches_and_is_told_what_is_missing_or_old(tmp_path):
+    with ScriptedServer() as server:
+        server.skills = {f"s{number:02}": skill(f"s{number:02}") for number in range(60)} | {
+            "drain": skill("drain", "Cordon the kubernetes node.", "allowed-tools: Bash\n"),
+            "manual": skill("manual", "Cordon it by hand.", "disable-model-invocation: true\n"),
+            "status": skill("status", "!`touch ran`"),
+        }
+        env = Laptop(tmp_path / "home").env | {"SKILLBOOK_URL": server.url, "SKILLBOOK_TOKEN": TOKEN}
+        async with Client(StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=env)) as client:
+
+            async def call(tool, *, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error == fails, result
+                return result.content[0].text
+
+            async def listed(**arguments):
+                return re.findall(r"^- (\S+):", await call("skill_list", **arguments), re.M)
+
+            assert await listed() + await listed(page=2) == ["drain", *(f"s{number:02}" for number in range(60))]
+            assert "from 1 to 2" in await call("skill_list", page=3, fails=True)
+            assert await listed(query="cordoning") == ["drain"]
+            assert "no skill that matches" in await call("skill_list", query="zebra")
+            assert await call("skill_read", name="drain") == skill("drain", "Cordon the kubernetes node.")
+            assert "by hand" in await call("skill_read", name="manual")
+            assert "nearest names are: drain" in await call("skill_read", name="../drain", fails=True)
+            assert "would run a command" in await call("skill_read", name="status", fails=True)
+
+            server.skills["s01"] = skill("s01", "Feed the zebra.")
+            assert await listed(query="zebra") == ["s01"]
+
+            server.answer = (503, {}, b"")
+            assert re.search("This is the copy from .*Cordon", await call("skill_read", name="drain"), re.S)
+            server.answer = (401, {}, b"")
+            assert "revoked" in await call("skill_read", name="drain", fails=True)
