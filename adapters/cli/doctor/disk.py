@@ -8,7 +8,9 @@ from difflib import get_close_matches
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from app.settings import Settings
+from skills_store.document import decode
 from skills_store.folder import Listing, SkillFolder
+from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk
 
 _LOW_DISK_MIB = 100
@@ -58,11 +60,11 @@ def _agent_dir(settings: Settings) -> Iterator[Finding]:
         return
     instructions = folder / "instructions.md"
     try:
-        if os.path.lexists(instructions):
-            instructions.read_text(encoding="utf-8-sig")
+        if instructions.exists():
+            decode(instructions.read_bytes())
     except OSError as failure:
         yield error("folders", f"Cannot read {instructions}: {failure.strerror}.", "Let the bot's user read it.")
-    except UnicodeDecodeError:
+    except UnusableError:
         yield error("folders", f"{instructions} is not UTF-8 text.", "Save it again with the encoding UTF-8.")
 
 

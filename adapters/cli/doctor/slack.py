@@ -10,10 +10,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, manifest, purpose
+from adapters.slack.web_api import WebApi
+from app.metrics import Metrics
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import WHERE_TO_FIND
 
-_TIMEOUT_S = 10
+_LONGEST_WAIT_S = 10
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
@@ -26,13 +28,14 @@ async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
     findings = [error("tokens", f"{name} {problem}.", _replace(name)) for name, problem in unusable.items()]
     if settings.slack.mode == "http":
         findings += _http_mode(settings)
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
-        client = AsyncWebClient(secrets.bot_token, base_url=settings.slack.api_url, session=session, retry_handlers=[])
+    # The bot's own client, so that proxies and timeouts are as they will be.
+    api = WebApi(settings.slack.api_url, secrets.bot_token, Metrics())
+    async with api.session:
         try:
             if settings.slack.mode == "socket" and "SLACK_APP_TOKEN" not in unusable:
-                findings.append(await _app_token(client, secrets.app_token))
+                findings.append(await _app_token(api.client, secrets.app_token))
             if "SLACK_BOT_TOKEN" not in unusable:
-                findings += await _Workspace(client, settings).check()
+                findings += await _Workspace(api.client, settings).check()
         except _NO_ANSWER as failure:
             host = urlsplit(settings.slack.api_url).hostname
             cause = _code(failure) if isinstance(failure, SlackApiError) else type(failure).__name__
@@ -111,7 +114,7 @@ class _Workspace:
             return await check(each)
         except SlackApiError as failure:
             wait = str(failure.response.headers.get("Retry-After", ""))
-            if not wait.isdigit() or int(wait) > _TIMEOUT_S:
+            if not wait.isdigit() or int(wait) > _LONGEST_WAIT_S:
                 raise
         await asyncio.sleep(int(wait))
         return await check(each)

@@ -150,6 +150,13 @@ async def test_a_data_folder_that_cannot_be_made(doctor, tmp_path):
     assert problem.startswith(f"error folders: Cannot write in {tmp_path / 'data'}")
 
 
+async def test_instructions_that_would_stop_the_bot_from_starting(doctor, tmp_path):
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent/instructions.md").write_bytes("Be brief, café.".encode("latin-1"))
+    [problem] = await doctor()
+    assert "instructions.md is not UTF-8" in problem
+
+
 async def test_a_damaged_sqlite_file(doctor, tmp_path):
     Database.open(None, tmp_path / "data").close()
     assert not await doctor()
