@@ -25,7 +25,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
                 panel = Panel(data_dir / "skills" / "channel" / TEAM)
                 sandbox = Sandbox(
                     scopes=BOT_SCOPES,
-                    state_file=data_dir / "sandbox.json",
+                    state_file=data_dir / "sandbox.jsonl",
                     shortcuts=[(SAVE_THREAD, "Save as a skill")],
                     examples=examples.TO_TRY,
                     has_model=settings.model.name is not None,
