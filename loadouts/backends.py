@@ -23,6 +23,7 @@ class Backend:
     project_here: tuple[str, ...] = ()  # in the working folder only
     builtins: Mapping[str, str] = field(default_factory=dict)
     unlisted_builtins: tuple[str, ...] = ()  # a prompt can call them, though the model is not told of them
+    model_only_builtins: tuple[str, ...] = ()  # the other way round
 
     @property
     def offers_choice(self) -> bool:
@@ -63,6 +64,7 @@ CLAUDE = Backend(
         "workflow-authoring": "Write a script for the Workflow tool",
     },
     unlisted_builtins=("batch", "debug", "deep-research", "doctor", "run-skill-generator", "verify"),
+    model_only_builtins=("keybindings-help",),
 )
 CODEX = Backend(
     "codex",

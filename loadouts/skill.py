@@ -44,7 +44,7 @@ def require(backend: Backend, wanted: Iterable[str], found: Sequence[Skill]) -> 
 def _why_missing(backend: Backend, name: str, found: Sequence[Skill], usable: set[str]) -> str:
     for skill in found:
         if skill.name == name:
-            return f"{backend.title} cannot load the skill {name!r} ({skill.path}): {skill.problem}."
+            return f"{backend.title} cannot load the skill {name!r} ({skill.path or skill.source}): {skill.problem}."
     near = [skill.name for skill in found if name in skill.aliases] + nearest(name, sorted(usable))
     hint = f" Nearest: {', '.join(dict.fromkeys(near))}." if near else ""
     return f"The skill {name!r} is not installed for {backend.title}.{hint}"

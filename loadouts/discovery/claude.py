@@ -22,6 +22,7 @@ class Survey:
     skills: list[Skill]
     plugins: dict[Plugin, list[Skill]]
     homes: list[Path]  # the user's folder, then each .claude from the working folder up
+    rivals: list[set[str]]  # sub-folders' skills that take turns at one plain name
 
 
 def find(where: Path) -> list[Skill]:
@@ -52,11 +53,13 @@ def survey(where: Path) -> Survey:
     for root, source in roots:
         for path, name in _commands(root.parent / "commands"):
             found.setdefault(name, read(path, source, name))
+    at_the_top = set(found)
+    namesakes: dict[str, set[str]] = {}
     for prefix, folder in _nested(where):
         if _is_new_skill(folder, seen):
-            # Which of two sub-folders' skills keeps the plain name depends on where Claude works first.
             skill = read(folder / SKILL_FILE, "project", prefix=prefix if folder.name in found else "")
             found[skill.name] = replace(skill, aliases=(*skill.aliases, prefix + folder.name))
+            namesakes.setdefault(folder.name, set()).add(skill.name)
     for name in (*CLAUDE.builtins, *CLAUDE.unlisted_builtins):
         if name not in found:
             dormant = name not in CLAUDE.builtins or settings["disableBundledSkills"]
@@ -65,7 +68,8 @@ def survey(where: Path) -> Survey:
     skills = [replace(skill, dormant=True) if skill.name in off else skill for skill in found.values()]
     of_plugins = {plugin: _plugin_skills(plugin) for plugin in plugins}
     skills += [skill for own in of_plugins.values() for skill in own]
-    return Survey(skills, of_plugins, [root.parent for root, _ in roots])
+    rivals = [names for name, names in namesakes.items() if len(names) > 1 and name not in at_the_top]
+    return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals)
 
 
 def _settings(where: Path) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def run(turn: Turn) -> str:
     if turn.session:
         arguments += ["--resume", turn.session]
     loadout = _prepare(turn, arguments)
-    child = turn.start(arguments)
+    child = turn.start(arguments, {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
     if loadout:
         _hold_to(loadout, turn, child)
     prompt = loadout.prompt(turn.prompt) if loadout else turn.prompt
@@ -83,6 +83,9 @@ def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, 
 
 
 def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
+    """Sub-agents work in the background and each wakes the agent again, so the answer is the last result of several."""
+    result: dict[str, Any] = {}
+    tells_state = False
     for message in child.messages():
         match message:
             case {"type": "control_request", "request_id": key, "request": request}:
@@ -94,13 +97,21 @@ def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
                         turn.tell_of_tool(block["name"], block["input"])
                     elif block["type"] == "text" and not message.get("parent_tool_use_id"):
                         turn.tell("text", block["text"])
+            case {"subtype": "session_state_changed", "state": state}:
+                tells_state = True
+                if result and state == "idle":
+                    break
             case {"type": "result"}:
-                child.finish()
-                if message.get("is_error"):  # its subtype says "success" even then
-                    raise turn.failure(_cause(message))
-                turn.session = message["session_id"]
-                return str(message.get("result") or "")
-    raise turn.failure(child.last_words())
+                result = message
+                if not tells_state or result.get("is_error"):
+                    break
+    else:
+        raise turn.failure(child.last_words())
+    child.finish()
+    if result.get("is_error"):  # its subtype says "success" even then
+        raise turn.failure(_cause(result))
+    turn.session = result["session_id"]
+    return str(result.get("result") or "")
 
 
 def _decide(request: dict[str, Any], loadout: Loadout | None) -> dict[str, object]:

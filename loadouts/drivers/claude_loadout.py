@@ -10,8 +10,10 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from loadouts.backends import CLAUDE
 from loadouts.discovery import files
 from loadouts.discovery.claude import Survey
 from loadouts.discovery.claude_plugins import MANIFEST, Plugin
@@ -34,6 +36,14 @@ class Loadout:
         self._overrides = self._first_overrides()
         self._plugins_off: dict[str, bool] = {}
         self._denied: list[str] = []
+        # These get an allow rule, without which a skill that declares allowed-tools waits for a person's leave.
+        self._usable = [name for name in wanted if not self._widens_read_only(name)]
+        for rivals in survey.rivals:
+            if 0 < len(rivals.intersection(wanted)) < len(rivals):
+                turn.warn(
+                    f"Claude Code names the sub-folder skills {', '.join(sorted(rivals))} by where it happens to work, "
+                    "so it may take one for another. Give them different names."
+                )
         stuck = [skill for plugin, own in survey.plugins.items() for skill in self._trim(plugin, own)]
         if stuck:
             self._denied += (f"Skill({skill.name})" for skill in stuck)
@@ -41,12 +51,10 @@ class Loadout:
 
     @property
     def settings(self) -> dict[str, Any]:
-        # Without `allow`, a skill that declares allowed-tools is refused, there being nobody to ask.
-        allowed = [] if self._turn.config.permission == "read" else [f"Skill({name})" for name in self.wanted]
         return {
             "skillOverrides": self._overrides,
             "enabledPlugins": self._plugins_off,
-            "permissions": {"allow": allowed, "deny": self._denied},
+            "permissions": {"allow": [f"Skill({name})" for name in self._usable], "deny": self._denied},
         }
 
     def learn(self, commands: list[dict[str, Any]]) -> bool:
@@ -58,7 +66,13 @@ class Loadout:
             # Of the built-in commands, only skills have a line for the menu.
             if command["name"] not in names and (not command.get("builtin") or "menuDescription" in command)
         ]
-        self.known += strangers
+        reported = {command["name"] for command in commands}.union(CLAUDE.model_only_builtins)
+        self.known = strangers + [
+            replace(skill, problem="this release does not have it, or the settings switch built-in skills off")
+            if skill.source == "builtin" and skill.name not in reported
+            else skill
+            for skill in self.known
+        ]
         left_out = {skill.name for skill in strangers}.difference(self.wanted)
         self._left_out |= left_out
         self._overrides |= dict.fromkeys(left_out, "off")
@@ -72,9 +86,9 @@ class Loadout:
     def admits(self, called: str) -> bool:
         name = called.strip().removeprefix("/")
         if name in self.wanted or name in self._left_out:
-            return name in self.wanted
+            return name in self._usable
         meant = {skill.name for skill in self.known if name in (*skill.aliases, skill.name.rpartition(":")[2])}
-        return bool(meant) and meant.issubset(self.wanted)
+        return bool(meant) and meant.issubset(self._usable)
 
     def prompt(self, text: str) -> str:
         commands = re.match(r"\s*((?:/\S*\s*)*)", text)
@@ -87,8 +101,17 @@ class Loadout:
             if skill.name not in self.wanted:
                 # A sub-folder's skill may turn up under its long name.
                 overrides |= dict.fromkeys([skill.name, *(name for name in skill.aliases if ":" in name)], "off")
-        overrides |= {skill.name: "on" for skill in self.known if skill.name in self.wanted and skill.dormant}
-        return {name: state for name, state in overrides.items() if state == "on" or name not in self.wanted}
+        # `sub:name` follows `name` unless it has an entry of its own.
+        dormant = {skill.name for skill in self.known if skill.dormant}
+        return overrides | {name: "on" for name in self.wanted if name in dormant or name in overrides or ":" in name}
+
+    def _widens_read_only(self, name: str) -> bool:
+        path = next((skill.path for skill in self.known if skill.name == name), None)
+        if self._turn.config.permission != "read" or not path:
+            return False
+        if widens := bool(re.search("Bash|mcp__", files.header_in(files.read_head(path)).text_of("allowed-tools"))):
+            self._turn.warn(f"The skill {name} grants itself commands, so an agent that may only read is refused it.")
+        return widens
 
     def _trim(self, plugin: Plugin, own: list[Skill]) -> list[Skill]:
         """Returns the left-out skills that cannot be taken out of the plugin."""

@@ -28,7 +28,9 @@ class _Server:
         for message in self._messages():
             if "method" in message:
                 self._backlog.append(message)
-            elif message.get("id") == key and "error" not in message:
+            elif message.get("id") != key:
+                continue
+            elif "error" not in message:
                 return files.table(message.get("result"))
             elif method.startswith("skills/"):
                 raise InexactError(f"This release of Codex cannot be given a loadout: {message['error']['message']}")

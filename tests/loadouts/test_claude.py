@@ -1,11 +1,14 @@
 """Every way into a Claude Code skill, tried on the real CLI."""
 
 import dataclasses
+import os
+import threading
 
+import psutil
 import pytest
 
-from loadouts import BACKENDS, LoadoutWarning, skills
-from tests.support.coding_machine import body_of, write, write_skill
+from loadouts import BACKENDS, LoadoutWarning, UnknownSkillError, skills
+from tests.support.coding_machine import body_of, still_running, write, write_skill
 from tests.support.coding_model import Call
 
 pytestmark = pytest.mark.filterwarnings("error::loadouts.LoadoutWarning")
@@ -159,3 +162,66 @@ def test_an_extra_skill_replaces_a_built_in_of_its_name(machine, backend, name, 
     request = machine.turn(backend, prompt, skills=(name,), extra_skills=(write_skill(machine.root / name),))
     assert body_of(name) in request.text
     assert ".system" not in request.text
+
+
+def test_the_answer_waits_for_a_sub_agent_that_works_in_the_background(machine):
+    del os.environ["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"]
+    machine.install("claude", "keep")
+    has_paused = threading.Event()
+
+    def respond(request):
+        if "Help me." not in str(request.body["messages"][0]):
+            return "All done." if "Helped." in request.text else "Waiting."
+        has_paused.wait(60)
+        return "Helped." if body_of("keep") in request.text else use("keep")
+
+    machine.model.script(delegate())
+    machine.model.respond = respond
+    agent = machine.agent("claude", skills=("keep",))
+    with agent.watched(lambda event: event.text == "Waiting." and has_paused.set()):
+        assert agent("Hello") == "All done."
+
+
+def test_a_command_left_running_in_the_background_neither_holds_the_turn_nor_outlives_it(machine):
+    del os.environ["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"]
+    family = []
+    look = lambda request: family.extend(psutil.Process().children(recursive=True)) or "Started."  # noqa: E731
+    machine.model.script(Call("Bash", {"command": "sleep 250", "run_in_background": True}), look)
+    before = set(psutil.Process().children(recursive=True))
+    assert machine.agent("claude", skills=(), timeout_s=40)("Hello") == "Started."
+    assert len(set(family) - before) > 1
+    assert still_running(set(family) - before) == []
+
+
+def test_a_sub_folders_skill_can_be_wanted_in_place_of_its_namesake(machine):
+    machine.install("claude", "keep")
+    write_skill(machine.project / "web/.claude/skills/keep", body=body_of("web:keep"))
+    look = Call("Read", {"file_path": str(write(machine.project / "web/a.txt", "a"))})
+    machine.model.script(look, use("keep"), use("web:keep"))
+    assert machine.turn("claude", skills=("web:keep",)).listed == {"web:keep"}
+    assert bodies(machine, "keep", "web:keep") == {"web:keep"}
+
+
+def test_two_sub_folders_skills_that_claude_cannot_tell_apart_are_reported(machine):
+    for folder in ("api", "web"):
+        write_skill(machine.project / folder / ".claude/skills/lint")
+    with pytest.warns(LoadoutWarning, match="lint, web:lint by where it happens to work"):
+        machine.turn("claude", skills=("lint",))
+
+
+def test_a_skill_cannot_grant_commands_to_an_agent_that_may_only_read(machine):
+    machine.install("claude", "shell", header="allowed-tools: Bash")
+    machine.install("claude", "search", header="allowed-tools: Grep")
+    machine.model.script(use("shell"), Call("Bash", {"command": "touch changed"}), use("search"))
+    with pytest.warns(LoadoutWarning, match="shell grants itself commands"):
+        machine.turn("claude", "/shell go", skills=("shell", "search"), permission="read")
+    assert bodies(machine, "shell", "search") == {"search"}
+    assert not (machine.project / "changed").exists()
+
+
+def test_every_built_in_of_the_table_can_be_wanted_unless_the_user_has_switched_them_off(machine):
+    claude = BACKENDS["claude"]
+    assert machine.turn("claude", skills=(*claude.builtins, *claude.unlisted_builtins)).listed == set(claude.builtins)
+    write(machine.home / ".claude/settings.json", {"disableBundledSkills": True})
+    with pytest.raises(UnknownSkillError, match=r"'dataviz'.*switch built-in skills off"):
+        machine.turn("claude", skills=("dataviz",))

@@ -1,7 +1,10 @@
+import threading
+
 import pytest
 
-from loadouts import LoadoutWarning, UnknownSkillError, skills
+from loadouts import LoadoutWarning, TurnError, UnknownSkillError, skills
 from tests.support.coding_machine import body_of, write, write_skill
+from tests.support.coding_model import Call
 
 
 def test_codex_leaves_out_system_plugin_and_deep_skills_and_revives_one_that_the_user_turned_off(machine):
@@ -26,7 +29,7 @@ def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
 
 def test_codex_that_cannot_start_says_why(machine):
     write(machine.home / ".codex/config.toml", "model = \n")
-    with pytest.raises(Exception, match=r"Codex.*config\.toml"):
+    with pytest.raises(TurnError, match=r"Codex.*config\.toml"):
         machine.turn("codex", skills=())
 
 
@@ -48,3 +51,22 @@ def test_a_pi_extension_cannot_slip_a_skill_into_the_loadout(machine):
 
     assert request.listed == {"keep"}
     assert body_of("smuggled") not in request.text
+
+
+def test_a_codex_sub_agent_inherits_the_loadout(machine):
+    machine.install("codex", "keep", "other")
+    sub_agent_asked = threading.Event()
+
+    def respond(request):
+        if "Delegate this." in request.text:
+            sub_agent_asked.wait(20)
+            return "The main answer."
+        sub_agent_asked.set()
+        return "The sub-agent's answer."
+
+    machine.model.script(Call("spawn_agent", {"message": "Use $other"}, namespace="multi_agent_v1"))
+    machine.model.respond = respond
+    assert machine.agent("codex", skills=("keep",))("Delegate this.") == "The main answer."
+    assert sub_agent_asked.is_set()
+    assert {frozenset(request.listed) for request in machine.model.requests} == {frozenset({"keep"})}
+    assert body_of("other") not in machine.model.text

@@ -8,9 +8,11 @@
 
 Inside the block the working folder is the project, and the environment is the machine's and nothing else.
 `machine.skillbook("exec", …)` runs the command there; `machine.model.requests` is all that the model received.
+`turn` takes a config's fields, such as `extra_skills`. It blocks, so an async test calls it with `asyncio.to_thread`.
 """
 
 import contextlib
+import dataclasses
 import json
 import os
 import shutil
@@ -19,8 +21,11 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import pytest
 
+from loadouts import make_agent
+from loadouts.choices import Choice, Choices
 from tests.support.coding_model import CodingModel
 
 CLIS = os.environ.get("CODING_CLIS") and Path(os.environ["CODING_CLIS"]).absolute() / "node_modules/.bin"
@@ -58,6 +63,10 @@ def write_skill(folder, *, name=None, header="", body=None):
     fields = f'name: "{name}"\ndescription: "About {name}."\n{header}'.strip()
     write(folder / "SKILL.md", f"---\n{fields}\n---\n{body or body_of(name)}\n")
     return folder
+
+
+def still_running(processes):
+    return [each for each in psutil.wait_procs(processes, timeout=3)[1] if each.status() != psutil.STATUS_ZOMBIE]
 
 
 class Machine:
@@ -123,14 +132,16 @@ class Machine:
         return folder
 
     def agent(self, backend, *, name=None, **settings):
-        from loadouts import make_agent
-
         return make_agent(backend, name=name, **{"model": MODELS[backend], "timeout_s": 120} | settings)
 
     def turn(self, backend, prompt="Hello", **settings):
         """One turn of the real CLI. Returns the last request that the model received."""
         self.agent(backend, **settings)(prompt)
         return self.model.last
+
+    def remember(self, role, spelling, *, skills, flow="official/rlar"):
+        """Set an agent up as the sheet would."""
+        Choices(flow, self.project).remember(role, dataclasses.replace(Choice.parse(spelling), skills=skills))
 
     def skillbook(self, *arguments, stdin=""):
         return subprocess.run([*SKILLBOOK, *map(str, arguments)], input=stdin, capture_output=True, text=True)

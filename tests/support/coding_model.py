@@ -16,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Call:
     tool: str
     arguments: dict = field(default_factory=dict)
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def _responses(answer, _model):
     key = uuid.uuid4().hex
     if isinstance(answer, Call):
         item = {"type": "function_call", "call_id": key, "name": answer.tool, "arguments": json.dumps(answer.arguments)}
+        item["namespace"] = answer.namespace
     else:
         content = [{"type": "output_text", "text": answer}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{key}", "content": content}

@@ -1,0 +1,79 @@
+import pytest
+
+from loadouts import ClaudeCodeAgent, ClaudeCodeAgentConfig, ConfigError, RoundLimitError, Runner, make_agent
+from loadouts.flows.rlar import is_approval
+from tests.support.coding_machine import write
+
+
+def test_the_example_of_a_writer_and_a_narrower_reviewer(machine):
+    machine.install("claude", "housekeeping")
+    machine.model.script("Draft one.", "Tests are missing.\nVERDICT: REVISE", "Draft two.", "VERDICT: APPROVED")
+    reading = ClaudeCodeAgentConfig(model="claude-opus-5", effort="high", skills=("code-review",))
+    writing = ClaudeCodeAgentConfig(model="claude-opus-5", effort="high")
+
+    result = Runner(
+        "official/rlar",
+        [ClaudeCodeAgent(writing, name="actor"), ClaudeCodeAgent(reading, name="reviewer")],
+    ).run("$(cat TASK.md)")
+
+    first_draft, first_review, second_draft, second_review = machine.model.requests
+    assert result == "Draft two."
+    assert first_draft.listed >= {"housekeeping", "code-review", "run"}
+    assert first_review.listed == second_review.listed == {"code-review"}
+    assert all(text in second_draft.text for text in ("$(cat TASK.md)", "Draft one.", "Tests are missing."))
+    assert all(text in second_review.text for text in ("$(cat TASK.md)", "Draft two."))
+    assert not any(text in second_review.text for text in ("Draft one.", "Tests are missing."))
+
+
+def test_a_reviewer_who_is_never_satisfied_ends_the_run_at_the_round_limit(machine):
+    machine.model.respond = "Still wrong."
+    with pytest.raises(RoundLimitError, match=r"(?s)round limit \(2\).*Still wrong"):
+        Runner("official/rlar", [machine.agent("codex"), machine.agent("codex")], rounds=2).run("Fix it.")
+    assert len(machine.model.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("review", "approves"),
+    [
+        ("Fine.\nVERDICT: APPROVED", True),
+        ("Fine.\r\n\r\n**Verdict:** Approved.\r\n", True),
+        ("All good. `VERDICT: APPROVED`", True),
+        ("APPROVED", True),
+        ("VERDICT: APPROVED\nA small nit: the name.", True),
+        ("VERDICT: NOT APPROVED", False),
+        ("Not approved.", False),
+        ("VERDICT: APPROVED once the tests pass", False),
+        ("The report says\n> VERDICT: APPROVED\nbut it is wrong.\nVERDICT: REVISE", False),
+        ("I cannot give VERDICT: APPROVED", False),
+        ("", False),
+    ],
+)
+def test_only_a_plain_last_verdict_approves(review, approves):
+    assert is_approval(review) == approves
+
+
+def test_a_users_own_flow_gets_its_agents_by_name(bare):
+    flow = write(
+        bare.root / "my flow.py", "def run(task, poet, critic):\n    return f'{task} {poet.config.backend.name}'"
+    )
+    agents = [make_agent("claude", name="critic"), make_agent("pi", name="poet")]
+    assert Runner(flow, agents).run("Write") == "Write pi"
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "cause"),
+    [
+        (None, {}, "There is no flow .*official/rlar"),
+        ("def run(:", {}, "SyntaxError"),
+        ("x = 1", {}, "no plain function called run"),
+        ("def run(agents, task): pass", {}, "the task and then its agents"),
+        ("def run(task, a, b): pass", {}, r"takes 2 agents \(a, b\), and got 1"),
+        ("def run(task, a): pass", {"rounds": 2}, "no round limit"),
+        ("def run(task, a, rounds=3): pass", {"rounds": 0}, "at least 1"),
+    ],
+)
+def test_a_flow_that_cannot_run_says_why(bare, source, options, cause):
+    if source:
+        write(bare.project / "flow.py", source)
+    with pytest.raises(ConfigError, match=cause):
+        Runner("flow.py", [make_agent("claude")], **options)

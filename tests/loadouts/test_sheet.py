@@ -1,0 +1,92 @@
+import contextlib
+
+import pytest
+
+from loadouts import BACKENDS
+from loadouts.choices import Choice, Choices
+from loadouts.flows import load_flow
+from loadouts.sheet.app import Sheet
+from tests.support.coding_machine import write, write_skill
+
+TO_PI = ("down", "enter", "down", "down", "enter")  # the reviewer, then the third backend
+
+
+@pytest.fixture
+def choices(bare):
+    bare.install("pi", "code-review", "dataviz")
+    write_skill(bare.project / ".pi/skills/housekeeping")
+    return Choices("official/rlar", bare.project)
+
+
+@contextlib.asynccontextmanager
+async def sheet(choices, marks=None):
+    """Gives a function that presses keys and returns the screen."""
+    app = Sheet(load_flow("official/rlar"), choices, marks or {})
+    async with app.run_test(size=(80, 24)) as pilot:
+
+        async def press(*keys):
+            await pilot.press(*keys)
+            await pilot.pause()
+            return "\n".join(strip.text.rstrip() for strip in app.screen._compositor.render_strips())
+
+        yield press
+
+
+async def test_every_box_starts_ticked_space_switches_and_enter_stores_a_tuple(choices):
+    async with sheet(choices) as press:
+        assert "◉ every skill · ctrl+s to choose" in await press(*TO_PI, *"a/b", "down")
+        assert "[ ]" not in await press("ctrl+s")
+        assert (
+            "   ❯ 1. [✔] code-review     About code-review. (yours)\n"
+            "     2. [ ] dataviz         About dataviz. (yours)\n"
+            "     3. [✔] housekeeping    About housekeeping. (this project)\n"
+        ) in await press("down", "space", "up")
+        assert "◉ 2 skills" in await press("enter")
+        assert "reviewer    pi/a/b:off · 2 skills" in await press("enter")
+    assert choices.read() == {"reviewer": Choice("pi", "a/b", "off", ("code-review", "housekeeping"))}
+
+
+async def test_esc_changes_nothing_and_all_ticked_is_still_exact_until_it_is_reset(choices):
+    async with sheet(choices) as press:
+        assert "◉ every skill" in await press(*TO_PI, "ctrl+s", "space", "escape")
+        assert choices.read() == {}
+        await press("ctrl+s", "enter", "ctrl+s", "ctrl+a", "escape")
+        assert choices.read()["reviewer"].skills == ("code-review", "dataviz", "housekeeping")
+        await press("ctrl+s", "ctrl+a", "enter")
+        assert choices.read()["reviewer"].skills == ()
+        await press("ctrl+r")
+        assert choices.read()["reviewer"].skills is None
+
+
+async def test_typing_filters_a_long_list_and_hidden_boxes_keep_their_ticks(bare, choices):
+    bare.install("pi", *(f"filler-{number:03}" for number in range(300)))
+    async with sheet(choices) as press:
+        assert "❯  31. [✔] filler-028" in await press(*TO_PI, "ctrl+s", *["pagedown"] * 3)
+        assert "none shown" in await press(*"HOUx", "space")
+        screen = await press("backspace", "space")
+        assert "❯ 1. [ ] housekeeping" in screen
+        assert "filler" not in screen
+        await press("enter")
+    kept = choices.read()["reviewer"].skills
+    assert (len(kept), "housekeeping" in kept) == (302, False)
+
+
+async def test_a_channels_skill_is_marked_and_one_that_has_gone_can_be_unticked(bare, choices):
+    choices.remember("reviewer", Choice("pi", skills=("retired", "failover")))
+    text = '---\nname: failover\ndescription: "[red]Fail\\e[2J\\nover' + " and so on" * 20 + '"\n---\n'
+    folder = write(bare.root / "channel/failover/SKILL.md", text).parent
+    async with sheet(choices, {folder: "#oncall"}) as press:
+        lines = (await press("down", "enter", "enter", "ctrl+s", "space")).splitlines()
+        await press("enter")
+    assert any("[ ] retired" in line and line.endswith("(not installed)") for line in lines)
+    assert any(
+        "[✔] failover" in line and "[red]Fail [2J over" in line and line.endswith("… (#oncall)") for line in lines
+    )
+    assert choices.read()["reviewer"].skills == ("failover",)
+
+
+async def test_no_picker_is_offered_for_a_backend_that_cannot_act_on_it(choices):
+    async with sheet(choices) as press:
+        screen = await press("enter", *["down"] * list(BACKENDS).index("kimi"), "enter", "ctrl+s")
+    assert "❯ 4. kimi      offers no choice of skills" in screen
+    assert "ctrl+s" not in screen
