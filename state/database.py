@@ -8,21 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url, text
+from sqlalchemy import Connection, Engine, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.engine.interfaces import DBAPIConnection
 
+from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, postgres_engine, sqlite_engine, take_write_lock
+from state.engines import SQLITE_FILE as SQLITE_FILE
 from state.errors import DatabaseError as DatabaseError
 from state.schema import KNOWN, migrate, version
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-SQLITE_FILE = "skillbook.db"
-POSTGRES_THREADS = 6
-_LOCK_WAIT_S = 20
 _SCRUB_WAIT_MS = 200
 _SHRED_WAIT_S = 5
 _NOT_ALLOWED = "42501"  # the user in database_url lacks a privilege
@@ -51,9 +49,9 @@ class Database:
     def open(cls, url: str | Hidden | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
         """Connects, and brings the schema up to date."""
         if url is None:
-            database = cls(_sqlite(data_dir))
+            database = cls(sqlite_engine(data_dir))
         else:
-            database = cls(_postgres(url if isinstance(url, str) else url.get_secret_value(), takeover_s))
+            database = cls(postgres_engine(url if isinstance(url, str) else url.get_secret_value(), takeover_s))
         try:
             with database.transaction(writes=False) as connection:
                 current = version(connection) == KNOWN[-1]
@@ -71,10 +69,12 @@ class Database:
             with self.engine.begin() as connection:
                 if writes and not self.shared:
                     # The write lock is taken first: it is the scope lock that the bot and the CLI share.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection))
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise DatabaseError(f"The database failed: {str(error.orig).partition(chr(10))[0]}") from error
+        except sqlite3.DatabaseError as error:
+            raise DatabaseError(f"The database failed: {error}") from error
         except exc.TimeoutError as error:
             raise DatabaseError("The database failed: no connection came free in time.") from error
         except exc.DatabaseError as error:
@@ -119,7 +119,7 @@ class Database:
             try:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000}")
 
     def shred(self, *tables: Table) -> bool:
         """Removes what was deleted from these tables from the files too. False if a long reader still needs it."""
@@ -160,60 +160,3 @@ def allow_pauses(connection: Connection) -> None:
     """For a transaction that works on files between its statements, and so must not be taken for a paused replica."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-
-
-def _sqlite(data_dir: Path) -> Engine:
-    try:
-        data_dir.mkdir(parents=True, exist_ok=True)
-        (data_dir / SQLITE_FILE).touch(mode=0o600)
-    except OSError as error:
-        raise DatabaseError(f"Cannot use {data_dir} as data_dir: {error.strerror}.") from error
-    engine = create_engine(
-        URL.create("sqlite", database=str(data_dir / SQLITE_FILE)),
-        connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None},
-        hide_parameters=True,
-        pool_use_lifo=True,
-    )
-
-    @event.listens_for(engine, "connect")
-    def prepare(connection: sqlite3.Connection, _: object) -> None:
-        _use_wal(connection)
-        # FULL, because what was acked must survive a power cut.
-        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
-
-    return engine
-
-
-def _use_wal(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for its lock here, which matters when two processes open a new database together."""
-    deadline = time.monotonic() + _LOCK_WAIT_S
-    while True:
-        try:
-            connection.executescript("PRAGMA journal_mode=WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-
-
-def _postgres(address: str, takeover_s: float) -> Engine:
-    try:
-        url = make_url(address).set(drivername="postgresql+psycopg")
-    except (exc.ArgumentError, ValueError):
-        raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
-    engine = create_engine(
-        url,
-        connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
-        hide_parameters=True,
-        pool_size=POSTGRES_THREADS + 2,
-        pool_pre_ping=True,
-    )
-
-    @event.listens_for(engine, "connect")
-    def prepare(connection: DBAPIConnection, _: object) -> None:
-        # A replica that is paused inside a transaction must not keep its locks past a takeover.
-        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {max(1000, int(takeover_s * 500))}")
-        connection.commit()
-
-    return engine

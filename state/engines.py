@@ -1,0 +1,79 @@
+"""How each kind of database is connected to."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy.engine.interfaces import DBAPIConnection
+
+from state.errors import DatabaseError
+
+SQLITE_FILE = "skillbook.db"
+POSTGRES_THREADS = 6
+LOCK_WAIT_S = 20
+
+
+def sqlite_engine(data_dir: Path) -> Engine:
+    try:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        (data_dir / SQLITE_FILE).touch(mode=0o600)
+    except OSError as error:
+        raise DatabaseError(f"Cannot use {data_dir} as data_dir: {error.strerror}.") from error
+    engine = create_engine(
+        URL.create("sqlite", database=str(data_dir / SQLITE_FILE)),
+        connect_args={"timeout": LOCK_WAIT_S, "isolation_level": None},
+        hide_parameters=True,
+        pool_use_lifo=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        _when_free(connection, "PRAGMA journal_mode=WAL")  # SQLite does not wait for its lock here
+        # FULL, because what was acked must survive a power cut.
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
+
+    return engine
+
+
+def take_write_lock(connection: sqlite3.Connection) -> None:
+    """SQLite's own wait looks ten times a second, and can miss the gaps in a long import until an ack is late."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        _when_free(connection, "BEGIN IMMEDIATE")
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000}")
+
+
+def _when_free(connection: sqlite3.Connection, statement: str) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            connection.execute(statement).close()
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+
+
+def postgres_engine(address: str, takeover_s: float) -> Engine:
+    try:
+        url = make_url(address).set(drivername="postgresql+psycopg")
+    except (exc.ArgumentError, ValueError):
+        raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
+    engine = create_engine(
+        url,
+        connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+        hide_parameters=True,
+        pool_size=POSTGRES_THREADS + 2,
+        pool_pre_ping=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: DBAPIConnection, _: object) -> None:
+        # A replica that is paused inside a transaction must not keep its locks past a takeover.
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {max(1000, int(takeover_s * 500))}")
+        connection.commit()
+
+    return engine
