@@ -23,9 +23,11 @@ _CLOSE = "</skill_catalog>"
 _SHORTEST_LINE = len("- a: b\n")
 _LEAD_IN = re.compile(
     r"(?:(?:you must )?use (?:this(?: skill)? )?(?:when(?:ever)?|for|to) |when(?:ever)? |this (?:skill|runbook|alert) )"
-    r"(?:(?:the |a )?user (?:wants|asks|needs)(?: to| for| help with)? |fires when |(?:should be|is) used (?:when|to) )?",
+    r"(?:(?:the |a )?user (?:wants|asks|needs)(?: to| for| help with)? "
+    r"|fires when |(?:should be|is) used (?:when|to) )?",
     re.IGNORECASE,
 )
+_JOINERS = "\u200c\u200d"  # Persian, Hindi and emoji need them
 _NO_TAGS = str.maketrans("<>＜＞", "‹›‹›")
 
 
@@ -103,9 +105,9 @@ def _brief(name: str, description: str, chars: int) -> str:
 
 
 def _one_line(description: str) -> str:
-    """With no line break, tag or invisible character, it cannot pose as another entry or end the catalog."""
+    """With no line break, tag or control character, it cannot pose as another entry or end the catalog."""
     text = " ".join(description[: 4 * MAX_DESCRIPTION].split()).translate(_NO_TAGS)
-    return text if text.isprintable() else "".join(filter(str.isprintable, text))
+    return text if text.isprintable() else "".join(char for char in text if char.isprintable() or char in _JOINERS)
 
 
 def _cut(text: str, chars: int) -> str:

@@ -1,12 +1,13 @@
 """How often the right skill reaches the catalog, and what the index costs.
 
-python benchmarks/retrieval.py CORPUS [--queries FILE] [--misses]
+python -m benchmarks.retrieval CORPUS [--queries FILE] [--misses]
 
 CORPUS has skills/, runbooks/, retrieval/pool.txt and retrieval/queries.jsonl (`query`, `skill`, `source`).
 """
 
 import argparse
 import json
+import random
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -17,6 +18,16 @@ import psutil
 
 BUDGET = 8000
 LIBRARY = 2000
+OFF_TOPIC = """
+    what's for lunch today?; how do I bake sourdough bread; what is the capital of France; who won the world cup in
+    1998; hello there; thanks, that worked!; good morning team; is it going to rain tomorrow in Paris; my cat is
+    sick, what should I do; tell me a joke; zebra quantum banana; recommend a good movie for tonight; where can I
+    park my bike; how do I repot an orchid; happy birthday Sam!; what time is it in Tokyo; anyone up for coffee?;
+    how tall is mount everest; the dishwasher in the kitchen is leaking; how do I tune a ukulele; can you help me?;
+    what do penguins eat; I need a recipe for lasagna; lol; what is the wifi name in the Berlin office; how do I fix
+    my bicycle chain; xyzzy plugh; best way to learn the piano; who wrote pride and prejudice; what's the airspeed
+    velocity of an unladen swallow
+"""
 
 
 def resident_mib():
@@ -30,6 +41,8 @@ from skills_store.document import decode, digest, parse  # noqa: E402
 from skills_store.folder import Skill  # noqa: E402
 from skills_store.index import Index, search  # noqa: E402
 from skills_store.names import name_from_folder  # noqa: E402
+
+IMPORTS = resident_mib() - BEFORE_IMPORTS
 
 
 def load(paths):
@@ -63,13 +76,13 @@ def cost(pool, queries):
     index.sync(skills | {edited.name: replace(edited, digest="edited")})
     print(f"  one edit {(time.process_time() - started) * 1000:.0f} ms")
     messages = [query["query"] for query in queries]
-    threads = ["\n".join(messages[at:] + messages[:at]) for at in range(0, len(messages), 10)]
+    threads = ["\n".join(messages[at:] + messages[:at]) for at in range(0, len(messages), 60)]
     for label, texts in (("a message", messages), (f"a conversation of {len(threads[0]):,} characters", threads)):
         started = time.process_time()
         for text in texts * 3:
             catalog_for(skills, index, text)
         print(f"  search and catalog for {label}: {(time.process_time() - started) / len(texts) / 3 * 1000:.2f} ms")
-    print(f"  memory, with imports and caches: {resident_mib() - BEFORE_IMPORTS:.1f} MiB")
+    print(f"  memory, with caches: {resident_mib() - BEFORE_IMPORTS:.1f} MiB, of which imports {IMPORTS:.1f}")
 
 
 def recall(pool, queries, show_misses):
@@ -84,6 +97,24 @@ def recall(pool, queries, show_misses):
     for source, rows in by_source.items():
         listed, top, first = (sum(column) / len(rows) for column in zip(*rows, strict=True))
         print(f"{source}, {len(rows)} queries: in the catalog {listed:.1%}, top 20 {top:.1%}, first {first:.1%}")
+
+
+def lookup(pool, queries):
+    source, off_topic = random.Random(0), [text.strip() for text in OFF_TOPIC.split(";")]
+
+    def answers(index, text):
+        return [hit.name for hit in search([index], text, limit=4) if hit.confident]
+
+    def few(*names):
+        return indexed({name: pool[name] for name in [*names, *source.sample(sorted(pool), 4 - len(names))]})
+
+    wanted = [(query["query"], name_from_folder(query["skill"])) for query in queries]
+    offered = sum(name in answers(few(name), text) for text, name in wanted) / len(wanted)
+    wrong = sum(bool(set(answers(few(), text)) - {name}) for text, name in wanted) / len(wanted)
+    print(f"Lookup among 4 skills offers the right one {offered:.0%}; without it, another {wrong:.0%}")
+    whole = indexed(pool)
+    small, large = (sum(bool(answers(index(), text)) for text in off_topic) for index in (few, lambda: whole))
+    print(f"Of {len(off_topic)} off-topic messages it answers {small} among 4 skills, {large} among {len(pool)}")
 
 
 def alerts(pool, runbooks):
@@ -112,6 +143,7 @@ def main():
     pool = load(corpus / line for line in (corpus / "retrieval/pool.txt").read_text(encoding="utf-8").splitlines())
     cost(pool, queries)
     recall(pool, queries, arguments.misses)
+    lookup(pool, queries)
     alerts(pool, load(sorted((corpus / "runbooks").rglob("*.md"))))
 
 

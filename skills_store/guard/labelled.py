@@ -21,7 +21,7 @@ _SECRET_KEY = re.compile(
     r"(?:api|app|application|access|secret|private|auth|account|master|signing|encryption|licen[sc]e|routing|service"
     r"|integration|subscription|client|admin|shared|preshared|role|write|ingest|unseal|session|storage|[?&])[ _.-]?$"
 )
-_CLOSE = r"""(?:\\?["'`*\]]){0,3}+"""
+_CLOSE = r"""(?:\\?["'`*\]?]){0,3}+"""  # a curly quote has become a question mark
 _ASSIGN = r"[ \t]{0,40}+(?::=|=>|[:=|]|%3d)[*_]{0,2}(?=[^=])[ \t]{0,40}+"
 _TYPED = r": ?(?:str|string) ?= ?"
 _APART = (  # name and value as two fields, an XML element, or a label that ends its line
@@ -39,8 +39,8 @@ _VALUE = re.compile(
     r"""\\"([^\s"\\]{1,4096}+)|"([^\s"]{1,4096}+)"|'([^\s']{1,4096}+)'|`([^\s`]{1,4096}+)`|“([^\s”]{1,4096}+)”"""
     r"""|(?:```|\*\*|["'`‘“])?((?:[^\s"'`\\’”]|\\(?![nrt"])){1,4096}+)"""
 )
-_LONG_KEY = re.compile(r"[\w+/=-]{20,}")
-_PLAIN_THING = re.compile(r"\.[a-z]{2,4}\b|^(?:[a-z0-9]{1,6}[-_/:=])+[a-z0-9]{1,6}$|^--?[a-z]{2}")
+_LONG_KEY = re.compile(r"[\w+/=-]{16,}")
+_PLAIN_THING = re.compile(r"\.[a-z]{2,4}\b|^(?:[a-z0-9]{1,6}[-_/:=])+[a-z0-9]{1,6}$|^--?[a-z]{2}|^[\[(]")
 _NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][a-z_]{2,30}[A-Za-z ]{0,20}=|&amp;|</|\]\(")
 
 
@@ -55,6 +55,12 @@ class Place:
 
 _PASSWORD_LABELS = ("pass", "pwd", "pw", "contrase", "kennwort", "senha")
 _LABELS = (*_PASSWORD_LABELS, "secret", "token", "key", "cred", "auth", "psk")
+_SPOKEN = ("password", "passphrase", "creds", "auth=(")
+_SPOKEN_ABROAD = ("密码", "密碼", "パスワード", "비밀번호", "пароль", "Пароль")
+_NEAR = re.compile(
+    r"(?![a-zA-Z_])[^\n.;|]{0,48}?(?<![A-Za-z0-9_/=$#@%+-])"
+    r"(?=[A-Z0-9]{0,64}+[a-z])(?=[a-z0-9]{0,64}+[A-Z])([A-Za-z0-9]{12,64}+)(?![A-Za-z0-9_/(=-])"
+)
 # Each pattern starts with plain text, which the regular expression engine finds many times faster than a choice.
 _PLACES = (
     Place(re.compile(r"://[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]"), "a password in a URL", password=True),
@@ -91,6 +97,19 @@ def labelled_values(text: str, lower: str) -> Iterator[Finding]:
                 yield from _after_label(text, start, end, label, link)
                 # A long value is not read again for each label inside it.
                 done = max(done, end - 64)
+    yield from _near_a_password(text, lower)
+
+
+def _near_a_password(text: str, lower: str) -> Iterator[Finding]:
+    """However the sentence runs, a word that only a generator would make is the password that it speaks of."""
+    for haystack, words in ((lower, _SPOKEN), (text, () if text.isascii() else _SPOKEN_ABROAD)):
+        for word in words:
+            done = 0
+            while (at := haystack.find(word, done)) >= 0:
+                done = at + len(word)
+                near = _NEAR.match(text, done)
+                if near and looks_random(near[1]):
+                    yield from _judged(text, *near.span(1), "a password", password=True)
 
 
 def _names_a_secret(label: str, before: str, rest: str) -> bool:

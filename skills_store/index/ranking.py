@@ -12,7 +12,7 @@ from skills_store.index.scoring import Place, score, terms_of
 from skills_store.index.weights import EXACT, FULL
 
 EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
-SHARED_BY = 3  # a name that more skills mention identifies none of them
+SHARED_BY = 3  # a name that more skills claim alike identifies none of them
 CONTENDERS = 5  # only the first few hits can be confident,
 CLOSE = 0.6  # with this much of the best score
 
@@ -57,11 +57,10 @@ def _exact(snapshots: list[Snapshot], text: str) -> dict[Place, int]:
     for name, call in calls(text).items():
         for position, snapshot in enumerate(snapshots):
             shard, start, end = snapshot.find(EXACT + name)
-            for posting in reversed(shard[start:end]):
+            too_common = shard[end - SHARED_BY - 1] >> SLOT_BITS & FULL if end - start > SHARED_BY else 0
+            for posting in shard[max(start, end - SHARED_BY) : end]:
                 claim = posting >> SLOT_BITS & FULL
-                if claim < Claim.NAME and end - start > SHARED_BY:
-                    break
-                if claim >= Claim.TITLE or call >= Call.ALERT:
+                if (claim > too_common or claim == Claim.NAME) and (claim >= Claim.TITLE or call >= Call.ALERT):
                     place = position << SLOT_BITS | posting & SLOT_MASK
                     found[place] = max(found.get(place, 0), claim * call)
     return found

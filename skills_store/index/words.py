@@ -21,6 +21,8 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _KANA_ONLY = re.compile("[\u3041-\u309f]+")  # endings and particles
 _ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z](?<!s))")
+# The commonest endings of German, Dutch and the Romance languages: a message is too short to tell its language by.
+_ENDING = re.compile(r"(?<=[a-z]{6})(?:en|er|ar|ir|ez|[aeo])$")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 
 
@@ -85,4 +87,5 @@ def _fold(word: str) -> str:
 
 def _stem(word: str) -> str:
     stemmer = _stemmers.russian if "а" <= word[0] <= "я" else _stemmers.english
-    return str(stemmer.stemWord(word))
+    stem = str(stemmer.stemWord(word))
+    return _ENDING.sub("", stem)

@@ -72,6 +72,8 @@ def test_an_ordinary_line_is_saved_and_repeated_as_it_is(line):
         "The password for the admin account is {}.",
         "I set the password to {}, please change it",
         "The API key we use for staging is {}.",
+        "The admin password (prod) is currently {}, I think",
+        "数据库密码是{}。",
         "*Password:* `{}`",
         "İstanbul 数据库 password={}",
         "https://ci.example.com/hook?token={}&branch=main",

@@ -105,6 +105,13 @@ def test_an_exact_name_alert_or_runbook_link_comes_first(alerts, text, name):
     assert (first.name, first.exact, first.confident) == (name, True, True)
 
 
+def test_a_runbook_leads_for_its_alert_however_many_others_mention_it(tmp_path):
+    others = {f"other-{n}": ("A target is down", "# Overview\nSee TargetDown.") for n in range(6)}
+    index = index_of(tmp_path, others | {"scrape": ("A scrape fails", "# TargetDown")})
+    assert [hit.name for hit in search([index], "[FIRING:1] TargetDown", limit=9) if hit.exact] == ["scrape"]
+    assert not any(hit.exact for hit in search([index], "overview", limit=9))
+
+
 def test_an_ordinary_word_that_is_also_a_name_is_not_exact(alerts):
     first, *others = search([alerts], "the disk is full on the refunds host", limit=5)
     assert first.name == "disk-space"
@@ -119,6 +126,7 @@ def test_an_ordinary_word_that_is_also_a_name_is_not_exact(alerts):
         ("When the queue is stuck", "QueueStuckAgain"),
         ("GitHub outages", "github"),
         ("Datenbank nach einem Ausfall wiederherstellen", "wie stelle ich die Datenbanken wieder her"),
+        ("Reiniciar el servidor", "reinicia los servidores"),
         ("Redémarrer le serveur", "comment redemarrer"),
         ("Перезапуск базы данных", "как перезапустить базу"),
         ("数据库故障切换步骤", "数据库挂了怎么切换"),
