@@ -34,7 +34,7 @@ class ChannelSkill:
 
 def filtered(copy: Copy) -> Filtered:
     skills, skipped = {}, {}
-    for each in copy.skills:
+    for each in sorted(copy.skills, key=lambda each: each.name):
         try:
             skills[each.name] = portable(each.name, each.text.encode())
         except UnusableError as error:

@@ -20,7 +20,7 @@ RECORD = ".skillbook.json"
 _STAGING = ".skillbook-staging"  # no CLI looks two folders deep under a dot
 _FILES = (FILE_NAME, POLICY_FILE)  # in the order in which to remove them
 
-Files = dict[str, bytes]
+Files = dict[str, bytes]  # by path within a skill's folder
 
 
 class Written(BaseModel):
@@ -71,14 +71,15 @@ def _plan(
     source: Filtered, root: Path, record: dict[str, Written]
 ) -> tuple[Outcome, dict[str, Files], dict[str, Written]]:
     """What will happen, the files that each changed folder is to hold, and the record afterwards."""
-    outcome, changes, settled = Outcome(), {}, dict(record)
+    outcome, settled = Outcome(), dict(record)
+    changes: dict[str, Files] = {}
     ours = {name for name, written in record.items() if written.scope == source.scope}
     for name in sorted(source.skills.keys() | ours):
         wanted = source.skills[name].files if name in source.skills else {}
         found, written = _on_disk(root / name), record.get(name)
         known = written.digests if written else []
-        if found is not None and name in ours and POLICY_FILE in found.keys() - wanted.keys():
-            found = {file: raw for file, raw in found.items() if file == FILE_NAME or digest(raw) in known}
+        if found and POLICY_FILE in found.keys() - wanted.keys() and digest(found[POLICY_FILE]) not in known:
+            del found[POLICY_FILE]  # the user's own, and not in the way
         if found == wanted:
             if wanted:
                 outcome.unchanged.append(name)
