@@ -1,0 +1,128 @@
+"""Judges a run from outside: Slack's final state, the files, and `skillbook skills history`. It imports no bot code."""
+
+from collections import Counter, defaultdict
+
+from adapters.sandbox import GUEST
+from tests.faults import reading
+from tests.faults.script import APPROVERS
+
+MOST_FAILED = 0.02  # of the turns may end in an error or in lookup mode
+
+
+class Checker:
+    def __init__(self, slack, threads):
+        self._slack = slack
+        self._threads = [thread for thread in threads if thread[0].message]
+        self._asks = {ask.token: ask for thread in threads for ask in thread}
+        self.broken = defaultdict(list)  # by promise
+        self.counts = Counter()
+
+    def check(self, files, histories):
+        """Both are keyed by channel and skill."""
+        for thread in self._threads:
+            self._answers(thread)
+        for (channel, skill), history in histories.items():
+            self._skill(f"{channel}/{skill}", files[channel, skill], history)
+        self._receipts(histories)
+        made = {revision["reason"] for history in histories.values() for revision in history}
+        for thread in self._threads:
+            for ask in thread:
+                if ask.changes and ask.message:
+                    self._change(thread, ask, ask.token in made)
+        for channel in {channel for channel, _ in files}:
+            for post in self._slack.messages(channel):
+                self._expect(post.user != self._slack.bot, "one answer", f"a post outside its thread: {post.text}")
+        unsaid = sum(not ask.message for ask in self._asks.values())
+        self._expect(not unsaid, "nothing lost", f"the bot stalled with {unsaid} messages still to come")
+        failed = self.counts["turns that failed visibly"]
+        self._expect(failed <= max(1, MOST_FAILED * len(self._asks)), "a fair run", f"{failed} turns failed")
+
+    def _expect(self, holds, promise, detail):
+        if not holds:
+            self.broken[promise].append(detail)
+
+    def _answers(self, thread):
+        owed = [ask.token for ask in reading.owed(thread)]
+        given = [reading.answered(post) for post in reading.endings(self._slack, thread)]
+        detail = f"asked {[ask.token for ask in thread]}, answered {given}"
+        self.counts["turns answered by the model"] += sum(map(bool, given))
+        self.counts["turns that failed visibly"] += given.count(None)
+        if thread[0].user == GUEST:
+            self.counts["guests turned away"] += not given
+            self._expect(not given, "nothing unauthorised", f"a guest {detail}")
+        elif len(given) > len(owed) or any(given.count(token) > 1 for token in owed):
+            self._expect(False, "one answer", detail)
+        elif len(given) < len(owed):
+            self._expect(False, "nothing lost", detail)
+        else:
+            in_order = all(answer in (token, None) for token, answer in zip(owed, given, strict=True))
+            self._expect(in_order, "thread order", detail)
+
+    def _skill(self, name, text, history):
+        """Plays the history back, which must give the file."""
+        states, reasons = [[]], Counter(revision["reason"] for revision in history[1:])
+        for reason, times in reasons.items():
+            self._expect(times == 1, "no change doubled", f"{name}: {reason}, {times} times")
+        for revision in history[1:]:
+            reason, detail = revision["reason"] or "", f"{name}: {revision}"
+            if revision["action"] == "update" and reason in self._asks:
+                self.counts["changes approved by a click" if revision["approver"] else "changes made at once"] += 1
+                self._expect(self._is_authorised(self._asks[reason], revision), "nothing unauthorised", detail)
+                states.append([*states[-1], self._asks[reason].entry])
+            elif reason.startswith("Undo revision ") and (number := int(reason.split()[-1])) == len(states):
+                self.counts["changes undone"] += 1
+                undone = self._asks.get(history[number - 1]["reason"])
+                clicked = undone and ("Undo", revision["author"]) in undone.clicks
+                self._expect(clicked, "nothing unauthorised", detail)
+                states.append(states[-2])
+            else:
+                self._expect(False, "nothing unauthorised", f"no one asked for {detail}")
+                states.append(states[-1])
+        found = [line for line in text.splitlines() if line.startswith("Entry ")]
+        self._expect(len(found) == len(set(found)), "no change doubled", f"{name} has a line twice")
+        self._expect(found == states[-1], "files match history", f"{name}: {set(found) ^ set(states[-1]) or 'order'}")
+
+    def _is_authorised(self, ask, revision):
+        if revision["author"] != ask.user or ask.user == GUEST or not ask.changes:
+            return False
+        if revision["approver"] is None:
+            return ask.trusted
+        return revision["approver"] in APPROVERS and ("Approve", revision["approver"]) in ask.clicks
+
+    def _receipts(self, histories):
+        shown = Counter(
+            (post.channel, *receipt)
+            for thread in self._threads
+            for post in reading.posts(self._slack, thread)
+            for receipt in reading.receipts(post)
+        )
+        made = {(*key, revision["revision"]) for key, history in histories.items() for revision in history[1:]}
+        for revision in sorted(made | shown.keys()):
+            self._expect(revision in made, "nothing lost", f"a receipt for {revision}, which is not in the history")
+            self._expect(shown[revision] == 1, "one receipt", f"{revision} has {shown[revision]}")
+
+    def _change(self, thread, ask, made):
+        cards = reading.cards(self._slack, ask)
+        self._expect(len(cards) <= 1, "one answer", f"{ask.token} has {len(cards)} cards")
+        if cards:
+            self._card(ask, cards[0], made)
+        for post in reading.endings(self._slack, thread):
+            if reading.answered(post) != ask.token:
+                continue
+            refused = "Not changed" in post.text
+            self.counts["changes refused"] += refused
+            self._expect(made or cards or "pending" in post.text, "nothing lost", f"{ask.token}: {post.text}")
+            self._expect(not (made and refused), "files match history", f"{ask.token} was made: {post.text}")
+
+    def _card(self, ask, card, made):
+        ending = next((word for word in ("Approved", "Rejected", "Stale") if word in card.text), "pending")
+        self.counts[f"cards {ending.lower()}"] += 1
+        self.counts["clicks by non-approvers"] += sum(user not in APPROVERS for _, user in ask.clicks)
+        detail = f"{ask.token} is {ending}, {'and' if made else 'but not'} made, after {ask.clicks}"
+        self._expect(made == (ending == "Approved"), "files match history", detail)
+        deciders = [user for _, user in ask.clicks if user in APPROVERS]
+        told = [each for user in deciders for each in self._slack.ephemerals(user) if each.thread == card.thread]
+        if ending == "pending" and any("try again" in each.text for each in told):
+            self.counts["turns that failed visibly"] += 1
+        else:
+            self._expect(ending != "pending" or not deciders, "nothing lost", detail)

@@ -1,0 +1,45 @@
+"""A model that does as each message says, slowly, and now and then fails."""
+
+import random
+import re
+from collections import Counter
+
+from tests.faults.script import LAST_LINE
+from tests.support.model import calls, fails, hangs_up, says
+
+_ASKED = re.compile(r"(add to|look at) ([\w-]+) (m\d+)")
+_FAILURES = {"model 429": fails(429), "model 500": fails(500), "model hung up": hangs_up()}
+
+
+class Model:
+    def __init__(self, seed, failure_rate):
+        self._chance = random.Random(seed)
+        self._failure_rate = failure_rate
+        self._steps = Counter()
+        self.failures = Counter()
+        self.replica_of = {}  # by token; each replica asks for a model of its own name
+        self.on_request = lambda token: None
+
+    @property
+    def repeats(self):
+        """Steps that were answered more than once, because a turn was cut off and resumed."""
+        return self._steps.total() - len(self._steps)
+
+    def __call__(self, request):
+        verb, skill, token = _ASKED.findall(request.last_user)[-1]
+        if self._chance.random() < self._failure_rate:
+            failure = self._chance.choice(list(_FAILURES))
+            self.failures[failure] += 1
+            return _FAILURES[failure]
+        self._steps[token, bool(request.tool_results)] += 1
+        self.replica_of[token] = request.model
+        self.on_request(token)
+        if request.tool_results:
+            answer = says(f"Answer to {token}.")
+        elif verb == "look at":
+            answer = calls("skill_read", name=skill)
+        else:  # made twice, this patch adds its line twice
+            answer = calls(
+                "skill_patch", name=skill, old_text=LAST_LINE, new_text=f"Entry {token}.\n{LAST_LINE}", reason=token
+            )
+        return answer.after(self._chance.uniform(0.01, 0.25))

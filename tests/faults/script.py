@@ -1,0 +1,71 @@
+"""What the people will say and click. It follows from the seed alone."""
+
+import random
+from dataclasses import dataclass, field
+
+from adapters.sandbox import GUEST
+
+APPROVERS = ("U0BOSS1", "U0BOSS2")
+MEMBERS = tuple(f"U0STAFF{number}" for number in range(12))
+SHARED = "handover"  # approvers all write to it at once
+REVIEWED = ("deploys", "rollbacks")
+SKILLS = (SHARED, *REVIEWED)
+LAST_LINE = "That is all."
+
+# What happens to a change's card, and how often.
+VERDICTS = {"approve": 8, "approve twice": 4, "member, then approver": 3, "member": 2, "reject": 2, "both": 2}
+
+
+@dataclass
+class Ask:
+    """One message. Its token is in its text, in its answer, and in the line and reason of its change."""
+
+    token: str
+    user: str
+    channel: str
+    skill: str
+    changes: bool
+    mentions: bool
+    trusted: bool  # only approvers have spoken in its thread
+    verdict: str
+    undo: bool
+    message: object = None  # once it is said
+    clicks: list = field(default_factory=list)  # of (label, user), once each is acked
+
+    @property
+    def text(self):
+        return f"{'add to' if self.changes else 'look at'} {self.skill} {self.token}"
+
+    @property
+    def entry(self):
+        return f"Entry {self.token}."
+
+
+def channels(count):
+    return [f"C0TEAM{number}" for number in range(count)]
+
+
+def conversations(seed, messages, rooms):
+    """Threads of one to five messages. One in fifty is a guest's, who is not allowed in."""
+    chance, threads, said = random.Random(seed), [], 0
+    while said < messages:
+        channel, kind, thread = chance.choice(rooms), chance.random(), []
+        speakers = (GUEST,) if kind < 0.02 else APPROVERS if kind < 0.35 else MEMBERS + APPROVERS
+        for _ in range(min(1 if GUEST in speakers else chance.randint(1, 5), messages - said)):
+            said += 1
+            user = chance.choice(speakers)
+            trusted = user in APPROVERS and all(each.trusted for each in thread)
+            ask = Ask(
+                token=f"m{said:05}",
+                user=user,
+                channel=channel,
+                skill=SHARED if trusted else chance.choice(REVIEWED),
+                changes=user == GUEST or chance.random() < (0.5 if trusted else 0.2),
+                mentions=not thread or chance.random() < 0.5,
+                trusted=trusted,
+                verdict=chance.choices(list(VERDICTS), list(VERDICTS.values()))[0],
+                undo=chance.random() < 0.25,
+            )
+            thread.append(ask)
+        threads.append(thread)
+    return threads

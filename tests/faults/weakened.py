@@ -1,0 +1,96 @@
+"""`skillbook` with safeguards taken out, to show that the checker notices: weakened.py NAME,NAME ARGUMENT…"""
+
+import asyncio
+import sys
+import uuid
+from dataclasses import replace
+
+
+def _swap(owner, name, value):
+    assert hasattr(owner, name), f"{owner} has no {name} to take out"
+    setattr(owner, name, value)
+
+
+def store_before_ack():
+    from adapters.slack.events import Events
+
+    take, later = Events.take, set()
+
+    async def soon(self, body, **options):
+        await asyncio.sleep(1)
+        await take(self, body, **options)
+
+    async def at_once(self, body, **options):
+        later.add(asyncio.create_task(soon(self, body, **options)))
+
+    _swap(Events, "take", at_once)
+
+
+def message_key():
+    from app import intake
+
+    _swap(intake, "message_key", lambda channel, ts: uuid.uuid4().hex)
+
+
+def thread_order():
+    from state import inbox
+
+    store = inbox.store
+
+    def in_a_lane_of_its_own(*arguments, **options):
+        ticket = store(*arguments, **options)
+        return ticket and replace(ticket, thread=str(ticket.id))
+
+    _swap(inbox, "store", in_a_lane_of_its_own)
+
+
+def post_search():
+    from adapters.slack import threads
+
+    async def nothing(*_):
+        return []
+
+    _swap(threads, "our_posts", nothing)
+
+
+def duplicate_deletion():
+    from adapters.slack.chat import SlackChat
+
+    async def nothing(*_):
+        return None
+
+    _swap(SlackChat, "delete", nothing)
+
+
+def change_key():
+    from app.changes.gate import Source
+
+    _swap(Source, "key", None)
+
+
+def approver_check():
+    from app.permissions import Permissions
+
+    async def anyone(*_, **__):
+        return True
+
+    _swap(Permissions, "is_approver", anyone)
+
+
+# Each with the promise that it keeps.
+SAFEGUARDS = {
+    "store-before-ack": (store_before_ack, "nothing lost"),
+    "message-key": (message_key, "one answer"),
+    "thread-order": (thread_order, "thread order"),
+    "post-search": (post_search, "one answer"),
+    "duplicate-deletion": (duplicate_deletion, "one answer"),
+    "change-key": (change_key, "no change doubled"),
+    "approver-check": (approver_check, "nothing unauthorised"),
+}
+
+if __name__ == "__main__":
+    from adapters.cli.main import main
+
+    for name in sys.argv.pop(1).split(","):
+        SAFEGUARDS[name][0]()
+    main()
