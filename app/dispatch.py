@@ -2,20 +2,27 @@
 
 from contextlib import suppress
 
-from app.chat import Chat, ChatError, Message
+from app.chat import Chat, ChatError, ChatUnavailableError, Message
+from app.layout import notice
+from app.permissions import DoubtError
 from app.review.complaints import Complaints
 from app.review.decisions import Decisions
 from app.review.invitations import Invitations
 from app.review.requests import Requests
+from app.rooms import Rooms
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work import ApprovedCall, Complaint, Decision, Done, Invitation, Job, RejectionReason, Request, Settled, Work
+
+_NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me to it, and choose the shortcut again."
+_GAVE_UP = "I failed five times on this, and have given up. Please try again."
 
 
 class Dispatch:
     def __init__(
         self,
         chat: Chat,
+        rooms: Rooms,
         turns: Turns,
         decisions: Decisions,
         requests: Requests,
@@ -24,6 +31,7 @@ class Dispatch:
         home: Home,
     ) -> None:
         self._chat = chat
+        self._rooms = rooms
         self._turns = turns
         self._decisions = decisions
         self._requests = requests
@@ -35,6 +43,8 @@ class Dispatch:
         match work:
             case None:
                 return await self._turns.erased(job)
+            case Message(save_thread=True) if not await self._can_post_in(work.channel):
+                await self._chat.whisper(None, work.author, notice(_NOT_THERE))
             case Message():
                 return await self._turns.take(job, work)
             case ApprovedCall():
@@ -60,7 +70,16 @@ class Dispatch:
         if isinstance(work, Message | ApprovedCall):
             return await self._turns.give_up(job)
         if isinstance(work, Request):
-            await self._requests.refuse(
-                work, "I failed five times on this change, and have given up. Please try again."
-            )
+            await self._requests.refuse(work, _GAVE_UP)
+        elif isinstance(work, Decision | Complaint):
+            await self._chat.whisper(work.place, work.user, notice(_GAVE_UP))
         return Done("failed")
+
+    async def _can_post_in(self, channel: str) -> bool:
+        """Slack offers the shortcut in every conversation, with or without the bot."""
+        try:
+            return (await self._rooms.channel(channel)).joined
+        except DoubtError as doubt:
+            if isinstance(doubt.__cause__, ChatUnavailableError):
+                raise doubt.__cause__ from None
+            return False

@@ -98,7 +98,16 @@ class Field:
     optional: bool = False
 
 
-Part = Prose | Heading | Code | Line | Buttons | Field
+@dataclass(frozen=True, slots=True)
+class Checkbox:
+    """Its value comes back empty unless it is ticked."""
+
+    id: str
+    label: str
+    text: str
+
+
+Part = Prose | Heading | Code | Line | Buttons | Field | Checkbox
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +143,10 @@ def notice(text: str) -> Card:
     return Card(text, (line(text),))
 
 
+def width(text: str) -> int:
+    """A chat service may count an emoji as two characters."""
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
 def fits_field(text: str) -> bool:
-    """Slack counts an emoji as two characters."""
-    return len(text.encode("utf-16-le")) // 2 <= FIELD_CHARS
+    return width(text) <= FIELD_CHARS

@@ -98,7 +98,7 @@ class Bot:
             database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
         )
         desk = Desk(settings, database, permissions, library, gate, metrics)
-        board = Board(database, ledger, outbox, permissions, directory)
+        board = Board(database, ledger, outbox, permissions, directory, secrets)
         deciders = Deciders(permissions, rooms, aliases)
 
         tools = SkillTools(library, desk, secrets)
@@ -129,7 +129,8 @@ class Bot:
         )
 
         self._tokens = Tokens(settings, database, permissions, rooms, library)
-        pages, proposals = SkillPages(database, library, secrets), ProposalPages(database, permissions, deciders)
+        pages = SkillPages(database, library, secrets)
+        proposals = ProposalPages(database, permissions, deciders, secrets)
         forms = Forms(rooms, desk, pages, intake, secrets)
         commands = Commands(
             command, permissions, rooms, intake, pages, proposals, forms, Connect(settings, self._tokens)
@@ -138,6 +139,7 @@ class Bot:
 
         dispatch = Dispatch(
             chat,
+            rooms,
             turns,
             Decisions(database, deciders, desk, board, outbox, intake, secrets),
             Requests(database, rooms, desk, gate, board, outbox),

@@ -11,6 +11,7 @@ from app.layout import (
     Buttons,
     Card,
     ChannelLink,
+    Checkbox,
     Code,
     Field,
     Form,
@@ -22,6 +23,7 @@ from app.layout import (
     Person,
     Prose,
     Span,
+    width,
 )
 from app.screens.paging import split_text
 
@@ -75,8 +77,8 @@ def _fitted(card: Card) -> Iterator[Part]:
 
 def _length(part: Part) -> int:
     if isinstance(part, Line):
-        return sum(len(span if isinstance(span, str) else getattr(span, "text", "")) + 10 for span in part.spans)
-    return len(part.markdown) if isinstance(part, Prose) else len(part.text) if isinstance(part, Code) else 0
+        return sum(width(span if isinstance(span, str) else getattr(span, "text", "")) + 10 for span in part.spans)
+    return len(part.markdown) if isinstance(part, Prose) else width(part.text) if isinstance(part, Code) else 0
 
 
 def _blocks(part: Part, markdown: bool) -> list[Json]:
@@ -100,10 +102,13 @@ def _blocks(part: Part, markdown: bool) -> list[Json]:
             return [{"type": "actions", "elements": [_button(button, number) for number, button in enumerate(each)]}]
         case Field():
             return [_input(part)]
+        case Checkbox(name, label, text):
+            element = {"type": "checkboxes", "action_id": name, "options": [{"text": _plain(text, 75), "value": "yes"}]}
+            return [{"type": "input", "block_id": name, "label": _plain(label), "optional": True, "element": element}]
 
 
 def _pieces(text: str) -> list[str]:
-    wide = len(text.encode("utf-16-le", "replace")) // 2 > len(text)
+    wide = width(text) > len(text)
     return [piece for piece in split_text(text, TEXT_UNITS // 2 if wide else TEXT_UNITS) if piece]
 
 

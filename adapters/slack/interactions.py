@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 from collections.abc import Coroutine
 
 from adapters.slack import blocks
@@ -20,6 +21,8 @@ from state.errors import DatabaseError
 
 PATIENCE_S = 1.5  # an ack, and the right to open a modal, both last 3 s
 _DOWN = "My database is not answering, so nothing was done. Please try again in a minute."
+
+_VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
 
 Page = Card | Form | None
 
@@ -40,7 +43,8 @@ class Interactions:
         trigger = body.get("trigger_id") or ""
         match body:
             case {"command": str(), "user_id": str(user), "channel_id": str(channel)}:
-                return await self._command(Command(trigger, user, channel, command_words(body.get("text") or "")))
+                words = command_words(_storable(body.get("text") or "").replace("\0", " "))
+                return await self._command(Command(trigger, user, channel, words))
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
             case {"type": "block_actions", "user": {"id": str(user)}, "actions": [dict(action), *_]}:
@@ -80,11 +84,10 @@ class Interactions:
 
     async def _submission(self, user: str, view: Json) -> Json | None:
         fields = ((view.get("state") or {}).get("values") or {}).items()
-        values = {field: each.get("value") or "" for field, inputs in fields for each in inputs.values()}
+        values = {field: _typed(each) for field, inputs in fields for each in inputs.values()}
         # The same form with the same text is the same submission, sent again after a slow ack.
-        key = hashlib.sha256(json.dumps([view.get("id"), view.get("private_metadata"), values]).encode()).hexdigest()[
-            :32
-        ]
+        whole = json.dumps([view.get("id"), view.get("private_metadata"), values])
+        key = hashlib.sha256(whole.encode()).hexdigest()[:32]
         try:
             errors = await self._forms.submit(
                 Submission(key, user, view.get("callback_id") or "", view.get("private_metadata") or "", values)
@@ -127,13 +130,26 @@ def _private(card: Card) -> Json:
     return {"response_type": "ephemeral", **content(card)}
 
 
+def _storable(text: str) -> str:
+    """JSON can carry half of an emoji."""
+    return text.encode(errors="replace").decode()
+
+
+def _typed(field: Json) -> str:
+    return "yes" if field.get("selected_options") else _storable(field.get("value") or "")
+
+
 def _click(user: str, action: Json, body: Json) -> Click | None:
     name = str(action.get("action_id")).partition(":")[0]
     if name not in list(Action):
         return None
     container, message = body.get("container") or {}, body.get("message") or {}
     channel = container.get("channel_id") or (body.get("channel") or {}).get("id")
-    place = Place(channel, container.get("thread_ts") or message.get("thread_ts")) if channel else None
-    value, ts = str(action.get("value") or ""), container.get("message_ts") or message.get("ts")
+    thread = container.get("thread_ts") or message.get("thread_ts")
+    ts = container.get("message_ts") or message.get("ts")
+    # A message with replies names itself as the thread, but whoever clicks on it is looking at the channel.
+    place = Place(channel, None if thread == ts else thread) if channel else None
+    carried = str(action.get("value") or "")
+    value = carried if _VALUE.fullmatch(carried) else ""
     moment = action.get("action_ts") or body.get("trigger_id")
     return Click(f"{moment}:{name}:{value[:100]}", user, Action(name), value, place, ts)

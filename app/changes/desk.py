@@ -11,7 +11,7 @@ from app.metrics import Metrics
 from app.permissions import DoubtError, Evidence, Permissions, Route, Rules, route
 from app.rooms import Room
 from app.settings import Settings, WritePolicy
-from skills_store.names import check_name
+from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, audit, revisions
@@ -73,9 +73,11 @@ class Desk:
     ) -> Applied | Unchanged | Refused:
         """A move has no diff to review, so it takes someone who may change both scopes outright."""
         for scope, name in (old, new):
-            refusal = await self.outright(room, scope) or await self._reserved(room, scope, name)
+            refusal = await self.outright(room, scope) or await self.reserved(room, scope, name)
             if refusal:
                 return await self._denied(room, old[1], refusal)
+        if old[0] == room.own and (missing := await self._missing(room, old[1])):
+            return missing
         return self._counted(await self._database.run(self._gate.move, *old, *new, source))
 
     async def outright(self, room: Room, scope: Scope) -> Refused | None:
@@ -119,12 +121,16 @@ class Desk:
         except UnusableError as error:
             return Refused(str(error), error.problem.rule)
         permit = await self.permit(room, edit.name, evidence)
-        if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and room.loadout is not None:
-            # The gate would offer the nearest names of the whole scope.
-            visible = (await self._library.view(room)).skills
-            if edit.name not in visible and edit.name not in drafts:
-                return Refused(no_such_skill(edit.name, list(visible)), "missing")
+        if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and edit.name not in drafts:
+            return await self._missing(room, edit.name) or permit
         return permit
+
+    async def _missing(self, room: Room, name: str) -> Refused | None:
+        """Under a loadout only, because the gate would offer the nearest names of the whole scope."""
+        if room.loadout is None:
+            return None
+        visible = (await self._library.view(room)).skills
+        return None if name in visible else Refused(no_such_skill(name, list(visible)), "missing")
 
     async def _target(self, room: Room, name: str | None) -> Scope | Refused:
         if name is None:
@@ -142,7 +148,8 @@ class Desk:
             f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
         )
 
-    async def _reserved(self, room: Room, scope: Scope, name: str) -> Refused | None:
+    async def reserved(self, room: Room, scope: Scope, name: str) -> Refused | None:
+        """Why no skill of the scope can have this name."""
         if scope == room.own:
             target = await self._target(replace(room, propose_to=None), name)
             return target if isinstance(target, Refused) else None
@@ -184,7 +191,7 @@ class Desk:
         return Refused(reason, "permission")
 
     async def _denied(self, room: Room, name: str, refusal: Refused) -> Refused:
-        shown = None if refusal.rule not in ("permission", "loadout", "read-only") else name
+        shown = name if is_name(name) else None  # the audit trail holds no free text
         await self._database.write(
             audit.record, "refused", room.actor.id, scope=room.own.key, name=shown, detail=f"rule {refusal.rule}"
         )

@@ -1,8 +1,10 @@
 """Puts a proposal or a held call before those who decide it, and keeps its cards true."""
 
-import secrets
+import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from secrets import token_hex
 
 from sqlalchemy import Connection
 
@@ -16,7 +18,7 @@ from app.outbox import Outbox
 from app.permissions import Permissions
 from app.review import cards
 from app.work import Job
-from skills_store.diffs import diff
+from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
 from state import approvals, inbox, posts
@@ -29,13 +31,20 @@ CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day la
 
 class Board:
     def __init__(
-        self, database: Database, ledger: Ledger, outbox: Outbox, permissions: Permissions, directory: Directory
+        self,
+        database: Database,
+        ledger: Ledger,
+        outbox: Outbox,
+        permissions: Permissions,
+        directory: Directory,
+        secrets: Sequence[str],
     ) -> None:
         self._database = database
         self._ledger = ledger
         self._outbox = outbox
         self._permissions = permissions
         self._directory = directory
+        self._secrets = secrets
 
     async def propose(
         self, job: Job, draft: Draft, author: str, place: Place, *, work: str, inherited: bool
@@ -45,10 +54,10 @@ class Board:
         name = Mono(draft.name)
         if isinstance(proposal, Refused):
             return line("Your change to ", name, f" was not proposed. {proposal.reason}")
-        shown = 0
+        shown, change = 0, await self._diff(proposal)
         for target in await self._places(draft, place):
             with suppress(ChatRefusedError):  # it can still be decided from `pending` and the Home tab
-                await self._show(job, proposal, target)
+                await self._show(job, proposal, change, target)
                 shown += 1
         await self._catch_up(proposal)
         if not shown:
@@ -65,13 +74,13 @@ class Board:
         )
 
     async def hold(self, job: Job, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
-        def store(connection: Connection) -> Proposal | HeldCall:
+        def store(connection: Connection) -> HeldCall:
             key, now = f"{job.key}/call", time.time()
-            if known := approvals.by_key(connection, key):
+            if isinstance(known := approvals.by_key(connection, key), HeldCall):
                 return known
             inbox.check(connection, job.claim)
             call = HeldCall(
-                id=secrets.token_hex(12),
+                id=token_hex(12),
                 key=key,
                 work=work,
                 author=author,
@@ -86,15 +95,21 @@ class Board:
             return call
 
         call = await self._database.write(store)
-        await self._outbox.post(job, "call", place, cards.card_of(call), subject=call.id)
+        await self._outbox.post(job, "call", place, cards.call_card(call), subject=call.id)
         await self._catch_up(call)
 
     async def refresh(self, approval: Proposal | HeldCall) -> list[posts.Post]:
         shown = await self._database.read(posts.cards, approval.id)
-        card = cards.card_of(approval)
+        if isinstance(approval, Proposal):
+            card = cards.proposal_card(approval, await self._diff(approval))
+        else:
+            card = cards.call_card(approval)
         for post in shown:
             await self._outbox.update(post, card)
         return shown
+
+    async def _diff(self, proposal: Proposal) -> Diff:
+        return await asyncio.to_thread(cards.shown_diff, proposal.before, proposal.after, self._secrets)
 
     async def _catch_up(self, approval: Proposal | HeldCall) -> None:
         """It may have been settled before its card was on record."""
@@ -114,16 +129,15 @@ class Board:
                 places.append(Place(await self._directory.dm_with(user)))
         return places
 
-    async def _show(self, job: Job, proposal: Proposal, place: Place) -> None:
+    async def _show(self, job: Job, proposal: Proposal, change: Diff, place: Place) -> None:
         label = f"{proposal.id}/{place.channel}"
-        whole = diff(proposal.before, proposal.after).text
-        if len(whole) > cards.INLINE_DIFF_CHARS:
+        if not cards.fits_card(change):
             try:
-                await self._outbox.upload(job, place, f"{proposal.name}-{proposal.id[:6]}.diff", whole)
+                await self._outbox.upload(job, place, f"{proposal.name}-{proposal.id[:6]}.diff", change.text)
             except ChatRefusedError:  # files are switched off in this workspace
-                in_parts = Card(f"The diff of {proposal.name}", (Code(whole),))
+                in_parts = Card(f"The diff of {proposal.name}", (Code(change.text),))
                 await self._outbox.post(job, f"{label}/diff", place, in_parts, for_review=True)
-        await self._outbox.post(job, label, place, cards.proposal_card(proposal), subject=proposal.id)
+        await self._outbox.post(job, label, place, cards.proposal_card(proposal, change), subject=proposal.id)
 
     def _store(
         self, job: Job, draft: Draft, author: str, place: Place, work: str, inherited: bool
@@ -133,7 +147,7 @@ class Board:
         if draft.after is not None and diff(draft.before, draft.after).mostly_removed:
             warnings = ("Most of this skill's text would be removed.", *warnings)
         proposal = Proposal(
-            id=secrets.token_hex(12),
+            id=token_hex(12),
             key=key,
             work=work,
             author=author,

@@ -1,5 +1,6 @@
 """What a receipt, a proposal and a held call look like. Pure, so that a card can be drawn again at any time."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from app.layout import (
@@ -17,14 +18,17 @@ from app.layout import (
     buttons,
     line,
     note,
+    width,
 )
-from skills_store.diffs import diff
+from skills_store.diffs import Diff, diff
+from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
 from state.approvals import HeldCall, Proposal, Status
 from state.revisions import Revision
 
-INLINE_DIFF_CHARS = 8000  # with the rest of a card, well inside what one message can hold and be updated with
+INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
+_HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
 _DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
 _TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore"}
@@ -41,6 +45,23 @@ def where(scope: str) -> Span:
 
 def when(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:
+    """A file that was put on disk by hand may hold a credential. A change to it must not publish that."""
+
+    def hidden(raw: bytes | None) -> bytes | None:
+        if raw is None:
+            return None
+        pieces = raw.decode(errors="surrogateescape").split(MASK)
+        text = MASK.join(mask(piece, secrets).replace(MASK, _HIDDEN) for piece in pieces)
+        return text.encode(errors="surrogateescape")
+
+    return diff(hidden(before), hidden(after))
+
+
+def fits_card(change: Diff) -> bool:
+    return width(change.text) <= INLINE_DIFF_CHARS
 
 
 def deed(revision: Revision) -> str:
@@ -105,15 +126,14 @@ def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
     return Bold("Withdrawn"), ": its message was deleted, or its skill was purged."
 
 
-def proposal_card(proposal: Proposal) -> Card:
+def proposal_card(proposal: Proposal, change: Diff) -> Card:
     parts = proposal_head(proposal)
     if not is_erased(proposal):
-        change = diff(proposal.before, proposal.after)
         size = f"{change.added} added, {change.removed} removed"
-        if len(change.text) <= INLINE_DIFF_CHARS:
+        if fits_card(change):
             parts += [Code(change.text), note(f"Lines: {size}.")]
         else:
-            parts.append(line(f"Lines: {size}. That is too long for a card, so the whole diff is just above."))
+            parts.append(line(f"Lines: {size}. That is too long for a card, so the whole diff comes beside it."))
     summary = f"Proposal to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}"
     return Card(summary, (*parts, *verdict(proposal)))
 
@@ -121,7 +141,3 @@ def proposal_card(proposal: Proposal) -> Card:
 def call_card(call: HeldCall) -> Card:
     shown = (Code(call.shown),) if call.shown else ()
     return Card(f"A call to approve: {call.status}", (line(who(call.author), " asks to run"), *shown, *verdict(call)))
-
-
-def card_of(approval: Proposal | HeldCall) -> Card:
-    return proposal_card(approval) if isinstance(approval, Proposal) else call_card(approval)

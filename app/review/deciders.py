@@ -2,6 +2,7 @@
 
 from app.aliases import Aliases
 from app.chat import Actor, Place, Standing
+from app.layout import ChannelLink, Span
 from app.permissions import DeniedError, Permissions
 from app.rooms import Rooms
 from app.settings import WritePolicy
@@ -45,8 +46,7 @@ class Deciders:
         self, approval: Proposal | HeldCall, actor: Actor, clicked_in: Place | None = None, *, fresh: bool = False
     ) -> bool:
         """A card in a channel is for those in it. One that went out by DM is for its author and the approvers."""
-        scope = Scope.parse(approval.scope) if isinstance(approval, Proposal) else None
-        home = scope.id if scope and scope.level is ScopeLevel.CHANNEL and scope.id else approval.channel
+        scope, home = Scope.parse(approval.scope) if isinstance(approval, Proposal) else None, _home(approval)
         vouched = clicked_in is not None and self._aliases.first(clicked_in.channel) == home
         in_channel = (await self._rooms.channel(home)).kind == "channel"
         if in_channel and not self._permissions.allows_channel(home):
@@ -56,3 +56,18 @@ class Deciders:
             approvers = self._permissions.rules(scope).approvers
             return vouched or actor.id == approval.author or await self._permissions.is_approver(actor, approvers)
         return vouched or await self._rooms.is_in(actor.id, home, fresh=fresh)
+
+    async def whose(self, proposal: Proposal) -> Span:
+        """Names the skills that it would change, for a page that is read away from its card."""
+        scope = Scope.parse(proposal.scope)
+        if scope.level is ScopeLevel.USER:
+            return "personal skills"
+        if scope.level is not ScopeLevel.CHANNEL:
+            return "shared skills"
+        channel = await self._rooms.channel(_home(proposal))
+        return ChannelLink(channel.id) if channel.kind == "channel" else "a direct message"
+
+
+def _home(approval: Proposal | HeldCall) -> str:
+    scope = Scope.parse(approval.scope) if isinstance(approval, Proposal) else None
+    return scope.id if scope and scope.level is ScopeLevel.CHANNEL and scope.id else approval.channel

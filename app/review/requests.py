@@ -56,8 +56,8 @@ class Requests:
                 await self._outbox.whisper(
                     request.place, request.user, notice("It already reads that way, so nothing was changed.")
                 )
-            case Refused(reason):
-                await self.refuse(request, reason)
+            case Refused():
+                await self.refuse(request, in_form_words(outcome))
         return None
 
     async def refuse(self, request: Request, reason: str) -> None:
@@ -78,10 +78,10 @@ class Requests:
         match request.change:
             case Move(name, to_name, to_channel):
                 to = await self._enter(request.user, to_channel, vouched=False) if to_channel else room
-                if to.loadout is not None and to_name not in to.loadout:
-                    return Refused(
-                        f"{to_name} is outside the loadout (the setting `skills`) that I carry there.", "loadout"
-                    )
+                if to_channel and to.own == room.own:
+                    return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
+                if refusal := await self._desk.reserved(to, to.own, to_name):
+                    return refusal
                 return await self._desk.move(room, (room.own, name), (to.own, to_name), source)
             case Revert() as revert:
                 return await self._revert(replace(room, propose_to=None), revert, source)
@@ -128,6 +128,12 @@ class Requests:
             parts = (cards.receipt(revision, channel), *cards.warning_lines(applied.warnings))
             with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
                 await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.deed(revision), parts))
+
+
+def in_form_words(refusal: Refused) -> str:
+    """The gate words its refusals for the model, which has arguments where a person has fields."""
+    reason = refusal.reason.replace("old_text", "The text to find", 1).replace("set replace_all", "tick Replace all")
+    return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
 
 
 def _belongs(revision: Revision, room: Room) -> bool:

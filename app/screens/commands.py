@@ -26,6 +26,8 @@ USAGE = {
     "connect": "a token that brings these skills to your coding agent; also connect list, connect revoke ID",
     "help": "this",
 }
+_SENT = "Sent. The result shows in the channel, or comes to you by DM."
+_NOT_OURS = "I do not know that button, so nothing was changed."
 
 
 class Commands:
@@ -52,7 +54,7 @@ class Commands:
     async def store(self, command: Command) -> bool:
         """Stores a command that changes a skill, and says whether it was one. It is checked when its turn comes."""
         change: Delete | Move
-        match _verb(command), command.words[1:]:
+        match _verb(command), _arguments(command):
             case "delete", (name,):
                 change = Delete(name)
             case "rename", (name, new) | (name, "to", new):
@@ -72,7 +74,7 @@ class Commands:
                 await self._permissions.admit(command.user)
                 return self._help()
             return await self._answer(
-                await self._rooms.enter(command.user, command.channel), _verb(command), command.words[1:]
+                await self._rooms.enter(command.user, command.channel), _verb(command), _arguments(command)
             )
         except DeniedError as denial:
             return notice(str(denial))
@@ -83,10 +85,10 @@ class Commands:
             match click.action, click.value.split():
                 case Action.REJECT, [approval] if await self._proposals.may_decide(click.user, approval, click.place):
                     return rejection_form(approval)
-                case Action.APPROVE | Action.REJECT | Action.UNDO | Action.RESTORE | Action.WRONG, _:
-                    return (
-                        None if click.place else notice("Sent. The result shows in the channel, or comes to you by DM.")
-                    )
+                case Action.APPROVE | Action.REJECT | Action.WRONG, [_]:
+                    return None if click.place else notice(_SENT)
+                case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
+                    return None if click.place else notice(_SENT)
                 case Action.REVIEW, [approval, *page]:
                     return await self._proposals.review(click.user, approval, _number(page))
                 case action, [channel, *rest]:
@@ -94,14 +96,14 @@ class Commands:
                     return await self._open(await self._rooms.visit(click.user, channel, vouched=vouched), action, rest)
         except DeniedError as denial:
             return notice(str(denial))
-        return None
+        return notice(_NOT_OURS)
 
     async def _answer(self, room: Room, verb: str, words: tuple[str, ...]) -> Card | Form:
         match verb, words:
             case "list", () | (_,):
                 return await self._skills.listing(room, _number(words))
             case "show", (name, *page):
-                return await self._skills.show(room, name.lstrip("$"), _number(page))
+                return await self._skills.show(room, name, _number(page))
             case "search", (_, *_):
                 return await self._skills.search(room, " ".join(words))
             case "history", (name, *page):
@@ -109,7 +111,7 @@ class Commands:
             case "pending", ():
                 return await self._proposals.pending(room)
             case "new", _:
-                return await self._forms.new(room, "-".join(words))
+                return await self._forms.new(room, "-".join(words).lower())
             case "edit", (name,):
                 return await self._forms.edit(room, name)
             case "connect", _:
@@ -119,7 +121,7 @@ class Commands:
             return Card("Usage", (line("Use it like this: ", Mono(f"{self._command} {usage}")),))
         return Card("Help", (line("I do not know ", Mono(verb[:40]), "."), *self._help().parts))
 
-    async def _open(self, room: Room, action: Action, words: list[str]) -> Card | Form | None:
+    async def _open(self, room: Room, action: Action, words: list[str]) -> Card | Form:
         match action, words:
             case Action.LIST, page:
                 return await self._skills.listing(room, _number(page))
@@ -135,7 +137,7 @@ class Commands:
                 return await self._forms.edit(room, name)
             case Action.REPLACE, [name]:
                 return await self._forms.replace(room, name)
-        return None
+        return notice(_NOT_OURS)
 
     def _help(self) -> Card:
         spans = [span for usage, does in USAGE.items() for span in (Mono(f"{self._command} {usage}"), f"  {does}\n")]
@@ -147,6 +149,11 @@ class Commands:
 
 def _verb(command: Command) -> str:
     return command.words[0].lower() if command.words else "help"
+
+
+def _arguments(command: Command) -> tuple[str, ...]:
+    """A skill is `$name` in a message, so people type that here too."""
+    return tuple(word.removeprefix("$") or word for word in command.words[1:])
 
 
 def _number(words: list[str] | tuple[str, ...], otherwise: int = 1) -> int:

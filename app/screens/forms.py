@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 from app.changes.desk import Desk
 from app.changes.edits import Patch, Refused, Write
 from app.chat import Place, Submission
 from app.intake import Intake, approval_lane
-from app.layout import FIELD_CHARS, Field, Form, Part, fits_field, note
+from app.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
 from app.permissions import DeniedError, Evidence
+from app.review.requests import in_form_words
 from app.rooms import Room, Rooms
 from app.screens.skills import SkillPages
 from app.work import RejectionReason, Request
@@ -47,7 +47,7 @@ class Forms:
     async def edit(self, room: Room, name: str) -> Form:
         opened, text = await self._pages.open(room, name)
         document = parse(text)
-        description, body = " ".join(document.description.split()), document.body.strip("\r\n")
+        description, body = document.description.strip(), document.body.strip("\r\n")
         if not (fits_field(body) and fits_field(description)) or mask(text, self._secrets) != text:
             why = f"{name} cannot be shown whole in a form. Replace a passage, or send me all of it as a .md file."
             return await self.replace(room, name, (note(why),))
@@ -62,7 +62,7 @@ class Forms:
             Field(
                 "new_text", "Replace with", hint="Leave it empty to delete the passage.", multiline=True, optional=True
             ),
-            Field("replace_all", "Replace all", hint="Type yes to replace every occurrence.", optional=True),
+            Checkbox("replace_all", "Replace all", "Every occurrence, not only one"),
         )
         return await self._form(room, name, name, (*lead, *fields), "replace", name)
 
@@ -79,10 +79,14 @@ class Forms:
         edit = _edit_of(submission.form, state, values)
         if edit is None:
             return {}
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(_REHEARSAL_S):
                 if refusal := await self._rehearse(submission.user, channel, edit):
-                    return {_field_of(refusal, values): refusal.reason}
+                    return {_field_of(refusal, values): in_form_words(refusal)}
+        except TimeoutError:  # the guard has not seen it, and the inbox must hold no credential
+            for field in ("description", "content", "old_text", "new_text"):
+                if mask(values.get(field, ""), self._secrets) != values.get(field, ""):
+                    return {field: "This holds a credential. Say where it is kept instead."}
         reason = values.get("reason", "").strip() or None
         await self._intake.request(key, Request(submission.user, Place(channel), edit, reason, from_view=True))
         return {}
@@ -108,8 +112,9 @@ class Forms:
 
 
 def _text_fields(description: str, body: str) -> tuple[Field, Field]:
+    hint = "What it does and when to use it. This is how it is found."
     return (
-        Field("description", "Description", description, "What it does and when to use it. This is how it is found."),
+        Field("description", "Description", description, hint, multiline="\n" in description),
         Field("content", "Steps", body, f"Markdown. {_LONGER}", multiline=True),
     )
 
@@ -122,7 +127,7 @@ def _edit_of(form: str, state: list[str], values: dict[str, str]) -> Write | Pat
         case "edit", [name, base]:
             return Write(name, description, content, base)
         case "replace", [name]:
-            everywhere = values.get("replace_all", "").strip().lower() in ("yes", "y", "true", "all")
+            everywhere = bool(values.get("replace_all"))
             return Patch(name, values.get("old_text", ""), values.get("new_text", ""), everywhere)
     return None
 
@@ -132,4 +137,6 @@ def _field_of(refusal: Refused, values: dict[str, str]) -> str:
         return "name"
     if "description" in values and refusal.rule.startswith("description"):
         return "description"
+    if "new_text" in values and refusal.rule not in ("patch", "ambiguous", "missing"):
+        return "new_text"
     return "old_text" if "old_text" in values else "content"

@@ -8,7 +8,7 @@ from app.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, l
 from app.library import Library
 from app.permissions import DeniedError, Permissions
 from app.rooms import Rooms
-from app.screens.proposals import ProposalPages, rows
+from app.screens.proposals import ProposalPages
 from app.settings import Settings
 from skills_store.scopes import ScopeLevel
 
@@ -37,17 +37,13 @@ class Home:
     async def card(self, user: str) -> Card:
         try:
             actor = await self._permissions.admit(user)
-            waiting = await self._proposals.waiting_for(actor)
+            waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), "No proposal waits for you.")
             channels = await self._channels(user)
         except DeniedError as denial:
             return notice(str(denial))
         except ChatError as error:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
-        parts: list[Part] = [
-            Heading("Waiting for you"),
-            *rows(waiting, "No proposal waits for you."),
-            Heading("Your skills"),
-        ]
+        parts: list[Part] = [Heading("Waiting for you"), *waiting, Heading("Your skills")]
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
                 parts += await self._shelf(user, channel)

@@ -1,6 +1,7 @@
 """Pages that list the proposals that wait, and show one whole."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from app.chat import Actor, Place
@@ -10,7 +11,6 @@ from app.review import cards
 from app.review.deciders import UNKNOWN, Deciders
 from app.rooms import Room
 from app.screens.paging import PAGE_CHARS, page_of, split_text
-from skills_store.diffs import diff
 from skills_store.scopes import Scope
 from state import approvals
 from state.approvals import Proposal
@@ -20,10 +20,13 @@ SHOWN = 20
 
 
 class ProposalPages:
-    def __init__(self, database: Database, permissions: Permissions, deciders: Deciders) -> None:
+    def __init__(
+        self, database: Database, permissions: Permissions, deciders: Deciders, secrets: Sequence[str]
+    ) -> None:
         self._database = database
         self._permissions = permissions
         self._deciders = deciders
+        self._secrets = secrets
 
     async def pending(self, room: Room) -> Card:
         waiting = await self._database.read(approvals.pending_proposals, room.own.key)
@@ -32,7 +35,8 @@ class ProposalPages:
             waiting += [each for each in sent if each.author == room.actor.id]
         visible = [each for each in waiting if await self._may_see(each, room.actor, Place(room.channel.id))]
         return Card(
-            "Pending proposals", (line(Bold("Pending proposals")), *rows(visible, "No proposal is pending here."))
+            "Pending proposals",
+            (line(Bold("Pending proposals")), *await self.rows(visible, "No proposal is pending here.")),
         )
 
     async def waiting_for(self, actor: Actor) -> list[Proposal]:
@@ -50,10 +54,12 @@ class ProposalPages:
         proposal = await self._database.read(approvals.get, approval)
         if not isinstance(proposal, Proposal) or not await self._may_see(proposal, actor, None):
             raise DeniedError(UNKNOWN)
-        pieces = split_text((await asyncio.to_thread(diff, proposal.before, proposal.after)).text, PAGE_CHARS)
+        change = await asyncio.to_thread(cards.shown_diff, proposal.before, proposal.after, self._secrets)
+        pieces = split_text(change.text, PAGE_CHARS)
         shown, footer = page_of(pieces, 1, page, Action.REVIEW, approval)
         ending = cards.verdict(proposal) if page >= len(pieces) else [note("The decision is on the last page.")]
-        return Card("Review", (*cards.proposal_head(proposal), *map(Code, filter(None, shown)), *footer, *ending))
+        head = (*cards.proposal_head(proposal), note("In ", await self._deciders.whose(proposal)))
+        return Card("Review", (*head, *map(Code, filter(None, shown)), *footer, *ending))
 
     async def may_decide(self, user: str, approval: str, clicked_in: Place | None) -> bool:
         """A guess from the caches, good enough to choose what to show. The decision checks afresh."""
@@ -67,22 +73,17 @@ class ProposalPages:
             )
         return False
 
+    async def rows(self, waiting: list[Proposal], otherwise: str) -> list[Part]:
+        shown: list[Part] = [await self._row(proposal) for proposal in waiting[:SHOWN]]
+        more = [note(f"And {len(waiting) - SHOWN} newer ones.")] if len(waiting) > SHOWN else []
+        return [*shown, *more] if waiting else [note(otherwise)]
+
+    async def _row(self, proposal: Proposal) -> Line:
+        what = (Mono(proposal.name), " in ", await self._deciders.whose(proposal))
+        by = (f" · {proposal.action} by ", cards.who(proposal.author), f" · {cards.when(proposal.at)}")
+        return line(*what, *by, button=Button("Review", Action.REVIEW, proposal.id))
+
     async def _may_see(self, proposal: Proposal, actor: Actor, asked_in: Place | None) -> bool:
         with suppress(DeniedError):
             return actor.id == proposal.author or await self._deciders.may_see(proposal, actor, asked_in)
         return False
-
-
-def rows(waiting: list[Proposal], otherwise: str) -> list[Part]:
-    more = [note(f"And {len(waiting) - SHOWN} newer ones.")] if len(waiting) > SHOWN else []
-    return [*map(_row, waiting[:SHOWN]), *more] if waiting else [note(otherwise)]
-
-
-def _row(proposal: Proposal) -> Line:
-    spans = (
-        Mono(proposal.name),
-        f" · {proposal.action} by ",
-        cards.who(proposal.author),
-        f" · {cards.when(proposal.at)}",
-    )
-    return line(*spans, button=Button("Review", Action.REVIEW, proposal.id))

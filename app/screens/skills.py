@@ -12,7 +12,6 @@ from app.review import cards
 from app.rooms import Room
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from app.turn.answer import age
-from skills_store.diffs import diff
 from skills_store.document import decode, parse
 from skills_store.guard import mask
 from skills_store.problems import UnusableError
@@ -84,7 +83,8 @@ class SkillPages:
             raise DeniedError("That revision is not here: its skill was moved or purged.")
         before = await self._database.read(revisions.content_before, revision)
         after = await self._database.read(revisions.content, revision)
-        text = mask((await asyncio.to_thread(diff, before, after)).text, self._secrets) or "The text did not change."
+        text = (await asyncio.to_thread(cards.shown_diff, before, after, self._secrets)).text
+        text = text or ("The text did not change." if before == after else "Only a credential changed.")
         value = f"{room.channel.id} {revision.id}"
         pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.REVISION, value)
         back = Button("History", Action.HISTORY, f"{room.channel.id} {revision.name}")
