@@ -55,9 +55,9 @@ def discovery(backend: str, texts: list[str], runs: int) -> str:
         return f"{seconds:.3f} s for 1,000 files ({len(skills(backend))} skills, with built-ins)"
 
 
-def turn(backend: str, texts: list[str], runs: int) -> str:
+def turn(backend: str, texts: list[str], runs: int, installed: int) -> str:
     with tempfile.TemporaryDirectory() as root, coding_machine(root) as machine:
-        install(machine, backend, texts, 100)
+        install(machine, backend, texts, installed)
         wanted = tuple(skill.name for skill in skills(backend) if skill.source == "user")[:3]
         agent = machine.agent(backend, skills=wanted)
         command = [*BARE[backend], MODELS[backend]]
@@ -67,21 +67,23 @@ def turn(backend: str, texts: list[str], runs: int) -> str:
             lambda: agent("Hello"),
         )
         assert len(machine.model.requests) == 2 * (runs + 1), "not every turn reached the model"
-        return f"{ours:.2f} s with 3 of 100 skills, {bare:.2f} s bare: {ours / bare:.2f} times"
+        return f"{ours:.2f} s with 3 of {installed:,} skills, {bare:.2f} s bare: {ours / bare:.2f} times"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
+    parser.add_argument("--installed", type=int, default=100, help="skills installed while a turn is timed")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     paths = sorted(options.corpus.rglob("SKILL.md")) if options.corpus else []
     if options.corpus and not paths:
         parser.error(f"there is no SKILL.md under {options.corpus}")
     texts = [path.read_text(encoding="utf-8") for path in paths] or [GENERATED]
-    for measure in (discovery, turn) if CLIS else (discovery,):
-        for backend in MODELS:
-            print(f"{measure.__name__:<10}{backend:<8}{measure(backend, texts, options.runs)}", flush=True)
+    for backend in MODELS:
+        print(f"discovery {backend:<8}{discovery(backend, texts, options.runs)}", flush=True)
+    for backend in MODELS if CLIS else ():
+        print(f"turn      {backend:<8}{turn(backend, texts, options.runs, options.installed)}", flush=True)
 
 
 if __name__ == "__main__":

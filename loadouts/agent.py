@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from loadouts.backends import backend_with_choice
 from loadouts.config import AgentConfig, ClaudeCodeAgentConfig, CodexAgentConfig, PiAgentConfig
 from loadouts.drivers import claude, codex, pi
-from loadouts.drivers.turn import EventKind, Turn
+from loadouts.drivers.turn import EventKind, Turn, command_of
 from loadouts.errors import ConfigError, TurnError, TurnTimeoutError
 
 
@@ -44,6 +44,13 @@ class Agent:
     def new(self) -> "Conversation":
         return Conversation(self)
 
+    def check(self) -> None:
+        """Raise now if the CLI is missing or cannot take the loadout, rather than midway through a flow."""
+        command_of(self.config.backend)
+        if self.config.skills is not None:
+            with self._turn("", None, Path.cwd()) as turn:
+                self._drive(turn)
+
     @contextlib.contextmanager
     def watched(self, watcher: Callable[[Event], None]) -> Iterator[None]:
         self._watchers.append(watcher)
@@ -61,23 +68,24 @@ class Agent:
         for watcher in tuple(self._watchers):
             watcher(Event(self, kind, text))
 
-    def _run(self, turn: Turn) -> str:
-        limit = self.config.timeout_s
-        late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit} s, and was stopped. Raise its timeout.")
-        timer = threading.Timer(min(limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), turn.stop, [late])
-        timer.daemon = True
-        self._turns[id(turn)] = turn
-        try:
-            timer.start()
-            self._tell("start", turn.prompt)
-            answer = self._drive(turn)
-        finally:
-            timer.cancel()
-            del self._turns[id(turn)]
-            if turn.child:
-                turn.child.close()
-        self._tell("end", answer)
-        return answer
+    @contextlib.contextmanager
+    def _turn(self, prompt: str, session: str | None, where: Path) -> Iterator[Turn]:
+        """However the block ends, nothing of the turn is left running or on disk."""
+        limit = min(self.config.timeout_s or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX)
+        late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit:g} s, and was stopped.")
+        with tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
+            turn = Turn(self.config, prompt, session, where, Path(scratch), self._tell)
+            timer = threading.Timer(limit, turn.stop, [late])
+            timer.daemon = True
+            self._turns[id(turn)] = turn
+            try:
+                timer.start()
+                yield turn
+            finally:
+                timer.cancel()
+                del self._turns[id(turn)]
+                if turn.child:
+                    turn.child.close()
 
 
 class Conversation:
@@ -92,13 +100,14 @@ class Conversation:
     def __call__(self, prompt: str) -> str:
         if not isinstance(prompt, str) or not prompt.strip():
             raise ConfigError(f"A prompt is text that is not empty, not {prompt!r}.")
-        agent = self._agent
-        with self._one_at_a_time, tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
-            turn = Turn(agent.config, prompt, self._session, self._where, Path(scratch), agent._tell)
+        with self._one_at_a_time, self._agent._turn(prompt, self._session, self._where) as turn:
+            turn.tell("start", prompt)
             try:
-                return agent._run(turn)
+                answer = self._agent._drive(turn)
             finally:
                 self._session = turn.session
+        turn.tell("end", answer)
+        return answer
 
 
 class ClaudeCodeAgent(Agent):

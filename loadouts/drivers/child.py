@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,8 +61,12 @@ class Child:
         """Let it exit by itself."""
         self._note_descendants()
         self.end_input()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_GRACE_S)
+        overdue = threading.Timer(_GRACE_S, self.kill)  # `wait(timeout)` polls, which would add to every turn
+        overdue.start()
+        try:
+            self._process.wait()
+        finally:
+            overdue.cancel()
 
     def last_words(self) -> str:
         self.finish()

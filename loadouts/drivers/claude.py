@@ -28,6 +28,8 @@ def run(turn: Turn) -> str:
     child = turn.start(arguments, {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
     if loadout:
         _hold_to(loadout, turn, child)
+    if not turn.prompt:
+        return ""
     prompt = loadout.prompt(turn.prompt) if loadout else turn.prompt
     child.send({"type": "user", "message": {"role": "user", "content": prompt}})
     return _answer(turn, child, loadout)

@@ -20,6 +20,7 @@ class _Server:
         self._turn = turn
         self._ids = itertools.count(1)
         self._backlog: list[dict[str, Any]] = []
+        self.had_sub_agent = False
         self.child = turn.start(["app-server"])
 
     def call(self, method: str, **params: object) -> dict[str, Any]:
@@ -33,7 +34,8 @@ class _Server:
             elif "error" not in message:
                 return files.table(message.get("result"))
             elif method.startswith("skills/"):
-                raise InexactError(f"This release of Codex cannot be given a loadout: {message['error']['message']}")
+                cause = message["error"]["message"].partition(", expected one of")[0]
+                raise InexactError(f"This release of Codex cannot be given that loadout ({cause}). Update it.")
             else:
                 raise self._turn.failure(message["error"]["message"])
         raise self._turn.failure(self.child.last_words())
@@ -42,9 +44,9 @@ class _Server:
         return itertools.chain(self._backlog, self._messages())
 
     def listing(self) -> list[dict[str, Any]]:
-        return files.tables(
-            self.call("skills/list", cwds=[str(self._turn.where)], forceReload=True)["data"][0]["skills"]
-        )
+        # A thread keeps the list that it started with, so only a sub-agent's makes it worth reading the disk again.
+        reply = self.call("skills/list", cwds=[str(self._turn.where)], forceReload=self.had_sub_agent)
+        return files.tables(reply["data"][0]["skills"])
 
     def _messages(self) -> Iterator[dict[str, Any]]:
         for message in self.child.messages():
@@ -60,6 +62,8 @@ def run(turn: Turn) -> str:
     server.call("initialize", clientInfo={"name": "skillbook", "version": "1"})
     server.child.send({"method": "initialized"})
     rules = _rules(turn, server)
+    if not turn.prompt:
+        return ""
     # No `cwd`: with one, Codex writes a trust entry to the user's config.toml.
     thread: dict[str, object] = {"model": config.model, "sandbox": _SANDBOXES[config.permission]}
     thread |= {"approvalPolicy": "never", "config": {"skills.config": rules} if rules else {}}
@@ -116,7 +120,8 @@ def _answer(turn: Turn, server: _Server) -> str:
     answer = ""
     for message in server.notifications():
         params = files.table(message.get("params"))
-        is_ours = params.get("threadId") == turn.session  # and not a sub-agent's
+        is_ours = params.get("threadId") == turn.session
+        server.had_sub_agent |= bool(params.get("threadId")) and not is_ours
         match message.get("method"), params:
             case "item/completed", {"item": {"type": "agentMessage", "text": str(text)}} if is_ours:
                 answer = text
@@ -140,6 +145,6 @@ def _report_newcomers(turn: Turn, server: _Server, rules: list[dict[str, object]
     late = {entry["name"] for entry in server.listing() if entry["path"] not in ruled and not turn.wants(entry["name"])}
     if late:
         turn.warn(
-            f"Codex has no allowlist, so it may have offered what was installed during this turn: "
+            f"Codex has no allowlist, so a sub-agent may have been offered what was installed during this turn: "
             f"{', '.join(sorted(late))}. The next turn leaves that out."
         )

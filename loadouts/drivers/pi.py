@@ -37,6 +37,8 @@ def run(turn: Turn) -> str:
         if (called := re.match(r"\s*/skill:([^ ]*)", prompt)) and called[1].strip() not in wanted:
             prompt = as_plain_text(prompt)
     arguments += [word for skill in named if turn.wants(skill.name) for word in ("--skill", str(skill.path))]
+    if not prompt:
+        return ""
     child = turn.start(arguments, variables)
     child.write(prompt)
     child.end_input()

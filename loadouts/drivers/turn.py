@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from loadouts.backends import Backend
 from loadouts.config import AgentConfig
 from loadouts.discovery import extras, files
 from loadouts.drivers.child import Child
@@ -21,7 +22,7 @@ _TELLING_ARGUMENTS = ("skill", "command", "file_path", "path", "pattern", "descr
 @dataclass
 class Turn:
     config: AgentConfig
-    prompt: str
+    prompt: str  # empty for a check, which ends before the model is asked
     session: str | None  # the conversation to resume; the driver sets it as soon as there is one
     where: Path
     scratch: Path
@@ -30,13 +31,7 @@ class Turn:
     child: Child | None = field(default=None, init=False)
 
     def start(self, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> Child:
-        backend = self.config.backend
-        command = shutil.which(backend.name)
-        if command is None:
-            raise CliMissingError(
-                f"{backend.title} is not installed: `{backend.name}` was not found on PATH. "
-                f"Install it with `npm install -g {backend.package}`."
-            )
+        command = command_of(self.config.backend)
         try:
             self.child = Child([command, *arguments], self.where, variables or {})
         except OSError as error:
@@ -89,6 +84,15 @@ class Turn:
             return shutil.copytree(folder, to, ignore=ignore)
         except OSError as error:
             raise self.failure(f"{folder} cannot be copied for it: {error}") from error
+
+
+def command_of(backend: Backend) -> str:
+    if command := shutil.which(backend.name):
+        return command
+    raise CliMissingError(
+        f"{backend.title} is not installed: `{backend.name}` was not found on PATH. "
+        f"Install it with `npm install -g {backend.package}`."
+    )
 
 
 def as_plain_text(prompt: str) -> str:

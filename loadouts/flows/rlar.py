@@ -31,6 +31,7 @@ _VERDICT = re.compile(r"(?:^|[.!] )[\W_]*(verdict[\W_]+.*|approved[\W_]*)$", re.
 
 
 def run(task: str, actor: Agent, reviewer: Agent, *, rounds: int = 5) -> str:
+    reviewer.check()  # before the actor has worked for an hour
     work = actor.new()
     prompt, review = task, ""
     for _ in range(rounds):

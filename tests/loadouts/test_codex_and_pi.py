@@ -1,4 +1,4 @@
-import threading
+from concurrent.futures import Future
 
 import pytest
 
@@ -19,12 +19,6 @@ def test_codex_leaves_out_system_plugin_and_deep_skills_and_revives_one_that_the
 
     assert request.listed == {"keep", "kit:tool"}
     assert [name for name in ("deep", "kit:keep", "keep") if body_of(name) in request.text] == ["keep"]
-
-
-def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
-    machine.model.script(lambda request: machine.install("codex", "late") or "Done.")
-    with pytest.warns(LoadoutWarning, match="installed during this turn: late"):
-        machine.turn("codex", skills=())
 
 
 def test_codex_that_cannot_start_says_why(machine):
@@ -53,20 +47,34 @@ def test_a_pi_extension_cannot_slip_a_skill_into_the_loadout(machine):
     assert body_of("smuggled") not in request.text
 
 
-def test_a_codex_sub_agent_inherits_the_loadout(machine):
-    machine.install("codex", "keep", "other")
-    sub_agent_asked = threading.Event()
+def delegate(machine, *, before=lambda: None):
+    """A Codex turn that starts a sub-agent. Returns the request that the sub-agent made."""
+    of_sub_agent = Future()
 
     def respond(request):
         if "Delegate this." in request.text:
-            sub_agent_asked.wait(20)
+            of_sub_agent.result(60)
             return "The main answer."
-        sub_agent_asked.set()
+        of_sub_agent.set_result(request)
         return "The sub-agent's answer."
 
-    machine.model.script(Call("spawn_agent", {"message": "Use $other"}, namespace="multi_agent_v1"))
+    def spawn(request):
+        before()
+        return Call("spawn_agent", {"message": "Use $other"}, namespace="multi_agent_v1")
+
+    machine.model.script(spawn)
     machine.model.respond = respond
     assert machine.agent("codex", skills=("keep",))("Delegate this.") == "The main answer."
-    assert sub_agent_asked.is_set()
-    assert {frozenset(request.listed) for request in machine.model.requests} == {frozenset({"keep"})}
+    return of_sub_agent.result(0)
+
+
+def test_a_codex_sub_agent_inherits_the_loadout(machine):
+    machine.install("codex", "keep", "other")
+    assert delegate(machine).listed == {"keep"}
     assert body_of("other") not in machine.model.text
+
+
+def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
+    machine.install("codex", "keep")
+    with pytest.warns(LoadoutWarning, match="installed during this turn: late"):
+        delegate(machine, before=lambda: write_skill(machine.project / ".agents/skills/late"))

@@ -51,7 +51,7 @@ def test_a_channels_skill_reaches_an_agent_for_that_run_and_is_missed_once_it_ha
     assert body_of("failover") in machine.model.text
     assert body_of("fallover") not in machine.model.text
     assert gone.returncode == 1
-    assert "'failover' is not installed for Claude Code. Nearest: fallover" in gone.stderr
+    assert "'failover' is not installed for Codex. Nearest: fallover" in gone.stderr
     assert not [path for path in machine.root.rglob("SKILL.md") if ".system" not in path.parts]
 
 

@@ -45,7 +45,7 @@ def test_a_cli_that_dies_is_quoted(bare, backend):
         (
             "codex",
             '{"id": message.get("id"), **({"error": {"message": "Unknown"}} if "skills" in line else {"result": {}})}',
-            "cannot be given a loadout",
+            "cannot be given that loadout",
         ),
     ],
 )

@@ -1,8 +1,21 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from loadouts import ClaudeCodeAgent, ClaudeCodeAgentConfig, ConfigError, RoundLimitError, Runner, make_agent
+from loadouts import (
+    ClaudeCodeAgent,
+    ClaudeCodeAgentConfig,
+    ConfigError,
+    RoundLimitError,
+    Runner,
+    UnknownSkillError,
+    make_agent,
+)
 from loadouts.flows.rlar import is_approval
 from tests.support.coding_machine import write
+
+SPEC = Path(__file__).parents[3] / "shared/specs/loadouts.txt"
 
 
 def test_the_example_of_a_writer_and_a_narrower_reviewer(machine):
@@ -23,6 +36,22 @@ def test_the_example_of_a_writer_and_a_narrower_reviewer(machine):
     assert all(text in second_draft.text for text in ("$(cat TASK.md)", "Draft one.", "Tests are missing."))
     assert all(text in second_review.text for text in ("$(cat TASK.md)", "Draft two."))
     assert not any(text in second_review.text for text in ("Draft one.", "Tests are missing."))
+
+
+def test_the_specs_example_runs_with_only_its_imports_changed(machine):
+    if not SPEC.exists():
+        pytest.skip(f"needs {SPEC}")
+    [example] = re.findall(r"(?s)from hmz\.agents import .*?\.run\(.*?\)\n", SPEC.read_text())
+    machine.model.script("Done.", "VERDICT: APPROVED")
+    exec(re.sub(r"from hmz\S*", "from loadouts", example), {})
+    assert machine.model.last.listed == {"code-review"}
+
+
+@pytest.mark.parametrize("backend", ["claude", "codex", "pi"])
+def test_a_reviewers_missing_skill_is_found_before_the_actor_starts(machine, backend):
+    with pytest.raises(UnknownSkillError, match="'gone' is not installed"):
+        Runner("official/rlar", [machine.agent("claude"), machine.agent(backend, skills=("gone",))]).run("Fix it.")
+    assert machine.model.requests == []
 
 
 def test_a_reviewer_who_is_never_satisfied_ends_the_run_at_the_round_limit(machine):

@@ -3,6 +3,7 @@
 It runs in threads, because agents block. Scripted answers are used first, then `respond`.
 """
 
+import contextlib
 import json
 import re
 import threading
@@ -119,7 +120,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(text.encode())))
         self.end_headers()
-        self.wfile.write(text.encode())
+        with contextlib.suppress(ConnectionError):  # the CLI has been stopped
+            self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
