@@ -137,8 +137,8 @@ class Chat(Protocol):
     def pages(self, card: Card) -> list[Card]:
         """The card as one or more messages."""
 
-    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> str:
-        """Gives the message's `ts`. If `maybe_sent`, a message that already has this key counts as the post."""
+    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
+        """Gives the message's `ts`. If `maybe_sent` and messages already have this key, gives theirs instead."""
 
     async def update(self, channel: str, ts: str, card: Card) -> None: ...
 

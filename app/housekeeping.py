@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 
 import structlog
 
@@ -9,6 +10,7 @@ from app.changes.ledger import Ledger
 from app.intake import Intake
 from state import approvals, retention
 from state.database import Database
+from state.errors import DatabaseError
 
 log = structlog.get_logger()
 
@@ -19,19 +21,24 @@ PRUNE_S = 3600.0
 
 async def keep_house(database: Database, ledger: Ledger, intake: Intake) -> None:
     """Every step is safe to repeat, so each replica does them all."""
-    expired_at = pruned_at = 0.0
+    await asyncio.gather(
+        _every(TICK_S, intake.announce),
+        _every(EXPIRE_S, lambda: database.run(ledger.recover)),
+        _every(EXPIRE_S, lambda: database.write(approvals.expire)),
+        _every(EXPIRE_S, lambda: database.run(database.scrub)),
+        _every(PRUNE_S, lambda: database.write(retention.prune, time.time())),
+    )
+
+
+async def _every(seconds: float, step: Callable[[], Awaitable[object]]) -> None:
+    """Each step has its own loop, so that one that keeps failing does not hold up the others."""
     while True:
-        now = time.time()
+        pause = seconds
         try:
-            if now - expired_at > EXPIRE_S:
-                await database.run(ledger.recover)
-                await database.write(approvals.expire)
-                await database.run(database.scrub)
-                expired_at = now
-            await intake.announce()
-            if now - pruned_at > PRUNE_S:
-                await database.write(retention.prune, now)
-                pruned_at = now
+            await step()
+        except DatabaseError as error:
+            log.warning("housekeeping_delayed", cause=str(error))
+            pause = min(seconds, EXPIRE_S)
         except Exception:
             log.exception("housekeeping_failed")
-        await asyncio.sleep(TICK_S)
+        await asyncio.sleep(pause)

@@ -3,6 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
+_OUTCOMES = ("answered", "lookup", "failed", "undeliverable")
 
 
 class Metrics:
@@ -19,3 +20,5 @@ class Metrics:
         self.queue_depth = Gauge("skillbook_queue_depth", "Work that is stored and not finished", registry=registry)
         self.queue_age = Gauge("skillbook_queue_age_seconds", "Age of the oldest unfinished work", registry=registry)
         self.database_up = Gauge("skillbook_database_up", "Whether the database answered", registry=registry)
+        for outcome in _OUTCOMES:  # Prometheus sees no increase in a series that is born at 1
+            self.turns.labels(outcome)

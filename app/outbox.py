@@ -1,15 +1,22 @@
 """Says each thing once, however often its step is repeated, and by however many replicas."""
 
+import asyncio
 from contextlib import suppress
 from functools import partial
 
+import structlog
+
 from app.aliases import Aliases
-from app.chat import Chat, ChatRefusedError, Place
+from app.chat import Chat, ChatRefusedError, ChatUnavailableError, Place
 from app.layout import Card
 from app.work import Job, persistently
 from state import posts
 from state.database import Database
 from state.posts import Post
+
+log = structlog.get_logger()
+
+_RETRACT_PAUSES_S = (0, 0.2, 1, 3, 10, 30, 60, 200)
 
 
 class Outbox:
@@ -44,13 +51,23 @@ class Outbox:
     async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None, for_review: bool) -> Post:
         if job.resumed and (known := await self._database.read(posts.find, key)):
             return known
-        ts = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=for_review)
-        mine = Post(place.channel, place.thread, ts)
+        sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=for_review)
+        mine = Post(place.channel, place.thread, sent[0])
         first = await persistently(partial(self._database.write, posts.record, key, mine, subject))
-        if first.ts != ts:  # we were paused, and the replica that took over has posted it too
-            with suppress(ChatRefusedError):
-                await self._chat.delete(place.channel, ts)
+        for ts in sent:
+            if ts != first.ts:  # one replica was paused, and the one that took over has posted it too
+                await self._retract(place.channel, ts)
         return first
+
+    async def _retract(self, channel: str, ts: str) -> None:
+        """Waits for Slack here: the work may be another replica's by now, so this step is not repeated."""
+        for pause in _RETRACT_PAUSES_S:
+            await asyncio.sleep(pause)
+            with suppress(ChatUnavailableError):
+                with suppress(ChatRefusedError):  # the other replica was quicker
+                    await self._chat.delete(channel, ts)
+                return
+        log.error("duplicate_post_left", channel=channel, ts=ts)
 
     def _now(self, place: Place) -> Place:
         return Place(self._aliases.current(place.channel), place.thread)

@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 
 import structlog
@@ -20,11 +21,16 @@ from state.errors import DatabaseError, SupersededError
 log = structlog.get_logger()
 
 MAX_CRASHES = 5
+ALONE_AFTER = 3  # crashes
 GIVE_UP_AFTER_S = 7 * 86_400  # while Slack cannot be reached
 STOP_POLL_S = 0.2
 
 # The work is none once its message has been deleted.
 Perform = Callable[[Job, Work | None], Awaitable[Done]]
+
+
+class _SuspectError(Exception):
+    """This work has been cut off so often that it may be the cause."""
 
 
 class Worker:
@@ -37,13 +43,24 @@ class Worker:
         self._perform = perform
         self._give_up = give_up
         self._running: dict[str, Job] = {}
+        self._one_suspect = asyncio.Lock()
 
     async def work(self, item: int, rank: int) -> None:
         """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
         owner, fresh, pause = uuid.uuid4().hex, True, 0.0
-        try:
-            while job := await self._claim(item, owner, rank, fresh=fresh, again=pause > 0):
+        while True:
+            async with AsyncExitStack() as held:
+                claim = partial(self._claim, item, owner, rank, fresh=fresh, again=pause > 0)
+                try:
+                    job = await claim(alone=False)
+                except _SuspectError:
+                    # One at a time, or a turn that kills the process would have its neighbours given up with it.
+                    await held.enter_async_context(self._one_suspect)
+                    job = await claim(alone=True)
+                if job is None:
+                    break
                 self._running[owner] = job
+                held.callback(self._running.pop, owner)
                 try:
                     return await self._finish(job, await self._attempt(job))
                 except SupersededError:
@@ -54,10 +71,8 @@ class Worker:
                 except Exception:
                     log.exception("work_crashed", item=item, crashes=job.claim.crashes)
                     fresh = True
-                pause = min(pause * 2 or 0.2, 15)
-                await asyncio.sleep(pause)
-        finally:
-            self._running.pop(owner, None)
+            pause = min(pause * 2 or 0.2, 15)
+            await asyncio.sleep(pause)
         while await persistently(partial(self._database.read, inbox.is_open, item)):
             await asyncio.sleep(STOP_POLL_S)
         return None
@@ -76,10 +91,12 @@ class Worker:
                 if job.claim.id in stopped and not job.stopped.done():
                     job.stopped.set_result(stopped[job.claim.id])
 
-    async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool) -> Job | None:
+    async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
+            if held and held.crashes > ALONE_AFTER and not alone:
+                raise _SuspectError  # which takes the claim back
             return (held, threads.marks(connection, held.channel, held.thread)) if held else None
 
         found = await persistently(partial(self._database.write, claim))

@@ -20,6 +20,7 @@ log = structlog.get_logger()
 
 TASK = "work"
 POLL_S = 0.2  # for jobs that another replica has set free
+LAST_WORDS_S = 3  # at a drain, for work that was taken over to delete its duplicate post
 
 _JOBLESS = text("""
     SELECT id, channel, thread FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
@@ -89,6 +90,8 @@ class SharedQueue:
             if self._worker:
                 self._worker.stop()  # type: ignore[no-untyped-call]
             await asyncio.wait(self._loops[:1], timeout=POLL_S)
+        if self._handling:
+            await asyncio.wait(self._handling, timeout=min(LAST_WORDS_S, self._drain_s))
         while left := {task for task in (*self._loops, *self._handling) if task.cancel()}:
             await asyncio.wait(left, timeout=POLL_S)
         await self._app.close_async()

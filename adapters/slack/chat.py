@@ -26,17 +26,17 @@ class SlackChat:
     def pages(self, card: Card) -> list[Card]:
         return blocks.pages(card)
 
-    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> str:
+    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
         # Anyone in the workspace can read metadata, and a key can name a private channel.
         tag = {"key": hashlib.sha256(key.encode()).hexdigest()[:32]}
         metadata = {"event_type": threads.REVIEW if for_review else threads.POST, "event_payload": tag}
         pauses, markdown = iter(PAUSES_S), True
         while True:
-            for message in await threads.our_posts(self._api, place) if maybe_sent else ():
-                if (message.get("metadata") or {}).get("event_payload") == tag:
-                    return str(message["ts"])
+            ours = await threads.our_posts(self._api, place) if maybe_sent else []
+            if sent := {each["ts"] for each in ours if (each.get("metadata") or {}).get("event_payload") == tag}:
+                return sorted(sent)
             try:
-                return await self._send(place, page, metadata, markdown)
+                return [await self._send(place, page, metadata, markdown)]
             except ChatUnavailableError as error:
                 if str(error) in BAD_TOKEN or (pause := next(pauses, None)) is None:
                     raise
