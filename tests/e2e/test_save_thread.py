@@ -1,0 +1,121 @@
+"""The message shortcut drafts a skill from a thread, and always shows the diff first."""
+
+import pytest
+
+from adapters.sandbox import APPROVER, GUEST, MEMBER, TEAM
+from adapters.slack.manifest import SAVE_THREAD
+from tests.support.model import fails, says
+from tests.support.review import BODY, ask, inbox_of, patch, press, said, story, token, write
+
+
+@pytest.fixture
+async def thread(slack):
+    first = await slack.say("The disk on db-1 is full", user=APPROVER)
+    await slack.say("Fixed by `journalctl --vacuum-size=1G`", user=APPROVER, thread=first)
+    return first
+
+
+async def save(bot, message, user=APPROVER):
+    receipt = await bot.slack.shortcut(message, SAVE_THREAD, user=user)
+    await bot.idle()
+    return receipt
+
+
+@pytest.mark.parametrize("skills", [{}, {"confirm": "never"}, {"write_policy": "auto"}], ids=str)
+async def test_the_draft_links_back_and_waits_for_a_click_whatever_the_policy(slack, model, bot, thread, skills):
+    model.script(write("disk-full", "Vacuum the journal."), says("I drafted disk-full."))
+    await bot.start({"skills": skills})
+
+    receipt = await save(bot, thread)
+    await slack.deliver(receipt.payload)
+    card = await slack.answer(thread, "+Vacuum the journal.", button="Approve")
+    assert "--vacuum-size=1G" in model.requests[0].last_user and bot.read("disk-full") is None
+    await press(bot, card, "Approve")
+
+    assert f"/archives/{thread.channel}/p{thread.ts.replace('.', '')}" in bot.read("disk-full")
+    assert model.count == 2
+
+
+async def test_the_model_can_patch_the_nearest_skill(slack, model, bot, thread):
+    bot.put("disk-full", BODY)
+    model.script(patch(), says("I added a step."))
+    await bot.start()
+
+    await save(bot, slack.thread(thread)[-1], MEMBER)
+    await press(bot, await slack.answer(thread, "+Source: ", button="Approve"), "Approve")
+
+    assert "Rotate" in bot.read("disk-full") and story(bot)[-1] == ("update", MEMBER, APPROVER)
+
+
+@pytest.mark.parametrize("settings", [{"model": None}, {}], ids=["no model", "model down"])
+async def test_without_a_model_the_threads_own_words_are_the_draft(slack, model, bot, thread, settings):
+    model.answer_with(lambda request: fails(401))
+    await slack.say(f"I used {token()} and told <!here>", thread=thread, raw=True)
+    await bot.start(settings)
+
+    await save(bot, thread)
+    await press(bot, await slack.answer(thread, button="Approve"), "Approve")
+
+    text = bot.read("the-disk-on-db-1-is-full")
+    assert "--vacuum-size=1G" in text and "[redacted]" in text and "Source: " in text
+
+
+async def test_without_a_model_the_nearest_skill_gets_the_notes(slack, bot, thread):
+    before = bot.put("disk-full", BODY, "Free space when a disk is full.").read_text()
+    bot.put("refund", "Pay it back.", "Refund a customer.")
+    await bot.start({"model": None})
+
+    await save(bot, thread)
+    await press(bot, await slack.answer(thread, button="Approve"), "Approve")
+
+    assert bot.read("disk-full").startswith(before) and "--vacuum-size=1G" in bot.read("disk-full")
+
+
+async def test_a_question_to_the_bot_does_not_put_its_name_in_the_draft(slack, bot):
+    await bot.start({"model": None})
+    asked = await slack.mention("certificate has expired")
+    await slack.answer(asked)
+
+    await save(bot, asked)
+
+    card = await slack.answer(asked, button="Approve")
+    assert "add certificate-has-expired" in card.text and "lookup mode" not in card.text
+
+
+async def test_asking_in_words_follows_the_policy_and_sees_the_thread(slack, model, bot, thread):
+    await bot.start()
+
+    await ask(bot, write("disk-full"), text="save the above as a runbook", user=APPROVER, thread=thread)
+
+    assert "--vacuum-size=1G" in model.requests[0].last_user and story(bot) == [("create", APPROVER, None)]
+
+
+async def test_someone_who_may_not_is_told_why(slack, bot, thread):
+    await bot.start({"model": None, "skills": {"proposals": False}})
+
+    await save(bot, thread, GUEST)
+    assert "Guests are not allowed" in slack.ephemerals(GUEST)[-1].text
+    await save(bot, thread, MEMBER)
+
+    assert "Only approvers" in said(slack, thread) and not any(each.buttons for each in slack.answers(thread))
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_where_the_bot_is_not_a_member_it_says_so_by_dm(slack, model, bot, private):
+    away = slack.add_channel("C0AWAY", private=private, with_bot=False)
+    await bot.start()
+
+    await save(bot, await slack.say("the disk is full", channel=away))
+
+    assert "Invite me" in inbox_of(slack, APPROVER)[-1].text and not model.requests
+    assert not bot.path("any", f"channel/{TEAM}/{away}").parent.parent.exists()
+
+
+async def test_a_thread_that_cannot_be_read_gives_no_draft(slack, model, bot, thread):
+    model.script(write("made-up"), says("I drafted it."))
+    await bot.start()
+    slack.faults.fail("conversations.replies", "access_denied")
+
+    await save(bot, thread)
+
+    assert "could not read" in said(slack, thread) and not any(each.buttons for each in slack.answers(thread))

@@ -1,0 +1,115 @@
+"""A Markdown or text file becomes a skill, through the same gate."""
+
+import pytest
+
+from adapters.sandbox import APPROVER, MEMBER, ONCALL
+from tests.support.bot import skill_text
+from tests.support.review import BODY, ask, press, said, story, token
+
+RUNBOOK = "# Disk full\n\nFree space on a full disk.\n\n1. Vacuum the café's journal.\n"
+OUTRIGHT = {"model": None, "skills": {"confirm": "never"}}
+
+
+async def upload(bot, files, text="", user=APPROVER):
+    asked = await bot.slack.mention(text, user=user, files=files)
+    await bot.idle()
+    return asked
+
+
+@pytest.mark.parametrize("user", [MEMBER, APPROVER])
+async def test_an_upload_needs_a_click_even_from_an_approver_and_no_model(slack, model, bot, user):
+    await bot.start()
+
+    asked = await upload(bot, {"Disk Full.md": RUNBOOK}, "save this", user)
+    card = await slack.answer(asked, "+1. Vacuum the café's journal.", button="Approve")
+    assert bot.read("disk-full") is None
+    await press(bot, card, "Approve")
+
+    assert bot.read("disk-full").endswith(RUNBOOK) and story(bot) == [("create", user, APPROVER)]
+    assert not model.requests
+
+
+async def test_a_skill_file_replaces_the_skill_byte_for_byte_and_only_once(slack, bot):
+    before = bot.put("disk-full", BODY).read_text()
+    newer = "\ufeff" + skill_text("disk-full", "Newer.").replace("\n", "\r\n")
+    await bot.start(OUTRIGHT)
+
+    first = await upload(bot, {"SKILL.md": newer})
+    assert bot.read("disk-full") == newer
+    assert "already reads that way" in said(slack, await upload(bot, {"SKILL.md": newer}))
+    await press(bot, await slack.answer(first, button="Undo"), "Undo")
+
+    assert bot.read("disk-full") == before
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("save this as no-space", "no-space"),
+        ("Please add this file as `space`!", "space"),
+        ("replace space with this", "space"),
+        ("save this runbook", "notes"),
+        ("keep going", "notes"),
+        ("here is ours", "notes"),
+    ],
+)
+async def test_the_message_can_name_the_skill(bot, text, name):
+    await bot.start(OUTRIGHT)
+
+    await upload(bot, {"notes.txt": RUNBOOK}, text)
+
+    assert [path.name for path in bot.path(name).parent.parent.iterdir() if path.is_dir()] == [name]
+
+
+async def test_a_bad_file_is_refused_with_its_cause_and_costs_the_others_nothing(slack, bot):
+    await bot.start(OUTRIGHT)
+    bad = {
+        "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(2_000_000), "Only a Markdown or text file"),
+        "binary.md": (bytes(range(256)), "text"),
+        "huge.md": ("x" * 2_000_000, "too large"),
+        "long.md": ("word " * 30_000, "skills.max_chars"),
+        "empty.md": ("", "empty"),
+        "leak.md": (f"Use {token()}", "ine "),
+        "latin.md": (RUNBOOK.encode("cp1252"), "UTF-8"),
+    }
+
+    for name, (content, why) in bad.items():
+        told = said(slack, await upload(bot, {name: content}))
+        assert "Nothing was saved" in told and why in told and token() not in told, name
+    told = said(slack, await upload(bot, {name: content for name, (content, _) in bad.items()} | {"good.md": RUNBOOK}))
+
+    assert "1 of 8" in told and bot.read("good")
+    assert all(name.partition(".")[0] in told for name in bad)
+
+
+async def test_too_many_files_or_two_of_one_name_are_refused(slack, bot):
+    await bot.start(OUTRIGHT)
+
+    assert "10 files at a time" in said(slack, await upload(bot, {f"s{n}.md": RUNBOOK for n in range(11)}))
+    assert "already named notes" in said(slack, await upload(bot, {"notes.md": RUNBOOK, "notes.txt": "Other."}))
+    assert "Vacuum" in bot.read("notes")
+
+
+async def test_a_file_that_slack_will_not_hand_over_is_reported(slack, bot):
+    await bot.start(OUTRIGHT)
+    slack.faults.fail("download", 403)
+
+    assert "files:read" in said(slack, await upload(bot, {"notes.md": RUNBOOK}))
+
+
+async def test_an_upload_works_in_a_channel_shared_with_another_organisation(slack, bot):
+    slack.share(ONCALL)
+    await bot.start(OUTRIGHT)
+
+    await upload(bot, {"notes.md": RUNBOOK})
+
+    assert bot.read("notes")
+
+
+async def test_a_file_with_a_question_is_for_the_model_and_is_not_saved(slack, model, bot):
+    await bot.start()
+
+    asked = await ask(bot, text="why did this fail?", files={"log.txt": f"ENOSPC {token()}"})
+
+    assert "ENOSPC [redacted]" in model.requests[0].last_user
+    assert not any(each.buttons for each in slack.answers(asked))

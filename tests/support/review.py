@@ -1,0 +1,132 @@
+"""What people do around a proposal, a command or a form, each as one step. Every step waits until the bot is done."""
+
+from contextlib import closing, contextmanager
+
+from adapters.sandbox import APPROVER, MEMBER, ONCALL
+from state import audit, revisions
+from state.database import Database
+from tests.support.bot import SCOPE
+from tests.support.model import calls, says
+
+BODY = "1. Vacuum the journal.\n2. Check the port 8080.\n3. Tell the channel."
+
+
+def patch(old="Vacuum", new="Rotate", name="disk-full", **more):
+    return calls("skill_patch", name=name, old_text=old, new_text=new, **more)
+
+
+def write(name, content="Do it.", description="What to do.", **more):
+    return calls("skill_write", name=name, description=description, content=content, **more)
+
+
+def token():
+    return "-".join(["xoxb", "418273645019", "7364519028374", "qW7eR2tY9uI4oP1aS8dF3gH6"])
+
+
+async def ask(bot, *replies, user=MEMBER, text="please change it", **where):
+    """One whole turn, in which the model gives these replies. Gives the message that asked."""
+    bot.model.script(*replies, says("Done."))
+    asked = await bot.slack.mention(text, user=user, **where)
+    await bot.idle()
+    return asked
+
+
+async def propose(bot, *replies, **how):
+    """Gives the message that asked, and its card."""
+    asked = await ask(bot, *(replies or [patch()]), **how)
+    return asked, await bot.slack.answer(asked, button="Approve", timeout=1)
+
+
+async def press(bot, where, label, user=APPROVER, nth=0):
+    """Gives what the clicker alone was then told in the conversation."""
+    return await send(bot, bot.slack.click_payload(where, label, user=user, nth=nth))
+
+
+async def send(bot, payload):
+    slack, user = bot.slack, payload["user"]["id"]
+    seen = len(slack.ephemerals(user))
+    assert (await slack.deliver(payload)).acked
+    await bot.idle()
+    await bot.idle()  # a decision queues its news
+    return "\n".join(each.text for each in slack.ephemerals(user)[seen:])
+
+
+async def command(bot, text, user=MEMBER, channel=ONCALL):
+    """Gives the private answer, if there is one."""
+    slack = bot.slack
+    seen = len(slack.ephemerals(user))
+    assert (await slack.slash(text, user=user, channel=channel)).acked
+    await bot.idle()
+    return next(iter(slack.ephemerals(user)[seen:]), None)
+
+
+async def opens(slack, user, action):
+    """Gives the modal that a click or a command opens or redraws."""
+    before = (view := slack.modal(user)) and view.body["hash"]
+    await action
+
+    def drawn():
+        view = slack.modal(user)
+        return view if view and view.body["hash"] != before and view.text != "One moment…" else None
+
+    return await slack.wait_for(drawn)
+
+
+async def page(slack, where, label, user=MEMBER, nth=0):
+    return await opens(slack, user, slack.click(where, label, user=user, nth=nth))
+
+
+async def form(slack, text, user=APPROVER, channel=ONCALL):
+    return await opens(slack, user, slack.slash(text, user=user, channel=channel))
+
+
+async def submit(bot, values, user=APPROVER):
+    receipt = await bot.slack.submit(values, user=user)
+    assert receipt.acked
+    await bot.idle()
+    return receipt
+
+
+def said(slack, message):
+    return "\n".join(each.text for each in slack.answers(message))
+
+
+def pinged(slack):
+    return {who for ping in slack.pings for who in ping.who}
+
+
+def inbox_of(slack, user):
+    return slack.messages(slack.dm(user))
+
+
+@contextmanager
+def records(bot):
+    """A connection to the bot's database, which is far quicker than starting the command."""
+    with closing(Database.open(bot.database_url, bot.data)) as database, database.transaction() as connection:
+        yield connection
+
+
+def story(bot, name="disk-full", scope=SCOPE):
+    with records(bot) as connection:
+        return [(each.action, each.author, each.approver) for each in revisions.history(connection, scope, name)]
+
+
+def trail(bot):
+    with records(bot) as connection:
+        return [(each.event, each.actor, each.approver) for each in audit.trail(connection)]
+
+
+def stored(bot):
+    """Every value in the database, as one text."""
+    from state.tables import inbox
+
+    with records(bot) as connection:
+        return repr([connection.execute(table.select()).all() for table in inbox.metadata.sorted_tables])
+
+
+def expire_all(bot):
+    from state import tables
+
+    with records(bot) as connection:
+        for table in (tables.proposals, tables.calls):
+            connection.execute(table.update().values(expires_at=1))
