@@ -13,6 +13,7 @@ from app.changes.ledger import Ledger
 from app.rooms import Loadout, Room
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
 from skills_store.index import Hit, Index, search
+from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
 from state import revisions
 from state.database import Database
@@ -62,7 +63,7 @@ class View:
     """Shelves, nearest first, each within its loadout. The nearer name wins."""
 
     def __init__(self, shelves: list[tuple[Shelf, Loadout]]) -> None:
-        self.broken: tuple[Broken, ...] = shelves[0][0].listing.broken if shelves[0][0].listing else ()
+        self.broken = _broken_within(*shelves[0]) if shelves else ()
         narrowed = [(shelf, _within(shelf.skills, loadout)) for shelf, loadout in shelves]
         self._layers = [(shelf, skills) for shelf, skills in narrowed if skills]
         self.skills: Mapping[str, Skill] = self._layers[0][1] if self._layers else {}
@@ -158,6 +159,13 @@ class Library:
         shelf.listing = listing
         if shelf.scope:
             self._shelves[shelf.scope] = shelf  # weighs it again
+
+
+def _broken_within(shelf: Shelf, loadout: Loadout) -> tuple[Broken, ...]:
+    broken = shelf.listing.broken if shelf.listing else ()
+    if loadout is None:
+        return broken
+    return tuple(each for each in broken if any(name_from_folder(part) in loadout for part in each.path.parts[-2:]))
 
 
 def _within(skills: Mapping[str, Skill], loadout: Loadout) -> Mapping[str, Skill]:

@@ -146,13 +146,16 @@ class Permissions:
     async def _is_among(self, user: str, people: People, fresh: bool) -> bool:
         if user in people.users:
             return True
-        doubt = None
+        failed = None
         for group in people.groups:
             try:
                 if user in await self._directory.group(group, fresh=fresh):
                     return True
             except ChatError as error:
-                doubt = f"I could not look up the user group {group} in Slack ({error}), so the answer is no for now."
-        if doubt:
-            raise DoubtError(doubt)
+                failed = group, error
+        if failed:
+            group, cause = failed
+            raise DoubtError(
+                f"I could not look up the user group {group} in Slack ({cause}), so the answer is no for now."
+            ) from cause
         return False

@@ -2,16 +2,15 @@
 
 import asyncio
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
 
 from app.aliases import Aliases
-from app.chat import Actor, Channel, ChatError, Directory, Standing
+from app.chat import Actor, Channel, ChatError, ChatUnavailableError, Directory, Standing
 from app.permissions import DeniedError, DoubtError, Permissions
-from app.settings import Settings
+from app.settings import People, Settings
 from skills_store.scopes import Scope, ScopeLevel
 from state import channels
 from state.database import Database
@@ -28,6 +27,7 @@ class Room:
     reads: dict[Scope, Loadout]  # nearest first, starting with `own`; empty while skills are off
     propose_to: Scope | None
     tools: tuple[str, ...]
+    doubt: str | None = None  # why `reads` may be less than it should
 
 
 class Rooms:
@@ -55,17 +55,19 @@ class Rooms:
         if not self._settings.skills.enabled:
             return Room(actor, channel, own, loadout, {}, None, tools)
 
-        reads, propose_to = {own: loadout}, None
+        reads, propose_to, doubt = {own: loadout}, None, None
         vouched_for = channel.kind == "channel" or actor.standing is Standing.MEMBER
         if vouched_for and not (shared or channel.shared):
             inherited, propose_to = await self._by_pattern(key)
             for scope in (*local.also_read, *inherited, *self._settings.skills.also_read):
                 reads.setdefault(self._aliases.scope(scope), loadout)
         if channel.kind == "dm" and actor.standing is Standing.MEMBER:
-            with suppress(ChatError):  # in doubt, the DM reads none of them
+            try:
                 for each in await self.channels_with_skills(actor.id):
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
-        return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools)
+            except ChatError as error:
+                doubt = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
+        return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
 
     async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Room:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
@@ -135,9 +137,17 @@ class Rooms:
         lists = [self._permissions.approvers(channel.id)]
         if chosen.propose_to:
             lists.append(self._permissions.rules(self._aliases.scope(chosen.propose_to)).approvers)
-        actor = await self._permissions.admit(inviter, fresh=True)
-        if not any([await self._permissions.is_approver(actor, each, fresh=True) for each in lists]):
-            return None
+        anyone = People.model_construct(
+            users=tuple(user for each in lists for user in each.users),
+            groups=tuple(group for each in lists for group in each.groups),
+        )
+        try:
+            actor = await self._permissions.admit(inviter, fresh=True)
+            if not await self._permissions.is_approver(actor, anyone, fresh=True):
+                return None
+        except DoubtError as doubt:
+            # An invitation comes once, and no one is there to be told to try again, so it waits for Slack.
+            raise doubt.__cause__ if isinstance(doubt.__cause__, ChatUnavailableError) else doubt from None
         await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
         return pattern
 

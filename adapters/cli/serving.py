@@ -70,7 +70,8 @@ async def serve(
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
-        await bot.start()
+        if not await _started(bot, stop):
+            return
         gc.freeze()  # what was imported lives for good, so collections need not look at it
         log.info("ready", port=listener.getsockname()[1])
         if on_ready:
@@ -81,3 +82,15 @@ async def serve(
     finally:
         await bot.stop()
         await runner.cleanup()
+
+
+async def _started(bot: Bot, stop: asyncio.Event) -> bool:
+    """Slack can keep a start waiting for minutes, so a signal ends it."""
+    starting, stopping = asyncio.create_task(bot.start()), asyncio.create_task(stop.wait())
+    await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
+    stopping.cancel()
+    if starting.cancel():
+        await asyncio.wait([starting])
+        return False
+    starting.result()
+    return True

@@ -1,11 +1,9 @@
 """Slack's events. Each is dealt with before its ack, so a failure to store one makes Slack send it again."""
 
-import re
-
 from adapters.slack import threads
 from adapters.slack.background import Background
 from adapters.slack.directory import SlackDirectory
-from adapters.slack.text_in import has_foreign_content, mentions, message_text
+from adapters.slack.text_in import has_foreign_content, mentions, message_text, storable, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat import Chat, File, Message
 from app.intake import Intake
@@ -19,21 +17,21 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
     author = event.get("user") or event.get("bot_id")
     channel, ts = event.get("channel"), event.get("ts")
     if (
-        event.get("subtype") not in threads.SPOKEN
+        event.get("subtype") not in threads.ASKING
         or threads.is_ours(event, me)
         or author in (None, "USLACK", "USLACKBOT")
     ):
         return None
     if not (isinstance(channel, str) and isinstance(ts, str)):
         return None
-    ids = (event.get("bot_id"), event.get("app_id"), event.get("workflow_id"))
-    text = re.sub(rf"^\s*@{me.user}\b[,:]?|@{me.user}\s*$", "", message_text(event))
+    ids = (event.get("bot_id"), event.get("user"), event.get("app_id"), event.get("workflow_id"))
+    text = without_address(message_text(event), me.user)
     return Message(
         channel,
         ts,
         event.get("thread_ts") or ts,
         str(author),
-        text.encode(errors="replace").decode().strip(),  # JSON can carry half of an emoji, which cannot be stored
+        text,
         addressed=event.get("type") == "app_mention" or event.get("channel_type") == "im" or mentions(event, me.user),
         bot_ids=tuple(filter(None, ids)) if event.get("bot_id") else (),
         foreign=has_foreign_content(event),
@@ -42,7 +40,7 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
         files=tuple(
             File(
                 file.get("id", ""),
-                file.get("name") or "file.txt",
+                storable(file.get("name") or "file.txt"),
                 file.get("url_private_download") or file.get("url_private"),
             )
             for file in event.get("files") or ()
@@ -99,7 +97,7 @@ class Events:
         if message is None or float((event.get("edited") or {}).get("ts") or 0) - float(message.ts) > EDITS_HEARD_S:
             return
         if await self._intake.message(message):
-            if retried and message.addressed:
+            if retried and message.addressed and "edited" not in event:
                 self._background.start(self._catch_up(message))
         elif message.thread != message.ts:
             await self._intake.overheard(message)

@@ -26,7 +26,17 @@ def message_text(message: Node) -> str:
     attached = _lines(map(_attachment, _nodes(message, "attachments")), "\n\n")
     if attached and text and f"\n{text}\n" in f"\n{attached}\n":
         text = ""
-    return _lines([_either(text, shown), attached], "\n\n")
+    return storable(_lines([_either(text, shown), attached], "\n\n"))
+
+
+def storable(text: str) -> str:
+    """JSON can carry half of an emoji, which UTF-8 cannot, and a NUL, which PostgreSQL cannot."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def without_address(text: str, user_id: str) -> str:
+    """A mention at either end says whom the text is for, and is no part of it."""
+    return re.sub(rf"^\s*@{user_id}\b[,:]?|@{user_id}\s*$", "", text).strip()
 
 
 def plain(mrkdwn: str) -> str:

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
-from adapters.slack.text_in import has_foreign_content, message_text
+from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat import ChatRefusedError, Earlier, Place
 
 POST = "skillbook_post"
 REVIEW = "skillbook_review"  # a post that shows someone's unapproved text
-SPOKEN = (None, "bot_message", "thread_broadcast", "file_share", "me_message")
+ASKING = (None, "bot_message", "thread_broadcast", "file_share")  # the subtypes that can start a turn
+SPOKEN = (*ASKING, "me_message")
 _RECENT_PAGES = 5
 
 
@@ -47,6 +48,6 @@ def earlier(message: Json, me: Identity) -> Earlier | None:
     author = message.get("user") or message.get("bot_id") or ""
     bot_name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app"
     files = [f"[file: {file.get('name') or file.get('id')}]" for file in message.get("files") or ()]
-    text = "\n".join(filter(None, [message_text(message), *files]))
+    text = "\n".join(filter(None, [without_address(message_text(message), me.user), *files]))
     is_bot = message.get("bot_id") or not message.get("user")
     return Earlier(message["ts"], author, text, bot_name if is_bot else None, foreign=has_foreign_content(message))

@@ -10,6 +10,7 @@ from app.review import cards
 from app.review.board import Board
 from app.rooms import Room
 from app.turn.progress import Progress, Reading
+from app.turn.skill_arguments import TOOLS
 from app.work import Done, Job
 from skills_store.guard import mask
 from state import revisions
@@ -86,7 +87,8 @@ class Answers:
             await self._outbox.post(job, "answer", place, Card(text or "This needs approval.", tuple(parts)))
         if room and progress.held:
             await self._board.hold(job, progress.held, _paused(progress), message.author, place, work=progress.asked)
-        acted = bool(changed or progress.drafts or progress.refusals or (progress.steps and progress.notes))
+        outside = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
+        acted = bool(changed or progress.drafts or progress.refusals or outside)
         return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))
 
     async def receipts_alone(self, job: Job) -> None:

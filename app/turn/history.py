@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from app.aliases import Aliases
 from app.chat import Chat, ChatError, Directory, Earlier
@@ -18,6 +19,13 @@ MESSAGES = 300  # the first, and the latest
 class Remark:
     speaker: str | None  # none for the bot itself
     text: str
+    by_bot: bool = False  # another one
+
+
+def answers_to_bots(history: Sequence[Remark]) -> int:
+    """How often we have answered another bot since a person last spoke."""
+    since = takewhile(lambda each: each.by_bot or each.speaker is None, reversed(history))
+    return sum(later.speaker is None and earlier.by_bot for later, earlier in pairwise(since))
 
 
 class History:
@@ -52,7 +60,9 @@ class History:
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
         return [
             Remark(
-                None if each.ours else names.get(each.author, f"{each.bot_name} (bot)"), await self.spelled(each.text)
+                None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
+                await self.spelled(each.text),
+                by_bot=bool(each.bot_name),
             )
             for each in earlier
             if each.text

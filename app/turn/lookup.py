@@ -1,5 +1,6 @@
 """Lookup mode: with no model to ask, the answer is the best-matching skill itself."""
 
+import re
 from contextlib import suppress
 
 from app.library import Library, View
@@ -8,10 +9,12 @@ from app.turn.history import Remark
 from app.turn.progress import Turn
 from app.turn.skill_tools import named_in
 from skills_store.document import decode, parse
+from skills_store.index import Hit
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
 _OTHERS = 3
+_FENCE = re.compile(r"^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)", re.MULTILINE)
 
 
 class Lookup:
@@ -22,9 +25,7 @@ class Lookup:
     async def answer(self, turn: Turn, view: View, history: list[Remark], asked: str, why: str) -> None:
         """`why` is a clause that says why no model answers."""
         named = named_in(turn.message.text, view)
-        found = named or await self._matches(view, asked)
-        if not found and history and (turn.message.addressed or all(each.speaker for each in history)):
-            found = await self._matches(view, prompt.subject(history, asked))
+        found = named or await self._best(turn, view, history, asked)
         shown = [text for name in named or found[:1] if (text := await self._text(turn, view, name))]
         if not shown:
             return turn.progress.end(f"{why} (lookup mode), and {self._nothing(turn, view)}", "lookup")
@@ -33,8 +34,17 @@ class Lookup:
             shown.append(f"Also close: {', '.join(f'`{name}`' for name in found[1:])}. Send `${found[1]}` to see it.")
         return turn.progress.end("\n\n".join([f"_{lead}_", *shown]), "lookup")
 
-    async def _matches(self, view: View, text: str) -> list[str]:
-        return [hit.name for hit in await view.search(text, 1 + _OTHERS) if hit.confident]
+    async def _best(self, turn: Turn, view: View, history: list[Remark], asked: str) -> list[str]:
+        hits = await self._matches(view, asked)
+        first_answer = all(each.speaker for each in history)
+        if history and (first_answer or (turn.message.addressed and not hits)):
+            thread = await self._matches(view, prompt.subject(history, asked))
+            # The skill that an alert names beats one that shares a word with "is there a runbook for this?".
+            hits = sorted([*hits, *(hit for hit in thread if hit.exact or not hits)], key=lambda hit: not hit.exact)
+        return list(dict.fromkeys(hit.name for hit in hits))[: 1 + _OTHERS]
+
+    async def _matches(self, view: View, text: str) -> list[Hit]:
+        return [hit for hit in await view.search(text, 1 + _OTHERS) if hit.confident]
 
     async def _text(self, turn: Turn, view: View, name: str) -> str | None:
         with suppress(UnusableError):
@@ -47,7 +57,7 @@ class Lookup:
                     turn.progress.notes[name] = (
                         f"{name} is longer than this. {self._command} show {name} has all of it."
                     )
-                return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
+                return f"**{name}**: {' '.join(document.description.split())}\n\n{_closed(body)}"
         return None
 
     def _nothing(self, turn: Turn, view: View) -> str:
@@ -57,3 +67,14 @@ class Lookup:
         return (
             f"there are no skills here yet. {add}" if turn.room.reads else "skills are switched off (`skills.enabled`)."
         )
+
+
+def _closed(body: str) -> str:
+    """A code block that is left open, or was cut, would swallow what follows it."""
+    indent, fence = "", ""
+    for lead, mark, rest in _FENCE.findall(body):
+        if not fence:
+            indent, fence = lead, mark
+        elif mark.startswith(fence) and not rest.strip():
+            fence = ""
+    return f"{body}\n{indent}{fence}" if fence else body

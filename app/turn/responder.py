@@ -10,7 +10,7 @@ from app.permissions import Permissions
 from app.rooms import Room
 from app.settings import Settings, WritePolicy
 from app.turn import prompt
-from app.turn.history import History
+from app.turn.history import History, Remark, answers_to_bots
 from app.turn.lookup import Lookup
 from app.turn.loop import Loop
 from app.turn.progress import Turn
@@ -21,6 +21,12 @@ from state import usage
 from state.database import Database
 
 OnCatalog = Callable[[Room, Catalog], None]
+
+ANSWERS_TO_BOTS = 5  # in a row, in one thread
+
+
+class EchoError(Exception):
+    """Two bots are answering each other. Saying so again would only keep them going."""
 
 
 class Responder:
@@ -55,10 +61,14 @@ class Responder:
         view = await self._library.view(turn.room)
         if not await self._is_trusted(turn, view):
             turn.progress.untrusted = True
+        if turn.room.doubt:
+            turn.progress.notes["reach"] = turn.room.doubt
         if asks_to_save(message, has_model=self._loop is not None):
             return await self._uploads.save(turn)
 
         history = await turn.job.unless_stopped(self._history.read(turn))
+        if message.bot_ids:
+            _break_echo(turn, history)
         asked = prompt.SAVE_THREAD if message.save_thread else await self._history.spelled(message.text)
         catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
         if self._on_catalog:
@@ -72,6 +82,8 @@ class Responder:
                 why = f"The model is not available: {error.reason}"
         if message.save_thread:
             return await self._thread_draft.finish(turn, view, history)
+        if why and (turn.progress.warnings or turn.progress.drafts):
+            return turn.progress.end(f"{why}. I got as far as this; please check whether it is all.", "failed")
         if why:
             return await self._lookup.answer(turn, view, history, asked, why)
         if not catalog.complete and not turn.progress.read and turn.progress.outcome == "answered":
@@ -102,3 +114,11 @@ class Responder:
             named = [await self._skills.read(turn, view, name) for name in named_in(turn.message.text, view)]
             files = await self._uploads.for_the_model(turn.message)
             turn.progress.attached = "\n\n".join([*named, *files])
+
+
+def _break_echo(turn: Turn, history: list[Remark]) -> None:
+    given = answers_to_bots(history)
+    if given >= ANSWERS_TO_BOTS:
+        raise EchoError
+    if given == ANSWERS_TO_BOTS - 1:
+        turn.progress.notes["echo"] = "I will answer no more bots in this thread until a person speaks."

@@ -13,7 +13,7 @@ from app.rooms import Rooms
 from app.turn.answer import Answers
 from app.turn.outside_calls import OutsideCalls
 from app.turn.progress import Progress, Turn
-from app.turn.responder import Responder
+from app.turn.responder import EchoError, Responder
 from app.work import ApprovedCall, Done, Job
 from state import approvals, inbox
 from state.approvals import HeldCall
@@ -96,6 +96,8 @@ class Turns:
                         await self._responder.respond(turn)
                     await turn.save()
             return await self._answers.deliver(job, progress, room)
+        except EchoError:
+            return Done("ignored", _UNTRUSTED)
         except StoppedError as stop:
             if str(stop) == inbox.ERASED:
                 return await self.erased(job)
@@ -121,10 +123,11 @@ class Turns:
         begun = bool(progress.steps or progress.answer)
         if begun and isinstance(denial.__cause__, ChatUnavailableError):
             raise denial.__cause__  # work that is half done is worth waiting for Slack
-        if begun or isinstance(denial, DoubtError):
+        called, doubt = message.addressed or message.save_thread, isinstance(denial, DoubtError)
+        if begun or (doubt and (called or job.marks.joined)):  # elsewhere, it may be a channel that is not allowed
             progress.end(progress.answer or str(denial), "failed")
             return await self._answers.deliver(job, progress, None)
-        if (message.addressed or message.save_thread) and not message.bot_ids:
+        if (called or doubt) and not message.bot_ids:
             thread = None if message.thread == message.ts else message.thread  # unseen in a thread with no replies
             await self._outbox.whisper(Place(message.channel, thread), message.author, notice(str(denial)))
         return Done("denied", _UNTRUSTED)

@@ -1,0 +1,63 @@
+"""One exchange with a running bot, for tests that care about what came of it."""
+
+from dataclasses import dataclass
+
+from adapters.sandbox import Message
+from tests.support.model import calls
+
+
+@dataclass(frozen=True)
+class Exchange:
+    asked: Message
+    posts: list  # the bot's, in the thread, since the question
+    requests: list  # what the model received
+
+    @property
+    def text(self):
+        return "\n".join(post.text for post in self.posts)
+
+    @property
+    def buttons(self):
+        return [label for post in self.posts for label in post.buttons]
+
+    @property
+    def results(self):
+        return self.requests[-1].tool_results
+
+    @property
+    def catalog(self):
+        """The names that the model was shown, in order."""
+        listed = self.requests[0].system.partition("<skill_catalog>")[2].partition("</skill_catalog>")[0]
+        return [line[2:].partition(":")[0] for line in listed.splitlines() if line.startswith("- ")]
+
+
+async def ask(bot, text="please", *script, **where):
+    """Mentions the bot and waits until it is done. The model follows `script`, and then says OK."""
+    before = len(bot.model.requests)
+    bot.model.script(*script)
+    asked = await bot.slack.mention(text, **where)
+    await bot.idle()
+    return Exchange(asked, bot.slack.answers(asked), bot.model.requests[before:])
+
+
+def writes(name, content="Run it.", description="How it is done."):
+    return calls("skill_write", name=name, description=description, content=content)
+
+
+def reads(name):
+    return calls("skill_read", name=name)
+
+
+def patches(name, old, new, **more):
+    return calls("skill_patch", name=name, old_text=old, new_text=new, **more)
+
+
+def deletes(name):
+    return calls("skill_delete", name=name)
+
+
+def bundle(bot, name, text):
+    path = bot.folder / "agent" / "skills" / name / "SKILL.md"
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+    return path
