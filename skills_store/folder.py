@@ -57,10 +57,15 @@ class SkillFolder:
             raise
         return staged
 
-    def publish(self, staged: str, name: str) -> None:
-        source, target = self._staged(staged), self.locate(name)
+    def writable(self, name: str) -> Path:
+        """Where the skill's file may be written. Nothing is written through a link."""
+        target = self.locate(name)
         if target.parent.is_symlink():
             raise UnusableError("link", f"The folder of {name} is a link. Edit the file that it points to by hand.")
+        return target
+
+    def publish(self, staged: str, name: str) -> None:
+        source, target = self._staged(staged), self.writable(name)
         _make_folder(target.parent)
         with suppress(FileNotFoundError):
             shutil.copymode(target, source)

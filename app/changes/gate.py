@@ -170,6 +170,8 @@ class Gate:
                 if isinstance(planned, Unchanged):
                     return planned
                 revision, content, warnings = planned
+                if content is not None:
+                    folder.writable(revision.name)
                 folder.discard_all_staged()  # nothing is pending, so these are left from crashes
                 staged = None if content is None else folder.stage(content)
             except UnusableError as error:

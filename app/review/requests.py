@@ -64,8 +64,8 @@ class Requests:
         """Its form is closed by now, so what was typed goes back with the reason."""
         parts: list[Part] = [line(reason)]
         match request.change:
-            case Write(content=typed) | Patch(new_text=typed) if typed:
-                parts += [note("What you typed:"), Code(typed)]
+            case Write(description=first, content=second) | Patch(old_text=first, new_text=second):
+                parts += [note("What you typed:"), *(Code(typed) for typed in (first, second) if typed)]
         await self._outbox.whisper(request.place, request.user, Card(reason, tuple(parts)))
 
     async def _enter(self, user: str, channel: str, *, vouched: bool) -> Room:

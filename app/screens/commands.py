@@ -89,6 +89,8 @@ class Commands:
                     return None if click.place else notice(_SENT)
                 case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
                     return None if click.place else notice(_SENT)
+                case Action.APPROVE | Action.REJECT | Action.WRONG | Action.UNDO | Action.RESTORE, _:
+                    pass
                 case Action.REVIEW, [approval, *page]:
                     return await self._proposals.review(click.user, approval, _number(page))
                 case action, [channel, *rest]:

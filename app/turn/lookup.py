@@ -39,6 +39,8 @@ class Lookup:
         first_answer = all(each.speaker for each in history)
         if history and (first_answer or (turn.message.addressed and not hits)):
             thread = await self._matches(view, prompt.subject(history, asked))
+            if thread and _was_shown(thread[0].name, history):  # the thread's subject is dealt with
+                thread = []
             # The skill that an alert names beats one that shares a word with "is there a runbook for this?".
             hits = sorted([*hits, *(hit for hit in thread if hit.exact or not hits)], key=lambda hit: not hit.exact)
         return list(dict.fromkeys(hit.name for hit in hits))[: 1 + _OTHERS]
@@ -67,6 +69,11 @@ class Lookup:
         return (
             f"there are no skills here yet. {add}" if turn.room.reads else "skills are switched off (`skills.enabled`)."
         )
+
+
+def _was_shown(name: str, history: list[Remark]) -> bool:
+    cited = re.compile(rf"(?<![\w.-]){re.escape(name)}\W{{0,2}}:")
+    return any(each.speaker is None and "(lookup mode)" in each.text and cited.search(each.text) for each in history)
 
 
 def _closed(body: str) -> str:

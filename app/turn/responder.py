@@ -87,9 +87,8 @@ class Responder:
         if why:
             return await self._lookup.answer(turn, view, history, asked, why)
         if not catalog.complete and not turn.progress.read and turn.progress.outcome == "answered":
-            turn.progress.notes["catalog"] = (
-                f"The catalog left out {catalog.omitted} of {len(view.skills)} skills. I can search them, and $name loads one."
-            )
+            left_out = f"The catalog left out {catalog.omitted} of {len(view.skills)} skills."
+            turn.progress.notes["catalog"] = f"{left_out} I can search them, and $name loads one."
         return None
 
     async def _is_trusted(self, turn: Turn, view: View) -> bool:

@@ -10,6 +10,7 @@ from app.turn import editor
 from app.turn.history import Remark
 from app.turn.progress import Turn
 from skills_store.document import digest
+from skills_store.index.words import stems, words
 from skills_store.names import name_from_title
 from skills_store.problems import UnusableError
 
@@ -25,7 +26,9 @@ class ThreadDraft:
     async def finish(self, turn: Turn, view: View, history: list[Remark]) -> None:
         progress, message = turn.progress, turn.message
         said = [each for each in history if each.speaker]
-        if said and not progress.drafts:
+        if not said:  # whatever the model drafted did not come from this thread
+            progress.drafts.clear()
+        elif not progress.drafts:
             await self._copy(turn, view, said)
             progress.end("I drafted this from the thread's own words. It can be edited once it is approved.", "drafted")
         link = self._chat.link(message.channel, message.ts, message.thread)
@@ -39,7 +42,8 @@ class ThreadDraft:
         notes = "\n\n".join(each.text.strip() for each in said)
         title = " ".join(said[0].text.split())[:200]
         name = name_from_title(" ".join(title.split()[:6])) or f"thread-{turn.message.thread.partition('.')[0]}"
-        nearest = [hit.name for hit in await view.search(notes, 3) if hit.confident]
+        # Stricter than lookup mode: a skill that only shares a word must not get these notes.
+        nearest = [hit.name for hit in await view.search(notes, 3) if hit.exact or _speaks_of(notes, hit.name)]
         for each in [*nearest, name]:
             with suppress(UnusableError):
                 opened = await self._library.open(view, each)
@@ -50,6 +54,11 @@ class ThreadDraft:
         if name in view.skills:
             name = f"{name[:58]}-notes"
         await editor.submit(self._desk, turn, Write(name, title, notes, None), "draft", _REASON)
+
+
+def _speaks_of(text: str, name: str) -> bool:
+    said, named = ({stem for word in words(each) for stem in stems(word)} for each in (text, name))
+    return len(named & said) * 2 > len(named)
 
 
 def _extended(name: str, raw: bytes, passage: str) -> Put:

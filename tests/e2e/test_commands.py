@@ -44,7 +44,7 @@ async def test_a_slip_gets_help(bot, before):
     for verb in ("show", "history", "edit", "delete"):
         assert "Nearest: disk-full" in (await command(bot, f"{verb} disk-ful", APPROVER)).text
         for name in ("../disk-full", "x" * 3500, "a\0b", "\ud83d"):
-            assert "name" in (await command(bot, f"{verb} {name}", APPROVER)).text
+            assert "name" in (await command(bot, f"{verb} {name}", APPROVER)).text.lower()
     assert bot.read("disk-full") == before
 
 

@@ -71,6 +71,15 @@ async def test_without_a_model_the_nearest_skill_gets_the_notes(slack, bot, thre
     assert bot.read("disk-full").startswith(before) and "--vacuum-size=1G" in bot.read("disk-full")
 
 
+async def test_without_a_model_a_skill_that_only_shares_a_word_does_not_get_the_notes(slack, bot, thread):
+    bot.put("disk-encryption", "Turn it on.", "Encrypt the disk of a new laptop in full.")
+    await bot.start({"model": None})
+
+    await save(bot, thread)
+
+    assert "add the-disk-on-db-1-is-full" in (await slack.answer(thread, button="Approve")).text
+
+
 async def test_a_question_to_the_bot_does_not_put_its_name_in_the_draft(slack, bot):
     await bot.start({"model": None})
     asked = await slack.mention("certificate has expired")

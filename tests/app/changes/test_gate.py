@@ -140,6 +140,14 @@ def test_a_folder_that_cannot_be_read_for_a_while_is_not_taken_for_a_deletion(bo
     assert len(bot.history("deploy")) == 1
 
 
+def test_nothing_is_written_through_a_linked_folder_and_the_refusal_says_so(bot, tmp_path):
+    bot.save("deploy", "one\n")
+    bot.path("deploy").parent.rename(tmp_path / "elsewhere")
+    bot.path("deploy").parent.symlink_to(tmp_path / "elsewhere")
+    assert "is a link" in bot.gate.apply(OPS, Patch("deploy", "one", "two"), ALICE).reason
+    assert bot.path("deploy").read_bytes() == V1
+
+
 def test_a_full_disk_refuses_the_change_and_keeps_the_old_file(bot):
     bot.save("deploy", "one\n")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -1,0 +1,257 @@
+"""`skillbook dev` in a real browser. Each step leaves a screenshot in the test's folder (see pytest's --basetemp)."""
+
+import asyncio
+import subprocess
+from itertools import count
+from pathlib import Path
+
+import aiohttp
+import pytest
+
+from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT, TEAM
+from tests.support.bot import SCOPE, SKILLBOOK, free_port, skill_text
+from tests.support.browser import open_page
+from tests.support.model import calls, says
+
+CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
+
+
+class Dev:
+    def __init__(self, folder):
+        self.folder, self.port, self.process, self._shots = folder, free_port(), None, count(1)
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.data = folder / ".skillbook-dev"
+        self.environment = {"SKILLBOOK_HTTP__PORT": str(self.port), "HOME": str(folder)}
+
+    def use(self, model):
+        self.environment |= {"SKILLBOOK_MODEL__NAME": "stand-in", "SKILLBOOK_MODEL__BASE_URL": model.base_url}
+
+    async def start(self):
+        self.process = subprocess.Popen(
+            [SKILLBOOK, "dev"], cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True
+        )
+        assert self.url in await asyncio.to_thread(self.process.stdout.readline)
+
+    async def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            await asyncio.to_thread(self.process.communicate)
+
+    def path(self, name):
+        return self.data / "skills" / SCOPE / name / "SKILL.md"
+
+    async def look(self, page, what):
+        await page.screenshot(self.folder / f"{next(self._shots):02}-{what}.png")
+
+
+@pytest.fixture
+async def dev(tmp_path):
+    made = Dev(tmp_path)
+    yield made
+    await made.stop()
+
+
+def quote_the_skill(name):
+    return [calls("skill_read", name=name), lambda request: says(request.tool_results[-1].split("---", 2)[-1][:900])]
+
+
+async def test_every_example_that_needs_no_model_works_for_a_newcomer(dev):
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await dev.look(page, "first-sight")
+        await page.try_example("almost full")
+        await page.sees("journalctl --vacuum-size")
+        await page.sees("disk-full: Free space", page.panel)
+        await page.try_example("/skillbook history")
+        await page.sees("History of disk-full")
+        await page.click("View")
+        await page.sees("Revision 1", page.modal)
+        await dev.look(page, "revision")
+        await page.tab.keyboard.press("Escape")
+
+        await page.go(SUPPORT)
+        await page.be(GUEST)
+        await page.try_example("charged twice")
+        await page.sees("Refund the second charge")
+        await page.say("/skillbook help")
+        await page.sees("the best matches")
+        await dev.look(page, "support")
+
+        await page.be(MEMBER)
+        await page.go("dm")
+        await page.try_example("fail over")
+        await page.sees("pg_promote")
+        await page.reply("what is the capital of Peru?")
+        await page.sees("no skill here matches")
+        await dev.look(page, "dm")
+
+
+async def test_dev_takes_nothing_real_from_the_settings_and_refuses_a_foreign_host(dev):
+    (dev.folder / "skillbook.toml").write_text('data_dir = "real"\n[slack]\napi_url = "http://127.0.0.1:1/api/"\n')
+    await dev.start()
+    async with aiohttp.ClientSession() as session:
+        assert (await session.get(dev.url + "readyz")).status == 200
+        assert (await session.get(dev.url, headers={"Host": "elsewhere.example"})).status == 403
+    assert not (dev.folder / "real").exists()
+
+
+async def test_an_example_that_was_deleted_stays_deleted(dev):
+    await dev.start()
+    await dev.stop()
+    dev.path("disk-full").unlink()
+    await dev.start()
+    assert not dev.path("disk-full").exists()
+    assert dev.path("deploy-check").exists()
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus in ../shared")
+async def test_a_team_imports_real_skills_teaches_one_and_keeps_them_over_a_restart(dev, model):
+    dev.use(model)
+    await dev.start()
+    argv = [SKILLBOOK, "skills", "import", *CORPUS.glob("*bregman*"), "--scope", SCOPE]
+    environment = dev.environment | {"SKILLBOOK_DATA_DIR": str(dev.data)}
+    await asyncio.to_thread(subprocess.run, argv, cwd=dev.folder, env=environment, check=True, capture_output=True)
+    (crashloop,) = [path.name for path in (dev.data / "skills" / SCOPE).glob("*crashloop*")]
+
+    async with open_page(dev.url) as page:
+        model.script(*quote_the_skill(crashloop))
+        await page.say("@skillbook the checkout pod keeps restarting, CrashLoopBackOff")
+        await page.sees(f"Read: {crashloop}")
+        assert f"- {crashloop}:" in model.requests[0].system
+        await dev.look(page, "answered")
+
+        await page.be(APPROVER)
+        write = calls("skill_write", name="rotate-tls", description="Rotate the certificate.", content="Run certbot.")
+        patch = calls("skill_patch", name="rotate-tls", old_text="certbot.", new_text="certbot, then reload nginx.")
+        model.script(write, says("Saved."), patch, says("Patched."))
+        await page.say("@skillbook save: to rotate TLS, run certbot")
+        await page.sees("Saved rotate-tls")
+        await page.reply("and reload nginx afterwards")
+        await page.sees("Updated rotate-tls")
+        await dev.look(page, "saved-and-patched")
+
+        await page.be(MEMBER)
+        model.script(calls("skill_delete", name="rotate-tls"), says("That needs an approver."))
+        await page.say("@skillbook delete rotate-tls")
+        await page.sees("proposes to delete")
+
+        await page.go(SUPPORT)
+        model.script(calls("skill_read", name="rotate-tls"), lambda request: says(request.tool_results[0]))
+        await page.say("@skillbook how do I rotate TLS?")
+        await page.sees("There is no skill named rotate-tls")
+        assert crashloop not in model.requests[-1].system
+
+    await dev.stop()
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.sees("to rotate TLS, run certbot")
+        model.script(*quote_the_skill("rotate-tls"))
+        await page.say("@skillbook how do I rotate TLS?")
+        await page.sees("Run certbot, then reload nginx.")
+        await page.sees("Read: rotate-tls (revision 2")
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+async def test_a_proposal_is_refused_approved_used_and_undone(dev, model, with_model):
+    if with_model:
+        dev.use(model)
+    await dev.start()
+    before = dev.path("disk-full").read_bytes()
+    async with open_page(dev.url) as page:
+        await page.be(MEMBER)
+        if with_model:
+            patch = calls("skill_patch", name="disk-full", old_text="500M", new_text="2G", reason="500M lost our logs")
+            model.script(patch, says("I proposed keeping 2G."))
+            await page.say("@skillbook in disk-full, keep 2G of journal")
+        else:
+            await page.try_example("/skillbook edit")
+            await page.fill("Steps", before.decode().split("---\n\n", 1)[1].replace("500M", "2G"))
+            await page.fill("Why", "500M lost our logs")
+            await dev.look(page, "form")
+            await page.click("Propose")
+        await page.sees("+2. If it is the journal, shrink it: `sudo journalctl --vacuum-size=2G`")
+
+        await page.be(MEMBER2)
+        await page.click("Approve")
+        await page.sees("you are not one")
+        assert dev.path("disk-full").read_bytes() == before
+        await dev.look(page, "refused")
+
+        await page.be(APPROVER)
+        await page.go("home")
+        await page.sees("Waiting for you")
+        await dev.look(page, "home")
+        await page.go(SCOPE.rpartition("/")[2])
+        first = "keep 2G of journal" if with_model else "proposes to change"
+        await page.open_thread(first)
+        await page.click("Approve")
+        await page.sees("Updated disk-full")
+        await dev.look(page, "approved")
+
+        model.script(*quote_the_skill("disk-full"))
+        await page.say("@skillbook the disk is full")
+        await page.sees("--vacuum-size=2G", page.thread)
+        await page.sees("Read: disk-full (revision 2", page.thread)
+
+        await page.open_thread(first)
+        await page.click("Undo")
+        await page.sees("Restored disk-full")
+        await dev.look(page, "undone")
+    assert dev.path("disk-full").read_bytes() == before
+
+
+async def test_an_upload_and_a_saved_thread_become_proposals(dev):
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.be(APPROVER)
+        await page.go(SUPPORT)
+        await page.say("@skillbook add this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
+        await page.sees("+Ask for the VAT number.")
+        await page.click("Reject")
+        await page.fill("Reason", "Finance owns this")
+        await dev.look(page, "reject")
+        await page.click("Send", page.modal)
+        await page.sees("Finance owns this")
+
+        await page.say("Invoices bounce when the postcode has a space; remove it and resend.")
+        await page.use("Save as a skill", on="Invoices bounce", within=page.channel)
+        await page.open_thread("Invoices bounce")
+        await page.sees("+Source: ")
+        await page.say("/skillbook list")
+        await page.sees("2 skills here")
+        await dev.look(page, "saved-thread")
+        await page.click("Approve")
+        await page.sees("Saved invoices-bounce")
+    assert list((dev.data / "skills" / "channel" / TEAM / SUPPORT).glob("invoices-bounce*"))
+
+
+async def test_a_restart_waits_for_an_approver_over_a_restart_of_the_bot_and_runs_once(dev, model):
+    def failures(request):
+        return next(line for line in request.tool_results[-1].splitlines() if "FAIL" in line)
+
+    model.script(
+        calls("skill_read", name="deploy-check"),
+        calls("health_check"),
+        lambda request: says(f"One service fails: {failures(request)}") + calls("restart_service", service="worker"),
+        calls("health_check"),
+        lambda request: says("All healthy." if "FAIL" not in request.tool_results[-1] else "Still failing."),
+    )
+    dev.use(model)
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.be(MEMBER)
+        await page.try_example("is the deploy healthy")
+        await page.sees("One service fails: worker")
+        await page.sees("asks to run")
+        await dev.look(page, "waits")
+    assert not (dev.data / "restarts.txt").exists()
+
+    await dev.stop()
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.be(APPROVER)
+        await page.open_thread("is the deploy healthy")
+        await page.click("Approve")
+        await page.sees("All healthy.")
+        await dev.look(page, "ran")
+    assert (dev.data / "restarts.txt").read_text() == "worker\n"
