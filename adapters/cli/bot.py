@@ -80,6 +80,7 @@ class Bot:
         self._metrics = metrics = Metrics()
         self._chores: list[asyncio.Task[None]] = []
         self._working = False
+        self._warmed = asyncio.Event()
         self._stage: str | None = "starting"
 
         self._api = api = WebApi(settings.slack.api_url, keys.bot_token, metrics)
@@ -167,7 +168,7 @@ class Bot:
             await self._api.identify()
             await self._database.read(self._aliases.load)
             await self._database.run(self.ledger.recover)
-            await self._queue.start(self._worker.work)
+            await self._queue.start(self._work)
             self._working = True
             variable = "SLACK_APP_TOKEN"
             await self._gateway.start()
@@ -183,6 +184,7 @@ class Bot:
 
     async def stop(self) -> None:
         self._stage = "stopping"
+        self._warmed.set()
         await self._gateway.close()
         if self._working:
             await self._queue.drain()
@@ -201,6 +203,11 @@ class Bot:
         with suppress(ModelDownError):  # each turn says so
             if self._model:
                 await self._model.warm()
+        self._warmed.set()
+
+    async def _work(self, item: int, rank: int) -> None:
+        await self._warmed.wait()  # a kill while the model's library loads must not count against any turn
+        await self._worker.work(item, rank)
 
 
 def _queue(settings: Settings, database: Database) -> Queue:

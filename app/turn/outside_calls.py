@@ -89,7 +89,7 @@ class OutsideCalls:
         progress = turn.progress
         progress.untrusted = True
         shown = mask(call.shown, self._secrets)
-        ran = f"Ran {call.tool}: {shown if len(shown) < 120 else shown[:120] + '…'}"
+        ran = f"Ran {call.tool}: {shown if len(shown) < 120 else shown[:50] + '…' + shown[-69:]}"
         decision = f"approved by @{approver}" if approver else "no approval needed"
         progress.notes[progress.position] = f"{ran} · {decision} · interrupted, so its outcome is unknown"
         outcome = await turn.job.unless_stopped(self._toolbox.run(call))

@@ -114,6 +114,7 @@ async def test_a_team_imports_real_skills_teaches_one_and_keeps_them_over_a_rest
     (crashloop,) = [path.name for path in (dev.data / "skills" / SCOPE).glob("*crashloop*")]
 
     async with open_page(dev.url) as page:
+        await page.be(MEMBER)
         model.script(*quote_the_skill(crashloop))
         await page.say("@skillbook the checkout pod keeps restarting, CrashLoopBackOff")
         await page.sees(f"Read: {crashloop}")

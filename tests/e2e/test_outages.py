@@ -163,9 +163,12 @@ async def test_100_messages_with_random_kills_give_100_answers_none_twice(slack,
     slack.faults.latency(0.1, "chat.postMessage")  # so that a kill finds posts on their way
     process.put("disk-full", "Vacuum the journal.")
     await process.start()
-    for _ in range(5):
-        asked += [await slack.mention(f"question {len(asked) + number}") for number in range(20)]
-        await model.asked(model.count + chance.randint(1, 36), timeout=60)
+    for _ in range(10):
+        for old in asked[:-20]:  # one that is cut off five times with no step done would rightly be given up
+            await slack.answer(old, timeout=60)
+        count = model.count
+        asked += [await slack.mention(f"question {len(asked) + number}") for number in range(10)]
+        await model.asked(count + chance.randint(1, 18), timeout=60)
         await process.kill()
         cut_off += len(asked) - len(slack.posts)
         await process.start()
