@@ -149,7 +149,8 @@ class Chat(Protocol):
 
     async def upload(self, place: Place, name: str, text: str, *, maybe_sent: bool) -> None: ...
 
-    async def download(self, file: File, limit: int) -> bytes: ...
+    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
+        """Gives its name, which a message may not have held, and its content."""
 
     async def thread(self, channel: str, thread: str) -> list[Earlier]: ...
 

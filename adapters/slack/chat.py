@@ -67,7 +67,7 @@ class SlackChat:
         if not any(file.get("name") == name for message in posts for file in message.get("files") or ()):
             await files.upload(self._api, place, name, text)
 
-    async def download(self, file: File, limit: int) -> bytes:
+    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
         return await files.download(self._api, file, limit)
 
     async def thread(self, channel: str, thread: str) -> list[Earlier]:

@@ -20,6 +20,7 @@ from state.threads import Marks
 from state.usage import Usage
 
 QUESTION_CHARS = 200
+_REFUSALS_SHOWN = 10  # one for each file of an upload
 _ANSWERS = ("answered", "lookup")
 
 
@@ -76,7 +77,7 @@ class Answers:
         parts = [*([Prose(text)] if text else []), *self._receipts(job, progress, changed), *told]
         parts += [
             note(mask(f"Not changed: {name}. {why}", self._secrets)[:800])
-            for name, why in list(progress.refusals.items())[:5]
+            for name, why in list(progress.refusals.items())[:_REFUSALS_SHOWN]
         ]
         parts += [note(await self._directory.with_names(each)) for each in progress.notes.values()]
         if progress.read or progress.outcome in _ANSWERS:
