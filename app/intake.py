@@ -2,9 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from cachetools import FIFOCache
 from sqlalchemy import Connection
 
 from app.aliases import Aliases
@@ -48,6 +49,7 @@ class Intake:
         self._permissions = permissions
         self._rooms = rooms
         self._secrets = secrets
+        self._recent: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(256)
 
     async def message(self, message: Message) -> bool:
         """Stores the message if it is meant for the bot, and says whether it was."""
@@ -77,7 +79,18 @@ class Intake:
             masked = replace(message, text=mask(message.text, self._secrets))
             return self._store(connection, key, Place(channel, message.thread), masked, message.author) or True
 
-        taken = await self._database.write_in_order(take)
+        return await self._take_once(message_key(message.channel, message.ts), take)
+
+    async def _take_once(self, key: str, take: Callable[[Connection], Ticket | bool]) -> bool:
+        """A mention's second copy comes right behind its first, and needs no transaction of its own."""
+        if key in self._recent and await asyncio.shield(self._recent[key]):
+            return True
+        stored = self._recent[key] = asyncio.get_running_loop().create_future()
+        taken: Ticket | bool = False
+        try:
+            taken = await self._database.write_in_order(take)
+        finally:
+            stored.set_result(bool(taken))
         if isinstance(taken, Ticket):
             self._queue.stored(taken)
         return bool(taken)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
-from sqlalchemy import Connection, Engine, Table, exc, text
+from sqlalchemy import Connection, Engine, Executable, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, postgres_engine, sqlite_engine, take_write_lock
@@ -154,6 +154,14 @@ class Database:
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An insert that offers `on_conflict_do_…`."""
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def built_once(
+    table: Table, build: Callable[[postgresql.Insert | sqlite.Insert], Executable]
+) -> Callable[[Connection], Executable]:
+    """An `upsert` for a turn's path, where building a statement costs more than running it."""
+    both = {"postgresql": build(postgresql.insert(table)), "sqlite": build(sqlite.insert(table))}
+    return lambda connection: both[connection.dialect.name]
 
 
 def allow_pauses(connection: Connection) -> None:

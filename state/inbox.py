@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, or_, select, update
 
-from state.database import upsert
+from state.database import built_once
 from state.errors import StoppedError, SupersededError
 from state.tables import inbox
 
@@ -40,6 +40,8 @@ class Claim:
     checkpoint: str | None
 
 
+_STORE = built_once(inbox, lambda insert: insert.on_conflict_do_nothing().returning(inbox.c.id))
+_KNOWN = select(inbox.c.id).where(inbox.c.key == bindparam("key"))
 _CLAIMED = [inbox.c[field] for field in Claim.__slots__]
 _CLAIM = (
     update(inbox)
@@ -63,8 +65,7 @@ def store(
     """Gives nothing for a key that was seen before. With no payload, the key is only noted."""
     now = time.time()
     row = {"key": key, "channel": channel, "thread": thread, "payload": payload, "asker": asker, "stored_at": now}
-    statement = upsert(connection, inbox).on_conflict_do_nothing().returning(inbox.c.id)
-    item = connection.scalar(statement, {**row, "finished_at": None if payload else now})
+    item = connection.scalar(_STORE(connection), {**row, "finished_at": None if payload else now})
     return None if item is None else Ticket(item, channel, thread)
 
 
@@ -103,7 +104,7 @@ def is_open(connection: Connection, item: int) -> bool:
 
 
 def is_known(connection: Connection, key: str) -> bool:
-    return connection.scalar(select(inbox.c.id).where(inbox.c.key == key)) is not None
+    return connection.scalar(_KNOWN, {"key": key}) is not None
 
 
 def waiting(connection: Connection) -> list[Ticket]:

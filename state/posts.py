@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from state.database import upsert
+from state.database import built_once
 from state.tables import posts
 
 
@@ -17,6 +17,7 @@ class Post:
 
 
 _POSTS = select(posts.c.channel, posts.c.thread, posts.c.ts)
+_RECORD = built_once(posts, lambda insert: insert.on_conflict_do_nothing().returning(posts.c.key))
 
 
 def find(connection: Connection, key: str) -> Post | None:
@@ -27,8 +28,7 @@ def find(connection: Connection, key: str) -> Post | None:
 def record(connection: Connection, key: str, post: Post, subject: str | None) -> Post:
     """Gives the post that counts, which is the first one recorded under the key."""
     row = {"key": key, "subject": subject, "channel": post.channel, "thread": post.thread, "ts": post.ts}
-    statement = upsert(connection, posts).on_conflict_do_nothing().returning(posts.c.key)
-    if connection.scalar(statement, {**row, "at": time.time()}):
+    if connection.scalar(_RECORD(connection), {**row, "at": time.time()}):
         return post
     return find(connection, key) or post
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
-from state.database import upsert
+from state.database import built_once
 from state.tables import threads
 
 
@@ -17,6 +17,13 @@ class Marks:
 _MARKS = select(threads.c.joined, threads.c.untrusted).where(
     threads.c.channel == bindparam("channel"), threads.c.thread == bindparam("thread")
 )
+_MARK = built_once(
+    threads,
+    lambda insert: insert.on_conflict_do_update(
+        index_elements=["channel", "thread"],
+        set_={name: threads.c[name] | insert.excluded[name] for name in Marks.__slots__},
+    ),
+)
 
 
 def marks(connection: Connection, channel: str, thread: str) -> Marks:
@@ -25,7 +32,6 @@ def marks(connection: Connection, channel: str, thread: str) -> Marks:
 
 
 def mark(connection: Connection, channel: str, thread: str, *, joined: bool = False, untrusted: bool = False) -> None:
-    new = {"joined": joined, "untrusted": untrusted}
-    if raised := {name: True for name, value in new.items() if value}:
-        statement = upsert(connection, threads).on_conflict_do_update(index_elements=["channel", "thread"], set_=raised)
-        connection.execute(statement, {"channel": channel, "thread": thread, **new})
+    if joined or untrusted:
+        row = {"channel": channel, "thread": thread, "joined": joined, "untrusted": untrusted}
+        connection.execute(_MARK(connection), row)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from state.database import upsert
+from state.database import built_once
 from state.tables import reads, turns
 
 
@@ -36,13 +36,17 @@ class Question:
     text: str | None  # none for a DM, an old question or a deleted one
 
 
+_TURN = insert(turns)
+_READ = built_once(reads, lambda insert: insert.on_conflict_do_nothing())
+
+
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
     now = time.time()
     row = {field: getattr(usage, field) for field in Usage.__slots__ if field not in ("asked", "read")}
-    connection.execute(insert(turns), {"key": key, "at": now, "channel": channel, **row})
+    connection.execute(_TURN, {"key": key, "at": now, "channel": channel, **row})
     if usage.read:
         rows = [{"turn": usage.asked, "name": name, "scope": scope, "at": now} for name, scope in usage.read.items()]
-        connection.execute(upsert(connection, reads).on_conflict_do_nothing(), rows)
+        connection.execute(_READ(connection), rows)
 
 
 def forget_question(connection: Connection, key: str) -> None:

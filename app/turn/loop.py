@@ -17,6 +17,7 @@ MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25
 THREAD_CHARS = (120_000, 24_000, 4_000, 0)  # the next is tried when the model says that it is too much
 
+_READS = {spec.name for spec in READ_SPECS}
 _TOO_LONG = (
     "This is too long for the model's context, even without the earlier messages. "
     "Please ask again with a shorter message, or read the skill with `{command} show`."
@@ -44,12 +45,14 @@ class Loop:
         budgets = list(THREAD_CHARS)
         while progress.answer is None:
             if call := progress.next_call:
-                await self._call(turn, call, tools)
+                await self._call(turn, view, call, tools)
             elif reply := await self._ask(turn, told, tools, history, asked, budgets):
                 _take(turn, reply)
             else:
                 progress.end(_TOO_LONG.format(command=self._command), "too_long")
-            if progress.answer is None:
+            # A read is instant and changes nothing, so it shares a checkpoint with the step before it.
+            reads_next = (call := progress.next_call) is not None and call.name in _READS
+            if progress.answer is None and not reads_next:
                 await turn.save()
 
     async def _ask(
@@ -74,7 +77,7 @@ class Loop:
             del budgets[0]
         return None
 
-    async def _call(self, turn: Turn, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
+    async def _call(self, turn: Turn, view: View, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
         progress, names = turn.progress, [tool.name for tool in tools]
         result: str | None
         if progress.steps[-1].reply.cut_short:
@@ -84,7 +87,8 @@ class Loop:
         elif len(progress.steps[-1].results) >= CALLS_IN_A_REPLY:
             result = f"Nothing was done: a reply can make {CALLS_IN_A_REPLY} calls. Make this one again."
         elif call.name in TOOLS and call.name in names:
-            result = await self._skills.run(turn, call, await self._library.view(turn.room))
+            changed = bool(progress.warnings)  # by this turn, since its view was taken
+            result = await self._skills.run(turn, call, await self._library.view(turn.room) if changed else view)
         elif turn.room.tools and call.name not in TOOLS:
             result = await self._outside.ask(turn, call)
         else:
