@@ -80,7 +80,7 @@ class Bot:
         self._metrics = metrics = Metrics()
         self._chores: list[asyncio.Task[None]] = []
         self._working = False
-        self._warmed = asyncio.Event()
+        self.warmed = asyncio.Event()
         self._stage: str | None = "starting"
 
         self._api = api = WebApi(settings.slack.api_url, keys.bot_token, metrics)
@@ -184,7 +184,7 @@ class Bot:
 
     async def stop(self) -> None:
         self._stage = "stopping"
-        self._warmed.set()
+        self.warmed.set()
         await self._gateway.close()
         if self._working:
             await self._queue.drain()
@@ -200,13 +200,15 @@ class Bot:
         return self._stage or (None if await self._gateway.is_listening() else "not connected to Slack")
 
     async def _warm(self) -> None:
-        with suppress(ModelDownError):  # each turn says so
-            if self._model:
-                await self._model.warm()
-        self._warmed.set()
+        try:
+            with suppress(ModelDownError):  # each turn says so
+                if self._model:
+                    await self._model.warm()
+        finally:
+            self.warmed.set()
 
     async def _work(self, item: int, rank: int) -> None:
-        await self._warmed.wait()  # a kill while the model's library loads must not count against any turn
+        await self.warmed.wait()  # a kill while the model's library loads must not count against any turn
         await self._worker.work(item, rank)
 
 

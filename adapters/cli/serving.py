@@ -72,10 +72,13 @@ async def serve(
         await web.SockSite(runner, listener).start()
         if not await _started(bot, stop):
             return
-        gc.freeze()  # what was imported lives for good, so collections need not look at it
         log.info("ready", port=listener.getsockname()[1])
         if on_ready:
             on_ready()
+        await bot.warmed.wait()
+        # What was imported lives for good, and nearly all that a turn makes is freed without a collection.
+        gc.freeze()
+        gc.set_threshold(20_000)
         await stop.wait()
         log.info("draining")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait; what is left is resumed later

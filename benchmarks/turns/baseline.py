@@ -20,7 +20,7 @@ TOOLS: Any = [{"type": "function", "function": {"name": "skill_read", "parameter
 async def main(slack_url: str, model_url: str, skills: Path) -> None:
     model = AsyncOpenAI(base_url=model_url, api_key="none")
     async with aiohttp.ClientSession() as session:
-        slack = AsyncWebClient(os.environ["SLACK_BOT_TOKEN"], slack_url, session=session)
+        slack = AsyncWebClient(os.environ.pop("SLACK_BOT_TOKEN"), slack_url, session=session)
         app = AsyncApp(client=slack)
 
         @app.event("message")
