@@ -50,7 +50,7 @@ def load(paths):
     for path in paths:
         raw = path.read_bytes()
         name = name_from_folder(path.parent.name if path.name == "SKILL.md" else path.stem)
-        skills[name] = Skill(name, parse(decode(raw)).description, path, digest(raw), 0)
+        skills[name] = Skill(name, parse(decode(raw)).description, str(path), digest(raw), 0)
     return skills
 
 

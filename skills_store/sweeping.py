@@ -16,10 +16,14 @@ from skills_store.validation import validate
 class Skill:
     name: str
     description: str
-    path: Path
+    file: str  # a Path would take more memory than all the rest
     digest: str
     modified: float
     problems: Collection[Problem] = field(default=(), compare=False)  # warnings
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,20 +133,20 @@ class Sweeper:
 
 
 def _load(path: Path, modified: float, before: Skill | Broken | None) -> Skill:
-    raw = read_file(path)
-    if isinstance(before, Skill) and (before.path, before.digest) == (path, digest(raw)):
+    raw, file = read_file(path), str(path)
+    if isinstance(before, Skill) and (before.file, before.digest) == (file, digest(raw)):
         return replace(before, modified=modified)
     description = parse(decode(raw)).description
-    return Skill(name_from_folder(path.parent.name), description, path, digest(raw), modified, _Warnings(path))
+    return Skill(name_from_folder(path.parent.name), description, file, digest(raw), modified, _Warnings(file))
 
 
 class _Warnings(Collection[Problem]):
     """Found when first asked for: the guard costs several times the rest of a load, and a turn never asks."""
 
-    __slots__ = ("_found", "_path")
+    __slots__ = ("_file", "_found")
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, file: str) -> None:
+        self._file = file
         self._found: list[Problem] | None = None
 
     def __iter__(self) -> Iterator[Problem]:
@@ -157,11 +161,10 @@ class _Warnings(Collection[Problem]):
         return problem in list(self)
 
     def _find(self) -> list[Problem]:
-        folder = self._path.parent
+        path = Path(self._file)
+        folder = path.parent
         try:
-            found = validate(
-                read_file(self._path), name_from_folder(folder.name), max_chars=MAX_FILE_BYTES, imported=True
-            )
+            found = validate(read_file(path), name_from_folder(folder.name), max_chars=MAX_FILE_BYTES, imported=True)
             return found + dangling_links(folder)
         except UnusableError as error:
             return [error.problem]

@@ -3,12 +3,12 @@
 import asyncio
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 
 from sqlalchemy import Connection, Engine, Executable, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -44,6 +44,7 @@ class Database:
         self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
         # One thread takes messages in, so that they are stored in the order in which they came.
         self._door = ThreadPoolExecutor(1, "door") if self.shared else self._threads
+        self._at_door: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
 
     @classmethod
     def open(cls, url: str | Hidden | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
@@ -86,7 +87,13 @@ class Database:
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a function that opens its own transactions."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
+
+        def in_turn() -> T:
+            if not self.shared:  # on SQLite's one thread, an ack must not wait behind the running turns
+                self._let_in()
+            return work(*args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, in_turn)
 
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.run(self._within, True, lambda connection: work(connection, *args, **kwargs))
@@ -95,7 +102,10 @@ class Database:
         return await self.run(self._within, False, lambda connection: work(connection, *args, **kwargs))
 
     async def write_in_order(self, work: Callable[[Connection], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._door, self._within, True, work)
+        done: Future[T] = Future()
+        self._at_door.append((done, work))
+        self._door.submit(self._let_in)
+        return await asyncio.wrap_future(done)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -145,6 +155,15 @@ class Database:
         self._door.shutdown()
         self._threads.shutdown()
         self.engine.dispose()
+
+    def _let_in(self) -> None:
+        while self._at_door:
+            done, work = self._at_door.popleft()
+            if done.set_running_or_notify_cancel():
+                try:
+                    done.set_result(self._within(True, work))
+                except Exception as error:
+                    done.set_exception(error)
 
     def _within(self, writes: bool, work: Callable[[Connection], T]) -> T:
         with self.transaction(writes=writes) as connection:

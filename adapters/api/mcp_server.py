@@ -71,7 +71,7 @@ class LiveSkills:
                 skills = {}
                 for each in folders:
                     text = found.skills[each.name].text.encode()
-                    skills[each.name] = Skill(each.name, each.description, each.path / FILE_NAME, digest(text), 0)
+                    skills[each.name] = Skill(each.name, each.description, str(each.path / FILE_NAME), digest(text), 0)
                 self._index.sync(skills)
             self._indexed = found
         return [hit.name for hit in search([self._index], query, limit=PAGE)]

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +9,7 @@ LONG = "Use when the user wants to restart a stuck worker, drain its queue and c
 
 
 def skills_of(descriptions):
-    return {name: Skill(name, text, Path(name), name, 0) for name, text in descriptions.items()}
+    return {name: Skill(name, text, f"{name}/SKILL.md", name, 0) for name, text in descriptions.items()}
 
 
 def many(count):

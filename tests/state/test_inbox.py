@@ -1,9 +1,12 @@
+import asyncio
+import threading
 import time
 
 import pytest
 from sqlalchemy import select
 
 from state import inbox, retention, tables, usage
+from state.engines import POSTGRES_THREADS
 from state.errors import StoppedError, SupersededError
 
 
@@ -81,3 +84,14 @@ def test_an_unanswered_question_loses_its_text_before_its_turn_is_forgotten(conn
     assert usage.tokens_since(connection, 0) == 10
     retention.prune(connection, time.time() + retention.USAGE + 60)
     assert usage.totals(connection, 0) == []
+
+
+async def test_messages_are_stored_in_order_ahead_of_the_work_that_waits(database):
+    busy, order = threading.Event(), []
+    waiting = [asyncio.create_task(database.run(busy.wait)) for _ in range(POSTGRES_THREADS if database.shared else 1)]
+    waiting.append(asyncio.create_task(database.run(order.append, "turn")))
+    messages = [asyncio.create_task(database.write_in_order(lambda _, n=n: order.append(n))) for n in range(3)]
+    await asyncio.wait(messages, timeout=None if database.shared else 0.05)
+    busy.set()
+    await asyncio.gather(*waiting, *messages)
+    assert order == [0, 1, 2, "turn"]
