@@ -69,12 +69,13 @@ class Checker:
                 self.counts["changes approved by a click" if revision["approver"] else "changes made at once"] += 1
                 self._expect(self._is_authorised(self._asks[reason], revision), "nothing unauthorised", detail)
                 states.append([*states[-1], self._asks[reason].entry])
-            elif reason.startswith("Undo revision ") and (number := int(reason.split()[-1])) == len(states):
+            # An undo needs the text that its revision left, which the undo of a later one may have brought back.
+            elif reason.startswith("Undo revision ") and states[(number := int(reason.split()[-1])) - 1] == states[-1]:
                 self.counts["changes undone"] += 1
                 undone = self._asks.get(history[number - 1]["reason"])
                 clicked = undone and ("Undo", revision["author"]) in undone.clicks
                 self._expect(clicked, "nothing unauthorised", detail)
-                states.append(states[-2])
+                states.append(states[number - 2])
             else:
                 self._expect(False, "nothing unauthorised", f"no one asked for {detail}")
                 states.append(states[-1])
