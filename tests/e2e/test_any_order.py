@@ -15,7 +15,7 @@ from tests.support.talk import ask, deletes, patches, reads, writes
 
 NAMES = ("deploy", "rollback")
 PEOPLE = (APPROVER, APPROVER, APPROVER, MEMBER, MEMBER2, GUEST)
-STEPS = 60
+STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,16 @@ class Machine:
         self.bot, self.slack, self.chance = bot, bot.slack, random.Random(seed)
         self.now = dict.fromkeys(NAMES)
         self.accepted = []
-        self.waiting = []  # of (change, its message, its card)
-        self.decided = []
+        self.waiting = []  # of (change, its message, its card, an approver's click on Approve)
+        self.decided = []  # clicks on cards that are approved, rejected or stale
         self.receipts = []  # of (change, its post)
         self.seen = Counter()
 
     def land(self, change, post=None):
         self.now[change.name] = change.after
         self.accepted.append(change)
+        self.decided += [each[3] for each in self.waiting if each[0].name == change.name]
+        self.waiting = [each for each in self.waiting if each[0].name != change.name]
         self.seen["by a click" if change.approver else "by hand" if change.author == "disk" else "at once"] += 1
         if post:
             self.receipts.append((change, post))
@@ -64,25 +66,24 @@ class Machine:
             self.land(change, turn.posts[-1])
         elif "Approve" in turn.buttons:
             card = next(post for post in turn.posts if "Approve" in post.buttons)
-            self.waiting.append((change, turn.asked, card))
+            self.waiting.append((change, turn.asked, card, self.slack.click_payload(card, "Approve", user=APPROVER)))
         else:
             assert "pending proposals" in turn.text
 
     async def click(self, step):
-        self.waiting = [each for each in self.waiting if each[2].buttons]
         if not self.waiting:
             return
-        change, asked, card = self.chance.choice(self.waiting)
+        change, asked, card, again = chosen = self.chance.choice(self.waiting)
         user, label = self.chance.choice(PEOPLE), self.chance.choice(["Approve"] * 3 + ["Reject"])
-        again = self.slack.click_payload(card, "Approve", user=APPROVER)
         await press(self.bot, card, label, user)
         if user != APPROVER:
             self.seen["refused"] += 1
-            assert card.buttons or self.now[change.name] != change.before
+            assert card.buttons
             return
         assert not card.buttons
+        self.waiting.remove(chosen)
         self.decided.append(again)
-        if label == "Approve" and self.now[change.name] == change.before:
+        if label == "Approve":
             approved = Change(change.name, change.before, change.after, change.author, user)
             self.land(approved, await self.slack.answer(asked, button="Undo"))
 
@@ -129,7 +130,7 @@ async def test_in_any_order_only_rightful_changes_land_and_none_is_lost(bot, see
     monkeypatch.setattr("app.library.SWEEP_S", 0)
     await bot.start({"slack": {"allow": {"guests": True}}})
     machine = Machine(bot, seed)
-    rules = {"write": 8, "click": 8, "undo": 2, "edit_by_hand": 1.5, "click_late": 1, "restart": 1}
+    rules = {"write": 8, "click": 8, "undo": 2, "edit_by_hand": 1.5, "click_late": 3, "restart": 1}
 
     for step, rule in enumerate(machine.chance.choices(list(rules), list(rules.values()), k=STEPS)):
         await getattr(machine, rule)(step)
