@@ -12,12 +12,12 @@ from app.aliases import Aliases
 from app.chat import Click, Message, Place
 from app.layout import Action
 from app.permissions import DeniedError, Permissions
+from app.review.cards import is_erased
 from app.rooms import Rooms
 from app.settings import Settings
 from app.work import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Work, message_key
 from skills_store.guard import mask
 from state import approvals, channels, inbox, threads, usage
-from state.approvals import HeldCall
 from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
@@ -155,10 +155,7 @@ class Intake:
             tickets = []
             for approval in approvals.unannounced(connection):
                 approvals.amend(connection, approval, announced=True)
-                erased = (
-                    not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
-                )
-                key = f"{'erased' if erased else 'settled'}:{approval.id}"
+                key = f"{'erased' if is_erased(approval) else 'settled'}:{approval.id}"
                 tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
             return tickets
 

@@ -29,6 +29,10 @@ class Room:
     tools: tuple[str, ...]
     doubt: str | None = None  # why `reads` may be less than it should
 
+    def check_joined(self) -> None:
+        if not self.channel.joined:
+            raise DeniedError(f"Invite me to #{self.channel.name} first, so that I can post the receipt there.")
+
 
 class Rooms:
     def __init__(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter
-from sqlalchemy import Connection
 
 from app.changes.edits import Delete, Patch, Write
 from app.chat import Message, Place
@@ -134,13 +133,8 @@ class Job:
         if claim.stopped:
             self.stopped.set_result(claim.stopped)
 
-    async def save(self, checkpoint: str, also: Callable[[Connection], object] | None = None) -> None:
-        def write(connection: Connection) -> None:
-            inbox.save(connection, self.claim, checkpoint)
-            if also:
-                also(connection)
-
-        await persistently(lambda: self._database.write(write))
+    async def save(self, checkpoint: str) -> None:
+        await persistently(lambda: self._database.write(inbox.save, self.claim, checkpoint))
 
     async def unless_stopped(self, step: Coroutine[None, None, T]) -> T:
         task = asyncio.create_task(step)

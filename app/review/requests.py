@@ -70,8 +70,7 @@ class Requests:
 
     async def _enter(self, user: str, channel: str, *, vouched: bool) -> Room:
         room = await self._rooms.visit(user, channel, vouched=vouched, fresh=True)
-        if not room.channel.joined:
-            raise DeniedError(f"Invite me to #{room.channel.name} first, so that I can post the receipt there.")
+        room.check_joined()
         return room
 
     async def _submit(self, room: Room, request: Request, source: Source) -> Outcome:

@@ -7,6 +7,7 @@ from app.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, 
 from app.permissions import DeniedError
 from app.rooms import Room
 from app.settings import Settings
+from app.settings.values import local_origin
 from app.tokens import Token, Tokens, label_of
 
 LISTED = 40
@@ -34,7 +35,7 @@ class Connect:
 
     async def _issue(self, room: Room) -> Card:
         token, secret = await self._tokens.issue(room)
-        url = self._url()
+        url = self._http.public_url or local_origin(self._http.host, self._http.port)
         parts: list[Part] = [
             line(Bold(f"Use the skills of {label_of(room)} in your terminal")),
             line("1. Run this on your machine:"),
@@ -56,12 +57,6 @@ class Connect:
                 )
             )
         return Card("Your token for the terminal", tuple(parts))
-
-    def _url(self) -> str:
-        if self._http.public_url:
-            return self._http.public_url
-        host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._http.host, self._http.host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{self._http.port}"
 
     def _list(self, tokens: list[Token]) -> Card:
         if not tokens:

@@ -101,8 +101,7 @@ class Forms:
         self, room: Room, name: str | None, title: str, fields: tuple[Part, ...], form: str, state: str
     ) -> Form:
         """No form opens for a change that would be refused whatever was typed."""
-        if not room.channel.joined:
-            raise DeniedError(f"Invite me to #{room.channel.name} first, so that I can post the receipt there.")
+        room.check_joined()
         permit = await self._desk.permit(room, name, Evidence.TRUSTED)
         if isinstance(permit, Refused):
             raise DeniedError(permit.reason)

@@ -109,3 +109,9 @@ SkillName = Annotated[str, _matching(r"[a-z0-9._-]{1,64}", str.lower, "must be a
 Command = Annotated[str, _matching(r"/[\w.-]{1,31}", str.lower, "must be / and one word of up to 31 characters")]
 SharedScope = Annotated[Scope, PlainValidator(_shared_scope), PlainSerializer(str)]
 ChannelScope = Annotated[SharedScope, AfterValidator(_channel_scope)]
+
+
+def local_origin(host: str, port: int) -> str:
+    """The URL at which this machine reaches a server that listens there."""
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

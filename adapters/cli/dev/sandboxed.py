@@ -11,13 +11,12 @@ from adapters.cli.serving import listen, opened, serve
 from adapters.sandbox import APPROVER, ONCALL, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
+from app.settings.values import local_origin
 
 
 def run_sandboxed(given: Settings, data_dir: Path) -> None:
     with listen(given) as listener:
-        host, port = listener.getsockname()[:2]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        origin = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        origin = local_origin(*listener.getsockname()[:2])
         settings = _settings(given, data_dir, origin)
         with opened(settings) as database:
 
