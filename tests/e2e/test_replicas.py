@@ -28,8 +28,12 @@ async def replica(tmp_path, slack, model, postgres_url):
         await (each.kill() if isinstance(each, BotProcess) else each.stop())
 
 
+def question(request):
+    return int(re.findall(r"question ([0-9]+)", request.last_user)[-1])
+
+
 def echo(request):
-    return says(f"Answer {re.findall(r'question ([0-9]+)', request.last_user)[-1]}.").after(0.05)
+    return says(f"Answer {question(request)}.").after(0.05)
 
 
 def said(slack, message):
@@ -165,10 +169,10 @@ async def test_two_approvals_that_reach_two_replicas_make_one_change(slack, mode
 async def test_replicas_start_together_on_an_empty_database_and_a_rolling_restart_drops_nothing(slack, model, replica):
     model.answer_with(lambda request: echo(request).after(0.5))
     three = await asyncio.gather(*(replica(BotProcess).start() for _ in range(3)))
-    asked = []
+    asked, restarted = [], asyncio.Event()
 
     async def keep_asking():
-        while True:
+        while not restarted.is_set():  # a cancellation could fall between a post and its place in `asked`
             asked.append(await slack.mention(f"question {len(asked)}"))
             await asyncio.sleep(0.2)
 
@@ -179,9 +183,10 @@ async def test_replicas_start_together_on_an_empty_database_and_a_rolling_restar
             assert await each.stop() == 0
             await each.start()
     finally:
-        asking.cancel()
+        restarted.set()
+        await asking
     await three[0].idle()
 
     assert [said(slack, each) for each in asked] == [[f"Answer {number}."] for number in range(len(asked))]
-    assert model.count == len(asked)  # no turn was cut off
-    assert not any("work_taken_over" in each.log or "Traceback" in each.log for each in three)
+    assert [each.log for each in three if "work_taken_over" in each.log or "Traceback" in each.log] == []
+    assert sorted(map(question, model.requests)) == list(range(len(asked)))  # no turn was cut off and run again
