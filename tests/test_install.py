@@ -2,7 +2,6 @@
 
 import ast
 import json
-import socket
 import subprocess
 import sys
 import sysconfig
@@ -19,6 +18,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support.environment import bare_environment
+from tests.support.ports import free_port
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -77,8 +77,7 @@ def test_setting_up_works_outside_the_checkout(skillbook):
 
 
 def test_dev_serves_its_page_and_example_skills_outside_the_checkout(skillbook, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with skillbook("dev", SKILLBOOK_HTTP__PORT=str(port)) as dev:
         try:
             deadline = time.monotonic() + 90

@@ -9,9 +9,10 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT, TEAM
-from tests.support.bot import SCOPE, SKILLBOOK, free_port, skill_text
+from tests.support.bot import SCOPE, SKILLBOOK, skill_text
 from tests.support.browser import open_page
 from tests.support.model import calls, says
+from tests.support.ports import free_port
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
 

@@ -13,8 +13,8 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER
-from tests.support.bot import free_port
 from tests.support.model import fails, hangs, says
+from tests.support.ports import free_port
 from tests.support.talk import ask, patches, reads, writes
 
 on_sqlite = pytest.mark.parametrize("database_url", [None], ids=["sqlite"])

@@ -5,6 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from tests.support.ports import free_port
+
 SCRIPT = Path(__file__).parents[2] / ".ci" / "postgres"
 
 
@@ -14,7 +16,7 @@ class NoPostgresError(Exception):
 
 class Postgres:
     def __enter__(self):
-        started = subprocess.run([SCRIPT, "start"], capture_output=True, text=True)
+        started = subprocess.run([SCRIPT, "start", str(free_port())], capture_output=True, text=True)
         if started.returncode:
             raise NoPostgresError(started.stderr.strip())
         exported = dict(shlex.split(line)[1].split("=", 1) for line in started.stdout.splitlines())

@@ -13,7 +13,6 @@ import asyncio
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -24,15 +23,11 @@ import tomli_w
 from aiohttp import web
 
 from adapters.sandbox import APPROVER, ONCALL, TEAM
+from tests.support.ports import free_port
 
 SKILLBOOK = str(Path(sys.executable).with_name("skillbook"))
 SCOPE = f"channel/{TEAM}/{ONCALL}"
 DEFAULTS = {"slack": {"approvers": {"users": [APPROVER]}}, "skills": {"enabled": True}}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
 
 
 def merged(base, changes):
@@ -56,7 +51,7 @@ class Bot:
         self.folder, self.slack, self.model, self.database_url = Path(folder), slack, model, database_url
         self.config = self.folder / f"{name}.toml"
         self.data = self.folder / "data"
-        self.port = 0
+        self.port = free_port()
         self.settings = {}
         self.environment = {
             **{key: os.environ[key] for key in ("PATH", "LANG") if key in os.environ},
@@ -160,7 +155,6 @@ class BotInLoop(Bot):
         self._running = real, runner, database
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", self.port).start()
-        self.port = runner.addresses[0][1]
         await real.start()
 
     async def stop(self):
@@ -181,7 +175,6 @@ class BotProcess(Bot):
         return self.config.with_suffix(".log").read_text()
 
     async def _launch(self):
-        self.port = self.port or free_port()
         self.configure()
         with self.config.with_suffix(".log").open("a") as log:
             argv = [*self.argv, "--config", str(self.config), "run"]

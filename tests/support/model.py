@@ -18,6 +18,7 @@ from dataclasses import dataclass, field, replace
 from aiohttp import web
 
 from tests.support.model_wire import APIS, Request
+from tests.support.ports import free_port
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class ModelServer:
         self.requests = []
         self.count = 0
         self.record = record
-        self.port = 0
+        self.port = free_port()
         self._respond = respond or (lambda request: says("OK"))
         self._queue = deque()
         self._arrived = asyncio.Condition()
@@ -111,7 +112,6 @@ class ModelServer:
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
-        self.port = self._runner.addresses[0][1]
         return self
 
     async def stop(self):

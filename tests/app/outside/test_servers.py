@@ -15,6 +15,7 @@ from aiohttp.test_utils import TestServer
 from app.outside import server as server_module
 from app.outside.output import OUTPUT_CHARS
 from app.outside.toolbox import Outcome
+from tests.support.ports import free_port
 
 SERVER = [sys.executable, str(Path(__file__).parents[2] / "support/mcp_server.py")]
 HEALTH = {"health": {"description": "Check", "argv": ["true"]}}
@@ -28,9 +29,7 @@ def patience(monkeypatch):
 
 @pytest.fixture
 def port():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
+    return free_port()
 
 
 @asynccontextmanager
