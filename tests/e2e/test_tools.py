@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
+from tests.support.browser import open_page
 from tests.support.model import calls, says
 from tests.support.review import BODY, expire_all, patch, press, said, story, token, trail
 from tests.support.talk import ask, reads
@@ -199,12 +200,19 @@ async def test_the_public_git_server_writes_only_after_a_click_that_outlives_a_r
         await asyncio.sleep(1)
 
     branch = calls("git_git_create_branch", repo_path="scratch", branch_name="fix")
-    turn = await ask(bot, "branch off", calls("git_git_log", repo_path="scratch"), branch)
-    assert "Raise the timeout" in turn.results[0] and not (repository / ".git/refs/heads/fix").exists()
+    model.script(calls("git_git_log", repo_path="scratch"), branch, lambda request: says(request.tool_results[-1]))
+    async with open_page(slack.origin) as page:
+        await page.be(MEMBER)
+        await page.say("@skillbook branch off")
+        await page.sees("asks to run")
+        await page.screenshot(bot.folder / "waits.png")
+        await bot.restart()
+        assert "Raise the timeout" in model.requests[-1].tool_results[0]
+        assert not (repository / ".git/refs/heads/fix").exists()
 
-    await bot.restart()
-    model.script(lambda request: says(request.tool_results[-1]))
-    await press(bot, turn.posts[-1], "Approve")
-
-    await slack.answer(turn.asked, "Created branch 'fix'")
+        await page.be(APPROVER)
+        await page.open_thread("branch off")
+        await page.click("Approve")
+        await page.sees("Created branch 'fix'")
+        await page.screenshot(bot.folder / "ran.png")
     assert (repository / ".git/refs/heads/fix").exists()
