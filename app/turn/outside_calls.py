@@ -89,7 +89,8 @@ class OutsideCalls:
         progress = turn.progress
         progress.untrusted = True
         shown = mask(call.shown, self._secrets)
-        ran = f"Ran {call.tool}: {shown if len(shown) < 120 else shown[:50] + '…' + shown[-69:]}"
+        what = shown if shown.startswith(f"{call.tool} ") else f"{call.tool}: {shown}"
+        ran = f"Ran {what if len(what) < 150 else what[:80] + '…' + what[-69:]}"
         decision = f"approved by @{approver}" if approver else "no approval needed"
         progress.notes[progress.position] = f"{ran} · {decision} · interrupted, so its outcome is unknown"
         outcome = await turn.job.unless_stopped(self._toolbox.run(call))

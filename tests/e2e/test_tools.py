@@ -214,5 +214,6 @@ async def test_the_public_git_server_writes_only_after_a_click_that_outlives_a_r
         await page.open_thread("branch off")
         await page.click("Approve")
         await page.sees("Created branch 'fix'")
+        await page.sees('Ran git_git_create_branch {"repo_path"')
         await page.screenshot(bot.folder / "ran.png")
     assert (repository / ".git/refs/heads/fix").exists()
