@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import chain, takewhile
 from pathlib import PurePath
 
 from app.changes.edits import Applied, Put, Refused
 from app.changes.gate import Gate, Source
-from app.changes.ledger import OPERATOR, Ledger
+from app.changes.ledger import DISK, OPERATOR, Ledger
+from app.import_pairing import Pairing, Text, choices, pair
 from app.settings import Settings, secret_values
 from skills_store.document import digest
 from skills_store.names import name_from_folder
@@ -56,6 +56,7 @@ class Import:
     ) -> None:
         self._limits = settings.skills
         self._secrets = secret_values(settings)
+        self._database = database
         self._gate = gate
         self._scope = scope
         self._replace = replace or bool(overwrite)
@@ -88,43 +89,58 @@ class Import:
                 distinct.append(candidate)
             else:
                 yield Result(candidate, candidate.name, Status.SKIPPED, f"It is a copy of {twin.path}.")
-        names = self._names(distinct, reserved={candidate.origin for candidate in candidates})
+        pairing = self._pair(distinct, reserved={candidate.origin for candidate in candidates})
+        names = self._names(distinct, pairing)
         for candidate in distinct:
+            name = names[candidate.origin]
             try:
-                yield self._take(candidate, names[candidate.origin])
+                if candidate.origin in pairing.doubts:
+                    yield Result(candidate, name, Status.SKIPPED, _doubt(name, self._imported[name]))
+                else:
+                    yield self._take(candidate, name, paired=candidate.origin in pairing.names)
             except UnusableError as error:
-                yield Result(candidate, names[candidate.origin], Status.REFUSED, str(error.problem))
+                yield Result(candidate, name, Status.REFUSED, str(error.problem))
 
-    def _names(self, candidates: list[Candidate], reserved: set[str]) -> Mapping[str, str]:
+    def _pair(self, candidates: list[Candidate], reserved: set[str]) -> Pairing:
+        known = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
+        taken = set(known.values())
+        for each in (each for each in candidates if each.origin not in known):
+            held = (name for name in choices(each) if name in self._current and name not in taken)
+            if name := next((name for name in held if self._current[name] == _digest(each, name)), None):
+                known[each.origin] = name
+                taken.add(name)
+        earlier = {}
+        if any(each.origin not in known for each in candidates):
+            with self._database.transaction(writes=False) as connection:
+                for name, revision in self._imported.items():
+                    if name not in taken and revision.origin and (raw := revisions.content(connection, revision)):
+                        earlier[name] = Text.of(revision.origin, raw)
+        return pair(candidates, known, earlier, replace=self._replace, overwrite=self._overwrite)
+
+    def _names(self, candidates: list[Candidate], pairing: Pairing) -> Mapping[str, str]:
         """The name for each origin: the skill that it already is, or else the shortest name that is free."""
-        names = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
+        names = pairing.names | pairing.doubts
         taken = set(names.values())
 
-        def claim(candidate: Candidate, choices: Iterator[str]) -> None:
-            if candidate.origin not in names and (name := next((n for n in choices if n not in taken), None)):
+        def claim(candidate: Candidate, free: Iterator[str]) -> None:
+            if candidate.origin not in names and (name := next((n for n in free if n not in taken), None)):
                 names[candidate.origin] = name
                 taken.add(name)
 
         for each in candidates:
-            claim(each, (n for n in _choices(each) if n in self._current and self._current[n] == _digest(each, n)))
-        if self._replace:
-            # The same tree may have been checked out somewhere else: the most alike paths belong together.
-            pairs = [(each, name) for each in candidates for name in _choices(each) if name in self._imported]
-            for each, name in sorted(pairs, key=lambda pair: -_shared_tail(pair[0], self._imported[pair[1]])):
-                claim(each, iter([name]))
-        for each in candidates:
-            claim(each, iter([each.name] if self._replace or each.name not in self._current else []))
+            reported = self._replace and each.name not in self._imported  # as written in Slack or by hand
+            claim(each, iter([each.name] if reported or each.name not in self._current else []))
         for each in candidates:
             claim(each, (name for name in each.longer_names() if name not in self._current))
             names.setdefault(each.origin, each.name)  # the gate refuses it
         return names
 
-    def _take(self, candidate: Candidate, name: str) -> Result:
+    def _take(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
         raw = candidate.read(name)
         current = self._current.get(name)
         if current == digest(raw):
             return Result(candidate, name, Status.UNCHANGED)
-        if name not in self._overwrite and (reason := self._why_kept(name, digest(raw))):
+        if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
             return Result(candidate, name, Status.SKIPPED, reason)
         status = Status.UPDATED if current else Status.CREATED
         if self._dry_run:  # the gate would record its refusals
@@ -146,7 +162,11 @@ class Import:
         current, last = self._current.get(name), self._imported.get(name)
         way_out = f"To take the file's text all the same, add --overwrite {name}."
         if current is None:
-            return f"{name} was deleted since it was imported. {way_out}" if last and self._replace else None
+            # A folder that was emptied by hand is filled again; someone's decision in Slack stands.
+            with self._database.transaction(writes=False) as connection:
+                newest = revisions.history(connection, self._scope.key, name)[-1:]
+            decided = any(each.action == "delete" and each.author != DISK for each in newest)
+            return f"{name} was deleted since it was imported. {way_out}" if decided or self._replace else None
         if last is None:
             return f"{name} was written in Slack or by hand, not imported. {way_out}"
         if current != last.digest:
@@ -172,8 +192,11 @@ def _judged(candidate: Candidate, name: str, status: Status, problems: list[Prob
     return Result(candidate, name, status, warnings=tuple(map(str, problems)))
 
 
-def _choices(candidate: Candidate) -> Iterator[str]:
-    return chain([candidate.name], candidate.longer_names())
+def _doubt(name: str, last: Revision) -> str:
+    return (
+        f"{name} came from another file, {last.origin}. If this is its new text, add --overwrite {name}. "
+        "To keep both, import this one without --replace."
+    )
 
 
 def _digest(candidate: Candidate, name: str) -> str | None:
@@ -181,8 +204,3 @@ def _digest(candidate: Candidate, name: str) -> str | None:
         return digest(candidate.read(name))
     except UnusableError:  # it is reported when its turn comes
         return None
-
-
-def _shared_tail(candidate: Candidate, revision: Revision) -> int:
-    ours, theirs = (reversed(PurePath(path or "").parts) for path in (candidate.origin, revision.origin))
-    return sum(takewhile(bool, map(str.__eq__, ours, theirs)))

@@ -125,6 +125,8 @@ def _walk(root: Path, exclude: Sequence[str], found: Discovery) -> None:
                 found.candidates.append(_linked(path))
             elif path.name.startswith("."):
                 continue
+            elif any(part.startswith(".") for part in folder.relative_to(root).parts):
+                found.passed_over.append((path, "in a hidden folder; name the folder itself to take it"))
             elif path.suffix.lower() not in SUFFIXES or path.suffix.lower() == ".txt":
                 found.passed_over.append((path, "not Markdown"))
             elif path.stem.lower() in _PAPERWORK or "ISSUE_TEMPLATE" in path.parts:

@@ -128,3 +128,58 @@ def test_a_skill_named_by_its_file_also_says_what_stays_behind(operator):
     operator.write("drain/SKILL.md", "Cordon it first.")
     operator.write("drain/drain.sh", "true")
     assert "left behind: drain.sh" in operator.run("import", operator.tree / "drain/SKILL.md").stdout
+
+
+@pytest.mark.parametrize("file", ["deploy.md", "deploy/SKILL.md"])
+def test_replace_never_takes_another_teams_file_for_a_new_text(operator, file):
+    operator.write(f"db/{file}", "# Deploy\n\nAsk first.\n\nMigrate.")
+    operator.write(f"web/{file}", "# Deploy\n\nAsk first.\n\nFlush the CDN.")
+    operator.statuses(tree=operator.tree / "db")
+    asked = operator.run("import", operator.tree / "web", "--replace").stdout
+    assert "--overwrite deploy" in asked
+    clone = shutil.move(operator.tree, operator.tree.with_name("clone"))
+    assert operator.statuses("--replace", tree=clone / "web") == {"deploy": "skipped"}
+    assert operator.statuses(tree=clone / "web") == {"web-deploy": "created"}
+    assert operator.statuses("--replace", tree=clone) == {"deploy": "unchanged", "web-deploy": "unchanged"}
+    assert "Migrate" in operator.text("deploy")
+
+
+def test_overwrite_settles_which_skill_a_file_elsewhere_is(operator):
+    operator.write("v1/deploy.md", "Old text.")
+    operator.write("v2/deploy.md", "New text.")
+    operator.statuses(tree=operator.tree / "v1")
+    assert operator.statuses("--overwrite", "deploy", tree=operator.tree / "v2") == {"deploy": "updated"}
+
+
+def test_a_second_checkout_updates_the_skills_of_the_first(operator):
+    operator.write("backup.md", "Dump it.")
+    operator.write("restore.md", "Load it.")
+    operator.statuses()
+    clone = shutil.copytree(operator.tree, operator.tree.with_name("clone"))
+    (clone / "backup.md").write_text("Snapshot it.")
+    assert operator.statuses(tree=clone) == {"backup": "skipped", "restore": "unchanged"}
+    assert operator.statuses("--replace", tree=clone) == {"backup": "updated", "restore": "unchanged"}
+
+
+def test_a_renamed_folder_keeps_its_skills(operator):
+    operator.write("db/deploy.md", "Migrate it.")
+    operator.write("web/deploy.md", "Build it.\n\nShip it.")
+    operator.statuses()
+    (operator.tree / "web").rename(operator.tree / "frontend")
+    assert operator.statuses() == {"deploy": "unchanged", "web-deploy": "unchanged"}
+    operator.write("frontend/deploy.md", "Build it.\n\nShip it.\n\nFlush it.")
+    assert operator.statuses("--replace") == {"deploy": "unchanged", "web-deploy": "updated"}
+
+
+def test_an_emptied_folder_is_filled_again(operator):
+    operator.write("a.md", "One.")
+    operator.statuses()
+    shutil.rmtree(operator.scope / "a")
+    assert operator.statuses() == {"a": "created"}
+
+
+def test_notes_in_hidden_folders_are_taken_only_when_named(operator):
+    operator.write(".trash/old.md", "Do not use.")
+    operator.write("new.md", "Use this.")
+    assert "old.md: in a hidden folder" in operator.run("import", operator.tree).stdout
+    assert operator.statuses(tree=operator.tree / ".trash") == {"old": "created"}

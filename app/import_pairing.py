@@ -1,0 +1,114 @@
+"""Which skill an imported file already is, when its tree may have been cloned, moved or rearranged since."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, takewhile
+from pathlib import PurePath
+
+from skills_store.document import decode
+from skills_store.header import read_header
+from skills_store.problems import UnusableError
+from skills_store.sources import Candidate
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A file's body, and where the file was."""
+
+    parts: tuple[str, ...]
+    body: str
+    lines: frozenset[str]
+
+    @classmethod
+    def of(cls, origin: str, raw: bytes) -> "Text":
+        body = read_header(decode(raw)).body
+        return cls(PurePath(origin).parts, body.strip(), frozenset(filter(None, map(str.strip, body.splitlines()))))
+
+    def is_like(self, other: "Text") -> bool:
+        return 2 * len(self.lines & other.lines) >= max(len(self.lines), len(other.lines), 1)
+
+
+@dataclass(slots=True)
+class Pairing:
+    """Both by a file's origin."""
+
+    names: dict[str, str]
+    doubts: dict[str, str] = field(default_factory=dict)  # a skill that it may or may not be the new text of
+
+
+def pair(
+    candidates: Sequence[Candidate],
+    known: Mapping[str, str],
+    earlier: Mapping[str, Text],
+    *,
+    replace: bool,
+    overwrite: Collection[str],
+) -> Pairing:
+    """`known` has the files that are paired already, and `earlier` what the other skills were imported from."""
+    pairing, taken = Pairing(dict(known)), set(known.values())
+    pairs = sorted(_pairs(candidates, known, earlier), key=lambda each: -_shared_tail(each[1], earlier[each[2]]))
+    if not pairs:
+        return pairing
+
+    def claim(candidate: Candidate, name: str) -> None:
+        if candidate.origin not in pairing.names and name not in taken:
+            pairing.names[candidate.origin] = name
+            taken.add(name)
+
+    for candidate, ours, name in pairs:
+        if ours.body and ours.body == earlier[name].body:
+            claim(candidate, name)
+    mostly_known = 2 * len(pairing.names) >= len(candidates)  # so this is a copy of a tree that was imported
+    root = len(PurePath(os.path.commonpath([PurePath(each.origin).parent for each in candidates])).parts)
+    for candidate, ours, name in pairs:
+        if candidate.origin in pairing.names or name in taken:
+            continue
+        theirs, named = earlier[name], name in choices(candidate)
+        tail, depth = _shared_tail(ours, theirs), len(ours.parts) - root
+        if _is_still_there(theirs, ours):
+            same = tail >= depth and mostly_known
+        else:
+            same = ours.is_like(theirs) or (named and (replace or (mostly_known and tail >= depth)))
+        if same or (named and name in overwrite):
+            claim(candidate, name)
+        elif replace and named and tail >= depth:
+            pairing.doubts.setdefault(candidate.origin, name)
+    doubts = pairing.doubts.items()
+    pairing.doubts = {origin: name for origin, name in doubts if origin not in pairing.names and name not in taken}
+    return pairing
+
+
+def choices(candidate: Candidate) -> Iterator[str]:
+    return chain([candidate.name], candidate.longer_names())
+
+
+def _pairs(
+    candidates: Sequence[Candidate], known: Mapping[str, str], earlier: Mapping[str, Text]
+) -> Iterator[tuple[Candidate, Text, str]]:
+    """Each new file, with each skill that has its name or had its file's name, whatever folder went in front."""
+    by_ending = defaultdict(list)
+    for name, text in earlier.items():
+        words = name.split("-")
+        for at in range(1, len(words)):
+            by_ending["-".join(words[at:]), text.parts[-1]].append(name)
+    for candidate in (each for each in candidates if each.origin not in known):
+        prefixed = by_ending.get((candidate.name, candidate.path.name), [])
+        if names := dict.fromkeys([*(name for name in choices(candidate) if name in earlier), *prefixed]):
+            try:
+                ours = Text.of(candidate.origin, candidate.read())
+            except UnusableError:  # it is reported when its turn comes
+                continue
+            yield from ((candidate, ours, name) for name in names)
+
+
+def _shared_tail(ours: Text, theirs: Text) -> int:
+    return sum(takewhile(bool, map(str.__eq__, reversed(ours.parts), reversed(theirs.parts))))
+
+
+def _is_still_there(theirs: Text, ours: Text) -> bool:
+    """Where it was, or in its own folder beside ours, as in a new clone."""
+    differs = -1 - _shared_tail(ours, theirs)
+    beside = (*ours.parts[:differs], *theirs.parts[differs:])
+    return any(os.path.isfile(os.path.join(*parts)) for parts in (theirs.parts, beside))
