@@ -15,6 +15,8 @@ MAX_NAME = 64
 _NAME = re.compile(rf"[a-z0-9_-][a-z0-9._-]{{0,{MAX_NAME - 1}}}")
 _OUTSIDE = re.compile(r"[^a-z0-9._-]")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-rt-z])")
+_UNACCENTED = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
+_PLAIN_LETTERS = str.maketrans(_UNACCENTED)  # letters that Unicode does not take apart
 _HASH_CHARS = 6
 _SHORTLIST = 30
 
@@ -52,7 +54,7 @@ def name_from_folder(folder: str) -> str:
 def name_from_title(title: str) -> str:
     """`KubeAPIDown` and `Kube API: down!` both give `kube-api-down`."""
     words = re.findall(r"[^\W_]+(?:\.\d+)*", _WORD_START.sub(" ", _without_accents(title)).replace("'", ""))
-    return name_from_folder("-".join(words) or title)
+    return name_from_folder("-".join(words).lower().translate(_PLAIN_LETTERS) or title)
 
 
 def nearest(name: str, names: Iterable[str]) -> list[str]:

@@ -2,11 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from html import unescape
+from itertools import dropwhile
 
 SUMMARY_CHARS = 300
 _LOOKED_AT = 8000  # the opening is enough, and bounds the parser's time
 _TEMPLATE_TAG = re.compile(r"\{\{[<%][^{}]*\}\}|\{%[^{}]*%\}|\{:[^{}]*\}|\[(?:TOC|!\w+)\]|^!!! \w+")
-_LABEL = re.compile(r"[\w ]{1,25}: ?\S+(?: \S+){0,3}")  # `Owner: Payments team`
+_TOML_HEADER = re.compile(r"\A\+\+\+\s.*?^\+\+\+", re.DOTALL | re.MULTILINE)
+_HTML = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL)
+_LABEL = re.compile(r"([\w ]{1,25}): ?(\S.*)")  # `Owner: Payments team`
+_BOLD_TITLE = re.compile(r"(?:\*\*|__)[^*_.!?\n]{1,40}(?:\*\*|__):?")
+_DESCRIBES = {"description", "summary", "purpose", "overview", "when to use", "symptom", "symptoms"}
+# What a wiki or a site generator puts above the text: a byline, or an MDX import.
+_FURNITURE = re.compile(
+    r"(?i:(?:created|written|owned|maintained|authors?|owners?|updated|last \w+ed)"
+    r"(?::| by | on | at | \d))"
+    r"""|import .* from ['"]|export (?:const|default|function) """
+)
 
 
 def summary(markdown: str) -> str:
@@ -25,10 +37,13 @@ def title(markdown: str) -> str:
 def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
     from markdown_it import MarkdownIt  # most files have a description, and never need it
 
-    tokens = MarkdownIt("commonmark").enable("table").parse(markdown.lstrip("\r\n")[:_LOOKED_AT])
+    opening = _TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT])
+    tokens = MarkdownIt("commonmark").enable("table").parse(opening)
     for at, token in enumerate(tokens):
         if token.type in ("fence", "code_block") and token.content.strip():
             yield "other", " ".join(token.content.split())
+        if token.type == "html_block" and (inner := unescape(_HTML.sub(" ", token.content)).split()):
+            yield "other", " ".join(inner)
         if token.type != "inline":
             continue
         words, unlinked, in_link = "", "", False
@@ -42,13 +57,28 @@ def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
             continue
         opener = tokens[at - 1]
         in_quote = opener.level == 1 and tokens[at - 2].type == "blockquote_open"
-        is_prose = (opener.level == 0 or in_quote) and any(map(str.isalpha, unlinked)) and not _is_labels(words)
-        kind = "heading" if opener.type == "heading_open" else "paragraph" if is_prose else "other"
-        yield kind, " ".join(words.split())
+        stands_alone = (opener.level == 0 or in_quote) and any(map(str.isalpha, unlinked))
+        if opener.type == "heading_open":
+            yield "heading", " ".join(words.split())
+        else:
+            prose = _prose(words) if stands_alone and not _BOLD_TITLE.fullmatch(token.content) else ""
+            yield "paragraph" if prose else "other", " ".join((prose or words).split())
 
 
-def _is_labels(text: str) -> bool:
-    return all(_LABEL.fullmatch(line.strip()) and not line.endswith(".") for line in text.splitlines())
+def _prose(paragraph: str) -> str:
+    """Without the labels and bylines that open it. A lone word, such as "Done!", is not prose."""
+    lines = [line.strip() for line in paragraph.splitlines()]
+    labels = [_LABEL.fullmatch(line) for line in lines]
+    if all(labels) and len(lines) > 1:
+        return next((label[2] for label in labels if label and label[1].lower() in _DESCRIBES), "")
+    text = "\n".join(dropwhile(_is_furniture, lines))
+    return "" if text.isascii() and len(text.split()) < 2 else text
+
+
+def _is_furniture(line: str) -> bool:
+    label = _LABEL.fullmatch(line)
+    is_short = label and len(label[2].split()) <= 4 and label[1].lower() not in _DESCRIBES and not line.endswith(".")
+    return bool(is_short or _FURNITURE.match(line))
 
 
 def _shorten(text: str) -> str:

@@ -1,5 +1,6 @@
 """Makes a skill of a plain Markdown runbook."""
 
+import re
 from pathlib import PurePath
 
 from skills_store.document import FILE_NAME, decode, parse
@@ -11,6 +12,7 @@ from skills_store.prose import title
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
 _SAYS_NOTHING = {"skill", "readme", "index", "runbook", "playbook", "untitled"}
+_PAGE_ID = re.compile(r" [0-9a-f]{32}$")  # Notion ends the names of exported files with one
 
 
 def from_upload(filename: str, raw: bytes) -> tuple[str, bytes]:
@@ -28,7 +30,7 @@ def runbook_name(path: PurePath, raw: bytes) -> str:
     if given := header.text_of("name"):
         return name_from_folder(given)
     choices = (path.stem, path.parent.name, header.text_of("title"), title(header.body))
-    names = (name_from_title(choice) for choice in choices if choice)
+    names = (name_from_title(_PAGE_ID.sub("", choice)) for choice in choices if choice)
     return next((name for name in names if name not in _SAYS_NOTHING), name_from_title(path.stem))
 
 

@@ -33,7 +33,12 @@ def test_every_folder_and_title_gives_a_name_that_the_tools_accept(text):
 
 @pytest.mark.parametrize(
     ("title", "name"),
-    [("KubeAPIDown", "kube-api-down"), ("NodeCPUsHigh", "node-cpus-high"), ("Déjà vu (2)", "deja-vu-2")],
+    [
+        ("KubeAPIDown", "kube-api-down"),
+        ("NodeCPUsHigh", "node-cpus-high"),
+        ("Déjà vu (2)", "deja-vu-2"),
+        ("Größe der Øre", "grosse-der-ore"),
+    ],
 )
 def test_a_title_is_split_into_words(title, name):
     assert name_from_title(title) == name

@@ -21,6 +21,10 @@ def test_an_uploaded_skill_is_taken_byte_for_byte(filename):
     assert from_upload(filename, raw) == ("db", raw)
 
 
+def test_a_notion_exports_page_id_is_no_part_of_the_name():
+    assert from_upload("DB Failover 3f2a9c1b7d8e4f60a1b2c3d4e5f60718.md", b"Promote it.")[0] == "db-failover"
+
+
 def test_a_readme_goes_by_its_title():
     assert from_upload("README.md", b"# Rotate keys\n\nOnce a year.")[0] == "rotate-keys"
 
