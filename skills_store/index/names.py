@@ -46,6 +46,7 @@ _QUOTED = re.compile(r"`([\w .-]{2,120})`")
 _HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
 _EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
 _IN_NAME = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "-_." else 32 for byte in range(256))
+_FOLDERS = 2
 _KIND = {"skill", "runbook", "playbook"}
 
 
@@ -69,7 +70,7 @@ def claims(name: str, description: str, header: str, body: str) -> dict[str, Cla
     return found | {squash(name): Claim.NAME}
 
 
-def calls(text: str) -> dict[str, Call]:
+def calls(text: str) -> dict[str, int]:
     chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
     unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
     if not text.isascii():  # Chinese and Japanese put no space around a name
@@ -85,14 +86,21 @@ def calls(text: str) -> dict[str, Call]:
         first = title.partition(" ")[0]  # the alert's name if labels follow, but not if a sentence does
         alerts += [title, _TITLE_END.split(title)[0], *([] if first.isalpha() and first[1:].islower() else [first])]
 
-    found: dict[str, Call] = {}
+    found: dict[str, int] = {}
     for call, names in ((Call.PASSING, passing), (Call.NAMED, named), (Call.ALERT, alerts)):
         found |= {squash(name): call for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
     for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
         call = Call.RUNBOOK if _is_runbook(text, match) else Call.PASSING
         address = _address(match[1])
-        for name in (address, *_pages(address, bare_words=call is Call.RUNBOOK)):
+        pages = _pages(address, bare_words=call is Call.RUNBOOK)
+        for name in (address, *pages):
             found[name] = max(call, found.get(name, call))
+        # An import puts the folder in front of a name that is taken, so web/Down.md is web-down before it is down.
+        path = address.partition("#")[0].split("/")[1:]
+        for more in range(1, min(len(path), _FOLDERS + 1)):
+            if squash(path[-1]) in pages:
+                name = squash(" ".join(path[-1 - more :]))
+                found[name] = max(max(call, Call.NAMED) + more, found.get(name, 0))
     found.pop("", None)
     return found
 

@@ -105,6 +105,18 @@ def test_an_exact_name_alert_or_runbook_link_comes_first(alerts, text, name):
     assert (first.name, first.exact, first.confident) == (name, True, True)
 
 
+@pytest.mark.parametrize("label", ["runbook_url:", "see"])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [("pay", "high-error-rate"), ("web", "web-high-error-rate"), ("eu/web", "eu-web-high-error-rate")],
+)
+def test_a_link_tells_apart_runbooks_whose_files_have_one_name(tmp_path, label, folder, name):
+    names = ("high-error-rate", "web-high-error-rate", "eu-web-high-error-rate")
+    index = index_of(tmp_path, dict.fromkeys(names, ("Errors", "Roll back.")))
+    text = f"Many errors\n{label} https://git.example.com/ops/blob/main/{folder}/HighErrorRate.md"
+    assert search([index], text, limit=1)[0].name == name
+
+
 def test_a_runbook_leads_for_its_alert_however_many_others_mention_it(tmp_path):
     others = {f"other-{n}": ("A target is down", "# Overview\nSee TargetDown.") for n in range(6)}
     index = index_of(tmp_path, others | {"scrape": ("A scrape fails", "# TargetDown")})
