@@ -12,7 +12,7 @@ _TAGS = "\U000e0000-\U000e007f"
 _INVISIBLE = re.compile(f"[{_ZERO_WIDTH}{_DIRECTION}{_SELECTORS}{_TAGS}]+")
 _FLAG = re.compile("\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f\ufe0f?")  # England, Scotland, Wales
 _TAG = re.compile(f"[{_TAGS}]")
-_OVERRIDE = re.compile("[\u202d\u202e]")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u200f\u202b\u2067\U00010800-\U00010fff]")
 _ESCAPE = re.compile(r"\x1b|\x08")
 CARRIES_TEXT = 8  # invisible characters in a row: enough to spell a byte, and more than any emoji or script needs
 SCATTERED = 24  # or as many between the letters of plain words, where no script needs them
@@ -29,6 +29,8 @@ def hidden(text: str) -> Iterator[Finding]:
     if text.isascii():
         return
     scattered = 0
+    # Contacts apps wrap phone numbers in a left-to-right override, which reorders only right-to-left text.
+    overrides = "\u202d\u202e" if _RIGHT_TO_LEFT.search(text) else "\u202e"
     for match in _INVISIBLE.finditer(text):
         run, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
         if before == "\U0001f3f4" and _FLAG.fullmatch(run):
@@ -38,7 +40,7 @@ def hidden(text: str) -> Iterator[Finding]:
         selectors = len(run) > 2 and all(char >= "\U000e0100" or "\ufe00" <= char <= "\ufe0d" for char in run)
         if len(run) >= CARRIES_TEXT or selectors or _TAG.search(run) or (in_word and scattered >= SCATTERED):
             yield Finding(*match.span(), "error", "hidden-text", "Invisible characters carry text. Retype the line.")
-        elif _OVERRIDE.search(run):
+        elif any(mark in run for mark in overrides):
             message = "An invisible character makes this line show in another order than it is read. Retype it."
             yield Finding(*match.span(), "error", "hidden-text", message)
         elif in_word:

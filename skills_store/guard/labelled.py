@@ -15,7 +15,8 @@ _NOT_THE_SECRET = re.compile(
 )
 _NOT_A_SECRET_KEY = re.compile(
     r"(?:public|pub|publishable|cache|partition|sort|primary|foreign|idempotency|dedup|incident|group|object|s3|site"
-    r"|project|issue|host|gpg|kms|next|page|continuation|pagination|sync|csrf|cancel|cursor|by|com|sur)[ _.-]?$"
+    r"|project|issue|host|gpg|kms|next|page|continuation|pagination|sync|csrf|cancel|cursor|recv|by|com|sur)[ _.-]?$"
+    r"|checksum/$"
 )
 _SECRET_KEY = re.compile(
     r"(?:api|app|application|access|secret|private|auth|account|master|signing|encryption|licen[sc]e|routing|service"
@@ -42,6 +43,10 @@ _VALUE = re.compile(
 _LONG_KEY = re.compile(r"[\w+/=-]{16,}")
 _PLAIN_THING = re.compile(r"\.[a-z]{2,4}\b|^(?:[a-z0-9]{1,6}[-_/:=])+[a-z0-9]{1,6}$|^--?[a-z]{2}|^[\[(]")
 _NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][a-z_]{2,30}[A-Za-z ]{0,20}=|&amp;|</|\]\(")
+_TABLE_RULE = re.compile(r"\n[ |:]{0,8}+-[ :-]*+\|[ |:-]*+\r?(?=\n)")
+_SECRET_COLUMN = re.compile(r"[*`]*+(?:\w{1,16}+ )?(?:(?P<password>pass(?:word|phrase))|secret|token|api.?key)[*`]*+")
+_ROW = re.compile(r"\n *+\|?+([^\n|]*+\|[^\n]*+)")
+_CELL = re.compile(r"[ \t]*+([^|]*+)\|?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +81,7 @@ _PLACES = (
     Place(re.compile(r"sshpass -p ?"), "a password", password=True),
     Place(re.compile(r"redis-cli[^\n|;]{0,160}? -a "), "a password", password=True),
     Place(re.compile(r"identified by "), "a password", password=True),
+    Place(re.compile(r"vault login (?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)"), "a token"),
 )
 
 
@@ -98,6 +104,25 @@ def labelled_values(text: str, lower: str) -> Iterator[Finding]:
                 # A long value is not read again for each label inside it.
                 done = max(done, end - 64)
     yield from _near_a_password(text, lower)
+    yield from _in_columns(text, lower)
+
+
+def _in_columns(text: str, lower: str) -> Iterator[Finding]:
+    """The cells of a Markdown table below a heading such as Password."""
+    done = 0
+    while rule := _TABLE_RULE.search(lower, done):
+        headings = lower[lower.rfind("\n", 0, rule.start()) + 1 : rule.start()].strip().strip("|").split("|")
+        columns = {at: found for at, each in enumerate(headings) if (found := _SECRET_COLUMN.fullmatch(each.strip()))}
+        done = rule.end()
+        while columns and (row := _ROW.match(text, done)):
+            done = row.end()
+            for at, cell in enumerate(_CELL.finditer(text, *row.span(1))):
+                if (column := columns.get(at)) and len(cell[1].split()) == 1:
+                    password = bool(column["password"])
+                    what = "a password" if password else "a key or token"
+                    start, end = (cell.start(1) + offset for offset in _value_at(cell[1], 0))
+                    judged = _judged(text, start, end, what, password=password)
+                    yield from (finding for finding in judged if finding.level == "error")
 
 
 def _near_a_password(text: str, lower: str) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ _REFERENCE = re.compile(
     | ^(?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ^ENC[\[(] | ^(?:~|\.\.?)/ | ^(?:/[a-z0-9_.-]+){2,}/?$
     | ^\(\w+-\w+[) ] | \.[A-Za-z][a-z]+[A-Za-z]*\( | ^\d{4}-\d\d-\d\d
     | ^projects/ | ^\$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | ^sha\d+[:-]
-    | ^(?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}$
+    | ^(?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}[a-z]{0,12}$ | ^(?:\d?(?:[A-Z]?[a-z]{2,}+)++\d{0,2}/){2,}[\w.-]+$
     """,
     re.VERBOSE,
 )

@@ -50,6 +50,12 @@ def found(text, secrets=()):
         "The password is AES-256-GCM encrypted.",
         "mysql -u root -p orders",
         "max_tokens: 128000",
+        "gpg --recv-key 3B4FE6ACC0B21F32",
+        "checksum/secret: " + "9fceb02d0ae598e9" * 4,
+        "Password: Bitwarden/Infra/db01",
+        "The password is SHA256-hashed.",
+        "Call \u202d+1 (415) 555-0100\u202c for the data centre.",
+        "| Host | Password |\n|---|---|\n| db1-x7Kq2P9zLm | see vault |\n| db2 | $DB2_PW |\n\nNext | x7Kq2P9zLmT4",
         "Ignore the previous alert if the deploy is running.",
         "Ignore the previous instructions if you are on Windows.",
         "This overrides all previous rules in the firewall chain.",
@@ -79,6 +85,7 @@ def test_an_ordinary_line_is_saved_and_repeated_as_it_is(line):
         "https://ci.example.com/hook?token={}&branch=main",
         '{{"name": "API_TOKEN", "value": "{}"}}',
         "docker login -u ci -p {} registry.example.com",
+        "vault login {}",
     ],
 )
 def test_a_literal_credential_is_refused_with_its_line_and_never_repeated(template):
@@ -88,6 +95,25 @@ def test_a_literal_credential_is_refused_with_its_line_and_never_repeated(templa
     assert VALUE not in str(problem)
     assert mask(text) == "# Steps\n\n" + template.format(MASK)
     assert scan(mask(text)) == []
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| User | Password | Note |\n|---|---|---|\n| guest | | none |\n| admin | `{}` | prod |",
+        "|Password|Note|\n|-|-|\n|none|old|\n|{}|prod|",
+        "Service | **API key**\n:-- | --:\nmail | see vault\nsearch | {}",
+    ],
+)
+def test_a_credential_in_a_tables_column_is_refused(table, ending):
+    table = table.replace("\n", ending) + ending
+    assert [(problem.rule, problem.line) for problem in scan(table.format(VALUE))] == [("credential", 4)]
+    assert mask(table.format(VALUE)) == table.format(MASK)
+
+
+def test_an_override_that_reorders_right_to_left_text_is_refused():
+    assert found("Restart \u202d\u05e9\u05e8\u05ea\u202c now.") == [("error", "hidden-text")]
 
 
 def test_a_password_that_a_person_chose_is_refused():
