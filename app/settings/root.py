@@ -1,7 +1,6 @@
 """The whole of the settings, and the rules that span its tables."""
 
 import os
-import re
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +18,7 @@ from app.settings.sections import (
     SlackSettings,
     Table,
 )
-from app.settings.values import Choice, DatabaseUrl, Folder
+from app.settings.values import Choice, DatabaseUrl, Folder, is_id
 from skills_store.scopes import ScopeLevel
 
 DERIVED = ("base_dir", "patterns")  # fields that are worked out, and that a settings file cannot set
@@ -55,8 +54,8 @@ class Settings(Table):
         both = table.get("channels")
         if not isinstance(both, dict):
             return table
-        ids = {key.strip().upper(): value for key, value in both.items() if _is_id(key.strip())}
-        names = {key: value for key, value in both.items() if not _is_id(key.strip())}
+        ids = {key.strip().upper(): value for key, value in both.items() if is_id(key.strip(), "CGD")}
+        names = {key: value for key, value in both.items() if not is_id(key.strip(), "CGD")}
         if len(ids) + len(names) < len(both):
             raise ValueError("`channels` has two tables for one id, in different letter case; merge them")
         return table | {"channels": ids} | ({"patterns": names} if names else {})
@@ -87,8 +86,3 @@ class Settings(Table):
                         f"[tools.commands.NAME] table. Declared: {', '.join(sorted(self.tools.names)) or 'none'}"
                     )
         return self
-
-
-def _is_id(key: str) -> bool:
-    """`c0123` is an id; `general` and `deploys` are names."""
-    return bool(re.fullmatch(r"[CGD][A-Z0-9_]+", key.upper())) and (key.isupper() or any(map(str.isdigit, key)))

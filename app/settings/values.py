@@ -42,8 +42,19 @@ def _matching(pattern: str, spell: Callable[[str], str], otherwise: str) -> Afte
     return AfterValidator(check)
 
 
+def is_id(text: str, letters: str) -> bool:
+    """`c0123` is an id; `general` and `deploys` are names."""
+    shaped = re.fullmatch(rf"[{letters}][A-Z0-9_]+", text.upper())
+    return bool(shaped) and (text.isupper() or any(map(str.isdigit, text)))
+
+
 def _slack_id(letters: str, wanted: str) -> AfterValidator:
-    return _matching(rf"[{letters}][A-Z0-9_]+", str.upper, f"must be {wanted}")
+    def check(text: str) -> str:
+        if not is_id(text := text.strip(), letters):
+            raise ValueError(f"must be {wanted}")
+        return text.upper()
+
+    return AfterValidator(check)
 
 
 def _url(text: str) -> str:
