@@ -80,6 +80,10 @@ class View:
         """The scopes that have a skill in view."""
         return [shelf.scope for shelf, _ in self._layers if shelf.scope]
 
+    def why_unusable(self, name: str) -> str | None:
+        own = (each for each in self.broken if name_from_folder(each.path.parent.name) == name)
+        return next((each.problem.message for each in own), None)
+
     def shelf_of(self, name: str) -> Shelf | None:
         return next((shelf for shelf, skills in self._layers if name in skills), None)
 

@@ -65,6 +65,8 @@ class SkillTools:
             return f"{name} cannot be read: {error} Tell the user so."
         if opened is None:
             progress.seen.pop(name, None)
+            if cause := view.why_unusable(name):
+                return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
             return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
         progress.seen[name] = digest(opened.raw)
         progress.add_reading(name, opened)

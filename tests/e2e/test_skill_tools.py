@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from adapters.sandbox import APPROVER
-from tests.support.bot import skill_text
+from tests.support.bot import SCOPE, skill_text
 from tests.support.model import calls, calls_raw, says
 from tests.support.talk import ask, deletes, patches, reads, writes
 
@@ -174,11 +174,14 @@ async def test_a_broken_file_is_reported_and_every_listed_name_works(bot):
     (bot.path("503").parent / "notes.txt").write_text("Mine.")
     await bot.start()
 
-    turn = await change(bot, calls("skill_list"), patches("db-notes", "Promote", "Demote"), deletes("503"))
+    turn = await change(
+        bot, calls("skill_list"), patches("db-notes", "Promote", "Demote"), deletes("503"), reads("binary")
+    )
 
     assert turn.catalog == ["503", "db-notes"]
     assert "binary/SKILL.md" in turn.results[0]
     assert "dangling/SKILL.md" in turn.results[0]
+    assert "The file of binary cannot be used" in turn.results[3]
     assert "Demote it." in bot.read("DB Notes")
     assert [path.name for path in bot.path("503").parent.iterdir()] == ["notes.txt"]
 
@@ -194,3 +197,15 @@ async def test_text_that_a_database_cannot_hold_still_gets_its_answer(bot, odd):
 
     assert "odd." in plain.text
     assert "Finished." in changed.text
+
+
+async def test_importing_again_does_not_bring_back_what_an_approver_deleted(bot):
+    runbook = bot.folder / "risky.md"
+    runbook.write_text("Drop the table.")
+    importing = ("skills", "import", runbook, "--scope", SCOPE)
+    await bot.cli(*importing)
+    await bot.start()
+    await change(bot, deletes("risky"))
+
+    assert "risky was deleted since it was imported" in (await bot.cli(*importing)).stdout
+    assert not bot.path("risky").exists()
