@@ -1,5 +1,6 @@
 """What the whole suite shares: both databases, and property tests that are seeded and quick."""
 
+import signal
 from contextlib import closing
 
 import pytest
@@ -16,6 +17,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+# A suite that a shell starts in the background ignores SIGINT, and so would the programs that it sends Ctrl-C to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
