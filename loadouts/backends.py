@@ -22,7 +22,7 @@ class Backend:
     project: tuple[str, ...] = ()  # in the working folder and its parents
     project_here: tuple[str, ...] = ()  # in the working folder only
     builtins: Mapping[str, str] = field(default_factory=dict)
-    unlisted_builtins: tuple[str, ...] = ()  # a prompt can call them, though the model is not told of them
+    unlisted_builtins: tuple[str, ...] = ()  # a prompt can call them, though the CLI leaves them off its lists
     model_only_builtins: tuple[str, ...] = ()  # the other way round
 
     @property
@@ -84,6 +84,7 @@ CODEX = Backend(
         "skill-creator": "Write or update a skill",
         "skill-installer": "Install skills from a list or a repository",
     },
+    unlisted_builtins=("match-settings-to-the-task",),
 )
 PI = Backend(
     "pi",

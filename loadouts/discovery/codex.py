@@ -30,10 +30,16 @@ def find(where: Path) -> list[Skill]:
     settings = files.table(config.get("skills"))
     if files.table(settings.get("bundled")).get("enabled", True):
         # They are unpacked on the first run.
-        unpacked = list(_walk(CODEX.home / "skills/.system", "builtin", "", seen))
-        found += unpacked or [Skill(name, description, "builtin") for name, description in CODEX.builtins.items()]
+        known = dict.fromkeys(CODEX.unlisted_builtins, "") | dict(CODEX.builtins)
+        builtins = unpacked(CODEX.home / "skills/.system") or [Skill(*each, "builtin") for each in known.items()]
+        found += (replace(skill, dormant=skill.name in CODEX.unlisted_builtins) for skill in builtins)
     rules = files.tables(settings.get("config"))
     return [replace(skill, dormant=True) if _is_off(skill, rules) else skill for skill in found]
+
+
+def unpacked(folder: Path) -> list[Skill]:
+    """The built-ins, in the folder where Codex put them."""
+    return list(_walk(folder, "builtin", "", set()))
 
 
 def read(path: Path, source: Source, prefix: str = "") -> Skill:

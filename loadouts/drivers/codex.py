@@ -1,4 +1,4 @@
-"""A turn of Codex, on an app server of its own: what the server lists and the loadout does not name is disabled."""
+"""A turn of Codex, on an app server of its own: what the server has and the loadout does not name is disabled."""
 
 import itertools
 from collections.abc import Iterator
@@ -46,7 +46,8 @@ class _Server:
     def listing(self) -> list[dict[str, Any]]:
         # A thread keeps the list that it started with, so only a sub-agent's makes it worth reading the disk again.
         reply = self.call("skills/list", cwds=[str(self._turn.where)], forceReload=self.had_sub_agent)
-        return files.tables(reply["data"][0]["skills"])
+        listed = files.tables(reply["data"][0]["skills"])
+        return listed + _unlisted(listed)
 
     def _messages(self) -> Iterator[dict[str, Any]]:
         for message in self.child.messages():
@@ -54,6 +55,17 @@ class _Server:
                 self.child.send({"id": message["id"], "error": {"code": -32601, "message": "There is nobody to ask."}})
             else:
                 yield message
+
+
+def _unlisted(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Codex keeps built-ins that are for its own use off the list, yet `$name` loads them. They lie beside the rest."""
+    paths = {Path(entry["path"]) for entry in listed if entry["scope"] == "system"}
+    beside = (skill for folder in {path.parents[1] for path in paths} for skill in discovery.unpacked(folder))
+    return [
+        {"name": skill.name, "path": str(skill.path), "scope": "system", "enabled": None}
+        for skill in beside
+        if skill.path not in paths and not skill.problem
+    ]
 
 
 def run(turn: Turn) -> str:
@@ -97,13 +109,14 @@ def _rules(turn: Turn, server: _Server) -> list[dict[str, object]]:
         require(CODEX, wanted or (), known + extras + broken)
     is_on = {entry["name"] for entry in listed if entry["enabled"]}
 
-    def enabled(entry: dict[str, Any]) -> bool:
+    def enabled(entry: dict[str, Any]) -> bool | None:
+        """None leaves it to the user's settings."""
         if not turn.wants(entry["name"]) or (entry["scope"] == "system" and entry["name"] in added):
             return False
         # Naming a skill revives it, unless the user has only chosen between two copies.
-        return bool(entry["enabled"] or (wanted is not None and entry["name"] not in is_on))
+        return (wanted is not None and entry["name"] not in is_on) or entry["enabled"]
 
-    return [{"path": entry["path"], "enabled": enabled(entry)} for entry in listed]
+    return [{"path": entry["path"], "enabled": state} for entry in listed if (state := enabled(entry)) is not None]
 
 
 def _stage(turn: Turn, path: Path, to: Path) -> None:

@@ -3,11 +3,12 @@
 import os
 import random
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
 
-from loadouts import skills
+from loadouts import LoadoutWarning, skills
 from tests.support.coding_machine import write, write_skill
 
 CORPUS = Path(__file__).parents[3] / "shared/corpus/skills"
@@ -26,6 +27,9 @@ def assert_agreement(machine, backend):
     listed = machine.turn(backend).listed
     manual = {s.name for s in found if s.path and b"\ndisable-model-invocation: true" in s.path.read_bytes()}
     assert {skill.name for skill in found} - UNLISTED[backend] - (set() if backend == "codex" else manual) == listed
+    assert [skill.name for skill in skills(backend)] == [skill.name for skill in found], "it differs once it has run"
+    with warnings.catch_warnings(action="error", category=LoadoutWarning):
+        assert machine.turn(backend, skills=tuple(skill.name for skill in found)).listed == listed
     return listed
 
 

@@ -1,8 +1,11 @@
+import dataclasses
+import re
 from concurrent.futures import Future
 
 import pytest
 
 from loadouts import LoadoutWarning, TurnError, UnknownSkillError, skills
+from loadouts.backends import CODEX
 from tests.support.coding_machine import body_of, write, write_skill
 from tests.support.coding_model import Call
 
@@ -78,3 +81,21 @@ def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
     machine.install("codex", "keep")
     with pytest.warns(LoadoutWarning, match="installed during this turn: late"):
         delegate(machine, before=lambda: write_skill(machine.project / ".agents/skills/late"))
+
+
+def test_no_built_in_of_codex_gets_past_a_loadout_even_on_its_first_run(machine):
+    prompt = " ".join(f"${name}" for name in (*CODEX.builtins, *CODEX.unlisted_builtins))
+    first = machine.turn("codex", prompt, skills=())
+
+    unpacked = {path.parent.name for path in machine.home.glob(".codex/skills/.system/*/SKILL.md")}
+    assert unpacked == {*CODEX.builtins, *CODEX.unlisted_builtins}
+    assert "<skill>" not in first.text
+    for name in CODEX.unlisted_builtins:
+        assert re.findall(r"<skill>\s*<name>(.*)</name>", machine.turn("codex", prompt, skills=(name,)).text) == [name]
+
+
+def test_a_built_in_that_a_later_codex_keeps_off_its_list_can_be_kept_or_left_out(machine, monkeypatch):
+    monkeypatch.setattr("loadouts.discovery.codex.CODEX", dataclasses.replace(CODEX, unlisted_builtins=()))
+    [name] = CODEX.unlisted_builtins
+    assert "<skill>" not in machine.turn("codex", f"${name}", skills=()).text
+    assert "<skill>" in machine.turn("codex", f"${name}", skills=tuple(each.name for each in skills("codex"))).text
