@@ -8,14 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from loadouts.backends import CODEX
-from loadouts.discovery import files
+from loadouts.discovery import files, strict
 from loadouts.discovery.files import SKILL_FILE
+from loadouts.discovery.strict import RejectedError
 from loadouts.skill import Skill, Source
 
 _MAX_DEPTH = 6
 _MAX_NAME = 64
 _MANIFESTS = (".codex-plugin", ".claude-plugin")
+_HEADER = re.compile(r"[ \t]*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$", re.DOTALL | re.MULTILINE)
+_ONE_LINE_VALUE = re.compile(r"""^([^:\n]++:[ \t]++)([^\s|>'"#].*)""", re.MULTILINE)
 
 
 def find(where: Path) -> list[Skill]:
@@ -44,12 +49,41 @@ def unpacked(folder: Path) -> list[Skill]:
 
 def read(path: Path, source: Source, prefix: str = "") -> Skill:
     text = files.read_head(path)
-    header = files.header_in(text)
-    name = " ".join((header.text_of("name") if "name" in header.fields else "").split()) or path.parent.name
-    problem = files.header_problem(text, header)
-    if len(name) > _MAX_NAME:
-        problem = f"its name is longer than {_MAX_NAME} characters"
-    return Skill(prefix + name, " ".join(header.text_of("description").split()), source, path, problem=problem)
+    try:
+        header = strict.source_in(text, _HEADER)
+        try:
+            name, description = _fields(header)
+        except RejectedError:
+            name, description = _fields(_ONE_LINE_VALUE.sub(_mended, header))
+        name = name or path.parent.name
+        if len(name) > _MAX_NAME:
+            raise RejectedError(f"its name is longer than {_MAX_NAME} characters")
+        if not files.is_utf8(path):
+            raise RejectedError("it is not UTF-8 text; save it as that")
+    except RejectedError as error:
+        return Skill(prefix + (strict.meant_name(text) or path.parent.name), "", source, path, problem=str(error))
+    return Skill(prefix + name, description, source, path)
+
+
+def _fields(header: str) -> tuple[str, str]:
+    """The name and the description."""
+    fields = strict.fields_of(strict.parsed(header), once=("name", "description", "metadata"))
+    if "metadata" in fields and not isinstance(fields["metadata"], yaml.MappingNode):
+        raise RejectedError("its `metadata` is not a table of keys and values")
+    name, description = strict.text_of(fields, "name", numbers=True), strict.description_of(fields, numbers=True)
+    return " ".join(name.split()), " ".join(description.split())
+
+
+def _mended(line: re.Match[str]) -> str:
+    """Codex tries a rejected header once more, with the values that look like prose in quotes."""
+    value = line[2].partition(" #")[0].strip()
+    is_prose = ": " in value
+    if value.startswith(("[", "{", "@", "`")):
+        try:
+            strict.parsed(value)
+        except RejectedError:
+            is_prose = True
+    return line[1] + "'" + value.replace("'", "''") + "'" if is_prose else line[0]
 
 
 def _walk(folder: Path, source: Source, prefix: str, seen: set[tuple[int, int]], depth: int = 0) -> Iterator[Skill]:

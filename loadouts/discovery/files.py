@@ -75,15 +75,14 @@ def header_in(text: str) -> Header:
         return Header("")
 
 
-def header_problem(text: str, header: Header) -> str:
-    """Why Codex and pi, which need a header with a description, would pass over this file."""
-    if text.startswith("\ufeff"):
-        return "it starts with a byte-order mark; save it as UTF-8 without one"
-    if not text.startswith("---"):
-        return "it does not start with a header between two --- lines"
-    if not header.fields.get("description"):
-        return "its header has no description"
-    return ""
+def is_utf8(path: Path) -> bool:
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            while file.read(1 << 20):
+                pass
+    except (OSError, UnicodeDecodeError):
+        return False
+    return True
 
 
 def read_json(path: Path) -> dict[str, Any]:

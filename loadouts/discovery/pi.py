@@ -10,14 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from loadouts.backends import PI
-from loadouts.discovery import files
+from loadouts.discovery import files, strict
 from loadouts.discovery.files import SKILL_FILE
 from loadouts.skill import Skill, Source
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_HEADER = re.compile(r"---.(.*?)^---", re.DOTALL | re.MULTILINE)
 _RULE_MARKS = ("!", "+", "-")
 
 
@@ -49,15 +47,15 @@ def find(where: Path) -> list[Skill]:
 
 def read(path: Path, source: Source) -> Skill:
     text = files.read_head(path)
-    header = files.header_in(text)
-    problem = files.header_problem(text, header)
-    if header.problems and not problem:
-        try:
-            yaml.compose("".join(header.lines), Loader=_LOADER)
-        except yaml.YAMLError:
-            problem = "its header is not valid YAML; put the values in quotes"
-    name = (header.text_of("name") if "name" in header.fields else "") or path.parent.name
-    return Skill(name, header.text_of("description"), source, path, problem=problem)
+    try:
+        header = strict.parsed(strict.source_in(text, _HEADER))
+        for mapping in strict.mappings_in(header):
+            strict.fields_of(mapping)  # a key that repeats, at any depth
+        fields = strict.fields_of(header)
+        name = strict.text_of(fields, "name", numbers=False) or path.parent.name
+        return Skill(name, strict.description_of(fields, numbers=False), source, path)
+    except strict.RejectedError as error:
+        return Skill(strict.meant_name(text) or path.parent.name, "", source, path, problem=str(error))
 
 
 def _walk(root: Path, seen: set[tuple[int, int]], *, is_top: bool = True) -> Iterator[Path]:

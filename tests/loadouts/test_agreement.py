@@ -18,6 +18,26 @@ ROOTS = {
     "codex": ("home/.codex/skills", "home/.agents/skills", "project/.agents/skills", "project/app/.codex/skills"),
     "pi": ("home/.pi/agent/skills", "home/.agents/skills", "project/.agents/skills", "project/app/.pi/skills"),
 }
+HEADERS = {
+    "twice": "description: A\ndescription: B",
+    "other-key-twice": "description: A\nx: 1\nx: 2",
+    "inner-key-twice": "description: A\nmetadata:\n  x: 1\n  x: 2",
+    "plain-metadata": "description: A\nmetadata: text",
+    "todo": "description: [TODO: describe]",
+    "list": "description: [a, b]",
+    "bracket": "description: [WIP] Do it",
+    "hint": "description: A\nargument-hint: [a] [b]",
+    "star": "description: *Bold* words",
+    "quotes": 'description: "A" and "B"',
+    "comment": "description: #oncall",
+    "blank": "description: ' '",
+    "number": "description: 503",
+    "yes": "description: yes",
+    "numeric-name": "name: 503\ndescription: A",
+    "null-name": "name: null\ndescription: A",
+    "aliased": "name: &n aliased\ndescription: *n",
+    "stray": "description: A\nA stray line",
+}
 
 pytestmark = pytest.mark.parametrize("backend", ROOTS)
 
@@ -63,6 +83,11 @@ def test_on_a_tree_of_awkward_skills(machine, backend):
     write(root / "colon/SKILL.md", header.format("colon", "Restart. Trigger: stuck"))
     write(root / "hash/SKILL.md", header.format("hash", "Post in #oncall"))
     write(root / "folded/SKILL.md", header.format("folded", ">\n  Two\n  lines."))
+    for name, fields in HEADERS.items():
+        write(root / name / "SKILL.md", f"---\n{fields}\n---\nGo.\n")
+    write(root / "dots/SKILL.md", "---\ndescription: Closed with dots.\n...\nGo.\n")
+    write(root / "latin/SKILL.md", "").write_bytes(header.format("latin", "Café").encode("latin-1"))
+    write(root / "latin-late/SKILL.md", "").write_bytes(b"---\ndescription: A\n---\n" + b"Go.\n" * 20_000 + b"\xe9")
     write(root / "nameless/SKILL.md", "---\ndescription: No name.\n---\nGo.\n")
     write(root / "undescribed/SKILL.md", "---\nname: undescribed\n---\nGo.\n")
     write(root / "headless/SKILL.md", "Only a body.\n")
