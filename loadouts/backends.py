@@ -23,7 +23,8 @@ class Backend:
     project_here: tuple[str, ...] = ()  # in the working folder only
     builtins: Mapping[str, str] = field(default_factory=dict)
     unlisted_builtins: tuple[str, ...] = ()  # a prompt can call them, though the CLI leaves them off its lists
-    model_only_builtins: tuple[str, ...] = ()  # the other way round
+    model_only_builtins: tuple[str, ...] = ()  # the model is told of them, but a prompt cannot call them
+    reserved_folders: tuple[str, ...] = ()  # names that it does not take for a skill's, in any letter case
 
     @property
     def offers_choice(self) -> bool:
@@ -31,7 +32,7 @@ class Backend:
 
     @property
     def home(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or self.default_home).expanduser().absolute()
+        return Path(os.path.expanduser(os.environ.get(self.home_variable) or self.default_home)).absolute()
 
     @property
     def user_folders(self) -> list[Path]:
@@ -65,6 +66,7 @@ CLAUDE = Backend(
     },
     unlisted_builtins=("batch", "debug", "deep-research", "doctor", "run-skill-generator", "verify"),
     model_only_builtins=("keybindings-help",),
+    reserved_folders=("synced", "anthropic-skills"),
 )
 CODEX = Backend(
     "codex",

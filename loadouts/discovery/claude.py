@@ -23,6 +23,7 @@ class Survey:
     plugins: dict[Plugin, list[Skill]]
     homes: list[Path]  # the user's folder, then each .claude from the working folder up
     rivals: list[set[str]]  # sub-folders' skills that take turns at one plain name
+    nested: set[str]  # sub-folders' skills, which Claude does not have at the start
 
 
 def find(where: Path) -> list[Skill]:
@@ -31,10 +32,12 @@ def find(where: Path) -> list[Skill]:
 
 def read(path: Path, source: Source, name: str = "", prefix: str = "") -> Skill:
     header = files.header_in(files.read_head(path))
+    is_reserved = not name and path.parent.name.lower() in CLAUDE.reserved_folders
+    problem = "it keeps that folder name for itself; rename the skill" if is_reserved else ""
     name, alias = name or path.parent.name, header.text_of("name")
     description = header.text_of("description") or header.body.strip().partition("\n")[0].lstrip("# ")
     aliases = (prefix + alias,) if alias and alias != name else ()
-    return Skill(prefix + name, description, source, path, aliases)
+    return Skill(prefix + name, description, source, path, aliases, problem=problem)
 
 
 def survey(where: Path) -> Survey:
@@ -60,6 +63,7 @@ def survey(where: Path) -> Survey:
             skill = read(folder / SKILL_FILE, "project", prefix=prefix if folder.name in found else "")
             found[skill.name] = replace(skill, aliases=(*skill.aliases, prefix + folder.name))
             namesakes.setdefault(folder.name, set()).add(skill.name)
+    nested = found.keys() - at_the_top
     for name in (*CLAUDE.builtins, *CLAUDE.unlisted_builtins):
         if name not in found:
             dormant = name not in CLAUDE.builtins or settings["disableBundledSkills"]
@@ -69,7 +73,7 @@ def survey(where: Path) -> Survey:
     of_plugins = {plugin: _plugin_skills(plugin) for plugin in plugins}
     skills += [skill for own in of_plugins.values() for skill in own]
     rivals = [names for name, names in namesakes.items() if len(names) > 1 and name not in at_the_top]
-    return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals)
+    return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals, nested)
 
 
 def _settings(where: Path) -> dict[str, Any]:

@@ -64,9 +64,11 @@ def _hold_to(loadout: Loadout, turn: Turn, child: Child) -> None:
             "This release of Claude Code ignores a list of skills, so the turn was not started. "
             f"Update it: `npm install -g {CLAUDE.package}`."
         )
-    if loadout.learn(files.tables(reply.get("commands"))):
+    commands = files.tables(reply.get("commands"))
+    if loadout.learn(commands):
         _ask(turn, child, "apply_flag_settings", settings=loadout.settings)
     require(CLAUDE, loadout.wanted, loadout.known)
+    loadout.report_missing(commands)
 
 
 def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from loadouts.backends import CLAUDE
@@ -32,6 +33,7 @@ class Loadout:
         self.known = survey.skills + extras
         self.arguments: list[str] = []
         self._turn = turn
+        self._nested = survey.nested
         self._left_out = {skill.name for skill in self.known}.difference(wanted)
         self._overrides = self._first_overrides()
         self._plugins_off: dict[str, bool] = {}
@@ -82,6 +84,17 @@ class Loadout:
                 "They are refused, but a sub-agent still sees them listed, and could preload one."
             )
         return bool(left_out)
+
+    def report_missing(self, commands: list[dict[str, Any]]) -> None:
+        """Claude passes over some skills without a word, such as an extra one that is named like its `/clear`."""
+        loaded = {name for c in commands if not c.get("builtin") for name in (c["name"], *c.get("aliases", ()))}
+        missing = set(self.wanted) - loaded - self._nested
+        for skill in self.known:
+            if skill.name in missing and skill.path and _is_command(skill.path):
+                self._turn.warn(
+                    f"Claude Code did not load the skill {skill.name!r}, so the agent goes without it. "
+                    "It keeps some names for its own commands; try another name."
+                )
 
     def admits(self, called: str) -> bool:
         name = called.strip().removeprefix("/")
@@ -159,3 +172,9 @@ class Loadout:
                     name = prefix + (header.text_of("name") or path.stem)
                     self._turn.warn(f"The sub-agent {name} is refused: it preloads {', '.join(sorted(loaded))}.")
                     yield name
+
+
+def _is_command(path: Path) -> bool:
+    """Whether Claude counts a skill among its commands from the start."""
+    header = files.header_in(files.read_head(path))
+    return "paths" not in header.fields and header.text_of("user-invocable").lower() in ("", "true")

@@ -225,3 +225,23 @@ def test_every_built_in_of_the_table_can_be_wanted_unless_the_user_has_switched_
     write(machine.home / ".claude/settings.json", {"disableBundledSkills": True})
     with pytest.raises(UnknownSkillError, match=r"'dataviz'.*switch built-in skills off"):
         machine.turn("claude", skills=("dataviz",))
+
+
+def test_a_wanted_skill_that_claude_passes_over_is_reported_and_no_other_is(machine):
+    extras = [write_skill(machine.root / "extra" / name) for name in ("clear", "code-review", "drain")]
+    machine.install("claude", "for-the-model", header="user-invocable: false")
+    machine.install("claude", "for-rust", header="paths: ['*.rs']")
+    machine.install("claude", "manual", header="disable-model-invocation: true")
+    write_skill(machine.project / "sub/.claude/skills/nested")
+    wanted = ("clear", "code-review", "drain", "for-the-model", "for-rust", "manual", "nested")
+
+    with pytest.warns(LoadoutWarning, match="did not load the skill 'clear'") as reports:
+        request = machine.turn("claude", skills=wanted, extra_skills=extras)
+
+    assert (request.listed, len(reports)) == ({"code-review", "drain", "for-the-model"}, 1)
+
+
+def test_a_skill_in_a_folder_that_claude_reserves_is_refused_with_the_cause(machine):
+    machine.install("claude", "synced")
+    with pytest.raises(UnknownSkillError, match="keeps that folder name for itself"):
+        machine.turn("claude", skills=("synced",))
