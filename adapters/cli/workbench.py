@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from state.database import Database
 
 SCOPE_HELP = "channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack, agent, or '#name' for a channel the bot has seen."
+_WHERE = "Check data_dir and that its volume is mounted, or name the bot's settings with `skillbook --config FILE`."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
 
 
@@ -69,9 +70,10 @@ class Workbench:
 
 
 @contextmanager
-def open_workbench(context: typer.Context) -> Iterator[Workbench]:
+def open_workbench(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Workbench]:
     """A failure of the database or the disk, here or in the block, ends the command with its cause."""
     from adapters.cli.logs import configure_logs
+    from app.backup.source import holds_data, lost_scopes
     from app.changes.gate import Gate
     from app.changes.ledger import Ledger
     from app.settings import secret_values
@@ -82,9 +84,17 @@ def open_workbench(context: typer.Context) -> Iterator[Workbench]:
     secrets = secret_values(settings)
     configure_logs(secrets, quiet=True)
     try:
+        if not (creates or settings.database_url or holds_data(settings.data_dir)):
+            fail(f"{settings.data_dir} has no database and no skills. {_WHERE}")
         with closing(Database.open(settings.database_url, settings.data_dir)) as database:
             ledger = Ledger(database, settings.data_dir)
-            ledger.recover()
+            if not (lost := lost_scopes(database, ledger.root)):
+                ledger.recover()
+            elif needs_files:  # a sweep would record every skill as deleted
+                fail(
+                    f"The database has skills, but {ledger.root} is missing or empty, so nothing was done. {_WHERE} "
+                    f"If they were deleted on purpose, make the folder {ledger.root / lost[0]}."
+                )
             limits = settings.skills
             gate = Gate(database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets)
             yield Workbench(settings, database, ledger, gate)

@@ -73,6 +73,14 @@ def is_archive(path: Path) -> bool:
     return first is not None and first.name == MANIFEST
 
 
+def holds_files(path: Path) -> bool:
+    try:
+        with tarfile.open(path, "r|gz") as tar:
+            return any(member.name.startswith(f"{SKILLS}/") for member in tar)
+    except (FileNotFoundError, *_DAMAGE):
+        return False
+
+
 def unpack(path: Path, into: Path) -> Manifest:
     """Checks all of the archive while it copies it into an empty folder."""
     try:

@@ -14,7 +14,17 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from app.backup.archive import FORMAT, SKILLS, BackupError, Manifest, Writer, is_archive, table_member, writing
+from app.backup.archive import (
+    FORMAT,
+    SKILLS,
+    BackupError,
+    Manifest,
+    Writer,
+    holds_files,
+    is_archive,
+    table_member,
+    writing,
+)
 from app.changes.ledger import Ledger
 from skills_store.document import FILE_NAME
 from skills_store.folder import Listing
@@ -55,6 +65,11 @@ def back_up(database: Database, ledger: Ledger, path: Path) -> Saved:
                 saved.files = sum(name.startswith(f"{SKILLS}/") for name in writer.checksums)
             file.flush()
             os.fsync(file.fileno())
+        if not (saved.files or saved.revisions) and holds_files(path):
+            raise BackupError(
+                f"There are no skills and no history in {ledger.root.parent}, so {path}, which has some, is left "
+                "alone. Check that these are the bot's settings, or choose another name."
+            )
         draft.replace(path)
     return saved
 

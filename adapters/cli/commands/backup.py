@@ -20,7 +20,7 @@ def backup(
     from app.backup.archive import BackupError
     from app.backup.saving import back_up
 
-    with open_workbench(context) as bench:
+    with open_workbench(context, creates=False) as bench:
         try:
             saved = back_up(bench.database, bench.ledger, file)
         except BackupError as error:
@@ -40,7 +40,7 @@ def restore(
 
     if not file.is_file():
         fail(f"There is no file {file}.")
-    with open_workbench(context) as bench:
+    with open_workbench(context, needs_files=False) as bench:
         try:
             manifest = restoring.restore(bench.database, bench.ledger.root, file)
         except BackupError as error:

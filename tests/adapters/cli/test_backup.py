@@ -2,6 +2,7 @@ import asyncio
 import io
 import json
 import os
+import shutil
 import stat
 import tarfile
 import threading
@@ -16,6 +17,7 @@ from app.changes.gate import Source
 from state import approvals, channels, inbox, revisions, rows, threads, usage
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
+from tests.support.laptop import Laptop
 from tests.support.replica import Replica, until
 
 DIRECTIONS = pytest.mark.parametrize(
@@ -168,9 +170,56 @@ def test_a_linked_skill_is_saved_as_its_text_and_other_links_are_reported(instal
 
 def test_a_backup_replaces_an_earlier_backup_and_nothing_else(install, archive):
     bot = install()
+    bot.save("newer")
     assert bot.run("backup", archive).exit_code == 0
     assert "not an earlier backup" in bot.run("backup", bot.data / "skillbook.db").stderr
     assert "no folder" in bot.run("backup", archive.parent / "missing" / "backup").stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "left"), [("postgresql", None), ("postgresql", "."), ("postgresql", "skills"), ("sqlite", "skills")]
+)
+def test_with_the_volume_not_mounted_nothing_is_backed_up_or_recorded_as_deleted(install, archive, kind, left):
+    bot = install(kind)
+    bot.save("deploy")
+    bot.propose("deploy", skill_text("deploy", "better\n"))
+    shutil.rmtree(bot.data if kind == "postgresql" else bot.data / "skills")
+    if left:
+        (bot.data / left).mkdir(parents=True)
+    before = archive.read_bytes(), tables(bot)
+
+    for command in (("backup", archive), ("audit",), ("skills", "list", "--scope", OPS)):
+        result = bot.run(*command)
+        assert (result.exit_code, "skills is missing or empty" in result.stderr) == (1, True)
+    assert (archive.read_bytes(), tables(bot)) == before
+
+
+def test_skills_that_were_all_deleted_by_hand_are_backed_up_as_deleted(install, archive):
+    bot = install()
+    bot.save("deploy")
+    shutil.rmtree(bot.path("deploy").parent)
+    assert bot.run("backup", archive).exit_code == 0
+    assert bot.history("deploy")[-1][:2] == ("delete", "disk")
+
+
+def test_a_backup_from_the_wrong_folder_makes_nothing_and_keeps_the_good_archive(archive, tmp_path):
+    elsewhere, good = Laptop(tmp_path / "cron"), archive.read_bytes()
+
+    done = elsewhere.run("backup", archive)
+    assert (done.returncode, "has no database and no skills" in done.stderr) == (1, True)
+    assert list(elsewhere.home.iterdir()) == []
+
+    assert elsewhere.run("audit").returncode == 0  # which leaves an empty database there
+    done = elsewhere.run("backup", archive)
+    assert (done.returncode, "no skills and no history" in done.stderr) == (1, True)
+    assert archive.read_bytes() == good
+
+
+def test_skill_files_with_no_database_yet_are_backed_up(archive, tmp_path):
+    fresh = Laptop(tmp_path / "fresh")
+    (folder := fresh.home / "data/skills/agent/mine").mkdir(parents=True)
+    (folder / "SKILL.md").write_bytes(skill_text("mine"))
+    assert "files: 1; revisions: 1" in fresh.run("backup", archive).stdout
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
