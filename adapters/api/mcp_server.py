@@ -74,7 +74,7 @@ class LiveSkills:
                     skills[each.name] = Skill(each.name, each.description, str(each.path / FILE_NAME), digest(text), 0)
                 self._index.sync(skills)
             self._indexed = found
-        return [hit.name for hit in search([self._index], query, limit=PAGE)]
+        return [hit.name for hit in search([self._index], query, limit=len(found.skills))]
 
 
 def server() -> MCPServer:
