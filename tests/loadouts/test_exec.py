@@ -105,6 +105,14 @@ def test_exec_refuses_with_the_cause(bare, arguments, status, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.parametrize("errors", ["strict", "surrogateescape"])
+def test_a_task_that_is_not_text_is_refused_rather_than_garbled(bare, errors):
+    os.environ["PYTHONIOENCODING"] = f"utf-8:{errors}"
+    command = [*SKILLBOOK, "exec", "-a", "pi", "-a", "pi", "-"]
+    done = subprocess.run(command, input="Café".encode("latin-1"), capture_output=True)
+    assert (done.returncode, b"is not UTF-8 text" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("spelling", "choice"),
     [

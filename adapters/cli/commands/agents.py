@@ -66,11 +66,21 @@ def execute(
     with _reported():
         loaded = load_flow(flow)
         cast = _cast(loaded, agent or [])
+        task = _piped_task() if task == "-" else task
         with _channel_folders() as marks:
             settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(marks)}
             team = [choice.agent(role, **settings) for role, choice in cast.items()]
             runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
-            say(runner.run(sys.stdin.read() if task == "-" else task))
+            say(runner.run(task))
+
+
+def _piped_task() -> str:
+    if not sys.stdin:
+        return ""
+    try:
+        return sys.stdin.buffer.read().decode(sys.stdin.encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        fail(f"The task on stdin is not {sys.stdin.encoding.upper()} text. Save it with that encoding.", BAD_USAGE)
 
 
 def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, Choice]":

@@ -50,6 +50,10 @@ def pull(
     from adapters.api import client, connection, copy
     from adapters.api import pull as folders
 
+    try:
+        roots = [folder.expanduser()] if folder else folders.default_folders()
+    except RuntimeError:
+        fail(f"There is no home folder for {folder.parts[0] if folder else '~'}.", BAD_USAGE)
     with _reported():
         try:
             source = client.filtered(copy.fetch(connection.required()))
@@ -57,7 +61,7 @@ def pull(
             fail(f"{error} Skills that were pulled before stay as they are.")
         for name, cause in source.skipped.items():
             say(f"Skipped {name}: {cause}", err=True)
-        for root in [folder.expanduser()] if folder else folders.default_folders():
+        for root in roots:
             _show(source.channel, root, folders.pull(source, root))
 
 

@@ -172,6 +172,14 @@ def test_offline_the_last_copy_stays(server, tmp_path, answer, said):
         assert [each.name for each in skills] == ["drain"]
 
 
+def test_a_folder_in_the_home_of_nobody_is_refused(server):
+    connect(server)
+
+    result = skillbook("pull", "~no-such-user/skills")
+
+    assert (result.exit_code, "no home folder for ~no-such-user" in result.stderr) == (2, True)
+
+
 def test_an_answer_past_the_limit_is_refused(server, monkeypatch):
     monkeypatch.setattr(copy, "MOST_MIB", 1)
     server.answer = (200, {}, b" " * (2**20 + 1))
