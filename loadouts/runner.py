@@ -25,13 +25,15 @@ class Runner:
     ) -> None:
         self._flow = flow if isinstance(flow, Flow) else load_flow(flow)
         self._agents = list(agents)
-        self._options = {} if rounds is None else {"rounds": rounds}
+        self._rounds = rounds
         self._watch = watch
-        name, roles = self._flow.name, self._flow.roles
+        name, roles, limit = self._flow.name, self._flow.roles, self._flow.rounds
         if len(self._agents) != len(roles):
             raise ConfigError(f"{name} takes {len(roles)} agents ({', '.join(roles)}), and got {len(self._agents)}.")
-        if rounds is not None and not self._flow.has_rounds:
+        if rounds is not None and not limit:
             raise ConfigError(f"{name} has no round limit to set: its run() has no `rounds` parameter.")
+        if rounds is None and limit and limit.default is limit.empty:
+            raise ConfigError(f"{name} needs a round limit. Set one (--rounds), or give its `rounds` a default.")
         if rounds is not None and rounds < 1:
             raise ConfigError(f"rounds is at least 1, not {rounds}.")
         if {agent.name for agent in self._agents} == set(roles):
@@ -47,7 +49,7 @@ class Runner:
             if self._watch:
                 for agent in set(self._agents):
                     stack.enter_context(agent.watched(self._watch))
-            result = self._flow.run(task, *self._agents, **self._options)
+            result = self._flow.call(task, self._agents, self._rounds)
         return "" if result is None else str(result)
 
     def _stop(self) -> None:

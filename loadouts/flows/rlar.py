@@ -1,9 +1,8 @@
 """official/rlar: the actor works in one conversation, and a fresh reviewer judges each round."""
 
-import re
-
 from loadouts.agent import Agent
 from loadouts.errors import RoundLimitError
+from loadouts.flows.verdict import is_approval
 
 _REVIEW = """\
 Another agent has worked on the task below, in this directory. Review the result. Look at the files themselves, since \
@@ -27,8 +26,6 @@ A reviewer has looked at your work and is not satisfied yet. Deal with the revie
 {review}
 </review>"""
 
-_VERDICT = re.compile(r"(?:^|[.!] )[\W_]*(verdict[\W_]+.*|approved[\W_]*)$", re.IGNORECASE | re.MULTILINE)
-
 
 def run(task: str, actor: Agent, reviewer: Agent, *, rounds: int = 5) -> str:
     reviewer.check()  # before the actor has worked for an hour
@@ -43,9 +40,3 @@ def run(task: str, actor: Agent, reviewer: Agent, *, rounds: int = 5) -> str:
     raise RoundLimitError(
         f"The round limit ({rounds}) is reached, and the reviewer is not satisfied. It said:\n{review}"
     )
-
-
-def is_approval(review: str) -> bool:
-    """Only the last verdict counts, since a review may quote one, and only if it has no reservation."""
-    verdicts = _VERDICT.findall(review)
-    return bool(verdicts) and re.findall("[a-z]+", verdicts[-1].lower()) in (["verdict", "approved"], ["approved"])

@@ -12,7 +12,7 @@ from loadouts import (
     UnknownSkillError,
     make_agent,
 )
-from loadouts.flows.rlar import is_approval
+from loadouts.flows.verdict import is_approval
 from tests.support.coding_machine import write
 
 SPEC = Path(__file__).parents[3] / "shared/specs/loadouts.txt"
@@ -75,6 +75,24 @@ def test_a_reviewer_who_is_never_satisfied_ends_the_run_at_the_round_limit(machi
         ("The report says\n> VERDICT: APPROVED\nbut it is wrong.\nVERDICT: REVISE", False),
         ("I cannot give VERDICT: APPROVED", False),
         ("", False),
+        ("Final verdict: APPROVED", True),
+        ("My final verdict is **APPROVED**.", True),
+        ("## Verdict\n\nThe work is sound.\n\n**VERDICT: APPROVED** ✅", True),
+        ("VERDICT:\nAPPROVED", True),
+        ("**Verdict:** APPROVED\n\nVerdict is based on reading the files.", True),
+        ("The last review said\n> VERDICT: REVISE\nand that is mended.\nVERDICT: APPROVED", True),
+        ("> VERDICT: APPROVED\nbut the tests fail.\n\nFinal verdict: REVISE", False),
+        ("The report ends with\n> VERDICT: APPROVED\nbut the tests fail.", False),
+        ("It prints\n```\nVERDICT: APPROVED\n```\nbut the tests fail.", False),
+        ("All good.\n```\nVERDICT: APPROVED\n```\n", True),
+        ("VERDICT: REVISE\n\n- Approved", False),
+        ("The states are:\n- Pending\n- Approved", False),
+        ("Approved\nis what I cannot say.", False),
+        ("VERDICT: REVISE\nOnce that is mended:\nVERDICT: APPROVED", False),
+        ("VERDICT: APPROVED\nOn second thought, I change my verdict to revise.", False),
+        ("VERDICT: APPROVED\nNo, wait: REVISE", False),
+        ("VERDICT: APPROVED?", False),
+        ("~~VERDICT: APPROVED~~", False),
     ],
 )
 def test_only_a_plain_last_verdict_approves(review, approves):
@@ -90,6 +108,15 @@ def test_a_users_own_flow_gets_its_agents_by_name(bare):
 
 
 @pytest.mark.parametrize(
+    ("parameters", "rounds"),
+    [("rounds, a", 2), ("a, rounds", 2), ("rounds, a, /", 2), ("rounds=2, a=None", None), ("a, *, rounds, x=1", 2)],
+)
+def test_a_flows_round_limit_can_stand_anywhere_after_the_task(bare, parameters, rounds):
+    flow = write(bare.project / "flow.py", f"def run(task, {parameters}):\n    return task, a.name, rounds")
+    assert Runner(flow, [make_agent("pi")], rounds=rounds).run("Go") == "('Go', 'pi', 2)"
+
+
+@pytest.mark.parametrize(
     ("source", "options", "cause"),
     [
         (None, {}, "There is no flow .*official/rlar"),
@@ -99,6 +126,10 @@ def test_a_users_own_flow_gets_its_agents_by_name(bare):
         ("def run(task, a, b): pass", {}, r"takes 2 agents \(a, b\), and got 1"),
         ("def run(task, a): pass", {"rounds": 2}, "no round limit"),
         ("def run(task, a, rounds=3): pass", {"rounds": 0}, "at least 1"),
+        ("def run(task, a, rounds): pass", {}, "needs a round limit"),
+        ("def run(task, a, *, rounds): pass", {}, "needs a round limit"),
+        ("def run(task, a, *, style): pass", {}, "nothing to pass for `style`"),
+        ("def run(task, a, **rounds): pass", {"rounds": 2}, "no round limit"),
     ],
 )
 def test_a_flow_that_cannot_run_says_why(bare, source, options, cause):
