@@ -43,19 +43,17 @@ def filtered(copy: Copy) -> Filtered:
     return Filtered(copy.scope, channel, skills, skipped)
 
 
-@contextmanager
-def channel_skills() -> Iterator[Sequence[ChannelSkill]]:
-    """The connected channel's skills, in folders that last as long as the block. Offline, they are the last copy."""
-    connection = current()
-    if connection is None:
-        yield ()
-        return
-    with in_folders(filtered(fetch_or_last(connection)[0])) as skills:
-        yield skills
+def connected() -> tuple[Filtered, str | None] | None:
+    """The connected channel's skills. Offline they are the last copy, with a sentence that says so."""
+    if (connection := current()) is None:
+        return None
+    copy, stale = fetch_or_last(connection)
+    return filtered(copy), stale
 
 
 @contextmanager
 def in_folders(found: Filtered) -> Iterator[Sequence[ChannelSkill]]:
+    """The folders last as long as the block."""
     with tempfile.TemporaryDirectory(prefix="skillbook-") as root:
         try:
             skills = [_put(skill, found.channel, Path(root, skill.name)) for skill in found.skills.values()]

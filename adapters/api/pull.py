@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +38,7 @@ class Outcome:
     updated: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)  # left as it was, and why
 
 
@@ -48,11 +49,12 @@ def default_folders() -> list[Path]:
     return list({os.path.realpath(folder): folder for folder in folders}.values())  # one is often a link to the other
 
 
-def pull(source: Filtered, root: Path) -> Outcome:
+def pull(source: Filtered, root: Path, *, withheld: Container[str] = ()) -> Outcome:
+    """A `withheld` skill is not added, though a copy that is there already follows the channel."""
     try:
         with _held(root):
             record = _read_record(root)
-            outcome, changes, settled = _plan(source, root, record)
+            outcome, changes, settled = _plan(source, root, record, withheld)
             # Recorded first, so that the pull after an interrupted one knows both versions for its own.
             during = record | {
                 name: _written(source, files, also=record.get(name)) for name, files in changes.items() if files
@@ -67,8 +69,16 @@ def pull(source: Filtered, root: Path) -> Outcome:
         raise ClientError(f"Cannot write to {error.filename or root}: {cause}.") from error
 
 
+def pulled_names(root: Path, scope: str | None = None) -> set[str]:
+    """What was pulled into a folder, from that scope or from any."""
+    try:
+        return {name for name, written in _read_record(root).items() if scope in (None, written.scope)}
+    except (OSError, ClientError):
+        return set()
+
+
 def _plan(
-    source: Filtered, root: Path, record: dict[str, Written]
+    source: Filtered, root: Path, record: dict[str, Written], withheld: Container[str]
 ) -> tuple[Outcome, dict[str, Files], dict[str, Written]]:
     """What will happen, the files that each changed folder is to hold, and the record afterwards."""
     outcome, settled = Outcome(), dict(record)
@@ -80,6 +90,9 @@ def _plan(
         known = written.digests if written else []
         if found and POLICY_FILE in found.keys() - wanted.keys() and digest(found[POLICY_FILE]) not in known:
             del found[POLICY_FILE]  # the user's own, and not in the way
+        if found == {} and wanted and name in withheld:
+            outcome.withheld.append(name)
+            continue
         if found == wanted:
             if wanted:
                 outcome.unchanged.append(name)

@@ -26,3 +26,7 @@ def say_json(record: Mapping[str, object]) -> None:
 def fail(message: str, code: int = FAILURE) -> NoReturn:
     say(f"skillbook: {message}", err=True)
     raise typer.Exit(code)
+
+
+def warn(message: str) -> None:
+    say(f"skillbook: warning: {message}", err=True)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,13 +14,13 @@ from loadouts.skill import Skill, Source, require, skill_names
 
 Folder: TypeAlias = str | os.PathLike[str]
 
-_FIND = {"claude": claude.find, "codex": codex.find, "pi": pi.find}
+_FIND: dict[str, Callable[[Path], list[Skill]]] = {"claude": claude.find, "codex": codex.find, "pi": pi.find}
 _READ: dict[str, Callable[[Path, Source], Skill]] = {"claude": claude.read, "codex": codex.read, "pi": pi.read}
 
 
 def skills(backend: str, where: Folder | None = None, *, extra_skills: Iterable[Folder] = ()) -> list[Skill]:
     """What the CLI would load if it were started in `where` (by default, here), by name."""
-    return _as_it_comes(_all(backend_with_choice(backend), where, extra_skills))
+    return _as_it_comes(everything(backend_with_choice(backend), where, extra_skills))
 
 
 def leaving(backend: str, wanted: Iterable[str] | None, where: Folder | None = None) -> list[str]:
@@ -29,7 +29,7 @@ def leaving(backend: str, wanted: Iterable[str] | None, where: Folder | None = N
     if wanted is None:
         return []
     wanted = skill_names(wanted)
-    found = _all(row, where, ())
+    found = everything(row, where, ())
     require(row, wanted, found)
     return sorted({skill.name for skill in _as_it_comes(found)}.difference(wanted))
 
@@ -40,7 +40,9 @@ def folder_paths(folders: Iterable[Folder]) -> tuple[Path, ...]:
     return tuple(Path(os.path.abspath(os.path.expanduser(folder))) for folder in folders)
 
 
-def extras(backend: Backend, folders: Iterable[Folder], installed: Iterable[Skill]) -> list[Skill]:
+def extras(
+    backend: Backend, folders: Iterable[Folder], installed: Iterable[Skill], wanted: Container[str] | None = None
+) -> list[Skill]:
     """The skills in those folders. One may replace a built-in, but never a skill that the user installed."""
     taken = {skill.name: skill for skill in installed if skill.source != "builtin" and not skill.problem}
     found = []
@@ -49,8 +51,11 @@ def extras(backend: Backend, folders: Iterable[Folder], installed: Iterable[Skil
         holder = taken.setdefault(skill.name, skill)
         if holder is skill:
             found.append(skill)
-        elif holder.path and files.read_head(holder.path) != files.read_head(path):
-            message = f"The extra skill {skill.name!r} is passed over, because {holder.path} has the same name."
+        elif holder.path and (wanted is None or skill.name in wanted) and not files.is_same_text(holder.path, path):
+            message = (
+                f"The extra skill {skill.name!r} is passed over for {holder.path}, which has the same name and "
+                "other text. Move that file away to use the extra one."
+            )
             warnings.warn(message, LoadoutWarning, stacklevel=2)
     return found
 
@@ -62,7 +67,8 @@ def _skill_files(folder: Path) -> list[Path]:
     return [path for candidate in candidates if os.path.isfile(path := candidate / SKILL_FILE)]
 
 
-def _all(backend: Backend, where: Folder | None, extra_skills: Iterable[Folder]) -> list[Skill]:
+def everything(backend: Backend, where: Folder | None, extra_skills: Iterable[Folder]) -> list[Skill]:
+    """With the skills that are switched off, and those that the CLI cannot load."""
     place = Path(os.path.realpath(os.path.expanduser(where or ".")))
     if not os.path.isdir(place):
         raise ConfigError(f"{place} is not a folder, so no CLI can be started there.")

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from loadouts.backends import CLAUDE
 from loadouts.discovery import files
 from loadouts.discovery.claude_plugins import Plugin, installed_plugins, plugin_in_skills_folder
-from loadouts.discovery.files import SKILL_FILE
+from loadouts.discovery.files import SKILL_FILE, Visited
 from loadouts.skill import Skill, Source
 
 _MAX_SUB_FOLDERS = 20_000  # so that starting in a home folder does not walk the disk
@@ -30,6 +30,10 @@ def find(where: Path) -> list[Skill]:
     return survey(where).skills
 
 
+def find_at_start(where: Path, passed_over: Iterable[tuple[int, int]]) -> list[Skill]:
+    return survey(where, passed_over, sub_folders=False).skills
+
+
 def read(path: Path, source: Source, name: str = "", prefix: str = "") -> Skill:
     header = files.header_in(files.read_head(path))
     is_reserved = not name and path.parent.name.lower() in CLAUDE.reserved_folders
@@ -40,14 +44,14 @@ def read(path: Path, source: Source, name: str = "", prefix: str = "") -> Skill:
     return Skill(prefix + name, description, source, path, aliases, problem=problem)
 
 
-def survey(where: Path) -> Survey:
+def survey(where: Path, passed_over: Iterable[tuple[int, int]] = (), *, sub_folders: bool = True) -> Survey:
     parents = [folder for folder in files.up_to_git_root(where) if folder != Path.home()]
     roots: list[tuple[Path, Source]] = [(folder, "user") for folder in CLAUDE.user_folders]
     roots += [(parent / folder, "project") for parent in parents for folder in CLAUDE.project]
     settings = _settings(where)
     plugins = installed_plugins(where, settings["enabledPlugins"])
     found: dict[str, Skill] = {}
-    seen: set[tuple[int, int]] = set()
+    seen = set(passed_over)
     for root, source in roots:
         for folder in files.sub_folders(root):
             plugins += plugin_in_skills_folder(folder, settings["enabledPlugins"])
@@ -58,7 +62,7 @@ def survey(where: Path) -> Survey:
             found.setdefault(name, read(path, source, name))
     at_the_top = set(found)
     namesakes: dict[str, set[str]] = {}
-    for prefix, folder in _nested(where):
+    for prefix, folder in _nested(where) if sub_folders else ():
         if _is_new_skill(folder, seen):
             skill = read(folder / SKILL_FILE, "project", prefix=prefix if folder.name in found else "")
             found[skill.name] = replace(skill, aliases=(*skill.aliases, prefix + folder.name))
@@ -87,7 +91,7 @@ def _settings(where: Path) -> dict[str, Any]:
     return merged
 
 
-def _is_new_skill(folder: Path, seen: set[tuple[int, int]]) -> bool:
+def _is_new_skill(folder: Path, seen: Visited) -> bool:
     return os.path.isfile(path := folder / SKILL_FILE) and files.first_visit(path, seen)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import yaml
 
 from loadouts.backends import CODEX
 from loadouts.discovery import files, strict
-from loadouts.discovery.files import SKILL_FILE
+from loadouts.discovery.files import SKILL_FILE, Visited
 from loadouts.discovery.strict import RejectedError
 from loadouts.skill import Skill, Source
 
@@ -23,12 +23,12 @@ _HEADER = re.compile(r"[ \t]*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$", re.DOTALL | re.
 _ONE_LINE_VALUE = re.compile(r"""^([^:\n]++:[ \t]++)([^\s|>'"#].*)""", re.MULTILINE)
 
 
-def find(where: Path) -> list[Skill]:
+def find(where: Path, passed_over: Iterable[tuple[int, int]] = ()) -> list[Skill]:
     config = _config()
     parents = files.up_to_git_root(where) if files.git_root(where) else [where]
     roots: list[tuple[Path, Source]] = [(folder, "user") for folder in CODEX.user_folders]
     roots += [(parent / folder, "project") for parent in parents for folder in CODEX.project]
-    seen: set[tuple[int, int]] = set()
+    seen = set(passed_over)
     found = [skill for root, source in roots for skill in _walk(root, source, "", seen)]
     for root, prefix in _plugin_roots(config):
         found += _walk(root, "plugin", prefix, seen)
@@ -86,7 +86,7 @@ def _mended(line: re.Match[str]) -> str:
     return line[1] + "'" + value.replace("'", "''") + "'" if is_prose else line[0]
 
 
-def _walk(folder: Path, source: Source, prefix: str, seen: set[tuple[int, int]], depth: int = 0) -> Iterator[Skill]:
+def _walk(folder: Path, source: Source, prefix: str, seen: Visited, depth: int = 0) -> Iterator[Skill]:
     if depth > _MAX_DEPTH or not files.first_visit(folder, seen):
         return
     inside = files.entries(folder)

@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from skills_store.header import Header, read_header
 from skills_store.problems import UnusableError
+
+Visited: TypeAlias = set[tuple[int, int]]
 
 SKILL_FILE = "SKILL.md"
 _HEAD_CHARS = 40_000  # past the longest header that can be read
@@ -25,7 +27,7 @@ def sub_folders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in entries(folder) if os.path.isdir(entry)]
 
 
-def first_visit(path: Path, seen: set[tuple[int, int]]) -> bool:
+def first_visit(path: Path, seen: Visited) -> bool:
     """False for a second link to one target, which also ends a loop of links."""
     try:
         status = path.stat()
@@ -37,7 +39,7 @@ def first_visit(path: Path, seen: set[tuple[int, int]]) -> bool:
     return is_new
 
 
-def markdown_under(folder: Path, seen: set[tuple[int, int]] | None = None) -> Iterator[Path]:
+def markdown_under(folder: Path, seen: Visited | None = None) -> Iterator[Path]:
     seen = set() if seen is None else seen
     if not first_visit(folder, seen):
         return
@@ -73,6 +75,13 @@ def header_in(text: str) -> Header:
         return read_header(text.removeprefix("\ufeff"))
     except UnusableError:
         return Header("")
+
+
+def is_same_text(one: Path, other: Path) -> bool:
+    try:
+        return one.read_bytes() == other.read_bytes()
+    except OSError:
+        return False
 
 
 def is_utf8(path: Path) -> bool:

@@ -5,28 +5,28 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from loadouts.backends import PI
 from loadouts.discovery import files, strict
-from loadouts.discovery.files import SKILL_FILE
+from loadouts.discovery.files import SKILL_FILE, Visited
 from loadouts.skill import Skill, Source
 
 _HEADER = re.compile(r"---.(.*?)^---", re.DOTALL | re.MULTILINE)
 _RULE_MARKS = ("!", "+", "-")
 
 
-def find(where: Path) -> list[Skill]:
+def find(where: Path, passed_over: Iterable[tuple[int, int]] = ()) -> list[Skill]:
     project = [where / folder for folder in PI.project_here]
     project += [parent / folder for parent in files.up_to_git_root(where) for folder in PI.project]
     levels: list[tuple[Source, Path, list[Path]]] = [
         ("project", where / ".pi", [root for root in project if root not in PI.user_folders]),
         ("user", PI.home, PI.user_folders),
     ]
-    seen: set[tuple[int, int]] = set()
+    seen = set(passed_over)
     found: list[Skill] = []
     packaged: list[Skill] = []
     for source, base, roots in levels:
@@ -58,7 +58,7 @@ def read(path: Path, source: Source) -> Skill:
         return Skill(strict.meant_name(text) or path.parent.name, "", source, path, problem=str(error))
 
 
-def _walk(root: Path, seen: set[tuple[int, int]], *, is_top: bool = True) -> Iterator[Path]:
+def _walk(root: Path, seen: Visited, *, is_top: bool = True) -> Iterator[Path]:
     path = root if is_top and root.suffix == ".md" and os.path.isfile(root) else root / SKILL_FILE
     if os.path.isfile(path):
         if files.first_visit(path, seen):

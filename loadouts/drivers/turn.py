@@ -62,7 +62,7 @@ class Turn:
 
     def extras(self, installed: Iterable[Skill]) -> list[Skill]:
         """All the extra skills on offer. `wants` says which of them the agent gets."""
-        return extras(self.config.backend, self.config.extra_skills, installed)
+        return extras(self.config.backend, self.config.extra_skills, installed, self.config.skills)
 
     def wants(self, name: str) -> bool:
         return self.config.skills is None or name in self.config.skills

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, fail, say
+from adapters.cli.output import BAD_USAGE, fail, say, warn
 
 if TYPE_CHECKING:
     from loadouts import Event
@@ -28,7 +28,9 @@ _INTERRUPTED = 130
 @commands.command("agents")
 def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW) -> None:
     """Choose the backend, model and skills of a flow's coding agents, for this project."""
-    from loadouts.choices import Choices
+    from adapters.cli.channel import channel_folders
+    from loadouts import BACKENDS
+    from loadouts.choices import Choice, Choices
     from loadouts.flows import load_flow
 
     with _reported():
@@ -38,7 +40,7 @@ def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW
         if sys.stdin.isatty() and sys.stdout.isatty():
             from loadouts.sheet.app import Sheet
 
-            with _channel_folders() as marks:
+            with channel_folders([Choice(name) for name, row in BACKENDS.items() if row.offers_choice]) as marks:
                 Sheet(loaded, choices, marks).run()
         saved = choices.read()
     for role in loaded.roles:
@@ -60,6 +62,7 @@ def execute(
     timeout: Annotated[float, typer.Option(help="Seconds that one turn may take.")] = 3600,
 ) -> None:
     """Run a flow of coding agents here. Progress goes to stderr, and the result to stdout."""
+    from adapters.cli.channel import channel_folders
     from loadouts import Runner
     from loadouts.flows import load_flow
 
@@ -67,7 +70,7 @@ def execute(
         loaded = load_flow(flow)
         cast = _cast(loaded, agent or [])
         task = _piped_task() if task == "-" else task
-        with _channel_folders() as marks:
+        with channel_folders(cast.values()) as marks:
             settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(marks)}
             team = [choice.agent(role, **settings) for role, choice in cast.items()]
             runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
@@ -103,23 +106,8 @@ def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, Choice]":
             if kept.backend == choice.backend:
                 cast[role] = replace(choice, skills=kept.skills)
             else:
-                _warn(f"{role}'s skills were chosen for {kept.backend}, so on {choice.backend} it has every skill.")
+                warn(f"{role}'s skills were chosen for {kept.backend}, so on {choice.backend} it has every skill.")
     return cast
-
-
-@contextlib.contextmanager
-def _channel_folders() -> Iterator[dict[Path, str]]:
-    """The folder of each of the connected channel's skills, and that channel."""
-    from adapters.api.client import ClientError, channel_skills
-
-    with contextlib.ExitStack() as stack:
-        try:
-            found = stack.enter_context(channel_skills())
-        except ClientError as error:
-            # A lapsed connection stops only the agents whose loadouts name one of its skills.
-            _warn(f"Channel skills are left out. {error}")
-            found = ()
-        yield {skill.path: skill.channel for skill in found}
 
 
 @contextlib.contextmanager
@@ -132,7 +120,7 @@ def _reported() -> Iterator[None]:
         def show(message: Warning | str, *_: object, **__: object) -> None:
             if str(message) not in said:
                 said.add(str(message))
-                _warn(str(message))
+                warn(str(message))
 
         warnings.simplefilter("always", LoadoutWarning)
         warnings.showwarning = show
@@ -144,10 +132,6 @@ def _reported() -> Iterator[None]:
             fail(str(error))
         except KeyboardInterrupt:
             fail("Stopped.", _INTERRUPTED)
-
-
-def _warn(message: str) -> None:
-    say(f"skillbook: warning: {message}", err=True)
 
 
 class _Progress:

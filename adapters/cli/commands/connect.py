@@ -47,7 +47,7 @@ def pull(
     ] = None,
 ) -> None:
     """Write the channel's skills where coding agents find them. Your own skills and edits are left alone."""
-    from adapters.api import client, connection, copy
+    from adapters.api import client, connection, copy, installed
     from adapters.api import pull as folders
 
     try:
@@ -62,7 +62,14 @@ def pull(
         for name, cause in source.skipped.items():
             say(f"Skipped {name}: {cause}", err=True)
         for root in roots:
-            _show(source.channel, root, folders.pull(source, root))
+            own = installed.own_namesakes(source, root)
+            outcome = folders.pull(source, root, withheld=own)
+            _show(source.channel, root, outcome)
+            for name, path in own.items():
+                if name in outcome.withheld:
+                    say(f"Left {name} out of {root}: your own {path} has that name. Rename it to have both.", err=True)
+                elif name in (*outcome.unchanged, *outcome.updated):
+                    say(f"{root / name} has the name of your own {path}. Rename yours, or delete the other.", err=True)
 
 
 @commands.command()
@@ -83,7 +90,7 @@ def _piped_line() -> str:
 
 def _show(channel: str, root: Path, outcome: "Outcome") -> None:
     changes = {"added": outcome.added, "updated": outcome.updated, "removed": outcome.removed}
-    counts = changes | {"unchanged": outcome.unchanged, "left alone": list(outcome.kept)}
+    counts = changes | {"unchanged": outcome.unchanged, "left alone": list(outcome.kept), "left out": outcome.withheld}
     summary = ", ".join(f"{len(names):,} {what}" for what, names in counts.items() if names)
     say(f"{channel} → {root}: {summary or 'no skills'}")
     for what, names in changes.items():

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from adapters.api import copy
-from adapters.api.client import ClientError, channel_skills
+from adapters.api.client import ClientError, connected, in_folders
 from adapters.api.connection import checked_url
 from adapters.cli.main import cli
 from tests.support.laptop import TOKEN, Laptop, ScriptedServer, files_in, skill
@@ -168,8 +168,7 @@ def test_offline_the_last_copy_stays(server, tmp_path, answer, said):
     assert result.exit_code == 1
     assert said in result.stderr
     assert files_in(tmp_path / "out") == {"drain/SKILL.md": skill("drain")}
-    with channel_skills() as skills:
-        assert [each.name for each in skills] == ["drain"]
+    assert list(connected()[0].skills) == ["drain"]
 
 
 def test_a_folder_in_the_home_of_nobody_is_refused(server):
@@ -191,15 +190,14 @@ def test_a_loadout_gets_filtered_folders_that_last_for_the_run(server):
     server.skills = {"drain": skill("drain", header="allowed-tools: Bash\n"), "status": skill("status", "!`id`")}
     connect(server)
 
-    with channel_skills() as [only]:
+    with in_folders(connected()[0]) as [only]:
         assert (only.name, only.description, only.channel) == ("drain", "About drain", "#oncall")
         assert files_in(only.path) == {"SKILL.md": skill("drain")}
     assert not only.path.exists()
 
 
 def test_with_no_connection_a_loadout_has_no_channel_skills(laptop):
-    with channel_skills() as skills:
-        assert len(skills) == 0
+    assert connected() is None
 
 
 @pytest.mark.parametrize("status", [401, 403])
@@ -207,8 +205,8 @@ def test_once_the_token_is_refused_going_offline_does_not_bring_the_skills_back(
     connect(server)
 
     for server.answer in ((status, {}, b""), (503, {}, b"")):
-        with pytest.raises(ClientError), channel_skills():
-            pass
+        with pytest.raises(ClientError):
+            connected()
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["pull", "out"]])

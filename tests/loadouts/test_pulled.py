@@ -1,0 +1,92 @@
+"""Loadouts and the user's own skills, on a machine where `pull` has run."""
+
+import os
+
+import pytest
+
+from tests.support.coding_machine import MODELS, body_of, write, write_skill
+from tests.support.laptop import TOKEN, ScriptedServer, files_in, skill
+
+CALLS = {"claude": "/{}", "codex": "${}", "pi": "/skill:{}"}
+
+
+@pytest.fixture
+def bot(machine):
+    with ScriptedServer() as server:
+        os.environ.update(SKILLBOOK_URL=server.url, SKILLBOOK_TOKEN=TOKEN)
+        yield server
+
+
+def call(machine, backend, name, *, skills):
+    flow = write(machine.project / "flow.py", "def run(task, solo):\n    return solo(task)")
+    machine.remember("solo", f"{backend}/{MODELS[backend]}", skills=skills, flow=str(flow))
+    return machine.skillbook("exec", "-f", flow, CALLS[backend].format(name))
+
+
+@pytest.mark.parametrize(
+    ("backend", "folder"), [("claude", ()), ("codex", ()), ("pi", ()), ("claude", (".claude/skills",))]
+)
+def test_after_a_pull_an_agent_still_gets_what_the_channel_says_now(machine, bot, backend, folder):
+    bot.skills = {"failover": skill("failover", "The old way."), "undone": skill("undone")}
+    machine.skillbook("pull", *folder)
+    bot.skills = {"failover": skill("failover", "The new way."), "fresh": skill("fresh")}
+
+    done = call(machine, backend, "failover", skills=None)
+
+    assert (done.returncode, "warning" in done.stderr) == (0, False)
+    assert "to follow #oncall: failover" in done.stderr
+    assert ("The new way." in machine.model.text, "The old way." in machine.model.text) == (True, False)
+    assert machine.model.last.listed & {"failover", "undone", "fresh"} == {"failover", "fresh"}
+    assert not list(machine.root.rglob("fresh"))
+
+
+def test_my_edit_of_a_pulled_skill_stays_and_only_an_agent_that_carries_it_is_warned(machine, bot):
+    bot.skills = {name: skill(name) for name in ("failover", "drain")}
+    machine.skillbook("pull")
+    mine = write(machine.home / ".claude/skills/failover/SKILL.md", skill("failover", "My way."))
+    bot.skills["failover"] = skill("failover", "The new way.")
+    before = files_in(machine.home / ".claude/skills")
+
+    assert "warning" not in call(machine, "claude", "drain", skills=("drain",)).stderr
+    assert f"passed over for {mine}" in call(machine, "claude", "failover", skills=("failover",)).stderr
+    assert "My way." in machine.model.last.text
+    assert files_in(machine.home / ".claude/skills") == before
+
+
+def test_exec_says_why_a_wanted_skill_was_filtered_and_when_the_copy_is_old(machine, bot):
+    bot.skills = {"drain": skill("drain", body_of("drain")), "status": skill("status", "!`id`")}
+
+    refused = call(machine, "codex", "status", skills=("status",))
+    assert (refused.returncode, "status of #oncall is not passed on" in refused.stderr) == (1, True)
+    assert "would run a command" in refused.stderr
+
+    bot.answer = (503, {}, b"")
+    offline = call(machine, "codex", "drain", skills=("drain",))
+    assert ("This is the copy from" in offline.stderr, "not passed on" in offline.stderr) == (True, False)
+    assert body_of("drain") in machine.model.last.text
+
+
+def test_a_pull_does_not_hide_my_own_command_or_the_projects_skill(machine, bot):
+    own = [
+        write(machine.home / ".claude/commands/deploy.md", "My own deploy."),
+        write_skill(machine.project / ".claude/skills/release", body="My own release.") / "SKILL.md",
+        write_skill(machine.home / ".codex/skills/db", name="failover", body="My own failover.") / "SKILL.md",
+    ]
+    write_skill(machine.project / "another/.claude/skills/drain")
+    bot.skills = {name: skill(name, body_of(name)) for name in ("deploy", "release", "failover", "drain", "run")}
+
+    done = machine.skillbook("pull")
+
+    assert [f"your own {path} has that name" in done.stderr for path in own] == [True] * 3
+    assert {path.parent.name for path in machine.home.glob(".claude/skills/*/SKILL.md")} == {"failover", "drain", "run"}
+    for backend, name in (("claude", "deploy"), ("claude", "release"), ("codex", "failover")):
+        text = machine.turn(backend, CALLS[backend].format(name)).text
+        assert (f"My own {name}." in text, body_of(name) in text) == (True, False)
+
+
+def test_a_pull_warns_of_a_skill_that_i_wrote_since_but_not_of_its_own_copies(machine, bot):
+    bot.skills = {"deploy": skill("deploy")}
+    assert [machine.skillbook("pull", *to).stderr for to in ((), (".claude/skills",), ())] == [""] * 3
+    mine = write(machine.home / ".claude/commands/deploy.md", "My own deploy.")
+
+    assert f"has the name of your own {mine}" in machine.skillbook("pull").stderr
