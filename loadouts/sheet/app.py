@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 
 from loadouts.backends import BACKENDS, backend_with_choice
 from loadouts.choices import Choice, Choices
-from loadouts.discovery import skills
+from loadouts.discovery import everything
 from loadouts.errors import LoadoutError
 from loadouts.flows import Flow
 from loadouts.sheet.picker import Picker, boxes
@@ -27,12 +27,13 @@ class ModelStep(Step[bool | None]):
     ModelStep Input { margin-bottom: 1; }
     ModelStep #rows { height: 8; }
     """
-    KEYS = "type a model · ↑↓ effort · enter saves · esc goes back"
+    KEYS = "type a model · ↑↓ effort · enter saves · esc cancels"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "choose"), Binding("ctrl+r", "every_skill")]
 
     def __init__(self, role: str, choice: Choice, choices: Choices, marks: Mapping[Path, str]) -> None:
         super().__init__()
         self._role, self._choice, self._choices, self._marks = role, choice, choices, marks
+        self._saved_skills = choice.skills
         self._backend = BACKENDS[choice.backend]
         self._efforts = (None, *self._backend.efforts)
         self.cursor = self._efforts.index(choice.effort)
@@ -54,38 +55,39 @@ class ModelStep(Step[bool | None]):
     def draw(self) -> None:
         super().draw()
         undo = "" if self._choice.skills is None else " · ctrl+r for every skill"
-        tuning = Text.assemble(("◉ ", "green"), self._choice.loadout, (f" · ctrl+s to choose{undo}", "dim"))
+        unsaved = "" if self._choice.skills == self._saved_skills else " · not saved yet"
+        tuning = Text.assemble(
+            ("◉ ", "green"), self._choice.loadout, (f" · ctrl+s to choose{undo}", "dim"), (unsaved, "yellow")
+        )
         self.query_one("#tuning", Static).update(tuning)
 
     def action_choose(self) -> None:
         def keep(names: tuple[str, ...] | None) -> None:
             if names is not None:
-                self._save(names)
+                self._keep(names)
 
-        found = skills(self._backend.name, extra_skills=self._marks)
+        found = everything(self._backend, None, self._marks)
         chosen = self._choice.skills
         self.app.push_screen(Picker(self._role, boxes(found, self._marks, chosen), chosen), keep)
 
     def action_every_skill(self) -> None:
-        self._save(None)
+        self._keep(None)
 
     def on_input_submitted(self) -> None:
         self.action_accept()
 
     def action_accept(self) -> None:
-        if self._save(self._choice.skills):
-            self.dismiss(True)
-
-    def _save(self, names: tuple[str, ...] | None) -> bool:
         model = self.query_one(Input).value.strip() or None
-        self._choice = replace(self._choice, model=model, effort=self._efforts[self.cursor], skills=names)
-        self.draw()
         try:
-            self._choices.remember(self._role, self._choice)
+            self._choices.remember(self._role, replace(self._choice, model=model, effort=self._efforts[self.cursor]))
         except LoadoutError as error:
             self.notify(str(error), severity="error", markup=False)
-            return False
-        return True
+        else:
+            self.dismiss(True)
+
+    def _keep(self, names: tuple[str, ...] | None) -> None:
+        self._choice = replace(self._choice, skills=names)
+        self.draw()
 
 
 class BackendStep(Step[bool | None]):

@@ -10,6 +10,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
+from loadouts.discovery.files import SKILL_FILE, is_same_text
 from loadouts.sheet.step import Step, one_line
 from loadouts.skill import Skill
 
@@ -26,11 +27,21 @@ class Box:
 
 def boxes(found: Sequence[Skill], marks: Mapping[Path, str], chosen: tuple[str, ...] | None) -> list[Box]:
     """`marks` says where each extra skill's folder came from. A chosen skill that has gone stays, to be unticked."""
+    extras = {folder.name: folder for folder in marks}
     by_name: dict[str, Box] = {}
-    for skill in found:
-        mark = marks.get(skill.path.parent) if skill.path else None
-        by_name.setdefault(skill.name, Box(skill.name, one_line(skill.description), mark or _ORIGINS[skill.source]))
+    for skill in sorted(found, key=lambda skill: (skill.name, bool(skill.problem), skill.dormant)):
+        if skill.name not in by_name and (skill.name in (chosen or ()) or not (skill.dormant or skill.problem)):
+            extra = extras.get(skill.path.parent.name) if skill.path else None
+            # An installed copy of an extra skill is that skill, until it is edited.
+            is_extra = extra and skill.path and is_same_text(skill.path, extra / SKILL_FILE)
+            by_name[skill.name] = _box(skill, marks[extra] if extra and is_extra else _ORIGINS[skill.source])
     return [Box(name, "", "not installed") for name in chosen or () if name not in by_name] + list(by_name.values())
+
+
+def _box(skill: Skill, origin: str) -> Box:
+    if skill.problem:
+        return Box(skill.name, one_line(skill.problem), "cannot be loaded")
+    return Box(skill.name, one_line(skill.description), f"{origin}, off unless chosen" if skill.dormant else origin)
 
 
 class Picker(Step[tuple[str, ...] | None]):

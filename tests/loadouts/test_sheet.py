@@ -1,8 +1,9 @@
 import contextlib
+import re
 
 import pytest
 
-from loadouts import BACKENDS
+from loadouts import BACKENDS, LoadoutWarning
 from loadouts.choices import Choice, Choices
 from loadouts.flows import load_flow
 from loadouts.sheet.app import Sheet
@@ -50,12 +51,43 @@ async def test_esc_changes_nothing_and_all_ticked_is_still_exact_until_it_is_res
     async with sheet(choices) as press:
         assert "◉ every skill" in await press(*TO_PI, "ctrl+s", "space", "escape")
         assert choices.read() == {}
-        await press("ctrl+s", "enter", "ctrl+s", "ctrl+a", "escape")
+        await press("ctrl+s", "enter", "ctrl+s", "ctrl+a", "escape", "enter")
         assert choices.read()["reviewer"].skills == ("code-review", "dataviz", "housekeeping")
-        await press("ctrl+s", "ctrl+a", "enter")
+        await press("enter", "enter", "ctrl+s", "ctrl+a", "enter", "enter")
         assert choices.read()["reviewer"].skills == ()
-        await press("ctrl+r")
+        await press("enter", "enter", "ctrl+r", "enter")
         assert choices.read()["reviewer"].skills is None
+
+
+async def test_looking_at_another_backend_and_backing_out_leaves_the_agent_as_it_was(choices):
+    choices.remember("actor", mine := Choice("claude", "claude-opus-5", "high", ("run",)))
+    async with sheet(choices) as press:
+        assert "not saved yet" in await press("enter", "enter", "x", "down", "ctrl+r")
+        assert "not saved yet" in await press("escape", "down", "down", "enter", "ctrl+s", "space", "enter")
+        assert "claude/claude-opus-5:high · 1 skill" in await press("escape", "escape")
+    assert choices.read() == {"actor": mine}
+
+
+async def test_a_chosen_skill_that_is_switched_off_or_broken_says_so(bare, choices):
+    write(bare.home / ".claude/settings.json", {"skillOverrides": {"dataviz": "off", "loop": "off"}})
+    bare.install("claude", "synced")
+    choices.remember("actor", Choice("claude", skills=("dataviz", "synced")))
+    async with sheet(choices) as press:
+        screen = await press("enter", "enter", "ctrl+s")
+    assert re.search(r"✔\] dataviz +Design.* \(built in, off unless chosen\)", screen)
+    assert re.search(r"✔\] synced +it keeps that.* \(cannot be loaded\)", screen)
+    assert "] loop" not in screen
+
+
+async def test_a_pulled_skill_is_marked_with_its_channel_until_i_edit_it(bare, choices):
+    marks = {write_skill(bare.root / "channel" / name): "#oncall" for name in ("drain", "failover")}
+    write_skill(bare.home / ".agents/skills/drain")
+    write_skill(bare.home / ".agents/skills/failover", body="My way.")
+    with pytest.warns(LoadoutWarning, match="'failover' is passed over"):
+        async with sheet(choices, marks) as press:
+            screen = await press(*TO_PI, "ctrl+s")
+    assert "About drain. (#oncall)" in screen
+    assert "About failover. (yours)" in screen
 
 
 async def test_typing_filters_a_long_list_and_hidden_boxes_keep_their_ticks(bare, choices):
@@ -66,7 +98,7 @@ async def test_typing_filters_a_long_list_and_hidden_boxes_keep_their_ticks(bare
         screen = await press("backspace", "space")
         assert "❯ 1. [ ] housekeeping" in screen
         assert "filler" not in screen
-        await press("enter")
+        await press("enter", "enter")
     kept = choices.read()["reviewer"].skills
     assert (len(kept), "housekeeping" in kept) == (302, False)
 
@@ -77,7 +109,7 @@ async def test_a_channels_skill_is_marked_and_one_that_has_gone_can_be_unticked(
     folder = write(bare.root / "channel/failover/SKILL.md", text).parent
     async with sheet(choices, {folder: "#oncall"}) as press:
         lines = (await press("down", "enter", "enter", "ctrl+s", "space")).splitlines()
-        await press("enter")
+        await press("enter", "enter")
     assert any("[ ] retired" in line and line.endswith("(not installed)") for line in lines)
     assert any(
         "[✔] failover" in line and "[red]Fail [2J over" in line and line.endswith("… (#oncall)") for line in lines
