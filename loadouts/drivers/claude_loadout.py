@@ -11,7 +11,6 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from loadouts.backends import CLAUDE
@@ -90,7 +89,7 @@ class Loadout:
         loaded = {name for c in commands if not c.get("builtin") for name in (c["name"], *c.get("aliases", ()))}
         missing = set(self.wanted) - loaded - self._nested
         for skill in self.known:
-            if skill.name in missing and skill.path and _is_command(skill.path):
+            if skill.name in missing and _is_command(skill):
                 self._turn.warn(
                     f"Claude Code did not load the skill {skill.name!r}, so the agent goes without it. "
                     "It keeps some names for its own commands; try another name."
@@ -174,7 +173,9 @@ class Loadout:
                     yield name
 
 
-def _is_command(path: Path) -> bool:
+def _is_command(skill: Skill) -> bool:
     """Whether Claude counts a skill among its commands from the start."""
-    header = files.header_in(files.read_head(path))
+    if not skill.path or re.search(r"\s", skill.name + "".join(skill.aliases)):
+        return False
+    header = files.header_in(files.read_head(skill.path))
     return "paths" not in header.fields and header.text_of("user-invocable").lower() in ("", "true")

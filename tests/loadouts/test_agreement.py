@@ -73,6 +73,8 @@ def test_on_a_tree_of_awkward_skills(machine, backend):
     write_skill(root / ".hidden", name="hidden")
     for name in ("clear", "Synced", "anthropic-skills"):
         write_skill(root / name)
+    write_skill(root / "two words")
+    write_skill(root / "titled", name="A Title")
     write_skill(root / "group/deep")
     write_skill(root / "plain-0/inner")
     write_skill(root / "1/2/3/4/5/6/too-deep")
