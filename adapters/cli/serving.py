@@ -14,6 +14,7 @@ from aiohttp import web
 from adapters.cli.bot import Bot, StartError
 from adapters.cli.logs import configure_logs
 from adapters.cli.output import BAD_USAGE, fail
+from app.data_folder import why_lost
 from app.model import ModelSetupError
 from app.settings import Settings, SettingsError, secret_values
 from state.database import Database
@@ -52,6 +53,8 @@ def opened(settings: Settings) -> Iterator[Database]:
                     fail(
                         f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL)."
                     )
+            if database.shared and (lost := why_lost(database, settings.data_dir / "skills")):
+                fail(lost)
             yield database
     except (SettingsError, ModelSetupError) as error:
         fail(str(error), BAD_USAGE)

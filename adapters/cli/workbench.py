@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from state.database import Database
 
 SCOPE_HELP = "channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack, agent, or '#name' for a channel the bot has seen."
-_WHERE = "Check data_dir and that its volume is mounted, or name the bot's settings with `skillbook --config FILE`."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
 
 
@@ -73,9 +72,9 @@ class Workbench:
 def open_workbench(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Workbench]:
     """A failure of the database or the disk, here or in the block, ends the command with its cause."""
     from adapters.cli.logs import configure_logs
-    from app.backup.source import holds_data, lost_scopes
     from app.changes.gate import Gate
     from app.changes.ledger import Ledger
+    from app.data_folder import WHERE, holds_data, why_lost
     from app.settings import secret_values
     from state.database import Database
     from state.errors import DatabaseError
@@ -85,16 +84,15 @@ def open_workbench(context: typer.Context, *, needs_files: bool = True, creates:
     configure_logs(secrets, quiet=True)
     try:
         if not (creates or settings.database_url or holds_data(settings.data_dir)):
-            fail(f"{settings.data_dir} has no database and no skills. {_WHERE}")
+            fail(f"{settings.data_dir} has no database and no skills. {WHERE}")
         with closing(Database.open(settings.database_url, settings.data_dir)) as database:
             ledger = Ledger(database, settings.data_dir)
-            if not (lost := lost_scopes(database, ledger.root)):
+            # SQLite's file is in data_dir, which shows that the volume is there.
+            lost = why_lost(database, ledger.root) if database.shared or not creates else None
+            if not lost:
                 ledger.recover()
-            elif needs_files:  # a sweep would record every skill as deleted
-                fail(
-                    f"The database has skills, but {ledger.root} is missing or empty, so nothing was done. {_WHERE} "
-                    f"If they were deleted on purpose, make the folder {ledger.root / lost[0]}."
-                )
+            elif needs_files:
+                fail(lost)
             limits = settings.skills
             gate = Gate(database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets)
             yield Workbench(settings, database, ledger, gate)

@@ -48,6 +48,17 @@ async def test_a_bad_start_names_its_cause(process, settings, variables, code, c
     assert exit_code == code
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_a_replica_without_the_shared_volume_does_not_start(process):
+    process.configure({})
+    process.put("disk-full", "Vacuum the journal.")
+    await process.history("disk-full")
+
+    code, said = await refusal(process, {"data_dir": "unmounted"})
+
+    assert (code, "skills is missing or empty" in said) == (1, True)
+
+
 @on_sqlite
 async def test_a_busy_port_names_the_setting(process):
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -188,10 +188,19 @@ def test_with_the_volume_not_mounted_nothing_is_backed_up_or_recorded_as_deleted
         (bot.data / left).mkdir(parents=True)
     before = archive.read_bytes(), tables(bot)
 
-    for command in (("backup", archive), ("audit",), ("skills", "list", "--scope", OPS)):
+    others = (("audit",), ("skills", "list", "--scope", OPS)) if kind == "postgresql" else ()
+    for command in (("backup", archive), *others):
         result = bot.run(*command)
         assert (result.exit_code, "skills is missing or empty" in result.stderr) == (1, True)
     assert (archive.read_bytes(), tables(bot)) == before
+
+
+def test_on_sqlite_a_skill_is_restored_after_the_whole_tree_was_removed(install):
+    bot = install()
+    bot.save("deploy")
+    shutil.rmtree(bot.data / "skills")
+    assert bot.run("skills", "restore", "deploy", "1", "--scope", OPS).exit_code == 0
+    assert bot.path("deploy").exists()
 
 
 def test_skills_that_were_all_deleted_by_hand_are_backed_up_as_deleted(install, archive):
