@@ -1,5 +1,7 @@
 """What people do around a proposal, a command or a form, each as one step. Every step waits until the bot is done."""
 
+import re
+from base64 import urlsafe_b64decode
 from contextlib import closing, contextmanager
 
 from adapters.sandbox import APPROVER, MEMBER, ONCALL
@@ -117,11 +119,16 @@ def trail(bot):
 
 
 def stored(bot):
-    """Every value in the database, as one text."""
-    from state.tables import inbox
+    """Every value in the database, whole, as one text."""
+    from state.tables import metadata
 
     with records(bot) as connection:
-        return repr([connection.execute(table.select()).all() for table in inbox.metadata.sorted_tables])
+        values = [
+            each for table in metadata.sorted_tables for row in connection.execute(table.select()) for each in row
+        ]
+    text = "\n".join(each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in values)
+    drafts = re.findall(r'"(?:before|after)":"([\w=-]+)"', text)  # a checkpoint holds these in Base64
+    return "\n".join([text, *(urlsafe_b64decode(each).decode(errors="replace") for each in drafts)])
 
 
 def expire_all(bot):
