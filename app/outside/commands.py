@@ -8,21 +8,21 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from app.outside import shells
 from app.outside.calls import ArgumentError, Call, Outcome, show_argv
 from app.outside.output import Output
 from app.outside.process import ending, running, why_not_started
-from app.outside.settings import PLACEHOLDER, SHELLS, CommandSettings, ParameterSettings
+from app.outside.settings import PLACEHOLDER, CommandSettings, ParameterSettings
 from app.transcript import ToolSpec
 
 FLOOD_BYTES = 32_000_000
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_ONE_SHELL_WORD = re.compile(r"\w[\w.,:/=@+%-]*|[./][\w.,:/=@+%-]*")
 
 
 class Command:
@@ -90,18 +90,11 @@ class Command:
                 continue  # the operator has named every value that it can take
             if word.startswith("-") and not template.startswith("-"):
                 raise ArgumentError(f"`{key}` would be read as an option. Call again with a value with no leading -.")
-            if _read_by_a_shell(self._settings.argv[:place]) and not _ONE_SHELL_WORD.fullmatch(values[key]):
+            if shells.may_read(self._settings.argv[: place + 1]) and not shells.PLAIN_WORD.fullmatch(values[key]):
                 raise ArgumentError(
                     f"`{key}` is passed to a shell. Call again with one word of letters, digits and . , : / = @ + % -."
                 )
         return word
-
-
-def _read_by_a_shell(before: Sequence[str]) -> bool:
-    """We use no shell, but the operator's `sh -c` does, and so does the far end of `ssh`."""
-    programs = {PurePath(word).name for word in before}
-    words = [word for word in before if word != "--"]
-    return "ssh" in programs or bool(programs & {*SHELLS, "su"} and re.fullmatch(r"-[a-z]*c[a-z]*", words[-1]))
 
 
 def _value(key: str, parameter: ParameterSettings, given: object) -> str:

@@ -1,17 +1,16 @@
 """The `[tools]` table. No error shows a value, since an argument or a URL may hold a credential."""
 
 import re
-from itertools import pairwise
-from pathlib import PurePath
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
 
+from app.outside import shells
+
 # Other braces belong to the program: `{.status}`, `{{end}}`, `%{http_code}`.
 PLACEHOLDER = re.compile(r"(?<![{%])\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish"})
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _OUR_SECRETS = re.compile(
@@ -114,10 +113,7 @@ class CommandSettings(_Table):
         placeholder = "{" + name + "}"
         if any(re.match(rf"-+{re.escape(placeholder)}", word) for word in self.argv):
             raise ValueError(f"parameter `{name}` would name an option, so it needs `choices`")
-        if any(PurePath(word).name in SHELLS for word in self.argv) and any(
-            re.fullmatch(r"-[a-z]*c", flag) and script.lstrip().startswith(placeholder)
-            for flag, script in pairwise(self.argv)
-        ):
+        if shells.names_a_command(self.argv, placeholder):
             raise ValueError(f"parameter `{name}` would name a command for a shell, so it needs `choices`")
 
 

@@ -10,6 +10,7 @@ from app.outside.output import OUTPUT_CHARS, Output
 from app.outside.toolbox import Invalid, Outcome
 
 ANY = {"pattern": "(?s).*"}
+SHELLS = ["sh -ec", "bash -Eeuc", "bash -c -e", "bash -euco pipefail", "bash -c --", "sudo /bin/mksh -c", "ksh93"]
 WITH_CHILD = "trap '' TERM; sleep 300 & echo $! >child.tmp; mv child.tmp child; echo begun; "
 
 
@@ -65,12 +66,32 @@ async def test_a_value_that_is_not_allowed_comes_back_with_what_to_do(command, p
     assert "`a`" in refusal.message and "Call again" in refusal.message
 
 
-@pytest.mark.parametrize("argv", [("sh", "-ec", "echo {a}"), ("ssh", "host", "status", "{a}")])
+@pytest.mark.parametrize(
+    "argv",
+    [
+        *((*shell.split(), "echo {a}") for shell in SHELLS),
+        ("ssh", "host", "status", "{a}"),
+        ("env", "-S", "bash -c", "echo {a}"),
+        ("su", "deploy", "--command=echo {a}"),
+        ("flock", "lock", "-c", "echo {a}"),
+        ("sh", "-c", 'eval echo "$1"', "sh", "{a}"),
+        ("bash", "deploy.sh", "--to", "{a}"),
+    ],
+    ids=" ".join,
+)
 async def test_a_value_that_a_shell_will_read_must_be_one_plain_word(command, argv):
     tool = command(*argv, parameters={"a": ANY})
     for value in ("a; ls", "a -f", "$(ls)", "-f"):
         assert isinstance(await tool.prepare("do", a=value), Invalid)
     assert (await tool.prepare("do", a="web-1.example")).argv[-1].endswith("web-1.example")
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("script", ["{a}", " {a} --now", "cd /srv && {a}"])
+def test_a_value_cannot_choose_what_a_shell_runs_unless_the_operator_lists_the_choices(command, shell, script):
+    with pytest.raises(ValueError, match="needs `choices`"):
+        command(*shell.split(), script, parameters={"a": ANY})
+    command(*shell.split(), script, parameters={"a": {"choices": ["uptime"]}})
 
 
 @pytest.mark.parametrize("arguments", ["{", "[]", '{"a": NaN}', '{"a": "\\ud83d"}', "[" * 9000, '{"a": "x", "z": 1}'])
