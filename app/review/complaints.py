@@ -8,7 +8,7 @@ from app.outbox import Outbox
 from app.permissions import DeniedError, Permissions
 from app.rooms import Rooms
 from app.work import Complaint, Job
-from skills_store.scopes import Scope
+from skills_store.scopes import Scope, ScopeLevel
 from state import audit, usage
 from state.database import Database
 from state.posts import Post
@@ -44,7 +44,8 @@ class Complaints:
             rules = None if scope == BUNDLED else self._permissions.rules(Scope.parse(scope))
             approvers = rules.approvers if rules else self._permissions.approvers(job.claim.channel)
             for user in await self._permissions.reachable(approvers):
-                skills_of.setdefault(user, []).append(name)
+                if await self._may_know(user, scope, job.claim.channel):
+                    skills_of.setdefault(user, []).append(name)
         answer = Link(
             self._outbox.link(Post(complaint.place.channel, complaint.place.thread, complaint.ts)), "an answer"
         )
@@ -57,5 +58,14 @@ class Complaints:
                 await self._outbox.post(job, user, Place(await self._directory.dm_with(user)), card)
                 told += 1
         if not told:
-            return "It is on record, but there is no approver to tell. An operator can set slack.approvers."
+            return "It is on record, but I have no approver to tell. Invite one, or have slack.approvers name one."
         return "Thank you. I told the approvers. If you know what is right, propose the change here."
+
+    async def _may_know(self, user: str, scope: str, asked_in: str) -> bool:
+        """What a private channel's skills are called is for those in it."""
+        owner = None if scope == BUNDLED else Scope.parse(scope)
+        home = owner.id if owner and owner.level is ScopeLevel.CHANNEL and owner.id else asked_in
+        with suppress(DeniedError):
+            channel = await self._rooms.channel(home)
+            return channel.kind != "channel" or not channel.private or await self._rooms.is_in(user, home)
+        return False

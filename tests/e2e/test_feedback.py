@@ -30,6 +30,17 @@ async def test_wrong_tells_the_approvers_of_that_skill_once_with_a_link(slack, b
     assert not inbox_of(slack, APPROVER)
 
 
+async def test_wrong_in_a_private_channel_tells_only_the_approvers_who_are_in_it(slack, bot):
+    hr = slack.add_channel("C0HR", "hr", private=True, members=[MEMBER, MEMBER2])
+    bot.put("layoff-plan", BODY, scope=f"channel/{TEAM}/{hr}")
+    await bot.start({"slack": {"approvers": {"users": [APPROVER, MEMBER2]}}})
+    answer = await slack.answer(await ask(bot, calls("skill_read", name="layoff-plan"), channel=hr), button="Wrong")
+
+    await press(bot, answer, "Wrong", MEMBER)
+
+    assert "layoff-plan" in inbox_of(slack, MEMBER2)[0].text and not inbox_of(slack, APPROVER)
+
+
 async def test_wrong_works_in_lookup_mode_and_says_when_there_is_no_one_to_tell(slack, bot):
     await bot.start({"model": None, "slack": {"approvers": None}})
     answer = await slack.answer(await slack.mention("the disk is full"), button="Wrong")
