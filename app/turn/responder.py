@@ -16,7 +16,8 @@ from app.turn.loop import Loop
 from app.turn.progress import Turn
 from app.turn.skill_tools import SkillTools, named_in
 from app.turn.thread_draft import ThreadDraft
-from app.turn.uploads import Uploads, asks_to_save
+from app.turn.upload_wording import could_be_saved, save_asked
+from app.turn.uploads import HOW_TO_SAVE, Uploads
 from state import usage
 from state.database import Database
 
@@ -63,9 +64,15 @@ class Responder:
             turn.progress.untrusted = True
         if turn.room.doubt:
             turn.progress.notes["reach"] = turn.room.doubt
-        if asks_to_save(message, has_model=self._loop is not None):
-            return await self._uploads.save(turn)
+        if save := save_asked(message, view.skills):
+            return await self._uploads.save(turn, save.name)
+        await self._answer(turn, view)
+        if could_be_saved(message) and not (turn.progress.warnings or turn.progress.drafts or turn.progress.held):
+            turn.progress.notes["how to save"] = HOW_TO_SAVE
+        return None
 
+    async def _answer(self, turn: Turn, view: View) -> None:
+        message = turn.message
         history = await turn.job.unless_stopped(self._history.read(turn))
         if message.bot_ids:
             _break_echo(turn, history)

@@ -1,7 +1,6 @@
 """A message's files: each becomes a skill when that is what was asked, and otherwise text for the model."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 
 from app.changes.desk import Desk
@@ -17,32 +16,7 @@ from skills_store.runbooks import SUFFIXES, from_upload
 
 MAX_FILES = 10
 CHARS_FOR_THE_MODEL = 40_000
-_ASKS = re.compile(
-    r"(?:(?:please|can you|could you)\s+)?(?P<verb>save|add|replace|update|import|upload|keep|store|learn)\b"
-    r"(?:\s+(?:this|these|it|them|the|a|an|as|all|both|new|file|files|skill|skills|runbook|runbooks|with|please))*"
-    r"(?:\s+`?(?P<name>[a-z0-9][a-z0-9._-]{0,63}?)`?)??(?:\s+(?:with|this|skill|runbook|file|please))*[\s.!?]*",
-    re.IGNORECASE,
-)
-
-
-def _asked(text: str) -> re.Match[str] | None:
-    """A word is a name only where it must be one: "keep going" and "save both" name no skill."""
-    asked = _ASKS.fullmatch(text) if len(text) < 200 else None
-    if asked is None or asked["name"] is None:
-        return asked
-    marked = re.search(r"(?i)(?:\bas\s+|`)$", text[: asked.start("name")]) or re.search("[._-]", asked["name"])
-    return asked if marked or asked["verb"].lower() in ("replace", "update") else None
-
-
-def asks_to_save(message: Message, *, has_model: bool) -> bool:
-    """Anything less plain than "save this as NAME" is the model's to understand, when there is one."""
-    if not message.files:
-        return False
-    text = message.text.strip()
-    if _asked(text):
-        return True
-    texts = all(file.name.lower().endswith(SUFFIXES) for file in message.files)
-    return message.addressed and (not text or (texts and not has_model and "?" not in text))
+HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
 
 
 class Uploads:
@@ -51,14 +25,12 @@ class Uploads:
         self._desk = desk
         self._secrets = secrets
 
-    async def save(self, turn: Turn) -> None:
+    async def save(self, turn: Turn, chosen: str | None) -> None:
         progress, files = turn.progress, turn.message.files
         if len(files) > MAX_FILES:
             return progress.end(
                 f"I take {MAX_FILES} files at a time. `skillbook skills import` takes any number.", "upload"
             )
-        asked = _asked(turn.message.text.strip())
-        chosen = asked["name"].lower() if asked and asked["name"] and len(files) == 1 else None
         taken: set[str] = set()
         for number, file in enumerate(files):
             try:

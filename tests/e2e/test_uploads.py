@@ -42,23 +42,60 @@ async def test_a_skill_file_replaces_the_skill_byte_for_byte_and_only_once(slack
     assert bot.read("disk-full") == before
 
 
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ("save this as no-space", "no-space"),
-        ("Please add this file as `space`!", "space"),
-        ("replace space with this", "space"),
-        ("save this runbook", "notes"),
-        ("keep going", "notes"),
-        ("here is ours", "notes"),
-    ],
-)
-async def test_the_message_can_name_the_skill(bot, text, name):
+async def test_plain_wording_saves_the_file_under_the_name_that_it_gives_or_else_the_files_own(slack, bot):
+    bot.put("space", BODY)
+    await bot.start(OUTRIGHT)
+    names = {
+        "no-space": ["save this as no-space", "add it as a skill called no-space.", "add no-space"],
+        "space": [
+            "Please add this file as `space`!",
+            "save this as $space",
+            "replace space with the attached file",
+            "update the space runbook",
+            "update $space",
+        ],
+        "notes": [
+            "please add this runbook",
+            "update now",
+            "replace existing",
+            "replace the old one",
+            "save this as well",
+            "save as is, thanks",
+            "add notes.txt",
+            "update notes",
+            "Hi, could you add this to the runbooks?",
+            "Here's the new version. Please save it",
+        ],
+    }
+
+    for name, texts in names.items():
+        for text in texts:
+            await upload(bot, {"notes.txt": f"{RUNBOOK}\n{text}"}, text)
+            assert text in bot.read(name), text
+
+    assert {path.parent.name for path in bot.data.rglob("SKILL.md")} == set(names)
+
+
+async def test_any_other_wording_saves_nothing_and_is_answered_with_how_to_save(slack, bot):
+    before = bot.put("disk-full", BODY).read_text()
     await bot.start(OUTRIGHT)
 
-    await upload(bot, {"notes.txt": RUNBOOK}, text)
+    for text in [
+        "do not save this",
+        "don't, please, save this",
+        "save this, but not yet",
+        "keep going",
+        "update tomorrow",
+        "add this to disk-full",
+        "here is ours",
+        "now " * 45 + "what",
+        "the disk is full, log attached",
+    ]:
+        told = said(slack, await upload(bot, {"disk-full.txt": "ENOSPC"}, text))
+        assert "No file was saved" in told and "save this as NAME" in told, text
 
-    assert [path.name for path in bot.path(name).parent.parent.iterdir() if path.is_dir()] == [name]
+    assert "Vacuum the journal." in told
+    assert [path.read_text() for path in bot.data.rglob("SKILL.md")] == [before]
 
 
 async def test_a_bad_file_is_refused_with_its_cause_and_costs_the_others_nothing(slack, bot):
