@@ -90,6 +90,9 @@ class Desk:
         approver, doubt = await self._standing(room, rules, fresh=True)
         return None if approver else Refused(doubt or "Only an approver of that skill can do this.", "permission")
 
+    async def approves(self, room: Room, scope: Scope) -> bool:
+        return (await self._standing(room, self._permissions.rules(scope), fresh=True))[0]
+
     async def permit(self, room: Room, name: str | None, evidence: Evidence) -> Permit | Refused:
         """How a change to this skill, or with no name to a new one, would go."""
         scope = await self._target(room, name)

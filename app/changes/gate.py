@@ -5,7 +5,7 @@ Permission comes before this, in `desk`; the operator's commands start here.
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -22,7 +22,7 @@ from app.changes.edits import (
     digest_of,
     resolve,
 )
-from app.changes.ledger import Ledger
+from app.changes.ledger import OPERATOR, Ledger
 from skills_store import edits
 from skills_store.guard import mask
 from skills_store.names import check_name, nearest
@@ -35,6 +35,8 @@ from state.inbox import Claim
 from state.revisions import Revision
 
 REASON_CHARS = 500
+_WAIVABLE = frozenset({"size", "drop-rules", "fake-role", "hidden-text"})
+_CREDENTIALS = frozenset({"credential", "private-key", "own-secret"})
 Planned = tuple[Revision, bytes | None, tuple[str, ...]]
 
 
@@ -49,6 +51,7 @@ class Source:
     origin: str | None = None
     claim: Claim | None = None  # the work that asks for it, which must still be ours
     step: str = ""
+    vouches: bool = False  # its author may bring back old text that would be refused as new
 
     @property
     def key(self) -> str | None:
@@ -70,7 +73,7 @@ class Gate:
             if source.proposal:
                 _still_pending(connection, source.proposal)
             before = self._current(connection, scope, edit.name)
-            after, warnings = self._examine(connection, scope, edit, before)
+            after, warnings = self._examine(connection, scope, edit, before, _waived(edit, source))
             if after == before:
                 return Unchanged()
             action = action_of(before, after, restores=isinstance(edit, Put) and edit.restores)
@@ -192,7 +195,7 @@ class Gate:
         return self._ledger.current(connection, scope, name, self._ledger.folder(scope))
 
     def _examine(
-        self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None
+        self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None, waived: Set[str] = frozenset()
     ) -> tuple[bytes | None, tuple[str, ...]]:
         try:
             after = resolve(edit, before)
@@ -202,16 +205,17 @@ class Gate:
             raise
         if after is None or after == before:
             return after, ()
-        warnings = self._validate(after, edit.name, before, imported=isinstance(edit, Put))
+        warnings = self._validate(after, edit.name, before, imported=isinstance(edit, Put), waived=waived)
         if before is None:
             self._check_room(connection, scope)
         return after, warnings
 
-    def _validate(self, raw: bytes, name: str, previous: bytes | None, *, imported: bool) -> tuple[str, ...]:
-        problems = validate(
-            raw, name, max_chars=self._max_chars, secrets=self._secrets, previous=previous, imported=imported
-        )
-        if errors := [problem for problem in problems if problem.level == "error"]:
+    def _validate(
+        self, raw: bytes, name: str, previous: bytes | None, *, imported: bool, waived: Set[str] = frozenset()
+    ) -> tuple[str, ...]:
+        limit = len(raw) if "size" in waived else self._max_chars  # past the limit, the guard would not be run
+        problems = validate(raw, name, max_chars=limit, secrets=self._secrets, previous=previous, imported=imported)
+        if errors := [problem for problem in problems if problem.level == "error" and problem.rule not in waived]:
             raise UnusableError(errors[0].rule, " ".join(str(error) for error in errors[:5]))
         return tuple(str(problem) for problem in problems)
 
@@ -258,6 +262,21 @@ def no_such_skill(name: str, names: Sequence[str]) -> str:
 def no_such_revision(name: str, number: int, count: int) -> str:
     have = f"Its latest is {count}." if count else "It has no history here."
     return f"{name[:100]} has no revision {number}. {have}"
+
+
+def _waived(edit: Edit, source: Source) -> Set[str]:
+    """The rules that only warn of a text from the history, as they do of a file that was put on disk by hand."""
+    if not (isinstance(edit, Put) and edit.restores):
+        return frozenset()
+    if source.author == OPERATOR:  # who alone can tell whether a credential was taken out on purpose
+        return _WAIVABLE | _CREDENTIALS
+    return _WAIVABLE if source.vouches else frozenset()
+
+
+def who_can_restore(rule: str) -> str | None:
+    if rule in _CREDENTIALS:
+        return "Only an operator can bring it back as it was, with `skillbook skills restore`."
+    return "An approver or an operator can bring it back as it was." if rule in _WAIVABLE else None
 
 
 def _still_pending(connection: Connection, proposal_id: str) -> None:

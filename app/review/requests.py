@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from app.changes.desk import Desk
 from app.changes.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
-from app.changes.gate import Gate, Source
+from app.changes.gate import Gate, Source, who_can_restore
 from app.chat import ChatRefusedError, Place
 from app.layout import Card, Code, Part, line, note, notice
 from app.outbox import Outbox
@@ -108,12 +108,17 @@ class Requests:
             edit = await self._database.run(self._gate.earlier_text, scope, name, revision.number or 0)
         if isinstance(edit, Refused):
             return edit
+        # Taking back one's own last change gives no one a text that they did not have a moment ago.
+        own = revert.undo and revision.author == room.actor.id and await self._database.read(_is_head, revision)
+        source = replace(source, vouches=own or await self._desk.approves(room, scope))
         if scope == room.own:
             outcome = await self._desk.submit(room, edit, Evidence.CLICKED, source)
         else:  # an approver undoes a change to someone's own skills
             outcome = await self._desk.outright(room, scope) or await self._desk.apply(scope, edit, source)
         if isinstance(outcome, Refused) and outcome.rule in ("stale", "exists"):
             return Refused(f"{name} {_MOVED_ON}", "stale")
+        if isinstance(outcome, Refused) and (advice := who_can_restore(outcome.rule)):
+            return replace(outcome, reason=f"{outcome.reason} {advice}")
         return outcome
 
     async def _receipt(self, job: Job, request: Request, applied: Applied) -> None:
