@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from app.chat import Directory, Place
-from app.layout import Action, Button, Card, Part, Prose, buttons, note
+from app.layout import Action, Button, Card, Code, Part, Prose, buttons, note
 from app.outbox import Outbox
 from app.review import cards
 from app.review.board import Board
@@ -21,6 +21,7 @@ from state.usage import Usage
 
 QUESTION_CHARS = 200
 _REFUSALS_SHOWN = 10  # one for each file of an upload
+_OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
 
 
@@ -74,7 +75,8 @@ class Answers:
             else []
         )
         text = mask(progress.answer or "", self._secrets)
-        parts = [*([Prose(text)] if text else []), *self._receipts(job, progress, changed), *told]
+        outputs = map(Code, progress.outputs[:_OUTPUTS_SHOWN] if room else ())
+        parts = [*([Prose(text)] if text else []), *outputs, *self._receipts(job, progress, changed), *told]
         parts += [
             note(mask(f"Not changed: {name}. {why}", self._secrets)[:800])
             for name, why in list(progress.refusals.items())[:_REFUSALS_SHOWN]
@@ -106,9 +108,10 @@ class Answers:
 
 def _paused(progress: Progress) -> str:
     """The turn as it goes on once its call has run. What has been reported or counted by now is left out."""
-    done: dict[str, object] = {"drafts": {}, "warnings": {}, "refusals": {}, "notes": {}, "held": None, "answer": None}
+    done: dict[str, object] = {"drafts": {}, "warnings": {}, "refusals": {}, "notes": {}, "outputs": []}
+    done |= {"held": None, "answer": None, "input_tokens": 0, "output_tokens": 0}
     seen = {name: digest for name, digest in progress.seen.items() if name not in progress.drafts}
-    return progress.model_copy(update=done | {"seen": seen, "input_tokens": 0, "output_tokens": 0}).model_dump_json()
+    return progress.model_copy(update=done | {"seen": seen}).model_dump_json()
 
 
 def _usage(progress: Progress, room: Room | None, acted: bool) -> Usage:

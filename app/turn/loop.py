@@ -9,7 +9,7 @@ from app.transcript import Reply, ToolCall, ToolSpec
 from app.turn import prompt
 from app.turn.history import Remark
 from app.turn.outside_calls import OutsideCalls
-from app.turn.progress import Step, Turn
+from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
 
@@ -94,9 +94,17 @@ class Loop:
         else:
             result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(names) or 'none'}."
         if result is None:
-            progress.end(progress.steps[-1].reply.text, "held")
+            _pause(progress)
         else:
             progress.add_result(call, result)
+
+
+def _pause(progress: Progress) -> None:
+    step = progress.steps[-1]
+    if not step.told:
+        progress.outputs.clear()
+    progress.end("" if step.told else step.reply.text, "held")
+    step.told = True
 
 
 def _take(turn: Turn, reply: Reply) -> None:
@@ -104,6 +112,8 @@ def _take(turn: Turn, reply: Reply) -> None:
     progress.input_tokens += reply.input_tokens
     progress.output_tokens += reply.output_tokens
     if not reply.calls:
+        if reply.text.strip():
+            progress.outputs.clear()
         if reply.cut_short:
             progress.notes["cut"] = "The model reached its output limit, so this answer is cut short."
         progress.end(reply.text.strip() or "The model gave an empty answer. Please ask again.")

@@ -26,6 +26,7 @@ class Reading:
 class Step:
     reply: Reply
     results: list[ToolResult]
+    told: bool = False  # its text has been posted, above a card
 
 
 class Progress(BaseModel):
@@ -42,6 +43,7 @@ class Progress(BaseModel):
     warnings: dict[str, tuple[str, ...]] = {}
     refusals: dict[str, str] = {}  # by skill; a later success takes one back
     notes: dict[str, str] = {}  # for the footer, by what each is about
+    outputs: list[str] = []  # of outside calls, until the model has told the thread of them
     held: str | None = None  # the call that waits for an approver
     input_tokens: int = 0
     output_tokens: int = 0

@@ -89,7 +89,7 @@ class Responder:
                 why = f"The model is not available: {error.reason}"
         if message.save_thread:
             return await self._thread_draft.finish(turn, view, history)
-        if why and (turn.progress.warnings or turn.progress.drafts):
+        if why and (turn.progress.warnings or turn.progress.drafts or turn.progress.outputs):
             return turn.progress.end(f"{why}. I got as far as this; please check whether it is all.", "failed")
         if why:
             return await self._lookup.answer(turn, view, history, asked, why)

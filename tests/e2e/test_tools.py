@@ -9,7 +9,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
 from tests.support.browser import open_page
-from tests.support.model import calls, says
+from tests.support.model import calls, fails, says
 from tests.support.review import BODY, expire_all, patch, press, said, story, token, trail
 from tests.support.talk import ask, reads
 
@@ -59,6 +59,7 @@ async def test_a_call_waits_for_an_approver_runs_once_and_is_on_record(slack, mo
     await bot.idle()
 
     assert ran(bot) == ["worker"] and not card.buttons
+    assert answer.text.count("restarted worker") == 1
     assert "Ran restart" in answer.text and "approved by" in answer.text
     assert trail(bot)[-2:] == [("call_started", MEMBER, APPROVER), ("call_succeeded", MEMBER, APPROVER)]
 
@@ -73,6 +74,29 @@ async def test_the_conversation_goes_on_with_the_askers_rights(slack, model, bot
 
     await slack.answer(asked, "proposes to change disk-full", button="Approve")
     assert story(bot) == [("create", "disk", None)]
+
+
+@pytest.mark.parametrize("reply", [fails(401), says("")], ids=["down", "silent"])
+async def test_a_calls_output_is_shown_as_it_came_when_the_model_cannot_tell_of_it(slack, model, bot, reply):
+    await bot.start(TOOLS)
+    asked, card = await held(bot)
+
+    model.answer_with(lambda request: reply)
+    await press(bot, card, "Approve")
+
+    assert "restarted worker" in said(slack, asked) and "lookup mode" not in said(slack, asked)
+
+
+async def test_two_calls_in_one_reply_get_a_card_each_and_one_lead_in(slack, bot):
+    await bot.start(TOOLS)
+    both = says("Restarting both.") + calls("restart", service="web") + calls("restart", service="worker")
+    asked = (await ask(bot, "restart both", both)).asked
+
+    for label in ("Approve", "Reject"):
+        await press(bot, await slack.answer(asked, button=label), label)
+
+    assert ran(bot) == ["web"] and "restarted web" in said(slack, asked)
+    assert said(slack, asked).count("Restarting both.") == 1
 
 
 async def test_a_skill_that_says_no_approval_is_needed_changes_nothing(bot):
