@@ -68,7 +68,7 @@ class Dispatch:
 
     async def give_up(self, job: Job, work: Work | None) -> Done:
         if isinstance(work, Message | ApprovedCall):
-            return await self._turns.give_up(job)
+            return await self._turns.give_up(job, work)
         if isinstance(work, Request):
             await self._requests.refuse(work, _GAVE_UP)
         elif isinstance(work, Decision | Complaint):

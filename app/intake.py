@@ -17,7 +17,7 @@ from app.rooms import Rooms
 from app.settings import Settings
 from app.work import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Work, message_key
 from skills_store.guard import mask
-from state import approvals, channels, inbox, threads, usage
+from state import approvals, channels, erasing, inbox, threads
 from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
@@ -111,11 +111,7 @@ class Intake:
     async def deleted(self, channel: str, ts: str) -> None:
         def erase(connection: Connection) -> bool:
             self._aliases.load(connection)
-            key = message_key(self._aliases.first(channel), ts)
-            held = inbox.erase(connection, key)
-            approvals.erase_work(connection, key)
-            usage.forget_question(connection, key)
-            return held
+            return erasing.erase_message(connection, message_key(self._aliases.first(channel), ts))
 
         if await self._database.write_in_order(erase):
             await self.announce()

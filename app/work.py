@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter
 
 from app.changes.edits import Delete, Patch, Write
 from app.chat import Message, Place
-from state import inbox
+from state import erasing, inbox
 from state.database import Database
 from state.errors import DatabaseError, StoppedError
 from state.inbox import Claim
@@ -136,14 +136,20 @@ class Job:
     async def save(self, checkpoint: str) -> None:
         await persistently(lambda: self._database.write(inbox.save, self.claim, checkpoint))
 
-    async def unless_stopped(self, step: Coroutine[None, None, T]) -> T:
+    async def quotes(self, timestamps: list[str]) -> None:
+        """From here on, deleting one of these messages erases what this work has made of them."""
+        keys = [message_key(self.claim.channel, ts) for ts in timestamps]
+        await self._database.write(erasing.note_quotes, self.key, keys)
+
+    async def unless_stopped(self, step: Coroutine[None, None, T], *, by_hand: bool = False) -> T:
+        """With `by_hand`, only "stop" cuts the step off, and not the erasure of a text."""
         task = asyncio.create_task(step)
         try:
             if not self.stopped.done():
                 await asyncio.wait([task, self.stopped], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-            if not task.done():
+            if not task.done() and (not by_hand or self.stopped.result() == inbox.STOPPED):
                 raise StoppedError(self.stopped.result())
-            return task.result()
+            return await task
         finally:
             if task.cancel():
                 await asyncio.wait([task])

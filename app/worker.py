@@ -14,7 +14,7 @@ from app.aliases import Aliases
 from app.chat import ChatRefusedError, ChatUnavailableError
 from app.metrics import Metrics
 from app.work import WORK, Done, Job, Work, persistently
-from state import inbox, threads, usage
+from state import approvals, inbox, threads, usage
 from state.database import Database
 from state.errors import DatabaseError, SupersededError
 
@@ -119,6 +119,8 @@ class Worker:
 
         def finish(connection: Connection) -> None:
             erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
+            if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
+                approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
             if done.marks:
                 threads.mark(
                     connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted

@@ -4,10 +4,12 @@ import time
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, Table, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, case, func, insert, select, update
 
 from state import audit
 from state.tables import calls, proposals
+
+CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
 
 
 class Status(StrEnum):
@@ -18,6 +20,15 @@ class Status(StrEnum):
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
     STARTED = "started"  # a call only: from here on it is never run again
+
+
+class Ending(StrEnum):
+    """How a call ended, as the audit trail has it."""
+
+    SUCCEEDED = "call_succeeded"
+    FAILED = "call_failed"
+    UNKNOWN = "call_unknown"
+    REFUSED = "call_refused"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,8 +62,10 @@ class Proposal(Approval):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HeldCall(Approval):
+    tool: str
     shown: str
     paused: str | None  # the turn that goes on once the call has run
+    outcome: str | None = None
 
 
 _KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, calls: HeldCall}
@@ -64,11 +77,15 @@ def add(connection: Connection, approval: Proposal | HeldCall) -> None:
 
 
 def get(connection: Connection, approval_id: str) -> Proposal | HeldCall | None:
-    return next((found for table in _KINDS for found in _where(connection, table, table.c.id == approval_id)), None)
+    return next((found for table in _KINDS for found in where(connection, table, table.c.id == approval_id)), None)
 
 
 def by_key(connection: Connection, key: str) -> Proposal | HeldCall | None:
-    return next((found for table in _KINDS for found in _where(connection, table, table.c.key == key)), None)
+    return next((found for table in _KINDS for found in where(connection, table, table.c.key == key)), None)
+
+
+def where(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> list[Proposal | HeldCall]:
+    return [_KINDS[table](**row._asdict()) for row in connection.execute(select(table).where(*conditions))]
 
 
 def amend(connection: Connection, /, approval: Proposal | HeldCall, **values: object) -> None:
@@ -97,8 +114,21 @@ def settle(
 
 def start(connection: Connection, call: HeldCall) -> bool:
     """True once for an approved call, and never again."""
-    approved = update(calls).where(calls.c.id == call.id, calls.c.status == Status.APPROVED)
+    approved = update(calls).where(calls.c.id == call.id, calls.c.status == Status.APPROVED, calls.c.outcome.is_(None))
     return connection.execute(approved.values(status=Status.STARTED)).rowcount > 0
+
+
+def close(connection: Connection, call_id: str) -> HeldCall | None:
+    """An approved call that has no outcome by now never will, so the audit trail gets what is known."""
+    ending = case((calls.c.status == Status.STARTED, Ending.UNKNOWN.value), else_=Ending.REFUSED.value)
+    unended = update(calls).where(calls.c.id == call_id, calls.c.outcome.is_(None))
+    closed = connection.execute(unended.values(outcome=ending)).rowcount
+    if not isinstance(call := get(connection, call_id), HeldCall):
+        return None
+    if closed and call.outcome:
+        _audit(connection, call, call.outcome, call.decider)
+    amend(connection, call, paused=None)
+    return call
 
 
 def pending_proposals(connection: Connection, scope: str | None = None, name: str | None = None) -> list[Proposal]:
@@ -129,7 +159,7 @@ def mark_stale(connection: Connection, scope: str, name: str) -> None:
 
 def expire(connection: Connection) -> None:
     for table in _KINDS:
-        for approval in _where(connection, table, _waiting(table), table.c.expires_at <= time.time()):
+        for approval in where(connection, table, _waiting(table), table.c.expires_at <= time.time()):
             settle(connection, approval, Status.EXPIRED)
 
 
@@ -137,22 +167,8 @@ def unannounced(connection: Connection) -> list[Proposal | HeldCall]:
     return [
         approval
         for table in _KINDS
-        for approval in _where(connection, table, table.c.announced.is_(False), table.c.status != Status.PENDING)
+        for approval in where(connection, table, table.c.announced.is_(False), table.c.status != Status.PENDING)
     ]
-
-
-def erase_work(connection: Connection, work: str) -> None:
-    """Withdraws what a deleted message asked for, and forgets its text."""
-    for table in _KINDS:
-        for approval in _where(connection, table, table.c.work == work):
-            _erase(connection, approval)
-
-
-def erase_skill(connection: Connection, scope: str, name: str) -> int:
-    found = _where(connection, proposals, proposals.c.scope == scope, proposals.c.name == name)
-    for proposal in found:
-        _erase(connection, proposal)
-    return len(found)
 
 
 def follow_move(connection: Connection, old: tuple[str, str], new: tuple[str, str]) -> None:
@@ -161,7 +177,7 @@ def follow_move(connection: Connection, old: tuple[str, str], new: tuple[str, st
     connection.execute(same.values(scope=new[0], name=new[1]))
 
 
-def _erase(connection: Connection, approval: Proposal | HeldCall) -> None:
+def erase(connection: Connection, approval: Proposal | HeldCall) -> None:
     settle(connection, approval, Status.WITHDRAWN)
     if isinstance(approval, Proposal):
         amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
@@ -173,9 +189,8 @@ def _audit(connection: Connection, approval: Proposal | HeldCall, event: str, de
     if isinstance(approval, Proposal):
         audit.record(connection, event, approval.author, approver=decider, scope=approval.scope, name=approval.name)
     else:
-        audit.record(
-            connection, event, approval.author, approver=decider, scope=approval.channel, detail=approval.shown
-        )
+        about = {"scope": approval.channel, "name": approval.tool, "detail": approval.shown or None}
+        audit.record(connection, event, approval.author, approver=decider, **about)
 
 
 def _table(approval: Approval) -> Table:
@@ -184,7 +199,3 @@ def _table(approval: Approval) -> Table:
 
 def _waiting(table: Table) -> ColumnElement[bool]:
     return table.c.announced.is_(False) & (table.c.status == Status.PENDING)
-
-
-def _where(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> list[Proposal | HeldCall]:
-    return [_KINDS[table](**row._asdict()) for row in connection.execute(select(table).where(*conditions))]

@@ -10,4 +10,4 @@ class SupersededError(Exception):
 
 
 class StoppedError(Exception):
-    """Someone said "stop", or deleted the message."""
+    """Someone said "stop", or erased a message or a skill that the work holds."""

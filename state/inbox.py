@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, update
 
 from state.database import built_once
 from state.errors import StoppedError, SupersededError
@@ -12,6 +12,7 @@ from state.tables import inbox
 
 STOPPED = "stopped"
 ERASED = "erased"
+CUT_OFF = "cut off"  # a text that it had copied is gone, but not what asked for it
 
 _open = inbox.c.finished_at.is_(None)
 _mine = (inbox.c.id == bindparam("item")) & (inbox.c.owner == bindparam("me")) & _open
@@ -128,6 +129,11 @@ def stop(connection: Connection, channel: str, thread: str, by: str) -> bool:
 def erase(connection: Connection, key: str) -> bool:
     gone = update(inbox).where(inbox.c.key == key).values(stopped=ERASED, payload=None, checkpoint=None)
     return connection.execute(gone).rowcount > 0
+
+
+def cut_off(connection: Connection, which: ColumnElement[bool], why: str) -> None:
+    """Stops unfinished work and drops its checkpoint. Its payload stays, so that it can say how it ended."""
+    connection.execute(update(inbox).where(_open, which).values(stopped=why, checkpoint=None))
 
 
 def stopped_among(connection: Connection, items: Collection[int]) -> dict[int, str]:

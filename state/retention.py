@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, update
 
-from state.tables import calls, inbox, posts, proposals, reads, tokens, turns
+from state.tables import calls, inbox, posts, proposals, quotes, reads, tokens, turns
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -17,6 +17,7 @@ def prune(connection: Connection, now: float) -> None:
         delete(posts).where(posts.c.at < now - TEXTS),
         delete(proposals).where(proposals.c.announced, proposals.c.at < now - TEXTS),
         delete(calls).where(calls.c.announced, calls.c.at < now - TEXTS),
+        delete(quotes).where(quotes.c.at < now - TEXTS - KEYS),  # they outlive the proposals that they led to
         update(turns).where(turns.c.at < now - TEXTS, turns.c.question.is_not(None)).values(question=None),
         delete(turns).where(turns.c.at < now - USAGE),
         delete(reads).where(reads.c.at < now - USAGE),

@@ -177,8 +177,18 @@ calls = Table(
     Column("announced", Boolean, nullable=False, index=True),
     Column("decider", Text),
     Column("note", FreeText),
+    Column("tool", Text, nullable=False),
     Column("shown", FreeText, nullable=False),
     Column("paused", Text),
+    Column("outcome", Text),
+)
+
+quotes = Table(
+    "quotes",
+    metadata,
+    Column("message", Text, primary_key=True),
+    Column("work", Text, primary_key=True),
+    Column("at", Double, nullable=False),
 )
 
 audit = Table(

@@ -29,7 +29,7 @@ from skills_store.names import check_name, nearest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
 from skills_store.validation import validate
-from state import approvals, audit, inbox, revisions, tables
+from state import approvals, audit, erasing, inbox, revisions
 from state.database import Database
 from state.inbox import Claim
 from state.revisions import Revision
@@ -134,7 +134,7 @@ class Gate:
         return Put(name, raw, ANY, restores=True)
 
     def purge(self, scope: Scope, name: str, author: str) -> int | Refused:
-        """Erases the file, every revision and every proposal. Gives the number of revisions."""
+        """Erases the file, and every revision, proposal and turn with its text. Gives the number of revisions."""
         folder = self._ledger.folder(scope)
         with self._ledger.locked(scope) as connection:
             try:
@@ -145,13 +145,13 @@ class Gate:
                 folder.discard_all_staged()
             except (UnusableError, OSError) as error:
                 return Refused(str(error), "disk")
-            proposals = approvals.erase_skill(connection, scope.key, name)
+            proposals = erasing.erase_skill(connection, scope.key, name)
             count = revisions.purge(connection, scope.key, name)
             if on_disk or proposals or count:
                 audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
             elif not audit.happened(connection, "purge", scope.key, name):  # a repeat finishes what was held up
                 return Refused(str(self._missing(connection, scope, name)), "missing")
-        if not self._database.shred(tables.revisions, tables.proposals):
+        if not self._database.shred(*erasing.HOLD_SKILLS):
             return Refused(
                 f"{name} is erased, but a backup or another long reader keeps its old bytes in the database's files. "
                 "Purge it again when that has ended.",

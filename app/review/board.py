@@ -73,7 +73,7 @@ class Board:
             "Your change to ", name, " went to ", to, " for review. Only the change went, not this conversation."
         )
 
-    async def hold(self, job: Job, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
+    async def hold(self, job: Job, tool: str, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
         def store(connection: Connection) -> HeldCall:
             key, now = f"{job.key}/call", time.time()
             if isinstance(known := approvals.by_key(connection, key), HeldCall):
@@ -88,6 +88,7 @@ class Board:
                 thread=place.thread,
                 at=now,
                 expires_at=now + CALL_S,
+                tool=tool,
                 shown=shown,
                 paused=paused,
             )

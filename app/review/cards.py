@@ -123,7 +123,7 @@ def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
             return Bold("Stale"), ": the skill changed after this was proposed. Propose it again if it still holds."
         case Status.EXPIRED:
             return Bold("Expired"), ": no one decided in time. Ask again if it still holds."
-    return Bold("Withdrawn"), ": its message was deleted, or its skill was purged."
+    return Bold("Withdrawn"), ": a message or a skill that it came from was erased."
 
 
 def proposal_card(proposal: Proposal, change: Diff) -> Card:

@@ -79,9 +79,9 @@ class Decisions:
         approval = await self._database.read(approvals.get, settled.approval)
         if approval is None:
             return
-        if isinstance(approval, HeldCall) and approval.status == Status.APPROVED and approval.paused:
+        if isinstance(approval, HeldCall) and approval.status == Status.APPROVED and not approval.outcome:
             lane = Place(approval.channel, approval.thread)
-            await self._intake.add(f"call:{approval.id}", lane, ApprovedCall(approval.id), approval.author)
+            await self._intake.add(approvals.CALL_WORK + approval.id, lane, ApprovedCall(approval.id), approval.author)
         shown = await self._board.refresh(approval)
         if cards.is_erased(approval):
             return

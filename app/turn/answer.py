@@ -88,8 +88,9 @@ class Answers:
             parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)))
         if parts:
             await self._outbox.post(job, "answer", place, Card(text or "This needs approval.", tuple(parts)))
-        if room and progress.held:
-            await self._board.hold(job, progress.held, _paused(progress), message.author, place, work=progress.asked)
+        if room and progress.held and (call := progress.next_call):
+            paused = _paused(progress)
+            await self._board.hold(job, call.name, progress.held, paused, message.author, place, work=progress.asked)
         outside = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
         acted = bool(changed or progress.drafts or progress.refusals or outside)
         return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))

@@ -9,6 +9,8 @@ async def submit(desk: Desk, turn: Turn, edit: Edit, step: str, reason: str | No
     progress, name = turn.progress, edit.name
     before = progress.drafts[name].after if name in progress.drafts else None
     outcome = await desk.submit(turn.room, edit, turn.evidence, turn.source(step, reason), progress.drafts)
+    for scope in filter(None, (turn.room.own, turn.room.propose_to)):  # even a refused edit quotes its skill
+        progress.add_copy(scope.key, name[:100])
     match outcome:
         case Refused(why):
             progress.refusals[name[:64]] = why

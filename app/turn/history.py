@@ -56,6 +56,8 @@ class History:
         if len(earlier) > MESSAGES:
             progress.notes["thread"] = f"This thread is long, so I read its first message and its last {MESSAGES - 1}."
             earlier = [earlier[0], *earlier[1 - MESSAGES :]]
+        if message.save_thread:
+            await turn.job.quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
         return [

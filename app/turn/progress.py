@@ -13,6 +13,7 @@ from app.review.complaints import BUNDLED
 from app.rooms import Room
 from app.transcript import Reply, ToolCall, ToolResult
 from app.work import Job
+from state.erasing import skill_mark
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,7 @@ class Progress(BaseModel):
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
     steps: list[Step] = []
     read: dict[str, Reading] = {}
+    holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     drafts: dict[str, Draft] = {}
     warnings: dict[str, tuple[str, ...]] = {}
@@ -67,6 +69,10 @@ class Progress(BaseModel):
     def add_reading(self, name: str, opened: Opened) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
         self.read[name] = Reading(scope, head.number if head else None, head.at if head else None)
+        self.add_copy(scope, name)
+
+    def add_copy(self, scope: str, name: str) -> None:
+        self.holds.add(skill_mark(scope, name))
 
     def end(self, answer: str, outcome: str = "answered") -> None:
         self.answer, self.outcome = answer, outcome

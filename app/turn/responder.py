@@ -120,6 +120,8 @@ class Responder:
             named = [await self._skills.read(turn, view, name) for name in named_in(turn.message.text, view)]
             files = await self._uploads.for_the_model(turn.message)
             turn.progress.attached = "\n\n".join([*named, *files])
+            if named:  # so that a purge finds this turn while the model works
+                await turn.save()
 
 
 def _break_echo(turn: Turn, history: list[Remark]) -> None:

@@ -11,7 +11,7 @@ from app.outbox import Outbox
 from app.permissions import DeniedError, DoubtError
 from app.rooms import Rooms
 from app.turn.answer import Answers
-from app.turn.outside_calls import OutsideCalls
+from app.turn.outside_calls import OutsideCalls, tells_of_approved_call
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
 from app.work import ApprovedCall, Done, Job
@@ -22,6 +22,7 @@ from state.errors import StoppedError
 from state.threads import Marks
 
 _GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."
+_CUT_OFF = "I stopped, because a message or a skill that I had read was erased. Please ask again."
 _UNTRUSTED = Marks(untrusted=True)
 
 
@@ -60,14 +61,20 @@ class Turns:
     async def go_on(self, job: Job, approved: ApprovedCall) -> Done:
         """Runs an approved call, and goes on with the turn that asked for it, as the person who asked."""
         held = await self._database.read(approvals.get, approved.approval)
-        if not isinstance(held, HeldCall) or not (progress := _resumed(job) or _parsed(held.paused)):
+        if not isinstance(held, HeldCall):
             return Done()
-        done = await self._see_through(job, progress, partial(self._run_first, held))
-        await self._database.write(approvals.amend, held, paused=None)
+        progress = _resumed(job) or _parsed(held.paused)
+        done = await (
+            self._see_through(job, progress, partial(self._run_first, held)) if progress else self.erased(job)
+        )
+        if not (progress and done.usage and tells_of_approved_call(progress)):  # only a posted answer has usage
+            await self._last_word(job, approved)
         return done
 
-    async def give_up(self, job: Job) -> Done:
+    async def give_up(self, job: Job, work: Message | ApprovedCall) -> Done:
         # Nothing of the message or its checkpoint is used, since either may be what crashes.
+        if isinstance(work, ApprovedCall):
+            await self._last_word(job, work)
         await self._answers.receipts_alone(job)
         await self._outbox.post(job, "failure", Place(job.claim.channel, job.claim.thread), notice(_GAVE_UP))
         return Done("failed", Marks(joined=True, untrusted=True))
@@ -101,7 +108,7 @@ class Turns:
         except StoppedError as stop:
             if str(stop) == inbox.ERASED:
                 return await self.erased(job)
-            progress.end("Stopped.", "stopped")
+            progress.end(_CUT_OFF if str(stop) == inbox.CUT_OFF else "Stopped.", "stopped")
             return await self._answers.deliver(job, progress, None)
 
     async def _begin(self, turn: Turn) -> None:
@@ -117,6 +124,10 @@ class Turns:
         if call := turn.progress.next_call:
             await self._outside.run_approved(turn, held, call)
             await turn.save()
+
+    async def _last_word(self, job: Job, approved: ApprovedCall) -> None:
+        word = notice(await self._outside.last_word(job, approved.approval))
+        await self._outbox.post(job, "outcome", Place(job.claim.channel, job.claim.thread), word)
 
     async def _turn_away(self, job: Job, progress: Progress, denial: DeniedError) -> Done:
         message = progress.message

@@ -4,8 +4,8 @@ import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, TEAM
 from adapters.slack.manifest import SAVE_THREAD
-from tests.support.model import fails, says
-from tests.support.review import BODY, ask, inbox_of, patch, press, said, story, token, write
+from tests.support.model import fails, hangs, says
+from tests.support.review import BODY, ask, inbox_of, patch, press, said, send, stored, story, token, write
 
 
 @pytest.fixture
@@ -128,3 +128,32 @@ async def test_a_thread_that_cannot_be_read_gives_no_draft(slack, model, bot, th
     await save(bot, thread)
 
     assert "could not read" in said(slack, thread) and not any(each.buttons for each in slack.answers(thread))
+
+
+async def test_deleting_any_message_that_a_draft_was_made_from_withdraws_it(slack, bot, thread):
+    await bot.start({"model": None})
+    private = await slack.say("the customer is Mrs Marmalade", thread=thread)
+    await save(bot, thread)
+    card = await slack.answer(thread, "Marmalade", button="Approve")
+    late = slack.click_payload(card, "Approve", user=APPROVER)
+    await slack.delete(await slack.say("this came later", thread=thread))
+    await bot.idle()
+    assert card.buttons
+
+    await slack.delete(private)
+
+    assert "Withdrawn" in await send(bot, late)
+    assert "Marmalade" not in card.text + stored(bot) and not list(bot.data.rglob("SKILL.md"))
+
+
+async def test_deleting_a_message_while_the_model_drafts_from_it_drops_the_draft(slack, model, bot, thread):
+    private = await slack.say("the customer is Mrs Marmalade", thread=thread)
+    model.script(write("disk-full", "Call Mrs Marmalade."), hangs())
+    await bot.start()
+    await slack.shortcut(thread, SAVE_THREAD, user=APPROVER)
+    await model.asked(2)
+
+    await slack.delete(private)
+    await bot.idle()
+
+    assert "was erased" in said(slack, thread) and "Marmalade" not in said(slack, thread) + stored(bot)

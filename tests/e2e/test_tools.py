@@ -8,9 +8,10 @@ import sys
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
+from tests.support.bot import SCOPE
 from tests.support.browser import open_page
-from tests.support.model import calls, fails, says
-from tests.support.review import BODY, expire_all, patch, press, said, story, token, trail
+from tests.support.model import calls, fails, hangs, says
+from tests.support.review import BODY, command, expire_all, patch, press, said, stored, story, token, trail
 from tests.support.talk import ask, reads
 
 # Notes its argument, and then lasts for as long as the file "hold" is there.
@@ -42,7 +43,18 @@ def ran(bot):
 
 async def held(bot, *before, user=MEMBER):
     turn = await ask(bot, "restart it", *before, calls("restart", service="worker"), user=user)
-    return turn.asked, await bot.slack.answer(turn.asked, button="Approve", timeout=1)
+    return turn.asked, await bot.slack.answer(turn.asked, "asks to run", button="Approve", timeout=1)
+
+
+async def held_in_a_thread(bot):
+    """The thread outlives the message that asked."""
+    root = await bot.slack.say("the worker is stuck")
+    turn = await ask(bot, "restart it, marmalade", calls("restart", service="worker"), thread=root)
+    return root, turn.asked, await bot.slack.answer(root, button="Approve")
+
+
+def endings(bot):
+    return [event for event, *_ in trail(bot) if event not in ("call_asked", "call_approved", "call_started")]
 
 
 async def test_a_call_waits_for_an_approver_runs_once_and_is_on_record(slack, model, bot):
@@ -147,6 +159,102 @@ async def test_a_call_that_a_crash_cut_off_is_never_run_again(slack, process):
     assert ran(process) == ["worker"] and trail(process)[-1] == ("call_unknown", MEMBER, APPROVER)
 
 
+async def test_deleting_the_message_lets_a_running_call_finish_and_erases_its_turn(slack, model, bot):
+    (bot.folder / "hold").touch()
+    await bot.start(TOOLS)
+    root, asked, card = await held_in_a_thread(bot)
+    await slack.click(card, "Approve", user=APPROVER)
+    await slack.wait_for(lambda: ran(bot))
+
+    await slack.delete(asked)
+    await slack.wait_for(lambda: "worker" not in card.text)
+    (bot.folder / "hold").unlink()
+    await bot.idle()
+
+    assert "restart ran and succeeded" in said(slack, root) and endings(bot) == ["call_succeeded"]
+    assert model.count == 1 and "marmalade" not in stored(bot)
+
+
+async def test_a_crash_after_the_message_was_deleted_still_ends_in_a_word(slack, process):
+    (process.folder / "hold").touch()
+    await process.start(TOOLS | {"limits": {"takeover_s": 3}})
+    root, asked, card = await held_in_a_thread(process)
+    await slack.click(card, "Approve", user=APPROVER)
+    await slack.wait_for(lambda: ran(process))
+    await slack.delete(asked)
+    await slack.delivered()
+
+    await process.kill()
+    await process.start()
+    await process.idle()
+
+    assert "outcome is unknown" in said(slack, root) and endings(process) == ["call_unknown"]
+
+
+@pytest.mark.parametrize("how", ["stop", "delete"])
+async def test_an_approved_call_that_is_called_off_while_it_queues_says_that_it_did_not_run(slack, model, bot, how):
+    await bot.start(TOOLS)
+    root, asked, card = await held_in_a_thread(bot)
+    model.script(says("At last.").held(gate := asyncio.Event()))
+    await slack.say("and another thing", thread=root)
+    await model.asked(2)
+    await slack.click(card, "Approve", user=APPROVER)
+    await slack.wait_for(lambda: not card.buttons)
+
+    await (slack.say("stop", thread=root) if how == "stop" else slack.delete(asked))
+    await slack.delivered()
+    gate.set()
+    await bot.idle()
+
+    assert said(slack, root).count("restart did not run") == 1
+    assert endings(bot) == ["call_refused"] and not ran(bot)
+
+
+@pytest.mark.parametrize("can_post", [True, False])
+async def test_an_approved_call_whose_asker_has_lost_their_rights_is_on_record_as_not_run(slack, bot, can_post):
+    await bot.start(TOOLS)
+    asked, card = await held(bot)
+    slack.change_user(MEMBER, guest=True)
+    await bot.idle()
+    if not can_post:
+        slack.faults.fail("chat.postMessage", "is_archived")
+
+    await press(bot, card, "Approve")
+
+    assert ("restart did not run" in said(slack, asked)) == can_post
+    assert endings(bot) == ["call_refused"] and not ran(bot)
+
+
+@pytest.mark.parametrize(
+    "step", [reads("door"), calls("skill_list"), patch("marmalade", "jam", "door")], ids=["read", "listed", "patched"]
+)
+async def test_a_purge_withdraws_the_calls_whose_turns_hold_the_skill_under_any_name(slack, bot, step):
+    bot.put("door", "Knock.", "It opens with marmalade.")
+    await bot.start(TOOLS)
+    (_, holding), (_, other) = await held(bot, step), await held(bot)
+    await command(bot, "rename door gate", APPROVER)
+
+    await bot.cli("skills", "purge", "gate", "--scope", SCOPE)
+    await slack.wait_for(lambda: "Withdrawn" in holding.text)
+
+    assert "marmalade" not in stored(bot) and other.buttons
+
+
+async def test_a_purge_stops_the_turn_that_goes_on_after_a_call(slack, model, bot):
+    bot.put("door", "It opens with marmalade.")
+    await bot.start(TOOLS)
+    asked, card = await held(bot, reads("door"))
+    model.script(hangs())
+    await slack.click(card, "Approve", user=APPROVER)
+    await model.asked(3)
+
+    await bot.cli("skills", "purge", "door", "--scope", SCOPE)
+    assert "marmalade" not in stored(bot)
+    await bot.idle()
+
+    assert "restart ran and succeeded" in said(slack, asked)
+
+
 async def test_with_no_approvers_only_what_needs_none_runs(bot):
     await bot.start(TOOLS | {"slack": {"approvers": None}})
 
@@ -198,6 +306,8 @@ async def test_a_hung_tool_holds_up_no_other_thread_and_stop_ends_it(slack, mode
     await slack.say("stop", thread=asked)
 
     assert "outcome is unknown" in (await slack.answer(asked, "Stopped")).text
+    await bot.idle()
+    assert endings(bot) == ["call_unknown"] and said(slack, asked).count("outcome is unknown") == 1
 
 
 async def test_a_server_that_is_down_costs_only_its_own_tools(bot):

@@ -4,7 +4,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from tests.support.bot import SCOPE
-from tests.support.model import calls
+from tests.support.model import calls, hangs
 from tests.support.review import BODY, ask, command, page, patch, press, propose, said, stored, story, token, write
 
 ELSEWHERE = f"channel/{TEAM}/{SUPPORT}"
@@ -225,3 +225,18 @@ async def test_purge_erases_the_skill_its_revisions_and_its_cards(slack, bot):
     assert not [path for path in bot.data.rglob("*") if path.is_file() and b"marmalade" in path.read_bytes()]
     assert "purged" in await press(bot, receipt, "Undo")
     assert bot.read("next") and "Restored" not in said(slack, receipt)
+
+
+@pytest.mark.parametrize(("text", "steps"), [("$leak", []), ("how?", [calls("skill_read", name="leak")])])
+async def test_purge_stops_a_running_turn_that_has_read_the_skill(slack, model, bot, text, steps):
+    bot.put("leak", "The door opens with marmalade.")
+    await bot.start()
+    model.script(*steps, hangs())
+    asked = await slack.mention(text)
+    await model.asked(len(steps) + 1)
+    assert "marmalade" in stored(bot)
+
+    await bot.cli("skills", "purge", "leak", "--scope", SCOPE)
+
+    assert "marmalade" not in stored(bot)
+    await slack.answer(asked, "a skill that I had read was erased")

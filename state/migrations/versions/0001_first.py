@@ -41,8 +41,10 @@ def upgrade() -> None:
         sa.Column("announced", sa.Boolean(), nullable=False),
         sa.Column("decider", sa.Text(), nullable=True),
         sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("tool", sa.Text(), nullable=False),
         sa.Column("shown", sa.Text(), nullable=False),
         sa.Column("paused", sa.Text(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -133,6 +135,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_proposals_work"), "proposals", ["work"], unique=False)
     op.create_index("proposals_open", "proposals", ["announced", "scope"], unique=False)
+    op.create_table(
+        "quotes",
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("work", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("message", "work"),
+    )
     op.create_table(
         "reads",
         sa.Column("turn", sa.Text(), nullable=False),
