@@ -20,6 +20,8 @@ class Status(StrEnum):
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
     STARTED = "started"  # a call only: from here on it is never run again
+    SENT = "sent"  # this and the next: a preview only
+    DISCARDED = "discarded"
 
 
 class Ending(StrEnum):
@@ -58,6 +60,7 @@ class Proposal(Approval):
     before: bytes | None
     after: bytes | None
     revision: int | None = None
+    send_to: str | None = None  # makes it a preview, which only its author decides: whether a copy goes there
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,7 +76,8 @@ _KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, cal
 
 def add(connection: Connection, approval: Proposal | HeldCall) -> None:
     connection.execute(insert(_table(approval)), asdict(approval))
-    _audit(connection, approval, "proposed" if isinstance(approval, Proposal) else "call_asked", None)
+    event = "call_asked" if isinstance(approval, HeldCall) else "drafted" if approval.send_to else "proposed"
+    _audit(connection, approval, event, None)
 
 
 def get(connection: Connection, approval_id: str) -> Proposal | HeldCall | None:
@@ -131,11 +135,10 @@ def close(connection: Connection, call_id: str) -> HeldCall | None:
     return call
 
 
-def pending_proposals(connection: Connection, scope: str | None = None, name: str | None = None) -> list[Proposal]:
-    """Oldest first. Their texts are left out; `get` has them."""
-    conditions = [_waiting(proposals)]
+def pending_proposals(connection: Connection, scope: str | None = None) -> list[Proposal]:
+    """Oldest first, and no previews. Their texts are left out; `get` has them."""
+    conditions = [_waiting(proposals), proposals.c.send_to.is_(None)]
     conditions += [proposals.c.scope == scope] if scope else []
-    conditions += [proposals.c.name == name] if name else []
     columns = [column for column in proposals.c if column.name not in ("before", "after")]
     rows = connection.execute(select(*columns).where(*conditions).order_by(proposals.c.at))
     return [Proposal(**row._asdict(), before=None, after=None) for row in rows]
@@ -144,7 +147,7 @@ def pending_proposals(connection: Connection, scope: str | None = None, name: st
 def pending_counts(connection: Connection, scope: str, author: str) -> tuple[int, int]:
     """Proposals that wait in this scope, and those that wait from this person anywhere."""
     waiting = select(func.count()).where(_waiting(proposals))
-    in_scope = connection.scalar(waiting.where(proposals.c.scope == scope))
+    in_scope = connection.scalar(waiting.where(proposals.c.scope == scope, proposals.c.send_to.is_(None)))
     return in_scope or 0, connection.scalar(waiting.where(proposals.c.author == author)) or 0
 
 
@@ -153,7 +156,9 @@ def pending_calls(connection: Connection, author: str) -> int:
 
 
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
-    for proposal in pending_proposals(connection, scope, name):
+    for proposal in where(
+        connection, proposals, _waiting(proposals), proposals.c.scope == scope, proposals.c.name == name
+    ):
         settle(connection, proposal, Status.STALE)
 
 

@@ -148,6 +148,7 @@ proposals = Table(
     Column("channel", Text, nullable=False),
     Column("thread", Text),
     Column("inherited", Boolean, nullable=False),
+    Column("send_to", Text),
     Column("at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("status", Text, nullable=False),

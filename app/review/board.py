@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from secrets import token_hex
 
 from sqlalchemy import Connection
@@ -27,6 +28,7 @@ from state.database import Database
 
 PROPOSAL_S = 7 * 86_400
 CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
+LATE = Refused("This no longer waits for a decision.", "decided")
 
 
 class Board:
@@ -47,31 +49,43 @@ class Board:
         self._secrets = secrets
 
     async def propose(
-        self, job: Job, draft: Draft, author: str, place: Place, *, work: str, inherited: bool
+        self, job: Job, draft: Draft, author: str, place: Place, *, work: str, inherited: bool, unseen: bool = False
     ) -> Line | None:
-        """Gives what the author must be told, when the card is not there for them to see."""
-        proposal = await self._database.run(self._store, job, draft, author, place, work, inherited)
-        name = Mono(draft.name)
+        """Gives what the author must be told, when the card is not there for them to see.
+
+        A draft that is `unseen` by its author stays in its thread, as a preview, until they send it.
+        """
+        send_to = draft.shown_to if unseen and draft.shown_to != "thread" else None
+        proposal = await self._database.run(self._store, job, draft, author, place, work, inherited, send_to)
         if isinstance(proposal, Refused):
-            return line("Your change to ", name, f" was not proposed. {proposal.reason}")
-        shown, change = 0, await self._diff(proposal)
-        for target in await self._places(draft, place):
-            with suppress(ChatRefusedError):  # it can still be decided from `pending` and the Home tab
-                await self._show(job, proposal, change, target)
-                shown += 1
-        await self._catch_up(proposal)
-        if not shown:
-            return line(
-                "Your change to ",
-                name,
-                " is proposed, but I could not post its card. Approvers find it on my Home tab.",
+            return line("Your change to ", Mono(draft.name), f" was not proposed. {proposal.reason}")
+        shown_to = "thread" if send_to else draft.shown_to
+        return await self._publish(job, proposal, shown_to, " Only the change went, not this conversation.")
+
+    async def send(self, preview: Proposal) -> Refused | None:
+        """Makes a proposal of exactly what the preview showed. `show_sent` posts its cards."""
+
+        def store() -> Refused | None:
+            now = time.time()
+            sent = replace(
+                preview, id=token_hex(12), key=f"{preview.key}/sent", send_to=None, at=now, expires_at=now + PROPOSAL_S
             )
-        if draft.shown_to == "thread":
+            with self._ledger.locked(preview.scope) as connection:
+                in_scope, _ = approvals.pending_counts(connection, preview.scope, preview.author)
+                if refusal := over_cap(in_scope, 0):  # the preview already counts as its author's
+                    return refusal
+                if not approvals.settle(connection, preview, Status.SENT, preview.author):
+                    return LATE
+                approvals.add(connection, sent)
             return None
-        to = cards.where(draft.scope) if draft.shown_to == "scope" else "the approvers, by direct message,"
-        return line(
-            "Your change to ", name, " went to ", to, " for review. Only the change went, not this conversation."
-        )
+
+        return await self._database.run(store)
+
+    async def show_sent(self, job: Job, preview: Proposal) -> Line | None:
+        sent = await self._database.read(approvals.by_key, f"{preview.key}/sent")
+        if isinstance(sent, Proposal) and preview.send_to and not cards.is_erased(sent):
+            return await self._publish(job, sent, preview.send_to)
+        return None
 
     async def hold(self, job: Job, tool: str, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
         def store(connection: Connection) -> HeldCall:
@@ -118,11 +132,27 @@ class Board:
         if now and now.status != Status.PENDING:
             await self.refresh(now)
 
-    async def _places(self, draft: Draft, place: Place) -> list[Place]:
-        scope = Scope.parse(draft.scope)
-        if draft.shown_to == "thread":
-            return [place]
-        if draft.shown_to == "scope" and scope.id:
+    async def _publish(self, job: Job, proposal: Proposal, shown_to: str, ending: str = "") -> Line | None:
+        shown, change = 0, await self._diff(proposal)
+        for target in await self._places(proposal, shown_to):
+            with suppress(ChatRefusedError):  # it can still be decided from `pending` and the Home tab
+                await self._show(job, proposal, change, target)
+                shown += 1
+        await self._catch_up(proposal)
+        yours = ("Your change to ", Mono(proposal.name))
+        if not shown and proposal.send_to:
+            return line(*yours, " was not sent anywhere, because I could not show it to you first.")
+        if not shown:
+            return line(*yours, " is proposed, but I could not post its card. Approvers find it on my Home tab.")
+        if shown_to == "thread":
+            return None
+        return line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{ending}")
+
+    async def _places(self, proposal: Proposal, shown_to: str) -> list[Place]:
+        scope = Scope.parse(proposal.scope)
+        if shown_to == "thread":
+            return [Place(proposal.channel, proposal.thread)]
+        if shown_to == "scope" and scope.id:
             return [Place(scope.id)]
         places = []
         for user in await self._permissions.reachable(self._permissions.rules(scope).approvers):
@@ -141,7 +171,7 @@ class Board:
         await self._outbox.post(job, label, place, cards.proposal_card(proposal, change), subject=proposal.id)
 
     def _store(
-        self, job: Job, draft: Draft, author: str, place: Place, work: str, inherited: bool
+        self, job: Job, draft: Draft, author: str, place: Place, work: str, inherited: bool, send_to: str | None
     ) -> Proposal | Refused:
         key, now = f"{job.key}/proposal/{draft.name}", time.time()
         warnings = draft.warnings
@@ -160,6 +190,7 @@ class Board:
             name=draft.name,
             action=action_of(draft.before, draft.after, restores=draft.restores),
             inherited=inherited,
+            send_to=send_to,
             reason="; ".join(draft.reasons)[:REASON_CHARS] or None,
             warnings="\n".join(warnings),
             before=draft.before,

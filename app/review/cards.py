@@ -43,6 +43,10 @@ def where(scope: str) -> Span:
     return ChannelLink(parsed.id) if parsed.level is ScopeLevel.CHANNEL and parsed.id else Mono(scope)
 
 
+def reviewers(scope: str, shown_to: str) -> Span:
+    return where(scope) if shown_to == "scope" else "the approvers, by direct message,"
+
+
 def when(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -94,9 +98,12 @@ def is_erased(approval: Proposal | HeldCall) -> bool:
 def proposal_head(proposal: Proposal) -> list[Part]:
     """Who, what, why, and what should give an approver pause."""
     origin = (" from another channel",) if proposal.inherited else ()
-    parts: list[Part] = [
-        line(who(proposal.author), *origin, f" proposes to {_TO_DO[proposal.action]} ", Mono(proposal.name))
-    ]
+    lead = (
+        ("A draft for ", who(proposal.author), ",")
+        if proposal.send_to
+        else (who(proposal.author), *origin, " proposes")
+    )
+    parts: list[Part] = [line(*lead, f" to {_TO_DO[proposal.action]} ", Mono(proposal.name))]
     if proposal.reason:
         parts.append(line(Bold("Why: "), proposal.reason))
     return parts + warning_lines(tuple(proposal.warnings.splitlines()))
@@ -104,6 +111,18 @@ def proposal_head(proposal: Proposal) -> list[Part]:
 
 def verdict(approval: Proposal | HeldCall) -> list[Part]:
     """The buttons while it waits, and afterwards how it ended."""
+    if approval.status == Status.PENDING and isinstance(approval, Proposal) and approval.send_to:
+        send = Button("Send", Action.APPROVE, approval.id, "primary")
+        to = reviewers(approval.scope, approval.send_to)
+        choice = line(
+            "Nothing has left this conversation. ",
+            Bold("Send"),
+            " shows all of this draft, with whatever it quotes, to ",
+            to,
+            " for review.",
+        )
+        discard = Button("Discard", Action.REJECT, approval.id)
+        return [choice, buttons(send, discard), note(f"Expires {when(approval.expires_at)}.")]
     if approval.status == Status.PENDING:
         approve = Button("Approve", Action.APPROVE, approval.id, "primary")
         reject = Button("Reject", Action.REJECT, approval.id, "danger")
@@ -119,6 +138,10 @@ def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
             return Bold("Approved"), " by ", decider, "."
         case Status.REJECTED:
             return Bold("Rejected"), " by ", decider, "."
+        case Status.SENT:
+            return Bold("Sent"), " for review."
+        case Status.DISCARDED:
+            return Bold("Discarded"), ": it did not leave this conversation."
         case Status.STALE:
             return Bold("Stale"), ": the skill changed after this was proposed. Propose it again if it still holds."
         case Status.EXPIRED:
@@ -134,7 +157,8 @@ def proposal_card(proposal: Proposal, change: Diff) -> Card:
             parts += [Code(change.text), note(f"Lines: {size}.")]
         else:
             parts.append(line(f"Lines: {size}. That is too long for a card, so the whole diff comes beside it."))
-    summary = f"Proposal to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}"
+    kind = "Draft" if proposal.send_to else "Proposal"
+    summary = f"{kind} to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}"
     return Card(summary, (*parts, *verdict(proposal)))
 
 

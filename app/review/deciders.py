@@ -25,6 +25,10 @@ class Deciders:
         actor = await self._permissions.admit(user, fresh=fresh)
         if approval is None or not await self.may_see(approval, actor, clicked_in, fresh=fresh):
             raise DeniedError(UNKNOWN)
+        if isinstance(approval, Proposal) and approval.send_to:
+            if user != approval.author:
+                raise DeniedError("Only the person who asked for this draft can send or discard it.")
+            return approval
         if isinstance(approval, HeldCall):
             approvers = self._permissions.approvers(approval.channel)
         else:
@@ -46,6 +50,9 @@ class Deciders:
         self, approval: Proposal | HeldCall, actor: Actor, clicked_in: Place | None = None, *, fresh: bool = False
     ) -> bool:
         """A card in a channel is for those in it. One that went out by DM is for its author and the approvers."""
+        if isinstance(approval, Proposal) and approval.send_to:  # a preview has not left its conversation
+            here = clicked_in is not None and self._aliases.first(clicked_in.channel) == approval.channel
+            return here or actor.id == approval.author
         scope, home = Scope.parse(approval.scope) if isinstance(approval, Proposal) else None, _home(approval)
         vouched = clicked_in is not None and self._aliases.first(clicked_in.channel) == home
         in_channel = (await self._rooms.channel(home)).kind == "channel"

@@ -13,7 +13,7 @@ from app.layout import Bold, Card, Mono, Span, line, notice
 from app.outbox import Outbox
 from app.permissions import DeniedError
 from app.review import cards
-from app.review.board import Board
+from app.review.board import LATE, Board
 from app.review.deciders import Deciders
 from app.work import ApprovedCall, Decision, Job, RejectionReason, Settled
 from skills_store.guard import mask
@@ -87,21 +87,29 @@ class Decisions:
             return
         if isinstance(approval, Proposal) and approval.revision:
             await self._receipts(job, approval, approval.revision, shown)
-        elif approval.status not in (Status.APPROVED, Status.STARTED):
+        elif isinstance(approval, Proposal) and approval.status == Status.SENT:
+            if told := await self._board.show_sent(job, approval):
+                await self._outbox.post(job, "news", _origin(approval, shown), Card("Your proposal", (told,)))
+        elif approval.status not in (Status.APPROVED, Status.STARTED, Status.DISCARDED):
             news = line(cards.who(approval.author), ", about ", *_subject(approval), ": ", *cards.ending(approval))
             summary = f"Your {'proposal' if isinstance(approval, Proposal) else 'call'} is {approval.status}"
             await self._outbox.post(job, "news", _origin(approval, shown), Card(summary, (news,)))
 
     async def _settle(self, job: Job, approval: Proposal | HeldCall, click: Decision) -> Refused | None:
-        late = Refused("This no longer waits for a decision.", "decided")
         if approval.status != Status.PENDING:
-            return None if job.resumed and approval.decider == click.user else late
+            return None if job.resumed and approval.decider == click.user else LATE
         if approval.expires_at <= time.time():
             await self._database.write(approvals.settle, approval, Status.EXPIRED)
-            return late
+            return LATE
+        if isinstance(approval, Proposal) and approval.send_to:
+            if click.approve:
+                return await self._board.send(approval)
+            return (
+                None if await self._database.write(approvals.settle, approval, Status.DISCARDED, click.user) else LATE
+            )
         if isinstance(approval, HeldCall) or not click.approve:
             status = Status.APPROVED if click.approve else Status.REJECTED
-            return None if await self._database.write(approvals.settle, approval, status, click.user) else late
+            return None if await self._database.write(approvals.settle, approval, status, click.user) else LATE
         shown = Put(approval.name, approval.after, digest_of(approval.before), restores=approval.action == "restore")
         source = Source(approval.author, approval.reason, click.user, approval.id, claim=job.claim, step="approve")
         match await self._desk.apply(Scope.parse(approval.scope), shown, source):
@@ -110,7 +118,7 @@ class Decisions:
             case Refused(_, rule) as refusal if rule not in ("stale", "exists"):
                 return refusal
         await self._database.write(approvals.settle, approval, Status.STALE)
-        return late
+        return LATE
 
     async def _receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
         revision = await self._database.read(revisions.by_id, revision_id)

@@ -67,6 +67,8 @@ class ProposalPages:
             found = await self._deciders.check(
                 await self._database.read(approvals.get, approval), user, clicked_in, fresh=False
             )
+            if isinstance(found, Proposal) and found.send_to:  # discarding one's own draft takes no reason
+                return False
             return found.status == approvals.Status.PENDING or (found.status, found.decider) == (
                 approvals.Status.REJECTED,
                 user,

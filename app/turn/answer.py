@@ -66,7 +66,13 @@ class Answers:
             if room and draft.before != draft.after:
                 inherited = draft.scope != room.own.key
                 said = await self._board.propose(
-                    job, draft, message.author, place, work=progress.asked, inherited=inherited
+                    job,
+                    draft,
+                    message.author,
+                    place,
+                    work=progress.asked,
+                    inherited=inherited,
+                    unseen=message.save_thread,
                 )
                 told += [said] if said else []
         changed = (

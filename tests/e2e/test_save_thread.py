@@ -2,10 +2,11 @@
 
 import pytest
 
-from adapters.sandbox import APPROVER, GUEST, MEMBER, TEAM
+from adapters.sandbox import APPROVER, GUEST, MEMBER, ONCALL, TEAM
 from adapters.slack.manifest import SAVE_THREAD
+from tests.support.bot import SCOPE
 from tests.support.model import fails, hangs, says
-from tests.support.review import BODY, ask, inbox_of, patch, press, said, send, stored, story, token, write
+from tests.support.review import BODY, ask, command, inbox_of, patch, press, said, send, stored, story, token, write
 
 
 @pytest.fixture
@@ -157,3 +158,59 @@ async def test_deleting_a_message_while_the_model_drafts_from_it_drops_the_draft
     await bot.idle()
 
     assert "was erased" in said(slack, thread) and "Marmalade" not in said(slack, thread) + stored(bot)
+
+
+async def previewed(bot, where="incident"):
+    """Gives a thread whose proposals go elsewhere, the preview of its draft, and the channel that they go to."""
+    slack = bot.slack
+    bot.put("disk-full", BODY)
+    await bot.start({"model": None, "channels": {"inc-*": {"propose_to": SCOPE}}})
+    if where == "dm":
+        room, reviewers = slack.dm(MEMBER), slack.dm(APPROVER)
+    else:
+        room = slack.add_channel("C0INC", "inc-breach", private=True, with_bot=False, members=[APPROVER, MEMBER])
+        reviewers = ONCALL
+        slack.invite(room)
+    first = await slack.say("Breach at Acme", user=MEMBER, channel=room)
+    await bot.idle()
+    await save(bot, first, MEMBER)
+    return first, await slack.answer(first, "+Breach at Acme", button="Send"), reviewers
+
+
+@pytest.mark.parametrize(("where", "named"), [("incident", ONCALL), ("dm", "the approvers")])
+async def test_a_draft_leaves_its_conversation_only_when_the_asker_has_seen_it_and_sends_it(slack, bot, where, named):
+    first, preview, reviewers = await previewed(bot, where)
+    assert named in preview.text and not slack.messages(reviewers)
+    assert "No proposal is pending" in (await command(bot, "pending", APPROVER)).text
+    await bot.restart()
+
+    again = slack.click_payload(preview, "Send", user=MEMBER)
+    await press(bot, preview, "Send", MEMBER)
+    assert "Sent for review" in await send(bot, again)
+    (card,) = slack.messages(reviewers)
+    assert "+Breach at Acme" in card.text and not preview.buttons and not list(bot.data.rglob("breach-at-acme"))
+    await press(bot, card, "Approve")
+
+    assert "Saved breach-at-acme" in said(slack, first) and "not this conversation" not in said(slack, first)
+
+
+async def test_no_one_else_can_send_a_draft_and_a_discarded_one_goes_nowhere(slack, bot):
+    _, preview, reviewers = await previewed(bot)
+    late = slack.click_payload(preview, "Send", user=MEMBER)
+
+    assert "Only the person who asked" in await press(bot, preview, "Send", APPROVER)
+    await press(bot, preview, "Discard", MEMBER)
+
+    assert "Discarded" in await send(bot, late)
+    assert not slack.messages(reviewers) and not slack.modal(MEMBER) and bot.read("breach-at-acme") is None
+
+
+async def test_deleting_a_message_withdraws_a_draft_that_was_already_sent(slack, bot):
+    first, preview, reviewers = await previewed(bot)
+    await press(bot, preview, "Send", MEMBER)
+
+    await slack.delete(first)
+    await bot.idle()
+
+    (card,) = slack.messages(reviewers)
+    assert "Withdrawn" in card.text and "Acme" not in card.text + preview.text + stored(bot)
