@@ -266,16 +266,13 @@ def no_such_revision(name: str, number: int, count: int) -> str:
 
 def _waived(edit: Edit, source: Source) -> Set[str]:
     """The rules that only warn of a text from the history, as they do of a file that was put on disk by hand."""
-    if not (isinstance(edit, Put) and edit.restores):
-        return frozenset()
-    if source.author == OPERATOR:  # who alone can tell whether a credential was taken out on purpose
-        return _WAIVABLE | _CREDENTIALS
-    return _WAIVABLE if source.vouches else frozenset()
+    restores = isinstance(edit, Put) and edit.restores
+    return _WAIVABLE if restores and (source.vouches or source.author == OPERATOR) else frozenset()
 
 
 def who_can_restore(rule: str) -> str | None:
     if rule in _CREDENTIALS:
-        return "Only an operator can bring it back as it was, with `skillbook skills restore`."
+        return "An operator can copy the rest of its text from `skillbook skills history`."
     return "An approver or an operator can bring it back as it was." if rule in _WAIVABLE else None
 
 

@@ -99,9 +99,7 @@ class SkillTools:
                     [f"Done: {edit.name} is at revision {revision.number} ({revision.action}).", *warnings[:5]]
                 )
             case Draft(warnings=warnings):
-                waits = (
-                    "It is not saved yet: it is now a proposal, and waits for an approver's click. Tell the user so."
-                )
+                waits = "It is not saved yet: it is a proposal, and waits for a click on its diff. Tell the user so."
                 return " ".join([f"The change to {edit.name} is valid. {waits}", *warnings[:5]])
             case Unchanged():
                 return f"{edit.name} already reads that way, so nothing was changed."

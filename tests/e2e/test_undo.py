@@ -125,14 +125,16 @@ async def test_where_anyone_may_write_a_member_brings_such_a_skill_back_only_fro
     assert bot.read("odd") is None
 
 
-async def test_only_the_operator_brings_back_a_credential_however_long_the_skill(bot):
+async def test_no_one_brings_back_a_credential_but_the_operator_can_read_the_text(bot):
     before = bot.put("odd", f"{ODD['long']} {ODD['wording']} Use {token()}").read_text()
     await bot.start({"skills": {"max_chars": 200}})
 
-    assert "Only an operator" in await press(bot, await deleted(bot), "Undo")
-    done = await bot.cli("skills", "restore", "odd", 1, "--scope", SCOPE)
+    assert "An operator can copy" in await press(bot, await deleted(bot), "Undo")
+    done = await bot.cli("skills", "restore", "odd", 1, "--scope", SCOPE, check=False)
 
-    assert bot.read("odd") == before and "rule credential" in done.stderr and token() not in done.stderr
+    assert bot.read("odd") is None and "rule credential" in done.stderr and token() not in done.stderr
+    shown = await bot.cli("skills", "history", "odd", "--diff", 1, "--scope", SCOPE)
+    assert f"+{before.splitlines()[-1]}" in shown.stdout
 
 
 async def test_history_neither_shows_nor_restores_a_credential(slack, bot):
