@@ -140,6 +140,9 @@ class Chat(Protocol):
     async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
         """Gives the message's `ts`. If `maybe_sent` and messages already have this key, gives theirs instead."""
 
+    async def posted(self, place: Place, key: str) -> list[str]:
+        """The `ts` of each of our messages that has this key, oldest first."""
+
     async def update(self, channel: str, ts: str, card: Card) -> None: ...
 
     async def delete(self, channel: str, ts: str) -> None: ...

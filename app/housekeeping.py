@@ -1,4 +1,4 @@
-"""What no message asks for: expiry, pruning, and the news of changes that were made outside Slack."""
+"""What no message asks for: expiry, pruning, duplicate posts, and the news of changes that were made outside Slack."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ import structlog
 
 from app.changes.ledger import Ledger
 from app.intake import Intake
+from app.outbox import Outbox
 from state import approvals, retention
 from state.database import Database
 from state.errors import DatabaseError
@@ -19,10 +20,11 @@ EXPIRE_S = 30.0
 PRUNE_S = 3600.0
 
 
-async def keep_house(database: Database, ledger: Ledger, intake: Intake) -> None:
+async def keep_house(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
         _every(TICK_S, intake.announce),
+        _every(TICK_S, outbox.delete_duplicates),
         _every(EXPIRE_S, lambda: database.run(ledger.recover)),
         _every(EXPIRE_S, lambda: database.write(approvals.expire)),
         _every(EXPIRE_S, lambda: database.run(database.scrub)),

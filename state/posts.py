@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, select, update
 
 from state.database import built_once
 from state.tables import posts
+
+RECHECK_FOR_S = 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,25 @@ def record(connection: Connection, key: str, post: Post, subject: str | None) ->
     if connection.scalar(_RECORD(connection), {**row, "at": time.time()}):
         return post
     return find(connection, key) or post
+
+
+def doubt(connection: Connection, key: str, in_s: float) -> None:
+    """Asks for a look at whether the post has a duplicate."""
+    connection.execute(update(posts).where(posts.c.key == key).values(recheck_at=time.time() + in_s))
+
+
+def doubted(connection: Connection) -> list[str]:
+    """The keys whose look is due."""
+    return list(connection.scalars(select(posts.c.key).where(posts.c.recheck_at <= time.time())))
+
+
+def take_doubted(connection: Connection, key: str) -> Post | None:
+    """Puts its next look at four times its age. Gives nothing if another replica has just done so."""
+    now = time.time()
+    age = now - posts.c.at
+    due = update(posts).where(posts.c.key == key, posts.c.recheck_at <= now)
+    taken = connection.execute(due.values(recheck_at=case((age < RECHECK_FOR_S, now + 3 * age)))).rowcount
+    return find(connection, key) if taken else None
 
 
 def cards(connection: Connection, subject: str) -> list[Post]:

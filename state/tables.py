@@ -63,6 +63,7 @@ threads = Table(
     Column("untrusted", Boolean, nullable=False),
 )
 
+_DOUBTED = text("recheck_at IS NOT NULL")
 posts = Table(
     "posts",
     metadata,
@@ -72,6 +73,8 @@ posts = Table(
     Column("thread", Text),
     Column("ts", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Column("recheck_at", Double),  # when to look for a duplicate, if its work was resumed
+    Index("posts_to_recheck", "recheck_at", sqlite_where=_DOUBTED, postgresql_where=_DOUBTED),
 )
 
 channels = Table(

@@ -90,7 +90,7 @@ class Bot:
         permissions = Permissions(settings, directory, aliases)
         rooms = Rooms(settings, directory, permissions, aliases, database)
         self._intake = intake = Intake(settings, database, self._queue, aliases, permissions, rooms, secrets)
-        outbox = Outbox(chat, database, aliases)
+        outbox = self._outbox = Outbox(chat, database, aliases, recheck_s=settings.limits.takeover_s)
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
         library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
@@ -178,7 +178,8 @@ class Bot:
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
-        chores = (self._worker.watch_for_stops(), keep_house(self._database, self.ledger, self._intake), self._warm())
+        housekeeping = keep_house(self._database, self.ledger, self._intake, self._outbox)
+        chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]
         self._stage = None
 

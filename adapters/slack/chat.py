@@ -27,14 +27,11 @@ class SlackChat:
         return blocks.pages(card)
 
     async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
-        # Anyone in the workspace can read metadata, and a key can name a private channel.
-        tag = {"key": hashlib.sha256(key.encode()).hexdigest()[:32]}
-        metadata = {"event_type": threads.REVIEW if for_review else threads.POST, "event_payload": tag}
+        metadata = {"event_type": threads.REVIEW if for_review else threads.POST, "event_payload": _tag(key)}
         pauses, markdown = iter(PAUSES_S), True
         while True:
-            ours = await threads.our_posts(self._api, place) if maybe_sent else []
-            if sent := {each["ts"] for each in ours if (each.get("metadata") or {}).get("event_payload") == tag}:
-                return sorted(sent)
+            if maybe_sent and (sent := await self.posted(place, key)):
+                return sent
             try:
                 return [await self._send(place, page, metadata, markdown)]
             except ChatUnavailableError as error:
@@ -46,6 +43,10 @@ class SlackChat:
                 if str(error) not in _BAD_BLOCKS or not markdown:
                     raise
                 markdown = False  # Slack makes many blocks of some Markdown; as plain text it always fits
+
+    async def posted(self, place: Place, key: str) -> list[str]:
+        ours, tag = await threads.our_posts(self._api, place), _tag(key)
+        return sorted({each["ts"] for each in ours if (each.get("metadata") or {}).get("event_payload") == tag})
 
     async def update(self, channel: str, ts: str, card: Card) -> None:
         await self._api.call("chat.update", channel=channel, ts=ts, **content(blocks.pages(card)[-1]))
@@ -120,6 +121,11 @@ class SlackChat:
             **content(page, markdown=markdown),
         )
         return str(posted["ts"])
+
+
+def _tag(key: str) -> Json:
+    # Anyone in the workspace can read metadata, and a key can name a private channel.
+    return {"key": hashlib.sha256(key.encode()).hexdigest()[:32]}
 
 
 def content(page: Card, *, markdown: bool = True) -> Json:

@@ -9,6 +9,7 @@ import pytest
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import BotInLoop, BotProcess
 from tests.support.model import calls, says
+from tests.support.replica import until
 
 SOON = {"limits": {"takeover_s": 3}}
 
@@ -122,6 +123,35 @@ async def test_a_paused_replica_deletes_its_duplicate_post_though_slack_fails_at
     sleeper.process.send_signal(signal.SIGCONT)
 
     await slack.wait_for(lambda: len(slack.posts) == 2 and slack.answers(asked) == [kept], 60)
+
+
+@pytest.mark.parametrize("then", ["killed", "cut off from Slack"])
+async def test_a_duplicate_post_goes_though_its_own_replica_cannot_take_it_back(slack, model, replica, then):
+    sleeper = await replica(BotProcess).start(SOON)
+    slack.faults.fail("chat.postMessage", 429, retry_after=2)
+    asked = await slack.mention("hello")
+    await slack.wait_for(lambda: slack.faults.injected, 60)
+    sleeper.process.send_signal(signal.SIGSTOP)
+    successor = await replica().start(SOON)
+    kept = await slack.answer(asked, timeout=60)
+    await successor.idle()
+    await successor.stop()
+
+    if then == "killed":
+        slack.faults.fail("chat.delete", 500, times=1000)
+    else:  # so it never learns that its post was taken
+        slack.faults.fail("chat.postMessage", 500, after=True)
+        slack.faults.fail("conversations.replies", 500, times=1000)
+    sleeper.process.send_signal(signal.SIGCONT)
+    await slack.wait_for(lambda: len(slack.answers(asked)) == 2, 60)
+    if then == "killed":
+        await sleeper.kill()
+    else:
+        await until(lambda: "work_delayed" in sleeper.log)
+    slack.faults.clear()
+    await replica().start(SOON)
+
+    await slack.wait_for(lambda: slack.answers(asked) == [kept], 60)
 
 
 async def test_a_change_on_one_replica_is_seen_by_the_next_turn_on_any(slack, model, replica, monkeypatch):

@@ -156,7 +156,7 @@ class Trouble:
     async def _wake(self, name, seconds):
         await asyncio.sleep(seconds)
         self._replicas[name].process.send_signal(signal.SIGCONT)
-        await asyncio.sleep(3)  # see "What is guaranteed" in docs/operations.md
+        await asyncio.sleep(3)  # for it to delete a duplicate post, which the others would find only later
 
 
 def _signal_once_written(replica, number, path, entry):

@@ -104,9 +104,12 @@ def upgrade() -> None:
         sa.Column("thread", sa.Text(), nullable=True),
         sa.Column("ts", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("recheck_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index(op.f("ix_posts_subject"), "posts", ["subject"], unique=False)
+    doubted = sa.text("recheck_at IS NOT NULL")
+    op.create_index("posts_to_recheck", "posts", ["recheck_at"], sqlite_where=doubted, postgresql_where=doubted)
     op.create_table(
         "proposals",
         sa.Column("id", sa.Text(), nullable=False),
