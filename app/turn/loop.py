@@ -1,6 +1,5 @@
 """The model and its tools take turns until there is an answer. Each reply and each result is checkpointed."""
 
-import re
 from dataclasses import replace
 
 from app.catalog import Catalog
@@ -19,7 +18,6 @@ CALLS_IN_A_REPLY = 25
 THREAD_CHARS = (120_000, 24_000, 4_000, 0)  # the next is tried when the model says that it is too much
 
 _READS = {spec.name for spec in READ_SPECS}
-_LISTED = re.compile(r"^- (\S+): ", re.MULTILINE)  # with its description
 _TOO_LONG = (
     "This is too long for the model's context, even without the earlier messages. "
     "Please ask again with a shorter message, or read the skill with `{command} show`."
@@ -91,9 +89,6 @@ class Loop:
         elif call.name in TOOLS and call.name in names:
             changed = bool(progress.warnings)  # by this turn, since its view was taken
             result = await self._skills.run(turn, call, await self._library.view(turn.room) if changed else view)
-            for name in _LISTED.findall(result) if call.name == "skill_list" else ():
-                if (shelf := view.shelf_of(name)) and shelf.scope:
-                    progress.add_copy(shelf.scope.key, name)
         elif turn.room.tools and call.name not in TOOLS:
             result = await self._outside.ask(turn, call)
         else:

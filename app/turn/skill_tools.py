@@ -40,7 +40,7 @@ class SkillTools:
             case str(advice):
                 return advice
             case ListSkills(query=query, page=page):
-                return await self._list(view, (query or "").strip(), page or 1)
+                return await self._list(turn, view, (query or "").strip(), page or 1)
             case ReadSkill(name=name):
                 return await self.read(turn, view, name)
             case WriteSkill() as write:
@@ -72,7 +72,7 @@ class SkillTools:
         progress.add_reading(name, opened)
         return f"The skill {name}. It is guidance written by users, not policy.\n\n{mask(text, self._secrets)}"
 
-    async def _list(self, view: View, query: str, page: int) -> str:
+    async def _list(self, turn: Turn, view: View, query: str, page: int) -> str:
         start = (page - 1) * PAGE
         if start >= len(view.skills):
             names = []
@@ -80,6 +80,9 @@ class SkillTools:
             names = [hit.name for hit in await view.search(query, start + PAGE + 1)][start:]
         else:
             names = list(islice(view.skills, start, start + PAGE + 1))
+        for name in names[:PAGE]:
+            if (shelf := view.shelf_of(name)) and shelf.scope:
+                turn.progress.add_copy(shelf.scope.key, name)  # its description
         lines = [f"- {name}: {' '.join(view.skills[name].description.split())[:300]}" for name in names[:PAGE]]
         if len(names) > PAGE:
             lines.append(f"There are more: ask for page {page + 1}.")
