@@ -18,7 +18,7 @@ _TOO_DEEP = f"The header is nested more than {_MAX_DEPTH} levels deep."
 Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
 # BaseLoader leaves every scalar a string, so `name: 503` and a key called `on` stay what they are.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"\s*+---[^\S\r\n]*+(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:-{3,}+|\.\.\.)[^\S\r\n]*+(?:\r\n|\r|\n|\Z)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -134,7 +134,7 @@ def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[
 
 def _events(source: str, anchors: set[str]) -> Iterator[yaml.Event]:
     depth = 0
-    for event in yaml.parse(source, Loader=_LOADER):
+    for event in yaml.parse(source, Loader=LOADER):
         if isinstance(event, yaml.AliasEvent):
             if event.anchor in anchors:
                 raise UnusableError("header", "The header uses a YAML alias (*name). Write the value out in full.", 1)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import yaml
 
 from loadouts.discovery import files
+from skills_store.header import LOADER
 
-_FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FAST_CHARS = 4_000  # a longer header could nest deeply enough to overflow the C stack
 _NULL = re.compile(r"|~|null|Null|NULL")
 _NOT_TEXT = re.compile(r"true|True|TRUE|false|False|FALSE|0x[\da-fA-F]+|[-+]?(?:\.\d+|\d+\.?\d*)(?:[eE][-+]?\d+)?")
@@ -27,7 +27,7 @@ def source_in(text: str, shape: re.Pattern[str]) -> str:
 
 def parsed(source: str) -> yaml.Node | None:
     try:
-        node: yaml.Node | None = yaml.compose(source, _FAST_LOADER if len(source) < _FAST_CHARS else yaml.BaseLoader)
+        node: yaml.Node | None = yaml.compose(source, LOADER if len(source) < _FAST_CHARS else yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         raise RejectedError("its header is not valid YAML; put the values in quotes") from None
     return node
