@@ -97,8 +97,8 @@ def calls(text: str) -> dict[str, int]:
             found[name] = max(call, found.get(name, call))
         # An import puts the folder in front of a name that is taken, so web/Down.md is web-down before it is down.
         path = address.partition("#")[0].split("/")[1:]
-        for more in range(1, min(len(path), _FOLDERS + 1)):
-            if squash(path[-1]) in pages:
+        if path and squash(path[-1]) in pages:
+            for more in range(1, min(len(path), _FOLDERS + 1)):
                 name = squash(" ".join(path[-1 - more :]))
                 found[name] = max(max(call, Call.NAMED) + more, found.get(name, 0))
     found.pop("", None)
