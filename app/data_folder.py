@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from skills_store.scopes import skills_root
 from state import revisions
 from state.database import SQLITE_FILE, Database
 
@@ -9,7 +10,7 @@ WHERE = "Check data_dir and that its volume is mounted, or name the bot's settin
 
 
 def holds_data(data_dir: Path) -> bool:
-    return (data_dir / SQLITE_FILE).exists() or any(not path.is_dir() for path in (data_dir / "skills").rglob("*"))
+    return (data_dir / SQLITE_FILE).exists() or any(not path.is_dir() for path in skills_root(data_dir).rglob("*"))
 
 
 def why_lost(database: Database, root: Path) -> str | None:

@@ -11,7 +11,7 @@ from app.aliases import Aliases
 from app.chat import Actor, Channel, ChatError, ChatUnavailableError, Directory, Standing
 from app.permissions import DeniedError, DoubtError, Permissions
 from app.settings import People, Settings
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope, ScopeLevel, skills_root
 from state import channels
 from state.database import Database
 
@@ -123,7 +123,7 @@ class Rooms:
         if self._settings.skill_scope is not ScopeLevel.CHANNEL:
             return []
         try:
-            folder = self._settings.data_dir / "skills" / "channel" / self._directory.team
+            folder = skills_root(self._settings.data_dir) / "channel" / self._directory.team
             on_disk = set(await asyncio.to_thread(os.listdir, folder))
         except FileNotFoundError:
             return []

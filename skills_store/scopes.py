@@ -63,9 +63,14 @@ class Scope:
         return cls("agent")
 
 
-def scopes_on_disk(skills_root: Path) -> list[Scope]:
+def skills_root(data_dir: Path) -> Path:
+    """The folder that holds each scope's."""
+    return data_dir / "skills"
+
+
+def scopes_on_disk(root: Path) -> list[Scope]:
     """The scopes that have a folder, sorted."""
     patterns = ("channel/*/*", "user/*/*", "adapter/*", "agent")
-    folders = (path for pattern in patterns for path in skills_root.glob(pattern) if path.is_dir())
-    keys = (folder.relative_to(skills_root).as_posix() for folder in folders)
+    folders = (path for pattern in patterns for path in root.glob(pattern) if path.is_dir())
+    keys = (folder.relative_to(root).as_posix() for folder in folders)
     return sorted(Scope(key) for key in keys if _KEY.fullmatch(key))

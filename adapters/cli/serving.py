@@ -17,6 +17,7 @@ from adapters.cli.output import BAD_USAGE, fail
 from app.data_folder import why_lost
 from app.model import ModelSetupError
 from app.settings import Settings, SettingsError, secret_values
+from skills_store.scopes import skills_root
 from state.database import Database
 from state.errors import DatabaseError
 
@@ -53,7 +54,7 @@ def opened(settings: Settings) -> Iterator[Database]:
                     fail(
                         f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL)."
                     )
-            if database.shared and (lost := why_lost(database, settings.data_dir / "skills")):
+            if database.shared and (lost := why_lost(database, skills_root(settings.data_dir))):
                 fail(lost)
             yield database
     except (SettingsError, ModelSetupError) as error:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from app.changes.edits import action_of, digest_of
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
-from skills_store.scopes import Scope, scopes_on_disk
+from skills_store.scopes import Scope, scopes_on_disk, skills_root
 from state import approvals, audit, revisions
 from state.approvals import Status
 from state.database import Database
@@ -27,7 +27,7 @@ _BATCH = 20
 class Ledger:
     def __init__(self, database: Database, data_dir: Path) -> None:
         self._database = database
-        self.root = data_dir / "skills"
+        self.root = skills_root(data_dir)
 
     def folder(self, scope: Scope | str) -> SkillFolder:
         return SkillFolder(self.root / str(scope))

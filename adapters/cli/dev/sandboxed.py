@@ -12,6 +12,7 @@ from adapters.sandbox import APPROVER, ONCALL, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
 from app.settings.values import local_origin
+from skills_store.scopes import skills_root
 
 
 def run_sandboxed(given: Settings, data_dir: Path) -> None:
@@ -21,7 +22,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
         with opened(settings) as database:
 
             async def main() -> None:
-                panel = Panel(data_dir / "skills" / "channel" / TEAM)
+                panel = Panel(skills_root(data_dir) / "channel" / TEAM)
                 sandbox = Sandbox(
                     scopes=BOT_SCOPES,
                     state_file=data_dir / "sandbox.jsonl",

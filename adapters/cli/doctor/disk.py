@@ -11,7 +11,7 @@ from app.settings import Settings
 from skills_store.document import decode
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
-from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk
+from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk, skills_root
 
 _LOW_DISK_MIB = 100
 
@@ -21,7 +21,7 @@ def check_folders(settings: Settings) -> list[Finding]:
 
 
 def check_skills(settings: Settings) -> list[Finding]:
-    root = settings.data_dir / "skills"
+    root = skills_root(settings.data_dir)
     try:
         listings = {scope: SkillFolder(root / scope.key).sweep() for scope in scopes_on_disk(root)}
     except OSError as failure:
