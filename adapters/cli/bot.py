@@ -73,7 +73,9 @@ class Bot:
         secrets, command = secret_values(settings), settings.slack.command
         instructions = _instructions(settings)
         chosen = settings.model
-        self._model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s) if chosen.name else None
+        self._model = None
+        if chosen.name:
+            self._model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s, secrets=secrets)
         self._toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
         self._database = database
         self._queue = _queue(settings, database)

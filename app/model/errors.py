@@ -17,3 +17,7 @@ class ModelDownError(Exception):
         self.reason = reason
         self.passing = passing  # worth another try
         self.retry_after_s = retry_after_s
+
+
+class NoAnswerError(Exception):
+    """The model replied, but with nothing that a turn can end on. The message is a sentence of ours, with no stop."""

@@ -21,8 +21,9 @@ log = structlog.get_logger()
 
 
 class Model:
-    def __init__(self, name: str, *, base_url: str | None, timeout_s: float) -> None:
+    def __init__(self, name: str, *, base_url: str | None, timeout_s: float, secrets: Sequence[str] = ()) -> None:
         self.name = name
+        self._secrets = secrets
         self._base_url = base_url
         self._timeout_s = timeout_s
         self._provider, self._model = ("compatible", name) if base_url else _split(name)

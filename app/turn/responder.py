@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from app.catalog import Catalog
 from app.library import Library, View
-from app.model import ModelDownError
+from app.model import ModelDownError, NoAnswerError
 from app.permissions import Permissions
 from app.rooms import Room
 from app.settings import Settings, WritePolicy
@@ -87,6 +87,8 @@ class Responder:
                 await self._loop.run(turn, view, catalog, history, asked or "(They only mentioned you.)")
             except ModelDownError as error:
                 why = f"The model is not available: {error.reason}"
+            except NoAnswerError as error:
+                why = str(error)
         if message.save_thread:
             return await self._thread_draft.finish(turn, view, history)
         if why and (turn.progress.warnings or turn.progress.drafts or turn.progress.outputs):
