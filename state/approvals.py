@@ -60,6 +60,7 @@ class Proposal(Approval):
     before: bytes | None
     after: bytes | None
     revision: int | None = None
+    skill: int | None = None  # the one whose old text it restores
     send_to: str | None = None  # makes it a preview, which only its author decides: whether a copy goes there
 
 
@@ -69,6 +70,7 @@ class HeldCall(Approval):
     shown: str
     paused: str | None  # the turn that goes on once the call has run
     outcome: str | None = None
+    description: str | None = None  # the tool's
 
 
 _KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, calls: HeldCall}
@@ -174,12 +176,6 @@ def unannounced(connection: Connection) -> list[Proposal | HeldCall]:
         for table in _KINDS
         for approval in where(connection, table, table.c.announced.is_(False), table.c.status != Status.PENDING)
     ]
-
-
-def follow_move(connection: Connection, old: tuple[str, str], new: tuple[str, str]) -> None:
-    """Old proposals hold the skill's text too, so a purge under its new name must find them."""
-    same = update(proposals).where(proposals.c.scope == old[0], proposals.c.name == old[1])
-    connection.execute(same.values(scope=new[0], name=new[1]))
 
 
 def erase(connection: Connection, approval: Proposal | HeldCall) -> None:

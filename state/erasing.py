@@ -38,12 +38,17 @@ def erase_message(connection: Connection, key: str) -> bool:
 
 def erase_skill(connection: Connection, scope: str, name: str) -> int:
     """Comes before its revisions go, since they have its earlier names. Gives the number of its proposals."""
-    moves = revisions.history(connection, scope, name)
-    for place in {(scope, name), *((each.from_scope, each.from_name) for each in moves if each.from_scope)}:
-        mark = json.dumps(skill_mark(place[0], place[1] or name))
+    moves = [each for each in revisions.under_name(connection, scope, name) if each.from_scope]
+    held_until = {(each.from_scope or scope, each.from_name or name): each.at for each in moves}
+    held_until[scope, name] = float("inf")
+    found = []
+    for (its_scope, its_name), until in held_until.items():
+        mark = json.dumps(skill_mark(its_scope, its_name))
         inbox.cut_off(connection, tables.inbox.c.checkpoint.contains(mark, autoescape=True), inbox.CUT_OFF)
         _erase(connection, approvals.where(connection, calls, calls.c.paused.contains(mark, autoescape=True)))
-    found = approvals.where(connection, proposals, proposals.c.scope == scope, proposals.c.name == name)
+        named = approvals.where(connection, proposals, proposals.c.scope == its_scope, proposals.c.name == its_name)
+        # A later one is about whatever has that name now, unless it was drafted before the move.
+        found += [each for each in named if each.at <= until or each.status == approvals.Status.STALE]
     _erase(connection, found)
     return len(found)
 

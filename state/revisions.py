@@ -1,4 +1,9 @@
-"""How each skill got to be what it is, and the lock and counter of each scope."""
+"""How each skill got to be what it is, and the lock and counter of each scope.
+
+A skill's identity is the id of the revision that created it. A move takes that skill's revisions along, and no others.
+A series is the revisions that are numbered and listed together: a skill that is created under a deleted one's name
+continues its series, and one that is moved there brings its own.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -28,6 +33,8 @@ class Revision:
     from_scope: str | None = None
     from_name: str | None = None
     number: int | None = None
+    skill: int | None = None  # while it is pending: the deleted skill that it is to bring back, if any
+    series: int | None = None
     id: int = 0
 
 
@@ -68,23 +75,17 @@ def begin(connection: Connection, revision: Revision, content: bytes | None) -> 
 
 
 def complete(connection: Connection, revision: Revision) -> Revision:
-    """Gives a pending revision its number. A move first brings the skill's history along."""
-    last = head(connection, revision.scope, revision.name)
-    number = last.number if last else 0
+    """Gives a pending revision its skill and its number. A move first brings the skill's history along."""
     if revision.from_scope and revision.from_name:
-        carried = update(revisions).where(_of(revision.from_scope, revision.from_name), _done)
-        moved = carried.values(scope=revision.scope, name=revision.name, number=revisions.c.number + number)
-        number += connection.execute(moved).rowcount
-        connection.execute(
-            delete(heads).where(heads.c.scope == revision.from_scope, heads.c.name == revision.from_name)
-        )
-        bump(connection, revision.from_scope)
-    connection.execute(update(revisions).where(revisions.c.id == revision.id).values(number=number + 1, staged=None))
-    new = {"number": number + 1, "digest": revision.digest, "at": revision.at}
-    statement = upsert(connection, heads).on_conflict_do_update(index_elements=["scope", "name"], set_=new)
-    connection.execute(statement, {"scope": revision.scope, "name": revision.name, **new})
-    bump(connection, revision.scope)
-    return replace(revision, number=number + 1, staged=None)
+        earlier = _carry(connection, revision.from_scope, revision.from_name, revision)
+    else:
+        earlier = under_name(connection, revision.scope, revision.name)
+    done = _placed(replace(revision, staged=None), earlier)
+    placed = {"number": done.number, "skill": done.skill, "series": done.series, "staged": None}
+    connection.execute(update(revisions).where(revisions.c.id == done.id).values(placed))
+    _set_head(connection, done)
+    bump(connection, done.scope)
+    return done
 
 
 def abandon(connection: Connection, revision: Revision) -> None:
@@ -115,8 +116,9 @@ def scope_keys(connection: Connection) -> list[str]:
 
 def latest(connection: Connection, scope: str) -> Iterator[tuple[str, Head, bytes | None]]:
     """Each skill's name, head and text, which is none once it is deleted."""
-    same = [heads.c[field] == revisions.c[field] for field in ("scope", "name", "number")]
-    found = select(heads, revisions.c.content).where(heads.c.scope == scope, *same).order_by(heads.c.name)
+    same = [heads.c[field] == revisions.c[field] for field in ("scope", "name", "number", "digest")]
+    text = select(revisions.c.content).where(*same).limit(1).scalar_subquery()
+    found = select(heads, text.label("content")).where(heads.c.scope == scope).order_by(heads.c.name)
     for row in connection.execute(found.execution_options(yield_per=100)):
         yield row.name, Head(row.number, row.digest, row.at), row.content
 
@@ -130,12 +132,26 @@ def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
     return [revision for revision in found if scope in (None, revision.scope, revision.from_scope)]
 
 
+def under_name(connection: Connection, scope: str, name: str) -> list[Revision]:
+    """The revisions of every skill that has this name, or had it when it was deleted. The latest comes last."""
+    found: list[Revision] = []
+    for each in sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.id):
+        # A replica of the last release records no skill, during a rolling upgrade.
+        found.append(each if each.skill else replace(_placed(each, found), number=each.number))
+    newest = {each.series: each.id for each in found}
+    return sorted(found, key=lambda revision: (newest[revision.series], revision.number or 0))
+
+
 def history(connection: Connection, scope: str, name: str) -> list[Revision]:
-    return sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.number or 0)
+    """The series that the name stands for now."""
+    found = under_name(connection, scope, name)
+    return [each for each in found if each.series == found[-1].series]
 
 
-def numbered(connection: Connection, scope: str, name: str, number: int) -> Revision | None:
-    return next(iter(_where(connection, _of(scope, name), revisions.c.number == number)), None)
+def series_of(connection: Connection, revision: Revision) -> list[Revision]:
+    found = under_name(connection, revision.scope, revision.name)
+    series = {each.series for each in found if each.id == revision.id}
+    return [each for each in found if each.series in series]
 
 
 def by_id(connection: Connection, revision_id: int) -> Revision | None:
@@ -164,7 +180,39 @@ def content(connection: Connection, revision: Revision | None) -> bytes | None:
 
 
 def content_before(connection: Connection, revision: Revision) -> bytes | None:
-    return content(connection, numbered(connection, revision.scope, revision.name, (revision.number or 1) - 1))
+    before = (each for each in series_of(connection, revision) if each.number == (revision.number or 1) - 1)
+    return content(connection, next(before, None))
+
+
+def _placed(revision: Revision, earlier: list[Revision]) -> Revision:
+    """The revision as the next one after those under its name."""
+    revived = [each for each in earlier if each.skill == revision.skill and revision.base is None]
+    if not earlier:
+        return replace(revision, number=1, skill=revision.id, series=revision.id)
+    last = (revived or earlier)[-1]
+    number = 1 + max(each.number or 0 for each in earlier if each.series == last.series)
+    skill = revision.id if revision.action == "create" else last.skill
+    return replace(revision, number=number, skill=skill, series=last.series)
+
+
+def _carry(connection: Connection, scope: str, name: str, move: Revision) -> list[Revision]:
+    """Gives the revisions that moved. The name that they leave goes back to the skill that had it before."""
+    found = under_name(connection, scope, name)
+    carried = [replace(each, series=move.id) for each in found if each.skill == found[-1].skill]
+    if carried:
+        there = {"scope": move.scope, "name": move.name, "series": move.id, "skill": carried[0].skill}
+        connection.execute(update(revisions).where(revisions.c.id.in_([each.id for each in carried])).values(there))
+    connection.execute(delete(heads).where(heads.c.scope == scope, heads.c.name == name))
+    if left := under_name(connection, scope, name):
+        _set_head(connection, left[-1])
+    bump(connection, scope)
+    return carried
+
+
+def _set_head(connection: Connection, revision: Revision) -> None:
+    new = {"number": revision.number, "digest": revision.digest, "at": revision.at}
+    statement = upsert(connection, heads).on_conflict_do_update(index_elements=["scope", "name"], set_=new)
+    connection.execute(statement, {"scope": revision.scope, "name": revision.name, **new})
 
 
 def _of(scope: str, name: str) -> ColumnElement[bool]:

@@ -123,7 +123,9 @@ revisions = Table(
     Column("from_scope", Text),
     Column("from_name", Text),
     Column("content", LargeBinary),
-    Index("revisions_of_skill", "scope", "name", "number", unique=True),
+    Column("skill", BigInteger),
+    Column("series", BigInteger),
+    Index("revisions_by_name", "scope", "name", "series", "number", unique=True),
     Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
     sqlite_autoincrement=True,  # a button may outlive a purged revision, so no id is used twice
 )
@@ -163,6 +165,7 @@ proposals = Table(
     Column("warnings", FreeText, nullable=False),
     Column("before", LargeBinary),
     Column("after", LargeBinary),
+    Column("skill", BigInteger),
     Index("proposals_open", "announced", "scope"),
 )
 
@@ -185,6 +188,7 @@ calls = Table(
     Column("shown", FreeText, nullable=False),
     Column("paused", Text),
     Column("outcome", Text),
+    Column("description", FreeText),
 )
 
 quotes = Table(

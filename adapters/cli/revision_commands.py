@@ -41,9 +41,7 @@ def history(
                 fail(no_such_skill(name, list(revisions.digests(connection, chosen.key))))
             change = {}
             if number is not None:
-                if not 1 <= number <= len(found):
-                    fail(no_such_revision(name, number, len(found)))
-                found = [found[number - 1]]
+                found = [each for each in found if each.number == number] or fail(no_such_revision(name, number, found))
                 before, after = revisions.content_before(connection, found[0]), revisions.content(connection, found[0])
                 change = {"diff": diff(before, after).text}
     rows = [(each.number, each.action, each.author, each.approver, iso(each.at), each.reason) for each in found]

@@ -43,6 +43,7 @@ class Put:
     raw: bytes | None
     base: str | None
     restores: bool = False
+    skill: int | None = None  # whose old text it restores
 
 
 Edit = Write | Patch | Delete | Put
@@ -66,6 +67,7 @@ class Draft:
     reasons: tuple[str, ...] = ()
     restores: bool = False
     shown_to: Literal["thread", "approvers", "scope"] = "thread"  # where its card goes
+    skill: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

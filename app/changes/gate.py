@@ -76,8 +76,13 @@ class Gate:
             after, warnings = self._examine(connection, scope, edit, before, _waived(edit, source))
             if after == before:
                 return Unchanged()
-            action = action_of(before, after, restores=isinstance(edit, Put) and edit.restores)
-            return self._revision(scope, edit.name, action, before, after, source), after, warnings
+            restores, skill = _restored(edit)
+            action = action_of(before, after, restores=restores)
+            return (
+                replace(self._revision(scope, edit.name, action, before, after, source), skill=skill),
+                after,
+                warnings,
+            )
 
         return self._change((scope,), edit.name, source, plan)
 
@@ -113,25 +118,30 @@ class Gate:
         if after == text:
             return Unchanged()
         reasons = dict.fromkeys([*(earlier.reasons if earlier else ()), self._reason(source)])
-        restores = isinstance(edit, Put) and edit.restores
-        return Draft(scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores)
+        restores, skill = _restored(edit)
+        return Draft(scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores, skill=skill)
 
     def earlier_text(self, scope: Scope, name: str, number: int) -> Put | Refused:
-        """The edit that brings a revision back."""
+        """The edit that brings back a revision from the name's history."""
         with self._ledger.locked(scope) as connection:
             history = revisions.history(connection, scope.key, name)
-            chosen = next((revision for revision in history if revision.number == number), None)
-            if chosen is None:
-                return Refused(no_such_revision(name, number, len(history)), "missing")
-            raw = revisions.content(connection, chosen)
+        chosen = next((revision for revision in history if revision.number == number), None)
+        return self.restoring(chosen) if chosen else Refused(no_such_revision(name, number, history), "missing")
+
+    def restoring(self, revision: Revision) -> Put | Refused:
+        name = revision.name
+        with self._ledger.locked(revision.scope) as connection:
+            series, raw = revisions.series_of(connection, revision), revisions.content(connection, revision)
         if raw is None:
-            return Refused(f"Revision {number} is the deletion of {name}. Restore the one before it.", "missing")
-        if any(later.from_name not in (None, name) for later in history[number:]):
+            return Refused(
+                f"Revision {revision.number} is the deletion of {name}. Restore the one before it.", "missing"
+            )
+        if any(later.from_name not in (None, name) for later in series if later.id > revision.id):
             try:
                 raw = edits.rename(raw, name)
             except UnusableError as error:
                 return Refused(str(error), error.problem.rule)
-        return Put(name, raw, ANY, restores=True)
+        return Put(name, raw, ANY, restores=True, skill=revision.skill)
 
     def purge(self, scope: Scope, name: str, author: str) -> int | Refused:
         """Erases the file, and every revision, proposal and turn with its text. Gives the number of revisions."""
@@ -197,6 +207,8 @@ class Gate:
     def _examine(
         self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None, waived: Set[str] = frozenset()
     ) -> tuple[bytes | None, tuple[str, ...]]:
+        if before is not None and (skill := _restored(edit)[1]):
+            _check_holds_name(connection, scope, edit.name, skill)
         try:
             after = resolve(edit, before)
         except UnusableError as error:
@@ -259,15 +271,24 @@ def no_such_skill(name: str, names: Sequence[str]) -> str:
     return f"There is no skill named {name[:100]}." + (f" Nearest: {', '.join(close)}." if close else "")
 
 
-def no_such_revision(name: str, number: int, count: int) -> str:
-    have = f"Its latest is {count}." if count else "It has no history here."
+def no_such_revision(name: str, number: int, history: Sequence[Revision]) -> str:
+    have = f"Its latest is {history[-1].number}." if history else "It has no history here."
     return f"{name[:100]} has no revision {number}. {have}"
+
+
+def _restored(edit: Edit) -> tuple[bool, int | None]:
+    """Whether the edit brings back an old text, and which skill's."""
+    return (edit.restores, edit.skill) if isinstance(edit, Put) else (False, None)
+
+
+def _check_holds_name(connection: Connection, scope: Scope, name: str, skill: int) -> None:
+    if all(each.skill != skill for each in revisions.history(connection, scope.key, name)):
+        raise UnusableError("taken", f"Another skill is called {name} now. Rename that one first.")
 
 
 def _waived(edit: Edit, source: Source) -> Set[str]:
     """The rules that only warn of a text from the history, as they do of a file that was put on disk by hand."""
-    restores = isinstance(edit, Put) and edit.restores
-    return _WAIVABLE if restores and (source.vouches or source.author == OPERATOR) else frozenset()
+    return _WAIVABLE if _restored(edit)[0] and (source.vouches or source.author == OPERATOR) else frozenset()
 
 
 def who_can_restore(rule: str) -> str | None:

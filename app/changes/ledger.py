@@ -121,7 +121,7 @@ class Ledger:
             revisions.abandon(connection, revision)
             return
         if revision.from_scope and revision.from_name:
-            self._leave(connection, revision, revision.from_scope, revision.from_name)
+            self._leave(connection, revision.from_scope, revision.from_name)
         self._complete(connection, revision)
 
     def _land(self, revision: Revision) -> bool:
@@ -138,7 +138,7 @@ class Ledger:
             folder.publish(revision.staged, revision.name)
         return now == revision.base
 
-    def _leave(self, connection: Connection, move: Revision, scope: str, name: str) -> None:
+    def _leave(self, connection: Connection, scope: str, name: str) -> None:
         folder = self.folder(scope)
         try:
             if folder.read(name) is not None:
@@ -147,7 +147,6 @@ class Ledger:
         except (OSError, UnusableError):
             log.error("moved_file_left_behind", scope=scope, skill=name)
         approvals.mark_stale(connection, scope, name)
-        approvals.follow_move(connection, (scope, name), (move.scope, move.name))
 
     def _complete(self, connection: Connection, revision: Revision) -> None:
         done = revisions.complete(connection, revision)

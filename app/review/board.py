@@ -195,6 +195,7 @@ class Board:
             warnings="\n".join(warnings),
             before=draft.before,
             after=draft.after,
+            skill=draft.skill,
         )
         with self._ledger.locked(draft.scope) as connection:
             if isinstance(known := approvals.by_key(connection, key), Proposal):

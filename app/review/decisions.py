@@ -110,7 +110,8 @@ class Decisions:
         if isinstance(approval, HeldCall) or not click.approve:
             status = Status.APPROVED if click.approve else Status.REJECTED
             return None if await self._database.write(approvals.settle, approval, status, click.user) else LATE
-        shown = Put(approval.name, approval.after, digest_of(approval.before), restores=approval.action == "restore")
+        restores = approval.action == "restore"
+        shown = Put(approval.name, approval.after, digest_of(approval.before), restores, approval.skill)
         source = Source(approval.author, approval.reason, click.user, approval.id, claim=job.claim, step="approve")
         match await self._desk.apply(Scope.parse(approval.scope), shown, source):
             case Applied():

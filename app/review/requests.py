@@ -101,11 +101,10 @@ class Requests:
             )
         edit: Put | Refused
         if revert.undo:
-            edit = Put(
-                name, await self._database.read(revisions.content_before, revision), revision.digest, restores=True
-            )
+            before = await self._database.read(revisions.content_before, revision)
+            edit = Put(name, before, revision.digest, restores=True, skill=revision.skill)
         else:
-            edit = await self._database.run(self._gate.earlier_text, scope, name, revision.number or 0)
+            edit = await self._database.run(self._gate.restoring, revision)
         if isinstance(edit, Refused):
             return edit
         # Taking back one's own last change gives no one a text that they did not have a moment ago.
@@ -146,5 +145,4 @@ def _belongs(revision: Revision, room: Room) -> bool:
 
 
 def _is_head(connection: Connection, revision: Revision) -> bool:
-    head = revisions.head(connection, revision.scope, revision.name)
-    return head is not None and head.number == revision.number
+    return [each.id for each in revisions.history(connection, revision.scope, revision.name)[-1:]] == [revision.id]

@@ -130,7 +130,7 @@ class Commands:
             case Action.SHOW, [name, *page]:
                 return await self._skills.show(room, name, _number(page))
             case Action.HISTORY, [name, *page]:
-                return await self._skills.history(room, name, _number(page))
+                return await self._skills.history(room, name, _number(page), _number(page[1:], 0))
             case Action.REVISION, [revision, *page]:
                 return await self._skills.revision(room, _number([revision], 0), _number(page))
             case Action.NEW, []:

@@ -20,11 +20,15 @@ def split_text(text: str, limit: int) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def page_of(items: Sequence[T], size: int, number: int, action: Action, value: str) -> tuple[Sequence[T], list[Part]]:
-    """One page's items, and the buttons that lead to its neighbours."""
+def page_of(
+    items: Sequence[T], size: int, number: int, action: Action, value: str, after: str = ""
+) -> tuple[Sequence[T], list[Part]]:
+    """One page's items, and the buttons that lead to its neighbours. They carry `value`, the page, and `after`."""
     count = max(1, -(-len(items) // size))
     number = min(max(number, 1), count)
     neighbours = (("Previous", number - 1), ("Next", number + 1))
-    turns = tuple(Button(label, action, f"{value} {to}") for label, to in neighbours if 1 <= to <= count)
+    turns = tuple(
+        Button(label, action, f"{value} {to} {after}".strip()) for label, to in neighbours if 1 <= to <= count
+    )
     footer: list[Part] = [note(f"Page {number} of {count}"), Buttons(turns)] if turns else []
     return items[(number - 1) * size : number * size], footer

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import groupby
 
 from app.changes.gate import no_such_skill
 from app.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
@@ -64,17 +65,24 @@ class SkillPages:
             parts.append(Buttons(tuple(actions)))
         return Card(name, tuple(parts))
 
-    async def history(self, room: Room, name: str, page: int) -> Card:
+    async def history(self, room: Room, name: str, page: int, earlier: int = 0) -> Card:
+        """`earlier` counts back through the skills that had the name before one was moved onto it."""
         view = await self._library.view(room)  # which records any edit by hand
-        past = await self._database.read(revisions.history, room.own.key, name) if _carries(room, name) else []
+        past = await self._database.read(revisions.under_name, room.own.key, name) if _carries(room, name) else []
         if not past and name in view.skills:
             raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
         if not past:
             raise DeniedError(no_such_skill(name, list(view.skills)))
-        shown, footer = page_of(past[::-1], ROWS, page, Action.HISTORY, f"{room.channel.id} {name}")
-        parts: list[Part] = [line(Bold(f"History of {name}"))]
+        series = [list(each) for _, each in groupby(past[::-1], lambda revision: revision.series)]
+        at = min(earlier, len(series) - 1)
+        value = f"{room.channel.id} {name}"
+        shown, footer = page_of(series[at], ROWS, page, Action.HISTORY, value, f"{at}" if at else "")
+        parts: list[Part] = [line(Bold(f"History of {'a deleted skill that was called ' * bool(at)}{name}"))]
         for revision in shown:
             parts += _summary(revision, Button("View", Action.REVISION, f"{room.channel.id} {revision.id}"))
+        if series[at + 1 :]:
+            older = Button("Earlier skill", Action.HISTORY, f"{value} 1 {at + 1}")
+            footer.append(line("Another skill had this name before, and was deleted.", button=older))
         return Card("History", (*parts, *footer))
 
     async def revision(self, room: Room, revision_id: int, page: int) -> Card:
