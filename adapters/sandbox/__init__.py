@@ -9,14 +9,20 @@
         assert not slack.refused and not slack.pings
 
 Write (async)   say, mention, edit, delete, deliver                                       talking.py
+                say(app="A0APP") is a person's post made through an app; say(bot_id="B0HOOK") is a webhook's
+                say(files={name: content}) takes each file's type from its name; `x.canvas` is a canvas    file_types.py
 Act (async)     click, slash, shortcut, submit, close_modal, open_home; fill, click_payload    interacting.py
 Wait (async)    answer, wait_for, connected, delivered
 Read            messages, thread, answers, ephemerals, status, modal, home, visible_text(blocks)
+                message.reactions (reactions.add, .remove); file.deleted (files.delete, which leaves a tombstone)
 Arrange         dm, add_user, add_channel, add_group; with events: set_group, change_user, invite, leave, rename,
                 change_channel_id, archive, share                                         admin.py
-Records         posts, pings, refused, calls, api.recent, delivery.ack_seconds, .retries, .lost, faults.injected
+Records         posts, pings, refused, calls, downloads (the names of the files that the bot fetched), api.recent,
+                delivery.ack_seconds, .retries, .lost, faults.injected
 Trouble         faults.fail, .latency, .rate_limit, .repeat_deliveries, .page_size, .clear; sockets.drop, .silence,
                 .refresh; delivery.retry_delays, .deadline, .wait_for_socket; events.mention_as, .echo
+                faults.redirect_downloads = True (to another path that needs the token too) or a URL
+                faults.strict_webhooks = True refuses a `markdown` block in a command's ack or at a response_url
 """
 
 from adapters.sandbox.blocks import visible_text

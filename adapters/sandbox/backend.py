@@ -58,6 +58,18 @@ class Backend:
             raise SlackError("not_in_channel")
         return room
 
+    def message(self, channel: str, ts: str) -> Message:
+        if (message := self.room(channel).messages.get(ts)) is None:
+            raise SlackError("message_not_found")
+        return message
+
+    def file(self, key: str) -> File:
+        if (file := self.workspace.files.get(key)) is None:
+            raise SlackError("file_not_found")
+        if file.deleted:
+            raise SlackError("file_deleted")
+        return file
+
     def post(self, room: Channel, content: Json, thread: str | None, files: Sequence[File] = ()) -> Message:
         message = self.workspace.post(room, self._signed(content), thread, files)
         self.workspace.statuses.pop((room.id, message.thread), None)

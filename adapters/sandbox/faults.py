@@ -24,6 +24,8 @@ class Faults:
         self.random = random.Random(seed)
         self.injected: list[tuple[str, int | str]] = []
         self.page_size: int | None = None  # Slack may return fewer items than were asked for
+        self.redirect_downloads: bool | str = False  # to another path of the sandbox, or to this URL
+        self.strict_webhooks = False
         self._faults: list[Fault] = []
         self._latency: dict[str, float] = {}
         self._limits: dict[str, tuple[int, float]] = {}
@@ -64,6 +66,7 @@ class Faults:
         self._limits.clear()
         self._repeats = (0, 0.0)
         self.page_size = None
+        self.redirect_downloads = False
 
     def delay(self, method: str) -> float:
         return self._latency.get(method, self._latency.get("*", 0.0))

@@ -1,12 +1,12 @@
 """What a workspace is made of."""
 
-import mimetypes
 import secrets
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from adapters.sandbox.blocks import controls, labels, visible_text
+from adapters.sandbox.file_types import file_type
 
 Json = dict[str, Any]
 
@@ -78,24 +78,22 @@ class File:
     user: str
     content: bytes = field(default=b"", repr=False)
     title: str = ""
+    deleted: bool = False
 
     @property
     def text(self) -> str:
         return self.content.decode(errors="replace")
 
     def wire(self, origin: str) -> Json:
-        suffix = self.name.rpartition(".")[2].lower()
-        plain = {"md": "markdown", "txt": "text", "diff": "diff", "patch": "diff", "log": "text"}
-        mimetype = "text/plain" if suffix in plain else mimetypes.guess_type(self.name)[0]
+        if self.deleted:
+            return {"id": self.id, "mode": "tombstone"}
         return {
             "id": self.id,
             "name": self.name,
             "title": self.title or self.name,
             "user": self.user,
             "size": len(self.content),
-            "mimetype": mimetype or "application/octet-stream",
-            "filetype": plain.get(suffix, suffix),
-            "mode": "snippet" if suffix in plain else "hosted",
+            **file_type(self.name)._asdict(),
             "file_access": "visible",
             "permalink": f"{origin}/sandbox/files/{self.id}",
             "url_private": f"{origin}/slack/files/{self.id}",
@@ -147,6 +145,10 @@ class Message:
     def buttons(self) -> list[str]:
         return labels(self.blocks)
 
+    @property
+    def reactions(self) -> list[str]:
+        return [reaction["name"] for reaction in self.body.get("reactions", ())]
+
     def wire(self, origin: str, *, metadata: bool = True) -> Json:
         shape = dict(self.body)
         if replies := self.room.replies.get(self.ts):
@@ -154,9 +156,8 @@ class Message:
         if "metadata" in shape and not metadata:
             shape["metadata"] = {"event_type": shape["metadata"]["event_type"]}
         if self.files and self.room.shared:
-            shape["files"] = [
-                {"id": file.id, "mode": "file_access", "file_access": "check_file_info"} for file in self.files
-            ]
+            stub = {"mode": "file_access", "file_access": "check_file_info"}
+            shape["files"] = [file.wire(origin) if file.deleted else {"id": file.id, **stub} for file in self.files]
         elif self.files:
             shape["files"] = [file.wire(origin) for file in self.files]
         return shape

@@ -29,7 +29,7 @@ class Server:
         self.events = Events(self.workspace, self.delivery)
         self.backend = Backend(self.workspace, self.events, self.sockets, self.faults, scopes)
         self.api = WebApi(self.backend)
-        self.calls, self.refused = self.api.calls, self.api.refused
+        self.calls, self.refused, self.downloads = self.api.calls, self.api.refused, self.api.downloads
         self.posts, self.pings = self.backend.posts, self.backend.pings
         self._runner: web.AppRunner | None = None
 

@@ -31,10 +31,14 @@ class Talking(Admin):
         blocks: Sequence[Json] = (),
         attachments: Sequence[Json] = (),
         bot_id: str | None = None,
+        app: str | None = None,
         broadcast: bool = False,
         raw: bool = False,
     ) -> Message:
-        """Posts `text` as typed, or as Slack encodes it with `raw`. With `bot_id` it is a webhook's, with no user."""
+        """Posts `text` as typed, or as Slack encodes it with `raw`.
+
+        With `bot_id` it is a webhook's, with no user. With `app` the user posts it through that app.
+        """
         if isinstance(thread, Message):
             channel, thread = thread.channel, thread.thread
         room = self.room(channel)
@@ -45,6 +49,10 @@ class Talking(Admin):
             body |= {"subtype": "bot_message", "bot_id": bot_id, "username": bot_id.lower()}
         else:
             body |= self._sender(user, channel, body["text"])
+        if app:
+            body.pop("client_msg_id", None)
+            profile = {"id": "B" + app[1:], "app_id": app, "name": app[1:].lstrip("0").lower()}
+            body |= {"bot_id": profile["id"], "app_id": app, "bot_profile": profile}
         if files:
             body["subtype"] = "file_share"
         elif broadcast and thread:

@@ -12,6 +12,7 @@ from aiohttp import web
 from adapters.sandbox.backend import Backend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.faults import Fault
+from adapters.sandbox.file_types import CANVAS, file_type
 from adapters.sandbox.methods import METHODS, chat, files
 from adapters.sandbox.records import Json
 
@@ -34,6 +35,7 @@ class WebApi:
         self.calls: Counter[str] = Counter()
         self.recent: deque[Call] = deque(maxlen=1000)
         self.refused: list[Call] = []
+        self.downloads: list[str] = []
         self._backend = backend
 
     def routes(self) -> list[web.RouteDef]:
@@ -42,6 +44,7 @@ class WebApi:
             web.post("/slack/respond/{key}", self._respond),
             web.post("/slack/upload/{key}", self._upload),
             web.get("/slack/files/{key}", self._download),
+            web.get("/slack/moved/{key}", self._download),
             web.get("/slack/signin", self._sign_in),
         ]
 
@@ -86,14 +89,18 @@ class WebApi:
         return await self._serve(request, "upload", {}, run)
 
     async def _download(self, request: web.Request) -> web.Response:
-        workspace = self._backend.workspace
+        key, elsewhere = request.match_info["key"], self._backend.faults.redirect_downloads
+        moved = f"/slack/moved/{key}"
 
         def run() -> web.Response:
             if _bearer(request) != self.bot_token or "files:read" not in self._backend.scopes:
                 return web.Response(status=302, headers={"Location": "/slack/signin"})
-            if (file := workspace.files.get(request.match_info["key"])) is None:
-                raise SlackError("file_not_found")
-            return web.Response(body=file.content, content_type=file.wire(workspace.origin)["mimetype"])
+            if elsewhere and request.path != moved:
+                return web.Response(status=302, headers={"Location": moved if elsewhere is True else elsewhere})
+            file = self._backend.file(key)
+            kind = file_type(file.name)
+            self.downloads.append(file.name)
+            return web.Response(body=file.content, content_type="text/html" if kind is CANVAS else kind.mimetype)
 
         return await self._serve(request, "download", dict(request.match_info), run)
 

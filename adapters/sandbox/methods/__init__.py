@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from adapters.sandbox.backend import Backend
-from adapters.sandbox.methods import chat, conversations, files, identity, views
+from adapters.sandbox.methods import chat, conversations, files, identity, reactions, views
 from adapters.sandbox.records import Json
 
 
@@ -30,8 +30,11 @@ METHODS = {
     "conversations.open": Method(conversations.open_direct),
     "conversations.replies": Method(conversations.replies, "channel ts"),
     "files.completeUploadExternal": Method(files.complete_upload, "files", "files:write"),
+    "files.delete": Method(files.delete, "file", "files:write"),
     "files.getUploadURLExternal": Method(files.begin_upload, "filename length", "files:write"),
     "files.info": Method(files.info, "file", "files:read"),
+    "reactions.add": Method(reactions.add, "name", "reactions:write"),
+    "reactions.remove": Method(reactions.remove, "name", "reactions:write"),
     "usergroups.list": Method(identity.groups, "", "usergroups:read"),
     "usergroups.users.list": Method(identity.group_members, "usergroup", "usergroups:read"),
     "users.conversations": Method(conversations.of_user),
@@ -50,6 +53,7 @@ ALL_SCOPES = (
     "files:write",
     "im:write",
     "mpim:write",
+    "reactions:write",
     "usergroups:read",
     "users:read",
     *(f"{family}:{right}" for family in ("channels", "groups", "im", "mpim") for right in ("history", "read")),

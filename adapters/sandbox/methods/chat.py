@@ -66,7 +66,7 @@ def delete(slack: Backend, args: Json) -> Json:
 
 
 def permalink(slack: Backend, args: Json) -> Json:
-    message = _message(slack.room(args["channel"]), args["message_ts"])
+    message = slack.message(args["channel"], args["message_ts"])
     url = f"{slack.workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}"
     query = f"?thread_ts={message.thread}&cid={message.channel}" if message.thread != message.ts else ""
     return {"channel": message.channel, "permalink": url + query}
@@ -97,17 +97,25 @@ def respond(slack: Backend, key: str, args: Json) -> Json:
     if source and flag(args, "delete_original"):
         slack.events.delete(source)
     elif source and args.get("replace_original") not in (False, "false"):
-        _replace(slack, source, content(args))
+        _replace(slack, source, _webhook_content(slack, args))
     else:
         answer(slack, url.room, url.user, args)
     return {}
 
 
 def answer(slack: Backend, room: Channel, user: str, args: Json) -> None:
+    parts = _webhook_content(slack, args)
     if args.get("response_type") == "in_channel":
-        slack.post(room, content(args), _thread(args))
+        slack.post(room, parts, _thread(args))
     else:
-        slack.whisper(room, user, content(args), _thread(args))
+        slack.whisper(room, user, parts, _thread(args))
+
+
+def _webhook_content(slack: Backend, args: Json) -> Json:
+    parts = content(args)
+    if slack.faults.strict_webhooks and any(block["type"] == "markdown" for block in parts.get("blocks", ())):
+        raise SlackError("invalid_blocks", "a webhook takes no markdown block")
+    return parts
 
 
 def _replace(slack: Backend, message: Message, parts: Json) -> None:
@@ -143,14 +151,8 @@ def _writable(slack: Backend, channel: str) -> Channel:
     return room
 
 
-def _message(room: Channel, ts: str) -> Message:
-    if ts not in room.messages:
-        raise SlackError("message_not_found")
-    return room.messages[ts]
-
-
 def _own(slack: Backend, args: Json, error: str) -> Message:
-    message = _message(slack.room(args["channel"]), args["ts"])
+    message = slack.message(args["channel"], args["ts"])
     if message.user != slack.workspace.bot:
         raise SlackError(error)
     return message

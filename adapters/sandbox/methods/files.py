@@ -1,4 +1,4 @@
-"""The three steps of an upload, and facts about a file."""
+"""The three steps of an upload, facts about a file, and deleting one."""
 
 from adapters.sandbox.backend import Backend
 from adapters.sandbox.errors import SlackError
@@ -8,9 +8,16 @@ from adapters.sandbox.records import File, Json, new_id
 
 
 def info(slack: Backend, args: Json) -> Json:
-    if args["file"] not in slack.workspace.files:
-        raise SlackError("file_not_found")
-    return {"file": slack.workspace.files[args["file"]].wire(slack.workspace.origin)}
+    return {"file": slack.file(args["file"]).wire(slack.workspace.origin)}
+
+
+def delete(slack: Backend, args: Json) -> Json:
+    file = slack.file(args["file"])
+    if file.user != slack.workspace.bot:
+        raise SlackError("cant_delete_file")
+    file.deleted, file.content = True, b""
+    slack.workspace.save_file(file)
+    return {}
 
 
 def begin_upload(slack: Backend, args: Json) -> Json:

@@ -95,7 +95,7 @@ class Page:
             raise Impossible(f"The request is malformed: {error!r}") from error
 
     async def _file(self, request: web.Request) -> web.Response:
-        if (file := self._slack.workspace.files.get(request.match_info["key"])) is None:
+        if (file := self._slack.workspace.files.get(request.match_info["key"])) is None or file.deleted:
             raise web.HTTPNotFound(text="That file is gone.")
         disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
         return web.Response(body=file.content, headers={"Content-Disposition": disposition})

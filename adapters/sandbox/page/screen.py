@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from adapters.sandbox.blocks import render
 from adapters.sandbox.interacting import Interacting
+from adapters.sandbox.mrkdwn import with_emoji
 from adapters.sandbox.nodes import preformatted
 from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.records import Channel, File, Json, Message, View
@@ -76,6 +77,7 @@ def _message(slack: Interacting, message: Message) -> Json:
         "edited": "edited" in body,
         "content": render(message.blocks, names, body.get("text", ""), body.get("attachments") or []),
         "files": [_file(file) for file in message.files],
+        "reactions": [with_emoji(f":{name}:") for name in message.reactions],
         "replies": len(message.room.replies.get(message.ts, ())),
         "status": slack.workspace.status(message.channel, message.ts),
     }
@@ -85,7 +87,7 @@ def _file(file: File) -> Json:
     start = file.content[:PREVIEW_BYTES]
     text = start.decode(errors="replace") + ("\n…" if len(file.content) > PREVIEW_BYTES else "")
     preview = None if b"\0" in start else preformatted(text)
-    return {"id": file.id, "name": file.name, "size": len(file.content), "preview": preview}
+    return {"id": file.id, "name": file.name, "size": len(file.content), "preview": preview, "deleted": file.deleted}
 
 
 def _view(slack: Interacting, view: View | None) -> Json | None:

@@ -117,3 +117,18 @@ async def test_home_is_published_when_opened_and_its_buttons_work(slack, bolt):
 
     await slack.click(await slack.open_home(APPROVER), "New")
     assert (slack.modal(APPROVER).title, slack.home(MEMBER)) == ("home", None)
+
+
+async def test_a_markdown_block_is_refused_in_an_ack_and_at_a_response_url(slack, bolt):
+    slack.faults.strict_webhooks = True
+    blocks = [{"type": "markdown", "text": "# Title"}]
+
+    @bolt.command("/skillbook")
+    async def show(ack, respond):
+        await ack(text="Title", blocks=blocks)
+        await respond(text="Title", blocks=blocks)
+
+    await slack.slash("show")
+    await slack.wait_for(lambda: len(slack.refused) == 2)
+    refused = {(call.method, call.error) for call in slack.refused}
+    assert (refused, slack.ephemerals()) == ({("ack", "invalid_blocks"), ("response_url", "invalid_blocks")}, [])

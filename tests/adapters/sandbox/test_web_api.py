@@ -144,6 +144,77 @@ async def test_files_go_both_ways_and_a_download_needs_the_token(slack, client, 
     assert [(file.name, len(file.text)) for file in (await slack.answer(question)).files] == [("a.diff", 2_000_000)]
 
 
+async def test_the_bot_adds_a_reaction_once_and_takes_it_off_once(slack, client):
+    question = await slack.say("hi")
+    eyes = {"channel": ONCALL, "timestamp": question.ts, "name": "eyes"}
+    await client.reactions_add(**eyes)
+    await slack.edit(question, "hello")
+    assert question.reactions == ["eyes"]
+    [read] = (await client.conversations_history(channel=ONCALL))["messages"]
+    assert read["reactions"] == [{"name": "eyes", "users": [BOT], "count": 1}]
+    assert (await refusal(client.reactions_add(**eyes)))["error"] == "already_reacted"
+    assert (await refusal(client.reactions_add(**eyes | {"name": ":eyes:"})))["error"] == "invalid_name"
+    await client.reactions_remove(**eyes)
+    assert question.reactions == []
+    assert (await refusal(client.reactions_remove(**eyes)))["error"] == "no_reaction"
+    await slack.delete(question)
+    assert (await refusal(client.reactions_add(**eyes)))["error"] == "message_not_found"
+
+
+async def download(slack, http, file, **options):
+    url = f"{slack.origin}/slack/files/{file.id}"
+    return await http.get(url, headers={"Authorization": f"Bearer {slack.bot_token}"}, **options)
+
+
+async def test_the_bot_deletes_only_its_own_files_and_a_tombstone_stays(tmp_path, http):
+    state = tmp_path / "slack.jsonl"
+    async with Sandbox(state_file=state) as slack:
+        client = AsyncWebClient(slack.bot_token, base_url=slack.api_url)
+        theirs = (await slack.say("see", files={"notes.md": "# Notes"})).files[0]
+        await client.files_upload_v2(channel=ONCALL, filename="a.diff", content="+secret")
+        [ours] = slack.posts[-1].files
+        assert (await refusal(client.files_delete(file=theirs.id)))["error"] == "cant_delete_file"
+        await client.files_delete(file=ours.id)
+        assert (await refusal(client.files_delete(file=ours.id)))["error"] == "file_deleted"
+        assert (await download(slack, http, ours)).status == 404
+        assert (await http.get(f"{slack.origin}/sandbox/files/{ours.id}")).status == 404
+    assert Sandbox(state_file=state).messages()[-1].wire("")["files"] == [{"id": ours.id, "mode": "tombstone"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "filetype", "mimetype", "served"),
+    [
+        ("api.LOG", "text", "text/plain", "text/plain"),
+        ("graph.png", "png", "image/png", "image/png"),
+        ("core.dump", "binary", "application/octet-stream", "application/octet-stream"),
+        ("Failover.canvas", "quip", "application/vnd.slack-docs", "text/html"),
+    ],
+)
+async def test_a_file_has_the_type_that_its_name_says(slack, client, http, name, filetype, mimetype, served):
+    [file] = (await slack.say(files={name: "é"})).files
+    facts = (await client.files_info(file=file.id))["file"]
+    assert (facts["filetype"], facts["mimetype"], facts["size"], slack.downloads) == (filetype, mimetype, 2, [])
+    assert ((await download(slack, http, file)).content_type, slack.downloads) == (served, [name])
+
+
+async def test_a_download_can_be_redirected_to_a_place_that_needs_the_token_too(slack, http):
+    [file] = (await slack.say(files={"a.txt": "hello"})).files
+    slack.faults.redirect_downloads = True
+    followed = await download(slack, http, file)
+    assert ([hop.status for hop in followed.history], await followed.text()) == ([302], "hello")
+    assert "Sign in" in await (await http.get(followed.url)).text()
+    slack.faults.redirect_downloads = f"{slack.origin}/elsewhere"
+    sent_on = await download(slack, http, file, allow_redirects=False)
+    assert (sent_on.headers["Location"], slack.downloads) == (f"{slack.origin}/elsewhere", ["a.txt"])
+
+
+async def test_a_post_made_through_an_app_names_both_the_person_and_the_app(slack, client):
+    await slack.mention("hi", user=APPROVER, app="A0APP")
+    [read] = (await client.conversations_history(channel=ONCALL))["messages"]
+    assert (read["user"], read["app_id"], read["bot_id"]) == (APPROVER, "A0APP", read["bot_profile"]["id"])
+    assert "subtype" not in read
+
+
 @pytest.mark.parametrize(
     ("post", "who"),
     [

@@ -47,6 +47,7 @@ function article(message, inThread) {
     byline,
     el("div", { className: "content" }, ...message.content.map((node) => build(node, surface))),
     ...message.files.map(file),
+    message.reactions.length && el("div", { className: "reactions" }, ...message.reactions.map(reaction)),
     replies && el("button", { className: "replies", onclick: () => go({ thread }) }, count(replies)),
     message.status && el("p", { className: "status" }, `Skillbook ${message.status}`),
   );
@@ -56,6 +57,7 @@ function article(message, inThread) {
   return element;
 }
 
+const reaction = (emoji) => el("span", { title: "Skillbook reacted" }, `${emoji} 1`);
 const count = (replies) => `${replies} ${replies === 1 ? "reply" : "replies"}`;
 
 function tools({ ts, thread, ephemeral, mine }, inThread) {
@@ -70,7 +72,8 @@ function tools({ ts, thread, ephemeral, mine }, inThread) {
   );
 }
 
-function file({ id, name, size, preview }) {
+function file({ id, name, size, preview, deleted }) {
+  if (deleted) return el("p", { className: "file deleted" }, "This file was deleted.");
   const link = el("a", { href: `/sandbox/files/${id}` }, "Download");
   const summary = el("summary", {}, el("strong", {}, name), el("small", {}, `${size.toLocaleString()} bytes`), link);
   return el("details", { className: "file" }, summary, preview ? build(preview) : el("pre", {}, "No preview."));
