@@ -1,8 +1,9 @@
 """Brings a database up to this release's schema."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Connection, MetaData, Table, inspect, text
 
 from state.errors import DatabaseError
 
@@ -19,13 +20,20 @@ def version(connection: Connection) -> str | None:
     return found
 
 
-def migrate(connection: Connection) -> None:
+def tables_in(connection: Connection) -> Mapping[str, Table]:
+    """The tables as they are in a SQLite database, whatever its schema."""
+    found = MetaData()
+    found.reflect(connection, only=lambda name, _: name != "alembic_version")
+    return found.tables
+
+
+def migrate(connection: Connection, to: str = KNOWN[-1]) -> None:
     if connection.dialect.name == "postgresql":
         # Replicas that start together wait here for the first. Loading Alembic must not count as a pause.
         connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
         connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})
     found = version(connection)
-    if found == KNOWN[-1]:
+    if found == to:
         return
     if found is not None and found not in KNOWN:
         raise DatabaseError(
@@ -38,4 +46,4 @@ def migrate(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)

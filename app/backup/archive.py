@@ -11,12 +11,12 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO
 
 from pydantic import AwareDatetime, BaseModel
 
-from state.rows import TABLES
 from state.schema import KNOWN
 
 FORMAT = 1
@@ -92,9 +92,8 @@ def unpack(path: Path, into: Path) -> Manifest:
             raise ValueError
         manifest = Manifest.model_validate_json((into / MANIFEST).read_bytes())
         del found[CHECKSUMS]
-        tables = {table_member(table) for table in TABLES}
-        others = {name for name in found if not name.startswith(f"{SKILLS}/")}
-        if found != json.loads((into / CHECKSUMS).read_bytes()) or others != {MANIFEST, *tables}:
+        others = {name for name in found if not (name.startswith(f"{SKILLS}/") or fnmatchcase(name, table_member("*")))}
+        if found != json.loads((into / CHECKSUMS).read_bytes()) or others != {MANIFEST}:
             raise ValueError
     except (*_DAMAGE, FileExistsError, NotADirectoryError) as error:
         raise BackupError(f"{path} is damaged, or is not a Skillbook backup.") from error
@@ -131,10 +130,6 @@ def _check_release(raw: bytes) -> None:
             raise BackupError(
                 f"The backup has schema {schema[:20]}, from a newer Skillbook; this one knows up to {KNOWN[-1]}. "
                 "Upgrade Skillbook."
-            )
-        case {"database_schema": str(schema)} if schema != KNOWN[-1]:
-            raise BackupError(
-                f"The backup has schema {schema}. Restore it with the release that made it, then upgrade."
             )
 
 

@@ -5,9 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from sqlalchemy import Connection, exc
-
-from app.backup.archive import SKILLS, BackupError, Manifest, table_member, unpack
+from app.backup import tables
+from app.backup.archive import SKILLS, BackupError, Manifest, unpack
 from state import rows
 from state.database import Database, allow_pauses
 
@@ -26,7 +25,7 @@ def restore(database: Database, root: Path, path: Path) -> Manifest:
             _clear(root)
             with tempfile.TemporaryDirectory(dir=root, prefix=_SCRATCH) as scratch:
                 manifest = unpack(path, Path(scratch))
-                _load(connection, Path(scratch), manifest)
+                tables.load(connection, Path(scratch), manifest)
                 for entry in list(Path(scratch, SKILLS).glob("*")):
                     placed.append(entry.rename(root / entry.name))
             os.sync()  # the files are on disk before the history that speaks of them
@@ -46,13 +45,3 @@ def _clear(root: Path) -> None:
             raise BackupError(f"{root} is not empty. Restore into a new data_dir.")
     for entry in entries:
         shutil.rmtree(entry)
-
-
-def _load(connection: Connection, unpacked: Path, manifest: Manifest) -> None:
-    for name, table in rows.TABLES.items():
-        try:
-            with (unpacked / table_member(name)).open("rb") as lines:
-                rows.load(connection, table, lines)
-        except (ValueError, TypeError, exc.IntegrityError, exc.DataError) as error:
-            raise BackupError(f"The backup is damaged: its table {name} cannot be loaded.") from error
-    rows.resume(connection, manifest.last_ids)
