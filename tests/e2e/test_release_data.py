@@ -1,0 +1,146 @@
+"""What a release stored still works: upgraded in place, or restored from its backup into the other database."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+
+import aiohttp
+import pytest
+from typer.testing import CliRunner
+
+from adapters.cli.main import cli
+from adapters.sandbox import ONCALL, Sandbox
+from adapters.slack.manifest import BOT_SCOPES
+from tests.support.bot import SCOPE, SKILLBOOK
+from tests.support.laptop import Laptop
+from tests.support.model import says
+from tests.support.release import RELEASES, Kept, unpack
+from tests.support.review import press
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+@pytest.fixture(params=["upgraded", "restored"])
+def way(request):
+    return request.param
+
+
+@pytest.fixture
+def kept(release, database_url, way):
+    from_postgres = bool(database_url) == (way == "upgraded")
+    return Kept(release / ("postgresql" if from_postgres else "sqlite"))
+
+
+@pytest.fixture
+async def slack(kept, tmp_path):
+    """With the messages and buttons that the release posted."""
+    journal = shutil.copyfile(kept.folder / "slack.jsonl", tmp_path / "slack.jsonl")
+    async with Sandbox(scopes=BOT_SCOPES, state_file=journal) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+async def bot(bot, kept, way):
+    """With the release's settings and data, not yet started."""
+    bot.configure(kept.story["settings"])
+    if way == "upgraded":
+        kept.put_back(bot)
+    else:
+        await bot.cli("restore", kept.backup)
+    kept.make_recent(bot)
+    return bot
+
+
+def posts(bot, kept, thread):
+    root = bot.slack.room(ONCALL).messages[kept.story["threads"][thread]]
+    return [message for message in bot.slack.thread(root) if message.user == bot.slack.bot]
+
+
+def having(button, messages):
+    (message,) = [message for message in messages if button in message.buttons]
+    return message
+
+
+def printed(bot, *words):
+    """In this process, since a history takes one command for each revision."""
+    done = CliRunner().invoke(cli, ["--config", str(bot.config), *map(str, words), "--json"], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def with_the_keys_of(old, new):
+    """A later release may print more."""
+    return [{key: now[key] for key in then} for then, now in zip(old, new, strict=True)]
+
+
+async def test_every_history_is_whole_and_keeps_its_numbers(bot, kept):
+    for name, revisions in kept.story["histories"].items():
+        history = ("skills", "history", name, "--scope", SCOPE)
+        now = [printed(bot, *history, "--diff", each["revision"])[0] for each in printed(bot, *history)]
+        assert with_the_keys_of(revisions, now) == revisions
+    assert with_the_keys_of(kept.story["audit"], printed(bot, "audit")) == kept.story["audit"]
+    assert bot.path("by-hand").with_name("check.sh").read_text() == "echo ok\n"
+
+    await bot.cli("skills", "restore", "old-pager", 1, "--scope", SCOPE)
+    assert "Call the old pager." in bot.read("old-pager")
+
+
+async def test_the_turn_in_flight_finishes_and_the_token_and_the_old_buttons_work(bot, model, kept):
+    model.answer_with(lambda request: says("Ask the rota." if "on call" in request.last_user else "It is done."))
+    await bot.start()
+    await bot.idle()
+
+    said = [message.text for message in posts(bot, kept, "in_flight")]
+    assert "It is done." in said[0] and "Ask the rota." in said[-1]
+    assert len(model.requests[0].tool_results) == 1  # it went on from its checkpoint
+    assert having("Undo", posts(bot, kept, "in_flight"))
+
+    async with aiohttp.request(
+        "GET", f"{bot.url}/api/skills", headers={"Authorization": f"Bearer {kept.story['token']}"}
+    ) as response:
+        assert "queue-drain" in [skill["name"] for skill in (await response.json())["skills"]]
+
+    await press(bot, having("Approve", posts(bot, kept, "proposal")), "Approve")
+    assert "1. Rotate the journal.\n2. Check the port 9090." in bot.read("disk-full")
+
+    await press(bot, having("Approve", posts(bot, kept, "call")), "Approve")
+    await bot.slack.wait_for(lambda: any("It is done." in message.text for message in posts(bot, kept, "call")))
+    assert (bot.folder / "worker").is_dir()
+
+    await press(bot, having("Undo", posts(bot, kept, "undoable")), "Undo")
+    assert "Promote the standby." in bot.read("db-failover")
+
+    histories = await asyncio.gather(*map(bot.history, ("queue-drain", "disk-full", "db-failover")))
+    assert [[each["revision"] for each in history] for history in histories] == [[1], [1, 2, 3], [1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("database_url", "way"), [("sqlite", "upgraded"), ("postgresql", "restored")], indirect=True, ids=str
+)
+async def test_a_laptop_is_still_connected_and_pull_still_knows_which_files_it_wrote(bot, kept, release, tmp_path):
+    laptop = Laptop(tmp_path / "laptop")
+    unpack(release / "laptop.tar.gz", laptop.home)
+    connection = laptop.home / ".config/skillbook/connection.json"
+    connection.write_text(connection.read_text().replace(kept.story["url"], bot.url))
+    pulled = laptop.home / ".claude/skills"
+    (pulled / "refunds/SKILL.md").write_text("My own way.")
+    bot.put("disk-full", "Grow the volume.")
+    bot.path("cert-renewal").unlink()
+    await bot.start()
+
+    done = await asyncio.to_thread(laptop.run, "pull")
+
+    assert done.returncode == 0, done.stderr
+    assert "Grow the volume." in (pulled / "disk-full/SKILL.md").read_text()
+    assert (pulled / "refunds/SKILL.md").read_text() == "My own way."
+    assert not (pulled / "cert-renewal").exists()
+
+
+def test_remembered_loadouts_are_still_there(release, tmp_path):
+    unpack(release / "laptop.tar.gz", tmp_path)
+    where = {"env": {"HOME": str(tmp_path), "LANG": "C.UTF-8"}, "cwd": "/"}
+    assert subprocess.check_output([SKILLBOOK, "agents"], text=True, **where).splitlines() == [
+        "actor: claude/claude-opus-5:high · 2 skills: db-failover, disk-full",
+        "reviewer: codex/gpt-5.5 · no skills",
+    ]
