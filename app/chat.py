@@ -13,11 +13,11 @@ class ChatError(Exception):
 
 
 class ChatUnavailableError(ChatError):
-    """It may work later."""
+    """It may work later. Stored work lets this through to the worker, which makes it wait. It is never a no."""
 
 
 class ChatRefusedError(ChatError):
-    """It will not work later either."""
+    """The service's own answer, and a definite one."""
 
 
 class Standing(StrEnum):

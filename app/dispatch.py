@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from app.chat import Chat, ChatError, ChatUnavailableError, Message
+from app.chat import Chat, ChatError, Message
 from app.layout import notice
 from app.permissions import DoubtError
 from app.review.complaints import Complaints
@@ -79,7 +79,5 @@ class Dispatch:
         """Slack offers the shortcut in every conversation, with or without the bot."""
         try:
             return (await self._rooms.channel(channel)).joined
-        except DoubtError as doubt:
-            if isinstance(doubt.__cause__, ChatUnavailableError):
-                raise doubt.__cause__ from None
+        except DoubtError:
             return False

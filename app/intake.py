@@ -2,14 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from cachetools import FIFOCache
 from sqlalchemy import Connection
 
 from app.aliases import Aliases
-from app.chat import Click, Message, Place
+from app.chat import ChatUnavailableError, Click, Message, Place
 from app.layout import Action
 from app.permissions import DeniedError, Permissions
 from app.review.cards import is_erased
@@ -63,7 +64,7 @@ class Intake:
             and not (reply and is_stop(message.text))
         ):
             return False
-        may_stop = reply and is_stop(message.text) and await self._may_stop(message)
+        may_stop = reply and is_stop(message.text) and await _before_ack(self._is_admitted(message))
 
         def take(connection: Connection) -> Ticket | bool:
             self._aliases.load(connection)
@@ -101,11 +102,8 @@ class Intake:
         marks = await self._database.read(threads.marks, channel, message.thread)
         if marks.joined and not marks.untrusted:
             approvers = self._permissions.rules(self._rooms.scope_of(message.author, channel)).approvers
-            if (
-                message.bot_ids
-                or message.foreign
-                or not await self._permissions.surely_approves(message.author, approvers)
-            ):
+            plain = not (message.bot_ids or message.foreign)
+            if not (plain and await _before_ack(self._permissions.surely_approves(message.author, approvers))):
                 await self._database.write(threads.mark, channel, message.thread, untrusted=True)
 
     async def deleted(self, channel: str, ts: str) -> None:
@@ -127,7 +125,8 @@ class Intake:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
                 await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
             case Action.WRONG, Place() as place, [turn] if click.ts:
-                await self.add(f"wrong:{turn}:{click.user}", place, Complaint(turn, click.user, place, click.ts))
+                lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
+                await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
 
     async def request(self, key: str, request: Request) -> None:
         reason = request.reason and mask(request.reason, self._secrets)
@@ -180,13 +179,20 @@ class Intake:
             or threads.marks(connection, channel, message.thread).joined
         )
 
-    async def _may_stop(self, message: Message) -> bool:
+    async def _is_admitted(self, message: Message) -> bool:
         try:
-            async with asyncio.timeout(_LOOKUP_S):
-                await self._permissions.admit(message.author, bot_ids=message.bot_ids)
-        except (DeniedError, TimeoutError):
+            await self._permissions.admit(message.author, bot_ids=message.bot_ids)
+        except DeniedError:
             return False
         return True
+
+
+async def _before_ack(lookup: Awaitable[bool]) -> bool | None:
+    """Gives none if Slack cannot say in time. Nothing is stored yet that could wait for it."""
+    with suppress(ChatUnavailableError, TimeoutError):
+        async with asyncio.timeout(_LOOKUP_S):
+            return await lookup
+    return None
 
 
 def approval_lane(approval: str) -> Place:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from app.aliases import Aliases
-from app.chat import Actor, Channel, ChatError, Directory, Standing
+from app.chat import Actor, Channel, ChatRefusedError, Directory, Standing
 from app.settings import ChannelSettings, Confirm, People, Settings, WritePolicy
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -14,7 +14,7 @@ class DeniedError(Exception):
 
 
 class DoubtError(DeniedError):
-    """The answer is no, because a lookup failed."""
+    """The answer is no, because Slack refused a lookup."""
 
 
 class Route(Enum):
@@ -95,7 +95,7 @@ class Permissions:
         """The person behind an id, if `allow` lets them in."""
         try:
             actor = Actor(user, "bot", Standing.BOT) if bot_ids else await self._directory.actor(user, fresh=fresh)
-        except ChatError as error:
+        except ChatRefusedError as error:
             raise DoubtError(
                 f"I could not look you up in Slack ({error}), so I did nothing. Please try again."
             ) from error
@@ -130,7 +130,7 @@ class Permissions:
             if not await self._is_among(user, approvers, fresh=False):
                 return False
             return (await self._directory.actor(user)).standing is Standing.MEMBER
-        except (DoubtError, ChatError):
+        except (DoubtError, ChatRefusedError):
             return False
 
     async def reachable(self, approvers: People, limit: int = 20) -> list[str]:
@@ -139,7 +139,7 @@ class Permissions:
         for group in approvers.groups:
             try:
                 users |= dict.fromkeys(sorted(await self._directory.group(group)))
-            except ChatError:
+            except ChatRefusedError:
                 continue
         return [user for user in list(users)[:limit] if await self.surely_approves(user, approvers)]
 
@@ -151,7 +151,7 @@ class Permissions:
             try:
                 if user in await self._directory.group(group, fresh=fresh):
                     return True
-            except ChatError as error:
+            except ChatRefusedError as error:
                 failed = group, error
         if failed:
             group, cause = failed

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from cachetools import LRUCache
 
 from app.aliases import Aliases
-from app.chat import Actor, Channel, ChatError, ChatUnavailableError, Directory, Standing
+from app.chat import Actor, Channel, ChatRefusedError, Directory, Standing
 from app.permissions import DeniedError, DoubtError, Permissions
 from app.settings import People, Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
@@ -69,7 +69,7 @@ class Rooms:
             try:
                 for each in await self.channels_with_skills(actor.id):
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
-            except ChatError as error:
+            except ChatRefusedError as error:
                 doubt = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
         return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
 
@@ -84,7 +84,7 @@ class Rooms:
     async def channel(self, channel_id: str) -> Channel:
         try:
             channel = await self._directory.channel(self._aliases.current(channel_id))
-        except ChatError as error:
+        except ChatRefusedError as error:
             raise DoubtError(
                 f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
             ) from error
@@ -115,7 +115,7 @@ class Rooms:
             if self._aliases.current(channel) in await self._directory.channels_of(user, fresh=fresh):
                 return True
             return channel == await self._directory.dm_with(user)
-        except ChatError as error:
+        except ChatRefusedError as error:
             raise DoubtError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
 
     async def channels_with_skills(self, user: str) -> list[str]:
@@ -145,13 +145,9 @@ class Rooms:
             users=tuple(user for each in lists for user in each.users),
             groups=tuple(group for each in lists for group in each.groups),
         )
-        try:
-            actor = await self._permissions.admit(inviter, fresh=True)
-            if not await self._permissions.is_approver(actor, anyone, fresh=True):
-                return None
-        except DoubtError as doubt:
-            # An invitation comes once, and no one is there to be told to try again, so it waits for Slack.
-            raise doubt.__cause__ if isinstance(doubt.__cause__, ChatUnavailableError) else doubt from None
+        actor = await self._permissions.admit(inviter, fresh=True)
+        if not await self._permissions.is_approver(actor, anyone, fresh=True):
+            return None
         await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
         return pattern
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from app.chat import ChatRefusedError, Standing
+from app.chat import ChatUnavailableError, Standing
 from app.library import Library, View
 from app.permissions import DeniedError, DoubtError, Permissions
 from app.rooms import Room, Rooms
@@ -77,7 +77,7 @@ class Tokens:
         """A person's own tokens from anywhere, and for an approver everybody's for this channel."""
         approvers = self._permissions.approvers(room.channel.id)
         oversees = False
-        with suppress(DoubtError):  # while Slack is down, people can still revoke their own
+        with suppress(DoubtError, ChatUnavailableError):  # while Slack is down, people can still revoke their own
             oversees = await self._permissions.is_approver(room.actor, approvers, fresh=True)
         live = await self._database.read(tokens.live, time.time(), None if oversees else room.actor.id)
         return [token for token in live if token.owner == room.actor.id or _is_for(room, token)]
@@ -100,13 +100,8 @@ class Tokens:
             return await self._database.read(tokens.find, _digest(secret), time.time())
 
     async def verify(self, token: Token) -> Grant:
-        """Raises `DeniedError` unless its owner could be issued this token now; `DoubtError` if Slack cannot say."""
-        try:
-            room = await self._admit(token.owner, token.channel)
-        except DoubtError as doubt:
-            if isinstance(doubt.__cause__, ChatRefusedError):  # the person or the channel is gone
-                raise DeniedError(str(doubt)) from doubt
-            raise
+        """Raises `DeniedError` unless its owner could be issued this token now."""
+        room = await self._admit(token.owner, token.channel)
         if room.own.key != token.scope:
             raise DeniedError("Skills are scoped differently from when this token was issued.")
         return Grant(token.scope, label_of(room), await self._library.view_of({room.own: room.loadout}))

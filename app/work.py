@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from app.changes.edits import Delete, Patch, Write
 from app.chat import Message, Place
@@ -106,6 +106,15 @@ class Done:
     outcome: str = "done"
     marks: Marks | None = None
     usage: Usage | None = None
+
+
+def is_unknown(payload: str) -> bool:
+    """Whether it is of a kind, or asks for a kind of change, that only a newer release has."""
+    try:
+        WORK.validate_json(payload)
+    except ValidationError as error:
+        return any(each["type"] == "union_tag_invalid" for each in error.errors())
+    return False
 
 
 def message_key(channel: str, ts: str) -> str:

@@ -13,16 +13,18 @@ from sqlalchemy import Connection
 from app.aliases import Aliases
 from app.chat import ChatRefusedError, ChatUnavailableError
 from app.metrics import Metrics
-from app.work import WORK, Done, Job, Work, persistently
+from app.work import WORK, Done, Job, Work, is_unknown, persistently
 from state import approvals, inbox, threads, usage
 from state.database import Database
 from state.errors import DatabaseError, SupersededError
+from state.queue import UnknownWorkError
 
 log = structlog.get_logger()
 
 MAX_CRASHES = 5
 ALONE_AFTER = 3  # crashes
 GIVE_UP_AFTER_S = 7 * 86_400  # while Slack cannot be reached
+LAST_TRY_S = 3600  # for work that is already older than that, because the bot itself was down
 STOP_POLL_S = 0.2
 
 # The work is none once its message has been deleted.
@@ -47,7 +49,7 @@ class Worker:
 
     async def work(self, item: int, rank: int) -> None:
         """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
-        owner, fresh, pause = uuid.uuid4().hex, True, 0.0
+        owner, fresh, pause, began = uuid.uuid4().hex, True, 0.0, time.time()
         while True:
             async with AsyncExitStack() as held:
                 claim = partial(self._claim, item, owner, rank, fresh=fresh, again=pause > 0)
@@ -62,7 +64,7 @@ class Worker:
                 self._running[owner] = job
                 held.callback(self._running.pop, owner)
                 try:
-                    return await self._finish(job, await self._attempt(job))
+                    return await self._finish(job, await self._attempt(job, began))
                 except SupersededError:
                     break
                 except (DatabaseError, ChatUnavailableError) as error:
@@ -95,16 +97,20 @@ class Worker:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
+            if held and held.payload and is_unknown(held.payload):
+                log.warning("work_left_for_a_newer_release", item=item)
+                raise UnknownWorkError  # which takes the claim back
             if held and held.crashes > ALONE_AFTER and not alone:
-                raise _SuspectError  # which takes the claim back
+                raise _SuspectError  # and so does this
             return (held, threads.marks(connection, held.channel, held.thread)) if held else None
 
         found = await persistently(partial(self._database.write, claim))
         return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
 
-    async def _attempt(self, job: Job) -> Done:
+    async def _attempt(self, job: Job, began: float) -> Done:
         crashed = job.claim.crashes - 1
-        if crashed >= 2 * MAX_CRASHES or (job.resumed and time.time() - job.claim.stored_at > GIVE_UP_AFTER_S):
+        deadline = max(job.claim.stored_at + GIVE_UP_AFTER_S, began + LAST_TRY_S)
+        if crashed >= 2 * MAX_CRASHES or time.time() > deadline:
             log.error("work_dropped", item=job.claim.id)  # even saying so keeps failing
             return Done("failed")
         work = WORK.validate_json(job.claim.payload) if job.claim.payload else None

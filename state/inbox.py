@@ -25,6 +25,7 @@ class Ticket:
     id: int
     channel: str
     thread: str
+    asker: str | None = None  # set when the work is a turn, which may wait for a model
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,7 @@ def store(
     now = time.time()
     row = {"key": key, "channel": channel, "thread": thread, "payload": payload, "asker": asker, "stored_at": now}
     item = connection.scalar(_STORE(connection), {**row, "finished_at": None if payload else now})
-    return None if item is None else Ticket(item, channel, thread)
+    return None if item is None else Ticket(item, channel, thread, asker)
 
 
 def claim(connection: Connection, item: int, owner: str, rank: int, *, fresh: bool) -> Claim | None:
@@ -109,7 +110,7 @@ def is_known(connection: Connection, key: str) -> bool:
 
 
 def waiting(connection: Connection) -> list[Ticket]:
-    rows = connection.execute(select(inbox.c.id, inbox.c.channel, inbox.c.thread).where(_open))
+    rows = connection.execute(select(inbox.c.id, inbox.c.channel, inbox.c.thread, inbox.c.asker).where(_open))
     return sorted((Ticket(*row) for row in rows), key=lambda ticket: ticket.id)
 
 

@@ -1,8 +1,6 @@
-"""procrastinate's jobs as one replica handles them: fair between channels, fenced, and patient with an outage."""
+"""procrastinate's jobs as one replica handles them: fair between senders, fenced, and patient with an outage."""
 
 import asyncio
-import zlib
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,10 +12,11 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager, NotificationCallback
 
-# Channels are spread over named queues, so that a worker can pass over one that has taken its share of the slots.
-QUEUES = [f"channels-{number}" for number in range(64)]
+from state.slots import Sender, Slots
+
 RECONNECT_S = 0.5
 
+_WAITING = "SELECT DISTINCT queue_name FROM procrastinate_jobs WHERE status = 'todo'"
 # Both name the attempt, so a replica that is late cannot touch a job that has been handed out again since.
 _FINISH = "DELETE FROM procrastinate_jobs WHERE id = %(id)s AND attempts = %(attempts)s"
 _RETRY = """
@@ -32,32 +31,38 @@ def attempt_of(job: Job) -> Attempt:
     return job.id, job.attempts
 
 
-def queue_of(channel: str) -> str:
-    return QUEUES[zlib.crc32(channel.encode()) % len(QUEUES)]
+def queue_of(sender: Sender) -> str:
+    """Each sender has a queue, so that a worker can pass over one that has taken its share of the slots."""
+    return f"{sender.channel} {sender.asker or ''}".strip()
+
+
+def sender_of(queue: str) -> Sender:
+    channel, _, asker = queue.partition(" ")
+    return Sender(channel, asker or None)
 
 
 @dataclass(frozen=True, slots=True)
 class Hold:
-    queue: str
+    sender: Sender
     released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Jobs(JobManager):
-    def __init__(self, connector: BaseConnector, share: int) -> None:
+    def __init__(self, connector: BaseConnector, slots: int) -> None:
         super().__init__(connector)
-        self._share = share
+        self._slots = slots
         self._wake: NotificationCallback | None = None
         self.held: dict[Attempt, Hold] = {}
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
-        """A channel with nothing running here goes first, and one that has its share of the slots waits."""
-        taken = Counter(hold.queue for hold in self.held.values())
-        idle = tuple(queue for queue in QUEUES if not taken[queue])
-        below_share = tuple(queue for queue in QUEUES if taken[queue] < self._share)
         try:
-            for choice in filter(None, dict.fromkeys([idle, below_share])):
-                if job := await super().fetch_job(list(choice), worker_id):
-                    self.held[attempt_of(job)] = Hold(job.queue)
+            waiting = [sender_of(row["queue_name"]) for row in await self.connector.execute_query_all_async(_WAITING)]
+            slots = Slots(self._slots)
+            for hold in self.held.values():
+                slots.take(hold.sender)
+            for rank in slots.next_up(waiting):
+                if job := await super().fetch_job(list(map(queue_of, rank)), worker_id):
+                    self.held[attempt_of(job)] = Hold(sender_of(job.queue))
                     return job
         except ConnectorException as error:
             # Raising ends the worker and its turns, which only a worker that was struck off the register needs.

@@ -1,8 +1,9 @@
 """What runs the inbox, and how one process does it with asyncio alone."""
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Protocol
 
 from sqlalchemy import Connection
@@ -10,10 +11,16 @@ from sqlalchemy import Connection
 from state import inbox
 from state.database import Database
 from state.inbox import Ticket
+from state.slots import Sender, Slots
 
 # Takes an inbox id and how often it was handed out before, and returns once that work is finished.
+# It raises `UnknownWorkError` for work that it must leave to a newer release.
 Handler = Callable[[int, int], Coroutine[None, None, None]]
 Lane = tuple[str, str]
+
+
+class UnknownWorkError(Exception):
+    """A newer release stored this work."""
 
 
 class Queue(Protocol):
@@ -30,37 +37,31 @@ class Queue(Protocol):
     async def drain(self) -> None: ...
 
 
-def channel_share(slots: int) -> int:
-    """The most slots that one channel may take, so that a storm in it leaves room for the others."""
-    return max(1, slots - max(1, slots // 4))
-
-
 class LocalQueue:
     def __init__(self, database: Database, slots: int, drain_s: float) -> None:
         self._database = database
-        self._slots = slots
+        self._slots = Slots(slots)
         self._drain_s = drain_s
         self._handler: Handler | None = None
-        self._lanes: dict[Lane, deque[int]] = {}
-        self._ready: dict[str, deque[Lane]] = {}  # by channel, in the order in which channels take turns
+        self._lanes: dict[Lane, deque[Ticket]] = {}
+        self._ready: dict[Sender, deque[Lane]] = {}  # in the order in which senders take turns
         self._running: set[asyncio.Task[None]] = set()
-        self._taken: Counter[str] = Counter()
 
     def add(self, connection: Connection, ticket: Ticket) -> None:
         """The inbox row is the job."""
 
     def stored(self, ticket: Ticket) -> None:
         lane = (ticket.channel, ticket.thread)
-        if lane not in self._lanes:
-            self._lanes[lane] = deque()
-            self._ready.setdefault(ticket.channel, deque()).append(lane)
-        self._lanes[lane].append(ticket.id)
+        is_free = lane not in self._lanes
+        self._lanes.setdefault(lane, deque()).append(ticket)
+        if is_free:
+            self._make_ready(lane)
         self._fill()
 
     async def start(self, handler: Handler) -> None:
         owed = set(await self._database.read(inbox.waiting))
         # What came in before the start takes its place behind the older work.
-        owed |= {Ticket(item, *lane) for lane, items in self._lanes.items() for item in items}
+        owed |= {ticket for tickets in self._lanes.values() for ticket in tickets}
         self._lanes, self._ready = {}, {}
         for ticket in sorted(owed, key=lambda ticket: ticket.id):
             self.stored(ticket)
@@ -77,28 +78,33 @@ class LocalQueue:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
+    def _make_ready(self, lane: Lane) -> None:
+        first = self._lanes[lane][0]
+        self._ready.setdefault(Sender(first.channel, first.asker), deque()).append(lane)
+
     def _fill(self) -> None:
-        share = channel_share(self._slots)
-        while self._handler and len(self._running) < self._slots:
-            channel = next((channel for channel in self._ready if self._taken[channel] < share), None)
-            if channel is None:
-                return
-            lanes = self._ready.pop(channel)
-            self._begin(self._handler, lanes.popleft())
+        while self._handler and (ranks := self._slots.next_up(self._ready)):
+            sender = ranks[0][0]
+            lanes = self._ready.pop(sender)
+            self._begin(self._handler, sender, lanes.popleft())
             if lanes:
-                self._ready[channel] = lanes
+                self._ready[sender] = lanes
 
-    def _begin(self, handler: Handler, lane: Lane) -> None:
-        task = asyncio.create_task(handler(self._lanes[lane].popleft(), 0))
+    def _begin(self, handler: Handler, sender: Sender, lane: Lane) -> None:
+        async def run(ticket: Ticket) -> None:
+            with suppress(UnknownWorkError):  # it stays in the inbox for the next start
+                await handler(ticket.id, 0)
+
+        task = asyncio.create_task(run(self._lanes[lane].popleft()))
         self._running.add(task)
-        self._taken[lane[0]] += 1
-        task.add_done_callback(lambda _: self._end(task, lane))
+        self._slots.take(sender)
+        task.add_done_callback(lambda _: self._end(task, sender, lane))
 
-    def _end(self, task: asyncio.Task[None], lane: Lane) -> None:
+    def _end(self, task: asyncio.Task[None], sender: Sender, lane: Lane) -> None:
         self._running.discard(task)
-        self._taken -= Counter([lane[0]])
+        self._slots.release(sender)
         if self._lanes[lane]:
-            self._ready.setdefault(lane[0], deque()).append(lane)
+            self._make_ready(lane)
         else:
             del self._lanes[lane]
         self._fill()

@@ -1,6 +1,7 @@
 """The inbox run by several replicas, through procrastinate on PostgreSQL."""
 
 import asyncio
+from datetime import UTC, datetime, timedelta
 
 import procrastinate
 import psycopg
@@ -13,17 +14,19 @@ from state.database import Database
 from state.errors import DatabaseError
 from state.inbox import Ticket
 from state.jobs import RECONNECT_S, Attempt, Jobs, attempt_of, queue_of
-from state.queue import Handler, channel_share
+from state.queue import Handler, UnknownWorkError
 from state.retention import DAY
+from state.slots import Sender
 
 log = structlog.get_logger()
 
 TASK = "work"
 POLL_S = 0.2  # for jobs that another replica has set free
+PASS_ON_S = 2  # until work that this release does not know is offered again
 LAST_WORDS_S = 3  # at a drain, for work that was taken over to delete its duplicate post
 
 _JOBLESS = text("""
-    SELECT id, channel, thread FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
+    SELECT id, channel, thread, asker FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
         SELECT FROM procrastinate_jobs WHERE (args->>'item')::bigint = inbox.id AND status IN ('todo', 'doing')
     ) ORDER BY id
 """)
@@ -48,7 +51,7 @@ class SharedQueue:
             configure=_autocommit,
         )
         self._app = procrastinate.App(connector=connector)
-        self._jobs = self._app.job_manager = Jobs(connector, channel_share(slots))
+        self._jobs = self._app.job_manager = Jobs(connector, slots)
         retry = procrastinate.RetryStrategy(wait=1)
         self._app.task(name=TASK, pass_context=True, retry=retry)(self._run)
         # Jobs are stored on the inbox's own connection, which is not async. This one is never opened.
@@ -61,7 +64,7 @@ class SharedQueue:
     def add(self, connection: Connection, ticket: Ticket) -> None:
         job = self._storing.configure_task(
             TASK,
-            queue=queue_of(ticket.channel),
+            queue=queue_of(Sender(ticket.channel, ticket.asker)),
             lock=f"{ticket.channel}:{ticket.thread}",
             connection=connection.connection.driver_connection,
         )
@@ -114,14 +117,17 @@ class SharedQueue:
             del self._jobs.held[attempt]
         # Work that was taken over is left to notice that itself, since it may have a duplicate post to delete.
         if handling.done():
-            handling.result()
+            try:
+                handling.result()
+            except UnknownWorkError:
+                await self._jobs.retry_job(context.job, datetime.now(UTC) + timedelta(seconds=PASS_ON_S))
 
     async def _work(self) -> None:
         while not self._draining:
             self._jobs.held.clear()
             self._worker = Worker(
                 self._app,
-                concurrency=self._slots,
+                concurrency=2 * self._slots,  # `Jobs` shares them between turns and other work
                 fetch_job_polling_interval=POLL_S,
                 abort_job_polling_interval=DAY,
                 shutdown_graceful_timeout=self._drain_s,

@@ -8,7 +8,8 @@ from contextlib import suppress
 from aiohttp import hdrs, web
 
 from adapters.api.rate import RateLimit
-from app.permissions import DeniedError, DoubtError
+from app.chat import ChatUnavailableError
+from app.permissions import DeniedError
 from app.tokens import Grant, Tokens
 from skills_store.document import digest
 from state.errors import DatabaseError
@@ -39,7 +40,7 @@ def routes(tokens: Tokens) -> list[web.RouteDef]:
             if token is None:
                 return _refuse(401, {"WWW-Authenticate": "Bearer"})
             grant = await tokens.verify(token)
-        except (DoubtError, DatabaseError):
+        except (ChatUnavailableError, DatabaseError):
             return _refuse(503, {"Retry-After": "10"})
         except DeniedError:
             return _refuse(403, {})

@@ -1,14 +1,29 @@
 """What goes on after an ack, and is only shown, never stored: it may be lost without harm."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import TypeVar
 
 import structlog
 
-from app.chat import ChatError
+from app.chat import ChatError, ChatUnavailableError
 from state.errors import DatabaseError
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
+
+_PAUSES_S = (0.2, 0.5, 1, 1, 2, 4, 8, 15)  # about as long as anyone looks at a screen
+
+
+async def with_retries(step: Callable[[], Awaitable[T]]) -> T:
+    """Waits out Slack's passing trouble for a step that is not stored."""
+    for pause in _PAUSES_S:
+        with suppress(ChatUnavailableError):
+            return await step()
+        await asyncio.sleep(pause)
+    return await step()
 
 
 class Background:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat import Actor, Channel, ChatError, ChatRefusedError, Standing
+from app.chat import Actor, Channel, ChatRefusedError, Standing
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class SlackDirectory:
     async def with_names(self, text: str) -> str:
         names = {}
         for token in list(dict.fromkeys(found[0] for found in _ID.finditer(text)))[:_NAMES_IN_A_TEXT]:
-            with suppress(ChatError):
+            with suppress(ChatRefusedError):
                 if token[0] == "@":
                     names[token] = f"@{(await self.actor(token[1:])).name}"
                 elif not (channel := await self.channel(token[1:])).private:  # its name is for its members

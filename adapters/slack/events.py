@@ -1,7 +1,7 @@
 """Slack's events. Each is dealt with before its ack, so a failure to store one makes Slack send it again."""
 
 from adapters.slack import threads
-from adapters.slack.background import Background
+from adapters.slack.background import Background, with_retries
 from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_in import has_foreign_content, mentions, message_text, storable, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
@@ -72,7 +72,7 @@ class Events:
             case {"type": "message" | "app_mention"}:
                 await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
-                self._background.start(self._show_home(user))
+                self._background.start(with_retries(lambda: self._show_home(user)))
             case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
                 directory.memberships.forget(user)
                 if user == self._api.me.user:
@@ -98,7 +98,7 @@ class Events:
             return
         if await self._intake.message(message):
             if retried and message.addressed and "edited" not in event:
-                self._background.start(self._catch_up(message))
+                self._background.start(with_retries(lambda: self._catch_up(message)))
         elif message.thread != message.ts:
             await self._intake.overheard(message)
 

@@ -4,7 +4,7 @@ import aiohttp
 from yarl import URL
 
 from adapters.slack.text_in import storable
-from adapters.slack.web_api import WebApi
+from adapters.slack.web_api import WebApi, passes
 from app.chat import ChatRefusedError, ChatUnavailableError, File, Place
 
 FILE_HOST = URL("https://files.slack.com")
@@ -20,6 +20,8 @@ async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
     headers = {"Authorization": f"Bearer {api.client.token}"}
     try:
         async with api.session.get(url, headers=headers, allow_redirects=False, proxy=api.client.proxy) as response:
+            if passes(response.status):
+                raise ChatUnavailableError(f"http_{response.status}")
             # Without the right to read it, Slack answers with its sign-in page.
             if response.status != 200 or (response.content_type == "text/html" and not name.endswith(".html")):
                 raise ChatRefusedError("file_not_readable")
@@ -39,9 +41,7 @@ async def upload(api: WebApi, place: Place, name: str, text: str) -> None:
     try:
         async with api.session.post(slot["upload_url"], data=raw, proxy=api.client.proxy) as response:
             if response.status != 200:
-                raise (ChatRefusedError if 400 <= response.status < 429 else ChatUnavailableError)(
-                    f"http_{response.status}"
-                )
+                raise (ChatUnavailableError if passes(response.status) else ChatRefusedError)(f"http_{response.status}")
     except (aiohttp.ClientError, TimeoutError) as error:
         raise ChatUnavailableError("unreachable") from error
     files = [{"id": slot["file_id"], "title": name}]

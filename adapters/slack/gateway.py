@@ -102,7 +102,7 @@ class Gateway:
             return web.Response(status=503, text="Starting.")
         try:
             response = await self._app.async_dispatch(await to_bolt_request(request))
-        except (ValueError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             return web.Response(status=400, text="This is not a request from Slack.")
         if response.status == 401:
             log.warning("bad_signature", fix="check SLACK_SIGNING_SECRET and this machine's clock")

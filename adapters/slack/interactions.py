@@ -4,23 +4,31 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import structlog
 
 from adapters.slack import blocks
-from adapters.slack.background import Background
+from adapters.slack.background import Background, with_retries
 from adapters.slack.chat import content
 from adapters.slack.manifest import SAVE_THREAD
 from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
-from app.chat import Chat, Click, Command, Message, Place, Submission
+from app.chat import Chat, ChatError, ChatUnavailableError, Click, Command, Message, Place, Submission
 from app.intake import Intake
-from app.layout import Action, Card, Form, notice
+from app.layout import Action, Card, Form, Prose, notice
 from app.screens.commands import Commands
 from app.screens.forms import Forms
 from state.errors import DatabaseError
 
+log = structlog.get_logger()
+
 PATIENCE_S = 1.5  # an ack, and the right to open a modal, both last 3 s
 _DOWN = "My database is not answering, so nothing was done. Please try again in a minute."
+_SLACK_DOWN = "Slack is not answering my lookups, so I cannot show this. Please try again in a minute."
+_NOT_OPENED = "Slack did not let me open the form, so nothing was changed. Please try again."
+_POST_S = 1.0  # what is left of the ack's time
 
 _VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
 
@@ -52,7 +60,8 @@ class Interactions:
                     await self._intake.click(click)
                     view = body.get("view") or {}
                     modal = view.get("id") if view.get("type") == "modal" else None
-                    self._background.start(self._present(_started(self._commands.open(click)), trigger, modal))
+                    page = _started(partial(self._commands.open, click))
+                    self._background.start(self._present(page, trigger, modal, user, click.place))
             case {
                 "type": "message_action",
                 "user": {"id": str(user)},
@@ -71,16 +80,27 @@ class Interactions:
                 return None
         except DatabaseError:
             return _private(notice(_DOWN))
-        answer = _started(self._commands.answer(command))
+        answer, place = _started(partial(self._commands.answer, command)), Place(command.channel)
         await asyncio.wait([answer], timeout=PATIENCE_S)
         if not answer.done() or not isinstance(card := answer.result(), Card):
-            self._background.start(self._present(answer, command.id, None, patience=0))
+            self._background.start(self._present(answer, command.id, None, command.user, place, patience=0))
             return None
         first, *rest = blocks.pages(card)
+        shown = any(isinstance(part, Prose) for part in first.parts) and await self._show_markdown(command, first)
         if rest:
             more = Card("(continued)", tuple(part for page in rest for part in page.parts))
-            self._background.start(self._chat.whisper(Place(command.channel), command.user, more))
-        return _private(first)
+            self._background.start(with_retries(partial(self._chat.whisper, place, command.user, more)))
+        return None if shown else _private(first)
+
+    async def _show_markdown(self, command: Command, page: Card) -> bool:
+        """Slack may refuse Markdown in an ack, and would not tell us. If this call fails, the ack has plain text."""
+        try:
+            async with asyncio.timeout(_POST_S):
+                await self._api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))
+        except (ChatError, TimeoutError) as error:
+            log.info("shown_as_plain_text", cause=str(error) or "timeout")
+            return False
+        return True
 
     async def _submission(self, user: str, view: Json) -> Json | None:
         fields = ((view.get("state") or {}).get("values") or {}).items()
@@ -101,33 +121,49 @@ class Interactions:
         )
 
     async def _present(
-        self, making: asyncio.Task[Page], trigger: str, modal: str | None, patience: float = PATIENCE_S
+        self,
+        making: asyncio.Task[Page],
+        trigger: str,
+        modal: str | None,
+        user: str,
+        place: Place | None,
+        patience: float = PATIENCE_S,
     ) -> None:
+        try:
+            await self._in_modal(making, trigger, modal, patience)
+        except ChatError as error:  # the right to open one does not outlast Slack's trouble
+            log.warning("modal_not_shown", cause=str(error))
+            if (page := await making) and str(error) != "not_found":  # they have closed it
+                card = page if isinstance(page, Card) else notice(_NOT_OPENED)
+                await with_retries(partial(self._chat.whisper, place, user, card))
+
+    async def _in_modal(self, making: asyncio.Task[Page], trigger: str, modal: str | None, patience: float) -> None:
         await asyncio.wait([making], timeout=patience)
         if not making.done() and modal is None:
             opened = await self._api.once("views.open", trigger_id=trigger, view=blocks.modal(notice("One moment…")))
             modal = opened["view"]["id"]
         page = await making
         if modal:
-            await self._api.call(
-                "views.update", view_id=modal, view=blocks.modal(page or notice("You can close this."))
-            )
+            view = blocks.modal(page or notice("You can close this."))
+            await with_retries(partial(self._api.call, "views.update", view_id=modal, view=view))
         elif page:
             await self._api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
 
 
-def _started(step: Coroutine[None, None, Page]) -> asyncio.Task[Page]:
+def _started(step: Callable[[], Awaitable[Page]]) -> asyncio.Task[Page]:
     async def or_apology() -> Page:
         try:
-            return await step
+            return await with_retries(step)
         except DatabaseError:
             return notice(_DOWN)
+        except ChatUnavailableError:
+            return notice(_SLACK_DOWN)
 
     return asyncio.create_task(or_apology())
 
 
 def _private(card: Card) -> Json:
-    return {"response_type": "ephemeral", **content(card)}
+    return {"response_type": "ephemeral", **content(card, markdown=False)}
 
 
 def _storable(text: str) -> str:

@@ -23,7 +23,17 @@ Json = dict[str, Any]
 TIMEOUT_S = 20
 PAUSES_S = (0.1, 0.4, 1.0)
 _RATE_LIMITS_WAITED_OUT = 6
-_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
+_RATE_LIMITED = {"ratelimited", "rate_limited"}
+_PASSING = {
+    "fatal_error",
+    "fetch_members_failed",
+    "internal_error",
+    "invalid_cursor",
+    "org_login_required",  # the workspace is being moved into an organisation
+    "request_timeout",
+    "service_unavailable",
+    "team_added_to_org",
+}
 # Work that was acked waits for the operator to mend the token.
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 
@@ -87,8 +97,8 @@ class WebApi:
             except (aiohttp.ClientError, TimeoutError):
                 status, code, retry_after = 503, "unreachable", 0
             self._metrics.slack_errors.labels(code).inc()
-            if status != 429 and code != "ratelimited":
-                passing = status >= 500 or code in _PASSING or code in BAD_TOKEN
+            if status != 429 and code not in _RATE_LIMITED:
+                passing = passes(status) or code in _PASSING or code in BAD_TOKEN
                 raise (ChatUnavailableError if passing else ChatRefusedError)(code)
             self._closed_until[limit] = time.monotonic() + retry_after
         raise ChatUnavailableError("ratelimited")
@@ -105,6 +115,10 @@ class WebApi:
         await self.session.close()
 
 
+def passes(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
+
+
 def _failure(error: SlackApiError) -> tuple[int, str, float]:
     response = error.response  # aiohttp's own, when the body was not JSON
     status = getattr(response, "status_code", None) or getattr(response, "status", 500)
@@ -112,5 +126,6 @@ def _failure(error: SlackApiError) -> tuple[int, str, float]:
     code = data.get("error") if isinstance(data, dict) else None
     retry_after = next((value for name, value in response.headers.items() if name.lower() == "retry-after"), "")
     if not isinstance(code, str):
-        status, code = (502 if status == 200 else status), f"http_{status}"
+        # Not Slack's word, but a proxy's. Only a request that is too large would meet the same again.
+        status, code = (status if status in (413, 429) else 502), f"http_{status}"
     return status, code[:60], float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else 1.0

@@ -40,7 +40,6 @@ class Complaints:
             return "I no longer know which skills that answer came from, so no one was told."
         skills_of: dict[str, list[str]] = {}
         for name, scope in read.items():
-            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
             rules = None if scope == BUNDLED else self._permissions.rules(Scope.parse(scope))
             approvers = rules.approvers if rules else self._permissions.approvers(job.claim.channel)
             for user in await self._permissions.reachable(approvers):
@@ -57,6 +56,8 @@ class Complaints:
                 card = Card(f"An answer from {', '.join(names)} was marked as wrong", (news,))
                 await self._outbox.post(job, user, Place(await self._directory.dm_with(user)), card)
                 told += 1
+        for name, scope in read.items():  # last, since all before it is repeated when Slack is in trouble
+            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
         if not told:
             return "It is on record, but I have no approver to tell. Invite one, or have slack.approvers name one."
         return "Thank you. I told the approvers. If you know what is right, propose the change here."

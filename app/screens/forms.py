@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from app.changes.desk import Desk
 from app.changes.edits import Patch, Refused, Write
-from app.chat import Place, Submission
+from app.chat import ChatUnavailableError, Place, Submission
 from app.intake import Intake, approval_lane
 from app.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
 from app.permissions import DeniedError, Evidence
@@ -83,7 +83,7 @@ class Forms:
             async with asyncio.timeout(_REHEARSAL_S):
                 if refusal := await self._rehearse(submission.user, channel, edit):
                     return {_field_of(refusal, values): in_form_words(refusal)}
-        except TimeoutError:  # the guard has not seen it, and the inbox must hold no credential
+        except (TimeoutError, ChatUnavailableError):  # the guard has not seen it, and the inbox must hold no credential
             for field in ("description", "content", "old_text", "new_text"):
                 if mask(values.get(field, ""), self._secrets) != values.get(field, ""):
                     return {field: "This holds a credential. Say where it is kept instead."}

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from itertools import islice
 
-from app.chat import ChatError, Directory
+from app.chat import ChatRefusedError, Directory
 from app.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.library import Library
 from app.permissions import DeniedError, Permissions
@@ -41,7 +41,7 @@ class Home:
             channels = await self._channels(user)
         except DeniedError as denial:
             return notice(str(denial))
-        except ChatError as error:
+        except ChatRefusedError as error:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
         parts: list[Part] = [Heading("Waiting for you"), *waiting, Heading("Your skills")]
         for channel in channels[:CHANNELS]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from app.aliases import Aliases
-from app.chat import Chat, ChatError, Directory, Earlier
+from app.chat import Chat, ChatRefusedError, Directory, Earlier
 from app.permissions import Permissions
 from app.turn.progress import Turn
 from skills_store.guard import mask
@@ -45,7 +45,7 @@ class History:
             return []
         try:
             thread = await self._chat.thread(self._aliases.current(message.channel), message.thread)
-        except ChatError as error:
+        except ChatRefusedError as error:
             progress.untrusted = True
             progress.notes["thread"] = f"I could not read the rest of this thread ({error})."
             return []
@@ -83,6 +83,6 @@ class History:
         return True
 
     async def _name(self, user: str) -> str:
-        with suppress(ChatError):
+        with suppress(ChatRefusedError):
             return (await self._directory.actor(user)).name
         return user

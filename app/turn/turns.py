@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from app.aliases import Aliases
-from app.chat import Chat, ChatUnavailableError, Message, Place
+from app.chat import Chat, Message, Place
 from app.intake import is_stop
 from app.layout import notice
 from app.outbox import Outbox
@@ -132,8 +132,6 @@ class Turns:
     async def _turn_away(self, job: Job, progress: Progress, denial: DeniedError) -> Done:
         message = progress.message
         begun = bool(progress.steps or progress.answer)
-        if begun and isinstance(denial.__cause__, ChatUnavailableError):
-            raise denial.__cause__  # work that is half done is worth waiting for Slack
         called, doubt = message.addressed or message.save_thread, isinstance(denial, DoubtError)
         if begun or (doubt and (called or job.marks.joined)):  # elsewhere, it may be a channel that is not allowed
             progress.end(progress.answer or str(denial), "failed")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from app.changes.desk import Desk
 from app.changes.edits import ANY, Put, Refused, Unchanged
-from app.chat import Chat, ChatError, File, Message
+from app.chat import Chat, ChatRefusedError, File, Message
 from app.turn import editor
 from app.turn.progress import Turn
 from skills_store import edits
@@ -76,7 +76,7 @@ class Uploads:
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         try:
             return await self._chat.download(file, MAX_FILE_BYTES)
-        except ChatError as error:
+        except ChatRefusedError as error:
             why = f"Slack did not hand the file over ({error}). `skillbook doctor` checks the files:read scope."
             if str(error) == "too_large":
                 why = f"The file is too large: the limit is {MAX_FILE_BYTES // 1024} KiB."
