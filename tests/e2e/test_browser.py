@@ -8,7 +8,8 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT, TEAM
+from adapters.cli.dev.examples import APPROVER2, SECURITY
+from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT, TEAM, Sandbox
 from tests.support.bot import SCOPE, SKILLBOOK, skill_text
 from tests.support.browser import open_page
 from tests.support.model import calls, says
@@ -85,6 +86,58 @@ async def test_every_example_that_needs_no_model_works_for_a_newcomer(dev):
         await page.reply("what is the capital of Peru?")
         await page.sees("no skill here matches")
         await dev.look(page, "dm")
+
+
+async def test_the_side_panel_tells_the_truth_in_a_dm_and_after_a_restart(dev):
+    await dev.start()
+    async with open_page(dev.url) as page:
+        files, catalog = page.panel.locator("#files"), page.panel.locator("#catalog")
+        await page.be(MEMBER2)
+        await page.go("dm")
+        await page.try_example("fail over")
+        await page.sees("- db-failover:", catalog)
+        await page.sees("C0ONCALL/db-failover/SKILL.md", files)
+        assert await files.locator("summary").count() == (await catalog.text_content()).count("\n- ")
+        await dev.look(page, "dm")
+
+        await dev.stop()
+        await dev.start()
+        await page.sees("no question here since it last started", catalog)
+        await page.sees("C0SUPPORT/refund-request/SKILL.md", files)
+
+        await page.be(GUEST)
+        await page.try_example("fail over")
+        await page.sees("that turn had no skills to read", catalog)
+        await page.sees("No skills here", files)
+
+
+async def test_a_second_approver_and_a_private_channel_join_a_workspace_saved_without_them(dev):
+    async with Sandbox(state_file=dev.data / "sandbox.jsonl") as earlier:
+        await earlier.say("from before")
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.sees("from before")
+        await page.be(MEMBER)
+        await page.go(SECURITY)
+        await page.try_example("has leaked")
+        await page.sees("Revoke the key first")
+        await dev.look(page, "private")
+
+        await page.be(APPROVER2)
+        await page.sees("You are not in that channel", page.notice)
+        await page.sees_no("security", page.tab.locator("nav"))
+        await page.go("dm")
+        await page.say("an API key has leaked")
+        await page.sees("- db-failover:", page.panel)
+        await page.sees_no("leaked-key", page.panel)
+
+        await page.be(MEMBER)
+        await page.go(SUPPORT)
+        await page.say("@skillbook add this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
+        await page.sees("+Ask for the VAT number.")
+        await page.be(APPROVER2)
+        await page.click("Approve")
+        await page.sees("Saved vat")
 
 
 async def test_dev_takes_nothing_real_from_the_settings_and_refuses_a_foreign_host(dev):

@@ -17,7 +17,7 @@ TIMEOUT_MS = 20_000
 
 
 @asynccontextmanager
-async def open_page(url, *, width=1440, height=860, scale=1):
+async def open_page(url, *, width=1440, height=860, scale=1, touch=False):
     """Fails at the end if the page's script threw, or the page tried to load anything from elsewhere."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
@@ -25,7 +25,8 @@ async def open_page(url, *, width=1440, height=860, scale=1):
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium)
         try:
-            tab = await browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+            size = {"width": width, "height": height}
+            tab = await browser.new_page(viewport=size, device_scale_factor=scale, has_touch=touch, is_mobile=touch)
             tab.set_default_timeout(TIMEOUT_MS)
             problems = []
             tab.on("pageerror", lambda error: problems.append(str(error)))
@@ -40,12 +41,16 @@ async def open_page(url, *, width=1440, height=860, scale=1):
 
 
 class ChatPage:
-    """`tab` is Playwright's page; `channel`, `thread`, `home`, `modal`, `panel` and `notice` are locators."""
+    """`tab` is Playwright's page; `channel`, `thread`, `home`, `modal`, `panel` and `notice` are locators.
+
+    So are `message_box` and `reply_box`, where one types in the channel and in the thread.
+    """
 
     def __init__(self, tab):
         self.tab = tab
         self.channel, self.thread = tab.locator("#channel .messages"), tab.locator("#thread .messages")
         self.home, self.modal, self.panel, self.notice = map(tab.locator, ("#home", "#modal", "#panel", "#notice"))
+        self.message_box, self.reply_box = tab.locator("#channel textarea"), tab.locator("#thread textarea")
 
     async def be(self, user):
         await self.tab.locator(f'nav [data-user="{user}"]').click()

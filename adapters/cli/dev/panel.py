@@ -1,10 +1,12 @@
-"""What the page's side panel shows: a conversation's files on disk, and the catalog of its last turn."""
+"""What the page's side panel shows: the files that a conversation reads, and the catalog of its last turn."""
 
 import asyncio
+import os
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
+from adapters.sandbox import Sandbox
 from app.catalog import Catalog
 from app.rooms import Room
 from skills_store.folder import SkillFolder
@@ -17,25 +19,32 @@ class Panel:
     def __init__(self, channels: Path) -> None:
         self._channels = channels
         self._folders: dict[str, SkillFolder] = {}
-        self._catalogs: dict[str, str] = {}
+        self._catalogs: dict[str, str] = {}  # never on disk, where a purged skill's description would stay
 
     def note(self, room: Room, catalog: Catalog) -> None:
         self._catalogs[room.channel.id] = catalog.text
 
-    async def show(self, channel: str, user: str) -> dict[str, object]:
-        if not channel.isalnum():
-            return {"folder": "", "files": [], "catalog": ""}
-        folder = self._folders.setdefault(channel, SkillFolder(self._channels / channel))
-        files = await asyncio.to_thread(_files, folder)
-        here = Path.cwd()
-        shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
-        return {"folder": str(shown), "files": files, "catalog": self._catalogs.get(channel, "")}
+    async def show(self, slack: Sandbox, channel: str, user: str) -> dict[str, object]:
+        keys = _within_reach(slack, channel, user)
+        folders = [self._folders.setdefault(key, SkillFolder(self._channels / key)) for key in keys]
+        return await asyncio.to_thread(_listing, folders) | {"catalog": self._catalogs.get(channel)}
 
 
-def _files(folder: SkillFolder) -> list[dict[str, str]]:
+def _within_reach(slack: Sandbox, channel: str, user: str) -> list[str]:
+    """With the settings of `dev`, a channel reads its own folder, and a member's DM those of their channels too."""
+    if slack.room(channel).kind != "im" or slack.person(user).guest:
+        return [channel]
+    return [room.id for room in slack.workspace.channels.values() if user in room.members]
+
+
+def _listing(folders: Sequence[SkillFolder]) -> dict[str, object]:
+    root, here = Path(os.path.commonpath([folder.path for folder in folders])), Path.cwd()
+    paths = [skill.path for folder in folders for skill in folder.sweep().skills.values()]
     files = []
-    for skill in islice(folder.sweep().skills.values(), FILES_SHOWN):
+    for path in paths[:FILES_SHOWN]:
         with suppress(OSError):  # it was deleted just now
-            text = skill.path.read_text("utf-8-sig", "replace")[:CHARS_SHOWN]
-            files.append({"path": skill.path.relative_to(folder.path).as_posix(), "text": text})
-    return files
+            text = path.read_text("utf-8-sig", "replace")
+            shown = text[:CHARS_SHOWN] + "\n…" * (len(text) > CHARS_SHOWN)
+            files.append({"path": path.relative_to(root).as_posix(), "text": shown})
+    folder = root.relative_to(here) if root.is_relative_to(here) else root
+    return {"folder": str(folder), "files": files, "more": len(paths[FILES_SHOWN:])}

@@ -8,7 +8,7 @@ from adapters.cli.dev import examples
 from adapters.cli.dev.panel import Panel
 from adapters.cli.output import say
 from adapters.cli.serving import listen, opened, serve
-from adapters.sandbox import APPROVER, ONCALL, TEAM, Sandbox
+from adapters.sandbox import ONCALL, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
 from app.settings.values import local_origin
@@ -23,16 +23,17 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 
             async def main() -> None:
                 panel = Panel(skills_root(data_dir) / "channel" / TEAM)
-                sandbox = Sandbox(
+                sandbox: Sandbox = Sandbox(
                     scopes=BOT_SCOPES,
                     state_file=data_dir / "sandbox.jsonl",
                     shortcuts=[(SAVE_THREAD, "Save as a skill")],
                     examples=examples.TO_TRY,
                     has_model=settings.model.name is not None,
                     model_hint=examples.MODEL_HINT,
-                    panel=panel.show,
+                    panel=lambda channel, user: panel.show(sandbox, channel, user),
                 )
                 sandbox.origin = origin
+                examples.furnish(sandbox)
                 bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
                 await database.run(examples.add_skills, bot.ledger, bot.gate)
                 await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))
@@ -46,7 +47,11 @@ def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
     own = Settings.model_validate(
         {
             "data_dir": data_dir,
-            "slack": {"api_url": f"{origin}/slack/api/", "approvers": {"users": [APPROVER]}, "allow": {"guests": True}},
+            "slack": {
+                "api_url": f"{origin}/slack/api/",
+                "approvers": {"users": examples.APPROVERS},
+                "allow": {"guests": True},
+            },
             "skills": {"enabled": True},
             "tools": {"commands": commands},
             "channels": {ONCALL: {"tools": list(commands)}},

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+# By channel and user: `folder`, `files` (each a `path` and its `text`), how many `more` there are, and the last turn's
+# `catalog`, which is None if there has been no turn.
 Panel = Callable[[str, str], Awaitable[Mapping[str, Any]]]
 
 

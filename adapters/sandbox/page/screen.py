@@ -24,6 +24,7 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
     timeline = [room.messages[ts] for ts in room.timeline[-MESSAGES_SHOWN:]]
     replies = workspace.thread(room, thread)
     people = [person for person in workspace.users.values() if not (person.bot_id or person.deleted)]
+    people.sort(key=lambda person: (person.guest, person.name))
 
     def listed(messages: list[Message]) -> list[Json]:
         return [_message(slack, message) for message in sorted(messages, key=lambda message: message.ts)]
@@ -61,6 +62,7 @@ def _channel(slack: Interacting, room: Channel) -> Json:
         "id": room.id,
         "key": "dm" if direct else room.id,
         "name": "Skillbook" if direct else room.name,
+        "private": room.kind == "group",
         "latest": last.ts if last and last.user == slack.bot else "",
     }
 

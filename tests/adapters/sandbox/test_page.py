@@ -200,6 +200,129 @@ async def test_commands_shortcuts_modals_and_home_work_from_the_page(slack, app,
     await page.sees("New skill", page.modal)
 
 
+async def test_what_is_typed_after_a_question_goes_to_its_thread(slack, page):
+    await page.say("just chatting")
+    await expect(page.message_box).to_be_focused()
+    await page.say("@skillbook the replica lags")
+    await expect(page.reply_box).to_be_focused()
+    await page.tab.keyboard.type("stop\n")
+    await page.sees("stop", page.thread)
+    assert [message.text for message in slack.thread(slack.messages()[1])[1:]] == ["stop"]
+
+    await page.click("Close thread")
+    await expect(page.message_box).to_be_focused()
+    for _ in ("closed", "open already"):
+        await page.click("1 reply")
+        await expect(page.reply_box).to_be_focused()
+    await page.try_example("save that")
+    await expect(page.reply_box).to_be_focused()
+
+
+async def test_each_person_has_a_draft_in_each_channel_and_thread(slack, page):
+    await slack.say("first")
+    await slack.say("second")
+    await page.open_thread("first")
+    await page.reply_box.fill("for the first")
+    await page.message_box.fill("for oncall")
+    await page.tab.locator("#channel .composer input").set_input_files(__file__)
+
+    await page.open_thread("second")
+    await expect(page.reply_box).to_have_value("")
+    await page.be(MEMBER)
+    await expect(page.message_box).to_have_value("")
+    await page.be(APPROVER)
+    await page.go(SUPPORT)
+    await expect(page.message_box).to_have_value("")
+    await page.say("for support")
+    assert slack.messages(SUPPORT)[0].files == []
+
+    await page.go(ONCALL)
+    await page.open_thread("first")
+    await expect(page.reply_box).to_have_value("for the first")
+    await page.message_box.press("Enter")
+    await page.sees("test_page.py", page.channel)
+    assert slack.messages()[-1].text == "for oncall"
+
+
+@pytest.mark.parametrize("width", [320, 390])
+async def test_the_page_can_be_used_on_a_phone(slack, client, width):
+    for number in range(20):
+        await slack.say(f"chatter {number}")
+    async with open_page(slack.origin, width=width, height=700, touch=True) as page:
+        assert (await page.channel.bounding_box())["width"] == width
+        await expect(page.tab.get_by_role("button", name="Send")).to_be_in_viewport(ratio=1)
+        await page.be(MEMBER)
+        await page.say("@skillbook the replica lags")
+        blocks = [{"type": "markdown", "text": ANSWER}]
+        await client.chat_postMessage(channel=ONCALL, thread_ts=slack.messages()[-1].ts, text="x", blocks=blocks)
+        await page.sees("Check the lag first")
+        await expect(page.tab.get_by_role("button", name="Send")).to_be_in_viewport(ratio=1)
+        assert await page.tab.evaluate("document.documentElement.scrollWidth") == width
+        await page.click("Close thread")
+        await expect(page.channel.locator("article").last).to_be_in_viewport()
+
+        await page.click("Files and catalog")
+        await page.sees("replica-lag/SKILL.md", page.panel)
+        await page.click("Close panel", page.panel)
+        await expect(page.panel).to_be_hidden()
+        await page.channel.get_by_text("chatter 19").tap()
+        await page.channel.locator("article", has_text="chatter 19").get_by_text("Reply in thread").tap()
+        await page.sees("chatter 19", page.thread)
+
+
+def long_page(kind, name):
+    lines = [{"type": "section", "text": plain(f"{name} line {number}.")} for number in range(60)]
+    view = {"type": kind, "blocks": [*lines, {"type": "actions", "elements": [button("Next"), button("Review")]}]}
+    return view | ({"title": plain("Diff")} if kind == "modal" else {})
+
+
+async def test_a_next_page_opens_at_its_top_and_a_refresh_keeps_the_readers_place(slack, app, client, heard, page):
+    @app.action("next")
+    async def turn(ack, body):
+        await ack()
+        await client.views_update(view_id=body["view"]["id"], view=long_page(body["view"]["type"], "Second"))
+
+    @app.action("review")
+    async def review(ack, body):
+        await ack()
+        await client.views_open(trigger_id=body["trigger_id"], view=long_page("modal", "First"))
+
+    await page.go("home")
+    await client.views_publish(user_id=APPROVER, view=long_page("home", "First"))
+    await page.click("Review")
+    await expect(page.modal.get_by_text("First line 0.")).to_be_in_viewport()
+    await page.click("Next")
+    await expect(page.modal.get_by_text("Second line 0.")).to_be_in_viewport()
+    await page.click("Close")
+    await expect(page.modal).to_be_hidden()
+
+    await client.views_publish(user_id=APPROVER, view=long_page("home", "Fresh"))
+    await expect(page.home.get_by_text("Fresh line 59.")).to_be_in_viewport()
+    await page.click("Next")
+    await expect(page.home.get_by_text("Second line 0.")).to_be_in_viewport()
+
+
+async def test_whoever_follows_a_link_to_a_message_stays_who_they_were(slack, client, page):
+    link = await client.chat_getPermalink(channel=SUPPORT, message_ts=(await slack.say("here", channel=SUPPORT)).ts)
+    await page.be(MEMBER)
+    await page.tab.goto(link["permalink"])
+    await page.sees("here", page.thread)
+    await expect(page.tab.locator("body")).to_have_attribute("data-user", MEMBER)
+
+
+async def test_a_reaction_and_a_deleted_file_are_shown(slack, client, page):
+    question = await slack.say("hi")
+    await client.reactions_add(channel=ONCALL, timestamp=question.ts, name="eyes")
+    await page.sees("👀")
+    await client.reactions_remove(channel=ONCALL, timestamp=question.ts, name="eyes")
+    await page.sees_no("👀")
+    await client.files_upload_v2(channel=ONCALL, filename="change.diff", content=DIFF)
+    await page.sees("change.diff")
+    await client.files_delete(file=slack.posts[-1].files[0].id)
+    await page.sees("This file was deleted.")
+    await page.sees_no("change.diff")
+
+
 async def test_markup_stays_text_wherever_it_is_shown(slack, client, page):
     blocks = [
         {"type": "markdown", "text": f"{MARKUP} [a](javascript:alert(1)) <javascript:alert(1)|b> ![c](data:,x)"},

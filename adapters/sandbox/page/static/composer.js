@@ -1,11 +1,21 @@
 // The box that a message is typed into.
 
-import { el, write } from "./dom.js";
+import { $, draw, el, write } from "./dom.js";
 
 const HANDLE = "@skillbook";
 
+const composers = new Map();
+
+// Each person has a box of their own in each channel and thread, which keeps its draft while they are elsewhere.
+export function showComposer(slot, where, label, placeholder, send) {
+  const key = JSON.stringify(where);
+  if (!composers.has(key)) composers.set(key, composer(label, send));
+  draw(slot, [key], () => composers.get(key));
+  $("textarea", slot).placeholder = placeholder;
+}
+
 // `send(text, files)` resolves to something true once the message is out; otherwise the draft comes back.
-export function composer(label, send) {
+function composer(label, send) {
   const box = el("textarea", { rows: 2, ariaLabel: label });
   const picker = el("input", { type: "file", multiple: true, hidden: true });
   const attached = el("button", { className: "attached", hidden: true, title: "Remove" });
@@ -23,9 +33,11 @@ export function composer(label, send) {
   const suggest = () => write(hint, unfinished() ? `Tab for ${HANDLE}` : "");
   const submit = async () => {
     const [text, sending] = [box.value, files];
+    box.focus();
     if (!text.trim() && !sending.length) return;
     box.value = "";
     attach([]);
+    suggest();
     if (await send(text, sending)) return;
     box.value = text + box.value;
     attach(sending);
@@ -50,6 +62,7 @@ export function composer(label, send) {
   picker.onchange = () => {
     attach([...files, ...picker.files]);
     picker.value = "";
+    box.focus();
   };
   attached.onclick = () => attach([]);
 

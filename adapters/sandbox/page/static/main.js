@@ -1,29 +1,33 @@
 // Follows the server's screen for the current person and place, and draws it.
 
-import { composer } from "./composer.js";
-import { $, draw, el, write } from "./dom.js";
+import { showComposer } from "./composer.js";
+import { $, draw, el, notify, write } from "./dom.js";
 import { avatar, showMessages } from "./messages.js";
 import { refreshPanel } from "./panel.js";
-import { act, go, place, session } from "./session.js";
+import { act, address, go, openThread, place, session } from "./session.js";
 import { showHome, showModal } from "./views.js";
 
-const seen = new Map(); // by channel id: the bot's latest post when the channel was last on screen
-let panelWanted = innerWidth >= 1200;
+const seen = new Map(); // by person and channel: the bot's latest post when they last had the channel on screen
+const wide = matchMedia("(min-width: 1200px)");
+let panelWanted = wide.matches;
 let polling = new AbortController();
 
 async function say(text, files, thread) {
+  const from = location.hash;
   const sent = await act("say", { text, files, thread });
-  if (sent?.thread) go({ thread: sent.thread });
+  if (sent?.thread && location.hash === from) openThread(sent.thread);
   return sent;
 }
 
+const title = (channel) => `${channel.private ? "🔒" : "#"} ${channel.name}`;
+
 function showSidebar({ channels, channel, people, user, connected }, atHome) {
-  if (!atHome) seen.set(channel.id, channel.latest);
-  const places = channels.map(({ id, key, name, latest }) => ({
-    key,
-    label: key === "dm" ? "Direct message" : `# ${name}`,
-    current: !atHome && id === channel.id,
-    unread: latest > (seen.get(id) ?? String(performance.timeOrigin / 1000)),
+  if (!atHome) seen.set(user + channel.id, channel.latest);
+  const places = channels.map((each) => ({
+    key: each.key,
+    label: each.key === "dm" ? "Direct message" : title(each),
+    current: !atHome && each.id === channel.id,
+    unread: each.latest > (seen.get(user + each.id) ?? String(performance.timeOrigin / 1000)),
   }));
   const home = { key: "home", label: "Home", current: atHome };
   const link = ({ key, label, current, unread }) => {
@@ -58,8 +62,19 @@ function showExamples({ examples, has_model, model_hint }) {
   write($("#model-hint p"), model_hint);
 }
 
+function showComposers({ user, channel, command }, thread) {
+  const prompt = `Message ${channel.key === "dm" ? "Skillbook" : `#${channel.name}`}, or ${command} help`;
+  showComposer($("#channel .draft"), [user, channel.id], "Message", prompt, say);
+  const reply = (text, files) => say(text, files, thread);
+  showComposer($("#thread .draft"), [user, channel.id, thread], "Reply", "Reply…", reply);
+  if (session.typeIn !== thread) return;
+  $(`${thread ? "#thread" : "#channel"} textarea`).focus();
+  session.typeIn = null;
+}
+
 function show(screen) {
   const { channel, user } = screen;
+  const thread = screen.thread[0]?.thread ?? "";
   const atHome = place().tab === "home";
   const direct = channel.key === "dm";
   $("#channel").hidden = atHome;
@@ -69,20 +84,31 @@ function show(screen) {
   $("#thread").hidden = atHome || !screen.thread.length;
   $("#toggle-panel").hidden = !screen.has_panel;
   $("#toggle-panel").ariaExpanded = String(panelWanted);
-  $("#panel").hidden = !(screen.has_panel && panelWanted);
-  write($("#title"), direct ? "Skillbook" : `# ${channel.name}`);
+  $("#panel").hidden = atHome || !(screen.has_panel && panelWanted);
+  write($("#title"), direct ? "Skillbook" : title(channel));
   write($("#status"), screen.status && `Skillbook ${screen.status}`);
-  $("#channel textarea").placeholder = `Message ${direct ? "Skillbook" : `#${channel.name}`}, or ${screen.command} help`;
-  $("#thread textarea").placeholder = "Reply…";
+  showComposers(screen, thread);
   showSidebar(screen, atHome);
   showExamples(screen);
-  const key = `${channel.id} ${screen.thread[0]?.ts}`;
+  const key = `${channel.id} ${thread}`;
   showMessages($("#channel .messages"), screen.messages, { inThread: false, key: channel.id });
   showMessages($("#thread .messages"), screen.thread, { inThread: true, key });
   showHome(screen.home);
   showModal(screen.modal);
   Object.assign(document.body.dataset, { user, place: atHome ? "home" : channel.key, version: screen.version });
   refreshPanel();
+}
+
+// The server shows another channel in place of one that this person is not in.
+function correctAddress({ channel }) {
+  if (["", channel.id, channel.key].includes(place().channel)) return;
+  history.replaceState(null, "", address({ channel: channel.key, thread: "" }));
+  if (place().tab !== "home") notify(`You are not in that channel. This is ${title(channel)}.`);
+}
+
+function wantPanel(wanted) {
+  panelWanted = wanted;
+  if (session.screen) show(session.screen);
 }
 
 async function follow() {
@@ -101,18 +127,18 @@ async function follow() {
       continue;
     }
     session.screen = screen;
+    sessionStorage.setItem("user", screen.user);
+    correctAddress(screen);
     if (since === "" && place().tab === "home") act("home");
     since = screen.version;
     show(screen);
   }
 }
 
-$("#channel").append(composer("Message", (text, files) => say(text, files)));
-$("#thread").append(composer("Reply", (text, files) => say(text, files, place().thread)));
-$("#close-thread").onclick = () => go({ thread: "" });
-$("#toggle-panel").onclick = () => {
-  panelWanted = !panelWanted;
-  show(session.screen);
-};
+$("#close-thread").onclick = () => openThread("");
+$("#toggle-panel").onclick = () => wantPanel(!panelWanted);
+$("#close-panel").onclick = () => wantPanel(false);
+wide.onchange = () => wantPanel(wide.matches);
+$("#model-hint").open = innerWidth > 640; // on a phone it would leave no room for messages
 addEventListener("hashchange", follow);
 follow();

@@ -2,11 +2,11 @@
 
 import { build } from "./blocks.js";
 import { draw, el } from "./dom.js";
-import { act, go, session } from "./session.js";
+import { act, openThread, session } from "./session.js";
 
 export function avatar({ id, name, is_app }) {
   if (is_app && name === "Skillbook") return el("img", { className: "avatar", src: "/sandbox/static/icon.svg", alt: "" });
-  const colour = session.screen.people.findIndex((person) => person.id === id) % 4;
+  const colour = session.screen.people.findIndex((person) => person.id === id) % 5;
   return el("span", { className: `avatar colour-${colour}`, ariaHidden: "true" }, name[0] + name.replace(/\D/g, ""));
 }
 
@@ -26,7 +26,8 @@ export function showMessages(list, messages, { inThread, key }) {
   } else if (following) {
     list.scrollTop = list.scrollHeight;
   }
-  Object.assign(list.dataset, { key, last: last?.ts });
+  // A list that is out of sight cannot be scrolled, so it starts afresh when it comes back.
+  Object.assign(list.dataset, { key: list.clientHeight ? key : "", last: last?.ts });
 }
 
 function article(message, inThread) {
@@ -48,11 +49,12 @@ function article(message, inThread) {
     el("div", { className: "content" }, ...message.content.map((node) => build(node, surface))),
     ...message.files.map(file),
     message.reactions.length && el("div", { className: "reactions" }, ...message.reactions.map(reaction)),
-    replies && el("button", { className: "replies", onclick: () => go({ thread }) }, count(replies)),
+    replies && el("button", { className: "replies", onclick: () => openThread(thread) }, count(replies)),
     message.status && el("p", { className: "status" }, `Skillbook ${message.status}`),
   );
   const className = [message.ephemeral && "ephemeral", message.is_app && "from-app"].filter(Boolean).join(" ");
-  const element = el("article", { className }, avatar({ ...message, id: message.user }), body, tools(message, inThread));
+  const face = avatar({ ...message, id: message.user });
+  const element = el("article", { className, tabIndex: -1 }, face, body, tools(message, inThread));
   element.dataset.ts = ts;
   return element;
 }
@@ -66,7 +68,7 @@ function tools({ ts, thread, ephemeral, mine }, inThread) {
   return el(
     "div",
     { className: "tools" },
-    !inThread && !ephemeral && tool("Reply in thread", () => go({ thread })),
+    !inThread && !ephemeral && tool("Reply in thread", () => openThread(thread)),
     ...shortcuts.map(([callback_id, label]) => tool(label, () => act("shortcut", { ts, callback_id }))),
     (mine || ephemeral) && tool(ephemeral ? "Dismiss" : "Delete message", () => act("delete", { ts })),
   );

@@ -3,6 +3,8 @@
 import { $, draw, el, write } from "./dom.js";
 import { session } from "./session.js";
 
+const NOT_ASKED = "Skillbook has had no question here since it last started. Ask one to see its catalog.";
+
 let reading = false;
 let stale = false;
 
@@ -21,7 +23,7 @@ export async function refreshPanel() {
 async function read() {
   const { user, channel } = session.screen;
   const answer = await fetch(`/sandbox/panel?${new URLSearchParams({ user, channel: channel.id })}`);
-  const { folder, files, catalog } = await answer.json();
+  const { folder, files, more, catalog } = await answer.json();
   const open = new Set([...$("#files").querySelectorAll("[open] summary")].map((summary) => summary.textContent));
   write($("#folder"), folder);
   draw($("#files"), files.length ? files : [null], (file) =>
@@ -29,5 +31,6 @@ async function read() {
       ? el("details", { open: open.has(file.path) }, el("summary", {}, file.path), el("pre", {}, file.text))
       : el("p", { className: "empty" }, "No skills here yet."),
   );
-  write($("#catalog"), catalog || "Nothing yet. Ask Skillbook something here.");
+  write($("#more-files"), more ? `And ${more.toLocaleString()} more.` : "");
+  write($("#catalog"), catalog === "" ? "Empty: that turn had no skills to read." : (catalog ?? NOT_ASKED));
 }

@@ -4,16 +4,28 @@ import { $, notify } from "./dom.js";
 
 const LARGEST_UPLOAD = 20 * 1024 * 1024;
 
-export const session = { screen: null };
+// `typeIn` is the thread, or "" for the channel, whose box takes the focus once it is on screen.
+export const session = { screen: null, typeIn: null };
 
 export function place() {
   const where = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  return { user: session.screen?.user ?? "", channel: "", thread: "", ...where };
+  // A link to a message names nobody, and whoever follows it stays who they were.
+  return { user: sessionStorage.getItem("user") ?? "", channel: "", thread: "", ...where };
+}
+
+export function address(changes) {
+  return `#${new URLSearchParams(Object.entries({ ...place(), ...changes }).filter(([, value]) => value))}`;
 }
 
 export function go(changes) {
-  const entries = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
-  location.hash = new URLSearchParams(entries);
+  const hash = address(changes);
+  if (hash === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = hash;
+}
+
+export function openThread(thread) {
+  session.typeIn = thread;
+  go({ thread });
 }
 
 // Gives the server's answer, or null after telling the person what went wrong.

@@ -1,36 +1,53 @@
 // The modal and the Home tab.
 
 import { build } from "./blocks.js";
-import { $, draw, el, write } from "./dom.js";
+import { $, el, write } from "./dom.js";
 import { act } from "./session.js";
 
 const dialog = $("#modal");
 const drafts = new Map(); // what was typed, by view and block; it outlives an update, a push and a rejection
+let turning = false; // a button on Home was pressed, so the next Home is its answer and not a refresh
 
-function content(view) {
+function content(view, onClick = () => {}) {
   if (!drafts.has(view.id)) drafts.set(view.id, {});
   const typed = drafts.get(view.id);
-  const click = (fields) => act("click", { view: view.id, ...fields });
+  const click = (fields) => {
+    onClick();
+    return act("click", { view: view.id, ...fields });
+  };
   const root = el("div", {}, ...view.content.map((node) => build(node, { typed, values: view.values, click })));
   const blocks = new Set([...root.querySelectorAll(".input")].map((input) => input.dataset.block));
   for (const block of Object.keys(typed)) if (!blocks.has(block)) delete typed[block];
   return root;
 }
 
+// A new page starts at its top. A refresh leaves the reader where they are.
 export function showHome(view) {
-  draw($("#home .content"), [view?.hash ?? ""], () =>
-    view ? content(view) : el("p", { className: "empty" }, "Waiting for Skillbook to fill this tab."),
-  );
+  const pane = $("#home > .content");
+  const { id = "", hash = "" } = view ?? {};
+  if (pane.dataset.hash === hash) return;
+  const top = turning || pane.dataset.id !== id ? 0 : pane.scrollTop;
+  const waiting = el("p", { className: "empty" }, "Waiting for Skillbook to fill this tab.");
+  pane.replaceChildren(view ? content(view, () => (turning = true)) : waiting);
+  pane.scrollTop = top;
+  Object.assign(pane.dataset, { id, hash });
+  turning = false;
 }
 
 export function showModal(view) {
   if (!view) return dialog.close();
   write($("#modal-title"), view.title);
   write($("#modal-close"), view.close);
-  draw($(".content", dialog), [view.hash], () => {
+  turning = false; // the button's answer was this modal
+  if (!dialog.open) dialog.showModal();
+  const pane = $(".content", dialog);
+  if (pane.dataset.hash !== view.hash) {
     write($("footer p", dialog), "");
-    return content(view);
-  });
+    pane.replaceChildren(content(view));
+    pane.dataset.hash = view.hash;
+    pane.scrollTop = 0;
+    ($(".input > :is(input, textarea)", pane) ?? pane).focus({ preventScroll: true });
+  }
   for (const input of dialog.querySelectorAll(".input")) {
     const error = $(".error", input) ?? input.appendChild(el("div", { className: "error", role: "alert" }));
     const text = view.errors[input.dataset.block] ?? "";
@@ -44,7 +61,6 @@ export function showModal(view) {
     await act("submit", { values: drafts.get(view.id) });
     submit.disabled = false;
   };
-  if (!dialog.open) dialog.showModal();
 }
 
 $("#modal-close").onclick = () => act("close");
