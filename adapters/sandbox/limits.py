@@ -1,5 +1,6 @@
 """Slack's documented limits on blocks and views. The SDK checks none of them for plain dicts."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -63,7 +64,8 @@ def _blocks(blocks: Any, path: str, most: int, kinds: set[str]) -> list[Json]:
     for block, where in _items(blocks, path, most, least=0):
         _typed(block, where, kinds)
         _block(block, where)
-        block.setdefault("block_id", new_id("b"))
+        # A block that is sent again unchanged keeps its id, so a click that crosses a refresh still counts.
+        block.setdefault("block_id", "b" + hashlib.sha256(json.dumps([where, block]).encode()).hexdigest()[:10])
         action_ids = [element.setdefault("action_id", new_id("a")) for _, element in controls([block])]
         _unique(action_ids, "action_id", where)
     _unique([block["block_id"] for block in blocks], "block_id", path)

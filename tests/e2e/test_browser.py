@@ -122,6 +122,10 @@ async def test_a_second_approver_and_a_private_channel_join_a_workspace_saved_wi
         await page.try_example("has leaked")
         await page.sees("Revoke the key first")
         await dev.look(page, "private")
+        await page.try_example("/skillbook edit")
+        await page.fill("Description", "Contain a leaked API key.")
+        await page.click("Propose")
+        await page.sees("proposes to change leaked-key")
 
         await page.be(APPROVER2)
         await page.sees("You are not in that channel", page.notice)
@@ -130,6 +134,10 @@ async def test_a_second_approver_and_a_private_channel_join_a_workspace_saved_wi
         await page.say("an API key has leaked")
         await page.sees("- db-failover:", page.panel)
         await page.sees_no("leaked-key", page.panel)
+        await page.go("home")
+        await page.sees("No proposal waits for you")
+        await page.be(APPROVER)
+        await page.sees("leaked-key in #security")
 
         await page.be(MEMBER)
         await page.go(SUPPORT)

@@ -302,6 +302,28 @@ async def test_a_next_page_opens_at_its_top_and_a_refresh_keeps_the_readers_plac
     await expect(page.home.get_by_text("Second line 0.")).to_be_in_viewport()
 
 
+async def test_a_click_that_crosses_a_refresh_of_home_counts_unless_its_button_changed(slack, client, http, bolt):
+    clicked = []
+
+    @bolt.action("review")
+    async def review(ack, action):
+        clicked.append(action["value"])
+        await ack()
+
+    async def publish(proposal):
+        blocks = [{"type": "actions", "elements": [button("Review", value=proposal)]}]
+        return (await client.views_publish(user_id=APPROVER, view={"type": "home", "blocks": blocks}))["view"]
+
+    seen = await publish("first")
+    click = {"action": "click", "user": APPROVER, "view": seen["id"], "action_id": "review"}
+    click["block"] = seen["blocks"][0]["block_id"]
+    await publish("first")
+    assert await (await http.post(f"{slack.origin}/sandbox/act", json=click)).json() == {}
+    await publish("second")
+    assert "no longer there" in await (await http.post(f"{slack.origin}/sandbox/act", json=click)).text()
+    assert clicked == ["first"]
+
+
 async def test_whoever_follows_a_link_to_a_message_stays_who_they_were(slack, client, page):
     link = await client.chat_getPermalink(channel=SUPPORT, message_ts=(await slack.say("here", channel=SUPPORT)).ts)
     await page.be(MEMBER)

@@ -19,18 +19,22 @@ async function say(text, files, thread) {
   return sent;
 }
 
-const title = (channel) => `${channel.private ? "🔒" : "#"} ${channel.name}`;
+function title(channel) {
+  const sign = channel.private ? el("span", { className: "lock", role: "img", ariaLabel: "Private" }) : "#";
+  return el("span", {}, sign, ` ${channel.name}`);
+}
 
 function showSidebar({ channels, channel, people, user, connected }, atHome) {
   if (!atHome) seen.set(user + channel.id, channel.latest);
   const places = channels.map((each) => ({
-    key: each.key,
-    label: each.key === "dm" ? "Direct message" : title(each),
+    ...each,
+    label: each.key === "dm" && "Direct message",
     current: !atHome && each.id === channel.id,
     unread: each.latest > (seen.get(user + each.id) ?? String(performance.timeOrigin / 1000)),
   }));
   const home = { key: "home", label: "Home", current: atHome };
-  const link = ({ key, label, current, unread }) => {
+  const link = ({ key, current, unread, ...rest }) => {
+    const label = rest.label || title(rest);
     const onclick = () => go(key === "home" ? { tab: key } : { channel: key, thread: "", tab: "" });
     const button = el("button", { ariaCurrent: String(current), className: unread ? "unread" : "", onclick }, label);
     button.dataset.place = key;
@@ -85,7 +89,7 @@ function show(screen) {
   $("#toggle-panel").hidden = !screen.has_panel;
   $("#toggle-panel").ariaExpanded = String(panelWanted);
   $("#panel").hidden = atHome || !(screen.has_panel && panelWanted);
-  write($("#title"), direct ? "Skillbook" : title(channel));
+  draw($("#title"), [channel], () => (direct ? el("span", {}, "Skillbook") : title(channel)));
   write($("#status"), screen.status && `Skillbook ${screen.status}`);
   showComposers(screen, thread);
   showSidebar(screen, atHome);
@@ -103,7 +107,7 @@ function show(screen) {
 function correctAddress({ channel }) {
   if (["", channel.id, channel.key].includes(place().channel)) return;
   history.replaceState(null, "", address({ channel: channel.key, thread: "" }));
-  if (place().tab !== "home") notify(`You are not in that channel. This is ${title(channel)}.`);
+  if (place().tab !== "home") notify(`You are not in that channel. This is #${channel.name}.`);
 }
 
 function wantPanel(wanted) {
