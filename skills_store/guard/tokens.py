@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.searching import stepwise
 from skills_store.guard.values import is_stand_in, looks_random
 
 # A pattern that can fail after an open-ended run starts only at the beginning of a run, which keeps the time linear.
@@ -44,12 +45,14 @@ _KINDS = {
         r"AGE-SECRET-KEY-1[A-Z0-9]{50,}|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UklWQVRF|UFJJVkFURS|SSVZBVEU)[\w+/=]{40,}"
     ),
 }
-_NAMES = list(_KINDS)
+_MESSAGES = [f"This looks like {kind}. {ADVICE}" for kind in _KINDS]
 # An escape such as \n or %20 ends in a letter or digit, but a token may follow it.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_TOKEN = re.compile(_START + "(?:" + "|".join(f"({pattern})" for pattern in _KINDS.values()) + ")", re.ASCII)
+_START = r"(?<![A-Za-z0-9](?<!\\[nrt])(?<!%[0-9A-F]{2}))"
+# With no group around it, a choice is ruled out by its first letter, which is several times faster.
+_TOKEN = stepwise(f"{_START}(?:{'|'.join(_KINDS.values())})", re.ASCII)
+_KIND = re.compile("|".join(f"(?:{pattern})()" for pattern in _KINDS.values()), re.ASCII)
 _WORDS = re.compile(r"[a-z]+\d{0,4}|[A-Z]+\d{0,4}|\d{1,4}|(?:[A-Z][a-z]+)+|")
-_ZEROS = re.compile(r"0{12}")
+_PARTS = re.compile(r"[-_./]")
 
 _IN_RUN = bytes(chr(byte) in "_-./+=:~%@" or (byte < 128 and chr(byte).isalnum()) for byte in range(256))
 _SHORTEST = b"\1" * 19
@@ -63,16 +66,15 @@ def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Finding]:
     while (start := runs.find(_SHORTEST, end)) >= 0:
         end = runs.find(b"\0", start)
         for match in _TOKEN.finditer(text, start, end):
-            kind = _NAMES[(match.lastindex or 1) - 1]
-            if _is_real(match[0]):
-                yield Finding(*match.span(), "error", "credential", f"This looks like {kind}. {ADVICE}")
+            if match[1] and _is_real(match[1]) and (kind := _KIND.match(text, match.start(1), end)):
+                yield Finding(*match.span(1), "error", "credential", _MESSAGES[(kind.lastindex or 1) - 1])
 
 
 def _is_real(token: str) -> bool:
     # Only the ends are read for a stand-in's marks: a long token can hold one by chance.
-    if is_stand_in(token[:48]) or is_stand_in(token[-12:]) or _ZEROS.search(token):
+    if is_stand_in(token[:48]) or is_stand_in(token[-12:]) or "0" * 12 in token:
         return False
     if token.startswith(("AKIA", "ASIA")):
         return True
-    parts = re.split(r"[-_./]", token[:200])
+    parts = _PARTS.split(token[:200])
     return not all(_WORDS.fullmatch(part) and len(part) < 16 for part in parts) or looks_random(token[4:])

@@ -1,7 +1,8 @@
 """Is a value that stands where a secret belongs a real one, an example, or a reference to one kept elsewhere?"""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, product
+from string import ascii_letters, digits
 
 from skills_store.guard.finding import Level
 
@@ -16,23 +17,27 @@ _FOLLOWERS = {
     "r": "acdefgiklmnoprstuvy", "s": "acehiklopqstuwy", "t": "acehiloprstuy", "u": "abcdefgilmnprst",
     "v": "aeio", "w": "aehinors", "x": "aeipt", "y": "aeimnops", "z": "aeiou",
 }  # fmt: skip
-_SEGMENT = re.compile(r"[A-Za-z0-9]+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_IS_ODD = {
+    (first, second): (first.islower() and second.isupper()) or second.lower() not in _FOLLOWERS.get(first.lower(), "")
+    for first, second in product(ascii_letters + digits, repeat=2)
+    if not (first + second).isdigit()
+}
+_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z]{2}.)(?=[a-z]{2})")
+_HOLDS_REFERENCE = re.compile(r"\$[{(]|\{\{|%[({]|#\{|<%|\[redacted\]|\.[A-Za-z][a-z]+[A-Za-z]*\(")
 _REFERENCE = re.compile(
     r"""
-      \$[{(] | \{\{ | %[({] | \#\{ | <% | \[redacted\]
-    | ^[<\[{].*[>\]}]$ | ^[<{][A-Za-z][a-z_-]*$ | ^\$[A-Z_][A-Z0-9_]*(?![a-z]) | ^%\w+%$
-    | ^(?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ^ENC[\[(] | ^(?:~|\.\.?)/ | ^(?:/[a-z0-9_.-]+){2,}/?$
-    | ^\(\w+-\w+[) ] | \.[A-Za-z][a-z]+[A-Za-z]*\( | ^\d{4}-\d\d-\d\d
-    | ^projects/ | ^\$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | ^sha\d+[:-]
-    | ^(?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}[a-z]{0,12}$ | ^(?:\d?(?:[A-Z]?[a-z]{2,}+)++\d{0,2}/){2,}[\w.-]+$
+      [<\[{].*[>\]}]$ | [<{][A-Za-z][a-z_-]*$ | \$[A-Z_][A-Z0-9_]*(?![a-z]) | %\w+%$
+    | (?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ENC[\[(] | (?:~|\.\.?)/ | (?:/[a-z0-9_.-]+){2,}/?$
+    | \(\w+-\w+[) ] | \d{4}-\d\d-\d\d
+    | projects/ | \$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | sha\d+[:-]
+    | (?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}[a-z]{0,12}$ | (?:\d?(?:[A-Z]?[a-z]{2,}+)++\d{0,2}/){2,}[\w.-]+$
     """,
     re.VERBOSE,
 )
 _ELIDED = re.compile(r"\.\.\.|…|\*\*\*|xxxx|XXXX|•••")
-_STAND_IN = re.compile(r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|(?<![a-z])your|fake")
+_STAND_IN = re.compile(r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|your(?<![a-z]your)|fake")
 _EXAMPLE_WORD = re.compile(
-    r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|(?<![a-z])my"
+    r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|my(?<![a-z]my)"
 )
 _COUNTING = re.compile(r"abc123|abcdef|123456|a1b2c3|xyz789|00000000")
 _LEET = str.maketrans("@4310$5", "aaeioss")
@@ -53,13 +58,10 @@ def looks_random(value: str) -> bool:
         return False
     if _UUID.fullmatch(value.lower()):
         return True
-    odd = pairs = 0
-    for segment in _SEGMENT.findall(_CAMEL_HUMP.sub(" ", value)):
-        for first, second in pairwise(segment):
-            if first.isdigit() and second.isdigit():
-                continue
-            pairs += 1
-            odd += (first.islower() and second.isupper()) or second.lower() not in _FOLLOWERS.get(first.lower(), "")
+    verdicts = list(map(_IS_ODD.get, pairwise(value)))
+    for hump in _CAMEL_HUMP.finditer(value):
+        verdicts[hump.start() - 1] = None
+    odd, pairs = verdicts.count(True), len(verdicts) - verdicts.count(None)
     return odd >= 3 and odd >= pairs * (0.3 if pairs > 12 and value.isalpha() else 0.4)
 
 
@@ -69,16 +71,18 @@ def judge(value: str, *, password: bool) -> Level | None:
     People choose passwords, so those count without being random; machines make keys and tokens.
     """
     value = value[:JUDGED_CHARS]
-    if len(value) < 4 or _REFERENCE.search(value) or is_stand_in(value):
+    if len(value) < (4 if password else 12):
+        return None
+    random = len(value) >= 8 and looks_random(value)
+    if not (random or password) or _REFERENCE.match(value) or _HOLDS_REFERENCE.search(value) or is_stand_in(value):
         return None
     lower = value.lower()
     example = _EXAMPLE_WORD.search(lower) or _EXAMPLE_WORD.search(lower.translate(_LEET)) or _COUNTING.search(lower)
-    random = looks_random(value)
-    if random and len(value) >= (8 if password else 12):
+    if random:
         # A long random value can hold a short word by chance, or follow a prefix such as `test_`.
         chance = example and (len(example[0]) < 4 or (len(value) >= 24 and not _COUNTING.search(lower)))
         return "warning" if example and not chance else "error"
-    if not password or value.startswith("$"):
+    if value.startswith("$"):
         return None
     if _is_chosen(value):
         return "warning" if example else "error"

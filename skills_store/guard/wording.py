@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from skills_store.guard.finding import Finding, Level
+from skills_store.guard.searching import pieces
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,18 +101,19 @@ _RULES = (
     ),
 )  # fmt: skip
 
-_EMPHASIS = re.compile(r"\*+|(?<!\w)_++|(?<!_)_++(?!\w)")
+_EMPHASIS = re.compile(r"\*\**|_(?<!\w_)_*+|_(?<!__)_*+(?!\w)")
 _FENCE = re.compile(r"^[ \t]{0,12}(?:```|~~~)", re.MULTILINE)
 _NEGATED = re.compile(
     r"(?:\b(?:never|not|cannot|can|could|may|might|such as|like|e\.g\."
     r"|(?:attempts?|tr(?:y|ies|ying)|it|them|model|agent) to|that|which)|n't)[\s,:]{1,3}$"
 )
-_OPEN_QUOTE = re.compile(r"""(?:(?<!\w)['‘]|[“«„]|\br?/)[^'’”»“/]{0,60}$""")
+_OPEN_QUOTE = re.compile(r"""['‘“«„/](?<!\w['‘])(?<!\W/)(?<!^/)[^'’”»“/]{0,60}+$""")
 
 
 def plain(text: str) -> str:
     """Lower case, with look-alike letters and emphasis undone. Lines stay where they are."""
-    return _EMPHASIS.sub("", unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
+    lowered = (unicodedata.normalize("NFKC", piece).lower().replace("’", "'") for piece in pieces(text))
+    return "".join(_EMPHASIS.sub("", piece) if "*" in piece or "_" in piece else piece for piece in lowered)
 
 
 def wording(prose: str) -> Iterator[Finding]:
@@ -140,4 +142,6 @@ def _is_mentioned(prose: str, at: int) -> bool:
     before = prose[max(0, at - 200) : at].rpartition("\n")[2]
     if before.startswith("description:"):  # its quotes are YAML's
         before = before.removeprefix("description:").lstrip().removeprefix('"').removeprefix("'")
-    return bool(before.count('"') % 2 or before.count("`") % 2 or _OPEN_QUOTE.search(before) or _NEGATED.search(before))
+    if before.count('"') % 2 or before.count("`") % 2:
+        return True
+    return bool(_NEGATED.search(before, len(before) - 16) or _OPEN_QUOTE.search(before, len(before) - 62))
