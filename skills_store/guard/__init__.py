@@ -49,8 +49,9 @@ def mask(text: str, secrets: Iterable[str] = ()) -> str:
 
 
 def _by_line(text: str, findings: Iterable[Finding]) -> Iterator[Problem]:
-    line, counted = 1, 0
+    line, counted, last = 1, 0, None
     for finding in sorted(findings):
         line += text.count("\n", counted, finding.start)
         counted = finding.start
-        yield Problem(finding.level, finding.rule, line, finding.message)
+        if last != (last := (finding.level, finding.rule, line, finding.message)):
+            yield Problem(*last)

@@ -3,25 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 from skills_store.guard.finding import ADVICE, Finding
-from skills_store.guard.values import judge, looks_random
+from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Claim, claim
+from skills_store.guard.values import describes, is_unmistakable, judge, looks_random
 
-# A label may go on (SECRET_KEY_BASE, TOKEN_PROD), but not into a word that makes it the name of something else.
-_REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"
-_NOT_THE_SECRET = re.compile(
-    r"(?:ids?|names?|arn|ur[il]|path|file|dir|ref|type|class|version|hash|digest|sha\d*|prefix|endpoint|address|length"
-    r"|policy|fingerprint|pattern|regex|format|algorithm|alg|at|date|expiry|expires|method|field|header|env|var|mode)$"
-)
-_NOT_A_SECRET_KEY = re.compile(
-    r"(?:public|pub|publishable|cache|partition|sort|primary|foreign|idempotency|dedup|incident|group|object|s3|site"
-    r"|project|issue|host|gpg|kms|next|page|continuation|pagination|sync|csrf|cancel|cursor|recv|by|com|sur)[ _.-]?$"
-    r"|checksum/$"
-)
-_SECRET_KEY = re.compile(
-    r"(?:api|app|application|access|secret|private|auth|account|master|signing|encryption|licen[sc]e|routing|service"
-    r"|integration|subscription|client|admin|shared|preshared|role|write|ingest|unseal|session|storage|[?&])[ _.-]?$"
-)
+_REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"  # a label may go on, as in SECRET_KEY_BASE or TOKEN_PROD
 _CLOSE = r"""(?:\\?["'`*\]?]){0,3}+"""  # a curly quote has become a question mark
 _ASSIGN = r"[ \t]{0,40}+(?::=|=>|[:=|]|%3d)[*_]{0,2}(?=[^=])[ \t]{0,40}+"
 _TYPED = r": ?(?:str|string) ?= ?"
@@ -35,7 +25,8 @@ _LINK = (
     rf"{_CLOSE}(?:{_TYPED}|(?P<apart>{_APART})|{_ASSIGN}|(?P<stated>(?!\sto\s(?:the|an?|our)\s){_IS})"
     rf"|(?P<said>{_SAID}|(?:\(|, ?)(?=[\"'])))"
 )
-_AFTER_LABEL = re.compile(_REST + r"(?![a-z0-9_])" + _LINK)
+# Most labels have no value, or one too short to be a secret, and are done with in this one step.
+_AFTER_PASSWORD, _AFTER_KEY = (re.compile(rf"(?>{_REST}(?![a-z0-9_]){_LINK})(?=\S{{{size}}})") for size in (4, 12))
 _VALUE = re.compile(
     r"""\\"([^\s"\\]{1,4096}+)|"([^\s"]{1,4096}+)"|'([^\s']{1,4096}+)'|`([^\s`]{1,4096}+)`|“([^\s”]{1,4096}+)”"""
     r"""|(?:```|\*\*|["'`‘“])?((?:[^\s"'`\\’”]|\\(?![nrt"])){1,4096}+)"""
@@ -43,71 +34,144 @@ _VALUE = re.compile(
 _LONG_KEY = re.compile(r"[\w+/=-]{16,}")
 _PLAIN_THING = re.compile(r"\.[a-z]{2,4}\b|^(?:[a-z0-9]{1,6}[-_/:=])+[a-z0-9]{1,6}$|^--?[a-z]{2}|^[\[(]")
 _NEXT_FIELD = re.compile(r"[&;,][A-Za-z_][a-z_]{2,30}[A-Za-z ]{0,20}=|&amp;|</|\]\(")
+_OBJECT_NAME = re.compile(r"(?:[a-z]{2,}+\d?-)+[a-z0-9]{5,10}")
+_PASSED_TO = re.compile(r"""["'`]? (?:to|as|in|into|with|via|on|along|through)\b""")
+_SETS = re.compile(r"\b(?:(?:re)?set|chang|updat|rotat|switch|default|revert)")
+_OF_A_PAGE = re.compile(r" (?:for|of|to) .*\b(?:page|pagination|idempotency|cursor)\b")
 _TABLE_RULE = re.compile(r"\n[ |:]{0,8}+-[ :-]*+\|[ |:-]*+\r?(?=\n)")
 _SECRET_COLUMN = re.compile(r"[*`]*+(?:\w{1,16}+ )?(?:(?P<password>pass(?:word|phrase))|secret|token|api.?key)[*`]*+")
 _ROW = re.compile(r"\n *+\|?+([^\n|]*+\|[^\n]*+)")
 _CELL = re.compile(r"[ \t]*+([^|]*+)\|?")
 
 
+class Candidate(NamedTuple):
+    start: int
+    end: int
+    what: str
+    password: bool
+    claim: Claim = Claim.SECRET
+    warns: bool = True  # not where any word could stand, as in a sentence
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """Lower-case text that ends where the secret starts or, if it has a group, holds it."""
 
-    pattern: re.Pattern[str]
+    cue: str
+    pattern: re.Pattern[str]  # of what follows the cue
     what: str
-    password: bool = False
+    password: bool
 
 
-_PASSWORD_LABELS = ("pass", "pwd", "pw", "contrase", "kennwort", "senha")
-_LABELS = (*_PASSWORD_LABELS, "secret", "token", "key", "cred", "auth", "psk")
+def _place(cue: str, pattern: str, what: str = "a password") -> Place:
+    return Place(cue, re.compile(pattern), what, password=what.startswith("a password"))
+
+
 _SPOKEN = ("password", "passphrase", "creds", "auth=(")
 _SPOKEN_ABROAD = ("密码", "密碼", "パスワード", "비밀번호", "пароль", "Пароль")
+_IDS = (" id", "_id", "-id", " request", " ticket", " trace", " group", " policy", " doc", " job", " run", " build")
 _NEAR = re.compile(
     r"(?![a-zA-Z_])[^\n.;|]{0,48}?(?<![A-Za-z0-9_/=$#@%+-])"
     r"(?=[A-Z0-9]{0,64}+[a-z])(?=[a-z0-9]{0,64}+[A-Z])([A-Za-z0-9]{12,64}+)(?![A-Za-z0-9_/(=-])"
 )
-# Each pattern starts with plain text, which the regular expression engine finds many times faster than a choice.
 _PLACES = (
-    Place(re.compile(r"://[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]"), "a password in a URL", password=True),
-    Place(re.compile(r"://([\w-]{20,256}+):?@"), "a token in a URL"),
-    Place(re.compile(r"bearer(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)"), "a bearer token"),
-    Place(re.compile(r"authorization[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)"), "a token"),
-    Place(re.compile(r"sig=(?<=[?&;]sig=)([\w%+/=]{30,}+)"), "a signed URL"),
-    Place(re.compile(r" -u ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"), "a password", password=True),
-    Place(re.compile(r"--user[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"), "a password", password=True),
-    Place(re.compile(r"mysql[^\n|;]{0,160}? -p(?=\S)"), "a password", password=True),
-    Place(re.compile(r"login [^\n|;]{0,160}?(?<= )-p "), "a password", password=True),
-    Place(re.compile(r"mongo(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "), "a password", password=True),
-    Place(re.compile(r"sshpass -p ?"), "a password", password=True),
-    Place(re.compile(r"redis-cli[^\n|;]{0,160}? -a "), "a password", password=True),
-    Place(re.compile(r"identified by "), "a password", password=True),
-    Place(re.compile(r"vault login (?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)"), "a token"),
+    _place("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
+    _place("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
+    _place("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
+    _place("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
+    _place("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
+    _place(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    _place("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    _place("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
+    _place("login ", r"[^\n|;]{0,160}?(?<= )-p "),
+    _place("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
+    _place("sshpass -p", r" ?"),
+    _place("redis-cli", r"[^\n|;]{0,160}? -a "),
+    _place("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # in SQL, not in a sentence
+    _place("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
 )
 
 
 def labelled_values(text: str, lower: str) -> Iterator[Finding]:
     """`lower` is `text` in lower-case ASCII, with the same offsets."""
+    judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
+    finders = (_in_places, _after_labels, _near_a_password, _in_columns)
+    for start, end, what, password, claimed, warns in chain.from_iterable(find(text, lower) for find in finders):
+        if not (level := judged(value := text[start:end], password=password)):
+            continue
+        sure = claimed is Claim.SECRET or (claimed is not Claim.RANDOM_ANYWAY and is_unmistakable(value))
+        if level == "error" and sure:
+            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}")
+        elif level == "error" and warns and claimed is not Claim.UNLIKELY:
+            yield Finding(start, end, "warning", "credential", f"This could be {what}. Check that it is not one.")
+        elif level == "warning" and warns and claimed is Claim.SECRET:
+            message = f"This looks like {what}, probably an example. Check that it is not in use."
+            yield Finding(start, end, "warning", "example-credential", message)
+
+
+def _in_places(text: str, lower: str) -> Iterator[Candidate]:
     for place in _PLACES:
         done = 0
-        while match := place.pattern.search(lower, done):
-            start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
-            done = max(end, match.end())
-            yield from _judged(text, start, end, place.what, password=place.password)
-    for label in _LABELS:
-        done = 0
+        while (at := lower.find(place.cue, done)) >= 0:
+            done = at + len(place.cue)
+            if match := place.pattern.match(lower, done):
+                start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
+                done = max(end, match.end())
+                yield Candidate(start, end, place.what, place.password)
+
+
+def _after_labels(text: str, lower: str) -> Iterator[Candidate]:
+    for label in LABELS:
+        password, done = label in PASSWORD_LABELS, 0
+        what, after = ("a password", _AFTER_PASSWORD) if password else ("a key or token", _AFTER_KEY)
         while (at := lower.find(label, done)) >= 0:
             done = at + len(label)
-            link = _AFTER_LABEL.match(lower, done)
-            if link and _names_a_secret(label, lower[max(0, at - 16) : at], link["rest"]):
-                start, end = _value_at(text, link.end())
-                yield from _after_label(text, start, end, label, link)
-                # A long value is not read again for each label inside it.
-                done = max(done, end - 64)
-    yield from _near_a_password(text, lower)
-    yield from _in_columns(text, lower)
+            if not (link := after.match(lower, done)):
+                continue
+            before, behind = text[max(0, at - 48) : at], text[link.end() : link.end() + 40]
+            if not (claimed := claim(label, before, link["rest"], behind)):
+                continue
+            start, end = _value_at(text, link.end())
+            value = text[start:end]
+            done = max(done, end - 64)  # a long value is not read again for each label inside it
+            if claimed := _linked(claimed, label, link, value, end):
+                yield Candidate(start, end, what, password, claimed, not (link["said"] or link["stated"]))
 
 
-def _in_columns(text: str, lower: str) -> Iterator[Finding]:
+def _linked(claimed: Claim, label: str, link: re.Match[str], value: str, end: int) -> Claim | None:
+    """What is left of a label's claim, given the words that lead from it to the value."""
+    if label in ("key", "auth") and claimed is Claim.DOUBTFUL and not link["rest"] and not _LONG_KEY.fullmatch(value):
+        return None
+    # Any word, file name or host can follow a label in a sentence.
+    if (link["said"] or link["apart"]) and (not looks_random(value) or _PLAIN_THING.search(value)):
+        return None
+    # To Kubernetes, a secret is an object, and what follows the word is its name.
+    if label == "secret" and _OBJECT_NAME.fullmatch(value):
+        return Claim.DOUBTFUL
+    if said := link["said"]:
+        is_verb = label == "pass" and claimed is not Claim.SECRET and _PASSED_TO.match(link.string, end)
+        return None if is_verb or (label == "token" and _OF_A_PAGE.match(said)) else claimed
+    if claimed is Claim.SECRET and (stated := link["stated"]):
+        # A password is set to a value, but sent or copied to a place.
+        sent = stated == " to " and not _SETS.search(link.string, max(0, link.start() - 60), link.start())
+        return Claim.DOUBTFUL if sent or describes(value) else claimed
+    return claimed
+
+
+def _near_a_password(text: str, lower: str) -> Iterator[Candidate]:
+    """However the sentence runs, a word that only a generator would make is the password that it speaks of."""
+    for haystack, words in ((lower, _SPOKEN), (text, () if text.isascii() else _SPOKEN_ABROAD)):
+        for word in words:
+            done = 0
+            while (at := haystack.find(word, done)) >= 0:
+                done = at + len(word)
+                near = _NEAR.match(text, done)
+                if near and looks_random(near[1]):
+                    named = lower[done : near.start(1)].rstrip(" :=\"'`").removesuffix(" is").endswith(_IDS)
+                    yield Candidate(*near.span(1), "a password", True, Claim.RANDOM_ANYWAY if named else Claim.SECRET)
+
+
+def _in_columns(text: str, lower: str) -> Iterator[Candidate]:
     """The cells of a Markdown table below a heading such as Password."""
     done = 0
     while rule := _TABLE_RULE.search(lower, done):
@@ -119,51 +183,8 @@ def _in_columns(text: str, lower: str) -> Iterator[Finding]:
             for at, cell in enumerate(_CELL.finditer(text, *row.span(1))):
                 if (column := columns.get(at)) and len(cell[1].split()) == 1:
                     password = bool(column["password"])
-                    what = "a password" if password else "a key or token"
                     start, end = (cell.start(1) + offset for offset in _value_at(cell[1], 0))
-                    judged = _judged(text, start, end, what, password=password)
-                    yield from (finding for finding in judged if finding.level == "error")
-
-
-def _near_a_password(text: str, lower: str) -> Iterator[Finding]:
-    """However the sentence runs, a word that only a generator would make is the password that it speaks of."""
-    for haystack, words in ((lower, _SPOKEN), (text, () if text.isascii() else _SPOKEN_ABROAD)):
-        for word in words:
-            done = 0
-            while (at := haystack.find(word, done)) >= 0:
-                done = at + len(word)
-                near = _NEAR.match(text, done)
-                if near and looks_random(near[1]):
-                    yield from _judged(text, *near.span(1), "a password", password=True)
-
-
-def _names_a_secret(label: str, before: str, rest: str) -> bool:
-    if _NOT_THE_SECRET.search(rest) or _NOT_A_SECRET_KEY.search(before):
-        return False
-    match label:
-        case "key":
-            return not rest[:1].isalpha() and bool(_SECRET_KEY.search(before) or not before[-1:].isalpha())
-        case "pass":
-            return rest.startswith(("word", "wd", "phrase", "wort", "code")) or rest in ("", "e")
-        case "pw" | "auth":
-            return not rest and not before[-1:].isalpha()
-    return not rest.startswith(("iz", "is", "it"))  # tokenizer, credit
-
-
-def _after_label(text: str, start: int, end: int, label: str, link: re.Match[str]) -> Iterator[Finding]:
-    password, value = label in _PASSWORD_LABELS, text[start:end]
-    if len(value) < 4:
-        return
-    # Most things called a key are not secret, so there the value must speak for itself.
-    before = link.string[max(0, link.start() - 19) : link.start() - len(label)]
-    if label in ("key", "auth") and not _SECRET_KEY.search(before) and not _LONG_KEY.fullmatch(value):
-        return
-    # Any word, file name or host can follow a label in a sentence.
-    if (link["said"] or link["apart"]) and (_PLAIN_THING.search(value) or not looks_random(value)):
-        return
-    for finding in _judged(text, start, end, "a password" if password else "a key or token", password=password):
-        if finding.level == "error" or not (link["said"] or link["stated"]):
-            yield finding
+                    yield Candidate(start, end, "a password" if password else "a key or token", password, warns=False)
 
 
 def _value_at(text: str, at: int) -> tuple[int, int]:
@@ -176,12 +197,3 @@ def _value_at(text: str, at: int) -> tuple[int, int]:
         value = text[start : field.start() if field else end]
         end = start + len(value.rstrip(".,;:)*" if value[:1] in "<[{" else ".,;:)*>]}"))
     return start, end
-
-
-def _judged(text: str, start: int, end: int, what: str, *, password: bool) -> Iterator[Finding]:
-    match judge(text[start:end], password=password):
-        case "error":
-            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}")
-        case "warning":
-            message = f"This looks like {what}, probably an example. Check that it is not in use."
-            yield Finding(start, end, "warning", "example-credential", message)

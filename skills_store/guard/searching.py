@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 STEP = 4096  # characters
+_PIECE = re.compile(rf"(?s:.{{1,{STEP}}})[^ \n]{{0,{STEP}}}")
 
 
 def stepwise(pattern: str, flags: int = 0) -> re.Pattern[str]:
@@ -14,6 +15,3 @@ def stepwise(pattern: str, flags: int = 0) -> re.Pattern[str]:
 def pieces(text: str) -> Iterator[str]:
     """The text in parts of about a step, cut before a space or a line's end."""
     return (match[0] for match in _PIECE.finditer(text))
-
-
-_PIECE = re.compile(rf"(?s:.{{1,{STEP}}})[^ \n]{{0,{STEP}}}")

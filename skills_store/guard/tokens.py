@@ -45,17 +45,18 @@ _KINDS = {
         r"AGE-SECRET-KEY-1[A-Z0-9]{50,}|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UklWQVRF|UFJJVkFURS|SSVZBVEU)[\w+/=]{40,}"
     ),
 }
+SHORTEST = 19  # characters, of any of these
 _MESSAGES = [f"This looks like {kind}. {ADVICE}" for kind in _KINDS]
 # An escape such as \n or %20 ends in a letter or digit, but a token may follow it.
 _START = r"(?<![A-Za-z0-9](?<!\\[nrt])(?<!%[0-9A-F]{2}))"
 # With no group around it, a choice is ruled out by its first letter, which is several times faster.
-_TOKEN = stepwise(f"{_START}(?:{'|'.join(_KINDS.values())})", re.ASCII)
+_TOKEN = stepwise(f"{_START}(?=.{{{SHORTEST}}})(?:{'|'.join(_KINDS.values())})", re.ASCII)
 _KIND = re.compile("|".join(f"(?:{pattern})()" for pattern in _KINDS.values()), re.ASCII)
 _WORDS = re.compile(r"[a-z]+\d{0,4}|[A-Z]+\d{0,4}|\d{1,4}|(?:[A-Z][a-z]+)+|")
 _PARTS = re.compile(r"[-_./]")
 
 _IN_RUN = bytes(chr(byte) in "_-./+=:~%@" or (byte < 128 and chr(byte).isalnum()) for byte in range(256))
-_SHORTEST = b"\1" * 19
+_LONG_RUN = b"\1" * SHORTEST
 
 
 def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Finding]:
@@ -63,7 +64,7 @@ def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Finding]:
     # Ordinary text has few long unbroken runs, and finding them costs far less than any pattern.
     runs = ascii_text.translate(_IN_RUN) + b"\0"
     end = 0
-    while (start := runs.find(_SHORTEST, end)) >= 0:
+    while (start := runs.find(_LONG_RUN, end)) >= 0:
         end = runs.find(b"\0", start)
         for match in _TOKEN.finditer(text, start, end):
             if match[1] and _is_real(match[1]) and (kind := _KIND.match(text, match.start(1), end)):

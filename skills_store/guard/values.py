@@ -34,8 +34,29 @@ _REFERENCE = re.compile(
     """,
     re.VERBOSE,
 )
+_UNIT = (
+    r"(?:[nuµm]s|(?:milli|micro|nano)?sec(?:ond)?|millis|min(?:ute)?|h(?:ou)?r|day|w(?:ee)?k|mo(?:nth)?|y(?:ea)?r|[smhdwy]"
+    r"|char(?:acter)?|letter|digit|symbol|word|bit|byte|[kmgt]i?b?|round|iteration|attempt|trie|retrie|time|use|percent"
+    r"|req(?:uest)?|rp[sm]|qps|%)s?+"
+)
+_TERM = (
+    r"(?:1password|[2m]fa|u2f|fido2|oauth2?|auth0|base(?:32|64)|utf-?(?:8|16)|md5|sha-?(?:1|2|256|384|512)|argon2(?:id?|d)?"
+    r"|[bs]crypt\d*|pbkdf2|aes-?(?:128|256)|rsa-?\d{4}|ed25519|x509|pkcs\d\d?|[hre]s(?:256|384|512)|k8s|ipv[46]|wpa[23]|ntlmv2)"
+)
+# Letters and digits, as in a password, that have a plain meaning.
+_MEANINGFUL = re.compile(
+    rf"(?:[<>=~+-]{{1,2}}|(?:min|max|every|pt?)-?)?(?:\d[\d.,]*+(?:-\d++)?[-+_]?{_UNIT})++"  # 90days, 1h30m, PT15M
+    rf"(?:[-_/]?(?:{_UNIT}|long|old|ago|max|minimum|maximum))?"
+    rf"|{_TERM}|(?:inc|chg|ritm|req|prb|task)\d{{6,}}|v?\d+(?:\.\d+)+(?:-?(?:rc|beta|alpha)\d*)?|http/?[1-5]\d\d[a-z]*"
+)
+_TERMS = re.compile(_TERM)
+_DESCRIPTION = re.compile(rf"(?:\d+[+%]?|[a-z]*{_TERM})-?[a-z]*|\w+?(?:specific|only|format|[a-z]{{3}}ed)")
+_SIGN = re.compile(r"[!@#$^&*]")
+_WORD_AND_YEAR = re.compile(r"[A-Z][a-z]{3,}(?:19|20)\d\d")
 _ELIDED = re.compile(r"\.\.\.|…|\*\*\*|xxxx|XXXX|•••")
-_STAND_IN = re.compile(r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|your(?<![a-z]your)|fake")
+_STAND_IN = re.compile(
+    r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|your(?<![a-z]your)|fake"
+)
 _EXAMPLE_WORD = re.compile(
     r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|my(?<![a-z]my)"
 )
@@ -43,6 +64,8 @@ _COUNTING = re.compile(r"abc123|abcdef|123456|a1b2c3|xyz789|00000000")
 _LEET = str.maketrans("@4310$5", "aaeioss")
 _CODE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_][\w-]*)*(?:[(\[<].*)?!?")
 _NAME = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)+|[A-Z0-9]+(?:[-_][A-Z0-9]+)+")
+_SHORT_HASH = re.compile(r"[0-9a-f]{,12}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20,}")
 
 
@@ -77,6 +100,8 @@ def judge(value: str, *, password: bool) -> Level | None:
     if not (random or password) or _REFERENCE.match(value) or _HOLDS_REFERENCE.search(value) or is_stand_in(value):
         return None
     lower = value.lower()
+    if _MEANINGFUL.fullmatch(lower):
+        return None
     example = _EXAMPLE_WORD.search(lower) or _EXAMPLE_WORD.search(lower.translate(_LEET)) or _COUNTING.search(lower)
     if random:
         # A long random value can hold a short word by chance, or follow a prefix such as `test_`.
@@ -89,6 +114,21 @@ def judge(value: str, *, password: bool) -> Level | None:
     if example and not (_CODE.fullmatch(value) and not value.isalnum()) and not value.isupper():
         return "warning"
     return None
+
+
+def is_unmistakable(value: str) -> bool:
+    """Whether what `judge` takes for a secret is one even under a doubtful label, being no host, status or pod."""
+    value = value[:JUDGED_CHARS]
+    if _SIGN.search(value) or _WORD_AND_YEAR.fullmatch(value) or _UUID.fullmatch(value.lower()):
+        return True
+    if len(value) < 12 or not looks_random(value) or len(_TERMS.findall(value.lower())) > 1:
+        return False
+    return not (_NAME.fullmatch(value) or _SHORT_HASH.fullmatch(value)) or bool(_LONG_RUN.search(value))
+
+
+def describes(value: str) -> bool:
+    """Whether it could end “the password is …” without being the password, as base64encoded or 20alphanumerics do."""
+    return bool(_DESCRIPTION.fullmatch(value[:JUDGED_CHARS].lower()))
 
 
 def _is_chosen(value: str) -> bool:

@@ -1,0 +1,105 @@
+"""Does a word such as “pass”, “key” or “token” name a secret here? The words around it tell."""
+
+import re
+from enum import Enum, auto
+
+
+class Claim(Enum):
+    """What a value's place says of it."""
+
+    SECRET = auto()
+    DOUBTFUL = auto()  # as often something else, so the value must speak for itself
+    UNLIKELY = auto()  # the same, and not worth a warning
+    RANDOM_ANYWAY = auto()  # an id or a secret, and the value cannot tell which
+
+
+PASSWORD_LABELS = ("pass", "pwd", "pw", "contrase", "kennwort", "senha")
+LABELS = (*PASSWORD_LABELS, "secret", "token", "key", "cred", "auth", "psk")
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# A name's last word says what it holds: PASSWORD_POLICY holds a policy.
+_ATTRIBUTES = _words(
+    """id ids name names arn url uri path file dir ref type class version hash digest sha sha1 sha256 sha384 sha512
+    endpoint address length policy fingerprint pattern regex format algorithm alg _at -at edat esat date expiry expires
+    method field header env var mode timeout ttl lifetime interval hasher hashers encoder encoding scheme validator
+    validators audience issuer subject etag checksum thumbprint accessor serial revision commit command template
+    prefix created updated changed rotated expiration chars characters"""
+)
+# The rest of the label's own word, then words that only say which secret it is.
+_STILL_THE_SECRET = re.compile(
+    r"(?:word|wd|phrase|wort|code|ential|na|e)?s?(?:[_.-]?(?:\d+|v\d|prod(?:uction)?|stag(?:e|ing)|dev|test|qa|uat|live"
+    r"|old|new|current|previous|root|admin|primary|replica|base|b64|value|plain(?:text)?|confirm(?:ation)?))*"
+)
+_OTHER_KEYS = _words(
+    """public pub publishable cache partition sort primary foreign idempotency idempotence dedup dedupe deduplication
+    incident group grouping object s3 site project issue host gpg kms recv next page continuation pagination sync cursor
+    shard range lock correlation aggregation message start request"""
+)
+_SECRET_KEYS = _words(
+    """api app application access secret private auth account master signing encryption licence license routing service
+    integration subscription client admin shared preshared role write ingest unseal session storage ? &"""
+)
+# Tokens that mark a place in a list, or make a request safe to repeat.
+_OTHER_TOKENS = _words(
+    """public next page paging pagination continuation cursor sync starting idempotency idempotence idempotent dedup
+    dedupe deduplication correlation fencing concurrency cancel cancellation csrf xsrf resume iterator consistency"""
+)
+# These mostly mean the same as part of a name, and nothing as the word before it: “bad request token=…”.
+_EITHER_TOKENS = _words(
+    """start end continue scroll skip delta marker forward backward sequence change lock creation checkpoint
+    offset shard partition trace version request task device prev after before operation owner"""
+)
+_OTHER_PASSES = _words(
+    """by com sur over under low high band multi single one two first second third fourth last final next each every
+    that full quick dry render compile compiler lint review check test tests smoke on must should will to proxy fastcgi
+    uwsgi scgi grpc memcached this ask kee go"""
+)
+_ACCOUNT = re.compile(r"\b(?:user|login|log in|account|admin|root|db|database|wifi|vpn|smtp|email|creds)(?:name)?\b")
+_UUID = re.compile(r"\W{0,2}\w{8}(?:-\w{4}){3}-\w{12}")
+_WORD_BACKWARDS = re.compile(r"([ _.-]{0,2})([a-z0-9]+[A-Z]?|[A-Z0-9]+|[?&]|)")
+
+
+def claim(label: str, before: str, rest: str, behind: str) -> Claim | None:
+    """None if it names something else. `rest` ends the label's name, and `behind` starts where its value does."""
+    if rest and (rest.endswith(_ATTRIBUTES) or rest == "at"):
+        return None
+    gap, word = _word_before(before)
+    joined = " " not in gap and bool(word or gap == "--")
+    inside_word = not gap and word[-1:].isalpha()
+    match label:
+        case "key":
+            if rest[:1].isalpha() or word in _OTHER_KEYS:
+                return None
+            if not word.endswith(_SECRET_KEYS):
+                return None if inside_word else Claim.DOUBTFUL
+        case "token":
+            if rest.startswith(("iz", "is")) or word.endswith(_OTHER_TOKENS):
+                return None
+            # To AWS, a client token is an idempotency token, and mostly a UUID. To Vault it is a credential.
+            of_aws = word == "client" and (not gap or before.endswith("--client-") or _UUID.match(behind))
+            if of_aws or (joined and word in _EITHER_TOKENS):
+                return Claim.RANDOM_ANYWAY
+        case "pass" if not rest.startswith(("word", "wd", "phrase", "wort", "code")):
+            if rest not in ("", "e"):
+                return None
+            if word in _OTHER_PASSES:
+                return Claim.UNLIKELY
+            if not (joined or rest or _ACCOUNT.search(before.rpartition("\n")[2].lower())):
+                return Claim.DOUBTFUL
+        case "pw" | "auth":
+            if rest or inside_word:
+                return None
+            return Claim.SECRET if label == "pw" or word.endswith(_SECRET_KEYS) else Claim.DOUBTFUL
+        case _ if rest.startswith(("iz", "is", "it")) or before.endswith("checksum/"):  # credit
+            return None
+    return Claim.SECRET if not rest or _STILL_THE_SECRET.fullmatch(rest) else Claim.DOUBTFUL
+
+
+def _word_before(before: str) -> tuple[str, str]:
+    """What stands between, and the word in lower case. A capital starts a word, as in nextPageToken."""
+    found = _WORD_BACKWARDS.match(before[::-1])
+    return (found[1], found[2][::-1].lower()) if found else ("", "")
