@@ -6,8 +6,10 @@ import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import cycle
 
 from adapters.sandbox import Sandbox
+from benchmarks.turns.rig import add_people
 from tests.faults.postgres import Postgres
 from tests.support.bot import BotProcess
 from tests.support.model import ModelServer, hangs, says
@@ -33,10 +35,11 @@ async def rig(count: int) -> AsyncIterator[tuple[Sandbox, ModelServer, list[BotP
 
 async def turns_a_second(count: int, turns: int) -> float:
     async with rig(count) as (slack, _, replicas):
-        channels = [slack.add_channel(f"C{number:06}") for number in range(CHANNELS)]
+        channels = cycle([slack.add_channel(f"C{number:06}") for number in range(CHANNELS)])
+        people = cycle(add_people(slack))
 
         async def load(messages: int) -> None:
-            asked = [await slack.mention("hello", channel=channels[each % CHANNELS]) for each in range(messages)]
+            asked = [await slack.mention("hello", user=next(people), channel=next(channels)) for _ in range(messages)]
             for each in asked:
                 await slack.answer(each, "Done.", timeout=turns)
 

@@ -15,13 +15,14 @@ from pathlib import Path
 
 import psutil
 
-from adapters.sandbox import MEMBER, TEAM, Sandbox
+from adapters.sandbox import TEAM, Sandbox
 from benchmarks.turns import baseline
 from tests.support.bot import BotProcess
 from tests.support.model import Answer, ModelServer, calls, says
 from tests.support.model_wire import Request
 
 ANSWER = "Here is what the runbook says:\n\n1. Check the service.\n2. Run `kubectl get pods`.\n3. Tell the channel."
+PEOPLE = 9  # so that no one's share of the slots is the limit
 READ_FROM = 20  # the same first skills are read at every size, so that only the size differs
 
 
@@ -40,11 +41,21 @@ class Corpus:
         return cls(skills, questions)
 
 
+def add_people(slack: Sandbox) -> list[str]:
+    return [slack.add_user(f"U0ASKER{number}") for number in range(PEOPLE)]
+
+
 class Rig:
-    def __init__(self, slack: Sandbox, channels: list[str], questions: list[str], pid: int, ready_s: float) -> None:
+    def __init__(
+        self, slack: Sandbox, model: ModelServer, channels: list[str], questions: list[str], pid: int, ready_s: float
+    ) -> None:
         self.slack = slack
+        self.model = model
+        self.channels = channels
+        self.people = add_people(slack)
         self.ready_s = ready_s
         self._channels = cycle(channels)
+        self._people = cycle(self.people)
         self._questions = cycle(questions)
         self._process = psutil.Process(pid)
 
@@ -62,7 +73,8 @@ class Rig:
 
         async def ask() -> None:
             for _ in left:
-                asked = await self.slack.mention(next(self._questions), user=MEMBER, channel=next(self._channels))
+                user, channel = next(self._people), next(self._channels)
+                asked = await self.slack.mention(next(self._questions), user=user, channel=channel)
                 answer = await self.slack.answer(asked, timeout=120)
                 if "what the runbook says" not in answer.text:
                     raise RuntimeError(f"A turn went wrong: {answer.text[:300]}")
@@ -100,6 +112,6 @@ async def rig(corpus: Corpus, skills: int, channels: int = 1, *, bare: bool = Fa
                     await slack.connected(timeout=60)
                 else:
                     await bot.start()
-                yield Rig(slack, ids, corpus.questions, bot.process.pid, time.perf_counter() - started)
+                yield Rig(slack, model, ids, corpus.questions, bot.process.pid, time.perf_counter() - started)
             finally:
                 await bot.kill()
