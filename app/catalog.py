@@ -8,6 +8,8 @@ from itertools import chain
 
 from skills_store.document import MAX_DESCRIPTION
 from skills_store.folder import Skill
+from skills_store.guard import mask
+from skills_store.guard.values import looks_random
 
 RANKED = 140  # hits to ask for: about what the default budget holds
 WHOLE = 10  # the best matches keep their descriptions,
@@ -27,6 +29,8 @@ _LEAD_IN = re.compile(
     r"|fires when |(?:should be|is) used (?:when|to) )?",
     re.IGNORECASE,
 )
+_ASCII_WORD = "".join(map(chr, range(0x21, 0x7F)))
+_RESHAPED = re.compile(r"[<>]|\n\s*+\S")
 _JOINERS = "\u200c\u200d"  # Persian, Hindi and emoji need them
 _NO_TAGS = str.maketrans("<>＜＞", "‹›‹›")
 
@@ -78,6 +82,11 @@ def ranked_catalog(skills: Mapping[str, Skill], best: Sequence[str], budget: int
     return Catalog(_OPEN + "".join(lines) + _more(omitted) + _CLOSE, complete=False, omitted=omitted)
 
 
+def shortened(description: str, chars: int) -> str:
+    """On one line, and cut so that masking still knows any credential that is left in it."""
+    return _cut(_one_line(description), chars)
+
+
 def _brief_chars(skills: Mapping[str, Skill], room: int) -> int:
     each = room // len(skills) - len("- : \n")
     if each > BRIEF_CHARS[1]:
@@ -93,7 +102,7 @@ def _more(omitted: int) -> str:
 
 @lru_cache(maxsize=2048)
 def _whole(name: str, description: str) -> str:
-    return f"- {name}: {_cut(_one_line(description), MAX_DESCRIPTION)}\n"
+    return f"- {name}: {shortened(description, MAX_DESCRIPTION)}\n"
 
 
 @lru_cache(maxsize=4096)
@@ -106,12 +115,18 @@ def _brief(name: str, description: str, chars: int) -> str:
 
 def _one_line(description: str) -> str:
     """With no line break, tag or control character, it cannot pose as another entry or end the catalog."""
-    text = " ".join(description[: 4 * MAX_DESCRIPTION].split()).translate(_NO_TAGS)
+    text = _cut(description, 4 * MAX_DESCRIPTION)
+    if _RESHAPED.search(text):  # an XML element or a table tells a password by the shape that it is about to lose
+        text = mask(text)
+    text = " ".join(text.split()).translate(_NO_TAGS)
     return text if text.isprintable() else "".join(char for char in text if char.isprintable() or char in _JOINERS)
 
 
 def _cut(text: str, chars: int) -> str:
     if len(text) <= chars:
         return text
+    # Half of a credential is not known for one, and neither is a whole one that ends in an ellipsis.
     space = text.rfind(" ", chars // 2, chars)
-    return text[: space if space > 0 else chars - 1].rstrip(",;:.") + "…"
+    kept = (text[:space] if space > 0 else text[: chars - 1].rstrip(_ASCII_WORD)).rstrip(",;:. ")
+    last = kept.rpartition(" ")[2]
+    return kept + ("…" if last.isalpha() and not looks_random(last) else " …" if len(kept) < chars - 1 else "")

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from app.catalog import Catalog, complete_catalog, ranked_catalog
 from skills_store.folder import Skill
+from skills_store.guard import mask
+from tests.support.review import token
 
 LONG = "Use when the user wants to restart a stuck worker, drain its queue and check that the backlog has gone. " * 2
 
@@ -67,6 +69,17 @@ def test_a_description_in_persian_or_with_emoji_is_kept_as_written():
 
 def test_a_description_past_the_limit_is_cut():
     assert len(entries(complete_catalog(skills_of({"a": LONG * 50}), 8000))["a"]) <= 1024
+
+
+@pytest.mark.parametrize(
+    "holder", ["Use {} to log in", "使用令牌{}登录服务器", "password: {} and so on", "<password>{}</password> is in it"]
+)
+def test_wherever_a_description_is_cut_masking_leaves_nothing_of_a_credential(holder):
+    secret = "Zq8vKx2Lw9RtB" if "password" in holder else token()
+    for lead in (*range(200), *range(940, 1030)):
+        skills = skills_of({"a": ("do it " * 200)[:lead] + " " + holder.format(secret) + ", then wait" * 30})
+        for catalog in (complete_catalog(skills, 8000), *(ranked_catalog(skills, [], room) for room in (330, 480))):
+            assert secret[:7] not in mask(catalog.text)
 
 
 def test_a_tiny_budget_still_says_that_there_are_skills():
