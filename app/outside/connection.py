@@ -17,7 +17,9 @@ from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from referencing import Registry
 
+from app.masking import start_of
 from app.outside.calls import ArgumentError, ServerError
+from app.outside.schemas import Offered, offered
 from app.outside.settings import McpSettings
 from app.outside.transports import over_http, over_stdio
 from app.transcript import ToolSpec
@@ -44,14 +46,17 @@ _Validator = validators.extend(
 class RemoteTool:
     name: str  # the server's own
     spec: ToolSpec
+    offered: Offered
 
-    def check(self, arguments: dict[str, Any]) -> None:
+    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as the server is to get them."""
         fault = None
         with suppress(Exception):  # a schema that we cannot follow is the server's to apply
             fault = next(_Validator(self.spec.parameters, registry=Registry()).iter_errors(arguments), None)
         if fault is not None:
             where = ".".join(map(str, fault.absolute_path)) or "the arguments"
-            raise ArgumentError(f"In {where[:100]}: {fault.message[:300]}. Correct this and call again.")
+            raise ArgumentError(f"In {where[:100]}: {start_of(fault.message, 300)}. Correct this and call again.")
+        return dict(self.offered.restored(arguments)) if self.offered.renamed else arguments
 
 
 class Connection:
@@ -66,7 +71,8 @@ class Connection:
         self._calls = 0
         self._suspect = False
         self.tools: dict[str, RemoteTool] = {}
-        self.left_out = 0
+        self.left_out: dict[str, str] = {}  # why, by the server's name for the tool
+        self._listed: list[types.Tool] = []
         loop = asyncio.get_running_loop()
         self.ready: asyncio.Future[None] = loop.create_future()
         self.broken: asyncio.Future[ServerError] = loop.create_future()
@@ -163,20 +169,31 @@ class Connection:
                 listed += page.tools
                 if not (cursor := page.next_cursor) or len(listed) > MAX_TOOLS:
                     break
-        usable = [tool for tool in listed[:MAX_TOOLS] if len(json.dumps(tool.input_schema)) <= SCHEMA_CHARS]
-        self.tools = {tool.spec.name: tool for tool in (_remote(self._name, each) for each in usable)}
-        self.left_out = len(listed) - len(self.tools)
+        if listed != self._listed:
+            self.tools, self.left_out = await asyncio.to_thread(_sorted_out, self._name, listed)
+            self._listed = listed
 
 
-def _remote(server: str, tool: types.Tool) -> RemoteTool:
-    """In a form that every provider takes: one that it refuses would fail the whole turn."""
+def _sorted_out(server: str, listed: list[types.Tool]) -> tuple[dict[str, RemoteTool], dict[str, str]]:
+    usable, left_out = [], {}
+    for tool in listed[:MAX_TOOLS]:
+        if len(json.dumps(tool.input_schema)) > SCHEMA_CHARS:
+            left_out[tool.name] = f"its schema is over {SCHEMA_CHARS:,} characters"
+        elif schema := offered(tool.input_schema):
+            usable.append(_remote(server, tool, schema))
+        else:
+            left_out[tool.name] = "its schema is not one that a model can be given"
+    if listed[MAX_TOOLS:]:
+        left_out[listed[MAX_TOOLS].name] = f"it and any after it are past the limit of {MAX_TOOLS} tools"
+    return {tool.spec.name: tool for tool in usable}, left_out
+
+
+def _remote(server: str, tool: types.Tool, schema: Offered) -> RemoteTool:
+    """Under a name that every provider takes."""
     name = f"{server}_{tool.name}"
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-    refused = ("$schema", "anyOf", "oneOf", "allOf", "not", "enum")
-    schema = {key: value for key, value in tool.input_schema.items() if key not in refused}
-    schema |= {"type": "object", "properties": schema.get("properties") or {}}
-    return RemoteTool(tool.name, ToolSpec(name, (tool.description or tool.name)[:2000], schema))
+    return RemoteTool(tool.name, ToolSpec(name, start_of(tool.description or tool.name, 2000), schema.schema), schema)
 
 
 def _content(part: types.ContentBlock) -> str:

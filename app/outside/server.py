@@ -37,6 +37,10 @@ class Server:
         self._wait_s = TURN_WAIT_S
         self._wait_until = self._retry_at = 0.0
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        return live.left_out if (live := self._live()) else {}
+
     async def connected(self, *, patient: bool) -> "Connection":
         """Raises `ServerError`. A patient caller waits for a start to end, however it ends."""
         if live := self._live():
@@ -75,7 +79,7 @@ class Server:
             ok, summary = False, "outcome unknown"
             said = f"\n{error.detail}" if error.detail and not connection.broken.done() else ""
             text = f"{self._name} gave no result: {error.reason}. {unknown}{said}"
-        printed = await asyncio.to_thread(Output(text.encode(errors="replace")).text, secrets) or "(no output)"
+        printed = await _printed(text, secrets) or "(no output)"
         return Outcome(ok, printed if ok else f"[{summary}]\n{printed}", summary)
 
     async def check(self, secrets: Sequence[str]) -> tuple[bool, str]:
@@ -83,15 +87,14 @@ class Server:
         try:
             connection = await self.connected(patient=True)
         except ServerError as error:
-            lines = Output(error.detail.encode(errors="replace")).text(secrets).splitlines()
+            lines = (await _printed(error.detail, secrets)).splitlines()
             said = next((line.strip(" |")[:300] for line in reversed(lines) if any(map(str.isalpha, line))), "")
             fix = "`url` and `headers`" if self._settings.url else "`command` and `env`"
             return False, f"{error.reason}{f': {said}' if said else ''}; check its {fix}"
         names = ", ".join(tool.name for tool in connection.tools.values())
         if unknown := [entry for entry, name in self._auto_approved(connection).items() if name is None]:
             return False, f"`auto_approve` names `{unknown[0]}`, which it does not have; its tools are {names}"
-        over = f" ({connection.left_out} or more are left out: too many, or too large)" if connection.left_out else ""
-        return True, f"offers {names or 'no tools'}{over}"
+        return True, f"offers {names or 'no tools'}"
 
     async def close(self) -> None:
         self._closed = True
@@ -132,3 +135,7 @@ class Server:
         # A server that was slow to fail is tried again behind the turns' backs.
         self._wait_s = 0 if time.monotonic() - began > TURN_WAIT_S / 5 else TURN_WAIT_S / 5
         log.warning("mcp_server_down", server=self._name, reason=self._fault.reason)
+
+
+async def _printed(text: str, secrets: Sequence[str]) -> str:
+    return await asyncio.to_thread(lambda: Output(text.encode(errors="replace")).text(secrets))

@@ -72,6 +72,10 @@ class Toolbox:
             *((name, *found) for name, found in zip(self._servers, servers, strict=True)),
         ]
 
+    def left_out(self) -> list[tuple[str, str, str]]:
+        """Each tool of a running server that is not offered: the server, the tool, and why."""
+        return [(name, *each) for name, server in self._servers.items() for each in server.left_out.items()]
+
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
@@ -95,6 +99,5 @@ class Toolbox:
             raise ArgumentError(f"{name} is down ({error.reason}). Tell the user, and go on without it.") from None
         if (remote := connection.tools.get(tool)) is None:
             return None
-        parsed = parse_arguments(arguments)
-        await asyncio.to_thread(remote.check, parsed)
+        parsed = await asyncio.to_thread(remote.checked, parse_arguments(arguments))
         return self._servers[name].prepare(connection, remote, parsed)

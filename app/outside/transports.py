@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio
 import httpx2
+from anyio.abc import ObjectReceiveStream
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCNotification, JSONRPCRequest, jsonrpc_message_adapter
@@ -52,6 +53,23 @@ class _Lines:
                         self._deliver(SessionMessage(message))
 
 
+class _Typed(ObjectReceiveStream[Any]):
+    """Types each listed schema as an object. The SDK refuses a whole list for one that is a bare `anyOf`."""
+
+    def __init__(self, incoming: Any) -> None:
+        self._incoming = incoming
+
+    async def receive(self) -> Any:
+        received = await self._incoming.receive()
+        with suppress(AttributeError, LookupError, TypeError):  # any other message
+            for tool in received.message.result["tools"]:
+                tool["inputSchema"] = (tool.get("inputSchema") or {}) | {"type": "object"}
+        return received
+
+    async def aclose(self) -> None:
+        await self._incoming.aclose()
+
+
 @asynccontextmanager
 async def over_stdio(settings: McpSettings, where: Path, broken: Broken) -> AsyncIterator[Any]:
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](float("inf"))
@@ -81,7 +99,7 @@ async def over_stdio(settings: McpSettings, where: Path, broken: Broken) -> Asyn
             async with running(argv, variables=settings.env, where=where, stdout=lines.add, stderr=keep) as process:
                 tasks = [asyncio.create_task(send()), asyncio.create_task(watch())]
                 try:
-                    yield incoming, outgoing
+                    yield _Typed(incoming), outgoing
                 finally:
                     for task in tasks:
                         task.cancel()
@@ -129,9 +147,9 @@ async def over_http(settings: McpSettings, broken: Broken) -> AsyncIterator[Any]
         http,
         streamable_http_client(
             settings.url or "", http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
-        ) as streams,
+        ) as (incoming, outgoing),
     ):
-        yield streams
+        yield _Typed(incoming), outgoing
 
 
 def _variable(found: Any) -> str:

@@ -27,6 +27,7 @@ class Answer:
     calls: tuple = ()  # of (name, arguments as JSON)
     thinking: str = ""
     cut_short: bool = False
+    stopped_by: str = ""  # "refusal" or "filter"
     tokens: tuple = (100, 10)
     status: int = 200
     error: str = ""
@@ -46,6 +47,13 @@ class Answer:
     def held(self, gate):
         """Sent only once the `asyncio.Event` is set."""
         return replace(self, gate=gate)
+
+    def refused(self):
+        return replace(self, stopped_by="refusal")
+
+    def filtered(self):
+        """Anthropic has no such ending, and calls it a refusal."""
+        return replace(self, stopped_by="filter")
 
     def thinks(self, thinking):
         return replace(self, thinking=thinking)

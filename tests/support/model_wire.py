@@ -1,6 +1,7 @@
 """The three model APIs on the wire: a request of any of them in one neutral form, and an answer in each."""
 
 import json
+import re
 from dataclasses import dataclass
 
 
@@ -96,7 +97,23 @@ class Request:
             return "A tool call has no result."
         if self.api == "anthropic" and (self.messages[0].role, self.messages[-1].role).count("assistant"):
             return "The conversation must start and end with the user."
+        if self.api != "chat":
+            return next((fault for tool in self.tools.values() for fault in schema_faults(tool["parameters"])), None)
         return None
+
+
+def schema_faults(schema):
+    """What Anthropic or OpenAI refuses in a tool's schema."""
+    if schema.get("type") != "object" or schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}:
+        yield "A schema must be a plain object at the top."
+    inside = [schema]
+    for each in inside:
+        if isinstance(each, dict):
+            if not all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key) for key in each.get("properties", ())):
+                yield "A property's name has other characters than letters, digits, _, . and -."
+            if each.get("type") == "array" and "items" not in each:
+                yield "An array has no items."
+        inside += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
 
 
 def _text(content):
@@ -136,6 +153,10 @@ class Chat:
                 for place, (name, arguments) in enumerate(answer.calls)
             ]
         finish = "length" if answer.cut_short else "tool_calls" if answer.calls else "stop"
+        if answer.stopped_by == "refusal":
+            message["refusal"] = "I cannot help with that."
+        elif answer.stopped_by:
+            finish = "content_filter"
         asked, answered = answer.tokens
         return {
             "id": f"chatcmpl-{key}",
@@ -170,6 +191,8 @@ class Responses:
             output.append({"type": "reasoning", "id": f"rs_{key}", "summary": [], "encrypted_content": answer.thinking})
         if answer.text:
             content = [{"type": "output_text", "text": answer.text, "annotations": []}]
+            if answer.stopped_by == "refusal":
+                content.append({"type": "refusal", "refusal": "I cannot help with that."})
             output.append(
                 {"type": "message", "id": f"msg_{key}", "role": "assistant", "status": "completed", "content": content}
             )
@@ -177,13 +200,14 @@ class Responses:
             ids = {"id": f"fc_{key}{place}", "call_id": f"call_{key}{place}"}
             output.append({"type": "function_call", **ids, "name": name, "arguments": arguments})
         asked, answered = answer.tokens
+        cause = "content_filter" if answer.stopped_by == "filter" else answer.cut_short and "max_output_tokens"
         return {
             "id": f"resp_{key}",
             "object": "response",
             "created_at": 1,
             "model": model,
-            "status": "incomplete" if answer.cut_short else "completed",
-            "incomplete_details": {"reason": "max_output_tokens"} if answer.cut_short else None,
+            "status": "incomplete" if cause else "completed",
+            "incomplete_details": {"reason": cause} if cause else None,
             "output": output,
             "usage": {"input_tokens": asked, "output_tokens": answered, "total_tokens": asked + answered},
         }
@@ -216,13 +240,14 @@ class Anthropic:
             content.append(
                 {"type": "tool_use", "id": f"toolu_{key}{place}", "name": name, "input": json.loads(arguments)}
             )
+        stop = "max_tokens" if answer.cut_short else "tool_use" if answer.calls else "end_turn"
         return {
             "id": f"msg_{key}",
             "type": "message",
             "role": "assistant",
             "model": model,
             "content": content,
-            "stop_reason": "max_tokens" if answer.cut_short else "tool_use" if answer.calls else "end_turn",
+            "stop_reason": "refusal" if answer.stopped_by else stop,
             "usage": {"input_tokens": answer.tokens[0], "output_tokens": answer.tokens[1]},
         }
 
