@@ -34,6 +34,8 @@ class Reply:
     output_tokens: int = 0
     cut_short: bool = False  # the provider stopped it at its output limit
     replay: str | None = None  # what the provider needs back beyond text and calls, such as signed thinking
+    capped: bool = False  # we cut it at our own limit
+    read_in_part: bool = False  # the server seems to have dropped much of the request
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,5 +2,6 @@
 
 from app.model.errors import ContextTooLongError, ModelDownError, ModelSetupError, NoAnswerError
 from app.model.model import Model
+from app.model.replies import Flaw
 
-__all__ = ["ContextTooLongError", "Model", "ModelDownError", "ModelSetupError", "NoAnswerError"]
+__all__ = ["ContextTooLongError", "Flaw", "Model", "ModelDownError", "ModelSetupError", "NoAnswerError"]

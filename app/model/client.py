@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -11,12 +12,15 @@ import pydantic_ai
 import structlog
 from pydantic_ai import exceptions, models
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import InstructionPart
+from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from app.masking import masked, start_of
 from app.model.errors import ContextTooLongError, ModelDownError
+from app.model.masker import Masker
 from app.model.messages import encodable, to_messages, to_reply
+from app.model.replies import Flaw, judged
 from app.transcript import Entry, Reply, Said, ToolSpec
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
@@ -31,6 +35,9 @@ _POOL: dict[str, Any] = {
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|maximum model length|too many tokens", re.I
 )
+
+_FILTERED = re.compile(r"content_filter|content_policy_violation|data_inspection_failed")
+_SAID_CHARS = 500
 
 _REASONS: tuple[tuple[type[Exception], str, bool], ...] = (
     (exceptions.ModelAuthenticationError, "the provider refused the API key", False),
@@ -48,7 +55,9 @@ log = structlog.get_logger()
 class Client:
     """Built in a worker thread, and used on the event loop."""
 
-    def __init__(self, provider: str, name: str, *, key: str, base_url: str | None) -> None:
+    def __init__(self, provider: str, name: str, *, key: str, base_url: str | None, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
+        self._masker = Masker(secrets)
         module = import_module(f"app.model.{provider}")
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
         canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
@@ -59,7 +68,11 @@ class Client:
 
     async def ask(
         self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
-    ) -> Reply:
+    ) -> tuple[Reply, Flaw | None]:
+        """The one way out to the model, and the one way in."""
+        masker = self._masker
+        tools = [await masker.tool(tool) for tool in tools]
+        messages = await to_messages(transcript, masker)
         parameters = models.ModelRequestParameters(
             function_tools=[
                 ToolDefinition(
@@ -68,7 +81,7 @@ class Client:
                 for tool in tools
             ],
             instruction_parts=[
-                InstructionPart(encodable(text), dynamic=place > 0)
+                InstructionPart(await masker.text(encodable(text)), dynamic=place > 0)
                 for place, text in enumerate(instructions)
                 if text.strip()
             ],
@@ -80,24 +93,45 @@ class Client:
         try:
             response = await model_request(
                 self._model,
-                to_messages(transcript),
+                messages,
                 model_settings=settings,
                 model_request_parameters=parameters,
                 instrument=False,
             )
-            return to_reply(response, transcript)
+            reply = to_reply(response, transcript)
         except Exception as error:
-            # The provider's own words may quote the conversation or the key, so they go nowhere.
+            # The provider's own words may quote the conversation or the key, so they are not logged.
             log.warning("model_request_failed", error=type(error).__name__, status=getattr(error, "status_code", None))
-            raise _explain(error) from None
+            failure = _explain(error)
+            if isinstance(failure, ModelDownError):
+                said = await masked(start_of(_words(getattr(error, "body", None)), 8 * _SAID_CHARS), self._secrets)
+                failure.server_said = start_of(" ".join(said.split()), _SAID_CHARS)
+            raise failure from None
+        if response.finish_reason == "error":
+            raise ModelDownError("its server failed in the middle of an answer", passing=True)
+        if response.finish_reason == "content_filter":
+            return replace(reply, text="", calls=()), _refusal(response)
+        return await judged(reply, tools, self._secrets)
 
     async def close(self) -> None:
         await self._http.aclose()
 
     async def _rehearse(self) -> None:
         said, tools = Said("user", "Hello"), [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
-        reply = await self.ask(["Stable", "Varying"], [said], tools, may_call=True)
+        reply, _ = await self.ask(["Stable", "Varying"], [said], tools, may_call=True)
         await self.ask(["Stable"], [said, reply], tools, may_call=False)
+
+
+def _refusal(response: ModelResponse) -> Flaw:
+    details = response.provider_details or {}
+    return Flaw.REFUSED if "refusal" in details or details.get("finish_reason") == "refusal" else Flaw.FILTERED
+
+
+def _words(body: object) -> str:
+    """The message in an error's body."""
+    if isinstance(body, dict) and not body.get("metadata"):  # where OpenRouter puts its provider's words
+        return _words(body.get("error") or body.get("message") or body.get("detail") or str(body))
+    return encodable(str(body or ""))
 
 
 def _explain(error: Exception) -> Exception:
@@ -114,6 +148,8 @@ def _explain(error: Exception) -> Exception:
         return ModelDownError("its server sent an answer that could not be read", passing=True)
     if status >= 500 or status in (408, 409, 429):
         return ModelDownError(f"its server failed (HTTP {status})", passing=True, retry_after_s=wait)
+    if _FILTERED.search(str(getattr(error, "body", ""))[:4000]):
+        return ModelDownError("the provider's content filter refused the request")
     if "support tools" in str(getattr(error, "body", "")):
         return ModelDownError("this model cannot call tools; choose one that can")
     return ModelDownError(f"the provider refused the request (HTTP {status})")

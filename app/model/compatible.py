@@ -6,10 +6,13 @@ from typing import Any
 import httpx2
 from openai import AsyncOpenAI, DefaultAioHttpClient
 from openai.types.chat import ChatCompletion
+from pydantic_ai.messages import FinishReason, ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.usage import RequestUsage
+
+from app.model.messages import REASONING
 
 Pool = DefaultAioHttpClient
 
@@ -32,7 +35,17 @@ _PROFILE = OpenAIModelProfile(
     context_window=None,  # or the table of every provider's prices is loaded to look for it
     openai_system_prompt_role="system",
     openai_chat_supports_multiple_system_messages=False,  # many chat templates take only one
+    # The library would cut <think> out of an answer that quotes it, so it gets tags that no model writes.
+    thinking_tags=("<earlier-thinking>", "</earlier-thinking>"),
 )
+
+# Gateways pass on their providers' own words.
+_ENDINGS: dict[str, FinishReason] = {
+    **dict.fromkeys(("refusal", "content_filtered", "guardrail_intervened", "sensitive"), "content_filter"),
+    **dict.fromkeys(("safety", "prohibited_content", "recitation", "blocklist"), "content_filter"),
+    **dict.fromkeys(("max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "error"),
+}
 
 
 class _LenientChatModel(OpenAIChatModel):
@@ -49,12 +62,29 @@ class _LenientChatModel(OpenAIChatModel):
         choice.index, choice.logprobs = 0, None
         choice.finish_reason = choice.finish_reason or "stop"
         asked, answered = (_count(response.usage, field) for field in ("prompt_tokens", "completion_tokens"))
+        details = getattr(response.usage, "prompt_tokens_details", None)
+        cached = _count(details, "cached_tokens") or _count(response.usage, "cache_read_input_tokens")
+        if cached > asked:  # this server counts them apart
+            asked += cached
         usage: Any = {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
         return super().validate_completion(
             ChatCompletion.model_construct(
                 id="", object="chat.completion", created=0, model=self.model_name, choices=[choice], usage=usage
             )
         )
+
+    def _map_finish_reason(self, key: str) -> FinishReason | None:
+        return _ENDINGS.get(key.lower()) or super()._map_finish_reason(key.lower())
+
+    def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any] | None:
+        details = super()._process_provider_details(response) or {}
+        reasoning = getattr(response.choices[0].message, REASONING, None)
+        return details | {REASONING: reasoning} if reasoning else details
+
+    def _map_model_response(self, message: ModelResponse) -> Any:
+        sent = super()._map_model_response(message)
+        reasoning = (message.provider_details or {}).get(REASONING)
+        return {**sent, REASONING: reasoning} if sent and reasoning else sent
 
     def _map_usage(self, response: ChatCompletion) -> RequestUsage:
         # The library's version searches its price table for the provider on every request.

@@ -17,6 +17,7 @@ class ModelDownError(Exception):
         self.reason = reason
         self.passing = passing  # worth another try
         self.retry_after_s = retry_after_s
+        self.server_said = ""  # masked, but it may quote the conversation, so it is for `doctor` alone
 
 
 class NoAnswerError(Exception):

@@ -17,15 +17,20 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from app.model.masker import Masker
 from app.transcript import Entry, Reply, Said, ToolCall, ToolResult
 
+REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 
-def to_messages(transcript: Sequence[Entry]) -> list[ModelMessage]:
+_CALLS_KEPT = 100  # well past what a turn takes from one reply; a model that is stuck can write thousands
+
+
+async def to_messages(transcript: Sequence[Entry], masker: Masker) -> list[ModelMessage]:
     """Roles alternate, and the user has the first word and the last, as Anthropic and many chat templates demand."""
     messages: list[ModelMessage] = []
-    for entry in transcript:
-        message = _message(entry)
-        if message is not None and not (messages and _absorbs(messages[-1], message)):
+    for message in filter(None, map(_message, transcript)):
+        await masker.message(message)
+        if not (messages and _absorbs(messages[-1], message)):
             messages.append(message)
     if not messages or isinstance(messages[0], ModelResponse):
         messages.insert(0, ModelRequest([UserPromptPart("(The conversation starts here.)")]))
@@ -36,6 +41,8 @@ def to_messages(transcript: Sequence[Entry]) -> list[ModelMessage]:
 
 def to_reply(response: ModelResponse, transcript: Sequence[Entry]) -> Reply:
     taken = {call.id for entry in transcript if isinstance(entry, Reply) for call in entry.calls}
+    dropped = set(map(id, response.tool_calls[_CALLS_KEPT:]))
+    response.parts = [part for part in response.parts if id(part) not in dropped]
     calls = []
     for part in response.tool_calls:
         # Some local servers number their calls from zero in every reply.
@@ -44,9 +51,8 @@ def to_reply(response: ModelResponse, transcript: Sequence[Entry]) -> Reply:
         taken.add(part.tool_call_id)
         arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
         calls.append(ToolCall(part.tool_call_id, encodable(part.tool_name), encodable(arguments.strip()) or "{}"))
-    text = response.text or (response.provider_details or {}).get("refusal") or ""
     return Reply(
-        text=encodable(str(text)).strip(),
+        text=encodable(response.text or "").strip(),
         calls=tuple(calls),
         input_tokens=response.usage.input_tokens,
         output_tokens=response.usage.output_tokens,
@@ -66,7 +72,9 @@ def replay_format() -> TypeAdapter[ModelResponse]:
 
 
 def _replay(response: ModelResponse) -> str | None:
-    if all(isinstance(part, TextPart | ToolCallPart) and not part.provider_details for part in response.parts):
+    plain = all(isinstance(part, TextPart | ToolCallPart) and not part.provider_details for part in response.parts)
+    # Some models need the thinking that they wrote into their text, which `Reply.text` loses.
+    if plain and "</" not in (response.text or "") and REASONING not in (response.provider_details or {}):
         return None
     return replay_format().dump_json(response, exclude_none=True).decode()
 

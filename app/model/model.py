@@ -3,12 +3,14 @@
 import asyncio
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import structlog
 
-from app.model.errors import ModelDownError, ModelSetupError
+from app.model.errors import ModelDownError, ModelSetupError, NoAnswerError
+from app.model.replies import Flaw, read_in_part, second_try
 from app.transcript import Entry, Reply, Said, ToolSpec
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 RETRY_PAUSES_S = (0.25, 0.75, 2.0)
+
+_NOOP = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
 
 log = structlog.get_logger()
 
@@ -41,8 +45,38 @@ class Model:
         tools: Sequence[ToolSpec],
         *,
         may_call: bool = True,
+        received: Callable[[Reply], None] = lambda _: None,
     ) -> Reply:
-        """Ask once. `instructions[0]` is the part that stays the same from turn to turn, which providers cache."""
+        """A reply that a turn can use, or `NoAnswerError`. `received` gets every reply, for each has cost tokens.
+
+        `instructions[0]` is the part that stays the same from turn to turn, which providers cache.
+        """
+        reply, flaw = await self._ask(instructions, transcript, tools, may_call)
+        received(reply)
+        if flaw and (more := second_try(reply, flaw, may_call=may_call and bool(tools))):
+            log.info("model_asked_again", flaw=flaw.name)
+            reply, flaw = await self._ask(instructions, [*transcript, *more], tools, may_call)
+            received(reply)
+        if flaw:
+            log.warning("model_reply_unusable", flaw=flaw.name)
+            raise NoAnswerError(flaw.value)
+        return reply
+
+    async def check(self, tools: Sequence[ToolSpec] = (_NOOP,)) -> tuple[Reply, Flaw | None]:
+        """Make one real request, for a call of the first tool. Nothing is run."""
+        asked = Said("user", f"Call the tool {tools[0].name} now, with no arguments.")
+        return await self._ask(["This is a test of tool calls."], [asked], tools, may_call=True)
+
+    async def close(self) -> None:
+        building, self._client = self._client, None
+        if building is not None:
+            [client] = await asyncio.gather(building, return_exceptions=True)
+            if not isinstance(client, BaseException):
+                await client.close()
+
+    async def _ask(
+        self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], may_call: bool
+    ) -> tuple[Reply, Flaw | None]:
         client = await self._warmed()
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._timeout_s
@@ -50,7 +84,9 @@ class Model:
         while True:
             try:
                 async with asyncio.timeout_at(deadline):
-                    return await client.ask(instructions, transcript, tools, may_call=may_call)
+                    reply, flaw = await client.ask(instructions, transcript, tools, may_call=may_call)
+                in_part = read_in_part(reply.input_tokens, instructions, transcript, tools if may_call else ())
+                return replace(reply, read_in_part=in_part), flaw
             except TimeoutError:
                 raise ModelDownError(f"it did not answer within {self._timeout_s:g} s") from None
             except ModelDownError as error:
@@ -63,18 +99,6 @@ class Model:
                 log.info("model_retry", reason=error.reason, pause_s=round(pause, 2))
                 await asyncio.sleep(pause)
 
-    async def check(self) -> None:
-        """Make one small real request. It offers a tool, because some local models refuse any request that does."""
-        tool = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
-        await self.reply(["Answer in one word."], [Said("user", "Say OK.")], [tool])
-
-    async def close(self) -> None:
-        building, self._client = self._client, None
-        if building is not None:
-            [client] = await asyncio.gather(building, return_exceptions=True)
-            if not isinstance(client, BaseException):
-                await client.close()
-
     async def _warmed(self) -> "Client":
         if self._client is None:
             self._client = asyncio.create_task(asyncio.to_thread(self._build))
@@ -85,7 +109,7 @@ class Model:
         try:
             from app.model.client import Client
 
-            return Client(self._provider, self._model, key=self._key, base_url=self._base_url)
+            return Client(self._provider, self._model, key=self._key, base_url=self._base_url, secrets=self._secrets)
         except Exception as error:
             log.error("model_client_failed", error=type(error).__name__)
             raise ModelDownError(

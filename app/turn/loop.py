@@ -1,12 +1,13 @@
 """The model and its tools take turns until there is an answer. Each reply and each result is checkpointed."""
 
-from dataclasses import replace
+from functools import partial
 
 from app.catalog import Catalog
 from app.library import Library, View
-from app.model import ContextTooLongError, Model
+from app.model import ContextTooLongError, Model, NoAnswerError
+from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.transcript import Reply, ToolCall, ToolSpec
-from app.turn import prompt
+from app.turn import prompt, repeats
 from app.turn.history import Remark
 from app.turn.outside_calls import OutsideCalls
 from app.turn.progress import Progress, Step, Turn
@@ -22,7 +23,11 @@ _TOO_LONG = (
     "This is too long for the model's context, even without the earlier messages. "
     "Please ask again with a shorter message, or read the skill with `{command} show`."
 )
-_OUT_OF_STEPS = f"I reached my limit of {MAX_STEPS} steps before I was done. Reply here to have me go on."
+_CAPPED = f"This answer is cut short: I post at most {REPLY_CHARS:,} characters or {REPLY_HEADINGS} headings."
+_READ_IN_PART = (
+    "The model's server seems to have read only part of what I sent, so it may have missed the question. "
+    "An operator can raise its context length."
+)
 
 
 class Loop:
@@ -37,17 +42,19 @@ class Loop:
         self._command = command
 
     async def run(self, turn: Turn, view: View, catalog: Catalog, history: list[Remark], asked: str) -> None:
-        """Ends the turn's progress with an answer, or raises `ModelDownError`."""
+        """Ends the turn's progress with an answer, or raises `ModelDownError` or `NoAnswerError`."""
         progress = turn.progress
         own = SPECS if turn.room.reads else READ_SPECS if view.skills else ()
         tools = (*own, *await self._outside.offer(turn))
         told = prompt.instructions(turn, self._instructions, catalog, reads=bool(own))
-        budgets = list(THREAD_CHARS)
+        budgets, outside = list(THREAD_CHARS), {tool.name for tool in tools[len(own) :]}
         while progress.answer is None:
             if call := progress.next_call:
                 await self._call(turn, view, call, tools)
+            elif repeats.in_circles(progress.steps, outside):
+                raise NoAnswerError("The model went in circles")
             elif reply := await self._ask(turn, told, tools, history, asked, budgets):
-                _take(turn, reply)
+                _take(progress, reply)
             else:
                 progress.end(_TOO_LONG.format(command=self._command), "too_long")
             # A read is instant and changes nothing, so it shares a checkpoint with the step before it.
@@ -71,53 +78,71 @@ class Loop:
                 turn.progress.notes["thread"] = "This thread is too long for the model, so part of it was left out."
             try:
                 if entries != sent:
-                    return await turn.job.unless_stopped(self._model.reply(told, entries, tools, may_call=may_call))
+                    count = partial(_count, turn.progress)
+                    asking = self._model.reply(told, entries, tools, may_call=may_call, received=count)
+                    return await turn.job.unless_stopped(asking)
             except ContextTooLongError:
                 sent = entries
             del budgets[0]
         return None
 
     async def _call(self, turn: Turn, view: View, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
-        progress, names = turn.progress, [tool.name for tool in tools]
-        result: str | None
-        if progress.steps[-1].reply.cut_short:
-            result = (
-                "Nothing was done: your reply hit the output limit, so its arguments may be cut. Send less at once."
-            )
-        elif len(progress.steps[-1].results) >= CALLS_IN_A_REPLY:
-            result = f"Nothing was done: a reply can make {CALLS_IN_A_REPLY} calls. Make this one again."
-        elif call.name in TOOLS and call.name in names:
-            changed = bool(progress.warnings)  # by this turn, since its view was taken
-            result = await self._skills.run(turn, call, await self._library.view(turn.room) if changed else view)
-        elif turn.room.tools and call.name not in TOOLS:
-            result = await self._outside.ask(turn, call)
-        else:
-            result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(names) or 'none'}."
-        if result is None:
+        progress = turn.progress
+        if why_not := _over_a_limit(progress.steps[-1]) or repeats.not_again(progress, call):
+            progress.add_result(call, why_not)
+        elif (result := await self._result(turn, view, call, [tool.name for tool in tools])) is None:
             _pause(progress)
         else:
-            progress.add_result(call, result)
+            progress.add_result(call, repeats.noted(progress, call, result))
+
+    async def _result(self, turn: Turn, view: View, call: ToolCall, names: list[str]) -> str | None:
+        if call.name in TOOLS and call.name in names:
+            changed = bool(turn.progress.warnings)  # by this turn, since its view was taken
+            return await self._skills.run(turn, call, await self._library.view(turn.room) if changed else view)
+        if turn.room.tools and call.name not in TOOLS:
+            return await self._outside.ask(turn, call)
+        return f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(names) or 'none'}."
+
+
+def _over_a_limit(step: Step) -> str | None:
+    if step.reply.cut_short:
+        return "Nothing was done: your reply hit the output limit, so its arguments may be cut. Send less at once."
+    if len(step.results) >= CALLS_IN_A_REPLY:
+        return f"Nothing was done: a reply can make {CALLS_IN_A_REPLY} calls. Make this one again."
+    return None
 
 
 def _pause(progress: Progress) -> None:
     step = progress.steps[-1]
-    if not step.told:
-        progress.outputs.clear()
-    progress.end("" if step.told else step.reply.text, "held")
+    if step.reply.text and not step.told:
+        _say(progress, step.reply, "held")
+    else:
+        progress.end("", "held")
     step.told = True
 
 
-def _take(turn: Turn, reply: Reply) -> None:
-    progress = turn.progress
+def _count(progress: Progress, reply: Reply) -> None:
     progress.input_tokens += reply.input_tokens
     progress.output_tokens += reply.output_tokens
+    if reply.read_in_part:
+        progress.notes["context"] = _READ_IN_PART
+
+
+def _take(progress: Progress, reply: Reply) -> None:
     if not reply.calls:
-        if reply.text.strip():
-            progress.outputs.clear()
-        if reply.cut_short:
-            progress.notes["cut"] = "The model reached its output limit, so this answer is cut short."
-        progress.end(reply.text.strip() or "The model gave an empty answer. Please ask again.")
+        _say(progress, reply, "answered")
     elif len(progress.steps) >= MAX_STEPS - 1:
-        progress.end("\n\n".join(filter(None, [reply.text.strip(), _OUT_OF_STEPS])), "step_limit")
+        raise NoAnswerError(f"The model was not done within the limit of {MAX_STEPS} steps")
     else:
-        progress.steps.append(Step(replace(reply, text=reply.text.strip()), []))
+        progress.steps.append(Step(reply, []))
+
+
+def _say(progress: Progress, reply: Reply, outcome: str) -> None:
+    # The text tells of earlier outputs, but it was written before the reply's own calls ran.
+    unseen = progress.steps[-1].results if reply.calls else []
+    progress.outputs = [output for output in progress.outputs if any(output in each.text for each in unseen)]
+    if reply.capped:
+        progress.notes["cut"] = _CAPPED
+    elif reply.cut_short:
+        progress.notes["cut"] = "The model reached its output limit, so this answer is cut short."
+    progress.end(reply.text, outcome)

@@ -41,6 +41,7 @@ class Progress(BaseModel):
     read: dict[str, Reading] = {}
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
+    made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
     drafts: dict[str, Draft] = {}
     warnings: dict[str, tuple[str, ...]] = {}
     refusals: dict[str, str] = {}  # by skill; a later success takes one back

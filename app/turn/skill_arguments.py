@@ -74,6 +74,7 @@ def _spec(name: str, arguments: type[Arguments]) -> ToolSpec:
 
 SPECS = tuple(_spec(name, arguments) for name, arguments in TOOLS.items())
 READ_SPECS = SPECS[:2]
+CHANGES = {spec.name for spec in SPECS[2:]}
 
 
 def parse(call: ToolCall) -> Arguments | str:

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError
+from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError, NoAnswerError
 from app.model import model as model_module
 from app.transcript import Reply, Said, ToolCall, ToolResult, ToolSpec
 from tests.support.model import ModelServer, calls, calls_raw, fails, hangs, hangs_up, says, sends, too_long
+from tests.support.model_wire import Anthropic, Chat
+from tests.support.review import token
 
 KEY = "key-" + "x7" * 12
+OURS = "marmalade sandwich"
 SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
 READ = ToolSpec("skill_read", "Read a skill.", SCHEMA)
 QUESTION = [Said("user", "How do I deploy?")]
@@ -35,7 +38,8 @@ async def connect(server):
     made = []
 
     def connect(api, timeout_s=20):
-        made.append(Model(NAMES[api], base_url=server.base_url if api == "chat" else None, timeout_s=timeout_s))
+        base_url = server.base_url if api == "chat" else None
+        made.append(Model(NAMES[api], base_url=base_url, timeout_s=timeout_s, secrets=[OURS]))
         return made[-1]
 
     yield connect
@@ -103,6 +107,180 @@ async def test_thinking_is_hidden_and_goes_back_to_the_provider_after_a_restart(
 
     await model.reply(["Stable."], [*QUESTION, replace(first, replay='{"from": "another release"}'), result], [READ])
     assert server.requests[2].tool_calls[0].arguments == {"name": "deploy"}
+
+
+async def test_no_part_of_a_request_holds_a_credential(model, server):
+    leak = f"{token()} and {OURS}"
+    tool = ToolSpec("skill_read", leak, {"type": "object", "properties": {"name": {"description": leak}}})
+    earlier = Reply(leak, (ToolCall("1", "skill_read", json.dumps({"name": leak})),))
+    thread = [Said("user", leak), Said("assistant", leak), Said("user", "word " * 9000 + leak)]
+
+    for _ in range(2):
+        await model.reply([leak, leak], [*thread, earlier, ToolResult("1", "skill_read", leak)], [tool])
+
+    assert [json.dumps(each.body).count("[redacted] and [redacted]") for each in server.requests] == [10, 10]
+
+
+async def test_signed_thinking_goes_back_as_it_came_beside_a_masked_call(connect, server):
+    model, thought = connect("anthropic"), f"Is it {token()}?"
+    server.script(calls("skill_read", name=token()).thinks(thought))
+    first = await model.reply([], QUESTION, [READ])
+
+    await model.reply([], [*QUESTION, first, ToolResult(first.calls[0].id, "skill_read", "Text")], [READ])
+
+    thinking, call = server.requests[1].body["messages"][1]["content"]
+    assert (thinking["thinking"], thinking["signature"][:7]) == (thought, "signed-")
+    assert call["input"] == {"name": "[redacted]"}
+
+
+async def test_a_gateways_reasoning_and_thinking_in_the_text_go_back_after_a_restart(connect, server):
+    details = [{"type": "reasoning.encrypted", "data": "c2lnbmVk", "id": "1", "format": "new-kind", "index": 0}]
+    call = {"id": "1", "function": {"name": "skill_read", "arguments": "{}"}}
+    for said in ({"reasoning_details": details}, {"content": "<think>Hm.</think>"}):
+        server.script(sends({"choices": [{"message": said | {"tool_calls": [call]}}]}))
+        first = await connect("chat").reply([], QUESTION, [READ])
+
+        await connect("chat").reply([], [*QUESTION, first, ToolResult("1", "skill_read", "Text")], [READ])
+
+        assert first.text == ""
+        assert said.items() <= server.requests[-1].body["messages"][1].items()
+
+
+CALL = '{"name": "skill_read", "arguments": {"name": "deploy"}}'
+WITH_MARKUP = [
+    "Maybe they broke it.</think>Run it.",
+    "Maybe they broke it\n</think>\n\nRun it.",
+    "Maybe they broke it. </think> Run it.",
+    'Is it `df`? He said "no"</think>Run it.',
+    "</think>\n\nRun it.",
+    "<think>\n\n</think>\n\nRun it.",
+    "<think> hmm </think> Run it.",
+    "<think>They ask what `</think>` or </think> means.</think>Run it.",
+    "<think>An open ``` fence.</think>\n<think>More.</think>Run it.",
+    f"<think>I could write\n<tool_call>{CALL}</tool_call>\n</think>Run it.",
+    "<thinking>Hm.</thinking>\nRun it.",
+    "<Thought>Hm.</Thought>\nRun it.",
+    "<reasoning>Hm.</reasoning>Run it.",
+    "[THINK]Hm.[/THINK]Run it.",
+    "◁think▷Hm.◁/think▷Run it.",
+    "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Run it.<|return|>",
+    "Run it.\n<think>But what if",
+    "<tool_response>\nRun it.",
+    "<tool_response>Run it.</tool_response>",
+    "Run it.<|im_end|>",
+]
+AS_WRITTEN = [
+    "Qwen ends its thinking with `</think>`. Strip what is before it.",
+    "Qwen ends its thinking with </think> and then answers.",
+    "Strip everything up to </think>\n\nThen post the rest.",
+    "It wraps its thoughts in <think> and </think> tags.",
+    "Remove <think>the thoughts</think> before you post.",
+    "An open <think> tag means that it was cut off.",
+    "<think> opens it, and </think> closes it.",
+    "<think>...</think> holds the reasoning.",
+    "</think> is the closing tag.",
+    "There are two tags. </think> closes the block.",
+    'The log has "Maybe so.</think>Hello" on line 3.',
+    "It looks like this:\n\n```\nHm.\n</think>\nHello\n```",
+    "It looks like this:\n<think>\nHm.\n</think>\nHello",
+    "The log says\n> Hm.</think>Hello",
+    "```\n<think>Hm.</think>\n```",
+    "A result comes in a <tool_response> tag.",
+    "Set the parser, or <tool_call> shows up in answers.",
+    "<tool_call> is how Hermes starts a call.",
+    f"Hermes writes `<tool_call>{CALL}</tool_call>`",
+    f"Hermes writes <tool_call>{CALL}</tool_call> when it wants a skill.",
+    f"A call looks like this:\n```json\n{CALL}\n```",
+    '```\n<tool_call>{"name": "get_weather", "arguments": {}}</tool_call>\n```',
+    '{"name": "web-3", "arguments": ["--port", "80"]}',
+    '{"name": "skill_read", "calls": 14}',
+    '{"name": "skill_read", "description": "Reads.", "parameters": {}}',
+    json.dumps({"raw": "word " * 80 + "Hm.</think>Hi"}),
+    "[The runbook](https://example.com) says so.",
+    "skill_read(name) reads a skill (all of it)",
+    "<function main at 0x7f> is what Python prints.",
+]
+CALLS_AS_TEXT = [
+    CALL,
+    CALL[:-2],
+    f"[{CALL}]",
+    f"{CALL}\n{CALL}",
+    f"```json\n{CALL}\n```",
+    f"Let me look.\n{CALL}",
+    f"I'll read the skill:\n\n```json\n{CALL}\n```",
+    f"<tool_call>{CALL}</tool_call>",
+    f"<tool_call>\n{CALL}",
+    f"Let me look.\n<tool_call>\n{CALL}\n</tool_call>\nOne moment.",
+    f"I will read it: <tool_call>{CALL}</tool_call>",
+    f"<think>Hm.</think><tool_call>{CALL}</tool_call>",
+    '<tool_call>{"name": "no_such_tool"}</tool_call>',
+    f"[TOOL_CALLS] [{CALL}]",
+    '[TOOL_CALLS]skill_read[ARGS]{"name": "deploy"}',
+    '<|python_tag|>{"name": "skill_read", "parameters": {}}',
+    '{"arguments": {"name": "deploy"}, "name": "skill_read"}',
+    f'{{"tool_calls": [{{"type": "function", "function": {CALL}}}]}}',
+    "<function=skill_read><parameter=name>deploy</parameter></function>",
+    '<function_calls>\n<invoke name="skill_read"></invoke>\n</function_calls>',
+    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>skill_read",
+    '<|channel|>commentary to=functions.skill_read <|constrain|>json<|message|>{"name": "deploy"}',
+    '[skill_read(name="deploy")]',
+    'Action: skill_read\nAction Input: {"name": "deploy"}',
+]
+
+
+async def heard(model, server, *answers):
+    """The text that a turn gets, when the model gives these answers and then says OK."""
+    server.script(*answers)
+    return (await model.reply([], QUESTION, [READ])).text
+
+
+async def test_thinking_and_stray_tags_are_left_out(model, server):
+    assert [text for text in WITH_MARKUP if await heard(model, server, text) != "Run it."] == []
+
+
+async def test_an_answer_that_speaks_of_tags_or_is_plain_json_is_not_altered(model, server):
+    assert [text for text in AS_WRITTEN if await heard(model, server, text) != text] == []
+
+
+async def test_a_call_written_as_text_or_a_reply_with_no_answer_is_asked_for_again(model, server):
+    useless = [*CALLS_AS_TEXT, " ", "<think>Hm, and then", "<think>Hm.</think>", "<tool_response>"]
+    assert [text for text in useless if await heard(model, server, text) != "OK"] == []
+    assert "as text" in server.requests[1].last_user
+
+
+async def test_a_gateways_own_word_for_a_filter_or_a_failure_posts_no_half_sentence(connect, server):
+    def ended(reason):
+        return sends({"choices": [{"message": {"content": "First, you"}, "finish_reason": reason}]})
+
+    assert await heard(connect("chat"), server, ended("error")) == "OK"
+    with pytest.raises(NoAnswerError, match="content filter"):
+        await heard(connect("chat"), server, ended("SAFETY"))
+    with pytest.raises(ModelDownError, match="content filter"):
+        await heard(connect("chat"), server, sends({"error": {"code": "content_filter", "message": "No."}}, 400))
+
+
+@pytest.mark.parametrize("filler", [" ", "="])
+async def test_the_cap_on_a_reply_leaves_no_half_of_a_credential(connect, server, filler):
+    text = await heard(connect("chat"), server, f"x{filler}" * 14_990 + token() + f"{filler}x" * 9000)
+    assert 29_000 < len(text) <= 30_000 and token()[:12] not in text
+
+
+@pytest.mark.parametrize(
+    ("api", "usage", "in_part"),
+    [
+        ("chat", {"prompt_tokens": 4096}, True),
+        ("chat", {"prompt_tokens": 4096, "prompt_tokens_details": {"cached_tokens": 4000}}, True),
+        ("chat", {"prompt_tokens": 9000}, False),
+        ("chat", {"prompt_tokens": 0}, False),
+        ("chat", {"prompt_tokens": 400, "prompt_tokens_details": {"cached_tokens": 9000}}, False),
+        ("anthropic", {"input_tokens": 400, "cache_read_input_tokens": 9000, "output_tokens": 1}, False),
+        ("anthropic", {"input_tokens": 400, "cache_creation_input_tokens": 9000, "output_tokens": 1}, False),
+    ],
+)
+async def test_a_server_that_counts_far_less_than_it_was_sent_is_noticed(connect, server, api, usage, in_part):
+    wire = Chat if api == "chat" else Anthropic
+    server.script(lambda request: sends(wire.reply(says("Hi"), request.model, "1") | {"usage": usage}))
+    assert (await connect(api).reply([], [Said("user", "word " * 9000)], [])).read_in_part is in_part
 
 
 async def test_malformed_arguments_do_not_break_the_next_request(model, server):

@@ -80,16 +80,6 @@ async def test_a_change_made_before_the_model_failed_still_gets_its_receipt(bot)
     assert "Undo" in turn.buttons
 
 
-async def test_a_model_that_never_stops_calling_meets_the_step_limit(model, bot):
-    model.answer_with(lambda request: calls("skill_list"))
-    await bot.start()
-
-    turn = await ask(bot)
-
-    assert "limit of 12 steps" in turn.text
-    assert [each.may_call for each in turn.requests] == [True] * 11 + [False]
-
-
 async def test_a_thread_too_long_for_the_model_keeps_its_alert_and_its_end(slack, model, bot):
     thread = await slack.say("ALERT: disk full")
     for number in range(40):
@@ -115,10 +105,9 @@ async def test_when_nothing_fits_the_answer_says_what_to_do(model, bot):
     assert len(turn.requests) == 1
 
 
-async def test_an_empty_or_cut_reply_is_called_so_and_a_cut_call_is_not_run(bot):
+async def test_a_cut_reply_is_called_so_and_a_cut_call_is_not_run(bot):
     await bot.start()
 
-    assert "empty answer" in (await ask(bot, "hello", says(" "))).text
     assert "cut short" in (await ask(bot, "hello", says("First, you", cut_short=True))).text
     await ask(bot, "save", Answer(calls=writes("half").calls, cut_short=True), user=APPROVER)
     assert bot.read("half") is None

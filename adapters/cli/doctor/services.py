@@ -3,11 +3,17 @@
 import os
 
 from adapters.cli.doctor.finding import Finding, error, ok, warning
-from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError
-from app.settings import Settings
+from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
+from app.settings import Settings, secret_values
+from app.transcript import ToolSpec
+from app.turn.skill_arguments import SPECS
 from state.database import SQLITE_FILE, Database, DatabaseError
 
 _LONGEST_WAIT_S = 60
+_TURN_ON_CALLS = (
+    "Choose a model that can call tools, and switch calls on in its server: "
+    "--enable-auto-tool-choice and --tool-call-parser for vLLM, --jinja for llama.cpp."
+)
 
 
 async def check_model(settings: Settings) -> list[Finding]:
@@ -15,21 +21,47 @@ async def check_model(settings: Settings) -> list[Finding]:
     if chosen.name is None:
         message = "No model is set, so the bot answers with the best-matching skills (lookup mode)."
         return [warning("model", message, 'Set model.name, like "anthropic:<model>", and its key in .env.')]
+    secrets, timeout_s = secret_values(settings), min(chosen.timeout_s, _LONGEST_WAIT_S)
     try:
-        model = Model(chosen.name, base_url=chosen.base_url, timeout_s=min(chosen.timeout_s, _LONGEST_WAIT_S))
+        model = Model(chosen.name, base_url=chosen.base_url, timeout_s=timeout_s, secrets=secrets)
     except ModelSetupError as failure:
         problem, _, fix = str(failure).partition(". ")
         return [error("model", f"{problem.rstrip('.')}.", fix or "Correct [model] in the settings.")]
     try:
-        await model.check()
+        reply, flaw = await model.check([*SPECS, *await _outside_tools(settings, secrets)])
     except ModelDownError as failure:
         where = "that the server at model.base_url is up" if chosen.base_url else "the provider's key in .env"
-        return [error("model", f"{chosen.name} failed: {failure.reason}.", f"Check model.name, and {where}.")]
+        said = f" Its server said: {failure.server_said}" if failure.server_said else ""
+        fix = f"{'Do as the server says, or check' if said else 'Check'} model.name, and {where}."
+        return [error("model", f"{chosen.name} failed: {failure.reason}.{said}", fix)]
     except ContextTooLongError:
-        return [error("model", f"{chosen.name} found one short line too long.", "Raise the server's context size.")]
+        message = f"{chosen.name} found the tools and one short line too long."
+        return [error("model", message, "Raise the server's context size.")]
     finally:
         await model.close()
-    return [ok("model", f"{chosen.name} answers.")]
+    if flaw is Flaw.CALL_AS_TEXT:
+        return [error("model", f"{chosen.name} wrote its tool call as text, which is never run.", _TURN_ON_CALLS)]
+    if not reply.calls:
+        came = f"{flaw.value}." if flaw else "It answered in words."
+        return [warning("model", f"{chosen.name} was asked to call a tool, and did not. {came}", _TURN_ON_CALLS)]
+    if reply.read_in_part:
+        message = f"{chosen.name} counted {reply.input_tokens:,} tokens, far fewer than the tools take."
+        return [warning("model", message, "Raise the server's context size.")]
+    return [ok("model", f"{chosen.name} answers, and calls tools.")]
+
+
+async def _outside_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[ToolSpec, ...]:
+    """Those that a channel has, since a provider that refuses one refuses each request that offers it."""
+    if not (names := {name for channel in settings.channels.values() for name in channel.tools}):
+        return ()
+    from app.outside.toolbox import Toolbox
+
+    toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
+    try:
+        await toolbox.check()  # waits for slow servers, as a turn does not
+        return (await toolbox.offer(names)).specs
+    finally:
+        await toolbox.close()
 
 
 def check_database(settings: Settings) -> list[Finding]:
@@ -55,7 +87,7 @@ async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Find
 
     toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
     try:
-        results = await toolbox.check()
+        results, left_out = await toolbox.check(), toolbox.left_out()
     finally:
         await toolbox.close()
     findings = []
@@ -63,6 +95,9 @@ async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Find
         table = f"[tools.{'mcp' if name in settings.tools.mcp else 'commands'}.{name}]"
         fix = f"Correct {table}, or install or start what it names."
         findings.append(ok("tools", f"{name}: {detail}") if works else error("tools", f"{name}: {detail}", fix))
+    for name, tool, why in left_out:
+        fix = "Go without it, or have the server mended or set to offer less."
+        findings.append(warning("tools", f"{name}: {tool[:100]} is left out: {why}.", fix))
     listed = {name for channel in settings.channels.values() for name in channel.tools}
     for name in sorted(settings.tools.names - listed):
         findings.append(

@@ -13,7 +13,7 @@ from app.settings import Settings
 from state.database import Database
 from tests.support.databases import outage
 from tests.support.environment import bare_environment, in_bare_environment
-from tests.support.model import ModelServer, fails
+from tests.support.model import ModelServer, calls, fails
 
 MCP_SERVER = Path(__file__).parents[2] / "support" / "mcp_server.py"
 
@@ -66,7 +66,7 @@ async def test_an_operator_goes_from_init_to_a_clean_bill(slack, tmp_path):
     assert "SLACK_APP_TOKEN is not set" in output
     assert slack.bot_token not in output
 
-    async with ModelServer() as model:
+    async with ModelServer(lambda _: calls("skill_list")) as model:
         with (tmp_path / ".env").open("a") as dotenv:
             dotenv.write(f"SLACK_APP_TOKEN={slack.app_token}\n")
             dotenv.write(f"SKILLBOOK_MODEL__NAME=small\nSKILLBOOK_MODEL__BASE_URL={model.base_url}\n")

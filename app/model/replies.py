@@ -1,0 +1,85 @@
+"""Where a model's reply comes in. Nothing in it is taken at face value, and an answer's own text is never altered."""
+
+import asyncio
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from enum import Enum
+
+from app.masking import start_of
+from app.model import markup
+from app.transcript import Entry, Reply, Said, ToolSpec
+from skills_store.guard import mask
+
+REPLY_CHARS = 30_000
+REPLY_HEADINGS = 100  # chat services start a new post after a few
+
+_AT_ONCE = 4000  # characters that take less time to read than to hand to a thread
+_PAST_THE_CUT = 5000  # masked too, so that a credential across the cut is seen whole
+_QUOTED_CHARS = 1000
+
+# Text runs to about four characters a token, so at eight, half of it is missing.
+_CHARS_A_TOKEN = 8
+_FEWEST_TOKENS = 256  # less than our instructions and tools: such a server is not counting the prompt
+_ALWAYS_FITS = 8000  # characters; no server has a smaller context
+
+
+class Flaw(Enum):
+    """Why a turn can neither end on a reply nor go on from it."""
+
+    REFUSED = "The model refused to answer"
+    FILTERED = "The provider's content filter stopped the model's answer"
+    EMPTY = "The model gave an empty answer"
+    ALL_THINKING = "The model reached its output limit before it had an answer"
+    CALL_AS_TEXT = "The model wrote a tool call as text, which I never run"
+
+
+_ADVICE = {
+    Flaw.EMPTY: "Your reply was empty.",
+    Flaw.ALL_THINKING: "You reached the output limit before you answered. Think less.",
+    Flaw.CALL_AS_TEXT: "You wrote a tool call as text, so nothing was done.",
+}
+
+
+async def judged(reply: Reply, tools: Sequence[ToolSpec], secrets: Sequence[str]) -> tuple[Reply, Flaw | None]:
+    names = {tool.name for tool in tools}
+    if len(reply.text) <= _AT_ONCE:
+        return _judged(reply, names, secrets)
+    return await asyncio.to_thread(_judged, reply, names, secrets)
+
+
+def second_try(reply: Reply, flaw: Flaw, *, may_call: bool) -> list[Entry]:
+    """What to add to the conversation to ask again, or nothing if the answer would be the same."""
+    if flaw not in _ADVICE:
+        return []
+    way = "Make a real tool call, or answer in plain words." if may_call else "Answer now, in plain words."
+    return [Said("assistant", start_of(reply.text, _QUOTED_CHARS) or "…"), Said("user", f"({_ADVICE[flaw]} {way})")]
+
+
+def read_in_part(
+    tokens: int, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec]
+) -> bool:
+    """Whether the server counted far less than it was sent. Ollama drops what does not fit, and does not say so."""
+    if tokens < _FEWEST_TOKENS:
+        return False
+    sent = sum(map(len, instructions)) + sum(len(entry.text) for entry in transcript)
+    sent += sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in tools)
+    return sent > max(tokens * _CHARS_A_TOKEN, _ALWAYS_FITS)
+
+
+def _judged(reply: Reply, tools: Collection[str], secrets: Sequence[str]) -> tuple[Reply, Flaw | None]:
+    text = markup.without_markup(reply.text)
+    flaw = None
+    if markup.is_call(text, tools):
+        text, flaw = ("", None) if reply.calls else (text, Flaw.CALL_AS_TEXT)
+    elif not (text or reply.calls):
+        flaw = Flaw.ALL_THINKING if reply.cut_short else Flaw.EMPTY
+    kept = _capped(text, secrets)
+    return replace(reply, text=kept, capped=kept != text), flaw
+
+
+def _capped(text: str, secrets: Sequence[str]) -> str:
+    if len(text) > REPLY_CHARS:
+        text = start_of(mask(start_of(text, REPLY_CHARS + _PAST_THE_CUT), secrets), REPLY_CHARS)
+    too_many = markup.headings(text)[REPLY_HEADINGS:] if text.count("#") > REPLY_HEADINGS else []
+    return text[: too_many[0]].rstrip() if too_many else text
