@@ -22,7 +22,7 @@ Records         posts, pings, refused, calls, downloads (the names of the files 
 Trouble         faults.fail, .latency, .rate_limit, .repeat_deliveries, .page_size, .clear; sockets.drop, .silence,
                 .refresh; delivery.retry_delays, .deadline, .wait_for_socket; events.mention_as, .echo
                 faults.redirect_downloads = True (to another path that needs the token too) or a URL
-                faults.strict_webhooks = True refuses a `markdown` block in a command's ack or at a response_url
+                faults.strict_webhooks = False allows a `markdown` block in a command's ack or at a response_url
 """
 
 from adapters.sandbox.blocks import visible_text

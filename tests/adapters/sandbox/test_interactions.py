@@ -120,7 +120,6 @@ async def test_home_is_published_when_opened_and_its_buttons_work(slack, bolt):
 
 
 async def test_a_markdown_block_is_refused_in_an_ack_and_at_a_response_url(slack, bolt):
-    slack.faults.strict_webhooks = True
     blocks = [{"type": "markdown", "text": "# Title"}]
 
     @bolt.command("/skillbook")
