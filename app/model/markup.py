@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 
 from pydantic_core import from_json
 
@@ -16,6 +16,7 @@ def _unquoted(tags: str) -> re.Pattern[str]:
 
 _THOUGHTS = "(?i:think|thinking|thought|reasoning|seed:think)"
 _THOUGHTS_AT_MOST = 20  # in one reply, since each can take a pass over it
+_MENTIONS_AT_MOST = 8  # of its own tags, in one thought
 _OPENS = rf"<{_THOUGHTS}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis<\|message\|>"
 _CLOSES = re.compile(rf"</{_THOUGHTS}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>")
 _THINKING = _unquoted(f"(?P<opens>{_OPENS})|{_CLOSES.pattern}")
@@ -100,7 +101,8 @@ def _without_thinking(text: str) -> str:
 
 def _close(text: str, start: int) -> re.Match[str] | None:
     """Thinking may speak of its own tags, or leave a quote open."""
-    closing = takewhile(lambda tag: not tag["opens"], filter(_stands_alone, _tags(_THINKING, text, start)))
+    alone = filter(_stands_alone, islice(_tags(_THINKING, text, start), _MENTIONS_AT_MOST + 1))
+    closing = takewhile(lambda tag: not tag["opens"], alone)
     return next(chain(closing, _CLOSES.finditer(text, start)), None)
 
 

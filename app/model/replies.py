@@ -14,6 +14,7 @@ from skills_store.guard import mask
 REPLY_CHARS = 30_000
 REPLY_HEADINGS = 100  # chat services start a new post after a few
 
+_READ_CHARS = 250_000  # thinking included; a pattern that runs over more holds the event loop up, even from a thread
 _AT_ONCE = 4000  # characters that take less time to read than to hand to a thread
 _PAST_THE_CUT = 5000  # masked too, so that a credential across the cut is seen whole
 _QUOTED_CHARS = 1000
@@ -68,14 +69,15 @@ def read_in_part(
 
 
 def _judged(reply: Reply, tools: Collection[str], secrets: Sequence[str]) -> tuple[Reply, Flaw | None]:
-    text = markup.without_markup(reply.text)
+    read = start_of(reply.text, _READ_CHARS)
+    text = markup.without_markup(read)
     flaw = None
     if markup.is_call(text, tools):
         text, flaw = ("", None) if reply.calls else (text, Flaw.CALL_AS_TEXT)
     elif not (text or reply.calls):
         flaw = Flaw.ALL_THINKING if reply.cut_short else Flaw.EMPTY
     kept = _capped(text, secrets)
-    return replace(reply, text=kept, capped=kept != text), flaw
+    return replace(reply, text=kept, capped=kept != text or read != reply.text), flaw
 
 
 def _capped(text: str, secrets: Sequence[str]) -> str:

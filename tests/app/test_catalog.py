@@ -75,10 +75,10 @@ def test_a_description_past_the_limit_is_cut():
     "holder", ["Use {} to log in", "使用令牌{}登录服务器", "password: {} and so on", "<password>{}</password> is in it"]
 )
 def test_wherever_a_description_is_cut_masking_leaves_nothing_of_a_credential(holder):
-    secret = "Zq8vKx2Lw9RtB" if "password" in holder else token()
+    secret = "Zq8v!Kx2#w9RtB" if "password" in holder else token()
     for lead in (*range(200), *range(940, 1030)):
         skills = skills_of({"a": ("do it " * 200)[:lead] + " " + holder.format(secret) + ", then wait" * 30})
-        for catalog in (complete_catalog(skills, 8000), *(ranked_catalog(skills, [], room) for room in (330, 480))):
+        for catalog in (complete_catalog(skills, 8000), *(ranked_catalog(skills, [], room) for room in (310, 330, 480))):
             assert secret[:7] not in mask(catalog.text)
 
 
