@@ -11,7 +11,7 @@ from app.model import markup
 from app.transcript import Entry, Reply, Said, ToolSpec
 from skills_store.guard import mask
 
-REPLY_CHARS = 30_000
+REPLY_CHARS = 40_000
 REPLY_HEADINGS = 100  # chat services start a new post after a few
 
 _READ_CHARS = 250_000  # thinking included; a pattern that runs over more holds the event loop up, even from a thread

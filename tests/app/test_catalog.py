@@ -78,7 +78,10 @@ def test_wherever_a_description_is_cut_masking_leaves_nothing_of_a_credential(ho
     secret = "Zq8v!Kx2#w9RtB" if "password" in holder else token()
     for lead in (*range(200), *range(940, 1030)):
         skills = skills_of({"a": ("do it " * 200)[:lead] + " " + holder.format(secret) + ", then wait" * 30})
-        for catalog in (complete_catalog(skills, 8000), *(ranked_catalog(skills, [], room) for room in (310, 330, 480))):
+        for catalog in (
+            complete_catalog(skills, 8000),
+            *(ranked_catalog(skills, [], room) for room in (310, 330, 480)),
+        ):
             assert secret[:7] not in mask(catalog.text)
 
 

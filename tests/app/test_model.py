@@ -261,8 +261,8 @@ async def test_a_gateways_own_word_for_a_filter_or_a_failure_posts_no_half_sente
 
 @pytest.mark.parametrize("filler", [" ", "="])
 async def test_the_cap_on_a_reply_leaves_no_half_of_a_credential(connect, server, filler):
-    text = await heard(connect("chat"), server, f"x{filler}" * 14_990 + token() + f"{filler}x" * 9000)
-    assert 29_000 < len(text) <= 30_000 and token()[:12] not in text
+    text = await heard(connect("chat"), server, f"x{filler}" * 19_990 + token() + f"{filler}x" * 9000)
+    assert 39_000 < len(text) <= 40_000 and token()[:12] not in text
 
 
 @pytest.mark.parametrize(

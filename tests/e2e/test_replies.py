@@ -83,7 +83,8 @@ async def test_a_reply_of_a_megabyte_is_a_few_posts_and_a_note(bot, piece):
 
     turn = await ask(bot, "hello", says(piece * (1_100_000 // len(piece))))
 
-    assert len(turn.posts) <= 6 and "at most 30,000 characters" in turn.text
+    # A row of backticks is an open fence, which doubles when it is closed.
+    assert len(turn.posts) <= (8 if piece == "`" else 6) and "at most 40,000 characters" in turn.text
 
 
 async def test_the_thread_is_told_when_the_server_read_only_part_of_the_request(bot):
