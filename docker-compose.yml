@@ -1,5 +1,5 @@
 # docker compose up                         the sandbox, at http://127.0.0.1:3000
-# docker compose up -d bot                  real Slack, with ./skillbook.toml and ./.env
+# docker compose up -d bot                  real Slack, with ./skillbook.toml, ./.env and ./agent (mkdir -p agent)
 # docker compose up -d replica-1 replica-2  the same, as two replicas on PostgreSQL (the profile "replicas")
 #
 # Of .env, only the variables named here reach a container. Add any that your tools need to x-slack.
@@ -10,43 +10,53 @@ x-service: &service
   stop_grace_period: 35s # on SIGTERM the bot finishes its turns for up to 25 s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  extra_hosts: ["host.docker.internal:host-gateway"] # Docker Desktop has this name already; Linux does not
 
 x-model: &model
   ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
   OPENAI_API_KEY: ${OPENAI_API_KEY:-}
   SKILLBOOK_MODEL__NAME: ${SKILLBOOK_MODEL__NAME:-}
   SKILLBOOK_MODEL__BASE_URL: ${SKILLBOOK_MODEL__BASE_URL:-}
+  SKILLBOOK_MODEL__LOOPBACK_HOST: host.docker.internal # in a container, 127.0.0.1 is the container
 
 x-slack: &slack
   SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
   SLACK_APP_TOKEN: ${SLACK_APP_TOKEN:-}
   SLACK_SIGNING_SECRET: ${SLACK_SIGNING_SECRET:-}
 
-# In the long form, so that a missing file is an error and not made into a folder.
+# If one of these is missing, that is an error. Docker would otherwise make it, as a folder that root owns.
 x-settings: &settings
   type: bind
   source: ./skillbook.toml
   target: /etc/skillbook/skillbook.toml
   read_only: true
+  bind: {create_host_path: false}
+
+x-agent: &agent
+  <<: *settings
+  source: ./agent
+  target: /etc/skillbook/agent
+
+x-replica-environment: &replica-environment
+  <<: [*model, *slack]
+  SKILLBOOK_DATABASE_URL: postgresql://skillbook@postgres/skillbook
+  PGPASSWORD: ${POSTGRES_PASSWORD:-skillbook}
 
 x-replica: &replica
   <<: *service
   profiles: [replicas]
   command: [run]
   restart: unless-stopped
-  environment:
-    <<: [*model, *slack]
-    SKILLBOOK_DATABASE_URL: postgresql://skillbook@postgres/skillbook
-    PGPASSWORD: ${POSTGRES_PASSWORD:-skillbook}
   volumes:
     - *settings
-    - ./agent:/etc/skillbook/agent:ro
+    - *agent
     - replica-data:/data
   networks: [default, database]
   depends_on:
     postgres:
       condition: service_healthy
 
+# Each listens on the port that it publishes, since `/skillbook connect` prints the one that it listens on.
 services:
   dev:
     <<: *service
@@ -63,19 +73,26 @@ services:
     environment:
       <<: [*model, *slack]
       SKILLBOOK_DATABASE_URL: ${SKILLBOOK_DATABASE_URL:-}
-    ports: ["127.0.0.1:3001:3000"]
+      SKILLBOOK_HTTP__PORT: 3001
+    ports: ["127.0.0.1:3001:3001"]
     volumes:
       - *settings
-      - ./agent:/etc/skillbook/agent:ro
+      - *agent
       - bot-data:/data
 
   replica-1:
     <<: *replica
-    ports: ["127.0.0.1:3002:3000"]
+    environment:
+      <<: *replica-environment
+      SKILLBOOK_HTTP__PORT: 3002
+    ports: ["127.0.0.1:3002:3002"]
 
   replica-2:
     <<: *replica
-    ports: ["127.0.0.1:3003:3000"]
+    environment:
+      <<: *replica-environment
+      SKILLBOOK_HTTP__PORT: 3003
+    ports: ["127.0.0.1:3003:3003"]
 
   postgres:
     image: postgres:15

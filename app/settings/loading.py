@@ -60,6 +60,10 @@ def _read(file: Path) -> str:
         text = file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise SettingsError(f"{file} does not exist. `skillbook init` writes one.") from None
+    except IsADirectoryError:
+        raise SettingsError(
+            f"{file} is a folder, as Docker makes of a missing file. Remove it; `skillbook init` writes the file."
+        ) from None
     except OSError as error:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from app.settings.values import (
     BotId,
@@ -23,6 +23,7 @@ from app.settings.values import (
     Text,
     Url,
     UserId,
+    with_loopback_at,
 )
 from skills_store.scopes import ScopeLevel
 
@@ -91,8 +92,15 @@ class AgentSettings(Table):
 
 class ModelSettings(Table):
     name: Text | None = None
+    loopback_host: Text | None = None
     base_url: Url | None = Field(default=None, repr=False)
     timeout_s: Seconds = 120
+
+    @field_validator("base_url")
+    @classmethod
+    def _outside_the_container(cls, url: str | None, info: ValidationInfo) -> str | None:
+        host = info.data.get("loopback_host")
+        return with_loopback_at(url, host) if url and host else url
 
     @model_validator(mode="after")
     def _is_named(self) -> Self:

@@ -126,3 +126,12 @@ def local_origin(host: str, port: int) -> str:
     """The URL at which this machine reaches a server that listens there."""
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def with_loopback_at(url: str, host: str) -> str:
+    """The URL with `host` in place of a name for this machine."""
+    parts = urlsplit(url)
+    if not re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", parts.hostname or ""):
+        return url
+    login, at, _ = parts.netloc.rpartition("@")
+    return parts._replace(netloc=f"{login}{at}{host}" + (f":{parts.port}" if parts.port else "")).geturl()

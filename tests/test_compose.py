@@ -1,0 +1,60 @@
+"""What a container gets from docker-compose.yml and the Dockerfile, read by the real settings. No engine runs."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from app.settings import SettingsError, load_settings
+from app.settings.values import local_origin
+from tests.support.environment import in_bare_environment
+
+ROOT = Path(__file__).parents[1]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+OURS = {name: service for name, service in SERVICES.items() if "build" in service}
+each_service = pytest.mark.parametrize("service", OURS.values(), ids=OURS)
+
+
+def settings_in(service, file):
+    image = dict(re.findall(r"(SKILLBOOK_\w+)=(\S+)", (ROOT / "Dockerfile").read_text()))
+    given = {name: re.sub(r"\$\{\w+:-(.*)\}", r"\1", str(value)) for name, value in service["environment"].items()}
+    with in_bare_environment():
+        os.environ.update(image | given)
+        return load_settings(file)
+
+
+@each_service
+def test_connect_prints_the_address_that_is_published(service, tmp_path):
+    (file := tmp_path / "skillbook.toml").touch()
+    http = settings_in(service, file).http
+    assert service["ports"] == [f"{local_origin(http.host, http.port).removeprefix('http://')}:{http.port}"]
+
+
+@each_service
+@pytest.mark.parametrize(
+    ("written", "used"),
+    [
+        ("127.0.0.1:11434", "host.docker.internal:11434"),
+        ("localhost", "host.docker.internal"),
+        ("me:pw@[::1]:8000", "me:pw@host.docker.internal:8000"),
+        ("localhost.example.com:8000", "localhost.example.com:8000"),
+    ],
+)
+def test_a_model_on_this_machine_is_looked_for_outside_the_container(service, tmp_path, written, used):
+    (file := tmp_path / "skillbook.toml").write_text(f'[model]\nname = "qwen3"\nbase_url = "http://{written}/v1"')
+    assert settings_in(service, file).model.base_url == f"http://{used}/v1"
+    assert "host.docker.internal:host-gateway" in service["extra_hosts"]
+
+
+@each_service
+def test_docker_is_not_asked_to_make_a_missing_file_or_folder(service):
+    for volume in service["volumes"]:
+        assert not volume.startswith(".") if isinstance(volume, str) else volume["bind"] == {"create_host_path": False}
+
+
+def test_a_folder_that_docker_made_in_place_of_the_settings_is_named_for_what_it_is(tmp_path):
+    (tmp_path / "skillbook.toml").mkdir()
+    with pytest.raises(SettingsError, match=r"is a folder.*Remove it"):
+        load_settings(tmp_path / "skillbook.toml")
