@@ -42,5 +42,6 @@ def happened(connection: Connection, event: str, scope: str, name: str) -> bool:
 def trail(connection: Connection, since: float = 0, scopes: Collection[str] = ()) -> Iterator[Record]:
     """Oldest first. With no scopes, all of them."""
     records = select(*(audit.c[field] for field in Record.__slots__)).where(audit.c.at >= since).order_by(audit.c.id)
-    for row in connection.execute(records.where(audit.c.scope.in_(scopes)) if scopes else records):
+    records = records.where(audit.c.scope.in_(scopes)) if scopes else records
+    for row in connection.execute(records.execution_options(yield_per=1000)):
         yield Record(*row)

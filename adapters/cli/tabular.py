@@ -1,9 +1,14 @@
 """Rows and times as the operator's commands print them."""
 
+import json
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import chain
+from tempfile import SpooledTemporaryFile
 
 from adapters.cli.output import say
+
+_IN_MEMORY = 1 << 20
 
 
 def iso(at: float) -> str:
@@ -12,7 +17,13 @@ def iso(at: float) -> str:
 
 def say_rows(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, one line a row and never cut, so that grep finds everything."""
-    cells = [[" ".join(str("-" if cell is None else cell).split()) for cell in row] for row in (heading, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    widths = [0] * len(heading)
+    # The widths are known only after the last row, and there may be millions.
+    with SpooledTemporaryFile(_IN_MEMORY, "w+") as spool:
+        for row in chain([heading], rows):
+            cells = [" ".join(str("-" if cell is None else cell).split()) for cell in row]
+            widths = [max(width, len(cell)) for cell, width in zip(cells, widths, strict=True)]
+            print(json.dumps(cells), file=spool)
+        spool.seek(0)
+        for cells in map(json.loads, spool):
+            say("  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip())

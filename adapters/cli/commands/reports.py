@@ -1,8 +1,10 @@
 """`skillbook audit` and `skillbook usage`."""
 
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Annotated
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,10 +12,14 @@ from adapters.cli.output import AsJson, say, say_json
 from adapters.cli.tabular import iso, say_rows
 from adapters.cli.workbench import SCOPE_HELP, open_workbench
 
+if TYPE_CHECKING:
+    from state.usage import Question, Totals
+
 commands = typer.Typer()
 
 DAY = 86_400
 _MOST_DAYS = 36_500
+Reads = Mapping[tuple[str, str], int]  # by scope and name
 
 
 @commands.command()
@@ -34,14 +40,15 @@ def audit(
         keys = [chosen.key, chosen.id or chosen.key] if chosen else []
         with bench.database.snapshot() as connection:
             since = time.time() - days * DAY if days else 0
-            records = [asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys)]
-    if as_json:
-        for record in records:
-            say_json(record)
-    elif records:
-        say_rows([field.upper() for field in Record.__slots__], (list(record.values()) for record in records))
-    else:
-        say("Nothing has been recorded.", err=True)
+            records = (asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys))
+            if as_json:
+                for record in records:
+                    say_json(record)
+            elif first := next(records, None):
+                rows = (list(record.values()) for record in chain([first], records))
+                say_rows([field.upper() for field in Record.__slots__], rows)
+            else:
+                say("Nothing has been recorded.", err=True)
 
 
 @commands.command()
@@ -56,24 +63,33 @@ def usage(
 
     since = time.time() - days * DAY
     with open_workbench(context) as bench:
+        # A skill that no one reads is worth knowing of too.
+        skills = [
+            (each.key, name) for each in bench.ledger.scopes() for name in bench.ledger.folder(each).sweep().skills
+        ]
         with bench.database.snapshot() as connection:
-            names = channels.names(connection)
             totals = recorded.totals(connection, since)
             counts = {(scope, name): count for scope, name, count in recorded.read_counts(connection, since)}
+            counts |= {skill: 0 for skill in skills if skill not in counts}
             questions = recorded.unanswered(connection, since)
-        for scope in bench.ledger.scopes():  # a skill that no one reads is worth knowing of too
-            for name in bench.ledger.folder(scope).sweep().skills:
-                counts.setdefault((scope.key, name), 0)
+            if as_json:
+                _usage_as_json(totals, counts, questions)
+            else:
+                _usage_as_text(totals, counts, questions, channels.names(connection), days)
 
-    if as_json:
-        for total in totals:
-            say_json({"kind": "turns", **asdict(total)})
-        for (key, name), count in counts.items():
-            say_json({"kind": "skill", "scope": key, "name": name, "reads": count})
-        for asked in questions:
-            say_json({"kind": "unanswered", "at": iso(asked.at), "channel": asked.channel, "question": asked.text})
-        return
 
+def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[Question]") -> None:
+    for total in totals:
+        say_json({"kind": "turns", **asdict(total)})
+    for (key, name), count in counts.items():
+        say_json({"kind": "skill", "scope": key, "name": name, "reads": count})
+    for asked in questions:
+        say_json({"kind": "unanswered", "at": iso(asked.at), "channel": asked.channel, "question": asked.text})
+
+
+def _usage_as_text(
+    totals: "list[Totals]", counts: Reads, questions: "Iterable[Question]", names: Mapping[str, str], days: int
+) -> None:
     def place(channel: str) -> str:
         return f"#{names[channel]}" if channel in names else channel
 
@@ -86,9 +102,7 @@ def usage(
     if counts:
         say("")
         say_rows(("READS", "SKILL", "SCOPE"), ((count, name, key) for (key, name), count in counts.items()))
-    if questions:
+    asked = ((iso(each.at), place(each.channel), each.text or "(not kept)") for each in questions)
+    if first := next(asked, None):
         say("\nQuestions that no skill answered:")
-        say_rows(
-            ("AT", "CHANNEL", "QUESTION"),
-            ((iso(each.at), place(each.channel), each.text or "(not kept)") for each in questions),
-        )
+        say_rows(("AT", "CHANNEL", "QUESTION"), chain([first], asked))
