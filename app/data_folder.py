@@ -1,28 +1,137 @@
 """Whether the data is where the settings say. A wrong folder or an unmounted volume would pass for an empty one."""
 
+import errno
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from skills_store.scopes import skills_root
+from sqlalchemy import Connection
+
+from skills_store.entries import nearest_existing, stamp
+from skills_store.scopes import ScopeLevel, skills_root
 from state import revisions
 from state.database import SQLITE_FILE, Database
+from state.errors import StorageError
 
 WHERE = "Check data_dir and that its volume is mounted, or name the bot's settings with `skillbook --config FILE`."
+RESTORING = ".restore-unfinished"  # a file in the skills folder, from a restore's first step to its last
+GRACE_S = 10.0  # how long a scope's folder must stay away to count as deleted
+
+_PROBE_BYTES = 65_536
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+class VanishedError(StorageError):
+    """A scope's folder has just gone. It ends by itself: the folder comes back, or counts as deleted."""
 
 
 def holds_data(data_dir: Path) -> bool:
     return (data_dir / SQLITE_FILE).exists() or any(not path.is_dir() for path in skills_root(data_dir).rglob("*"))
 
 
-def why_lost(database: Database, root: Path) -> str | None:
-    """Where the database has skills and `root` has nothing, a sweep would record every one of them as deleted."""
-    if root.is_dir() and any(root.iterdir()):
+class Volume:
+    """The skills folder, held against the history, so that an outage is not taken for an edit. Every call blocks."""
+
+    def __init__(self, database: Database, root: Path) -> None:
+        self._database = database
+        self._root = root
+        self._missed: dict[str, tuple[int, float]] = {}  # by scope: the stamp of what was left, and since when
+
+    def check(self) -> None:
+        for outage in self.outages().values():
+            raise outage
+
+    def outages(self) -> dict[str, StorageError]:
+        """By scope. An outage of the whole folder is raised."""
+        with self._database.transaction(writes=False) as connection:
+            self._check_root(connection)
+            found = {scope: self._outage(connection, scope) for scope in revisions.scope_keys(connection)}
+        return {scope: outage for scope, outage in found.items() if outage}
+
+    @contextmanager
+    def holding(self, connection: Connection, *scopes: str) -> Iterator[None]:
+        """Raises `StorageError` unless the scopes' folders are there before the block, and still there after it."""
+        folders = {nearest_existing(self._root / scope) for scope in scopes}
+        before = list(map(_inode, folders))
+        self._check_root(connection)
+        for scope in scopes:
+            if outage := self._outage(connection, scope):
+                raise outage
+        yield
+        for folder, inode in zip(folders, before, strict=True):
+            if _inode(folder) != inode:
+                raise StorageError(f"{folder} went away while it was in use. {WHERE}")
+
+    def try_writing(self) -> None:
+        """A folder that is only read-only, or not made yet, still lets the bot answer."""
+        for folder in (self._root.parent, self._root):
+            try:
+                with tempfile.TemporaryFile(dir=folder) as file:
+                    file.write(os.urandom(_PROBE_BYTES))
+            except OSError as error:
+                if error.errno in _DISK_FAULTS:
+                    raise StorageError(f"The disk of {folder} is full or failing: {error.strerror}.") from error
+
+    def _check_root(self, connection: Connection) -> None:
+        if os.path.lexists(self._root / RESTORING):
+            raise StorageError(
+                f"A restore into {self._root.parent} has not finished. If it was cut off, run `skillbook restore` "
+                "again with the same archive."
+            )
+        failure = None
+        try:
+            # A mount point need not be empty: it may hold lost+found, or a file that keeps it in git.
+            if not set(os.listdir(f"{self._root}/.")).isdisjoint(ScopeLevel):
+                return
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            failure = _unreadable(self._root, error)
+        known = {*revisions.scope_keys(connection), *(revision.scope for revision in revisions.pending(connection))}
+        if filled := next((scope for scope in sorted(known) if _has_files(connection, scope)), None):
+            raise failure or StorageError(
+                f"The database has skills, but {self._root} is missing or empty, so nothing was done. {WHERE} "
+                f"If they were deleted on purpose, make the folder {self._root / filled}."
+            )
+
+    def _outage(self, connection: Connection, scope: str) -> StorageError | None:
+        folder = self._root / scope
+        try:
+            left = nearest_existing(folder)
+            status = os.stat(f"{left}/.")  # fails on a link to a volume that is away
+            if left == folder:
+                with os.scandir(folder) as entries:
+                    # Deleting the only skill empties its folder too.
+                    gone = not any(entries) and revisions.count(connection, scope) > 1
+            else:
+                gone = _has_files(connection, scope)
+        except OSError as error:
+            return _unreadable(folder, error) if _has_files(connection, scope) else None
+        if not gone:
+            self._missed.pop(scope, None)
+            return None
+        seen, since = self._missed.get(scope, (None, 0.0))
+        if seen != stamp(status):  # it may have been back, unseen, since it was last missed
+            self._missed[scope] = stamp(status), (since := time.monotonic())
+        if time.monotonic() - since >= GRACE_S:
+            return None
+        return VanishedError(f"{folder} is missing or empty. After {GRACE_S:.0f} s its skills count as deleted.")
+
+
+def _has_files(connection: Connection, scope: str) -> bool:
+    return revisions.count(connection, scope) > 0 or any(each.staged for each in revisions.pending(connection, scope))
+
+
+def _inode(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(f"{folder}/.")
+    except OSError:
         return None
-    with database.transaction(writes=False) as connection:
-        filled = {scope for scope in revisions.scope_keys(connection) if revisions.count(connection, scope)}
-        filled |= {revision.scope for revision in revisions.pending(connection) if revision.staged}
-    if not filled:
-        return None
-    return (
-        f"The database has skills, but {root} is missing or empty, so nothing was done. {WHERE} "
-        f"If they were deleted on purpose, make the folder {root / min(filled)}."
-    )
+    return status.st_dev, status.st_ino
+
+
+def _unreadable(folder: Path, error: OSError) -> StorageError:
+    return StorageError(f"The database has skills, but {folder} cannot be read: {error.strerror}.")

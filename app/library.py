@@ -151,6 +151,8 @@ class Library:
             listing = await asyncio.to_thread(shelf.folder.sweep)
             if listing is not shelf.listing:
                 await self._take_in(shelf, listing)
+                if not listing.skills and (listing := await asyncio.to_thread(shelf.folder.sweep)).skills:
+                    await self._take_in(shelf, listing)  # the folder was away for just that moment
             shelf.version, shelf.swept_at = max(version, shelf.version), started
 
     async def _take_in(self, shelf: Shelf, listing: Listing) -> None:

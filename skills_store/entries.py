@@ -27,6 +27,11 @@ def is_settled(status: os.stat_result) -> bool:
     return abs(time.time_ns() - status.st_ctime_ns) > tick
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the folder above it that is there."""
+    return path if os.path.lexists(path) or path == path.parent else nearest_existing(path.parent)
+
+
 def skill_file(folder: Path) -> Path | None:
     return next((folder / name for name in SPELLINGS if os.path.lexists(f"{folder}/{name}")), None)
 

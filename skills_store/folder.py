@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skills_store.document import FILE_NAME, read_file
-from skills_store.entries import folders_named, skill_file
+from skills_store.entries import folders_named, nearest_existing, skill_file
 from skills_store.names import check_name
 from skills_store.problems import UnusableError
 from skills_store.sweeping import Broken, Listing, Skill, Sweeper
@@ -22,6 +22,7 @@ class SkillFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._sweeper = Sweeper(path)
+        self._standing = nearest_existing(path)
 
     def sweep(self) -> Listing:
         """Reads only the files that changed. If none did, gives the same object as last time."""
@@ -44,7 +45,7 @@ class SkillFolder:
 
     def stage(self, content: bytes) -> str:
         """Puts the content safely on disk, unseen. Gives the name to publish it by."""
-        _make_folder(self.path)
+        self._make_folder(self.path)
         staged = f".staged-{secrets.token_hex(8)}"
         try:
             with open(self.path / staged, "xb") as file:
@@ -66,7 +67,7 @@ class SkillFolder:
 
     def publish(self, staged: str, name: str) -> None:
         source, target = self._staged(staged), self.writable(name)
-        _make_folder(target.parent)
+        self._make_folder(target.parent)
         with suppress(FileNotFoundError):
             shutil.copymode(target, source)
         os.replace(source, target)
@@ -103,12 +104,12 @@ class SkillFolder:
             raise UnusableError("disk", "This is not the name of a staged file.")
         return self.path / staged
 
-
-def _make_folder(path: Path) -> None:
-    if not path.is_dir():
-        _make_folder(path.parent)
-        path.mkdir(exist_ok=True)
-        _sync(path.parent)
+    def _make_folder(self, path: Path) -> None:
+        """One that was there and has gone is not made again: it would stand in the way of a volume that comes back."""
+        if path != self._standing and not path.is_dir():
+            self._make_folder(path.parent)
+            path.mkdir(exist_ok=True)
+            _sync(path.parent)
 
 
 def _sync(folder: Path) -> None:

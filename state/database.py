@@ -13,9 +13,11 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
 from sqlalchemy import Connection, Engine, Executable, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
-from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, postgres_engine, sqlite_engine, take_write_lock
+from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, SqliteFile, postgres_engine, sqlite_engine, take_write_lock
 from state.engines import SQLITE_FILE as SQLITE_FILE
 from state.errors import DatabaseError as DatabaseError
+from state.errors import StorageError
+from state.failures import DRIVERS, explained
 from state.schema import KNOWN, migrate, version
 
 P = ParamSpec("P")
@@ -23,7 +25,6 @@ T = TypeVar("T")
 
 _SCRUB_WAIT_MS = 200
 _SHRED_WAIT_S = 5
-_NOT_ALLOWED = "42501"  # the user in database_url lacks a privilege
 # PostgreSQL keeps a deleted row for as long as a transaction that began before the deletion is open.
 _OLDER_READERS = text("""
     SELECT pg_snapshot_xmin(pg_current_snapshot()) < CAST(:now AS xid8) OR EXISTS (
@@ -41,6 +42,8 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.shared = engine.dialect.name == "postgresql"
+        self.last_failure: StorageError | None = None
+        self._file = None if self.shared else SqliteFile(engine)
         self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
         # One thread takes messages in, so that they are stored in the order in which they came.
         self._door = ThreadPoolExecutor(1, "door") if self.shared else self._threads
@@ -66,24 +69,20 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[Connection]:
+        if self._file:
+            self._file.check()
         try:
             with self.engine.begin() as connection:
                 if writes and not self.shared:
                     # The write lock is taken first: it is the scope lock that the bot and the CLI share.
                     take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection))
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
-            raise DatabaseError(f"The database failed: {str(error.orig).partition(chr(10))[0]}") from error
-        except sqlite3.DatabaseError as error:
-            raise DatabaseError(f"The database failed: {error}") from error
-        except exc.TimeoutError as error:
-            raise DatabaseError("The database failed: no connection came free in time.") from error
-        except exc.DatabaseError as error:
-            if getattr(error.orig, "sqlstate", None) == _NOT_ALLOWED:
-                raise DatabaseError(f"The database refused: {str(error.orig).partition(chr(10))[0]}") from error
-            if type(error) is not exc.DatabaseError:  # its other subclasses are faults of ours
+        except DRIVERS as error:
+            if (failure := explained(error)) is None:
                 raise
-            raise DatabaseError(f"The database cannot be read: {error.orig}") from error
+            if isinstance(failure, StorageError):
+                self.last_failure = failure
+            raise failure from error
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a function that opens its own transactions."""

@@ -1,5 +1,6 @@
 """How each kind of database is connected to."""
 
+import os
 import sqlite3
 import time
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
-from state.errors import DatabaseError
+from state.errors import DatabaseError, StorageError
 
 SQLITE_FILE = "skillbook.db"
 POSTGRES_THREADS = 6
@@ -34,6 +35,24 @@ def sqlite_engine(data_dir: Path) -> Engine:
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;")
 
     return engine
+
+
+class SqliteFile:
+    """SQLite goes on writing to a file that has been deleted, and what it stores there is lost."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._path = str(engine.url.database)
+        self._opened = os.stat(self._path)
+
+    def check(self) -> None:
+        try:
+            same = os.path.samestat(self._opened, os.stat(self._path))
+        except OSError as error:
+            raise StorageError(
+                f"The database {self._path} is gone: {error.strerror}. Put it back, or restore a backup and restart."
+            ) from error
+        if not same:
+            raise StorageError(f"The database {self._path} was replaced while it was open. Restart Skillbook.")
 
 
 def take_write_lock(connection: sqlite3.Connection) -> None:

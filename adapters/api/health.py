@@ -6,34 +6,55 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from app.checkup import Checkup
+from app.data_folder import Volume
 from app.metrics import Metrics
 from state import inbox
 from state.database import Database
-from state.errors import DatabaseError
+from state.errors import DatabaseError, StorageError
 
 DATABASE_S = 2.0
+_SILENT = "the database is not answering"
 
 
-def routes(database: Database, metrics: Metrics, obstacle: Callable[[], Awaitable[str | None]]) -> list[web.RouteDef]:
-    """`obstacle` says what, the database aside, keeps the bot from being ready."""
+def routes(
+    database: Database, volume: Volume, metrics: Metrics, obstacle: Callable[[], Awaitable[str | None]]
+) -> list[web.RouteDef]:
+    """`obstacle` says what, storage aside, keeps the bot from being ready."""
+    checkup = Checkup(database, volume)
+    checking: asyncio.Task[str | None] | None = None
 
-    async def measure() -> bool:
+    def check() -> str | None:
+        try:
+            checkup.run()
+        except DatabaseError as error:
+            return str(error) if isinstance(error, StorageError) else _SILENT
+        return None
+
+    async def trouble() -> str | None:
+        """Callers share a check that is under way, so a disk that hangs holds one thread."""
+        nonlocal checking
+        if checking is None or checking.done():
+            checking = asyncio.create_task(asyncio.to_thread(check))
+        done, _ = await asyncio.wait([checking], timeout=DATABASE_S)
+        return done.pop().result() if done else f"{_SILENT}, or the disk is not"
+
+    async def measure() -> None:
         try:
             async with asyncio.timeout(DATABASE_S):
                 depth, age = await database.read(inbox.backlog)
         except (DatabaseError, TimeoutError):
             metrics.database_up.set(0)
-            return False
+            return
         metrics.database_up.set(1)
         metrics.queue_depth.set(depth)
         metrics.queue_age.set(age)
-        return True
 
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def ready(_: web.Request) -> web.Response:
-        why = await obstacle() or (None if await measure() else "the database is not answering")
+        why = await obstacle() or await trouble()
         return web.Response(status=503, text=f"not ready: {why}\n") if why else web.Response(text="ready\n")
 
     async def counted(_: web.Request) -> web.Response:

@@ -161,7 +161,7 @@ class Bot:
         )
 
     def routes(self) -> list[web.RouteDef]:
-        probes = health.routes(self._database, self._metrics, self._obstacle)
+        probes = health.routes(self._database, self.ledger.volume, self._metrics, self._obstacle)
         return [*self._gateway.routes(), *probes, *skills_api.routes(self._tokens)]
 
     async def start(self) -> None:

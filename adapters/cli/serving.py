@@ -14,7 +14,7 @@ from aiohttp import web
 from adapters.cli.bot import Bot, StartError
 from adapters.cli.logs import configure_logs
 from adapters.cli.output import BAD_USAGE, fail
-from app.data_folder import why_lost
+from app.data_folder import Volume
 from app.model import ModelSetupError
 from app.settings import Settings, SettingsError, secret_values
 from skills_store.scopes import skills_root
@@ -54,8 +54,7 @@ def opened(settings: Settings) -> Iterator[Database]:
                     fail(
                         f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL)."
                     )
-            if database.shared and (lost := why_lost(database, skills_root(settings.data_dir))):
-                fail(lost)
+            Volume(database, skills_root(settings.data_dir)).outages()  # one scope's holds up only its own work
             yield database
     except (SettingsError, ModelSetupError) as error:
         fail(str(error), BAD_USAGE)

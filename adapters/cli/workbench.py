@@ -1,5 +1,6 @@
 """What the operator's commands work with: the same database, ledger and gate as the bot."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.loading import settings_from
-from adapters.cli.output import BAD_USAGE, fail
+from adapters.cli.output import BAD_USAGE, fail, warn
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -74,7 +75,7 @@ def open_workbench(context: typer.Context, *, needs_files: bool = True, creates:
     from adapters.cli.logs import configure_logs
     from app.changes.gate import Gate
     from app.changes.ledger import Ledger
-    from app.data_folder import WHERE, holds_data, why_lost
+    from app.data_folder import WHERE, holds_data
     from app.settings import secret_values
     from state.database import Database
     from state.errors import DatabaseError
@@ -87,12 +88,9 @@ def open_workbench(context: typer.Context, *, needs_files: bool = True, creates:
             fail(f"{settings.data_dir} has no database and no skills. {WHERE}")
         with closing(Database.open(settings.database_url, settings.data_dir)) as database:
             ledger = Ledger(database, settings.data_dir)
-            # SQLite's file is in data_dir, which shows that the volume is there.
-            lost = why_lost(database, ledger.root) if database.shared or not creates else None
-            if not lost:
+            if needs_files:
+                _wait_for_folders(ledger)
                 ledger.recover()
-            elif needs_files:
-                fail(lost)
             limits = settings.skills
             gate = Gate(database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets)
             yield Workbench(settings, database, ledger, gate)
@@ -102,3 +100,17 @@ def open_workbench(context: typer.Context, *, needs_files: bool = True, creates:
         raise  # as under `| head`, which Typer ends quietly
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _wait_for_folders(ledger: "Ledger") -> None:
+    """Until each scope's folder that has vanished is back, or has been recorded as deleted."""
+    from app.data_folder import VanishedError
+
+    awaited: set[str] = set()
+    while vanished := {key: why for key, why in ledger.volume.outages().items() if isinstance(why, VanishedError)}:
+        for key in vanished.keys() - awaited:
+            warn(f"{vanished[key]} Waiting.")
+        awaited.update(vanished)
+        time.sleep(0.2)
+    for key in awaited:
+        ledger.sweep(Scope(key))

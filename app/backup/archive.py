@@ -73,6 +73,15 @@ def is_archive(path: Path) -> bool:
     return first is not None and first.name == MANIFEST
 
 
+def manifest_of(path: Path) -> Manifest | None:
+    try:
+        with tarfile.open(path, "r:gz") as tar:
+            source = (first := tar.next()) and tar.extractfile(first)
+            return Manifest.model_validate_json(source.read(_MANIFEST_BYTES)) if source else None
+    except _DAMAGE:
+        return None
+
+
 def holds_files(path: Path) -> bool:
     try:
         with tarfile.open(path, "r|gz") as tar:

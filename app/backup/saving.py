@@ -60,8 +60,9 @@ def back_up(database: Database, ledger: Ledger, path: Path) -> Saved:
                     with tempfile.TemporaryFile(dir=scratch) as lines:
                         lines.writelines(rows.dump(connection, table))
                         writer.add(table_member(name), lines)
-                saved.revisions = _add_skills(writer, connection, ledger.root, listings)
-                saved.links = _add_other_files(writer, ledger.root, listings)
+                with ledger.volume.holding(connection, *listings):  # or scripts and notes would be left out in silence
+                    saved.revisions = _add_skills(writer, connection, ledger.root, listings)
+                    saved.links = _add_other_files(writer, ledger.root, listings)
                 saved.files = sum(name.startswith(f"{SKILLS}/") for name in writer.checksums)
             file.flush()
             os.fsync(file.fileno())

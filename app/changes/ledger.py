@@ -9,12 +9,14 @@ import structlog
 from sqlalchemy import Connection
 
 from app.changes.edits import action_of, digest_of
+from app.data_folder import Volume
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, scopes_on_disk, skills_root
 from state import approvals, audit, revisions
 from state.approvals import Status
 from state.database import Database
+from state.errors import StorageError
 from state.revisions import Head, Revision
 
 log = structlog.get_logger()
@@ -28,23 +30,29 @@ class Ledger:
     def __init__(self, database: Database, data_dir: Path) -> None:
         self._database = database
         self.root = skills_root(data_dir)
+        self.volume = Volume(database, self.root)
 
     def folder(self, scope: Scope | str) -> SkillFolder:
         return SkillFolder(self.root / str(scope))
 
     @contextmanager
     def locked(self, *scopes: Scope | str) -> Iterator[Connection]:
-        """A transaction that holds the scopes, with whatever was pending in them finished first."""
+        """A transaction that holds the scopes, with whatever was pending in them finished first.
+
+        It raises `StorageError`, and records nothing, if a scope's folder is away.
+        """
         keys = sorted({str(scope) for scope in scopes})
         settled: list[Revision] = []
         with self._database.transaction() as connection:
             for key in keys:
                 revisions.lock(connection, key)
-            for key in keys:
-                for revision in revisions.pending(connection, key):
-                    self._finish(connection, revision)
-                    settled.append(revision)
-            yield connection
+            with self.volume.holding(connection, *keys):
+                for key in keys:
+                    for revision in revisions.pending(connection, key):
+                        with self.volume.holding(connection, *_touched(revision)):
+                            self._finish(connection, revision)
+                        settled.append(revision)
+                yield connection
         # Only now: while a revision is pending, a staged file that is gone means that it was put in place.
         for revision in settled:
             with suppress(OSError):
@@ -57,11 +65,11 @@ class Ledger:
             return sorted({*scopes_on_disk(self.root), *map(Scope, revisions.scope_keys(connection))})
 
     def recover(self) -> None:
-        """Finishes the changes that a crash left half made."""
+        """Finishes the changes that a crash left half made. One whose folder is away stays pending."""
         with self._database.transaction(writes=False) as connection:
             left = revisions.pending(connection)
         for revision in left:
-            with self.locked(revision.scope, revision.from_scope or revision.scope):
+            with suppress(StorageError), self.locked(*_touched(revision)):
                 log.info("change_recovered", scope=revision.scope, skill=revision.name)
 
     def current(self, connection: Connection, scope: Scope | str, name: str, folder: SkillFolder) -> bytes | None:
@@ -86,7 +94,7 @@ class Ledger:
 
     def unrecorded(self, scope: Scope, listing: Listing) -> list[list[str]]:
         """The names whose file differs from their last revision, in batches."""
-        with self._database.transaction(writes=False) as connection:
+        with self._database.transaction(writes=False) as connection, self.volume.holding(connection, scope.key):
             known = revisions.digests(connection, scope.key)
         names = [name for name, skill in listing.skills.items() if known.get(name) != skill.digest]
         names += [name for name, digest in known.items() if digest and name not in listing.skills]
@@ -163,3 +171,7 @@ class Ledger:
             name=done.name,
             detail=f"revision {done.number}{moved}",
         )
+
+
+def _touched(revision: Revision) -> set[str]:
+    return {revision.scope, revision.from_scope or revision.scope}

@@ -3,21 +3,28 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
 from difflib import get_close_matches
+from functools import partial
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
+from app.data_folder import Volume
 from app.settings import Settings
 from skills_store.document import decode
+from skills_store.entries import nearest_existing
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk, skills_root
+from state import probes
+from state.database import SQLITE_FILE, Database
+from state.errors import DatabaseError, StorageError
 
 _LOW_DISK_MIB = 100
 
 
 def check_folders(settings: Settings) -> list[Finding]:
-    return [*_data_dir(settings), *_agent_dir(settings)]
+    return [*_data_dir(settings), *_agent_dir(settings), *_storage(settings)]
 
 
 def check_skills(settings: Settings) -> list[Finding]:
@@ -38,18 +45,40 @@ def check_skills(settings: Settings) -> list[Finding]:
 
 def _data_dir(settings: Settings) -> Iterator[Finding]:
     folder = settings.data_dir
-    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    nearest = nearest_existing(folder)
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        with tempfile.TemporaryFile(dir=nearest) as file:
+            file.write(b"\n")  # a full disk still takes an empty file
         free_mib = shutil.disk_usage(nearest).free // 2**20
     except OSError as failure:
         message = f"Cannot write in {nearest}: {failure.strerror}."
-        yield error("folders", message, "Set data_dir to a folder that the bot's user may write.")
+        yield error("folders", message, "Set data_dir to a folder that has room, and that the bot's user may write.")
         return
     if free_mib < _LOW_DISK_MIB:
         yield warning("folders", f"{folder} has {free_mib} MiB free.", "Free some space: a full disk refuses changes.")
     else:
         yield ok("folders", f"{folder} can be written." if nearest == folder else f"{folder} can be made.")
+
+
+def _storage(settings: Settings) -> Iterator[Finding]:
+    """What `/readyz` tries, and every page of the database."""
+    if settings.database_url is None and not os.path.lexists(settings.data_dir / SQLITE_FILE):
+        return
+    # A database that cannot be opened is another check's finding.
+    with suppress(DatabaseError), closing(Database.open(settings.database_url, settings.data_dir)) as database:
+        volume = Volume(database, skills_root(settings.data_dir))
+        checks: list[tuple[Callable[[], object], str]] = [
+            (volume.try_writing, "Free some space, or mend the disk."),
+            (partial(probes.read_every_page, database), "Stop the bot, and restore a backup into a new database."),
+            (partial(probes.try_writing, database), "Give the database room, and let the bot write to it."),
+            (volume.check, "Put the folder back as it was, and let the bot's user read it."),
+        ]
+        for check, fix in checks:
+            try:
+                check()
+            except StorageError as failure:
+                yield error("storage", str(failure), fix)
+                return  # the later checks would only meet it again
 
 
 def _agent_dir(settings: Settings) -> Iterator[Finding]:

@@ -3,26 +3,44 @@ import io
 import json
 import os
 import shutil
+import signal
 import stat
+import subprocess
+import sys
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select
 
 from app.changes.edits import Delete, Put
 from app.changes.gate import Source
+from skills_store.scopes import Scope
 from state import approvals, channels, inbox, revisions, rows, threads, usage
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
-from tests.support.laptop import Laptop
+from tests.support.laptop import SKILLBOOK, Laptop
 from tests.support.replica import Replica, until
 
 DIRECTIONS = pytest.mark.parametrize(
     "kinds", [("sqlite", "postgresql"), ("postgresql", "sqlite"), ("sqlite", "sqlite")], ids=" to ".join
 )
+# The command, which gets `kill -9` just before it does something to a path in the skills folder for the nth time.
+KILLED = """
+import os, sys
+from adapters.cli.main import main
+seen = []
+def watch(event, arguments):
+    if event == {!r} and "/data/skills/" in str(arguments[0]) and str(arguments[0]).endswith({!r}):
+        seen.append(event)
+        if len(seen) == {}:
+            os.kill(os.getpid(), 9)
+sys.addaudithook(watch)
+main()
+"""
 
 
 @pytest.fixture
@@ -188,19 +206,73 @@ def test_with_the_volume_not_mounted_nothing_is_backed_up_or_recorded_as_deleted
         (bot.data / left).mkdir(parents=True)
     before = archive.read_bytes(), tables(bot)
 
-    others = (("audit",), ("skills", "list", "--scope", OPS)) if kind == "postgresql" else ()
-    for command in (("backup", archive), *others):
+    for command in (("backup", archive), ("audit",), ("skills", "list", "--scope", OPS)):
         result = bot.run(*command)
         assert (result.exit_code, "skills is missing or empty" in result.stderr) == (1, True)
     assert (archive.read_bytes(), tables(bot)) == before
 
 
-def test_on_sqlite_a_skill_is_restored_after_the_whole_tree_was_removed(install):
+def test_a_skill_is_restored_after_the_whole_tree_was_removed_once_its_folder_is_made(install):
     bot = install()
     bot.save("deploy")
     shutil.rmtree(bot.data / "skills")
-    assert bot.run("skills", "restore", "deploy", "1", "--scope", OPS).exit_code == 0
+    restore = ("skills", "restore", "deploy", "1", "--scope", OPS)
+    Path(bot.run(*restore).stderr.partition("make the folder ")[2].removesuffix(".\n")).mkdir(parents=True)
+    assert bot.run(*restore).exit_code == 0
     assert bot.path("deploy").exists()
+
+
+def test_a_command_waits_for_a_scopes_folder_to_come_back(install):
+    bot = install()
+    bot.save("deploy")
+    folder = bot.path("deploy").parents[1]
+    folder.rename(bot.data / "elsewhere")
+    with subprocess.Popen([*SKILLBOOK, "--config", bot.config, "audit"], stderr=subprocess.PIPE, text=True) as audit:
+        assert "Waiting" in audit.stderr.readline()
+        (bot.data / "elsewhere").rename(folder)
+    assert (audit.returncode, len(bot.history("deploy"))) == (0, 1)
+
+
+def test_a_command_records_a_scope_whose_folder_stays_away_as_deleted(install, archive, monkeypatch):
+    monkeypatch.setattr("app.data_folder.GRACE_S", 0.3)
+    bot = install()
+    bot.save("deploy")
+    shutil.rmtree(bot.path("deploy").parents[1])
+    assert bot.run("backup", archive).exit_code == 0
+    assert bot.history("deploy")[-1][:2] == ("delete", "disk")
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize(
+    "moment",
+    [("open", "SKILL.md", 1), ("os.rename", "", 1), ("os.rename", "", 2), ("shutil.rmtree", "", 1)],
+    ids=["while it unpacks", "before the first folder", "between two folders", "while it tidies up"],
+)
+def test_a_restore_that_was_killed_passes_for_nothing_and_a_rerun_finishes_it(install, tmp_path, kind, moment):
+    old, new, archive = install(), install(kind), tmp_path / "backup"
+    for scope in (OPS, Scope.agent()):
+        old.save("deploy", scope=scope)
+    old.run("backup", archive)
+    good = archive.read_bytes()
+    killed = subprocess.run([sys.executable, "-c", KILLED.format(*moment), "--config", new.config, "restore", archive])
+    assert killed.returncode == -signal.SIGKILL
+
+    for command in (("backup", archive), ("audit",), ("skills", "list", "--scope", OPS)):
+        assert "has not finished" in new.run(*command).stderr
+    assert archive.read_bytes() == good
+
+    assert new.run("restore", archive).exit_code == 0
+    assert (new.files(), tables(new)) == (old.files(), tables(old))
+
+
+def test_a_restore_that_was_killed_is_not_finished_with_another_archive(install, archive, tmp_path):
+    other, new = install(), install()
+    other.save("other")
+    other.run("backup", tmp_path / "other")
+    subprocess.run(
+        [sys.executable, "-c", KILLED.format("os.rename", "", 1), "--config", new.config, "restore", archive]
+    )
+    assert_refused(new, tmp_path / "other", "A restore of another backup")
 
 
 def test_skills_that_were_all_deleted_by_hand_are_backed_up_as_deleted(install, archive):
