@@ -22,14 +22,11 @@ _QUOTED_CHARS = 200
 def compose(name: str, description: str, content: str, previous: bytes | None = None) -> bytes:
     """A whole file. The other keys, comments and line ending of `previous` are kept."""
     check_name(name)
-    _encode(description + content, None)
-    description = _BREAK.sub("\n", description.strip())
-    if not description:
-        raise UnusableError("description", "Give a description: one line that says what the skill is for, and when.")
+    encode(description + content, None)
+    description = checked_description(description)
     header, ending = _header_of(previous)
     brought = _own_header(content.removeprefix("\ufeff"))
-    if not brought.body.strip():
-        raise UnusableError("empty", "Give the skill's text as content. To remove a skill, delete it.")
+    checked_text(brought.body)
     values: dict[str, Value] = {"name": name, "description": description}
     if header.text_of("description") == description and (kept := header.entry("description")):
         values["description"] = kept.value  # as it was written, folded or not
@@ -40,7 +37,19 @@ def compose(name: str, description: str, content: str, previous: bytes | None = 
         values |= {key: value for key, value in brought.fields.items() if key.lower() not in values}
     else:
         header = replace(brought, lines=tuple(_BREAK.sub(ending, line) for line in brought.lines))
-    return _encode(with_fields(header, values, ending) + body, previous)
+    return encode(with_fields(header, values, ending) + body, previous)
+
+
+def checked_description(description: str) -> str:
+    if not description.strip():
+        raise UnusableError("description", "Give a description: one line that says what the skill is for, and when.")
+    return _BREAK.sub("\n", description.strip())
+
+
+def checked_text(body: str) -> str:
+    if not body.strip():
+        raise UnusableError("empty", "Give the skill's text as content. To remove a skill, delete it.")
+    return body
 
 
 def patch(raw: bytes, old: str, new: str, *, replace_all: bool = False) -> bytes:
@@ -60,8 +69,8 @@ def patch(raw: bytes, old: str, new: str, *, replace_all: bool = False) -> bytes
     starts = [0, *(stop for _, stop in places)]
     stops = [*(start for start, _ in places), len(text)]
     patched = new.join(text[start:stop] for start, stop in zip(starts, stops, strict=True))
-    _encode(patched, None)
-    return _encode(_with_sound_header(patched, _header_of(raw)[0]), raw)
+    encode(patched, None)
+    return encode(_with_sound_header(patched, _header_of(raw)[0]), raw)
 
 
 def rename(raw: bytes, name: str) -> bytes:
@@ -71,7 +80,7 @@ def rename(raw: bytes, name: str) -> bytes:
     header = read_header(text)
     if header.entry("name") is None:
         return raw
-    return _encode(with_fields(header, {"name": name}, line_ending(text), mend=False) + header.body, raw)
+    return encode(with_fields(header, {"name": name}, line_ending(text), mend=False) + header.body, raw)
 
 
 def _header_of(raw: bytes | None) -> tuple[Header, str]:
@@ -161,7 +170,7 @@ def _with_sound_header(text: str, before: Header) -> str:
     return with_fields(after, spoilt, line_ending(text), mend=False) + after.body if spoilt else text
 
 
-def _encode(text: str, previous: bytes | None) -> bytes:
+def encode(text: str, previous: bytes | None) -> bytes:
     mark = codecs.BOM_UTF8 if previous and previous.startswith(codecs.BOM_UTF8) else b""
     try:
         return mark + text.encode()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from skills_store.conflicts import conflict_in
 from skills_store.document import MAX_DESCRIPTION, Document, decode, parse
 from skills_store.guard import scan
 from skills_store.header import as_text, read_header
@@ -35,6 +36,9 @@ def validate(
         message = f"The text has {size:,} characters; the limit is {max_chars:,} (skills.max_chars). Split it up."
         return [Problem("error", "size", None, message)]
     problems = [*_form_problems(document, name, before, imported=imported), *_findings(text, secrets)]
+    if conflict := conflict_in(text):  # a file that has several can still be mended one at a time
+        inherited = before and previous and conflict_in(decode(previous))
+        problems.append(replace(conflict, level="warning") if inherited else conflict)
     return sorted(problems, key=lambda problem: problem.level != "error")
 
 

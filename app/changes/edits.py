@@ -6,6 +6,7 @@ from typing import Literal
 from skills_store import edits
 from skills_store.document import digest
 from skills_store.problems import UnusableError
+from skills_store.retyping import retype
 from state.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now
@@ -17,6 +18,7 @@ class Write:
     description: str
     content: str
     base: str | None  # the digest of the text that its author read; none for a new skill
+    typed: bool = False  # by people, so `content` is never read as a file with a header of its own
     kind: Literal["write"] = "write"
 
 
@@ -103,6 +105,8 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             raise UnusableError(
                 "stale", f"{edit.name} has changed since it was read. Read it again, and redo the change."
             )
+        case Write(typed=True):
+            return retype(edit.name, edit.description, edit.content, current)
         case Write():
             return edits.compose(edit.name, edit.description, edit.content, current)
         case Put():

@@ -35,7 +35,7 @@ from state.inbox import Claim
 from state.revisions import Revision
 
 REASON_CHARS = 500
-_WAIVABLE = frozenset({"size", "drop-rules", "fake-role", "hidden-text"})
+_WAIVABLE = frozenset({"size", "drop-rules", "fake-role", "hidden-text", "conflict"})
 _CREDENTIALS = frozenset({"credential", "private-key", "own-secret"})
 Planned = tuple[Revision, bytes | None, tuple[str, ...]]
 
