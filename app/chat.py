@@ -20,6 +20,10 @@ class ChatRefusedError(ChatError):
     """The service's own answer, and a definite one."""
 
 
+class UnreadableFileError(ChatRefusedError):
+    """The message is a clause for people, such as "it is an image"."""
+
+
 class Standing(StrEnum):
     MEMBER = "member"
     GUEST = "guest"
@@ -32,6 +36,7 @@ class Actor:
     id: str
     name: str
     standing: Standing
+    via_app: bool = False  # an app posted in their name, and anything may have made it do so
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,7 @@ class File:
     id: str
     name: str
     url: str | None = None
+    not_text: str | None = None  # what it is instead, such as "an image"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +71,7 @@ class Message:
     author: str
     text: str
     addressed: bool  # it mentions the bot, or is a DM
-    bot_ids: tuple[str, ...] = ()  # every id of its author, if that is a bot
+    bot_ids: tuple[str, ...] = ()  # every id of the bot or app that posted it, its bot's id first
     foreign: bool = False  # it carries a file, a forward or an unfurl
     shared: bool = False
     answers_us: bool = False  # its thread starts with a post of ours
@@ -84,6 +90,8 @@ class Earlier:
     bot_name: str | None = None
     ours: bool = False
     foreign: bool = False
+    files: tuple[File, ...] = ()
+    notes: tuple[str, ...] = ()  # the small print under a post of ours
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +135,8 @@ class Directory(Protocol):
 
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]: ...
 
+    async def members(self, channel: str) -> frozenset[str]: ...
+
     async def dm_with(self, user: str) -> str: ...
 
     async def with_names(self, text: str) -> str:
@@ -150,10 +160,19 @@ class Chat(Protocol):
     async def whisper(self, place: Place | None, user: str, card: Card) -> None:
         """Shows the card to one person only: there if that can be done, otherwise by DM."""
 
-    async def upload(self, place: Place, name: str, text: str, *, maybe_sent: bool) -> None: ...
+    async def upload(self, place: Place, name: str, text: str) -> str:
+        """Gives the file's id."""
+
+    async def uploaded(self, place: Place, ending: str, *, near: str | None = None) -> list[str]:
+        """The ids of our files there whose names end so. In a channel, it looks back from the message `near`."""
+
+    async def delete_file(self, file: str) -> None: ...
 
     async def download(self, file: File, limit: int) -> tuple[str, bytes]:
-        """Gives its name, which a message may not have held, and its content."""
+        """Gives its name, which a message may not have held, and its first bytes: over `limit` if it has more.
+
+        Raises `UnreadableFileError`, without fetching what is known not to be text.
+        """
 
     async def thread(self, channel: str, thread: str) -> list[Earlier]: ...
 
@@ -161,5 +180,5 @@ class Chat(Protocol):
 
     def link(self, channel: str, ts: str, thread: str | None) -> str: ...
 
-    def working(self, place: Place) -> AbstractAsyncContextManager[None]:
-        """Shows a status line while the block runs."""
+    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[None]:
+        """Shows that the message is being worked on while the block runs. If `resumed`, that may show already."""

@@ -12,7 +12,19 @@ from app.review.requests import Requests
 from app.rooms import Rooms
 from app.screens.home import Home
 from app.turn.turns import Turns
-from app.work import ApprovedCall, Complaint, Decision, Done, Invitation, Job, RejectionReason, Request, Settled, Work
+from app.work import (
+    ApprovedCall,
+    Complaint,
+    Decision,
+    Done,
+    Invitation,
+    Job,
+    RejectionReason,
+    Request,
+    Settled,
+    Withdrawal,
+    Work,
+)
 
 _NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me to it, and choose the shortcut again."
 _GAVE_UP = "I failed five times on this, and have given up. Please try again."
@@ -51,13 +63,13 @@ class Dispatch:
                 return await self._turns.go_on(job, work)
             case Request():
                 await self._requests.perform(job, work)
-            case Decision():
+            case Decision() | Withdrawal():
                 await self._decisions.decide(job, work)
                 if work.place is None:
                     with suppress(ChatError):
-                        await self._chat.show_home(work.user, await self._home.card(work.user))
-            case RejectionReason():
-                await self._decisions.give_reason(job, work)
+                        await self._home.show(work.user)
+            case RejectionReason(approval, user, text):
+                await self._decisions.decide(job, Decision(approval, user, None, approve=False, reason=text))
             case Settled():
                 await self._decisions.announce(job, work)
             case Complaint():
@@ -70,8 +82,8 @@ class Dispatch:
         if isinstance(work, Message | ApprovedCall):
             return await self._turns.give_up(job, work)
         if isinstance(work, Request):
-            await self._requests.refuse(work, _GAVE_UP)
-        elif isinstance(work, Decision | Complaint):
+            await self._requests.give_up(job, work, _GAVE_UP)
+        elif isinstance(work, Decision | Withdrawal | Complaint):
             await self._chat.whisper(work.place, work.user, notice(_GAVE_UP))
         return Done("failed")
 

@@ -1,4 +1,4 @@
-"""What no message asks for: expiry, pruning, duplicate posts, and the news of changes that were made outside Slack."""
+"""What no message asks for: expiry, pruning, duplicate posts, Home tabs, and the news of changes made outside Slack."""
 
 import asyncio
 import time
@@ -9,6 +9,7 @@ import structlog
 from app.changes.ledger import Ledger
 from app.intake import Intake
 from app.outbox import Outbox
+from app.screens.home import Home
 from state import approvals, retention
 from state.database import Database
 from state.errors import DatabaseError
@@ -20,11 +21,12 @@ EXPIRE_S = 30.0
 PRUNE_S = 3600.0
 
 
-async def keep_house(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox) -> None:
+async def keep_house(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
         _every(TICK_S, intake.announce),
         _every(TICK_S, outbox.delete_duplicates),
+        _every(TICK_S, home.refresh),
         _every(EXPIRE_S, lambda: database.run(ledger.recover)),
         _every(EXPIRE_S, lambda: database.write(approvals.expire)),
         _every(EXPIRE_S, lambda: database.run(database.scrub)),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from cachetools import FIFOCache
 from sqlalchemy import Connection
@@ -12,23 +13,24 @@ from sqlalchemy import Connection
 from app.aliases import Aliases
 from app.chat import ChatUnavailableError, Click, Message, Place
 from app.layout import Action
+from app.masking import masked
 from app.permissions import DeniedError, Permissions
 from app.review.cards import is_erased
 from app.rooms import Rooms
 from app.settings import Settings
-from app.work import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Work, message_key
-from skills_store.guard import mask
+from app.work import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work, message_key
 from state import approvals, channels, erasing, inbox, threads
 from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
 
-_STOP = re.compile(r"\W*stop\W*", re.IGNORECASE)
+_BEFORE_STOP = r"(?:(?:please|pls|ok|okay|no|wait|just|stop|(?:can|could) you)\W+)*"
+_STOP = re.compile(rf"\W*{_BEFORE_STOP}stop(?:\W+(?:please|pls|now|that|thanks))*\W*", re.IGNORECASE)
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
 
 
 def is_stop(text: str) -> bool:
-    return len(text) < 20 and _STOP.fullmatch(text) is not None
+    return len(text) < 40 and _STOP.fullmatch(text) is not None
 
 
 class Intake:
@@ -51,20 +53,26 @@ class Intake:
         self._rooms = rooms
         self._secrets = secrets
         self._recent: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(256)
+        self._masking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def message(self, message: Message) -> bool:
         """Stores the message if it is meant for the bot, and says whether it was."""
         reply = message.thread != message.ts
-        if message.bot_ids and not self._permissions.allows_bot(message.bot_ids):
-            return False
         starts = message.addressed or (not reply and self._slack.trigger == "message")
-        if (
-            not starts
-            and not (reply and self._slack.thread_trigger == "message")
-            and not (reply and is_stop(message.text))
-        ):
+        stops = reply and is_stop(message.text)
+        if not (starts or stops or (reply and self._slack.thread_trigger == "message")):
             return False
-        may_stop = reply and is_stop(message.text) and await _before_ack(self._is_admitted(message))
+        # Only a lookup tells another bot from a person whose app has posted for them.
+        unlisted = bool(message.bot_ids) and not self._permissions.allows_bot(message.bot_ids)
+        admitted = await _before_ack(self._is_admitted(message)) if stops or unlisted else None
+        if unlisted and admitted is False:
+            return False
+        key = message_key(message.channel, message.ts)
+        async with self._masking.setdefault(message.author, asyncio.Lock()):  # keeps their messages in order
+            # A mention's second copy comes right behind its first, and needs no transaction of its own.
+            if key in self._recent and await asyncio.shield(self._recent[key]):
+                return True
+            message = replace(message, text=await masked(message.text, self._secrets))
 
         def take(connection: Connection) -> Ticket | bool:
             self._aliases.load(connection)
@@ -72,20 +80,21 @@ class Intake:
             key = message_key(channel, message.ts)
             if inbox.is_known(connection, key):
                 return True
-            if may_stop and inbox.stop(connection, channel, message.thread, message.author):
-                inbox.store(connection, key, channel, message.thread, None)
-                return True
+            if stops and admitted is not False:  # while Slack cannot say who they are, they can stop what is theirs
+                stopped = inbox.stop(connection, channel, message.thread, message.author, own_only=not admitted)
+                if approvals.withdraw_calls(connection, channel, message.thread, message.author) or stopped:
+                    inbox.store(connection, key, channel, message.thread, None)
+                    return True
             if not starts and not (self._slack.thread_trigger == "message" and self._follows(connection, message)):
                 return False
-            masked = replace(message, text=mask(message.text, self._secrets))
-            return self._store(connection, key, Place(channel, message.thread), masked, message.author) or True
+            return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
 
-        return await self._take_once(message_key(message.channel, message.ts), take)
+        taken = await self._take(key, take)
+        if stops:
+            await self.announce()
+        return taken
 
-    async def _take_once(self, key: str, take: Callable[[Connection], Ticket | bool]) -> bool:
-        """A mention's second copy comes right behind its first, and needs no transaction of its own."""
-        if key in self._recent and await asyncio.shield(self._recent[key]):
-            return True
+    async def _take(self, key: str, take: Callable[[Connection], Ticket | bool]) -> bool:
         stored = self._recent[key] = asyncio.get_running_loop().create_future()
         taken: Ticket | bool = False
         try:
@@ -119,8 +128,11 @@ class Intake:
         key = f"click:{click.user}:{click.id}"
         match click.action, click.place, click.value.split():
             case Action.APPROVE | Action.REJECT, place, [approval]:
-                decision = Decision(approval, click.user, place, approve=click.action is Action.APPROVE)
+                approve = click.action is Action.APPROVE
+                decision = Decision(approval, click.user, place, approve, asks_first=not approve)
                 await self.add(key, approval_lane(approval), decision)
+            case Action.WITHDRAW, place, [approval]:
+                await self.add(key, approval_lane(approval), Withdrawal(approval, click.user, place))
             case Action.UNDO | Action.RESTORE, place, [channel, number] if number.isdecimal() and len(number) < 18:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
                 await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
@@ -129,7 +141,7 @@ class Intake:
                 await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
 
     async def request(self, key: str, request: Request) -> None:
-        reason = request.reason and mask(request.reason, self._secrets)
+        reason = request.reason and await masked(request.reason, self._secrets)
         await self.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
 
     async def shortcut(self, key: str, message: Message) -> None:

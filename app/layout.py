@@ -10,6 +10,7 @@ FIELD_CHARS = 3000  # the most that a form's field can hold
 class Action(StrEnum):
     APPROVE = "approve"
     REJECT = "reject"
+    WITHDRAW = "withdraw"
     UNDO = "undo"
     RESTORE = "restore"
     WRONG = "wrong"
@@ -18,6 +19,8 @@ class Action(StrEnum):
     HISTORY = "history"
     REVISION = "revision"
     REVIEW = "review"
+    PENDING = "pending"
+    HOME = "home"
     NEW = "new"
     EDIT = "edit"
     REPLACE = "replace"

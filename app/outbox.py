@@ -8,7 +8,7 @@ import structlog
 
 from app.aliases import Aliases
 from app.chat import Chat, ChatRefusedError, ChatUnavailableError, Place
-from app.layout import Card
+from app.layout import Card, Code
 from app.work import Job, persistently
 from state import posts
 from state.database import Database
@@ -16,6 +16,7 @@ from state.posts import Post
 
 log = structlog.get_logger()
 
+_PAGES, _FILES = "/pages", "/files"  # after a subject, for what stands beside its cards; a file's `ts` is its id
 _RETRACT_PAUSES_S = (0, 0.2, 1, 3, 10, 30, 60, 200)
 
 
@@ -26,18 +27,40 @@ class Outbox:
         self._aliases = aliases
         self._recheck_s = recheck_s
 
-    async def post(
-        self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None, for_review: bool = False
-    ) -> Post:
+    async def post(self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None) -> Post:
         """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
-        place, for_review = self._now(place), for_review or subject is not None
+        place = self._now(place)
         *leading, last = self._chat.pages(card)
         for number, page in enumerate(leading, 1):
-            await self._page(job, f"{job.key}/{label}/{number}", place, page, None, for_review)
-        return await self._page(job, f"{job.key}/{label}", place, last, subject, for_review)
+            await self._page(job, f"{job.key}/{label}/{number}", place, page, subject and subject + _PAGES)
+        return await self._page(job, f"{job.key}/{label}", place, last, subject)
 
-    async def upload(self, job: Job, place: Place, name: str, text: str) -> None:
-        await self._chat.upload(self._now(place), name, text, maybe_sent=job.resumed)
+    async def attach(self, job: Job, place: Place, subject: str, name: str, text: str) -> None:
+        """Puts a long text beside a card, as a file whose name is its own."""
+        place, key = self._now(place), f"{job.key}/{subject}/{place.channel}"
+        try:
+            found = await self._chat.uploaded(place, name) if job.resumed else []
+            for file in found or [await self._chat.upload(place, name, text)]:
+                post = Post(place.channel, place.thread, file)
+                await persistently(partial(self._database.write, posts.record, f"{key}/{file}", post, subject + _FILES))
+        except ChatRefusedError:  # files are switched off in this workspace
+            for number, page in enumerate(self._chat.pages(Card(name, (Code(text),))), 1):
+                await self._page(job, f"{key}/diff/{number}", place, page, subject + _PAGES)
+
+    async def delete_attached(self, subject: str, ending: str | None) -> None:
+        """Deletes all that was posted beside its cards. The first release kept no record of a file, hence `ending`."""
+        files = {each.ts for each in await self._database.read(posts.cards, subject + _FILES)}
+        if ending and not files:
+            for card in await self._database.read(posts.cards, subject):
+                files.update(
+                    await self._chat.uploaded(self._now(Place(card.channel, card.thread)), ending, near=card.ts)
+                )
+        for file in files:
+            with suppress(ChatRefusedError):
+                await self._chat.delete_file(file)
+        for page in await self._database.read(posts.cards, subject + _PAGES):
+            with suppress(ChatRefusedError):
+                await self._chat.delete(self._aliases.current(page.channel), page.ts)
 
     async def update(self, post: Post, card: Card) -> None:
         with suppress(ChatRefusedError):  # it was deleted, or its channel archived
@@ -65,11 +88,11 @@ class Outbox:
                 await self._doubt(key)
                 return
 
-    async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None, for_review: bool) -> Post:
+    async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None) -> Post:
         if job.resumed and (known := await self._database.read(posts.find, key)):
             await self._doubt(key)
             return known
-        sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=for_review)
+        sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
         mine = Post(place.channel, place.thread, sent[0])
         first = await persistently(partial(self._database.write, posts.record, key, mine, subject))
         if job.resumed:

@@ -1,6 +1,7 @@
 """Who may talk to the bot, and who may change a skill. Only identities that the chat service verified come in here."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.aliases import Aliases
@@ -93,8 +94,9 @@ class Permissions:
 
     async def admit(self, user: str, *, bot_ids: tuple[str, ...] = (), fresh: bool = False) -> Actor:
         """The person behind an id, if `allow` lets them in."""
+        is_bot = bool(bot_ids) and (user == bot_ids[0] or self.allows_bot(bot_ids))  # or an app may post for a person
         try:
-            actor = Actor(user, "bot", Standing.BOT) if bot_ids else await self._directory.actor(user, fresh=fresh)
+            actor = Actor(user, "bot", Standing.BOT) if is_bot else await self._directory.actor(user, fresh=fresh)
         except ChatRefusedError as error:
             raise DoubtError(
                 f"I could not look you up in Slack ({error}), so I did nothing. Please try again."
@@ -112,7 +114,7 @@ class Permissions:
             listed = People.model_construct(users=self._allow.users, groups=self._allow.groups)
             if not await self._is_among(user, listed, fresh):
                 raise DeniedError("You are not allowed to use me. An operator can add you to slack.allow.users.")
-        return actor
+        return replace(actor, via_app=True) if bot_ids else actor
 
     def admit_channel(self, channel: Channel) -> None:
         if channel.kind != "channel" and not self._allow.dms:
@@ -123,7 +125,8 @@ class Permissions:
             )
 
     async def is_approver(self, actor: Actor, approvers: People, *, fresh: bool = False) -> bool:
-        return actor.standing is Standing.MEMBER and await self._is_among(actor.id, approvers, fresh)
+        in_person = actor.standing is Standing.MEMBER and not actor.via_app
+        return in_person and await self._is_among(actor.id, approvers, fresh)
 
     async def surely_approves(self, user: str, approvers: People) -> bool:
         try:
@@ -133,7 +136,7 @@ class Permissions:
         except (DoubtError, ChatRefusedError):
             return False
 
-    async def reachable(self, approvers: People, limit: int = 20) -> list[str]:
+    async def reachable(self, approvers: People, limit: int = 20, among: Container[str] | None = None) -> list[str]:
         """The first few approvers, to be told of something."""
         users = dict.fromkeys(approvers.users)
         for group in approvers.groups:
@@ -141,7 +144,11 @@ class Permissions:
                 users |= dict.fromkeys(sorted(await self._directory.group(group)))
             except ChatRefusedError:
                 continue
-        return [user for user in list(users)[:limit] if await self.surely_approves(user, approvers)]
+        found: list[str] = []
+        for user in users:
+            if len(found) < limit and (among is None or user in among) and await self.surely_approves(user, approvers):
+                found.append(user)
+        return found
 
     async def _is_among(self, user: str, people: People, fresh: bool) -> bool:
         if user in people.users:

@@ -54,11 +54,23 @@ class Decision:
     user: str
     place: Place | None
     approve: bool
+    reason: str | None = None
+    asks_first: bool = False  # a click on Reject, which only opens the form that rejects
     kind: Literal["decision"] = "decision"
 
 
 @dataclass(frozen=True, slots=True)
+class Withdrawal:
+    approval: str
+    user: str
+    place: Place | None
+    kind: Literal["withdrawal"] = "withdrawal"
+
+
+@dataclass(frozen=True, slots=True)
 class RejectionReason:
+    """Only the first release stored these: it rejected at the click, and asked why afterwards."""
+
     approval: str
     user: str
     text: str
@@ -95,7 +107,7 @@ class Invitation:
     kind: Literal["invitation"] = "invitation"
 
 
-Work = Message | Request | Decision | RejectionReason | Settled | ApprovedCall | Complaint | Invitation
+Work = Message | Request | Decision | Withdrawal | RejectionReason | Settled | ApprovedCall | Complaint | Invitation
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind")])
 
 

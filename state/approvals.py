@@ -157,6 +157,25 @@ def pending_calls(connection: Connection, author: str) -> int:
     return connection.scalar(select(func.count()).where(_waiting(calls), calls.c.author == author)) or 0
 
 
+def calls_in(connection: Connection, channel: str, thread: str) -> list[Proposal | HeldCall]:
+    """Those that wait."""
+    return where(connection, calls, _waiting(calls), calls.c.channel == channel, calls.c.thread == thread)
+
+
+def withdraw_calls(connection: Connection, channel: str, thread: str, author: str) -> bool:
+    own = [call for call in calls_in(connection, channel, thread) if call.author == author]
+    return sum(settle(connection, call, Status.WITHDRAWN, author) for call in own) > 0
+
+
+def same_call(connection: Connection, author: str, channel: str, tool: str, shown: str) -> Proposal | HeldCall | None:
+    return _same(connection, calls, author=author, channel=channel, tool=tool, shown=shown)
+
+
+def same_proposal(connection: Connection, proposal: Proposal) -> Proposal | HeldCall | None:
+    fields = ("author", "scope", "name", "send_to", "before", "after")
+    return _same(connection, proposals, **{field: getattr(proposal, field) for field in fields})
+
+
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
     for proposal in where(
         connection, proposals, _waiting(proposals), proposals.c.scope == scope, proposals.c.name == name
@@ -184,6 +203,11 @@ def erase(connection: Connection, approval: Proposal | HeldCall) -> None:
         amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
     else:
         amend(connection, approval, paused=None, shown="", announced=False)
+
+
+def _same(connection: Connection, table: Table, **values: object) -> Proposal | HeldCall | None:
+    equal = [table.c[field] == value for field, value in values.items()]
+    return next(iter(where(connection, table, _waiting(table), table.c.expires_at > time.time(), *equal)), None)
 
 
 def _audit(connection: Connection, approval: Proposal | HeldCall, event: str, decider: str | None) -> None:

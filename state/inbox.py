@@ -119,10 +119,10 @@ def is_busy(connection: Connection, channel: str, thread: str) -> bool:
     return connection.scalar(lane.limit(1)) is not None
 
 
-def stop(connection: Connection, channel: str, thread: str, by: str) -> bool:
+def stop(connection: Connection, channel: str, thread: str, by: str, *, own_only: bool = False) -> bool:
     """Stops the thread's running turn and this person's waiting ones. Other people's are still answered."""
     lane = (inbox.c.channel == channel) & (inbox.c.thread == thread) & _open & inbox.c.asker.is_not(None)
-    running = connection.scalar(select(func.min(inbox.c.id)).where(lane))
+    running = None if own_only else connection.scalar(select(func.min(inbox.c.id)).where(lane))
     chosen = update(inbox).where(lane, inbox.c.stopped.is_(None), or_(inbox.c.id == running, inbox.c.asker == by))
     return connection.execute(chosen.values(stopped=STOPPED)).rowcount > 0
 

@@ -67,6 +67,11 @@ def versions(connection: Connection, keys: Collection[str]) -> dict[str, int]:
     return {row.scope: row.version for row in connection.execute(_VERSIONS, {"keys": list(keys)})}
 
 
+def changes(connection: Connection) -> int:
+    """Grows with every change in any scope."""
+    return int(connection.scalar(select(func.sum(scopes.c.version))) or 0)
+
+
 def begin(connection: Connection, revision: Revision, content: bytes | None) -> Revision:
     """Records a revision as pending."""
     row = asdict(revision) | {"content": content}

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from adapters.api import health
 from adapters.api import skills as skills_api
+from adapters.slack.activity import Activity
 from adapters.slack.background import Background
 from adapters.slack.chat import SlackChat
 from adapters.slack.directory import SlackDirectory
@@ -33,6 +34,7 @@ from app.review.complaints import Complaints
 from app.review.deciders import Deciders
 from app.review.decisions import Decisions
 from app.review.invitations import Invitations
+from app.review.notifying import Notifier
 from app.review.requests import Requests
 from app.rooms import Rooms
 from app.screens.commands import Commands
@@ -44,6 +46,7 @@ from app.screens.skills import SkillPages
 from app.settings import Secrets, Settings, SettingsError, secret_values
 from app.tokens import Tokens
 from app.turn.answer import Answers
+from app.turn.attachments import Attachments
 from app.turn.history import History
 from app.turn.loop import Loop
 from app.turn.outside_calls import OutsideCalls
@@ -87,7 +90,8 @@ class Bot:
 
         self._api = api = WebApi(settings.slack.api_url, keys.bot_token, metrics)
         directory = SlackDirectory(api)
-        chat = SlackChat(api, directory)
+        self._background = background = Background()
+        chat = SlackChat(api, directory, Activity(api, background))
         self._aliases = aliases = Aliases()
         permissions = Permissions(settings, directory, aliases)
         rooms = Rooms(settings, directory, permissions, aliases, database)
@@ -101,7 +105,9 @@ class Bot:
             database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
         )
         desk = Desk(settings, database, permissions, library, gate, metrics)
-        board = Board(database, ledger, outbox, permissions, directory, secrets)
+        board = Board(
+            database, ledger, outbox, permissions, directory, Notifier(permissions, directory, outbox), secrets
+        )
         deciders = Deciders(permissions, rooms, aliases)
 
         tools = SkillTools(library, desk, secrets)
@@ -113,7 +119,8 @@ class Bot:
             library,
             History(chat, directory, permissions, aliases, secrets),
             tools,
-            Uploads(chat, desk, secrets),
+            Uploads(chat, library, desk),
+            Attachments(chat, secrets),
             ThreadDraft(chat, library, desk),
             Loop(self._model, library, tools, outside, instructions, command) if self._model else None,
             on_catalog,
@@ -138,24 +145,23 @@ class Bot:
         commands = Commands(
             command, permissions, rooms, intake, pages, proposals, forms, Connect(settings, self._tokens)
         )
-        home = Home(settings, directory, permissions, rooms, library, proposals)
+        self._home = home = Home(settings, database, chat, directory, permissions, rooms, library, proposals)
 
         dispatch = Dispatch(
             chat,
             rooms,
             turns,
-            Decisions(database, deciders, desk, board, outbox, intake, secrets),
+            Decisions(database, deciders, desk, board, outbox, intake),
             Requests(database, rooms, desk, gate, board, outbox),
             Complaints(database, rooms, permissions, directory, outbox),
             Invitations(rooms, outbox),
             home,
         )
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
-        self._background = background = Background()
         self._gateway = Gateway(
             api,
-            Events(api, directory, chat, intake, home, background),
-            Interactions(api, chat, intake, commands, forms, background),
+            Events(api, directory, intake, home, background),
+            Interactions(api, chat, intake, commands, forms, home, background),
             keys,
             socket=settings.slack.mode == "socket",
         )
@@ -180,7 +186,7 @@ class Bot:
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
-        housekeeping = keep_house(self._database, self.ledger, self._intake, self._outbox)
+        housekeeping = keep_house(self._database, self.ledger, self._intake, self._outbox, self._home)
         chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]
         self._stage = None

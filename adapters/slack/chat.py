@@ -2,26 +2,26 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from urllib.parse import urlencode
 
 from adapters.slack import blocks, files, threads
+from adapters.slack.activity import Activity
 from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
-from app.chat import ChatError, ChatRefusedError, ChatUnavailableError, Earlier, File, Place
+from app.chat import ChatRefusedError, ChatUnavailableError, Earlier, File, Place
 from app.layout import Card
 
-STATUS = "is working on it…"
-STATUS_S = 90  # Slack clears a status after two minutes
+_SHARED_WITHIN_S = 600  # Slack shares an uploaded file in its own time
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
 
 
 class SlackChat:
-    def __init__(self, api: WebApi, directory: SlackDirectory) -> None:
+    def __init__(self, api: WebApi, directory: SlackDirectory, activity: Activity) -> None:
         self._api = api
         self._directory = directory
+        self._activity = activity
 
     def pages(self, card: Card) -> list[Card]:
         return blocks.pages(card)
@@ -63,10 +63,16 @@ class SlackChat:
                     continue
             await self._send(Place(await self._directory.dm_with(user)), page, None, markdown=True)
 
-    async def upload(self, place: Place, name: str, text: str, *, maybe_sent: bool) -> None:
-        posts = await threads.our_posts(self._api, place) if maybe_sent else []
-        if not any(file.get("name") == name for message in posts for file in message.get("files") or ()):
-            await files.upload(self._api, place, name, text)
+    async def upload(self, place: Place, name: str, text: str) -> str:
+        return await files.upload(self._api, place, name, text)
+
+    async def uploaded(self, place: Place, ending: str, *, near: str | None = None) -> list[str]:
+        latest = near and f"{int(near.partition('.')[0]) + _SHARED_WITHIN_S}.000000"
+        posts = await threads.our_posts(self._api, place, latest)
+        return [file.id for message in posts for file in files.files_of(message) if file.name.endswith(ending)]
+
+    async def delete_file(self, file: str) -> None:
+        await self._api.call("files.delete", file=file)
 
     async def download(self, file: File, limit: int) -> tuple[str, bytes]:
         return await files.download(self._api, file, limit)
@@ -82,33 +88,8 @@ class SlackChat:
         query = f"?{urlencode({'thread_ts': thread, 'cid': channel})}" if thread and thread != ts else ""
         return f"{self._api.me.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{query}"
 
-    @asynccontextmanager
-    async def working(self, place: Place) -> AsyncIterator[None]:
-        over = asyncio.Event()
-
-        async def keep_up() -> None:
-            while not over.is_set():
-                await self._status(place, STATUS)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(STATUS_S):
-                        await over.wait()
-
-        shown = asyncio.create_task(keep_up())
-        try:
-            yield
-        except Exception:
-            over.set()
-            await self._status(place, "")  # otherwise the answer clears it
-            raise
-        finally:
-            over.set()
-            await shown  # so that the status cannot arrive after the answer
-
-    async def _status(self, place: Place, status: str) -> None:
-        with suppress(ChatError, TimeoutError):
-            async with asyncio.timeout(1):
-                where = {"channel_id": place.channel, "thread_ts": place.thread}
-                await self._api.once("assistant.threads.setStatus", patient=False, status=status, **where)
+    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[None]:
+        return self._activity.shown(place, ts, resumed=resumed)
 
     async def _send(self, place: Place, page: Card, metadata: Json | None, markdown: bool) -> str:
         posted = await self._api.once(

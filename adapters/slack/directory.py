@@ -63,6 +63,10 @@ class SlackDirectory:
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
         return await self.memberships.get(user, fresh=fresh)
 
+    async def members(self, channel: str) -> frozenset[str]:
+        pages = self._api.pages("conversations.members", "members", channel=channel)
+        return frozenset([user async for page in pages for user in page])
+
     async def dm_with(self, user: str) -> str:
         return await self._dms.get(user)
 

@@ -3,9 +3,10 @@
 from adapters.slack import threads
 from adapters.slack.background import Background, with_retries
 from adapters.slack.directory import SlackDirectory
-from adapters.slack.text_in import has_foreign_content, mentions, message_text, storable, without_address
+from adapters.slack.files import files_of
+from adapters.slack.text_in import has_foreign_content, mentions, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat import Chat, File, Message
+from app.chat import Message
 from app.intake import Intake
 from app.screens.home import Home
 
@@ -37,24 +38,16 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
         foreign=has_foreign_content(event),
         shared=shared,
         answers_us=event.get("parent_user_id") == me.user,
-        files=tuple(
-            File(
-                file.get("id", ""),
-                storable(file.get("name") or "file.txt"),
-                file.get("url_private_download") or file.get("url_private"),
-            )
-            for file in event.get("files") or ()
-        ),
+        files=files_of(event),
     )
 
 
 class Events:
     def __init__(
-        self, api: WebApi, directory: SlackDirectory, chat: Chat, intake: Intake, home: Home, background: Background
+        self, api: WebApi, directory: SlackDirectory, intake: Intake, home: Home, background: Background
     ) -> None:
         self._api = api
         self._directory = directory
-        self._chat = chat
         self._intake = intake
         self._home = home
         self._background = background
@@ -72,7 +65,7 @@ class Events:
             case {"type": "message" | "app_mention"}:
                 await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
-                self._background.start(with_retries(lambda: self._show_home(user)))
+                self._background.start(with_retries(lambda: self._home.show(user)))
             case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
                 directory.memberships.forget(user)
                 if user == self._api.me.user:
@@ -108,6 +101,3 @@ class Events:
             message = message_of(reply | {"channel": late.channel}, self._api.me, shared=late.shared)
             if message and message.ts > late.ts:
                 await self._intake.message(message)
-
-    async def _show_home(self, user: str) -> None:
-        await self._chat.show_home(user, await self._home.card(user))

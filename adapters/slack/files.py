@@ -1,41 +1,52 @@
-"""Files to and from Slack. The bot's token goes to Slack's file host, or to the API's own origin, and nowhere else."""
+"""Files to and from Slack. The bot's token goes to Slack's file hosts, or to the API's own origin, and nowhere else."""
 
 import aiohttp
 from yarl import URL
 
 from adapters.slack.text_in import storable
-from adapters.slack.web_api import WebApi, passes
-from app.chat import ChatRefusedError, ChatUnavailableError, File, Place
+from adapters.slack.web_api import Json, WebApi, passes
+from app.chat import ChatRefusedError, ChatUnavailableError, File, Place, UnreadableFileError
 
-FILE_HOST = URL("https://files.slack.com")
+_REDIRECTS = 5
+_CANVAS = "application/vnd.slack-docs"
+_NOT_TEXT = {
+    _CANVAS: "a canvas",
+    "image/": "an image",
+    "audio/": "audio",
+    "video/": "a video",
+    "application/pdf": "a PDF",
+    "application/msword": "an office document",
+    "application/vnd.openxmlformats": "an office document",
+    **dict.fromkeys(("application/zip", "application/gzip", "application/x-gzip", "application/x-tar"), "an archive"),
+}
+_NO_RIGHT = "Slack did not hand it over; `skillbook doctor` checks the files:read scope"
+
+
+def files_of(message: Json) -> tuple[File, ...]:
+    """Its own files, and those of a message that it forwards. A deleted one has left only a tombstone."""
+    holders = (message, *(each for each in message.get("attachments") or () if isinstance(each, dict)))
+    return tuple(_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone")
 
 
 async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
-    name, url = file.name, file.url
-    if not url:  # in a channel that is shared with another organisation, an event holds only the file's id
-        found = (await api.call("files.info", file=file.id))["file"]
-        name, url = storable(found.get("name") or name), found.get("url_private")
-    if not url or not _is_slacks(api, url):
-        raise ChatRefusedError("not_a_slack_file")
-    headers = {"Authorization": f"Bearer {api.client.token}"}
+    if not file.url:  # in a channel that is shared with another organisation, an event holds only the file's id
+        try:
+            file = _file((await api.call("files.info", file=file.id))["file"])
+        except ChatRefusedError as error:
+            why = _NO_RIGHT if str(error) == "missing_scope" else f"Slack answered {error}"
+            raise UnreadableFileError(why) from error
+    if file.not_text:
+        raise UnreadableFileError(f"it is {file.not_text}")
     try:
-        async with api.session.get(url, headers=headers, allow_redirects=False, proxy=api.client.proxy) as response:
-            if passes(response.status):
-                raise ChatUnavailableError(f"http_{response.status}")
-            # Without the right to read it, Slack answers with its sign-in page.
-            if response.status != 200 or (response.content_type == "text/html" and not name.endswith(".html")):
-                raise ChatRefusedError("file_not_readable")
-            raw = bytearray()
-            async for chunk in response.content.iter_chunked(1 << 16):
-                raw += chunk
-                if max(len(raw), response.content_length or 0) > limit:
-                    raise ChatRefusedError("too_large")
-            return name, bytes(raw)
+        html = file.name.lower().endswith((".html", ".htm"))
+        return file.name, await _fetch(api, URL(file.url or ""), limit, html=html)
+    except ValueError as error:
+        raise UnreadableFileError("its address is not valid") from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise ChatUnavailableError("unreachable") from error
 
 
-async def upload(api: WebApi, place: Place, name: str, text: str) -> None:
+async def upload(api: WebApi, place: Place, name: str, text: str) -> str:
     raw = text.encode(errors="replace")
     slot = await api.call("files.getUploadURLExternal", filename=name, length=len(raw))
     try:
@@ -46,10 +57,46 @@ async def upload(api: WebApi, place: Place, name: str, text: str) -> None:
         raise ChatUnavailableError("unreachable") from error
     files = [{"id": slot["file_id"], "title": name}]
     await api.once("files.completeUploadExternal", files=files, channel_id=place.channel, thread_ts=place.thread)
+    return str(slot["file_id"])
 
 
-def _is_slacks(api: WebApi, url: str) -> bool:
-    try:
-        return URL(url).origin() in (FILE_HOST, URL(api.client.base_url).origin())
-    except ValueError:
-        return False
+def is_file_host(url: URL) -> bool:
+    """On Enterprise Grid a download is sent on to another of Slack's hosts. A workspace's other pages are not files."""
+    host = url.host or ""
+    is_slacks = (url.scheme, url.port) == ("https", 443) and host.endswith(".slack.com")
+    return is_slacks and (host.startswith(("files.", "files-")) or url.path.startswith("/files-"))
+
+
+async def _fetch(api: WebApi, url: URL, limit: int, *, html: bool) -> bytes:
+    headers = {"Authorization": f"Bearer {api.client.token}"}
+    for _ in range(_REDIRECTS):
+        if not (is_file_host(url) or (url.absolute and url.origin() == URL(api.client.base_url).origin())):
+            raise UnreadableFileError(
+                _NO_RIGHT if (url.host or "").endswith(".slack.com") else "it is not kept in Slack"
+            )
+        async with api.session.get(url, headers=headers, allow_redirects=False, proxy=api.client.proxy) as response:
+            if 300 <= response.status < 400 and "Location" in response.headers:
+                url = url.join(URL(response.headers["Location"]))
+                continue
+            if passes(response.status):
+                raise ChatUnavailableError(f"http_{response.status}")
+            if response.status in (404, 410):
+                raise UnreadableFileError("it is no longer there")
+            # Without the right to read it, Slack answers with its sign-in page.
+            if response.status != 200 or (response.content_type == "text/html" and not html):
+                raise UnreadableFileError(_NO_RIGHT)
+            raw = bytearray()
+            while len(raw) <= limit and (chunk := await response.content.read(1 << 16)):
+                raw += chunk
+            return bytes(raw)
+    raise UnreadableFileError("Slack kept redirecting its download")
+
+
+def _file(found: Json) -> File:
+    media_type = _CANVAS if found.get("filetype") in ("quip", "canvas") else found.get("mimetype") or ""
+    return File(
+        found.get("id", ""),
+        storable(found.get("name") or found.get("title") or "file.txt"),
+        found.get("url_private_download") or found.get("url_private"),
+        next((kind for start, kind in _NOT_TEXT.items() if media_type.startswith(start)), None),
+    )

@@ -20,6 +20,8 @@ from app.intake import Intake
 from app.layout import Action, Card, Form, Prose, notice
 from app.screens.commands import Commands
 from app.screens.forms import Forms
+from app.screens.home import Home
+from app.screens.paging import number_in
 from state.errors import DatabaseError
 
 log = structlog.get_logger()
@@ -37,13 +39,21 @@ Page = Card | Form | None
 
 class Interactions:
     def __init__(
-        self, api: WebApi, chat: Chat, intake: Intake, commands: Commands, forms: Forms, background: Background
+        self,
+        api: WebApi,
+        chat: Chat,
+        intake: Intake,
+        commands: Commands,
+        forms: Forms,
+        home: Home,
+        background: Background,
     ) -> None:
         self._api = api
         self._chat = chat
         self._intake = intake
         self._commands = commands
         self._forms = forms
+        self._home = home
         self._background = background
 
     async def take(self, body: Json) -> Json | None:
@@ -56,7 +66,9 @@ class Interactions:
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
             case {"type": "block_actions", "user": {"id": str(user)}, "actions": [dict(action), *_]}:
-                if click := _click(user, action, body):
+                if (click := _click(user, action, body)) and click.action is Action.HOME:
+                    self._background.start(with_retries(partial(self._home.show, user, number_in(click.value.split()))))
+                elif click:
                     await self._intake.click(click)
                     view = body.get("view") or {}
                     modal = view.get("id") if view.get("type") == "modal" else None

@@ -23,10 +23,12 @@ _PURPOSES = {
     "im:write": "send proposals to approvers",
     "mpim:history": "read group messages",
     "mpim:read": "look up group messages",
+    "reactions:write": "show that it is working on a message",
     "usergroups:read": "see who is in a user group",
     "users:read": "tell members from guests and outsiders",
 }
 BOT_SCOPES = tuple(_PURPOSES)
+OPTIONAL_SCOPES = ("reactions:write",)  # an app that was installed without these still works
 
 BOT_EVENTS = (
     "app_home_opened",

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat import ChatRefusedError, Earlier, Place
@@ -19,14 +20,16 @@ async def replies(api: WebApi, channel: str, thread: str) -> list[Json]:
     return [by_ts[ts] for ts in sorted(by_ts)]
 
 
-async def our_posts(api: WebApi, place: Place) -> list[Json]:
-    """Those in a thread, or the recent ones in a channel, newest first."""
+async def our_posts(api: WebApi, place: Place, latest: str | None = None) -> list[Json]:
+    """Those in a thread, or in a channel those not long before `latest` or now, newest first."""
     found: list[Json] = []
     with suppress(ChatRefusedError):
         found = (await replies(api, place.channel, place.thread))[::-1] if place.thread else []
     if not found or found[-1].get("subtype") == "tombstone":  # a reply to a deleted message can land in the channel
         with suppress(ChatRefusedError):
-            pages = api.pages("conversations.history", "messages", channel=place.channel, include_all_metadata=True)
+            pages = api.pages(
+                "conversations.history", "messages", channel=place.channel, latest=latest, include_all_metadata=True
+            )
             for _ in range(_RECENT_PAGES):
                 found += await anext(pages, [])
     return [message for message in found if is_ours(message, api.me)]
@@ -39,15 +42,18 @@ def is_ours(message: Json, me: Identity) -> bool:
 def earlier(message: Json, me: Identity) -> Earlier | None:
     if message.get("subtype") not in SPOKEN:
         return None
+    files = files_of(message)
     if is_ours(message, me):
-        # Without its footer and buttons, which the model would otherwise learn to imitate.
-        said = [block for block in message.get("blocks") or () if block.get("type") not in ("context", "actions")]
+        # Without its small print and buttons, which the model would otherwise learn to imitate.
+        blocks = message.get("blocks") or ()
+        said = [block for block in blocks if block.get("type") not in ("context", "actions")]
         text = message_text({"blocks": said} if said else message)
+        notes = tuple(message_text({"blocks": [block]}) for block in blocks if block.get("type") == "context")
         unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
-        return Earlier(message["ts"], me.user, text, ours=True, foreign=unapproved)
+        return Earlier(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, notes=notes)
     author = message.get("user") or message.get("bot_id") or ""
     bot_name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app"
-    files = [f"[file: {file.get('name') or file.get('id')}]" for file in message.get("files") or ()]
-    text = "\n".join(filter(None, [without_address(message_text(message), me.user), *files]))
-    is_bot = message.get("bot_id") or not message.get("user")
-    return Earlier(message["ts"], author, text, bot_name if is_bot else None, foreign=has_foreign_content(message))
+    named = [f"[file: {file.name}]" for file in files]
+    text = "\n".join(filter(None, [without_address(message_text(message), me.user), *named]))
+    is_bot, foreign = message.get("bot_id") or not message.get("user"), has_foreign_content(message)
+    return Earlier(message["ts"], author, text, bot_name if is_bot else None, foreign=foreign, files=files)

@@ -14,10 +14,11 @@ from app.changes.edits import Draft, Refused, action_of
 from app.changes.gate import REASON_CHARS
 from app.changes.ledger import Ledger
 from app.chat import ChatRefusedError, Directory, Place
-from app.layout import Card, Code, Line, Mono, line
+from app.layout import Card, Line, Link, Mono, line
 from app.outbox import Outbox
 from app.permissions import Permissions
 from app.review import cards
+from app.review.notifying import Notifier
 from app.work import Job
 from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
@@ -39,6 +40,7 @@ class Board:
         outbox: Outbox,
         permissions: Permissions,
         directory: Directory,
+        notifier: Notifier,
         secrets: Sequence[str],
     ) -> None:
         self._database = database
@@ -46,19 +48,30 @@ class Board:
         self._outbox = outbox
         self._permissions = permissions
         self._directory = directory
+        self._notifier = notifier
         self._secrets = secrets
 
     async def propose(
         self, job: Job, draft: Draft, author: str, place: Place, *, work: str, inherited: bool, unseen: bool = False
-    ) -> Line | None:
-        """Gives what the author must be told, when the card is not there for them to see.
+    ) -> list[Line] | Refused:
+        """Gives what the author must be told, when a new card is not there for them and an approver to see.
 
         A draft that is `unseen` by its author stays in its thread, as a preview, until they send it.
         """
         send_to = draft.shown_to if unseen and draft.shown_to != "thread" else None
+        if draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed:
+            draft = replace(draft, warnings=("Most of this skill's text would be removed.", *draft.warnings))
         proposal = await self._database.run(self._store, job, draft, author, place, work, inherited, send_to)
         if isinstance(proposal, Refused):
-            return line("Your change to ", Mono(draft.name), f" was not proposed. {proposal.reason}")
+            return proposal
+        if proposal.key != _key(job, draft):
+            shown = [
+                each for each in await self._database.read(posts.cards, proposal.id) if each.channel == place.channel
+            ]
+            card = Link(self._outbox.link(shown[0]), "its card") if shown else "it"
+            return [
+                line("You have already proposed this change to ", Mono(draft.name), ", and ", card, " still waits.")
+            ]
         shown_to = "thread" if send_to else draft.shown_to
         return await self._publish(job, proposal, shown_to, " Only the change went, not this conversation.")
 
@@ -81,13 +94,25 @@ class Board:
 
         return await self._database.run(store)
 
-    async def show_sent(self, job: Job, preview: Proposal) -> Line | None:
+    async def show_sent(self, job: Job, preview: Proposal) -> list[Line]:
         sent = await self._database.read(approvals.by_key, f"{preview.key}/sent")
         if isinstance(sent, Proposal) and preview.send_to and not cards.is_erased(sent):
             return await self._publish(job, sent, preview.send_to)
-        return None
+        return []
 
-    async def hold(self, job: Job, tool: str, shown: str, paused: str, author: str, place: Place, *, work: str) -> None:
+    async def give_back(self, job: Job, proposal: Proposal) -> None:
+        """Shows a proposal that did not land to its author, if its cards were only for others."""
+        with suppress(ChatRefusedError):
+            theirs = await self._directory.dm_with(proposal.author)
+            shown = await self._database.read(posts.cards, proposal.id)
+            if not any(post.channel in (proposal.channel, theirs) for post in shown):
+                place = Place(theirs, proposal.thread if proposal.channel == theirs else None)
+                await self._show(job, proposal, await self._diff(proposal), place)
+                await self._catch_up(proposal)
+
+    async def hold(
+        self, job: Job, tool: str, about: str | None, shown: str, paused: str, author: str, place: Place, *, work: str
+    ) -> None:
         def store(connection: Connection) -> HeldCall:
             key, now = f"{job.key}/call", time.time()
             if isinstance(known := approvals.by_key(connection, key), HeldCall):
@@ -103,6 +128,7 @@ class Board:
                 at=now,
                 expires_at=now + CALL_S,
                 tool=tool,
+                description=about,
                 shown=shown,
                 paused=paused,
             )
@@ -110,8 +136,10 @@ class Board:
             return call
 
         call = await self._database.write(store)
-        await self._outbox.post(job, "call", place, cards.call_card(call), subject=call.id)
+        card = await self._outbox.post(job, "call", place, cards.call_card(call), subject=call.id)
         await self._catch_up(call)
+        if news := await self._notifier.tell_absent(job, call, card):
+            await self._outbox.post(job, "absent", place, Card("No approver is here", (news,)))
 
     async def refresh(self, approval: Proposal | HeldCall) -> list[posts.Post]:
         shown = await self._database.read(posts.cards, approval.id)
@@ -121,32 +149,35 @@ class Board:
             card = cards.call_card(approval)
         for post in shown:
             await self._outbox.update(post, card)
+        if cards.is_erased(approval):
+            await self._outbox.delete_attached(
+                approval.id, _ending(approval) if isinstance(approval, Proposal) else None
+            )
         return shown
 
     async def _diff(self, proposal: Proposal) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, proposal.before, proposal.after, self._secrets)
 
     async def _catch_up(self, approval: Proposal | HeldCall) -> None:
-        """It may have been settled before its card was on record."""
+        """It may have been settled or erased before its card was on record."""
         now = await self._database.read(approvals.get, approval.id)
         if now and now.status != Status.PENDING:
             await self.refresh(now)
 
-    async def _publish(self, job: Job, proposal: Proposal, shown_to: str, ending: str = "") -> Line | None:
-        shown, change = 0, await self._diff(proposal)
+    async def _publish(self, job: Job, proposal: Proposal, shown_to: str, ending: str = "") -> list[Line]:
+        shown, change = [], await self._diff(proposal)
         for target in await self._places(proposal, shown_to):
             with suppress(ChatRefusedError):  # it can still be decided from `pending` and the Home tab
-                await self._show(job, proposal, change, target)
-                shown += 1
+                shown.append(await self._show(job, proposal, change, target))
         await self._catch_up(proposal)
         yours = ("Your change to ", Mono(proposal.name))
         if not shown and proposal.send_to:
-            return line(*yours, " was not sent anywhere, because I could not show it to you first.")
+            return [line(*yours, " was not sent anywhere, because I could not show it to you first.")]
         if not shown:
-            return line(*yours, " is proposed, but I could not post its card. Approvers find it on my Home tab.")
-        if shown_to == "thread":
-            return None
-        return line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{ending}")
+            return [line(*yours, " is proposed, but I could not post its card. Approvers find it on my Home tab.")]
+        went = line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{ending}")
+        absent = await self._notifier.tell_absent(job, proposal, shown[0]) if shown_to != "approvers" else None
+        return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
     async def _places(self, proposal: Proposal, shown_to: str) -> list[Place]:
         scope = Scope.parse(proposal.scope)
@@ -160,23 +191,17 @@ class Board:
                 places.append(Place(await self._directory.dm_with(user)))
         return places
 
-    async def _show(self, job: Job, proposal: Proposal, change: Diff, place: Place) -> None:
-        label = f"{proposal.id}/{place.channel}"
+    async def _show(self, job: Job, proposal: Proposal, change: Diff, place: Place) -> posts.Post:
         if not cards.fits_card(change):
-            try:
-                await self._outbox.upload(job, place, f"{proposal.name}-{proposal.id[:6]}.diff", change.text)
-            except ChatRefusedError:  # files are switched off in this workspace
-                in_parts = Card(f"The diff of {proposal.name}", (Code(change.text),))
-                await self._outbox.post(job, f"{label}/diff", place, in_parts, for_review=True)
-        await self._outbox.post(job, label, place, cards.proposal_card(proposal, change), subject=proposal.id)
+            await self._outbox.attach(job, place, proposal.id, proposal.name + _ending(proposal), change.text)
+        card = cards.proposal_card(proposal, change)
+        return await self._outbox.post(job, f"{proposal.id}/{place.channel}", place, card, subject=proposal.id)
 
     def _store(
         self, job: Job, draft: Draft, author: str, place: Place, work: str, inherited: bool, send_to: str | None
     ) -> Proposal | Refused:
-        key, now = f"{job.key}/proposal/{draft.name}", time.time()
-        warnings = draft.warnings
-        if draft.after is not None and diff(draft.before, draft.after).mostly_removed:
-            warnings = ("Most of this skill's text would be removed.", *warnings)
+        """Gives an earlier proposal instead, if its author already waits for the same change."""
+        key, now = _key(job, draft), time.time()
         proposal = Proposal(
             id=token_hex(12),
             key=key,
@@ -192,7 +217,7 @@ class Board:
             inherited=inherited,
             send_to=send_to,
             reason="; ".join(draft.reasons)[:REASON_CHARS] or None,
-            warnings="\n".join(warnings),
+            warnings="\n".join(draft.warnings),
             before=draft.before,
             after=draft.after,
             skill=draft.skill,
@@ -201,6 +226,8 @@ class Board:
             if isinstance(known := approvals.by_key(connection, key), Proposal):
                 return known
             inbox.check(connection, job.claim)
+            if isinstance(same := approvals.same_proposal(connection, proposal), Proposal):
+                return same
             if refusal := over_cap(*approvals.pending_counts(connection, draft.scope, author)):
                 return refusal
             try:
@@ -211,3 +238,12 @@ class Board:
             if current != draft.before:  # its card still goes up, so that what was written is not lost
                 approvals.settle(connection, proposal, Status.STALE)
         return proposal
+
+
+def _key(job: Job, draft: Draft) -> str:
+    return f"{job.key}/proposal/{draft.name}"
+
+
+def _ending(proposal: Proposal) -> str:
+    """Of the name of its diff's file."""
+    return f"-{proposal.id[:6]}.diff"

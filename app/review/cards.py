@@ -28,6 +28,7 @@ from state.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
+_ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
 _DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
@@ -126,9 +127,14 @@ def verdict(approval: Proposal | HeldCall) -> list[Part]:
     if approval.status == Status.PENDING:
         approve = Button("Approve", Action.APPROVE, approval.id, "primary")
         reject = Button("Reject", Action.REJECT, approval.id, "danger")
-        return [buttons(approve, reject), note(f"Waits for an approver. Expires {when(approval.expires_at)}.")]
+        withdraw = Button("Withdraw", Action.WITHDRAW, approval.id)
+        return [
+            buttons(approve, reject, withdraw),
+            note(f"Waits for an approver. Expires {when(approval.expires_at)}."),
+        ]
     ended: list[Part] = [line(*ending(approval))]
-    return [*ended, line(Bold("Reason: "), approval.note)] if approval.note else ended
+    # Its author gets all of it. The card has to stay one message.
+    return [*ended, line(Bold("Reason: "), _shortened(approval.note))] if approval.note else ended
 
 
 def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
@@ -146,6 +152,8 @@ def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
             return Bold("Stale"), ": the skill changed after this was proposed. Propose it again if it still holds."
         case Status.EXPIRED:
             return Bold("Expired"), ": no one decided in time. Ask again if it still holds."
+        case Status.WITHDRAWN if approval.decider:
+            return Bold("Withdrawn"), " by ", decider, "."
     return Bold("Withdrawn"), ": a message or a skill that it came from was erased."
 
 
@@ -163,5 +171,11 @@ def proposal_card(proposal: Proposal, change: Diff) -> Card:
 
 
 def call_card(call: HeldCall) -> Card:
-    shown = (Code(call.shown),) if call.shown else ()
-    return Card(f"A call to approve: {call.status}", (line(who(call.author), " asks to run"), *shown, *verdict(call)))
+    parts: list[Part] = [line(who(call.author), " asks to run ", Mono(call.tool))]
+    parts += [note(_shortened(call.description))] if call.description else []
+    parts += [Code(call.shown)] if call.shown else []
+    return Card(f"A call to approve: {call.status}", (*parts, *verdict(call)))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _ASIDE_CHARS else text[:_ASIDE_CHARS] + "…"

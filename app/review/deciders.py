@@ -46,6 +46,15 @@ class Deciders:
             raise DeniedError("Only an approver can approve or reject this, and you are not one. Nothing was changed.")
         return approval
 
+    async def check_author(self, approval: Proposal | HeldCall | None, user: str) -> Proposal | HeldCall:
+        """Raises `DeniedError` unless it is this person's to withdraw."""
+        await self._permissions.admit(user, fresh=True)
+        if approval is None:
+            raise DeniedError(UNKNOWN)
+        if approval.author != user:
+            raise DeniedError("Only the person who asked for this can withdraw it. Nothing was changed.")
+        return approval
+
     async def may_see(
         self, approval: Proposal | HeldCall, actor: Actor, clicked_in: Place | None = None, *, fresh: bool = False
     ) -> bool:

@@ -1,12 +1,11 @@
-"""A click on Approve or Reject, and the news of how a proposal or call ended."""
+"""A click on Approve, Reject or Withdraw, and the news of how a proposal or call ended."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from app.changes.desk import Desk
 from app.changes.edits import Applied, Put, Refused, digest_of
-from app.changes.gate import REASON_CHARS, Source
+from app.changes.gate import Source
 from app.chat import Place
 from app.intake import Intake
 from app.layout import Bold, Card, Mono, Span, line, notice
@@ -15,8 +14,7 @@ from app.permissions import DeniedError
 from app.review import cards
 from app.review.board import LATE, Board
 from app.review.deciders import Deciders
-from app.work import ApprovedCall, Decision, Job, RejectionReason, Settled
-from skills_store.guard import mask
+from app.work import ApprovedCall, Decision, Job, Settled, Withdrawal
 from skills_store.scopes import Scope
 from state import approvals, audit, revisions
 from state.approvals import HeldCall, Proposal, Status
@@ -33,7 +31,6 @@ class Decisions:
         board: Board,
         outbox: Outbox,
         intake: Intake,
-        secrets: Sequence[str],
     ) -> None:
         self._database = database
         self._deciders = deciders
@@ -41,12 +38,14 @@ class Decisions:
         self._board = board
         self._outbox = outbox
         self._intake = intake
-        self._secrets = secrets
 
-    async def decide(self, job: Job, click: Decision) -> None:
+    async def decide(self, job: Job, click: Decision | Withdrawal) -> None:
         found = await self._database.read(approvals.get, click.approval)
         try:
-            approval = await self._deciders.check(found, click.user, click.place, fresh=True)
+            if isinstance(click, Withdrawal):
+                approval = await self._deciders.check_author(found, click.user)
+            else:
+                approval = await self._deciders.check(found, click.user, click.place, fresh=True)
         except DeniedError as denial:
             about = {"scope": found.scope, "name": found.name} if isinstance(found, Proposal) else {}
             await self._database.write(audit.record, "click_refused", click.user, **about)
@@ -64,17 +63,6 @@ class Decisions:
             await self._outbox.whisper(click.place, click.user, notice(refusal.reason))
         return None
 
-    async def give_reason(self, job: Job, reason: RejectionReason) -> None:
-        approval = await self._database.read(approvals.get, reason.approval)
-        if approval is None or (approval.status, approval.decider) != (Status.REJECTED, reason.user):
-            return
-        text = mask(reason.text, self._secrets)[:REASON_CHARS]
-        await self._database.write(approvals.amend, approval, note=text)
-        shown = await self._board.refresh(replace(approval, note=text))
-        if not any(post.channel == approval.channel for post in shown):  # its author cannot see the card
-            said = line(cards.who(reason.user), " on rejecting ", *_subject(approval), ": ", text)
-            await self._outbox.post(job, "reason", _origin(approval, shown), Card("Why it was rejected", (said,)))
-
     async def announce(self, job: Job, settled: Settled) -> None:
         approval = await self._database.read(approvals.get, settled.approval)
         if approval is None:
@@ -89,27 +77,34 @@ class Decisions:
             await self._receipts(job, approval, approval.revision, shown)
         elif isinstance(approval, Proposal) and approval.status == Status.SENT:
             if told := await self._board.show_sent(job, approval):
-                await self._outbox.post(job, "news", _origin(approval, shown), Card("Your proposal", (told,)))
+                await self._outbox.post(job, "news", _origin(approval, shown), Card("Your proposal", tuple(told)))
         elif approval.status not in (Status.APPROVED, Status.STARTED, Status.DISCARDED):
-            news = line(cards.who(approval.author), ", about ", *_subject(approval), ": ", *cards.ending(approval))
-            summary = f"Your {'proposal' if isinstance(approval, Proposal) else 'call'} is {approval.status}"
-            await self._outbox.post(job, "news", _origin(approval, shown), Card(summary, (news,)))
+            await self._tell_author(job, approval, shown)
+            if isinstance(approval, Proposal):
+                await self._board.give_back(job, approval)
 
-    async def _settle(self, job: Job, approval: Proposal | HeldCall, click: Decision) -> Refused | None:
+    async def _tell_author(self, job: Job, approval: Proposal | HeldCall, shown: list[Post]) -> None:
+        news = [line(cards.who(approval.author), ", about ", *_subject(approval), ": ", *cards.ending(approval))]
+        news += [line(Bold("Reason: "), approval.note)] if approval.note else []
+        summary = f"Your {'proposal' if isinstance(approval, Proposal) else 'call'} is {approval.status}"
+        await self._outbox.post(job, "news", _origin(approval, shown), Card(summary, tuple(news)))
+
+    async def _settle(self, job: Job, approval: Proposal | HeldCall, click: Decision | Withdrawal) -> Refused | None:
         if approval.status != Status.PENDING:
-            return None if job.resumed and approval.decider == click.user else LATE
+            return await self._too_late(job, approval, click)
         if approval.expires_at <= time.time():
             await self._database.write(approvals.settle, approval, Status.EXPIRED)
             return LATE
+        if isinstance(click, Withdrawal):
+            return await self._end(approval, Status.WITHDRAWN, click.user)
         if isinstance(approval, Proposal) and approval.send_to:
-            if click.approve:
-                return await self._board.send(approval)
-            return (
-                None if await self._database.write(approvals.settle, approval, Status.DISCARDED, click.user) else LATE
+            return await (
+                self._board.send(approval) if click.approve else self._end(approval, Status.DISCARDED, click.user)
             )
-        if isinstance(approval, HeldCall) or not click.approve:
-            status = Status.APPROVED if click.approve else Status.REJECTED
-            return None if await self._database.write(approvals.settle, approval, status, click.user) else LATE
+        if not click.approve:
+            return None if click.asks_first else await self._end(approval, Status.REJECTED, click.user, click.reason)
+        if isinstance(approval, HeldCall):
+            return await self._end(approval, Status.APPROVED, click.user)
         restores = approval.action == "restore"
         shown = Put(approval.name, approval.after, digest_of(approval.before), restores, approval.skill)
         source = Source(approval.author, approval.reason, click.user, approval.id, claim=job.claim, step="approve")
@@ -120,6 +115,23 @@ class Decisions:
                 return refusal
         await self._database.write(approvals.settle, approval, Status.STALE)
         return LATE
+
+    async def _end(
+        self, approval: Proposal | HeldCall, status: Status, user: str, note: str | None = None
+    ) -> Refused | None:
+        return None if await self._database.write(approvals.settle, approval, status, user, note=note) else LATE
+
+    async def _too_late(self, job: Job, approval: Proposal | HeldCall, click: Decision | Withdrawal) -> Refused | None:
+        """Unless it was this very click that decided, or it brings the reason that its own rejection lacks."""
+        if approval.decider != click.user:
+            return LATE
+        lacks_reason = approval.status == Status.REJECTED and not (approval.note or cards.is_erased(approval))
+        if isinstance(click, Decision) and click.reason and lacks_reason:
+            approval = replace(approval, note=click.reason)
+            await self._tell_author(job, approval, await self._board.refresh(approval))
+            await self._database.write(approvals.amend, approval, note=click.reason)
+            return None
+        return None if job.resumed else LATE
 
     async def _receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
         revision = await self._database.read(revisions.by_id, revision_id)

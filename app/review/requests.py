@@ -41,7 +41,7 @@ class Requests:
             room = await self._enter(request.user, request.place.channel, vouched=not request.from_view)
             outcome = await self._submit(room, request, source)
         except DeniedError as denial:
-            return await self.refuse(request, str(denial))
+            return await self._refuse(request, str(denial))
         match outcome:
             case Applied():
                 await self._receipt(job, request, outcome)
@@ -50,17 +50,24 @@ class Requests:
                 told = await self._board.propose(
                     job, outcome, request.user, request.place, work=job.key, inherited=inherited
                 )
-                if told:
-                    await self._outbox.whisper(request.place, request.user, Card("Your proposal", (told,)))
+                if isinstance(told, Refused):
+                    await self._refuse(request, told.reason)
+                elif told:
+                    await self._outbox.whisper(request.place, request.user, Card("Your proposal", tuple(told)))
             case Unchanged():
                 await self._outbox.whisper(
                     request.place, request.user, notice("It already reads that way, so nothing was changed.")
                 )
             case Refused():
-                await self.refuse(request, in_form_words(outcome))
+                await self._refuse(request, in_form_words(outcome))
         return None
 
-    async def refuse(self, request: Request, reason: str) -> None:
+    async def give_up(self, job: Job, request: Request, reason: str) -> None:
+        if made := await self._database.read(revisions.of_work, job.key):
+            return await self._receipt(job, request, Applied(made[0]))
+        return await self._refuse(request, reason)
+
+    async def _refuse(self, request: Request, reason: str) -> None:
         """Its form is closed by now, so what was typed goes back with the reason."""
         parts: list[Part] = [line(reason)]
         match request.change:

@@ -8,6 +8,7 @@ from app.permissions import DeniedError, Permissions
 from app.rooms import Room, Rooms
 from app.screens.connect import Connect
 from app.screens.forms import Forms, rejection_form
+from app.screens.paging import number_in
 from app.screens.proposals import ProposalPages
 from app.screens.skills import SkillPages
 from app.work import Move, Request
@@ -83,16 +84,16 @@ class Commands:
         """What a click shows, if anything. One that changes something has been stored by now."""
         try:
             match click.action, click.value.split():
-                case Action.REJECT, [approval] if await self._proposals.may_decide(click.user, approval, click.place):
-                    return rejection_form(approval)
-                case Action.APPROVE | Action.REJECT | Action.WRONG, [_]:
+                case Action.REJECT, [approval] if await self._proposals.may_reject(click.user, approval, click.place):
+                    return rejection_form(approval, click.place)
+                case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG, [_]:
                     return None if click.place else notice(_SENT)
                 case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
                     return None if click.place else notice(_SENT)
-                case Action.APPROVE | Action.REJECT | Action.WRONG | Action.UNDO | Action.RESTORE, _:
+                case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG | Action.UNDO | Action.RESTORE, _:
                     pass
                 case Action.REVIEW, [approval, *page]:
-                    return await self._proposals.review(click.user, approval, _number(page))
+                    return await self._proposals.review(click.user, approval, number_in(page))
                 case action, [channel, *rest]:
                     vouched = click.place is not None and click.place.channel == channel
                     return await self._open(await self._rooms.visit(click.user, channel, vouched=vouched), action, rest)
@@ -103,15 +104,15 @@ class Commands:
     async def _answer(self, room: Room, verb: str, words: tuple[str, ...]) -> Card | Form:
         match verb, words:
             case "list", () | (_,):
-                return await self._skills.listing(room, _number(words))
+                return await self._skills.listing(room, number_in(words))
             case "show", (name, *page):
-                return await self._skills.show(room, name, _number(page))
+                return await self._skills.show(room, name, number_in(page))
             case "search", (_, *_):
                 return await self._skills.search(room, " ".join(words))
             case "history", (name, *page):
-                return await self._skills.history(room, name, _number(page))
-            case "pending", ():
-                return await self._proposals.pending(room)
+                return await self._skills.history(room, name, number_in(page))
+            case "pending", () | (_,):
+                return await self._proposals.pending(room, number_in(words))
             case "new", _:
                 return await self._forms.new(room, "-".join(words).lower())
             case "edit", (name,):
@@ -126,13 +127,15 @@ class Commands:
     async def _open(self, room: Room, action: Action, words: list[str]) -> Card | Form:
         match action, words:
             case Action.LIST, page:
-                return await self._skills.listing(room, _number(page))
+                return await self._skills.listing(room, number_in(page))
             case Action.SHOW, [name, *page]:
-                return await self._skills.show(room, name, _number(page))
+                return await self._skills.show(room, name, number_in(page))
             case Action.HISTORY, [name, *page]:
-                return await self._skills.history(room, name, _number(page), _number(page[1:], 0))
+                return await self._skills.history(room, name, number_in(page), number_in(page[1:], 0))
             case Action.REVISION, [revision, *page]:
-                return await self._skills.revision(room, _number([revision], 0), _number(page))
+                return await self._skills.revision(room, number_in([revision], 0), number_in(page))
+            case Action.PENDING, page:
+                return await self._proposals.pending(room, number_in(page))
             case Action.NEW, []:
                 return await self._forms.new(room)
             case Action.EDIT, [name]:
@@ -156,7 +159,3 @@ def _verb(command: Command) -> str:
 def _arguments(command: Command) -> tuple[str, ...]:
     """A skill is `$name` in a message, so people type that here too."""
     return tuple(word.removeprefix("$") or word for word in command.words[1:])
-
-
-def _number(words: list[str] | tuple[str, ...], otherwise: int = 1) -> int:
-    return int(words[0]) if words and words[0].isdecimal() and len(words[0]) < 10 else otherwise

@@ -8,25 +8,26 @@ from app.changes.edits import Patch, Refused, Write
 from app.chat import ChatUnavailableError, Place, Submission
 from app.intake import Intake, approval_lane
 from app.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
+from app.masking import masked
 from app.permissions import DeniedError, Evidence
 from app.review.requests import in_form_words
 from app.rooms import Room, Rooms
 from app.screens.skills import SkillPages
-from app.work import RejectionReason, Request
+from app.work import Decision, Request
+from skills_store.conflicts import conflict_in
 from skills_store.document import digest, parse
-from skills_store.guard import mask
+from skills_store.guard import scan
+from skills_store.problems import Problem
 
 _REHEARSAL_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel
 _REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
 _LONGER = f"Up to {FIELD_CHARS:,} characters. For more, send me a .md file."
 
 
-def rejection_form(approval: str) -> Form:
-    parts = (
-        note("It is rejected. A reason helps its author."),
-        Field("reason", "Reason", multiline=True, optional=True),
-    )
-    return Form("Rejected", parts, "Send", "reject", approval)
+def rejection_form(approval: str, place: Place | None) -> Form:
+    reason = Field("reason", "Reason", hint="Its author gets all of it.", multiline=True, optional=True)
+    state = f"{approval} {place.channel} {place.thread or ''}" if place else approval
+    return Form("Reject", (note("It waits until you press Reject."), reason), "Reject", "reject", state)
 
 
 class Forms:
@@ -48,7 +49,7 @@ class Forms:
         opened, text = await self._pages.open(room, name)
         document = parse(text)
         description, body = document.description.strip(), document.body.strip("\r\n")
-        if not (fits_field(body) and fits_field(description)) or mask(text, self._secrets) != text:
+        if not (fits_field(body) and fits_field(description)) or await masked(text, self._secrets) != text:
             why = f"{name} cannot be shown whole in a form. Replace a passage, or send me all of it as a .md file."
             return await self.replace(room, name, (note(why),))
         return await self._form(
@@ -70,26 +71,39 @@ class Forms:
         """Stores the change, or gives the message to show under a field."""
         key, values = f"form:{submission.user}:{submission.id}", submission.values
         if submission.form == "reject":
-            if text := mask(values.get("reason", "").strip(), self._secrets):
-                await self._intake.add(
-                    key, approval_lane(submission.state), RejectionReason(submission.state, submission.user, text)
-                )
+            approval, *where = submission.state.split() or [""]
+            why = await masked(values.get("reason", "").strip(), self._secrets) or None
+            decision = Decision(approval, submission.user, Place(*where[:2]) if where else None, False, why)
+            await self._intake.add(key, approval_lane(approval), decision)
             return {}
         channel, *state = submission.state.split() or [""]
         edit = _edit_of(submission.form, state, values)
         if edit is None:
             return {}
+        faults = await asyncio.to_thread(self._faults, values)
         try:
             async with asyncio.timeout(_REHEARSAL_S):
                 if refusal := await self._rehearse(submission.user, channel, edit):
+                    marked = {field: str(each) for field, each in faults.items() if field != "old_text"}
+                    if any(each.rule == refusal.rule for each in faults.values()) and marked:
+                        return marked
                     return {_field_of(refusal, values): in_form_words(refusal)}
         except (TimeoutError, ChatUnavailableError):  # the guard has not seen it, and the inbox must hold no credential
-            for field in ("description", "content", "old_text", "new_text"):
-                if mask(values.get(field, ""), self._secrets) != values.get(field, ""):
-                    return {field: "This holds a credential. Say where it is kept instead."}
+            if faults:
+                return {field: str(each) for field, each in faults.items()}
         reason = values.get("reason", "").strip() or None
         await self._intake.request(key, Request(submission.user, Place(channel), edit, reason, from_view=True))
         return {}
+
+    def _faults(self, values: dict[str, str]) -> dict[str, Problem]:
+        """Each field's first error, by the field's own lines. The gate counts those of a file that no one has seen."""
+        found = {}
+        for field in ("description", "content", "old_text", "new_text"):
+            text = values.get(field, "")
+            problems = (*scan(text, self._secrets), conflict_in(text))
+            if error := next((each for each in problems if each and each.level == "error"), None):
+                found[field] = error
+        return found
 
     async def _rehearse(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
         try:
@@ -122,9 +136,9 @@ def _edit_of(form: str, state: list[str], values: dict[str, str]) -> Write | Pat
     description, content = values.get("description", ""), values.get("content", "")
     match form, state:
         case "new", []:
-            return Write(values.get("name", "").strip(), description, content, None)
+            return Write(values.get("name", "").strip(), description, content, None, typed=True)
         case "edit", [name, base]:
-            return Write(name, description, content, base)
+            return Write(name, description, content, base, typed=True)
         case "replace", [name]:
             everywhere = bool(values.get("replace_all"))
             return Patch(name, values.get("old_text", ""), values.get("new_text", ""), everywhere)

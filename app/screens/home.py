@@ -1,9 +1,13 @@
 """The Home tab: the proposals that wait for this person, and the skills of the channels that they are in."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
-from app.chat import ChatRefusedError, Directory
+from cachetools import TTLCache
+from sqlalchemy import Connection
+
+from app.chat import Chat, ChatRefusedError, ChatUnavailableError, Directory
 from app.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.library import Library
 from app.permissions import DeniedError, Permissions
@@ -11,15 +15,32 @@ from app.rooms import Rooms
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
 from skills_store.scopes import ScopeLevel
+from state import approvals, revisions
+from state.database import Database
 
 CHANNELS = 30
 NAMES = 12
+WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
+
+
+@dataclass(slots=True)
+class _Tab:
+    page: int
+    card: Card | None = None
+    state: object = None
+
+
+def _state(connection: Connection) -> object:
+    """Differs once anything that a tab shows has changed."""
+    return [each.id for each in approvals.pending_proposals(connection)], revisions.changes(connection)
 
 
 class Home:
     def __init__(
         self,
         settings: Settings,
+        database: Database,
+        chat: Chat,
         directory: Directory,
         permissions: Permissions,
         rooms: Rooms,
@@ -28,22 +49,48 @@ class Home:
     ) -> None:
         self._by_channel = settings.skill_scope is ScopeLevel.CHANNEL
         self._command = settings.slack.command
+        self._database = database
+        self._chat = chat
         self._directory = directory
         self._permissions = permissions
         self._rooms = rooms
         self._library = library
         self._proposals = proposals
+        self._tabs: TTLCache[str, _Tab] = TTLCache(WATCHED, WATCHED_S)
 
-    async def card(self, user: str) -> Card:
+    async def show(self, user: str, page: int = 1) -> None:
+        tab = self._tabs[user] = _Tab(page)
+        await self._draw(user, tab, await self._database.read(_state))
+
+    async def refresh(self) -> None:
+        """Slack does not say when a tab is left, so those that were opened last are kept up to date."""
+        state = await self._database.read(_state) if self._tabs else None
+        for user, tab in list(self._tabs.items()):
+            with suppress(ChatUnavailableError):
+                if tab.state != state:
+                    await self._draw(user, tab, state)
+
+    async def _draw(self, user: str, tab: _Tab, state: object) -> None:
+        card = await self._card(user, tab.page)
+        if card != tab.card and self._tabs.get(user) is tab:
+            with suppress(ChatRefusedError):
+                await self._chat.show_home(user, card)
+        tab.card, tab.state = card, state
+
+    async def _card(self, user: str, page: int) -> Card:
         try:
             actor = await self._permissions.admit(user)
-            waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), "No proposal waits for you.")
+            waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), page, Action.HOME)
             channels = await self._channels(user)
         except DeniedError as denial:
             return notice(str(denial))
         except ChatRefusedError as error:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
-        parts: list[Part] = [Heading("Waiting for you"), *waiting, Heading("Your skills")]
+        parts: list[Part] = [
+            Heading("Waiting for you"),
+            *(waiting or [note("No proposal waits for you.")]),
+            Heading("Your skills"),
+        ]
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
                 parts += await self._shelf(user, channel)

@@ -32,3 +32,7 @@ def page_of(
     )
     footer: list[Part] = [note(f"Page {number} of {count}"), Buttons(turns)] if turns else []
     return items[(number - 1) * size : number * size], footer
+
+
+def number_in(words: Sequence[str], otherwise: int = 1) -> int:
+    return int(words[0]) if words and words[0].isdecimal() and len(words[0]) < 10 else otherwise

@@ -1,6 +1,7 @@
 """Pages that list the proposals that wait, and show one whole."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -28,16 +29,14 @@ class ProposalPages:
         self._deciders = deciders
         self._secrets = secrets
 
-    async def pending(self, room: Room) -> Card:
+    async def pending(self, room: Room, page: int) -> Card:
         waiting = await self._database.read(approvals.pending_proposals, room.own.key)
         if room.propose_to:
             sent = await self._database.read(approvals.pending_proposals, room.propose_to.key)
             waiting += [each for each in sent if each.author == room.actor.id]
         visible = [each for each in waiting if await self._may_see(each, room.actor, Place(room.channel.id))]
-        return Card(
-            "Pending proposals",
-            (line(Bold("Pending proposals")), *await self.rows(visible, "No proposal is pending here.")),
-        )
+        rows = await self.rows(visible, page, Action.PENDING, room.channel.id) or [note("No proposal is pending here.")]
+        return Card("Pending proposals", (line(Bold("Pending proposals")), *rows))
 
     async def waiting_for(self, actor: Actor) -> list[Proposal]:
         mine = []
@@ -61,24 +60,18 @@ class ProposalPages:
         head = (*cards.proposal_head(proposal), note("In ", await self._deciders.whose(proposal)))
         return Card("Review", (*head, *map(Code, filter(None, shown)), *footer, *ending))
 
-    async def may_decide(self, user: str, approval: str, clicked_in: Place | None) -> bool:
-        """A guess from the caches, good enough to choose what to show. The decision checks afresh."""
+    async def may_reject(self, user: str, approval: str, clicked_in: Place | None) -> bool:
+        """Whether to open the form. The click's stored work says why not, and the form's checks again."""
         with suppress(DeniedError):
-            found = await self._deciders.check(
-                await self._database.read(approvals.get, approval), user, clicked_in, fresh=False
-            )
-            if isinstance(found, Proposal) and found.send_to:  # discarding one's own draft takes no reason
-                return False
-            return found.status == approvals.Status.PENDING or (found.status, found.decider) == (
-                approvals.Status.REJECTED,
-                user,
-            )
+            found = await self._database.read(approvals.get, approval)
+            found = await self._deciders.check(found, user, clicked_in, fresh=True)
+            is_draft = isinstance(found, Proposal) and found.send_to  # discarding one's own takes no reason
+            return found.status == approvals.Status.PENDING and found.expires_at > time.time() and not is_draft
         return False
 
-    async def rows(self, waiting: list[Proposal], otherwise: str) -> list[Part]:
-        shown: list[Part] = [await self._row(proposal) for proposal in waiting[:SHOWN]]
-        more = [note(f"And {len(waiting) - SHOWN} newer ones.")] if len(waiting) > SHOWN else []
-        return [*shown, *more] if waiting else [note(otherwise)]
+    async def rows(self, waiting: list[Proposal], page: int, action: Action, value: str = "") -> list[Part]:
+        shown, footer = page_of(waiting, SHOWN, page, action, value)
+        return [*[await self._row(proposal) for proposal in shown], *footer]
 
     async def _row(self, proposal: Proposal) -> Line:
         what = (Mono(proposal.name), " in ", await self._deciders.whose(proposal))

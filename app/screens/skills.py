@@ -5,16 +5,18 @@ import time
 from collections.abc import Sequence
 from itertools import groupby
 
+from app.catalog import shortened
 from app.changes.gate import no_such_skill
 from app.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
 from app.library import Library, Opened, View
+from app.masking import masked
 from app.permissions import DeniedError
 from app.review import cards
 from app.rooms import Room
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from app.turn.answer import age
+from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
-from skills_store.guard import mask
 from skills_store.problems import UnusableError
 from state import revisions
 from state.database import Database
@@ -36,22 +38,24 @@ class SkillPages:
         broken = [note(f"⚠️ {each.path.parent.name} cannot be used: {each.problem.message}") for each in view.broken[:5]]
         new = Button("New skill", Action.NEW, room.channel.id) if room.reads else None
         head = line(Bold(f"{count} here"), "" if room.reads else ". Skills are off (skills.enabled).", button=new)
-        return Card("Skills", (head, *self._rows(room, view, names), *broken, *footer))
+        return Card("Skills", (head, *await self._rows(room, view, names), *broken, *footer))
 
     async def search(self, room: Room, text: str) -> Card:
         view = await self._library.view(room)
         names = [hit.name for hit in await view.search(text, 10)]
         return Card(
             "Search",
-            (line(Bold("Best matches" if names else "No skill matches that.")), *self._rows(room, view, names)),
+            (line(Bold("Best matches" if names else "No skill matches that.")), *await self._rows(room, view, names)),
         )
 
     async def show(self, room: Room, name: str, page: int) -> Card:
         opened, text = await self.open(room, name)
-        text, value = mask(text, self._secrets), f"{room.channel.id} {name}"
+        text, value = await masked(text, self._secrets), f"{room.channel.id} {name}"
         parts: list[Part] = [line(Bold(name), *_origin(room, opened))]
         if opened.head:
             parts.append(note(f"Revision {opened.head.number}, {age(time.time() - opened.head.at)}"))
+        if conflict := conflict_in(text):
+            parts += cards.warning_lines((str(conflict),))
         if len(text) <= PAGE_CHARS:
             document = parse(text)
             parts += [line(document.description), Prose(document.body)]
@@ -109,12 +113,12 @@ class SkillPages:
             raise DeniedError(f"{name} cannot be read. {error}") from error
         raise DeniedError(no_such_skill(name, list(view.skills)))
 
-    def _rows(self, room: Room, view: View, names: Sequence[str]) -> list[Part]:
+    async def _rows(self, room: Room, view: View, names: Sequence[str]) -> list[Part]:
         rows: list[Part] = []
         for name in names:
-            description = mask(" ".join(view.skills[name].description.split()), self._secrets)
+            description = await masked(shortened(view.skills[name].description, 200), self._secrets)
             rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{room.channel.id} {name}")))
-            rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
+            rows.append(note(description))
         return rows
 
 

@@ -3,16 +3,18 @@
 import time
 from collections.abc import Sequence
 
+from app.changes.edits import Refused
 from app.chat import Directory, Place
-from app.layout import Action, Button, Card, Code, Part, Prose, buttons, note
+from app.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.masking import masked, start_of
 from app.outbox import Outbox
 from app.review import cards
 from app.review.board import Board
 from app.rooms import Room
+from app.turn.change_wording import may_claim_change
 from app.turn.progress import Progress, Reading
 from app.turn.skill_arguments import TOOLS
 from app.work import Done, Job
-from skills_store.guard import mask
 from state import revisions
 from state.database import Database
 from state.revisions import Revision
@@ -20,6 +22,7 @@ from state.threads import Marks
 from state.usage import Usage
 
 QUESTION_CHARS = 200
+FOOTERS = ("Read: ", "No skill was read.")  # how one starts
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
@@ -74,29 +77,39 @@ class Answers:
                     inherited=inherited,
                     unseen=message.save_thread,
                 )
-                told += [said] if said else []
+                if isinstance(said, Refused):
+                    said = [line("Your change to ", Mono(draft.name), f" was not proposed. {said.reason}")]
+                told += said
         changed = (
             await self._database.read(revisions.of_work, job.key)
             if progress.warnings or job.resumed or not room
             else []
         )
-        text = mask(progress.answer or "", self._secrets)
-        outputs = map(Code, progress.outputs[:_OUTPUTS_SHOWN] if room else ())
+        text = await masked(progress.answer or "", self._secrets)
+        outputs = map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts = [*([Prose(text)] if text else []), *outputs, *self._receipts(job, progress, changed), *told]
         parts += [
-            note(mask(f"Not changed: {name}. {why}", self._secrets)[:800])
+            note(await masked(start_of(f"Not changed: {name}. {why}", 800), self._secrets))
             for name, why in list(progress.refusals.items())[:_REFUSALS_SHOWN]
         ]
-        parts += [note(await self._directory.with_names(each)) for each in progress.notes.values()]
+        for each in progress.notes.values():
+            parts.append(note(await self._directory.with_names(await masked(each, self._secrets))))
         if progress.read or progress.outcome in _ANSWERS:
-            parts.append(note(footer(progress.read)))
+            unchanged = " Nothing was changed in any skill." if not changed and _could_mislead(progress) else ""
+            parts.append(note(footer(progress.read) + "." * bool(progress.read and unchanged) + unchanged))
         if progress.read and progress.outcome in _ANSWERS:
             parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)))
+        if progress.form is not None:
+            form = ("Edit", Action.EDIT) if progress.form else ("New skill", Action.NEW)
+            parts.append(buttons(Button(*form, f"{message.channel} {progress.form}".strip())))
         if parts:
-            await self._outbox.post(job, "answer", place, Card(text or "This needs approval.", tuple(parts)))
+            label = "stopped" if progress.held and not room else "answer"  # its answer may be out, above no card
+            await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
         if room and progress.held and (call := progress.next_call):
             paused = _paused(progress)
-            await self._board.hold(job, call.name, progress.held, paused, message.author, place, work=progress.asked)
+            await self._board.hold(
+                job, call.name, progress.held_about, progress.held, paused, message.author, place, work=progress.asked
+            )
         outside = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
         acted = bool(changed or progress.drafts or progress.refusals or outside)
         return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))
@@ -111,6 +124,14 @@ class Answers:
         parts: list[Part] = [cards.receipt(revision, job.claim.channel) for revision in changed]
         warnings = [f"{name}: {warning}" for name, each in progress.warnings.items() for warning in each]
         return parts + cards.warning_lines(tuple(warnings))
+
+
+def _could_mislead(progress: Progress) -> bool:
+    """Whether someone could think that a skill was changed, with no card or refusal to say otherwise."""
+    reported = progress.made and any(step.told for step in progress.steps)  # before a call's card
+    if reported or progress.refusals or any(draft.before != draft.after for draft in progress.drafts.values()):
+        return False
+    return progress.change_asked or (progress.outcome == "answered" and may_claim_change(progress.answer or ""))
 
 
 def _paused(progress: Progress) -> str:

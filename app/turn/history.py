@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from app.aliases import Aliases
-from app.chat import Chat, ChatRefusedError, Directory, Earlier
+from app.chat import Chat, ChatRefusedError, Directory, Earlier, File
+from app.masking import masked
 from app.permissions import Permissions
+from app.turn.answer import FOOTERS
 from app.turn.progress import Turn
-from skills_store.guard import mask
 
 MESSAGES = 300  # the first, and the latest
 
@@ -20,6 +21,8 @@ class Remark:
     speaker: str | None  # none for the bot itself
     text: str
     by_bot: bool = False  # another one
+    files: tuple[File, ...] = ()
+    notes: str = ""  # what code reported under a post of ours
 
 
 def answers_to_bots(history: Sequence[Remark]) -> int:
@@ -65,13 +68,15 @@ class History:
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
                 await self.spelled(each.text),
                 by_bot=bool(each.bot_name),
+                files=each.files,
+                notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
             )
             for each in earlier
-            if each.text
+            if each.text or each.files
         ]
 
     async def spelled(self, text: str) -> str:
-        return await self._directory.with_names(mask(text, self._secrets))
+        return await self._directory.with_names(await masked(text, self._secrets))
 
     async def _is_trusted(self, turn: Turn, earlier: list[Earlier]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):

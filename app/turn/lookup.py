@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from app.library import Library, View
+from app.masking import start_of
 from app.turn import prompt
 from app.turn.history import Remark
 from app.turn.progress import Turn
@@ -13,7 +14,9 @@ from skills_store.index import Hit
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
+SO_FAR = "I got as far as this; please check whether it is all."
 _OTHERS = 3
+_READ_SHOWN = 3
 _FENCE = re.compile(r"^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)", re.MULTILINE)
 
 
@@ -22,17 +25,22 @@ class Lookup:
         self._library = library
         self._command = command
 
-    async def answer(self, turn: Turn, view: View, history: list[Remark], asked: str, why: str) -> None:
-        """`why` is a clause that says why no model answers."""
-        named = named_in(turn.message.text, view)
-        found = named or await self._best(turn, view, history, asked)
-        shown = [text for name in named or found[:1] if (text := await self._text(turn, view, name))]
+    async def answer(
+        self, turn: Turn, view: View, history: list[Remark], asked: str, why: str, *, trusts_reads: bool = True
+    ) -> None:
+        """`why` is a clause that says why no model answers. What the model had read is shown, if it chose well."""
+        named, read = named_in(turn.message.text, view), list(turn.progress.read)[-_READ_SHOWN:]
+        found = [] if named or (read and trusts_reads) else await self._best(turn, view, history, asked)
+        chosen = dict.fromkeys([*named, *found[:1], *read])
+        shown = [text for name in chosen if (text := await self._text(turn, view, name))]
+        if not shown and turn.progress.outputs:
+            return turn.progress.end(f"{why}. {SO_FAR}", "failed")
         if not shown:
             return turn.progress.end(f"{why} (lookup mode), and {self._nothing(turn, view)}", "lookup")
-        lead = f"{why} (lookup mode), so here is {'what you asked for' if named else 'the best-matching skill'}."
-        if not named and found[1:]:
-            shown.append(f"Also close: {', '.join(f'`{name}`' for name in found[1:])}. Send `${found[1]}` to see it.")
-        return turn.progress.end("\n\n".join([f"_{lead}_", *shown]), "lookup")
+        what = "what you asked for" if named else "the best-matching skill" if found else "what I had read"
+        if close := [name for name in found if name not in chosen]:
+            shown.append(f"Also close: {', '.join(f'`{name}`' for name in close)}. Send `${close[0]}` to see it.")
+        return turn.progress.end("\n\n".join([f"_{why} (lookup mode), so here is {what}._", *shown]), "lookup")
 
     async def _best(self, turn: Turn, view: View, history: list[Remark], asked: str) -> list[str]:
         hits = await self._matches(view, asked)
@@ -55,7 +63,7 @@ class Lookup:
                 turn.progress.add_reading(name, opened)
                 body = document.body.strip()
                 if len(body) > SHOWN_CHARS:
-                    body = body[:SHOWN_CHARS].rpartition("\n")[0] or body[:SHOWN_CHARS]
+                    body = body[:SHOWN_CHARS].rpartition("\n")[0] or start_of(body, SHOWN_CHARS)
                     turn.progress.notes[name] = (
                         f"{name} is longer than this. {self._command} show {name} has all of it."
                     )

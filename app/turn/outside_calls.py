@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from app.masking import masked
 from app.outside.toolbox import Call, Invalid, Toolbox
 from app.permissions import Permissions
 from app.transcript import ToolCall, ToolSpec
@@ -57,14 +58,18 @@ class OutsideCalls:
         if not call.needs_approval:
             await self._database.write(self._record, turn, call, "call_started", None)
             return await self._run(turn, call, None)
+        author = turn.room.actor.id
         if not self._permissions.approvers(turn.job.claim.channel):
             why = "it needs approval, and there are no approvers. An operator can set slack.approvers."
-        elif mask(call.shown, self._secrets) != call.shown:
+        elif await masked(call.shown, self._secrets) != call.shown:
             why = "its arguments hold a credential, which a card would show to everyone."
-        elif await self._database.read(approvals.pending_calls, turn.room.actor.id) >= CALLS_FOR_A_PERSON:
+        elif await self._database.read(approvals.same_call, author, turn.job.claim.channel, call.tool, call.shown):
+            why = "this person has already asked for the same call here, and its card still waits."
+        elif await self._database.read(approvals.pending_calls, author) >= CALLS_FOR_A_PERSON:
             why = f"{CALLS_FOR_A_PERSON} calls of this person already wait for approval, the limit."
         else:
-            turn.progress.held = call.shown
+            about = next((spec.description for spec in await self.offer(turn) if spec.name == asked.name), "")
+            turn.progress.held, turn.progress.held_about = call.shown, await masked(about, self._secrets)
             return None
         await self._database.write(self._record, turn, call, Ending.REFUSED, None)
         turn.progress.notes[turn.progress.position] = f"{call.tool} did not run: {why}"
@@ -109,7 +114,7 @@ class OutsideCalls:
     async def _run(self, turn: Turn, call: Call, held: HeldCall | None) -> str:
         progress = turn.progress
         progress.untrusted = True
-        shown = mask(call.shown, self._secrets)
+        shown = await masked(call.shown, self._secrets)
         what = shown if shown.startswith(f"{call.tool} ") else f"{call.tool}: {shown}"
         ran = f"Ran {what if len(what) < 150 else what[:80] + '…' + what[-69:]}"
         about = _APPROVED if held else progress.position

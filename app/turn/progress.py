@@ -13,6 +13,7 @@ from app.review.complaints import BUNDLED
 from app.rooms import Room
 from app.transcript import Reply, ToolCall, ToolResult
 from app.work import Job
+from skills_store.conflicts import conflict_in
 from state.erasing import skill_mark
 
 
@@ -48,6 +49,9 @@ class Progress(BaseModel):
     notes: dict[str, str] = {}  # for the footer, by what each is about
     outputs: list[str] = []  # of outside calls, until the model has told the thread of them
     held: str | None = None  # the call that waits for an approver
+    held_about: str | None = None  # its tool's description
+    change_asked: bool = False  # in so many words
+    form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
     input_tokens: int = 0
     output_tokens: int = 0
     answer: str | None = None
@@ -71,6 +75,11 @@ class Progress(BaseModel):
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
         self.read[name] = Reading(scope, head.number if head else None, head.at if head else None)
         self.add_copy(scope, name)
+        if conflict := conflict_in(opened.raw.decode(errors="replace")):
+            self.notes[f"conflict in {name}"] = (
+                f"⚠️ {name} has git's conflict markers at line {conflict.line}, so it holds two versions there. "
+                "Check which is right before you follow it."
+            )
 
     def add_copy(self, scope: str, name: str) -> None:
         self.holds.add(skill_mark(scope, name))

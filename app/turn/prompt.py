@@ -1,8 +1,10 @@
 """What the model is told. Nothing here grants or denies anything: permission is decided in code."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from app.catalog import Catalog
+from app.chat import File
 from app.transcript import Entry, Said
 from app.turn.history import Remark
 from app.turn.progress import Turn
@@ -42,6 +44,16 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list
         f"This is {where}. Today is {datetime.now(UTC):%Y-%m-%d} (UTC).",
     ]
     return ["\n\n".join(filter(None, part)) for part in (stable, changing)]
+
+
+def thread_for_model(history: list[Remark], files: Mapping[File, str]) -> list[Remark]:
+    """With each file's text, and what code reported, as remarks that are not the model's own."""
+    remarks, unshown = [], dict(files)
+    for each in history:
+        remarks += [Remark(each.speaker, each.text)] if each.text else []
+        remarks += [Remark("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
+        remarks += [Remark("Note", unshown.pop(file)) for file in each.files if file in unshown]
+    return remarks
 
 
 def transcript(turn: Turn, history: list[Remark], asked: str, budget: int) -> tuple[list[Entry], bool]:

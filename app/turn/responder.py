@@ -10,8 +10,10 @@ from app.permissions import Permissions
 from app.rooms import Room
 from app.settings import Settings, WritePolicy
 from app.turn import prompt
+from app.turn.attachments import Attachments, note_unread
+from app.turn.change_wording import ChangeAsked, change_asked
 from app.turn.history import History, Remark, answers_to_bots
-from app.turn.lookup import Lookup
+from app.turn.lookup import SO_FAR, Lookup
 from app.turn.loop import Loop
 from app.turn.progress import Turn
 from app.turn.skill_tools import SkillTools, named_in
@@ -24,6 +26,7 @@ from state.database import Database
 OnCatalog = Callable[[Room, Catalog], None]
 
 ANSWERS_TO_BOTS = 5  # in a row, in one thread
+_OWN_FILES, _THREAD_FILES = "the message's files", "the thread's files"  # their notes' keys
 
 
 class EchoError(Exception):
@@ -40,6 +43,7 @@ class Responder:
         history: History,
         skills: SkillTools,
         uploads: Uploads,
+        attachments: Attachments,
         thread_draft: ThreadDraft,
         loop: Loop | None,
         on_catalog: OnCatalog | None,
@@ -52,6 +56,7 @@ class Responder:
         self._history = history
         self._skills = skills
         self._uploads = uploads
+        self._attachments = attachments
         self._thread_draft = thread_draft
         self._loop = loop
         self._lookup = Lookup(library, settings.slack.command)
@@ -64,8 +69,8 @@ class Responder:
             turn.progress.untrusted = True
         if turn.room.doubt:
             turn.progress.notes["reach"] = turn.room.doubt
-        if save := save_asked(message, view.skills):
-            return await self._uploads.save(turn, save.name)
+        if save := save_asked(message):
+            return await self._uploads.save(turn, view, save)
         await self._answer(turn, view)
         if could_be_saved(message) and not (turn.progress.warnings or turn.progress.drafts or turn.progress.held):
             turn.progress.notes["how to save"] = HOW_TO_SAVE
@@ -80,25 +85,51 @@ class Responder:
         catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
         if self._on_catalog:
             self._on_catalog(turn.room, catalog)
-        why = await self._why_no_model()
+        change = change_asked(message.text, view.skills)
+        turn.progress.change_asked = change is not None
+        why, stuck = await self._why_no_model(), False
         if self._loop and not why:
             try:
-                await self._attach(turn, view)
-                await self._loop.run(turn, view, catalog, history, asked or "(They only mentioned you.)")
+                thread = await turn.job.unless_stopped(self._attach(turn, view, history))
+                await self._loop.run(turn, view, catalog, thread, asked or "(They only mentioned you.)")
             except ModelDownError as error:
                 why = f"The model is not available: {error.reason}"
             except NoAnswerError as error:
-                why = str(error)
+                why, stuck = str(error), True
+        if why and not turn.progress.steps:
+            _note_files_unread(turn, history)
         if message.save_thread:
             return await self._thread_draft.finish(turn, view, history)
-        if why and (turn.progress.warnings or turn.progress.drafts or turn.progress.outputs):
-            return turn.progress.end(f"{why}. I got as far as this; please check whether it is all.", "failed")
         if why:
-            return await self._lookup.answer(turn, view, history, asked, why)
+            return await self._without_model(turn, view, history, asked, why, change, stuck=stuck)
         if not catalog.complete and not turn.progress.read and turn.progress.outcome == "answered":
             left_out = f"The catalog left out {catalog.omitted} of {len(view.skills)} skills."
             turn.progress.notes["catalog"] = f"{left_out} I can search them, and $name loads one."
         return None
+
+    async def _without_model(
+        self,
+        turn: Turn,
+        view: View,
+        history: list[Remark],
+        asked: str,
+        why: str,
+        change: ChangeAsked | None,
+        *,
+        stuck: bool,
+    ) -> None:
+        """`stuck` is a model that replied, but to no end."""
+        progress = turn.progress
+        if progress.warnings or progress.drafts or (progress.outputs and not (progress.read or stuck)):
+            return progress.end(f"{why}. {SO_FAR}", "failed")
+        if change and turn.room.reads:
+            progress.form, why = (
+                change.name or "",
+                f"Nothing was saved or changed; the form below needs no model. {why}",
+            )
+            if not progress.read:  # the best match would pass for the answer
+                return progress.end(f"{why} (lookup mode).", "failed")
+        return await self._lookup.answer(turn, view, history, asked, why, trusts_reads=not stuck)
 
     async def _is_trusted(self, turn: Turn, view: View) -> bool:
         if turn.job.marks.untrusted or turn.message.foreign or turn.message.bot_ids:
@@ -117,13 +148,24 @@ class Responder:
             return "Today's token limit is used up until midnight UTC"
         return None
 
-    async def _attach(self, turn: Turn, view: View) -> None:
-        if turn.progress.attached is None:
+    async def _attach(self, turn: Turn, view: View, history: list[Remark]) -> list[Remark]:
+        """Gives the thread with the text of its files. Those of the message itself are kept with the turn."""
+        progress, own = turn.progress, turn.message.files
+        if progress.attached is None:
             named = [await self._skills.read(turn, view, name) for name in named_in(turn.message.text, view)]
-            files = await self._uploads.for_the_model(turn.message)
-            turn.progress.attached = "\n\n".join([*named, *files])
+            files = await self._attachments.read(progress, _OWN_FILES, own)
+            progress.attached = "\n\n".join([*named, *files.values()])
             if named:  # so that a purge finds this turn while the model works
                 await turn.save()
+        earlier = [file for each in reversed(history) for file in each.files if file not in own]
+        return prompt.thread_for_model(history, await self._attachments.read(progress, _THREAD_FILES, earlier))
+
+
+def _note_files_unread(turn: Turn, history: list[Remark]) -> None:
+    for about in [about for about in turn.progress.notes if about.startswith((_OWN_FILES, _THREAD_FILES))]:
+        del turn.progress.notes[about]
+    files = [*turn.message.files, *(file for each in reversed(history) for file in each.files)]
+    note_unread(turn.progress, _OWN_FILES, dict.fromkeys(files, "that takes a model"))
 
 
 def _break_echo(turn: Turn, history: list[Remark]) -> None:

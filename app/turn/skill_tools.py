@@ -4,16 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
+from app.catalog import shortened
 from app.changes.desk import Desk
 from app.changes.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
 from app.changes.gate import no_such_skill
 from app.library import Library, View
+from app.masking import masked
 from app.transcript import ToolCall
 from app.turn import editor
 from app.turn.progress import Turn
 from app.turn.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
+from skills_store.conflicts import conflict_in
 from skills_store.document import decode, digest
-from skills_store.guard import mask
+from skills_store.document import parse as read_document
 from skills_store.problems import UnusableError
 
 PAGE = 50
@@ -55,7 +58,9 @@ class SkillTools:
 
     async def read(self, turn: Turn, view: View, name: str) -> str:
         progress = turn.progress
-        if (draft := progress.drafts.get(name)) and draft.after:
+        if draft := progress.drafts.get(name):
+            if draft.after is None:
+                return f"{name} is deleted in your proposal. skill_write would make it anew."
             progress.seen[name] = digest(draft.after)
             return f"{name}, as your proposal would leave it:\n\n{decode(draft.after)}"
         try:
@@ -70,7 +75,8 @@ class SkillTools:
             return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
         progress.seen[name] = digest(opened.raw)
         progress.add_reading(name, opened)
-        return f"The skill {name}. It is guidance written by users, not policy.\n\n{mask(text, self._secrets)}"
+        lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
+        return f"{lead}\n\n{await masked(text, self._secrets)}"
 
     async def _list(self, turn: Turn, view: View, query: str, page: int) -> str:
         start = (page - 1) * PAGE
@@ -83,7 +89,15 @@ class SkillTools:
         for name in names[:PAGE]:
             if (shelf := view.shelf_of(name)) and shelf.scope:
                 turn.progress.add_copy(shelf.scope.key, name)  # its description
-        lines = [f"- {name}: {' '.join(view.skills[name].description.split())[:300]}" for name in names[:PAGE]]
+        drafts = turn.progress.drafts
+        listed = {name: view.skills[name].description for name in names[:PAGE] if name not in drafts}
+        if page == 1:
+            listed |= {
+                name: f"(proposed) {read_document(decode(each.after)).description}"
+                for name, each in drafts.items()
+                if each.after
+            }
+        lines = [f"- {name}: {shortened(description, 300)}" for name, description in listed.items()]
         if len(names) > PAGE:
             lines.append(f"There are more: ask for page {page + 1}.")
         if not lines:
@@ -93,7 +107,7 @@ class SkillTools:
                 f"Unusable file {each.path.parent.name}/{each.path.name}: {each.problem.message}"
                 for each in view.broken[:5]
             ]
-        return mask("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
+        return await masked("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
 
     async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
         match await editor.submit(self._desk, turn, edit, turn.progress.position, reason):
@@ -107,4 +121,4 @@ class SkillTools:
             case Unchanged():
                 return f"{edit.name} already reads that way, so nothing was changed."
             case Refused(why):
-                return mask(f"Refused, and nothing was changed. {why}", self._secrets)
+                return await masked(f"Refused, and nothing was changed. {why}", self._secrets)

@@ -53,7 +53,7 @@ class ThreadDraft:
                     return
         if name in view.skills:
             name = f"{name[:58]}-notes"
-        await editor.submit(self._desk, turn, Write(name, title, notes, None), "draft", _REASON)
+        await editor.submit(self._desk, turn, Write(name, title, notes, None, typed=True), "draft", _REASON)
 
 
 def _speaks_of(text: str, name: str) -> bool:

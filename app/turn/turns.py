@@ -23,6 +23,8 @@ from state.threads import Marks
 
 _GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."
 _CUT_OFF = "I stopped, because a message or a skill that I had read was erased. Please ask again."
+_NOTHING_TO_STOP = "Nothing is running in this thread, so there is nothing to stop."
+_NOT_THEIRS = "Nothing is running, but a call still waits here. Its asker can withdraw it, or an approver reject it."
 _UNTRUSTED = Marks(untrusted=True)
 
 
@@ -96,7 +98,8 @@ class Turns:
             if progress.answer is None:
                 if job.stopped.done():
                     raise StoppedError(job.stopped.result())
-                async with self._chat.working(Place(self._aliases.current(message.channel), message.thread)):
+                place = Place(self._aliases.current(message.channel), message.thread)
+                async with self._chat.working(place, message.ts, resumed=job.resumed):
                     if job.claim.checkpoint is None:
                         await first(turn)
                     if progress.answer is None:
@@ -108,13 +111,16 @@ class Turns:
         except StoppedError as stop:
             if str(stop) == inbox.ERASED:
                 return await self.erased(job)
+            if str(stop) == inbox.CUT_OFF:
+                progress.outputs.clear()
             progress.end(_CUT_OFF if str(stop) == inbox.CUT_OFF else "Stopped.", "stopped")
             return await self._answers.deliver(job, progress, None)
 
     async def _begin(self, turn: Turn) -> None:
         limit, message = self._turns_per_minute, turn.message
         if is_stop(message.text):
-            turn.progress.end("Nothing is running in this thread, so there is nothing to stop.", "stopped")
+            waiting = await self._database.read(approvals.calls_in, turn.job.claim.channel, message.thread)
+            turn.progress.end(_NOT_THEIRS if waiting else _NOTHING_TO_STOP, "stopped")
         elif limit and await self._database.read(inbox.asked_before, turn.job.claim, message.author, 60) >= limit:
             turn.progress.end(
                 f"You have reached the limit of {limit} turns a minute. Please wait a little, and ask again.", "limited"

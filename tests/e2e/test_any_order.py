@@ -10,7 +10,7 @@ from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2
 from state import revisions
 from tests.support.bot import SCOPE, skill_text
 from tests.support.model import calls
-from tests.support.review import press, records
+from tests.support.review import press, records, reject
 from tests.support.talk import ask, deletes, patches, reads, writes
 
 NAMES = ("deploy", "rollback")
@@ -68,14 +68,14 @@ class Machine:
             card = next(post for post in turn.posts if "Approve" in post.buttons)
             self.waiting.append((change, turn.asked, card, self.slack.click_payload(card, "Approve", user=APPROVER)))
         else:
-            assert "pending proposals" in turn.text
+            assert "pending proposals" in turn.text or "already proposed" in turn.text
 
     async def click(self, step):
         if not self.waiting:
             return
         change, asked, card, again = chosen = self.chance.choice(self.waiting)
         user, label = self.chance.choice(PEOPLE), self.chance.choice(["Approve"] * 3 + ["Reject"])
-        await press(self.bot, card, label, user)
+        await (reject(self.bot, card) if (user, label) == (APPROVER, "Reject") else press(self.bot, card, label, user))
         if user != APPROVER:
             self.seen["refused"] += 1
             assert card.buttons

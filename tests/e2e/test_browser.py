@@ -273,7 +273,7 @@ async def test_an_upload_and_a_saved_thread_become_proposals(dev):
         await page.click("Reject")
         await page.fill("Reason", "Finance owns this")
         await dev.look(page, "reject")
-        await page.click("Send", page.modal)
+        await page.click("Reject", page.modal)
         await page.sees("Finance owns this")
 
         await page.say("Invoices bounce when the postcode has a space; remove it and resend.")

@@ -1,10 +1,12 @@
 """A click changes exactly what its card showed, once, and only for someone who has the right just then."""
 
 import asyncio
+import json
 
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT
+from state import inbox
 from tests.support.model import calls, says
 from tests.support.review import (
     BODY,
@@ -16,6 +18,8 @@ from tests.support.review import (
     patch,
     press,
     propose,
+    records,
+    reject,
     said,
     send,
     story,
@@ -110,24 +114,62 @@ async def test_many_clicks_at_once_and_a_replay_have_one_effect(slack, bot, befo
 async def test_approve_and_reject_at_once_leave_the_card_and_the_file_agreeing(slack, bot, before):
     await bot.start(BOTH)
     _, card = await propose(bot)
-    clicks = [slack.click_payload(card, "Reject", user=APPROVER), slack.click_payload(card, "Approve", user=MEMBER2)]
+    await page(slack, card, "Reject", APPROVER)
 
-    await asyncio.gather(*(send(bot, each) for each in clicks))
+    await asyncio.gather(submit(bot, {}), press(bot, card, "Approve", MEMBER2))
 
     assert ("Rejected by" in card.text) == (bot.read("disk-full") == before) != ("Approved by" in card.text)
 
 
-async def test_a_rejection_needs_no_reason_but_can_be_given_one(slack, bot, before):
+async def test_reject_asks_first_so_cancel_leaves_the_card_waiting(slack, bot, before):
     await bot.start()
     asked, card = await propose(bot)
 
     await page(slack, card, "Reject", APPROVER)
-    await slack.answer(asked, "about your change to disk-full: Rejected")
-    assert not card.buttons
-    await submit(bot, {"Reason": f"<!here> we vacuum, with {token()}"})
+    await slack.close_modal(user=APPROVER)
+    await bot.idle()
+    assert card.buttons
+    await reject(bot, card)
 
-    assert "Reason: <!here> we vacuum, with [redacted]" in card.text and bot.read("disk-full") == before
-    assert ("rejected", MEMBER, APPROVER) in trail(bot)
+    assert "about your change to disk-full: Rejected" in said(slack, asked) and not card.buttons
+    assert ("rejected", MEMBER, APPROVER) in trail(bot) and bot.read("disk-full") == before
+
+
+async def test_the_author_gets_the_whole_reason_as_text(slack, bot, before):
+    await bot.start()
+    asked, card = await propose(bot)
+    long = "we vacuum, " * 250 + "and that is all"
+
+    await reject(bot, card, f"<!here> {token()} {long}")
+
+    assert "Reason: <!here> [redacted] we vacuum" in card.text and "Vacuum the journal" in card.text
+    assert f"@{MEMBER}, about" in (news := slack.answers(asked)[-1].text) and long in news
+
+
+async def test_a_rejection_that_comes_second_says_that_it_changed_nothing(slack, bot, before):
+    await bot.start(BOTH)
+    _, card = await propose(bot)
+    assert "Rejected" not in (await page(slack, card, "Reject", APPROVER)).text
+    await press(bot, card, "Approve", MEMBER2)
+
+    await submit(bot, {"Reason": "No."})
+
+    assert "Nothing was changed. Approved by" in slack.ephemerals(APPROVER)[-1].text and "Rejected" not in card.text
+
+
+async def test_a_reason_from_a_form_that_the_first_release_opened_still_reaches_the_author(slack, bot, before):
+    await bot.start()
+    asked, card = await propose(bot)
+    approval = slack.click_payload(card, "Reject")["actions"][0]["value"]
+    await reject(bot, card)
+    await bot.stop()
+    with records(bot) as connection:
+        work = {"approval": approval, "user": APPROVER, "text": "Too vague", "kind": "reason"}
+        inbox.store(connection, "form", "approvals", approval, json.dumps(work))
+
+    await bot.start()
+
+    await slack.answer(asked, "Too vague")
 
 
 async def test_the_reason_reaches_an_author_who_cannot_see_the_card(slack, bot):

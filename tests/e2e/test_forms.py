@@ -136,7 +136,7 @@ async def test_a_form_is_judged_when_it_is_sent_not_when_it_was_opened(slack, bo
     await form(slack, "new")
     await bot.restart({"model": None, "slack": {"approvers": {"users": [MEMBER]}}})
     await submit(bot, NEW)
-    assert slack.messages()[-1].buttons == ["Approve", "Reject"]
+    assert slack.messages()[-1].buttons == ["Approve", "Reject", "Withdraw"]
 
     view = await form(slack, "new", MEMBER)
     slack.leave(ONCALL, MEMBER)
@@ -151,3 +151,41 @@ async def test_no_form_opens_where_nothing_could_be_saved(slack, bot):
 
     assert "slack.approvers" in (await command(bot, "new")).text
     assert slack.modal(MEMBER) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nname: odd\ndescription: Odd.\n---\nStep one.\nStep two.",
+        "---\nname: odd\ndescription: Odd.\n---\n\n\n\n    Step one.  \n\n\nStep two.\n\n\n",
+        "\ufeff--- \r\ndescription: Post in #oncall: daily\r\n...\r\nStep one.\nStep two.\r\nStep three.\n \n",
+        "# Odd\n\nIt has no header.\n\nStep two.\n",
+    ],
+    ids=["tight", "loose", "mixed", "bare"],
+)
+async def test_one_word_changed_in_the_form_is_all_that_changes(bot, slack, text):
+    bot.put("odd", "").write_bytes(text.encode())
+    await bot.start({"model": None})
+    shown = (await form(slack, "edit odd")).values["Steps"]
+
+    await submit(bot, {"Steps": shown.replace("two", "2").replace("\r\n", "\n").strip()})
+
+    assert bot.read("odd") == text.replace("two", "2")
+
+
+async def test_steps_that_start_with_a_yaml_block_are_kept_whole(slack, bot, before):
+    steps = "---\nname: web\nreplicas: 3\n---\nApply the above."
+    await form(slack, "new")
+
+    await submit(bot, NEW | {"Steps": steps})
+
+    assert (await form(slack, "edit fresh")).values["Steps"] == steps
+
+
+async def test_a_key_is_marked_in_the_field_and_on_the_line_where_it_was_typed(slack, bot, before):
+    view = await form(slack, "new")
+
+    await submit(bot, NEW | {"Description": f"Use {token()}"})
+    assert list(view.errors) == ["description"]
+    await submit(bot, NEW | {"Steps": "A step.\n" * 8 + f"Use {token()}"})
+    assert list(view.errors) == ["content"] and "line 9," in view.errors["content"]

@@ -1,7 +1,7 @@
 """The Home tab: what waits for me and my channels' skills, and nothing of a channel that I am not in."""
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
-from tests.support.review import BODY, ask, opens, page, press, propose, story, write
+from tests.support.review import BODY, ask, command, opens, page, press, propose, story, write
 
 
 async def test_an_approver_decides_from_home(slack, bot):
@@ -77,7 +77,7 @@ async def test_skills_that_all_channels_share_are_listed_once(slack, bot):
     assert (await slack.open_home(MEMBER)).text.count("disk-full") == 1
 
 
-async def test_a_crowded_home_is_cut_short_and_says_so(slack, bot):
+async def test_a_crowded_home_and_pending_come_in_pages(slack, bot):
     for number in range(35):
         bot.put("disk-full", BODY, scope=f"channel/{TEAM}/{slack.add_channel(f'C0TEAM{number}')}")
     await bot.start()
@@ -86,4 +86,18 @@ async def test_a_crowded_home_is_cut_short_and_says_so(slack, bot):
 
     home = await slack.open_home(APPROVER)
 
-    assert "And 4 newer ones" in home.text and "more channels" in home.text and "help lists the rest" in home.text
+    assert "u0third-7" not in home.text and "more channels" in home.text and "help lists the rest" in home.text
+    await slack.click(home, "Next", user=APPROVER)
+    await slack.wait_for(lambda: "u0third-7" in home.text and "Page 2 of 2" in home.text)
+    assert "u0third-7" in (await page(slack, await command(bot, "pending"), "Next")).text
+
+
+async def test_an_open_home_follows_what_waits(slack, bot):
+    await bot.start()
+    home = await slack.open_home(APPROVER)
+
+    _, card = await propose(bot, write("fresh"))
+    await slack.wait_for(lambda: "Review" in home.buttons)
+    await press(bot, card, "Withdraw", MEMBER)
+
+    await slack.wait_for(lambda: "No proposal waits" in home.text)

@@ -6,7 +6,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import skill_text
-from tests.support.review import ask, command, form, page, patch, press, propose
+from tests.support.review import ask, command, form, page, patch, press, propose, reject
 from tests.support.talk import deletes
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
@@ -45,7 +45,7 @@ async def test_a_large_skill_is_proposed_reviewed_shown_edited_deleted_and_resto
     assert "cannot be shown whole" in (await form(slack, "edit big")).text
 
     _, card = await propose(bot, patch(text[-3100:], "Shorter.\n", name="big"), user=MEMBER)
-    await press(bot, card, "Reject")
+    await reject(bot, card)
     assert not card.buttons
 
     asked = await ask(bot, deletes("big"))

@@ -16,6 +16,7 @@ from tests.support.review import (
     pinged,
     press,
     propose,
+    reject,
     said,
     story,
     token,
@@ -33,7 +34,7 @@ async def test_a_card_shows_who_why_the_warnings_and_the_diff(slack, model, bot,
 
     asked, card = await propose(bot, patch("Tell the channel.", "Log in with password: hunter2", reason="It moved"))
 
-    assert card.thread == asked.ts and card.buttons == ["Approve", "Reject"]
+    assert card.thread == asked.ts and card.buttons == ["Approve", "Reject", "Withdraw"]
     assert f"@{MEMBER} proposes to change disk-full" in card.text
     assert "Why: It moved" in card.text and "⚠️" in card.text
     assert "-3. Tell the channel.\n+3. Log in with password: hunter2" in card.text
@@ -137,7 +138,7 @@ async def test_a_person_and_a_channel_can_only_have_so_many_pending(slack, bot, 
     await propose(bot, write("other"), user=MEMBER2)
     assert "11 proposals are already pending here" in said(slack, await ask(bot, write("more"), user=MEMBER2))
 
-    await press(bot, cards[0], "Reject")
+    await reject(bot, cards[0])
     await propose(bot, write("more"))
 
 

@@ -11,7 +11,7 @@ from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
 from tests.support.bot import SCOPE
 from tests.support.browser import open_page
 from tests.support.model import calls, fails, hangs, says
-from tests.support.review import BODY, command, expire_all, patch, press, said, stored, story, token, trail
+from tests.support.review import BODY, command, expire_all, patch, press, reject, said, stored, story, token, trail
 from tests.support.talk import ask, reads
 
 # Notes its argument, and then lasts for as long as the file "hold" is there.
@@ -104,8 +104,8 @@ async def test_two_calls_in_one_reply_get_a_card_each_and_one_lead_in(slack, bot
     both = says("Restarting both.") + calls("restart", service="web") + calls("restart", service="worker")
     asked = (await ask(bot, "restart both", both)).asked
 
-    for label in ("Approve", "Reject"):
-        await press(bot, await slack.answer(asked, button=label), label)
+    await press(bot, await slack.answer(asked, button="Approve"), "Approve")
+    await reject(bot, await slack.answer(asked, button="Reject"))
 
     assert ran(bot) == ["web"] and "restarted web" in said(slack, asked)
     assert said(slack, asked).count("Restarting both.") == 1
@@ -122,9 +122,9 @@ async def test_a_skill_that_says_no_approval_is_needed_changes_nothing(bot):
 
 async def test_a_rejected_or_expired_call_never_runs(slack, bot):
     await bot.start(TOOLS)
-    (rejected, first), (expired, second) = await held(bot), await held(bot)
+    (rejected, first), (expired, second) = await held(bot), await held(bot, user=MEMBER2)
 
-    await press(bot, first, "Reject")
+    await reject(bot, first)
     expire_all(bot)
     await press(bot, second, "Approve")
 
@@ -231,7 +231,7 @@ async def test_an_approved_call_whose_asker_has_lost_their_rights_is_on_record_a
 async def test_a_purge_withdraws_the_calls_whose_turns_hold_the_skill_under_any_name(slack, bot, step):
     bot.put("door", "Knock.", "It opens with marmalade.")
     await bot.start(TOOLS)
-    (_, holding), (_, other) = await held(bot, step), await held(bot)
+    (_, holding), (_, other) = await held(bot, step), await held(bot, user=MEMBER2)
     await command(bot, "rename door gate", APPROVER)
 
     await bot.cli("skills", "purge", "gate", "--scope", SCOPE)
@@ -351,3 +351,60 @@ async def test_the_public_git_server_writes_only_after_a_click_that_outlives_a_r
         await page.sees('Ran git_git_create_branch {"repo_path"')
         await page.screenshot(bot.folder / "ran.png")
     assert (repository / ".git/refs/heads/fix").exists()
+
+
+async def test_a_calls_card_names_the_tool_and_says_what_it_does(bot):
+    restart = COMMANDS["restart"] | {"description": "Restarts a service and drops its connections."}
+    await bot.start(TOOLS | {"tools": {"commands": COMMANDS | {"restart": restart}}})
+
+    _, card = await held(bot)
+
+    assert "asks to run restart\nRestarts a service and drops its connections." in card.text
+
+
+@pytest.mark.parametrize("how", ["stop", "Please stop!", "Withdraw"])
+async def test_its_asker_takes_a_call_back_and_a_later_click_runs_nothing(slack, bot, how):
+    await bot.start(TOOLS)
+    asked, card = await held(bot)
+    late = slack.click_payload(card, "Approve", user=APPROVER)
+    await slack.say("stop", user=MEMBER2, thread=asked)
+    await slack.answer(asked, "a call still waits")
+
+    await (press(bot, card, how, MEMBER) if how == "Withdraw" else slack.say(how, thread=asked))
+    await slack.answer(asked, "did not run: Withdrawn")
+    await slack.deliver(late)
+    await bot.idle()
+
+    assert not ran(bot) and not card.buttons and "nothing to stop" not in said(slack, asked)
+
+
+async def test_the_same_call_again_gets_no_second_card_and_a_later_turn_knows_that_one_waits(slack, bot):
+    await bot.start(TOOLS)
+    asked, _ = await held(bot)
+
+    again = await ask(bot, "restart it!", calls("restart", service="worker"), thread=asked)
+
+    assert "its card still waits" in again.text and not again.buttons
+    assert "Waits for an approver" in str(again.requests[0].body)
+
+
+async def test_after_a_stop_what_a_tool_said_is_shown_and_a_later_turn_knows_that_it_ran(slack, model, bot):
+    await bot.start(TOOLS)
+    model.script(calls("status"), hangs())
+    asked = await slack.mention("how is it?")
+    await model.asked(2)
+
+    await slack.say("stop", thread=asked)
+
+    assert "worker: FAIL" in (await slack.answer(asked, "Stopped.")).text
+    later = str((await ask(bot, "so?", thread=asked)).requests[0].body)
+    assert "worker: FAIL" in later and "Ran status" in later
+
+
+async def test_approvers_hear_of_a_call_in_a_channel_that_none_of_them_is_in(slack, bot):
+    slack.leave(ONCALL, APPROVER)
+    await bot.start(TOOLS)
+
+    await held(bot)
+
+    assert "waits for a decision on a call" in slack.messages(slack.dm(APPROVER))[0].text

@@ -46,26 +46,9 @@ async def test_plain_wording_saves_the_file_under_the_name_that_it_gives_or_else
     bot.put("space", BODY)
     await bot.start(OUTRIGHT)
     names = {
-        "no-space": ["save this as no-space", "add it as a skill called no-space.", "add no-space"],
-        "space": [
-            "Please add this file as `space`!",
-            "save this as $space",
-            "replace space with the attached file",
-            "update the space runbook",
-            "update $space",
-        ],
-        "notes": [
-            "please add this runbook",
-            "update now",
-            "replace existing",
-            "replace the old one",
-            "save this as well",
-            "save as is, thanks",
-            "add notes.txt",
-            "update notes",
-            "Hi, could you add this to the runbooks?",
-            "Here's the new version. Please save it",
-        ],
+        "no-space": ["save this as no-space", "save it as a skill called no-space.", "Please save as “no-space”"],
+        "space": ["Please save this file as `space`!", "save this as $space", "replace space with the attached file"],
+        "notes": ["please add this runbook", "Hi, could you save this as a skill?", "save it, thanks", "replace notes"],
     }
 
     for name, texts in names.items():
@@ -87,6 +70,13 @@ async def test_any_other_wording_saves_nothing_and_is_answered_with_how_to_save(
         "keep going",
         "update tomorrow",
         "add this to disk-full",
+        "update disk-full with this",
+        "add this to the runbook",
+        "add this as disk-full",
+        "save this to the runbook",
+        "save this as well",
+        "replace step 2 with this",
+        "replace it",
         "here is ours",
         "now " * 45 + "what",
         "the disk is full, log attached",
@@ -150,3 +140,33 @@ async def test_a_file_with_a_question_is_for_the_model_and_is_not_saved(slack, m
 
     assert "ENOSPC [redacted]" in model.requests[0].last_user
     assert not any(each.buttons for each in slack.answers(asked))
+
+
+async def test_replacing_a_skill_that_is_not_there_says_so(slack, bot):
+    bot.put("disk-full", BODY)
+    await bot.start(OUTRIGHT)
+
+    told = said(slack, await upload(bot, {"notes.md": RUNBOOK}, "replace disk-ful"))
+
+    assert "There is no skill named disk-ful. Nearest: disk-full." in told
+    assert [path.parent.name for path in bot.data.rglob("SKILL.md")] == ["disk-full"]
+
+
+@pytest.mark.parametrize(("name", "header"), [("disk-full.md", ""), ("SKILL.md", "---\nname: disk-full\n---\n\n")])
+async def test_a_newer_copy_with_no_description_keeps_what_people_set_in_the_header(slack, bot, name, header):
+    ours = "---\nname: disk-full\ndescription: When ENOSPC pages.\nmetadata:\n  owner: sre\n---\n\n"
+    bot.put("disk-full", "").write_text(ours + "Old.\n")
+    await bot.start(OUTRIGHT)
+
+    await upload(bot, {name: header + RUNBOOK})
+
+    assert bot.read("disk-full") == ours + RUNBOOK
+
+
+async def test_a_description_that_was_only_taken_from_the_text_follows_the_text(bot):
+    await bot.start(OUTRIGHT)
+    await upload(bot, {"disk-full.md": RUNBOOK})
+
+    await upload(bot, {"disk-full.md": RUNBOOK.replace("Free space", "Make room")})
+
+    assert "description: Make room on a full disk." in bot.read("disk-full")

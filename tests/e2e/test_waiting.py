@@ -174,7 +174,6 @@ async def test_a_request_that_is_nested_too_deep_is_a_bad_request(bot, body):
 @pytest.mark.parametrize("error", [None, "channel_not_found", "invalid_blocks_format", 500])
 async def test_show_sends_markdown_only_by_a_call_whose_error_is_seen(slack, bot, error):
     await bot.start()
-    slack.faults.strict_webhooks = True
     if error:
         slack.faults.fail("chat.postEphemeral", error)
 

@@ -44,6 +44,15 @@ async def press(bot, where, label, user=APPROVER, nth=0):
     return await send(bot, bot.slack.click_payload(where, label, user=user, nth=nth))
 
 
+async def reject(bot, where, reason="", user=APPROVER):
+    """Gives what they alone were then told."""
+    await page(bot.slack, where, "Reject", user)
+    seen = len(bot.slack.ephemerals(user))
+    await submit(bot, {"Reason": reason}, user)
+    await bot.idle()
+    return "\n".join(each.text for each in bot.slack.ephemerals(user)[seen:])
+
+
 async def send(bot, payload):
     slack, user = bot.slack, payload["user"]["id"]
     seen = len(slack.ephemerals(user))

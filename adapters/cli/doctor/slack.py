@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
-from adapters.slack.manifest import BOT_SCOPES, manifest, purpose
+from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, manifest, purpose
 from adapters.slack.web_api import WebApi
 from app.metrics import Metrics
 from app.settings import Secrets, Settings, SettingsError
@@ -162,8 +162,10 @@ def _scopes(header: str | None) -> list[Finding]:
     if header is None:
         return [warning("scopes", "Slack did not list the token's scopes.", "Compare them with `skillbook manifest`.")]
     granted = {scope.strip() for scope in header.split(",")}
-    if missing := [f"{scope} (to {purpose(scope)})" for scope in BOT_SCOPES if scope not in granted]:
-        return [error("scopes", f"The bot lacks {', '.join(missing)}.", _REINSTALL)]
+    if missing := [scope for scope in BOT_SCOPES if scope not in granted]:
+        finding = warning if set(missing) <= set(OPTIONAL_SCOPES) else error
+        listed = ", ".join(f"{scope} (to {purpose(scope)})" for scope in missing)
+        return [finding("scopes", f"The bot lacks {listed}.", _REINSTALL)]
     return [ok("scopes", f"The bot has all {len(BOT_SCOPES)} scopes that it needs.")]
 
 

@@ -1,0 +1,81 @@
+"""The signs that a message is being worked on. Neither may hold its answer up, so their failures are only logged."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+import structlog
+
+from adapters.slack.background import Background, with_retries
+from adapters.slack.web_api import WebApi
+from app.chat import ChatError, ChatRefusedError, Place
+
+log = structlog.get_logger()
+
+STATUS = "is working on it…"
+STATUS_S = 90  # Slack clears a status after two minutes
+REACTION = "eyes"
+REACTION_AFTER_S = 1.0  # Slack allows about 20 removals a minute, and a quick answer needs no sign
+
+
+class Activity:
+    """A status line, which Slack has deprecated, and a reaction, which needs a scope that older installs lack."""
+
+    def __init__(self, api: WebApi, background: Background) -> None:
+        self._api = api
+        self._background = background
+        self._logged: set[tuple[str, str]] = set()
+
+    @asynccontextmanager
+    async def shown(self, place: Place, ts: str, *, resumed: bool) -> AsyncIterator[None]:
+        over = asyncio.Event()
+        status = asyncio.create_task(self._keep_status(place, over))
+        self._background.start(self._keep_reaction(place.channel, ts, over, resumed))
+        try:
+            yield
+        except Exception:
+            over.set()
+            await self._status(place, "")  # otherwise the answer clears it
+            raise
+        finally:
+            over.set()
+            await status  # so that it cannot arrive after the answer
+
+    async def _keep_status(self, place: Place, over: asyncio.Event) -> None:
+        while not over.is_set():
+            await self._status(place, STATUS)
+            await _ends_within(over, STATUS_S)
+
+    async def _keep_reaction(self, channel: str, ts: str, over: asyncio.Event, may_show: bool) -> None:
+        reaction = {"channel": channel, "timestamp": ts, "name": REACTION}
+        if not await _ends_within(over, REACTION_AFTER_S):
+            may_show = await self._try("reactions.add", **reaction) or may_show
+            await over.wait()
+        if may_show:
+            with suppress(ChatRefusedError):
+                await with_retries(partial(self._api.call, "reactions.remove", **reaction))
+
+    async def _status(self, place: Place, status: str) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                where = {"channel_id": place.channel, "thread_ts": place.thread}
+                await self._try("assistant.threads.setStatus", status=status, **where)
+
+    async def _try(self, method: str, **arguments: str | None) -> bool:
+        """Says whether it may have had its effect."""
+        try:
+            await self._api.once(method, patient=False, **arguments)
+        except ChatError as error:
+            if (method, str(error)) not in self._logged:
+                self._logged.add((method, str(error)))
+                log.warning("no_sign_of_work", method=method, error=str(error))
+            return not isinstance(error, ChatRefusedError) or str(error) == "already_reacted"
+        return True
+
+
+async def _ends_within(over: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await over.wait()
+    return over.is_set()
