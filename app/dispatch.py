@@ -67,7 +67,7 @@ class Dispatch:
                 await self._decisions.decide(job, work)
                 if work.place is None:
                     with suppress(ChatError):
-                        await self._home.show(work.user)
+                        await self._home.show(work.user, None)
             case RejectionReason(approval, user, text):
                 await self._decisions.decide(job, Decision(approval, user, None, approve=False, reason=text))
             case Settled():

@@ -58,8 +58,9 @@ class Home:
         self._proposals = proposals
         self._tabs: TTLCache[str, _Tab] = TTLCache(WATCHED, WATCHED_S)
 
-    async def show(self, user: str, page: int = 1) -> None:
-        tab = self._tabs[user] = _Tab(page)
+    async def show(self, user: str, page: int | None = 1) -> None:
+        """With no page, the one that they were on."""
+        tab = self._tabs[user] = _Tab(page or self._tabs.get(user, _Tab(1)).page)
         await self._draw(user, tab, await self._database.read(_state))
 
     async def refresh(self) -> None:

@@ -111,7 +111,7 @@ class Answers:
                 job, call.name, progress.held_about, progress.held, paused, message.author, place, work=progress.asked
             )
         outside = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
-        acted = bool(changed or progress.drafts or progress.refusals or outside)
+        acted = bool(changed or progress.drafts or progress.refusals or outside or progress.form is not None)
         return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))
 
     async def receipts_alone(self, job: Job) -> None:
@@ -129,7 +129,12 @@ class Answers:
 def _could_mislead(progress: Progress) -> bool:
     """Whether someone could think that a skill was changed, with no card or refusal to say otherwise."""
     reported = progress.made and any(step.told for step in progress.steps)  # before a call's card
-    if reported or progress.refusals or any(draft.before != draft.after for draft in progress.drafts.values()):
+    if (
+        reported
+        or progress.form is not None
+        or progress.refusals
+        or any(draft.before != draft.after for draft in progress.drafts.values())
+    ):
         return False
     return progress.change_asked or (progress.outcome == "answered" and may_claim_change(progress.answer or ""))
 

@@ -11,9 +11,10 @@ from app.rooms import Room
 from app.settings import Settings, WritePolicy
 from app.turn import prompt
 from app.turn.attachments import Attachments, note_unread
-from app.turn.change_wording import ChangeAsked, change_asked
+from app.turn.change_wording import change_asked
+from app.turn.fallback import NoModel, fall_back
 from app.turn.history import History, Remark, answers_to_bots
-from app.turn.lookup import SO_FAR, Lookup
+from app.turn.lookup import Lookup
 from app.turn.loop import Loop
 from app.turn.progress import Turn
 from app.turn.skill_tools import SkillTools, named_in
@@ -85,51 +86,35 @@ class Responder:
         catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
         if self._on_catalog:
             self._on_catalog(turn.room, catalog)
-        change = change_asked(message.text, view.skills)
-        turn.progress.change_asked = change is not None
-        why, stuck = await self._why_no_model(), False
-        if self._loop and not why:
-            try:
-                thread = await turn.job.unless_stopped(self._attach(turn, view, history))
-                await self._loop.run(turn, view, catalog, thread, asked or "(They only mentioned you.)")
-            except ModelDownError as error:
-                why = f"The model is not available: {error.reason}"
-            except NoAnswerError as error:
-                why, stuck = str(error), True
-        if why and not turn.progress.steps:
+        turn.progress.change_asked = change_asked(message.text, view.skills) is not None
+        cause = await self._ask_model(turn, view, catalog, history, asked)
+        if cause and not turn.progress.steps:
             _note_files_unread(turn, history)
         if message.save_thread:
             return await self._thread_draft.finish(turn, view, history)
-        if why:
-            return await self._without_model(turn, view, history, asked, why, change, stuck=stuck)
+        if cause:
+            return await fall_back(self._lookup, turn, view, history, asked, cause)
         if not catalog.complete and not turn.progress.read and turn.progress.outcome == "answered":
             left_out = f"The catalog left out {catalog.omitted} of {len(view.skills)} skills."
             turn.progress.notes["catalog"] = f"{left_out} I can search them, and $name loads one."
         return None
 
-    async def _without_model(
-        self,
-        turn: Turn,
-        view: View,
-        history: list[Remark],
-        asked: str,
-        why: str,
-        change: ChangeAsked | None,
-        *,
-        stuck: bool,
-    ) -> None:
-        """`stuck` is a model that replied, but to no end."""
-        progress = turn.progress
-        if progress.warnings or progress.drafts or (progress.outputs and not (progress.read or stuck)):
-            return progress.end(f"{why}. {SO_FAR}", "failed")
-        if change and turn.room.reads:
-            progress.form, why = (
-                change.name or "",
-                f"Nothing was saved or changed; the form below needs no model. {why}",
-            )
-            if not progress.read:  # the best match would pass for the answer
-                return progress.end(f"{why} (lookup mode).", "failed")
-        return await self._lookup.answer(turn, view, history, asked, why, trusts_reads=not stuck)
+    async def _ask_model(
+        self, turn: Turn, view: View, catalog: Catalog, history: list[Remark], asked: str
+    ) -> NoModel | None:
+        if self._loop is None:
+            return NoModel("No model is configured")
+        midnight = time.time() // 86_400 * 86_400
+        if self._daily_tokens and await self._database.read(usage.tokens_since, midnight) >= self._daily_tokens:
+            return NoModel("Today's token limit is used up until midnight UTC")
+        thread = await self._attach(turn, view, history)
+        try:
+            await self._loop.run(turn, view, catalog, thread, asked or "(They only mentioned you.)")
+        except ModelDownError as error:
+            return NoModel(f"The model is not available: {error.reason}")
+        except NoAnswerError as error:
+            return NoModel(str(error), stuck=True)
+        return None
 
     async def _is_trusted(self, turn: Turn, view: View) -> bool:
         if turn.job.marks.untrusted or turn.message.foreign or turn.message.bot_ids:
@@ -140,25 +125,17 @@ class Responder:
             turn.room.actor.id, self._permissions.rules(turn.room.own).approvers
         )
 
-    async def _why_no_model(self) -> str | None:
-        if self._loop is None:
-            return "No model is configured"
-        midnight = time.time() // 86_400 * 86_400
-        if self._daily_tokens and await self._database.read(usage.tokens_since, midnight) >= self._daily_tokens:
-            return "Today's token limit is used up until midnight UTC"
-        return None
-
     async def _attach(self, turn: Turn, view: View, history: list[Remark]) -> list[Remark]:
         """Gives the thread with the text of its files. Those of the message itself are kept with the turn."""
         progress, own = turn.progress, turn.message.files
         if progress.attached is None:
             named = [await self._skills.read(turn, view, name) for name in named_in(turn.message.text, view)]
-            files = await self._attachments.read(progress, _OWN_FILES, own)
+            files = await self._attachments.read(turn, _OWN_FILES, own)
             progress.attached = "\n\n".join([*named, *files.values()])
             if named:  # so that a purge finds this turn while the model works
                 await turn.save()
         earlier = [file for each in reversed(history) for file in each.files if file not in own]
-        return prompt.thread_for_model(history, await self._attachments.read(progress, _THREAD_FILES, earlier))
+        return prompt.thread_for_model(history, await self._attachments.read(turn, _THREAD_FILES, earlier))
 
 
 def _note_files_unread(turn: Turn, history: list[Remark]) -> None:
