@@ -11,7 +11,7 @@ from state.errors import DatabaseError, StorageError
 
 RECENT_S = 20.0  # longer than the pauses of work that keeps meeting a failure
 _SCAN_WAIT_S = 0.5
-_SCAN_SHARE = 0.01  # of the time; a scan takes longer as the database grows, and so comes less often
+_SCAN_SHARE = 0.01  # of one core; a scan takes longer as the database grows, and so comes less often
 
 
 class Checkup:
@@ -50,11 +50,10 @@ class Checkup:
             raise StorageError(str(self._damage))
 
     def _read_pages(self) -> None:
-        started = time.monotonic()
         with suppress(DatabaseError):  # one that is only busy is scanned next time
             try:
                 probes.read_every_page(self._database)
                 self._damage = None
             except StorageError as error:
                 self._damage = error
-            self._scan_due = started + (time.monotonic() - started) / _SCAN_SHARE
+            self._scan_due = time.monotonic() + time.thread_time() / _SCAN_SHARE

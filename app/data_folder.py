@@ -39,10 +39,13 @@ class Volume:
         self._database = database
         self._root = root
         self._missed: dict[str, tuple[int, float]] = {}  # by scope: the stamp of what was left, and since when
+        self._outlasted: set[str] = set()
 
     def check(self) -> None:
-        for outage in self.outages().values():
-            raise outage
+        """A folder that has once outlasted its grace is not reported again, though no sweep has recorded that yet."""
+        for scope, outage in self.outages().items():
+            if scope not in self._outlasted:
+                raise outage
 
     def outages(self) -> dict[str, StorageError]:
         """By scope. An outage of the whole folder is raised."""
@@ -112,11 +115,13 @@ class Volume:
             return _unreadable(folder, error) if _has_files(connection, scope) else None
         if not gone:
             self._missed.pop(scope, None)
+            self._outlasted.discard(scope)
             return None
         seen, since = self._missed.get(scope, (None, 0.0))
         if seen != stamp(status):  # it may have been back, unseen, since it was last missed
             self._missed[scope] = stamp(status), (since := time.monotonic())
         if time.monotonic() - since >= GRACE_S:
+            self._outlasted.add(scope)
             return None
         return VanishedError(f"{folder} is missing or empty. After {GRACE_S:.0f} s its skills count as deleted.")
 

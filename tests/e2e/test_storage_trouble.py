@@ -127,6 +127,10 @@ async def test_a_scope_that_was_deleted_by_hand_is_recorded_in_the_end(slack, bo
     await ask(bot)
 
     shutil.rmtree(bot.data / "skills" / SCOPE)
+    await readiness(bot, 503)
+    await readiness(bot, 200)
+    bot.put("refunds", "Refund it.", scope=f"channel/{TEAM}/{SUPPORT}")
+    assert await bot.get("/readyz") == READY
     turn = await ask(bot, "what now?", write("fresh"), user=APPROVER)
 
     assert (turn.catalog, story(bot)[-1]) == ([], ("delete", "disk", None))
