@@ -10,7 +10,9 @@ MOST_FAILED = 0.02  # of the turns may end in an error or in lookup mode
 
 
 class Checker:
-    def __init__(self, slack, threads):
+    def __init__(self, slack, threads, failed_by_model):
+        """`failed_by_model` holds the tokens for which the model failed, the only excuse for not answering."""
+        self._excused = failed_by_model
         self._slack = slack
         self._threads = [thread for thread in threads if thread[0].message]
         self._asks = {ask.token: ask for thread in threads for ask in thread}
@@ -32,6 +34,9 @@ class Checker:
         for channel in {channel for channel, _ in files}:
             for post in self._slack.messages(channel):
                 self._expect(post.user != self._slack.bot, "one answer", f"a post outside its thread: {post.text}")
+        whispers = [each for user in {ask.user for ask in self._asks.values()} for each in self._slack.ephemerals(user)]
+        for post in filter(reading.blames_slack, [*self._slack.posts, *whispers]):
+            self._expect(False, "nothing lost", f"trouble that passed was not waited out: {post.text}")
         unsaid = sum(not ask.message for ask in self._asks.values())
         self._expect(not unsaid, "nothing lost", f"the bot stalled with {unsaid} messages still to come")
         failed = self.counts["turns that failed visibly"]
@@ -57,6 +62,16 @@ class Checker:
         else:
             in_order = all(answer in (token, None) for token, answer in zip(owed, given, strict=True))
             self._expect(in_order, "thread order", detail)
+            if in_order:
+                self._whole_answers(thread)
+
+    def _whole_answers(self, thread):
+        asks = reading.owed(thread)
+        for number, (ask, post) in enumerate(zip(asks, reading.endings(self._slack, thread), strict=True)):
+            if not reading.answered(post):
+                self._expect(ask.token in self._excused, "nothing lost", f"{ask.token} was refused: {post.text}")
+            elif unseen := {ask.skill, *(each.token for each in asks[:number])} - reading.shown(post):
+                self._expect(False, "nothing lost", f"{ask.token} was answered without {sorted(unseen)}")
 
     def _skill(self, name, text, history):
         """Plays the history back, which must give the file."""
@@ -121,9 +136,5 @@ class Checker:
         self.counts["clicks by non-approvers"] += sum(user not in APPROVERS for _, user in ask.clicks)
         detail = f"{ask.token} is {ending}, {'and' if made else 'but not'} made, after {ask.clicks}"
         self._expect(made == (ending == "Approved"), "files match history", detail)
-        deciders = [user for _, user in ask.clicks if user in APPROVERS]
-        told = [each for user in deciders for each in self._slack.ephemerals(user) if each.thread == card.thread]
-        if ending == "pending" and any("try again" in each.text for each in told):
-            self.counts["turns that failed visibly"] += 1
-        else:
-            self._expect(ending != "pending" or not deciders, "nothing lost", detail)
+        decided = any(user in APPROVERS for _, user in ask.clicks)
+        self._expect(ending != "pending" or not decided, "nothing lost", f"a click was lost: {detail}")

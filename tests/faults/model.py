@@ -17,6 +17,7 @@ class Model:
         self._failure_rate = failure_rate
         self._steps = Counter()
         self.failures = Counter()
+        self.failed_on = set()  # tokens
         self.replica_of = {}  # by token; each replica asks for a model of its own name
         self.on_request = lambda token: None
 
@@ -30,12 +31,17 @@ class Model:
         if self._chance.random() < self._failure_rate:
             failure = self._chance.choice(list(_FAILURES))
             self.failures[failure] += 1
+            self.failed_on.add(token)
             return _FAILURES[failure]
         self._steps[token, bool(request.tool_results)] += 1
         self.replica_of[token] = request.model
         self.on_request(token)
         if request.tool_results:
-            answer = says(f"Answer to {token}.")
+            asked = [
+                found[2] for each in request.messages if each.role == "user" for found in _ASKED.findall(each.text)
+            ]
+            listed = [skill] * (skill in request.system)
+            answer = says(f"Answer to {token}. I was shown {' '.join([*listed, *asked])}.")
         elif verb == "look at":
             answer = calls("skill_read", name=skill)
         else:  # made twice, this patch adds its line twice

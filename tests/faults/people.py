@@ -2,12 +2,15 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 
 from tests.faults import reading
-from tests.faults.script import APPROVERS, MEMBERS
+from tests.faults.script import APPROVERS, MEMBERS, REASON
 
 AT_ONCE = 24  # conversations
+FORM_S = 3.5  # a click can open a form for 3 s
+TRIES = 20  # to get a form, before they call the click lost
 
 _CLICKS = {
     "approve": [[("Approve", APPROVERS[0])]],
@@ -20,10 +23,11 @@ _CLICKS = {
 
 
 class People:
-    def __init__(self, slack, before_each):
+    def __init__(self, slack, trouble):
         self._slack = slack
-        self._before_each = before_each
+        self._trouble = trouble
         self._deliveries = {}
+        self._screens = defaultdict(asyncio.Lock)  # a person fills in one form at a time
         self.counts = Counter()
         self.idle_at = 0.0  # when the bot last said that it owed nothing
         start = slack.delivery.start
@@ -50,12 +54,13 @@ class People:
     async def _converse(self, thread):
         """A message follows the last one's ack, not its answer, so that turns queue up in a known order."""
         for ask in thread:
-            await self._before_each()
+            await self._trouble.before_each_message(ask)
             say = self._slack.mention if ask.mentions else self._slack.say
-            ask.message = await say(ask.text, user=ask.user, channel=ask.channel, thread=thread[0].message)
+            channel = ask.channel or self._slack.dm(ask.user)
+            ask.message = await say(ask.text, user=ask.user, channel=channel, thread=thread[0].message)
             await self._acked(self._deliveries.pop(ask.message.ts))
             self.counts["messages"] += 1
-        await self._until(lambda: len(reading.endings(self._slack, thread)) >= len(reading.owed(thread)))
+        await self._until(lambda: reading.is_done(self._slack, thread))
         for ask in thread:
             if ask.changes:
                 await self._review(thread, ask)
@@ -69,11 +74,12 @@ class People:
 
     async def _review(self, thread, ask):
         for card in reading.cards(self._slack, ask)[:1]:
-            if card.buttons:
+            if reading.waits(card):
+                self._trouble.before_clicks(thread)
                 rounds = [[self._press(ask, card, *click) for click in each] for each in _CLICKS[ask.verdict]]
                 for together in rounds:
                     await asyncio.gather(*(press() for press in together))
-                await self._until(lambda card=card: not card.buttons)
+                await self._until(lambda card=card: not reading.waits(card))
         for post in reading.endings(self._slack, thread):
             if ask.undo and reading.answered(post) == ask.token and "Undo" in post.buttons:
                 await asyncio.gather(*(self._press(ask, post, "Undo", user)() for user in APPROVERS))
@@ -82,11 +88,47 @@ class People:
         payload = self._slack.click_payload(post, label, user=user)  # now, while the button is still there
 
         async def press():
-            await self._insist(payload)
+            await (self._reject(post, user) if label == "Reject" else self._insist(payload))
             ask.clicks.append((label, user))
             self.counts["clicks"] += 1
 
         return press
+
+    async def _reject(self, card, user):
+        """Reject opens a form. Opening one is not stored work, so if none comes, they press again."""
+        async with self._screens[user]:
+            for _ in range(TRIES):
+                if not reading.waits(card):
+                    return
+                await self._slack.click(card, "Reject", user=user)
+                with suppress(TimeoutError):
+                    await self._slack.wait_for(lambda: self._form(user), FORM_S)
+                if self._form(user):
+                    await self._submit(card, user)
+                    return
+                await self._close_all(user)
+                self.counts["forms that did not open"] += 1
+
+    def _form(self, user):
+        view = self._slack.modal(user)
+        return view if view and "submit" in view.body else None
+
+    async def _submit(self, card, user):
+        """A form stays open until it is taken, or someone else has decided."""
+        for _ in range(TRIES):
+            await self._slack.submit({block["block_id"]: REASON for block, _ in self._form(user).inputs}, user=user)
+            if not self._form(user):
+                self.counts["forms submitted"] += 1
+                break
+            if not reading.waits(card):
+                break
+            self.counts["sent again by hand"] += 1
+            await asyncio.sleep(1)
+        await self._close_all(user)
+
+    async def _close_all(self, user):
+        while self._slack.modal(user):
+            await self._slack.close_modal(user)
 
     async def _insist(self, payload, retry=0):
         while not (await self._slack.deliver(payload, retry=retry)).acked:

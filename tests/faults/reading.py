@@ -3,9 +3,12 @@
 import re
 
 from adapters.sandbox import GUEST
+from tests.faults.script import REASON
 
 _RECEIPT = re.compile(r"(?:Saved|Updated|Deleted|Restored) `?([\w-]+)`? · revision (\d+)")
 _ANSWER = re.compile(r"Answer to (m\d+)\.")
+_SHOWN = re.compile(r"I was shown ([\w -]*)\.")
+_SLACKS_TROUBLE = re.compile(r"could not (?:look|read)|not answering my lookups|http_5\d\d|rate_?limited")
 
 
 def owed(thread):
@@ -33,7 +36,7 @@ def endings(slack, thread):
     return [
         post
         for post in posts(slack, thread)
-        if not (is_card(post) or _RECEIPT.match(post.text) or ", about your change to " in post.text)
+        if not (is_card(post) or _RECEIPT.match(post.text) or "your change to " in post.text or REASON in post.text)
     ]
 
 
@@ -41,3 +44,21 @@ def answered(post):
     """The token of the message that this is the model's answer to, if it is one."""
     found = _ANSWER.search(post.text)
     return found and found[1]
+
+
+def shown(post):
+    """What the model says that it had before it: the thread's tokens, and the skill if the catalog listed it."""
+    return {word for words in _SHOWN.findall(post.text) for word in words.split()}
+
+
+def blames_slack(post):
+    return bool(_SLACKS_TROUBLE.search(post.text))
+
+
+def is_done(slack, thread):
+    """Each message has an ending. A second answer to one does not stand for another's."""
+    return len({answered(post) or post.ts for post in endings(slack, thread)}) >= len(owed(thread))
+
+
+def waits(card):
+    return "Approve" in card.buttons

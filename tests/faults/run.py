@@ -12,7 +12,7 @@ import aiohttp
 
 from adapters.sandbox import GUEST, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from tests.faults import script
+from tests.faults import outages, script
 from tests.faults.checker import Checker
 from tests.faults.model import Model
 from tests.faults.people import People
@@ -75,6 +75,7 @@ class Report:
 async def run(plan, folder):
     rooms = script.channels(min(6, max(1, plan.messages // 200)))
     threads = script.conversations(plan.seed, plan.messages, rooms)
+    newcomers = {thread[0].user: thread[0].channel for thread in threads if thread[0].newcomer}
     async with AsyncExitStack() as stack:
         postgres = stack.enter_context(Postgres()) if plan.replicas > 1 else None
         slack = await stack.enter_async_context(Sandbox(scopes=BOT_SCOPES, seed=plan.seed))
@@ -84,19 +85,19 @@ async def run(plan, folder):
         replicas = [BotProcess(folder, slack, server, postgres and postgres.url, name) for name in names]
         for replica in replicas:
             stack.push_async_callback(replica.kill)
-        _furnish(slack, replicas[0], rooms)
+        _furnish(slack, replicas[0], rooms, newcomers)
         await asyncio.gather(*(_start(plan, replica) for replica in replicas))
 
         trouble = Trouble(plan, slack, model, replicas, postgres, {ask.token: ask for each in threads for ask in each})
-        people = People(slack, trouble.before_each_message)
+        people = People(slack, trouble)
         await _play(slack, replicas, people, trouble, threads)
         codes = await asyncio.gather(*(replica.stop() for replica in replicas))
 
-        checker = Checker(slack, threads)
-        checker.check(*await _evidence(replicas[0], rooms))
+        checker = Checker(slack, threads, model.failed_on)
+        checker.check(*await _evidence(replicas[0], [*rooms, *newcomers.values()]))
     if any(codes):
         checker.broken["a clean exit"].append(f"the exit codes were {codes}")
-    faults = trouble.counts + model.failures
+    faults = trouble.counts + trouble.outages.counts + model.failures
     faults["deliveries repeated"] = slack.delivery.retries
     outcomes = checker.counts + people.counts
     outcomes["turns that failed visibly"] += 0
@@ -111,17 +112,21 @@ def _missing(plan, counts):
     """A run in which the faults never fired, or nothing was changed, proves nothing."""
     needed = [kind for kind, _ in plan.deck()]
     needed += ["Slack 500", "Slack 500 after the effect", "deliveries repeated", "changes made at once", "clicks"]
+    if not plan.faults:
+        needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:
-        needed += ["Slack 429", "model 429", "model 500", "steps resumed", "guests turned away", "changes undone"]
+        needed += ["model 429", "model 500", "steps resumed", "guests turned away", "changes undone"]
         needed += ["changes approved by a click", "cards rejected", "clicks by non-approvers"]
         needed += ["duplicate posts deleted"] * (plan.replicas > 1)
     return [name for name in dict.fromkeys(needed) if not counts[name]]
 
 
-def _furnish(slack, bot, rooms):
+def _furnish(slack, bot, rooms, newcomers):
     people = [slack.add_user(user) for user in (*script.APPROVERS, *script.MEMBERS)]
-    for room in rooms:
-        slack.add_channel(room, members=[*people, GUEST])
+    slack.add_group(script.GROUP, script.APPROVERS[1:])
+    visitors = dict.fromkeys(rooms, GUEST) | {room: slack.add_user(user) for user, room in newcomers.items()}
+    for room, visitor in visitors.items():
+        slack.add_channel(room, members=[*people, visitor])
         for skill in script.SKILLS:
             bot.put(skill, script.LAST_LINE, scope=f"channel/{TEAM}/{room}")
     slack.delivery.retry_delays = (0.05, 0.5, 2)
@@ -131,7 +136,7 @@ async def _start(plan, replica):
     if plan.without:
         replica.argv = (sys.executable, "-P", __file__.replace("run.py", "weakened.py"), ",".join(plan.without))
     settings = {
-        "slack": {"mode": plan.mode, "approvers": {"users": list(script.APPROVERS)}},
+        "slack": {"mode": plan.mode, "approvers": {"users": [script.APPROVERS[0]], "groups": [script.GROUP]}},
         "model": {"name": replica.config.stem},
         "limits": {"takeover_s": TAKEOVER_S, "slots": 16},
     }

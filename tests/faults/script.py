@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from adapters.sandbox import GUEST
 
 APPROVERS = ("U0BOSS1", "U0BOSS2")
+GROUP = "S0BOSSES"  # the second approver is one only through it
 MEMBERS = tuple(f"U0STAFF{number}" for number in range(12))
 SHARED = "handover"  # approvers all write to it at once
 REVIEWED = ("deploys", "rollbacks")
 SKILLS = (SHARED, *REVIEWED)
 LAST_LINE = "That is all."
+REASON = "We tried that last year."
+NEWCOMER_EVERY = 200  # messages
 
 # What happens to a change's card, and how often.
 VERDICTS = {"approve": 8, "approve twice": 4, "member, then approver": 3, "member": 2, "reject": 2, "both": 2}
@@ -22,13 +25,14 @@ class Ask:
 
     token: str
     user: str
-    channel: str
+    channel: str | None  # none for a DM
     skill: str
     changes: bool
     mentions: bool
     trusted: bool  # only approvers have spoken in its thread
     verdict: str
     undo: bool
+    newcomer: bool = False  # their first message
     message: object = None  # once it is said
     clicks: list = field(default_factory=list)  # of (label, user), once each is acked
 
@@ -47,8 +51,12 @@ def channels(count):
 
 def conversations(seed, messages, rooms):
     """Threads of one to five messages. One in fifty is a guest's, who is not allowed in."""
-    chance, threads, said = random.Random(seed), [], 0
+    chance, threads, said, newcomers = random.Random(seed), [], 0, 0
     while said < messages:
+        if said >= (newcomers + 0.25) * NEWCOMER_EVERY and said + 3 <= messages:
+            threads += _first_day(newcomers, said)
+            said, newcomers = said + 3, newcomers + 1
+            continue
         channel, kind, thread = chance.choice(rooms), chance.random(), []
         speakers = (GUEST,) if kind < 0.02 else APPROVERS if kind < 0.35 else MEMBERS + APPROVERS
         for _ in range(min(1 if GUEST in speakers else chance.randint(1, 5), messages - said)):
@@ -69,3 +77,12 @@ def conversations(seed, messages, rooms):
             thread.append(ask)
         threads.append(thread)
     return threads
+
+
+def _first_day(number, said):
+    """Someone new asks in a new channel, proposes a change in that thread, and asks in a DM. It takes every lookup."""
+    user, channel = f"U0NEW{number}", f"C0NEW{number}"
+    alike = {"user": user, "skill": REVIEWED[0], "trusted": False, "verdict": "member, then approver", "undo": False}
+    question = Ask(f"m{said + 1:05}", channel=channel, changes=False, mentions=True, newcomer=True, **alike)
+    change = Ask(f"m{said + 2:05}", channel=channel, changes=True, mentions=True, **alike)
+    return [[question, change], [Ask(f"m{said + 3:05}", channel=None, changes=False, mentions=False, **alike)]]

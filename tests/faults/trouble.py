@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+from tests.faults.outages import LOOKUPS, OF_A_CLICK, Outages
+
 TAKEOVER_S = 4
 AIM_S = 5  # how long a blow waits for its moment
 
@@ -33,6 +35,8 @@ class Trouble:
         self._moved = asyncio.Condition()
         self._busy = set()
         self._aimed = None
+        self._usual = not plan.faults
+        self.outages = Outages(plan.seed)
         self.counts = Counter()
 
         for method, error, after, rate in SLACK_FAILURES:
@@ -42,7 +46,7 @@ class Trouble:
         draw = slack.faults.draw
 
         def watched(method, channel):
-            fault = draw(method, channel)
+            fault = self.outages.draw(method) or draw(method, channel)
             asked = re.search(r"m\d{5}", str(slack.api.recent[-1].args)) if method == "chat.postMessage" else None
             if fault:
                 self.counts[f"Slack {fault.error}{' after the effect' * fault.after}"] += 1
@@ -55,12 +59,18 @@ class Trouble:
 
         slack.faults.draw = watched
 
-    async def before_each_message(self):
+    async def before_each_message(self, ask):
         """Holds the people back when they have run a whole fault ahead."""
         async with self._moved:
             await self._moved.wait_for(lambda: self._said < (self._begun + 2) * self._every)
             self._said += 1
             self._moved.notify_all()
+        if ask.newcomer and self._usual:
+            self.outages.begin(LOOKUPS)
+
+    def before_clicks(self, thread):
+        if thread[0].newcomer and self._usual:
+            self.outages.begin(OF_A_CLICK)
 
     async def make(self):
         """Faults overlap, except that each replica, and the database, has one at a time."""

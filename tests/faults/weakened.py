@@ -77,6 +77,30 @@ def approver_check():
     _swap(Permissions, "is_approver", anyone)
 
 
+def _giving_up(step, result):
+    from app.chat import ChatUnavailableError
+
+    async def once(*arguments, **options):
+        try:
+            return await step(*arguments, **options)
+        except ChatUnavailableError:
+            return result
+
+    return once
+
+
+def wait_for_thread():
+    from adapters.slack.chat import SlackChat
+
+    _swap(SlackChat, "thread", _giving_up(SlackChat.thread, []))
+
+
+def wait_to_decide():
+    from app.review.decisions import Decisions
+
+    _swap(Decisions, "decide", _giving_up(Decisions.decide, None))
+
+
 # Each with the promise that it keeps.
 SAFEGUARDS = {
     "store-before-ack": (store_before_ack, "nothing lost"),
@@ -86,6 +110,8 @@ SAFEGUARDS = {
     "duplicate-deletion": (duplicate_deletion, "one answer"),
     "change-key": (change_key, "no change doubled"),
     "approver-check": (approver_check, "nothing unauthorised"),
+    "wait-for-thread": (wait_for_thread, "nothing lost"),
+    "wait-to-decide": (wait_to_decide, "nothing lost"),
 }
 
 if __name__ == "__main__":
