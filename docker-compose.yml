@@ -56,7 +56,6 @@ x-replica: &replica
     postgres:
       condition: service_healthy
 
-# Each listens on the port that it publishes, since `/skillbook connect` prints the one that it listens on.
 services:
   dev:
     <<: *service
@@ -73,8 +72,8 @@ services:
     environment:
       <<: [*model, *slack]
       SKILLBOOK_DATABASE_URL: ${SKILLBOOK_DATABASE_URL:-}
-      SKILLBOOK_HTTP__PORT: 3001
-    ports: ["127.0.0.1:3001:3001"]
+      SKILLBOOK_HTTP__PUBLISHED_PORT: 3001
+    ports: ["127.0.0.1:3001:3000"]
     volumes:
       - *settings
       - *agent
@@ -84,15 +83,15 @@ services:
     <<: *replica
     environment:
       <<: *replica-environment
-      SKILLBOOK_HTTP__PORT: 3002
-    ports: ["127.0.0.1:3002:3002"]
+      SKILLBOOK_HTTP__PUBLISHED_PORT: 3002
+    ports: ["127.0.0.1:3002:3000"]
 
   replica-2:
     <<: *replica
     environment:
       <<: *replica-environment
-      SKILLBOOK_HTTP__PORT: 3003
-    ports: ["127.0.0.1:3003:3003"]
+      SKILLBOOK_HTTP__PUBLISHED_PORT: 3003
+    ports: ["127.0.0.1:3003:3000"]
 
   postgres:
     image: postgres:15

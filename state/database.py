@@ -133,7 +133,12 @@ class Database:
     def shred(self, *tables: Table) -> bool:
         """Removes what was deleted from these tables from the files too. False if a long reader still needs it."""
         if not self.shared:
-            return any(self.scrub() for _ in range(_SHRED_WAIT_S * 1000 // _SCRUB_WAIT_MS))
+            deadline = time.monotonic() + _SHRED_WAIT_S
+            while not self.scrub():  # which gives up at once while the bot is in a checkpoint of its own
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.05)
+            return True
         try:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 connection.detach()  # so that its setting does not go back into the pool

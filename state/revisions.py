@@ -132,6 +132,10 @@ def count(connection: Connection, scope: str) -> int:
     return connection.scalar(select(func.count(heads.c.digest)).where(heads.c.scope == scope)) or 0
 
 
+def total(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(_done)) or 0
+
+
 def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
     found = _where(connection, revisions.c.number.is_(None))
     return [revision for revision in found if scope in (None, revision.scope, revision.from_scope)]

@@ -1,7 +1,7 @@
 """What turns cost, which skills they read, and which questions no skill answered."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -79,6 +79,6 @@ def read_counts(connection: Connection, since: float) -> list[tuple[str, str, in
     return [(scope, name, count) for scope, name, count in rows]
 
 
-def unanswered(connection: Connection, since: float) -> list[Question]:
+def unanswered(connection: Connection, since: float) -> Iterator[Question]:
     asked = select(turns.c.at, turns.c.channel, turns.c.question).where(turns.c.at >= since, turns.c.unanswered)
-    return [Question(*row) for row in connection.execute(asked.order_by(turns.c.at))]
+    return (Question(*row) for row in connection.execute(asked.order_by(turns.c.at).execution_options(yield_per=1000)))

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from app.settings import SettingsError, load_settings
-from app.settings.values import local_origin
 from tests.support.environment import in_bare_environment
 
 ROOT = Path(__file__).parents[1]
@@ -26,10 +25,10 @@ def settings_in(service, file):
 
 
 @each_service
-def test_connect_prints_the_address_that_is_published(service, tmp_path):
+def test_the_bot_knows_the_port_that_is_published(service, tmp_path):
     (file := tmp_path / "skillbook.toml").touch()
     http = settings_in(service, file).http
-    assert service["ports"] == [f"{local_origin(http.host, http.port).removeprefix('http://')}:{http.port}"]
+    assert service["ports"] == [f"127.0.0.1:{http.published_port or http.port}:{http.port}"]
 
 
 @each_service

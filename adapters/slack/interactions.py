@@ -27,7 +27,7 @@ from state.errors import DatabaseError
 log = structlog.get_logger()
 
 PATIENCE_S = 1.5  # an ack, and the right to open a modal, both last 3 s
-_DOWN = "My database is not answering, so nothing was done. Please try again in a minute."
+_DOWN = "My database or its disk is not answering, so nothing was done. Please try again in a minute."
 _SLACK_DOWN = "Slack is not answering my lookups, so I cannot show this. Please try again in a minute."
 _NOT_OPENED = "Slack did not let me open the form, so nothing was changed. Please try again."
 _POST_S = 1.0  # what is left of the ack's time

@@ -15,7 +15,7 @@ _PURPOSES = {
     "chat:write": "answer",
     "commands": "offer its slash command and shortcut",
     "files:read": "read attached files",
-    "files:write": "send a skill as a file",
+    "files:write": "send a long diff as a file",
     "groups:history": "read threads in private channels",
     "groups:read": "look up private channels",
     "im:history": "read direct messages",

@@ -61,7 +61,8 @@ def back_up(database: Database, ledger: Ledger, path: Path) -> Saved:
                         lines.writelines(rows.dump(connection, table))
                         writer.add(table_member(name), lines)
                 with ledger.volume.holding(connection, *listings):  # or scripts and notes would be left out in silence
-                    saved.revisions = _add_skills(writer, connection, ledger.root, listings)
+                    saved.revisions = revisions.total(connection)
+                    _add_skills(writer, connection, ledger.root, listings)
                     saved.links = _add_other_files(writer, ledger.root, listings)
                 saved.files = sum(name.startswith(f"{SKILLS}/") for name in writer.checksums)
             file.flush()
@@ -84,9 +85,7 @@ def _check_place(path: Path, root: Path) -> None:
         raise BackupError(f"{path} exists and is not an earlier backup, so it is left alone. Choose another name.")
 
 
-def _add_skills(writer: Writer, connection: Connection, root: Path, listings: Mapping[str, Listing]) -> int:
-    """Gives the number of revisions behind them."""
-    count = 0
+def _add_skills(writer: Writer, connection: Connection, root: Path, listings: Mapping[str, Listing]) -> None:
     for scope in revisions.scope_keys(connection):
         listing = listings.get(scope, Listing({}))
         broken = {
@@ -95,7 +94,6 @@ def _add_skills(writer: Writer, connection: Connection, root: Path, listings: Ma
             if each.path.parent.parent == root / scope and not each.path.is_symlink()
         }
         for name, head, raw in revisions.latest(connection, scope):
-            count += head.number
             skill = listing.skills.get(name)
             if raw is None or (skill is None and name in broken):  # a broken file is copied as it is
                 continue
@@ -103,7 +101,6 @@ def _add_skills(writer: Writer, connection: Connection, root: Path, listings: Ma
             with suppress(FileNotFoundError):
                 mode = path.stat().st_mode & 0o777
             writer.add(_member(root, path), raw, mode=mode, modified=head.at)
-    return count
 
 
 def _add_other_files(writer: Writer, root: Path, listings: Mapping[str, Listing]) -> list[Path]:

@@ -35,7 +35,7 @@ class Connect:
 
     async def _issue(self, room: Room) -> Card:
         token, secret = await self._tokens.issue(room)
-        url = self._http.public_url or local_origin(self._http.host, self._http.port)
+        url = self._http.public_url or local_origin(self._http.host, self._http.published_port or self._http.port)
         parts: list[Part] = [
             line(Bold(f"Use the skills of {label_of(room)} in your terminal")),
             line("1. Run this on your machine:"),

@@ -112,6 +112,7 @@ class ModelSettings(Table):
 class HttpSettings(Table):
     host: Text = "127.0.0.1"
     port: Annotated[Count, Field(le=65_535)] = 3000
+    published_port: Annotated[Count, Field(le=65_535)] | None = None
     public_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
 

@@ -159,3 +159,10 @@ async def test_a_list_of_skills_never_holds_half_of_a_credential(bot):
     await bot.start()
 
     assert "xoxb" not in (await ask(bot, "list", calls("skill_list"))).results[0]
+
+
+@on_sqlite
+async def test_connect_prints_the_port_that_a_container_publishes(bot):
+    await bot.start({"http": {"published_port": 3001}})
+
+    assert "skillbook connect http://127.0.0.1:3001" in (await command(bot, "connect")).text

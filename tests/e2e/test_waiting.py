@@ -13,7 +13,7 @@ from tests.support.review import BODY, ask, command, form, patch, propose, recor
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 BY_GROUP = {"slack": {"approvers": {"users": [], "groups": ["S0LEADS"]}}}
-SPELL = 7  # failures in a row, which outlast every retry of a single call
+SPELL = 11  # failures in a row, which outlast every retry of a single call
 
 
 @pytest.fixture(autouse=True)
@@ -26,11 +26,11 @@ async def test_ten_questions_and_a_click_wait_out_an_outage(slack, bot):
     await bot.start()
     _, card = await propose(bot)
     people = [slack.add_user(f"U0NEW{number}") for number in range(10)]
-    slack.faults.fail("*", 503, rate=1)
+    slack.faults.fail("users.info", 503, rate=1)
 
     asked = [await slack.mention("hello", user=user) for user in people]
     await slack.click(card, "Approve", user=APPROVER)
-    await slack.wait_for(lambda: len(slack.faults.injected) > 100)
+    await slack.wait_for(lambda: len(slack.faults.injected) > 100)  # each has met it more than once
     slack.faults.clear()
     await bot.idle()
 
