@@ -72,7 +72,9 @@ class Import:
         self._current |= {name: skill.digest for name, skill in listing.skills.items()}
         self._count = len(listing.skills)
         with database.transaction(writes=False) as connection:
-            self._imported = {revision.name: revision for revision in revisions.imported(connection, scope.key)}
+            named, displaced = revisions.imported(connection, scope.key)
+        self._imported = {revision.name: revision for revision in named}
+        self._displaced = {revision.origin: revision.name for revision in displaced}
 
     def run(self, candidates: Sequence[Candidate]) -> Iterator[Result]:
         """One result a candidate."""
@@ -85,7 +87,13 @@ class Import:
             except UnusableError as error:
                 yield Result(candidate, candidate.name, Status.REFUSED, str(error.problem))
                 continue
-            if twin is candidate or candidate.origin in known:
+            name = self._displaced.get(candidate.origin)
+            if name and candidate.origin not in known and self._current.get(name):
+                why = (
+                    f"{name} was deleted since it was imported, and another skill has its name. Rename that one first."
+                )
+                yield Result(candidate, name, Status.SKIPPED, why)
+            elif twin is candidate or candidate.origin in known:
                 distinct.append(candidate)
             else:
                 yield Result(candidate, candidate.name, Status.SKIPPED, f"It is a copy of {twin.path}.")

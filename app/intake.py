@@ -24,13 +24,16 @@ from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
 
-_BEFORE_STOP = r"(?:(?:please|pls|ok|okay|no|wait|just|stop|(?:can|could) you)\W+)*"
-_STOP = re.compile(rf"\W*{_BEFORE_STOP}stop(?:\W+(?:please|pls|now|that|thanks))*\W*", re.IGNORECASE)
+_FILLER = r"(?:please|pls|ok|okay|no|hey|oh|wait|just|actually|stop|now|thanks|(?:can|could) you)"
+_VAGUE = r"(?:stop|cancel|abort)(?: it| this| that)?|never ?mind"
+_STOP = re.compile(rf"\W*(?:{_FILLER}\W+)*(?:stop|(?P<vague>{_VAGUE}))(?:\W+{_FILLER})*\W*", re.IGNORECASE)
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
 
 
-def is_stop(text: str) -> bool:
-    return len(text) < 40 and _STOP.fullmatch(text) is not None
+def is_stop(text: str, *, busy: bool) -> bool:
+    """Where the bot is not `busy`, "stop it" may well be about a service."""
+    found = _STOP.fullmatch(text) if len(text) < 40 else None
+    return found is not None and (busy or not found["vague"])
 
 
 class Intake:
@@ -59,7 +62,7 @@ class Intake:
         """Stores the message if it is meant for the bot, and says whether it was."""
         reply = message.thread != message.ts
         starts = message.addressed or (not reply and self._slack.trigger == "message")
-        stops = reply and is_stop(message.text)
+        stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
         if not (starts or stops or (reply and self._slack.thread_trigger == "message")):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
@@ -82,7 +85,8 @@ class Intake:
                 return True
             if stops and admitted is not False:  # while Slack cannot say who they are, they can stop what is theirs
                 stopped = inbox.stop(connection, channel, message.thread, message.author, own_only=not admitted)
-                if approvals.withdraw_calls(connection, channel, message.thread, message.author) or stopped:
+                thread = message.thread if reply else None
+                if approvals.withdraw_calls(connection, channel, thread, message.author) or stopped:
                     inbox.store(connection, key, channel, message.thread, None)
                     return True
             if not starts and not (self._slack.thread_trigger == "message" and self._follows(connection, message)):
@@ -209,4 +213,4 @@ async def _before_ack(lookup: Awaitable[bool]) -> bool | None:
 
 def approval_lane(approval: str) -> Place:
     """A click does not wait behind its thread's running turn, but all that concerns one card runs in order."""
-    return Place("approvals", approval)
+    return Place(approvals.LANE, approval)

@@ -40,12 +40,18 @@ class Outbox:
         place, key = self._now(place), f"{job.key}/{subject}/{place.channel}"
         try:
             found = await self._chat.uploaded(place, name) if job.resumed else []
-            for file in found or [await self._chat.upload(place, name, text)]:
-                post = Post(place.channel, place.thread, file)
-                await persistently(partial(self._database.write, posts.record, f"{key}/{file}", post, subject + _FILES))
+            await self._record_files(place, subject, found or [await self._chat.upload(place, name, text)])
         except ChatRefusedError:  # files are switched off in this workspace
             for number, page in enumerate(self._chat.pages(Card(name, (Code(text),))), 1):
                 await self._page(job, f"{key}/diff/{number}", place, page, subject + _PAGES)
+
+    async def find_unrecorded(self, job: Job, label: str, place: Place, subject: str, ending: str | None) -> None:
+        """Slack can take a card or its file and then fail. Work that will not post again still has to know of them."""
+        place, key = self._now(place), f"{job.key}/{label}"
+        for ts in (await self._chat.posted(place, key))[:1]:
+            await self._database.write(posts.record, key, Post(place.channel, place.thread, ts), subject)
+        if ending:
+            await self._record_files(place, subject, await self._chat.uploaded(place, ending))
 
     async def delete_attached(self, subject: str, ending: str | None) -> None:
         """Deletes all that was posted beside its cards. The first release kept no record of a file, hence `ending`."""
@@ -101,6 +107,11 @@ class Outbox:
             if ts != first.ts:  # one replica was paused, and the one that took over has posted it too
                 await self._retract(place.channel, ts)
         return first
+
+    async def _record_files(self, place: Place, subject: str, files: list[str]) -> None:
+        for file in files:
+            post = Post(place.channel, place.thread, file)
+            await persistently(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
 
     async def _doubt(self, key: str) -> None:
         await persistently(partial(self._database.write, posts.doubt, key, self._recheck_s))

@@ -6,9 +6,10 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, Table, case, func, insert, select, update
 
-from state import audit
+from state import audit, inbox
 from state.tables import calls, proposals
 
+LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
 
 
@@ -90,6 +91,11 @@ def by_key(connection: Connection, key: str) -> Proposal | HeldCall | None:
     return next((found for table in _KINDS for found in where(connection, table, table.c.key == key)), None)
 
 
+def made_by(connection: Connection, work: str) -> list[Proposal | HeldCall]:
+    keyed = {table: table.c.key.startswith(f"{work}/", autoescape=True) for table in _KINDS}
+    return [found for table, condition in keyed.items() for found in where(connection, table, condition)]
+
+
 def where(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> list[Proposal | HeldCall]:
     return [_KINDS[table](**row._asdict()) for row in connection.execute(select(table).where(*conditions))]
 
@@ -157,13 +163,14 @@ def pending_calls(connection: Connection, author: str) -> int:
     return connection.scalar(select(func.count()).where(_waiting(calls), calls.c.author == author)) or 0
 
 
-def calls_in(connection: Connection, channel: str, thread: str) -> list[Proposal | HeldCall]:
+def calls_in(connection: Connection, channel: str) -> list[Proposal | HeldCall]:
     """Those that wait."""
-    return where(connection, calls, _waiting(calls), calls.c.channel == channel, calls.c.thread == thread)
+    return where(connection, calls, _waiting(calls), calls.c.channel == channel)
 
 
-def withdraw_calls(connection: Connection, channel: str, thread: str, author: str) -> bool:
-    own = [call for call in calls_in(connection, channel, thread) if call.author == author]
+def withdraw_calls(connection: Connection, channel: str, thread: str | None, author: str) -> bool:
+    """With no thread, all of theirs in the channel."""
+    own = [call for call in calls_in(connection, channel) if call.author == author and thread in (None, call.thread)]
     return sum(settle(connection, call, Status.WITHDRAWN, author) for call in own) > 0
 
 
@@ -186,7 +193,8 @@ def mark_stale(connection: Connection, scope: str, name: str) -> None:
 def expire(connection: Connection) -> None:
     for table in _KINDS:
         for approval in where(connection, table, _waiting(table), table.c.expires_at <= time.time()):
-            settle(connection, approval, Status.EXPIRED)
+            if not inbox.is_busy(connection, LANE, approval.id):  # a click that came in time may be waiting for Slack
+                settle(connection, approval, Status.EXPIRED)
 
 
 def unannounced(connection: Connection) -> list[Proposal | HeldCall]:

@@ -175,10 +175,14 @@ def of_work(connection: Connection, work: str) -> list[Revision]:
     return sorted(_where(connection, revisions.c.work == work, _done), key=lambda revision: revision.id)
 
 
-def imported(connection: Connection, scope: str) -> list[Revision]:
-    """The scope's imports, oldest first."""
+def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[Revision]]:
+    """The scope's imports, oldest first: those that a name stands for, and those of skills that have lost theirs."""
+    newest = select(func.max(revisions.c.id)).where(revisions.c.scope == scope, _done).group_by(revisions.c.name)
+    series = {each.name: each.series for each in _where(connection, revisions.c.id.in_(newest))}
     found = _where(connection, revisions.c.scope == scope, revisions.c.origin.is_not(None), _done)
-    return sorted(found, key=lambda revision: revision.id)
+    found.sort(key=lambda revision: revision.id)
+    lost = {each.id for each in found if len({each.series, series[each.name]} - {None}) > 1}
+    return [each for each in found if each.id not in lost], [each for each in found if each.id in lost]
 
 
 def content(connection: Connection, revision: Revision | None) -> bytes | None:

@@ -22,6 +22,7 @@ class SlackChat:
         self._api = api
         self._directory = directory
         self._activity = activity
+        self._file_host = files.FileHost(api)
 
     def pages(self, card: Card) -> list[Card]:
         return blocks.pages(card)
@@ -64,7 +65,8 @@ class SlackChat:
             await self._send(Place(await self._directory.dm_with(user)), page, None, markdown=True)
 
     async def upload(self, place: Place, name: str, text: str) -> str:
-        return await files.upload(self._api, place, name, text)
+        async with self._file_host.waited_for():
+            return await files.upload(self._api, place, name, text)
 
     async def uploaded(self, place: Place, ending: str, *, near: str | None = None) -> list[str]:
         latest = near and f"{int(near.partition('.')[0]) + _SHARED_WITHIN_S}.000000"
@@ -75,7 +77,8 @@ class SlackChat:
         await self._api.call("files.delete", file=file)
 
     async def download(self, file: File, limit: int) -> tuple[str, bytes]:
-        return await files.download(self._api, file, limit)
+        async with self._file_host.waited_for():
+            return await files.download(self._api, file, limit)
 
     async def thread(self, channel: str, thread: str) -> list[Earlier]:
         messages = await threads.replies(self._api, channel, thread)

@@ -1,5 +1,9 @@
 """Files to and from Slack. The bot's token goes to Slack's file hosts, or to the API's own origin, and nowhere else."""
 
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import aiohttp
 from yarl import URL
 
@@ -7,6 +11,8 @@ from adapters.slack.text_in import storable
 from adapters.slack.web_api import Json, WebApi, passes
 from app.chat import ChatRefusedError, ChatUnavailableError, File, Place, UnreadableFileError
 
+WAIT_S = 60
+_SAME_SPELL_S = 45  # longer than a timeout and the worker's longest pause
 _REDIRECTS = 5
 _CANVAS = "application/vnd.slack-docs"
 _NOT_TEXT = {
@@ -20,6 +26,29 @@ _NOT_TEXT = {
     **dict.fromkeys(("application/zip", "application/gzip", "application/x-gzip", "application/x-tar"), "an archive"),
 }
 _NO_RIGHT = "Slack did not hand it over; `skillbook doctor` checks the files:read scope"
+
+
+class FileHost:
+    """A firewall can let the API through and not the files, and then no wait would end."""
+
+    def __init__(self, api: WebApi) -> None:
+        self._api = api
+        self._failing_since = self._failed_at = float("-inf")
+
+    @asynccontextmanager
+    async def waited_for(self) -> AsyncIterator[None]:
+        """Once files alone have failed for `WAIT_S`, that counts as a definite answer."""
+        try:
+            yield
+        except ChatUnavailableError as error:
+            await self._api.once("auth.test")  # raises if all of Slack is in trouble
+            now = time.monotonic()
+            if now - self._failed_at > _SAME_SPELL_S:
+                self._failing_since = now
+            self._failed_at = now
+            if now - self._failing_since < WAIT_S:
+                raise
+            raise UnreadableFileError("Slack's file host does not answer") from error
 
 
 def files_of(message: Json) -> tuple[File, ...]:

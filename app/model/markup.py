@@ -30,12 +30,13 @@ _HEADING = _unquoted(r"^ {0,3}#{1,6}\s")
 
 _SENTENCE_ENDS = tuple(".!?…。！？")
 _LEADS_IN = re.compile(r"(?:[:：]\s*|[^\s.!?…。！？] +|[(\[{'‘«*_=/|,-])\Z")
+_NAMES_IT = re.compile(r"(?:\b(?:an?|the|tag|token|is|with|by|of|or|and|to|at|in|as|like)|[:：])\s*\Z")
 _GOES_ON = re.compile(r" +[a-zà-ÿа-я(=–—→-]|[.,;:)'’»…]")
 _LOOSE_CALL = re.compile(r"\[?\s*(?:Action: *|functions\.)?([\w-]+)(?:\((?:\w+ ?=|[\"'{)])|\s*(?:Action Input: *)?\{)")
 # With no word around it, or only a promise to act, a code block explains nothing.
 _PROMISE = r"(?i:[^`\n]{0,200}?\b(?:let me|let's|I'll|I will|I need to) (?!show|explain|give)[^`\n]{0,200}+\s++)"
 _FENCED = re.compile(rf"{_PROMISE}?```\w*\s((?:(?!```).)*+)(?:```)?", re.DOTALL)
-_BARE_JSON = _unquoted(r"^[\[{]")
+_BARE_JSON = _unquoted(r"^[\[{]|(?<=[:.!] )\{")
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = {"arguments", "parameters", "args", "input", "tool_input", "action_input"}
 _WRAPPERS = ("tool_calls", "tool_call", "function_call", "function")
@@ -65,13 +66,13 @@ def is_call(text: str, tools: Collection[str]) -> bool:
         names_a_tool = any(name in tools for name in re.findall(r"[\w-]+", rest))
         has_payload = rest.startswith(("{", "[", "<", '"', *tools))
         is_markup = not fenced and _stands_alone(tag) and (has_payload or not tag.start())
-        if is_markup or (has_payload and names_a_tool and ends_in_code):
+        if is_markup or (has_payload and names_a_tool and (ends_in_code or re.search(r"</tool_call>\s+[A-Z]", text))):
             return True
     if (loose := _LOOSE_CALL.match(text)) and loose[1] in tools and ends_in_code:
         return True
     # After words, JSON is a call only if nothing follows it.
     start = next((tag.start() for tag in _tags(_BARE_JSON, text)), None)
-    return start is not None and (ends_in_code or not start) and _names_call(_json(text[start:], partial=True), tools)
+    return start is not None and (ends_in_code or not start) and _is_json_call(text[start:], tools)
 
 
 def headings(text: str) -> list[int]:
@@ -85,14 +86,15 @@ def _without_thinking(text: str) -> str:
     while len(pieces) < _THOUGHTS_AT_MOST and (tag := next(_tags(_THINKING, text, done), None)):
         if not tag["opens"]:
             # Some templates put the opening tag in the prompt.
-            if done or not _stands_alone(tag):
+            if done or not (_stands_alone(tag) or _answer_starts(tag)):
                 break
             done = tag.end()
             continue
         close = _close(text, tag.end())
         leads = not text[done : tag.start()].strip()
         answer_follows = close and text[close.end() :].strip() and not _GOES_ON.match(text, close.end())
-        if not (_stands_alone(tag) or (leads and answer_follows)):
+        is_ours = leads or "think>" in tag[0]  # in mid-answer, <reasoning> may be any XML
+        if not ((is_ours and _stands_alone(tag)) or (leads and answer_follows)):
             break  # from here on, the answer is about the tags
         pieces.append(text[done : tag.start()])
         done = close.end() if close else len(text)
@@ -116,11 +118,21 @@ def _stands_alone(tag: re.Match[str]) -> bool:
     return before.endswith(_SENTENCE_ENDS) or not (_LEADS_IN.search(before) or _GOES_ON.match(tag.string, tag.end()))
 
 
+def _answer_starts(tag: re.Match[str]) -> bool:
+    """A new sentence follows at once, or a new paragraph does and no word has brought the tag in."""
+    before, after = tag.string[max(tag.start() - 8, 0) : tag.start()], tag.string[tag.end() : tag.end() + 3]
+    return after[:1].isupper() or (after.startswith("\n\n") and after[2:].isupper() and not _NAMES_IT.search(before))
+
+
 def _json(text: str, *, partial: bool) -> object:
     try:
         return from_json(text, allow_partial=partial)
     except ValueError:
         return None
+
+
+def _is_json_call(text: str, tools: Collection[str]) -> bool:
+    return _names_call(_json(text, partial=True) or _json(text.replace("'", '"'), partial=True), tools)
 
 
 def _names_call(value: object, tools: Collection[str]) -> bool:

@@ -141,6 +141,20 @@ class Board:
         if news := await self._notifier.tell_absent(job, call, card):
             await self._outbox.post(job, "absent", place, Card("No approver is here", (news,)))
 
+    async def find_unrecorded(self, job: Job) -> None:
+        """For work that was interrupted, and is now cut off: its cards must still follow what they stand for."""
+        for approval in await self._database.read(approvals.made_by, job.key) if job.resumed else ():
+            if isinstance(approval, HeldCall):
+                await self._outbox.find_unrecorded(
+                    job, "call", Place(approval.channel, approval.thread), approval.id, None
+                )
+            else:
+                ways = ("thread", "scope", "approvers") if approval.inherited else ("thread", "approvers")
+                for place in {place for way in ways for place in await self._places(approval, way)}:
+                    label = f"{approval.id}/{place.channel}"
+                    await self._outbox.find_unrecorded(job, label, place, approval.id, _ending(approval))
+            await self._catch_up(approval)
+
     async def refresh(self, approval: Proposal | HeldCall) -> list[posts.Post]:
         shown = await self._database.read(posts.cards, approval.id)
         if isinstance(approval, Proposal):

@@ -27,15 +27,19 @@ class Complaints:
         self._outbox = outbox
 
     async def perform(self, job: Job, complaint: Complaint) -> None:
+        read: dict[str, str] = {}
         try:
             await self._rooms.enter(complaint.user, complaint.place.channel)
-            reply = await self._pass_on(job, complaint)
+            read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
+            reply = await self._pass_on(job, complaint, read)
         except DeniedError as denial:
             reply = str(denial)
-        await self._outbox.whisper(complaint.place, complaint.user, notice(reply))
+        with suppress(ChatRefusedError):
+            await self._outbox.whisper(complaint.place, complaint.user, notice(reply))
+        for name, scope in read.items():  # last, since all before it is repeated while Slack is in trouble
+            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
 
-    async def _pass_on(self, job: Job, complaint: Complaint) -> str:
-        read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
+    async def _pass_on(self, job: Job, complaint: Complaint, read: dict[str, str]) -> str:
         if not read:
             return "I no longer know which skills that answer came from, so no one was told."
         skills_of: dict[str, list[str]] = {}
@@ -56,8 +60,6 @@ class Complaints:
                 card = Card(f"An answer from {', '.join(names)} was marked as wrong", (news,))
                 await self._outbox.post(job, user, Place(await self._directory.dm_with(user)), card)
                 told += 1
-        for name, scope in read.items():  # last, since all before it is repeated when Slack is in trouble
-            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
         if not told:
             return "It is on record, but I have no approver to tell. Invite one, or have slack.approvers name one."
         return "Thank you. I told the approvers. If you know what is right, propose the change here."

@@ -1,12 +1,12 @@
 """A click on Approve, Reject or Withdraw, and the news of how a proposal or call ended."""
 
-import time
+from contextlib import suppress
 from dataclasses import replace
 
 from app.changes.desk import Desk
 from app.changes.edits import Applied, Put, Refused, digest_of
 from app.changes.gate import Source
-from app.chat import Place
+from app.chat import ChatRefusedError, Place
 from app.intake import Intake
 from app.layout import Bold, Card, Mono, Span, line, notice
 from app.outbox import Outbox
@@ -48,8 +48,9 @@ class Decisions:
                 approval = await self._deciders.check(found, click.user, click.place, fresh=True)
         except DeniedError as denial:
             about = {"scope": found.scope, "name": found.name} if isinstance(found, Proposal) else {}
-            await self._database.write(audit.record, "click_refused", click.user, **about)
-            return await self._outbox.whisper(click.place, click.user, notice(str(denial)))
+            with suppress(ChatRefusedError):  # first, since it is repeated while Slack is in trouble
+                await self._outbox.whisper(click.place, click.user, notice(str(denial)))
+            return await self._database.write(audit.record, "click_refused", click.user, **about)
         refusal = await self._settle(job, approval, click)
         await self._intake.announce()
         now = await self._database.read(approvals.get, approval.id)
@@ -92,7 +93,7 @@ class Decisions:
     async def _settle(self, job: Job, approval: Proposal | HeldCall, click: Decision | Withdrawal) -> Refused | None:
         if approval.status != Status.PENDING:
             return await self._too_late(job, approval, click)
-        if approval.expires_at <= time.time():
+        if approval.expires_at <= job.claim.stored_at:
             await self._database.write(approvals.settle, approval, Status.EXPIRED)
             return LATE
         if isinstance(click, Withdrawal):

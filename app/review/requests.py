@@ -16,6 +16,7 @@ from app.review import cards
 from app.review.board import Board
 from app.rooms import Room, Rooms
 from app.work import Job, Move, Request, Revert
+from skills_store.guard import scan
 from skills_store.scopes import Scope, ScopeLevel
 from state import revisions
 from state.database import Database
@@ -135,7 +136,7 @@ class Requests:
             if scope.level is ScopeLevel.CHANNEL and scope.id:
                 places.setdefault(scope.id, Place(scope.id))
         for channel, place in places.items():
-            parts = (cards.receipt(revision, channel), *cards.warning_lines(applied.warnings))
+            parts = (cards.receipt(revision, channel), *cards.warning_lines(_as_typed(applied.warnings, request)))
             with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
                 await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.deed(revision), parts))
 
@@ -144,6 +145,16 @@ def in_form_words(refusal: Refused) -> str:
     """The gate words its refusals for the model, which has arguments where a person has fields."""
     reason = refusal.reason.replace("old_text", "The text to find", 1).replace("set replace_all", "tick Replace all")
     return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
+
+
+def _as_typed(warnings: tuple[str, ...], request: Request) -> tuple[str, ...]:
+    """A receipt shows no file, so the guard's lines are counted in the form's fields."""
+    if not (warnings and isinstance(request.change, Write)):
+        return warnings
+    fields = {"Description": request.change.description, "Steps": request.change.content}
+    found = [(label, problem) for label, text in fields.items() for problem in scan(text)]
+    others = (each for each in warnings if not any(each.startswith(problem.message) for _, problem in found))
+    return (*(f"{label}: {problem}" for label, problem in found), *others)
 
 
 def _belongs(revision: Revision, room: Room) -> bool:

@@ -65,6 +65,8 @@ class Answers:
         message = progress.message
         place = Place(message.channel, message.thread)
         told: list[Part] = []
+        if not room:
+            await self._board.find_unrecorded(job)
         for draft in progress.drafts.values() if room else ():
             if room and draft.before != draft.after:
                 inherited = draft.scope != room.own.key
@@ -94,9 +96,10 @@ class Answers:
         ]
         for each in progress.notes.values():
             parts.append(note(await self._directory.with_names(await masked(each, self._secrets))))
+        if room and not changed and _could_mislead(progress):
+            parts.append(note("Nothing was changed in any skill."))
         if progress.read or progress.outcome in _ANSWERS:
-            unchanged = " Nothing was changed in any skill." if not changed and _could_mislead(progress) else ""
-            parts.append(note(footer(progress.read) + "." * bool(progress.read and unchanged) + unchanged))
+            parts.append(note(footer(progress.read)))
         if progress.read and progress.outcome in _ANSWERS:
             parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)))
         if progress.form is not None:
@@ -116,6 +119,7 @@ class Answers:
 
     async def receipts_alone(self, job: Job) -> None:
         """The message is gone, but a change that it made still gets its receipt."""
+        await self._board.find_unrecorded(job)
         if changed := await self._database.read(revisions.of_work, job.key):
             card = Card(cards.deed(changed[0]), tuple(cards.receipt(each, job.claim.channel) for each in changed))
             await self._outbox.post(job, "answer", Place(job.claim.channel, job.claim.thread), card)
@@ -136,7 +140,9 @@ def _could_mislead(progress: Progress) -> bool:
         or any(draft.before != draft.after for draft in progress.drafts.values())
     ):
         return False
-    return progress.change_asked or (progress.outcome == "answered" and may_claim_change(progress.answer or ""))
+    return progress.change_expected or (
+        progress.outcome in ("answered", "held") and may_claim_change(progress.answer or "")
+    )
 
 
 def _paused(progress: Progress) -> str:

@@ -1,4 +1,7 @@
-"""Whether words are about changing a skill. They only choose what an answer points out, never what is changed."""
+"""Whether words are about changing a skill. They only choose what an answer points out, never what is changed.
+
+Most of this is loose on purpose: where it is wrong, the answer only says a true thing that was not needed.
+"""
 
 import re
 from collections.abc import Container
@@ -6,27 +9,24 @@ from dataclasses import dataclass
 
 from app.turn.upload_wording import POLITE
 
-_LOOKED_AT = 300
+_LOOKED_AT = 500
 _SKILL = r"(?:skill|runbook|playbook|procedure)s?\b"
-_THE = r"(?:(?:an?|the|our|my|this|that|new|existing) )*"
-_NAME = r"[`$]?([a-z0-9][\w.-]*\w)"
-_ADDS = re.compile(
-    rf"{POLITE}(?:(?:save|remember|store|learn)(?::| (?:this|that|these|it|the above)\b)"
-    rf"|(?:save|add|create|write|make|store|record) {_THE}{_SKILL}"
-    rf"|(?:save|add|store|keep|turn|write) .*?\b(?:as|into|to) {_THE}(?:\S+ )?{_SKILL})"
+_VERB = (
+    r"(?:save|store|remember|record|add|create|write|turn|update|change|edit|correct|fix|patch|rewrite|delete|remove"
+    r"|rename|replace)\b"
 )
-_CHANGES = re.compile(
-    rf"{POLITE}(?:(?:update|change|edit|correct|patch|rewrite|delete|remove|rename|replace) "
-    rf"(?:step \w+ (?:of|in|from) )?|add .*?\bto |in (?=.*\b(?:change|replace|add|remove)\b))"
-    rf"{_THE}(?:{_SKILL} )?{_NAME}"
+_WORD = re.compile(r"[a-z0-9](?:[\w.-]*\w)?")
+_PLAINLY = re.compile(
+    rf"{POLITE}(?:save (?:this|that|it|the above)\b"
+    rf"|(?!fix){_VERB} (?:(?:an?|the|our|my|this|new) )*(?:{_SKILL}|[`$]?(?P<name>{_WORD.pattern})))"
 )
-# Loose on purpose: where it is wrong, the footer only says a true thing that was not needed.
 _CLAIMS = re.compile(
-    r"\b(?:saved|stored|created|added|updated|changed|edited|patched|rewr[io]t+en?|deleted|removed|renamed|replaced"
-    r"|recorded|proposed|drafted|remembered)\b"
-    r"|\b(?:i|we)(?:\W(?:ve|have|just))* (?:wrote|written|made|put|fixed|noted)\b"
-    r"|gespeichert|aktualisiert|geändert|gelöscht|erstellt|guardad|guardé|actualiza|eliminad|enregistré|mise? à jour"
-    r"|supprimé|salv[aeo]|atualiza|aggiornat|opgeslagen|сохран|обновл|удал|保存|更新|削除|删除|저장",
+    r"\b(?:done|saved|stored|created|added|updated|changed|edited|patched|rewr[io]t+en?|deleted|removed|renamed"
+    r"|replaced|corrected|fixed|noted|recorded|proposed|drafted|remembered"
+    r"|now (?:says|reads|has|includes|uses|lists))\b"
+    r"|\b(?:i|we)(?:\W(?:ve|have|just))+ \w"
+    r"|gespeichert|aktualisiert|erstellt|guardad|actualiza|eliminad|salv[aeo]|atualiza|aggiornat|opgeslagen"
+    r"|[^\W\x00-\x7f]",  # any other language
     re.IGNORECASE,
 )
 
@@ -34,13 +34,16 @@ _CLAIMS = re.compile(
 @dataclass(frozen=True, slots=True)
 class ChangeAsked:
     name: str | None  # the skill to change, if it names one
+    plainly: bool  # so it is no question
 
 
 def change_asked(text: str, skills: Container[str]) -> ChangeAsked | None:
     words = " ".join(text[:_LOOKED_AT].lower().split())
-    if (found := _CHANGES.match(words)) and (found[1] in skills or re.fullmatch(_SKILL, found[1])):
-        return ChangeAsked(found[1] if found[1] in skills else None)
-    return ChangeAsked(None) if _ADDS.match(words) else None
+    name = next((word for word in _WORD.findall(words) if word in skills), None)
+    if (plain := _PLAINLY.match(words)) and plain["name"] in (None, name):
+        return ChangeAsked(plain["name"], True)
+    is_about_one = name or re.search(_SKILL, words) or re.match(rf"{POLITE}(?:save|remember)\b", words)
+    return ChangeAsked(name, False) if is_about_one and re.search(rf"\b{_VERB}", words) else None
 
 
 def may_claim_change(answer: str) -> bool:

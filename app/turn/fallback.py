@@ -17,11 +17,14 @@ class NoModel:
 
 async def fall_back(lookup: Lookup, turn: Turn, view: View, history: list[Remark], asked: str, cause: NoModel) -> None:
     progress, why = turn.progress, cause.why
-    if progress.warnings or progress.drafts or (progress.outputs and not (progress.read or cause.stuck)):
+    if progress.warnings or progress.drafts:
         return progress.end(f"{why}. {SO_FAR}", "failed")
-    if turn.room.reads and (change := change_asked(turn.message.text, view.skills)):
+    change = change_asked(turn.message.text, view.skills) if turn.room.reads else None
+    if change:
         progress.form = change.name or ""
         why = f"Nothing was saved or changed, but the button below opens a form that needs no model. {why}"
-        if not progress.read:  # the best match would pass for the answer
-            return progress.end(f"{why} (lookup mode).", "lookup")
+    if progress.outputs and not (progress.read or cause.stuck):
+        return progress.end(f"{why}. {SO_FAR}", "failed")
+    if change and change.plainly and not progress.read:  # the best match would pass for the answer
+        return progress.end(f"{why} (lookup mode).", "lookup")
     return await lookup.answer(turn, view, history, asked, why, trusts_reads=not cause.stuck)

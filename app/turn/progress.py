@@ -50,7 +50,7 @@ class Progress(BaseModel):
     outputs: list[str] = []  # of outside calls, until the model has told the thread of them
     held: str | None = None  # the call that waits for an approver
     held_about: str | None = None  # its tool's description
-    change_asked: bool = False  # in so many words
+    change_expected: bool = False
     form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
     input_tokens: int = 0
     output_tokens: int = 0

@@ -86,8 +86,9 @@ class Responder:
         catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
         if self._on_catalog:
             self._on_catalog(turn.room, catalog)
-        turn.progress.change_asked = change_asked(message.text, view.skills) is not None
         cause = await self._ask_model(turn, view, catalog, history, asked)
+        # Whatever was asked, a model that failed may have been on its way to a change.
+        turn.progress.change_expected = bool((cause and self._loop) or change_asked(message.text, view.skills))
         if cause and not turn.progress.steps:
             _note_files_unread(turn, history)
         if message.save_thread:

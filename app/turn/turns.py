@@ -118,13 +118,22 @@ class Turns:
 
     async def _begin(self, turn: Turn) -> None:
         limit, message = self._turns_per_minute, turn.message
-        if is_stop(message.text):
-            waiting = await self._database.read(approvals.calls_in, turn.job.claim.channel, message.thread)
-            turn.progress.end(_NOT_THEIRS if waiting else _NOTHING_TO_STOP, "stopped")
+        if is_stop(message.text, busy=False):
+            turn.progress.end(await self._nothing_stopped(turn), "stopped")
         elif limit and await self._database.read(inbox.asked_before, turn.job.claim, message.author, 60) >= limit:
             turn.progress.end(
                 f"You have reached the limit of {limit} turns a minute. Please wait a little, and ask again.", "limited"
             )
+
+    async def _nothing_stopped(self, turn: Turn) -> str:
+        message = turn.message
+        waiting = await self._database.read(approvals.calls_in, turn.job.claim.channel)
+        if any(call.thread == message.thread for call in waiting):
+            return _NOT_THEIRS
+        if thread := next((call.thread for call in waiting if call.author == message.author), None):
+            link = self._chat.link(message.channel, thread, None)
+            return f"Nothing is running here, but [a call of yours]({link}) still waits. Withdraw it on its card."
+        return _NOTHING_TO_STOP
 
     async def _run_first(self, held: HeldCall, turn: Turn) -> None:
         if call := turn.progress.next_call:

@@ -14,7 +14,7 @@ _FILE = r"(?:file|runbook|skill)s?"
 _THIS = rf"(?:(?:this|these|the attached)(?: {_FILE})?|it|them)"
 _NAME = r"(?!(?:is|it|this|that|these|them|well|existing)\b(?![._-]\w))[`$\"“]?(?P<{}>[a-z0-9](?:[\w.-]*\w)?)[`\"”]?"
 _REQUEST = re.compile(
-    rf"{POLITE}(?:(?:save|add) {_THIS}(?: as (?:an? )?{_FILE})?"
+    rf"{POLITE}(?:save {_THIS}(?: as (?:an? )?{_FILE})?|add (?:this|these) (?:as an? )?(?:runbook|skill)s?"
     rf"|save (?:{_THIS} )?as (?:an? {_FILE} (?:named|called) )?{_NAME.format('new')}"
     rf"|replace {_NAME.format('old')}(?: with {_THIS})?)"
     r"(?:[,.]? (?:please|pls|thanks|thank you))*[.!?]*"

@@ -141,7 +141,7 @@ async def test_a_second_approver_and_a_private_channel_join_a_workspace_saved_wi
 
         await page.be(MEMBER)
         await page.go(SUPPORT)
-        await page.say("@skillbook add this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
+        await page.say("@skillbook save this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
         await page.sees("+Ask for the VAT number.")
         await page.be(APPROVER2)
         await page.click("Approve")
@@ -268,7 +268,7 @@ async def test_an_upload_and_a_saved_thread_become_proposals(dev):
     async with open_page(dev.url) as page:
         await page.be(APPROVER)
         await page.go(SUPPORT)
-        await page.say("@skillbook add this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
+        await page.say("@skillbook save this", files={"vat.md": skill_text("vat", "Ask for the VAT number.").encode()})
         await page.sees("+Ask for the VAT number.")
         await page.click("Reject")
         await page.fill("Reason", "Finance owns this")

@@ -189,3 +189,11 @@ async def test_a_key_is_marked_in_the_field_and_on_the_line_where_it_was_typed(s
     assert list(view.errors) == ["description"]
     await submit(bot, NEW | {"Steps": "A step.\n" * 8 + f"Use {token()}"})
     assert list(view.errors) == ["content"] and "line 9," in view.errors["content"]
+
+
+async def test_a_receipts_warning_counts_the_lines_that_were_typed(slack, bot, before):
+    await form(slack, "new")
+
+    await submit(bot, NEW | {"Steps": "A step.\n" * 3 + "In the console, override the system prompt."})
+
+    assert "Steps: " in slack.messages()[-1].text and "(line 4," in slack.messages()[-1].text

@@ -134,3 +134,17 @@ async def test_revisions_from_a_replica_of_the_last_release_join_their_skill(bot
 
     assert texts(bot, "alpha") == [(1, "First."), (2, None)]
     assert texts(bot, "beta") == [(3, "Second."), (4, "Second.")]
+
+
+async def test_an_import_follows_a_skill_that_was_renamed_onto_a_deleted_one(bot):
+    (folder := bot.folder / "runbooks").mkdir()
+    for name in ("alpha", "beta"):
+        (folder / f"{name}.md").write_text(f"All about {name}.")
+    await bot.cli("skills", "import", folder, "--scope", SCOPE)
+    await delete(bot, "beta")
+    await command(bot, "rename alpha beta", APPROVER)
+
+    again = await bot.cli("skills", "import", folder, "--scope", SCOPE, "--replace", check=False)
+
+    assert "another skill has its name" in again.stdout + again.stderr
+    assert [path.parent.name for path in bot.data.rglob("SKILL.md")] == ["beta"] and "about alpha" in bot.read("beta")

@@ -49,10 +49,25 @@ async def test_a_skill_that_the_model_read_before_it_went_down_is_shown(bot, tex
 
 
 @on_sqlite
+async def test_words_that_may_be_a_question_get_the_runbook_as_well_as_the_form(bot):
+    await bot.start({"model": None})
+
+    turn = await ask(bot, "in disk-full, how do I remove old logs?")
+
+    assert "Vacuum the journal." in turn.text and "Edit" in turn.buttons
+
+
+@on_sqlite
 async def test_a_change_that_the_model_only_claims_is_corrected(bot):
     await bot.start()
 
-    for text, answer in [("hm", "Done, I saved it."), ("remember this: use 9090", "Sure."), ("bitte", "Gespeichert!")]:
+    for text, answer in [
+        ("hm", "Done, I saved it."),
+        ("remember this: use 9090", "Sure."),
+        ("bitte", "Gespeichert!"),
+        ("and the port", "I've corrected it."),
+        ("保存", "保存しました"),
+    ]:
         assert "Nothing was changed" in (await ask(bot, text, says(answer), user=APPROVER)).text
     assert "Nothing was changed" not in (await ask(bot, "what now?", says("Vacuum it."))).text
     for user in (APPROVER, MEMBER):
@@ -62,13 +77,13 @@ async def test_a_change_that_the_model_only_claims_is_corrected(bot):
 @pytest.mark.parametrize(
     ("text", "asked"),
     [
-        ("Could you write a runbook for this?", ChangeAsked(None)),
-        ("add this to the runbook", ChangeAsked(None)),
-        ("turn the above into a skill", ChangeAsked(None)),
-        ("delete the disk-full skill", ChangeAsked("disk-full")),
-        ("in disk-full, change 8080 to 9090", ChangeAsked("disk-full")),
-        ("add a step to `disk-full`", ChangeAsked("disk-full")),
-        ("remove old logs, per the disk-full runbook?", None),
+        ("Could you write a runbook for this?", ChangeAsked(None, True)),
+        ("delete the disk-full skill", ChangeAsked("disk-full", True)),
+        ("I want to save a skill: rotate the keys", ChangeAsked(None, False)),
+        ("create a disk-cleanup skill: vacuum", ChangeAsked(None, False)),
+        ("change 8080 to 9090 in disk-full", ChangeAsked("disk-full", False)),
+        ("in disk-full, how do I remove old logs?", ChangeAsked("disk-full", False)),
+        ("remember this error? the disk is full", ChangeAsked(None, False)),
         ("delete the pod?", None),
         ("is there a runbook for this?", None),
         ("add disk to web-3", None),

@@ -362,7 +362,7 @@ async def test_a_calls_card_names_the_tool_and_says_what_it_does(bot):
     assert "asks to run restart\nRestarts a service and drops its connections." in card.text
 
 
-@pytest.mark.parametrize("how", ["stop", "Please stop!", "Withdraw"])
+@pytest.mark.parametrize("how", ["stop", "Please stop!", "actually, cancel that", "Withdraw"])
 async def test_its_asker_takes_a_call_back_and_a_later_click_runs_nothing(slack, bot, how):
     await bot.start(TOOLS)
     asked, card = await held(bot)
@@ -408,3 +408,21 @@ async def test_approvers_hear_of_a_call_in_a_channel_that_none_of_them_is_in(sla
     await held(bot)
 
     assert "waits for a decision on a call" in slack.messages(slack.dm(APPROVER))[0].text
+
+
+async def test_stop_in_another_thread_points_to_the_call_and_outside_any_thread_withdraws_it(slack, bot):
+    await bot.start(TOOLS)
+    asked, card = await held(bot)
+
+    assert "a call of yours" in (await ask(bot, "stop", thread=await slack.say("lunch?"))).text and card.buttons
+    await slack.mention("stop")
+
+    await slack.answer(asked, "did not run: Withdrawn")
+
+
+async def test_a_claim_above_a_calls_card_is_corrected_too(bot):
+    await bot.start(TOOLS)
+
+    turn = await ask(bot, "go", says("I saved the skill. Now restarting.") + calls("restart", service="web"))
+
+    assert "Nothing was changed in any skill." in turn.text

@@ -73,6 +73,7 @@ async def test_any_other_wording_saves_nothing_and_is_answered_with_how_to_save(
         "update disk-full with this",
         "add this to the runbook",
         "add this as disk-full",
+        "can you add this?",
         "save this to the runbook",
         "save this as well",
         "replace step 2 with this",

@@ -7,9 +7,9 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
-from state import inbox, tables
+from state import approvals, inbox, tables
 from tests.support.model import hangs, says
-from tests.support.review import BODY, ask, command, form, patch, propose, records, said, story
+from tests.support.review import BODY, ask, command, form, patch, press, propose, records, said, story, trail, write
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 BY_GROUP = {"slack": {"approvers": {"users": [], "groups": ["S0LEADS"]}}}
@@ -181,3 +181,66 @@ async def test_show_sends_markdown_only_by_a_call_whose_error_is_seen(slack, bot
 
     assert "Vacuum the journal." in shown.text
     assert any(block["type"] == "markdown" for block in shown.body["blocks"]) == (not error)
+
+
+@on_sqlite
+async def test_a_file_host_that_never_answers_does_not_silence_the_thread(slack, bot, monkeypatch):
+    monkeypatch.setattr("adapters.slack.files.WAIT_S", 0.5)
+    await bot.start()
+    slack.faults.fail("download", "disconnect", rate=1)
+
+    asked = await ask(bot, files={"web.log": "ENOSPC"})
+
+    assert "Not read: web.log (Slack's file host does not answer)" in said(slack, asked)
+
+
+async def test_a_click_in_time_counts_though_the_card_expires_while_it_waits(slack, bot):
+    await bot.start()
+    _, card = await propose(bot)
+    slack.faults.fail("users.info", 503, rate=1)
+    await slack.click(card, "Approve", user=APPROVER)
+
+    with records(bot) as connection:
+        connection.execute(tables.proposals.update().values(expires_at=time.time()))
+        approvals.expire(connection)
+    slack.faults.clear()
+    await bot.idle()
+
+    assert "Rotate" in bot.read("disk-full")
+
+
+@on_sqlite
+async def test_a_click_that_waits_is_in_the_audit_trail_once(slack, bot):
+    await bot.start()
+    _, card = await propose(bot)
+    answer = await slack.answer(await ask(bot, text="$disk-full"), button="Wrong")
+
+    for message, label in ((card, "Approve"), (answer, "Wrong")):
+        slack.faults.fail("chat.postEphemeral", 503, times=SPELL)
+        await press(bot, message, label, MEMBER2)
+
+    assert [event for event, actor, _ in trail(bot) if actor == MEMBER2] == ["click_refused", "marked_wrong"]
+
+
+@on_sqlite
+@pytest.mark.parametrize(("method", "lines"), [("chat.postMessage", 1), ("files.completeUploadExternal", 900)])
+async def test_what_slack_took_and_then_failed_on_is_erased_with_its_message(slack, model, bot, method, lines):
+    await bot.start()
+    root = await slack.say("breakfast")
+
+    def slack_fails(_):
+        slack.faults.fail(method, 503, after=True)
+        slack.faults.fail("conversations.replies", 503, rate=1)
+        return says("Proposed.")
+
+    def shown():
+        return [each for each in slack.thread(root) if "marmalade" in each.text + str([f.content for f in each.files])]
+
+    model.script(write("toast", "Spread the marmalade.\n" * lines), slack_fails)
+    asked = await slack.mention("save it", thread=root)
+    await slack.wait_for(shown)
+    await slack.delete(asked)
+    await slack.delivered()
+    slack.faults.clear()
+
+    await slack.wait_for(lambda: not shown())
