@@ -5,11 +5,10 @@ import time
 from collections.abc import Sequence
 from itertools import groupby
 
-from app.catalog import shortened
 from app.changes.gate import no_such_skill
 from app.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
 from app.library import Library, Opened, View
-from app.masking import masked
+from app.masking import masked, start_of
 from app.permissions import DeniedError
 from app.review import cards
 from app.rooms import Room
@@ -116,9 +115,9 @@ class SkillPages:
     async def _rows(self, room: Room, view: View, names: Sequence[str]) -> list[Part]:
         rows: list[Part] = []
         for name in names:
-            description = await masked(shortened(view.skills[name].description, 200), self._secrets)
+            description = " ".join((await masked(start_of(view.skills[name].description, 1000), self._secrets)).split())
             rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{room.channel.id} {name}")))
-            rows.append(note(description))
+            rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
         return rows
 
 
