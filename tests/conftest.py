@@ -1,9 +1,13 @@
 """What the whole suite shares: both databases, and property tests that are seeded and quick."""
 
+import logging
 import signal
+import sys
+import threading
 from contextlib import closing
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 from tests.support.databases import fresh_postgres
@@ -20,6 +24,18 @@ settings.load_profile("quick")
 
 # A suite that a shell starts in the background ignores SIGINT, and so would the programs that it sends Ctrl-C to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    """A command that runs in this process quietens its logs, which would blind each later test that reads them."""
+    hooks = sys.excepthook, sys.unraisablehook, threading.excepthook
+    handlers = logging.root.handlers[:]
+    yield
+    structlog.reset_defaults()
+    logging.captureWarnings(False)
+    logging.root.handlers[:] = handlers
+    sys.excepthook, sys.unraisablehook, threading.excepthook = hooks
 
 
 @pytest.fixture
