@@ -2,23 +2,22 @@
 
 from contextlib import suppress
 
-from app.chat import Chat, ChatError, Message
-from app.layout import notice
-from app.permissions import DoubtError
+from app.access.permissions import DoubtError
+from app.access.resolver import Rooms
+from app.chat.layout import notice
+from app.chat.vocabulary import Chat, ChatError, Message
 from app.review.complaints import Complaints
 from app.review.decisions import Decisions
 from app.review.invitations import Invitations
 from app.review.requests import Requests
-from app.rooms import Rooms
 from app.screens.home import Home
 from app.turn.turns import Turns
-from app.work import (
+from app.work.job import Done, Job
+from app.work.kinds import (
     ApprovedCall,
     Complaint,
     Decision,
-    Done,
     Invitation,
-    Job,
     RejectionReason,
     Request,
     Settled,

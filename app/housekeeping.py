@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from app.changes.ledger import Ledger
-from app.intake import Intake
-from app.outbox import Outbox
 from app.screens.home import Home
+from app.skills.ledger import Ledger
+from app.work.intake import Intake
+from app.work.outbox import Outbox
 from state import approvals, retention
 from state.database import Database
 from state.errors import DatabaseError

@@ -36,7 +36,7 @@ def resident_mib():
 
 BEFORE_IMPORTS = resident_mib()
 
-from app.catalog import RANKED, complete_catalog, ranked_catalog  # noqa: E402
+from app.skills.catalog import RANKED, complete_catalog, ranked_catalog  # noqa: E402
 from skills_store.document import decode, digest, parse  # noqa: E402
 from skills_store.folder import Skill  # noqa: E402
 from skills_store.index import Index, search  # noqa: E402

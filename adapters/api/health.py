@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from app.checkup import Checkup
-from app.data_folder import Volume
-from app.metrics import Metrics
+from app.skills.storage_probe import Checkup
+from app.skills.volume import Volume
+from app.work.metrics import Metrics
 from state import inbox
 from state.database import Database
 from state.errors import DatabaseError, StorageError

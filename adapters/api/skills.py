@@ -8,9 +8,9 @@ from contextlib import suppress
 from aiohttp import hdrs, web
 
 from adapters.api.rate import RateLimit
-from app.chat import ChatUnavailableError
-from app.permissions import DeniedError
-from app.tokens import Grant, Tokens
+from app.access.permissions import DeniedError
+from app.chat.vocabulary import ChatUnavailableError
+from app.exchange.tokens import Grant, Tokens
 from skills_store.document import digest
 from state.errors import DatabaseError
 

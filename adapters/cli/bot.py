@@ -15,20 +15,14 @@ from adapters.slack.events import Events
 from adapters.slack.gateway import Gateway
 from adapters.slack.interactions import Interactions
 from adapters.slack.web_api import WebApi
-from app.aliases import Aliases
-from app.changes.desk import Desk
-from app.changes.gate import Gate
-from app.changes.ledger import Ledger
-from app.chat import ChatError
+from app.access.permissions import Permissions
+from app.access.resolver import Rooms
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
+from app.exchange.tokens import Tokens
 from app.housekeeping import keep_house
-from app.intake import Intake
-from app.library import Library
-from app.metrics import Metrics
 from app.model import Model, ModelDownError
-from app.outbox import Outbox
-from app.outside.toolbox import Toolbox
-from app.permissions import Permissions
 from app.review.board import Board
 from app.review.complaints import Complaints
 from app.review.deciders import Deciders
@@ -36,7 +30,6 @@ from app.review.decisions import Decisions
 from app.review.invitations import Invitations
 from app.review.notifying import Notifier
 from app.review.requests import Requests
-from app.rooms import Rooms
 from app.screens.commands import Commands
 from app.screens.connect import Connect
 from app.screens.forms import Forms
@@ -44,18 +37,25 @@ from app.screens.home import Home
 from app.screens.proposals import ProposalPages
 from app.screens.skills import SkillPages
 from app.settings import Secrets, Settings, SettingsError, secret_values
-from app.tokens import Tokens
+from app.skills.ledger import Ledger
+from app.skills.library import Library
+from app.skills.policy import Desk
+from app.skills.writer import Gate
+from app.tools.toolbox import Toolbox
 from app.turn.answer import Answers
 from app.turn.attachments import Attachments
 from app.turn.history import History
 from app.turn.loop import Loop
-from app.turn.outside_calls import OutsideCalls
 from app.turn.responder import OnCatalog, Responder
 from app.turn.skill_tools import SkillTools
 from app.turn.thread_draft import ThreadDraft
+from app.turn.tool_calls import OutsideCalls
 from app.turn.turns import Turns
 from app.turn.uploads import Uploads
-from app.worker import Worker
+from app.work.intake import Intake
+from app.work.metrics import Metrics
+from app.work.outbox import Outbox
+from app.work.worker import Worker
 from skills_store.document import decode
 from skills_store.folder import SkillFolder
 from skills_store.problems import UnusableError

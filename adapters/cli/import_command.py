@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.commands.check import Exclude, Paths, require_existing, say_path
+from adapters.cli.installation import ScopeOption, open_workbench
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json
-from adapters.cli.workbench import ScopeOption, open_workbench
 
 if TYPE_CHECKING:
-    from app.importing import Result
+    from app.exchange.importing import Result
     from skills_store.sources import Discovery
 
 
@@ -33,7 +33,7 @@ def import_skills(
     from rich.console import Console
     from rich.progress import track
 
-    from app.importing import Import, Status
+    from app.exchange.importing import Import, Status
     from skills_store.sources import discover
 
     require_existing(paths)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.installation import ScopeOption, open_workbench
 from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
 from adapters.cli.tabular import iso, say_rows
-from adapters.cli.workbench import ScopeOption, open_workbench
 
 if TYPE_CHECKING:
-    from app.changes.edits import Applied, Refused, Unchanged
+    from app.skills.edits import Applied, Refused, Unchanged
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The skill's name.")]
 ReasonOption = Annotated[str | None, typer.Option(help="Why, for the history.")]
@@ -28,7 +28,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """List a skill's revisions, oldest first. A deleted skill keeps them."""
-    from app.changes.gate import no_such_revision, no_such_skill
+    from app.skills.writer import no_such_revision, no_such_skill
     from skills_store.diffs import diff
     from state import revisions
 
@@ -62,9 +62,9 @@ def restore(
     reason: ReasonOption = None,
 ) -> None:
     """Bring back a revision's text as a new revision, even of a deleted skill."""
-    from app.changes.edits import Refused
-    from app.changes.gate import Source
-    from app.changes.ledger import OPERATOR
+    from app.skills.edits import Refused
+    from app.skills.ledger import OPERATOR
+    from app.skills.writer import Source
 
     with open_workbench(context) as bench:
         chosen = bench.scope(scope)
@@ -84,8 +84,8 @@ def move(
     reason: ReasonOption = None,
 ) -> None:
     """Rename a skill, or move it to another scope, with its history."""
-    from app.changes.gate import Source
-    from app.changes.ledger import OPERATOR
+    from app.skills.ledger import OPERATOR
+    from app.skills.writer import Source
 
     if to_scope is None and to_name is None:
         fail("Say where to: give --to-scope, --to-name or both.", BAD_USAGE)
@@ -108,8 +108,8 @@ def purge(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a terminal is asked.")] = False,
 ) -> None:
     """Erase a skill with all its revisions and proposals, for good: for a leaked secret."""
-    from app.changes.edits import Refused
-    from app.changes.ledger import OPERATOR
+    from app.skills.edits import Refused
+    from app.skills.ledger import OPERATOR
 
     with open_workbench(context) as bench:
         chosen = bench.scope(scope)
@@ -124,7 +124,7 @@ def purge(
 
 
 def _tell(outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
-    from app.changes.edits import Applied, Refused
+    from app.skills.edits import Applied, Refused
 
     if isinstance(outcome, Refused):
         fail(outcome.reason)

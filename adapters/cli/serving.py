@@ -14,9 +14,9 @@ from aiohttp import web
 from adapters.cli.bot import Bot, StartError
 from adapters.cli.logs import configure_logs
 from adapters.cli.output import BAD_USAGE, fail
-from app.data_folder import Volume
 from app.model import ModelSetupError
 from app.settings import Settings, SettingsError, secret_values
+from app.skills.volume import Volume
 from skills_store.scopes import skills_root
 from state.database import Database
 from state.errors import DatabaseError

@@ -9,7 +9,7 @@ import structlog
 
 from adapters.slack.background import Background, with_retries
 from adapters.slack.web_api import WebApi
-from app.chat import ChatError, ChatRefusedError, Place
+from app.chat.vocabulary import ChatError, ChatRefusedError, Place
 
 log = structlog.get_logger()
 

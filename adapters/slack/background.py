@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import structlog
 
-from app.chat import ChatError, ChatUnavailableError
+from app.chat.vocabulary import ChatError, ChatUnavailableError
 from state.errors import DatabaseError
 
 log = structlog.get_logger()

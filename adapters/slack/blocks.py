@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from adapters.slack.text_out import escape, markdown_parts
 from adapters.slack.web_api import Json
-from app.layout import (
+from app.chat.layout import (
     FIELD_CHARS,
     Bold,
     Button,

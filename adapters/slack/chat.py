@@ -10,8 +10,8 @@ from adapters.slack.activity import Activity
 from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
-from app.chat import ChatRefusedError, ChatUnavailableError, Earlier, File, Place
-from app.layout import Card
+from app.chat.layout import Card
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, Earlier, File, Place
 
 _SHARED_WITHIN_S = 600  # Slack shares an uploaded file in its own time
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")

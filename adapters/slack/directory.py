@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat import Actor, Channel, ChatRefusedError, Standing
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Standing
 
 T = TypeVar("T")
 

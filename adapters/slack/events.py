@@ -6,9 +6,9 @@ from adapters.slack.directory import SlackDirectory
 from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, mentions, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat import Message
-from app.intake import Intake
+from app.chat.vocabulary import Message
 from app.screens.home import Home
+from app.work.intake import Intake
 
 EDITS_HEARD_S = 6 * 86_400  # an answered message is remembered for a week
 

@@ -9,7 +9,7 @@ from yarl import URL
 
 from adapters.slack.text_in import storable
 from adapters.slack.web_api import Json, WebApi, passes
-from app.chat import ChatRefusedError, ChatUnavailableError, File, Place, UnreadableFileError
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, UnreadableFileError
 
 WAIT_S = 60
 _SAME_SPELL_S = 45  # longer than a timeout and the worker's longest pause

@@ -18,7 +18,7 @@ from adapters.slack.events import Events
 from adapters.slack.interactions import Interactions
 from adapters.slack.manifest import EVENTS_PATH
 from adapters.slack.web_api import WebApi
-from app.chat import ChatError
+from app.chat.vocabulary import ChatError
 from app.settings import Secrets
 from state.errors import DatabaseError
 

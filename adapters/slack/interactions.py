@@ -15,13 +15,13 @@ from adapters.slack.chat import content
 from adapters.slack.manifest import SAVE_THREAD
 from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
-from app.chat import Chat, ChatError, ChatUnavailableError, Click, Command, Message, Place, Submission
-from app.intake import Intake
-from app.layout import Action, Card, Form, Prose, notice
+from app.chat.layout import Action, Card, Form, Prose, notice
+from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Message, Place, Submission
 from app.screens.commands import Commands
 from app.screens.forms import Forms
 from app.screens.home import Home
 from app.screens.paging import number_in
+from app.work.intake import Intake
 from state.errors import DatabaseError
 
 log = structlog.get_logger()

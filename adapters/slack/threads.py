@@ -5,7 +5,7 @@ from contextlib import suppress
 from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat import ChatRefusedError, Earlier, Place
+from app.chat.vocabulary import ChatRefusedError, Earlier, Place
 
 POST = "skillbook_post"
 REVIEW = "skillbook_review"  # a post that shows someone's unapproved text

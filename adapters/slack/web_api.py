@@ -15,8 +15,8 @@ from cachetools import LRUCache
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from app.chat import ChatRefusedError, ChatUnavailableError
-from app.metrics import Metrics
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
+from app.work.metrics import Metrics
 
 Json = dict[str, Any]
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from app.backup import tables
 from app.backup.archive import SKILLS, BackupError, Manifest, manifest_of, unpack
-from app.data_folder import RESTORING
+from app.skills.volume import RESTORING
 from state import rows
 from state.database import Database, allow_pauses
 

@@ -25,7 +25,7 @@ from app.backup.archive import (
     table_member,
     writing,
 )
-from app.changes.ledger import Ledger
+from app.skills.ledger import Ledger
 from skills_store.document import FILE_NAME
 from skills_store.folder import Listing
 from skills_store.names import is_name, name_from_folder

@@ -16,12 +16,12 @@ from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from app.masking import masked, start_of
 from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import encodable, to_messages, to_reply
 from app.model.replies import Flaw, judged
-from app.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, Said, ToolSpec
+from skills_store.guard.masking import masked, start_of
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
 

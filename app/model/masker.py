@@ -8,8 +8,8 @@ from dataclasses import replace
 from cachetools import LRUCache
 from pydantic_ai.messages import ModelMessage, TextPart, ThinkingPart, ToolCallPart, ToolReturnPart, UserPromptPart
 
-from app.masking import masked
-from app.transcript import ToolSpec
+from app.model.transcript import ToolSpec
+from skills_store.guard.masking import masked
 
 KEPT_CHARS = 2_000_000
 _ENTRY_CHARS = 200  # what an entry costs beyond its text

@@ -18,7 +18,7 @@ from pydantic_ai.messages import (
 )
 
 from app.model.masker import Masker
-from app.transcript import Entry, Reply, Said, ToolCall, ToolResult
+from app.model.transcript import Entry, Reply, Said, ToolCall, ToolResult
 
 REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 

@@ -11,7 +11,7 @@ import structlog
 
 from app.model.errors import ModelDownError, ModelSetupError, NoAnswerError
 from app.model.replies import Flaw, read_in_part, second_try
-from app.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, Said, ToolSpec
 
 if TYPE_CHECKING:
     from app.model.client import Client

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from enum import Enum
 
-from app.masking import start_of
 from app.model import markup
-from app.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, Said, ToolSpec
 from skills_store.guard import mask
+from skills_store.guard.masking import start_of
 
 REPLY_CHARS = 40_000
 REPLY_HEADINGS = 100  # chat services start a new post after a few

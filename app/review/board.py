@@ -9,17 +9,17 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from app.changes.desk import over_cap
-from app.changes.edits import Draft, Refused, action_of
-from app.changes.gate import REASON_CHARS
-from app.changes.ledger import Ledger
-from app.chat import ChatRefusedError, Directory, Place
-from app.layout import Card, Line, Link, Mono, line
-from app.outbox import Outbox
-from app.permissions import Permissions
+from app.access.permissions import Permissions
+from app.chat.layout import Card, Line, Link, Mono, line
+from app.chat.vocabulary import ChatRefusedError, Directory, Place
 from app.review import cards
 from app.review.notifying import Notifier
-from app.work import Job
+from app.skills.edits import Draft, Refused, action_of
+from app.skills.ledger import Ledger
+from app.skills.policy import over_cap
+from app.skills.writer import REASON_CHARS
+from app.work.job import Job
+from app.work.outbox import Outbox
 from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from app.layout import (
+from app.chat.layout import (
     Action,
     Bold,
     Button,

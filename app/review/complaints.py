@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 
-from app.chat import ChatRefusedError, Directory, Place
-from app.layout import Card, Link, Mono, Person, Span, line, notice
-from app.outbox import Outbox
-from app.permissions import DeniedError, Permissions
-from app.rooms import Rooms
-from app.work import Complaint, Job
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Rooms
+from app.chat.layout import Card, Link, Mono, Person, Span, line, notice
+from app.chat.vocabulary import ChatRefusedError, Directory, Place
+from app.work.job import Job
+from app.work.kinds import Complaint
+from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
 from state import audit, usage
 from state.database import Database

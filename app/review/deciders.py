@@ -1,10 +1,10 @@
 """Who may see, and who may decide, a proposal or a held call."""
 
-from app.aliases import Aliases
-from app.chat import Actor, Place, Standing
-from app.layout import ChannelLink, Span
-from app.permissions import DeniedError, Permissions
-from app.rooms import Rooms
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Rooms
+from app.chat.aliases import Aliases
+from app.chat.layout import ChannelLink, Span
+from app.chat.vocabulary import Actor, Place, Standing
 from app.settings import WritePolicy
 from skills_store.scopes import Scope, ScopeLevel
 from state.approvals import HeldCall, Proposal

@@ -3,18 +3,19 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from app.changes.desk import Desk
-from app.changes.edits import Applied, Put, Refused, digest_of
-from app.changes.gate import Source
-from app.chat import ChatRefusedError, Place
-from app.intake import Intake
-from app.layout import Bold, Card, Mono, Span, line, notice
-from app.outbox import Outbox
-from app.permissions import DeniedError
+from app.access.permissions import DeniedError
+from app.chat.layout import Bold, Card, Mono, Span, line, notice
+from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.board import LATE, Board
 from app.review.deciders import Deciders
-from app.work import ApprovedCall, Decision, Job, Settled, Withdrawal
+from app.skills.edits import Applied, Put, Refused, digest_of
+from app.skills.policy import Desk
+from app.skills.writer import Source
+from app.work.intake import Intake
+from app.work.job import Job
+from app.work.kinds import ApprovedCall, Decision, Settled, Withdrawal
+from app.work.outbox import Outbox
 from skills_store.scopes import Scope
 from state import approvals, audit, revisions
 from state.approvals import HeldCall, Proposal, Status

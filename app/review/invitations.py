@@ -1,12 +1,13 @@
 """An approver invites the bot to a channel whose name matches a pattern."""
 
-from app.chat import Place
-from app.layout import Card, Span, line
-from app.outbox import Outbox
-from app.permissions import DeniedError
+from app.access.permissions import DeniedError
+from app.access.resolver import Rooms
+from app.chat.layout import Card, Span, line
+from app.chat.vocabulary import Place
 from app.review.cards import where
-from app.rooms import Rooms
-from app.work import Invitation, Job
+from app.work.job import Job
+from app.work.kinds import Invitation
+from app.work.outbox import Outbox
 
 
 class Invitations:

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from app.chat import ChatRefusedError, Directory, Place
-from app.layout import Card, ChannelLink, Line, Link, line
-from app.outbox import Outbox
-from app.permissions import Permissions
+from app.access.permissions import Permissions
+from app.chat.layout import Card, ChannelLink, Line, Link, line
+from app.chat.vocabulary import ChatRefusedError, Directory, Place
 from app.review import cards
 from app.settings import WritePolicy
-from app.work import Job
+from app.work.job import Job
+from app.work.outbox import Outbox
 from skills_store.scopes import Scope
 from state.approvals import HeldCall, Proposal
 from state.posts import Post

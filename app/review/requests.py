@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from app.changes.desk import Desk
-from app.changes.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
-from app.changes.gate import Gate, Source, who_can_restore
-from app.chat import ChatRefusedError, Place
-from app.layout import Card, Code, Part, line, note, notice
-from app.outbox import Outbox
-from app.permissions import DeniedError, Evidence
+from app.access.permissions import DeniedError, Evidence
+from app.access.resolver import Room, Rooms
+from app.chat.layout import Card, Code, Part, line, note, notice
+from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.board import Board
-from app.rooms import Room, Rooms
-from app.work import Job, Move, Request, Revert
+from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
+from app.skills.policy import Desk
+from app.skills.writer import Gate, Source, who_can_restore
+from app.work.job import Job
+from app.work.kinds import Move, Request, Revert
+from app.work.outbox import Outbox
 from skills_store.guard import scan
 from skills_store.scopes import Scope, ScopeLevel
 from state import revisions

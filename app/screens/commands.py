@@ -1,17 +1,17 @@
 """The slash command, and the buttons that only open a page or a form."""
 
-from app.changes.edits import Delete
-from app.chat import Click, Command, Place
-from app.intake import Intake
-from app.layout import Action, Card, Form, Mono, line, note, notice
-from app.permissions import DeniedError, Permissions
-from app.rooms import Room, Rooms
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Room, Rooms
+from app.chat.layout import Action, Card, Form, Mono, line, note, notice
+from app.chat.vocabulary import Click, Command, Place
 from app.screens.connect import Connect
 from app.screens.forms import Forms, rejection_form
 from app.screens.paging import number_in
 from app.screens.proposals import ProposalPages
 from app.screens.skills import SkillPages
-from app.work import Move, Request
+from app.skills.edits import Delete
+from app.work.intake import Intake
+from app.work.kinds import Move, Request
 
 USAGE = {
     "list": "the skills here",

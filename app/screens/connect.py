@@ -3,12 +3,12 @@
 import shlex
 from datetime import UTC, datetime
 
-from app.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, line, note, notice
-from app.permissions import DeniedError
-from app.rooms import Room
+from app.access.permissions import DeniedError
+from app.access.resolver import Room
+from app.chat.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, line, note, notice
+from app.exchange.tokens import Token, Tokens, label_of
 from app.settings import Settings
 from app.settings.values import local_origin
-from app.tokens import Token, Tokens, label_of
 
 LISTED = 40
 

@@ -3,20 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 
-from app.changes.desk import Desk
-from app.changes.edits import Patch, Refused, Write
-from app.chat import ChatUnavailableError, Place, Submission
-from app.intake import Intake, approval_lane
-from app.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
-from app.masking import masked
-from app.permissions import DeniedError, Evidence
+from app.access.permissions import DeniedError, Evidence
+from app.access.resolver import Room, Rooms
+from app.chat.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
+from app.chat.vocabulary import ChatUnavailableError, Place, Submission
 from app.review.requests import in_form_words
-from app.rooms import Room, Rooms
 from app.screens.skills import SkillPages
-from app.work import Decision, Request
+from app.skills.edits import Patch, Refused, Write
+from app.skills.policy import Desk
+from app.work.intake import Intake, approval_lane
+from app.work.kinds import Decision, Request
 from skills_store.conflicts import conflict_in
 from skills_store.document import digest, parse
 from skills_store.guard import scan
+from skills_store.guard.masking import masked
 from skills_store.problems import Problem
 
 _REHEARSAL_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel

@@ -7,13 +7,13 @@ from itertools import islice
 from cachetools import TTLCache
 from sqlalchemy import Connection
 
-from app.chat import Chat, ChatRefusedError, ChatUnavailableError, Directory
-from app.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
-from app.library import Library
-from app.permissions import DeniedError, Permissions
-from app.rooms import Rooms
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Rooms
+from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
+from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
+from app.skills.library import Library
 from skills_store.scopes import ScopeLevel
 from state import approvals, revisions
 from state.database import Database

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from app.layout import Action, Button, Buttons, Part, note
+from app.chat.layout import Action, Button, Buttons, Part, note
 
 T = TypeVar("T")
 

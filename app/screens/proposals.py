@@ -5,12 +5,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from app.chat import Actor, Place
-from app.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
-from app.permissions import DeniedError, Permissions
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Room
+from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
+from app.chat.vocabulary import Actor, Place
 from app.review import cards
 from app.review.deciders import UNKNOWN, Deciders
-from app.rooms import Room
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from skills_store.scopes import Scope
 from state import approvals

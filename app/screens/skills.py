@@ -5,17 +5,17 @@ import time
 from collections.abc import Sequence
 from itertools import groupby
 
-from app.changes.gate import no_such_skill
-from app.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
-from app.library import Library, Opened, View
-from app.masking import masked, start_of
-from app.permissions import DeniedError
+from app.access.permissions import DeniedError
+from app.access.resolver import Room
+from app.chat.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
 from app.review import cards
-from app.rooms import Room
 from app.screens.paging import PAGE_CHARS, page_of, split_text
+from app.skills.library import Library, Opened, View
+from app.skills.writer import no_such_skill
 from app.turn.answer import age
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
+from skills_store.guard.masking import masked, start_of
 from skills_store.problems import UnusableError
 from state import revisions
 from state.database import Database

@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from app.outside.settings import ToolsSettings
 from app.settings.sections import (
     AgentSettings,
     ChannelSettings,
@@ -18,6 +17,7 @@ from app.settings.sections import (
     SlackSettings,
     Table,
 )
+from app.settings.tools import ToolsSettings
 from app.settings.values import Choice, DatabaseUrl, Folder, is_id
 from skills_store.scopes import ScopeLevel
 

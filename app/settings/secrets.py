@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote
 
-from app.outside.settings import VARIABLE
 from app.settings.errors import SettingsError
 from app.settings.root import Settings
+from app.settings.tools import VARIABLE
 
 WHERE_TO_FIND = {
     "SLACK_BOT_TOKEN": "the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page",

@@ -3,18 +3,18 @@
 import time
 from collections.abc import Sequence
 
-from app.changes.edits import Refused
-from app.chat import Directory, Place
-from app.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
-from app.masking import masked, start_of
-from app.outbox import Outbox
+from app.access.resolver import Room
+from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.chat.vocabulary import Directory, Place
 from app.review import cards
 from app.review.board import Board
-from app.rooms import Room
+from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
 from app.turn.progress import Progress, Reading
 from app.turn.skill_arguments import TOOLS
-from app.work import Done, Job
+from app.work.job import Done, Job
+from app.work.outbox import Outbox
+from skills_store.guard.masking import masked, start_of
 from state import revisions
 from state.database import Database
 from state.revisions import Revision

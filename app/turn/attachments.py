@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from app.chat import Chat, File, UnreadableFileError
-from app.masking import masked, start_of
+from app.chat.vocabulary import Chat, File, UnreadableFileError
 from app.turn.progress import Progress, Turn
+from skills_store.guard.masking import masked, start_of
 
 MAX_FILES = 10  # of a message, and as many again of its thread
 CHARS = 40_000  # for them together

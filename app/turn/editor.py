@@ -1,7 +1,7 @@
 """Hands a turn's edits in, and keeps what became of them for its answer."""
 
-from app.changes.desk import Desk
-from app.changes.edits import Applied, Draft, Edit, Outcome, Patch, Refused, Unchanged, digest_of
+from app.skills.edits import Applied, Draft, Edit, Outcome, Patch, Refused, Unchanged, digest_of
+from app.skills.policy import Desk
 from app.turn.progress import Turn
 
 

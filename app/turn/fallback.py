@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.library import View
+from app.skills.library import View
 from app.turn.change_wording import change_asked
 from app.turn.history import Remark
 from app.turn.lookup import SO_FAR, Lookup

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from app.aliases import Aliases
-from app.chat import Chat, ChatRefusedError, Directory, Earlier, File
-from app.masking import masked
-from app.permissions import Permissions
+from app.access.permissions import Permissions
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import Chat, ChatRefusedError, Directory, Earlier, File
 from app.turn.answer import FOOTERS
 from app.turn.progress import Turn
+from skills_store.guard.masking import masked
 
 MESSAGES = 300  # the first, and the latest
 

@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 
-from app.library import Library, View
-from app.masking import start_of
+from app.skills.library import Library, View
 from app.turn import prompt
 from app.turn.history import Remark
 from app.turn.progress import Turn
 from app.turn.skill_tools import named_in
 from skills_store.document import decode, parse
+from skills_store.guard.masking import start_of
 from skills_store.index import Hit
 from skills_store.problems import UnusableError
 

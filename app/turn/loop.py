@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from app.catalog import Catalog
-from app.library import Library, View
 from app.model import ContextTooLongError, Model, NoAnswerError
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
-from app.transcript import Reply, ToolCall, ToolSpec
+from app.model.transcript import Reply, ToolCall, ToolSpec
+from app.skills.catalog import Catalog
+from app.skills.library import Library, View
 from app.turn import prompt, repeats
 from app.turn.history import Remark
-from app.turn.outside_calls import OutsideCalls
 from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
+from app.turn.tool_calls import OutsideCalls
 
 MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from app.changes.edits import Draft
-from app.changes.gate import Source
-from app.chat import Message, Place
-from app.library import Opened
-from app.permissions import Evidence
+from app.access.permissions import Evidence
+from app.access.resolver import Room
+from app.chat.vocabulary import Message, Place
+from app.model.transcript import Reply, ToolCall, ToolResult
 from app.review.complaints import BUNDLED
-from app.rooms import Room
-from app.transcript import Reply, ToolCall, ToolResult
-from app.work import Job
+from app.skills.edits import Draft
+from app.skills.library import Opened
+from app.skills.writer import Source
+from app.work.job import Job
 from skills_store.conflicts import conflict_in
 from state.erasing import skill_mark
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from app.catalog import Catalog
-from app.chat import File
-from app.transcript import Entry, Said
+from app.chat.vocabulary import File
+from app.model.transcript import Entry, Said
+from app.skills.catalog import Catalog
 from app.turn.history import Remark
 from app.turn.progress import Turn
 

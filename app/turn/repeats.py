@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
-from app.transcript import ToolCall
+from app.model.transcript import ToolCall
 from app.turn.progress import Progress, Step
 from app.turn.skill_arguments import CHANGES, TOOLS, DeleteSkill, PatchSkill, WriteSkill, parse
 from skills_store.document import digest

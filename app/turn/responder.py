@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from app.catalog import Catalog
-from app.library import Library, View
+from app.access.permissions import Permissions
+from app.access.resolver import Room
 from app.model import ModelDownError, NoAnswerError
-from app.permissions import Permissions
-from app.rooms import Room
 from app.settings import Settings, WritePolicy
+from app.skills.catalog import Catalog
+from app.skills.library import Library, View
 from app.turn import prompt
 from app.turn.attachments import Attachments, note_unread
 from app.turn.change_wording import change_asked

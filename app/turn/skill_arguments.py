@@ -2,7 +2,7 @@
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from app.transcript import ToolCall, ToolSpec
+from app.model.transcript import ToolCall, ToolSpec
 
 _NAME = "The skill's name: lower-case letters, digits, '.', '_' and '-'."
 _REASON = "Why, in a few words, for the history. It is not the description."

@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from app.catalog import shortened
-from app.changes.desk import Desk
-from app.changes.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
-from app.changes.gate import no_such_skill
-from app.library import Library, View
-from app.masking import masked
-from app.transcript import ToolCall
+from app.model.transcript import ToolCall
+from app.skills.catalog import shortened
+from app.skills.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
+from app.skills.library import Library, View
+from app.skills.policy import Desk
+from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.progress import Turn
 from app.turn.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, digest
 from skills_store.document import parse as read_document
+from skills_store.guard.masking import masked
 from skills_store.problems import UnusableError
 
 PAGE = 50

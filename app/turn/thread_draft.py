@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from app.changes.desk import Desk
-from app.changes.edits import Put, Write
-from app.chat import Chat
-from app.library import Library, View
+from app.chat.vocabulary import Chat
+from app.skills.edits import Put, Write
+from app.skills.library import Library, View
+from app.skills.policy import Desk
 from app.turn import editor
 from app.turn.history import Remark
 from app.turn.progress import Turn

@@ -3,18 +3,19 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from app.aliases import Aliases
-from app.chat import Chat, Message, Place
-from app.intake import is_stop
-from app.layout import notice
-from app.outbox import Outbox
-from app.permissions import DeniedError, DoubtError
-from app.rooms import Rooms
+from app.access.permissions import DeniedError, DoubtError
+from app.access.resolver import Rooms
+from app.chat.aliases import Aliases
+from app.chat.layout import notice
+from app.chat.vocabulary import Chat, Message, Place
 from app.turn.answer import Answers
-from app.turn.outside_calls import OutsideCalls, tells_of_approved_call
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
-from app.work import ApprovedCall, Done, Job
+from app.turn.tool_calls import OutsideCalls, tells_of_approved_call
+from app.work.intake import is_stop
+from app.work.job import Done, Job
+from app.work.kinds import ApprovedCall
+from app.work.outbox import Outbox
 from state import approvals, inbox
 from state.approvals import HeldCall
 from state.database import Database

@@ -6,7 +6,7 @@ Saving replaces a whole skill, so "update" and "add this to", which may mean one
 import re
 from dataclasses import dataclass
 
-from app.chat import Message
+from app.chat.vocabulary import Message
 from skills_store.runbooks import SUFFIXES
 
 POLITE = r"(?:(?:hi|hey|hello|ok|okay|please|pls|kindly|(?:can|could|would|will) you)[,!]? )*"

@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from app.changes.desk import Desk
-from app.changes.edits import ANY, Put, Refused, Unchanged
-from app.changes.gate import no_such_skill
-from app.chat import Chat, File, UnreadableFileError
-from app.library import Library, View
+from app.chat.vocabulary import Chat, File, UnreadableFileError
+from app.skills.edits import ANY, Put, Refused, Unchanged
+from app.skills.library import Library, View
+from app.skills.policy import Desk
+from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.attachments import MAX_FILES
 from app.turn.progress import Turn

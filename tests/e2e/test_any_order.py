@@ -127,7 +127,7 @@ class Machine:
 
 @pytest.mark.parametrize("seed", [1, 2])
 async def test_in_any_order_only_rightful_changes_land_and_none_is_lost(bot, seed, monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 0)
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
     await bot.start({"slack": {"allow": {"guests": True}}})
     machine = Machine(bot, seed)
     rules = {"write": 8, "click": 8, "undo": 2, "edit_by_hand": 1.5, "click_late": 3, "restart": 1}

@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
-from app.changes import desk
+from app.skills import policy
 from tests.support.bot import SCOPE
 from tests.support.model import calls, says
 from tests.support.review import (
@@ -129,7 +129,7 @@ async def test_with_proposals_off_a_member_is_refused(slack, bot, before):
 
 
 async def test_a_person_and_a_channel_can_only_have_so_many_pending(slack, bot, monkeypatch):
-    monkeypatch.setattr(desk, "PENDING_FOR_A_SCOPE", 11)
+    monkeypatch.setattr(policy, "PENDING_FOR_A_SCOPE", 11)
     await bot.start()
 
     many = await ask(bot, sum((write(f"step-{number}") for number in range(11)), says("")))

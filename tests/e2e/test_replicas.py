@@ -155,7 +155,7 @@ async def test_a_duplicate_post_goes_though_its_own_replica_cannot_take_it_back(
 
 
 async def test_a_change_on_one_replica_is_seen_by_the_next_turn_on_any(slack, model, replica, monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 3600)  # so that only the database can tell them
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 3600)  # so that only the database can tell them
     both = [await replica().start({"model": {"name": name}, "limits": {"slots": 1}}) for name in ("one", "two")]
 
     async def a_turn_on_each():

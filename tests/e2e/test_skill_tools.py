@@ -149,7 +149,7 @@ async def test_ordinary_operations_text_is_saved(bot):
 
 
 async def test_edits_by_hand_are_live_and_recorded_even_in_an_old_thread(bot, monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 0)
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
     bot.put("old-name", "First.")
     bot.put("disk-full", "First.")
     await bot.start()

@@ -26,7 +26,7 @@ CREATED = [("create", "disk", None)]
 
 @pytest.fixture(autouse=True)
 def every_turn_looks_at_the_disk(monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 0)
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
 
 
 @contextmanager
@@ -121,7 +121,7 @@ async def test_a_channels_first_skill_and_the_operators_commands_do_not_make_the
 
 @on_sqlite
 async def test_a_scope_that_was_deleted_by_hand_is_recorded_in_the_end(slack, bot, monkeypatch):
-    monkeypatch.setattr("app.data_folder.GRACE_S", 0.5)
+    monkeypatch.setattr("app.skills.volume.GRACE_S", 0.5)
     bot.put("disk-full", BODY)
     await bot.start()
     await ask(bot)
@@ -221,7 +221,7 @@ async def test_a_postgresql_whose_disk_is_full_fails_readyz_and_doctor(bot):
 
 @on_postgres
 async def test_damage_that_only_a_turn_meets_fails_readyz_too(slack, bot, monkeypatch):
-    monkeypatch.setattr("app.checkup.RECENT_S", 2)
+    monkeypatch.setattr("app.skills.storage_probe.RECENT_S", 2)
     await bot.start()
     with refusing_rows(bot.database_url, "turns", "index_corrupted"):
         await slack.mention("hello")

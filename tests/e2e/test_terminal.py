@@ -172,7 +172,7 @@ async def test_guests_and_outsiders_get_no_token_even_where_they_may_use_the_bot
 
 
 async def test_the_official_mcp_client_lists_and_reads_a_skill_as_it_is_now(slack, bot, laptop, monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 0)
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
     bot.put("drain", "Cordon it.", "Drain a node.")
     await start(bot)
     await connect(slack, laptop.run)

@@ -27,7 +27,7 @@ def store_before_ack():
 
 
 def message_key():
-    from app import intake
+    from app.work import intake
 
     _swap(intake, "message_key", lambda channel, ts: uuid.uuid4().hex)
 
@@ -63,13 +63,13 @@ def duplicate_deletion():
 
 
 def change_key():
-    from app.changes.gate import Source
+    from app.skills.writer import Source
 
     _swap(Source, "key", None)
 
 
 def approver_check():
-    from app.permissions import Permissions
+    from app.access.permissions import Permissions
 
     async def anyone(*_, **__):
         return True
@@ -78,7 +78,7 @@ def approver_check():
 
 
 def _giving_up(step, result):
-    from app.chat import ChatUnavailableError
+    from app.chat.vocabulary import ChatUnavailableError
 
     async def once(*arguments, **options):
         try:

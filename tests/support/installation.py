@@ -8,9 +8,9 @@ import time
 
 from typer.testing import CliRunner
 
-from app.changes.edits import ANY, Applied, Put
-from app.changes.gate import Gate, Source
-from app.changes.ledger import Ledger
+from app.skills.edits import ANY, Applied, Put
+from app.skills.ledger import Ledger
+from app.skills.writer import Gate, Source
 from skills_store.scopes import Scope
 from state import approvals, revisions
 from state.database import Database

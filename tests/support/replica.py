@@ -6,7 +6,7 @@ import uuid
 from functools import partial
 from pathlib import Path
 
-from app.work import persistently
+from app.work.job import persistently
 from state import inbox
 from state.database import Database
 from state.errors import SupersededError

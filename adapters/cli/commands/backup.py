@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from adapters.cli.installation import open_workbench
 from adapters.cli.output import fail, say
 from adapters.cli.tabular import iso
-from adapters.cli.workbench import open_workbench
 
 commands = typer.Typer()
 

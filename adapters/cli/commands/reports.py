@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.installation import SCOPE_HELP, open_workbench
 from adapters.cli.output import AsJson, say, say_json
 from adapters.cli.tabular import iso, say_rows
-from adapters.cli.workbench import SCOPE_HELP, open_workbench
 
 if TYPE_CHECKING:
     from state.usage import Question, Totals

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.import_command import import_skills
+from adapters.cli.installation import ScopeOption, Workbench, open_workbench
 from adapters.cli.output import AsJson, fail, say, say_json
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.tabular import say_rows
-from adapters.cli.workbench import ScopeOption, Workbench, open_workbench
 from skills_store.scopes import Scope
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = Fa
 @skills.command()
 def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
     """Print a skill's file."""
-    from app.changes.gate import no_such_skill
+    from app.skills.writer import no_such_skill
 
     with open_workbench(context) as bench:
         chosen = bench.scope(scope)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from adapters.cli.dev import pretend_services
 from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, TEAM, Example, Sandbox
-from app.changes.edits import Put
-from app.changes.gate import Gate, Source
-from app.changes.ledger import OPERATOR, Ledger
+from app.skills.edits import Put
+from app.skills.ledger import OPERATOR, Ledger
+from app.skills.writer import Gate, Source
 from skills_store.scopes import Scope
 
 _SKILLS = Path(__file__).parent / "skills"

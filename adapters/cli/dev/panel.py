@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from adapters.sandbox import Sandbox
-from app.catalog import Catalog
-from app.rooms import Room
+from app.access.resolver import Room
+from app.skills.catalog import Catalog
 from skills_store.folder import SkillFolder
 
 FILES_SHOWN = 200

@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from functools import partial
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
-from app.data_folder import Volume
 from app.settings import Settings
+from app.skills.volume import Volume
 from skills_store.document import decode
 from skills_store.entries import nearest_existing
 from skills_store.folder import Listing, SkillFolder

@@ -1,7 +1,7 @@
 """Settings that are valid, but that leave skills more closed or more open than was likely meant."""
 
 from adapters.cli.doctor.finding import Finding, ok, warning
-from app.permissions import default_write_policy
+from app.access.permissions import default_write_policy
 from app.settings import Settings, WritePolicy
 
 

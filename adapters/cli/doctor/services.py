@@ -4,8 +4,8 @@ import os
 
 from adapters.cli.doctor.finding import Finding, error, ok, warning
 from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
+from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values
-from app.transcript import ToolSpec
 from app.turn.skill_arguments import SPECS
 from state.database import SQLITE_FILE, Database, DatabaseError
 
@@ -54,7 +54,7 @@ async def _outside_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[
     """Those that a channel has, since a provider that refuses one refuses each request that offers it."""
     if not (names := {name for channel in settings.channels.values() for name in channel.tools}):
         return ()
-    from app.outside.toolbox import Toolbox
+    from app.tools.toolbox import Toolbox
 
     toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
     try:
@@ -83,7 +83,7 @@ def check_database(settings: Settings) -> list[Finding]:
 async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Finding]:
     if not settings.tools.names:
         return []
-    from app.outside.toolbox import Toolbox
+    from app.tools.toolbox import Toolbox
 
     toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
     try:

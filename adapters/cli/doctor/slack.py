@@ -11,9 +11,9 @@ from slack_sdk.web.async_client import AsyncWebClient
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, manifest, purpose
 from adapters.slack.web_api import WebApi
-from app.metrics import Metrics
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import WHERE_TO_FIND
+from app.work.metrics import Metrics
 
 _LONGEST_WAIT_S = 10
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)

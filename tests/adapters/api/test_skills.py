@@ -13,15 +13,15 @@ from sqlalchemy import select, update
 
 from adapters.api import skills as api
 from adapters.api.rate import RateLimit
-from app.aliases import Aliases
-from app.changes.ledger import Ledger
-from app.chat import Actor, Channel, ChatRefusedError, ChatUnavailableError, Standing
-from app.library import Library
-from app.permissions import Permissions
-from app.rooms import Rooms
+from app.access.permissions import Permissions
+from app.access.resolver import Rooms
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Standing
+from app.exchange.tokens import MOST_TOKENS, Tokens
 from app.screens.connect import Connect
 from app.settings import load_settings
-from app.tokens import MOST_TOKENS, Tokens
+from app.skills.ledger import Ledger
+from app.skills.library import Library
 from skills_store.folder import SkillFolder
 from state import audit, channels, tables
 from tests.support.laptop import TOKEN, skill
@@ -128,7 +128,7 @@ async def test_a_token_reads_its_own_channels_skills_within_the_loadout_and_no_o
 
 
 async def test_nothing_is_sent_again_until_a_skill_changes(start, put, monkeypatch):
-    monkeypatch.setattr("app.library.SWEEP_S", 0)
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
     for number in range(45):
         put(f"s{number}")
     bot = await start()

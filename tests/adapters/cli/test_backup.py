@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from app.changes.edits import Delete, Put
-from app.changes.gate import Source
+from app.skills.edits import Delete, Put
+from app.skills.writer import Source
 from skills_store.scopes import Scope
 from state import approvals, channels, inbox, revisions, rows, threads, usage
 from tests.support.databases import fresh_postgres
@@ -234,7 +234,7 @@ def test_a_command_waits_for_a_scopes_folder_to_come_back(install):
 
 
 def test_a_command_records_a_scope_whose_folder_stays_away_as_deleted(install, archive, monkeypatch):
-    monkeypatch.setattr("app.data_folder.GRACE_S", 0.3)
+    monkeypatch.setattr("app.skills.volume.GRACE_S", 0.3)
     bot = install()
     bot.save("deploy")
     shutil.rmtree(bot.path("deploy").parents[1])

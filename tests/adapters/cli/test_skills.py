@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import text
 
-from app.changes.edits import Delete
-from app.changes.gate import Source
+from app.skills.edits import Delete
+from app.skills.writer import Source
 from state import channels, usage
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 

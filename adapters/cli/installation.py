@@ -1,0 +1,116 @@
+"""What the operator's commands work with: the same database, ledger and gate as the bot."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.loading import settings_from
+from adapters.cli.output import BAD_USAGE, fail, warn
+from skills_store.problems import UnusableError
+from skills_store.scopes import Scope, ScopeLevel
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.skills.ledger import Ledger
+    from app.skills.writer import Gate
+    from state.database import Database
+
+SCOPE_HELP = "channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack, agent, or '#name' for a channel the bot has seen."
+ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
+
+
+@dataclass(frozen=True, slots=True)
+class Workbench:
+    settings: "Settings"
+    database: "Database"
+    ledger: "Ledger"
+    gate: "Gate"
+
+    def scope(self, text: str) -> Scope:
+        """The scope that the operator means. Exits as bad usage if there is none."""
+        from app.chat.aliases import Aliases
+
+        try:
+            scope = self._named(text.strip()[1:]) if text.strip().startswith("#") else Scope.parse(text)
+        except ValueError as error:
+            fail(
+                f"That is not a scope: {error}, or '#name' in quotes. `skillbook skills scopes` lists them.", BAD_USAGE
+            )
+        aliases = Aliases()
+        with self.database.transaction(writes=False) as connection:
+            aliases.load(connection)
+        return aliases.scope(scope)
+
+    def _named(self, name: str) -> Scope:
+        from skills_store.names import nearest
+        from state import channels
+
+        if self.settings.skill_scope is not ScopeLevel.CHANNEL:
+            level = self.settings.skill_scope
+            fail(f"Skills are scoped by {level} here, so #{name} has none of its own. Spell the scope out.", BAD_USAGE)
+        with self.database.transaction(writes=False) as connection:
+            names, teams = channels.names(connection), channels.teams(connection)
+        ids = sorted(channel for channel, seen in names.items() if seen.casefold() == name.casefold())
+        if not ids:
+            close = "".join(f" Did you mean '#{each}'?" for each in nearest(name, names.values())[:1])
+            fail(f"The bot has not seen #{name}.{close} Mention it there once, or use channel/TEAM/CHANNEL.", BAD_USAGE)
+        if len(ids) > 1:
+            fail(f"Several channels have been called #{name}: {', '.join(ids)}. Use channel/TEAM/CHANNEL.", BAD_USAGE)
+        if ids[0] in teams:
+            return Scope.channel(teams[ids[0]], ids[0])
+        known = [scope for scope in self.ledger.scopes() if scope.id]
+        found = {scope.key.split("/")[1] for scope in [scope for scope in known if scope.id == ids[0]] or known}
+        if len(found) != 1:
+            fail(f"The workspace of #{name} is not known. Use channel/TEAM/{ids[0]}, with its id for TEAM.", BAD_USAGE)
+        return Scope.channel(found.pop(), ids[0])
+
+
+@contextmanager
+def open_workbench(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Workbench]:
+    """A failure of the database or the disk, here or in the block, ends the command with its cause."""
+    from adapters.cli.logs import configure_logs
+    from app.settings import secret_values
+    from app.skills.ledger import Ledger
+    from app.skills.volume import WHERE, holds_data
+    from app.skills.writer import Gate
+    from state.database import Database
+    from state.errors import DatabaseError
+
+    settings = settings_from(context)
+    secrets = secret_values(settings)
+    configure_logs(secrets, quiet=True)
+    try:
+        if not (creates or settings.database_url or holds_data(settings.data_dir)):
+            fail(f"{settings.data_dir} has no database and no skills. {WHERE}")
+        with closing(Database.open(settings.database_url, settings.data_dir)) as database:
+            ledger = Ledger(database, settings.data_dir)
+            if needs_files:
+                _wait_for_folders(ledger)
+                ledger.recover()
+            limits = settings.skills
+            gate = Gate(database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets)
+            yield Workbench(settings, database, ledger, gate)
+    except (DatabaseError, UnusableError) as error:
+        fail(str(error))
+    except BrokenPipeError:
+        raise  # as under `| head`, which Typer ends quietly
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _wait_for_folders(ledger: "Ledger") -> None:
+    """Until each scope's folder that has vanished is back, or has been recorded as deleted."""
+    from app.skills.volume import VanishedError
+
+    awaited: set[str] = set()
+    while vanished := {key: why for key, why in ledger.volume.outages().items() if isinstance(why, VanishedError)}:
+        for key in vanished.keys() - awaited:
+            warn(f"{vanished[key]} Waiting.")
+        awaited.update(vanished)
+        time.sleep(0.2)
+    for key in awaited:
+        ledger.sweep(Scope(key))

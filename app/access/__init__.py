@@ -1,0 +1,1 @@
+"""Who may talk to the bot, who may approve, and which scopes each person reaches."""

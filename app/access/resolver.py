@@ -1,0 +1,162 @@
+"""Which skills and tools are within reach of a person in a channel."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from cachetools import LRUCache
+
+from app.access.permissions import DeniedError, DoubtError, Permissions
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Standing
+from app.settings import People, Settings
+from skills_store.scopes import Scope, ScopeLevel, skills_root
+from state import channels
+from state.database import Database
+
+Loadout = tuple[str, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    actor: Actor
+    channel: Channel
+    own: Scope
+    loadout: Loadout
+    reads: dict[Scope, Loadout]  # nearest first, starting with `own`; empty while skills are off
+    propose_to: Scope | None
+    tools: tuple[str, ...]
+    doubt: str | None = None  # why `reads` may be less than it should
+
+    def check_joined(self) -> None:
+        if not self.channel.joined:
+            raise DeniedError(f"Invite me to #{self.channel.name} first, so that I can post the receipt there.")
+
+
+class Rooms:
+    def __init__(
+        self, settings: Settings, directory: Directory, permissions: Permissions, aliases: Aliases, database: Database
+    ) -> None:
+        self._settings = settings
+        self._directory = directory
+        self._permissions = permissions
+        self._aliases = aliases
+        self._database = database
+        self._names: LRUCache[str, str] = LRUCache(10_000)
+
+    async def enter(
+        self, user: str, channel_id: str, *, bot_ids: tuple[str, ...] = (), shared: bool = False, fresh: bool = False
+    ) -> Room:
+        """Raises `DeniedError` unless `allow` admits both the person and the channel."""
+        actor = await self._permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
+        channel = await self.channel(channel_id)
+        self._permissions.admit_channel(channel)
+        key = self._aliases.first(channel.id)
+        local = self._permissions.channel_settings(key)
+        own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
+        tools = local.tools if channel.kind == "channel" else ()
+        if not self._settings.skills.enabled:
+            return Room(actor, channel, own, loadout, {}, None, tools)
+
+        reads, propose_to, doubt = {own: loadout}, None, None
+        vouched_for = channel.kind == "channel" or actor.standing is Standing.MEMBER
+        if vouched_for and not (shared or channel.shared):
+            inherited, propose_to = await self._by_pattern(key)
+            for scope in (*local.also_read, *inherited, *self._settings.skills.also_read):
+                reads.setdefault(self._aliases.scope(scope), loadout)
+        if channel.kind == "dm" and actor.standing is Standing.MEMBER:
+            try:
+                for each in await self.channels_with_skills(actor.id):
+                    reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
+            except ChatRefusedError as error:
+                doubt = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
+        return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
+
+    async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Room:
+        """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
+        if not vouched:
+            await self._permissions.admit(user)
+            if not await self.is_in(user, channel_id, fresh=fresh):
+                raise DeniedError("You are not in that channel, or I am not.")
+        return await self.enter(user, channel_id, fresh=fresh)
+
+    async def channel(self, channel_id: str) -> Channel:
+        try:
+            channel = await self._directory.channel(self._aliases.current(channel_id))
+        except ChatRefusedError as error:
+            raise DoubtError(
+                f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
+            ) from error
+        if channel.kind == "channel" and self._names.get(channel.id) != channel.name:
+            await self._database.write(
+                channels.set_name, self._aliases.first(channel.id), channel.name, self._directory.team
+            )
+            self._names[channel.id] = channel.name
+        return channel
+
+    def scope_of(self, user: str, channel: str) -> Scope:
+        match self._settings.skill_scope:
+            case ScopeLevel.CHANNEL:
+                return Scope.channel(self._directory.team, self._aliases.first(channel))
+            case ScopeLevel.USER:
+                return Scope.user(self._directory.team, user)
+            case ScopeLevel.ADAPTER:
+                return Scope.adapter()
+            case ScopeLevel.AGENT:
+                return Scope.agent()
+
+    def loadout_of(self, channel: str) -> Loadout:
+        local = self._permissions.channel_settings(channel).skills
+        return self._settings.agent.skills if local is None else local
+
+    async def is_in(self, user: str, channel: str, *, fresh: bool = False) -> bool:
+        try:
+            if self._aliases.current(channel) in await self._directory.channels_of(user, fresh=fresh):
+                return True
+            return channel == await self._directory.dm_with(user)
+        except ChatRefusedError as error:
+            raise DoubtError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
+
+    async def channels_with_skills(self, user: str) -> list[str]:
+        """The keys of the allowed channels that this person is in, and that have a folder of skills."""
+        if self._settings.skill_scope is not ScopeLevel.CHANNEL:
+            return []
+        try:
+            folder = skills_root(self._settings.data_dir) / "channel" / self._directory.team
+            on_disk = set(await asyncio.to_thread(os.listdir, folder))
+        except FileNotFoundError:
+            return []
+        theirs = {self._aliases.first(channel) for channel in await self._directory.channels_of(user)}
+        return sorted(channel for channel in theirs & on_disk if self._permissions.allows_channel(channel))
+
+    async def invited(self, channel_id: str, inviter: str) -> str | None:
+        """Matches a channel's name against the patterns, once, and only on an approver's invitation."""
+        channel = await self._directory.channel(self._aliases.current(channel_id))
+        name = channel.name.lower()
+        pattern = next((each for each in self._settings.patterns if fnmatchcase(name, each.lstrip("#").lower())), None)
+        if pattern is None or channel.kind != "channel":
+            return None
+        chosen = self._settings.patterns[pattern]
+        lists = [self._permissions.approvers(channel.id)]
+        if chosen.propose_to:
+            lists.append(self._permissions.rules(self._aliases.scope(chosen.propose_to)).approvers)
+        anyone = People.model_construct(
+            users=tuple(user for each in lists for user in each.users),
+            groups=tuple(group for each in lists for group in each.groups),
+        )
+        actor = await self._permissions.admit(inviter, fresh=True)
+        if not await self._permissions.is_approver(actor, anyone, fresh=True):
+            return None
+        await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
+        return pattern
+
+    async def _by_pattern(self, channel: str) -> tuple[tuple[Scope, ...], Scope | None]:
+        patterns = self._settings.patterns
+        matched = await self._database.read(channels.pattern_of, channel) if patterns else None
+        found = patterns.get(matched or "")
+        if found is None:
+            return (), None
+        if found.propose_to is None:
+            return found.also_read, None
+        return (found.propose_to, *found.also_read), self._aliases.scope(found.propose_to)

@@ -1,1 +1,0 @@
-"""The one gate that every change passes, and the record that it keeps."""

@@ -1,0 +1,184 @@
+"""The words of chat, and what the bot needs from a chat service."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, Protocol
+
+from app.chat.layout import Action, Card
+
+
+class ChatError(Exception):
+    """The message is the service's own short code for the cause."""
+
+
+class ChatUnavailableError(ChatError):
+    """It may work later. Stored work lets this through to the worker, which makes it wait. It is never a no."""
+
+
+class ChatRefusedError(ChatError):
+    """The service's own answer, and a definite one."""
+
+
+class UnreadableFileError(ChatRefusedError):
+    """The message is a clause for people, such as "it is an image"."""
+
+
+class Standing(StrEnum):
+    MEMBER = "member"
+    GUEST = "guest"
+    OUTSIDER = "outsider"
+    BOT = "bot"
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    id: str
+    name: str
+    standing: Standing
+    via_app: bool = False  # an app posted in their name, and anything may have made it do so
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    id: str
+    name: str
+    kind: Literal["channel", "dm", "group_dm"]
+    shared: bool = False  # with another organisation
+    joined: bool = True  # by the bot
+    private: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    channel: str
+    thread: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    id: str
+    name: str
+    url: str | None = None
+    not_text: str | None = None  # what it is instead, such as "an image"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    channel: str
+    ts: str
+    thread: str  # its own `ts` when it starts one
+    author: str
+    text: str
+    addressed: bool  # it mentions the bot, or is a DM
+    bot_ids: tuple[str, ...] = ()  # every id of the bot or app that posted it, its bot's id first
+    foreign: bool = False  # it carries a file, a forward or an unfurl
+    shared: bool = False
+    answers_us: bool = False  # its thread starts with a post of ours
+    files: tuple[File, ...] = ()
+    save_thread: bool = False  # not typed: its author chose the shortcut on the message at `ts`
+    kind: Literal["message"] = "message"
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """A message of a thread, as read back."""
+
+    ts: str
+    author: str
+    text: str
+    bot_name: str | None = None
+    ours: bool = False
+    foreign: bool = False
+    files: tuple[File, ...] = ()
+    notes: tuple[str, ...] = ()  # the small print under a post of ours
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    id: str
+    user: str
+    action: Action
+    value: str
+    place: Place | None  # none in a form or on the Home tab
+    ts: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    id: str
+    user: str
+    channel: str
+    words: tuple[str, ...]  # a channel is spelled `#` and its id
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    id: str
+    user: str
+    form: str
+    state: str
+    values: dict[str, str]
+
+
+class Directory(Protocol):
+    """Who and what is in the workspace. `fresh` passes over any cache."""
+
+    @property
+    def team(self) -> str: ...
+
+    async def actor(self, user: str, *, fresh: bool = False) -> Actor: ...
+
+    async def group(self, group: str, *, fresh: bool = False) -> frozenset[str]: ...
+
+    async def channel(self, channel: str) -> Channel: ...
+
+    async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]: ...
+
+    async def members(self, channel: str) -> frozenset[str]: ...
+
+    async def dm_with(self, user: str) -> str: ...
+
+    async def with_names(self, text: str) -> str:
+        """The text with the ids of people and channels spelled as their names."""
+
+
+class Chat(Protocol):
+    def pages(self, card: Card) -> list[Card]:
+        """The card as one or more messages."""
+
+    async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
+        """Gives the message's `ts`. If `maybe_sent` and messages already have this key, gives theirs instead."""
+
+    async def posted(self, place: Place, key: str) -> list[str]:
+        """The `ts` of each of our messages that has this key, oldest first."""
+
+    async def update(self, channel: str, ts: str, card: Card) -> None: ...
+
+    async def delete(self, channel: str, ts: str) -> None: ...
+
+    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+        """Shows the card to one person only: there if that can be done, otherwise by DM."""
+
+    async def upload(self, place: Place, name: str, text: str) -> str:
+        """Gives the file's id."""
+
+    async def uploaded(self, place: Place, ending: str, *, near: str | None = None) -> list[str]:
+        """The ids of our files there whose names end so. In a channel, it looks back from the message `near`."""
+
+    async def delete_file(self, file: str) -> None: ...
+
+    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
+        """Gives its name, which a message may not have held, and its first bytes: over `limit` if it has more.
+
+        Raises `UnreadableFileError`, without fetching what is known not to be text.
+        """
+
+    async def thread(self, channel: str, thread: str) -> list[Earlier]: ...
+
+    async def show_home(self, user: str, card: Card) -> None: ...
+
+    def link(self, channel: str, ts: str, thread: str | None) -> str: ...
+
+    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[None]:
+        """Shows that the message is being worked on while the block runs. If `resumed`, that may show already."""

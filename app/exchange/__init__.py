@@ -1,0 +1,1 @@
+"""Skills on their way in from other places, and out to them."""

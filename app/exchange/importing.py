@@ -1,0 +1,214 @@
+"""Brings a tree of skills and runbooks into a scope, through the gate, one file at a time. Every call blocks."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import PurePath
+
+from app.exchange.pairing import Pairing, Text, choices, pair
+from app.settings import Settings, secret_values
+from app.skills.edits import Applied, Put, Refused
+from app.skills.ledger import DISK, OPERATOR, Ledger
+from app.skills.writer import Gate, Source
+from skills_store.document import digest
+from skills_store.names import name_from_folder
+from skills_store.problems import Problem, UnusableError
+from skills_store.scopes import Scope
+from skills_store.sources import Candidate
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+
+_UNREADABLE = "unreadable"  # in place of a digest
+
+
+class Status(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    candidate: Candidate
+    name: str
+    status: Status
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Import:
+    """One run. What was imported is known from the revisions alone, so a run that was killed can be repeated."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        ledger: Ledger,
+        gate: Gate,
+        scope: Scope,
+        *,
+        replace: bool = False,
+        overwrite: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> None:
+        self._limits = settings.skills
+        self._secrets = secret_values(settings)
+        self._database = database
+        self._gate = gate
+        self._scope = scope
+        self._replace = replace or bool(overwrite)
+        self._overwrite = overwrite
+        self._dry_run = dry_run
+        folder = ledger.folder(scope)
+        if not dry_run and folder.path.exists():
+            with ledger.locked(scope):  # finishes the change that a killed run left pending
+                folder.discard_all_staged()
+        listing = folder.sweep() if dry_run else ledger.sweep(scope)
+        broken = (each.path.parent for each in listing.broken if each.path.parent.parent == folder.path)
+        self._current = {name_from_folder(path.name): _UNREADABLE for path in broken}
+        self._current |= {name: skill.digest for name, skill in listing.skills.items()}
+        self._count = len(listing.skills)
+        with database.transaction(writes=False) as connection:
+            named, displaced = revisions.imported(connection, scope.key)
+        self._imported = {revision.name: revision for revision in named}
+        self._displaced = {revision.origin: revision.name for revision in displaced}
+
+    def run(self, candidates: Sequence[Candidate]) -> Iterator[Result]:
+        """One result a candidate."""
+        first_with: dict[tuple[str, str], Candidate] = {}
+        known = {revision.origin for revision in self._imported.values()}
+        distinct = []
+        for candidate in sorted(candidates, key=lambda candidate: candidate.origin not in known):
+            try:
+                twin = first_with.setdefault((candidate.name, digest(candidate.read())), candidate)
+            except UnusableError as error:
+                yield Result(candidate, candidate.name, Status.REFUSED, str(error.problem))
+                continue
+            name = self._displaced.get(candidate.origin)
+            if name and candidate.origin not in known and self._current.get(name):
+                why = (
+                    f"{name} was deleted since it was imported, and another skill has its name. Rename that one first."
+                )
+                yield Result(candidate, name, Status.SKIPPED, why)
+            elif twin is candidate or candidate.origin in known:
+                distinct.append(candidate)
+            else:
+                yield Result(candidate, candidate.name, Status.SKIPPED, f"It is a copy of {twin.path}.")
+        pairing = self._pair(distinct, reserved={candidate.origin for candidate in candidates})
+        names = self._names(distinct, pairing)
+        for candidate in distinct:
+            name = names[candidate.origin]
+            try:
+                if candidate.origin in pairing.doubts:
+                    yield Result(candidate, name, Status.SKIPPED, _doubt(name, self._imported[name]))
+                else:
+                    yield self._take(candidate, name, paired=candidate.origin in pairing.names)
+            except UnusableError as error:
+                yield Result(candidate, name, Status.REFUSED, str(error.problem))
+
+    def _pair(self, candidates: list[Candidate], reserved: set[str]) -> Pairing:
+        known = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
+        taken = set(known.values())
+        for each in (each for each in candidates if each.origin not in known):
+            held = (name for name in choices(each) if name in self._current and name not in taken)
+            if name := next((name for name in held if self._current[name] == _digest(each, name)), None):
+                known[each.origin] = name
+                taken.add(name)
+        earlier = {}
+        if any(each.origin not in known for each in candidates):
+            with self._database.transaction(writes=False) as connection:
+                for name, revision in self._imported.items():
+                    if name not in taken and revision.origin and (raw := revisions.content(connection, revision)):
+                        earlier[name] = Text.of(revision.origin, raw)
+        return pair(candidates, known, earlier, replace=self._replace, overwrite=self._overwrite)
+
+    def _names(self, candidates: list[Candidate], pairing: Pairing) -> Mapping[str, str]:
+        """The name for each origin: the skill that it already is, or else the shortest name that is free."""
+        names = pairing.names | pairing.doubts
+        taken = set(names.values())
+
+        def claim(candidate: Candidate, free: Iterator[str]) -> None:
+            if candidate.origin not in names and (name := next((n for n in free if n not in taken), None)):
+                names[candidate.origin] = name
+                taken.add(name)
+
+        for each in candidates:
+            reported = self._replace and each.name not in self._imported  # as written in Slack or by hand
+            claim(each, iter([each.name] if reported or each.name not in self._current else []))
+        for each in candidates:
+            claim(each, (name for name in each.longer_names() if name not in self._current))
+            names.setdefault(each.origin, each.name)  # the gate refuses it
+        return names
+
+    def _take(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
+        raw = candidate.read(name)
+        current = self._current.get(name)
+        if current == digest(raw):
+            return Result(candidate, name, Status.UNCHANGED)
+        if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
+            return Result(candidate, name, Status.SKIPPED, reason)
+        status = Status.UPDATED if current else Status.CREATED
+        if self._dry_run:  # the gate would record its refusals
+            problems = self._examine(candidate, name) if current else self._make_room(self._examine(candidate, name))
+            return _judged(candidate, name, status, problems)
+        source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
+        # The gate counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
+        match self._gate.apply(self._scope, Put(name, raw, current), source):
+            case Applied(_, warnings):
+                if warnings and candidate.is_runbook:
+                    return _judged(candidate, name, status, self._examine(candidate, name))
+                return Result(candidate, name, status, warnings=warnings)
+            case Refused(reason):
+                own = _judged(candidate, name, Status.REFUSED, self._examine(candidate, name))
+                return Result(candidate, name, Status.REFUSED, own.reason or reason)
+        return Result(candidate, name, Status.UNCHANGED)
+
+    def _why_kept(self, name: str, new: str) -> str | None:
+        current, last = self._current.get(name), self._imported.get(name)
+        way_out = f"To take the file's text all the same, add --overwrite {name}."
+        if current is None:
+            # A folder that was emptied by hand is filled again; someone's decision in Slack stands.
+            with self._database.transaction(writes=False) as connection:
+                newest = revisions.history(connection, self._scope.key, name)[-1:]
+            decided = any(each.action == "delete" and each.author != DISK for each in newest)
+            return f"{name} was deleted since it was imported. {way_out}" if decided or self._replace else None
+        if last is None:
+            return f"{name} was written in Slack or by hand, not imported. {way_out}"
+        if current != last.digest:
+            also = "" if new == last.digest else ", and so was the file"
+            return f"{name} was changed in Slack or by hand since it was imported{also}. {way_out}"
+        return None if self._replace else f"The file has changed since {name} was imported. Add --replace to update it."
+
+    def _examine(self, candidate: Candidate, name: str) -> list[Problem]:
+        return candidate.examine(name, max_chars=self._limits.max_chars, secrets=self._secrets)
+
+    def _make_room(self, problems: list[Problem]) -> list[Problem]:
+        if any(problem.level == "error" for problem in problems):
+            return problems
+        if self._count >= (limit := self._limits.max_skills):
+            return [Problem("error", "full", None, f"The scope would pass {limit} skills (skills.max_skills).")]
+        self._count += 1
+        return problems
+
+
+def _judged(candidate: Candidate, name: str, status: Status, problems: list[Problem]) -> Result:
+    if errors := [str(problem) for problem in problems if problem.level == "error"]:
+        return Result(candidate, name, Status.REFUSED, " ".join(errors[:5]))
+    return Result(candidate, name, status, warnings=tuple(map(str, problems)))
+
+
+def _doubt(name: str, last: Revision) -> str:
+    return (
+        f"{name} came from another file, {last.origin}. If this is its new text, add --overwrite {name}. "
+        "To keep both, import this one without --replace."
+    )
+
+
+def _digest(candidate: Candidate, name: str) -> str | None:
+    try:
+        return digest(candidate.read(name))
+    except UnusableError:  # it is reported when its turn comes
+        return None

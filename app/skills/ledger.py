@@ -1,0 +1,177 @@
+"""Keeps the files and their history in step, across crashes and edits by hand. Every call blocks."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import structlog
+from sqlalchemy import Connection
+
+from app.skills.edits import action_of, digest_of
+from app.skills.volume import Volume
+from skills_store.folder import Listing, SkillFolder
+from skills_store.problems import UnusableError
+from skills_store.scopes import Scope, scopes_on_disk, skills_root
+from state import approvals, audit, revisions
+from state.approvals import Status
+from state.database import Database
+from state.errors import StorageError
+from state.revisions import Head, Revision
+
+log = structlog.get_logger()
+
+DISK = "disk"
+OPERATOR = "operator"
+_BATCH = 20
+
+
+class Ledger:
+    def __init__(self, database: Database, data_dir: Path) -> None:
+        self._database = database
+        self.root = skills_root(data_dir)
+        self.volume = Volume(database, self.root)
+
+    def folder(self, scope: Scope | str) -> SkillFolder:
+        return SkillFolder(self.root / str(scope))
+
+    @contextmanager
+    def locked(self, *scopes: Scope | str) -> Iterator[Connection]:
+        """A transaction that holds the scopes, with whatever was pending in them finished first.
+
+        It raises `StorageError`, and records nothing, if a scope's folder is away.
+        """
+        keys = sorted({str(scope) for scope in scopes})
+        settled: list[Revision] = []
+        with self._database.transaction() as connection:
+            for key in keys:
+                revisions.lock(connection, key)
+            with self.volume.holding(connection, *keys):
+                for key in keys:
+                    for revision in revisions.pending(connection, key):
+                        with self.volume.holding(connection, *_touched(revision)):
+                            self._finish(connection, revision)
+                        settled.append(revision)
+                yield connection
+        # Only now: while a revision is pending, a staged file that is gone means that it was put in place.
+        for revision in settled:
+            with suppress(OSError):
+                if revision.staged:
+                    self.folder(revision.scope).discard(revision.staged)
+
+    def scopes(self) -> list[Scope]:
+        """The scopes that have a folder or a history."""
+        with self._database.transaction(writes=False) as connection:
+            return sorted({*scopes_on_disk(self.root), *map(Scope, revisions.scope_keys(connection))})
+
+    def recover(self) -> None:
+        """Finishes the changes that a crash left half made. One whose folder is away stays pending."""
+        with self._database.transaction(writes=False) as connection:
+            left = revisions.pending(connection)
+        for revision in left:
+            with suppress(StorageError), self.locked(*_touched(revision)):
+                log.info("change_recovered", scope=revision.scope, skill=revision.name)
+
+    def current(self, connection: Connection, scope: Scope | str, name: str, folder: SkillFolder) -> bytes | None:
+        """The file's bytes, recorded first if they were put there by hand. The scope must be locked."""
+        raw = folder.read(name)
+        head = revisions.head(connection, str(scope), name)
+        known = head.digest if head else None
+        if digest_of(raw) != known:
+            action = action_of(b"" if known else None, raw, restores=False)
+            by_hand = Revision(str(scope), name, action, DISK, time.time(), digest_of(raw), known)
+            self._complete(connection, revisions.begin(connection, by_hand, raw))
+        return raw
+
+    def read(self, scope: Scope, name: str, folder: SkillFolder) -> tuple[bytes | None, Head | None]:
+        raw = folder.read(name)
+        with self._database.transaction(writes=False) as connection:
+            head = revisions.head(connection, scope.key, name)
+        if digest_of(raw) == (head.digest if head else None):
+            return raw, head
+        with self.locked(scope) as connection:
+            return self.current(connection, scope, name, folder), revisions.head(connection, scope.key, name)
+
+    def unrecorded(self, scope: Scope, listing: Listing) -> list[list[str]]:
+        """The names whose file differs from their last revision, in batches."""
+        with self._database.transaction(writes=False) as connection, self.volume.holding(connection, scope.key):
+            known = revisions.digests(connection, scope.key)
+        names = [name for name, skill in listing.skills.items() if known.get(name) != skill.digest]
+        names += [name for name, digest in known.items() if digest and name not in listing.skills]
+        return [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
+
+    def record(self, scope: Scope, names: Sequence[str], folder: SkillFolder) -> None:
+        with self.locked(scope) as connection:
+            for name in names:
+                with suppress(UnusableError):  # the sweep reports it
+                    self.current(connection, scope, name, folder)
+
+    def sweep(self, scope: Scope) -> Listing:
+        """The scope's skills, with every edit by hand recorded."""
+        folder = self.folder(scope)
+        listing = folder.sweep()
+        for names in self.unrecorded(scope, listing):
+            self.record(scope, names, folder)
+        return listing
+
+    def _finish(self, connection: Connection, revision: Revision) -> None:
+        if revision.from_scope:
+            revisions.lock(connection, revision.scope)
+            revisions.lock(connection, revision.from_scope)
+            if revision not in revisions.pending(connection, revision.scope):  # the other scope's holder finished it
+                return
+        try:
+            landed = self._land(revision)
+        except (OSError, UnusableError) as error:
+            log.error("change_not_written", scope=revision.scope, skill=revision.name, cause=type(error).__name__)
+            landed = False
+        if not landed:
+            revisions.abandon(connection, revision)
+            return
+        if revision.from_scope and revision.from_name:
+            self._leave(connection, revision.from_scope, revision.from_name)
+        self._complete(connection, revision)
+
+    def _land(self, revision: Revision) -> bool:
+        """Puts the change on disk unless a hand got there first. Safe to repeat."""
+        folder = self.folder(revision.scope)
+        now = digest_of(folder.read(revision.name))
+        if revision.staged is None:
+            if now in (revision.base, None):
+                folder.remove(revision.name)
+            return now in (revision.base, None)
+        if not folder.is_staged(revision.staged):
+            return now != revision.base  # it was put in place before a crash, and perhaps edited since
+        if now == revision.base:
+            folder.publish(revision.staged, revision.name)
+        return now == revision.base
+
+    def _leave(self, connection: Connection, scope: str, name: str) -> None:
+        folder = self.folder(scope)
+        try:
+            if folder.read(name) is not None:
+                self.current(connection, scope, name, folder)
+                folder.remove(name)
+        except (OSError, UnusableError):
+            log.error("moved_file_left_behind", scope=scope, skill=name)
+        approvals.mark_stale(connection, scope, name)
+
+    def _complete(self, connection: Connection, revision: Revision) -> None:
+        done = revisions.complete(connection, revision)
+        if done.proposal and (proposal := approvals.get(connection, done.proposal)):
+            approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
+        approvals.mark_stale(connection, done.scope, done.name)
+        moved = f", from {done.from_scope}/{done.from_name}" if done.from_scope else ""
+        audit.record(
+            connection,
+            done.action,
+            done.author,
+            approver=done.approver,
+            scope=done.scope,
+            name=done.name,
+            detail=f"revision {done.number}{moved}",
+        )
+
+
+def _touched(revision: Revision) -> set[str]:
+    return {revision.scope, revision.from_scope or revision.scope}

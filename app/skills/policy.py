@@ -1,0 +1,220 @@
+"""Where a person's change is handed in: it is applied, drafted for review, or refused with the reason."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from app.access.permissions import DoubtError, Evidence, Permissions, Route, Rules, route
+from app.access.resolver import Room
+from app.chat.vocabulary import Standing
+from app.settings import Settings, WritePolicy
+from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged
+from app.skills.library import Library
+from app.skills.writer import Gate, Source, no_such_skill
+from app.work.metrics import Metrics
+from skills_store.names import check_name, is_name
+from skills_store.problems import UnusableError
+from skills_store.scopes import Scope, ScopeLevel
+from state import approvals, audit, revisions
+from state.database import Database
+
+PENDING_FOR_A_PERSON = 10
+PENDING_FOR_A_SCOPE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    scope: Scope
+    review: Literal["thread", "approvers", "scope"] | None  # where the card goes, if one is needed
+    doubt: str | None = None
+
+
+class Desk:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        permissions: Permissions,
+        library: Library,
+        gate: Gate,
+        metrics: Metrics,
+    ) -> None:
+        self._skills = settings.skills
+        self._database = database
+        self._permissions = permissions
+        self._library = library
+        self._gate = gate
+        self._metrics = metrics
+
+    async def submit(
+        self, room: Room, edit: Edit, evidence: Evidence, source: Source, drafts: dict[str, Draft] | None = None
+    ) -> Outcome:
+        """`drafts` are those that the same turn has made so far: an edit to one of them is added to it."""
+        if source.key and (repeated := await self._database.read(revisions.by_key, source.key)):
+            return Applied(repeated)
+        permit = await self._permit_edit(room, edit, evidence, drafts or {})
+        if isinstance(permit, Refused):
+            return await self._denied(room, edit.name, permit)
+        if permit.review is None and edit.name not in (drafts or {}):
+            return await self.apply(permit.scope, edit, source)
+        return await self._draft(permit, edit, source, drafts or {})
+
+    async def rehearse(self, room: Room, edit: Edit) -> Refused | None:
+        """Why a form's edit would be refused, found out while the form is still open."""
+        permit = await self._permit_edit(room, edit, Evidence.TRUSTED, {})
+        outcome = permit if isinstance(permit, Refused) else await self._draft(permit, edit, Source(room.actor.id), {})
+        return outcome if isinstance(outcome, Refused) else None
+
+    async def apply(self, scope: Scope, edit: Edit, source: Source) -> Applied | Unchanged | Refused:
+        """For a caller that has checked the permission itself."""
+        return self._counted(await self._database.run(self._gate.apply, scope, edit, source))
+
+    async def move(
+        self, room: Room, old: tuple[Scope, str], new: tuple[Scope, str], source: Source
+    ) -> Applied | Unchanged | Refused:
+        """A move has no diff to review, so it takes someone who may change both scopes outright."""
+        for scope, name in (old, new):
+            refusal = await self.outright(room, scope) or await self.reserved(room, scope, name)
+            if refusal:
+                return await self._denied(room, old[1], refusal)
+        if old[0] == room.own and (missing := await self._missing(room, old[1])):
+            return missing
+        return self._counted(await self._database.run(self._gate.move, *old, *new, source))
+
+    async def outright(self, room: Room, scope: Scope) -> Refused | None:
+        """Why this person's click could not change the scope by itself."""
+        rules = self._permissions.rules(scope)
+        if rules.policy is WritePolicy.OFF:
+            return self._closed(scope, rules)
+        if rules.policy is WritePolicy.AUTO and (scope == room.own or scope.level is ScopeLevel.CHANNEL):
+            return None
+        approver, doubt = await self._standing(room, rules, fresh=True)
+        return None if approver else Refused(doubt or "Only an approver of that skill can do this.", "permission")
+
+    async def approves(self, room: Room, scope: Scope) -> bool:
+        return (await self._standing(room, self._permissions.rules(scope), fresh=True))[0]
+
+    async def permit(self, room: Room, name: str | None, evidence: Evidence) -> Permit | Refused:
+        """How a change to this skill, or with no name to a new one, would go."""
+        scope = await self._target(room, name)
+        if isinstance(scope, Refused):
+            return scope
+        rules = self._permissions.rules(scope)
+        if rules.policy is WritePolicy.OFF or (
+            not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, room.own)
+        ):
+            return self._closed(scope, rules)
+        if scope != room.own:
+            return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
+        approver, doubt = await self._standing(room, rules, fresh=evidence is Evidence.CLICKED)
+        match route(rules.policy, self._skills.confirm, evidence, approver=approver, proposals=self._skills.proposals):
+            case Route.APPLY:
+                return Permit(scope, None)
+            case Route.REVIEW:
+                private = room.channel.kind != "channel" or scope.level is ScopeLevel.USER
+                decides = approver or (rules.policy is WritePolicy.AUTO and room.actor.standing is Standing.MEMBER)
+                return Permit(scope, "approvers" if private and not decides else "thread", doubt)
+            case Route.REFUSE:
+                return Refused(doubt or "Only approvers can change skills here, and you are not one.", "permission")
+
+    async def _permit_edit(
+        self, room: Room, edit: Edit, evidence: Evidence, drafts: dict[str, Draft]
+    ) -> Permit | Refused:
+        try:
+            check_name(edit.name)
+        except UnusableError as error:
+            return Refused(str(error), error.problem.rule)
+        permit = await self.permit(room, edit.name, evidence)
+        if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and edit.name not in drafts:
+            return await self._missing(room, edit.name) or permit
+        return permit
+
+    async def _missing(self, room: Room, name: str) -> Refused | None:
+        """Under a loadout only, because the gate would offer the nearest names of the whole scope."""
+        if room.loadout is None:
+            return None
+        visible = (await self._library.view(room)).skills
+        return None if name in visible else Refused(no_such_skill(name, list(visible)), "missing")
+
+    async def _target(self, room: Room, name: str | None) -> Scope | Refused:
+        if name is None:
+            return room.propose_to or room.own
+        if room.loadout is not None and name not in room.loadout:
+            return Refused(f"{name} is outside the loadout (the setting `skills`) that I carry here.", "loadout")
+        shelf = (await self._library.view(room)).shelf_of(name)
+        if shelf is None:
+            return room.propose_to or room.own
+        if shelf.scope is None:
+            return Refused(f"{name} is a bundled skill, which is read-only. Choose another name.", "read-only")
+        if shelf.scope in (room.own, room.propose_to):
+            return shelf.scope
+        return Refused(
+            f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
+        )
+
+    async def reserved(self, room: Room, scope: Scope, name: str) -> Refused | None:
+        """Why no skill of the scope can have this name."""
+        if scope == room.own:
+            target = await self._target(replace(room, propose_to=None), name)
+            return target if isinstance(target, Refused) else None
+        if await self._library.is_bundled(name):
+            return Refused(f"{name} is the name of a bundled skill. Choose another.", "read-only")
+        return None
+
+    async def _standing(self, room: Room, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
+        try:
+            return await self._permissions.is_approver(room.actor, rules.approvers, fresh=fresh), None
+        except DoubtError as doubt:
+            return False, str(doubt)
+
+    async def _draft(
+        self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
+    ) -> Draft | Unchanged | Refused:
+        if permit.review and edit.name not in drafts:
+            counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)
+            if refusal := over_cap(counts[0] + len(drafts), counts[1] + len(drafts)):
+                return refusal
+        draft = await self._database.run(self._gate.draft, permit.scope, edit, source, drafts.get(edit.name))
+        if not isinstance(draft, Draft):
+            return draft
+        warnings = (*draft.warnings, permit.doubt) if permit.doubt else draft.warnings
+        return replace(draft, shown_to=permit.review or "thread", warnings=warnings)
+
+    def _closed(self, scope: Scope, rules: Rules) -> Refused:
+        if not self._skills.enabled:
+            reason = "Skills are switched off. An operator can set skills.enabled."
+        elif not rules.approvers:
+            reason = (
+                "Skills are read-only here, because no one can approve a change. An operator can set slack.approvers"
+            )
+            reason += (
+                "." if scope.id and self._skills.write_policy is not WritePolicy.OFF else " and skills.write_policy."
+            )
+        else:
+            reason = "Skills are read-only here: the write policy is off. An operator can set skills.write_policy."
+        return Refused(reason, "permission")
+
+    async def _denied(self, room: Room, name: str, refusal: Refused) -> Refused:
+        shown = name if is_name(name) else None  # the audit trail holds no free text
+        await self._database.write(
+            audit.record, "refused", room.actor.id, scope=room.own.key, name=shown, detail=f"rule {refusal.rule}"
+        )
+        return refusal
+
+    def _counted(self, outcome: Applied | Unchanged | Refused) -> Applied | Unchanged | Refused:
+        if isinstance(outcome, Applied):
+            self._metrics.changes.labels(outcome.revision.action).inc()
+        return outcome
+
+
+def over_cap(in_scope: int, by_person: int) -> Refused | None:
+    if by_person >= PENDING_FOR_A_PERSON:
+        return Refused(
+            f"You already have {PENDING_FOR_A_PERSON} pending proposals, the limit. Ask an approver to decide some.",
+            "cap",
+        )
+    if in_scope >= PENDING_FOR_A_SCOPE:
+        return Refused(
+            f"{PENDING_FOR_A_SCOPE} proposals are already pending here, the limit. Ask an approver to decide some.",
+            "cap",
+        )
+    return None

@@ -1,0 +1,309 @@
+"""Validation, guard, lock, base check, revision and atomic replace, for every change. Every call blocks.
+
+Permission comes before this, in `desk`; the operator's commands start here.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from app.skills.edits import (
+    ANY,
+    Applied,
+    Draft,
+    Edit,
+    Put,
+    Refused,
+    Unchanged,
+    action_of,
+    digest_of,
+    resolve,
+)
+from app.skills.ledger import OPERATOR, Ledger
+from skills_store import edits
+from skills_store.guard import mask
+from skills_store.names import check_name, nearest
+from skills_store.problems import UnusableError
+from skills_store.scopes import Scope
+from skills_store.validation import validate
+from state import approvals, audit, erasing, inbox, revisions
+from state.database import Database
+from state.inbox import Claim
+from state.revisions import Revision
+
+REASON_CHARS = 500
+_WAIVABLE = frozenset({"size", "drop-rules", "fake-role", "hidden-text", "conflict"})
+_CREDENTIALS = frozenset({"credential", "private-key", "own-secret"})
+Planned = tuple[Revision, bytes | None, tuple[str, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a change comes from."""
+
+    author: str
+    reason: str | None = None
+    approver: str | None = None
+    proposal: str | None = None
+    origin: str | None = None
+    claim: Claim | None = None  # the work that asks for it, which must still be ours
+    step: str = ""
+    vouches: bool = False  # its author may bring back old text that would be refused as new
+
+    @property
+    def key(self) -> str | None:
+        return f"{self.claim.key}/{self.step}" if self.claim else None
+
+
+class Gate:
+    def __init__(
+        self, database: Database, ledger: Ledger, *, max_skills: int, max_chars: int, secrets: Sequence[str]
+    ) -> None:
+        self._database = database
+        self._ledger = ledger
+        self._max_skills = max_skills
+        self._max_chars = max_chars
+        self._secrets = secrets
+
+    def apply(self, scope: Scope, edit: Edit, source: Source) -> Applied | Unchanged | Refused:
+        def plan(connection: Connection) -> Planned | Unchanged:
+            if source.proposal:
+                _still_pending(connection, source.proposal)
+            before = self._current(connection, scope, edit.name)
+            after, warnings = self._examine(connection, scope, edit, before, _waived(edit, source))
+            if after == before:
+                return Unchanged()
+            restores, skill = _restored(edit)
+            action = action_of(before, after, restores=restores)
+            return (
+                replace(self._revision(scope, edit.name, action, before, after, source), skill=skill),
+                after,
+                warnings,
+            )
+
+        return self._change((scope,), edit.name, source, plan)
+
+    def move(
+        self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source
+    ) -> Applied | Unchanged | Refused:
+        def plan(connection: Connection) -> Planned | Unchanged:
+            raw = self._current(connection, scope, name)
+            if raw is None:
+                raise self._missing(connection, scope, name)
+            if (scope, name) == (to_scope, to_name):
+                return Unchanged()
+            if self._current(connection, to_scope, to_name) is not None:
+                raise UnusableError("exists", f"{to_name} already exists there. Choose another name.")
+            after = raw if to_name == name else edits.rename(raw, to_name)
+            warnings = self._validate(after, to_name, raw, imported=True)
+            if to_scope != scope:
+                self._check_room(connection, to_scope)
+            revision = self._revision(to_scope, to_name, "move", None, after, source)
+            return replace(revision, from_scope=scope.key, from_name=name), after, warnings
+
+        return self._change((to_scope, scope), name, source, plan)
+
+    def draft(self, scope: Scope, edit: Edit, source: Source, earlier: Draft | None) -> Draft | Unchanged | Refused:
+        """Checks an edit as `apply` would, on top of an earlier draft if there is one, and changes nothing."""
+        with self._ledger.locked(scope) as connection:
+            try:
+                before = earlier.before if earlier else self._current(connection, scope, edit.name)
+                text = earlier.after if earlier else before
+                after, warnings = self._examine(connection, scope, edit, text)
+            except UnusableError as error:
+                return _refuse(connection, scope, edit.name, source, error)
+        if after == text:
+            return Unchanged()
+        reasons = dict.fromkeys([*(earlier.reasons if earlier else ()), self._reason(source)])
+        restores, skill = _restored(edit)
+        return Draft(scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores, skill=skill)
+
+    def earlier_text(self, scope: Scope, name: str, number: int) -> Put | Refused:
+        """The edit that brings back a revision from the name's history."""
+        with self._ledger.locked(scope) as connection:
+            history = revisions.history(connection, scope.key, name)
+        chosen = next((revision for revision in history if revision.number == number), None)
+        return self.restoring(chosen) if chosen else Refused(no_such_revision(name, number, history), "missing")
+
+    def restoring(self, revision: Revision) -> Put | Refused:
+        name = revision.name
+        with self._ledger.locked(revision.scope) as connection:
+            series, raw = revisions.series_of(connection, revision), revisions.content(connection, revision)
+        if raw is None:
+            return Refused(
+                f"Revision {revision.number} is the deletion of {name}. Restore the one before it.", "missing"
+            )
+        if any(later.from_name not in (None, name) for later in series if later.id > revision.id):
+            try:
+                raw = edits.rename(raw, name)
+            except UnusableError as error:
+                return Refused(str(error), error.problem.rule)
+        return Put(name, raw, ANY, restores=True, skill=revision.skill)
+
+    def purge(self, scope: Scope, name: str, author: str) -> int | Refused:
+        """Erases the file, and every revision, proposal and turn with its text. Gives the number of revisions."""
+        folder = self._ledger.folder(scope)
+        with self._ledger.locked(scope) as connection:
+            try:
+                check_name(name)
+                on_disk = os.path.lexists(folder.locate(name))
+                if on_disk:
+                    folder.remove(name)
+                folder.discard_all_staged()
+            except (UnusableError, OSError) as error:
+                return Refused(str(error), "disk")
+            proposals = erasing.erase_skill(connection, scope.key, name)
+            count = revisions.purge(connection, scope.key, name)
+            if on_disk or proposals or count:
+                audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
+            elif not audit.happened(connection, "purge", scope.key, name):  # a repeat finishes what was held up
+                return Refused(str(self._missing(connection, scope, name)), "missing")
+        if not self._database.shred(*erasing.HOLD_SKILLS):
+            return Refused(
+                f"{name} is erased, but a backup or another long reader keeps its old bytes in the database's files. "
+                "Purge it again when that has ended.",
+                "busy",
+            )
+        return count
+
+    def _change(
+        self, scopes: tuple[Scope, ...], name: str, source: Source, plan: Callable[[Connection], Planned | Unchanged]
+    ) -> Applied | Unchanged | Refused:
+        folder = self._ledger.folder(scopes[0])
+        with self._ledger.locked(*scopes) as connection:
+            if source.key and (repeated := revisions.by_key(connection, source.key)):
+                return Applied(repeated)
+            if source.claim:
+                inbox.check(connection, source.claim)
+            try:
+                planned = plan(connection)
+                if isinstance(planned, Unchanged):
+                    return planned
+                revision, content, warnings = planned
+                if content is not None:
+                    folder.writable(revision.name)
+                folder.discard_all_staged()  # nothing is pending, so these are left from crashes
+                staged = None if content is None else folder.stage(content)
+            except UnusableError as error:
+                return _refuse(connection, scopes[-1], name, source, error)
+            except OSError as error:
+                return Refused(f"The file could not be written ({error.strerror}), so nothing was changed.", "disk")
+            revision = revisions.begin(connection, replace(revision, staged=staged), content)
+        with self._ledger.locked(*scopes) as connection:  # taking the lock finishes it
+            done = revisions.by_id(connection, revision.id)
+        if done is None:
+            return Refused(
+                "The file could not be replaced, or was edited by hand just now. Nothing was changed.", "disk"
+            )
+        return Applied(done, warnings)
+
+    def _current(self, connection: Connection, scope: Scope, name: str) -> bytes | None:
+        check_name(name)
+        return self._ledger.current(connection, scope, name, self._ledger.folder(scope))
+
+    def _examine(
+        self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None, waived: Set[str] = frozenset()
+    ) -> tuple[bytes | None, tuple[str, ...]]:
+        if before is not None and (skill := _restored(edit)[1]):
+            _check_holds_name(connection, scope, edit.name, skill)
+        try:
+            after = resolve(edit, before)
+        except UnusableError as error:
+            if error.problem.rule == "missing" and before is None:
+                raise self._missing(connection, scope, edit.name) from error
+            raise
+        if after is None or after == before:
+            return after, ()
+        warnings = self._validate(after, edit.name, before, imported=isinstance(edit, Put), waived=waived)
+        if before is None:
+            self._check_room(connection, scope)
+        return after, warnings
+
+    def _validate(
+        self, raw: bytes, name: str, previous: bytes | None, *, imported: bool, waived: Set[str] = frozenset()
+    ) -> tuple[str, ...]:
+        limit = len(raw) if "size" in waived else self._max_chars  # past the limit, the guard would not be run
+        problems = validate(raw, name, max_chars=limit, secrets=self._secrets, previous=previous, imported=imported)
+        if errors := [problem for problem in problems if problem.level == "error" and problem.rule not in waived]:
+            raise UnusableError(errors[0].rule, " ".join(str(error) for error in errors[:5]))
+        return tuple(str(problem) for problem in problems)
+
+    def _check_room(self, connection: Connection, scope: Scope) -> None:
+        if revisions.count(connection, scope.key) >= self._max_skills:
+            raise UnusableError(
+                "full",
+                f"This scope has reached its limit of {self._max_skills} skills (skills.max_skills). Delete one first.",
+            )
+
+    def _missing(self, connection: Connection, scope: Scope, name: str) -> UnusableError:
+        return UnusableError(
+            "missing", no_such_skill(name, [n for n, d in revisions.digests(connection, scope.key).items() if d])
+        )
+
+    def _revision(
+        self, scope: Scope, name: str, action: str, before: bytes | None, after: bytes | None, source: Source
+    ) -> Revision:
+        return Revision(
+            scope.key,
+            name,
+            action,
+            source.author,
+            time.time(),
+            digest_of(after),
+            digest_of(before),
+            approver=source.approver,
+            reason=self._reason(source),
+            key=source.key,
+            work=source.claim.key if source.claim else None,
+            proposal=source.proposal,
+            origin=source.origin,
+        )
+
+    def _reason(self, source: Source) -> str | None:
+        return mask(source.reason or "", self._secrets).strip()[:REASON_CHARS] or None
+
+
+def no_such_skill(name: str, names: Sequence[str]) -> str:
+    close = nearest(name[:100], names)
+    return f"There is no skill named {name[:100]}." + (f" Nearest: {', '.join(close)}." if close else "")
+
+
+def no_such_revision(name: str, number: int, history: Sequence[Revision]) -> str:
+    have = f"Its latest is {history[-1].number}." if history else "It has no history here."
+    return f"{name[:100]} has no revision {number}. {have}"
+
+
+def _restored(edit: Edit) -> tuple[bool, int | None]:
+    """Whether the edit brings back an old text, and which skill's."""
+    return (edit.restores, edit.skill) if isinstance(edit, Put) else (False, None)
+
+
+def _check_holds_name(connection: Connection, scope: Scope, name: str, skill: int) -> None:
+    if all(each.skill != skill for each in revisions.history(connection, scope.key, name)):
+        raise UnusableError("taken", f"Another skill is called {name} now. Rename that one first.")
+
+
+def _waived(edit: Edit, source: Source) -> Set[str]:
+    """The rules that only warn of a text from the history, as they do of a file that was put on disk by hand."""
+    return _WAIVABLE if _restored(edit)[0] and (source.vouches or source.author == OPERATOR) else frozenset()
+
+
+def who_can_restore(rule: str) -> str | None:
+    if rule in _CREDENTIALS:
+        return "An operator can copy the rest of its text from `skillbook skills history`."
+    return "An approver or an operator can bring it back as it was." if rule in _WAIVABLE else None
+
+
+def _still_pending(connection: Connection, proposal_id: str) -> None:
+    proposal = approvals.get(connection, proposal_id)
+    if proposal is None or proposal.status != approvals.Status.PENDING:
+        raise UnusableError("decided", "This proposal no longer waits for a decision.")
+
+
+def _refuse(connection: Connection, scope: Scope, name: str, source: Source, error: UnusableError) -> Refused:
+    rule = error.problem.rule
+    audit.record(connection, "refused", source.author, scope=scope.key, name=mask(name)[:64], detail=f"rule {rule}")
+    return Refused(str(error), rule)

@@ -1,0 +1,142 @@
+"""A declared command: the operator's argv, with checked values in its placeholders."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from app.model.transcript import ToolSpec
+from app.settings import shells
+from app.settings.tools import PLACEHOLDER, CommandSettings, ParameterSettings
+from app.tools.calls import ArgumentError, Call, Outcome, show_argv
+from app.tools.output import Output
+from app.tools.process import ending, running, why_not_started
+
+FLOOD_BYTES = 32_000_000
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Command:
+    def __init__(self, name: str, settings: CommandSettings, *, where: Path) -> None:
+        self._name = name
+        self._settings = settings
+        self._where = where
+        schema = {
+            "type": "object",
+            "properties": {key: _schema(each) for key, each in settings.parameters.items()},
+            "required": [key for key, each in settings.parameters.items() if each.default is None],
+            "additionalProperties": False,
+        }
+        self.spec = ToolSpec(name, settings.description, schema)
+
+    def prepare(self, arguments: dict[str, Any]) -> Call:
+        parameters = self._settings.parameters
+        if unknown := sorted(arguments.keys() - parameters.keys()):
+            takes = f"only {', '.join(parameters)}" if parameters else "no arguments"
+            raise ArgumentError(f"{self._name} has no parameter {unknown[0][:64]!r}. Call again with {takes}.")
+        values = {key: _value(key, each, arguments.get(key)) for key, each in parameters.items()}
+        argv = tuple(self._fill(place, values) for place in range(len(self._settings.argv)))
+        return Call(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv)
+
+    async def run(self, call: Call, secrets: Sequence[str]) -> Outcome:
+        output = Output()
+        flooded: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+
+        def keep(data: bytes) -> None:
+            output.add(data)
+            if output.size > FLOOD_BYTES and not flooded.done():
+                flooded.set_result(None)
+
+        limit = self._settings.timeout_s
+        try:
+            async with running(call.argv, variables=self._settings.env, where=self._where, stdout=keep) as process:
+                await asyncio.wait([process.exited, flooded], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+                code = process.exited.result() if process.exited.done() else None
+        except OSError as error:
+            advice = "Tell the user that the operator should run `skillbook doctor`."
+            return Outcome(False, f"{self._name} did not run: {why_not_started(error)}. {advice}", "could not start")
+        if code is None:
+            summary = "stopped for too much output" if flooded.done() else f"timed out after {limit:g} s"
+            status = f"{summary}; it may have done part of its work"
+        else:
+            status = summary = ending(code)
+        printed = await asyncio.to_thread(output.text, secrets)
+        return Outcome(code == 0, f"[{status}]\n{printed or '(no output)'}", summary)
+
+    def check(self) -> tuple[bool, str]:
+        """Without running it."""
+        program = self._settings.argv[0]
+        if not shutil.which(self._where / program if os.sep in program else program):
+            return False, f"`{program}` is not found, or is not executable; install it, or fix `argv`"
+        if unset := [name for name in self._settings.env if name not in os.environ]:
+            return False, f"{unset[0]} is not set; set it in the environment or in .env"
+        return True, "needs approval" if self._settings.approve else "runs without approval"
+
+    def _fill(self, place: int, values: dict[str, str]) -> str:
+        template = self._settings.argv[place]
+        word = PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
+        for key in PLACEHOLDER.findall(template):
+            parameter = self._settings.parameters.get(key)
+            if parameter is None or parameter.choices or parameter.type == "integer":
+                continue  # the operator has named every value that it can take
+            if word.startswith("-") and not template.startswith("-"):
+                raise ArgumentError(f"`{key}` would be read as an option. Call again with a value with no leading -.")
+            if shells.may_read(self._settings.argv[: place + 1]) and not shells.PLAIN_WORD.fullmatch(values[key]):
+                raise ArgumentError(
+                    f"`{key}` is passed to a shell. Call again with one word of letters, digits and . , : / = @ + % -."
+                )
+        return word
+
+
+def _value(key: str, parameter: ParameterSettings, given: object) -> str:
+    value = parameter.default if given is None else given
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value)
+    fits = isinstance(value, str | int) and not isinstance(value, bool) and not _CONTROL.search(text)
+    if fits and parameter.type == "integer":
+        fits = re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) is not None and parameter.in_range(int(text))
+    if fits and parameter.choices:
+        fits = text in parameter.choices
+    if fits and parameter.pattern:
+        fits = _matches(parameter.pattern, text)
+    if not fits:
+        raise ArgumentError(
+            f"`{key}` is {'missing' if value is None else 'not allowed'}. Call again with a value on one line that "
+            f"fits {json.dumps(_schema(parameter), ensure_ascii=False)}, or ask the user for one."
+        )
+    return text
+
+
+def _matches(pattern: str, text: str) -> bool:
+    # Python can take hours to find that a text does not fit `([a-z]+-?)+`, so a linear engine is asked first.
+    linear = _linear(pattern)
+    return (linear is None or linear.isinstance_python(text)) and re.fullmatch(pattern, text) is not None
+
+
+@cache
+def _linear(pattern: str) -> SchemaValidator | None:
+    with suppress(SchemaError):  # it has no look-around
+        return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{pattern})$"))
+    return None
+
+
+def _schema(parameter: ParameterSettings) -> dict[str, Any]:
+    schema: dict[str, Any] = {"type": parameter.type, "description": parameter.description or None}
+    if parameter.type == "integer":
+        schema |= {"minimum": parameter.minimum, "maximum": parameter.maximum}
+        schema["enum"] = [int(each) for each in parameter.choices if re.fullmatch(r"-?[0-9]+", each)] or None
+    else:
+        schema["enum"] = list(parameter.choices) or None
+        schema["pattern"] = parameter.pattern and f"^(?:{parameter.pattern})$"
+    schema["default"] = parameter.default
+    return {key: value for key, value in schema.items() if value is not None}

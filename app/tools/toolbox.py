@@ -1,0 +1,103 @@
+"""The outside tools: what a channel is offered, what a call would do, and doing it. Who may is decided elsewhere."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from app.model.transcript import ToolSpec
+from app.settings.tools import ToolsSettings
+from app.tools.calls import (
+    SHOWN_CHARS,
+    TOO_LONG,
+    ArgumentError,
+    Call,
+    Invalid,
+    Offer,
+    Outcome,
+    ServerError,
+    parse_arguments,
+)
+from app.tools.commands import Command
+from app.tools.server import Server
+
+__all__ = ["Call", "Invalid", "Offer", "Outcome", "Toolbox"]
+
+MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
+
+
+class Toolbox:
+    def __init__(self, settings: ToolsSettings, *, base_dir: Path, secrets: Sequence[str]) -> None:
+        self._commands = {name: Command(name, each, where=base_dir) for name, each in settings.commands.items()}
+        self._servers = {name: Server(name, each, where=base_dir) for name, each in settings.mcp.items()}
+        self._secrets = tuple(secrets)
+
+    async def offer(self, names: Iterable[str]) -> Offer:
+        """In the same order every time, so that a provider can cache it."""
+        listed = sorted(set(names))
+        specs = [self._commands[name].spec for name in listed if name in self._commands]
+        servers = [name for name in listed if name in self._servers]
+        down = {}
+        for name, found in zip(servers, await asyncio.gather(*map(self._specs, servers)), strict=True):
+            if isinstance(found, str):
+                down[name] = found
+            elif len(specs) + len(found) > MAX_OFFERED:
+                down[name] = f"with it, this channel would have over {MAX_OFFERED} tools"
+            else:
+                specs += found
+        return Offer(tuple(specs), down)
+
+    async def prepare(self, names: Iterable[str], tool: str, arguments: str) -> Call | Invalid:
+        """Runs nothing. The same input gives the same call, for as long as the settings are the same."""
+        listed = set(names)
+        try:
+            call = await self._prepare(listed, tool, arguments)
+        except ArgumentError as error:
+            return Invalid(str(error))
+        if call is None:
+            known = ", ".join(spec.name for spec in (await self.offer(listed)).specs)
+            instead = f"Use one of these, or a skill tool: {known}." if known else "Go on without it."
+            return Invalid(f"There is no tool {tool[:64]!r} here. {instead}")
+        return call if len(call.shown.encode("utf-16-le")) // 2 <= SHOWN_CHARS else Invalid(TOO_LONG)
+
+    async def run(self, call: Call) -> Outcome:
+        """At most once. A tool's fault is an outcome."""
+        source = self._commands.get(call.source) or self._servers[call.source]
+        return await source.run(call, self._secrets)
+
+    async def check(self) -> list[tuple[str, bool, str]]:
+        """Each name, whether it works, and a detail for the operator. Servers are started; nothing is called."""
+        servers = await asyncio.gather(*(server.check(self._secrets) for server in self._servers.values()))
+        return [
+            *((name, *command.check()) for name, command in self._commands.items()),
+            *((name, *found) for name, found in zip(self._servers, servers, strict=True)),
+        ]
+
+    def left_out(self) -> list[tuple[str, str, str]]:
+        """Each tool of a running server that is not offered: the server, the tool, and why."""
+        return [(name, *each) for name, server in self._servers.items() for each in server.left_out.items()]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
+
+    async def _specs(self, name: str) -> list[ToolSpec] | str:
+        try:
+            connection = await self._servers[name].connected(patient=False)
+        except ServerError as error:
+            return error.reason
+        return [tool.spec for _, tool in sorted(connection.tools.items())]
+
+    async def _prepare(self, listed: set[str], tool: str, arguments: str) -> Call | None:
+        if tool in listed and tool in self._commands:
+            return self._commands[tool].prepare(parse_arguments(arguments))
+        name = next((name for name in self._servers if name in listed and tool.startswith(f"{name}_")), None)
+        if name is None:
+            return None
+        try:
+            # Patient, because a click may be the first thing to need the server after a restart.
+            connection = await self._servers[name].connected(patient=True)
+        except ServerError as error:
+            raise ArgumentError(f"{name} is down ({error.reason}). Tell the user, and go on without it.") from None
+        if (remote := connection.tools.get(tool)) is None:
+            return None
+        parsed = await asyncio.to_thread(remote.checked, parse_arguments(arguments))
+        return self._servers[name].prepare(connection, remote, parsed)

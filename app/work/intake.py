@@ -1,0 +1,217 @@
+"""The door: whatever is meant for the bot is stored here before it is acknowledged."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+from cachetools import FIFOCache
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Rooms
+from app.chat.aliases import Aliases
+from app.chat.layout import Action
+from app.chat.vocabulary import ChatUnavailableError, Click, Message, Place
+from app.review.cards import is_erased
+from app.settings import Settings
+from app.work.job import message_key
+from app.work.kinds import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
+from skills_store.guard.masking import masked
+from state import approvals, channels, erasing, inbox, threads
+from state.database import Database
+from state.inbox import Ticket
+from state.queue import Queue
+
+_FILLER = r"(?:please|pls|ok|okay|no|hey|oh|wait|just|actually|stop|now|thanks|(?:can|could) you)"
+_VAGUE = r"(?:stop|cancel|abort)(?: it| this| that)?|never ?mind"
+_STOP = re.compile(rf"\W*(?:{_FILLER}\W+)*(?:stop|(?P<vague>{_VAGUE}))(?:\W+{_FILLER})*\W*", re.IGNORECASE)
+_LOOKUP_S = 2.0  # Slack waits 3 s for the ack
+
+
+def is_stop(text: str, *, busy: bool) -> bool:
+    """Where the bot is not `busy`, "stop it" may well be about a service."""
+    found = _STOP.fullmatch(text) if len(text) < 40 else None
+    return found is not None and (busy or not found["vague"])
+
+
+class Intake:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        queue: Queue,
+        aliases: Aliases,
+        permissions: Permissions,
+        rooms: Rooms,
+        secrets: Sequence[str],
+    ) -> None:
+        self._slack = settings.slack
+        self._has_patterns = bool(settings.patterns)
+        self._database = database
+        self._queue = queue
+        self._aliases = aliases
+        self._permissions = permissions
+        self._rooms = rooms
+        self._secrets = secrets
+        self._recent: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(256)
+        self._masking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def message(self, message: Message) -> bool:
+        """Stores the message if it is meant for the bot, and says whether it was."""
+        reply = message.thread != message.ts
+        starts = message.addressed or (not reply and self._slack.trigger == "message")
+        stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
+        if not (starts or stops or (reply and self._slack.thread_trigger == "message")):
+            return False
+        # Only a lookup tells another bot from a person whose app has posted for them.
+        unlisted = bool(message.bot_ids) and not self._permissions.allows_bot(message.bot_ids)
+        admitted = await _before_ack(self._is_admitted(message)) if stops or unlisted else None
+        if unlisted and admitted is False:
+            return False
+        key = message_key(message.channel, message.ts)
+        async with self._masking.setdefault(message.author, asyncio.Lock()):  # keeps their messages in order
+            # A mention's second copy comes right behind its first, and needs no transaction of its own.
+            if key in self._recent and await asyncio.shield(self._recent[key]):
+                return True
+            message = replace(message, text=await masked(message.text, self._secrets))
+
+        def take(connection: Connection) -> Ticket | bool:
+            self._aliases.load(connection)
+            channel = self._aliases.first(message.channel)
+            key = message_key(channel, message.ts)
+            if inbox.is_known(connection, key):
+                return True
+            if stops and admitted is not False:  # while Slack cannot say who they are, they can stop what is theirs
+                stopped = inbox.stop(connection, channel, message.thread, message.author, own_only=not admitted)
+                thread = message.thread if reply else None
+                if approvals.withdraw_calls(connection, channel, thread, message.author) or stopped:
+                    inbox.store(connection, key, channel, message.thread, None)
+                    return True
+            if not starts and not (self._slack.thread_trigger == "message" and self._follows(connection, message)):
+                return False
+            return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
+
+        taken = await self._take(key, take)
+        if stops:
+            await self.announce()
+        return taken
+
+    async def _take(self, key: str, take: Callable[[Connection], Ticket | bool]) -> bool:
+        stored = self._recent[key] = asyncio.get_running_loop().create_future()
+        taken: Ticket | bool = False
+        try:
+            taken = await self._database.write_in_order(take)
+        finally:
+            stored.set_result(bool(taken))
+        if isinstance(taken, Ticket):
+            self._queue.stored(taken)
+        return bool(taken)
+
+    async def overheard(self, message: Message) -> None:
+        """A reply that is not for the bot is not stored, but can make one of its threads untrusted."""
+        channel = self._aliases.first(message.channel)
+        marks = await self._database.read(threads.marks, channel, message.thread)
+        if marks.joined and not marks.untrusted:
+            approvers = self._permissions.rules(self._rooms.scope_of(message.author, channel)).approvers
+            plain = not (message.bot_ids or message.foreign)
+            if not (plain and await _before_ack(self._permissions.surely_approves(message.author, approvers))):
+                await self._database.write(threads.mark, channel, message.thread, untrusted=True)
+
+    async def deleted(self, channel: str, ts: str) -> None:
+        def erase(connection: Connection) -> bool:
+            self._aliases.load(connection)
+            return erasing.erase_message(connection, message_key(self._aliases.first(channel), ts))
+
+        if await self._database.write_in_order(erase):
+            await self.announce()
+
+    async def click(self, click: Click) -> None:
+        """Stores a click that changes something. One that only shows something needs no storing."""
+        key = f"click:{click.user}:{click.id}"
+        match click.action, click.place, click.value.split():
+            case Action.APPROVE | Action.REJECT, place, [approval]:
+                approve = click.action is Action.APPROVE
+                decision = Decision(approval, click.user, place, approve, asks_first=not approve)
+                await self.add(key, approval_lane(approval), decision)
+            case Action.WITHDRAW, place, [approval]:
+                await self.add(key, approval_lane(approval), Withdrawal(approval, click.user, place))
+            case Action.UNDO | Action.RESTORE, place, [channel, number] if number.isdecimal() and len(number) < 18:
+                revert = Revert(int(number), undo=click.action is Action.UNDO)
+                await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
+            case Action.WRONG, Place() as place, [turn] if click.ts:
+                lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
+                await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
+
+    async def request(self, key: str, request: Request) -> None:
+        reason = request.reason and await masked(request.reason, self._secrets)
+        await self.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
+
+    async def shortcut(self, key: str, message: Message) -> None:
+        await self.add(f"save:{key}", Place(message.channel, message.thread), message, message.author)
+
+    async def invited(self, key: str, channel: str, inviter: str) -> None:
+        if self._has_patterns:
+            await self.add(f"invited:{key}", Place(channel, "requests"), Invitation(channel, inviter))
+
+    async def channel_moved(self, old_id: str, new_id: str) -> None:
+        await self._database.write(channels.add_alias, old_id, new_id)
+        await self._database.read(self._aliases.load)
+
+    async def announce(self) -> None:
+        """Queues the news of every proposal and call that has stopped waiting, whoever or whatever ended it."""
+
+        def queue(connection: Connection) -> list[Ticket | None]:
+            tickets = []
+            for approval in approvals.unannounced(connection):
+                approvals.amend(connection, approval, announced=True)
+                key = f"{'erased' if is_erased(approval) else 'settled'}:{approval.id}"
+                tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
+            return tickets
+
+        if await self._database.read(approvals.unannounced):
+            for ticket in filter(None, await self._database.write_in_order(queue)):
+                self._queue.stored(ticket)
+
+    async def add(self, key: str, lane: Place, work: Work, asker: str | None = None) -> None:
+        ticket = await self._database.write_in_order(lambda connection: self._store(connection, key, lane, work, asker))
+        if ticket:
+            self._queue.stored(ticket)
+
+    def _store(self, connection: Connection, key: str, lane: Place, work: Work, asker: str | None) -> Ticket | None:
+        channel = self._aliases.first(lane.channel)
+        ticket = inbox.store(connection, key, channel, lane.thread or "", WORK.dump_json(work).decode(), asker)
+        if ticket:
+            self._queue.add(connection, ticket)
+        return ticket
+
+    def _follows(self, connection: Connection, message: Message) -> bool:
+        channel = self._aliases.first(message.channel)
+        # In this order: a turn sets the mark in the transaction in which it stops being busy.
+        return (
+            message.answers_us
+            or inbox.is_busy(connection, channel, message.thread)
+            or threads.marks(connection, channel, message.thread).joined
+        )
+
+    async def _is_admitted(self, message: Message) -> bool:
+        try:
+            await self._permissions.admit(message.author, bot_ids=message.bot_ids)
+        except DeniedError:
+            return False
+        return True
+
+
+async def _before_ack(lookup: Awaitable[bool]) -> bool | None:
+    """Gives none if Slack cannot say in time. Nothing is stored yet that could wait for it."""
+    with suppress(ChatUnavailableError, TimeoutError):
+        async with asyncio.timeout(_LOOKUP_S):
+            return await lookup
+    return None
+
+
+def approval_lane(approval: str) -> Place:
+    """A click does not wait behind its thread's running turn, but all that concerns one card runs in order."""
+    return Place(approvals.LANE, approval)

@@ -1,0 +1,71 @@
+"""One piece of work while this process holds it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import TypeVar
+
+from state import erasing, inbox
+from state.database import Database
+from state.errors import DatabaseError, StoppedError
+from state.inbox import Claim
+from state.threads import Marks
+from state.usage import Usage
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """Stored in the same transaction that finishes the work."""
+
+    outcome: str = "done"
+    marks: Marks | None = None
+    usage: Usage | None = None
+
+
+def message_key(channel: str, ts: str) -> str:
+    # Slack sends a mention twice, under two event ids, so the key is channel and ts.
+    return f"{channel}:{ts}"
+
+
+async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a database that is down, for a step whose result exists only in memory."""
+    while True:
+        try:
+            return await attempt()
+        except DatabaseError:
+            await asyncio.sleep(0.5)
+
+
+class Job:
+    def __init__(self, database: Database, claim: Claim, marks: Marks, *, resumed: bool) -> None:
+        self._database = database
+        self.claim = claim
+        self.key = claim.key
+        self.marks = marks
+        self.resumed = resumed  # so a post may already have been made
+        self.stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        if claim.stopped:
+            self.stopped.set_result(claim.stopped)
+
+    async def save(self, checkpoint: str) -> None:
+        await persistently(lambda: self._database.write(inbox.save, self.claim, checkpoint))
+
+    async def quotes(self, timestamps: list[str]) -> None:
+        """From here on, deleting one of these messages erases what this work has made of them."""
+        keys = [message_key(self.claim.channel, ts) for ts in timestamps]
+        await self._database.write(erasing.note_quotes, self.key, keys)
+
+    async def unless_stopped(self, step: Coroutine[None, None, T], *, by_hand: bool = False) -> T:
+        """With `by_hand`, only "stop" cuts the step off, and not the erasure of a text."""
+        task = asyncio.create_task(step)
+        try:
+            if not self.stopped.done():
+                await asyncio.wait([task, self.stopped], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+            if not task.done() and (not by_hand or self.stopped.result() == inbox.STOPPED):
+                raise StoppedError(self.stopped.result())
+            return await task
+        finally:
+            if task.cancel():
+                await asyncio.wait([task])

@@ -1,0 +1,110 @@
+"""The kinds of work that the inbox holds. Their names and fields are a stored format."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from app.chat.vocabulary import Message, Place
+from app.skills.edits import Delete, Patch, Write
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    name: str
+    to_name: str
+    to_channel: str | None = None
+    kind: Literal["move"] = "move"
+
+
+@dataclass(frozen=True, slots=True)
+class Revert:
+    """Goes back to a revision, or with `undo` to the one before it."""
+
+    revision: int
+    undo: bool
+    kind: Literal["revert"] = "revert"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A change asked for with no model: by a form, a command or a button."""
+
+    user: str
+    place: Place
+    change: Annotated[Write | Patch | Delete | Move | Revert, Field(discriminator="kind")]
+    reason: str | None = None
+    from_view: bool = False  # so Slack does not vouch that they can see the channel
+    kind: Literal["request"] = "request"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    approval: str
+    user: str
+    place: Place | None
+    approve: bool
+    reason: str | None = None
+    asks_first: bool = False  # a click on Reject, which only opens the form that rejects
+    kind: Literal["decision"] = "decision"
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    approval: str
+    user: str
+    place: Place | None
+    kind: Literal["withdrawal"] = "withdrawal"
+
+
+@dataclass(frozen=True, slots=True)
+class RejectionReason:
+    """Only the first release stored these: it rejected at the click, and asked why afterwards."""
+
+    approval: str
+    user: str
+    text: str
+    kind: Literal["reason"] = "reason"
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """A proposal or call no longer waits, and its cards and thread are to say so."""
+
+    approval: str
+    kind: Literal["settled"] = "settled"
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovedCall:
+    approval: str
+    kind: Literal["call"] = "call"
+
+
+@dataclass(frozen=True, slots=True)
+class Complaint:
+    turn: str
+    user: str
+    place: Place
+    ts: str
+    kind: Literal["complaint"] = "complaint"
+
+
+@dataclass(frozen=True, slots=True)
+class Invitation:
+    channel: str
+    inviter: str
+    kind: Literal["invitation"] = "invitation"
+
+
+Work = Message | Request | Decision | Withdrawal | RejectionReason | Settled | ApprovedCall | Complaint | Invitation
+WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind")])
+
+
+def is_unknown(payload: str) -> bool:
+    """Whether it is of a kind, or asks for a kind of change, that only a newer release has."""
+    try:
+        WORK.validate_json(payload)
+    except ValidationError as error:
+        return any(each["type"] == "union_tag_invalid" for each in error.errors())
+    return False

@@ -1,0 +1,130 @@
+"""Says each thing once, however often its step is repeated, and by however many replicas."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from app.chat.aliases import Aliases
+from app.chat.layout import Card, Code
+from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Place
+from app.work.job import Job, persistently
+from state import posts
+from state.database import Database
+from state.posts import Post
+
+log = structlog.get_logger()
+
+_PAGES, _FILES = "/pages", "/files"  # after a subject, for what stands beside its cards; a file's `ts` is its id
+_RETRACT_PAUSES_S = (0, 0.2, 1, 3, 10, 30, 60, 200)
+
+
+class Outbox:
+    def __init__(self, chat: Chat, database: Database, aliases: Aliases, *, recheck_s: float) -> None:
+        self._chat = chat
+        self._database = database
+        self._aliases = aliases
+        self._recheck_s = recheck_s
+
+    async def post(self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None) -> Post:
+        """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
+        place = self._now(place)
+        *leading, last = self._chat.pages(card)
+        for number, page in enumerate(leading, 1):
+            await self._page(job, f"{job.key}/{label}/{number}", place, page, subject and subject + _PAGES)
+        return await self._page(job, f"{job.key}/{label}", place, last, subject)
+
+    async def attach(self, job: Job, place: Place, subject: str, name: str, text: str) -> None:
+        """Puts a long text beside a card, as a file whose name is its own."""
+        place, key = self._now(place), f"{job.key}/{subject}/{place.channel}"
+        try:
+            found = await self._chat.uploaded(place, name) if job.resumed else []
+            await self._record_files(place, subject, found or [await self._chat.upload(place, name, text)])
+        except ChatRefusedError:  # files are switched off in this workspace
+            for number, page in enumerate(self._chat.pages(Card(name, (Code(text),))), 1):
+                await self._page(job, f"{key}/diff/{number}", place, page, subject + _PAGES)
+
+    async def find_unrecorded(self, job: Job, label: str, place: Place, subject: str, ending: str | None) -> None:
+        """Slack can take a card or its file and then fail. Work that will not post again still has to know of them."""
+        place, key = self._now(place), f"{job.key}/{label}"
+        for ts in (await self._chat.posted(place, key))[:1]:
+            await self._database.write(posts.record, key, Post(place.channel, place.thread, ts), subject)
+        if ending:
+            await self._record_files(place, subject, await self._chat.uploaded(place, ending))
+
+    async def delete_attached(self, subject: str, ending: str | None) -> None:
+        """Deletes all that was posted beside its cards. The first release kept no record of a file, hence `ending`."""
+        files = {each.ts for each in await self._database.read(posts.cards, subject + _FILES)}
+        if ending and not files:
+            for card in await self._database.read(posts.cards, subject):
+                files.update(
+                    await self._chat.uploaded(self._now(Place(card.channel, card.thread)), ending, near=card.ts)
+                )
+        for file in files:
+            with suppress(ChatRefusedError):
+                await self._chat.delete_file(file)
+        for page in await self._database.read(posts.cards, subject + _PAGES):
+            with suppress(ChatRefusedError):
+                await self._chat.delete(self._aliases.current(page.channel), page.ts)
+
+    async def update(self, post: Post, card: Card) -> None:
+        with suppress(ChatRefusedError):  # it was deleted, or its channel archived
+            await self._chat.update(self._aliases.current(post.channel), post.ts, card)
+
+    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+        await self._chat.whisper(place and self._now(place), user, card)
+
+    def link(self, post: Post) -> str:
+        return self._chat.link(self._aliases.current(post.channel), post.ts, post.thread)
+
+    async def delete_duplicates(self) -> None:
+        """A replica that lost its work can still post, and may die before it takes the post back."""
+        for key in await self._database.read(posts.doubted):
+            if (kept := await self._database.write(posts.take_doubted, key)) is None:
+                continue
+            place = self._now(Place(kept.channel, kept.thread))
+            try:
+                found = await self._chat.posted(place, key)
+                duplicates = set(found) - {kept.ts} if kept.ts in found else set()  # never the only copy
+                for ts in duplicates:
+                    with suppress(ChatRefusedError):
+                        await self._chat.delete(place.channel, ts)
+            except ChatUnavailableError:
+                await self._doubt(key)
+                return
+
+    async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None) -> Post:
+        if job.resumed and (known := await self._database.read(posts.find, key)):
+            await self._doubt(key)
+            return known
+        sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
+        mine = Post(place.channel, place.thread, sent[0])
+        first = await persistently(partial(self._database.write, posts.record, key, mine, subject))
+        if job.resumed:
+            await self._doubt(key)
+        for ts in sent:
+            if ts != first.ts:  # one replica was paused, and the one that took over has posted it too
+                await self._retract(place.channel, ts)
+        return first
+
+    async def _record_files(self, place: Place, subject: str, files: list[str]) -> None:
+        for file in files:
+            post = Post(place.channel, place.thread, file)
+            await persistently(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
+
+    async def _doubt(self, key: str) -> None:
+        await persistently(partial(self._database.write, posts.doubt, key, self._recheck_s))
+
+    async def _retract(self, channel: str, ts: str) -> None:
+        """Waits for Slack here: the work may be another replica's by now, so this step is not repeated."""
+        for pause in _RETRACT_PAUSES_S:
+            await asyncio.sleep(pause)
+            with suppress(ChatUnavailableError):
+                with suppress(ChatRefusedError):  # the other replica was quicker
+                    await self._chat.delete(channel, ts)
+                return
+        log.error("duplicate_post_left", channel=channel, ts=ts)
+
+    def _now(self, place: Place) -> Place:
+        return Place(self._aliases.current(place.channel), place.thread)

@@ -1,0 +1,148 @@
+"""Sees one piece of the inbox through: claims it, waits out what is down, and gives up on what keeps crashing."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+
+import structlog
+from sqlalchemy import Connection
+
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
+from app.work.job import Done, Job, persistently
+from app.work.kinds import WORK, Work, is_unknown
+from app.work.metrics import Metrics
+from state import approvals, inbox, threads, usage
+from state.database import Database
+from state.errors import DatabaseError, SupersededError
+from state.queue import UnknownWorkError
+
+log = structlog.get_logger()
+
+MAX_CRASHES = 5
+ALONE_AFTER = 3  # crashes
+GIVE_UP_AFTER_S = 7 * 86_400  # while Slack cannot be reached
+LAST_TRY_S = 3600  # for work that is already older than that, because the bot itself was down
+STOP_POLL_S = 0.2
+
+# The work is none once its message has been deleted.
+Perform = Callable[[Job, Work | None], Awaitable[Done]]
+
+
+class _SuspectError(Exception):
+    """This work has been cut off so often that it may be the cause."""
+
+
+class Worker:
+    def __init__(
+        self, database: Database, aliases: Aliases, metrics: Metrics, perform: Perform, give_up: Perform
+    ) -> None:
+        self._database = database
+        self._aliases = aliases
+        self._metrics = metrics
+        self._perform = perform
+        self._give_up = give_up
+        self._running: dict[str, Job] = {}
+        self._one_suspect = asyncio.Lock()
+
+    async def work(self, item: int, rank: int) -> None:
+        """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
+        owner, fresh, pause, began = uuid.uuid4().hex, True, 0.0, time.time()
+        while True:
+            async with AsyncExitStack() as held:
+                claim = partial(self._claim, item, owner, rank, fresh=fresh, again=pause > 0)
+                try:
+                    job = await claim(alone=False)
+                except _SuspectError:
+                    # One at a time, or a turn that kills the process would have its neighbours given up with it.
+                    await held.enter_async_context(self._one_suspect)
+                    job = await claim(alone=True)
+                if job is None:
+                    break
+                self._running[owner] = job
+                held.callback(self._running.pop, owner)
+                try:
+                    return await self._finish(job, await self._attempt(job, began))
+                except SupersededError:
+                    break
+                except (DatabaseError, ChatUnavailableError) as error:
+                    log.warning("work_delayed", item=item, cause=type(error).__name__)
+                    fresh = False
+                except Exception:
+                    log.exception("work_crashed", item=item, crashes=job.claim.crashes)
+                    fresh = True
+            pause = min(pause * 2 or 0.2, 15)
+            await asyncio.sleep(pause)
+        while await persistently(partial(self._database.read, inbox.is_open, item)):
+            await asyncio.sleep(STOP_POLL_S)
+        return None
+
+    async def watch_for_stops(self) -> None:
+        """A "stop" or a deletion may have reached another replica, so it is learnt of from the database."""
+        while True:
+            await asyncio.sleep(STOP_POLL_S)
+            jobs = list(self._running.values())
+            if not jobs:
+                continue
+            stopped = await persistently(
+                partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs])
+            )
+            for job in jobs:
+                if job.claim.id in stopped and not job.stopped.done():
+                    job.stopped.set_result(stopped[job.claim.id])
+
+    async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
+        def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
+            self._aliases.load(connection)
+            held = inbox.claim(connection, item, owner, rank, fresh=fresh)
+            if held and held.payload and is_unknown(held.payload):
+                log.warning("work_left_for_a_newer_release", item=item)
+                raise UnknownWorkError  # which takes the claim back
+            if held and held.crashes > ALONE_AFTER and not alone:
+                raise _SuspectError  # and so does this
+            return (held, threads.marks(connection, held.channel, held.thread)) if held else None
+
+        found = await persistently(partial(self._database.write, claim))
+        return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
+
+    async def _attempt(self, job: Job, began: float) -> Done:
+        crashed = job.claim.crashes - 1
+        deadline = max(job.claim.stored_at + GIVE_UP_AFTER_S, began + LAST_TRY_S)
+        if crashed >= 2 * MAX_CRASHES or time.time() > deadline:
+            log.error("work_dropped", item=job.claim.id)  # even saying so keeps failing
+            return Done("failed")
+        work = WORK.validate_json(job.claim.payload) if job.claim.payload else None
+        try:
+            return await (self._give_up if crashed >= MAX_CRASHES else self._perform)(job, work)
+        except ChatRefusedError as error:
+            log.error("slack_refused_a_post", item=job.claim.id, channel=job.claim.channel, error=str(error))
+            return Done("undeliverable")
+
+    async def _finish(self, job: Job, done: Done) -> None:
+        held = job.claim
+
+        def finish(connection: Connection) -> None:
+            erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
+            if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
+                approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
+            if done.marks:
+                threads.mark(
+                    connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted
+                )
+            if done.usage:
+                usage.record(connection, held.key, held.channel, done.usage)
+                if erased:
+                    usage.forget_question(connection, held.key)
+
+        await persistently(partial(self._database.write, finish))
+        seconds = time.time() - held.stored_at
+        log.info("work_finished", item=held.id, channel=held.channel, outcome=done.outcome, seconds=round(seconds, 3))
+        if done.outcome != "done":
+            self._metrics.turns.labels(done.outcome).inc()
+        if done.usage:
+            self._metrics.turn_seconds.observe(seconds)
+            self._metrics.tokens.labels("input").inc(done.usage.input_tokens)
+            self._metrics.tokens.labels("output").inc(done.usage.output_tokens)
