@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from app.access.permissions import DoubtError
-from app.access.resolver import Rooms
+from app.access.permissions import UnverifiedError
+from app.access.resolver import AccessResolver
 from app.chat.layout import notice
 from app.chat.vocabulary import Chat, ChatError, Message
 from app.review.complaints import Complaints
@@ -12,7 +12,7 @@ from app.review.invitations import Invitations
 from app.review.requests import Requests
 from app.screens.home import Home
 from app.turn.turns import Turns
-from app.work.job import Done, Job
+from app.work.job import Job, JobResult
 from app.work.kinds import (
     ApprovedCall,
     Complaint,
@@ -33,7 +33,7 @@ class Dispatch:
     def __init__(
         self,
         chat: Chat,
-        rooms: Rooms,
+        resolver: AccessResolver,
         turns: Turns,
         decisions: Decisions,
         requests: Requests,
@@ -42,7 +42,7 @@ class Dispatch:
         home: Home,
     ) -> None:
         self._chat = chat
-        self._rooms = rooms
+        self._resolver = resolver
         self._turns = turns
         self._decisions = decisions
         self._requests = requests
@@ -50,16 +50,16 @@ class Dispatch:
         self._invitations = invitations
         self._home = home
 
-    async def perform(self, job: Job, work: Work | None) -> Done:
+    async def perform(self, job: Job, work: Work | None) -> JobResult:
         match work:
             case None:
                 return await self._turns.erased(job)
             case Message(save_thread=True) if not await self._can_post_in(work.channel):
-                await self._chat.whisper(None, work.author, notice(_NOT_THERE))
+                await self._chat.post_ephemeral(None, work.author, notice(_NOT_THERE))
             case Message():
-                return await self._turns.take(job, work)
+                return await self._turns.start(job, work)
             case ApprovedCall():
-                return await self._turns.go_on(job, work)
+                return await self._turns.resume(job, work)
             case Request():
                 await self._requests.perform(job, work)
             case Decision() | Withdrawal():
@@ -75,20 +75,20 @@ class Dispatch:
                 await self._complaints.perform(job, work)
             case Invitation():
                 await self._invitations.perform(job, work)
-        return Done()
+        return JobResult()
 
-    async def give_up(self, job: Job, work: Work | None) -> Done:
+    async def give_up(self, job: Job, work: Work | None) -> JobResult:
         if isinstance(work, Message | ApprovedCall):
             return await self._turns.give_up(job, work)
         if isinstance(work, Request):
             await self._requests.give_up(job, work, _GAVE_UP)
         elif isinstance(work, Decision | Withdrawal | Complaint):
-            await self._chat.whisper(work.place, work.user, notice(_GAVE_UP))
-        return Done("failed")
+            await self._chat.post_ephemeral(work.place, work.user, notice(_GAVE_UP))
+        return JobResult("failed")
 
     async def _can_post_in(self, channel: str) -> bool:
         """Slack offers the shortcut in every conversation, with or without the bot."""
         try:
-            return (await self._rooms.channel(channel)).joined
-        except DoubtError:
+            return (await self._resolver.channel(channel)).joined
+        except UnverifiedError:
             return False

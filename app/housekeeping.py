@@ -21,7 +21,7 @@ EXPIRE_S = 30.0
 PRUNE_S = 3600.0
 
 
-async def keep_house(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home) -> None:
+async def run_housekeeping(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
         _every(TICK_S, intake.announce),

@@ -25,7 +25,7 @@ class Status(StrEnum):
     DISCARDED = "discarded"
 
 
-class Ending(StrEnum):
+class CallEnding(StrEnum):
     """How a call ended, as the audit trail has it."""
 
     SUCCEEDED = "call_succeeded"
@@ -132,7 +132,7 @@ def start(connection: Connection, call: HeldCall) -> bool:
 
 def close(connection: Connection, call_id: str) -> HeldCall | None:
     """An approved call that has no outcome by now never will, so the audit trail gets what is known."""
-    ending = case((calls.c.status == Status.STARTED, Ending.UNKNOWN.value), else_=Ending.REFUSED.value)
+    ending = case((calls.c.status == Status.STARTED, CallEnding.UNKNOWN.value), else_=CallEnding.REFUSED.value)
     unended = update(calls).where(calls.c.id == call_id, calls.c.outcome.is_(None))
     closed = connection.execute(unended.values(outcome=ending)).rowcount
     if not isinstance(call := get(connection, call_id), HeldCall):

@@ -46,8 +46,8 @@ class Database:
         self._file = None if self.shared else SqliteFile(engine)
         self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
         # One thread takes messages in, so that they are stored in the order in which they came.
-        self._door = ThreadPoolExecutor(1, "door") if self.shared else self._threads
-        self._at_door: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
+        self._ordered_thread = ThreadPoolExecutor(1, "ordered") if self.shared else self._threads
+        self._ordered_writes: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
 
     @classmethod
     def open(cls, url: str | Hidden | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
@@ -89,7 +89,7 @@ class Database:
 
         def in_turn() -> T:
             if not self.shared:  # on SQLite's one thread, an ack must not wait behind the running turns
-                self._let_in()
+                self._run_ordered_writes()
             return work(*args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, in_turn)
@@ -102,8 +102,8 @@ class Database:
 
     async def write_in_order(self, work: Callable[[Connection], T]) -> T:
         done: Future[T] = Future()
-        self._at_door.append((done, work))
-        self._door.submit(self._let_in)
+        self._ordered_writes.append((done, work))
+        self._ordered_thread.submit(self._run_ordered_writes)
         return await asyncio.wrap_future(done)
 
     @contextmanager
@@ -156,13 +156,13 @@ class Database:
         return True
 
     def close(self) -> None:
-        self._door.shutdown()
+        self._ordered_thread.shutdown()
         self._threads.shutdown()
         self.engine.dispose()
 
-    def _let_in(self) -> None:
-        while self._at_door:
-            done, work = self._at_door.popleft()
+    def _run_ordered_writes(self) -> None:
+        while self._ordered_writes:
+            done, work = self._ordered_writes.popleft()
             if done.set_running_or_notify_cancel():
                 try:
                     done.set_result(self._within(True, work))

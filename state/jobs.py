@@ -59,7 +59,7 @@ class Jobs(JobManager):
             waiting = [sender_of(row["queue_name"]) for row in await self.connector.execute_query_all_async(_WAITING)]
             slots = Slots(self._slots)
             for hold in self.held.values():
-                slots.take(hold.sender)
+                slots.acquire(hold.sender)
             for rank in slots.next_up(waiting):
                 if job := await super().fetch_job(list(map(queue_of, rank)), worker_id):
                     self.held[attempt_of(job)] = Hold(sender_of(job.queue))

@@ -97,7 +97,7 @@ class LocalQueue:
 
         task = asyncio.create_task(run(self._lanes[lane].popleft()))
         self._running.add(task)
-        self._slots.take(sender)
+        self._slots.acquire(sender)
         task.add_done_callback(lambda _: self._end(task, sender, lane))
 
     def _end(self, task: asyncio.Task[None], sender: Sender, lane: Lane) -> None:

@@ -19,7 +19,7 @@ class Slots:
         self._for_a_person = max(1, count // 2)
         self._taken: Counter[tuple[object, ...]] = Counter()
 
-    def take(self, sender: Sender) -> None:
+    def acquire(self, sender: Sender) -> None:
         self._taken += Counter(self._shares(sender).keys())
 
     def release(self, sender: Sender) -> None:

@@ -9,26 +9,26 @@ from state.tables import threads
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class ThreadFlags:
     joined: bool = False
     untrusted: bool = False
 
 
-_MARKS = select(threads.c.joined, threads.c.untrusted).where(
+_FLAGS = select(threads.c.joined, threads.c.untrusted).where(
     threads.c.channel == bindparam("channel"), threads.c.thread == bindparam("thread")
 )
 _MARK = built_once(
     threads,
     lambda insert: insert.on_conflict_do_update(
         index_elements=["channel", "thread"],
-        set_={name: threads.c[name] | insert.excluded[name] for name in Marks.__slots__},
+        set_={name: threads.c[name] | insert.excluded[name] for name in ThreadFlags.__slots__},
     ),
 )
 
 
-def marks(connection: Connection, channel: str, thread: str) -> Marks:
-    row = connection.execute(_MARKS, {"channel": channel, "thread": thread}).first()
-    return Marks() if row is None else Marks(*row)
+def flags(connection: Connection, channel: str, thread: str) -> ThreadFlags:
+    row = connection.execute(_FLAGS, {"channel": channel, "thread": thread}).first()
+    return ThreadFlags() if row is None else ThreadFlags(*row)
 
 
 def mark(connection: Connection, channel: str, thread: str, *, joined: bool = False, untrusted: bool = False) -> None:

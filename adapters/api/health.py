@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from app.skills.storage_probe import Checkup
+from app.skills.storage_probe import StorageProbe
 from app.skills.volume import Volume
 from app.work.metrics import Metrics
 from state import inbox
@@ -21,12 +21,12 @@ def routes(
     database: Database, volume: Volume, metrics: Metrics, obstacle: Callable[[], Awaitable[str | None]]
 ) -> list[web.RouteDef]:
     """`obstacle` says what, storage aside, keeps the bot from being ready."""
-    checkup = Checkup(database, volume)
+    probe = StorageProbe(database, volume)
     checking: asyncio.Task[str | None] | None = None
 
     def check() -> str | None:
         try:
-            checkup.run()
+            probe.run()
         except DatabaseError as error:
             return str(error) if isinstance(error, StorageError) else _SILENT
         return None

@@ -33,7 +33,7 @@ _RECORD = TypeAdapter(dict[str, Written])
 
 
 @dataclass(slots=True)
-class Outcome:
+class PullResult:
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ def default_folders() -> list[Path]:
     return list({os.path.realpath(folder): folder for folder in folders}.values())  # one is often a link to the other
 
 
-def pull(source: Filtered, root: Path, *, withheld: Container[str] = ()) -> Outcome:
+def pull(source: Filtered, root: Path, *, withheld: Container[str] = ()) -> PullResult:
     """A `withheld` skill is not added, though a copy that is there already follows the channel."""
     try:
         with _held(root):
@@ -79,9 +79,9 @@ def pulled_names(root: Path, scope: str | None = None) -> set[str]:
 
 def _plan(
     source: Filtered, root: Path, record: dict[str, Written], withheld: Container[str]
-) -> tuple[Outcome, dict[str, Files], dict[str, Written]]:
+) -> tuple[PullResult, dict[str, Files], dict[str, Written]]:
     """What will happen, the files that each changed folder is to hold, and the record afterwards."""
-    outcome, settled = Outcome(), dict(record)
+    outcome, settled = PullResult(), dict(record)
     changes: dict[str, Files] = {}
     ours = {name for name, written in record.items() if written.scope == source.scope}
     for name in sorted(source.skills.keys() | ours):

@@ -16,12 +16,12 @@ from adapters.slack.gateway import Gateway
 from adapters.slack.interactions import Interactions
 from adapters.slack.web_api import WebApi
 from app.access.permissions import Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
 from app.exchange.tokens import Tokens
-from app.housekeeping import keep_house
+from app.housekeeping import run_housekeeping
 from app.model import Model, ModelDownError
 from app.review.board import Board
 from app.review.complaints import Complaints
@@ -39,8 +39,8 @@ from app.screens.skills import SkillPages
 from app.settings import Secrets, Settings, SettingsError, secret_values
 from app.skills.ledger import Ledger
 from app.skills.library import Library
-from app.skills.policy import Desk
-from app.skills.writer import Gate
+from app.skills.policy import ChangePolicy
+from app.skills.writer import SkillWriter
 from app.tools.toolbox import Toolbox
 from app.turn.answer import Answers
 from app.turn.attachments import Attachments
@@ -49,7 +49,7 @@ from app.turn.loop import Loop
 from app.turn.responder import OnCatalog, Responder
 from app.turn.skill_tools import SkillTools
 from app.turn.thread_draft import ThreadDraft
-from app.turn.tool_calls import OutsideCalls
+from app.turn.tool_calls import ToolCalls
 from app.turn.turns import Turns
 from app.turn.uploads import Uploads
 from app.work.intake import Intake
@@ -94,24 +94,24 @@ class Bot:
         chat = SlackChat(api, directory, Activity(api, background))
         self._aliases = aliases = Aliases()
         permissions = Permissions(settings, directory, aliases)
-        rooms = Rooms(settings, directory, permissions, aliases, database)
-        self._intake = intake = Intake(settings, database, self._queue, aliases, permissions, rooms, secrets)
+        resolver = AccessResolver(settings, directory, permissions, aliases, database)
+        self._intake = intake = Intake(settings, database, self._queue, aliases, permissions, resolver, secrets)
         outbox = self._outbox = Outbox(chat, database, aliases, recheck_s=settings.limits.takeover_s)
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
         library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
         limits = settings.skills
-        self.gate = gate = Gate(
+        self.writer = writer = SkillWriter(
             database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
         )
-        desk = Desk(settings, database, permissions, library, gate, metrics)
+        policy = ChangePolicy(settings, database, permissions, library, writer, metrics)
         board = Board(
             database, ledger, outbox, permissions, directory, Notifier(permissions, directory, outbox), secrets
         )
-        deciders = Deciders(permissions, rooms, aliases)
+        deciders = Deciders(permissions, resolver, aliases)
 
-        tools = SkillTools(library, desk, secrets)
-        outside = OutsideCalls(self._toolbox, database, permissions, secrets)
+        tools = SkillTools(library, policy, secrets)
+        outside = ToolCalls(self._toolbox, database, permissions, secrets)
         responder = Responder(
             settings,
             database,
@@ -119,9 +119,9 @@ class Bot:
             library,
             History(chat, directory, permissions, aliases, secrets),
             tools,
-            Uploads(chat, library, desk),
+            Uploads(chat, library, policy),
             Attachments(chat, secrets),
-            ThreadDraft(chat, library, desk),
+            ThreadDraft(chat, library, policy),
             Loop(self._model, library, tools, outside, instructions, command) if self._model else None,
             on_catalog,
         )
@@ -129,7 +129,7 @@ class Bot:
             database,
             chat,
             aliases,
-            rooms,
+            resolver,
             outbox,
             responder,
             outside,
@@ -138,23 +138,23 @@ class Bot:
             follows_threads=settings.slack.thread_trigger == "message",
         )
 
-        self._tokens = Tokens(settings, database, permissions, rooms, library)
+        self._tokens = Tokens(settings, database, permissions, resolver, library)
         pages = SkillPages(database, library, secrets)
         proposals = ProposalPages(database, permissions, deciders, secrets)
-        forms = Forms(rooms, desk, pages, intake, secrets)
+        forms = Forms(resolver, policy, pages, intake, secrets)
         commands = Commands(
-            command, permissions, rooms, intake, pages, proposals, forms, Connect(settings, self._tokens)
+            command, permissions, resolver, intake, pages, proposals, forms, Connect(settings, self._tokens)
         )
-        self._home = home = Home(settings, database, chat, directory, permissions, rooms, library, proposals)
+        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, proposals)
 
         dispatch = Dispatch(
             chat,
-            rooms,
+            resolver,
             turns,
-            Decisions(database, deciders, desk, board, outbox, intake),
-            Requests(database, rooms, desk, gate, board, outbox),
-            Complaints(database, rooms, permissions, directory, outbox),
-            Invitations(rooms, outbox),
+            Decisions(database, deciders, policy, board, outbox, intake),
+            Requests(database, resolver, policy, writer, board, outbox),
+            Complaints(database, resolver, permissions, directory, outbox),
+            Invitations(resolver, outbox),
             home,
         )
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
@@ -186,7 +186,7 @@ class Bot:
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
-        housekeeping = keep_house(self._database, self.ledger, self._intake, self._outbox, self._home)
+        housekeeping = run_housekeeping(self._database, self.ledger, self._intake, self._outbox, self._home)
         chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]
         self._stage = None

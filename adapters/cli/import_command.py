@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.commands.check import Exclude, Paths, require_existing, say_path
-from adapters.cli.installation import ScopeOption, open_workbench
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json
+from adapters.cli.storage import ScopeOption, open_storage
 
 if TYPE_CHECKING:
     from app.exchange.importing import Result
@@ -33,20 +33,20 @@ def import_skills(
     from rich.console import Console
     from rich.progress import track
 
-    from app.exchange.importing import Import, Status
+    from app.exchange.importing import Import, Verdict
     from skills_store.sources import discover
 
     require_existing(paths)
-    with open_workbench(context) as bench:
-        target = bench.scope(scope)
+    with open_storage(context) as storage:
+        target = storage.scope(scope)
         found = discover(paths, exclude or ())
         if not found.candidates and not exclude:
             fail("There is no SKILL.md or Markdown file there.")
         job = Import(
-            bench.settings,
-            bench.database,
-            bench.ledger,
-            bench.gate,
+            storage.settings,
+            storage.database,
+            storage.ledger,
+            storage.writer,
             target,
             replace=replace,
             overwrite=overwrite or (),
@@ -61,10 +61,10 @@ def import_skills(
         _as_json(results, found)
     else:
         _report(results, found, dry_run=dry_run)
-        counts = Counter(result.status for result in results) + Counter({Status.SKIPPED: len(found.passed_over)})
-        summary = ", ".join(f"{counts[status]} {status}" for status in Status)
+        counts = Counter(result.status for result in results) + Counter({Verdict.SKIPPED: len(found.passed_over)})
+        summary = ", ".join(f"{counts[status]} {status}" for status in Verdict)
         say(f"Dry run, nothing was changed. {target} would have: {summary}." if dry_run else f"{target}: {summary}.")
-    if any(result.status == Status.REFUSED for result in results):
+    if any(result.status == Verdict.REFUSED for result in results):
         raise typer.Exit(FAILURE)
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.installation import ScopeOption, open_workbench
 from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
+from adapters.cli.storage import ScopeOption, open_storage
 from adapters.cli.tabular import iso, say_rows
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ def history(
     from skills_store.diffs import diff
     from state import revisions
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        bench.ledger.record(chosen, [name], bench.ledger.folder(chosen))
-        with bench.database.snapshot() as connection:
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        storage.ledger.record(chosen, [name], storage.ledger.folder(chosen))
+        with storage.database.snapshot() as connection:
             found = revisions.history(connection, chosen.key, name)
             if not found:
                 fail(no_such_skill(name, list(revisions.digests(connection, chosen.key))))
@@ -66,12 +66,12 @@ def restore(
     from app.skills.ledger import OPERATOR
     from app.skills.writer import Source
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        bench.ledger.sweep(chosen)  # files that were put there by hand count towards the limit
-        edit = bench.gate.earlier_text(chosen, name, number)
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        storage.ledger.sweep(chosen)  # files that were put there by hand count towards the limit
+        edit = storage.writer.earlier_text(chosen, name, number)
         source = Source(OPERATOR, reason or f"Back to revision {number}")
-        outcome = edit if isinstance(edit, Refused) else bench.gate.apply(chosen, edit, source)
+        outcome = edit if isinstance(edit, Refused) else storage.writer.apply(chosen, edit, source)
     _tell(outcome, f"Restored revision {number} of {name}", f"{name} already has the text of revision {number}.")
 
 
@@ -89,13 +89,13 @@ def move(
 
     if to_scope is None and to_name is None:
         fail("Say where to: give --to-scope, --to-name or both.", BAD_USAGE)
-    with open_workbench(context) as bench:
-        old = bench.scope(scope)
-        new = old if to_scope is None else bench.scope(to_scope)
+    with open_storage(context) as storage:
+        old = storage.scope(scope)
+        new = old if to_scope is None else storage.scope(to_scope)
         new_name = name if to_name is None else to_name
-        bench.ledger.sweep(new)
-        outcome = bench.gate.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
-        left = bench.ledger.folder(old).path / name
+        storage.ledger.sweep(new)
+        outcome = storage.writer.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
+        left = storage.ledger.folder(old).path / name
     _tell(outcome, f"Moved {name} to {new}/{new_name}", f"{name} is already there.")
     if (old, name) != (new, new_name) and left.is_dir():
         say(f"warning: its other files stay in {left}.", err=True)
@@ -111,14 +111,14 @@ def purge(
     from app.skills.edits import Refused
     from app.skills.ledger import OPERATOR
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
         if not yes and sys.stdin.isatty() and sys.stdout.isatty():
             typer.confirm(f"Erase {name} and its whole history from {chosen}? This cannot be undone", abort=True)
-        count = bench.gate.purge(chosen, name, OPERATOR)
+        count = storage.writer.purge(chosen, name, OPERATOR)
     if isinstance(count, Refused):
         fail(count.reason)
-    logs = "PostgreSQL's write-ahead log, " if bench.database.shared else ""
+    logs = "PostgreSQL's write-ahead log, " if storage.database.shared else ""
     say(f"Erased {name} and its {count} revision{'s' * (count != 1)}.")
     say(f"Copies may remain in {logs}backups, exports and Slack messages, so change any secret that it held.")
 

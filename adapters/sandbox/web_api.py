@@ -20,7 +20,7 @@ LARGEST_REQUEST = 32 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
     method: str
     args: Json = field(repr=False)
     error: str = ""
@@ -33,8 +33,8 @@ class WebApi:
         self.bot_token = f"xoxb-{secrets.token_hex(16)}"
         self.app_token = f"xapp-{secrets.token_hex(16)}"
         self.calls: Counter[str] = Counter()
-        self.recent: deque[Call] = deque(maxlen=1000)
-        self.refused: list[Call] = []
+        self.recent: deque[ApiCall] = deque(maxlen=1000)
+        self.refused: list[ApiCall] = []
         self.downloads: list[str] = []
         self._backend = backend
 
@@ -49,7 +49,7 @@ class WebApi:
         ]
 
     def refuse(self, method: str, args: Json, error: SlackError) -> None:
-        self.refused.append(Call(method, args, error.code, error.detail))
+        self.refused.append(ApiCall(method, args, error.code, error.detail))
 
     async def _method(self, request: web.Request) -> web.Response:
         name, args = request.match_info["method"], await _arguments(request)
@@ -120,7 +120,7 @@ class WebApi:
     ) -> web.Response:
         faults = self._backend.faults
         self.calls[name] += 1
-        self.recent.append(Call(name, args))
+        self.recent.append(ApiCall(name, args))
         if delay := faults.delay(name):
             await asyncio.sleep(delay)
         fault = faults.draw(name, str(args.get("channel", "")))

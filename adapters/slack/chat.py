@@ -11,7 +11,7 @@ from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
 from app.chat.layout import Card
-from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, Earlier, File, Place
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, ThreadMessage
 
 _SHARED_WITHIN_S = 600  # Slack shares an uploaded file in its own time
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
@@ -55,7 +55,7 @@ class SlackChat:
     async def delete(self, channel: str, ts: str) -> None:
         await self._api.call("chat.delete", channel=channel, ts=ts)
 
-    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+    async def post_ephemeral(self, place: Place | None, user: str, card: Card) -> None:
         for page in blocks.pages(card):
             if place:
                 with suppress(ChatRefusedError):
@@ -80,9 +80,9 @@ class SlackChat:
         async with self._file_host.waited_for():
             return await files.download(self._api, file, limit)
 
-    async def thread(self, channel: str, thread: str) -> list[Earlier]:
+    async def thread(self, channel: str, thread: str) -> list[ThreadMessage]:
         messages = await threads.replies(self._api, channel, thread)
-        return [found for message in messages if (found := threads.earlier(message, self._api.me))]
+        return [found for message in messages if (found := threads.thread_message(message, self._api.me))]
 
     async def show_home(self, user: str, card: Card) -> None:
         await self._api.call("views.publish", user_id=user, view=blocks.home(card))

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Standing
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Role
 
 T = TypeVar("T")
 
@@ -86,7 +86,7 @@ class SlackDirectory:
             raise ChatRefusedError("account_deactivated")
         profile = found.get("profile") or {}
         name = profile.get("display_name") or profile.get("real_name") or found.get("real_name") or found.get("name")
-        return Actor(user, " ".join(str(name or user).split()), standing(found, self._api.me))
+        return Actor(user, " ".join(str(name or user).split()), role_of(found, self._api.me))
 
     async def _group(self, group: str) -> frozenset[str]:
         return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())
@@ -113,11 +113,11 @@ class SlackDirectory:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
 
 
-def standing(user: Json, me: Identity) -> Standing:
+def role_of(user: Json, me: Identity) -> Role:
     if user.get("is_bot") or user.get("id") in ("USLACKBOT", "USLACK"):
-        return Standing.BOT
+        return Role.BOT
     # On Enterprise Grid a colleague can belong to a sibling workspace.
     colleague = me.enterprise is not None and (user.get("enterprise_user") or {}).get("enterprise_id") == me.enterprise
     if user.get("is_stranger") or not (user.get("team_id") == me.team or colleague):
-        return Standing.OUTSIDER
-    return Standing.GUEST if user.get("is_restricted") or user.get("is_ultra_restricted") else Standing.MEMBER
+        return Role.EXTERNAL
+    return Role.GUEST if user.get("is_restricted") or user.get("is_ultra_restricted") else Role.MEMBER

@@ -52,7 +52,7 @@ class Events:
         self._home = home
         self._background = background
 
-    async def take(self, body: Json, *, retried: bool) -> None:
+    async def handle(self, body: Json, *, retried: bool) -> None:
         event, directory = body.get("event") or {}, self._directory
         match event:
             case {"subtype": "message_deleted", "channel": str(channel), "deleted_ts": str(ts)}:
@@ -61,7 +61,7 @@ class Events:
                 await self._intake.deleted(channel, ts)
             case {"subtype": "message_changed", "channel": str(channel), "message": dict(changed)}:
                 if (message := message_of(changed | {"channel": channel}, self._api.me)) and message.foreign:
-                    await self._intake.overheard(message)  # a link has been unfurled
+                    await self._intake.observe(message)  # a link has been unfurled
             case {"type": "message" | "app_mention"}:
                 await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
@@ -93,7 +93,7 @@ class Events:
             if retried and message.addressed and "edited" not in event:
                 self._background.start(with_retries(lambda: self._catch_up(message)))
         elif message.thread != message.ts:
-            await self._intake.overheard(message)
+            await self._intake.observe(message)
 
     async def _catch_up(self, late: Message) -> None:
         """Replies that overtook a mention were let go as chatter, since the bot was not yet part of the thread."""

@@ -52,7 +52,7 @@ class Gateway:
             signing_secret=secrets.signing_secret,
             request_verification_enabled=not socket,
         )
-        self._app.use(self._take)
+        self._app.use(self._handle)
 
     def routes(self) -> list[web.RouteDef]:
         return [] if self._uses_socket else [web.post(EVENTS_PATH, self._request)]
@@ -86,12 +86,12 @@ class Gateway:
             bot_token=self._api.client.token,
         )
 
-    async def _take(self, request: AsyncBoltRequest) -> BoltResponse:
+    async def _handle(self, request: AsyncBoltRequest) -> BoltResponse:
         try:
             if request.body.get("type") != "event_callback":
-                return BoltResponse(status=200, body=await self._interactions.take(request.body) or "")
+                return BoltResponse(status=200, body=await self._interactions.handle(request.body) or "")
             retried = request.headers.get("x-slack-retry-num", ["0"])[0] != "0"
-            await self._events.take(request.body, retried=retried)
+            await self._events.handle(request.body, retried=retried)
         except DatabaseError as error:
             log.error("not_acknowledged", cause=str(error))
             return BoltResponse(status=503)

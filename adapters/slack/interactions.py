@@ -56,7 +56,7 @@ class Interactions:
         self._home = home
         self._background = background
 
-    async def take(self, body: Json) -> Json | None:
+    async def handle(self, body: Json) -> Json | None:
         """Gives what the ack is to carry."""
         trigger = body.get("trigger_id") or ""
         match body:
@@ -101,7 +101,7 @@ class Interactions:
         shown = any(isinstance(part, Prose) for part in first.parts) and await self._show_markdown(command, first)
         if rest:
             more = Card("(continued)", tuple(part for page in rest for part in page.parts))
-            self._background.start(with_retries(partial(self._chat.whisper, place, command.user, more)))
+            self._background.start(with_retries(partial(self._chat.post_ephemeral, place, command.user, more)))
         return None if shown else _private(first)
 
     async def _show_markdown(self, command: Command, page: Card) -> bool:
@@ -147,7 +147,7 @@ class Interactions:
             log.warning("modal_not_shown", cause=str(error))
             if (page := await making) and str(error) != "not_found":  # they have closed it
                 card = page if isinstance(page, Card) else notice(_NOT_OPENED)
-                await with_retries(partial(self._chat.whisper, place, user, card))
+                await with_retries(partial(self._chat.post_ephemeral, place, user, card))
 
     async def _in_modal(self, making: asyncio.Task[Page], trigger: str, modal: str | None, patience: float) -> None:
         await asyncio.wait([making], timeout=patience)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat.vocabulary import ChatRefusedError, Earlier, Place
+from app.chat.vocabulary import ChatRefusedError, Place, ThreadMessage
 
 POST = "skillbook_post"
 REVIEW = "skillbook_review"  # a post that shows someone's unapproved text
@@ -39,7 +39,7 @@ def is_ours(message: Json, me: Identity) -> bool:
     return message.get("user") == me.user or bool(me.bot and message.get("bot_id") == me.bot)
 
 
-def earlier(message: Json, me: Identity) -> Earlier | None:
+def thread_message(message: Json, me: Identity) -> ThreadMessage | None:
     if message.get("subtype") not in SPOKEN:
         return None
     files = files_of(message)
@@ -50,10 +50,10 @@ def earlier(message: Json, me: Identity) -> Earlier | None:
         text = message_text({"blocks": said} if said else message)
         notes = tuple(message_text({"blocks": [block]}) for block in blocks if block.get("type") == "context")
         unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
-        return Earlier(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, notes=notes)
+        return ThreadMessage(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, notes=notes)
     author = message.get("user") or message.get("bot_id") or ""
     bot_name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app"
     named = [f"[file: {file.name}]" for file in files]
     text = "\n".join(filter(None, [without_address(message_text(message), me.user), *named]))
     is_bot, foreign = message.get("bot_id") or not message.get("user"), has_foreign_content(message)
-    return Earlier(message["ts"], author, text, bot_name if is_bot else None, foreign=foreign, files=files)
+    return ThreadMessage(message["ts"], author, text, bot_name if is_bot else None, foreign=foreign, files=files)

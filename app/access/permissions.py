@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Standing
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
 from app.settings import ChannelSettings, Confirm, People, Settings, WritePolicy
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -14,7 +14,7 @@ class DeniedError(Exception):
     """The answer is no. The message says why, to the person who asked."""
 
 
-class DoubtError(DeniedError):
+class UnverifiedError(DeniedError):
     """The answer is no, because Slack refused a lookup."""
 
 
@@ -24,7 +24,7 @@ class Route(Enum):
     REFUSE = auto()
 
 
-class Evidence(Enum):
+class Trust(Enum):
     """How sure we are that a change is what its author meant."""
 
     UNTRUSTED = auto()  # other people's text could have steered it
@@ -39,16 +39,16 @@ def default_write_policy(level: ScopeLevel, *, has_approvers: bool) -> WritePoli
     return WritePolicy.APPROVERS if has_approvers and personal else WritePolicy.OFF
 
 
-def route(policy: WritePolicy, confirm: Confirm, evidence: Evidence, *, approver: bool, proposals: bool) -> Route:
+def route(policy: WritePolicy, confirm: Confirm, trust: Trust, *, approver: bool, proposals: bool) -> Route:
     if policy is WritePolicy.OFF:
         return Route.REFUSE
     if policy is WritePolicy.APPROVERS and not approver:
         return Route.REVIEW if proposals else Route.REFUSE
-    if evidence is Evidence.DRAFTED:
+    if trust is Trust.DRAFTED:
         return Route.REVIEW
-    if policy is WritePolicy.AUTO or evidence is Evidence.CLICKED or confirm is Confirm.NEVER:
+    if policy is WritePolicy.AUTO or trust is Trust.CLICKED or confirm is Confirm.NEVER:
         return Route.APPLY
-    return Route.REVIEW if confirm is Confirm.ALWAYS or evidence is Evidence.UNTRUSTED else Route.APPLY
+    return Route.REVIEW if confirm is Confirm.ALWAYS or trust is Trust.UNTRUSTED else Route.APPLY
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,17 +96,17 @@ class Permissions:
         """The person behind an id, if `allow` lets them in."""
         is_bot = bool(bot_ids) and (user == bot_ids[0] or self.allows_bot(bot_ids))  # or an app may post for a person
         try:
-            actor = Actor(user, "bot", Standing.BOT) if is_bot else await self._directory.actor(user, fresh=fresh)
+            actor = Actor(user, "bot", Role.BOT) if is_bot else await self._directory.actor(user, fresh=fresh)
         except ChatRefusedError as error:
-            raise DoubtError(
+            raise UnverifiedError(
                 f"I could not look you up in Slack ({error}), so I did nothing. Please try again."
             ) from error
-        if actor.standing is Standing.BOT:
+        if actor.role is Role.BOT:
             if not self.allows_bot((user, *bot_ids)):
                 raise DeniedError("I only answer the bots in slack.allow.bots.")
-        elif actor.standing is Standing.GUEST and not self._allow.guests:
+        elif actor.role is Role.GUEST and not self._allow.guests:
             raise DeniedError("Guests are not allowed to use me here. An operator can set slack.allow.guests.")
-        elif actor.standing is Standing.OUTSIDER and not self._allow.external:
+        elif actor.role is Role.EXTERNAL and not self._allow.external:
             raise DeniedError(
                 "People from other organisations are not allowed to use me. An operator can set slack.allow.external."
             )
@@ -125,15 +125,15 @@ class Permissions:
             )
 
     async def is_approver(self, actor: Actor, approvers: People, *, fresh: bool = False) -> bool:
-        in_person = actor.standing is Standing.MEMBER and not actor.via_app
+        in_person = actor.role is Role.MEMBER and not actor.via_app
         return in_person and await self._is_among(actor.id, approvers, fresh)
 
     async def surely_approves(self, user: str, approvers: People) -> bool:
         try:
             if not await self._is_among(user, approvers, fresh=False):
                 return False
-            return (await self._directory.actor(user)).standing is Standing.MEMBER
-        except (DoubtError, ChatRefusedError):
+            return (await self._directory.actor(user)).role is Role.MEMBER
+        except (UnverifiedError, ChatRefusedError):
             return False
 
     async def reachable(self, approvers: People, limit: int = 20, among: Container[str] | None = None) -> list[str]:
@@ -162,7 +162,7 @@ class Permissions:
                 failed = group, error
         if failed:
             group, cause = failed
-            raise DoubtError(
+            raise UnverifiedError(
                 f"I could not look up the user group {group} in Slack ({cause}), so the answer is no for now."
             ) from cause
         return False

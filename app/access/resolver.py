@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
 
-from app.access.permissions import DeniedError, DoubtError, Permissions
+from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Standing
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
 from app.settings import People, Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
 from state import channels
@@ -19,7 +19,7 @@ Loadout = tuple[str, ...] | None
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class Access:
     actor: Actor
     channel: Channel
     own: Scope
@@ -34,7 +34,7 @@ class Room:
             raise DeniedError(f"Invite me to #{self.channel.name} first, so that I can post the receipt there.")
 
 
-class Rooms:
+class AccessResolver:
     def __init__(
         self, settings: Settings, directory: Directory, permissions: Permissions, aliases: Aliases, database: Database
     ) -> None:
@@ -45,9 +45,9 @@ class Rooms:
         self._database = database
         self._names: LRUCache[str, str] = LRUCache(10_000)
 
-    async def enter(
+    async def resolve(
         self, user: str, channel_id: str, *, bot_ids: tuple[str, ...] = (), shared: bool = False, fresh: bool = False
-    ) -> Room:
+    ) -> Access:
         """Raises `DeniedError` unless `allow` admits both the person and the channel."""
         actor = await self._permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
         channel = await self.channel(channel_id)
@@ -57,35 +57,35 @@ class Rooms:
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
         tools = local.tools if channel.kind == "channel" else ()
         if not self._settings.skills.enabled:
-            return Room(actor, channel, own, loadout, {}, None, tools)
+            return Access(actor, channel, own, loadout, {}, None, tools)
 
         reads, propose_to, doubt = {own: loadout}, None, None
-        vouched_for = channel.kind == "channel" or actor.standing is Standing.MEMBER
+        vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
             inherited, propose_to = await self._by_pattern(key)
             for scope in (*local.also_read, *inherited, *self._settings.skills.also_read):
                 reads.setdefault(self._aliases.scope(scope), loadout)
-        if channel.kind == "dm" and actor.standing is Standing.MEMBER:
+        if channel.kind == "dm" and actor.role is Role.MEMBER:
             try:
                 for each in await self.channels_with_skills(actor.id):
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
             except ChatRefusedError as error:
                 doubt = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
-        return Room(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
+        return Access(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
 
-    async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Room:
+    async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
         if not vouched:
             await self._permissions.admit(user)
             if not await self.is_in(user, channel_id, fresh=fresh):
                 raise DeniedError("You are not in that channel, or I am not.")
-        return await self.enter(user, channel_id, fresh=fresh)
+        return await self.resolve(user, channel_id, fresh=fresh)
 
     async def channel(self, channel_id: str) -> Channel:
         try:
             channel = await self._directory.channel(self._aliases.current(channel_id))
         except ChatRefusedError as error:
-            raise DoubtError(
+            raise UnverifiedError(
                 f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
             ) from error
         if channel.kind == "channel" and self._names.get(channel.id) != channel.name:
@@ -116,7 +116,7 @@ class Rooms:
                 return True
             return channel == await self._directory.dm_with(user)
         except ChatRefusedError as error:
-            raise DoubtError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
+            raise UnverifiedError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
 
     async def channels_with_skills(self, user: str) -> list[str]:
         """The keys of the allowed channels that this person is in, and that have a folder of skills."""

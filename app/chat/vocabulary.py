@@ -24,10 +24,10 @@ class UnreadableFileError(ChatRefusedError):
     """The message is a clause for people, such as "it is an image"."""
 
 
-class Standing(StrEnum):
+class Role(StrEnum):
     MEMBER = "member"
     GUEST = "guest"
-    OUTSIDER = "outsider"
+    EXTERNAL = "outsider"
     BOT = "bot"
 
 
@@ -35,7 +35,7 @@ class Standing(StrEnum):
 class Actor:
     id: str
     name: str
-    standing: Standing
+    role: Role
     via_app: bool = False  # an app posted in their name, and anything may have made it do so
 
 
@@ -81,7 +81,7 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class ThreadMessage:
     """A message of a thread, as read back."""
 
     ts: str
@@ -157,7 +157,7 @@ class Chat(Protocol):
 
     async def delete(self, channel: str, ts: str) -> None: ...
 
-    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
+    async def post_ephemeral(self, place: Place | None, user: str, card: Card) -> None:
         """Shows the card to one person only: there if that can be done, otherwise by DM."""
 
     async def upload(self, place: Place, name: str, text: str) -> str:
@@ -174,7 +174,7 @@ class Chat(Protocol):
         Raises `UnreadableFileError`, without fetching what is known not to be text.
         """
 
-    async def thread(self, channel: str, thread: str) -> list[Earlier]: ...
+    async def thread(self, channel: str, thread: str) -> list[ThreadMessage]: ...
 
     async def show_home(self, user: str, card: Card) -> None: ...
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import PurePath
 
-from app.exchange.pairing import Pairing, Text, choices, pair
+from app.exchange.pairing import ImportedText, Pairing, choices, pair
 from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import DISK, OPERATOR, Ledger
-from app.skills.writer import Gate, Source
+from app.skills.writer import SkillWriter, Source
 from skills_store.document import digest
 from skills_store.names import name_from_folder
 from skills_store.problems import Problem, UnusableError
@@ -22,7 +22,7 @@ from state.revisions import Revision
 _UNREADABLE = "unreadable"  # in place of a digest
 
 
-class Status(StrEnum):
+class Verdict(StrEnum):
     CREATED = "created"
     UPDATED = "updated"
     UNCHANGED = "unchanged"
@@ -34,7 +34,7 @@ class Status(StrEnum):
 class Result:
     candidate: Candidate
     name: str
-    status: Status
+    status: Verdict
     reason: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -47,7 +47,7 @@ class Import:
         settings: Settings,
         database: Database,
         ledger: Ledger,
-        gate: Gate,
+        writer: SkillWriter,
         scope: Scope,
         *,
         replace: bool = False,
@@ -57,7 +57,7 @@ class Import:
         self._limits = settings.skills
         self._secrets = secret_values(settings)
         self._database = database
-        self._gate = gate
+        self._writer = writer
         self._scope = scope
         self._replace = replace or bool(overwrite)
         self._overwrite = overwrite
@@ -85,29 +85,29 @@ class Import:
             try:
                 twin = first_with.setdefault((candidate.name, digest(candidate.read())), candidate)
             except UnusableError as error:
-                yield Result(candidate, candidate.name, Status.REFUSED, str(error.problem))
+                yield Result(candidate, candidate.name, Verdict.REFUSED, str(error.problem))
                 continue
             name = self._displaced.get(candidate.origin)
             if name and candidate.origin not in known and self._current.get(name):
                 why = (
                     f"{name} was deleted since it was imported, and another skill has its name. Rename that one first."
                 )
-                yield Result(candidate, name, Status.SKIPPED, why)
+                yield Result(candidate, name, Verdict.SKIPPED, why)
             elif twin is candidate or candidate.origin in known:
                 distinct.append(candidate)
             else:
-                yield Result(candidate, candidate.name, Status.SKIPPED, f"It is a copy of {twin.path}.")
+                yield Result(candidate, candidate.name, Verdict.SKIPPED, f"It is a copy of {twin.path}.")
         pairing = self._pair(distinct, reserved={candidate.origin for candidate in candidates})
         names = self._names(distinct, pairing)
         for candidate in distinct:
             name = names[candidate.origin]
             try:
                 if candidate.origin in pairing.doubts:
-                    yield Result(candidate, name, Status.SKIPPED, _doubt(name, self._imported[name]))
+                    yield Result(candidate, name, Verdict.SKIPPED, _doubt(name, self._imported[name]))
                 else:
-                    yield self._take(candidate, name, paired=candidate.origin in pairing.names)
+                    yield self._import_one(candidate, name, paired=candidate.origin in pairing.names)
             except UnusableError as error:
-                yield Result(candidate, name, Status.REFUSED, str(error.problem))
+                yield Result(candidate, name, Verdict.REFUSED, str(error.problem))
 
     def _pair(self, candidates: list[Candidate], reserved: set[str]) -> Pairing:
         known = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
@@ -122,7 +122,7 @@ class Import:
             with self._database.transaction(writes=False) as connection:
                 for name, revision in self._imported.items():
                     if name not in taken and revision.origin and (raw := revisions.content(connection, revision)):
-                        earlier[name] = Text.of(revision.origin, raw)
+                        earlier[name] = ImportedText.of(revision.origin, raw)
         return pair(candidates, known, earlier, replace=self._replace, overwrite=self._overwrite)
 
     def _names(self, candidates: list[Candidate], pairing: Pairing) -> Mapping[str, str]:
@@ -143,28 +143,28 @@ class Import:
             names.setdefault(each.origin, each.name)  # the gate refuses it
         return names
 
-    def _take(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
+    def _import_one(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
         raw = candidate.read(name)
         current = self._current.get(name)
         if current == digest(raw):
-            return Result(candidate, name, Status.UNCHANGED)
+            return Result(candidate, name, Verdict.UNCHANGED)
         if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
-            return Result(candidate, name, Status.SKIPPED, reason)
-        status = Status.UPDATED if current else Status.CREATED
+            return Result(candidate, name, Verdict.SKIPPED, reason)
+        status = Verdict.UPDATED if current else Verdict.CREATED
         if self._dry_run:  # the gate would record its refusals
-            problems = self._examine(candidate, name) if current else self._make_room(self._examine(candidate, name))
+            problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
         source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
         # The gate counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
-        match self._gate.apply(self._scope, Put(name, raw, current), source):
+        match self._writer.apply(self._scope, Put(name, raw, current), source):
             case Applied(_, warnings):
                 if warnings and candidate.is_runbook:
-                    return _judged(candidate, name, status, self._examine(candidate, name))
+                    return _judged(candidate, name, status, self._check(candidate, name))
                 return Result(candidate, name, status, warnings=warnings)
             case Refused(reason):
-                own = _judged(candidate, name, Status.REFUSED, self._examine(candidate, name))
-                return Result(candidate, name, Status.REFUSED, own.reason or reason)
-        return Result(candidate, name, Status.UNCHANGED)
+                own = _judged(candidate, name, Verdict.REFUSED, self._check(candidate, name))
+                return Result(candidate, name, Verdict.REFUSED, own.reason or reason)
+        return Result(candidate, name, Verdict.UNCHANGED)
 
     def _why_kept(self, name: str, new: str) -> str | None:
         current, last = self._current.get(name), self._imported.get(name)
@@ -182,10 +182,10 @@ class Import:
             return f"{name} was changed in Slack or by hand since it was imported{also}. {way_out}"
         return None if self._replace else f"The file has changed since {name} was imported. Add --replace to update it."
 
-    def _examine(self, candidate: Candidate, name: str) -> list[Problem]:
+    def _check(self, candidate: Candidate, name: str) -> list[Problem]:
         return candidate.examine(name, max_chars=self._limits.max_chars, secrets=self._secrets)
 
-    def _make_room(self, problems: list[Problem]) -> list[Problem]:
+    def _within_capacity(self, problems: list[Problem]) -> list[Problem]:
         if any(problem.level == "error" for problem in problems):
             return problems
         if self._count >= (limit := self._limits.max_skills):
@@ -194,9 +194,9 @@ class Import:
         return problems
 
 
-def _judged(candidate: Candidate, name: str, status: Status, problems: list[Problem]) -> Result:
+def _judged(candidate: Candidate, name: str, status: Verdict, problems: list[Problem]) -> Result:
     if errors := [str(problem) for problem in problems if problem.level == "error"]:
-        return Result(candidate, name, Status.REFUSED, " ".join(errors[:5]))
+        return Result(candidate, name, Verdict.REFUSED, " ".join(errors[:5]))
     return Result(candidate, name, status, warnings=tuple(map(str, problems)))
 
 

@@ -14,7 +14,7 @@ from skills_store.sources import Candidate
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class ImportedText:
     """A file's body, and where the file was."""
 
     parts: tuple[str, ...]
@@ -22,11 +22,11 @@ class Text:
     lines: frozenset[str]
 
     @classmethod
-    def of(cls, origin: str, raw: bytes) -> "Text":
+    def of(cls, origin: str, raw: bytes) -> "ImportedText":
         body = read_header(decode(raw)).body
         return cls(PurePath(origin).parts, body.strip(), frozenset(filter(None, map(str.strip, body.splitlines()))))
 
-    def is_like(self, other: "Text") -> bool:
+    def is_like(self, other: "ImportedText") -> bool:
         return 2 * len(self.lines & other.lines) >= max(len(self.lines), len(other.lines), 1)
 
 
@@ -41,7 +41,7 @@ class Pairing:
 def pair(
     candidates: Sequence[Candidate],
     known: Mapping[str, str],
-    earlier: Mapping[str, Text],
+    earlier: Mapping[str, ImportedText],
     *,
     replace: bool,
     overwrite: Collection[str],
@@ -85,8 +85,8 @@ def choices(candidate: Candidate) -> Iterator[str]:
 
 
 def _pairs(
-    candidates: Sequence[Candidate], known: Mapping[str, str], earlier: Mapping[str, Text]
-) -> Iterator[tuple[Candidate, Text, str]]:
+    candidates: Sequence[Candidate], known: Mapping[str, str], earlier: Mapping[str, ImportedText]
+) -> Iterator[tuple[Candidate, ImportedText, str]]:
     """Each new file, with each skill that has its name or had its file's name, whatever folder went in front."""
     by_ending = defaultdict(list)
     for name, text in earlier.items():
@@ -97,17 +97,17 @@ def _pairs(
         prefixed = by_ending.get((candidate.name, candidate.path.name), [])
         if names := dict.fromkeys([*(name for name in choices(candidate) if name in earlier), *prefixed]):
             try:
-                ours = Text.of(candidate.origin, candidate.read())
+                ours = ImportedText.of(candidate.origin, candidate.read())
             except UnusableError:  # it is reported when its turn comes
                 continue
             yield from ((candidate, ours, name) for name in names)
 
 
-def _shared_tail(ours: Text, theirs: Text) -> int:
+def _shared_tail(ours: ImportedText, theirs: ImportedText) -> int:
     return sum(takewhile(bool, map(str.__eq__, reversed(ours.parts), reversed(theirs.parts))))
 
 
-def _is_still_there(theirs: Text, ours: Text) -> bool:
+def _is_still_there(theirs: ImportedText, ours: ImportedText) -> bool:
     """Where it was, or in its own folder beside ours, as in a new clone."""
     differs = -1 - _shared_tail(ours, theirs)
     beside = (*ours.parts[:differs], *theirs.parts[differs:])

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from app.access.permissions import DeniedError, DoubtError, Permissions
-from app.access.resolver import Room, Rooms
-from app.chat.vocabulary import ChatUnavailableError, Standing
+from app.access.permissions import DeniedError, Permissions, UnverifiedError
+from app.access.resolver import Access, AccessResolver
+from app.chat.vocabulary import ChatUnavailableError, Role
 from app.settings import Settings, WritePolicy
-from app.skills.library import Library, View
+from app.skills.library import Library, SkillView
 from skills_store.document import read_file
 from skills_store.problems import UnusableError
 from skills_store.scopes import ScopeLevel
@@ -33,7 +33,7 @@ class Grant:
 
     scope: str
     label: str  # how its holder knows the scope: `#oncall`
-    view: View
+    view: SkillView
 
     async def files(self) -> AsyncIterator[list[tuple[str, bytes]]]:
         """Each skill's name and bytes, a few at a time, so that a large scope is never in memory whole."""
@@ -51,45 +51,50 @@ class Grant:
 
 class Tokens:
     def __init__(
-        self, settings: Settings, database: Database, permissions: Permissions, rooms: Rooms, library: Library
+        self,
+        settings: Settings,
+        database: Database,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        library: Library,
     ) -> None:
         self._settings = settings
         self._database = database
         self._permissions = permissions
-        self._rooms = rooms
+        self._resolver = resolver
         self._library = library
         # Anyone can cause a lookup, so a flood of them waits here, not in the queue where messages are stored.
         self._lookup = asyncio.Lock()
 
-    async def issue(self, room: Room) -> tuple[Token, str]:
+    async def issue(self, access: Access) -> tuple[Token, str]:
         """A new token and its secret, which cannot be had again. Raises `DeniedError`."""
-        room = await self._admit(room.actor.id, room.channel.id)
-        now, owner, channel = time.time(), room.actor.id, room.channel.id
+        access = await self._admit(access.actor.id, access.channel.id)
+        now, owner, channel = time.time(), access.actor.id, access.channel.id
         held = await self._database.read(tokens.live, now, owner)
-        if sum(_is_for(room, token) for token in held) >= MOST_TOKENS:
+        if sum(_is_for(access, token) for token in held) >= MOST_TOKENS:
             raise DeniedError(f"You already have {MOST_TOKENS} tokens for this channel. Revoke one first.")
-        token = Token(secrets.token_hex(5), owner, channel, room.own.key, now, now + LIFE_DAYS * 86_400)
+        token = Token(secrets.token_hex(5), owner, channel, access.own.key, now, now + LIFE_DAYS * 86_400)
         secret = PREFIX + secrets.token_hex(24)  # no punctuation, so that a double click selects all of it
         await self._database.write(tokens.add, token, _digest(secret))
         return token, secret
 
-    async def visible(self, room: Room) -> list[Token]:
+    async def visible(self, access: Access) -> list[Token]:
         """A person's own tokens from anywhere, and for an approver everybody's for this channel."""
-        approvers = self._permissions.approvers(room.channel.id)
+        approvers = self._permissions.approvers(access.channel.id)
         oversees = False
-        with suppress(DoubtError, ChatUnavailableError):  # while Slack is down, people can still revoke their own
-            oversees = await self._permissions.is_approver(room.actor, approvers, fresh=True)
-        live = await self._database.read(tokens.live, time.time(), None if oversees else room.actor.id)
-        return [token for token in live if token.owner == room.actor.id or _is_for(room, token)]
+        with suppress(UnverifiedError, ChatUnavailableError):  # while Slack is down, people can still revoke their own
+            oversees = await self._permissions.is_approver(access.actor, approvers, fresh=True)
+        live = await self._database.read(tokens.live, time.time(), None if oversees else access.actor.id)
+        return [token for token in live if token.owner == access.actor.id or _is_for(access, token)]
 
-    async def revoke(self, room: Room, token_id: str | None) -> list[Token]:
+    async def revoke(self, access: Access, token_id: str | None) -> list[Token]:
         """Revokes one visible token, or with no id all the visible ones for this channel. Gives those revoked."""
-        visible = await self.visible(room)
+        visible = await self.visible(access)
         if token_id is None:
-            chosen = [token for token in visible if _is_for(room, token)]
+            chosen = [token for token in visible if _is_for(access, token)]
         else:
             chosen = [token for token in visible if token.id == token_id]
-        await self._database.write(tokens.revoke, chosen, room.actor.id)
+        await self._database.write(tokens.revoke, chosen, access.actor.id)
         return chosen
 
     async def find(self, secret: str) -> Token | None:
@@ -101,37 +106,41 @@ class Tokens:
 
     async def verify(self, token: Token) -> Grant:
         """Raises `DeniedError` unless its owner could be issued this token now."""
-        room = await self._admit(token.owner, token.channel)
-        if room.own.key != token.scope:
+        access = await self._admit(token.owner, token.channel)
+        if access.own.key != token.scope:
             raise DeniedError("Skills are scoped differently from when this token was issued.")
-        return Grant(token.scope, label_of(room), await self._library.view_of({room.own: room.loadout}))
+        return Grant(token.scope, label_of(access), await self._library.view_of({access.own: access.loadout}))
 
-    async def _admit(self, user: str, channel: str) -> Room:
+    async def _admit(self, user: str, channel: str) -> Access:
         if not self._settings.skills.enabled:
             raise DeniedError("Skills are turned off, so there is nothing to connect to.")
-        room = await self._rooms.enter(user, channel, fresh=True)
-        if room.actor.standing is not Standing.MEMBER:
+        access = await self._resolver.resolve(user, channel, fresh=True)
+        if access.actor.role is not Role.MEMBER:
             raise DeniedError("Only full members of this workspace can have a token; guests and outsiders cannot.")
-        if room.channel.kind == "group_dm" or (room.channel.kind == "dm" and room.own.level is ScopeLevel.CHANNEL):
+        if access.channel.kind == "group_dm" or (
+            access.channel.kind == "dm" and access.own.level is ScopeLevel.CHANNEL
+        ):
             raise DeniedError("A token reads one channel's skills. Ask for it in that channel; only you will see it.")
-        if self._permissions.rules(room.own).policy is WritePolicy.AUTO:
+        if self._permissions.rules(access.own).policy is WritePolicy.AUTO:
             raise DeniedError(
                 "No one reviews the skills here (write_policy is auto), so I do not hand them to coding agents."
             )
-        if not await self._rooms.is_in(user, room.channel.id, fresh=True):
+        if not await self._resolver.is_in(user, access.channel.id, fresh=True):
             raise DeniedError("Only members of this channel can have a token for it. Join it first.")
-        return room
+        return access
 
 
-def label_of(room: Room) -> str:
-    if room.own.level is ScopeLevel.USER:
-        return f"@{room.actor.name}"
-    return f"#{room.channel.name}" if room.channel.kind == "channel" else "the workspace"
+def label_of(access: Access) -> str:
+    if access.own.level is ScopeLevel.USER:
+        return f"@{access.actor.name}"
+    return f"#{access.channel.name}" if access.channel.kind == "channel" else "the workspace"
 
 
-def _is_for(room: Room, token: Token) -> bool:
+def _is_for(access: Access, token: Token) -> bool:
     # A channel's scope keeps its key when Slack gives the channel a new id.
-    return token.channel == room.channel.id or (room.own.level is ScopeLevel.CHANNEL and token.scope == room.own.key)
+    return token.channel == access.channel.id or (
+        access.own.level is ScopeLevel.CHANNEL and token.scope == access.own.key
+    )
 
 
 def _digest(secret: str) -> str:

@@ -20,7 +20,7 @@ from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import encodable, to_messages, to_reply
 from app.model.replies import Flaw, judged
-from app.model.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.guard.masking import masked, start_of
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
@@ -62,7 +62,7 @@ class Client:
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
         canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
         self._model: models.Model = module.build(name, key, base_url, httpx2.AsyncClient(transport=canned))
-        asyncio.run(self._rehearse())
+        asyncio.run(self._dry_run())
         self._http: httpx2.AsyncClient = module.Pool(**_POOL)
         self._model = module.build(name, key, base_url, self._http)
 
@@ -92,11 +92,7 @@ class Client:
             settings["tool_choice"] = "none"
         try:
             response = await model_request(
-                self._model,
-                messages,
-                model_settings=settings,
-                model_request_parameters=parameters,
-                instrument=False,
+                self._model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
             )
             reply = to_reply(response, transcript)
         except Exception as error:
@@ -116,10 +112,11 @@ class Client:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def _rehearse(self) -> None:
-        said, tools = Said("user", "Hello"), [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
-        reply, _ = await self.ask(["Stable", "Varying"], [said], tools, may_call=True)
-        await self.ask(["Stable"], [said, reply], tools, may_call=False)
+    async def _dry_run(self) -> None:
+        hello = TextMessage("user", "Hello")
+        tools = [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
+        reply, _ = await self.ask(["Stable", "Varying"], [hello], tools, may_call=True)
+        await self.ask(["Stable"], [hello, reply], tools, may_call=False)
 
 
 def _refusal(response: ModelResponse) -> Flaw:

@@ -18,7 +18,7 @@ from pydantic_ai.messages import (
 )
 
 from app.model.masker import Masker
-from app.model.transcript import Entry, Reply, Said, ToolCall, ToolResult
+from app.model.transcript import Entry, Reply, TextMessage, ToolCall, ToolResult
 
 REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 
@@ -81,11 +81,11 @@ def _replay(response: ModelResponse) -> str | None:
 
 def _message(entry: Entry) -> ModelMessage | None:
     match entry:
-        case Said(_, text) if not text.strip():
+        case TextMessage(_, text) if not text.strip():
             return None
-        case Said("user", text):
+        case TextMessage("user", text):
             return ModelRequest([UserPromptPart(encodable(text))])
-        case Said(_, text):
+        case TextMessage(_, text):
             return ModelResponse([TextPart(encodable(text))])
         case ToolResult(call_id, name, text):
             return ModelRequest([ToolReturnPart(name, encodable(text) or "(no output)", call_id)])

@@ -11,7 +11,7 @@ import structlog
 
 from app.model.errors import ModelDownError, ModelSetupError, NoAnswerError
 from app.model.replies import Flaw, read_in_part, second_try
-from app.model.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 
 if TYPE_CHECKING:
     from app.model.client import Client
@@ -64,7 +64,7 @@ class Model:
 
     async def check(self, tools: Sequence[ToolSpec] = (_NOOP,)) -> tuple[Reply, Flaw | None]:
         """Make one real request, for a call of the first tool. Nothing is run."""
-        asked = Said("user", f"Call the tool {tools[0].name} now, with no arguments.")
+        asked = TextMessage("user", f"Call the tool {tools[0].name} now, with no arguments.")
         return await self._ask(["This is a test of tool calls."], [asked], tools, may_call=True)
 
     async def close(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from enum import Enum
 
 from app.model import markup
-from app.model.transcript import Entry, Reply, Said, ToolSpec
+from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
 
@@ -54,7 +54,10 @@ def second_try(reply: Reply, flaw: Flaw, *, may_call: bool) -> list[Entry]:
     if flaw not in _ADVICE:
         return []
     way = "Make a real tool call, or answer in plain words." if may_call else "Answer now, in plain words."
-    return [Said("assistant", start_of(reply.text, _QUOTED_CHARS) or "…"), Said("user", f"({_ADVICE[flaw]} {way})")]
+    return [
+        TextMessage("assistant", start_of(reply.text, _QUOTED_CHARS) or "…"),
+        TextMessage("user", f"({_ADVICE[flaw]} {way})"),
+    ]
 
 
 def read_in_part(

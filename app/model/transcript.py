@@ -12,7 +12,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class TextMessage:
     """A chat message, from a person or from an earlier answer of ours."""
 
     role: Literal["user", "assistant"]
@@ -45,4 +45,4 @@ class ToolResult:
     text: str
 
 
-Entry = Said | Reply | ToolResult
+Entry = TextMessage | Reply | ToolResult

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.layout import Card, Link, Mono, Person, Span, line, notice
 from app.chat.vocabulary import ChatRefusedError, Directory, Place
 from app.work.job import Job
@@ -19,10 +19,15 @@ BUNDLED = "bundled"  # stands for the scope of a skill that has none
 
 class Complaints:
     def __init__(
-        self, database: Database, rooms: Rooms, permissions: Permissions, directory: Directory, outbox: Outbox
+        self,
+        database: Database,
+        resolver: AccessResolver,
+        permissions: Permissions,
+        directory: Directory,
+        outbox: Outbox,
     ) -> None:
         self._database = database
-        self._rooms = rooms
+        self._resolver = resolver
         self._permissions = permissions
         self._directory = directory
         self._outbox = outbox
@@ -30,13 +35,13 @@ class Complaints:
     async def perform(self, job: Job, complaint: Complaint) -> None:
         read: dict[str, str] = {}
         try:
-            await self._rooms.enter(complaint.user, complaint.place.channel)
+            await self._resolver.resolve(complaint.user, complaint.place.channel)
             read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
             reply = await self._pass_on(job, complaint, read)
         except DeniedError as denial:
             reply = str(denial)
         with suppress(ChatRefusedError):
-            await self._outbox.whisper(complaint.place, complaint.user, notice(reply))
+            await self._outbox.post_ephemeral(complaint.place, complaint.user, notice(reply))
         for name, scope in read.items():  # last, since all before it is repeated while Slack is in trouble
             await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
 
@@ -70,6 +75,6 @@ class Complaints:
         owner = None if scope == BUNDLED else Scope.parse(scope)
         home = owner.id if owner and owner.level is ScopeLevel.CHANNEL and owner.id else asked_in
         with suppress(DeniedError):
-            channel = await self._rooms.channel(home)
-            return channel.kind != "channel" or not channel.private or await self._rooms.is_in(user, home)
+            channel = await self._resolver.channel(home)
+            return channel.kind != "channel" or not channel.private or await self._resolver.is_in(user, home)
         return False

@@ -1,10 +1,10 @@
 """Who may see, and who may decide, a proposal or a held call."""
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import ChannelLink, Span
-from app.chat.vocabulary import Actor, Place, Standing
+from app.chat.vocabulary import Actor, Place, Role
 from app.settings import WritePolicy
 from skills_store.scopes import Scope, ScopeLevel
 from state.approvals import HeldCall, Proposal
@@ -13,9 +13,9 @@ UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. 
 
 
 class Deciders:
-    def __init__(self, permissions: Permissions, rooms: Rooms, aliases: Aliases) -> None:
+    def __init__(self, permissions: Permissions, resolver: AccessResolver, aliases: Aliases) -> None:
         self._permissions = permissions
-        self._rooms = rooms
+        self._resolver = resolver
         self._aliases = aliases
 
     async def check(
@@ -37,7 +37,7 @@ class Deciders:
             if rules.policy is WritePolicy.OFF and rules.approvers:
                 raise DeniedError("Skills are now read-only here (skills.write_policy), so this cannot be decided.")
             theirs = not approval.inherited and (scope.level is not ScopeLevel.USER or scope.id == user)
-            if rules.policy is WritePolicy.AUTO and actor.standing is Standing.MEMBER and theirs:
+            if rules.policy is WritePolicy.AUTO and actor.role is Role.MEMBER and theirs:
                 return approval
             approvers = rules.approvers
         if not approvers:
@@ -64,14 +64,14 @@ class Deciders:
             return here or actor.id == approval.author
         scope, home = Scope.parse(approval.scope) if isinstance(approval, Proposal) else None, _home(approval)
         vouched = clicked_in is not None and self._aliases.first(clicked_in.channel) == home
-        in_channel = (await self._rooms.channel(home)).kind == "channel"
+        in_channel = (await self._resolver.channel(home)).kind == "channel"
         if in_channel and not self._permissions.allows_channel(home):
             return False
         sent_out = isinstance(approval, Proposal) and approval.inherited and home == approval.channel
         if scope and (not in_channel or scope.level is ScopeLevel.USER or sent_out):
             approvers = self._permissions.rules(scope).approvers
             return vouched or actor.id == approval.author or await self._permissions.is_approver(actor, approvers)
-        return vouched or await self._rooms.is_in(actor.id, home, fresh=fresh)
+        return vouched or await self._resolver.is_in(actor.id, home, fresh=fresh)
 
     async def whose(self, proposal: Proposal) -> Span:
         """Names the skills that it would change, for a page that is read away from its card."""
@@ -80,7 +80,7 @@ class Deciders:
             return "personal skills"
         if scope.level is not ScopeLevel.CHANNEL:
             return "shared skills"
-        channel = await self._rooms.channel(_home(proposal))
+        channel = await self._resolver.channel(_home(proposal))
         return ChannelLink(channel.id) if channel.kind == "channel" else "a direct message"
 
 

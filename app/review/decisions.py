@@ -10,7 +10,7 @@ from app.review import cards
 from app.review.board import LATE, Board
 from app.review.deciders import Deciders
 from app.skills.edits import Applied, Put, Refused, digest_of
-from app.skills.policy import Desk
+from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.intake import Intake
 from app.work.job import Job
@@ -28,14 +28,14 @@ class Decisions:
         self,
         database: Database,
         deciders: Deciders,
-        desk: Desk,
+        policy: ChangePolicy,
         board: Board,
         outbox: Outbox,
         intake: Intake,
     ) -> None:
         self._database = database
         self._deciders = deciders
-        self._desk = desk
+        self._policy = policy
         self._board = board
         self._outbox = outbox
         self._intake = intake
@@ -50,7 +50,7 @@ class Decisions:
         except DeniedError as denial:
             about = {"scope": found.scope, "name": found.name} if isinstance(found, Proposal) else {}
             with suppress(ChatRefusedError):  # first, since it is repeated while Slack is in trouble
-                await self._outbox.whisper(click.place, click.user, notice(str(denial)))
+                await self._outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
             return await self._database.write(audit.record, "click_refused", click.user, **about)
         refusal = await self._settle(job, approval, click)
         await self._intake.announce()
@@ -60,9 +60,9 @@ class Decisions:
                 f"Nothing was changed: this is {now.status}.", (line("Nothing was changed. ", *cards.ending(now)),)
             )
             await self._board.refresh(now)
-            await self._outbox.whisper(click.place, click.user, late)
+            await self._outbox.post_ephemeral(click.place, click.user, late)
         elif refusal:
-            await self._outbox.whisper(click.place, click.user, notice(refusal.reason))
+            await self._outbox.post_ephemeral(click.place, click.user, notice(refusal.reason))
         return None
 
     async def announce(self, job: Job, settled: Settled) -> None:
@@ -110,7 +110,7 @@ class Decisions:
         restores = approval.action == "restore"
         shown = Put(approval.name, approval.after, digest_of(approval.before), restores, approval.skill)
         source = Source(approval.author, approval.reason, click.user, approval.id, claim=job.claim, step="approve")
-        match await self._desk.apply(Scope.parse(approval.scope), shown, source):
+        match await self._policy.apply(Scope.parse(approval.scope), shown, source):
             case Applied():
                 return None
             case Refused(_, rule) as refusal if rule not in ("stale", "exists"):

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError, Evidence
-from app.access.resolver import Room, Rooms
+from app.access.permissions import DeniedError, Trust
+from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Card, Code, Part, line, note, notice
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.board import Board
 from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
-from app.skills.policy import Desk
-from app.skills.writer import Gate, Source, who_can_restore
+from app.skills.policy import ChangePolicy
+from app.skills.writer import SkillWriter, Source, who_can_restore
 from app.work.job import Job
 from app.work.kinds import Move, Request, Revert
 from app.work.outbox import Outbox
@@ -27,11 +27,19 @@ _MOVED_ON = "has changed since, so this can no longer be undone here. Its histor
 
 
 class Requests:
-    def __init__(self, database: Database, rooms: Rooms, desk: Desk, gate: Gate, board: Board, outbox: Outbox) -> None:
+    def __init__(
+        self,
+        database: Database,
+        resolver: AccessResolver,
+        policy: ChangePolicy,
+        writer: SkillWriter,
+        board: Board,
+        outbox: Outbox,
+    ) -> None:
         self._database = database
-        self._rooms = rooms
-        self._desk = desk
-        self._gate = gate
+        self._resolver = resolver
+        self._policy = policy
+        self._writer = writer
         self._board = board
         self._outbox = outbox
 
@@ -40,24 +48,24 @@ class Requests:
         if job.resumed and (made := await self._database.read(revisions.by_key, source.key or "")):
             return await self._receipt(job, request, Applied(made))
         try:
-            room = await self._enter(request.user, request.place.channel, vouched=not request.from_view)
-            outcome = await self._submit(room, request, source)
+            access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
+            outcome = await self._submit(access, request, source)
         except DeniedError as denial:
             return await self._refuse(request, str(denial))
         match outcome:
             case Applied():
                 await self._receipt(job, request, outcome)
             case Draft():
-                inherited = outcome.scope != room.own.key
+                inherited = outcome.scope != access.own.key
                 told = await self._board.propose(
                     job, outcome, request.user, request.place, work=job.key, inherited=inherited
                 )
                 if isinstance(told, Refused):
                     await self._refuse(request, told.reason)
                 elif told:
-                    await self._outbox.whisper(request.place, request.user, Card("Your proposal", tuple(told)))
+                    await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(told)))
             case Unchanged():
-                await self._outbox.whisper(
+                await self._outbox.post_ephemeral(
                     request.place, request.user, notice("It already reads that way, so nothing was changed.")
                 )
             case Refused():
@@ -75,54 +83,54 @@ class Requests:
         match request.change:
             case Write(description=first, content=second) | Patch(old_text=first, new_text=second):
                 parts += [note("What you typed:"), *(Code(typed) for typed in (first, second) if typed)]
-        await self._outbox.whisper(request.place, request.user, Card(reason, tuple(parts)))
+        await self._outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
 
-    async def _enter(self, user: str, channel: str, *, vouched: bool) -> Room:
-        room = await self._rooms.visit(user, channel, vouched=vouched, fresh=True)
-        room.check_joined()
-        return room
+    async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:
+        access = await self._resolver.visit(user, channel, vouched=vouched, fresh=True)
+        access.check_joined()
+        return access
 
-    async def _submit(self, room: Room, request: Request, source: Source) -> Outcome:
+    async def _submit(self, access: Access, request: Request, source: Source) -> Outcome:
         match request.change:
             case Move(name, to_name, to_channel):
-                to = await self._enter(request.user, to_channel, vouched=False) if to_channel else room
-                if to_channel and to.own == room.own:
+                to = await self._resolve(request.user, to_channel, vouched=False) if to_channel else access
+                if to_channel and to.own == access.own:
                     return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
-                if refusal := await self._desk.reserved(to, to.own, to_name):
+                if refusal := await self._policy.check_name_free(to, to.own, to_name):
                     return refusal
-                return await self._desk.move(room, (room.own, name), (to.own, to_name), source)
+                return await self._policy.move(access, (access.own, name), (to.own, to_name), source)
             case Revert() as revert:
-                return await self._revert(replace(room, propose_to=None), revert, source)
+                return await self._revert(replace(access, propose_to=None), revert, source)
             case edit:
-                return await self._desk.submit(room, edit, Evidence.TRUSTED, source)
+                return await self._policy.submit(access, edit, Trust.TRUSTED, source)
 
-    async def _revert(self, room: Room, revert: Revert, source: Source) -> Outcome:
+    async def _revert(self, access: Access, revert: Revert, source: Source) -> Outcome:
         revision = await self._database.read(revisions.by_id, revert.revision)
-        if revision is None or not _belongs(revision, room):
+        if revision is None or not _belongs(revision, access):
             return Refused("That revision is not here: its skill was moved or purged. Nothing was changed.", "missing")
         scope, name = Scope.parse(revision.scope), revision.name
         source = replace(source, reason=f"{'Undo' if revert.undo else 'Restore'} revision {revision.number}")
         if revert.undo and revision.from_scope and revision.from_name:
             if not await self._database.read(_is_head, revision):
                 return Refused(f"{name} {_MOVED_ON}", "stale")
-            return await self._desk.move(
-                room, (scope, name), (Scope.parse(revision.from_scope), revision.from_name), source
+            return await self._policy.move(
+                access, (scope, name), (Scope.parse(revision.from_scope), revision.from_name), source
             )
         edit: Put | Refused
         if revert.undo:
             before = await self._database.read(revisions.content_before, revision)
             edit = Put(name, before, revision.digest, restores=True, skill=revision.skill)
         else:
-            edit = await self._database.run(self._gate.restoring, revision)
+            edit = await self._database.run(self._writer.restoring, revision)
         if isinstance(edit, Refused):
             return edit
         # Taking back one's own last change gives no one a text that they did not have a moment ago.
-        own = revert.undo and revision.author == room.actor.id and await self._database.read(_is_head, revision)
-        source = replace(source, vouches=own or await self._desk.approves(room, scope))
-        if scope == room.own:
-            outcome = await self._desk.submit(room, edit, Evidence.CLICKED, source)
+        own = revert.undo and revision.author == access.actor.id and await self._database.read(_is_head, revision)
+        source = replace(source, vouches=own or await self._policy.approves(access, scope))
+        if scope == access.own:
+            outcome = await self._policy.submit(access, edit, Trust.CLICKED, source)
         else:  # an approver undoes a change to someone's own skills
-            outcome = await self._desk.outright(room, scope) or await self._desk.apply(scope, edit, source)
+            outcome = await self._policy.check_direct(access, scope) or await self._policy.apply(scope, edit, source)
         if isinstance(outcome, Refused) and outcome.rule in ("stale", "exists"):
             return Refused(f"{name} {_MOVED_ON}", "stale")
         if isinstance(outcome, Refused) and (advice := who_can_restore(outcome.rule)):
@@ -158,9 +166,9 @@ def _as_typed(warnings: tuple[str, ...], request: Request) -> tuple[str, ...]:
     return (*(f"{label}: {problem}" for label, problem in found), *others)
 
 
-def _belongs(revision: Revision, room: Room) -> bool:
-    personal = Scope.parse(revision.scope).level is room.own.level is ScopeLevel.USER
-    return personal or room.own.key in (revision.scope, revision.from_scope)
+def _belongs(revision: Revision, access: Access) -> bool:
+    personal = Scope.parse(revision.scope).level is access.own.level is ScopeLevel.USER
+    return personal or access.own.key in (revision.scope, revision.from_scope)
 
 
 def _is_head(connection: Connection, revision: Revision) -> bool:

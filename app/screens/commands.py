@@ -1,7 +1,7 @@
 """The slash command, and the buttons that only open a page or a form."""
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Room, Rooms
+from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Card, Form, Mono, line, note, notice
 from app.chat.vocabulary import Click, Command, Place
 from app.screens.connect import Connect
@@ -36,7 +36,7 @@ class Commands:
         self,
         command: str,
         permissions: Permissions,
-        rooms: Rooms,
+        resolver: AccessResolver,
         intake: Intake,
         skills: SkillPages,
         proposals: ProposalPages,
@@ -45,7 +45,7 @@ class Commands:
     ) -> None:
         self._command = command
         self._permissions = permissions
-        self._rooms = rooms
+        self._resolver = resolver
         self._intake = intake
         self._skills = skills
         self._proposals = proposals
@@ -75,7 +75,7 @@ class Commands:
                 await self._permissions.admit(command.user)
                 return self._help()
             return await self._answer(
-                await self._rooms.enter(command.user, command.channel), _verb(command), _arguments(command)
+                await self._resolver.resolve(command.user, command.channel), _verb(command), _arguments(command)
             )
         except DeniedError as denial:
             return notice(str(denial))
@@ -96,52 +96,54 @@ class Commands:
                     return await self._proposals.review(click.user, approval, number_in(page))
                 case action, [channel, *rest]:
                     vouched = click.place is not None and click.place.channel == channel
-                    return await self._open(await self._rooms.visit(click.user, channel, vouched=vouched), action, rest)
+                    return await self._open(
+                        await self._resolver.visit(click.user, channel, vouched=vouched), action, rest
+                    )
         except DeniedError as denial:
             return notice(str(denial))
         return notice(_NOT_OURS)
 
-    async def _answer(self, room: Room, verb: str, words: tuple[str, ...]) -> Card | Form:
+    async def _answer(self, access: Access, verb: str, words: tuple[str, ...]) -> Card | Form:
         match verb, words:
             case "list", () | (_,):
-                return await self._skills.listing(room, number_in(words))
+                return await self._skills.listing(access, number_in(words))
             case "show", (name, *page):
-                return await self._skills.show(room, name, number_in(page))
+                return await self._skills.show(access, name, number_in(page))
             case "search", (_, *_):
-                return await self._skills.search(room, " ".join(words))
+                return await self._skills.search(access, " ".join(words))
             case "history", (name, *page):
-                return await self._skills.history(room, name, number_in(page))
+                return await self._skills.history(access, name, number_in(page))
             case "pending", () | (_,):
-                return await self._proposals.pending(room, number_in(words))
+                return await self._proposals.pending(access, number_in(words))
             case "new", _:
-                return await self._forms.new(room, "-".join(words).lower())
+                return await self._forms.new(access, "-".join(words).lower())
             case "edit", (name,):
-                return await self._forms.edit(room, name)
+                return await self._forms.edit(access, name)
             case "connect", _:
-                return await self._connect.answer(room, words)
+                return await self._connect.answer(access, words)
         usage = next((each for each in USAGE if each.split()[0] == verb), None)
         if usage:
             return Card("Usage", (line("Use it like this: ", Mono(f"{self._command} {usage}")),))
         return Card("Help", (line("I do not know ", Mono(verb[:40]), "."), *self._help().parts))
 
-    async def _open(self, room: Room, action: Action, words: list[str]) -> Card | Form:
+    async def _open(self, access: Access, action: Action, words: list[str]) -> Card | Form:
         match action, words:
             case Action.LIST, page:
-                return await self._skills.listing(room, number_in(page))
+                return await self._skills.listing(access, number_in(page))
             case Action.SHOW, [name, *page]:
-                return await self._skills.show(room, name, number_in(page))
+                return await self._skills.show(access, name, number_in(page))
             case Action.HISTORY, [name, *page]:
-                return await self._skills.history(room, name, number_in(page), number_in(page[1:], 0))
+                return await self._skills.history(access, name, number_in(page), number_in(page[1:], 0))
             case Action.REVISION, [revision, *page]:
-                return await self._skills.revision(room, number_in([revision], 0), number_in(page))
+                return await self._skills.revision(access, number_in([revision], 0), number_in(page))
             case Action.PENDING, page:
-                return await self._proposals.pending(room, number_in(page))
+                return await self._proposals.pending(access, number_in(page))
             case Action.NEW, []:
-                return await self._forms.new(room)
+                return await self._forms.new(access)
             case Action.EDIT, [name]:
-                return await self._forms.edit(room, name)
+                return await self._forms.edit(access, name)
             case Action.REPLACE, [name]:
-                return await self._forms.replace(room, name)
+                return await self._forms.replace(access, name)
         return notice(_NOT_OURS)
 
     def _help(self) -> Card:

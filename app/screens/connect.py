@@ -4,7 +4,7 @@ import shlex
 from datetime import UTC, datetime
 
 from app.access.permissions import DeniedError
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.chat.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, line, note, notice
 from app.exchange.tokens import Token, Tokens, label_of
 from app.settings import Settings
@@ -19,25 +19,25 @@ class Connect:
         self._command = f"{settings.slack.command} connect"
         self._tokens = tokens
 
-    async def answer(self, room: Room, words: tuple[str, ...]) -> Card:
+    async def answer(self, access: Access, words: tuple[str, ...]) -> Card:
         try:
             match [word.strip("`").lower() for word in words]:
                 case []:
-                    return await self._issue(room)
+                    return await self._issue(access)
                 case ["list"]:
-                    return self._list(await self._tokens.visible(room))
+                    return self._list(await self._tokens.visible(access))
                 case ["revoke", which]:
-                    return await self._revoke(room, which)
+                    return await self._revoke(access, which)
                 case _:
                     return self._usage()
         except DeniedError as error:
             return notice(str(error))
 
-    async def _issue(self, room: Room) -> Card:
-        token, secret = await self._tokens.issue(room)
+    async def _issue(self, access: Access) -> Card:
+        token, secret = await self._tokens.issue(access)
         url = self._http.public_url or local_origin(self._http.host, self._http.published_port or self._http.port)
         parts: list[Part] = [
-            line(Bold(f"Use the skills of {label_of(room)} in your terminal")),
+            line(Bold(f"Use the skills of {label_of(access)} in your terminal")),
             line("1. Run this on your machine:"),
             Code(f"skillbook connect {shlex.quote(url)}"),
             line("2. Paste this token when it asks. It is shown only now, and only to you:"),
@@ -65,8 +65,8 @@ class Connect:
         hint = note(f"{more}To end one: ", Mono(f"{self._command} revoke ID"))
         return Card("Tokens", (line(Bold("Tokens")), *map(_row, tokens[:LISTED]), hint))
 
-    async def _revoke(self, room: Room, which: str) -> Card:
-        revoked = await self._tokens.revoke(room, None if which == "all" else which)
+    async def _revoke(self, access: Access, which: str) -> Card:
+        revoked = await self._tokens.revoke(access, None if which == "all" else which)
         if not revoked:
             # What was typed is not repeated: it may be the secret itself.
             cause = "no token for this channel" if which == "all" else "no token with that id"

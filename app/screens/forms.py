@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 
-from app.access.permissions import DeniedError, Evidence
-from app.access.resolver import Room, Rooms
+from app.access.permissions import DeniedError, Trust
+from app.access.resolver import Access, AccessResolver
 from app.chat.layout import FIELD_CHARS, Checkbox, Field, Form, Part, fits_field, note
 from app.chat.vocabulary import ChatUnavailableError, Place, Submission
 from app.review.requests import in_form_words
 from app.screens.skills import SkillPages
 from app.skills.edits import Patch, Refused, Write
-from app.skills.policy import Desk
+from app.skills.policy import ChangePolicy
 from app.work.intake import Intake, approval_lane
 from app.work.kinds import Decision, Request
 from skills_store.conflicts import conflict_in
@@ -19,7 +19,7 @@ from skills_store.guard import scan
 from skills_store.guard.masking import masked
 from skills_store.problems import Problem
 
-_REHEARSAL_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel
+_DRY_RUN_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel
 _REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
 _LONGER = f"Up to {FIELD_CHARS:,} characters. For more, send me a .md file."
 
@@ -31,33 +31,35 @@ def rejection_form(approval: str, place: Place | None) -> Form:
 
 
 class Forms:
-    def __init__(self, rooms: Rooms, desk: Desk, pages: SkillPages, intake: Intake, secrets: Sequence[str]) -> None:
-        self._rooms = rooms
-        self._desk = desk
+    def __init__(
+        self, resolver: AccessResolver, policy: ChangePolicy, pages: SkillPages, intake: Intake, secrets: Sequence[str]
+    ) -> None:
+        self._resolver = resolver
+        self._policy = policy
         self._pages = pages
         self._intake = intake
         self._secrets = secrets
 
-    async def new(self, room: Room, name: str = "") -> Form:
+    async def new(self, access: Access, name: str = "") -> Form:
         fields = (
             Field("name", "Name", name[:64], "Lower-case letters, digits, dots, dashes and underscores."),
             *_text_fields("", ""),
         )
-        return await self._form(room, None, "New skill", fields, "new", "")
+        return await self._form(access, None, "New skill", fields, "new", "")
 
-    async def edit(self, room: Room, name: str) -> Form:
-        opened, text = await self._pages.open(room, name)
+    async def edit(self, access: Access, name: str) -> Form:
+        opened, text = await self._pages.open(access, name)
         document = parse(text)
         description, body = document.description.strip(), document.body.strip("\r\n")
         if not (fits_field(body) and fits_field(description)) or await masked(text, self._secrets) != text:
             why = f"{name} cannot be shown whole in a form. Replace a passage, or send me all of it as a .md file."
-            return await self.replace(room, name, (note(why),))
+            return await self.replace(access, name, (note(why),))
         return await self._form(
-            room, name, name, _text_fields(description, body), "edit", f"{name} {digest(opened.raw)}"
+            access, name, name, _text_fields(description, body), "edit", f"{name} {digest(opened.raw)}"
         )
 
-    async def replace(self, room: Room, name: str, lead: tuple[Part, ...] = ()) -> Form:
-        await self._pages.open(room, name)
+    async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
+        await self._pages.open(access, name)
         fields = (
             Field("old_text", "Find", hint="Exactly as it stands in the skill.", multiline=True),
             Field(
@@ -65,7 +67,7 @@ class Forms:
             ),
             Checkbox("replace_all", "Replace all", "Every occurrence, not only one"),
         )
-        return await self._form(room, name, name, (*lead, *fields), "replace", name)
+        return await self._form(access, name, name, (*lead, *fields), "replace", name)
 
     async def submit(self, submission: Submission) -> dict[str, str]:
         """Stores the change, or gives the message to show under a field."""
@@ -82,8 +84,8 @@ class Forms:
             return {}
         faults = await asyncio.to_thread(self._faults, values)
         try:
-            async with asyncio.timeout(_REHEARSAL_S):
-                if refusal := await self._rehearse(submission.user, channel, edit):
+            async with asyncio.timeout(_DRY_RUN_S):
+                if refusal := await self._dry_run(submission.user, channel, edit):
                     marked = {field: str(each) for field, each in faults.items() if field != "old_text"}
                     if any(each.rule == refusal.rule for each in faults.values()) and marked:
                         return marked
@@ -105,22 +107,22 @@ class Forms:
                 found[field] = error
         return found
 
-    async def _rehearse(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
+    async def _dry_run(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
         try:
-            return await self._desk.rehearse(await self._rooms.visit(user, channel, vouched=False), edit)
+            return await self._policy.dry_run(await self._resolver.visit(user, channel, vouched=False), edit)
         except DeniedError as denial:
             return Refused(str(denial), "permission")
 
     async def _form(
-        self, room: Room, name: str | None, title: str, fields: tuple[Part, ...], form: str, state: str
+        self, access: Access, name: str | None, title: str, fields: tuple[Part, ...], form: str, state: str
     ) -> Form:
         """No form opens for a change that would be refused whatever was typed."""
-        room.check_joined()
-        permit = await self._desk.permit(room, name, Evidence.TRUSTED)
+        access.check_joined()
+        permit = await self._policy.permit(access, name, Trust.TRUSTED)
         if isinstance(permit, Refused):
             raise DeniedError(permit.reason)
         return Form(
-            title, (*fields, _REASON), "Propose" if permit.review else "Save", form, f"{room.channel.id} {state}"
+            title, (*fields, _REASON), "Propose" if permit.review else "Save", form, f"{access.channel.id} {state}"
         )
 
 

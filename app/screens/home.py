@@ -8,7 +8,7 @@ from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
 from app.screens.proposals import ProposalPages
@@ -43,7 +43,7 @@ class Home:
         chat: Chat,
         directory: Directory,
         permissions: Permissions,
-        rooms: Rooms,
+        resolver: AccessResolver,
         library: Library,
         proposals: ProposalPages,
     ) -> None:
@@ -53,7 +53,7 @@ class Home:
         self._chat = chat
         self._directory = directory
         self._permissions = permissions
-        self._rooms = rooms
+        self._resolver = resolver
         self._library = library
         self._proposals = proposals
         self._tabs: TTLCache[str, _Tab] = TTLCache(WATCHED, WATCHED_S)
@@ -94,7 +94,7 @@ class Home:
         ]
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
-                parts += await self._shelf(user, channel)
+                parts += await self._channel_summary(user, channel)
         if len(channels) > CHANNELS:
             parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
         return Card(
@@ -107,16 +107,16 @@ class Home:
 
     async def _channels(self, user: str) -> list[str]:
         if self._by_channel:
-            return await self._rooms.channels_with_skills(user)
+            return await self._resolver.channels_with_skills(user)
         allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
         return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
 
-    async def _shelf(self, user: str, channel: str) -> list[Part]:
-        room = await self._rooms.enter(user, channel)
-        skills = (await self._library.view_of({room.own: room.loadout})).skills if room.reads else {}
+    async def _channel_summary(self, user: str, channel: str) -> list[Part]:
+        access = await self._resolver.resolve(user, channel)
+        skills = (await self._library.view_of({access.own: access.loadout})).skills if access.reads else {}
         if not skills:
             return []
-        title = ChannelLink(room.channel.id) if self._by_channel else Bold("Everywhere")
+        title = ChannelLink(access.channel.id) if self._by_channel else Bold("Everywhere")
         count = f" · {len(skills)} skill{'s' * (len(skills) > 1)}"
         names = ", ".join(islice(skills, NAMES)) + ", …" * (len(skills) > NAMES)
-        return [line(title, count, button=Button("Open", Action.LIST, room.channel.id)), note(names)]
+        return [line(title, count, button=Button("Open", Action.LIST, access.channel.id)), note(names)]

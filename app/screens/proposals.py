@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
@@ -29,13 +29,15 @@ class ProposalPages:
         self._deciders = deciders
         self._secrets = secrets
 
-    async def pending(self, room: Room, page: int) -> Card:
-        waiting = await self._database.read(approvals.pending_proposals, room.own.key)
-        if room.propose_to:
-            sent = await self._database.read(approvals.pending_proposals, room.propose_to.key)
-            waiting += [each for each in sent if each.author == room.actor.id]
-        visible = [each for each in waiting if await self._may_see(each, room.actor, Place(room.channel.id))]
-        rows = await self.rows(visible, page, Action.PENDING, room.channel.id) or [note("No proposal is pending here.")]
+    async def pending(self, access: Access, page: int) -> Card:
+        waiting = await self._database.read(approvals.pending_proposals, access.own.key)
+        if access.propose_to:
+            sent = await self._database.read(approvals.pending_proposals, access.propose_to.key)
+            waiting += [each for each in sent if each.author == access.actor.id]
+        visible = [each for each in waiting if await self._may_see(each, access.actor, Place(access.channel.id))]
+        rows = await self.rows(visible, page, Action.PENDING, access.channel.id) or [
+            note("No proposal is pending here.")
+        ]
         return Card("Pending proposals", (line(Bold("Pending proposals")), *rows))
 
     async def waiting_for(self, actor: Actor) -> list[Proposal]:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from app.access.permissions import DeniedError
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
 from app.review import cards
 from app.screens.paging import PAGE_CHARS, page_of, split_text
-from app.skills.library import Library, Opened, View
+from app.skills.library import Library, LoadedSkill, SkillView
 from app.skills.writer import no_such_skill
 from app.turn.answer import age
 from skills_store.conflicts import conflict_in
@@ -30,27 +30,27 @@ class SkillPages:
         self._library = library
         self._secrets = secrets
 
-    async def listing(self, room: Room, page: int) -> Card:
-        view = await self._library.view(room)
-        names, footer = page_of(list(view.skills), ROWS, page, Action.LIST, room.channel.id)
+    async def listing(self, access: Access, page: int) -> Card:
+        view = await self._library.view(access)
+        names, footer = page_of(list(view.skills), ROWS, page, Action.LIST, access.channel.id)
         count = f"{len(view.skills)} skill{'s' * (len(view.skills) != 1)}" if view.skills else "No skills"
         broken = [note(f"⚠️ {each.path.parent.name} cannot be used: {each.problem.message}") for each in view.broken[:5]]
-        new = Button("New skill", Action.NEW, room.channel.id) if room.reads else None
-        head = line(Bold(f"{count} here"), "" if room.reads else ". Skills are off (skills.enabled).", button=new)
-        return Card("Skills", (head, *await self._rows(room, view, names), *broken, *footer))
+        new = Button("New skill", Action.NEW, access.channel.id) if access.reads else None
+        head = line(Bold(f"{count} here"), "" if access.reads else ". Skills are off (skills.enabled).", button=new)
+        return Card("Skills", (head, *await self._rows(access, view, names), *broken, *footer))
 
-    async def search(self, room: Room, text: str) -> Card:
-        view = await self._library.view(room)
+    async def search(self, access: Access, text: str) -> Card:
+        view = await self._library.view(access)
         names = [hit.name for hit in await view.search(text, 10)]
         return Card(
             "Search",
-            (line(Bold("Best matches" if names else "No skill matches that.")), *await self._rows(room, view, names)),
+            (line(Bold("Best matches" if names else "No skill matches that.")), *await self._rows(access, view, names)),
         )
 
-    async def show(self, room: Room, name: str, page: int) -> Card:
-        opened, text = await self.open(room, name)
-        text, value = await masked(text, self._secrets), f"{room.channel.id} {name}"
-        parts: list[Part] = [line(Bold(name), *_origin(room, opened))]
+    async def show(self, access: Access, name: str, page: int) -> Card:
+        opened, text = await self.open(access, name)
+        text, value = await masked(text, self._secrets), f"{access.channel.id} {name}"
+        parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
         if opened.head:
             parts.append(note(f"Revision {opened.head.number}, {age(time.time() - opened.head.at)}"))
         if conflict := conflict_in(text):
@@ -62,49 +62,49 @@ class SkillPages:
             pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.SHOW, value)
             parts += [*map(Code, pieces), *footer]
         actions = [Button("Edit", Action.EDIT, value), Button("Find and replace", Action.REPLACE, value)]
-        if opened.scope == room.own:
+        if opened.scope == access.own:
             parts.append(buttons(*actions, Button("History", Action.HISTORY, value)))
-        elif opened.scope and opened.scope == room.propose_to:
+        elif opened.scope and opened.scope == access.propose_to:
             parts.append(Buttons(tuple(actions)))
         return Card(name, tuple(parts))
 
-    async def history(self, room: Room, name: str, page: int, earlier: int = 0) -> Card:
+    async def history(self, access: Access, name: str, page: int, earlier: int = 0) -> Card:
         """`earlier` counts back through the skills that had the name before one was moved onto it."""
-        view = await self._library.view(room)  # which records any edit by hand
-        past = await self._database.read(revisions.under_name, room.own.key, name) if _carries(room, name) else []
+        view = await self._library.view(access)  # which records any edit by hand
+        past = await self._database.read(revisions.under_name, access.own.key, name) if _carries(access, name) else []
         if not past and name in view.skills:
             raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
         if not past:
             raise DeniedError(no_such_skill(name, list(view.skills)))
         series = [list(each) for _, each in groupby(past[::-1], lambda revision: revision.series)]
         at = min(earlier, len(series) - 1)
-        value = f"{room.channel.id} {name}"
+        value = f"{access.channel.id} {name}"
         shown, footer = page_of(series[at], ROWS, page, Action.HISTORY, value, f"{at}" if at else "")
         parts: list[Part] = [line(Bold(f"History of {'a deleted skill that was called ' * bool(at)}{name}"))]
         for revision in shown:
-            parts += _summary(revision, Button("View", Action.REVISION, f"{room.channel.id} {revision.id}"))
+            parts += _summary(revision, Button("SkillView", Action.REVISION, f"{access.channel.id} {revision.id}"))
         if series[at + 1 :]:
             older = Button("Earlier skill", Action.HISTORY, f"{value} 1 {at + 1}")
             footer.append(line("Another skill had this name before, and was deleted.", button=older))
         return Card("History", (*parts, *footer))
 
-    async def revision(self, room: Room, revision_id: int, page: int) -> Card:
+    async def revision(self, access: Access, revision_id: int, page: int) -> Card:
         revision = await self._database.read(revisions.by_id, revision_id)
-        if revision is None or revision.scope != room.own.key or not _carries(room, revision.name):
+        if revision is None or revision.scope != access.own.key or not _carries(access, revision.name):
             raise DeniedError("That revision is not here: its skill was moved or purged.")
         before = await self._database.read(revisions.content_before, revision)
         after = await self._database.read(revisions.content, revision)
         text = (await asyncio.to_thread(cards.shown_diff, before, after, self._secrets)).text
         text = text or ("The text did not change." if before == after else "Only a credential changed.")
-        value = f"{room.channel.id} {revision.id}"
+        value = f"{access.channel.id} {revision.id}"
         pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.REVISION, value)
-        back = Button("History", Action.HISTORY, f"{room.channel.id} {revision.name}")
+        back = Button("History", Action.HISTORY, f"{access.channel.id} {revision.name}")
         actions = buttons(back) if after is None else buttons(Button("Restore", Action.RESTORE, value, "primary"), back)
         parts = (line(Bold(revision.name)), *_summary(revision, None), *map(Code, pieces), *footer, actions)
         return Card(f"Revision {revision.number}", parts)
 
-    async def open(self, room: Room, name: str) -> tuple[Opened, str]:
-        view = await self._library.view(room)
+    async def open(self, access: Access, name: str) -> tuple[LoadedSkill, str]:
+        view = await self._library.view(access)
         try:
             if opened := await self._library.open(view, name):
                 return opened, decode(opened.raw)
@@ -112,23 +112,23 @@ class SkillPages:
             raise DeniedError(f"{name} cannot be read. {error}") from error
         raise DeniedError(no_such_skill(name, list(view.skills)))
 
-    async def _rows(self, room: Room, view: View, names: Sequence[str]) -> list[Part]:
+    async def _rows(self, access: Access, view: SkillView, names: Sequence[str]) -> list[Part]:
         rows: list[Part] = []
         for name in names:
             description = " ".join((await masked(start_of(view.skills[name].description, 1000), self._secrets)).split())
-            rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{room.channel.id} {name}")))
+            rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{access.channel.id} {name}")))
             rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
         return rows
 
 
-def _carries(room: Room, name: str) -> bool:
-    return bool(room.reads) and (room.loadout is None or name in room.loadout)
+def _carries(access: Access, name: str) -> bool:
+    return bool(access.reads) and (access.loadout is None or name in access.loadout)
 
 
-def _origin(room: Room, opened: Opened) -> tuple[Span, ...]:
+def _origin(access: Access, opened: LoadedSkill) -> tuple[Span, ...]:
     if opened.scope is None:
         return (" · bundled",)
-    return () if opened.scope == room.own else (" · from ", cards.where(opened.scope.key))
+    return () if opened.scope == access.own else (" · from ", cards.where(opened.scope.key))
 
 
 def _summary(revision: Revision, button: Button | None) -> list[Part]:

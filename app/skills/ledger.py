@@ -121,18 +121,18 @@ class Ledger:
             if revision not in revisions.pending(connection, revision.scope):  # the other scope's holder finished it
                 return
         try:
-            landed = self._land(revision)
+            written = self._put_on_disk(revision)
         except (OSError, UnusableError) as error:
             log.error("change_not_written", scope=revision.scope, skill=revision.name, cause=type(error).__name__)
-            landed = False
-        if not landed:
+            written = False
+        if not written:
             revisions.abandon(connection, revision)
             return
         if revision.from_scope and revision.from_name:
-            self._leave(connection, revision.from_scope, revision.from_name)
+            self._remove_moved(connection, revision.from_scope, revision.from_name)
         self._complete(connection, revision)
 
-    def _land(self, revision: Revision) -> bool:
+    def _put_on_disk(self, revision: Revision) -> bool:
         """Puts the change on disk unless a hand got there first. Safe to repeat."""
         folder = self.folder(revision.scope)
         now = digest_of(folder.read(revision.name))
@@ -146,7 +146,7 @@ class Ledger:
             folder.publish(revision.staged, revision.name)
         return now == revision.base
 
-    def _leave(self, connection: Connection, scope: str, name: str) -> None:
+    def _remove_moved(self, connection: Connection, scope: str, name: str) -> None:
         folder = self.folder(scope)
         try:
             if folder.read(name) is not None:

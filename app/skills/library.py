@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import structlog
 from cachetools import LRUCache
 
-from app.access.resolver import Loadout, Room
+from app.access.resolver import Access, Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
 from app.skills.ledger import Ledger
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
@@ -23,10 +23,10 @@ log = structlog.get_logger()
 
 SWEEP_S = 2.0
 SKILLS_IN_MEMORY = 25_000  # across scopes; the scope that was used longest ago goes first
-_EMPTY_SHELF = 5  # what a shelf costs with nothing on it, in skills
+_EMPTY_SCOPE = 5  # what a shelf costs with nothing on it, in skills
 
 
-class Shelf:
+class CachedScope:
     """One scope's folder, or with no scope the bundled one."""
 
     def __init__(self, scope: Scope | None, folder: SkillFolder) -> None:
@@ -53,19 +53,19 @@ class Shelf:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class LoadedSkill:
     scope: Scope | None
     raw: bytes
     head: Head | None
 
 
-class View:
+class SkillView:
     """Shelves, nearest first, each within its loadout. The nearer name wins."""
 
-    def __init__(self, shelves: list[tuple[Shelf, Loadout]]) -> None:
-        self.broken = _broken_within(*shelves[0]) if shelves else ()
-        narrowed = [(shelf, _within(shelf.skills, loadout)) for shelf, loadout in shelves]
-        self._layers = [(shelf, skills) for shelf, skills in narrowed if skills]
+    def __init__(self, scopes: list[tuple[CachedScope, Loadout]]) -> None:
+        self.broken = _broken_within(*scopes[0]) if scopes else ()
+        narrowed = [(cached, _within(cached.skills, loadout)) for cached, loadout in scopes]
+        self._layers = [(cached, skills) for cached, skills in narrowed if skills]
         self.skills: Mapping[str, Skill] = self._layers[0][1] if self._layers else {}
         if len(self._layers) > 1:
             merged: dict[str, Skill] = {}
@@ -78,20 +78,20 @@ class View:
     @property
     def scopes(self) -> list[Scope]:
         """The scopes that have a skill in view."""
-        return [shelf.scope for shelf, _ in self._layers if shelf.scope]
+        return [cached.scope for cached, _ in self._layers if cached.scope]
 
     def why_unusable(self, name: str) -> str | None:
         own = (each for each in self.broken if name_from_folder(each.path.parent.name) == name)
         return next((each.problem.message for each in own), None)
 
-    def shelf_of(self, name: str) -> Shelf | None:
-        return next((shelf for shelf, skills in self._layers if name in skills), None)
+    def source_of(self, name: str) -> CachedScope | None:
+        return next((cached for cached, skills in self._layers if name in skills), None)
 
     async def search(self, text: str, limit: int) -> list[Hit]:
-        indexes = [await shelf.index() for shelf, _ in self._layers]
+        indexes = [await cached.index() for cached, _ in self._layers]
         if not indexes:
             return []
-        return search(indexes, text, limit=limit, keep=lambda at, name: self.shelf_of(name) is self._layers[at][0])
+        return search(indexes, text, limit=limit, keep=lambda at, name: self.source_of(name) is self._layers[at][0])
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):
@@ -103,72 +103,72 @@ class Library:
     def __init__(self, database: Database, ledger: Ledger, bundled: SkillFolder) -> None:
         self._database = database
         self._ledger = ledger
-        self._bundled = Shelf(None, bundled)
-        self._shelves: LRUCache[Scope, Shelf] = LRUCache(
-            SKILLS_IN_MEMORY, getsizeof=lambda shelf: min(len(shelf.skills) + _EMPTY_SHELF, SKILLS_IN_MEMORY // 2)
+        self._bundled = CachedScope(None, bundled)
+        self._cache: LRUCache[Scope, CachedScope] = LRUCache(
+            SKILLS_IN_MEMORY, getsizeof=lambda cached: min(len(cached.skills) + _EMPTY_SCOPE, SKILLS_IN_MEMORY // 2)
         )
 
-    async def view(self, room: Room) -> View:
-        return await self.view_of(room.reads, bundled=(room.loadout,))
+    async def view(self, access: Access) -> SkillView:
+        return await self.view_of(access.reads, bundled=(access.loadout,))
 
-    async def view_of(self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = ()) -> View:
+    async def view_of(self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = ()) -> SkillView:
         """`bundled` holds the loadout for the bundled skills, if they are to be in view."""
         versions = await self._database.read(revisions.versions, [scope.key for scope in reads]) if reads else {}
-        shelves = [(self._shelf(scope), loadout) for scope, loadout in reads.items()]
-        shelves += [(self._bundled, loadout) for loadout in bundled]
-        for shelf, _ in shelves:
-            await self._freshen(shelf, versions.get(shelf.scope.key, 0) if shelf.scope else 0)
-        return View(shelves)
+        scopes = [(self._cached(scope), loadout) for scope, loadout in reads.items()]
+        scopes += [(self._bundled, loadout) for loadout in bundled]
+        for cached, _ in scopes:
+            await self._freshen(cached, versions.get(cached.scope.key, 0) if cached.scope else 0)
+        return SkillView(scopes)
 
     async def is_bundled(self, name: str) -> bool:
         await self._freshen(self._bundled, 0)
         return name in self._bundled.skills
 
-    async def open(self, view: View, name: str) -> Opened | None:
+    async def open(self, view: SkillView, name: str) -> LoadedSkill | None:
         """A skill's text as it is now, with its revision."""
-        shelf = view.shelf_of(name)
-        if shelf is None:
+        cached = view.source_of(name)
+        if cached is None:
             return None
-        if shelf.scope is None:
-            raw, head = await asyncio.to_thread(shelf.folder.read, name), None
+        if cached.scope is None:
+            raw, head = await asyncio.to_thread(cached.folder.read, name), None
         else:
-            raw, head = await self._database.run(self._ledger.read, shelf.scope, name, shelf.folder)
-        return None if raw is None else Opened(shelf.scope, raw, head)
+            raw, head = await self._database.run(self._ledger.read, cached.scope, name, cached.folder)
+        return None if raw is None else LoadedSkill(cached.scope, raw, head)
 
-    def _shelf(self, scope: Scope) -> Shelf:
-        if scope not in self._shelves:
-            self._shelves[scope] = Shelf(scope, self._ledger.folder(scope))
-        return self._shelves[scope]
+    def _cached(self, scope: Scope) -> CachedScope:
+        if scope not in self._cache:
+            self._cache[scope] = CachedScope(scope, self._ledger.folder(scope))
+        return self._cache[scope]
 
-    async def _freshen(self, shelf: Shelf, version: int) -> None:
+    async def _freshen(self, cached: CachedScope, version: int) -> None:
         asked_at = time.monotonic()
-        if shelf.version >= version and asked_at - shelf.swept_at <= SWEEP_S:
+        if cached.version >= version and asked_at - cached.swept_at <= SWEEP_S:
             return
-        async with shelf.busy:
-            if shelf.version >= version and asked_at - shelf.swept_at <= SWEEP_S:
+        async with cached.busy:
+            if cached.version >= version and asked_at - cached.swept_at <= SWEEP_S:
                 return
             started = time.monotonic()
-            listing = await asyncio.to_thread(shelf.folder.sweep)
-            if listing is not shelf.listing:
-                await self._take_in(shelf, listing)
-                if not listing.skills and (listing := await asyncio.to_thread(shelf.folder.sweep)).skills:
-                    await self._take_in(shelf, listing)  # the folder was away for just that moment
-            shelf.version, shelf.swept_at = max(version, shelf.version), started
+            listing = await asyncio.to_thread(cached.folder.sweep)
+            if listing is not cached.listing:
+                await self._record(cached, listing)
+                if not listing.skills and (listing := await asyncio.to_thread(cached.folder.sweep)).skills:
+                    await self._record(cached, listing)  # the folder was away for just that moment
+            cached.version, cached.swept_at = max(version, cached.version), started
 
-    async def _take_in(self, shelf: Shelf, listing: Listing) -> None:
-        for broken in set(listing.broken) - set(shelf.listing.broken if shelf.listing else ()):
+    async def _record(self, cached: CachedScope, listing: Listing) -> None:
+        for broken in set(listing.broken) - set(cached.listing.broken if cached.listing else ()):
             log.warning("skill_file_unusable", path=str(broken.path), rule=broken.problem.rule)
-        if shelf.scope:
+        if cached.scope:
             # In batches, so that a large new folder does not keep messages from being stored.
-            for names in await self._database.run(self._ledger.unrecorded, shelf.scope, listing):
-                await self._database.run(self._ledger.record, shelf.scope, names, shelf.folder)
-        shelf.listing = listing
-        if shelf.scope:
-            self._shelves[shelf.scope] = shelf  # weighs it again
+            for names in await self._database.run(self._ledger.unrecorded, cached.scope, listing):
+                await self._database.run(self._ledger.record, cached.scope, names, cached.folder)
+        cached.listing = listing
+        if cached.scope:
+            self._cache[cached.scope] = cached  # weighs it again
 
 
-def _broken_within(shelf: Shelf, loadout: Loadout) -> tuple[Broken, ...]:
-    broken = shelf.listing.broken if shelf.listing else ()
+def _broken_within(cached: CachedScope, loadout: Loadout) -> tuple[Broken, ...]:
+    broken = cached.listing.broken if cached.listing else ()
     if loadout is None:
         return broken
     return tuple(each for each in broken if any(name_from_folder(part) in loadout for part in each.path.parts[-2:]))

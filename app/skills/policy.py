@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from app.access.permissions import DoubtError, Evidence, Permissions, Route, Rules, route
-from app.access.resolver import Room
-from app.chat.vocabulary import Standing
+from app.access.permissions import Permissions, Route, Rules, Trust, UnverifiedError, route
+from app.access.resolver import Access
+from app.chat.vocabulary import Role
 from app.settings import Settings, WritePolicy
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged
 from app.skills.library import Library
-from app.skills.writer import Gate, Source, no_such_skill
+from app.skills.writer import SkillWriter, Source, no_such_skill
 from app.work.metrics import Metrics
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
@@ -28,142 +28,144 @@ class Permit:
     doubt: str | None = None
 
 
-class Desk:
+class ChangePolicy:
     def __init__(
         self,
         settings: Settings,
         database: Database,
         permissions: Permissions,
         library: Library,
-        gate: Gate,
+        writer: SkillWriter,
         metrics: Metrics,
     ) -> None:
         self._skills = settings.skills
         self._database = database
         self._permissions = permissions
         self._library = library
-        self._gate = gate
+        self._writer = writer
         self._metrics = metrics
 
     async def submit(
-        self, room: Room, edit: Edit, evidence: Evidence, source: Source, drafts: dict[str, Draft] | None = None
+        self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, Draft] | None = None
     ) -> Outcome:
         """`drafts` are those that the same turn has made so far: an edit to one of them is added to it."""
         if source.key and (repeated := await self._database.read(revisions.by_key, source.key)):
             return Applied(repeated)
-        permit = await self._permit_edit(room, edit, evidence, drafts or {})
+        permit = await self._permit_edit(access, edit, trust, drafts or {})
         if isinstance(permit, Refused):
-            return await self._denied(room, edit.name, permit)
+            return await self._denied(access, edit.name, permit)
         if permit.review is None and edit.name not in (drafts or {}):
             return await self.apply(permit.scope, edit, source)
         return await self._draft(permit, edit, source, drafts or {})
 
-    async def rehearse(self, room: Room, edit: Edit) -> Refused | None:
+    async def dry_run(self, access: Access, edit: Edit) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
-        permit = await self._permit_edit(room, edit, Evidence.TRUSTED, {})
-        outcome = permit if isinstance(permit, Refused) else await self._draft(permit, edit, Source(room.actor.id), {})
+        permit = await self._permit_edit(access, edit, Trust.TRUSTED, {})
+        outcome = (
+            permit if isinstance(permit, Refused) else await self._draft(permit, edit, Source(access.actor.id), {})
+        )
         return outcome if isinstance(outcome, Refused) else None
 
     async def apply(self, scope: Scope, edit: Edit, source: Source) -> Applied | Unchanged | Refused:
         """For a caller that has checked the permission itself."""
-        return self._counted(await self._database.run(self._gate.apply, scope, edit, source))
+        return self._counted(await self._database.run(self._writer.apply, scope, edit, source))
 
     async def move(
-        self, room: Room, old: tuple[Scope, str], new: tuple[Scope, str], source: Source
+        self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], source: Source
     ) -> Applied | Unchanged | Refused:
         """A move has no diff to review, so it takes someone who may change both scopes outright."""
         for scope, name in (old, new):
-            refusal = await self.outright(room, scope) or await self.reserved(room, scope, name)
+            refusal = await self.check_direct(access, scope) or await self.check_name_free(access, scope, name)
             if refusal:
-                return await self._denied(room, old[1], refusal)
-        if old[0] == room.own and (missing := await self._missing(room, old[1])):
+                return await self._denied(access, old[1], refusal)
+        if old[0] == access.own and (missing := await self._missing(access, old[1])):
             return missing
-        return self._counted(await self._database.run(self._gate.move, *old, *new, source))
+        return self._counted(await self._database.run(self._writer.move, *old, *new, source))
 
-    async def outright(self, room: Room, scope: Scope) -> Refused | None:
+    async def check_direct(self, access: Access, scope: Scope) -> Refused | None:
         """Why this person's click could not change the scope by itself."""
         rules = self._permissions.rules(scope)
         if rules.policy is WritePolicy.OFF:
             return self._closed(scope, rules)
-        if rules.policy is WritePolicy.AUTO and (scope == room.own or scope.level is ScopeLevel.CHANNEL):
+        if rules.policy is WritePolicy.AUTO and (scope == access.own or scope.level is ScopeLevel.CHANNEL):
             return None
-        approver, doubt = await self._standing(room, rules, fresh=True)
+        approver, doubt = await self._is_approver(access, rules, fresh=True)
         return None if approver else Refused(doubt or "Only an approver of that skill can do this.", "permission")
 
-    async def approves(self, room: Room, scope: Scope) -> bool:
-        return (await self._standing(room, self._permissions.rules(scope), fresh=True))[0]
+    async def approves(self, access: Access, scope: Scope) -> bool:
+        return (await self._is_approver(access, self._permissions.rules(scope), fresh=True))[0]
 
-    async def permit(self, room: Room, name: str | None, evidence: Evidence) -> Permit | Refused:
+    async def permit(self, access: Access, name: str | None, trust: Trust) -> Permit | Refused:
         """How a change to this skill, or with no name to a new one, would go."""
-        scope = await self._target(room, name)
+        scope = await self._target(access, name)
         if isinstance(scope, Refused):
             return scope
         rules = self._permissions.rules(scope)
         if rules.policy is WritePolicy.OFF or (
-            not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, room.own)
+            not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, access.own)
         ):
             return self._closed(scope, rules)
-        if scope != room.own:
+        if scope != access.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
-        approver, doubt = await self._standing(room, rules, fresh=evidence is Evidence.CLICKED)
-        match route(rules.policy, self._skills.confirm, evidence, approver=approver, proposals=self._skills.proposals):
+        approver, doubt = await self._is_approver(access, rules, fresh=trust is Trust.CLICKED)
+        match route(rules.policy, self._skills.confirm, trust, approver=approver, proposals=self._skills.proposals):
             case Route.APPLY:
                 return Permit(scope, None)
             case Route.REVIEW:
-                private = room.channel.kind != "channel" or scope.level is ScopeLevel.USER
-                decides = approver or (rules.policy is WritePolicy.AUTO and room.actor.standing is Standing.MEMBER)
+                private = access.channel.kind != "channel" or scope.level is ScopeLevel.USER
+                decides = approver or (rules.policy is WritePolicy.AUTO and access.actor.role is Role.MEMBER)
                 return Permit(scope, "approvers" if private and not decides else "thread", doubt)
             case Route.REFUSE:
                 return Refused(doubt or "Only approvers can change skills here, and you are not one.", "permission")
 
     async def _permit_edit(
-        self, room: Room, edit: Edit, evidence: Evidence, drafts: dict[str, Draft]
+        self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
     ) -> Permit | Refused:
         try:
             check_name(edit.name)
         except UnusableError as error:
             return Refused(str(error), error.problem.rule)
-        permit = await self.permit(room, edit.name, evidence)
+        permit = await self.permit(access, edit.name, trust)
         if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and edit.name not in drafts:
-            return await self._missing(room, edit.name) or permit
+            return await self._missing(access, edit.name) or permit
         return permit
 
-    async def _missing(self, room: Room, name: str) -> Refused | None:
+    async def _missing(self, access: Access, name: str) -> Refused | None:
         """Under a loadout only, because the gate would offer the nearest names of the whole scope."""
-        if room.loadout is None:
+        if access.loadout is None:
             return None
-        visible = (await self._library.view(room)).skills
+        visible = (await self._library.view(access)).skills
         return None if name in visible else Refused(no_such_skill(name, list(visible)), "missing")
 
-    async def _target(self, room: Room, name: str | None) -> Scope | Refused:
+    async def _target(self, access: Access, name: str | None) -> Scope | Refused:
         if name is None:
-            return room.propose_to or room.own
-        if room.loadout is not None and name not in room.loadout:
+            return access.propose_to or access.own
+        if access.loadout is not None and name not in access.loadout:
             return Refused(f"{name} is outside the loadout (the setting `skills`) that I carry here.", "loadout")
-        shelf = (await self._library.view(room)).shelf_of(name)
-        if shelf is None:
-            return room.propose_to or room.own
-        if shelf.scope is None:
+        cached = (await self._library.view(access)).source_of(name)
+        if cached is None:
+            return access.propose_to or access.own
+        if cached.scope is None:
             return Refused(f"{name} is a bundled skill, which is read-only. Choose another name.", "read-only")
-        if shelf.scope in (room.own, room.propose_to):
-            return shelf.scope
+        if cached.scope in (access.own, access.propose_to):
+            return cached.scope
         return Refused(
             f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
         )
 
-    async def reserved(self, room: Room, scope: Scope, name: str) -> Refused | None:
+    async def check_name_free(self, access: Access, scope: Scope, name: str) -> Refused | None:
         """Why no skill of the scope can have this name."""
-        if scope == room.own:
-            target = await self._target(replace(room, propose_to=None), name)
+        if scope == access.own:
+            target = await self._target(replace(access, propose_to=None), name)
             return target if isinstance(target, Refused) else None
         if await self._library.is_bundled(name):
             return Refused(f"{name} is the name of a bundled skill. Choose another.", "read-only")
         return None
 
-    async def _standing(self, room: Room, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
+    async def _is_approver(self, access: Access, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
         try:
-            return await self._permissions.is_approver(room.actor, rules.approvers, fresh=fresh), None
-        except DoubtError as doubt:
+            return await self._permissions.is_approver(access.actor, rules.approvers, fresh=fresh), None
+        except UnverifiedError as doubt:
             return False, str(doubt)
 
     async def _draft(
@@ -173,7 +175,7 @@ class Desk:
             counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)
             if refusal := over_cap(counts[0] + len(drafts), counts[1] + len(drafts)):
                 return refusal
-        draft = await self._database.run(self._gate.draft, permit.scope, edit, source, drafts.get(edit.name))
+        draft = await self._database.run(self._writer.draft, permit.scope, edit, source, drafts.get(edit.name))
         if not isinstance(draft, Draft):
             return draft
         warnings = (*draft.warnings, permit.doubt) if permit.doubt else draft.warnings
@@ -193,10 +195,10 @@ class Desk:
             reason = "Skills are read-only here: the write policy is off. An operator can set skills.write_policy."
         return Refused(reason, "permission")
 
-    async def _denied(self, room: Room, name: str, refusal: Refused) -> Refused:
+    async def _denied(self, access: Access, name: str, refusal: Refused) -> Refused:
         shown = name if is_name(name) else None  # the audit trail holds no free text
         await self._database.write(
-            audit.record, "refused", room.actor.id, scope=room.own.key, name=shown, detail=f"rule {refusal.rule}"
+            audit.record, "refused", access.actor.id, scope=access.own.key, name=shown, detail=f"rule {refusal.rule}"
         )
         return refusal
 

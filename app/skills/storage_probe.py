@@ -14,7 +14,7 @@ _SCAN_WAIT_S = 0.5
 _SCAN_SHARE = 0.01  # of one core; a scan takes longer as the database grows, and so comes less often
 
 
-class Checkup:
+class StorageProbe:
     def __init__(self, database: Database, volume: Volume) -> None:
         self._database = database
         self._volume = volume

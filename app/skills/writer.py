@@ -58,7 +58,7 @@ class Source:
         return f"{self.claim.key}/{self.step}" if self.claim else None
 
 
-class Gate:
+class SkillWriter:
     def __init__(
         self, database: Database, ledger: Ledger, *, max_skills: int, max_chars: int, secrets: Sequence[str]
     ) -> None:
@@ -73,7 +73,7 @@ class Gate:
             if source.proposal:
                 _still_pending(connection, source.proposal)
             before = self._current(connection, scope, edit.name)
-            after, warnings = self._examine(connection, scope, edit, before, _waived(edit, source))
+            after, warnings = self._check(connection, scope, edit, before, _waived(edit, source))
             if after == before:
                 return Unchanged()
             restores, skill = _restored(edit)
@@ -100,7 +100,7 @@ class Gate:
             after = raw if to_name == name else edits.rename(raw, to_name)
             warnings = self._validate(after, to_name, raw, imported=True)
             if to_scope != scope:
-                self._check_room(connection, to_scope)
+                self._check_capacity(connection, to_scope)
             revision = self._revision(to_scope, to_name, "move", None, after, source)
             return replace(revision, from_scope=scope.key, from_name=name), after, warnings
 
@@ -112,7 +112,7 @@ class Gate:
             try:
                 before = earlier.before if earlier else self._current(connection, scope, edit.name)
                 text = earlier.after if earlier else before
-                after, warnings = self._examine(connection, scope, edit, text)
+                after, warnings = self._check(connection, scope, edit, text)
             except UnusableError as error:
                 return _refuse(connection, scope, edit.name, source, error)
         if after == text:
@@ -204,7 +204,7 @@ class Gate:
         check_name(name)
         return self._ledger.current(connection, scope, name, self._ledger.folder(scope))
 
-    def _examine(
+    def _check(
         self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None, waived: Set[str] = frozenset()
     ) -> tuple[bytes | None, tuple[str, ...]]:
         if before is not None and (skill := _restored(edit)[1]):
@@ -219,7 +219,7 @@ class Gate:
             return after, ()
         warnings = self._validate(after, edit.name, before, imported=isinstance(edit, Put), waived=waived)
         if before is None:
-            self._check_room(connection, scope)
+            self._check_capacity(connection, scope)
         return after, warnings
 
     def _validate(
@@ -231,7 +231,7 @@ class Gate:
             raise UnusableError(errors[0].rule, " ".join(str(error) for error in errors[:5]))
         return tuple(str(problem) for problem in problems)
 
-    def _check_room(self, connection: Connection, scope: Scope) -> None:
+    def _check_capacity(self, connection: Connection, scope: Scope) -> None:
         if revisions.count(connection, scope.key) >= self._max_skills:
             raise UnusableError(
                 "full",

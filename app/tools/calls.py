@@ -23,7 +23,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class PreparedCall:
     source: str  # the name in the settings
     tool: str  # the name that the model knows
     shown: str  # two calls that differ never show the same
@@ -39,7 +39,7 @@ class Invalid:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CallResult:
     ok: bool
     text: str
     summary: str

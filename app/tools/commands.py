@@ -16,7 +16,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from app.model.transcript import ToolSpec
 from app.settings import shells
 from app.settings.tools import PLACEHOLDER, CommandSettings, ParameterSettings
-from app.tools.calls import ArgumentError, Call, Outcome, show_argv
+from app.tools.calls import ArgumentError, CallResult, PreparedCall, show_argv
 from app.tools.output import Output
 from app.tools.process import ending, running, why_not_started
 
@@ -25,7 +25,7 @@ FLOOD_BYTES = 32_000_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-class Command:
+class CommandTool:
     def __init__(self, name: str, settings: CommandSettings, *, where: Path) -> None:
         self._name = name
         self._settings = settings
@@ -38,16 +38,16 @@ class Command:
         }
         self.spec = ToolSpec(name, settings.description, schema)
 
-    def prepare(self, arguments: dict[str, Any]) -> Call:
+    def prepare(self, arguments: dict[str, Any]) -> PreparedCall:
         parameters = self._settings.parameters
         if unknown := sorted(arguments.keys() - parameters.keys()):
             takes = f"only {', '.join(parameters)}" if parameters else "no arguments"
             raise ArgumentError(f"{self._name} has no parameter {unknown[0][:64]!r}. Call again with {takes}.")
         values = {key: _value(key, each, arguments.get(key)) for key, each in parameters.items()}
         argv = tuple(self._fill(place, values) for place in range(len(self._settings.argv)))
-        return Call(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv)
+        return PreparedCall(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv)
 
-    async def run(self, call: Call, secrets: Sequence[str]) -> Outcome:
+    async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         output = Output()
         flooded: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
@@ -63,14 +63,14 @@ class Command:
                 code = process.exited.result() if process.exited.done() else None
         except OSError as error:
             advice = "Tell the user that the operator should run `skillbook doctor`."
-            return Outcome(False, f"{self._name} did not run: {why_not_started(error)}. {advice}", "could not start")
+            return CallResult(False, f"{self._name} did not run: {why_not_started(error)}. {advice}", "could not start")
         if code is None:
             summary = "stopped for too much output" if flooded.done() else f"timed out after {limit:g} s"
             status = f"{summary}; it may have done part of its work"
         else:
             status = summary = ending(code)
         printed = await asyncio.to_thread(output.text, secrets)
-        return Outcome(code == 0, f"[{status}]\n{printed or '(no output)'}", summary)
+        return CallResult(code == 0, f"[{status}]\n{printed or '(no output)'}", summary)
 
     def check(self) -> tuple[bool, str]:
         """Without running it."""

@@ -59,7 +59,7 @@ class RemoteTool:
         return dict(self.offered.restored(arguments)) if self.offered.renamed else arguments
 
 
-class Connection:
+class McpConnection:
     """Lives from its creation until `broken` is set. It is never reopened."""
 
     _client: Client

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from app.settings.tools import McpSettings
-from app.tools.calls import Call, Outcome, ServerError, show_json
+from app.tools.calls import CallResult, PreparedCall, ServerError, show_json
 from app.tools.output import Output
 
 if TYPE_CHECKING:
-    from app.tools.connection import Connection, RemoteTool
+    from app.tools.connection import McpConnection, RemoteTool
 
 START_S = 30.0  # or the server's `timeout_s`, if longer: `uvx` may have to download it first
 TURN_WAIT_S = 10.0  # turns go on without a server that takes longer to start
@@ -23,12 +23,12 @@ PAUSES_S = (1, 5, 15, 60)  # after each failure in a row
 log = structlog.get_logger()
 
 
-class Server:
+class McpServer:
     def __init__(self, name: str, settings: McpSettings, *, where: Path) -> None:
         self._name = name
         self._settings = settings
         self._where = where
-        self._connection: Connection | None = None
+        self._connection: McpConnection | None = None
         self._holding: set[asyncio.Task[None]] = set()
         self._attempt: asyncio.Task[None] | None = None
         self._fault = ServerError("it is still starting")
@@ -41,7 +41,7 @@ class Server:
     def left_out(self) -> dict[str, str]:
         return live.left_out if (live := self._live()) else {}
 
-    async def connected(self, *, patient: bool) -> "Connection":
+    async def connected(self, *, patient: bool) -> "McpConnection":
         """Raises `ServerError`. A patient caller waits for a start to end, however it ends."""
         if live := self._live():
             return live
@@ -55,19 +55,19 @@ class Server:
             return live
         raise ServerError(self._fault.reason, self._fault.detail)
 
-    def prepare(self, connection: "Connection", tool: "RemoteTool", arguments: dict[str, Any]) -> Call:
+    def prepare(self, connection: "McpConnection", tool: "RemoteTool", arguments: dict[str, Any]) -> PreparedCall:
         shown = show_json(f"{self._name}_{tool.name}", arguments)
         asks = tool.name not in self._auto_approved(connection).values()
-        return Call(self._name, tool.spec.name, shown, asks, remote_name=tool.name, arguments=arguments)
+        return PreparedCall(self._name, tool.spec.name, shown, asks, remote_name=tool.name, arguments=arguments)
 
-    async def run(self, call: Call, secrets: Sequence[str]) -> Outcome:
+    async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         try:
             connection = await self.connected(patient=True)
             # Over HTTP a restart goes unseen until the next request, which had better not be the call.
             if self._settings.url and not await connection.answers():
                 connection = await self.connected(patient=True)
         except ServerError as error:
-            return Outcome(False, f"The call was not sent: {self._name} is down ({error.reason}).", "server down")
+            return CallResult(False, f"The call was not sent: {self._name} is down ({error.reason}).", "server down")
         unknown = "The call may or may not have taken effect. Tell the user, and do not repeat it unless asked."
         try:
             ok, text = await connection.call(call.remote_name, call.arguments)
@@ -80,7 +80,7 @@ class Server:
             said = f"\n{error.detail}" if error.detail and not connection.broken.done() else ""
             text = f"{self._name} gave no result: {error.reason}. {unknown}{said}"
         printed = await _printed(text, secrets) or "(no output)"
-        return Outcome(ok, printed if ok else f"[{summary}]\n{printed}", summary)
+        return CallResult(ok, printed if ok else f"[{summary}]\n{printed}", summary)
 
     async def check(self, secrets: Sequence[str]) -> tuple[bool, str]:
         self._retry_at = 0
@@ -105,11 +105,11 @@ class Server:
             self._connection.end(self._fault)
         await asyncio.gather(*self._holding, *filter(None, [self._attempt]), return_exceptions=True)
 
-    def _live(self) -> "Connection | None":
+    def _live(self) -> "McpConnection | None":
         connection = self._connection
         return connection if connection and connection.ready.done() and not connection.broken.done() else None
 
-    def _auto_approved(self, connection: "Connection") -> dict[str, str | None]:
+    def _auto_approved(self, connection: "McpConnection") -> dict[str, str | None]:
         """Each entry names one tool: by the server's name for it, or else by ours."""
         names = {ours: tool.name for ours, tool in connection.tools.items()}
         names |= {name: name for name in names.values()}
@@ -119,7 +119,7 @@ class Server:
         module = await asyncio.to_thread(import_module, "app.tools.connection")
         began = time.monotonic()
         start_s = max(START_S, self._settings.timeout_s)
-        connection = self._connection = module.Connection(
+        connection = self._connection = module.McpConnection(
             self._name, self._settings, where=self._where, start_s=start_s
         )
         self._holding.add(connection.task)

@@ -10,25 +10,25 @@ from app.tools.calls import (
     SHOWN_CHARS,
     TOO_LONG,
     ArgumentError,
-    Call,
+    CallResult,
     Invalid,
     Offer,
-    Outcome,
+    PreparedCall,
     ServerError,
     parse_arguments,
 )
-from app.tools.commands import Command
-from app.tools.server import Server
+from app.tools.commands import CommandTool
+from app.tools.server import McpServer
 
-__all__ = ["Call", "Invalid", "Offer", "Outcome", "Toolbox"]
+__all__ = ["CallResult", "Invalid", "Offer", "PreparedCall", "Toolbox"]
 
 MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
 
 
 class Toolbox:
     def __init__(self, settings: ToolsSettings, *, base_dir: Path, secrets: Sequence[str]) -> None:
-        self._commands = {name: Command(name, each, where=base_dir) for name, each in settings.commands.items()}
-        self._servers = {name: Server(name, each, where=base_dir) for name, each in settings.mcp.items()}
+        self._commands = {name: CommandTool(name, each, where=base_dir) for name, each in settings.commands.items()}
+        self._servers = {name: McpServer(name, each, where=base_dir) for name, each in settings.mcp.items()}
         self._secrets = tuple(secrets)
 
     async def offer(self, names: Iterable[str]) -> Offer:
@@ -46,7 +46,7 @@ class Toolbox:
                 specs += found
         return Offer(tuple(specs), down)
 
-    async def prepare(self, names: Iterable[str], tool: str, arguments: str) -> Call | Invalid:
+    async def prepare(self, names: Iterable[str], tool: str, arguments: str) -> PreparedCall | Invalid:
         """Runs nothing. The same input gives the same call, for as long as the settings are the same."""
         listed = set(names)
         try:
@@ -59,7 +59,7 @@ class Toolbox:
             return Invalid(f"There is no tool {tool[:64]!r} here. {instead}")
         return call if len(call.shown.encode("utf-16-le")) // 2 <= SHOWN_CHARS else Invalid(TOO_LONG)
 
-    async def run(self, call: Call) -> Outcome:
+    async def run(self, call: PreparedCall) -> CallResult:
         """At most once. A tool's fault is an outcome."""
         source = self._commands.get(call.source) or self._servers[call.source]
         return await source.run(call, self._secrets)
@@ -86,7 +86,7 @@ class Toolbox:
             return error.reason
         return [tool.spec for _, tool in sorted(connection.tools.items())]
 
-    async def _prepare(self, listed: set[str], tool: str, arguments: str) -> Call | None:
+    async def _prepare(self, listed: set[str], tool: str, arguments: str) -> PreparedCall | None:
         if tool in listed and tool in self._commands:
             return self._commands[tool].prepare(parse_arguments(arguments))
         name = next((name for name in self._servers if name in listed and tool.startswith(f"{name}_")), None)

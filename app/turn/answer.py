@@ -3,22 +3,22 @@
 import time
 from collections.abc import Sequence
 
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
 from app.chat.vocabulary import Directory, Place
 from app.review import cards
 from app.review.board import Board
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
-from app.turn.progress import Progress, Reading
+from app.turn.progress import Citation, Progress
 from app.turn.skill_arguments import TOOLS
-from app.work.job import Done, Job
+from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
 from state import revisions
 from state.database import Database
 from state.revisions import Revision
-from state.threads import Marks
+from state.threads import ThreadFlags
 from state.usage import Usage
 
 QUESTION_CHARS = 200
@@ -41,8 +41,8 @@ def age(seconds: float) -> str:
     return "changed just now"
 
 
-def footer(read: dict[str, Reading]) -> str:
-    def cite(name: str, reading: Reading) -> str:
+def footer(read: dict[str, Citation]) -> str:
+    def cite(name: str, reading: Citation) -> str:
         if reading.changed_at is None:
             return f"{name} (bundled)"
         return f"{name} (revision {reading.revision}, {age(time.time() - reading.changed_at)})"
@@ -60,16 +60,16 @@ class Answers:
         self._directory = directory
         self._secrets = secrets
 
-    async def deliver(self, job: Job, progress: Progress, room: Room | None) -> Done:
+    async def deliver(self, job: Job, progress: Progress, access: Access | None) -> JobResult:
         """With no room the turn was cut off, so what it had drafted is dropped."""
         message = progress.message
         place = Place(message.channel, message.thread)
         told: list[Part] = []
-        if not room:
+        if not access:
             await self._board.find_unrecorded(job)
-        for draft in progress.drafts.values() if room else ():
-            if room and draft.before != draft.after:
-                inherited = draft.scope != room.own.key
+        for draft in progress.drafts.values() if access else ():
+            if access and draft.before != draft.after:
+                inherited = draft.scope != access.own.key
                 said = await self._board.propose(
                     job,
                     draft,
@@ -84,7 +84,7 @@ class Answers:
                 told += said
         changed = (
             await self._database.read(revisions.of_work, job.key)
-            if progress.warnings or job.resumed or not room
+            if progress.warnings or job.resumed or not access
             else []
         )
         text = await masked(progress.answer or "", self._secrets)
@@ -96,7 +96,7 @@ class Answers:
         ]
         for each in progress.notes.values():
             parts.append(note(await self._directory.with_names(await masked(each, self._secrets))))
-        if room and not changed and _could_mislead(progress):
+        if access and not changed and _could_mislead(progress):
             parts.append(note("Nothing was changed in any skill."))
         if progress.read or progress.outcome in _ANSWERS:
             parts.append(note(footer(progress.read)))
@@ -106,16 +106,18 @@ class Answers:
             form = ("Edit", Action.EDIT) if progress.form else ("New skill", Action.NEW)
             parts.append(buttons(Button(*form, f"{message.channel} {progress.form}".strip())))
         if parts:
-            label = "stopped" if progress.held and not room else "answer"  # its answer may be out, above no card
+            label = "stopped" if progress.held and not access else "answer"  # its answer may be out, above no card
             await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
-        if room and progress.held and (call := progress.next_call):
+        if access and progress.held and (call := progress.next_call):
             paused = _paused(progress)
             await self._board.hold(
                 job, call.name, progress.held_about, progress.held, paused, message.author, place, work=progress.asked
             )
         outside = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
         acted = bool(changed or progress.drafts or progress.refusals or outside or progress.form is not None)
-        return Done(progress.outcome, Marks(True, progress.untrusted or not room), _usage(progress, room, acted))
+        return JobResult(
+            progress.outcome, ThreadFlags(True, progress.untrusted or not access), _usage(progress, access, acted)
+        )
 
     async def receipts_alone(self, job: Job) -> None:
         """The message is gone, but a change that it made still gets its receipt."""
@@ -153,9 +155,9 @@ def _paused(progress: Progress) -> str:
     return progress.model_copy(update=done | {"seen": seen}).model_dump_json()
 
 
-def _usage(progress: Progress, room: Room | None, acted: bool) -> Usage:
+def _usage(progress: Progress, access: Access | None, acted: bool) -> Usage:
     unanswered = progress.outcome in _ANSWERS and not progress.read and not acted
-    public = room is not None and room.channel.kind == "channel"
+    public = access is not None and access.channel.kind == "channel"
     return Usage(
         progress.asked,
         progress.outcome,

@@ -1,15 +1,15 @@
 """Hands a turn's edits in, and keeps what became of them for its answer."""
 
 from app.skills.edits import Applied, Draft, Edit, Outcome, Patch, Refused, Unchanged, digest_of
-from app.skills.policy import Desk
+from app.skills.policy import ChangePolicy
 from app.turn.progress import Turn
 
 
-async def submit(desk: Desk, turn: Turn, edit: Edit, step: str, reason: str | None) -> Outcome:
+async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason: str | None) -> Outcome:
     progress, name = turn.progress, edit.name
     before = progress.drafts[name].after if name in progress.drafts else None
-    outcome = await desk.submit(turn.room, edit, turn.evidence, turn.source(step, reason), progress.drafts)
-    for scope in filter(None, (turn.room.own, turn.room.propose_to)):  # even a refused edit quotes its skill
+    outcome = await policy.submit(turn.access, edit, turn.trust, turn.source(step, reason), progress.drafts)
+    for scope in filter(None, (turn.access.own, turn.access.propose_to)):  # even a refused edit quotes its skill
         progress.add_copy(scope.key, name[:100])
     match outcome:
         case Refused(why):

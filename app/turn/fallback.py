@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from app.skills.library import View
+from app.skills.library import SkillView
 from app.turn.change_wording import change_asked
-from app.turn.history import Remark
+from app.turn.history import HistoryMessage
 from app.turn.lookup import SO_FAR, Lookup
 from app.turn.progress import Turn
 
@@ -15,11 +15,13 @@ class NoModel:
     stuck: bool = False  # it replied, but to no end, so what it read may be beside the point
 
 
-async def fall_back(lookup: Lookup, turn: Turn, view: View, history: list[Remark], asked: str, cause: NoModel) -> None:
+async def fall_back(
+    lookup: Lookup, turn: Turn, view: SkillView, history: list[HistoryMessage], asked: str, cause: NoModel
+) -> None:
     progress, why = turn.progress, cause.why
     if progress.warnings or progress.drafts:
         return progress.end(f"{why}. {SO_FAR}", "failed")
-    change = change_asked(turn.message.text, view.skills) if turn.room.reads else None
+    change = change_asked(turn.message.text, view.skills) if turn.access.reads else None
     if change:
         progress.form = change.name or ""
         why = f"Nothing was saved or changed, but the button below opens a form that needs no model. {why}"

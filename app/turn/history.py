@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Chat, ChatRefusedError, Directory, Earlier, File
+from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
 from app.turn.answer import FOOTERS
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
@@ -17,7 +17,7 @@ MESSAGES = 300  # the first, and the latest
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class HistoryMessage:
     speaker: str | None  # none for the bot itself
     text: str
     by_bot: bool = False  # another one
@@ -25,7 +25,7 @@ class Remark:
     notes: str = ""  # what code reported under a post of ours
 
 
-def answers_to_bots(history: Sequence[Remark]) -> int:
+def answers_to_bots(history: Sequence[HistoryMessage]) -> int:
     """How often we have answered another bot since a person last spoke."""
     since = takewhile(lambda each: each.by_bot or each.speaker is None, reversed(history))
     return sum(later.speaker is None and earlier.by_bot for later, earlier in pairwise(since))
@@ -41,7 +41,7 @@ class History:
         self._aliases = aliases
         self._secrets = secrets
 
-    async def read(self, turn: Turn) -> list[Remark]:
+    async def read(self, turn: Turn) -> list[HistoryMessage]:
         """What came before the turn's message. Marks the turn untrusted if any of it is."""
         message, progress = turn.message, turn.progress
         if message.thread == message.ts and not message.save_thread:
@@ -64,7 +64,7 @@ class History:
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
         return [
-            Remark(
+            HistoryMessage(
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
                 await self.spelled(each.text),
                 by_bot=bool(each.bot_name),
@@ -78,10 +78,10 @@ class History:
     async def spelled(self, text: str) -> str:
         return await self._directory.with_names(await masked(text, self._secrets))
 
-    async def _is_trusted(self, turn: Turn, earlier: list[Earlier]) -> bool:
+    async def _is_trusted(self, turn: Turn, earlier: list[ThreadMessage]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):
             return False
-        approvers = self._permissions.rules(turn.room.own).approvers
+        approvers = self._permissions.rules(turn.access.own).approvers
         for author in {each.author for each in earlier if not each.ours}:
             if not await self._permissions.surely_approves(author, approvers):
                 return False

@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 
-from app.skills.library import Library, View
+from app.skills.library import Library, SkillView
 from app.turn import prompt
-from app.turn.history import Remark
+from app.turn.history import HistoryMessage
 from app.turn.progress import Turn
 from app.turn.skill_tools import named_in
 from skills_store.document import decode, parse
@@ -26,7 +26,14 @@ class Lookup:
         self._command = command
 
     async def answer(
-        self, turn: Turn, view: View, history: list[Remark], asked: str, why: str, *, trusts_reads: bool = True
+        self,
+        turn: Turn,
+        view: SkillView,
+        history: list[HistoryMessage],
+        asked: str,
+        why: str,
+        *,
+        trusts_reads: bool = True,
     ) -> None:
         """`why` is a clause that says why no model answers. What the model had read is shown, if it chose well."""
         named, read = named_in(turn.message.text, view), list(turn.progress.read)[-_READ_SHOWN:]
@@ -42,7 +49,7 @@ class Lookup:
             shown.append(f"Also close: {', '.join(f'`{name}`' for name in close)}. Send `${close[0]}` to see it.")
         return turn.progress.end("\n\n".join([f"_{why} (lookup mode), so here is {what}._", *shown]), "lookup")
 
-    async def _best(self, turn: Turn, view: View, history: list[Remark], asked: str) -> list[str]:
+    async def _best(self, turn: Turn, view: SkillView, history: list[HistoryMessage], asked: str) -> list[str]:
         hits = await self._matches(view, asked)
         first_answer = all(each.speaker for each in history)
         if history and (first_answer or (turn.message.addressed and not hits)):
@@ -53,14 +60,14 @@ class Lookup:
             hits = sorted([*hits, *(hit for hit in thread if hit.exact or not hits)], key=lambda hit: not hit.exact)
         return list(dict.fromkeys(hit.name for hit in hits))[: 1 + _OTHERS]
 
-    async def _matches(self, view: View, text: str) -> list[Hit]:
+    async def _matches(self, view: SkillView, text: str) -> list[Hit]:
         return [hit for hit in await view.search(text, 1 + _OTHERS) if hit.confident]
 
-    async def _text(self, turn: Turn, view: View, name: str) -> str | None:
+    async def _text(self, turn: Turn, view: SkillView, name: str) -> str | None:
         with suppress(UnusableError):
             if opened := await self._library.open(view, name):
                 document = parse(decode(opened.raw))
-                turn.progress.add_reading(name, opened)
+                turn.progress.cite(name, opened)
                 body = document.body.strip()
                 if len(body) > SHOWN_CHARS:
                     body = body[:SHOWN_CHARS].rpartition("\n")[0] or start_of(body, SHOWN_CHARS)
@@ -70,16 +77,18 @@ class Lookup:
                 return f"**{name}**: {' '.join(document.description.split())}\n\n{_closed(body)}"
         return None
 
-    def _nothing(self, turn: Turn, view: View) -> str:
+    def _nothing(self, turn: Turn, view: SkillView) -> str:
         add = f"`{self._command} new` or an uploaded `.md` file adds one."
         if view.skills:
             return f"no skill here matches that. `{self._command} list` shows them all, and {add}"
         return (
-            f"there are no skills here yet. {add}" if turn.room.reads else "skills are switched off (`skills.enabled`)."
+            f"there are no skills here yet. {add}"
+            if turn.access.reads
+            else "skills are switched off (`skills.enabled`)."
         )
 
 
-def _was_shown(name: str, history: list[Remark]) -> bool:
+def _was_shown(name: str, history: list[HistoryMessage]) -> bool:
     cited = re.compile(rf"(?<![\w.-]){re.escape(name)}\W{{0,2}}:")
     return any(each.speaker is None and "(lookup mode)" in each.text and cited.search(each.text) for each in history)
 

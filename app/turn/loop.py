@@ -6,13 +6,13 @@ from app.model import ContextTooLongError, Model, NoAnswerError
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.skills.catalog import Catalog
-from app.skills.library import Library, View
+from app.skills.library import Library, SkillView
 from app.turn import prompt, repeats
-from app.turn.history import Remark
+from app.turn.history import HistoryMessage
 from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
-from app.turn.tool_calls import OutsideCalls
+from app.turn.tool_calls import ToolCalls
 
 MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25
@@ -32,20 +32,22 @@ _READ_IN_PART = (
 
 class Loop:
     def __init__(
-        self, model: Model, library: Library, skills: SkillTools, outside: OutsideCalls, instructions: str, command: str
+        self, model: Model, library: Library, skills: SkillTools, outside: ToolCalls, instructions: str, command: str
     ) -> None:
         self._model = model
         self._library = library
         self._skills = skills
-        self._outside = outside
+        self._tool_calls = outside
         self._instructions = instructions
         self._command = command
 
-    async def run(self, turn: Turn, view: View, catalog: Catalog, history: list[Remark], asked: str) -> None:
+    async def run(
+        self, turn: Turn, view: SkillView, catalog: Catalog, history: list[HistoryMessage], asked: str
+    ) -> None:
         """Ends the turn's progress with an answer, or raises `ModelDownError` or `NoAnswerError`."""
         progress = turn.progress
-        own = SPECS if turn.room.reads else READ_SPECS if view.skills else ()
-        tools = (*own, *await self._outside.offer(turn))
+        own = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
+        tools = (*own, *await self._tool_calls.offer(turn))
         told = prompt.instructions(turn, self._instructions, catalog, reads=bool(own))
         budgets, outside = list(THREAD_CHARS), {tool.name for tool in tools[len(own) :]}
         while progress.answer is None:
@@ -67,7 +69,7 @@ class Loop:
         turn: Turn,
         told: list[str],
         tools: tuple[ToolSpec, ...],
-        history: list[Remark],
+        history: list[HistoryMessage],
         asked: str,
         budgets: list[int],
     ) -> Reply | None:
@@ -86,7 +88,7 @@ class Loop:
             del budgets[0]
         return None
 
-    async def _call(self, turn: Turn, view: View, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
+    async def _call(self, turn: Turn, view: SkillView, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
         progress = turn.progress
         if why_not := _over_a_limit(progress.steps[-1]) or repeats.not_again(progress, call):
             progress.add_result(call, why_not)
@@ -95,12 +97,12 @@ class Loop:
         else:
             progress.add_result(call, repeats.noted(progress, call, result))
 
-    async def _result(self, turn: Turn, view: View, call: ToolCall, names: list[str]) -> str | None:
+    async def _result(self, turn: Turn, view: SkillView, call: ToolCall, names: list[str]) -> str | None:
         if call.name in TOOLS and call.name in names:
             changed = bool(turn.progress.warnings)  # by this turn, since its view was taken
-            return await self._skills.run(turn, call, await self._library.view(turn.room) if changed else view)
-        if turn.room.tools and call.name not in TOOLS:
-            return await self._outside.ask(turn, call)
+            return await self._skills.run(turn, call, await self._library.view(turn.access) if changed else view)
+        if turn.access.tools and call.name not in TOOLS:
+            return await self._tool_calls.ask(turn, call)
         return f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(names) or 'none'}."
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from app.access.permissions import Evidence
-from app.access.resolver import Room
+from app.access.permissions import Trust
+from app.access.resolver import Access
 from app.chat.vocabulary import Message, Place
 from app.model.transcript import Reply, ToolCall, ToolResult
 from app.review.complaints import BUNDLED
 from app.skills.edits import Draft
-from app.skills.library import Opened
+from app.skills.library import LoadedSkill
 from app.skills.writer import Source
 from app.work.job import Job
 from skills_store.conflicts import conflict_in
@@ -18,7 +18,7 @@ from state.erasing import skill_mark
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Citation:
     scope: str
     revision: int | None
     changed_at: float | None
@@ -39,7 +39,7 @@ class Progress(BaseModel):
     untrusted: bool = False
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
     steps: list[Step] = []
-    read: dict[str, Reading] = {}
+    read: dict[str, Citation] = {}
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
@@ -71,9 +71,9 @@ class Progress(BaseModel):
     def add_result(self, call: ToolCall, text: str) -> None:
         self.steps[-1].results.append(ToolResult(call.id, call.name, text))
 
-    def add_reading(self, name: str, opened: Opened) -> None:
+    def cite(self, name: str, opened: LoadedSkill) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
-        self.read[name] = Reading(scope, head.number if head else None, head.at if head else None)
+        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None)
         self.add_copy(scope, name)
         if conflict := conflict_in(opened.raw.decode(errors="replace")):
             self.notes[f"conflict in {name}"] = (
@@ -91,7 +91,7 @@ class Progress(BaseModel):
 @dataclass(frozen=True, slots=True)
 class Turn:
     job: Job
-    room: Room
+    access: Access
     progress: Progress
 
     @property
@@ -103,13 +103,13 @@ class Turn:
         return Place(self.message.channel, self.message.thread)
 
     @property
-    def evidence(self) -> Evidence:
+    def trust(self) -> Trust:
         if self.message.save_thread:
-            return Evidence.DRAFTED
-        return Evidence.UNTRUSTED if self.progress.untrusted else Evidence.TRUSTED
+            return Trust.DRAFTED
+        return Trust.UNTRUSTED if self.progress.untrusted else Trust.TRUSTED
 
     def source(self, step: str, reason: str | None) -> Source:
-        return Source(self.room.actor.id, reason, claim=self.job.claim, step=step)
+        return Source(self.access.actor.id, reason, claim=self.job.claim, step=step)
 
     async def save(self) -> None:
         await self.job.save(self.progress.model_dump_json())

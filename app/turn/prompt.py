@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from app.chat.vocabulary import File
-from app.model.transcript import Entry, Said
+from app.model.transcript import Entry, TextMessage
 from app.skills.catalog import Catalog
-from app.turn.history import Remark
+from app.turn.history import HistoryMessage
 from app.turn.progress import Turn
 
 _ROLE = """\
@@ -29,7 +29,7 @@ one sentence what you drafted."""
 
 def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list[str]:
     """The first part stays the same from turn to turn, so that a provider can cache it."""
-    writes = bool(turn.room.reads)
+    writes = bool(turn.access.reads)
     stable = [
         _ROLE,
         _READING if reads else "",
@@ -37,7 +37,7 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list
         own,
         catalog.text if catalog.complete else "",
     ]
-    channel = turn.room.channel
+    channel = turn.access.channel
     where = f"the channel #{channel.name}" if channel.kind == "channel" else "a direct message"
     changing = [
         "" if catalog.complete else catalog.text,
@@ -46,52 +46,58 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list
     return ["\n\n".join(filter(None, part)) for part in (stable, changing)]
 
 
-def thread_for_model(history: list[Remark], files: Mapping[File, str]) -> list[Remark]:
+def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
     """With each file's text, and what code reported, as remarks that are not the model's own."""
     remarks, unshown = [], dict(files)
     for each in history:
-        remarks += [Remark(each.speaker, each.text)] if each.text else []
-        remarks += [Remark("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
-        remarks += [Remark("Note", unshown.pop(file)) for file in each.files if file in unshown]
+        remarks += [HistoryMessage(each.speaker, each.text)] if each.text else []
+        remarks += [HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
+        remarks += [HistoryMessage("Note", unshown.pop(file)) for file in each.files if file in unshown]
     return remarks
 
 
-def transcript(turn: Turn, history: list[Remark], asked: str, budget: int) -> tuple[list[Entry], bool]:
+def transcript(turn: Turn, history: list[HistoryMessage], asked: str, budget: int) -> tuple[list[Entry], bool]:
     """The thread within `budget` characters, then the turn so far. Also says whether any of the thread was cut."""
     kept = _within(history, budget)
     entries: list[Entry] = [
-        Said("assistant", each.text) if each.speaker is None else Said("user", f"{each.speaker}: {each.text}")
+        TextMessage("assistant", each.text)
+        if each.speaker is None
+        else TextMessage("user", f"{each.speaker}: {each.text}")
         for each in kept
     ]
     if entries and kept[0].speaker is None:  # some providers insist that a user speaks first
-        entries.insert(0, Said("user", "(The thread starts with a post of yours.)"))
+        entries.insert(0, TextMessage("user", "(The thread starts with a post of yours.)"))
     entries.append(
-        Said("user", "\n\n".join(filter(None, [f"{turn.room.actor.name}: {asked}", turn.progress.attached])))
+        TextMessage("user", "\n\n".join(filter(None, [f"{turn.access.actor.name}: {asked}", turn.progress.attached])))
     )
     for step in turn.progress.steps:
         entries += [step.reply, *step.results]
     return entries, kept != history
 
 
-def subject(history: list[Remark], asked: str) -> str:
+def subject(history: list[HistoryMessage], asked: str) -> str:
     """What the conversation is about: the message, the one that started the thread, and the latest others."""
     others = [each.text for each in history if each.speaker]
     return "\n".join([asked, *others[:1], *reversed(others[1:][-4:])])
 
 
-def _within(history: list[Remark], budget: int) -> list[Remark]:
+def _within(history: list[HistoryMessage], budget: int) -> list[HistoryMessage]:
     """The first message, which is often the alert, and as many of the latest as fit."""
     if sum(len(each.text) for each in history) <= budget:
         return history
     if not budget:
         return []
-    first, *rest = [Remark(each.speaker, _cut(each.text, budget // 3)) for each in history]
+    first, *rest = [HistoryMessage(each.speaker, _cut(each.text, budget // 3)) for each in history]
     latest, left = [], budget - len(first.text)
     for each in reversed(rest):
         if (left := left - len(each.text)) < 0:
             break
         latest.append(each)
-    gap = [Remark("Note", f"{len(rest) - len(latest)} messages are left out here.")] if len(latest) < len(rest) else []
+    gap = (
+        [HistoryMessage("Note", f"{len(rest) - len(latest)} messages are left out here.")]
+        if len(latest) < len(rest)
+        else []
+    )
     return [first, *gap, *reversed(latest)]
 
 

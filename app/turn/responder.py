@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable
 
 from app.access.permissions import Permissions
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.model import ModelDownError, NoAnswerError
 from app.settings import Settings, WritePolicy
 from app.skills.catalog import Catalog
-from app.skills.library import Library, View
+from app.skills.library import Library, SkillView
 from app.turn import prompt
 from app.turn.attachments import Attachments, note_unread
 from app.turn.change_wording import change_asked
 from app.turn.fallback import NoModel, fall_back
-from app.turn.history import History, Remark, answers_to_bots
+from app.turn.history import History, HistoryMessage, answers_to_bots
 from app.turn.lookup import Lookup
 from app.turn.loop import Loop
 from app.turn.progress import Turn
@@ -24,7 +24,7 @@ from app.turn.uploads import HOW_TO_SAVE, Uploads
 from state import usage
 from state.database import Database
 
-OnCatalog = Callable[[Room, Catalog], None]
+OnCatalog = Callable[[Access, Catalog], None]
 
 ANSWERS_TO_BOTS = 5  # in a row, in one thread
 _OWN_FILES, _THREAD_FILES = "the message's files", "the thread's files"  # their notes' keys
@@ -65,11 +65,11 @@ class Responder:
 
     async def respond(self, turn: Turn) -> None:
         message = turn.message
-        view = await self._library.view(turn.room)
+        view = await self._library.view(turn.access)
         if not await self._is_trusted(turn, view):
             turn.progress.untrusted = True
-        if turn.room.doubt:
-            turn.progress.notes["reach"] = turn.room.doubt
+        if turn.access.doubt:
+            turn.progress.notes["reach"] = turn.access.doubt
         if save := save_asked(message):
             return await self._uploads.save(turn, view, save)
         await self._answer(turn, view)
@@ -77,7 +77,7 @@ class Responder:
             turn.progress.notes["how to save"] = HOW_TO_SAVE
         return None
 
-    async def _answer(self, turn: Turn, view: View) -> None:
+    async def _answer(self, turn: Turn, view: SkillView) -> None:
         message = turn.message
         history = await turn.job.unless_stopped(self._history.read(turn))
         if message.bot_ids:
@@ -85,7 +85,7 @@ class Responder:
         asked = prompt.SAVE_THREAD if message.save_thread else await self._history.spelled(message.text)
         catalog = await view.catalog(prompt.subject(history, "" if message.save_thread else asked), self._catalog_chars)
         if self._on_catalog:
-            self._on_catalog(turn.room, catalog)
+            self._on_catalog(turn.access, catalog)
         cause = await self._ask_model(turn, view, catalog, history, asked)
         # Whatever was asked, a model that failed may have been on its way to a change.
         turn.progress.change_expected = bool((cause and self._loop) or change_asked(message.text, view.skills))
@@ -101,7 +101,7 @@ class Responder:
         return None
 
     async def _ask_model(
-        self, turn: Turn, view: View, catalog: Catalog, history: list[Remark], asked: str
+        self, turn: Turn, view: SkillView, catalog: Catalog, history: list[HistoryMessage], asked: str
     ) -> NoModel | None:
         if self._loop is None:
             return NoModel("No model is configured")
@@ -117,16 +117,16 @@ class Responder:
             return NoModel(str(error), stuck=True)
         return None
 
-    async def _is_trusted(self, turn: Turn, view: View) -> bool:
-        if turn.job.marks.untrusted or turn.message.foreign or turn.message.bot_ids:
+    async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
+        if turn.job.flags.untrusted or turn.message.foreign or turn.message.bot_ids:
             return False
         if any(self._permissions.rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
             return False
         return await self._permissions.surely_approves(
-            turn.room.actor.id, self._permissions.rules(turn.room.own).approvers
+            turn.access.actor.id, self._permissions.rules(turn.access.own).approvers
         )
 
-    async def _attach(self, turn: Turn, view: View, history: list[Remark]) -> list[Remark]:
+    async def _attach(self, turn: Turn, view: SkillView, history: list[HistoryMessage]) -> list[HistoryMessage]:
         """Gives the thread with the text of its files. Those of the message itself are kept with the turn."""
         progress, own = turn.progress, turn.message.files
         if progress.attached is None:
@@ -139,14 +139,14 @@ class Responder:
         return prompt.thread_for_model(history, await self._attachments.read(turn, _THREAD_FILES, earlier))
 
 
-def _note_files_unread(turn: Turn, history: list[Remark]) -> None:
+def _note_files_unread(turn: Turn, history: list[HistoryMessage]) -> None:
     for about in [about for about in turn.progress.notes if about.startswith((_OWN_FILES, _THREAD_FILES))]:
         del turn.progress.notes[about]
     files = [*turn.message.files, *(file for each in reversed(history) for file in each.files)]
     note_unread(turn.progress, _OWN_FILES, dict.fromkeys(files, "that takes a model"))
 
 
-def _break_echo(turn: Turn, history: list[Remark]) -> None:
+def _break_echo(turn: Turn, history: list[HistoryMessage]) -> None:
     given = answers_to_bots(history)
     if given >= ANSWERS_TO_BOTS:
         raise EchoError

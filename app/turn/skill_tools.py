@@ -7,8 +7,8 @@ from itertools import islice
 from app.model.transcript import ToolCall
 from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
-from app.skills.library import Library, View
-from app.skills.policy import Desk
+from app.skills.library import Library, SkillView
+from app.skills.policy import ChangePolicy
 from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.progress import Turn
@@ -25,7 +25,7 @@ _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
-def named_in(text: str, view: View) -> list[str]:
+def named_in(text: str, view: SkillView) -> list[str]:
     """The skills that a message asks for as `$name`, outside code."""
     spellings = [(name, name.rstrip("._-")) for name in _NAMED.findall(_CODE.sub(" ", text))] if "$" in text else []
     found = [next((name for name in each if name in view.skills), None) for each in spellings]
@@ -33,12 +33,12 @@ def named_in(text: str, view: View) -> list[str]:
 
 
 class SkillTools:
-    def __init__(self, library: Library, desk: Desk, secrets: Sequence[str]) -> None:
+    def __init__(self, library: Library, policy: ChangePolicy, secrets: Sequence[str]) -> None:
         self._library = library
-        self._desk = desk
+        self._policy = policy
         self._secrets = secrets
 
-    async def run(self, turn: Turn, call: ToolCall, view: View) -> str:
+    async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
         match parse(call):
             case str(advice):
                 return advice
@@ -56,7 +56,7 @@ class SkillTools:
             case DeleteSkill() as delete:
                 return await self._change(turn, Delete(delete.name), delete.reason)
 
-    async def read(self, turn: Turn, view: View, name: str) -> str:
+    async def read(self, turn: Turn, view: SkillView, name: str) -> str:
         progress = turn.progress
         if draft := progress.drafts.get(name):
             if draft.after is None:
@@ -74,11 +74,11 @@ class SkillTools:
                 return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
             return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
         progress.seen[name] = digest(opened.raw)
-        progress.add_reading(name, opened)
+        progress.cite(name, opened)
         lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
         return f"{lead}\n\n{await masked(text, self._secrets)}"
 
-    async def _list(self, turn: Turn, view: View, query: str, page: int) -> str:
+    async def _list(self, turn: Turn, view: SkillView, query: str, page: int) -> str:
         start = (page - 1) * PAGE
         if start >= len(view.skills):
             names = []
@@ -87,8 +87,8 @@ class SkillTools:
         else:
             names = list(islice(view.skills, start, start + PAGE + 1))
         for name in names[:PAGE]:
-            if (shelf := view.shelf_of(name)) and shelf.scope:
-                turn.progress.add_copy(shelf.scope.key, name)  # its description
+            if (cached := view.source_of(name)) and cached.scope:
+                turn.progress.add_copy(cached.scope.key, name)  # its description
         drafts = turn.progress.drafts
         listed = {name: view.skills[name].description for name in names[:PAGE] if name not in drafts}
         if page == 1:
@@ -110,7 +110,7 @@ class SkillTools:
         return await masked("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
 
     async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
-        match await editor.submit(self._desk, turn, edit, turn.progress.position, reason):
+        match await editor.submit(self._policy, turn, edit, turn.progress.position, reason):
             case Applied(revision, warnings):
                 return " ".join(
                     [f"Done: {edit.name} is at revision {revision.number} ({revision.action}).", *warnings[:5]]

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from app.chat.vocabulary import Chat
 from app.skills.edits import Put, Write
-from app.skills.library import Library, View
-from app.skills.policy import Desk
+from app.skills.library import Library, SkillView
+from app.skills.policy import ChangePolicy
 from app.turn import editor
-from app.turn.history import Remark
+from app.turn.history import HistoryMessage
 from app.turn.progress import Turn
 from skills_store.document import digest
 from skills_store.index.words import stems, words
@@ -18,12 +18,12 @@ _REASON = "Saved from a thread"
 
 
 class ThreadDraft:
-    def __init__(self, chat: Chat, library: Library, desk: Desk) -> None:
+    def __init__(self, chat: Chat, library: Library, policy: ChangePolicy) -> None:
         self._chat = chat
         self._library = library
-        self._desk = desk
+        self._policy = policy
 
-    async def finish(self, turn: Turn, view: View, history: list[Remark]) -> None:
+    async def finish(self, turn: Turn, view: SkillView, history: list[HistoryMessage]) -> None:
         progress, message = turn.progress, turn.message
         said = [each for each in history if each.speaker]
         if not said:  # whatever the model drafted did not come from this thread
@@ -34,11 +34,11 @@ class ThreadDraft:
         link = self._chat.link(message.channel, message.ts, message.thread)
         for name, draft in list(progress.drafts.items()):
             if draft.after and link.encode() not in draft.after:
-                await editor.submit(self._desk, turn, _extended(name, draft.after, f"Source: {link}"), "link", None)
+                await editor.submit(self._policy, turn, _extended(name, draft.after, f"Source: {link}"), "link", None)
         if not progress.drafts:
             progress.end("I could not draft a skill from this thread.", "drafted")
 
-    async def _copy(self, turn: Turn, view: View, said: list[Remark]) -> None:
+    async def _copy(self, turn: Turn, view: SkillView, said: list[HistoryMessage]) -> None:
         notes = "\n\n".join(each.text.strip() for each in said)
         title = " ".join(said[0].text.split())[:200]
         name = name_from_title(" ".join(title.split()[:6])) or f"thread-{turn.message.thread.partition('.')[0]}"
@@ -47,13 +47,13 @@ class ThreadDraft:
         for each in [*nearest, name]:
             with suppress(UnusableError):
                 opened = await self._library.open(view, each)
-                if opened and opened.scope and opened.scope in (turn.room.own, turn.room.propose_to):
+                if opened and opened.scope and opened.scope in (turn.access.own, turn.access.propose_to):
                     edit = _extended(each, opened.raw, f"## Notes from a thread\n\n{notes}")
-                    await editor.submit(self._desk, turn, edit, "draft", _REASON)
+                    await editor.submit(self._policy, turn, edit, "draft", _REASON)
                     return
         if name in view.skills:
             name = f"{name[:58]}-notes"
-        await editor.submit(self._desk, turn, Write(name, title, notes, None, typed=True), "draft", _REASON)
+        await editor.submit(self._policy, turn, Write(name, title, notes, None, typed=True), "draft", _REASON)
 
 
 def _speaks_of(text: str, name: str) -> bool:

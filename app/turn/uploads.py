@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from app.chat.vocabulary import Chat, File, UnreadableFileError
 from app.skills.edits import ANY, Put, Refused, Unchanged
-from app.skills.library import Library, View
-from app.skills.policy import Desk
+from app.skills.library import Library, SkillView
+from app.skills.policy import ChangePolicy
 from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.attachments import MAX_FILES
@@ -21,12 +21,12 @@ HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this
 
 
 class Uploads:
-    def __init__(self, chat: Chat, library: Library, desk: Desk) -> None:
+    def __init__(self, chat: Chat, library: Library, policy: ChangePolicy) -> None:
         self._chat = chat
         self._library = library
-        self._desk = desk
+        self._policy = policy
 
-    async def save(self, turn: Turn, view: View, asked: Save) -> None:
+    async def save(self, turn: Turn, view: SkillView, asked: Save) -> None:
         progress, files = turn.progress, turn.message.files
         if len(files) > MAX_FILES:
             return progress.end(
@@ -44,7 +44,9 @@ class Uploads:
             except UnusableError as error:
                 progress.refusals[file.name[:64]] = str(error)
                 continue
-            outcome = await editor.submit(self._desk, turn, Put(name, raw, ANY), f"file{number}", f"Uploaded {origin}")
+            outcome = await editor.submit(
+                self._policy, turn, Put(name, raw, ANY), f"file{number}", f"Uploaded {origin}"
+            )
             if isinstance(outcome, Unchanged):
                 progress.notes[name] = f"{name} already reads that way, so nothing was changed."
             elif not isinstance(outcome, Refused):
@@ -57,7 +59,7 @@ class Uploads:
         waits = " Nothing changes until an approver clicks." if progress.drafts else ""
         return progress.end(read + waits if taken else "Nothing was saved.", "upload")
 
-    async def _as_skill(self, view: View, file: File, chosen: str | None) -> tuple[str, str, bytes]:
+    async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, str, bytes]:
         """The file's name, and its skill's name and bytes."""
         origin, uploaded = await self._fetch(file)
         name, raw = await asyncio.to_thread(from_upload, origin, uploaded)

@@ -11,7 +11,7 @@ from cachetools import FIFOCache
 from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import Action
 from app.chat.vocabulary import ChatUnavailableError, Click, Message, Place
@@ -45,7 +45,7 @@ class Intake:
         queue: Queue,
         aliases: Aliases,
         permissions: Permissions,
-        rooms: Rooms,
+        resolver: AccessResolver,
         secrets: Sequence[str],
     ) -> None:
         self._slack = settings.slack
@@ -54,7 +54,7 @@ class Intake:
         self._queue = queue
         self._aliases = aliases
         self._permissions = permissions
-        self._rooms = rooms
+        self._resolver = resolver
         self._secrets = secrets
         self._recent: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(256)
         self._masking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -78,7 +78,7 @@ class Intake:
                 return True
             message = replace(message, text=await masked(message.text, self._secrets))
 
-        def take(connection: Connection) -> Ticket | bool:
+        def store(connection: Connection) -> Ticket | bool:
             self._aliases.load(connection)
             channel = self._aliases.first(message.channel)
             key = message_key(channel, message.ts)
@@ -94,28 +94,28 @@ class Intake:
                 return False
             return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
 
-        taken = await self._take(key, take)
+        result = await self._store_in_order(key, store)
         if stops:
             await self.announce()
-        return taken
+        return result
 
-    async def _take(self, key: str, take: Callable[[Connection], Ticket | bool]) -> bool:
+    async def _store_in_order(self, key: str, store: Callable[[Connection], Ticket | bool]) -> bool:
         stored = self._recent[key] = asyncio.get_running_loop().create_future()
-        taken: Ticket | bool = False
+        result: Ticket | bool = False
         try:
-            taken = await self._database.write_in_order(take)
+            result = await self._database.write_in_order(store)
         finally:
-            stored.set_result(bool(taken))
-        if isinstance(taken, Ticket):
-            self._queue.stored(taken)
-        return bool(taken)
+            stored.set_result(bool(result))
+        if isinstance(result, Ticket):
+            self._queue.stored(result)
+        return bool(result)
 
-    async def overheard(self, message: Message) -> None:
+    async def observe(self, message: Message) -> None:
         """A reply that is not for the bot is not stored, but can make one of its threads untrusted."""
         channel = self._aliases.first(message.channel)
-        marks = await self._database.read(threads.marks, channel, message.thread)
-        if marks.joined and not marks.untrusted:
-            approvers = self._permissions.rules(self._rooms.scope_of(message.author, channel)).approvers
+        flags = await self._database.read(threads.flags, channel, message.thread)
+        if flags.joined and not flags.untrusted:
+            approvers = self._permissions.rules(self._resolver.scope_of(message.author, channel)).approvers
             plain = not (message.bot_ids or message.foreign)
             if not (plain and await _before_ack(self._permissions.surely_approves(message.author, approvers))):
                 await self._database.write(threads.mark, channel, message.thread, untrusted=True)
@@ -193,7 +193,7 @@ class Intake:
         return (
             message.answers_us
             or inbox.is_busy(connection, channel, message.thread)
-            or threads.marks(connection, channel, message.thread).joined
+            or threads.flags(connection, channel, message.thread).joined
         )
 
     async def _is_admitted(self, message: Message) -> bool:

@@ -9,18 +9,18 @@ from state import erasing, inbox
 from state.database import Database
 from state.errors import DatabaseError, StoppedError
 from state.inbox import Claim
-from state.threads import Marks
+from state.threads import ThreadFlags
 from state.usage import Usage
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class JobResult:
     """Stored in the same transaction that finishes the work."""
 
     outcome: str = "done"
-    marks: Marks | None = None
+    flags: ThreadFlags | None = None
     usage: Usage | None = None
 
 
@@ -29,7 +29,7 @@ def message_key(channel: str, ts: str) -> str:
     return f"{channel}:{ts}"
 
 
-async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
+async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
     """Waits out a database that is down, for a step whose result exists only in memory."""
     while True:
         try:
@@ -39,18 +39,18 @@ async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 class Job:
-    def __init__(self, database: Database, claim: Claim, marks: Marks, *, resumed: bool) -> None:
+    def __init__(self, database: Database, claim: Claim, flags: ThreadFlags, *, resumed: bool) -> None:
         self._database = database
         self.claim = claim
         self.key = claim.key
-        self.marks = marks
+        self.flags = flags
         self.resumed = resumed  # so a post may already have been made
         self.stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         if claim.stopped:
             self.stopped.set_result(claim.stopped)
 
     async def save(self, checkpoint: str) -> None:
-        await persistently(lambda: self._database.write(inbox.save, self.claim, checkpoint))
+        await retrying(lambda: self._database.write(inbox.save, self.claim, checkpoint))
 
     async def quotes(self, timestamps: list[str]) -> None:
         """From here on, deleting one of these messages erases what this work has made of them."""

@@ -9,7 +9,7 @@ import structlog
 from app.chat.aliases import Aliases
 from app.chat.layout import Card, Code
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Place
-from app.work.job import Job, persistently
+from app.work.job import Job, retrying
 from state import posts
 from state.database import Database
 from state.posts import Post
@@ -72,8 +72,8 @@ class Outbox:
         with suppress(ChatRefusedError):  # it was deleted, or its channel archived
             await self._chat.update(self._aliases.current(post.channel), post.ts, card)
 
-    async def whisper(self, place: Place | None, user: str, card: Card) -> None:
-        await self._chat.whisper(place and self._now(place), user, card)
+    async def post_ephemeral(self, place: Place | None, user: str, card: Card) -> None:
+        await self._chat.post_ephemeral(place and self._now(place), user, card)
 
     def link(self, post: Post) -> str:
         return self._chat.link(self._aliases.current(post.channel), post.ts, post.thread)
@@ -100,7 +100,7 @@ class Outbox:
             return known
         sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
         mine = Post(place.channel, place.thread, sent[0])
-        first = await persistently(partial(self._database.write, posts.record, key, mine, subject))
+        first = await retrying(partial(self._database.write, posts.record, key, mine, subject))
         if job.resumed:
             await self._doubt(key)
         for ts in sent:
@@ -111,10 +111,10 @@ class Outbox:
     async def _record_files(self, place: Place, subject: str, files: list[str]) -> None:
         for file in files:
             post = Post(place.channel, place.thread, file)
-            await persistently(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
+            await retrying(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
 
     async def _doubt(self, key: str) -> None:
-        await persistently(partial(self._database.write, posts.doubt, key, self._recheck_s))
+        await retrying(partial(self._database.write, posts.doubt, key, self._recheck_s))
 
     async def _retract(self, channel: str, ts: str) -> None:
         """Waits for Slack here: the work may be another replica's by now, so this step is not repeated."""

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
-from app.work.job import Done, Job, persistently
+from app.work.job import Job, JobResult, retrying
 from app.work.kinds import WORK, Work, is_unknown
 from app.work.metrics import Metrics
 from state import approvals, inbox, threads, usage
@@ -29,7 +29,7 @@ LAST_TRY_S = 3600  # for work that is already older than that, because the bot i
 STOP_POLL_S = 0.2
 
 # The work is none once its message has been deleted.
-Perform = Callable[[Job, Work | None], Awaitable[Done]]
+Perform = Callable[[Job, Work | None], Awaitable[JobResult]]
 
 
 class _SuspectError(Exception):
@@ -76,7 +76,7 @@ class Worker:
                     fresh = True
             pause = min(pause * 2 or 0.2, 15)
             await asyncio.sleep(pause)
-        while await persistently(partial(self._database.read, inbox.is_open, item)):
+        while await retrying(partial(self._database.read, inbox.is_open, item)):
             await asyncio.sleep(STOP_POLL_S)
         return None
 
@@ -87,15 +87,13 @@ class Worker:
             jobs = list(self._running.values())
             if not jobs:
                 continue
-            stopped = await persistently(
-                partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs])
-            )
+            stopped = await retrying(partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs]))
             for job in jobs:
                 if job.claim.id in stopped and not job.stopped.done():
                     job.stopped.set_result(stopped[job.claim.id])
 
     async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
-        def claim(connection: Connection) -> tuple[inbox.Claim, threads.Marks] | None:
+        def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadFlags] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
             if held and held.payload and is_unknown(held.payload):
@@ -103,41 +101,41 @@ class Worker:
                 raise UnknownWorkError  # which takes the claim back
             if held and held.crashes > ALONE_AFTER and not alone:
                 raise _SuspectError  # and so does this
-            return (held, threads.marks(connection, held.channel, held.thread)) if held else None
+            return (held, threads.flags(connection, held.channel, held.thread)) if held else None
 
-        found = await persistently(partial(self._database.write, claim))
+        found = await retrying(partial(self._database.write, claim))
         return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
 
-    async def _attempt(self, job: Job, began: float) -> Done:
+    async def _attempt(self, job: Job, began: float) -> JobResult:
         crashed = job.claim.crashes - 1
         deadline = max(job.claim.stored_at + GIVE_UP_AFTER_S, began + LAST_TRY_S)
         if crashed >= 2 * MAX_CRASHES or time.time() > deadline:
             log.error("work_dropped", item=job.claim.id)  # even saying so keeps failing
-            return Done("failed")
+            return JobResult("failed")
         work = WORK.validate_json(job.claim.payload) if job.claim.payload else None
         try:
             return await (self._give_up if crashed >= MAX_CRASHES else self._perform)(job, work)
         except ChatRefusedError as error:
             log.error("slack_refused_a_post", item=job.claim.id, channel=job.claim.channel, error=str(error))
-            return Done("undeliverable")
+            return JobResult("undeliverable")
 
-    async def _finish(self, job: Job, done: Done) -> None:
+    async def _finish(self, job: Job, done: JobResult) -> None:
         held = job.claim
 
         def finish(connection: Connection) -> None:
             erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
             if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
                 approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
-            if done.marks:
+            if done.flags:
                 threads.mark(
-                    connection, held.channel, held.thread, joined=done.marks.joined, untrusted=done.marks.untrusted
+                    connection, held.channel, held.thread, joined=done.flags.joined, untrusted=done.flags.untrusted
                 )
             if done.usage:
                 usage.record(connection, held.key, held.channel, done.usage)
                 if erased:
                     usage.forget_question(connection, held.key)
 
-        await persistently(partial(self._database.write, finish))
+        await retrying(partial(self._database.write, finish))
         seconds = time.time() - held.stored_at
         log.info("work_finished", item=held.id, channel=held.channel, outcome=done.outcome, seconds=round(seconds, 3))
         if done.outcome != "done":

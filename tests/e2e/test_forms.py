@@ -62,7 +62,7 @@ async def test_a_refused_form_keeps_what_was_typed_and_names_the_field(slack, bo
 
 async def test_a_credential_is_not_stored_even_when_the_check_runs_out_of_time(slack, bot, before, monkeypatch):
     view = await form(slack, "new")
-    monkeypatch.setattr("app.screens.forms._REHEARSAL_S", 0)
+    monkeypatch.setattr("app.screens.forms._DRY_RUN_S", 0)
 
     await submit(bot, NEW | {"Steps": f"Use {token()}"})
     assert "credential" in view.errors["content"]

@@ -14,16 +14,16 @@ def _swap(owner, name, value):
 def store_before_ack():
     from adapters.slack.events import Events
 
-    take, later = Events.take, set()
+    handle, later = Events.handle, set()
 
     async def soon(self, body, **options):
         await asyncio.sleep(1)
-        await take(self, body, **options)
+        await handle(self, body, **options)
 
     async def at_once(self, body, **options):
         later.add(asyncio.create_task(soon(self, body, **options)))
 
-    _swap(Events, "take", at_once)
+    _swap(Events, "handle", at_once)
 
 
 def message_key():

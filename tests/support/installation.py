@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from app.skills.edits import ANY, Applied, Put
 from app.skills.ledger import Ledger
-from app.skills.writer import Gate, Source
+from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
 from state import approvals, revisions
 from state.database import Database
@@ -28,7 +28,7 @@ class Installation:
         self.data = folder / "data"
         self.database = Database.open(database_url, self.data)
         self.ledger = Ledger(self.database, self.data)
-        self.gate = Gate(self.database, self.ledger, max_skills=max_skills, max_chars=100_000, secrets=())
+        self.writer = SkillWriter(self.database, self.ledger, max_skills=max_skills, max_chars=100_000, secrets=())
         self.config = folder / "skillbook.toml"
         self.config.write_text(f'database_url = "{database_url}"\n' if database_url else "")
 
@@ -36,7 +36,7 @@ class Installation:
         self.database.close()
 
     def save(self, name, body="Check the pods.\n", scope=OPS, source=ALICE, description="What to do"):
-        outcome = self.gate.apply(scope, Put(name, skill_text(name, body, description), ANY), source)
+        outcome = self.writer.apply(scope, Put(name, skill_text(name, body, description), ANY), source)
         assert isinstance(outcome, Applied), outcome
         return outcome.revision
 

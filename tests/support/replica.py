@@ -6,7 +6,7 @@ import uuid
 from functools import partial
 from pathlib import Path
 
-from app.work.job import persistently
+from app.work.job import retrying
 from state import inbox
 from state.database import Database
 from state.errors import SupersededError
@@ -43,13 +43,13 @@ class Replica:
         return [key for kind, key in self.events if kind == event]
 
     async def _handle(self, item, rank):
-        held = await persistently(partial(self.database.write, inbox.claim, item, uuid.uuid4().hex, rank, fresh=True))
+        held = await retrying(partial(self.database.write, inbox.claim, item, uuid.uuid4().hex, rank, fresh=True))
         if held is None:
             return
         self.events.append(("began", held.key))
         await (self.go.wait() if held.key.startswith("slow") else asyncio.sleep(0.01))
         try:
-            await persistently(partial(self.database.write, inbox.finish, held, "done"))
+            await retrying(partial(self.database.write, inbox.finish, held, "done"))
             self.events.append(("ended", held.key))
         except SupersededError:
             self.events.append(("lost", held.key))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from adapters.cli.installation import open_workbench
 from adapters.cli.output import fail, say
+from adapters.cli.storage import open_storage
 from adapters.cli.tabular import iso
 
 commands = typer.Typer()
@@ -20,14 +20,14 @@ def backup(
     from app.backup.archive import BackupError
     from app.backup.saving import back_up
 
-    with open_workbench(context, creates=False) as bench:
+    with open_storage(context, creates=False) as storage:
         try:
-            saved = back_up(bench.database, bench.ledger, file)
+            saved = back_up(storage.database, storage.ledger, file)
         except BackupError as error:
             fail(str(error))
     for link in saved.links:
         say(f"warning: {str(link)!r} is a link. Of what it points to, only skills' texts are saved.", err=True)
-    say(f"Backed up {bench.settings.data_dir} to {file} (files: {saved.files:,}; revisions: {saved.revisions:,}).")
+    say(f"Backed up {storage.settings.data_dir} to {file} (files: {saved.files:,}; revisions: {saved.revisions:,}).")
 
 
 @commands.command()
@@ -40,10 +40,10 @@ def restore(
 
     if not file.is_file():
         fail(f"There is no file {file}.")
-    with open_workbench(context, needs_files=False) as bench:
+    with open_storage(context, needs_files=False) as storage:
         try:
-            manifest = restoring.restore(bench.database, bench.ledger.root, file)
+            manifest = restoring.restore(storage.database, storage.ledger.root, file)
         except BackupError as error:
             fail(f"{error} Nothing was restored.")
-    kind = "PostgreSQL" if bench.database.shared else "SQLite"
-    say(f"Restored the backup of {iso(manifest.at.timestamp())} into {bench.settings.data_dir} and {kind}.")
+    kind = "PostgreSQL" if storage.database.shared else "SQLite"
+    say(f"Restored the backup of {iso(manifest.at.timestamp())} into {storage.settings.data_dir} and {kind}.")

@@ -11,7 +11,7 @@ import typer
 from adapters.cli.output import BAD_USAGE, FAILURE, fail, say
 
 if TYPE_CHECKING:
-    from adapters.api.pull import Outcome
+    from adapters.api.pull import PullResult
 
 commands = typer.Typer()
 
@@ -88,7 +88,7 @@ def _piped_line() -> str:
     return sys.stdin.buffer.readline(1024).decode(errors="replace")
 
 
-def _show(channel: str, root: Path, outcome: "Outcome") -> None:
+def _show(channel: str, root: Path, outcome: "PullResult") -> None:
     changes = {"added": outcome.added, "updated": outcome.updated, "removed": outcome.removed}
     counts = changes | {"unchanged": outcome.unchanged, "left alone": list(outcome.kept), "left out": outcome.withheld}
     summary = ", ".join(f"{len(names):,} {what}" for what, names in counts.items() if names)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.installation import SCOPE_HELP, open_workbench
 from adapters.cli.output import AsJson, say, say_json
+from adapters.cli.storage import SCOPE_HELP, open_storage
 from adapters.cli.tabular import iso, say_rows
 
 if TYPE_CHECKING:
@@ -32,13 +32,13 @@ def audit(
     """Print who changed, proposed, approved or was refused what, oldest first."""
     from state.audit import Record, trail
 
-    with open_workbench(context) as bench:
-        chosen = None if scope is None else bench.scope(scope)
-        for each in [chosen] if chosen else bench.ledger.scopes():
-            bench.ledger.sweep(each)
+    with open_storage(context) as storage:
+        chosen = None if scope is None else storage.scope(scope)
+        for each in [chosen] if chosen else storage.ledger.scopes():
+            storage.ledger.sweep(each)
         # A call of an outside tool is recorded under its channel's id.
         keys = [chosen.key, chosen.id or chosen.key] if chosen else []
-        with bench.database.snapshot() as connection:
+        with storage.database.snapshot() as connection:
             since = time.time() - days * DAY if days else 0
             records = (asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys))
             if as_json:
@@ -62,12 +62,12 @@ def usage(
     from state import usage as recorded
 
     since = time.time() - days * DAY
-    with open_workbench(context) as bench:
+    with open_storage(context) as storage:
         # A skill that no one reads is worth knowing of too.
         skills = [
-            (each.key, name) for each in bench.ledger.scopes() for name in bench.ledger.folder(each).sweep().skills
+            (each.key, name) for each in storage.ledger.scopes() for name in storage.ledger.folder(each).sweep().skills
         ]
-        with bench.database.snapshot() as connection:
+        with storage.database.snapshot() as connection:
             totals = recorded.totals(connection, since)
             counts = {(scope, name): count for scope, name, count in recorded.read_counts(connection, since)}
             counts |= {skill: 0 for skill in skills if skill not in counts}

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.import_command import import_skills
-from adapters.cli.installation import ScopeOption, Workbench, open_workbench
 from adapters.cli.output import AsJson, fail, say, say_json
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
+from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_rows
 from skills_store.scopes import Scope
 
@@ -27,12 +27,12 @@ def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     """List the scopes that have skills, or a history."""
     from state import channels
 
-    with open_workbench(context) as bench:
-        with bench.database.transaction(writes=False) as connection:
+    with open_storage(context) as storage:
+        with storage.database.transaction(writes=False) as connection:
             names = channels.names(connection)
         rows = [
-            (scope.key, len(bench.ledger.folder(scope).sweep().skills), names.get(scope.id or ""))
-            for scope in bench.ledger.scopes()
+            (scope.key, len(storage.ledger.folder(scope).sweep().skills), names.get(scope.id or ""))
+            for scope in storage.ledger.scopes()
         ]
     if as_json:
         for row in rows:
@@ -40,15 +40,15 @@ def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     elif rows:
         say_rows(("SCOPE", "SKILLS", "CHANNEL"), ((key, count, name and f"#{name}") for key, count, name in rows))
     else:
-        say(f"There are no skills in {bench.ledger.root} yet.", err=True)
+        say(f"There are no skills in {storage.ledger.root} yet.", err=True)
 
 
 @skills.command("list")
 def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
     """List a scope's skills by name."""
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        _say_skills(_sweep(bench, chosen).skills.values(), as_json, f"There are no skills in {chosen}.")
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        _say_skills(_sweep(storage, chosen).skills.values(), as_json, f"There are no skills in {chosen}.")
 
 
 @skills.command()
@@ -56,10 +56,10 @@ def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None
     """Print a skill's file."""
     from app.skills.writer import no_such_skill
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        folder = bench.ledger.folder(chosen)
-        raw, _ = bench.ledger.read(chosen, name, folder)
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        folder = storage.ledger.folder(chosen)
+        raw, _ = storage.ledger.read(chosen, name, folder)
         if raw is None:
             fail(no_such_skill(name, list(folder.sweep().skills)))
     if sys.stdout.isatty():
@@ -79,9 +79,9 @@ def search(
     """Find a scope's skills, best first."""
     from skills_store.index import Index, search
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        found = _sweep(bench, chosen).skills
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        found = _sweep(storage, chosen).skills
         index = Index()
         index.sync(found)
         hits = search([index], text, limit=limit)
@@ -100,12 +100,12 @@ def export(
     """Copy a scope's skill files to a folder, byte for byte."""
     from skills_store.folder import SkillFolder
 
-    with open_workbench(context) as bench:
-        chosen = bench.scope(scope)
-        source, copy = bench.ledger.folder(chosen), SkillFolder(target.absolute())
+    with open_storage(context) as storage:
+        chosen = storage.scope(scope)
+        source, copy = storage.ledger.folder(chosen), SkillFolder(target.absolute())
         target.mkdir(parents=True, exist_ok=True)
         count = 0
-        for name in _sweep(bench, chosen).skills:
+        for name in _sweep(storage, chosen).skills:
             if (raw := source.read(name)) is not None:
                 staged = copy.stage(raw)
                 try:
@@ -120,8 +120,8 @@ for command in (history, restore, move, purge):
     skills.command()(command)
 
 
-def _sweep(bench: Workbench, scope: Scope) -> "Listing":
-    listing = bench.ledger.sweep(scope)
+def _sweep(storage: Storage, scope: Scope) -> "Listing":
+    listing = storage.ledger.sweep(scope)
     for broken in listing.broken:
         say(f"warning: {str(broken.path)!r} is left out: {broken.problem}", err=True)
     return listing

@@ -7,7 +7,7 @@ from adapters.cli.dev import pretend_services
 from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, TEAM, Example, Sandbox
 from app.skills.edits import Put
 from app.skills.ledger import OPERATOR, Ledger
-from app.skills.writer import Gate, Source
+from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
 
 _SKILLS = Path(__file__).parent / "skills"
@@ -56,10 +56,10 @@ def commands(data_dir: Path) -> dict[str, object]:
     }
 
 
-def add_skills(ledger: Ledger, gate: Gate) -> None:
+def add_skills(ledger: Ledger, writer: SkillWriter) -> None:
     """Only the first time, so that an example that was edited or deleted stays so."""
     for channel, name in ((ONCALL, "oncall"), (SUPPORT, "support"), (SECURITY, "security")):
         scope = Scope.channel(TEAM, channel)
         if not ledger.folder(scope).path.exists():
             for file in sorted((_SKILLS / name).glob("*/SKILL.md")):
-                gate.apply(scope, Put(file.parent.name, file.read_bytes(), None), Source(OPERATOR, "An example"))
+                writer.apply(scope, Put(file.parent.name, file.read_bytes(), None), Source(OPERATOR, "An example"))

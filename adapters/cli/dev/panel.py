@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from adapters.sandbox import Sandbox
-from app.access.resolver import Room
+from app.access.resolver import Access
 from app.skills.catalog import Catalog
 from skills_store.folder import SkillFolder
 
@@ -21,8 +21,8 @@ class Panel:
         self._folders: dict[str, SkillFolder] = {}
         self._catalogs: dict[str, str] = {}  # never on disk, where a purged skill's description would stay
 
-    def note(self, room: Room, catalog: Catalog) -> None:
-        self._catalogs[room.channel.id] = catalog.text
+    def note(self, access: Access, catalog: Catalog) -> None:
+        self._catalogs[access.channel.id] = catalog.text
 
     async def show(self, slack: Sandbox, channel: str, user: str) -> dict[str, object]:
         keys = _within_reach(slack, channel, user)

@@ -35,7 +35,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
                 sandbox.origin = origin
                 examples.furnish(sandbox)
                 bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
-                await database.run(examples.add_skills, bot.ledger, bot.gate)
+                await database.run(examples.add_skills, bot.ledger, bot.writer)
                 await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))
 
             asyncio.run(main())

@@ -14,9 +14,9 @@ from sqlalchemy import select, update
 from adapters.api import skills as api
 from adapters.api.rate import RateLimit
 from app.access.permissions import Permissions
-from app.access.resolver import Rooms
+from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Standing
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Role
 from app.exchange.tokens import MOST_TOKENS, Tokens
 from app.screens.connect import Connect
 from app.settings import load_settings
@@ -34,14 +34,14 @@ class Workspace:
     team = "T1"
 
     def __init__(self):
-        self.standing = {"UGUEST": Standing.GUEST, "UOUT": Standing.OUTSIDER}
+        self.role = {"UGUEST": Role.GUEST, "UOUT": Role.EXTERNAL}
         self.left = set()
         self.failure = None
 
     async def actor(self, user, *, fresh=False):
         if self.failure:
             raise self.failure
-        return Actor(user, user[1:].lower(), self.standing.get(user, Standing.MEMBER))
+        return Actor(user, user[1:].lower(), self.role.get(user, Role.MEMBER))
 
     async def channel(self, channel):
         return Channel(channel, channel[1:].lower(), {"C": "channel", "D": "dm", "G": "group_dm"}[channel[0]])
@@ -56,12 +56,12 @@ class Workspace:
 
 @dataclass
 class Bot:
-    rooms: Rooms
+    resolver: AccessResolver
     connect: Connect
     client: TestClient
 
     async def card(self, user, *words, channel="CONCALL"):
-        return repr(await self.connect.answer(await self.rooms.enter(user, channel), words))
+        return repr(await self.connect.answer(await self.resolver.resolve(user, channel), words))
 
     async def token(self, user="UBOB", channel="CONCALL"):
         """A new token's secret and id."""
@@ -100,13 +100,13 @@ async def start(database, workspace, tmp_path):
         settings, aliases = load_settings(tmp_path / "skillbook.toml"), Aliases()
         await database.read(aliases.load)
         permissions = Permissions(settings, workspace, aliases)
-        rooms = Rooms(settings, workspace, permissions, aliases, database)
+        resolver = AccessResolver(settings, workspace, permissions, aliases, database)
         library = Library(database, Ledger(database, settings.data_dir), SkillFolder(tmp_path / "data/skills/bundled"))
-        tokens = Tokens(settings, database, permissions, rooms, library)
+        tokens = Tokens(settings, database, permissions, resolver, library)
         application = web.Application()
         application.add_routes(api.routes(tokens))
         return Bot(
-            rooms, Connect(settings, tokens), await stack.enter_async_context(TestClient(TestServer(application)))
+            resolver, Connect(settings, tokens), await stack.enter_async_context(TestClient(TestServer(application)))
         )
 
     async with AsyncExitStack() as stack:
@@ -198,9 +198,9 @@ async def test_a_token_stops_as_soon_as_slack_says_so_and_in_doubt_reads_nothing
     workspace.left.add("UBOB")
     assert (await bot.get(secret, **{"If-None-Match": "*"})).status == 403
     workspace.left.clear()
-    workspace.standing["UBOB"] = Standing.GUEST
+    workspace.role["UBOB"] = Role.GUEST
     assert await bot.status(secret) == 403
-    del workspace.standing["UBOB"]
+    del workspace.role["UBOB"]
     workspace.failure = ChatRefusedError("user_not_found")
     assert await bot.status(secret) == 403
     workspace.failure = ChatUnavailableError("ratelimited")

@@ -101,7 +101,7 @@ def test_every_file_revision_and_pending_proposal_arrives(install, kinds, tmp_pa
     old, new = map(install, kinds)
     base = [old.save("deploy", f"Caf\u00e9 {n}\r\n", source=Source("UBOB", f"try {n}")) for n in range(3)][-1].digest
     old.save("gone", scope=WEB)
-    old.gate.apply(WEB, Delete("gone"), ALICE)
+    old.writer.apply(WEB, Delete("gone"), ALICE)
     old.propose("deploy", proposed := skill_text("deploy", "better\n"))
     old.by_hand("By Hand", skill_text("by-hand"))
     old.save("broken")
@@ -113,14 +113,14 @@ def test_every_file_revision_and_pending_proposal_arrives(install, kinds, tmp_pa
     old.call(threads.mark, OPS.id, "1.0", untrusted=True)
     old.call(usage.record, "a", OPS.id, usage.Usage("a", "answered", 7, 3, {"deploy": OPS.key}, True, "why?"))
     purged = old.save("leak")
-    old.gate.purge(OPS, "leak", "operator")
+    old.writer.purge(OPS, "leak", "operator")
 
     carry(old, new, tmp_path / "backup")
     assert (len(new.files()), new.files(), tables(new)) == (4, old.files(), tables(old))
     assert stat.S_IMODE(new.path("deploy").with_name(script.name).stat().st_mode) == 0o755
     assert stat.S_IMODE((tmp_path / "backup").stat().st_mode) == 0o600
 
-    approved = new.gate.apply(OPS, Put("deploy", proposed, base), Source("UBOB", approver="UALICE", proposal="p1"))
+    approved = new.writer.apply(OPS, Put("deploy", proposed, base), Source("UBOB", approver="UALICE", proposal="p1"))
     assert (approved.revision.number, new.call(approvals.get, "p1").status) == (4, "approved")
     assert approved.revision.id > old.call(rows.last_ids)["revisions"] >= purged.id  # an old Undo button finds nothing
 
@@ -150,9 +150,9 @@ def test_a_backup_taken_among_changes_has_files_that_match_its_history(install, 
         for n in range(10_000):
             old.save("counter", f"{n}\n")
             old.save(f"skill-{n}")
-            old.gate.move(OPS, f"skill-{n}", WEB, f"skill-{n}", ALICE)
+            old.writer.move(OPS, f"skill-{n}", WEB, f"skill-{n}", ALICE)
             if n:
-                old.gate.apply(WEB, Delete(f"skill-{n - 1}"), ALICE)
+                old.writer.apply(WEB, Delete(f"skill-{n - 1}"), ALICE)
             if done.wait(0.02):
                 return
 

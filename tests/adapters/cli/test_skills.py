@@ -110,7 +110,7 @@ def test_history_starts_by_recording_an_edit_by_hand_and_can_show_its_diff(eithe
 
 def test_a_deleted_skill_is_restored_and_then_moved_with_its_history(either):
     either.save("deploy")
-    either.gate.apply(OPS, Delete("deploy"), ALICE)
+    either.writer.apply(OPS, Delete("deploy"), ALICE)
     assert "is the deletion" in either.run("skills", "restore", "deploy", 2, *HERE).stderr
     assert either.run("skills", "restore", "deploy", 1, *HERE).exit_code == 0
     assert either.run("skills", "move", "deploy", "--to-scope", WEB, *HERE).exit_code == 0

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from app.access.permissions import Evidence, Route, default_write_policy, route
+from app.access.permissions import Route, Trust, default_write_policy, route
 from app.settings import Confirm, WritePolicy
 from skills_store.scopes import ScopeLevel
 
@@ -22,31 +22,31 @@ def test_only_channel_and_user_scopes_with_approvers_are_open_by_default():
 
 
 def test_off_refuses_everyone():
-    for confirm, evidence, approver in product(Confirm, Evidence, (True, False)):
-        assert route(WritePolicy.OFF, confirm, evidence, approver=approver, proposals=True) is Route.REFUSE
+    for confirm, trust, approver in product(Confirm, Trust, (True, False)):
+        assert route(WritePolicy.OFF, confirm, trust, approver=approver, proposals=True) is Route.REFUSE
 
 
 def test_under_approvers_anyone_else_can_at_most_propose():
-    for confirm, evidence in product(Confirm, Evidence):
-        assert route(WritePolicy.APPROVERS, confirm, evidence, approver=False, proposals=True) is Route.REVIEW
-        assert route(WritePolicy.APPROVERS, confirm, evidence, approver=False, proposals=False) is Route.REFUSE
+    for confirm, trust in product(Confirm, Trust):
+        assert route(WritePolicy.APPROVERS, confirm, trust, approver=False, proposals=True) is Route.REVIEW
+        assert route(WritePolicy.APPROVERS, confirm, trust, approver=False, proposals=False) is Route.REFUSE
 
 
 def test_auto_applies_all_but_a_draft_that_no_one_has_seen():
-    for confirm, evidence, approver in product(Confirm, Evidence, (True, False)):
-        expected = Route.REVIEW if evidence is Evidence.DRAFTED else Route.APPLY
-        assert route(WritePolicy.AUTO, confirm, evidence, approver=approver, proposals=False) is expected
+    for confirm, trust, approver in product(Confirm, Trust, (True, False)):
+        expected = Route.REVIEW if trust is Trust.DRAFTED else Route.APPLY
+        assert route(WritePolicy.AUTO, confirm, trust, approver=approver, proposals=False) is expected
 
 
 @pytest.mark.parametrize(
     ("confirm", "applied"),
     [
-        (Confirm.ALWAYS, {Evidence.CLICKED}),
-        (Confirm.UNTRUSTED, {Evidence.CLICKED, Evidence.TRUSTED}),
-        (Confirm.NEVER, {Evidence.CLICKED, Evidence.TRUSTED, Evidence.UNTRUSTED}),
+        (Confirm.ALWAYS, {Trust.CLICKED}),
+        (Confirm.UNTRUSTED, {Trust.CLICKED, Trust.TRUSTED}),
+        (Confirm.NEVER, {Trust.CLICKED, Trust.TRUSTED, Trust.UNTRUSTED}),
     ],
 )
 def test_confirm_says_which_of_an_approvers_changes_need_a_click(confirm, applied):
-    for evidence in Evidence:
-        expected = Route.APPLY if evidence in applied else Route.REVIEW
-        assert route(WritePolicy.APPROVERS, confirm, evidence, approver=True, proposals=False) is expected
+    for trust in Trust:
+        expected = Route.APPLY if trust in applied else Route.REVIEW
+        assert route(WritePolicy.APPROVERS, confirm, trust, approver=True, proposals=False) is expected

@@ -40,7 +40,7 @@ def crashing_at(step):
 
 def at_once(bot, edits):
     with ThreadPoolExecutor(len(edits)) as threads:
-        return list(threads.map(lambda edit: bot.gate.apply(OPS, edit, ALICE), edits))
+        return list(threads.map(lambda edit: bot.writer.apply(OPS, edit, ALICE), edits))
 
 
 def test_twenty_patches_at_once_all_land(bot):
@@ -61,27 +61,27 @@ def test_of_twenty_creates_with_five_places_left_fifteen_are_told_why_not(bot):
 
 def test_a_save_from_an_old_base_is_refused_and_the_newer_work_stays(bot):
     base = bot.save("deploy", "one\n").digest
-    assert isinstance(bot.gate.apply(OPS, Write("deploy", "What to do", "by Alice", base), ALICE), Applied)
-    assert bot.gate.apply(OPS, Write("deploy", "What to do", "by Bob", base), Source("UBOB")).rule == "stale"
-    assert bot.gate.apply(OPS, Write("deploy", "What to do", "unread", None), Source("UBOB")).rule == "exists"
+    assert isinstance(bot.writer.apply(OPS, Write("deploy", "What to do", "by Alice", base), ALICE), Applied)
+    assert bot.writer.apply(OPS, Write("deploy", "What to do", "by Bob", base), Source("UBOB")).rule == "stale"
+    assert bot.writer.apply(OPS, Write("deploy", "What to do", "unread", None), Source("UBOB")).rule == "exists"
     assert b"by Alice" in bot.path("deploy").read_bytes()
 
 
 def test_saving_the_same_text_again_makes_no_revision(bot):
     base = bot.save("deploy", "one\n").digest
-    assert bot.gate.apply(OPS, Put("deploy", V1, base), ALICE) == Unchanged()
+    assert bot.writer.apply(OPS, Put("deploy", V1, base), ALICE) == Unchanged()
     assert len(bot.history("deploy")) == 1
 
 
 def test_deleting_a_skill_that_is_not_there_offers_the_nearest_name(bot):
     bot.save("deploy")
-    assert "Nearest: deploy" in bot.gate.apply(OPS, Delete("deplyo"), ALICE).reason
+    assert "Nearest: deploy" in bot.writer.apply(OPS, Delete("deplyo"), ALICE).reason
 
 
 def test_a_credential_is_refused_and_reaches_neither_the_file_nor_the_audit_trail(bot):
     token = "-".join(["xoxb", "4817263950412", "5928374061523", "Zq8LmW3vRt6YpK1sNd4HbG7c"])
     bot.save("deploy", "one\n")
-    refusal = bot.gate.apply(OPS, Patch("deploy", "one", f"Use {token}"), ALICE)
+    refusal = bot.writer.apply(OPS, Patch("deploy", "one", f"Use {token}"), ALICE)
     trail = bot.call(lambda connection: list(audit.trail(connection)))
     assert [record.event for record in trail] == ["create", "refused"]
     assert token not in refusal.reason + repr(trail)
@@ -90,7 +90,7 @@ def test_a_credential_is_refused_and_reaches_neither_the_file_nor_the_audit_trai
 
 @pytest.mark.parametrize("name", ["../up", "Deploy", "", "a/b", "nul\0"])
 def test_a_name_that_is_no_skills_name_is_refused(bot, name):
-    assert bot.gate.apply(OPS, Put(name, V1, None), ALICE).rule == "name"
+    assert bot.writer.apply(OPS, Put(name, V1, None), ALICE).rule == "name"
     assert bot.files() == {}
 
 
@@ -105,10 +105,10 @@ def test_a_change_that_a_crash_cut_in_two_is_finished_once_under_its_authors_nam
     ticket = bot.call(inbox.store, "message", "C1", "1.0", "text")
     source = Source("UBOB", claim=bot.call(inbox.claim, ticket.id, "me", 0, fresh=True), step="1")
     with crashing_at(step):
-        bot.gate.apply(OPS, edit, source)
+        bot.writer.apply(OPS, edit, source)
     bot.ledger.sweep(OPS)  # must not take a renamed file for an edit by hand
     bot.ledger.recover()
-    assert bot.gate.apply(OPS, edit, source).revision.number == 2  # the turn repeats its step
+    assert bot.writer.apply(OPS, edit, source).revision.number == 2  # the turn repeats its step
     assert bot.history("deploy") == [("create", "UALICE", V1), (action, "UBOB", text)]
     assert list(bot.files().values()) == ([text] if text else [])
 
@@ -144,7 +144,7 @@ def test_nothing_is_written_through_a_linked_folder_and_the_refusal_says_so(bot,
     bot.save("deploy", "one\n")
     bot.path("deploy").parent.rename(tmp_path / "elsewhere")
     bot.path("deploy").parent.symlink_to(tmp_path / "elsewhere")
-    assert "is a link" in bot.gate.apply(OPS, Patch("deploy", "one", "two"), ALICE).reason
+    assert "is a link" in bot.writer.apply(OPS, Patch("deploy", "one", "two"), ALICE).reason
     assert bot.path("deploy").read_bytes() == V1
 
 
@@ -163,7 +163,7 @@ def test_a_full_disk_refuses_the_change_and_keeps_the_old_file(bot):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(folder, "stage", stage_with_little_room)
-        assert bot.gate.apply(OPS, Patch("deploy", "one", "two"), ALICE).rule == "disk"
+        assert bot.writer.apply(OPS, Patch("deploy", "one", "two"), ALICE).rule == "disk"
     assert list(bot.files().values()) == [V1]
     assert bot.save("deploy", "two\n").number == 2
 
@@ -174,7 +174,7 @@ def test_a_rename_that_fails_leaves_the_old_file_and_no_revision(bot, monkeypatc
 
     bot.save("deploy", "one\n")
     monkeypatch.setattr(os, "replace", no_room)
-    assert bot.gate.apply(OPS, Patch("deploy", "one", "two"), ALICE).rule == "disk"
+    assert bot.writer.apply(OPS, Patch("deploy", "one", "two"), ALICE).rule == "disk"
     assert list(bot.files().values()) == [V1]
     assert (len(bot.history("deploy")), bot.call(revisions.pending)) == (1, [])
 
@@ -192,9 +192,9 @@ def test_approving_one_proposal_makes_the_other_stale(bot):
     base = bot.save("deploy", "one\n").digest
     bot.propose("deploy", V2, "p1")
     bot.propose("deploy", other := skill_text("deploy", "three\n"), "p2")
-    bot.gate.apply(OPS, Put("deploy", V2, base), Source("UBOB", approver="UALICE", proposal="p1"))
+    bot.writer.apply(OPS, Put("deploy", V2, base), Source("UBOB", approver="UALICE", proposal="p1"))
     assert [bot.call(approvals.get, each).status for each in ("p1", "p2")] == ["approved", "stale"]
-    assert bot.gate.apply(OPS, Put("deploy", other, base), Source("UBOB", proposal="p2")).rule == "decided"
+    assert bot.writer.apply(OPS, Put("deploy", other, base), Source("UBOB", proposal="p2")).rule == "decided"
 
 
 @pytest.mark.parametrize("crash", [None, "_finish", "_leave", "_complete"])
@@ -203,10 +203,10 @@ def test_a_moved_skill_keeps_its_history_even_across_a_crash(bot, crash):
     bot.save("deploy", "two\n")
     if crash:
         with crashing_at(crash):
-            bot.gate.move(OPS, "deploy", WEB, "release", ALICE)
+            bot.writer.move(OPS, "deploy", WEB, "release", ALICE)
         bot.ledger.recover()
     else:
-        bot.gate.move(OPS, "deploy", WEB, "release", ALICE)
+        bot.writer.move(OPS, "deploy", WEB, "release", ALICE)
     moved = skill_text("release", "two\n")
     assert bot.files() == {f"{WEB}/release/SKILL.md": moved}
     assert bot.history("release", WEB) == [
@@ -215,14 +215,14 @@ def test_a_moved_skill_keeps_its_history_even_across_a_crash(bot, crash):
         ("move", "UALICE", moved),
     ]
     assert bot.history("deploy") == []
-    assert bot.gate.earlier_text(WEB, "release", 1).raw == skill_text("release", "one\n")
+    assert bot.writer.earlier_text(WEB, "release", 1).raw == skill_text("release", "one\n")
 
 
 def test_a_move_never_replaces_another_skill(bot):
     bot.save("deploy")
     bot.by_hand("deploy", V2, WEB)
     before = bot.files()
-    assert isinstance(bot.gate.move(OPS, "deploy", WEB, "deploy", ALICE), Refused)
+    assert isinstance(bot.writer.move(OPS, "deploy", WEB, "deploy", ALICE), Refused)
     assert bot.files() == before
 
 
@@ -231,7 +231,9 @@ def test_moves_in_both_directions_at_once_all_land(bot):
     for scope, name, *_ in moves:
         bot.save(name, scope=scope)
     with ThreadPoolExecutor(6) as threads:
-        assert [outcome.revision.number for outcome in threads.map(lambda move: bot.gate.move(*move), moves)] == [2] * 6
+        assert [outcome.revision.number for outcome in threads.map(lambda move: bot.writer.move(*move), moves)] == [
+            2
+        ] * 6
 
 
 def test_a_command_waits_for_the_lock_that_the_bot_holds(bot):

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from app.settings.tools import ToolsSettings
-from app.tools.toolbox import Call, Toolbox
+from app.tools.toolbox import PreparedCall, Toolbox
 
 
 class Channel:
@@ -23,7 +23,7 @@ class Channel:
 
     async def run(self, tool, **arguments):
         call = await self.prepare(tool, **arguments)
-        assert isinstance(call, Call), call
+        assert isinstance(call, PreparedCall), call
         return await self.box.run(call)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from app.tools.output import OUTPUT_CHARS, Output
-from app.tools.toolbox import Invalid, Outcome
+from app.tools.toolbox import CallResult, Invalid
 
 ANY = {"pattern": "(?s).*"}
 SHELLS = ["sh -ec", "bash -Eeuc", "bash -c -e", "bash -euco pipefail", "bash -c --", "sudo /bin/mksh -c", "ksh93"]
@@ -29,7 +29,7 @@ async def test_a_command_needs_approval_unless_the_operator_says_otherwise(comma
 
 async def test_a_failure_gives_its_exit_code_and_both_outputs(command):
     outcome = await command("sh", "-c", r"cat; printf '\033[31mred\033[0m\377\n'; echo bad >&2; exit 3").run("do")
-    assert outcome == Outcome(False, "[exit 3]\nred\ufffd\nbad", "exit 3")
+    assert outcome == CallResult(False, "[exit 3]\nred\ufffd\nbad", "exit 3")
 
 
 async def test_a_channel_has_only_the_tools_listed_for_it(command):
@@ -140,7 +140,7 @@ async def test_stopping_a_turn_ends_the_children_too(command, tmp_path, ended):
 
 
 async def test_a_child_left_behind_does_not_hold_up_the_result(command, tmp_path, ended):
-    assert await command("sh", "-c", WITH_CHILD).run("do") == Outcome(True, "[exit 0]\nbegun", "exit 0")
+    assert await command("sh", "-c", WITH_CHILD).run("do") == CallResult(True, "[exit 0]\nbegun", "exit 0")
     assert await ended((tmp_path / "child").read_text())
 
 

@@ -14,7 +14,7 @@ from aiohttp.test_utils import TestServer
 
 from app.tools import server as server_module
 from app.tools.output import OUTPUT_CHARS
-from app.tools.toolbox import Outcome
+from app.tools.toolbox import CallResult
 from tests.support.ports import free_port
 
 SERVER = [sys.executable, str(Path(__file__).parents[2] / "support/mcp_server.py")]
@@ -81,7 +81,7 @@ async def test_a_call_that_crashes_or_floods_its_server_is_not_repeated_and_the_
     outcome = await ops.run("ops_crash", log="log")
     assert outcome.summary == "outcome unknown" and "exit 3" in outcome.text
     assert "too much" in (await ops.run("ops_echo", text="x", times=9_000_000)).text
-    assert await ops.run("ops_echo", text="hi") == Outcome(True, "hi", "done")
+    assert await ops.run("ops_echo", text="hi") == CallResult(True, "hi", "done")
     assert (tmp_path / "log").read_text() == "ran\n"
 
 

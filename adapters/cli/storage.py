@@ -16,7 +16,7 @@ from skills_store.scopes import Scope, ScopeLevel
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.skills.ledger import Ledger
-    from app.skills.writer import Gate
+    from app.skills.writer import SkillWriter
     from state.database import Database
 
 SCOPE_HELP = "channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack, agent, or '#name' for a channel the bot has seen."
@@ -24,11 +24,11 @@ ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE
 
 
 @dataclass(frozen=True, slots=True)
-class Workbench:
+class Storage:
     settings: "Settings"
     database: "Database"
     ledger: "Ledger"
-    gate: "Gate"
+    writer: "SkillWriter"
 
     def scope(self, text: str) -> Scope:
         """The scope that the operator means. Exits as bad usage if there is none."""
@@ -70,13 +70,13 @@ class Workbench:
 
 
 @contextmanager
-def open_workbench(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Workbench]:
+def open_storage(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Storage]:
     """A failure of the database or the disk, here or in the block, ends the command with its cause."""
     from adapters.cli.logs import configure_logs
     from app.settings import secret_values
     from app.skills.ledger import Ledger
     from app.skills.volume import WHERE, holds_data
-    from app.skills.writer import Gate
+    from app.skills.writer import SkillWriter
     from state.database import Database
     from state.errors import DatabaseError
 
@@ -92,8 +92,10 @@ def open_workbench(context: typer.Context, *, needs_files: bool = True, creates:
                 _wait_for_folders(ledger)
                 ledger.recover()
             limits = settings.skills
-            gate = Gate(database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets)
-            yield Workbench(settings, database, ledger, gate)
+            writer = SkillWriter(
+                database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
+            )
+            yield Storage(settings, database, ledger, writer)
     except (DatabaseError, UnusableError) as error:
         fail(str(error))
     except BrokenPipeError:
