@@ -5,7 +5,7 @@ from contextlib import suppress
 from app.access.permissions import UnverifiedError
 from app.access.resolver import AccessResolver
 from app.chat.layout import notice
-from app.chat.vocabulary import Chat, ChatError, Message
+from app.chat.vocabulary import Chat, ChatError, Message, SaveThread
 from app.review.complaints import Complaints
 from app.review.decisions import Decisions
 from app.review.invitations import Invitations
@@ -13,17 +13,7 @@ from app.review.requests import Requests
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work.job import Job, JobResult
-from app.work.kinds import (
-    ApprovedCall,
-    Complaint,
-    Decision,
-    Invitation,
-    RejectionReason,
-    Request,
-    Settled,
-    Withdrawal,
-    Work,
-)
+from app.work.kinds import ApprovedCall, Complaint, Decision, Invitation, Request, Settled, Withdrawal, Work
 
 _NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me to it, and choose the shortcut again."
 _GAVE_UP = "I failed five times on this, and have given up. Please try again."
@@ -54,9 +44,9 @@ class Dispatch:
         match work:
             case None:
                 return await self._turns.erased(job)
-            case Message(save_thread=True) if not await self._can_post_in(work.channel):
+            case SaveThread() if not await self._can_post_in(work.channel):
                 await self._chat.post_ephemeral(None, work.author, notice(_NOT_THERE))
-            case Message():
+            case Message() | SaveThread():
                 return await self._turns.start(job, work)
             case ApprovedCall():
                 return await self._turns.resume(job, work)
@@ -67,8 +57,6 @@ class Dispatch:
                 if work.place is None:
                     with suppress(ChatError):
                         await self._home.show(work.user, None)
-            case RejectionReason(approval, user, text):
-                await self._decisions.decide(job, Decision(approval, user, None, approve=False, reason=text))
             case Settled():
                 await self._decisions.announce(job, work)
             case Complaint():
@@ -78,7 +66,7 @@ class Dispatch:
         return JobResult()
 
     async def give_up(self, job: Job, work: Work | None) -> JobResult:
-        if isinstance(work, Message | ApprovedCall):
+        if isinstance(work, Message | SaveThread | ApprovedCall):
             return await self._turns.give_up(job, work)
         if isinstance(work, Request):
             await self._requests.give_up(job, work, _GAVE_UP)

@@ -1,12 +1,15 @@
-"""What waits for a click: proposals to change a skill, and calls of an outside tool."""
+"""What waits for a click: proposals to change a skill, previews of them, and calls of a tool."""
 
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import ClassVar, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, case, func, insert, select, update
 
-from state import audit, inbox
+from state import audit, inbox, tables
 from state.tables import calls, proposals
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
@@ -35,7 +38,10 @@ class CallEnding(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Approval:
+class Approval(ABC):
+    table: ClassVar[Table]
+    added: ClassVar[str]  # the audit trail's word for a new one
+
     id: str
     key: str
     work: str
@@ -49,9 +55,20 @@ class Approval:
     decider: str | None = None
     note: str | None = None
 
+    @property
+    @abstractmethod
+    def erased(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def about(self) -> dict[str, str | None]:
+        """For the audit trail."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Proposal(Approval):
+class ProposedChange(Approval):
+    table = proposals
+
     scope: str
     name: str
     action: str
@@ -62,65 +79,89 @@ class Proposal(Approval):
     after: bytes | None
     revision: int | None = None
     skill: int | None = None  # the one whose old text it restores
-    send_to: str | None = None  # makes it a preview, which only its author decides: whether a copy goes there
+    send_to: str | None = None  # a preview's: where its copy would go
+
+    @property
+    def erased(self) -> bool:
+        return not (self.before or self.after)
+
+    @property
+    def about(self) -> dict[str, str | None]:
+        return {"scope": self.scope, "name": self.name}
+
+
+class Proposal(ProposedChange):
+    added = "proposed"
+
+
+class Preview(ProposedChange):
+    """A draft that its author has not seen yet. Only they decide it: whether a copy becomes a proposal."""
+
+    added = "drafted"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HeldCall(Approval):
+    table = calls
+    added = "call_asked"
+
     tool: str
     shown: str
     paused: str | None  # the turn that goes on once the call has run
     outcome: str | None = None
     description: str | None = None  # the tool's
 
+    @property
+    def erased(self) -> bool:
+        return not self.shown
 
-_KINDS: dict[Table, type[Proposal] | type[HeldCall]] = {proposals: Proposal, calls: HeldCall}
-
-
-def add(connection: Connection, approval: Proposal | HeldCall) -> None:
-    connection.execute(insert(_table(approval)), asdict(approval))
-    event = "call_asked" if isinstance(approval, HeldCall) else "drafted" if approval.send_to else "proposed"
-    _audit(connection, approval, event, None)
-
-
-def get(connection: Connection, approval_id: str) -> Proposal | HeldCall | None:
-    return next((found for table in _KINDS for found in where(connection, table, table.c.id == approval_id)), None)
+    @property
+    def about(self) -> dict[str, str | None]:
+        return {"scope": self.channel, "name": self.tool, "detail": self.shown or None}
 
 
-def by_key(connection: Connection, key: str) -> Proposal | HeldCall | None:
-    return next((found for table in _KINDS for found in where(connection, table, table.c.key == key)), None)
+A = TypeVar("A", bound=Approval)
+C = TypeVar("C", bound=ProposedChange)
 
 
-def made_by(connection: Connection, work: str) -> list[Proposal | HeldCall]:
-    keyed = {table: table.c.key.startswith(f"{work}/", autoescape=True) for table in _KINDS}
-    return [found for table, condition in keyed.items() for found in where(connection, table, condition)]
+def add(connection: Connection, approval: Approval) -> None:
+    connection.execute(insert(approval.table), asdict(approval))
+    _audit(connection, approval, approval.added, None)
 
 
-def where(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> list[Proposal | HeldCall]:
-    return [_KINDS[table](**row._asdict()) for row in connection.execute(select(table).where(*conditions))]
+def get(connection: Connection, approval_id: str) -> Approval | None:
+    return next(iter(_of_any_kind(connection, lambda table: table.c.id == approval_id)), None)
 
 
-def amend(connection: Connection, /, approval: Proposal | HeldCall, **values: object) -> None:
-    table = _table(approval)
-    connection.execute(update(table).where(table.c.id == approval.id).values(**values))
+def by_key(connection: Connection, kind: type[A], key: str) -> A | None:
+    return next(iter(where(connection, kind, kind.table.c.key == key)), None)
+
+
+def made_by(connection: Connection, work: str) -> list[Approval]:
+    return _of_any_kind(connection, lambda table: table.c.key.startswith(f"{work}/", autoescape=True))
+
+
+def where(connection: Connection, kind: type[A], *conditions: ColumnElement[bool]) -> list[A]:
+    rows = (row._asdict() for row in connection.execute(select(kind.table).where(*conditions)))
+    found = (HeldCall(**row) if "tool" in row else (Preview if row["send_to"] else Proposal)(**row) for row in rows)
+    return [each for each in found if isinstance(each, kind)]
+
+
+def amend(connection: Connection, /, approval: Approval, **values: object) -> None:
+    connection.execute(update(approval.table).where(approval.table.c.id == approval.id).values(**values))
 
 
 def settle(
-    connection: Connection,
-    /,
-    approval: Proposal | HeldCall,
-    status: Status,
-    decider: str | None = None,
-    **values: object,
+    connection: Connection, /, approval: Approval, status: Status, decider: str | None = None, **values: object
 ) -> bool:
     """Ends the wait. Of any number of callers, one is told that it did."""
-    table = _table(approval)
-    if isinstance(approval, HeldCall) and status is not Status.APPROVED:
+    table = approval.table
+    if table is calls and status is not Status.APPROVED:
         values["paused"] = None
     waiting = update(table).where(table.c.id == approval.id, table.c.status == Status.PENDING)
     if not connection.execute(waiting.values(status=status, decider=decider, **values)).rowcount:
         return False
-    _audit(connection, approval, status if isinstance(approval, Proposal) else f"call_{status}", decider)
+    _audit(connection, approval, f"call_{status}" if table is calls else status, decider)
     return True
 
 
@@ -135,7 +176,7 @@ def close(connection: Connection, call_id: str) -> HeldCall | None:
     ending = case((calls.c.status == Status.STARTED, CallEnding.UNKNOWN.value), else_=CallEnding.REFUSED.value)
     unended = update(calls).where(calls.c.id == call_id, calls.c.outcome.is_(None))
     closed = connection.execute(unended.values(outcome=ending)).rowcount
-    if not isinstance(call := get(connection, call_id), HeldCall):
+    if (call := next(iter(where(connection, HeldCall, calls.c.id == call_id)), None)) is None:
         return None
     if closed and call.outcome:
         _audit(connection, call, call.outcome, call.decider)
@@ -163,9 +204,9 @@ def pending_calls(connection: Connection, author: str) -> int:
     return connection.scalar(select(func.count()).where(_waiting(calls), calls.c.author == author)) or 0
 
 
-def calls_in(connection: Connection, channel: str) -> list[Proposal | HeldCall]:
+def calls_in(connection: Connection, channel: str) -> list[HeldCall]:
     """Those that wait."""
-    return where(connection, calls, _waiting(calls), calls.c.channel == channel)
+    return where(connection, HeldCall, _waiting(calls), calls.c.channel == channel)
 
 
 def withdraw_calls(connection: Connection, channel: str, thread: str | None, author: str) -> bool:
@@ -174,60 +215,52 @@ def withdraw_calls(connection: Connection, channel: str, thread: str | None, aut
     return sum(settle(connection, call, Status.WITHDRAWN, author) for call in own) > 0
 
 
-def same_call(connection: Connection, author: str, channel: str, tool: str, shown: str) -> Proposal | HeldCall | None:
-    return _same(connection, calls, author=author, channel=channel, tool=tool, shown=shown)
+def same_call(connection: Connection, author: str, channel: str, tool: str, shown: str) -> HeldCall | None:
+    return _same(connection, HeldCall, author=author, channel=channel, tool=tool, shown=shown)
 
 
-def same_proposal(connection: Connection, proposal: Proposal) -> Proposal | HeldCall | None:
+def same_change(connection: Connection, change: C) -> C | None:
     fields = ("author", "scope", "name", "send_to", "before", "after")
-    return _same(connection, proposals, **{field: getattr(proposal, field) for field in fields})
+    return _same(connection, type(change), **{field: getattr(change, field) for field in fields})
 
 
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
-    for proposal in where(
-        connection, proposals, _waiting(proposals), proposals.c.scope == scope, proposals.c.name == name
-    ):
-        settle(connection, proposal, Status.STALE)
+    named = (proposals.c.scope == scope) & (proposals.c.name == name)
+    for change in where(connection, ProposedChange, _waiting(proposals), named):
+        settle(connection, change, Status.STALE)
 
 
 def expire(connection: Connection) -> None:
-    for table in _KINDS:
-        for approval in where(connection, table, _waiting(table), table.c.expires_at <= time.time()):
-            if not inbox.is_busy(connection, LANE, approval.id):  # a click that came in time may be waiting for Slack
-                settle(connection, approval, Status.EXPIRED)
+    for approval in _of_any_kind(connection, lambda table: _waiting(table) & (table.c.expires_at <= time.time())):
+        if not inbox.is_busy(connection, LANE, approval.id):  # a click that came in time may be waiting for Slack
+            settle(connection, approval, Status.EXPIRED)
 
 
-def unannounced(connection: Connection) -> list[Proposal | HeldCall]:
-    return [
-        approval
-        for table in _KINDS
-        for approval in where(connection, table, table.c.announced.is_(False), table.c.status != Status.PENDING)
-    ]
+def unannounced(connection: Connection) -> list[Approval]:
+    return _of_any_kind(connection, lambda table: table.c.announced.is_(False) & (table.c.status != Status.PENDING))
 
 
-def erase(connection: Connection, approval: Proposal | HeldCall) -> None:
+def erase(connection: Connection, approval: Approval) -> None:
     settle(connection, approval, Status.WITHDRAWN)
-    if isinstance(approval, Proposal):
-        amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
-    else:
+    if approval.table is calls:
         amend(connection, approval, paused=None, shown="", announced=False)
-
-
-def _same(connection: Connection, table: Table, **values: object) -> Proposal | HeldCall | None:
-    equal = [table.c[field] == value for field, value in values.items()]
-    return next(iter(where(connection, table, _waiting(table), table.c.expires_at > time.time(), *equal)), None)
-
-
-def _audit(connection: Connection, approval: Proposal | HeldCall, event: str, decider: str | None) -> None:
-    if isinstance(approval, Proposal):
-        audit.record(connection, event, approval.author, approver=decider, scope=approval.scope, name=approval.name)
+        inbox.cut_off(connection, tables.inbox.c.key == CALL_WORK + approval.id, inbox.ERASED)
     else:
-        about = {"scope": approval.channel, "name": approval.tool, "detail": approval.shown or None}
-        audit.record(connection, event, approval.author, approver=decider, **about)
+        amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
 
 
-def _table(approval: Approval) -> Table:
-    return proposals if isinstance(approval, Proposal) else calls
+def _of_any_kind(connection: Connection, condition: Callable[[Table], ColumnElement[bool]]) -> list[Approval]:
+    return [*where(connection, ProposedChange, condition(proposals)), *where(connection, HeldCall, condition(calls))]
+
+
+def _same(connection: Connection, kind: type[A], **values: object) -> A | None:
+    table = kind.table
+    equal = [table.c[field] == value for field, value in values.items()]
+    return next(iter(where(connection, kind, _waiting(table), table.c.expires_at > time.time(), *equal)), None)
+
+
+def _audit(connection: Connection, approval: Approval, event: str, decider: str | None) -> None:
+    audit.record(connection, event, approval.author, approver=decider, **approval.about)
 
 
 def _waiting(table: Table) -> ColumnElement[bool]:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, select
 
 from state import approvals, inbox, revisions, tables, usage
-from state.approvals import HeldCall, Proposal
+from state.approvals import Approval, HeldCall, ProposedChange
 from state.database import upsert
 from state.tables import calls, proposals, quotes
 
@@ -30,8 +30,8 @@ def erase_message(connection: Connection, key: str) -> bool:
     quoting = connection.scalars(select(quotes.c.work).where(quotes.c.message == key)).all()
     held = inbox.erase(connection, key)
     inbox.cut_off(connection, tables.inbox.c.key.in_(quoting), inbox.CUT_OFF)
-    for table in (proposals, calls):
-        _erase(connection, approvals.where(connection, table, table.c.work.in_([key, *quoting])))
+    for kind in (ProposedChange, HeldCall):
+        _erase(connection, approvals.where(connection, kind, kind.table.c.work.in_([key, *quoting])))
     usage.forget_question(connection, key)
     return held or bool(quoting)
 
@@ -45,16 +45,16 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
     for (its_scope, its_name), until in held_until.items():
         mark = json.dumps(skill_mark(its_scope, its_name))
         inbox.cut_off(connection, tables.inbox.c.checkpoint.contains(mark, autoescape=True), inbox.CUT_OFF)
-        _erase(connection, approvals.where(connection, calls, calls.c.paused.contains(mark, autoescape=True)))
-        named = approvals.where(connection, proposals, proposals.c.scope == its_scope, proposals.c.name == its_name)
+        _erase(connection, approvals.where(connection, HeldCall, calls.c.paused.contains(mark, autoescape=True)))
+        named = approvals.where(
+            connection, ProposedChange, proposals.c.scope == its_scope, proposals.c.name == its_name
+        )
         # A later one is about whatever has that name now, unless it was drafted before the move.
         found += [each for each in named if each.at <= until or each.status == approvals.Status.STALE]
     _erase(connection, found)
     return len(found)
 
 
-def _erase(connection: Connection, found: list[Proposal | HeldCall]) -> None:
+def _erase(connection: Connection, found: Collection[Approval]) -> None:
     for approval in found:
         approvals.erase(connection, approval)
-        if isinstance(approval, HeldCall):
-            inbox.cut_off(connection, tables.inbox.c.key == approvals.CALL_WORK + approval.id, inbox.ERASED)

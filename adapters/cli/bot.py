@@ -23,12 +23,14 @@ from app.dispatch import Dispatch
 from app.exchange.tokens import Tokens
 from app.housekeeping import run_housekeeping
 from app.model import Model, ModelDownError
-from app.review.board import Board
+from app.review.calls import CallHandler
 from app.review.complaints import Complaints
-from app.review.deciders import Deciders
 from app.review.decisions import Decisions
+from app.review.handlers import Handlers
 from app.review.invitations import Invitations
 from app.review.notifying import Notifier
+from app.review.previews import PreviewHandler
+from app.review.proposals import ProposalHandler
 from app.review.requests import Requests
 from app.screens.commands import Commands
 from app.screens.connect import Connect
@@ -42,8 +44,8 @@ from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from app.skills.writer import SkillWriter
 from app.tools.toolbox import Toolbox
-from app.turn.answer import Answers
 from app.turn.attachments import Attachments
+from app.turn.delivery import Delivery
 from app.turn.history import History
 from app.turn.loop import Loop
 from app.turn.responder import OnCatalog, Responder
@@ -104,55 +106,37 @@ class Bot:
         self.writer = writer = SkillWriter(
             database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
         )
-        policy = ChangePolicy(settings, database, permissions, library, writer, metrics)
-        board = Board(
-            database, ledger, outbox, permissions, directory, Notifier(permissions, directory, outbox), secrets
-        )
-        deciders = Deciders(permissions, resolver, aliases)
+        policy = ChangePolicy(settings, database, permissions, library, writer, metrics.changes)
 
-        tools = SkillTools(library, policy, secrets)
-        outside = ToolCalls(self._toolbox, database, permissions, secrets)
-        responder = Responder(
-            settings,
-            database,
-            permissions,
-            library,
-            History(chat, directory, permissions, aliases, secrets),
-            tools,
-            Uploads(chat, library, policy),
-            Attachments(chat, secrets),
-            ThreadDraft(chat, library, policy),
-            Loop(self._model, library, tools, outside, instructions, command) if self._model else None,
-            on_catalog,
-        )
-        turns = Turns(
-            database,
-            chat,
-            aliases,
-            resolver,
-            outbox,
-            responder,
-            outside,
-            Answers(database, outbox, board, directory, secrets),
-            turns_per_minute=settings.limits.turns_per_minute,
-            follows_threads=settings.slack.thread_trigger == "message",
-        )
+        notifier, common = Notifier(permissions, directory, outbox), (database, outbox, permissions, resolver, aliases)
+        proposals = ProposalHandler(*common, ledger, directory, secrets, policy, notifier)
+        previews = PreviewHandler(*common, ledger, directory, secrets, proposals)
+        handlers = Handlers(database, permissions, proposals, previews, CallHandler(*common, notifier, intake))
+
+        skills, calls = SkillTools(library, policy, secrets), ToolCalls(self._toolbox, database, permissions, secrets)
+        model, attachments = self._model, Attachments(chat, secrets)
+        loop = Loop(settings, database, model, skills, calls, attachments, instructions) if model else None
+        history = History(chat, directory, permissions, aliases, secrets)
+        uploads, thread_draft = Uploads(chat, library, policy), ThreadDraft(chat, library, policy)
+        responder = Responder(settings, permissions, library, history, uploads, thread_draft, loop, on_catalog)
+        delivery = Delivery(database, outbox, handlers, directory, secrets)
+        turns = Turns(settings, database, chat, aliases, resolver, outbox, responder, calls, delivery)
 
         self._tokens = Tokens(settings, database, permissions, resolver, library)
         pages = SkillPages(database, library, secrets)
-        proposals = ProposalPages(database, permissions, deciders, secrets)
+        reviews = ProposalPages(database, permissions, handlers)
         forms = Forms(resolver, policy, pages, intake, secrets)
         commands = Commands(
-            command, permissions, resolver, intake, pages, proposals, forms, Connect(settings, self._tokens)
+            command, permissions, resolver, intake, pages, reviews, forms, Connect(settings, self._tokens)
         )
-        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, proposals)
+        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, reviews)
 
         dispatch = Dispatch(
             chat,
             resolver,
             turns,
-            Decisions(database, deciders, policy, board, outbox, intake),
-            Requests(database, resolver, policy, writer, board, outbox),
+            Decisions(database, handlers, outbox, intake),
+            Requests(database, resolver, policy, writer, proposals, outbox),
             Complaints(database, resolver, permissions, directory, outbox),
             Invitations(resolver, outbox),
             home,

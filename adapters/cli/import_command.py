@@ -33,7 +33,7 @@ def import_skills(
     from rich.console import Console
     from rich.progress import track
 
-    from app.exchange.importing import Import, Verdict
+    from app.exchange.importing import Import, ImportStatus
     from skills_store.sources import discover
 
     require_existing(paths)
@@ -61,10 +61,10 @@ def import_skills(
         _as_json(results, found)
     else:
         _report(results, found, dry_run=dry_run)
-        counts = Counter(result.status for result in results) + Counter({Verdict.SKIPPED: len(found.passed_over)})
-        summary = ", ".join(f"{counts[status]} {status}" for status in Verdict)
+        counts = Counter(result.status for result in results) + Counter({ImportStatus.SKIPPED: len(found.passed_over)})
+        summary = ", ".join(f"{counts[status]} {status}" for status in ImportStatus)
         say(f"Dry run, nothing was changed. {target} would have: {summary}." if dry_run else f"{target}: {summary}.")
-    if any(result.status == Verdict.REFUSED for result in results):
+    if any(result.status == ImportStatus.REFUSED for result in results):
         raise typer.Exit(FAILURE)
 
 

@@ -16,7 +16,7 @@ from adapters.slack.manifest import SAVE_THREAD
 from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
 from app.chat.layout import Action, Card, Form, Prose, notice
-from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Message, Place, Submission
+from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Place, SaveThread, Submission
 from app.screens.commands import Commands
 from app.screens.forms import Forms
 from app.screens.home import Home
@@ -82,8 +82,8 @@ class Interactions:
             }:
                 if body.get("callback_id") == SAVE_THREAD:
                     thread = body["message"].get("thread_ts") or ts
-                    message = Message(channel, ts, thread, user, "", addressed=True, save_thread=True)
-                    await self._intake.shortcut(f"{user}:{body.get('action_ts') or trigger}", message)
+                    key = f"{user}:{body.get('action_ts') or trigger}"
+                    await self._intake.shortcut(key, SaveThread(channel, ts, thread, user))
         return None
 
     async def _command(self, command: Command) -> Json | None:

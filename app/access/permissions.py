@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
@@ -24,7 +24,7 @@ class Route(Enum):
     REFUSE = auto()
 
 
-class Trust(Enum):
+class Trust(StrEnum):
     """How sure we are that a change is what its author meant."""
 
     UNTRUSTED = auto()  # other people's text could have steered it

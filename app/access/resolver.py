@@ -27,7 +27,7 @@ class Access:
     reads: dict[Scope, Loadout]  # nearest first, starting with `own`; empty while skills are off
     propose_to: Scope | None
     tools: tuple[str, ...]
-    doubt: str | None = None  # why `reads` may be less than it should
+    caveat: str | None = None  # why `reads` may be less than it should
 
     def check_joined(self) -> None:
         if not self.channel.joined:
@@ -59,7 +59,7 @@ class AccessResolver:
         if not self._settings.skills.enabled:
             return Access(actor, channel, own, loadout, {}, None, tools)
 
-        reads, propose_to, doubt = {own: loadout}, None, None
+        reads, propose_to, caveat = {own: loadout}, None, None
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
             inherited, propose_to = await self._by_pattern(key)
@@ -70,8 +70,8 @@ class AccessResolver:
                 for each in await self.channels_with_skills(actor.id):
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
             except ChatRefusedError as error:
-                doubt = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
-        return Access(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, doubt)
+                caveat = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
+        return Access(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, caveat)
 
     async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""

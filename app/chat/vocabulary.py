@@ -76,8 +76,18 @@ class Message:
     shared: bool = False
     answers_us: bool = False  # its thread starts with a post of ours
     files: tuple[File, ...] = ()
-    save_thread: bool = False  # not typed: its author chose the shortcut on the message at `ts`
     kind: Literal["message"] = "message"
+
+
+@dataclass(frozen=True, slots=True)
+class SaveThread:
+    """Its author chose the shortcut "Save as a skill" on the message at `ts`."""
+
+    channel: str
+    ts: str
+    thread: str
+    author: str
+    kind: Literal["save_thread"] = "save_thread"
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from state.revisions import Revision
 _UNREADABLE = "unreadable"  # in place of a digest
 
 
-class Verdict(StrEnum):
+class ImportStatus(StrEnum):
     CREATED = "created"
     UPDATED = "updated"
     UNCHANGED = "unchanged"
@@ -34,7 +34,7 @@ class Verdict(StrEnum):
 class Result:
     candidate: Candidate
     name: str
-    status: Verdict
+    status: ImportStatus
     reason: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -85,29 +85,29 @@ class Import:
             try:
                 twin = first_with.setdefault((candidate.name, digest(candidate.read())), candidate)
             except UnusableError as error:
-                yield Result(candidate, candidate.name, Verdict.REFUSED, str(error.problem))
+                yield Result(candidate, candidate.name, ImportStatus.REFUSED, str(error.problem))
                 continue
             name = self._displaced.get(candidate.origin)
             if name and candidate.origin not in known and self._current.get(name):
                 why = (
                     f"{name} was deleted since it was imported, and another skill has its name. Rename that one first."
                 )
-                yield Result(candidate, name, Verdict.SKIPPED, why)
+                yield Result(candidate, name, ImportStatus.SKIPPED, why)
             elif twin is candidate or candidate.origin in known:
                 distinct.append(candidate)
             else:
-                yield Result(candidate, candidate.name, Verdict.SKIPPED, f"It is a copy of {twin.path}.")
+                yield Result(candidate, candidate.name, ImportStatus.SKIPPED, f"It is a copy of {twin.path}.")
         pairing = self._pair(distinct, reserved={candidate.origin for candidate in candidates})
         names = self._names(distinct, pairing)
         for candidate in distinct:
             name = names[candidate.origin]
             try:
                 if candidate.origin in pairing.doubts:
-                    yield Result(candidate, name, Verdict.SKIPPED, _doubt(name, self._imported[name]))
+                    yield Result(candidate, name, ImportStatus.SKIPPED, _doubt(name, self._imported[name]))
                 else:
                     yield self._import_one(candidate, name, paired=candidate.origin in pairing.names)
             except UnusableError as error:
-                yield Result(candidate, name, Verdict.REFUSED, str(error.problem))
+                yield Result(candidate, name, ImportStatus.REFUSED, str(error.problem))
 
     def _pair(self, candidates: list[Candidate], reserved: set[str]) -> Pairing:
         known = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
@@ -147,10 +147,10 @@ class Import:
         raw = candidate.read(name)
         current = self._current.get(name)
         if current == digest(raw):
-            return Result(candidate, name, Verdict.UNCHANGED)
+            return Result(candidate, name, ImportStatus.UNCHANGED)
         if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
-            return Result(candidate, name, Verdict.SKIPPED, reason)
-        status = Verdict.UPDATED if current else Verdict.CREATED
+            return Result(candidate, name, ImportStatus.SKIPPED, reason)
+        status = ImportStatus.UPDATED if current else ImportStatus.CREATED
         if self._dry_run:  # the gate would record its refusals
             problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
@@ -162,9 +162,9 @@ class Import:
                     return _judged(candidate, name, status, self._check(candidate, name))
                 return Result(candidate, name, status, warnings=warnings)
             case Refused(reason):
-                own = _judged(candidate, name, Verdict.REFUSED, self._check(candidate, name))
-                return Result(candidate, name, Verdict.REFUSED, own.reason or reason)
-        return Result(candidate, name, Verdict.UNCHANGED)
+                own = _judged(candidate, name, ImportStatus.REFUSED, self._check(candidate, name))
+                return Result(candidate, name, ImportStatus.REFUSED, own.reason or reason)
+        return Result(candidate, name, ImportStatus.UNCHANGED)
 
     def _why_kept(self, name: str, new: str) -> str | None:
         current, last = self._current.get(name), self._imported.get(name)
@@ -194,9 +194,9 @@ class Import:
         return problems
 
 
-def _judged(candidate: Candidate, name: str, status: Verdict, problems: list[Problem]) -> Result:
+def _judged(candidate: Candidate, name: str, status: ImportStatus, problems: list[Problem]) -> Result:
     if errors := [str(problem) for problem in problems if problem.level == "error"]:
-        return Result(candidate, name, Verdict.REFUSED, " ".join(errors[:5]))
+        return Result(candidate, name, ImportStatus.REFUSED, " ".join(errors[:5]))
     return Result(candidate, name, status, warnings=tuple(map(str, problems)))
 
 

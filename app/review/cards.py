@@ -1,4 +1,4 @@
-"""What a receipt, a proposal and a held call look like. Pure, so that a card can be drawn again at any time."""
+"""What a receipt and each kind of approval look like. Pure, so that a card can be drawn again at any time."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ from app.chat.layout import (
 from skills_store.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
-from state.approvals import HeldCall, Proposal, Status
+from state.approvals import Approval, HeldCall, Preview, Proposal, ProposedChange, Status
 from state.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
@@ -31,6 +31,7 @@ _WARNINGS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
+_UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 _DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
 _TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore"}
 
@@ -44,12 +45,19 @@ def where(scope: str) -> Span:
     return ChannelLink(parsed.id) if parsed.level is ScopeLevel.CHANNEL and parsed.id else Mono(scope)
 
 
-def reviewers(scope: str, shown_to: str) -> Span:
+def reviewers(scope: str, shown_to: str | None) -> Span:
     return where(scope) if shown_to == "scope" else "the approvers, by direct message,"
 
 
 def when(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def age(seconds: float) -> str:
+    for unit, length in _UNITS.items():
+        if count := int(max(seconds, 0) // length):
+            return f"{count} {unit}{'s' * (count > 1)} old"
+    return "changed just now"
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:
@@ -69,7 +77,7 @@ def fits_card(change: Diff) -> bool:
     return width(change.text) <= INLINE_DIFF_CHARS
 
 
-def deed(revision: Revision) -> str:
+def headline(revision: Revision) -> str:
     return f"{_DONE[revision.action]} {revision.name}"
 
 
@@ -92,38 +100,13 @@ def warning_lines(warnings: tuple[str, ...]) -> list[Part]:
     return shown
 
 
-def is_erased(approval: Proposal | HeldCall) -> bool:
-    return not approval.shown if isinstance(approval, HeldCall) else not (approval.before or approval.after)
-
-
 def proposal_head(proposal: Proposal) -> list[Part]:
-    """Who, what, why, and what should give an approver pause."""
     origin = (" from another channel",) if proposal.inherited else ()
-    lead = (
-        ("A draft for ", who(proposal.author), ",")
-        if proposal.send_to
-        else (who(proposal.author), *origin, " proposes")
-    )
-    parts: list[Part] = [line(*lead, f" to {_TO_DO[proposal.action]} ", Mono(proposal.name))]
-    if proposal.reason:
-        parts.append(line(Bold("Why: "), proposal.reason))
-    return parts + warning_lines(tuple(proposal.warnings.splitlines()))
+    return _head(proposal, who(proposal.author), *origin, " proposes")
 
 
-def verdict(approval: Proposal | HeldCall) -> list[Part]:
+def verdict(approval: Approval) -> list[Part]:
     """The buttons while it waits, and afterwards how it ended."""
-    if approval.status == Status.PENDING and isinstance(approval, Proposal) and approval.send_to:
-        send = Button("Send", Action.APPROVE, approval.id, "primary")
-        to = reviewers(approval.scope, approval.send_to)
-        choice = line(
-            "Nothing has left this conversation. ",
-            Bold("Send"),
-            " shows all of this draft, with whatever it quotes, to ",
-            to,
-            " for review.",
-        )
-        discard = Button("Discard", Action.REJECT, approval.id)
-        return [choice, buttons(send, discard), note(f"Expires {when(approval.expires_at)}.")]
     if approval.status == Status.PENDING:
         approve = Button("Approve", Action.APPROVE, approval.id, "primary")
         reject = Button("Reject", Action.REJECT, approval.id, "danger")
@@ -137,7 +120,7 @@ def verdict(approval: Proposal | HeldCall) -> list[Part]:
     return [*ended, line(Bold("Reason: "), _shortened(approval.note))] if approval.note else ended
 
 
-def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
+def ending(approval: Approval) -> tuple[Span, ...]:
     decider = who(approval.decider or "operator")
     match approval.status:
         case Status.APPROVED | Status.STARTED:
@@ -158,16 +141,24 @@ def ending(approval: Proposal | HeldCall) -> tuple[Span, ...]:
 
 
 def proposal_card(proposal: Proposal, change: Diff) -> Card:
-    parts = proposal_head(proposal)
-    if not is_erased(proposal):
-        size = f"{change.added} added, {change.removed} removed"
-        if fits_card(change):
-            parts += [Code(change.text), note(f"Lines: {size}.")]
-        else:
-            parts.append(line(f"Lines: {size}. That is too long for a card, so the whole diff comes beside it."))
-    kind = "Draft" if proposal.send_to else "Proposal"
-    summary = f"{kind} to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}"
-    return Card(summary, (*parts, *verdict(proposal)))
+    parts = (*proposal_head(proposal), *_diff(proposal, change), *verdict(proposal))
+    return Card(f"Proposal to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}", parts)
+
+
+def preview_card(preview: Preview, change: Diff) -> Card:
+    parts = [*_head(preview, "A draft for ", who(preview.author), ","), *_diff(preview, change)]
+    if preview.status == Status.PENDING:
+        to = reviewers(preview.scope, preview.send_to)
+        sends = (Bold("Send"), " shows all of this draft, with whatever it quotes, to ", to, " for review.")
+        send, discard = (
+            Button("Send", Action.APPROVE, preview.id, "primary"),
+            Button("Discard", Action.REJECT, preview.id),
+        )
+        expires = note(f"Expires {when(preview.expires_at)}.")
+        parts += [line("Nothing has left this conversation. ", *sends), buttons(send, discard), expires]
+    else:
+        parts += verdict(preview)
+    return Card(f"Draft to {_TO_DO[preview.action]} {preview.name}: {preview.status}", tuple(parts))
 
 
 def call_card(call: HeldCall) -> Card:
@@ -175,6 +166,23 @@ def call_card(call: HeldCall) -> Card:
     parts += [note(_shortened(call.description))] if call.description else []
     parts += [Code(call.shown)] if call.shown else []
     return Card(f"A call to approve: {call.status}", (*parts, *verdict(call)))
+
+
+def _head(proposed: ProposedChange, *lead: Span) -> list[Part]:
+    """Who, what, why, and what should give an approver pause."""
+    parts: list[Part] = [line(*lead, f" to {_TO_DO[proposed.action]} ", Mono(proposed.name))]
+    if proposed.reason:
+        parts.append(line(Bold("Why: "), proposed.reason))
+    return parts + warning_lines(tuple(proposed.warnings.splitlines()))
+
+
+def _diff(proposed: ProposedChange, change: Diff) -> list[Part]:
+    size = f"Lines: {change.added} added, {change.removed} removed."
+    if proposed.erased:
+        return []
+    if fits_card(change):
+        return [Code(change.text), note(size)]
+    return [line(f"{size} That is too long for a card, so the whole diff comes beside it.")]
 
 
 def _shortened(text: str) -> str:

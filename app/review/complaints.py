@@ -6,6 +6,7 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.chat.layout import Card, Link, Mono, Person, Span, line, notice
 from app.chat.vocabulary import ChatRefusedError, Directory, Place
+from app.skills.library import BUNDLED
 from app.work.job import Job
 from app.work.kinds import Complaint
 from app.work.outbox import Outbox
@@ -13,8 +14,6 @@ from skills_store.scopes import Scope, ScopeLevel
 from state import audit, usage
 from state.database import Database
 from state.posts import Post
-
-BUNDLED = "bundled"  # stands for the scope of a skill that has none
 
 
 class Complaints:

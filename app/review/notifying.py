@@ -6,11 +6,10 @@ from app.access.permissions import Permissions
 from app.chat.layout import Card, ChannelLink, Line, Link, line
 from app.chat.vocabulary import ChatRefusedError, Directory, Place
 from app.review import cards
-from app.settings import WritePolicy
+from app.settings import People
 from app.work.job import Job
 from app.work.outbox import Outbox
-from skills_store.scopes import Scope
-from state.approvals import HeldCall, Proposal
+from state.approvals import Approval
 from state.posts import Post
 
 
@@ -20,14 +19,8 @@ class Notifier:
         self._directory = directory
         self._outbox = outbox
 
-    async def tell_absent(self, job: Job, approval: Proposal | HeldCall, card: Post) -> Line | None:
+    async def tell_absent(self, job: Job, approval: Approval, noun: str, card: Post, approvers: People) -> Line | None:
         """Tells the approvers if none is in the card's channel and they may know of it. Gives the author's news."""
-        approvers = self._permissions.approvers(approval.channel)
-        if isinstance(approval, Proposal):
-            rules = self._permissions.rules(Scope.parse(approval.scope))
-            if approval.send_to or (rules.policy is WritePolicy.AUTO and not approval.inherited):
-                return None
-            approvers = rules.approvers
         try:
             channel = await self._directory.channel(card.channel)
             if channel.kind != "channel" or await self._permissions.surely_approves(approval.author, approvers):
@@ -37,7 +30,7 @@ class Notifier:
         except ChatRefusedError:
             return None
         absent, told = ("No approver is in ", ChannelLink(channel.id)), False
-        what = Link(self._outbox.link(card), "a proposal" if isinstance(approval, Proposal) else "a call")
+        what = Link(self._outbox.link(card), f"a {noun}")
         news = line(*absent, ", where ", cards.who(approval.author), " waits for a decision on ", what, ".")
         for user in [] if channel.private else await self._permissions.reachable(approvers):
             with suppress(ChatRefusedError):

@@ -10,7 +10,7 @@ from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Card, Code, Part, line, note, notice
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
-from app.review.board import Board
+from app.review.proposals import ProposalHandler
 from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
 from app.skills.policy import ChangePolicy
 from app.skills.writer import SkillWriter, Source, who_can_restore
@@ -23,6 +23,7 @@ from state import revisions
 from state.database import Database
 from state.revisions import Revision
 
+_UNCHANGED = "It already reads that way, so nothing was changed."
 _MOVED_ON = "has changed since, so this can no longer be undone here. Its history can restore any revision."
 
 
@@ -33,14 +34,14 @@ class Requests:
         resolver: AccessResolver,
         policy: ChangePolicy,
         writer: SkillWriter,
-        board: Board,
+        proposals: ProposalHandler,
         outbox: Outbox,
     ) -> None:
         self._database = database
         self._resolver = resolver
         self._policy = policy
         self._writer = writer
-        self._board = board
+        self._proposals = proposals
         self._outbox = outbox
 
     async def perform(self, job: Job, request: Request) -> None:
@@ -56,18 +57,13 @@ class Requests:
             case Applied():
                 await self._receipt(job, request, outcome)
             case Draft():
-                inherited = outcome.scope != access.own.key
-                told = await self._board.propose(
-                    job, outcome, request.user, request.place, work=job.key, inherited=inherited
-                )
-                if isinstance(told, Refused):
-                    await self._refuse(request, told.reason)
-                elif told:
-                    await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(told)))
+                news = await self._proposals.propose(job, access, request.place, outcome, work=job.key)
+                if isinstance(news, Refused):
+                    await self._refuse(request, news.reason)
+                elif news:
+                    await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(news)))
             case Unchanged():
-                await self._outbox.post_ephemeral(
-                    request.place, request.user, notice("It already reads that way, so nothing was changed.")
-                )
+                await self._outbox.post_ephemeral(request.place, request.user, notice(_UNCHANGED))
             case Refused():
                 await self._refuse(request, in_form_words(outcome))
         return None
@@ -100,11 +96,11 @@ class Requests:
                     return refusal
                 return await self._policy.move(access, (access.own, name), (to.own, to_name), source)
             case Revert() as revert:
-                return await self._revert(replace(access, propose_to=None), revert, source)
+                return await self._revert(replace(access, propose_to=None), revert, request.trust, source)
             case edit:
-                return await self._policy.submit(access, edit, Trust.TRUSTED, source)
+                return await self._policy.submit(access, edit, request.trust, source)
 
-    async def _revert(self, access: Access, revert: Revert, source: Source) -> Outcome:
+    async def _revert(self, access: Access, revert: Revert, trust: Trust, source: Source) -> Outcome:
         revision = await self._database.read(revisions.by_id, revert.revision)
         if revision is None or not _belongs(revision, access):
             return Refused("That revision is not here: its skill was moved or purged. Nothing was changed.", "missing")
@@ -113,9 +109,8 @@ class Requests:
         if revert.undo and revision.from_scope and revision.from_name:
             if not await self._database.read(_is_head, revision):
                 return Refused(f"{name} {_MOVED_ON}", "stale")
-            return await self._policy.move(
-                access, (scope, name), (Scope.parse(revision.from_scope), revision.from_name), source
-            )
+            back = (Scope.parse(revision.from_scope), revision.from_name)
+            return await self._policy.move(access, (scope, name), back, source)
         edit: Put | Refused
         if revert.undo:
             before = await self._database.read(revisions.content_before, revision)
@@ -128,7 +123,7 @@ class Requests:
         own = revert.undo and revision.author == access.actor.id and await self._database.read(_is_head, revision)
         source = replace(source, vouches=own or await self._policy.approves(access, scope))
         if scope == access.own:
-            outcome = await self._policy.submit(access, edit, Trust.CLICKED, source)
+            outcome = await self._policy.submit(access, edit, trust, source)
         else:  # an approver undoes a change to someone's own skills
             outcome = await self._policy.check_direct(access, scope) or await self._policy.apply(scope, edit, source)
         if isinstance(outcome, Refused) and outcome.rule in ("stale", "exists"):
@@ -147,11 +142,11 @@ class Requests:
         for channel, place in places.items():
             parts = (cards.receipt(revision, channel), *cards.warning_lines(_as_typed(applied.warnings, request)))
             with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
-                await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.deed(revision), parts))
+                await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.headline(revision), parts))
 
 
 def in_form_words(refusal: Refused) -> str:
-    """The gate words its refusals for the model, which has arguments where a person has fields."""
+    """The writer words its refusals for the model, which has arguments where a person has fields."""
     reason = refusal.reason.replace("old_text", "The text to find", 1).replace("set replace_all", "tick Replace all")
     return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
 

@@ -1,6 +1,6 @@
 """The slash command, and the buttons that only open a page or a form."""
 
-from app.access.permissions import DeniedError, Permissions
+from app.access.permissions import DeniedError, Permissions, Trust
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Card, Form, Mono, line, note, notice
 from app.chat.vocabulary import Click, Command, Place
@@ -64,9 +64,8 @@ class Commands:
                 change = Move(name, name, channel[1:])
             case _:
                 return False
-        await self._intake.request(
-            f"command:{command.user}:{command.id}", Request(command.user, Place(command.channel), change)
-        )
+        request = Request(command.user, Place(command.channel), change, Trust.TRUSTED)
+        await self._intake.request(f"command:{command.user}:{command.id}", request)
         return True
 
     async def answer(self, command: Command) -> Card | Form:

@@ -94,11 +94,12 @@ class Forms:
             if faults:
                 return {field: str(each) for field, each in faults.items()}
         reason = values.get("reason", "").strip() or None
-        await self._intake.request(key, Request(submission.user, Place(channel), edit, reason, from_view=True))
+        request = Request(submission.user, Place(channel), edit, Trust.TRUSTED, reason, from_view=True)
+        await self._intake.request(key, request)
         return {}
 
     def _faults(self, values: dict[str, str]) -> dict[str, Problem]:
-        """Each field's first error, by the field's own lines. The gate counts those of a file that no one has seen."""
+        """Each field's first error, by the field's own lines. The writer counts those of a file that no one sees."""
         found = {}
         for field in ("description", "content", "old_text", "new_text"):
             text = values.get(field, "")

@@ -1,8 +1,6 @@
 """Pages that list the proposals that wait, and show one whole."""
 
-import asyncio
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from app.access.permissions import DeniedError, Permissions
@@ -10,7 +8,7 @@ from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
-from app.review.deciders import UNKNOWN, Deciders
+from app.review.handlers import UNKNOWN, Handlers
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from skills_store.scopes import Scope
 from state import approvals
@@ -21,13 +19,11 @@ SHOWN = 20
 
 
 class ProposalPages:
-    def __init__(
-        self, database: Database, permissions: Permissions, deciders: Deciders, secrets: Sequence[str]
-    ) -> None:
+    def __init__(self, database: Database, permissions: Permissions, handlers: Handlers) -> None:
         self._database = database
         self._permissions = permissions
-        self._deciders = deciders
-        self._secrets = secrets
+        self._handlers = handlers
+        self._proposals = handlers.proposals
 
     async def pending(self, access: Access, page: int) -> Card:
         waiting = await self._database.read(approvals.pending_proposals, access.own.key)
@@ -35,18 +31,17 @@ class ProposalPages:
             sent = await self._database.read(approvals.pending_proposals, access.propose_to.key)
             waiting += [each for each in sent if each.author == access.actor.id]
         visible = [each for each in waiting if await self._may_see(each, access.actor, Place(access.channel.id))]
-        rows = await self.rows(visible, page, Action.PENDING, access.channel.id) or [
-            note("No proposal is pending here.")
-        ]
-        return Card("Pending proposals", (line(Bold("Pending proposals")), *rows))
+        rows = await self.rows(visible, page, Action.PENDING, access.channel.id)
+        return Card(
+            "Pending proposals", (line(Bold("Pending proposals")), *(rows or [note("No proposal is pending here.")]))
+        )
 
     async def waiting_for(self, actor: Actor) -> list[Proposal]:
         mine = []
         for proposal in await self._database.read(approvals.pending_proposals):
             approvers = self._permissions.rules(Scope.parse(proposal.scope)).approvers
-            if await self._permissions.surely_approves(actor.id, approvers) and await self._may_see(
-                proposal, actor, None
-            ):
+            approves = await self._permissions.surely_approves(actor.id, approvers)
+            if approves and await self._may_see(proposal, actor, None):
                 mine.append(proposal)
         return mine
 
@@ -55,20 +50,20 @@ class ProposalPages:
         proposal = await self._database.read(approvals.get, approval)
         if not isinstance(proposal, Proposal) or not await self._may_see(proposal, actor, None):
             raise DeniedError(UNKNOWN)
-        change = await asyncio.to_thread(cards.shown_diff, proposal.before, proposal.after, self._secrets)
+        change = await self._proposals.diff(proposal)
         pieces = split_text(change.text, PAGE_CHARS)
         shown, footer = page_of(pieces, 1, page, Action.REVIEW, approval)
         ending = cards.verdict(proposal) if page >= len(pieces) else [note("The decision is on the last page.")]
-        head = (*cards.proposal_head(proposal), note("In ", await self._deciders.whose(proposal)))
+        head = (*cards.proposal_head(proposal), note("In ", await self._proposals.whose(proposal)))
         return Card("Review", (*head, *map(Code, filter(None, shown)), *footer, *ending))
 
     async def may_reject(self, user: str, approval: str, clicked_in: Place | None) -> bool:
         """Whether to open the form. The click's stored work says why not, and the form's checks again."""
         with suppress(DeniedError):
             found = await self._database.read(approvals.get, approval)
-            found = await self._deciders.check(found, user, clicked_in, fresh=True)
-            is_draft = isinstance(found, Proposal) and found.send_to  # discarding one's own takes no reason
-            return found.status == approvals.Status.PENDING and found.expires_at > time.time() and not is_draft
+            found = await self._handlers.check_decider(found, user, clicked_in)
+            waits = found.status == approvals.Status.PENDING and found.expires_at > time.time()
+            return waits and self._handlers.of(found).asks_why
         return False
 
     async def rows(self, waiting: list[Proposal], page: int, action: Action, value: str = "") -> list[Part]:
@@ -76,11 +71,11 @@ class ProposalPages:
         return [*[await self._row(proposal) for proposal in shown], *footer]
 
     async def _row(self, proposal: Proposal) -> Line:
-        what = (Mono(proposal.name), " in ", await self._deciders.whose(proposal))
+        what = (Mono(proposal.name), " in ", await self._proposals.whose(proposal))
         by = (f" · {proposal.action} by ", cards.who(proposal.author), f" · {cards.when(proposal.at)}")
         return line(*what, *by, button=Button("Review", Action.REVIEW, proposal.id))
 
     async def _may_see(self, proposal: Proposal, actor: Actor, asked_in: Place | None) -> bool:
         with suppress(DeniedError):
-            return actor.id == proposal.author or await self._deciders.may_see(proposal, actor, asked_in)
+            return actor.id == proposal.author or await self._proposals.may_see(proposal, actor, asked_in)
         return False

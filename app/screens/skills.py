@@ -1,4 +1,4 @@
-"""Pages that show a room's skills and their history."""
+"""Pages that show the skills within a person's reach, and their history."""
 
 import asyncio
 import time
@@ -12,7 +12,6 @@ from app.review import cards
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from app.skills.library import Library, LoadedSkill, SkillView
 from app.skills.writer import no_such_skill
-from app.turn.answer import age
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import masked, start_of
@@ -52,7 +51,7 @@ class SkillPages:
         text, value = await masked(text, self._secrets), f"{access.channel.id} {name}"
         parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
         if opened.head:
-            parts.append(note(f"Revision {opened.head.number}, {age(time.time() - opened.head.at)}"))
+            parts.append(note(f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"))
         if conflict := conflict_in(text):
             parts += cards.warning_lines((str(conflict),))
         if len(text) <= PAGE_CHARS:

@@ -37,27 +37,25 @@ class Ledger:
 
     @contextmanager
     def locked(self, *scopes: Scope | str) -> Iterator[Connection]:
-        """A transaction that holds the scopes, with whatever was pending in them finished first.
-
-        It raises `StorageError`, and records nothing, if a scope's folder is away.
-        """
-        keys = sorted({str(scope) for scope in scopes})
-        settled: list[Revision] = []
-        with self._database.transaction() as connection:
+        """A transaction that holds the scopes. A change that another holder left half made is finished first."""
+        keys, left = sorted({str(scope) for scope in scopes}), []
+        with self._transaction(keys) as connection:
             for key in keys:
-                revisions.lock(connection, key)
-            with self.volume.holding(connection, *keys):
-                for key in keys:
-                    for revision in revisions.pending(connection, key):
-                        with self.volume.holding(connection, *_touched(revision)):
-                            self._finish(connection, revision)
-                        settled.append(revision)
-                yield connection
-        # Only now: while a revision is pending, a staged file that is gone means that it was put in place.
-        for revision in settled:
-            with suppress(OSError):
-                if revision.staged:
-                    self.folder(revision.scope).discard(revision.staged)
+                for revision in revisions.pending(connection, key):
+                    with self.volume.holding(connection, *_touched(revision)):
+                        self._finish(connection, revision)
+                    left.append(revision)
+            yield connection
+        for revision in left:
+            self._discard_staged(revision)
+
+    def write_file(self, pending: Revision) -> Revision | None:
+        """Puts a pending revision on disk, and gives it back as done. Gives none if that could not be done."""
+        with self._transaction(_touched(pending)) as connection:
+            self._finish(connection, pending)
+            done = revisions.by_id(connection, pending.id)
+        self._discard_staged(pending)
+        return done
 
     def scopes(self) -> list[Scope]:
         """The scopes that have a folder or a history."""
@@ -69,7 +67,8 @@ class Ledger:
         with self._database.transaction(writes=False) as connection:
             left = revisions.pending(connection)
         for revision in left:
-            with suppress(StorageError), self.locked(*_touched(revision)):
+            with suppress(StorageError):
+                self.write_file(revision)
                 log.info("change_recovered", scope=revision.scope, skill=revision.name)
 
     def current(self, connection: Connection, scope: Scope | str, name: str, folder: SkillFolder) -> bytes | None:
@@ -114,12 +113,27 @@ class Ledger:
             self.record(scope, names, folder)
         return listing
 
+    @contextmanager
+    def _transaction(self, scopes: list[str]) -> Iterator[Connection]:
+        """Raises `StorageError`, and records nothing, if a scope's folder is away."""
+        with self._database.transaction() as connection:
+            for scope in scopes:
+                revisions.lock(connection, scope)
+            with self.volume.holding(connection, *scopes):
+                yield connection
+
+    def _discard_staged(self, revision: Revision) -> None:
+        """Only after the commit: while a revision is pending, a staged file that is gone has been put in place."""
+        if revision.staged:
+            with suppress(OSError):
+                self.folder(revision.scope).discard(revision.staged)
+
     def _finish(self, connection: Connection, revision: Revision) -> None:
         if revision.from_scope:
             revisions.lock(connection, revision.scope)
             revisions.lock(connection, revision.from_scope)
-            if revision not in revisions.pending(connection, revision.scope):  # the other scope's holder finished it
-                return
+        if all(each.id != revision.id for each in revisions.pending(connection, revision.scope)):
+            return  # another holder of the lock was quicker
         try:
             written = self._put_on_disk(revision)
         except (OSError, UnusableError) as error:
@@ -173,5 +187,5 @@ class Ledger:
         )
 
 
-def _touched(revision: Revision) -> set[str]:
-    return {revision.scope, revision.from_scope or revision.scope}
+def _touched(revision: Revision) -> list[str]:
+    return sorted({revision.scope, revision.from_scope or revision.scope})

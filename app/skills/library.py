@@ -21,9 +21,10 @@ from state.revisions import Head
 
 log = structlog.get_logger()
 
+BUNDLED = "bundled"  # stands for the scope of a skill that has none
 SWEEP_S = 2.0
 SKILLS_IN_MEMORY = 25_000  # across scopes; the scope that was used longest ago goes first
-_EMPTY_SCOPE = 5  # what a shelf costs with nothing on it, in skills
+_EMPTY_SCOPE = 5  # what a scope costs with nothing in it, in skills
 
 
 class CachedScope:
@@ -60,7 +61,7 @@ class LoadedSkill:
 
 
 class SkillView:
-    """Shelves, nearest first, each within its loadout. The nearer name wins."""
+    """Scopes, nearest first, each within its loadout. The nearer name wins."""
 
     def __init__(self, scopes: list[tuple[CachedScope, Loadout]]) -> None:
         self.broken = _broken_within(*scopes[0]) if scopes else ()

@@ -1,7 +1,9 @@
-"""Where a person's change is handed in: it is applied, drafted for review, or refused with the reason."""
+"""Decides what becomes of a person's change: it is applied, drafted for review, or refused with the reason."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from prometheus_client import Counter
 
 from app.access.permissions import Permissions, Route, Rules, Trust, UnverifiedError, route
 from app.access.resolver import Access
@@ -10,7 +12,6 @@ from app.settings import Settings, WritePolicy
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged
 from app.skills.library import Library
 from app.skills.writer import SkillWriter, Source, no_such_skill
-from app.work.metrics import Metrics
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
@@ -25,7 +26,7 @@ PENDING_FOR_A_SCOPE = 50
 class Permit:
     scope: Scope
     review: Literal["thread", "approvers", "scope"] | None  # where the card goes, if one is needed
-    doubt: str | None = None
+    caveat: str | None = None
 
 
 class ChangePolicy:
@@ -36,14 +37,14 @@ class ChangePolicy:
         permissions: Permissions,
         library: Library,
         writer: SkillWriter,
-        metrics: Metrics,
+        counter: Counter,
     ) -> None:
         self._skills = settings.skills
         self._database = database
         self._permissions = permissions
         self._library = library
         self._writer = writer
-        self._metrics = metrics
+        self._counter = counter
 
     async def submit(
         self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, Draft] | None = None
@@ -89,8 +90,8 @@ class ChangePolicy:
             return self._closed(scope, rules)
         if rules.policy is WritePolicy.AUTO and (scope == access.own or scope.level is ScopeLevel.CHANNEL):
             return None
-        approver, doubt = await self._is_approver(access, rules, fresh=True)
-        return None if approver else Refused(doubt or "Only an approver of that skill can do this.", "permission")
+        approver, caveat = await self._is_approver(access, rules, fresh=True)
+        return None if approver else Refused(caveat or "Only an approver of that skill can do this.", "permission")
 
     async def approves(self, access: Access, scope: Scope) -> bool:
         return (await self._is_approver(access, self._permissions.rules(scope), fresh=True))[0]
@@ -107,16 +108,16 @@ class ChangePolicy:
             return self._closed(scope, rules)
         if scope != access.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
-        approver, doubt = await self._is_approver(access, rules, fresh=trust is Trust.CLICKED)
+        approver, caveat = await self._is_approver(access, rules, fresh=trust is Trust.CLICKED)
         match route(rules.policy, self._skills.confirm, trust, approver=approver, proposals=self._skills.proposals):
             case Route.APPLY:
                 return Permit(scope, None)
             case Route.REVIEW:
                 private = access.channel.kind != "channel" or scope.level is ScopeLevel.USER
                 decides = approver or (rules.policy is WritePolicy.AUTO and access.actor.role is Role.MEMBER)
-                return Permit(scope, "approvers" if private and not decides else "thread", doubt)
+                return Permit(scope, "approvers" if private and not decides else "thread", caveat)
             case Route.REFUSE:
-                return Refused(doubt or "Only approvers can change skills here, and you are not one.", "permission")
+                return Refused(caveat or "Only approvers can change skills here, and you are not one.", "permission")
 
     async def _permit_edit(
         self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
@@ -131,7 +132,7 @@ class ChangePolicy:
         return permit
 
     async def _missing(self, access: Access, name: str) -> Refused | None:
-        """Under a loadout only, because the gate would offer the nearest names of the whole scope."""
+        """Under a loadout only, because the writer would offer the nearest names of the whole scope."""
         if access.loadout is None:
             return None
         visible = (await self._library.view(access)).skills
@@ -165,8 +166,8 @@ class ChangePolicy:
     async def _is_approver(self, access: Access, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
         try:
             return await self._permissions.is_approver(access.actor, rules.approvers, fresh=fresh), None
-        except UnverifiedError as doubt:
-            return False, str(doubt)
+        except UnverifiedError as caveat:
+            return False, str(caveat)
 
     async def _draft(
         self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
@@ -178,7 +179,7 @@ class ChangePolicy:
         draft = await self._database.run(self._writer.draft, permit.scope, edit, source, drafts.get(edit.name))
         if not isinstance(draft, Draft):
             return draft
-        warnings = (*draft.warnings, permit.doubt) if permit.doubt else draft.warnings
+        warnings = (*draft.warnings, permit.caveat) if permit.caveat else draft.warnings
         return replace(draft, shown_to=permit.review or "thread", warnings=warnings)
 
     def _closed(self, scope: Scope, rules: Rules) -> Refused:
@@ -204,7 +205,7 @@ class ChangePolicy:
 
     def _counted(self, outcome: Applied | Unchanged | Refused) -> Applied | Unchanged | Refused:
         if isinstance(outcome, Applied):
-            self._metrics.changes.labels(outcome.revision.action).inc()
+            self._counter.labels(outcome.revision.action).inc()
         return outcome
 
 

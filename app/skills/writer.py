@@ -1,6 +1,6 @@
 """Validation, guard, lock, base check, revision and atomic replace, for every change. Every call blocks.
 
-Permission comes before this, in `desk`; the operator's commands start here.
+Permission comes before this, in `policy`; the operator's commands start here.
 """
 
 import os
@@ -191,9 +191,9 @@ class SkillWriter:
                 return _refuse(connection, scopes[-1], name, source, error)
             except OSError as error:
                 return Refused(f"The file could not be written ({error.strerror}), so nothing was changed.", "disk")
-            revision = revisions.begin(connection, replace(revision, staged=staged), content)
-        with self._ledger.locked(*scopes) as connection:  # taking the lock finishes it
-            done = revisions.by_id(connection, revision.id)
+            pending = revisions.begin(connection, replace(revision, staged=staged), content)
+        # The pending revision is committed before the file is touched, so that a crash from here on can be mended.
+        done = self._ledger.write_file(pending)
         if done is None:
             return Refused(
                 "The file could not be replaced, or was edited by hand just now. Nothing was changed.", "disk"

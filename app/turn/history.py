@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
-from app.turn.answer import FOOTERS
+from app.turn.delivery import FOOTERS
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 
@@ -23,6 +23,22 @@ class HistoryMessage:
     by_bot: bool = False  # another one
     files: tuple[File, ...] = ()
     notes: str = ""  # what code reported under a post of ours
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a turn is to answer, with credentials masked and ids spelled as names."""
+
+    text: str
+    history: list[HistoryMessage]
+    files: tuple[File, ...] = ()
+    named: Sequence[str] = ()  # the skills that it asks for as `$name`
+    addressed: bool = True
+
+    @property
+    def thread_files(self) -> list[File]:
+        """The latest first."""
+        return [file for each in reversed(self.history) for file in each.files if file not in self.files]
 
 
 def answers_to_bots(history: Sequence[HistoryMessage]) -> int:
@@ -41,10 +57,10 @@ class History:
         self._aliases = aliases
         self._secrets = secrets
 
-    async def read(self, turn: Turn) -> list[HistoryMessage]:
-        """What came before the turn's message. Marks the turn untrusted if any of it is."""
-        message, progress = turn.message, turn.progress
-        if message.thread == message.ts and not message.save_thread:
+    async def read(self, turn: Turn, *, whole: bool = False) -> list[HistoryMessage]:
+        """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""
+        message, progress = turn.trigger, turn.progress
+        if message.thread == message.ts and not whole:
             return []
         try:
             thread = await self._chat.thread(self._aliases.current(message.channel), message.thread)
@@ -53,14 +69,14 @@ class History:
             progress.notes["thread"] = f"I could not read the rest of this thread ({error})."
             return []
         # Our answer to the message before this one may have been posted after it. Other people's wait for their turn.
-        earlier = [each for each in thread if each.ours or message.save_thread or each.ts < message.ts]
+        earlier = [each for each in thread if each.ours or whole or each.ts < message.ts]
         if not progress.untrusted and not await self._is_trusted(turn, earlier):
             progress.untrusted = True
         if len(earlier) > MESSAGES:
             progress.notes["thread"] = f"This thread is long, so I read its first message and its last {MESSAGES - 1}."
             earlier = [earlier[0], *earlier[1 - MESSAGES :]]
-        if message.save_thread:
-            await turn.job.quotes([each.ts for each in earlier if not each.ours])
+        if whole:
+            await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
         return [

@@ -1,20 +1,22 @@
-"""Lookup mode: with no model to ask, the answer is the best-matching skill itself."""
+"""Lookup mode: with no answer from a model, a turn ends with what it had done, a form, or the best-matching skill."""
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from app.skills.library import Library, SkillView
 from app.turn import prompt
-from app.turn.history import HistoryMessage
+from app.turn.change_wording import ChangeAsked
+from app.turn.history import HistoryMessage, Question
+from app.turn.outcomes import Answer, NoAnswer
 from app.turn.progress import Turn
-from app.turn.skill_tools import named_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import start_of
 from skills_store.index import Hit
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
-SO_FAR = "I got as far as this; please check whether it is all."
+_SO_FAR = "I got as far as this; please check whether it is all."
 _OTHERS = 3
 _READ_SHOWN = 3
 _FENCE = re.compile(r"^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)", re.MULTILINE)
@@ -26,33 +28,40 @@ class Lookup:
         self._command = command
 
     async def answer(
-        self,
-        turn: Turn,
-        view: SkillView,
-        history: list[HistoryMessage],
-        asked: str,
-        why: str,
-        *,
-        trusts_reads: bool = True,
-    ) -> None:
-        """`why` is a clause that says why no model answers. What the model had read is shown, if it chose well."""
-        named, read = named_in(turn.message.text, view), list(turn.progress.read)[-_READ_SHOWN:]
-        found = [] if named or (read and trusts_reads) else await self._best(turn, view, history, asked)
+        self, turn: Turn, view: SkillView, question: Question, change: ChangeAsked | None, cause: NoAnswer
+    ) -> Answer:
+        progress, why, form = turn.progress, cause.why, None
+        if progress.saved_a_skill or progress.drafts:
+            return Answer(f"{why}. {_SO_FAR}", "failed")
+        if change and turn.access.reads:
+            form = change.name or ""
+            why = f"Nothing was saved or changed, but the button below opens a form that needs no model. {why}"
+        if progress.outputs and not (progress.read or cause.stuck):
+            return Answer(f"{why}. {_SO_FAR}", "failed", form=form)
+        if form is not None and change and change.plainly and not progress.read:  # a match would pass for the answer
+            return Answer(f"{why} (lookup mode).", "lookup", form=form)
+        return replace(await self._skills(turn, view, question, replace(cause, why=why)), form=form)
+
+    async def _skills(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
+        """What the model had read is shown, if it chose well."""
+        why, named, read = cause.why, question.named, list(turn.progress.read)[-_READ_SHOWN:]
+        found = [] if named or (read and not cause.stuck) else await self._best(view, question)
         chosen = dict.fromkeys([*named, *found[:1], *read])
         shown = [text for name in chosen if (text := await self._text(turn, view, name))]
         if not shown and turn.progress.outputs:
-            return turn.progress.end(f"{why}. {SO_FAR}", "failed")
+            return Answer(f"{why}. {_SO_FAR}", "failed")
         if not shown:
-            return turn.progress.end(f"{why} (lookup mode), and {self._nothing(turn, view)}", "lookup")
+            return Answer(f"{why} (lookup mode), and {self._nothing(turn, view)}", "lookup")
         what = "what you asked for" if named else "the best-matching skill" if found else "what I had read"
         if close := [name for name in found if name not in chosen]:
             shown.append(f"Also close: {', '.join(f'`{name}`' for name in close)}. Send `${close[0]}` to see it.")
-        return turn.progress.end("\n\n".join([f"_{why} (lookup mode), so here is {what}._", *shown]), "lookup")
+        return Answer("\n\n".join([f"_{why} (lookup mode), so here is {what}._", *shown]), "lookup")
 
-    async def _best(self, turn: Turn, view: SkillView, history: list[HistoryMessage], asked: str) -> list[str]:
+    async def _best(self, view: SkillView, question: Question) -> list[str]:
+        asked, history = question.text, question.history
         hits = await self._matches(view, asked)
         first_answer = all(each.speaker for each in history)
-        if history and (first_answer or (turn.message.addressed and not hits)):
+        if history and (first_answer or (question.addressed and not hits)):
             thread = await self._matches(view, prompt.subject(history, asked))
             if thread and _was_shown(thread[0].name, history):  # the thread's subject is dealt with
                 thread = []
@@ -81,11 +90,9 @@ class Lookup:
         add = f"`{self._command} new` or an uploaded `.md` file adds one."
         if view.skills:
             return f"no skill here matches that. `{self._command} list` shows them all, and {add}"
-        return (
-            f"there are no skills here yet. {add}"
-            if turn.access.reads
-            else "skills are switched off (`skills.enabled`)."
-        )
+        if turn.access.reads:
+            return f"there are no skills here yet. {add}"
+        return "skills are switched off (`skills.enabled`)."
 
 
 def _was_shown(name: str, history: list[HistoryMessage]) -> bool:

@@ -1,18 +1,25 @@
 """The model and its tools take turns until there is an answer. Each reply and each result is checkpointed."""
 
+import time
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from app.model import ContextTooLongError, Model, NoAnswerError
+from app.model import ContextTooLongError, Model, ModelDownError, NoAnswerError
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
+from app.settings import Settings
 from app.skills.catalog import Catalog
-from app.skills.library import Library, SkillView
+from app.skills.library import SkillView
 from app.turn import prompt, repeats
-from app.turn.history import HistoryMessage
+from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
+from app.turn.history import Question
+from app.turn.outcomes import Answer, NeedsApproval, NoAnswer
 from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
 from app.turn.tool_calls import ToolCalls
+from state import usage
+from state.database import Database
 
 MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25
@@ -30,80 +37,117 @@ _READ_IN_PART = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class _Prompt:
+    """What goes to the model at every step, ahead of the steps so far."""
+
+    instructions: list[str]
+    question: Question
+    tools: tuple[ToolSpec, ...]
+    budgets: list[int] = field(default_factory=lambda: list(THREAD_CHARS))  # those that are left to try
+
+
 class Loop:
     def __init__(
-        self, model: Model, library: Library, skills: SkillTools, outside: ToolCalls, instructions: str, command: str
-    ) -> None:
-        self._model = model
-        self._library = library
-        self._skills = skills
-        self._tool_calls = outside
-        self._instructions = instructions
-        self._command = command
-
-    async def run(
-        self, turn: Turn, view: SkillView, catalog: Catalog, history: list[HistoryMessage], asked: str
-    ) -> None:
-        """Ends the turn's progress with an answer, or raises `ModelDownError` or `NoAnswerError`."""
-        progress = turn.progress
-        own = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        tools = (*own, *await self._tool_calls.offer(turn))
-        told = prompt.instructions(turn, self._instructions, catalog, reads=bool(own))
-        budgets, outside = list(THREAD_CHARS), {tool.name for tool in tools[len(own) :]}
-        while progress.answer is None:
-            if call := progress.next_call:
-                await self._call(turn, view, call, tools)
-            elif repeats.in_circles(progress.steps, outside):
-                raise NoAnswerError("The model went in circles")
-            elif reply := await self._ask(turn, told, tools, history, asked, budgets):
-                _take(progress, reply)
-            else:
-                progress.end(_TOO_LONG.format(command=self._command), "too_long")
-            # A read is instant and changes nothing, so it shares a checkpoint with the step before it.
-            reads_next = (call := progress.next_call) is not None and call.name in _READS
-            if progress.answer is None and not reads_next:
-                await turn.save()
-
-    async def _ask(
         self,
-        turn: Turn,
-        told: list[str],
-        tools: tuple[ToolSpec, ...],
-        history: list[HistoryMessage],
-        asked: str,
-        budgets: list[int],
-    ) -> Reply | None:
-        may_call, sent = len(turn.progress.steps) < MAX_STEPS - 1, None
-        while budgets:
-            entries, cut = prompt.transcript(turn, history, asked, budgets[0])
+        settings: Settings,
+        database: Database,
+        model: Model,
+        skills: SkillTools,
+        tool_calls: ToolCalls,
+        attachments: Attachments,
+        instructions: str,
+    ) -> None:
+        self._command = settings.slack.command
+        self._daily_tokens = settings.limits.daily_tokens
+        self._database = database
+        self._model = model
+        self._skills = skills
+        self._tool_calls = tool_calls
+        self._attachments = attachments
+        self._instructions = instructions
+
+    async def run(self, turn: Turn, view: SkillView, catalog: Catalog, question: Question) -> Answer | NoAnswer:
+        midnight = time.time() // 86_400 * 86_400
+        if self._daily_tokens and await self._database.read(usage.tokens_since, midnight) >= self._daily_tokens:
+            return NoAnswer("Today's token limit is used up until midnight UTC")
+        question = await self._with_files(turn, view, question)
+        skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
+        instructions = prompt.instructions(turn, self._instructions, catalog, reads=bool(skill_tools))
+        tools = (*skill_tools, *await self._tool_calls.offer(turn))
+        try:
+            return await self._steps(turn, view, _Prompt(instructions, question, tools))
+        except ModelDownError as error:
+            return NoAnswer(f"The model is not available: {error.reason}")
+        except NoAnswerError as error:
+            return NoAnswer(str(error), stuck=True)
+
+    async def _steps(self, turn: Turn, view: SkillView, sent: _Prompt) -> Answer | NoAnswer:
+        progress, offered = turn.progress, [tool.name for tool in sent.tools]
+        while True:
+            while call := progress.next_call:
+                result = await self._call(turn, view, call, offered)
+                if isinstance(result, NeedsApproval):
+                    return _pause(progress, result)
+                progress.add_result(call, result)
+                await _checkpoint(turn)
+            if repeats.in_circles(progress.steps, set(offered) - TOOLS.keys()):
+                return NoAnswer("The model went in circles", stuck=True)
+            reply = await self._ask(turn, sent)
+            if reply is None:
+                return Answer(_TOO_LONG.format(command=self._command), "too_long")
+            if not reply.calls:
+                return Answer(_text_to_post(progress, reply))
+            if len(progress.steps) >= MAX_STEPS - 1:
+                return NoAnswer(f"The model was not done within the limit of {MAX_STEPS} steps", stuck=True)
+            progress.steps.append(Step(reply, []))
+            await _checkpoint(turn)
+
+    async def _ask(self, turn: Turn, sent: _Prompt) -> Reply | None:
+        """Gives none if it is too long for the model, however much of the thread is left out."""
+        may_call, refused = len(turn.progress.steps) < MAX_STEPS - 1, None
+        while sent.budgets:
+            entries, cut = prompt.transcript(turn, sent.question, sent.budgets[0])
             if cut:
                 turn.progress.notes["thread"] = "This thread is too long for the model, so part of it was left out."
             try:
-                if entries != sent:
+                if entries != refused:
                     count = partial(_count, turn.progress)
-                    asking = self._model.reply(told, entries, tools, may_call=may_call, received=count)
-                    return await turn.job.unless_stopped(asking)
+                    reply = self._model.reply(sent.instructions, entries, sent.tools, may_call=may_call, received=count)
+                    return await turn.job.unless_stopped(reply)
             except ContextTooLongError:
-                sent = entries
-            del budgets[0]
+                refused = entries
+            del sent.budgets[0]
         return None
 
-    async def _call(self, turn: Turn, view: SkillView, call: ToolCall, tools: tuple[ToolSpec, ...]) -> None:
-        progress = turn.progress
-        if why_not := _over_a_limit(progress.steps[-1]) or repeats.not_again(progress, call):
-            progress.add_result(call, why_not)
-        elif (result := await self._result(turn, view, call, [tool.name for tool in tools])) is None:
-            _pause(progress)
+    async def _call(self, turn: Turn, view: SkillView, call: ToolCall, offered: list[str]) -> str | NeedsApproval:
+        result: str | NeedsApproval
+        if why_not := _over_a_limit(turn.progress.steps[-1]) or repeats.not_again(turn.progress, call):
+            return why_not
+        if call.name in TOOLS and call.name in offered:
+            result = await self._skills.run(turn, call, view)
+        elif turn.access.tools and call.name not in TOOLS:
+            result = await self._tool_calls.run(turn, call)
         else:
-            progress.add_result(call, repeats.noted(progress, call, result))
+            result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(offered) or 'none'}."
+        return repeats.noted(turn.progress, call, result) if isinstance(result, str) else result
 
-    async def _result(self, turn: Turn, view: SkillView, call: ToolCall, names: list[str]) -> str | None:
-        if call.name in TOOLS and call.name in names:
-            changed = bool(turn.progress.warnings)  # by this turn, since its view was taken
-            return await self._skills.run(turn, call, await self._library.view(turn.access) if changed else view)
-        if turn.access.tools and call.name not in TOOLS:
-            return await self._tool_calls.ask(turn, call)
-        return f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(names) or 'none'}."
+    async def _with_files(self, turn: Turn, view: SkillView, question: Question) -> Question:
+        """Puts the text of the thread's files into it. Those of the message itself are kept with the turn."""
+        if turn.progress.attached is None:
+            named = [await self._skills.read(turn, view, name) for name in question.named]
+            own = await self._attachments.read(turn, OWN_FILES, question.files)
+            turn.progress.attached = "\n\n".join([*named, *own.values()])
+            if named:  # so that a purge finds this turn while the model works
+                await turn.save()
+        earlier = await self._attachments.read(turn, THREAD_FILES, question.thread_files)
+        return replace(question, history=prompt.thread_for_model(question.history, earlier))
+
+
+async def _checkpoint(turn: Turn) -> None:
+    """A read is instant and changes nothing, so it shares a checkpoint with the step before it."""
+    if (call := turn.progress.next_call) is None or call.name not in _READS:
+        await turn.save()
 
 
 def _over_a_limit(step: Step) -> str | None:
@@ -114,13 +158,11 @@ def _over_a_limit(step: Step) -> str | None:
     return None
 
 
-def _pause(progress: Progress) -> None:
+def _pause(progress: Progress, held: NeedsApproval) -> Answer:
     step = progress.steps[-1]
-    if step.reply.text and not step.told:
-        _say(progress, step.reply, "held")
-    else:
-        progress.end("", "held")
+    text = _text_to_post(progress, step.reply) if step.reply.text and not step.told else ""
     step.told = True
+    return Answer(text, "held", held)
 
 
 def _count(progress: Progress, reply: Reply) -> None:
@@ -130,16 +172,7 @@ def _count(progress: Progress, reply: Reply) -> None:
         progress.notes["context"] = _READ_IN_PART
 
 
-def _take(progress: Progress, reply: Reply) -> None:
-    if not reply.calls:
-        _say(progress, reply, "answered")
-    elif len(progress.steps) >= MAX_STEPS - 1:
-        raise NoAnswerError(f"The model was not done within the limit of {MAX_STEPS} steps")
-    else:
-        progress.steps.append(Step(reply, []))
-
-
-def _say(progress: Progress, reply: Reply, outcome: str) -> None:
+def _text_to_post(progress: Progress, reply: Reply) -> str:
     # The text tells of earlier outputs, but it was written before the reply's own calls ran.
     unseen = progress.steps[-1].results if reply.calls else []
     progress.outputs = [output for output in progress.outputs if any(output in each.text for each in unseen)]
@@ -147,4 +180,4 @@ def _say(progress: Progress, reply: Reply, outcome: str) -> None:
         progress.notes["cut"] = _CAPPED
     elif reply.cut_short:
         progress.notes["cut"] = "The model reached its output limit, so this answer is cut short."
-    progress.end(reply.text, outcome)
+    return reply.text

@@ -1,18 +1,21 @@
-"""How far a turn has come. It is stored after each step, so that a restart goes on from there."""
+"""How far a turn has come. It is stored after each step, so its names and fields are a stored format."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from app.access.permissions import Trust
 from app.access.resolver import Access
-from app.chat.vocabulary import Message, Place
+from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
-from app.review.complaints import BUNDLED
-from app.skills.edits import Draft
-from app.skills.library import LoadedSkill
+from app.skills.edits import Draft, Outcome
+from app.skills.library import BUNDLED, LoadedSkill
 from app.skills.writer import Source
+from app.turn.outcomes import Answer, SkillOutcome
 from app.work.job import Job
+from app.work.kinds import Trigger
 from skills_store.conflicts import conflict_in
 from state.erasing import skill_mark
 
@@ -34,8 +37,8 @@ class Step:
 class Progress(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
-    message: Message
-    asked: str  # the message's key
+    message: Trigger
+    asked: str  # the key of the work that started the turn
     untrusted: bool = False
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
     steps: list[Step] = []
@@ -43,19 +46,26 @@ class Progress(BaseModel):
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
-    drafts: dict[str, Draft] = {}
-    warnings: dict[str, tuple[str, ...]] = {}
-    refusals: dict[str, str] = {}  # by skill; a later success takes one back
+    outcomes: dict[str, SkillOutcome] = {}
     notes: dict[str, str] = {}  # for the footer, by what each is about
-    outputs: list[str] = []  # of outside calls, until the model has told the thread of them
-    held: str | None = None  # the call that waits for an approver
-    held_about: str | None = None  # its tool's description
-    change_expected: bool = False
-    form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
+    outputs: list[str] = []  # of tools, until the model has told the thread of them
     input_tokens: int = 0
     output_tokens: int = 0
-    answer: str | None = None
-    outcome: str = "answered"
+    answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """The first release spread the outcomes over three tables, and the answer over several fields."""
+        if "drafts" not in stored:
+            return stored
+        outcomes: dict[str, dict[str, object]] = defaultdict(dict)
+        for field, table in (("draft", "drafts"), ("warnings", "warnings"), ("refusal", "refusals")):
+            for name, value in stored[table].items():
+                outcomes[name] |= {field: value, "saved": name in stored["warnings"]}
+        held = stored["held"] and {"shown": stored["held"], "description": stored.get("held_about")}
+        answer = None if stored["answer"] is None else stored | {"text": stored["answer"], "held": held}
+        return stored | {"outcomes": outcomes, "answer": answer}
 
     @property
     def next_call(self) -> ToolCall | None:
@@ -68,8 +78,26 @@ class Progress(BaseModel):
     def position(self) -> str:
         return f"{len(self.steps)}.{len(self.steps[-1].results)}" if self.steps else "0"
 
+    @property
+    def saved_a_skill(self) -> bool:
+        return any(each.saved for each in self.outcomes.values())
+
+    @property
+    def drafts(self) -> dict[str, Draft]:
+        return {name: each.draft for name, each in self.outcomes.items() if each.draft}
+
+    @property
+    def refusals(self) -> dict[str, str]:
+        return {name: each.refusal for name, each in self.outcomes.items() if each.refusal}
+
+    def add_outcome(self, name: str, outcome: Outcome) -> None:
+        self.outcomes[name[:64]] = self.outcomes.get(name[:64], SkillOutcome()).after(outcome)
+
     def add_result(self, call: ToolCall, text: str) -> None:
         self.steps[-1].results.append(ToolResult(call.id, call.name, text))
+
+    def add_copy(self, scope: str, name: str) -> None:
+        self.holds.add(skill_mark(scope, name))
 
     def cite(self, name: str, opened: LoadedSkill) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
@@ -81,11 +109,11 @@ class Progress(BaseModel):
                 "Check which is right before you follow it."
             )
 
-    def add_copy(self, scope: str, name: str) -> None:
-        self.holds.add(skill_mark(scope, name))
-
-    def end(self, answer: str, outcome: str = "answered") -> None:
-        self.answer, self.outcome = answer, outcome
+    def paused(self) -> str:
+        """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""
+        seen = {name: digest for name, digest in self.seen.items() if name not in self.drafts}
+        reported = {"outcomes", "notes", "outputs", "input_tokens", "output_tokens", "answer"}
+        return self.model_copy(update={"seen": seen}).model_dump_json(exclude=reported)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,16 +123,12 @@ class Turn:
     progress: Progress
 
     @property
-    def message(self) -> Message:
+    def trigger(self) -> Trigger:
         return self.progress.message
 
     @property
-    def place(self) -> Place:
-        return Place(self.message.channel, self.message.thread)
-
-    @property
     def trust(self) -> Trust:
-        if self.message.save_thread:
+        if isinstance(self.trigger, SaveThread):
             return Trust.DRAFTED
         return Trust.UNTRUSTED if self.progress.untrusted else Trust.TRUSTED
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from app.chat.vocabulary import File
 from app.model.transcript import Entry, TextMessage
 from app.skills.catalog import Catalog
-from app.turn.history import HistoryMessage
+from app.turn.history import HistoryMessage, Question
 from app.turn.progress import Turn
 
 _ROLE = """\
@@ -47,32 +47,31 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list
 
 
 def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
-    """With each file's text, and what code reported, as remarks that are not the model's own."""
-    remarks, unshown = [], dict(files)
+    """With each file's text, and what code reported, as messages that are not the model's own."""
+    messages, unshown = [], dict(files)
     for each in history:
-        remarks += [HistoryMessage(each.speaker, each.text)] if each.text else []
-        remarks += [HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
-        remarks += [HistoryMessage("Note", unshown.pop(file)) for file in each.files if file in unshown]
-    return remarks
+        messages += [HistoryMessage(each.speaker, each.text)] if each.text else []
+        messages += (
+            [HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
+        )
+        messages += [HistoryMessage("Note", unshown.pop(file)) for file in each.files if file in unshown]
+    return messages
 
 
-def transcript(turn: Turn, history: list[HistoryMessage], asked: str, budget: int) -> tuple[list[Entry], bool]:
+def transcript(turn: Turn, question: Question, budget: int) -> tuple[list[Entry], bool]:
     """The thread within `budget` characters, then the turn so far. Also says whether any of the thread was cut."""
-    kept = _within(history, budget)
+    kept = _within(question.history, budget)
     entries: list[Entry] = [
-        TextMessage("assistant", each.text)
-        if each.speaker is None
-        else TextMessage("user", f"{each.speaker}: {each.text}")
+        TextMessage("user", f"{each.speaker}: {each.text}") if each.speaker else TextMessage("assistant", each.text)
         for each in kept
     ]
     if entries and kept[0].speaker is None:  # some providers insist that a user speaks first
         entries.insert(0, TextMessage("user", "(The thread starts with a post of yours.)"))
-    entries.append(
-        TextMessage("user", "\n\n".join(filter(None, [f"{turn.access.actor.name}: {asked}", turn.progress.attached])))
-    )
+    asked = f"{turn.access.actor.name}: {question.text or '(They only mentioned you.)'}"
+    entries.append(TextMessage("user", "\n\n".join(filter(None, [asked, turn.progress.attached]))))
     for step in turn.progress.steps:
         entries += [step.reply, *step.results]
-    return entries, kept != history
+    return entries, kept != question.history
 
 
 def subject(history: list[HistoryMessage], asked: str) -> str:
@@ -93,12 +92,8 @@ def _within(history: list[HistoryMessage], budget: int) -> list[HistoryMessage]:
         if (left := left - len(each.text)) < 0:
             break
         latest.append(each)
-    gap = (
-        [HistoryMessage("Note", f"{len(rest) - len(latest)} messages are left out here.")]
-        if len(latest) < len(rest)
-        else []
-    )
-    return [first, *gap, *reversed(latest)]
+    gap = HistoryMessage("Note", f"{len(rest) - len(latest)} messages are left out here.")
+    return [first, *([gap] if len(latest) < len(rest) else []), *reversed(latest)]
 
 
 def _cut(text: str, limit: int) -> str:

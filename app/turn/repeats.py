@@ -10,7 +10,7 @@ from app.turn.skill_arguments import CHANGES, TOOLS, DeleteSkill, PatchSkill, Wr
 from skills_store.document import digest
 
 IDLE_STEPS = 2  # in a row, with nothing new
-IDLE_POLLS = 5  # what an outside tool says can change while nothing else does
+IDLE_POLLS = 5  # what a command or a server says can change while nothing else does
 
 _IN_THIS_REPLY = "Not made again: your reply already has this very call. See its result."
 _CHANGED_ALREADY = "Not made again: you have already made this very change. Tell the user of it."
@@ -39,9 +39,9 @@ def noted(progress: Progress, call: ToolCall, result: str) -> str:
     return result + _SAME_RESULT if last in (result, result + _SAME_RESULT) else result
 
 
-def in_circles(steps: Sequence[Step], outside: Collection[str]) -> bool:
+def in_circles(steps: Sequence[Step], polled: Collection[str]) -> bool:
     idle = list(takewhile(_is_idle, reversed(steps)))
-    polls = any(each.name in outside for step in idle for each in step.results)
+    polls = any(each.name in polled for step in idle for each in step.results)
     return len(idle) >= (IDLE_POLLS if polls else IDLE_STEPS)
 
 

@@ -39,6 +39,8 @@ class SkillTools:
         self._secrets = secrets
 
     async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
+        if turn.progress.saved_a_skill:  # since its view was taken
+            view = await self._library.view(turn.access)
         match parse(call):
             case str(advice):
                 return advice

@@ -1,6 +1,7 @@
 """The shortcut that saves a thread: its drafts link back to it, and with no model the thread itself is the draft."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from app.chat.vocabulary import Chat
 from app.skills.edits import Put, Write
@@ -8,6 +9,7 @@ from app.skills.library import Library, SkillView
 from app.skills.policy import ChangePolicy
 from app.turn import editor
 from app.turn.history import HistoryMessage
+from app.turn.outcomes import Answer
 from app.turn.progress import Turn
 from skills_store.document import digest
 from skills_store.index.words import stems, words
@@ -15,6 +17,8 @@ from skills_store.names import name_from_title
 from skills_store.problems import UnusableError
 
 _REASON = "Saved from a thread"
+_COPIED = "I drafted this from the thread's own words. It can be edited once it is approved."
+_NOTHING = "I could not draft a skill from this thread."
 
 
 class ThreadDraft:
@@ -23,25 +27,25 @@ class ThreadDraft:
         self._library = library
         self._policy = policy
 
-    async def finish(self, turn: Turn, view: SkillView, history: list[HistoryMessage]) -> None:
-        progress, message = turn.progress, turn.message
+    async def finish(self, turn: Turn, view: SkillView, history: list[HistoryMessage], answer: Answer) -> Answer:
+        """Takes over from the model, whose `answer` stands if its drafts do."""
+        progress, trigger = turn.progress, turn.trigger
         said = [each for each in history if each.speaker]
         if not said:  # whatever the model drafted did not come from this thread
-            progress.drafts.clear()
+            progress.outcomes = {name: replace(each, draft=None) for name, each in progress.outcomes.items()}
         elif not progress.drafts:
             await self._copy(turn, view, said)
-            progress.end("I drafted this from the thread's own words. It can be edited once it is approved.", "drafted")
-        link = self._chat.link(message.channel, message.ts, message.thread)
-        for name, draft in list(progress.drafts.items()):
+            answer = replace(answer, text=_COPIED, outcome="drafted")
+        link = self._chat.link(trigger.channel, trigger.ts, trigger.thread)
+        for name, draft in progress.drafts.items():
             if draft.after and link.encode() not in draft.after:
                 await editor.submit(self._policy, turn, _extended(name, draft.after, f"Source: {link}"), "link", None)
-        if not progress.drafts:
-            progress.end("I could not draft a skill from this thread.", "drafted")
+        return answer if progress.drafts else replace(answer, text=_NOTHING, outcome="drafted")
 
     async def _copy(self, turn: Turn, view: SkillView, said: list[HistoryMessage]) -> None:
         notes = "\n\n".join(each.text.strip() for each in said)
         title = " ".join(said[0].text.split())[:200]
-        name = name_from_title(" ".join(title.split()[:6])) or f"thread-{turn.message.thread.partition('.')[0]}"
+        name = name_from_title(" ".join(title.split()[:6])) or f"thread-{turn.trigger.thread.partition('.')[0]}"
         # Stricter than lookup mode: a skill that only shares a word must not get these notes.
         nearest = [hit.name for hit in await view.search(notes, 3) if hit.exact or _speaks_of(notes, hit.name)]
         for each in [*nearest, name]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from app.access.permissions import Permissions
 from app.model.transcript import ToolCall, ToolSpec
 from app.tools.toolbox import Invalid, PreparedCall, Toolbox
+from app.turn.outcomes import Answer, NeedsApproval
 from app.turn.progress import Progress, Turn
 from app.work.job import Job, retrying
 from skills_store.guard import mask
@@ -32,8 +33,8 @@ _FINAL_STATUS = {
 }
 
 
-def tells_of_approved_call(progress: Progress) -> bool:
-    return _APPROVED in progress.notes or progress.outcome in ("unknown", "not_run")
+def tells_of_approved_call(progress: Progress, outcome: str) -> bool:
+    return _APPROVED in progress.notes or outcome in ("unknown", "not_run")
 
 
 class ToolCalls:
@@ -44,20 +45,19 @@ class ToolCalls:
         self._secrets = secrets
 
     async def offer(self, turn: Turn) -> tuple[ToolSpec, ...]:
-        if not turn.access.tools or turn.message.save_thread:
+        if not turn.access.tools:
             return ()
         offer = await turn.job.unless_stopped(self._toolbox.offer(turn.access.tools))
         turn.progress.notes |= {name: f"The tools of {name} are down: {why}" for name, why in offer.down.items()}
         return tuple(offer.specs)
 
-    async def ask(self, turn: Turn, asked: ToolCall) -> str | None:
-        """Gives the result, or none when the turn is to end at a card."""
+    async def run(self, turn: Turn, asked: ToolCall) -> str | NeedsApproval:
         call = await self._prepare(turn, asked)
         if isinstance(call, Invalid):
             return call.message
         if not call.needs_approval:
             await self._database.write(self._record, turn, call, "call_started", None)
-            return await self._run(turn, call, None)
+            return await self._execute(turn, call, None)
         author = turn.access.actor.id
         if not self._permissions.approvers(turn.job.claim.channel):
             why = "it needs approval, and there are no approvers. An operator can set slack.approvers."
@@ -69,22 +69,22 @@ class ToolCalls:
             why = f"{CALLS_FOR_A_PERSON} calls of this person already wait for approval, the limit."
         else:
             about = next((spec.description for spec in await self.offer(turn) if spec.name == asked.name), "")
-            turn.progress.held, turn.progress.held_about = call.shown, await masked(about, self._secrets)
-            return None
+            return NeedsApproval(call.shown, await masked(about, self._secrets))
         await self._database.write(self._record, turn, call, CallEnding.REFUSED, None)
         turn.progress.notes[turn.progress.position] = f"{call.tool} did not run: {why}"
         return f"It did not run: {why} Tell the user so."
 
-    async def run_approved(self, turn: Turn, held: HeldCall, asked: ToolCall) -> None:
-        """Runs the stored call, at most once."""
-        progress = turn.progress
+    async def run_approved(self, turn: Turn, held: HeldCall) -> Answer | None:
+        """Runs the stored call, at most once. Gives an answer if the turn cannot go on from there."""
+        if (asked := turn.progress.next_call) is None:
+            return None
         if held.status != approvals.Status.APPROVED or held.outcome:
-            return progress.end(await self.final_status(turn.job, held.id), "unknown")
+            return Answer(await self.final_status(turn.job, held.id), "unknown")
         call = await self._prepare(turn, asked)
         late = time.time() > held.expires_at + LATE_S
         if isinstance(call, Invalid) or call.shown != held.shown or late:
             why = "I was down for too long" if late else "it is down, or the settings have changed since it was shown"
-            return progress.end(f"`{asked.name}` was approved, but it did not run: {why}. Please ask again.", "not_run")
+            return Answer(f"`{asked.name}` was approved, but it did not run: {why}. Please ask again.", "not_run")
 
         def start(connection: Connection) -> bool:
             inbox.check(connection, turn.job.claim)
@@ -93,8 +93,10 @@ class ToolCalls:
             return started
 
         if not await self._database.write(start):
-            return progress.end(await self.final_status(turn.job, held.id), "unknown")
-        return progress.add_result(asked, await self._run(turn, call, held))
+            return Answer(await self.final_status(turn.job, held.id), "unknown")
+        turn.progress.add_result(asked, await self._execute(turn, call, held))
+        await turn.save()
+        return None
 
     async def final_status(self, job: Job, approval: str) -> str:
         """What is known of an approved call whose turn cannot tell of it. From here on it will not run."""
@@ -108,10 +110,9 @@ class ToolCalls:
         return _FINAL_STATUS[CallEnding(held.outcome)].format(held.tool) if held and held.outcome else _FORGOTTEN
 
     async def _prepare(self, turn: Turn, asked: ToolCall) -> PreparedCall | Invalid:
-        names = () if turn.message.save_thread else turn.access.tools
-        return await turn.job.unless_stopped(self._toolbox.prepare(names, asked.name, asked.arguments))
+        return await turn.job.unless_stopped(self._toolbox.prepare(turn.access.tools, asked.name, asked.arguments))
 
-    async def _run(self, turn: Turn, call: PreparedCall, held: HeldCall | None) -> str:
+    async def _execute(self, turn: Turn, call: PreparedCall, held: HeldCall | None) -> str:
         progress = turn.progress
         progress.untrusted = True
         shown = await masked(call.shown, self._secrets)

@@ -10,6 +10,7 @@ from app.skills.policy import ChangePolicy
 from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.attachments import MAX_FILES
+from app.turn.outcomes import Answer
 from app.turn.progress import Turn
 from app.turn.upload_wording import Save
 from skills_store import edits
@@ -26,38 +27,31 @@ class Uploads:
         self._library = library
         self._policy = policy
 
-    async def save(self, turn: Turn, view: SkillView, asked: Save) -> None:
-        progress, files = turn.progress, turn.message.files
+    async def save(self, turn: Turn, view: SkillView, files: tuple[File, ...], asked: Save) -> Answer:
+        progress = turn.progress
         if len(files) > MAX_FILES:
-            return progress.end(
-                f"I take {MAX_FILES} files at a time. `skillbook skills import` takes any number.", "upload"
-            )
+            return Answer(f"I take {MAX_FILES} files at a time. `skillbook skills import` takes any number.", "upload")
         if asked.replaces and asked.name and not (asked.name in view.skills or view.why_unusable(asked.name)):
             missing = no_such_skill(asked.name, list(view.skills))
-            return progress.end(f"Nothing was saved. {missing} “save this as NAME” adds a new one.", "upload")
-        taken: set[str] = set()
+            return Answer(f"Nothing was saved. {missing} “save this as NAME” adds a new one.", "upload")
+        accepted: set[str] = set()
         for number, file in enumerate(files):
             try:
                 origin, name, raw = await self._as_skill(view, file, asked.name)
-                if name in taken:
+                if name in accepted:
                     raise UnusableError("exists", f"Another of these files is already named {name}.")
             except UnusableError as error:
-                progress.refusals[file.name[:64]] = str(error)
+                progress.add_outcome(file.name, Refused(str(error), error.problem.rule))
                 continue
-            outcome = await editor.submit(
-                self._policy, turn, Put(name, raw, ANY), f"file{number}", f"Uploaded {origin}"
-            )
+            edit = Put(name, raw, ANY)
+            outcome = await editor.submit(self._policy, turn, edit, f"file{number}", f"Uploaded {origin}")
             if isinstance(outcome, Unchanged):
                 progress.notes[name] = f"{name} already reads that way, so nothing was changed."
             elif not isinstance(outcome, Refused):
-                taken.add(name)
-        read = (
-            "I read the file as a skill."
-            if len(files) == 1
-            else f"I read {len(taken)} of {len(files)} files as skills."
-        )
+                accepted.add(name)
+        read = "the file as a skill" if len(files) == 1 else f"{len(accepted)} of {len(files)} files as skills"
         waits = " Nothing changes until an approver clicks." if progress.drafts else ""
-        return progress.end(read + waits if taken else "Nothing was saved.", "upload")
+        return Answer(f"I read {read}.{waits}" if accepted else "Nothing was saved.", "upload")
 
     async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, str, bytes]:
         """The file's name, and its skill's name and bytes."""

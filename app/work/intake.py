@@ -1,4 +1,4 @@
-"""The door: whatever is meant for the bot is stored here before it is acknowledged."""
+"""Whatever is meant for the bot is stored here before it is acknowledged."""
 
 import asyncio
 import re
@@ -10,12 +10,11 @@ from weakref import WeakValueDictionary
 from cachetools import FIFOCache
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError, Permissions
+from app.access.permissions import DeniedError, Permissions, Trust
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import Action
-from app.chat.vocabulary import ChatUnavailableError, Click, Message, Place
-from app.review.cards import is_erased
+from app.chat.vocabulary import ChatUnavailableError, Click, Message, Place, SaveThread
 from app.settings import Settings
 from app.work.job import message_key
 from app.work.kinds import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
@@ -140,7 +139,8 @@ class Intake:
                 await self.add(key, approval_lane(approval), Withdrawal(approval, click.user, place))
             case Action.UNDO | Action.RESTORE, place, [channel, number] if number.isdecimal() and len(number) < 18:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
-                await self.request(key, Request(click.user, place or Place(channel), revert, from_view=place is None))
+                request = Request(click.user, place or Place(channel), revert, Trust.CLICKED, from_view=place is None)
+                await self.request(key, request)
             case Action.WRONG, Place() as place, [turn] if click.ts:
                 lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
                 await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
@@ -149,8 +149,8 @@ class Intake:
         reason = request.reason and await masked(request.reason, self._secrets)
         await self.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
 
-    async def shortcut(self, key: str, message: Message) -> None:
-        await self.add(f"save:{key}", Place(message.channel, message.thread), message, message.author)
+    async def shortcut(self, key: str, save: SaveThread) -> None:
+        await self.add(f"save:{key}", Place(save.channel, save.thread), save, save.author)
 
     async def invited(self, key: str, channel: str, inviter: str) -> None:
         if self._has_patterns:
@@ -167,7 +167,7 @@ class Intake:
             tickets = []
             for approval in approvals.unannounced(connection):
                 approvals.amend(connection, approval, announced=True)
-                key = f"{'erased' if is_erased(approval) else 'settled'}:{approval.id}"
+                key = f"{'erased' if approval.erased else 'settled'}:{approval.id}"
                 tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
             return tickets
 

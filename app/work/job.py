@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import TypeVar
 
+from app.chat.vocabulary import Place
 from state import erasing, inbox
 from state.database import Database
 from state.errors import DatabaseError, StoppedError
@@ -43,6 +44,7 @@ class Job:
         self._database = database
         self.claim = claim
         self.key = claim.key
+        self.place = Place(claim.channel, claim.thread)
         self.flags = flags
         self.resumed = resumed  # so a post may already have been made
         self.stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -52,7 +54,7 @@ class Job:
     async def save(self, checkpoint: str) -> None:
         await retrying(lambda: self._database.write(inbox.save, self.claim, checkpoint))
 
-    async def quotes(self, timestamps: list[str]) -> None:
+    async def record_quotes(self, timestamps: list[str]) -> None:
         """From here on, deleting one of these messages erases what this work has made of them."""
         keys = [message_key(self.claim.channel, ts) for ts in timestamps]
         await self._database.write(erasing.note_quotes, self.key, keys)

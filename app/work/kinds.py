@@ -1,11 +1,12 @@
 """The kinds of work that the inbox holds. Their names and fields are a stored format."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from app.chat.vocabulary import Message, Place
+from app.access.permissions import Trust
+from app.chat.vocabulary import Message, Place, SaveThread
 from app.skills.edits import Delete, Patch, Write
 
 
@@ -33,6 +34,7 @@ class Request:
     user: str
     place: Place
     change: Annotated[Write | Patch | Delete | Move | Revert, Field(discriminator="kind")]
+    trust: Trust
     reason: str | None = None
     from_view: bool = False  # so Slack does not vouch that they can see the channel
     kind: Literal["request"] = "request"
@@ -55,16 +57,6 @@ class Withdrawal:
     user: str
     place: Place | None
     kind: Literal["withdrawal"] = "withdrawal"
-
-
-@dataclass(frozen=True, slots=True)
-class RejectionReason:
-    """Only the first release stored these: it rejected at the click, and asked why afterwards."""
-
-    approval: str
-    user: str
-    text: str
-    kind: Literal["reason"] = "reason"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +89,22 @@ class Invitation:
     kind: Literal["invitation"] = "invitation"
 
 
-Work = Message | Request | Decision | Withdrawal | RejectionReason | Settled | ApprovedCall | Complaint | Invitation
-WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind")])
+def _upgraded(stored: Any) -> Any:
+    """What the first release stored, in today's terms."""
+    match stored:
+        case {"kind": "message", "save_thread": True}:
+            return stored | {"kind": "save_thread"}
+        case {"kind": "request", "change": {"kind": change}}:
+            return {"trust": Trust.CLICKED if change == "revert" else Trust.TRUSTED} | stored
+        case {"kind": "reason", "text": text}:  # it rejected at the click, and asked why afterwards
+            return stored | {"kind": "decision", "place": None, "approve": False, "reason": text}
+    return stored
+
+
+# What starts a turn. An `ApprovedCall` resumes one.
+Trigger = Annotated[Message | SaveThread, Field(discriminator="kind"), BeforeValidator(_upgraded)]
+Work = Message | SaveThread | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation
+WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 
 
 def is_unknown(payload: str) -> bool:

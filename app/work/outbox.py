@@ -91,18 +91,18 @@ class Outbox:
                     with suppress(ChatRefusedError):
                         await self._chat.delete(place.channel, ts)
             except ChatUnavailableError:
-                await self._doubt(key)
+                await self._recheck_later(key)
                 return
 
     async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None) -> Post:
         if job.resumed and (known := await self._database.read(posts.find, key)):
-            await self._doubt(key)
+            await self._recheck_later(key)
             return known
         sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
         mine = Post(place.channel, place.thread, sent[0])
         first = await retrying(partial(self._database.write, posts.record, key, mine, subject))
         if job.resumed:
-            await self._doubt(key)
+            await self._recheck_later(key)
         for ts in sent:
             if ts != first.ts:  # one replica was paused, and the one that took over has posted it too
                 await self._retract(place.channel, ts)
@@ -113,7 +113,7 @@ class Outbox:
             post = Post(place.channel, place.thread, file)
             await retrying(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
 
-    async def _doubt(self, key: str) -> None:
+    async def _recheck_later(self, key: str) -> None:
         await retrying(partial(self._database.write, posts.doubt, key, self._recheck_s))
 
     async def _retract(self, channel: str, ts: str) -> None:

@@ -197,7 +197,7 @@ def test_approving_one_proposal_makes_the_other_stale(bot):
     assert bot.writer.apply(OPS, Put("deploy", other, base), Source("UBOB", proposal="p2")).rule == "decided"
 
 
-@pytest.mark.parametrize("crash", [None, "_finish", "_leave", "_complete"])
+@pytest.mark.parametrize("crash", [None, "_finish", "_remove_moved", "_complete"])
 def test_a_moved_skill_keeps_its_history_even_across_a_crash(bot, crash):
     bot.save("deploy", "one\n")
     bot.save("deploy", "two\n")

@@ -1,0 +1,96 @@
+"""A held call: a tool that the model asked for, and that runs once an approver agrees."""
+
+import time
+from dataclasses import dataclass
+from secrets import token_hex
+
+from sqlalchemy import Connection
+
+from app.access.resolver import Access
+from app.chat.layout import Bold, Card, Span
+from app.chat.vocabulary import Actor, Place
+from app.review import cards
+from app.review.handler import Handler
+from app.review.notifying import Notifier
+from app.skills.edits import Refused
+from app.work.intake import Intake
+from app.work.job import Job
+from app.work.kinds import ApprovedCall
+from state import approvals, inbox
+from state.approvals import HeldCall, Status
+
+CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
+
+
+@dataclass(repr=False)
+class CallHandler(Handler[HeldCall]):
+    noun = "call"
+
+    _notifier: Notifier
+    _intake: Intake
+
+    async def hold(
+        self,
+        job: Job,
+        access: Access,
+        place: Place,
+        tool: str,
+        shown: str,
+        about: str | None,
+        paused: str,
+        *,
+        work: str,
+    ) -> None:
+        key, now = f"{job.key}/call", time.time()
+        new = HeldCall(
+            id=token_hex(12),
+            key=key,
+            work=work,
+            author=access.actor.id,
+            channel=job.claim.channel,
+            thread=place.thread,
+            at=now,
+            expires_at=now + CALL_S,
+            tool=tool,
+            description=about,
+            shown=shown,
+            paused=paused,
+        )
+
+        def store(connection: Connection) -> HeldCall:
+            if known := approvals.by_key(connection, HeldCall, key):
+                return known
+            inbox.check(connection, job.claim)
+            approvals.add(connection, new)
+            return new
+
+        call = await self._database.write(store)
+        card = await self._outbox.post(job, "call", place, await self.card(call), subject=call.id)
+        await self.catch_up(call)
+        if news := await self._notifier.tell_absent(
+            job, call, self.noun, card, self._permissions.approvers(call.channel)
+        ):
+            await self._outbox.post(job, "absent", place, Card("No approver is here", (news,)))
+
+    async def card(self, call: HeldCall) -> Card:
+        return cards.call_card(call)
+
+    async def check_decider(self, call: HeldCall, actor: Actor) -> None:
+        await self._check_approver(actor, self._permissions.approvers(call.channel))
+
+    async def approve(self, job: Job, call: HeldCall, user: str) -> Refused | None:
+        return await self.end(call, Status.APPROVED, user)
+
+    async def announce(self, job: Job, call: HeldCall) -> None:
+        if call.status == Status.APPROVED and not call.outcome:
+            lane = Place(call.channel, call.thread)
+            await self._intake.add(approvals.CALL_WORK + call.id, lane, ApprovedCall(call.id), call.author)
+        shown = await self.refresh(call)
+        if not call.erased and call.status not in (Status.APPROVED, Status.STARTED):
+            await self.tell_author(job, call, shown)
+
+    async def find_unrecorded(self, job: Job, call: HeldCall) -> None:
+        await self._outbox.find_unrecorded(job, "call", Place(call.channel, call.thread), call.id, None)
+
+    def _subject(self, call: HeldCall) -> tuple[Span, ...]:
+        return "your call, which ", Bold("did not run")

@@ -1,0 +1,124 @@
+"""A proposal: a change to a skill that waits for an approver."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+
+from app.access.permissions import DeniedError
+from app.chat.layout import Card, ChannelLink, Line, Mono, Span, line
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Place, Role
+from app.review import cards
+from app.review.changes import ChangeHandler
+from app.review.handler import LATE, origin
+from app.review.notifying import Notifier
+from app.settings import WritePolicy
+from app.skills.edits import Applied, Draft, Put, Refused, digest_of
+from app.skills.policy import ChangePolicy
+from app.skills.writer import Source
+from app.work.job import Job
+from skills_store.diffs import Diff
+from skills_store.scopes import Scope, ScopeLevel
+from state import approvals, revisions
+from state.approvals import Proposal, ProposedChange, Status
+from state.posts import Post
+
+
+@dataclass(repr=False)
+class ProposalHandler(ChangeHandler[Proposal]):
+    _policy: ChangePolicy
+    _notifier: Notifier
+
+    async def publish(self, job: Job, proposal: Proposal, shown_to: str, aside: str = "") -> list[Line]:
+        shown = await self._show(job, proposal, await self._places(proposal, shown_to))
+        yours = ("Your change to ", Mono(proposal.name))
+        if not shown:
+            return [line(*yours, " is proposed, but I could not post its card. Approvers find it on my Home tab.")]
+        went = line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{aside}")
+        rules, absent = self._permissions.rules(Scope.parse(proposal.scope)), None
+        if shown_to != "approvers" and (rules.policy is not WritePolicy.AUTO or proposal.inherited):
+            absent = await self._notifier.tell_absent(job, proposal, self.noun, shown[0], rules.approvers)
+        return [each for each in (went if shown_to != "thread" else None, absent) if each]
+
+    async def check_decider(self, proposal: Proposal, actor: Actor) -> None:
+        scope = Scope.parse(proposal.scope)
+        rules = self._permissions.rules(scope)
+        if rules.policy is WritePolicy.OFF and rules.approvers:
+            raise DeniedError("Skills are now read-only here (skills.write_policy), so this cannot be decided.")
+        theirs = not proposal.inherited and (scope.level is not ScopeLevel.USER or scope.id == actor.id)
+        if not (rules.policy is WritePolicy.AUTO and actor.role is Role.MEMBER and theirs):
+            await self._check_approver(actor, rules.approvers)
+
+    async def approve(self, job: Job, proposal: Proposal, user: str) -> Refused | None:
+        restores = proposal.action == "restore"
+        shown = Put(proposal.name, proposal.after, digest_of(proposal.before), restores, proposal.skill)
+        source = Source(proposal.author, proposal.reason, user, proposal.id, claim=job.claim, step="approve")
+        match await self._policy.apply(Scope.parse(proposal.scope), shown, source):
+            case Applied():
+                return None
+            case Refused(_, rule) as refusal if rule not in ("stale", "exists"):
+                return refusal
+        await self._database.write(approvals.settle, proposal, Status.STALE)
+        return LATE
+
+    async def announce(self, job: Job, proposal: Proposal) -> None:
+        shown = await self.refresh(proposal)
+        if proposal.erased:
+            return
+        if proposal.revision:
+            await self._post_receipts(job, proposal, proposal.revision, shown)
+        elif proposal.status != Status.APPROVED:
+            await self._give_back(job, proposal, shown)
+
+    async def find_unrecorded(self, job: Job, proposal: Proposal) -> None:
+        ways = ("thread", "scope", "approvers") if proposal.inherited else ("thread", "approvers")
+        for place in {place for way in ways for place in await self._places(proposal, way)}:
+            await self._find_in(job, proposal, place)
+
+    def home(self, proposal: Proposal) -> str:
+        scope = Scope.parse(proposal.scope)
+        return scope.id if scope.level is ScopeLevel.CHANNEL and scope.id else proposal.channel
+
+    async def whose(self, proposal: Proposal) -> Span:
+        """Names the skills that it would change, for a page that is read away from its card."""
+        level = Scope.parse(proposal.scope).level
+        if level is not ScopeLevel.CHANNEL:
+            return "personal skills" if level is ScopeLevel.USER else "shared skills"
+        channel = await self._resolver.channel(self.home(proposal))
+        return ChannelLink(channel.id) if channel.kind == "channel" else "a direct message"
+
+    async def _is_audience(self, proposal: Proposal, actor: Actor, home: Channel, fresh: bool) -> bool:
+        """A card in a channel is for those in it. One that went out by DM is for its author and the approvers."""
+        scope = Scope.parse(proposal.scope)
+        sent_out = proposal.inherited and self.home(proposal) == proposal.channel
+        if home.kind == "channel" and scope.level is not ScopeLevel.USER and not sent_out:
+            return await super()._is_audience(proposal, actor, home, fresh)
+        approvers = self._permissions.rules(scope).approvers
+        return actor.id == proposal.author or await self._permissions.is_approver(actor, approvers)
+
+    async def _places(self, proposal: Proposal, shown_to: str) -> list[Place]:
+        scope = Scope.parse(proposal.scope)
+        if shown_to == "thread":
+            return [Place(proposal.channel, proposal.thread)]
+        if shown_to == "scope" and scope.id:
+            return [Place(scope.id)]
+        places = []
+        for user in await self._permissions.reachable(self._permissions.rules(scope).approvers):
+            with suppress(ChatRefusedError):
+                places.append(Place(await self._directory.dm_with(user)))
+        return places
+
+    async def _post_receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
+        revision = await self._database.read(revisions.by_id, revision_id)
+        if revision is None:
+            return
+        for post in shown:
+            if proposal.inherited and post.channel == Scope.parse(proposal.scope).id:
+                card = Card(cards.headline(revision), (cards.receipt(revision, post.channel),))
+                await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
+        receipt = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
+        await self._outbox.post(job, "receipt", origin(proposal, shown), Card(cards.headline(revision), (receipt,)))
+
+    def _new(self, draft: Draft, change: ProposedChange) -> Proposal:
+        return Proposal(**asdict(change))
+
+    def _draw(self, proposal: Proposal, lines: Diff) -> Card:
+        return cards.proposal_card(proposal, lines)

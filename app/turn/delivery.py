@@ -1,0 +1,136 @@
+"""Posts a turn's answer. What happened is reported here, by code, under whatever the model said."""
+
+import time
+from collections.abc import Sequence
+
+from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.chat.vocabulary import Directory, Message, Place
+from app.review import cards
+from app.review.handlers import Handlers
+from app.skills.edits import Refused
+from app.turn.change_wording import may_claim_change
+from app.turn.outcomes import Answer
+from app.turn.progress import Citation, Progress, Turn
+from app.turn.skill_arguments import TOOLS
+from app.work.job import Job, JobResult
+from app.work.outbox import Outbox
+from skills_store.guard.masking import masked, start_of
+from state import revisions
+from state.database import Database
+from state.threads import ThreadFlags
+from state.usage import Usage
+
+QUESTION_CHARS = 200
+FOOTERS = ("Read: ", "No skill was read.")  # how one starts
+_REFUSALS_SHOWN = 10  # one for each file of an upload
+_OUTPUTS_SHOWN = 5  # an approved call's is the first
+_ANSWERS = ("answered", "lookup")
+
+
+class Delivery:
+    def __init__(
+        self, database: Database, outbox: Outbox, handlers: Handlers, directory: Directory, secrets: Sequence[str]
+    ) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._handlers = handlers
+        self._directory = directory
+        self._secrets = secrets
+
+    async def post(self, job: Job, progress: Progress, answer: Answer, turn: Turn | None) -> JobResult:
+        """With no `turn` it was stopped or denied, so its drafts and its held call are dropped."""
+        place = Place(progress.message.channel, progress.message.thread)
+        if not turn:
+            await self._handlers.find_unrecorded(job)
+        proposed = await self._propose(turn, place) if turn else []
+        may_have_saved = progress.saved_a_skill or job.resumed or not turn
+        saved = await self._database.read(revisions.of_work, job.key) if may_have_saved else []
+
+        text = await masked(answer.text, self._secrets)
+        parts: list[Part] = [Prose(text)] if text else []
+        parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
+        parts += [cards.receipt(revision, job.claim.channel) for revision in saved]
+        parts += [*_warnings(progress), *proposed, *await self._notes(progress)]
+        if turn and not saved and _could_mislead(progress, answer):
+            parts.append(note("Nothing was changed in any skill."))
+        parts += _footer(progress, answer)
+        if parts:
+            label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
+            await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
+
+        if turn and (held := answer.held) and (call := progress.next_call):
+            await self._handlers.calls.hold(
+                job, turn.access, place, call.name, held.shown, held.description, progress.paused(), work=progress.asked
+            )
+        flags = ThreadFlags(joined=True, untrusted=progress.untrusted or not turn)
+        return JobResult(answer.outcome, flags, _usage(progress, answer, turn, saved=bool(saved)))
+
+    async def post_receipts(self, job: Job) -> None:
+        """The message is gone, but a change that it made still gets its receipt."""
+        await self._handlers.find_unrecorded(job)
+        if saved := await self._database.read(revisions.of_work, job.key):
+            card = Card(cards.headline(saved[0]), tuple(cards.receipt(each, job.claim.channel) for each in saved))
+            await self._outbox.post(job, "answer", job.place, card)
+
+    async def _propose(self, turn: Turn, place: Place) -> list[Part]:
+        """Posts each draft's card, and gives what its author must be told."""
+        news: list[Part] = []
+        for draft in (each for each in turn.progress.drafts.values() if each.before != each.after):
+            handler = self._handlers.for_draft(draft, turn.trust)
+            match await handler.propose(turn.job, turn.access, place, draft, work=turn.progress.asked):
+                case Refused(reason):
+                    news.append(line("Your change to ", Mono(draft.name), f" was not proposed. {reason}"))
+                case lines:
+                    news += lines
+        return news
+
+    async def _notes(self, progress: Progress) -> list[Part]:
+        refusals = [f"Not changed: {name}. {why}" for name, why in progress.refusals.items()][:_REFUSALS_SHOWN]
+        notes = [await masked(start_of(each, 800), self._secrets) for each in refusals]
+        for each in progress.notes.values():
+            notes.append(await self._directory.with_names(await masked(each, self._secrets)))
+        return [note(each) for each in notes]
+
+
+def _warnings(progress: Progress) -> list[Part]:
+    found = (f"{name}: {warning}" for name, each in progress.outcomes.items() for warning in each.warnings)
+    return cards.warning_lines(tuple(found))
+
+
+def _footer(progress: Progress, answer: Answer) -> list[Part]:
+    parts: list[Part] = []
+    if progress.read:
+        parts.append(note(f"Read: {', '.join(_cited(*each) for each in progress.read.items())}"))
+    if answer.outcome in _ANSWERS:
+        parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)) if parts else note("No skill was read."))
+    if answer.form is not None:
+        form = ("Edit", Action.EDIT) if answer.form else ("New skill", Action.NEW)
+        parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form}".strip())))
+    return parts
+
+
+def _cited(name: str, citation: Citation) -> str:
+    if citation.changed_at is None:
+        return f"{name} (bundled)"
+    return f"{name} (revision {citation.revision}, {cards.age(time.time() - citation.changed_at)})"
+
+
+def _could_mislead(progress: Progress, answer: Answer) -> bool:
+    """Whether someone could think that a skill was changed, with no card or refusal to say otherwise."""
+    reported = progress.made and any(step.told for step in progress.steps)  # before a call's card
+    proposed = any(draft.before != draft.after for draft in progress.drafts.values())
+    if reported or proposed or progress.refusals or answer.form is not None:
+        return False
+    return answer.change_expected or (answer.outcome in ("answered", "held") and may_claim_change(answer.text))
+
+
+def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
+    used_tools = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
+    acted = saved or progress.drafts or progress.refusals or used_tools or answer.form is not None
+    unanswered = answer.outcome in _ANSWERS and not progress.read and not acted
+    question = None
+    if unanswered and turn and turn.access.channel.kind == "channel" and isinstance(turn.trigger, Message):
+        question = turn.trigger.text[:QUESTION_CHARS]
+    read = {name: citation.scope for name, citation in progress.read.items()}
+    tokens = (progress.input_tokens, progress.output_tokens)
+    return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question)

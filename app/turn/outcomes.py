@@ -1,0 +1,51 @@
+"""What a turn works out: its answer, and what became of each skill that it tried to change."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from app.skills.edits import Applied, Draft, Outcome, Refused
+
+
+@dataclass(frozen=True, slots=True)
+class NeedsApproval:
+    """The call at which a turn ends, as its card is to show it."""
+
+    shown: str
+    description: str | None  # its tool's
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    outcome: str = "answered"  # for the usage report and the metrics
+    held: NeedsApproval | None = None
+    form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
+    change_expected: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NoAnswer:
+    """The model gave none."""
+
+    why: str  # a sentence with no full stop
+    stuck: bool = False  # it replied, but to no end, so what it read may be beside the point
+
+
+@dataclass(frozen=True, slots=True)
+class SkillOutcome:
+    """All of a turn's edits to one skill. One that is refused leaves an earlier save or draft standing."""
+
+    saved: bool = False
+    warnings: tuple[str, ...] = ()  # of what was saved
+    draft: Draft | None = None
+    refusal: str | None = None  # of the last edit
+
+    def after(self, edit: Outcome) -> Self:
+        match edit:
+            case Refused(reason):
+                return replace(self, refusal=reason)
+            case Applied(_, warnings):
+                return replace(self, saved=True, warnings=warnings, refusal=None)
+            case Draft():
+                return replace(self, draft=edit, refusal=None)
+        return replace(self, refusal=None)
