@@ -1,6 +1,7 @@
 """Hands each kind of work in the inbox to what does it."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from app.access.permissions import UnverifiedError
 from app.access.resolver import AccessResolver
@@ -19,26 +20,16 @@ _NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me t
 _GAVE_UP = "I failed five times on this, and have given up. Please try again."
 
 
+@dataclass(repr=False)
 class Dispatch:
-    def __init__(
-        self,
-        chat: Chat,
-        resolver: AccessResolver,
-        turns: Turns,
-        decisions: Decisions,
-        requests: Requests,
-        complaints: Complaints,
-        invitations: Invitations,
-        home: Home,
-    ) -> None:
-        self._chat = chat
-        self._resolver = resolver
-        self._turns = turns
-        self._decisions = decisions
-        self._requests = requests
-        self._complaints = complaints
-        self._invitations = invitations
-        self._home = home
+    _chat: Chat
+    _resolver: AccessResolver
+    _turns: Turns
+    _decisions: Decisions
+    _requests: Requests
+    _complaints: Complaints
+    _invitations: Invitations
+    _home: Home
 
     async def perform(self, job: Job, work: Work | None) -> JobResult:
         match work:

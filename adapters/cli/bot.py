@@ -47,6 +47,7 @@ from app.tools.toolbox import Toolbox
 from app.turn.attachments import Attachments
 from app.turn.delivery import Delivery
 from app.turn.history import History
+from app.turn.lookup import Lookup
 from app.turn.loop import Loop
 from app.turn.responder import OnCatalog, Responder
 from app.turn.skill_tools import SkillTools
@@ -106,7 +107,7 @@ class Bot:
         self.writer = writer = SkillWriter(
             database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
         )
-        policy = ChangePolicy(settings, database, permissions, library, writer, metrics.changes)
+        policy = ChangePolicy(limits, database, permissions, library, writer, metrics.changes)
 
         notifier, common = Notifier(permissions, directory, outbox), (database, outbox, permissions, resolver, aliases)
         proposals = ProposalHandler(*common, ledger, directory, secrets, policy, notifier)
@@ -118,7 +119,8 @@ class Bot:
         loop = Loop(settings, database, model, skills, calls, attachments, instructions) if model else None
         history = History(chat, directory, permissions, aliases, secrets)
         uploads, thread_draft = Uploads(chat, library, policy), ThreadDraft(chat, library, policy)
-        responder = Responder(settings, permissions, library, history, uploads, thread_draft, loop, on_catalog)
+        lookup = Lookup(library, command)
+        responder = Responder(settings, permissions, library, history, uploads, thread_draft, lookup, loop, on_catalog)
         delivery = Delivery(database, outbox, handlers, directory, secrets)
         turns = Turns(settings, database, chat, aliases, resolver, outbox, responder, calls, delivery)
 

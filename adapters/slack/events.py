@@ -1,5 +1,7 @@
 """Slack's events. Each is dealt with before its ack, so a failure to store one makes Slack send it again."""
 
+from dataclasses import dataclass
+
 from adapters.slack import threads
 from adapters.slack.background import Background, with_retries
 from adapters.slack.directory import SlackDirectory
@@ -42,15 +44,13 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
     )
 
 
+@dataclass(repr=False)
 class Events:
-    def __init__(
-        self, api: WebApi, directory: SlackDirectory, intake: Intake, home: Home, background: Background
-    ) -> None:
-        self._api = api
-        self._directory = directory
-        self._intake = intake
-        self._home = home
-        self._background = background
+    _api: WebApi
+    _directory: SlackDirectory
+    _intake: Intake
+    _home: Home
+    _background: Background
 
     async def handle(self, body: Json, *, retried: bool) -> None:
         event, directory = body.get("event") or {}, self._directory

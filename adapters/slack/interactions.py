@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 
 import structlog
@@ -37,24 +38,15 @@ _VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
 Page = Card | Form | None
 
 
+@dataclass(repr=False)
 class Interactions:
-    def __init__(
-        self,
-        api: WebApi,
-        chat: Chat,
-        intake: Intake,
-        commands: Commands,
-        forms: Forms,
-        home: Home,
-        background: Background,
-    ) -> None:
-        self._api = api
-        self._chat = chat
-        self._intake = intake
-        self._commands = commands
-        self._forms = forms
-        self._home = home
-        self._background = background
+    _api: WebApi
+    _chat: Chat
+    _intake: Intake
+    _commands: Commands
+    _forms: Forms
+    _home: Home
+    _background: Background
 
     async def handle(self, body: Json) -> Json | None:
         """Gives what the ack is to carry."""

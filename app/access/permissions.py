@@ -51,6 +51,11 @@ def route(policy: WritePolicy, confirm: Confirm, trust: Trust, *, approver: bool
     return Route.REVIEW if confirm is Confirm.ALWAYS or trust is Trust.UNTRUSTED else Route.APPLY
 
 
+def union(*lists: People) -> People:
+    users, groups = (user for each in lists for user in each.users), (group for each in lists for group in each.groups)
+    return People.model_construct(users=tuple(users), groups=tuple(groups))
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     policy: WritePolicy
@@ -72,11 +77,7 @@ class Permissions:
     def approvers(self, channel: str | None) -> People:
         general = self._settings.slack
         local = self.channel_settings(channel or "")
-        lists = (general.approvers if local.approvers is None else local.approvers, general.admins, local.admins)
-        return People.model_construct(
-            users=tuple(user for people in lists for user in people.users),
-            groups=tuple(group for people in lists for group in people.groups),
-        )
+        return union(general.approvers if local.approvers is None else local.approvers, general.admins, local.admins)
 
     def rules(self, scope: Scope) -> Rules:
         channel = scope.id if scope.level is ScopeLevel.CHANNEL else None

@@ -2,15 +2,15 @@
 
 import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
 
-from app.access.permissions import DeniedError, Permissions, UnverifiedError
+from app.access.permissions import DeniedError, Permissions, UnverifiedError, union
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
-from app.settings import People, Settings
+from app.settings import Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
 from state import channels
 from state.database import Database
@@ -34,16 +34,14 @@ class Access:
             raise DeniedError(f"Invite me to #{self.channel.name} first, so that I can post the receipt there.")
 
 
+@dataclass(repr=False)
 class AccessResolver:
-    def __init__(
-        self, settings: Settings, directory: Directory, permissions: Permissions, aliases: Aliases, database: Database
-    ) -> None:
-        self._settings = settings
-        self._directory = directory
-        self._permissions = permissions
-        self._aliases = aliases
-        self._database = database
-        self._names: LRUCache[str, str] = LRUCache(10_000)
+    _settings: Settings
+    _directory: Directory
+    _permissions: Permissions
+    _aliases: Aliases
+    _database: Database
+    _names: LRUCache[str, str] = field(default_factory=lambda: LRUCache(10_000))
 
     async def resolve(
         self, user: str, channel_id: str, *, bot_ids: tuple[str, ...] = (), shared: bool = False, fresh: bool = False
@@ -73,7 +71,7 @@ class AccessResolver:
                 caveat = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
         return Access(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, caveat)
 
-    async def visit(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
+    async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
         if not vouched:
             await self._permissions.admit(user)
@@ -141,12 +139,8 @@ class AccessResolver:
         lists = [self._permissions.approvers(channel.id)]
         if chosen.propose_to:
             lists.append(self._permissions.rules(self._aliases.scope(chosen.propose_to)).approvers)
-        anyone = People.model_construct(
-            users=tuple(user for each in lists for user in each.users),
-            groups=tuple(group for each in lists for group in each.groups),
-        )
         actor = await self._permissions.admit(inviter, fresh=True)
-        if not await self._permissions.is_approver(actor, anyone, fresh=True):
+        if not await self._permissions.is_approver(actor, union(*lists), fresh=True):
             return None
         await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
         return pattern

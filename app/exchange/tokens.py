@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from app.access.permissions import DeniedError, Permissions, UnverifiedError
@@ -49,22 +49,15 @@ class Grant:
         return found
 
 
+@dataclass(repr=False)
 class Tokens:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        permissions: Permissions,
-        resolver: AccessResolver,
-        library: Library,
-    ) -> None:
-        self._settings = settings
-        self._database = database
-        self._permissions = permissions
-        self._resolver = resolver
-        self._library = library
-        # Anyone can cause a lookup, so a flood of them waits here, not in the queue where messages are stored.
-        self._lookup = asyncio.Lock()
+    _settings: Settings
+    _database: Database
+    _permissions: Permissions
+    _resolver: AccessResolver
+    _library: Library
+    # Anyone can cause a lookup, so a flood of them waits here, not in the queue where messages are stored.
+    _lookup: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def issue(self, access: Access) -> tuple[Token, str]:
         """A new token and its secret, which cannot be had again. Raises `DeniedError`."""
@@ -117,9 +110,8 @@ class Tokens:
         access = await self._resolver.resolve(user, channel, fresh=True)
         if access.actor.role is not Role.MEMBER:
             raise DeniedError("Only full members of this workspace can have a token; guests and outsiders cannot.")
-        if access.channel.kind == "group_dm" or (
-            access.channel.kind == "dm" and access.own.level is ScopeLevel.CHANNEL
-        ):
+        kind = access.channel.kind
+        if kind == "group_dm" or (kind == "dm" and access.own.level is ScopeLevel.CHANNEL):
             raise DeniedError("A token reads one channel's skills. Ask for it in that channel; only you will see it.")
         if self._permissions.rules(access.own).policy is WritePolicy.AUTO:
             raise DeniedError(
@@ -137,10 +129,8 @@ def label_of(access: Access) -> str:
 
 
 def _is_for(access: Access, token: Token) -> bool:
-    # A channel's scope keeps its key when Slack gives the channel a new id.
-    return token.channel == access.channel.id or (
-        access.own.level is ScopeLevel.CHANNEL and token.scope == access.own.key
-    )
+    same_scope = access.own.level is ScopeLevel.CHANNEL and token.scope == access.own.key
+    return token.channel == access.channel.id or same_scope  # a scope keeps its key when its channel gets a new id
 
 
 def _digest(secret: str) -> str:

@@ -1,1 +1,1 @@
-"""What waits for a person: proposals and held calls, their cards, and the clicks that decide or undo them."""
+"""What waits for a person: proposals, previews and held calls, their cards, and the clicks that decide or undo them."""

@@ -6,7 +6,6 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from app.access.resolver import Access
 from app.chat.layout import Bold, Card, Span
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
@@ -22,6 +21,14 @@ from state.approvals import HeldCall, Status
 CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
 
 
+@dataclass(frozen=True, slots=True)
+class NeedsApproval:
+    """The call at which a turn ends, as its card is to show it."""
+
+    shown: str
+    description: str | None  # its tool's
+
+
 @dataclass(repr=False)
 class CallHandler(Handler[HeldCall]):
     noun = "call"
@@ -29,31 +36,20 @@ class CallHandler(Handler[HeldCall]):
     _notifier: Notifier
     _intake: Intake
 
-    async def hold(
-        self,
-        job: Job,
-        access: Access,
-        place: Place,
-        tool: str,
-        shown: str,
-        about: str | None,
-        paused: str,
-        *,
-        work: str,
-    ) -> None:
+    async def hold(self, job: Job, author: str, tool: str, held: NeedsApproval, paused: str, *, work: str) -> None:
         key, now = f"{job.key}/call", time.time()
         new = HeldCall(
             id=token_hex(12),
             key=key,
             work=work,
-            author=access.actor.id,
+            author=author,
             channel=job.claim.channel,
-            thread=place.thread,
+            thread=job.place.thread,
             at=now,
             expires_at=now + CALL_S,
             tool=tool,
-            description=about,
-            shown=shown,
+            description=held.description,
+            shown=held.shown,
             paused=paused,
         )
 
@@ -65,12 +61,11 @@ class CallHandler(Handler[HeldCall]):
             return new
 
         call = await self._database.write(store)
-        card = await self._outbox.post(job, "call", place, await self.card(call), subject=call.id)
+        card = await self._outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
         await self.catch_up(call)
-        if news := await self._notifier.tell_absent(
-            job, call, self.noun, card, self._permissions.approvers(call.channel)
-        ):
-            await self._outbox.post(job, "absent", place, Card("No approver is here", (news,)))
+        approvers = self._permissions.approvers(call.channel)
+        if news := await self._notifier.tell_absent(job, call, self.noun, card, approvers):
+            await self._outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
 
     async def card(self, call: HeldCall) -> Card:
         return cards.call_card(call)

@@ -150,12 +150,10 @@ def preview_card(preview: Preview, change: Diff) -> Card:
     if preview.status == Status.PENDING:
         to = reviewers(preview.scope, preview.send_to)
         sends = (Bold("Send"), " shows all of this draft, with whatever it quotes, to ", to, " for review.")
-        send, discard = (
-            Button("Send", Action.APPROVE, preview.id, "primary"),
-            Button("Discard", Action.REJECT, preview.id),
-        )
+        send = Button("Send", Action.APPROVE, preview.id, "primary")
+        choice = buttons(send, Button("Discard", Action.REJECT, preview.id))
         expires = note(f"Expires {when(preview.expires_at)}.")
-        parts += [line("Nothing has left this conversation. ", *sends), buttons(send, discard), expires]
+        parts += [line("Nothing has left this conversation. ", *sends), choice, expires]
     else:
         parts += verdict(preview)
     return Card(f"Draft to {_TO_DO[preview.action]} {preview.name}: {preview.status}", tuple(parts))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import TypeVar
+from typing import ClassVar, TypeVar, cast
 
 from app.access.resolver import Access
 from app.chat.layout import Card, Line, Link, Mono, Span, line
@@ -22,7 +22,7 @@ from app.work.job import Job
 from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
 from state import approvals, inbox, posts
-from state.approvals import ProposedChange, Status
+from state.approvals import Preview, Proposal, ProposedChange, Status
 from state.posts import Post
 
 C = TypeVar("C", bound=ProposedChange)
@@ -33,13 +33,11 @@ PROPOSAL_S = 7 * 86_400
 @dataclass(repr=False)
 class ChangeHandler(Handler[C]):
     noun = "proposal"
+    kind: ClassVar[type[Proposal | Preview]]
 
     _ledger: Ledger
     _directory: Directory
     _secrets: Sequence[str]
-
-    @abstractmethod
-    def _new(self, draft: Draft, change: ProposedChange) -> C: ...
 
     @abstractmethod
     def _draw(self, change: C, lines: Diff) -> Card: ...
@@ -52,7 +50,7 @@ class ChangeHandler(Handler[C]):
         """Gives what the author must be told."""
         shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
         key, now = f"{job.key}/proposal/{draft.name}", time.time()
-        new = ProposedChange(
+        new = self.kind(
             id=token_hex(12),
             key=key,
             work=work,
@@ -70,8 +68,9 @@ class ChangeHandler(Handler[C]):
             before=draft.before,
             after=draft.after,
             skill=draft.skill,
+            send_to=draft.shown_to if self.kind is Preview else None,
         )
-        change = await self._database.run(self._store, job, self._new(draft, new))
+        change = await self._database.run(self._store, job, cast(C, new))
         if isinstance(change, Refused):
             return change
         if change.key == key:
@@ -99,24 +98,21 @@ class ChangeHandler(Handler[C]):
             try:
                 current = self._ledger.current(connection, change.scope, change.name, self._ledger.folder(change.scope))
             except UnusableError as error:
-                return Refused(str(error), error.problem.rule)
+                return Refused.of(error)
             approvals.add(connection, change)
             if current != change.before:  # its card still goes up, so that what was written is not lost
                 approvals.settle(connection, change, Status.STALE)
         return change
 
     async def _show(self, job: Job, change: C, places: list[Place]) -> list[Post]:
+        """Gives the cards that Slack took. With none, it can still be decided from `pending` and the Home tab."""
         shown, lines = [], await self.diff(change)
+        card, file = self._draw(change, lines), change.name + self._file_suffix(change)
         for place in places:
             with suppress(ChatRefusedError):
                 if not cards.fits_card(lines):
-                    await self._outbox.attach(
-                        job, place, change.id, change.name + self._file_suffix(change), lines.text
-                    )
-                card = self._draw(change, lines)
-                shown.append(
-                    await self._outbox.post(job, f"{change.id}/{place.channel}", place, card, subject=change.id)
-                )
+                    await self._outbox.attach(job, place, change.id, file, lines.text)
+                shown.append(await self._outbox.post(job, _label(change, place), place, card, subject=change.id))
         await self.catch_up(change)
         return shown
 
@@ -129,11 +125,14 @@ class ChangeHandler(Handler[C]):
                 await self._show(job, change, [Place(theirs, change.thread if change.channel == theirs else None)])
 
     async def _find_in(self, job: Job, change: C, place: Place) -> None:
-        label = f"{change.id}/{place.channel}"
-        await self._outbox.find_unrecorded(job, label, place, change.id, self._file_suffix(change))
+        await self._outbox.find_unrecorded(job, _label(change, place), place, change.id, self._file_suffix(change))
 
     def _subject(self, change: C) -> tuple[Span, ...]:
         return "your change to ", Mono(change.name)
 
     def _file_suffix(self, change: C) -> str:
         return f"-{change.id[:6]}.diff"
+
+
+def _label(change: ProposedChange, place: Place) -> str:
+    return f"{change.id}/{place.channel}"

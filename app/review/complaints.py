@@ -1,6 +1,7 @@
 """A click on Wrong: the approvers of the skills behind an answer hear of it."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
@@ -16,20 +17,13 @@ from state.database import Database
 from state.posts import Post
 
 
+@dataclass(repr=False)
 class Complaints:
-    def __init__(
-        self,
-        database: Database,
-        resolver: AccessResolver,
-        permissions: Permissions,
-        directory: Directory,
-        outbox: Outbox,
-    ) -> None:
-        self._database = database
-        self._resolver = resolver
-        self._permissions = permissions
-        self._directory = directory
-        self._outbox = outbox
+    _database: Database
+    _resolver: AccessResolver
+    _permissions: Permissions
+    _directory: Directory
+    _outbox: Outbox
 
     async def perform(self, job: Job, complaint: Complaint) -> None:
         read: dict[str, str] = {}

@@ -25,7 +25,7 @@ A = TypeVar("A", bound=Approval)
 LATE = Refused("This no longer waits for a decision.", "decided")
 
 
-@dataclass(repr=False)  # a subclass adds what it uses; no repr, since that may be secrets
+@dataclass(repr=False)
 class Handler(ABC, Generic[A]):
     noun: ClassVar[str]
     asks_why: ClassVar[bool] = True  # Reject opens a form

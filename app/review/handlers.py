@@ -1,5 +1,6 @@
 """Which handler an approval has."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from app.access.permissions import DeniedError, Permissions, Trust
@@ -17,22 +18,17 @@ from state.database import Database
 UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. Nothing was changed."
 
 
+@dataclass(repr=False)
 class Handlers:
-    def __init__(
-        self,
-        database: Database,
-        permissions: Permissions,
-        proposals: ProposalHandler,
-        previews: PreviewHandler,
-        calls: CallHandler,
-    ) -> None:
-        self._database = database
-        self._permissions = permissions
-        self.proposals, self._previews, self.calls = proposals, previews, calls
-        self._by_type: dict[type[Approval], Handler[Any]] = {Proposal: proposals, Preview: previews, HeldCall: calls}
+    _database: Database
+    _permissions: Permissions
+    proposals: ProposalHandler
+    _previews: PreviewHandler
+    calls: CallHandler
 
     def of(self, approval: Approval) -> Handler[Approval]:
-        return self._by_type[type(approval)]
+        by_type: dict[type, Handler[Any]] = {Proposal: self.proposals, Preview: self._previews, HeldCall: self.calls}
+        return by_type[type(approval)]
 
     def for_draft(self, draft: Draft, trust: Trust) -> ProposalHandler | PreviewHandler:
         """A draft that its author has not seen does not leave its thread until they send it."""

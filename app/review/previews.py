@@ -11,17 +11,18 @@ from app.review import cards
 from app.review.changes import PROPOSAL_S, ChangeHandler
 from app.review.handler import LATE, origin
 from app.review.proposals import ProposalHandler
-from app.skills.edits import Draft, Refused
+from app.skills.edits import Refused
 from app.skills.policy import over_cap
 from app.work.job import Job
 from app.work.kinds import Decision
 from skills_store.diffs import Diff
 from state import approvals
-from state.approvals import Preview, Proposal, ProposedChange, Status
+from state.approvals import Preview, Proposal, Status
 
 
 @dataclass(repr=False)
 class PreviewHandler(ChangeHandler[Preview]):
+    kind = Preview
     asks_why = False  # discarding one's own takes no reason
 
     _proposals: ProposalHandler
@@ -71,9 +72,6 @@ class PreviewHandler(ChangeHandler[Preview]):
                 return LATE
             approvals.add(connection, Proposal(**asdict(copy)))
         return None
-
-    def _new(self, draft: Draft, change: ProposedChange) -> Preview:
-        return Preview(**asdict(replace(change, send_to=draft.shown_to)))
 
     def _draw(self, preview: Preview, lines: Diff) -> Card:
         return cards.preview_card(preview, lines)

@@ -1,7 +1,7 @@
 """A proposal: a change to a skill that waits for an approver."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from app.access.permissions import DeniedError
 from app.chat.layout import Card, ChannelLink, Line, Mono, Span, line
@@ -11,19 +11,21 @@ from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
 from app.review.notifying import Notifier
 from app.settings import WritePolicy
-from app.skills.edits import Applied, Draft, Put, Refused, digest_of
+from app.skills.edits import Applied, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
 from skills_store.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, revisions
-from state.approvals import Proposal, ProposedChange, Status
+from state.approvals import Proposal, Status
 from state.posts import Post
 
 
 @dataclass(repr=False)
 class ProposalHandler(ChangeHandler[Proposal]):
+    kind = Proposal
+
     _policy: ChangePolicy
     _notifier: Notifier
 
@@ -116,9 +118,6 @@ class ProposalHandler(ChangeHandler[Proposal]):
                 await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
         receipt = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
         await self._outbox.post(job, "receipt", origin(proposal, shown), Card(cards.headline(revision), (receipt,)))
-
-    def _new(self, draft: Draft, change: ProposedChange) -> Proposal:
-        return Proposal(**asdict(change))
 
     def _draw(self, proposal: Proposal, lines: Diff) -> Card:
         return cards.proposal_card(proposal, lines)

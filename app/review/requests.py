@@ -1,7 +1,7 @@
 """Changes asked for with no model: by a form, a command, or a click on Undo or Restore."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -27,22 +27,14 @@ _UNCHANGED = "It already reads that way, so nothing was changed."
 _MOVED_ON = "has changed since, so this can no longer be undone here. Its history can restore any revision."
 
 
+@dataclass(repr=False)
 class Requests:
-    def __init__(
-        self,
-        database: Database,
-        resolver: AccessResolver,
-        policy: ChangePolicy,
-        writer: SkillWriter,
-        proposals: ProposalHandler,
-        outbox: Outbox,
-    ) -> None:
-        self._database = database
-        self._resolver = resolver
-        self._policy = policy
-        self._writer = writer
-        self._proposals = proposals
-        self._outbox = outbox
+    _database: Database
+    _resolver: AccessResolver
+    _policy: ChangePolicy
+    _writer: SkillWriter
+    _proposals: ProposalHandler
+    _outbox: Outbox
 
     async def perform(self, job: Job, request: Request) -> None:
         source = Source(request.user, request.reason, claim=job.claim, step="request")
@@ -82,7 +74,7 @@ class Requests:
         await self._outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
 
     async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:
-        access = await self._resolver.visit(user, channel, vouched=vouched, fresh=True)
+        access = await self._resolver.resolve_named(user, channel, vouched=vouched, fresh=True)
         access.check_joined()
         return access
 

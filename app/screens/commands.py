@@ -1,5 +1,7 @@
 """The slash command, and the buttons that only open a page or a form."""
 
+from dataclasses import dataclass
+
 from app.access.permissions import DeniedError, Permissions, Trust
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Card, Form, Mono, line, note, notice
@@ -31,26 +33,16 @@ _SENT = "Sent. The result shows in the channel, or comes to you by DM."
 _NOT_OURS = "I do not know that button, so nothing was changed."
 
 
+@dataclass(repr=False)
 class Commands:
-    def __init__(
-        self,
-        command: str,
-        permissions: Permissions,
-        resolver: AccessResolver,
-        intake: Intake,
-        skills: SkillPages,
-        proposals: ProposalPages,
-        forms: Forms,
-        connect: Connect,
-    ) -> None:
-        self._command = command
-        self._permissions = permissions
-        self._resolver = resolver
-        self._intake = intake
-        self._skills = skills
-        self._proposals = proposals
-        self._forms = forms
-        self._connect = connect
+    _command: str
+    _permissions: Permissions
+    _resolver: AccessResolver
+    _intake: Intake
+    _skills: SkillPages
+    _proposals: ProposalPages
+    _forms: Forms
+    _connect: Connect
 
     async def store(self, command: Command) -> bool:
         """Stores a command that changes a skill, and says whether it was one. It is checked when its turn comes."""
@@ -95,9 +87,8 @@ class Commands:
                     return await self._proposals.review(click.user, approval, number_in(page))
                 case action, [channel, *rest]:
                     vouched = click.place is not None and click.place.channel == channel
-                    return await self._open(
-                        await self._resolver.visit(click.user, channel, vouched=vouched), action, rest
-                    )
+                    access = await self._resolver.resolve_named(click.user, channel, vouched=vouched)
+                    return await self._open(access, action, rest)
         except DeniedError as denial:
             return notice(str(denial))
         return notice(_NOT_OURS)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from app.access.permissions import DeniedError, Trust
 from app.access.resolver import Access, AccessResolver
@@ -30,15 +31,13 @@ def rejection_form(approval: str, place: Place | None) -> Form:
     return Form("Reject", (note("It waits until you press Reject."), reason), "Reject", "reject", state)
 
 
+@dataclass(repr=False)
 class Forms:
-    def __init__(
-        self, resolver: AccessResolver, policy: ChangePolicy, pages: SkillPages, intake: Intake, secrets: Sequence[str]
-    ) -> None:
-        self._resolver = resolver
-        self._policy = policy
-        self._pages = pages
-        self._intake = intake
-        self._secrets = secrets
+    _resolver: AccessResolver
+    _policy: ChangePolicy
+    _pages: SkillPages
+    _intake: Intake
+    _secrets: Sequence[str]
 
     async def new(self, access: Access, name: str = "") -> Form:
         fields = (
@@ -110,7 +109,7 @@ class Forms:
 
     async def _dry_run(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
         try:
-            return await self._policy.dry_run(await self._resolver.visit(user, channel, vouched=False), edit)
+            return await self._policy.dry_run(await self._resolver.resolve_named(user, channel, vouched=False), edit)
         except DeniedError as denial:
             return Refused(str(denial), "permission")
 

@@ -1,7 +1,7 @@
 """The Home tab: the proposals that wait for this person, and the skills of the channels that they are in."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from cachetools import TTLCache
@@ -35,28 +35,17 @@ def _state(connection: Connection) -> object:
     return [each.id for each in approvals.pending_proposals(connection)], revisions.changes(connection)
 
 
+@dataclass(repr=False)
 class Home:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        chat: Chat,
-        directory: Directory,
-        permissions: Permissions,
-        resolver: AccessResolver,
-        library: Library,
-        proposals: ProposalPages,
-    ) -> None:
-        self._by_channel = settings.skill_scope is ScopeLevel.CHANNEL
-        self._command = settings.slack.command
-        self._database = database
-        self._chat = chat
-        self._directory = directory
-        self._permissions = permissions
-        self._resolver = resolver
-        self._library = library
-        self._proposals = proposals
-        self._tabs: TTLCache[str, _Tab] = TTLCache(WATCHED, WATCHED_S)
+    _settings: Settings
+    _database: Database
+    _chat: Chat
+    _directory: Directory
+    _permissions: Permissions
+    _resolver: AccessResolver
+    _library: Library
+    _proposals: ProposalPages
+    _tabs: TTLCache[str, _Tab] = field(default_factory=lambda: TTLCache(WATCHED, WATCHED_S))
 
     async def show(self, user: str, page: int | None = 1) -> None:
         """With no page, the one that they were on."""
@@ -97,16 +86,12 @@ class Home:
                 parts += await self._channel_summary(user, channel)
         if len(channels) > CHANNELS:
             parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
-        return Card(
-            "Home",
-            (
-                *parts,
-                note(f"In any channel, {self._command} new adds a skill, and {self._command} help lists the rest."),
-            ),
-        )
+        command = self._settings.slack.command
+        parts.append(note(f"In any channel, {command} new adds a skill, and {command} help lists the rest."))
+        return Card("Home", tuple(parts))
 
     async def _channels(self, user: str) -> list[str]:
-        if self._by_channel:
+        if self._settings.skill_scope is ScopeLevel.CHANNEL:
             return await self._resolver.channels_with_skills(user)
         allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
         return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
@@ -116,7 +101,7 @@ class Home:
         skills = (await self._library.view_of({access.own: access.loadout})).skills if access.reads else {}
         if not skills:
             return []
-        title = ChannelLink(access.channel.id) if self._by_channel else Bold("Everywhere")
+        title = ChannelLink(access.channel.id) if access.own.level is ScopeLevel.CHANNEL else Bold("Everywhere")
         count = f" · {len(skills)} skill{'s' * (len(skills) > 1)}"
         names = ", ".join(islice(skills, NAMES)) + ", …" * (len(skills) > NAMES)
         return [line(title, count, button=Button("Open", Action.LIST, access.channel.id)), note(names)]

@@ -32,9 +32,8 @@ class ProposalPages:
             waiting += [each for each in sent if each.author == access.actor.id]
         visible = [each for each in waiting if await self._may_see(each, access.actor, Place(access.channel.id))]
         rows = await self.rows(visible, page, Action.PENDING, access.channel.id)
-        return Card(
-            "Pending proposals", (line(Bold("Pending proposals")), *(rows or [note("No proposal is pending here.")]))
-        )
+        rows = rows or [note("No proposal is pending here.")]
+        return Card("Pending proposals", (line(Bold("Pending proposals")), *rows))
 
     async def waiting_for(self, actor: Actor) -> list[Proposal]:
         mine = []

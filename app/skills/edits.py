@@ -82,8 +82,13 @@ class Refused:
     reason: str
     rule: str
 
+    @classmethod
+    def of(cls, error: UnusableError) -> "Refused":
+        return cls(str(error), error.problem.rule)
 
-Outcome = Applied | Draft | Unchanged | Refused
+
+WriteOutcome = Applied | Unchanged | Refused
+Outcome = WriteOutcome | Draft
 
 
 def digest_of(raw: bytes | None) -> str | None:

@@ -8,8 +8,9 @@ from prometheus_client import Counter
 from app.access.permissions import Permissions, Route, Rules, Trust, UnverifiedError, route
 from app.access.resolver import Access
 from app.chat.vocabulary import Role
-from app.settings import Settings, WritePolicy
-from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged
+from app.settings import WritePolicy
+from app.settings.sections import SkillsSettings
+from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged, WriteOutcome
 from app.skills.library import Library
 from app.skills.writer import SkillWriter, Source, no_such_skill
 from skills_store.names import check_name, is_name
@@ -29,22 +30,14 @@ class Permit:
     caveat: str | None = None
 
 
+@dataclass(repr=False)
 class ChangePolicy:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        permissions: Permissions,
-        library: Library,
-        writer: SkillWriter,
-        counter: Counter,
-    ) -> None:
-        self._skills = settings.skills
-        self._database = database
-        self._permissions = permissions
-        self._library = library
-        self._writer = writer
-        self._counter = counter
+    _skills: SkillsSettings
+    _database: Database
+    _permissions: Permissions
+    _library: Library
+    _writer: SkillWriter
+    _counter: Counter
 
     async def submit(
         self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, Draft] | None = None
@@ -62,19 +55,19 @@ class ChangePolicy:
     async def dry_run(self, access: Access, edit: Edit) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
         permit = await self._permit_edit(access, edit, Trust.TRUSTED, {})
-        outcome = (
-            permit if isinstance(permit, Refused) else await self._draft(permit, edit, Source(access.actor.id), {})
-        )
+        if isinstance(permit, Refused):
+            return permit
+        outcome = await self._draft(permit, edit, Source(access.actor.id), {})
         return outcome if isinstance(outcome, Refused) else None
 
-    async def apply(self, scope: Scope, edit: Edit, source: Source) -> Applied | Unchanged | Refused:
+    async def apply(self, scope: Scope, edit: Edit, source: Source) -> WriteOutcome:
         """For a caller that has checked the permission itself."""
         return self._counted(await self._database.run(self._writer.apply, scope, edit, source))
 
     async def move(
         self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], source: Source
-    ) -> Applied | Unchanged | Refused:
-        """A move has no diff to review, so it takes someone who may change both scopes outright."""
+    ) -> WriteOutcome:
+        """A move has no diff to review, so it takes someone who may change both scopes with no review."""
         for scope, name in (old, new):
             refusal = await self.check_direct(access, scope) or await self.check_name_free(access, scope, name)
             if refusal:
@@ -125,7 +118,7 @@ class ChangePolicy:
         try:
             check_name(edit.name)
         except UnusableError as error:
-            return Refused(str(error), error.problem.rule)
+            return Refused.of(error)
         permit = await self.permit(access, edit.name, trust)
         if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and edit.name not in drafts:
             return await self._missing(access, edit.name) or permit
@@ -166,8 +159,8 @@ class ChangePolicy:
     async def _is_approver(self, access: Access, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
         try:
             return await self._permissions.is_approver(access.actor, rules.approvers, fresh=fresh), None
-        except UnverifiedError as caveat:
-            return False, str(caveat)
+        except UnverifiedError as error:
+            return False, str(error)
 
     async def _draft(
         self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
@@ -186,12 +179,9 @@ class ChangePolicy:
         if not self._skills.enabled:
             reason = "Skills are switched off. An operator can set skills.enabled."
         elif not rules.approvers:
-            reason = (
-                "Skills are read-only here, because no one can approve a change. An operator can set slack.approvers"
-            )
-            reason += (
-                "." if scope.id and self._skills.write_policy is not WritePolicy.OFF else " and skills.write_policy."
-            )
+            also = "" if scope.id and self._skills.write_policy is not WritePolicy.OFF else " and skills.write_policy"
+            why = "because no one can approve a change"
+            reason = f"Skills are read-only here, {why}. An operator can set slack.approvers{also}."
         else:
             reason = "Skills are read-only here: the write policy is off. An operator can set skills.write_policy."
         return Refused(reason, "permission")
@@ -203,21 +193,16 @@ class ChangePolicy:
         )
         return refusal
 
-    def _counted(self, outcome: Applied | Unchanged | Refused) -> Applied | Unchanged | Refused:
+    def _counted(self, outcome: WriteOutcome) -> WriteOutcome:
         if isinstance(outcome, Applied):
             self._counter.labels(outcome.revision.action).inc()
         return outcome
 
 
 def over_cap(in_scope: int, by_person: int) -> Refused | None:
+    advice = "Ask an approver to decide some."
     if by_person >= PENDING_FOR_A_PERSON:
-        return Refused(
-            f"You already have {PENDING_FOR_A_PERSON} pending proposals, the limit. Ask an approver to decide some.",
-            "cap",
-        )
+        return Refused(f"You already have {PENDING_FOR_A_PERSON} pending proposals, the limit. {advice}", "cap")
     if in_scope >= PENDING_FOR_A_SCOPE:
-        return Refused(
-            f"{PENDING_FOR_A_SCOPE} proposals are already pending here, the limit. Ask an approver to decide some.",
-            "cap",
-        )
+        return Refused(f"{PENDING_FOR_A_SCOPE} proposals are already pending here, the limit. {advice}", "cap")
     return None

@@ -18,6 +18,7 @@ from app.skills.edits import (
     Put,
     Refused,
     Unchanged,
+    WriteOutcome,
     action_of,
     digest_of,
     resolve,
@@ -68,7 +69,7 @@ class SkillWriter:
         self._max_chars = max_chars
         self._secrets = secrets
 
-    def apply(self, scope: Scope, edit: Edit, source: Source) -> Applied | Unchanged | Refused:
+    def apply(self, scope: Scope, edit: Edit, source: Source) -> WriteOutcome:
         def plan(connection: Connection) -> Planned | Unchanged:
             if source.proposal:
                 _still_pending(connection, source.proposal)
@@ -77,18 +78,14 @@ class SkillWriter:
             if after == before:
                 return Unchanged()
             restores, skill = _restored(edit)
-            action = action_of(before, after, restores=restores)
-            return (
-                replace(self._revision(scope, edit.name, action, before, after, source), skill=skill),
-                after,
-                warnings,
+            revision = self._revision(
+                scope, edit.name, action_of(before, after, restores=restores), before, after, source
             )
+            return replace(revision, skill=skill), after, warnings
 
         return self._change((scope,), edit.name, source, plan)
 
-    def move(
-        self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source
-    ) -> Applied | Unchanged | Refused:
+    def move(self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source) -> WriteOutcome:
         def plan(connection: Connection) -> Planned | Unchanged:
             raw = self._current(connection, scope, name)
             if raw is None:
@@ -140,7 +137,7 @@ class SkillWriter:
             try:
                 raw = edits.rename(raw, name)
             except UnusableError as error:
-                return Refused(str(error), error.problem.rule)
+                return Refused.of(error)
         return Put(name, raw, ANY, restores=True, skill=revision.skill)
 
     def purge(self, scope: Scope, name: str, author: str) -> int | Refused:
@@ -171,7 +168,7 @@ class SkillWriter:
 
     def _change(
         self, scopes: tuple[Scope, ...], name: str, source: Source, plan: Callable[[Connection], Planned | Unchanged]
-    ) -> Applied | Unchanged | Refused:
+    ) -> WriteOutcome:
         folder = self._ledger.folder(scopes[0])
         with self._ledger.locked(*scopes) as connection:
             if source.key and (repeated := revisions.by_key(connection, source.key)):
@@ -304,6 +301,6 @@ def _still_pending(connection: Connection, proposal_id: str) -> None:
 
 
 def _refuse(connection: Connection, scope: Scope, name: str, source: Source, error: UnusableError) -> Refused:
-    rule = error.problem.rule
-    audit.record(connection, "refused", source.author, scope=scope.key, name=mask(name)[:64], detail=f"rule {rule}")
-    return Refused(str(error), rule)
+    rule = f"rule {error.problem.rule}"
+    audit.record(connection, "refused", source.author, scope=scope.key, name=mask(name)[:64], detail=rule)
+    return Refused.of(error)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
 from app.chat.vocabulary import Directory, Message, Place
@@ -27,15 +28,13 @@ _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
 
 
+@dataclass(repr=False)
 class Delivery:
-    def __init__(
-        self, database: Database, outbox: Outbox, handlers: Handlers, directory: Directory, secrets: Sequence[str]
-    ) -> None:
-        self._database = database
-        self._outbox = outbox
-        self._handlers = handlers
-        self._directory = directory
-        self._secrets = secrets
+    _database: Database
+    _outbox: Outbox
+    _handlers: Handlers
+    _directory: Directory
+    _secrets: Sequence[str]
 
     async def post(self, job: Job, progress: Progress, answer: Answer, turn: Turn | None) -> JobResult:
         """With no `turn` it was stopped or denied, so its drafts and its held call are dropped."""
@@ -58,10 +57,9 @@ class Delivery:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
 
-        if turn and (held := answer.held) and (call := progress.next_call):
-            await self._handlers.calls.hold(
-                job, turn.access, place, call.name, held.shown, held.description, progress.paused(), work=progress.asked
-            )
+        if turn and answer.held and (call := progress.next_call):
+            author = turn.access.actor.id
+            await self._handlers.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
         flags = ThreadFlags(joined=True, untrusted=progress.untrusted or not turn)
         return JobResult(answer.outcome, flags, _usage(progress, answer, turn, saved=bool(saved)))
 

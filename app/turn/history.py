@@ -47,15 +47,13 @@ def answers_to_bots(history: Sequence[HistoryMessage]) -> int:
     return sum(later.speaker is None and earlier.by_bot for later, earlier in pairwise(since))
 
 
+@dataclass(repr=False)
 class History:
-    def __init__(
-        self, chat: Chat, directory: Directory, permissions: Permissions, aliases: Aliases, secrets: Sequence[str]
-    ) -> None:
-        self._chat = chat
-        self._directory = directory
-        self._permissions = permissions
-        self._aliases = aliases
-        self._secrets = secrets
+    _chat: Chat
+    _directory: Directory
+    _permissions: Permissions
+    _aliases: Aliases
+    _secrets: Sequence[str]
 
     async def read(self, turn: Turn, *, whole: bool = False) -> list[HistoryMessage]:
         """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""

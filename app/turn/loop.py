@@ -7,13 +7,14 @@ from functools import partial
 from app.model import ContextTooLongError, Model, ModelDownError, NoAnswerError
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
+from app.review.calls import NeedsApproval
 from app.settings import Settings
 from app.skills.catalog import Catalog
 from app.skills.library import SkillView
 from app.turn import prompt, repeats
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question
-from app.turn.outcomes import Answer, NeedsApproval, NoAnswer
+from app.turn.outcomes import Answer, NoAnswer
 from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
@@ -47,29 +48,19 @@ class _Prompt:
     budgets: list[int] = field(default_factory=lambda: list(THREAD_CHARS))  # those that are left to try
 
 
+@dataclass(repr=False)
 class Loop:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        model: Model,
-        skills: SkillTools,
-        tool_calls: ToolCalls,
-        attachments: Attachments,
-        instructions: str,
-    ) -> None:
-        self._command = settings.slack.command
-        self._daily_tokens = settings.limits.daily_tokens
-        self._database = database
-        self._model = model
-        self._skills = skills
-        self._tool_calls = tool_calls
-        self._attachments = attachments
-        self._instructions = instructions
+    _settings: Settings
+    _database: Database
+    _model: Model
+    _skills: SkillTools
+    _tool_calls: ToolCalls
+    _attachments: Attachments
+    _instructions: str
 
     async def run(self, turn: Turn, view: SkillView, catalog: Catalog, question: Question) -> Answer | NoAnswer:
-        midnight = time.time() // 86_400 * 86_400
-        if self._daily_tokens and await self._database.read(usage.tokens_since, midnight) >= self._daily_tokens:
+        limit, midnight = self._settings.limits.daily_tokens, time.time() // 86_400 * 86_400
+        if limit and await self._database.read(usage.tokens_since, midnight) >= limit:
             return NoAnswer("Today's token limit is used up until midnight UTC")
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
@@ -95,7 +86,7 @@ class Loop:
                 return NoAnswer("The model went in circles", stuck=True)
             reply = await self._ask(turn, sent)
             if reply is None:
-                return Answer(_TOO_LONG.format(command=self._command), "too_long")
+                return Answer(_TOO_LONG.format(command=self._settings.slack.command), "too_long")
             if not reply.calls:
                 return Answer(_text_to_post(progress, reply))
             if len(progress.steps) >= MAX_STEPS - 1:

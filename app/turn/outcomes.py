@@ -3,15 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from app.review.calls import NeedsApproval
 from app.skills.edits import Applied, Draft, Outcome, Refused
-
-
-@dataclass(frozen=True, slots=True)
-class NeedsApproval:
-    """The call at which a turn ends, as its card is to show it."""
-
-    shown: str
-    description: str | None  # its tool's
 
 
 @dataclass(frozen=True, slots=True)

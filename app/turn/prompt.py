@@ -51,9 +51,8 @@ def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -
     messages, unshown = [], dict(files)
     for each in history:
         messages += [HistoryMessage(each.speaker, each.text)] if each.text else []
-        messages += (
-            [HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}")] if each.notes else []
-        )
+        if each.notes:
+            messages.append(HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}"))
         messages += [HistoryMessage("Note", unshown.pop(file)) for file in each.files if file in unshown]
     return messages
 

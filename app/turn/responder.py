@@ -1,7 +1,7 @@
 """Works out a turn's answer: from an upload, from the model, or in lookup mode."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from app.access.permissions import Permissions
 from app.access.resolver import Access
@@ -31,27 +31,17 @@ class EchoError(Exception):
     """Two bots are answering each other. Saying so again would only keep them going."""
 
 
+@dataclass(repr=False)
 class Responder:
-    def __init__(
-        self,
-        settings: Settings,
-        permissions: Permissions,
-        library: Library,
-        history: History,
-        uploads: Uploads,
-        thread_draft: ThreadDraft,
-        loop: Loop | None,
-        on_catalog: OnCatalog | None,
-    ) -> None:
-        self._catalog_chars = settings.skills.catalog_chars
-        self._permissions = permissions
-        self._library = library
-        self._history = history
-        self._uploads = uploads
-        self._thread_draft = thread_draft
-        self._loop = loop
-        self._lookup = Lookup(library, settings.slack.command)
-        self._on_catalog = on_catalog
+    _settings: Settings
+    _permissions: Permissions
+    _library: Library
+    _history: History
+    _uploads: Uploads
+    _thread_draft: ThreadDraft
+    _lookup: Lookup
+    _loop: Loop | None  # none without a model
+    _on_catalog: OnCatalog | None
 
     async def respond(self, turn: Turn) -> Answer:
         view = await self._library.view(turn.access)
@@ -102,7 +92,7 @@ class Responder:
         return await self._thread_draft.finish(turn, view, history, answer)
 
     async def _catalog(self, turn: Turn, view: SkillView, subject: str) -> Catalog:
-        catalog = await view.catalog(subject, self._catalog_chars)
+        catalog = await view.catalog(subject, self._settings.skills.catalog_chars)
         if self._on_catalog:
             self._on_catalog(turn.access, catalog)
         return catalog

@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 
 from app.access.permissions import Permissions
 from app.model.transcript import ToolCall, ToolSpec
+from app.review.calls import NeedsApproval
 from app.tools.toolbox import Invalid, PreparedCall, Toolbox
-from app.turn.outcomes import Answer, NeedsApproval
+from app.turn.outcomes import Answer
 from app.turn.progress import Progress, Turn
 from app.work.job import Job, retrying
 from skills_store.guard import mask

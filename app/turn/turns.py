@@ -1,6 +1,6 @@
 """A turn from end to end: who is this, may they, what is the answer, store it, post it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from app.access.permissions import DeniedError, UnverifiedError
 from app.access.resolver import Access, AccessResolver
@@ -31,35 +31,21 @@ _LIMITED = "You have reached the limit of {} turns a minute. Please wait a littl
 _UNTRUSTED = ThreadFlags(untrusted=True)
 
 
+@dataclass(repr=False)
 class Turns:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        chat: Chat,
-        aliases: Aliases,
-        resolver: AccessResolver,
-        outbox: Outbox,
-        responder: Responder,
-        tool_calls: ToolCalls,
-        delivery: Delivery,
-    ) -> None:
-        self._turns_per_minute = settings.limits.turns_per_minute
-        self._follows_threads = settings.slack.thread_trigger == "message"
-        self._database = database
-        self._chat = chat
-        self._aliases = aliases
-        self._resolver = resolver
-        self._outbox = outbox
-        self._responder = responder
-        self._tool_calls = tool_calls
-        self._delivery = delivery
+    _settings: Settings
+    _database: Database
+    _chat: Chat
+    _aliases: Aliases
+    _resolver: AccessResolver
+    _outbox: Outbox
+    _responder: Responder
+    _tool_calls: ToolCalls
+    _delivery: Delivery
 
     async def start(self, job: Job, trigger: Trigger) -> JobResult:
-        match trigger:
-            case Message(addressed=False) if trigger.thread != trigger.ts:
-                if not (self._follows_threads and (job.flags.joined or trigger.answers_us)):
-                    return JobResult("ignored", _UNTRUSTED)  # the mention that it followed was turned away
+        if isinstance(trigger, Message) and not self._is_for_us(job, trigger):
+            return JobResult("ignored", _UNTRUSTED)
         return await self._run(job, _loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key))
 
     async def resume(self, job: Job, approved: ApprovedCall) -> JobResult:
@@ -98,6 +84,11 @@ class Turns:
         except StoppedError as stop:
             return await self._stopped(job, progress, str(stop))
 
+    def _is_for_us(self, job: Job, message: Message) -> bool:
+        """A reply is not, if the mention that it followed was turned away."""
+        follows = self._settings.slack.thread_trigger == "message" and (job.flags.joined or message.answers_us)
+        return message.addressed or message.thread == message.ts or follows
+
     async def _access(self, trigger: Trigger) -> Access:
         match trigger:
             case Message(author=author, channel=channel):
@@ -119,7 +110,7 @@ class Turns:
 
     async def _decline(self, turn: Turn) -> Answer | None:
         """The answer to a new turn that is not to run."""
-        limit, trigger = self._turns_per_minute, turn.trigger
+        limit, trigger = self._settings.limits.turns_per_minute, turn.trigger
         if isinstance(trigger, Message) and is_stop(trigger.text, busy=False):
             return Answer(await self._nothing_stopped(turn.job, trigger), "stopped")
         if limit and await self._database.read(inbox.asked_before, turn.job.claim, trigger.author, 60) >= limit:

@@ -41,7 +41,7 @@ class Uploads:
                 if name in accepted:
                     raise UnusableError("exists", f"Another of these files is already named {name}.")
             except UnusableError as error:
-                progress.add_outcome(file.name, Refused(str(error), error.problem.rule))
+                progress.add_outcome(file.name, Refused.of(error))
                 continue
             edit = Put(name, raw, ANY)
             outcome = await editor.submit(self._policy, turn, edit, f"file{number}", f"Uploaded {origin}")

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
 from cachetools import FIFOCache
@@ -36,34 +36,24 @@ def is_stop(text: str, *, busy: bool) -> bool:
     return found is not None and (busy or not found["vague"])
 
 
+@dataclass(repr=False)
 class Intake:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        queue: Queue,
-        aliases: Aliases,
-        permissions: Permissions,
-        resolver: AccessResolver,
-        secrets: Sequence[str],
-    ) -> None:
-        self._slack = settings.slack
-        self._has_patterns = bool(settings.patterns)
-        self._database = database
-        self._queue = queue
-        self._aliases = aliases
-        self._permissions = permissions
-        self._resolver = resolver
-        self._secrets = secrets
-        self._recent: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(256)
-        self._masking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    _settings: Settings
+    _database: Database
+    _queue: Queue
+    _aliases: Aliases
+    _permissions: Permissions
+    _resolver: AccessResolver
+    _secrets: Sequence[str]
+    _recent: FIFOCache[str, asyncio.Future[bool]] = field(default_factory=lambda: FIFOCache(256))
+    _masking: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def message(self, message: Message) -> bool:
         """Stores the message if it is meant for the bot, and says whether it was."""
-        reply = message.thread != message.ts
-        starts = message.addressed or (not reply and self._slack.trigger == "message")
+        slack, reply = self._settings.slack, message.thread != message.ts
+        starts = message.addressed or (not reply and slack.trigger == "message")
         stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
-        if not (starts or stops or (reply and self._slack.thread_trigger == "message")):
+        if not (starts or stops or (reply and slack.thread_trigger == "message")):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
         unlisted = bool(message.bot_ids) and not self._permissions.allows_bot(message.bot_ids)
@@ -89,7 +79,7 @@ class Intake:
                 if approvals.withdraw_calls(connection, channel, thread, message.author) or stopped:
                     inbox.store(connection, key, channel, message.thread, None)
                     return True
-            if not starts and not (self._slack.thread_trigger == "message" and self._follows(connection, message)):
+            if not starts and not (slack.thread_trigger == "message" and self._follows(connection, message)):
                 return False
             return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
 
@@ -153,7 +143,7 @@ class Intake:
         await self.add(f"save:{key}", Place(save.channel, save.thread), save, save.author)
 
     async def invited(self, key: str, channel: str, inviter: str) -> None:
-        if self._has_patterns:
+        if self._settings.patterns:
             await self.add(f"invited:{key}", Place(channel, "requests"), Invitation(channel, inviter))
 
     async def channel_moved(self, old_id: str, new_id: str) -> None:
