@@ -3,6 +3,7 @@
 import inspect
 import os
 import runpy
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,8 @@ def load_flow(flow: str | os.PathLike[str]) -> Flow:
         name = os.path.realpath(os.path.expanduser(name))
         if not os.path.isfile(name):
             raise ConfigError(f"There is no flow {os.fspath(flow)!r}. Give a Python file, or {', '.join(_OFFICIAL)}.")
+        if (folder := os.path.dirname(name)) not in sys.path:
+            sys.path.append(folder)  # last, so that a file beside the flow cannot hide a library
         try:
             run = runpy.run_path(name, run_name=Path(name).stem + "_flow").get("run")
         except Exception as error:

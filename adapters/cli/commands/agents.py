@@ -31,10 +31,9 @@ def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW
     from adapters.cli.channel import channel_folders
     from loadouts import BACKENDS
     from loadouts.choices import Choice, Choices
-    from loadouts.flows import load_flow
 
     with _reported():
-        loaded = load_flow(flow)
+        loaded = _load(flow)
         choices = Choices(loaded.name, Path.cwd())
         choices.read()  # a damaged file is reported before the sheet takes the screen
         if sys.stdin.isatty() and sys.stdout.isatty():
@@ -64,10 +63,9 @@ def execute(
     """Run a flow of coding agents here. Progress goes to stderr, and the result to stdout."""
     from adapters.cli.channel import channel_folders
     from loadouts import Runner
-    from loadouts.flows import load_flow
 
     with _reported():
-        loaded = load_flow(flow)
+        loaded = _load(flow)
         cast = _cast(loaded, agent or [])
         task = _piped_task() if task == "-" else task
         with channel_folders(cast.values()) as marks:
@@ -75,6 +73,16 @@ def execute(
             team = [choice.agent(role, **settings) for role, choice in cast.items()]
             runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
             say(runner.run(task))
+
+
+def _load(flow: str) -> "Flow":
+    """A flow may import the user's `adapters`, `app` or `state`, so none of ours can be imported after this."""
+    from loadouts.flows import load_flow
+
+    sys.path[:] = [folder for folder in sys.path if folder != str(Path(__file__).parents[3])]
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("adapters", "app", "state")]:
+        del sys.modules[name]
+    return load_flow(flow)
 
 
 def _piped_task() -> str:
