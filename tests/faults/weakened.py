@@ -4,6 +4,7 @@ import asyncio
 import sys
 import uuid
 from dataclasses import replace
+from pathlib import Path
 
 
 def _swap(owner, name, value):
@@ -115,6 +116,7 @@ SAFEGUARDS = {
 }
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parents[2]))
     from adapters.cli.main import main
 
     for name in sys.argv.pop(1).split(","):

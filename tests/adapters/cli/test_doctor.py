@@ -48,7 +48,7 @@ def write_skill(folder, text="---\ndescription: Drain a node.\n---\nCordon it fi
 
 async def command(folder, *words):
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from adapters.cli.main import main; main()", *words),
+        *(sys.executable, "-c", "from _skillbook import main; main()", *words),
         cwd=folder,
         env=bare_environment(),
         stdout=asyncio.subprocess.PIPE,

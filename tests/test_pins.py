@@ -1,0 +1,44 @@
+"""The pins in requirements/ cover what the project declares, and what it imports."""
+
+import ast
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+
+
+def pins(name):
+    lines = (line.strip() for line in (ROOT / "requirements" / name).read_text().splitlines())
+    pinned = (Requirement(line) for line in lines if not line.startswith("#"))
+    return {canonicalize_name(each.name): next(iter(each.specifier)).version for each in pinned}
+
+
+@pytest.mark.parametrize("extra", [None, "dev", "bench"])
+def test_the_pins_fit_the_project(extra):
+    pinned = pins(f"{extra or 'run'}.txt")
+    wanted = PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"].get(extra, [])
+    for each in map(Requirement, wanted):
+        assert canonicalize_name(each.name) in pinned, "run `make pins`"
+        assert pinned[canonicalize_name(each.name)] in each.specifier, "run `make pins`"
+    assert pins("run.txt").items() <= pinned.items()
+
+
+def test_the_product_imports_nothing_that_only_the_tests_install():
+    imported = set()
+    for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.partition(".")[0])
+    providers, pinned = packages_distributions(), pins("run.txt")
+    outside = imported - sys.stdlib_module_names - set(PACKAGES)
+    assert not [name for name in outside if not pinned.keys() & map(canonicalize_name, providers.get(name, []))]
