@@ -34,7 +34,10 @@ async def test_threads_run_side_by_side_up_to_the_slots(replica):
     for number in range(6):
         await bot.send(f"slow{number}", channel=f"C{number}")
     await until(lambda: len(bot.events) >= 4)
-    await asyncio.sleep(0.4)
+    await bot.send("later", channel="OTHER", asker="U1")  # a turn has slots of its own, so it passes those that wait
+    await until(lambda: bot.keys("ended"))
+    bot.events.remove(("began", "later"))
+    bot.events.remove(("ended", "later"))
     assert len(bot.events) == 4
     bot.go.set()
     await until(lambda: len(bot.keys("ended")) == 6)

@@ -95,8 +95,17 @@ async def test_a_long_turn_on_a_live_replica_is_not_taken_over_even_while_it_dra
     await busy.send("slow")
     await until(lambda: busy.events)
     other = await replica(takeover_s=TAKEOVER_S).start()
-    asyncio.get_running_loop().call_later(TAKEOVER_S + 0.5, busy.go.set)
-    await busy.queue.drain()
+    draining = asyncio.create_task(busy.queue.drain())
+    await asyncio.sleep(0)  # a turn of the event loop, for the drain to begin
+    # A replica that falls silent only now loses its job. By then `busy` would have lost its own, had it gone silent.
+    with other.database.transaction() as connection:
+        other.queue.add(connection, inbox.store(connection, "answered", "C2", "t", None))
+        silent = connection.scalar(text("INSERT INTO procrastinate_workers DEFAULT VALUES RETURNING id"))
+        doing = f"UPDATE procrastinate_jobs SET status = 'doing', worker_id = {silent} WHERE queue_name = 'C2'"
+        connection.execute(text(doing))
+    await until(lambda: count(other, "procrastinate_jobs WHERE queue_name = 'C2'") == 0)
+    busy.go.set()
+    await draining
     assert (busy.keys("ended"), other.events) == (["slow"], [])
 
 
@@ -114,7 +123,9 @@ async def test_a_paused_replica_wakes_to_find_its_turn_taken_and_works_on(replic
     assert [await next_event(process), await next_event(process)] == ["began elsewhere", "ended elsewhere"]
     process.stdin.write(b"go\n")
     assert await next_event(process) == "lost slow"
-    await asyncio.sleep(0.5)
+    await bot.send("afterwards", thread="elsewhere")
+    assert [await next_event(process), await next_event(process)] == ["began afterwards", "ended afterwards"]
+    await until(lambda: count(bot, "procrastinate_jobs WHERE lock LIKE '%elsewhere'") == 0)
     assert count(bot, "procrastinate_jobs") == count(bot, "inbox WHERE finished_at IS NULL") == 2
     bot.go.set()
     await until(lambda: count(bot, "inbox WHERE finished_at IS NULL") == 0)

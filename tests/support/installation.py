@@ -18,6 +18,18 @@ from state.database import Database
 OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
 ALICE = Source("UALICE")
 
+# SQLite keeps no list of those who wait, so the command makes a file when it pauses between two tries for the lock.
+_TELLS_OF_WAITING = """
+import pathlib, sys, time, types
+from adapters.cli.main import main
+from state import engines
+
+waiting = pathlib.Path(sys.argv.pop(1))
+engines.time = types.SimpleNamespace(**vars(time) | {"sleep": lambda seconds: waiting.touch() or time.sleep(seconds)})
+main()
+"""
+_WAITING = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+
 
 def skill_text(name, body="Check the pods.\n", description="What to do"):
     return f"---\nname: {name}\ndescription: {description}\n---\n{body}".encode()
@@ -79,6 +91,13 @@ class Installation:
 
     def spawn(self, *arguments):
         """The command in a process of its own."""
-        command = [sys.executable, "-c", "from adapters.cli.main import main; main()", "--config", self.config]
+        command = [sys.executable, "-c", _TELLS_OF_WAITING, self.config.with_name("waiting"), "--config", self.config]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SKILLBOOK_")}
         return subprocess.Popen([*command, *arguments], env=environment, stdout=subprocess.PIPE, text=True)
+
+    def is_waited_for(self):
+        """Whether a spawned command has come to a lock that it cannot have."""
+        if not self.database.shared:
+            return self.config.with_name("waiting").exists()
+        with self.database.transaction(writes=False) as connection:
+            return bool(connection.exec_driver_sql(_WAITING).scalar())

@@ -40,7 +40,11 @@ def crash(log: str) -> str:
 
 
 @server.tool()
-async def nap(seconds: float, block: bool = False) -> str:
+async def nap(seconds: float, block: bool = False, hold: str = "") -> str:
+    if hold:  # it makes this file, and does not go on until the file has gone
+        Path(hold).touch()
+        while Path(hold).exists():
+            await anyio.sleep(0.02)
     if block:
         time.sleep(seconds)
     await anyio.sleep(seconds)

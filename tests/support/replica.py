@@ -31,9 +31,9 @@ class Replica:
         await self.queue.start(self._handle)
         return self
 
-    async def send(self, key, channel="C1", thread=None):
+    async def send(self, key, channel="C1", thread=None, asker=None):
         def store(connection):
-            ticket = inbox.store(connection, key, channel, thread or key, "text")
+            ticket = inbox.store(connection, key, channel, thread or key, "text", asker)
             self.queue.add(connection, ticket)
             return ticket
 

@@ -241,7 +241,8 @@ def test_a_command_waits_for_the_lock_that_the_bot_holds(bot):
     bot.save("deploy", "two\n")
     with bot.spawn("skills", "restore", "deploy", "1", "--scope", OPS.key) as command:
         with bot.ledger.locked(OPS):
-            time.sleep(3)
+            while command.poll() is None and not bot.is_waited_for():
+                time.sleep(0.02)
             assert (command.poll(), bot.path("deploy").read_bytes()) == (None, V2)
         assert command.wait() == 0
     assert bot.history("deploy")[2] == ("restore", "operator", V1)

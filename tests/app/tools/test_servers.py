@@ -16,6 +16,7 @@ from app.tools import server as server_module
 from app.tools.output import OUTPUT_CHARS
 from app.tools.toolbox import CallResult
 from tests.support.ports import free_port
+from tests.support.replica import until
 
 SERVER = [sys.executable, str(Path(__file__).parents[2] / "support/mcp_server.py")]
 HEALTH = {"health": {"description": "Check", "argv": ["true"]}}
@@ -85,13 +86,15 @@ async def test_a_call_that_crashes_or_floods_its_server_is_not_repeated_and_the_
     assert (tmp_path / "log").read_text() == "ran\n"
 
 
-async def test_a_stuck_server_is_replaced_but_not_under_another_threads_call(channel, ended):
+async def test_a_stuck_server_is_replaced_but_not_under_another_threads_call(channel, ended, tmp_path):
     ops = channel(mcp={"ops": {"command": SERVER, "timeout_s": 2}})
     pid = (await ops.run("ops_pid")).text
-    stopped = asyncio.create_task(ops.run("ops_nap", seconds=100))
-    other = asyncio.create_task(ops.run("ops_nap", seconds=0.6))
-    await asyncio.sleep(0.3)
+    stopped = asyncio.create_task(ops.run("ops_nap", seconds=100, hold="stopped"))
+    other = asyncio.create_task(ops.run("ops_nap", seconds=0, hold="other"))
+    await until(lambda: (tmp_path / "stopped").exists() and (tmp_path / "other").exists())
     stopped.cancel()
+    await asyncio.wait([stopped])
+    (tmp_path / "other").unlink()
     assert (await other).text == "awake" and await ended(pid)
     pid = (await ops.run("ops_pid")).text
     assert (await ops.run("ops_nap", seconds=100, block=True)).summary == "timed out after 2 s"
