@@ -1,1 +1,1 @@
-"""The doors: the only code that knows Slack, HTTP or argv."""
+"""The ways in and out: Slack's API, the HTTP server and the command line."""

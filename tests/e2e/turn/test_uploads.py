@@ -1,4 +1,4 @@
-"""A Markdown or text file becomes a skill, through the same gate."""
+"""A Markdown or text file becomes a skill, with the same checks as any change."""
 
 import pytest
 

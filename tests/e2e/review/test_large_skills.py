@@ -9,7 +9,7 @@ from tests.support.bot import skill_text
 from tests.support.review import ask, command, form, page, patch, press, propose, reject
 from tests.support.talk import deletes
 
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
+CORPUS = Path(__file__).parents[4] / "shared" / "corpus" / "skills"
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from adapters.sandbox import Sandbox
 from tests.support.bot import BotInLoop
 
-RECORDED = Path(__file__).parents[3] / "shared/slack/recorded"
+RECORDED = Path(__file__).parents[4] / "shared/slack/recorded"
 # Every mention is for the bot. So are these: a DM, and replies in threads that a recorded mention starts.
 ALSO_FOR_THE_BOT = {"dmMessage", "dmRequest", "followUp"}
 

@@ -13,7 +13,7 @@ from adapters.sandbox import APPROVER, GUEST
 from state.database import Database
 from tests.support.model import calls, fails, says
 
-OPERATIONS = Path(__file__).parents[2] / "docs" / "operations.md"
+OPERATIONS = Path(__file__).parents[3] / "docs" / "operations.md"
 
 
 async def scrape(bot):

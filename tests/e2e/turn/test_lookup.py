@@ -9,7 +9,7 @@ from tests.support.bot import SCOPE
 from tests.support.model import calls
 from tests.support.talk import ask, reads
 
-SRE_SKILLS = Path(__file__).parents[3] / "shared/corpus/skills/bregman-arie--devops-sre-skills"
+SRE_SKILLS = Path(__file__).parents[4] / "shared/corpus/skills/bregman-arie--devops-sre-skills"
 
 
 def section(text):
