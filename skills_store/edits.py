@@ -9,8 +9,7 @@ from itertools import islice
 
 from skills_store.document import MAX_FILE_BYTES, decode
 from skills_store.guard import mask
-from skills_store.header import Header, Value, read_header, split_lines
-from skills_store.header_writing import line_ending, with_fields
+from skills_store.header import OUR_KEY, Header, Value, line_ending, read_header, split_lines, with_fields
 from skills_store.names import check_name
 from skills_store.problems import UnusableError
 
@@ -94,7 +93,7 @@ def _header_of(raw: bytes | None) -> tuple[Header, str]:
 
 def _own_header(content: str) -> Header:
     """Content may as well open with a rule or a YAML document, which is text like any other."""
-    if not re.search(r"(?im)^[ \t]*+(?:name|description)[ \t]*:", content) or not re.search(r"\n---", content.lstrip()):
+    if not OUR_KEY.search(content) or "\n---" not in content.lstrip():
         return Header(content)
     header = read_header(content)
     return header if header.entry("name") or header.entry("description") else Header(content)

@@ -1,12 +1,15 @@
-"""The YAML header of a skill file: read as a strict reader would, and as its author meant where YAML fails."""
+"""The YAML header of a skill file: read as its author meant it, and written so that every YAML reader agrees."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import TypeAlias
 
+import frontmatter
 import yaml
+from frontmatter.default_handlers import YAMLHandler
 
 from skills_store.problems import Problem, UnusableError
 
@@ -19,15 +22,16 @@ Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
 # BaseLoader leaves every scalar a string, so `name: 503` and a key called `on` stay what they are.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_OPENING = re.compile(r"\s*+---[^\S\r\n]*+(?:\r\n|\r|\n)")
-_CLOSING = re.compile(r"(?<=[\r\n])(?:-{3,}+|\.\.\.)[^\S\r\n]*+(?:\r\n|\r|\n|\Z)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _KEY = re.compile(r"""(["']?)(\w[\w.-]*+)\1[^\S\r\n]*+:(?!//)""")
-_OUR_KEY = re.compile(r"(?im)^[ \t]*+(?:name|description)[ \t]*:")
+OUR_KEY = re.compile(r"(?im)^[ \t]*+(?:name|description)[ \t]*:")
 _BLOCK_MARK = re.compile(r"[|>][+\-\d]{0,2}")
 _BRACKETS = re.compile(rf"(?:[\[{{]\s*+){{{_MAX_DEPTH + 1}}}")
 _QUOTES = ('""', "''", "“”", "‘’")
 _ODD_BREAKS = str.maketrans("\x85\u2028\u2029", "   ")  # YAML counts these as line ends; editors do not
+# Starts with a letter, so it is no number or date in any version of YAML.
+_PLAIN = re.compile(r"[^\W\d_](?:(?!: |:$| #| $|---).)*")
+_KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,19 +73,53 @@ class Header:
         return len(split_lines(self.opening)) + entry.start + 1 if entry else None
 
 
+class HeaderHandler(YAMLHandler):
+    """Called directly, since `frontmatter.parse` and `loads` strip the text and change its line endings first."""
+
+    # The library's own boundary swallows blank lines, and knows neither `...` nor a lone carriage return.
+    FM_BOUNDARY = re.compile(r"(?:\A\s*+---|(?<=[\r\n])(?:-{3,}+|\.\.\.))[^\S\r\n]*+(?:\r\n|\r|\n|\Z)")
+
+    def load(self, fm: str, **kwargs: object) -> list[Entry]:  # type: ignore[override]
+        """Entries and not a dict, since an edit needs each key's lines. `#oncall` and `503` stay text."""
+        lines = [line.rstrip("\r\n").translate(_ODD_BREAKS) for line in split_lines(fm)]
+        anchors: set[str] = set()
+        if (whole := _strict(lines, 0, len(lines), anchors)) is not None:
+            return whole
+        # Key by key, so that one bad value does not spoil the others.
+        indent = next((len(line) - len(line.lstrip()) for line in lines if _KEY.match(line.lstrip())), 0)
+        lines = [line[min(indent, len(line) - len(line.lstrip())) :] for line in lines]
+        spans = pairwise([*(at for at, line in enumerate(lines) if _KEY.match(line)), len(lines)])
+        return [entry for span in spans for entry in _strict(lines, *span, anchors) or [_as_written(lines, *span)]]
+
+    def export(self, metadata: dict[str, object], **kwargs: object) -> str:
+        """A line a key, in order. The library would sort, fold, and leave `1e3` or `y` bare for others to misread."""
+        return "\n".join(f"{_written(key)}: {_written(value)}" for key, value in metadata.items())
+
+
+_HANDLER = HeaderHandler()
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their endings, as an editor counts them."""
     return _LINE.findall(text)
 
 
+def line_ending(text: str) -> str:
+    found = re.search(r"\r\n|\r|\n", text)
+    return found[0] if found else "\n"
+
+
 def read_header(text: str) -> Header:
-    opening = _OPENING.match(text)
-    if not opening:
+    found = _HANDLER.FM_BOUNDARY.match(text)
+    if not found or not (opening := found[0]).endswith(("\r", "\n")):
         return Header(text)
-    closing = _CLOSING.search(text, opening.end())
-    source = text[opening.end() : closing.start() if closing else None]
+    try:
+        source, body = _HANDLER.split(text)
+    except ValueError:
+        source, body = text[len(opening) :], ""
+    closing = text[len(opening) + len(source) : len(text) - len(body)]
     first = next((line.strip() for line in split_lines(source[:MAX_HEADER_CHARS]) if not _is_blank(line)), None)
-    if first is not None and not (_KEY.match(first.lstrip("{ ")) or (closing and _OUR_KEY.search(source))):
+    if first is not None and not (_KEY.match(first.lstrip("{ ")) or (closing and OUR_KEY.search(source))):
         return Header(text)  # a Markdown rule
     if not closing:
         raise UnusableError("header", "The header is never closed. Add a line with only --- after its last key.", 1)
@@ -89,23 +127,58 @@ def read_header(text: str) -> Header:
         raise UnusableError("header", f"The header is longer than {MAX_HEADER_CHARS:,} characters.", 1)
     if _BRACKETS.search(source):  # libyaml would give up on these before we could count them
         raise UnusableError("header", _TOO_DEEP, 1)
-    lines = split_lines(source)
-    header = Header(text[closing.end() :], opening[0], tuple(lines), closing[0])
-    header = replace(header, entries=tuple(_entries([line.rstrip("\r\n").translate(_ODD_BREAKS) for line in lines])))
+    header = Header(body, opening, tuple(split_lines(source)), closing, tuple(_HANDLER.load(source)))
     return replace(header, problems=tuple(islice(_problems(header), _MAX_WARNINGS)))
 
 
-def _entries(lines: list[str]) -> Iterator[Entry]:
-    anchors: set[str] = set()
-    if (whole := _strict(lines, 0, len(lines), anchors)) is not None:
-        yield from whole
-        return
-    # Key by key, so that one bad value does not spoil the others.
-    indent = next((len(line) - len(line.lstrip()) for line in lines if _KEY.match(line.lstrip())), 0)
-    lines = [line[min(indent, len(line) - len(line.lstrip())) :] for line in lines]
-    starts = [at for at, line in enumerate(lines) if _KEY.match(line)]
-    for start, stop in pairwise([*starts, len(lines)]):
-        yield from _strict(lines, start, stop, anchors) or [_as_written(lines, start, stop)]
+def new_header(values: Mapping[str, object], ending: str = "\n") -> str:
+    """The body is left to the caller, since the library would strip it."""
+    post = frontmatter.Post("", _HANDLER)
+    post.metadata.update(values)  # as arguments, keys called `content` or `handler` would clash
+    return (frontmatter.dumps(post) + "\n").replace("\n", ending)
+
+
+def with_fields(header: Header, values: Mapping[str, Value], ending: str, *, mend: bool = True) -> str:
+    """The header's text with these values. `mend` also quotes what YAML could not read, and drops repeated keys."""
+    if not header.opening:
+        return new_header(values, ending)
+    lines, wanted, added = list(header.lines), header.fields, {}
+
+    def put(entry: Entry, text: str) -> None:
+        lines[entry.start : entry.stop] = [text] + [""] * (entry.stop - entry.start - 1)  # the others keep their places
+
+    for key, value in values.items():
+        if entry := header.entry(key.lower()):
+            del wanted[entry.key]
+        wanted[key] = value
+        if entry is None:
+            added[key] = value
+        elif (entry.key, entry.value, entry.lenient) != (key, value, False):
+            put(entry, _HANDLER.export({key: value}) + ending)
+    last = {entry.key: entry for entry in header.entries}
+    for entry in header.entries if mend else ():
+        if entry is not last[entry.key]:
+            put(entry, "")
+        elif entry.lenient and entry.key in wanted and entry.key not in values:
+            put(entry, _HANDLER.export({entry.key: entry.value}) + ending)
+    at = name.stop if (name := header.entry("name")) else 0
+    lines[at:at] = [_HANDLER.export({key: value}) + ending for key, value in added.items()]
+    source = "".join(lines)
+    text = f"---{ending}{source}---{ending}" if mend else header.opening + source + header.closing
+    with suppress(UnusableError, yaml.YAMLError):
+        if read_header(text).fields == wanted:
+            if mend:
+                yaml.compose(source, Loader=yaml.BaseLoader)
+            return text
+    return new_header(wanted, ending)  # a layout that cannot be edited by the line, such as `{name: a, description: b}`
+
+
+def _written(value: object) -> str:
+    if value is True:
+        return "true"
+    if isinstance(value, str) and value.isprintable() and _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:
+        return value
+    return yaml.safe_dump(value, default_style='"', default_flow_style=True, allow_unicode=True, width=2**30).strip()
 
 
 def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[Entry] | None:

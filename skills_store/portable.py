@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from skills_store.document import FILE_NAME, MAX_DESCRIPTION, decode, parse
-from skills_store.header import Header, read_header, split_lines
-from skills_store.header_writing import with_fields
+from skills_store.header import new_header, read_header, split_lines
 from skills_store.names import check_name
 from skills_store.problems import UnusableError
 
@@ -46,11 +45,9 @@ def portable(name: str, raw: bytes) -> Portable:
     manual = read_header(text).text_of(MANUAL).lower() in ("true", "yes", "on", "1")
     description = " ".join("".join(c if c.isprintable() else " " for c in document.description).split())
     description = description[:MAX_DESCRIPTION].rstrip() or name
-    header = with_fields(Header(""), {"name": name, "description": description}, "\n")
-    fields = header.removeprefix("---\n").removesuffix("---\n")
+    header = new_header({"name": name, "description": description} | ({MANUAL: True} if manual else {}))
     # Some CLIs end a header at any `---`, which would make a body of the rest. That text is always in quotes here.
-    fields = fields.replace("---", "--\\x2d") + (f"{MANUAL}: true\n" if manual else "")
-    return Portable(name, description, manual, f"---\n{fields}---\n{document.body}")
+    return Portable(name, description, manual, re.sub("(?<=.)---", r"--\\x2d", header) + document.body)
 
 
 def _check_body(body: str, first_line: int) -> None:

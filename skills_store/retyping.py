@@ -5,8 +5,7 @@ import re
 
 from skills_store.document import decode, parse
 from skills_store.edits import checked_description, checked_text, encode
-from skills_store.header import Header, read_header, split_lines
-from skills_store.header_writing import line_ending, with_fields
+from skills_store.header import line_ending, new_header, read_header, split_lines, with_fields
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n|\r|\n))*+")
 
@@ -15,7 +14,7 @@ def retype(name: str, description: str, body: str, previous: bytes | None) -> by
     description, body = checked_description(description), checked_text(body)
     fields = {"name": name, "description": description}
     if previous is None:
-        return encode(with_fields(Header(""), fields, "\n") + _replaced("", body, "\n", around=("\n", "\n")), None)
+        return encode(new_header(fields) + _replaced("", body, "\n", around=("\n", "\n")), None)
     text = decode(previous)
     header, ending = read_header(text), line_ending(text)
     lead, core = _split_lead(header.body)

@@ -4,8 +4,7 @@ import re
 from pathlib import PurePath
 
 from skills_store.document import FILE_NAME, decode, parse
-from skills_store.header import read_header
-from skills_store.header_writing import line_ending, with_fields
+from skills_store.header import line_ending, read_header, with_fields
 from skills_store.names import name_from_folder, name_from_title
 from skills_store.problems import UnusableError
 from skills_store.prose import summary, title
