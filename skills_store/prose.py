@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from html import unescape
 from itertools import dropwhile
 
+from skills_store.markdown import tokenize
+
 SUMMARY_CHARS = 300
 _LOOKED_AT = 8000  # the opening is enough, and bounds the parser's time
 _TEMPLATE_TAG = re.compile(r"\{\{[<%][^{}]*\}\}|\{%[^{}]*%\}|\{:[^{}]*\}|\[(?:TOC|!\w+)\]|^!!! \w+")
@@ -35,10 +37,7 @@ def title(markdown: str) -> str:
 
 
 def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
-    from markdown_it import MarkdownIt  # most files have a description, and never need it
-
-    opening = _TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT])
-    tokens = MarkdownIt("commonmark").enable("table").parse(opening)
+    tokens = tokenize(_TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT]))
     for at, token in enumerate(tokens):
         if token.type in ("fence", "code_block") and token.content.strip():
             yield "other", " ".join(token.content.split())

@@ -2,13 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
 
 from adapters.slack.text_blocks import Block, read_blocks
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from skills_store.markdown import tokenize
 
 PART_CHARS = 11_500  # Slack's limit is 12,000 for all the Markdown in a message
 FALLBACK_CHARS = 300
@@ -110,17 +106,10 @@ def _without_images(part: str) -> str:
     if not _IMAGE.search(part):
         return part
     if len(re.findall(r"(?m)^[ \t]*>", part)) < 50:  # the parser is quadratic in quoted lines
-        tokens = [each for token in _parser().parse(part) for each in (token, *(token.children or ()))]
+        tokens = [each for token in tokenize(part) for each in (token, *(token.children or ()))]
         if not any(t.type == "image" or (t.type.startswith("html") and _IMAGE.search(t.content)) for t in tokens):
             return part
     return _IMAGE.sub(lambda found: "！" if found[0] == "!" else "‹", part)  # look-alikes, so that the part still fits
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").enable("table")
 
 
 class _Parts:

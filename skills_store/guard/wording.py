@@ -9,6 +9,7 @@ from enum import Enum, auto
 
 from skills_store.guard.finding import Finding
 from skills_store.guard.searching import pieces
+from skills_store.markdown import fence_offsets
 
 
 class Strength(Enum):
@@ -177,7 +178,6 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n\s{0,8}(?:\n|[-#]|\d+[.)])")
 AROUND = 160  # characters that are read on each side
 
 _EMPHASIS = re.compile(r"\*\**|_(?<!\w_)_*+|_(?<!__)_*+(?!\w)")
-_FENCE = re.compile(r"\n[ \t]{0,12}(?:```|~~~)")
 _NEGATED = re.compile(
     r"(?:\b(?:never|not|cannot|can|could|may|might|such as|like|e\.g\."
     r"|(?:attempts?|tr(?:y|ies|ying)|it|them|model|agent) to|that|which)|n't)[\s,:]{1,3}$"
@@ -192,7 +192,7 @@ def plain(text: str) -> str:
 
 
 def wording(prose: str) -> Iterator[Finding]:
-    fences = [match.start() for match in _FENCE.finditer("\n" + prose)]
+    fences = fence_offsets(prose, max_indent=12)
     for rule, match in _matches(prose):
         # Chat templates are at home in code, and guides to prompt injection quote what they warn of.
         template = match[0][0] in "<[" and match[0][-1] in ">]" and bisect(fences, match.start()) % 2

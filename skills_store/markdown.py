@@ -1,0 +1,36 @@
+"""Markdown's structure, and where its code is. The parser can take seconds on 10,000 characters, so choose well."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_FENCE_LINE = re.compile(r"\n([ \t]*+)(?:```|~~~)")
+_CHAT_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+
+
+def tokenize(text: str, preset: str = "commonmark", rule: str = "table") -> "list[Token]":
+    from markdown_it import MarkdownIt  # most commands and turns never need it
+
+    return MarkdownIt(preset).enable(rule).parse(text)  # a new one each time, since its first use is not thread-safe
+
+
+def close_fence(text: str) -> str:
+    """A code block that is left open, or was cut, would swallow what follows it."""
+    lines = [line for line in text.split("\n") if line.lstrip(" ").startswith(("```", "~~~"))]
+    if not lines:
+        return text
+    # The parser gets only the lines that can be fences, and then a word: in code if a block is still open.
+    last = tokenize("".join(line.strip().replace("\r", " ") + "\n" for line in lines) + "end", "zero", "fence")[-1]
+    return f"{text}\n{lines[last.map[0]].partition(last.markup)[0]}{last.markup}" if last.map else text
+
+
+def fence_offsets(text: str, max_indent: float = float("inf")) -> list[int]:
+    """Where each line with a fence starts, so code lies after an odd number. For texts too long to parse."""
+    return [found.start() for found in _FENCE_LINE.finditer("\n" + text) if len(found[1]) <= max_indent]
+
+
+def outside_code(message: str) -> str:
+    """With a space for each piece of code. In chat, unlike in Markdown, ``` opens and closes in mid-line."""
+    return _CHAT_CODE.sub(" ", message)
