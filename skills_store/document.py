@@ -64,6 +64,11 @@ def decode(raw: bytes) -> str:
         raise UnusableError("encoding", "The file is not UTF-8 text. Save it as UTF-8.", line) from error
 
 
+def encodable(text: str) -> str:
+    """JSON can carry half of an emoji, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def parse(text: str) -> Document:
     header = read_header(text)
     problems = header.problems

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from skills_store.document import encodable
+
 Node = Mapping[str, Any]
 
 _TOKEN = re.compile(r"<([^<>|\s][^<>|\n]*)(?:\|([^<>]*))?>")
@@ -30,8 +32,8 @@ def message_text(message: Node) -> str:
 
 
 def storable(text: str) -> str:
-    """JSON can carry half of an emoji, which UTF-8 cannot, and a NUL, which PostgreSQL cannot."""
-    return text.encode(errors="replace").decode().replace("\0", "")
+    """JSON can also carry a NUL, which PostgreSQL cannot."""
+    return encodable(text).replace("\0", "")
 
 
 def without_address(text: str, user_id: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from adapters.slack.text_blocks import Block, read_blocks
+from skills_store.document import encodable
 from skills_store.markdown import tokenize
 
 PART_CHARS = 11_500  # Slack's limit is 12,000 for all the Markdown in a message
@@ -35,7 +36,7 @@ def escape(text: str) -> str:
 
 def fallback(text: str) -> str:
     """One short line for the notification."""
-    line = " ".join(_whole(text.lstrip()[: FALLBACK_CHARS * 10]).split())
+    line = " ".join(encodable(text.lstrip()[: FALLBACK_CHARS * 10]).split())
     if len(line) > FALLBACK_CHARS:
         line = line[: FALLBACK_CHARS - 1].rstrip() + "…"
     return escape(re.sub(_HANDLE, "@" + JOINER, line)) or "…"
@@ -44,15 +45,10 @@ def fallback(text: str) -> str:
 def markdown_parts(markdown: str) -> list[str]:
     """The text for one `markdown` block a message. Blank text has no parts."""
     parts = _Parts()
-    for block in read_blocks(_whole(markdown)):
+    for block in read_blocks(encodable(markdown)):
         parts.add(block.map(_defused if block.kind == "code" else _safe_prose))
     parts.end()
     return [_without_images(_defused(part)) for part in parts.done]
-
-
-def _whole(text: str) -> str:
-    """JSON can carry half of an emoji, which UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _size(text: str) -> int:
