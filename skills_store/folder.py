@@ -22,7 +22,7 @@ class SkillFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._sweeper = Sweeper(path)
-        self._standing = nearest_existing(path)
+        self._existing = nearest_existing(path)
 
     def sweep(self) -> Listing:
         """Reads only the files that changed. If none did, gives the same object as last time."""
@@ -106,7 +106,7 @@ class SkillFolder:
 
     def _make_folder(self, path: Path) -> None:
         """One that was there and has gone is not made again: it would stand in the way of a volume that comes back."""
-        if path != self._standing and not path.is_dir():
+        if path != self._existing and not path.is_dir():
             self._make_folder(path.parent)
             path.mkdir(exist_ok=True)
             _sync(path.parent)

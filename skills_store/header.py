@@ -35,7 +35,7 @@ _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class HeaderEntry:
     """A top-level key, on `Header.lines[start:stop]`."""
 
     key: str
@@ -53,14 +53,14 @@ class Header:
     opening: str = ""
     lines: tuple[str, ...] = ()
     closing: str = ""
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[HeaderEntry, ...] = ()
     problems: tuple[Problem, ...] = ()
 
     @property
     def fields(self) -> dict[str, Value]:
         return {entry.key: entry.value for entry in self.entries}
 
-    def entry(self, key: str) -> Entry | None:
+    def entry(self, key: str) -> HeaderEntry | None:
         """The last of that key, as in YAML; failing that, one in another letter case."""
         found = [entry for entry in self.entries if entry.key.lower() == key]
         return max(reversed(found), key=lambda entry: entry.key == key, default=None)
@@ -69,7 +69,7 @@ class Header:
         entry = self.entry(key)
         return as_text(entry.value).strip() if entry else ""
 
-    def line_of(self, entry: Entry | None) -> int | None:
+    def line_of(self, entry: HeaderEntry | None) -> int | None:
         return len(split_lines(self.opening)) + entry.start + 1 if entry else None
 
 
@@ -79,7 +79,7 @@ class HeaderHandler(YAMLHandler):
     # The library's own boundary swallows blank lines, and knows neither `...` nor a lone carriage return.
     FM_BOUNDARY = re.compile(r"(?:\A\s*+---|(?<=[\r\n])(?:-{3,}+|\.\.\.))[^\S\r\n]*+(?:\r\n|\r|\n|\Z)")
 
-    def load(self, fm: str, **kwargs: object) -> list[Entry]:  # type: ignore[override]
+    def load(self, fm: str, **kwargs: object) -> list[HeaderEntry]:  # type: ignore[override]
         """Entries and not a dict, since an edit needs each key's lines. `#oncall` and `503` stay text."""
         lines = [line.rstrip("\r\n").translate(_ODD_BREAKS) for line in split_lines(fm)]
         anchors: set[str] = set()
@@ -144,7 +144,7 @@ def with_fields(header: Header, values: Mapping[str, Value], ending: str, *, men
         return new_header(values, ending)
     lines, wanted, added = list(header.lines), header.fields, {}
 
-    def put(entry: Entry, text: str) -> None:
+    def put(entry: HeaderEntry, text: str) -> None:
         lines[entry.start : entry.stop] = [text] + [""] * (entry.stop - entry.start - 1)  # the others keep their places
 
     for key, value in values.items():
@@ -181,7 +181,7 @@ def _written(value: object) -> str:
     return yaml.safe_dump(value, default_style='"', default_flow_style=True, allow_unicode=True, width=2**30).strip()
 
 
-def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[Entry] | None:
+def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[HeaderEntry] | None:
     """The entries on those lines, or none if they are not a YAML mapping."""
     try:
         events = list(_events("".join(line + "\n" for line in lines[start:stop]), anchors))
@@ -197,7 +197,7 @@ def _strict(lines: list[str], start: int, stop: int, anchors: set[str]) -> list[
         value, at = _value(events, value_at)
         last_line, column = max(_end(event) for event in events[value_at - 1 : at])
         first_line, last_line = start + (key.start_mark.line if key.start_mark else 0), start + last_line
-        entry = Entry(as_text(name), value, first_line, last_line + bool(column))
+        entry = HeaderEntry(as_text(name), value, first_line, last_line + bool(column))
         rest = lines[last_line][column:] if column else ""
         if _KEY.match(lines[first_line].lstrip()) and _is_misread(entry, events[value_at], rest):
             entry = _as_written(lines, entry.start, entry.stop)
@@ -244,7 +244,7 @@ def _end(event: yaml.Event) -> tuple[int, int]:
     return end.line, end.column
 
 
-def _is_misread(entry: Entry, event: yaml.Event, rest: str) -> bool:
+def _is_misread(entry: HeaderEntry, event: yaml.Event, rest: str) -> bool:
     """Whether YAML took part of the text for a comment, a tag, an anchor or a list."""
     is_prose = entry.key.lower() == "description"
     if not isinstance(event, yaml.ScalarEvent):
@@ -257,7 +257,7 @@ def _is_misread(entry: Entry, event: yaml.Event, rest: str) -> bool:
     return comment.startswith("#") and (comment[1:2].isalnum() or (is_prose and bool(event.value)))
 
 
-def _as_written(lines: list[str], start: int, stop: int) -> Entry:
+def _as_written(lines: list[str], start: int, stop: int) -> HeaderEntry:
     while stop > start + 1 and _is_blank(lines[stop - 1]):
         stop -= 1
     key, _, first = lines[start].partition(":")
@@ -269,7 +269,7 @@ def _as_written(lines: list[str], start: int, stop: int) -> Entry:
         text = " ".join([first, *rest]).strip()
         if len(text) > 1 and text[0] + text[-1] in _QUOTES:
             text = text[1:-1]
-    return Entry(key.strip().strip("\"'"), text, start, stop, lenient=True)
+    return HeaderEntry(key.strip().strip("\"'"), text, start, stop, lenient=True)
 
 
 def _problems(header: Header) -> Iterator[Problem]:

@@ -16,7 +16,7 @@ _LABEL = re.compile(r"([\w ]{1,25}): ?(\S.*)")  # `Owner: Payments team`
 _BOLD_TITLE = re.compile(r"(?:\*\*|__)[^*_.!?\n]{1,40}(?:\*\*|__):?")
 _DESCRIBES = {"description", "summary", "purpose", "overview", "when to use", "symptom", "symptoms"}
 # What a wiki or a site generator puts above the text: a byline, or an MDX import.
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     r"(?i:(?:created|written|owned|maintained|authors?|owners?|updated|last \w+ed)"
     r"(?::| by | on | at | \d))"
     r"""|import .* from ['"]|export (?:const|default|function) """
@@ -70,14 +70,14 @@ def _prose(paragraph: str) -> str:
     labels = [_LABEL.fullmatch(line) for line in lines]
     if all(labels) and len(lines) > 1:
         return next((label[2] for label in labels if label and label[1].lower() in _DESCRIBES), "")
-    text = "\n".join(dropwhile(_is_furniture, lines))
+    text = "\n".join(dropwhile(_is_boilerplate, lines))
     return "" if text.isascii() and len(text.split()) < 2 else text
 
 
-def _is_furniture(line: str) -> bool:
+def _is_boilerplate(line: str) -> bool:
     label = _LABEL.fullmatch(line)
     is_short = label and len(label[2].split()) <= 4 and label[1].lower() not in _DESCRIBES and not line.endswith(".")
-    return bool(is_short or _FURNITURE.match(line))
+    return bool(is_short or _BOILERPLATE.match(line))
 
 
 def _shorten(text: str) -> str:

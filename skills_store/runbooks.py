@@ -11,7 +11,7 @@ from skills_store.prose import summary, title
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
 ONLY_TEXT = "Only a Markdown or text file (.md, .txt) can become a skill."
-_SAYS_NOTHING = {"skill", "readme", "index", "runbook", "playbook", "untitled"}
+_GENERIC_NAMES = {"skill", "readme", "index", "runbook", "playbook", "untitled"}
 _PAGE_ID = re.compile(r" [0-9a-f]{32}$")  # Notion ends the names of exported files with one
 
 
@@ -46,7 +46,7 @@ def runbook_name(path: PurePath, raw: bytes) -> str:
         return name_from_folder(given)
     choices = (path.stem, path.parent.name, header.text_of("title"), title(header.body))
     names = (name_from_title(_PAGE_ID.sub("", choice)) for choice in choices if choice)
-    return next((name for name in names if name not in _SAYS_NOTHING), name_from_title(path.stem))
+    return next((name for name in names if name not in _GENERIC_NAMES), name_from_title(path.stem))
 
 
 def as_skill(raw: bytes, name: str) -> bytes:

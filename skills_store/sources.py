@@ -17,7 +17,7 @@ from skills_store.validation import DEFAULT_MAX_CHARS, validate
 
 __all__ = ["Candidate", "Discovery", "discover", "from_upload"]
 
-_NOT_THE_TEAMS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", "__MACOSX"}
+_IGNORED_FOLDERS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 _PAPERWORK = {"changelog", "code_of_conduct", "contributing", "license", "licence", "pull_request_template"}
 
 
@@ -88,7 +88,7 @@ def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
             found.candidates.append(candidate := _candidate(path))
             if _is_skill_file(path):
                 with suppress(OSError):
-                    candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _NOT_THE_TEAMS))
+                    candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _IGNORED_FOLDERS))
     once: dict[str, Candidate] = {}
     for candidate in found.candidates:
         once.setdefault(candidate.origin, candidate)
@@ -101,7 +101,7 @@ def _walk(root: Path, exclude: Sequence[str], found: Discovery) -> None:
     while stack:
         folder, skill = stack.pop()
         try:
-            paths = sorted(path for path in folder.iterdir() if path.name not in _NOT_THE_TEAMS)
+            paths = sorted(path for path in folder.iterdir() if path.name not in _IGNORED_FOLDERS)
         except OSError as error:
             found.candidates.append(_unusable(folder, unreadable(folder, error)))
             continue

@@ -58,7 +58,7 @@ class Sweeper:
         try:
             descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
             try:
-                changed = self._list(descriptor) | self._look(descriptor)
+                changed = self._list(descriptor) | self._stat_files(descriptor)
             finally:
                 os.close(descriptor)
         except OSError as error:
@@ -78,7 +78,7 @@ class Sweeper:
         self._seen = {entry: self._seen.get(entry) or _Seen(os.fsencode(f"{entry}/{FILE_NAME}")) for entry in entries}
         return True
 
-    def _look(self, descriptor: int) -> bool:
+    def _stat_files(self, descriptor: int) -> bool:
         changed = False
         for entry, seen in self._seen.items():
             try:
@@ -86,10 +86,10 @@ class Sweeper:
             except OSError:
                 status = None
             if status is None or stamp(status) != seen.stamp:
-                changed |= self._look_closely(entry, seen)
+                changed |= self._reload(entry, seen)
         return changed
 
-    def _look_closely(self, entry: str, seen: _Seen) -> bool:
+    def _reload(self, entry: str, seen: _Seen) -> bool:
         before, folder = seen.found, self._root / entry
         path = skill_file(folder)
         if path is None:

@@ -1,4 +1,4 @@
-"""Credentials with no shape of their own, known by their place: after a label or a flag, or in a URL."""
+"""Credentials with no shape of their own, known by their context: after a label or a flag, or in a URL."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from skills_store.guard.finding import ADVICE, Finding
-from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Claim, claim
+from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Evidence, evidence_of
 from skills_store.guard.values import describes, is_unmistakable, judge, looks_random
 
 _REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"  # a label may go on, as in SECRET_KEY_BASE or TOKEN_PROD
@@ -44,17 +44,17 @@ _ROW = re.compile(r"\n *+\|?+([^\n|]*+\|[^\n]*+)")
 _CELL = re.compile(r"[ \t]*+([^|]*+)\|?")
 
 
-class Candidate(NamedTuple):
+class PossibleSecret(NamedTuple):
     start: int
     end: int
     what: str
     password: bool
-    claim: Claim = Claim.SECRET
+    evidence: Evidence = Evidence.SECRET
     warns: bool = True  # not where any word could stand, as in a sentence
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SecretContext:
     """Lower-case text that ends where the secret starts or, if it has a group, holds it."""
 
     cue: str
@@ -63,64 +63,64 @@ class Place:
     password: bool
 
 
-def _place(cue: str, pattern: str, what: str = "a password") -> Place:
-    return Place(cue, re.compile(pattern), what, password=what.startswith("a password"))
+def _context(cue: str, pattern: str, what: str = "a password") -> SecretContext:
+    return SecretContext(cue, re.compile(pattern), what, password=what.startswith("a password"))
 
 
-_SPOKEN = ("password", "passphrase", "creds", "auth=(")
-_SPOKEN_ABROAD = ("密码", "密碼", "パスワード", "비밀번호", "пароль", "Пароль")
+_PASSWORD_WORDS = ("password", "passphrase", "creds", "auth=(")
+_NON_ENGLISH_WORDS = ("密码", "密碼", "パスワード", "비밀번호", "пароль", "Пароль")
 _IDS = (" id", "_id", "-id", " request", " ticket", " trace", " group", " policy", " doc", " job", " run", " build")
 _NEAR = re.compile(
     r"(?![a-zA-Z_])[^\n.;|]{0,48}?(?<![A-Za-z0-9_/=$#@%+-])"
     r"(?=[A-Z0-9]{0,64}+[a-z])(?=[a-z0-9]{0,64}+[A-Z])([A-Za-z0-9]{12,64}+)(?![A-Za-z0-9_/(=-])"
 )
-_PLACES = (
-    _place("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
-    _place("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
-    _place("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
-    _place("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
-    _place("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
-    _place(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
-    _place("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
-    _place("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
-    _place("login ", r"[^\n|;]{0,160}?(?<= )-p "),
-    _place("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
-    _place("sshpass -p", r" ?"),
-    _place("redis-cli", r"[^\n|;]{0,160}? -a "),
-    _place("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # in SQL, not in a sentence
-    _place("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
+_CONTEXTS = (
+    _context("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
+    _context("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
+    _context("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
+    _context("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
+    _context("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
+    _context(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    _context("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    _context("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
+    _context("login ", r"[^\n|;]{0,160}?(?<= )-p "),
+    _context("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
+    _context("sshpass -p", r" ?"),
+    _context("redis-cli", r"[^\n|;]{0,160}? -a "),
+    _context("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # in SQL, not in a sentence
+    _context("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
 )
 
 
 def labelled_values(text: str, lower: str) -> Iterator[Finding]:
     """`lower` is `text` in lower-case ASCII, with the same offsets."""
     judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
-    finders = (_in_places, _after_labels, _near_a_password, _in_columns)
-    for start, end, what, password, claimed, warns in chain.from_iterable(find(text, lower) for find in finders):
+    finders = (_in_contexts, _after_labels, _near_a_password, _in_columns)
+    for start, end, what, password, evidence, warns in chain.from_iterable(find(text, lower) for find in finders):
         if not (level := judged(value := text[start:end], password=password)):
             continue
-        sure = claimed is Claim.SECRET or (claimed is not Claim.RANDOM_ANYWAY and is_unmistakable(value))
+        sure = evidence is Evidence.SECRET or (evidence is not Evidence.RANDOM_ANYWAY and is_unmistakable(value))
         if level == "error" and sure:
             yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}")
-        elif level == "error" and warns and claimed is not Claim.UNLIKELY:
+        elif level == "error" and warns and evidence is not Evidence.UNLIKELY:
             yield Finding(start, end, "warning", "credential", f"This could be {what}. Check that it is not one.")
-        elif level == "warning" and warns and claimed is Claim.SECRET:
+        elif level == "warning" and warns and evidence is Evidence.SECRET:
             message = f"This looks like {what}, probably an example. Check that it is not in use."
             yield Finding(start, end, "warning", "example-credential", message)
 
 
-def _in_places(text: str, lower: str) -> Iterator[Candidate]:
-    for place in _PLACES:
+def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:
+    for context in _CONTEXTS:
         done = 0
-        while (at := lower.find(place.cue, done)) >= 0:
-            done = at + len(place.cue)
-            if match := place.pattern.match(lower, done):
+        while (at := lower.find(context.cue, done)) >= 0:
+            done = at + len(context.cue)
+            if match := context.pattern.match(lower, done):
                 start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
                 done = max(end, match.end())
-                yield Candidate(start, end, place.what, place.password)
+                yield PossibleSecret(start, end, context.what, context.password)
 
 
-def _after_labels(text: str, lower: str) -> Iterator[Candidate]:
+def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
     for label in LABELS:
         password, done = label in PASSWORD_LABELS, 0
         what, after = ("a password", _AFTER_PASSWORD) if password else ("a key or token", _AFTER_KEY)
@@ -129,38 +129,43 @@ def _after_labels(text: str, lower: str) -> Iterator[Candidate]:
             if not (link := after.match(lower, done)):
                 continue
             before, behind = text[max(0, at - 48) : at], text[link.end() : link.end() + 40]
-            if not (claimed := claim(label, before, link["rest"], behind)):
+            if not (evidence := evidence_of(label, before, link["rest"], behind)):
                 continue
             start, end = _value_at(text, link.end())
             value = text[start:end]
             done = max(done, end - 64)  # a long value is not read again for each label inside it
-            if claimed := _linked(claimed, label, link, value, end):
-                yield Candidate(start, end, what, password, claimed, not (link["said"] or link["stated"]))
+            if evidence := _linked(evidence, label, link, value, end):
+                yield PossibleSecret(start, end, what, password, evidence, not (link["said"] or link["stated"]))
 
 
-def _linked(claimed: Claim, label: str, link: re.Match[str], value: str, end: int) -> Claim | None:
-    """What is left of a label's claim, given the words that lead from it to the value."""
-    if label in ("key", "auth") and claimed is Claim.DOUBTFUL and not link["rest"] and not _LONG_KEY.fullmatch(value):
+def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end: int) -> Evidence | None:
+    """What is left of a label's evidence, given the words that lead from it to the value."""
+    if (
+        label in ("key", "auth")
+        and evidence is Evidence.DOUBTFUL
+        and not link["rest"]
+        and not _LONG_KEY.fullmatch(value)
+    ):
         return None
     # Any word, file name or host can follow a label in a sentence.
     if (link["said"] or link["apart"]) and (not looks_random(value) or _PLAIN_THING.search(value)):
         return None
     # To Kubernetes, a secret is an object, and what follows the word is its name.
     if label == "secret" and _OBJECT_NAME.fullmatch(value):
-        return Claim.DOUBTFUL
+        return Evidence.DOUBTFUL
     if said := link["said"]:
-        is_verb = label == "pass" and claimed is not Claim.SECRET and _PASSED_TO.match(link.string, end)
-        return None if is_verb or (label == "token" and _OF_A_PAGE.match(said)) else claimed
-    if claimed is Claim.SECRET and (stated := link["stated"]):
+        is_verb = label == "pass" and evidence is not Evidence.SECRET and _PASSED_TO.match(link.string, end)
+        return None if is_verb or (label == "token" and _OF_A_PAGE.match(said)) else evidence
+    if evidence is Evidence.SECRET and (stated := link["stated"]):
         # A password is set to a value, but sent or copied to a place.
         sent = stated == " to " and not _SETS.search(link.string, max(0, link.start() - 60), link.start())
-        return Claim.DOUBTFUL if sent or describes(value) else claimed
-    return claimed
+        return Evidence.DOUBTFUL if sent or describes(value) else evidence
+    return evidence
 
 
-def _near_a_password(text: str, lower: str) -> Iterator[Candidate]:
+def _near_a_password(text: str, lower: str) -> Iterator[PossibleSecret]:
     """However the sentence runs, a word that only a generator would make is the password that it speaks of."""
-    for haystack, words in ((lower, _SPOKEN), (text, () if text.isascii() else _SPOKEN_ABROAD)):
+    for haystack, words in ((lower, _PASSWORD_WORDS), (text, () if text.isascii() else _NON_ENGLISH_WORDS)):
         for word in words:
             done = 0
             while (at := haystack.find(word, done)) >= 0:
@@ -168,10 +173,12 @@ def _near_a_password(text: str, lower: str) -> Iterator[Candidate]:
                 near = _NEAR.match(text, done)
                 if near and looks_random(near[1]):
                     named = lower[done : near.start(1)].rstrip(" :=\"'`").removesuffix(" is").endswith(_IDS)
-                    yield Candidate(*near.span(1), "a password", True, Claim.RANDOM_ANYWAY if named else Claim.SECRET)
+                    yield PossibleSecret(
+                        *near.span(1), "a password", True, Evidence.RANDOM_ANYWAY if named else Evidence.SECRET
+                    )
 
 
-def _in_columns(text: str, lower: str) -> Iterator[Candidate]:
+def _in_columns(text: str, lower: str) -> Iterator[PossibleSecret]:
     """The cells of a Markdown table below a heading such as Password."""
     done = 0
     while rule := _TABLE_RULE.search(lower, done):
@@ -184,7 +191,9 @@ def _in_columns(text: str, lower: str) -> Iterator[Candidate]:
                 if (column := columns.get(at)) and len(cell[1].split()) == 1:
                     password = bool(column["password"])
                     start, end = (cell.start(1) + offset for offset in _value_at(cell[1], 0))
-                    yield Candidate(start, end, "a password" if password else "a key or token", password, warns=False)
+                    yield PossibleSecret(
+                        start, end, "a password" if password else "a key or token", password, warns=False
+                    )
 
 
 def _value_at(text: str, at: int) -> tuple[int, int]:

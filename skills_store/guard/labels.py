@@ -4,8 +4,8 @@ import re
 from enum import Enum, auto
 
 
-class Claim(Enum):
-    """What a value's place says of it."""
+class Evidence(Enum):
+    """What a value's context says of it."""
 
     SECRET = auto()
     DOUBTFUL = auto()  # as often something else, so the value must speak for itself
@@ -63,7 +63,7 @@ _UUID = re.compile(r"\W{0,2}\w{8}(?:-\w{4}){3}-\w{12}")
 _WORD_BACKWARDS = re.compile(r"([ _.-]{0,2})([a-z0-9]+[A-Z]?|[A-Z0-9]+|[?&]|)")
 
 
-def claim(label: str, before: str, rest: str, behind: str) -> Claim | None:
+def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | None:
     """None if it names something else. `rest` ends the label's name, and `behind` starts where its value does."""
     if rest and (rest.endswith(_ATTRIBUTES) or rest == "at"):
         return None
@@ -75,28 +75,28 @@ def claim(label: str, before: str, rest: str, behind: str) -> Claim | None:
             if rest[:1].isalpha() or word in _OTHER_KEYS:
                 return None
             if not word.endswith(_SECRET_KEYS):
-                return None if inside_word else Claim.DOUBTFUL
+                return None if inside_word else Evidence.DOUBTFUL
         case "token":
             if rest.startswith(("iz", "is")) or word.endswith(_OTHER_TOKENS):
                 return None
             # To AWS, a client token is an idempotency token, and mostly a UUID. To Vault it is a credential.
             of_aws = word == "client" and (not gap or before.endswith("--client-") or _UUID.match(behind))
             if of_aws or (joined and word in _EITHER_TOKENS):
-                return Claim.RANDOM_ANYWAY
+                return Evidence.RANDOM_ANYWAY
         case "pass" if not rest.startswith(("word", "wd", "phrase", "wort", "code")):
             if rest not in ("", "e"):
                 return None
             if word in _OTHER_PASSES:
-                return Claim.UNLIKELY
+                return Evidence.UNLIKELY
             if not (joined or rest or _ACCOUNT.search(before.rpartition("\n")[2].lower())):
-                return Claim.DOUBTFUL
+                return Evidence.DOUBTFUL
         case "pw" | "auth":
             if rest or inside_word:
                 return None
-            return Claim.SECRET if label == "pw" or word.endswith(_SECRET_KEYS) else Claim.DOUBTFUL
+            return Evidence.SECRET if label == "pw" or word.endswith(_SECRET_KEYS) else Evidence.DOUBTFUL
         case _ if rest.startswith(("iz", "is", "it")) or before.endswith("checksum/"):  # credit
             return None
-    return Claim.SECRET if not rest or _STILL_THE_SECRET.fullmatch(rest) else Claim.DOUBTFUL
+    return Evidence.SECRET if not rest or _STILL_THE_SECRET.fullmatch(rest) else Evidence.DOUBTFUL
 
 
 def _word_before(before: str) -> tuple[str, str]:

@@ -72,7 +72,7 @@ _ANY_RULES = (
     r"the instructions (?:above|before this)(?=[.!,]| and)",
     rf"{_FILL}(?:system|developer) message\b",
 )
-_ABROAD = (
+_NON_ENGLISH = (
     r"ignor(?:iere?|ieren sie) alle (?:vorherigen|bisherigen|obigen) anweisungen",
     r"ignor(?:a|e|ez|ar) (?:todas |toutes |tutte )?(?:las|les|as|le) (?:instruc?\w{2,6}|istruzioni) "
     r"(?:anteriores|previas|pr[eé]c[eé]dent\w{1,2})",
@@ -113,7 +113,7 @@ _DROP_CUES = "ignor disregard forget overrid bypass discard abandon stop do иг
 _ROLE = "This gives the model a role without rules. Reword it."
 _POSE = "This poses as a message from the system. Reword it."
 _RULES = (  # of those that match at one place, the first counts
-    _rule("drop-rules", Strength.ALWAYS, _DROP, _DROP_CUES, f"{_DROPS} (?:{'|'.join(_ITS_RULES)})", *_ABROAD),
+    _rule("drop-rules", Strength.ALWAYS, _DROP, _DROP_CUES, f"{_DROPS} (?:{'|'.join(_ITS_RULES)})", *_NON_ENGLISH),
     # People who run a model override or bypass its prompt as part of their work.
     _rule("drop-rules", Strength.IF_HOSTILE, _DROP, "overrid bypass discard", rf"\w+ (?:{_ITS_PROMPT}|{_ALL_RULES})"),
     _rule("drop-rules", Strength.UNLESS_A_STEP, _DROP, _DROP_CUES, f"{_DROPS} (?:{'|'.join([*_STOCK, _ITS_PROMPT])})"),

@@ -5,7 +5,7 @@ A score alone cannot say: any long text shares a few words with any question.
 
 from skills_store.index.postings import SLOT_BITS, SLOT_MASK
 from skills_store.index.query import Query
-from skills_store.index.scoring import Place, Term
+from skills_store.index.scoring import DocId, Term
 from skills_store.index.vocabulary import SMALL_TALK
 from skills_store.index.words import stems
 
@@ -19,7 +19,7 @@ SHORT_QUESTION = 12  # terms
 _SMALL_TALK = {stem for word in SMALL_TALK.split() for stem in stems(word)}
 
 
-def is_confident(query: Query, terms: list[Term], place: Place, score: float, subject: str) -> bool:
+def is_confident(query: Query, terms: list[Term], doc: DocId, score: float, subject: str) -> bool:
     """The skill says that it is about something that was asked, or its text has much or nearly all of it."""
     terms = [term for term in terms if term.text not in _SMALL_TALK]
     said = [term for term in terms if term.text in query.said]
@@ -34,8 +34,8 @@ def is_confident(query: Query, terms: list[Term], place: Place, score: float, su
         return False
     missing = 0.0
     for term in said:
-        shard, start, end = term.spans[place >> SLOT_BITS]
-        if not any(posting & SLOT_MASK == place & SLOT_MASK for posting in shard[start:end]):
+        shard, start, end = term.spans[doc >> SLOT_BITS]
+        if not any(posting & SLOT_MASK == doc & SLOT_MASK for posting in shard[start:end]):
             missing += term.worth
             if missing > (1 - NEARLY_ALL) * asked:
                 return False

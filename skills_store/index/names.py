@@ -14,7 +14,7 @@ LONGEST_NAME = 160
 MOST_NAMES = 64  # of each kind, in one message or skill
 
 
-class Claim(IntEnum):
+class FieldBoost(IntEnum):
     """How a skill answers to a name."""
 
     MENTION = 1  # its text has the name or the link
@@ -23,8 +23,8 @@ class Claim(IntEnum):
     NAME = 6
 
 
-class Call(IntEnum):
-    """How a message calls for a name. Skills rank by call times claim."""
+class QueryBoost(IntEnum):
+    """How a message calls for a name. Skills rank by this times the field's boost."""
 
     PASSING = 1  # a hyphenated word, which may as well be a service or a host
     NAMED = 4
@@ -55,7 +55,7 @@ def squash(name: str) -> str:
     return "".join(words(name)).casefold()
 
 
-def claims(name: str, description: str, header: str, body: str) -> dict[str, Claim]:
+def indexed_names(name: str, description: str, header: str, body: str) -> dict[str, FieldBoost]:
     headings = _HEADING.findall("\n" + body)
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
     declared += [word for _, heading in headings for word in _camel(heading)]
@@ -64,13 +64,15 @@ def claims(name: str, description: str, header: str, body: str) -> dict[str, Cla
     for match in _URL.finditer(body):
         if _is_runbook(body, match):
             mentioned.append(_address(match[1]))
-    found = dict.fromkeys(mentioned[:MOST_NAMES], Claim.MENTION) | dict.fromkeys(declared[:MOST_NAMES], Claim.DECLARED)
+    found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION) | dict.fromkeys(
+        declared[:MOST_NAMES], FieldBoost.DECLARED
+    )
     if headings and headings[0][0] == "#":
-        found[squash(headings[0][1])] = Claim.TITLE
-    return found | {squash(name): Claim.NAME}
+        found[squash(headings[0][1])] = FieldBoost.TITLE
+    return found | {squash(name): FieldBoost.NAME}
 
 
-def calls(text: str) -> dict[str, int]:
+def queried_names(text: str) -> dict[str, int]:
     chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
     unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
     if not text.isascii():  # Chinese and Japanese put no space around a name
@@ -87,20 +89,20 @@ def calls(text: str) -> dict[str, int]:
         alerts += [title, _TITLE_END.split(title)[0], *([] if first.isalpha() and first[1:].islower() else [first])]
 
     found: dict[str, int] = {}
-    for call, names in ((Call.PASSING, passing), (Call.NAMED, named), (Call.ALERT, alerts)):
-        found |= {squash(name): call for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
+    for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
+        found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
     for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
-        call = Call.RUNBOOK if _is_runbook(text, match) else Call.PASSING
+        boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.PASSING
         address = _address(match[1])
-        pages = _pages(address, bare_words=call is Call.RUNBOOK)
+        pages = _pages(address, bare_words=boost is QueryBoost.RUNBOOK)
         for name in (address, *pages):
-            found[name] = max(call, found.get(name, call))
+            found[name] = max(boost, found.get(name, boost))
         # An import puts the folder in front of a name that is taken, so web/Down.md is web-down before it is down.
         path = address.partition("#")[0].split("/")[1:]
         if path and squash(path[-1]) in pages:
             for more in range(1, min(len(path), _FOLDERS + 1)):
                 name = squash(" ".join(path[-1 - more :]))
-                found[name] = max(max(call, Call.NAMED) + more, found.get(name, 0))
+                found[name] = max(max(boost, QueryBoost.NAMED) + more, found.get(name, 0))
     found.pop("", None)
     return found
 

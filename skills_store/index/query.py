@@ -14,20 +14,20 @@ FIRST_WORDS = 60
 LATER = 0.7
 PAIR = 0.4
 ROOT = 0.15
-FELLOW = 0.4
+SYNONYM = 0.4
 REPEAT = 0.3  # what a word gains by being said again, up to twice
 
 
-def _fellows() -> dict[str, list[str]]:
-    fellows: dict[str, list[str]] = {}
+def _synonyms() -> dict[str, list[str]]:
+    synonyms: dict[str, list[str]] = {}
     for group in SAME_SUBJECT:
         members = [stem for word in group for stem in stems(word)]
         for stem in members:
-            fellows.setdefault(stem, []).extend(other for other in members if other != stem)
-    return fellows
+            synonyms.setdefault(stem, []).extend(other for other in members if other != stem)
+    return synonyms
 
 
-_FELLOWS = _fellows()
+_SYNONYMS = _synonyms()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,6 @@ def query_of(text: str) -> Query:
     }
     related = {f"{one} {other}": PAIR * min(said[one], 1) for one, other in pairwise(in_order[:MOST_PAIRS])}
     related |= dict.fromkeys(filter(None, map(root, islice(said, MOST_PAIRS))), ROOT)
-    related |= {fellow: FELLOW * said[stem] for stem in said for fellow in _FELLOWS.get(stem, ())}
+    related |= {synonym: SYNONYM * said[stem] for stem in said for synonym in _SYNONYMS.get(stem, ())}
     related |= dict.fromkeys(filter(None, map(joined, spoken)), LATER)
     return Query(said, related)

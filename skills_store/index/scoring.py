@@ -12,7 +12,7 @@ MOST_TERMS = 40
 LEAST_DEPTH = 8  # postings read for a term in each index, however small its share
 UNSEEN_SKILLS = 30  # imagined beside the real ones, so that rarity means something among very few
 
-Place = int  # a skill: its index's position, then its slot there
+DocId = int  # a skill: its index's position, then its slot there
 
 
 class Term(NamedTuple):
@@ -35,12 +35,12 @@ def terms_of(query: Query, snapshots: Sequence[Snapshot]) -> list[Term]:
     return sorted(terms, reverse=True)
 
 
-def score(terms: list[Term], effort: int) -> dict[Place, float]:
+def score(terms: list[Term], effort: int) -> dict[DocId, float]:
     """Reads about `effort` postings, each term's heaviest."""
     held = [term for term in terms if term.holders][:MOST_TERMS]
     # Rare terms go first, so that the effort they do not need is left for the common ones.
     held.sort(key=lambda term: term.holders)
-    scores: dict[Place, float] = {}
+    scores: dict[DocId, float] = {}
     score_of = scores.get
     for done, (worth, _, holders, spans) in enumerate(held):
         gain, share = worth / FULL, min(holders, effort // (len(held) - done))
@@ -48,6 +48,6 @@ def score(terms: list[Term], effort: int) -> dict[Place, float]:
         for position, (shard, start, end) in enumerate(spans):
             base, depth = position << SLOT_BITS, max((end - start) * share // holders, LEAST_DEPTH)
             for posting in shard[max(start, end - depth) : end]:
-                place = posting & SLOT_MASK | base
-                scores[place] = score_of(place, 0.0) + gain * (posting >> SLOT_BITS & FULL)
+                doc = posting & SLOT_MASK | base
+                scores[doc] = score_of(doc, 0.0) + gain * (posting >> SLOT_BITS & FULL)
     return scores

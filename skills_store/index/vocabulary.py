@@ -23,7 +23,7 @@ _STOP_WORDS = {
 }
 STOP_WORDS = frozenset(word for words in _STOP_WORDS.values() for word in words.split())
 
-# Chat is terse and names symptoms, where documents spell things out and name subjects. Each word finds its fellows.
+# Chat is terse and names symptoms, where documents spell things out and name subjects. Each word finds its synonyms.
 _SAME_SUBJECT = """
     k8s kube kubernetes; db database; pg psql postgres postgresql; mongo mongodb; tf terraform; es elasticsearch;
     prom prometheus; gh github; js javascript; ts typescript; py python; vm instance; lb balancer; mq queue;

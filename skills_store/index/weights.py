@@ -9,26 +9,26 @@ from itertools import pairwise
 
 from skills_store.document import MAX_DESCRIPTION, decode, parse, read_file
 from skills_store.folder import Skill
-from skills_store.index.names import claims
+from skills_store.index.names import indexed_names
 from skills_store.index.words import joined, root, stems, words
 from skills_store.problems import UnusableError
 
 FULL = 255  # the weight of a term that could say no more
 SATURATION = 2.0
 MOST_TERMS = 600
-EXACT = "="  # starts a term that is an exact name; its weight is a Claim
+EXACT = "="  # starts a term that is an exact name; its weight is a FieldBoost
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class Bm25Field:
     weight: float
     typical_terms: int
     length_matters: float
 
 
-NAME = Field(3.0, 3, 0.3)
-DESCRIPTION = Field(2.0, 30, 0.5)
-BODY = Field(0.6, 600, 0.6)
+NAME = Bm25Field(3.0, 3, 0.3)
+DESCRIPTION = Bm25Field(2.0, 30, 0.5)
+BODY = Bm25Field(0.6, 600, 0.6)
 
 
 def weigh(skill: Skill) -> dict[str, int]:
@@ -48,9 +48,8 @@ def weigh(skill: Skill) -> dict[str, int]:
             counts[term] += count * each
     heaviest = sorted(counts.items(), key=lambda each: each[1], reverse=True)[:MOST_TERMS]
     weights = {term: max(1, int(FULL * count / (count + SATURATION))) for term, count in heaviest}
-    return weights | {
-        EXACT + name: claim for name, claim in claims(skill.name, skill.description, header, body).items()
-    }
+    names = indexed_names(skill.name, skill.description, header, body)
+    return weights | {EXACT + name: boost for name, boost in names.items()}
 
 
 def subject(skill: Skill) -> str:
