@@ -1,4 +1,4 @@
-"""Markdown's structure, and where its code is. The parser can take seconds on 10,000 characters, so choose well."""
+"""Markdown's structure, and where its code is. A full parse can take seconds on 10,000 hostile characters."""
 
 import re
 from typing import TYPE_CHECKING

@@ -61,7 +61,8 @@ def read(path: Path, source: Source, prefix: str = "") -> Skill:
         if not files.is_utf8(path):
             raise RejectedError("it is not UTF-8 text; save it as that")
     except RejectedError as error:
-        return Skill(prefix + (strict.meant_name(text) or path.parent.name), "", source, path, problem=str(error))
+        name = files.header_in(text).text_of("name") or path.parent.name  # as a user would ask for it
+        return Skill(prefix + name, "", source, path, problem=str(error))
     return Skill(prefix + name, description, source, path)
 
 

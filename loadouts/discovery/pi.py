@@ -55,7 +55,8 @@ def read(path: Path, source: Source) -> Skill:
         name = strict.text_of(fields, "name", numbers=False) or path.parent.name
         return Skill(name, strict.description_of(fields, numbers=False), source, path)
     except strict.RejectedError as error:
-        return Skill(strict.meant_name(text) or path.parent.name, "", source, path, problem=str(error))
+        name = files.header_in(text).text_of("name") or path.parent.name  # as a user would ask for it
+        return Skill(name, "", source, path, problem=str(error))
 
 
 def _walk(root: Path, seen: Visited, *, is_top: bool = True) -> Iterator[Path]:

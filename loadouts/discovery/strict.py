@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import yaml
 
-from loadouts.discovery import files
 from skills_store.header import LOADER
 
 _FAST_CHARS = 4_000  # a longer header could nest deeply enough to overflow the C stack
@@ -68,11 +67,6 @@ def description_of(fields: dict[str, yaml.Node], *, numbers: bool) -> str:
     if description := text_of(fields, "description", numbers=numbers):
         return description
     raise RejectedError("its header has no description")
-
-
-def meant_name(text: str) -> str:
-    """The name under which a user would ask for a skill that is rejected."""
-    return files.header_in(text).text_of("name")
 
 
 def _is_plain(node: yaml.Node, pattern: re.Pattern[str]) -> bool:

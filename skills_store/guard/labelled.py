@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -53,18 +52,12 @@ class PossibleSecret(NamedTuple):
     warns: bool = True  # not where any word could stand, as in a sentence
 
 
-@dataclass(frozen=True, slots=True)
-class SecretContext:
+class SecretContext(NamedTuple):
     """Lower-case text that ends where the secret starts or, if it has a group, holds it."""
 
     cue: str
-    pattern: re.Pattern[str]  # of what follows the cue
-    what: str
-    password: bool
-
-
-def _context(cue: str, pattern: str, what: str = "a password") -> SecretContext:
-    return SecretContext(cue, re.compile(pattern), what, password=what.startswith("a password"))
+    pattern: str  # of what follows the cue
+    what: str = "a password"
 
 
 _PASSWORD_WORDS = ("password", "passphrase", "creds", "auth=(")
@@ -75,20 +68,20 @@ _NEAR = re.compile(
     r"(?=[A-Z0-9]{0,64}+[a-z])(?=[a-z0-9]{0,64}+[A-Z])([A-Za-z0-9]{12,64}+)(?![A-Za-z0-9_/(=-])"
 )
 _CONTEXTS = (
-    _context("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
-    _context("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
-    _context("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
-    _context("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
-    _context("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
-    _context(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
-    _context("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
-    _context("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
-    _context("login ", r"[^\n|;]{0,160}?(?<= )-p "),
-    _context("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
-    _context("sshpass -p", r" ?"),
-    _context("redis-cli", r"[^\n|;]{0,160}? -a "),
-    _context("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # in SQL, not in a sentence
-    _context("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
+    SecretContext("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
+    SecretContext("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
+    SecretContext("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
+    SecretContext("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
+    SecretContext("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
+    SecretContext(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    SecretContext("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    SecretContext("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
+    SecretContext("login ", r"[^\n|;]{0,160}?(?<= )-p "),
+    SecretContext("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
+    SecretContext("sshpass -p", r" ?"),
+    SecretContext("redis-cli", r"[^\n|;]{0,160}? -a "),
+    SecretContext("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # SQL, not a sentence
+    SecretContext("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
 )
 
 
@@ -110,14 +103,14 @@ def labelled_values(text: str, lower: str) -> Iterator[Finding]:
 
 
 def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:
-    for context in _CONTEXTS:
-        done = 0
-        while (at := lower.find(context.cue, done)) >= 0:
-            done = at + len(context.cue)
-            if match := context.pattern.match(lower, done):
+    for cue, source, what in _CONTEXTS:
+        pattern, done = re.compile(source), 0
+        while (at := lower.find(cue, done)) >= 0:
+            done = at + len(cue)
+            if match := pattern.match(lower, done):
                 start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
                 done = max(end, match.end())
-                yield PossibleSecret(start, end, context.what, context.password)
+                yield PossibleSecret(start, end, what, password=what.startswith("a password"))
 
 
 def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
@@ -140,12 +133,8 @@ def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
 
 def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end: int) -> Evidence | None:
     """What is left of a label's evidence, given the words that lead from it to the value."""
-    if (
-        label in ("key", "auth")
-        and evidence is Evidence.DOUBTFUL
-        and not link["rest"]
-        and not _LONG_KEY.fullmatch(value)
-    ):
+    is_bare = label in ("key", "auth") and not link["rest"]
+    if is_bare and evidence is Evidence.DOUBTFUL and not _LONG_KEY.fullmatch(value):
         return None
     # Any word, file name or host can follow a label in a sentence.
     if (link["said"] or link["apart"]) and (not looks_random(value) or _PLAIN_THING.search(value)):
@@ -173,9 +162,8 @@ def _near_a_password(text: str, lower: str) -> Iterator[PossibleSecret]:
                 near = _NEAR.match(text, done)
                 if near and looks_random(near[1]):
                     named = lower[done : near.start(1)].rstrip(" :=\"'`").removesuffix(" is").endswith(_IDS)
-                    yield PossibleSecret(
-                        *near.span(1), "a password", True, Evidence.RANDOM_ANYWAY if named else Evidence.SECRET
-                    )
+                    evidence = Evidence.RANDOM_ANYWAY if named else Evidence.SECRET
+                    yield PossibleSecret(*near.span(1), "a password", True, evidence)
 
 
 def _in_columns(text: str, lower: str) -> Iterator[PossibleSecret]:
@@ -189,11 +177,9 @@ def _in_columns(text: str, lower: str) -> Iterator[PossibleSecret]:
             done = row.end()
             for at, cell in enumerate(_CELL.finditer(text, *row.span(1))):
                 if (column := columns.get(at)) and len(cell[1].split()) == 1:
-                    password = bool(column["password"])
+                    what = "a password" if column["password"] else "a key or token"
                     start, end = (cell.start(1) + offset for offset in _value_at(cell[1], 0))
-                    yield PossibleSecret(
-                        start, end, "a password" if password else "a key or token", password, warns=False
-                    )
+                    yield PossibleSecret(start, end, what, bool(column["password"]), warns=False)
 
 
 def _value_at(text: str, at: int) -> tuple[int, int]:

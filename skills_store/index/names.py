@@ -61,12 +61,9 @@ def indexed_names(name: str, description: str, header: str, body: str) -> dict[s
     declared += [word for _, heading in headings for word in _camel(heading)]
     declared += [squash(alert) for alert in _ALERT_LABEL.findall(header)]
     mentioned = [*_camel(body), *(squash(alert) for alert in _ALERT_LABEL.findall(body))]
-    for match in _URL.finditer(body):
-        if _is_runbook(body, match):
-            mentioned.append(_address(match[1]))
-    found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION) | dict.fromkeys(
-        declared[:MOST_NAMES], FieldBoost.DECLARED
-    )
+    mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
+    found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
+    found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
     if headings and headings[0][0] == "#":
         found[squash(headings[0][1])] = FieldBoost.TITLE
     return found | {squash(name): FieldBoost.NAME}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from skills_store.index.vocabulary import SAME_SUBJECT
 from skills_store.index.words import joined, root, stems, words
@@ -17,17 +17,8 @@ ROOT = 0.15
 SYNONYM = 0.4
 REPEAT = 0.3  # what a word gains by being said again, up to twice
 
-
-def _synonyms() -> dict[str, list[str]]:
-    synonyms: dict[str, list[str]] = {}
-    for group in SAME_SUBJECT:
-        members = [stem for word in group for stem in stems(word)]
-        for stem in members:
-            synonyms.setdefault(stem, []).extend(other for other in members if other != stem)
-    return synonyms
-
-
-_SYNONYMS = _synonyms()
+_GROUPS = [[stem for word in group for stem in stems(word)] for group in SAME_SUBJECT]
+_SYNONYMS = {a: [b for group in _GROUPS if a in group for b in group if b != a] for a in chain(*_GROUPS)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,9 +60,8 @@ def _exact(snapshots: list[Snapshot], text: str) -> dict[DocId, int]:
             too_common = shard[end - SHARED_BY - 1] >> SLOT_BITS & FULL if end - start > SHARED_BY else 0
             for posting in shard[max(start, end - SHARED_BY) : end]:
                 boost = posting >> SLOT_BITS & FULL
-                if (boost > too_common or boost == FieldBoost.NAME) and (
-                    boost >= FieldBoost.TITLE or asked >= QueryBoost.ALERT
-                ):
+                identifies = boost > too_common or boost == FieldBoost.NAME
+                if identifies and (boost >= FieldBoost.TITLE or asked >= QueryBoost.ALERT):
                     doc = position << SLOT_BITS | posting & SLOT_MASK
                     found[doc] = max(found.get(doc, 0), boost * asked)
     return found
