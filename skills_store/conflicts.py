@@ -14,7 +14,7 @@ def conflict_in(text: str) -> Problem | None:
     """Markers in a code block count too, unless the text is about conflicts and so shows them as an example."""
     if "<<<<<<<" not in text:
         return None
-    fences, opened = fence_offsets(text) if _TEACHES.search(text) else [], None
+    fences, opened = fence_offsets(text[: text.rindex("<<<<<<<")]) if _TEACHES.search(text) else [], None
     for marker in _MARKER.finditer(text):
         if marker[1][0] == "<":
             opened = None if bisect(fences, marker.start()) % 2 else marker.start()

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-_FENCE_LINE = re.compile(r"\n([ \t]*+)(?:```|~~~)")
 _CHAT_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
@@ -26,9 +25,9 @@ def close_fence(text: str) -> str:
     return f"{text}\n{lines[last.map[0]].partition(last.markup)[0]}{last.markup}" if last.map else text
 
 
-def fence_offsets(text: str, max_indent: float = float("inf")) -> list[int]:
+def fence_offsets(text: str, max_indent: int = 2**20) -> list[int]:
     """Where each line with a fence starts, so code lies after an odd number. For texts too long to parse."""
-    return [found.start() for found in _FENCE_LINE.finditer("\n" + text) if len(found[1]) <= max_indent]
+    return [found.start() for found in re.finditer(rf"\n[ \t]{{0,{max_indent}}}+(?:```|~~~)", "\n" + text)]
 
 
 def outside_code(message: str) -> str:
