@@ -23,6 +23,7 @@ from app.screens.forms import Forms
 from app.screens.home import Home
 from app.screens.paging import number_in
 from app.work.intake import Intake
+from skills_store.document import encodable
 from state.errors import DatabaseError
 
 log = structlog.get_logger()
@@ -53,7 +54,7 @@ class Interactions:
         trigger = body.get("trigger_id") or ""
         match body:
             case {"command": str(), "user_id": str(user), "channel_id": str(channel)}:
-                words = command_words(_storable(body.get("text") or "").replace("\0", " "))
+                words = command_words(encodable(body.get("text") or "").replace("\0", " "))
                 return await self._command(Command(trigger, user, channel, words))
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
@@ -170,13 +171,8 @@ def _private(card: Card) -> Json:
     return {"response_type": "ephemeral", **content(card, markdown=False)}
 
 
-def _storable(text: str) -> str:
-    """JSON can carry half of an emoji."""
-    return text.encode(errors="replace").decode()
-
-
 def _typed(field: Json) -> str:
-    return "yes" if field.get("selected_options") else _storable(field.get("value") or "")
+    return "yes" if field.get("selected_options") else encodable(field.get("value") or "")
 
 
 def _click(user: str, action: Json, body: Json) -> Click | None:

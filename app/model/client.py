@@ -18,9 +18,10 @@ from pydantic_ai.tools import ToolDefinition
 
 from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
-from app.model.messages import encodable, to_messages, to_reply
+from app.model.messages import to_messages, to_reply
 from app.model.replies import Flaw, judged
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
+from skills_store.document import encodable
 from skills_store.guard.masking import masked, start_of
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it

@@ -19,6 +19,7 @@ from pydantic_ai.messages import (
 
 from app.model.masker import Masker
 from app.model.transcript import Entry, Reply, TextMessage, ToolCall, ToolResult
+from skills_store.document import encodable
 
 REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 
@@ -59,11 +60,6 @@ def to_reply(response: ModelResponse, transcript: Sequence[Entry]) -> Reply:
         cut_short=response.finish_reason == "length",
         replay=_replay(response) if calls else None,
     )
-
-
-def encodable(text: str) -> str:
-    """JSON can carry half of an emoji, which UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 @cache

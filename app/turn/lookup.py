@@ -1,5 +1,6 @@
 """Lookup mode: with no answer from a model, a turn ends with what it had done, a form, or the best-matching skill."""
 
+import asyncio
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -13,13 +14,13 @@ from app.turn.progress import Turn
 from skills_store.document import decode, parse
 from skills_store.guard.masking import start_of
 from skills_store.index import Hit
+from skills_store.markdown import close_fence
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
 _SO_FAR = "I got as far as this; please check whether it is all."
 _OTHERS = 3
 _READ_SHOWN = 3
-_FENCE = re.compile(r"^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)", re.MULTILINE)
 
 
 class Lookup:
@@ -83,7 +84,8 @@ class Lookup:
                     turn.progress.notes[name] = (
                         f"{name} is longer than this. {self._command} show {name} has all of it."
                     )
-                return f"**{name}**: {' '.join(document.description.split())}\n\n{_closed(body)}"
+                body = await asyncio.to_thread(close_fence, body)
+                return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
         return None
 
     def _nothing(self, turn: Turn, view: SkillView) -> str:
@@ -98,14 +100,3 @@ class Lookup:
 def _was_shown(name: str, history: list[HistoryMessage]) -> bool:
     cited = re.compile(rf"(?<![\w.-]){re.escape(name)}\W{{0,2}}:")
     return any(each.speaker is None and "(lookup mode)" in each.text and cited.search(each.text) for each in history)
-
-
-def _closed(body: str) -> str:
-    """A code block that is left open, or was cut, would swallow what follows it."""
-    indent, fence = "", ""
-    for lead, mark, rest in _FENCE.findall(body):
-        if not fence:
-            indent, fence = lead, mark
-        elif mark.startswith(fence) and not rest.strip():
-            fence = ""
-    return f"{body}\n{indent}{fence}" if fence else body

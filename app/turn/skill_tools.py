@@ -17,17 +17,17 @@ from skills_store.conflicts import conflict_in
 from skills_store.document import decode, digest
 from skills_store.document import parse as read_document
 from skills_store.guard.masking import masked
+from skills_store.markdown import outside_code
 from skills_store.problems import UnusableError
 
 PAGE = 50
 _NAMED_AT_ONCE = 5
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
 def named_in(text: str, view: SkillView) -> list[str]:
     """The skills that a message asks for as `$name`, outside code."""
-    spellings = [(name, name.rstrip("._-")) for name in _NAMED.findall(_CODE.sub(" ", text))] if "$" in text else []
+    spellings = [(name, name.rstrip("._-")) for name in _NAMED.findall(outside_code(text))] if "$" in text else []
     found = [next((name for name in each if name in view.skills), None) for each in spellings]
     return list(dict.fromkeys(filter(None, found)))[:_NAMED_AT_ONCE]
 

@@ -13,9 +13,22 @@ from tests.support.review import BODY, ask, patch, press, records, said, story, 
 
 ALWAYS = {"skills": {"confirm": "always"}}
 NO_PROGRESS = {
-    **{"untrusted": False, "attached": "", "steps": [], "read": {}, "holds": [], "seen": {}, "drafts": {}},
-    **{"warnings": {}, "refusals": {}, "notes": {}, "outputs": [], "held": None, "input_tokens": 0, "output_tokens": 0},
-    **{"answer": None, "outcome": "answered"},
+    "untrusted": False,
+    "attached": "",
+    "steps": [],
+    "read": {},
+    "holds": [],
+    "seen": {},
+    "drafts": {},
+    "warnings": {},
+    "refusals": {},
+    "notes": {},
+    "outputs": [],
+    "held": None,
+    "input_tokens": 0,
+    "output_tokens": 0,
+    "answer": None,
+    "outcome": "answered",
 }
 
 
