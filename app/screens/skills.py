@@ -81,7 +81,7 @@ class SkillPages:
         shown, footer = page_of(series[at], ROWS, page, Action.HISTORY, value, f"{at}" if at else "")
         parts: list[Part] = [line(Bold(f"History of {'a deleted skill that was called ' * bool(at)}{name}"))]
         for revision in shown:
-            parts += _summary(revision, Button("SkillView", Action.REVISION, f"{access.channel.id} {revision.id}"))
+            parts += _summary(revision, Button("View", Action.REVISION, f"{access.channel.id} {revision.id}"))
         if series[at + 1 :]:
             older = Button("Earlier skill", Action.HISTORY, f"{value} 1 {at + 1}")
             footer.append(line("Another skill had this name before, and was deleted.", button=older))
