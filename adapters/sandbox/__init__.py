@@ -20,17 +20,16 @@ Arrange         dm, add_user, add_channel, add_group; with events: set_group, ch
 Records         posts, pings, refused, calls, downloads (the names of the files that the bot fetched), api.recent,
                 delivery.ack_seconds, .retries, .lost, faults.injected
 Trouble         faults.fail, .latency, .rate_limit, .repeat_deliveries, .page_size, .clear; sockets.drop, .silence,
-                .refresh; delivery.retry_delays, .deadline, .wait_for_socket; events.mention_as, .echo
+                .refresh; delivery.retry_delays, .deadline, .wait_for_socket; events.mention_as
                 faults.redirect_downloads = True (to another path that needs the token too) or a URL
-                faults.strict_webhooks = False allows a `markdown` block in a command's ack or at a response_url
 """
 
 from adapters.sandbox.blocks import visible_text
-from adapters.sandbox.delivery import SLACK_RETRY_DELAYS, Receipt
+from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.methods import ALL_SCOPES
 from adapters.sandbox.page.options import Example
-from adapters.sandbox.records import Message, View
+from adapters.sandbox.records import Message
 from adapters.sandbox.sandbox import Sandbox
 from adapters.sandbox.workspace import APPROVER, BOT, BOT_ID, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 
@@ -43,7 +42,6 @@ __all__ = [
     "MEMBER",
     "MEMBER2",
     "ONCALL",
-    "SLACK_RETRY_DELAYS",
     "SUPPORT",
     "TEAM",
     "Example",
@@ -51,6 +49,5 @@ __all__ = [
     "Message",
     "Receipt",
     "Sandbox",
-    "View",
     "visible_text",
 ]

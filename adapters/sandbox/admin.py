@@ -24,19 +24,11 @@ class Admin(Server):
         return self.workspace.direct(self.person(user).id for user in users).id
 
     def add_user(
-        self,
-        user: str,
-        name: str = "",
-        *,
-        guest: bool = False,
-        outsider: bool = False,
-        bot: bool = False,
-        deleted: bool = False,
-        channels: Iterable[str] = (ONCALL, SUPPORT),
+        self, user: str, *, outsider: bool = False, bot: bool = False, channels: Iterable[str] = (ONCALL, SUPPORT)
     ) -> str:
         """A bot's `bot_id` is its user id with `B` for the first letter."""
         team, bot_id = OTHER_TEAM if outsider else self.team, "B" + user[1:] if bot else None
-        self.workspace.save_user(User(user, name or user[1:].lstrip("0").lower(), team, guest, deleted, bot_id))
+        self.workspace.save_user(User(user, user[1:].lstrip("0").lower(), team, bot_id=bot_id))
         for room in filter(None, map(self.workspace.channels.get, channels)):
             room.members.add(user)
             self.workspace.save_channel(room)

@@ -16,8 +16,6 @@ from adapters.sandbox.faults import Faults
 from adapters.sandbox.records import Json
 from adapters.sandbox.sockets import Sockets
 
-SLACK_RETRY_DELAYS = (0.0, 60.0, 300.0)
-
 
 @dataclass
 class Receipt:
@@ -41,7 +39,7 @@ class Delivery:
     def __init__(self, sockets: Sockets, faults: Faults) -> None:
         self.signing_secret = secrets.token_hex(16)
         self.request_urls: list[str] = []  # taken in turn; with none, Socket Mode is used
-        self.retry_delays: Sequence[float] = (0.2, 2.0, 10.0)  # Slack's three retries, sooner
+        self.retry_delays: Sequence[float] = (0.2, 2.0, 10.0)  # sooner than Slack's 0, 60 and 300 s
         self.deadline = 3.0
         self.wait_for_socket = True  # when false, an attempt made while no socket is open is spent
         self.ack_seconds: list[float] = []

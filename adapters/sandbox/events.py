@@ -11,7 +11,6 @@ from adapters.sandbox.workspace import APP, Workspace
 class Events:
     def __init__(self, workspace: Workspace, delivery: Delivery) -> None:
         self.mention_as: Sequence[str] = ("app_mention", "message")  # Slack sends both, in either order
-        self.echo = True  # the bot's own posts come back to it
         self._workspace = workspace
         self._delivery = delivery
 
@@ -63,8 +62,8 @@ class Events:
             self._hidden(message.room, "message_deleted", deleted_ts=message.ts, previous_message=previous)
 
     def _hears(self, message: Message) -> bool:
-        bot = self._workspace.bot
-        return bot in message.room.members and not message.only_for and (self.echo or message.user != bot)
+        """The bot's own posts come back to it too."""
+        return self._workspace.bot in message.room.members and not message.only_for
 
     def _mentions_bot(self, message: Message) -> bool:
         bot, text = self._workspace.bot, message.body.get("text", "")

@@ -25,7 +25,6 @@ class Faults:
         self.injected: list[tuple[str, int | str]] = []
         self.page_size: int | None = None  # Slack may return fewer items than were asked for
         self.redirect_downloads: bool | str = False  # to another path of the sandbox, or to this URL
-        self.strict_webhooks = True  # a command's ack and a response_url refuse a `markdown` block
         self._faults: list[Fault] = []
         self._latency: dict[str, float] = {}
         self._limits: dict[str, tuple[int, float]] = {}

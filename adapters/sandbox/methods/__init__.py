@@ -35,7 +35,6 @@ METHODS = {
     "files.info": Method(files.info, "file", "files:read"),
     "reactions.add": Method(reactions.add, "name", "reactions:write"),
     "reactions.remove": Method(reactions.remove, "name", "reactions:write"),
-    "usergroups.list": Method(identity.groups, "", "usergroups:read"),
     "usergroups.users.list": Method(identity.group_members, "usergroup", "usergroups:read"),
     "users.conversations": Method(conversations.of_user),
     "users.info": Method(identity.user_info, "user", "users:read"),

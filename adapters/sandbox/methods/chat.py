@@ -83,7 +83,7 @@ def set_status(slack: Backend, args: Json) -> Json:
     return {}
 
 
-def respond(slack: Backend, key: str, args: Json) -> Json:
+def respond(slack: Backend, key: str, args: Json) -> None:
     """A post to a `response_url`, which needs no token and no membership."""
     url = slack.response_urls.get(key)
     if url is None or time.monotonic() - url.issued > 1800:
@@ -97,23 +97,22 @@ def respond(slack: Backend, key: str, args: Json) -> Json:
     if source and flag(args, "delete_original"):
         slack.events.delete(source)
     elif source and args.get("replace_original") not in (False, "false"):
-        _replace(slack, source, _webhook_content(slack, args))
+        _replace(slack, source, _webhook_content(args))
     else:
         answer(slack, url.room, url.user, args)
-    return {}
 
 
 def answer(slack: Backend, room: Channel, user: str, args: Json) -> None:
-    parts = _webhook_content(slack, args)
+    parts = _webhook_content(args)
     if args.get("response_type") == "in_channel":
         slack.post(room, parts, _thread(args))
     else:
         slack.whisper(room, user, parts, _thread(args))
 
 
-def _webhook_content(slack: Backend, args: Json) -> Json:
+def _webhook_content(args: Json) -> Json:
     parts = content(args)
-    if slack.faults.strict_webhooks and any(block["type"] == "markdown" for block in parts.get("blocks", ())):
+    if any(block["type"] == "markdown" for block in parts.get("blocks", ())):
         raise SlackError("invalid_blocks", "a webhook takes no markdown block")
     return parts
 

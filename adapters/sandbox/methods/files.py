@@ -30,13 +30,12 @@ def begin_upload(slack: Backend, args: Json) -> Json:
     return {"file_id": file.id, "upload_url": f"{slack.workspace.origin}/slack/upload/{file.id}"}
 
 
-def receive(slack: Backend, key: str, content: bytes) -> Json:
+def receive(slack: Backend, key: str, content: bytes) -> None:
     if key not in slack.uploads:
         raise SlackError("file_not_found")
     file, _ = slack.uploads[key]
     file.content = content
     slack.uploads[key] = (file, True)
-    return {}
 
 
 def complete_upload(slack: Backend, args: Json) -> Json:

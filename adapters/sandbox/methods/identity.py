@@ -22,11 +22,6 @@ def user_info(slack: Backend, args: Json) -> Json:
     return {"user": slack.workspace.users[args["user"]].wire()}
 
 
-def groups(slack: Backend, args: Json) -> Json:
-    listed = slack.workspace.groups.items()
-    return {"usergroups": [{"id": key, "handle": key.lower(), "date_delete": 0, "users": who} for key, who in listed]}
-
-
 def group_members(slack: Backend, args: Json) -> Json:
     if args["usergroup"] not in slack.workspace.groups:
         raise SlackError("no_such_subteam")
