@@ -28,7 +28,7 @@ from adapters.sandbox.blocks import visible_text
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.methods import ALL_SCOPES
-from adapters.sandbox.page.options import Example
+from adapters.sandbox.page.options import Example, PageOptions
 from adapters.sandbox.records import Message
 from adapters.sandbox.sandbox import Sandbox
 from adapters.sandbox.workspace import APPROVER, BOT, BOT_ID, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
@@ -47,6 +47,7 @@ __all__ = [
     "Example",
     "Impossible",
     "Message",
+    "PageOptions",
     "Receipt",
     "Sandbox",
     "visible_text",

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.events import Events
@@ -29,21 +29,19 @@ class ResponseUrl:
     uses: int = 0
 
 
+@dataclass(repr=False)
 class Backend:
-    def __init__(
-        self, workspace: Workspace, events: Events, sockets: Sockets, faults: Faults, scopes: Sequence[str]
-    ) -> None:
-        self.workspace = workspace
-        self.events = events
-        self.sockets = sockets
-        self.faults = faults
-        self.scopes = list(scopes)
-        self.posts: list[Message] = []
-        self.pings: list[Ping] = []
-        self.trigger_seconds = 3.0
-        self.triggers: dict[str, tuple[str, float] | None] = {}
-        self.response_urls: dict[str, ResponseUrl] = {}
-        self.uploads: dict[str, tuple[File, bool]] = {}
+    workspace: Workspace
+    events: Events
+    sockets: Sockets
+    faults: Faults
+    scopes: list[str]
+    posts: list[Message] = field(default_factory=list)
+    pings: list[Ping] = field(default_factory=list)
+    trigger_seconds: float = 3.0
+    triggers: dict[str, tuple[str, float] | None] = field(default_factory=dict)
+    response_urls: dict[str, ResponseUrl] = field(default_factory=dict)
+    uploads: dict[str, tuple[File, bool]] = field(default_factory=dict)
 
     def need(self, scope: str) -> None:
         if scope not in self.scopes:

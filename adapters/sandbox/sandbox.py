@@ -8,10 +8,10 @@ from aiohttp import web
 
 from adapters.sandbox.interacting import Interacting
 from adapters.sandbox.methods import ALL_SCOPES
-from adapters.sandbox.page.options import Example, PageOptions, Panel
+from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.page.routes import Page
 from adapters.sandbox.records import Message
-from adapters.sandbox.workspace import BOT, TEAM
+from adapters.sandbox.workspace import BOT
 
 
 class Sandbox(Interacting):
@@ -21,17 +21,11 @@ class Sandbox(Interacting):
         scopes: Sequence[str] = ALL_SCOPES,
         state_file: Path | None = None,
         seed: int = 0,
-        team: str = TEAM,
         bot: str = BOT,
-        command: str = "/skillbook",
-        shortcuts: Sequence[tuple[str, str]] = (),
-        examples: Sequence[Example] = (),
-        has_model: bool = True,
-        model_hint: str = "",
-        panel: Panel | None = None,
+        page: PageOptions | None = None,
     ) -> None:
-        super().__init__(team=team, bot=bot, command=command, scopes=scopes, state_file=state_file, seed=seed)
-        self._page = Page(self, PageOptions(shortcuts, examples, has_model, model_hint, panel))
+        super().__init__(bot=bot, scopes=scopes, state_file=state_file, seed=seed)
+        self._page = Page(self, page or PageOptions())
 
     def web_app(self) -> web.Application:
         app = super().web_app()

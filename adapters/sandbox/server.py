@@ -12,23 +12,24 @@ from adapters.sandbox.events import Events
 from adapters.sandbox.faults import Faults
 from adapters.sandbox.sockets import Sockets
 from adapters.sandbox.web_api import WebApi
-from adapters.sandbox.workspace import Workspace
+from adapters.sandbox.workspace import TEAM, Workspace
 
 
 class Server:
-    def __init__(
-        self, *, team: str, bot: str, command: str, scopes: Sequence[str], state_file: Path | None, seed: int
-    ) -> None:
-        self.team = team
+    team = TEAM
+    command = "/skillbook"
+
+    def __init__(self, *, bot: str, scopes: Sequence[str], state_file: Path | None, seed: int) -> None:
         self.bot = bot
-        self.command = command
-        self.workspace = Workspace(team, bot, state_file)
+        self.workspace = Workspace(self.team, bot, state_file)
         self.faults = Faults(seed)
         self.sockets = Sockets()
         self.delivery = Delivery(self.sockets, self.faults)
         self.events = Events(self.workspace, self.delivery)
-        self.backend = Backend(self.workspace, self.events, self.sockets, self.faults, scopes)
+        self.backend = Backend(self.workspace, self.events, self.sockets, self.faults, list(scopes))
         self.api = WebApi(self.backend)
+        self.bot_token, self.app_token = self.api.bot_token, self.api.app_token
+        self.signing_secret = self.delivery.signing_secret
         self.calls, self.refused, self.downloads = self.api.calls, self.api.refused, self.api.downloads
         self.posts, self.pings = self.backend.posts, self.backend.pings
         self._runner: web.AppRunner | None = None
@@ -44,18 +45,6 @@ class Server:
     @property
     def api_url(self) -> str:
         return f"{self.origin}/slack/api/"
-
-    @property
-    def bot_token(self) -> str:
-        return self.api.bot_token
-
-    @property
-    def app_token(self) -> str:
-        return self.api.app_token
-
-    @property
-    def signing_secret(self) -> str:
-        return self.delivery.signing_secret
 
     def web_app(self) -> web.Application:
         """A new application. Whoever serves it sets `origin`."""

@@ -8,7 +8,7 @@ from adapters.cli.dev import examples
 from adapters.cli.dev.panel import Panel
 from adapters.cli.output import say
 from adapters.cli.serving import listen, opened, serve
-from adapters.sandbox import ONCALL, TEAM, Sandbox
+from adapters.sandbox import ONCALL, TEAM, PageOptions, Sandbox
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
 from app.settings.values import local_origin
@@ -23,15 +23,14 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 
             async def main() -> None:
                 panel = Panel(skills_root(data_dir) / "channel" / TEAM)
-                sandbox: Sandbox = Sandbox(
-                    scopes=BOT_SCOPES,
-                    state_file=data_dir / "sandbox.jsonl",
+                page = PageOptions(
                     shortcuts=[(SAVE_THREAD, "Save as a skill")],
                     examples=examples.TO_TRY,
                     has_model=settings.model.name is not None,
                     model_hint=examples.MODEL_HINT,
                     panel=lambda channel, user: panel.show(sandbox, channel, user),
                 )
+                sandbox: Sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
                 sandbox.origin = origin
                 examples.furnish(sandbox)
                 bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)

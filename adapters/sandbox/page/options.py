@@ -20,8 +20,8 @@ class Example:
 
 @dataclass(frozen=True)
 class PageOptions:
-    shortcuts: Sequence[tuple[str, str]]
-    examples: Sequence[Example]
-    has_model: bool
-    model_hint: str
-    panel: Panel | None
+    shortcuts: Sequence[tuple[str, str]] = ()
+    examples: Sequence[Example] = ()
+    has_model: bool = True
+    model_hint: str = ""
+    panel: Panel | None = None

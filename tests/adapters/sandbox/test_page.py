@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, Example, Sandbox
+from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, Example, PageOptions, Sandbox
 from tests.support.browser import open_page
 
 ANSWER = """The replica is behind. **Check the lag first:**
@@ -55,13 +55,14 @@ async def slack():
         return {"folder": f"data/skills/channel/T0SANDBOX/{channel}", "files": files, "catalog": f"- seen by {user}"}
 
     examples = [Example(ONCALL, "@skillbook the replica lags"), Example(ONCALL, "@skillbook save that", True)]
-    async with Sandbox(
+    options = PageOptions(
         shortcuts=[("save", "Save as skill")],
         examples=examples,
         has_model=False,
         model_hint="No model is set. Add model.name to skillbook.toml.",
         panel=panel,
-    ) as sandbox:
+    )
+    async with Sandbox(page=options) as sandbox:
         yield sandbox
 
 
