@@ -72,11 +72,11 @@ def totals(connection: Connection, since: float) -> list[Totals]:
     return [Totals(channel, count, int(taken), int(given)) for channel, count, taken, given in rows]
 
 
-def read_counts(connection: Connection, since: float) -> list[tuple[str, str, int]]:
-    """Scope, name and reads, the most read first."""
+def read_counts(connection: Connection, since: float) -> dict[tuple[str, str], int]:
+    """By scope and name, the most read first."""
     counts = select(reads.c.scope, reads.c.name, func.count()).where(reads.c.at >= since)
     rows = connection.execute(counts.group_by(reads.c.scope, reads.c.name).order_by(func.count().desc(), reads.c.name))
-    return [(scope, name, count) for scope, name, count in rows]
+    return {(scope, name): count for scope, name, count in rows}
 
 
 def unanswered(connection: Connection, since: float) -> Iterator[Question]:

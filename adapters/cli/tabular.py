@@ -6,13 +6,25 @@ from datetime import UTC, datetime
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from adapters.cli.output import say
+from adapters.cli.output import say, say_json
 
 _IN_MEMORY = 1 << 20
 
 
 def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def say_records(fields: Sequence[str], rows: Iterable[Sequence[object]], *, as_json: bool, if_none: str) -> None:
+    """One JSON object a row, or else a table with the fields for its heading."""
+    rows = iter(rows)
+    if as_json:
+        for row in rows:
+            say_json(dict(zip(fields, row, strict=True)))
+    elif first := next(rows, None):
+        say_rows([field.upper() for field in fields], chain([first], rows))
+    else:
+        say(if_none, err=True)
 
 
 def say_rows(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

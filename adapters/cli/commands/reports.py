@@ -10,7 +10,7 @@ import typer
 
 from adapters.cli.output import AsJson, say, say_json
 from adapters.cli.storage import SCOPE_HELP, open_storage
-from adapters.cli.tabular import iso, say_rows
+from adapters.cli.tabular import iso, say_records, say_rows
 
 if TYPE_CHECKING:
     from state.usage import Question, Totals
@@ -41,14 +41,8 @@ def audit(
         with storage.database.snapshot() as connection:
             since = time.time() - days * DAY if days else 0
             records = (asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys))
-            if as_json:
-                for record in records:
-                    say_json(record)
-            elif first := next(records, None):
-                rows = (list(record.values()) for record in chain([first], records))
-                say_rows([field.upper() for field in Record.__slots__], rows)
-            else:
-                say("Nothing has been recorded.", err=True)
+            rows = (list(record.values()) for record in records)
+            say_records(Record.__slots__, rows, as_json=as_json, if_none="Nothing has been recorded.")
 
 
 @commands.command()
@@ -69,7 +63,7 @@ def usage(
         ]
         with storage.database.snapshot() as connection:
             totals = recorded.totals(connection, since)
-            counts = {(scope, name): count for scope, name, count in recorded.read_counts(connection, since)}
+            counts = recorded.read_counts(connection, since)
             counts |= {skill: 0 for skill in skills if skill not in counts}
             questions = recorded.unanswered(connection, since)
             if as_json:

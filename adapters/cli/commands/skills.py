@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say, say_json
+from adapters.cli.output import AsJson, fail, say
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.storage import ScopeOption, Storage, open_storage
-from adapters.cli.tabular import say_rows
+from adapters.cli.tabular import say_records
 from skills_store.scopes import Scope
 
 if TYPE_CHECKING:
@@ -30,17 +30,13 @@ def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     with open_storage(context) as storage:
         with storage.database.transaction(writes=False) as connection:
             names = channels.names(connection)
-        rows = [
-            (scope.key, len(storage.ledger.folder(scope).sweep().skills), names.get(scope.id or ""))
-            for scope in storage.ledger.scopes()
-        ]
-    if as_json:
-        for row in rows:
-            say_json(dict(zip(("scope", "skills", "channel"), row, strict=True)))
-    elif rows:
-        say_rows(("SCOPE", "SKILLS", "CHANNEL"), ((key, count, name and f"#{name}") for key, count, name in rows))
-    else:
-        say(f"There are no skills in {storage.ledger.root} yet.", err=True)
+        rows = []
+        for scope in storage.ledger.scopes():
+            name = names.get(scope.id or "")
+            channel = f"#{name}" if name and not as_json else name
+            rows.append((scope.key, len(storage.ledger.folder(scope).sweep().skills), channel))
+    if_none = f"There are no skills in {storage.ledger.root} yet."
+    say_records(("scope", "skills", "channel"), rows, as_json=as_json, if_none=if_none)
 
 
 @skills.command("list")
@@ -129,10 +125,4 @@ def _sweep(storage: Storage, scope: Scope) -> "Listing":
 
 def _say_skills(found: Iterable["Skill"], as_json: bool, if_none: str) -> None:
     rows = [(skill.name, skill.description) for skill in found]
-    if as_json:
-        for name, description in rows:
-            say_json({"name": name, "description": description})
-    elif rows:
-        say_rows(("NAME", "DESCRIPTION"), rows)
-    else:
-        say(if_none, err=True)
+    say_records(("name", "description"), rows, as_json=as_json, if_none=if_none)
