@@ -10,7 +10,7 @@ from app.settings.errors import SettingsError
 from app.settings.root import Settings
 from app.settings.tools import VARIABLE
 
-WHERE_TO_FIND = {
+_WHERE_TO_FIND = {
     "SLACK_BOT_TOKEN": "the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page",
     "SLACK_APP_TOKEN": "an app-level token (xapp-…) with connections:write from the Slack app's Basic Information page",
     "SLACK_SIGNING_SECRET": "the Signing Secret from the Slack app's Basic Information page",
@@ -21,7 +21,14 @@ _OTHER_KINDS = {
     "SLACK_APP_TOKEN": ("xoxb-", "xoxp-"),
     "SLACK_SIGNING_SECRET": ("xapp-", "xoxb-", "xoxp-"),
 }
-_OURS = (*WHERE_TO_FIND, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "SKILLBOOK_TOKEN", "PGPASSWORD")
+_OURS = (
+    *_WHERE_TO_FIND,
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "SKILLBOOK_TOKEN",
+    "PGPASSWORD",
+)
 _SECRET_NAME = re.compile(r"(TOKEN|SECRET|KEY|PASSWORD|PASSWD|PASS)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^:/]*:([^/]+)@|[?&](?:password|token|key|api_?key)=([^&]+)", re.I)
 
@@ -39,7 +46,7 @@ class Secrets:
     @classmethod
     def from_environment(cls) -> Self:
         """Call it after `load_settings`, which brings in `.env`."""
-        return cls(*(os.environ.get(name, "").strip() for name in WHERE_TO_FIND))
+        return cls(*(os.environ.get(name, "").strip() for name in _WHERE_TO_FIND))
 
     def problems(self, mode: str) -> dict[str, str]:
         """What is wrong with each variable that this Slack mode needs."""
@@ -58,13 +65,13 @@ class Secrets:
 
     def require(self, mode: str) -> Self:
         if problems := self.problems(mode):
-            raise SettingsError(
-                "\n".join(
-                    f"{name} {problem}. Set it, in the environment or in .env, to {WHERE_TO_FIND[name]}."
-                    for name, problem in problems.items()
-                )
-            )
+            lines = (f"{name} {problem}. {how_to_set(name)}" for name, problem in problems.items())
+            raise SettingsError("\n".join(lines))
         return self
+
+
+def how_to_set(variable: str) -> str:
+    return f"Set it, in the environment or in .env, to {_WHERE_TO_FIND[variable]}."
 
 
 def secret_values(settings: Settings) -> tuple[str, ...]:

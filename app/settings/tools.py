@@ -2,11 +2,11 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
 
 from app.settings import shells
+from app.settings.values import http_url
 
 # Other braces belong to the program: `{.status}`, `{{end}}`, `%{http_code}`.
 PLACEHOLDER = re.compile(r"(?<![{%])\{([A-Za-z_][A-Za-z0-9_-]*)\}")
@@ -119,25 +119,11 @@ class CommandSettings(_Table):
 
 class McpSettings(_Table):
     command: Argv | None = None
-    url: str | None = Field(default=None, repr=False)
+    url: Annotated[str, AfterValidator(http_url)] | None = Field(default=None, repr=False)
     auto_approve: tuple[str, ...] = ()
     timeout_s: Seconds = 60
     env: tuple[Variable, ...] = ()
     headers: dict[str, str] = Field(default={}, repr=False)  # `${NAME}` in a value is read from the environment
-
-    @field_validator("url")
-    @classmethod
-    def _is_http(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise ValueError("must be an http:// or https:// address")
-        return url
 
     @field_validator("headers")
     @classmethod

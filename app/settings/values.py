@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, Pl
 from skills_store.scopes import Scope, ScopeLevel
 
 T = TypeVar("T")
+
+_NOT_A_URL = "must be an http:// or https:// address"
 
 
 def _as_list(value: object) -> object:
@@ -57,15 +60,18 @@ def _slack_id(letters: str, wanted: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def http_url(text: str) -> str:
+    with suppress(ValueError):  # as for a port that is not a number
+        parts = urlsplit(text)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return text
+    raise ValueError(_NOT_A_URL)
+
+
 def _url(text: str) -> str:
-    try:
-        parts = urlsplit(text := text.strip())
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and " " not in text
-    except ValueError:
-        valid = False
-    if not valid:
-        raise ValueError("must be an http:// or https:// address")
-    return text
+    if " " in (text := text.strip()):
+        raise ValueError(_NOT_A_URL)
+    return http_url(text)
 
 
 def _database_url(url: SecretStr) -> SecretStr:

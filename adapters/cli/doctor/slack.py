@@ -12,7 +12,7 @@ from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, manifest, purpose
 from adapters.slack.web_api import WebApi
 from app.settings import Secrets, Settings, SettingsError
-from app.settings.secrets import WHERE_TO_FIND
+from app.settings.secrets import how_to_set
 from app.work.metrics import Metrics
 
 _LONGEST_WAIT_S = 10
@@ -25,7 +25,7 @@ Check = Callable[[str], Awaitable[Finding | None]]
 
 async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
     unusable = secrets.problems(settings.slack.mode)
-    findings = [error("tokens", f"{name} {problem}.", _replace(name)) for name, problem in unusable.items()]
+    findings = [error("tokens", f"{name} {problem}.", how_to_set(name)) for name, problem in unusable.items()]
     if settings.slack.mode == "http":
         findings += _http_mode(settings)
     # The bot's own client, so that proxies and timeouts are as they will be.
@@ -81,7 +81,7 @@ class _Workspace:
         except SlackApiError as failure:
             return [_refused("SLACK_BOT_TOKEN", failure)]
         if not identity.get("bot_id"):
-            return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", _replace("SLACK_BOT_TOKEN"))]
+            return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", how_to_set("SLACK_BOT_TOKEN"))]
         self._team, self._organisation = identity["team_id"], identity.get("enterprise_id")
         granted = next((value for name, value in identity.headers.items() if name.lower() == "x-oauth-scopes"), None)
         allow = self._settings.slack.allow
@@ -172,11 +172,7 @@ def _scopes(header: str | None) -> list[Finding]:
 def _refused(variable: str, failure: SlackApiError) -> Finding:
     if _is_passing(failure):
         raise failure  # it says nothing about the token
-    return error("tokens", f"Slack refused {variable} ({_code(failure)}).", _replace(variable))
-
-
-def _replace(variable: str) -> str:
-    return f"Set it, in the environment or in .env, to {WHERE_TO_FIND[variable]}."
+    return error("tokens", f"Slack refused {variable} ({_code(failure)}).", how_to_set(variable))
 
 
 def _is_passing(failure: SlackApiError) -> bool:
