@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
+from pydantic import SecretStr
 from sqlalchemy import Connection, Engine, Executable, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -34,10 +35,6 @@ _OLDER_READERS = text("""
 """)
 
 
-class Hidden(Protocol):
-    def get_secret_value(self) -> str: ...
-
-
 class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -50,7 +47,7 @@ class Database:
         self._ordered_writes: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
 
     @classmethod
-    def open(cls, url: str | Hidden | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
+    def open(cls, url: str | SecretStr | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
         """Connects, and brings the schema up to date."""
         if url is None:
             database = cls(sqlite_engine(data_dir))
@@ -133,22 +130,14 @@ class Database:
     def shred(self, *tables: Table) -> bool:
         """Removes what was deleted from these tables from the files too. False if a long reader still needs it."""
         if not self.shared:
-            deadline = time.monotonic() + _SHRED_WAIT_S
-            while not self.scrub():  # which gives up at once while the bot is in a checkpoint of its own
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.05)
-            return True
+            return _wait_until(self.scrub)  # which gives up at once while the bot is in a checkpoint of its own
         try:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 connection.detach()  # so that its setting does not go back into the pool
                 connection.exec_driver_sql(f"SET lock_timeout = '{_SHRED_WAIT_S}s'")
                 now = connection.exec_driver_sql("SELECT pg_current_xact_id()::text").scalar()
-                deadline = time.monotonic() + _SHRED_WAIT_S
-                while connection.scalar(_OLDER_READERS, {"now": now}):
-                    if time.monotonic() > deadline:
-                        return False
-                    time.sleep(0.05)
+                if not _wait_until(lambda: not connection.scalar(_OLDER_READERS, {"now": now})):
+                    return False
                 # A plain VACUUM frees the space but leaves the bytes in it.
                 connection.exec_driver_sql(f"VACUUM FULL {', '.join(table.name for table in tables)}")
         except exc.OperationalError:
@@ -172,6 +161,15 @@ class Database:
     def _within(self, writes: bool, work: Callable[[Connection], T]) -> T:
         with self.transaction(writes=writes) as connection:
             return work(connection)
+
+
+def _wait_until(condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _SHRED_WAIT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

@@ -45,12 +45,14 @@ class Writer:
         self._tar = tar
         self.checksums: dict[str, str] = {}
 
-    def add(self, name: str, source: bytes | IO[bytes], *, mode: int = 0o600, modified: float | None = None) -> None:
+    def add(
+        self, name: str, source: bytes | io.BufferedIOBase, *, mode: int = 0o600, modified: float | None = None
+    ) -> None:
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         file.seek(0)
-        self.checksums[name] = _checksum(file)
+        self.checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
         member = tarfile.TarInfo(name)
-        member.size, member.mode, member.mtime = file.tell(), mode, int(modified or time.time())
+        member.size, member.mode, member.mtime = file.seek(0, os.SEEK_END), mode, int(modified or time.time())
         file.seek(0)
         self._tar.addfile(member, file)
 
@@ -124,7 +126,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, into: Path) -> str:
         if member.name == MANIFEST:
             _check_release(file.read(_MANIFEST_BYTES))
             file.seek(0)
-        checksum = _checksum(file)
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
     target.chmod(member.mode & 0o777 | 0o600)
     os.utime(target, (member.mtime, member.mtime))
     return checksum
@@ -140,10 +142,3 @@ def _check_release(raw: bytes) -> None:
                 f"The backup has schema {schema[:20]}, from a newer Skillbook; this one knows up to {KNOWN[-1]}. "
                 "Upgrade Skillbook."
             )
-
-
-def _checksum(file: IO[bytes]) -> str:
-    checksum = hashlib.sha256()
-    while chunk := file.read(1 << 20):
-        checksum.update(chunk)
-    return checksum.hexdigest()
