@@ -8,7 +8,7 @@ SAVE_THREAD = "save_thread"
 EVENTS_PATH = "/slack/events"
 
 # Each scope, with what stops working without it.
-_PURPOSES = {
+PURPOSES = {
     "app_mentions:read": "hear mentions",
     "channels:history": "read threads in public channels",
     "channels:read": "look up public channels",
@@ -27,7 +27,7 @@ _PURPOSES = {
     "usergroups:read": "see who is in a user group",
     "users:read": "tell members from guests and outsiders",
 }
-BOT_SCOPES = tuple(_PURPOSES)
+BOT_SCOPES = tuple(PURPOSES)
 OPTIONAL_SCOPES = ("reactions:write",)  # an app that was installed without these still works
 
 BOT_EVENTS = (
@@ -50,10 +50,6 @@ BOT_EVENTS = (
     "subteam_updated",
     "user_change",
 )
-
-
-def purpose(scope: str) -> str:
-    return _PURPOSES[scope]
 
 
 def manifest(settings: Settings) -> dict[str, Any]:

@@ -34,9 +34,12 @@ class Model:
         self._key = _key(KEY_VARIABLES.get(self._provider, "OPENAI_API_KEY"), required=not base_url)
         self._client: asyncio.Task[Client] | None = None
 
-    async def warm(self) -> None:
+    async def warm(self) -> "Client":
         """Import the provider and build its client, once, off the event loop."""
-        await self._warmed()
+        if self._client is None:
+            self._client = asyncio.create_task(asyncio.to_thread(self._build))
+        # Shielded: a turn that is stopped must not cancel the import that other turns are waiting for.
+        return await asyncio.shield(self._client)
 
     async def reply(
         self,
@@ -77,7 +80,7 @@ class Model:
     async def _ask(
         self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], may_call: bool
     ) -> tuple[Reply, Flaw | None]:
-        client = await self._warmed()
+        client = await self.warm()
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._timeout_s
         pauses = iter(RETRY_PAUSES_S)
@@ -98,12 +101,6 @@ class Model:
                     raise
                 log.info("model_retry", reason=error.reason, pause_s=round(pause, 2))
                 await asyncio.sleep(pause)
-
-    async def _warmed(self) -> "Client":
-        if self._client is None:
-            self._client = asyncio.create_task(asyncio.to_thread(self._build))
-        # Shielded: a turn that is stopped must not cancel the import that other turns are waiting for.
-        return await asyncio.shield(self._client)
 
     def _build(self) -> "Client":
         try:

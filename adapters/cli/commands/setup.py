@@ -80,7 +80,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     import asyncio
     from dataclasses import asdict
 
-    from adapters.cli.doctor import examine
+    from adapters.cli.doctor.examination import examine
     from adapters.cli.doctor.report import show
     from adapters.cli.logs import configure_logs
     from app.settings import secret_values

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
-from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, manifest, purpose
+from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, PURPOSES, manifest
 from adapters.slack.web_api import WebApi
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import how_to_set
@@ -164,7 +164,7 @@ def _scopes(header: str | None) -> list[Finding]:
     granted = {scope.strip() for scope in header.split(",")}
     if missing := [scope for scope in BOT_SCOPES if scope not in granted]:
         finding = warning if set(missing) <= set(OPTIONAL_SCOPES) else error
-        listed = ", ".join(f"{scope} (to {purpose(scope)})" for scope in missing)
+        listed = ", ".join(f"{scope} (to {PURPOSES[scope]})" for scope in missing)
         return [finding("scopes", f"The bot lacks {listed}.", _REINSTALL)]
     return [ok("scopes", f"The bot has all {len(BOT_SCOPES)} scopes that it needs.")]
 

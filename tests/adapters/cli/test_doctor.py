@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from adapters.cli.doctor import examine
+from adapters.cli.doctor.examination import examine
 from adapters.sandbox import ALL_SCOPES, APPROVER, GUEST, MEMBER, ONCALL, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
 from app.settings import Settings
