@@ -16,7 +16,6 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, SqliteFile, postgres_engine, sqlite_engine, take_write_lock
 from state.engines import SQLITE_FILE as SQLITE_FILE
-from state.errors import DatabaseError as DatabaseError
 from state.errors import StorageError
 from state.failures import DRIVERS, explained
 from state.schema import KNOWN, migrate, version

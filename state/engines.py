@@ -12,6 +12,7 @@ from state.errors import DatabaseError, StorageError
 
 SQLITE_FILE = "skillbook.db"
 POSTGRES_THREADS = 6
+POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
 LOCK_WAIT_S = 20
 
 
@@ -83,7 +84,7 @@ def postgres_engine(address: str, takeover_s: float) -> Engine:
         raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
     engine = create_engine(
         url,
-        connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+        connect_args=POSTGRES_TIMEOUTS,
         hide_parameters=True,
         pool_size=POSTGRES_THREADS + 2,
         pool_pre_ping=True,

@@ -11,6 +11,7 @@ from procrastinate.worker import Worker
 from sqlalchemy import Connection, text
 
 from state.database import Database
+from state.engines import POSTGRES_TIMEOUTS
 from state.errors import DatabaseError
 from state.inbox import Ticket
 from state.jobs import RECONNECT_S, Attempt, Jobs, attempt_of, queue_of
@@ -47,7 +48,7 @@ class SharedQueue:
             max_size=4,
             timeout=3,
             reconnect_timeout=2,  # give up early and try afresh, or the pool backs off for minutes
-            kwargs={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+            kwargs=dict(POSTGRES_TIMEOUTS),
             configure=_autocommit,
         )
         self._app = procrastinate.App(connector=connector)

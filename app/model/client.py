@@ -134,9 +134,10 @@ def _words(body: object) -> str:
 
 def _explain(error: Exception) -> Exception:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    body = str(getattr(error, "body", None) or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
         return ContextTooLongError()
-    if status != 429 and _TOO_LONG.search(str(getattr(error, "body", None) or "")[:4000]) and status is not None:
+    if status not in (None, 429) and _TOO_LONG.search(body[:4000]):
         return ContextTooLongError()
     wait = getattr(error, "retry_after", None) or 0
     for kind, reason, passing in _REASONS:
@@ -146,8 +147,8 @@ def _explain(error: Exception) -> Exception:
         return ModelDownError("its server sent an answer that could not be read", passing=True)
     if status >= 500 or status in (408, 409, 429):
         return ModelDownError(f"its server failed (HTTP {status})", passing=True, retry_after_s=wait)
-    if _FILTERED.search(str(getattr(error, "body", ""))[:4000]):
+    if _FILTERED.search(body[:4000]):
         return ModelDownError("the provider's content filter refused the request")
-    if "support tools" in str(getattr(error, "body", "")):
+    if "support tools" in body:
         return ModelDownError("this model cannot call tools; choose one that can")
     return ModelDownError(f"the provider refused the request (HTTP {status})")

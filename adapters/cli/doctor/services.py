@@ -7,7 +7,8 @@ from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSet
 from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values
 from app.turn.skill_arguments import SPECS
-from state.database import SQLITE_FILE, Database, DatabaseError
+from state.database import SQLITE_FILE, Database
+from state.errors import DatabaseError
 
 _LONGEST_WAIT_S = 60
 _TURN_ON_CALLS = (
