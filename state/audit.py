@@ -15,7 +15,7 @@ class Record:
     event: str
     actor: str | None
     approver: str | None
-    scope: str | None  # for a call of an outside tool, its channel
+    scope: str | None  # for a call of a tool, its channel
     name: str | None
     detail: str | None
 

@@ -74,7 +74,7 @@ class Jobs(JobManager):
         # If this fails, the job stays "doing" with no one at work on it, which the takeover check puts right.
         with suppress(ConnectorException):
             await self.connector.execute_query_async(_FINISH, id=job.id, attempts=job.attempts)
-        await self._look_again(job)
+        await self._wake_worker(job)
 
     async def retry_job(
         self,
@@ -86,7 +86,7 @@ class Jobs(JobManager):
     ) -> None:
         with suppress(ConnectorException):
             await self.connector.execute_query_async(_RETRY, id=job.id, attempts=job.attempts, at=retry_at)
-        await self._look_again(job)
+        await self._wake_worker(job)
 
     async def listen_for_jobs(
         self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
@@ -97,7 +97,7 @@ class Jobs(JobManager):
                 await super().listen_for_jobs(on_notification=on_notification, queues=queues)
             await asyncio.sleep(RECONNECT_S)
 
-    async def _look_again(self, job: Job) -> None:
+    async def _wake_worker(self, job: Job) -> None:
         """PostgreSQL announces only new jobs, not that a thread's next one has become free."""
         if self._wake and job.id:
             await self._wake(channel="", notification={"type": "job_inserted", "job_id": job.id})

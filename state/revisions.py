@@ -82,7 +82,7 @@ def begin(connection: Connection, revision: Revision, content: bytes | None) -> 
 def complete(connection: Connection, revision: Revision) -> Revision:
     """Gives a pending revision its skill and its number. A move first brings the skill's history along."""
     if revision.from_scope and revision.from_name:
-        earlier = _carry(connection, revision.from_scope, revision.from_name, revision)
+        earlier = _move_history(connection, revision.from_scope, revision.from_name, revision)
     else:
         earlier = under_name(connection, revision.scope, revision.name)
     done = _placed(replace(revision, staged=None), earlier)
@@ -208,7 +208,7 @@ def _placed(revision: Revision, earlier: list[Revision]) -> Revision:
     return replace(revision, number=number, skill=skill, series=last.series)
 
 
-def _carry(connection: Connection, scope: str, name: str, move: Revision) -> list[Revision]:
+def _move_history(connection: Connection, scope: str, name: str, move: Revision) -> list[Revision]:
     """Gives the revisions that moved. The name that they leave goes back to the skill that had it before."""
     found = under_name(connection, scope, name)
     carried = [replace(each, series=move.id) for each in found if each.skill == found[-1].skill]

@@ -24,7 +24,7 @@ log = structlog.get_logger()
 TASK = "work"
 POLL_S = 0.2  # for jobs that another replica has set free
 PASS_ON_S = 2  # until work that this release does not know is offered again
-LAST_WORDS_S = 3  # at a drain, for work that was taken over to delete its duplicate post
+CLEANUP_S = 3  # at a drain, for work that was taken over to delete its duplicate post
 
 _JOBLESS = text("""
     SELECT id, channel, thread, asker FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
@@ -95,7 +95,7 @@ class SharedQueue:
                 self._worker.stop()  # type: ignore[no-untyped-call]
             await asyncio.wait(self._loops[:1], timeout=POLL_S)
         if self._handling:
-            await asyncio.wait(self._handling, timeout=min(LAST_WORDS_S, self._drain_s))
+            await asyncio.wait(self._handling, timeout=min(CLEANUP_S, self._drain_s))
         while left := {task for task in (*self._loops, *self._handling) if task.cancel()}:
             await asyncio.wait(left, timeout=POLL_S)
         await self._app.close_async()

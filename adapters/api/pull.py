@@ -52,7 +52,7 @@ def default_folders() -> list[Path]:
 def pull(source: Filtered, root: Path, *, withheld: Container[str] = ()) -> PullResult:
     """A `withheld` skill is not added, though a copy that is there already follows the channel."""
     try:
-        with _held(root):
+        with _locked(root):
             record = _read_record(root)
             outcome, changes, settled = _plan(source, root, record, withheld)
             # Recorded first, so that the pull after an interrupted one knows both versions for its own.
@@ -190,7 +190,7 @@ def _write_record(root: Path, record: dict[str, Written], *, over: dict[str, Wri
 
 
 @contextmanager
-def _held(root: Path) -> Iterator[None]:
+def _locked(root: Path) -> Iterator[None]:
     """One pull at a time in a folder, with nothing left of one that was killed."""
     root.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(root, os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""What the operator's commands work with: the same database, ledger and gate as the bot."""
+"""What the operator's commands work with: the same database, ledger and writer as the bot."""
 
 import time
 from collections.abc import Iterator

@@ -76,8 +76,8 @@ class Backend:
         self.events.posted(message)
         return message
 
-    def whisper(self, room: Channel, user: str, content: Json, thread: str | None) -> Message:
-        return self.workspace.whisper(room, user, self._signed(content), thread)
+    def post_ephemeral(self, room: Channel, user: str, content: Json, thread: str | None) -> Message:
+        return self.workspace.post_ephemeral(room, user, self._signed(content), thread)
 
     def note_pings(self, message: Message) -> None:
         if who := pinged(message.body):

@@ -27,7 +27,7 @@ _RICH_LEAVES = {
 }
 
 
-class _Breach(Exception):
+class _Violation(Exception):
     def __init__(self, problem: str, path: str) -> None:
         super().__init__(f"{problem} [json-pointer:{path}]")
 
@@ -38,8 +38,8 @@ def checked_blocks(blocks: Any) -> list[Json]:
         raise SlackError("invalid_blocks_format")
     try:
         return _blocks(blocks, "/blocks", 50, _ANYWHERE | _MESSAGES_ONLY)
-    except _Breach as breach:
-        raise SlackError("invalid_blocks", str(breach)) from None
+    except _Violation as violation:
+        raise SlackError("invalid_blocks", str(violation)) from None
 
 
 def checked_view(view: Any, kind: str) -> Json:
@@ -50,11 +50,11 @@ def checked_view(view: Any, kind: str) -> Json:
         if kind == "modal":
             _text(view.get("title"), "/view/title", 24)
             if "submit" not in view and any(block["type"] == "input" for block in blocks):
-                raise _Breach("must define `submit` to use an input block", "/view")
+                raise _Violation("must define `submit` to use an input block", "/view")
             for key in view.keys() & {"submit", "close"}:
                 _text(view[key], f"/view/{key}", 24)
-    except _Breach as breach:
-        raise SlackError("invalid_arguments", str(breach)) from None
+    except _Violation as violation:
+        raise SlackError("invalid_arguments", str(violation)) from None
     if len(json.dumps(view, ensure_ascii=False).encode()) > 250_000:
         raise SlackError("view_too_large")
     return {"private_metadata": "", "callback_id": "", **view}
@@ -70,7 +70,7 @@ def _blocks(blocks: Any, path: str, most: int, kinds: set[str]) -> list[Json]:
         _unique(action_ids, "action_id", where)
     _unique([block["block_id"] for block in blocks], "block_id", path)
     if sum(len(block["text"]) for block in blocks if block["type"] == "markdown") > 12_000:
-        raise _Breach("markdown blocks must hold at most 12000 characters in all", path)
+        raise _Violation("markdown blocks must hold at most 12000 characters in all", path)
     return list(blocks)
 
 
@@ -132,9 +132,9 @@ def _element(element: Any, path: str, kinds: set[str]) -> None:
         if "value" in element:
             _string(element["value"], f"{path}/value", 2000)
         if element.get("style", "primary") not in ("primary", "danger"):
-            raise _Breach("must be primary or danger", f"{path}/style")
+            raise _Violation("must be primary or danger", f"{path}/style")
     if not 1 <= element.get("max_length", 1) <= 3000:
-        raise _Breach("must be between 1 and 3000", f"{path}/max_length")
+        raise _Violation("must be between 1 and 3000", f"{path}/max_length")
     if kind in _MOST_OPTIONS:
         for group in element.get("option_groups") or [element]:
             for option, where in _items(group.get("options"), f"{path}/options", _MOST_OPTIONS[kind]):
@@ -144,9 +144,9 @@ def _element(element: Any, path: str, kinds: set[str]) -> None:
 
 def _typed(item: Any, path: str, kinds: set[str]) -> str:
     if not isinstance(item, dict):
-        raise _Breach("must provide an object", path)
+        raise _Violation("must provide an object", path)
     if item.get("type") not in kinds:
-        raise _Breach(f"unsupported type: {item.get('type')}", f"{path}/type")
+        raise _Violation(f"unsupported type: {item.get('type')}", f"{path}/type")
     return str(item["type"])
 
 
@@ -154,14 +154,14 @@ def _text(text: Any, path: str, most: int, *, mrkdwn: bool = False) -> None:
     kind = _typed(text, path, {"plain_text", "mrkdwn"} if mrkdwn else {"plain_text"})
     _string(text.get("text"), f"{path}/text", most)
     if extra := text.keys() - {"type", "text", "verbatim" if kind == "mrkdwn" else "emoji"}:
-        raise _Breach(f"invalid additional property: {min(extra)}", path)
+        raise _Violation(f"invalid additional property: {min(extra)}", path)
 
 
 def _string(value: Any, path: str, most: int | None) -> None:
     if not isinstance(value, str) or not value:
-        raise _Breach("must be more than 0 characters", path)
+        raise _Violation("must be more than 0 characters", path)
     if most is not None and len(value) > most:
-        raise _Breach(f"must be less than {most + 1} characters", path)
+        raise _Violation(f"must be less than {most + 1} characters", path)
 
 
 def _optional(item: Json, path: str, **limits: int) -> None:
@@ -172,12 +172,12 @@ def _optional(item: Json, path: str, **limits: int) -> None:
 
 def _items(items: Any, path: str, most: int | None, *, least: int = 1) -> list[tuple[Any, str]]:
     if not isinstance(items, list) or len(items) < least:
-        raise _Breach(f"must provide a list of at least {least} items", path)
+        raise _Violation(f"must provide a list of at least {least} items", path)
     if most is not None and len(items) > most:
-        raise _Breach(f"no more than {most} items allowed", path)
+        raise _Violation(f"no more than {most} items allowed", path)
     return [(item, f"{path}/{index}") for index, item in enumerate(items)]
 
 
 def _unique(ids: list[str], name: str, path: str) -> None:
     if len(set(ids)) < len(ids):
-        raise _Breach(f"`{name}` already exists", path)
+        raise _Violation(f"`{name}` already exists", path)

@@ -43,7 +43,7 @@ class Workspace:
         self._watchers: dict[object, asyncio.Event] = {}
         self._clock = 0
         self._journal: Journal | None = None
-        self._furnish()
+        self._add_defaults()
         if state_file:
             journal = Journal(state_file)
             self._restore(journal.load())
@@ -96,7 +96,7 @@ class Workspace:
         self.save_message(message)
         return message
 
-    def whisper(self, room: Channel, user: str, body: Json, thread: str | None) -> Message:
+    def post_ephemeral(self, room: Channel, user: str, body: Json, thread: str | None) -> Message:
         body = {"type": "message", "ts": self.next_ts(), **body} | ({"thread_ts": thread} if thread else {})
         message = Message(room, body, only_for=user)
         self.ephemerals[user].append(message)
@@ -166,7 +166,7 @@ class Workspace:
             self._journal.write(table, key, value)
         self.touch()
 
-    def _furnish(self) -> None:
+    def _add_defaults(self) -> None:
         self.save_user(User(self.bot, "skillbook", self.team, bot_id=BOT_ID))
         for person in PEOPLE:
             self.save_user(User(person, person[2:].lower(), self.team, guest=person == GUEST))

@@ -27,7 +27,7 @@ def restore(database: Database, root: Path, path: Path) -> Manifest:
         manifest = _begin(connection, root, path) if rows.claim_if_empty(connection) else _interrupted(root, path)
     for entry in list((root / _SCRATCH / SKILLS).glob("*")):
         entry.rename(root / entry.name)
-    _leave(root)
+    _clean_up(root)
     return manifest
 
 
@@ -41,7 +41,7 @@ def _begin(connection: Connection, root: Path, path: Path) -> Manifest:
         (root / RESTORING).write_text(manifest.model_dump_json())
         os.sync()  # the files are on disk before the history that speaks of them
     except BaseException:
-        _leave(root)
+        _clean_up(root)
         raise
     return manifest
 
@@ -71,7 +71,7 @@ def _clear(root: Path) -> None:
         shutil.rmtree(entry)
 
 
-def _leave(root: Path) -> None:
+def _clean_up(root: Path) -> None:
     if (root / _SCRATCH).exists():
         shutil.rmtree(root / _SCRATCH)
     os.sync()  # the mark goes last, even in a power cut

@@ -127,7 +127,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_skill(root: Path, path: Path) -> bool:
-    """Whether the gate could have written this file."""
+    """Whether `SkillWriter` could have written this file."""
     try:
         Scope(path.parent.parent.relative_to(root).as_posix())
     except ValueError:

@@ -1,4 +1,4 @@
-"""Brings a tree of skills and runbooks into a scope, through the gate, one file at a time. Every call blocks."""
+"""Brings a tree of skills and runbooks into a scope, through the writer, one file at a time. Every call blocks."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -140,7 +140,7 @@ class Import:
             claim(each, iter([each.name] if reported or each.name not in self._current else []))
         for each in candidates:
             claim(each, (name for name in each.longer_names() if name not in self._current))
-            names.setdefault(each.origin, each.name)  # the gate refuses it
+            names.setdefault(each.origin, each.name)  # the writer refuses it
         return names
 
     def _import_one(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
@@ -151,11 +151,11 @@ class Import:
         if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
             return Result(candidate, name, ImportStatus.SKIPPED, reason)
         status = ImportStatus.UPDATED if current else ImportStatus.CREATED
-        if self._dry_run:  # the gate would record its refusals
+        if self._dry_run:  # the writer would record its refusals
             problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
         source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
-        # The gate counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
+        # The writer counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
         match self._writer.apply(self._scope, Put(name, raw, current), source):
             case Applied(_, warnings):
                 if warnings and candidate.is_runbook:

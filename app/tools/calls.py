@@ -1,4 +1,4 @@
-"""A call to an outside tool, from the model's arguments to its outcome."""
+"""A call to a tool, from the model's arguments to its outcome."""
 
 import json
 import math
@@ -50,7 +50,7 @@ class ArgumentError(Exception):
 
 
 class ServerError(Exception):
-    """`reason` is a clause of our own. `detail` is the server's last words, for the operator only."""
+    """`reason` is a clause of our own. `detail` is the server's own error text, for the operator only."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)

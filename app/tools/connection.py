@@ -170,11 +170,11 @@ class McpConnection:
                 if not (cursor := page.next_cursor) or len(listed) > MAX_TOOLS:
                     break
         if listed != self._listed:
-            self.tools, self.left_out = await asyncio.to_thread(_sorted_out, self._name, listed)
+            self.tools, self.left_out = await asyncio.to_thread(_usable_and_left_out, self._name, listed)
             self._listed = listed
 
 
-def _sorted_out(server: str, listed: list[types.Tool]) -> tuple[dict[str, RemoteTool], dict[str, str]]:
+def _usable_and_left_out(server: str, listed: list[types.Tool]) -> tuple[dict[str, RemoteTool], dict[str, str]]:
     usable, left_out = [], {}
     for tool in listed[:MAX_TOOLS]:
         if len(json.dumps(tool.input_schema)) > SCHEMA_CHARS:

@@ -1,4 +1,4 @@
-"""The outside tools: what a channel is offered, what a call would do, and doing it. Who may is decided elsewhere."""
+"""The tools: what a channel is offered, what a call would do, and doing it. Who may is decided elsewhere."""
 
 import asyncio
 from collections.abc import Iterable, Sequence

@@ -75,10 +75,10 @@ async def over_stdio(settings: McpSettings, where: Path, broken: Broken) -> Asyn
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](float("inf"))
     outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
     lines = _Lines(deliver.send_nowait, broken)
-    last_words = bytearray()
+    stderr_tail = bytearray()
 
     def keep(data: bytes) -> None:
-        last_words[:] = (last_words + data)[-16_000:]
+        stderr_tail[:] = (stderr_tail + data)[-16_000:]
 
     async def send() -> None:
         async for each in to_send:
@@ -91,7 +91,7 @@ async def over_stdio(settings: McpSettings, where: Path, broken: Broken) -> Asyn
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.wait(ends, timeout=0.5)
         how = ending(process.exited.result()) if process.exited.done() else "it closed its output"
-        broken(ServerError(f"its process ended ({how})", last_words.decode(errors="replace")))
+        broken(ServerError(f"its process ended ({how})", stderr_tail.decode(errors="replace")))
 
     argv = settings.command or ()
     with deliver, incoming, outgoing, to_send:

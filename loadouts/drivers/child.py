@@ -68,7 +68,7 @@ class Child:
         finally:
             overdue.cancel()
 
-    def last_words(self) -> str:
+    def exit_report(self) -> str:
         self.finish()
         self._stderr.seek(0)
         text = re.sub(r"\x1b\[[\d;]*m", "", self._stderr.read().decode(errors="replace"))

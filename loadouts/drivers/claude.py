@@ -27,7 +27,7 @@ def run(turn: Turn) -> str:
     loadout = _prepare(turn, arguments)
     child = turn.start(arguments, {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
     if loadout:
-        _hold_to(loadout, turn, child)
+        _enforce(loadout, turn, child)
     if not turn.prompt:
         return ""
     prompt = loadout.prompt(turn.prompt) if loadout else turn.prompt
@@ -55,7 +55,7 @@ def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
     return loadout
 
 
-def _hold_to(loadout: Loadout, turn: Turn, child: Child) -> None:
+def _enforce(loadout: Loadout, turn: Turn, child: Child) -> None:
     """Claude runs a turn with every skill if it rejects or ignores the allowlist, so the prompt waits for this."""
     hooks = {"PreToolUse": [{"matcher": "Skill", "hookCallbackIds": ["loadout"]}]}
     reply = _ask(turn, child, "initialize", skills=loadout.wanted, hooks=hooks)
@@ -83,7 +83,7 @@ def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, 
                     f"Claude Code refused the loadout, so the turn was not started: {reply.get('error')}"
                 )
             return files.table(reply.get("response"))
-    raise turn.failure(child.last_words())
+    raise turn.failure(child.exit_report())
 
 
 def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
@@ -110,7 +110,7 @@ def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
                 if not tells_state or result.get("is_error"):
                     break
     else:
-        raise turn.failure(child.last_words())
+        raise turn.failure(child.exit_report())
     child.finish()
     if result.get("is_error"):  # its subtype says "success" even then
         raise turn.failure(_cause(result))

@@ -61,20 +61,20 @@ class Loadout:
     def learn(self, commands: list[dict[str, Any]]) -> bool:
         """Take in the skills that Claude reports and discovery did not find. True if that changed the settings."""
         names = {name for skill in self.known for name in (skill.name, *skill.aliases)}
-        strangers = [
+        undiscovered = [
             Skill(command["name"], "", "builtin" if command.get("builtin") else "user")
             for command in commands
             # Of the built-in commands, only skills have a line for the menu.
             if command["name"] not in names and (not command.get("builtin") or "menuDescription" in command)
         ]
         reported = {command["name"] for command in commands}.union(CLAUDE.model_only_builtins)
-        self.known = strangers + [
+        self.known = undiscovered + [
             replace(skill, problem="this release does not have it, or the settings switch built-in skills off")
             if skill.source == "builtin" and skill.name not in reported
             else skill
             for skill in self.known
         ]
-        left_out = {skill.name for skill in strangers}.difference(self.wanted)
+        left_out = {skill.name for skill in undiscovered}.difference(self.wanted)
         self._left_out |= left_out
         self._overrides |= dict.fromkeys(left_out, "off")
         if of_plugins := sorted(c["name"] for c in commands if c["name"] in left_out and c.get("source") == "plugin"):

@@ -38,7 +38,7 @@ class _Server:
                 raise InexactError(f"This release of Codex cannot be given that loadout ({cause}). Update it.")
             else:
                 raise self._turn.failure(message["error"]["message"])
-        raise self._turn.failure(self.child.last_words())
+        raise self._turn.failure(self.child.exit_report())
 
     def notifications(self) -> Iterator[dict[str, Any]]:
         return itertools.chain(self._backlog, self._messages())
@@ -150,7 +150,7 @@ def _answer(turn: Turn, server: _Server) -> str:
             case "turn/completed", {"turn": ended} if is_ours:
                 server.child.finish()
                 raise turn.failure(files.table(ended.get("error")).get("message") or f"it was {ended['status']}.")
-    raise turn.failure(server.child.last_words())
+    raise turn.failure(server.child.exit_report())
 
 
 def _report_newcomers(turn: Turn, server: _Server, rules: list[dict[str, object]]) -> None:

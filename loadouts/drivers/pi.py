@@ -61,7 +61,7 @@ def _answer(turn: Turn, child: Child) -> str:
     if last.get("stopReason") in ("error", "aborted"):  # pi exits with 0 even then
         raise turn.failure(last.get("errorMessage") or "it was aborted.")
     if last.get("stopReason") in (None, "toolUse"):
-        raise turn.failure(child.last_words())
+        raise turn.failure(child.exit_report())
     child.finish()
     return _text(last)
 

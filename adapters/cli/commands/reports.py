@@ -36,7 +36,7 @@ def audit(
         chosen = None if scope is None else storage.scope(scope)
         for each in [chosen] if chosen else storage.ledger.scopes():
             storage.ledger.sweep(each)
-        # A call of an outside tool is recorded under its channel's id.
+        # A call of a tool is recorded under its channel's id.
         keys = [chosen.key, chosen.id or chosen.key] if chosen else []
         with storage.database.snapshot() as connection:
             since = time.time() - days * DAY if days else 0

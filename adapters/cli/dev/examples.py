@@ -35,7 +35,7 @@ MODEL_HINT = (
 )
 
 
-def furnish(slack: Sandbox) -> None:
+def add_approver_and_channel(slack: Sandbox) -> None:
     """Adds a second approver, and a private channel that they are not in, unless the saved state has them."""
     if APPROVER2 not in slack.workspace.users:
         slack.add_user(APPROVER2)

@@ -32,7 +32,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
                 )
                 sandbox: Sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
                 sandbox.origin = origin
-                examples.furnish(sandbox)
+                examples.add_approver_and_channel(sandbox)
                 bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
                 await database.run(examples.add_skills, bot.ledger, bot.writer)
                 await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))

@@ -1,4 +1,4 @@
-"""The model, the database and the outside tools, each tried for real."""
+"""The model, the database and the tools, each tried for real."""
 
 import os
 
@@ -29,7 +29,7 @@ async def check_model(settings: Settings) -> list[Finding]:
         problem, _, fix = str(failure).partition(". ")
         return [error("model", f"{problem.rstrip('.')}.", fix or "Correct [model] in the settings.")]
     try:
-        reply, flaw = await model.check([*SPECS, *await _outside_tools(settings, secrets)])
+        reply, flaw = await model.check([*SPECS, *await _channel_tools(settings, secrets)])
     except ModelDownError as failure:
         where = "that the server at model.base_url is up" if chosen.base_url else "the provider's key in .env"
         said = f" Its server said: {failure.server_said}" if failure.server_said else ""
@@ -51,7 +51,7 @@ async def check_model(settings: Settings) -> list[Finding]:
     return [ok("model", f"{chosen.name} answers, and calls tools.")]
 
 
-async def _outside_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[ToolSpec, ...]:
+async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[ToolSpec, ...]:
     """Those that a channel has, since a provider that refuses one refuses each request that offers it."""
     if not (names := {name for channel in settings.channels.values() for name in channel.tools}):
         return ()

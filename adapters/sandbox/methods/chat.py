@@ -45,7 +45,7 @@ def post_ephemeral(slack: Backend, args: Json) -> Json:
     room = _writable(slack, args["channel"])
     if args["user"] not in room.members:
         raise SlackError("user_not_in_channel")
-    return {"message_ts": slack.whisper(room, args["user"], content(args), _thread(args)).ts}
+    return {"message_ts": slack.post_ephemeral(room, args["user"], content(args), _thread(args)).ts}
 
 
 def update(slack: Backend, args: Json) -> Json:
@@ -107,7 +107,7 @@ def answer(slack: Backend, room: Channel, user: str, args: Json) -> None:
     if args.get("response_type") == "in_channel":
         slack.post(room, parts, _thread(args))
     else:
-        slack.whisper(room, user, parts, _thread(args))
+        slack.post_ephemeral(room, user, parts, _thread(args))
 
 
 def _webhook_content(args: Json) -> Json:

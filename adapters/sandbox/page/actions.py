@@ -69,8 +69,8 @@ def _files(encoded: Json) -> dict[str, bytes]:
 
 def _message(slack: Interacting, user: str, request: Json) -> Message:
     room = slack.room(request["channel"])
-    whispers = {message.ts: message for message in slack.ephemerals(user, room.id)}
-    if message := room.messages.get(request["ts"]) or whispers.get(request["ts"]):
+    ephemerals = {message.ts: message for message in slack.ephemerals(user, room.id)}
+    if message := room.messages.get(request["ts"]) or ephemerals.get(request["ts"]):
         return message
     raise Impossible("That message is gone.")
 

@@ -20,7 +20,7 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
     ] + [slack.room(direct)]
     wanted = direct if channel == "dm" else channel
     room = next((room for room in rooms if room.id == wanted), rooms[0])
-    whispers = slack.ephemerals(user, room.id)
+    ephemerals = slack.ephemerals(user, room.id)
     timeline = [room.messages[ts] for ts in room.timeline[-MESSAGES_SHOWN:]]
     replies = workspace.thread(room, thread)
     people = [person for person in workspace.users.values() if not (person.bot_id or person.deleted)]
@@ -37,8 +37,8 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
         "people": [{"id": person.id, "name": person.name.capitalize()} for person in people],
         "channels": [_channel(slack, room) for room in rooms],
         "channel": _channel(slack, room),
-        "messages": listed(timeline + [message for message in whispers if message.thread == message.ts]),
-        "thread": listed(replies + [message for message in whispers if replies and message.thread == thread]),
+        "messages": listed(timeline + [message for message in ephemerals if message.thread == message.ts]),
+        "thread": listed(replies + [message for message in ephemerals if replies and message.thread == thread]),
         "status": workspace.status(room.id, thread),
         "modal": _view(slack, slack.modal(user)),
         "home": _view(slack, slack.home(user)),
