@@ -8,9 +8,9 @@ from app.access.resolver import AccessResolver
 from app.chat.layout import notice
 from app.chat.vocabulary import Chat, ChatError, Message, SaveThread
 from app.review.complaints import Complaints
-from app.review.decisions import Decisions
 from app.review.invitations import Invitations
 from app.review.requests import Requests
+from app.review.reviews import Reviews
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work.job import Job, JobResult
@@ -25,7 +25,7 @@ class Dispatch:
     _chat: Chat
     _resolver: AccessResolver
     _turns: Turns
-    _decisions: Decisions
+    _reviews: Reviews
     _requests: Requests
     _complaints: Complaints
     _invitations: Invitations
@@ -44,12 +44,12 @@ class Dispatch:
             case Request():
                 await self._requests.perform(job, work)
             case Decision() | Withdrawal():
-                await self._decisions.decide(job, work)
+                await self._reviews.decide(job, work)
                 if work.place is None:
                     with suppress(ChatError):
                         await self._home.show(work.user, None)
             case Settled():
-                await self._decisions.announce(job, work)
+                await self._reviews.announce(job, work)
             case Complaint():
                 await self._complaints.perform(job, work)
             case Invitation():

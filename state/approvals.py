@@ -3,8 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from secrets import token_hex
 from typing import ClassVar, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, case, func, insert, select, update
@@ -42,7 +43,7 @@ class Approval(ABC):
     table: ClassVar[Table]
     added: ClassVar[str]  # the audit trail's word for a new one
 
-    id: str
+    id: str = field(default_factory=lambda: token_hex(12))
     key: str
     work: str
     author: str
@@ -221,7 +222,7 @@ def same_call(connection: Connection, author: str, channel: str, tool: str, show
 
 def same_change(connection: Connection, change: C) -> C | None:
     fields = ("author", "scope", "name", "send_to", "before", "after")
-    return _same(connection, type(change), **{field: getattr(change, field) for field in fields})
+    return _same(connection, type(change), **{name: getattr(change, name) for name in fields})
 
 
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
@@ -255,7 +256,7 @@ def _of_any_kind(connection: Connection, condition: Callable[[Table], ColumnElem
 
 def _same(connection: Connection, kind: type[A], **values: object) -> A | None:
     table = kind.table
-    equal = [table.c[field] == value for field, value in values.items()]
+    equal = [table.c[name] == value for name, value in values.items()]
     return next(iter(where(connection, kind, _waiting(table), table.c.expires_at > time.time(), *equal)), None)
 
 

@@ -25,13 +25,11 @@ from app.housekeeping import run_housekeeping
 from app.model import Model, ModelDownError
 from app.review.calls import CallHandler
 from app.review.complaints import Complaints
-from app.review.decisions import Decisions
-from app.review.handlers import Handlers
 from app.review.invitations import Invitations
-from app.review.notifying import Notifier
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.requests import Requests
+from app.review.reviews import Reviews
 from app.screens.commands import Commands
 from app.screens.connect import Connect
 from app.screens.forms import Forms
@@ -103,16 +101,13 @@ class Bot:
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
         library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
-        limits = settings.skills
-        self.writer = writer = SkillWriter(
-            database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
-        )
-        policy = ChangePolicy(limits, database, permissions, library, writer, metrics.changes)
+        self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
+        policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes)
 
-        notifier, common = Notifier(permissions, directory, outbox), (database, outbox, permissions, resolver, aliases)
-        proposals = ProposalHandler(*common, ledger, directory, secrets, policy, notifier)
-        previews = PreviewHandler(*common, ledger, directory, secrets, proposals)
-        handlers = Handlers(database, permissions, proposals, previews, CallHandler(*common, notifier, intake))
+        common = (database, outbox, permissions, resolver, aliases, directory)
+        proposals = ProposalHandler(*common, ledger, secrets, policy)
+        previews = PreviewHandler(*common, ledger, secrets, proposals)
+        reviews = Reviews(database, permissions, outbox, intake, proposals, previews, CallHandler(*common, intake))
 
         skills, calls = SkillTools(library, policy, secrets), ToolCalls(self._toolbox, database, permissions, secrets)
         model, attachments = self._model, Attachments(chat, secrets)
@@ -121,28 +116,18 @@ class Bot:
         uploads, thread_draft = Uploads(chat, library, policy), ThreadDraft(chat, library, policy)
         lookup = Lookup(library, command)
         responder = Responder(settings, permissions, library, history, uploads, thread_draft, lookup, loop, on_catalog)
-        delivery = Delivery(database, outbox, handlers, directory, secrets)
+        delivery = Delivery(database, outbox, reviews, directory, secrets)
         turns = Turns(settings, database, chat, aliases, resolver, outbox, responder, calls, delivery)
 
         self._tokens = Tokens(settings, database, permissions, resolver, library)
-        pages = SkillPages(database, library, secrets)
-        reviews = ProposalPages(database, permissions, handlers)
-        forms = Forms(resolver, policy, pages, intake, secrets)
-        commands = Commands(
-            command, permissions, resolver, intake, pages, reviews, forms, Connect(settings, self._tokens)
-        )
-        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, reviews)
+        pages, pending = SkillPages(database, library, secrets), ProposalPages(database, permissions, reviews)
+        forms, connect = Forms(resolver, policy, pages, intake, secrets), Connect(settings, self._tokens)
+        commands = Commands(command, permissions, resolver, intake, pages, pending, forms, connect)
+        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, pending)
 
-        dispatch = Dispatch(
-            chat,
-            resolver,
-            turns,
-            Decisions(database, handlers, outbox, intake),
-            Requests(database, resolver, policy, writer, proposals, outbox),
-            Complaints(database, resolver, permissions, directory, outbox),
-            Invitations(resolver, outbox),
-            home,
-        )
+        requests = Requests(database, resolver, policy, writer, proposals, outbox)
+        complaints = Complaints(database, resolver, permissions, directory, outbox)
+        dispatch = Dispatch(chat, resolver, turns, reviews, requests, complaints, Invitations(resolver, outbox), home)
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
         self._gateway = Gateway(
             api,

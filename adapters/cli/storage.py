@@ -91,11 +91,7 @@ def open_storage(context: typer.Context, *, needs_files: bool = True, creates: b
             if needs_files:
                 _wait_for_folders(ledger)
                 ledger.recover()
-            limits = settings.skills
-            writer = SkillWriter(
-                database, ledger, max_skills=limits.max_skills, max_chars=limits.max_chars, secrets=secrets
-            )
-            yield Storage(settings, database, ledger, writer)
+            yield Storage(settings, database, ledger, SkillWriter(database, ledger, settings.skills, secrets))
     except (DatabaseError, UnusableError) as error:
         fail(str(error))
     except BrokenPipeError:

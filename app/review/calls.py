@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from secrets import token_hex
 
 from sqlalchemy import Connection
 
@@ -10,7 +9,6 @@ from app.chat.layout import Bold, Card, Span
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
 from app.review.handler import Handler
-from app.review.notifying import Notifier
 from app.skills.edits import Refused
 from app.work.intake import Intake
 from app.work.job import Job
@@ -33,13 +31,11 @@ class NeedsApproval:
 class CallHandler(Handler[HeldCall]):
     noun = "call"
 
-    _notifier: Notifier
     _intake: Intake
 
     async def hold(self, job: Job, author: str, tool: str, held: NeedsApproval, paused: str, *, work: str) -> None:
         key, now = f"{job.key}/call", time.time()
         new = HeldCall(
-            id=token_hex(12),
             key=key,
             work=work,
             author=author,
@@ -64,7 +60,7 @@ class CallHandler(Handler[HeldCall]):
         card = await self._outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
         await self.catch_up(call)
         approvers = self._permissions.approvers(call.channel)
-        if news := await self._notifier.tell_absent(job, call, self.noun, card, approvers):
+        if news := await self._tell_absent(job, call, card, approvers):
             await self._outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
 
     async def card(self, call: HeldCall) -> Card:

@@ -3,15 +3,14 @@
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from secrets import token_hex
-from typing import ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from app.access.resolver import Access
 from app.chat.layout import Card, Line, Link, Mono, Span, line
-from app.chat.vocabulary import ChatRefusedError, Directory, Place
+from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.handler import Handler
 from app.skills.edits import Draft, Refused, action_of
@@ -34,13 +33,10 @@ PROPOSAL_S = 7 * 86_400
 class ChangeHandler(Handler[C]):
     noun = "proposal"
     kind: ClassVar[type[Proposal | Preview]]
+    _draw: ClassVar[Callable[[Any, Diff], Card]]
 
     _ledger: Ledger
-    _directory: Directory
     _secrets: Sequence[str]
-
-    @abstractmethod
-    def _draw(self, change: C, lines: Diff) -> Card: ...
 
     @abstractmethod
     async def publish(self, job: Job, change: C, shown_to: str, aside: str = "") -> list[Line]:
@@ -51,7 +47,6 @@ class ChangeHandler(Handler[C]):
         shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
         key, now = f"{job.key}/proposal/{draft.name}", time.time()
         new = self.kind(
-            id=token_hex(12),
             key=key,
             work=work,
             author=access.actor.id,
@@ -80,7 +75,7 @@ class ChangeHandler(Handler[C]):
         return [line("You have already proposed this change to ", Mono(draft.name), ", and ", card, " still waits.")]
 
     async def card(self, change: C) -> Card:
-        return self._draw(change, await self.diff(change))
+        return type(self)._draw(change, await self.diff(change))
 
     async def diff(self, change: C) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, change.before, change.after, self._secrets)
@@ -107,7 +102,7 @@ class ChangeHandler(Handler[C]):
     async def _show(self, job: Job, change: C, places: list[Place]) -> list[Post]:
         """Gives the cards that Slack took. With none, it can still be decided from `pending` and the Home tab."""
         shown, lines = [], await self.diff(change)
-        card, file = self._draw(change, lines), change.name + self._file_suffix(change)
+        card, file = type(self)._draw(change, lines), change.name + self._file_suffix(change)
         for place in places:
             with suppress(ChatRefusedError):
                 if not cards.fits_card(lines):

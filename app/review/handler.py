@@ -1,14 +1,15 @@
-"""What every kind of approval has in common: who may see it, how it ends, and keeping its cards true."""
+"""What every kind of approval has in common: who may see it, who is told, how it ends, and its cards."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
-from app.chat.layout import Bold, Card, Span, line
-from app.chat.vocabulary import Actor, Channel, Place
+from app.chat.layout import Bold, Card, ChannelLink, Line, Link, Span, line
+from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Place
 from app.review import cards
 from app.settings import People
 from app.skills.edits import Refused
@@ -35,6 +36,7 @@ class Handler(ABC, Generic[A]):
     _permissions: Permissions
     _resolver: AccessResolver
     _aliases: Aliases
+    _directory: Directory
 
     @abstractmethod
     async def card(self, approval: A) -> Card: ...
@@ -93,6 +95,28 @@ class Handler(ABC, Generic[A]):
         news += [line(Bold("Reason: "), approval.note)] if approval.note else []
         card = Card(f"Your {self.noun} is {approval.status}", tuple(news))
         await self._outbox.post(job, "news", origin(approval, shown), card)
+
+    async def _tell_absent(self, job: Job, approval: A, card: Post, approvers: People) -> Line | None:
+        """Tells the approvers if none is in the card's channel and they may know of it. Gives the author's news."""
+        try:
+            channel = await self._directory.channel(card.channel)
+            if channel.kind != "channel" or await self._permissions.surely_approves(approval.author, approvers):
+                return None
+            if await self._permissions.reachable(approvers, 1, among=await self._directory.members(channel.id)):
+                return None
+        except ChatRefusedError:
+            return None
+        absent, told = ("No approver is in ", ChannelLink(channel.id)), False
+        what = Link(self._outbox.link(card), f"a {self.noun}")
+        news = line(*absent, ", where ", cards.who(approval.author), " waits for a decision on ", what, ".")
+        for user in [] if channel.private else await self._permissions.reachable(approvers):
+            with suppress(ChatRefusedError):
+                place = Place(await self._directory.dm_with(user))
+                await self._outbox.post(job, f"{approval.id}/{user}", place, Card("A card waits for you", (news,)))
+                told = True
+        if told:
+            return line(*absent, ", so I sent the approvers a link by direct message.")
+        return line(*absent, ", so no one who can decide this has seen it. Invite an approver there.")
 
     async def _is_audience(self, approval: A, actor: Actor, home: Channel, fresh: bool) -> bool:
         return await self._resolver.is_in(actor.id, self.home(approval), fresh=fresh)

@@ -15,7 +15,6 @@ from app.skills.edits import Refused
 from app.skills.policy import over_cap
 from app.work.job import Job
 from app.work.kinds import Decision
-from skills_store.diffs import Diff
 from state import approvals
 from state.approvals import Preview, Proposal, Status
 
@@ -23,6 +22,7 @@ from state.approvals import Preview, Proposal, Status
 @dataclass(repr=False)
 class PreviewHandler(ChangeHandler[Preview]):
     kind = Preview
+    _draw = cards.preview_card
     asks_why = False  # discarding one's own takes no reason
 
     _proposals: ProposalHandler
@@ -72,6 +72,3 @@ class PreviewHandler(ChangeHandler[Preview]):
                 return LATE
             approvals.add(connection, Proposal(**asdict(copy)))
         return None
-
-    def _draw(self, preview: Preview, lines: Diff) -> Card:
-        return cards.preview_card(preview, lines)

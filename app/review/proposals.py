@@ -9,13 +9,11 @@ from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
-from app.review.notifying import Notifier
 from app.settings import WritePolicy
 from app.skills.edits import Applied, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
-from skills_store.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, revisions
 from state.approvals import Proposal, Status
@@ -25,9 +23,9 @@ from state.posts import Post
 @dataclass(repr=False)
 class ProposalHandler(ChangeHandler[Proposal]):
     kind = Proposal
+    _draw = cards.proposal_card
 
     _policy: ChangePolicy
-    _notifier: Notifier
 
     async def publish(self, job: Job, proposal: Proposal, shown_to: str, aside: str = "") -> list[Line]:
         shown = await self._show(job, proposal, await self._places(proposal, shown_to))
@@ -37,7 +35,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
         went = line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{aside}")
         rules, absent = self._permissions.rules(Scope.parse(proposal.scope)), None
         if shown_to != "approvers" and (rules.policy is not WritePolicy.AUTO or proposal.inherited):
-            absent = await self._notifier.tell_absent(job, proposal, self.noun, shown[0], rules.approvers)
+            absent = await self._tell_absent(job, proposal, shown[0], rules.approvers)
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
     async def check_decider(self, proposal: Proposal, actor: Actor) -> None:
@@ -118,6 +116,3 @@ class ProposalHandler(ChangeHandler[Proposal]):
                 await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
         receipt = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
         await self._outbox.post(job, "receipt", origin(proposal, shown), Card(cards.headline(revision), (receipt,)))
-
-    def _draw(self, proposal: Proposal, lines: Diff) -> Card:
-        return cards.proposal_card(proposal, lines)

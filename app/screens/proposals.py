@@ -8,7 +8,7 @@ from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
-from app.review.handlers import UNKNOWN, Handlers
+from app.review.reviews import UNKNOWN, Reviews
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from skills_store.scopes import Scope
 from state import approvals
@@ -19,11 +19,11 @@ SHOWN = 20
 
 
 class ProposalPages:
-    def __init__(self, database: Database, permissions: Permissions, handlers: Handlers) -> None:
+    def __init__(self, database: Database, permissions: Permissions, reviews: Reviews) -> None:
         self._database = database
         self._permissions = permissions
-        self._handlers = handlers
-        self._proposals = handlers.proposals
+        self._reviews = reviews
+        self._proposals = reviews.proposals
 
     async def pending(self, access: Access, page: int) -> Card:
         waiting = await self._database.read(approvals.pending_proposals, access.own.key)
@@ -60,9 +60,9 @@ class ProposalPages:
         """Whether to open the form. The click's stored work says why not, and the form's checks again."""
         with suppress(DeniedError):
             found = await self._database.read(approvals.get, approval)
-            found = await self._handlers.check_decider(found, user, clicked_in)
+            found = await self._reviews.check_decider(found, user, clicked_in)
             waits = found.status == approvals.Status.PENDING and found.expires_at > time.time()
-            return waits and self._handlers.of(found).asks_why
+            return waits and self._reviews.of(found).asks_why
         return False
 
     async def rows(self, waiting: list[Proposal], page: int, action: Action, value: str = "") -> list[Part]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from app.settings.sections import SkillsSettings
 from app.skills.edits import (
     ANY,
     Applied,
@@ -59,15 +60,12 @@ class Source:
         return f"{self.claim.key}/{self.step}" if self.claim else None
 
 
+@dataclass(repr=False)
 class SkillWriter:
-    def __init__(
-        self, database: Database, ledger: Ledger, *, max_skills: int, max_chars: int, secrets: Sequence[str]
-    ) -> None:
-        self._database = database
-        self._ledger = ledger
-        self._max_skills = max_skills
-        self._max_chars = max_chars
-        self._secrets = secrets
+    _database: Database
+    _ledger: Ledger
+    _limits: SkillsSettings
+    _secrets: Sequence[str]
 
     def apply(self, scope: Scope, edit: Edit, source: Source) -> WriteOutcome:
         def plan(connection: Connection) -> Planned | Unchanged:
@@ -222,23 +220,21 @@ class SkillWriter:
     def _validate(
         self, raw: bytes, name: str, previous: bytes | None, *, imported: bool, waived: Set[str] = frozenset()
     ) -> tuple[str, ...]:
-        limit = len(raw) if "size" in waived else self._max_chars  # past the limit, the guard would not be run
+        # Past the limit, the guard would not be run.
+        limit = len(raw) if "size" in waived else self._limits.max_chars
         problems = validate(raw, name, max_chars=limit, secrets=self._secrets, previous=previous, imported=imported)
         if errors := [problem for problem in problems if problem.level == "error" and problem.rule not in waived]:
             raise UnusableError(errors[0].rule, " ".join(str(error) for error in errors[:5]))
         return tuple(str(problem) for problem in problems)
 
     def _check_capacity(self, connection: Connection, scope: Scope) -> None:
-        if revisions.count(connection, scope.key) >= self._max_skills:
-            raise UnusableError(
-                "full",
-                f"This scope has reached its limit of {self._max_skills} skills (skills.max_skills). Delete one first.",
-            )
+        if revisions.count(connection, scope.key) >= (most := self._limits.max_skills):
+            full = f"This scope has reached its limit of {most} skills (skills.max_skills). Delete one first."
+            raise UnusableError("full", full)
 
     def _missing(self, connection: Connection, scope: Scope, name: str) -> UnusableError:
-        return UnusableError(
-            "missing", no_such_skill(name, [n for n, d in revisions.digests(connection, scope.key).items() if d])
-        )
+        names = [each for each, digest in revisions.digests(connection, scope.key).items() if digest]
+        return UnusableError("missing", no_such_skill(name, names))
 
     def _revision(
         self, scope: Scope, name: str, action: str, before: bytes | None, after: bytes | None, source: Source

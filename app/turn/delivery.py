@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
 from app.chat.vocabulary import Directory, Message, Place
 from app.review import cards
-from app.review.handlers import Handlers
+from app.review.reviews import Reviews
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
 from app.turn.outcomes import Answer
@@ -32,7 +32,7 @@ _ANSWERS = ("answered", "lookup")
 class Delivery:
     _database: Database
     _outbox: Outbox
-    _handlers: Handlers
+    _reviews: Reviews
     _directory: Directory
     _secrets: Sequence[str]
 
@@ -40,7 +40,7 @@ class Delivery:
         """With no `turn` it was stopped or denied, so its drafts and its held call are dropped."""
         place = Place(progress.message.channel, progress.message.thread)
         if not turn:
-            await self._handlers.find_unrecorded(job)
+            await self._reviews.find_unrecorded(job)
         proposed = await self._propose(turn, place) if turn else []
         may_have_saved = progress.saved_a_skill or job.resumed or not turn
         saved = await self._database.read(revisions.of_work, job.key) if may_have_saved else []
@@ -59,13 +59,13 @@ class Delivery:
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
-            await self._handlers.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
+            await self._reviews.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
         flags = ThreadFlags(joined=True, untrusted=progress.untrusted or not turn)
         return JobResult(answer.outcome, flags, _usage(progress, answer, turn, saved=bool(saved)))
 
     async def post_receipts(self, job: Job) -> None:
         """The message is gone, but a change that it made still gets its receipt."""
-        await self._handlers.find_unrecorded(job)
+        await self._reviews.find_unrecorded(job)
         if saved := await self._database.read(revisions.of_work, job.key):
             card = Card(cards.headline(saved[0]), tuple(cards.receipt(each, job.claim.channel) for each in saved))
             await self._outbox.post(job, "answer", job.place, card)
@@ -74,7 +74,7 @@ class Delivery:
         """Posts each draft's card, and gives what its author must be told."""
         news: list[Part] = []
         for draft in (each for each in turn.progress.drafts.values() if each.before != each.after):
-            handler = self._handlers.for_draft(draft, turn.trust)
+            handler = self._reviews.for_draft(draft, turn.trust)
             match await handler.propose(turn.job, turn.access, place, draft, work=turn.progress.asked):
                 case Refused(reason):
                     news.append(line("Your change to ", Mono(draft.name), f" was not proposed. {reason}"))

@@ -2,12 +2,14 @@
 
 from app.skills.edits import Applied, Draft, Edit, Outcome, Patch, digest_of
 from app.skills.policy import ChangePolicy
+from app.skills.writer import Source
 from app.turn.progress import Turn
 
 
 async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason: str | None) -> Outcome:
     progress, name, drafts = turn.progress, edit.name, turn.progress.drafts
-    outcome = await policy.submit(turn.access, edit, turn.trust, turn.source(step, reason), drafts)
+    source = Source(turn.access.actor.id, reason, claim=turn.job.claim, step=step)
+    outcome = await policy.submit(turn.access, edit, turn.trust, source, drafts)
     progress.add_outcome(name, outcome)
     for scope in filter(None, (turn.access.own, turn.access.propose_to)):  # even a refused edit quotes its skill
         progress.add_copy(scope.key, name[:100])

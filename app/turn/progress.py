@@ -12,7 +12,6 @@ from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
 from app.skills.edits import Draft, Outcome
 from app.skills.library import BUNDLED, LoadedSkill
-from app.skills.writer import Source
 from app.turn.outcomes import Answer, SkillOutcome
 from app.work.job import Job
 from app.work.kinds import Trigger
@@ -131,9 +130,6 @@ class Turn:
         if isinstance(self.trigger, SaveThread):
             return Trust.DRAFTED
         return Trust.UNTRUSTED if self.progress.untrusted else Trust.TRUSTED
-
-    def source(self, step: str, reason: str | None) -> Source:
-        return Source(self.access.actor.id, reason, claim=self.job.claim, step=step)
 
     async def save(self) -> None:
         await self.job.save(self.progress.model_dump_json())

@@ -97,9 +97,9 @@ def wait_for_thread():
 
 
 def wait_to_decide():
-    from app.review.decisions import Decisions
+    from app.review.reviews import Reviews
 
-    _swap(Decisions, "decide", _giving_up(Decisions.decide, None))
+    _swap(Reviews, "decide", _giving_up(Reviews.decide, None))
 
 
 # Each with the promise that it keeps.

@@ -8,6 +8,7 @@ import time
 
 from typer.testing import CliRunner
 
+from app.settings.sections import SkillsSettings
 from app.skills.edits import ANY, Applied, Put
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter, Source
@@ -40,7 +41,7 @@ class Installation:
         self.data = folder / "data"
         self.database = Database.open(database_url, self.data)
         self.ledger = Ledger(self.database, self.data)
-        self.writer = SkillWriter(self.database, self.ledger, max_skills=max_skills, max_chars=100_000, secrets=())
+        self.writer = SkillWriter(self.database, self.ledger, SkillsSettings(max_skills=max_skills), ())
         self.config = folder / "skillbook.toml"
         self.config.write_text(f'database_url = "{database_url}"\n' if database_url else "")
 
