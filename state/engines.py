@@ -83,11 +83,7 @@ def postgres_engine(address: str, takeover_s: float) -> Engine:
     except (exc.ArgumentError, ValueError):
         raise DatabaseError("database_url should look like postgresql://user:password@host/name.") from None
     engine = create_engine(
-        url,
-        connect_args=POSTGRES_TIMEOUTS,
-        hide_parameters=True,
-        pool_size=POSTGRES_THREADS + 2,
-        pool_pre_ping=True,
+        url, connect_args=POSTGRES_TIMEOUTS, hide_parameters=True, pool_size=POSTGRES_THREADS + 2, pool_pre_ping=True
     )
 
     @event.listens_for(engine, "connect")

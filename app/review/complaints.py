@@ -48,9 +48,8 @@ class Complaints:
             for user in await self._permissions.reachable(approvers):
                 if await self._may_know(user, scope, job.claim.channel):
                     skills_of.setdefault(user, []).append(name)
-        answer = Link(
-            self._outbox.link(Post(complaint.place.channel, complaint.place.thread, complaint.ts)), "an answer"
-        )
+        place = complaint.place
+        answer = Link(self._outbox.link(Post(place.channel, place.thread, complaint.ts)), "an answer")
         told = 0
         for user, names in skills_of.items():
             listed: list[Span] = [span for name in names for span in (", ", Mono(name))]

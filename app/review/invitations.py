@@ -26,6 +26,5 @@ class Invitations:
         if read:
             back = (" Changes are proposed back to ", where(access.propose_to.key), ".") if access.propose_to else ()
             greeting = line("Here I read the skills of ", *read[1:], ".", *back)
-            await self._outbox.post(
-                job, "greeting", Place(invitation.channel), Card("I read the team's skills here", (greeting,))
-            )
+            card = Card("I read the team's skills here", (greeting,))
+            await self._outbox.post(job, "greeting", Place(invitation.channel), card)

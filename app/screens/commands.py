@@ -65,9 +65,8 @@ class Commands:
             if _verb(command) == "help":
                 await self._permissions.admit(command.user)
                 return self._help()
-            return await self._answer(
-                await self._resolver.resolve(command.user, command.channel), _verb(command), _arguments(command)
-            )
+            access = await self._resolver.resolve(command.user, command.channel)
+            return await self._answer(access, _verb(command), _arguments(command))
         except DeniedError as denial:
             return notice(str(denial))
 

@@ -53,9 +53,8 @@ class Forms:
         if not (fits_field(body) and fits_field(description)) or await masked(text, self._secrets) != text:
             why = f"{name} cannot be shown whole in a form. Replace a passage, or send me all of it as a .md file."
             return await self.replace(access, name, (note(why),))
-        return await self._form(
-            access, name, name, _text_fields(description, body), "edit", f"{name} {digest(opened.raw)}"
-        )
+        fields = _text_fields(description, body)
+        return await self._form(access, name, name, fields, "edit", f"{name} {digest(opened.raw)}")
 
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
         await self._pages.open(access, name)
@@ -121,9 +120,8 @@ class Forms:
         permit = await self._policy.permit(access, name, Trust.TRUSTED)
         if isinstance(permit, Refused):
             raise DeniedError(permit.reason)
-        return Form(
-            title, (*fields, _REASON), "Propose" if permit.review else "Save", form, f"{access.channel.id} {state}"
-        )
+        submit = "Propose" if permit.review else "Save"
+        return Form(title, (*fields, _REASON), submit, form, f"{access.channel.id} {state}")
 
 
 def _text_fields(description: str, body: str) -> tuple[Field, Field]:

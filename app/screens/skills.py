@@ -41,10 +41,8 @@ class SkillPages:
     async def search(self, access: Access, text: str) -> Card:
         view = await self._library.view(access)
         names = [hit.name for hit in await view.search(text, 10)]
-        return Card(
-            "Search",
-            (line(Bold("Best matches" if names else "No skill matches that.")), *await self._rows(access, view, names)),
-        )
+        head = line(Bold("Best matches" if names else "No skill matches that."))
+        return Card("Search", (head, *await self._rows(access, view, names)))
 
     async def show(self, access: Access, name: str, page: int) -> Card:
         opened, text = await self.open(access, name)
@@ -132,11 +130,6 @@ def _origin(access: Access, opened: LoadedSkill) -> tuple[Span, ...]:
 
 def _summary(revision: Revision, button: Button | None) -> list[Part]:
     approved: tuple[Span, ...] = (" · approved by ", cards.who(revision.approver)) if revision.approver else ()
-    head = line(
-        Bold(f"Revision {revision.number}"),
-        f" · {revision.action} by ",
-        cards.who(revision.author),
-        *approved,
-        button=button,
-    )
+    by = (f" · {revision.action} by ", cards.who(revision.author), *approved)
+    head = line(Bold(f"Revision {revision.number}"), *by, button=button)
     return [head, note(" · ".join(filter(None, [cards.when(revision.at), revision.reason])))]

@@ -176,15 +176,8 @@ class Ledger:
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
         approvals.mark_stale(connection, done.scope, done.name)
         moved = f", from {done.from_scope}/{done.from_name}" if done.from_scope else ""
-        audit.record(
-            connection,
-            done.action,
-            done.author,
-            approver=done.approver,
-            scope=done.scope,
-            name=done.name,
-            detail=f"revision {done.number}{moved}",
-        )
+        about = {"scope": done.scope, "name": done.name, "detail": f"revision {done.number}{moved}"}
+        audit.record(connection, done.action, done.author, approver=done.approver, **about)
 
 
 def _touched(revision: Revision) -> list[str]:

@@ -95,9 +95,8 @@ class ChangePolicy:
         if isinstance(scope, Refused):
             return scope
         rules = self._permissions.rules(scope)
-        if rules.policy is WritePolicy.OFF or (
-            not rules.approvers and (rules.policy, scope) != (WritePolicy.AUTO, access.own)
-        ):
+        needs_no_approver = rules.policy is WritePolicy.AUTO and scope == access.own
+        if rules.policy is WritePolicy.OFF or not (rules.approvers or needs_no_approver):
             return self._closed(scope, rules)
         if scope != access.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")

@@ -76,9 +76,8 @@ class SkillWriter:
             if after == before:
                 return Unchanged()
             restores, skill = _restored(edit)
-            revision = self._revision(
-                scope, edit.name, action_of(before, after, restores=restores), before, after, source
-            )
+            action = action_of(before, after, restores=restores)
+            revision = self._revision(scope, edit.name, action, before, after, source)
             return replace(revision, skill=skill), after, warnings
 
         return self._change((scope,), edit.name, source, plan)

@@ -20,8 +20,6 @@ from app.tools.calls import (
 from app.tools.commands import CommandTool
 from app.tools.server import McpServer
 
-__all__ = ["CallResult", "Invalid", "Offer", "PreparedCall", "Toolbox"]
-
 MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
 
 

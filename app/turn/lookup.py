@@ -81,9 +81,8 @@ class Lookup:
                 body = document.body.strip()
                 if len(body) > SHOWN_CHARS:
                     body = body[:SHOWN_CHARS].rpartition("\n")[0] or start_of(body, SHOWN_CHARS)
-                    turn.progress.notes[name] = (
-                        f"{name} is longer than this. {self._command} show {name} has all of it."
-                    )
+                    rest = f"{self._command} show {name} has all of it."
+                    turn.progress.notes[name] = f"{name} is longer than this. {rest}"
                 body = await asyncio.to_thread(close_fence, body)
                 return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
         return None

@@ -48,15 +48,13 @@ class SkillTools:
                 return await self._list(turn, view, (query or "").strip(), page or 1)
             case ReadSkill(name=name):
                 return await self.read(turn, view, name)
-            case WriteSkill() as write:
-                edit = Write(write.name, write.description, write.content, turn.progress.seen.get(write.name))
+            case WriteSkill(name=name) as write:
+                edit = Write(name, write.description, write.content, turn.progress.seen.get(name))
                 return await self._change(turn, edit, write.reason)
-            case PatchSkill() as patch:
-                return await self._change(
-                    turn, Patch(patch.name, patch.old_text, patch.new_text, bool(patch.replace_all)), patch.reason
-                )
-            case DeleteSkill() as delete:
-                return await self._change(turn, Delete(delete.name), delete.reason)
+            case PatchSkill(name=name, old_text=old, new_text=new) as patch:
+                return await self._change(turn, Patch(name, old, new, bool(patch.replace_all)), patch.reason)
+            case DeleteSkill(name=name, reason=reason):
+                return await self._change(turn, Delete(name), reason)
 
     async def read(self, turn: Turn, view: SkillView, name: str) -> str:
         progress = turn.progress
@@ -114,9 +112,8 @@ class SkillTools:
     async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
         match await editor.submit(self._policy, turn, edit, turn.progress.position, reason):
             case Applied(revision, warnings):
-                return " ".join(
-                    [f"Done: {edit.name} is at revision {revision.number} ({revision.action}).", *warnings[:5]]
-                )
+                done = f"Done: {edit.name} is at revision {revision.number} ({revision.action})."
+                return " ".join([done, *warnings[:5]])
             case Draft(warnings=warnings):
                 waits = "It is not saved yet: it is a proposal, and waits for a click on its diff. Tell the user so."
                 return " ".join([f"The change to {edit.name} is valid. {waits}", *warnings[:5]])

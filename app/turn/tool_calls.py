@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 from app.access.permissions import Permissions
 from app.model.transcript import ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
-from app.tools.toolbox import Invalid, PreparedCall, Toolbox
+from app.tools.calls import Invalid, PreparedCall
+from app.tools.toolbox import Toolbox
 from app.turn.outcomes import Answer
 from app.turn.progress import Progress, Turn
 from app.work.job import Job, retrying
@@ -57,7 +58,7 @@ class ToolCalls:
         if isinstance(call, Invalid):
             return call.message
         if not call.needs_approval:
-            await self._database.write(self._record, turn, call, "call_started", None)
+            await self._database.write(self._audit, turn, call, "call_started", None)
             return await self._execute(turn, call, None)
         author = turn.access.actor.id
         if not self._permissions.approvers(turn.job.claim.channel):
@@ -71,7 +72,7 @@ class ToolCalls:
         else:
             about = next((spec.description for spec in await self.offer(turn) if spec.name == asked.name), "")
             return NeedsApproval(call.shown, await masked(about, self._secrets))
-        await self._database.write(self._record, turn, call, CallEnding.REFUSED, None)
+        await self._database.write(self._audit, turn, call, CallEnding.REFUSED, None)
         turn.progress.notes[turn.progress.position] = f"{call.tool} did not run: {why}"
         return f"It did not run: {why} Tell the user so."
 
@@ -90,7 +91,7 @@ class ToolCalls:
         def start(connection: Connection) -> bool:
             inbox.check(connection, turn.job.claim)
             if started := approvals.start(connection, held):
-                self._record(connection, turn, call, "call_started", held)
+                self._audit(connection, turn, call, "call_started", held)
             return started
 
         if not await self._database.write(start):
@@ -135,17 +136,12 @@ class ToolCalls:
 
     async def _end(self, turn: Turn, call: PreparedCall, ending: CallEnding, held: HeldCall | None) -> None:
         def end(connection: Connection) -> None:
-            self._record(connection, turn, call, ending, held)
+            self._audit(connection, turn, call, ending, held)
             if held:
                 approvals.amend(connection, held, outcome=ending)
 
         await retrying(lambda: self._database.write(end))
 
-    def _record(
-        self, connection: Connection, turn: Turn, call: PreparedCall, event: str, held: HeldCall | None
-    ) -> None:
-        approver = held.decider if held else None
-        detail, channel = mask(call.shown, self._secrets), turn.job.claim.channel
-        audit.record(
-            connection, event, turn.access.actor.id, approver=approver, scope=channel, name=call.tool, detail=detail
-        )
+    def _audit(self, connection: Connection, turn: Turn, call: PreparedCall, event: str, held: HeldCall | None) -> None:
+        about = {"scope": turn.job.claim.channel, "name": call.tool, "detail": mask(call.shown, self._secrets)}
+        audit.record(connection, event, turn.access.actor.id, approver=held.decider if held else None, **about)

@@ -58,9 +58,8 @@ class Outbox:
         files = {each.ts for each in await self._database.read(posts.cards, subject + _FILES)}
         if ending and not files:
             for card in await self._database.read(posts.cards, subject):
-                files.update(
-                    await self._chat.uploaded(self._now(Place(card.channel, card.thread)), ending, near=card.ts)
-                )
+                place = self._now(Place(card.channel, card.thread))
+                files.update(await self._chat.uploaded(place, ending, near=card.ts))
         for file in files:
             with suppress(ChatRefusedError):
                 await self._chat.delete_file(file)

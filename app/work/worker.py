@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from functools import partial
 
 import structlog
@@ -36,17 +37,15 @@ class _SuspectError(Exception):
     """This work has been cut off so often that it may be the cause."""
 
 
+@dataclass(repr=False)
 class Worker:
-    def __init__(
-        self, database: Database, aliases: Aliases, metrics: Metrics, perform: Perform, give_up: Perform
-    ) -> None:
-        self._database = database
-        self._aliases = aliases
-        self._metrics = metrics
-        self._perform = perform
-        self._give_up = give_up
-        self._running: dict[str, Job] = {}
-        self._one_suspect = asyncio.Lock()
+    _database: Database
+    _aliases: Aliases
+    _metrics: Metrics
+    _perform: Perform
+    _give_up: Perform
+    _running: dict[str, Job] = field(default_factory=dict)
+    _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def work(self, item: int, rank: int) -> None:
         """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
@@ -119,28 +118,26 @@ class Worker:
             log.error("slack_refused_a_post", item=job.claim.id, channel=job.claim.channel, error=str(error))
             return JobResult("undeliverable")
 
-    async def _finish(self, job: Job, done: JobResult) -> None:
+    async def _finish(self, job: Job, result: JobResult) -> None:
         held = job.claim
 
         def finish(connection: Connection) -> None:
-            erased = inbox.finish(connection, held, done.outcome) == inbox.ERASED
+            erased = inbox.finish(connection, held, result.outcome) == inbox.ERASED
             if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
                 approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
-            if done.flags:
-                threads.mark(
-                    connection, held.channel, held.thread, joined=done.flags.joined, untrusted=done.flags.untrusted
-                )
-            if done.usage:
-                usage.record(connection, held.key, held.channel, done.usage)
+            if flags := result.flags:
+                threads.mark(connection, held.channel, held.thread, joined=flags.joined, untrusted=flags.untrusted)
+            if result.usage:
+                usage.record(connection, held.key, held.channel, result.usage)
                 if erased:
                     usage.forget_question(connection, held.key)
 
         await retrying(partial(self._database.write, finish))
         seconds = time.time() - held.stored_at
-        log.info("work_finished", item=held.id, channel=held.channel, outcome=done.outcome, seconds=round(seconds, 3))
-        if done.outcome != "done":
-            self._metrics.turns.labels(done.outcome).inc()
-        if done.usage:
+        log.info("work_finished", item=held.id, channel=held.channel, outcome=result.outcome, seconds=round(seconds, 3))
+        if result.outcome != "done":
+            self._metrics.turns.labels(result.outcome).inc()
+        if result.usage:
             self._metrics.turn_seconds.observe(seconds)
-            self._metrics.tokens.labels("input").inc(done.usage.input_tokens)
-            self._metrics.tokens.labels("output").inc(done.usage.output_tokens)
+            self._metrics.tokens.labels("input").inc(result.usage.input_tokens)
+            self._metrics.tokens.labels("output").inc(result.usage.output_tokens)

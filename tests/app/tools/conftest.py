@@ -5,7 +5,8 @@ import psutil
 import pytest
 
 from app.settings.tools import ToolsSettings
-from app.tools.toolbox import PreparedCall, Toolbox
+from app.tools.calls import PreparedCall
+from app.tools.toolbox import Toolbox
 
 
 class Channel:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from app.tools.calls import CallResult, Invalid
 from app.tools.output import OUTPUT_CHARS, Output
-from app.tools.toolbox import CallResult, Invalid
 
 ANY = {"pattern": "(?s).*"}
 SHELLS = ["sh -ec", "bash -Eeuc", "bash -c -e", "bash -euco pipefail", "bash -c --", "sudo /bin/mksh -c", "ksh93"]

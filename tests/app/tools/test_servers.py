@@ -13,8 +13,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from app.tools import server as server_module
+from app.tools.calls import CallResult
 from app.tools.output import OUTPUT_CHARS
-from app.tools.toolbox import CallResult
 from tests.support.ports import free_port
 from tests.support.replica import until
 
