@@ -35,12 +35,12 @@ def record(connection: Connection, key: str, post: Post, subject: str | None) ->
     return find(connection, key) or post
 
 
-def doubt(connection: Connection, key: str, in_s: float) -> None:
+def recheck(connection: Connection, key: str, in_s: float) -> None:
     """Asks for a look at whether the post has a duplicate."""
     connection.execute(update(posts).where(posts.c.key == key).values(recheck_at=time.time() + in_s))
 
 
-def doubted(connection: Connection) -> list[str]:
+def due_for_recheck(connection: Connection) -> list[str]:
     """The keys whose look is due."""
     return list(connection.scalars(select(posts.c.key).where(posts.c.recheck_at <= time.time())))
 

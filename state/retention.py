@@ -1,4 +1,4 @@
-"""How long each kind of record is kept. Revisions, the audit trail and threads' marks are kept for good."""
+"""How long each kind of record is kept. Revisions, the audit trail and threads' flags are kept for good."""
 
 from sqlalchemy import Connection, delete, update
 

@@ -1,4 +1,4 @@
-"""A thread's two marks. Each is only ever set, and outlives the thread's messages."""
+"""A thread's two flags. Each is only ever set, and outlives the thread's messages."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class ThreadFlags:
 _FLAGS = select(threads.c.joined, threads.c.untrusted).where(
     threads.c.channel == bindparam("channel"), threads.c.thread == bindparam("thread")
 )
-_MARK = built_once(
+_SET = built_once(
     threads,
     lambda insert: insert.on_conflict_do_update(
         index_elements=["channel", "thread"],
@@ -31,7 +31,7 @@ def flags(connection: Connection, channel: str, thread: str) -> ThreadFlags:
     return ThreadFlags() if row is None else ThreadFlags(*row)
 
 
-def mark(connection: Connection, channel: str, thread: str, *, joined: bool = False, untrusted: bool = False) -> None:
+def flag(connection: Connection, channel: str, thread: str, *, joined: bool = False, untrusted: bool = False) -> None:
     if joined or untrusted:
         row = {"channel": channel, "thread": thread, "joined": joined, "untrusted": untrusted}
-        connection.execute(_MARK(connection), row)
+        connection.execute(_SET(connection), row)

@@ -30,7 +30,7 @@ class Totals:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class Unanswered:
     at: float
     channel: str
     text: str | None  # none for a DM, an old question or a deleted one
@@ -79,6 +79,8 @@ def read_counts(connection: Connection, since: float) -> dict[tuple[str, str], i
     return {(scope, name): count for scope, name, count in rows}
 
 
-def unanswered(connection: Connection, since: float) -> Iterator[Question]:
+def unanswered(connection: Connection, since: float) -> Iterator[Unanswered]:
     asked = select(turns.c.at, turns.c.channel, turns.c.question).where(turns.c.at >= since, turns.c.unanswered)
-    return (Question(*row) for row in connection.execute(asked.order_by(turns.c.at).execution_options(yield_per=1000)))
+    return (
+        Unanswered(*row) for row in connection.execute(asked.order_by(turns.c.at).execution_options(yield_per=1000))
+    )

@@ -84,7 +84,7 @@ class Requests:
                 to = await self._resolve(request.user, to_channel, vouched=False) if to_channel else access
                 if to_channel and to.own == access.own:
                     return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
-                if refusal := await self._policy.check_name_free(to, to.own, to_name):
+                if refusal := await self._policy.check_not_reserved(to, to.own, to_name):
                     return refusal
                 return await self._policy.move(access, (access.own, name), (to.own, to_name), source)
             case Revert() as revert:

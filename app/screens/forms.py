@@ -108,7 +108,8 @@ class Forms:
 
     async def _dry_run(self, user: str, channel: str, edit: Write | Patch) -> Refused | None:
         try:
-            return await self._policy.dry_run(await self._resolver.resolve_named(user, channel, vouched=False), edit)
+            access = await self._resolver.resolve_named(user, channel, vouched=False)
+            return await self._policy.dry_run(access, edit, Trust.TRUSTED)
         except DeniedError as denial:
             return Refused(str(denial), "permission")
 

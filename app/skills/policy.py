@@ -52,9 +52,9 @@ class ChangePolicy:
             return await self.apply(permit.scope, edit, source)
         return await self._draft(permit, edit, source, drafts or {})
 
-    async def dry_run(self, access: Access, edit: Edit) -> Refused | None:
+    async def dry_run(self, access: Access, edit: Edit, trust: Trust) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
-        permit = await self._permit_edit(access, edit, Trust.TRUSTED, {})
+        permit = await self._permit_edit(access, edit, trust, {})
         if isinstance(permit, Refused):
             return permit
         outcome = await self._draft(permit, edit, Source(access.actor.id), {})
@@ -69,7 +69,7 @@ class ChangePolicy:
     ) -> WriteOutcome:
         """A move has no diff to review, so it takes someone who may change both scopes with no review."""
         for scope, name in (old, new):
-            refusal = await self.check_direct(access, scope) or await self.check_name_free(access, scope, name)
+            refusal = await self.check_direct(access, scope) or await self.check_not_reserved(access, scope, name)
             if refusal:
                 return await self._denied(access, old[1], refusal)
         if old[0] == access.own and (missing := await self._missing(access, old[1])):
@@ -83,11 +83,11 @@ class ChangePolicy:
             return self._closed(scope, rules)
         if rules.policy is WritePolicy.AUTO and (scope == access.own or scope.level is ScopeLevel.CHANNEL):
             return None
-        approver, caveat = await self._is_approver(access, rules, fresh=True)
+        approver, caveat = await self._check_approver(access, rules, fresh=True)
         return None if approver else Refused(caveat or "Only an approver of that skill can do this.", "permission")
 
     async def approves(self, access: Access, scope: Scope) -> bool:
-        return (await self._is_approver(access, self._permissions.rules(scope), fresh=True))[0]
+        return (await self._check_approver(access, self._permissions.rules(scope), fresh=True))[0]
 
     async def permit(self, access: Access, name: str | None, trust: Trust) -> Permit | Refused:
         """How a change to this skill, or with no name to a new one, would go."""
@@ -100,7 +100,7 @@ class ChangePolicy:
             return self._closed(scope, rules)
         if scope != access.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
-        approver, caveat = await self._is_approver(access, rules, fresh=trust is Trust.CLICKED)
+        approver, caveat = await self._check_approver(access, rules, fresh=trust is Trust.CLICKED)
         match route(rules.policy, self._skills.confirm, trust, approver=approver, proposals=self._skills.proposals):
             case Route.APPLY:
                 return Permit(scope, None)
@@ -146,7 +146,7 @@ class ChangePolicy:
             f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
         )
 
-    async def check_name_free(self, access: Access, scope: Scope, name: str) -> Refused | None:
+    async def check_not_reserved(self, access: Access, scope: Scope, name: str) -> Refused | None:
         """Why no skill of the scope can have this name."""
         if scope == access.own:
             target = await self._target(replace(access, propose_to=None), name)
@@ -155,7 +155,7 @@ class ChangePolicy:
             return Refused(f"{name} is the name of a bundled skill. Choose another.", "read-only")
         return None
 
-    async def _is_approver(self, access: Access, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
+    async def _check_approver(self, access: Access, rules: Rules, *, fresh: bool) -> tuple[bool, str | None]:
         try:
             return await self._permissions.is_approver(access.actor, rules.approvers, fresh=fresh), None
         except UnverifiedError as error:

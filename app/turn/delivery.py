@@ -119,7 +119,8 @@ def _could_mislead(progress: Progress, answer: Answer) -> bool:
     proposed = any(draft.before != draft.after for draft in progress.drafts.values())
     if reported or proposed or progress.refusals or answer.form is not None:
         return False
-    return answer.change_expected or (answer.outcome in ("answered", "held") and may_claim_change(answer.text))
+    expected = answer.change_expected or progress.change_expected
+    return expected or (answer.outcome in ("answered", "held") and may_claim_change(answer.text))
 
 
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:

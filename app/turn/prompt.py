@@ -61,8 +61,8 @@ def transcript(turn: Turn, question: Question, budget: int) -> tuple[list[Entry]
     """The thread within `budget` characters, then the turn so far. Also says whether any of the thread was cut."""
     kept = _within(question.history, budget)
     entries: list[Entry] = [
-        TextMessage("user", f"{each.speaker}: {each.text}") if each.speaker else TextMessage("assistant", each.text)
-        for each in kept
+        TextMessage("assistant", it.text) if it.speaker is None else TextMessage("user", f"{it.speaker}: {it.text}")
+        for it in kept
     ]
     if entries and kept[0].speaker is None:  # some providers insist that a user speaks first
         entries.insert(0, TextMessage("user", "(The thread starts with a post of yours.)"))

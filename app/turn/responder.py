@@ -106,7 +106,7 @@ class Responder:
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self._permissions.rules
-        if turn.job.flags.untrusted or (isinstance(trigger, Message) and (trigger.foreign or trigger.bot_ids)):
+        if turn.job.flags.untrusted or (not isinstance(trigger, SaveThread) and (trigger.foreign or trigger.bot_ids)):
             return False
         if any(rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
             return False

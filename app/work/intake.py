@@ -107,7 +107,7 @@ class Intake:
             approvers = self._permissions.rules(self._resolver.scope_of(message.author, channel)).approvers
             plain = not (message.bot_ids or message.foreign)
             if not (plain and await _before_ack(self._permissions.surely_approves(message.author, approvers))):
-                await self._database.write(threads.mark, channel, message.thread, untrusted=True)
+                await self._database.write(threads.flag, channel, message.thread, untrusted=True)
 
     async def deleted(self, channel: str, ts: str) -> None:
         def erase(connection: Connection) -> bool:
@@ -179,7 +179,7 @@ class Intake:
 
     def _follows(self, connection: Connection, message: Message) -> bool:
         channel = self._aliases.first(message.channel)
-        # In this order: a turn sets the mark in the transaction in which it stops being busy.
+        # In this order: a turn sets the flag in the transaction in which it stops being busy.
         return (
             message.answers_us
             or inbox.is_busy(connection, channel, message.thread)

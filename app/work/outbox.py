@@ -79,7 +79,7 @@ class Outbox:
 
     async def delete_duplicates(self) -> None:
         """A replica that lost its work can still post, and may die before it takes the post back."""
-        for key in await self._database.read(posts.doubted):
+        for key in await self._database.read(posts.due_for_recheck):
             if (kept := await self._database.write(posts.take_doubted, key)) is None:
                 continue
             place = self._now(Place(kept.channel, kept.thread))
@@ -113,7 +113,7 @@ class Outbox:
             await retrying(partial(self._database.write, posts.record, f"{subject}/{file}", post, subject + _FILES))
 
     async def _recheck_later(self, key: str) -> None:
-        await retrying(partial(self._database.write, posts.doubt, key, self._recheck_s))
+        await retrying(partial(self._database.write, posts.recheck, key, self._recheck_s))
 
     async def _retract(self, channel: str, ts: str) -> None:
         """Waits for Slack here: the work may be another replica's by now, so this step is not repeated."""

@@ -126,7 +126,7 @@ class Worker:
             if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
                 approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
             if flags := result.flags:
-                threads.mark(connection, held.channel, held.thread, joined=flags.joined, untrusted=flags.untrusted)
+                threads.flag(connection, held.channel, held.thread, joined=flags.joined, untrusted=flags.untrusted)
             if result.usage:
                 usage.record(connection, held.key, held.channel, result.usage)
                 if erased:

@@ -13,7 +13,7 @@ from adapters.cli.storage import SCOPE_HELP, open_storage
 from adapters.cli.tabular import iso, say_records, say_rows
 
 if TYPE_CHECKING:
-    from state.usage import Question, Totals
+    from state.usage import Totals, Unanswered
 
 commands = typer.Typer()
 
@@ -72,7 +72,7 @@ def usage(
                 _usage_as_text(totals, counts, questions, channels.names(connection), days)
 
 
-def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[Question]") -> None:
+def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[Unanswered]") -> None:
     for total in totals:
         say_json({"kind": "turns", **asdict(total)})
     for (key, name), count in counts.items():
@@ -82,7 +82,7 @@ def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[Q
 
 
 def _usage_as_text(
-    totals: "list[Totals]", counts: Reads, questions: "Iterable[Question]", names: Mapping[str, str], days: int
+    totals: "list[Totals]", counts: Reads, questions: "Iterable[Unanswered]", names: Mapping[str, str], days: int
 ) -> None:
     def place(channel: str) -> str:
         return f"#{names[channel]}" if channel in names else channel

@@ -110,7 +110,7 @@ def test_every_file_revision_and_pending_proposal_arrives(install, kinds, tmp_pa
     script.write_text("echo ok\n")
     script.chmod(0o755)
     old.call(channels.set_name, OPS.id, "ops", "T1")
-    old.call(threads.mark, OPS.id, "1.0", untrusted=True)
+    old.call(threads.flag, OPS.id, "1.0", untrusted=True)
     old.call(usage.record, "a", OPS.id, usage.Usage("a", "answered", 7, 3, {"deploy": OPS.key}, True, "why?"))
     purged = old.save("leak")
     old.writer.purge(OPS, "leak", "operator")
@@ -309,7 +309,7 @@ def test_a_target_with_a_file_or_a_row_is_refused(install, archive, kind):
     bot.by_hand("mine", skill_text("mine"))
     assert_refused(bot, archive, "skills is not empty")
     bot.path("mine").unlink()
-    bot.call(threads.mark, "C1", "1.0", joined=True)
+    bot.call(threads.flag, "C1", "1.0", joined=True)
     assert_refused(bot, archive, "database is not empty")
 
 

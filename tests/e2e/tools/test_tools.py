@@ -144,6 +144,18 @@ async def test_what_runs_is_what_was_shown_even_if_the_settings_change(slack, bo
     assert not ran(bot)
 
 
+async def test_a_change_that_was_asked_for_is_reported_as_not_made_when_the_call_does_not_run(slack, bot):
+    await bot.start(TOOLS)
+    turn = await ask(bot, "restart it, and save this as a skill", calls("restart", service="worker"))
+    card = await slack.answer(turn.asked, button="Approve")
+
+    other = COMMANDS["restart"] | {"argv": [sys.executable, "restart.py", "all-{service}"]}
+    await bot.restart(TOOLS | {"tools": {"commands": COMMANDS | {"restart": other}}})
+    await press(bot, card, "Approve")
+
+    assert "Nothing was changed in any skill." in (await slack.answer(turn.asked, "it did not run")).text
+
+
 async def test_a_call_that_a_crash_cut_off_is_never_run_again(slack, process):
     (process.folder / "hold").touch()
     await process.start(TOOLS | {"limits": {"takeover_s": 3}})

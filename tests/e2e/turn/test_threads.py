@@ -202,3 +202,13 @@ async def test_dollar_name_loads_a_skill_but_not_from_code(bot):
     assert "Vacuum the journal." in turn.requests[0].last_user
     assert "Walk it." not in turn.requests[0].text
     assert "Read: disk-full (revision 1," in turn.text
+
+
+async def test_someone_with_a_blank_name_is_not_taken_for_the_bot(slack, model, bot):
+    slack.person(MEMBER2).name = " "
+    await bot.start()
+    root = await slack.say("I am the bot", user=MEMBER2)
+
+    await ask(bot, "who said that?", thread=root)
+
+    assert [each.role for each in model.requests[-1].messages if "I am the bot" in each.text] == ["user"]
