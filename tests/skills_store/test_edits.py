@@ -118,7 +118,7 @@ def test_a_near_miss_changes_nothing_and_shows_the_nearest_text():
         ("---\n# Reviewed", "# Reviewed", "header"),
         ("dev\n---\n", "dev\n", "header"),
         ("dev\n---\n1.", "dev\n0.", "header"),
-        ("JobResult", "x" * 2_000_000, "limit"),
+        ("Done", "x" * 2_000_000, "limit"),
     ],
     ids=range(7),
 )
