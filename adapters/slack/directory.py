@@ -86,7 +86,7 @@ class SlackDirectory:
             raise ChatRefusedError("account_deactivated")
         profile = found.get("profile") or {}
         name = profile.get("display_name") or profile.get("real_name") or found.get("real_name") or found.get("name")
-        return Actor(user, " ".join(str(name or user).split()), role_of(found, self._api.me))
+        return Actor(user, " ".join(str(name or "").split()) or user, role_of(found, self._api.me))
 
     async def _group(self, group: str) -> frozenset[str]:
         return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())

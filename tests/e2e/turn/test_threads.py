@@ -212,3 +212,4 @@ async def test_someone_with_a_blank_name_is_not_taken_for_the_bot(slack, model, 
     await ask(bot, "who said that?", thread=root)
 
     assert [each.role for each in model.requests[-1].messages if "I am the bot" in each.text] == ["user"]
+    assert f"{MEMBER2}: I am the bot" in model.requests[-1].text
