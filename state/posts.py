@@ -45,7 +45,7 @@ def due_for_recheck(connection: Connection) -> list[str]:
     return list(connection.scalars(select(posts.c.key).where(posts.c.recheck_at <= time.time())))
 
 
-def take_doubted(connection: Connection, key: str) -> Post | None:
+def take_for_recheck(connection: Connection, key: str) -> Post | None:
     """Puts its next look at four times its age. Gives nothing if another replica has just done so."""
     now = time.time()
     age = now - posts.c.at

@@ -63,7 +63,7 @@ threads = Table(
     Column("untrusted", Boolean, nullable=False),
 )
 
-_DOUBTED = text("recheck_at IS NOT NULL")
+_TO_RECHECK = text("recheck_at IS NOT NULL")
 posts = Table(
     "posts",
     metadata,
@@ -74,7 +74,7 @@ posts = Table(
     Column("ts", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("recheck_at", Double),  # when to look for a duplicate, if its work was resumed
-    Index("posts_to_recheck", "recheck_at", sqlite_where=_DOUBTED, postgresql_where=_DOUBTED),
+    Index("posts_to_recheck", "recheck_at", sqlite_where=_TO_RECHECK, postgresql_where=_TO_RECHECK),
 )
 
 channels = Table(

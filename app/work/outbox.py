@@ -80,7 +80,7 @@ class Outbox:
     async def delete_duplicates(self) -> None:
         """A replica that lost its work can still post, and may die before it takes the post back."""
         for key in await self._database.read(posts.due_for_recheck):
-            if (kept := await self._database.write(posts.take_doubted, key)) is None:
+            if (kept := await self._database.write(posts.take_for_recheck, key)) is None:
                 continue
             place = self._now(Place(kept.channel, kept.thread))
             try:

@@ -19,6 +19,6 @@ async def test_a_doubted_post_is_looked_at_ever_more_seldom_and_then_no_more(dat
         assert await database.read(posts.due_for_recheck) == []
         at(age)
         assert await database.read(posts.due_for_recheck) == ["doubted"]
-        assert [await database.write(posts.take_doubted, "doubted") for _ in range(2)] == [post, None]
+        assert [await database.write(posts.take_for_recheck, "doubted") for _ in range(2)] == [post, None]
     at(10**6)
     assert await database.read(posts.due_for_recheck) == []
