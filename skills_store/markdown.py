@@ -1,18 +1,28 @@
 """Markdown's structure, and where its code is. A full parse can take seconds on 10,000 hostile characters."""
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _CHAT_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
 def tokenize(text: str, preset: str = "commonmark", rule: str = "table") -> "list[Token]":
+    return _parser(preset, rule).parse(text)
+
+
+@cache
+def _parser(preset: str, rule: str) -> "MarkdownIt":
+    """Kept, since each one leaves 200 KiB that only a collection frees."""
     from markdown_it import MarkdownIt  # most commands and turns never need it
 
-    return MarkdownIt(preset).enable(rule).parse(text)  # a new one each time, since its first use is not thread-safe
+    parser = MarkdownIt(preset).enable(rule)
+    parser.parse("text")  # its first use is not thread-safe
+    return parser
 
 
 def close_fence(text: str) -> str:
