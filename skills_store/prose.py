@@ -1,4 +1,4 @@
-"""What a Markdown text says about itself, for a file that has no description."""
+"""What a Markdown text says in words: for a file that has no description, and for search by meaning."""
 
 import re
 from collections.abc import Iterator
@@ -36,11 +36,16 @@ def title(markdown: str) -> str:
     return next((text for kind, text in _blocks(markdown) if kind == "heading"), "")
 
 
+def opening_words(markdown: str) -> list[str]:
+    """With no code blocks, markup or addresses."""
+    return [word for kind, text in _blocks(markdown) if kind != "code" for word in text.split()]
+
+
 def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
     tokens = tokenize(_TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT]))
     for at, token in enumerate(tokens):
         if token.type in ("fence", "code_block") and token.content.strip():
-            yield "other", " ".join(token.content.split())
+            yield "code", " ".join(token.content.split())
         if token.type == "html_block" and (inner := unescape(_HTML.sub(" ", token.content)).split()):
             yield "other", " ".join(inner)
         if token.type != "inline":

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import TypeVar
 from urllib.parse import unquote
 
+from skills_store.index.alerts import LABEL, titles_in
 from skills_store.index.words import humps, words
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class QueryBoost(IntEnum):
     """How a message calls for a name. Skills rank by this times the field's boost."""
 
     PASSING = 1  # a hyphenated word, which may as well be a service or a host
+    LINK = 2
     NAMED = 4
     ALERT = 7
     RUNBOOK = 9  # someone chose this link for the alert
@@ -35,12 +37,7 @@ class QueryBoost(IntEnum):
 _URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
 _RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
 _RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
-_ALERT_LABEL = re.compile(r"""[aA]lert(?:[ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}([^\W\d][\w.-]{2,120})""")
-# What follows Alertmanager's or Grafana's [FIRING:2], Datadog's [Triggered] or PagerDuty's incident number.
-_ALERT_TITLE = re.compile(
-    r"(?:\[(?:FIRING|RESOLVED|Firing|Resolved|Alerting|Triggered)(?::\d{1,6})?\]|#\d{1,9}[:\]])"
-    r"[ *]{1,3}(\w[\w .-]{2,120})"
-)
+_TITLE_WORDS = re.compile(r"[\w .-]{0,121}")
 _TITLE_END = re.compile(r" (?:on|in|for|at|-) ")
 _QUOTED = re.compile(r"`([\w .-]{2,120})`")
 _HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
@@ -59,8 +56,8 @@ def indexed_names(name: str, description: str, header: str, body: str) -> dict[s
     headings = _HEADING.findall("\n" + body)
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
     declared += [word for _, heading in headings for word in _camel(heading)]
-    declared += [squash(alert) for alert in _ALERT_LABEL.findall(header)]
-    mentioned = [*_camel(body), *(squash(alert) for alert in _ALERT_LABEL.findall(body))]
+    declared += [squash(alert) for _, alert in LABEL.findall(header)]
+    mentioned = [*_camel(body), *(squash(alert) for _, alert in LABEL.findall(body))]
     mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
     found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
     found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
@@ -80,8 +77,9 @@ def queried_names(text: str) -> dict[str, int]:
     lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
     # An incident's title is a line of its own, or ends one.
     named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
-    alerts = _ALERT_LABEL.findall(text) + lines[:1]
-    for title in _ends(_ALERT_TITLE.findall(text), 4):
+    alerts = [alert for _, alert in LABEL.findall(text)] + lines[:1]
+    for whole in _ends(titles_in(text), 4):
+        title = _TITLE_WORDS.findall(whole)[0]
         first = title.partition(" ")[0]  # the alert's name if labels follow, but not if a sentence does
         alerts += [title, _TITLE_END.split(title)[0], *([] if first.isalpha() and first[1:].islower() else [first])]
 
@@ -89,7 +87,7 @@ def queried_names(text: str) -> dict[str, int]:
     for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
         found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
     for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
-        boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.PASSING
+        boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.LINK
         address = _address(match[1])
         pages = _pages(address, bare_words=boost is QueryBoost.RUNBOOK)
         for name in (address, *pages):

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 
-from skills_store.index.vocabulary import SAME_SUBJECT
 from skills_store.index.words import joined, root, stems, words
 
 MOST_CHARS = 12_000
@@ -14,11 +13,7 @@ FIRST_WORDS = 60
 LATER = 0.7
 PAIR = 0.4
 ROOT = 0.15
-SYNONYM = 0.4
 REPEAT = 0.3  # what a word gains by being said again, up to twice
-
-_GROUPS = [[stem for word in group for stem in stems(word)] for group in SAME_SUBJECT]
-_SYNONYMS = {a: [b for group in _GROUPS if a in group for b in group if b != a] for a in chain(*_GROUPS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +43,5 @@ def query_of(text: str) -> Query:
     }
     related = {f"{one} {other}": PAIR * min(said[one], 1) for one, other in pairwise(in_order[:MOST_PAIRS])}
     related |= dict.fromkeys(filter(None, map(root, islice(said, MOST_PAIRS))), ROOT)
-    related |= {synonym: SYNONYM * said[stem] for stem in said for synonym in _SYNONYMS.get(stem, ())}
     related |= dict.fromkeys(filter(None, map(joined, spoken)), LATER)
     return Query(said, related)

@@ -1,78 +1,100 @@
-"""One ranking across several indexes: exact names first, then the best scores."""
+"""One ranking across several indexes: exact names first, then the best by words and by meaning."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from skills_store.index.confidence import is_confident
-from skills_store.index.names import FieldBoost, QueryBoost, queried_names
+from skills_store.index.alerts import Alert, alert_in
+from skills_store.index.exact import exact_matches
 from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
-from skills_store.index.query import ends, query_of
-from skills_store.index.scoring import DocId, score, terms_of
-from skills_store.index.weights import EXACT, FULL
+from skills_store.index.query import Query, ends, query_of
+from skills_store.index.scoring import DocId, Term, score, terms_of
+from skills_store.index.spelling import corrected
 
 EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
-SHARED_BY = 3  # a name that more skills answer to alike identifies none of them
-CONTENDERS = 5  # only the first few hits can be confident,
-CLOSE = 0.6  # with this much of the best score
+WORDS_WEIGHT = 0.4  # beside meaning, which weighs 1
+LEAST_LIKENESS = 0.2  # for a skill that shares no word with the text
 
 Keep = Callable[[int, str], bool]
+
+
+class Meaning(Protocol):
+    """Likeness in meaning: about 0 for unrelated texts, and 1 for the same."""
+
+    def of_skills(self, text: str) -> Sequence[Mapping[str, float]]:
+        """For each index, by name."""
+
+    def of_skill(self, text: str, position: int, name: str) -> float: ...
+
+    def between(self, one: str, other: str) -> float: ...
 
 
 class Hit(NamedTuple):
     name: str
     position: int  # of its index
     score: float
-    exact: bool
-    confident: bool  # good enough to offer as an answer with no model to judge it
+    exact: int  # how surely the text names it, or 0
+    likeness: float
+    doc: DocId
 
 
-def search(indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None) -> list[Hit]:
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    text: str  # with its typos corrected
+    alert: Alert | None
+    query: Query
+    terms: list[Term]
+    hits: list[Hit]
+
+
+def search(
+    indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None, meaning: Meaning | None = None
+) -> list[Hit]:
     """Best first. `keep(position, name)` says whether a skill may be shown."""
-    snapshots = [index.snapshot for index in indexes]
-    text = ends(text)
-    query, exact = query_of(text), _exact(snapshots, text)
+    hits = rank([index.snapshot for index in indexes], text, limit, keep, meaning).hits
+    return [hit for hit in hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
+
+
+def rank(snapshots: list[Snapshot], text: str, limit: int, keep: Keep | None, meaning: Meaning | None) -> Ranking:
+    typed = ends(text)
+    alert = alert_in(typed)
+    text = typed if alert and alert.certain else corrected(typed, snapshots)  # a program makes no typos
+    exact = exact_matches(snapshots, typed, alert)
+    if not exact and text != typed:
+        exact = exact_matches(snapshots, text, alert_in(text))
+    query = query_of(text)
     terms = terms_of(query, snapshots)
+    alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
+
+    def best(effort: int, reach: int | None) -> list[Hit]:
+        scores = score(terms, effort)
+        if alike:
+            scores = {doc: alike.get(doc, 0.0) + WORDS_WEIGHT * scores.get(doc, 0.0) for doc in alike | scores}
+        named = ((doc, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK]) for doc in _ranked(scores, exact, reach))
+        kept = ((doc, name) for doc, name in named if keep is None or keep(doc >> SLOT_BITS, name))
+        return [
+            Hit(name, doc >> SLOT_BITS, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc)
+            for doc, name in islice(kept, limit)
+        ]
+
     everything = sum(term.holders for term in terms)
-
-    scores = score(terms, EFFORT)
     partial = everything > EFFORT
-    found = _kept(snapshots, islice(_ranked(scores, exact), 3 * limit if partial else None), keep, limit)
-    if partial and len(found) < limit:  # a narrow loadout or a late page reaches past the heaviest postings
-        scores = score(terms, everything * len(terms))
-        found = _kept(snapshots, _ranked(scores, exact), keep, limit)
-
-    hits: list[Hit] = []
-    for doc, name in found:
-        position, points = doc >> SLOT_BITS, scores.get(doc, 0.0)
-        confident = named = doc in exact
-        if not named and len(hits) < CONTENDERS and (not hits or points >= CLOSE * hits[0].score):
-            confident = is_confident(query, terms, doc, points, snapshots[position].subjects[doc & SLOT_MASK])
-        hits.append(Hit(name, position, points, named, confident))
-    return hits
+    hits = best(EFFORT, 3 * limit if partial else None)
+    if partial and len(hits) < limit:  # a narrow loadout or a late page reaches past the heaviest postings
+        hits = best(everything * len(terms), None)
+    return Ranking(text, alert, query, terms, hits)
 
 
-def _exact(snapshots: list[Snapshot], text: str) -> dict[DocId, int]:
-    found: dict[DocId, int] = {}
-    for name, asked in queried_names(text).items():
-        for position, snapshot in enumerate(snapshots):
-            shard, start, end = snapshot.find(EXACT + name)
-            too_common = shard[end - SHARED_BY - 1] >> SLOT_BITS & FULL if end - start > SHARED_BY else 0
-            for posting in shard[max(start, end - SHARED_BY) : end]:
-                boost = posting >> SLOT_BITS & FULL
-                identifies = boost > too_common or boost == FieldBoost.NAME
-                if identifies and (boost >= FieldBoost.TITLE or asked >= QueryBoost.ALERT):
-                    doc = position << SLOT_BITS | posting & SLOT_MASK
-                    found[doc] = max(found.get(doc, 0), boost * asked)
-    return found
+def _by_doc(snapshots: list[Snapshot], likeness: Sequence[Mapping[str, float]]) -> dict[DocId, float]:
+    return {
+        position << SLOT_BITS | slot: by_name.get(name, 0.0)
+        for position, (snapshot, by_name) in enumerate(zip(snapshots, likeness, strict=True))
+        for slot, name in snapshot.names.items()
+    }
 
 
-def _ranked(scores: dict[DocId, float], exact: dict[DocId, int]) -> Iterator[DocId]:
+def _ranked(scores: dict[DocId, float], exact: dict[DocId, int], reach: int | None) -> Iterator[DocId]:
     first = sorted(exact, key=lambda doc: (-exact[doc], -scores.get(doc, 0.0), doc))
     rest = sorted(scores, key=scores.__getitem__, reverse=True)
-    return chain(first, (doc for doc in rest if doc not in exact))
-
-
-def _kept(snapshots: list[Snapshot], docs: Iterator[DocId], keep: Keep | None, limit: int) -> list[tuple[DocId, str]]:
-    named = ((doc, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK]) for doc in docs)
-    return list(islice((each for each in named if keep is None or keep(each[0] >> SLOT_BITS, each[1])), limit))
+    return islice(chain(first, (doc for doc in rest if doc not in exact)), reach)

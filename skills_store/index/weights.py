@@ -9,8 +9,9 @@ from itertools import pairwise
 
 from skills_store.document import MAX_DESCRIPTION, decode, parse, read_file
 from skills_store.folder import Skill
+from skills_store.index import finds
 from skills_store.index.names import indexed_names
-from skills_store.index.words import joined, root, stems, words
+from skills_store.index.words import SHORTEST_SPELLED, humps, joined, root, stems, words
 from skills_store.problems import UnusableError
 
 FULL = 255  # the weight of a term that could say no more
@@ -31,12 +32,26 @@ DESCRIPTION = Bm25Field(2.0, 30, 0.5)
 BODY = Bm25Field(0.6, 600, 0.6)
 
 
-def weigh(skill: Skill) -> dict[str, int]:
-    header, body = _read(skill)
+@dataclass(frozen=True, slots=True)
+class Indexed:
+    weights: dict[str, int]
+    spellings: str  # the words of its name and description, between spaces: a set would take ten times the memory
+    finds: tuple[str, ...]
+
+
+def indexed(skill: Skill) -> Indexed:
+    header, body, lines = _read(skill)
+    described = "\n".join([skill.description[:MAX_DESCRIPTION], *lines])
+    parts = {part.lower() for word in words(f"{skill.name} {described}") for part in humps(word)}
+    spellings = " ".join(part for part in parts if part.isalpha() and len(part) >= SHORTEST_SPELLED)
+    return Indexed(_weigh(skill, described, header, body), spellings, tuple(map(finds.pattern, lines)))
+
+
+def _weigh(skill: Skill, described: str, header: str, body: str) -> dict[str, int]:
     counts: defaultdict[str, float] = defaultdict(float)
     for field, text in (
         (NAME, skill.name),
-        (DESCRIPTION, skill.description[:MAX_DESCRIPTION]),
+        (DESCRIPTION, described),
         (BODY, f"{header}\n{body}"),
     ):
         terms = _terms(text)
@@ -50,11 +65,6 @@ def weigh(skill: Skill) -> dict[str, int]:
     weights = {term: max(1, int(FULL * count / (count + SATURATION))) for term, count in heaviest}
     names = indexed_names(skill.name, skill.description, header, body)
     return weights | {EXACT + name: boost for name, boost in names.items()}
-
-
-def subject(skill: Skill) -> str:
-    """The terms of its name and description, each between line feeds: a set would take ten times the memory."""
-    return "\n".join(["", *_terms(f"{skill.name} {skill.description[:MAX_DESCRIPTION]}"), ""])
 
 
 def _pairs(text: str) -> list[str]:
@@ -72,10 +82,11 @@ def _terms(text: str) -> Counter[str]:
     return terms
 
 
-def _read(skill: Skill) -> tuple[str, str]:
+def _read(skill: Skill) -> tuple[str, str, list[str]]:
+    """Its header, its body and its `finds` lines."""
     try:
         text = decode(read_file(skill.path))
-        body = parse(text).body
+        document = parse(text)
     except UnusableError:  # changed since the sweep; the next one brings a new digest
-        return "", ""
-    return text[: len(text) - len(body)], body
+        return "", "", []
+    return text[: len(text) - len(document.body)], document.body, finds.written_in(document.fields)

@@ -12,6 +12,7 @@ from skills_store.index.vocabulary import STOP_WORDS
 
 LONGEST_WORD = 80
 ROOT_CHARS = 5
+SHORTEST_SPELLED = 4  # letters, for a typo to be corrected
 
 # Scripts that put no space between words: Thai, Lao, Burmese, Khmer, Japanese, Chinese. Korean joins endings.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_store.folder import SkillFolder
-from skills_store.index import Index, search
+from skills_store.index import Index, match, search
 
 TEAM = {
     "deploy-rollback": ("Roll back a bad production deploy", "Run `helm rollback web`, then tell the team."),
@@ -44,7 +44,8 @@ def names(index, text, limit=10, keep=None):
 
 
 def answers(index, text):
-    return [hit.name for hit in search([index], text, limit=4) if hit.confident]
+    found = match([index], text)
+    return [*filter(None, [found.given]), *found.close]
 
 
 def filler(count):
@@ -65,7 +66,7 @@ def alerts(tmp_path_factory):
 @pytest.mark.parametrize(
     "text", ["how do I roll back?", "the deploy broke prod, undo it", "rolling back deploys", "helm"]
 )
-def test_lookup_answers_a_question_that_a_skill_is_about(library, text):
+def test_lookup_offers_the_skill_that_a_question_is_about(library, text):
     assert answers(library, text) == ["deploy-rollback"]
 
 
@@ -73,7 +74,7 @@ def test_lookup_answers_a_question_that_a_skill_is_about(library, text):
     "text", ["what's for lunch?", "good morning team", "can you help me?", "is the coffee bad", "", "?"]
 )
 def test_lookup_admits_that_nothing_matches(library, text):
-    assert answers(library, text) == []
+    assert match([library], text).given is None
 
 
 LABELS = "(kube-state-metrics prod warning)\nPod crash looping, target down"
@@ -102,7 +103,9 @@ LABELS = "(kube-state-metrics prod warning)\nPod crash looping, target down"
 )
 def test_an_exact_name_alert_or_runbook_link_comes_first(alerts, text, name):
     first = search([alerts], text, limit=3)[0]
-    assert (first.name, first.exact, first.confident) == (name, True, True)
+    assert first.name == name
+    assert first.exact
+    assert match([alerts], text).given == name
 
 
 @pytest.mark.parametrize("label", ["runbook_url:", "see"])
@@ -133,7 +136,7 @@ def test_an_ordinary_word_that_is_also_a_name_is_not_exact(alerts):
 @pytest.mark.parametrize(
     ("description", "text"),
     [
-        ("Rotating expired certificates", "rotate the cert"),
+        ("Rotating expired certificates", "rotate the certificate"),
         ("Handles NodeClockSkewDetected", "clock skew"),
         ("When the queue is stuck", "QueueStuckAgain"),
         ("GitHub outages", "github"),

@@ -1,0 +1,47 @@
+"""The skills that a text calls for by a name, a link or a `finds` line, each with how sure that is."""
+
+from collections.abc import Sequence
+
+from skills_store.index import finds
+from skills_store.index.alerts import Alert
+from skills_store.index.names import FieldBoost, QueryBoost, queried_names
+from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Snapshot
+from skills_store.index.scoring import DocId
+from skills_store.index.weights import EXACT, FULL
+
+SHARED_BY = 3  # a name that more skills answer to alike identifies none of them
+FINDS = 1_000  # the team's own word, which beats any name or link
+FINDS_WITHIN = QueryBoost.NAMED * FieldBoost.TITLE - 1  # a line that is only a part of the question
+
+
+def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None) -> dict[DocId, int]:
+    is_alert = alert is not None and alert.certain
+    names = queried_names(text)
+    if is_alert:  # its labels are full of hyphenated words
+        names = {name: asked for name, asked in names.items() if asked > QueryBoost.PASSING}
+    found = _by_name(snapshots, names)
+    if any(snapshot.finds for snapshot in snapshots):
+        asked = finds.Asked.of(text, alert)
+        for position, snapshot in enumerate(snapshots):
+            for slot, lines in snapshot.finds.items():
+                doc = position << SLOT_BITS | slot
+                if whole := [len(line.replace("*", "")) for line in lines if asked.equals(line)]:
+                    found[doc] = FINDS + max(whole)  # the line that leaves least to its stars wins
+                elif not is_alert and any(map(asked.holds, lines)):
+                    found[doc] = max(found.get(doc, 0), FINDS_WITHIN)
+    return found
+
+
+def _by_name(snapshots: Sequence[Snapshot], names: dict[str, int]) -> dict[DocId, int]:
+    found: dict[DocId, int] = {}
+    for name, asked in names.items():
+        for position, snapshot in enumerate(snapshots):
+            shard, start, end = snapshot.find(EXACT + name)
+            too_common = shard[end - SHARED_BY - 1] >> SLOT_BITS & FULL if end - start > SHARED_BY else 0
+            for posting in shard[max(start, end - SHARED_BY) : end]:
+                boost = posting >> SLOT_BITS & FULL
+                identifies = boost > too_common or boost == FieldBoost.NAME
+                if identifies and (boost >= FieldBoost.TITLE or asked >= QueryBoost.ALERT):
+                    doc = position << SLOT_BITS | posting & SLOT_MASK
+                    found[doc] = max(found.get(doc, 0), boost * asked)
+    return found
