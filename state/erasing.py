@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from state import approvals, inbox, revisions, tables, usage
+from state import approvals, inbox, revisions, tables, usage, vectors
 from state.approvals import Approval, HeldCall, ProposedChange
 from state.database import upsert
 from state.tables import calls, proposals, quotes
 
-HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox)
+HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox, tables.vectors)
 
 
 def skill_mark(scope: str, name: str) -> str:
@@ -38,7 +38,9 @@ def erase_message(connection: Connection, key: str) -> bool:
 
 def erase_skill(connection: Connection, scope: str, name: str) -> int:
     """Comes before its revisions go, since they have its earlier names. Gives the number of its proposals."""
-    moves = [each for each in revisions.under_name(connection, scope, name) if each.from_scope]
+    history = revisions.under_name(connection, scope, name)
+    vectors.erase(connection, {each.digest for each in history if each.digest})
+    moves = [each for each in history if each.from_scope]
     held_until = {(each.from_scope or scope, each.from_name or name): each.at for each in moves}
     held_until[scope, name] = float("inf")
     found = []

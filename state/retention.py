@@ -1,8 +1,8 @@
 """How long each kind of record is kept. Revisions, the audit trail and threads' flags are kept for good."""
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete, select, update
 
-from state.tables import calls, inbox, posts, proposals, quotes, reads, tokens, turns
+from state.tables import calls, heads, inbox, posts, proposals, quotes, reads, revisions, tokens, turns, vectors
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -11,6 +11,7 @@ USAGE = 90 * DAY
 
 
 def prune(connection: Connection, now: float) -> None:
+    superseded = select(revisions.c.digest).except_(select(heads.c.digest))
     for statement in (
         delete(inbox).where(inbox.c.finished_at < now - KEYS),
         delete(posts).where(posts.c.subject.is_(None), posts.c.at < now - KEYS),
@@ -22,5 +23,6 @@ def prune(connection: Connection, now: float) -> None:
         delete(turns).where(turns.c.at < now - USAGE),
         delete(reads).where(reads.c.at < now - USAGE),
         delete(tokens).where(tokens.c.expires_at < now),
+        delete(vectors).where(vectors.c.digest.in_(superseded)),
     ):
         connection.execute(statement)

@@ -67,6 +67,10 @@ def versions(connection: Connection, keys: Collection[str]) -> dict[str, int]:
     return {row.scope: row.version for row in connection.execute(_VERSIONS, {"keys": list(keys)})}
 
 
+def all_versions(connection: Connection) -> dict[str, int]:
+    return {row.scope: row.version for row in connection.execute(select(scopes))}
+
+
 def changes(connection: Connection) -> int:
     """Grows with every change in any scope."""
     return int(connection.scalar(select(func.sum(scopes.c.version))) or 0)

@@ -140,6 +140,14 @@ heads = Table(
     Column("at", Double, nullable=False),
 )
 
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("digest", Text, primary_key=True),  # of a skill's file
+    Column("model", Text, primary_key=True),
+    Column("numbers", LargeBinary, nullable=False),
+)
+
 proposals = Table(
     "proposals",
     metadata,
