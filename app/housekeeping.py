@@ -1,4 +1,4 @@
-"""What no message asks for: expiry, pruning, duplicate posts, Home tabs, and the news of changes made outside Slack."""
+"""What no message asks for: expiry, pruning, vectors, duplicate posts, Home tabs, and news from outside Slack."""
 
 import asyncio
 import time
@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from app.screens.home import Home
+from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
 from app.work.intake import Intake
 from app.work.outbox import Outbox
@@ -16,17 +17,21 @@ from state.errors import DatabaseError
 
 log = structlog.get_logger()
 
+VECTORS_S = 1.0
 TICK_S = 2.0
 EXPIRE_S = 30.0
 PRUNE_S = 3600.0
 
 
-async def run_housekeeping(database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home) -> None:
+async def run_housekeeping(
+    database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home, indexer: Indexer
+) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
         _every(TICK_S, intake.announce),
         _every(TICK_S, outbox.delete_duplicates),
         _every(TICK_S, home.refresh),
+        _every(VECTORS_S, indexer.catch_up),
         _every(EXPIRE_S, lambda: database.run(ledger.recover)),
         _every(EXPIRE_S, lambda: database.write(approvals.expire)),
         _every(EXPIRE_S, lambda: database.run(database.scrub)),

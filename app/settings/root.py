@@ -13,6 +13,7 @@ from app.settings.sections import (
     LimitsSettings,
     ModelSettings,
     PatternSettings,
+    SearchSettings,
     SkillsSettings,
     SlackSettings,
     Table,
@@ -33,6 +34,7 @@ class Settings(Table):
     database_url: DatabaseUrl | None = None
     agent: AgentSettings = Field(default=AgentSettings(), validate_default=True)
     model: ModelSettings = ModelSettings()
+    search: SearchSettings = SearchSettings()
     http: HttpSettings = HttpSettings()
     slack: SlackSettings = SlackSettings()
     skills: SkillsSettings = SkillsSettings()

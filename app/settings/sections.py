@@ -27,6 +27,8 @@ from app.settings.values import (
 )
 from skills_store.scopes import ScopeLevel
 
+DEFAULT_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2"  # what `init` writes, and `dev` uses
+
 
 class WritePolicy(StrEnum):
     AUTO = "auto"
@@ -107,6 +109,10 @@ class ModelSettings(Table):
         if self.base_url and not self.name:
             raise ValueError("`base_url` needs `name`, the model to ask that server for")
         return self
+
+
+class SearchSettings(Table):
+    model: Text | None = None  # a hub id, or a folder
 
 
 class HttpSettings(Table):

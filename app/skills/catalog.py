@@ -11,9 +11,10 @@ from skills_store.folder import Skill
 from skills_store.guard import mask
 from skills_store.guard.values import looks_random
 
-RANKED = 140  # hits to ask for: about what the default budget holds
+RANKED = 140  # hits to ask for: the most that the default budget holds
 WHOLE = 10  # the best matches keep their descriptions,
-WHOLE_SHARE = 0.3  # within this share of the budget
+WHOLE_SHARE = 0.3  # within this share of the budget,
+WHOLE_SHARE_BY_MEANING = 0.8  # or this one, when the ranking is good enough to need fewer of the others
 BRIEF_CHARS = (24, 48, 96, 192)  # for the rest: the most that leaves no skill out, or else the fewest
 
 _OPEN = (
@@ -58,22 +59,20 @@ def complete_catalog(skills: Mapping[str, Skill], budget: int) -> Catalog | None
     return Catalog(_OPEN + "".join(sorted(lines)) + _CLOSE, complete=True, omitted=0)
 
 
-def ranked_catalog(skills: Mapping[str, Skill], best: Sequence[str], budget: int) -> Catalog:
+def ranked_catalog(
+    skills: Mapping[str, Skill], best: Sequence[str], budget: int, *, by_meaning: bool = False
+) -> Catalog:
     """`best` first, then other skills while there is room, since a match in meaning need share no word."""
     room = budget - len(_OPEN) - len(_more(len(skills))) - len(_CLOSE)
     if room < 0 or not skills:
         note = f"skill_list finds {len(skills):,} skills."
         return Catalog(note if skills and len(note) <= budget else "", complete=not skills, omitted=len(skills))
     matches = dict.fromkeys(name for name in best if name in skills)
+    whole = _whole_entries(skills, list(matches)[:WHOLE], room, WHOLE_SHARE_BY_MEANING if by_meaning else WHOLE_SHARE)
+    chars = _brief_chars(skills, room - sum(map(len, whole.values())))
     lines: list[str] = []
-    for_whole = int(room * WHOLE_SHARE)
-    chars = _brief_chars(skills, room - (for_whole if matches else 0))
     for name in chain(matches, (name for name in skills if name not in matches)):
-        line = _brief(name, skills[name].description, chars)
-        if len(lines) < WHOLE and name in matches:
-            whole = _whole(name, skills[name].description)
-            if len(whole) <= (for_whole if lines else room):
-                line, for_whole = whole, for_whole - len(whole)
+        line = whole.get(name) or _brief(name, skills[name].description, chars)
         if len(line) > room:
             break
         lines.append(line)
@@ -85,6 +84,16 @@ def ranked_catalog(skills: Mapping[str, Skill], best: Sequence[str], budget: int
 def shortened(description: str, chars: int) -> str:
     """On one line, and cut so that masking still knows any credential that is left in it."""
     return _cut(_one_line(description), chars)
+
+
+def _whole_entries(skills: Mapping[str, Skill], best: Sequence[str], room: int, share: float) -> dict[str, str]:
+    """The very best may take more than the share."""
+    entries, left = {}, int(room * share)
+    for name in best:
+        line = _whole(name, skills[name].description)
+        if len(line) <= (room if name == best[0] else left):
+            entries[name], left = line, left - len(line)
+    return entries
 
 
 def _brief_chars(skills: Mapping[str, Skill], room: int) -> int:

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import structlog
 from cachetools import LRUCache
@@ -11,13 +12,17 @@ from cachetools import LRUCache
 from app.access.resolver import Access, Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
 from app.skills.ledger import Ledger
+from app.skills.vector_store import VectorStore
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
-from skills_store.index import Hit, Index, search
+from skills_store.index import Hit, Index, Match, Meaning, match, search
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
 from state import revisions
 from state.database import Database
 from state.revisions import Head
+
+if TYPE_CHECKING:
+    from app.search.vectors import Matrix
 
 log = structlog.get_logger()
 
@@ -37,6 +42,7 @@ class CachedScope:
         self.version = -1
         self.swept_at = 0.0
         self.busy = asyncio.Lock()
+        self.matrix: Matrix | None = None  # of these skills or earlier ones
         self._index: Index | None = None
         self._indexed: Listing | None = None
 
@@ -63,7 +69,12 @@ class LoadedSkill:
 class SkillView:
     """Scopes, nearest first, each within its loadout. The nearer name wins."""
 
-    def __init__(self, scopes: list[tuple[CachedScope, Loadout]]) -> None:
+    def __init__(
+        self,
+        scopes: list[tuple[CachedScope, Loadout]],
+        meaning: Callable[[list[CachedScope]], Awaitable[Meaning | None]],
+    ) -> None:
+        self._meaning = meaning
         self.broken = _broken_within(*scopes[0]) if scopes else ()
         narrowed = [(cached, _within(cached.skills, loadout)) for cached, loadout in scopes]
         self._layers = [(cached, skills) for cached, skills in narrowed if skills]
@@ -88,16 +99,30 @@ class SkillView:
     def source_of(self, name: str) -> CachedScope | None:
         return next((cached for cached, skills in self._layers if name in skills), None)
 
+    async def meaning(self) -> Meaning | None:
+        """None while words alone must do."""
+        return await self._meaning([cached for cached, _ in self._layers]) if self._layers else None
+
     async def search(self, text: str, limit: int) -> list[Hit]:
         indexes = [await cached.index() for cached, _ in self._layers]
-        if not indexes:
-            return []
-        return search(indexes, text, limit=limit, keep=lambda at, name: self.source_of(name) is self._layers[at][0])
+        if meaning := await self.meaning():
+            return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self._shows, meaning=meaning)
+        return search(indexes, text, limit=limit, keep=self._shows)
+
+    async def match(self, text: str) -> Match:
+        indexes = [await cached.index() for cached, _ in self._layers]
+        return await asyncio.to_thread(match, indexes, text, keep=self._shows, meaning=await self.meaning())
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):
             return whole
-        return ranked_catalog(self.skills, [hit.name for hit in await self.search(conversation, RANKED)], budget)
+        hits = await self.search(conversation, RANKED)
+        return ranked_catalog(
+            self.skills, [hit.name for hit in hits], budget, by_meaning=any(hit.likeness for hit in hits)
+        )
+
+    def _shows(self, position: int, name: str) -> bool:
+        return self.source_of(name) is self._layers[position][0]
 
 
 class Library:
@@ -105,6 +130,9 @@ class Library:
         self._database = database
         self._ledger = ledger
         self._bundled = CachedScope(None, bundled)
+        self.vectors: VectorStore | None = None  # once the indexer has loaded a search model
+        self._lacking: set[Scope | None] = set()
+        self._loading = asyncio.Lock()
         self._cache: LRUCache[Scope, CachedScope] = LRUCache(
             SKILLS_IN_MEMORY, getsizeof=lambda cached: min(len(cached.skills) + _EMPTY_SCOPE, SKILLS_IN_MEMORY // 2)
         )
@@ -119,7 +147,17 @@ class Library:
         scopes += [(self._bundled, loadout) for loadout in bundled]
         for cached, _ in scopes:
             await self._freshen(cached, versions.get(cached.scope.key, 0) if cached.scope else 0)
-        return SkillView(scopes)
+        return SkillView(scopes, self._meaning)
+
+    async def fresh(self, scope: Scope | None) -> CachedScope:
+        """With no scope, the bundled skills."""
+        await self.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
+        return self._cached(scope) if scope else self._bundled
+
+    def take_lacking(self) -> set[Scope | None]:
+        """The scopes in which a search has missed some vectors since this was last asked."""
+        lacking, self._lacking = self._lacking, set()
+        return lacking
 
     async def is_bundled(self, name: str) -> bool:
         await self._freshen(self._bundled, 0)
@@ -135,6 +173,23 @@ class Library:
         else:
             raw, head = await self._database.run(self._ledger.read, cached.scope, name, cached.folder)
         return None if raw is None else LoadedSkill(cached.scope, raw, head)
+
+    async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
+        """Loads what is stored, and never waits for vectors to be made."""
+        if self.vectors is None:
+            return None
+        matrices = []
+        for cached in scopes:
+            async with self._loading:
+                matrix = cached.matrix
+                if matrix is None or matrix.skills is not cached.skills:
+                    matrix = await asyncio.to_thread(self.vectors.matrix, cached.skills, cached.matrix)
+                    cached.matrix = matrix or cached.matrix
+            if matrix is None:
+                self._lacking.add(cached.scope)
+                return None
+            matrices.append(matrix)
+        return self.vectors.meaning(matrices)
 
     def _cached(self, scope: Scope) -> CachedScope:
         if scope not in self._cache:

@@ -1,0 +1,74 @@
+"""Turns a text into a vector. Every call blocks, and can be made from any thread."""
+
+import hashlib
+import os
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from app.search.model_files import ModelFiles, SearchModelError
+from skills_store.document import encodable
+
+Vector = NDArray[np.float32]
+
+TOKENS = 128
+_CHARS = 16 * TOKENS
+_UNRELATED = (
+    "The train to the coast leaves at noon.",
+    "Bake the bread until it is brown.",
+    "Our invoice is overdue.",
+    "Restart the server and read its log.",
+    "She plays the cello in an orchestra.",
+    "Penguins live on fish.",
+)
+
+
+class Embedder:
+    def __init__(self, files: ModelFiles) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its makers; read once, at the import
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.log_severity_level = 4
+        try:
+            tokenizer = Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(files.network, options, ["CPUExecutionProvider"])
+            self._inputs = {each.name for each in self._session.get_inputs()}
+            samples = [self.embed(text) for text in _UNRELATED]
+            self.key = _fingerprint(files)
+        except Exception as error:  # onnxruntime's errors share no base but this
+            raise SearchModelError(f"It does not run: {' '.join(str(error).split())[:300].rstrip('.')}.") from error
+        self.size = len(samples[0])
+        # Some models find any two texts 70% alike.
+        self._floor = float(np.mean([one @ other for one, other in combinations(samples, 2)]))
+        if not self._floor < 0.99:
+            raise SearchModelError("It gives every text the same vector, so it is not a sentence model.")
+
+    def embed(self, text: str) -> Vector:
+        """One text at a time: a quantized model's result depends on the rest of its batch."""
+        ids = np.array([self._tokenizer.encode(encodable(text[:_CHARS])).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: inputs[name] for name in inputs.keys() & self._inputs})[0][0]
+        vector: Vector = (output.mean(axis=0) if output.ndim == 2 else output).astype(np.float32)
+        return vector / np.float32(np.linalg.norm(vector) or 1)
+
+    def likeness(self, vectors: Vector | NDArray[np.int8], vector: Vector) -> Vector:
+        """About 0 for unrelated texts, and 1 for the same, whatever the model."""
+        # Not `@`, whose threads would spin on every core.
+        cosines: Vector = np.einsum("...i,i", vectors, vector)
+        return (cosines - np.float32(self._floor)) / np.float32(1 - self._floor)
+
+
+def _fingerprint(files: ModelFiles) -> str:
+    """Of the files and not their name, so that replicas agree, and a model that is replaced in place is noticed."""
+    whole = hashlib.sha256()
+    for path in (files.tokenizer, files.network):
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:32]

@@ -1,0 +1,86 @@
+"""A skill's vectors: one for its name and description, and one for each of its first passages."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.search.embedder import Embedder, Vector
+from skills_store.document import MAX_DESCRIPTION, decode, digest, parse, read_file
+from skills_store.folder import Skill
+from skills_store.index.finds import written_in
+from skills_store.problems import UnusableError
+from skills_store.prose import opening_words
+
+PASSAGES = 4
+PASSAGE_WORDS = 80
+_SCALE = 127  # a number is kept in one byte, which moves a likeness by about 0.002
+_ASKED_CHARS = 500
+
+
+def vectors_of(embedder: Embedder, skill: Skill) -> bytes | None:
+    """As they are stored. None if the file is no longer the one that was listed."""
+    with suppress(UnusableError):
+        raw = read_file(skill.path)
+        if digest(raw) == skill.digest:
+            document = parse(decode(raw))
+            name, words = skill.name.replace("-", " "), opening_words(document.body)[: PASSAGES * PASSAGE_WORDS]
+            texts = [" ".join([skill.description[:MAX_DESCRIPTION], *written_in(document.fields)])]
+            texts += [" ".join(words[at : at + PASSAGE_WORDS]) for at in range(0, len(words), PASSAGE_WORDS)]
+            made = np.array([embedder.embed(f"{name}: {text}") for text in texts])
+            return np.rint(made * _SCALE).astype(np.int8).tobytes()
+    return None
+
+
+class Matrix:
+    """The vectors of one scope's skills. Never changed once it is made."""
+
+    def __init__(
+        self, skills: Mapping[str, Skill], size: int, stored: Mapping[str, bytes], before: "Matrix | None" = None
+    ) -> None:
+        """Each skill's are in `stored`, or in the matrix `before`."""
+        self.skills = skills
+        self.numbers = np.empty((len(skills), 1 + PASSAGES, size), np.int8)
+        self.rows = {skill.digest: row for row, skill in enumerate(skills.values())}
+        for row, skill in enumerate(skills.values()):
+            if before and skill.digest in before.rows:
+                self.numbers[row] = before.numbers[before.rows[skill.digest]]
+            else:
+                found = np.frombuffer(stored[skill.digest], np.int8).reshape(-1, size)
+                self.numbers[row, : len(found)], self.numbers[row, len(found) :] = found, found[-1]
+
+
+class Likeness:
+    """For one search, over the scopes in view."""
+
+    def __init__(self, embedder: Embedder, matrices: Sequence[Matrix]) -> None:
+        self._embedder = embedder
+        self._matrices = matrices
+        self._embed = cache(lambda text: embedder.embed(_ends(text)))
+
+    def of_skills(self, text: str) -> list[dict[str, float]]:
+        return [
+            dict(zip(matrix.skills, self._of_rows(text, matrix.numbers).tolist(), strict=True))
+            for matrix in self._matrices
+        ]
+
+    def of_skill(self, text: str, position: int, name: str) -> float:
+        matrix = self._matrices[position]
+        row = matrix.rows[matrix.skills[name].digest] if name in matrix.skills else None
+        return 0.0 if row is None else float(self._of_rows(text, matrix.numbers[row : row + 1])[0])
+
+    def between(self, one: str, other: str) -> float:
+        return float(self._embedder.likeness(self._embed(one), self._embed(other)))
+
+    def _of_rows(self, text: str, rows: NDArray[np.int8]) -> Vector:
+        """The mean of the description's likeness and the best passage's."""
+        alike = self._embedder.likeness(rows, self._embed(text) / np.float32(_SCALE))
+        means: Vector = (alike[:, 0] + alike[:, 1:].max(axis=1)) / 2
+        return means
+
+
+def _ends(text: str) -> str:
+    """The model reads only so much, and a question can follow a long paste."""
+    return text if len(text) <= _ASKED_CHARS else f"{text[: _ASKED_CHARS * 3 // 5]}\n{text[-_ASKED_CHARS // 4 :]}"

@@ -1,0 +1,93 @@
+"""In the background, loads the search model and makes the vectors of each skill that is new or has changed."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import structlog
+
+from app.search.model_files import SearchModelError
+from app.settings import Settings
+from app.skills.ledger import Ledger
+from app.skills.library import BUNDLED, CachedScope, Library
+from app.skills.vector_store import VectorStore
+from skills_store.scopes import Scope
+from state import revisions
+from state.database import Database
+from state.errors import StorageError
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+RETRY_S = 300.0  # after the model could not be had
+_BATCHES_A_ROUND = 8  # so that one scope's import does not keep another's edit waiting
+
+
+@dataclass(repr=False)
+class Indexer:
+    _settings: Settings
+    _database: Database
+    _ledger: Ledger
+    _library: Library
+    _next_try: float = 0.0
+    _due: set[Scope | None] = field(default_factory=set)  # none is the bundled skills
+    _versions: dict[str, int] = field(default_factory=dict)
+
+    async def catch_up(self) -> None:
+        store = self._library.vectors or await self._load_model()
+        if store is None:
+            return
+        versions = await self._database.read(revisions.all_versions)
+        self._due |= {Scope(key) for key, version in versions.items() if self._versions.get(key) != version}
+        self._versions = versions
+        self._due |= self._library.take_lacking()
+        for scope in list(self._due):
+            try:
+                if await self._fill(store, await self._library.fresh(scope)):
+                    self._due.discard(scope)
+            except StorageError:  # one scope's folder is away, which the others need not wait for
+                continue
+
+    async def _fill(self, store: VectorStore, cached: CachedScope) -> bool:
+        """Says whether the scope is done."""
+        batches = await asyncio.to_thread(store.batches, cached.skills)
+        for batch in batches[:_BATCHES_A_ROUND]:
+            await asyncio.to_thread(store.fill, cached.scope, batch)
+        if 0 < len(batches) <= _BATCHES_A_ROUND:
+            log.info("vectors_ready", scope=str(cached.scope or BUNDLED))
+        return len(batches) <= _BATCHES_A_ROUND
+
+    async def _load_model(self) -> VectorStore | None:
+        model = self._settings.search.model
+        if model is None or time.monotonic() < self._next_try:
+            return None
+        try:
+            store = await _in_daemon(lambda: VectorStore.open(model, self._settings, self._database, self._ledger))
+        except SearchModelError as error:
+            log.warning("search_by_words_alone", model=model, cause=str(error))
+            self._next_try = time.monotonic() + RETRY_S
+            return None
+        self._due |= {None, *await self._database.run(self._ledger.scopes)}
+        self._library.vectors = store
+        log.info("search_model_loaded", model=model)
+        return store
+
+
+async def _in_daemon(work: Callable[[], T]) -> T:
+    """Python waits for an executor's threads before it exits, and a download can hang."""
+    done: Future[T] = Future()
+    done.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            done.set_result(work())
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, name="search-model", daemon=True).start()
+    return await asyncio.wrap_future(done)

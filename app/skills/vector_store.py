@@ -1,0 +1,73 @@
+"""Makes the vectors that skills lack, and keeps them in the database for later runs and other replicas."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Self
+
+from app.search import model_files
+from app.settings import Settings
+from app.skills.ledger import Ledger
+from skills_store.folder import Skill
+from skills_store.scopes import Scope
+from state import revisions, vectors
+from state.database import Database
+
+if TYPE_CHECKING:  # numpy and onnxruntime are loaded only with a search model
+    from app.search.embedder import Embedder
+    from app.search.vectors import Likeness, Matrix
+
+_BATCH = 16
+
+
+class VectorStore:
+    """Every call blocks."""
+
+    def __init__(self, database: Database, ledger: Ledger, embedder: "Embedder") -> None:
+        self._database = database
+        self._ledger = ledger
+        self._embedder = embedder
+
+    @classmethod
+    def open(cls, model: str, settings: Settings, database: Database, ledger: Ledger) -> Self:
+        """Raises `SearchModelError`."""
+        files = model_files.find(model, settings.base_dir)
+        from app.search.embedder import Embedder
+
+        return cls(database, ledger, Embedder(files))
+
+    def lacking(self, skills: Sequence[Skill]) -> list[Skill]:
+        with self._database.transaction(writes=False) as connection:
+            stored = vectors.stored(connection, self._embedder.key, {skill.digest for skill in skills})
+        return [skill for skill in skills if skill.digest not in stored]
+
+    def batches(self, skills: Mapping[str, Skill]) -> list[list[Skill]]:
+        """What is left to do, in an order of its own, so that replicas share the work."""
+        lacking = self.lacking(list(skills.values()))
+        random.shuffle(lacking)
+        return [lacking[start : start + _BATCH] for start in range(0, len(lacking), _BATCH)]
+
+    def fill(self, scope: Scope | None, batch: Sequence[Skill]) -> None:
+        """With no scope, they are bundled skills."""
+        from app.search.vectors import vectors_of
+
+        made = [(skill, numbers) for skill in self.lacking(batch) if (numbers := vectors_of(self._embedder, skill))]
+        with self._ledger.locked(*([scope] if scope else [])) as connection:
+            if scope:  # what was purged meanwhile must stay erased
+                heads = {skill.name: revisions.head(connection, scope.key, skill.name) for skill, _ in made}
+                made = [each for each in made if (head := heads[each[0].name]) and head.digest == each[0].digest]
+            vectors.store(connection, self._embedder.key, {skill.digest: numbers for skill, numbers in made})
+
+    def matrix(self, skills: Mapping[str, Skill], before: "Matrix | None" = None) -> "Matrix | None":
+        """None until every skill has its vectors."""
+        from app.search.vectors import Matrix
+
+        wanted = {skill.digest for skill in skills.values()} - (before.rows.keys() if before else set())
+        with self._database.transaction(writes=False) as connection:
+            ready = vectors.stored(connection, self._embedder.key, wanted) == wanted
+            stored = vectors.load(connection, self._embedder.key, wanted) if ready else {}
+        return Matrix(skills, self._embedder.size, stored, before) if stored.keys() == wanted else None
+
+    def meaning(self, matrices: Sequence["Matrix"]) -> "Likeness":
+        from app.search.vectors import Likeness
+
+        return Likeness(self._embedder, matrices)
