@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from app.access.permissions import UnverifiedError
 from app.access.resolver import AccessResolver
 from app.chat.layout import notice
-from app.chat.vocabulary import Chat, ChatError, Message, SaveThread
+from app.chat.vocabulary import Chat, ChatError, ChosenSkill, Message, SaveThread
 from app.review.complaints import Complaints
 from app.review.invitations import Invitations
 from app.review.requests import Requests
@@ -37,7 +37,7 @@ class Dispatch:
                 return await self._turns.erased(job)
             case SaveThread() if not await self._can_post_in(work.channel):
                 await self._chat.post_ephemeral(None, work.author, notice(_NOT_THERE))
-            case Message() | SaveThread():
+            case Message() | SaveThread() | ChosenSkill():
                 return await self._turns.start(job, work)
             case ApprovedCall():
                 return await self._turns.resume(job, work)
@@ -57,7 +57,7 @@ class Dispatch:
         return JobResult()
 
     async def give_up(self, job: Job, work: Work | None) -> JobResult:
-        if isinstance(work, Message | SaveThread | ApprovedCall):
+        if isinstance(work, Message | SaveThread | ChosenSkill | ApprovedCall):
             return await self._turns.give_up(job, work)
         if isinstance(work, Request):
             await self._requests.give_up(job, work, _GAVE_UP)

@@ -14,6 +14,7 @@ class Action(StrEnum):
     UNDO = "undo"
     RESTORE = "restore"
     WRONG = "wrong"
+    CHOOSE = "choose"
     LIST = "list"
     SHOW = "show"
     HISTORY = "history"

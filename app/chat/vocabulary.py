@@ -91,6 +91,18 @@ class SaveThread:
 
 
 @dataclass(frozen=True, slots=True)
+class ChosenSkill:
+    """Its author clicked a skill that our post at `ts` offered."""
+
+    channel: str
+    ts: str
+    thread: str
+    author: str
+    name: str
+    kind: Literal["chosen_skill"] = "chosen_skill"
+
+
+@dataclass(frozen=True, slots=True)
 class ThreadMessage:
     """A message of a thread, as read back."""
 

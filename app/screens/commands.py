@@ -76,7 +76,7 @@ class Commands:
             match click.action, click.value.split():
                 case Action.REJECT, [approval] if await self._proposals.may_reject(click.user, approval, click.place):
                     return rejection_form(approval, click.place)
-                case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG, [_]:
+                case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG | Action.CHOOSE, [_]:
                     return None if click.place else notice(_SENT)
                 case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
                     return None if click.place else notice(_SENT)

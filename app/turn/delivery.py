@@ -10,7 +10,7 @@ from app.review import cards
 from app.review.reviews import Reviews
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
-from app.turn.outcomes import Answer
+from app.turn.outcomes import QUIET, Answer
 from app.turn.progress import Citation, Progress, Turn
 from app.turn.skill_arguments import TOOLS
 from app.work.job import Job, JobResult
@@ -22,7 +22,8 @@ from state.threads import ThreadFlags
 from state.usage import Usage
 
 QUESTION_CHARS = 200
-FOOTERS = ("Read: ", "No skill was read.")  # how one starts
+READ = "Read: "
+FOOTERS = (READ, "No skill was read.")  # how one starts
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
@@ -52,8 +53,8 @@ class Delivery:
         parts += [*_warnings(progress), *proposed, *await self._notes(progress)]
         if turn and not saved and _could_mislead(progress, answer):
             parts.append(note("Nothing was changed in any skill."))
-        parts += _footer(progress, answer)
-        if parts:
+        parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
+        if parts and answer.outcome != QUIET.outcome:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
 
@@ -95,12 +96,18 @@ def _warnings(progress: Progress) -> list[Part]:
     return cards.warning_lines(tuple(found))
 
 
-def _footer(progress: Progress, answer: Answer) -> list[Part]:
+def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]:
     parts: list[Part] = []
+    if answer.close:
+        parts.append(note("Also close:" if progress.read else "The closest:"))
+        parts.append(buttons(*(Button(name, Action.CHOOSE, name) for name in answer.close)))
     if progress.read:
-        parts.append(note(f"Read: {', '.join(_cited(*each) for each in progress.read.items())}"))
+        parts.append(note(f"{READ}{', '.join(_cited(*each) for each in progress.read.items())}"))
     if answer.outcome in _ANSWERS:
-        parts.append(buttons(Button("Wrong", Action.WRONG, progress.asked)) if parts else note("No skill was read."))
+        wrong = buttons(Button("Wrong", Action.WRONG, progress.asked))
+        parts.append(wrong if progress.read else note("No skill was read."))
+    if answer.gap and writable and answer.form is None and not answer.close:
+        parts.append(buttons(Button("New skill", Action.NEW, progress.message.channel)))
     if answer.form is not None:
         form = ("Edit", Action.EDIT) if answer.form else ("New skill", Action.NEW)
         parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form}".strip())))

@@ -1,6 +1,7 @@
 """The thread that a message is in: what was said, and whether all of it came from approvers."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,11 +10,12 @@ from itertools import pairwise, takewhile
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
-from app.turn.delivery import FOOTERS
+from app.turn.delivery import FOOTERS, READ
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 
 MESSAGES = 300  # the first, and the latest
+_CITED = re.compile(r"(?:^Read:|\),) (\S+) \(")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,7 @@ class HistoryMessage:
     by_bot: bool = False  # another one
     files: tuple[File, ...] = ()
     notes: str = ""  # what code reported under a post of ours
+    read: tuple[str, ...] = ()  # the skills that its footer names
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,17 @@ class Question:
     files: tuple[File, ...] = ()
     named: Sequence[str] = ()  # the skills that it asks for as `$name`
     addressed: bool = True
+    optional: bool = False  # a reply that does not call the bot, and may be meant for someone else
+
+    @property
+    def thread_skill(self) -> str | None:
+        """The one that was last given."""
+        return next((each.read[0] for each in reversed(self.history) if each.read), None)
+
+    @property
+    def after_question(self) -> bool:
+        """Whether our last post ends by asking something."""
+        return next(("?" in each.text[-200:] for each in reversed(self.history) if each.speaker is None), False)
 
     @property
     def thread_files(self) -> list[File]:
@@ -84,6 +98,7 @@ class History:
                 by_bot=bool(each.bot_name),
                 files=each.files,
                 notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
+                read=tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
             )
             for each in earlier
             if each.text or each.files

@@ -1,32 +1,36 @@
-"""Lookup mode: with no answer from a model, a turn ends with what it had done, a form, or the best-matching skill."""
+"""Lookup mode: with no answer from a model, a turn ends with what it had done, a form, a skill, or an honest no."""
 
 import asyncio
-import re
 from contextlib import suppress
 from dataclasses import replace
 
+from app.chat.chatter import is_pleasantry, seeks_help
 from app.skills.library import Library, SkillView
 from app.turn import prompt
 from app.turn.change_wording import ChangeAsked
-from app.turn.history import HistoryMessage, Question
-from app.turn.outcomes import Answer, NoAnswer
+from app.turn.follow_up import FollowUp, follow_up
+from app.turn.help import asks_for_help, help_answer
+from app.turn.history import Question
+from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
-from skills_store.document import decode, parse
+from skills_store.document import Document, decode, parse
 from skills_store.guard.masking import start_of
-from skills_store.index import Hit
+from skills_store.index import Match
 from skills_store.markdown import close_fence
+from skills_store.parts import Part
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
 _SO_FAR = "I got as far as this; please check whether it is all."
-_OTHERS = 3
 _READ_SHOWN = 3
+_HEADINGS_SHOWN = 12
 
 
 class Lookup:
-    def __init__(self, library: Library, command: str) -> None:
+    def __init__(self, library: Library, command: str, *, has_model: bool) -> None:
         self._library = library
         self._command = command
+        self._has_model = has_model
 
     async def answer(
         self, turn: Turn, view: SkillView, question: Question, change: ChangeAsked | None, cause: NoAnswer
@@ -43,59 +47,120 @@ class Lookup:
             return Answer(f"{why} (lookup mode).", "lookup", form=form)
         return replace(await self._skills(turn, view, question, replace(cause, why=why)), form=form)
 
+    async def chosen(self, turn: Turn, view: SkillView, name: str) -> Answer:
+        """Someone has clicked one of the close skills."""
+        if text := await self._whole(turn, view, name):
+            return Answer(text, "lookup")
+        return Answer(f"There is no skill called `{name}` here any more.", "failed")
+
+    def help(self, view: SkillView) -> Answer:
+        return help_answer(self._command, len(view.skills), has_model=self._has_model)
+
     async def _skills(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
         """What the model had read is shown, if it chose well."""
-        why, named, read = cause.why, question.named, list(turn.progress.read)[-_READ_SHOWN:]
-        found = [] if named or (read and not cause.stuck) else await self._best(view, question)
-        chosen = dict.fromkeys([*named, *found[:1], *read])
-        shown = [text for name in chosen if (text := await self._text(turn, view, name))]
-        if not shown and turn.progress.outputs:
-            return Answer(f"{why}. {_SO_FAR}", "failed")
-        if not shown:
-            return Answer(f"{why} (lookup mode), and {self._nothing(turn, view)}", "lookup")
-        what = "what you asked for" if named else "the best-matching skill" if found else "what I had read"
-        if close := [name for name in found if name not in chosen]:
-            shown.append(f"Also close: {', '.join(f'`{name}`' for name in close)}. Send `${close[0]}` to see it.")
-        return Answer("\n\n".join([f"_{why} (lookup mode), so here is {what}._", *shown]), "lookup")
+        why, named, read = f"{cause.why} (lookup mode)", question.named, list(turn.progress.read)[-_READ_SHOWN:]
+        found = Match()
+        if not (named or (read and not cause.stuck)):
+            found = await self._match(view, question)
+            if not read and (answer := await self._in_conversation(turn, view, question, found, why)):
+                return answer
+        chosen = dict.fromkeys([*named, *filter(None, [found.given]), *read])
+        shown = [text for name in chosen if (text := await self._whole(turn, view, name))]
+        close = tuple(name for name in found.close if name not in chosen)
+        if shown:
+            what = "what you asked for" if named else "the best-matching skill" if found.given else "what I had read"
+            return Answer("\n\n".join([f"_{why}, so here is {what}._", *shown]), "lookup", close=close)
+        if turn.progress.outputs:
+            return Answer(f"{cause.why}. {_SO_FAR}", "failed")
+        if close:
+            return Answer(f"{why}, and I am not sure that any skill here fits.", "lookup", close=close)
+        return Answer(f"{why}, and {self._nothing(turn, view, found)}", "lookup", gap=True)
 
-    async def _best(self, view: SkillView, question: Question) -> list[str]:
-        asked, history = question.text, question.history
-        hits = await self._matches(view, asked)
-        first_answer = all(each.speaker for each in history)
-        if history and (first_answer or (question.addressed and not hits)):
-            thread = await self._matches(view, prompt.subject(history, asked))
-            if thread and _was_shown(thread[0].name, history):  # the thread's subject is dealt with
-                thread = []
-            # The skill that an alert names beats one that shares a word with "is there a runbook for this?".
-            hits = sorted([*hits, *(hit for hit in thread if hit.exact or not hits)], key=lambda hit: not hit.exact)
-        return list(dict.fromkeys(hit.name for hit in hits))[: 1 + _OTHERS]
+    async def _match(self, view: SkillView, question: Question) -> Match:
+        """By the message and, until a skill has been given, by the thread."""
+        own = Match() if asks_for_help(question.text) else await view.match(question.text)
+        others = [each for each in question.history if each.speaker]
+        if own.exact or own.is_alert or not others or question.thread_skill:
+            return own
+        first_answer = len(others) == len(question.history)
+        if not (first_answer or own.given or question.addressed):
+            return own
+        thread = await view.match(prompt.subject(question.history, question.text).strip())
+        # The skill that an alert names beats one that shares a word with "is there a runbook for this?".
+        if thread.exact:
+            return thread if first_answer or not own.given else own
+        if own.given and thread.is_alert:  # words that only repeat the alert must not match it by likeness
+            alike = [hit.name for hit in await view.search(prompt.subject(question.history, "").strip(), 1)]
+            return Match(None, (own.given, *own.close)) if alike == [own.given] else own
+        return own if own.given or (own.close and not (thread.given or thread.close or thread.is_alert)) else thread
 
-    async def _matches(self, view: SkillView, text: str) -> list[Hit]:
-        return [hit for hit in await view.search(text, 1 + _OTHERS) if hit.confident]
+    async def _in_conversation(
+        self, turn: Turn, view: SkillView, question: Question, found: Match, why: str
+    ) -> Answer | None:
+        """Silence, help, or a part of the thread's skill. None if the message is a question of its own."""
+        name = question.thread_skill
+        if asks_for_help(question.text) and not found.given and not question.files:
+            return self.help(view)
+        if is_pleasantry(question.text) and not (found.given or question.files or question.optional):
+            return Answer("Noted. Ask me whenever you need a runbook.", "help")
+        document = await self._open(view, name) if name else None
+        stays = None
+        if name and document:
+            last_post = next(each.text for each in reversed(question.history) if each.read)
+            skill = (name, document.description, document.body)
+            stays = await asyncio.to_thread(follow_up, question.text, found, *skill, last_post, await view.meaning())
+        # With a model that has failed, even "restart it" needs to be told so.
+        if question.optional and not self._has_model and not seeks_help(question.text):
+            has_news = not stays and (found.given or (found.close and not name))
+            return None if has_news else QUIET
+        if not (name and stays and await self._open(view, name, turn)):
+            return None
+        close = tuple(each for each in [found.given] if each and each != name)
+        if not stays.parts:
+            return Answer(f"_{why}._\n\n{_no_part(name, stays)}", "lookup", close=close)
+        parts = [await self._fitted(turn, name, _labelled(name, part)) for part in stays.parts]
+        return Answer("\n\n".join([f"_{why}, so here is the part that fits best._", *parts]), "lookup", close=close)
 
-    async def _text(self, turn: Turn, view: SkillView, name: str) -> str | None:
+    async def _open(self, view: SkillView, name: str, cited_in: Turn | None = None) -> Document | None:
         with suppress(UnusableError):
             if opened := await self._library.open(view, name):
                 document = parse(decode(opened.raw))
-                turn.progress.cite(name, opened)
-                body = document.body.strip()
-                if len(body) > SHOWN_CHARS:
-                    body = body[:SHOWN_CHARS].rpartition("\n")[0] or start_of(body, SHOWN_CHARS)
-                    rest = f"{self._command} show {name} has all of it."
-                    turn.progress.notes[name] = f"{name} is longer than this. {rest}"
-                body = await asyncio.to_thread(close_fence, body)
-                return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
+                if cited_in:
+                    cited_in.progress.cite(name, opened)
+                return document
         return None
 
-    def _nothing(self, turn: Turn, view: SkillView) -> str:
-        add = f"`{self._command} new` or an uploaded `.md` file adds one."
+    async def _whole(self, turn: Turn, view: SkillView, name: str) -> str | None:
+        if (document := await self._open(view, name, turn)) is None:
+            return None
+        body = await self._fitted(turn, name, document.body.strip())
+        return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
+
+    async def _fitted(self, turn: Turn, name: str, text: str) -> str:
+        if len(text) > SHOWN_CHARS:
+            text = text[:SHOWN_CHARS].rpartition("\n")[0] or start_of(text, SHOWN_CHARS)
+            turn.progress.notes[name] = f"{name} is longer than this. {self._command} show {name} has all of it."
+        return await asyncio.to_thread(close_fence, text)
+
+    def _nothing(self, turn: Turn, view: SkillView, found: Match) -> str:
+        if found.is_alert and view.skills:
+            tie = "If one is its runbook, add the alert's name to that skill's `metadata.finds`."
+            return f"no skill here matches that alert. An alert is matched only by its name or its link. {tie}"
         if view.skills:
-            return f"no skill here matches that. `{self._command} list` shows them all, and {add}"
+            return f"no skill here matches that. `{self._command} list` shows them all."
         if turn.access.reads:
-            return f"there are no skills here yet. {add}"
+            return f"there are no skills here yet. `{self._command} new` or an uploaded `.md` file adds one."
         return "skills are switched off (`skills.enabled`)."
 
 
-def _was_shown(name: str, history: list[HistoryMessage]) -> bool:
-    cited = re.compile(rf"(?<![\w.-]){re.escape(name)}\W{{0,2}}:")
-    return any(each.speaker is None and "(lookup mode)" in each.text and cited.search(each.text) for each in history)
+def _labelled(name: str, part: Part) -> str:
+    where = ", ".join(filter(None, [f"**{name}**", part.heading, f"step {part.step}" if part.step else ""]))
+    return f"{where}:\n\n{part.text}"
+
+
+def _no_part(name: str, stays: FollowUp) -> str:
+    headings = list(dict.fromkeys(part.heading for part in stays.outline if part.heading))[:_HEADINGS_SHOWN]
+    steps = max((part.step or 0 for part in stays.outline), default=0)
+    has = f" It has {steps} step{'s' * (steps != 1)}." if steps else ""
+    has = f" Its sections are: {'; '.join(headings)}." if len(headings) > 1 else has
+    return f"No one part of **{name}** answers that.{has} Ask about one, or send `${name}` to see all of it again."

@@ -14,7 +14,7 @@ from app.skills.library import SkillView
 from app.turn import prompt, repeats
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question
-from app.turn.outcomes import Answer, NoAnswer
+from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Progress, Step, Turn
 from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
@@ -64,7 +64,9 @@ class Loop:
             return NoAnswer("Today's token limit is used up until midnight UTC")
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        instructions = prompt.instructions(turn, self._instructions, catalog, reads=bool(skill_tools))
+        instructions = prompt.instructions(
+            turn, self._instructions, catalog, reads=bool(skill_tools), optional=question.optional
+        )
         tools = (*skill_tools, *await self._tool_calls.offer(turn))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, tools))
@@ -87,6 +89,9 @@ class Loop:
             reply = await self._ask(turn, sent)
             if reply is None:
                 return Answer(_TOO_LONG.format(command=self._settings.slack.command), "too_long")
+            if not reply.calls and sent.question.optional and reply.text.strip("`*_. \n") == prompt.NO_REPLY:
+                # What it has done by now is still reported.
+                return Answer("") if any(_acts(step) for step in progress.steps) else QUIET
             if not reply.calls:
                 return Answer(_text_to_post(progress, reply))
             if len(progress.steps) >= MAX_STEPS - 1:
@@ -139,6 +144,10 @@ async def _checkpoint(turn: Turn) -> None:
     """A read is instant and changes nothing, so it shares a checkpoint with the step before it."""
     if (call := turn.progress.next_call) is None or call.name not in _READS:
         await turn.save()
+
+
+def _acts(step: Step) -> bool:
+    return any(call.name not in _READS for call in step.reply.calls)
 
 
 def _over_a_limit(step: Step) -> str | None:

@@ -14,6 +14,11 @@ class Answer:
     held: NeedsApproval | None = None
     form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
     change_expected: bool = False
+    close: tuple[str, ...] = ()  # skills to offer on buttons
+    gap: bool = False  # no skill was found, so one may need writing
+
+
+QUIET = Answer("", "ignored")  # the message was not meant for the bot
 
 
 @dataclass(frozen=True, slots=True)

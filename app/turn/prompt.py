@@ -21,13 +21,17 @@ _WRITING = """\
 Change a skill only when the last message asks you to. Do not judge whether its author may: call the tool, and report \
 its result truthfully. Never put a credential in a skill. Receipts and the list of skills read are added to your \
 answer for you."""
+NO_REPLY = "NO_REPLY"
+_OPTIONAL = f"""\
+The last message does not mention you. If it is thanks, a status update or meant for someone else, and needs nothing \
+from you, answer only {NO_REPLY}."""
 SAVE_THREAD = """\
 Save what this thread teaches as a skill: the symptom, the steps that worked, and the exact commands. If an existing \
 skill covers the subject, read it and add only what is new with skill_patch; otherwise use skill_write. Then say in \
 one sentence what you drafted."""
 
 
-def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list[str]:
+def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optional: bool) -> list[str]:
     """The first part stays the same from turn to turn, so that a provider can cache it."""
     writes = bool(turn.access.reads)
     stable = [
@@ -42,6 +46,7 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool) -> list
     changing = [
         "" if catalog.complete else catalog.text,
         f"This is {where}. Today is {datetime.now(UTC):%Y-%m-%d} (UTC).",
+        _OPTIONAL if optional else "",
     ]
     return ["\n\n".join(filter(None, part)) for part in (stable, changing)]
 

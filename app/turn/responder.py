@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 from app.access.permissions import Permissions
 from app.access.resolver import Access
-from app.chat.vocabulary import Message, SaveThread
+from app.chat.chatter import is_chatter
+from app.chat.vocabulary import ChosenSkill, Message, SaveThread
 from app.settings import Settings, WritePolicy
 from app.skills.catalog import Catalog
 from app.skills.library import Library, SkillView
 from app.turn import prompt
 from app.turn.attachments import note_all_unread
 from app.turn.change_wording import change_asked
+from app.turn.help import asks_for_help
 from app.turn.history import History, Question, answers_to_bots
 from app.turn.lookup import Lookup
 from app.turn.loop import Loop
-from app.turn.outcomes import Answer, NoAnswer
+from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.skill_tools import named_in
 from app.turn.thread_draft import ThreadDraft
@@ -51,6 +53,8 @@ class Responder:
         match turn.trigger:
             case SaveThread():
                 return await self._draft_thread(turn, view)
+            case ChosenSkill(name=name):
+                return await self._lookup.chosen(turn, view, name)
             case Message() as message if save := save_asked(message):
                 return await self._uploads.save(turn, view, message.files, save)
             case Message() as message:
@@ -64,9 +68,16 @@ class Responder:
                 raise EchoError
             progress.notes["echo"] = "I will answer no more bots in this thread until a person speaks."
         text = await self._history.spelled(message.text)
-        question = Question(text, history, message.files, named_in(message.text, view), message.addressed)
+        named, change = named_in(message.text, view), change_asked(message.text, view.skills)
+        optional = not (message.addressed or message.thread == message.ts or message.files or named or change)
+        question = Question(text, history, message.files, named, message.addressed, optional)
+        colleagues = {each.speaker for each in history if each.speaker} - {turn.access.actor.name}
+        if optional and is_chatter(message.text, colleagues, after_question=question.after_question):
+            return QUIET
+        # In someone else's thread, it may be a call for help with what is there.
+        if asks_for_help(text) and not message.files and (not history or (text and question.thread_skill)):
+            return self._lookup.help(view)
         catalog = await self._catalog(turn, view, prompt.subject(history, text))
-        change = change_asked(message.text, view.skills)
 
         answer = await self._ask_model(turn, view, catalog, question)
         if isinstance(answer, NoAnswer):
@@ -92,6 +103,8 @@ class Responder:
         return await self._thread_draft.finish(turn, view, history, answer)
 
     async def _catalog(self, turn: Turn, view: SkillView, subject: str) -> Catalog:
+        if not (self._loop or self._on_catalog):  # no one would read it
+            return Catalog("", complete=True, omitted=0)
         catalog = await view.catalog(subject, self._settings.skills.catalog_chars)
         if self._on_catalog:
             self._on_catalog(turn.access, catalog)
@@ -106,7 +119,9 @@ class Responder:
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self._permissions.rules
-        if turn.job.flags.untrusted or (not isinstance(trigger, SaveThread) and (trigger.foreign or trigger.bot_ids)):
+        if turn.job.flags.untrusted:
+            return False
+        if not isinstance(trigger, SaveThread | ChosenSkill) and (trigger.foreign or trigger.bot_ids):
             return False
         if any(rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
             return False

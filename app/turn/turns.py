@@ -6,7 +6,7 @@ from app.access.permissions import DeniedError, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import notice
-from app.chat.vocabulary import Chat, Message, Place, SaveThread
+from app.chat.vocabulary import Chat, ChosenSkill, Message, Place, SaveThread
 from app.settings import Settings
 from app.turn.delivery import Delivery
 from app.turn.outcomes import Answer
@@ -93,8 +93,8 @@ class Turns:
         match trigger:
             case Message(author=author, channel=channel):
                 return await self._resolver.resolve(author, channel, bot_ids=trigger.bot_ids, shared=trigger.shared)
-            case SaveThread(author=author, channel=channel):  # it runs nothing that the thread asks for
-                return replace(await self._resolver.resolve(author, channel), tools=())
+            case SaveThread() | ChosenSkill():  # neither runs anything that the thread asks for
+                return replace(await self._resolver.resolve(trigger.author, trigger.channel), tools=())
 
     async def _work_out(self, turn: Turn, approved: HeldCall | None) -> Answer:
         job, trigger, answer = turn.job, turn.trigger, None

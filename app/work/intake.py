@@ -13,12 +13,14 @@ from sqlalchemy import Connection
 from app.access.permissions import DeniedError, Permissions, Trust
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
+from app.chat.chatter import is_chatter
 from app.chat.layout import Action
-from app.chat.vocabulary import ChatUnavailableError, Click, Message, Place, SaveThread
+from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Message, Place, SaveThread
 from app.settings import Settings
 from app.work.job import message_key
 from app.work.kinds import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
 from skills_store.guard.masking import masked
+from skills_store.names import is_name
 from state import approvals, channels, erasing, inbox, threads
 from state.database import Database
 from state.inbox import Ticket
@@ -54,6 +56,8 @@ class Intake:
         starts = message.addressed or (not reply and slack.trigger == "message")
         stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
         if not (starts or stops or (reply and slack.thread_trigger == "message")):
+            return False
+        if not (starts or stops or message.files) and is_chatter(message.text, after_question=True):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
         unlisted = bool(message.bot_ids) and not self._permissions.allows_bot(message.bot_ids)
@@ -131,6 +135,10 @@ class Intake:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
                 request = Request(click.user, place or Place(channel), revert, Trust.CLICKED, from_view=place is None)
                 await self.request(key, request)
+            case Action.CHOOSE, Place(channel, thread), [name] if click.ts and is_name(name):
+                chosen = ChosenSkill(channel, click.ts, thread or click.ts, click.user, name)
+                key = f"chosen:{channel}:{click.ts}:{name}:{click.user}"  # a double click shows it once
+                await self.add(key, Place(channel, chosen.thread), chosen, click.user)
             case Action.WRONG, Place() as place, [turn] if click.ts:
                 lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
                 await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from app.access.permissions import Trust
-from app.chat.vocabulary import Message, Place, SaveThread
+from app.chat.vocabulary import ChosenSkill, Message, Place, SaveThread
 from app.skills.edits import Delete, Patch, Write
 
 
@@ -102,8 +102,19 @@ def _upgraded(stored: Any) -> Any:
 
 
 # What starts a turn. An `ApprovedCall` resumes one.
-Trigger = Annotated[Message | SaveThread, Field(discriminator="kind"), BeforeValidator(_upgraded)]
-Work = Message | SaveThread | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation
+Trigger = Annotated[Message | SaveThread | ChosenSkill, Field(discriminator="kind"), BeforeValidator(_upgraded)]
+Work = (
+    Message
+    | SaveThread
+    | ChosenSkill
+    | ApprovedCall
+    | Request
+    | Decision
+    | Withdrawal
+    | Settled
+    | Complaint
+    | Invitation
+)
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 
 

@@ -14,6 +14,7 @@ from tests.support.bot import SCOPE, SKILLBOOK, skill_text
 from tests.support.browser import open_page
 from tests.support.model import calls, says
 from tests.support.ports import free_port
+from tests.support.search import hub_environment, indexed, model_folder
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
 
@@ -22,8 +23,8 @@ class Dev:
     def __init__(self, folder):
         self.folder, self.port, self.process, self._shots = folder, free_port(), None, count(1)
         self.url = f"http://127.0.0.1:{self.port}/"
-        self.data = folder / ".skillbook-dev"
-        self.environment = {"SKILLBOOK_HTTP__PORT": str(self.port), "HOME": str(folder)}
+        self.data, self.database_url = folder / ".skillbook-dev", None
+        self.environment = {"SKILLBOOK_HTTP__PORT": str(self.port), "HOME": str(folder), "SKILLBOOK_SEARCH": "{}"}
 
     def use(self, model):
         self.environment |= {"SKILLBOOK_MODEL__NAME": "stand-in", "SKILLBOOK_MODEL__BASE_URL": model.base_url}
@@ -86,6 +87,29 @@ async def test_every_example_that_needs_no_model_works_for_a_newcomer(dev):
         await page.reply("what is the capital of Peru?")
         await page.sees("no skill here matches")
         await dev.look(page, "dm")
+
+
+async def test_the_sandbox_searches_by_meaning_and_gives_each_of_the_three_answers(dev):
+    model_folder()
+    dev.environment |= {"SKILLBOOK_SEARCH": "", **hub_environment()}
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await indexed(dev)
+        await page.say("@skillbook no space left on web-3")
+        await page.sees("journalctl --vacuum-size")
+        await page.reply("what was step 2?")
+        await page.sees("disk-full, step 2")
+        await dev.look(page, "follow-up")
+        await page.say("@skillbook redis is unreachable")
+        await page.sees("I am not sure")
+        await dev.look(page, "not-sure")
+        await page.click("db-failover")
+        await page.sees("pg_promote")
+        await page.say("@skillbook who is bringing cake?")
+        await page.sees("no skill here matches")
+        await page.reply("@skillbook help")
+        await page.sees("This is what I can do")
+        await dev.look(page, "none-and-help")
 
 
 async def test_the_side_panel_tells_the_truth_in_a_dm_and_after_a_restart(dev):
