@@ -4,6 +4,8 @@ RUN python -m venv /opt/skillbook
 # The pins come first, so that a change to the code reuses their layer.
 COPY requirements/run.txt requirements/
 RUN /opt/skillbook/bin/pip install --no-cache-dir -r requirements/run.txt
+# The search model that `init` and `dev` name, so that a container need not reach the hub.
+RUN HF_HOME=/opt/models /opt/skillbook/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model_quantized.onnx
 COPY . .
 RUN /opt/skillbook/bin/pip install --no-cache-dir --no-deps .
 
@@ -12,8 +14,10 @@ RUN useradd --uid 10001 --create-home skillbook \
     && install -d -o skillbook -g skillbook /data \
     && install -d /etc/skillbook
 COPY --from=build /opt/skillbook /opt/skillbook
+COPY --from=build --chown=skillbook /opt/models /opt/models
 # These win over skillbook.toml, so that one settings file serves inside a container and outside it.
 ENV PATH=/opt/skillbook/bin:$PATH \
+    HF_HOME=/opt/models \
     PYTHONUNBUFFERED=1 \
     SKILLBOOK_DATA_DIR=/data \
     SKILLBOOK_HTTP__HOST=0.0.0.0 \

@@ -127,7 +127,7 @@ def test_setting_up_works_outside_the_checkout(installed, beside, tmp_path):
 
 def test_dev_serves_its_page_and_example_skills_outside_the_checkout(installed, beside, tmp_path):
     port = free_port()
-    env = installed.variables | beside | {"SKILLBOOK_HTTP__PORT": str(port)}
+    env = installed.variables | beside | {"SKILLBOOK_HTTP__PORT": str(port), "SKILLBOOK_SEARCH": "{}"}
     with subprocess.Popen([installed.skillbook, "dev"], cwd=tmp_path, env=env, stdout=subprocess.PIPE) as dev:
         try:
             deadline = time.monotonic() + 90

@@ -37,6 +37,7 @@ from app.screens.home import Home
 from app.screens.proposals import ProposalPages
 from app.screens.skills import SkillPages
 from app.settings import Secrets, Settings, SettingsError, secret_values
+from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -101,6 +102,7 @@ class Bot:
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
         library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
+        self._indexer = Indexer(settings, database, ledger, library)
         self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
         policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes)
 
@@ -114,7 +116,7 @@ class Bot:
         loop = Loop(settings, database, model, skills, calls, attachments, instructions) if model else None
         history = History(chat, directory, permissions, aliases, secrets)
         uploads, thread_draft = Uploads(chat, library, policy), ThreadDraft(chat, library, policy)
-        lookup = Lookup(library, command)
+        lookup = Lookup(library, command, has_model=model is not None)
         responder = Responder(settings, permissions, library, history, uploads, thread_draft, lookup, loop, on_catalog)
         delivery = Delivery(database, outbox, reviews, directory, secrets)
         turns = Turns(settings, database, chat, aliases, resolver, outbox, responder, calls, delivery)
@@ -157,7 +159,9 @@ class Bot:
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
-        housekeeping = run_housekeeping(self._database, self.ledger, self._intake, self._outbox, self._home)
+        housekeeping = run_housekeeping(
+            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer
+        )
         chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]
         self._stage = None

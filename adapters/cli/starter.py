@@ -20,6 +20,8 @@ OPENAI_API_KEY=
 
 
 def starter_settings(users: Sequence[str], groups: Sequence[str]) -> str:
+    from app.settings.sections import DEFAULT_SEARCH_MODEL
+
     return f"""\
 # Skillbook's settings. `skillbook doctor` checks them; docs/settings.md lists every key.
 # Secrets go in .env beside this file, or in the environment.
@@ -28,9 +30,13 @@ scope = "channel"  # who shares a set of skills: channel | user | adapter | agen
 data_dir = "data"
 
 [model]
-# With no model, the bot answers with the best-matching skills.
+# With no model, the bot gives the skill that fits, or says that it has none.
 # name = "anthropic:<model>"  # or "openai:<model>"
 # base_url = "http://127.0.0.1:11434/v1"  # any Chat Completions server; name is then that server's own
+
+[search]
+# Finds skills by meaning as well as by words. A hub id, which is fetched once, or a folder. Remove it for words alone.
+model = "{DEFAULT_SEARCH_MODEL}"
 
 [slack]
 mode = "socket"  # socket needs no public address; http needs http.public_url

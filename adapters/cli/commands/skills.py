@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say
+from adapters.cli.output import AsJson, fail, say, say_json
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_records
+from adapters.cli.vectors import make_vectors
 from skills_store.scopes import Scope
 
 if TYPE_CHECKING:
@@ -73,15 +74,23 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find a scope's skills, best first."""
-    from skills_store.index import Index, search
+    from skills_store.index import Index, match, search
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
         found = _sweep(storage, chosen).skills
         index = Index()
         index.sync(found)
-        hits = search([index], text, limit=limit)
-        _say_skills((found[hit.name] for hit in hits), as_json, f"No skill in {chosen} matches.")
+        meaning = make_vectors(storage, chosen, found)
+        hits = search([index], text, limit=limit, meaning=meaning)
+        given = match([index], text, meaning=meaning).given
+    if as_json:
+        for hit in hits:
+            say_json({"name": hit.name, "description": found[hit.name].description, "confident": hit.name == given})
+        return
+    _say_skills((found[hit.name] for hit in hits), as_json, f"No skill in {chosen} matches.")
+    if hits:
+        say(f"Lookup mode would give {given}." if given else "Lookup mode would give none of these.", err=True)
 
 
 skills.command("import")(import_skills)

@@ -11,6 +11,7 @@ from adapters.cli.serving import listen, opened, serve
 from adapters.sandbox import ONCALL, TEAM, PageOptions, Sandbox
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
+from app.settings.sections import DEFAULT_SEARCH_MODEL, SearchSettings
 from app.settings.values import local_origin
 from skills_store.scopes import skills_root
 
@@ -41,7 +42,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 
 
 def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
-    """Only `[model]`, `[agent]` and `[http]` are the user's, so that real Slack, data and tools are out of reach."""
+    """Only these four tables are the user's, so that real Slack, data and tools are out of reach."""
     commands = examples.commands(data_dir)
     own = Settings.model_validate(
         {
@@ -57,4 +58,6 @@ def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
         }
     )
     http = given.http.model_copy(update={"public_url": origin})
-    return own.model_copy(update={"model": given.model, "agent": given.agent, "http": http})
+    search = given.search if "search" in given.model_fields_set else SearchSettings(model=DEFAULT_SEARCH_MODEL)
+    theirs = {"base_dir": given.base_dir, "model": given.model, "search": search, "agent": given.agent, "http": http}
+    return own.model_copy(update=theirs)

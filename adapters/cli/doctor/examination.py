@@ -6,6 +6,7 @@ from dataclasses import replace
 from adapters.cli.doctor.disk import check_folders, check_skills
 from adapters.cli.doctor.finding import Finding
 from adapters.cli.doctor.rights import check_rights
+from adapters.cli.doctor.search import check_search
 from adapters.cli.doctor.services import check_database, check_model, check_tools
 from adapters.cli.doctor.slack import check_slack
 from adapters.cli.logs import MASK
@@ -21,6 +22,7 @@ async def examine(settings: Settings) -> list[Finding]:
         asyncio.to_thread(check_folders, settings),
         asyncio.to_thread(check_database, settings),
         asyncio.to_thread(check_skills, settings),
+        asyncio.to_thread(check_search, settings),
         check_tools(settings, secrets),
     )
     return [replace(each, message=_masked(each.message, secrets)) for findings in found for each in findings]

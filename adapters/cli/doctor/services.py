@@ -20,7 +20,7 @@ _TURN_ON_CALLS = (
 async def check_model(settings: Settings) -> list[Finding]:
     chosen = settings.model
     if chosen.name is None:
-        message = "No model is set, so the bot answers with the best-matching skills (lookup mode)."
+        message = "No model is set, so the bot looks questions up in the skills (lookup mode)."
         return [warning("model", message, 'Set model.name, like "anthropic:<model>", and its key in .env.')]
     secrets, timeout_s = secret_values(settings), min(chosen.timeout_s, _LONGEST_WAIT_S)
     try:

@@ -14,6 +14,7 @@ from state.database import Database
 from tests.support.databases import outage
 from tests.support.environment import bare_environment, in_bare_environment
 from tests.support.model import ModelServer, calls, fails
+from tests.support.search import model_folder
 
 MCP_SERVER = Path(__file__).parents[2] / "support" / "mcp_server.py"
 
@@ -59,6 +60,7 @@ async def command(folder, *words):
 
 
 async def test_an_operator_goes_from_init_to_a_clean_bill(slack, tmp_path):
+    model_folder()  # which `init` names
     await command(tmp_path, "init", "--approver", APPROVER)
     (tmp_path / ".env").write_text(f"SKILLBOOK_SLACK__API_URL={slack.api_url}\nSLACK_BOT_TOKEN={slack.bot_token}\n")
     code, output = await command(tmp_path, "doctor")
@@ -72,6 +74,7 @@ async def test_an_operator_goes_from_init_to_a_clean_bill(slack, tmp_path):
             dotenv.write(f"SKILLBOOK_MODEL__NAME=small\nSKILLBOOK_MODEL__BASE_URL={model.base_url}\n")
         code, output = await command(tmp_path, "doctor", "--json")
     assert (code, {json.loads(line)["level"] for line in output.splitlines()}, model.count) == (0, {"ok"}, 1)
+    assert "By words and by meaning" in output
     assert not (tmp_path / "data").exists()
     assert not slack.posts
 

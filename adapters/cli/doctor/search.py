@@ -1,0 +1,45 @@
+"""The search model, and the vectors that it has made so far."""
+
+import os
+from contextlib import closing, suppress
+
+from adapters.cli.doctor.finding import Finding, counted, ok, warning
+from app.search import model_files
+from app.settings import Settings
+from app.settings.sections import DEFAULT_SEARCH_MODEL
+from skills_store.folder import SkillFolder
+from skills_store.scopes import scopes_on_disk, skills_root
+from state import vectors
+from state.database import SQLITE_FILE, Database
+from state.errors import DatabaseError
+
+
+def check_search(settings: Settings) -> list[Finding]:
+    if (model := settings.search.model) is None:
+        return [ok("search", f'By words alone. search.model = "{DEFAULT_SEARCH_MODEL}" adds search by meaning.')]
+    from app.search.embedder import Embedder
+
+    try:
+        embedder = Embedder(model_files.find(model, settings.base_dir))
+    except model_files.SearchModelError as failure:
+        fix = "Correct search.model, let this machine reach the hub once, or name a folder with the model's files."
+        return [warning("search", f"{model} cannot be used, so search goes by words alone. {failure}", fix)]
+    if lacking := _lacking(settings, embedder.key):
+        message = f"{model} works, but no vectors are stored for {counted(lacking, 'skill')}."
+        fix = "The running bot makes them. Until then, search goes by words alone where those skills are."
+        return [warning("search", message, fix)]
+    return [ok("search", f"By words and by meaning, with {model}.")]
+
+
+def _lacking(settings: Settings, model: str) -> int:
+    root, digests, stored = skills_root(settings.data_dir), [], set[str]()
+    with suppress(OSError, DatabaseError):  # other checks report these
+        folders = [*(root / scope.key for scope in scopes_on_disk(root)), settings.agent.dir / "skills"]
+        digests = [skill.digest for folder in folders for skill in SkillFolder(folder).sweep().skills.values()]
+        if digests and (settings.database_url or os.path.lexists(settings.data_dir / SQLITE_FILE)):
+            with (
+                closing(Database.open(settings.database_url, settings.data_dir)) as database,
+                database.transaction(writes=False) as connection,
+            ):
+                stored = vectors.stored(connection, model, digests)
+    return sum(digest not in stored for digest in digests)

@@ -1,0 +1,36 @@
+"""Gets a scope ready for search by meaning. Unlike a turn, a command waits for that."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from adapters.cli.output import warn
+from adapters.cli.storage import Storage
+from skills_store.scopes import Scope
+
+if TYPE_CHECKING:
+    from skills_store.folder import Skill
+    from skills_store.index import Meaning
+
+
+def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "Meaning | None":
+    """Gives none if words alone must do."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from app.search.model_files import SearchModelError
+    from app.skills.vector_store import VectorStore
+
+    if not (skills and (model := storage.settings.search.model)):
+        return None
+    try:
+        store = VectorStore.open(model, storage.settings, storage.database, storage.ledger)
+    except SearchModelError as error:
+        warn(f"The search model {model} cannot be used, so search goes by words alone. {error}")
+        return None
+    console = Console(stderr=True)
+    for batch in track(
+        store.batches(skills), "Indexing", console=console, transient=True, disable=not console.is_terminal
+    ):
+        store.fill(scope, batch)
+    matrix = store.matrix(skills)
+    return store.meaning([matrix]) if matrix else None

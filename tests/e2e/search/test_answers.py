@@ -1,0 +1,196 @@
+"""Lookup mode's three answers, and the conversation that follows one."""
+
+import pytest
+
+from adapters.sandbox import GUEST, MEMBER, MEMBER2
+from tests.support.model import calls, fails, says
+from tests.support.search import indexed
+from tests.support.talk import Exchange, ask, reads
+
+DISK = "the disk on web-3 is almost full"
+
+
+@pytest.fixture
+def database_url():
+    """Nothing here depends on the database, so SQLite is enough."""
+
+
+@pytest.fixture(params=["words", "meaning"])
+async def lookup(request, stocked):
+    search = request.getfixturevalue("by_meaning") if request.param == "meaning" else {}
+    await stocked.start({"model": None, **search})
+    if search:
+        await indexed(stocked)
+    return stocked
+
+
+async def reply(bot, to, text, *script, **who):
+    """Says it in the thread, with no mention."""
+    before = len(bot.model.requests)
+    bot.model.script(*script)
+    said = await bot.slack.say(text, thread=to.asked, **who)
+    await bot.idle()
+    return Exchange(said, bot.slack.answers(said), bot.model.requests[before:])
+
+
+async def test_a_sure_match_is_given_with_or_without_typos(lookup):
+    for question in ("our TLS certificate has expired", "our TLS certifcate has expierd"):
+        turn = await ask(lookup, question)
+        assert "certbot renew" in turn.text
+        assert "Read: renew-certificate (" in turn.text
+
+
+async def test_a_doubtful_match_is_on_a_button_which_shows_it_once(slack, lookup):
+    turn = await ask(lookup, "redis is unreachable")
+    assert "not sure" in turn.text
+    assert "patronictl" not in turn.text
+    assert "No skill was read." in turn.text
+    assert turn.buttons[0] == "promote-standby"
+
+    for _ in range(2):
+        await slack.click(turn.posts[0], "promote-standby", user=MEMBER)
+    await lookup.idle()
+
+    _, shown = slack.answers(turn.asked)
+    assert "patronictl" in shown.text
+    assert "Read: promote-standby (" in shown.text
+
+
+async def test_a_button_shows_nothing_to_a_guest_and_says_when_its_skill_is_gone(slack, stocked):
+    await stocked.start({"model": None})
+    turn = await ask(stocked, "redis is unreachable")
+
+    await slack.click(turn.posts[0], "promote-standby", user=GUEST)
+    await stocked.idle()
+    assert slack.ephemerals(GUEST)
+    assert slack.answers(turn.asked) == turn.posts
+
+    stocked.path("promote-standby").unlink()
+    await slack.click(turn.posts[0], "promote-standby", user=MEMBER)
+    await slack.answer(turn.asked, "no skill called")
+
+
+async def test_no_more_than_three_skills_are_offered(bot):
+    for name in ("web", "worker", "mail", "cron", "api"):
+        bot.put(f"restart-{name}", "Run it.", f"Restart the {name} service.")
+    await bot.start({"model": None})
+
+    turn = await ask(bot, "restart the service")
+
+    assert sum(label.startswith("restart-") for label in turn.buttons) + ("Read: " in turn.text) == 3
+
+
+async def test_no_match_comes_with_a_way_to_write_one(slack, lookup):
+    turn = await ask(lookup, "who is bringing cake on friday?")
+    assert "no skill here matches" in turn.text
+    assert turn.buttons == ["New skill"]
+
+    await slack.click(turn.posts[0], "New skill", user=MEMBER)
+    await slack.wait_for(lambda: slack.modal(MEMBER))
+
+
+async def test_an_alert_is_never_matched_by_likeness(slack, lookup):
+    title = "[FIRING:1] MysqlPrimaryUnreachable"
+    alert = await slack.say(bot_id="B0ALERTS", attachments=[{"title": title, "text": "The primary database is down"}])
+
+    for question in ("", "is there a runbook for this?", "the database again, why?"):
+        turn = await ask(lookup, question, thread=alert)
+        assert "Read: " not in turn.text
+    assert turn.buttons[0] == "promote-standby"
+    assert "Read: refund (" in (await ask(lookup, "how do I refund a customer?", thread=alert)).text
+    assert "metadata.finds" in (await ask(lookup, f"{title} The primary database is unreachable")).text
+
+
+async def test_a_follow_up_gets_the_part_that_fits(lookup):
+    first = await ask(lookup, DISK)
+
+    for question, part in (
+        ("it is at 95%, what now?", "lvextend"),
+        ("what was step 2?", "journalctl"),
+        ("and then?", "docker image prune"),
+    ):
+        text = (await reply(lookup, first, question)).text
+        assert [each for each in ("df -h", "journalctl", "docker image prune", "lvextend") if each in text] == [part]
+        assert "Read: disk-full (" in text
+    assert "It has 3 steps" in (await reply(lookup, first, "what is step 7?")).text
+
+
+async def test_a_plain_change_of_subject_leaves_the_threads_skill(lookup):
+    first = await ask(lookup, DISK)
+
+    assert "Read: " not in (await reply(lookup, first, "new topic: how do I book a meeting room")).text
+    assert "Read: refund (" in (await reply(lookup, first, "how do I refund a customer?")).text
+    assert "Read: refund (" in (await reply(lookup, first, "where do I press that?")).text
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": None}])
+async def test_help_and_a_bare_mention_say_what_the_bot_can_do(stocked, settings):
+    await stocked.start(settings)
+
+    for text in ("", "help", "What can you do?"):
+        turn = await ask(stocked, text)
+        assert "This is what I can do" in turn.text
+        assert "Read: " not in turn.text
+        assert not turn.requests
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": None}])
+async def test_chatter_gets_no_reply_unless_the_bot_is_called(slack, stocked, settings):
+    await stocked.start(settings)
+    first = await ask(stocked, DISK, *([reads("disk-full")] if not settings else []))
+
+    for text in ("thanks!", "ack, looking", "ok", f"<@{MEMBER2}> can you vacuum the journal?"):
+        said = await reply(stocked, first, text)
+        assert (said.posts, said.requests) == ([], [])
+
+    assert (await ask(stocked, "thanks!", thread=first.asked)).posts
+    direct = await slack.say("thanks!", channel=slack.dm(MEMBER))
+    await slack.answer(direct)
+    await slack.answer(await slack.say("ok", channel=slack.dm(MEMBER), thread=direct))
+
+
+async def test_words_for_someone_in_the_thread_get_no_reply(slack, stocked):
+    slack.add_user("U0RAVI")
+    await stocked.start()
+    first = await ask(stocked, DISK)
+    await reply(stocked, first, "ack", user="U0RAVI")
+
+    assert not (await reply(stocked, first, "ravi: how full is it now?")).requests
+    assert (await reply(stocked, first, "web3: how full is it now?")).posts
+
+
+async def test_a_model_may_keep_quiet_only_where_it_was_not_called(stocked):
+    await stocked.start()
+    first = await ask(stocked, DISK)
+
+    aside = await reply(stocked, first, "I am heading to lunch after this", reads("disk-full"), says("NO_REPLY"))
+    assert "NO_REPLY" in aside.requests[0].system
+    assert not aside.posts
+    assert "NO_REPLY" not in (await ask(stocked, "I am heading to lunch", thread=first.asked)).requests[0].system
+
+
+async def test_what_a_quiet_model_has_done_is_still_reported(stocked):
+    await stocked.start()
+    first = await ask(stocked, DISK)
+
+    turn = await reply(stocked, first, "that one is old", calls("skill_delete", name="refund"), says("NO_REPLY"))
+
+    assert "refund" in turn.text
+    assert "NO_REPLY" not in turn.text
+
+
+async def test_ok_answers_the_models_question(stocked):
+    await stocked.start()
+    first = await ask(stocked, DISK, says("Shall I show the steps?"))
+
+    assert "Here" in (await reply(stocked, first, "ok", says("Here they are."))).text
+
+
+async def test_when_the_model_goes_down_a_follow_up_stays_with_what_it_read(stocked):
+    await stocked.start()
+    first = await ask(stocked, DISK, reads("disk-full"), says("Clean up."))
+
+    turn = await reply(stocked, first, "what was step 2?", fails(400))
+
+    assert "journalctl" in turn.text
+    assert "df -h" not in turn.text
