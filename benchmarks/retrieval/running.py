@@ -1,0 +1,109 @@
+"""What only a running bot shows: replies in its threads, and the cost of search at 2,000 skills."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import cycle, islice
+from pathlib import Path
+
+import psutil
+
+from adapters.sandbox import ONCALL, SUPPORT, TEAM, Sandbox
+from adapters.slack.manifest import BOT_SCOPES
+from app.settings import load_settings
+from app.skills.ledger import Ledger
+from app.skills.library import Library
+from app.skills.vector_store import VectorStore
+from benchmarks.retrieval.libraries import DATA, lines, pool_of, write_small
+from skills_store.folder import SkillFolder
+from skills_store.index.words import words
+from skills_store.scopes import Scope
+from state.database import Database
+from tests.support.bot import SCOPE, BotProcess
+from tests.support.model import ModelServer, fails
+from tests.support.search import hub_environment
+
+LIBRARY = 2000
+CHANNELS = {"ops": ONCALL, "support": SUPPORT}
+
+
+@asynccontextmanager
+async def _bot(
+    folder: Path, model: str | None, scopes: int, chat: ModelServer | None = None
+) -> AsyncIterator[BotProcess]:
+    async with Sandbox(scopes=BOT_SCOPES) as slack:
+        bot = BotProcess(folder, slack, chat)
+        bot.environment |= hub_environment()
+        try:
+            await bot.start({"search": {"model": model}})
+            await slack.wait_for(lambda: not model or bot.log.count("vectors_ready") >= scopes, 1800)
+            yield bot
+        finally:
+            await bot.stop()
+
+
+async def threads(folder: Path, model: str | None, *, misses: bool) -> None:
+    for team, channel in CHANNELS.items():
+        write_small(team, folder / "data/skills/channel" / TEAM / channel)
+    counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("quiet", "same", "other", "none")}
+    async with _bot(folder, model, len(CHANNELS)) as bot:
+        for row in lines(DATA / "threads.jsonl"):
+            channel = CHANNELS[row["library"]]
+            root = await bot.slack.mention(f"${row['skill']} {row['first']}", channel=channel)
+            await bot.idle()
+            reply = await bot.slack.say(re.sub(r"@(U\w+)", r"<@\1>", row["reply"]), channel=channel, thread=root)
+            await bot.idle()
+            outcome = _outcome(row, "\n".join(post.text for post in bot.slack.answers(reply)))
+            counts[row["expect"]][outcome] += 1
+            good = {"quiet": "silence", "same": "the part", "other": "the right skill", "none": "no skill"}
+            if misses and outcome != good[row["expect"]]:
+                print(f"  {row['expect']}, but {outcome}: {row['skill']}: {row['reply']}")
+    for kind, count in counts.items():
+        print(f"{count.total()} replies labelled {kind}: {', '.join(f'{n} {what}' for what, n in count.most_common())}")
+
+
+def _outcome(row: dict, answer: str) -> str:
+    if not (read := re.search(r"Read: (\S+)", answer)):
+        return "no skill" if answer else "silence"
+    if read[1] != row["skill"]:
+        return "the right skill" if read[1] in row.get("accept", ()) else "a wrong skill"
+    part = " ".join(words(row.get("part") or ""))
+    return "the part" if row["expect"] == "same" and part in " ".join(words(answer)) else "the thread's skill"
+
+
+async def cost(corpus: Path, folder: Path, model: str | None) -> None:
+    for at, (name, file) in enumerate(islice(cycle(pool_of(corpus).items()), LIBRARY)):
+        (copy := folder / "data/skills" / SCOPE / f"{name[:58]}-{at}").mkdir(parents=True)
+        (copy / "SKILL.md").write_bytes(file.read_bytes() + f"\n{at}\n".encode())
+    messages = [
+        row["query"] for name in ("queries", "oncall-questions") for row in lines(corpus / f"retrieval/{name}.jsonl")
+    ]
+    async with ModelServer() as chat:
+        # Its libraries are loaded, and each turn makes a catalog and then looks a skill up.
+        chat.script(*[fails(400)] * 100)
+        async with _bot(folder, model, 1, chat) as bot:
+            process = psutil.Process(bot.process.pid)
+            ready_s = sum(process.cpu_times()[:2])
+            for text in messages[::10]:
+                await bot.slack.mention(text)
+                await bot.idle()
+            peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1024
+    print(f"At {LIBRARY:,} skills: {ready_s:.0f} s of CPU until ready; the bot peaks at {peak:.0f} MiB")
+
+    settings = load_settings(bot.config)
+    database = Database.open(None, settings.data_dir)
+    ledger = Ledger(database, settings.data_dir)
+    library = Library(database, ledger, SkillFolder(folder / "none"))
+    library.vectors = VectorStore.open(model, settings, database, ledger) if model else None
+    view = await library.view_of({Scope(SCOPE): None})
+    long = ["\n".join(messages[at:] + messages[:at]) for at in range(0, len(messages), 30)]
+    for label, texts in (("the first search", messages[:1]), ("a message", messages), ("a long conversation", long)):
+        spent = []
+        for search in (lambda text: view.catalog(text, settings.skills.catalog_chars), view.match):
+            started = time.process_time()
+            for text in texts:
+                await search(text)
+            spent.append((time.process_time() - started) / len(texts) * 1000)
+        print(f"  CPU for {label}: {spent[0]:.1f} ms for the catalog, {spent[1]:.1f} ms in lookup mode")
