@@ -11,10 +11,11 @@ _LINE_START = r"^(?::[\w+-]{1,40}:|[^\w\n]){0,12}?"
 # What follows Alertmanager's or Grafana's [FIRING:2], Datadog's [Triggered] or PagerDuty's incident number.
 _TITLE = re.compile(
     rf"(?:\[(?:{_STATES})(?::\d{{1,6}}| on [^\]\n]{{1,200}})?\]"
-    r"|(?P<bare>(?<!Triggered )#\d{1,9}[:\]])|#\d{1,9}[:\]]"
+    r"|(?P<bare>(?<!Triggered )(?<!Incident )#\d{1,9}[:\]])|#\d{1,9}[:\]]"
     rf"|{_LINE_START}(?:(?:Re-)?Triggered|Recovered|FIRING):)[ *]{{1,3}}(?P<title>\S[^\n]{{1,300}})",
     re.MULTILINE,
 )
+_COUNTED = re.compile(r"\[(?:FIRING|RESOLVED)")
 _TITLE_END = re.compile(r" \| | \(https?://")
 _CALLED_ALERT = re.compile(r"\b(?:alert|alarm|monitor|firing|fired|fires|paged?|paging)\b", re.IGNORECASE)
 _MOST = 8
@@ -35,6 +36,10 @@ def alert_in(text: str) -> Alert | None:
     labels = [name for spelled_out, name in LABEL.findall(text) if spelled_out or len(humps(name)) > 1][:_MOST]
     shaped = list(_TITLE.finditer(text))[:_MOST]
     titles = titles_in(text)[:_MOST]
+    whole = [found["title"].strip("* ") for found in shaped]
+    # Alertmanager and Grafana put the values of labels after the name.
+    labelled = [title for title, found in zip(titles, shaped, strict=True) if _COUNTED.match(found[0])]
+    whole += [title.partition(end)[0] for title in labelled for end in (" (", " ")]
     first_words = [title.partition(" ")[0] for title in titles]
     said = words(text)[:200]
     starts = {*said[:1], *first_words} if not _CALLED_ALERT.search(text) else set(said)
@@ -45,4 +50,4 @@ def alert_in(text: str) -> Alert | None:
     if not (certain or numbered or names):
         return None
     named = [word for word in first_words if not (word.isalpha() and word[1:].islower())]
-    return Alert((*labels, *titles, *named, *names), tuple(names), certain)
+    return Alert((*labels, *titles, *whole, *named, *names), tuple(names), certain)

@@ -16,10 +16,7 @@ FINDS_WITHIN = QueryBoost.NAMED * FieldBoost.TITLE - 1  # a line that is only a 
 
 def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None) -> dict[DocId, int]:
     is_alert = alert is not None and alert.certain
-    names = queried_names(text)
-    if is_alert:  # its labels are full of hyphenated words
-        names = {name: asked for name, asked in names.items() if asked > QueryBoost.PASSING}
-    found = _by_name(snapshots, names)
+    found = _by_name(snapshots, queried_names(text, is_alert=is_alert))
     if any(snapshot.finds for snapshot in snapshots):
         asked = finds.Asked.of(text, alert)
         for position, snapshot in enumerate(snapshots):

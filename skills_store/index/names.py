@@ -66,7 +66,7 @@ def indexed_names(name: str, description: str, header: str, body: str) -> dict[s
     return found | {squash(name): FieldBoost.NAME}
 
 
-def queried_names(text: str) -> dict[str, int]:
+def queried_names(text: str, *, is_alert: bool) -> dict[str, int]:
     chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
     unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
     if not text.isascii():  # Chinese and Japanese put no space around a name
@@ -75,13 +75,16 @@ def queried_names(text: str) -> dict[str, int]:
     named = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
     named += _QUOTED.findall(text) + _beside_kind(chunks)
     lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
-    # An incident's title is a line of its own, or ends one.
-    named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
+    if is_alert:  # its labels are full of hyphenated words
+        passing = []
+    else:  # an incident's title is a line of its own, or ends one
+        named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
     alerts = [alert for _, alert in LABEL.findall(text)] + lines[:1]
     for whole in _ends(titles_in(text), 4):
         title = _TITLE_WORDS.findall(whole)[0]
         first = title.partition(" ")[0]  # the alert's name if labels follow, but not if a sentence does
-        alerts += [title, _TITLE_END.split(title)[0], *([] if first.isalpha() and first[1:].islower() else [first])]
+        alerts += [title, *([] if first.isalpha() and first[1:].islower() else [first])]
+        alerts += [start for start in _TITLE_END.split(title)[:1] if " " in start]  # "High latency" on checkout
 
     found: dict[str, int] = {}
     for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):

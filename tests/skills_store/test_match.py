@@ -73,6 +73,31 @@ def test_finds_may_be_written_in_any_of_yamls_ways(tmp_path, lines):
     assert match([index_with(tmp_path, tied=lines)], "[FIRING:1] QueueStuck").given == "tied"
 
 
+@pytest.mark.parametrize(
+    ("line", "alert"),
+    [
+        ("Watchdog", "[FIRING:1] Watchdog (none)"),
+        ("High CPU", "[FIRING:2] High CPU (web-1 prod)"),
+        ("QueueStuck", "[FIRING:1] queuestuck db-1"),
+        ("Checkout errors | prod", "[Triggered] Checkout errors | prod"),
+    ],
+)
+def test_a_finds_line_finds_an_alert_whatever_follows_its_name(tmp_path, line, alert):
+    assert match([index_with(tmp_path, tied=line)], alert).given == "tied"
+
+
+@pytest.mark.parametrize(
+    "alert",
+    [
+        "[FIRING:1] KafkaLag\nrole: db failover",
+        "[Triggered] Refunds for order 12 failed",
+        "Incident #123: Fail over the primary Postgres database",
+    ],
+)
+def test_an_alert_does_not_name_a_skill_in_passing(index, alert):
+    assert match([index], alert).given is None
+
+
 def test_the_line_that_leaves_least_to_its_stars_wins_and_a_lone_star_catches_only_alerts(tmp_path):
     index = index_with(tmp_path, any='"*"', redis="Redis*", down="RedisDown")
     given = [match([index], f"[FIRING:1] {name}").given for name in ("RedisDown", "RedisSlow", "KafkaLag")]
