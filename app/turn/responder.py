@@ -71,12 +71,8 @@ class Responder:
         named, change = named_in(message.text, view), change_asked(message.text, view.skills)
         optional = not (message.addressed or message.thread == message.ts or message.files or named or change)
         question = Question(text, history, message.files, named, message.addressed, optional)
-        colleagues = {each.speaker for each in history if each.speaker} - {turn.access.actor.name}
-        if optional and is_chatter(message.text, colleagues, after_question=question.after_question):
-            return QUIET
-        # In someone else's thread, it may be a call for help with what is there.
-        if asks_for_help(text) and not message.files and (not history or (text and question.thread_skill)):
-            return self._lookup.help(view)
+        if not progress.steps and (reply := self._small_talk(turn, view, message, question)):
+            return reply
         catalog = await self._catalog(turn, view, prompt.subject(history, text))
 
         answer = await self._ask_model(turn, view, catalog, question)
@@ -93,6 +89,15 @@ class Responder:
         if could_be_saved(message) and not (progress.saved_a_skill or progress.drafts or answer.held):
             progress.notes["how to save"] = HOW_TO_SAVE
         return answer
+
+    def _small_talk(self, turn: Turn, view: SkillView, message: Message, question: Question) -> Answer | None:
+        """Silence or help, which need no model."""
+        colleagues = {each.speaker for each in question.history if each.speaker} - {turn.access.actor.name}
+        if question.optional and is_chatter(message.text, colleagues, after_question=question.after_question):
+            return QUIET
+        # In someone else's thread, it may be a call for help with what is there.
+        about_us = not question.history or (question.text and question.thread_skill)
+        return self._lookup.help(view) if asks_for_help(question.text) and about_us and not message.files else None
 
     async def _draft_thread(self, turn: Turn, view: SkillView) -> Answer:
         history = await turn.job.unless_stopped(self._history.read(turn, whole=True))

@@ -36,7 +36,7 @@ def test_the_operator_finds_a_channels_skills_and_no_others(bot):
     ]
     assert [row["name"] for row in bot.json("skills", "list", *HERE)] == ["deploy", "disk-full"]
     assert bot.json("skills", "search", "no space left on the disk", "--limit", 1, *HERE) == [
-        {"name": "disk-full", "description": "A node is out of disk space"}
+        {"name": "disk-full", "description": "A node is out of disk space", "confident": True}
     ]
 
 
