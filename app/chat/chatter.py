@@ -8,7 +8,8 @@ _EMOJI = re.compile(r":[a-z0-9_+'-]{1,50}:")
 _CLAUSE_END = re.compile(r"[,.;!…\n]+|\s[-–—]+\s")
 _FILLER = (
     r"oh|ah|hm+|well|so|and|very|much|a lot|a ton|a bunch|a million|again|all|everyone|folks|team|mate|man|bot"
-    r"|skillbook|now|then|though|too|really|super|just|already|for (?:that|this|the \w+(?: \w+)?|helping|checking)"
+    r"|skillbook|now|then|though|too|really|super|just|already"
+    r"|for (?:that|this|(?:the|your|all the) \w+(?: \w+)?|helping|checking)"
 )
 _PLEASANTRY = (
     r"(?:many )?thanks|thank (?:you|u)|thx|thanx|tnx|ty|tysm|tyvm|ta|cheers|(?:much )?appreciated"
@@ -20,12 +21,12 @@ _PLEASANTRY = (
     r"(?: into| at)?(?: it| this| that)?|lol|lmao|(?:ha){2,}|brb|afk|one sec|np|no (?:problem|worries)|nvm|never ?mind"
     r"|(?:that|this|it) (?:worked|works|helped|helps|did it|did the trick|(?:fixed|solved) it)|makes sense|good to know"
     r"|you'?re (?:a|the) \w+|life ?saver|good (?:bot|catch|job|night|morning)|nice (?:one|work)|well done"
-    r"|figured it out"
+    r"|figured it out|that'?s all(?: [iw]e? need(?:ed)?)?|(?:i )?didn'?t know(?: that)?|not urgent|no rush"
 )
 _ASSENT = (
     r"ok|okay|kk?|yes|yep|yeah|yup|sure|right|alright|got it|gotcha|understood|roger(?: that)?|copy(?: that)?|will do"
     r"|great|perfect|cool|nice|awesome|excellent|brilliant|sweet|sounds good|looks good|lgtm|all (?:good|set|clear)"
-    r"|fixed|resolved|solved|sorted|1"
+    r"|fixed|resolved|solved|sorted"
 )
 _KNOWN = re.compile(rf"(?:(?:{_PLEASANTRY}|{_ASSENT}|{_FILLER}) ){{1,12}}")
 _HAS_PLEASANTRY = re.compile(rf"\b(?:{_PLEASANTRY})\b")
@@ -39,18 +40,19 @@ _MENTION = r"@[\w.-]+"
 _TO_A_COLLEAGUE = re.compile(
     rf"^\W*?(?:(?:hey|hi|yo|ok|thanks|thank you|fyi|cc|ping)\W{{1,3}})?{_MENTION}"
     rf"|\b(?:cc|fyi|ping|over to)\W{{1,3}}{_MENTION}"
-    rf"|(?:[,.?!^]|\byou\b.*(?<! to)(?<! for)(?<! with)(?<! page)(?<! ask)(?<! tell)(?<! add)) {_MENTION}\W*$"
+    rf"|(?:[,.?!^]|\byou\b.*(?<! to)(?<! for)(?<! with)(?<! page)(?<! ask)(?<! tell)(?<! add)"
+    rf"(?<! is)(?<! be)(?<! as)(?<! by)(?<! of)(?<! and)(?<! from)(?<! mention)) {_MENTION}\W*$"
     rf"|[,.?!] {_MENTION}\W{{1,3}}(?:can|could|would|will|are|do|did|please)\b"
     r"|^(?:(?:can|could|did|does|has|is) (?:any|some)|any)(?:one|body)\b",
     re.IGNORECASE,
 )
 _BY_NAME = re.compile(
     r"(?:(?i:hey|hi) )?([A-Z][a-z]+)"
-    r"(?:[,:]? (?:(?:can|could|would|will|are|do|did|have) you|please)|, .*\byou(?:rs?)?)\b"
+    r"(?:[,:]? (?:can|could|would|will|are|do|did|have) you|, please \w+|, .*\byou(?:rs?)?)\b"
 )
 _NOT_A_NAME = re.compile(
     rf"{_PLEASANTRY}|{_ASSENT}|{_FILLER}|wh\w+|how|but|also|next|hey|hi|hello|no|nope|wait|sorry|please|first|good|fine"
-    r"|odd|weird|strange|instead|otherwise|meanwhile|anyway|btw|maybe|wrong|done|\w+(?:ing|ally|ed)"
+    r"|ugh|argh|damn|oops|wow|yikes|odd|weird|strange|instead|otherwise|meanwhile|anyway|btw|maybe|wrong|done|\w+(?:ing|ally|ed)"
 )
 _ASKS = re.compile(
     r"[?？¿]|(?:^|[,.;:!] |\b(?:and|so|but|ok|now) )(?:how|what|whats|why|where|when|which|show|tell|explain|give"
@@ -60,8 +62,10 @@ _ASKS = re.compile(
 )
 _TROUBLE = re.compile(
     r"n't\b|\b(?:but|still|not|cannot|cant|wont|didnt|doesnt|keeps|fail(?:s|ed|ing)?|denied|refused|stuck|worse|same"
-    r"|wrong|broke|broken|no (?:luck|change|such|effect)|(?:an|this|that|gives|got|throws) error|tim(?:es|ed) out)\b"
+    r"|wrong|broke|broken|no (?:luck|change|such|effect)|(?:an|this|that|gives|got|throws) error|tim(?:es|ed) out"
+    r"|says|returns|i get)\b"
 )
+_STATUS = re.compile(r"(?:(?:ok|just|now),? )*(?:(?:i|we)(?:'ll|'ve| will)|will|\w+ed|(?!gett|see|hav|hitt)\w+ing) ")
 
 
 def is_chatter(text: str, colleagues: Iterable[str] = (), *, after_question: bool) -> bool:
@@ -88,6 +92,11 @@ def seeks_help(text: str) -> bool:
     return bool(_ASKS.search(plain) or _TROUBLE.search(plain))
 
 
+def is_status(text: str) -> bool:
+    """It says what someone has done, is doing or will do."""
+    return _STATUS.match(_plain(text[:_LONGEST])) is not None
+
+
 def _calls(text: str, colleagues: Iterable[str]) -> bool:
     called = _CALLED.match(text[:_LONGEST].casefold())
     return called is not None and called[1] in {name.casefold().partition(" ")[0] for name in colleagues}
@@ -101,4 +110,4 @@ def _is_for_a_colleague(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _EMOJI.sub(" ", text.lower().replace("’", "'")).strip()
+    return _EMOJI.sub(" ", text.lower().replace("’", "'")).replace("+1", "ok").strip()

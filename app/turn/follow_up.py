@@ -25,11 +25,13 @@ _GO_ON = re.compile(r"\b(?:next|after|what now|now what|and (?:then|now)|then wh
 _REFERS_BACK = re.compile(
     r"\b(?:it|its|that|this|these|those|they|them|he|she|same|still|again|else|step|steps|command|runbook|skill"
     r"|tried|afterwards|instead)\b(?! (?:morning|afternoon|week|month))"
+    r"|^(?:(?:permission|access) denied|command not found|no such file|error\b)"
 )
 _NEW_SUBJECT = re.compile(
     r"\b(?:unrelated|separately|off.?topic|btw|by the way|meanwhile|something else|while i.m here"
     r"|(?:different|separate|another|new|other) (?:thing|question|problem|issue|topic|subject|note|ticket|alert))\b"
     r"|^(?:got )?(?:different|separate|another|new|next|side) (?:one|question|ticket|case|customer|account|page)\b"
+    r"|\b(?:a|any) (?:runbook|skill) (?:for|on|about) (?!this|that|it\b)"
 )
 _SUBJECT = re.compile(r"(?:(?:and|also|now|the|our|my) )*((?:[\w-]+ ){1,2}?)(?:is|are|keeps|won.t|isn.t|has|went) ")
 _AMOUNT = re.compile(r"\d ?(%|[kmgt]i?b\b|ms\b|(?:second|minute|hour|day|week|month|year)(?=s?\b))")
@@ -50,10 +52,13 @@ def follow_up(
         return None
     if steps := _steps(text, parts):
         return FollowUp(steps[:_SHOWN], parts)
-    if match.given not in (None, name) and name not in match.close and not _REFERS_BACK.search(text):
-        return None
     best, likeness = _best(text, parts, meaning)
-    if match.given != name and _is_elsewhere(text, _terms(f"{name} {about} {body}"), likeness):
+    known = _terms(f"{name} {about} {body}")
+    # "Can I restart it?" stays, but "our certificate has expired, how do I renew it?" has a subject of its own.
+    stands_alone = not _REFERS_BACK.search(text) or _is_foreign(text, known)
+    if match.given not in (None, name) and name not in match.close and stands_alone:
+        return None
+    if match.given != name and _is_elsewhere(text, known, likeness):
         return None
     return FollowUp(best or (_after(last_post, parts) if _GO_ON.search(text) else []), parts)
 
@@ -90,9 +95,13 @@ def _is_elsewhere(text: str, known: set[str], likeness: float) -> bool:
         return False
     if (subject := _SUBJECT.match(text)) and (terms := _terms(subject[1])) and not terms & known:
         return True
+    return _is_foreign(text, known) and likeness < _ALIKE
+
+
+def _is_foreign(text: str, known: set[str]) -> bool:
+    """The skill lacks most of its words."""
     said = {term for term in _terms(text) if term.isalpha()}
-    lacked = said - known
-    return len(lacked) > max(1, 2 * len(said & known)) and likeness < _ALIKE
+    return len(said - known) > max(1, 2 * len(said & known))
 
 
 def _after(last_post: str, parts: Sequence[Part]) -> list[Part]:

@@ -15,6 +15,7 @@ from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 
 MESSAGES = 300  # the first, and the latest
+_ASKS = re.compile(r"[?？]|\b(?:reply|confirm|choose|let me know|tell me|say)\b", re.IGNORECASE)
 _CITED = re.compile(r"(?:^Read:|\),) (\S+) \(")
 
 
@@ -46,8 +47,9 @@ class Question:
 
     @property
     def after_question(self) -> bool:
-        """Whether our last post ends by asking something."""
-        return next(("?" in each.text[-200:] for each in reversed(self.history) if each.speaker is None), False)
+        """Whether our last post asks something near its end."""
+        last = next((each.text for each in reversed(self.history) if each.speaker is None), "")
+        return _ASKS.search(last[-1000:]) is not None
 
     @property
     def thread_files(self) -> list[File]:

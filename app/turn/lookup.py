@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from app.chat.chatter import is_pleasantry, seeks_help
+from app.chat.chatter import is_pleasantry, is_status, seeks_help
 from app.skills.library import Library, SkillView
 from app.turn import prompt
 from app.turn.change_wording import ChangeAsked
@@ -111,7 +111,7 @@ class Lookup:
             stays = await asyncio.to_thread(follow_up, question.text, found, *skill, last_post, await view.meaning())
         # With a model that has failed, even "restart it" needs to be told so.
         if question.optional and not self._has_model and not seeks_help(question.text):
-            has_news = not stays and (found.given or (found.close and not name))
+            has_news = not (stays or is_status(question.text)) and (found.given or (found.close and not name))
             return None if has_news else QUIET
         if not (name and stays and await self._open(view, name, turn)):
             return None

@@ -13,6 +13,11 @@ from app.chat.chatter import is_chatter
         ":+1:",
         "👍",
         "danke",
+        "+1",
+        "thanks for your help!",
+        "thanks, that's all I need",
+        "thanks! didn't know that",
+        "no worries, not urgent",
         "thanks, the disk is back at 40%",
         "@U0MEMBER2 can you take this one?",
         "cc @oncall",
@@ -39,6 +44,11 @@ def test_these_are_not_for_the_bot(text):
         "Postgres is down, can you help?",
         "someone leaked a token, what do I do",
         "redis: how is it restarted?",
+        "Production, please",
+        "Shorter please",
+        "Ugh, can you show step 2?",
+        "can you add a note that the owner is @U0MEMBER2",
+        "1",
     ],
 )
 def test_these_may_be(text):

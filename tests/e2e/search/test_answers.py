@@ -121,6 +121,18 @@ async def test_a_plain_change_of_subject_leaves_the_threads_skill(lookup):
     assert "Read: " not in (await reply(lookup, first, "new topic: how do I book a meeting room")).text
     assert "Read: refund (" in (await reply(lookup, first, "how do I refund a customer?")).text
     assert "Read: refund (" in (await reply(lookup, first, "where do I press that?")).text
+    renewal = await reply(lookup, first, "our TLS certificate has expired, how do I renew it?")
+    assert "Read: renew-certificate (" in renewal.text
+    assert "Read: " not in (await reply(lookup, first, "is there a runbook for kafka lag?")).text
+
+
+async def test_an_error_stays_with_the_threads_skill_and_a_status_gets_no_reply(lookup):
+    first = await ask(lookup, DISK)
+
+    assert "Read: disk-full (" in (await reply(lookup, first, "permission denied")).text
+    assert "Grow the volume" in (await reply(lookup, first, "lvextend says insufficient free extents")).text
+    for status in ("restarted the worker service", "I'll refund the customer later"):
+        assert not (await reply(lookup, first, status)).posts
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": None}])
@@ -179,9 +191,10 @@ async def test_what_a_quiet_model_has_done_is_still_reported(stocked):
     assert "NO_REPLY" not in turn.text
 
 
-async def test_ok_answers_the_models_question(stocked):
+@pytest.mark.parametrize("question", ["Shall I show the steps?", "Reply ok to see the steps."])
+async def test_ok_answers_the_models_question(stocked, question):
     await stocked.start()
-    first = await ask(stocked, DISK, says("Shall I show the steps?"))
+    first = await ask(stocked, DISK, says(question))
 
     assert "Here" in (await reply(stocked, first, "ok", says("Here they are."))).text
 
