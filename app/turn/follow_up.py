@@ -52,12 +52,12 @@ def follow_up(
         return None
     if steps := _steps(text, parts):
         return FollowUp(steps[:_SHOWN], parts)
-    best, likeness = _best(text, parts, meaning)
     known = _terms(f"{name} {about} {body}")
     # "Can I restart it?" stays, but "our certificate has expired, how do I renew it?" has a subject of its own.
     stands_alone = not _REFERS_BACK.search(text) or _is_foreign(text, known)
     if match.given not in (None, name) and name not in match.close and stands_alone:
         return None
+    best, likeness = _best(text, parts, meaning)
     if match.given != name and _is_elsewhere(text, known, likeness):
         return None
     return FollowUp(best or (_after(last_post, parts) if _GO_ON.search(text) else []), parts)

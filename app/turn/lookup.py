@@ -3,9 +3,10 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
-from app.skills.library import Library, SkillView
+from app.skills.library import Library, LoadedSkill, SkillView
 from app.turn import prompt
 from app.turn.change_wording import ChangeAsked
 from app.turn.follow_up import FollowUp, follow_up
@@ -24,6 +25,11 @@ SHOWN_CHARS = 10_000
 _SO_FAR = "I got as far as this; please check whether it is all."
 _READ_SHOWN = 3
 _HEADINGS_SHOWN = 12
+
+
+class _Opened(NamedTuple):
+    file: LoadedSkill
+    document: Document
 
 
 class Lookup:
@@ -103,38 +109,37 @@ class Lookup:
             return self.help(view)
         if is_pleasantry(question.text) and not (found.given or question.files or question.optional):
             return Answer("Noted. Ask me whenever you need a runbook.", "help")
-        document = await self._open(view, name) if name else None
+        opened = await self._open(view, name) if name else None
         stays = None
-        if name and document:
+        if name and opened:
             last_post = next(each.text for each in reversed(question.history) if each.read)
-            skill = (name, document.description, document.body)
+            skill = (name, opened.document.description, opened.document.body)
             stays = await asyncio.to_thread(follow_up, question.text, found, *skill, last_post, await view.meaning())
         # With a model that has failed, even "restart it" needs to be told so.
         if question.optional and not self._has_model and not seeks_help(question.text):
             has_news = not (stays or is_status(question.text)) and (found.given or (found.close and not name))
             return None if has_news else QUIET
-        if not (name and stays and await self._open(view, name, turn)):
+        if not (name and opened and stays):
             return None
+        turn.progress.cite(name, opened.file)
         close = tuple(each for each in [found.given] if each and each != name)
         if not stays.parts:
             return Answer(f"_{why}._\n\n{_no_part(name, stays)}", "lookup", close=close)
         parts = [await self._fitted(turn, name, _labelled(name, part)) for part in stays.parts]
         return Answer("\n\n".join([f"_{why}, so here is the part that fits best._", *parts]), "lookup", close=close)
 
-    async def _open(self, view: SkillView, name: str, cited_in: Turn | None = None) -> Document | None:
+    async def _open(self, view: SkillView, name: str) -> _Opened | None:
         with suppress(UnusableError):
-            if opened := await self._library.open(view, name):
-                document = parse(decode(opened.raw))
-                if cited_in:
-                    cited_in.progress.cite(name, opened)
-                return document
+            if file := await self._library.open(view, name):
+                return _Opened(file, parse(decode(file.raw)))
         return None
 
     async def _whole(self, turn: Turn, view: SkillView, name: str) -> str | None:
-        if (document := await self._open(view, name, turn)) is None:
+        if (opened := await self._open(view, name)) is None:
             return None
-        body = await self._fitted(turn, name, document.body.strip())
-        return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
+        turn.progress.cite(name, opened.file)
+        body = await self._fitted(turn, name, opened.document.body.strip())
+        return f"**{name}**: {' '.join(opened.document.description.split())}\n\n{body}"
 
     async def _fitted(self, turn: Turn, name: str, text: str) -> str:
         if len(text) > SHOWN_CHARS:

@@ -29,13 +29,17 @@ class Alert:
 
 
 def titles_in(text: str) -> list[str]:
-    return [_TITLE_END.split(found["title"])[0].strip("* ") for found in _TITLE.finditer(text)]
+    return [_title(found) for found in _TITLE.finditer(text)]
+
+
+def _title(found: re.Match[str]) -> str:
+    return _TITLE_END.split(found["title"])[0].strip("* ")
 
 
 def alert_in(text: str) -> Alert | None:
     labels = [name for spelled_out, name in LABEL.findall(text) if spelled_out or len(humps(name)) > 1][:_MOST]
     shaped = list(_TITLE.finditer(text))[:_MOST]
-    titles = titles_in(text)[:_MOST]
+    titles = [_title(found) for found in shaped]
     whole = [found["title"].strip("* ") for found in shaped]
     # Alertmanager and Grafana put the values of labels after the name.
     labelled = [title for title, found in zip(titles, shaped, strict=True) if _COUNTED.match(found[0])]
