@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, sqrt
 
-from skills_store.index.names import FieldBoost, QueryBoost
+from skills_store.index.exact import MENTIONED, Keep
 from skills_store.index.postings import SLOT_MASK, Index, Snapshot
-from skills_store.index.ranking import Hit, Keep, Meaning, Ranking, rank
+from skills_store.index.ranking import Hit, Meaning, Ranking, rank
 from skills_store.index.words import humps, joined, stems, words
 
 OFFERED = 3
@@ -76,8 +76,7 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
 
 def _is_tie(named: list[Hit]) -> bool:
     """Two skills only mention the alert."""
-    mentions = (QueryBoost.ALERT * FieldBoost.MENTION, QueryBoost.RUNBOOK * FieldBoost.MENTION)
-    return len(named) > 1 and named[0].exact == named[1].exact and named[0].exact in mentions
+    return len(named) > 1 and named[0].exact == named[1].exact and named[0].exact in MENTIONED
 
 
 def _has(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> bool:

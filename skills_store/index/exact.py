@@ -1,32 +1,54 @@
 """The skills that a text calls for by a name, a link or a `finds` line, each with how sure that is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from skills_store.index import finds
 from skills_store.index.alerts import Alert
-from skills_store.index.names import FieldBoost, QueryBoost, queried_names
-from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Snapshot
+from skills_store.index.firing import Firing
+from skills_store.index.names import FieldBoost, QueryBoost, linked_names, queried_names, squash
+from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.index.scoring import DocId
 from skills_store.index.weights import EXACT, FULL
 
 SHARED_BY = 3  # a name that more skills answer to alike identifies none of them
 FINDS = 1_000  # the team's own word, which beats any name or link
 FINDS_WITHIN = QueryBoost.NAMED * FieldBoost.TITLE - 1  # a line that is only a part of the question
+MENTIONED = (QueryBoost.ALERT * FieldBoost.MENTION, QueryBoost.RUNBOOK * FieldBoost.MENTION)
+
+Keep = Callable[[int, str], bool]
 
 
 def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None) -> dict[DocId, int]:
     is_alert = alert is not None and alert.certain
     found = _by_name(snapshots, queried_names(text, is_alert=is_alert))
     if any(snapshot.finds for snapshot in snapshots):
-        asked = finds.Asked.of(text, alert)
-        for position, snapshot in enumerate(snapshots):
-            for slot, lines in snapshot.finds.items():
-                doc = position << SLOT_BITS | slot
-                if whole := [len(line.replace("*", "")) for line in lines if asked.equals(line)]:
-                    found[doc] = FINDS + max(whole)  # the line that leaves least to its stars wins
-                elif not is_alert and any(map(asked.holds, lines)):
-                    found[doc] = max(found.get(doc, 0), FINDS_WITHIN)
+        _add_finds(found, snapshots, finds.Asked.of(text, alert))
     return found
+
+
+def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[str]:
+    """The skill with the best claim to an alert, or the few whose claims are equal. Nothing else in it counts."""
+    snapshots = [index.snapshot for index in indexes]
+    names: dict[str, int] = {squash(name): QueryBoost.ALERT for name in firing.names}
+    names |= {name: boost for name, boost in linked_names(firing.text).items() if boost >= QueryBoost.RUNBOOK}
+    found = _by_name(snapshots, {name: boost for name, boost in names.items() if name})
+    _add_finds(found, snapshots, finds.Asked.among(firing.titles, is_alert=firing.certain))
+    named = (
+        (doc >> SLOT_BITS, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK], sure) for doc, sure in found.items()
+    )
+    claims = {name: sure for position, name, sure in named if keep(position, name)}
+    best = sorted(name for name, sure in claims.items() if sure == max(claims.values()))
+    return [] if len(best) > 1 and claims[best[0]] in MENTIONED else best[:SHARED_BY]
+
+
+def _add_finds(found: dict[DocId, int], snapshots: Sequence[Snapshot], asked: finds.Asked) -> None:
+    for position, snapshot in enumerate(snapshots):
+        for slot, lines in snapshot.finds.items():
+            doc = position << SLOT_BITS | slot
+            if whole := [len(line.replace("*", "")) for line in lines if asked.equals(line)]:
+                found[doc] = FINDS + max(whole)  # the line that leaves least to its stars wins
+            elif not asked.is_alert and any(map(asked.holds, lines)):
+                found[doc] = max(found.get(doc, 0), FINDS_WITHIN)
 
 
 def _by_name(snapshots: Sequence[Snapshot], names: dict[str, int]) -> dict[DocId, int]:

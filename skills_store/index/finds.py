@@ -1,7 +1,7 @@
 """`metadata.finds`: the alert names and questions that must find a skill, one a line. `*` stands for anything."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,6 +39,11 @@ class Asked:
     def of(cls, text: str, alert: Alert | None) -> Self:
         titles = [text, text.lstrip().partition("\n")[0], *(alert.titles if alert else ())]
         return cls(_plain(text), tuple({_plain(title) for title in titles}), bool(alert and alert.certain))
+
+    @classmethod
+    def among(cls, titles: Iterable[str], *, is_alert: bool) -> Self:
+        """A line must be one of these, whole."""
+        return cls("", tuple(filter(None, map(_plain, titles))), is_alert)
 
     def equals(self, line: str) -> bool:
         if "*" not in line:

@@ -80,15 +80,31 @@ def queried_names(text: str, *, is_alert: bool) -> dict[str, int]:
     else:  # an incident's title is a line of its own, or ends one
         named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
     alerts = [alert for _, alert in LABEL.findall(text)] + lines[:1]
-    for whole in _ends(titles_in(text), 4):
-        title = _TITLE_WORDS.findall(whole)[0]
-        first = title.partition(" ")[0]  # the alert's name if labels follow, but not if a sentence does
-        alerts += [title, *([] if first.isalpha() and first[1:].islower() else [first])]
-        alerts += [start for start in _TITLE_END.split(title)[:1] if " " in start]  # "High latency" on checkout
+    for title in _ends(titles_in(text), 4):
+        alerts += title_names(title, labels_follow="[FIRING" in text or "[RESOLVED" in text)
 
     found: dict[str, int] = {}
     for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
         found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
+    for name, linked in linked_names(text).items():
+        found[name] = max(linked, found.get(name, 0))
+    found.pop("", None)
+    return found
+
+
+def title_names(whole: str, *, labels_follow: bool = False) -> list[str]:
+    """What the runbook of an alert with this title may be called."""
+    title = _TITLE_WORDS.findall(whole)[0].strip()
+    first, start = title.partition(" ")[0], _TITLE_END.split(title)[0]
+    parts, plain = humps(first), first.isalpha() and first[1:].islower()
+    # `TargetDown shop` starts with a name, but `PostgreSQL is down` and `Refunds for order 12 failed` do not.
+    is_name = first == start or len(parts) > 2 or not first.isalpha() or (labels_follow and not parts[-1].isupper())
+    names = [each for each in (title, start) if " " in each or each == whole.partition(" (")[0]]
+    return [*names, first] if is_name and not plain else names
+
+
+def linked_names(text: str) -> dict[str, int]:
+    found: dict[str, int] = {}
     for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
         boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.LINK
         address = _address(match[1])

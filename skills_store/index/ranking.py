@@ -1,12 +1,12 @@
 """One ranking across several indexes: exact names first, then the best by words and by meaning."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 from skills_store.index.alerts import Alert, alert_in
-from skills_store.index.exact import exact_matches
+from skills_store.index.exact import Keep, exact_matches
 from skills_store.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.index.query import Query, ends, query_of
 from skills_store.index.scoring import DocId, Term, score, terms_of
@@ -15,8 +15,6 @@ from skills_store.index.spelling import corrected
 EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
 WORDS_WEIGHT = 0.4  # beside meaning, which weighs 1
 LEAST_LIKENESS = 0.2  # for a skill that shares no word with the text
-
-Keep = Callable[[int, str], bool]
 
 
 class Meaning(Protocol):
