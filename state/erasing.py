@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from state import approvals, inbox, revisions, tables, usage, vectors
+from state import alerts, approvals, inbox, revisions, tables, usage, vectors
 from state.approvals import Approval, HeldCall, ProposedChange
 from state.database import upsert
 from state.tables import calls, proposals, quotes
@@ -33,6 +33,7 @@ def erase_message(connection: Connection, key: str) -> bool:
     for kind in (ProposedChange, HeldCall):
         _erase(connection, approvals.where(connection, kind, kind.table.c.work.in_([key, *quoting])))
     usage.forget_question(connection, key)
+    alerts.forget_gaps(connection, key)
     return held or bool(quoting)
 
 

@@ -109,6 +109,12 @@ def is_known(connection: Connection, key: str) -> bool:
     return connection.scalar(_KNOWN, {"key": key}) is not None
 
 
+def is_recent(connection: Connection, prefix: str, seconds: float) -> bool:
+    """Whether a key that starts so was stored just now."""
+    recent = select(inbox.c.id).where(inbox.c.stored_at > time.time() - seconds)
+    return connection.scalar(recent.where(inbox.c.key.startswith(prefix, autoescape=True)).limit(1)) is not None
+
+
 def waiting(connection: Connection) -> list[Ticket]:
     rows = connection.execute(select(inbox.c.id, inbox.c.channel, inbox.c.thread, inbox.c.asker).where(_open))
     return sorted((Ticket(*row) for row in rows), key=lambda ticket: ticket.id)

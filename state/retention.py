@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, select, update
 
-from state.tables import calls, heads, inbox, posts, proposals, quotes, reads, revisions, tokens, turns, vectors
+from state.tables import alerts, calls, heads, inbox, posts, proposals, quotes, reads, revisions, tokens, turns, vectors
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -22,6 +22,7 @@ def prune(connection: Connection, now: float) -> None:
         update(turns).where(turns.c.at < now - TEXTS, turns.c.question.is_not(None)).values(question=None),
         delete(turns).where(turns.c.at < now - USAGE),
         delete(reads).where(reads.c.at < now - USAGE),
+        delete(alerts).where(alerts.c.at < now - USAGE),
         delete(tokens).where(tokens.c.expires_at < now),
         delete(vectors).where(vectors.c.digest.in_(superseded)),
     ):

@@ -242,6 +242,20 @@ reads = Table(
     Column("at", Double, nullable=False),
 )
 
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("key", Text, primary_key=True),  # of the alert's message
+    Column("position", Integer, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("name", FreeText, nullable=False),  # empty unless it is a gap
+    Column("scope", Text),
+    Column("skill", Text),
+    Index("alerts_by_channel", "channel", "outcome", "at"),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, func, insert, select, update
 from state.database import built_once
 from state.tables import reads, turns
 
+CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -68,7 +70,8 @@ def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:
 
 def totals(connection: Connection, since: float) -> list[Totals]:
     sums = select(turns.c.channel, func.count(), func.sum(turns.c.input_tokens), func.sum(turns.c.output_tokens))
-    rows = connection.execute(sums.where(turns.c.at >= since).group_by(turns.c.channel).order_by(turns.c.channel))
+    sums = sums.where(turns.c.at >= since, turns.c.outcome != CARD)
+    rows = connection.execute(sums.group_by(turns.c.channel).order_by(turns.c.channel))
     return [Totals(channel, count, int(taken), int(given)) for channel, count, taken, given in rows]
 
 

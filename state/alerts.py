@@ -1,0 +1,79 @@
+"""What became of each alert: a card, or why there was none."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+
+from sqlalchemy import Connection, delete, func, select
+
+from state.database import upsert
+from state.tables import alerts
+
+CARDS_A_MINUTE = 20  # in one channel
+
+
+class Outcome(StrEnum):
+    CARD = "card"
+    REPEAT = "repeat"
+    DROPPED = "dropped"  # in a storm
+    GAP = "gap"  # it has no runbook
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A runbook that a post calls for, or else the name of an alert in it that has none."""
+
+    name: str
+    scope: str | None = None
+    skill: str | None = None
+    outcome: str = Outcome.GAP
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    channel: str
+    name: str
+    count: int
+
+
+def of_post(connection: Connection, key: str) -> list[Entry]:
+    found = select(*(alerts.c[field] for field in Entry.__slots__)).where(alerts.c.key == key)
+    return [Entry(*row) for row in connection.execute(found.order_by(alerts.c.position))]
+
+
+def decide(connection: Connection, key: str, channel: str, entries: Sequence[Entry], quiet_s: float) -> list[Entry]:
+    """Gives each entry its outcome, and stores that. A channel's alerts come here one at a time."""
+    now, carded = time.time(), (alerts.c.channel == channel) & (alerts.c.outcome == Outcome.CARD)
+    recent = select(alerts.c.scope, alerts.c.skill).where(carded, alerts.c.at > now - quiet_s)
+    recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
+    quiet = {(row.scope, row.skill) for row in connection.execute(recent)}
+    cards = connection.scalar(select(func.count(alerts.c.key.distinct())).where(carded, alerts.c.at > now - 60)) or 0
+    fresh = Outcome.CARD if cards < CARDS_A_MINUTE else Outcome.DROPPED
+    decided = [
+        replace(each, outcome=Outcome.REPEAT if (each.scope, each.skill) in quiet else fresh) if each.skill else each
+        for each in entries
+    ]
+    rows = [{"key": key, "position": at, "channel": channel, "at": now, **asdict(it)} for at, it in enumerate(decided)]
+    connection.execute(upsert(connection, alerts).on_conflict_do_nothing(), rows)
+    return of_post(connection, key)
+
+
+def forget_gaps(connection: Connection, key: str) -> None:
+    connection.execute(delete(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.GAP))
+
+
+def gaps(connection: Connection, since: float) -> list[Gap]:
+    """The commonest first."""
+    counts = select(alerts.c.channel, alerts.c.name, func.count()).group_by(alerts.c.channel, alerts.c.name)
+    counts = counts.where(alerts.c.at >= since, alerts.c.outcome == Outcome.GAP)
+    return [Gap(*row) for row in connection.execute(counts.order_by(func.count().desc(), alerts.c.name))]
+
+
+def totals(connection: Connection, since: float) -> dict[str, dict[str, int]]:
+    """Posts, by channel and outcome."""
+    counts = select(alerts.c.channel, alerts.c.outcome, func.count(alerts.c.key.distinct())).where(alerts.c.at >= since)
+    found: dict[str, dict[str, int]] = {}
+    for channel, outcome, count in connection.execute(counts.group_by(alerts.c.channel, alerts.c.outcome)):
+        found.setdefault(channel, dict.fromkeys(Outcome, 0))[outcome] = count
+    return dict(sorted(found.items()))
