@@ -10,6 +10,7 @@
 
 Write (async)   say, mention, edit, delete, deliver                                       talking.py
                 say(app="A0APP") is a person's post made through an app; say(bot_id="B0HOOK") is a webhook's
+                webhook_url(channel, bot_id) is an incoming webhook, for a real alerting tool to post to    webhooks.py
                 say(files={name: content}) takes each file's type from its name; `x.canvas` is a canvas    file_types.py
 Act (async)     click, slash, shortcut, submit, close_modal, open_home; fill, click_payload    interacting.py
 Wait (async)    answer, wait_for, connected, delivered

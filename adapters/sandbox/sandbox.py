@@ -11,6 +11,7 @@ from adapters.sandbox.methods import ALL_SCOPES
 from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.page.routes import Page
 from adapters.sandbox.records import Message
+from adapters.sandbox.webhooks import Webhooks
 from adapters.sandbox.workspace import BOT
 
 
@@ -29,8 +30,11 @@ class Sandbox(Interacting):
 
     def web_app(self) -> web.Application:
         app = super().web_app()
-        app.add_routes(self._page.routes())
+        app.add_routes([*self._page.routes(), *Webhooks(self).routes()])
         return app
+
+    def webhook_url(self, channel: str, bot_id: str) -> str:
+        return f"{self.origin}/slack/hooks/{channel}/{bot_id}"
 
     async def mention(self, text: str, **options: Any) -> Message:
         """`say`, addressed to the bot."""

@@ -31,6 +31,7 @@ class Talking(Admin):
         blocks: Sequence[Json] = (),
         attachments: Sequence[Json] = (),
         bot_id: str | None = None,
+        bot_name: str = "",
         app: str | None = None,
         broadcast: bool = False,
         raw: bool = False,
@@ -46,7 +47,7 @@ class Talking(Admin):
             raise Impossible(f"#{room.name} is archived.")
         body: Json = {"text": text if raw else mrkdwn.encode(text, self.workspace.handles)}
         if bot_id:
-            body |= {"subtype": "bot_message", "bot_id": bot_id, "username": bot_id.lower()}
+            body |= {"subtype": "bot_message", "bot_id": bot_id, "username": bot_name or bot_id.lower()}
         else:
             body |= self._sender(user, channel, body["text"])
         if app:

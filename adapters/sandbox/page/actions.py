@@ -6,6 +6,7 @@ from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.interacting import Interacting
 from adapters.sandbox.records import Json, Message, View
+from adapters.sandbox.webhooks import post_as
 
 LONGEST_MESSAGE = 40_000
 
@@ -15,6 +16,8 @@ async def perform(slack: Interacting, request: Json) -> Json:
     match request["action"]:
         case "say":
             return await _say(slack, user, request)
+        case "webhook":
+            return {"thread": (await post_as(slack, request["channel"], *request["webhook"])).thread}
         case "delete":
             message = _message(slack, user, request)
             if user not in (message.user, message.only_for):

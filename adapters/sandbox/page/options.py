@@ -11,11 +11,15 @@ Panel = Callable[[str, str], Awaitable[Mapping[str, Any]]]
 
 @dataclass(frozen=True)
 class Example:
-    """Something to try, as it would be typed (`@skillbook …`, `/skillbook …`). `channel` is an id, or `dm`."""
+    """Something to try, as it would be typed (`@skillbook …`, `/skillbook …`). `channel` is an id, or `dm`.
+
+    With a `webhook`, a bot's id and what it posts, `text` is only the label of the button that posts it.
+    """
 
     channel: str
     text: str
     needs_model: bool = False
+    webhook: tuple[str, Mapping[str, Any]] | None = None
 
 
 @dataclass(frozen=True)

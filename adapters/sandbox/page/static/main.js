@@ -12,9 +12,11 @@ const wide = matchMedia("(min-width: 1200px)");
 let panelWanted = wide.matches;
 let polling = new AbortController();
 
-async function say(text, files, thread) {
+const say = (text, files, thread) => post("say", { text, files, thread });
+
+async function post(action, fields) {
   const from = location.hash;
-  const sent = await act("say", { text, files, thread });
+  const sent = await act(action, fields);
   if (sent?.thread && location.hash === from) openThread(sent.thread);
   return sent;
 }
@@ -58,9 +60,10 @@ function showConnection(text, good) {
 
 function showExamples({ examples, has_model, model_hint }) {
   $("#examples").hidden = !examples.length;
-  draw($("#examples div"), examples, ({ text, needs_model }) => {
+  draw($("#examples div"), examples, ({ text, needs_model, webhook }) => {
     const mark = needs_model && !has_model && el("span", { className: "tag", title: model_hint }, "needs a model");
-    return el("button", { onclick: () => say(text) }, el("span", {}, text), mark);
+    const onclick = () => (webhook ? post("webhook", { webhook }) : say(text));
+    return el("button", { onclick }, el("span", {}, text), mark);
   });
   $("#model-hint").hidden = has_model || !model_hint;
   write($("#model-hint p"), model_hint);
