@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from app.access.permissions import UnverifiedError
 from app.access.resolver import AccessResolver
+from app.alerts.handler import Alerts
 from app.chat.layout import notice
-from app.chat.vocabulary import Chat, ChatError, ChosenSkill, Message, SaveThread
+from app.chat.vocabulary import Chat, ChatError, ChosenSkill, Investigation, Message, SaveThread
 from app.review.complaints import Complaints
 from app.review.invitations import Invitations
 from app.review.requests import Requests
@@ -14,7 +15,18 @@ from app.review.reviews import Reviews
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work.job import Job, JobResult
-from app.work.kinds import ApprovedCall, Complaint, Decision, Invitation, Request, Settled, Withdrawal, Work
+from app.work.kinds import (
+    Alert,
+    ApprovedCall,
+    Complaint,
+    Decision,
+    Invitation,
+    Request,
+    Settled,
+    Start,
+    Withdrawal,
+    Work,
+)
 
 _NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me to it, and choose the shortcut again."
 _GAVE_UP = "I failed five times on this, and have given up. Please try again."
@@ -25,6 +37,7 @@ class Dispatch:
     _chat: Chat
     _resolver: AccessResolver
     _turns: Turns
+    _alerts: Alerts
     _reviews: Reviews
     _requests: Requests
     _complaints: Complaints
@@ -37,10 +50,12 @@ class Dispatch:
                 return await self._turns.erased(job)
             case SaveThread() if not await self._can_post_in(work.channel):
                 await self._chat.post_ephemeral(None, work.author, notice(_NOT_THERE))
-            case Message() | SaveThread() | ChosenSkill():
+            case Message() | SaveThread() | ChosenSkill() | Investigation():
                 return await self._turns.start(job, work)
             case ApprovedCall():
                 return await self._turns.resume(job, work)
+            case Alert():
+                await self._alerts.perform(job, work)
             case Request():
                 await self._requests.perform(job, work)
             case Decision() | Withdrawal():
@@ -57,7 +72,7 @@ class Dispatch:
         return JobResult()
 
     async def give_up(self, job: Job, work: Work | None) -> JobResult:
-        if isinstance(work, Message | SaveThread | ChosenSkill | ApprovedCall):
+        if isinstance(work, Start | ApprovedCall):
             return await self._turns.give_up(job, work)
         if isinstance(work, Request):
             await self._requests.give_up(job, work, _GAVE_UP)

@@ -17,6 +17,7 @@ from adapters.slack.interactions import Interactions
 from adapters.slack.web_api import WebApi
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
+from app.alerts.handler import Alerts
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
@@ -30,6 +31,7 @@ from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.requests import Requests
 from app.review.reviews import Reviews
+from app.screens.alert_setup import AlertSetup
 from app.screens.commands import Commands
 from app.screens.connect import Connect
 from app.screens.forms import Forms
@@ -119,17 +121,20 @@ class Bot:
         lookup = Lookup(library, command, has_model=model is not None)
         responder = Responder(settings, permissions, library, history, uploads, thread_draft, lookup, loop, on_catalog)
         delivery = Delivery(database, outbox, reviews, directory, secrets)
-        turns = Turns(settings, database, chat, aliases, resolver, outbox, responder, calls, delivery)
+        turns = Turns(settings, database, chat, aliases, permissions, resolver, outbox, responder, calls, delivery)
 
         self._tokens = Tokens(settings, database, permissions, resolver, library)
         pages, pending = SkillPages(database, library, secrets), ProposalPages(database, permissions, reviews)
         forms, connect = Forms(resolver, policy, pages, intake, secrets), Connect(settings, self._tokens)
-        commands = Commands(command, permissions, resolver, intake, pages, pending, forms, connect)
+        setup = AlertSetup(chat, permissions)
+        commands = Commands(command, permissions, resolver, intake, pages, pending, forms, connect, setup)
         self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, pending)
 
         requests = Requests(database, resolver, policy, writer, proposals, outbox)
         complaints = Complaints(database, resolver, permissions, directory, outbox)
-        dispatch = Dispatch(chat, resolver, turns, reviews, requests, complaints, Invitations(resolver, outbox), home)
+        alerts = Alerts(database, permissions, resolver, library, outbox, metrics.alerts, secrets, model is not None)
+        invitations = Invitations(resolver, outbox)
+        dispatch = Dispatch(chat, resolver, turns, alerts, reviews, requests, complaints, invitations, home)
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
         self._gateway = Gateway(
             api,

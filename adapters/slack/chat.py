@@ -11,7 +11,7 @@ from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
 from app.chat.layout import Card
-from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, ThreadMessage
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, PostingBot, ThreadMessage
 
 _SHARED_WITHIN_S = 600  # Slack shares an uploaded file in its own time
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
@@ -83,6 +83,10 @@ class SlackChat:
     async def thread(self, channel: str, thread: str) -> list[ThreadMessage]:
         messages = await threads.replies(self._api, channel, thread)
         return [found for message in messages if (found := threads.thread_message(message, self._api.me))]
+
+    async def bots_in(self, channel: str) -> list[PostingBot]:
+        latest = await self._api.call("conversations.history", channel=channel, limit=200)
+        return threads.bots_among(latest.get("messages") or [], self._api.me)
 
     async def show_home(self, user: str, card: Card) -> None:
         await self._api.call("views.publish", user_id=user, view=blocks.home(card))

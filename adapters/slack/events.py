@@ -6,7 +6,7 @@ from adapters.slack import threads
 from adapters.slack.background import Background, with_retries
 from adapters.slack.directory import SlackDirectory
 from adapters.slack.files import files_of
-from adapters.slack.text_in import has_foreign_content, mentions, message_text, without_address
+from adapters.slack.text_in import has_foreign_content, is_green, mentions, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat.vocabulary import Message
 from app.screens.home import Home
@@ -27,7 +27,6 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
         return None
     if not (isinstance(channel, str) and isinstance(ts, str)):
         return None
-    ids = (event.get("bot_id"), event.get("user"), event.get("app_id"), event.get("workflow_id"))
     text = without_address(message_text(event), me.user)
     return Message(
         channel,
@@ -36,11 +35,12 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
         str(author),
         text,
         addressed=event.get("type") == "app_mention" or event.get("channel_type") == "im" or mentions(event, me.user),
-        bot_ids=tuple(filter(None, ids)) if event.get("bot_id") else (),
+        bot_ids=threads.bot_ids(event),
         foreign=has_foreign_content(event),
         shared=shared,
         answers_us=event.get("parent_user_id") == me.user,
         files=files_of(event),
+        green=is_green(event),
     )
 
 

@@ -76,6 +76,17 @@ def has_foreign_content(message: Node) -> bool:
     )
 
 
+def is_green(message: Node) -> bool:
+    """Whether each attachment that has a colour has a green one."""
+    colours = [colour.lower() for each in _nodes(message, "attachments") if (colour := _string(each, "color"))]
+    return bool(colours) and all(colour == "good" or _is_green(colour.lstrip("#")) for colour in colours)
+
+
+def _is_green(colour: str) -> bool:
+    red, green, blue = bytes.fromhex(colour) if re.fullmatch("[0-9a-f]{6}", colour) else (0, 0, 0)
+    return green > max(red, blue) + 30
+
+
 def command_words(text: str) -> tuple[str, ...]:
     # A phone turns `--` into a long dash.
     words = plain(_TOKEN.sub(_typed, text)).replace("—", "--").replace("–", "-").split()

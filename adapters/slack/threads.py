@@ -1,11 +1,12 @@
 """Reads a conversation back from Slack."""
 
+from collections import Counter
 from contextlib import suppress
 
 from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
-from app.chat.vocabulary import ChatRefusedError, Place, ThreadMessage
+from app.chat.vocabulary import ChatRefusedError, Place, PostingBot, ThreadMessage
 
 POST = "skillbook_post"
 REVIEW = "skillbook_review"  # a post that shows someone's unapproved text
@@ -35,6 +36,22 @@ async def our_posts(api: WebApi, place: Place, latest: str | None = None) -> lis
     return [message for message in found if is_ours(message, api.me)]
 
 
+def bot_ids(message: Json) -> tuple[str, ...]:
+    ids = (message.get("bot_id"), message.get("user"), message.get("app_id"), message.get("workflow_id"))
+    return tuple(filter(None, ids)) if message.get("bot_id") else ()
+
+
+def bots_among(messages: list[Json], me: Identity) -> list[PostingBot]:
+    posts = [each for each in messages if each.get("bot_id") and not is_ours(each, me)]
+    latest = {each["bot_id"]: each for each in reversed(posts)}
+    counts = Counter(each["bot_id"] for each in posts).most_common()
+    return [PostingBot(bot_ids(latest[bot]), _bot_name(latest[bot]), count) for bot, count in counts]
+
+
+def _bot_name(message: Json) -> str:
+    return str(message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app")
+
+
 def is_ours(message: Json, me: Identity) -> bool:
     return message.get("user") == me.user or bool(me.bot and message.get("bot_id") == me.bot)
 
@@ -52,8 +69,9 @@ def thread_message(message: Json, me: Identity) -> ThreadMessage | None:
         unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
         return ThreadMessage(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, notes=notes)
     author = message.get("user") or message.get("bot_id") or ""
-    bot_name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "An app"
     named = [f"[file: {file.name}]" for file in files]
     text = "\n".join(filter(None, [without_address(message_text(message), me.user), *named]))
     is_bot, foreign = message.get("bot_id") or not message.get("user"), has_foreign_content(message)
-    return ThreadMessage(message["ts"], author, text, bot_name if is_bot else None, foreign=foreign, files=files)
+    return ThreadMessage(
+        message["ts"], author, text, _bot_name(message) if is_bot else None, foreign=foreign, files=files
+    )

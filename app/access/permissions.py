@@ -74,6 +74,16 @@ class Permissions:
         found = (self._settings.channel(each) for each in reversed(self._aliases.ids(channel)))
         return next((each for each in found if each.model_fields_set), self._settings.channel(channel))
 
+    def starts_at_any_message(self, channel: str) -> bool:
+        return (self.channel_settings(channel).trigger or self._settings.slack.trigger) == "message"
+
+    def follows_threads(self, channel: str) -> bool:
+        return (self.channel_settings(channel).thread_trigger or self._settings.slack.thread_trigger) == "message"
+
+    def posts_alerts(self, channel: str, bot_ids: tuple[str, ...]) -> bool:
+        alerts = self.channel_settings(channel).alerts if bot_ids else None
+        return alerts is not None and any(each in alerts.bots for each in bot_ids)
+
     def approvers(self, channel: str | None) -> People:
         general = self._settings.slack
         local = self.channel_settings(channel or "")

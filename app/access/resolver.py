@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
@@ -28,6 +28,7 @@ class Access:
     propose_to: Scope | None
     tools: tuple[str, ...]
     caveat: str | None = None  # why `reads` may be less than it should
+    instructions: str = ""  # the channel's own
 
     def check_joined(self) -> None:
         if not self.channel.joined:
@@ -48,6 +49,13 @@ class AccessResolver:
     ) -> Access:
         """Raises `DeniedError` unless `allow` admits both the person and the channel."""
         actor = await self._permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
+        return await self._access(actor, channel_id, shared)
+
+    async def resolve_alert(self, bot: str, channel_id: str, *, shared: bool) -> Access:
+        """For a bot that the channel's `alerts` lists. It reads what the channel reads, and runs nothing."""
+        return replace(await self._access(Actor(bot, "bot", Role.BOT), channel_id, shared), tools=())
+
+    async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
         channel = await self.channel(channel_id)
         self._permissions.admit_channel(channel)
         key = self._aliases.first(channel.id)
@@ -55,7 +63,7 @@ class AccessResolver:
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
         tools = local.tools if channel.kind == "channel" else ()
         if not self._settings.skills.enabled:
-            return Access(actor, channel, own, loadout, {}, None, tools)
+            return Access(actor, channel, own, loadout, {}, None, tools, instructions=local.instructions)
 
         reads, propose_to, caveat = {own: loadout}, None, None
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
@@ -69,7 +77,8 @@ class AccessResolver:
                     reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
             except ChatRefusedError as error:
                 caveat = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
-        return Access(actor, channel, own, loadout, reads, None if propose_to == own else propose_to, tools, caveat)
+        propose_to = None if propose_to == own else propose_to
+        return Access(actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions)
 
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""

@@ -15,6 +15,7 @@ class Action(StrEnum):
     RESTORE = "restore"
     WRONG = "wrong"
     CHOOSE = "choose"
+    INVESTIGATE = "investigate"
     LIST = "list"
     SHOW = "show"
     HISTORY = "history"

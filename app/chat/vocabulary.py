@@ -76,6 +76,7 @@ class Message:
     shared: bool = False
     answers_us: bool = False  # its thread starts with a post of ours
     files: tuple[File, ...] = ()
+    green: bool = False  # the colour that alerting tools give to what is over
     kind: Literal["message"] = "message"
 
 
@@ -100,6 +101,25 @@ class ChosenSkill:
     author: str
     name: str
     kind: Literal["chosen_skill"] = "chosen_skill"
+
+
+@dataclass(frozen=True, slots=True)
+class Investigation:
+    """Its author clicked Investigate on the alert's card at `ts`."""
+
+    channel: str
+    ts: str
+    thread: str
+    author: str
+    names: tuple[str, ...]  # of the card's runbooks
+    kind: Literal["investigation"] = "investigation"
+
+
+@dataclass(frozen=True, slots=True)
+class PostingBot:
+    ids: tuple[str, ...]  # its bot's id first
+    name: str
+    posts: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +217,9 @@ class Chat(Protocol):
         """
 
     async def thread(self, channel: str, thread: str) -> list[ThreadMessage]: ...
+
+    async def bots_in(self, channel: str) -> list[PostingBot]:
+        """The other bots among the authors of its latest messages, the busiest first."""
 
     async def show_home(self, user: str, card: Card) -> None: ...
 

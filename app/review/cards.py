@@ -1,6 +1,7 @@
 """What a receipt and each kind of approval look like. Pure, so that a card can be drawn again at any time."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from app.chat.layout import (
@@ -31,6 +32,8 @@ _WARNINGS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
+READ = "Read: "
+ALERT_NOTE = "Mention me here to ask more."  # only an alert's card has it
 _UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 _DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
 _TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore"}
@@ -58,6 +61,15 @@ def age(seconds: float) -> str:
         if count := int(max(seconds, 0) // length):
             return f"{count} {unit}{'s' * (count > 1)} old"
     return "changed just now"
+
+
+def read_note(read: Mapping[str, tuple[int | None, float | None] | None]) -> Part:
+    """The footer that names the skills behind a post. Each has its revision and that one's time, unless bundled."""
+    cited = (
+        f"{name} (revision {head[0]}, {age(time.time() - head[1])})" if head and head[1] else f"{name} (bundled)"
+        for name, head in read.items()
+    )
+    return note(READ + ", ".join(cited))
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:

@@ -6,6 +6,7 @@ from app.access.permissions import DeniedError, Permissions, Trust
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Card, Form, Mono, line, note, notice
 from app.chat.vocabulary import Click, Command, Place
+from app.screens.alert_setup import AlertSetup
 from app.screens.connect import Connect
 from app.screens.forms import Forms, rejection_form
 from app.screens.paging import number_in
@@ -27,6 +28,7 @@ USAGE = {
     "rename NAME NEW": "rename one, with its history",
     "move NAME #channel": "move one, with its history",
     "connect": "a token that brings these skills to your coding agent; also connect list, connect revoke ID",
+    "alerts": "the bots that post here, and the setting that puts a runbook under their alerts",
     "help": "this",
 }
 _SENT = "Sent. The result shows in the channel, or comes to you by DM."
@@ -43,6 +45,7 @@ class Commands:
     _proposals: ProposalPages
     _forms: Forms
     _connect: Connect
+    _alerts: AlertSetup
 
     async def store(self, command: Command) -> bool:
         """Stores a command that changes a skill, and says whether it was one. It is checked when its turn comes."""
@@ -78,6 +81,8 @@ class Commands:
                     return rejection_form(approval, click.place)
                 case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG | Action.CHOOSE, [_]:
                     return None if click.place else notice(_SENT)
+                case Action.INVESTIGATE, [_, *_] if click.place:
+                    return None
                 case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
                     return None if click.place else notice(_SENT)
                 case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG | Action.UNDO | Action.RESTORE, _:
@@ -108,6 +113,8 @@ class Commands:
                 return await self._forms.new(access, "-".join(words).lower())
             case "edit", (name,):
                 return await self._forms.edit(access, name)
+            case "alerts", _:
+                return await self._alerts.page(access)
             case "connect", _:
                 return await self._connect.answer(access, words)
         usage = next((each for each in USAGE if each.split()[0] == verb), None)

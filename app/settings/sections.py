@@ -1,5 +1,6 @@
 """The tables of `skillbook.toml`, with their defaults."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -28,6 +29,8 @@ from app.settings.values import (
 from skills_store.scopes import ScopeLevel
 
 DEFAULT_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2"  # what `init` writes, and `dev` uses
+
+Trigger = Choice[Literal["mention", "message"]]
 
 
 class WritePolicy(StrEnum):
@@ -126,8 +129,8 @@ class SlackSettings(Table):
     mode: Choice[Literal["socket", "http"]] = "socket"
     api_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/") + "/")] = "https://slack.com/api/"
     command: Command = "/skillbook"
-    trigger: Choice[Literal["mention", "message"]] = "mention"
-    thread_trigger: Choice[Literal["message", "mention"]] = "message"
+    trigger: Trigger = "mention"
+    thread_trigger: Trigger = "message"
     allow: Allow = Allow()
     approvers: People = People()
     admins: People = People()
@@ -152,6 +155,18 @@ class LimitsSettings(Table):
     takeover_s: Seconds = 30
 
 
+class AlertSettings(Table):
+    bots: Annotated[Many[BotId], Field(min_length=1)]
+    quiet_s: Annotated[Count, Field(le=30 * 86_400)] = 3600
+
+
+def alerts_setting(channel: str, current: AlertSettings | None, more: Sequence[str]) -> str:
+    """The two lines to paste, for the bots that are listed already and `more`."""
+    bots = ", ".join(f'"{bot}"' for bot in (*(current.bots if current else ()), *more))
+    quiet = f", quiet_s = {current.quiet_s}" if current and "quiet_s" in current.model_fields_set else ""
+    return f"[channels.{channel}]\nalerts = {{ bots = [{bots}]{quiet} }}"
+
+
 class ChannelSettings(Table):
     approvers: People | None = None
     admins: People = People()
@@ -159,6 +174,10 @@ class ChannelSettings(Table):
     skills: Many[SkillName] | None = None
     also_read: Many[SharedScope] = ()
     tools: Many[str] = ()
+    trigger: Trigger | None = None
+    thread_trigger: Trigger | None = None
+    instructions: Annotated[str, Field(max_length=20_000)] = ""
+    alerts: AlertSettings | None = None
 
 
 class PatternSettings(Table):

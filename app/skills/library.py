@@ -15,6 +15,8 @@ from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
 from skills_store.index import Hit, Index, Match, Meaning, match, search
+from skills_store.index.exact import runbooks_of
+from skills_store.index.firing import Firing
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
 from state import revisions
@@ -112,6 +114,10 @@ class SkillView:
     async def match(self, text: str) -> Match:
         indexes = [await cached.index() for cached, _ in self._layers]
         return await asyncio.to_thread(match, indexes, text, keep=self._shows, meaning=await self.meaning())
+
+    async def runbooks_of(self, firing: Firing) -> list[str]:
+        indexes = [await cached.index() for cached, _ in self._layers]
+        return await asyncio.to_thread(runbooks_of, indexes, firing, self._shows)
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):

@@ -1,6 +1,5 @@
 """Posts a turn's answer. What happened is reported here, by code, under whatever the model said."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from app.review.reviews import Reviews
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
 from app.turn.outcomes import QUIET, Answer
-from app.turn.progress import Citation, Progress, Turn
+from app.turn.progress import Progress, Turn
 from app.turn.skill_arguments import TOOLS
 from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
@@ -22,8 +21,7 @@ from state.threads import ThreadFlags
 from state.usage import Usage
 
 QUESTION_CHARS = 200
-READ = "Read: "
-FOOTERS = (READ, "No skill was read.")  # how one starts
+FOOTERS = (cards.READ, cards.ALERT_NOTE, "No skill was read.")  # how one starts
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
@@ -102,7 +100,7 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
         parts.append(note("Also close:" if progress.read else "The closest:"))
         parts.append(buttons(*(Button(name, Action.CHOOSE, name) for name in answer.close)))
     if progress.read:
-        parts.append(note(f"{READ}{', '.join(_cited(*each) for each in progress.read.items())}"))
+        parts.append(cards.read_note({name: (it.revision, it.changed_at) for name, it in progress.read.items()}))
     if answer.outcome in _ANSWERS:
         wrong = buttons(Button("Wrong", Action.WRONG, progress.asked))
         parts.append(wrong if progress.read else note("No skill was read."))
@@ -112,12 +110,6 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
         form = ("Edit", Action.EDIT) if answer.form else ("New skill", Action.NEW)
         parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form}".strip())))
     return parts
-
-
-def _cited(name: str, citation: Citation) -> str:
-    if citation.changed_at is None:
-        return f"{name} (bundled)"
-    return f"{name} (revision {citation.revision}, {cards.age(time.time() - citation.changed_at)})"
 
 
 def _could_mislead(progress: Progress, answer: Answer) -> bool:

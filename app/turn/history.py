@@ -10,7 +10,8 @@ from itertools import pairwise, takewhile
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
-from app.turn.delivery import FOOTERS, READ
+from app.review.cards import ALERT_NOTE, READ
+from app.turn.delivery import FOOTERS
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 
@@ -27,6 +28,7 @@ class HistoryMessage:
     files: tuple[File, ...] = ()
     notes: str = ""  # what code reported under a post of ours
     read: tuple[str, ...] = ()  # the skills that its footer names
+    is_card: bool = False  # under an alert, so it has only their first steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,11 @@ class Question:
     def thread_skill(self) -> str | None:
         """The one that was last given."""
         return next((each.read[0] for each in reversed(self.history) if each.read), None)
+
+    @property
+    def only_on_a_card(self) -> bool:
+        """Whether the thread has seen no more of its skill than an alert's card shows."""
+        return all(each.is_card for each in self.history if each.read)
 
     @property
     def after_question(self) -> bool:
@@ -101,6 +108,7 @@ class History:
                 files=each.files,
                 notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
                 read=tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
+                is_card=ALERT_NOTE in each.notes,
             )
             for each in earlier
             if each.text or each.files

@@ -123,6 +123,8 @@ class Lookup:
             return None
         turn.progress.cite(name, opened.file)
         close = tuple(each for each in [found.given] if each and each != name)
+        if not stays.parts and question.only_on_a_card and (whole := await self._whole(turn, view, name)):
+            return Answer(f"_{why}, so here is the alert's runbook._\n\n{whole}", "lookup", close=close)
         if not stays.parts:
             return Answer(f"_{why}._\n\n{_no_part(name, stays)}", "lookup", close=close)
         parts = [await self._fitted(turn, name, _labelled(name, part)) for part in stays.parts]

@@ -29,6 +29,9 @@ SAVE_THREAD = """\
 Save what this thread teaches as a skill: the symptom, the steps that worked, and the exact commands. If an existing \
 skill covers the subject, read it and add only what is new with skill_patch; otherwise use skill_write. Then say in \
 one sentence what you drafted."""
+INVESTIGATE = """\
+Investigate the alert in this thread. Follow its runbook, which comes next: run the checks that your tools allow, then \
+say what you found, what it likely means, and what to do next. Say which steps you could not take."""
 
 
 def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optional: bool) -> list[str]:
@@ -39,6 +42,7 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optiona
         _READING if reads else "",
         _WRITING if writes else "",
         own,
+        turn.access.instructions,
         catalog.text if catalog.complete else "",
     ]
     channel = turn.access.channel

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from app.access.permissions import Permissions
 from app.access.resolver import Access
 from app.chat.chatter import is_chatter
-from app.chat.vocabulary import ChosenSkill, Message, SaveThread
+from app.chat.vocabulary import ChosenSkill, Investigation, Message, SaveThread
 from app.settings import Settings, WritePolicy
 from app.skills.catalog import Catalog
 from app.skills.library import Library, SkillView
@@ -55,6 +55,8 @@ class Responder:
                 return await self._draft_thread(turn, view)
             case ChosenSkill(name=name):
                 return await self._lookup.chosen(turn, view, name)
+            case Investigation(names=names):
+                return await self._investigate(turn, view, names)
             case Message() as message if save := save_asked(message):
                 return await self._uploads.save(turn, view, message.files, save)
             case Message() as message:
@@ -99,6 +101,15 @@ class Responder:
         about_us = not question.history or (question.text and question.thread_skill)
         return self._lookup.help(view) if asks_for_help(question.text) and about_us and not message.files else None
 
+    async def _investigate(self, turn: Turn, view: SkillView, names: tuple[str, ...]) -> Answer:
+        history = await turn.job.unless_stopped(self._history.read(turn, whole=True))
+        turn.progress.notes["asked by"] = f"@{turn.access.actor.id} pressed Investigate."
+        question = Question(prompt.INVESTIGATE, history, named=[name for name in names if name in view.skills])
+        answer = await self._ask_model(
+            turn, view, await self._catalog(turn, view, prompt.subject(history, "")), question
+        )
+        return await self._lookup.answer(turn, view, question, None, answer) if isinstance(answer, NoAnswer) else answer
+
     async def _draft_thread(self, turn: Turn, view: SkillView) -> Answer:
         history = await turn.job.unless_stopped(self._history.read(turn, whole=True))
         catalog = await self._catalog(turn, view, prompt.subject(history, ""))
@@ -124,9 +135,9 @@ class Responder:
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self._permissions.rules
-        if turn.job.flags.untrusted:
+        if turn.job.flags.untrusted or isinstance(trigger, Investigation):
             return False
-        if not isinstance(trigger, SaveThread | ChosenSkill) and (trigger.foreign or trigger.bot_ids):
+        if isinstance(trigger, Message) and (trigger.foreign or trigger.bot_ids):
             return False
         if any(rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
             return False

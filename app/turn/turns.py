@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from app.access.permissions import DeniedError, UnverifiedError
+from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import notice
-from app.chat.vocabulary import Chat, ChosenSkill, Message, Place, SaveThread
+from app.chat.vocabulary import Chat, ChosenSkill, Investigation, Message, Place, SaveThread
 from app.settings import Settings
 from app.turn.delivery import Delivery
 from app.turn.outcomes import Answer
@@ -37,6 +37,7 @@ class Turns:
     _database: Database
     _chat: Chat
     _aliases: Aliases
+    _permissions: Permissions
     _resolver: AccessResolver
     _outbox: Outbox
     _responder: Responder
@@ -86,13 +87,15 @@ class Turns:
 
     def _is_for_us(self, job: Job, message: Message) -> bool:
         """A reply is not, if the mention that it followed was turned away."""
-        follows = self._settings.slack.thread_trigger == "message" and (job.flags.joined or message.answers_us)
+        follows = self._permissions.follows_threads(message.channel) and (job.flags.joined or message.answers_us)
         return message.addressed or message.thread == message.ts or follows
 
     async def _access(self, trigger: Trigger) -> Access:
         match trigger:
             case Message(author=author, channel=channel):
                 return await self._resolver.resolve(author, channel, bot_ids=trigger.bot_ids, shared=trigger.shared)
+            case Investigation():
+                return await self._resolver.resolve(trigger.author, trigger.channel)
             case SaveThread() | ChosenSkill():  # neither runs anything that the thread asks for
                 return replace(await self._resolver.resolve(trigger.author, trigger.channel), tools=())
 

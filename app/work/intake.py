@@ -15,11 +15,12 @@ from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.chatter import is_chatter
 from app.chat.layout import Action
-from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Message, Place, SaveThread
+from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Investigation, Message, Place, SaveThread
 from app.settings import Settings
 from app.work.job import message_key
-from app.work.kinds import WORK, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
+from app.work.kinds import WORK, Alert, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
 from skills_store.guard.masking import masked
+from skills_store.index.firing import is_firing
 from skills_store.names import is_name
 from state import approvals, channels, erasing, inbox, threads
 from state.database import Database
@@ -30,6 +31,7 @@ _FILLER = r"(?:please|pls|ok|okay|no|hey|oh|wait|just|actually|stop|now|thanks|(
 _VAGUE = r"(?:stop|cancel|abort)(?: it| this| that)?|never ?mind"
 _STOP = re.compile(rf"\W*(?:{_FILLER}\W+)*(?:stop|(?P<vague>{_VAGUE}))(?:\W+{_FILLER})*\W*", re.IGNORECASE)
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
+_DOUBLE_CLICK_S = 30
 
 
 def is_stop(text: str, *, busy: bool) -> bool:
@@ -52,15 +54,18 @@ class Intake:
 
     async def message(self, message: Message) -> bool:
         """Stores the message if it is meant for the bot, and says whether it was."""
-        slack, reply = self._settings.slack, message.thread != message.ts
-        starts = message.addressed or (not reply and slack.trigger == "message")
+        permissions, reply = self._permissions, message.thread != message.ts
+        if permissions.posts_alerts(message.channel, message.bot_ids):
+            return await self._alert(message)
+        starts = message.addressed or (not reply and permissions.starts_at_any_message(message.channel))
+        follows = permissions.follows_threads(message.channel)
         stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
-        if not (starts or stops or (reply and slack.thread_trigger == "message")):
+        if not (starts or stops or (reply and follows)):
             return False
         if not (starts or stops or message.files) and is_chatter(message.text, after_question=True):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
-        unlisted = bool(message.bot_ids) and not self._permissions.allows_bot(message.bot_ids)
+        unlisted = bool(message.bot_ids) and not permissions.allows_bot(message.bot_ids)
         admitted = await _before_ack(self._is_admitted(message)) if stops or unlisted else None
         if unlisted and admitted is False:
             return False
@@ -83,7 +88,7 @@ class Intake:
                 if approvals.withdraw_calls(connection, channel, thread, message.author) or stopped:
                     inbox.store(connection, key, channel, message.thread, None)
                     return True
-            if not starts and not (slack.thread_trigger == "message" and self._follows(connection, message)):
+            if not starts and not (follows and self._follows(connection, message)):
                 return False
             return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
 
@@ -91,6 +96,17 @@ class Intake:
         if stops:
             await self.announce()
         return result
+
+    async def _alert(self, message: Message) -> bool:
+        """A channel's alerts have one lane, so a storm takes one slot, and makes one post at a time."""
+        async with self._masking.setdefault(message.author, asyncio.Lock()):
+            if not is_firing(message.text, green=message.green, in_thread=message.thread != message.ts):
+                return False
+            text = await masked(message.text, self._secrets)
+        alert = Alert(message.channel, message.thread, message.author, text, message.shared)
+        key = message_key(self._aliases.first(message.channel), message.ts)
+        await self.add(key, Place(message.channel, "alerts"), alert)
+        return True
 
     async def _store_in_order(self, key: str, store: Callable[[Connection], Ticket | bool]) -> bool:
         stored = self._recent[key] = asyncio.get_running_loop().create_future()
@@ -139,9 +155,24 @@ class Intake:
                 chosen = ChosenSkill(channel, click.ts, thread or click.ts, click.user, name)
                 key = f"chosen:{channel}:{click.ts}:{name}:{click.user}"  # a double click shows it once
                 await self.add(key, Place(channel, chosen.thread), chosen, click.user)
+            case Action.INVESTIGATE, Place(channel, thread), names if click.ts and names and all(map(is_name, names)):
+                await self._investigate(
+                    click, Investigation(channel, click.ts, thread or click.ts, click.user, (*names,))
+                )
             case Action.WRONG, Place() as place, [turn] if click.ts:
                 lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
                 await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
+
+    async def _investigate(self, click: Click, asked: Investigation) -> None:
+        theirs, lane = f"investigate:{asked.channel}:{asked.ts}:{asked.author}:", Place(asked.channel, asked.thread)
+
+        def store(connection: Connection) -> Ticket | None:
+            if inbox.is_recent(connection, theirs, _DOUBLE_CLICK_S):
+                return None
+            return self._store(connection, theirs + click.id, lane, asked, asked.author)
+
+        if ticket := await self._database.write_in_order(store):
+            self._queue.stored(ticket)
 
     async def request(self, key: str, request: Request) -> None:
         reason = request.reason and await masked(request.reason, self._secrets)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from app.access.permissions import Trust
-from app.chat.vocabulary import ChosenSkill, Message, Place, SaveThread
+from app.chat.vocabulary import ChosenSkill, Investigation, Message, Place, SaveThread
 from app.skills.edits import Delete, Patch, Write
 
 
@@ -89,6 +89,18 @@ class Invitation:
     kind: Literal["invitation"] = "invitation"
 
 
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """A listed bot's post that says that something is firing."""
+
+    channel: str
+    thread: str
+    author: str
+    text: str
+    shared: bool
+    kind: Literal["alert"] = "alert"
+
+
 def _upgraded(stored: Any) -> Any:
     """What the first release stored, in today's terms."""
     match stored:
@@ -102,19 +114,9 @@ def _upgraded(stored: Any) -> Any:
 
 
 # What starts a turn. An `ApprovedCall` resumes one.
-Trigger = Annotated[Message | SaveThread | ChosenSkill, Field(discriminator="kind"), BeforeValidator(_upgraded)]
-Work = (
-    Message
-    | SaveThread
-    | ChosenSkill
-    | ApprovedCall
-    | Request
-    | Decision
-    | Withdrawal
-    | Settled
-    | Complaint
-    | Invitation
-)
+Start = Message | SaveThread | ChosenSkill | Investigation
+Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgraded)]
+Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 
 

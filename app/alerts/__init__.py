@@ -1,0 +1,1 @@
+"""The runbook under an alert, with no model and before anyone asks."""

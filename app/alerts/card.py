@@ -1,0 +1,73 @@
+"""An alert's card: each runbook's name, what it is for, its first steps and its age."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.chat.layout import Action, Bold, Button, Card, Part, Prose, buttons, line, note
+from app.review import cards
+from app.skills.catalog import shortened
+from skills_store.markdown import close_fence
+from skills_store.parts import parts_of
+from state.revisions import Head
+
+STEPS = 3
+DESCRIBED = 3  # runbooks on one card; the others get a name and a button
+_STEPS_CHARS = 600
+_PURPOSE_CHARS = 240
+_TO_DO = re.compile(r"diagnos|mitigat|steps|action|resol|remed|troubleshoot|triage|procedure|what to do|fix", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Runbook:
+    """With credentials masked."""
+
+    name: str
+    description: str
+    body: str
+    head: Head | None
+    warning: str | None = None
+
+
+def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
+    names, several = [each.name for each in runbooks], len(runbooks) > 1
+    shows = [Button("Show", Action.SHOW, f"{channel} {name}") for name in names]
+    actions = [] if several else [*shows]
+    actions += [Button("Investigate", Action.INVESTIGATE, " ".join(names[:DESCRIBED]))] if has_model else []
+    # One piece of prose, since a second would start a second message.
+    parts: list[Part] = [Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED]))]
+    parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
+    parts += cards.warning_lines(tuple(each.warning for each in runbooks if each.warning))
+    parts += map(note, [*notes, cards.ALERT_NOTE])
+    parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
+    parts.append(buttons(*actions, Button("Wrong", Action.WRONG, key)))
+    return Card(f"Runbook{'s' * several}: {', '.join(names)}", tuple(parts))
+
+
+def first_steps(body: str, description: str, most: int) -> str:
+    """The numbered steps. Failing those, the start of the section that says what to do, or of the text."""
+    parts = parts_of(body)
+    start = next((at for at, part in enumerate(parts) if _TO_DO.search(part.heading)), 0)
+    rest = [part for part in parts[start:] if " ".join(part.text.split()) != " ".join(description.split())]
+    steps = [part for part in rest if part.step is not None] or [part for part in parts if part.step is not None]
+    chosen = steps if steps and (not start or steps[0].heading == parts[start].heading) else rest
+    texts: list[str] = []
+    for part in chosen[:most]:
+        titled = part.step is not None and str(part.step) in part.heading and not part.text[:1].isdecimal()
+        text = f"**{part.heading}**\n{part.text}" if titled else part.text
+        if sum(map(len, texts)) + len(text) > _STEPS_CHARS:
+            # Half a command must not pass for the whole, so the cut is between lines.
+            texts += [] if texts else [close_fence(text[:_STEPS_CHARS].rpartition("\n")[0]) or _start(text)]
+            break
+        texts.append(text)
+    more = ["…"] if texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text)) else []
+    return close_fence("\n\n".join(texts)) + "".join(f"\n\n{each}" for each in more)
+
+
+def _start(paragraph: str) -> str:
+    return paragraph[:_STEPS_CHARS].rpartition(". ")[0] + "." if ". " in paragraph[:_STEPS_CHARS] else ""
+
+
+def _summary(runbook: Runbook, steps: int) -> str:
+    purpose = shortened(runbook.description, _PURPOSE_CHARS)
+    return f"**{runbook.name}**: {purpose}\n\n{first_steps(runbook.body, runbook.description, steps)}".strip()

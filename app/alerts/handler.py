@@ -1,0 +1,101 @@
+"""Finds a firing alert's runbooks, and posts one card unless it is a repeat or a storm."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+from prometheus_client import Counter
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import AccessResolver
+from app.alerts.card import Runbook, alert_card
+from app.chat.vocabulary import Place
+from app.skills.library import BUNDLED, Library, SkillView
+from app.work.job import Job
+from app.work.kinds import Alert
+from app.work.outbox import Outbox
+from skills_store.conflicts import conflict_in
+from skills_store.document import decode, parse
+from skills_store.guard.masking import masked
+from skills_store.index.firing import MOST_ALERTS, firing_in
+from skills_store.problems import UnusableError
+from state import alerts, inbox, usage
+from state.alerts import Entry, Outcome
+from state.database import Database
+from state.errors import StoppedError
+
+log = structlog.get_logger()
+
+
+@dataclass(repr=False)
+class Alerts:
+    _database: Database
+    _permissions: Permissions
+    _resolver: AccessResolver
+    _library: Library
+    _outbox: Outbox
+    _counter: Counter
+    _secrets: Sequence[str]
+    _has_model: bool
+
+    async def perform(self, job: Job, alert: Alert) -> None:
+        settings = self._permissions.channel_settings(job.claim.channel).alerts
+        if settings is None:  # since it was stored
+            return
+        try:
+            access = await self._resolver.resolve_alert(alert.author, alert.channel, shared=alert.shared)
+        except DeniedError as denial:
+            log.warning("alert_not_answered", channel=job.claim.channel, cause=str(denial))
+            return
+        view = await self._library.view(access)
+        entries = await self._database.read(alerts.of_post, job.key) if job.resumed else []
+        if not entries and (entries := await _matched(view, alert.text)):
+            try:
+                entries = await self._database.write(_decide, job, entries, settings.quiet_s)
+            except StoppedError:  # the alert has been deleted
+                return
+            for outcome in {each.outcome for each in entries}:
+                self._counter.labels(outcome).inc()
+        names = dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.CARD)
+        if runbooks := [found for name in names if (found := await self._open(view, name))]:
+            draw = (runbooks, _notes(entries), access.channel.id, job.key)
+            card = await asyncio.to_thread(alert_card, *draw, has_model=self._has_model)
+            await self._outbox.post(job, "card", Place(alert.channel, alert.thread), card)
+
+    async def _open(self, view: SkillView, name: str) -> Runbook | None:
+        with suppress(UnusableError):
+            if opened := await self._library.open(view, name):
+                text = decode(opened.raw)
+                document, conflict = parse(text), conflict_in(text)
+                description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
+                return Runbook(name, description, body, opened.head, f"{name}: {conflict}" if conflict else None)
+        return None
+
+
+async def _matched(view: SkillView, text: str) -> list[Entry]:
+    entries = []
+    for firing in await asyncio.to_thread(firing_in, text):
+        names = await view.runbooks_of(firing)
+        for name in names:
+            source = view.source_of(name)
+            entries.append(Entry("", source.scope.key if source and source.scope else BUNDLED, name))
+        entries += [Entry(firing.name)] if firing.certain and not names else []
+    return list(dict.fromkeys(entries))[:MOST_ALERTS]
+
+
+def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: float) -> list[Entry]:
+    inbox.check(connection, job.claim)
+    entries = alerts.decide(connection, job.key, job.claim.channel, entries, quiet_s)
+    if read := {it.skill: it.scope for it in entries if it.skill and it.scope and it.outcome == Outcome.CARD}:
+        usage.record(connection, job.key, job.claim.channel, usage.Usage(job.key, usage.CARD, 0, 0, read, False, None))
+    return entries
+
+
+def _notes(entries: Sequence[Entry]) -> list[str]:
+    earlier = [each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT]
+    lacking = [each.name for each in entries if each.outcome == Outcome.GAP]
+    lists = (("On an earlier card", earlier), ("No runbook for", lacking))
+    return [f"{label}: {', '.join(names)}" for label, names in lists if names]
