@@ -13,6 +13,7 @@ from adapters.cli.storage import SCOPE_HELP, open_storage
 from adapters.cli.tabular import iso, say_records, say_rows
 
 if TYPE_CHECKING:
+    from state.alerts import Gap
     from state.usage import Totals, Unanswered
 
 commands = typer.Typer()
@@ -20,6 +21,8 @@ commands = typer.Typer()
 DAY = 86_400
 _MOST_DAYS = 36_500
 Reads = Mapping[tuple[str, str], int]  # by scope and name
+Fired = Mapping[str, Mapping[str, int]]  # by channel and outcome
+_OUTCOMES = ("cards", "repeats", "dropped", "gaps")
 
 
 @commands.command()
@@ -51,8 +54,8 @@ def usage(
     days: Annotated[int, typer.Option(min=1, max=_MOST_DAYS, help="How far back. Usage is kept for 90 days.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Print turns and tokens, the reads of each skill, and the questions that no skill answered."""
-    from state import channels
+    """Print turns and tokens, the reads of each skill, and the alerts and questions that had no skill."""
+    from state import alerts, channels
     from state import usage as recorded
 
     since = time.time() - days * DAY
@@ -65,11 +68,35 @@ def usage(
             totals = recorded.totals(connection, since)
             counts = recorded.read_counts(connection, since)
             counts |= {skill: 0 for skill in skills if skill not in counts}
-            questions = recorded.unanswered(connection, since)
+            fired, gaps = alerts.totals(connection, since), alerts.gaps(connection, since)
+            names, questions = channels.names(connection), recorded.unanswered(connection, since)
             if as_json:
                 _usage_as_json(totals, counts, questions)
+                _alerts_as_json(fired, gaps)
             else:
-                _usage_as_text(totals, counts, questions, channels.names(connection), days)
+                _usage_as_text(totals, counts, questions, names, days)
+                _alerts_as_text(fired, gaps, names)
+
+
+def _alerts_as_json(fired: Fired, gaps: "list[Gap]") -> None:
+    for channel, outcomes in fired.items():
+        say_json({"kind": "alerts", "channel": channel, **dict(zip(_OUTCOMES, outcomes.values(), strict=True))})
+    for gap in gaps:
+        say_json({"kind": "gap", **asdict(gap)})
+
+
+def _alerts_as_text(fired: Fired, gaps: "list[Gap]", names: Mapping[str, str]) -> None:
+    if fired:
+        say("\nFiring alerts:")
+        rows = ((_place(channel, names), *outcomes.values()) for channel, outcomes in fired.items())
+        say_rows(("CHANNEL", *map(str.upper, _OUTCOMES)), rows)
+    if gaps:
+        say("\nAlerts that have no runbook. A line in a skill's metadata.finds ties one to it:")
+        say_rows(("TIMES", "CHANNEL", "ALERT"), ((gap.count, _place(gap.channel, names), gap.name) for gap in gaps))
+
+
+def _place(channel: str, names: Mapping[str, str]) -> str:
+    return f"#{names[channel]}" if channel in names else channel
 
 
 def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[Unanswered]") -> None:
@@ -84,19 +111,16 @@ def _usage_as_json(totals: "list[Totals]", counts: Reads, questions: "Iterable[U
 def _usage_as_text(
     totals: "list[Totals]", counts: Reads, questions: "Iterable[Unanswered]", names: Mapping[str, str], days: int
 ) -> None:
-    def place(channel: str) -> str:
-        return f"#{names[channel]}" if channel in names else channel
-
     turns, tokens = sum(each.turns for each in totals), sum(each.input_tokens + each.output_tokens for each in totals)
     say(f"In the last {days} day{'s' * (days != 1)}: {turns:,} turn{'s' * (turns != 1)}, {tokens:,} tokens.")
     if totals:
         say("")
-        rows = ((place(each.channel), each.turns, each.input_tokens, each.output_tokens) for each in totals)
+        rows = ((_place(each.channel, names), each.turns, each.input_tokens, each.output_tokens) for each in totals)
         say_rows(("CHANNEL", "TURNS", "TOKENS IN", "TOKENS OUT"), rows)
     if counts:
         say("")
         say_rows(("READS", "SKILL", "SCOPE"), ((count, name, key) for (key, name), count in counts.items()))
-    asked = ((iso(each.at), place(each.channel), each.text or "(not kept)") for each in questions)
+    asked = ((iso(each.at), _place(each.channel, names), each.text or "(not kept)") for each in questions)
     if first := next(asked, None):
         say("\nQuestions that no skill answered:")
         say_rows(("AT", "CHANNEL", "QUESTION"), chain([first], asked))

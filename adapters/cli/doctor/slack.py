@@ -8,9 +8,10 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from adapters.cli.doctor.alerts import check_alerts
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, PURPOSES, manifest
-from adapters.slack.web_api import WebApi
+from adapters.slack.web_api import Identity, WebApi
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import how_to_set
 from app.work.metrics import Metrics
@@ -85,12 +86,14 @@ class _Workspace:
         self._team, self._organisation = identity["team_id"], identity.get("enterprise_id")
         granted = next((value for name, value in identity.headers.items() if name.lower() == "x-oauth-scopes"), None)
         allow = self._settings.slack.allow
+        me = Identity(team=self._team, user=identity["user_id"], bot=identity["bot_id"])
         return [
             ok("tokens", f"SLACK_BOT_TOKEN is @{identity.get('user')} in {identity.get('team')} ({self._team})."),
             *_scopes(granted),
             *await self._each("people", "member", (*self._approvers, *allow.users), self._person),
             *await self._each("groups", "user group", (*self._groups, *allow.groups), self._group),
             *await self._each("channels", "channel", (*allow.channels, *self._settings.channels), self._channel),
+            *await check_alerts(self._client, me, self._settings),
         ]
 
     async def _each(self, name: str, noun: str, ids: Iterable[str], check: Check) -> list[Finding]:

@@ -1,0 +1,45 @@
+"""The bots that post in the bot's channels, with the setting that puts a card under their alerts."""
+
+from contextlib import suppress
+
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from adapters.cli.doctor.finding import Finding, ok, warning
+from adapters.slack.threads import bots_among
+from adapters.slack.web_api import Identity
+from app.chat.vocabulary import PostingBot
+from app.settings import Settings
+from app.settings.sections import alerts_setting
+
+_CHANNELS = 20  # beside those that have alerts; each costs a call that Slack limits
+
+
+async def check_alerts(client: AsyncWebClient, me: Identity, settings: Settings) -> list[Finding]:
+    findings = []
+    with suppress(SlackApiError):  # other checks report a missing scope or a busy Slack
+        joined = await client.users_conversations(types="public_channel,private_channel", exclude_archived=True)
+        names = {channel["id"]: channel.get("name") or "" for channel in joined["channels"]}
+        likely = sorted(names, key=lambda channel: "alert" not in names[channel])[:_CHANNELS]
+        for channel in dict.fromkeys([*(key for key, each in settings.channels.items() if each.alerts), *likely]):
+            with suppress(SlackApiError):
+                recent = (await client.conversations_history(channel=channel, limit=200))["messages"]
+                where = f"#{names[channel]}" if channel in names else channel
+                findings += _findings(settings, channel, where, bots_among(recent, me))
+    return findings
+
+
+def _findings(settings: Settings, channel: str, where: str, bots: list[PostingBot]) -> list[Finding]:
+    current, allowed = settings.channel(channel).alerts, settings.slack.allow.channels
+    if allowed and channel not in allowed:
+        unheard = warning("alerts", f"{where} has alerts, but is not allowed.", "Add it to slack.allow.channels.")
+        return [unheard] if current else []
+    new = [bot for bot in bots if not (current and set(bot.ids) & set(current.bots))]
+    if not new:
+        return [ok("alerts", f"{where} gets cards for {', '.join(current.bots)}.")] if current else []
+    seen = ", ".join(f"{' '.join(bot.name.split())[:80]} ({bot.ids[0]})" for bot in new)
+    table, line = alerts_setting(channel, current, [bot.ids[0] for bot in new]).splitlines()
+    paste = f"For cards under their alerts, put this under {table}: {line}"
+    if current and new == bots:
+        return [warning("alerts", f"No listed bot has posted in {where} lately, but these have: {seen}.", paste)]
+    return [ok("alerts", f"Unlisted bots post in {where}: {seen}. {paste}")]
