@@ -112,6 +112,25 @@ async def test_the_sandbox_searches_by_meaning_and_gives_each_of_the_three_answe
         await dev.look(page, "none-and-help")
 
 
+async def test_a_newcomer_fires_an_alert_and_finds_its_runbook_under_it(dev):
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.go("C0ALERTS")
+        await page.try_example("has no runbook")
+        await page.try_example("with a runbook link")
+        await page.sees("Read: restart-service", page.thread)
+        await page.try_example("Fire an alert")
+        await page.sees("Read: disk-full", page.thread)
+        await dev.look(page, "alert")
+        await page.click("Show")
+        await page.sees("Open a ticket", page.modal)
+        await dev.look(page, "show")
+        await page.tab.keyboard.press("Escape")
+        await page.try_example("/skillbook alerts")
+        await page.sees("Alertmanager B0ALERTMANAGER · 3 recent posts · listed")
+        await dev.look(page, "bots")
+
+
 async def test_the_side_panel_tells_the_truth_in_a_dm_and_after_a_restart(dev):
     await dev.start()
     async with open_page(dev.url) as page:

@@ -14,6 +14,14 @@ _SKILLS = Path(__file__).parent / "skills"
 
 APPROVER2, SECURITY = "U0APPROVER2", "C0SECURITY"
 APPROVERS = (APPROVER, APPROVER2)
+ALERTS, ALERTMANAGER = "C0ALERTS", "B0ALERTMANAGER"
+ALERTS_SETTINGS = {"bots": [ALERTMANAGER], "quiet_s": 60}
+
+
+def _alert(label: str, title: str, text: str) -> Example:
+    attachment = {"title": title, "text": text, "color": "good" if "RESOLVED" in title else "danger"}
+    return Example(ALERTS, label, webhook=(ALERTMANAGER, {"username": "Alertmanager", "attachments": [attachment]}))
+
 
 TO_TRY = (
     Example(ONCALL, "@skillbook the disk on web-3 is almost full, what do I do?"),
@@ -27,6 +35,17 @@ TO_TRY = (
     Example(SUPPORT, "/skillbook new"),
     Example(SECURITY, "@skillbook an API key has leaked, what now?"),
     Example(SECURITY, "/skillbook edit leaked-key"),
+    _alert("Fire an alert", "[FIRING:1] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 93% full."),
+    _alert("Resolve it", "[RESOLVED] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 61% full."),
+    _alert(
+        "Fire one with a runbook link",
+        "[FIRING:1] WorkerStuck (worker critical)",
+        "The worker has taken no job for 14 minutes. <https://wiki.example.com/runbooks/restart-service|Runbook>",
+    ),
+    _alert(
+        "Fire one that has no runbook", "[FIRING:1] KafkaConsumerLag (orders warning)", "Orders are 9 minutes late."
+    ),
+    Example(ALERTS, "/skillbook alerts"),
     Example("dm", "how do I fail over the database?"),
 )
 MODEL_HINT = (
@@ -35,12 +54,14 @@ MODEL_HINT = (
 )
 
 
-def add_approver_and_channel(slack: Sandbox) -> None:
-    """Adds a second approver, and a private channel that they are not in, unless the saved state has them."""
+def add_people_and_channels(slack: Sandbox) -> None:
+    """Adds a second approver, a private channel that they are not in, and #alerts, unless the saved state has them."""
     if APPROVER2 not in slack.workspace.users:
         slack.add_user(APPROVER2)
     if SECURITY not in slack.workspace.channels:
         slack.add_channel(SECURITY, private=True, members=(APPROVER, MEMBER))
+    if ALERTS not in slack.workspace.channels:
+        slack.add_channel(ALERTS, members=slack.room(ONCALL).members)
 
 
 def commands(data_dir: Path) -> dict[str, object]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.sandbox import Sandbox
+from adapters.cli.dev.examples import ALERTS
+from adapters.sandbox import ONCALL, Sandbox
 from app.access.resolver import Access
 from app.skills.catalog import Catalog
 from skills_store.folder import SkillFolder
@@ -31,9 +32,9 @@ class Panel:
 
 
 def _within_reach(slack: Sandbox, channel: str, user: str) -> list[str]:
-    """With the settings of `dev`, a channel reads its own folder, and a member's DM those of their channels too."""
+    """With the settings of `dev`, #alerts also reads #oncall's folder, and a member's DM those of their channels."""
     if slack.room(channel).kind != "im" or slack.person(user).guest:
-        return [channel]
+        return [channel, ONCALL] if channel == ALERTS else [channel]
     return [room.id for room in slack.workspace.channels.values() if user in room.members]
 
 

@@ -33,7 +33,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
                 )
                 sandbox: Sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
                 sandbox.origin = origin
-                examples.add_approver_and_channel(sandbox)
+                examples.add_people_and_channels(sandbox)
                 bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
                 await database.run(examples.add_skills, bot.ledger, bot.writer)
                 await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))
@@ -44,6 +44,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
     """Only these four tables are the user's, so that real Slack, data and tools are out of reach."""
     commands = examples.commands(data_dir)
+    alerts = {"alerts": examples.ALERTS_SETTINGS, "also_read": [f"channel/{TEAM}/{ONCALL}"], "tools": list(commands)}
     own = Settings.model_validate(
         {
             "data_dir": data_dir,
@@ -54,7 +55,7 @@ def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
             },
             "skills": {"enabled": True},
             "tools": {"commands": commands},
-            "channels": {ONCALL: {"tools": list(commands)}},
+            "channels": {ONCALL: {"tools": list(commands)}, examples.ALERTS: alerts},
         }
     )
     http = given.http.model_copy(update={"public_url": origin})
