@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from tests.faults import reading
+from tests.faults import alerts, reading
 from tests.faults.script import APPROVERS, MEMBERS, REASON
 
 AT_ONCE = 24  # conversations
@@ -23,7 +23,8 @@ _CLICKS = {
 
 
 class People:
-    def __init__(self, slack, trouble):
+    def __init__(self, slack, trouble, episodes):
+        self._episodes = episodes
         self._slack = slack
         self._trouble = trouble
         self._deliveries = {}
@@ -34,17 +35,20 @@ class People:
 
         def noted(payload, first_attempt=0):
             task, event = start(payload, first_attempt), payload.get("event", {})
-            if "client_msg_id" in event and not first_attempt:
+            if ("client_msg_id" in event or event.get("bot_id") == alerts.BOT) and not first_attempt:
                 self._deliveries.setdefault(event["ts"], []).append(task)
             return task
 
         slack.delivery.start = noted
 
     async def play(self, threads):
-        waiting = iter(threads)
+        waiting = enumerate(threads)
+        fired = {number * len(threads) // len(self._episodes): each for number, each in enumerate(self._episodes)}
 
         async def one_after_another():
-            for thread in waiting:
+            for number, thread in waiting:
+                if number in fired:
+                    await self._fire(fired[number])
                 await self._converse(thread)
 
         async with asyncio.TaskGroup() as group:
@@ -64,6 +68,12 @@ class People:
         for ask in thread:
             if ask.changes:
                 await self._review(thread, ask)
+
+    async def _fire(self, episode):
+        for title in episode.titles:
+            post = await self._slack.say(bot_id=alerts.BOT, channel=episode.channel, attachments=[{"title": title}])
+            episode.posts.append(post)
+            await self._acked(self._deliveries.pop(post.ts))
 
     async def _acked(self, deliveries):
         """A mention comes twice, and one ack is enough."""

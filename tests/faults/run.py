@@ -12,7 +12,7 @@ import aiohttp
 
 from adapters.sandbox import GUEST, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from tests.faults import outages, script
+from tests.faults import alerts, outages, script
 from tests.faults.checker import Checker
 from tests.faults.model import Model
 from tests.faults.people import People
@@ -75,6 +75,7 @@ class Report:
 async def run(plan, folder):
     rooms = script.channels(min(6, max(1, plan.messages // 200)))
     threads = script.conversations(plan.seed, plan.messages, rooms)
+    episodes = alerts.episodes(plan.messages)
     newcomers = {thread[0].user: thread[0].channel for thread in threads if thread[0].newcomer}
     async with AsyncExitStack() as stack:
         postgres = stack.enter_context(Postgres()) if plan.replicas > 1 else None
@@ -86,15 +87,17 @@ async def run(plan, folder):
         for replica in replicas:
             stack.push_async_callback(replica.kill)
         _furnish(slack, replicas[0], rooms, newcomers)
-        await asyncio.gather(*(_start(plan, replica) for replica in replicas))
+        channels = alerts.furnish(slack, replicas[0], episodes)
+        await asyncio.gather(*(_start(plan, replica, channels) for replica in replicas))
 
         trouble = Trouble(plan, slack, model, replicas, postgres, {ask.token: ask for each in threads for ask in each})
-        people = People(slack, trouble)
+        people = People(slack, trouble, episodes)
         await _play(slack, replicas, people, trouble, threads)
         codes = await asyncio.gather(*(replica.stop() for replica in replicas))
 
         checker = Checker(slack, threads, model.failed_on)
         checker.check(*await _evidence(replicas[0], [*rooms, *newcomers.values()]))
+        alerts.check(slack, episodes, checker)
     if any(codes):
         checker.broken["a clean exit"].append(f"the exit codes were {codes}")
     faults = trouble.counts + trouble.outages.counts + model.failures
@@ -112,6 +115,7 @@ def _missing(plan, counts):
     """A run in which the faults never fired, or nothing was changed, proves nothing."""
     needed = [kind for kind, _ in plan.deck()]
     needed += ["Slack 500", "Slack 500 after the effect", "deliveries repeated", "changes made at once", "clicks"]
+    needed += ["alert cards"]
     if not plan.faults:
         needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:
@@ -132,12 +136,13 @@ def _furnish(slack, bot, rooms, newcomers):
     slack.delivery.retry_delays = (0.05, 0.5, 2)
 
 
-async def _start(plan, replica):
+async def _start(plan, replica, channels):
     if plan.without:
         replica.argv = (sys.executable, "-P", __file__.replace("run.py", "weakened.py"), ",".join(plan.without))
     settings = {
         "slack": {"mode": plan.mode, "approvers": {"users": [script.APPROVERS[0]], "groups": [script.GROUP]}},
         "model": {"name": replica.config.stem},
+        "channels": channels,
         "limits": {"takeover_s": TAKEOVER_S, "slots": 16},
     }
     await replica.start(settings)

@@ -78,6 +78,13 @@ def approver_check():
     _swap(Permissions, "is_approver", anyone)
 
 
+def quiet_period():
+    from state import alerts
+
+    decide = alerts.decide
+    _swap(alerts, "decide", lambda connection, key, channel, entries, _: decide(connection, key, channel, entries, -1))
+
+
 def _giving_up(step, result):
     from app.chat.vocabulary import ChatUnavailableError
 
@@ -111,6 +118,7 @@ SAFEGUARDS = {
     "duplicate-deletion": (duplicate_deletion, "one answer"),
     "change-key": (change_key, "no change doubled"),
     "approver-check": (approver_check, "nothing unauthorised"),
+    "quiet-period": (quiet_period, "one card"),
     "wait-for-thread": (wait_for_thread, "nothing lost"),
     "wait-to-decide": (wait_to_decide, "nothing lost"),
 }
