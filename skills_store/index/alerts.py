@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from skills_store.index.words import humps, words
 
-LABEL = re.compile(r"""[aA]lert([ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}([^\W\d][\w.-]{2,120})""")
+LABEL_KEY = r"""[aA]lert([ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}"""
+LABEL = re.compile(LABEL_KEY + r"([^\W\d][\w.-]{2,120})")
 _STATES = "FIRING|RESOLVED|Firing|Resolved|Alerting|(?:Re-)?Triggered|Recovered|Warn|No [Dd]ata"
 _LINE_START = r"^(?::[\w+-]{1,40}:|[^\w\n]){0,12}?"
 # What follows Alertmanager's or Grafana's [FIRING:2], Datadog's [Triggered] or PagerDuty's incident number.

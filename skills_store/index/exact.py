@@ -29,7 +29,8 @@ def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None)
 def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[str]:
     """The skill with the best claim to an alert, or the few whose claims are equal. Nothing else in it counts."""
     snapshots = [index.snapshot for index in indexes]
-    names: dict[str, int] = {squash(name): QueryBoost.ALERT for name in firing.names}
+    asked = QueryBoost.NAMED if firing.maybe_a_product else QueryBoost.ALERT
+    names: dict[str, int] = {squash(name): asked for name in firing.names}
     names |= {name: boost for name, boost in linked_names(firing.text).items() if boost >= QueryBoost.RUNBOOK}
     found = _by_name(snapshots, {name: boost for name, boost in names.items() if name})
     _add_finds(found, snapshots, finds.Asked.among(firing.titles, is_alert=firing.certain))

@@ -156,5 +156,6 @@ def _pages(address: str, *, bare_words: bool) -> list[str]:
     page, _, fragment = address.partition("#")
     last = page.rpartition("/")[2] if "/" in page else ""
     # Some sites keep every alert on one page, under anchors such as #alert-name-kubeapidown.
-    names = [last, fragment.removeprefix("alert-name-")]
-    return [page, *(squash(name) for name in names if bare_words or len(name) > 12 or not name.isalpha())]
+    anchor = fragment.removeprefix("alert-name-")
+    names = [(last, bare_words), (anchor, anchor != fragment)]
+    return [page, *(squash(name) for name, bare in names if bare or len(name) > 12 or not name.isalpha())]

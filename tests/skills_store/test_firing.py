@@ -38,6 +38,21 @@ URL = "(https://example.com/i/1)"
         ("Triggered: Open files are near the limit", ["Open files are near the limit"]),
         ("Triggered: Unacknowledged messages\nResolved: when under 10", ["Unacknowledged messages"]),
         ("QueueStuck\n12 jobs wait", ["QueueStuck"]),
+        ("[FIRING:2] Shop\n - alertname = DB down\n - alertname = 5xx errors", ["DB down", "5xx errors"]),
+        ("[FIRING:1] kafka (broker_lag_high warning)", ["broker_lag_high"]),
+        ("[FIRING:1] kube-system (etcdNoLeader etcd critical)", ["etcdNoLeader"]),
+        ("[FIRING:1] node (Watchdog none)", ["Watchdog"]),
+        ("[FIRING:1] etcdMembersDown (TargetDown critical)", ["etcdMembersDown"]),
+        ("[FIRING:1] etcdHighFsync kube-system etcd-0 (critical)", ["etcdHighFsync"]),
+        ("[FIRING:1] disk_full web-1 (node_exporter)", ["disk_full"]),
+        ("[FIRING:1] High CPU (node_exporter)", ["High CPU"]),
+        ("[prod] [FIRING:1] DiskFull (a)", ["DiskFull"]),
+        ("prod-eu | [FIRING:1 | critical] DiskFull (a)", ["DiskFull"]),
+        ("Re-No Data: Checkout is slow", ["Checkout is slow"]),
+        ("Triggered: [prod] Checkout is slow\nStatus: OK\nClosed by the breaker", ["Checkout is slow"]),
+        ("[FIRING:1] QueueStuck\nResolved by restarting it last time", ["QueueStuck"]),
+        ("Triggered: Alarm: door open", ["Alarm: door open"]),
+        ("Triggered: Redis is slow\nRelated alert: DiskFull", ["Redis is slow"]),
     ],
 )
 def test_a_firing_alert_has_its_names(text, names):
@@ -60,6 +75,10 @@ def test_a_firing_alert_has_its_names(text, names):
         "Member acknowledged incident #4711: QueueStuck",
         "QueueStuck is resolved",
         ":white_check_mark: QueueStuck",
+        "[WARNING] [RESOLVED] QueueStuck",
+        "Warning: QueueStuck - RESOLVED\nalertname=QueueStuck",
+        "[FIRING:1] QueueStuck (a)\nStatus: Resolved",
+        "[FIRING:1] QueueStuck (a)\n:white_check_mark: Acknowledged by @member",
     ],
 )
 def test_these_are_over(text):
@@ -79,7 +98,7 @@ def index(tmp_path_factory):
         "queue-stuck": ("Drain the queue.", "1."),
         "promote-standby": ("Promote the PostgreSQL standby, or answer PrimaryGone.", "See SharedName."),
         "crash-loop-back-off": ("A pod restarts.", "See SharedName."),
-        "shop": ("About the shop.", "1."),
+        "shop": ("About the shop.", "Look in CloudWatch."),
         "watchdog": ("The heartbeat.", "1."),
         "high-latency": ("It is slow.", "1."),
     }
@@ -116,6 +135,12 @@ def index(tmp_path_factory):
         ("Triggered: Shop: orders fail", []),
         ("Triggered: Disk usage is high", []),
         ("[FIRING:1] SharedName", []),
+        ("[FIRING:2] shop (warning)", []),
+        ("[FIRING:1] node (InodesLow warning)", ["disk"]),
+        ("Triggered: QueueStuck - 12 jobs wait", ["queue-stuck"]),
+        ("Triggered: CloudWatch - ingestion is late", []),
+        ("[FIRING:1] KafkaLag\nrunbook: https://w.example/kafka#shop", []),
+        ("[FIRING:1] KafkaLag\nrunbook: https://w.example/all#alert-name-watchdog", ["watchdog"]),
     ],
 )
 def test_only_a_name_a_runbook_link_or_a_finds_line_matches(index, text, names):
