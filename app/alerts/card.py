@@ -8,6 +8,7 @@ from app.chat.layout import Action, Bold, Button, Card, Part, Prose, buttons, li
 from app.review import cards
 from app.skills.catalog import shortened
 from skills_store.markdown import close_fence
+from skills_store.parts import Part as TextPart
 from skills_store.parts import parts_of
 from state.revisions import Head
 
@@ -15,7 +16,9 @@ STEPS = 3
 DESCRIBED = 3  # runbooks on one card; the others get a name and a button
 _STEPS_CHARS = 600
 _PURPOSE_CHARS = 240
-_TO_DO = re.compile(r"diagnos|mitigat|steps|action|resol|remed|troubleshoot|triage|procedure|what to do|fix", re.I)
+_ABOUT = re.compile(r"\b(?:cause|meaning|impact|symptom|overview|background|summary|content|reference)", re.I)
+_DOING = r"(?:diagnos|mitigat|step|action|resol|remed|troubleshoot|triage|procedure|check|investigat|what to do|fix)\w*"
+_TO_DO = re.compile(rf"^\W*{_DOING}|\b{_DOING}\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,16 +48,18 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
 
 
 def first_steps(body: str, description: str, most: int) -> str:
-    """The numbered steps. Failing those, the start of the section that says what to do, or of the text."""
-    parts = parts_of(body)
-    start = next((at for at, part in enumerate(parts) if _TO_DO.search(part.heading)), 0)
-    rest = [part for part in parts[start:] if " ".join(part.text.split()) != " ".join(description.split())]
-    steps = [part for part in rest if part.step is not None] or [part for part in parts if part.step is not None]
-    chosen = steps if steps and (not start or steps[0].heading == parts[start].heading) else rest
+    """From whichever comes first: numbered steps, or a section that says what to do. Failing both, the start."""
+    parts = [part for part in parts_of(body) if " ".join(part.text.split()) != " ".join(description.split())]
+    doing = [part for part in parts if _TO_DO.search(part.heading) or not _ABOUT.search(part.heading)] or parts
+    start = next((at for at, part in enumerate(doing) if part.step is not None or _TO_DO.search(part.heading)), 0)
+    rest = doing[start:]
+    steps = [part for part in rest if part.step is not None]
+    chosen = steps if steps and steps[0].heading == rest[0].heading else rest
     texts: list[str] = []
+    heading = parts[0].heading if parts and not _is_a_step(parts[0]) else ""  # the runbook's title, most likely
     for part in chosen[:most]:
-        titled = part.step is not None and str(part.step) in part.heading and not part.text[:1].isdecimal()
-        text = f"**{part.heading}**\n{part.text}" if titled else part.text
+        text = f"**{part.heading}**\n{part.text}" if part.heading != heading else part.text
+        heading = part.heading
         if sum(map(len, texts)) + len(text) > _STEPS_CHARS:
             # Half a command must not pass for the whole, so the cut is between lines.
             texts += [] if texts else [close_fence(text[:_STEPS_CHARS].rpartition("\n")[0]) or _start(text)]
@@ -62,6 +67,11 @@ def first_steps(body: str, description: str, most: int) -> str:
         texts.append(text)
     more = ["…"] if texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text)) else []
     return close_fence("\n\n".join(texts)) + "".join(f"\n\n{each}" for each in more)
+
+
+def _is_a_step(part: TextPart) -> bool:
+    """Whether its heading is one."""
+    return part.step is not None and str(part.step) in part.heading and not part.text[:1].isdecimal()
 
 
 def _start(paragraph: str) -> str:
