@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select, update
 
 from state.database import upsert
 from state.tables import alerts
@@ -16,7 +16,7 @@ CARDS_A_MINUTE = 20  # in one channel
 class Outcome(StrEnum):
     CARD = "card"
     REPEAT = "repeat"
-    DROPPED = "dropped"  # in a storm
+    DROPPED = "dropped"  # in a storm, or because Slack refused its card
     GAP = "gap"  # it has no runbook
 
 
@@ -57,6 +57,12 @@ def decide(connection: Connection, key: str, channel: str, entries: Sequence[Ent
     rows = [{"key": key, "position": at, "channel": channel, "at": now, **asdict(it)} for at, it in enumerate(decided)]
     connection.execute(upsert(connection, alerts).on_conflict_do_nothing(), rows)
     return of_post(connection, key)
+
+
+def not_posted(connection: Connection, key: str) -> None:
+    """So that no quiet period starts."""
+    carded = update(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.CARD)
+    connection.execute(carded.values(outcome=Outcome.DROPPED))
 
 
 def forget_gaps(connection: Connection, key: str) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
-from app.chat.vocabulary import Place
+from app.chat.vocabulary import ChatRefusedError, Place
 from app.skills.library import BUNDLED, Library, SkillView
 from app.work.job import Job
 from app.work.kinds import Alert
@@ -63,7 +63,11 @@ class Alerts:
         if runbooks := [found for name in names if (found := await self._open(view, name))]:
             draw = (runbooks, _notes(entries), access.channel.id, job.key)
             card = await asyncio.to_thread(alert_card, *draw, has_model=self._has_model)
-            await self._outbox.post(job, "card", Place(alert.channel, alert.thread), card)
+            try:
+                await self._outbox.post(job, "card", Place(alert.channel, alert.thread), card)
+            except ChatRefusedError:
+                await self._database.write(alerts.not_posted, job.key)
+                raise
 
     async def _open(self, view: SkillView, name: str) -> Runbook | None:
         with suppress(UnusableError):

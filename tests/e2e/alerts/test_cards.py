@@ -75,6 +75,15 @@ async def test_a_repeat_is_quiet_across_a_resolve_and_a_restart_but_not_across_c
     assert (await reported(stocked, "alerts"))[0] == {"cards": 1, "repeats": 1, "dropped": 0, "gaps": 0}
 
 
+async def test_a_card_that_slack_refuses_starts_no_quiet_period(slack, stocked):
+    await stocked.start(settings())
+    slack.faults.fail("chat.postMessage", "cannot_reply_to_message")
+    await fire(stocked, alertmanager("DiskFull"))
+
+    assert slack.answers(await fire(stocked, alertmanager("DiskFull")))
+    assert await reported(stocked, "alerts") == [{"cards": 1, "repeats": 0, "dropped": 1, "gaps": 0}]
+
+
 async def test_the_quiet_period_ends(slack, stocked):
     await stocked.start(settings(quiet_s=1))
     await fire(stocked, alertmanager("DiskFull"))
