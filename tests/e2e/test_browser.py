@@ -126,8 +126,11 @@ async def test_a_newcomer_fires_an_alert_and_finds_its_runbook_under_it(dev):
         await page.sees("Open a ticket", page.modal)
         await dev.look(page, "show")
         await page.tab.keyboard.press("Escape")
+        await page.try_example("Fire a group")
+        await page.sees("No runbook for: KafkaConsumerLag", page.thread)
+        await dev.look(page, "group")
         await page.try_example("/skillbook alerts")
-        await page.sees("Alertmanager B0ALERTMANAGER · 3 recent posts · listed")
+        await page.sees("Alertmanager B0ALERTMANAGER · 4 recent posts · listed")
         await dev.look(page, "bots")
 
 

@@ -45,6 +45,11 @@ TO_TRY = (
     _alert(
         "Fire one that has no runbook", "[FIRING:1] KafkaConsumerLag (orders warning)", "Orders are 9 minutes late."
     ),
+    _alert(
+        "Fire a group",
+        "[FIRING:3] shop (critical)",
+        "alertname=DbFailover\nalertname=DeployCheck\nalertname=KafkaConsumerLag",
+    ),
     Example(ALERTS, "/skillbook alerts"),
     Example("dm", "how do I fail over the database?"),
 )
