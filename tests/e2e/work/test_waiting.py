@@ -141,7 +141,7 @@ async def test_a_change_that_a_crash_cut_off_gets_its_receipt_eight_days_later(s
     await slack.answer(asked, "Updated disk-full", button="Undo")
 
 
-@pytest.mark.parametrize("work", [{"kind": "alert"}, {"kind": "request", "change": {"kind": "merge"}}])
+@pytest.mark.parametrize("work", [{"kind": "newer"}, {"kind": "request", "change": {"kind": "merge"}}])
 async def test_work_from_a_newer_release_is_left_for_it(slack, bot, work):
     with records(bot) as connection:
         inbox.store(connection, "newer", ONCALL, "1.0", json.dumps(work))
