@@ -65,8 +65,8 @@ def first_steps(body: str, description: str, most: int) -> str:
             texts += [] if texts else [close_fence(text[:_STEPS_CHARS].rpartition("\n")[0]) or _start(text)]
             break
         texts.append(text)
-    more = ["…"] if texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text)) else []
-    return close_fence("\n\n".join(texts)) + "".join(f"\n\n{each}" for each in more)
+    is_cut = texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text))
+    return close_fence("\n\n".join(texts)) + ("\n\n…" if is_cut else "")
 
 
 def _is_a_step(part: TextPart) -> bool:

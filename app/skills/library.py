@@ -106,17 +106,17 @@ class SkillView:
         return await self._meaning([cached for cached, _ in self._layers]) if self._layers else None
 
     async def search(self, text: str, limit: int) -> list[Hit]:
-        indexes = [await cached.index() for cached, _ in self._layers]
+        indexes = await self._indexes()
         if meaning := await self.meaning():
             return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self._shows, meaning=meaning)
         return search(indexes, text, limit=limit, keep=self._shows)
 
     async def match(self, text: str) -> Match:
-        indexes = [await cached.index() for cached, _ in self._layers]
+        indexes = await self._indexes()
         return await asyncio.to_thread(match, indexes, text, keep=self._shows, meaning=await self.meaning())
 
     async def runbooks_of(self, firing: Firing) -> list[str]:
-        indexes = [await cached.index() for cached, _ in self._layers]
+        indexes = await self._indexes()
         return await asyncio.to_thread(runbooks_of, indexes, firing, self._shows)
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
@@ -126,6 +126,9 @@ class SkillView:
         return ranked_catalog(
             self.skills, [hit.name for hit in hits], budget, by_meaning=any(hit.likeness for hit in hits)
         )
+
+    async def _indexes(self) -> list[Index]:
+        return [await cached.index() for cached, _ in self._layers]
 
     def _shows(self, position: int, name: str) -> bool:
         return self.source_of(name) is self._layers[position][0]

@@ -123,7 +123,8 @@ class Lookup:
             return None
         turn.progress.cite(name, opened.file)
         close = tuple(each for each in [found.given] if each and each != name)
-        if not stays.parts and question.only_on_a_card and (whole := await self._whole(turn, view, name)):
+        if not stays.parts and question.only_on_a_card:
+            whole = await self._shown(turn, name, opened.document)
             return Answer(f"_{why}, so here is the alert's runbook._\n\n{whole}", "lookup", close=close)
         if not stays.parts:
             return Answer(f"_{why}._\n\n{_no_part(name, stays)}", "lookup", close=close)
@@ -140,8 +141,11 @@ class Lookup:
         if (opened := await self._open(view, name)) is None:
             return None
         turn.progress.cite(name, opened.file)
-        body = await self._fitted(turn, name, opened.document.body.strip())
-        return f"**{name}**: {' '.join(opened.document.description.split())}\n\n{body}"
+        return await self._shown(turn, name, opened.document)
+
+    async def _shown(self, turn: Turn, name: str, document: Document) -> str:
+        body = await self._fitted(turn, name, document.body.strip())
+        return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
 
     async def _fitted(self, turn: Turn, name: str, text: str) -> str:
         if len(text) > SHOWN_CHARS:

@@ -38,8 +38,9 @@ def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[st
         (doc >> SLOT_BITS, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK], sure) for doc, sure in found.items()
     )
     claims = {name: sure for position, name, sure in named if keep(position, name)}
-    best = sorted(name for name, sure in claims.items() if sure == max(claims.values()))
-    return [] if len(best) > 1 and claims[best[0]] in MENTIONED else best[:SHARED_BY]
+    surest = max(claims.values(), default=0)
+    best = sorted(name for name, sure in claims.items() if sure == surest)
+    return [] if len(best) > 1 and surest in MENTIONED else best[:SHARED_BY]
 
 
 def _add_finds(found: dict[DocId, int], snapshots: Sequence[Snapshot], asked: finds.Asked) -> None:
