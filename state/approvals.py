@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from secrets import token_hex
@@ -14,6 +14,8 @@ from state import audit, inbox, tables
 from state.tables import calls, proposals
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
+PROPOSAL_S = 7 * 86_400
+GIT = "git"  # as an author
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
 
 
@@ -95,6 +97,12 @@ class Proposal(ProposedChange):
     added = "proposed"
 
 
+class Conflict(Proposal):
+    """Git's side of a change that Slack has made otherwise. To reject it is to keep Slack's."""
+
+    added = "conflict"
+
+
 class Preview(ProposedChange):
     """A draft that its author has not seen yet. Only they decide it: whether a copy becomes a proposal."""
 
@@ -144,7 +152,7 @@ def made_by(connection: Connection, work: str) -> list[Approval]:
 
 def where(connection: Connection, kind: type[A], *conditions: ColumnElement[bool]) -> list[A]:
     rows = (row._asdict() for row in connection.execute(select(kind.table).where(*conditions)))
-    found = (HeldCall(**row) if "tool" in row else (Preview if row["send_to"] else Proposal)(**row) for row in rows)
+    found = (_kind_of(row)(**row) for row in rows)
     return [each for each in found if isinstance(each, kind)]
 
 
@@ -191,12 +199,12 @@ def pending_proposals(connection: Connection, scope: str | None = None) -> list[
     conditions += [proposals.c.scope == scope] if scope else []
     columns = [column for column in proposals.c if column.name not in ("before", "after")]
     rows = connection.execute(select(*columns).where(*conditions).order_by(proposals.c.at))
-    return [Proposal(**row._asdict(), before=None, after=None) for row in rows]
+    return [(Conflict if row.author == GIT else Proposal)(**row._asdict(), before=None, after=None) for row in rows]
 
 
 def pending_counts(connection: Connection, scope: str, author: str) -> tuple[int, int]:
     """Proposals that wait in this scope, and those that wait from this person anywhere."""
-    waiting = select(func.count()).where(_waiting(proposals))
+    waiting = select(func.count()).where(_waiting(proposals), proposals.c.author != GIT)
     in_scope = connection.scalar(waiting.where(proposals.c.scope == scope, proposals.c.send_to.is_(None)))
     return in_scope or 0, connection.scalar(waiting.where(proposals.c.author == author)) or 0
 
@@ -248,6 +256,10 @@ def erase(connection: Connection, approval: Approval) -> None:
         inbox.cut_off(connection, tables.inbox.c.key == CALL_WORK + approval.id, inbox.ERASED)
     else:
         amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
+
+
+def _kind_of(row: Mapping[str, object]) -> type[Approval]:
+    return HeldCall if "tool" in row else Preview if row["send_to"] else Conflict if row["author"] == GIT else Proposal
 
 
 def _of_any_kind(connection: Connection, condition: Callable[[Table], ColumnElement[bool]]) -> list[Approval]:

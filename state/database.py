@@ -114,6 +114,18 @@ class Database:
             connection.exec_driver_sql("SELECT count(*) FROM alembic_version").all()  # the first read fixes the moment
             yield connection
 
+    @contextmanager
+    def session(self) -> Iterator[Connection]:
+        """A connection with no transaction, which is closed afterwards and takes its locks with it."""
+        try:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                try:
+                    yield connection
+                finally:
+                    connection.invalidate()
+        except DRIVERS as error:
+            raise explained(error) or error from None
+
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds the old pages of what was erased. A long reader prevents that."""
         if self.shared:

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from state import alerts, approvals, inbox, revisions, tables, usage, vectors
+from state import alerts, approvals, inbox, revisions, tables, tracking, usage, vectors
 from state.approvals import Approval, HeldCall, ProposedChange
 from state.database import upsert
 from state.tables import calls, proposals, quotes
 
-HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox, tables.vectors)
+HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox, tables.vectors, tables.git_files)
 
 
 def skill_mark(scope: str, name: str) -> str:
@@ -41,6 +41,7 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
     """Comes before its revisions go, since they have its earlier names. Gives the number of its proposals."""
     history = revisions.under_name(connection, scope, name)
     vectors.erase(connection, {each.digest for each in history if each.digest})
+    tracking.erase(connection, [each.id for each in history])
     moves = [each for each in history if each.from_scope]
     held_until = {(each.from_scope or scope, each.from_name or name): each.at for each in moves}
     held_until[scope, name] = float("inf")

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
+from state import tracking
 from state.database import upsert
 from state.tables import heads, reads, revisions, scopes
 
@@ -35,6 +36,7 @@ class Revision:
     number: int | None = None
     skill: int | None = None  # while it is pending: the deleted skill that it is to bring back, if any
     series: int | None = None
+    files: str | None = None  # its supporting files, as JSON
     id: int = 0
 
 
@@ -43,11 +45,12 @@ class Head:
     number: int
     digest: str | None
     at: float
+    files: str | None = None
 
 
 _REVISIONS = select(*(revisions.c[field] for field in Revision.__slots__))
 _VERSIONS = select(scopes).where(scopes.c.scope.in_(bindparam("keys", expanding=True)))
-_HEAD = select(heads.c.number, heads.c.digest, heads.c.at).where(
+_HEAD = select(heads.c.number, heads.c.digest, heads.c.at, heads.c.files).where(
     heads.c.scope == bindparam("scope"), heads.c.name == bindparam("name")
 )
 _done = revisions.c.number.is_not(None)
@@ -97,6 +100,12 @@ def complete(connection: Connection, revision: Revision) -> Revision:
     return done
 
 
+def backdate(connection: Connection, revision: Revision, at: float) -> None:
+    """Makes its skill older, while this is its latest revision. The history is left as it happened."""
+    its = (heads.c.scope == revision.scope, heads.c.name == revision.name, heads.c.number == revision.number)
+    connection.execute(update(heads).where(*its, heads.c.at > at).values(at=at))
+
+
 def abandon(connection: Connection, revision: Revision) -> None:
     connection.execute(delete(revisions).where(revisions.c.id == revision.id))
 
@@ -116,6 +125,33 @@ def head(connection: Connection, scope: str, name: str) -> Head | None:
 def digests(connection: Connection, scope: str) -> dict[str, str | None]:
     rows = connection.execute(select(heads.c.name, heads.c.digest).where(heads.c.scope == scope))
     return {row.name: row.digest for row in rows}
+
+
+def files_by_name(connection: Connection, scope: str) -> dict[str, str]:
+    """Of the skills that have supporting files."""
+    found = select(heads.c.name, heads.c.files).where(heads.c.scope == scope, heads.c.files.is_not(None))
+    return {row.name: row.files for row in connection.execute(found)}
+
+
+def has_file(connection: Connection, digest: str) -> bool:
+    """Whether any revision of any skill has this supporting file."""
+    return connection.scalar(select(revisions.c.id).where(revisions.c.files.contains(digest)).limit(1)) is not None
+
+
+def origins(connection: Connection, scope: str) -> list[tuple[str, str | None]]:
+    """The files that skills came from, oldest first, each with its skill's name, or none if that is deleted."""
+    names = {each.skill: each.name for each in newest(connection, scope) if each.digest}
+    found = select(revisions.c.origin, revisions.c.skill).where(revisions.c.scope == scope, _done)
+    rows = connection.execute(found.where(revisions.c.origin.is_not(None)).order_by(revisions.c.id))
+    synced = ((tracking.origin_of(remote, path), skill) for remote, path, skill in tracking.paths(connection, scope))
+    return [(origin, names.get(skill)) for origin, skill in (*rows, *synced)]
+
+
+def newest(connection: Connection, scope: str) -> list[Revision]:
+    """The latest revision under each name."""
+    ids = select(func.max(revisions.c.id)).where(revisions.c.scope == scope, _done).group_by(revisions.c.name)
+    found = _where(connection, revisions.c.id.in_(ids))
+    return [each if each.skill else under_name(connection, scope, each.name)[-1] for each in found]
 
 
 def scope_keys(connection: Connection) -> list[str]:
@@ -181,8 +217,7 @@ def of_work(connection: Connection, work: str) -> list[Revision]:
 
 def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[Revision]]:
     """The scope's imports, oldest first: those that a name stands for, and those of skills that have lost theirs."""
-    newest = select(func.max(revisions.c.id)).where(revisions.c.scope == scope, _done).group_by(revisions.c.name)
-    series = {each.name: each.series for each in _where(connection, revisions.c.id.in_(newest))}
+    series = {each.name: each.series for each in newest(connection, scope)}
     found = _where(connection, revisions.c.scope == scope, revisions.c.origin.is_not(None), _done)
     found.sort(key=lambda revision: revision.id)
     lost = {each.id for each in found if len({each.series, series[each.name]} - {None}) > 1}
@@ -227,7 +262,7 @@ def _move_history(connection: Connection, scope: str, name: str, move: Revision)
 
 
 def _set_head(connection: Connection, revision: Revision) -> None:
-    new = {"number": revision.number, "digest": revision.digest, "at": revision.at}
+    new = {"number": revision.number, "digest": revision.digest, "at": revision.at, "files": revision.files}
     statement = upsert(connection, heads).on_conflict_do_update(index_elements=["scope", "name"], set_=new)
     connection.execute(statement, {"scope": revision.scope, "name": revision.name, **new})
 

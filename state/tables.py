@@ -125,6 +125,7 @@ revisions = Table(
     Column("content", LargeBinary),
     Column("skill", BigInteger),
     Column("series", BigInteger),
+    Column("files", Text),  # its supporting files, as JSON
     Index("revisions_by_name", "scope", "name", "series", "number", unique=True),
     Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
     sqlite_autoincrement=True,  # a button may outlive a purged revision, so no id is used twice
@@ -138,6 +139,7 @@ heads = Table(
     Column("number", Integer, nullable=False),
     Column("digest", Text),  # none once deleted
     Column("at", Double, nullable=False),
+    Column("files", Text),
 )
 
 vectors = Table(
@@ -266,4 +268,50 @@ tokens = Table(
     Column("scope", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
+)
+
+git_remotes = Table(
+    "git_remotes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("scope", Text, primary_key=True),
+    Column("round", BigInteger, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double, nullable=False),
+    Column("tip", Text),
+    Column("push_tip", Text),
+    Column("built", Text),
+    Column("pushed", Text),
+    Column("notes", BigInteger, nullable=False),
+    Column("problems", Text),
+)
+
+git_files = Table(
+    "git_files",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("remote", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("path", Text),
+    Column("blob", Text),
+    Column("files", Text),
+    Column("ahead", Boolean, nullable=False),
+    Column("agreed", BigInteger, nullable=False),
+    Column("waits", Boolean, nullable=False),
+    Column("gone", Boolean, nullable=False),
+    Column("purged", Boolean, nullable=False),
+    Column("blobs", Text, nullable=False),
+    Column("texts", Text),  # last, so that SQLite reads the others without it
+)
+
+handovers = Table(
+    "handovers",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("payload", Text, nullable=False),
 )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from sqlalchemy import Connection, delete, select
 
 from state.database import upsert
-from state.tables import vectors
+from state.tables import heads, vectors
 
 _BATCH = 500
 
@@ -13,6 +13,13 @@ _BATCH = 500
 def stored(connection: Connection, model: str, digests: Collection[str]) -> set[str]:
     ours = select(vectors.c.digest).where(vectors.c.model == model)
     return {each for batch in _batches(digests) for each in connection.scalars(ours.where(vectors.c.digest.in_(batch)))}
+
+
+def is_any_lacking(connection: Connection, scope: str) -> bool:
+    """Whether a skill of the scope has none, by any model."""
+    made = select(vectors.c.digest).where(vectors.c.digest == heads.c.digest).exists()
+    lacking = select(heads.c.name).where(heads.c.scope == scope, heads.c.digest.is_not(None), ~made)
+    return connection.scalar(lacking.limit(1)) is not None
 
 
 def load(connection: Connection, model: str, digests: Collection[str]) -> dict[str, bytes]:
