@@ -38,7 +38,7 @@ def read_file(path: Path) -> bytes:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UnusableError("unreadable", "This is not a regular file.")
-        _check_size(status.st_size)
+        check_size(status.st_size)
         return path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from error
@@ -52,7 +52,7 @@ def unreadable(path: Path, error: OSError) -> UnusableError:
 
 def decode(raw: bytes) -> str:
     """The text without a byte-order mark. Line endings are kept."""
-    _check_size(len(raw))
+    check_size(len(raw))
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UnusableError("encoding", "The file is in UTF-16. Save it as UTF-8.")
     if b"\0" in raw:
@@ -93,6 +93,6 @@ def _misplaced_description(text: str) -> str:
         return ""
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise UnusableError("size", f"The file has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Split it up.")
+def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise UnusableError("size", f"The file has {size:,} bytes; the limit is {limit:,}. Split it up.")

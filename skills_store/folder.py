@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from skills_store.document import FILE_NAME, read_file
-from skills_store.entries import folders_named, nearest_existing, skill_file
-from skills_store.names import check_name
+from skills_store.entries import SPELLINGS, folders_named, nearest_existing, skill_file
+from skills_store.names import check_name, name_from_folder
 from skills_store.problems import UnusableError
 from skills_store.sweeping import Broken, Listing, Skill, Sweeper
 
@@ -27,6 +27,17 @@ class SkillFolder:
     def sweep(self) -> Listing:
         """Reads only the files that changed. If none did, gives the same object as last time."""
         return self._sweeper.sweep()
+
+    def changed_at(self) -> dict[str, float]:
+        """When each skill's file was last touched. None is read."""
+        found = {}
+        with suppress(FileNotFoundError):
+            for entry in (each for each in os.listdir(self.path) if not each.startswith(".")):
+                for spelling in SPELLINGS:
+                    with suppress(OSError):
+                        found[name_from_folder(entry)] = os.stat(f"{self.path}/{entry}/{spelling}").st_ctime
+                        break
+        return found
 
     def locate(self, name: str) -> Path:
         """Where the skill's file is, or would be."""
@@ -52,7 +63,7 @@ class SkillFolder:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            _sync(self.path)
+            sync_folder(self.path)
         except OSError:
             self.discard(staged)
             raise
@@ -71,8 +82,8 @@ class SkillFolder:
         with suppress(FileNotFoundError):
             shutil.copymode(target, source)
         os.replace(source, target)
-        _sync(target.parent)
-        _sync(self.path)
+        sync_folder(target.parent)
+        sync_folder(self.path)
 
     def is_staged(self, staged: str) -> bool:
         return self._staged(staged).exists()
@@ -94,10 +105,10 @@ class SkillFolder:
             path.parent.unlink()
         else:
             path.unlink()
-            _sync(path.parent)
+            sync_folder(path.parent)
             with suppress(OSError):
                 path.parent.rmdir()
-        _sync(self.path)
+        sync_folder(self.path)
 
     def _staged(self, staged: str) -> Path:
         if not _STAGED.fullmatch(staged):
@@ -109,10 +120,10 @@ class SkillFolder:
         if path != self._existing and not path.is_dir():
             self._make_folder(path.parent)
             path.mkdir(exist_ok=True)
-            _sync(path.parent)
+            sync_folder(path.parent)
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """A new name survives a power cut only once its folder is synced."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -1,6 +1,7 @@
-"""The YAML header of a skill file: read as its author meant it, and written so that every YAML reader agrees."""
+"""The header of a skill file: read as its author meant it, and written so that every YAML reader agrees."""
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from frontmatter.default_handlers import YAMLHandler
 from skills_store.problems import Problem, UnusableError
 
 MAX_HEADER_CHARS = 32_000
+_MAX_TOML_CHARS = 8000  # the reader takes seconds over a longer key with many dots
 _MAX_DEPTH = 20
 _MAX_WARNINGS = 10
 _TOO_DEEP = f"The header is nested more than {_MAX_DEPTH} levels deep."
@@ -31,6 +33,8 @@ _QUOTES = ('""', "''", "“”", "‘’")
 _ODD_BREAKS = str.maketrans("\x85\u2028\u2029", "   ")  # YAML counts these as line ends; editors do not
 # Starts with a letter, so it is no number or date in any version of YAML.
 _PLAIN = re.compile(r"[^\W\d_](?:(?!: |:$| #| $|---).)*")
+_TOML_FENCE = r"\+\+\+[ \t]*+(?:\r\n|\r|\n|\Z)"
+_TOML = re.compile(rf"(\s*+{_TOML_FENCE})(.{{0,{MAX_HEADER_CHARS}}}?)((?<=[\r\n]){_TOML_FENCE})", re.S)
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
@@ -59,6 +63,10 @@ class Header:
     @property
     def fields(self) -> dict[str, Value]:
         return {entry.key: entry.value for entry in self.entries}
+
+    @property
+    def is_toml(self) -> bool:
+        return self.closing.startswith("+++")
 
     def entry(self, key: str) -> HeaderEntry | None:
         """The last of that key, as in YAML; failing that, one in another letter case."""
@@ -110,6 +118,8 @@ def line_ending(text: str) -> str:
 
 
 def read_header(text: str) -> Header:
+    if toml := _TOML.match(text):
+        return _toml_header(text, toml)
     found = _HANDLER.FM_BOUNDARY.match(text)
     if not found or not (opening := found[0]).endswith(("\r", "\n")):
         return Header(text)
@@ -142,6 +152,9 @@ def with_fields(header: Header, values: Mapping[str, Value], ending: str, *, men
     """The header's text with these values. `mend` also quotes what YAML could not read, and drops repeated keys."""
     if not header.opening:
         return new_header(values, ending)
+    if header.is_toml:  # no coding CLI reads one
+        others = {key: value for key, value in header.fields.items() if key.lower() not in values}
+        return new_header({**values, **others}, ending)
     lines, wanted, added = list(header.lines), header.fields, {}
 
     def put(entry: HeaderEntry, text: str) -> None:
@@ -171,6 +184,30 @@ def with_fields(header: Header, values: Mapping[str, Value], ending: str, *, men
                 yaml.compose(source, Loader=yaml.BaseLoader)
             return text
     return new_header(wanted, ending)  # a layout that cannot be edited by the line, such as `{name: a, description: b}`
+
+
+def _toml_header(text: str, found: re.Match[str]) -> Header:
+    """Hugo's other kind of header. Its entries have no lines of their own."""
+    opening, source, closing = found.groups()
+    if len(source) > _MAX_TOML_CHARS:
+        raise UnusableError("header", f"The header between +++ is longer than {_MAX_TOML_CHARS:,} characters.", 1)
+    try:
+        values = {key: _from_toml(value, 1) for key, value in tomllib.loads(re.sub(r"\r\n?", "\n", source)).items()}
+    except (ValueError, RecursionError) as error:
+        message = f"The header between +++ is not valid TOML, so it is read as text: {str(error)[:200]}."
+        return Header(text, problems=(Problem("warning", "header", 1, message),))
+    entries = tuple(HeaderEntry(key, value, 0, 0) for key, value in values.items())
+    return Header(text[found.end() :], opening, tuple(split_lines(source)), closing, entries)
+
+
+def _from_toml(value: object, depth: int) -> Value:
+    if depth > _MAX_DEPTH:
+        raise ValueError(_TOO_DEEP.rstrip("."))
+    if isinstance(value, dict):
+        return {key: _from_toml(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_from_toml(item, depth + 1) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _written(value: object) -> str:

@@ -57,6 +57,11 @@ def name_from_title(title: str) -> str:
     return name_from_folder("-".join(words).lower().translate(_PLAIN_LETTERS) or title)
 
 
+def keeps_letters(title: str) -> bool:
+    """Whether `name_from_title` can spell it."""
+    return all(each.isascii() for each in _without_accents(title).lower().translate(_PLAIN_LETTERS) if each.isalnum())
+
+
 def nearest(name: str, names: Iterable[str]) -> list[str]:
     """Up to three names that the asker may have meant, likeliest first."""
     wanted = _OUTSIDE.sub("-", name[: 2 * MAX_NAME].lower())

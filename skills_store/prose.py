@@ -9,7 +9,14 @@ from skills_store.markdown import tokenize
 
 SUMMARY_CHARS = 300
 _LOOKED_AT = 8000  # the opening is enough, and bounds the parser's time
-_TEMPLATE_TAG = re.compile(r"\{\{[<%][^{}]*\}\}|\{%[^{}]*%\}|\{:[^{}]*\}|\[(?:TOC|!\w+)\]|^!!! \w+")
+# What a site generator or a note tool would have replaced or hidden.
+_TEMPLATE = re.compile(
+    r"\{\{[<%][^{}]*\}\}|\{%[^{}]*%\}|\{[:#][^{}]*\}|!\[\[[^\[\]]*\]\]|(?s:%%.{0,2000}?%%)|^ *\{\{[^{}]*\}\} *(?=\r?$)",
+    re.MULTILINE,
+)
+_MARKS = re.compile(r"(?m)\[(?:TOC|!\w+)\][+-]?|^(?:!!!|\?\?\?\+?|===) .*|^--8<--.*|^(?:#[\w/-]+ *)+$")
+_WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
+_ADDRESS = re.compile(r"https?://\S+")
 _TOML_HEADER = re.compile(r"\A\+\+\+\s.*?^\+\+\+", re.DOTALL | re.MULTILINE)
 _HTML = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL)
 _LABEL = re.compile(r"([\w ]{1,25}): ?(\S.*)")  # `Owner: Payments team`
@@ -36,13 +43,15 @@ def title(markdown: str) -> str:
     return next((text for kind, text in _blocks(markdown) if kind == "heading"), "")
 
 
-def opening_words(markdown: str) -> list[str]:
-    """With no code blocks, markup or addresses."""
-    return [word for kind, text in _blocks(markdown) if kind != "code" for word in text.split()]
+def opening_words(markdown: str, *, headings: bool = True, code: bool = False) -> list[str]:
+    """With no markup or addresses."""
+    wanted = {"code": code, "heading": headings}
+    return [word for kind, text in _blocks(markdown) if wanted.get(kind, True) for word in text.split()]
 
 
 def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
-    tokens = tokenize(_TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT]))
+    opening = _TEMPLATE.sub("", _TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT]))
+    tokens = tokenize(_WIKI_LINK.sub(r"[\1](-)", opening))
     for at, token in enumerate(tokens):
         if token.type in ("fence", "code_block") and token.content.strip():
             yield "code", " ".join(token.content.split())
@@ -55,13 +64,13 @@ def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
             in_link = child.type == "link_open" or (in_link and child.type != "link_close")
             piece = child.content if child.type in ("text", "code_inline") else "\n" * child.type.endswith("break")
             words += piece
-            unlinked += "" if in_link else piece
-        words = _TEMPLATE_TAG.sub("", words).strip()
+            unlinked += "" if in_link else _ADDRESS.sub("", piece)
+        words = _MARKS.sub("", words).strip()
         if not any(map(str.isalnum, words)):
             continue
         opener = tokens[at - 1]
         in_quote = opener.level == 1 and tokens[at - 2].type == "blockquote_open"
-        stands_alone = (opener.level == 0 or in_quote) and any(map(str.isalpha, unlinked))
+        stands_alone = (opener.level == 0 or in_quote) and any(map(str.isalpha, _MARKS.sub("", unlinked)))
         if opener.type == "heading_open":
             yield "heading", " ".join(words.split())
         else:

@@ -2,17 +2,22 @@
 
 import re
 from pathlib import PurePath
+from unicodedata import normalize
 
 from skills_store.document import FILE_NAME, decode, parse
-from skills_store.header import line_ending, read_header, with_fields
-from skills_store.names import name_from_folder, name_from_title
+from skills_store.header import Header, line_ending, read_header, with_fields
+from skills_store.names import keeps_letters, name_from_folder, name_from_title
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.prose import summary, title
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
+HTML_SUFFIXES = (".html", ".htm")
 ONLY_TEXT = "Only a Markdown or text file (.md, .txt) can become a skill."
 _GENERIC_NAMES = {"skill", "readme", "index", "runbook", "playbook", "untitled"}
-_PAGE_ID = re.compile(r" [0-9a-f]{32}$")  # Notion ends the names of exported files with one
+# Notion and Confluence end the names of exported files with the page's id.
+_PAGE_ID = re.compile(r" [0-9a-f]{32}$")
+_HTML_PAGE_ID = re.compile(r"(?:^|_)\d{5,}$")
 
 
 def from_upload(filename: str, raw: bytes) -> tuple[str, bytes]:
@@ -21,7 +26,7 @@ def from_upload(filename: str, raw: bytes) -> tuple[str, bytes]:
     if path.suffix.lower() not in SUFFIXES:
         raise UnusableError("kind", ONLY_TEXT)
     name = runbook_name(path, raw)
-    return name, raw if path.name.lower() == FILE_NAME.lower() else as_skill(raw, name)
+    return name, raw if path.name.lower() == FILE_NAME.lower() else as_skill(without_pictures(raw), name, path)
 
 
 def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
@@ -31,7 +36,7 @@ def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
     if given.text_of("description") or not old.opening:
         return skill
     description = old.text_of("description")
-    if description in ("", summary(old.body)):  # it was only taken from the old text
+    if not description or is_taken_from_text(old):
         description = parse(text).description
     wanted = {key: value for key, value in new.fields.items() if key.lower() != "description"}
     wanted |= {} if description == old.text_of("description") else {"description": description}
@@ -44,17 +49,39 @@ def runbook_name(path: PurePath, raw: bytes) -> str:
     header = read_header(decode(raw))
     if given := header.text_of("name"):
         return name_from_folder(given)
-    choices = (path.stem, path.parent.name, header.text_of("title"), title(header.body))
-    names = (name_from_title(_PAGE_ID.sub("", choice)) for choice in choices if choice)
+    stem = _stem(path)
+    choices = (stem, _PAGE_ID.sub("", path.parent.name) if stem else "", header.text_of("title"), title(header.body))
+    names = (name_from_title(choice) for choice in choices if choice)
     return next((name for name in names if name not in _GENERIC_NAMES), name_from_title(path.stem))
 
 
-def as_skill(raw: bytes, name: str) -> bytes:
+def as_skill(raw: bytes, name: str, path: PurePath) -> bytes:
     """The runbook under a header with a name and a description. One that has both already is left as it is."""
     text = decode(raw)
     header = read_header(text)
-    if header.text_of("name") and header.text_of("description"):
+    if header.text_of("name") and header.text_of("description") and not header.is_toml:
         return raw
-    ending = line_ending(text)
-    head = with_fields(header, {"name": name, "description": parse(text).description}, ending)
-    return (head + ("" if header.opening else ending) + header.body).encode()
+    ending, values = line_ending(text), {"name": name, "description": parse(text).description}
+    if lost := _lost_title(path, header):
+        values["title"] = lost
+        values["description"] = header.text_of("description") or f"{lost}: {values['description']}"
+    return (with_fields(header, values, ending) + ("" if header.opening else ending) + header.body).encode()
+
+
+def is_taken_from_text(header: Header) -> bool:
+    """Whether its description is what `as_skill` would make of its text, and so no one's own words."""
+    made, given = summary(header.body) or header.text_of("title"), header.text_of("title")
+    return header.text_of("description") in (made, f"{given}: {made}")
+
+
+def _stem(path: PurePath) -> str:
+    stem = _PAGE_ID.sub("", normalize("NFC", path.stem))
+    return _HTML_PAGE_ID.sub("", stem) if path.suffix.lower() in HTML_SUFFIXES else stem
+
+
+def _lost_title(path: PurePath, header: Header) -> str:
+    """The file's name, if a skill's name cannot hold its letters and the text does not repeat it."""
+    stem = _stem(path)
+    if stem.isascii() or not stem.isprintable() or header.entry("title") or keeps_letters(stem):
+        return ""
+    return "" if stem.casefold() in title(header.body).casefold() else stem

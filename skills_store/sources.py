@@ -1,73 +1,28 @@
-"""Finds the skill files and runbooks in a tree, and gives each a name of its own."""
+"""Finds the skill files and runbooks in a tree."""
 
-import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from skills_store.document import FILE_NAME, read_file, unreadable
-from skills_store.entries import dangling_links
-from skills_store.names import name_from_folder, name_from_title
-from skills_store.problems import Problem, UnusableError
-from skills_store.runbooks import SUFFIXES, as_skill, from_upload, runbook_name
-from skills_store.validation import DEFAULT_MAX_CHARS, validate
+from skills_store.candidates import Candidate, is_converted, is_skill_file
+from skills_store.document import decode, unreadable
+from skills_store.header import read_header
+from skills_store.html_pages import is_contents_page
+from skills_store.problems import UnusableError
+from skills_store.prose import opening_words
+from skills_store.runbooks import HTML_SUFFIXES, SUFFIXES
+from skills_store.supporting import is_safe_path
+from skills_store.trees import DISK_TREE, Kind, Tree
 
-__all__ = ["Candidate", "Discovery", "discover", "from_upload"]
+STUB = "a section's stub, with no text of its own"
 
 _IGNORED_FOLDERS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 _PAPERWORK = {"changelog", "code_of_conduct", "contributing", "license", "licence", "pull_request_template"}
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    path: Path
-    name: str
-    is_runbook: bool = False
-    left_behind: list[str] = field(default_factory=list)  # the other files in a skill's folder
-    problem: Problem | None = None  # why it cannot be read at all
-
-    @property
-    def origin(self) -> str:
-        """The same text however the path was spelt."""
-        path = os.path.join(os.path.realpath(self.path.parent), self.path.name)
-        return os.fsencode(path).decode(errors="backslashreplace")
-
-    def read(self, name: str | None = None) -> bytes:
-        """The skill file that it would be under that name."""
-        if self.problem:
-            raise UnusableError(self.problem.rule, self.problem.message, self.problem.line)
-        raw = read_file(self.path)
-        return as_skill(raw, name or self.name) if self.is_runbook else raw
-
-    def examine(
-        self, name: str | None = None, *, max_chars: int = DEFAULT_MAX_CHARS, secrets: Sequence[str] = ()
-    ) -> list[Problem]:
-        """What an import would find, errors first, by the lines of the file as its owner has it."""
-        name = name or self.name
-        try:
-            problems = validate(self.read(name), name, max_chars=max_chars, secrets=secrets, imported=True)
-            if not self.is_runbook:
-                return problems + dangling_links(self.path.parent)
-            own = validate(read_file(self.path), name, max_chars=max_chars, secrets=secrets, imported=True)
-        except UnusableError as error:
-            return [error.problem]
-        refused_for = {problem.rule for problem in own if problem.level == "error"}
-        others = [problem for problem in problems if problem.level == "error" and problem.rule not in refused_for]
-        return others + [problem for problem in own if problem.rule != "no-description"]
-
-    def longer_names(self) -> Iterator[str]:
-        """What to call it when its name is taken: with its folder in front, then the one above, and so on."""
-        folders = Path(self.origin).parent.parts[1:]
-        if folders and self.name in (name_from_folder(folders[-1]), name_from_title(folders[-1])):
-            folders = folders[:-1]
-        name = self.name
-        for folder in reversed(folders):
-            name = f"{name_from_title(folder)}-{name}"
-            yield name_from_folder(name)
-        yield name_from_folder(f"{self.name}-{hashlib.sha256(os.fsencode(self.origin)).hexdigest()[:6]}")
+_SITE_FOLDERS = {"layouts", "_layouts", "_includes", "overrides", "themes", "static", "public", "site", "_site"}
+_LINKED = UnusableError("link", "Links inside a folder are not followed. Name this one itself to take it.").problem
 
 
 @dataclass(slots=True)
@@ -81,12 +36,14 @@ def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
     found = Discovery()
     for path in paths:
         if os.path.isdir(path):
-            _walk(path, exclude, found)
-        elif _is_excluded(Path(path.name), path, exclude):
+            below = walk(DISK_TREE, path, exclude)
+            found.candidates += below.candidates
+            found.passed_over += below.passed_over
+        elif is_excluded(Path(path.name), path, exclude):
             found.passed_over.append((path, "excluded"))
         else:
-            found.candidates.append(candidate := _candidate(path))
-            if _is_skill_file(path):
+            found.candidates.append(candidate := Candidate(path, alone=True))
+            if is_skill_file(path):
                 with suppress(OSError):
                     candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _IGNORED_FOLDERS))
     once: dict[str, Candidate] = {}
@@ -95,80 +52,96 @@ def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
     return Discovery(list(once.values()), found.passed_over)
 
 
-def _walk(root: Path, exclude: Sequence[str], found: Discovery) -> None:
+def walk(tree: Tree, root: Path, exclude: Sequence[str], is_known: Callable[[Path], bool] | None = None) -> Discovery:
+    """A file that `is_known` to be a runbook is not read."""
+    found = Discovery()
     # Each folder, with the skill whose supporting files it holds, if any.
     stack: list[tuple[Path, Candidate | None]] = [(root, None)]
     while stack:
         folder, skill = stack.pop()
         try:
-            paths = sorted(path for path in folder.iterdir() if path.name not in _IGNORED_FOLDERS)
-        except OSError as error:
-            found.candidates.append(_unusable(folder, unreadable(folder, error)))
+            kinds = {name: kind for name, kind in sorted(tree.entries(folder).items()) if name not in _IGNORED_FOLDERS}
+        except UnusableError as error:
+            found.candidates.append(Candidate(folder, tree, error.problem))
             continue
-        own = next((path for path in paths if _is_skill_file(path)), None)
-        if own and _is_excluded(own.relative_to(root), own, exclude):
-            found.passed_over.append((own, "excluded"))
-            skill = Candidate(own, "")
+        inside = folder.relative_to(root)
+        own = next((name for name in kinds if is_skill_file(Path(name))), None)
+        if own and is_excluded(inside / own, folder / own, exclude):
+            found.passed_over.append((folder / own, "excluded"))
+            skill = Candidate(folder / own, tree)
         elif own:
-            skill = _linked(own) if own.is_symlink() else _candidate(own)
-            found.candidates.append(skill)
+            found.candidates.append(skill := _candidate(tree, folder / own, kinds[own]))
         below = []
-        for path in (path for path in paths if path != own and not path.name.startswith("._")):
-            is_link, is_folder = os.path.islink(path), os.path.isdir(path)
-            if _is_excluded(path.relative_to(root), path, exclude):
+        for name, kind in ((name, kind) for name, kind in kinds.items() if name != own and not name.startswith("._")):
+            path = folder / name
+            if exclude and is_excluded(inside / name, path, exclude):
                 found.passed_over.append((path, "excluded"))
-            elif is_folder and not is_link:
+            elif kind is Kind.FOLDER:
                 below.append((path, skill))
             elif skill:
-                skill.left_behind.append(path.relative_to(skill.path.parent).as_posix())
-            elif is_link and (is_folder or not os.path.exists(path) or path.suffix.lower() in SUFFIXES):
-                found.candidates.append(_linked(path))
-            elif path.name.startswith("."):
+                within = path.relative_to(skill.path.parent).as_posix()
+                (skill.others if kind is Kind.FILE and is_safe_path(within) else skill.left_behind).append(within)
+            elif kind is Kind.OTHER_LINK or (kind is Kind.LINK and path.suffix.lower() in SUFFIXES):
+                found.candidates.append(_candidate(tree, path, kind))
+            elif name.startswith("."):
                 continue
-            elif any(part.startswith(".") for part in folder.relative_to(root).parts):
-                found.passed_over.append((path, "in a hidden folder; name the folder itself to take it"))
-            elif path.suffix.lower() not in SUFFIXES or path.suffix.lower() == ".txt":
-                found.passed_over.append((path, "not Markdown"))
-            elif path.stem.lower() in _PAPERWORK or "ISSUE_TEMPLATE" in path.parts:
-                found.passed_over.append((path, "a repository's paperwork; name the file itself to take it"))
+            elif reason := _why_not(inside, path, kind):
+                found.passed_over.append((path, reason))
+            elif not (is_known and is_known(path)) and _is_stub(Candidate(path, tree)):
+                found.passed_over.append((path, STUB))
             else:
-                found.candidates.append(_candidate(path))
+                found.candidates.append(Candidate(path, tree))
         stack += reversed(below)
+    return found
 
 
-def _candidate(path: Path) -> Candidate:
-    if _is_skill_file(path):
-        return Candidate(path, name_from_folder(Path(os.path.abspath(path)).parent.name))
-    try:
-        raw = read_file(path)
-        if path.suffix.lower() not in (*SUFFIXES, ""):
-            raise UnusableError("kind", "Only a Markdown or text file (.md, .txt) can become a skill.")
-        return Candidate(path, runbook_name(Path(os.path.abspath(path)), raw), is_runbook=True)
-    except UnusableError as error:
-        return _unusable(path, error)
+def would_be_found(path: Path, root: Path, exclude: Sequence[str]) -> bool:
+    """Whether a walk from `root` would take a file that was put there."""
+    inside = path.relative_to(root)
+    is_left_out = any(is_excluded(each, root / each, exclude) for each in (inside, *inside.parents[:-1]))
+    is_taken = is_skill_file(path) or _why_not(inside.parent, path, Kind.FILE) is None
+    return is_taken and not is_left_out and _IGNORED_FOLDERS.isdisjoint(inside.parts)
 
 
-def _linked(path: Path) -> Candidate:
-    if not os.path.exists(path):
-        return _unusable(path, unreadable(path, OSError()))
-    return _unusable(
-        path, UnusableError("link", "Links inside a folder are not followed. Name this one itself to take it.")
-    )
-
-
-def _unusable(path: Path, error: UnusableError) -> Candidate:
-    name = name_from_folder(path.absolute().parent.name) if _is_skill_file(path) else name_from_title(path.stem)
-    return Candidate(path, name, problem=error.problem)
-
-
-def _is_skill_file(path: Path) -> bool:
-    return path.name.lower() == FILE_NAME.lower()
-
-
-def _is_excluded(relative: Path, path: Path, patterns: Sequence[str]) -> bool:
+def is_excluded(relative: Path, path: Path, patterns: Sequence[str]) -> bool:
     """A pattern is tried on the path as typed, and on each ending of the path below the folder that was named."""
     if not patterns:
         return False
     spellings = [path.as_posix(), *("/".join(relative.parts[at:]) for at in range(len(relative.parts)))]
     wanted = [pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in patterns]
     return any(fnmatchcase(spelling, pattern) for spelling in spellings for pattern in wanted)
+
+
+def _candidate(tree: Tree, path: Path, kind: Kind) -> Candidate:
+    if kind in (Kind.FILE, Kind.FOLDER):
+        return Candidate(path, tree)
+    is_dangling = tree is DISK_TREE and not os.path.exists(path)
+    return Candidate(path, tree, unreadable(path, OSError()).problem if is_dangling else _LINKED)
+
+
+def _why_not(inside: Path, path: Path, kind: Kind) -> str | None:
+    suffix = path.suffix.lower()
+    if any(part.startswith(".") for part in inside.parts):
+        return "in a hidden folder; name the folder itself to take it"
+    if suffix not in (*SUFFIXES, *HTML_SUFFIXES) or suffix == ".txt" or kind is not Kind.FILE:
+        return "not Markdown"
+    if suffix in HTML_SUFFIXES and not _SITE_FOLDERS.isdisjoint(inside.parts):
+        return "a site generator's template or output; name its folder itself to take it"
+    if suffix in HTML_SUFFIXES and "attachments" in inside.parts:
+        return "an attachment of a wiki's page"
+    if path.stem.lower() in _PAPERWORK or "ISSUE_TEMPLATE" in path.parts:
+        return "a repository's paperwork; name the file itself to take it"
+    return None
+
+
+def _is_stub(candidate: Candidate) -> bool:
+    """A page that a site needs for its menu."""
+    is_index, is_html = candidate.path.stem.lower() in ("index", "_index"), is_converted(candidate.path.name)
+    with suppress(UnusableError):
+        text = decode(candidate.source())
+        header = read_header(text)
+        if is_index and is_contents_page(text):
+            return True
+        if is_index or is_html or (header.opening and not header.text_of("description")):
+            return len(header.body) < 1000 and not opening_words(header.body, headings=not is_index, code=True)
+    return False

@@ -30,18 +30,18 @@ def import_skills(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring SKILL.md folders and Markdown runbooks into a scope."""
+    """Bring skills' folders, Markdown runbooks and HTML exports into a scope."""
     from rich.console import Console
     from rich.progress import track
 
     from app.exchange.importing import Import, ImportStatus
-    from skills_store.sources import discover
+    from skills_store.sources import STUB, discover
 
     require_existing(paths)
     with open_storage(context) as storage:
         target = storage.scope(scope)
         found = discover(paths, exclude or ())
-        if not found.candidates and not exclude:
+        if not (found.candidates or exclude or any(why == STUB for _, why in found.passed_over)):
             fail("There is no SKILL.md or Markdown file there.")
         job = Import(
             storage.settings,
@@ -73,16 +73,22 @@ def import_skills(
 
 def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> None:
     """What went well comes first, so that what needs attention ends up beside the summary."""
+    from skills_store.supporting import listed
+
     for result in results:
         candidate = result.candidate
         if result.status in ("created", "updated"):
             verb = f"would be {result.status}" if dry_run else result.status
             clash = f" ({candidate.name} is taken)" if result.name != candidate.name else ""
             say_path(f"{verb} {result.name}{clash}, from {candidate.path}")
-            for warning in result.warnings:
-                say(f"  warning: {warning}")
-            if candidate.left_behind:
-                say_path(f"  left behind: {', '.join(candidate.left_behind)}")
+        elif result.status == "unchanged" and result.warnings:
+            say_path(f"unchanged {result.name}, from {candidate.path}")
+        else:
+            continue
+        for warning in result.warnings:
+            say_path(f"  warning: {warning}")
+        if result.left_behind:
+            say_path(f"  left behind: {listed(result.left_behind)}")
     for path, reason in found.passed_over:
         say_path(f"skipped {path}: {reason}")
     for status in ("skipped", "refused"):
@@ -94,8 +100,7 @@ def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> No
 def _as_json(results: list["Result"], found: "Discovery") -> None:
     keys = ("path", "name", "status", "reason", "warnings", "left_behind")
     for each in results:
-        source = each.candidate
-        values = (str(source.path), each.name, each.status, each.reason, each.warnings, source.left_behind)
+        values = (str(each.candidate.path), each.name, each.status, each.reason, each.warnings, each.left_behind)
         say_json(dict(zip(keys, values, strict=True)))
     for path, reason in found.passed_over:
         say_json(dict(zip(keys, (str(path), None, "skipped", reason, (), ()), strict=True)))

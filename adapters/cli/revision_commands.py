@@ -98,7 +98,7 @@ def move(
         left = storage.ledger.folder(old).path / name
     _tell(outcome, f"Moved {name} to {new}/{new_name}", f"{name} is already there.")
     if (old, name) != (new, new_name) and left.is_dir():
-        say(f"warning: its other files stay in {left}.", err=True)
+        say(f"warning: the files that were put beside it by hand stay in {left}.", err=True)
 
 
 def purge(
@@ -120,7 +120,7 @@ def purge(
         fail(count.reason)
     logs = "PostgreSQL's write-ahead log, " if storage.database.shared else ""
     say(f"Erased {name} and its {count} revision{'s' * (count != 1)}.")
-    say(f"Copies may remain in {logs}backups, exports and Slack messages, so change any secret that it held.")
+    say(f"Copies may remain in {logs}backups, exports, git and Slack messages, so change any secret that it held.")
 
 
 def _tell(outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:

@@ -1,12 +1,13 @@
 """An alert's card: each runbook's name, what it is for, its first steps and its age."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from app.chat.layout import Action, Bold, Button, Card, Part, Prose, buttons, line, note
 from app.review import cards
 from app.skills.catalog import shortened
+from skills_store.links import with_skill_names
 from skills_store.markdown import close_fence
 from skills_store.parts import Part as TextPart
 from skills_store.parts import parts_of
@@ -30,6 +31,7 @@ class Runbook:
     body: str
     head: Head | None
     warning: str | None = None
+    links: Mapping[str, str] = field(default_factory=dict)
 
 
 def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
@@ -80,4 +82,5 @@ def _start(paragraph: str) -> str:
 
 def _summary(runbook: Runbook, steps: int) -> str:
     purpose = shortened(runbook.description, _PURPOSE_CHARS)
-    return f"**{runbook.name}**: {purpose}\n\n{first_steps(runbook.body, runbook.description, steps)}".strip()
+    first, _ = with_skill_names(first_steps(runbook.body, runbook.description, steps), runbook.links)
+    return f"**{runbook.name}**: {purpose}\n\n{first}".strip()

@@ -75,7 +75,11 @@ class Alerts:
                 text = decode(opened.raw)
                 document, conflict = parse(text), conflict_in(text)
                 description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
-                return Runbook(name, description, body, opened.head, f"{name}: {conflict}" if conflict else None)
+                warning, links = (
+                    f"{name}: {conflict}" if conflict else None,
+                    await self._library.links(view, name, body),
+                )
+                return Runbook(name, description, body, opened.head, warning, links)
         return None
 
 

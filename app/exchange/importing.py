@@ -1,7 +1,7 @@
 """Brings a tree of skills and runbooks into a scope, through the writer, one file at a time. Every call blocks."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import PurePath
 
@@ -10,11 +10,12 @@ from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import DISK, OPERATOR, Ledger
 from app.skills.writer import SkillWriter, Source
+from skills_store.candidates import Brought, Candidate
 from skills_store.document import digest
 from skills_store.names import name_from_folder
 from skills_store.problems import Problem, UnusableError
 from skills_store.scopes import Scope
-from skills_store.sources import Candidate
+from skills_store.supporting import Files, SupportingFile, digest_of_file, from_json
 from state import revisions
 from state.database import Database
 from state.revisions import Revision
@@ -37,6 +38,11 @@ class Result:
     status: ImportStatus
     reason: str | None = None
     warnings: tuple[str, ...] = ()
+    refused_files: tuple[str, ...] = ()
+
+    @property
+    def left_behind(self) -> list[str]:
+        return sorted([*self.candidate.left_behind, *self.refused_files])
 
 
 class Import:
@@ -58,6 +64,7 @@ class Import:
         self._secrets = secret_values(settings)
         self._database = database
         self._writer = writer
+        self._store = ledger.files
         self._scope = scope
         self._replace = replace or bool(overwrite)
         self._overwrite = overwrite
@@ -73,6 +80,7 @@ class Import:
         self._count = len(listing.skills)
         with database.transaction(writes=False) as connection:
             named, displaced = revisions.imported(connection, scope.key)
+            self._files = revisions.files_by_name(connection, scope.key)
         self._imported = {revision.name: revision for revision in named}
         self._displaced = {revision.origin: revision.name for revision in displaced}
 
@@ -146,17 +154,51 @@ class Import:
     def _import_one(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
         raw = candidate.read(name)
         current = self._current.get(name)
+        had = from_json(self._files.get(name))
         if current == digest(raw):
-            return Result(candidate, name, ImportStatus.UNCHANGED)
+            return self._update_files(candidate, Put(name, raw, current), had)
         if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
             return Result(candidate, name, ImportStatus.SKIPPED, reason)
+        if not candidate.others:
+            return self._put(candidate, Put(name, raw, current, files=None if candidate.alone else {}))
+        if (judged := _judged(candidate, name, ImportStatus.UPDATED, self._check(candidate, name))).reason:
+            return judged  # before any of its files is stored
+        brought = self._bring(candidate, had, keep=not self._dry_run)
+        return _with_refusals(self._put(candidate, Put(name, raw, current, files=brought.over(had))), brought)
+
+    def _update_files(self, candidate: Candidate, same: Put, had: Files) -> Result:
+        """Its text is as it was. A skill that has no files yet needs no --replace to get them."""
+        result = Result(candidate, same.name, ImportStatus.UNCHANGED)
+        if candidate.alone or not (had or candidate.others):
+            return result
+        may = self._replace or not had
+        brought = self._bring(candidate, had, keep=may and not self._dry_run)
+        if (files := brought.over(had)) != had and may:
+            result = self._put(candidate, replace(same, files=files))
+        elif files != had:
+            why = f"Its other files have changed since {same.name} was imported. Add --replace to update them."
+            result = replace(result, status=ImportStatus.SKIPPED, reason=why)
+        return _with_refusals(result, brought)
+
+    def _bring(self, candidate: Candidate, had: Files, *, keep: bool) -> Brought:
+        def known(path: str) -> SupportingFile | None:
+            if path not in had:
+                return None
+            executable = candidate.tree.status(candidate.path.parent / path).executable
+            with candidate.tree.open(candidate.path.parent / path) as file:
+                return had[path]._replace(executable=executable) if digest_of_file(file) == had[path].digest else None
+
+        return candidate.bring(self._store if keep else None, self._secrets, known)
+
+    def _put(self, candidate: Candidate, put: Put) -> Result:
+        name, current = put.name, put.base
         status = ImportStatus.UPDATED if current else ImportStatus.CREATED
         if self._dry_run:  # the writer would record its refusals
             problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
         source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
         # The writer counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
-        match self._writer.apply(self._scope, Put(name, raw, current), source):
+        match self._writer.apply(self._scope, put, source):
             case Applied(_, warnings):
                 if warnings and candidate.is_runbook:
                     return _judged(candidate, name, status, self._check(candidate, name))
@@ -198,6 +240,11 @@ def _judged(candidate: Candidate, name: str, status: ImportStatus, problems: lis
     if errors := [str(problem) for problem in problems if problem.level == "error"]:
         return Result(candidate, name, ImportStatus.REFUSED, " ".join(errors[:5]))
     return Result(candidate, name, status, warnings=tuple(map(str, problems)))
+
+
+def _with_refusals(result: Result, brought: Brought) -> Result:
+    warnings = (*result.warnings, *(f"{path} is left behind: {cause}" for path, cause in brought.causes.items()))
+    return replace(result, warnings=warnings, refused_files=tuple(brought.refused))
 
 
 def _doubt(name: str, last: Revision) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import chain, takewhile
 from pathlib import PurePath
 
+from skills_store.candidates import Candidate
 from skills_store.document import decode
 from skills_store.header import read_header
 from skills_store.problems import UnusableError
-from skills_store.sources import Candidate
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,10 @@ from app.skills.writer import no_such_skill
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import masked, start_of
+from skills_store.links import with_skill_names
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.supporting import listed
 from state import revisions
 from state.database import Database
 from state.revisions import Revision
@@ -45,8 +48,9 @@ class SkillPages:
         return Card("Search", (head, *await self._rows(access, view, names)))
 
     async def show(self, access: Access, name: str, page: int) -> Card:
-        opened, text = await self.open(access, name)
-        text, value = await masked(text, self._secrets), f"{access.channel.id} {name}"
+        opened, _ = await self.open(access, name)
+        text, value = await masked(decode(without_pictures(opened.raw)), self._secrets), f"{access.channel.id} {name}"
+        links = await self._library.links(await self._library.view(access), name, text)
         parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
         if opened.head:
             parts.append(note(f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"))
@@ -54,10 +58,12 @@ class SkillPages:
             parts += cards.warning_lines((str(conflict),))
         if len(text) <= PAGE_CHARS:
             document = parse(text)
-            parts += [line(document.description), Prose(document.body)]
+            parts += [line(document.description), Prose(with_skill_names(document.body, links)[0])]
         else:  # as plain text, since a page can start inside a table or a code block
             pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.SHOW, value)
             parts += [*map(Code, pieces), *footer]
+        parts += cards.link_buttons(list(dict.fromkeys(links.values())), access.channel.id)
+        parts += [note(f"Files: {listed(list(opened.files))}")] if opened.files else []
         actions = [Button("Edit", Action.EDIT, value), Button("Find and replace", Action.REPLACE, value)]
         if opened.scope == access.own:
             parts.append(buttons(*actions, Button("History", Action.HISTORY, value)))

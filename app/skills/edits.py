@@ -7,6 +7,7 @@ from skills_store import edits
 from skills_store.document import digest
 from skills_store.problems import UnusableError
 from skills_store.retyping import retype
+from skills_store.supporting import Files
 from state.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now
@@ -46,6 +47,7 @@ class Put:
     base: str | None
     restores: bool = False
     skill: int | None = None  # whose old text it restores
+    files: Files | None = None  # from import or sync; with none, the skill keeps those that it has
 
 
 Edit = Write | Patch | Delete | Put

@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 
 from app.skills.edits import action_of, digest_of
 from app.skills.volume import Volume
+from skills_store.file_store import FileStore
 from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, scopes_on_disk, skills_root
+from skills_store.supporting import from_json
 from state import approvals, audit, revisions
 from state.approvals import Status
-from state.database import Database
+from state.database import Database, allow_pauses
 from state.errors import StorageError
 from state.revisions import Head, Revision
 
@@ -23,6 +25,7 @@ log = structlog.get_logger()
 
 DISK = "disk"
 OPERATOR = "operator"
+GIT = approvals.GIT
 _BATCH = 20
 
 
@@ -30,6 +33,7 @@ class Ledger:
     def __init__(self, database: Database, data_dir: Path) -> None:
         self._database = database
         self.root = skills_root(data_dir)
+        self.files = FileStore(self.root / ".files")
         self.volume = Volume(database, self.root)
 
     def folder(self, scope: Scope | str) -> SkillFolder:
@@ -78,7 +82,8 @@ class Ledger:
         known = head.digest if head else None
         if digest_of(raw) != known:
             action = action_of(b"" if known else None, raw, restores=False)
-            by_hand = Revision(str(scope), name, action, DISK, time.time(), digest_of(raw), known)
+            files = head.files if head and raw is not None else None
+            by_hand = Revision(str(scope), name, action, DISK, time.time(), digest_of(raw), known, files=files)
             self._complete(connection, revisions.begin(connection, by_hand, raw))
         return raw
 
@@ -113,6 +118,16 @@ class Ledger:
             self.record(scope, names, folder)
         return listing
 
+    def record_since(self, scope: Scope, at: float) -> None:
+        """Records the edits that were made by hand after that time, and reads no other file."""
+        folder = self.folder(scope)
+        with self._database.transaction(writes=False) as connection, self.volume.holding(connection, scope.key):
+            known = {name for name, digest in revisions.digests(connection, scope.key).items() if digest}
+        changed = folder.changed_at()
+        names = sorted({name for name, when in changed.items() if when > at} | (known ^ changed.keys()))
+        for start in range(0, len(names), _BATCH):
+            self.record(scope, names[start : start + _BATCH], folder)
+
     @contextmanager
     def _transaction(self, scopes: list[str]) -> Iterator[Connection]:
         """Raises `StorageError`, and records nothing, if a scope's folder is away."""
@@ -134,6 +149,7 @@ class Ledger:
             revisions.lock(connection, revision.from_scope)
         if all(each.id != revision.id for each in revisions.pending(connection, revision.scope)):
             return  # another holder of the lock was quicker
+        folder = self.folder(revision.scope).locate(revision.name).parent
         try:
             written = self._put_on_disk(revision)
         except (OSError, UnusableError) as error:
@@ -142,6 +158,7 @@ class Ledger:
         if not written:
             revisions.abandon(connection, revision)
             return
+        self._place_files(connection, revision.scope, revision.name, folder, revision.files)
         if revision.from_scope and revision.from_name:
             self._remove_moved(connection, revision.from_scope, revision.from_name)
         self._complete(connection, revision)
@@ -155,13 +172,27 @@ class Ledger:
                 folder.remove(revision.name)
             return now in (revision.base, None)
         if not folder.is_staged(revision.staged):
-            return now != revision.base  # it was put in place before a crash, and perhaps edited since
+            # It was put in place before a crash, and perhaps edited since.
+            return now != revision.base or now == revision.digest
         if now == revision.base:
             folder.publish(revision.staged, revision.name)
         return now == revision.base
 
+    def _place_files(self, connection: Connection, scope: str, name: str, folder: Path, files: str | None) -> None:
+        """Only copies are at stake, so a failure does not hold the change up."""
+        head = revisions.head(connection, scope, name)
+        if (before := head.files if head else None) == files:
+            return
+        allow_pauses(connection)
+        try:
+            if left := self.files.place(folder, from_json(before), from_json(files)):
+                log.warning("supporting_files_not_copied", scope=scope, skill=name, count=len(left))
+        except OSError as error:
+            log.error("supporting_files_left_behind", scope=scope, skill=name, cause=error.strerror)
+
     def _remove_moved(self, connection: Connection, scope: str, name: str) -> None:
         folder = self.folder(scope)
+        self._place_files(connection, scope, name, folder.locate(name).parent, None)
         try:
             if folder.read(name) is not None:
                 self.current(connection, scope, name, folder)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import structlog
@@ -17,8 +18,10 @@ from skills_store.folder import Broken, Listing, Skill, SkillFolder
 from skills_store.index import Hit, Index, Match, Meaning, match, search
 from skills_store.index.exact import runbooks_of
 from skills_store.index.firing import Firing
+from skills_store.links import Pages, may_have_links
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
+from skills_store.supporting import Files, SupportingFile, from_json
 from state import revisions
 from state.database import Database
 from state.revisions import Head
@@ -45,6 +48,7 @@ class CachedScope:
         self.swept_at = 0.0
         self.busy = asyncio.Lock()
         self.matrix: Matrix | None = None  # of these skills or earlier ones
+        self.pages: tuple[int, Pages] | None = None  # with the version that they are of
         self._index: Index | None = None
         self._indexed: Listing | None = None
 
@@ -66,6 +70,10 @@ class LoadedSkill:
     scope: Scope | None
     raw: bytes
     head: Head | None
+
+    @property
+    def files(self) -> Files:
+        return from_json(self.head.files if self.head else None)
 
 
 class SkillView:
@@ -182,6 +190,23 @@ class Library:
         else:
             raw, head = await self._database.run(self._ledger.read, cached.scope, name, cached.folder)
         return None if raw is None else LoadedSkill(cached.scope, raw, head)
+
+    async def links(self, view: SkillView, name: str, text: str) -> dict[str, str]:
+        """The skill that each link in a skill's text leads to, by the link's target."""
+        cached = view.source_of(name)
+        if cached is None or not may_have_links(text):
+            return {}
+        return await asyncio.to_thread((await self.pages(cached)).resolve_all, text, name, view.skills)
+
+    async def pages(self, cached: CachedScope) -> Pages:
+        if cached.pages is None or cached.pages[0] != cached.version:
+            version = cached.version
+            origins = await self._database.read(revisions.origins, cached.scope.key) if cached.scope else []
+            cached.pages = version, await asyncio.to_thread(Pages, origins)
+        return cached.pages[1]
+
+    def stored(self, file: SupportingFile) -> Path:
+        return self._ledger.files.path(file.digest)
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
         """Loads what is stored, and never waits for vectors to be made."""

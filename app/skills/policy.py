@@ -1,9 +1,11 @@
 """Decides what becomes of a person's change: it is applied, drafted for review, or refused with the reason."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from prometheus_client import Counter
+from sqlalchemy import Connection
 
 from app.access.permissions import Permissions, Route, Rules, Trust, UnverifiedError, route
 from app.access.resolver import Access
@@ -13,10 +15,11 @@ from app.settings.sections import SkillsSettings
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged, WriteOutcome
 from app.skills.library import Library
 from app.skills.writer import SkillWriter, Source, no_such_skill
+from skills_store.candidates import is_converted
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals, audit, revisions
+from state import approvals, audit, revisions, tracking
 from state.database import Database
 
 PENDING_FOR_A_PERSON = 10
@@ -38,6 +41,7 @@ class ChangePolicy:
     _library: Library
     _writer: SkillWriter
     _counter: Counter
+    _remotes: Collection[str] = ()
 
     async def submit(
         self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, Draft] | None = None
@@ -141,9 +145,20 @@ class ChangePolicy:
         if cached.scope is None:
             return Refused(f"{name} is a bundled skill, which is read-only. Choose another name.", "read-only")
         if cached.scope in (access.own, access.propose_to):
+            path = await self._database.read(self._synced_path, cached.scope, name) if self._remotes else None
+            if path and is_converted(path):
+                return Refused(
+                    f"{name} is made from {path} in git, so it is read-only here. Change that file.", "read-only"
+                )
             return cached.scope
         return Refused(
             f"{name} is inherited, so it is read-only here. Change it in the channel that owns it.", "read-only"
+        )
+
+    def _synced_path(self, connection: Connection, scope: Scope, name: str) -> str | None:
+        history = revisions.history(connection, scope.key, name)
+        return tracking.path_of(
+            connection, self._remotes, [each.id for each in history if each.skill == history[-1].skill]
         )
 
     async def check_not_reserved(self, access: Access, scope: Scope, name: str) -> Refused | None:

@@ -26,10 +26,12 @@ from app.skills.edits import (
 )
 from app.skills.ledger import OPERATOR, Ledger
 from skills_store import edits
+from skills_store.file_store import remove
 from skills_store.guard import mask
 from skills_store.names import check_name, nearest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
+from skills_store.supporting import as_json, from_json
 from skills_store.validation import validate
 from state import approvals, audit, erasing, inbox, revisions
 from state.database import Database
@@ -54,6 +56,10 @@ class Source:
     claim: Claim | None = None  # the work that asks for it, which must still be ours
     step: str = ""
     vouches: bool = False  # its author may bring back old text that would be refused as new
+    at: float | None = None  # when it was written, if that was not just now
+    batch: str | None = None  # by which changes that no work asked for are found together
+    # Runs in the transaction that records the revision as pending, so what it stores survives a crash with it.
+    on_begin: Callable[[Connection, Revision], None] | None = None
 
     @property
     def key(self) -> str | None:
@@ -73,12 +79,14 @@ class SkillWriter:
                 _still_pending(connection, source.proposal)
             before = self._current(connection, scope, edit.name)
             after, warnings = self._check(connection, scope, edit, before, _waived(edit, source))
-            if after == before:
+            had = _files_of(connection, scope, edit.name)
+            files = None if after is None else _files_after(connection, scope, edit, had, is_new=before is None)
+            if (after, files) == (before, had):
                 return Unchanged()
             restores, skill = _restored(edit)
             action = action_of(before, after, restores=restores)
             revision = self._revision(scope, edit.name, action, before, after, source)
-            return replace(revision, skill=skill), after, warnings
+            return replace(revision, skill=skill, files=files), after, warnings
 
         return self._change((scope,), edit.name, source, plan)
 
@@ -96,7 +104,8 @@ class SkillWriter:
             if to_scope != scope:
                 self._check_capacity(connection, to_scope)
             revision = self._revision(to_scope, to_name, "move", None, after, source)
-            return replace(revision, from_scope=scope.key, from_name=name), after, warnings
+            files = _files_of(connection, scope, name)
+            return replace(revision, from_scope=scope.key, from_name=name, files=files), after, warnings
 
         return self._change((to_scope, scope), name, source, plan)
 
@@ -138,12 +147,14 @@ class SkillWriter:
         return Put(name, raw, ANY, restores=True, skill=revision.skill)
 
     def purge(self, scope: Scope, name: str, author: str) -> int | Refused:
-        """Erases the file, and every revision, proposal and turn with its text. Gives the number of revisions."""
+        """Erases its files, and every revision, proposal and turn with its text. Gives the number of revisions."""
         folder = self._ledger.folder(scope)
         with self._ledger.locked(scope) as connection:
             try:
                 check_name(name)
-                on_disk = os.path.lexists(folder.locate(name))
+                on_disk = os.path.lexists(path := folder.locate(name))
+                brought = [from_json(each.files) for each in revisions.under_name(connection, scope.key, name)]
+                remove(path.parent, {each for files in brought for each in files})
                 if on_disk:
                     folder.remove(name)
                 folder.discard_all_staged()
@@ -151,6 +162,8 @@ class SkillWriter:
                 return Refused(str(error), "disk")
             proposals = erasing.erase_skill(connection, scope.key, name)
             count = revisions.purge(connection, scope.key, name)
+            digests = {file.digest for files in brought for file in files.values()}
+            self._ledger.files.erase(each for each in digests if not revisions.has_file(connection, each))
             if on_disk or proposals or count:
                 audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
             elif not audit.happened(connection, "purge", scope.key, name):  # a repeat finishes what was held up
@@ -186,6 +199,8 @@ class SkillWriter:
             except OSError as error:
                 return Refused(f"The file could not be written ({error.strerror}), so nothing was changed.", "disk")
             pending = revisions.begin(connection, replace(revision, staged=staged), content)
+            if source.on_begin:
+                source.on_begin(connection, pending)
         # The pending revision is committed before the file is touched, so that a crash from here on can be mended.
         done = self._ledger.write_file(pending)
         if done is None:
@@ -243,13 +258,13 @@ class SkillWriter:
             name,
             action,
             source.author,
-            time.time(),
+            source.at or time.time(),
             digest_of(after),
             digest_of(before),
             approver=source.approver,
             reason=self._reason(source),
             key=source.key,
-            work=source.claim.key if source.claim else None,
+            work=source.claim.key if source.claim else source.batch,
             proposal=source.proposal,
             origin=source.origin,
         )
@@ -271,6 +286,22 @@ def no_such_revision(name: str, number: int, history: Sequence[Revision]) -> str
 def _restored(edit: Edit) -> tuple[bool, int | None]:
     """Whether the edit brings back an old text, and which skill's."""
     return (edit.restores, edit.skill) if isinstance(edit, Put) else (False, None)
+
+
+def _files_of(connection: Connection, scope: Scope, name: str) -> str | None:
+    head = revisions.head(connection, scope.key, name)
+    return head.files if head else None
+
+
+def _files_after(connection: Connection, scope: Scope, edit: Edit, had: str | None, *, is_new: bool) -> str | None:
+    """Chat cannot change them. A deleted skill comes back with those that it had last."""
+    if isinstance(edit, Put) and edit.files is not None:
+        return as_json(edit.files)
+    restores, skill = _restored(edit)
+    if not (is_new and restores):
+        return had
+    past = [each for each in revisions.under_name(connection, scope.key, edit.name) if each.digest]
+    return next((each.files for each in reversed(past) if skill in (None, each.skill)), None)
 
 
 def _check_holds_name(connection: Connection, scope: Scope, name: str, skill: int) -> None:

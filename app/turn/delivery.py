@@ -15,6 +15,7 @@ from app.turn.skill_arguments import TOOLS
 from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
+from skills_store.links import with_skill_names
 from state import revisions
 from state.database import Database
 from state.threads import ThreadFlags
@@ -44,8 +45,9 @@ class Delivery:
         may_have_saved = progress.saved_a_skill or job.resumed or not turn
         saved = await self._database.read(revisions.of_work, job.key) if may_have_saved else []
 
-        text = await masked(answer.text, self._secrets)
+        text, linked = with_skill_names(await masked(answer.text, self._secrets), progress.links)
         parts: list[Part] = [Prose(text)] if text else []
+        parts += cards.link_buttons(linked, place.channel)
         parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts += [cards.receipt(revision, job.claim.channel) for revision in saved]
         parts += [*_warnings(progress), *proposed, *await self._notes(progress)]

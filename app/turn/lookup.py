@@ -19,6 +19,7 @@ from skills_store.guard.masking import start_of
 from skills_store.index import Match
 from skills_store.markdown import close_fence
 from skills_store.parts import Part
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 
 SHOWN_CHARS = 10_000
@@ -30,6 +31,7 @@ _HEADINGS_SHOWN = 12
 class _Opened(NamedTuple):
     file: LoadedSkill
     document: Document
+    links: dict[str, str]
 
 
 class Lookup:
@@ -121,7 +123,7 @@ class Lookup:
             return None if has_news else QUIET
         if not (name and opened and stays):
             return None
-        turn.progress.cite(name, opened.file)
+        turn.progress.cite(name, opened.file, opened.links)
         close = tuple(each for each in [found.given] if each and each != name)
         if not stays.parts and question.only_on_a_card:
             whole = await self._shown(turn, name, opened.document)
@@ -134,13 +136,14 @@ class Lookup:
     async def _open(self, view: SkillView, name: str) -> _Opened | None:
         with suppress(UnusableError):
             if file := await self._library.open(view, name):
-                return _Opened(file, parse(decode(file.raw)))
+                document = parse(decode(without_pictures(file.raw)))
+                return _Opened(file, document, await self._library.links(view, name, document.body))
         return None
 
     async def _whole(self, turn: Turn, view: SkillView, name: str) -> str | None:
         if (opened := await self._open(view, name)) is None:
             return None
-        turn.progress.cite(name, opened.file)
+        turn.progress.cite(name, opened.file, opened.links)
         return await self._shown(turn, name, opened.document)
 
     async def _shown(self, turn: Turn, name: str, document: Document) -> str:

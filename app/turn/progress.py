@@ -1,6 +1,7 @@
 """How far a turn has come. It is stored after each step, so its names and fields are a stored format."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,7 @@ class Progress(BaseModel):
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
     steps: list[Step] = []
     read: dict[str, Citation] = {}
+    links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
@@ -99,10 +101,12 @@ class Progress(BaseModel):
     def add_copy(self, scope: str, name: str) -> None:
         self.holds.add(skill_mark(scope, name))
 
-    def cite(self, name: str, opened: LoadedSkill) -> None:
+    def cite(self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
         self.read[name] = Citation(scope, head.number if head else None, head.at if head else None)
         self.add_copy(scope, name)
+        for target, skill in (links or {}).items():
+            self.links[target] = skill if self.links.get(target, skill) == skill else ""
         if conflict := conflict_in(opened.raw.decode(errors="replace")):
             self.notes[f"conflict in {name}"] = (
                 f"⚠️ {name} has git's conflict markers at line {conflict.line}, so it holds two versions there. "

@@ -16,9 +16,10 @@ class ListSkills(BaseModel):
 
 
 class ReadSkill(BaseModel):
-    """Read a skill's whole current text."""
+    """Read a skill's whole current text, or one of the files that it lists."""
 
     name: str = Field(description=_NAME)
+    file: str | None = Field(None, description="A path within the skill's folder.")
 
 
 class WriteSkill(BaseModel):

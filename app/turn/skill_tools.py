@@ -1,5 +1,6 @@
 """What the five skill tools do. Whatever happens, the model gets a result that says what to do next."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -7,7 +8,7 @@ from itertools import islice
 from app.model.transcript import ToolCall
 from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
-from app.skills.library import Library, SkillView
+from app.skills.library import Library, LoadedSkill, SkillView
 from app.skills.policy import ChangePolicy
 from app.skills.writer import no_such_skill
 from app.turn import editor
@@ -17,8 +18,11 @@ from skills_store.conflicts import conflict_in
 from skills_store.document import decode, digest
 from skills_store.document import parse as read_document
 from skills_store.guard.masking import masked
+from skills_store.links import links_for_a_model
 from skills_store.markdown import outside_code
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.supporting import files_for_a_model, path_within, text_of
 
 PAGE = 50
 _NAMED_AT_ONCE = 5
@@ -46,8 +50,8 @@ class SkillTools:
                 return advice
             case ListSkills(query=query, page=page):
                 return await self._list(turn, view, (query or "").strip(), page or 1)
-            case ReadSkill(name=name):
-                return await self.read(turn, view, name)
+            case ReadSkill(name=name, file=file):
+                return await self.read(turn, view, name, path_within(file))
             case WriteSkill(name=name) as write:
                 edit = Write(name, write.description, write.content, turn.progress.seen.get(name))
                 return await self._change(turn, edit, write.reason)
@@ -56,16 +60,16 @@ class SkillTools:
             case DeleteSkill(name=name, reason=reason):
                 return await self._change(turn, Delete(name), reason)
 
-    async def read(self, turn: Turn, view: SkillView, name: str) -> str:
+    async def read(self, turn: Turn, view: SkillView, name: str, file: str | None = None) -> str:
         progress = turn.progress
-        if draft := progress.drafts.get(name):
+        if not file and (draft := progress.drafts.get(name)):
             if draft.after is None:
                 return f"{name} is deleted in your proposal. skill_write would make it anew."
             progress.seen[name] = digest(draft.after)
             return f"{name}, as your proposal would leave it:\n\n{decode(draft.after)}"
         try:
             opened = await self._library.open(view, name)
-            text = decode(opened.raw) if opened else ""
+            text = decode(without_pictures(opened.raw)) if opened else ""
         except UnusableError as error:
             return f"{name} cannot be read: {error} Tell the user so."
         if opened is None:
@@ -73,9 +77,24 @@ class SkillTools:
             if cause := view.why_unusable(name):
                 return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
             return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
+        if file:
+            return await self._read_file(turn, name, opened, file)
         progress.seen[name] = digest(opened.raw)
-        progress.cite(name, opened)
+        links = await self._library.links(view, name, text)
+        progress.cite(name, opened, links)
         lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
+        parts = (lead, files_for_a_model(list(opened.files)), links_for_a_model(links), text)
+        return await masked("\n\n".join(filter(None, parts)), self._secrets)
+
+    async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
+        if path not in (files := opened.files):
+            return f"{name} has no such file. {files_for_a_model(list(files)) or 'It has none but its own text.'}"
+        try:
+            text = await asyncio.to_thread(text_of, self._library.stored(files[path]))
+        except UnusableError as error:
+            return f"{path} cannot be read. {error}"
+        turn.progress.cite(name, opened)
+        lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
         return f"{lead}\n\n{await masked(text, self._secrets)}"
 
     async def _list(self, turn: Turn, view: SkillView, query: str, page: int) -> str:

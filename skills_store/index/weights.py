@@ -12,6 +12,7 @@ from skills_store.folder import Skill
 from skills_store.index import finds
 from skills_store.index.names import indexed_names
 from skills_store.index.words import SHORTEST_SPELLED, humps, joined, root, stems, words
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 
 FULL = 255  # the weight of a term that could say no more
@@ -85,7 +86,7 @@ def _terms(text: str) -> Counter[str]:
 def _read(skill: Skill) -> tuple[str, str, list[str]]:
     """Its header, its body and its `finds` lines."""
     try:
-        text = decode(read_file(skill.path))
+        text = decode(without_pictures(read_file(skill.path)))
         document = parse(text)
     except UnusableError:  # changed since the sweep; the next one brings a new digest
         return "", "", []

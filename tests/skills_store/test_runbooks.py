@@ -1,7 +1,7 @@
 import pytest
 
 from skills_store.problems import UnusableError
-from skills_store.sources import from_upload
+from skills_store.runbooks import from_upload
 
 
 def test_an_uploaded_runbook_gets_a_header_and_keeps_its_text():

@@ -11,7 +11,7 @@ import typer
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json
 
 if TYPE_CHECKING:
-    from skills_store.sources import Candidate
+    from skills_store.candidates import Candidate
 
 commands = typer.Typer()
 
@@ -28,6 +28,7 @@ Exclude = Annotated[
 @commands.command()
 def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> None:
     """Validate skill files and runbooks. Needs no settings, and changes nothing."""
+    from skills_store.checking import Checker
     from skills_store.sources import discover
 
     require_existing(paths)
@@ -35,8 +36,9 @@ def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> Non
     if not candidates:
         fail("There is no SKILL.md or Markdown file there.")
     counts: Counter[str] = Counter()
+    checker = Checker(candidates)
     for candidate in candidates:
-        problems = candidate.examine()
+        problems = checker.problems(candidate)
         levels = {problem.level for problem in problems}
         counts.update(levels)
         if as_json:

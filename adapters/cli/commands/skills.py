@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say, say_json
+from adapters.cli.output import AsJson, fail, say, say_json, warn
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_records
@@ -102,8 +102,9 @@ def export(
     target: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Gets DIR/<name>/SKILL.md.")],
     scope: ScopeOption,
 ) -> None:
-    """Copy a scope's skill files to a folder, byte for byte."""
+    """Copy a scope's skills, with their supporting files, to a folder, byte for byte."""
     from skills_store.folder import SkillFolder
+    from skills_store.supporting import from_json
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
@@ -111,12 +112,16 @@ def export(
         target.mkdir(parents=True, exist_ok=True)
         count = 0
         for name in _sweep(storage, chosen).skills:
-            if (raw := source.read(name)) is not None:
+            raw, head = storage.ledger.read(chosen, name, source)
+            if raw is not None:
                 staged = copy.stage(raw)
                 try:
                     copy.publish(staged, name)
                 finally:
                     copy.discard(staged)
+                files, folder = from_json(head.files if head else None), copy.locate(name).parent
+                for path in storage.ledger.files.place(folder, {}, files, overwrite=True):
+                    warn(f"{folder / path} could not be written.")
                 count += 1
     say(f"Exported {count} skill{'s' * (count != 1)} from {chosen} to {target}.")
 

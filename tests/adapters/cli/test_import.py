@@ -42,6 +42,7 @@ def test_skills_and_runbooks_come_in_once_and_what_stays_behind_is_named(operato
     skill = "\ufeff---\r\nname: drain\r\ndescription: Use: now\r\n---\r\nText"
     operator.write(".claude/skills/drain/skill.md", skill)
     operator.write(".claude/skills/drain/references/more.md", "Not a runbook.")
+    operator.write(".claude/skills/drain/.env", "Hidden.")
     operator.write("alerts/KubeAPIDown.md", "# Down\n\nThe API is down.\n")
     operator.write("failover/README.md", "Promote the replica.")
     operator.write("drafts/wip.md", "Later.")
@@ -49,7 +50,7 @@ def test_skills_and_runbooks_come_in_once_and_what_stays_behind_is_named(operato
     operator.write(".git/notes.md", "x")
     result = operator.run("import", operator.tree, "--exclude", "drafts/")
     assert (result.exit_code, operator.text("drain")) == (0, skill)
-    for words in ("left behind: references/more.md", "drafts: excluded", "logo.png: not Markdown", "3 created"):
+    for words in ("left behind: .env", "drafts: excluded", "logo.png: not Markdown", "3 created"):
         assert words in result.stdout
     again = operator.statuses("--exclude", "drafts")
     assert again == {"drain": "unchanged", "kube-api-down": "unchanged", "failover": "unchanged", None: "skipped"}
