@@ -9,11 +9,16 @@ from mcp.types import ToolAnnotations
 
 from adapters.api.client import ClientError, Filtered, filtered, in_folders
 from adapters.api.connection import required
-from adapters.api.copy import Copy, fetch_or_last
+from adapters.api.copy import Copy, fetch_files, fetch_or_last, file_store
 from skills_store.document import FILE_NAME, digest
 from skills_store.folder import Skill
+from skills_store.guard import mask
 from skills_store.index import Index, search
+from skills_store.links import links_for_a_model
 from skills_store.names import nearest
+from skills_store.pictures import without_pictures
+from skills_store.problems import UnusableError
+from skills_store.supporting import Files, files_for_a_model, is_document, path_within, text_of
 
 PAGE = 50
 _INSTRUCTIONS = (
@@ -44,12 +49,18 @@ class LiveSkills:
         lines = [f"- {name}: {found.skills[name].description}" for name in names[(page - 1) * PAGE : page * PAGE]]
         return "\n".join([f"{note}Skills of {found.channel} (page {page} of {pages}):", *lines])
 
-    def skill_read(self, name: str) -> str:
-        """Read one skill in full, by the name that skill_list gives."""
+    def skill_read(self, name: str, file: str | None = None) -> str:
+        """Read one skill in full, by the name that skill_list gives, or with `file` one of the files that it lists."""
         with self._one_call:
             found, note = self._now()
         if name in found.skills:
-            return note + found.skills[name].text
+            documents = {path: each for path, each in found.supporting[name].items() if is_document(path)}
+            if path := path_within(file):
+                return note + _document(name, path, documents)
+            more = (files_for_a_model(list(documents)), links_for_a_model(found.links[name]))
+            return note + "\n\n".join(
+                filter(None, [without_pictures(found.skills[name].text.encode()).decode(), *more])
+            )
         if name in found.skipped:
             raise ToolError(f"{note}{name} is not passed on: {found.skipped[name]}")
         close = nearest(name, found.skills)
@@ -75,6 +86,17 @@ class LiveSkills:
                 self._index.sync(skills)
             self._indexed = found
         return [hit.name for hit in search([self._index], query, limit=len(found.skills))]
+
+
+def _document(name: str, path: str, documents: Files) -> str:
+    if path not in documents:
+        others = files_for_a_model(list(documents)) or "It has none."
+        raise ToolError(f"{name} has no such document, and scripts come only with `skillbook pull --scripts`. {others}")
+    try:
+        fetch_files(connection := required(), [documents[path]])
+        return mask(text_of(file_store(connection).path(documents[path].digest)))
+    except (ClientError, UnusableError) as error:
+        raise ToolError(f"{path} cannot be read. {error}") from error
 
 
 def server() -> MCPServer:

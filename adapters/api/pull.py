@@ -1,32 +1,44 @@
 """Makes a folder hold a channel's skills. It replaces or removes a file only if it wrote those very bytes itself."""
 
 import fcntl
+import io
 import os
 import shutil
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from adapters.api.client import Filtered
 from adapters.api.connection import ClientError, write_private
-from skills_store.document import FILE_NAME, digest
+from skills_store.document import FILE_NAME
+from skills_store.document import digest as digest_of
 from skills_store.names import is_name
 from skills_store.portable import POLICY_FILE
+from skills_store.supporting import digest_of_file, is_safe_path
 
 RECORD = ".skillbook.json"
 _STAGING = ".skillbook-staging"  # no CLI looks two folders deep under a dot
 _FILES = (FILE_NAME, POLICY_FILE)  # in the order in which to remove them
 
-Files = dict[str, bytes]  # by path within a skill's folder
+
+class Content(NamedTuple):
+    digest: str
+    source: bytes | Path | None  # none for a script that may stay, but is not to be written
+    executable: bool = False
+
+
+Files = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
 
 
 class Written(BaseModel):
     scope: str
     channel: str
     digests: list[str]  # of its files; while a pull is under way, of both the old and the new
+    paths: list[str] = []  # of its supporting files, likewise
 
 
 _RECORD = TypeAdapter(dict[str, Written])
@@ -85,15 +97,19 @@ def _plan(
     changes: dict[str, Files] = {}
     ours = {name for name, written in record.items() if written.scope == source.scope}
     for name in sorted(source.skills.keys() | ours):
-        wanted = source.skills[name].files if name in source.skills else {}
-        found, written = _on_disk(root / name), record.get(name)
-        known = written.digests if written else []
-        if found and POLICY_FILE in found.keys() - wanted.keys() and digest(found[POLICY_FILE]) not in known:
-            del found[POLICY_FILE]  # the user's own, and not in the way
+        written, wanted = record.get(name), _wanted(source, name)
+        known, brought = (written.digests, filter(is_safe_path, written.paths)) if written else ([], ())
+        found = _on_disk(root / name, [*_FILES, *wanted, *brought])
+        for path, digest in list(found.items()) if found else ():
+            listed = source.supporting.get(name, {}).get(path)
+            if found and path not in wanted and path != FILE_NAME and digest not in known:
+                del found[path]  # the user's own, and not in the way
+            elif path not in wanted and listed and listed.digest == digest:
+                wanted[path] = Content(digest, None)  # from an earlier --scripts, and still current
         if found == {} and wanted and name in withheld:
             outcome.withheld.append(name)
             continue
-        if found == wanted:
+        if found == {path: content.digest for path, content in wanted.items()}:
             if wanted:
                 outcome.unchanged.append(name)
             else:
@@ -103,17 +119,26 @@ def _plan(
         elif found != {} and written and name not in ours:
             outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}"
             continue
-        elif found is None or any(digest(raw) not in known for raw in found.values()):
+        elif found is None or not set(found.values()) <= set(known):
             outcome.kept[name] = _why_kept(source.channel, ours=name in ours, wanted=bool(wanted))
             continue
         else:
-            changes[name] = wanted | {file: b"" for file in found if file not in wanted}
+            changes[name] = {**dict.fromkeys(found), **wanted}
             (outcome.removed if not wanted else outcome.updated if found else outcome.added).append(name)
         if wanted:
             settled[name] = _written(source, wanted)
         else:
             del settled[name]
     return outcome, changes, settled
+
+
+def _wanted(source: Filtered, name: str) -> dict[str, Content]:
+    """The skill's own file comes last, so that it never speaks of a file that is not there yet."""
+    if name not in source.skills:
+        return {}
+    store, files = source.store, source.files_of(name).items()
+    wanted = {path: Content(it.digest, store.path(it.digest), it.executable) for path, it in files if store}
+    return wanted | {path: Content(digest_of(raw), raw) for path, raw in source.skills[name].files.items()}
 
 
 def _why_kept(channel: str, *, ours: bool, wanted: bool) -> str:
@@ -123,18 +148,21 @@ def _why_kept(channel: str, *, ours: bool, wanted: bool) -> str:
     return f"{cause}; move it away and pull again to get the version from {channel}"
 
 
-def _on_disk(folder: Path) -> Files | None:
-    """The files there that a pull may write. None if a link or anything else is in the way of one."""
-    found = {}
+def _on_disk(folder: Path, paths: list[str]) -> dict[str, str] | None:
+    """The digests of those files. None if a link or anything else that is not among them is in the way of one."""
+    found, ours = {}, {folder / path for path in paths}
+    folders = {folder / parent for path in paths for parent in Path(path).parents}
     try:
-        for file in _FILES:
-            path = folder / file
-            if any(part.is_symlink() or (part.exists() and not part.is_dir()) for part in {folder, path.parent}):
+        if any(each.is_symlink() for each in ours | folders):
+            return None
+        if any(each.exists() and not each.is_dir() for each in folders - ours):
+            return None
+        for path in paths:
+            if (folder / path).is_file():
+                with (folder / path).open("rb") as file:
+                    found[path] = digest_of_file(file)
+            elif (folder / path).exists() and folder / path not in folders:
                 return None
-            if path.is_symlink() or (path.exists() and not path.is_file()):
-                return None
-            if path.exists():
-                found[file] = path.read_bytes()
     except PermissionError:
         return None
     return found
@@ -145,26 +173,43 @@ def _apply(root: Path, name: str, files: Files) -> None:
     folder, staging = root / name, root / _STAGING
     target = folder if folder.exists() else staging / name
     staging.mkdir(exist_ok=True)
-    for file, content in files.items():
-        if not content:
-            (folder / file).unlink(missing_ok=True)
+    # The policy outlasts the text that asked for it, and other files make way for what replaces them.
+    gone = [path for path, content in files.items() if content is None]
+    _remove(folder, [path for path in gone if path != POLICY_FILE])
+    for path, content in sorted(files.items(), key=lambda each: each[0] == FILE_NAME):
+        if content is None or content.source is None:
             continue
-        with (staging / ".draft").open("wb") as draft:
-            draft.write(content)
+        source = io.BytesIO(content.source) if isinstance(content.source, bytes) else content.source.open("rb")
+        with source, (staging / ".draft").open("wb") as draft:
+            shutil.copyfileobj(source, draft)
             draft.flush()
             os.fsync(draft.fileno())
-        (target / file).parent.mkdir(parents=True, exist_ok=True)
-        os.replace(draft.name, target / file)
+        if content.executable:
+            os.chmod(draft.name, os.stat(draft.name).st_mode | 0o111)
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        os.replace(draft.name, target / path)
     if files and target != folder:
         target.rename(folder)
+    _remove(folder, [path for path in gone if path == POLICY_FILE])
     for emptied in ((folder / POLICY_FILE).parent, folder):
         with suppress(OSError):  # it still holds something
             emptied.rmdir()
 
 
-def _written(source: Filtered, files: Files, *, also: Written | None = None) -> Written:
-    digests = {digest(content) for content in files.values() if content} | set(also.digests if also else ())
-    return Written(scope=source.scope, channel=source.channel, digests=sorted(digests))
+def _remove(folder: Path, paths: list[str]) -> None:
+    for path in paths:
+        (folder / path).unlink(missing_ok=True)
+        with suppress(OSError):
+            for parent in Path(path).parents[:-1]:
+                (folder / parent).rmdir()
+
+
+def _written(source: Filtered, files: Mapping[str, Content | None], *, also: Written | None = None) -> Written:
+    digests = {content.digest for content in files.values() if content} | set(also.digests if also else ())
+    paths = {path for path, content in files.items() if content and path not in _FILES} | set(
+        also.paths if also else ()
+    )
+    return Written(scope=source.scope, channel=source.channel, digests=sorted(digests), paths=sorted(paths))
 
 
 def _read_record(root: Path) -> dict[str, Written]:

@@ -4,10 +4,12 @@ import asyncio
 import hashlib
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
 from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
@@ -15,9 +17,11 @@ from app.chat.vocabulary import ChatUnavailableError, Role
 from app.settings import Settings, WritePolicy
 from app.skills.library import Library, SkillView
 from skills_store.document import read_file
+from skills_store.links import Pages
 from skills_store.problems import UnusableError
 from skills_store.scopes import ScopeLevel
-from state import tokens
+from skills_store.supporting import Files, SupportingFile, from_json
+from state import revisions, tokens
 from state.database import Database
 from state.tokens import Token as Token
 
@@ -27,6 +31,12 @@ MOST_TOKENS = 25  # a person, in one channel
 _BATCH = 20  # files read in one trip off the event loop
 
 
+class SentSkill(NamedTuple):
+    name: str
+    raw: bytes
+    links: dict[str, str]
+
+
 @dataclass(frozen=True, slots=True)
 class Grant:
     """What a token may read just now."""
@@ -34,18 +44,28 @@ class Grant:
     scope: str
     label: str  # how its holder knows the scope: `#oncall`
     view: SkillView
+    supporting: Mapping[str, Files]  # by the name of each skill that has any
+    pages: Pages
+    stored: Callable[[SupportingFile], Path]
 
-    async def files(self) -> AsyncIterator[list[tuple[str, bytes]]]:
-        """Each skill's name and bytes, a few at a time, so that a large scope is never in memory whole."""
+    async def texts(self) -> AsyncIterator[list[SentSkill]]:
+        """A few at a time, so that a large scope is never in memory whole."""
         names = iter(sorted(self.view.skills))
         while batch := list(islice(names, _BATCH)):
             yield await asyncio.to_thread(self._read, batch)
 
-    def _read(self, names: list[str]) -> list[tuple[str, bytes]]:
+    def paths(self, digests: Container[str]) -> list[Path]:
+        """Where those supporting files are that belong to its skills."""
+        found = (file for files in self.supporting.values() for file in files.values())
+        return sorted({self.stored(file) for file in found if file.digest in digests})
+
+    def _read(self, names: list[str]) -> list[SentSkill]:
         found = []
         for name in names:
             with suppress(UnusableError):  # gone or broken since the last sweep
-                found.append((name, read_file(self.view.skills[name].path)))
+                raw = read_file(self.view.skills[name].path)
+                links = self.pages.resolve_all(raw.decode(errors="replace"), name, self.view.skills)
+                found.append(SentSkill(name, raw, links))
         return found
 
 
@@ -102,7 +122,11 @@ class Tokens:
         access = await self._admit(token.owner, token.channel)
         if access.own.key != token.scope:
             raise DeniedError("Skills are scoped differently from when this token was issued.")
-        return Grant(token.scope, label_of(access), await self._library.view_of({access.own: access.loadout}))
+        view = await self._library.view_of({access.own: access.loadout})
+        stored = await self._database.read(revisions.files_by_name, token.scope)
+        supporting = {name: from_json(files) for name, files in stored.items() if name in view.skills}
+        pages = await self._library.pages(await self._library.fresh(access.own))
+        return Grant(token.scope, label_of(access), view, supporting, pages, self._library.stored)
 
     async def _admit(self, user: str, channel: str) -> Access:
         if not self._settings.skills.enabled:

@@ -45,6 +45,7 @@ def pull(
         Path | None,
         typer.Argument(metavar="[DIR]", help="Default: ~/.claude/skills, and ~/.agents/skills for Codex and pi."),
     ] = None,
+    scripts: Annotated[bool, typer.Option("--scripts", help="Bring the skills' scripts too.")] = False,
 ) -> None:
     """Write the channel's skills where coding agents find them. Your own skills and edits are left alone."""
     from adapters.api import client, connection, copy, installed
@@ -56,11 +57,15 @@ def pull(
         fail(f"There is no home folder for {folder.parts[0] if folder else '~'}.", BAD_USAGE)
     with _reported():
         try:
-            source = client.filtered(copy.fetch(connection.required()))
+            source = client.filtered(copy.fetch(connected := connection.required()))
+            source = client.with_files(connected, source, scripts=scripts)
         except copy.OfflineError as error:
             fail(f"{error} Skills that were pulled before stay as they are.")
         for name, cause in source.skipped.items():
             say(f"Skipped {name}: {cause}", err=True)
+        if lacking := [name for name, files in source.supporting.items() if len(files) > len(source.files_of(name))]:
+            more = f" and {len(lacking) - _NAMED:,} more" if len(lacking) > _NAMED else ""
+            say(f"Scripts come only with --scripts. These have some: {', '.join(lacking[:_NAMED])}{more}.", err=True)
         for root in roots:
             own = installed.own_namesakes(source, root)
             outcome = folders.pull(source, root, withheld=own)
