@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
+from app.settings.git import GitSettings
 from app.settings.root import DERIVED, Settings
 from app.settings.sections import ChannelSettings, PatternSettings, People, Table, folded
 
@@ -31,7 +32,7 @@ class SettingsError(Exception):
 
 
 def key_of(error: ErrorDetails) -> tuple[str, ...]:
-    parts = tuple(part for part in error["loc"] if isinstance(part, str))
+    parts = tuple(part for part in error["loc"] if isinstance(part, str) and part != "[key]")
     return ("channels", *parts[1:]) if parts[:1] == ("patterns",) else parts
 
 
@@ -42,6 +43,8 @@ def explain(error: ErrorDetails) -> str:
         problem = f"unknown key. {_hint([str(part) for part in error['loc']])}".strip()
     elif error["type"] == "model_type" and key.endswith(("approvers", "admins")):
         problem = 'must be a table, like { users = ["U012AB3CD"], groups = [] }'
+    elif error["type"] == "model_type" and error["loc"][0] == "git":
+        problem = "must be under a name of your choice, like [git.runbooks]"
     else:
         plain = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
         problem = _WORDING.get(error["type"], plain)
@@ -62,6 +65,8 @@ def _hint(location: Sequence[str]) -> str:
     if elsewhere := [each for each in known if folded(each.rpartition(".")[2]) == folded(key)]:
         top = ", above the first table" if "." not in elsewhere[0] else ""
         return f"Did you mean {elsewhere[0]}{top}?"
+    if tables[:1] == ["git"]:
+        known, tables = _keys(GitSettings), []
     if tables[:1] == ["channels"]:
         known, tables = _keys(People if tables[2:] else ChannelSettings), []
     prefix = "".join(f"{table}." for table in tables)

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from app.settings.git import GitSettings, RemoteName
 from app.settings.sections import (
     AgentSettings,
     ChannelSettings,
@@ -40,6 +41,7 @@ class Settings(Table):
     skills: SkillsSettings = SkillsSettings()
     limits: LimitsSettings = LimitsSettings()
     tools: ToolsSettings = ToolsSettings()
+    git: dict[RemoteName, GitSettings] = Field(default_factory=dict)
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     patterns: dict[str, PatternSettings] = Field(default_factory=dict)
 

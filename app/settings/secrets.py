@@ -31,6 +31,7 @@ _OURS = (
 )
 _SECRET_NAME = re.compile(r"(TOKEN|SECRET|KEY|PASSWORD|PASSWD|PASS)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^:/]*:([^/]+)@|[?&](?:password|token|key|api_?key)=([^&]+)", re.I)
+_TOKEN_AS_USER = re.compile(r"^https?://([^:/@]{16,})(?::[^/]*)?@")  # as git hosts take one
 
 # A stand-in such as "ollama" or "postgres" is an ordinary word: masking it would mangle answers and refuse runbooks.
 _SHORTEST = 8
@@ -85,6 +86,9 @@ def secret_values(settings: Settings) -> tuple[str, ...]:
         names.update(name for header in server.headers.values() for name in VARIABLE.findall(header))
         urls.append(server.url)
     values = {os.environ.get(name, "").strip() for name in names}
+    for remote in settings.git.values():
+        urls.append(address := remote.url.get_secret_value())
+        values.update(_TOKEN_AS_USER.findall(address))
     for url in filter(None, urls):
         for password in map("".join, _URL_PASSWORD.findall(url)):
             values |= {url, password, unquote(password)}

@@ -13,7 +13,7 @@ PLACEHOLDER = re.compile(r"(?<![{%])\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-_OUR_SECRETS = re.compile(
+OUR_SECRETS = re.compile(
     r"SKILLBOOK_.*|SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|(ANTHROPIC|OPENAI)_API_KEY|ANTHROPIC_AUTH_TOKEN", re.I
 )
 
@@ -21,7 +21,7 @@ _OUR_SECRETS = re.compile(
 def _passable(variable: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
         raise ValueError("list the name of a variable, and set its value in the bot's environment")
-    if _OUR_SECRETS.fullmatch(variable):
+    if OUR_SECRETS.fullmatch(variable):
         raise ValueError("the bot's own secrets are never passed to a tool; give the tool a credential of its own")
     return variable
 

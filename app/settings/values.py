@@ -30,7 +30,7 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _no_switch(value: object) -> object:
+def no_switch(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a number")
     return value
@@ -90,13 +90,16 @@ def _folder(value: object) -> Path:
         raise ValueError("starts with ~, but there is no such home folder") from None
 
 
-def _shared_scope(value: object) -> Scope:
+def _scope(value: object) -> Scope:
     try:
-        scope = value if isinstance(value, Scope) else Scope.parse(str(value).strip())
+        return value if isinstance(value, Scope) else Scope.parse(str(value).strip())
     except ValueError:
         raise ValueError(
             "must be a scope: channel/<team id>/<channel id>, adapter/slack or agent (see `skillbook skills scopes`)"
         ) from None
+
+
+def _shared_scope(scope: Scope) -> Scope:
     if scope.level is ScopeLevel.USER or (scope.level is ScopeLevel.CHANNEL and str(scope.id).startswith("D")):
         raise ValueError("cannot be the scope of a person or of a direct message, which is private")
     return scope
@@ -110,9 +113,9 @@ def _channel_scope(scope: Scope) -> Scope:
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Choice = Annotated[T, BeforeValidator(_lower)]
-Count = Annotated[int, BeforeValidator(_no_switch), Field(ge=0)]
-Positive = Annotated[int, BeforeValidator(_no_switch), Field(ge=1)]
-Seconds = Annotated[float, BeforeValidator(_no_switch), Field(gt=0, le=86_400)]
+Count = Annotated[int, BeforeValidator(no_switch), Field(ge=0)]
+Positive = Annotated[int, BeforeValidator(no_switch), Field(ge=1)]
+Seconds = Annotated[float, BeforeValidator(no_switch), Field(gt=0, le=86_400)]
 Text = Annotated[str, _matching(r"[^\x00-\x1f]+", str, "must be one line of text, and not empty")]
 Url = Annotated[str, AfterValidator(_url)]
 DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
@@ -124,7 +127,8 @@ ChannelId = Annotated[str, _slack_id("CGD", "a channel id like C012AB3CD, not a 
 BotId = Annotated[str, _slack_id("BUWA", "a bot's id (B…), its member id (U…) or its app id (A…)")]
 SkillName = Annotated[str, _matching(r"[a-z0-9._-]{1,64}", str.lower, "must be a skill's name: a-z, 0-9, . _ or -")]
 Command = Annotated[str, _matching(r"/[\w.-]{1,31}", str.lower, "must be / and one word of up to 31 characters")]
-SharedScope = Annotated[Scope, PlainValidator(_shared_scope), PlainSerializer(str)]
+AnyScope = Annotated[Scope, PlainValidator(_scope), PlainSerializer(str)]
+SharedScope = Annotated[AnyScope, AfterValidator(_shared_scope)]
 ChannelScope = Annotated[SharedScope, AfterValidator(_channel_scope)]
 
 

@@ -104,6 +104,12 @@ def test_a_channel_is_set_by_its_id_and_a_family_of_channels_by_name(load):
         ("slack.approvers.groups = ['sre-team']", "must be a user group id"),
         ("slack.allow.channels = ['#ops']", "must be a channel id"),
         ("skills.write_policy = 'all'", "must be 'auto', 'approvers' or 'off'"),
+        ("git.a.url = 'x'", "git.a.scope"),
+        ("git.a.url = '--upload-pack=x'", "git.a.url: must be an address or a path that git takes"),
+        ("git.a.push_to = 'my branch'", "git.a.push_to: must be the name of a branch"),
+        ("git.a.path = '../other'", "git.a.path: must be a folder inside the repository"),
+        ("git.a.every = 5", "git.a.every: unknown key. Did you mean every_s?"),
+        ("git.'../a'.url = 'x'", "a remote's name has only letters"),
         ("limits.slots = 0", "limits.slots: must be greater than or equal to 1"),
         ("limits.slots = true", "limits.slots: must be a number"),
         ("model.timeout_s = nan", "model.timeout_s: must be"),
@@ -149,6 +155,7 @@ def test_no_error_shows_a_value_wherever_a_secret_was_pasted(load, shape):
     secret = "xox" + "b-1 hunter2"
     refused = 0
     others = ["channels.C1.tools", "channels.C1.skills", "channels.'a*'.propose_to", "tools.mcp.a.url", "nonsense"]
+    others += ["git.a.url", "git.a.scope", "git.a.branch"]
     for key in (*keys_of(Settings().model_dump()), *others):
         try:
             load(f"{key} = {shape.format(secret)}")

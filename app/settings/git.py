@@ -1,0 +1,51 @@
+"""The `[git.NAME]` tables. No error shows a value, since an address may hold a credential."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+
+from app.settings.sections import Table
+from app.settings.values import AnyScope, Many, no_switch
+
+_NOT_IN_A_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(?:^|/)\.|^[-/]|[./]$|\.lock(?:/|$)|^$")
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", text, re.ASCII):
+        raise ValueError("a remote's name has only letters, digits, - and _")
+    return text
+
+
+def _address(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    if not text or text[0] == "-" or not text.isprintable():
+        raise ValueError("must be an address or a path that git takes, such as git@example.com:team/runbooks.git")
+    return SecretStr(text)
+
+
+def _branch(text: str) -> str:
+    if _NOT_IN_A_BRANCH.search(text := text.strip().removeprefix("refs/heads/")):
+        raise ValueError("must be the name of a branch")
+    return text
+
+
+def _folder(text: str) -> str:
+    parts = [part for part in text.strip().replace("\\", "/").split("/") if part not in ("", ".")]
+    if ".." in parts or not text.isprintable():
+        raise ValueError("must be a folder inside the repository, such as docs/runbooks")
+    return "/".join(parts)
+
+
+RemoteName = Annotated[str, AfterValidator(_name)]
+BranchName = Annotated[str, AfterValidator(_branch)]
+
+
+class GitSettings(Table):
+    url: Annotated[SecretStr, AfterValidator(_address)]
+    scope: AnyScope
+    branch: BranchName = "main"
+    path: Annotated[str, AfterValidator(_folder)] = ""
+    exclude: Many[str] = ()
+    push_to: BranchName | None = None
+    every_s: Annotated[float, BeforeValidator(no_switch), Field(ge=0, le=86_400)] = 60
