@@ -10,6 +10,9 @@ COPY . .
 RUN /opt/skillbook/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim-bookworm
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git openssh-client \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home skillbook \
     && install -d -o skillbook -g skillbook /data \
     && install -d /etc/skillbook

@@ -12,6 +12,7 @@ from app.review.complaints import Complaints
 from app.review.invitations import Invitations
 from app.review.requests import Requests
 from app.review.reviews import Reviews
+from app.review.sync_notes import SyncNotes
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work.job import Job, JobResult
@@ -21,9 +22,11 @@ from app.work.kinds import (
     Complaint,
     Decision,
     Invitation,
+    NewConflict,
     Request,
     Settled,
     Start,
+    SyncNote,
     Withdrawal,
     Work,
 )
@@ -42,6 +45,7 @@ class Dispatch:
     _requests: Requests
     _complaints: Complaints
     _invitations: Invitations
+    _sync_notes: SyncNotes
     _home: Home
 
     async def perform(self, job: Job, work: Work | None) -> JobResult:
@@ -69,6 +73,10 @@ class Dispatch:
                 await self._complaints.perform(job, work)
             case Invitation():
                 await self._invitations.perform(job, work)
+            case SyncNote():
+                await self._sync_notes.perform(job, work)
+            case NewConflict():
+                await self._reviews.post_conflict(job, work)
         return JobResult()
 
     async def give_up(self, job: Job, work: Work | None) -> JobResult:

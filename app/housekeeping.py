@@ -1,4 +1,4 @@
-"""What no message asks for: expiry, pruning, vectors, duplicate posts, Home tabs, and news from outside Slack."""
+"""What no message asks for: expiry, pruning, vectors, git, duplicate posts, Home tabs, and news from outside Slack."""
 
 import asyncio
 import time
@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
+from app.exchange.git.clock import GitClock
 from app.screens.home import Home
 from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
@@ -24,11 +25,13 @@ PRUNE_S = 3600.0
 
 
 async def run_housekeeping(
-    database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home, indexer: Indexer
+    database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home, indexer: Indexer, git: GitClock
 ) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
         _every(TICK_S, intake.announce),
+        _every(TICK_S, intake.take_handovers),
+        *(_every(*step) for step in git.steps()),
         _every(TICK_S, outbox.delete_duplicates),
         _every(TICK_S, home.refresh),
         _every(VECTORS_S, indexer.catch_up),

@@ -21,16 +21,19 @@ from app.alerts.handler import Alerts
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
+from app.exchange.git.clock import GitClock
 from app.exchange.tokens import Tokens
 from app.housekeeping import run_housekeeping
 from app.model import Model, ModelDownError
 from app.review.calls import CallHandler
 from app.review.complaints import Complaints
+from app.review.conflicts import ConflictHandler
 from app.review.invitations import Invitations
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.requests import Requests
 from app.review.reviews import Reviews
+from app.review.sync_notes import SyncNotes
 from app.screens.alert_setup import AlertSetup
 from app.screens.commands import Commands
 from app.screens.connect import Connect
@@ -106,12 +109,14 @@ class Bot:
         library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
         self._indexer = Indexer(settings, database, ledger, library)
         self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
-        policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes)
+        policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes, settings.git)
+        self._git = GitClock(settings, database, ledger, writer, aliases, directory)
 
         common = (database, outbox, permissions, resolver, aliases, directory)
         proposals = ProposalHandler(*common, ledger, secrets, policy)
         previews = PreviewHandler(*common, ledger, secrets, proposals)
-        reviews = Reviews(database, permissions, outbox, intake, proposals, previews, CallHandler(*common, intake))
+        held, conflicts = CallHandler(*common, intake), ConflictHandler(*common, ledger, secrets, policy)
+        reviews = Reviews(database, permissions, outbox, intake, proposals, previews, held, conflicts)
 
         skills, calls = SkillTools(library, policy, secrets), ToolCalls(self._toolbox, database, permissions, secrets)
         model, attachments = self._model, Attachments(chat, secrets)
@@ -134,7 +139,8 @@ class Bot:
         complaints = Complaints(database, resolver, permissions, directory, outbox)
         alerts = Alerts(database, permissions, resolver, library, outbox, metrics.alerts, secrets, model is not None)
         invitations = Invitations(resolver, outbox)
-        dispatch = Dispatch(chat, resolver, turns, alerts, reviews, requests, complaints, invitations, home)
+        notes = SyncNotes(database, outbox)
+        dispatch = Dispatch(chat, resolver, turns, alerts, reviews, requests, complaints, invitations, notes, home)
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
         self._gateway = Gateway(
             api,
@@ -165,7 +171,7 @@ class Bot:
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
         housekeeping = run_housekeeping(
-            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer
+            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer, self._git
         )
         chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]
@@ -175,6 +181,7 @@ class Bot:
         self._stage = "stopping"
         self.warmed.set()
         await self._gateway.close()
+        await self._git.stop()
         if self._working:
             await self._queue.drain()
         await self._background.finish()

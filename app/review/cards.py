@@ -24,11 +24,12 @@ from app.chat.layout import (
 from skills_store.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
-from state.approvals import Approval, HeldCall, Preview, Proposal, ProposedChange, Status
+from state.approvals import Approval, Conflict, HeldCall, Preview, Proposal, ProposedChange, Status
 from state.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
+_LINKS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
@@ -40,7 +41,7 @@ _TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "r
 
 
 def who(author: str) -> Span:
-    return {"operator": "the operator", "disk": "an edit on disk"}.get(author) or Person(author)
+    return {"operator": "the operator", "disk": "an edit on disk", "git": "git"}.get(author) or Person(author)
 
 
 def where(scope: str) -> Span:
@@ -70,6 +71,12 @@ def read_note(read: Mapping[str, tuple[int | None, float | None] | None]) -> Par
         for name, head in read.items()
     )
     return note(READ + ", ".join(cited))
+
+
+def link_buttons(names: Sequence[str], channel: str) -> list[Part]:
+    """For the skills that a text links to."""
+    each = [Button(f"Open {name}", Action.SHOW, f"{channel} {name}") for name in names[:_LINKS_SHOWN]]
+    return [buttons(*each)] if each else []
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:
@@ -113,12 +120,18 @@ def warning_lines(warnings: tuple[str, ...]) -> list[Part]:
 
 
 def proposal_head(proposal: Proposal) -> list[Part]:
+    if isinstance(proposal, Conflict):
+        return _conflict_head(proposal)
     origin = (" from another channel",) if proposal.inherited else ()
     return _head(proposal, who(proposal.author), *origin, " proposes")
 
 
 def verdict(approval: Approval) -> list[Part]:
     """The buttons while it waits, and afterwards how it ended."""
+    if approval.status == Status.PENDING and isinstance(approval, Conflict):
+        take = Button("Take git's", Action.APPROVE, approval.id)
+        choice = buttons(take, Button("Keep Slack's", Action.REJECT, approval.id))
+        return [choice, note("Waits for an approver. Changes that do not conflict are kept either way.")]
     if approval.status == Status.PENDING:
         approve = Button("Approve", Action.APPROVE, approval.id, "primary")
         reject = Button("Reject", Action.REJECT, approval.id, "danger")
@@ -135,6 +148,12 @@ def verdict(approval: Approval) -> list[Part]:
 def ending(approval: Approval) -> tuple[Span, ...]:
     decider = who(approval.decider or "operator")
     match approval.status:
+        case Status.APPROVED if isinstance(approval, Conflict):
+            return Bold("Git's side"), " was taken by ", decider, "."
+        case Status.REJECTED if isinstance(approval, Conflict):
+            return Bold("Slack's side"), " was kept by ", decider, "."
+        case Status.STALE | Status.EXPIRED if isinstance(approval, Conflict):
+            return Bold("Out of date"), ": if the two sides still conflict, there is a new card."
         case Status.APPROVED | Status.STARTED:
             return Bold("Approved"), " by ", decider, "."
         case Status.REJECTED:
@@ -154,7 +173,8 @@ def ending(approval: Approval) -> tuple[Span, ...]:
 
 def proposal_card(proposal: Proposal, change: Diff) -> Card:
     parts = (*proposal_head(proposal), *_diff(proposal, change), *verdict(proposal))
-    return Card(f"Proposal to {_TO_DO[proposal.action]} {proposal.name}: {proposal.status}", parts)
+    what = "Conflict with git in" if isinstance(proposal, Conflict) else f"Proposal to {_TO_DO[proposal.action]}"
+    return Card(f"{what} {proposal.name}: {proposal.status}", parts)
 
 
 def preview_card(preview: Preview, change: Diff) -> Card:
@@ -184,6 +204,15 @@ def _head(proposed: ProposedChange, *lead: Span) -> list[Part]:
     if proposed.reason:
         parts.append(line(Bold("Why: "), proposed.reason))
     return parts + warning_lines(tuple(proposed.warnings.splitlines()))
+
+
+def _conflict_head(conflict: Conflict) -> list[Part]:
+    both = "was changed in Slack and in git, in the same place"
+    what = {"update": both, "delete": "was changed in Slack, and deleted in git"}
+    how = what.get(conflict.action, "was deleted in Slack, and changed in git")
+    parts: list[Part] = [line(Bold("Conflict: "), Mono(conflict.name), f" {how}.")]
+    parts += [note(conflict.reason)] if conflict.reason else []
+    return [*parts, note("Lines with - are Slack's, which is live until someone chooses. Lines with + are git's.")]
 
 
 def _diff(proposed: ProposedChange, change: Diff) -> list[Part]:

@@ -21,12 +21,10 @@ from app.work.job import Job
 from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
 from state import approvals, inbox, posts
-from state.approvals import Preview, Proposal, ProposedChange, Status
+from state.approvals import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
 from state.posts import Post
 
 C = TypeVar("C", bound=ProposedChange)
-
-PROPOSAL_S = 7 * 86_400
 
 
 @dataclass(repr=False)

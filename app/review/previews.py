@@ -8,7 +8,7 @@ from app.access.permissions import DeniedError
 from app.chat.layout import Card, Line, Mono, line
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
-from app.review.changes import PROPOSAL_S, ChangeHandler
+from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
 from app.review.proposals import ProposalHandler
 from app.skills.edits import Refused
@@ -16,7 +16,7 @@ from app.skills.policy import over_cap
 from app.work.job import Job
 from app.work.kinds import Decision
 from state import approvals
-from state.approvals import Preview, Proposal, Status
+from state.approvals import PROPOSAL_S, Preview, Proposal, Status
 
 
 @dataclass(repr=False)

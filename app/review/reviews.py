@@ -9,16 +9,17 @@ from app.chat.layout import Card, line, notice
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.calls import CallHandler
+from app.review.conflicts import ConflictHandler
 from app.review.handler import LATE, Handler
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.skills.edits import Draft, Refused
 from app.work.intake import Intake
 from app.work.job import Job
-from app.work.kinds import Decision, Settled, Withdrawal
+from app.work.kinds import Decision, NewConflict, Settled, Withdrawal
 from app.work.outbox import Outbox
 from state import approvals, audit
-from state.approvals import Approval, HeldCall, Preview, Proposal, ProposedChange, Status
+from state.approvals import Approval, Conflict, HeldCall, Preview, Proposal, ProposedChange, Status
 from state.database import Database
 
 UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. Nothing was changed."
@@ -33,9 +34,11 @@ class Reviews:
     proposals: ProposalHandler
     _previews: PreviewHandler
     calls: CallHandler
+    _conflicts: ConflictHandler
 
     def of(self, approval: Approval) -> Handler[Approval]:
         by_type: dict[type, Handler[Any]] = {Proposal: self.proposals, Preview: self._previews, HeldCall: self.calls}
+        by_type[Conflict] = self._conflicts
         return by_type[type(approval)]
 
     def for_draft(self, draft: Draft, trust: Trust) -> ProposalHandler | PreviewHandler:
@@ -70,6 +73,10 @@ class Reviews:
     async def announce(self, job: Job, settled: Settled) -> None:
         if approval := await self._database.read(approvals.get, settled.approval):
             await self.of(approval).announce(job, approval)
+
+    async def post_conflict(self, job: Job, new: NewConflict) -> None:
+        if isinstance(conflict := await self._database.read(approvals.get, new.approval), Conflict):
+            await self._conflicts.post(job, conflict)
 
     async def find_unrecorded(self, job: Job) -> None:
         """For work that was interrupted, and is now cut off: its cards must still follow what they stand for."""

@@ -22,7 +22,7 @@ from app.work.kinds import WORK, Alert, Complaint, Decision, Invitation, Request
 from skills_store.guard.masking import masked
 from skills_store.index.firing import is_firing
 from skills_store.names import is_name
-from state import approvals, channels, erasing, inbox, threads
+from state import approvals, channels, erasing, handovers, inbox, threads
 from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
@@ -204,14 +204,25 @@ class Intake:
             for ticket in filter(None, await self._database.write_in_order(queue)):
                 self._queue.stored(ticket)
 
+    async def take_handovers(self) -> None:
+        def queue(connection: Connection) -> list[Ticket | None]:
+            handed = handovers.take(connection)
+            return [self._store_text(connection, key, Place(*lane), payload, None) for key, *lane, payload in handed]
+
+        if await self._database.read(handovers.waiting):
+            for ticket in filter(None, await self._database.write_in_order(queue)):
+                self._queue.stored(ticket)
+
     async def add(self, key: str, lane: Place, work: Work, asker: str | None = None) -> None:
         ticket = await self._database.write_in_order(lambda connection: self._store(connection, key, lane, work, asker))
         if ticket:
             self._queue.stored(ticket)
 
     def _store(self, connection: Connection, key: str, lane: Place, work: Work, asker: str | None) -> Ticket | None:
-        channel = self._aliases.first(lane.channel)
-        ticket = inbox.store(connection, key, channel, lane.thread or "", WORK.dump_json(work).decode(), asker)
+        return self._store_text(connection, key, lane, WORK.dump_json(work).decode(), asker)
+
+    def _store_text(self, connection: Connection, key: str, lane: Place, work: str, asker: str | None) -> Ticket | None:
+        ticket = inbox.store(connection, key, self._aliases.first(lane.channel), lane.thread or "", work, asker)
         if ticket:
             self._queue.add(connection, ticket)
         return ticket

@@ -101,6 +101,24 @@ class Alert:
     kind: Literal["alert"] = "alert"
 
 
+@dataclass(frozen=True, slots=True)
+class SyncNote:
+    """A round with git has changed skills, whose revisions have `batch` as their work, or has met new problems."""
+
+    remote: str
+    scope: str
+    batch: str
+    problems: tuple[str, ...]
+    more_problems: int
+    kind: Literal["sync_note"] = "sync_note"
+
+
+@dataclass(frozen=True, slots=True)
+class NewConflict:
+    approval: str
+    kind: Literal["conflict"] = "conflict"
+
+
 def _upgraded(stored: Any) -> Any:
     """What the first release stored, in today's terms."""
     match stored:
@@ -116,7 +134,8 @@ def _upgraded(stored: Any) -> Any:
 # What starts a turn. An `ApprovedCall` resumes one.
 Start = Message | SaveThread | ChosenSkill | Investigation
 Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgraded)]
-Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation
+FromGit = SyncNote | NewConflict
+Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | FromGit
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 
 

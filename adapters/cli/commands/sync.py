@@ -1,0 +1,138 @@
+"""`skillbook sync`: one round with each git remote."""
+
+import time
+from collections import Counter
+from dataclasses import asdict
+from functools import cache, partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, warn
+from adapters.cli.storage import Storage, open_storage
+from adapters.cli.vectors import make_vectors
+
+if TYPE_CHECKING:
+    from app.exchange.git.results import Report
+    from app.exchange.git.round import Sync
+    from app.settings import Settings
+
+commands = typer.Typer()
+
+_WAIT_S = 1800
+_PASSED_OVER_SHOWN = 20
+
+
+@commands.command()
+def sync(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Of a git table. Default: all.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")] = False,
+    allow_deletes: Annotated[bool, typer.Option("--allow-deletes", help="Even of over half a scope.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take git's changes, and push those that were made in Slack."""
+    from app.exchange.git.round import Sync
+
+    failed = False
+    with open_storage(context) as storage:
+        settings = storage.settings
+        if not settings.git:
+            fail("No repository is set. Add a [git.NAME] table with its url and scope to the settings.", BAD_USAGE)
+        if name is not None and name not in settings.git:
+            fail(f"There is no [git.{name}] in the settings. They have: {', '.join(settings.git)}.", BAD_USAGE)
+        name_of = cache(partial(_name_in_slack, settings))
+        for each in [name] if name else settings.git:
+            scope = storage.scope(settings.git[each].scope.key)
+            job = Sync(settings, each, scope, storage.database, storage.ledger, storage.writer, name_of)
+            report = _in_turn(job, dry_run, allow_deletes)
+            (_as_json if as_json else _as_text)(job, report, dry_run)
+            failed |= any(result.status in ("conflict", "refused") for result in report.results.values())
+            if not dry_run:
+                _index(storage, job)
+    if failed:
+        raise typer.Exit(FAILURE)
+
+
+def _in_turn(job: "Sync", dry_run: bool, allow_deletes: bool) -> "Report":
+    deadline, told = time.monotonic() + _WAIT_S, False
+    while (report := job.run(dry_run=dry_run, allow_deletes=allow_deletes)) is None:
+        if time.monotonic() > deadline:
+            fail(f"Another round with {job.name} has not ended in {_WAIT_S // 60} minutes.")
+        if not told:
+            warn(f"Another round with {job.name} is running. Waiting.")
+        told = True
+        time.sleep(0.1)
+    return report
+
+
+def _index(storage: Storage, job: "Sync") -> None:
+    """Loads the search model only if some skill has no vectors."""
+    from state import vectors
+
+    if storage.settings.search.model:
+        with storage.database.transaction(writes=False) as connection:
+            lacking = vectors.is_any_lacking(connection, job.scope.key)
+        if lacking:
+            make_vectors(storage, job.scope, storage.ledger.sweep(job.scope).skills)
+
+
+def _as_json(job: "Sync", report: "Report", dry_run: bool) -> None:
+    for result in report.results.values():
+        say_json(asdict(result) | {"remote": job.name})
+    _warn(job, report)
+
+
+def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
+    """What went well comes first, so that what needs attention ends up beside the summary."""
+    from app.exchange.git.results import SyncStatus
+
+    results = [each for each in report.results.values() if each.name]
+    order = list(SyncStatus)
+    if any(each.status is SyncStatus.CREATED for each in results) or not results:
+        for path, reason in report.passed_over[:_PASSED_OVER_SHOWN]:
+            say(f"skipped {path}: {reason}")
+        if more := report.passed_over[_PASSED_OVER_SHOWN:]:
+            say(f"skipped {len(more):,} more; `skills import --dry-run` on a checkout lists them")
+    for each in sorted(results, key=lambda each: (order.index(each.status), each.path or "")):
+        if each.status is not SyncStatus.UNCHANGED or each.warnings:
+            where = f" ({each.path})" if each.path else ""
+            say(f"{each.status} {each.name}{where}" + (f": {each.reason}" if each.reason else ""))
+        for warning in each.warnings:
+            say(f"  warning: {warning}")
+    _warn(job, report)
+    counts = Counter(each.status for each in results)
+    if summary := ", ".join(f"{counts[status]:,} {status}" for status in order if counts[status]):
+        lead = f"Dry run, nothing was changed. {job.scope} would have" if dry_run else f"{job.name} and {job.scope}"
+        say(f"{lead}: {summary}.")
+    elif not report.refused:
+        say(f"{job.name} has no SKILL.md or Markdown file.")
+
+
+def _warn(job: "Sync", report: "Report") -> None:
+    for warning in report.warnings:
+        warn(f"{job.name}: {warning}")
+    for each in report.refused:
+        if each.name is None:
+            say(f"skillbook: {job.name}: {each.reason}", err=True)
+
+
+def _name_in_slack(settings: "Settings", user: str) -> str | None:
+    """For a commit's message. Without Slack, it has people's ids alone."""
+    import asyncio
+
+    from adapters.slack.directory import SlackDirectory
+    from adapters.slack.web_api import WebApi
+    from app.exchange.git.clock import name_in_slack
+    from app.settings import Secrets
+    from app.work.metrics import Metrics
+
+    async def ask(token: str) -> str | None:
+        api = WebApi(settings.slack.api_url, token, Metrics())
+        try:
+            return await name_in_slack(SlackDirectory(api), user)
+        finally:
+            await api.close()
+
+    token = Secrets.from_environment().bot_token
+    return asyncio.run(ask(token)) if token else None

@@ -1,0 +1,45 @@
+"""What a round did with each file."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+GIT_SAID = " Git said: "  # what follows is not for a channel
+
+
+class SyncStatus(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    MERGED = "merged"
+    MOVED = "moved"
+    DELETED = "deleted"
+    PUSHED = "pushed"
+    UNCHANGED = "unchanged"
+    CONFLICT = "conflict"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    name: str | None  # none, like the path, for what concerns the whole round
+    path: str | None
+    status: SyncStatus
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Report:
+    results: dict[str, Result] = field(default_factory=dict)  # by a record's key, or by what else it is about
+    warnings: list[str] = field(default_factory=list)
+    passed_over: list[tuple[str, str]] = field(default_factory=list)  # with the reason
+
+    @property
+    def refused(self) -> list[Result]:
+        return [each for each in self.results.values() if each.status is SyncStatus.REFUSED]
+
+    def refuse(self, name: str | None, path: str | None, reason: str) -> None:
+        self.results[f"{name} {path}"] = Result(name, path, SyncStatus.REFUSED, reason)
+
+
+class RefusedError(Exception):
+    """One file cannot come in or go out. The others are not held up."""

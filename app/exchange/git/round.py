@@ -1,0 +1,138 @@
+"""One round with one remote: fetch, take git's changes, push Slack's, and leave a note. Every call blocks."""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from app.exchange.git.applying import Applier
+from app.exchange.git.branch import Branch
+from app.exchange.git.changes import NameOf
+from app.exchange.git.incoming import Incoming
+from app.exchange.git.inventory import Inventory
+from app.exchange.git.outgoing import Outgoing
+from app.exchange.git.program import Git, GitError
+from app.exchange.git.results import GIT_SAID, Report, Result
+from app.exchange.git.taking import Taking
+from app.settings import Settings, secret_values
+from app.skills.ledger import Ledger
+from app.skills.writer import SkillWriter
+from app.work.kinds import WORK, SyncNote
+from skills_store.document import digest
+from skills_store.guard import mask
+from skills_store.scopes import Scope
+from state import handovers, revisions, tracking
+from state.database import Database
+from state.errors import SupersededError
+from state.locks import exclusive
+from state.tracking import Remote
+
+QUIET_OUTAGE_S = 900  # a remote that is away for less is not worth the channel's attention
+_PROBLEMS_TOLD = 5
+_REWRITTEN = "The branch's history was rewritten, so its files were compared as they are now."
+_OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
+
+
+class Sync:
+    def __init__(
+        self,
+        settings: Settings,
+        name: str,
+        scope: Scope,
+        database: Database,
+        ledger: Ledger,
+        writer: SkillWriter,
+        name_of: NameOf,
+    ) -> None:
+        self.name, self.scope = name, scope
+        self._settings, self._own = settings, settings.git[name]
+        self._database, self._ledger, self._writer = database, ledger, writer
+        self._secrets = secret_values(settings)
+        self._name_of = name_of
+        clone = settings.data_dir / "git" / f"{name}.git"
+        self._git = Git(clone, self._own.url.get_secret_value(), settings.base_dir, self._secrets)
+
+    def run(self, *, dry_run: bool = False, allow_deletes: bool = False, when_due: bool = False) -> Report | None:
+        """None if another round is running, or `when_due` and the last one was less than `every_s` ago."""
+        with exclusive(self._database, f"git {self.name}", self._git.folder.with_suffix(".lock")) as held:
+            with self._database.transaction(writes=False) as connection:
+                remote = tracking.remote(connection, self.name, self.scope.key)
+            if not held or (when_due and 0 <= time.time() - remote.started_at < self._own.every_s):
+                return None
+            if not dry_run:
+                with self._database.transaction() as connection:
+                    remote = tracking.begin_round(connection, self.name, self.scope.key, time.time())
+            report, reached = Report(), False
+            try:
+                with closing(self._git):
+                    branch, reached = Branch(self._git, self._own, remote), True
+                    self._exchange(branch, report, dry_run, allow_deletes)
+            except GitError as error:
+                report.refuse(None, None, str(error))
+            except SupersededError:
+                report.refuse(None, None, _OVERTAKEN)
+                return report
+            if not dry_run and not self._git.stopped:
+                self._leave_note(remote, report, reached)
+            return report
+
+    def stop(self) -> None:
+        """From any thread."""
+        self._git.stop()
+
+    def _exchange(self, branch: Branch, report: Report, dry_run: bool, allow_deletes: bool) -> None:
+        remote, ledger = branch.remote, self._ledger
+        if self._own.path and not branch.tree.files and not (self._own.push_to or remote.tip):
+            raise GitError(f"The branch {self._own.branch} has no folder {self._own.path}. Set git.{self.name}.path.")
+        ledger.record_since(self.scope, remote.ended_at)
+        if branch.history.is_rewritten:
+            report.warnings.append(_REWRITTEN)
+            # `push_to` has to be made again, or it would bring back what was dropped.
+            branch.remote = replace(remote, pushed=remote.pushed and "outdated")
+        ours = [name for name, each in self._settings.git.items() if each.scope == self._own.scope]
+        takes_new = self.name == next((name for name in ours if self._settings.git[name].push_to), None)
+        inventory = Inventory(self._database, branch, set(ours) - {self.name}, report, takes_new=takes_new)
+        limits, batch = self._settings.skills, _batch(remote)
+        applier = Applier(
+            branch, self.scope, ledger, self._writer, limits, self._secrets, report, batch, inventory.names, dry_run
+        )
+        taking = Taking(branch, Incoming(branch, self.scope, ledger, applier), applier, report)
+        if (settled := taking.run(inventory.pairs, allow_deletes=allow_deletes)) is None:
+            return
+        if not dry_run:
+            with self._database.transaction() as connection:
+                tracking.amend(connection, remote, tip=branch.tip, pushed=branch.remote.pushed, ended_at=time.time())
+                if taking.touched:  # links go by the records' paths
+                    revisions.bump(connection, self.scope.key)
+        if self._own.push_to:
+            Outgoing(branch, self._database, ledger.files, self._secrets, self._name_of, report, dry_run).run(settled)
+
+    def _leave_note(self, remote: Remote, report: Report, reached: bool) -> None:
+        """Of every change since the last note, a killed round's too, and of problems only when they are new."""
+        if not reached and time.time() - remote.ended_at < QUIET_OUTAGE_S:
+            return
+        refused = report.refused
+        problems = digest(json.dumps(sorted((each.path or "", each.name or "") for each in refused)).encode())
+        is_news = bool(refused) and problems != remote.problems
+        told = [_for_chat(each, reached, self._secrets) for each in refused[:_PROBLEMS_TOLD]] if is_news else []
+        with suppress(SupersededError), self._database.transaction() as connection:
+            tracking.amend(connection, remote, problems=problems)
+            if told or revisions.of_work(connection, _batch(remote)):
+                note = SyncNote(
+                    self.name, self.scope.key, _batch(remote), tuple(told), len(refused) - len(told) if told else 0
+                )
+                handovers.add(connection, note.batch, self.scope.id or "", "git", WORK.dump_json(note).decode())
+                tracking.amend(connection, remote, notes=remote.notes + 1)
+
+
+def _batch(remote: Remote) -> str:
+    return f"git:{remote.name}:{remote.scope}:{remote.notes}"
+
+
+def _for_chat(refused: Result, reached: bool, secrets: Sequence[str]) -> str:
+    """Git's own words are for the operator."""
+    if not reached:
+        return "The repository cannot be fetched. `skillbook sync` tells an operator why."
+    reason = (refused.reason or "").partition(GIT_SAID)[0]
+    return mask(f"{refused.path or refused.name}: {reason}" if refused.path or refused.name else reason, secrets)[:400]

@@ -1,0 +1,57 @@
+"""The one short note that a channel gets for a round with git."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.chat.layout import Bold, Card, Mono, Part, Span, line, note
+from app.chat.vocabulary import Place
+from app.review import cards
+from app.work.job import Job
+from app.work.kinds import SyncNote
+from app.work.outbox import Outbox
+from skills_store.scopes import Scope, ScopeLevel
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
+
+_NAMED = 5  # of each kind of change
+_DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Renamed", "delete": "Deleted"}
+
+
+@dataclass(repr=False)
+class SyncNotes:
+    _database: Database
+    _outbox: Outbox
+
+    async def perform(self, job: Job, work: SyncNote) -> None:
+        scope = Scope.parse(work.scope)
+        changes = await self._database.read(revisions.of_work, work.batch)
+        changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
+        if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
+            await self._outbox.post(job, "note", Place(scope.id), _card(work, changes))
+
+
+def _card(work: SyncNote, changes: Sequence[Revision]) -> Card:
+    renamed = {each.name for each in changes if each.from_name}
+    by_kind: defaultdict[str, dict[str, Revision]] = defaultdict(dict)
+    for each in changes:
+        if each.action != "update" or each.name not in renamed:
+            by_kind[_DONE[each.action]].setdefault(each.name, each)
+    spans: list[Span] = [Bold(f"From git ({work.remote})")]
+    for done, named in by_kind.items():
+        listed = [span for each in list(named.values())[:_NAMED] for span in (", ", *_subject(each))]
+        more = f" and {len(named) - _NAMED:,} more" if len(named) > _NAMED else ""
+        spans += [f"\n{done} ", *listed[1:], f"{more}."]
+    parts: list[Part] = [line(*spans)]
+    if commits := list(dict.fromkeys(each.reason for each in changes if each.reason)):
+        short = re.sub(r"(?<=^Commit [0-9a-f]{7})[0-9a-f]+", "", commits[-1])[:200]
+        parts.append(note(short + (f", and {len(commits) - 1:,} more" if commits[1:] else "")))
+    parts += cards.warning_lines(work.problems)
+    parts += [note(f"And {work.more_problems:,} more problems.")] if work.more_problems else []
+    return Card(f"From git ({work.remote}): {', '.join(by_kind).lower() or 'a problem'}", tuple(parts))
+
+
+def _subject(revision: Revision) -> tuple[Span, ...]:
+    return (Mono(revision.from_name), " to ", Mono(revision.name)) if revision.from_name else (Mono(revision.name),)
