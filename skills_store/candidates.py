@@ -83,10 +83,12 @@ class Candidate:
         """What an import would find, errors first, by the lines of the file as its owner has it."""
         name = name or self.name
         try:
-            problems = validate(self.read(name), name, max_chars=max_chars, secrets=secrets, imported=True)
+            source = self.source()
+            skill = skill_of(self.path, source, name)
+            problems = validate(skill, name, max_chars=max_chars, secrets=secrets, imported=True)
             if not self.is_runbook:
                 return problems + (dangling_links(self.path.parent) if self.tree is DISK_TREE else [])
-            own = validate(self.source(), name, max_chars=max_chars, secrets=secrets, imported=True)
+            own = validate(source, name, max_chars=max_chars, secrets=secrets, imported=True)
         except UnusableError as error:
             return [error.problem]
         refused_for = {problem.rule for problem in own if problem.level == "error"}

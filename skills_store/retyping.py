@@ -7,7 +7,7 @@ from skills_store.document import decode, parse
 from skills_store.edits import checked_description, checked_text, encode
 from skills_store.header import line_ending, new_header, read_header, split_lines, with_fields
 
-_LEADING_BLANKS = re.compile(r"\A(?:[ \t]*+(?:\r\n|\r|\n))++")
+LEADING_BLANKS = re.compile(r"\A(?:[ \t]*+(?:\r\n|\r|\n))++")
 
 
 def retype(name: str, description: str, body: str, previous: bytes | None) -> bytes:
@@ -17,7 +17,7 @@ def retype(name: str, description: str, body: str, previous: bytes | None) -> by
         return encode(new_header(fields) + _replaced("", body, "\n", around=("\n", "\n")), None)
     text = decode(previous)
     header, ending = read_header(text), line_ending(text)
-    core = _LEADING_BLANKS.sub("", header.body)
+    core = LEADING_BLANKS.sub("", header.body)
     body = _replaced(core.rstrip(), body, ending, around=(header.body.removesuffix(core), core[len(core.rstrip()) :]))
     same_description = description == checked_description(parse(text).description)
     if same_description and (header.opening or not body.lstrip().startswith("---")):  # which would read as a header
@@ -31,7 +31,7 @@ def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str
     """A form trims its text and has one line ending, so the lines that read the same keep their own bytes."""
     kept = split_lines(old + ending)
     was = [line.rstrip("\r\n") for line in kept]
-    now = [line.rstrip("\r\n") for line in split_lines(_LEADING_BLANKS.sub("", typed).rstrip())]
+    now = [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", typed).rstrip())]
     if now[0] == was[0].lstrip():
         now[0] = was[0]
     lines = []

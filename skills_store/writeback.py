@@ -10,8 +10,7 @@ from skills_store.document import decode
 from skills_store.edits import encode
 from skills_store.header import Header, Value, line_ending, new_header, read_header
 from skills_store.problems import UnusableError
-
-_LEADING_BLANKS = re.compile(r"(?:[ \t]*+(?:\r\n|\r|\n))*+")
+from skills_store.retyping import LEADING_BLANKS
 
 
 def as_source(skill: bytes, source: bytes, path: Path, name: str, was_generated: Callable[[str, Value], bool]) -> bytes:
@@ -48,7 +47,7 @@ def head_and_text(raw: bytes) -> tuple[bytes, bytes]:
 
 
 def _margins(body: str) -> tuple[str, str, str]:
-    blanks = _LEADING_BLANKS.match(body)
+    blanks = LEADING_BLANKS.match(body)
     start = blanks.end() if blanks else 0
     text = body[start:].rstrip("\r\n")
     return body[:start], text, body[start + len(text) :]

@@ -21,6 +21,7 @@ from app.chat.layout import (
     note,
     width,
 )
+from app.skills.ledger import NOT_PEOPLE
 from skills_store.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
@@ -41,7 +42,7 @@ _TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "r
 
 
 def who(author: str) -> Span:
-    return {"operator": "the operator", "disk": "an edit on disk", "git": "git"}.get(author) or Person(author)
+    return NOT_PEOPLE.get(author) or Person(author)
 
 
 def where(scope: str) -> Span:

@@ -26,6 +26,7 @@ log = structlog.get_logger()
 DISK = "disk"
 OPERATOR = "operator"
 GIT = approvals.GIT
+NOT_PEOPLE = {OPERATOR: "the operator", DISK: "an edit on disk", GIT: "git"}  # as a sentence names these authors
 _BATCH = 20
 
 

@@ -17,12 +17,11 @@ def take_what_was_merged(branch: Branch, record: Record, theirs: Version | None)
     texts = record.texts
     if not texts.sent:
         return
-    paths = {*(each.path for each in texts.sent), *filter(None, [record.row.path, theirs.path if theirs else None])}
+    paths = record.paths | ({theirs.path} if theirs else set())
     blobs = [*filter(None, [theirs.blob if theirs else None]), *branch.history.versions(paths)]
     for each in (each for each in texts.sent if each.raw and each.path != record.row.path):
-        if (theirs and theirs.path == each.path) or branch.history.versions(
-            [each.path]
-        ):  # it is merged under that name
+        is_merged_there = (theirs and theirs.path == each.path) or branch.history.versions([each.path])
+        if is_merged_there:
             record.row = replace(record.row, name=each.name, path=each.path)
             texts.called = name_of(Path(branch.tree.origin(Path(each.path))), each.raw or b"")
     deletion = next((each for each in texts.sent if each.text is None), None)

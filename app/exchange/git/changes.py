@@ -11,7 +11,7 @@ from app.exchange.git.program import GitError
 from app.exchange.git.records import Record, Sent
 from app.exchange.git.results import RefusedError
 from app.exchange.git.tree import EXECUTABLE, PLAIN, Entry
-from app.skills.ledger import DISK, GIT, OPERATOR
+from app.skills.ledger import GIT, NOT_PEOPLE
 from skills_store.candidates import Candidate, is_converted, is_skill_file
 from skills_store.document import FILE_NAME, MAX_FILE_BYTES
 from skills_store.file_store import FileStore
@@ -89,7 +89,7 @@ def check_room(change: Change, staying: Collection[str]) -> None:
 
 def message(change: Change, name_of: NameOf) -> str:
     def person(user: str) -> str:
-        if known := {OPERATOR: "the operator", DISK: "an edit on disk", GIT: "git"}.get(user):
+        if known := NOT_PEOPLE.get(user):
             return known
         return f"{name} ({user})" if (name := name_of(user)) else user
 

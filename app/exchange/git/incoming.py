@@ -34,7 +34,7 @@ class Incoming:
         row = record.row
         if not record.is_examined:
             return False
-        if row.waits and (record.texts.offer or self._branch.history.versions(_paths(record))):
+        if row.waits and (record.texts.offer or self._branch.history.versions(record.paths)):
             return False
         if file is None:
             return row.blob is None
@@ -58,9 +58,9 @@ class Incoming:
     def without_file(self, record: Record) -> Result:
         path = record.row.path
         deletion, status = Version(path=path or "", text=None, blob=None), SyncStatus.UNCHANGED
-        if record.live and record.row.blob is not None and not self.would_delete(record):
-            return self._conflict(record, deletion, None, _DELETED.format("git", "Slack"))
         deletes = self.would_delete(record)
+        if record.live and record.row.blob is not None and not deletes:
+            return self._conflict(record, deletion, None, _DELETED.format("git", "Slack"))
         self._close_conflict(record)
         record.take(deletion)
         if deletes:
@@ -182,7 +182,3 @@ class Incoming:
     def _changed_files(self, record: Record, file: Candidate) -> list[str]:
         now, last = self._branch.supporting(file), json.loads(record.row.files or "{}")
         return [path for path in now.keys() | last.keys() if now.get(path) != last.get(path)]
-
-
-def _paths(record: Record) -> set[str]:
-    return {*(each.path for each in record.texts.sent), *filter(None, [record.row.path])}

@@ -84,6 +84,11 @@ class Record:
         return self.latest.name if self.latest else self.row.name
 
     @property
+    def paths(self) -> set[str]:
+        """Its file's, and those that it has been pushed under."""
+        return {*(each.path for each in self.texts.sent), *filter(None, [self.row.path])}
+
+    @property
     def is_examined(self) -> bool:
         """Whether nothing has happened to its skill since the record was written."""
         return self.row.revision == self.latest.id if self.latest else self.row.gone
