@@ -13,6 +13,7 @@ from app.review.invitations import Invitations
 from app.review.requests import Requests
 from app.review.reviews import Reviews
 from app.review.sync_notes import SyncNotes
+from app.screens.digest import Digests
 from app.screens.home import Home
 from app.turn.turns import Turns
 from app.work.job import Job, JobResult
@@ -21,6 +22,7 @@ from app.work.kinds import (
     ApprovedCall,
     Complaint,
     Decision,
+    Digest,
     Invitation,
     NewConflict,
     Request,
@@ -47,6 +49,7 @@ class Dispatch:
     _invitations: Invitations
     _sync_notes: SyncNotes
     _home: Home
+    _digests: Digests
 
     async def perform(self, job: Job, work: Work | None) -> JobResult:
         match work:
@@ -75,6 +78,8 @@ class Dispatch:
                 await self._invitations.perform(job, work)
             case SyncNote():
                 await self._sync_notes.perform(job, work)
+            case Digest():
+                await self._digests.perform(job, work)
             case NewConflict():
                 await self._reviews.post_conflict(job, work)
         return JobResult()

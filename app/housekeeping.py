@@ -1,4 +1,4 @@
-"""What no message asks for: expiry, pruning, vectors, git, duplicate posts, Home tabs, and news from outside Slack."""
+"""What no message asks for: expiry, pruning, vectors, git, digests, duplicate posts, Home tabs, and outside news."""
 
 import asyncio
 import time
@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from app.exchange.git.clock import GitClock
+from app.screens.digest import Digests
 from app.screens.home import Home
 from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
@@ -25,7 +26,14 @@ PRUNE_S = 3600.0
 
 
 async def run_housekeeping(
-    database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, home: Home, indexer: Indexer, git: GitClock
+    database: Database,
+    ledger: Ledger,
+    intake: Intake,
+    outbox: Outbox,
+    home: Home,
+    indexer: Indexer,
+    git: GitClock,
+    digests: Digests,
 ) -> None:
     """Every step is safe to repeat, so each replica does them all."""
     await asyncio.gather(
@@ -34,6 +42,7 @@ async def run_housekeeping(
         *(_every(*step) for step in git.steps()),
         _every(TICK_S, outbox.delete_duplicates),
         _every(TICK_S, home.refresh),
+        _every(TICK_S, digests.queue_due),
         _every(VECTORS_S, indexer.catch_up),
         _every(EXPIRE_S, lambda: database.run(ledger.recover)),
         _every(EXPIRE_S, lambda: database.write(approvals.expire)),

@@ -101,10 +101,15 @@ class HeaderHandler(YAMLHandler):
 
     def export(self, metadata: dict[str, object], **kwargs: object) -> str:
         """A line a key, in order. The library would sort, fold, and leave `1e3` or `y` bare for others to misread."""
-        return "\n".join(f"{_written(key)}: {_written(value)}" for key, value in metadata.items())
+        return "\n".join(f"{written(key)}: {written(value)}" for key, value in metadata.items())
 
 
 _HANDLER = HeaderHandler()
+
+
+def entries_in(source: str) -> list[HeaderEntry]:
+    """Of the lines under one key."""
+    return _HANDLER.load(source)
 
 
 def split_lines(text: str) -> list[str]:
@@ -210,7 +215,7 @@ def _from_toml(value: object, depth: int) -> Value:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _written(value: object) -> str:
+def written(value: object) -> str:
     if value is True:
         return "true"
     if isinstance(value, str) and value.isprintable() and _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:
@@ -300,6 +305,11 @@ def _as_written(lines: list[str], start: int, stop: int) -> HeaderEntry:
     key, _, first = lines[start].partition(":")
     first = first.strip()
     rest = [line.strip() for line in lines[start + 1 : stop] if line.strip()]
+    inner = "\n".join(lines[start + 1 : stop])
+    if key == "metadata" and not first and inner[:1].isspace() and inner.count("metadata:") < _MAX_DEPTH:
+        # `owner: @payments` is not YAML, and must not cost the skill its other metadata.
+        facts: Value = {entry.key: entry.value for entry in entries_in(inner)}
+        return HeaderEntry(key, facts or " ".join(rest), start, stop, lenient=True)
     if _BLOCK_MARK.fullmatch(first):
         text = ("\n" if first[0] == "|" else " ").join(rest)
     else:

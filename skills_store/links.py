@@ -83,8 +83,9 @@ def _links(text: str) -> Iterator[Link]:
 class Pages:
     """The files that skills came from. A skill that is gone keeps its file, so that no namesake is taken for it."""
 
-    def __init__(self, origins: Iterable[tuple[str, str | None]]) -> None:
-        """Each origin with its skill's name, oldest first."""
+    def __init__(self, origins: Iterable[tuple[str, str | None]], renamed: Mapping[str, str] | None = None) -> None:
+        """Each origin with its skill's name, oldest first. `renamed` has the skill that each old name stands for."""
+        self._renamed = renamed or {}
         self._names: dict[Page, str | None] = {}
         self._origins: defaultdict[str, list[str]] = defaultdict(list)
         for origin, name in origins:
@@ -105,7 +106,8 @@ class Pages:
             return name if (name := self._names.get(page)) and name in skills else None
         # By its name, if either skill was written in Slack or is another channel's.
         last = posixpath.basename(re.sub(r"(?i)/(?:_?index|readme|skill)\.\w+$", "", link.path).rstrip("/"))
-        names = (make(_PAGE.sub("", last)) for make in (name_from_folder, name_from_title) if last.strip("."))
+        names = [make(_PAGE.sub("", last)) for make in (name_from_folder, name_from_title) if last.strip(".")]
+        names += [self._renamed[name] for name in names if name in self._renamed]
         by_name = link.kind == "name" or not origins
         if link.kind == "path" and re.match(r"(?:\./)?\w[^/]*/(?!$|(?i:skill\.md))", link.path):
             return None  # into a folder of its own

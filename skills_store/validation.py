@@ -7,6 +7,7 @@ from skills_store.conflicts import conflict_in
 from skills_store.document import MAX_DESCRIPTION, Document, decode, parse
 from skills_store.guard import scan
 from skills_store.header import as_text, read_header
+from skills_store.metadata import metadata_problems
 from skills_store.names import check_name
 from skills_store.problems import Problem, UnusableError
 
@@ -45,6 +46,7 @@ def validate(
 def _form_problems(document: Document, name: str, before: Document | None, *, imported: bool) -> Iterator[Problem]:
     """A fault that we would be writing is an error; one that is there already is a warning."""
     yield from document.problems
+    yield from metadata_problems(document.fields)
     if document.fields.get("name") not in (None, name):
         yield Problem("warning", "name-mismatch", None, f"The header gives another name; the skill is called {name}.")
     if len(document.description) > MAX_DESCRIPTION:

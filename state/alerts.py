@@ -76,6 +76,19 @@ def gaps(connection: Connection, since: float) -> list[Gap]:
     return [Gap(*row) for row in connection.execute(counts.order_by(func.count().desc(), alerts.c.name))]
 
 
+def unanswered(connection: Connection, since: float, channel: str | None, limit: int) -> list[tuple[str, int, float]]:
+    """The commonest alerts that had no runbook, each with its count and latest time. With no channel, those of all."""
+    counts = select(alerts.c.name, func.count(), func.max(alerts.c.at)).group_by(alerts.c.name)
+    counts = counts.where(alerts.c.at >= since, alerts.c.outcome == Outcome.GAP)
+    counts = counts.where(alerts.c.channel == channel) if channel else counts
+    rows = connection.execute(counts.order_by(func.count().desc(), alerts.c.name).limit(limit))
+    return [(name, count, at) for name, count, at in rows]
+
+
+def gap_names(connection: Connection) -> int:
+    return connection.scalar(select(func.count(alerts.c.name.distinct())).where(alerts.c.outcome == Outcome.GAP)) or 0
+
+
 def totals(connection: Connection, since: float) -> dict[str, dict[str, int]]:
     """Posts, by channel and outcome."""
     counts = select(alerts.c.channel, alerts.c.outcome, func.count(alerts.c.key.distinct())).where(alerts.c.at >= since)

@@ -1,4 +1,4 @@
-"""What waits for a click: proposals to change a skill, previews of them, and calls of a tool."""
+"""What waits for a click: proposals to change a skill, previews of them, calls of a tool, and flags."""
 
 import time
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from typing import ClassVar, TypeVar
 from sqlalchemy import ColumnElement, Connection, Table, case, func, insert, select, update
 
 from state import audit, inbox, tables
-from state.tables import calls, proposals
+from state.tables import calls, flags, proposals
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 PROPOSAL_S = 7 * 86_400
@@ -29,6 +29,8 @@ class Status(StrEnum):
     STARTED = "started"  # a call only: from here on it is never run again
     SENT = "sent"  # this and the next: a preview only
     DISCARDED = "discarded"
+    FIXED = "fixed"  # this and the next: a flag only
+    DISMISSED = "dismissed"
 
 
 class CallEnding(StrEnum):
@@ -127,6 +129,30 @@ class HeldCall(Approval):
     @property
     def about(self) -> dict[str, str | None]:
         return {"scope": self.channel, "name": self.tool, "detail": self.shown or None}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flag(Approval):
+    """Someone has marked an answer from this skill as wrong."""
+
+    table = flags
+    added = "marked_wrong"
+
+    expires_at: float = 2.0**40  # never
+    scope: str
+    name: str
+    called: str  # its name then, since a later one may be another channel's secret
+    reason: str | None
+    link: str | None  # to the answer, if whoever is told can open it
+    quoted: str | None  # what its author chose to share of a private conversation
+
+    @property
+    def erased(self) -> bool:
+        return self.status == Status.WITHDRAWN
+
+    @property
+    def about(self) -> dict[str, str | None]:
+        return {"scope": self.scope, "name": self.name}
 
 
 A = TypeVar("A", bound=Approval)
@@ -233,6 +259,11 @@ def same_change(connection: Connection, change: C) -> C | None:
     return _same(connection, type(change), **{name: getattr(change, name) for name in fields})
 
 
+def same_flag(connection: Connection, flag: Flag) -> Flag | None:
+    fields = ("author", "scope", "name", "reason", "link", "quoted")
+    return _same(connection, Flag, **{name: getattr(flag, name) for name in fields})
+
+
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
     named = (proposals.c.scope == scope) & (proposals.c.name == name)
     for change in where(connection, ProposedChange, _waiting(proposals), named):
@@ -254,16 +285,21 @@ def erase(connection: Connection, approval: Approval) -> None:
     if approval.table is calls:
         amend(connection, approval, paused=None, shown="", announced=False)
         inbox.cut_off(connection, tables.inbox.c.key == CALL_WORK + approval.id, inbox.ERASED)
+    elif approval.table is flags:
+        amend(connection, approval, status=Status.WITHDRAWN, reason=None, quoted=None, announced=False)
     else:
         amend(connection, approval, before=None, after=None, reason=None, note=None, warnings="", announced=False)
 
 
 def _kind_of(row: Mapping[str, object]) -> type[Approval]:
+    if "quoted" in row:
+        return Flag
     return HeldCall if "tool" in row else Preview if row["send_to"] else Conflict if row["author"] == GIT else Proposal
 
 
 def _of_any_kind(connection: Connection, condition: Callable[[Table], ColumnElement[bool]]) -> list[Approval]:
-    return [*where(connection, ProposedChange, condition(proposals)), *where(connection, HeldCall, condition(calls))]
+    kinds: tuple[type[Approval], ...] = (ProposedChange, HeldCall, Flag)
+    return [each for kind in kinds for each in where(connection, kind, condition(kind.table))]
 
 
 def _same(connection: Connection, kind: type[A], **values: object) -> A | None:

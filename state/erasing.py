@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from state import alerts, approvals, inbox, revisions, tables, tracking, usage, vectors
-from state.approvals import Approval, HeldCall, ProposedChange
+from state.approvals import Approval, Flag, HeldCall, ProposedChange
 from state.database import upsert
-from state.tables import calls, proposals, quotes
+from state.tables import calls, drafts, flags, proposals, quotes
 
-HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox, tables.vectors, tables.git_files)
+HOLD_SKILLS = (tables.revisions, proposals, calls, tables.inbox, tables.vectors, tables.git_files, drafts, flags)
 
 
 def skill_mark(scope: str, name: str) -> str:
@@ -30,9 +30,11 @@ def erase_message(connection: Connection, key: str) -> bool:
     quoting = connection.scalars(select(quotes.c.work).where(quotes.c.message == key)).all()
     held = inbox.erase(connection, key)
     inbox.cut_off(connection, tables.inbox.c.key.in_(quoting), inbox.CUT_OFF)
-    for kind in (ProposedChange, HeldCall):
+    for kind in (ProposedChange, HeldCall, Flag):
         _erase(connection, approvals.where(connection, kind, kind.table.c.work.in_([key, *quoting])))
-    usage.forget_question(connection, key)
+    connection.execute(delete(drafts).where(drafts.c.work.in_(quoting)))
+    for each in (key, *quoting):
+        usage.forget_question(connection, each)
     alerts.forget_gaps(connection, key)
     return held or bool(quoting)
 
@@ -50,12 +52,13 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
         mark = json.dumps(skill_mark(its_scope, its_name))
         inbox.cut_off(connection, tables.inbox.c.checkpoint.contains(mark, autoescape=True), inbox.CUT_OFF)
         _erase(connection, approvals.where(connection, HeldCall, calls.c.paused.contains(mark, autoescape=True)))
+        connection.execute(delete(drafts).where(drafts.c.content.contains(mark, autoescape=True)))
         named = approvals.where(
             connection, ProposedChange, proposals.c.scope == its_scope, proposals.c.name == its_name
         )
         # A later one is about whatever has that name now, unless it was drafted before the move.
         found += [each for each in named if each.at <= until or each.status == approvals.Status.STALE]
-    _erase(connection, found)
+    _erase(connection, [*found, *approvals.where(connection, Flag, flags.c.scope == scope, flags.c.name == name)])
     return len(found)
 
 

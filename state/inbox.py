@@ -105,6 +105,14 @@ def is_open(connection: Connection, item: int) -> bool:
     return connection.scalar(select(inbox.c.id).where(inbox.c.id == item, _open)) is not None
 
 
+def is_owed(connection: Connection, key: str) -> bool:
+    return connection.scalar(_KNOWN.where(_open), {"key": key}) is not None
+
+
+def is_erased(connection: Connection, key: str) -> bool:
+    return connection.scalar(_KNOWN.where(inbox.c.stopped == ERASED), {"key": key}) is not None
+
+
 def is_known(connection: Connection, key: str) -> bool:
     return connection.scalar(_KNOWN, {"key": key}) is not None
 

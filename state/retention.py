@@ -2,7 +2,22 @@
 
 from sqlalchemy import Connection, delete, select, update
 
-from state.tables import alerts, calls, heads, inbox, posts, proposals, quotes, reads, revisions, tokens, turns, vectors
+from state.tables import (
+    alerts,
+    calls,
+    drafts,
+    flags,
+    heads,
+    inbox,
+    posts,
+    proposals,
+    quotes,
+    reads,
+    revisions,
+    tokens,
+    turns,
+    vectors,
+)
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -18,6 +33,9 @@ def prune(connection: Connection, now: float) -> None:
         delete(posts).where(posts.c.at < now - TEXTS),
         delete(proposals).where(proposals.c.announced, proposals.c.at < now - TEXTS),
         delete(calls).where(calls.c.announced, calls.c.at < now - TEXTS),
+        delete(flags).where(flags.c.announced, flags.c.at < now - TEXTS),
+        update(flags).where(flags.c.at < now - TEXTS, flags.c.quoted.is_not(None)).values(quoted=None),
+        delete(drafts).where(drafts.c.at < now - KEYS),
         delete(quotes).where(quotes.c.at < now - TEXTS - KEYS),  # they outlive the proposals that they led to
         update(turns).where(turns.c.at < now - TEXTS, turns.c.question.is_not(None)).values(question=None),
         delete(turns).where(turns.c.at < now - USAGE),

@@ -46,13 +46,18 @@ class Head:
     digest: str | None
     at: float
     files: str | None = None
+    checked_at: float | None = None
+
+    @property
+    def checked(self) -> float:
+        """When its text was written, or last found still correct."""
+        return self.checked_at or self.at
 
 
 _REVISIONS = select(*(revisions.c[field] for field in Revision.__slots__))
 _VERSIONS = select(scopes).where(scopes.c.scope.in_(bindparam("keys", expanding=True)))
-_HEAD = select(heads.c.number, heads.c.digest, heads.c.at, heads.c.files).where(
-    heads.c.scope == bindparam("scope"), heads.c.name == bindparam("name")
-)
+_HEADS = select(*(heads.c[field] for field in Head.__slots__)).where(heads.c.scope == bindparam("scope"))
+_HEAD = _HEADS.where(heads.c.name == bindparam("name"))
 _done = revisions.c.number.is_not(None)
 
 
@@ -106,6 +111,10 @@ def backdate(connection: Connection, revision: Revision, at: float) -> None:
     connection.execute(update(heads).where(*its, heads.c.at > at).values(at=at))
 
 
+def set_checked(connection: Connection, scope: str, name: str, at: float) -> None:
+    connection.execute(update(heads).where(heads.c.scope == scope, heads.c.name == name).values(checked_at=at))
+
+
 def abandon(connection: Connection, revision: Revision) -> None:
     connection.execute(delete(revisions).where(revisions.c.id == revision.id))
 
@@ -120,6 +129,26 @@ def purge(connection: Connection, scope: str, name: str) -> int:
 def head(connection: Connection, scope: str, name: str) -> Head | None:
     row = connection.execute(_HEAD, {"scope": scope, "name": name}).first()
     return None if row is None else Head(*row)
+
+
+def heads_of(connection: Connection, scope: str) -> dict[str, Head]:
+    rows = connection.execute(_HEADS.add_columns(heads.c.name), {"scope": scope})
+    return {row.name: Head(*row[:-1]) for row in rows}
+
+
+def moved_from(connection: Connection, scope: str) -> dict[str, tuple[str, str]]:
+    """For each name that a skill has left, the scope and the name that its history has now, if that is not deleted."""
+    live = (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name) & heads.c.digest.is_not(None)
+    moves = select(revisions.c.from_name, heads.c.scope, heads.c.name).outerjoin_from(revisions, heads, live)
+    rows = connection.execute(moves.where(revisions.c.from_scope == scope, _done).order_by(revisions.c.id))
+    latest = {old: (its_scope, name) for old, its_scope, name in rows}
+    return {old: now for old, now in latest.items() if now[0] and now != (scope, old)}
+
+
+def came_from(connection: Connection, scope: str) -> list[str]:
+    """The scopes that its skills were moved or renamed in."""
+    moves = select(revisions.c.from_scope).where(revisions.c.from_scope.is_not(None), revisions.c.scope == scope)
+    return list(connection.scalars(moves.distinct()))
 
 
 def digests(connection: Connection, scope: str) -> dict[str, str | None]:
@@ -263,6 +292,7 @@ def _move_history(connection: Connection, scope: str, name: str, move: Revision)
 
 def _set_head(connection: Connection, revision: Revision) -> None:
     new = {"number": revision.number, "digest": revision.digest, "at": revision.at, "files": revision.files}
+    new["checked_at"] = None
     statement = upsert(connection, heads).on_conflict_do_update(index_elements=["scope", "name"], set_=new)
     connection.execute(statement, {"scope": revision.scope, "name": revision.name, **new})
 

@@ -31,6 +31,8 @@ metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
 _OPEN = text("finished_at IS NULL")
 _PENDING = text("number IS NULL")
+_MOVED = text("from_scope IS NOT NULL")
+_ASKED = text("question IS NOT NULL")
 
 inbox = Table(
     "inbox",
@@ -128,6 +130,7 @@ revisions = Table(
     Column("files", Text),  # its supporting files, as JSON
     Index("revisions_by_name", "scope", "name", "series", "number", unique=True),
     Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
+    Index("revisions_moved", "from_scope", sqlite_where=_MOVED, postgresql_where=_MOVED),
     sqlite_autoincrement=True,  # a button may outlive a purged revision, so no id is used twice
 )
 
@@ -140,6 +143,7 @@ heads = Table(
     Column("digest", Text),  # none once deleted
     Column("at", Double, nullable=False),
     Column("files", Text),
+    Column("checked_at", Double),  # when its text was written or found still correct, if that was not `at`
 )
 
 vectors = Table(
@@ -201,6 +205,38 @@ calls = Table(
     Column("description", FreeText),
 )
 
+flags = Table(
+    "flags",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("work", Text, nullable=False, index=True),
+    Column("author", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text),
+    Column("at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("announced", Boolean, nullable=False),
+    Column("decider", Text),
+    Column("note", FreeText),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("called", Text, nullable=False),
+    Column("reason", FreeText),
+    Column("link", Text),
+    Column("quoted", FreeText),
+    Index("flags_open", "announced", "scope", "name"),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("work", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("content", Text, nullable=False),
+)
+
 quotes = Table(
     "quotes",
     metadata,
@@ -233,6 +269,7 @@ turns = Table(
     Column("output_tokens", BigInteger, nullable=False),
     Column("unanswered", Boolean, nullable=False),
     Column("question", FreeText),
+    Index("turns_asked", "channel", "at", sqlite_where=_ASKED, postgresql_where=_ASKED),
 )
 
 reads = Table(

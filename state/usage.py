@@ -1,7 +1,7 @@
 """What turns cost, which skills they read, and which questions no skill answered."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -75,11 +75,23 @@ def totals(connection: Connection, since: float) -> list[Totals]:
     return [Totals(channel, count, int(taken), int(given)) for channel, count, taken, given in rows]
 
 
-def read_counts(connection: Connection, since: float) -> dict[tuple[str, str], int]:
-    """By scope and name, the most read first."""
+def read_counts(connection: Connection, since: float, scopes: Collection[str] = ()) -> dict[tuple[str, str], int]:
+    """By scope and name, the most read first. With no scopes, all of them."""
     counts = select(reads.c.scope, reads.c.name, func.count()).where(reads.c.at >= since)
+    counts = counts.where(reads.c.scope.in_(scopes)) if scopes else counts
     rows = connection.execute(counts.group_by(reads.c.scope, reads.c.name).order_by(func.count().desc(), reads.c.name))
     return {(scope, name): count for scope, name, count in rows}
+
+
+def questions(connection: Connection, since: float, channel: str | None, limit: int) -> list[tuple[str, float]]:
+    """The latest that no skill answered, each with its time. With no channel, those of all."""
+    asked = select(turns.c.question, turns.c.at).where(turns.c.question.is_not(None), turns.c.at >= since)
+    asked = asked.where(turns.c.channel == channel) if channel else asked
+    return [(text, at) for text, at in connection.execute(asked.order_by(turns.c.at.desc()).limit(limit))]
+
+
+def question_count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(turns.c.question.is_not(None))) or 0
 
 
 def unanswered(connection: Connection, since: float) -> Iterator[Unanswered]:

@@ -23,11 +23,13 @@ from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
 from app.exchange.git.clock import GitClock
 from app.exchange.tokens import Tokens
+from app.health.report import Health
 from app.housekeeping import run_housekeeping
 from app.model import Model, ModelDownError
 from app.review.calls import CallHandler
 from app.review.complaints import Complaints
 from app.review.conflicts import ConflictHandler
+from app.review.flags import FlagHandler
 from app.review.invitations import Invitations
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
@@ -37,7 +39,10 @@ from app.review.sync_notes import SyncNotes
 from app.screens.alert_setup import AlertSetup
 from app.screens.commands import Commands
 from app.screens.connect import Connect
+from app.screens.digest import Digests
+from app.screens.editor import Editor
 from app.screens.forms import Forms
+from app.screens.health import HealthPages
 from app.screens.home import Home
 from app.screens.proposals import ProposalPages
 from app.screens.skills import SkillPages
@@ -55,7 +60,7 @@ from app.turn.lookup import Lookup
 from app.turn.loop import Loop
 from app.turn.responder import OnCatalog, Responder
 from app.turn.skill_tools import SkillTools
-from app.turn.thread_draft import ThreadDraft
+from app.turn.thread_saver import ThreadSaver
 from app.turn.tool_calls import ToolCalls
 from app.turn.turns import Turns
 from app.turn.uploads import Uploads
@@ -116,31 +121,40 @@ class Bot:
         proposals = ProposalHandler(*common, ledger, secrets, policy)
         previews = PreviewHandler(*common, ledger, secrets, proposals)
         held, conflicts = CallHandler(*common, intake), ConflictHandler(*common, ledger, secrets, policy)
-        reviews = Reviews(database, permissions, outbox, intake, proposals, previews, held, conflicts)
+        flags = FlagHandler(*common, library)
+        reviews = Reviews(database, permissions, outbox, intake, proposals, previews, held, conflicts, flags)
 
         skills, calls = SkillTools(library, policy, secrets), ToolCalls(self._toolbox, database, permissions, secrets)
         model, attachments = self._model, Attachments(chat, secrets)
         loop = Loop(settings, database, model, skills, calls, attachments, instructions) if model else None
         history = History(chat, directory, permissions, aliases, secrets)
-        uploads, thread_draft = Uploads(chat, library, policy), ThreadDraft(chat, library, policy)
+        uploads, saver = Uploads(chat, library, policy), ThreadSaver(database, chat, outbox, library, policy, secrets)
         lookup = Lookup(library, command, has_model=model is not None)
-        responder = Responder(settings, permissions, library, history, uploads, thread_draft, lookup, loop, on_catalog)
+        responder = Responder(settings, permissions, library, history, uploads, saver, lookup, loop, on_catalog)
         delivery = Delivery(database, outbox, reviews, directory, secrets)
         turns = Turns(settings, database, chat, aliases, permissions, resolver, outbox, responder, calls, delivery)
 
         self._tokens = Tokens(settings, database, permissions, resolver, library)
-        pages, pending = SkillPages(database, library, secrets), ProposalPages(database, permissions, reviews)
-        forms, connect = Forms(resolver, policy, pages, intake, secrets), Connect(settings, self._tokens)
-        setup = AlertSetup(chat, permissions)
-        commands = Commands(command, permissions, resolver, intake, pages, pending, forms, connect, setup)
-        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, pending)
+        pages = SkillPages(database, directory, library, policy, secrets)
+        pending, editor = (
+            ProposalPages(database, permissions, reviews),
+            Editor(database, resolver, library, policy, pages, secrets),
+        )
+        forms = Forms(resolver, policy, editor, intake, secrets)
+        checks = HealthPages(aliases, directory, library, policy, Health(database, library, secrets))
+        screens = (pages, pending, editor, checks, Connect(settings, self._tokens), AlertSetup(chat, permissions))
+        commands = Commands(command, database, aliases, permissions, resolver, intake, *screens)
+        self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, pending, checks)
+        self._digests = Digests(settings, aliases, resolver, intake, outbox, checks)
 
         requests = Requests(database, resolver, policy, writer, proposals, outbox)
-        complaints = Complaints(database, resolver, permissions, directory, outbox)
+        complaints = Complaints(database, chat, resolver, flags, outbox, secrets)
         alerts = Alerts(database, permissions, resolver, library, outbox, metrics.alerts, secrets, model is not None)
         invitations = Invitations(resolver, outbox)
         notes = SyncNotes(database, outbox)
-        dispatch = Dispatch(chat, resolver, turns, alerts, reviews, requests, complaints, invitations, notes, home)
+        dispatch = Dispatch(
+            chat, resolver, turns, alerts, reviews, requests, complaints, invitations, notes, home, self._digests
+        )
         self._worker = Worker(database, aliases, metrics, dispatch.perform, dispatch.give_up)
         self._gateway = Gateway(
             api,
@@ -171,7 +185,7 @@ class Bot:
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
         housekeeping = run_housekeeping(
-            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer, self._git
+            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer, self._git, self._digests
         )
         chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
         self._chores = [asyncio.create_task(chore) for chore in chores]

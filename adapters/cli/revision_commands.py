@@ -28,7 +28,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """List a skill's revisions, oldest first. A deleted skill keeps them."""
-    from app.skills.writer import no_such_revision, no_such_skill
+    from app.skills.writer import missing_from, no_such_revision
     from skills_store.diffs import diff
     from state import revisions
 
@@ -38,7 +38,7 @@ def history(
         with storage.database.snapshot() as connection:
             found = revisions.history(connection, chosen.key, name)
             if not found:
-                fail(no_such_skill(name, list(revisions.digests(connection, chosen.key))))
+                fail(missing_from(connection, chosen.key, name))
             change = {}
             if number is not None:
                 found = [each for each in found if each.number == number] or fail(no_such_revision(name, number, found))

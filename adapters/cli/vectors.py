@@ -8,12 +8,19 @@ from adapters.cli.storage import Storage
 from skills_store.scopes import Scope
 
 if TYPE_CHECKING:
+    from app.skills.vector_store import VectorStore
     from skills_store.folder import Skill
     from skills_store.index import Meaning
 
 
 def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "Meaning | None":
     """Gives none if words alone must do."""
+    store = filled_store(storage, scope, skills)
+    matrix = store and store.matrix(skills)
+    return store.meaning([matrix]) if store and matrix else None
+
+
+def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "VectorStore | None":
     from rich.console import Console
     from rich.progress import track
 
@@ -32,5 +39,4 @@ def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) 
         store.batches(skills), "Indexing", console=console, transient=True, disable=not console.is_terminal
     ):
         store.fill(scope, batch)
-    matrix = store.matrix(skills)
-    return store.meaning([matrix]) if matrix else None
+    return store

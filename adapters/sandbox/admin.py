@@ -49,8 +49,8 @@ class Admin(Server):
         self.workspace.save_channel(Channel(channel, name, channel, "group" if private else "channel", inside, shared))
         return channel
 
-    def add_group(self, group: str, members: Iterable[str]) -> str:
-        self.workspace.save_group(group, list(members))
+    def add_group(self, group: str, members: Iterable[str], handle: str | None = None) -> str:
+        self.workspace.save_group(group, list(members), handle)
         return group
 
     def set_group(self, group: str, members: Iterable[str]) -> None:

@@ -31,6 +31,7 @@ class Workspace:
         self.users: dict[str, User] = {}
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, list[str]] = {}
+        self.group_handles: dict[str, str] = {}
         self.files: dict[str, File] = {}
         self.names: dict[str, str] = {}
         self.handles: dict[str, str] = {}
@@ -67,9 +68,10 @@ class Workspace:
         facts = {key: getattr(channel, key) for key in ("id", "name", "first_id", "kind", "shared", "archived")}
         self._record("channel", channel.first_id, facts | {"members": sorted(channel.members)})
 
-    def save_group(self, group: str, members: list[str]) -> None:
+    def save_group(self, group: str, members: list[str], handle: str | None = None) -> None:
         self.groups[group] = members
-        self._record("group", group, [group, members])
+        self.group_handles |= {group: handle} if handle else {}
+        self._record("group", group, [group, members, self.group_handles.get(group)])
 
     def save_file(self, file: File) -> File:
         self.files[file.id] = file

@@ -12,6 +12,7 @@ from app.chat.layout import (
     Card,
     ChannelLink,
     Checkbox,
+    Choice,
     Code,
     Field,
     Form,
@@ -105,6 +106,11 @@ def _blocks(part: Part, markdown: bool) -> list[Json]:
         case Checkbox(name, label, text):
             element = {"type": "checkboxes", "action_id": name, "options": [{"text": _plain(text, 75), "value": "yes"}]}
             return [{"type": "input", "block_id": name, "label": _plain(label), "optional": True, "element": element}]
+        case Choice(name, label, options, chosen):
+            listed = {value: {"text": _plain(text, 75), "value": value} for value, text in options}
+            menu: Json = {"type": "static_select", "action_id": name, "options": list(listed.values())}
+            menu |= {"initial_option": listed[chosen]} if chosen else {}
+            return [{"type": "input", "block_id": name, "label": _plain(label), "element": menu}]
 
 
 def _pieces(text: str) -> list[str]:

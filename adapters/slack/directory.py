@@ -46,6 +46,7 @@ class SlackDirectory:
         self.channels = _Lookups(self._channel, 5000)
         self.memberships = _Lookups(self._memberships, 500)
         self._dms = _Lookups(self._dm, 5000, 86_400)
+        self._handles = _Lookups(self._list_handles, 2, 3600)
 
     @property
     def team(self) -> str:
@@ -66,6 +67,12 @@ class SlackDirectory:
     async def members(self, channel: str) -> frozenset[str]:
         pages = self._api.pages("conversations.members", "members", channel=channel)
         return frozenset([user async for page in pages for user in page])
+
+    async def id_of(self, handle: str) -> str | None:
+        with suppress(ChatRefusedError):  # a free workspace has no groups
+            if group := (await self._handles.get("usergroups")).get(handle.casefold()):
+                return group
+        return (await self._handles.get("users")).get(handle.casefold())
 
     async def dm_with(self, user: str) -> str:
         return await self._dms.get(user)
@@ -108,6 +115,20 @@ class SlackDirectory:
             "users.conversations", "channels", user=user, types="public_channel,private_channel,mpim"
         )
         return frozenset([channel["id"] async for page in pages for channel in page])
+
+    async def _list_handles(self, kind: str) -> dict[str, str | None]:
+        """Slack has no lookup by handle. A display name that two people have names neither."""
+        if kind == "usergroups":
+            groups = (await self._api.call("usergroups.list")).get("usergroups") or []
+            return {str(each.get("handle")).casefold(): each["id"] for each in groups}
+        handles: dict[str, str | None] = {}
+        async for page in self._api.pages("users.list", "members"):
+            for user in (each for each in page if not each.get("deleted")):
+                for name in {
+                    str(it).casefold() for it in (user.get("name"), user["profile"].get("display_name")) if it
+                }:
+                    handles[name] = None if name in handles else user["id"]
+        return handles
 
     async def _dm(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])

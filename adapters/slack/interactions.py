@@ -75,8 +75,11 @@ class Interactions:
             }:
                 if body.get("callback_id") == SAVE_THREAD:
                     thread = body["message"].get("thread_ts") or ts
-                    key = f"{user}:{body.get('action_ts') or trigger}"
-                    await self._intake.shortcut(key, SaveThread(channel, ts, thread, user))
+                    key = f"save:{user}:{body.get('action_ts') or trigger}"
+                    save = SaveThread(channel, ts, thread, user, in_form=True)
+                    if await self._intake.add(key, Place(channel, thread), save, user):
+                        page = _started(partial(self._commands.drafted, user, key))
+                        self._background.start(self._present(page, trigger, None, user, Place(channel), _POST_S))
         return None
 
     async def _command(self, command: Command) -> Json | None:
@@ -172,6 +175,8 @@ def _private(card: Card) -> Json:
 
 
 def _typed(field: Json) -> str:
+    if chosen := field.get("selected_option"):
+        return str(chosen.get("value"))
     return "yes" if field.get("selected_options") else encodable(field.get("value") or "")
 
 

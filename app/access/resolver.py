@@ -29,6 +29,15 @@ class Access:
     tools: tuple[str, ...]
     caveat: str | None = None  # why `reads` may be less than it should
     instructions: str = ""  # the channel's own
+    joined: tuple[Scope, ...] = ()  # in a DM, those of `reads` that belong to channels which this person is in
+
+    @property
+    def changes(self) -> tuple[Scope, ...]:
+        """The scopes that a change from here can be meant for. To any but its own, it is a proposal."""
+        return self.own, *dict.fromkeys(filter(None, [self.propose_to, *self.joined]))
+
+    def only_own(self) -> "Access":
+        return replace(self, propose_to=None, joined=())
 
     def check_joined(self) -> None:
         if not self.channel.joined:
@@ -51,8 +60,8 @@ class AccessResolver:
         actor = await self._permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
         return await self._access(actor, channel_id, shared)
 
-    async def resolve_alert(self, bot: str, channel_id: str, *, shared: bool) -> Access:
-        """For a bot that the channel's `alerts` lists. It reads what the channel reads, and runs nothing."""
+    async def resolve_unasked(self, bot: str, channel_id: str, *, shared: bool) -> Access:
+        """For an alert or a digest. It reads what the channel reads, and runs nothing."""
         return replace(await self._access(Actor(bot, "bot", Role.BOT), channel_id, shared), tools=())
 
     async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
@@ -66,6 +75,7 @@ class AccessResolver:
             return Access(actor, channel, own, loadout, {}, None, tools, instructions=local.instructions)
 
         reads, propose_to, caveat = {own: loadout}, None, None
+        joined = []
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
             inherited, propose_to = await self._by_pattern(key)
@@ -74,11 +84,12 @@ class AccessResolver:
         if channel.kind == "dm" and actor.role is Role.MEMBER:
             try:
                 for each in await self.channels_with_skills(actor.id):
-                    reads.setdefault(self.scope_of(actor.id, each), self.loadout_of(each))
+                    joined.append(self.scope_of(actor.id, each))
+                    reads.setdefault(joined[-1], self.loadout_of(each))
             except ChatRefusedError as error:
                 caveat = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
         propose_to = None if propose_to == own else propose_to
-        return Access(actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions)
+        return Access(actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions, tuple(joined))
 
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""

@@ -30,7 +30,7 @@ class Runbook:
     description: str
     body: str
     head: Head | None
-    warning: str | None = None
+    warnings: tuple[str, ...] = ()
     links: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -42,7 +42,7 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
     # One piece of prose, since a second would start a second message.
     parts: list[Part] = [Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED]))]
     parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
-    parts += cards.warning_lines(tuple(each.warning for each in runbooks if each.warning))
+    parts += cards.warning_lines(tuple(warning for each in runbooks for warning in each.warnings))
     parts += map(note, [*notes, cards.ALERT_NOTE])
     parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
     parts.append(buttons(*actions, Button("Wrong", Action.WRONG, key)))

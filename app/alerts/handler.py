@@ -13,6 +13,7 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
 from app.chat.vocabulary import ChatRefusedError, Place
+from app.skills.cautions import cautions
 from app.skills.library import BUNDLED, Library, SkillView
 from app.work.job import Job
 from app.work.kinds import Alert
@@ -46,7 +47,7 @@ class Alerts:
         if settings is None:  # since it was stored
             return
         try:
-            access = await self._resolver.resolve_alert(alert.author, alert.channel, shared=alert.shared)
+            access = await self._resolver.resolve_unasked(alert.author, alert.channel, shared=alert.shared)
         except DeniedError as denial:
             log.warning("alert_not_answered", channel=job.claim.channel, cause=str(denial))
             return
@@ -75,11 +76,9 @@ class Alerts:
                 text = decode(opened.raw)
                 document, conflict = parse(text), conflict_in(text)
                 description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
-                warning, links = (
-                    f"{name}: {conflict}" if conflict else None,
-                    await self._library.links(view, name, body),
-                )
-                return Runbook(name, description, body, opened.head, warning, links)
+                warnings = (*([f"{name}: {conflict}"] if conflict else []), *cautions(name, opened))
+                links = await self._library.links(view, name, body)
+                return Runbook(name, description, body, opened.head, warnings, links)
         return None
 
 

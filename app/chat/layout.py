@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Literal
 
 FIELD_CHARS = 3000  # the most that a form's field can hold
+FORM_SECTIONS = 24  # of a long text in one form, which can hold 250 kB
+MOST_OPTIONS = 100
 
 
 class Action(StrEnum):
@@ -26,6 +28,12 @@ class Action(StrEnum):
     NEW = "new"
     EDIT = "edit"
     REPLACE = "replace"
+    HEALTH = "health"
+    CONFIRM = "confirm"
+    DISMISS = "dismiss"
+    WRITE = "write"
+    TIE = "tie"
+    DRAFT = "draft"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +120,15 @@ class Checkbox:
     text: str
 
 
-Part = Prose | Heading | Code | Line | Buttons | Field | Checkbox
+@dataclass(frozen=True, slots=True)
+class Choice:
+    id: str
+    label: str
+    options: tuple[tuple[str, str], ...]  # each value with its label
+    chosen: str | None = None
+
+
+Part = Prose | Heading | Code | Line | Buttons | Field | Checkbox | Choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +167,11 @@ def notice(text: str) -> Card:
 def width(text: str) -> int:
     """A chat service may count an emoji as two characters."""
     return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def section_size(text: str) -> int:
+    """In characters, for the pieces of this text, so that each leaves room in its field."""
+    return 2000 if width(text) - len(text) < 500 else 1400
 
 
 def fits_field(text: str) -> bool:

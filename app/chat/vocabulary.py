@@ -88,6 +88,7 @@ class SaveThread:
     ts: str
     thread: str
     author: str
+    in_form: bool = False  # they are to change the draft in a form, which the first release did not offer
     kind: Literal["save_thread"] = "save_thread"
 
 
@@ -178,6 +179,9 @@ class Directory(Protocol):
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]: ...
 
     async def members(self, channel: str) -> frozenset[str]: ...
+
+    async def id_of(self, handle: str) -> str | None:
+        """Of the group, or else the person, that an @handle names."""
 
     async def dm_with(self, user: str) -> str: ...
 

@@ -12,6 +12,7 @@ from app.chat.layout import (
     ChannelLink,
     Code,
     Line,
+    Link,
     Mono,
     Part,
     Person,
@@ -25,7 +26,7 @@ from app.skills.ledger import NOT_PEOPLE
 from skills_store.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
-from state.approvals import Approval, Conflict, HeldCall, Preview, Proposal, ProposedChange, Status
+from state.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
 from state.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
@@ -34,6 +35,8 @@ _LINKS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
+HERE = "."  # in a button, for the channel that it is clicked in
+STILL_CORRECT = "Still correct"
 READ = "Read: "
 ALERT_NOTE = "Mention me here to ask more."  # only an alert's card has it
 _UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
@@ -143,7 +146,7 @@ def verdict(approval: Approval) -> list[Part]:
         ]
     ended: list[Part] = [line(*ending(approval))]
     # Its author gets all of it. The card has to stay one message.
-    return [*ended, line(Bold("Reason: "), _shortened(approval.note))] if approval.note else ended
+    return [*ended, line(Bold("Reason: "), shortened(approval.note))] if approval.note else ended
 
 
 def ending(approval: Approval) -> tuple[Span, ...]:
@@ -159,6 +162,10 @@ def ending(approval: Approval) -> tuple[Span, ...]:
             return Bold("Approved"), " by ", decider, "."
         case Status.REJECTED:
             return Bold("Rejected"), " by ", decider, "."
+        case Status.FIXED:
+            return Bold("Fixed"), ": the skill was changed by ", decider, "."
+        case Status.DISMISSED:
+            return Bold("Dismissed"), " by ", decider, "."
         case Status.SENT:
             return Bold("Sent"), " for review."
         case Status.DISCARDED:
@@ -192,9 +199,22 @@ def preview_card(preview: Preview, change: Diff) -> Card:
     return Card(f"Draft to {_TO_DO[preview.action]} {preview.name}: {preview.status}", tuple(parts))
 
 
+def flag_parts(flag: Flag, edited_in: str | None) -> list[Part]:
+    answer = Link(flag.link, "an answer") if flag.link else "an answer in a private conversation"
+    parts: list[Part] = [line(who(flag.author), " marked ", answer, " as wrong. It came from ", Mono(flag.called), ".")]
+    parts += [line(Bold("What was wrong: "), flag.reason)] if flag.reason else []
+    parts += [Code(flag.quoted)] if flag.quoted else []
+    if flag.status != Status.PENDING:
+        return [*parts, line(*ending(flag))]
+    value = f"{edited_in} {flag.called}"
+    actions = [Button("Edit", Action.EDIT, value, "primary"), Button("Show", Action.SHOW, value)] if edited_in else []
+    waits = note("Answers from it carry a warning until its text is changed, or an approver dismisses this.")
+    return [*parts, buttons(*actions, Button("Dismiss", Action.DISMISS, flag.id)), waits]
+
+
 def call_card(call: HeldCall) -> Card:
     parts: list[Part] = [line(who(call.author), " asks to run ", Mono(call.tool))]
-    parts += [note(_shortened(call.description))] if call.description else []
+    parts += [note(shortened(call.description))] if call.description else []
     parts += [Code(call.shown)] if call.shown else []
     return Card(f"A call to approve: {call.status}", (*parts, *verdict(call)))
 
@@ -225,5 +245,5 @@ def _diff(proposed: ProposedChange, change: Diff) -> list[Part]:
     return [line(f"{size} That is too long for a card, so the whole diff comes beside it.")]
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _ASIDE_CHARS else text[:_ASIDE_CHARS] + "…"
+def shortened(text: str, limit: int = _ASIDE_CHARS) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -1,72 +1,114 @@
-"""A click on Wrong: the approvers of the skills behind an answer hear of it."""
+"""What was said in the form behind Wrong: each skill that it is about gets a flag."""
 
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import AccessResolver
-from app.chat.layout import Card, Link, Mono, Person, Span, line, notice
-from app.chat.vocabulary import ChatRefusedError, Directory, Place
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError
+from app.access.resolver import Access, AccessResolver
+from app.chat.layout import Action, Button, Card, Part, buttons, line, notice
+from app.chat.vocabulary import Channel, Chat, ChatRefusedError
+from app.review.flags import FlagHandler
 from app.skills.library import BUNDLED
-from app.work.job import Job
+from app.work.job import Job, message_key
 from app.work.kinds import Complaint
 from app.work.outbox import Outbox
+from skills_store.guard.masking import masked, start_of
 from skills_store.scopes import Scope, ScopeLevel
-from state import audit, usage
+from state import revisions, usage
+from state.approvals import Flag
 from state.database import Database
-from state.posts import Post
+
+FORGOTTEN = "I no longer know which skills that answer came from, so no one was told."
+_QUOTED_CHARS = 2000
+
+
+def can_link(channel: Channel, key: str, scope: str) -> bool:
+    """Whether all who hear of a flag on a skill of this scope can open the answer. `key` is the channel's first id."""
+    its_own = scope != BUNDLED and Scope.parse(scope).level is ScopeLevel.CHANNEL and Scope.parse(scope).id == key
+    return channel.kind == "channel" and (its_own or not channel.private)
 
 
 @dataclass(repr=False)
 class Complaints:
     _database: Database
+    _chat: Chat
     _resolver: AccessResolver
-    _permissions: Permissions
-    _directory: Directory
+    _flags: FlagHandler
     _outbox: Outbox
+    _secrets: Sequence[str]
 
     async def perform(self, job: Job, complaint: Complaint) -> None:
-        read: dict[str, str] = {}
         try:
-            await self._resolver.resolve(complaint.user, complaint.place.channel)
-            read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
-            reply = await self._pass_on(job, complaint, read)
+            reply = await self._flag(
+                job, complaint, await self._resolver.resolve(complaint.user, complaint.place.channel)
+            )
         except DeniedError as denial:
-            reply = str(denial)
+            reply = notice(str(denial))
         with suppress(ChatRefusedError):
-            await self._outbox.post_ephemeral(complaint.place, complaint.user, notice(reply))
-        for name, scope in read.items():  # last, since all before it is repeated while Slack is in trouble
-            await self._database.write(audit.record, "marked_wrong", complaint.user, scope=scope, name=name)
+            await self._outbox.post_ephemeral(complaint.place, complaint.user, reply)
 
-    async def _pass_on(self, job: Job, complaint: Complaint, read: dict[str, str]) -> str:
-        if not read:
-            return "I no longer know which skills that answer came from, so no one was told."
-        skills_of: dict[str, list[str]] = {}
-        for name, scope in read.items():
-            rules = None if scope == BUNDLED else self._permissions.rules(Scope.parse(scope))
-            approvers = rules.approvers if rules else self._permissions.approvers(job.claim.channel)
-            for user in await self._permissions.reachable(approvers):
-                if await self._may_know(user, scope, job.claim.channel):
-                    skills_of.setdefault(user, []).append(name)
-        place = complaint.place
-        answer = Link(self._outbox.link(Post(place.channel, place.thread, complaint.ts)), "an answer")
-        told = 0
-        for user, names in skills_of.items():
-            listed: list[Span] = [span for name in names for span in (", ", Mono(name))]
-            news = line(Person(complaint.user), " marked ", answer, " as wrong. It came from ", *listed[1:], ".")
-            with suppress(ChatRefusedError):
-                card = Card(f"An answer from {', '.join(names)} was marked as wrong", (news,))
-                await self._outbox.post(job, user, Place(await self._directory.dm_with(user)), card)
-                told += 1
+    async def _flag(self, job: Job, complaint: Complaint, access: Access) -> Card:
+        read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
+        read = {name: scope for name, scope in read.items() if complaint.skill in (None, name)}
+        now = {name: await self._database.read(_where_now, scope, name) for name, scope in read.items()}
+        if not any(now.values()):
+            return notice("That skill has been deleted since, so no one was told." if read else FORGOTTEN)
+        place, (work, quoted) = complaint.place, await self._shared(job, complaint, access)
+        link = self._chat.link(access.channel.id, complaint.ts, place.thread)
+        told: list[str] = []
+        edits, repeated = [], True
+        for called, (scope, name) in ((called, it) for called, it in now.items() if it):
+            flag = Flag(
+                key=f"{job.key}/flag/{called}",
+                work=work,
+                author=complaint.user,
+                channel=job.claim.channel,
+                thread=place.thread,
+                at=time.time(),
+                scope=scope,
+                name=name,
+                called=called,
+                reason=complaint.reason,
+                link=link if can_link(access.channel, job.claim.channel, scope) else None,
+                quoted=quoted,
+            )
+            heard = await self._flags.raise_flag(job, flag)
+            told, repeated = told + (heard or []), repeated and heard is None
+            if any(each.key == scope for each in access.changes):
+                edits.append(
+                    Button("Edit" if len(now) == 1 else f"Edit {called}", Action.EDIT, f"{place.channel} {name}")
+                )
+        if repeated:
+            return notice("You have already said so, and that flag still waits.")
+        whom = " and ".join(dict.fromkeys(told))
+        text = f"Thank you. It is flagged, and I told {whom}."
         if not told:
-            return "It is on record, but I have no approver to tell. Invite one, or have slack.approvers name one."
-        return "Thank you. I told the approvers. If you know what is right, propose the change here."
+            text = "It is flagged, but I have no approver to tell. Invite one, or have slack.approvers name one."
+        parts: list[Part] = [line(text, " If you know what is right, you can propose it." if edits else "")]
+        return Card(text, (*parts, buttons(*edits[:5])) if edits else tuple(parts))
 
-    async def _may_know(self, user: str, scope: str, asked_in: str) -> bool:
-        """What a private channel's skills are called is for those in it."""
-        owner = None if scope == BUNDLED else Scope.parse(scope)
-        home = owner.id if owner and owner.level is ScopeLevel.CHANNEL and owner.id else asked_in
-        with suppress(DeniedError):
-            channel = await self._resolver.channel(home)
-            return channel.kind != "channel" or not channel.private or await self._resolver.is_in(user, home)
-        return False
+    async def _shared(self, job: Job, complaint: Complaint, access: Access) -> tuple[str, str | None]:
+        """What they chose to share, and the message whose deletion erases it. Only their own question is theirs to."""
+        thread = []
+        if complaint.with_question or complaint.with_answer:
+            with suppress(ChatRefusedError):
+                thread = await self._chat.thread(access.channel.id, complaint.place.thread or complaint.ts)
+        asked = next((it for it in reversed(thread) if it.ts < complaint.ts and it.author == complaint.user), None)
+        answer = next((it for it in thread if it.ts == complaint.ts), None)
+        chosen = (("Question", complaint.with_question and asked), ("Answer", complaint.with_answer and answer))
+        texts = [f"{label}: {start_of(it.text, _QUOTED_CHARS)}" for label, it in chosen if it]
+        work = message_key(job.claim.channel, asked.ts) if texts and asked else job.key
+        return work, await masked("\n\n".join(texts), self._secrets) or None
+
+
+def _where_now(connection: Connection, scope: str, name: str) -> tuple[str, str] | None:
+    head = revisions.head(connection, scope, name)
+    return (
+        (scope, name)
+        if scope == BUNDLED or (head and head.digest)
+        else revisions.moved_from(connection, scope).get(name)
+    )

@@ -11,15 +11,16 @@ from app.chat.layout import Card, Code, Part, line, note, notice
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.proposals import ProposalHandler
-from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Unchanged, Write
+from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Revise, Unchanged, Write
 from app.skills.policy import ChangePolicy
+from app.skills.thread_drafts import ERASED
 from app.skills.writer import SkillWriter, Source, who_can_restore
 from app.work.job import Job
-from app.work.kinds import Move, Request, Revert
+from app.work.kinds import Confirm, Move, Request, Revert
 from app.work.outbox import Outbox
 from skills_store.guard import scan
 from skills_store.scopes import Scope, ScopeLevel
-from state import revisions
+from state import drafts, revisions
 from state.database import Database
 from state.revisions import Revision
 
@@ -42,6 +43,8 @@ class Requests:
             return await self._receipt(job, request, Applied(made))
         try:
             access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
+            if request.draft and not await self._database.read(drafts.get, request.draft):
+                return await self._outbox.post_ephemeral(request.place, request.user, notice(ERASED))
             outcome = await self._submit(access, request, source)
         except DeniedError as denial:
             return await self._refuse(request, str(denial))
@@ -49,11 +52,14 @@ class Requests:
             case Applied():
                 await self._receipt(job, request, outcome)
             case Draft():
-                news = await self._proposals.propose(job, access, request.place, outcome, work=job.key)
+                news = await self._proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
                 if isinstance(news, Refused):
                     await self._refuse(request, news.reason)
                 elif news:
                     await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(news)))
+            case Unchanged() if isinstance(request.change, Confirm):
+                done = f"Thank you. {request.change.name} counts as checked today."
+                await self._outbox.post_ephemeral(request.place, request.user, notice(done))
             case Unchanged():
                 await self._outbox.post_ephemeral(request.place, request.user, notice(_UNCHANGED))
             case Refused():
@@ -71,6 +77,9 @@ class Requests:
         match request.change:
             case Write(description=first, content=second) | Patch(old_text=first, new_text=second):
                 parts += [note("What you typed:"), *(Code(typed) for typed in (first, second) if typed)]
+            case Revise(description=description, passages=passages, more_finds=finds):
+                texts = (description, *(text for _, _, text in passages), finds)
+                parts += [note("What you typed:"), *(Code(typed) for typed in texts if typed)]
         await self._outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
 
     async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:
@@ -87,8 +96,10 @@ class Requests:
                 if refusal := await self._policy.check_not_reserved(to, to.own, to_name):
                     return refusal
                 return await self._policy.move(access, (access.own, name), (to.own, to_name), source)
+            case Confirm(name):
+                return await self._policy.confirm(access, name) or Unchanged()
             case Revert() as revert:
-                return await self._revert(replace(access, propose_to=None), revert, request.trust, source)
+                return await self._revert(access.only_own(), revert, request.trust, source)
             case edit:
                 return await self._policy.submit(access, edit, request.trust, source)
 

@@ -10,6 +10,7 @@ from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.calls import CallHandler
 from app.review.conflicts import ConflictHandler
+from app.review.flags import FlagHandler
 from app.review.handler import LATE, Handler
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
@@ -19,7 +20,7 @@ from app.work.job import Job
 from app.work.kinds import Decision, NewConflict, Settled, Withdrawal
 from app.work.outbox import Outbox
 from state import approvals, audit
-from state.approvals import Approval, Conflict, HeldCall, Preview, Proposal, ProposedChange, Status
+from state.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
 from state.database import Database
 
 UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. Nothing was changed."
@@ -35,10 +36,11 @@ class Reviews:
     _previews: PreviewHandler
     calls: CallHandler
     _conflicts: ConflictHandler
+    _flags: FlagHandler
 
     def of(self, approval: Approval) -> Handler[Approval]:
         by_type: dict[type, Handler[Any]] = {Proposal: self.proposals, Preview: self._previews, HeldCall: self.calls}
-        by_type[Conflict] = self._conflicts
+        by_type |= {Conflict: self._conflicts, Flag: self._flags}
         return by_type[type(approval)]
 
     def for_draft(self, draft: Draft, trust: Trust) -> ProposalHandler | PreviewHandler:
@@ -56,7 +58,7 @@ class Reviews:
         except DeniedError as denial:
             with suppress(ChatRefusedError):  # first, since it is repeated while Slack is in trouble
                 await self._outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
-            about = found.about if isinstance(found, ProposedChange) else {}
+            about = found.about if isinstance(found, ProposedChange | Flag) else {}
             return await self._database.write(audit.record, "click_refused", click.user, **about)
         refusal = await self._settle(job, approval, click)
         await self._intake.announce()

@@ -1,24 +1,29 @@
-"""The Home tab: the proposals that wait for this person, and the skills of the channels that they are in."""
+"""The Home tab: the proposals that wait for this person, and the skills of their channels, with what they need."""
 
+import time
+from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions
-from app.access.resolver import AccessResolver
+from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
+from app.health.report import Finding
+from app.screens.health import HealthPages, worth_doing
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
 from app.skills.library import Library
 from skills_store.scopes import ScopeLevel
-from state import approvals, revisions
+from state import alerts, approvals, flags, revisions, usage
 from state.database import Database
 
 CHANNELS = 30
+TO_DO = 5
 NAMES = 12
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
 
@@ -32,7 +37,13 @@ class _Tab:
 
 def _state(connection: Connection) -> object:
     """Differs once anything that a tab shows has changed."""
-    return [each.id for each in approvals.pending_proposals(connection)], revisions.changes(connection)
+    return [each.id for each in approvals.pending_proposals(connection)], _health_state(connection)
+
+
+def _health_state(connection: Connection) -> Hashable:
+    """A known alert that fires again changes only a count, which can wait. So can a review that falls due."""
+    missed = usage.question_count(connection), alerts.gap_names(connection), time.time() // 3600
+    return revisions.changes(connection), *flags.all_waiting(connection), missed
 
 
 @dataclass(repr=False)
@@ -45,6 +56,8 @@ class Home:
     _resolver: AccessResolver
     _library: Library
     _proposals: ProposalPages
+    _health: HealthPages
+    _found: LRUCache[Hashable, list[Finding]] = field(default_factory=lambda: LRUCache(4 * CHANNELS))
     _tabs: TTLCache[str, _Tab] = field(default_factory=lambda: TTLCache(WATCHED, WATCHED_S))
 
     async def show(self, user: str, page: int | None = 1) -> None:
@@ -76,14 +89,20 @@ class Home:
             return notice(str(denial))
         except ChatRefusedError as error:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
-        parts: list[Part] = [
-            Heading("Waiting for you"),
-            *(waiting or [note("No proposal waits for you.")]),
-            Heading("Your skills"),
-        ]
+        summaries: list[Part] = []
+        to_do: list[tuple[int, str, Finding]] = []
+        state = await self._database.read(_health_state)
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
-                parts += await self._channel_summary(user, channel)
+                access = await self._resolver.resolve(user, channel)
+                summaries += await self._channel_summary(access)
+                to_do += [(at, access.channel.id, each) for at, each in enumerate(await self._to_do(access, state))]
+        parts: list[Part] = [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
+        parts += [Heading("Worth doing")] if to_do else []
+        for _, channel, finding in sorted(to_do, key=lambda each: (not each[2].flags, each[0]))[:TO_DO]:
+            said, actions = await self._health.row(finding, channel)
+            parts += [replace(said, spans=(*said.spans, " · ", ChannelLink(channel))), actions]
+        parts += [Heading("Your skills"), *summaries]
         if len(channels) > CHANNELS:
             parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
         command = self._settings.slack.command
@@ -96,8 +115,13 @@ class Home:
         allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
         return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
 
-    async def _channel_summary(self, user: str, channel: str) -> list[Part]:
-        access = await self._resolver.resolve(user, channel)
+    async def _to_do(self, access: Access, state: Hashable) -> list[Finding]:
+        """Everyone in a channel is shown the same, so it is worked out once."""
+        if (key := (access.own, access.channel.id, state)) not in self._found:
+            self._found[key] = worth_doing(await self._health.findings(access))[:TO_DO]
+        return self._found[key]
+
+    async def _channel_summary(self, access: Access) -> list[Part]:
         skills = (await self._library.view_of({access.own: access.loadout})).skills if access.reads else {}
         if not skills:
             return []

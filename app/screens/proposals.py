@@ -27,8 +27,8 @@ class ProposalPages:
 
     async def pending(self, access: Access, page: int) -> Card:
         waiting = await self._database.read(approvals.pending_proposals, access.own.key)
-        if access.propose_to:
-            sent = await self._database.read(approvals.pending_proposals, access.propose_to.key)
+        for scope in access.changes[1:]:
+            sent = await self._database.read(approvals.pending_proposals, scope.key)
             waiting += [each for each in sent if each.author == access.actor.id]
         visible = [each for each in waiting if await self._may_see(each, access.actor, Place(access.channel.id))]
         rows = await self.rows(visible, page, Action.PENDING, access.channel.id)

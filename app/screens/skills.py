@@ -3,34 +3,43 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from app.access.permissions import DeniedError
 from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
+from app.chat.vocabulary import Directory
 from app.review import cards
 from app.screens.paging import PAGE_CHARS, page_of, split_text
-from app.skills.library import Library, LoadedSkill, SkillView
-from app.skills.writer import no_such_skill
+from app.skills.cautions import cautions, counted
+from app.skills.library import BUNDLED, Library, LoadedSkill, SkillView
+from app.skills.policy import ChangePolicy
+from app.skills.writer import was_moved
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import masked, start_of
 from skills_store.links import with_skill_names
+from skills_store.metadata import OWNER, review_days, value_in
 from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.scopes import Scope
 from skills_store.supporting import listed
-from state import revisions
+from state import flags, revisions
 from state.database import Database
 from state.revisions import Revision
 
 ROWS = 15
+_FLAGS_SHOWN = 3
 
 
+@dataclass(repr=False)
 class SkillPages:
-    def __init__(self, database: Database, library: Library, secrets: Sequence[str]) -> None:
-        self._database = database
-        self._library = library
-        self._secrets = secrets
+    _database: Database
+    _directory: Directory
+    _library: Library
+    _policy: ChangePolicy
+    _secrets: Sequence[str]
 
     async def listing(self, access: Access, page: int) -> Card:
         view = await self._library.view(access)
@@ -47,17 +56,23 @@ class SkillPages:
         head = line(Bold("Best matches" if names else "No skill matches that."))
         return Card("Search", (head, *await self._rows(access, view, names)))
 
-    async def show(self, access: Access, name: str, page: int) -> Card:
-        opened, _ = await self.open(access, name)
+    async def show(self, access: Access, asked: str, page: int) -> Card:
+        name, opened, _ = await self.open(access, asked)
         text, value = await masked(decode(without_pictures(opened.raw)), self._secrets), f"{access.channel.id} {name}"
         links = await self._library.links(await self._library.view(access), name, text)
         parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
-        if opened.head:
-            parts.append(note(f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"))
+        parts += [note(was_moved(asked, name))] if asked != name else []
+        document = parse(text)
+        facts = [f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"] if opened.head else []
+        if owner := value_in(document.fields, OWNER):
+            facts.append(f"Owner: {await self._directory.with_names(owner[:200])}")
+        if every := review_days(document.fields):
+            facts.append(f"Reviewed every {counted(every, 'day')}")
+        parts += [note(" · ".join(facts))] if facts else []
+        parts += [*cards.warning_lines(tuple(cautions(name, opened))), *await self._flags(access, name, opened)]
         if conflict := conflict_in(text):
             parts += cards.warning_lines((str(conflict),))
         if len(text) <= PAGE_CHARS:
-            document = parse(text)
             parts += [line(document.description), Prose(with_skill_names(document.body, links)[0])]
         else:  # as plain text, since a page can start inside a table or a code block
             pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, Action.SHOW, value)
@@ -65,9 +80,10 @@ class SkillPages:
         parts += cards.link_buttons(list(dict.fromkeys(links.values())), access.channel.id)
         parts += [note(f"Files: {listed(list(opened.files))}")] if opened.files else []
         actions = [Button("Edit", Action.EDIT, value), Button("Find and replace", Action.REPLACE, value)]
+        actions += [Button(cards.STILL_CORRECT, Action.CONFIRM, value)] if every else []
         if opened.scope == access.own:
             parts.append(buttons(*actions, Button("History", Action.HISTORY, value)))
-        elif opened.scope and opened.scope == access.propose_to:
+        elif opened.scope in access.changes:
             parts.append(Buttons(tuple(actions)))
         return Card(name, tuple(parts))
 
@@ -78,7 +94,7 @@ class SkillPages:
         if not past and name in view.skills:
             raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
         if not past:
-            raise DeniedError(no_such_skill(name, list(view.skills)))
+            raise DeniedError(await self._no_such_skill(view, name))
         series = [list(each) for _, each in groupby(past[::-1], lambda revision: revision.series)]
         at = min(earlier, len(series) - 1)
         value = f"{access.channel.id} {name}"
@@ -106,14 +122,39 @@ class SkillPages:
         parts = (line(Bold(revision.name)), *_summary(revision, None), *map(Code, pieces), *footer, actions)
         return Card(f"Revision {revision.number}", parts)
 
-    async def open(self, access: Access, name: str) -> tuple[LoadedSkill, str]:
+    async def open(self, access: Access, name: str) -> tuple[str, LoadedSkill, str]:
+        """Gives the skill's name first, since an old one leads to it too."""
         view = await self._library.view(access)
+        moved = None if name in view.skills else await self._library.moved(view, name)
+        name = (moved and moved[1]) or name
         try:
             if opened := await self._library.open(view, name):
-                return opened, decode(opened.raw)
+                return name, opened, decode(opened.raw)
         except UnusableError as error:
             raise DeniedError(f"{name} cannot be read. {error}") from error
-        raise DeniedError(no_such_skill(name, list(view.skills)))
+        raise DeniedError(await self._no_such_skill(view, name))
+
+    async def _no_such_skill(self, view: SkillView, name: str) -> str:
+        moved = await self._library.moved(view, name)
+        if moved and not moved[1] and (channel := Scope.parse(moved[0]).id):
+            where = await self._directory.with_names(f"#{channel}")  # which names no private channel
+            if where != f"#{channel}":
+                return f"{name} was moved to {where}."
+        return await self._library.no_such_skill(view, name)
+
+    async def _flags(self, access: Access, name: str, opened: LoadedSkill) -> list[Part]:
+        """Their reasons are for those who decide them."""
+        if not (opened.flags and await self._policy.decides(access, opened.scope or access.own)):
+            return []
+        raised = await self._database.read(flags.waiting, opened.scope.key if opened.scope else BUNDLED, name)
+        return [
+            line(
+                cards.who(each.author),
+                f": {cards.shortened(each.reason or 'No reason was given.')}",
+                button=Button("Dismiss", Action.DISMISS, each.id),
+            )
+            for each in raised[:_FLAGS_SHOWN]
+        ]
 
     async def _rows(self, access: Access, view: SkillView, names: Sequence[str]) -> list[Part]:
         rows: list[Part] = []

@@ -74,6 +74,10 @@ class Likeness:
     def between(self, one: str, other: str) -> float:
         return float(self._embedder.likeness(self._embed(one), self._embed(other)))
 
+    def among(self, texts: Sequence[str]) -> list[list[float]]:
+        vectors = np.array([self._embed(text) for text in texts])
+        return [self._embedder.likeness(vectors, each).tolist() for each in vectors]
+
     def _of_rows(self, text: str, rows: NDArray[np.int8]) -> Vector:
         """The mean of the description's likeness and the best passage's."""
         alike = self._embedder.likeness(rows, self._embed(text) / np.float32(_SCALE))

@@ -26,6 +26,7 @@ from app.settings.values import (
     UserId,
     with_loopback_at,
 )
+from app.settings.weekly import Weekly
 from skills_store.scopes import ScopeLevel
 
 DEFAULT_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2"  # what `init` writes, and `dev` uses
@@ -178,6 +179,7 @@ class ChannelSettings(Table):
     thread_trigger: Trigger | None = None
     instructions: Annotated[str, Field(max_length=20_000)] = ""
     alerts: AlertSettings | None = None
+    digest: Weekly | None = None
 
 
 class PatternSettings(Table):

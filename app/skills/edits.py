@@ -1,12 +1,14 @@
 """The changes that can be asked for, and how each can end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from skills_store import edits
-from skills_store.document import digest
+from skills_store.document import decode, digest, parse
+from skills_store.index.finds import written_in
+from skills_store.metadata import FINDS, value_in, with_metadata
 from skills_store.problems import UnusableError
-from skills_store.retyping import retype
+from skills_store.retyping import Passage, redescribed, retype, with_passages
 from skills_store.supporting import Files
 from state.revisions import Revision
 
@@ -20,7 +22,21 @@ class Write:
     content: str
     base: str | None  # the digest of the text that its author read; none for a new skill
     typed: bool = False  # by people, so `content` is never read as a file with a header of its own
+    metadata: dict[str, str] = field(default_factory=dict)  # as a form has them, changed or not
     kind: Literal["write"] = "write"
+
+
+@dataclass(frozen=True, slots=True)
+class Revise:
+    """A form's change to some parts of a skill."""
+
+    name: str
+    base: str
+    description: str | None = None
+    passages: tuple[Passage, ...] = ()
+    metadata: dict[str, str] = field(default_factory=dict)
+    more_finds: str = ""
+    kind: Literal["revise"] = "revise"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +66,7 @@ class Put:
     files: Files | None = None  # from import or sync; with none, the skill keeps those that it has
 
 
-Edit = Write | Patch | Delete | Put
+Edit = Write | Revise | Patch | Delete | Put
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,14 +122,14 @@ def action_of(before: bytes | None, after: bytes | None, *, restores: bool) -> s
 def resolve(edit: Edit, current: bytes | None) -> bytes | None:
     """The file as the edit would leave it."""
     match edit:
-        case Write() | Put() if edit.base not in (ANY, digest_of(current)):
+        case Write() | Revise() | Put() if edit.base not in (ANY, digest_of(current)):
             if edit.base is None:
                 raise UnusableError("exists", f"{edit.name} already exists. Read it first, or choose another name.")
             raise UnusableError(
                 "stale", f"{edit.name} has changed since it was read. Read it again, and redo the change."
             )
         case Write(typed=True):
-            return retype(edit.name, edit.description, edit.content, current)
+            return _with_facts(retype(edit.name, edit.description, edit.content, current), edit.name, edit.metadata)
         case Write():
             return edits.compose(edit.name, edit.description, edit.content, current)
         case Put():
@@ -122,5 +138,24 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             raise UnusableError("missing", f"There is no skill named {edit.name}.")
         case Patch():
             return edits.patch(current, edit.old_text, edit.new_text, replace_all=edit.replace_all)
+        case Revise():
+            raw = with_passages(current, edit.passages) if edit.passages else current
+            # A description that is only the text's first words follows the text, unless it was changed too.
+            if edit.description is not None and edit.description.split() != parse(decode(current)).description.split():
+                raw = redescribed(edit.name, edit.description, raw)
+            return _with_facts(raw, edit.name, edit.metadata, edit.more_finds)
         case Delete():
             return None
+
+
+def _with_facts(raw: bytes, name: str, typed: dict[str, str], more_finds: str = "") -> bytes:
+    """Writes only the metadata that differs."""
+    fields = parse(decode(raw)).fields
+    values = {key: " ".join(text.split()) for key, text in typed.items() if key != FINDS}
+    changed = {key: value for key, value in values.items() if value != " ".join(value_in(fields, key).split())}
+    had = written_in(fields)
+    lines = [*(typed[FINDS].splitlines() if FINDS in typed else had), *more_finds.splitlines()]
+    wanted = dict.fromkeys(filter(None, map(str.strip, lines)))
+    if list(wanted) != list(dict.fromkeys(had)):
+        changed[FINDS] = "".join(f"{line}\n" for line in wanted)
+    return with_metadata(raw, name, changed)

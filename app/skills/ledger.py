@@ -12,10 +12,11 @@ from app.skills.edits import action_of, digest_of
 from app.skills.volume import Volume
 from skills_store.file_store import FileStore
 from skills_store.folder import Listing, SkillFolder
+from skills_store.metadata import same_guidance
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, scopes_on_disk, skills_root
 from skills_store.supporting import from_json
-from state import approvals, audit, revisions
+from state import approvals, audit, flags, revisions
 from state.approvals import Status
 from state.database import Database, allow_pauses
 from state.errors import StorageError
@@ -203,13 +204,26 @@ class Ledger:
         approvals.mark_stale(connection, scope, name)
 
     def _complete(self, connection: Connection, revision: Revision) -> None:
+        was = (revision.from_scope or revision.scope, revision.from_name or revision.name)
+        head = revisions.head(connection, *was) if revision.base or revision.from_scope else None
         done = revisions.complete(connection, revision)
+        if head and done.from_scope:
+            flags.move(connection, was, done.scope, done.name)
+        if head and _says_the_same(connection, done):  # so no one has checked it, or fixed it
+            revisions.set_checked(connection, done.scope, done.name, head.checked)
+        elif head:
+            flags.fixed(connection, done.scope, done.name, done.approver or done.author)
         if done.proposal and (proposal := approvals.get(connection, done.proposal)):
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
         approvals.mark_stale(connection, done.scope, done.name)
         moved = f", from {done.from_scope}/{done.from_name}" if done.from_scope else ""
         about = {"scope": done.scope, "name": done.name, "detail": f"revision {done.number}{moved}"}
         audit.record(connection, done.action, done.author, approver=done.approver, **about)
+
+
+def _says_the_same(connection: Connection, revision: Revision) -> bool:
+    before, after = revisions.content_before(connection, revision), revisions.content(connection, revision)
+    return bool(before and after and same_guidance(before, after))
 
 
 def _touched(revision: Revision) -> list[str]:

@@ -14,15 +14,17 @@ from app.access.resolver import Access, Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
 from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
+from app.skills.writer import no_such_skill, was_moved
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
 from skills_store.index import Hit, Index, Match, Meaning, match, search
 from skills_store.index.exact import runbooks_of
 from skills_store.index.firing import Firing
 from skills_store.links import Pages, may_have_links
-from skills_store.names import name_from_folder
+from skills_store.names import is_name, name_from_folder
+from skills_store.profiles import Profile, profiles_of
 from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, from_json
-from state import revisions
+from state import flags, revisions
 from state.database import Database
 from state.revisions import Head
 
@@ -49,6 +51,8 @@ class CachedScope:
         self.busy = asyncio.Lock()
         self.matrix: Matrix | None = None  # of these skills or earlier ones
         self.pages: tuple[int, Pages] | None = None  # with the version that they are of
+        self.profiles: dict[str, Profile] = {}
+        self.profiling = asyncio.Lock()
         self._index: Index | None = None
         self._indexed: Listing | None = None
 
@@ -70,6 +74,7 @@ class LoadedSkill:
     scope: Scope | None
     raw: bytes
     head: Head | None
+    flags: int = 0  # that wait
 
     @property
     def files(self) -> Files:
@@ -85,33 +90,34 @@ class SkillView:
         meaning: Callable[[list[CachedScope]], Awaitable[Meaning | None]],
     ) -> None:
         self._meaning = meaning
+        self.reads = [cached.scope for cached, _ in scopes if cached.scope]  # even those with no skill
         self.broken = _broken_within(*scopes[0]) if scopes else ()
         narrowed = [(cached, _within(cached.skills, loadout)) for cached, loadout in scopes]
-        self._layers = [(cached, skills) for cached, skills in narrowed if skills]
-        self.skills: Mapping[str, Skill] = self._layers[0][1] if self._layers else {}
-        if len(self._layers) > 1:
+        self.layers = [(cached, skills) for cached, skills in narrowed if skills]
+        self.skills: Mapping[str, Skill] = self.layers[0][1] if self.layers else {}
+        if len(self.layers) > 1:
             merged: dict[str, Skill] = {}
-            for _, skills in self._layers:
+            for _, skills in self.layers:
                 merged.update(skills)  # fixes the order
-            for _, skills in reversed(self._layers):
+            for _, skills in reversed(self.layers):
                 merged.update(skills)
             self.skills = merged
 
     @property
     def scopes(self) -> list[Scope]:
         """The scopes that have a skill in view."""
-        return [cached.scope for cached, _ in self._layers if cached.scope]
+        return [cached.scope for cached, _ in self.layers if cached.scope]
 
     def why_unusable(self, name: str) -> str | None:
         own = (each for each in self.broken if name_from_folder(each.path.parent.name) == name)
         return next((each.problem.message for each in own), None)
 
     def source_of(self, name: str) -> CachedScope | None:
-        return next((cached for cached, skills in self._layers if name in skills), None)
+        return next((cached for cached, skills in self.layers if name in skills), None)
 
     async def meaning(self) -> Meaning | None:
         """None while words alone must do."""
-        return await self._meaning([cached for cached, _ in self._layers]) if self._layers else None
+        return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
     async def search(self, text: str, limit: int) -> list[Hit]:
         indexes = await self._indexes()
@@ -136,10 +142,10 @@ class SkillView:
         )
 
     async def _indexes(self) -> list[Index]:
-        return [await cached.index() for cached, _ in self._layers]
+        return [await cached.index() for cached, _ in self.layers]
 
     def _shows(self, position: int, name: str) -> bool:
-        return self.source_of(name) is self._layers[position][0]
+        return self.source_of(name) is self.layers[position][0]
 
 
 class Library:
@@ -185,11 +191,29 @@ class Library:
         cached = view.source_of(name)
         if cached is None:
             return None
-        if cached.scope is None:
-            raw, head = await asyncio.to_thread(cached.folder.read, name), None
-        else:
-            raw, head = await self._database.run(self._ledger.read, cached.scope, name, cached.folder)
-        return None if raw is None else LoadedSkill(cached.scope, raw, head)
+        return await self._database.run(self._load, cached, name)
+
+    async def moved(self, view: SkillView, name: str) -> tuple[str, str | None] | None:
+        """Where the skill that had this name is now: its scope, and its name if that is in view."""
+        for scope in view.reads if is_name(name) else ():
+            if now := (await self._database.read(revisions.moved_from, scope.key)).get(name):
+                there = view.source_of(now[1])
+                if there and there.scope and there.scope.key == now[0]:
+                    return now
+                return None if now[0] == scope.key else (now[0], None)  # a loadout hides it, or it has left
+        return None
+
+    async def no_such_skill(self, view: SkillView, name: str) -> str:
+        moved = await self.moved(view, name)
+        return was_moved(name, moved[1]) if moved else no_such_skill(name, list(view.skills))
+
+    async def profiles(self, view: SkillView) -> dict[str, Profile]:
+        profiles: dict[str, Profile] = {}
+        for cached, skills in reversed(view.layers):
+            async with cached.profiling:
+                cached.profiles = await asyncio.to_thread(profiles_of, cached.skills, cached.profiles)
+            profiles |= {name: profile for name, profile in cached.profiles.items() if name in skills}
+        return profiles
 
     async def links(self, view: SkillView, name: str, text: str) -> dict[str, str]:
         """The skill that each link in a skill's text leads to, by the link's target."""
@@ -201,12 +225,23 @@ class Library:
     async def pages(self, cached: CachedScope) -> Pages:
         if cached.pages is None or cached.pages[0] != cached.version:
             version = cached.version
-            origins = await self._database.read(revisions.origins, cached.scope.key) if cached.scope else []
-            cached.pages = version, await asyncio.to_thread(Pages, origins)
+            key = cached.scope.key if cached.scope else BUNDLED
+            origins = await self._database.read(revisions.origins, key)
+            moved = await self._database.read(revisions.moved_from, key)
+            renamed = {old: name for old, (scope, name) in moved.items() if scope == key}
+            cached.pages = version, await asyncio.to_thread(Pages, origins, renamed)
         return cached.pages[1]
 
     def stored(self, file: SupportingFile) -> Path:
         return self._ledger.files.path(file.digest)
+
+    def _load(self, cached: CachedScope, name: str) -> LoadedSkill | None:
+        scope = cached.scope
+        raw, head = self._ledger.read(scope, name, cached.folder) if scope else (cached.folder.read(name), None)
+        if raw is None:
+            return None
+        with self._database.transaction(writes=False) as connection:
+            return LoadedSkill(scope, raw, head, flags.count(connection, scope.key if scope else BUNDLED, name))
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
         """Loads what is stored, and never waits for vectors to be made."""

@@ -12,9 +12,10 @@ from app.access.resolver import Access
 from app.chat.vocabulary import Role
 from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
-from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Refused, Unchanged, WriteOutcome
+from app.skills import neighbours
+from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Put, Refused, Revise, Unchanged, WriteOutcome
 from app.skills.library import Library
-from app.skills.writer import SkillWriter, Source, no_such_skill
+from app.skills.writer import SkillWriter, Source
 from skills_store.candidates import is_converted
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
@@ -24,6 +25,7 @@ from state.database import Database
 
 PENDING_FOR_A_PERSON = 10
 PENDING_FOR_A_SCOPE = 50
+_ONLY_APPROVERS = "Only approvers can change skills here, and you are not one."
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +54,28 @@ class ChangePolicy:
         permit = await self._permit_edit(access, edit, trust, drafts or {})
         if isinstance(permit, Refused):
             return await self._denied(access, edit.name, permit)
+        # A card that goes elsewhere names no skill that its readers cannot see.
+        stays, within = permit.review in (None, "thread"), {permit.scope: access.reads.get(permit.scope)}
+        view = await (self._library.view(access) if stays else self._library.view_of(within))
         if permit.review is None and edit.name not in (drafts or {}):
-            return await self.apply(permit.scope, edit, source)
-        return await self._draft(permit, edit, source, drafts or {})
+            # Before it is gone, since links are followed through its history.
+            deletes = isinstance(edit, Delete) or (isinstance(edit, Put) and edit.raw is None)
+            linking = await neighbours.linking_to(self._library, view, edit.name) if deletes else ()
+            done = await self.apply(permit.scope, edit, source)
+            if not isinstance(done, Applied):
+                return done
+            new = None if done.revision.base else await self._database.read(revisions.content, done.revision)
+            copied = await neighbours.near_copy(self._library, view, edit.name, new) if new else ()
+            return replace(done, warnings=(*copied, *linking, *done.warnings))
+        draft = await self._draft(permit, edit, source, drafts or {})
+        if isinstance(draft, Draft) and draft.after is None:
+            return replace(
+                draft, warnings=(*await neighbours.linking_to(self._library, view, edit.name), *draft.warnings)
+            )
+        if isinstance(draft, Draft) and draft.after and draft.before is None:
+            copied = await neighbours.near_copy(self._library, view, edit.name, draft.after)
+            return replace(draft, warnings=(*copied, *draft.warnings))
+        return draft
 
     async def dry_run(self, access: Access, edit: Edit, trust: Trust) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
@@ -90,6 +111,21 @@ class ChangePolicy:
         approver, caveat = await self._check_approver(access, rules, fresh=True)
         return None if approver else Refused(caveat or "Only an approver of that skill can do this.", "permission")
 
+    async def confirm(self, access: Access, name: str) -> Refused | None:
+        """It changes no file, so an approver can do it even where Slack may not write."""
+        cached = (view := await self._library.view(access)).source_of(name)
+        if cached is None or cached.scope is None:
+            return Refused(await self._library.no_such_skill(view, name), "missing")
+        if not await self.decides(access, scope := cached.scope):
+            refusal = Refused("Only an approver can say that a skill is still correct.", "permission")
+            return await self._denied(access, name, refusal)
+        return await self._database.run(self._writer.confirm, scope, name, access.actor.id)
+
+    async def decides(self, access: Access, scope: Scope) -> bool:
+        """Whether their word on a skill counts: an approver's, or a member's who could as well edit it outright."""
+        open_to_them = scope == access.own and self._permissions.rules(scope).policy is WritePolicy.AUTO
+        return (open_to_them and access.actor.role is Role.MEMBER) or await self.approves(access, scope)
+
     async def approves(self, access: Access, scope: Scope) -> bool:
         return (await self._check_approver(access, self._permissions.rules(scope), fresh=True))[0]
 
@@ -102,6 +138,8 @@ class ChangePolicy:
         needs_no_approver = rules.policy is WritePolicy.AUTO and scope == access.own
         if rules.policy is WritePolicy.OFF or not (rules.approvers or needs_no_approver):
             return self._closed(scope, rules)
+        if scope in access.joined and not (self._skills.proposals or await self.approves(access, scope)):
+            return Refused(_ONLY_APPROVERS, "permission")
         if scope != access.own:
             return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
         approver, caveat = await self._check_approver(access, rules, fresh=trust is Trust.CLICKED)
@@ -113,7 +151,7 @@ class ChangePolicy:
                 decides = approver or (rules.policy is WritePolicy.AUTO and access.actor.role is Role.MEMBER)
                 return Permit(scope, "approvers" if private and not decides else "thread", caveat)
             case Route.REFUSE:
-                return Refused(caveat or "Only approvers can change skills here, and you are not one.", "permission")
+                return Refused(caveat or _ONLY_APPROVERS, "permission")
 
     async def _permit_edit(
         self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
@@ -123,16 +161,18 @@ class ChangePolicy:
         except UnusableError as error:
             return Refused.of(error)
         permit = await self.permit(access, edit.name, trust)
-        if isinstance(permit, Permit) and isinstance(edit, Patch | Delete) and edit.name not in drafts:
+        if isinstance(permit, Permit) and isinstance(edit, Patch | Revise | Delete) and edit.name not in drafts:
             return await self._missing(access, edit.name) or permit
         return permit
 
     async def _missing(self, access: Access, name: str) -> Refused | None:
-        """Under a loadout only, because the writer would offer the nearest names of the whole scope."""
-        if access.loadout is None:
+        """Before the writer, which would offer the nearest names of the whole scope, and of no other."""
+        if access.loadout is None and not access.joined:
             return None
-        visible = (await self._library.view(access)).skills
-        return None if name in visible else Refused(no_such_skill(name, list(visible)), "missing")
+        view = await self._library.view(access)
+        if name in view.skills or (access.loadout is None and view.why_unusable(name)):
+            return None
+        return Refused(await self._library.no_such_skill(view, name), "missing")
 
     async def _target(self, access: Access, name: str | None) -> Scope | Refused:
         if name is None:
@@ -144,7 +184,7 @@ class ChangePolicy:
             return access.propose_to or access.own
         if cached.scope is None:
             return Refused(f"{name} is a bundled skill, which is read-only. Choose another name.", "read-only")
-        if cached.scope in (access.own, access.propose_to):
+        if cached.scope in access.changes:
             path = await self._database.read(self._synced_path, cached.scope, name) if self._remotes else None
             if path and is_converted(path):
                 return Refused(
@@ -164,7 +204,7 @@ class ChangePolicy:
     async def check_not_reserved(self, access: Access, scope: Scope, name: str) -> Refused | None:
         """Why no skill of the scope can have this name."""
         if scope == access.own:
-            target = await self._target(replace(access, propose_to=None), name)
+            target = await self._target(access.only_own(), name)
             return target if isinstance(target, Refused) else None
         if await self._library.is_bundled(name):
             return Refused(f"{name} is the name of a bundled skill. Choose another.", "read-only")

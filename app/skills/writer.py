@@ -124,6 +124,19 @@ class SkillWriter:
         restores, skill = _restored(edit)
         return Draft(scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores, skill=skill)
 
+    def confirm(self, scope: Scope, name: str, user: str) -> Refused | None:
+        """Restarts a skill's review clock."""
+        with self._ledger.locked(scope) as connection:
+            try:
+                if self._current(connection, scope, name) is None:
+                    raise self._missing(connection, scope, name)
+            except UnusableError as error:
+                return Refused.of(error)
+            revisions.set_checked(connection, scope.key, name, time.time())
+            revisions.bump(connection, scope.key)
+            audit.record(connection, "confirmed", user, scope=scope.key, name=name)
+        return None
+
     def earlier_text(self, scope: Scope, name: str, number: int) -> Put | Refused:
         """The edit that brings back a revision from the name's history."""
         with self._ledger.locked(scope) as connection:
@@ -247,8 +260,7 @@ class SkillWriter:
             raise UnusableError("full", full)
 
     def _missing(self, connection: Connection, scope: Scope, name: str) -> UnusableError:
-        names = [each for each, digest in revisions.digests(connection, scope.key).items() if digest]
-        return UnusableError("missing", no_such_skill(name, names))
+        return UnusableError("missing", missing_from(connection, scope.key, name))
 
     def _revision(
         self, scope: Scope, name: str, action: str, before: bytes | None, after: bytes | None, source: Source
@@ -276,6 +288,16 @@ class SkillWriter:
 def no_such_skill(name: str, names: Sequence[str]) -> str:
     close = nearest(name[:100], names)
     return f"There is no skill named {name[:100]}." + (f" Nearest: {', '.join(close)}." if close else "")
+
+
+def was_moved(name: str, to: str | None) -> str:
+    return f"{name} is now called {to}." if to else f"{name} was moved to another channel's skills."
+
+
+def missing_from(connection: Connection, scope: str, name: str) -> str:
+    if moved := revisions.moved_from(connection, scope).get(name):
+        return was_moved(name, moved[1] if moved[0] == scope else None)
+    return no_such_skill(name, [each for each, digest in revisions.digests(connection, scope).items() if digest])
 
 
 def no_such_revision(name: str, number: int, history: Sequence[Revision]) -> str:

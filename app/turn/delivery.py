@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
-from app.chat.vocabulary import Directory, Message, Place
+from app.chat.vocabulary import Directory, Place
 from app.review import cards
 from app.review.reviews import Reviews
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
-from app.turn.outcomes import QUIET, Answer
+from app.turn.outcomes import OFFERED, QUIET, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.skill_arguments import TOOLS
 from app.work.job import Job, JobResult
@@ -54,14 +54,14 @@ class Delivery:
         if turn and not saved and _could_mislead(progress, answer):
             parts.append(note("Nothing was changed in any skill."))
         parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
-        if parts and answer.outcome != QUIET.outcome:
+        if parts and answer.outcome not in (QUIET.outcome, OFFERED.outcome):
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
             await self._reviews.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
-        flags = ThreadFlags(joined=True, untrusted=progress.untrusted or not turn)
+        flags = ThreadFlags(joined=answer.outcome != OFFERED.outcome, untrusted=progress.untrusted or not turn)
         return JobResult(answer.outcome, flags, _usage(progress, answer, turn, saved=bool(saved)))
 
     async def post_receipts(self, job: Job) -> None:
@@ -127,10 +127,13 @@ def _could_mislead(progress: Progress, answer: Answer) -> bool:
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
     used_tools = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
     acted = saved or progress.drafts or progress.refusals or used_tools or answer.form is not None
-    unanswered = answer.outcome in _ANSWERS and not progress.read and not acted
+    unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
-    if unanswered and turn and turn.access.channel.kind == "channel" and isinstance(turn.trigger, Message):
-        question = turn.trigger.text[:QUESTION_CHARS]
+    if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":
+        whole = len(answer.missed) <= QUESTION_CHARS
+        question = (
+            answer.missed if whole else answer.missed[: QUESTION_CHARS + 1].rsplit(maxsplit=1)[0][:QUESTION_CHARS]
+        )
     read = {name: citation.scope for name, citation in progress.read.items()}
     tokens = (progress.input_tokens, progress.output_tokens)
     return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question)

@@ -11,7 +11,7 @@ async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason
     source = Source(turn.access.actor.id, reason, claim=turn.job.claim, step=step)
     outcome = await policy.submit(turn.access, edit, turn.trust, source, drafts)
     progress.add_outcome(name, outcome)
-    for scope in filter(None, (turn.access.own, turn.access.propose_to)):  # even a refused edit quotes its skill
+    for scope in turn.access.changes:  # even a refused edit quotes its skill
         progress.add_copy(scope.key, name[:100])
     match outcome:
         case Applied(revision):

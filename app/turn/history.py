@@ -29,6 +29,7 @@ class HistoryMessage:
     notes: str = ""  # what code reported under a post of ours
     read: tuple[str, ...] = ()  # the skills that its footer names
     is_card: bool = False  # under an alert, so it has only their first steps
+    ts: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +110,7 @@ class History:
                 notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
                 read=tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
                 is_card=ALERT_NOTE in each.notes,
+                ts=each.ts,
             )
             for each in earlier
             if each.text or each.files

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
 from app.skills.library import Library, LoadedSkill, SkillView
+from app.skills.writer import was_moved
 from app.turn import prompt
 from app.turn.change_wording import ChangeAsked
 from app.turn.follow_up import FollowUp, follow_up
@@ -57,6 +58,8 @@ class Lookup:
 
     async def chosen(self, turn: Turn, view: SkillView, name: str) -> Answer:
         """Someone has clicked one of the close skills."""
+        if name not in view.skills and (moved := await self._library.moved(view, name)):
+            turn.progress.notes["moved"], name = was_moved(name, moved[1]), moved[1] or name
         if text := await self._whole(turn, view, name):
             return Answer(text, "lookup")
         return Answer(f"There is no skill called `{name}` here any more.", "failed")

@@ -16,9 +16,12 @@ class Answer:
     change_expected: bool = False
     close: tuple[str, ...] = ()  # skills to offer on buttons
     gap: bool = False  # no skill was found, so one may need writing
+    no_use: bool = False  # the model says that no skill fits, whatever it has read
+    missed: str | None = None  # the question, if no skill answered it and one could
 
 
 QUIET = Answer("", "ignored")  # the message was not meant for the bot
+OFFERED = Answer("", "offered")  # a draft, which only its author has been told of
 
 
 @dataclass(frozen=True, slots=True)

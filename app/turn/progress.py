@@ -11,6 +11,7 @@ from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
+from app.skills.cautions import cautions
 from app.skills.edits import Draft, Outcome
 from app.skills.library import BUNDLED, LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
@@ -107,6 +108,8 @@ class Progress(BaseModel):
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""
+        if found := cautions(name, opened):
+            self.notes[f"cautions for {name}"] = f"⚠️ {' '.join(found)}"
         if conflict := conflict_in(opened.raw.decode(errors="replace")):
             self.notes[f"conflict in {name}"] = (
                 f"⚠️ {name} has git's conflict markers at line {conflict.line}, so it holds two versions there. "

@@ -10,7 +10,7 @@ from app.chat.vocabulary import ChosenSkill, Investigation, Message, SaveThread
 from app.settings import Settings, WritePolicy
 from app.skills.catalog import Catalog
 from app.skills.library import Library, SkillView
-from app.turn import prompt
+from app.turn import misses, prompt
 from app.turn.attachments import note_all_unread
 from app.turn.change_wording import change_asked
 from app.turn.help import asks_for_help
@@ -20,7 +20,7 @@ from app.turn.loop import Loop
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.skill_tools import named_in
-from app.turn.thread_draft import ThreadDraft
+from app.turn.thread_saver import ThreadSaver
 from app.turn.upload_wording import could_be_saved, save_asked
 from app.turn.uploads import HOW_TO_SAVE, Uploads
 
@@ -40,7 +40,7 @@ class Responder:
     _library: Library
     _history: History
     _uploads: Uploads
-    _thread_draft: ThreadDraft
+    _thread_saver: ThreadSaver
     _lookup: Lookup
     _loop: Loop | None  # none without a model
     _on_catalog: OnCatalog | None
@@ -70,7 +70,7 @@ class Responder:
                 raise EchoError
             progress.notes["echo"] = "I will answer no more bots in this thread until a person speaks."
         text = await self._history.spelled(message.text)
-        named, change = named_in(message.text, view), change_asked(message.text, view.skills)
+        named, change = await named_in(turn, message.text, view, self._library), change_asked(message.text, view.skills)
         optional = not (message.addressed or message.thread == message.ts or message.files or named or change)
         question = Question(text, history, message.files, named, message.addressed, optional)
         if not progress.steps and (reply := self._small_talk(turn, view, message, question)):
@@ -90,7 +90,7 @@ class Responder:
             progress.notes["catalog"] = f"{left_out} I can search them, and $name loads one."
         if could_be_saved(message) and not (progress.saved_a_skill or progress.drafts or answer.held):
             progress.notes["how to save"] = HOW_TO_SAVE
-        return answer
+        return answer if change else replace(answer, missed=await misses.missed(turn, question, message.text, answer))
 
     def _small_talk(self, turn: Turn, view: SkillView, message: Message, question: Question) -> Answer | None:
         """Silence or help, which need no model."""
@@ -112,11 +112,12 @@ class Responder:
 
     async def _draft_thread(self, turn: Turn, view: SkillView) -> Answer:
         history = await turn.job.unless_stopped(self._history.read(turn, whole=True))
-        catalog = await self._catalog(turn, view, prompt.subject(history, ""))
-        answer = await self._ask_model(turn, view, catalog, Question(prompt.SAVE_THREAD, history))
-        if isinstance(answer, NoAnswer):
-            answer = Answer("", change_expected=self._loop is not None)
-        return await self._thread_draft.finish(turn, view, history, answer)
+
+        async def ask_model() -> Answer | NoAnswer:
+            catalog = await self._catalog(turn, view, prompt.subject(history, ""))
+            return await self._ask_model(turn, view, catalog, Question(prompt.SAVE_THREAD, history))
+
+        return await self._thread_saver.save(turn, view, history, ask_model)
 
     async def _catalog(self, turn: Turn, view: SkillView, subject: str) -> Catalog:
         if not (self._loop or self._on_catalog):  # no one would read it
@@ -131,7 +132,7 @@ class Responder:
         answer = await loop.run(turn, view, catalog, question) if loop else NoAnswer("No model is configured")
         if isinstance(answer, NoAnswer) and not turn.progress.steps:
             note_all_unread(turn.progress, question)
-        return answer
+        return misses.without_mark(answer) if isinstance(answer, Answer) else answer
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self._permissions.rules

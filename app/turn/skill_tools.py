@@ -10,7 +10,7 @@ from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
 from app.skills.library import Library, LoadedSkill, SkillView
 from app.skills.policy import ChangePolicy
-from app.skills.writer import no_such_skill
+from app.skills.writer import was_moved
 from app.turn import editor
 from app.turn.progress import Turn
 from app.turn.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
@@ -29,11 +29,18 @@ _NAMED_AT_ONCE = 5
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
-def named_in(text: str, view: SkillView) -> list[str]:
-    """The skills that a message asks for as `$name`, outside code."""
-    spellings = [(name, name.rstrip("._-")) for name in _NAMED.findall(outside_code(text))] if "$" in text else []
-    found = [next((name for name in each if name in view.skills), None) for each in spellings]
-    return list(dict.fromkeys(filter(None, found)))[:_NAMED_AT_ONCE]
+async def named_in(turn: Turn, text: str, view: SkillView, library: Library) -> list[str]:
+    """The skills that a message asks for as `$name`, outside code. An old name stands for the new."""
+    found: dict[str, None] = {}
+    typed = dict.fromkeys(_NAMED.findall(outside_code(text))) if "$" in text else {}
+    for at, written in enumerate(typed):
+        old = written.rstrip("._-")
+        name = next((each for each in (written, old) if each in view.skills), None)
+        if name is None and at < _NAMED_AT_ONCE and (moved := await library.moved(view, old)):
+            name = moved[1]
+            turn.progress.notes[f"moved {old}"] = was_moved(old, name)
+        found |= {name: None} if name else {}
+    return list(found)[:_NAMED_AT_ONCE]
 
 
 class SkillTools:
@@ -76,7 +83,7 @@ class SkillTools:
             progress.seen.pop(name, None)
             if cause := view.why_unusable(name):
                 return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
-            return f"{no_such_skill(name, list(view.skills))} skill_list searches all of them."
+            return f"{await self._library.no_such_skill(view, name)} skill_list searches all of them."
         if file:
             return await self._read_file(turn, name, opened, file)
         progress.seen[name] = digest(opened.raw)

@@ -7,7 +7,6 @@ from app.chat.vocabulary import Chat, File, UnreadableFileError
 from app.skills.edits import ANY, Put, Refused, Unchanged
 from app.skills.library import Library, SkillView
 from app.skills.policy import ChangePolicy
-from app.skills.writer import no_such_skill
 from app.turn import editor
 from app.turn.attachments import MAX_FILES
 from app.turn.outcomes import Answer
@@ -32,7 +31,7 @@ class Uploads:
         if len(files) > MAX_FILES:
             return Answer(f"I take {MAX_FILES} files at a time. `skillbook skills import` takes any number.", "upload")
         if asked.replaces and asked.name and not (asked.name in view.skills or view.why_unusable(asked.name)):
-            missing = no_such_skill(asked.name, list(view.skills))
+            missing = await self._library.no_such_skill(view, asked.name)
             return Answer(f"Nothing was saved. {missing} “save this as NAME” adds a new one.", "upload")
         accepted: set[str] = set()
         for number, file in enumerate(files):

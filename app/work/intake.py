@@ -15,10 +15,10 @@ from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.chatter import is_chatter
 from app.chat.layout import Action
-from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Investigation, Message, Place, SaveThread
+from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Investigation, Message, Place
 from app.settings import Settings
 from app.work.job import message_key
-from app.work.kinds import WORK, Alert, Complaint, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
+from app.work.kinds import WORK, Alert, Confirm, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
 from skills_store.guard.masking import masked
 from skills_store.index.firing import is_firing
 from skills_store.names import is_name
@@ -159,9 +159,12 @@ class Intake:
                 await self._investigate(
                     click, Investigation(channel, click.ts, thread or click.ts, click.user, (*names,))
                 )
-            case Action.WRONG, Place() as place, [turn] if click.ts:
-                lane = Place(place.channel, f"wrong:{turn}")  # not the thread's, where a turn may be running
-                await self.add(f"wrong:{turn}:{click.user}", lane, Complaint(turn, click.user, place, click.ts))
+            case Action.DISMISS, place, [flag]:
+                await self.add(key, approval_lane(flag), Decision(flag, click.user, place, approve=False))
+            case Action.CONFIRM, place, [channel, name] if is_name(name):
+                here = place is not None and place.channel == channel
+                asked = Request(click.user, Place(channel), Confirm(name), Trust.CLICKED, from_view=not here)
+                await self.request(key, asked)
 
     async def _investigate(self, click: Click, asked: Investigation) -> None:
         theirs, lane = f"investigate:{asked.channel}:{asked.ts}:{asked.author}:", Place(asked.channel, asked.thread)
@@ -177,9 +180,6 @@ class Intake:
     async def request(self, key: str, request: Request) -> None:
         reason = request.reason and await masked(request.reason, self._secrets)
         await self.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
-
-    async def shortcut(self, key: str, save: SaveThread) -> None:
-        await self.add(f"save:{key}", Place(save.channel, save.thread), save, save.author)
 
     async def invited(self, key: str, channel: str, inviter: str) -> None:
         if self._settings.patterns:
@@ -213,10 +213,12 @@ class Intake:
             for ticket in filter(None, await self._database.write_in_order(queue)):
                 self._queue.stored(ticket)
 
-    async def add(self, key: str, lane: Place, work: Work, asker: str | None = None) -> None:
+    async def add(self, key: str, lane: Place, work: Work, asker: str | None = None) -> bool:
+        """Says whether its key is new."""
         ticket = await self._database.write_in_order(lambda connection: self._store(connection, key, lane, work, asker))
         if ticket:
             self._queue.stored(ticket)
+        return ticket is not None
 
     def _store(self, connection: Connection, key: str, lane: Place, work: Work, asker: str | None) -> Ticket | None:
         return self._store_text(connection, key, lane, WORK.dump_json(work).decode(), asker)

@@ -1,6 +1,7 @@
 """One piece of work while this process holds it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import TypeVar
@@ -37,6 +38,16 @@ async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
             return await attempt()
         except DatabaseError:
             await asyncio.sleep(0.5)
+
+
+async def finished(database: Database, key: str, within_s: float) -> bool:
+    """Waits for work that any replica may hold."""
+    deadline = time.monotonic() + within_s
+    while await database.read(inbox.is_owed, key):
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.1)
+    return True
 
 
 class Job:

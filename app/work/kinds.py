@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from app.access.permissions import Trust
 from app.chat.vocabulary import ChosenSkill, Investigation, Message, Place, SaveThread
-from app.skills.edits import Delete, Patch, Write
+from app.skills.edits import Delete, Patch, Revise, Write
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +28,24 @@ class Revert:
 
 
 @dataclass(frozen=True, slots=True)
+class Confirm:
+    """A click on Still correct."""
+
+    name: str
+    kind: Literal["confirm"] = "confirm"
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """A change asked for with no model: by a form, a command or a button."""
 
     user: str
     place: Place
-    change: Annotated[Write | Patch | Delete | Move | Revert, Field(discriminator="kind")]
+    change: Annotated[Write | Revise | Patch | Delete | Move | Revert | Confirm, Field(discriminator="kind")]
     trust: Trust
     reason: str | None = None
     from_view: bool = False  # so Slack does not vouch that they can see the channel
+    draft: str | None = None  # the work that drafted it from a thread, whose erasure reaches its proposal
     kind: Literal["request"] = "request"
 
 
@@ -79,7 +88,17 @@ class Complaint:
     user: str
     place: Place
     ts: str
+    reason: str | None = None
+    skill: str | None = None  # none for all that the answer came from
+    with_question: bool = False
+    with_answer: bool = False
     kind: Literal["complaint"] = "complaint"
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    channel: str
+    kind: Literal["digest"] = "digest"
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,8 +153,8 @@ def _upgraded(stored: Any) -> Any:
 # What starts a turn. An `ApprovedCall` resumes one.
 Start = Message | SaveThread | ChosenSkill | Investigation
 Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgraded)]
-FromGit = SyncNote | NewConflict
-Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | FromGit
+News = SyncNote | NewConflict | Digest
+Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | News
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 
 

@@ -122,7 +122,7 @@ class Worker:
         held = job.claim
 
         def finish(connection: Connection) -> None:
-            erased = inbox.finish(connection, held, result.outcome) == inbox.ERASED
+            erased = inbox.finish(connection, held, result.outcome) in (inbox.ERASED, inbox.CUT_OFF)
             if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
                 approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
             if flags := result.flags:

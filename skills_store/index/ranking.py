@@ -27,6 +27,8 @@ class Meaning(Protocol):
 
     def between(self, one: str, other: str) -> float: ...
 
+    def among(self, texts: Sequence[str]) -> Sequence[Sequence[float]]: ...
+
 
 class Hit(NamedTuple):
     name: str

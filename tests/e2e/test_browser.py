@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 
 from adapters.cli.dev.examples import APPROVER2, SECURITY
-from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT, TEAM, Sandbox
+from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM, Sandbox
 from tests.support.bot import SCOPE, SKILLBOOK, skill_text
 from tests.support.browser import open_page
 from tests.support.model import calls, says
@@ -309,7 +309,7 @@ async def test_a_proposal_is_refused_approved_used_and_undone(dev, model, with_m
     assert dev.path("disk-full").read_bytes() == before
 
 
-async def test_an_upload_and_a_saved_thread_become_proposals(dev):
+async def test_an_upload_is_rejected_and_a_thread_is_saved(dev):
     await dev.start()
     async with open_page(dev.url) as page:
         await page.be(APPROVER)
@@ -324,14 +324,61 @@ async def test_an_upload_and_a_saved_thread_become_proposals(dev):
 
         await page.say("Invoices bounce when the postcode has a space; remove it and resend.")
         await page.use("Save as a skill", on="Invoices bounce", within=page.channel)
-        await page.open_thread("Invoices bounce")
-        await page.sees("+Source: ")
-        await page.say("/skillbook list")
-        await page.sees("2 skills here")
+        await page.sees("the thread's own words", page.modal)
+        await page.fill("Name", "invoices-bounce")
         await dev.look(page, "saved-thread")
-        await page.click("Approve")
+        await page.click("Save")
+        await page.open_thread("Invoices bounce")
         await page.sees("Saved invoices-bounce")
+        await page.say("/skillbook list")
+        await page.sees("3 skills here")
     assert list((dev.data / "skills" / "channel" / TEAM / SUPPORT).glob("invoices-bounce*"))
+
+
+async def test_wrong_leads_to_a_fix_and_a_gap_to_a_runbook(dev):
+    await dev.start()
+    async with open_page(dev.url) as page:
+        await page.say("@skillbook the disk is almost full")
+        await page.click("Wrong")
+        await page.fill("What was wrong?", "The journal is on its own volume now")
+        await dev.look(page, "wrong")
+        await page.click("Send")
+        await page.sees("I told the approvers")
+        await page.say("@skillbook $disk-full once more")
+        await page.sees("disk-full is flagged", page.thread)
+        await dev.look(page, "flagged")
+        for text in ("how do I rotate the kafka certificates?", "steps for kafka certificate rotation"):
+            await page.say(f"@skillbook {text}")
+            await page.sees("lookup mode", page.thread)
+
+        await page.be(APPROVER)
+        await page.go("home")
+        await page.sees("Worth doing")
+        await dev.look(page, "home")
+        await page.go("dm")
+        await page.sees("The journal is on its own volume now")
+        await dev.look(page, "flag-card")
+        await page.click("Edit")
+        await page.fill("Steps", "1. Prune old images.")
+        await dev.look(page, "edit")
+        await page.click("Save")
+        await page.sees("Fixed")
+        await page.go(ONCALL)
+        await page.say("@skillbook $disk-full again")
+        await page.sees("Prune old images", page.thread)
+        await page.sees_no("is flagged", page.thread)
+
+        await page.say("/skillbook health")
+        await page.sees("was asked 2 times")
+        await page.sees("1 thing to do")
+        await dev.look(page, "health")
+        await page.click("Write it")
+        await page.fill("Steps", "1. Run the rotation job.")
+        await dev.look(page, "write-it")
+        await page.click("Save")
+        await page.sees("Saved ", page.channel)
+        await page.say("/skillbook health")
+        await page.sees("Nothing needs doing here")
 
 
 async def test_a_restart_waits_for_an_approver_over_a_restart_of_the_bot_and_runs_once(dev, model):

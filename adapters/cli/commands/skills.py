@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.health_command import health
 from adapters.cli.import_command import import_skills
 from adapters.cli.output import AsJson, fail, say, say_json, warn
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from skills_store.folder import Listing, Skill
 
 commands = typer.Typer()
-skills = typer.Typer(no_args_is_help=True, help="List, search, import, export and restore skills.")
+skills = typer.Typer(no_args_is_help=True, help="List, search, check, import, export and restore skills.")
 commands.add_typer(skills, name="skills")
 
 
@@ -51,14 +52,16 @@ def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = Fa
 @skills.command()
 def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
     """Print a skill's file."""
-    from app.skills.writer import no_such_skill
+    from app.skills.writer import missing_from
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
         folder = storage.ledger.folder(chosen)
         raw, _ = storage.ledger.read(chosen, name, folder)
         if raw is None:
-            fail(no_such_skill(name, list(folder.sweep().skills)))
+            storage.ledger.sweep(chosen)
+            with storage.database.transaction(writes=False) as connection:
+                fail(missing_from(connection, chosen.key, name))
     if sys.stdout.isatty():
         say(raw.decode("utf-8-sig", errors="replace").removesuffix("\n"))
     else:
@@ -93,6 +96,7 @@ def search(
         say(f"Lookup mode would give {given}." if given else "Lookup mode would give none of these.", err=True)
 
 
+skills.command()(health)
 skills.command("import")(import_skills)
 
 

@@ -2,6 +2,7 @@
 
 from adapters.sandbox.backend import Backend
 from adapters.sandbox.errors import SlackError
+from adapters.sandbox.methods.arguments import paged
 from adapters.sandbox.records import Json
 from adapters.sandbox.workspace import BOT_ID
 
@@ -20,6 +21,16 @@ def user_info(slack: Backend, args: Json) -> Json:
     if args["user"] not in slack.workspace.users:
         raise SlackError("user_not_found")
     return {"user": slack.workspace.users[args["user"]].wire()}
+
+
+def list_users(slack: Backend, args: Json) -> Json:
+    users, more = paged(slack, args, list(slack.workspace.users.values()))
+    return {"members": [each.wire() for each in users], **more}
+
+
+def list_groups(slack: Backend, args: Json) -> Json:
+    handles = slack.workspace.group_handles
+    return {"usergroups": [{"id": each, "handle": handles.get(each, each.lower())} for each in slack.workspace.groups]}
 
 
 def group_members(slack: Backend, args: Json) -> Json:

@@ -144,14 +144,14 @@ async def test_a_dm_reads_the_allowed_channels_that_its_user_is_in(slack, bot):
     assert await in_dm(APPROVER) == ["disk-full", "refunds"]
 
 
-async def test_a_dm_changes_only_its_own_skills(slack, bot):
+async def test_a_dm_changes_only_its_own_skills_outright(slack, bot):
     before = bot.put("disk-full", "Vacuum the journal.").read_text()
     await bot.start()
     dm = slack.dm(APPROVER)
 
     turn = await ask(bot, "go", patches("disk-full", "Vacuum", "Burn"), writes("mine"), user=APPROVER, channel=dm)
 
-    assert "read-only" in turn.results[0]
+    assert "it is a proposal" in turn.results[0]
     assert bot.read("disk-full") == before
     assert bot.read("mine", f"channel/{TEAM}/{dm}")
     assert (await ask(bot, user=APPROVER)).catalog == ["disk-full"]

@@ -5,6 +5,7 @@ import sys
 from adapters.sandbox import APPROVER, GUEST, MEMBER
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager
+from tests.support.health import wrong
 from tests.support.model import calls, fails, says
 from tests.support.talk import ask, patches
 
@@ -20,7 +21,7 @@ async def test_show_gives_the_whole_runbook_and_wrong_tells_the_approvers(slack,
 
     await slack.click(card, "Show", user=MEMBER)
     assert "lvextend" in (await slack.wait_for(lambda: slack.modal(MEMBER))).text
-    await slack.click(card, "Wrong", user=MEMBER)
+    await wrong(stocked, card)
     await slack.say("anyone on this?", thread=alert)
     await stocked.idle()
 

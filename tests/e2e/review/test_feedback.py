@@ -1,13 +1,13 @@
-"""Wrong, usage, the limits on turns and tokens, "stop", and deleting a message."""
+"""Usage, the limits on turns and tokens, "stop", and deleting a message."""
 
 import asyncio
 
 import pytest
 
-from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
+from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, TEAM
 from tests.support.bot import SCOPE
 from tests.support.model import calls, hangs, says
-from tests.support.review import BODY, ask, inbox_of, patch, press, propose, said, send, stored, story, write
+from tests.support.review import BODY, ask, patch, press, propose, said, send, stored, story, write
 
 READ = calls("skill_read", name="disk-full")
 
@@ -15,40 +15,6 @@ READ = calls("skill_read", name="disk-full")
 @pytest.fixture(autouse=True)
 def before(bot):
     return bot.put("disk-full", BODY, "Free space on a full disk.").read_text()
-
-
-async def test_wrong_tells_the_approvers_of_that_skill_once_with_a_link(slack, bot):
-    await bot.start({"channels": {ONCALL: {"approvers": {"users": [MEMBER2]}}, SUPPORT: {"also_read": [SCOPE]}}})
-    answer = await slack.answer(await ask(bot, READ, channel=SUPPORT), button="Wrong")
-
-    assert "Guests are not allowed" in await press(bot, answer, "Wrong", GUEST)
-    assert "I told the approvers" in await press(bot, answer, "Wrong", MEMBER)
-    await press(bot, answer, "Wrong", MEMBER)
-
-    (news,) = inbox_of(slack, MEMBER2)
-    assert "disk-full" in news.text and f"/archives/{SUPPORT}/p{answer.ts.replace('.', '')}" in repr(news.body)
-    assert not inbox_of(slack, APPROVER)
-
-
-async def test_wrong_in_a_private_channel_tells_only_the_approvers_who_are_in_it(slack, bot):
-    hr = slack.add_channel("C0HR", "hr", private=True, members=[MEMBER, MEMBER2])
-    bot.put("layoff-plan", BODY, scope=f"channel/{TEAM}/{hr}")
-    await bot.start({"slack": {"approvers": {"users": [APPROVER, MEMBER2]}}})
-    answer = await slack.answer(await ask(bot, calls("skill_read", name="layoff-plan"), channel=hr), button="Wrong")
-
-    await press(bot, answer, "Wrong", MEMBER)
-
-    assert "layoff-plan" in inbox_of(slack, MEMBER2)[0].text and not inbox_of(slack, APPROVER)
-
-
-async def test_wrong_works_in_lookup_mode_and_says_when_there_is_no_one_to_tell(slack, bot):
-    await bot.start({"model": None, "slack": {"approvers": None}})
-    answer = await slack.answer(await slack.mention("the disk is full"), button="Wrong")
-    forged = slack.click_payload(answer, "Wrong")
-    forged["actions"][0]["value"] = "C0NOWHERE:1.0"
-
-    assert "no approver to tell" in await press(bot, answer, "Wrong", MEMBER)
-    assert "no one was told" in await send(bot, forged)
 
 
 async def test_usage_shows_reads_unanswered_questions_turns_and_tokens(slack, bot):

@@ -53,7 +53,7 @@ async def test_a_refused_form_keeps_what_was_typed_and_names_the_field(slack, bo
         ("Steps", " \n ", "content", "text"),
     ]:
         await submit(bot, NEW | {field: wrong})
-        assert slack.modal(APPROVER) is view and view.values == NEW | {field: wrong}
+        assert slack.modal(APPROVER) is view and view.values.items() >= (NEW | {field: wrong}).items()
         assert why in view.errors[block].lower() or why in view.errors[block], view.errors
     await submit(bot, NEW)
 
@@ -100,14 +100,14 @@ async def test_editing_one_step_leaves_every_other_byte(slack, bot, description)
 @pytest.mark.parametrize(
     ("body", "whole"), [("x" * 3000, True), ("x" * 3001, False), ("🔥" * 1501, False)], ids=range(3)
 )
-async def test_past_3000_characters_the_editor_is_find_and_replace(slack, bot, body, whole):
+async def test_past_3000_characters_the_editor_has_sections(slack, bot, body, whole):
     bot.put("long", body)
     await bot.start({"model": None})
 
     view = await form(slack, "edit long")
 
     assert view.values.get("Steps") == (body if whole else None)
-    assert whole or ("Find" in view.values and ".md file" in view.text)
+    assert whole or view.values["Section 1"] + view.values["Section 2"] == body
 
 
 async def test_find_and_replace_is_exact_and_speaks_of_its_own_fields(slack, bot, before):

@@ -9,7 +9,7 @@ from adapters.sandbox import MEMBER
 from adapters.slack.files import is_file_host
 from adapters.slack.manifest import SAVE_THREAD
 from tests.support.model import ModelServer
-from tests.support.review import said, token
+from tests.support.review import token
 from tests.support.talk import ask
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -42,7 +42,7 @@ async def test_saving_a_thread_reads_its_log_or_says_that_it_did_not(slack, mode
     await bot.idle()
 
     assert ("ENOSPC" in str([each.body for each in model.requests])) == model_is_there
-    assert ("Not read: web.log" in said(slack, first)) != model_is_there
+    assert ("Not read: web.log" in slack.ephemerals()[-1].text) != model_is_there
 
 
 @on_sqlite

@@ -1,4 +1,6 @@
-"""The message shortcut drafts a skill from a thread, and always shows the diff first."""
+"""The message shortcut drafts a skill from a thread, and its author sees and changes the draft first."""
+
+import asyncio
 
 import pytest
 
@@ -6,7 +8,23 @@ from adapters.sandbox import APPROVER, GUEST, MEMBER, ONCALL, TEAM
 from adapters.slack.manifest import SAVE_THREAD
 from tests.support.bot import SCOPE
 from tests.support.model import fails, hangs, says
-from tests.support.review import BODY, ask, command, inbox_of, patch, press, said, send, stored, story, token, write
+from tests.support.review import (
+    BODY,
+    ask,
+    command,
+    inbox_of,
+    opens,
+    page,
+    patch,
+    press,
+    said,
+    send,
+    stored,
+    story,
+    submit,
+    token,
+    write,
+)
 
 
 @pytest.fixture
@@ -17,68 +35,131 @@ async def thread(slack):
 
 
 async def save(bot, message, user=APPROVER):
-    receipt = await bot.slack.shortcut(message, SAVE_THREAD, user=user)
+    """Gives what they alone were then told."""
+    await bot.slack.shortcut(message, SAVE_THREAD, user=user)
     await bot.idle()
-    return receipt
+    return "\n".join(each.text for each in bot.slack.ephemerals(user))
+
+
+async def draft(bot, message, user=APPROVER):
+    return await opens(bot.slack, user, bot.slack.shortcut(message, SAVE_THREAD, user=user))
 
 
 @pytest.mark.parametrize("skills", [{}, {"confirm": "never"}, {"write_policy": "auto"}], ids=str)
-async def test_the_draft_links_back_and_waits_for_a_click_whatever_the_policy(slack, model, bot, thread, skills):
+async def test_the_draft_waits_in_a_form_whatever_the_policy_and_links_back(slack, model, bot, thread, skills):
     model.script(write("disk-full", "Vacuum the journal."), says("I drafted disk-full."))
     await bot.start({"skills": skills})
 
-    receipt = await save(bot, thread)
-    await slack.deliver(receipt.payload)
-    card = await slack.answer(thread, "+Vacuum the journal.", button="Approve")
-    assert "--vacuum-size=1G" in model.requests[0].last_user and bot.read("disk-full") is None
-    await press(bot, card, "Approve")
+    view = await draft(bot, thread)
+    assert (view.values["Name"], view.values["Steps"]) == ("disk-full", "Vacuum the journal.")
+    assert "--vacuum-size=1G" in model.requests[0].last_user and not slack.posts and bot.read("disk-full") is None
+    await submit(bot, {"Name": "db-disk", "Description": "Mine.", "Steps": "Rotate it."})
 
-    assert f"/archives/{thread.channel}/p{thread.ts.replace('.', '')}" in bot.read("disk-full")
-    assert model.count == 2
+    assert "description: Mine.\n---\n\nRotate it.\n\nSource: http" in bot.read("db-disk")
+    assert f"/archives/{thread.channel}/p{thread.ts.replace('.', '')}" in bot.read("db-disk")
+    assert "Saved db-disk" in said(slack, thread) and bot.read("disk-full") is None
 
 
-async def test_the_model_can_patch_the_nearest_skill(slack, model, bot, thread):
-    bot.put("disk-full", BODY)
-    model.script(patch(), says("I added a step."))
+async def test_a_slow_draft_outlasts_a_closed_form_a_repeat_and_a_restart(slack, model, bot, thread):
+    model.script(write("disk-full").held(gate := asyncio.Event()), says("Done."))
+    await bot.start()
+    await slack.deliver((await slack.shortcut(thread, SAVE_THREAD)).payload)
+    await slack.wait_for(slack.modal)
+    await slack.close_modal()
+    gate.set()
+    await bot.idle()
+    await bot.restart()
+
+    (ready,) = slack.ephemerals()
+    stolen = slack.click_payload(ready, "Open the draft")
+    stolen |= {"user": {"id": APPROVER}, "trigger_id": slack.backend.new_trigger(APPROVER)}
+
+    assert "That draft is gone" in (await opens(slack, APPROVER, slack.deliver(stolen))).text
+    assert (await page(slack, ready, "Open the draft")).values["Name"] == "disk-full" and model.count == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("port", "socket"), ("8080.", "8080.\n   Twice."), ("\n3. Tell the channel.", "")]
+)
+async def test_the_model_can_patch_the_nearest_skill(slack, model, bot, thread, old, new):
+    before = bot.put("disk-full", BODY).read_text()
+    model.script(patch(old, new), says("I changed a step."))
     await bot.start()
 
-    await save(bot, slack.thread(thread)[-1], MEMBER)
+    view = await draft(bot, slack.thread(thread)[-1], MEMBER)
+    assert view.values["Save to"] == "disk-full" and "@@" in view.text
+    await submit(bot, {}, MEMBER)
     await press(bot, await slack.answer(thread, "+Source: ", button="Approve"), "Approve")
 
-    assert "Rotate" in bot.read("disk-full") and story(bot)[-1] == ("update", MEMBER, APPROVER)
+    assert bot.read("disk-full").startswith(before.replace(old, new) + "\nSource: ")
+    assert story(bot)[-1] == ("update", MEMBER, APPROVER)
 
 
-@pytest.mark.parametrize("settings", [{"model": None}, {}], ids=["no model", "model down"])
-async def test_without_a_model_the_threads_own_words_are_the_draft(slack, model, bot, thread, settings):
+@pytest.mark.parametrize(("settings", "why"), [({"model": None}, "No model is"), ({}, "The model is not available")])
+async def test_without_a_model_the_draft_is_the_threads_words_less_its_chatter(slack, model, bot, settings, why):
     model.answer_with(lambda request: fails(401))
-    await slack.say(f"I used {token()} and told <!here>", thread=thread, raw=True)
+    bot.put("disk-encryption", "Turn it on.", "Encrypt the disk of the checkout API in full.")
+    first = await slack.say("hey team, is anyone else seeing 502s from the checkout api?")
+    for text in ("same here", "looking", f"I recycled the pool with {token()}", "thanks all!"):
+        await slack.say(text, thread=first)
     await bot.start(settings)
 
-    await save(bot, thread)
-    await press(bot, await slack.answer(thread, button="Approve"), "Approve")
+    view = await draft(bot, first)
 
-    text = bot.read("the-disk-on-db-1-is-full")
-    assert "--vacuum-size=1G" in text and "[redacted]" in text and "Source: " in text
+    assert why in view.text and (view.values["Save to"], view.values["Name"]) == ("new:", "502s-checkout-api")
+    assert view.values["Description"] == "502s from the checkout api?"
+    assert view.values["Steps"] == f"{first.text}\n\nI recycled the pool with [redacted]"
 
 
-async def test_without_a_model_the_nearest_skill_gets_the_notes(slack, bot, thread):
-    before = bot.put("disk-full", BODY, "Free space when a disk is full.").read_text()
+@pytest.mark.parametrize("chosen", ["disk-full", "refund"])
+async def test_the_skill_that_a_thread_names_is_offered_and_another_can_be_chosen(slack, bot, thread, chosen):
+    bot.put("disk-full", BODY, "Free space when a disk is full.")
     bot.put("refund", "Pay it back.", "Refund a customer.")
+    before = bot.read(chosen)
     await bot.start({"model": None})
 
-    await save(bot, thread)
+    assert (await draft(bot, thread)).values["Save to"] == "disk-full"
+    await submit(bot, {"Save to": chosen})
+
+    assert bot.read(chosen).startswith(f"{before}\n## Notes from a thread\n\nThe disk on db-1 is full")
+
+
+async def test_among_more_skills_than_a_menu_holds_one_is_chosen_by_name(slack, bot, thread):
+    for number in range(120):
+        bot.put(f"skill-{number:03}", BODY)
+    await bot.start({"model": None})
+
+    await draft(bot, thread)
+    await submit(bot, {"Save to": "Another skill, by the name below", "Name": "skill-119"})
+
+    assert "--vacuum-size=1G" in bot.read("skill-119")
+
+
+async def test_a_thread_is_known_once_it_is_proposed_or_saved_and_only_its_news_is_drafted_again(slack, bot, thread):
+    await bot.start({"model": None})
+    await draft(bot, thread, MEMBER)
+    await submit(bot, {"Name": "db-disk"}, MEMBER)
+    assert "already proposed as db-disk" in (await draft(bot, thread)).text
     await press(bot, await slack.answer(thread, button="Approve"), "Approve")
 
-    assert bot.read("disk-full").startswith(before) and "--vacuum-size=1G" in bot.read("disk-full")
+    view = await draft(bot, slack.thread(thread)[1])
+    assert "already saved in db-disk" in view.text and not view.inputs
+    await slack.say("Pruning old images frees more", thread=thread)
+    view = await draft(bot, thread)
+
+    assert (view.values["Save to"], view.values["Steps"]) == ("db-disk", "Pruning old images frees more")
 
 
-async def test_without_a_model_a_skill_that_only_shares_a_word_does_not_get_the_notes(slack, bot, thread):
-    bot.put("disk-encryption", "Turn it on.", "Encrypt the disk of a new laptop in full.")
-    await bot.start({"model": None})
+async def test_it_says_when_there_is_nothing_to_save(slack, model, bot, thread):
+    model.script(says("It is all in disk-full."))
+    await bot.start()
 
-    await save(bot, thread)
+    chatter = await draft(bot, await slack.say("morning all!"))
+    assert "nothing to save" in chatter.text and not chatter.buttons and not model.requests
+    view = await draft(bot, thread)
+    assert "The model found nothing to save" in view.text and "all in disk-full" in view.text and not view.inputs
 
-    assert "add the-disk-on-db-1-is-full" in (await slack.answer(thread, button="Approve")).text
+    assert "--vacuum-size=1G" in (await page(slack, view, "Draft it anyway", APPROVER)).values["Steps"]
 
 
 async def test_a_question_to_the_bot_does_not_put_its_name_in_the_draft(slack, bot):
@@ -86,10 +167,20 @@ async def test_a_question_to_the_bot_does_not_put_its_name_in_the_draft(slack, b
     asked = await slack.mention("certificate has expired")
     await slack.answer(asked)
 
-    await save(bot, asked)
+    view = await draft(bot, asked)
 
-    card = await slack.answer(asked, button="Approve")
-    assert "add certificate-has-expired" in card.text and "lookup mode" not in card.text
+    assert (view.values["Name"], view.values["Steps"]) == ("certificate-expired", "certificate has expired")
+
+
+async def test_a_long_thread_is_drafted_in_sections(slack, bot, thread):
+    for word in ("alpha", "omega"):
+        await slack.say(f"Drain the {word} queue. " * 80, thread=thread)
+    await bot.start({"model": None})
+
+    await draft(bot, thread)
+    await submit(bot, {"Name": "queues", "Section 2": "Skip omega."})
+
+    assert "alpha queue.\n\nSkip omega.\n\nSource: " in bot.read("queues")
 
 
 async def test_asking_in_words_follows_the_policy_and_sees_the_thread(slack, model, bot, thread):
@@ -103,11 +194,8 @@ async def test_asking_in_words_follows_the_policy_and_sees_the_thread(slack, mod
 async def test_someone_who_may_not_is_told_why(slack, bot, thread):
     await bot.start({"model": None, "skills": {"proposals": False}})
 
-    await save(bot, thread, GUEST)
-    assert "Guests are not allowed" in slack.ephemerals(GUEST)[-1].text
-    await save(bot, thread, MEMBER)
-
-    assert "Only approvers" in said(slack, thread) and not any(each.buttons for each in slack.answers(thread))
+    assert "Guests are not allowed" in await save(bot, thread, GUEST)
+    assert "Only approvers" in await save(bot, thread, MEMBER) and not slack.ephemerals(MEMBER)[-1].buttons
 
 
 @pytest.mark.parametrize("private", [False, True])
@@ -126,15 +214,26 @@ async def test_a_thread_that_cannot_be_read_gives_no_draft(slack, model, bot, th
     await bot.start()
     slack.faults.fail("conversations.replies", "access_denied")
 
-    await save(bot, thread)
+    assert "could not read" in await save(bot, thread) and not slack.ephemerals(APPROVER)[-1].buttons
 
-    assert "could not read" in said(slack, thread) and not any(each.buttons for each in slack.answers(thread))
+
+async def test_deleting_a_message_erases_a_draft_that_is_still_in_its_form(slack, bot, thread):
+    await bot.start({"model": None})
+    private = await slack.say("the customer is Mrs Marmalade", thread=thread)
+    view = await draft(bot, thread)
+
+    await slack.delete(private)
+    await bot.idle()
+    await submit(bot, {})
+
+    assert "erased" in view.errors["skill"] and "Marmalade" not in stored(bot)
 
 
 async def test_deleting_any_message_that_a_draft_was_made_from_withdraws_it(slack, bot, thread):
     await bot.start({"model": None})
     private = await slack.say("the customer is Mrs Marmalade", thread=thread)
-    await save(bot, thread)
+    await draft(bot, thread, MEMBER)
+    await submit(bot, {}, MEMBER)
     card = await slack.answer(thread, "Marmalade", button="Approve")
     late = slack.click_payload(card, "Approve", user=APPROVER)
     await slack.delete(await slack.say("this came later", thread=thread))
@@ -161,7 +260,7 @@ async def test_deleting_a_message_while_the_model_drafts_from_it_drops_the_draft
 
 
 async def previewed(bot, where="incident"):
-    """Gives a thread whose proposals go elsewhere, the preview of its draft, and the channel that they go to."""
+    """Gives a thread that is too long for a form, the preview of its draft, and where its proposals go."""
     slack = bot.slack
     bot.put("disk-full", BODY)
     await bot.start({"model": None, "channels": {"inc-*": {"propose_to": SCOPE}}})
@@ -172,9 +271,11 @@ async def previewed(bot, where="incident"):
         reviewers = ONCALL
         slack.invite(room)
     first = await slack.say("Breach at Acme", user=MEMBER, channel=room)
+    for _ in range(2):
+        await slack.say("The log goes on and on.\n" * 1100, user=MEMBER, channel=room, thread=first)
     await bot.idle()
     await save(bot, first, MEMBER)
-    return first, await slack.answer(first, "+Breach at Acme", button="Send"), reviewers
+    return first, await slack.answer(first, button="Send"), reviewers
 
 
 @pytest.mark.parametrize(("where", "named"), [("incident", ONCALL), ("dm", "the approvers")])
@@ -187,11 +288,11 @@ async def test_a_draft_leaves_its_conversation_only_when_the_asker_has_seen_it_a
     again = slack.click_payload(preview, "Send", user=MEMBER)
     await press(bot, preview, "Send", MEMBER)
     assert "Sent for review" in await send(bot, again)
-    (card,) = slack.messages(reviewers)
-    assert "+Breach at Acme" in card.text and not preview.buttons and not list(bot.data.rglob("breach-at-acme"))
+    (card,) = [each for each in slack.messages(reviewers) if each.buttons]
+    assert not preview.buttons and not list(bot.data.rglob("breach-acme"))
     await press(bot, card, "Approve")
 
-    assert "Saved breach-at-acme" in said(slack, first) and "not this conversation" not in said(slack, first)
+    assert "Saved breach-acme" in said(slack, first) and "not this conversation" not in said(slack, first)
 
 
 async def test_no_one_else_can_send_a_draft_and_a_discarded_one_goes_nowhere(slack, bot):
@@ -202,7 +303,7 @@ async def test_no_one_else_can_send_a_draft_and_a_discarded_one_goes_nowhere(sla
     await press(bot, preview, "Discard", MEMBER)
 
     assert "Discarded" in await send(bot, late)
-    assert not slack.messages(reviewers) and not slack.modal(MEMBER) and bot.read("breach-at-acme") is None
+    assert not slack.messages(reviewers) and not slack.modal(MEMBER) and bot.read("breach-acme") is None
 
 
 async def test_deleting_a_message_withdraws_a_draft_that_was_already_sent(slack, bot):
@@ -212,5 +313,5 @@ async def test_deleting_a_message_withdraws_a_draft_that_was_already_sent(slack,
     await slack.delete(first)
     await bot.idle()
 
-    (card,) = slack.messages(reviewers)
+    card = slack.messages(reviewers)[-1]
     assert "Withdrawn" in card.text and "Acme" not in card.text + preview.text + stored(bot)

@@ -8,8 +8,23 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
 from state import approvals, inbox, tables
+from tests.support.health import wrong
 from tests.support.model import hangs, says
-from tests.support.review import BODY, ask, command, form, patch, press, propose, records, said, story, trail, write
+from tests.support.review import (
+    BODY,
+    ask,
+    command,
+    form,
+    page,
+    patch,
+    press,
+    propose,
+    records,
+    said,
+    story,
+    trail,
+    write,
+)
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 BY_GROUP = {"slack": {"approvers": {"users": [], "groups": ["S0LEADS"]}}}
@@ -121,7 +136,8 @@ async def test_clicks_do_not_wait_for_a_model_even_with_every_slot_taken(slack, 
     await model.asked(count + 1)
 
     await slack.click(card, "Approve", user=APPROVER)
-    await slack.click(answer, "Wrong", user=MEMBER)
+    await page(slack, answer, "Wrong")
+    await slack.submit()
 
     await slack.answer(asked, button="Undo")
     await slack.wait_for(lambda: any("told the approvers" in each.text for each in slack.ephemerals()))
@@ -215,9 +231,10 @@ async def test_a_click_that_waits_is_in_the_audit_trail_once(slack, bot):
     _, card = await propose(bot)
     answer = await slack.answer(await ask(bot, text="$disk-full"), button="Wrong")
 
-    for message, label in ((card, "Approve"), (answer, "Wrong")):
-        slack.faults.fail("chat.postEphemeral", 503, times=SPELL)
-        await press(bot, message, label, MEMBER2)
+    slack.faults.fail("chat.postEphemeral", 503, times=SPELL)
+    await press(bot, card, "Approve", MEMBER2)
+    slack.faults.fail("chat.postEphemeral", 503, times=SPELL)
+    await wrong(bot, answer, user=MEMBER2)
 
     assert [event for event, actor, _ in trail(bot) if actor == MEMBER2] == ["click_refused", "marked_wrong"]
 

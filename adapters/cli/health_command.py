@@ -1,0 +1,39 @@
+"""`skillbook skills health`."""
+
+import time
+
+import typer
+
+from adapters.cli.output import AsJson
+from adapters.cli.storage import ScopeOption, open_storage
+from adapters.cli.tabular import say_records
+from adapters.cli.vectors import filled_store
+from skills_store.scopes import ScopeLevel
+
+
+def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
+    """List the skills that are flagged, overdue, doubled or unread, the broken links, and what is missing."""
+    import asyncio
+
+    from app.health.report import Health
+    from app.settings import secret_values
+    from app.skills.library import Library
+    from skills_store.folder import SkillFolder
+    from state import retention, usage
+
+    with open_storage(context) as storage:
+        settings, chosen = storage.settings, storage.scope(scope)
+        library = Library(storage.database, storage.ledger, SkillFolder(settings.agent.dir / "skills"))
+        # Every channel asks of the scope that all of them write to. Any other scope has only its own channel.
+        everyones = chosen.id is None and chosen.level is settings.skill_scope
+        channel = None if everyones else chosen.id if chosen.level is ScopeLevel.CHANNEL else chosen.key
+
+        async def findings() -> list[tuple[object, ...]]:
+            view = await library.view_of({chosen: None})
+            if await storage.database.read(usage.questions, time.time() - retention.TEXTS, channel, 1):
+                library.vectors = filled_store(storage, chosen, view.skills)  # only questions are compared by meaning
+            found = await Health(storage.database, library, secret_values(settings)).findings(view, chosen, channel)
+            return [(each.kind, each.name, each.count, each.detail) for each in found]
+
+        rows = asyncio.run(findings())
+    say_records(("kind", "name", "count", "detail"), rows, as_json=as_json, if_none=f"Nothing needs doing in {chosen}.")

@@ -1,0 +1,151 @@
+"""The questions and alerts that no skill answered: those that mean the same together, and only while none does."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from app.chat.topics import stems_of, topic_of, wants_a_runbook
+from app.skills.library import SkillView
+from skills_store.index import Meaning
+from skills_store.index.alerts import alert_in
+from skills_store.index.firing import Firing, firing_in
+from skills_store.profiles import Profile
+
+WORDINGS = 5  # of one gap, that are compared, tried again, and offered as `finds` lines
+ALIKE_BY_WORDS = 0.75
+ALIKE_BY_MEANING = 0.7
+ALIKE_BY_BOTH = 0.5, 0.55
+
+# "Restart Kafka" and "restart Redis" share half of their words, and little of their subject.
+_GENERAL = stems_of(
+    "restart reset rotate renew expire fail error down slow broken fix stuck add remove delete create change update "
+    "set check run issue problem new prod production staging service server request find time high stop start access"
+)
+_GENERAL_WEIGHT = 0.4
+_INSTANCE = re.compile(r"(?<=\w:)\S+|(?<=\s)[a-z][\w.]*-[\w.-]*\d[\w.-]*")  # such as a host, in an alert's title
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    text: str
+    count: int
+    at: float  # the latest time
+    is_alert: bool = False
+
+
+@dataclass(slots=True)
+class Gap:
+    misses: list[Miss] = field(default_factory=list)  # the latest first
+
+    @property
+    def count(self) -> int:
+        return sum(each.count for each in self.misses)
+
+    @property
+    def wordings(self) -> list[str]:
+        return list(dict.fromkeys(each.text for each in self.misses))[:WORDINGS]
+
+    @property
+    def is_alert(self) -> bool:
+        return self.misses[0].is_alert
+
+    @property
+    def lines(self) -> list[str]:
+        """For a skill's `finds`."""
+        if self.is_alert:
+            return [_pattern(self.wordings[0])] if self.wordings[1:] else self.wordings
+        return [" ".join(re.sub(r"@[A-Z0-9]{6,}|\*", " ", each).split()) for each in self.wordings]
+
+    @property
+    def ids(self) -> list[str]:
+        """Any of them finds it again, as it grows."""
+        return [hashlib.sha256(each.text.encode()).hexdigest()[:12] for each in self.misses]
+
+
+def as_miss(text: str, at: float) -> Miss | None:
+    """A pasted alert counts with the alert itself."""
+    alert = alert_in(text)
+    if alert and alert.certain and (firing := firing_in(text)):
+        return Miss(firing[0].name, 1, at, is_alert=True)
+    return Miss(" ".join(text.split()), 1, at) if wants_a_runbook(text) else None
+
+
+def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
+    """Blocks. Every alert reads like every other, so alerts go by name alone."""
+    texts = list(dict.fromkeys(each.text for each in misses if not each.is_alert))
+    topics = [frozenset(stem[:4] if stem.isalpha() else stem for stem in topic_of(text)) for text in texts]
+    likeness = meaning.among(texts) if meaning and texts[1:] else None
+    groups: list[list[int]] = []
+    for at, topic in enumerate(topics):
+        scores = [
+            max(_alike(topic, topics[other], likeness[at][other] if likeness else None) for other in group[:WORDINGS])
+            for group in groups
+        ]
+        if max(scores, default=0) >= 1:
+            groups[scores.index(max(scores))].append(at)
+        else:
+            groups.append([at])
+    first = {texts[at]: texts[group[0]] for group in groups for at in group}
+    gaps: dict[tuple[bool, str], Gap] = {}
+    for each in sorted(misses, key=lambda miss: -miss.at):
+        key = _pattern(each.text).casefold() if each.is_alert else first[each.text]
+        gaps.setdefault((each.is_alert, key), Gap()).misses.append(each)
+    return list(gaps.values())
+
+
+async def still_open(
+    gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile], changed_at: Callable[[str], float]
+) -> list[Gap]:
+    """A gap is closed once lookup would give a skill that has changed since. One that was there had its chance."""
+    oldest = min((gap.misses[-1].at for gap in gaps), default=float("inf"))
+    newer = {name: at for name in profiles if (at := changed_at(name)) > oldest}
+    about = await asyncio.to_thread(lambda: {name: _about(view, name, profiles[name]) for name in newer})
+    left = []
+    for gap in gaps:
+        answered_at = 0.0
+        for text in gap.wordings:
+            topic = topic_of(text)
+            # A search for every gap would take seconds, so only for those that a newer skill speaks of.
+            if any(it is None or 3 * len(topic & it) >= len(topic) for it in about.values()):
+                answered_at = max([answered_at, *(newer.get(name, 0) for name in await _found(view, gap, text))])
+        if misses := [each for each in gap.misses if each.at > answered_at]:
+            left.append(Gap(misses))
+    return sorted(left, key=lambda gap: (-gap.count, -gap.misses[0].at))
+
+
+async def _found(view: SkillView, gap: Gap, text: str) -> list[str]:
+    if gap.is_alert:
+        return await view.runbooks_of(Firing(text, (text,), (text,), text, certain=True))
+    return [name for name in [(await view.match(text)).given] if name]
+
+
+def _about(view: SkillView, name: str, profile: Profile) -> frozenset[str] | None:
+    """None if a star lets it answer anything."""
+    said = " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
+    return None if any("*" in line for line in profile.finds) else stems_of(said)
+
+
+def _alike(first: frozenset[str], second: frozenset[str], likeness: float | None) -> float:
+    """From 1, they are one gap."""
+    shared = first & second
+    if not shared and (likeness or 0) < ALIKE_BY_MEANING:
+        return 0
+    smaller, larger = sorted(map(_weight, (first, second)))
+    by_words = _weight(shared) / max(smaller, larger / 2, 1e-9)
+    if likeness is None:
+        return by_words / ALIKE_BY_WORDS
+    both = min(by_words / ALIKE_BY_BOTH[0], likeness / ALIKE_BY_BOTH[1])
+    return max(by_words / ALIKE_BY_WORDS, likeness / ALIKE_BY_MEANING, both)
+
+
+_GENERAL_ROOTS = frozenset(stem[:4] for stem in _GENERAL)
+
+
+def _weight(topic: frozenset[str]) -> float:
+    return len(topic) - (1 - _GENERAL_WEIGHT) * len(topic & _GENERAL_ROOTS)
+
+
+def _pattern(title: str) -> str:
+    return _INSTANCE.sub("*", title)

@@ -1,0 +1,129 @@
+"""A scope's health: all that is worth doing, the most pressing first. It needs no chat model."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from sqlalchemy import Connection
+
+from app.health.gaps import Gap, Miss, as_miss, grouped, still_open
+from app.skills.cautions import counted, days_unchecked, overdue
+from app.skills.library import Library, SkillView
+from skills_store.copies import copies_in
+from skills_store.guard import mask
+from skills_store.links import Pages
+from skills_store.profiles import Profile, broken_links
+from skills_store.scopes import Scope
+from state import alerts, flags, retention, revisions, usage
+from state.approvals import Flag
+from state.database import Database
+from state.revisions import Head
+
+QUESTIONS = 200  # the latest
+ALERTS = 100  # the commonest
+_LINKS_NAMED = 5
+
+
+class Kind(StrEnum):
+    FLAGGED = auto()
+    OVERDUE = auto()
+    GAP = auto()
+    DUPLICATE = auto()
+    BROKEN_LINK = auto()
+    UNREAD = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    name: str | None
+    detail: str
+    count: int
+    owner: str = ""
+    flags: tuple[Flag, ...] = ()
+    gap: Gap | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Records:
+    heads: Mapping[str, Head]
+    reads: Counter[str]
+    flags: Sequence[Flag]
+
+
+@dataclass(repr=False)
+class Health:
+    _database: Database
+    _library: Library
+    _secrets: Sequence[str]
+
+    async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
+        """Of the scope's skills in view, and of what was asked in the channel, or with none in any."""
+        profiles, cached = await self._library.profiles(view), await self._library.fresh(scope)
+        own = {name: profile for name, profile in profiles.items() if view.source_of(name) is cached}
+        records = await self._database.read(_records, scope.key)
+        pages = await self._library.pages(cached)
+        found = await asyncio.to_thread(lambda: list(self._of_skills(view, own, pages, records)))
+        for gap in await self._gaps(view, profiles, channel):
+            found.append(Finding(Kind.GAP, None, gap.lines[0] if gap.is_alert else gap.wordings[0], gap.count, gap=gap))
+        return sorted(found, key=lambda finding: _urgency(finding, records.reads))
+
+    async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
+        return await self._gaps(view, await self._library.profiles(view), channel)
+
+    async def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
+        if not (misses := await self._database.run(self._misses, channel)):
+            return []
+        gaps = await asyncio.to_thread(grouped, misses, await view.meaning())
+        return await still_open(gaps, view, profiles, lambda name: view.skills[name].modified)
+
+    def _misses(self, channel: str | None) -> list[Miss]:
+        since = time.time() - retention.TEXTS
+        with self._database.transaction(writes=False) as connection:
+            asked = usage.questions(connection, since, channel, QUESTIONS)
+            fired = alerts.unanswered(connection, since, channel, ALERTS)
+        misses = [miss for text, at in asked if (miss := as_miss(text, at))]
+        return misses + [Miss(name, count, at, is_alert=True) for name, count, at in fired]
+
+    def _of_skills(
+        self, view: SkillView, profiles: Mapping[str, Profile], pages: Pages, records: _Records
+    ) -> Iterator[Finding]:
+        for name, profile in profiles.items():
+            owner = mask(profile.owner[:200], self._secrets)
+            if raised := tuple(flag for flag in records.flags if flag.name == name):
+                reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
+                yield Finding(Kind.FLAGGED, name, reasons, len(raised), owner, raised)
+            if (days := days_unchecked(records.heads.get(name), profile.review_days)) is not None:
+                yield Finding(Kind.OVERDUE, name, overdue(days, profile.review_days), days, owner)
+            if broken := broken_links(view.skills[name], profile, pages, view.skills):
+                more = f" and {len(broken) - _LINKS_NAMED} more" if broken[_LINKS_NAMED:] else ""
+                targets = mask(", ".join(each[:200] for each in broken[:_LINKS_NAMED]), self._secrets)
+                yield Finding(Kind.BROKEN_LINK, name, f"Nothing is at {targets}{more}", len(broken), owner)
+            if not records.reads[name]:
+                days = retention.USAGE // retention.DAY
+                yield Finding(Kind.UNREAD, name, f"No one has read it in the last {counted(days, 'day')}.", 0, owner)
+        # Of two that are alike, the newer is the copy. After one import, that is likelier the one with the longer name.
+        by_age = sorted(profiles, key=lambda name: (-records.reads[name], view.skills[name].modified // 60, len(name)))
+        for name, original in copies_in({name: profiles[name].sketch for name in by_age}):
+            yield Finding(Kind.DUPLICATE, name, f"It is nearly the same as {original}", 2)
+
+
+def _records(connection: Connection, scope: str) -> _Records:
+    reads = Counter[str]()
+    moved = {key: revisions.moved_from(connection, key) for key in revisions.came_from(connection, scope)}
+    heads = revisions.heads_of(connection, scope)
+    for (its_scope, name), count in usage.read_counts(connection, 0, {scope, *moved}).items():
+        now = (scope, name) if its_scope == scope and name in heads else moved.get(its_scope, {}).get(name)
+        if now and now[0] == scope:
+            reads[now[1]] += count
+    return _Records(heads, reads, flags.waiting(connection, scope))
+
+
+def _urgency(finding: Finding, reads: Counter[str]) -> tuple[int, int, int]:
+    """What is known to be wrong, what keeps being missed, what may be wrong, and then the rest."""
+    missed_often = finding.kind is Kind.GAP and finding.count > 1
+    rank = 1 if missed_often else 2 * list(Kind).index(finding.kind)
+    return rank, -reads[finding.name or ""], -finding.count

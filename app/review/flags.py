@@ -1,0 +1,153 @@
+"""A flag: an answer was marked as wrong, and its skill says so until it is fixed or an approver dismisses that."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError
+from app.chat.layout import Card, Mono, Span, line, notice
+from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
+from app.review import cards
+from app.review.handler import LATE, Handler
+from app.settings import People, WritePolicy
+from app.skills.edits import Refused
+from app.skills.library import BUNDLED, Library
+from app.work.job import Job
+from app.work.kinds import Decision
+from skills_store.scopes import Scope, ScopeLevel
+from state import approvals, inbox
+from state.approvals import Flag, Status
+
+_OWNERS = 20
+_ID = re.compile(r"\b[UWS](?=[A-Z]*\d)[A-Z0-9]{2,20}\b")
+_HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
+
+
+@dataclass(repr=False)
+class FlagHandler(Handler[Flag]):
+    noun = "flag"
+
+    _library: Library
+
+    async def raise_flag(self, job: Job, new: Flag) -> list[str] | None:
+        """Gives who was told: "the approvers", "its owner", both or neither. None if its author has said so before."""
+        flag = await self._database.write(_store, job, new)
+        if flag.key != new.key:
+            return None
+        approvers = await self._permissions.reachable(self._approvers(flag))
+        people = {user: "the approvers" for user in approvers if await self._may_know(user, flag)}
+        for user in await self._owners(flag):
+            people.setdefault(user, "its owner")
+        card, told = await self.card(flag), []
+        for user, role in people.items():
+            with suppress(ChatRefusedError):
+                place = Place(await self._directory.dm_with(user))
+                await self._outbox.post(job, f"{flag.id}/{user}", place, card, subject=flag.id)
+                told.append(role)
+        await self.catch_up(flag)
+        return list(dict.fromkeys(told))
+
+    async def card(self, flag: Flag) -> Card:
+        parts = cards.flag_parts(flag, await self._edited_in(flag))
+        return Card(f"An answer from {flag.called} was marked as wrong", tuple(parts))
+
+    async def may_see(self, flag: Flag, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
+        return await self._may_know(actor.id, flag, fresh=fresh)
+
+    async def check_decider(self, flag: Flag, actor: Actor) -> None:
+        scope = _scope(flag)
+        is_open = scope and self._permissions.rules(scope).policy is WritePolicy.AUTO
+        if is_open and actor.role is Role.MEMBER and await self._may_read(actor, flag):
+            return  # they could as well end it with an edit
+        if not await self._permissions.is_approver(actor, self._approvers(flag), fresh=True):
+            raise DeniedError("Only an approver can dismiss this, and you are not one. The flag stays.")
+
+    async def approve(self, job: Job, flag: Flag, user: str) -> Refused | None:
+        return LATE  # its card has no such button
+
+    async def reject(self, flag: Flag, click: Decision) -> Refused | None:
+        refusal = await self.end(flag, Status.DISMISSED, click.user)
+        if refusal is None:
+            await self._outbox.post_ephemeral(
+                click.place, click.user, notice(f"You dismissed a flag on {flag.called}.")
+            )
+        return refusal
+
+    async def announce(self, job: Job, flag: Flag) -> None:
+        await self.refresh(flag)
+        if not flag.erased and flag.decider != flag.author:
+            news = Card(
+                f"Your flag is {flag.status}", (line("About ", *self._subject(flag), ": ", *cards.ending(flag)),)
+            )
+            await self._outbox.post(job, "news", Place(await self._directory.dm_with(flag.author)), news)
+
+    async def find_unrecorded(self, job: Job, flag: Flag) -> None:
+        """Its work is never cut off."""
+
+    def _subject(self, flag: Flag) -> tuple[Span, ...]:
+        return "your flag on ", Mono(flag.called)
+
+    def _approvers(self, flag: Flag) -> People:
+        scope = _scope(flag)
+        return self._permissions.rules(scope).approvers if scope else self._permissions.approvers(flag.channel)
+
+    async def _owners(self, flag: Flag) -> list[str]:
+        """`owner` is only text, so it chooses among those who may read the skill."""
+        scope = _scope(flag)
+        view = await self._library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
+        profile = (await self._library.profiles(view)).get(flag.name)
+        owner, named = profile.owner[:200] if profile else "", set[str]()
+        for each in _ID.findall(owner) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
+            with suppress(ChatRefusedError):
+                key = each if _ID.fullmatch(each) else await self._directory.id_of(each)
+                named |= await self._directory.group(key) if key and key[0] == "S" else {key} if key else set()
+        owners = []
+        for user in sorted(named)[:_OWNERS]:
+            with suppress(DeniedError):
+                owners += [user] if await self._may_read(await self._permissions.admit(user), flag) else []
+        return owners
+
+    async def _may_read(self, actor: Actor, flag: Flag) -> bool:
+        scope = _scope(flag)
+        if scope is None or scope.id is None:
+            return actor.role is Role.MEMBER
+        if scope.level is ScopeLevel.USER:
+            return scope.id == actor.id
+        return actor.role is not Role.BOT and await self._resolver.is_in(actor.id, scope.id, fresh=True)
+
+    async def _may_know(self, user: str, flag: Flag, *, fresh: bool = False) -> bool:
+        """What a private channel's skills are called is for those in it."""
+        scope = _scope(flag)
+        if not (scope and scope.level is ScopeLevel.CHANNEL and scope.id):
+            return True
+        with suppress(DeniedError):
+            channel = await self._resolver.channel(scope.id)
+            hidden = channel.kind == "channel" and channel.private
+            return not hidden or await self._resolver.is_in(user, scope.id, fresh=fresh)
+        return False
+
+    async def _edited_in(self, flag: Flag) -> str | None:
+        """The channel for an Edit button, unless those who are told cannot reach the skill."""
+        scope = _scope(flag)
+        if scope is None or scope.level is ScopeLevel.USER:
+            return None
+        if scope.id is None:
+            return cards.HERE
+        with suppress(DeniedError):
+            return scope.id if (await self._resolver.channel(scope.id)).kind == "channel" else None
+        return None
+
+
+def _scope(flag: Flag) -> Scope | None:
+    return None if flag.scope == BUNDLED else Scope.parse(flag.scope)
+
+
+def _store(connection: Connection, job: Job, flag: Flag) -> Flag:
+    if known := approvals.by_key(connection, Flag, flag.key) or approvals.same_flag(connection, flag):
+        return known
+    if flag.quoted and inbox.is_erased(connection, flag.work):
+        flag = replace(flag, quoted=None, work=job.key)
+    approvals.add(connection, flag)
+    return flag

@@ -1,0 +1,89 @@
+"""The fields that several forms have, and what comes back from them."""
+
+from collections.abc import Mapping, Sequence
+
+from app.access.resolver import Access
+from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field
+from app.skills.library import SkillView
+from skills_store.header import Value
+from skills_store.index.finds import written_in
+from skills_store.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
+from skills_store.retyping import Passage
+from skills_store.sections import Section
+
+REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
+NAME_HINT = "Lower-case letters, digits, dots, dashes and underscores."
+NAMED = "named:"  # as a choice: the skill in the field `name`. No skill's name has a colon
+_PASSAGE = "text:"
+
+
+def description_field(description: str, *, optional: bool = False) -> Field:
+    hint = "What it does and when to use it. This is how it is found."
+    return Field("description", "Description", description, hint, multiline="\n" in description, optional=optional)
+
+
+def steps_field(body: str) -> Field:
+    hint = f"Markdown. Up to {FIELD_CHARS:,} characters. For more, send me a .md file."
+    return Field("content", "Steps", body, hint, multiline=True)
+
+
+def finds_field(lines: Sequence[str], *, optional: bool = True) -> Field:
+    hint = "The alerts and questions that must find this skill, one a line. * stands for anything."
+    return Field(FINDS, "Found by", "\n".join(lines), hint, multiline=True, optional=optional)
+
+
+def metadata_fields(fields: Mapping[str, Value], finds: Sequence[str] = ()) -> list[Field]:
+    lines = [*written_in(fields), *finds]
+    owner, days = (" ".join(value_in(fields, key).split()) for key in (OWNER, REVIEW_DAYS))
+    found = [
+        *([finds_field(lines)] if lines else []),
+        Field(OWNER, "Owner", owner, "An @handle, who is told when it is marked as wrong, or any text.", optional=True),
+        Field(
+            REVIEW_DAYS,
+            "Review days",
+            days,
+            "After so many days with no change or check, it is overdue.",
+            optional=True,
+        ),
+    ]
+    return [each for each in found if fits_field(each.value)]
+
+
+def metadata_in(values: Mapping[str, str]) -> dict[str, str]:
+    return {key: values[key] for key in (OWNER, REVIEW_DAYS, FINDS) if key in values}
+
+
+def section_fields(body: str, sections: Sequence[Section], first: int = 1) -> list[Field]:
+    """Each field's id says which part of the text it holds."""
+    fields = []
+    for number, each in enumerate(sections, first):
+        if (text := body[each.start : each.stop].strip("\r\n")).strip():
+            label = f"Section {number}" + (f": {each.heading[:80]}" if each.heading else "")
+            fields.append(Field(f"{_PASSAGE}{each.start}:{each.stop}", label, text, multiline=True, optional=True))
+    return fields
+
+
+def passages_in(values: Mapping[str, str]) -> tuple[Passage, ...]:
+    places = ((key.split(":"), text) for key, text in values.items() if key.startswith(_PASSAGE))
+    return tuple((int(start), int(stop), text) for (_, start, stop), text in places)
+
+
+def skill_choice(
+    access: Access,
+    view: SkillView,
+    close: Sequence[str | None],
+    label: str,
+    lead: Mapping[str, str],
+    chosen: str | None,
+) -> Choice:
+    """The skills that can be changed from here, the closest first."""
+    named = dict.fromkeys([*filter(None, close), *view.skills])
+    names = [name for name in named if (source := view.source_of(name)) and source.scope in access.changes]
+    options = {**lead, **{name: name for name in names[: MOST_OPTIONS - len(lead) - 1]}}
+    if len(options) < len(lead) + len(names):
+        options[NAMED] = "Another skill, by the name below"
+    return Choice("skill", label, tuple(options.items()), chosen if chosen in options else None)
+
+
+def skill_in(values: Mapping[str, str]) -> str:
+    return values.get("name", "").strip() if values.get("skill") == NAMED else values.get("skill", "")

@@ -1,0 +1,102 @@
+"""The health of a channel's skills, as a page and as rows for the Home tab and the digest. Each row has its button."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from app.access.permissions import DeniedError
+from app.access.resolver import Access
+from app.chat.aliases import Aliases
+from app.chat.layout import Action, Bold, Button, Buttons, Card, Line, Mono, Part, buttons, line, note
+from app.chat.vocabulary import Directory
+from app.health.gaps import Gap
+from app.health.report import Finding, Health, Kind
+from app.review import cards
+from app.screens.paging import page_of
+from app.skills.cautions import counted
+from app.skills.library import Library
+from app.skills.policy import ChangePolicy
+
+ROWS = 10
+_UNREAD_NAMED = 8
+_LABELS = {
+    Kind.FLAGGED: "Flagged",
+    Kind.OVERDUE: "Overdue",
+    Kind.GAP: "Missing",
+    Kind.DUPLICATE: "Duplicate",
+    Kind.BROKEN_LINK: "Broken link",
+}
+
+
+def worth_doing(findings: Sequence[Finding]) -> list[Finding]:
+    """A runbook for a rare disaster is unread, and rightly so. No kind's third comes before another's first."""
+    by_kind: dict[Kind, list[Finding]] = {}
+    for each in findings:
+        if each.kind is not Kind.UNREAD:
+            by_kind.setdefault(each.kind, []).append(each)
+    flagged = by_kind.pop(Kind.FLAGGED, [])
+    pairs = ([each[at : at + 2] for at in range(0, len(each), 2)] for each in by_kind.values())
+    return flagged + [each for pair in chain(*zip_longest(*pairs)) for each in pair or ()]
+
+
+@dataclass(repr=False)
+class HealthPages:
+    _aliases: Aliases
+    _directory: Directory
+    _library: Library
+    _policy: ChangePolicy
+    _health: Health
+
+    async def findings(self, access: Access) -> list[Finding]:
+        if not access.reads:
+            return []
+        return await self._health.findings(await self._library.view(access), access.own, self._key(access))
+
+    async def gap(self, access: Access, gap_id: str) -> Gap:
+        gaps = await self._health.gaps(await self._library.view(access), self._key(access))
+        if found := next((each for each in gaps if gap_id in each.ids), None):
+            return found
+        raise DeniedError("That is no longer missing: a skill answers it, or the question is old or was deleted.")
+
+    async def page(self, access: Access, page: int) -> Card:
+        findings = await self.findings(access)
+        to_do, unread = worth_doing(findings), [each.name or "" for each in findings if each.kind is Kind.UNREAD]
+        shown, footer = page_of(to_do, ROWS, page, Action.HEALTH, access.channel.id)
+        decides = any(each.flags for each in shown) and await self._policy.decides(access, access.own)
+        parts: list[Part] = [
+            line(Bold(f"{counted(len(to_do), 'thing')} to do" if to_do else "Nothing needs doing here."))
+        ]
+        for finding in shown:
+            parts += await self.row(finding, access.channel.id, with_reason=decides)
+        if unread:
+            names = ", ".join(unread[:_UNREAD_NAMED]) + ", …" * (len(unread) > _UNREAD_NAMED)
+            parts.append(note(f"Unread in the last 90 days: {counted(len(unread), 'skill')} ({names})."))
+        return Card("Health", (*parts, *footer))
+
+    async def row(self, finding: Finding, channel: str, *, with_reason: bool = False) -> tuple[Line, Buttons]:
+        """A flag's reason is only for those who decide it."""
+        label = Bold(_LABELS[finding.kind])
+        if gap := finding.gap:
+            value, times = f"{channel} {gap.ids[-1]}", counted(finding.count, "time")
+            how = "fired" if gap.is_alert else "was asked"
+            said = f"“{await self._directory.with_names(finding.detail)}” {how} {times}."
+            choice = buttons(Button("Write it", Action.WRITE, value), Button("Tie to a skill", Action.TIE, value))
+            return line(label, f" {said}"), choice
+        value, detail = f"{channel} {finding.name}", finding.detail
+        show, edit = Button("Show", Action.SHOW, value), Button("Edit", Action.EDIT, value)
+        actions = [edit, show] if finding.kind is Kind.BROKEN_LINK else [show, edit]
+        if finding.kind is Kind.OVERDUE:
+            actions.append(Button(cards.STILL_CORRECT, Action.CONFIRM, value))
+        elif finding.kind is Kind.DUPLICATE:
+            original = detail.rpartition(" ")[2]
+            actions.append(Button(f"Show {original}", Action.SHOW, f"{channel} {original}"))
+        elif finding.flags:
+            detail = f"It was marked as wrong {counted(finding.count, 'time')}"
+            if with_reason and (latest := finding.flags[0]):
+                detail += f": “{cards.shortened(latest.reason, 300)}”" if latest.reason else ""
+                actions.append(Button("Dismiss", Action.DISMISS, latest.id))
+        owner = f" Owner: {await self._directory.with_names(finding.owner)}" if finding.owner else ""
+        return line(label, " ", Mono(finding.name or ""), f" {detail.removesuffix('.')}.{owner}"), buttons(*actions)
+
+    def _key(self, access: Access) -> str:
+        return self._aliases.first(access.channel.id)

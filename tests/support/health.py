@@ -1,0 +1,34 @@
+"""Steps around a library's health."""
+
+from adapters.sandbox import MEMBER
+from state import tables
+from tests.support.bot import SCOPE
+from tests.support.review import BODY, page, records, submit
+
+DAY = 86_400
+
+
+def with_metadata(bot, name, *lines, body=BODY, scope=SCOPE):
+    header = "".join(f"\n  {line}" for line in lines)
+    return bot.put(name, body, f"How to {name}.\nmetadata:{header}", scope)
+
+
+async def wrong(bot, answer, reason="", user=MEMBER, more=None):
+    """Presses Wrong and sends its form. Gives what they alone were then told."""
+    await page(bot.slack, answer, "Wrong", user)
+    seen = len(bot.slack.ephemerals(user))
+    await submit(bot, {"What was wrong?": reason, **(more or {})}, user)
+    return "\n".join(each.text for each in bot.slack.ephemerals(user)[seen:])
+
+
+async def found(bot, kind, scope=SCOPE):
+    return [each for each in await bot.records("skills", "health", "--scope", scope) if each["kind"] == kind]
+
+
+def age(bot, days):
+    """Makes every recorded skill so much older."""
+    heads = tables.heads
+    with records(bot) as connection:
+        connection.execute(
+            heads.update().values(at=heads.c.at - days * DAY, checked_at=heads.c.checked_at - days * DAY)
+        )
