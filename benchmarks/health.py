@@ -92,7 +92,7 @@ def real_tree(tree: Path, folder: Path) -> None:
     rows = health(config, SCOPE)
     kinds = Counter(row["kind"] for row in rows)
     print(
-        f"{tree.name}: {kinds['unread']} skills, {kinds['duplicate']} duplicates, {kinds['broken_link']} with broken links"
+        f"{tree.name}: {kinds['unread']} skills, {kinds['duplicate']} doubled, {kinds['broken_link']} with dead links"
     )
     for row in islice((row for row in rows if row["kind"] != "unread"), 12):
         print(f"  {row['name']}: {row['detail'][:120]}")
@@ -141,7 +141,7 @@ async def speed(corpus: Path, folder: Path, questions: list[str], search: Row) -
     again, command = statistics.median(later), statistics.median(commands)
     print(f"{SKILLS:,} skills, {'with the search model' if search else 'words only'}: {dict(kinds)}")
     print(
-        f"  /skillbook health: {first:.2f} s at first, then {again:.2f} s. As a command, with its start: {command:.2f} s"
+        f"  /skillbook health: {first:.2f} s at first, then {again:.2f} s. The command, with its start: {command:.2f} s"
     )
     return max(first, again, command) < 2
 

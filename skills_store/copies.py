@@ -11,12 +11,12 @@ from zlib import crc32
 
 from skills_store.document import Document
 from skills_store.index.finds import written_in
-from skills_store.index.words import humps, stems, words
+from skills_store.index.words import ASCII_GAPS, humps, stems, words
 
 ALIKE = 0.45  # of all their pairs, the share that both have
 _KEPT = 96  # hashes of a skill's pairs: the smallest, which are a fair sample
 _FEWEST = 6  # two texts that are shorter are alike by chance
-_END_CHARS = 1500  # of each end of a long text
+_END_CHARS = 1000  # of each end of a long text
 _KEYS = 16
 _COMPARED = 3
 _BUCKET = 12
@@ -42,7 +42,9 @@ def sketch_of(name: str, document: Document) -> Sketch:
     text = document.body[heading.end() if heading else 0 :]
     if len(text) > 2 * _END_CHARS:
         text = f"{text[:_END_CHARS]} {text[-_END_CHARS:]}"
-    said = " ".join(words(text)).casefold().encode().split()
+    raw = text.lower().encode(errors="replace")
+    # The quick way takes any other script's text between two spaces for one word, which Chinese cannot afford.
+    said = (" ".join(words(text.lower())).encode() if len(raw) > 2 * len(text) else raw.translate(ASCII_GAPS)).split()
     pairs = sorted(set(map(crc32, map(add, said, said[1:]))))[:_KEPT]
     named = " ".join(_alerts(name, title, document)).lower()
     return Sketch(array("I", pairs), title, named, f" {b' '.join(set(said)).decode()} ")
@@ -99,6 +101,6 @@ def _for_different_things(first: Sketch, second: Sketch) -> bool:
 def _has_own_subject(sketch: Sketch, other: Sketch) -> bool:
     """Its text goes on about a word of its title, which the other's does not."""
     whole = words(sketch.title)
-    titled = {each.casefold() for word in whole for each in (word, *humps(word)) if not _MINOR.issuperset(stems(each))}
-    titled |= {word for word in whole if word.isdecimal()} | {"".join(whole).casefold()}
+    titled = {each.lower() for word in whole for each in (word, *humps(word)) if not _MINOR.issuperset(stems(each))}
+    titled |= {word for word in whole if word.isdecimal()} | {"".join(whole).lower()}
     return any(f" {word} " in sketch.said and f" {word} " not in other.said for word in titled)

@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from skills_store.cache import Cache
 from skills_store.document import FILE_NAME, read_file
 from skills_store.entries import SPELLINGS, folders_named, nearest_existing, skill_file
 from skills_store.names import check_name, name_from_folder
@@ -19,9 +20,10 @@ _STAGED = re.compile(r"\.staged-[0-9a-f]{16}")
 
 
 class SkillFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cache: Path | None = None) -> None:
         self.path = path
-        self._sweeper = Sweeper(path)
+        self.cache = Cache(cache)
+        self._sweeper = Sweeper(path, self.cache)
         self._existing = nearest_existing(path)
 
     def sweep(self) -> Listing:

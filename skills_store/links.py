@@ -67,9 +67,18 @@ def may_have_links(text: str) -> bool:
     return _HINT.search(text) is not None
 
 
+def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
+    """Those that may have a link. The full pattern is ten times slower than the hint."""
+    stop = 0
+    while hint := _HINT.search(text, stop):
+        start, stop = max(text.rfind("\n\n", stop, hint.start()), stop), text.find("\n\n", hint.end())
+        stop = len(text) if stop < 0 else stop
+        yield start, stop
+
+
 def _links(text: str) -> Iterator[Link]:
     fences = fence_offsets(text)
-    for found in _LINK.finditer(text):
+    for found in (each for span in _paragraphs(text) for each in _LINK.finditer(text, *span)):
         target = (found["wiki"] or found["ref"] or found["target"] or found["address"] or "").strip("<> ")
         label = found["alias"] or found["ref_label"] or found["label"] or found["defined"] or found["wiki"] or ""
         link = Link(target, label, "name" if found["wiki"] or found["ref"] else "path", *found.span())

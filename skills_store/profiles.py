@@ -3,13 +3,16 @@
 import os
 import posixpath
 import re
+from array import array
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from skills_store import metadata
+from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.copies import Sketch, sketch_of
-from skills_store.document import decode, parse, read_file
+from skills_store.document import Document, decode, digest, parse, read_file
 from skills_store.folder import Skill
 from skills_store.index.finds import written_in
 from skills_store.links import Link, Pages, links_in
@@ -17,7 +20,10 @@ from skills_store.problems import UnusableError
 
 SOURCE = "Source: "  # starts the line that links a skill to the thread that it came from
 
+_KIND = "profiles"
 _SOURCE = re.compile(rf"{SOURCE}(http\S{{1,300}})")
+_HEADER = re.compile(r"---\r?\n(?=name:|description:).{1,4000}?\n---\r?\n", re.DOTALL)
+_WANTED = re.compile(r"(?:owner|review_days|finds|title)\W{0,3}:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +37,15 @@ class Profile:
     sources: tuple[str, ...]
 
 
-def profiles_of(skills: Mapping[str, Skill], known: Mapping[str, Profile]) -> dict[str, Profile]:
+def profiles_of(skills: Mapping[str, Skill], known: Mapping[str, Profile], cache: Cache) -> dict[str, Profile]:
     """Blocks."""
+    known = known or {name: _from_row(*row) for name, *row in cache.load(_KIND)}
     profiles = {}
     for name, skill in skills.items():
         with suppress(UnusableError):  # changed since the sweep, and the next one reports it
             profiles[name] = known[name] if name in known and known[name].digest == skill.digest else _read(skill)
+    if sum(profile is not known.get(name) for name, profile in profiles.items()) >= WORTH_SAVING:
+        cache.save(_KIND, ([name, *_as_row(it)] for name, it in profiles.items()), (it.file for it in skills.values()))
     return profiles
 
 
@@ -53,10 +62,27 @@ def broken_links(skill: Skill, profile: Profile, pages: Pages, skills: Container
     return broken
 
 
+def _as_row(profile: Profile) -> list[object]:
+    sketch, links = profile.sketch, [(it.target, it.kind) for it in profile.links]
+    sketched = (sketch.pairs.tobytes().hex(), sketch.title, sketch.alerts, sketch.said)
+    return [profile.digest, sketched, profile.owner, profile.review_days, profile.finds, links, profile.sources]
+
+
+def _from_row(of: str, sketch: Any, owner: str, days: float, finds: Any, links: Any, sources: Any) -> Profile:
+    sketched = Sketch(array("I", bytes.fromhex(sketch[0])), *sketch[1:])
+    linked = tuple(Link(target, "", kind, 0, 0) for target, kind in links)
+    return Profile(of, sketched, owner, days, tuple(finds), linked, tuple(sources))
+
+
 def _read(skill: Skill) -> Profile:
-    document = parse(decode(read_file(skill.path)))
+    raw = read_file(skill.path)
+    text = decode(raw)
+    # To read a header takes longer than all the rest, and the sweep has its description.
+    header = _HEADER.match(text)
+    plain = header and not _WANTED.search(header[0])
+    document = Document(skill.description, text[header.end() :], {}, ()) if header and plain else parse(text)
     return Profile(
-        skill.digest,
+        digest(raw),
         sketch_of(skill.name, document),
         metadata.value_in(document.fields, metadata.OWNER),
         metadata.review_days(document.fields),

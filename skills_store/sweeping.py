@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.document import FILE_NAME, MAX_FILE_BYTES, decode, digest, parse, read_file, unreadable
 from skills_store.entries import dangling_links, is_settled, skill_file, stamp
 from skills_store.names import name_from_folder
 from skills_store.problems import Problem, UnusableError
 from skills_store.validation import validate
+
+_KIND = "descriptions"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +51,27 @@ class _Seen:
 
 
 class Sweeper:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, cache: Cache) -> None:
         self._root = root
+        self._cache = cache
+        self._descriptions: dict[str, str] = {}  # by digest, during the first sweep
         self._stamp: int | None = None
         self._seen: dict[str, _Seen] = {}
         self._listing = Listing({})
 
     def sweep(self) -> Listing:
+        if self._seen:
+            return self._sweep()
+        self._descriptions = dict(self._cache.load(_KIND))
+        skills = self._sweep().skills.values()
+        if len({each.digest for each in skills} - self._descriptions.keys()) >= WORTH_SAVING:
+            self._cache.save(
+                _KIND, ((each.digest, each.description) for each in skills), (each.file for each in skills)
+            )
+        self._descriptions = {}
+        return self._listing
+
+    def _sweep(self) -> Listing:
         try:
             descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
             try:
@@ -100,7 +117,7 @@ class Sweeper:
             if stamp(status) == seen.stamp:
                 return False
             seen.stamp = stamp(status) if is_settled(status) else None
-            seen.found = _load(path, status.st_mtime, before)
+            seen.found = _load(path, status.st_mtime, before, self._descriptions)
         except OSError as error:
             seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
         except UnusableError as error:
@@ -132,12 +149,13 @@ class Sweeper:
         return self._listing
 
 
-def _load(path: Path, modified: float, before: Skill | Broken | None) -> Skill:
+def _load(path: Path, modified: float, before: Skill | Broken | None, descriptions: Mapping[str, str]) -> Skill:
     raw, file = read_file(path), str(path)
-    if isinstance(before, Skill) and (before.file, before.digest) == (file, digest(raw)):
+    now = digest(raw)
+    if isinstance(before, Skill) and (before.file, before.digest) == (file, now):
         return replace(before, modified=modified)
-    description = parse(decode(raw)).description
-    return Skill(name_from_folder(path.parent.name), description, file, digest(raw), modified, _Warnings(file))
+    description = descriptions.get(now) or parse(decode(raw)).description
+    return Skill(name_from_folder(path.parent.name), description, file, now, modified, _Warnings(file))
 
 
 class _Warnings(Collection[Problem]):

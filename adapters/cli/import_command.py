@@ -8,7 +8,8 @@ import typer
 from adapters.cli.commands.check import Exclude, Paths, require_existing, say_path
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json
 from adapters.cli.storage import ScopeOption, open_storage
-from adapters.cli.vectors import make_vectors
+from adapters.cli.vectors import get_ready
+from skills_store.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
     from app.exchange.importing import Result
@@ -58,8 +59,8 @@ def import_skills(
         if console.is_terminal:
             steps = iter(track(steps, "Importing", len(found.candidates), console=console, transient=True))
         results = sorted(steps, key=lambda result: result.candidate.path)
-        if not dry_run and storage.settings.search.model:
-            make_vectors(storage, target, storage.ledger.sweep(target).skills)
+        if not dry_run and (storage.settings.search.model or len(results) >= WORTH_SAVING):
+            get_ready(storage, target)
     if as_json:
         _as_json(results, found)
     else:

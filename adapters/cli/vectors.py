@@ -1,4 +1,4 @@
-"""Gets a scope ready for search by meaning. Unlike a turn, a command waits for that."""
+"""Gets a scope ready to be searched and checked. Unlike a turn, a command waits for that."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from app.skills.vector_store import VectorStore
     from skills_store.folder import Skill
     from skills_store.index import Meaning
+
+
+def get_ready(storage: Storage, scope: Scope) -> None:
+    from skills_store.profiles import profiles_of
+
+    skills = storage.ledger.sweep(scope).skills
+    profiles_of(skills, {}, storage.ledger.folder(scope).cache)
+    filled_store(storage, scope, skills)
 
 
 def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "Meaning | None":

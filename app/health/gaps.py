@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.chat.topics import stems_of, topic_of, wants_a_runbook
@@ -14,6 +15,7 @@ from skills_store.index.firing import Firing, firing_in
 from skills_store.profiles import Profile
 
 WORDINGS = 5  # of one gap, that are compared, tried again, and offered as `finds` lines
+_TRIED = 3
 ALIKE_BY_WORDS = 0.75
 ALIKE_BY_MEANING = 0.7
 ALIKE_BY_BOTH = 0.5, 0.55
@@ -95,21 +97,16 @@ def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
     return list(gaps.values())
 
 
-async def still_open(
-    gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile], changed_at: Callable[[str], float]
-) -> list[Gap]:
+async def still_open(gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile]) -> list[Gap]:
     """A gap is closed once lookup would give a skill that has changed since. One that was there had its chance."""
-    oldest = min((gap.misses[-1].at for gap in gaps), default=float("inf"))
-    newer = {name: at for name in profiles if (at := changed_at(name)) > oldest}
-    about = await asyncio.to_thread(lambda: {name: _about(view, name, profiles[name]) for name in newer})
-    left = []
+    oldest = min(gap.misses[-1].at for gap in gaps)
+    newer = {name: profile for name, profile in profiles.items() if view.skills[name].modified > oldest}
+    likely = await asyncio.to_thread(_likely, [text for gap in gaps for text in gap.wordings], view, newer)
+    # To index a whole library, and search it for every gap, would take seconds.
+    few, left = view.narrowed({name for names in likely.values() for name in names}), []
     for gap in gaps:
-        answered_at = 0.0
-        for text in gap.wordings:
-            topic = topic_of(text)
-            # A search for every gap would take seconds, so only for those that a newer skill speaks of.
-            if any(it is None or 3 * len(topic & it) >= len(topic) for it in about.values()):
-                answered_at = max([answered_at, *(newer.get(name, 0) for name in await _found(view, gap, text))])
+        found = [name for text in gap.wordings if likely[text] for name in await _found(few, gap, text)]
+        answered_at = max((view.skills[name].modified for name in found), default=0)
         if misses := [each for each in gap.misses if each.at > answered_at]:
             left.append(Gap(misses))
     return sorted(left, key=lambda gap: (-gap.count, -gap.misses[0].at))
@@ -121,10 +118,21 @@ async def _found(view: SkillView, gap: Gap, text: str) -> list[str]:
     return [name for name in [(await view.match(text)).given] if name]
 
 
-def _about(view: SkillView, name: str, profile: Profile) -> frozenset[str] | None:
-    """None if a star lets it answer anything."""
-    said = " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
-    return None if any("*" in line for line in profile.finds) else stems_of(said)
+def _likely(texts: Sequence[str], view: SkillView, profiles: Mapping[str, Profile]) -> dict[str, list[str]]:
+    """For each text, the few skills whose name, description and `finds` have most of its words: a third or more."""
+    holders: defaultdict[str, list[str]] = defaultdict(list)
+    for name, profile in profiles.items():
+        for stem in stems_of(
+            " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
+        ):
+            holders[stem].append(name)
+    starred = [name for name, profile in profiles.items() if any("*" in line for line in profile.finds)]
+    likely = {}
+    for text in texts:
+        topic = topic_of(text) or stems_of(text)
+        counts = Counter(name for stem in topic for name in holders[stem]).most_common(_TRIED)
+        likely[text] = starred + [name for name, count in counts if 3 * count >= len(topic)]
+    return likely
 
 
 def _alike(first: frozenset[str], second: frozenset[str], likeness: float | None) -> float:

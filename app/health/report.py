@@ -78,7 +78,7 @@ class Health:
         if not (misses := await self._database.run(self._misses, channel)):
             return []
         gaps = await asyncio.to_thread(grouped, misses, await view.meaning())
-        return await still_open(gaps, view, profiles, lambda name: view.skills[name].modified)
+        return await still_open(gaps, view, profiles)
 
     def _misses(self, channel: str | None) -> list[Miss]:
         since = time.time() - retention.TEXTS

@@ -39,6 +39,10 @@ def worth_doing(findings: Sequence[Finding]) -> list[Finding]:
     return flagged + [each for pair in chain(*zip_longest(*pairs)) for each in pair or ()]
 
 
+def _times(count: int) -> str:
+    return counted(count, "time") if count > 1 else "once"
+
+
 @dataclass(repr=False)
 class HealthPages:
     _aliases: Aliases
@@ -77,7 +81,7 @@ class HealthPages:
         """A flag's reason is only for those who decide it."""
         label = Bold(_LABELS[finding.kind])
         if gap := finding.gap:
-            value, times = f"{channel} {gap.ids[-1]}", counted(finding.count, "time")
+            value, times = f"{channel} {gap.ids[-1]}", _times(finding.count)
             how = "fired" if gap.is_alert else "was asked"
             said = f"“{await self._directory.with_names(finding.detail)}” {how} {times}."
             choice = buttons(Button("Write it", Action.WRITE, value), Button("Tie to a skill", Action.TIE, value))
@@ -91,7 +95,7 @@ class HealthPages:
             original = detail.rpartition(" ")[2]
             actions.append(Button(f"Show {original}", Action.SHOW, f"{channel} {original}"))
         elif finding.flags:
-            detail = f"It was marked as wrong {counted(finding.count, 'time')}"
+            detail = f"It was marked as wrong {_times(finding.count)}"
             if with_reason and (latest := finding.flags[0]):
                 detail += f": “{cards.shortened(latest.reason, 300)}”" if latest.reason else ""
                 actions.append(Button("Dismiss", Action.DISMISS, latest.id))

@@ -35,11 +35,12 @@ class Ledger:
     def __init__(self, database: Database, data_dir: Path) -> None:
         self._database = database
         self.root = skills_root(data_dir)
+        self.cache = data_dir / "cache"
         self.files = FileStore(self.root / ".files")
         self.volume = Volume(database, self.root)
 
     def folder(self, scope: Scope | str) -> SkillFolder:
-        return SkillFolder(self.root / str(scope))
+        return SkillFolder(self.root / str(scope), self.cache / str(scope))
 
     @contextmanager
     def locked(self, *scopes: Scope | str) -> Iterator[Connection]:

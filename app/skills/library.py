@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -115,6 +115,14 @@ class SkillView:
     def source_of(self, name: str) -> CachedScope | None:
         return next((cached for cached, skills in self.layers if name in skills), None)
 
+    def narrowed(self, names: Container[str]) -> "SkillView":
+        """Unlike a loadout, it has an index of its own, which is quick to build."""
+        scopes: list[tuple[CachedScope, Loadout]] = []
+        for cached, skills in self.layers:
+            scopes.append((few := CachedScope(cached.scope, cached.folder), None))
+            few.listing = Listing({name: skill for name, skill in skills.items() if name in names})
+        return SkillView(scopes, self._meaning)
+
     async def meaning(self) -> Meaning | None:
         """None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
@@ -211,7 +219,9 @@ class Library:
         profiles: dict[str, Profile] = {}
         for cached, skills in reversed(view.layers):
             async with cached.profiling:
-                cached.profiles = await asyncio.to_thread(profiles_of, cached.skills, cached.profiles)
+                cached.profiles = await asyncio.to_thread(
+                    profiles_of, cached.skills, cached.profiles, cached.folder.cache
+                )
             profiles |= {name: profile for name, profile in cached.profiles.items() if name in skills}
         return profiles
 

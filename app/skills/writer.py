@@ -4,6 +4,7 @@ Permission comes before this, in `policy`; the operator's commands start here.
 """
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
@@ -171,6 +172,8 @@ class SkillWriter:
                 if on_disk:
                     folder.remove(name)
                 folder.discard_all_staged()
+                if self._ledger.cache.exists():  # all of it, since the skill may have been in other scopes
+                    shutil.rmtree(self._ledger.cache)
             except (UnusableError, OSError) as error:
                 return Refused(str(error), "disk")
             proposals = erasing.erase_skill(connection, scope.key, name)

@@ -20,7 +20,7 @@ _MARKS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, 
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,{LONGEST_WORD}}}|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _KANA_ONLY = re.compile("[\u3041-\u309f]+")  # endings and particles
-_ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z](?<!s))")
 # The commonest endings of German, Dutch and the Romance languages: a message is too short to tell its language by.
 _ENDING = re.compile(r"(?<=[a-z]{6})(?:en|er|ar|ir|ez|[aeo])$")
@@ -40,7 +40,7 @@ _stemmers = _Stemmers()
 
 def words(text: str) -> list[str]:
     """In order, with their case, and with CamelCase still whole."""
-    chunks = text.encode(errors="replace").translate(_ASCII_GAPS).decode().split()
+    chunks = text.encode(errors="replace").translate(ASCII_GAPS).decode().split()
     if text.isascii():
         return chunks
     found: list[str] = []

@@ -10,7 +10,8 @@ import typer
 
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, warn
 from adapters.cli.storage import Storage, open_storage
-from adapters.cli.vectors import make_vectors
+from adapters.cli.vectors import get_ready
+from skills_store.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
     from app.exchange.git.results import Report
@@ -49,7 +50,7 @@ def sync(
             (_as_json if as_json else _as_text)(job, report, dry_run)
             failed |= any(result.status in ("conflict", "refused") for result in report.results.values())
             if not dry_run:
-                _index(storage, job)
+                _index(storage, job, report)
     if failed:
         raise typer.Exit(FAILURE)
 
@@ -66,15 +67,14 @@ def _in_turn(job: "Sync", dry_run: bool, allow_deletes: bool) -> "Report":
     return report
 
 
-def _index(storage: Storage, job: "Sync") -> None:
+def _index(storage: Storage, job: "Sync", report: "Report") -> None:
     """Loads the search model only if some skill has no vectors."""
     from state import vectors
 
-    if storage.settings.search.model:
-        with storage.database.transaction(writes=False) as connection:
-            lacking = vectors.is_any_lacking(connection, job.scope.key)
-        if lacking:
-            make_vectors(storage, job.scope, storage.ledger.sweep(job.scope).skills)
+    with storage.database.transaction(writes=False) as connection:
+        lacking = storage.settings.search.model and vectors.is_any_lacking(connection, job.scope.key)
+    if lacking or sum(each.status != "unchanged" for each in report.results.values()) >= WORTH_SAVING:
+        get_ready(storage, job.scope)
 
 
 def _as_json(job: "Sync", report: "Report", dry_run: bool) -> None:

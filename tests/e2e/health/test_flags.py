@@ -73,7 +73,8 @@ async def test_only_an_approver_dismisses_and_each_flag_needs_its_own(slack, bot
     await wrong(bot, answer, "Step 3 too", MEMBER2)
     first, second = inbox_of(slack, APPROVER)
 
-    assert "Only an approver" in await press(bot, first, "Dismiss", MEMBER)
+    await press(bot, first, "Dismiss", MEMBER)  # a forged click, since the card is in someone else's DM
+    assert "Only an approver" in inbox_of(slack, MEMBER)[0].text and first.buttons
     await press(bot, first, "Dismiss")
     assert "Dismissed" in first.text and [each["detail"] for each in await found(bot, "flagged")] == ["Step 3 too"]
     await press(bot, second, "Dismiss")
@@ -165,13 +166,13 @@ async def test_a_private_channels_flag_reaches_no_approver_or_owner_outside_it(s
 
     (card,) = inbox_of(slack, MEMBER2)
     assert "layoff-plan" in card.text and not inbox_of(slack, APPROVER) and not inbox_of(slack, outsider)
-    assert "no such proposal" in await press(bot, card, "Dismiss", APPROVER)
+    await press(bot, card, "Dismiss", APPROVER)
+    assert "no such proposal" in inbox_of(slack, APPROVER)[0].text and card.buttons
 
 
-@pytest.mark.parametrize("owner", ["U0OLGA1", '"<@U0OLGA1>"', "@olga", "Olga", "@storage-oncall", "S0STORE1"])
+@pytest.mark.parametrize("owner", ["U0OLGA", '"<@U0OLGA>"', "@olga", "Olga", "@storage-oncall", "S0STORE1"])
 async def test_an_owner_is_told_but_their_edit_is_a_proposal(slack, bot, owner):
-    olga = slack.add_user("U0OLGA1", name="olga")
-    slack.room(ONCALL).members.add(olga)
+    olga = slack.add_user("U0OLGA")
     slack.add_group("S0STORE1", [olga, GUEST], "storage-oncall")
     before = with_metadata(bot, "disk-full", f"owner: {owner}").read_text()
     await bot.start(LOOKUP)

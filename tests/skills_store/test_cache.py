@@ -1,0 +1,54 @@
+"""The cache changes how long a large scope takes, and nothing else."""
+
+from contextlib import closing
+
+import pytest
+
+from skills_store import profiles, sweeping
+from skills_store.cache import WORTH_SAVING
+from tests.support.installation import OPS, Installation, skill_text
+
+
+@pytest.fixture
+def large(tmp_path):
+    with closing(Installation(tmp_path, None)) as made:
+        for n in range(WORTH_SAVING):
+            body = f"Drain queue {n % 90}, then {n % 90} more, and see [the rest](gone-{n}.md).\n"
+            made.by_hand(f"skill-{n}", skill_text(f"skill-{n}", body, f"About marmalade{n}x"))
+        yield made
+
+
+def health(large):
+    return large.json("skills", "health", "--scope", OPS.key)
+
+
+def test_a_second_run_parses_no_file_and_says_the_same(large, monkeypatch):
+    first = health(large)
+    monkeypatch.setattr(sweeping, "parse", None)
+    monkeypatch.setattr(profiles, "_read", None)
+
+    assert health(large) == first and sum(each["kind"] == "broken_link" for each in first) == WORTH_SAVING
+
+
+@pytest.mark.parametrize("damage", [lambda raw: raw, lambda raw: raw[:-999], lambda raw: b"\xff" + raw])
+def test_an_edit_shows_whatever_became_of_the_cache(large, damage):
+    health(large)
+    for path in (large.data / "cache").rglob("*.jsonl"):
+        path.write_bytes(damage(path.read_bytes()))
+
+    large.by_hand("skill-7", skill_text("skill-7", "No link.\n", "New"))
+
+    assert sum(each["kind"] == "broken_link" for each in health(large)) == WORTH_SAVING - 1
+    assert {"name": "skill-7", "description": "New"} in large.json("skills", "list", "--scope", OPS.key)
+
+
+def test_a_purge_reaches_the_cache(large):
+    def kept():
+        return b"".join(path.read_bytes() for path in large.data.rglob("*") if path.is_file())
+
+    health(large)
+    assert b"marmalade7x" in (large.data / "cache" / OPS.key / "descriptions.jsonl").read_bytes()
+
+    assert large.run("skills", "purge", "skill-7", "--scope", OPS.key, "--yes").exit_code == 0
+
+    assert b"marmalade7x" not in kept()
