@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from operator import add
+from unicodedata import normalize
 from zlib import crc32
 
 from skills_store.document import Document
@@ -42,9 +43,10 @@ def sketch_of(name: str, document: Document) -> Sketch:
     text = document.body[heading.end() if heading else 0 :]
     if len(text) > 2 * _END_CHARS:
         text = f"{text[:_END_CHARS]} {text[-_END_CHARS:]}"
-    raw = text.lower().encode(errors="replace")
+    text = normalize("NFKC", text).lower()
+    raw = text.encode(errors="replace")
     # The quick way takes any other script's text between two spaces for one word, which Chinese cannot afford.
-    said = (" ".join(words(text.lower())).encode() if len(raw) > 2 * len(text) else raw.translate(ASCII_GAPS)).split()
+    said = (" ".join(words(text)).encode() if len(raw) > 2 * len(text) else raw.translate(ASCII_GAPS)).split()
     pairs = sorted(set(map(crc32, map(add, said, said[1:]))))[:_KEPT]
     named = " ".join(_alerts(name, title, document)).lower()
     return Sketch(array("I", pairs), title, named, f" {b' '.join(set(said)).decode()} ")
@@ -61,6 +63,8 @@ def likeness(first: Sketch, second: Sketch) -> float:
     """Zero for two skills that are not near-copies."""
     if min(len(first.pairs), len(second.pairs)) < _FEWEST:
         return 0
+    if first.pairs == second.pairs:
+        return 0 if _for_different_things(first, second) else 1
     shared = set(first.pairs).intersection(second.pairs)
     if len(shared) < ALIKE * max(len(first.pairs), len(second.pairs)):
         return 0
@@ -95,7 +99,7 @@ def _for_different_things(first: Sketch, second: Sketch) -> bool:
     if first.alerts and second.alerts:
         ours, theirs = set(first.alerts.split()), set(second.alerts.split())
         return not any({_AGAIN.sub("", each) for each in a} & b or a & b for a, b in ((ours, theirs), (theirs, ours)))
-    return _has_own_subject(first, second) and _has_own_subject(second, first)
+    return first.title != second.title and _has_own_subject(first, second) and _has_own_subject(second, first)
 
 
 def _has_own_subject(sketch: Sketch, other: Sketch) -> bool:

@@ -63,7 +63,9 @@ class Health:
     async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
         """Of the scope's skills in view, and of what was asked in the channel, or with none in any."""
         profiles, cached = await self._library.profiles(view), await self._library.fresh(scope)
-        own = {name: profile for name, profile in profiles.items() if view.source_of(name) is cached}
+        own = {
+            name: profile for name, profile in profiles.items() if (it := view.source_of(name)) and it.scope == scope
+        }
         records = await self._database.read(_records, scope.key)
         pages = await self._library.pages(cached)
         found = await asyncio.to_thread(lambda: list(self._of_skills(view, own, pages, records)))

@@ -21,7 +21,7 @@ from state import approvals, inbox
 from state.approvals import Flag, Status
 
 _OWNERS = 20
-_ID = re.compile(r"\b[UWS](?=[A-Z]*\d)[A-Z0-9]{2,20}\b")
+_ID = re.compile(r"(?:\b(?=[A-Z]*\d)|(?<=<@)|^(?=[UW]\w+$))[UWS][A-Z0-9]{2,20}\b")
 _HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
 
 
@@ -37,17 +37,12 @@ class FlagHandler(Handler[Flag]):
         if flag.key != new.key:
             return None
         approvers = await self._permissions.reachable(self._approvers(flag))
-        people = {user: "the approvers" for user in approvers if await self._may_know(user, flag)}
-        for user in await self._owners(flag):
-            people.setdefault(user, "its owner")
-        card, told = await self.card(flag), []
-        for user, role in people.items():
-            with suppress(ChatRefusedError):
-                place = Place(await self._directory.dm_with(user))
-                await self._outbox.post(job, f"{flag.id}/{user}", place, card, subject=flag.id)
-                told.append(role)
+        approvers = [user for user in approvers if await self._may_know(user, flag)]
+        told = ["the approvers"] * await self._tell(job, flag, approvers)  # first, since to find an owner can take long
+        owners = [user for user in await self._owners(flag) if user not in approvers]
+        told += ["its owner"] * await self._tell(job, flag, owners)
         await self.catch_up(flag)
-        return list(dict.fromkeys(told))
+        return told
 
     async def card(self, flag: Flag) -> Card:
         parts = cards.flag_parts(flag, await self._edited_in(flag))
@@ -86,6 +81,15 @@ class FlagHandler(Handler[Flag]):
     async def find_unrecorded(self, job: Job, flag: Flag) -> None:
         """Its work is never cut off."""
 
+    async def _tell(self, job: Job, flag: Flag, users: list[str]) -> bool:
+        card, told = await self.card(flag), False
+        for user in users:
+            with suppress(ChatRefusedError):
+                place = Place(await self._directory.dm_with(user))
+                await self._outbox.post(job, f"{flag.id}/{user}", place, card, subject=flag.id)
+                told = True
+        return told
+
     def _subject(self, flag: Flag) -> tuple[Span, ...]:
         return "your flag on ", Mono(flag.called)
 
@@ -99,9 +103,9 @@ class FlagHandler(Handler[Flag]):
         view = await self._library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
         profile = (await self._library.profiles(view)).get(flag.name)
         owner, named = profile.owner[:200] if profile else "", set[str]()
-        for each in _ID.findall(owner) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
+        for each in (ids := _ID.findall(owner)) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
             with suppress(ChatRefusedError):
-                key = each if _ID.fullmatch(each) else await self._directory.id_of(each)
+                key = each if each in ids else await self._directory.id_of(each)
                 named |= await self._directory.group(key) if key and key[0] == "S" else {key} if key else set()
         owners = []
         for user in sorted(named)[:_OWNERS]:

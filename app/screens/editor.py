@@ -133,7 +133,10 @@ class Editor:
             raise DeniedError(ERASED)
         access = await self._resolver.resolve_named(user, draft.channel, vouched=False)
         view = await self._library.view(access)
-        close, lead = (draft.skill, *draft.close), {NEW_SKILL: "A new skill"}
+        close, lead = (
+            (draft.skill, *draft.close),
+            {NEW_SKILL: "A new skill" + (fields.ELSEWHERE if access.propose_to else "")},
+        )
         parts: list[Part] = [line(draft.note)] if draft.note else []
         parts.append(fields.skill_choice(access, view, close, "Save to", lead, draft.skill or NEW_SKILL))
         parts.append(Field("name", "Name", draft.name, f"For a new skill. {fields.NAME_HINT}", optional=True))

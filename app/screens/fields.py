@@ -14,6 +14,7 @@ from skills_store.sections import Section
 REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
 NAME_HINT = "Lower-case letters, digits, dots, dashes and underscores."
 NAMED = "named:"  # as a choice: the skill in the field `name`. No skill's name has a colon
+ELSEWHERE = " (posted in its channel)"
 _PASSAGE = "text:"
 
 
@@ -78,8 +79,13 @@ def skill_choice(
 ) -> Choice:
     """The skills that can be changed from here, the closest first."""
     named = dict.fromkeys([*filter(None, close), *view.skills])
-    names = [name for name in named if (source := view.source_of(name)) and source.scope in access.changes]
-    options = {**lead, **{name: name for name in names[: MOST_OPTIONS - len(lead) - 1]}}
+    scopes = {name: source.scope for name in named if (source := view.source_of(name))}
+    names = [name for name, scope in scopes.items() if scope in access.changes]
+    labels = {
+        name: name if scopes[name] == access.own else f"{name[:45]}{ELSEWHERE}"
+        for name in names[: MOST_OPTIONS - len(lead) - 1]
+    }
+    options = {**lead, **labels}
     if len(options) < len(lead) + len(names):
         options[NAMED] = "Another skill, by the name below"
     return Choice("skill", label, tuple(options.items()), chosen if chosen in options else None)

@@ -9,7 +9,7 @@ from app.turn.outcomes import Answer
 from app.turn.progress import Turn
 from app.turn.prompt import NO_SKILL
 
-_MARK = re.compile(rf"[ \t`*_(\[]*{NO_SKILL}\b[`*_.)\]]*")
+_MARK = re.compile(rf"[ \t`*_(\[]{{0,8}}{NO_SKILL}\b[`*_.)\]]*")
 _SKILL = r"(?:runbook|skill|procedure|playbook)s?"
 _NOT = r"(?:\w+n't|not|cannot|never)"
 _SAYS_NONE = re.compile(

@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 
 from skills_store.copies import copies_in, sketch_of
@@ -41,6 +43,12 @@ def test_a_copy_is_found_under_any_title_with_a_step_changed_and_its_lines_rewra
 )
 def test_one_template_for_different_alerts_is_no_copy(one, other):
     assert not copies(first=one, second=other)
+
+
+def test_a_copy_is_found_however_its_accents_and_spaces_were_saved():
+    text = "Redémarrez le nœud défaillant, vérifiez l'état général, et prévenez l'équipe réseau."
+
+    assert copies(first=text, second=normalize("NFD", text).replace(" ", "\xa0"))
 
 
 def test_a_copy_is_found_among_hundreds_of_one_template():

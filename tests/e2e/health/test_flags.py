@@ -225,6 +225,15 @@ async def test_a_change_in_words_from_a_dm_is_a_proposal_even_an_approvers_and_o
     assert "for review" in said(slack, asked)
 
 
+async def test_the_answer_that_fixes_a_skill_does_not_call_it_flagged(slack, bot):
+    await bot.start()
+    read = calls("skill_read", name="disk-full")
+    await wrong(bot, await slack.answer(await ask(bot, read), button="Wrong"))
+
+    assert "is flagged" in said(slack, await ask(bot, read))
+    assert "is flagged" not in said(slack, await ask(bot, read, patch(), user=APPROVER))
+
+
 async def test_with_proposals_off_a_dm_is_no_way_round(slack, bot):
     await bot.start({"skills": {"proposals": False}})
 

@@ -4,6 +4,8 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
 from state import retention
 from tests.e2e.alerts.conftest import fire, settings
@@ -154,6 +156,20 @@ async def test_the_digest_is_posted_once_by_two_replicas_and_after_a_restart(tmp
         assert digest.buttons.count("Edit") == 5 and "7 things to do" in (await page(slack, digest, "See all")).text
     finally:
         await asyncio.gather(one.stop(), two.stop())
+
+
+@pytest.mark.parametrize("scope", ["agent", "user"])
+async def test_where_skills_are_not_a_channels_its_digest_has_only_its_own_questions(slack, bot, scope):
+    await bot.start(LOOKUP | {"skills": {"scope": scope}})
+    await mention(bot, "marmalade service is down", channel=SUPPORT)
+    await mention(bot, "redis is out of memory")
+
+    await bot.restart(LOOKUP | {"skills": {"scope": scope}, "channels": {ONCALL: {"digest": weekly(60)}}})
+
+    digest = await slack.wait_for(
+        lambda: next((each for each in slack.messages(ONCALL) if "digest" in each.text), None)
+    )
+    assert "redis" in digest.text and "marmalade" not in digest.text
 
 
 async def test_there_is_no_digest_with_nothing_to_do_or_long_after_its_time(slack, bot):
