@@ -92,7 +92,7 @@ async def test_a_guest_cannot_stop_a_turn(slack, model, bot):
 
 async def test_deleting_a_question_erases_it_whether_it_runs_waits_or_is_answered(slack, model, bot):
     await bot.start()
-    answered = await ask(bot, text="marmalade one")
+    answered = await ask(bot, text="where is the marmalade?")
     model.script(hangs())
     running = await slack.mention("marmalade two")
     await model.asked(2)

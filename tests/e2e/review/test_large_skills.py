@@ -6,7 +6,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import skill_text
-from tests.support.review import ask, command, form, page, patch, press, propose, reject
+from tests.support.review import ask, command, page, patch, press, propose, reject
 from tests.support.talk import deletes
 
 CORPUS = Path(__file__).parents[4] / "shared" / "corpus" / "skills"
@@ -42,7 +42,7 @@ async def test_a_large_skill_is_proposed_reviewed_shown_edited_deleted_and_resto
     assert "big" in (await command(bot, "list")).text
     await page(slack, await command(bot, "show big"), "Next")
     assert "Revision 1" in (await page(slack, await command(bot, "history big"), "View")).text
-    assert "cannot be shown whole" in (await form(slack, "edit big")).text
+    assert "Section 25" in (await page(slack, await command(bot, "edit big"), "Edit part 2")).text
 
     _, card = await propose(bot, patch(text[-3100:], "Shorter.\n", name="big"), user=MEMBER)
     await reject(bot, card)
