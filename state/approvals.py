@@ -221,7 +221,7 @@ def close(connection: Connection, call_id: str) -> HeldCall | None:
 
 def pending_proposals(connection: Connection, scope: str | None = None) -> list[Proposal]:
     """Oldest first, and no previews. Their texts are left out; `get` has them."""
-    conditions = [_waiting(proposals), proposals.c.send_to.is_(None)]
+    conditions = [is_waiting(proposals), proposals.c.send_to.is_(None)]
     conditions += [proposals.c.scope == scope] if scope else []
     columns = [column for column in proposals.c if column.name not in ("before", "after")]
     rows = connection.execute(select(*columns).where(*conditions).order_by(proposals.c.at))
@@ -230,18 +230,25 @@ def pending_proposals(connection: Connection, scope: str | None = None) -> list[
 
 def pending_counts(connection: Connection, scope: str, author: str) -> tuple[int, int]:
     """Proposals that wait in this scope, and those that wait from this person anywhere."""
-    waiting = select(func.count()).where(_waiting(proposals), proposals.c.author != GIT)
+    waiting = select(func.count()).where(is_waiting(proposals), proposals.c.author != GIT)
     in_scope = connection.scalar(waiting.where(proposals.c.scope == scope, proposals.c.send_to.is_(None)))
     return in_scope or 0, connection.scalar(waiting.where(proposals.c.author == author)) or 0
 
 
 def pending_calls(connection: Connection, author: str) -> int:
-    return connection.scalar(select(func.count()).where(_waiting(calls), calls.c.author == author)) or 0
+    return connection.scalar(select(func.count()).where(is_waiting(calls), calls.c.author == author)) or 0
+
+
+def proposals_in(connection: Connection, channel: str, thread: str) -> list[Proposal]:
+    """Those that wait."""
+    return where(
+        connection, Proposal, is_waiting(proposals), proposals.c.channel == channel, proposals.c.thread == thread
+    )
 
 
 def calls_in(connection: Connection, channel: str) -> list[HeldCall]:
     """Those that wait."""
-    return where(connection, HeldCall, _waiting(calls), calls.c.channel == channel)
+    return where(connection, HeldCall, is_waiting(calls), calls.c.channel == channel)
 
 
 def withdraw_calls(connection: Connection, channel: str, thread: str | None, author: str) -> bool:
@@ -266,12 +273,12 @@ def same_flag(connection: Connection, flag: Flag) -> Flag | None:
 
 def mark_stale(connection: Connection, scope: str, name: str) -> None:
     named = (proposals.c.scope == scope) & (proposals.c.name == name)
-    for change in where(connection, ProposedChange, _waiting(proposals), named):
+    for change in where(connection, ProposedChange, is_waiting(proposals), named):
         settle(connection, change, Status.STALE)
 
 
 def expire(connection: Connection) -> None:
-    for approval in _of_any_kind(connection, lambda table: _waiting(table) & (table.c.expires_at <= time.time())):
+    for approval in _of_any_kind(connection, lambda table: is_waiting(table) & (table.c.expires_at <= time.time())):
         if not inbox.is_busy(connection, LANE, approval.id):  # a click that came in time may be waiting for Slack
             settle(connection, approval, Status.EXPIRED)
 
@@ -305,12 +312,12 @@ def _of_any_kind(connection: Connection, condition: Callable[[Table], ColumnElem
 def _same(connection: Connection, kind: type[A], **values: object) -> A | None:
     table = kind.table
     equal = [table.c[name] == value for name, value in values.items()]
-    return next(iter(where(connection, kind, _waiting(table), table.c.expires_at > time.time(), *equal)), None)
+    return next(iter(where(connection, kind, is_waiting(table), table.c.expires_at > time.time(), *equal)), None)
 
 
 def _audit(connection: Connection, approval: Approval, event: str, decider: str | None) -> None:
     audit.record(connection, event, approval.author, approver=decider, **approval.about)
 
 
-def _waiting(table: Table) -> ColumnElement[bool]:
+def is_waiting(table: Table) -> ColumnElement[bool]:
     return table.c.announced.is_(False) & (table.c.status == Status.PENDING)

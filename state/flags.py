@@ -6,7 +6,7 @@ from state import approvals
 from state.approvals import Flag, Status
 from state.tables import flags
 
-_waiting = flags.c.announced.is_(False) & (flags.c.status == Status.PENDING)
+_waiting = approvals.is_waiting(flags)
 _COUNT = select(func.count()).where(_waiting, flags.c.scope == bindparam("scope"), flags.c.name == bindparam("name"))
 
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from app.chat.topics import stems_of, topic_of, wants_a_runbook
 from app.skills.library import SkillView
 from skills_store.index import Meaning
-from skills_store.index.alerts import alert_in
-from skills_store.index.firing import Firing, firing_in
+from skills_store.index.firing import Firing, pasted_alert
 from skills_store.profiles import Profile
 
 WORDINGS = 5  # of one gap, that are compared, tried again, and offered as `finds` lines
@@ -68,9 +67,8 @@ class Gap:
 
 def as_miss(text: str, at: float) -> Miss | None:
     """A pasted alert counts with the alert itself."""
-    alert = alert_in(text)
-    if alert and alert.certain and (firing := firing_in(text)):
-        return Miss(firing[0].name, 1, at, is_alert=True)
+    if alert := pasted_alert(text):
+        return Miss(alert, 1, at, is_alert=True)
     return Miss(" ".join(text.split()), 1, at) if wants_a_runbook(text) else None
 
 

@@ -45,6 +45,7 @@ class Finding:
     owner: str = ""
     flags: tuple[Flag, ...] = ()
     gap: Gap | None = None
+    original: str | None = None  # of a duplicate
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,10 +108,10 @@ class Health:
             if not records.reads[name]:
                 days = retention.USAGE // retention.DAY
                 yield Finding(Kind.UNREAD, name, f"No one has read it in the last {counted(days, 'day')}.", 0, owner)
-        # Of two that are alike, the newer is the copy. After one import, that is likelier the one with the longer name.
+        # Of two that are alike, the copy is the one that is read less, or else is newer, or else has the longer name.
         by_age = sorted(profiles, key=lambda name: (-records.reads[name], view.skills[name].modified // 60, len(name)))
         for name, original in copies_in({name: profiles[name].sketch for name in by_age}):
-            yield Finding(Kind.DUPLICATE, name, f"It is nearly the same as {original}", 2)
+            yield Finding(Kind.DUPLICATE, name, f"It is nearly the same as {original}", 2, original=original)
 
 
 def _records(connection: Connection, scope: str) -> _Records:

@@ -16,6 +16,9 @@ from app.skills.edits import Refused
 from app.skills.library import BUNDLED, Library
 from app.work.job import Job
 from app.work.kinds import Decision
+from skills_store.document import decode, parse
+from skills_store.metadata import OWNER, value_in
+from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, inbox
 from state.approvals import Flag, Status
@@ -101,8 +104,10 @@ class FlagHandler(Handler[Flag]):
         """`owner` is only text, so it chooses among those who may read the skill."""
         scope = _scope(flag)
         view = await self._library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
-        profile = (await self._library.profiles(view)).get(flag.name)
-        owner, named = profile.owner[:200] if profile else "", set[str]()
+        owner, named = "", set[str]()
+        with suppress(UnusableError):
+            if opened := await self._library.open(view, flag.name):
+                owner = value_in(parse(decode(opened.raw)).fields, OWNER)[:200]
         for each in (ids := _ID.findall(owner)) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
             with suppress(ChatRefusedError):
                 key = each if each in ids else await self._directory.id_of(each)

@@ -73,13 +73,14 @@ class Requests:
 
     async def _refuse(self, request: Request, reason: str) -> None:
         """Its form is closed by now, so what was typed goes back with the reason."""
-        parts: list[Part] = [line(reason)]
+        typed: tuple[str | None, ...] = ()
         match request.change:
             case Write(description=first, content=second) | Patch(old_text=first, new_text=second):
-                parts += [note("What you typed:"), *(Code(typed) for typed in (first, second) if typed)]
+                typed = first, second
             case Revise(description=description, passages=passages, more_finds=finds):
-                texts = (description, *(text for _, _, text in passages), finds)
-                parts += [note("What you typed:"), *(Code(typed) for typed in texts if typed)]
+                typed = description, *(text for _, _, text in passages), finds
+        parts: list[Part] = [line(reason)]
+        parts += [note("What you typed:"), *(Code(each) for each in typed if each)] if typed else []
         await self._outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
 
     async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:

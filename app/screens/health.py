@@ -91,12 +91,12 @@ class HealthPages:
         actions = [edit, show] if finding.kind is Kind.BROKEN_LINK else [show, edit]
         if finding.kind is Kind.OVERDUE:
             actions.append(Button(cards.STILL_CORRECT, Action.CONFIRM, value))
-        elif finding.kind is Kind.DUPLICATE:
-            original = detail.rpartition(" ")[2]
+        elif original := finding.original:
             actions.append(Button(f"Show {original}", Action.SHOW, f"{channel} {original}"))
         elif finding.flags:
             detail = f"It was marked as wrong {_times(finding.count)}"
-            if with_reason and (latest := finding.flags[0]):
+            if with_reason:
+                latest = finding.flags[0]
                 detail += f": “{cards.shortened(latest.reason, 300)}”" if latest.reason else ""
                 actions.append(Button("Dismiss", Action.DISMISS, latest.id))
         owner = f" Owner: {await self._directory.with_names(finding.owner)}" if finding.owner else ""

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 from sqlalchemy import Connection
@@ -35,15 +36,18 @@ class _Tab:
     state: object = None
 
 
-def _state(connection: Connection) -> object:
+class _State(NamedTuple):
     """Differs once anything that a tab shows has changed."""
-    return [each.id for each in approvals.pending_proposals(connection)], _health_state(connection)
+
+    proposals: list[str]
+    health: Hashable
 
 
-def _health_state(connection: Connection) -> Hashable:
-    """A known alert that fires again changes only a count, which can wait. So can a review that falls due."""
+def _state(connection: Connection) -> _State:
+    # A known alert that fires again changes only a count, which can wait an hour. So can a review that falls due.
     missed = usage.question_count(connection), alerts.gap_names(connection), time.time() // 3600
-    return revisions.changes(connection), *flags.all_waiting(connection), missed
+    health = revisions.changes(connection), *flags.all_waiting(connection), missed
+    return _State([each.id for each in approvals.pending_proposals(connection)], health)
 
 
 @dataclass(repr=False)
@@ -67,20 +71,22 @@ class Home:
 
     async def refresh(self) -> None:
         """Slack does not say when a tab is left, so those that were opened last are kept up to date."""
-        state = await self._database.read(_state) if self._tabs else None
+        if not self._tabs:
+            return
+        state = await self._database.read(_state)
         for user, tab in list(self._tabs.items()):
             with suppress(ChatUnavailableError):
                 if tab.state != state:
                     await self._draw(user, tab, state)
 
-    async def _draw(self, user: str, tab: _Tab, state: object) -> None:
-        card = await self._card(user, tab.page)
+    async def _draw(self, user: str, tab: _Tab, state: _State) -> None:
+        card = await self._card(user, tab.page, state.health)
         if card != tab.card and self._tabs.get(user) is tab:
             with suppress(ChatRefusedError):
                 await self._chat.show_home(user, card)
         tab.card, tab.state = card, state
 
-    async def _card(self, user: str, page: int) -> Card:
+    async def _card(self, user: str, page: int, state: Hashable) -> Card:
         try:
             actor = await self._permissions.admit(user)
             waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), page, Action.HOME)
@@ -91,7 +97,6 @@ class Home:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
         summaries: list[Part] = []
         to_do: list[tuple[int, str, Finding]] = []
-        state = await self._database.read(_health_state)
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
                 access = await self._resolver.resolve(user, channel)

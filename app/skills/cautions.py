@@ -5,9 +5,8 @@ import time
 from app.skills.library import LoadedSkill
 from skills_store.document import decode, parse
 from skills_store.metadata import review_days
+from state.retention import DAY
 from state.revisions import Head
-
-DAY = 86_400
 
 
 def days_unchecked(head: Head | None, every: float) -> int | None:

@@ -14,7 +14,7 @@ from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
 from app.skills import neighbours
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Put, Refused, Revise, Unchanged, WriteOutcome
-from app.skills.library import Library
+from app.skills.library import Library, SkillView
 from app.skills.writer import SkillWriter, Source
 from skills_store.candidates import is_converted
 from skills_store.names import check_name, is_name
@@ -54,28 +54,19 @@ class ChangePolicy:
         permit = await self._permit_edit(access, edit, trust, drafts or {})
         if isinstance(permit, Refused):
             return await self._denied(access, edit.name, permit)
-        # A card that goes elsewhere names no skill that its readers cannot see.
-        stays, within = permit.review in (None, "thread"), {permit.scope: access.reads.get(permit.scope)}
-        view = await (self._library.view(access) if stays else self._library.view_of(within))
+        warnings: tuple[str, ...] = ()
+        if isinstance(edit, Delete) or (isinstance(edit, Put) and edit.raw is None):  # first, while its links resolve
+            warnings = await neighbours.linking_to(self._library, await self._seen_by(access, permit), edit.name)
+        outcome: Outcome
         if permit.review is None and edit.name not in (drafts or {}):
-            # Before it is gone, since links are followed through its history.
-            deletes = isinstance(edit, Delete) or (isinstance(edit, Put) and edit.raw is None)
-            linking = await neighbours.linking_to(self._library, view, edit.name) if deletes else ()
-            done = await self.apply(permit.scope, edit, source)
-            if not isinstance(done, Applied):
-                return done
-            new = None if done.revision.base else await self._database.read(revisions.content, done.revision)
-            copied = await neighbours.near_copy(self._library, view, edit.name, new) if new else ()
-            return replace(done, warnings=(*copied, *linking, *done.warnings))
-        draft = await self._draft(permit, edit, source, drafts or {})
-        if isinstance(draft, Draft) and draft.after is None:
-            return replace(
-                draft, warnings=(*await neighbours.linking_to(self._library, view, edit.name), *draft.warnings)
-            )
-        if isinstance(draft, Draft) and draft.after and draft.before is None:
-            copied = await neighbours.near_copy(self._library, view, edit.name, draft.after)
-            return replace(draft, warnings=(*copied, *draft.warnings))
-        return draft
+            outcome = await self.apply(permit.scope, edit, source)
+        else:
+            outcome = await self._draft(permit, edit, source, drafts or {})
+        if not isinstance(outcome, Applied | Draft):
+            return outcome
+        if new := await self._new_text(outcome):
+            warnings = await neighbours.near_copy(self._library, await self._seen_by(access, permit), edit.name, new)
+        return replace(outcome, warnings=(*warnings, *outcome.warnings))
 
     async def dry_run(self, access: Access, edit: Edit, trust: Trust) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
@@ -152,6 +143,18 @@ class ChangePolicy:
                 return Permit(scope, "approvers" if private and not decides else "thread", caveat)
             case Route.REFUSE:
                 return Refused(caveat or _ONLY_APPROVERS, "permission")
+
+    async def _seen_by(self, access: Access, permit: Permit) -> SkillView:
+        """What its card may name. One that goes elsewhere names no skill that its readers cannot see."""
+        if permit.review in (None, "thread"):
+            return await self._library.view(access)
+        return await self._library.view_of({permit.scope: access.reads.get(permit.scope)})
+
+    async def _new_text(self, outcome: Applied | Draft) -> bytes | None:
+        """None unless it adds a skill."""
+        if isinstance(outcome, Draft):
+            return outcome.after if outcome.before is None else None
+        return None if outcome.revision.base else await self._database.read(revisions.content, outcome.revision)
 
     async def _permit_edit(
         self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]

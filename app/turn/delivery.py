@@ -130,10 +130,7 @@ def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":
-        whole = len(answer.missed) <= QUESTION_CHARS
-        question = (
-            answer.missed if whole else answer.missed[: QUESTION_CHARS + 1].rsplit(maxsplit=1)[0][:QUESTION_CHARS]
-        )
+        question = start_of(answer.missed, QUESTION_CHARS)
     read = {name: citation.scope for name, citation in progress.read.items()}
     tokens = (progress.input_tokens, progress.output_tokens)
     return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question)

@@ -25,14 +25,13 @@ from app.work.job import Job
 from app.work.outbox import Outbox
 from skills_store.document import decode, digest, parse
 from skills_store.guard import mask
+from skills_store.guard.masking import start_of
 from skills_store.header import split_lines
-from skills_store.index.alerts import alert_in
-from skills_store.index.firing import firing_in
+from skills_store.index.firing import pasted_alert
 from skills_store.names import name_from_title
 from skills_store.profiles import SOURCE
 from skills_store.sections import sections_of
 from state import approvals, drafts, inbox
-from state.approvals import Proposal, Status
 from state.database import Database
 
 _NAME_WORDS = 5
@@ -66,7 +65,7 @@ class ThreadSaver:
         permit = await self._policy.permit(turn.access, None, turn.trust)
         saved_in, waits = await self._saved_in(turn, view), await self._database.read(_waits, turn)
         later = [each for each in said if saved_in and float(each.ts) > view.skills[saved_in].modified]
-        draft, answer = await self._own_words(turn, view, later or said, said), None
+        draft = await self._own_words(turn, view, later or said, said)
         if isinstance(permit, Refused):
             draft = replace(draft, text="", note=permit.reason)
         elif not (said or any(each.files for each in history if each.speaker)):
@@ -121,9 +120,7 @@ class ThreadSaver:
         self, turn: Turn, view: SkillView, kept: list[HistoryMessage], said: list[HistoryMessage]
     ) -> ThreadDraft:
         trigger, opening = turn.trigger, said[0].text.strip() if said else ""
-        alert = alert_in(opening)
-        firing = firing_in(opening)[:1] if alert and alert.certain else []
-        subject = firing[0].name if firing else " ".join(topic_words(_OPENING.sub("", opening))[:_NAME_WORDS])
+        subject = pasted_alert(opening) or " ".join(topic_words(_OPENING.sub("", opening))[:_NAME_WORDS])
         name = name_from_title(subject[:60]) if subject else f"thread-{trigger.thread.partition('.')[0]}"
         found = await view.match(opening)
         # Stricter than lookup mode: a skill that only sounds alike must not get these notes.
@@ -151,12 +148,10 @@ class ThreadSaver:
         if isinstance(answer, NoAnswer):
             return replace(own, note=f"{answer.why}. {_OWN_WORDS}")
         if refusal := next(iter(turn.progress.refusals.values()), None):
-            return replace(
-                own, note=mask(f"The model's draft was refused: {refusal[:500]} {_OWN_WORDS}", self._secrets)
-            )
+            return replace(own, note=f"The model's draft was refused: {start_of(refusal, 500)} {_OWN_WORDS}")
         if answer.outcome != "answered":
             return replace(own, note=f"This thread is too long for the model. {_OWN_WORDS}")
-        why = mask(shortened(answer.text, 500), self._secrets)
+        why = start_of(answer.text, 500)
         return replace(own, note=f"The model found nothing to save. It said: “{why}”", doubtful=True)
 
     def _as_drafted(self, own: ThreadDraft, draft: Draft) -> ThreadDraft:
@@ -177,9 +172,7 @@ class ThreadSaver:
 
 def _waits(connection: Connection, turn: Turn) -> str | None:
     """The skill of a proposal that was made from this thread."""
-    table = Proposal.table
-    here = (table.c.channel == turn.job.claim.channel) & (table.c.thread == turn.trigger.thread)
-    found = approvals.where(connection, Proposal, table.c.announced.is_(False), table.c.status == Status.PENDING, here)
+    found = approvals.proposals_in(connection, turn.job.claim.channel, turn.trigger.thread)
     mark = SOURCE.encode()
     return next((it.name for it in found if (it.after or b"").count(mark) > (it.before or b"").count(mark)), None)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from skills_store.index.alerts import LABEL_KEY
+from skills_store.index.alerts import LABEL_KEY, alert_in
 from skills_store.index.names import LONGEST_NAME, title_names
 from skills_store.index.words import humps
 
@@ -96,6 +96,12 @@ def firing_in(text: str) -> list[Firing]:
     is_a_label = head.count and name.isalpha() and name.islower()  # as when alerts are grouped by service
     names = () if is_a_label else (*title_names(head.title), name)
     return [Firing(name, names, (*whole, *_first_labels(head)), text, certain)] if name else []
+
+
+def pasted_alert(text: str) -> str | None:
+    """The name of the alert that a person's message surely is."""
+    alert = alert_in(text)
+    return next((each.name for each in firing_in(text)), None) if alert and alert.certain else None
 
 
 def _firing_part(text: str) -> str:
