@@ -17,7 +17,6 @@ from app.exchange.tokens import Grant, SentSkill, Tokens
 from skills_store.document import digest
 from state.errors import DatabaseError
 
-# Each good request asks Slack where its owner is, and Slack allows about 50 of those a minute.
 BURST, PER_MINUTE = 60, 20
 WRONG_BURST, WRONG_PER_MINUTE = 30, 10
 
@@ -84,7 +83,7 @@ async def _send(request: web.Request, grant: Grant) -> web.StreamResponse:
 
 
 async def _send_files(request: web.Request, grant: Grant) -> web.StreamResponse:
-    """Many in one request, since each request asks Slack. The body has a digest a line."""
+    """Many in one request, for the rate limit's sake. The body has a digest a line."""
     wanted = set((await request.read()).decode(errors="replace").split())
     response = web.StreamResponse(headers={**_PRIVATE, "Content-Type": "application/x-tar"})
     with suppress(ConnectionError):

@@ -14,6 +14,7 @@ from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Role
 T = TypeVar("T")
 
 KEPT_S = 60
+MEMBERS_KEPT_S = 45  # so that a token ends within a minute of its owner's leaving, even if the event is lost
 _NAMES_IN_A_TEXT = 20
 _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])[A-Z0-9]{2,20}\b")
 
@@ -45,6 +46,7 @@ class SlackDirectory:
         self.groups = _Lookups(self._group, 500)
         self.channels = _Lookups(self._channel, 5000)
         self.memberships = _Lookups(self._memberships, 500)
+        self.channel_members = _Lookups(self._members, 500, MEMBERS_KEPT_S)
         self._dms = _Lookups(self._dm, 5000, 86_400)
         self._handles = _Lookups(self._list_handles, 2, 3600)
 
@@ -64,9 +66,8 @@ class SlackDirectory:
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
         return await self.memberships.get(user, fresh=fresh)
 
-    async def members(self, channel: str) -> frozenset[str]:
-        pages = self._api.pages("conversations.members", "members", channel=channel)
-        return frozenset([user async for page in pages for user in page])
+    async def members(self, channel: str, *, fresh: bool = False) -> frozenset[str]:
+        return await self.channel_members.get(channel, fresh=fresh)
 
     async def id_of(self, handle: str) -> str | None:
         with suppress(ChatRefusedError):  # a free workspace has no groups
@@ -115,6 +116,10 @@ class SlackDirectory:
             "users.conversations", "channels", user=user, types="public_channel,private_channel,mpim"
         )
         return frozenset([channel["id"] async for page in pages for channel in page])
+
+    async def _members(self, channel: str) -> frozenset[str]:
+        pages = self._api.pages("conversations.members", "members", limit=1000, channel=channel)
+        return frozenset([user async for page in pages for user in page])
 
     async def _list_handles(self, kind: str) -> dict[str, str | None]:
         """Slack has no lookup by handle. A display name that two people have names neither."""

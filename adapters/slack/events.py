@@ -68,6 +68,7 @@ class Events:
                 self._background.start(with_retries(lambda: self._home.show(user)))
             case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
                 directory.memberships.forget(user)
+                directory.channel_members.forget(channel)
                 if user == self._api.me.user:
                     directory.channels.forget(channel)
                     directory.memberships.clear()

@@ -103,10 +103,10 @@ class WebApi:
             self._closed_until[limit] = time.monotonic() + retry_after
         raise ChatUnavailableError("ratelimited")
 
-    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
+    async def pages(self, method: str, key: str, *, limit: int = 200, **arguments: Any) -> AsyncIterator[list[Any]]:
         cursor = None
         while True:
-            page = await self.call(method, limit=200, cursor=cursor, **arguments)
+            page = await self.call(method, limit=limit, cursor=cursor, **arguments)
             yield page.get(key) or []
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return

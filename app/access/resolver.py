@@ -136,6 +136,13 @@ class AccessResolver:
         except ChatRefusedError as error:
             raise UnverifiedError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
 
+    async def has_member(self, channel: Channel, user: str, *, fresh: bool) -> bool:
+        """As `is_in`, but many people share one lookup."""
+        try:
+            return user in await self._directory.members(channel.id, fresh=fresh)
+        except ChatRefusedError as error:
+            raise UnverifiedError(f"I could not look up who is in this channel ({error}). Please try again.") from error
+
     async def channels_with_skills(self, user: str) -> list[str]:
         """The keys of the allowed channels that this person is in, and that have a folder of skills."""
         if self._settings.skill_scope is not ScopeLevel.CHANNEL:

@@ -1,4 +1,4 @@
-"""Who may take a channel's skills to their own machine. The answer is worked out afresh for every request."""
+"""Who may take a channel's skills to their own machine. It is worked out again for every request."""
 
 import asyncio
 import hashlib
@@ -28,6 +28,7 @@ from state.tokens import Token as Token
 PREFIX = "skb_"
 LIFE_DAYS = 90
 MOST_TOKENS = 25  # a person, in one channel
+_NEW_S = 60
 _BATCH = 20  # files read in one trip off the event loop
 
 
@@ -81,7 +82,7 @@ class Tokens:
 
     async def issue(self, access: Access) -> tuple[Token, str]:
         """A new token and its secret, which cannot be had again. Raises `DeniedError`."""
-        access = await self._admit(access.actor.id, access.channel.id)
+        access = await self._admit(access.actor.id, access.channel.id, fresh=True)
         now, owner, channel = time.time(), access.actor.id, access.channel.id
         held = await self._database.read(tokens.live, now, owner)
         if sum(_is_for(access, token) for token in held) >= MOST_TOKENS:
@@ -117,9 +118,15 @@ class Tokens:
         async with self._lookup:
             return await self._database.read(tokens.find, _digest(secret), time.time())
 
-    async def verify(self, token: Token) -> Grant:
-        """Raises `DeniedError` unless its owner could be issued this token now."""
-        access = await self._admit(token.owner, token.channel)
+    async def verify(self, token: Token, *, fresh: bool = False) -> Grant:
+        """Raises `DeniedError` unless its owner could be issued this token, by what Slack said in the last minute."""
+        try:
+            access = await self._admit(token.owner, token.channel, fresh=fresh)
+        except DeniedError:
+            if fresh or time.time() - token.at > _NEW_S:
+                raise
+            # Only the replica that issued it may have heard that its owner has just joined.
+            access = await self._admit(token.owner, token.channel, fresh=True)
         if access.own.key != token.scope:
             raise DeniedError("Skills are scoped differently from when this token was issued.")
         view = await self._library.view_of({access.own: access.loadout})
@@ -128,10 +135,10 @@ class Tokens:
         pages = await self._library.pages(await self._library.fresh(access.own))
         return Grant(token.scope, label_of(access), view, supporting, pages, self._library.stored)
 
-    async def _admit(self, user: str, channel: str) -> Access:
+    async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
         if not self._settings.skills.enabled:
             raise DeniedError("Skills are turned off, so there is nothing to connect to.")
-        access = await self._resolver.resolve(user, channel, fresh=True)
+        access = await self._resolver.resolve(user, channel, fresh=fresh)
         if access.actor.role is not Role.MEMBER:
             raise DeniedError("Only full members of this workspace can have a token; guests and outsiders cannot.")
         kind = access.channel.kind
@@ -141,7 +148,7 @@ class Tokens:
             raise DeniedError(
                 "No one reviews the skills here (write_policy is auto), so I do not hand them to coding agents."
             )
-        if not await self._resolver.is_in(user, access.channel.id, fresh=True):
+        if not await self._resolver.has_member(access.channel, user, fresh=fresh):
             raise DeniedError("Only members of this channel can have a token for it. Join it first.")
         return access
 

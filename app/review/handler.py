@@ -102,7 +102,8 @@ class Handler(ABC, Generic[A]):
             channel = await self._directory.channel(card.channel)
             if channel.kind != "channel" or await self._permissions.surely_approves(approval.author, approvers):
                 return None
-            if await self._permissions.reachable(approvers, 1, among=await self._directory.members(channel.id)):
+            members = await self._directory.members(channel.id, fresh=True)
+            if await self._permissions.reachable(approvers, 1, among=members):
                 return None
         except ChatRefusedError:
             return None

@@ -35,7 +35,7 @@ class Workspace:
 
     def __init__(self):
         self.role = {"UGUEST": Role.GUEST, "UOUT": Role.EXTERNAL}
-        self.left = set()
+        self.left, self.just_joined = set(), set()
         self.failure = None
 
     async def actor(self, user, *, fresh=False):
@@ -47,8 +47,11 @@ class Workspace:
         return Channel(channel, channel[1:].lower(), {"C": "channel", "D": "dm", "G": "group_dm"}[channel[0]])
 
     async def channels_of(self, user, *, fresh=False):
-        # Like a cache that has not heard of anyone leaving.
-        return frozenset() if fresh and user in self.left else frozenset({"CONCALL", "CSUPPORT", "CNEW", "GTRIO"})
+        return frozenset({"CONCALL", "CSUPPORT", "CNEW", "GTRIO"})
+
+    async def members(self, channel, *, fresh=False):
+        everyone = {"UANN", "UBOB", "UCAT", *self.role} if channel != "CELSEWHERE" else set()
+        return everyone - self.left - (set() if fresh else self.just_joined)
 
     async def dm_with(self, user):
         return f"D{user[1:]}"
@@ -205,6 +208,13 @@ async def test_a_token_stops_as_soon_as_slack_says_so_and_in_doubt_reads_nothing
     assert await bot.status(secret) == 403
     workspace.failure = ChatUnavailableError("ratelimited")
     assert await bot.status(secret) == 503
+
+
+async def test_a_new_token_works_on_a_replica_that_has_not_heard_that_its_owner_joined(start, workspace):
+    workspace.just_joined.add("UBOB")
+    bot = await start()
+
+    assert await bot.status((await bot.token())[0]) == 200
 
 
 async def test_a_token_stops_when_the_settings_no_longer_allow_it(start):
