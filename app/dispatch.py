@@ -25,6 +25,7 @@ from app.work.kinds import (
     Digest,
     Invitation,
     NewConflict,
+    NewProposal,
     Request,
     Settled,
     Start,
@@ -82,6 +83,8 @@ class Dispatch:
                 await self._digests.perform(job, work)
             case NewConflict():
                 await self._reviews.post_conflict(job, work)
+            case NewProposal():
+                await self._reviews.proposals.post_received(job, work)
         return JobResult()
 
     async def give_up(self, job: Job, work: Work | None) -> JobResult:

@@ -30,7 +30,7 @@ def diff(before: bytes | None, after: bytes | None) -> Diff:
     show_endings = len({line[len(line.rstrip("\r\n")) :] for line in old + new} - {""}) > 1
     rows: list[str] = []
     added = removed = 0
-    for hunk in _Matcher(old, new).get_grouped_opcodes():
+    for hunk in LineMatcher(old, new).get_grouped_opcodes():
         rows.append(f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@")
         for tag, old_start, old_stop, new_start, new_stop in hunk:
             if tag == "equal":
@@ -43,7 +43,7 @@ def diff(before: bytes | None, after: bytes | None) -> Diff:
     return Diff("\n".join(rows), added, removed, after is not None and _mostly_removed(old_text, new_text))
 
 
-class _Matcher(SequenceMatcher[str]):
+class LineMatcher(SequenceMatcher[str]):
     """Patience matching: lines that occur once on each side anchor the rest."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:

@@ -94,7 +94,7 @@ class Pages:
 
     def __init__(self, origins: Iterable[tuple[str, str | None]], renamed: Mapping[str, str] | None = None) -> None:
         """Each origin with its skill's name, oldest first. `renamed` has the skill that each old name stands for."""
-        self._renamed = renamed or {}
+        self.renamed = renamed or {}
         self._names: dict[Page, str | None] = {}
         self._origins: defaultdict[str, list[str]] = defaultdict(list)
         for origin, name in origins:
@@ -116,7 +116,7 @@ class Pages:
         # By its name, if either skill was written in Slack or is another channel's.
         last = posixpath.basename(re.sub(r"(?i)/(?:_?index|readme|skill)\.\w+$", "", link.path).rstrip("/"))
         names = [make(_PAGE.sub("", last)) for make in (name_from_folder, name_from_title) if last.strip(".")]
-        names += [self._renamed[name] for name in names if name in self._renamed]
+        names += [self.renamed[name] for name in names if name in self.renamed]
         by_name = link.kind == "name" or not origins
         if link.kind == "path" and re.match(r"(?:\./)?\w[^/]*/(?!$|(?i:skill\.md))", link.path):
             return None  # into a folder of its own

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from skills_store.document import FILE_NAME, MAX_DESCRIPTION, decode, parse
+from skills_store.document import FILE_NAME, MAX_DESCRIPTION, Document, decode, parse
 from skills_store.header import new_header, read_header, split_lines
 from skills_store.names import check_name
-from skills_store.problems import UnusableError
+from skills_store.problems import Problem, UnusableError
 
 MANUAL = "disable-model-invocation"
 # Codex ignores the header's key, and reads this file instead.
@@ -19,6 +19,8 @@ _COMMAND = re.compile(r"!`|```!")
 _MENTIONS = (re.compile(r"(?<![!-~])(@[^ \t\r\n]+)"), re.compile(r'(?<![!-~])(?=(@"[^"]+)")'))
 _PRIVATE_PATH = re.compile(r'@(?:"\s*+)?(?:[~/\\]|[A-Za-z]:[/\\])|(?:[/\\]|@(?:"\s*+)?)\.(?:\.(?!\.)|\w)')
 _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS(?:\[\d*\])?|\d+|\{(?:CLAUDE_|user_config\.)\w*\})", re.ASCII)
+# What Claude Code takes for an argument: not $2.50, $1,000, US$1, $2x or \$2.
+_ARGUMENT = re.compile(r"\$(?<!\w\$)(?<![^\\]\\\$)(0|[1-9]\d{0,2})(?!\w|[.,]\d)", re.ASCII)
 _UNSEEN = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f]")
 _NESTING = 4
 
@@ -29,6 +31,7 @@ class Portable:
     description: str
     manual: bool  # only a person may call it up
     text: str
+    warning: Problem | None = None
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -41,19 +44,49 @@ def portable(name: str, raw: bytes) -> Portable:
     check_name(name)
     text = decode(raw)
     document = parse(text)
-    _check_body(document.body, first_line=len(split_lines(text[: len(text) - len(document.body)])) + 1)
+    if found := _hazard(text, document.body):
+        raise UnusableError(found.rule, found.message, found.line)
     manual = read_header(text).text_of(MANUAL).lower() in ("true", "yes", "on", "1")
-    description = " ".join("".join(c if c.isprintable() else " " for c in document.description).split())
-    description = description[:MAX_DESCRIPTION].rstrip() or name
+    description = one_line(document.description) or name
     header = new_header({"name": name, "description": description} | ({MANUAL: True} if manual else {}))
     # Some CLIs end a header at any `---`, which would make a body of the rest. That text is always in quotes here.
-    return Portable(name, description, manual, re.sub("(?<=.)---", r"--\\x2d", header) + document.body)
+    header = re.sub("(?<=.)---", r"--\\x2d", header)
+    return Portable(name, description, manual, header + document.body, _filled_in(text, document))
 
 
-def _check_body(body: str, first_line: int) -> None:
-    for text in _readings(body):
-        for rule, at, message in _hazards(text):
-            raise UnusableError(rule, message, first_line + len(split_lines(text[:at] + ".")) - 1)
+def one_line(description: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in description).split())[:MAX_DESCRIPTION].rstrip()
+
+
+def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
+    """For its author: what would keep a skill from coding agents, or change it on its way."""
+    if found := _hazard(text, document.body):
+        yield replace(found, level="warning", message=f"`skillbook pull` will skip this skill. {found.message}")
+    if found := _filled_in(text, document):
+        yield found
+
+
+def _hazard(text: str, body: str) -> Problem | None:
+    for reading in _readings(body):
+        for rule, at, message in _hazards(reading):
+            return Problem("error", rule, _line(text, body, reading[:at]), message)
+    return None
+
+
+def _filled_in(text: str, document: Document) -> Problem | None:
+    """With an `argument-hint`, it is meant as a placeholder."""
+    if "argument-hint" in document.fields or not (found := _ARGUMENT.search(document.body)):
+        return None
+    number = found[1]
+    message = (
+        f"Claude Code puts a word of the request in place of ${number}. "
+        f"Write an amount as ${number}.00, and a variable as ${{{number}}} for a shell or $({number}) for awk."
+    )
+    return Problem("warning", "filled-on-load", _line(text, document.body, document.body[: found.start()]), message)
+
+
+def _line(text: str, body: str, before: str) -> int:
+    return len(split_lines(text[: len(text) - len(body)])) + len(split_lines(before + "."))
 
 
 def _readings(body: str) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """A skill as a form leaves it: what was typed is taken as it stands, and nothing else changes."""
 
-import difflib
 import re
 from collections.abc import Iterable
 
+from skills_store.diffs import LineMatcher
 from skills_store.document import decode, parse
 from skills_store.edits import checked_description, checked_text, encode
 from skills_store.header import line_ending, new_header, read_header, split_lines, with_fields
@@ -71,6 +71,6 @@ def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str
     if now[0] == was[0].lstrip():
         now[0] = was[0]
     lines = []
-    for kind, start, stop, first, last in difflib.SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
+    for kind, start, stop, first, last in LineMatcher(was, now).get_opcodes():
         lines += kept[start:stop] if kind == "equal" else [line + ending for line in now[first:last]]
     return around[0] + "".join(lines).rstrip("\r\n") + around[1]

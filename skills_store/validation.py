@@ -9,6 +9,7 @@ from skills_store.guard import scan
 from skills_store.header import as_text, read_header
 from skills_store.metadata import metadata_problems
 from skills_store.names import check_name
+from skills_store.portable import laptop_warnings
 from skills_store.problems import Problem, UnusableError
 
 DEFAULT_MAX_CHARS = 100_000
@@ -37,6 +38,7 @@ def validate(
         message = f"The text has {size:,} characters; the limit is {max_chars:,} (skills.max_chars). Split it up."
         return [Problem("error", "size", None, message)]
     problems = [*_form_problems(document, name, before, imported=imported), *_findings(text, secrets)]
+    problems += laptop_warnings(text, document)
     if conflict := conflict_in(text):  # a file that has several can still be mended one at a time
         inherited = before and previous and conflict_in(decode(previous))
         problems.append(replace(conflict, level="warning") if inherited else conflict)

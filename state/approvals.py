@@ -16,6 +16,7 @@ from state.tables import calls, flags, proposals
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 PROPOSAL_S = 7 * 86_400
 GIT = "git"  # as an author
+TERMINAL_WORK = "terminal:"  # how the work of a proposal starts that came with a token
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
 
 
@@ -91,8 +92,12 @@ class ProposedChange(Approval):
         return not (self.before or self.after)
 
     @property
+    def from_terminal(self) -> bool:
+        return self.work.startswith(TERMINAL_WORK)
+
+    @property
     def about(self) -> dict[str, str | None]:
-        return {"scope": self.scope, "name": self.name}
+        return {"scope": self.scope, "name": self.name, "detail": "from a terminal" if self.from_terminal else None}
 
 
 class Proposal(ProposedChange):
@@ -264,6 +269,13 @@ def same_call(connection: Connection, author: str, channel: str, tool: str, show
 def same_change(connection: Connection, change: C) -> C | None:
     fields = ("author", "scope", "name", "send_to", "before", "after")
     return _same(connection, type(change), **{name: getattr(change, name) for name in fields})
+
+
+def is_proposed(
+    connection: Connection, author: str, scope: str, name: str, before: bytes | None, after: bytes | None
+) -> bool:
+    found = _same(connection, ProposedChange, author=author, scope=scope, name=name, before=before, after=after)
+    return found is not None
 
 
 def same_flag(connection: Connection, flag: Flag) -> Flag | None:

@@ -240,6 +240,11 @@ def by_key(connection: Connection, key: str) -> Revision | None:
     return next(iter(_where(connection, revisions.c.key == key, _done)), None)
 
 
+def came_of(connection: Connection, scope: str, author: str, proposal: str) -> bool:
+    theirs = (revisions.c.scope == scope) & (revisions.c.author == author)
+    return bool(_where(connection, theirs, revisions.c.proposal == proposal, _done))
+
+
 def of_work(connection: Connection, work: str) -> list[Revision]:
     return sorted(_where(connection, revisions.c.work == work, _done), key=lambda revision: revision.id)
 

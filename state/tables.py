@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     text,
 )
 
@@ -305,6 +306,7 @@ tokens = Table(
     Column("scope", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
+    Column("proposes", Boolean, nullable=False, server_default=false()),
 )
 
 git_remotes = Table(

@@ -1,4 +1,4 @@
-"""Read-only tokens for the skills API. Only a token's hash is kept."""
+"""Tokens for the skills API. Only a token's hash is kept."""
 
 from dataclasses import asdict, dataclass
 
@@ -16,6 +16,7 @@ class Token:
     scope: str
     at: float
     expires_at: float
+    proposes: bool = False
 
 
 _TOKENS = select(*(tokens.c[field] for field in Token.__slots__))
@@ -23,7 +24,8 @@ _TOKENS = select(*(tokens.c[field] for field in Token.__slots__))
 
 def add(connection: Connection, token: Token, digest: str) -> None:
     connection.execute(insert(tokens), {**asdict(token), "digest": digest})
-    audit.record(connection, "token_issued", token.owner, scope=token.scope, detail=f"token {token.id}")
+    detail = f"token {token.id}" + ", which can propose" * token.proposes
+    audit.record(connection, "token_issued", token.owner, scope=token.scope, detail=detail)
 
 
 def find(connection: Connection, digest: str, now: float) -> Token | None:

@@ -43,11 +43,14 @@ _READ = built_once(reads, lambda insert: insert.on_conflict_do_nothing())
 
 
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
-    now = time.time()
     row = {field: getattr(usage, field) for field in Usage.__slots__ if field not in ("asked", "read")}
-    connection.execute(_TURN, {"key": key, "at": now, "channel": channel, **row})
-    if usage.read:
-        rows = [{"turn": usage.asked, "name": name, "scope": scope, "at": now} for name, scope in usage.read.items()]
+    connection.execute(_TURN, {"key": key, "at": time.time(), "channel": channel, **row})
+    record_reads(connection, usage.asked, usage.read)
+
+
+def record_reads(connection: Connection, key: str, read: Mapping[str, str]) -> None:
+    """A skill counts once for each key."""
+    if rows := [{"turn": key, "name": name, "scope": scope, "at": time.time()} for name, scope in read.items()]:
         connection.execute(_READ(connection), rows)
 
 

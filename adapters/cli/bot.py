@@ -6,7 +6,9 @@ from contextlib import suppress
 from aiohttp import web
 
 from adapters.api import health
+from adapters.api import proposals as proposals_api
 from adapters.api import skills as skills_api
+from adapters.api.gate import Gate
 from adapters.slack.activity import Activity
 from adapters.slack.background import Background
 from adapters.slack.chat import SlackChat
@@ -22,6 +24,7 @@ from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatError
 from app.dispatch import Dispatch
 from app.exchange.git.clock import GitClock
+from app.exchange.laptop_edits import LaptopEdits
 from app.exchange.tokens import Tokens
 from app.health.report import Health
 from app.housekeeping import run_housekeeping
@@ -36,6 +39,7 @@ from app.review.proposals import ProposalHandler
 from app.review.requests import Requests
 from app.review.reviews import Reviews
 from app.review.sync_notes import SyncNotes
+from app.review.terminal import TerminalProposals
 from app.screens.alert_setup import AlertSetup
 from app.screens.commands import Commands
 from app.screens.connect import Connect
@@ -134,7 +138,12 @@ class Bot:
         delivery = Delivery(database, outbox, reviews, directory, secrets)
         turns = Turns(settings, database, chat, aliases, permissions, resolver, outbox, responder, calls, delivery)
 
-        self._tokens = Tokens(settings, database, permissions, resolver, library)
+        tokens = Tokens(settings, database, permissions, resolver, library)
+        gate, terminal = Gate(tokens), TerminalProposals(database, aliases, policy, proposals, intake, outbox)
+        self._api_routes = [
+            *skills_api.routes(gate, tokens),
+            *proposals_api.routes(gate, LaptopEdits(database, library), terminal),
+        ]
         pages = SkillPages(database, directory, library, policy, secrets)
         pending, editor = (
             ProposalPages(database, permissions, reviews),
@@ -142,7 +151,7 @@ class Bot:
         )
         forms = Forms(resolver, policy, editor, intake, secrets)
         checks = HealthPages(aliases, directory, library, policy, Health(database, library, secrets))
-        screens = (pages, pending, editor, checks, Connect(settings, self._tokens), AlertSetup(chat, permissions))
+        screens = (pages, pending, editor, checks, Connect(settings, tokens), AlertSetup(chat, permissions))
         commands = Commands(command, database, aliases, permissions, resolver, intake, *screens)
         self._home = home = Home(settings, database, chat, directory, permissions, resolver, library, pending, checks)
         self._digests = Digests(settings, aliases, resolver, intake, outbox, checks)
@@ -166,7 +175,7 @@ class Bot:
 
     def routes(self) -> list[web.RouteDef]:
         probes = health.routes(self._database, self.ledger.volume, self._metrics, self._obstacle)
-        return [*self._gateway.routes(), *probes, *skills_api.routes(self._tokens)]
+        return [*self._gateway.routes(), *probes, *self._api_routes]
 
     async def start(self) -> None:
         variable = "SLACK_BOT_TOKEN"

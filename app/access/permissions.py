@@ -30,7 +30,7 @@ class Trust(StrEnum):
     UNTRUSTED = auto()  # other people's text could have steered it
     TRUSTED = auto()
     CLICKED = auto()  # they pressed a button for exactly this change
-    DRAFTED = auto()  # the bot wrote it for them, and they have not seen it
+    DRAFTED = auto()  # the bot or another program wrote it for them, and they may not have seen it
 
 
 def default_write_policy(level: ScopeLevel, *, has_approvers: bool) -> WritePolicy:

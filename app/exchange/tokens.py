@@ -21,7 +21,7 @@ from skills_store.links import Pages
 from skills_store.problems import UnusableError
 from skills_store.scopes import ScopeLevel
 from skills_store.supporting import Files, SupportingFile, from_json
-from state import revisions, tokens
+from state import revisions, tokens, usage
 from state.database import Database
 from state.tokens import Token as Token
 
@@ -40,14 +40,23 @@ class SentSkill(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Grant:
-    """What a token may read just now."""
+    """What a token may do just now."""
 
-    scope: str
-    label: str  # how its holder knows the scope: `#oncall`
+    access: Access
+    proposes: bool
     view: SkillView
     supporting: Mapping[str, Files]  # by the name of each skill that has any
     pages: Pages
     stored: Callable[[SupportingFile], Path]
+
+    @property
+    def scope(self) -> str:
+        return self.access.own.key
+
+    @property
+    def label(self) -> str:
+        """How its holder knows the scope: `#oncall`."""
+        return label_of(self.access)
 
     async def texts(self) -> AsyncIterator[list[SentSkill]]:
         """A few at a time, so that a large scope is never in memory whole."""
@@ -80,14 +89,14 @@ class Tokens:
     # Anyone can cause a lookup, so a flood of them waits here, not in the queue where messages are stored.
     _lookup: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def issue(self, access: Access) -> tuple[Token, str]:
+    async def issue(self, access: Access, *, proposes: bool = False) -> tuple[Token, str]:
         """A new token and its secret, which cannot be had again. Raises `DeniedError`."""
         access = await self._admit(access.actor.id, access.channel.id, fresh=True)
         now, owner, channel = time.time(), access.actor.id, access.channel.id
         held = await self._database.read(tokens.live, now, owner)
         if sum(_is_for(access, token) for token in held) >= MOST_TOKENS:
             raise DeniedError(f"You already have {MOST_TOKENS} tokens for this channel. Revoke one first.")
-        token = Token(secrets.token_hex(5), owner, channel, access.own.key, now, now + LIFE_DAYS * 86_400)
+        token = Token(secrets.token_hex(5), owner, channel, access.own.key, now, now + LIFE_DAYS * 86_400, proposes)
         secret = PREFIX + secrets.token_hex(24)  # no punctuation, so that a double click selects all of it
         await self._database.write(tokens.add, token, _digest(secret))
         return token, secret
@@ -133,7 +142,11 @@ class Tokens:
         stored = await self._database.read(revisions.files_by_name, token.scope)
         supporting = {name: from_json(files) for name, files in stored.items() if name in view.skills}
         pages = await self._library.pages(await self._library.fresh(access.own))
-        return Grant(token.scope, label_of(access), view, supporting, pages, self._library.stored)
+        return Grant(access, token.proposes, view, supporting, pages, self._library.stored)
+
+    async def count_read(self, grant: Grant, name: str) -> None:
+        if name in grant.view.skills:
+            await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope})
 
     async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
         if not self._settings.skills.enabled:

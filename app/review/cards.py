@@ -127,7 +127,8 @@ def proposal_head(proposal: Proposal) -> list[Part]:
     if isinstance(proposal, Conflict):
         return _conflict_head(proposal)
     origin = (" from another channel",) if proposal.inherited else ()
-    return _head(proposal, who(proposal.author), *origin, " proposes")
+    verb = " proposes, from a terminal," if proposal.from_terminal else " proposes"
+    return _head(proposal, who(proposal.author), *origin, verb)
 
 
 def verdict(approval: Approval) -> list[Part]:

@@ -18,10 +18,12 @@ from app.skills.ledger import Ledger
 from app.skills.policy import over_cap
 from app.skills.writer import REASON_CHARS
 from app.work.job import Job
+from app.work.kinds import WORK, NewProposal
 from skills_store.diffs import Diff, diff
 from skills_store.problems import UnusableError
-from state import approvals, inbox, posts
+from state import approvals, handovers, inbox, posts
 from state.approvals import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
+from state.inbox import Claim
 from state.posts import Post
 
 C = TypeVar("C", bound=ProposedChange)
@@ -42,28 +44,9 @@ class ChangeHandler(Handler[C]):
 
     async def propose(self, job: Job, access: Access, place: Place, draft: Draft, *, work: str) -> list[Line] | Refused:
         """Gives what the author must be told."""
-        shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
-        key, now = f"{job.key}/proposal/{draft.name}", time.time()
-        new = self.kind(
-            key=key,
-            work=work,
-            author=access.actor.id,
-            channel=job.claim.channel,
-            thread=place.thread,
-            at=now,
-            expires_at=now + PROPOSAL_S,
-            scope=draft.scope,
-            name=draft.name,
-            action=action_of(draft.before, draft.after, restores=draft.restores),
-            inherited=draft.scope != access.own.key,
-            reason="; ".join(draft.reasons)[:REASON_CHARS] or None,
-            warnings="\n".join(("Most of this skill's text would be removed.",) * shrinks + draft.warnings),
-            before=draft.before,
-            after=draft.after,
-            skill=draft.skill,
-            send_to=draft.shown_to if self.kind is Preview else None,
-        )
-        change = await self._database.run(self._store, job, cast(C, new))
+        key = f"{job.key}/proposal/{draft.name}"
+        new = await self._new(access, Place(job.claim.channel, place.thread), draft, key, work)
+        change = await self._database.run(self._store, new, job.claim)
         if isinstance(change, Refused):
             return change
         if change.key == key:
@@ -78,12 +61,37 @@ class ChangeHandler(Handler[C]):
     async def diff(self, change: C) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, change.before, change.after, self._secrets)
 
-    def _store(self, job: Job, change: C) -> C | Refused:
-        """Gives an earlier one instead, if its author already waits for the same change."""
+    async def _new(self, access: Access, asked_in: Place, draft: Draft, key: str, work: str) -> C:
+        shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
+        now = time.time()
+        new = self.kind(
+            key=key,
+            work=work,
+            author=access.actor.id,
+            channel=asked_in.channel,
+            thread=asked_in.thread,
+            at=now,
+            expires_at=now + PROPOSAL_S,
+            scope=draft.scope,
+            name=draft.name,
+            action=action_of(draft.before, draft.after, restores=draft.restores),
+            inherited=draft.scope != access.own.key,
+            reason="; ".join(draft.reasons)[:REASON_CHARS] or None,
+            warnings="\n".join(("Most of this skill's text would be removed.",) * shrinks + draft.warnings),
+            before=draft.before,
+            after=draft.after,
+            skill=draft.skill,
+            send_to=draft.shown_to if self.kind is Preview else None,
+        )
+        return cast(C, new)
+
+    def _store(self, change: C, by: Claim | NewProposal) -> C | Refused:
+        """`by` is the work that posts its card. Gives an earlier one, if its author waits for the same change."""
         with self._ledger.locked(change.scope) as connection:
             if known := approvals.by_key(connection, type(change), change.key):
                 return known
-            inbox.check(connection, job.claim)
+            if isinstance(by, Claim):
+                inbox.check(connection, by)
             if same := approvals.same_change(connection, change):
                 return same
             if refusal := over_cap(*approvals.pending_counts(connection, change.scope, change.author)):
@@ -93,6 +101,8 @@ class ChangeHandler(Handler[C]):
             except UnusableError as error:
                 return Refused.of(error)
             approvals.add(connection, change)
+            if isinstance(by, NewProposal):
+                handovers.add(connection, change.work, approvals.LANE, change.id, WORK.dump_json(by).decode())
             if current != change.before:  # its card still goes up, so that what was written is not lost
                 approvals.settle(connection, change, Status.STALE)
         return change

@@ -4,16 +4,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from app.access.permissions import DeniedError
+from app.access.resolver import Access
 from app.chat.layout import Card, ChannelLink, Line, Mono, Span, line
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
 from app.settings import WritePolicy
-from app.skills.edits import Applied, Put, Refused, digest_of
+from app.skills.edits import Applied, Draft, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
+from app.work.kinds import NewProposal
 from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, revisions
 from state.approvals import Proposal, Status
@@ -37,6 +39,20 @@ class ProposalHandler(ChangeHandler[Proposal]):
         if shown_to != "approvers" and (rules.policy is not WritePolicy.AUTO or proposal.inherited):
             absent = await self._tell_absent(job, proposal, shown[0], rules.approvers)
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
+
+    async def receive(self, access: Access, channel: str, draft: Draft, *, work: str) -> Proposal | Refused:
+        """For a caller that is no work itself. The proposal is stored along with the `work` that posts its card."""
+        new = await self._new(access, Place(channel), draft, f"{work}/proposal/{draft.name}", work)
+        return await self._database.run(self._store, new, NewProposal(new.id, draft.shown_to))
+
+    async def post_received(self, job: Job, new: NewProposal) -> None:
+        proposal = await self._database.read(approvals.get, new.approval)
+        if not isinstance(proposal, Proposal) or proposal.erased:
+            return
+        if news := await self.publish(job, proposal, new.shown_to):
+            with suppress(ChatRefusedError):
+                card = Card("Your proposal", tuple(news))
+                await self._outbox.post_ephemeral(Place(proposal.channel), proposal.author, card)
 
     async def check_decider(self, proposal: Proposal, actor: Actor) -> None:
         scope = Scope.parse(proposal.scope)

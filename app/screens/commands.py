@@ -37,7 +37,7 @@ USAGE = {
     "delete NAME": "delete one; this can be undone",
     "rename NAME NEW": "rename one, with its history",
     "move NAME #channel": "move one, with its history",
-    "connect": "a token that brings these skills to your coding agent; also connect list, connect revoke ID",
+    "connect": "a token that brings these skills to your coding agent; also connect propose, list or revoke ID",
     "alerts": "the bots that post here, and the setting that puts a runbook under their alerts",
     "help": "this",
 }

@@ -22,8 +22,8 @@ class Connect:
     async def answer(self, access: Access, words: tuple[str, ...]) -> Card:
         try:
             match [word.strip("`").lower() for word in words]:
-                case []:
-                    return await self._issue(access)
+                case [] | ["propose"]:
+                    return await self._issue(access, proposes=bool(words))
                 case ["list"]:
                     return self._list(await self._tokens.visible(access))
                 case ["revoke", which]:
@@ -33,8 +33,8 @@ class Connect:
         except DeniedError as error:
             return notice(str(error))
 
-    async def _issue(self, access: Access) -> Card:
-        token, secret = await self._tokens.issue(access)
+    async def _issue(self, access: Access, *, proposes: bool) -> Card:
+        token, secret = await self._tokens.issue(access, proposes=proposes)
         url = self._http.public_url or local_origin(self._http.host, self._http.published_port or self._http.port)
         parts: list[Part] = [
             line(Bold(f"Use the skills of {label_of(access)} in your terminal")),
@@ -43,8 +43,17 @@ class Connect:
             line("2. Paste this token when it asks. It is shown only now, and only to you:"),
             Code(secret),
             line("3. Run ", Mono("skillbook pull"), " to hand the skills to Claude Code, Codex and pi."),
+        ]
+        if proposes:
+            sends = " sends your fix here, and so can your coding agent, over "
+            parts.append(line("4. ", Mono("skillbook propose PATH"), sends, Mono("skillbook mcp"), "."))
+        can = ("can read, and propose changes under your name. Each waits for an approver",)
+        cannot = ("can only read; ", Mono(f"{self._command} propose"), " makes one that can also propose changes")
+        parts += [
             note(
-                f"The token can only read. It works until {_day(token.expires_at)}, while you are in this channel. ",
+                "The token ",
+                *(can if proposes else cannot),
+                f". It works until {_day(token.expires_at)}, while you are in this channel. ",
                 "To end it sooner: ",
                 Mono(f"{self._command} revoke {token.id}"),
             ),
@@ -79,6 +88,7 @@ class Connect:
     def _usage(self) -> Card:
         uses = {
             "": "a read-only token for this channel's skills",
+            " propose": "a token that can also propose changes, under your name",
             " list": "your tokens; for an approver, also everybody's for this channel",
             " revoke ID": "end one of those",
             " revoke all": "end all of those that are for this channel",
@@ -88,7 +98,8 @@ class Connect:
 
 def _row(token: Token, *, ended: bool = False) -> Line:
     dates = f" · made {_day(token.at)}" + ("" if ended else f" · expires {_day(token.expires_at)}")
-    return line(Mono(token.id), " · ", Person(token.owner), " · ", ChannelLink(token.channel), dates)
+    rights = " · can propose" if token.proposes else " · read-only"
+    return line(Mono(token.id), " · ", Person(token.owner), " · ", ChannelLink(token.channel), rights, dates)
 
 
 def _day(at: float) -> str:

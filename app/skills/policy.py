@@ -222,13 +222,15 @@ class ChangePolicy:
     async def _draft(
         self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
     ) -> Draft | Unchanged | Refused:
-        if permit.review and edit.name not in drafts:
-            counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)
-            if refusal := over_cap(counts[0] + len(drafts), counts[1] + len(drafts)):
-                return refusal
         draft = await self._database.run(self._writer.draft, permit.scope, edit, source, drafts.get(edit.name))
         if not isinstance(draft, Draft):
             return draft
+        if permit.review and edit.name not in drafts:
+            counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)
+            refusal = over_cap(counts[0] + len(drafts), counts[1] + len(drafts))
+            same = source.author, draft.scope, draft.name, draft.before, draft.after
+            if refusal and not await self._database.read(approvals.is_proposed, *same):  # which adds none
+                return refusal
         warnings = (*draft.warnings, permit.caveat) if permit.caveat else draft.warnings
         return replace(draft, shown_to=permit.review or "thread", warnings=warnings)
 

@@ -138,6 +138,15 @@ class NewConflict:
     kind: Literal["conflict"] = "conflict"
 
 
+@dataclass(frozen=True, slots=True)
+class NewProposal:
+    """It is stored, and has no card yet."""
+
+    approval: str
+    shown_to: str
+    kind: Literal["proposal"] = "proposal"
+
+
 def _upgraded(stored: Any) -> Any:
     """What the first release stored, in today's terms."""
     match stored:
@@ -153,7 +162,7 @@ def _upgraded(stored: Any) -> Any:
 # What starts a turn. An `ApprovedCall` resumes one.
 Start = Message | SaveThread | ChosenSkill | Investigation
 Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgraded)]
-News = SyncNote | NewConflict | Digest
+News = SyncNote | NewConflict | NewProposal | Digest
 Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | News
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
 

@@ -11,6 +11,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 from sqlalchemy import select, update
 
+from adapters.api import gate
 from adapters.api import skills as api
 from adapters.api.rate import RateLimit
 from app.access.permissions import Permissions
@@ -107,7 +108,7 @@ async def start(database, workspace, tmp_path):
         library = Library(database, Ledger(database, settings.data_dir), SkillFolder(tmp_path / "data/skills/bundled"))
         tokens = Tokens(settings, database, permissions, resolver, library)
         application = web.Application()
-        application.add_routes(api.routes(tokens))
+        application.add_routes(api.routes(gate.Gate(tokens), tokens))
         return Bot(
             resolver, Connect(settings, tokens), await stack.enter_async_context(TestClient(TestServer(application)))
         )
@@ -308,8 +309,8 @@ async def test_a_flood_is_limited_and_locks_no_one_else_out(start):
     bot = await start()
     (busy, _), (calm, _) = await bot.token(), await bot.token("UCAT")
 
-    guesses = await asyncio.gather(*(bot.get(f"skb_{number}") for number in range(api.WRONG_BURST + 10)))
-    repeats = await asyncio.gather(*(bot.status(busy) for _ in range(api.BURST + 10)))
+    guesses = await asyncio.gather(*(bot.get(f"skb_{number}") for number in range(gate.WRONG_BURST + 10)))
+    repeats = await asyncio.gather(*(bot.status(busy) for _ in range(gate.BURST + 10)))
 
     assert ({each.status for each in guesses}, set(repeats)) == ({401, 429}, {200, 429})
     assert all(int(each.headers["Retry-After"]) > 0 for each in guesses if each.status == 429)

@@ -1,0 +1,112 @@
+"""From a file as it is on a laptop to a change of the channel's skill: only what was edited there, on today's text."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.exchange.git.merging import merge
+from app.exchange.git.program import Git, GitError
+from app.exchange.tokens import Grant
+from app.skills.edits import Write
+from app.skills.library import Library
+from skills_store.document import Document, decode, digest, parse
+from skills_store.header import read_header, split_lines
+from skills_store.portable import one_line, portable
+from skills_store.problems import UnusableError
+from skills_store.retyping import LEADING_BLANKS
+from state import revisions
+from state.database import Database
+
+_REDO = "Keep a copy of your file, delete it, run `skillbook pull`, and make your change again."
+
+
+@dataclass(frozen=True, slots=True)
+class Pulled:
+    """Tells which revision a copy started from."""
+
+    name: str  # on the laptop, so with any prefix
+    digests: frozenset[str]  # among them, that of the file as the filter wrote it
+
+
+@dataclass(frozen=True, slots=True)
+class LaptopFile:
+    name: str
+    text: str
+    pulled: Pulled | None = None  # none for a new skill
+    description: str | None = None  # in place of its header's
+    reason: str | None = None
+
+
+@dataclass(repr=False)
+class LaptopEdits:
+    _database: Database
+    _library: Library
+
+    async def as_change(self, grant: Grant, file: LaptopFile) -> tuple[Write, list[str]]:
+        """Also gives the header's keys that were edited, and are left out. Raises `UnusableError`."""
+        if file.pulled is None:
+            if file.name in grant.view.skills:
+                raise UnusableError(
+                    "exists", f"{grant.label} already has {file.name}. Change that skill, or choose another name."
+                )
+            text = decode(file.text.encode())
+            description = file.description or (await asyncio.to_thread(parse, text)).description
+            return Write(file.name, description, text, None), []
+
+        name = file.name if file.name in grant.view.skills else grant.pages.renamed.get(file.name, file.name)
+        if (opened := await self._library.open(grant.view, name)) is None:
+            gone = f"{grant.label} no longer has {file.name[:100]}."
+            raise UnusableError("missing", f"{gone} To bring it back, propose a copy of its folder as a new skill.")
+        base = await self._base(grant.scope, name, opened.raw, file.pulled)
+        return await asyncio.to_thread(_rebased, name, base, opened.raw, file)
+
+    async def _base(self, scope: str, name: str, current: bytes, pulled: Pulled) -> Document:
+        """The copy as it was before it was edited."""
+        if found := await asyncio.to_thread(_if_pulled, current, pulled):
+            return found
+        for revision in reversed(await self._database.read(revisions.history, scope, name)):
+            raw = await self._database.read(revisions.content, revision)
+            if raw and (found := await asyncio.to_thread(_if_pulled, raw, pulled)):
+                return found
+        raise UnusableError("stale", f"Your copy was not made from any revision of today's {name}. {_REDO}")
+
+
+def _if_pulled(raw: bytes, pulled: Pulled) -> Document | None:
+    try:
+        text = portable(pulled.name, raw).text
+    except UnusableError:  # so it was never pulled
+        return None
+    return parse(text) if digest(text.encode()) in pulled.digests else None
+
+
+def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tuple[Write, list[str]]:
+    mine, theirs = read_header(decode(file.text.encode())), parse(decode(current))
+    if not mine.opening:
+        raise UnusableError("header", "The header, between two --- lines, is no longer at the top. Put it back there.")
+    body = _merged(name, base.body, mine.body, theirs.body)
+    description = theirs.description
+    if (wanted := file.description or mine.text_of("description")) and wanted.split() != base.description.split():
+        if one_line(description) not in (base.description, one_line(wanted)):
+            raise _conflict(name)
+        description = wanted
+    keys = (mine.fields.keys() | base.fields.keys()) - {"description"}
+    left_out = sorted(key for key in keys if mine.fields.get(key) != base.fields.get(key))
+    return Write(name, description, body, digest(current), typed=True), left_out
+
+
+def _merged(name: str, *bodies: str) -> str:
+    """Whatever line ending an editor has given them. Git is run only if both sides have changed."""
+    lines = (split_lines(LEADING_BLANKS.sub("", body).rstrip()) for body in bodies)
+    texts = ("".join(line.rstrip("\r\n") + "\n" for line in each).encode() for each in lines)
+    try:
+        merged = merge(Git(Path(os.devnull), "", Path("/"), ()), *texts)
+    except GitError as error:
+        raise UnusableError("stale", f"{name} has changed since you pulled it. {error} {_REDO}") from error
+    if merged is None:
+        raise _conflict(name)
+    return merged.decode()
+
+
+def _conflict(name: str) -> UnusableError:
+    return UnusableError("stale", f"{name} has changed since you pulled it, where you changed it too. {_REDO}")
