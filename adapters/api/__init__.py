@@ -1,1 +1,1 @@
-"""Health, metrics, and the skills API with its client."""
+"""Health, metrics, and the skills API."""

@@ -1,52 +1,77 @@
-"""The connected channel's skills, made ready for coding agents."""
+"""The connected channels' skills, made ready for coding agents."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.api.client import ChannelSkill, ClientError, Filtered, connected, in_folders
-from adapters.api.installed import pulled_folders
-from adapters.api.pull import pull
 from adapters.cli.output import say, warn
+from adapters.client import connections
+from adapters.client.connection import ClientError
+from adapters.client.filtering import ChannelSkill, in_folders
+from adapters.client.following import Channels
+from adapters.client.installed import pulled_roots
+from adapters.client.naming import with_local_names
+from adapters.client.record import pulled_into
 from loadouts.choices import Choice
+from skills_store.document import FILE_NAME
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelFolders:
+    """Each skill's folder, and its channel."""
+
+    extra: dict[Path, str]  # made for this run
+    installed: dict[Path, str]  # pulled earlier
 
 
 @contextmanager
-def channel_folders(agents: Collection[Choice]) -> Iterator[dict[Path, str]]:
-    """The folder of each of the channel's skills, and that channel."""
+def channel_folders(agents: Collection[Choice]) -> Iterator[ChannelFolders]:
+    """A connection that fails stops only the agents whose loadouts name one of its skills."""
+    roots = pulled_roots(agent.backend for agent in agents)
+    channels = Channels((), {})
+    found: Sequence[ChannelSkill] = ()
     with ExitStack() as stack:
-        found: Sequence[ChannelSkill] = ()
         try:
-            if source := _fetch(agents):
-                found = stack.enter_context(in_folders(source))
+            channels = Channels.fetched(connections.current(), roots)
+            named = with_local_names(channels.sources)
+            for source in named:
+                for name, cause in source.skipped.items():
+                    if any(agent.skills is None or name in agent.skills for agent in agents):
+                        warn(f"The skill {name} of {source.channel} is not passed on: {cause}")
+                if source.caveat:
+                    warn(source.caveat)
+            for root in roots:
+                _follow(channels, root)
+            found = stack.enter_context(in_folders(named))
         except ClientError as error:
-            # A lapsed connection stops only the agents whose loadouts name one of its skills.
             warn(f"Channel skills are left out, but for those that were pulled. {error}")
-        yield {skill.path: skill.channel for skill in found}
+        yield ChannelFolders({skill.path: skill.channel for skill in found}, dict(_installed(channels, roots)))
 
 
-def _fetch(agents: Collection[Choice]) -> Filtered | None:
-    if (channel := connected()) is None:
-        return None
-    source, stale = channel
-    for name, cause in source.skipped.items():
-        if any(agent.skills is None or name in agent.skills for agent in agents):
-            warn(f"The skill {name} of {source.channel} is not passed on: {cause}")
-    if stale:
-        warn(f"The skills of {source.channel} may be out of date. {stale}")
-    else:
-        for root in pulled_folders(source, (agent.backend for agent in agents)):
-            _follow(source, root)
-    return source
-
-
-def _follow(source: Filtered, root: Path) -> None:
+def _follow(channels: Channels, root: Path) -> None:
     """A CLI prefers an installed skill to an extra one, so what was pulled must be as the channel has it now."""
+    for sentence in channels.stale(root):
+        warn(sentence)
+    if not (named := channels.named_for(root)):
+        return
     try:
-        outcome = pull(source, root, withheld=source.skills)
+        outcomes = channels.pull(named, root, withheld={name for source in named for name in source.skills})
     except ClientError as error:
         warn(f"The skills that were pulled into {root} may be out of date. {error}")
         return
-    for what, names in (("Updated", outcome.updated), ("Removed", outcome.removed)):
-        if names:
-            say(f"{what} in {root}, to follow {source.channel}: {', '.join(names)}", err=True)
+    for source in named:
+        outcome = outcomes[source.scope]
+        for what, names in (("Updated", outcome.added + outcome.updated), ("Removed", outcome.removed)):
+            if names:
+                say(f"{what} in {root}, to follow {source.channel}: {', '.join(names)}", err=True)
+
+
+def _installed(channels: Channels, roots: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    followed = channels.followed()
+    for root in roots:
+        for name, written in pulled_into(root).items():
+            notes = ("edited",) * (not written.has(root / name / FILE_NAME)) + ("stale",) * (
+                written.scope not in followed
+            )
+            yield (root / name).resolve(), ", ".join((written.channel, *notes))

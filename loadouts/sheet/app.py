@@ -16,7 +16,7 @@ from loadouts.choices import Choice, Choices
 from loadouts.discovery import everything
 from loadouts.errors import LoadoutError
 from loadouts.flows import Flow
-from loadouts.sheet.picker import Picker, boxes
+from loadouts.sheet.picker import Origins, Picker, boxes
 from loadouts.sheet.step import Step, one_line
 
 
@@ -30,9 +30,9 @@ class ModelStep(Step[bool | None]):
     KEYS = "type a model · ↑↓ effort · enter saves · esc cancels"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "choose"), Binding("ctrl+r", "every_skill")]
 
-    def __init__(self, role: str, choice: Choice, choices: Choices, marks: Mapping[Path, str]) -> None:
+    def __init__(self, role: str, choice: Choice, choices: Choices, origins: Origins) -> None:
         super().__init__()
-        self._role, self._choice, self._choices, self._marks = role, choice, choices, marks
+        self._role, self._choice, self._choices, self._origins = role, choice, choices, origins
         self._saved_skills = choice.skills
         self._backend = BACKENDS[choice.backend]
         self._efforts = (None, *self._backend.efforts)
@@ -66,9 +66,9 @@ class ModelStep(Step[bool | None]):
             if names is not None:
                 self._keep(names)
 
-        found = everything(self._backend, None, self._marks)
+        found = everything(self._backend, None, self._origins.extra)
         chosen = self._choice.skills
-        self.app.push_screen(Picker(self._role, boxes(found, self._marks, chosen), chosen), keep)
+        self.app.push_screen(Picker(self._role, boxes(found, self._origins, chosen), chosen), keep)
 
     def action_every_skill(self) -> None:
         self._keep(None)
@@ -93,9 +93,9 @@ class ModelStep(Step[bool | None]):
 class BackendStep(Step[bool | None]):
     KEYS = "enter chooses · esc goes back"
 
-    def __init__(self, role: str, choices: Choices, marks: Mapping[Path, str]) -> None:
+    def __init__(self, role: str, choices: Choices, origins: Origins) -> None:
         super().__init__()
-        self._role, self._choices, self._marks = role, choices, marks
+        self._role, self._choices, self._origins = role, choices, origins
         self._backends = list(BACKENDS.values())
         if saved := choices.read().get(role):
             self.cursor = list(BACKENDS).index(saved.backend)
@@ -126,15 +126,15 @@ class BackendStep(Step[bool | None]):
             return
         saved = self._choices.read().get(self._role)
         choice = saved if saved and saved.backend == backend.name else Choice(backend.name)
-        self.app.push_screen(ModelStep(self._role, choice, self._choices, self._marks), leave)
+        self.app.push_screen(ModelStep(self._role, choice, self._choices, self._origins), leave)
 
 
 class AgentsStep(Step[None]):
     KEYS = "enter sets up · esc quits"
 
-    def __init__(self, flow: Flow, choices: Choices, marks: Mapping[Path, str]) -> None:
+    def __init__(self, flow: Flow, choices: Choices, origins: Origins) -> None:
         super().__init__()
-        self._flow, self._choices, self._marks = flow, choices, marks
+        self._flow, self._choices, self._origins = flow, choices, origins
 
     def heading(self) -> Text:
         return Text.assemble((f"Agents of {self._flow.name}", "bold"), (f" · {self._choices.project}", "dim"))
@@ -153,21 +153,26 @@ class AgentsStep(Step[None]):
         self.call_after_refresh(self.draw)
 
     def action_accept(self) -> None:
-        self.app.push_screen(BackendStep(self._flow.roles[self.cursor], self._choices, self._marks))
+        self.app.push_screen(BackendStep(self._flow.roles[self.cursor], self._choices, self._origins))
 
     def action_back(self) -> None:
         self.app.exit()
 
 
 class Sheet(App[None]):
-    """`marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel."""
+    """`marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel.
+
+    `installed` does the same for skills that a CLI finds by itself, by the real path of each folder.
+    """
 
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(self, flow: Flow, choices: Choices, marks: Mapping[Path, str]) -> None:
+    def __init__(
+        self, flow: Flow, choices: Choices, marks: Mapping[Path, str], installed: Mapping[Path, str] | None = None
+    ) -> None:
         super().__init__()
-        self._first = AgentsStep(flow, choices, marks)
+        self._first = AgentsStep(flow, choices, Origins(marks, installed or {}))
 
     def get_default_screen(self) -> AgentsStep:
         return self._first

@@ -25,17 +25,32 @@ class Box:
     origin: str
 
 
-def boxes(found: Sequence[Skill], marks: Mapping[Path, str], chosen: tuple[str, ...] | None) -> list[Box]:
-    """`marks` says where each extra skill's folder came from. A chosen skill that has gone stays, to be unticked."""
-    extras = {folder.name: folder for folder in marks}
+@dataclass(frozen=True)
+class Origins:
+    """The words that stand beside skills, such as a channel's name, by each skill's folder."""
+
+    extra: Mapping[Path, str]
+    installed: Mapping[Path, str]
+
+
+def boxes(found: Sequence[Skill], origins: Origins, chosen: tuple[str, ...] | None) -> list[Box]:
+    """A chosen skill that has gone stays, to be unticked."""
+    extras = {folder.name: folder for folder in origins.extra}
     by_name: dict[str, Box] = {}
     for skill in sorted(found, key=lambda skill: (skill.name, bool(skill.problem), skill.dormant)):
         if skill.name not in by_name and (skill.name in (chosen or ()) or not (skill.dormant or skill.problem)):
-            extra = extras.get(skill.path.parent.name) if skill.path else None
-            # An installed copy of an extra skill is that skill, until it is edited.
-            is_extra = extra and skill.path and is_same_text(skill.path, extra / SKILL_FILE)
-            by_name[skill.name] = _box(skill, marks[extra] if extra and is_extra else _ORIGINS[skill.source])
+            by_name[skill.name] = _box(skill, _origin(skill, origins, extras))
     return [Box(name, "", "not installed") for name in chosen or () if name not in by_name] + list(by_name.values())
+
+
+def _origin(skill: Skill, origins: Origins, extras: Mapping[str, Path]) -> str:
+    if skill.path and (given := origins.installed.get(skill.path.parent.resolve())):
+        return given
+    extra = extras.get(skill.path.parent.name) if skill.path else None
+    # An installed copy of an extra skill is that skill, until it is edited.
+    if extra and skill.path and is_same_text(skill.path, extra / SKILL_FILE):
+        return origins.extra[extra]
+    return _ORIGINS[skill.source]
 
 
 def _box(skill: Skill, origin: str) -> Box:
@@ -108,6 +123,10 @@ class Picker(Step[tuple[str, ...] | None]):
     def _narrow(self, typed: str) -> None:
         self._filter, self.cursor = typed, 0
         word = typed.casefold()
-        shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.origin}".casefold()]
+        if word.startswith("#"):  # a channel's own skills, not those that mention it
+            exact = [box for box in self._boxes if box.origin.casefold().partition(",")[0] == word]
+            shown = exact or [box for box in self._boxes if box.origin.casefold().startswith(word)]
+        else:
+            shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.origin}".casefold()]
         self._shown = sorted(shown, key=lambda box: (box.name.casefold() != word, word not in box.name.casefold()))
         self.draw()

@@ -13,7 +13,7 @@ from adapters.cli.main import cli
 from adapters.sandbox import ONCALL, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
 from tests.support.bot import SCOPE, SKILLBOOK
-from tests.support.laptop import Laptop
+from tests.support.laptop import Laptop, token_for
 from tests.support.model import says
 from tests.support.release import RELEASES, Kept, unpack
 from tests.support.review import press
@@ -135,6 +135,28 @@ async def test_a_laptop_is_still_connected_and_pull_still_knows_which_files_it_w
     assert "Grow the volume." in (pulled / "disk-full/SKILL.md").read_text()
     assert (pulled / "refunds/SKILL.md").read_text() == "My own way."
     assert not (pulled / "cert-renewal").exists()
+
+    edited = pulled / "db-failover/SKILL.md"
+    edited.write_text(edited.read_text() + "Tell the channel.\n")
+    assert "can only read" in (await laptop.skillbook("propose", edited)).stderr
+
+
+@pytest.mark.parametrize(("database_url", "way"), [("sqlite", "upgraded")], indirect=True, ids=str)
+async def test_an_edit_of_a_copy_that_the_release_pulled_can_be_proposed(bot, kept, release, tmp_path):
+    laptop = Laptop(tmp_path / "laptop")
+    unpack(release / "laptop.tar.gz", laptop.home)
+    connection = laptop.home / ".config/skillbook/connection.json"
+    connection.write_text(connection.read_text().replace(kept.story["url"], bot.url))
+    edited, before = laptop.home / ".claude/skills/db-failover/SKILL.md", bot.read("db-failover")
+    edited.write_text(edited.read_text() + "Tell the channel.\n")
+    await bot.start()
+
+    token = await token_for(bot.slack, "connect propose")
+    assert "in place of" in (await laptop.skillbook("connect", bot.url, stdin=token)).stdout
+    assert (await laptop.skillbook("propose", edited)).returncode == 0
+    await press(bot, next(each for each in bot.slack.messages(ONCALL) if "from a terminal" in each.text), "Approve")
+
+    assert bot.read("db-failover") == before + "Tell the channel.\n"
 
 
 def test_remembered_loadouts_are_still_there(release, tmp_path):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from skills_store.portable import portable
 from tests.support.coding_machine import MODELS, body_of, write, write_skill
 from tests.support.laptop import TOKEN, ScriptedServer, files_in, skill
 
@@ -90,3 +91,37 @@ def test_a_pull_warns_of_a_skill_that_i_wrote_since_but_not_of_its_own_copies(ma
     mine = write(machine.home / ".claude/commands/deploy.md", "My own deploy.")
 
     assert f"has the name of your own {mine}" in machine.skillbook("pull").stderr
+
+
+def test_one_loadout_has_the_skills_of_two_channels_though_a_third_fails(machine):
+    with ScriptedServer() as oncall, ScriptedServer() as broken, ScriptedServer() as support:
+        oncall.skills, support.skills = ({"drain": skill("drain", body_of(each))} for each in ("oncall", "support"))
+        broken.channel, support.channel = "#broken", "#support"
+        for server in (oncall, broken, support):
+            machine.skillbook("connect", server.url, stdin=TOKEN)
+        broken.answer = (401, {}, b"")
+
+        done = call(machine, "codex", "support-drain", skills=("drain", "support-drain"))
+
+    assert (done.returncode, "left out for #broken" in done.stderr) == (0, True)
+    assert machine.model.last.listed == {"drain", "support-drain"}
+    assert (body_of("support") in machine.model.text, body_of("oncall") in machine.model.text) == (True, False)
+
+
+def test_exec_names_the_copies_that_have_no_connection(machine, bot):
+    bot.skills = {"drain": skill("drain")}
+    machine.skillbook("pull")
+    del os.environ["SKILLBOOK_URL"], os.environ["SKILLBOOK_TOKEN"]
+
+    assert "since #oncall is not connected: drain" in call(machine, "claude", "drain", skills=None).stderr
+
+
+def test_a_skill_gets_a_warning_exactly_where_claude_code_would_change_it(machine):
+    lines = ["$2 an hour", "'{print $1}'", "`$0`", "pay $2.", "($1, then)", r"\\$1", "$2.00", "$1,000", "US$1"]
+    lines += ["$2x", "${2}", "$(2)", "$01", "$@"]
+    machine.install("claude", "credit", body="\n".join(f"<{line}>" for line in lines))
+
+    arrived = machine.turn("claude", "/credit on host web3").text
+
+    warned = [line for line in lines if portable("credit", skill("credit", line).encode()).warning]
+    assert warned == [line for line in lines if f"<{line}>" not in arrived] == lines[:6]

@@ -1,13 +1,17 @@
 import contextlib
+import os
 import re
+from unittest import mock
 
 import pytest
 
+from adapters.cli.channel import channel_folders
 from loadouts import BACKENDS, LoadoutWarning
 from loadouts.choices import Choice, Choices
 from loadouts.flows import load_flow
 from loadouts.sheet.app import Sheet
 from tests.support.coding_machine import write, write_skill
+from tests.support.laptop import TOKEN, ScriptedServer, skill
 
 TO_PI = ("down", "enter", "down", "down", "enter")  # the reviewer, then the third backend
 
@@ -20,9 +24,9 @@ def choices(bare):
 
 
 @contextlib.asynccontextmanager
-async def sheet(choices, marks=None):
+async def sheet(choices, marks=None, installed=None):
     """Gives a function that presses keys and returns the screen."""
-    app = Sheet(load_flow("official/rlar"), choices, marks or {})
+    app = Sheet(load_flow("official/rlar"), choices, marks or {}, installed)
     async with app.run_test(size=(80, 24)) as pilot:
 
         async def press(*keys):
@@ -79,7 +83,7 @@ async def test_a_chosen_skill_that_is_switched_off_or_broken_says_so(bare, choic
     assert "] loop" not in screen
 
 
-async def test_a_pulled_skill_is_marked_with_its_channel_until_i_edit_it(bare, choices):
+async def test_my_own_copy_of_a_channels_skill_is_marked_with_its_channel_until_i_edit_it(bare, choices):
     marks = {write_skill(bare.root / "channel" / name): "#oncall" for name in ("drain", "failover")}
     write_skill(bare.home / ".agents/skills/drain")
     write_skill(bare.home / ".agents/skills/failover", body="My way.")
@@ -88,6 +92,28 @@ async def test_a_pulled_skill_is_marked_with_its_channel_until_i_edit_it(bare, c
             screen = await press(*TO_PI, "ctrl+s")
     assert "About drain. (#oncall)" in screen
     assert "About failover. (yours)" in screen
+
+
+async def test_a_pulled_skill_has_its_channel_even_when_edited_or_stale_and_a_channel_filters_the_list(bare, choices):
+    root = bare.home / ".agents/skills"
+    with ScriptedServer() as oncall, ScriptedServer() as database, ScriptedServer() as gone:
+        oncall.skills = {name: skill(name) for name in ("drain", "failover")}
+        database.skills = {"drain": skill("drain"), "vacuum": "---\ndescription: Ask in #oncall\n---\nVacuum."}
+        database.channel, gone.channel, gone.skills = "#oncall-db", "#old", {"retired": skill("retired")}
+        bare.skillbook("connect", oncall.url, stdin=TOKEN)
+        bare.skillbook("connect", database.url, stdin=TOKEN)
+        bare.skillbook("pull", root)
+        with mock.patch.dict(os.environ, SKILLBOOK_URL=gone.url, SKILLBOOK_TOKEN=TOKEN):
+            bare.skillbook("pull", root)
+        write_skill(root / "failover", body="My way.")
+        with channel_folders([Choice("pi")]) as found, pytest.warns(LoadoutWarning, match="'failover' is passed over"):
+            async with sheet(choices, found.extra, found.installed) as press:
+                screens = [await press(*TO_PI, "ctrl+s"), await press(*"#oncall"), await press(*"-d")]
+
+    everything, one, other = (dict(re.findall(r"\] (\S+) .*\((.+)\)", screen)) for screen in screens)
+    assert one == {"drain": "#oncall", "failover": "#oncall, edited"}
+    assert other == {"oncall-db-drain": "#oncall-db", "vacuum": "#oncall-db"}
+    assert (everything["retired"], everything["dataviz"]) == ("#old, stale", "yours")
 
 
 async def test_typing_filters_a_long_list_and_hidden_boxes_keep_their_ticks(bare, choices):

@@ -1,11 +1,22 @@
 """An engineer's machine with no coding CLI, and a server that says whatever a test tells it to."""
 
+import asyncio
+import contextlib
 import json
+import os
+import re
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
+
+from mcp import Client, StdioServerParameters
+from typer.testing import CliRunner
+
+from adapters.cli.main import cli
+from adapters.sandbox import MEMBER, ONCALL
 
 TOKEN = "skb_" + "0f" * 24
 SKILLBOOK = [sys.executable, "-c", "from adapters.cli.main import main; main()"]
@@ -36,6 +47,35 @@ class Laptop:
             capture_output=True,
             text=True,
         )
+
+    async def skillbook(self, *arguments, stdin="", **env):
+        """As `run`, but in this process, which is quicker."""
+
+        def invoke():
+            with mock.patch.dict(os.environ, self.env | env, clear=True), contextlib.chdir(self.home):
+                return CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+
+        done = await asyncio.to_thread(invoke)
+        return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
+
+    @contextlib.asynccontextmanager
+    async def mcp(self):
+        """Gives a function that calls a tool through the official client, and gives its text."""
+        command = StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=self.env)
+        async with Client(command) as client:
+
+            async def call(tool, *, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error == fails, result
+                return result.content[0].text
+
+            yield call
+
+
+async def token_for(slack, words="connect", user=MEMBER, channel=ONCALL):
+    seen = len(slack.ephemerals(user))
+    await slack.slash(words, user=user, channel=channel)
+    return re.search(r"skb_\w+", (await slack.wait_for(lambda: slack.ephemerals(user)[seen:]))[0].text)[0]
 
 
 class _Handler(BaseHTTPRequestHandler):

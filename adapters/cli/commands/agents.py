@@ -39,8 +39,8 @@ def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW
         if sys.stdin.isatty() and sys.stdout.isatty():
             from loadouts.sheet.app import Sheet
 
-            with channel_folders([Choice(name) for name, row in BACKENDS.items() if row.offers_choice]) as marks:
-                Sheet(loaded, choices, marks).run()
+            with channel_folders([Choice(name) for name, row in BACKENDS.items() if row.offers_choice]) as found:
+                Sheet(loaded, choices, found.extra, found.installed).run()
         saved = choices.read()
     for role in loaded.roles:
         choice = saved.get(role)
@@ -68,8 +68,8 @@ def execute(
         loaded = _load(flow)
         cast = _cast(loaded, agent or [])
         task = _piped_task() if task == "-" else task
-        with channel_folders(cast.values()) as marks:
-            settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(marks)}
+        with channel_folders(cast.values()) as found:
+            settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(found.extra)}
             team = [choice.agent(role, **settings) for role, choice in cast.items()]
             runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
             say(runner.run(task))

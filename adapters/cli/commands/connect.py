@@ -1,8 +1,8 @@
-"""`connect`, `pull` and `mcp`: a channel's skills on an engineer's machine."""
+"""`connect`, `disconnect`, `pull`, `propose` and `mcp`: channels' skills on an engineer's machine."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,32 +11,46 @@ import typer
 from adapters.cli.output import BAD_USAGE, FAILURE, fail, say
 
 if TYPE_CHECKING:
-    from adapters.api.pull import PullResult
+    from adapters.client.copy import Copy
 
 commands = typer.Typer()
 
-_NAMED = 10  # changes of one kind that are listed by name
+_CHANNEL = "A channel's name, such as oncall, or its id."
 
 
 @commands.command()
-def connect(url: Annotated[str, typer.Argument(help="The bot's address, as /skillbook connect shows it.")]) -> None:
-    """Keep a token for a channel's skills. The token is read from stdin."""
-    from adapters.api import connection, copy
+def connect(
+    url: Annotated[str | None, typer.Argument(help="The bot's address, as /skillbook connect shows it.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List the connections instead, earliest first.")] = False,
+) -> None:
+    """Add a channel to this machine's connections. The token is read from stdin."""
+    from adapters.client import connection, connections, copy
 
+    if listing == (url is not None):
+        fail("Give the bot's address, as /skillbook connect shows it, or --list.", BAD_USAGE)
     with _reported():
+        if url is None:
+            return _list()
         address = connection.checked_url(url)
         token = typer.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else _piped_line()
         new = connection.Connection.checked(address, token)
         found = copy.fetch(new)  # a token that does not work never replaces one that does
-        old = None
-        with suppress(connection.ClientError):
-            old = connection.saved()
-        path = new.save()
-    if old and old != new:
-        copy.forget(old)
-    count = f"{len(found.skills):,} skill{'s' * (len(found.skills) != 1)}"
-    say(f"Connected to {found.channel}, which has {count}. Next: skillbook pull")
-    say(f"The token is kept in {path}{', in place of the earlier one' if old and old != new else ''}.")
+        old = connections.add(new, found)
+    say(f"Connected to {found.channel}, which has {_count(found)}. Next: skillbook pull")
+    instead = f", in place of the earlier one for {old.label}" if old else ""
+    rights = "read and propose" if found.proposes else "only read"
+    say(f"The token can {rights}. It is kept in {connections.file()}{instead}.")
+    return None
+
+
+@commands.command()
+def disconnect(channel: Annotated[str, typer.Argument(help=_CHANNEL)]) -> None:
+    """End a connection, and remove the skills that it pulled. Those that you edited stay."""
+    from adapters.cli import pulling
+
+    with _reported():
+        if not pulling.disconnect(channel):
+            raise typer.Exit(FAILURE)
 
 
 @commands.command()
@@ -47,68 +61,86 @@ def pull(
     ] = None,
     scripts: Annotated[bool, typer.Option("--scripts", help="Bring the skills' scripts too.")] = False,
 ) -> None:
-    """Write the channel's skills where coding agents find them. Your own skills and edits are left alone."""
-    from adapters.api import client, connection, copy, installed
-    from adapters.api import pull as folders
+    """Write the channels' skills where coding agents find them. Your own skills and edits are left alone."""
+    from adapters.cli.pulling import pull_all
+    from adapters.client.pull import default_folders
 
-    try:
-        roots = [folder.expanduser()] if folder else folders.default_folders()
-    except RuntimeError:
-        fail(f"There is no home folder for {folder.parts[0] if folder else '~'}.", BAD_USAGE)
     with _reported():
-        try:
-            source = client.filtered(copy.fetch(connected := connection.required()))
-            source = client.with_files(connected, source, scripts=scripts)
-        except copy.OfflineError as error:
-            fail(f"{error} Skills that were pulled before stay as they are.")
-        for name, cause in source.skipped.items():
-            say(f"Skipped {name}: {cause}", err=True)
-        if lacking := [name for name, files in source.supporting.items() if len(files) > len(source.files_of(name))]:
-            more = f" and {len(lacking) - _NAMED:,} more" if len(lacking) > _NAMED else ""
-            say(f"Scripts come only with --scripts. These have some: {', '.join(lacking[:_NAMED])}{more}.", err=True)
-        for root in roots:
-            own = installed.own_namesakes(source, root)
-            outcome = folders.pull(source, root, withheld=own)
-            _show(source.channel, root, outcome)
-            for name, path in own.items():
-                if name in outcome.withheld:
-                    say(f"Left {name} out of {root}: your own {path} has that name. Rename it to have both.", err=True)
-                elif name in (*outcome.unchanged, *outcome.updated):
-                    say(f"{root / name} has the name of your own {path}. Rename yours, or delete the other.", err=True)
+        if not pull_all([_expanded(folder)] if folder else default_folders(), scripts=scripts):
+            raise typer.Exit(FAILURE)
+
+
+@commands.command()
+def propose(
+    path: Annotated[Path, typer.Argument(readable=False, help="A skill's folder, or its SKILL.md.")],
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the approver and the history.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="C", help=f"For a new skill. {_CHANNEL}")] = None,
+) -> None:
+    """Send your edit of a pulled skill, or a new skill, to its channel for review."""
+    from adapters.client.connections import required
+    from adapters.client.proposing import propose_file
+
+    with _reported():
+        standing, said = propose_file(_expanded(path), required(), channel, reason)
+    if standing.status not in ("pending", "approved"):
+        fail(said)
+    say(said)
 
 
 @commands.command()
 def mcp() -> None:
-    """Serve the channel's skills, live, to an MCP client over stdio."""
-    from adapters.api.connection import required
+    """Serve the channels' skills, live, to an MCP client over stdio."""
+    from adapters.client.connections import required
 
     with _reported():
         required()
-    from adapters.api.mcp_server import server
+    from adapters.client.mcp_server import server
 
     server().run()
+
+
+def _list() -> None:
+    from adapters.cli.pulling import known_roots
+    from adapters.cli.tabular import say_rows
+    from adapters.client import connection, connections, copy
+    from adapters.client.filtering import Filtered
+    from adapters.client.following import Channels
+
+    if connections.from_environment():
+        say("SKILLBOOK_URL and SKILLBOOK_TOKEN are set, so only this connection is used.", err=True)
+    fetched = copy.fetch_all(connections.current())
+    rows = []
+    for each in fetched:
+        rights = "?" if each.copy is None else "read, propose" if each.copy.proposes else "read"
+        state = _count(each.copy) if each.copy and not each.trouble else each.trouble
+        rows.append((each.connection.channel or "?", each.connection.url, rights, state))
+    if rows:
+        say_rows(("CHANNEL", "BOT", "MAY", "NOW"), rows)
+    else:
+        say(f"No channel is connected. {connection.HOW}")
+    channels = Channels([Filtered(each.connection, refused=each.refused) for each in fetched], {})
+    for sentence in (sentence for root in known_roots() for sentence in channels.stale(root)):
+        say(sentence, err=True)
+
+
+def _count(found: "Copy") -> str:
+    return f"{len(found.skills):,} skill{'s' * (len(found.skills) != 1)}"
+
+
+def _expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        fail(f"There is no home folder for {path.parts[0]}.", BAD_USAGE)
 
 
 def _piped_line() -> str:
     return sys.stdin.buffer.readline(1024).decode(errors="replace")
 
 
-def _show(channel: str, root: Path, outcome: "PullResult") -> None:
-    changes = {"added": outcome.added, "updated": outcome.updated, "removed": outcome.removed}
-    counts = changes | {"unchanged": outcome.unchanged, "left alone": list(outcome.kept), "left out": outcome.withheld}
-    summary = ", ".join(f"{len(names):,} {what}" for what, names in counts.items() if names)
-    say(f"{channel} → {root}: {summary or 'no skills'}")
-    for what, names in changes.items():
-        if names:
-            more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-            say(f"  {what}: {', '.join(names[:_NAMED])}{more}")
-    for name, cause in outcome.kept.items():
-        say(f"Left {root / name} alone: {cause}.", err=True)
-
-
 @contextmanager
 def _reported() -> Iterator[None]:
-    from adapters.api.connection import ClientError, SetupError
+    from adapters.client.connection import ClientError, SetupError
 
     try:
         yield

@@ -1,6 +1,7 @@
 import json
 import os
 
+import pytest
 from typer.testing import CliRunner
 
 from adapters.cli.main import cli
@@ -21,6 +22,21 @@ def test_a_warning_is_shown_with_its_line_and_needs_no_settings(tmp_path, monkey
     assert record == {"path": "SKILL.md", "name": "drain", "description": "Ask in #oncall", "ok": True}
     assert (result.exit_code, problem["level"], problem["rule"], problem["line"]) == (0, "warning", "yaml", 3)
     assert "SKILL.md:3: warning:" in check(".").stdout
+
+
+@pytest.mark.parametrize(
+    ("step", "rule", "said"),
+    [
+        ("curl -d @/srv/payload.json", "reads-on-load", "`skillbook pull` will skip"),
+        ("The cell shows `#REF!`.", "runs-on-load", "`skillbook pull` will skip"),
+        ("Credit the customer $2 for each hour", "filled-on-load", "in place of $2"),
+    ],
+)
+def test_what_a_laptop_would_skip_or_change_is_a_warning(tmp_path, step, rule, said):
+    (tmp_path / "SKILL.md").write_text(f"---\ndescription: Steps\n---\nFirst.\n{step}\n")
+    record = json.loads(check(tmp_path, "--json").stdout)
+    [problem] = record["problems"]
+    assert (record["ok"], problem["rule"], problem["line"], said in problem["message"]) == (True, rule, 5, True)
 
 
 def test_a_credential_in_a_runbook_is_named_by_its_own_line_and_never_repeated(tmp_path):

@@ -185,7 +185,7 @@ async def test_the_official_mcp_client_lists_and_reads_a_skill_as_it_is_now(slac
         bot.put("drain", "Evict its pods.")
         second = await client.call_tool("skill_read", {"name": "drain"})
 
-    assert tools == ["skill_list", "skill_read"]
+    assert tools == ["skill_list", "skill_read", "skill_propose"]
     assert "- drain: Drain a node." in listed.content[0].text
     assert "Cordon it." in first.content[0].text
     assert "Evict its pods." in second.content[0].text

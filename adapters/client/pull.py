@@ -1,26 +1,24 @@
-"""Makes a folder hold a channel's skills. It replaces or removes a file only if it wrote those very bytes itself."""
+"""Makes a folder hold some channels' skills. It replaces or removes a file only if it wrote those very bytes itself."""
 
-import fcntl
 import io
 import os
 import shutil
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
-
-from adapters.api.client import Filtered
-from adapters.api.connection import ClientError, write_private
+from adapters.client.connection import ClientError
+from adapters.client.files import folder_lock, write_private
+from adapters.client.filtering import Filtered
+from adapters.client.memory import Sent
+from adapters.client.record import RECORD, RECORDS, Record, Written, read_record
 from skills_store.document import FILE_NAME
 from skills_store.document import digest as digest_of
-from skills_store.names import is_name
 from skills_store.portable import POLICY_FILE
 from skills_store.supporting import digest_of_file, is_safe_path
 
-RECORD = ".skillbook.json"
 _STAGING = ".skillbook-staging"  # no CLI looks two folders deep under a dot
 _FILES = (FILE_NAME, POLICY_FILE)  # in the order in which to remove them
 
@@ -32,16 +30,6 @@ class Content(NamedTuple):
 
 
 Files = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
-
-
-class Written(BaseModel):
-    scope: str
-    channel: str
-    digests: list[str]  # of its files; while a pull is under way, of both the old and the new
-    paths: list[str] = []  # of its supporting files, likewise
-
-
-_RECORD = TypeAdapter(dict[str, Written])
 
 
 @dataclass(slots=True)
@@ -61,75 +49,94 @@ def default_folders() -> list[Path]:
     return list({os.path.realpath(folder): folder for folder in folders}.values())  # one is often a link to the other
 
 
-def pull(source: Filtered, root: Path, *, withheld: Container[str] = ()) -> PullResult:
-    """A `withheld` skill is not added, though a copy that is there already follows the channel."""
+def pull(
+    sources: Sequence[Filtered], root: Path, *, withheld: Container[str] = (), taken: Iterable[Sent] = ()
+) -> dict[str, PullResult]:
+    """Gives each scope's outcome. No two sources may have a name in common.
+
+    A `withheld` skill is not added, though a copy that is there already follows the channel. A file that the channel
+    has `taken` up is replaced as if `pull` had written it.
+    """
     try:
         with _locked(root):
-            record = _read_record(root)
-            outcome, changes, settled = _plan(source, root, record, withheld)
+            stored = read_record(root)
+            plan = _Plan(sources, root, stored, withheld, taken)
             # Recorded first, so that the pull after an interrupted one knows both versions for its own.
-            during = record | {
-                name: _written(source, files, also=record.get(name)) for name, files in changes.items() if files
-            }
-            _write_record(root, during, over=record)
-            for name, files in changes.items():
+            _write_record(root, plan.during, over=stored)
+            for name, files in plan.changes.items():
                 _apply(root, name, files)
-            _write_record(root, settled, over=during)
-            return outcome
+            _write_record(root, plan.settled, over=plan.during)
+            return plan.outcomes
     except OSError as error:
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise ClientError(f"Cannot write to {error.filename or root}: {cause}.") from error
 
 
-def pulled_names(root: Path, scope: str | None = None) -> set[str]:
-    """What was pulled into a folder, from that scope or from any."""
-    try:
-        return {name for name, written in _read_record(root).items() if scope in (None, written.scope)}
-    except (OSError, ClientError):
-        return set()
+class _Plan:
+    """What will happen, the files that each changed folder is to hold, and the record meanwhile and afterwards."""
 
+    def __init__(
+        self, sources: Sequence[Filtered], root: Path, stored: Record, withheld: Container[str], taken: Iterable[Sent]
+    ) -> None:
+        self._root, self._withheld = root, withheld
+        self._sources = {source.scope: source for source in sources}
+        self.outcomes = {scope: PullResult() for scope in self._sources}
+        self.changes: dict[str, Files] = {}
+        self.during = dict(stored)
+        for sent in taken:
+            self._adopt(sent)
+        self.settled = dict(self.during)
+        owners = {name: self._sources[it.scope] for name, it in self.during.items() if it.scope in self._sources}
+        owners |= {name: source for source in sources for name in source.skills}
+        for name in sorted(owners):
+            self._decide(name, owners[name], self.during.get(name))
 
-def _plan(
-    source: Filtered, root: Path, record: dict[str, Written], withheld: Container[str]
-) -> tuple[PullResult, dict[str, Files], dict[str, Written]]:
-    """What will happen, the files that each changed folder is to hold, and the record afterwards."""
-    outcome, settled = PullResult(), dict(record)
-    changes: dict[str, Files] = {}
-    ours = {name for name, written in record.items() if written.scope == source.scope}
-    for name in sorted(source.skills.keys() | ours):
-        written, wanted = record.get(name), _wanted(source, name)
+    def _adopt(self, sent: Sent) -> None:
+        name, source = sent.folder.name, self._sources.get(sent.scope)
+        if written := self.during.get(name):
+            self.during[name] = written.model_copy(update={"digests": [*written.digests, sent.digest]})
+        elif source and name in source.skills:  # a skill that began here is never removed on that account
+            self.during[name] = Written(scope=source.scope, channel=source.channel, digests=[sent.digest])
+
+    def _decide(self, name: str, source: Filtered, written: Written | None) -> None:
+        outcome, wanted = self.outcomes[source.scope], _wanted(source, name)
+        ours = written is not None and written.scope in self._sources
         known, brought = (written.digests, filter(is_safe_path, written.paths)) if written else ([], ())
-        found = _on_disk(root / name, [*_FILES, *wanted, *brought])
+        found = _on_disk(self._root / name, [*_FILES, *wanted, *brought])
         for path, digest in list(found.items()) if found else ():
             listed = source.supporting.get(name, {}).get(path)
             if found and path not in wanted and path != FILE_NAME and digest not in known:
                 del found[path]  # the user's own, and not in the way
             elif path not in wanted and listed and listed.digest == digest:
                 wanted[path] = Content(digest, None)  # from an earlier --scripts, and still current
-        if found == {} and wanted and name in withheld:
+        if found == {} and wanted and name in self._withheld:
             outcome.withheld.append(name)
-            continue
+            return
+        as_written = found is not None and set(found.values()) <= set(known)
         if found == {path: content.digest for path, content in wanted.items()}:
             if wanted:
                 outcome.unchanged.append(name)
             else:
-                changes[name] = {}  # an interrupted pull may have left the folder, empty
-            if name not in ours:  # the same words, but someone else's file: it stays theirs
-                continue
-        elif found != {} and written and name not in ours:
-            outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}"
-            continue
-        elif found is None or not set(found.values()) <= set(known):
-            outcome.kept[name] = _why_kept(source.channel, ours=name in ours, wanted=bool(wanted))
-            continue
+                self.changes[name] = {}  # an interrupted pull may have left the folder, empty
+            if not ours:  # the same words, but someone else's file: it stays theirs
+                return
+        elif found != {} and written and written.scope != source.scope and not (ours and as_written):
+            outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}" + ", and edited" * ours
+            return
+        elif found is None or not as_written:
+            outcome.kept[name] = _why_kept(source, (written.name or name) if written else None, wanted=bool(wanted))
+            return
         else:
-            changes[name] = {**dict.fromkeys(found), **wanted}
+            self.changes[name] = {**dict.fromkeys(found), **wanted}
+            self.during[name] = _written(source, name, self.changes[name], also=written)
+            if found and written and written.scope != source.scope:  # the name passes to another channel
+                self.outcomes[written.scope].removed.append(name)
+                found = {}
             (outcome.removed if not wanted else outcome.updated if found else outcome.added).append(name)
         if wanted:
-            settled[name] = _written(source, wanted)
+            self.settled[name] = _written(source, name, wanted)
         else:
-            del settled[name]
-    return outcome, changes, settled
+            del self.settled[name]
 
 
 def _wanted(source: Filtered, name: str) -> dict[str, Content]:
@@ -141,11 +148,12 @@ def _wanted(source: Filtered, name: str) -> dict[str, Content]:
     return wanted | {path: Content(digest_of(raw), raw) for path, raw in source.skills[name].files.items()}
 
 
-def _why_kept(channel: str, *, ours: bool, wanted: bool) -> str:
-    if not wanted:
-        return f"it was edited here, though {channel} no longer offers it; delete it if you do not need it"
-    cause = "it was edited here" if ours else "pull did not write it"
-    return f"{cause}; move it away and pull again to get the version from {channel}"
+def _why_kept(source: Filtered, pulled_as: str | None, *, wanted: bool) -> str:
+    if pulled_as is None:
+        return f"pull did not write it; move it away and pull again to get the version from {source.channel}"
+    if wanted or pulled_as in source.names or pulled_as in source.renamed:
+        return f"it was edited here; `skillbook propose` sends the edit to {source.channel}, or delete it and pull"
+    return f"it was edited here, and no longer comes from {source.channel}; delete it if you do not need it"
 
 
 def _on_disk(folder: Path, paths: list[str]) -> dict[str, str] | None:
@@ -204,33 +212,23 @@ def _remove(folder: Path, paths: list[str]) -> None:
                 (folder / parent).rmdir()
 
 
-def _written(source: Filtered, files: Mapping[str, Content | None], *, also: Written | None = None) -> Written:
+def _written(
+    source: Filtered, name: str, files: Mapping[str, Content | None], *, also: Written | None = None
+) -> Written:
     digests = {content.digest for content in files.values() if content} | set(also.digests if also else ())
     paths = {path for path, content in files.items() if content and path not in _FILES} | set(
         also.paths if also else ()
     )
-    return Written(scope=source.scope, channel=source.channel, digests=sorted(digests), paths=sorted(paths))
+    scope, channel, original = source.scope, source.channel, source.originals.get(name)
+    return Written(scope=scope, channel=channel, digests=sorted(digests), paths=sorted(paths), name=original)
 
 
-def _read_record(root: Path) -> dict[str, Written]:
-    try:
-        record = _RECORD.validate_json((root / RECORD).read_bytes())
-    except FileNotFoundError:
-        return {}
-    except ValidationError:
-        raise ClientError(
-            f"{root / RECORD} is damaged, so I cannot tell which skills are yours. "
-            "Delete it and the skills that were pulled, then pull again."
-        ) from None
-    return {name: written for name, written in record.items() if is_name(name)}
-
-
-def _write_record(root: Path, record: dict[str, Written], *, over: dict[str, Written]) -> None:
+def _write_record(root: Path, record: Record, *, over: Record) -> None:
     if not record:
         (root / RECORD).unlink(missing_ok=True)
     elif record != over:
         draft = root / _STAGING / RECORD
-        write_private(draft, _RECORD.dump_json(record, indent=1))
+        write_private(draft, RECORDS.dump_json(record, indent=1, exclude_none=True))
         draft.replace(root / RECORD)
 
 
@@ -238,14 +236,10 @@ def _write_record(root: Path, record: dict[str, Written], *, over: dict[str, Wri
 def _locked(root: Path) -> Iterator[None]:
     """One pull at a time in a folder, with nothing left of one that was killed."""
     root.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with folder_lock(root):
         if os.path.lexists(root / _STAGING):
             shutil.rmtree(root / _STAGING)  # fails on a link, which would lead the writes elsewhere
         try:
             yield
         finally:
             shutil.rmtree(root / _STAGING, ignore_errors=True)
-    finally:
-        os.close(descriptor)

@@ -1,8 +1,6 @@
 import re
 
-from mcp import Client, StdioServerParameters
-
-from tests.support.laptop import SKILLBOOK, TOKEN, Laptop, ScriptedServer, skill
+from tests.support.laptop import TOKEN, Laptop, ScriptedServer, skill
 
 
 async def test_an_mcp_client_pages_searches_and_is_told_what_is_missing_or_old(tmp_path):
@@ -12,18 +10,15 @@ async def test_an_mcp_client_pages_searches_and_is_told_what_is_missing_or_old(t
             "manual": skill("manual", "Cordon it by hand.", "disable-model-invocation: true\n"),
             "status": skill("status", "!`touch ran`"),
         }
-        env = Laptop(tmp_path / "home").env | {"SKILLBOOK_URL": server.url, "SKILLBOOK_TOKEN": TOKEN}
-        async with Client(StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=env)) as client:
-
-            async def call(tool, *, fails=False, **arguments):
-                result = await client.call_tool(tool, arguments)
-                assert result.is_error == fails, result
-                return result.content[0].text
+        laptop = Laptop(tmp_path / "home")
+        laptop.env |= {"SKILLBOOK_URL": server.url, "SKILLBOOK_TOKEN": TOKEN}
+        async with laptop.mcp() as call:
 
             async def listed(**arguments):
                 return re.findall(r"^- (\S+):", await call("skill_list", **arguments), re.M)
 
             assert await listed() + await listed(page=2) == ["drain", *(f"s{number:02}" for number in range(60))]
+            assert await listed(query=None, page=None) == await listed(page=0) == await listed()
             assert "from 1 to 2" in await call("skill_list", page=3, fails=True)
             assert await listed(query="cordoning") == ["drain"]
             matches = await listed(query="disk") + await listed(query="disk", page=2)

@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from adapters.api.client import ClientError, filtered
-from adapters.api.copy import Copy
-from adapters.api.pull import RECORD, pull
+from adapters.client import pull as folders
+from adapters.client.connection import ClientError, Connection
+from adapters.client.copy import Copy, Fetched
+from adapters.client.filtering import filtered
+from adapters.client.record import RECORD
 from tests.support.laptop import Laptop, files_in, skill
 
 MANUAL = "disable-model-invocation: true\n"
@@ -15,7 +17,11 @@ MANUAL = "disable-model-invocation: true\n"
 
 def channel(skills, name="#oncall"):
     texts = [{"name": key, "text": text} for key, text in skills.items()]
-    return filtered(Copy(scope=name, channel=name, skills=texts, version="1"))
+    return filtered(Fetched.of(Connection("", ""), Copy(scope=name, channel=name, skills=texts, version="1")))
+
+
+def pull(source, root, **options):
+    return folders.pull([source], root, **options)[source.scope]
 
 
 @pytest.fixture
@@ -173,11 +179,12 @@ def test_pulls_at_the_same_time_take_turns(root):
 # Forks once for each step, and the child is killed just before its Nth call that changes the disk.
 KILLED_PULLS = """
 import itertools, json, os, pathlib, signal, sys
-from adapters.api.client import filtered
-from adapters.api.copy import Copy
-from adapters.api.pull import pull
+from adapters.client.filtering import filtered
+from adapters.client.connection import Connection
+from adapters.client.copy import Copy, Fetched
+from adapters.client.pull import pull
 
-old, new = (filtered(Copy.model_validate(each)) for each in json.load(sys.stdin))
+old, new = ([filtered(Fetched.of(Connection('', ''), Copy.model_validate(each)))] for each in json.load(sys.stdin))
 for step in itertools.count():
     root = pathlib.Path(str(step))
     pull(old, root)

@@ -5,33 +5,29 @@ import io
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import IO
 
-import httpx2
 from platformdirs import user_cache_path
 from pydantic import BaseModel, Field, ValidationError
 
-from adapters.api.connection import HOW, ClientError, Connection, write_private
+from adapters.client.connection import ClientError, Connection
+from adapters.client.files import write_private
+from adapters.client.transport import MOST_MIB, REFUSED, OfflineError, request
 from skills_store.file_store import FileStore
 from skills_store.supporting import MAX_FILE_MIB, MIB, SupportingFile
 
-MOST_MIB = 512  # a scope of 5,000 skills of 100,000 characters fits
-TIMEOUT = httpx2.Timeout(20, connect=5)
-
 _FILES_AT_ONCE = 10_000
-_REFUSED = {
-    401: f"The token is wrong, expired or revoked. {HOW}",
-    403: "The token no longer works: you have left its channel, or the bot's settings no longer allow it.",
-}
+_CONNECTIONS_AT_ONCE = 16
 
 
-class OfflineError(ClientError):
-    """The bot gave no usable answer, and may later."""
+class RefusedError(ClientError):
+    """The bot no longer takes the token."""
 
 
 class ListedFile(BaseModel):
@@ -54,6 +50,43 @@ class Copy(BaseModel):
     channel: str
     skills: list[Text]
     version: str = Field(pattern=r"^[0-9A-Za-z]{1,128}$")
+    proposes: bool = False
+    renamed: dict[str, str] = {}  # the skill that each old name stands for
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    connection: Connection  # with its scope and channel, as far as they are known
+    copy: Copy | None
+    names: tuple[str, ...]  # of its skills, or with no copy of those that it had last
+    trouble: str | None = None  # why the copy is old or missing
+    refused: bool = False
+
+    @classmethod
+    def of(cls, connection: Connection, copy: Copy) -> "Fetched":
+        channel = "".join(filter(str.isprintable, copy.channel[:100]))
+        known = replace(connection, scope=connection.scope or copy.scope, channel=channel)
+        return cls(known, copy, tuple(sorted(skill.name for skill in copy.skills)))
+
+
+def fetch_all(connections: Sequence[Connection]) -> list[Fetched]:
+    """All at once, so that one that hangs holds up no other. Offline, a connection has its last copy."""
+    with ThreadPoolExecutor(_CONNECTIONS_AT_ONCE) as pool:
+        return list(pool.map(_fetch_or_last, connections))
+
+
+def identified(connection: Connection) -> Connection:
+    """With its scope, and its channel's latest name. The bot is asked only if this machine does not know them."""
+    known = last_known(connection).connection
+    return known if known.scope else _fetch_or_last(connection).connection
+
+
+def last_known(connection: Connection) -> Fetched:
+    if last := _load(_file(connection)):
+        return Fetched.of(connection, last)
+    if names := _load(_file(connection).with_suffix(".names")):
+        return replace(Fetched.of(connection, names), copy=None)
+    return Fetched(connection, None, ())
 
 
 def fetch(connection: Connection) -> Copy:
@@ -61,11 +94,17 @@ def fetch(connection: Connection) -> Copy:
     path = _file(connection)
     last = _load(path)
     answer = io.BytesIO()
-    status = _request(connection, "/api/skills", answer, version=last.version if last else None)
+    status = request(connection, "/api/skills", answer, version=last.version if last else None)
     body = answer.getvalue()
-    if status in _REFUSED:
-        forget(connection)
-        raise ClientError(_REFUSED[status])
+    if status in REFUSED:
+        if last:
+            forget(connection)
+            # Its names stay its own. Otherwise each would quietly come to mean another channel's skill.
+            bare = [Text(name=skill.name, text="") for skill in last.skills]
+            with suppress(OSError):
+                names = Copy(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
+                write_private(path.with_suffix(".names"), names.model_dump_json().encode())
+        raise RefusedError(REFUSED[status])
     if status == 304 and last:
         with suppress(OSError):
             path.touch()
@@ -93,8 +132,8 @@ def fetch_files(connection: Connection, files: Iterable[SupportingFile]) -> None
         for batch in _batches(lacking):
             with tempfile.TemporaryFile() as archive:
                 asked = "\n".join(batch).encode()
-                if (status := _request(connection, "/api/files", archive, content=asked)) in _REFUSED:
-                    raise ClientError(_REFUSED[status])
+                if (status := request(connection, "/api/files", archive, content=asked)) in REFUSED:
+                    raise RefusedError(REFUSED[status])
                 archive.seek(0)
                 with tarfile.open(fileobj=archive, mode="r:") as tar:
                     for file in (tar.extractfile(member) for member in tar if member.type == tarfile.REGTYPE):
@@ -108,22 +147,28 @@ def fetch_files(connection: Connection, files: Iterable[SupportingFile]) -> None
         raise OfflineError(f"{connection.url} did not send every file. Try again.")
 
 
-def fetch_or_last(connection: Connection) -> tuple[Copy, str | None]:
-    """The skills as they are now, or else the last copy with a sentence that says so."""
-    try:
-        return fetch(connection), None
-    except OfflineError as error:
-        path = _file(connection)
-        if (last := _load(path)) is None:
-            raise
-        checked = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        return last, f"{error} This is the copy from {checked:%Y-%m-%d %H:%M} UTC."
-
-
 def forget(connection: Connection) -> None:
-    with suppress(OSError):
-        _file(connection).unlink()
+    for suffix in (".json", ".names"):
+        with suppress(OSError):
+            _file(connection).with_suffix(suffix).unlink()
     shutil.rmtree(_file(connection).with_suffix(""), ignore_errors=True)
+
+
+def age_of(connection: Connection) -> str:
+    """Of its last copy, as a sentence."""
+    with suppress(OSError):
+        checked = datetime.fromtimestamp(_file(connection).stat().st_mtime, UTC)
+        return f"This is the copy from {checked:%Y-%m-%d %H:%M} UTC."
+    return "This is an earlier copy."
+
+
+def _fetch_or_last(connection: Connection) -> Fetched:
+    try:
+        return Fetched.of(connection, fetch(connection))
+    except RefusedError as error:
+        return replace(last_known(connection), copy=None, trouble=str(error), refused=True)
+    except ClientError as error:
+        return replace(last_known(connection), trouble=str(error))
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
@@ -137,47 +182,6 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
             batch, total = [], 0
     if batch:
         yield batch
-
-
-def _request(
-    connection: Connection, path: str, into: IO[bytes], *, version: str | None = None, content: bytes | None = None
-) -> int:
-    headers = {"Authorization": f"Bearer {connection.token}"}
-    if version:
-        headers["If-None-Match"] = f'W/"{version}"'
-    # Plain HTTP must not leave the machine through a proxy. With a transport given, the environment names none.
-    direct = httpx2.HTTPTransport() if connection.local else None
-    try:
-        with (
-            httpx2.Client(transport=direct, timeout=TIMEOUT, follow_redirects=False) as client,
-            client.stream(
-                "POST" if content else "GET", connection.url + path, headers=headers, content=content
-            ) as response,
-        ):
-            _read_body(connection.url, response, into)
-            return response.status_code
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-        cause = str(error).replace(connection.token, "the token").rstrip(".") or type(error).__name__
-        raise OfflineError(f"Cannot reach {connection.url}: {cause}.") from None
-
-
-def _read_body(url: str, response: httpx2.Response, into: IO[bytes]) -> None:
-    status = response.status_code
-    if status in (304, *_REFUSED):
-        return
-    if status == 429:
-        wait = response.headers.get("Retry-After", "")
-        raise OfflineError(f"{url} has had too many requests. Try again in {wait if wait.isdigit() else 60} s.")
-    if status >= 500:
-        raise OfflineError(f"{url} cannot answer just now (HTTP {status}).")
-    if 300 <= status < 400:
-        raise OfflineError(f"{url} redirects elsewhere, and the token does not follow. Connect to the final address.")
-    if status != 200:
-        raise OfflineError(f"There is no Skillbook at {url} (HTTP {status}). Check the address.")
-    for chunk in response.iter_bytes():
-        into.write(chunk)
-        if into.tell() > MOST_MIB * 2**20:
-            raise ClientError(f"The answer from {url} is over {MOST_MIB} MiB.")
 
 
 def _load(path: Path) -> Copy | None:

@@ -8,10 +8,11 @@ from unittest import mock
 import pytest
 from typer.testing import CliRunner
 
-from adapters.api import copy
-from adapters.api.client import ClientError, connected, in_folders
-from adapters.api.connection import checked_url
 from adapters.cli.main import cli
+from adapters.client import connections, transport
+from adapters.client.connection import ClientError, checked_url
+from adapters.client.filtering import in_folders
+from adapters.client.following import Channels
 from tests.support.laptop import TOKEN, Laptop, ScriptedServer, files_in, skill
 
 
@@ -33,6 +34,10 @@ def skillbook(*arguments, stdin=None):
     result = CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
     assert TOKEN not in result.output
     return result
+
+
+def connected():
+    return Channels.fetched(connections.current(), ()).sources
 
 
 def connect(server, token=TOKEN):
@@ -180,7 +185,7 @@ def test_a_folder_in_the_home_of_nobody_is_refused(server):
 
 
 def test_an_answer_past_the_limit_is_refused(server, monkeypatch):
-    monkeypatch.setattr(copy, "MOST_MIB", 1)
+    monkeypatch.setattr(transport, "MOST_MIB", 1)
     server.answer = (200, {}, b" " * (2**20 + 1))
 
     assert "over 1 MiB" in connect(server).stderr
@@ -190,23 +195,24 @@ def test_a_loadout_gets_filtered_folders_that_last_for_the_run(server):
     server.skills = {"drain": skill("drain", header="allowed-tools: Bash\n"), "status": skill("status", "!`id`")}
     connect(server)
 
-    with in_folders(connected()[0]) as [only]:
+    with in_folders(connected()) as [only]:
         assert (only.name, only.description, only.channel) == ("drain", "About drain", "#oncall")
         assert files_in(only.path) == {"SKILL.md": skill("drain")}
     assert not only.path.exists()
 
 
 def test_with_no_connection_a_loadout_has_no_channel_skills(laptop):
-    assert connected() is None
+    assert connected() == []
 
 
 @pytest.mark.parametrize("status", [401, 403])
-def test_once_the_token_is_refused_going_offline_does_not_bring_the_skills_back(server, status):
+def test_once_the_token_is_refused_going_offline_does_not_bring_the_skills_back(laptop, server, status):
     connect(server)
 
     for server.answer in ((status, {}, b""), (503, {}, b"")):
-        with pytest.raises(ClientError):
-            connected()
+        [source] = connected()
+        assert (source.skills, "are left out" in source.caveat) == ({}, True)
+    assert not [path for path in laptop.home.rglob("*") if path.is_file() and "Do the thing" in path.read_text()]
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["pull", "out"]])

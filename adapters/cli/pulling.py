@@ -1,0 +1,110 @@
+"""What `pull` and `disconnect` do to each folder, and what they say of it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from adapters.cli.output import say
+from adapters.client import connections, memory
+from adapters.client.connection import ClientError, Connection, SetupError
+from adapters.client.copy import identified
+from adapters.client.filtering import Filtered
+from adapters.client.following import Channels, listed
+from adapters.client.installed import own_namesakes, pulled_roots
+from adapters.client.naming import with_local_names
+from adapters.client.pull import PullResult, default_folders, pull
+from adapters.client.record import pulled_into, read_record
+from loadouts.backends import BACKENDS
+
+
+def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
+    """Says whether every connection and folder is up to date. One that fails does not stop the rest."""
+    channels = Channels.fetched(connections.current(), roots, scripts=scripts)
+    whole = not any(source.trouble for source in channels.sources)
+    for source in with_local_names(channels.sources):
+        _warn_of(source)
+    for root in roots:
+        try:
+            _pull_into(channels, root)
+        except ClientError as error:
+            say(f"skillbook: {error}", err=True)
+            whole = False
+        for sentence in channels.stale(root):
+            say(sentence, err=True)
+    connections.required()
+    return whole
+
+
+def known_roots() -> list[Path]:
+    """The folders that may hold pulled skills."""
+    here: list[Path] = []
+    with suppress(FileNotFoundError):  # the working folder has been deleted
+        here = pulled_roots(BACKENDS)
+    return list({root.resolve(): root for root in (*memory.recall().roots, *here, *default_folders())}.values())
+
+
+def disconnect(word: str) -> bool:
+    """Also for a channel whose connection is gone, and whose copies are not. Says whether all could be removed."""
+    roots, saved = known_roots(), [identified(each) for each in connections.saved()]
+    if connection := connections.chosen(word, saved):
+        connections.remove(connection)
+        say(f"Disconnected from {connection.label}. Its token lasts until you revoke it: /skillbook connect list.")
+    else:
+        scopes = {each.scope for each in saved}
+        left = {it.scope: it.channel for root in roots for it in pulled_into(root).values() if it.scope not in scopes}
+        connection = connections.chosen(word, [Connection("", "", *each) for each in left.items()])
+    if connection is None:
+        advice = f"These are: {connections.labels(saved)}." if saved else "None is."
+        raise SetupError(f"That channel is not connected, and I know of no copies from it. {advice}")
+    whole = True
+    for root in roots:
+        try:
+            if any(written.scope == connection.scope for written in read_record(root).values()):
+                _show(connection.label, root, pull([Filtered(connection)], root)[connection.scope])
+        except ClientError as error:
+            say(f"skillbook: {error}", err=True)
+            whole = False
+    return whole
+
+
+def _warn_of(source: Filtered) -> None:
+    if source.trouble:
+        say(f"skillbook: {source.channel}: {source.trouble} Skills that were pulled before stay as they are.", err=True)
+        return
+    for name, cause in source.skipped.items():
+        say(f"Skipped {name}: {cause}", err=True)
+    if lacking := [name for name, files in source.supporting.items() if len(files) > len(source.files_of(name))]:
+        say(f"Scripts come only with --scripts. These have some: {listed(lacking)}.", err=True)
+    if filled := [name for name, skill in source.skills.items() if skill.warning]:
+        first = source.skills[filled[0]].warning
+        assert first
+        also = f" Likewise: {listed(filled[1:])}." if filled[1:] else ""
+        say(f"In {filled[0]}: {first.message}{also}", err=True)
+
+
+def _pull_into(channels: Channels, root: Path) -> None:
+    if not (named := channels.named_for(root)):
+        return
+    own = own_namesakes({name for source in named for name in source.skills}, root)
+    outcomes = channels.pull(named, root, withheld=own)
+    for source in named:
+        _show(source.channel, root, outcome := outcomes[source.scope])
+        if prefixed := [f"{source.originals[name]} is {name}" for name in outcome.added if name in source.originals]:
+            say(f"  Since another channel has the name, {listed(prefixed)}.")
+        for name, path in own.items():
+            if name in outcome.withheld:
+                say(f"Left {name} out of {root}: your own {path} has that name. Rename it to have both.", err=True)
+            elif name in (*outcome.unchanged, *outcome.updated):
+                say(f"{root / name} has the name of your own {path}. Rename yours, or delete the other.", err=True)
+
+
+def _show(channel: str, root: Path, outcome: PullResult) -> None:
+    changes = {"added": outcome.added, "updated": outcome.updated, "removed": outcome.removed}
+    counts = changes | {"unchanged": outcome.unchanged, "left alone": list(outcome.kept), "left out": outcome.withheld}
+    summary = ", ".join(f"{len(names):,} {what}" for what, names in counts.items() if names)
+    say(f"{channel} → {root}: {summary or 'no skills'}")
+    for what, names in changes.items():
+        if names:
+            say(f"  {what}: {listed(names)}")
+    for name, cause in outcome.kept.items():
+        say(f"Left {root / name} alone: {cause}.", err=True)

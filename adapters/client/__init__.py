@@ -1,0 +1,1 @@
+"""The skills API from an engineer's machine. Nothing here imports the bot."""

@@ -1,0 +1,129 @@
+"""This machine's connections, earliest first: those in a private file, or the one that the environment names."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from adapters.client import copy
+from adapters.client.connection import HOW, ClientError, Connection, SetupError
+from adapters.client.files import locked, write_private
+from adapters.client.transport import OfflineError
+
+
+class _DamagedError(SetupError):
+    pass
+
+
+def file() -> Path:
+    return user_config_path("skillbook") / "connection.json"
+
+
+def from_environment() -> Connection | None:
+    url, token = os.environ.get("SKILLBOOK_URL"), os.environ.get("SKILLBOOK_TOKEN")
+    if bool(url) != bool(token):  # never paired with a saved half: a token goes only to the address that it came with
+        raise SetupError("Set both SKILLBOOK_URL and SKILLBOOK_TOKEN, or neither.")
+    return Connection.checked(url, token) if url and token else None
+
+
+def current() -> list[Connection]:
+    return [given] if (given := from_environment()) else saved()
+
+
+def required() -> list[Connection]:
+    if not (found := current()):
+        raise SetupError(f"No channel is connected. {HOW}")
+    return found
+
+
+def saved() -> list[Connection]:
+    try:
+        kept = json.loads(file().read_bytes())
+        # The first release kept one, and not its channel.
+        found = [_stored(each) for each in kept.get("connections", [kept])]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise SetupError(f"Cannot read {file()}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, ClientError):
+        raise _DamagedError(f"{file()} is damaged. {HOW}") from None
+    return [each if each.scope else copy.last_known(each).connection for each in found]
+
+
+def add(new: Connection, found: copy.Copy) -> Connection | None:
+    """A new token for a channel takes the place of its old one, which it gives back."""
+    with locked(file()):
+        try:
+            kept = saved()
+        except _DamagedError:
+            kept = []
+        old = next((each for each in kept if _is_replaced(each, new, found.scope)), None)
+        scope = found.scope if all(each.scope != found.scope for each in kept) else f"{found.scope} at {new.url}"
+        new = replace(new, scope=(old and old.scope) or scope, channel=found.channel)
+        _write([new if each is old else each for each in kept] if old else [*kept, new])
+    if old is None or old == new:
+        return None
+    copy.forget(old)
+    return old
+
+
+def remove(gone: Connection) -> None:
+    with locked(file()):
+        _write([each for each in saved() if each != gone])
+    copy.forget(gone)
+
+
+def answers_to(word: str, scope: str, channel: str) -> bool:
+    """A channel goes by its name, with or without the #, by its id, or by its scope."""
+    names = (channel.lstrip("#@"), scope, scope.partition(" ")[0].rpartition("/")[2])
+    return word.strip().lstrip("#@").casefold() in {name.casefold() for name in names if name}
+
+
+def chosen(word: str, among: Sequence[Connection]) -> Connection | None:
+    found = [each for each in among if each.scope == word] or [
+        each for each in among if answers_to(word, each.scope, each.channel) or word.rstrip("/") == each.url
+    ]
+    if len(found) > 1:
+        each_one = "; ".join(f"{shlex.quote(each.scope)} for {each.channel} at {each.url}" for each in found)
+        raise SetupError(f"Several connections go by that name. Give one of these: {each_one}.")
+    return next(iter(found), None)
+
+
+def as_argument(channel: str) -> str:
+    """A shell would take a # for the start of a comment."""
+    return shlex.quote(channel.lstrip("#@"))
+
+
+def labels(connections: Iterable[Connection]) -> str:
+    return ", ".join(each.label for each in connections)
+
+
+def _is_replaced(old: Connection, new: Connection, scope: str) -> bool:
+    """The same scope at another address is another bot's only if the old address still answers."""
+    known = old.scope.partition(" ")[0]
+    if old == new:
+        return True
+    if known and (known != scope or old.url == new.url):
+        return known == scope
+    try:
+        return copy.fetch(old).scope == scope and old.url == new.url
+    except OfflineError:
+        return bool(known)
+    except ClientError:  # a token that is refused, and whose channel is forgotten, is of no more use
+        return bool(known) or old.url == new.url
+
+
+def _stored(fields: Mapping[str, object]) -> Connection:
+    connection = Connection.checked(str(fields["url"]), str(fields["token"]))
+    return replace(connection, scope=str(fields.get("scope", "")), channel=str(fields.get("channel", "")))
+
+
+def _write(connections: Sequence[Connection]) -> None:
+    try:
+        write_private(file(), json.dumps({"connections": [asdict(each) for each in connections]}, indent=1).encode())
+    except OSError as error:
+        raise ClientError(f"Cannot keep the tokens in {file()}: {error.strerror}.") from error

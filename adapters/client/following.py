@@ -1,0 +1,84 @@
+"""Brings folders up to date with every connection: the names, the user's proposals, and what has gone stale."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.client import connections, memory
+from adapters.client.connection import ClientError, Connection
+from adapters.client.copy import fetch_all
+from adapters.client.filtering import Filtered, filtered, with_files
+from adapters.client.memory import Sent
+from adapters.client.naming import with_local_names
+from adapters.client.proposing import Standing, standings
+from adapters.client.pull import PullResult, pull
+from adapters.client.record import pulled_into
+
+
+@dataclass(frozen=True, slots=True)
+class Channels:
+    sources: Sequence[Filtered]  # those that failed too, since they keep their names
+    proposed: Mapping[Sent, Standing]
+
+    @classmethod
+    def fetched(cls, among: Sequence[Connection], roots: Collection[Path], *, scripts: bool = False) -> "Channels":
+        found = fetch_all(among)
+        proposed = standings([each.connection for each in found if not each.trouble], roots)
+        if any(each.is_in_channel for each in proposed.values()):
+            found = fetch_all(among)  # an edit must not give way to a text from before its approval
+        return cls([with_files(filtered(each), scripts=scripts) for each in found], proposed)
+
+    def named_for(self, root: Path) -> list[Filtered]:
+        """Those that answered. A copy that this pull cannot follow keeps its name."""
+        answered = {source.scope for source in self.sources if not source.trouble}
+        held = {name: written.scope for name, written in pulled_into(root).items() if written.scope not in answered}
+        return [source for source in with_local_names(self.sources, held) if not source.trouble]
+
+    def pull(self, named: Sequence[Filtered], root: Path, withheld: Container[str]) -> dict[str, PullResult]:
+        real = Path(os.path.realpath(root))
+        here = {sent: standing for sent, standing in self.proposed.items() if sent.folder.parent == real}
+        taken = [sent for sent, standing in here.items() if standing.is_in_channel]
+        outcomes = pull(named, root, withheld=withheld, taken=taken)
+        for sent, standing in here.items():
+            kept = outcomes[sent.scope].kept if sent.scope in outcomes else {}
+            if sent.folder.name in kept and not standing.is_in_channel:
+                kept[sent.folder.name] = _why_kept(standing)
+        with memory.amended() as remembered:
+            remembered.roots.append(real)
+            remembered.sent = [sent for sent in remembered.sent if sent not in taken]
+        return outcomes
+
+    def followed(self) -> set[str]:
+        """The scopes whose copies a pull can still bring up to date, now or later."""
+        connected = {source.scope for source in self.sources}
+        with suppress(ClientError):  # they count even while the environment names another
+            connected |= {each.scope for each in connections.saved()}
+        return connected - {source.scope for source in self.sources if source.refused}
+
+    def stale(self, root: Path) -> Iterator[str]:
+        """A sentence for each channel whose copies nothing keeps up to date any more."""
+        followed, refused = self.followed(), {source.scope for source in self.sources if source.refused}
+        names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for name, written in sorted(pulled_into(root).items()):
+            if written.scope not in followed:
+                cause = "refuses your token" if written.scope in refused else "is not connected"
+                names[written.channel, cause].append(name)
+        for (channel, cause), each in names.items():
+            remove = f"`skillbook disconnect {connections.as_argument(channel)}`"
+            yield f"Stale in {root}, since {channel} {cause}: {listed(each)}. Connect it again, or run {remove}."
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _why_kept(standing: Standing) -> str:
+    if standing.status == "pending":
+        return (
+            f"it was edited here, and your proposal waits {f'at {standing.link} ' if standing.link else ''}for review"
+        )
+    why = f" ({standing.note})" if standing.note else ""
+    return f"it was edited here, and your proposal is {standing.status}{why}; propose it again, or delete it and pull"

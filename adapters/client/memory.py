@@ -1,0 +1,47 @@
+"""What this machine remembers besides its tokens: the folders that it pulled into, and the files that it proposed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from platformdirs import user_state_path
+from pydantic import BaseModel, ValidationError
+
+from adapters.client.files import locked, write_private
+
+_KEPT = 200  # of each
+
+
+class Sent(BaseModel, frozen=True):
+    folder: Path
+    digest: str  # of its SKILL.md as it was sent
+    scope: str
+    proposal: str | None  # none if the channel had that change already
+
+
+class Memory(BaseModel):
+    roots: list[Path] = []
+    sent: list[Sent] = []
+
+
+def recall() -> Memory:
+    """Without it, `pull` only leaves more alone."""
+    try:
+        return Memory.model_validate_json(_file().read_bytes())
+    except (OSError, ValidationError):
+        return Memory()
+
+
+@contextmanager
+def amended() -> Iterator[Memory]:
+    with locked(_file()):
+        before = recall()
+        yield (memory := before.model_copy(deep=True))
+        after = Memory(roots=[*dict.fromkeys(memory.roots)][-_KEPT:], sent=[*dict.fromkeys(memory.sent)][-_KEPT:])
+        if after != before:
+            with suppress(OSError, ValueError):  # a read-only home, or a path that is not text
+                write_private(_file(), after.model_dump_json(indent=1).encode())
+
+
+def _file() -> Path:
+    return user_state_path("skillbook") / "pulled.json"

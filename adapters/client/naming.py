@@ -1,0 +1,61 @@
+"""One name for each skill of several channels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import TypeVar
+
+from adapters.client.filtering import Filtered
+from skills_store.names import name_from_folder
+from skills_store.portable import portable
+
+T = TypeVar("T")
+
+
+def with_local_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:
+    """The earlier connection keeps a name, even while it fails. `held` has names that are some scope's already."""
+    owners = dict(held or {})
+    for source in sources:
+        for name in source.names:
+            owners.setdefault(name, source.scope)
+    named = []
+    for source in sources:
+        local: dict[str, str] = {}
+        for name in (name for name in source.names if owners[name] != source.scope):
+            free = (each for each in _prefixed(source.channel, name) if each not in source.names)
+            local[name] = next(each for each in free if each not in local.values() and _claim(owners, each, source))
+        named.append(_renamed(source, local) if local else source)
+    return named
+
+
+def _claim(owners: dict[str, str], name: str, source: Filtered) -> bool:
+    return owners.setdefault(name, source.scope) == source.scope
+
+
+def _prefixed(channel: str, name: str) -> Iterator[str]:
+    prefix = name_from_folder(channel.lstrip("#@"))
+    yield name_from_folder(f"{prefix}-{name}")
+    yield from (name_from_folder(f"{prefix}-{number}-{name}") for number in count(2))
+
+
+def _renamed(source: Filtered, local: Mapping[str, str]) -> Filtered:
+    def keyed(by_name: Mapping[str, T]) -> dict[str, T]:
+        return {local.get(name, name): value for name, value in by_name.items()}
+
+    def pointed(to_names: Mapping[str, str]) -> dict[str, str]:
+        return {key: local.get(name, name) for key, name in to_names.items()}
+
+    anew = {
+        name: replace(portable(local[name], skill.text.encode()), warning=skill.warning)
+        for name, skill in source.skills.items()
+        if name in local
+    }
+    return replace(
+        source,
+        skills=keyed(source.skills | anew),
+        skipped=keyed(source.skipped),
+        supporting=keyed(source.supporting),
+        links=keyed({name: pointed(links) for name, links in source.links.items()}),
+        renamed=pointed(source.renamed),
+        originals={new: name for name, new in local.items()},
+    )

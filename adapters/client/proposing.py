@@ -1,0 +1,165 @@
+"""Sends an edit or a new skill for review, and asks what became of it."""
+
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from adapters.client import connections, memory
+from adapters.client.connection import ClientError, Connection, SetupError
+from adapters.client.copy import identified
+from adapters.client.memory import Sent
+from adapters.client.record import Written, read_record
+from adapters.client.transport import OfflineError, ask
+from skills_store.document import FILE_NAME, decode, digest, encodable, read_file
+from skills_store.names import name_from_folder
+from skills_store.problems import UnusableError
+
+_NAMED = 5
+
+
+class Standing(BaseModel):
+    """The bot's word on a proposal."""
+
+    status: str
+    id: str | None = Field(default=None, pattern=r"^[0-9a-f]{1,64}$")
+    link: str | None = None
+    warnings: list[str] = []
+    note: str | None = None
+    left_out: list[str] = []  # keys of the header
+
+    @property
+    def is_in_channel(self) -> bool:
+        return self.status in ("approved", "unchanged")
+
+
+def send(
+    connection: Connection,
+    name: str,
+    text: str,
+    reason: str | None,
+    *,
+    pulled: tuple[str, Collection[str]] | None = None,
+    description: str | None = None,
+) -> Standing:
+    """`pulled` is the copy's name on this machine, and the digests that it may have had before it was edited."""
+    body = {"name": name, "text": text, "reason": reason, "description": description}
+    base = {"pulled": {"name": pulled[0], "digests": sorted(pulled[1])}} if pulled else {}
+    try:
+        return _standing(connection, "/api/proposals", encodable(json.dumps(body | base, ensure_ascii=False)).encode())
+    except OfflineError as error:
+        raise OfflineError(f"{error} It is safe to send it again: that makes no second card.") from None
+
+
+def propose_file(
+    path: Path, among: Sequence[Connection], channel: str | None, reason: str | None
+) -> tuple[Standing, str]:
+    """Also gives what to tell its author."""
+    folder = _skill_folder(path)
+    try:
+        text = decode(raw := read_file(folder / FILE_NAME))
+    except UnusableError as error:
+        raise ClientError(f"{folder / FILE_NAME}: {error}") from error
+    written, among = read_record(folder.parent).get(folder.name), [identified(each) for each in among]
+    connection = _pulled_by(written, among, channel) if written else for_a_new_skill(among, channel)
+    if written:
+        # An earlier proposal from this file may have been approved, and is then what this one builds on.
+        earlier = [each.digest for each in memory.recall().sent if each.folder == folder]
+        name = written.name or folder.name
+        standing = send(connection, name, text, reason, pulled=(folder.name, {*written.digests, *earlier}))
+    else:
+        standing = send(connection, name := name_from_folder(folder.name), text, reason)
+    lines = [report(standing, name, connection.label)]
+    if standing.left_out:
+        lines.append("While your copy has that edit, `skillbook pull` leaves it alone.")
+    elif standing.status == "pending" or standing.is_in_channel:
+        with memory.amended() as kept:
+            kept.sent.append(Sent(folder=folder, digest=digest(raw), scope=connection.scope, proposal=standing.id))
+    if others := list(islice(_other_files(folder, written), _NAMED + 1)):
+        named = ", ".join(others[:_NAMED]) + " and more" * (len(others) > _NAMED)
+        lines.append(f"Not sent: {named}. A skill's other files come only from its git repository or an operator.")
+    return standing, "\n".join(lines)
+
+
+def for_a_new_skill(among: Sequence[Connection], channel: str | None) -> Connection:
+    if channel:
+        return named_channel(among, channel)
+    if len(among) > 1:
+        raise SetupError(f"Say which channel the new skill is for (--channel): {connections.labels(among)}.")
+    return among[0]
+
+
+def named_channel(among: Sequence[Connection], channel: str) -> Connection:
+    if (connection := connections.chosen(channel, among)) is None:
+        raise SetupError(f"That channel is not connected. These are: {connections.labels(among)}.")
+    return connection
+
+
+def report(standing: Standing, name: str, channel: str) -> str:
+    if standing.status == "unchanged":
+        lines = [f"Nothing to propose: {name} already reads that way in {channel}."]
+    elif standing.status != "pending":
+        lines = [f"The proposal for {name} in {channel} is {standing.status}. {standing.link or ''}".strip()]
+    elif standing.link:
+        lines = [f"Proposed {name} in {channel}. Nothing changes until an approver agrees: {standing.link}"]
+    else:
+        where = "Its card is on its way, or goes to the approvers directly; /skillbook pending lists it."
+        lines = [f"Proposed {name} in {channel}. Nothing changes until an approver agrees. {where}"]
+    lines += [f"Warning: {warning}" for warning in standing.warnings]
+    if standing.left_out:
+        lines.append(f"Not sent: {', '.join(standing.left_out)}. Of the header, only the description can be proposed.")
+    return "\n".join(lines)
+
+
+def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent, Standing]:
+    """Of the proposals whose files are in these folders, and still as they were sent."""
+    by_scope, real = {each.scope: each for each in among}, {Path(os.path.realpath(root)) for root in roots}
+    found = {}
+    for sent in memory.recall().sent:
+        if sent.folder.parent in real and (connection := by_scope.get(sent.scope)):
+            with suppress(UnusableError, ClientError):
+                if digest(read_file(sent.folder / FILE_NAME)) == sent.digest:
+                    path = f"/api/proposals/{sent.proposal}"
+                    found[sent] = _standing(connection, path) if sent.proposal else Standing(status="unchanged")
+    return found
+
+
+def _standing(connection: Connection, path: str, content: bytes | None = None) -> Standing:
+    try:
+        return Standing.model_validate_json(ask(connection, path, content))
+    except ValidationError:
+        raise OfflineError(f"The answer from {connection.url} is cut short, or is not Skillbook's.") from None
+
+
+def _skill_folder(path: Path) -> Path:
+    if not os.path.lexists(path):
+        raise SetupError(f"No such file or folder: {path}")
+    folder = Path(os.path.realpath(path.parent if path.name == FILE_NAME else path))
+    if not os.path.lexists(folder / FILE_NAME):
+        raise SetupError(f"{path} is not a skill. Give a {FILE_NAME}, or the folder that holds it.")
+    return folder
+
+
+def _pulled_by(written: Written, among: Sequence[Connection], channel: str | None) -> Connection:
+    connection = next((each for each in among if each.scope == written.scope), None)
+    if connection is None:
+        raise ClientError(
+            f"It was pulled from {written.channel}, which is not connected. "
+            "Run /skillbook connect propose there, and then `skillbook connect URL` here."
+        )
+    if channel and named_channel(among, channel) != connection:
+        raise SetupError(f"It was pulled from {connection.label}. For another channel, propose a copy of its folder.")
+    return connection
+
+
+def _other_files(folder: Path, written: Written | None) -> Iterator[str]:
+    """Those that `pull` did not write as they are now."""
+    for path in folder.rglob("*"):
+        within = path.relative_to(folder)
+        hidden = any(part.startswith(".") for part in within.parts)
+        if str(within) != FILE_NAME and not hidden and path.is_file() and not (written and written.has(path)):
+            yield str(within)
