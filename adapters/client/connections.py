@@ -43,14 +43,14 @@ def required() -> list[Connection]:
 def saved() -> list[Connection]:
     try:
         kept = json.loads(file().read_bytes())
-        # The first release kept one, and not its channel.
-        found = [_stored(each) for each in kept.get("connections", [kept])]
+        found = [_stored(each) for each in (kept, *kept.get("later", ()))]
     except FileNotFoundError:
         return []
     except OSError as error:
         raise SetupError(f"Cannot read {file()}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError, ClientError):
         raise _DamagedError(f"{file()} is damaged. {HOW}") from None
+    # The first release kept one connection, and not its channel.
     return [each if each.scope else copy.last_known(each).connection for each in found]
 
 
@@ -123,7 +123,12 @@ def _stored(fields: Mapping[str, object]) -> Connection:
 
 
 def _write(connections: Sequence[Connection]) -> None:
+    """The first stands at the top, where the first release's client looks for it."""
     try:
-        write_private(file(), json.dumps({"connections": [asdict(each) for each in connections]}, indent=1).encode())
+        if connections:
+            first, *later = map(asdict, connections)
+            write_private(file(), json.dumps(first | {"later": later}, indent=1).encode())
+        else:
+            file().unlink(missing_ok=True)
     except OSError as error:
         raise ClientError(f"Cannot keep the tokens in {file()}: {error.strerror}.") from error

@@ -188,7 +188,7 @@ async def test_the_first_releases_connection_stays_the_earliest(laptop, connect)
     assert await pulled(laptop) == {"drain": "Node.", "support-drain": "Queue."}
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"connections": [1]}', '{"url": "x", "token": "y"}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"later": [1]}', '{"url": "x", "token": "y"}'])
 async def test_a_damaged_file_is_named_and_connecting_mends_it(laptop, connect, text):
     await connect("#oncall")
     (laptop.home / ".config/skillbook/connection.json").write_text(text)
