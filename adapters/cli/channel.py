@@ -55,8 +55,11 @@ def _follow(channels: Channels, root: Path) -> None:
         warn(sentence)
     if not (named := channels.named_for(root)):
         return
+    # Nothing is added but a copy whose prefix has come or gone.
+    had = {(written.scope, written.name or name) for name, written in pulled_into(root).items()}
+    new = {name for each in named for name in each.skills if (each.scope, each.originals.get(name, name)) not in had}
     try:
-        outcomes = channels.pull(named, root, withheld={name for source in named for name in source.skills})
+        outcomes = channels.pull(named, root, withheld=new)
     except ClientError as error:
         warn(f"The skills that were pulled into {root} may be out of date. {error}")
         return

@@ -29,6 +29,8 @@ def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
         except ClientError as error:
             say(f"skillbook: {error}", err=True)
             whole = False
+        if pulled_into(root):
+            memory.add_root(root)
         for sentence in channels.stale(root):
             say(sentence, err=True)
     connections.required()

@@ -16,6 +16,7 @@ from adapters.client.naming import with_local_names
 from adapters.client.proposing import Standing, standings
 from adapters.client.pull import PullResult, pull
 from adapters.client.record import pulled_into
+from skills_store.document import FILE_NAME
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,23 +33,32 @@ class Channels:
         return cls([with_files(filtered(each), scripts=scripts) for each in found], proposed)
 
     def named_for(self, root: Path) -> list[Filtered]:
-        """Those that answered. A copy that this pull cannot follow keeps its name."""
+        """Those that answered. A copy that is edited, or that this pull cannot follow, keeps its name."""
         answered = {source.scope for source in self.sources if not source.trouble}
-        held = {name: written.scope for name, written in pulled_into(root).items() if written.scope not in answered}
+        held = {
+            name: written.scope
+            for name, written in pulled_into(root).items()
+            if written.scope not in answered or not written.has(root / name / FILE_NAME)
+        }
         return [source for source in with_local_names(self.sources, held) if not source.trouble]
 
     def pull(self, named: Sequence[Filtered], root: Path, withheld: Container[str]) -> dict[str, PullResult]:
         real = Path(os.path.realpath(root))
         here = {sent: standing for sent, standing in self.proposed.items() if sent.folder.parent == real}
-        taken = [sent for sent, standing in here.items() if standing.is_in_channel]
+        taken = [sent for sent, standing in here.items() if standing.is_in_channel and sent.whole]
         outcomes = pull(named, root, withheld=withheld, taken=taken)
         for sent, standing in here.items():
             kept = outcomes[sent.scope].kept if sent.scope in outcomes else {}
             if sent.folder.name in kept and not standing.is_in_channel:
                 kept[sent.folder.name] = _why_kept(standing)
-        with memory.amended() as remembered:
-            remembered.roots.append(real)
-            remembered.sent = [sent for sent in remembered.sent if sent not in taken]
+        record = pulled_into(root)
+        level = {
+            real / name
+            for each in outcomes.values()
+            for name in (*each.added, *each.updated, *each.removed, *(it for it in each.unchanged if it in record))
+        }
+        with memory.amended() as remembered:  # from here on, an edit builds on what was pulled
+            remembered.sent = [sent for sent in remembered.sent if sent.folder not in level]
         return outcomes
 
     def followed(self) -> set[str]:
@@ -61,14 +71,14 @@ class Channels:
     def stale(self, root: Path) -> Iterator[str]:
         """A sentence for each channel whose copies nothing keeps up to date any more."""
         followed, refused = self.followed(), {source.scope for source in self.sources if source.refused}
-        names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        names: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
         for name, written in sorted(pulled_into(root).items()):
             if written.scope not in followed:
                 cause = "refuses your token" if written.scope in refused else "is not connected"
-                names[written.channel, cause].append(name)
-        for (channel, cause), each in names.items():
-            remove = f"`skillbook disconnect {connections.as_argument(channel)}`"
-            yield f"Stale in {root}, since {channel} {cause}: {listed(each)}. Connect it again, or run {remove}."
+                names[written.channel, cause, written.has(root / name / FILE_NAME)].append(name)
+        for (channel, cause, unedited), each in names.items():
+            way = f"run `skillbook disconnect {connections.as_argument(channel)}`" if unedited else "delete your edit"
+            yield f"Stale in {root}, since {channel} {cause}: {listed(each)}. Connect it again, or {way}."
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

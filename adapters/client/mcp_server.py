@@ -112,7 +112,7 @@ class LiveSkills:
                 name = next((local for local, original in sources[0].originals.items() if original == name), name)
             source, name = _find(sources, name)
             read, original = source.skills[name].text.encode(), source.originals.get(name, name)
-            text, pulled = patch(read, old_text, new_text).decode(), (name, [digest(read)])
+            text, pulled = patch(read, old_text, new_text).decode(), proposing.Base(name, [digest(read)])
             standing = proposing.send(source.connection, original, text, reason, pulled=pulled, description=description)
             return proposing.report(standing, original, source.channel)
 

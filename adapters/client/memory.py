@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -9,14 +10,17 @@ from pydantic import BaseModel, ValidationError
 
 from adapters.client.files import locked, write_private
 
-_KEPT = 200  # of each
+_KEPT = 100  # of each
 
 
-class Sent(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Sent:
     folder: Path
     digest: str  # of its SKILL.md as it was sent
+    text: str
     scope: str
     proposal: str | None  # none if the channel had that change already
+    whole: bool  # no edit in the file was left out
 
 
 class Memory(BaseModel):
@@ -41,6 +45,11 @@ def amended() -> Iterator[Memory]:
         if after != before:
             with suppress(OSError, ValueError):  # a read-only home, or a path that is not text
                 write_private(_file(), after.model_dump_json(indent=1).encode())
+
+
+def add_root(root: Path) -> None:
+    with amended() as memory:
+        memory.roots.append(root.resolve())
 
 
 def _file() -> Path:

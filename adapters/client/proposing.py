@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -16,7 +17,9 @@ from adapters.client.memory import Sent
 from adapters.client.record import Written, read_record
 from adapters.client.transport import OfflineError, ask
 from skills_store.document import FILE_NAME, decode, digest, encodable, read_file
+from skills_store.header import Header, read_header
 from skills_store.names import name_from_folder
+from skills_store.portable import MANUAL
 from skills_store.problems import UnusableError
 
 _NAMED = 5
@@ -37,18 +40,25 @@ class Standing(BaseModel):
         return self.status in ("approved", "unchanged")
 
 
+class Base(NamedTuple):
+    """What a copy was before it was edited: a revision that the bot finds by one of the digests, or else this text."""
+
+    name: str  # on this machine
+    digests: Sequence[str] = ()
+    text: str | None = None
+
+
 def send(
     connection: Connection,
     name: str,
     text: str,
     reason: str | None,
     *,
-    pulled: tuple[str, Collection[str]] | None = None,
+    pulled: Base | None = None,
     description: str | None = None,
 ) -> Standing:
-    """`pulled` is the copy's name on this machine, and the digests that it may have had before it was edited."""
     body = {"name": name, "text": text, "reason": reason, "description": description}
-    base = {"pulled": {"name": pulled[0], "digests": sorted(pulled[1])}} if pulled else {}
+    base = {"pulled": pulled._asdict()} if pulled else {}
     try:
         return _standing(connection, "/api/proposals", encodable(json.dumps(body | base, ensure_ascii=False)).encode())
     except OfflineError as error:
@@ -61,24 +71,25 @@ def propose_file(
     """Also gives what to tell its author."""
     folder = _skill_folder(path)
     try:
-        text = decode(raw := read_file(folder / FILE_NAME))
+        header = read_header(text := decode(raw := read_file(folder / FILE_NAME)))
     except UnusableError as error:
         raise ClientError(f"{folder / FILE_NAME}: {error}") from error
     written, among = read_record(folder.parent).get(folder.name), [identified(each) for each in among]
     connection = _pulled_by(written, among, channel) if written else for_a_new_skill(among, channel)
+    name = (written.name or folder.name) if written else name_from_folder(folder.name)
+    base = _last_approved(connection, folder) or (Base(folder.name, written.digests) if written else None)
+    standing = send(connection, name, text, reason, pulled=base)
     if written:
-        # An earlier proposal from this file may have been approved, and is then what this one builds on.
-        earlier = [each.digest for each in memory.recall().sent if each.folder == folder]
-        name = written.name or folder.name
-        standing = send(connection, name, text, reason, pulled=(folder.name, {*written.digests, *earlier}))
-    else:
-        standing = send(connection, name := name_from_folder(folder.name), text, reason)
+        standing.left_out = list(dict.fromkeys([*standing.left_out, *_not_the_filters(header)]))
     lines = [report(standing, name, connection.label)]
     if standing.left_out:
         lines.append("While your copy has that edit, `skillbook pull` leaves it alone.")
-    elif standing.status == "pending" or standing.is_in_channel:
-        with memory.amended() as kept:
-            kept.sent.append(Sent(folder=folder, digest=digest(raw), scope=connection.scope, proposal=standing.id))
+    elif dropped := ", ".join(_not_the_filters(header)):
+        lines.append(
+            f"Once it is approved, `pull` puts the filtered copy in its place. Only the channel keeps {dropped}."
+        )
+    with memory.amended() as kept:
+        kept.sent.append(Sent(folder, digest(raw), text, connection.scope, standing.id, whole=not standing.left_out))
     if others := list(islice(_other_files(folder, written), _NAMED + 1)):
         named = ", ".join(others[:_NAMED]) + " and more" * (len(others) > _NAMED)
         lines.append(f"Not sent: {named}. A skill's other files come only from its git repository or an operator.")
@@ -101,7 +112,7 @@ def named_channel(among: Sequence[Connection], channel: str) -> Connection:
 
 def report(standing: Standing, name: str, channel: str) -> str:
     if standing.status == "unchanged":
-        lines = [f"Nothing to propose: {name} already reads that way in {channel}."]
+        lines = [f"Nothing to propose: {name} has no edit that is new to {channel}."]
     elif standing.status != "pending":
         lines = [f"The proposal for {name} in {channel} is {standing.status}. {standing.link or ''}".strip()]
     elif standing.link:
@@ -123,9 +134,31 @@ def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent
         if sent.folder.parent in real and (connection := by_scope.get(sent.scope)):
             with suppress(UnusableError, ClientError):
                 if digest(read_file(sent.folder / FILE_NAME)) == sent.digest:
-                    path = f"/api/proposals/{sent.proposal}"
-                    found[sent] = _standing(connection, path) if sent.proposal else Standing(status="unchanged")
+                    found[sent] = _standing_of(connection, sent)
     return found
+
+
+def _last_approved(connection: Connection, folder: Path) -> Base | None:
+    """What was proposed from this file since it was pulled. Later edits build on that, however it was merged."""
+    for sent in reversed(memory.recall().sent):
+        if (sent.folder, sent.scope) == (folder, connection.scope):
+            try:
+                if _standing_of(connection, sent).is_in_channel:
+                    return Base(folder.name, text=sent.text)
+            except OfflineError:
+                raise
+            except ClientError:  # it is forgotten, so it was not approved; or the token is refused, as `send` will say
+                continue
+    return None
+
+
+def _not_the_filters(header: Header) -> list[str]:
+    comments = any(line.lstrip().startswith("#") for line in header.lines)
+    return [key for key in header.fields if key not in ("name", "description", MANUAL)] + ["comments"] * comments
+
+
+def _standing_of(connection: Connection, sent: Sent) -> Standing:
+    return _standing(connection, f"/api/proposals/{sent.proposal}") if sent.proposal else Standing(status="unchanged")
 
 
 def _standing(connection: Connection, path: str, content: bytes | None = None) -> Standing:

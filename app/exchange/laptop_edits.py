@@ -12,7 +12,7 @@ from app.skills.edits import Write
 from app.skills.library import Library
 from skills_store.document import Document, decode, digest, parse
 from skills_store.header import read_header, split_lines
-from skills_store.portable import one_line, portable
+from skills_store.portable import MANUAL, one_line, portable
 from skills_store.problems import UnusableError
 from skills_store.retyping import LEADING_BLANKS
 from state import revisions
@@ -23,10 +23,11 @@ _REDO = "Keep a copy of your file, delete it, run `skillbook pull`, and make you
 
 @dataclass(frozen=True, slots=True)
 class Pulled:
-    """Tells which revision a copy started from."""
+    """What a copy was before it was edited."""
 
     name: str  # on the laptop, so with any prefix
-    digests: frozenset[str]  # among them, that of the file as the filter wrote it
+    digests: frozenset[str] = frozenset()  # among them, that of the file as the filter wrote it
+    text: str | None = None  # in their place: the file as it was last proposed, if that was approved
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,8 @@ class LaptopEdits:
         return await asyncio.to_thread(_rebased, name, base, opened.raw, file)
 
     async def _base(self, scope: str, name: str, current: bytes, pulled: Pulled) -> Document:
-        """The copy as it was before it was edited."""
+        if pulled.text is not None:
+            return await asyncio.to_thread(parse, decode(pulled.text.encode()))
         if found := await asyncio.to_thread(_if_pulled, current, pulled):
             return found
         for revision in reversed(await self._database.read(revisions.history, scope, name)):
@@ -90,7 +92,7 @@ def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tup
         if one_line(description) not in (base.description, one_line(wanted)):
             raise _conflict(name)
         description = wanted
-    keys = (mine.fields.keys() | base.fields.keys()) - {"description"}
+    keys = (mine.fields.keys() | {MANUAL}) - {"description"}
     left_out = sorted(key for key in keys if mine.fields.get(key) != base.fields.get(key))
     return Write(name, description, body, digest(current), typed=True), left_out
 

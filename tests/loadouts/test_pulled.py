@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from adapters.cli.channel import channel_folders
+from loadouts.choices import Choice
 from skills_store.portable import portable
 from tests.support.coding_machine import MODELS, body_of, write, write_skill
 from tests.support.laptop import TOKEN, ScriptedServer, files_in, skill
@@ -106,6 +108,20 @@ def test_one_loadout_has_the_skills_of_two_channels_though_a_third_fails(machine
     assert (done.returncode, "left out for #broken" in done.stderr) == (0, True)
     assert machine.model.last.listed == {"drain", "support-drain"}
     assert (body_of("support") in machine.model.text, body_of("oncall") in machine.model.text) == (True, False)
+
+
+def test_a_copy_whose_name_passes_to_an_earlier_channel_stays_installed_with_a_prefix(bare):
+    with ScriptedServer() as oncall, ScriptedServer() as support:
+        support.channel, support.skills = "#support", {"refund": skill("refund")}
+        for server in (oncall, support):
+            bare.skillbook("connect", server.url, stdin=TOKEN)
+        bare.skillbook("pull")
+        oncall.skills = {"refund": skill("refund"), "fresh": skill("fresh")}
+
+        with channel_folders([Choice("claude")]) as found:
+            installed = {folder.name: channel for folder, channel in found.installed.items()}
+
+    assert installed == {"refund": "#oncall", "support-refund": "#support"}
 
 
 def test_exec_names_the_copies_that_have_no_connection(machine, bot):

@@ -87,15 +87,31 @@ async def test_one_that_fails_stops_no_other_and_gives_up_none_of_its_names(lapt
         assert ("#oncall" in old, "New." in old) == (True, False)
 
 
-async def test_an_edited_copy_is_not_lost_when_its_name_passes_to_another_channel(laptop, connect):
-    oncall = await connect("#oncall")
-    await connect("#support", drain="Queue.")
+async def test_an_edited_copy_keeps_its_name_and_costs_no_channel_its_skill(laptop, connect):
+    oncall = await connect("#oncall", disk="Free it.")
+    await connect("#support", drain="Queue.", disk="Ask ops.")
     await pulled(laptop)
-    (laptop.home / "out/drain/SKILL.md").write_text(skill("drain", "Mine."))
-    oncall.skills["drain"] = skill("drain", "Node.")
+    for name in ("drain", "disk"):
+        (laptop.home / "out" / name / "SKILL.md").write_text(skill(name, "Mine."))
+    oncall.skills = {"drain": skill("drain", "Node.")}
 
-    assert "pulled here from #support, and edited" in (await laptop.skillbook("pull", "out")).stderr
-    assert bodies(laptop) == {"drain": "Mine.", "support-drain": "Queue."}
+    assert await pulled(laptop) == {
+        "drain": "Mine.",
+        "oncall-drain": "Node.",
+        "disk": "Mine.",
+        "support-disk": "Ask ops.",
+    }
+
+
+async def test_a_folder_that_an_earlier_release_pulled_into_is_known_once_it_is_named_as_stale(laptop, connect):
+    oncall = await connect("#oncall", drain="Node.")
+    await pulled(laptop)
+    (laptop.home / ".local/state/skillbook/pulled.json").unlink()
+    oncall.answer = (401, {}, b"")
+
+    assert "skillbook disconnect oncall" in (await laptop.skillbook("pull", "out")).stderr
+    await laptop.skillbook("disconnect", "oncall")
+    assert bodies(laptop) == {}
 
 
 @pytest.mark.parametrize("word", ["#oncall", "oncall", "OnCall"])
@@ -112,6 +128,7 @@ async def test_disconnect_removes_what_it_pulled_from_every_folder_but_not_my_ed
     assert bodies(laptop) == {"disk": "Mine.", "refund": "Pay."}
     assert bodies(laptop, ".claude/skills") == bodies(laptop, ".agents/skills") == {"refund": "Pay."}
     assert await listed(laptop) == ["#support"]
+    assert "disk. Connect it again, or delete your edit" in (await laptop.skillbook("pull", "out")).stderr
     assert not [path for path in (laptop.home / ".cache").rglob("*.json") if "Node." in path.read_text()]
 
 

@@ -268,29 +268,64 @@ async def test_a_rejected_edit_stays_mine_and_pull_says_why(bot, me):
 
 
 @on_sqlite
-async def test_an_edit_made_after_proposing_is_kept_and_builds_on_the_first(bot, me):
+@pytest.mark.parametrize("again", ["the pods very gently", "the pods"], ids=["refined", "taken-back"])
+async def test_an_edit_made_after_proposing_is_kept_and_builds_on_the_first_though_that_was_merged(bot, me, again):
+    change(bot, "Cordon", "Fence")
     me.edit()
     await me.propose()
-    me.edit("gently", "very gently")
+    me.edit("the pods gently", again)
+    me.edit("Reboot", "Restart")
     await approve(bot)
 
     assert "edited here" in (await me.pull()).stderr
     await me.propose()
     await approve(bot)
-    assert bot.read("drain") == DRAIN.replace("the pods", "the pods very gently")
+    assert bot.read("drain") == DRAIN.replace("the pods", again).replace("Cordon", "Fence").replace("Reboot", "Restart")
+
+
+@on_sqlite
+@pytest.mark.parametrize("pulls", [True, False])
+async def test_a_later_proposal_does_not_bring_back_what_the_channel_has_reverted(bot, me, pulls):
+    for old, new in (("the pods", "the pods gently"), ("Reboot it", "Reboot it twice")):
+        me.edit(old, new)
+        await me.propose()
+        await approve(bot)
+    if pulls:
+        await me.pull()
+    change(bot, "Reboot it twice", "Reboot it")
+    me.edit("Cordon", "Fence")
+
+    await me.propose()
+    await approve(bot)
+
+    assert bot.read("drain") == DRAIN.replace("the pods", "the pods gently").replace("Cordon", "Fence")
+
+
+@on_sqlite
+async def test_a_new_skill_that_i_went_on_editing_is_changed_once_it_is_approved(bot, me):
+    me.file = write(me.home / "out/refund/SKILL.md", skill("refund", "Pay it back.", "model: small\n"))
+    assert "Only the channel keeps model" in (await me.propose()).stdout
+    me.edit("it back", "half")
+    await approve(bot)
+
+    await me.propose()
+    await approve(bot)
+
+    assert bot.read("refund").endswith("model: small\n---\n\nPay half.\n")
+    assert (await me.pull()).stderr == ""
 
 
 @on_sqlite
 async def test_other_keys_and_files_are_not_sent_and_i_am_told(bot, me):
     me.edit()
-    me.edit("name: drain\n", "name: drain\nhooks: x\n")
+    me.edit("name: drain\n", "name: drain\n# my note\nhooks: x\n")
     write(me.file.parent / "scripts/run.sh", "reboot")
 
     said = (await me.propose()).stdout
     await approve(bot)
     await me.pull()
 
-    assert ("Not sent: hooks." in said, "Not sent: scripts/run.sh." in said) == (True, True)
+    assert ("Not sent: hooks, comments." in said, "Not sent: scripts/run.sh." in said) == (True, True)
     assert (bot.read("drain"), "hooks" in me.file.read_text()) == (DRAIN.replace("the pods", "the pods gently"), True)
     assert [path.name for path in bot.path("drain").parent.iterdir()] == ["SKILL.md"]
 
