@@ -10,6 +10,7 @@ from app.exchange.git.program import Git, GitError
 from app.exchange.tokens import Grant
 from app.skills.edits import Write
 from app.skills.library import Library
+from skills_store.diffs import LineMatcher
 from skills_store.document import Document, decode, digest, parse
 from skills_store.header import read_header, split_lines
 from skills_store.portable import MANUAL, one_line, portable
@@ -99,8 +100,10 @@ def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tup
 
 def _merged(name: str, *bodies: str) -> str:
     """Whatever line ending an editor has given them. Git is run only if both sides have changed."""
-    lines = (split_lines(LEADING_BLANKS.sub("", body).rstrip()) for body in bodies)
-    texts = ("".join(line.rstrip("\r\n") + "\n" for line in each).encode() for each in lines)
+    base, mine, theirs = (
+        [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", body).rstrip())] for body in bodies
+    )
+    texts = ("".join(f"{line}\n" for line in lines).encode() for lines in (base, _untrimmed(base, mine), theirs))
     try:
         merged = merge(Git(Path(os.devnull), "", Path("/"), ()), *texts)
     except GitError as error:
@@ -108,6 +111,15 @@ def _merged(name: str, *bodies: str) -> str:
     if merged is None:
         raise _conflict(name)
     return merged.decode()
+
+
+def _untrimmed(base: list[str], mine: list[str]) -> list[str]:
+    """Editors trim every line's end on saving. That is an edit only if it is the only one, or mends a command."""
+    lines = list(mine)
+    trimmed = ([line if line.rstrip().endswith("\\") else line.rstrip() for line in each] for each in (base, mine))
+    for was, now, size in LineMatcher(*trimmed).get_matching_blocks():
+        lines[now : now + size] = base[was : was + size]
+    return mine if lines == base else lines
 
 
 def _conflict(name: str) -> UnusableError:

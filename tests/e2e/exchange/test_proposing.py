@@ -186,6 +186,23 @@ async def test_how_an_editor_saves_the_file_changes_no_other_line(bot, me, saved
 
 
 @on_sqlite
+@pytest.mark.parametrize(("word", "first"), [("Restart", "Cordon it.  "), ("Reboot", "Cordon it.")])
+async def test_spaces_that_my_editor_trims_stay_unless_that_is_my_edit(bot, me, word, first):
+    bot.path("drain").write_text(HEADER + "Cordon it.  \nevict \\ \n  --all\nReboot it.\n")
+    await me.pull()
+    me.edit("it.  \n", "it.\n")
+    if word != "Reboot":
+        me.edit("\\ \n", "\\\n")
+        me.edit("Reboot", word)
+
+    await me.propose()
+    await approve(bot)
+
+    command = "evict \\ " if word == "Reboot" else "evict \\"
+    assert bot.read("drain") == HEADER + f"{first}\n{command}\n  --all\n{word} it.\n"
+
+
+@on_sqlite
 async def test_a_skill_with_no_header_gets_none(bot, me):
     bot.path("drain").write_text(before := "# Drain\n\nDrains a node.\n" + STEPS)
     await me.pull()
