@@ -19,10 +19,20 @@ from skills_store.document import FILE_NAME
 
 @dataclass(frozen=True, slots=True)
 class ChannelFolders:
-    """Each skill's folder, and its channel."""
+    extra: dict[Path, str]  # the folders made for this run, each with its skill's channel
+    _channels: Channels
+    _roots: Sequence[Path]
 
-    extra: dict[Path, str]  # made for this run
-    installed: dict[Path, str]  # pulled earlier
+    @property
+    def installed(self) -> dict[Path, str]:
+        """The same for what was pulled earlier. It reads every copy, and only the picker needs it."""
+        found = {}
+        for root in self._roots:
+            for name, written in pulled_into(root).items():
+                edited = "" if written.has(root / name / FILE_NAME) else ", edited"
+                stale = "" if written.scope in self._channels.followed else ", stale"
+                found[(root / name).resolve()] = written.channel + edited + stale
+        return found
 
 
 @contextmanager
@@ -46,7 +56,7 @@ def channel_folders(agents: Collection[Choice]) -> Iterator[ChannelFolders]:
             found = stack.enter_context(in_folders(named))
         except ClientError as error:
             warn(f"Channel skills are left out, but for those that were pulled. {error}")
-        yield ChannelFolders({skill.path: skill.channel for skill in found}, dict(_installed(channels, roots)))
+        yield ChannelFolders({skill.path: skill.channel for skill in found}, channels, roots)
 
 
 def _follow(channels: Channels, root: Path) -> None:
@@ -68,13 +78,3 @@ def _follow(channels: Channels, root: Path) -> None:
         for what, names in (("Updated", outcome.added + outcome.updated), ("Removed", outcome.removed)):
             if names:
                 say(f"{what} in {root}, to follow {source.channel}: {', '.join(names)}", err=True)
-
-
-def _installed(channels: Channels, roots: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-    followed = channels.followed()
-    for root in roots:
-        for name, written in pulled_into(root).items():
-            notes = ("edited",) * (not written.has(root / name / FILE_NAME)) + ("stale",) * (
-                written.scope not in followed
-            )
-            yield (root / name).resolve(), ", ".join((written.channel, *notes))

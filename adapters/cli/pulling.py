@@ -33,7 +33,8 @@ def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
             memory.add_root(root)
         for sentence in channels.stale(root):
             say(sentence, err=True)
-    connections.required()
+    if not channels.sources:
+        connections.required()  # which says so, now that the stale copies are named
     return whole
 
 

@@ -77,16 +77,8 @@ def remove(gone: Connection) -> None:
     copy.forget(gone)
 
 
-def answers_to(word: str, scope: str, channel: str) -> bool:
-    """A channel goes by its name, with or without the #, by its id, or by its scope."""
-    names = (channel.lstrip("#@"), scope, scope.partition(" ")[0].rpartition("/")[2])
-    return word.strip().lstrip("#@").casefold() in {name.casefold() for name in names if name}
-
-
 def chosen(word: str, among: Sequence[Connection]) -> Connection | None:
-    found = [each for each in among if each.scope == word] or [
-        each for each in among if answers_to(word, each.scope, each.channel) or word.rstrip("/") == each.url
-    ]
+    found = [each for each in among if each.scope == word] or [each for each in among if _goes_by(each, word)]
     if len(found) > 1:
         each_one = "; ".join(f"{shlex.quote(each.scope)} for {each.channel} at {each.url}" for each in found)
         raise SetupError(f"Several connections go by that name. Give one of these: {each_one}.")
@@ -100,6 +92,14 @@ def as_argument(channel: str) -> str:
 
 def labels(connections: Iterable[Connection]) -> str:
     return ", ".join(each.label for each in connections)
+
+
+def _goes_by(connection: Connection, word: str) -> bool:
+    """By its channel's name, with or without the #, by that one's id, by its scope, or by its address."""
+    scope = connection.scope
+    names = (connection.channel.lstrip("#@"), scope, scope.partition(" ")[0].rpartition("/")[2])
+    named = word.strip().lstrip("#@").casefold() in {name.casefold() for name in names if name}
+    return named or word.rstrip("/") == connection.url
 
 
 def _is_replaced(old: Connection, new: Connection, scope: str) -> bool:

@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from adapters.client.connection import ClientError, Connection
 from adapters.client.files import write_private
-from adapters.client.transport import MOST_MIB, REFUSED, OfflineError, request
+from adapters.client.transport import MOST_MIB, REFUSED, OfflineError, parsed, request
 from skills_store.file_store import FileStore
 from skills_store.supporting import MAX_FILE_MIB, MIB, SupportingFile
 
@@ -109,10 +109,7 @@ def fetch(connection: Connection) -> Copy:
         with suppress(OSError):
             path.touch()
         return last
-    try:
-        copy = Copy.model_validate_json(body)
-    except ValidationError:
-        raise OfflineError(f"The answer from {connection.url} is cut short, or is not Skillbook's.") from None
+    copy = parsed(connection, Copy, body)
     with suppress(OSError):  # with no cache to write to, the next request is only larger
         write_private(path, body)
         listed = {file.digest for skill in copy.skills for file in skill.files.values()}

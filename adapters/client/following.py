@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from adapters.client import connections, memory
@@ -19,7 +20,7 @@ from adapters.client.record import pulled_into
 from skills_store.document import FILE_NAME
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Channels:
     sources: Sequence[Filtered]  # those that failed too, since they keep their names
     proposed: Mapping[Sent, Standing]
@@ -61,6 +62,7 @@ class Channels:
             remembered.sent = [sent for sent in remembered.sent if sent.folder not in level]
         return outcomes
 
+    @cached_property
     def followed(self) -> set[str]:
         """The scopes whose copies a pull can still bring up to date, now or later."""
         connected = {source.scope for source in self.sources}
@@ -70,10 +72,10 @@ class Channels:
 
     def stale(self, root: Path) -> Iterator[str]:
         """A sentence for each channel whose copies nothing keeps up to date any more."""
-        followed, refused = self.followed(), {source.scope for source in self.sources if source.refused}
+        refused = {source.scope for source in self.sources if source.refused}
         names: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
         for name, written in sorted(pulled_into(root).items()):
-            if written.scope not in followed:
+            if written.scope not in self.followed:
                 cause = "refuses your token" if written.scope in refused else "is not connected"
                 names[written.channel, cause, written.has(root / name / FILE_NAME)].append(name)
         for (channel, cause, unedited), each in names.items():

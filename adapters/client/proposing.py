@@ -8,14 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from adapters.client import connections, memory
 from adapters.client.connection import ClientError, Connection, SetupError
 from adapters.client.copy import identified
 from adapters.client.memory import Sent
 from adapters.client.record import Written, read_record
-from adapters.client.transport import OfflineError, ask
+from adapters.client.transport import OfflineError, ask, parsed
 from skills_store.document import FILE_NAME, decode, digest, encodable, read_file
 from skills_store.header import Header, read_header
 from skills_store.names import name_from_folder
@@ -59,8 +59,9 @@ def send(
 ) -> Standing:
     body = {"name": name, "text": text, "reason": reason, "description": description}
     base = {"pulled": pulled._asdict()} if pulled else {}
+    content = encodable(json.dumps(body | base, ensure_ascii=False)).encode()
     try:
-        return _standing(connection, "/api/proposals", encodable(json.dumps(body | base, ensure_ascii=False)).encode())
+        return parsed(connection, Standing, ask(connection, "/api/proposals", content))
     except OfflineError as error:
         raise OfflineError(f"{error} It is safe to send it again: that makes no second card.") from None
 
@@ -79,15 +80,15 @@ def propose_file(
     name = (written.name or folder.name) if written else name_from_folder(folder.name)
     base = _last_approved(connection, folder) or (Base(folder.name, written.digests) if written else None)
     standing = send(connection, name, text, reason, pulled=base)
+    own = _not_the_filters(header)
     if written:
-        standing.left_out = list(dict.fromkeys([*standing.left_out, *_not_the_filters(header)]))
+        standing.left_out = list(dict.fromkeys([*standing.left_out, *own]))
     lines = [report(standing, name, connection.label)]
     if standing.left_out:
         lines.append("While your copy has that edit, `skillbook pull` leaves it alone.")
-    elif dropped := ", ".join(_not_the_filters(header)):
-        lines.append(
-            f"Once it is approved, `pull` puts the filtered copy in its place. Only the channel keeps {dropped}."
-        )
+    elif own:
+        keeps = f"Only the channel keeps {', '.join(own)}."
+        lines.append(f"Once it is approved, `pull` puts the filtered copy in its place. {keeps}")
     with memory.amended() as kept:
         kept.sent.append(Sent(folder, digest(raw), text, connection.scope, standing.id, whole=not standing.left_out))
     if others := list(islice(_other_files(folder, written), _NAMED + 1)):
@@ -158,14 +159,9 @@ def _not_the_filters(header: Header) -> list[str]:
 
 
 def _standing_of(connection: Connection, sent: Sent) -> Standing:
-    return _standing(connection, f"/api/proposals/{sent.proposal}") if sent.proposal else Standing(status="unchanged")
-
-
-def _standing(connection: Connection, path: str, content: bytes | None = None) -> Standing:
-    try:
-        return Standing.model_validate_json(ask(connection, path, content))
-    except ValidationError:
-        raise OfflineError(f"The answer from {connection.url} is cut short, or is not Skillbook's.") from None
+    if sent.proposal is None:
+        return Standing(status="unchanged")
+    return parsed(connection, Standing, ask(connection, f"/api/proposals/{sent.proposal}"))
 
 
 def _skill_folder(path: Path) -> Path:

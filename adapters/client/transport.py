@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Container
-from typing import IO
+from typing import IO, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
 from adapters.client.connection import HOW, ClientError, Connection
+
+M = TypeVar("M", bound=BaseModel)
 
 MOST_MIB = 512  # a scope of 5,000 skills of 100,000 characters fits
 TIMEOUT = httpx2.Timeout(20, connect=5)
@@ -36,6 +38,13 @@ def ask(connection: Connection, path: str, content: bytes | None = None) -> byte
     except ValidationError:
         cause = f"{connection.url} does not take this (HTTP {status}). Its Skillbook may be older than yours."
     raise ClientError(cause.replace(connection.token, "the token")[:2000])
+
+
+def parsed(connection: Connection, kind: type[M], body: bytes) -> M:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError:
+        raise OfflineError(f"The answer from {connection.url} is cut short, or is not Skillbook's.") from None
 
 
 def request(

@@ -44,12 +44,11 @@ class ChangeHandler(Handler[C]):
 
     async def propose(self, job: Job, access: Access, place: Place, draft: Draft, *, work: str) -> list[Line] | Refused:
         """Gives what the author must be told."""
-        key = f"{job.key}/proposal/{draft.name}"
-        new = await self._new(access, Place(job.claim.channel, place.thread), draft, key, work)
+        new = await self._new(access, Place(job.claim.channel, place.thread), draft, job.key, work)
         change = await self._database.run(self._store, new, job.claim)
         if isinstance(change, Refused):
             return change
-        if change.key == key:
+        if change.key == new.key:
             return await self.publish(job, change, draft.shown_to, " Only the change went, not this conversation.")
         here = [each for each in await self._database.read(posts.cards, change.id) if each.channel == place.channel]
         card = Link(self._outbox.link(here[0]), "its card") if here else "it"
@@ -61,11 +60,11 @@ class ChangeHandler(Handler[C]):
     async def diff(self, change: C) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, change.before, change.after, self._secrets)
 
-    async def _new(self, access: Access, asked_in: Place, draft: Draft, key: str, work: str) -> C:
+    async def _new(self, access: Access, asked_in: Place, draft: Draft, made_by: str, work: str) -> C:
         shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
         now = time.time()
         new = self.kind(
-            key=key,
+            key=f"{made_by}/proposal/{draft.name}",
             work=work,
             author=access.actor.id,
             channel=asked_in.channel,

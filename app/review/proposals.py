@@ -42,7 +42,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
 
     async def receive(self, access: Access, channel: str, draft: Draft, *, work: str) -> Proposal | Refused:
         """For a caller that is no work itself. The proposal is stored along with the `work` that posts its card."""
-        new = await self._new(access, Place(channel), draft, f"{work}/proposal/{draft.name}", work)
+        new = await self._new(access, Place(channel), draft, made_by=work, work=work)
         return await self._database.run(self._store, new, NewProposal(new.id, draft.shown_to))
 
     async def post_received(self, job: Job, new: NewProposal) -> None:
