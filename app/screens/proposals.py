@@ -58,11 +58,13 @@ class ProposalPages:
 
     async def may_reject(self, user: str, approval: str, clicked_in: Place | None) -> bool:
         """Whether to open the form. The click's stored work says why not, and the form's checks again."""
-        with suppress(DeniedError):
-            found = await self._database.read(approvals.get, approval)
-            found = await self._reviews.check_decider(found, user, clicked_in)
-            waits = found.status == approvals.Status.PENDING and found.expires_at > time.time()
-            return waits and self._reviews.of(found).asks_why
+        found = await self._database.read(approvals.get, approval)
+        waits = found and found.status == approvals.Status.PENDING and found.expires_at > time.time()
+        # Slack is asked last: a slow answer opens a waiting window, which only a form should follow.
+        if found and waits and self._reviews.of(found).asks_why:
+            with suppress(DeniedError):
+                await self._reviews.check_decider(found, user, clicked_in)
+                return True
         return False
 
     async def rows(self, waiting: list[Proposal], page: int, action: Action, value: str = "") -> list[Part]:

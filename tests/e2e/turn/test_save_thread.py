@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, ONCALL, TEAM
+from adapters.slack.interactions import PATIENCE_S
 from adapters.slack.manifest import SAVE_THREAD
 from tests.support.bot import SCOPE
 from tests.support.model import fails, hangs, says
@@ -295,12 +296,15 @@ async def test_a_draft_leaves_its_conversation_only_when_the_asker_has_seen_it_a
     assert "Saved breach-acme" in said(slack, first) and "not this conversation" not in said(slack, first)
 
 
-async def test_no_one_else_can_send_a_draft_and_a_discarded_one_goes_nowhere(slack, bot):
+async def test_no_one_else_can_send_a_draft_and_a_discarded_one_goes_nowhere(slack, bot, monkeypatch):
+    monkeypatch.setattr("adapters.slack.interactions._POST_S", 60)  # or a slow draft leaves its waiting window open
     _, preview, reviewers = await previewed(bot)
     late = slack.click_payload(preview, "Send", user=MEMBER)
 
     assert "Only the person who asked" in await press(bot, preview, "Send", APPROVER)
+    slack.faults.latency(PATIENCE_S + 0.2, "users.info")
     await press(bot, preview, "Discard", MEMBER)
+    slack.faults.clear()
 
     assert "Discarded" in await send(bot, late)
     assert not slack.messages(reviewers) and not slack.modal(MEMBER) and bot.read("breach-acme") is None
