@@ -11,6 +11,7 @@ from app.screens.digest import Digests
 from app.screens.home import Home
 from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
+from app.skills.library import Library
 from app.work.intake import Intake
 from app.work.outbox import Outbox
 from state import approvals, retention
@@ -31,6 +32,7 @@ async def run_housekeeping(
     intake: Intake,
     outbox: Outbox,
     home: Home,
+    library: Library,
     indexer: Indexer,
     git: GitClock,
     digests: Digests,
@@ -43,6 +45,7 @@ async def run_housekeeping(
         _every(TICK_S, outbox.delete_duplicates),
         _every(TICK_S, home.refresh),
         _every(TICK_S, digests.queue_due),
+        _every(TICK_S, library.catch_up),
         _every(VECTORS_S, indexer.catch_up),
         _every(EXPIRE_S, lambda: database.run(ledger.recover)),
         _every(EXPIRE_S, lambda: database.write(approvals.expire)),

@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 1024 * 1024
 MAX_DESCRIPTION = 1024
 
 _PREAMBLE = re.compile(r"(?:\s*+(?:<!--.*?-->|#[^\r\n]*+))++", re.DOTALL)  # comments and titles
+_PLAIN_HEADER = re.compile(r"---\r?\n(?=name:|description:).{1,4000}?\n---\r?\n", re.DOTALL)
+_FACTS = re.compile(r"(?:owner|review_days|finds|title)\W{0,3}:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,14 @@ def parse(text: str) -> Document:
         message = "The header gives no description, so one is taken from the text."
         problems += (Problem("warning", "no-description", None, message),)
     return Document(description, header.body, header.fields, problems)
+
+
+def parse_again(text: str, description: str) -> Document:
+    """Of a text whose description is known. A header is slow to read, so `fields` is empty unless it has our facts."""
+    header = _PLAIN_HEADER.match(text)
+    if header and not _FACTS.search(header[0]):
+        return Document(description, text[header.end() :], {}, ())
+    return parse(text)
 
 
 def _misplaced_description(text: str) -> str:

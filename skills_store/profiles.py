@@ -12,7 +12,7 @@ from typing import Any
 from skills_store import metadata
 from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.copies import Sketch, sketch_of
-from skills_store.document import Document, decode, digest, parse, read_file
+from skills_store.document import decode, digest, parse_again, read_file
 from skills_store.folder import Skill
 from skills_store.index.finds import written_in
 from skills_store.links import Link, Pages, links_in
@@ -22,8 +22,6 @@ SOURCE = "Source: "  # starts the line that links a skill to the thread that it 
 
 _KIND = "profiles"
 _SOURCE = re.compile(rf"{SOURCE}(http\S{{1,300}})")
-_HEADER = re.compile(r"---\r?\n(?=name:|description:).{1,4000}?\n---\r?\n", re.DOTALL)
-_WANTED = re.compile(r"(?:owner|review_days|finds|title)\W{0,3}:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,11 +74,7 @@ def _from_row(of: str, sketch: Any, owner: str, days: float, finds: Any, links: 
 
 def _read(skill: Skill) -> Profile:
     raw = read_file(skill.path)
-    text = decode(raw)
-    # To read a header takes longer than all the rest, and the sweep has its description.
-    header = _HEADER.match(text)
-    plain = header and not _WANTED.search(header[0])
-    document = Document(skill.description, text[header.end() :], {}, ()) if header and plain else parse(text)
+    document = parse_again(decode(raw), skill.description)
     return Profile(
         digest(raw),
         sketch_of(skill.name, document),

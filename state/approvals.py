@@ -283,8 +283,8 @@ def same_flag(connection: Connection, flag: Flag) -> Flag | None:
     return _same(connection, Flag, **{name: getattr(flag, name) for name in fields})
 
 
-def mark_stale(connection: Connection, scope: str, name: str) -> None:
-    named = (proposals.c.scope == scope) & (proposals.c.name == name)
+def mark_stale(connection: Connection, scope: str, *names: str) -> None:
+    named = (proposals.c.scope == scope) & proposals.c.name.in_(names)
     for change in where(connection, ProposedChange, is_waiting(proposals), named):
         settle(connection, change, Status.STALE)
 

@@ -1,7 +1,7 @@
 """Who did what, and who agreed. It holds no text of a message or a skill, and is never pruned."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select
@@ -32,6 +32,11 @@ def record(
 ) -> None:
     row = {"event": event, "actor": actor, "approver": approver, "scope": scope, "name": name, "detail": detail}
     connection.execute(insert(audit), {"at": time.time(), **row})
+
+
+def record_all(connection: Connection, event: str, actor: str, scope: str, names: Iterable[str], detail: str) -> None:
+    shared = {"at": time.time(), "event": event, "actor": actor, "scope": scope, "detail": detail}
+    connection.execute(insert(audit), [shared | {"name": name} for name in names])
 
 
 def happened(connection: Connection, event: str, scope: str, name: str) -> bool:

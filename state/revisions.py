@@ -5,7 +5,8 @@ A series is the revisions that are numbered and listed together: a skill that is
 continues its series, and one that is moved there brings its own.
 """
 
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
@@ -103,6 +104,23 @@ def complete(connection: Connection, revision: Revision) -> Revision:
     _set_head(connection, done)
     bump(connection, done.scope)
     return done
+
+
+def create_all(connection: Connection, scope: str, author: str, files: Mapping[str, tuple[str, bytes]]) -> None:
+    """The first revisions of names that have none, from each one's digest and content."""
+    shared = {"scope": scope, "number": 1, "at": time.time()}
+    rows = [shared | {"name": name, "digest": digest} for name, (digest, _) in files.items()]
+    made = [row | {"action": "create", "author": author, "content": files[str(row["name"])][1]} for row in rows]
+    connection.execute(insert(revisions), made)
+    theirs = (revisions.c.scope == scope, revisions.c.name.in_(files))
+    connection.execute(update(revisions).where(*theirs).values(skill=revisions.c.id, series=revisions.c.id))
+    connection.execute(insert(heads), rows)
+    bump(connection, scope)
+
+
+def having_history(connection: Connection, scope: str, names: Collection[str]) -> set[str]:
+    found = select(revisions.c.name).where(revisions.c.scope == scope, revisions.c.name.in_(names))
+    return set(connection.scalars(found))
 
 
 def backdate(connection: Connection, revision: Revision, at: float) -> None:

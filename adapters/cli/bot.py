@@ -1,6 +1,7 @@
 """The bot, put together. This is the one place that knows all of its parts."""
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import suppress
 
 from aiohttp import web
@@ -79,6 +80,7 @@ from state.database import Database
 from state.queue import LocalQueue, Queue
 
 DRAIN_S = 25  # most supervisors kill 30 s after SIGTERM
+WARM_S = 10  # then it is ready, though the search model is still on its way or a large scope is not indexed
 
 
 class StartError(Exception):
@@ -99,9 +101,9 @@ class Bot:
         self._database = database
         self._queue = _queue(settings, database)
         self._metrics = metrics = Metrics()
-        self._chores: list[asyncio.Task[None]] = []
+        self._chores: list[asyncio.Task[object]] = []
         self._working = False
-        self.warmed = asyncio.Event()
+        self._model_loaded = asyncio.Event()
         self._stage: str | None = "starting"
 
         self._api = api = WebApi(settings.slack.api_url, keys.bot_token, metrics)
@@ -115,7 +117,7 @@ class Bot:
         outbox = self._outbox = Outbox(chat, database, aliases, recheck_s=settings.limits.takeover_s)
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
-        library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
+        self._library = library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
         self._indexer = Indexer(settings, database, ledger, library)
         self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
         policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes, settings.git)
@@ -178,6 +180,7 @@ class Bot:
         return [*self._gateway.routes(), *probes, *self._api_routes]
 
     async def start(self) -> None:
+        """Returns once it is ready. Messages are stored and answered sooner, while it warms up."""
         variable = "SLACK_BOT_TOKEN"
         try:
             await self._api.identify()
@@ -193,16 +196,19 @@ class Bot:
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."
             ) from error
-        housekeeping = run_housekeeping(
-            self._database, self.ledger, self._intake, self._outbox, self._home, self._indexer, self._git, self._digests
-        )
-        chores = (self._worker.watch_for_stops(), housekeeping, self._warm())
-        self._chores = [asyncio.create_task(chore) for chore in chores]
+        self._stage = "warming up"
+        self._in_background(self._worker.watch_for_stops())
+        steps = self._load_model(), self._indexer.store(), self._library.warm(hurry=self._model is not None)
+        loading, *warming = map(self._in_background, steps)
+        await asyncio.wait([loading])
+        await asyncio.wait(warming, timeout=WARM_S)
+        parts = (self._intake, self._outbox, self._home, self._library, self._indexer, self._git, self._digests)
+        self._in_background(run_housekeeping(self._database, self.ledger, *parts))
         self._stage = None
 
     async def stop(self) -> None:
         self._stage = "stopping"
-        self.warmed.set()
+        self._model_loaded.set()
         await self._gateway.close()
         await self._git.stop()
         if self._working:
@@ -218,16 +224,20 @@ class Bot:
     async def _obstacle(self) -> str | None:
         return self._stage or (None if await self._gateway.is_listening() else "not connected to Slack")
 
-    async def _warm(self) -> None:
+    def _in_background(self, chore: Coroutine[None, None, object]) -> asyncio.Task[object]:
+        self._chores.append(task := asyncio.create_task(chore))
+        return task
+
+    async def _load_model(self) -> None:
         try:
             with suppress(ModelDownError):  # each turn says so
                 if self._model:
                     await self._model.warm()
         finally:
-            self.warmed.set()
+            self._model_loaded.set()
 
     async def _work(self, item: int, rank: int) -> None:
-        await self.warmed.wait()  # a kill while the model's library loads must not count against any turn
+        await self._model_loaded.wait()  # a kill while the model's library loads must not count against any turn
         await self._worker.work(item, rank)
 
 

@@ -78,10 +78,7 @@ async def serve(
         log.info("ready", port=listener.getsockname()[1])
         if on_ready:
             on_ready()
-        await bot.warmed.wait()
-        # What was imported lives for good, and nearly all that a turn makes is freed without a collection.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        gc.freeze()  # what was imported lives for good
         await stop.wait()
         log.info("draining")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait; what is left is resumed later

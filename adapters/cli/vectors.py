@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 
 def get_ready(storage: Storage, scope: Scope) -> None:
+    from skills_store.index import Index
     from skills_store.profiles import profiles_of
 
     skills = storage.ledger.sweep(scope).skills
-    profiles_of(skills, {}, storage.ledger.folder(scope).cache)
+    cache = storage.ledger.folder(scope).cache
+    profiles_of(skills, {}, cache)
+    Index(cache).sync(skills)
     filled_store(storage, scope, skills)
 
 

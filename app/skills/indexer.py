@@ -34,13 +34,13 @@ class Indexer:
     _database: Database
     _ledger: Ledger
     _library: Library
+    _loading: asyncio.Lock = field(default_factory=asyncio.Lock)
     _next_try: float = 0.0
     _due: set[Scope | None] = field(default_factory=set)  # none is the bundled skills
     _versions: dict[str, int] = field(default_factory=dict)
 
     async def catch_up(self) -> None:
-        store = self._library.vectors or await self._load_model()
-        if store is None:
+        if (store := await self.store()) is None:
             return
         versions = await self._database.read(revisions.all_versions)
         self._due |= {Scope(key) for key, version in versions.items() if self._versions.get(key) != version}
@@ -52,6 +52,11 @@ class Indexer:
                     self._due.discard(scope)
             except StorageError:  # one scope's folder is away, which the others need not wait for
                 continue
+
+    async def store(self) -> VectorStore | None:
+        """Loads the search model if there is one. Gives none while words alone must do."""
+        async with self._loading:
+            return self._library.vectors or await self._load_model()
 
     async def _fill(self, store: VectorStore, cached: CachedScope) -> bool:
         """Says whether the scope is done."""

@@ -1,5 +1,6 @@
 """Keeps the files and their history in step, across crashes and edits by hand. Every call blocks."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from sqlalchemy import Connection
 
 from app.skills.edits import action_of, digest_of
 from app.skills.volume import Volume
+from skills_store.document import digest
 from skills_store.file_store import FileStore
 from skills_store.folder import Listing, SkillFolder
 from skills_store.metadata import same_guidance
@@ -28,7 +30,8 @@ DISK = "disk"
 OPERATOR = "operator"
 GIT = approvals.GIT
 NOT_PEOPLE = {OPERATOR: "the operator", DISK: "an edit on disk", GIT: "git"}  # as a sentence names these authors
-_BATCH = 20
+_CHANGED_AT_ONCE = 20
+_NEW_AT_ONCE = 100
 
 
 class Ledger:
@@ -69,6 +72,14 @@ class Ledger:
         with self._database.transaction(writes=False) as connection:
             return sorted({*scopes_on_disk(self.root), *map(Scope, revisions.scope_keys(connection))})
 
+    def sizes(self) -> list[tuple[Scope, int]]:
+        """About how many skills each scope has, the smallest first. No file is read."""
+        sizes = {}
+        for scope in scopes_on_disk(self.root):
+            with suppress(OSError):
+                sizes[scope] = len(os.listdir(self.root / scope.key))
+        return sorted(sizes.items(), key=lambda each: each[1])
+
     def recover(self) -> None:
         """Finishes the changes that a crash left half made. One whose folder is away stays pending."""
         with self._database.transaction(writes=False) as connection:
@@ -99,19 +110,27 @@ class Ledger:
         with self.locked(scope) as connection:
             return self.current(connection, scope, name, folder), revisions.head(connection, scope.key, name)
 
-    def unrecorded(self, scope: Scope, listing: Listing) -> list[list[str]]:
+    def unrecorded(self, scope: Scope, listing: Listing) -> list[Sequence[str]]:
         """The names whose file differs from their last revision, in batches."""
         with self._database.transaction(writes=False) as connection, self.volume.holding(connection, scope.key):
             known = revisions.digests(connection, scope.key)
-        names = [name for name, skill in listing.skills.items() if known.get(name) != skill.digest]
-        names += [name for name, digest in known.items() if digest and name not in listing.skills]
-        return [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
+        on_disk = {name: skill.digest for name, skill in listing.skills.items()}
+        changed = [name for name, last in known.items() if on_disk.get(name) != last]
+        return list(_batches(changed, [name for name in on_disk if name not in known]))
 
     def record(self, scope: Scope, names: Sequence[str], folder: SkillFolder) -> None:
         with self.locked(scope) as connection:
+            known, new = revisions.having_history(connection, scope.key, names), {}
             for name in names:
                 with suppress(UnusableError):  # the sweep reports it
-                    self.current(connection, scope, name, folder)
+                    if name in known:
+                        self.current(connection, scope, name, folder)
+                    elif (raw := folder.read(name)) is not None:
+                        new[name] = digest(raw), raw
+            if new:  # all at once, since a whole library can arrive like this
+                revisions.create_all(connection, scope.key, DISK, new)
+                approvals.mark_stale(connection, scope.key, *new)
+                audit.record_all(connection, "create", DISK, scope.key, new, "revision 1")
 
     def sweep(self, scope: Scope) -> Listing:
         """The scope's skills, with every edit by hand recorded."""
@@ -125,11 +144,11 @@ class Ledger:
         """Records the edits that were made by hand after that time, and reads no other file."""
         folder = self.folder(scope)
         with self._database.transaction(writes=False) as connection, self.volume.holding(connection, scope.key):
-            known = {name for name, digest in revisions.digests(connection, scope.key).items() if digest}
+            known = {name for name, last in revisions.digests(connection, scope.key).items() if last}
         changed = folder.changed_at()
-        names = sorted({name for name, when in changed.items() if when > at} | (known ^ changed.keys()))
-        for start in range(0, len(names), _BATCH):
-            self.record(scope, names[start : start + _BATCH], folder)
+        touched = {name for name, when in changed.items() if when > at} | (known ^ changed.keys())
+        for names in _batches(sorted(touched & known), sorted(touched - known)):
+            self.record(scope, names, folder)
 
     @contextmanager
     def _transaction(self, scopes: list[str]) -> Iterator[Connection]:
@@ -220,6 +239,12 @@ class Ledger:
         moved = f", from {done.from_scope}/{done.from_name}" if done.from_scope else ""
         about = {"scope": done.scope, "name": done.name, "detail": f"revision {done.number}{moved}"}
         audit.record(connection, done.action, done.author, approver=done.approver, **about)
+
+
+def _batches(changed: Sequence[str], new: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Each is quick to record, so that a large folder does not keep messages from being stored."""
+    for names, size in ((changed, _CHANGED_AT_ONCE), (new, _NEW_AT_ONCE)):
+        yield from (names[start : start + size] for start in range(0, len(names), size))
 
 
 def _says_the_same(connection: Connection, revision: Revision) -> bool:

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Container, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
 from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
 from app.skills.writer import no_such_skill, was_moved
+from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.folder import Broken, Listing, Skill, SkillFolder
 from skills_store.index import Hit, Index, Match, Meaning, match, search
 from skills_store.index.exact import runbooks_of
@@ -26,6 +28,7 @@ from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, from_json
 from state import flags, revisions
 from state.database import Database
+from state.errors import StorageError
 from state.revisions import Head
 
 if TYPE_CHECKING:
@@ -42,30 +45,41 @@ _EMPTY_SCOPE = 5  # what a scope costs with nothing in it, in skills
 class CachedScope:
     """One scope's folder, or with no scope the bundled one."""
 
-    def __init__(self, scope: Scope | None, folder: SkillFolder) -> None:
+    def __init__(self, scope: Scope | None, folder: SkillFolder, cache: Cache | None = None) -> None:
         self.scope = scope
         self.folder = folder
         self.listing: Listing | None = None
         self.version = -1
         self.swept_at = 0.0
         self.busy = asyncio.Lock()
+        self.unrecorded: list[Sequence[str]] = []  # batches of names, too many for a turn to wait for
+        self.recording = asyncio.Lock()
         self.matrix: Matrix | None = None  # of these skills or earlier ones
         self.pages: tuple[int, Pages] | None = None  # with the version that they are of
         self.profiles: dict[str, Profile] = {}
         self.profiling = asyncio.Lock()
-        self._index: Index | None = None
+        self._index = Index(cache)
+        self._indexing = asyncio.Lock()
         self._indexed: Listing | None = None
+        self.lacks_bodies = False  # its index was made in a hurry
 
     @property
     def skills(self) -> Mapping[str, Skill]:
         return self.listing.skills if self.listing else {}
 
-    async def index(self) -> Index:
-        self._index = self._index or Index()
-        if self._indexed is not self.listing:
-            async with self.busy:
-                await asyncio.to_thread(self._index.sync, self.skills)
-                self._indexed = self.listing
+    async def index(self, *, hurry: bool = False) -> Index:
+        def will_do() -> bool:
+            return self._indexed is self.listing and (hurry or not self.lacks_bodies)
+
+        async def sync() -> None:
+            async with self._indexing:
+                if not will_do():
+                    listing = self.listing
+                    whole = await asyncio.to_thread(self._index.sync, self.skills, hurry=hurry)
+                    self._indexed, self.lacks_bodies = listing, not whole
+
+        if not will_do():
+            await asyncio.shield(sync())  # a turn that is stopped must not free the lock while the thread goes on
         return self._index
 
 
@@ -127,8 +141,8 @@ class SkillView:
         """None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
-    async def search(self, text: str, limit: int) -> list[Hit]:
-        indexes = await self._indexes()
+    async def search(self, text: str, limit: int, *, hurry: bool = False) -> list[Hit]:
+        indexes = await self._indexes(hurry)
         if meaning := await self.meaning():
             return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self._shows, meaning=meaning)
         return search(indexes, text, limit=limit, keep=self._shows)
@@ -144,13 +158,13 @@ class SkillView:
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):
             return whole
-        hits = await self.search(conversation, RANKED)
+        hits = await self.search(conversation, RANKED, hurry=True)  # the model judges, and can search for more
         return ranked_catalog(
             self.skills, [hit.name for hit in hits], budget, by_meaning=any(hit.likeness for hit in hits)
         )
 
-    async def _indexes(self) -> list[Index]:
-        return [await cached.index() for cached, _ in self.layers]
+    async def _indexes(self, hurry: bool = False) -> list[Index]:
+        return [await cached.index(hurry=hurry) for cached, _ in self.layers]
 
     def _shows(self, position: int, name: str) -> bool:
         return self.source_of(name) is self.layers[position][0]
@@ -168,17 +182,41 @@ class Library:
             SKILLS_IN_MEMORY, getsizeof=lambda cached: min(len(cached.skills) + _EMPTY_SCOPE, SKILLS_IN_MEMORY // 2)
         )
 
-    async def view(self, access: Access) -> SkillView:
-        return await self.view_of(access.reads, bundled=(access.loadout,))
+    async def view(self, access: Access, *, recorded: bool = True) -> SkillView:
+        return await self.view_of(access.reads, bundled=(access.loadout,), recorded=recorded)
 
-    async def view_of(self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = ()) -> SkillView:
-        """`bundled` holds the loadout for the bundled skills, if they are to be in view."""
+    async def view_of(
+        self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = (), recorded: bool = True
+    ) -> SkillView:
+        """`bundled` holds the loadout for the bundled skills, if they are to be in view.
+
+        Unless it must be `recorded`, it does not wait for the revisions of a large number of new or changed files.
+        """
         versions = await self._database.read(revisions.versions, [scope.key for scope in reads]) if reads else {}
         scopes = [(self._cached(scope), loadout) for scope, loadout in reads.items()]
         scopes += [(self._bundled, loadout) for loadout in bundled]
         for cached, _ in scopes:
             await self._freshen(cached, versions.get(cached.scope.key, 0) if cached.scope else 0)
+            if recorded:
+                await self._record_rest(cached)
         return SkillView(scopes, self._meaning)
+
+    async def warm(self, *, hurry: bool) -> None:
+        """Gets the large scopes ready to be searched, as far as they fit in memory."""
+        room = SKILLS_IN_MEMORY
+        for scope, size in await asyncio.to_thread(self._ledger.sizes):
+            if WORTH_SAVING <= size <= room:
+                room -= size
+                with suppress(StorageError):  # its first turn will say so
+                    await (await self.view_of({scope: None}, recorded=False)).search("runbook", 1, hurry=hurry)
+
+    async def catch_up(self) -> None:
+        """Does what turns did not wait for: the rest of an index, and the revisions of many files."""
+        for cached in [each for each in self._cache.values() if each.lacks_bodies or each.unrecorded]:
+            if cached.lacks_bodies:
+                await cached.index()
+            with suppress(StorageError):  # one scope's folder is away, which the others need not wait for
+                await self._record_rest(cached)
 
     async def fresh(self, scope: Scope | None) -> CachedScope:
         """With no scope, the bundled skills."""
@@ -272,7 +310,7 @@ class Library:
 
     def _cached(self, scope: Scope) -> CachedScope:
         if scope not in self._cache:
-            self._cache[scope] = CachedScope(scope, self._ledger.folder(scope))
+            self._cache[scope] = CachedScope(scope, folder := self._ledger.folder(scope), folder.cache)
         return self._cache[scope]
 
     async def _freshen(self, cached: CachedScope, version: int) -> None:
@@ -294,12 +332,18 @@ class Library:
         for broken in set(listing.broken) - set(cached.listing.broken if cached.listing else ()):
             log.warning("skill_file_unusable", path=str(broken.path), rule=broken.problem.rule)
         if cached.scope:
-            # In batches, so that a large new folder does not keep messages from being stored.
-            for names in await self._database.run(self._ledger.unrecorded, cached.scope, listing):
-                await self._database.run(self._ledger.record, cached.scope, names, cached.folder)
+            cached.unrecorded = await self._database.run(self._ledger.unrecorded, cached.scope, listing)
+            if sum(map(len, cached.unrecorded)) < WORTH_SAVING:
+                await self._record_rest(cached)
         cached.listing = listing
         if cached.scope:
             self._cache[cached.scope] = cached  # weighs it again
+
+    async def _record_rest(self, cached: CachedScope) -> None:
+        async with cached.recording:
+            while cached.scope and (batches := cached.unrecorded):
+                await self._database.run(self._ledger.record, cached.scope, batches[0], cached.folder)
+                del batches[0]
 
 
 def _broken_within(cached: CachedScope, loadout: Loadout) -> tuple[Broken, ...]:

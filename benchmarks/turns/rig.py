@@ -3,7 +3,7 @@
 import asyncio
 import json
 import random
-import subprocess
+import shutil
 import sys
 import tempfile
 import time
@@ -46,18 +46,21 @@ def add_people(slack: Sandbox) -> list[str]:
 
 
 class Rig:
-    def __init__(
-        self, slack: Sandbox, model: ModelServer, channels: list[str], questions: list[str], pid: int, ready_s: float
-    ) -> None:
-        self.slack = slack
-        self.model = model
+    def __init__(self, bot: BotProcess, channels: list[str], skills: int, questions: list[str], *, bare: bool) -> None:
+        self.bot = bot
+        self.slack: Sandbox = bot.slack
+        self.model: ModelServer = bot.model
         self.channels = channels
-        self.people = add_people(slack)
-        self.ready_s = ready_s
+        self.people = add_people(self.slack)
+        self.skills = skills  # in each channel
+        self.bare = bare
         self._channels = cycle(channels)
         self._people = cycle(self.people)
         self._questions = cycle(questions)
-        self._process = psutil.Process(pid)
+
+    @property
+    def _process(self) -> psutil.Process:
+        return psutil.Process(self.bot.process.pid)
 
     @property
     def mib(self) -> float:
@@ -66,6 +69,27 @@ class Rig:
     @property
     def cpu_s(self) -> float:
         return sum(self._process.cpu_times()[:2])
+
+    @property
+    def peak_mib(self) -> float:
+        """The most that it has had since it started. Only Linux tells."""
+        status = Path(f"/proc/{self.bot.process.pid}/status")
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024 if status.exists() else self.mib
+
+    async def start(self) -> None:
+        """Returns once Slack can reach it, whether or not it is ready."""
+        await self.slack.wait_for(lambda: not self.slack.sockets)
+        library = self.bot.data / "skills" / "channel" / TEAM / self.channels[0]
+        bare = [sys.executable, baseline.__file__, self.slack.api_url, self.model.base_url, str(library)]
+        self.bot.spawn(bare if self.bare else None)
+        await self.slack.connected(timeout=120)
+
+    async def forget(self) -> None:
+        """Leaves the skills' files and nothing else, as if they had just been copied there."""
+        await self.bot.kill()
+        for path in list(self.bot.data.iterdir()):
+            if path.name != "skills":
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     async def load(self, turns: int, at_once: int) -> tuple[float, float]:
         """Gives the milliseconds of CPU a turn, and the turns a second."""
@@ -85,7 +109,15 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig(corpus: Corpus, skills: int, channels: int = 1, *, bare: bool = False) -> AsyncIterator[Rig]:
+async def rig(
+    corpus: Corpus,
+    skills: int,
+    channels: int = 1,
+    *,
+    bare: bool = False,
+    started: bool = True,
+    settings: dict[str, object] | None = None,
+) -> AsyncIterator[Rig]:
     names = cycle(range(min(skills, READ_FROM)))
 
     def respond(request: Request) -> Answer:
@@ -96,22 +128,20 @@ async def rig(corpus: Corpus, skills: int, channels: int = 1, *, bare: bool = Fa
     with tempfile.TemporaryDirectory() as folder:
         async with Sandbox() as slack, ModelServer(respond, record=False) as model:
             bot = BotProcess(folder, slack, model)
+            bot.configure(settings or {})
             ids, texts = [f"C{number:06}" for number in range(channels)], cycle(corpus.skills)
             for channel in ids:
                 slack.add_channel(channel)
                 for number in range(skills):
                     path = bot.path(f"skill-{number}", f"channel/{TEAM}/{channel}")
                     path.parent.mkdir(parents=True)
-                    path.write_bytes(next(texts))
-            started = time.perf_counter()
+                    # No two are alike, so that nothing that is worked out for one serves another.
+                    path.write_bytes(next(texts) + f"\nCopy {number} of {channel}.\n".encode())
             try:
-                if bare:
-                    library = bot.data / "skills" / "channel" / TEAM / ids[0]
-                    argv = [sys.executable, baseline.__file__, slack.api_url, model.base_url, str(library)]
-                    bot.process = subprocess.Popen(argv, env=bot.environment, stdout=subprocess.DEVNULL)
-                    await slack.connected(timeout=60)
-                else:
-                    await bot.start()
-                yield Rig(slack, model, ids, corpus.questions, bot.process.pid, time.perf_counter() - started)
+                running = Rig(bot, ids, skills, corpus.questions, bare=bare)
+                if started:
+                    await running.start()
+                    await (asyncio.sleep(0) if bare else bot.ready())
+                yield running
             finally:
                 await bot.kill()

@@ -44,6 +44,7 @@ _HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
 _EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
 _IN_NAME = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "-_." else 32 for byte in range(256))
 _FOLDERS = 2
+_CAMEL = 8  # the fewest letters of a CamelCase word that is taken for a name
 _KIND = {"skill", "runbook", "playbook"}
 
 
@@ -52,12 +53,14 @@ def squash(name: str) -> str:
     return "".join(words(name)).casefold()
 
 
-def indexed_names(name: str, description: str, header: str, body: str) -> dict[str, FieldBoost]:
+def indexed_names(name: str, description: str, header: str, body: str, chunks: Iterable[str]) -> dict[str, FieldBoost]:
+    """`chunks` are the distinct ones of the header and the body, which it would take long to split again."""
     headings = _HEADING.findall("\n" + body)
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
     declared += [word for _, heading in headings for word in _camel(heading)]
     declared += [squash(alert) for _, alert in LABEL.findall(header)]
-    mentioned = [*_camel(body), *(squash(alert) for _, alert in LABEL.findall(body))]
+    mentioned = [*_camel(" ".join([each for each in chunks if len(each) >= _CAMEL and not each[1:].islower()]))]
+    mentioned += [squash(alert) for _, alert in LABEL.findall(body)] if "lert" in body else []
     mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
     found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
     found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
@@ -133,7 +136,7 @@ def _beside_kind(chunks: list[str]) -> list[str]:
 
 
 def _camel(text: str) -> Iterable[str]:
-    candidates = (word for word in dict.fromkeys(words(text)) if 8 <= len(word) <= 80 and not word[1:].islower())
+    candidates = (word for word in dict.fromkeys(words(text)) if _CAMEL <= len(word) <= 80 and not word[1:].islower())
     return (word.casefold() for word in candidates if word.isascii() and not word.isupper() and len(humps(word)) > 1)
 
 

@@ -1,20 +1,29 @@
 """One scope's index: sorted arrays of eight-byte postings, with no object for a term, so that many fit in memory."""
 
+import unicodedata
 from array import array
+from base64 import b64decode, b64encode
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, groupby
+from itertools import count, groupby, islice
+from zlib import adler32, crc32
 
+import Stemmer
+
+from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.folder import Skill
-from skills_store.index.weights import indexed
+from skills_store.index.weights import Terms, indexed
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
 SLOT_MASK = (1 << SLOT_BITS) - 1
 _TERM_SHIFT = SLOT_BITS + 8
-_TERM_MASK = (1 << 36) - 1
 _SHARDS = 64  # sorting one at a time needs little memory, and never holds up the event loop for long
+_OUTLINE_FROM = 1_000  # skills to read; fewer take about a second
+_OUTLINE_CHARS = 200  # of a body, for its title
+_KIND = "index"
+_MADE_WITH = [Stemmer.version(), unicodedata.unidata_version]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +37,7 @@ class Snapshot:
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
         """The array that holds a term's postings, and where they start and end."""
-        key = hash(term) & _TERM_MASK
+        key = _key(term)
         shard = self.shards[key % _SHARDS]
         start = bisect_left(shard, key << _TERM_SHIFT)
         if start == len(shard) or shard[start] >> _TERM_SHIFT != key:
@@ -37,34 +46,91 @@ class Snapshot:
 
 
 class Index:
-    def __init__(self) -> None:
+    def __init__(self, cache: Cache | None = None) -> None:
         self.snapshot = Snapshot()
+        self._cache = cache or Cache()
         self._digests: dict[str, str] = {}
         self._spellings: dict[int, str] = {}
+        self._unsaved = 0  # skills
 
-    def sync(self, skills: Mapping[str, Skill]) -> None:
-        """Reads the skills that changed. Blocks; a search meanwhile sees the old state or the new, whole."""
+    def sync(self, skills: Mapping[str, Skill], *, hurry: bool = False) -> bool:
+        """Reads the skills that changed. Blocks; a search meanwhile sees the old state or the new, whole.
+
+        If they are many, a `hurry` leaves their bodies to the next call. It says whether nothing was left.
+        """
+        if not self._digests:
+            self._load()
+        changed = sum(self._digests.get(name) != skill.digest for name, skill in skills.items())
+        if hurry and changed >= _OUTLINE_FROM:
+            self._update(skills, _OUTLINE_CHARS)
+            return False
+        if changed or len(skills) != len(self._digests):
+            self._update(skills, None)
+        self._unsaved += changed
+        if self._unsaved >= WORTH_SAVING:
+            self._cache.save(_KIND, self._rows(), (skill.file for skill in skills.values()))
+            self._unsaved = 0
+        return True
+
+    def _update(self, skills: Mapping[str, Skill], body_chars: int | None) -> None:
         old = self.snapshot
-        digests = {name: skill.digest for name, skill in skills.items()}
-        if digests == self._digests:
-            return
-        names = {slot: name for slot, name in old.names.items() if digests.get(name) == self._digests[name]}
+        digests = {name: had for name, had in self._digests.items() if name in skills and skills[name].digest == had}
+        names = {slot: name for slot, name in old.names.items() if name in digests}
         finds = {slot: lines for slot, lines in old.finds.items() if slot in names}
         spellings = {slot: self._spellings[slot] for slot in names}
         stale = old.names.keys() - names.keys()
         free = (slot for slot in count() if slot not in names)
         shards = [array("Q") for _ in range(_SHARDS)]
-        for name in sorted(skills.keys() - names.values()):
-            slot, skill = next(free), indexed(skills[name])
+        terms = Terms()
+        for name in sorted(skills.keys() - digests.keys()):
+            slot, skill = next(free), indexed(skills[name], terms, body_chars)
             names[slot], spellings[slot] = name, skill.spellings
+            digests[name] = skills[name].digest if skill.as_listed and not body_chars else ""  # or read it again
             if skill.finds:
                 finds[slot] = skill.finds
-            for term, weight in skill.weights.items():
-                key = hash(term) & _TERM_MASK
-                shards[key % _SHARDS].append(key << _TERM_SHIFT | weight << SLOT_BITS | slot)
+            for key, weight in zip(map(_key, skill.weights), skill.weights.values(), strict=True):
+                shards[key % _SHARDS].append(key << _TERM_SHIFT | (weight << SLOT_BITS | slot))
         for at, before in enumerate(old.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
             shards[at] = array("Q", sorted([*kept, *shards[at]]))
+        self._publish(shards, names, finds, digests, spellings)
+
+    def _publish(
+        self,
+        shards: Sequence[Sequence[int]],
+        names: dict[int, str],
+        finds: dict[int, tuple[str, ...]],
+        digests: dict[str, str],
+        spellings: dict[int, str],
+    ) -> None:
         known = sorted({word for each in spellings.values() for word in each.split()})
         by_letter = {letter: list(group) for letter, group in groupby(known, lambda word: word[0])}
         self.snapshot, self._digests, self._spellings = Snapshot(shards, names, finds, by_letter), digests, spellings
+
+    def _rows(self) -> Iterator[object]:
+        snapshot = self.snapshot
+        yield [_MADE_WITH, len(snapshot.names)]
+        yield from (b64encode(array("Q", shard)).decode() for shard in snapshot.shards)
+        for slot, name in snapshot.names.items():
+            yield [slot, name, self._digests[name], self._spellings[slot], snapshot.finds.get(slot, ())]
+
+    def _load(self) -> None:
+        """All of what was saved, or none of it."""
+        rows = self._cache.load(_KIND)
+        made_with, skills = next(rows, (None, 0))
+        if made_with != _MADE_WITH:
+            return
+        shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
+        names, finds, digests, spellings = {}, {}, {}, {}
+        for slot, name, digest, spelled, lines in rows:
+            names[slot], digests[name], spellings[slot] = name, digest, spelled
+            if lines:
+                finds[slot] = tuple(lines)
+        if len(names) == skills:
+            self._publish(shards, names, finds, digests, spellings)
+
+
+def _key(term: str) -> int:
+    """36 bits. Not `hash`, which differs from one process to the next."""
+    raw = term.encode(errors="replace")
+    return (adler32(raw) & 15) << 32 | crc32(raw)

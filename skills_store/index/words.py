@@ -40,13 +40,18 @@ _stemmers = _Stemmers()
 
 def words(text: str) -> list[str]:
     """In order, with their case, and with CamelCase still whole."""
-    chunks = text.encode(errors="replace").translate(ASCII_GAPS).decode().split()
     if text.isascii():
-        return chunks
-    found: list[str] = []
-    for chunk in chunks:
-        found += [chunk] if chunk.isascii() else _WORD.findall(unicodedata.normalize("NFKC", chunk))
-    return found
+        return chunks(text)
+    return [word for chunk in chunks(text) for word in words_in(chunk)]
+
+
+def chunks(text: str) -> list[str]:
+    """What is between spaces and ASCII punctuation. Each is one word, unless it has other characters."""
+    return text.encode(errors="replace").translate(ASCII_GAPS).decode().split()
+
+
+def words_in(chunk: str) -> list[str]:
+    return [chunk] if chunk.isascii() else _WORD.findall(unicodedata.normalize("NFKC", chunk))
 
 
 def humps(word: str) -> list[str]:

@@ -176,10 +176,13 @@ class BotProcess(Bot):
 
     async def _launch(self):
         self.configure()
-        with self.config.with_suffix(".log").open("a") as log:
-            argv = [*self.argv, "--config", str(self.config), "run"]
-            self.process = subprocess.Popen(argv, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+        self.spawn()
         await self.ready()
+
+    def spawn(self, argv=None):
+        with self.config.with_suffix(".log").open("a") as log:
+            argv = argv or [*self.argv, "--config", str(self.config), "run"]
+            self.process = subprocess.Popen(argv, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
 
     async def ready(self, timeout=60):
         async with asyncio.timeout(timeout):

@@ -1,5 +1,6 @@
 """`run` and `dev`: the bot on real Slack, and the bot with the sandbox."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ commands = typer.Typer()
 @commands.command()
 def run(context: typer.Context) -> None:
     """Run the bot on Slack."""
+    _collect_seldom()
     import asyncio
 
     from app.settings import Secrets, SettingsError
@@ -43,8 +45,14 @@ def dev(
     data_dir: Annotated[Path | None, typer.Option(help="Where it keeps its data. Default: .skillbook-dev.")] = None,
 ) -> None:
     """Run the bot with a local Slack sandbox, a chat page and example skills."""
+    _collect_seldom()
     settings = settings_from(context)
 
     from adapters.cli.dev.sandboxed import run_sandboxed
 
     run_sandboxed(settings, (data_dir or settings.base_dir / ".skillbook-dev").absolute())
+
+
+def _collect_seldom() -> None:
+    """What the imports make stays, and nearly all that a turn makes is freed without a collection."""
+    gc.set_threshold(20_000)

@@ -82,7 +82,7 @@ def search(
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
         found = _sweep(storage, chosen).skills
-        index = Index()
+        index = Index(storage.ledger.folder(chosen).cache)
         index.sync(found)
         meaning = make_vectors(storage, chosen, found)
         hits = search([index], text, limit=limit, meaning=meaning)
