@@ -64,14 +64,14 @@ class Database:
         return database
 
     @contextmanager
-    def transaction(self, *, writes: bool = True) -> Iterator[Connection]:
+    def transaction(self, *, writes: bool = True, durable: bool = True) -> Iterator[Connection]:
         if self._file:
             self._file.check()
         try:
             with self.engine.begin() as connection:
                 if writes and not self.shared:
                     # The write lock is taken first: it is the scope lock that the bot and the CLI share.
-                    take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection))
+                    take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection), durable=durable)
                 yield connection
         except DRIVERS as error:
             if (failure := explained(error)) is None:
@@ -92,6 +92,12 @@ class Database:
 
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.run(self._within, True, lambda connection: work(connection, *args, **kwargs))
+
+    async def write_unflushed(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """A write that a crash could as well have come before. SQLite flushes it to disk with the next other one."""
+        return await self.run(self._within, True, lambda connection: work(connection, *args, **kwargs), durable=False)
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.run(self._within, False, lambda connection: work(connection, *args, **kwargs))
@@ -169,8 +175,8 @@ class Database:
                 except Exception as error:
                     done.set_exception(error)
 
-    def _within(self, writes: bool, work: Callable[[Connection], T]) -> T:
-        with self.transaction(writes=writes) as connection:
+    def _within(self, writes: bool, work: Callable[[Connection], T], *, durable: bool = True) -> T:
+        with self.transaction(writes=writes, durable=durable) as connection:
             return work(connection)
 
 

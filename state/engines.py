@@ -14,6 +14,7 @@ SQLITE_FILE = "skillbook.db"
 POSTGRES_THREADS = 6
 POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
 LOCK_WAIT_S = 20
+_PATIENT = f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000}"
 
 
 def sqlite_engine(data_dir: Path) -> Engine:
@@ -56,20 +57,21 @@ class SqliteFile:
             raise StorageError(f"The database {self._path} was replaced while it was open. Restart Skillbook.")
 
 
-def take_write_lock(connection: sqlite3.Connection) -> None:
+def take_write_lock(connection: sqlite3.Connection, *, durable: bool) -> None:
     """SQLite's own wait looks ten times a second, and can miss the gaps in a long import until an ack is late."""
-    connection.execute("PRAGMA busy_timeout = 0")
+    impatient = f"PRAGMA busy_timeout = 0; PRAGMA synchronous = {'FULL' if durable else 'NORMAL'};"
     try:
-        _when_free(connection, "BEGIN IMMEDIATE")
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000}")
+        _when_free(connection, f"{impatient} BEGIN IMMEDIATE; {_PATIENT}")
+    except sqlite3.Error:
+        connection.execute(_PATIENT)
+        raise
 
 
 def _when_free(connection: sqlite3.Connection, statement: str) -> None:
     deadline = time.monotonic() + LOCK_WAIT_S
     while True:
         try:
-            connection.execute(statement).close()
+            connection.executescript(statement).close()
             return
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:

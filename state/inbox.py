@@ -53,6 +53,9 @@ _CLAIM = (
 )
 _SAVE = update(inbox).where(_mine, inbox.c.stopped.is_(None)).values(checkpoint=bindparam("progress"), crashes=1)
 _CHECK = select(inbox.c.stopped).where(_mine)
+_STOPPED = select(inbox.c.id, inbox.c.stopped).where(
+    inbox.c.id.in_(bindparam("items", expanding=True)), inbox.c.stopped.is_not(None)
+)
 _FINISH = (
     update(inbox)
     .where(_mine)
@@ -152,10 +155,7 @@ def cut_off(connection: Connection, which: ColumnElement[bool], why: str) -> Non
 
 
 def stopped_among(connection: Connection, items: Collection[int]) -> dict[int, str]:
-    rows = connection.execute(
-        select(inbox.c.id, inbox.c.stopped).where(inbox.c.id.in_(items), inbox.c.stopped.is_not(None))
-    )
-    return {row.id: row.stopped for row in rows}
+    return {row.id: row.stopped for row in connection.execute(_STOPPED, {"items": list(items)})}
 
 
 def asked_before(connection: Connection, held: Claim, asker: str, seconds: float) -> int:

@@ -78,6 +78,7 @@ async def serve(
         log.info("ready", port=listener.getsockname()[1])
         if on_ready:
             on_ready()
+        gc.collect()
         gc.freeze()  # what was imported lives for good
         await stop.wait()
         log.info("draining")

@@ -82,7 +82,7 @@ class Client:
                 for tool in tools
             ],
             instruction_parts=[
-                InstructionPart(await masker.text(encodable(text)), dynamic=place > 0)
+                InstructionPart(await (masker.lines if place else masker.text)(encodable(text)), dynamic=place > 0)
                 for place, text in enumerate(instructions)
                 if text.strip()
             ],

@@ -12,6 +12,7 @@ from app.model.transcript import ToolSpec
 from skills_store.guard.masking import masked
 
 KEPT_CHARS = 2_000_000
+KEPT_LINES = 5_000
 _ENTRY_CHARS = 200  # what an entry costs beyond its text
 
 
@@ -19,6 +20,7 @@ class Masker:
     def __init__(self, secrets: Sequence[str]) -> None:
         self._secrets = secrets
         self._known: LRUCache[str, tuple[str, int]] = LRUCache(KEPT_CHARS, getsizeof=lambda entry: entry[1])
+        self._clean: set[str] = set()
 
     async def text(self, text: str) -> str:
         if known := self._known.get(text):
@@ -28,6 +30,16 @@ class Masker:
             self._known[text] = text if safe == text else safe, size
         await asyncio.sleep(0)  # a thread of many short messages is a large text too
         return safe
+
+    async def lines(self, text: str) -> str:
+        """For a text whose lines stand alone and come again in other company, as a catalog's do."""
+        new = [line for line in text.split("\n") if line not in self._clean]
+        if new and await masked(joined := "\n".join(new), self._secrets) != joined:
+            return await self.text(text)
+        if len(self._clean) > KEPT_LINES:
+            self._clean.clear()
+        self._clean.update(new)
+        return text
 
     async def message(self, message: ModelMessage) -> None:
         """In place. Signed thinking is left alone: the provider wrote it, and refuses it if it has changed."""

@@ -52,7 +52,8 @@ class Model:
     ) -> Reply:
         """A reply that a turn can use, or `NoAnswerError`. `received` gets every reply, for each has cost tokens.
 
-        `instructions[0]` is the part that stays the same from turn to turn, which providers cache.
+        `instructions[0]` is the part that stays the same from turn to turn, which providers cache. In the others,
+        each line stands alone.
         """
         reply, flaw = await self._ask(instructions, transcript, tools, may_call)
         received(reply)

@@ -167,7 +167,7 @@ class SkillView:
         return [await cached.index(hurry=hurry) for cached, _ in self.layers]
 
     def _shows(self, position: int, name: str) -> bool:
-        return self.source_of(name) is self.layers[position][0]
+        return name in self.skills and self.skills[name] is self.layers[position][1].get(name)
 
 
 class Library:

@@ -143,7 +143,7 @@ class Loop:
 async def _checkpoint(turn: Turn) -> None:
     """A read is instant and changes nothing, so it shares a checkpoint with the step before it."""
     if (call := turn.progress.next_call) is None or call.name not in _READS:
-        await turn.save()
+        await turn.save(flush=_acts(turn.progress.steps[-1]))
 
 
 def _acts(step: Step) -> bool:

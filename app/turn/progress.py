@@ -140,5 +140,5 @@ class Turn:
             return Trust.DRAFTED
         return Trust.UNTRUSTED if self.progress.untrusted else Trust.TRUSTED
 
-    async def save(self) -> None:
-        await self.job.save(self.progress.model_dump_json())
+    async def save(self, *, flush: bool = True) -> None:
+        await self.job.save(self.progress.model_dump_json(), flush=flush)

@@ -62,8 +62,9 @@ class Job:
         if claim.stopped:
             self.stopped.set_result(claim.stopped)
 
-    async def save(self, checkpoint: str) -> None:
-        await retrying(lambda: self._database.write(inbox.save, self.claim, checkpoint))
+    async def save(self, checkpoint: str, *, flush: bool = True) -> None:
+        write = self._database.write if flush else self._database.write_unflushed
+        await retrying(lambda: write(inbox.save, self.claim, checkpoint))
 
     async def record_quotes(self, timestamps: list[str]) -> None:
         """From here on, deleting one of these messages erases what this work has made of them."""

@@ -99,7 +99,7 @@ class Outbox:
             return known
         sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
         mine = Post(place.channel, place.thread, sent[0])
-        first = await retrying(partial(self._database.write, posts.record, key, mine, subject))
+        first = await retrying(partial(self._database.write_unflushed, posts.record, key, mine, subject))
         if job.resumed:
             await self._recheck_later(key)
         for ts in sent:

@@ -132,7 +132,7 @@ class Worker:
                 if erased:
                     usage.forget_question(connection, held.key)
 
-        await retrying(partial(self._database.write, finish))
+        await retrying(partial(self._database.write_unflushed, finish))
         seconds = time.time() - held.stored_at
         log.info("work_finished", item=held.id, channel=held.channel, outcome=result.outcome, seconds=round(seconds, 3))
         if result.outcome != "done":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from skills_store.guard import mask
 
-_AT_ONCE = 2000  # characters that take less time to scan than to hand to a thread
+_AT_ONCE = 16_000  # characters that, in ordinary text, take less time to scan than to hand to a thread
 
 
 async def masked(text: str, secrets: Sequence[str]) -> str:
