@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, MetaData, Table, inspect, text
 
 from state.errors import DatabaseError
+from state.tables import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 # A migration's file name starts with its revision, so a start with nothing to do need not load Alembic.
@@ -40,6 +41,12 @@ def migrate(connection: Connection, to: str = KNOWN[-1]) -> None:
             f"The database has schema {found}, from a newer Skillbook; this one knows up to {KNOWN[-1]}. "
             "Upgrade Skillbook. Nothing was changed."
         )
+    if found is None and to == KNOWN[-1] and connection.dialect.name == "sqlite":
+        # Alembic would stay in memory for the whole of a first run. PostgreSQL's schema has more than our tables.
+        metadata.create_all(connection, checkfirst=False)
+        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+        connection.execute(text("INSERT INTO alembic_version VALUES (:to)"), {"to": to})
+        return
 
     from alembic import command
     from alembic.config import Config

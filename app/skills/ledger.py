@@ -31,7 +31,7 @@ OPERATOR = "operator"
 GIT = approvals.GIT
 NOT_PEOPLE = {OPERATOR: "the operator", DISK: "an edit on disk", GIT: "git"}  # as a sentence names these authors
 _CHANGED_AT_ONCE = 20
-_NEW_AT_ONCE = 100
+_NEW_AT_ONCE = 50
 
 
 class Ledger:

@@ -92,7 +92,7 @@ class Index:
                 shards[key % _SHARDS].append(key << _TERM_SHIFT | (weight << SLOT_BITS | slot))
         for at, before in enumerate(old.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
-            shards[at] = array("Q", sorted([*kept, *shards[at]]))
+            shards[at][:] = array("Q", sorted([*kept, *shards[at]]))
         self._publish(shards, names, finds, digests, spellings)
 
     def _publish(

@@ -20,7 +20,7 @@ FULL = 255  # the weight of a term that could say no more
 SATURATION = 2.0
 MOST_TERMS = 600
 EXACT = "="  # starts a term that is an exact name; its weight is a FieldBoost
-_CHUNKS_KEPT = 25_000  # about 5 MiB
+_CHUNKS_KEPT = 15_000  # about 3 MiB
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import sys
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import make_url, text
+from sqlalchemy import create_engine, make_url, text
 
 from state import schema
 from state.database import SQLITE_FILE, Database
@@ -27,6 +27,24 @@ def test_the_migrations_build_the_tables_that_the_code_expects(database):
     with database.transaction(writes=False) as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
         assert schema.version(connection) == schema.KNOWN[-1]
+
+
+def test_a_new_sqlite_database_is_what_the_migrations_make_of_an_old_one():
+    def described(*versions):
+        with create_engine("sqlite://").begin() as connection:
+            for version in versions:
+                schema.migrate(connection, version)
+            assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+            made = connection.execute(text("SELECT name, type, sql FROM sqlite_master WHERE sql NOT NULL")).all()
+            columns = 'SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(:name) ORDER BY name'
+            return {
+                name: (connection.execute(text(columns), {"name": name}).all(), "AUTOINCREMENT" in sql)
+                if kind == "table"
+                else sql
+                for name, kind, sql in made
+            }
+
+    assert described(schema.KNOWN[-1]) == described(schema.KNOWN[0], schema.KNOWN[-1])
 
 
 def test_replicas_that_start_together_all_come_up(database_url, tmp_path):
