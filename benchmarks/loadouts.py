@@ -28,6 +28,7 @@ BARE = {
     "codex": ["codex", "exec", "--json", "--sandbox", "workspace-write", "-", "--model"],
     "pi": ["pi", "-p", "--mode", "json", "--model"],
 }
+CODEX_GOAL = 1.5  # times the bare CLI
 GENERATED = "---\nname: x\ndescription: " + "Use it when a service is down. " * 8 + "\n---\n" + "A step.\n" * 1000
 
 
@@ -55,7 +56,7 @@ def discovery(backend: str, texts: list[str], runs: int) -> str:
         return f"{seconds:.3f} s for 1,000 files ({len(skills(backend))} skills, with built-ins)"
 
 
-def turn(backend: str, texts: list[str], runs: int, installed: int) -> str:
+def turn(backend: str, texts: list[str], runs: int, installed: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as root, coding_machine(root) as machine:
         install(machine, backend, texts, installed)
         wanted = tuple(skill.name for skill in skills(backend) if skill.source == "user")[:3]
@@ -67,13 +68,13 @@ def turn(backend: str, texts: list[str], runs: int, installed: int) -> str:
             lambda: agent("Hello"),
         )
         assert len(machine.model.requests) == 2 * (runs + 1), "not every turn reached the model"
-        return f"{ours:.2f} s with 3 of {installed:,} skills, {bare:.2f} s bare: {ours / bare:.2f} times"
+        return ours, bare
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
-    parser.add_argument("--installed", type=int, default=100, help="skills installed while a turn is timed")
+    parser.add_argument("--installed", type=int, default=1000, help="skills installed while a turn is timed")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     paths = sorted(options.corpus.rglob("SKILL.md")) if options.corpus else []
@@ -82,8 +83,14 @@ def main() -> None:
     texts = [path.read_text(encoding="utf-8") for path in paths] or [GENERATED]
     for backend in MODELS:
         print(f"discovery {backend:<8}{discovery(backend, texts, options.runs)}", flush=True)
+    times = {}
     for backend in MODELS if CLIS else ():
-        print(f"turn      {backend:<8}{turn(backend, texts, options.runs, options.installed)}", flush=True)
+        ours, bare = turn(backend, texts, options.runs, options.installed)
+        times[backend] = ours / bare
+        took = f"{ours:.2f} s with 3 of {options.installed:,} skills, {bare:.2f} s bare"
+        print(f"turn      {backend:<8}{took}: {ours / bare:.2f} times", flush=True)
+    if times.get("codex", 0) > CODEX_GOAL:
+        sys.exit(f"The goal for Codex is at most {CODEX_GOAL} times.")
 
 
 if __name__ == "__main__":

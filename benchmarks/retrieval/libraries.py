@@ -97,7 +97,9 @@ class Libraries:
             ]
 
     async def view(self, case: Case) -> SkillView:
-        return await self._library.view_of({case.scope: None})
+        view = await self._library.view_of({case.scope: None})
+        await view.search("", 1)  # which waits for the whole index, as a catalog does not
+        return view
 
     def use(self, model: str) -> None:
         store = self._library.vectors = VectorStore.open(model, self._settings, self._database, self._ledger)

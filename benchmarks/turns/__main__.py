@@ -2,67 +2,98 @@
 
 import argparse
 import asyncio
-import statistics
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from benchmarks.turns.figures import AT_ONCE, measure, under_load
+from benchmarks.turns.figures import AT_ONCE, Figures, measure, under_load
 from benchmarks.turns.rig import Corpus, rig
+from benchmarks.turns.starts import first_answers
+from tests.support.search import model_folder
 
-SIZES = (20, 200, 2000, 5000)
+SIZES = (20, 200, 2000)
+LARGE, HUGE = 2000, 20_000
+
+Goal = tuple[str, float, float]  # what is measured, the result, and the most that it may be
 
 
-async def compare(corpus: Corpus, turns: int, channels: int, picture: Path | None) -> bool:
+async def starts(corpus: Corpus, runs: int) -> list[Goal]:
     async with AsyncExitStack() as stack:
-        rigs = [await stack.enter_async_context(rig(corpus, 200, bare=True))]
-        idle = []
-        for size in SIZES:
-            rigs.append(await stack.enter_async_context(rig(corpus, size)))
-            await asyncio.sleep(4)  # its model's library is imported once it is ready
-            idle.append(rigs[-1].mib)
-        bare, *figures = await measure(rigs, turns)
+        rigs = [rig(corpus, 200, bare=True, started=False), *(rig(corpus, n, started=False) for n in (LARGE, HUGE))]
+        running = [await stack.enter_async_context(each) for each in rigs]
+        new = await first_answers(running, runs, new_files=True)
+        again = await first_answers(running, runs, new_files=False)
+    print("| From start to the first answer | After a restart (s) | With new files (s) | Most memory (MiB) |")
+    print("|---|---|---|---|")
+    for label, one, other in zip(("Bare bot", f"{LARGE:,} skills", f"{HUGE:,} skills"), again, new, strict=True):
+        print(f"| {label} | {one.seconds:.1f} | {other.seconds:.1f} | {max(one.peak_mib, other.peak_mib):.0f} |")
+    goals: list[Goal] = []
+    for how, (bare, large, huge), most in (("after a restart", again, 3), ("with new files", new, 5)):
+        goals += [
+            (f"First answer at {LARGE:,} skills {how}, against the bare bot", large.seconds / bare.seconds, most),
+            (f"First answer at {HUGE:,} skills {how}, against {LARGE:,}", huge.seconds / large.seconds, 10),
+        ]
+    return [*goals, (f"Most memory at {HUGE:,} skills (MiB)", max(new[-1].peak_mib, again[-1].peak_mib), 400)]
+
+
+async def turns(corpus: Corpus, count: int, channels: int, picture: Path | None) -> list[Goal]:
+    async with AsyncExitStack() as stack:
+        rigs = [rig(corpus, 200, bare=True), *(rig(corpus, size) for size in SIZES)]
+        bare, *figures = await measure([await stack.enter_async_context(each) for each in rigs], count)
     ours = dict(zip(SIZES, figures, strict=True))
-    print(
-        "| Bot | CPU a turn (ms) | Turns a second | Ack, 99th percentile (ms) | Memory (MiB) |\n|---|---|---|---|---|"
-    )
+    print("\n| Bot | CPU a turn (ms) | Turns a second | Ack, 99th percentile (ms) | Most memory (MiB) |")
+    print("|---|---|---|---|---|")
     print(bare.row("Bare bot"), *(each.row(f"{size:,} skills") for size, each in ours.items()), sep="\n", flush=True)
+    by_meaning = await with_search_model(corpus, count)
+    print(by_meaning.row(f"{LARGE:,} skills, with the search model"), flush=True)
     async with rig(corpus, 20, channels) as wide:
         await wide.load(channels, AT_ONCE)
-        across = await under_load(wide, max(turns, channels))
+        across = await under_load(wide, max(count, channels))
     print(across.row(f"{channels:,} channels of 20 skills"))
-
-    goals = [
-        ("CPU a turn at 200 skills, against the bare bot", ours[200].cpu_ms / bare.cpu_ms, 3.5),
-        ("CPU a turn at 2,000 skills, against 20", ours[2000].cpu_ms / ours[20].cpu_ms, 1.25),
-        ("Memory after load at 2,000 skills (MiB)", ours[2000].mib, 200),
-        (f"Memory across {channels:,} channels (MiB)", across.mib, 200),
-        (f"Ack with {AT_ONCE} turns running (ms)", max(each.ack_ms for each in (*figures, across)), 250),
-        ("From start to ready (s)", statistics.median(each.ready_s for each in rigs[1:]), 3),
-        ("Memory when idle (MiB)", max(idle), 200),
-    ]
-    print("\n| Measure | Result | Goal |\n|---|---|---|")
-    for label, result, goal in goals:
-        print(f"| {label} | {result:.3g} | at most {goal}{', missed' * (result > goal)} |")
     if picture:
         from benchmarks.turns.plot import plot
 
         plot(ours, bare, picture)
+    return [
+        ("CPU a turn at 200 skills, against the bare bot", ours[200].cpu_ms / bare.cpu_ms, 3),
+        (f"CPU a turn at {LARGE:,} skills, against 20", ours[LARGE].cpu_ms / ours[20].cpu_ms, 1.2),
+        (f"Most memory at {LARGE:,} skills, words only (MiB)", ours[LARGE].mib, 180),
+        (f"Most memory at {LARGE:,} skills, with the search model (MiB)", by_meaning.mib, 300),
+        (f"Most memory across {channels:,} channels (MiB)", across.mib, 200),
+        (f"Ack with {AT_ONCE} turns running (ms)", max(each.ack_ms for each in (*figures, by_meaning, across)), 250),
+    ]
+
+
+async def with_search_model(corpus: Corpus, count: int) -> Figures:
+    """The same process makes the vectors first, so its memory covers that."""
+    async with rig(corpus, LARGE, settings={"search": {"model": str(model_folder())}}) as running:
+        async with asyncio.timeout(1200):
+            while "vectors_ready" not in running.bot.log:
+                await asyncio.sleep(1)
+        return (await measure([running], count))[0]
+
+
+async def compare(corpus: Corpus, given: argparse.Namespace) -> bool:
+    goals = await starts(corpus, given.starts) + await turns(corpus, given.turns, given.channels, given.plot)
+    print("\n| Measure | Result | Goal |\n|---|---|---|")
+    for label, result, goal in goals:
+        print(f"| {label} | {result:.3g} | at most {goal}{', missed' * (result > goal)} |")
     return all(result <= goal for _, result, goal in goals)
 
 
-async def soak(corpus: Corpus, turns: int) -> bool:
+async def soak(corpus: Corpus, count: int) -> bool:
     async with rig(corpus, 200, 4) as running:
         memory = []
         for tenth in range(1, 11):
-            await running.load(turns // 10, AT_ONCE)
+            await running.load(count // 10, AT_ONCE)
             memory.append(running.mib)
-            print(f"{turns * tenth // 10:>7,} turns  {running.mib:.1f} MiB", flush=True)
+            print(f"{count * tenth // 10:>7,} turns  {running.mib:.1f} MiB", flush=True)
     return memory[-1] < memory[1] * 1.05
 
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("corpus", type=Path, help="a folder with skills/ and retrieval/queries.jsonl")
 parser.add_argument("--turns", type=int, default=500, help="for each figure")
+parser.add_argument("--starts", type=int, default=3, help="for each figure")
 parser.add_argument("--channels", type=int, default=1000)
 parser.add_argument("--plot", type=Path, help="where to write a picture of the figures")
 parser.add_argument("--soak", type=int, metavar="TURNS", help="instead, follow memory over this many turns")
@@ -70,5 +101,5 @@ given = parser.parse_args()
 if not (given.corpus / "retrieval" / "queries.jsonl").is_file():
     parser.error(f"{given.corpus} has no retrieval/queries.jsonl. Name the corpus: make bench CORPUS=PATH")
 loaded = Corpus.load(given.corpus)
-run = soak(loaded, given.soak) if given.soak else compare(loaded, given.turns, given.channels, given.plot)
+run = soak(loaded, given.soak) if given.soak else compare(loaded, given)
 raise SystemExit(0 if asyncio.run(run) else 1)

@@ -4,6 +4,7 @@ import statistics
 from dataclasses import dataclass
 
 from benchmarks.turns.rig import Rig
+from benchmarks.turns.starts import recorded
 
 AT_ONCE = 32
 ROUNDS = 5
@@ -24,6 +25,7 @@ async def measure(rigs: list[Rig], turns: int) -> list[Figures]:
     """The bots take turns, round by round, so that a change in the machine's speed reaches them all."""
     for rig in rigs:
         await rig.load(20, 1)
+        await recorded(rig)
     rounds = [[(await rig.load(turns // ROUNDS, 1))[0] for rig in rigs] for _ in range(ROUNDS)]
     return [await under_load(rig, turns, statistics.median(cpu)) for rig, *cpu in zip(rigs, *rounds, strict=True)]
 
@@ -33,4 +35,4 @@ async def under_load(rig: Rig, turns: int, cpu_ms: float | None = None) -> Figur
     cpu, rate = await rig.load(turns, AT_ONCE)
     await rig.slack.delivered()
     ack = statistics.quantiles(rig.slack.delivery.ack_seconds, n=100)[-1]
-    return Figures(cpu_ms or cpu, rate, ack * 1000, rig.mib)
+    return Figures(cpu_ms or cpu, rate, ack * 1000, rig.peak_mib)

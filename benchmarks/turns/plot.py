@@ -10,7 +10,7 @@ from benchmarks.turns.figures import Figures
 def plot(ours: dict[int, Figures], bare: Figures, path: Path) -> None:
     figure = Figure(figsize=(9, 3), layout="constrained")
     sizes = [f"{size:,}" for size in ours]
-    measures = {"cpu_ms": "CPU a turn (ms)", "turns_a_second": "Turns a second", "mib": "Memory after load (MiB)"}
+    measures = {"cpu_ms": "CPU a turn (ms)", "turns_a_second": "Turns a second", "mib": "Most memory (MiB)"}
     for axes, (field, title) in zip(figure.subplots(1, 3), measures.items(), strict=True):
         bars = axes.bar(sizes, [getattr(each, field) for each in ours.values()], color="#0f766e", label="Skillbook")
         axes.bar_label(bars, fmt="%.0f")

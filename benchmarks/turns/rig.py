@@ -141,7 +141,8 @@ async def rig(
                 running = Rig(bot, ids, skills, corpus.questions, bare=bare)
                 if started:
                     await running.start()
-                    await (asyncio.sleep(0) if bare else bot.ready())
+                if started and not bare:
+                    await bot.ready()
                 yield running
             finally:
                 await bot.kill()

@@ -39,10 +39,11 @@ async def _first_answer(rig: Rig, new_files: bool) -> Start:
 
 
 async def recorded(rig: Rig) -> None:
-    """Waits until every skill has its revision."""
+    """After a first question, waits for what is done behind it. The revisions come last."""
     if rig.bare:
         return
     await rig.bot.idle()
     with closing(Database.open(None, rig.bot.data)) as database:
-        while await database.read(revisions.total) < rig.skills:
-            await asyncio.sleep(0.5)
+        async with asyncio.timeout(600):
+            while await database.read(revisions.total) < rig.skills:
+                await asyncio.sleep(0.2)

@@ -3,16 +3,22 @@
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from loadouts.backends import CODEX
 from loadouts.discovery import codex as discovery
 from loadouts.discovery import files
 from loadouts.drivers.turn import Turn
-from loadouts.errors import InexactError
+from loadouts.errors import InexactError, TurnError
 from loadouts.skill import Skill, require
 
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "full": "danger-full-access"}
+
+
+class _Rule(NamedTuple):
+    name: str
+    path: str
+    enabled: bool | None  # none leaves it to the user's settings
 
 
 class _Server:
@@ -78,10 +84,13 @@ def run(turn: Turn) -> str:
         return ""
     # No `cwd`: with one, Codex writes a trust entry to the user's config.toml.
     thread: dict[str, object] = {"model": config.model, "sandbox": _SANDBOXES[config.permission]}
-    thread |= {"approvalPolicy": "never", "config": {"skills.config": rules} if rules else {}}
-    if turn.session:
-        server.call("thread/resume", threadId=turn.session, excludeTurns=True, **thread)
-    key = turn.session or server.call("thread/start", **thread)["thread"]["id"]
+    thread |= {"approvalPolicy": "never"}
+    try:
+        key = _open_thread(turn, server, thread, _by_name(rules))
+    except TurnError as error:
+        if "missing field `path`" not in str(error):
+            raise
+        key = _open_thread(turn, server, thread, _by_path(rules))  # an older release, which knows no names
     server.call("turn/start", threadId=key, input=[{"type": "text", "text": turn.prompt}], effort=config.effort)
     turn.session = key
     answer = _answer(turn, server)
@@ -91,8 +100,27 @@ def run(turn: Turn) -> str:
     return answer
 
 
-def _rules(turn: Turn, server: _Server) -> list[dict[str, object]]:
-    """By path, since a name would stop an older release from starting."""
+def _open_thread(turn: Turn, server: _Server, thread: dict[str, object], entries: list[dict[str, object]]) -> str:
+    thread = thread | {"config": {"skills.config": entries} if entries else {}}
+    if turn.session:
+        server.call("thread/resume", threadId=turn.session, excludeTurns=True, **thread)
+    return turn.session or str(server.call("thread/start", **thread)["thread"]["id"])
+
+
+def _by_path(rules: list[_Rule]) -> list[dict[str, object]]:
+    return [{"path": rule.path, "enabled": rule.enabled} for rule in rules if rule.enabled is not None]
+
+
+def _by_name(rules: list[_Rule]) -> list[dict[str, object]]:
+    """Where all copies of a name are treated alike. Codex takes half a second longer over a thousand paths."""
+    states = {rule.name: rule.enabled for rule in rules}
+    mixed = {rule.name for rule in rules if rule.enabled != states[rule.name]}
+    alike = ((name, state) for name, state in states.items() if name not in mixed and state is not None)
+    named: list[dict[str, object]] = [{"name": name, "enabled": state} for name, state in alike]
+    return named + _by_path([rule for rule in rules if rule.name in mixed])
+
+
+def _rules(turn: Turn, server: _Server) -> list[_Rule]:
     wanted = turn.config.skills
     extras = turn.extras(discovery.find(turn.where)) if turn.config.extra_skills else []
     if wanted is None and not extras:
@@ -110,13 +138,12 @@ def _rules(turn: Turn, server: _Server) -> list[dict[str, object]]:
     is_on = {entry["name"] for entry in listed if entry["enabled"]}
 
     def enabled(entry: dict[str, Any]) -> bool | None:
-        """None leaves it to the user's settings."""
         if not turn.wants(entry["name"]) or (entry["scope"] == "system" and entry["name"] in added):
             return False
         # Naming a skill revives it, unless the user has only chosen between two copies.
         return (wanted is not None and entry["name"] not in is_on) or entry["enabled"]
 
-    return [{"path": entry["path"], "enabled": state} for entry in listed if (state := enabled(entry)) is not None]
+    return [_Rule(entry["name"], entry["path"], enabled(entry)) for entry in listed]
 
 
 def _stage(turn: Turn, path: Path, to: Path) -> None:
@@ -153,8 +180,8 @@ def _answer(turn: Turn, server: _Server) -> str:
     raise turn.failure(server.child.exit_report())
 
 
-def _report_newcomers(turn: Turn, server: _Server, rules: list[dict[str, object]]) -> None:
-    ruled = {rule["path"] for rule in rules}
+def _report_newcomers(turn: Turn, server: _Server, rules: list[_Rule]) -> None:
+    ruled = {rule.path for rule in rules}
     late = {entry["name"] for entry in server.listing() if entry["path"] not in ruled and not turn.wants(entry["name"])}
     if late:
         turn.warn(

@@ -24,6 +24,16 @@ def test_codex_leaves_out_system_plugin_and_deep_skills_and_revives_one_that_the
     assert [name for name in ("deep", "kit:keep", "keep") if body_of(name) in request.text] == ["keep"]
 
 
+def test_codex_leaves_out_a_skill_that_the_user_turned_on_by_its_path(machine):
+    machine.install("codex", "keep", "other")
+    with (machine.home / ".codex/config.toml").open("a") as config:
+        config.write(f'\n[[skills.config]]\npath = "{machine.home}/.codex/skills/other/SKILL.md"\nenabled = true\n')
+
+    request = machine.turn("codex", "$other", skills=("keep",))
+
+    assert request.listed == {"keep"} and body_of("other") not in request.text
+
+
 def test_codex_that_cannot_start_says_why(machine):
     write(machine.home / ".codex/config.toml", "model = \n")
     with pytest.raises(TurnError, match=r"Codex.*config\.toml"):

@@ -1,5 +1,6 @@
 """A CLI that is missing, broken or too old. Small scripts give the replies that such releases give."""
 
+import json
 import sys
 
 import pytest
@@ -13,6 +14,24 @@ for line in sys.stdin:
     open("heard", "a").write(line)
     message = json.loads(line)
     print(json.dumps({reply}), flush=True)
+"""
+# As 0.116.0 replies. It answers with the rules that it was given.
+BY_PATH_ONLY = """\
+import json, sys
+def say(**message):
+    print(json.dumps(message), flush=True)
+skills = [{"name": name, "path": "/" + name, "scope": "user", "enabled": True} for name in ("keep", "other")]
+for message in map(json.loads, sys.stdin):
+    if message["method"] == "thread/start":
+        rules = message["params"]["config"]["skills.config"]
+        if not all("path" in rule for rule in rules):
+            say(id=message["id"], error={"message": "failed to load configuration: missing field `path`"})
+            continue
+    say(id=message.get("id"), result={"data": [{"skills": skills}], "thread": {"id": "t"}})
+    if message["method"] == "turn/start":
+        item = {"type": "agentMessage", "text": json.dumps(rules)}
+        say(method="item/completed", params={"threadId": "t", "item": item})
+        say(method="turn/completed", params={"threadId": "t", "turn": {"status": "completed"}})
 """
 
 
@@ -54,3 +73,11 @@ def test_a_release_that_cannot_keep_the_loadout_never_gets_the_prompt(bare, back
     with pytest.raises(InexactError, match=cause):
         bare.turn(backend, "The task itself", skills=())
     assert "The task itself" not in (bare.project / "heard").read_text()
+
+
+def test_a_codex_that_knows_skills_only_by_path_gets_the_same_loadout(bare):
+    put(bare, "codex", BY_PATH_ONLY)
+
+    answer = bare.agent("codex", skills=("keep",))("Hello")
+
+    assert json.loads(answer) == [{"path": "/keep", "enabled": True}, {"path": "/other", "enabled": False}]
