@@ -6,6 +6,8 @@ import pytest
 
 from skills_store import profiles, sweeping
 from skills_store.cache import WORTH_SAVING
+from skills_store.folder import SkillFolder
+from skills_store.index import Index, search
 from tests.support.installation import OPS, Installation, skill_text
 
 
@@ -42,11 +44,37 @@ def test_an_edit_shows_whatever_became_of_the_cache(large, damage):
     assert {"name": "skill-7", "description": "New"} in large.json("skills", "list", "--scope", OPS.key)
 
 
+@pytest.mark.parametrize("lines", [0, 1, 2, 30, 66, 150, None])
+def test_an_index_that_was_cut_short_is_made_again(large, lines):
+    def found():
+        return [each["name"] for each in large.json("skills", "search", "marmalade99x", "--scope", OPS.key)]
+
+    found()
+    saved = large.data / "cache" / OPS.key / "index.jsonl"
+    saved.write_bytes(b"".join(saved.read_bytes().splitlines(keepends=True)[:lines]))
+
+    assert found() == ["skill-99"]
+
+
+def test_a_file_that_changed_while_it_was_indexed_is_not_saved_under_its_old_digest(large):
+    folder = SkillFolder(large.data / "skills" / OPS.key, large.data / "cache")
+    skills = folder.sweep().skills
+    text = skills["skill-7"].path.read_text()
+    skills["skill-7"].path.write_text(text + "Damson.")
+    Index(folder.cache).sync(skills)
+    skills["skill-7"].path.write_text(text)
+
+    (later := Index(folder.cache)).sync(skills)
+
+    assert search([later], "damson", limit=1) == []
+
+
 def test_a_purge_reaches_the_cache(large):
     def kept():
         return b"".join(path.read_bytes() for path in large.data.rglob("*") if path.is_file())
 
     health(large)
+    large.json("skills", "search", "anything", "--scope", OPS.key)
     assert b"marmalade7x" in (large.data / "cache" / OPS.key / "descriptions.jsonl").read_bytes()
 
     assert large.run("skills", "purge", "skill-7", "--scope", OPS.key, "--yes").exit_code == 0
