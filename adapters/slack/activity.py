@@ -9,7 +9,7 @@ import structlog
 
 from adapters.slack.background import Background, with_retries
 from adapters.slack.web_api import WebApi
-from app.chat.vocabulary import ChatError, ChatRefusedError, Place
+from app.chat.vocabulary import ChatError, ChatRefusedError, Place, Working
 
 log = structlog.get_logger()
 
@@ -28,19 +28,20 @@ class Activity:
         self._logged: set[tuple[str, str]] = set()
 
     @asynccontextmanager
-    async def shown(self, place: Place, ts: str, *, resumed: bool) -> AsyncIterator[None]:
-        over = asyncio.Event()
+    async def shown(self, place: Place, ts: str, *, resumed: bool) -> AsyncIterator[Working]:
+        over, working = asyncio.Event(), Working()
         status = asyncio.create_task(self._keep_status(place, over))
         self._background.start(self._keep_reaction(place.channel, ts, over, resumed))
         try:
-            yield
+            yield working
         except Exception:
-            over.set()
-            await self._status(place, "")  # otherwise the answer clears it
+            working.answer_follows = False
             raise
         finally:
             over.set()
             await status  # so that it cannot arrive after the answer
+            if not working.answer_follows:
+                await self._status(place, "")
 
     async def _keep_status(self, place: Place, over: asyncio.Event) -> None:
         while not over.is_set():

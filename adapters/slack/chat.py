@@ -11,7 +11,7 @@ from adapters.slack.directory import SlackDirectory
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
 from app.chat.layout import Card
-from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, PostingBot, ThreadMessage
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, PostingBot, ThreadMessage, Working
 
 _SHARED_WITHIN_S = 600  # Slack shares an uploaded file in its own time
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
@@ -95,7 +95,7 @@ class SlackChat:
         query = f"?{urlencode({'thread_ts': thread, 'cid': channel})}" if thread and thread != ts else ""
         return f"{self._api.me.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{query}"
 
-    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[None]:
+    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
         return self._activity.shown(place, ts, resumed=resumed)
 
     async def _send(self, place: Place, page: Card, metadata: Json | None, markdown: bool) -> str:

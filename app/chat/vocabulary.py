@@ -189,6 +189,11 @@ class Directory(Protocol):
         """The text with the ids of people and channels spelled as their names."""
 
 
+@dataclass(slots=True)
+class Working:
+    answer_follows: bool = True  # in the same thread, which ends the sign of work by itself
+
+
 class Chat(Protocol):
     def pages(self, card: Card) -> list[Card]:
         """The card as one or more messages."""
@@ -229,5 +234,5 @@ class Chat(Protocol):
 
     def link(self, channel: str, ts: str, thread: str | None) -> str: ...
 
-    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[None]:
+    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
         """Shows that the message is being worked on while the block runs. If `resumed`, that may show already."""

@@ -151,7 +151,9 @@ class Lookup:
 
     async def _shown(self, turn: Turn, name: str, document: Document) -> str:
         body = await self._fitted(turn, name, document.body.strip())
-        return f"**{name}**: {' '.join(document.description.split())}\n\n{body}"
+        description = " ".join(document.description.split())
+        is_its_opening = description in (" ".join(each.split()) for each in body.split("\n\n", 2)[:2])
+        return f"**{name}**:{'' if is_its_opening else ' ' + description}\n\n{body}"
 
     async def _fitted(self, turn: Turn, name: str, text: str) -> str:
         if len(text) > SHOWN_CHARS:

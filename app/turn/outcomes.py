@@ -22,6 +22,7 @@ class Answer:
 
 QUIET = Answer("", "ignored")  # the message was not meant for the bot
 OFFERED = Answer("", "offered")  # a draft, which only its author has been told of
+UNPOSTED = (QUIET.outcome, OFFERED.outcome)
 
 
 @dataclass(frozen=True, slots=True)

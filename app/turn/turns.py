@@ -9,7 +9,7 @@ from app.chat.layout import notice
 from app.chat.vocabulary import Chat, ChosenSkill, Investigation, Message, Place, SaveThread
 from app.settings import Settings
 from app.turn.delivery import Delivery
-from app.turn.outcomes import Answer
+from app.turn.outcomes import UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
 from app.turn.tool_calls import ToolCalls, tells_of_approved_call
@@ -104,10 +104,11 @@ class Turns:
         if job.stopped.done():
             raise StoppedError(job.stopped.result())
         place = Place(self._aliases.current(trigger.channel), trigger.thread)
-        async with self._chat.working(place, trigger.ts, resumed=job.resumed):
+        async with self._chat.working(place, trigger.ts, resumed=job.resumed) as working:
             if job.claim.checkpoint is None:
                 answer = await (self._tool_calls.run_approved(turn, approved) if approved else self._decline(turn))
             turn.progress.answer = answer = answer or await self._responder.respond(turn)
+            working.answer_follows = answer.outcome not in UNPOSTED
             await turn.save()
         return answer
 

@@ -319,3 +319,12 @@ async def test_deleting_a_message_withdraws_a_draft_that_was_already_sent(slack,
 
     card = slack.messages(reviewers)[-1]
     assert "Withdrawn" in card.text and "Acme" not in card.text + preview.text + stored(bot)
+
+
+async def test_the_thread_does_not_go_on_saying_that_the_bot_is_working(bot, slack, model, thread):
+    await bot.start()
+    model.script(write("disk-full"), says("Drafted."))
+
+    await save(bot, thread)
+
+    assert slack.workspace.statuses[ONCALL, thread.ts][0] == ""
