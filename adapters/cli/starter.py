@@ -23,7 +23,7 @@ def starter_settings(users: Sequence[str], groups: Sequence[str]) -> str:
     from app.settings.sections import DEFAULT_SEARCH_MODEL
 
     return f"""\
-# Skillbook's settings. `skillbook doctor` checks them; docs/settings.md lists every key.
+# Skillbook's settings. `skillbook doctor` checks them; docs/reference/settings.md lists every key.
 # Secrets go in .env beside this file, or in the environment.
 
 scope = "channel"  # who shares a set of skills: channel | user | adapter | agent

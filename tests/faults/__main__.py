@@ -1,4 +1,4 @@
-"""Runs the bot under faults, and checks from outside that it kept its promises. See docs/operations.md."""
+"""Runs the bot under faults, and checks from outside that it kept its promises. See docs/performance.md."""
 
 import argparse
 import asyncio

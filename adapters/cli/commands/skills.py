@@ -14,7 +14,7 @@ from adapters.cli.revision_commands import NameArgument, history, move, purge, r
 from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_records
 from adapters.cli.vectors import make_vectors
-from skills_store.scopes import Scope
+from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
     from skills_store.folder import Listing, Skill
@@ -26,18 +26,21 @@ commands.add_typer(skills, name="skills")
 
 @skills.command()
 def scopes(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the scopes that have skills, or a history."""
+    """List the scopes that have skills or a history, and those of the channels that the bot has seen."""
     from state import channels
 
     with open_storage(context) as storage:
         with storage.database.transaction(writes=False) as connection:
-            names = channels.names(connection)
+            names, teams = channels.names(connection), channels.teams(connection)
+        known = set(storage.ledger.scopes())
+        if storage.settings.skill_scope is ScopeLevel.CHANNEL:  # a [git] table needs the scope before it has skills
+            known |= {Scope.channel(team, channel) for channel, team in teams.items()}
         rows = []
-        for scope in storage.ledger.scopes():
+        for scope in sorted(known, key=lambda scope: scope.key):
             name = names.get(scope.id or "")
             channel = f"#{name}" if name and not as_json else name
             rows.append((scope.key, len(storage.ledger.folder(scope).sweep().skills), channel))
-    if_none = f"There are no skills in {storage.ledger.root} yet."
+    if_none = f"There are no skills in {storage.ledger.root} yet. Mention the bot in a channel to get its scope."
     say_records(("scope", "skills", "channel"), rows, as_json=as_json, if_none=if_none)
 
 

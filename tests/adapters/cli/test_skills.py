@@ -40,6 +40,13 @@ def test_the_operator_finds_a_channels_skills_and_no_others(bot):
     ]
 
 
+def test_a_channel_that_has_no_skills_yet_is_listed_with_the_scope_that_git_needs(bot, monkeypatch):
+    bot.call(channels.set_name, OPS.id, "ops", "T1")
+    assert bot.json("skills", "scopes") == [{"scope": OPS.key, "skills": 0, "channel": "ops"}]
+    monkeypatch.setenv("SKILLBOOK_SKILLS__SCOPE", "user")
+    assert bot.json("skills", "scopes") == []
+
+
 @pytest.mark.parametrize("spelling", ["#ops", "#OPS", "channel/t1/cops/", "channel/T1/CLATER"])
 def test_a_channel_is_found_by_its_name_or_by_a_later_id(bot, spelling):
     bot.save("deploy")

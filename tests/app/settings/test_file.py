@@ -7,7 +7,8 @@ import pytest
 from app.settings import Confirm, People, Settings, SettingsError, WritePolicy, load_settings
 from skills_store.scopes import Scope, ScopeLevel
 
-MANUAL = Path(__file__).parents[3] / "docs" / "settings.md"
+DOCS = Path(__file__).parents[3] / "docs"
+MANUAL = DOCS / "reference" / "settings.md"
 
 
 def test_with_no_file_the_bot_is_closed_and_local(load, tmp_path):
@@ -28,7 +29,8 @@ def test_the_defaults_in_the_manual_are_the_real_ones(load):
 
 
 def test_every_example_in_the_manual_loads(load):
-    for example in re.findall(r"```toml\n(.*?)```", MANUAL.read_text(), re.S):
+    pages = "".join(page.read_text() for page in DOCS.rglob("*.md"))
+    for example in re.findall(r"```toml\n(.*?)```", pages, re.S):
         assert tomllib.loads(example).keys() <= load(example).model_fields_set
 
 

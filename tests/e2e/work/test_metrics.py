@@ -13,7 +13,7 @@ from adapters.sandbox import APPROVER, GUEST
 from state.database import Database
 from tests.support.model import calls, fails, says
 
-OPERATIONS = Path(__file__).parents[3] / "docs" / "operations.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "http.md"
 
 
 async def scrape(bot):
@@ -78,7 +78,7 @@ async def test_every_metric_that_the_operations_page_names_is_served(bot):
     await bot.start()
     served = set(re.findall(r"# TYPE (skillbook_\w+)", (await bot.get("/metrics"))[1]))
 
-    named = {name.removesuffix("_bucket") for name in re.findall(r"skillbook_\w+", OPERATIONS.read_text())}
+    named = {name.removesuffix("_bucket") for name in re.findall(r"skillbook_\w+", MANUAL.read_text())}
 
     assert named == {name for name in served if not name.endswith("_created")}
 
