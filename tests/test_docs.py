@@ -90,4 +90,4 @@ def test_the_readmes_commands_bring_a_runbook_from_git_to_the_sandbox(tmp_path):
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
 
     skill = tmp_path / ".skillbook-dev/skills/channel/T0SANDBOX/C0ONCALL/kafka-consumer-lag/SKILL.md"
-    assert "restart the Kafka consumer" in skill.read_text()
+    assert "Restart the Kafka consumer" in skill.read_text()
