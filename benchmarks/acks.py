@@ -1,4 +1,9 @@
-"""How long other people wait while one person weighs the bot down. Exits with 1 if their acks miss the goal."""
+"""How long other people wait while one person weighs the bot down. Exits with 1 if their acks miss the goal.
+
+One person either asks with ten 1 MiB logs attached, or sends ten messages a second, half of them full of credentials.
+Meanwhile others ask ten questions a second, and an approver approves proposals. Only their acks count, each from its
+first attempt, with Slack's 3 s deadline lifted so that a slow one is measured and not dropped.
+"""
 
 import argparse
 import asyncio

@@ -1,6 +1,9 @@
 """Real alerts in each tool's shape, posted to a running bot: which get their runbook, and which get a wrong one.
 
 python -m benchmarks.alerts CORPUS
+
+Each alert is posted once firing and once over. The rules are from kube-prometheus (Apache-2.0), and from awesome-
+prometheus-alerts by Samuel Berthe and contributors (CC BY 4.0).
 """
 
 import asyncio

@@ -3,6 +3,8 @@
 python -m benchmarks.guard FOLDER…
 
 Every Markdown file in the folders is taken to be ordinary.
+
+The credentials come from `tests/support/credentials.py`. The public corpus was also used to develop the rules.
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""Turns a second on one replica and on two, and the time until a takeover. Exits with 1 if a goal is missed."""
+"""Turns a second on one replica and on two, and the time until a takeover. Exits with 1 if a goal is missed.
+
+It needs PostgreSQL's programs. A takeover is timed from `kill -9` until another replica asks the model.
+"""
 
 import argparse
 import asyncio

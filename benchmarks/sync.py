@@ -1,6 +1,9 @@
 """`skillbook sync` at 2,000 runbooks, and its memory as supporting files grow. Exits with 1 if a goal is missed.
 
 python -m benchmarks.sync CORPUS
+
+It uses SQLite and a repository on the same disk. A time is the median of the rounds, and includes the fetch. Git's own
+memory is not counted.
 """
 
 import os

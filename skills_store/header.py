@@ -1,4 +1,7 @@
-"""The header of a skill file: read as its author meant it, and written so that every YAML reader agrees."""
+"""The header of a skill file: read as its author meant it, and written so that every YAML reader agrees.
+
+python-frontmatter's loader would cut ` #oncall`, make `503` a number and lose comments, so `HeaderHandler` replaces it.
+"""
 
 import re
 import tomllib

@@ -1,4 +1,7 @@
-"""Markdown's structure, and where its code is. A full parse can take seconds on 10,000 hostile characters."""
+"""Markdown's structure, and where its code is. A full parse can take seconds on 10,000 hostile characters.
+
+Slack's fences can open in mid-line, and a model's reply and a verdict each have their own rule for an unclosed one.
+"""
 
 import re
 from functools import cache

@@ -1,4 +1,7 @@
-"""What runs the inbox, and how one process does it with asyncio alone."""
+"""What runs the inbox, and how one process does it with asyncio alone.
+
+procrastinate runs only on PostgreSQL, so on SQLite the inbox's row is the job.
+"""
 
 import asyncio
 from collections import deque

@@ -1,4 +1,7 @@
-"""A rate limit in bounded memory: a bucket for each caller, and the one heard from longest ago is forgotten first."""
+"""A rate limit in bounded memory: a bucket for each caller, and the one heard from longest ago is forgotten first.
+
+It is too little code to take a dependency for.
+"""
 
 import math
 import time

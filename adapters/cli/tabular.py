@@ -1,4 +1,7 @@
-"""Rows and times as the operator's commands print them."""
+"""Rows and times as the operator's commands print them.
+
+rich would hold every cell in memory, and an audit can have millions.
+"""
 
 import json
 from collections.abc import Iterable, Sequence

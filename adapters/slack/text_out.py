@@ -1,4 +1,7 @@
-"""Text on its way to Slack: it pings no one, loads no image, and fits in messages."""
+"""Text on its way to Slack: it pings no one, loads no image, and fits in messages.
+
+We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mrkdwn does neither.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Slack's Web API: one session, rate limits honoured, and failures sorted into those that pass and those that stay."""
+"""Slack's Web API: one session, rate limits honoured, and failures sorted into those that pass and those that stay.
+
+slack_sdk's own retries are off: they would post again after a dropped connection, without looking for the post.
+"""
 
 import asyncio
 import logging

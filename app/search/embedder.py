@@ -1,4 +1,7 @@
-"""Turns a text into a vector. Every call blocks, and can be made from any thread."""
+"""Turns a text into a vector. Every call blocks, and can be made from any thread.
+
+It runs on onnxruntime and tokenizers, because sentence-transformers needs PyTorch.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""Reads the settings file, then lays `.env` and the environment over it."""
+"""Reads the settings file, then lays `.env` and the environment over it.
+
+Not pydantic-settings, which folds the case of a whole variable's name or none of it. A channel's id keeps its own.
+"""
 
 import io
 import json

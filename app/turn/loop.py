@@ -1,4 +1,7 @@
-"""The model and its tools take turns until there is an answer. Each reply and each result is checkpointed."""
+"""The model and its tools take turns until there is an answer. Each reply and each result is checkpointed.
+
+The loop is ours, and pydantic-ai makes only single requests, because a checkpoint must resume in later releases.
+"""
 
 import time
 from dataclasses import dataclass, field, replace

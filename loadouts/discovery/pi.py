@@ -1,4 +1,7 @@
-"""What pi finds. A skill's name is its header's; the project's beats the user's, and both beat a package's."""
+"""What pi finds. A skill's name is its header's; the project's beats the user's, and both beat a package's.
+
+pi's ignore files are not read.
+"""
 
 import fnmatch
 import glob

@@ -1,4 +1,7 @@
-"""The guard: what must not be saved in a skill, and what must not be repeated. Its time is linear in the text."""
+"""The guard: what must not be saved in a skill, and what must not be repeated. Its time is linear in the text.
+
+The rules are ours, because detect-secrets misses a password in a sentence, or in `mysql -p…`.
+"""
 
 import re
 from collections import Counter

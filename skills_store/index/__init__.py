@@ -1,4 +1,7 @@
-"""Finding skills by what people say: one index for each scope, and one ranking across them."""
+"""Finding skills by what people say: one index for each scope, and one ranking across them.
+
+The word index is ours, because bm25s and rank-bm25 cannot add or remove one document.
+"""
 
 from skills_store.index.confidence import Match, match
 from skills_store.index.postings import Index

@@ -1,4 +1,8 @@
-"""Judges a run from outside: Slack's final state, the files, and `skillbook skills history`. It imports no bot code."""
+"""Judges a run from outside: Slack's final state, the files, and `skillbook skills history`. It imports no bot code.
+
+It requires one answer to each message, in order; one card for each alert that has a runbook; one receipt for each
+change; no change doubled or unauthorised; and files that match their history.
+"""
 
 from collections import Counter, defaultdict
 
