@@ -1,4 +1,8 @@
-"""Which skill an imported file already is, when its tree may have been cloned, moved or rearranged since."""
+"""Which skill an imported file already is, when its tree may have been cloned, moved or rearranged since.
+
+It is that skill if its text is the same, or it has the same place in a copy of the tree, or the old file is gone and
+half the lines match. In doubt, `--replace` skips the file and says how to settle it.
+"""
 
 import os
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Keeps `push_to` at the branch plus whatever Slack has changed and the branch lacks."""
+"""Keeps `push_to` at the branch plus whatever Slack has changed and the branch lacks.
+
+A new skill goes to the scope's first remote that has `push_to`. If both sides renamed a skill, Slack's name is pushed.
+"""
 
 import json
 from collections.abc import Sequence
