@@ -7,7 +7,11 @@ RUN /opt/skillbook/bin/pip install --no-cache-dir -r requirements/run.txt
 # The search model that `init` and `dev` name, so that a container need not reach the hub.
 RUN HF_HOME=/opt/models /opt/skillbook/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model_quantized.onnx
 COPY . .
-RUN /opt/skillbook/bin/pip install --no-cache-dir --no-deps .
+# Providers' extras, such as --build-arg EXTRAS=bedrock,google. Their pins are among the tests'.
+ARG EXTRAS=
+RUN /opt/skillbook/bin/pip install --no-cache-dir -c requirements/dev.txt ".${EXTRAS:+[$EXTRAS]}"
+# Tells the bot that a missing extra takes a new image, and not pip.
+RUN touch /opt/skillbook/in-image
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \

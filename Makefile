@@ -4,6 +4,7 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 CORPUS ?= ../shared/corpus
 BIN := .venv/bin
+PROVIDERS := azure bedrock google
 UV = $(or $(shell uv --version >/dev/null 2>&1 && echo uv),$(BIN)/uv)
 PIN = $(UV) pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make pins"
 
@@ -30,7 +31,7 @@ faults: .venv/dev.installed
 # Keeps the versions that still fit. To move them all on: make pins ARGS=--upgrade
 pins: | .venv/pyvenv.cfg
 	$(PIN) $(ARGS) pyproject.toml -o requirements/run.txt
-	$(PIN) $(ARGS) pyproject.toml --no-annotate -c requirements/run.txt --extra dev -o requirements/dev.txt
+	$(PIN) $(ARGS) pyproject.toml --no-annotate -c requirements/run.txt --extra dev $(PROVIDERS:%=--extra %) -o requirements/dev.txt
 	$(PIN) $(ARGS) pyproject.toml --no-annotate -c requirements/dev.txt --extra bench -o requirements/bench.txt
 
 # uv installs in seconds. pip is the second try, because only pip reads the mirror that pip.conf may name.

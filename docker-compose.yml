@@ -5,7 +5,10 @@
 # Of .env, only the variables named here reach a container. Add any that your tools need to x-slack.
 
 x-service: &service
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${EXTRAS:-} # providers' extras, such as bedrock,google
   init: true
   stop_grace_period: 35s # on SIGTERM the bot finishes its turns for up to 25 s
   cap_drop: [ALL]
@@ -18,6 +21,25 @@ x-model: &model
   SKILLBOOK_MODEL__NAME: ${SKILLBOOK_MODEL__NAME:-}
   SKILLBOOK_MODEL__BASE_URL: ${SKILLBOOK_MODEL__BASE_URL:-}
   SKILLBOOK_MODEL__LOOPBACK_HOST: host.docker.internal # in a container, 127.0.0.1 is the container
+  # With no value here, a variable is passed on only if it is set. Some SDKs take an empty one for a value.
+  AWS_REGION:
+  AWS_DEFAULT_REGION:
+  AWS_BEARER_TOKEN_BEDROCK:
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  GOOGLE_API_KEY:
+  GEMINI_API_KEY:
+  GOOGLE_CLOUD_PROJECT:
+  GOOGLE_CLOUD_LOCATION:
+  AZURE_OPENAI_ENDPOINT:
+  AZURE_OPENAI_API_KEY:
+  AZURE_OPENAI_API_VERSION:
+  OPENAI_API_VERSION:
+  AZURE_TENANT_ID:
+  AZURE_CLIENT_ID:
+  AZURE_CLIENT_SECRET:
+  AZURE_TOKEN_CREDENTIALS:
 
 x-slack: &slack
   SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}

@@ -10,9 +10,14 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from app.model.extras import LIBRARIES
+
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+
+# Only these import an extra, and only for a model that needs it.
+OF_EXTRAS = {"azure": {"azure.py"}, "botocore": {"bedrock.py", "boto_transport.py"}, "google": {"vertex.py"}}
 
 
 def pins(name):
@@ -21,9 +26,9 @@ def pins(name):
     return {canonicalize_name(each.name): next(iter(each.specifier)).version for each in pinned}
 
 
-@pytest.mark.parametrize("extra", [None, "dev", "bench"])
+@pytest.mark.parametrize("extra", [None, "dev", "bench", *LIBRARIES])
 def test_the_pins_fit_the_project(extra):
-    pinned = pins(f"{extra or 'run'}.txt")
+    pinned = pins("dev.txt" if extra in LIBRARIES else f"{extra or 'run'}.txt")
     wanted = PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"].get(extra, [])
     for each in map(Requirement, wanted):
         assert canonicalize_name(each.name) in pinned, "run `make pins`"
@@ -31,14 +36,21 @@ def test_the_pins_fit_the_project(extra):
     assert pins("run.txt").items() <= pinned.items()
 
 
+def test_the_providers_extras_are_pinned_for_the_tests_and_not_for_a_plain_run():
+    sdks = {"azure-identity", "boto3", "google-genai"}
+    assert sdks <= pins("dev.txt").keys() and not sdks & pins("run.txt").keys()
+
+
 def test_the_product_imports_nothing_that_only_the_tests_install():
     imported = set()
     for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+        names = set()
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
-                imported |= {alias.name.partition(".")[0] for alias in node.names}
+                names |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
-                imported.add(node.module.partition(".")[0])
+                names.add(node.module.partition(".")[0])
+        imported |= {name for name in names if path.name not in OF_EXTRAS.get(name, ())}
     providers, pinned = packages_distributions(), pins("run.txt")
     outside = imported - sys.stdlib_module_names - set(PACKAGES)
     assert not [name for name in outside if not pinned.keys() & map(canonicalize_name, providers.get(name, []))]

@@ -16,6 +16,15 @@ SLACK_SIGNING_SECRET=
 # The key of the provider in model.name.
 ANTHROPIC_API_KEY=
 OPENAI_API_KEY=
+GOOGLE_API_KEY=
+AZURE_OPENAI_API_KEY=
+AZURE_OPENAI_ENDPOINT=
+# bedrock: finds AWS's usual credentials, or takes a Bedrock API key.
+AWS_REGION=
+AWS_BEARER_TOKEN_BEDROCK=
+# google-cloud: (Vertex AI) finds application default credentials.
+GOOGLE_CLOUD_PROJECT=
+GOOGLE_CLOUD_LOCATION=
 """
 
 
@@ -31,7 +40,7 @@ data_dir = "data"
 
 [model]
 # With no model, the bot gives the skill that fits, or says that it has none.
-# name = "anthropic:<model>"  # or "openai:<model>"
+# name = "anthropic:<model>"  # or openai:, bedrock:, google:, google-cloud: or azure:; see docs/models.md
 # base_url = "http://127.0.0.1:11434/v1"  # any Chat Completions server; name is then that server's own
 
 [search]

@@ -4,10 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
-from typing import Any
 
-import httpx2
 import pydantic_ai
 import structlog
 from pydantic_ai import exceptions, models
@@ -16,21 +13,17 @@ from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from app.model.connection import Connection
 from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import to_messages, to_reply
+from app.model.providers import Choice
 from app.model.replies import Flaw, judged
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.document import encodable
 from skills_store.guard.masking import masked, start_of
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
-
-# `Model.reply` holds the deadline. Idle connections are kept long enough to span a person's reply.
-_POOL: dict[str, Any] = {
-    "timeout": httpx2.Timeout(None, connect=10),
-    "limits": httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=60),
-}
 
 # Local servers each word it their own way, under any status.
 _TOO_LONG = re.compile(
@@ -39,11 +32,11 @@ _TOO_LONG = re.compile(
 
 _FILTERED = re.compile(r"content_filter|content_policy_violation|data_inspection_failed")
 _SAID_CHARS = 500
+_MESSAGE_KEYS = ("error", "message", "detail", "Error", "Message")  # the last two are botocore's
+_NO_TOOLS = re.compile(r"support tool(s| use)|function calling is not enabled", re.I)
 
 _REASONS: tuple[tuple[type[Exception], str, bool], ...] = (
-    (exceptions.ModelAuthenticationError, "the provider refused the API key", False),
     (exceptions.ModelQuotaExceededError, "the account is out of credit or quota", False),
-    (exceptions.ModelNotFoundError, "the provider has no such model; check `model.name` and `model.base_url`", False),
     (exceptions.ModelRateLimitError, "the provider is limiting our requests", True),
     (exceptions.ModelOverloadedError, "the provider is overloaded", True),
     (exceptions.ModelConnectionError, "its server could not be reached", True),
@@ -56,16 +49,14 @@ log = structlog.get_logger()
 class Client:
     """Built in a worker thread, and used on the event loop."""
 
-    def __init__(self, provider: str, name: str, *, key: str, base_url: str | None, secrets: Sequence[str]) -> None:
+    def __init__(self, choice: Choice, secrets: Sequence[str]) -> None:
+        self._choice = choice
         self._secrets = secrets
         self._masker = Masker(secrets)
-        module = import_module(f"app.model.{provider}")
+        self._connection = Connection(choice)
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
-        canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
-        self._model: models.Model = module.build(name, key, base_url, httpx2.AsyncClient(transport=canned))
         asyncio.run(self._dry_run())
-        self._http: httpx2.AsyncClient = module.Pool(**_POOL)
-        self._model = module.build(name, key, base_url, self._http)
+        self._connection.open()
 
     async def ask(
         self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
@@ -91,15 +82,16 @@ class Client:
         settings = ModelSettings(framing_announcement="never")
         if tools and not may_call:
             settings["tool_choice"] = "none"
+        model = await self._connection.model()
         try:
             response = await model_request(
-                self._model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
+                model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
             )
             reply = to_reply(response, transcript)
         except Exception as error:
             # The provider's own words may quote the conversation or the key, so they are not logged.
             log.warning("model_request_failed", error=type(error).__name__, status=getattr(error, "status_code", None))
-            failure = _explain(error)
+            failure = self._connection.sign_in_failure(error) or _explain(error, self._choice)
             if isinstance(failure, ModelDownError):
                 said = await masked(start_of(_words(getattr(error, "body", None)), 8 * _SAID_CHARS), self._secrets)
                 failure.server_said = start_of(" ".join(said.split()), _SAID_CHARS)
@@ -111,7 +103,7 @@ class Client:
         return await judged(reply, tools, self._secrets)
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._connection.close()
 
     async def _dry_run(self) -> None:
         hello = TextMessage("user", "Hello")
@@ -128,17 +120,24 @@ def _refusal(response: ModelResponse) -> Flaw:
 def _words(body: object) -> str:
     """The message in an error's body."""
     if isinstance(body, dict) and not body.get("metadata"):  # where OpenRouter puts its provider's words
-        return _words(body.get("error") or body.get("message") or body.get("detail") or str(body))
+        return _words(next(filter(None, map(body.get, _MESSAGE_KEYS)), None) or str(body))
     return encodable(str(body or ""))
 
 
-def _explain(error: Exception) -> Exception:
+def _explain(error: Exception, choice: Choice) -> Exception:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     body = str(getattr(error, "body", None) or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
         return ContextTooLongError()
     if status not in (None, 429) and _TOO_LONG.search(body[:4000]):
         return ContextTooLongError()
+    if isinstance(error, exceptions.ModelAuthenticationError):
+        refused = "credentials" if choice.signs_in else "API key"
+        # Clouds answer the same for a wrong key, and for a right one that may not use this model.
+        rights = ", and access to the model" if status == 403 else ""
+        return ModelDownError(f"the provider refused the {refused}; check {choice.credential_names}{rights}")
+    if isinstance(error, exceptions.ModelNotFoundError):
+        return ModelDownError(f"the provider has no such model; check {choice.provider.model_hint}")
     wait = getattr(error, "retry_after", None) or 0
     for kind, reason, passing in _REASONS:
         if isinstance(error, kind):
@@ -149,6 +148,6 @@ def _explain(error: Exception) -> Exception:
         return ModelDownError(f"its server failed (HTTP {status})", passing=True, retry_after_s=wait)
     if _FILTERED.search(body[:4000]):
         return ModelDownError("the provider's content filter refused the request")
-    if "support tools" in body:
+    if _NO_TOOLS.search(body[:4000]):
         return ModelDownError("this model cannot call tools; choose one that can")
     return ModelDownError(f"the provider refused the request (HTTP {status})")

@@ -1,7 +1,6 @@
 """The model, as a turn sees it: one reply at a time, within a deadline, or an error fit to show."""
 
 import asyncio
-import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from app.model.errors import ModelDownError, ModelSetupError, NoAnswerError
+from app.model.errors import ModelDownError, NoAnswerError
+from app.model.providers import choose
 from app.model.replies import Flaw, read_in_part, second_try
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 
 if TYPE_CHECKING:
     from app.model.client import Client
 
-KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 RETRY_PAUSES_S = (0.25, 0.75, 2.0)
 
 _NOOP = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
@@ -28,10 +27,8 @@ class Model:
     def __init__(self, name: str, *, base_url: str | None, timeout_s: float, secrets: Sequence[str] = ()) -> None:
         self.name = name
         self._secrets = secrets
-        self._base_url = base_url
         self._timeout_s = timeout_s
-        self._provider, self._model = ("compatible", name) if base_url else _split(name)
-        self._key = _key(KEY_VARIABLES.get(self._provider, "OPENAI_API_KEY"), required=not base_url)
+        self._choice = choose(name, base_url)
         self._client: asyncio.Task[Client] | None = None
 
     async def warm(self) -> "Client":
@@ -107,30 +104,13 @@ class Model:
         try:
             from app.model.client import Client
 
-            return Client(self._provider, self._model, key=self._key, base_url=self._base_url, secrets=self._secrets)
+            return Client(self._choice, self._secrets)
+        except ModelDownError as error:
+            log.error("model_client_failed", reason=error.reason)
+            raise
         except Exception as error:
             log.error("model_client_failed", error=type(error).__name__)
+            address = "`model.base_url`" if self._choice.base_url else "the provider's"
             raise ModelDownError(
-                f"its client could not be set up ({type(error).__name__}); check `model.base_url` and proxy variables"
+                f"its client could not be set up ({type(error).__name__}); check {address} and proxy variables"
             ) from None
-
-
-def _split(name: str) -> tuple[str, str]:
-    provider, _, model = name.strip().partition(":")
-    if provider.lower() not in KEY_VARIABLES or not model.strip():
-        raise ModelSetupError(
-            "`model.name` must be anthropic:<model> or openai:<model>. For any other provider or a local server, "
-            "set `model.base_url` to its Chat Completions address, such as http://127.0.0.1:11434/v1."
-        )
-    return provider.lower(), model.strip()
-
-
-def _key(variable: str, *, required: bool) -> str:
-    key = os.environ.get(variable, "").strip()
-    if required and not key:
-        raise ModelSetupError(
-            f"{variable} is not set. Set it in the environment or in .env, or remove `model.name` for lookup mode."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise ModelSetupError(f"{variable} holds a character that no key has. Copy the key again.")
-    return key

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from app.settings.clouds import credentials_of
 from app.settings.git import GitSettings, RemoteName
 from app.settings.sections import (
     AgentSettings,
@@ -19,7 +20,7 @@ from app.settings.sections import (
     SlackSettings,
     Table,
 )
-from app.settings.tools import ToolsSettings
+from app.settings.tools import VARIABLE, ToolsSettings
 from app.settings.values import Choice, DatabaseUrl, Folder, is_id
 from skills_store.scopes import ScopeLevel
 
@@ -73,6 +74,21 @@ class Settings(Table):
     @classmethod
     def _absolute_agent(cls, agent: AgentSettings, info: ValidationInfo) -> AgentSettings:
         return agent.model_copy(update={"dir": cls._absolute(agent.dir, info)})
+
+    @model_validator(mode="after")
+    def _no_tool_has_the_models_credentials(self) -> Self:
+        passed = {f"commands.{name}.env": command.env for name, command in self.tools.commands.items()}
+        for name, server in self.tools.mcp.items():
+            passed[f"mcp.{name}.env"] = server.env
+            passed[f"mcp.{name}.headers"] = tuple(VARIABLE.findall(" ".join(server.headers.values())))
+        for key, variables in passed.items():
+            for variable in credentials_of(self.model.name, self.model.base_url):
+                if variable in map(str.upper, variables):
+                    raise ValueError(
+                        f"tools.{key}: the model signs in with {variable}, and the bot's own secrets are never passed "
+                        "to a tool; give the tool a credential of its own, such as a profile or a key file"
+                    )
+        return self
 
     @model_validator(mode="after")
     def _channels_fit(self) -> Self:

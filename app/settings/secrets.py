@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote
 
+from app.settings.clouds import CLOUD_SECRETS
 from app.settings.errors import SettingsError
 from app.settings.root import Settings
 from app.settings.tools import VARIABLE
@@ -26,6 +27,7 @@ _OURS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "OPENAI_API_KEY",
+    *CLOUD_SECRETS,
     "SKILLBOOK_TOKEN",
     "PGPASSWORD",
 )
@@ -35,7 +37,7 @@ _TOKEN_AS_USER = re.compile(r"^https?://([^:/@]{16,})(?::[^/]*)?@")  # as git ho
 
 # A stand-in such as "ollama" or "postgres" is an ordinary word: masking it would mangle answers and refuse runbooks.
 _SHORTEST = 8
-_WORDS = frozenset({"postgres", "postgresql", "password", "skillbook", "changeme"})
+_WORDS = frozenset({"postgres", "postgresql", "password", "skillbook", "changeme", "minioadmin", "localstack"})
 
 
 @dataclass(frozen=True, slots=True)

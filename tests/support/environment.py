@@ -5,7 +5,9 @@ import re
 from contextlib import contextmanager
 from unittest import mock
 
-_OURS = re.compile(r"(SKILLBOOK|SLACK|ANTHROPIC|OPENAI)_.*|PGPASSWORD|(HTTPS?|ALL)_PROXY", re.I)
+_OURS = re.compile(
+    r"(SKILLBOOK|SLACK|ANTHROPIC|OPENAI|AWS|AZURE|GOOGLE|GEMINI|IDENTITY|MSI)_.*|PGPASSWORD|(HTTPS?|ALL)_PROXY", re.I
+)
 
 
 def bare_environment(**variables):

@@ -4,6 +4,7 @@ import os
 
 from adapters.cli.doctor.finding import Finding, error, ok, warning
 from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
+from app.model.providers import provider_of
 from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values
 from app.turn.skill_arguments import SPECS
@@ -31,9 +32,11 @@ async def check_model(settings: Settings) -> list[Finding]:
     try:
         reply, flaw = await model.check([*SPECS, *await _channel_tools(settings, secrets)])
     except ModelDownError as failure:
-        where = "that the server at model.base_url is up" if chosen.base_url else "the provider's key in .env"
+        where = "that the server at model.base_url is up" if chosen.base_url else "the provider's variables in .env"
         said = f" Its server said: {failure.server_said}" if failure.server_said else ""
         fix = f"{'Do as the server says, or check' if said else 'Check'} model.name, and {where}."
+        if chosen.base_url and provider_of(chosen.name):
+            fix += " To use the provider that model.name starts with, remove model.base_url."
         return [error("model", f"{chosen.name} failed: {failure.reason}.{said}", fix)]
     except ContextTooLongError:
         message = f"{chosen.name} found the tools and one short line too long."

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from app.settings.clouds import MODEL_KEYS
 from app.settings.tools import OUR_SECRETS
 from skills_store.guard import mask
 
@@ -54,7 +55,7 @@ class Git:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not (OUR_SECRETS.fullmatch(name) or _OF_A_REPOSITORY.fullmatch(name))
+            if not (OUR_SECRETS.fullmatch(name) or name in MODEL_KEYS or _OF_A_REPOSITORY.fullmatch(name))
         }
         identity = {"NAME": "Skillbook", "EMAIL": COMMITTER}
         self._environment = inherited | {

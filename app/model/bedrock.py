@@ -1,0 +1,119 @@
+"""Amazon Bedrock's Converse API. boto3 is synchronous, so pydantic-ai has it sign each request in a thread."""
+
+import ssl
+from typing import Any
+
+import httpx2
+from botocore import exceptions
+from botocore.config import Config
+from botocore.session import Session
+from botocore.tokens import FrozenAuthToken
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models.bedrock import BedrockConverseModel, BedrockModelSettings
+from pydantic_ai.providers.bedrock import BedrockModelProfile, BedrockProvider
+
+from app.model import boto_transport
+from app.model.credentials import REHEARSAL_KEY, aws_region
+from app.model.errors import ModelDownError
+
+SAMPLE_RESPONSE = {
+    "output": {
+        "message": {
+            "role": "assistant",
+            "content": [
+                {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "sample"}}},
+                {"text": "Hello"},
+                {"toolUse": {"toolUseId": "sample", "name": "noop", "input": {}}},
+            ],
+        }
+    },
+    "stopReason": "tool_use",
+    "usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2},
+}
+
+_MAX_TOKENS = 32_000
+_NO_CREDENTIALS = (
+    exceptions.NoCredentialsError,
+    exceptions.PartialCredentialsError,
+    exceptions.CredentialRetrievalError,
+    exceptions.SSOError,
+    exceptions.TokenRetrievalError,
+)
+
+
+class _KeySession(Session):  # type: ignore[misc]
+    """With a Bedrock API key, botocore would still search its chain, down to the instance's metadata."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__()
+        self._key = FrozenAuthToken(key)
+
+    def get_auth_token(self, **_: object) -> FrozenAuthToken:
+        return self._key
+
+    def get_credentials(self) -> None:
+        return None
+
+
+class _Model(BedrockConverseModel):
+    http: httpx2.AsyncClient
+
+    async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        with boto_transport.sent_through(self.http):
+            return await super().request(*args, **kwargs)
+
+
+class Pool(httpx2.AsyncClient):
+    def __init__(self, **options: Any) -> None:
+        bundle = Session().get_config_variable("ca_bundle")  # AWS_CA_BUNDLE, or the profile's
+        super().__init__(verify=ssl.create_default_context(cafile=bundle) if bundle else True, **options)
+
+
+def build(name: str, key: str, base_url: None, http: httpx2.AsyncClient) -> BedrockConverseModel:
+    provider = BedrockProvider(bedrock_client=_client(key))
+    known: dict[str, Any] = dict(provider.model_profile(name) or {})
+    settings = BedrockModelSettings(bedrock_cache_instructions=True, bedrock_cache_messages=True)  # where a model can
+    # Bedrock's own limit for Claude is low, and the library would ask for the most that the model can write.
+    if most := known.get("anthropic_max_output_tokens"):
+        settings["max_tokens"] = min(most, _MAX_TOKENS)
+    # An inference profile's ARN does not say which model it is, and one that signs its reasoning wants it back.
+    profile = None if known else BedrockModelProfile(bedrock_send_back_thinking_parts=True)
+    try:
+        model = _Model(name, provider=provider, profile=profile, settings=settings)
+    except UserError:
+        raise ModelDownError("Bedrock's Converse API does not serve this model; check `model.name`") from None
+    model.http = http
+    return model
+
+
+def sign_in_failure(error: BaseException) -> bool | None:
+    """Whether it may pass, or none if it is no failure to sign in."""
+    if isinstance(error, exceptions.ClientError) and error.operation_name != "Converse":  # from STS or SSO
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return bool(status >= 500 or status == 429 or error.response.get("Error", {}).get("Code") == "Throttling")
+    return False if isinstance(error, _NO_CREDENTIALS) else None
+
+
+def _client(key: str) -> Any:
+    session = _KeySession(key) if key else Session()
+    # As the default, it holds for STS and SSO too, which are all that the timeouts are for.
+    session.set_default_client_config(Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=20))
+    if region := aws_region():
+        session.set_config_variable("region", region)  # botocore itself reads only AWS_DEFAULT_REGION
+    try:
+        if not (key or session.get_credentials()):
+            raise exceptions.NoCredentialsError
+        client = session.create_client(
+            "bedrock-runtime",
+            endpoint_url="https://rehearsal.invalid" if key == REHEARSAL_KEY else None,
+            config=Config(signature_version="bearer" if key else "v4"),
+        )
+    except exceptions.ProfileNotFound:
+        raise ModelDownError("AWS's files have no such profile; check AWS_PROFILE") from None
+    except (exceptions.NoRegionError, exceptions.InvalidRegionError):
+        raise ModelDownError("it has no valid region; set AWS_REGION, to one such as us-east-1") from None
+    if key and not client.meta.endpoint_url.startswith("https:"):
+        raise ModelDownError("boto3 sends an API key only over HTTPS; check AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
+    client.meta.events.register("before-send", boto_transport.send)
+    return client

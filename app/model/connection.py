@@ -1,0 +1,86 @@
+"""A provider's model in pydantic-ai, with its credentials and its sockets. Made in a worker thread."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from importlib import import_module
+from typing import Any
+
+import httpx2
+import structlog
+from pydantic_ai import models
+
+from app.model.credentials import REHEARSAL_KEY
+from app.model.errors import ModelDownError
+from app.model.providers import Choice
+
+# `Model.reply` holds the deadline. Idle connections are kept long enough to span a person's reply.
+_POOL: dict[str, Any] = {
+    "timeout": httpx2.Timeout(None, connect=10),
+    "limits": httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=60),
+}
+
+log = structlog.get_logger()
+
+
+class Connection:
+    """Until `open`, its model gives a canned answer and reaches nothing.
+
+    A provider's module has `SAMPLE_RESPONSE`, `Pool` and `build`, and `sign_in_failure` if its SDK finds credentials.
+    """
+
+    def __init__(self, choice: Choice) -> None:
+        self._choice = choice
+        self._module = module = import_module(f"app.model.{choice.provider.module}")
+        canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
+        self._http = httpx2.AsyncClient(transport=canned, timeout=None)
+        self._model: Future[models.Model] = Future()
+        self._model.set_result(self._build(REHEARSAL_KEY))
+
+    def open(self) -> None:
+        self._http = self._module.Pool(**_POOL)
+        if self._choice.signs_in:
+            self._start_signing_in()
+        else:
+            self._model = Future()
+            self._model.set_result(self._build(self._choice.key))
+
+    async def model(self) -> models.Model:
+        """A sign-in that failed is tried again, so that `aws sso login` and the like need no restart."""
+        if self._model.done() and self._model.exception():
+            self._start_signing_in()
+        return self._model.result() if self._model.done() else await asyncio.wrap_future(self._model)
+
+    def sign_in_failure(self, error: BaseException) -> ModelDownError | None:
+        """What the error means, if it came of getting credentials, and not of asking the model."""
+        if not self._choice.signs_in:
+            return None
+        for each in filter(None, (error, error.__cause__)):
+            if (passing := self._module.sign_in_failure(each)) is not None:
+                problem = "could not be reached" if passing else "gave no credentials"
+                return ModelDownError(f"its sign-in {problem}; check {self._choice.credential_names}", passing=passing)
+        return None
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _build(self, key: str) -> models.Model:
+        model: models.Model = self._module.build(self._choice.model, key, self._choice.base_url, self._http)
+        return model
+
+    def _start_signing_in(self) -> None:
+        """In a thread that nothing waits for: a credential helper that hangs must hold up no start and no exit."""
+        self._model = Future()
+        self._model.set_running_or_notify_cancel()  # or a turn that is stopped would cancel it for the others
+        threading.Thread(target=self._sign_in, args=[self._model], name="sign-in", daemon=True).start()
+
+    def _sign_in(self, model: Future[models.Model]) -> None:
+        try:
+            model.set_result(self._build(""))
+        except Exception as error:
+            unknown = ModelDownError(
+                f"its sign-in failed ({type(error).__name__}); check {self._choice.credential_names}"
+            )
+            failure = error if isinstance(error, ModelDownError) else self.sign_in_failure(error) or unknown
+            log.warning("model_sign_in_failed", error=type(error).__name__, reason=failure.reason)
+            model.set_exception(failure)
