@@ -1,15 +1,18 @@
 """Amazon Bedrock's Converse API. boto3 is synchronous, so pydantic-ai has it sign each request in a thread."""
 
 import ssl
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 from botocore import exceptions
 from botocore.config import Config
+from botocore.loaders import create_loader
 from botocore.session import Session
 from botocore.tokens import FrozenAuthToken
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.bedrock import BedrockConverseModel, BedrockModelSettings
 from pydantic_ai.providers.bedrock import BedrockModelProfile, BedrockProvider
 
@@ -33,6 +36,7 @@ SAMPLE_RESPONSE = {
 }
 
 _MAX_TOKENS = 32_000
+_API_FILES = create_loader()  # AWS's descriptions of its APIs, which each session would read again
 _NO_CREDENTIALS = (
     exceptions.NoCredentialsError,
     exceptions.PartialCredentialsError,
@@ -62,6 +66,13 @@ class _Model(BedrockConverseModel):
     async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
         with boto_transport.sent_through(self.http):
             return await super().request(*args, **kwargs)
+
+    def customize_request_parameters(self, model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
+        """For some models, the library makes a bare `$ref` of a recursive schema. Bedrock wants an object."""
+        rewritten = super().customize_request_parameters(model_request_parameters)
+        pairs = zip(model_request_parameters.function_tools, rewritten.function_tools, strict=True)
+        tools = [old if "$ref" in new.parameters_json_schema else new for old, new in pairs]
+        return replace(rewritten, function_tools=tools)
 
 
 class Pool(httpx2.AsyncClient):
@@ -97,6 +108,7 @@ def sign_in_failure(error: BaseException) -> bool | None:
 
 def _client(key: str) -> Any:
     session = _KeySession(key) if key else Session()
+    session.register_component("data_loader", _API_FILES)
     # As the default, it holds for STS and SSO too, which are all that the timeouts are for.
     session.set_default_client_config(Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=20))
     if region := aws_region():

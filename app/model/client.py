@@ -91,7 +91,7 @@ class Client:
         except Exception as error:
             # The provider's own words may quote the conversation or the key, so they are not logged.
             log.warning("model_request_failed", error=type(error).__name__, status=getattr(error, "status_code", None))
-            failure = self._connection.sign_in_failure(error) or _explain(error, self._choice)
+            failure = self._connection.failed(error) or _explain(error, self._choice)
             if isinstance(failure, ModelDownError):
                 said = await masked(start_of(_words(getattr(error, "body", None)), 8 * _SAID_CHARS), self._secrets)
                 failure.server_said = start_of(" ".join(said.split()), _SAID_CHARS)

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 import structlog
-from pydantic_ai import models
+from pydantic_ai import exceptions, models
 
 from app.model.credentials import REHEARSAL_KEY
 from app.model.errors import ModelDownError
@@ -36,6 +36,7 @@ class Connection:
         self._http = httpx2.AsyncClient(transport=canned, timeout=None)
         self._model: Future[models.Model] = Future()
         self._model.set_result(self._build(REHEARSAL_KEY))
+        self._refused = False
 
     def open(self) -> None:
         self._http = self._module.Pool(**_POOL)
@@ -46,23 +47,29 @@ class Connection:
             self._model.set_result(self._build(self._choice.key))
 
     async def model(self) -> models.Model:
-        """A sign-in that failed is tried again, so that `aws sso login` and the like need no restart."""
-        if self._model.done() and self._model.exception():
+        """Credentials that failed are looked for again, so that new ones in a file need no restart."""
+        if self._model.done() and (self._refused or self._model.exception()):
             self._start_signing_in()
         return self._model.result() if self._model.done() else await asyncio.wrap_future(self._model)
 
-    def sign_in_failure(self, error: BaseException) -> ModelDownError | None:
-        """What the error means, if it came of getting credentials, and not of asking the model."""
+    def failed(self, error: Exception) -> ModelDownError | None:
+        """Notes a request's error. Gives its meaning if it came of getting credentials, and not of asking the model."""
         if not self._choice.signs_in:
             return None
+        failure = self._sign_in_failure(error)
+        if (failure and not failure.passing) or isinstance(error, exceptions.ModelAuthenticationError):
+            self._refused = True
+        return failure
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _sign_in_failure(self, error: Exception) -> ModelDownError | None:
         for each in filter(None, (error, error.__cause__)):
             if (passing := self._module.sign_in_failure(each)) is not None:
                 problem = "could not be reached" if passing else "gave no credentials"
                 return ModelDownError(f"its sign-in {problem}; check {self._choice.credential_names}", passing=passing)
         return None
-
-    async def close(self) -> None:
-        await self._http.aclose()
 
     def _build(self, key: str) -> models.Model:
         model: models.Model = self._module.build(self._choice.model, key, self._choice.base_url, self._http)
@@ -70,7 +77,7 @@ class Connection:
 
     def _start_signing_in(self) -> None:
         """In a thread that nothing waits for: a credential helper that hangs must hold up no start and no exit."""
-        self._model = Future()
+        self._model, self._refused = Future(), False
         self._model.set_running_or_notify_cancel()  # or a turn that is stopped would cancel it for the others
         threading.Thread(target=self._sign_in, args=[self._model], name="sign-in", daemon=True).start()
 
@@ -81,6 +88,6 @@ class Connection:
             unknown = ModelDownError(
                 f"its sign-in failed ({type(error).__name__}); check {self._choice.credential_names}"
             )
-            failure = error if isinstance(error, ModelDownError) else self.sign_in_failure(error) or unknown
+            failure = error if isinstance(error, ModelDownError) else self._sign_in_failure(error) or unknown
             log.warning("model_sign_in_failed", error=type(error).__name__, reason=failure.reason)
             model.set_exception(failure)

@@ -139,7 +139,7 @@ async def test_more_turns_than_a_thread_pool_has_threads_wait_for_bedrock_at_onc
     cloud.answer_with(lambda request: says(request.last_user).held(gate))
     turns = asyncio.gather(*(model.reply([], [TextMessage("user", f"Q{n}")], []) for n in range(64)))
 
-    await cloud.asked(64, timeout=10)
+    await cloud.asked(64)
     gate.set()
 
     assert [reply.text for reply in await turns] == [f"Q{n}" for n in range(64)]
@@ -153,6 +153,22 @@ async def test_claude_on_bedrock_is_asked_to_cache_and_another_model_is_not(clou
     assert [next(iter(block)) for block in claude["system"]] == ["text", "cachePoint", "text"]
     assert claude["inferenceConfig"] == {"maxTokens": 32_000}
     assert "cachePoint" not in json.dumps(llama)
+
+
+async def test_a_bedrock_model_that_cannot_be_forbidden_calls_still_gets_a_valid_last_request(cloud, cloud_model):
+    earlier = Reply("", (ToolCall("call_1", "skill_read", "{}"),))
+    reply = await cloud_model("bedrock:amazon.nova-pro-v1:0").reply([], with_results(earlier), [READ], may_call=False)
+    assert (reply.text, cloud.requests[0].tool_names) == ("OK", ["skill_read"])
+
+
+@pytest.mark.parametrize("name", ["google", "bedrock:amazon.nova-pro-v1:0"])
+async def test_a_schema_that_refers_to_itself_survives_the_providers_rewriting(cloud, cloud_model, name):
+    node = {"type": "object", "properties": {"inner": {"$ref": "#/$defs/node"}}}
+    schema = {"type": "object", "properties": {"tree": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}}
+
+    await cloud_model(name).reply([], QUESTION, [ToolSpec("find", "Finds.", schema)])
+
+    assert "tree" in cloud.requests[0].tools["find"]["parameters"]["properties"]
 
 
 async def test_azure_is_asked_not_to_keep_the_conversation(cloud, cloud_model):

@@ -145,12 +145,17 @@ async def test_a_token_that_has_run_out_is_replaced(cloud, cloud_model):
         assert cloud.sign_ins > before
 
 
-async def test_aws_credentials_that_come_after_the_start_are_found(cloud, cloud_model, profiles):
+async def test_aws_credentials_that_come_or_change_after_the_start_are_found(cloud, cloud_model, profiles):
     model = cloud_model("bedrock", {"AWS_REGION": "eu-west-1"})
     with pytest.raises(ModelDownError, match=r"gave no credentials; check AWS_PROFILE, or AWS_ACCESS_KEY_ID"):
         await model.check()
 
-    profiles.write_text(PROFILES.replace("[profile plain]", "[default]"))
+    default = PROFILES.replace("[profile plain]", "[default]")
+    profiles.write_text(default.replace(KEY, "expired"))
+    with pytest.raises(ModelDownError, match="refused the credentials"):
+        await model.check()
+
+    profiles.write_text(default)
 
     assert (await model.check())[0].text == "OK"
 
@@ -188,6 +193,11 @@ async def test_a_wrong_variable_is_named(cloud_model, provider, variables, named
         await cloud_model(provider, variables).check()
 
 
+async def test_no_google_credentials_at_all_name_the_ways_to_get_some(cloud, cloud_model):
+    with pytest.raises(ModelDownError, match=r"GOOGLE_APPLICATION_CREDENTIALS \(or `gcloud auth"):
+        await cloud_model("google-cloud", {}).check()
+
+
 async def test_google_credentials_without_a_project_ask_for_one(cloud, cloud_model):
     with pytest.raises(ModelDownError, match="set GOOGLE_CLOUD_PROJECT"):
         await cloud_model("google-cloud", {"GOOGLE_APPLICATION_CREDENTIALS": cloud.service_account(None)}).check()
@@ -216,31 +226,30 @@ FIRST_TURN = """
 import asyncio, sys, threading
 from app.model import Model
 
+on_the_loop = []
+
+class Watch:
+    def find_spec(name, *_):
+        if threading.current_thread() is threading.main_thread():
+            on_the_loop.append(name)
+
 async def main():
-    model = Model(sys.argv[1], base_url=None, timeout_s=20)
+    models = [Model(name, base_url=None, timeout_s=60) for name in sys.argv[1:]]
     print(sorted({"pydantic_ai", "botocore", "google.genai"} & set(sys.modules)))
-    await model.warm()
-    on_the_loop = []
-
-    class Watch:
-        def find_spec(name, *_):
-            if threading.current_thread() is threading.main_thread():
-                on_the_loop.append(name)
-
     sys.meta_path.insert(0, Watch)
-    await model.check()
+    for model in models:
+        await model.check()
+        await model.close()
     print([name for name in on_the_loop if name.split(".")[0] not in sys.stdlib_module_names])
-    await model.close()
 
 asyncio.run(main())
 """
 
 
-@pytest.mark.parametrize("provider", ["bedrock", "google-cloud"])
-async def test_no_library_is_imported_on_the_event_loop(cloud, provider):
+async def test_no_library_is_imported_on_the_event_loop(cloud):
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", FIRST_TURN, NAMES[provider]),
-        env=os.environ | cloud.credentials(provider),
+        *(sys.executable, "-c", FIRST_TURN, NAMES["google-cloud"], NAMES["bedrock"]),
+        env=os.environ | cloud.credentials("google-cloud") | cloud.credentials("bedrock"),
         cwd=Path(__file__).parents[3],
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,

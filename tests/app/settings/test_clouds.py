@@ -3,6 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
+from app.exchange.git.program import Git
 from app.model.providers import OTHER_SPELLINGS, PROVIDERS
 from app.settings import Settings, secret_values
 from app.settings.clouds import credentials_of
@@ -40,6 +41,15 @@ def test_a_tool_may_have_a_clouds_secret_only_if_it_is_not_the_models(prefix, va
             Settings.model_validate({"model": {"name": f"{prefix}:x"}, "tools": tools})
         for model in ({"name": "anthropic:x"}, {"name": f"{prefix}:x", "base_url": "http://127.0.0.1/v1"}):
             assert Settings.model_validate({"model": model, "tools": tools}).tools.names == {"ops"}
+
+
+def test_git_gets_no_models_key_but_keeps_what_its_credential_helper_may_need(tmp_path, monkeypatch):
+    for variable in ("GEMINI_API_KEY", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(variable, "marmalade-on-toast")
+
+    seen = Git(tmp_path, "", tmp_path, ()).text("-c", "alias.env=!env", "env")
+
+    assert "AWS_SECRET_ACCESS_KEY=" in seen and "GEMINI_API_KEY=" not in seen
 
 
 def test_every_prefix_has_its_credentials_listed():
