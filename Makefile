@@ -8,13 +8,17 @@ PROVIDERS := azure bedrock google
 UV = $(or $(shell uv --version >/dev/null 2>&1 && echo uv),$(BIN)/uv)
 PIN = $(UV) pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test lint bench faults pins
+.PHONY: run test test-llama lint bench faults pins
 
 run: .venv/run.installed
 	$(BIN)/skillbook dev $(ARGS)
 
 test: .venv/dev.installed
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --ignore tests/llama $(ARGS)
+
+# Against llama.cpp's server and a real small model. To use your own, set LLAMA_SERVER, LLAMA_GGUF or both.
+test-llama: .venv/dev.installed
+	@exports=$$(.ci/install-llama) && eval "$$exports" && $(BIN)/pytest -n auto --maxprocesses 4 tests/llama $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -1,0 +1,56 @@
+"""What `skillbook doctor` makes of a server that is set up well, and of each way to set it up badly."""
+
+import json
+
+from app.turn.skill_arguments import TOOLS
+
+
+async def doctor(bot):
+    """Its exit code, and its finding on the model."""
+    done = await bot.cli("doctor", "--json", check=False)
+    [finding] = [each for each in map(json.loads, done.stdout.splitlines()) if each["check"] == "model"]
+    return done.returncode, finding
+
+
+async def test_the_server_takes_our_tools_and_returns_a_call(llama, bot):
+    await llama.start()
+
+    code, finding = await doctor(bot)
+
+    [exchange] = llama.exchanges
+    assert [tool["function"]["name"] for tool in exchange.request["tools"]] == list(TOOLS)
+    assert exchange.calls, exchange.response
+    assert exchange.calls[0]["function"]["name"] in TOOLS
+    assert (code, finding["level"], finding["message"]) == (0, "ok", "small answers, and calls tools.")
+
+
+async def test_a_template_that_leaves_the_tools_out_is_noticed(llama, bot):
+    await llama.start(("--jinja", "--chat-template", "chatml"), reply_tokens=8)
+
+    _, finding = await doctor(bot)
+
+    [exchange] = llama.exchanges
+    assert "skill_read" not in await llama.prompt(exchange)
+    assert not exchange.calls
+    assert finding["level"] == "warning"
+    assert "was asked to call a tool, and did not" in finding["message"]
+
+
+async def test_a_server_with_tools_switched_off_is_quoted(llama, bot):
+    await llama.start(("--no-jinja",))
+
+    code, finding = await doctor(bot)
+
+    said = llama.exchanges[-1].error["message"]
+    assert "--jinja" in said
+    assert (code, finding["level"]) == (1, "error")
+    assert f"Its server said: {said}" in finding["message"]
+
+
+async def test_a_context_too_small_for_the_tools_is_named(llama, bot):
+    await llama.start(context=256)
+
+    code, finding = await doctor(bot)
+
+    assert [each.error["type"] for each in llama.exchanges] == ["exceed_context_size_error"]
+    assert (code, finding["level"], finding["fix"]) == (1, "error", "Raise the server's context size.")
