@@ -72,7 +72,8 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], file: Path) -> 
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             weights = interleaved(weights, config["hidden_size"] // config["num_attention_heads"])
         kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim > 1 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(weights, kind), raw_dtype=kind)
+        renamed = names[name.removesuffix(".weight")] + ".weight"
+        writer.add_tensor(renamed, gguf.quantize(weights, kind), raw_dtype=kind)
 
 
 def convert(folder: Path, file: Path) -> None:

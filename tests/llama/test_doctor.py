@@ -32,8 +32,8 @@ async def test_a_template_that_leaves_the_tools_out_is_noticed(llama, bot):
     [exchange] = llama.exchanges
     assert "skill_read" not in await llama.prompt(exchange)
     assert not exchange.calls
-    assert finding["level"] == "warning"
-    assert "was asked to call a tool, and did not" in finding["message"]
+    assert finding["level"] != "ok"  # a warning if the model answers in words, an error if it makes up a call
+    assert finding["fix"].startswith("Choose a model that can call tools")
 
 
 async def test_a_server_with_tools_switched_off_is_quoted(llama, bot):
