@@ -1,6 +1,7 @@
 """Any server that speaks Chat Completions, however loosely."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -10,6 +11,8 @@ from pydantic_ai.messages import FinishReason, ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from app.model.messages import REASONING
@@ -47,6 +50,12 @@ _ENDINGS: dict[str, FinishReason] = {
     **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "error"),
 }
 
+# llama.cpp makes one grammar of all the tools. A pattern with no anchors fails the whole request, and one with `\d`, or
+# a bound in the thousands, fails the grammar. The limits still hold: we or the MCP server check each call.
+_NOT_FOR_A_GRAMMAR = ("pattern", "minLength", "maxLength", "minItems", "maxItems")
+_HOLD_SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
+_HOLD_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
+
 
 class _LenientChatModel(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
@@ -73,6 +82,10 @@ class _LenientChatModel(OpenAIChatModel):
             )
         )
 
+    def _map_tool_definition(self, f: ToolDefinition, model_settings: ModelSettings) -> Any:
+        plain = replace(f, parameters_json_schema=_with_limits_in_words(f.parameters_json_schema))
+        return super()._map_tool_definition(plain, model_settings)
+
     def _map_finish_reason(self, key: str) -> FinishReason | None:
         return _ENDINGS.get(key.lower()) or super()._map_finish_reason(key.lower())
 
@@ -92,6 +105,28 @@ class _LenientChatModel(OpenAIChatModel):
             input_tokens=_count(response.usage, "prompt_tokens"),
             output_tokens=_count(response.usage, "completion_tokens"),
         )
+
+
+def _with_limits_in_words(schema: Any) -> Any:
+    """A copy of a schema, or of a list of them, in which the descriptions say what a grammar could fail on."""
+    if isinstance(schema, list):
+        return list(map(_with_limits_in_words, schema))
+    if not isinstance(schema, dict):
+        return schema
+    plain: dict[str, Any] = {}
+    limits = []
+    for key, value in schema.items():
+        if key in _NOT_FOR_A_GRAMMAR:
+            limits.append(f"({key}: {value})")
+        elif (key, value) == ("$ref", "#"):  # llama.cpp follows every reference but this
+            limits.append("(an object of the same form as the tool's arguments)")
+        elif key in _HOLD_SCHEMAS_BY_NAME and isinstance(value, dict):
+            plain[key] = {name: _with_limits_in_words(each) for name, each in value.items()}
+        else:
+            plain[key] = _with_limits_in_words(value) if key in _HOLD_SCHEMAS else value
+    if limits:
+        plain["description"] = " ".join(filter(None, [plain.get("description"), *limits]))
+    return plain
 
 
 def _count(usage: object, field: str) -> int:

@@ -52,6 +52,10 @@ class LlamaServer:
     def base_url(self):
         return f"http://127.0.0.1:{self._relay_port}/v1"
 
+    @property
+    def log(self):
+        return self._log.read_text(errors="replace")
+
     async def start(self, template=WITH_TOOLS, *, context=4096, reply_tokens=80):
         argv = [self._program, "--model", self._model, "--host", "127.0.0.1", "--port", str(self._port)]
         argv += ["--ctx-size", str(context), "--predict", str(reply_tokens), *template, *_REPEATABLE, *_QUICK]
@@ -63,7 +67,7 @@ class LlamaServer:
         self._stack.callback(process.kill)
         self._http = await self._stack.enter_async_context(aiohttp.ClientSession(f"http://127.0.0.1:{self._port}"))
         while not await self._is_ready():
-            assert process.poll() is None, f"llama-server did not start:\n{self._log.read_text(errors='replace')}"
+            assert process.poll() is None, f"llama-server did not start:\n{self.log}"
             await asyncio.sleep(0.05)
         app = web.Application()
         app.router.add_post("/{path:.*}", self._relay)

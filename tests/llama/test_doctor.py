@@ -2,7 +2,9 @@
 
 import json
 
+from adapters.sandbox import ONCALL
 from app.turn.skill_arguments import TOOLS
+from tests.support import mcp_schemas
 
 
 async def doctor(bot):
@@ -22,6 +24,27 @@ async def test_the_server_takes_our_tools_and_returns_a_call(llama, bot):
     assert exchange.calls, exchange.response
     assert exchange.calls[0]["function"]["name"] in TOOLS
     assert (code, finding["level"], finding["message"]) == (0, "ok", "small answers, and calls tools.")
+
+
+async def test_the_server_makes_a_grammar_of_a_channels_tools_whatever_their_limits(llama, bot):
+    restart = {"description": "Restart", "argv": ["echo", "{host}"], "parameters": {"host": {"pattern": r"web-\d+"}}}
+    properties = {
+        "key": {"type": "string", "pattern": "[A-Z]+"},
+        "body": {"type": "string", "maxLength": 65_536},
+        "children": {"type": "array", "maxItems": 5000, "items": {"$ref": "#"}},
+    }
+    tracker = mcp_schemas.settings(create={"type": "object", "properties": properties})
+    tools = {"commands": {"restart": restart}, "mcp": {"tracker": tracker}}
+    bot.configure(bot.changes | {"tools": tools, "channels": {ONCALL: {"tools": ["restart", "tracker"]}}})
+    await llama.start(reply_tokens=1)
+
+    await doctor(bot)
+
+    [exchange] = llama.exchanges
+    assert len(exchange.request["tools"]) == len(TOOLS) + 2
+    assert exchange.status == 200, exchange.response
+    # With a grammar that it cannot read, the server goes on without one, and says so only here.
+    assert "parsing grammar" not in llama.log
 
 
 async def test_a_template_that_leaves_the_tools_out_is_noticed(llama, bot):

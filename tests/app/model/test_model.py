@@ -420,6 +420,35 @@ async def test_a_local_servers_sloppy_calls_get_ids_of_their_own(connect, server
     assert len({call.id for call in reply.calls} - {"", "0"}) == 4
 
 
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        (
+            {"type": "string", "description": "A host.", "pattern": r"web-\d+", "minLength": 5, "maxLength": 4000},
+            {"type": "string", "description": r"A host. (pattern: web-\d+) (minLength: 5) (maxLength: 4000)"},
+        ),
+        (
+            {"type": "array", "minItems": 1, "maxItems": 5000, "items": {"anyOf": [{"pattern": "a"}, True]}},
+            {
+                "type": "array",
+                "description": "(minItems: 1) (maxItems: 5000)",
+                "items": {"anyOf": [{"description": "(pattern: a)"}, True]},
+            },
+        ),
+        ({"$defs": {"id": {"pattern": "a"}}}, {"$defs": {"id": {"description": "(pattern: a)"}}}),
+        ({"$ref": "#"}, {"description": "(an object of the same form as the tool's arguments)"}),
+        ({"$ref": "#/$defs/id"}, None),
+        ({"properties": {"pattern": {"type": "string"}}, "default": {"pattern": "a"}}, None),
+    ],
+)
+async def test_a_local_server_is_told_in_words_what_its_grammar_could_fail_on(connect, server, given, sent):
+    tool = ToolSpec("grep", "Search.", {"type": "object", "properties": {"text": given}})
+    before = json.dumps(tool.parameters)
+    await connect("chat").reply([], QUESTION, [tool])
+    assert server.requests[0].tools["grep"]["parameters"] == {"type": "object", "properties": {"text": sent or given}}
+    assert json.dumps(tool.parameters) == before  # calls are checked against it
+
+
 async def test_a_local_server_needs_no_key_and_gets_one_system_message(connect, server, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     await connect("chat").reply(["Stable.", "Varies."], QUESTION, [])
