@@ -11,7 +11,6 @@ from app.turn.skill_arguments import SPECS
 from state.database import SQLITE_FILE, Database
 from state.errors import DatabaseError
 
-_LONGEST_WAIT_S = 60
 _TURN_ON_CALLS = (
     "Choose a model that can call tools, and switch calls on in its server: "
     "--enable-auto-tool-choice and --tool-call-parser for vLLM, --jinja for llama.cpp."
@@ -23,9 +22,9 @@ async def check_model(settings: Settings) -> list[Finding]:
     if chosen.name is None:
         message = "No model is set, so the bot looks questions up in the skills (lookup mode)."
         return [warning("model", message, 'Set model.name, like "anthropic:<model>", and its key in .env.')]
-    secrets, timeout_s = secret_values(settings), min(chosen.timeout_s, _LONGEST_WAIT_S)
+    secrets = secret_values(settings)
     try:
-        model = Model(chosen.name, base_url=chosen.base_url, timeout_s=timeout_s, secrets=secrets)
+        model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s, secrets=secrets)
     except ModelSetupError as failure:
         problem, _, fix = str(failure).partition(". ")
         return [error("model", f"{problem.rstrip('.')}.", fix or "Correct [model] in the settings.")]
