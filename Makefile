@@ -13,8 +13,9 @@ PIN = $(UV) pip compile --quiet --universal --python-version 3.11 --custom-compi
 run: .venv/run.installed
 	$(BIN)/skillbook dev $(ARGS)
 
+# Four at a time even on two cores, since many tests wait for a process or a clock.
 test: .venv/dev.installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --ignore tests/llama $(ARGS)
+	$(BIN)/pytest -n 4 --ignore tests/llama $(ARGS)
 
 # Against llama.cpp's server and a real small model. To use your own, set LLAMA_SERVER, LLAMA_GGUF or both.
 test-llama: .venv/dev.installed
