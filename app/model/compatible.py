@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -134,6 +135,13 @@ def _count(usage: object, field: str) -> int:
     return max(count, 0) if isinstance(count, int) else 0
 
 
+async def _create_as_is(create: Any, *, messages: Any, tools: Any, extra_body: Any, **rest: Any) -> Any:
+    """The SDK walks every message and schema against its types, to no effect on plain JSON, unless it is extra."""
+    plain = {"messages": messages} | ({"tools": tools} if tools else {})
+    return await create(messages=(), extra_body=plain | (extra_body or {}), **rest)
+
+
 def build(name: str, key: str, base_url: str, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = AsyncOpenAI(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
+    client.chat.completions.create = partial(_create_as_is, client.chat.completions.create)  # type: ignore[method-assign]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)
