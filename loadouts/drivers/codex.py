@@ -181,10 +181,11 @@ def _answer(turn: Turn, server: _Server) -> str:
 
 
 def _report_newcomers(turn: Turn, server: _Server, rules: list[_Rule]) -> None:
-    ruled = {rule.path for rule in rules}
-    late = {entry["name"] for entry in server.listing() if entry["path"] not in ruled and not turn.wants(entry["name"])}
+    ruled = {(rule.name, rule.path) for rule in rules}
+    now = {(entry["name"], entry["path"]) for entry in server.listing()}
+    late = {name for name, _ in now - ruled if not turn.wants(name)}
     if late:
         turn.warn(
-            f"Codex has no allowlist, so a sub-agent may have been offered what was installed during this turn: "
-            f"{', '.join(sorted(late))}. The next turn leaves that out."
+            f"Codex has no allowlist, so a sub-agent may have been offered what was installed or renamed during "
+            f"this turn: {', '.join(sorted(late))}. The next turn leaves that out."
         )

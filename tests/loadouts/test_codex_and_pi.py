@@ -87,10 +87,11 @@ def test_a_codex_sub_agent_inherits_the_loadout(machine):
     assert body_of("other") not in machine.model.text
 
 
-def test_codex_reports_a_skill_that_was_installed_during_the_turn(machine):
-    machine.install("codex", "keep")
-    with pytest.warns(LoadoutWarning, match="installed during this turn: late"):
-        delegate(machine, before=lambda: write_skill(machine.project / ".agents/skills/late"))
+@pytest.mark.parametrize("folder", ["late", "other"])
+def test_codex_reports_a_skill_that_was_installed_or_renamed_during_the_turn(machine, folder):
+    machine.install("codex", "keep", "other")
+    with pytest.warns(LoadoutWarning, match="during this turn: late"):
+        delegate(machine, before=lambda: write_skill(machine.home / ".codex/skills" / folder, name="late"))
 
 
 def test_no_built_in_of_codex_gets_past_a_loadout_even_on_its_first_run(machine):
