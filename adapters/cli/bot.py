@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
 
+import structlog
 from aiohttp import web
 
 from adapters.api import health
@@ -78,6 +79,8 @@ from skills_store.folder import SkillFolder
 from skills_store.problems import UnusableError
 from state.database import Database
 from state.queue import LocalQueue, Queue
+
+log = structlog.get_logger()
 
 DRAIN_S = 25  # most supervisors kill 30 s after SIGTERM
 WARM_S = 10  # then it is ready, though the search model is still on its way or a large scope is not indexed
@@ -225,7 +228,12 @@ class Bot:
         return self._stage or (None if await self._gateway.is_listening() else "not connected to Slack")
 
     def _in_background(self, chore: Coroutine[None, None, object]) -> asyncio.Task[object]:
+        def report(task: asyncio.Task[object]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                log.error("chore_failed", exc_info=error)
+
         self._chores.append(task := asyncio.create_task(chore))
+        task.add_done_callback(report)
         return task
 
     async def _load_model(self) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 import structlog
 from cachetools import LRUCache
@@ -28,7 +29,7 @@ from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, from_json
 from state import flags, revisions
 from state.database import Database
-from state.errors import StorageError
+from state.errors import DatabaseError, StorageError
 from state.revisions import Head
 
 if TYPE_CHECKING:
@@ -178,6 +179,7 @@ class Library:
         self.vectors: VectorStore | None = None  # once the indexer has loaded a search model
         self._lacking: set[Scope | None] = set()
         self._loading = asyncio.Lock()
+        self._in_memory: WeakSet[CachedScope] = WeakSet([self._bundled])  # to look into the cache counts as a use
         self._cache: LRUCache[Scope, CachedScope] = LRUCache(
             SKILLS_IN_MEMORY, getsizeof=lambda cached: min(len(cached.skills) + _EMPTY_SCOPE, SKILLS_IN_MEMORY // 2)
         )
@@ -207,12 +209,12 @@ class Library:
         for scope, size in await asyncio.to_thread(self._ledger.sizes):
             if WORTH_SAVING <= size <= room:
                 room -= size
-                with suppress(StorageError):  # its first turn will say so
+                with suppress(DatabaseError):  # its first turn will say so
                     await (await self.view_of({scope: None}, recorded=False)).search("runbook", 1, hurry=hurry)
 
     async def catch_up(self) -> None:
         """Does what turns did not wait for: the rest of an index, and the revisions of many files."""
-        for cached in [each for each in self._cache.values() if each.lacks_bodies or each.unrecorded]:
+        for cached in [each for each in self._in_memory if each.lacks_bodies or each.unrecorded]:
             if cached.lacks_bodies:
                 await cached.index()
             with suppress(StorageError):  # one scope's folder is away, which the others need not wait for
@@ -311,6 +313,7 @@ class Library:
     def _cached(self, scope: Scope) -> CachedScope:
         if scope not in self._cache:
             self._cache[scope] = CachedScope(scope, folder := self._ledger.folder(scope), folder.cache)
+            self._in_memory.add(self._cache[scope])
         return self._cache[scope]
 
     async def _freshen(self, cached: CachedScope, version: int) -> None:

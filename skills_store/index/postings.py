@@ -109,16 +109,14 @@ class Index:
 
     def _rows(self) -> Iterator[object]:
         snapshot = self.snapshot
-        yield [_MADE_WITH, len(snapshot.names)]
+        yield _MADE_WITH
         yield from (b64encode(array("Q", shard)).decode() for shard in snapshot.shards)
         for slot, name in snapshot.names.items():
             yield [slot, name, self._digests[name], self._spellings[slot], snapshot.finds.get(slot, ())]
 
     def _load(self) -> None:
-        """All of what was saved, or none of it."""
         rows = self._cache.load(_KIND)
-        made_with, skills = next(rows, (None, 0))
-        if made_with != _MADE_WITH:
+        if next(rows, None) != _MADE_WITH:
             return
         shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
         names, finds, digests, spellings = {}, {}, {}, {}
@@ -126,8 +124,7 @@ class Index:
             names[slot], digests[name], spellings[slot] = name, digest, spelled
             if lines:
                 finds[slot] = tuple(lines)
-        if len(names) == skills:
-            self._publish(shards, names, finds, digests, spellings)
+        self._publish(shards, names, finds, digests, spellings)
 
 
 def _key(term: str) -> int:

@@ -44,14 +44,23 @@ def test_an_edit_shows_whatever_became_of_the_cache(large, damage):
     assert {"name": "skill-7", "description": "New"} in large.json("skills", "list", "--scope", OPS.key)
 
 
-@pytest.mark.parametrize("lines", [0, 1, 2, 30, 66, 150, None])
-def test_an_index_that_was_cut_short_is_made_again(large, lines):
+DAMAGES = {
+    "empty": lambda lines: [],
+    "cut among the postings": lambda lines: lines[:30],
+    "cut among the skills": lambda lines: lines[:150],
+    "not Base64": lambda lines: [line.replace(b"A", b"!") for line in lines],
+    "other postings": lambda lines: [*lines[:2], *lines[65:1:-1], *lines[66:]],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_index_is_made_again(large, damage):
     def found():
         return [each["name"] for each in large.json("skills", "search", "marmalade99x", "--scope", OPS.key)]
 
     found()
     saved = large.data / "cache" / OPS.key / "index.jsonl"
-    saved.write_bytes(b"".join(saved.read_bytes().splitlines(keepends=True)[:lines]))
+    saved.write_bytes(b"".join(DAMAGES[damage](saved.read_bytes().splitlines(keepends=True))))
 
     assert found() == ["skill-99"]
 
