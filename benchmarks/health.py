@@ -1,6 +1,8 @@
 """What `health` finds among planted faults and in real trees, and its speed at 2,000 skills. Exits with 1 on a miss.
 
 python -m benchmarks.health CORPUS
+
+The planted copies are exact, extended, retitled, cut by a fifth, or have a tenth of their words changed.
 """
 
 import asyncio

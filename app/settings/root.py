@@ -85,8 +85,8 @@ class Settings(Table):
             for variable in credentials_of(self.model.name, self.model.base_url):
                 if variable in map(str.upper, variables):
                     raise ValueError(
-                        f"tools.{key}: the model signs in with {variable}, and the bot's own secrets are never passed "
-                        "to a tool; give the tool a credential of its own, such as a profile or a key file"
+                        f"tools.{key}: the model can sign in with {variable}, and the bot's own secrets are never "
+                        "passed to a tool; give the tool a credential of its own, such as a profile or a key file"
                     )
         return self
 

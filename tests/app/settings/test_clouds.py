@@ -37,7 +37,7 @@ def test_a_clouds_secret_is_masked_whichever_model_is_named(monkeypatch, variabl
 @pytest.mark.parametrize(("prefix", "variable"), [*SECRETS, ("google-cloud", "GOOGLE_APPLICATION_CREDENTIALS")])
 def test_a_tool_may_have_a_clouds_secret_only_if_it_is_not_the_models(prefix, variable):
     for tools in ways_to_pass(variable):
-        with pytest.raises(ValidationError, match=f"ops.*the model signs in with {variable}"):
+        with pytest.raises(ValidationError, match=f"ops.*the model can sign in with {variable}"):
             Settings.model_validate({"model": {"name": f"{prefix}:x"}, "tools": tools})
         for model in ({"name": "anthropic:x"}, {"name": f"{prefix}:x", "base_url": "http://127.0.0.1/v1"}):
             assert Settings.model_validate({"model": model, "tools": tools}).tools.names == {"ops"}
