@@ -7,7 +7,7 @@ from collections import Counter
 from tests.faults.script import LAST_LINE
 from tests.support.model import calls, fails, hangs_up, says
 
-_ASKED = re.compile(r"(add to|look at) ([\w-]+) (m\d+)")
+_ASKED = re.compile(r"(add to|look at|restart) ([\w-]+) ([mt]\d+)")
 _FAILURES = {"model 429": fails(429), "model 500": fails(500), "model hung up": hangs_up()}
 
 
@@ -19,7 +19,8 @@ class Model:
         self.failures = Counter()
         self.failed_on = set()  # tokens
         self.replica_of = {}  # by token; each replica asks for a model of its own name
-        self.on_request = lambda token: None
+        self.requests_by = Counter()  # replica
+        self.on_request = lambda token, last: None  # may give the seconds that the answer is to take
 
     @property
     def repeats(self):
@@ -35,7 +36,8 @@ class Model:
             return _FAILURES[failure]
         self._steps[token, bool(request.tool_results)] += 1
         self.replica_of[token] = request.model
-        self.on_request(token)
+        self.requests_by[request.model] += 1
+        seconds = self.on_request(token, last=bool(request.tool_results))
         if request.tool_results:
             asked = [
                 found[2] for each in request.messages if each.role == "user" for found in _ASKED.findall(each.text)
@@ -44,8 +46,10 @@ class Model:
             answer = says(f"Answer to {token}. I was shown {' '.join([*listed, *asked])}.")
         elif verb == "look at":
             answer = calls("skill_read", name=skill)
+        elif verb == "restart":
+            answer = calls("restart", token=token)
         else:  # made twice, this patch adds its line twice
             answer = calls(
                 "skill_patch", name=skill, old_text=LAST_LINE, new_text=f"Entry {token}.\n{LAST_LINE}", reason=token
             )
-        return answer.after(self._chance.uniform(0.01, 0.25))
+        return answer.after(seconds or self._chance.uniform(0.01, 0.25))

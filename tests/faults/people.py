@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import partial
 
-from tests.faults import alerts, reading
-from tests.faults.script import APPROVERS, MEMBERS, REASON
+from tests.faults import alerts, calls, git, reading, script
+from tests.faults.script import APPROVERS, MEMBERS, REASON, SHARED, WAIT
 
-AT_ONCE = 24  # conversations
+AT_ONCE = 24  # conversations; a long run has more
+CONFLICT_S = 90  # for its card to come
 FORM_S = 3.5  # a click can open a form for 3 s
 TRIES = 20  # to get a form, before they call the click lost
 
@@ -23,8 +25,11 @@ _CLICKS = {
 
 
 class People:
-    def __init__(self, slack, trouble, episodes):
-        self._episodes = episodes
+    def __init__(self, slack, trouble, threads, asks, episodes, tool, team):
+        """What they say beyond the script is added to `threads` and `asks`."""
+        self._threads, self._asks = threads, asks
+        self._episodes, self._tool, self._team = episodes, tool, team
+        self._bringing = set()
         self._slack = slack
         self._trouble = trouble
         self._deliveries = {}
@@ -41,33 +46,96 @@ class People:
 
         slack.delivery.start = noted
 
-    async def play(self, threads):
-        waiting = enumerate(threads)
-        fired = {number * len(threads) // len(self._episodes): each for number, each in enumerate(self._episodes)}
+    async def play(self, spread):
+        messages = len(self._asks)
+        waiting = _mixed(
+            [partial(self._dispute if each[0].dispute else self._converse, each) for each in self._threads],
+            [partial(self._fire, each) for each in self._episodes],
+            [self._call] * (messages // calls.EVERY),
+            [self._team.work] * int(messages / git.EVERY / spread),
+        )
 
         async def one_after_another():
-            for number, thread in waiting:
-                if number in fired:
-                    await self._fire(fired[number])
-                await self._converse(thread)
+            for step in waiting:
+                await step()
 
         async with asyncio.TaskGroup() as group:
-            for _ in range(AT_ONCE):
+            for _ in range(round(AT_ONCE * spread**0.7)):
                 group.create_task(one_after_another())
+
+    async def ask_in_passing(self, user=None, *, changes=False):
+        """For a fault that needs a message while the script is held back or over. Returns once it is acked."""
+        number = len(self._asks) + 1
+        ask = script.aside(number, user or MEMBERS[number % len(MEMBERS)], self._team.channel, SHARED, changes=changes)
+        self._asks[ask.token] = ask
+        self._threads.append([ask])
+        await self._say(ask, None)
+        self.counts["messages beyond the script"] += 1
+        return ask
+
+    async def bring_about(self, moment):
+        """Does what leads a replica to a moment that is rare, until that is `enough`."""
+        change = partial(self.ask_in_passing, APPROVERS[0], changes=True)
+        steps = {
+            "running a tool": self._call,
+            "taking a commit": self._team.work,
+            "pushing": change,
+            "changing": change,
+        }
+        step = steps.get(moment, self.ask_in_passing)
+        self._bringing.add(me := asyncio.current_task())
+        async with asyncio.TaskGroup() as group:
+            while me in self._bringing:
+                group.create_task(step())
+                await asyncio.sleep(0.5)
+
+    def enough(self, bringing):
+        self._bringing.discard(bringing)
+
+    async def _say(self, ask, root):
+        say = self._slack.mention if ask.mentions else self._slack.say
+        channel = ask.channel or self._slack.dm(ask.user)
+        ask.message = await say(ask.text, user=ask.user, channel=channel, thread=root)
+        await self._acked(self._deliveries.pop(ask.message.ts))
 
     async def _converse(self, thread):
         """A message follows the last one's ack, not its answer, so that turns queue up in a known order."""
         for ask in thread:
             await self._trouble.before_each_message(ask)
-            say = self._slack.mention if ask.mentions else self._slack.say
-            channel = ask.channel or self._slack.dm(ask.user)
-            ask.message = await say(ask.text, user=ask.user, channel=channel, thread=thread[0].message)
-            await self._acked(self._deliveries.pop(ask.message.ts))
+            await self._say(ask, thread[0].message)
             self.counts["messages"] += 1
-        await self._until(lambda: reading.is_done(self._slack, thread))
+        await self._until(lambda: reading.is_done(self._slack, thread), thread[0].message)
         for ask in thread:
             if ask.changes:
                 await self._review(thread, ask)
+
+    async def _dispute(self, thread):
+        (ask,), team = thread, self._team
+        async with team.dispute(ask.skill):
+            await self._converse(thread)
+        deadline = time.monotonic() + CONFLICT_S
+        while not (cards := self.conflicts(ask)):
+            if team.has_arrived(ask.skill) or time.monotonic() > deadline:
+                return
+            await asyncio.sleep(0.5)
+        if ask.dispute != WAIT:
+            await self._decide(ask, cards[0], [[(ask.dispute, user) for user in APPROVERS]])
+
+    def conflicts(self, ask):
+        posts = self._slack.messages(self._team.channel)
+        return reading.conflicts(
+            [it for it in posts if it.user == self._slack.bot and it.ts > ask.message.ts], ask.skill
+        )
+
+    async def _call(self):
+        slack, call = self._slack, self._tool.new_call()
+        call.message = await slack.mention(call.text, user=call.user, channel=calls.CHANNEL)
+        await self._acked(self._deliveries.pop(call.message.ts))
+        await self._until(lambda: slack.answers(call.message), call.message)
+        for card in calls.cards(slack, call)[:1]:
+            clicks = [slack.click_payload(card, "Approve", user=user) for user in APPROVERS]
+            await asyncio.gather(*map(self._insist, clicks))
+            call.approved = True
 
     async def _fire(self, episode):
         for title in episode.titles:
@@ -86,13 +154,27 @@ class People:
         for card in reading.cards(self._slack, ask)[:1]:
             if reading.waits(card):
                 self._trouble.before_clicks(thread)
-                rounds = [[self._press(ask, card, *click) for click in each] for each in _CLICKS[ask.verdict]]
-                for together in rounds:
-                    await asyncio.gather(*(press() for press in together))
-                await self._until(lambda card=card: not reading.waits(card))
+                await self._decide(ask, card, _CLICKS[ask.verdict])
         for post in reading.endings(self._slack, thread):
             if ask.undo and reading.answered(post) == ask.token and "Undo" in post.buttons:
                 await asyncio.gather(*(self._press(ask, post, "Undo", user)() for user in APPROVERS))
+
+    async def _decide(self, ask, card, clicks):
+        """An approver who is told that the disk is full presses again."""
+        whispers = [self._slack.workspace.ephemerals[user] for user in APPROVERS]
+        seen = list(map(len, whispers))
+
+        def found_no_room():
+            new = (post for each, start in zip(whispers, seen, strict=True) for post in each[start:])
+            return any(post.channel == card.channel and reading.blames_the_disk(post) for post in new)
+
+        rounds = [[self._press(ask, card, *click) for click in each] for each in clicks]
+        for together in rounds:
+            await asyncio.gather(*(press() for press in together))
+        await self._until(lambda: not reading.waits(card) or found_no_room(), card)
+        if reading.waits(card) and found_no_room():
+            self.counts["clicks refused on a full disk"] += 1
+            await self._decide(ask, card, clicks)
 
     def _press(self, ask, post, label, user):
         payload = self._slack.click_payload(post, label, user=user)  # now, while the button is still there
@@ -148,8 +230,14 @@ class People:
                 again = payload["actions"][0] | {"action_ts": self._slack.workspace.next_ts()}
                 payload = payload | {"actions": [again]}
 
-    async def _until(self, condition):
+    async def _until(self, condition, message):
         """Or until the bot owes nothing, so that what it has lost is left for the checker to find."""
         since = time.monotonic()
         while not condition() and self.idle_at < since:
-            await asyncio.sleep(0.1)
+            await self._slack.workspace.changed(0.5, (message.room.first_id, message.thread))
+
+
+def _mixed(*lists):
+    """Each list's items, spread evenly over the whole."""
+    placed = [(number / len(items), item) for items in lists for number, item in enumerate(items)]
+    return (item for _, item in sorted(placed, key=lambda pair: pair[0]))

@@ -3,7 +3,7 @@
 import re
 
 from adapters.sandbox import GUEST
-from tests.faults.script import REASON
+from tests.faults.script import REASON, TAKE
 
 _RECEIPT = re.compile(r"(?:Saved|Updated|Deleted|Restored) `?([\w-]+)`? · revision (\d+)")
 _ANSWER = re.compile(r"Answer to (m\d+)\.")
@@ -61,4 +61,21 @@ def is_done(slack, thread):
 
 
 def waits(card):
-    return "Approve" in card.buttons
+    return not {"Approve", TAKE}.isdisjoint(card.buttons)
+
+
+def is_call(post):
+    return " asks to run " in post.text
+
+
+def is_from_git(post):
+    """A round's note, or a conflict's card."""
+    return post.text.startswith(("From git (", "Conflict: "))
+
+
+def conflicts(posts, skill):
+    return [post for post in posts if re.match(rf"Conflict: `?{skill}`? ", post.text)]
+
+
+def blames_the_disk(post):
+    return "No space left on device" in post.text

@@ -1,164 +1,184 @@
-"""One run: real `skillbook run` processes, people, faults, and then the checker."""
+"""One run: real `skillbook run` processes, people, faults, and then the checkers."""
 
 import asyncio
+import os
 import random
 import sys
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
-
-import aiohttp
+from dataclasses import dataclass, replace
 
 from adapters.sandbox import GUEST, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from tests.faults import alerts, outages, script
+from tests.faults import alerts, calls, disk, git, git_checker, outages, reading, script
+from tests.faults.aim import REPLICA, Aim
 from tests.faults.checker import Checker
 from tests.faults.model import Model
 from tests.faults.people import People
-from tests.faults.postgres import Postgres
-from tests.faults.trouble import TAKEOVER_S, Trouble
-from tests.support.bot import BotProcess
+from tests.faults.plan import CUTS, FULL_DISK, KINDS
+from tests.faults.postgres import Link, Postgres
+from tests.faults.trouble import RECOVERY_S, TAKEOVER_S, UNACKED, Setup, Trouble, fetch
+from tests.support.bot import BotProcess, merged
 from tests.support.model import ModelServer
+from tests.support.proxy import CAN_DROP
 
 STALLED_S = 120  # with no new post
-
-_BLOWS = [("kill -9", "changing"), ("SIGSTOP", "turned away"), ("kill -9", "posting"), ("kill -9", "thinking")]
-_MORE_BLOWS = [("SIGSTOP", "changing"), ("kill -9", "any"), ("SIGSTOP", "posting"), ("SIGSTOP", "thinking")]
-
-
-@dataclass(frozen=True)
-class Plan:
-    replicas: int = 3  # one runs on SQLite, and more on PostgreSQL
-    mode: str = "socket"
-    messages: int = 2000
-    seed: int = 1
-    without: tuple = ()  # safeguards
-    faults: tuple = ()  # of (kind, moment), in place of the usual ones
-
-    def __str__(self):
-        setup = "one process on SQLite" if self.replicas == 1 else f"{self.replicas} replicas on PostgreSQL"
-        weakened = f", without {', '.join(self.without)}" if self.without else ""
-        return f"{self.messages} messages, {setup}, {self.mode} mode, seed {self.seed}{weakened}"
-
-    def deck(self):
-        """A fault for every 40 messages, in an order that the seed shuffles."""
-        usual = [*_BLOWS, *_MORE_BLOWS, ("SIGTERM", "any")]
-        if self.replicas > 1:
-            usual[2:2] = [("database restart", "immediate")]
-            usual += [("database restart", "fast"), ("database restart", "immediate")]
-        if self.mode == "socket":
-            usual[2:2] = [("dropped sockets", None)]
-            usual += [("refreshed sockets", None), ("dropped sockets", None)]
-        deck = list(self.faults) or [usual[number % len(usual)] for number in range(max(4, self.messages // 40))]
-        if self.mode == "socket" and len(deck) >= 50:
-            deck.append(("silent sockets", None))  # it takes half a minute to notice
-        random.Random(self.seed).shuffle(deck)
-        return deck
 
 
 @dataclass(frozen=True)
 class Report:
-    faults: Counter
+    asked: Counter  # how often each kind of fault was to come
+    faults: Counter  # how often each was seen to
+    left_out: dict  # why, by kind
     outcomes: Counter
     broken: dict  # what went wrong, by promise
 
     def __str__(self):
-        lines = []
-        for title, counts in (("Faults", self.faults), ("Outcomes", self.outcomes)):
-            lines += [title, *(f"  {count:6}  {name}" for name, count in sorted(counts.items()))]
+        lines = ["Faults that happened"]
+        for name in sorted(self.faults.keys() | self.asked.keys()):
+            lines.append(f"  {self.faults[name]:6}  {name}" + f" (of {self.asked[name]} tried)" * (name in self.asked))
+        lines += ["Outcomes", *(f"  {count:6}  {name}" for name, count in sorted(self.outcomes.items()))]
+        lines += [f"LEFT OUT: {kind}, which this machine does not allow ({why})" for kind, why in self.left_out.items()]
         for promise, details in self.broken.items():
-            lines += [f"BROKEN: {promise} ({len(details)})", *(f"  {detail[:300]}" for detail in details[:5])]
+            lines += [f"BROKEN: {promise} ({len(details)})", *(f"  {detail[:400]}" for detail in details[:5])]
         return "\n".join([*lines, "FAILED" if self.broken else "Every promise was kept."])
 
 
 async def run(plan, folder):
+    left_out, spread = _left_out(plan), plan.messages / plan.troubled
+    deck = [fault for fault in plan.deck() if fault[0] not in left_out]
+    asked = Counter(kind for kind, _ in deck)
     rooms = script.channels(min(6, max(1, plan.messages // 200)))
-    threads = script.conversations(plan.seed, plan.messages, rooms)
+    threads = script.conversations(plan.seed, plan.messages, rooms, spread)
+    asks = {ask.token: ask for thread in threads for ask in thread}
+    disputes = {ask.skill: ask for ask in asks.values() if ask.dispute}
     episodes = alerts.episodes(plan.messages)
-    newcomers = {thread[0].user: thread[0].channel for thread in threads if thread[0].newcomer}
     async with AsyncExitStack() as stack:
-        postgres = stack.enter_context(Postgres()) if plan.replicas > 1 else None
         slack = await stack.enter_async_context(Sandbox(scopes=BOT_SCOPES, seed=plan.seed))
         model = Model(plan.seed, failure_rate=0.04)
         server = await stack.enter_async_context(ModelServer(model, record=False))
-        names = [f"replica-{number + 1}" for number in range(plan.replicas)]
-        replicas = [BotProcess(folder, slack, server, postgres and postgres.url, name) for name in names]
-        for replica in replicas:
-            stack.push_async_callback(replica.kill)
-        _furnish(slack, replicas[0], rooms, newcomers)
-        channels = alerts.furnish(slack, replicas[0], episodes)
-        await asyncio.gather(*(_start(plan, replica, channels) for replica in replicas))
+        setup = _set_up(stack, plan, asked, folder, slack, server)
+        replicas, aim = setup.replicas, stack.enter_context(Aim(folder))
+        tool, team = calls.Tool(folder, aim), git.Team(folder, plan.seed, replicas[0], rooms[0], disputes)
+        skills = _furnish(slack, replicas[0], rooms, asks, team)
+        settings = merged(tool.furnish(slack), {"channels": alerts.furnish(slack, replicas[0], episodes)})
+        await asyncio.gather(*(_start(plan, each, settings | team.furnish(aim, spread**0.5)) for each in replicas))
+        await slack.wait_for(lambda: all(map(team.live, team.skills)), STALLED_S)
 
-        trouble = Trouble(plan, slack, model, replicas, postgres, {ask.token: ask for each in threads for ask in each})
-        people = People(slack, trouble, episodes)
-        await _play(slack, replicas, people, trouble, threads)
+        trouble = Trouble(plan, deck, slack, model, setup, aim, asks)
+        people = People(slack, trouble, threads, asks, episodes, tool, team)
+        await _play(slack, replicas, people, trouble, team, disputes, spread)
+        unready = await asyncio.gather(*map(_unready, replicas))
         codes = await asyncio.gather(*(replica.stop() for replica in replicas))
 
-        checker = Checker(slack, threads, model.failed_on)
-        checker.check(*await _evidence(replicas[0], [*rooms, *newcomers.values()]))
+        checker = Checker(slack, threads, model.failed_on, skills_disk_filled=bool(setup.disk and not setup.postgres))
+        files, histories = await _evidence(replicas[0], skills)
+        checker.check(files, histories)
         alerts.check(slack, episodes, checker)
-    if any(codes):
-        checker.broken["a clean exit"].append(f"the exit codes were {codes}")
+        tool.check(slack, model.failed_on, checker)
+        posts = [post for post in slack.messages(team.channel) if post.user == slack.bot]
+        git_checker.check(
+            posts, team.sides(), {it: histories[team.channel, it] for it in team.skills}, disputes, checker
+        )
+    checker.expect(not any(codes), "a clean exit", f"the exit codes were {codes}")
+    for detail in filter(None, [*trouble.unrecovered, *unready]):
+        checker.expect(False, "recovers by itself", detail)
     faults = trouble.counts + trouble.outages.counts + model.failures
     faults["deliveries repeated"] = slack.delivery.retries
-    outcomes = checker.counts + people.counts
+    outcomes = checker.counts + people.counts + team.counts
     outcomes["turns that failed visibly"] += 0
     outcomes["steps resumed"] = model.repeats
     outcomes["duplicate posts deleted"] = sum(post.ts not in post.room.messages for post in slack.posts)
-    for name in _missing(plan, faults + outcomes):
-        checker.broken["a fair run"].append(f"there were no {name}")
-    return Report(faults, outcomes, dict(checker.broken))
+    by_name = [kind for kind in left_out if plan.kinds != KINDS]
+    for name in [*by_name, *missing(plan, asked, faults + outcomes)]:
+        checker.expect(False, "a fair run", f"there were no {name}")
+    return Report(asked, faults, left_out, outcomes, dict(checker.broken))
 
 
-def _missing(plan, counts):
+def _left_out(plan):
+    kinds = {kind for kind, _ in plan.deck()}
+    why = {kind: "it takes Linux" for kind, state in CUTS.items() if state == "drop" and not CAN_DROP}
+    why[FULL_DISK] = FULL_DISK in kinds and disk.why_not()
+    return {kind: words for kind, words in why.items() if words and kind in kinds}
+
+
+def missing(plan, asked, counts):
     """A run in which the faults never fired, or nothing was changed, proves nothing."""
-    needed = [kind for kind, _ in plan.deck()]
+    needed = [*asked, *[UNACKED] * (FULL_DISK in asked)]
     needed += ["Slack 500", "Slack 500 after the effect", "deliveries repeated", "changes made at once", "clicks"]
-    needed += ["alert cards"]
+    needed += ["alert cards", "tool runs", "revisions from git", "pull requests merged"]
     if not plan.faults:
         needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:
         needed += ["model 429", "model 500", "steps resumed", "guests turned away", "changes undone"]
-        needed += ["changes approved by a click", "cards rejected", "clicks by non-approvers"]
-        needed += ["duplicate posts deleted"] * (plan.replicas > 1)
-    return [name for name in dict.fromkeys(needed) if not counts[name]]
+        needed += ["changes approved by a click", "cards rejected", "clicks by non-approvers", "conflicts"]
+        needed += ["duplicate posts deleted"] * (plan.replicas > 1 and plan.kinds == KINDS)
+    return [name for name in needed if not counts[name]]
 
 
-def _furnish(slack, bot, rooms, newcomers):
+def _set_up(stack, plan, asked, folder, slack, server):
+    """On SQLite, the disk that is filled has the whole data folder, as it would in a real installation."""
+    postgres = stack.enter_context(Postgres()) if plan.replicas > 1 else None
+    setup = Setup([], postgres, None, None)
+    if FULL_DISK in asked:
+        small = postgres.on_a_small_disk() if postgres else disk.mounted(folder / "data")
+        setup = replace(setup, disk=stack.enter_context(small))
+    if asked.keys() & CUTS:
+        setup = replace(setup, link=stack.enter_context(Link(postgres)))
+    for number in range(1, plan.replicas + 1):
+        way = setup.link if setup.link and number == plan.replicas else postgres
+        replica = BotProcess(folder, slack, server, way and way.url, f"replica-{number}")
+        replica.environment[REPLICA] = replica.config.stem
+        stack.push_async_callback(replica.kill)
+        setup.replicas.append(replica)
+    return setup
+
+
+def _furnish(slack, bot, rooms, asks, team):
+    """Gives each channel and skill that people can change."""
     people = [slack.add_user(user) for user in (*script.APPROVERS, *script.MEMBERS)]
     slack.add_group(script.GROUP, script.APPROVERS[1:])
-    visitors = dict.fromkeys(rooms, GUEST) | {room: slack.add_user(user) for user, room in newcomers.items()}
+    newcomers = [ask for ask in asks.values() if ask.newcomer]
+    visitors = dict.fromkeys(rooms, GUEST) | {ask.channel: slack.add_user(ask.user) for ask in newcomers}
     for room, visitor in visitors.items():
         slack.add_channel(room, members=[*people, visitor])
-        for skill in script.SKILLS:
-            bot.put(skill, script.LAST_LINE, scope=f"channel/{TEAM}/{room}")
+    skills = [(room, skill) for room in rooms if room != team.channel for skill in script.SKILLS]
+    skills += [(ask.channel, ask.skill) for ask in newcomers]
+    for room, skill in skills:
+        bot.put(skill, script.LAST_LINE, scope=f"channel/{TEAM}/{room}")
     slack.delivery.retry_delays = (0.05, 0.5, 2)
+    return [*skills, *((team.channel, skill) for skill in team.skills)]
 
 
-async def _start(plan, replica, channels):
+async def _start(plan, replica, more):
     if plan.without:
         replica.argv = (sys.executable, "-P", __file__.replace("run.py", "weakened.py"), ",".join(plan.without))
     settings = {
         "slack": {"mode": plan.mode, "approvers": {"users": [script.APPROVERS[0]], "groups": [script.GROUP]}},
         "model": {"name": replica.config.stem},
-        "channels": channels,
         "limits": {"takeover_s": TAKEOVER_S, "slots": 16},
     }
-    await replica.start(settings)
+    await replica.start(settings | more)
 
 
-async def _play(slack, replicas, people, trouble, threads):
+async def _play(slack, replicas, people, trouble, team, disputes, spread):
+    async def idle():
+        await slack.delivered(STALLED_S)
+        since = time.monotonic()
+        await slack.wait_for(lambda: people.idle_at > since, 10 * STALLED_S)
+
+    def is_waiting(skill):
+        return skill in disputes and any(map(reading.waits, people.conflicts(disputes[skill])))
+
     async def to_the_end():
         async with asyncio.TaskGroup() as group:
-            group.create_task(people.play(threads))
-            group.create_task(trouble.make())
-        # Twice, with a pause: the news of a decision is queued by housekeeping if its replica died.
-        for pause in (2.5, 0):
-            await slack.delivered(STALLED_S)
-            since = time.monotonic()
-            await slack.wait_for(lambda since=since: people.idle_at > since, 10 * STALLED_S)
-            await asyncio.sleep(pause)
+            group.create_task(people.play(spread))
+            group.create_task(trouble.make(people))
+        await idle()
+        # With a pause: the news of a decision is queued by housekeeping if its replica died.
+        await asyncio.gather(team.settle(is_waiting), asyncio.sleep(2.5))
+        await idle()
 
     playing = asyncio.create_task(to_the_end())
     posts, posted_at = 0, time.monotonic()
@@ -166,28 +186,34 @@ async def _play(slack, replicas, people, trouble, threads):
         while not playing.done() and (now := time.monotonic()) < posted_at + STALLED_S:
             if len(slack.posts) > posts:
                 posts, posted_at = len(slack.posts), now
-            if await _owes_nothing(random.choice(replicas)):
+            text = await fetch(random.choice(replicas), "/metrics")
+            if "\nskillbook_queue_depth 0.0" in text and "\nskillbook_database_up 1.0" in text:
                 people.idle_at = now
             await asyncio.wait([playing], timeout=0.3)
+        if not playing.done():
+            trouble.unrecovered.append(f"the bot posted nothing for {STALLED_S} s")
     finally:
         playing.cancel()
         with suppress(asyncio.CancelledError):
             await playing
 
 
-async def _owes_nothing(replica):
-    with suppress(aiohttp.ClientError, TimeoutError):
-        async with asyncio.timeout(3):
-            text = (await replica.get("/metrics"))[1]
-            return "\nskillbook_queue_depth 0.0" in text and "\nskillbook_database_up 1.0" in text
-    return False
+async def _unready(replica):
+    """What it says if, with all trouble over, it does not become ready."""
+    deadline = time.monotonic() + RECOVERY_S
+    while (text := await fetch(replica, "/readyz")) != "ready\n":
+        if time.monotonic() > deadline:
+            return f"{replica.config.stem} ended the run with {text or 'no answer'}"
+        await asyncio.sleep(0.2)
+    return None
 
 
-async def _evidence(bot, rooms):
-    files, histories = {}, {}
-    for room in rooms:
-        scope = f"channel/{TEAM}/{room}"
-        files |= {(room, skill): bot.read(skill, scope) or "" for skill in script.SKILLS}
-        found = await asyncio.gather(*(bot.history(skill, scope) for skill in script.SKILLS))
-        histories |= {(room, skill): history for skill, history in zip(script.SKILLS, found, strict=True)}
-    return files, histories
+async def _evidence(bot, skills):
+    cores = asyncio.Semaphore(os.cpu_count() or 1)
+
+    async def history(room, skill):
+        async with cores:
+            return await bot.history(skill, f"channel/{TEAM}/{room}")
+
+    files = {(room, skill): bot.read(skill, f"channel/{TEAM}/{room}") or "" for room, skill in skills}
+    return files, dict(zip(skills, await asyncio.gather(*(history(*each) for each in skills)), strict=True))

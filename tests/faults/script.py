@@ -14,6 +14,8 @@ SKILLS = (SHARED, *REVIEWED)
 LAST_LINE = "That is all."
 REASON = "We tried that last year."
 NEWCOMER_EVERY = 200  # messages
+DISPUTE_EVERY = 300
+TAKE, KEEP, WAIT = CHOICES = "Take git's", "Keep Slack's", "wait"  # what the approvers do about a conflict
 
 # What happens to a change's card, and how often.
 VERDICTS = {"approve": 8, "approve twice": 4, "member, then approver": 3, "member": 2, "reject": 2, "both": 2}
@@ -33,6 +35,7 @@ class Ask:
     verdict: str
     undo: bool
     newcomer: bool = False  # their first message
+    dispute: str | None = None  # one of the choices, if a commit will change the same place
     message: object = None  # once it is said
     clicks: list = field(default_factory=list)  # of (label, user), once each is acked
 
@@ -49,11 +52,19 @@ def channels(count):
     return [f"C0TEAM{number}" for number in range(count)]
 
 
-def conversations(seed, messages, rooms):
-    """Threads of one to five messages. One in fifty is a guest's, who is not allowed in."""
-    chance, threads, said, newcomers = random.Random(seed), [], 0, 0
+def conversations(seed, messages, rooms, spread):
+    """Threads of one to five messages. One in fifty is a guest's, who is not allowed in.
+
+    The first room is synced with git. `spread` sets the newcomers and the disputes that many times further apart.
+    """
+    chance, threads, said, newcomers, disputes = random.Random(seed), [], 0, 0, 0
     while said < messages:
-        if said >= (newcomers + 0.25) * NEWCOMER_EVERY and said + 3 <= messages:
+        if said >= (disputes + 0.05) * DISPUTE_EVERY * spread:
+            said, disputes = said + 1, disputes + 1
+            choice = CHOICES[(seed + disputes) % len(CHOICES)]
+            threads.append([aside(said, APPROVERS[0], rooms[0], f"dispute{disputes}", changes=True, dispute=choice)])
+            continue
+        if said >= (newcomers + 0.25) * NEWCOMER_EVERY * spread and said + 3 <= messages:
             threads += _first_day(newcomers, said)
             said, newcomers = said + 3, newcomers + 1
             continue
@@ -77,6 +88,12 @@ def conversations(seed, messages, rooms):
             thread.append(ask)
         threads.append(thread)
     return threads
+
+
+def aside(number, user, channel, skill, **more):
+    """A message that is a thread of its own."""
+    plain = {"mentions": True, "trusted": user in APPROVERS, "verdict": "approve", "undo": False}
+    return Ask(f"m{number:05}", user, channel, skill, **plain, **more)
 
 
 def _first_day(number, said):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.faults.run import Plan, run
+from tests.faults.plan import Plan
+from tests.faults.run import run
 from tests.faults.weakened import SAFEGUARDS
 
 pytestmark = pytest.mark.timeout(900)

@@ -7,11 +7,18 @@ import signal
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 
+import aiohttp
+
+from tests.faults import reading
 from tests.faults.outages import LOOKUPS, OF_A_CLICK, Outages
+from tests.faults.plan import CUTS, FULL_DISK
 
 TAKEOVER_S = 4
-AIM_S = 5  # how long a blow waits for its moment
+FULL_S = 30  # at most, for a full disk to stop an ack
+RECOVERY_S = 90
+UNACKED = "acks withheld on a full disk"
 
 SLACK_FAILURES = (
     ("*", 429, False, 0.005),
@@ -22,39 +29,52 @@ SLACK_FAILURES = (
     ("chat.update", 500, True, 0.03),
     ("chat.delete", 500, False, 0.3),
 )
+_SIGNALS = {"kill -9": signal.SIGKILL, "SIGTERM": signal.SIGTERM, "SIGSTOP": signal.SIGSTOP}
+_NO_SPACE = re.compile(rb"No space left on device|database or disk is full")  # as PostgreSQL and SQLite put it
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What can be hit."""
+
+    replicas: list
+    postgres: object
+    link: object  # between the last replica and PostgreSQL
+    disk: object  # the database's
 
 
 class Trouble:
-    def __init__(self, plan, slack, model, replicas, postgres, asks):
-        self._slack, self._model, self._postgres, self._asks = slack, model, postgres, asks
-        self._replicas = {replica.config.stem: replica for replica in replicas}
+    def __init__(self, plan, deck, slack, model, setup, aim, asks):
+        self._slack, self._model, self._setup, self._aim, self._asks = slack, model, setup, aim, asks
+        self._replicas = {replica.config.stem: replica for replica in setup.replicas}
+        self._linked = setup.replicas[-1].config.stem
         self._chance = random.Random(plan.seed)
-        self._deck = plan.deck()
-        self._every = plan.messages / (len(self._deck) + 1)
+        self._deck = deck
+        self._every = plan.messages / (len(deck) + 1)
         self._said = self._begun = 0
         self._moved = asyncio.Condition()
         self._busy = set()
-        self._aimed = None
         self._usual = not plan.faults
         self.outages = Outages(plan.seed)
-        self.counts = Counter()
+        self.counts = Counter()  # of what was seen to happen
+        self.unrecovered = []
 
         for method, error, after, rate in SLACK_FAILURES:
             slack.faults.fail(method, error, rate=rate, after=after)
         slack.faults.repeat_deliveries(rate=0.1)
-        model.on_request = lambda token: self._notice("thinking", token)
+        model.on_request = self._thinking
         draw = slack.faults.draw
 
         def watched(method, channel):
-            fault = self.outages.draw(method) or draw(method, channel)
-            asked = re.search(r"m\d{5}", str(slack.api.recent[-1].args)) if method == "chat.postMessage" else None
-            if fault:
+            if fault := self.outages.draw(method) or draw(method, channel):
                 self.counts[f"Slack {fault.error}{' after the effect' * fault.after}"] += 1
-            elif asked and self._aimed and self._aimed[0] == "turned away" and self._notice("turned away", asked[0]):
-                slack.faults.fail(method, 429)
-                return draw(method, channel)
-            elif asked:
-                self._notice("posting", asked[0])
+            elif method == "chat.postMessage" and aim.moment:
+                asked = re.search(r"m\d{5,}", str(slack.api.recent[-1].args))
+                name = asked and model.replica_of.get(asked[0])
+                if aim.notice("turned away", name):
+                    slack.faults.fail(method, 429)
+                    return draw(method, channel)
+                aim.notice("posting", name)
             return fault
 
         slack.faults.draw = watched
@@ -72,109 +92,168 @@ class Trouble:
         if thread[0].newcomer and self._usual:
             self.outages.begin(OF_A_CLICK)
 
-    async def make(self):
+    async def make(self, people):
         """Faults overlap, except that each replica, and the database, has one at a time."""
-        async with asyncio.TaskGroup() as group:
+        self._people = people
+        async with asyncio.TaskGroup() as self._group:
             for kind, moment in self._deck:
                 async with self._moved:
                     await self._moved.wait_for(lambda: self._said >= int((self._begun + 1) * self._every))
                     await self._moved.wait_for(lambda kind=kind: self._is_possible(kind))
                     self._begun += 1
                     self._moved.notify_all()
-                group.create_task(self._mend(*await self._strike(kind, moment)))
-                self.counts[kind] += 1
+                self._group.create_task(self._mend(kind, *await self._strike(kind, moment)))
 
     def _is_possible(self, kind):
-        if kind == "database restart":  # a replica that cannot reach its database at the start says so and ends
-            return not self._busy & {"database", *(f"starting {name}" for name in self._replicas)}
-        if kind in ("kill -9", "SIGTERM", "SIGSTOP"):
+        if kind in ("database restart", FULL_DISK):  # a replica that cannot reach its database at the start ends
+            return not self._busy & {"database", "link", *(f"starting {name}" for name in self._replicas)}
+        if kind in CUTS and self._linked in self._busy:
+            return False
+        if kind in _SIGNALS or kind in CUTS:
             return "database" not in self._busy and len(self._free()) >= min(2, len(self._replicas))
-        return "socket" not in kind or bool(self._free())
+        return bool(self._free())
 
     def _free(self):
         return [name for name in self._replicas if name not in self._busy]
 
     async def _strike(self, kind, moment):
-        """Gives what is now out of order, and the step that puts it right."""
-        sockets = self._slack.sockets
-        match kind:
-            case "kill -9" | "SIGTERM":
-                name = await self._signal(signal.SIGKILL if kind == "kill -9" else signal.SIGTERM, moment)
-                return self._take(name, f"starting {name}"), self._start_again(name, kind)
-            case "SIGSTOP":
-                name = await self._signal(signal.SIGSTOP, moment)
+        """Gives what is now out of order, and the step that puts it right and says whether the fault happened."""
+        if kind in CUTS:
+            await self._land(lambda _: self._setup.link.set(CUTS[kind]), moment, lambda: [self._linked])
+            return self._take(self._linked, "link"), self._stay_cut_off()
+        if kind in _SIGNALS:
+            name = await self._land(lambda it: self._replicas[it].process.send_signal(_SIGNALS[kind]), moment)
+            if kind == "SIGSTOP":
                 return self._take(name), self._wake(name, TAKEOVER_S * self._chance.uniform(1.2, 1.8))
-            case "database restart":
-                return self._take("database"), self._postgres.restart(moment, self._chance.uniform(0.5, 4))
+            return self._take(name, f"starting {name}"), self._start_again(name, kind)
+        if kind == FULL_DISK:
+            return self._take("database"), self._fill_disk()
+        if kind == "database restart":
+            return self._take("database"), self._restart_database(moment)
+        return set(), self._end_sockets(kind)
+
+    def _take(self, *parts):
+        self._busy |= set(parts)
+        return set(parts)
+
+    async def _release(self, parts):
+        async with self._moved:
+            self._busy -= parts
+            self._moved.notify_all()
+
+    async def _mend(self, kind, parts, step):
+        happened = await step
+        self.counts[kind] += happened
+        await self._release(parts)
+
+    async def _land(self, blow, moment, among=None):
+        """On a replica that is at this moment, or failing that on any."""
+        among = among or self._free
+        if moment != "any":
+            bringing = self._group.create_task(self._people.bring_about(moment))
+            name = await self._aim.strike(blow, moment, among)
+            self._people.enough(bringing)
+            if name:
+                self.counts[f"blows aimed: {moment}"] += 1
+                return name
+        blow(name := self._chance.choice(among()))
+        return name
+
+    def _thinking(self, token, *, last):
+        """Gives the seconds that the model is to take, if they matter."""
+        name, ask = self._model.replica_of[token], self._asks.get(token)
+        if last and self._aim.notice("thinking long", name):
+            return TAKEOVER_S * 1.3  # so that it answers after the takeover
+        if ask and ask.changes and ask.trusted:
+            path = self._replicas[name].path(ask.skill, f"channel/{self._slack.team}/{ask.channel}")
+            self._aim.notice("changing", name, (path, ask.entry))
+        self._aim.notice("thinking", name)
+        return None
+
+    async def _start_again(self, name, kind):
+        replica = self._replicas[name]
+        code = await asyncio.to_thread(replica.process.wait)
+        assert code == (0 if kind == "SIGTERM" else -signal.SIGKILL), f"{name} ended with {code} after {kind}"
+        await replica.start()
+        return True
+
+    async def _wake(self, name, seconds):
+        await asyncio.sleep(seconds)
+        self._replicas[name].process.send_signal(signal.SIGCONT)
+        await asyncio.sleep(3)  # for it to delete a duplicate post, which the others would find only later
+        return True
+
+    async def _restart_database(self, mode):
+        await self._setup.postgres.restart(mode, self._chance.uniform(0.5, 4))
+        return True
+
+    async def _end_sockets(self, kind):
+        sockets = self._slack.sockets
+        were_open = len(sockets) > 0
+        match kind:
             case "dropped sockets":
                 sockets.drop()
             case "silent sockets":
                 sockets.silence()
             case "refreshed sockets":
                 await sockets.refresh()
-        return set(), asyncio.sleep(0)
+        return were_open
 
-    def _take(self, *parts):
-        self._busy |= set(parts)
-        return set(parts)
+    async def _stay_cut_off(self):
+        """It counts if, past the takeover, this replica says that its database is down and another that it is up."""
+        until = time.monotonic() + TAKEOVER_S * self._chance.uniform(1.6, 3.2)
+        await asyncio.sleep(TAKEOVER_S)
+        up = await asyncio.gather(*(gauge(each, "database_up") for each in self._setup.replicas))
+        await asyncio.sleep(until - time.monotonic())
+        self._setup.link.set("mend")
+        await self._release({"link"})
+        turns = self._model.requests_by[self._linked]
+        await self._recovery(lambda _: self._model.requests_by[self._linked] > turns, f"{self._linked} took no turn")
+        return up[-1] == 0 and 1 in up
 
-    async def _mend(self, parts, step):
-        await step
-        async with self._moved:
-            self._busy -= parts
-            self._moved.notify_all()
+    async def _fill_disk(self):
+        """It counts if the database itself says that it found no room."""
+        postgres = self._setup.postgres
+        log = postgres.log if postgres else self._setup.replicas[0].config.with_suffix(".log")
+        with log.open("rb") as said:
+            said.seek(0, 2)
+            async with self._setup.disk.full():
+                deadline, refused = time.monotonic() + FULL_S, False
+                while time.monotonic() < deadline:
+                    asking = self._group.create_task(self._people.ask_in_passing())
+                    acked, _ = await asyncio.wait([asking], timeout=self._slack.delivery.deadline)
+                    refused = refused or bool(_NO_SPACE.search(said.read()))
+                    if refused and not acked:
+                        self.counts[UNACKED] += 1
+                        break
+                    await asyncio.sleep(0.05)
+                await asyncio.gather(*(fetch(self._replicas[name], "/readyz") for name in self._free()))
+        if postgres and await postgres.revive():
+            self.counts["PostgreSQL ended by its full disk"] += 1
+        await self._recovery(
+            lambda asks: any(reading.endings(self._slack, [ask]) for ask in asks), "nothing was answered"
+        )
+        return refused
 
-    async def _signal(self, number, moment):
-        """Sends it to a replica that is at this moment of a turn, or failing that to any."""
-        hit = asyncio.get_running_loop().create_future()
-        self._aimed = moment, number, hit
-        with suppress(TimeoutError):
-            async with asyncio.timeout(AIM_S if moment != "any" else 0):
-                await asyncio.shield(hit)
-        self._aimed = None
-        if hit.done() and (name := await hit.result()):
-            self.counts[f"blows aimed: {moment}"] += 1
-            return name
-        name = self._chance.choice(self._free())
-        self._replicas[name].process.send_signal(number)
-        return name
-
-    def _notice(self, seen, token):
-        name, ask = self._model.replica_of.get(token), self._asks[token]
-        if not self._aimed or name not in self._free():
-            return False
-        (moment, number, hit), replica = self._aimed, self._replicas[name]
-        if moment == seen:
-            replica.process.send_signal(number)
-            hit.set_result(asyncio.sleep(0, name))
-        elif (moment, seen) == ("changing", "thinking") and ask.changes and ask.trusted:
-            path = replica.path(ask.skill, f"channel/{self._slack.team}/{ask.channel}")
-            if ask.entry in path.read_text():
-                return False
-            hit.set_result(asyncio.to_thread(_signal_once_written, replica, number, path, ask.entry))
-        else:
-            return False
-        self._aimed = None
-        return True
-
-    async def _start_again(self, name, kind):
-        replica = self._replicas[name]
-        code = await asyncio.to_thread(replica.process.wait)
-        assert kind != "SIGTERM" or code == 0, f"{name} ended with {code} after SIGTERM"
-        await replica.start()
-
-    async def _wake(self, name, seconds):
-        await asyncio.sleep(seconds)
-        self._replicas[name].process.send_signal(signal.SIGCONT)
-        await asyncio.sleep(3)  # for it to delete a duplicate post, which the others would find only later
+    async def _recovery(self, is_over, otherwise):
+        """No blow falls on it meanwhile, since a restart would hide that it cannot recover by itself."""
+        deadline, asking = time.monotonic() + RECOVERY_S, []
+        while not is_over([task.result() for task in asking if task.done()]):
+            if time.monotonic() > deadline:
+                self.unrecovered.append(f"{otherwise} in the {RECOVERY_S} s after a fault")
+                return
+            asking.append(self._group.create_task(self._people.ask_in_passing()))
+            await asyncio.sleep(0.3)
 
 
-def _signal_once_written(replica, number, path, entry):
-    """Between the change and its checkpoint there are only milliseconds."""
-    deadline = time.monotonic() + AIM_S
-    while entry not in path.read_text():
-        if time.monotonic() > deadline:
-            return None
-        time.sleep(0.0002)
-    replica.process.send_signal(number)
-    return replica.config.stem
+async def fetch(replica, path):
+    """The text, which is empty if the replica does not answer."""
+    with suppress(aiohttp.ClientError, TimeoutError):
+        async with asyncio.timeout(3):
+            return (await replica.get(path))[1]
+    return ""
+
+
+async def gauge(replica, name):
+    found = re.search(rf"\nskillbook_{name} (\S+)", await fetch(replica, "/metrics"))
+    return found and float(found[1])

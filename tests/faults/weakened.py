@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -109,6 +110,79 @@ def wait_to_decide():
     _swap(Reviews, "decide", _giving_up(Reviews.decide, None))
 
 
+def no_ack_unless_stored():
+    from adapters.slack.events import Events
+    from state.errors import DatabaseError
+
+    handle = Events.handle
+
+    async def whatever_happens(self, body, **options):
+        with suppress(DatabaseError):
+            await handle(self, body, **options)
+
+    _swap(Events, "handle", whatever_happens)
+
+
+def reconnecting():
+    from state.jobs import Jobs
+    from state.shared_queue import SharedQueue
+
+    check = SharedQueue._check_own
+
+    async def never_again(*_):
+        return None
+
+    async def until_it_fails(self, suspects):
+        try:
+            return await check(self, suspects)
+        except Exception:
+            _swap(Jobs, "fetch_job", never_again)
+            raise
+
+    _swap(SharedQueue, "_check_own", until_it_fails)
+
+
+def call_once():
+    from state import approvals
+
+    _swap(approvals, "start", lambda connection, held: True)
+
+
+def _merging(result):
+    from app.exchange.git import incoming
+
+    _swap(incoming, "merge", result)
+
+
+def slacks_side():
+    _merging(lambda git, base, ours, theirs: ours if base == theirs else theirs)
+
+
+def gits_side():
+    _merging(lambda git, base, ours, theirs: theirs if base == ours else ours)
+
+
+def git_base():
+    from app.exchange.git import incoming
+
+    _swap(incoming, "take_what_was_merged", lambda *_: None)
+
+
+def git_record():
+    from app.exchange.git.merging import resolve
+    from app.exchange.git.records import Record
+
+    take = Record.take
+    _swap(Record, "take", lambda self, version: None if self.texts.base else take(self, version))
+    _merging(lambda *sides: resolve(*sides, "union"))
+
+
+def git_push():
+    from app.exchange.git.outgoing import Outgoing
+
+    _swap(Outgoing, "run", lambda *_: None)
+
+
 # Each with the promise that it keeps.
 SAFEGUARDS = {
     "store-before-ack": (store_before_ack, "nothing lost"),
@@ -121,6 +195,14 @@ SAFEGUARDS = {
     "quiet-period": (quiet_period, "one card"),
     "wait-for-thread": (wait_for_thread, "nothing lost"),
     "wait-to-decide": (wait_to_decide, "nothing lost"),
+    "no-ack-unless-stored": (no_ack_unless_stored, "nothing lost"),
+    "reconnecting": (reconnecting, "recovers by itself"),
+    "call-once": (call_once, "one tool run"),
+    "slacks-side": (slacks_side, "files match history"),
+    "gits-side": (gits_side, "no commit lost"),
+    "git-base": (git_base, "no needless conflict"),
+    "git-record": (git_record, "no change doubled"),
+    "git-push": (git_push, "both sides agree"),
 }
 
 if __name__ == "__main__":
