@@ -12,7 +12,10 @@ from state.errors import DatabaseError, StorageError
 
 SQLITE_FILE = "skillbook.db"
 POSTGRES_THREADS = 6
-POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
+# Each end gives up after 10 s of silence. Without probes, one that is only waiting would take two hours to notice.
+_PROBES = {"keepalives_idle": 4, "keepalives_interval": 2, "keepalives_count": 3}
+_SILENCE_MS = 10_000
+POSTGRES_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": _SILENCE_MS, **_PROBES}
 LOCK_WAIT_S = 20
 _PATIENT = f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000}"
 
@@ -91,7 +94,10 @@ def postgres_engine(address: str, takeover_s: float) -> Engine:
     @event.listens_for(engine, "connect")
     def prepare(connection: DBAPIConnection, _: object) -> None:
         # A replica that is paused inside a transaction must not keep its locks past a takeover.
-        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {max(1000, int(takeover_s * 500))}")
+        limits = {"idle_in_transaction_session_timeout": max(1000, int(takeover_s * 500))}
+        # Nor must one that is cut off keep those of its session.
+        limits |= {"tcp_user_timeout": _SILENCE_MS} | {f"tcp_{name}": value for name, value in _PROBES.items()}
+        connection.cursor().execute("; ".join(f"SET {name} = {value}" for name, value in limits.items()))
         connection.commit()
 
     return engine
