@@ -15,6 +15,7 @@ from tests.faults.postgres import NoPostgresError
 from tests.faults.run import run
 from tests.faults.weakened import SAFEGUARDS
 
+PROGRESS_EVERY = 1000  # messages
 SETUPS = {
     "replicas-socket": (3, "socket", 20_000),
     "replicas-http": (3, "http", 2000),
@@ -29,7 +30,7 @@ def main():
     parser.add_argument("--setup", choices=SETUPS, action="append", help="default: all three, side by side")
     parser.add_argument("--fault", choices=KINDS, action="append", help="default: every kind")
     parser.add_argument(
-        "--every", type=int, default=Plan.every, help="messages for each fault, in a run of up to 5,000"
+        "--every", type=int, default=Plan.every, help="messages for each fault, in a run of up to 4,000"
     )
     parser.add_argument("--without", choices=SAFEGUARDS, action="append", default=[], help="take a safeguard out")
     parser.add_argument("--only", choices=SETUPS, help=argparse.SUPPRESS)  # in the process of one setup
@@ -59,8 +60,13 @@ def _plan(setup, chosen):
 def _run(plan):
     folder, started = Path(tempfile.mkdtemp(prefix="skillbook-faults.")), time.monotonic()
     print(f"Running {plan}.\n  The bot's logs and data are in {folder}, and are kept if the run fails.", flush=True)
+
+    def progress(said):
+        if said % PROGRESS_EVERY == 0:
+            print(f"{said} of {plan} ({time.monotonic() - started:.0f} s)", flush=True)
+
     try:
-        report = asyncio.run(run(plan, folder))
+        report = asyncio.run(run(plan, folder, progress))
     except NoPostgresError as error:
         sys.exit(f"{error}\nWithout PostgreSQL, use --setup sqlite.")
     print(f"\n== {plan}\n{report} ({time.monotonic() - started:.0f} s)", flush=True)

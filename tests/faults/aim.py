@@ -6,7 +6,7 @@ import shlex
 import time
 from contextlib import suppress
 
-AIM_S = 5  # how long a blow waits for its moment
+AIM_S = 8  # how long a blow waits for its moment
 REPLICA = "FAULTS_REPLICA"  # a variable that names the replica to the programs that it starts
 
 

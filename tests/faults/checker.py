@@ -139,15 +139,15 @@ class Checker:
         for post in reading.endings(self._slack, thread):
             if reading.answered(post) != ask.token:
                 continue
-            refused = "Not changed" in post.text
+            refused = "Not changed" in (text := reading.text(post))
             self.counts["changes refused"] += refused
             no_room = self._skills_disk_filled and refused and reading.blames_the_disk(post)
             self.counts["changes refused on a full disk"] += no_room
-            self.expect(made or cards or no_room or "pending" in post.text, "nothing lost", f"{ask.token}: {post.text}")
-            self.expect(not (made and refused), "files match history", f"{ask.token} was made: {post.text}")
+            self.expect(made or cards or no_room or "pending" in text, "nothing lost", f"{ask.token}: {text}")
+            self.expect(not (made and refused), "files match history", f"{ask.token} was made: {text}")
 
     def _card(self, ask, card, made):
-        ending = next((word for word in ("Approved", "Rejected", "Stale") if word in card.text), "pending")
+        ending = next((word for word in ("Approved", "Rejected", "Stale") if word in reading.text(card)), "pending")
         self.counts[f"cards {ending.lower()}"] += 1
         self.counts["clicks by non-approvers"] += sum(user not in APPROVERS for _, user in ask.clicks)
         detail = f"{ask.token} is {ending}, {'and' if made else 'but not'} made, after {ask.clicks}"

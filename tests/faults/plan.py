@@ -38,7 +38,7 @@ USUAL = (
 )
 KINDS = tuple(dict.fromkeys(kind for kind, _ in USUAL))
 
-_DENSE_UP_TO = 5000  # messages
+_DENSE_UP_TO = 4000  # messages
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Plan:
     def troubled(self):
         """The size by which trouble is dealt. It takes seconds on any machine, so a long run spreads it out."""
         return min(self.messages, _DENSE_UP_TO)
+
+    @property
+    def spread(self):
+        return self.messages / self.troubled
 
     def usual(self):
         return [(kind, moment) for kind, moment in USUAL if kind in self.kinds and self._can_have(kind)]

@@ -1,6 +1,7 @@
 """The bot's posts, told apart as a person would: by what they say."""
 
 import re
+from weakref import WeakKeyDictionary
 
 from adapters.sandbox import GUEST
 from tests.faults.script import REASON, TAKE
@@ -9,6 +10,14 @@ _RECEIPT = re.compile(r"(?:Saved|Updated|Deleted|Restored) `?([\w-]+)`? · revis
 _ANSWER = re.compile(r"Answer to (m\d+)\.")
 _SHOWN = re.compile(r"I was shown ([\w -]*)\.")
 _SLACKS_TROUBLE = re.compile(r"could not (?:look|read)|not answering my lookups|http_5\d\d|rate_?limited")
+_texts = WeakKeyDictionary()
+
+
+def text(post):
+    """Rendering a post is slow, and people look again and again. An update gives it a new body."""
+    if _texts.get(post, (None,))[0] is not post.body:
+        _texts[post] = post.body, post.text
+    return _texts[post][1]
 
 
 def owed(thread):
@@ -20,15 +29,15 @@ def posts(slack, thread):
 
 
 def is_card(post):
-    return " proposes to " in post.text
+    return " proposes to " in text(post)
 
 
 def cards(slack, ask):
-    return [post for post in slack.answers(ask.message) if is_card(post) and f"+{ask.entry}" in post.text]
+    return [post for post in slack.answers(ask.message) if is_card(post) and f"+{ask.entry}" in text(post)]
 
 
 def receipts(post):
-    return [(skill, int(number)) for skill, number in _RECEIPT.findall(post.text)]
+    return [(skill, int(number)) for skill, number in _RECEIPT.findall(text(post))]
 
 
 def endings(slack, thread):
@@ -36,23 +45,23 @@ def endings(slack, thread):
     return [
         post
         for post in posts(slack, thread)
-        if not (is_card(post) or _RECEIPT.match(post.text) or "your change to " in post.text or REASON in post.text)
+        if not (is_card(post) or _RECEIPT.match(text(post)) or "your change to " in text(post) or REASON in text(post))
     ]
 
 
 def answered(post):
     """The token of the message that this is the model's answer to, if it is one."""
-    found = _ANSWER.search(post.text)
+    found = _ANSWER.search(text(post))
     return found and found[1]
 
 
 def shown(post):
     """What the model says that it had before it: the thread's tokens, and the skill if the catalog listed it."""
-    return {word for words in _SHOWN.findall(post.text) for word in words.split()}
+    return {word for words in _SHOWN.findall(text(post)) for word in words.split()}
 
 
 def blames_slack(post):
-    return bool(_SLACKS_TROUBLE.search(post.text))
+    return bool(_SLACKS_TROUBLE.search(text(post)))
 
 
 def is_done(slack, thread):
@@ -65,17 +74,17 @@ def waits(card):
 
 
 def is_call(post):
-    return " asks to run " in post.text
+    return " asks to run " in text(post)
 
 
 def is_from_git(post):
     """A round's note, or a conflict's card."""
-    return post.text.startswith(("From git (", "Conflict: "))
+    return text(post).startswith(("From git (", "Conflict: "))
 
 
 def conflicts(posts, skill):
-    return [post for post in posts if re.match(rf"Conflict: `?{skill}`? ", post.text)]
+    return [post for post in posts if re.match(rf"Conflict: `?{skill}`? ", text(post))]
 
 
 def blames_the_disk(post):
-    return "No space left on device" in post.text
+    return "No space left on device" in text(post)

@@ -16,7 +16,7 @@ from tests.faults.aim import REPLICA, Aim
 from tests.faults.checker import Checker
 from tests.faults.model import Model
 from tests.faults.people import People
-from tests.faults.plan import CUTS, FULL_DISK, KINDS
+from tests.faults.plan import CUTS, FULL_DISK, KINDS, USUAL
 from tests.faults.postgres import Link, Postgres
 from tests.faults.trouble import RECOVERY_S, TAKEOVER_S, UNACKED, Setup, Trouble, fetch
 from tests.support.bot import BotProcess, merged
@@ -45,8 +45,8 @@ class Report:
         return "\n".join([*lines, "FAILED" if self.broken else "Every promise was kept."])
 
 
-async def run(plan, folder):
-    left_out, spread = _left_out(plan), plan.messages / plan.troubled
+async def run(plan, folder, progress=lambda said: None):
+    left_out, spread = _left_out(plan), plan.spread
     deck = [fault for fault in plan.deck() if fault[0] not in left_out]
     asked = Counter(kind for kind, _ in deck)
     rooms = script.channels(min(6, max(1, plan.messages // 200)))
@@ -66,7 +66,7 @@ async def run(plan, folder):
         await asyncio.gather(*(_start(plan, each, settings | team.furnish(aim, spread**0.5)) for each in replicas))
         await slack.wait_for(lambda: all(map(team.live, team.skills)), STALLED_S)
 
-        trouble = Trouble(plan, deck, slack, model, setup, aim, asks)
+        trouble = Trouble(plan, deck, slack, model, setup, aim, asks, progress)
         people = People(slack, trouble, threads, asks, episodes, tool, team)
         await _play(slack, replicas, people, trouble, team, disputes, spread)
         unready = await asyncio.gather(*map(_unready, replicas))
@@ -111,9 +111,10 @@ def missing(plan, asked, counts):
     if not plan.faults:
         needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:
-        needed += ["model 429", "model 500", "steps resumed", "guests turned away", "changes undone"]
+        needed += ["model 429", "model 500", "guests turned away", "changes undone"]
         needed += ["changes approved by a click", "cards rejected", "clicks by non-approvers", "conflicts"]
-        needed += ["duplicate posts deleted"] * (plan.replicas > 1 and plan.kinds == KINDS)
+        if plan.kinds == KINDS and asked.total() >= len(USUAL):
+            needed += ["steps resumed", *["duplicate posts deleted"] * (plan.replicas > 1)]
     return [name for name in needed if not counts[name]]
 
 

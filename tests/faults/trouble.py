@@ -44,13 +44,15 @@ class Setup:
 
 
 class Trouble:
-    def __init__(self, plan, deck, slack, model, setup, aim, asks):
+    def __init__(self, plan, deck, slack, model, setup, aim, asks, progress):
         self._slack, self._model, self._setup, self._aim, self._asks = slack, model, setup, aim, asks
         self._replicas = {replica.config.stem: replica for replica in setup.replicas}
         self._linked = setup.replicas[-1].config.stem
         self._chance = random.Random(plan.seed)
         self._deck = deck
         self._every = plan.messages / (len(deck) + 1)
+        self._lead = 1 + plan.spread**0.5  # in faults
+        self._progress = progress
         self._said = self._begun = 0
         self._moved = asyncio.Condition()
         self._busy = set()
@@ -80,10 +82,11 @@ class Trouble:
         slack.faults.draw = watched
 
     async def before_each_message(self, ask):
-        """Holds the people back when they have run a whole fault ahead."""
+        """Holds the people back when they have run too far ahead of the faults."""
         async with self._moved:
-            await self._moved.wait_for(lambda: self._said < (self._begun + 2) * self._every)
+            await self._moved.wait_for(lambda: self._said < (self._begun + self._lead) * self._every)
             self._said += 1
+            self._progress(self._said)
             self._moved.notify_all()
         if ask.newcomer and self._usual:
             self.outages.begin(LOOKUPS)
