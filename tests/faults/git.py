@@ -77,7 +77,9 @@ class Team:
         return self._notes[name][-1] in self.live(name)
 
     async def settle(self, is_waiting):
-        """Merges what the bot offers until the sides agree, or for as long as anyone would."""
+        """Commits to each skill once more, and merges until the sides agree, or for as long as anyone would."""
+        for name in SKILLS:
+            await asyncio.to_thread(self._commit, name, _LAST_NOTE)
         deadline = time.monotonic() + SETTLE_S
         while time.monotonic() < deadline:
             await asyncio.to_thread(self._merge, "merge")

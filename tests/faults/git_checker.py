@@ -38,6 +38,7 @@ def check(posts, sides, histories, disputes, checker):
 def _dispute(name, sides, ask, cards, checker):
     checker.expect(len(cards) == 1, "one card", f"the conflict in {name} has {[card.text for card in cards]}")
     if not cards:
+        _agree(name, sides, sides.notes, checker)
         return
     chosen = next((label for label, _ in ask.clicks), None)
     detail = f"{name}, after {ask.clicks}: {cards[-1].text}"

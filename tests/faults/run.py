@@ -18,7 +18,7 @@ from tests.faults.model import Model
 from tests.faults.people import People
 from tests.faults.plan import CUTS, FULL_DISK, KINDS, USUAL
 from tests.faults.postgres import Link, Postgres
-from tests.faults.trouble import RECOVERY_S, TAKEOVER_S, UNACKED, Setup, Trouble, fetch
+from tests.faults.trouble import RECOVERS, RECOVERY_S, TAKEOVER_S, UNACKED, Setup, Trouble, fetch
 from tests.support.bot import BotProcess, merged
 from tests.support.model import ModelServer
 from tests.support.proxy import CAN_DROP
@@ -46,7 +46,7 @@ class Report:
 
 
 async def run(plan, folder, progress=lambda said: None):
-    left_out, spread = _left_out(plan), plan.spread
+    left_out, spread = left_out_of(plan), plan.spread
     deck = [fault for fault in plan.deck() if fault[0] not in left_out]
     asked = Counter(kind for kind, _ in deck)
     rooms = script.channels(min(6, max(1, plan.messages // 200)))
@@ -82,8 +82,8 @@ async def run(plan, folder, progress=lambda said: None):
             posts, team.sides(), {it: histories[team.channel, it] for it in team.skills}, disputes, checker
         )
     checker.expect(not any(codes), "a clean exit", f"the exit codes were {codes}")
-    for detail in filter(None, [*trouble.unrecovered, *unready]):
-        checker.expect(False, "recovers by itself", detail)
+    for promise, detail in [*trouble.broken, *((RECOVERS, each) for each in unready if each)]:
+        checker.expect(False, promise, detail)
     faults = trouble.counts + trouble.outages.counts + model.failures
     faults["deliveries repeated"] = slack.delivery.retries
     outcomes = checker.counts + people.counts + team.counts
@@ -96,7 +96,7 @@ async def run(plan, folder, progress=lambda said: None):
     return Report(asked, faults, left_out, outcomes, dict(checker.broken))
 
 
-def _left_out(plan):
+def left_out_of(plan):
     kinds = {kind for kind, _ in plan.deck()}
     why = {kind: "it takes Linux" for kind, state in CUTS.items() if state == "drop" and not CAN_DROP}
     why[FULL_DISK] = FULL_DISK in kinds and disk.why_not()
@@ -192,7 +192,7 @@ async def _play(slack, replicas, people, trouble, team, disputes, spread):
                 people.idle_at = now
             await asyncio.wait([playing], timeout=0.3)
         if not playing.done():
-            trouble.unrecovered.append(f"the bot posted nothing for {STALLED_S} s")
+            trouble.broken.append((RECOVERS, f"the bot posted nothing for {STALLED_S} s"))
     finally:
         playing.cancel()
         with suppress(asyncio.CancelledError):

@@ -18,6 +18,7 @@ from tests.faults.plan import CUTS, FULL_DISK
 TAKEOVER_S = 4
 FULL_S = 30  # at most, for a full disk to stop an ack
 RECOVERY_S = 90
+RECOVERS = "recovers by itself"
 UNACKED = "acks withheld on a full disk"
 
 SLACK_FAILURES = (
@@ -59,7 +60,7 @@ class Trouble:
         self._usual = not plan.faults
         self.outages = Outages(plan.seed)
         self.counts = Counter()  # of what was seen to happen
-        self.unrecovered = []
+        self.broken = []  # of (promise, detail)
 
         for method, error, after, rate in SLACK_FAILURES:
             slack.faults.fail(method, error, rate=rate, after=after)
@@ -176,9 +177,10 @@ class Trouble:
     async def _start_again(self, name, kind):
         replica = self._replicas[name]
         code = await asyncio.to_thread(replica.process.wait)
-        assert code == (0 if kind == "SIGTERM" else -signal.SIGKILL), f"{name} ended with {code} after {kind}"
+        if not (as_meant := code == (0 if kind == "SIGTERM" else -signal.SIGKILL)):
+            self.broken.append(("a clean exit", f"{name} had ended with {code} after {kind}"))
         await replica.start()
-        return True
+        return as_meant
 
     async def _wake(self, name, seconds):
         await asyncio.sleep(seconds)
@@ -243,7 +245,7 @@ class Trouble:
         deadline, asking = time.monotonic() + RECOVERY_S, []
         while not is_over([task.result() for task in asking if task.done()]):
             if time.monotonic() > deadline:
-                self.unrecovered.append(f"{otherwise} in the {RECOVERY_S} s after a fault")
+                self.broken.append((RECOVERS, f"{otherwise} in the {RECOVERY_S} s after a fault"))
                 return
             asking.append(self._group.create_task(self._people.ask_in_passing()))
             await asyncio.sleep(0.3)
