@@ -6,7 +6,8 @@ import shlex
 import time
 from contextlib import suppress
 
-AIM_S = 8  # how long a blow waits for its moment
+AIM_S = 20  # how long a blow waits for its moment
+WRITE_S = 5
 REPLICA = "FAULTS_REPLICA"  # a variable that names the replica to the programs that it starts
 
 
@@ -72,7 +73,7 @@ def _has(path, line):
 
 def _once_written(blow, name, path, line):
     """Between a change and its record there are only milliseconds."""
-    deadline = time.monotonic() + AIM_S
+    deadline = time.monotonic() + WRITE_S
     while not _has(path, line):
         if time.monotonic() > deadline:
             return None

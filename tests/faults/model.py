@@ -19,15 +19,14 @@ class Model:
         self.failures = Counter()
         self.failed_on = set()  # tokens
         self.replica_of = {}  # by token; each replica asks for a model of its own name
-        self.requests_by = Counter()  # replica
-        self.on_request = lambda token, last: None  # may give the seconds that the answer is to take
+        self.on_request = lambda token, last: None  # may give something for the answer to wait for
 
     @property
     def repeats(self):
         """Steps that were answered more than once, because a turn was cut off and resumed."""
         return self._steps.total() - len(self._steps)
 
-    def __call__(self, request):
+    async def __call__(self, request):
         verb, skill, token = _ASKED.findall(request.last_user)[-1]
         if self._chance.random() < self._failure_rate:
             failure = self._chance.choice(list(_FAILURES))
@@ -36,8 +35,8 @@ class Model:
             return _FAILURES[failure]
         self._steps[token, bool(request.tool_results)] += 1
         self.replica_of[token] = request.model
-        self.requests_by[request.model] += 1
-        seconds = self.on_request(token, last=bool(request.tool_results))
+        if awaited := self.on_request(token, last=bool(request.tool_results)):
+            await awaited
         if request.tool_results:
             asked = [
                 found[2] for each in request.messages if each.role == "user" for found in _ASKED.findall(each.text)
@@ -52,4 +51,4 @@ class Model:
             answer = calls(
                 "skill_patch", name=skill, old_text=LAST_LINE, new_text=f"Entry {token}.\n{LAST_LINE}", reason=token
             )
-        return answer.after(seconds or self._chance.uniform(0.01, 0.25))
+        return answer.after(self._chance.uniform(0.01, 0.25))

@@ -85,9 +85,10 @@ class People:
         step = steps.get(moment, self.ask_in_passing)
         self._bringing.add(me := asyncio.current_task())
         async with asyncio.TaskGroup() as group:
+            pause = 0.3
             while me in self._bringing:
                 group.create_task(step())
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(pause := pause + 0.1)
 
     def enough(self, bringing):
         self._bringing.discard(bringing)

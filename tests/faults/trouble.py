@@ -164,15 +164,19 @@ class Trouble:
         return name
 
     def _thinking(self, token, *, last):
-        """Gives the seconds that the model is to take, if they matter."""
+        """Gives what the model's answer is to wait for, if anything."""
         name, ask = self._model.replica_of[token], self._asks.get(token)
-        if last and self._aim.notice("thinking long", name):
-            return TAKEOVER_S * 1.3  # so that it answers after the takeover
+        if last and ask and self._aim.notice("thinking long", name):
+            return self._answered_by_another(ask)
         if ask and ask.changes and ask.trusted:
             path = self._replicas[name].path(ask.skill, f"channel/{self._slack.team}/{ask.channel}")
             self._aim.notice("changing", name, (path, ask.entry))
         self._aim.notice("thinking", name)
         return None
+
+    async def _answered_by_another(self, ask):
+        with suppress(TimeoutError):
+            await self._slack.answer(ask.message, f"Answer to {ask.token}.", timeout=4 * TAKEOVER_S)
 
     async def _start_again(self, name, kind):
         replica = self._replicas[name]
@@ -212,8 +216,9 @@ class Trouble:
         await asyncio.sleep(until - time.monotonic())
         self._setup.link.set("mend")
         await self._release({"link"})
-        turns = self._model.requests_by[self._linked]
-        await self._recovery(lambda _: self._model.requests_by[self._linked] > turns, f"{self._linked} took no turn")
+        await self._recovery(
+            lambda ask: self._model.replica_of.get(ask.token) == self._linked, f"{self._linked} took no new turn"
+        )
         return up[-1] == 0 and 1 in up
 
     async def _fill_disk(self):
@@ -235,20 +240,18 @@ class Trouble:
                 await asyncio.gather(*(fetch(self._replicas[name], "/readyz") for name in self._free()))
         if postgres and await postgres.revive():
             self.counts["PostgreSQL ended by its full disk"] += 1
-        await self._recovery(
-            lambda asks: any(reading.endings(self._slack, [ask]) for ask in asks), "nothing was answered"
-        )
+        await self._recovery(lambda ask: reading.endings(self._slack, [ask]), "nothing was answered")
         return refused
 
-    async def _recovery(self, is_over, otherwise):
-        """No blow falls on it meanwhile, since a restart would hide that it cannot recover by itself."""
+    async def _recovery(self, shows_it, otherwise):
+        """People ask until a message `shows_it`. No blow falls meanwhile, since a restart would hide a failure."""
         deadline, asking = time.monotonic() + RECOVERY_S, []
-        while not is_over([task.result() for task in asking if task.done()]):
+        while not any(shows_it(task.result()) for task in asking if task.done()):
             if time.monotonic() > deadline:
                 self.broken.append((RECOVERS, f"{otherwise} in the {RECOVERY_S} s after a fault"))
                 return
             asking.append(self._group.create_task(self._people.ask_in_passing()))
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(0.2 + 0.1 * len(asking))  # ever slower, so as not to swamp a busy machine
 
 
 async def fetch(replica, path):
