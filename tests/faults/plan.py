@@ -10,7 +10,7 @@ _HELD, _RESET, _DROPPED = CUTS
 # Each with the moment that it is aimed at. A short run gets the first few that its setup can have.
 USUAL = (
     ("kill -9", "changing"),
-    (_HELD, "thinking long"),
+    (_HELD, "turned away for long"),
     ("database restart", "immediate"),
     (FULL_DISK, None),
     ("SIGSTOP", "turned away"),

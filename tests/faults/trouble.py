@@ -30,6 +30,8 @@ SLACK_FAILURES = (
     ("chat.update", 500, True, 0.03),
     ("chat.delete", 500, False, 0.3),
 )
+# A replica that is cut off for the longer wait posts after the one that took over, and cannot ask whether it should.
+_TURNED_AWAY_S = {"turned away": 1, "turned away for long": TAKEOVER_S + 3}
 _SIGNALS = {"kill -9": signal.SIGKILL, "SIGTERM": signal.SIGTERM, "SIGSTOP": signal.SIGSTOP}
 _NO_SPACE = re.compile(rb"No space left on device|database or disk is full")  # as PostgreSQL and SQLite put it
 
@@ -74,9 +76,10 @@ class Trouble:
             elif method == "chat.postMessage" and aim.moment:
                 asked = re.search(r"m\d{5,}", str(slack.api.recent[-1].args))
                 name = asked and model.replica_of.get(asked[0])
-                if aim.notice("turned away", name):
-                    slack.faults.fail(method, 429)
-                    return draw(method, channel)
+                for moment, seconds in _TURNED_AWAY_S.items():
+                    if aim.notice(moment, name):
+                        slack.faults.fail(method, 429, retry_after=seconds)
+                        return draw(method, channel)
                 aim.notice("posting", name)
             return fault
 
