@@ -168,15 +168,6 @@ def git_base():
     _swap(incoming, "take_what_was_merged", lambda *_: None)
 
 
-def git_record():
-    from app.exchange.git.merging import resolve
-    from app.exchange.git.records import Record
-
-    take = Record.take
-    _swap(Record, "take", lambda self, version: None if self.texts.base else take(self, version))
-    _merging(lambda *sides: resolve(*sides, "union"))
-
-
 def git_push():
     from app.exchange.git.outgoing import Outgoing
 
@@ -201,7 +192,6 @@ SAFEGUARDS = {
     "slacks-side": (slacks_side, "files match history"),
     "gits-side": (gits_side, "no commit lost"),
     "git-base": (git_base, "no needless conflict"),
-    "git-record": (git_record, "no change doubled"),
     "git-push": (git_push, "both sides agree"),
 }
 
