@@ -34,6 +34,13 @@ def take_what_was_merged(branch: Branch, record: Record, theirs: Version | None)
             record.row = replace(record.row, path=merged.path)
 
 
+def rebase_what_was_sent(branch: Branch, record: Record, theirs: Version) -> None:
+    """Before the base moves on. An older push may still be merged, and must not then seem to undo git's changes."""
+    for each in record.texts.sent:
+        if each.raw and (text := merge(branch.git, record.texts.ancestor, each.raw, theirs.raw or b"")):
+            each.text = text.decode()
+
+
 def doubt_rewritten_base(record: Record, theirs: Version | None) -> None:
     """A forced push that drops what someone wrote in Slack is not taken for a decision to drop it."""
     base, now = _lines(record.texts.ancestor), _lines(theirs.raw if theirs else None)

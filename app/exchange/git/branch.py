@@ -55,6 +55,17 @@ class Branch:
         blobs = [tree.files[sent.path].blob if sent.path in tree.files else "" for tree in self._pushed]
         return set(blobs) if blobs[:1] == [sent.blob] else set()
 
+    def offers(self, sent: Version) -> bool:
+        """Whether `push_to` has this very version."""
+        if self._offered is None:
+            return False
+        entry = self._offered.files.get(sent.path)
+        return (entry.blob if entry else None) == sent.blob
+
+    @cached_property
+    def _offered(self) -> GitTree | None:
+        return GitTree(self.git, self.push_tip, self.remote.name, self.settings.path) if self.push_tip else None
+
     @cached_property
     def _pushed(self) -> list[GitTree]:
         """Our own last commit, and then the tips that are on top of it."""

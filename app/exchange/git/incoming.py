@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from app.exchange.git import conflicts
-from app.exchange.git.ancestry import doubt_rewritten_base, take_what_was_merged
+from app.exchange.git.ancestry import doubt_rewritten_base, rebase_what_was_sent, take_what_was_merged
 from app.exchange.git.applying import Applier
 from app.exchange.git.branch import Branch, as_stored
 from app.exchange.git.merging import merge, resolve
@@ -97,6 +97,7 @@ class Incoming:
             record.row = replace(record.row, name=record.name)
         changed = [theirs.path, *((file.path.parent / each).as_posix() for each in self._changed_files(record, file))]
         files, texts.called = applier.bring(record, file), file.name
+        rebase_what_was_sent(self._branch, record, theirs)
         record.take(theirs)
         ahead = merged != their_text or record.name != record.row.name
         warnings: tuple[str, ...] = ()

@@ -102,8 +102,10 @@ class Outgoing:
     def _note_sent(self, changes: list[Change], *, arrived: bool) -> None:
         for change in changes:
             texts, sent = change.record.texts, change.sent.model_copy(update={"arrived": arrived})
-            others = [each for each in texts.sent if each.arrived and (each.path, each.blob) != (sent.path, sent.blob)]
-            texts.sent = [*others, sent][-_SENT_KEPT:]
+            others = [each for each in texts.sent if (each.path, each.blob) != (sent.path, sent.blob)]
+            for each in others:  # a round may have been cut off between its push and its record
+                each.arrived = each.arrived or self._branch.offers(each)
+            texts.sent = [*(each for each in others if each.arrived), sent][-_SENT_KEPT:]
             change.record.save(ahead=True)
 
     def _forget_replaced(self, waiting: list[Record]) -> None:

@@ -35,6 +35,8 @@ class Version(BaseModel):
 
 
 class Sent(Version):
+    """The blob is the one that was pushed. The text also has what has been taken from git since."""
+
     name: str
     arrived: bool = False  # the push is known to have gone through
 
