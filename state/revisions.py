@@ -57,6 +57,7 @@ class Head:
 
 _REVISIONS = select(*(revisions.c[field] for field in Revision.__slots__))
 _VERSIONS = select(scopes).where(scopes.c.scope.in_(bindparam("keys", expanding=True)))
+_CHANGES = select(func.sum(scopes.c.version))
 _HEADS = select(*(heads.c[field] for field in Head.__slots__)).where(heads.c.scope == bindparam("scope"))
 _HEAD = _HEADS.where(heads.c.name == bindparam("name"))
 _done = revisions.c.number.is_not(None)
@@ -82,7 +83,7 @@ def all_versions(connection: Connection) -> dict[str, int]:
 
 def changes(connection: Connection) -> int:
     """Grows with every change in any scope."""
-    return int(connection.scalar(select(func.sum(scopes.c.version))) or 0)
+    return int(connection.scalar(_CHANGES) or 0)
 
 
 def begin(connection: Connection, revision: Revision, content: bytes | None) -> Revision:

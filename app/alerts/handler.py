@@ -51,7 +51,7 @@ class Alerts:
         except DeniedError as denial:
             log.warning("alert_not_answered", channel=job.claim.channel, cause=str(denial))
             return
-        view = await self._library.view(access, recorded=False)
+        view = await self._library.view_to_answer(access, job.changes)
         entries = await self._database.read(alerts.of_post, job.key) if job.resumed else []
         if not entries and (entries := await _matched(view, alert.text)):
             try:

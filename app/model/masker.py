@@ -1,35 +1,24 @@
 """Masks what leaves for the model. Most of a request was in the one before it, so each text is scanned once."""
 
-import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cachetools import LRUCache
 from pydantic_ai.messages import ModelMessage, TextPart, ThinkingPart, ToolCallPart, ToolReturnPart, UserPromptPart
 
 from app.model.transcript import ToolSpec
-from skills_store.guard.masking import masked
+from skills_store.guard.masking import MaskCache, masked
 
 KEPT_CHARS = 2_000_000
 KEPT_LINES = 5_000
-_ENTRY_CHARS = 200  # what an entry costs beyond its text
 
 
 class Masker:
     def __init__(self, secrets: Sequence[str]) -> None:
         self._secrets = secrets
-        self._known: LRUCache[str, tuple[str, int]] = LRUCache(KEPT_CHARS, getsizeof=lambda entry: entry[1])
+        self.text = MaskCache(secrets, KEPT_CHARS).masked
+        self._tools: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as it came, and masked
         self._clean: set[str] = set()
-
-    async def text(self, text: str) -> str:
-        if known := self._known.get(text):
-            return known[0]
-        safe = await masked(text, self._secrets)
-        if (size := len(text) + _ENTRY_CHARS) <= KEPT_CHARS:
-            self._known[text] = text if safe == text else safe, size
-        await asyncio.sleep(0)  # a thread of many short messages is a large text too
-        return safe
 
     async def lines(self, text: str) -> str:
         """For a text whose lines stand alone and come again in other company, as a catalog's do."""
@@ -58,6 +47,12 @@ class Masker:
                     part.content = await self.text(text)
 
     async def tool(self, tool: ToolSpec) -> ToolSpec:
+        known = self._tools.get(tool.name)
+        if known is None or known[0] != tool:
+            known = self._tools[tool.name] = tool, await self._masked_tool(tool)
+        return known[1]
+
+    async def _masked_tool(self, tool: ToolSpec) -> ToolSpec:
         schema, parameters = json.dumps(tool.parameters, ensure_ascii=False), tool.parameters
         if (safe := await self.text(schema)) != schema:
             try:

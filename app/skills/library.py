@@ -51,6 +51,7 @@ class CachedScope:
         self.folder = folder
         self.listing: Listing | None = None
         self.version = -1
+        self.changes = -1  # in all scopes: while there are no more, its version is the latest
         self.swept_at = 0.0
         self.busy = asyncio.Lock()
         self.unrecorded: list[Sequence[str]] = []  # batches of names, too many for a turn to wait for
@@ -184,24 +185,19 @@ class Library:
             SKILLS_IN_MEMORY, getsizeof=lambda cached: min(len(cached.skills) + _EMPTY_SCOPE, SKILLS_IN_MEMORY // 2)
         )
 
-    async def view(self, access: Access, *, recorded: bool = True) -> SkillView:
-        return await self.view_of(access.reads, bundled=(access.loadout,), recorded=recorded)
+    async def view(self, access: Access) -> SkillView:
+        return await self.view_of(access.reads, bundled=(access.loadout,))
 
-    async def view_of(
-        self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = (), recorded: bool = True
-    ) -> SkillView:
-        """`bundled` holds the loadout for the bundled skills, if they are to be in view.
-
-        Unless it must be `recorded`, it does not wait for the revisions of a large number of new or changed files.
-        """
-        versions = await self._database.read(revisions.versions, [scope.key for scope in reads]) if reads else {}
-        scopes = [(self._cached(scope), loadout) for scope, loadout in reads.items()]
-        scopes += [(self._bundled, loadout) for loadout in bundled]
+    async def view_of(self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = ()) -> SkillView:
+        """`bundled` holds the loadout for the bundled skills, if they are to be in view."""
+        scopes = await self._fresh_scopes(reads, bundled)
         for cached, _ in scopes:
-            await self._freshen(cached, versions.get(cached.scope.key, 0) if cached.scope else 0)
-            if recorded:
-                await self._record_rest(cached)
+            await self._record_rest(cached)
         return SkillView(scopes, self._meaning)
+
+    async def view_to_answer(self, access: Access, changes: int) -> SkillView:
+        """As of `revisions.changes`, or later. It does not wait for the revisions of many new or changed files."""
+        return SkillView(await self._fresh_scopes(access.reads, (access.loadout,), changes), self._meaning)
 
     async def warm(self, *, hurry: bool) -> None:
         """Gets the large scopes ready to be searched, as far as they fit in memory."""
@@ -210,7 +206,8 @@ class Library:
             if WORTH_SAVING <= size <= room:
                 room -= size
                 with suppress(DatabaseError):  # its first turn will say so
-                    await (await self.view_of({scope: None}, recorded=False)).search("runbook", 1, hurry=hurry)
+                    view = SkillView(await self._fresh_scopes({scope: None}, ()), self._meaning)
+                    await view.search("runbook", 1, hurry=hurry)
 
     async def catch_up(self) -> None:
         """Does what turns did not wait for: the rest of an index, and the revisions of many files."""
@@ -309,6 +306,18 @@ class Library:
                 return None
             matrices.append(matrix)
         return self.vectors.meaning(matrices)
+
+    async def _fresh_scopes(
+        self, reads: Mapping[Scope, Loadout], bundled: tuple[Loadout, ...], changes: int | None = None
+    ) -> list[tuple[CachedScope, Loadout]]:
+        scopes = [(self._cached(scope), loadout) for scope, loadout in reads.items()]
+        keys = [each.scope.key for each, _ in scopes if each.scope and (changes is None or each.changes != changes)]
+        versions = await self._database.read(revisions.versions, keys) if keys else {}
+        scopes += [(self._bundled, loadout) for loadout in bundled]
+        for cached, _ in scopes:
+            await self._freshen(cached, versions.get(cached.scope.key, 0) if cached.scope else 0)
+            cached.changes = cached.changes if changes is None else changes
+        return scopes
 
     def _cached(self, scope: Scope) -> CachedScope:
         if scope not in self._cache:

@@ -46,7 +46,7 @@ class Responder:
     _on_catalog: OnCatalog | None
 
     async def respond(self, turn: Turn) -> Answer:
-        view = await self._library.view(turn.access, recorded=False)
+        view = await self._library.view_to_answer(turn.access, turn.job.changes)
         turn.progress.untrusted |= not await self._is_trusted(turn, view)
         if turn.access.caveat:
             turn.progress.notes["reach"] = turn.access.caveat

@@ -17,7 +17,7 @@ from app.turn.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSk
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, digest
 from skills_store.document import parse as read_document
-from skills_store.guard.masking import masked
+from skills_store.guard.masking import MaskCache, masked
 from skills_store.links import links_for_a_model
 from skills_store.markdown import outside_code
 from skills_store.pictures import without_pictures
@@ -26,6 +26,7 @@ from skills_store.supporting import files_for_a_model, path_within, text_of
 
 PAGE = 50
 _NAMED_AT_ONCE = 5
+_KEPT_CHARS = 500_000
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
@@ -48,6 +49,7 @@ class SkillTools:
         self._library = library
         self._policy = policy
         self._secrets = secrets
+        self._bodies = MaskCache(secrets, _KEPT_CHARS)  # the same few runbooks are read all day
 
     async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
         if turn.progress.saved_a_skill:  # since its view was taken
@@ -91,7 +93,7 @@ class SkillTools:
         progress.cite(name, opened, links)
         lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
         parts = (lead, files_for_a_model(list(opened.files)), links_for_a_model(links), text)
-        return await masked("\n\n".join(filter(None, parts)), self._secrets)
+        return await self._bodies.masked("\n\n".join(filter(None, parts)))
 
     async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
         if path not in (files := opened.files):

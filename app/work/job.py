@@ -51,12 +51,13 @@ async def finished(database: Database, key: str, within_s: float) -> bool:
 
 
 class Job:
-    def __init__(self, database: Database, claim: Claim, flags: ThreadFlags, *, resumed: bool) -> None:
+    def __init__(self, database: Database, claim: Claim, flags: ThreadFlags, changes: int, *, resumed: bool) -> None:
         self._database = database
         self.claim = claim
         self.key = claim.key
         self.place = Place(claim.channel, claim.thread)
         self.flags = flags
+        self.changes = changes  # to skills, when it was claimed
         self.resumed = resumed  # so a post may already have been made
         self.stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         if claim.stopped:

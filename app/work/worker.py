@@ -16,7 +16,7 @@ from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
 from app.work.job import Job, JobResult, retrying
 from app.work.kinds import WORK, Work, is_unknown
 from app.work.metrics import Metrics
-from state import approvals, inbox, threads, usage
+from state import approvals, inbox, revisions, threads, usage
 from state.database import Database
 from state.errors import DatabaseError, SupersededError
 from state.queue import UnknownWorkError
@@ -92,7 +92,7 @@ class Worker:
                     job.stopped.set_result(stopped[job.claim.id])
 
     async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
-        def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadFlags] | None:
+        def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadFlags, int] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
             if held and held.payload and is_unknown(held.payload):
@@ -100,7 +100,9 @@ class Worker:
                 raise UnknownWorkError  # which takes the claim back
             if held and held.crashes > ALONE_AFTER and not alone:
                 raise _SuspectError  # and so does this
-            return (held, threads.flags(connection, held.channel, held.thread)) if held else None
+            if held is None:
+                return None
+            return held, threads.flags(connection, held.channel, held.thread), revisions.changes(connection)
 
         found = await retrying(partial(self._database.write, claim))
         return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)

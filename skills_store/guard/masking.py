@@ -3,13 +3,33 @@
 import asyncio
 from collections.abc import Sequence
 
+from cachetools import LRUCache
+
 from skills_store.guard import mask
 
 _AT_ONCE = 16_000  # characters that, in ordinary text, take less time to scan than to hand to a thread
+_ENTRY_CHARS = 200  # what a cache's entry costs beyond its text
 
 
 async def masked(text: str, secrets: Sequence[str]) -> str:
     return mask(text, secrets) if len(text) <= _AT_ONCE else await asyncio.to_thread(mask, text, secrets)
+
+
+class MaskCache:
+    """Scans a text once, however often it comes."""
+
+    def __init__(self, secrets: Sequence[str], kept_chars: int) -> None:
+        self._secrets = secrets
+        self._known: LRUCache[str, tuple[str, int]] = LRUCache(kept_chars, getsizeof=lambda entry: entry[1])
+
+    async def masked(self, text: str) -> str:
+        if known := self._known.get(text):
+            return known[0]
+        safe = await masked(text, self._secrets)
+        if (size := len(text) + _ENTRY_CHARS) <= self._known.maxsize:
+            self._known[text] = text if safe == text else safe, size
+        await asyncio.sleep(0)  # a thread of many short messages is a large text too
+        return safe
 
 
 def start_of(text: str, limit: int) -> str:
