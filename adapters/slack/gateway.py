@@ -51,6 +51,9 @@ class Gateway:
             authorize=lambda: self._authorize(),  # Bolt cannot call a bound method
             signing_secret=secrets.signing_secret,
             request_verification_enabled=not socket,
+            ssl_check_enabled=not socket,
+            url_verification_enabled=not socket,
+            attaching_function_token_enabled=False,
         )
         self._app.use(self._handle)
 

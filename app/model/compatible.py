@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import httpx2
-from openai import AsyncOpenAI, DefaultAioHttpClient
+from openai import AsyncOpenAI, DefaultAioHttpClient, Omit
 from openai.types.chat import ChatCompletion
 from pydantic_ai.messages import FinishReason, ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -15,6 +15,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
+from pydantic_core import to_json
 
 from app.model.messages import REASONING
 
@@ -135,13 +136,14 @@ def _count(usage: object, field: str) -> int:
     return max(count, 0) if isinstance(count, int) else 0
 
 
-async def _create_as_is(create: Any, *, messages: Any, tools: Any, extra_body: Any, **rest: Any) -> Any:
-    """The SDK walks every message and schema against its types, to no effect on plain JSON, unless it is extra."""
-    plain = {"messages": messages} | ({"tools": tools} if tools else {})
-    return await create(messages=(), extra_body=plain | (extra_body or {}), **rest)
+async def _create(client: AsyncOpenAI, *, extra_headers: Any, extra_body: Any, timeout: Any, **parameters: Any) -> Any:
+    """The SDK's `create` walks every message and schema three times, to no effect on what is plain JSON already."""
+    body = {name: value for name, value in parameters.items() if not isinstance(value, Omit)} | (extra_body or {})
+    options: Any = {"headers": extra_headers, "timeout": timeout, "security": {"bearer_auth": True}}
+    return await client.post("/chat/completions", cast_to=ChatCompletion, content=to_json(body), options=options)
 
 
 def build(name: str, key: str, base_url: str, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = AsyncOpenAI(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
-    client.chat.completions.create = partial(_create_as_is, client.chat.completions.create)  # type: ignore[method-assign]
+    client.chat.completions.create = partial(_create, client)  # type: ignore[method-assign]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple, Protocol
 
 from skills_store.index.alerts import Alert, alert_in
@@ -71,12 +71,15 @@ def rank(snapshots: list[Snapshot], text: str, limit: int, keep: Keep | None, me
         scores = score(terms, effort)
         if alike:
             scores = {doc: alike.get(doc, 0.0) + WORDS_WEIGHT * scores.get(doc, 0.0) for doc in alike | scores}
-        named = ((doc, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK]) for doc in _ranked(scores, exact, reach))
-        kept = ((doc, name) for doc, name in named if keep is None or keep(doc >> SLOT_BITS, name))
-        return [
-            Hit(name, doc >> SLOT_BITS, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc)
-            for doc, name in islice(kept, limit)
-        ]
+        hits: list[Hit] = []
+        for doc in _ranked(scores, exact, reach):
+            position = doc >> SLOT_BITS
+            name = snapshots[position].names[doc & SLOT_MASK]
+            if keep is None or keep(position, name):
+                hits.append(Hit(name, position, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc))
+                if len(hits) >= limit:
+                    break
+        return hits
 
     everything = sum(term.holders for term in terms)
     partial = everything > EFFORT
@@ -97,4 +100,4 @@ def _by_doc(snapshots: list[Snapshot], likeness: Sequence[Mapping[str, float]]) 
 def _ranked(scores: dict[DocId, float], exact: dict[DocId, int], reach: int | None) -> Iterator[DocId]:
     first = sorted(exact, key=lambda doc: (-exact[doc], -scores.get(doc, 0.0), doc))
     rest = sorted(scores, key=scores.__getitem__, reverse=True)
-    return islice(chain(first, (doc for doc in rest if doc not in exact)), reach)
+    return islice(chain(first, filterfalse(exact.__contains__, rest)), reach)
