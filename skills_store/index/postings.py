@@ -33,7 +33,7 @@ class Snapshot:
     shards: Sequence[Sequence[int]] = ((),) * _SHARDS
     names: Mapping[int, str] = field(default_factory=dict)  # by slot
     finds: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
-    spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by first letter
+    spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by first letter, and sorted
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
         """The array that holds a term's postings, and where they start and end."""

@@ -1,6 +1,7 @@
 """Spells a text as the skills' names and descriptions do: without its typos, and with their compound words."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from rapidfuzz import process
@@ -44,7 +45,8 @@ def _is_indexed(term: str, snapshots: Sequence[Snapshot]) -> bool:
 
 
 def _is_spelled(word: str, snapshots: Sequence[Snapshot]) -> bool:
-    return any(word in each.spellings.get(word[0], ()) for each in snapshots)
+    alike = (each.spellings.get(word[0], ()) for each in snapshots)
+    return any(bisect_left(known, word) < bisect_right(known, word) for known in alike)
 
 
 def _nearest(word: str, snapshots: Sequence[Snapshot]) -> str:
