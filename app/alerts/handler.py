@@ -14,7 +14,8 @@ from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.skills.cautions import cautions
-from app.skills.library import BUNDLED, Library, SkillView
+from app.skills.library import BUNDLED, Library
+from app.skills.view import SkillView
 from app.work.job import Job
 from app.work.kinds import Alert
 from app.work.outbox import Outbox

@@ -15,7 +15,8 @@ from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.vocabulary import ChatUnavailableError, Role
 from app.settings import Settings, WritePolicy
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
+from app.skills.view import SkillView
 from skills_store.document import read_file
 from skills_store.links import Pages
 from skills_store.problems import UnusableError

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.chat.topics import stems_of, topic_of, wants_a_runbook
-from app.skills.library import SkillView
+from app.skills.view import SkillView
 from skills_store.index import Meaning
 from skills_store.index.firing import Firing, pasted_alert
 from skills_store.profiles import Profile

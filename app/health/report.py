@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from app.health.gaps import Gap, Miss, as_miss, grouped, still_open
 from app.skills.cautions import counted, days_unchecked, overdue
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
+from app.skills.view import SkillView
 from skills_store.copies import copies_in
 from skills_store.guard import mask
 from skills_store.links import Pages

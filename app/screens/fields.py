@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from app.access.resolver import Access
 from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field
-from app.skills.library import SkillView
+from app.skills.view import SkillView
 from skills_store.header import Value
 from skills_store.index.finds import written_in
 from skills_store.metadata import FINDS, OWNER, REVIEW_DAYS, value_in

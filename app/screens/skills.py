@@ -13,8 +13,9 @@ from app.chat.vocabulary import Directory
 from app.review import cards
 from app.screens.paging import PAGE_CHARS, page_of, split_text
 from app.skills.cautions import cautions, counted
-from app.skills.library import BUNDLED, Library, LoadedSkill, SkillView
+from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.policy import ChangePolicy
+from app.skills.view import SkillView
 from app.skills.writer import was_moved
 from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse

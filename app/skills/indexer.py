@@ -13,8 +13,9 @@ import structlog
 from app.search.model_files import SearchModelError
 from app.settings import Settings
 from app.skills.ledger import Ledger
-from app.skills.library import BUNDLED, CachedScope, Library
+from app.skills.library import BUNDLED, Library
 from app.skills.vector_store import VectorStore
+from app.skills.view import CachedScope
 from skills_store.scopes import Scope
 from state import revisions
 from state.database import Database

@@ -2,28 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 import structlog
 from cachetools import LRUCache
 
 from app.access.resolver import Access, Loadout
-from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
 from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
+from app.skills.view import CachedScope, SkillView
 from app.skills.writer import no_such_skill, was_moved
-from skills_store.cache import WORTH_SAVING, Cache
-from skills_store.folder import Broken, Listing, Skill, SkillFolder
-from skills_store.index import Hit, Index, Match, Meaning, match, search
-from skills_store.index.exact import runbooks_of
-from skills_store.index.firing import Firing
+from skills_store.cache import WORTH_SAVING
+from skills_store.folder import Listing, SkillFolder
+from skills_store.index import Meaning
 from skills_store.links import Pages, may_have_links
-from skills_store.names import is_name, name_from_folder
+from skills_store.names import is_name
 from skills_store.profiles import Profile, profiles_of
 from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, from_json
@@ -32,57 +29,12 @@ from state.database import Database
 from state.errors import DatabaseError, StorageError
 from state.revisions import Head
 
-if TYPE_CHECKING:
-    from app.search.vectors import Matrix
-
 log = structlog.get_logger()
 
 BUNDLED = "bundled"  # stands for the scope of a skill that has none
 SWEEP_S = 2.0
 SKILLS_IN_MEMORY = 25_000  # across scopes; the scope that was used longest ago goes first
 _EMPTY_SCOPE = 5  # what a scope costs with nothing in it, in skills
-
-
-class CachedScope:
-    """One scope's folder, or with no scope the bundled one."""
-
-    def __init__(self, scope: Scope | None, folder: SkillFolder, cache: Cache | None = None) -> None:
-        self.scope = scope
-        self.folder = folder
-        self.listing: Listing | None = None
-        self.version = -1
-        self.changes = -1  # in all scopes: while there are no more, its version is the latest
-        self.swept_at = 0.0
-        self.busy = asyncio.Lock()
-        self.unrecorded: list[Sequence[str]] = []  # batches of names, too many for a turn to wait for
-        self.recording = asyncio.Lock()
-        self.matrix: Matrix | None = None  # of these skills or earlier ones
-        self.pages: tuple[int, Pages] | None = None  # with the version that they are of
-        self.profiles: dict[str, Profile] = {}
-        self.profiling = asyncio.Lock()
-        self._index = Index(cache)
-        self._indexing = asyncio.Lock()
-        self._indexed: Listing | None = None
-        self.lacks_bodies = False  # its index was made in a hurry
-
-    @property
-    def skills(self) -> Mapping[str, Skill]:
-        return self.listing.skills if self.listing else {}
-
-    async def index(self, *, hurry: bool = False) -> Index:
-        def will_do() -> bool:
-            return self._indexed is self.listing and (hurry or not self.lacks_bodies)
-
-        async def sync() -> None:
-            async with self._indexing:
-                if not will_do():
-                    listing = self.listing
-                    whole = await asyncio.to_thread(self._index.sync, self.skills, hurry=hurry)
-                    self._indexed, self.lacks_bodies = listing, not whole
-
-        if not will_do():
-            await asyncio.shield(sync())  # a turn that is stopped must not free the lock while the thread goes on
-        return self._index
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,81 +47,6 @@ class LoadedSkill:
     @property
     def files(self) -> Files:
         return from_json(self.head.files if self.head else None)
-
-
-class SkillView:
-    """Scopes, nearest first, each within its loadout. The nearer name wins."""
-
-    def __init__(
-        self,
-        scopes: list[tuple[CachedScope, Loadout]],
-        meaning: Callable[[list[CachedScope]], Awaitable[Meaning | None]],
-    ) -> None:
-        self._meaning = meaning
-        self.reads = [cached.scope for cached, _ in scopes if cached.scope]  # even those with no skill
-        self.broken = _broken_within(*scopes[0]) if scopes else ()
-        narrowed = [(cached, _within(cached.skills, loadout)) for cached, loadout in scopes]
-        self.layers = [(cached, skills) for cached, skills in narrowed if skills]
-        self.skills: Mapping[str, Skill] = self.layers[0][1] if self.layers else {}
-        if len(self.layers) > 1:
-            merged: dict[str, Skill] = {}
-            for _, skills in self.layers:
-                merged.update(skills)  # fixes the order
-            for _, skills in reversed(self.layers):
-                merged.update(skills)
-            self.skills = merged
-
-    @property
-    def scopes(self) -> list[Scope]:
-        """The scopes that have a skill in view."""
-        return [cached.scope for cached, _ in self.layers if cached.scope]
-
-    def why_unusable(self, name: str) -> str | None:
-        own = (each for each in self.broken if name_from_folder(each.path.parent.name) == name)
-        return next((each.problem.message for each in own), None)
-
-    def source_of(self, name: str) -> CachedScope | None:
-        return next((cached for cached, skills in self.layers if name in skills), None)
-
-    def narrowed(self, names: Container[str]) -> "SkillView":
-        """Unlike a loadout, it has an index of its own, which is quick to build."""
-        scopes: list[tuple[CachedScope, Loadout]] = []
-        for cached, skills in self.layers:
-            scopes.append((few := CachedScope(cached.scope, cached.folder), None))
-            few.listing = Listing({name: skill for name, skill in skills.items() if name in names})
-        return SkillView(scopes, self._meaning)
-
-    async def meaning(self) -> Meaning | None:
-        """None while words alone must do."""
-        return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
-
-    async def search(self, text: str, limit: int, *, hurry: bool = False) -> list[Hit]:
-        indexes = await self._indexes(hurry)
-        if meaning := await self.meaning():
-            return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self._shows, meaning=meaning)
-        return search(indexes, text, limit=limit, keep=self._shows)
-
-    async def match(self, text: str) -> Match:
-        indexes = await self._indexes()
-        return await asyncio.to_thread(match, indexes, text, keep=self._shows, meaning=await self.meaning())
-
-    async def runbooks_of(self, firing: Firing) -> list[str]:
-        indexes = await self._indexes()
-        return await asyncio.to_thread(runbooks_of, indexes, firing, self._shows)
-
-    async def catalog(self, conversation: str, budget: int) -> Catalog:
-        if whole := complete_catalog(self.skills, budget):
-            return whole
-        hits = await self.search(conversation, RANKED, hurry=True)  # the model judges, and can search for more
-        return ranked_catalog(
-            self.skills, [hit.name for hit in hits], budget, by_meaning=any(hit.likeness for hit in hits)
-        )
-
-    async def _indexes(self, hurry: bool = False) -> list[Index]:
-        return [await cached.index(hurry=hurry) for cached, _ in self.layers]
-
-    def _shows(self, position: int, name: str) -> bool:
-        return name in self.skills and self.skills[name] is self.layers[position][1].get(name)
 
 
 class Library:
@@ -356,14 +233,3 @@ class Library:
             while cached.scope and (batches := cached.unrecorded):
                 await self._database.run(self._ledger.record, cached.scope, batches[0], cached.folder)
                 del batches[0]
-
-
-def _broken_within(cached: CachedScope, loadout: Loadout) -> tuple[Broken, ...]:
-    broken = cached.listing.broken if cached.listing else ()
-    if loadout is None:
-        return broken
-    return tuple(each for each in broken if any(name_from_folder(part) in loadout for part in each.path.parts[-2:]))
-
-
-def _within(skills: Mapping[str, Skill], loadout: Loadout) -> Mapping[str, Skill]:
-    return skills if loadout is None else {name: skills[name] for name in sorted(loadout) if name in skills}

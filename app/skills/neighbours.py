@@ -2,7 +2,8 @@
 
 import asyncio
 
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
+from app.skills.view import SkillView
 from skills_store.copies import copy_of, sketch_of
 from skills_store.document import decode, parse
 

@@ -14,7 +14,8 @@ from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
 from app.skills import neighbours
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Put, Refused, Revise, Unchanged, WriteOutcome
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
+from app.skills.view import SkillView
 from app.skills.writer import SkillWriter, Source
 from skills_store.candidates import is_converted
 from skills_store.names import check_name, is_name

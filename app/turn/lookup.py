@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
-from app.skills.library import Library, LoadedSkill, SkillView
+from app.skills.library import Library, LoadedSkill
+from app.skills.view import SkillView
 from app.skills.writer import was_moved
 from app.turn import prompt
 from app.turn.change_wording import ChangeAsked

@@ -13,7 +13,7 @@ from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
 from app.settings import Settings
 from app.skills.catalog import Catalog
-from app.skills.library import SkillView
+from app.skills.view import SkillView
 from app.turn import prompt, repeats
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question

@@ -9,7 +9,8 @@ from app.chat.chatter import is_chatter
 from app.chat.vocabulary import ChosenSkill, Investigation, Message, SaveThread
 from app.settings import Settings, WritePolicy
 from app.skills.catalog import Catalog
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
+from app.skills.view import SkillView
 from app.turn import misses, prompt
 from app.turn.attachments import note_all_unread
 from app.turn.change_wording import change_asked

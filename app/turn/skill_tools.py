@@ -8,8 +8,9 @@ from itertools import islice
 from app.model.transcript import ToolCall
 from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Draft, Edit, Patch, Refused, Unchanged, Write
-from app.skills.library import Library, LoadedSkill, SkillView
+from app.skills.library import Library, LoadedSkill
 from app.skills.policy import ChangePolicy
+from app.skills.view import SkillView
 from app.skills.writer import was_moved
 from app.turn import editor
 from app.turn.progress import Turn

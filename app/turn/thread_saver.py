@@ -14,9 +14,10 @@ from app.chat.topics import is_small_talk, stems_of, topic_words
 from app.chat.vocabulary import Chat, Place, SaveThread
 from app.review.cards import shortened, shown_diff
 from app.skills.edits import Draft, Refused
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
+from app.skills.view import SkillView
 from app.turn import editor
 from app.turn.history import HistoryMessage
 from app.turn.outcomes import OFFERED, Answer, NoAnswer

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from app.chat.vocabulary import Chat, File, UnreadableFileError
 from app.skills.edits import ANY, Put, Refused, Unchanged
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
 from app.skills.policy import ChangePolicy
+from app.skills.view import SkillView
 from app.turn import editor
 from app.turn.attachments import MAX_FILES
 from app.turn.outcomes import Answer

@@ -10,8 +10,9 @@ from pathlib import Path
 from adapters.sandbox import TEAM
 from app.settings import Settings
 from app.skills.ledger import Ledger
-from app.skills.library import Library, SkillView
+from app.skills.library import Library
 from app.skills.vector_store import VectorStore
+from app.skills.view import SkillView
 from skills_store.folder import SkillFolder
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
