@@ -54,7 +54,9 @@ class Sweeper:
     def __init__(self, root: Path, cache: Cache) -> None:
         self._root = root
         self._cache = cache
-        self._descriptions: dict[str, str] = {}  # by digest, during the first sweep
+        # During the first sweep, what an earlier process found:
+        self._digests: dict[int | None, str] = {}  # by stamp, so that the file need not be read
+        self._descriptions: dict[str, str] = {}  # by digest, so that a file that was only touched need not be parsed
         self._stamp: int | None = None
         self._seen: dict[str, _Seen] = {}
         self._listing = Listing({})
@@ -62,13 +64,14 @@ class Sweeper:
     def sweep(self) -> Listing:
         if self._seen:
             return self._sweep()
-        self._descriptions = dict(self._cache.load(_KIND))
-        skills = self._sweep().skills.values()
-        if len({each.digest for each in skills} - self._descriptions.keys()) >= WORTH_SAVING:
-            self._cache.save(
-                _KIND, ((each.digest, each.description) for each in skills), (each.file for each in skills)
-            )
-        self._descriptions = {}
+        for its_stamp, its_digest, description in self._cache.load(_KIND):
+            self._digests[its_stamp], self._descriptions[its_digest] = its_digest, description
+        self._sweep()
+        found = [(it.stamp, it.found) for it in self._seen.values() if isinstance(it.found, Skill)]
+        if sum(its_stamp is None or its_stamp not in self._digests for its_stamp, _ in found) >= WORTH_SAVING:
+            rows = ((its_stamp, skill.digest, skill.description) for its_stamp, skill in found)
+            self._cache.save(_KIND, rows, (skill.file for _, skill in found))
+        self._digests, self._descriptions = {}, {}
         return self._listing
 
     def _sweep(self) -> Listing:
@@ -117,7 +120,8 @@ class Sweeper:
             if stamp(status) == seen.stamp:
                 return False
             seen.stamp = stamp(status) if is_settled(status) else None
-            seen.found = _load(path, status.st_mtime, before, self._descriptions)
+            known = self._digests.get(stamp(status))
+            seen.found = _load(path, status.st_mtime, before, known, self._descriptions)
         except OSError as error:
             seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
         except UnusableError as error:
@@ -149,9 +153,11 @@ class Sweeper:
         return self._listing
 
 
-def _load(path: Path, modified: float, before: Skill | Broken | None, descriptions: Mapping[str, str]) -> Skill:
-    raw, file = read_file(path), str(path)
-    now = digest(raw)
+def _load(
+    path: Path, modified: float, before: Skill | Broken | None, known: str | None, descriptions: Mapping[str, str]
+) -> Skill:
+    raw, file = b"" if known else read_file(path), str(path)
+    now = known or digest(raw)
     if isinstance(before, Skill) and (before.file, before.digest) == (file, now):
         return replace(before, modified=modified)
     description = descriptions.get(now) or parse(decode(raw)).description

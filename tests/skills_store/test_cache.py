@@ -1,5 +1,6 @@
 """The cache changes how long a large scope takes, and nothing else."""
 
+import os
 from contextlib import closing
 
 import pytest
@@ -42,6 +43,24 @@ def test_an_edit_shows_whatever_became_of_the_cache(large, damage):
 
     assert sum(each["kind"] == "broken_link" for each in health(large)) == WORTH_SAVING - 1
     assert {"name": "skill-7", "description": "New"} in large.json("skills", "list", "--scope", OPS.key)
+
+
+def test_a_second_sweep_reads_only_the_file_that_changed_though_it_kept_its_size_and_time(large, monkeypatch):
+    def sweep():
+        return SkillFolder(large.data / "skills" / OPS.key, large.data / "cache").sweep().skills
+
+    monkeypatch.setattr(sweeping, "is_settled", lambda _: True)
+    path = sweep()["skill-7"].path
+    before, read = path.stat(), []
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text(path.read_text().replace("marmalade", "margarine"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    monkeypatch.setattr(sweeping, "read_file", lambda file: read.append(file) or file.read_bytes())
+
+    skills = sweep()
+
+    assert read == [path]
+    assert [skills[name].description for name in ("skill-7", "skill-8")] == ["About margarine7x", "About marmalade8x"]
 
 
 DAMAGES = {
