@@ -5,6 +5,7 @@ It runs on onnxruntime and tokenizers, because sentence-transformers needs PyTor
 
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import numpy as np
@@ -33,6 +34,7 @@ class Embedder:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its makers; read once, at the import
         import onnxruntime
 
+        self._thread = ThreadPoolExecutor(1, "embedder")  # malloc would keep a working set for each that ran the model
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
@@ -54,6 +56,9 @@ class Embedder:
             raise SearchModelError("It gives every text the same vector, so it is not a sentence model.")
 
     def embed(self, text: str) -> Vector:
+        return self._thread.submit(self._embed, text).result()
+
+    def _embed(self, text: str) -> Vector:
         """One text at a time: a quantized model's result depends on the rest of its batch."""
         ids = np.array([self._tokenizer.encode(encodable(text[:_CHARS])).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
