@@ -88,8 +88,8 @@ class Library:
 
     async def catch_up(self) -> None:
         """Does what turns did not wait for: the rest of an index, and the revisions of many files."""
-        for cached in [each for each in self._in_memory if each.lacks_bodies or each.unrecorded]:
-            if cached.lacks_bodies:
+        for cached in [each for each in self._in_memory if each.is_half_indexed or each.unrecorded]:
+            if cached.is_half_indexed:
                 await cached.index()
             with suppress(StorageError):  # one scope's folder is away, which the others need not wait for
                 await self._record_rest(cached)

@@ -40,22 +40,26 @@ class CachedScope:
         self._index = Index(cache)
         self._indexing = asyncio.Lock()
         self._indexed: Listing | None = None
-        self.lacks_bodies = False  # its index was made in a hurry
+        self._lacks_bodies = False  # its index was made in a hurry
 
     @property
     def skills(self) -> Mapping[str, Skill]:
         return self.listing.skills if self.listing else {}
 
+    @property
+    def is_half_indexed(self) -> bool:
+        return self._lacks_bodies or self._indexing.locked()
+
     async def index(self, *, hurry: bool = False) -> Index:
         def will_do() -> bool:
-            return self._indexed is self.listing and (hurry or not self.lacks_bodies)
+            return self._indexed is self.listing and (hurry or not self._lacks_bodies)
 
         async def sync() -> None:
             async with self._indexing:
                 if not will_do():
                     listing = self.listing
                     whole = await asyncio.to_thread(self._index.sync, self.skills, hurry=hurry)
-                    self._indexed, self.lacks_bodies = listing, not whole
+                    self._indexed, self._lacks_bodies = listing, not whole
 
         if not will_do():
             await asyncio.shield(sync())  # a turn that is stopped must not free the lock while the thread goes on
