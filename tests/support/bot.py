@@ -184,7 +184,7 @@ class BotProcess(Bot):
             argv = argv or [*self.argv, "--config", str(self.config), "run"]
             self.process = subprocess.Popen(argv, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
 
-    async def ready(self, timeout=60):
+    async def ready(self, timeout=240):  # a start takes seconds of CPU, which a dozen busy processes may be sharing
         async with asyncio.timeout(timeout):
             while True:
                 assert self.process.poll() is None, self.log
