@@ -15,6 +15,8 @@ from skills_store.scopes import Scope
 from state import approvals, handovers, revisions
 from state.approvals import PROPOSAL_S, Conflict, Status
 
+DECIDED = (Status.APPROVED, Status.REJECTED)
+
 
 def decision_on(record: Record) -> str | None:
     """The status of the card that it has, if any."""
@@ -64,6 +66,9 @@ def ask(
         if (head.digest if head else None) != digest_of(before):
             return  # the next round has the newer text
         withdraw(connection, record)
+        if offer and (last := approvals.get(connection, offer.approval)) and last.status in DECIDED:
+            record.texts.offer = offer
+            return  # someone has clicked during this round, and the next one follows that
         approvals.add(connection, conflict)
         work = WORK.dump_json(NewConflict(conflict.id)).decode()
         handovers.add(connection, f"conflict:{conflict.id}", approvals.LANE, conflict.id, work)

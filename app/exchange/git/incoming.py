@@ -144,7 +144,7 @@ class Incoming:
     def _follow(self, record: Record, decision: str) -> None:
         """Either way git's side has been seen, and is the base. Taking it changed the skill at the click."""
         offer = record.texts.offer
-        if offer is None or decision not in (Status.APPROVED, Status.REJECTED):
+        if offer is None or decision not in conflicts.DECIDED:
             return
         ours, kept = record.ours(), None
         if decision == Status.REJECTED and ours and offer.raw:

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from app.exchange.git import conflicts
 from state import revisions
 from tests.support.git import runbook
 from tests.support.installation import OPS, skill_text
@@ -62,6 +63,23 @@ def test_changes_to_different_parts_are_merged(bot, git):
     assert bot.sync() == {"pods": "merged"}
     both = runbook("pods", "Step 1 of pods.", "Ask the owner.", "Step 3 of pods.", "Do NOT delete the pod.")
     assert bot.text("pods").endswith(both) and git.show("ops/pods.md") == both
+
+
+@pytest.mark.parametrize("take_gits", [True, False])
+def test_a_choice_that_is_made_during_a_round_holds(bot, git, monkeypatch, take_gits):
+    bot.patch("pods", "Step 2 of pods.", "Slack's way.")
+    git.edit("ops/pods.md", "Step 2 of pods.", "Git's way.")
+    bot.sync(code=1)
+    [card], ask = bot.conflicts(), conflicts.ask
+    with monkeypatch.context() as during:
+        during.setattr(conflicts, "ask", lambda *what: (bot.decide(card, take_gits), ask(*what)))
+        bot.sync(code=1)
+
+    bot.sync()
+
+    assert bot.conflicts() == []
+    assert ("Git's way." if take_gits else "Slack's way.") in bot.text("pods")
+    assert git.pull_request() == ([] if take_gits else ["M ops/pods.md"])
 
 
 @pytest.mark.parametrize("take_gits", [True, False])
