@@ -1,5 +1,6 @@
 """What the whole suite shares: both databases, and property tests that are seeded and quick."""
 
+import gc
 import logging
 import signal
 import sys
@@ -24,6 +25,12 @@ settings.load_profile("quick")
 
 # A suite that a shell starts in the background ignores SIGINT, and so would the programs that it sends Ctrl-C to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """A full collection over every test module stops a bot in this process, on a busy machine past Slack's 3 s."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
