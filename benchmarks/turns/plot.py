@@ -1,4 +1,4 @@
-"""The picture in the manual."""
+"""A picture of the figures."""
 
 from pathlib import Path
 
