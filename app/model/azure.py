@@ -11,6 +11,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.azure import AzureProvider
 
 from app.model.credentials import variable
+from app.model.messages import THINKING_TAGS
 
 Pool = DefaultAioHttpClient
 
@@ -41,8 +42,7 @@ class _NoTokenError(Exception):
 
 
 def build(name: str, key: str, base_url: None, http: httpx2.AsyncClient) -> OpenAIChatModel:
-    # The library would cut <think> out of an answer that quotes it, so it gets tags that no model writes.
-    profile = OpenAIModelProfile(thinking_tags=("<earlier-thinking>", "</earlier-thinking>"))
+    profile = OpenAIModelProfile(thinking_tags=THINKING_TAGS)
     return OpenAIChatModel(name, provider=provider(key, http), profile=profile)
 
 

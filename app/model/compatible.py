@@ -17,7 +17,7 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 from pydantic_core import to_json
 
-from app.model.messages import REASONING
+from app.model.messages import REASONING, THINKING_TAGS
 
 Pool = DefaultAioHttpClient
 
@@ -40,8 +40,7 @@ _PROFILE = OpenAIModelProfile(
     context_window=None,  # or the table of every provider's prices is loaded to look for it
     openai_system_prompt_role="system",
     openai_chat_supports_multiple_system_messages=False,  # many chat templates take only one
-    # The library would cut <think> out of an answer that quotes it, so it gets tags that no model writes.
-    thinking_tags=("<earlier-thinking>", "</earlier-thinking>"),
+    thinking_tags=THINKING_TAGS,
 )
 
 # Gateways pass on their providers' own words.

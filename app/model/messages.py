@@ -22,6 +22,8 @@ from app.model.transcript import Entry, Reply, TextMessage, ToolCall, ToolResult
 from skills_store.document import encodable
 
 REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
+# The library would cut <think> out of an answer that quotes it, so it gets tags that no model writes.
+THINKING_TAGS = ("<earlier-thinking>", "</earlier-thinking>")
 
 _CALLS_KEPT = 100  # well past what a turn takes from one reply; a model that is stuck can write thousands
 

@@ -3,6 +3,7 @@
 import httpx2
 from openai import AsyncOpenAI, DefaultAioHttpClient
 from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+from pydantic_ai.providers import Provider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 Pool = DefaultAioHttpClient
@@ -29,9 +30,14 @@ SAMPLE_RESPONSE = {
 
 
 def build(name: str, key: str, base_url: None, http: httpx2.AsyncClient) -> OpenAIResponsesModel:
+    client = AsyncOpenAI(api_key=key, http_client=http, max_retries=0)
+    return responses_model(name, OpenAIProvider(openai_client=client))
+
+
+def responses_model(name: str, provider: Provider[AsyncOpenAI]) -> OpenAIResponsesModel:
     return OpenAIResponsesModel(
         name,
-        provider=OpenAIProvider(openai_client=AsyncOpenAI(api_key=key, http_client=http, max_retries=0)),
+        provider=provider,
         profile={"json_schema_transformer": None},
-        settings=OpenAIResponsesModelSettings(openai_store=False),  # or OpenAI keeps each conversation for retrieval
+        settings=OpenAIResponsesModelSettings(openai_store=False),  # or each conversation is kept for retrieval
     )

@@ -1,7 +1,7 @@
 """A turn of Codex, on an app server of its own: what the server has and the loadout does not name is disabled."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,8 +83,7 @@ def run(turn: Turn) -> str:
     if not turn.prompt:
         return ""
     # No `cwd`: with one, Codex writes a trust entry to the user's config.toml.
-    thread: dict[str, object] = {"model": config.model, "sandbox": _SANDBOXES[config.permission]}
-    thread |= {"approvalPolicy": "never"}
+    thread = {"model": config.model, "sandbox": _SANDBOXES[config.permission], "approvalPolicy": "never"}
     try:
         key = _open_thread(turn, server, thread, _by_name(rules))
     except TurnError as error:
@@ -100,8 +99,8 @@ def run(turn: Turn) -> str:
     return answer
 
 
-def _open_thread(turn: Turn, server: _Server, thread: dict[str, object], entries: list[dict[str, object]]) -> str:
-    thread = thread | {"config": {"skills.config": entries} if entries else {}}
+def _open_thread(turn: Turn, server: _Server, thread: Mapping[str, object], entries: list[dict[str, object]]) -> str:
+    thread = {**thread, "config": {"skills.config": entries} if entries else {}}
     if turn.session:
         server.call("thread/resume", threadId=turn.session, excludeTurns=True, **thread)
     return turn.session or str(server.call("thread/start", **thread)["thread"]["id"])
@@ -186,6 +185,6 @@ def _report_newcomers(turn: Turn, server: _Server, rules: list[_Rule]) -> None:
     late = {name for name, _ in now - ruled if not turn.wants(name)}
     if late:
         turn.warn(
-            f"Codex has no allowlist, so a sub-agent may have been offered what was installed or renamed during "
+            "Codex has no allowlist, so a sub-agent may have been offered what was installed or renamed during "
             f"this turn: {', '.join(sorted(late))}. The next turn leaves that out."
         )
