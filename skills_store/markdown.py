@@ -18,12 +18,17 @@ def tokenize(text: str, preset: str = "commonmark", rule: str = "table") -> "lis
     return _parser(preset, rule).parse(text)
 
 
+def blocks(text: str) -> "list[Token]":
+    """Paragraphs, lists, code and the like, with their text unparsed. It takes linear time."""
+    return _parser("commonmark", "fence", ("inline", "reference", "lheading")).parse(text)
+
+
 @cache
-def _parser(preset: str, rule: str) -> "MarkdownIt":
+def _parser(preset: str, rule: str, without: tuple[str, ...] = ()) -> "MarkdownIt":
     """Kept, since each one leaves 200 KiB that only a collection frees."""
     from markdown_it import MarkdownIt  # most commands and turns never need it
 
-    parser = MarkdownIt(preset).enable(rule)
+    parser = MarkdownIt(preset).enable(rule).disable(without)
     parser.parse("text")  # its first use is not thread-safe
     return parser
 
