@@ -45,6 +45,7 @@ class Tracked:
     blobs: str = ""  # every one that it has had
 
 
+_REMOTES = select(*(git_remotes.c[field] for field in Remote.__slots__))
 _ROWS = select(*(git_files.c[field] for field in Tracked.__slots__), revisions.c.skill, revisions.c.number).outerjoin(
     revisions, revisions.c.id == git_files.c.revision
 )
@@ -55,10 +56,8 @@ def origin_of(remote: str, path: str) -> str:
 
 
 def remote(connection: Connection, name: str, scope: str) -> Remote:
-    row = connection.execute(
-        select(git_remotes).where(git_remotes.c.name == name, git_remotes.c.scope == scope)
-    ).first()
-    return Remote(**row._asdict()) if row else Remote(name, scope)
+    row = connection.execute(_REMOTES.where(git_remotes.c.name == name, git_remotes.c.scope == scope)).first()
+    return Remote(*row) if row else Remote(name, scope)
 
 
 def begin_round(connection: Connection, name: str, scope: str, now: float) -> Remote:
