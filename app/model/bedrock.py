@@ -11,10 +11,11 @@ from botocore.loaders import create_loader
 from botocore.session import Session
 from botocore.tokens import FrozenAuthToken
 from pydantic_ai.exceptions import UserError
-from pydantic_ai.messages import ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.bedrock import BedrockConverseModel, BedrockModelSettings
 from pydantic_ai.providers.bedrock import BedrockModelProfile, BedrockProvider
+from pydantic_ai.settings import ModelSettings, merge_model_settings
 
 from app.model import boto_transport
 from app.model.credentials import REHEARSAL_KEY, aws_region
@@ -35,7 +36,9 @@ SAMPLE_RESPONSE = {
     "usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2},
 }
 
-_MAX_TOKENS = 32_000
+# Bedrock takes all of a request's limit from the minute's quota at the start, so only a reply that needs more gets it.
+_USUAL_TOKENS = 4096
+_MOST_TOKENS = 32_000
 _API_FILES = create_loader()  # AWS's descriptions of its APIs, which each session would read again
 _NO_CREDENTIALS = (
     exceptions.NoCredentialsError,
@@ -62,10 +65,22 @@ class _KeySession(Session):  # type: ignore[misc]
 
 class _Model(BedrockConverseModel):
     http: httpx2.AsyncClient
+    most_tokens: int  # 0 if the model's limit is not known, and so is left to Bedrock
 
-    async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
         with boto_transport.sent_through(self.http):
-            return await super().request(*args, **kwargs)
+            first = await super().request(messages, model_settings, model_request_parameters)
+            filled = first.finish_reason == "length" and first.usage.output_tokens >= _USUAL_TOKENS
+            if not (filled and self.most_tokens > _USUAL_TOKENS):
+                return first
+            roomy = merge_model_settings(model_settings, ModelSettings(max_tokens=self.most_tokens))
+            second = await super().request(messages, roomy, model_request_parameters)
+        return replace(second, usage=first.usage + second.usage)
 
     def customize_request_parameters(self, model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
         """For some models, the library makes a bare `$ref` of a recursive schema. Bedrock wants an object."""
@@ -85,16 +100,15 @@ def build(name: str, key: str, base_url: None, http: httpx2.AsyncClient) -> Bedr
     provider = BedrockProvider(bedrock_client=_client(key))
     known: dict[str, Any] = dict(provider.model_profile(name) or {})
     settings = BedrockModelSettings(bedrock_cache_instructions=True, bedrock_cache_messages=True)  # where a model can
-    # Bedrock's own limit for Claude is low, and the library would ask for the most that the model can write.
-    if most := known.get("anthropic_max_output_tokens"):
-        settings["max_tokens"] = min(most, _MAX_TOKENS)
+    if most := known.get("anthropic_max_output_tokens") or 0:  # which the library would ask for
+        settings["max_tokens"] = min(most, _USUAL_TOKENS)
     # An inference profile's ARN does not say which model it is, and one that signs its reasoning wants it back.
     profile = None if known else BedrockModelProfile(bedrock_send_back_thinking_parts=True)
     try:
         model = _Model(name, provider=provider, profile=profile, settings=settings)
     except UserError:
         raise ModelDownError("Bedrock's Converse API does not serve this model; check `model.name`") from None
-    model.http = http
+    model.http, model.most_tokens = http, min(most, _MOST_TOKENS)
     return model
 
 
