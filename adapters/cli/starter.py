@@ -25,6 +25,9 @@ AWS_BEARER_TOKEN_BEDROCK=
 # google-cloud: (Vertex AI) finds application default credentials.
 GOOGLE_CLOUD_PROJECT=
 GOOGLE_CLOUD_LOCATION=
+
+# The key of the server at model.base_url, if it needs one. It gets none of the keys above.
+MODEL_API_KEY=
 """
 
 

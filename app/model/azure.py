@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx2
-from openai import AsyncAzureOpenAI, AsyncOpenAI, DefaultAioHttpClient
+from openai import DefaultAioHttpClient
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.azure import AzureProvider
 
 from app.model.credentials import variable
 from app.model.messages import THINKING_TAGS
+from app.model.openai_clients import AzureClient, OtherClient
 
 Pool = DefaultAioHttpClient
 
@@ -54,13 +55,13 @@ def provider(key: str, http: httpx2.AsyncClient) -> AzureProvider:
     client: Any
     if endpoint.endswith("/v1") or version in ("", "v1"):
         url = endpoint if endpoint.endswith("/v1") else f"{resource}/openai/v1"
-        client = AsyncOpenAI(base_url=url, api_key=tokens or key, http_client=http, max_retries=0)
+        client = OtherClient(base_url=url, api_key=tokens or key, http_client=http, max_retries=0)
     else:
         is_token = key == variable("AZURE_OPENAI_AD_TOKEN")
         auth: dict[str, Any] = (
             {"azure_ad_token_provider": tokens} if tokens else {"azure_ad_token" if is_token else "api_key": key}
         )
-        client = AsyncAzureOpenAI(azure_endpoint=resource, api_version=version, http_client=http, max_retries=0, **auth)
+        client = AzureClient(azure_endpoint=resource, api_version=version, http_client=http, max_retries=0, **auth)
     return AzureProvider(openai_client=client)
 
 

@@ -89,9 +89,10 @@ class Client:
             )
             reply = to_reply(response, transcript)
         except Exception as error:
-            # The provider's own words may quote the conversation or the key, so they are not logged.
-            log.warning("model_request_failed", error=type(error).__name__, status=getattr(error, "status_code", None))
             failure = self._connection.failed(error) or _explain(error, self._choice)
+            # The provider's own words may quote the conversation or the key, so they are not logged.
+            status = getattr(error, "status_code", None)
+            log.warning("model_request_failed", error=type(error).__name__, status=status, reason=str(failure))
             if isinstance(failure, ModelDownError):
                 said = await masked(start_of(_words(getattr(error, "body", None)), 8 * _SAID_CHARS), self._secrets)
                 failure.server_said = start_of(" ".join(said.split()), _SAID_CHARS)
@@ -132,6 +133,8 @@ def _explain(error: Exception, choice: Choice) -> Exception:
     if status not in (None, 429) and _TOO_LONG.search(body[:4000]):
         return ContextTooLongError()
     if isinstance(error, exceptions.ModelAuthenticationError):
+        if not (choice.key or choice.signs_in):
+            return ModelDownError(f"the provider refused the API key, as there is none; set {choice.credential_names}")
         refused = "credentials" if choice.signs_in else "API key"
         # Clouds answer the same for a wrong key, and for a right one that may not use this model.
         rights = ", and access to the model" if status == 403 else ""

@@ -18,6 +18,7 @@ from pydantic_ai.usage import RequestUsage
 from pydantic_core import to_json
 
 from app.model.messages import REASONING, THINKING_TAGS
+from app.model.openai_clients import OtherClient
 
 Pool = DefaultAioHttpClient
 
@@ -143,6 +144,6 @@ async def _create(client: AsyncOpenAI, *, extra_headers: Any, extra_body: Any, t
 
 
 def build(name: str, key: str, base_url: str, http: httpx2.AsyncClient) -> OpenAIChatModel:
-    client = AsyncOpenAI(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
+    client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
     client.chat.completions.create = partial(_create, client)  # type: ignore[method-assign]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)

@@ -29,7 +29,7 @@ def openai() -> str:
 
 
 def compatible() -> str:
-    return _key("OPENAI_API_KEY")
+    return _key("MODEL_API_KEY")
 
 
 def gemini() -> str:

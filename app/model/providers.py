@@ -19,7 +19,7 @@ class Provider:
 
 
 _COMPATIBLE = Provider(
-    "compatible", credentials.compatible, "OPENAI_API_KEY", model_hint="`model.name` and `model.base_url`"
+    "compatible", credentials.compatible, "MODEL_API_KEY", model_hint="`model.name` and `model.base_url`"
 )
 _AZURE = Provider(
     "azure",
@@ -53,10 +53,6 @@ PROVIDERS = {
     "azure": _AZURE,
     "azure-responses": replace(_AZURE, module="azure_responses"),
 }
-OTHER_SPELLINGS = {
-    **dict.fromkeys(("google-gla", "gemini"), "google"),
-    **dict.fromkeys(("google-vertex", "vertexai", "vertex"), "google-cloud"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +74,7 @@ class Choice:
 
 def provider_of(name: str) -> Provider | None:
     prefix, _, model = name.strip().partition(":")
-    return PROVIDERS.get(OTHER_SPELLINGS.get(prefix.lower(), prefix.lower())) if model.strip() else None
+    return PROVIDERS.get(prefix.lower()) if model.strip() else None
 
 
 def choose(name: str, base_url: str | None) -> Choice:

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from unittest import mock
 
 _OURS = re.compile(
-    r"(SKILLBOOK|SLACK|ANTHROPIC|OPENAI|AWS|AZURE|GOOGLE|GEMINI|IDENTITY|MSI)_.*|PGPASSWORD|(HTTPS?|ALL)_PROXY", re.I
+    r"(SKILLBOOK|SLACK|ANTHROPIC|OPENAI|AWS|AZURE|GOOGLE|GEMINI|IDENTITY|MSI)_.*|MODEL_API_KEY|PGPASSWORD"
+    r"|(HTTPS?|ALL)_PROXY",
+    re.I,
 )
 
 

@@ -20,7 +20,7 @@ def settings(folder, model=None, **schemas):
 
 
 async def test_a_servers_own_words_are_shown_without_credentials(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", key := secrets.token_hex(12))
+    monkeypatch.setenv("MODEL_API_KEY", key := secrets.token_hex(12))
     async with ModelServer(lambda _: fails(400, f"Set --enable-auto-tool-choice, {key} {token()}")) as model:
         [finding] = await check_model(settings(tmp_path, model))
 

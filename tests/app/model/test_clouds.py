@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.model import ContextTooLongError, Model, ModelDownError, NoAnswerError
+from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError, NoAnswerError
 from app.model.transcript import Reply, TextMessage, ToolCall, ToolResult, ToolSpec
 from tests.support.cloud_wire import signed
 from tests.support.clouds import KEY, NAMES, refuses
@@ -151,7 +151,7 @@ async def test_claude_on_bedrock_is_asked_to_cache_and_another_model_is_not(clou
 
     claude, llama = (request.body for request in cloud.requests)
     assert [next(iter(block)) for block in claude["system"]] == ["text", "cachePoint", "text"]
-    assert claude["inferenceConfig"] == {"maxTokens": 32_000}
+    assert claude["inferenceConfig"] == {"maxTokens": 4096}
     assert "cachePoint" not in json.dumps(llama)
 
 
@@ -176,11 +176,21 @@ async def test_azure_is_asked_not_to_keep_the_conversation(cloud, cloud_model):
     assert cloud.requests[0].body["store"] is False
 
 
-@pytest.mark.parametrize(("old", "new"), [("google-gla", "google"), ("Google-Vertex", "google-cloud")])
-async def test_an_older_prefix_means_the_same(cloud, cloud_model, old, new):
-    await cloud_model(f"{old}:gemini-x", cloud.credentials(new)).check()
-    await cloud_model(f"{new}:gemini-x").check()
-    assert cloud.urls[0] == cloud.urls[1]
+async def test_bedrock_is_asked_for_more_of_the_quota_only_when_a_reply_needs_it(cloud, cloud_model):
+    cloud.script(says("A long run", cut_short=True, tokens=(100, 4096)), says("A long runbook.", tokens=(100, 5000)))
+    model = cloud_model("bedrock")
+
+    long = await model.reply([], QUESTION, [READ])
+    await model.reply([], QUESTION, [READ])
+
+    assert (long.text, long.cut_short, long.output_tokens) == ("A long runbook.", False, 9096)
+    assert [request.body["inferenceConfig"]["maxTokens"] for request in cloud.requests] == [4096, 32_000, 4096]
+
+
+@pytest.mark.parametrize("prefix", ["google-gla", "google-vertex", "gemini", "vertex", "vertexai"])
+async def test_googles_models_have_two_prefixes_and_any_other_is_told_them(cloud, cloud_model, prefix):
+    with pytest.raises(ModelSetupError, match="google:<model>, google-cloud:<model>"):
+        cloud_model(f"{prefix}:gemini-x", cloud.credentials("google"))
 
 
 async def test_with_base_url_a_prefix_is_part_of_the_gateways_own_name(cloud, cloud_model):

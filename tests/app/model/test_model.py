@@ -29,6 +29,7 @@ async def server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("MODEL_API_KEY", KEY)
         monkeypatch.setattr(model_module, "RETRY_PAUSES_S", (0.01, 0.01, 0.01))
         yield server
 
@@ -450,7 +451,7 @@ async def test_a_local_server_is_told_in_words_what_its_grammar_could_fail_on(co
 
 
 async def test_a_local_server_needs_no_key_and_gets_one_system_message(connect, server, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.delenv("MODEL_API_KEY")
     await connect("chat").reply(["Stable.", "Varies."], QUESTION, [])
     assert server.requests[0].body["messages"][0] == {"role": "system", "content": "Stable.\n\nVaries."}
 

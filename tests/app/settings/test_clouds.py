@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from app.exchange.git.program import Git
-from app.model.providers import OTHER_SPELLINGS, PROVIDERS
+from app.model.providers import PROVIDERS
 from app.settings import Settings, secret_values
 from app.settings.clouds import credentials_of
 
@@ -13,7 +13,7 @@ SECRETS = [
     ("bedrock", "AWS_SESSION_TOKEN"),
     ("Bedrock", "AWS_BEARER_TOKEN_BEDROCK"),
     ("google", "GOOGLE_API_KEY"),
-    ("google-gla", "GEMINI_API_KEY"),
+    ("google", "GEMINI_API_KEY"),
     ("azure", "AZURE_OPENAI_API_KEY"),
     ("azure", "AZURE_OPENAI_AD_TOKEN"),
     ("azure-responses", "AZURE_CLIENT_SECRET"),
@@ -53,5 +53,5 @@ def test_git_gets_no_models_key_but_keeps_what_its_credential_helper_may_need(tm
 
 
 def test_every_prefix_has_its_credentials_listed():
-    unlisted = {prefix for prefix in (*PROVIDERS, *OTHER_SPELLINGS) if not credentials_of(f"{prefix}:x", None)}
+    unlisted = {prefix for prefix in PROVIDERS if not credentials_of(f"{prefix}:x", None)}
     assert unlisted == {"anthropic", "openai"}  # whose keys no tool ever gets
