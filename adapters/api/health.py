@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -22,7 +23,8 @@ def routes(
 ) -> list[web.RouteDef]:
     """`obstacle` says what, storage aside, keeps the bot from being ready."""
     probe = StorageProbe(database, volume)
-    checking: asyncio.Task[str | None] | None = None
+    thread = ThreadPoolExecutor(1, "readyz")  # or a wait for a free one would be blamed on the database
+    checking: asyncio.Future[str | None] | None = None
 
     def check() -> str | None:
         try:
@@ -35,7 +37,7 @@ def routes(
         """Callers share a check that is under way, so a disk that hangs holds one thread."""
         nonlocal checking
         if checking is None or checking.done():
-            checking = asyncio.create_task(asyncio.to_thread(check))
+            checking = asyncio.get_running_loop().run_in_executor(thread, check)
         done, _ = await asyncio.wait([checking], timeout=DATABASE_S)
         return done.pop().result() if done else f"{_SILENT}, or the disk is not"
 

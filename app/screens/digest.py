@@ -9,7 +9,7 @@ from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import Action, Bold, Button, Card, Part, line
-from app.chat.vocabulary import Place
+from app.chat.vocabulary import ChatRefusedError, Place
 from app.screens.health import HealthPages, worth_doing
 from app.settings import Settings
 from app.skills.cautions import counted
@@ -22,6 +22,7 @@ log = structlog.get_logger()
 
 SHOWN = 5
 LATE_S = 24 * 3600  # for a bot that was down at the time; well within the week for which the inbox keeps a key
+_LANE = Place("digests", "")  # one for all, or many that are due at once would take the slots of alerts' cards
 
 
 @dataclass(repr=False)
@@ -40,7 +41,7 @@ class Digests:
             if settings.digest and time.time() - (due := settings.digest.last(time.time())).timestamp() < LATE_S:
                 key = f"digest:{self._aliases.first(channel)}:{due.date()}"
                 if self._queued.get(channel) != key:
-                    await self._intake.add(key, Place(channel, "digest"), Digest(channel))
+                    await self._intake.add(key, _LANE, Digest(channel))
                     self._queued[channel] = key
 
     async def perform(self, job: Job, digest: Digest) -> None:
@@ -56,4 +57,7 @@ class Digests:
         parts: list[Part] = [line(Bold(summary), button=rest)]
         for finding in to_do[:SHOWN]:
             parts += await self._health.row(finding, access.channel.id)
-        await self._outbox.post(job, "digest", Place(digest.channel), Card(summary, tuple(parts)))
+        try:
+            await self._outbox.post(job, "digest", Place(digest.channel), Card(summary, tuple(parts)))
+        except ChatRefusedError as error:
+            log.warning("digest_not_posted", channel=digest.channel, cause=str(error))

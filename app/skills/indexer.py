@@ -18,6 +18,7 @@ from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope
 from skills_store.scopes import Scope
 from state import revisions
+from state.background import BackgroundThreads
 from state.database import Database
 from state.errors import StorageError
 
@@ -36,6 +37,7 @@ class Indexer:
     _ledger: Ledger
     _library: Library
     _loading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("indexer"))
     _next_try: float = 0.0
     _due: set[Scope | None] = field(default_factory=set)  # none is the bundled skills
     _versions: dict[str, int] = field(default_factory=dict)
@@ -61,9 +63,9 @@ class Indexer:
 
     async def _fill(self, store: VectorStore, cached: CachedScope) -> bool:
         """Says whether the scope is done."""
-        batches = await asyncio.to_thread(store.batches, cached.skills)
+        batches = await self._thread.run(store.batches, cached.skills)
         for batch in batches[:_BATCHES_A_ROUND]:
-            await asyncio.to_thread(store.fill, cached.scope, batch)
+            await self._thread.run(store.fill, cached.scope, batch)
         if 0 < len(batches) <= _BATCHES_A_ROUND:
             log.info("vectors_ready", scope=str(cached.scope or BUNDLED))
         return len(batches) <= _BATCHES_A_ROUND

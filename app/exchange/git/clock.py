@@ -15,6 +15,7 @@ from app.exchange.git.round import Sync
 from app.settings import Settings
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter
+from state.background import BackgroundThreads
 from state.database import Database
 
 log = structlog.get_logger()
@@ -36,6 +37,8 @@ class GitClock:
         self._parts = (database, ledger, writer)
         self._aliases = aliases
         self._directory = directory
+        # A round may wait minutes for its host, so each remote has a thread.
+        self._threads = BackgroundThreads("git", len(settings.git) or 1)
         self._running: dict[asyncio.Future[Report | None], Sync] = {}
         self._told: dict[str, object] = {}
         self._stopped = False
@@ -59,7 +62,7 @@ class GitClock:
             return asyncio.run_coroutine_threadsafe(name_in_slack(self._directory, user), loop).result()
 
         sync = Sync(self._settings, name, self._aliases.scope(self._settings.git[name].scope), *self._parts, name_of)
-        running = loop.run_in_executor(None, partial(sync.run, when_due=True))
+        running = self._threads.run(partial(sync.run, when_due=True))
         self._running[running] = sync
         running.add_done_callback(self._running.pop)
         if (report := await asyncio.shield(running)) and not self._stopped:
