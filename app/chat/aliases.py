@@ -1,5 +1,7 @@
 """A channel's first id stays its key; an id that it is given later is an alias."""
 
+from collections.abc import Callable
+
 from sqlalchemy import Connection
 
 from skills_store.scopes import Scope, ScopeLevel
@@ -7,7 +9,8 @@ from state import channels
 
 
 class Aliases:
-    def __init__(self) -> None:
+    def __init__(self, team: Callable[[], str] = str) -> None:
+        self._team = team
         self._first: dict[str, str] = {}
 
     def load(self, connection: Connection) -> None:
@@ -24,7 +27,10 @@ class Aliases:
     def current(self, channel: str) -> str:
         return self.ids(channel)[-1]
 
-    def scope(self, scope: Scope) -> Scope:
+    def scope(self, scope: Scope | str) -> Scope:
+        """Settings may give a channel's id in place of its scope."""
+        if isinstance(scope, str):
+            return Scope.channel(self._team(), self.first(scope))
         if scope.level is ScopeLevel.CHANNEL and scope.id in self._first:
             return Scope.parse(f"{scope.key.rpartition('/')[0]}/{self._first[scope.id]}")
         return scope

@@ -90,23 +90,38 @@ def _folder(value: object) -> Path:
         raise ValueError("starts with ~, but there is no such home folder") from None
 
 
-def _scope(value: object) -> Scope:
+def channel_of(scope: Scope | str) -> str | None:
+    """The channel's id, if a setting names a channel's scope, whether in full or by that id alone."""
+    if isinstance(scope, str):
+        return scope
+    return scope.id if scope.level is ScopeLevel.CHANNEL else None
+
+
+def is_same_scope(first: Scope | str, second: Scope | str) -> bool:
+    if isinstance(first, Scope) and isinstance(second, Scope):
+        return first == second
+    return channel_of(first) == channel_of(second)
+
+
+def _scope(value: object) -> Scope | str:
+    if is_id(text := str(value).strip(), "CGD"):
+        return text.upper()
     try:
-        return value if isinstance(value, Scope) else Scope.parse(str(value).strip())
+        return Scope.parse(text)
     except ValueError:
         raise ValueError(
-            "must be a scope: channel/<team id>/<channel id>, adapter/slack or agent (see `skillbook skills scopes`)"
+            "must be a scope: a channel's id like C012AB3CD, channel/<team id>/<channel id>, adapter/slack or agent"
         ) from None
 
 
-def _shared_scope(scope: Scope) -> Scope:
-    if scope.level is ScopeLevel.USER or (scope.level is ScopeLevel.CHANNEL and str(scope.id).startswith("D")):
+def _shared_scope(scope: Scope | str) -> Scope | str:
+    if (isinstance(scope, Scope) and scope.level is ScopeLevel.USER) or (channel_of(scope) or "").startswith("D"):
         raise ValueError("cannot be the scope of a person or of a direct message, which is private")
     return scope
 
 
-def _channel_scope(scope: Scope) -> Scope:
-    if scope.level is not ScopeLevel.CHANNEL:
+def _channel_scope(scope: Scope | str) -> Scope | str:
+    if channel_of(scope) is None:
         raise ValueError("must be a channel's scope, since a proposal is decided in a channel")
     return scope
 
@@ -127,7 +142,7 @@ ChannelId = Annotated[str, _slack_id("CGD", "a channel id like C012AB3CD, not a 
 BotId = Annotated[str, _slack_id("BUWA", "a bot's id (B…), its member id (U…) or its app id (A…)")]
 SkillName = Annotated[str, _matching(r"[a-z0-9._-]{1,64}", str.lower, "must be a skill's name: a-z, 0-9, . _ or -")]
 Command = Annotated[str, _matching(r"/[\w.-]{1,31}", str.lower, "must be / and one word of up to 31 characters")]
-AnyScope = Annotated[Scope, PlainValidator(_scope), PlainSerializer(str)]
+AnyScope = Annotated[Scope | str, PlainValidator(_scope), PlainSerializer(str)]  # as text, a channel's id
 SharedScope = Annotated[AnyScope, AfterValidator(_shared_scope)]
 ChannelScope = Annotated[SharedScope, AfterValidator(_channel_scope)]
 

@@ -44,7 +44,7 @@ def sync(
             fail(f"There is no [git.{name}] in the settings. They have: {', '.join(settings.git)}.", BAD_USAGE)
         name_of = cache(partial(_name_in_slack, settings))
         for each in [name] if name else settings.git:
-            scope = storage.scope(settings.git[each].scope.key)
+            scope = storage.scope(str(settings.git[each].scope))
             job = Sync(settings, each, scope, storage.database, storage.ledger, storage.writer, name_of)
             report = _in_turn(job, dry_run, allow_deletes)
             (_as_json if as_json else _as_text)(job, report, dry_run)

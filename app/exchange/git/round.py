@@ -16,6 +16,7 @@ from app.exchange.git.program import Git, GitError
 from app.exchange.git.results import GIT_SAID, Report, Result
 from app.exchange.git.taking import Taking
 from app.settings import Settings, secret_values
+from app.settings.values import is_same_scope
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter
 from app.work.kinds import WORK, SyncNote
@@ -90,7 +91,7 @@ class Sync:
             report.warnings.append(_REWRITTEN)
             # `push_to` has to be made again, or it would bring back what was dropped.
             branch.remote = replace(remote, pushed=remote.pushed and "outdated")
-        ours = [name for name, each in self._settings.git.items() if each.scope == self._own.scope]
+        ours = [name for name, each in self._settings.git.items() if is_same_scope(each.scope, self._own.scope)]
         takes_new = self.name == next((name for name in ours if self._settings.git[name].push_to), None)
         inventory = Inventory(self._database, branch, set(ours) - {self.name}, report, takes_new=takes_new)
         limits, batch = self._settings.skills, _batch(remote)
