@@ -119,20 +119,6 @@ def _warn(job: "Sync", report: "Report") -> None:
 
 def _name_in_slack(settings: "Settings", user: str) -> str | None:
     """For a commit's message. Without Slack, it has people's ids alone."""
-    import asyncio
+    from adapters.cli.asking_slack import name_of_user
 
-    from adapters.slack.directory import SlackDirectory
-    from adapters.slack.web_api import WebApi
-    from app.exchange.git.clock import name_in_slack
-    from app.settings import Secrets
-    from app.work.metrics import Metrics
-
-    async def ask(token: str) -> str | None:
-        api = WebApi(settings.slack.api_url, token, Metrics())
-        try:
-            return await name_in_slack(SlackDirectory(api), user)
-        finally:
-            await api.close()
-
-    token = Secrets.from_environment().bot_token
-    return asyncio.run(ask(token)) if token else None
+    return name_of_user(settings, user)
