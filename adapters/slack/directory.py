@@ -109,12 +109,12 @@ class SlackDirectory:
             shared=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")),
             joined=direct or found.get("is_member") is not False,
             private=direct or bool(found.get("is_private")),
+            archived=bool(found.get("is_archived")),
         )
 
     async def _memberships(self, user: str) -> frozenset[str]:
-        pages = self._api.pages(
-            "users.conversations", "channels", user=user, types="public_channel,private_channel,mpim"
-        )
+        types = "public_channel,private_channel,mpim"
+        pages = self._api.pages("users.conversations", "channels", user=user, types=types, exclude_archived=True)
         return frozenset([channel["id"] async for page in pages for channel in page])
 
     async def _members(self, channel: str) -> frozenset[str]:

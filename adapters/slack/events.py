@@ -85,6 +85,8 @@ class Events:
                 ("channel_", "group_")
             ):
                 directory.channels.forget(channel)
+                if kind.endswith(("_archive", "_unarchive")):
+                    directory.memberships.clear()
 
     async def _message(self, event: Json, shared: bool, retried: bool) -> None:
         message = message_of(event, self._api.me, shared=shared)

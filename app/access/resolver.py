@@ -96,7 +96,7 @@ class AccessResolver:
         if not vouched:
             await self._permissions.admit(user)
             if not await self.is_in(user, channel_id, fresh=fresh):
-                raise DeniedError("You are not in that channel, or I am not.")
+                raise DeniedError("You are not in that channel, or I am not, or it is archived.")
         return await self.resolve(user, channel_id, fresh=fresh)
 
     async def channel(self, channel_id: str) -> Channel:

@@ -47,6 +47,7 @@ class Channel:
     shared: bool = False  # with another organisation
     joined: bool = True  # by the bot
     private: bool = False
+    archived: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +177,8 @@ class Directory(Protocol):
 
     async def channel(self, channel: str) -> Channel: ...
 
-    async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]: ...
+    async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
+        """Without those that are archived."""
 
     async def members(self, channel: str, *, fresh: bool = False) -> frozenset[str]: ...
 
