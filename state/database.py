@@ -14,6 +14,8 @@ from pydantic import SecretStr
 from sqlalchemy import Connection, Engine, Executable, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
+from state import background
+from state.advisory import AdvisoryLocks
 from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, SqliteFile, postgres_engine, sqlite_engine, take_write_lock
 from state.engines import SQLITE_FILE as SQLITE_FILE
 from state.errors import StorageError
@@ -38,6 +40,7 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.shared = engine.dialect.name == "postgresql"
+        self.locks = AdvisoryLocks(engine)
         self.last_failure: StorageError | None = None
         self._file = None if self.shared else SqliteFile(engine)
         self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
@@ -68,7 +71,7 @@ class Database:
         if self._file:
             self._file.check()
         try:
-            with self.engine.begin() as connection:
+            with background.sharing(writes=writes), self.engine.begin() as connection:
                 if writes and not self.shared:
                     # The write lock is taken first: it is the scope lock that the bot and the CLI share.
                     take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection), durable=durable)
@@ -119,18 +122,6 @@ class Database:
             allow_pauses(connection)
             connection.exec_driver_sql("SELECT count(*) FROM alembic_version").all()  # the first read fixes the moment
             yield connection
-
-    @contextmanager
-    def session(self) -> Iterator[Connection]:
-        """A connection with no transaction, which is closed afterwards and takes its locks with it."""
-        try:
-            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-                try:
-                    yield connection
-                finally:
-                    connection.invalidate()
-        except DRIVERS as error:
-            raise explained(error) or error from None
 
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds the old pages of what was erased. A long reader prevents that."""

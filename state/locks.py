@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import func, select
-
 from state.database import Database
 
 
@@ -24,5 +22,5 @@ def exclusive(database: Database, name: str, file: Path) -> Iterator[bool]:
             yield held
             return
         number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-        with database.session() as connection:
-            yield bool(connection.scalar(select(func.pg_try_advisory_lock(number))))
+        with database.locks.attempt(number) as held:
+            yield held
