@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from app.skills.writer import SkillWriter
     from state.database import Database
 
-SCOPE_HELP = "channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack, agent, or '#name' for a channel the bot has seen."
+SCOPE_HELP = "A channel's id or '#name', channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack or agent."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
 
 
@@ -33,9 +33,13 @@ class Storage:
     def scope(self, text: str) -> Scope:
         """The scope that the operator means. Exits as bad usage if there is none."""
         from app.chat.aliases import Aliases
+        from app.settings.values import is_id
 
         try:
-            scope = self._named(text.strip()[1:]) if text.strip().startswith("#") else Scope.parse(text)
+            if (text := text.strip()).startswith("#"):
+                scope = self._named(text[1:])
+            else:
+                scope = self._of_channel(text.upper()) if is_id(text, "CGD") else Scope.parse(text)
         except ValueError as error:
             fail(
                 f"That is not a scope: {error}, or '#name' in quotes. `skillbook skills scopes` lists them.", BAD_USAGE
@@ -53,20 +57,33 @@ class Storage:
             level = self.settings.skill_scope
             fail(f"Skills are scoped by {level} here, so #{name} has none of its own. Spell the scope out.", BAD_USAGE)
         with self.database.transaction(writes=False) as connection:
-            names, teams = channels.names(connection), channels.teams(connection)
+            names = channels.names(connection)
         ids = sorted(channel for channel, seen in names.items() if seen.casefold() == name.casefold())
         if not ids:
             close = "".join(f" Did you mean '#{each}'?" for each in nearest(name, names.values())[:1])
             fail(f"The bot has not seen #{name}.{close} Mention it there once, or use channel/TEAM/CHANNEL.", BAD_USAGE)
         if len(ids) > 1:
             fail(f"Several channels have been called #{name}: {', '.join(ids)}. Use channel/TEAM/CHANNEL.", BAD_USAGE)
-        if ids[0] in teams:
-            return Scope.channel(teams[ids[0]], ids[0])
+        return self._of_channel(ids[0])
+
+    def _of_channel(self, channel: str) -> Scope:
+        from adapters.cli.asking_slack import own_team
+        from state import channels
+
+        with self.database.transaction(writes=False) as connection:
+            teams = channels.teams(connection)
+        if channel in teams:
+            return Scope.channel(teams[channel], channel)
         known = [scope for scope in self.ledger.scopes() if scope.id]
-        found = {scope.key.split("/")[1] for scope in [scope for scope in known if scope.id == ids[0]] or known}
-        if len(found) != 1:
-            fail(f"The workspace of #{name} is not known. Use channel/TEAM/{ids[0]}, with its id for TEAM.", BAD_USAGE)
-        return Scope.channel(found.pop(), ids[0])
+        found = {scope.key.split("/")[1] for scope in [scope for scope in known if scope.id == channel] or known}
+        found = found or set(teams.values())
+        if not (team := found.pop() if len(found) == 1 else own_team(self.settings)):
+            fail(
+                f"The workspace of {channel} is not known. Set SLACK_BOT_TOKEN, or mention the bot there once, "
+                f"or use channel/TEAM/{channel}, with its id for TEAM.",
+                BAD_USAGE,
+            )
+        return Scope.channel(team, channel)
 
 
 @contextmanager
