@@ -1,8 +1,10 @@
 """The filter between a channel and a laptop: a skill leaves as words for a model, and nothing that a CLI acts on."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from skills_store.document import FILE_NAME, MAX_DESCRIPTION, Document, decode, parse
 from skills_store.header import new_header, read_header, split_lines
@@ -44,14 +46,14 @@ def portable(name: str, raw: bytes) -> Portable:
     check_name(name)
     text = decode(raw)
     document = parse(text)
-    if found := _hazard(text, document.body):
+    if found := next(_hazards(text, document.body), None):
         raise UnusableError(found.rule, found.message, found.line)
     manual = read_header(text).text_of(MANUAL).lower() in ("true", "yes", "on", "1")
     description = one_line(document.description) or name
     header = new_header({"name": name, "description": description} | ({MANUAL: True} if manual else {}))
     # Some CLIs end a header at any `---`, which would make a body of the rest. That text is always in quotes here.
     header = re.sub("(?<=.)---", r"--\\x2d", header)
-    return Portable(name, description, manual, header + document.body, _filled_in(text, document))
+    return Portable(name, description, manual, header + document.body, next(_filled_in(text, document), None))
 
 
 def one_line(description: str) -> str:
@@ -59,34 +61,37 @@ def one_line(description: str) -> str:
 
 
 def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
-    """For its author: what would keep a skill from coding agents, or change it on its way."""
-    if found := _hazard(text, document.body):
+    """For its author: each line that would keep a skill from coding agents, or be changed on its way."""
+    for found in dict.fromkeys(_hazards(text, document.body)):
         yield replace(found, level="warning", message=f"`skillbook pull` will skip this skill. {found.message}")
-    if found := _filled_in(text, document):
-        yield found
+    yield from dict.fromkeys(_filled_in(text, document))
 
 
-def _hazard(text: str, body: str) -> Problem | None:
+def _hazards(text: str, body: str) -> Iterator[Problem]:
     for reading in _readings(body):
-        for rule, at, message in _hazards(reading):
-            return Problem("error", rule, _line(text, body, reading[:at]), message)
-    return None
+        line_at = _line_finder(text, body, reading)
+        yield from (Problem("error", rule, line_at(at), message) for rule, at, message in _hazards_in(reading))
 
 
-def _filled_in(text: str, document: Document) -> Problem | None:
+def _filled_in(text: str, document: Document) -> Iterator[Problem]:
     """With an `argument-hint`, it is meant as a placeholder."""
-    if "argument-hint" in document.fields or not (found := _ARGUMENT.search(document.body)):
-        return None
-    number = found[1]
-    message = (
-        f"Claude Code puts a word of the request in place of ${number}. "
-        f"Write an amount as ${number}.00, and a variable as ${{{number}}} for a shell or $({number}) for awk."
-    )
-    return Problem("warning", "filled-on-load", _line(text, document.body, document.body[: found.start()]), message)
+    if "argument-hint" in document.fields:
+        return
+    line_at = _line_finder(text, document.body, document.body)
+    for found in _ARGUMENT.finditer(document.body):
+        number = found[1]
+        message = (
+            f"Claude Code puts a word of the request in place of ${number}. "
+            f"Write an amount as ${number}.00, and a variable as ${{{number}}} for a shell or $({number}) for awk."
+        )
+        yield Problem("warning", "filled-on-load", line_at(found.start()), message)
 
 
-def _line(text: str, body: str, before: str) -> int:
-    return len(split_lines(text[: len(text) - len(body)])) + len(split_lines(before + "."))
+def _line_finder(text: str, body: str, reading: str) -> Callable[[int], int]:
+    """From an offset in a reading of the body to its line in the file."""
+    first = len(split_lines(text[: len(text) - len(body)])) + 1
+    ends = list(accumulate(map(len, split_lines(reading))))
+    return lambda at: first + bisect(ends, at)
 
 
 def _readings(body: str) -> Iterator[str]:
@@ -102,8 +107,8 @@ def _readings(body: str) -> Iterator[str]:
         yield bare
 
 
-def _hazards(text: str) -> Iterator[tuple[str, int, str]]:
-    if found := _COMMAND.search(text):
+def _hazards_in(text: str) -> Iterator[tuple[str, int, str]]:
+    for found in _COMMAND.finditer(text):
         yield (
             "runs-on-load",
             found.start(),

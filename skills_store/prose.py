@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from html import unescape
 from itertools import dropwhile
 
+from skills_store.guard.allowlist import concealed
 from skills_store.markdown import tokenize
 
 SUMMARY_CHARS = 300
@@ -50,7 +51,8 @@ def opening_words(markdown: str, *, headings: bool = True, code: bool = False) -
 
 
 def _blocks(markdown: str) -> Iterator[tuple[str, str]]:
-    opening = _TEMPLATE.sub("", _TOML_HEADER.sub("", markdown.lstrip("\r\n")[:_LOOKED_AT]))
+    start = concealed(markdown.lstrip("\r\n")[:_LOOKED_AT])  # a summary would part a value from its pragma
+    opening = _TEMPLATE.sub("", _TOML_HEADER.sub("", start))
     tokens = tokenize(_WIKI_LINK.sub(r"[\1](-)", opening))
     for at, token in enumerate(tokens):
         if token.type in ("fence", "code_block") and token.content.strip():

@@ -188,7 +188,8 @@ class _Warnings(Collection[Problem]):
         path = Path(self._file)
         folder = path.parent
         try:
-            found = validate(read_file(path), name_from_folder(folder.name), max_chars=MAX_FILE_BYTES, imported=True)
+            name = name_from_folder(folder.name)
+            found = validate(read_file(path), name, max_chars=MAX_FILE_BYTES, imported=True, vouched=True)
             return found + dangling_links(folder)
         except UnusableError as error:
             return [error.problem]

@@ -1,12 +1,14 @@
 """Everything that is wrong with a skill file, as errors and warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from skills_store.conflicts import conflict_in
 from skills_store.document import MAX_DESCRIPTION, Document, decode, parse
-from skills_store.guard import scan
-from skills_store.header import as_text, read_header
+from skills_store.guard import first_of_each, scan, scan_all
+from skills_store.guard.allowlist import allowlisted, losses
+from skills_store.header import as_text, read_header, split_lines
 from skills_store.metadata import metadata_problems
 from skills_store.names import check_name
 from skills_store.portable import laptop_warnings
@@ -23,8 +25,13 @@ def validate(
     secrets: Sequence[str] = (),
     previous: bytes | None = None,
     imported: bool = False,
+    vouched: bool = False,
 ) -> list[Problem]:
-    """Errors first. `imported` bytes were not written by us, so their form is judged as it is on load."""
+    """Errors first. A warning that `previous` had, on a line that is as it was, is left out.
+
+    `imported` bytes were not written by us, so their form is judged as it is on load. `vouched` bytes come from git,
+    the operator or the history, so all their pragmas count. Otherwise only those count that `previous` needed.
+    """
     try:
         check_name(name)
         text = decode(raw)
@@ -37,12 +44,32 @@ def validate(
     if size > max_chars and not (before and size <= len(before.body.strip())):
         message = f"The text has {size:,} characters; the limit is {max_chars:,} (skills.max_chars). Split it up."
         return [Problem("error", "size", None, message)]
-    problems = [*_form_problems(document, name, before, imported=imported), *_findings(text, secrets)]
-    problems += laptop_warnings(text, document)
+    earlier = decode(previous) if before and previous else ""
+    allowlist = split_lines(text) if vouched else allowlisted(earlier)
+    found = [*_form_problems(document, name, before, imported=imported), *_findings(text, secrets, allowlist)]
+    for_laptops = list(laptop_warnings(text, document))
+    if before and (found or for_laptops):
+        had = [*_form_problems(before, name, None, imported=True), *_findings(earlier, secrets, allowlist)]
+        found = list(_news(found, text, had, earlier))
+        for_laptops = list(_news(for_laptops, text, laptop_warnings(earlier, before), earlier))
+    problems = [*first_of_each(found), *first_of_each(for_laptops, 1), *(() if vouched else losses(text, earlier))]
     if conflict := conflict_in(text):  # a file that has several can still be mended one at a time
-        inherited = before and previous and conflict_in(decode(previous))
-        problems.append(replace(conflict, level="warning") if inherited else conflict)
+        problems.append(replace(conflict, level="warning") if conflict_in(earlier) else conflict)
     return sorted(problems, key=lambda problem: problem.level != "error")
+
+
+def _news(problems: list[Problem], text: str, had: Iterable[Problem], earlier: str) -> Iterator[Problem]:
+    """The errors, and the warnings that the change brings."""
+
+    def placed(problem: Problem, lines: list[str]) -> tuple[str, str]:
+        return problem.message, "".join(lines[problem.line - 1 : problem.line]).strip() if problem.line else ""
+
+    new_lines, old_lines = split_lines(text), split_lines(earlier)
+    known = Counter(placed(each, old_lines) for each in had)
+    for problem in problems:
+        known[key := placed(problem, new_lines)] -= 1
+        if problem.level == "error" or known[key] < 0:
+            yield problem
 
 
 def _form_problems(document: Document, name: str, before: Document | None, *, imported: bool) -> Iterator[Problem]:
@@ -61,9 +88,9 @@ def _form_problems(document: Document, name: str, before: Document | None, *, im
         yield Problem("warning" if inherited else "error", "empty", None, "The skill has no text under its header.")
 
 
-def _findings(text: str, secrets: Sequence[str]) -> list[Problem]:
+def _findings(text: str, secrets: Sequence[str], allowlist: Sequence[str]) -> list[Problem]:
     """YAML's escapes and folding can hide from the file's lines what a reader of the header would get."""
-    found = scan(text, secrets)
+    found = scan_all(text, secrets, allowlist)
     header = read_header(text)
     for entry in header.entries:
         value = as_text(entry.value)

@@ -38,7 +38,8 @@ def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
             apart.append(finding)
         elif finding.level == "error":
             last = apart[-1]
-            apart[-1] = last._replace(end=max(last.end, finding.end)) if last.level == "error" else finding
+            both = last._replace(end=max(last.end, finding.end), labelled=last.labelled and finding.labelled)
+            apart[-1] = both if last.level == "error" else finding
     return apart
 
 

@@ -1,8 +1,10 @@
 """A stretch of text that a rule objects to."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Level = Literal["error", "warning"]
+MASK = "[redacted]"
 ADVICE = "Say where it is kept instead, as in $TOKEN or “see vault”, and replace it if it is real."
 
 
@@ -12,3 +14,14 @@ class Finding(NamedTuple):
     level: Level
     rule: str
     message: str  # never quotes the text
+    labelled: bool = False  # known only by its context, so it may as well be harmless
+
+
+def redacted(text: str, findings: Iterable[Finding]) -> str:
+    """The text with a mask for each error. The findings are in order, and do not overlap."""
+    pieces, done = [], 0
+    for finding in findings:
+        if finding.level == "error":
+            pieces += [text[done : finding.start], MASK]
+            done = finding.end
+    return "".join([*pieces, text[done:]])

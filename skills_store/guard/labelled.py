@@ -94,12 +94,14 @@ def labelled_values(text: str, lower: str) -> Iterator[Finding]:
             continue
         sure = evidence is Evidence.SECRET or (evidence is not Evidence.RANDOM_ANYWAY and is_unmistakable(value))
         if level == "error" and sure:
-            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}")
+            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}", labelled=True)
         elif level == "error" and warns and evidence is not Evidence.UNLIKELY:
-            yield Finding(start, end, "warning", "credential", f"This could be {what}. Check that it is not one.")
+            yield Finding(
+                start, end, "warning", "credential", f"This could be {what}. Check that it is not one.", labelled=True
+            )
         elif level == "warning" and warns and evidence is Evidence.SECRET:
             message = f"This looks like {what}, probably an example. Check that it is not in use."
-            yield Finding(start, end, "warning", "example-credential", message)
+            yield Finding(start, end, "warning", "example-credential", message, labelled=True)
 
 
 def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:

@@ -1,0 +1,68 @@
+"""Lines whose labelled value may be stored, because they say `pragma: allowlist secret`, as detect-secrets spells it.
+
+The model and forms get such a line masked, so what they give back has its value put in again.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from skills_store.diffs import LineMatcher
+from skills_store.guard.credentials import credentials
+from skills_store.guard.finding import MASK, redacted
+from skills_store.header import split_lines
+from skills_store.problems import Problem
+
+PRAGMA = re.compile(r"pragma: ?allowlist[ -]secret")
+_HOLDS_MASK = (
+    f"{MASK} would be stored in place of an allowlisted value. Leave that line exactly as it was shown, or change it "
+    "in its source file."
+)
+
+
+def concealed(text: str) -> str:
+    """The text with its allowlisted values masked, and nothing else."""
+    if not PRAGMA.search(text):
+        return text
+    masked = redacted(text, (each for each in credentials(text, ()) if each.labelled))
+    pairs = zip(split_lines(text), split_lines(masked), strict=True)
+    return "".join(safe if PRAGMA.search(line) else line for line, safe in pairs)
+
+
+def allowlisted(text: str) -> list[str]:
+    """The lines that need their pragma."""
+    return [line for line, safe in zip(_lines(text), _lines(concealed(text)), strict=True) if line != safe]
+
+
+def revealed(text: str, earlier: str) -> str:
+    """The text with the values of `earlier` back in the lines that it repeats from `concealed(earlier)`."""
+    if MASK not in text or not allowlisted(earlier):
+        return text
+    real, shown, new = _lines(earlier), _lines(concealed(earlier)), _lines(text)
+    # A line that has moved is known by its words, and one of several that look alike only by its place.
+    shown_count, new_count = Counter(shown), Counter(new)
+    place_of = {line: at for at, line in enumerate(shown) if shown_count[line] == new_count[line] == 1}
+    places = {at: place_of[line] for at, line in enumerate(new) if line in place_of}
+    for was, now, size in LineMatcher(shown, new).get_matching_blocks():
+        places |= {now + step: was + step for step in range(size)}
+    lines = split_lines(text)
+    return "".join(real[places[at]] + line[len(new[at]) :] if at in places else line for at, line in enumerate(lines))
+
+
+def losses(text: str, earlier: str) -> Iterator[Problem]:
+    """What a change does to allowlisted lines, whose values its author may never have seen."""
+    if not (had := allowlisted(earlier)):
+        return
+    lines, old = _lines(text), set(_lines(earlier))
+    lost = (Counter(had) - Counter(lines)).total()
+    for number, line in enumerate(lines, 1):
+        if MASK in line and line not in old and (lost or PRAGMA.search(line)):
+            yield Problem("error", "allowlist", number, _HOLDS_MASK)
+            return
+    if lost:
+        what = "a line with an allowlisted value" if lost == 1 else f"{lost} lines with allowlisted values"
+        yield Problem("warning", "allowlist", None, f"This removes {what}. Check that you meant to.")
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in split_lines(text)]
