@@ -35,15 +35,6 @@ def metadata_problems(fields: Mapping[str, Value]) -> Iterator[Problem]:
         yield Problem("warning", REVIEW_DAYS, None, f"{BAD_DAYS} As it stands, no review falls due.")
 
 
-def same_guidance(before: bytes, after: bytes) -> bool:
-    """Whether only its name or its metadata differs, so that a reader is told what they were told before."""
-    try:
-        first, second = (parse(decode(raw)) for raw in (before, after))
-    except UnusableError:
-        return False
-    return (first.description.split(), first.body.split()) == (second.description.split(), second.body.split())
-
-
 def with_metadata(raw: bytes, name: str, values: Mapping[str, str]) -> bytes:
     """An empty value removes its key."""
     if days_of(values.get(REVIEW_DAYS, "")) is None:

@@ -30,7 +30,8 @@ class Status(StrEnum):
     STARTED = "started"  # a call only: from here on it is never run again
     SENT = "sent"  # this and the next: a preview only
     DISCARDED = "discarded"
-    FIXED = "fixed"  # this and the next: a flag only
+    FIXED = "fixed"  # this and the rest: a flag only
+    DELETED = "deleted"
     DISMISSED = "dismissed"
 
 
@@ -69,6 +70,11 @@ class Approval(ABC):
     @abstractmethod
     def about(self) -> dict[str, str | None]:
         """For the audit trail."""
+
+    @property
+    def news_key(self) -> str:
+        """The key of the work that tells of its end."""
+        return f"{'erased' if self.erased else 'settled'}:{self.id}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -150,6 +156,14 @@ class Flag(Approval):
     reason: str | None
     link: str | None  # to the answer, if whoever is told can open it
     quoted: str | None  # what its author chose to share of a private conversation
+    revision: int | None = None  # the id of one with the text that it is about; a bundled skill has none
+    card: str = ""  # the subject of its posts, which the flags on one text share
+    news: str | None = None  # shared by those that last ended or came back together
+    reopened: bool = False  # it waits again, and its cards have yet to say so
+
+    @property
+    def news_key(self) -> str:
+        return f"erased:{self.id}" if self.erased else f"settled:{self.news or self.id}"
 
     @property
     def erased(self) -> bool:
@@ -296,7 +310,19 @@ def expire(connection: Connection) -> None:
 
 
 def unannounced(connection: Connection) -> list[Approval]:
-    return _of_any_kind(connection, lambda table: table.c.announced.is_(False) & (table.c.status != Status.PENDING))
+    def is_news(table: Table) -> ColumnElement[bool]:
+        ended = table.c.status != Status.PENDING
+        return table.c.announced.is_(False) & (ended | table.c.reopened if table is flags else ended)
+
+    return _of_any_kind(connection, is_news)
+
+
+def take_unannounced(connection: Connection) -> list[Approval]:
+    for approval in (found := unannounced(connection)):
+        table, told = approval.table, {"announced": approval.status != Status.PENDING}
+        told |= {"reopened": False} if table is flags else {}
+        connection.execute(update(table).where(table.c.id == approval.id, table.c.status == approval.status), told)
+    return found
 
 
 def erase(connection: Connection, approval: Approval) -> None:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, delete, select, update
 
+from state.flags import DORMANT
 from state.tables import (
     alerts,
     calls,
@@ -27,13 +28,15 @@ USAGE = 90 * DAY
 
 def prune(connection: Connection, now: float) -> None:
     superseded = select(revisions.c.digest).except_(select(heads.c.digest))
+    old_flags = flags.c.announced, flags.c.at < now - TEXTS
     for statement in (
         delete(inbox).where(inbox.c.finished_at < now - KEYS),
         delete(posts).where(posts.c.subject.is_(None), posts.c.at < now - KEYS),
         delete(posts).where(posts.c.at < now - TEXTS),
         delete(proposals).where(proposals.c.announced, proposals.c.at < now - TEXTS),
         delete(calls).where(calls.c.announced, calls.c.at < now - TEXTS),
-        delete(flags).where(flags.c.announced, flags.c.at < now - TEXTS),
+        delete(flags).where(*old_flags, flags.c.status.not_in(DORMANT)),
+        update(flags).where(*old_flags, flags.c.reason.is_not(None)).values(reason=None),  # its text may come back
         update(flags).where(flags.c.at < now - TEXTS, flags.c.quoted.is_not(None)).values(quoted=None),
         delete(drafts).where(drafts.c.at < now - KEYS),
         delete(quotes).where(quotes.c.at < now - TEXTS - KEYS),  # they outlive the proposals that they led to

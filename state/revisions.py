@@ -134,6 +134,25 @@ def set_checked(connection: Connection, scope: str, name: str, at: float) -> Non
     connection.execute(update(heads).where(heads.c.scope == scope, heads.c.name == name).values(checked_at=at))
 
 
+def keep_checked(connection: Connection, revision: Revision, at: float) -> None:
+    """For when its text comes back."""
+    connection.execute(update(revisions).where(revisions.c.id == revision.id).values(checked_at=at))
+
+
+def last_checked(connection: Connection, ids: Collection[int]) -> float | None:
+    return connection.scalar(select(func.max(revisions.c.checked_at)).where(revisions.c.id.in_(ids)))
+
+
+def guidance(connection: Connection, scope: str, name: str) -> dict[str, str]:
+    """By the digest of each of its files, as far as it has been worked out."""
+    known = select(revisions.c.digest, revisions.c.guidance).where(_of(scope, name), revisions.c.guidance.is_not(None))
+    return {row.digest: row.guidance for row in connection.execute(known)}
+
+
+def set_guidance(connection: Connection, revision: Revision, value: str) -> None:
+    connection.execute(update(revisions).where(revisions.c.id == revision.id).values(guidance=value))
+
+
 def abandon(connection: Connection, revision: Revision) -> None:
     connection.execute(delete(revisions).where(revisions.c.id == revision.id))
 
@@ -198,8 +217,7 @@ def origins(connection: Connection, scope: str) -> list[tuple[str, str | None]]:
 def newest(connection: Connection, scope: str) -> list[Revision]:
     """The latest revision under each name."""
     ids = select(func.max(revisions.c.id)).where(revisions.c.scope == scope, _done).group_by(revisions.c.name)
-    found = _where(connection, revisions.c.id.in_(ids))
-    return [each if each.skill else under_name(connection, scope, each.name)[-1] for each in found]
+    return _where(connection, revisions.c.id.in_(ids))
 
 
 def scope_keys(connection: Connection) -> list[str]:
@@ -231,10 +249,7 @@ def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
 
 def under_name(connection: Connection, scope: str, name: str) -> list[Revision]:
     """The revisions of every skill that has this name, or had it when it was deleted. The latest comes last."""
-    found: list[Revision] = []
-    for each in sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.id):
-        # A replica of the last release records no skill, during a rolling upgrade.
-        found.append(each if each.skill else replace(_placed(each, found), number=each.number))
+    found = sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.id)
     newest = {each.series: each.id for each in found}
     return sorted(found, key=lambda revision: (newest[revision.series], revision.number or 0))
 
@@ -273,7 +288,7 @@ def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[R
     series = {each.name: each.series for each in newest(connection, scope)}
     found = _where(connection, revisions.c.scope == scope, revisions.c.origin.is_not(None), _done)
     found.sort(key=lambda revision: revision.id)
-    lost = {each.id for each in found if len({each.series, series[each.name]} - {None}) > 1}
+    lost = {each.id for each in found if each.series != series[each.name]}
     return [each for each in found if each.id not in lost], [each for each in found if each.id in lost]
 
 
@@ -284,9 +299,20 @@ def content(connection: Connection, revision: Revision | None) -> bytes | None:
     return raw
 
 
-def content_before(connection: Connection, revision: Revision) -> bytes | None:
+def previous(connection: Connection, revision: Revision) -> Revision | None:
     before = (each for each in series_of(connection, revision) if each.number == (revision.number or 1) - 1)
-    return content(connection, next(before, None))
+    return next(before, None)
+
+
+def content_before(connection: Connection, revision: Revision) -> bytes | None:
+    return content(connection, previous(connection, revision))
+
+
+def place_then(connection: Connection, revision: Revision) -> tuple[str, str]:
+    """The scope and the name that its skill had once it was made. Its own are those of today."""
+    moves = (each for each in series_of(connection, revision) if each.id > revision.id and each.skill == revision.skill)
+    left = ((each.from_scope, each.from_name) for each in moves if each.from_scope and each.from_name)
+    return next(left, (revision.scope, revision.name))
 
 
 def _placed(revision: Revision, earlier: list[Revision]) -> Revision:

@@ -129,6 +129,8 @@ revisions = Table(
     Column("skill", BigInteger),
     Column("series", BigInteger),
     Column("files", Text),  # its supporting files, as JSON
+    Column("guidance", Text),  # equal for texts that tell a reader the same; none until it is first needed
+    Column("checked_at", Double),  # its head's, once a later revision has replaced it
     Index("revisions_by_name", "scope", "name", "series", "number", unique=True),
     Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
     Index("revisions_moved", "from_scope", sqlite_where=_MOVED, postgresql_where=_MOVED),
@@ -227,6 +229,11 @@ flags = Table(
     Column("reason", FreeText),
     Column("link", Text),
     Column("quoted", FreeText),
+    Column("revision", BigInteger),
+    Column("card", Text),
+    Column("news", Text),
+    Column("reopened", Boolean, nullable=False, server_default=false()),
+    Index("flags_by_card", "card"),
     Index("flags_open", "announced", "scope", "name"),
 )
 
@@ -280,6 +287,7 @@ reads = Table(
     Column("name", Text, primary_key=True),
     Column("scope", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Column("number", Integer),  # of the revision that was read
 )
 
 alerts = Table(
@@ -323,6 +331,11 @@ git_remotes = Table(
     Column("pushed", Text),
     Column("notes", BigInteger, nullable=False),
     Column("problems", Text),
+    Column("failures", Integer, nullable=False, server_default="0"),  # rounds in a row
+    Column("failing_since", Double),
+    Column("commits", Text),  # the ids of those that this database made for `push_to`
+    Column("target", Text),  # a digest of the address that new skills go to
+    Column("connected", BigInteger, nullable=False, server_default="0"),  # the last revision from before that
 )
 
 git_files = Table(
@@ -343,6 +356,28 @@ git_files = Table(
     Column("purged", Boolean, nullable=False),
     Column("blobs", Text, nullable=False),
     Column("texts", Text),  # last, so that SQLite reads the others without it
+    Index("git_files_by_revision", "revision"),
+)
+
+git_lags = Table(
+    "git_lags",
+    metadata,
+    Column("revision", BigInteger, primary_key=True),  # any of the skill's, since a rename takes them all along
+    Column("remote", Text, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("conflict", Text),  # its proposal
+)
+
+purges = Table(
+    "purges",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("names", Text, nullable=False),  # this and the next two are JSON lists
+    Column("origins", Text),  # none if only its names are known
+    Column("marks", Text, nullable=False),
 )
 
 handovers = Table(

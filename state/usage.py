@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, func, insert, select, update
 
@@ -21,6 +21,7 @@ class Usage:
     read: Mapping[str, str]  # name to scope
     unanswered: bool
     question: str | None
+    numbers: Mapping[str, int | None] = field(default_factory=dict)  # of the revisions that were read, by name
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +44,15 @@ _READ = built_once(reads, lambda insert: insert.on_conflict_do_nothing())
 
 
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
-    row = {field: getattr(usage, field) for field in Usage.__slots__ if field not in ("asked", "read")}
+    row = {name: getattr(usage, name) for name in Usage.__slots__ if name in turns.c}
     connection.execute(_TURN, {"key": key, "at": time.time(), "channel": channel, **row})
-    record_reads(connection, usage.asked, usage.read)
+    record_reads(connection, usage.asked, usage.read, usage.numbers)
 
 
-def record_reads(connection: Connection, key: str, read: Mapping[str, str]) -> None:
+def record_reads(connection: Connection, key: str, read: Mapping[str, str], numbers: Mapping[str, int | None]) -> None:
     """A skill counts once for each key."""
-    if rows := [{"turn": key, "name": name, "scope": scope, "at": time.time()} for name, scope in read.items()]:
+    shared = {"turn": key, "at": time.time()}
+    if rows := [shared | {"name": name, "scope": scope, "number": numbers.get(name)} for name, scope in read.items()]:
         connection.execute(_READ(connection), rows)
 
 
@@ -69,6 +71,12 @@ def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:
     return {
         row.name: row.scope for row in connection.execute(found.where(turns.c.key == key, turns.c.channel == channel))
     }
+
+
+def number_read(connection: Connection, key: str, name: str) -> int | None:
+    """Of the revision behind one answer."""
+    found: int | None = connection.scalar(select(reads.c.number).where(reads.c.turn == key, reads.c.name == name))
+    return found
 
 
 def totals(connection: Connection, since: float) -> list[Totals]:

@@ -24,7 +24,7 @@ from skills_store.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.index.firing import MOST_ALERTS, firing_in
 from skills_store.problems import UnusableError
-from state import alerts, inbox, usage
+from state import alerts, inbox, revisions, usage
 from state.alerts import Entry, Outcome
 from state.database import Database
 from state.errors import StoppedError
@@ -98,7 +98,10 @@ def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: flo
     inbox.check(connection, job.claim)
     entries = alerts.decide(connection, job.key, job.claim.channel, entries, quiet_s)
     if read := {it.skill: it.scope for it in entries if it.skill and it.scope and it.outcome == Outcome.CARD}:
-        usage.record(connection, job.key, job.claim.channel, usage.Usage(job.key, usage.CARD, 0, 0, read, False, None))
+        heads = {name: revisions.head(connection, scope, name) for name, scope in read.items()}
+        numbers = {name: head.number for name, head in heads.items() if head}
+        used = usage.Usage(job.key, usage.CARD, 0, 0, read, False, None, numbers)
+        usage.record(connection, job.key, job.claim.channel, used)
     return entries
 
 

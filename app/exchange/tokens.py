@@ -147,7 +147,7 @@ class Tokens:
 
     async def count_read(self, grant: Grant, name: str) -> None:
         if name in grant.view.skills:
-            await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope})
+            await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})
 
     async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
         if not self._settings.skills.enabled:

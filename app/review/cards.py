@@ -32,6 +32,7 @@ from state.revisions import Revision
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
 _LINKS_SHOWN = 10
+_FLAGS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
@@ -101,11 +102,15 @@ def fits_card(change: Diff) -> bool:
 
 
 def headline(revision: Revision) -> str:
-    return f"{_DONE[revision.action]} {revision.name}"
+    return f"{_done(revision)} {revision.name}"
+
+
+def _done(revision: Revision) -> str:
+    return "Renamed" if revision.from_scope == revision.scope else _DONE[revision.action]
 
 
 def receipt(revision: Revision, channel: str, *, undo: bool = True) -> Line:
-    spans: list[Span] = [f"{_DONE[revision.action]} ", Mono(revision.name)]
+    spans: list[Span] = [f"{_done(revision)} ", Mono(revision.name)]
     if revision.from_scope and revision.from_scope != revision.scope:
         spans += [" from ", where(revision.from_scope), " to ", where(revision.scope)]
     if revision.from_name and revision.from_name != revision.name:
@@ -165,6 +170,10 @@ def ending(approval: Approval) -> tuple[Span, ...]:
             return Bold("Rejected"), " by ", decider, "."
         case Status.FIXED:
             return Bold("Fixed"), ": the skill was changed by ", decider, "."
+        case Status.DELETED:
+            return Bold("Closed"), ": the skill was deleted by ", decider, ". The flag comes back if the skill does."
+        case Status.PENDING if isinstance(approval, Flag):
+            return Bold("Open again"), ": the text that was marked as wrong is back."
         case Status.DISMISSED:
             return Bold("Dismissed"), " by ", decider, "."
         case Status.SENT:
@@ -200,17 +209,27 @@ def preview_card(preview: Preview, change: Diff) -> Card:
     return Card(f"Draft to {_TO_DO[preview.action]} {preview.name}: {preview.status}", tuple(parts))
 
 
-def flag_parts(flag: Flag, edited_in: str | None) -> list[Part]:
-    answer = Link(flag.link, "an answer") if flag.link else "an answer in a private conversation"
-    parts: list[Part] = [line(who(flag.author), " marked ", answer, " as wrong. It came from ", Mono(flag.called), ".")]
-    parts += [line(Bold("What was wrong: "), flag.reason)] if flag.reason else []
-    parts += [Code(flag.quoted)] if flag.quoted else []
-    if flag.status != Status.PENDING:
-        return [*parts, line(*ending(flag))]
-    value = f"{edited_in} {flag.called}"
-    actions = [Button("Edit", Action.EDIT, value, "primary"), Button("Show", Action.SHOW, value)] if edited_in else []
-    waits = note("Answers from it carry a warning until its text is changed, or an approver dismisses this.")
-    return [*parts, buttons(*actions, Button("Dismiss", Action.DISMISS, flag.id)), waits]
+def flag_card(raised: Sequence[Flag], edited_in: str | None) -> Card:
+    """For the flags on one text, the latest first. Withdrawn ones are left out, unless no other is left."""
+    kept = [each for each in raised if not each.erased] or list(raised[:1])
+    latest, parts, room = kept[0], list[Part](), INLINE_DIFF_CHARS
+    for count, flag in enumerate(kept):
+        room -= width(flag.reason or "") + width(flag.quoted or "")
+        if count and (room < 0 or count == _FLAGS_SHOWN):
+            parts.append(note(f"And {len(kept) - count} earlier. `skillbook skills health` lists every reason."))
+            break
+        answer = Link(flag.link, "an answer") if flag.link else "an answer in a private conversation"
+        parts.append(line(who(flag.author), " marked ", answer, " as wrong. It came from ", Mono(flag.called), "."))
+        parts += [line(Bold("What was wrong: "), flag.reason)] if flag.reason else []
+        parts += [Code(flag.quoted)] if flag.quoted else []
+    if latest.status == Status.PENDING:
+        value = f"{edited_in} {latest.called}"
+        actions = [Button("Edit", Action.EDIT, value, "primary"), Button("Show", Action.SHOW, value)] * bool(edited_in)
+        parts.append(buttons(*actions, Button("Dismiss", Action.DISMISS, latest.id)))
+        parts.append(note("Answers from it carry a warning until its text is changed, or an approver dismisses this."))
+    else:
+        parts.append(line(*ending(latest)))
+    return Card(f"An answer from {latest.called} was marked as wrong", tuple(parts))
 
 
 def call_card(call: HeldCall) -> Card:

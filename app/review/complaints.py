@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError
 from app.access.resolver import Access, AccessResolver
-from app.chat.layout import Action, Button, Card, Part, buttons, line, notice
+from app.chat.layout import Action, Button, Card, Mono, Part, buttons, line, notice
 from app.chat.vocabulary import Channel, Chat, ChatRefusedError
 from app.review.flags import FlagHandler
 from app.skills.library import BUNDLED
@@ -19,10 +19,13 @@ from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
 from skills_store.scopes import Scope, ScopeLevel
 from state import revisions, usage
-from state.approvals import Flag
+from state.approvals import Flag, Status
 from state.database import Database
 
 FORGOTTEN = "I no longer know which skills that answer came from, so no one was told."
+_CHANGED = (
+    " has changed since that answer, so today's text is not flagged. Ask again, and press Wrong if it is still wrong."
+)
 _QUOTED_CHARS = 2000
 
 
@@ -60,7 +63,7 @@ class Complaints:
         place, (work, quoted) = complaint.place, await self._shared(job, complaint, access)
         link = self._chat.link(access.channel.id, complaint.ts, place.thread)
         told: list[str] = []
-        edits, repeated = [], True
+        edits, flagged, changed = [], False, list[Part]()
         for called, (scope, name) in ((called, it) for called, it in now.items() if it):
             flag = Flag(
                 key=f"{job.key}/flag/{called}",
@@ -76,19 +79,28 @@ class Complaints:
                 link=link if can_link(access.channel, job.claim.channel, scope) else None,
                 quoted=quoted,
             )
-            heard = await self._flags.raise_flag(job, flag)
-            told, repeated = told + (heard or []), repeated and heard is None
+            number = await self._database.read(usage.number_read, complaint.turn, called)
+            stored = await self._flags.raise_flag(job, flag, number)
+            if stored.status == Status.FIXED and stored.decider is None:
+                show = Button("Show", Action.SHOW, f"{place.channel} {called}")
+                changed.append(line(Mono(called), _CHANGED, button=show))
+                continue
+            if stored.key == flag.key:
+                told, flagged = told + await self._flags.show(job, stored), True
             if any(each.key == scope for each in access.changes):
                 edits.append(
                     Button("Edit" if len(now) == 1 else f"Edit {called}", Action.EDIT, f"{place.channel} {name}")
                 )
-        if repeated:
+        if changed and not flagged:
+            return Card("That skill has changed since.", tuple(changed))
+        if not flagged:
             return notice("You have already said so, and that flag still waits.")
         whom = " and ".join(dict.fromkeys(told))
         text = f"Thank you. It is flagged, and I told {whom}."
         if not told:
             text = "It is flagged, but I have no approver to tell. Invite one, or have slack.approvers name one."
         parts: list[Part] = [line(text, " If you know what is right, you can propose it." if edits else "")]
+        parts += changed
         return Card(text, (*parts, buttons(*edits[:5])) if edits else tuple(parts))
 
     async def _shared(self, job: Job, complaint: Complaint, access: Access) -> tuple[str, str | None]:

@@ -12,18 +12,21 @@ from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.handler import LATE, Handler
 from app.settings import People, WritePolicy
+from app.skills.cautions import counted
 from app.skills.edits import Refused
 from app.skills.library import BUNDLED, Library
+from app.skills.texts import with_same_text
 from app.work.job import Job
 from app.work.kinds import Decision
 from skills_store.document import decode, parse
 from skills_store.metadata import OWNER, value_in
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals, inbox
+from state import approvals, flags, inbox, revisions
 from state.approvals import Flag, Status
 
 _OWNERS = 20
+_STATES: dict[str, str] = {Status.PENDING: "open again", Status.DELETED: "closed"}
 _ID = re.compile(r"(?:\b(?=[A-Z]*\d)|(?<=<@)|^(?=[UW]\w+$))[UWS][A-Z0-9]{2,20}\b")
 _HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
 
@@ -34,11 +37,13 @@ class FlagHandler(Handler[Flag]):
 
     _library: Library
 
-    async def raise_flag(self, job: Job, new: Flag) -> list[str] | None:
-        """Gives who was told: "the approvers", "its owner", both or neither. None if its author has said so before."""
-        flag = await self._database.write(_store, job, new)
-        if flag.key != new.key:
-            return None
+    async def raise_flag(self, job: Job, new: Flag, number: int | None) -> Flag:
+        """Stores it for the text of that revision. Gives an earlier one, if its author has said the same before."""
+        return await self._database.write(_store, job, new, number)
+
+    async def show(self, job: Job, flag: Flag) -> list[str]:
+        """Puts it on its card. Gives who has that: "the approvers", "its owner", both or neither."""
+        await self.refresh(flag)
         approvers = await self._permissions.reachable(self._approvers(flag))
         approvers = [user for user in approvers if await self._may_know(user, flag)]
         told = ["the approvers"] * await self._tell(job, flag, approvers)  # first, since to find an owner can take long
@@ -48,8 +53,8 @@ class FlagHandler(Handler[Flag]):
         return told
 
     async def card(self, flag: Flag) -> Card:
-        parts = cards.flag_parts(flag, await self._edited_in(flag))
-        return Card(f"An answer from {flag.called} was marked as wrong", tuple(parts))
+        raised = await self._database.read(flags.on_card, flag.card)
+        return cards.flag_card(raised or [flag], await self._edited_in(flag))
 
     async def may_see(self, flag: Flag, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
         return await self._may_know(actor.id, flag, fresh=fresh)
@@ -66,20 +71,25 @@ class FlagHandler(Handler[Flag]):
         return LATE  # its card has no such button
 
     async def reject(self, flag: Flag, click: Decision) -> Refused | None:
-        refusal = await self.end(flag, Status.DISMISSED, click.user)
-        if refusal is None:
-            await self._outbox.post_ephemeral(
-                click.place, click.user, notice(f"You dismissed a flag on {flag.called}.")
-            )
-        return refusal
+        if not (count := await self._database.write(_dismiss, flag, click.user)):
+            return LATE
+        done = f"You dismissed {counted(count, 'flag') if count > 1 else 'a flag'} on {flag.called}."
+        await self._outbox.post_ephemeral(click.place, click.user, notice(done))
+        return None
 
     async def announce(self, job: Job, flag: Flag) -> None:
-        await self.refresh(flag)
-        if not flag.erased and flag.decider != flag.author:
-            news = Card(
-                f"Your flag is {flag.status}", (line("About ", *self._subject(flag), ": ", *cards.ending(flag)),)
-            )
-            await self._outbox.post(job, "news", Place(await self._directory.dm_with(flag.author)), news)
+        together = [flag] if flag.erased else await self._database.read(flags.in_news, flag)
+        for each in {each.card: each for each in together}.values():
+            # A card that stayed behind at a move is not for the skill's new approvers.
+            is_shown = each.status == Status.PENDING and flags.card_is_in(each.card, each.scope)
+            await (self.show(job, each) if is_shown else self.refresh(each))
+        to_tell = {each.author: each for each in together if not each.erased and each.decider != each.author}
+        for each in to_tell.values():
+            said = line("About ", *self._subject(each), ": ", *cards.ending(each))
+            news = Card(f"Your flag is {_STATES.get(each.status, each.status)}", (said,))
+            with suppress(ChatRefusedError):
+                place = Place(await self._directory.dm_with(each.author))
+                await self._outbox.post(job, f"news/{each.author}", place, news)
 
     async def find_unrecorded(self, job: Job, flag: Flag) -> None:
         """Its work is never cut off."""
@@ -89,9 +99,12 @@ class FlagHandler(Handler[Flag]):
         for user in users:
             with suppress(ChatRefusedError):
                 place = Place(await self._directory.dm_with(user))
-                await self._outbox.post(job, f"{flag.id}/{user}", place, card, subject=flag.id)
+                await self._outbox.post_shared(job, place, card, flag.card)
                 told = True
         return told
+
+    def _card_of(self, flag: Flag) -> str:
+        return flag.card
 
     def _subject(self, flag: Flag) -> tuple[Span, ...]:
         return "your flag on ", Mono(flag.called)
@@ -153,10 +166,30 @@ def _scope(flag: Flag) -> Scope | None:
     return None if flag.scope == BUNDLED else Scope.parse(flag.scope)
 
 
-def _store(connection: Connection, job: Job, flag: Flag) -> Flag:
-    if known := approvals.by_key(connection, Flag, flag.key) or approvals.same_flag(connection, flag):
+def _store(connection: Connection, job: Job, flag: Flag, number: int | None) -> Flag:
+    if _scope(flag):
+        revisions.lock(connection, flag.scope)  # or a fix could pass between the look at its text and the flag
+    if known := approvals.by_key(connection, Flag, flag.key):
         return known
+    history, same_text = revisions.history(connection, flag.scope, flag.name), []
+    if history:
+        read = next((each for each in history if each.number == number), history[-1])
+        same_text = [each.id for each in with_same_text(connection, read)]
+        if history[-1].id in same_text:
+            flag = replace(flag, revision=history[-1].id)
+        else:
+            flag = replace(flag, revision=read.id, status=Status.FIXED, announced=True)
+    if flag.status == Status.PENDING and (same := approvals.same_flag(connection, flag)):
+        return same
     if flag.quoted and inbox.is_erased(connection, flag.work):
         flag = replace(flag, quoted=None, work=job.key)
+    flag = replace(flag, card=flags.card_for(connection, flag, same_text))
     approvals.add(connection, flag)
     return flag
+
+
+def _dismiss(connection: Connection, flag: Flag, user: str) -> int:
+    """With all the others that wait on its skill."""
+    now = approvals.get(connection, flag.id)
+    is_waiting = isinstance(now, Flag) and now.status == Status.PENDING
+    return flags.end(connection, flag.scope, flag.name, Status.DISMISSED, user) if is_waiting else 0

@@ -77,7 +77,7 @@ class Handler(ABC, Generic[A]):
         return None if await self._database.write(approvals.settle, approval, status, user, note=note) else LATE
 
     async def refresh(self, approval: A) -> list[Post]:
-        shown, card = await self._database.read(posts.cards, approval.id), await self.card(approval)
+        shown, card = await self._database.read(posts.cards, self._card_of(approval)), await self.card(approval)
         for post in shown:
             await self._outbox.update(post, card)
         if approval.erased:
@@ -130,6 +130,10 @@ class Handler(ABC, Generic[A]):
 
     def _is_at(self, clicked_in: Place | None, channel: str) -> bool:
         return clicked_in is not None and self._aliases.first(clicked_in.channel) == channel
+
+    def _card_of(self, approval: A) -> str:
+        """The subject under which its posts are recorded."""
+        return approval.id
 
     def _file_suffix(self, approval: A) -> str | None:
         """How the name ends of a file that is posted beside its card."""

@@ -10,15 +10,15 @@ import structlog
 from sqlalchemy import Connection
 
 from app.skills.edits import action_of, digest_of
+from app.skills.texts import follow_text
 from app.skills.volume import Volume
 from skills_store.document import digest
 from skills_store.file_store import FileStore
 from skills_store.folder import Listing, SkillFolder
-from skills_store.metadata import same_guidance
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, scopes_on_disk, skills_root
 from skills_store.supporting import from_json
-from state import approvals, audit, flags, revisions
+from state import approvals, audit, revisions
 from state.approvals import Status
 from state.database import Database, allow_pauses
 from state.errors import StorageError
@@ -95,8 +95,11 @@ class Ledger:
         head = revisions.head(connection, str(scope), name)
         known = head.digest if head else None
         if digest_of(raw) != known:
-            action = action_of(b"" if known else None, raw, restores=False)
-            files = head.files if head and raw is not None else None
+            # A file that comes back as it was is the same skill, with the supporting files that it had.
+            last = _last_text(connection, str(scope), name) if head and raw is not None else None
+            is_back = not known and last is not None and last.digest == digest_of(raw)
+            action = action_of(b"" if known else None, raw, restores=is_back)
+            files = last.files if last and (known or is_back) else None
             by_hand = Revision(str(scope), name, action, DISK, time.time(), digest_of(raw), known, files=files)
             self._complete(connection, revisions.begin(connection, by_hand, raw))
         return raw
@@ -227,12 +230,7 @@ class Ledger:
         was = (revision.from_scope or revision.scope, revision.from_name or revision.name)
         head = revisions.head(connection, *was) if revision.base or revision.from_scope else None
         done = revisions.complete(connection, revision)
-        if head and done.from_scope:
-            flags.move(connection, was, done.scope, done.name)
-        if head and _says_the_same(connection, done):  # so no one has checked it, or fixed it
-            revisions.set_checked(connection, done.scope, done.name, head.checked)
-        elif head:
-            flags.fixed(connection, done.scope, done.name, done.approver or done.author)
+        follow_text(connection, done, head)
         if done.proposal and (proposal := approvals.get(connection, done.proposal)):
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
         approvals.mark_stale(connection, done.scope, done.name)
@@ -247,9 +245,8 @@ def _batches(changed: Sequence[str], new: Sequence[str]) -> Iterator[Sequence[st
         yield from (names[start : start + size] for start in range(0, len(names), size))
 
 
-def _says_the_same(connection: Connection, revision: Revision) -> bool:
-    before, after = revisions.content_before(connection, revision), revisions.content(connection, revision)
-    return bool(before and after and same_guidance(before, after))
+def _last_text(connection: Connection, scope: str, name: str) -> Revision | None:
+    return next((each for each in reversed(revisions.history(connection, scope, name)) if each.digest), None)
 
 
 def _touched(revision: Revision) -> list[str]:

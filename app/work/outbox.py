@@ -35,6 +35,12 @@ class Outbox:
             await self._page(job, f"{job.key}/{label}/{number}", place, page, subject and subject + _PAGES)
         return await self._page(job, f"{job.key}/{label}", place, last, subject)
 
+    async def post_shared(self, job: Job, place: Place, card: Card, subject: str) -> None:
+        """A card of one message that several pieces of work may ask for, even at once. It is posted for the first."""
+        place = self._now(place)
+        if all(each.channel != place.channel for each in await self._database.read(posts.cards, subject)):
+            await self._page(job, f"{subject}/{place.channel}", place, card, subject)
+
     async def attach(self, job: Job, place: Place, subject: str, name: str, text: str) -> None:
         """Puts a long text beside a card, as a file whose name is its own."""
         place, key = self._now(place), f"{job.key}/{subject}/{place.channel}"

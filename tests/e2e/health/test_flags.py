@@ -65,22 +65,22 @@ async def test_the_approvers_get_the_reason_and_their_edit_ends_the_flag(slack, 
     assert not await is_flagged(bot)
 
 
-async def test_only_an_approver_dismisses_and_each_flag_needs_its_own(slack, bot, before):
+async def test_only_an_approver_dismisses_and_one_click_ends_every_flag_on_the_skill(slack, bot, before):
     await bot.start(LOOKUP)
     answer = await answer_to(bot)
     await wrong(bot, answer, WHY)
     assert "already said so" in await wrong(bot, answer, WHY)
     await wrong(bot, answer, "Step 3 too", MEMBER2)
-    first, second = inbox_of(slack, APPROVER)
+    (card,) = inbox_of(slack, APPROVER)
+    assert WHY in card.text and "Step 3 too" in card.text
 
-    await press(bot, first, "Dismiss", MEMBER)  # a forged click, since the card is in someone else's DM
-    assert "Only an approver" in inbox_of(slack, MEMBER)[0].text and first.buttons
-    await press(bot, first, "Dismiss")
-    assert "Dismissed" in first.text and [each["detail"] for each in await found(bot, "flagged")] == ["Step 3 too"]
-    await press(bot, second, "Dismiss")
+    await press(bot, card, "Dismiss", MEMBER)  # a forged click, since the card is in someone else's DM
+    assert "Only an approver" in inbox_of(slack, MEMBER)[0].text and card.buttons
+    await press(bot, card, "Dismiss")
 
+    assert "Dismissed" in card.text and not await found(bot, "flagged")
     assert not await is_flagged(bot) and bot.read("disk-full") == before
-    assert ("dismissed", MEMBER, APPROVER) in trail(bot)
+    assert {("dismissed", MEMBER, APPROVER), ("dismissed", MEMBER2, APPROVER)} <= set(trail(bot))
 
 
 async def test_a_flag_outlasts_a_proposal_a_new_owner_a_rename_and_retention(slack, bot):
