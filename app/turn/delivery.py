@@ -56,7 +56,8 @@ class Delivery:
         parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
-            await self._outbox.post(job, label, place, Card(text or "This needs approval.", tuple(parts)))
+            summary = text or ("This needs approval." if answer.held else "Here is what happened.")
+            await self._outbox.post(job, label, place, Card(summary, tuple(parts)))
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id

@@ -9,7 +9,7 @@ from app.chat.chatter import is_pleasantry, is_status, seeks_help
 from app.skills.library import Library, LoadedSkill
 from app.skills.view import SkillView
 from app.skills.writer import was_moved
-from app.turn import prompt
+from app.turn import prompt, remarks
 from app.turn.change_wording import ChangeAsked
 from app.turn.follow_up import FollowUp, follow_up
 from app.turn.help import asks_for_help, help_answer
@@ -43,6 +43,12 @@ class Lookup:
         self._has_model = has_model
 
     async def answer(
+        self, turn: Turn, view: SkillView, question: Question, change: ChangeAsked | None, cause: NoAnswer
+    ) -> Answer:
+        answer = await self._without_model(turn, view, question, change, cause)
+        return replace(answer, text=remarks.before(turn.progress.steps, answer.text))
+
+    async def _without_model(
         self, turn: Turn, view: SkillView, question: Question, change: ChangeAsked | None, cause: NoAnswer
     ) -> Answer:
         progress, why, form = turn.progress, cause.why, None

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from app.model import ContextTooLongError, Model, ModelDownError, NoAnswerError
-from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
+from app.model.replies import REPLY_CHARS, REPLY_HEADINGS, Flaw
 from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
 from app.settings import Settings
 from app.skills.catalog import Catalog
 from app.skills.view import SkillView
-from app.turn import prompt, repeats
+from app.turn import prompt, remarks, repeats
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Progress, Step, Turn
-from app.turn.skill_arguments import READ_SPECS, SPECS, TOOLS
+from app.turn.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
 from app.turn.skill_tools import SkillTools
 from app.turn.tool_calls import ToolCalls
 from state import usage
@@ -29,7 +29,6 @@ MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25
 THREAD_CHARS = (120_000, 24_000, 4_000, 0)  # the next is tried when the model says that it is too much
 
-_READS = {spec.name for spec in READ_SPECS}
 _TOO_LONG = (
     "This is too long for the model's context, even without the earlier messages. "
     "Please ask again with a shorter message, or read the skill with `{command} show`."
@@ -76,6 +75,8 @@ class Loop:
         except ModelDownError as error:
             return NoAnswer(f"The model is not available: {error.reason}")
         except NoAnswerError as error:
+            if str(error) == Flaw.EMPTY.value and _has_said_it_all(turn.progress):
+                return Answer(_text_to_post(turn.progress))
             return NoAnswer(str(error), stuck=True)
 
     async def _steps(self, turn: Turn, view: SkillView, sent: _Prompt) -> Answer | NoAnswer:
@@ -91,13 +92,17 @@ class Loop:
                 return NoAnswer("The model went in circles", stuck=True)
             reply = await self._ask(turn, sent)
             if reply is None:
-                return Answer(_TOO_LONG.format(command=self._settings.slack.command), "too_long")
-            if not reply.calls and sent.question.optional and reply.text.strip("`*_. \n") == prompt.NO_REPLY:
-                # What it has done by now is still reported.
-                return Answer("") if any(_acts(step) for step in progress.steps) else QUIET
+                too_long = _TOO_LONG.format(command=self._settings.slack.command)
+                return Answer(remarks.before(progress.steps, too_long), "too_long")
+            if not reply.calls and sent.question.optional and remarks.is_no_reply(reply.text):
+                # What it has said or done by now is still reported.
+                said = remarks.unposted(progress.steps)
+                matters = len(said) > remarks.ASIDE_CHARS or any(map(remarks.acts, progress.steps))
+                return Answer(said) if matters else QUIET
             if not reply.calls:
                 return Answer(_text_to_post(progress, reply))
             if len(progress.steps) >= MAX_STEPS - 1:
+                progress.steps.append(Step(replace(reply, calls=()), []))
                 return NoAnswer(f"The model was not done within the limit of {MAX_STEPS} steps", stuck=True)
             progress.steps.append(Step(reply, []))
             await _checkpoint(turn)
@@ -145,12 +150,15 @@ class Loop:
 
 async def _checkpoint(turn: Turn) -> None:
     """A read is instant and changes nothing, so it shares a checkpoint with the step before it."""
-    if (call := turn.progress.next_call) is None or call.name not in _READS:
-        await turn.save(flush=_acts(turn.progress.steps[-1]))
+    if (call := turn.progress.next_call) is None or call.name not in remarks.READS:
+        await turn.save(flush=remarks.acts(turn.progress.steps[-1]))
 
 
-def _acts(step: Step) -> bool:
-    return any(call.name not in _READS for call in step.reply.calls)
+def _has_said_it_all(progress: Progress) -> bool:
+    """Whether the model's last words came with changes that went through, which leaves it nothing to add."""
+    last = progress.steps[-1].reply if progress.steps else Reply("")
+    went_through = (progress.saved_a_skill or progress.drafts) and not progress.refusals
+    return bool(last.text and went_through) and all(call.name in CHANGES for call in last.calls)
 
 
 def _over_a_limit(step: Step) -> str | None:
@@ -162,9 +170,9 @@ def _over_a_limit(step: Step) -> str | None:
 
 
 def _pause(progress: Progress, held: NeedsApproval) -> Answer:
-    step = progress.steps[-1]
-    text = _text_to_post(progress, step.reply) if step.reply.text and not step.told else ""
-    step.told = True
+    text = _text_to_post(progress)
+    for step in progress.steps:
+        step.told = True
     return Answer(text, "held", held)
 
 
@@ -175,12 +183,18 @@ def _count(progress: Progress, reply: Reply) -> None:
         progress.notes["context"] = _READ_IN_PART
 
 
-def _text_to_post(progress: Progress, reply: Reply) -> str:
-    # The text tells of earlier outputs, but it was written before the reply's own calls ran.
-    unseen = progress.steps[-1].results if reply.calls else []
-    progress.outputs = [output for output in progress.outputs if any(output in each.text for each in unseen)]
-    if reply.capped:
+def _text_to_post(progress: Progress, last: Reply | None = None) -> str:
+    text = remarks.unposted(progress.steps, last.text if last else "")
+    unseen: list[str] = []  # a text tells of earlier outputs, but it was written before its own calls ran
+    for step in progress.steps:
+        if step.reply.text and not step.told:
+            unseen.clear()
+        unseen += (result.text for result in step.results)
+    if text:
+        progress.outputs = [] if last else [it for it in progress.outputs if any(it in each for each in unseen)]
+    replies = [*(step.reply for step in progress.steps if not step.told), *filter(None, [last])]
+    if any(reply.capped for reply in replies):
         progress.notes["cut"] = _CAPPED
-    elif reply.cut_short:
+    elif last and last.cut_short:
         progress.notes["cut"] = "The model reached its output limit, so this answer is cut short."
-    return reply.text
+    return text

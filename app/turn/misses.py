@@ -27,9 +27,13 @@ _CONDITION = re.compile(r"\b(?:if|when|unless|in case)\b")
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")
 
 
+def unmarked(text: str) -> str:
+    return _MARK.sub("", text).strip() if NO_SKILL in text else text
+
+
 def without_mark(answer: Answer) -> Answer:
     """The model is asked for a mark, which works in any language. Not every model gives it, so its words count too."""
-    text = _MARK.sub("", answer.text).strip() if NO_SKILL in answer.text else answer.text
+    text = unmarked(answer.text)
     if text != answer.text:
         return replace(answer, text=text or "No skill here covers that.", no_use=True)
     opening = _SENTENCE.split(text[:600].lower().replace("’", "'"))[:2]
