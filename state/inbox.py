@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from state.database import built_once
 from state.errors import StoppedError, SupersededError
@@ -80,8 +80,9 @@ def claim(connection: Connection, item: int, owner: str, rank: int, *, fresh: bo
     return None if row is None else Claim(*row)
 
 
-def check(connection: Connection, held: Claim) -> None:
-    row = connection.execute(_CHECK, {"item": held.id, "me": held.owner}).first()
+def check(connection: Connection, held: Claim, *, lock: bool = False) -> None:
+    """With `lock`, a stop that comes later waits for this transaction, and so sees what it adds."""
+    row = connection.execute(_CHECK.with_for_update() if lock else _CHECK, {"item": held.id, "me": held.owner}).first()
     if row is None:
         raise SupersededError
     if row.stopped:
@@ -136,11 +137,10 @@ def is_busy(connection: Connection, channel: str, thread: str) -> bool:
     return connection.scalar(lane.limit(1)) is not None
 
 
-def stop(connection: Connection, channel: str, thread: str, by: str, *, own_only: bool = False) -> bool:
-    """Stops the thread's running turn and this person's waiting ones. Other people's are still answered."""
-    lane = (inbox.c.channel == channel) & (inbox.c.thread == thread) & _open & inbox.c.asker.is_not(None)
-    running = None if own_only else connection.scalar(select(func.min(inbox.c.id)).where(lane))
-    chosen = update(inbox).where(lane, inbox.c.stopped.is_(None), or_(inbox.c.id == running, inbox.c.asker == by))
+def stop(connection: Connection, channel: str, thread: str | None, asker: str) -> bool:
+    """Stops this person's running and waiting turns: in the thread or, with none, in the whole channel."""
+    theirs = update(inbox).where(inbox.c.channel == channel, inbox.c.asker == asker, _open, inbox.c.stopped.is_(None))
+    chosen = theirs.where(inbox.c.thread == thread) if thread else theirs
     return connection.execute(chosen.values(stopped=STOPPED)).rowcount > 0
 
 

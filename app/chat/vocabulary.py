@@ -78,6 +78,7 @@ class Message:
     answers_us: bool = False  # its thread starts with a post of ours
     files: tuple[File, ...] = ()
     green: bool = False  # the colour that alerting tools give to what is over
+    stopped_work: bool = False  # so it is no question, whatever else it says
     kind: Literal["message"] = "message"
 
 

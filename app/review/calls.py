@@ -52,7 +52,7 @@ class CallHandler(Handler[HeldCall]):
         def store(connection: Connection) -> HeldCall:
             if known := approvals.by_key(connection, HeldCall, key):
                 return known
-            inbox.check(connection, job.claim)
+            inbox.check(connection, job.claim, lock=True)
             approvals.add(connection, new)
             return new
 

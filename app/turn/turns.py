@@ -6,14 +6,15 @@ from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import notice
+from app.chat.stop_words import Stop, stop_in
 from app.chat.vocabulary import Chat, ChosenSkill, Investigation, Message, Place, SaveThread
 from app.settings import Settings
+from app.turn import stops
 from app.turn.delivery import Delivery
 from app.turn.outcomes import UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
 from app.turn.tool_calls import ToolCalls, tells_of_approved_call
-from app.work.intake import is_stop
 from app.work.job import Job, JobResult
 from app.work.kinds import ApprovedCall, Trigger
 from app.work.outbox import Outbox
@@ -25,8 +26,6 @@ from state.threads import ThreadFlags
 
 _GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."
 _CUT_OFF = "I stopped, because a message or a skill that I had read was erased. Please ask again."
-_NOTHING_TO_STOP = "Nothing is running in this thread, so there is nothing to stop."
-_NOT_THEIRS = "Nothing is running, but a call still waits here. Its asker can withdraw it, or an approver reject it."
 _LIMITED = "You have reached the limit of {} turns a minute. Please wait a little, and ask again."
 _UNTRUSTED = ThreadFlags(untrusted=True)
 
@@ -45,9 +44,17 @@ class Turns:
     _delivery: Delivery
 
     async def start(self, job: Job, trigger: Trigger) -> JobResult:
-        if isinstance(trigger, Message) and not self._is_for_us(job, trigger):
-            return JobResult("ignored", _UNTRUSTED)
-        return await self._run(job, _loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key))
+        progress = _loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key)
+        if not isinstance(trigger, Message):
+            return await self._run(job, progress)
+        if trigger.stopped_work:
+            await self._outbox.post(job, "rest", job.place, notice(stops.REST_UNREAD))
+            return JobResult(flags=ThreadFlags(joined=True))
+        result = await self._run(job, progress) if self._is_for_us(job, trigger) else JobResult("ignored", _UNTRUSTED)
+        reminds = trigger.thread != trigger.ts and result.outcome not in ("stopped", "denied", "erased")
+        if reminds and (reminder := stops.still_waits(trigger, await self._earlier_calls(job))):
+            await self._outbox.post(job, "waits", job.place, notice(reminder))
+        return result
 
     async def resume(self, job: Job, approved: ApprovedCall) -> JobResult:
         """Runs an approved call, and goes on with the turn that asked for it, as the person who asked."""
@@ -115,20 +122,16 @@ class Turns:
     async def _decline(self, turn: Turn) -> Answer | None:
         """The answer to a new turn that is not to run."""
         limit, trigger = self._settings.limits.turns_per_minute, turn.trigger
-        if isinstance(trigger, Message) and is_stop(trigger.text, busy=False):
-            return Answer(await self._nothing_stopped(turn.job, trigger), "stopped")
+        if isinstance(trigger, Message) and stop_in(trigger.text, addressed=trigger.addressed) is Stop.ALONE:
+            return Answer(stops.nothing_stopped(trigger, await self._earlier_calls(turn.job), self._chat), "stopped")
         if limit and await self._database.read(inbox.asked_before, turn.job.claim, trigger.author, 60) >= limit:
             return Answer(_LIMITED.format(limit), "limited")
         return None
 
-    async def _nothing_stopped(self, job: Job, message: Message) -> str:
+    async def _earlier_calls(self, job: Job) -> list[HeldCall]:
+        """Those that wait in the channel, but for one that this work has just asked for."""
         waiting = await self._database.read(approvals.calls_in, job.claim.channel)
-        if any(call.thread == message.thread for call in waiting):
-            return _NOT_THEIRS
-        if thread := next((call.thread for call in waiting if call.author == message.author), None):
-            link = self._chat.link(message.channel, thread, None)
-            return f"Nothing is running here, but [a call of yours]({link}) still waits. Withdraw it on its card."
-        return _NOTHING_TO_STOP
+        return [call for call in waiting if call.work != job.key]
 
     async def _stopped(self, job: Job, progress: Progress, why: str) -> JobResult:
         if why == inbox.ERASED:

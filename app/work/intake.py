@@ -1,7 +1,6 @@
 """Whatever is meant for the bot is stored here before it is acknowledged."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.chatter import is_chatter
 from app.chat.layout import Action
+from app.chat.stop_words import Stop, stop_in
 from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Investigation, Message, Place
 from app.settings import Settings
 from app.work.job import message_key
@@ -22,22 +22,13 @@ from app.work.kinds import WORK, Alert, Confirm, Decision, Invitation, Request, 
 from skills_store.guard.masking import masked
 from skills_store.index.firing import is_firing
 from skills_store.names import is_name
-from state import approvals, channels, erasing, handovers, inbox, threads
+from state import approvals, channels, erasing, handovers, inbox, stopping, threads
 from state.database import Database
 from state.inbox import Ticket
 from state.queue import Queue
 
-_FILLER = r"(?:please|pls|ok|okay|no|hey|oh|wait|just|actually|stop|now|thanks|(?:can|could) you)"
-_VAGUE = r"(?:stop|cancel|abort)(?: it| this| that)?|never ?mind"
-_STOP = re.compile(rf"\W*(?:{_FILLER}\W+)*(?:stop|(?P<vague>{_VAGUE}))(?:\W+{_FILLER})*\W*", re.IGNORECASE)
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
 _DOUBLE_CLICK_S = 30
-
-
-def is_stop(text: str, *, busy: bool) -> bool:
-    """Where the bot is not `busy`, "stop it" may well be about a service."""
-    found = _STOP.fullmatch(text) if len(text) < 40 else None
-    return found is not None and (busy or not found["vague"])
 
 
 @dataclass(repr=False)
@@ -58,16 +49,14 @@ class Intake:
         if permissions.posts_alerts(message.channel, message.bot_ids):
             return await self._alert(message)
         starts = message.addressed or (not reply and permissions.starts_at_any_message(message.channel))
-        follows = permissions.follows_threads(message.channel)
-        stops = (reply or message.addressed) and is_stop(message.text, busy=reply)
-        if not (starts or stops or (reply and follows)):
-            return False
-        if not (starts or stops or message.files) and is_chatter(message.text, after_question=True):
+        stop = stop_in(message.text, addressed=message.addressed) if reply or starts else None
+        follows = reply and permissions.follows_threads(message.channel)
+        may_ask = starts or (follows and bool(message.files or not is_chatter(message.text, after_question=True)))
+        if not (may_ask or stop or (reply and await self._database.read(self._has_call_waiting, message))):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
         unlisted = bool(message.bot_ids) and not permissions.allows_bot(message.bot_ids)
-        admitted = await _before_ack(self._is_admitted(message)) if stops or unlisted else None
-        if unlisted and admitted is False:
+        if unlisted and await _before_ack(self._is_admitted(message)) is False:
             return False
         key = message_key(message.channel, message.ts)
         async with self._masking.setdefault(message.author, asyncio.Lock()):  # keeps their messages in order
@@ -82,18 +71,22 @@ class Intake:
             key = message_key(channel, message.ts)
             if inbox.is_known(connection, key):
                 return True
-            if stops and admitted is not False:  # while Slack cannot say who they are, they can stop what is theirs
-                stopped = inbox.stop(connection, channel, message.thread, message.author, own_only=not admitted)
-                thread = message.thread if reply else None
-                if approvals.withdraw_calls(connection, channel, thread, message.author) or stopped:
-                    inbox.store(connection, key, channel, message.thread, None)
-                    return True
-            if not starts and not (follows and self._follows(connection, message)):
-                return False
-            return self._store(connection, key, Place(channel, message.thread), message, message.author) or True
+            lane = Place(channel, message.thread)
+            if stop and stopping.stop(connection, channel, message.thread if reply else None, message.author):
+                if stop is Stop.WITH_MORE or message.files:
+                    return self._store(connection, key, lane, replace(message, stopped_work=True), None) or True
+                inbox.store(connection, key, channel, message.thread, None)
+                return True
+            if (
+                starts
+                or (follows and self._follows(connection, message))
+                or self._has_call_waiting(connection, message)
+            ):
+                return self._store(connection, key, lane, message, message.author) or True
+            return False
 
         result = await self._store_in_order(key, store)
-        if stops:
+        if stop:
             await self.announce()
         return result
 
@@ -237,6 +230,10 @@ class Intake:
             or inbox.is_busy(connection, channel, message.thread)
             or threads.flags(connection, channel, message.thread).joined
         )
+
+    def _has_call_waiting(self, connection: Connection, message: Message) -> bool:
+        waiting = approvals.calls_in(connection, self._aliases.first(message.channel))
+        return any((call.author, call.thread) == (message.author, message.thread) for call in waiting)
 
     async def _is_admitted(self, message: Message) -> bool:
         try:
