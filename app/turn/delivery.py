@@ -134,4 +134,5 @@ def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool
         question = start_of(answer.missed, QUESTION_CHARS)
     read = {name: citation.scope for name, citation in progress.read.items()}
     tokens = (progress.input_tokens, progress.output_tokens)
-    return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question)
+    numbers = {name: citation.revision for name, citation in progress.read.items()}
+    return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question, numbers)

@@ -186,12 +186,8 @@ class Intake:
         """Queues the news of every proposal and call that has stopped waiting, whoever or whatever ended it."""
 
         def queue(connection: Connection) -> list[Ticket | None]:
-            tickets = []
-            for approval in approvals.unannounced(connection):
-                approvals.amend(connection, approval, announced=True)
-                key = f"{'erased' if approval.erased else 'settled'}:{approval.id}"
-                tickets.append(self._store(connection, key, approval_lane(approval.id), Settled(approval.id), None))
-            return tickets
+            news = approvals.take_unannounced(connection)
+            return [self._store(connection, it.news_key, approval_lane(it.id), Settled(it.id), None) for it in news]
 
         if await self._database.read(approvals.unannounced):
             for ticket in filter(None, await self._database.write_in_order(queue)):
