@@ -1,4 +1,4 @@
-"""The pins in requirements/ cover what the project declares, and what it imports."""
+"""The pins in requirements/ cover what the project declares, and it declares what it imports."""
 
 import ast
 import sys
@@ -17,7 +17,12 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
 
 # Only these import an extra, and only for a model that needs it.
-OF_EXTRAS = {"azure": {"azure.py"}, "botocore": {"bedrock.py", "boto_transport.py"}, "google": {"vertex.py"}}
+OF_EXTRAS = {
+    "app/model/azure.py": ["azure"],
+    "app/model/bedrock.py": ["bedrock"],
+    "app/model/boto_transport.py": ["bedrock"],
+    "app/model/vertex.py": ["google"],
+}
 
 
 def pins(name):
@@ -41,16 +46,24 @@ def test_the_providers_extras_are_pinned_for_the_tests_and_not_for_a_plain_run()
     assert sdks <= pins("dev.txt").keys() and not sdks & pins("run.txt").keys()
 
 
-def test_the_product_imports_nothing_that_only_the_tests_install():
-    imported = set()
-    for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        names = set()
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                names |= {alias.name.partition(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                names.add(node.module.partition(".")[0])
-        imported |= {name for name in names if path.name not in OF_EXTRAS.get(name, ())}
-    providers, pinned = packages_distributions(), pins("run.txt")
-    outside = imported - sys.stdlib_module_names - set(PACKAGES)
-    assert not [name for name in outside if not pinned.keys() & map(canonicalize_name, providers.get(name, []))]
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.partition(".")[0]
+
+
+@pytest.mark.parametrize("folder", [*PACKAGES, "tests", "benchmarks"])
+def test_every_package_that_is_imported_is_declared(folder):
+    providers, undeclared = packages_distributions(), set()
+    extras = PROJECT["project"]["optional-dependencies"]
+    for path in (ROOT / folder).rglob("*.py"):
+        usable = OF_EXTRAS.get(path.relative_to(ROOT).as_posix(), ()) if folder in PACKAGES else extras
+        wanted = PROJECT["project"]["dependencies"] + [each for extra in usable for each in extras[extra]]
+        declared = {canonicalize_name(Requirement(each).name) for each in wanted}
+        for name in set(imports_of(path)) - sys.stdlib_module_names - {folder, *PACKAGES}:
+            is_ours = folder not in PACKAGES and name in ("tests", "benchmarks", "_skillbook")
+            if not is_ours and declared.isdisjoint(map(canonicalize_name, providers.get(name, [name]))):
+                undeclared.add(f"{name} in {path.relative_to(ROOT)}")
+    assert not undeclared
