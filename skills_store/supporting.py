@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from skills_store.document import FILE_NAME, unreadable
 from skills_store.guard import scan
 from skills_store.pictures import without_pictures
+from skills_store.pointers import check_not_pointer
 from skills_store.problems import UnusableError
 
 MIB = 2**20
@@ -82,6 +83,7 @@ def guarded(path: str, file: IO[bytes], secrets: Sequence[str]) -> Iterator[byte
     chunk, tail, line = file.read(_CHUNK), b"", 0
     if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UnusableError("encoding", "The file is in UTF-16. Save it as UTF-8.")
+    check_not_pointer(chunk)
     as_text = is_text(chunk) or PurePosixPath(path.lower()).suffix in _TEXT
     while chunk:
         if as_text:
