@@ -6,10 +6,11 @@ from contextlib import suppress
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, line, note
-from app.chat.vocabulary import Actor, Place
+from app.chat.vocabulary import Actor, Click, Place
 from app.review import cards
 from app.review.reviews import UNKNOWN, Reviews
 from app.screens.paging import PAGE_CHARS, page_of, split_text
+from app.screens.results import result_of
 from skills_store.scopes import Scope
 from state import approvals
 from state.approvals import Proposal
@@ -66,6 +67,9 @@ class ProposalPages:
                 await self._reviews.check_decider(found, user, clicked_in)
                 return True
         return False
+
+    async def result(self, click: Click) -> Card:
+        return await result_of(click, self._database, self._permissions, self._reviews)
 
     async def rows(self, waiting: list[Proposal], page: int, action: Action, value: str = "") -> list[Part]:
         shown, footer = page_of(waiting, SHOWN, page, action, value)

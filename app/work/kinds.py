@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from app.access.permissions import Trust
-from app.chat.vocabulary import ChosenSkill, Investigation, Message, Place, SaveThread
+from app.chat.vocabulary import ChosenSkill, Click, Investigation, Message, Place, SaveThread
 from app.skills.edits import Delete, Patch, Revise, Write
 
 
@@ -145,6 +145,11 @@ class NewProposal:
     approval: str
     shown_to: str
     kind: Literal["proposal"] = "proposal"
+
+
+def click_key(click: Click) -> str:
+    """Of the work that a click on a button stores."""
+    return f"click:{click.user}:{click.id}"
 
 
 def _upgraded(stored: Any) -> Any:
