@@ -28,6 +28,7 @@ class Status(StrEnum):
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
     STARTED = "started"  # a call only: from here on it is never run again
+    UNKNOWN = "unknown"  # a call only: it came from a backup, and may have run since
     SENT = "sent"  # this and the next: a preview only
     DISCARDED = "discarded"
     FIXED = "fixed"  # this and the rest: a flag only
@@ -221,7 +222,8 @@ def settle(
 
 def start(connection: Connection, call: HeldCall) -> bool:
     """True once for an approved call, and never again."""
-    approved = update(calls).where(calls.c.id == call.id, calls.c.status == Status.APPROVED, calls.c.outcome.is_(None))
+    may_run = (calls.c.status == Status.APPROVED) & calls.c.outcome.is_(None) & calls.c.paused.is_not(None)
+    approved = update(calls).where(calls.c.id == call.id, may_run)
     return connection.execute(approved.values(status=Status.STARTED)).rowcount > 0
 
 

@@ -52,6 +52,7 @@ inbox = Table(
     Column("outcome", Text),
     Column("payload", Text),
     Column("checkpoint", Text),
+    Column("restored", Boolean, nullable=False, server_default=false()),  # from a backup, so perhaps done since
     Index("inbox_open", "channel", "thread", sqlite_where=_OPEN, postgresql_where=_OPEN),
     Index("inbox_by_time", "stored_at"),
     sqlite_autoincrement=True,
@@ -64,6 +65,7 @@ threads = Table(
     Column("thread", Text, primary_key=True),
     Column("joined", Boolean, nullable=False),
     Column("untrusted", Boolean, nullable=False),
+    Column("prefers", Text),  # the scope that was chosen here, of two that have a skill of one name
 )
 
 _TO_RECHECK = text("recheck_at IS NOT NULL")

@@ -113,7 +113,7 @@ class Bot:
         directory = SlackDirectory(api)
         self._background = background = Background()
         chat = SlackChat(api, directory, Activity(api, background))
-        self._aliases = aliases = Aliases()
+        self._aliases = aliases = Aliases(lambda: directory.team)
         permissions = Permissions(settings, directory, aliases)
         resolver = AccessResolver(settings, directory, permissions, aliases, database)
         self._intake = intake = Intake(settings, database, self._queue, aliases, permissions, resolver, secrets)

@@ -158,6 +158,8 @@ class Tokens:
         kind = access.channel.kind
         if kind == "group_dm" or (kind == "dm" and access.own.level is ScopeLevel.CHANNEL):
             raise DeniedError("A token reads one channel's skills. Ask for it in that channel; only you will see it.")
+        if access.channel.archived and access.own.level is ScopeLevel.CHANNEL:
+            raise DeniedError(f"#{access.channel.name} is archived, so its skills are left out until it is unarchived.")
         if self._permissions.rules(access.own).policy is WritePolicy.AUTO:
             raise DeniedError(
                 "No one reviews the skills here (write_policy is auto), so I do not hand them to coding agents."

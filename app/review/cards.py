@@ -176,6 +176,9 @@ def ending(approval: Approval) -> tuple[Span, ...]:
             return Bold("Open again"), ": the text that was marked as wrong is back."
         case Status.DISMISSED:
             return Bold("Dismissed"), " by ", decider, "."
+        case Status.UNKNOWN:
+            check = "It may have run already, so check before you ask for it again."
+            return Bold("Outcome unknown"), f": I was restored from a backup, and will not run it. {check}"
         case Status.SENT:
             return Bold("Sent"), " for review."
         case Status.DISCARDED:

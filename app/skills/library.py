@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakSet
 
@@ -43,6 +43,7 @@ class LoadedSkill:
     raw: bytes
     head: Head | None
     flags: int = 0  # that wait
+    also_in: tuple[Scope, ...] = ()  # the other scopes in view that have a skill of this name
 
     @property
     def files(self) -> Files:
@@ -113,7 +114,9 @@ class Library:
         cached = view.source_of(name)
         if cached is None:
             return None
-        return await self._database.run(self._load, cached, name)
+        loaded = await self._database.run(self._load, cached, name)
+        hidden = (each.scope for each, skills in view.layers if each is not cached and name in skills)
+        return loaded and replace(loaded, also_in=tuple(filter(None, hidden)))
 
     async def moved(self, view: SkillView, name: str) -> tuple[str, str | None] | None:
         """Where the skill that had this name is now: its scope, and its name if that is in view."""

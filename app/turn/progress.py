@@ -26,13 +26,14 @@ class Citation:
     scope: str
     revision: int | None
     changed_at: float | None
+    also_in: tuple[str, ...] = ()  # the other scopes in view that have a skill of this name
 
 
 @dataclass(slots=True)
 class Step:
     reply: Reply
     results: list[ToolResult]
-    told: bool = False  # its text has been posted, above a card
+    told: bool = False  # its text has been dealt with, above a card
 
 
 class Progress(BaseModel):
@@ -104,7 +105,8 @@ class Progress(BaseModel):
 
     def cite(self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
-        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None)
+        also_in = tuple(each.key for each in opened.also_in)
+        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None, also_in)
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""

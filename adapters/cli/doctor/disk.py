@@ -10,6 +10,7 @@ from functools import partial
 
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
 from app.settings import Settings
+from app.settings.values import is_same_scope
 from app.skills.volume import Volume
 from skills_store.document import decode
 from skills_store.entries import nearest_existing
@@ -107,7 +108,7 @@ def _files(listing: Listing) -> Iterator[Finding]:
         yield warning("skills", message, f"See them with `skillbook check {folder}`.")
 
 
-def _inherited(settings: Settings) -> Iterator[tuple[str, Scope]]:
+def _inherited(settings: Settings) -> Iterator[tuple[str, Scope | str]]:
     yield from (("skills.also_read", scope) for scope in settings.skills.also_read)
     for key, channel in settings.channels.items():
         yield from ((f"channels.{key}.also_read", scope) for scope in channel.also_read)
@@ -119,7 +120,7 @@ def _inherited(settings: Settings) -> Iterator[tuple[str, Scope]]:
 
 def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iterator[Finding]:
     for key, scope in _inherited(settings):
-        if scope not in listings or not listings[scope].skills:
+        if not any(is_same_scope(scope, each) and listing.skills for each, listing in listings.items()):
             message = f"{key} names {scope}, which has no skills."
             yield warning("skills", message, "Compare it with `skillbook skills scopes`, or import skills there.")
 
@@ -128,13 +129,12 @@ def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Li
     loadouts = [("agent.skills", settings.agent.skills, list(listings))]
     by_pattern = [scope for each in settings.patterns.values() for scope in (*each.also_read, each.propose_to)]
     for key, channel in settings.channels.items():
-        read = (*settings.skills.also_read, *channel.also_read, *by_pattern)
+        named = [*settings.skills.also_read, *channel.also_read, *filter(None, by_pattern)]
+        read = [each for each in listings if any(is_same_scope(each, scope) for scope in named)]
         own = [scope for scope in listings if scope.level is settings.skill_scope]
         if settings.skill_scope is ScopeLevel.CHANNEL:
             own = [scope for scope in own if scope.id == key]
-        loadouts.append(
-            (f"channels.{key}.skills", channel.skills, [*own, *(each for each in listings if each in read)])
-        )
+        loadouts.append((f"channels.{key}.skills", channel.skills, [*own, *read]))
     for key, names, scopes in loadouts:
         within_reach = {*bundled.skills, *(name for scope in scopes for name in listings[scope].skills)}
         for name in sorted(set(names or ()) - within_reach):

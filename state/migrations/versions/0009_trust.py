@@ -15,6 +15,8 @@ def upgrade() -> None:
     _extend_git()
     _note_waiting_conflicts()
     _note_purges()
+    op.add_column("inbox", sa.Column("restored", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("threads", sa.Column("prefers", sa.Text()))
 
 
 def _tie_to_texts() -> None:
