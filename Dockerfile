@@ -19,6 +19,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home skillbook \
     && install -d -o skillbook -g skillbook /data \
+    && install -d -o skillbook -g skillbook -m 700 /home/skillbook/.ssh \
     && install -d /etc/skillbook
 COPY --from=build /opt/skillbook /opt/skillbook
 COPY --from=build --chown=skillbook /opt/models /opt/models

@@ -2,7 +2,8 @@
 # docker compose up -d bot                  real Slack, with ./skillbook.toml, ./.env and ./agent (mkdir -p agent)
 # docker compose up -d replica-1 replica-2  the same, as two replicas on PostgreSQL (the profile "replicas")
 #
-# Of .env, only the variables named here reach a container. Add any that your tools need to x-slack.
+# All of .env reaches the bot and the replicas. Of your shell's variables, only those that are named here do.
+# The sandbox gets only the model's.
 
 x-service: &service
   build:
@@ -18,10 +19,15 @@ x-service: &service
 x-model: &model
   ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
   OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+  MODEL_API_KEY: ${MODEL_API_KEY:-}
   SKILLBOOK_MODEL__NAME: ${SKILLBOOK_MODEL__NAME:-}
   SKILLBOOK_MODEL__BASE_URL: ${SKILLBOOK_MODEL__BASE_URL:-}
   SKILLBOOK_MODEL__LOOPBACK_HOST: host.docker.internal # in a container, 127.0.0.1 is the container
   # With no value here, a variable is passed on only if it is set. Some SDKs take an empty one for a value.
+  ANTHROPIC_BASE_URL:
+  OPENAI_BASE_URL:
+  AWS_ENDPOINT_URL:
+  AWS_ENDPOINT_URL_BEDROCK_RUNTIME:
   AWS_REGION:
   AWS_DEFAULT_REGION:
   AWS_BEARER_TOKEN_BEDROCK:
@@ -32,6 +38,8 @@ x-model: &model
   GEMINI_API_KEY:
   GOOGLE_CLOUD_PROJECT:
   GOOGLE_CLOUD_LOCATION:
+  GOOGLE_GEMINI_BASE_URL:
+  GOOGLE_VERTEX_BASE_URL:
   AZURE_OPENAI_ENDPOINT:
   AZURE_OPENAI_API_KEY:
   AZURE_OPENAI_API_VERSION:
@@ -45,6 +53,17 @@ x-slack: &slack
   SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
   SLACK_APP_TOKEN: ${SLACK_APP_TOKEN:-}
   SLACK_SIGNING_SECRET: ${SLACK_SIGNING_SECRET:-}
+
+# These win over .env, whose folders and address are for a bot outside a container.
+x-pinned: &pinned
+  SKILLBOOK_DATA_DIR: /data
+  SKILLBOOK_HTTP__HOST: 0.0.0.0
+  SKILLBOOK_HTTP__PORT: 3000
+  HF_HOME: /opt/models
+
+x-dotenv: &dotenv
+  - path: .env
+    required: false
 
 # If one of these is missing, that is an error. Docker would otherwise make it, as a folder that root owns.
 x-settings: &settings
@@ -60,7 +79,7 @@ x-agent: &agent
   target: /etc/skillbook/agent
 
 x-replica-environment: &replica-environment
-  <<: [*model, *slack]
+  <<: [*model, *slack, *pinned]
   SKILLBOOK_DATABASE_URL: postgresql://skillbook@postgres/skillbook
   PGPASSWORD: ${POSTGRES_PASSWORD:-skillbook}
 
@@ -69,10 +88,12 @@ x-replica: &replica
   profiles: [replicas]
   command: [run]
   restart: unless-stopped
+  env_file: *dotenv
   volumes:
     - *settings
     - *agent
     - replica-data:/data
+    - ssh:/home/skillbook/.ssh
   networks: [default, database]
   depends_on:
     postgres:
@@ -91,8 +112,9 @@ services:
     profiles: [bot]
     command: [run]
     restart: unless-stopped
+    env_file: *dotenv
     environment:
-      <<: [*model, *slack]
+      <<: [*model, *slack, *pinned]
       SKILLBOOK_DATABASE_URL: ${SKILLBOOK_DATABASE_URL:-}
       SKILLBOOK_HTTP__PUBLISHED_PORT: 3001
     ports: ["127.0.0.1:3001:3000"]
@@ -100,6 +122,7 @@ services:
       - *settings
       - *agent
       - bot-data:/data
+      - ssh:/home/skillbook/.ssh
 
   replica-1:
     <<: *replica
@@ -138,3 +161,4 @@ volumes:
   bot-data:
   replica-data:
   postgres-data:
+  ssh: # the bot's key for git, and known_hosts. Its user, uid 10001, could not read a key of yours

@@ -14,14 +14,46 @@ ROOT = Path(__file__).parents[1]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 OURS = {name: service for name, service in SERVICES.items() if "build" in service}
 each_service = pytest.mark.parametrize("service", OURS.values(), ids=OURS)
+BOTS = ("bot", "replica-1", "replica-2")
+each_bot = pytest.mark.parametrize("service", [OURS[name] for name in BOTS], ids=BOTS)
 
 
-def settings_in(service, file):
+def settings_in(service, file, dotenv=None):
+    """Compose lays `env_file` over the image's variables, and `environment` over both."""
     image = dict(re.findall(r"(SKILLBOOK_\w+)=(\S+)", (ROOT / "Dockerfile").read_text()))
-    given = {name: re.sub(r"\$\{\w+:-(.*)\}", r"\1", str(value)) for name, value in service["environment"].items()}
+    dotenv = dotenv or {}
+    passed = dotenv if ".env" in [each["path"] for each in service.get("env_file", ())] else {}
+    given = {
+        name: re.sub(r"\$\{(\w+):-(.*)\}", lambda found: dotenv.get(found[1]) or found[2], str(value))
+        for name, value in service["environment"].items()
+        if value is not None
+    }
     with in_bare_environment():
-        os.environ.update(image | given)
+        os.environ.update(image | passed | given)
         return load_settings(file)
+
+
+@each_bot
+def test_dotenv_reaches_the_bot_but_moves_neither_its_folder_nor_its_address(service, tmp_path):
+    (file := tmp_path / "skillbook.toml").touch()
+    dotenv = {
+        "SKILLBOOK_SLACK__ALLOW__CHANNELS": "C012AB3CD",
+        "SKILLBOOK_DATA_DIR": "/home/me/data",
+        "SKILLBOOK_HTTP__HOST": "127.0.0.1",
+        "SKILLBOOK_HTTP__PORT": "8080",
+    }
+
+    settings = settings_in(service, file, dotenv)
+
+    assert settings.slack.allow.channels == ("C012AB3CD",)
+    assert (settings.data_dir, settings.http.host, settings.http.port) == (Path("/data"), "0.0.0.0", 3000)
+
+
+@each_bot
+def test_the_bot_keeps_its_ssh_key_in_a_volume_that_its_user_owns(service):
+    """A new volume takes its owner and mode from the image's folder."""
+    assert "ssh:/home/skillbook/.ssh" in service["volumes"]
+    assert "install -d -o skillbook -g skillbook -m 700 /home/skillbook/.ssh" in (ROOT / "Dockerfile").read_text()
 
 
 @each_service
