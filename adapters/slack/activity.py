@@ -20,7 +20,7 @@ REACTION_AFTER_S = 1.0  # Slack allows about 20 removals a minute, and a quick a
 
 
 class Activity:
-    """A status line, which Slack has deprecated, and a reaction, which needs a scope that older installs lack."""
+    """A status line, which Slack has deprecated, and a reaction."""
 
     def __init__(self, api: WebApi, background: Background) -> None:
         self._api = api

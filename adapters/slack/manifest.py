@@ -28,18 +28,21 @@ PURPOSES = {
     "users:read": "tell members from guests and outsiders",
 }
 BOT_SCOPES = tuple(PURPOSES)
-OPTIONAL_SCOPES = ("reactions:write",)  # an app that was installed without these still works
 
 BOT_EVENTS = (
     "app_home_opened",
     "app_mention",
+    "channel_archive",
     "channel_id_changed",
     "channel_left",
     "channel_rename",
     "channel_shared",
+    "channel_unarchive",
     "channel_unshared",
+    "group_archive",
     "group_left",
     "group_rename",
+    "group_unarchive",
     "member_joined_channel",
     "member_left_channel",
     "message.channels",

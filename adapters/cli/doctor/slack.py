@@ -10,13 +10,14 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.alerts import check_alerts
 from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
-from adapters.slack.manifest import BOT_SCOPES, OPTIONAL_SCOPES, PURPOSES, manifest
+from adapters.slack.manifest import BOT_SCOPES, PURPOSES, manifest
 from adapters.slack.web_api import Identity, WebApi
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import how_to_set
 from app.work.metrics import Metrics
 
 _LONGEST_WAIT_S = 10
+_ROTATING = ("xoxe.", "xoxe-")  # such a token, and the one that refreshes it
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
@@ -27,6 +28,10 @@ Check = Callable[[str], Awaitable[Finding | None]]
 async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
     unusable = secrets.problems(settings.slack.mode)
     findings = [error("tokens", f"{name} {problem}.", how_to_set(name)) for name, problem in unusable.items()]
+    if secrets.bot_token.startswith(_ROTATING):
+        problem = "SLACK_BOT_TOKEN is a rotating token, which expires within 12 hours. The bot never refreshes it."
+        fix = "Slack cannot turn rotation off, so make a new app from `skillbook manifest`, and use its tokens."
+        findings.append(error("tokens", problem, fix))
     if settings.slack.mode == "http":
         findings += _http_mode(settings)
     # The bot's own client, so that proxies and timeouts are as they will be.
@@ -166,9 +171,8 @@ def _scopes(header: str | None) -> list[Finding]:
         return [warning("scopes", "Slack did not list the token's scopes.", "Compare them with `skillbook manifest`.")]
     granted = {scope.strip() for scope in header.split(",")}
     if missing := [scope for scope in BOT_SCOPES if scope not in granted]:
-        finding = warning if set(missing) <= set(OPTIONAL_SCOPES) else error
         listed = ", ".join(f"{scope} (to {PURPOSES[scope]})" for scope in missing)
-        return [finding("scopes", f"The bot lacks {listed}.", _REINSTALL)]
+        return [error("scopes", f"The bot lacks {listed}.", _REINSTALL)]
     return [ok("scopes", f"The bot has all {len(BOT_SCOPES)} scopes that it needs.")]
 
 

@@ -153,7 +153,7 @@ async def test_a_reaction_shows_work_even_when_the_status_line_is_gone(slack, mo
     await slack.wait_for(lambda: not asked.reactions)
 
 
-async def test_an_app_that_was_installed_without_the_scope_for_reactions_still_works(tmp_path, model):
+async def test_a_reaction_that_slack_refuses_does_not_hold_up_the_answer(tmp_path, model):
     model.script(says("OK").held(done := asyncio.Event()))
     async with Sandbox(scopes=[scope for scope in BOT_SCOPES if scope != "reactions:write"]) as slack:
         bot = await BotInLoop(tmp_path, slack, model).start()
@@ -162,7 +162,6 @@ async def test_an_app_that_was_installed_without_the_scope_for_reactions_still_w
             await slack.wait_for(lambda: slack.refused)
             done.set()
             await slack.answer(asked, "OK")
-            assert "reactions:write" in (await bot.cli("doctor")).stdout
         finally:
             await bot.stop()
 
