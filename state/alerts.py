@@ -11,6 +11,7 @@ from state.database import upsert
 from state.tables import alerts
 
 CARDS_A_MINUTE = 20  # in one channel
+_RECALLED = 5000
 
 
 class Outcome(StrEnum):
@@ -22,7 +23,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A runbook that a post calls for, or else the name of an alert in it that has none."""
+    """An alert in a post, with its runbook if it has one."""
 
     name: str
     scope: str | None = None
@@ -67,6 +68,14 @@ def not_posted(connection: Connection, key: str) -> None:
 
 def forget_gaps(connection: Connection, key: str) -> None:
     connection.execute(delete(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.GAP))
+    connection.execute(update(alerts).where(alerts.c.key == key).values(name=""))
+
+
+def last_runbooks(connection: Connection, channel: str) -> dict[str, str | None]:
+    """The alerts that a channel has had lately, each with the runbook that it last got."""
+    latest = select(alerts.c.name, alerts.c.skill).where(alerts.c.channel == channel, alerts.c.name != "")
+    rows = connection.execute(latest.order_by(alerts.c.at.desc()).limit(_RECALLED)).all()
+    return {row.name: row.skill for row in reversed(rows)}
 
 
 def gaps(connection: Connection, since: float) -> list[Gap]:
