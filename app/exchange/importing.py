@@ -14,6 +14,7 @@ from skills_store.candidates import Brought, Candidate
 from skills_store.document import digest
 from skills_store.names import name_from_folder
 from skills_store.problems import Problem, UnusableError
+from skills_store.replacing import with_metadata_of
 from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, digest_of_file, from_json
 from state import revisions
@@ -69,7 +70,7 @@ class Import:
         self._replace = replace or bool(overwrite)
         self._overwrite = overwrite
         self._dry_run = dry_run
-        folder = ledger.folder(scope)
+        self._folder = folder = ledger.folder(scope)
         if not dry_run and folder.path.exists():
             with ledger.locked(scope):  # finishes the change that a killed run left pending
                 folder.discard_all_staged()
@@ -154,6 +155,8 @@ class Import:
     def _import_one(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
         raw = candidate.read(name)
         current = self._current.get(name)
+        if current not in (None, _UNREADABLE, digest(raw)):
+            raw = with_metadata_of(self._folder.read(name), raw)
         had = from_json(self._files.get(name))
         if current == digest(raw):
             return self._update_files(candidate, Put(name, raw, current), had)
