@@ -4,14 +4,18 @@ A file's record is stored with a revision of its skill, and counts only if that 
 one without the other.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, literal, select, update
 
 from state.database import upsert
 from state.errors import SupersededError
-from state.tables import git_files, git_remotes, revisions
+from state.tables import git_files, git_lags, git_remotes, proposals, revisions
+
+QUIET_OUTAGE_S = 900  # a remote that is away for less, and for fewer rounds, is not worth anyone's attention
+_QUIET_FAILURES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,11 @@ class Remote:
     pushed: str | None = None  # a digest of the changes that are in it
     notes: int = 0
     problems: str | None = None  # a digest of those that the channel has been told of
+    failures: int = 0  # rounds in a row
+    failing_since: float | None = None
+    commits: str | None = None  # the ids of those that this database has made for `push_to`
+    target: str | None = ""  # a digest of the address that new skills go to; none if an older release had the remote
+    connected: int = 0  # the last revision from before they went there
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +52,23 @@ class Tracked:
     gone: bool = False  # its skill had left the scope
     purged: bool = False
     blobs: str = ""  # every one that it has had
+
+
+class LagCause(StrEnum):
+    REFUSED = "refused"  # its file's newest version
+    DELETED = "deleted"  # in git, with too many others
+    HELD = "held"  # changed in git, in a round that too many deletions stopped
+    CONFLICT = "conflict"
+    FAILING = "failing"  # the remote's sync
+
+
+@dataclass(frozen=True, slots=True)
+class Lag:
+    """Why git may have a newer text of a skill."""
+
+    cause: LagCause
+    remote: str
+    since: float
 
 
 _REMOTES = select(*(git_remotes.c[field] for field in Remote.__slots__))
@@ -77,6 +103,18 @@ def amend(connection: Connection, held: Remote, **values: object) -> None:
         raise SupersededError
 
 
+def disconnect(connection: Connection, name: str, but: str) -> None:
+    """From the scopes that the remote had before. Going back to one is a new connection."""
+    connection.execute(
+        update(git_remotes).where(git_remotes.c.name == name, git_remotes.c.scope != but).values(target="")
+    )
+
+
+def disconnect_all(connection: Connection, but: Collection[str]) -> None:
+    """The remotes that have left the settings. Putting one back is a new connection."""
+    connection.execute(update(git_remotes).where(git_remotes.c.name.not_in(but)).values(target=""))
+
+
 def records(connection: Connection, name: str, scope: str) -> list[tuple[Tracked, int | None]]:
     """Each with its skill, unless that is purged."""
     found = {}
@@ -107,6 +145,17 @@ def save(connection: Connection, held: Remote, row: Tracked, texts: str | None, 
     connection.execute(insert(git_files), asdict(row) | {"remote": held.name, "scope": held.scope, "texts": texts})
 
 
+def move(connection: Connection, held: Remote, key: str, path: str) -> None:
+    """The file is elsewhere now, though nothing was taken from it."""
+    amend(connection, held)
+    connection.execute(update(git_files).where(git_files.c.key == key).values(path=path))
+
+
+def forget(connection: Connection, held: Remote, keys: Collection[str]) -> None:
+    amend(connection, held)
+    connection.execute(delete(git_files).where(git_files.c.key.in_(keys)))
+
+
 def erase(connection: Connection, revision_ids: Collection[int]) -> None:
     """Leaves only what it takes to know the purged file again."""
     keys = select(git_files.c.key).where(git_files.c.revision.in_(revision_ids))
@@ -123,11 +172,70 @@ def paths(connection: Connection, scope: str) -> list[tuple[str, str, int]]:
     return [tuple(row) for row in connection.execute(present.order_by(git_files.c.revision))]
 
 
+def origins(connection: Connection, revision_ids: Collection[int]) -> list[str]:
+    """The files of the skill that has these revisions."""
+    its = select(git_files.c.remote, git_files.c.path).where(git_files.c.revision.in_(revision_ids))
+    return [origin_of(name, path) for name, path in connection.execute(its) if path]
+
+
 def path_of(connection: Connection, remotes: Collection[str], revision_ids: Collection[int]) -> str | None:
     """The file of the skill that has these revisions."""
     its = select(git_files.c.path).where(git_files.c.remote.in_(remotes), git_files.c.revision.in_(revision_ids))
     found: str | None = connection.scalar(its.order_by(git_files.c.revision.desc()).limit(1))
     return found
+
+
+def set_lags(
+    connection: Connection, held: Remote, found: Mapping[int, tuple[LagCause, str | None]], now: float
+) -> None:
+    """All that a round has found, by skill, each with its conflict if it has one."""
+    ours = (git_lags.c.remote == held.name) & (git_lags.c.scope == held.scope)
+    since = {row.revision: row.since for row in connection.execute(select(git_lags).where(ours))}
+    moved_here = (git_lags.c.remote == held.name) & git_lags.c.revision.in_(found)
+    connection.execute(delete(git_lags).where(ours | moved_here))
+    shared = {"remote": held.name, "scope": held.scope}
+    if rows := [
+        shared | {"revision": skill, "cause": cause.value, "conflict": conflict, "since": since.get(skill, now)}
+        for skill, (cause, conflict) in found.items()
+    ]:
+        connection.execute(insert(git_lags), rows)
+
+
+def lags(
+    connection: Connection, scope: str, remotes: Collection[str], now: float, name: str | None = None
+) -> dict[str, Lag]:
+    """By the skills' names. A cause of a skill's own goes before its remote's."""
+    if not remotes:
+        return {}
+    skills = [revisions.c.scope == scope, *([revisions.c.name == name] if name else [])]
+    is_decided = select(proposals).where(
+        proposals.c.id == git_lags.c.conflict, proposals.c.status.in_(("approved", "rejected"))
+    )
+    own = (
+        select(revisions.c.name, git_lags.c.cause, git_lags.c.remote, git_lags.c.since)
+        .join_from(revisions, git_lags, git_lags.c.revision == revisions.c.id)
+        .where(*skills, git_lags.c.scope == scope, git_lags.c.remote.in_(remotes), ~is_decided.exists())
+    )
+    shared = (
+        select(revisions.c.name, literal(LagCause.FAILING.value), git_remotes.c.name, git_remotes.c.failing_since)
+        .join_from(revisions, git_files, git_files.c.revision == revisions.c.id)
+        .join(git_remotes, (git_remotes.c.name == git_files.c.remote) & (git_remotes.c.scope == git_files.c.scope))
+        .where(*skills, git_files.c.scope == scope, git_files.c.blob.is_not(None), _keeps_failing(remotes, now))
+    )
+    rows = sorted(connection.execute(own.union_all(shared)), key=lambda row: row.cause != LagCause.FAILING)
+    return {skill: Lag(LagCause(cause), its_remote, since) for skill, cause, its_remote, since in rows}
+
+
+def failing(connection: Connection, remotes: Collection[str], now: float) -> dict[str, float]:
+    """Since when each remote that keeps failing has done so, in the scope that it had last."""
+    found = select(git_remotes.c.name, git_remotes.c.failing_since, _keeps_failing(remotes, now))
+    latest = {name: since if fails else None for name, since, fails in connection.execute(found.order_by("started_at"))}
+    return {name: since for name, since in latest.items() if since}
+
+
+def _keeps_failing(remotes: Collection[str], now: float) -> ColumnElement[bool]:
+    is_long = (git_remotes.c.failures > _QUIET_FAILURES) | (git_remotes.c.failing_since <= now - QUIET_OUTAGE_S)
+    return git_remotes.c.name.in_(remotes) & is_long
 
 
 def _of(name: str, scope: str) -> ColumnElement[bool]:
