@@ -18,7 +18,19 @@ from app.chat.stop_words import Stop, stop_in
 from app.chat.vocabulary import ChatUnavailableError, ChosenSkill, Click, Investigation, Message, Place
 from app.settings import Settings
 from app.work.job import message_key
-from app.work.kinds import WORK, Alert, Confirm, Decision, Invitation, Request, Revert, Settled, Withdrawal, Work
+from app.work.kinds import (
+    WORK,
+    Alert,
+    Confirm,
+    Decision,
+    Invitation,
+    Request,
+    Revert,
+    Settled,
+    Withdrawal,
+    Work,
+    click_key,
+)
 from skills_store.guard.masking import masked
 from skills_store.index.firing import is_firing
 from skills_store.names import is_name
@@ -77,13 +89,11 @@ class Intake:
                     return self._store(connection, key, lane, replace(message, stopped_work=True), None) or True
                 inbox.store(connection, key, channel, message.thread, None)
                 return True
-            if (
-                starts
-                or (follows and self._follows(connection, message))
-                or self._has_call_waiting(connection, message)
-            ):
-                return self._store(connection, key, lane, message, message.author) or True
-            return False
+            is_for_us = starts or (follows and self._follows(connection, message))
+            if not (is_for_us or self._has_call_waiting(connection, message)):
+                return False
+            asker = None if stop is Stop.ALONE else message.author  # it is no work that a second one could stop
+            return self._store(connection, key, lane, message, asker) or True
 
         result = await self._store_in_order(key, store)
         if stop:
@@ -132,7 +142,7 @@ class Intake:
 
     async def click(self, click: Click) -> None:
         """Stores a click that changes something. One that only shows something needs no storing."""
-        key = f"click:{click.user}:{click.id}"
+        key = click_key(click)
         match click.action, click.place, click.value.split():
             case Action.APPROVE | Action.REJECT, place, [approval]:
                 approve = click.action is Action.APPROVE

@@ -50,8 +50,8 @@ def test_a_takeover_goes_on_from_the_checkpoint_and_locks_the_old_holder_out(con
     assert inbox.claim(connection, item, "old", 0, fresh=False) is None
 
 
-def test_stop_ends_the_running_turn_and_my_waiting_ones_but_not_yours(connection):
-    running, yours, mine = ask(connection, "a", "U1"), ask(connection, "b", "U1"), ask(connection, "c", "U2")
+def test_stop_ends_my_running_and_waiting_turns_but_not_yours(connection):
+    running, yours, mine = ask(connection, "a", "U2"), ask(connection, "b", "U1"), ask(connection, "c", "U2")
     held = inbox.claim(connection, running, "me", 0, fresh=True)
     assert inbox.stop(connection, "C1", "1.0", "U2")
     assert inbox.stopped_among(connection, [running, yours, mine]).keys() == {running, mine}
