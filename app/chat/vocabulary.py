@@ -137,6 +137,7 @@ class ThreadMessage:
     foreign: bool = False
     files: tuple[File, ...] = ()
     notes: tuple[str, ...] = ()  # the small print under a post of ours
+    edited: str | None = None  # when, as a `ts`
 
 
 @dataclass(frozen=True, slots=True)
