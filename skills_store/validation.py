@@ -58,6 +58,11 @@ def validate(
     return sorted(problems, key=lambda problem: problem.level != "error")
 
 
+def new_findings(text: str, earlier: str) -> list[Problem]:
+    """What the guard finds in a part of a skill, but for the warnings that the skill had on the same lines."""
+    return first_of_each(_news(scan_all(text), text, scan_all(earlier), earlier))
+
+
 def _news(problems: list[Problem], text: str, had: Iterable[Problem], earlier: str) -> Iterator[Problem]:
     """The errors, and the warnings that the change brings."""
 
