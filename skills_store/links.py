@@ -19,7 +19,7 @@ MOST_LINKS = 500  # in one text
 _LINK = re.compile(
     r"""
       `[^`\n]{1,500}+`
-    | !?\[\[(?P<wiki>[^\s\[\]|:][^\[\]|\n]{0,200}+)(?:\|(?P<alias>[^\[\]\n]{0,200}+))?\]\]
+    | !?\[\[(?P<wiki>[^\s\[\]|:][^\[\]|\n]{0,200}+)(?:\|(?P<alias>[^\[\]\n]{0,200}+))?\]\](?!\()
     | (?:\[(?P<ref_label>[^\[\]\n]{0,300}+)\]\()?
       \{\{[<%]\ *+(?:rel)?ref\ ++(?:path=)?["'`]?(?P<ref>[^"'`\n>%]{1,300}+)["'`]?\ *+[>%]\}\}
       (?(ref_label)(?:\#[^\s)]{0,200}+)?\))
@@ -31,6 +31,8 @@ _LINK = re.compile(
 )
 _HINT = re.compile(r"\](?:\(|: ?)(?! ?https?:|#)|\[\[|\{\{[<%]")
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|\{[{%]|\$|www\.")
+# Wikis write their macros as they do links: `[[_TOC_]]`, `[[_TOSP_]]`, `[[toc]]`, `[[!toc]]`, `[[TOC(depth=2)]]`.
+_MACRO = re.compile(r"(\\?[_*])+[A-Za-z]+(\\?[_*])+|[!>].*|(?i:toc|tableofcontents)(?:\(.*\))?")
 _PAGE = re.compile(r"\.(?:md|markdown|mdx|html?)$", re.IGNORECASE)
 _OTHER_FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}$", re.IGNORECASE)
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas|excalidraw|zip|csv|xlsx?|docx?)$", re.IGNORECASE)
@@ -85,7 +87,8 @@ def _links(text: str) -> Iterator[Link]:
         is_picture = found[0].startswith("!") and not (found["wiki"] and link.is_page)
         is_local = link.path and (found["wiki"] or not _ELSEWHERE.match(target))
         is_remark = found["address"] and not re.search(r"[./]\w", target)  # `[Note]: important`
-        if is_local and not (is_picture or is_remark or bisect(fences, found.start()) % 2):
+        is_macro = found["wiki"] and _MACRO.fullmatch(found["wiki"].strip())
+        if is_local and not (is_picture or is_remark or is_macro or bisect(fences, found.start()) % 2):
             yield link
 
 

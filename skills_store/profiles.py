@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from array import array
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -35,11 +35,14 @@ class Profile:
     sources: tuple[str, ...]
 
 
-def profiles_of(skills: Mapping[str, Skill], known: Mapping[str, Profile], cache: Cache) -> dict[str, Profile]:
-    """Blocks."""
+def profiles_of(
+    skills: Mapping[str, Skill], known: Mapping[str, Profile], cache: Cache, pause: Callable[[], None] = lambda: None
+) -> dict[str, Profile]:
+    """Blocks, and calls `pause` before each skill."""
     known = known or {name: _from_row(*row) for name, *row in cache.load(_KIND)}
     profiles = {}
     for name, skill in skills.items():
+        pause()
         with suppress(UnusableError):  # changed since the sweep, and the next one reports it
             profiles[name] = known[name] if name in known and known[name].digest == skill.digest else _read(skill)
     if sum(profile is not known.get(name) for name, profile in profiles.items()) >= WORTH_SAVING:
