@@ -38,20 +38,23 @@ async def run_housekeeping(
     digests: Digests,
 ) -> None:
     """Every step is safe to repeat, so each replica does them all."""
-    await asyncio.gather(
-        _every(TICK_S, intake.announce),
-        _every(TICK_S, intake.take_handovers),
-        *(_every(*step) for step in git.steps()),
-        _every(TICK_S, outbox.delete_duplicates),
-        _every(TICK_S, home.refresh),
-        _every(TICK_S, digests.queue_due),
-        _every(TICK_S, library.catch_up),
-        _every(VECTORS_S, indexer.catch_up),
-        _every(EXPIRE_S, lambda: database.run(ledger.recover)),
-        _every(EXPIRE_S, lambda: database.write(approvals.expire)),
-        _every(EXPIRE_S, lambda: database.run(database.scrub)),
-        _every(PRUNE_S, lambda: database.write(retention.prune, time.time())),
-    )
+    try:
+        await asyncio.gather(
+            _every(TICK_S, intake.announce),
+            _every(TICK_S, intake.take_handovers),
+            *(_every(*step) for step in git.steps()),
+            _every(TICK_S, outbox.delete_duplicates),
+            _every(TICK_S, home.refresh),
+            _every(TICK_S, digests.queue_due),
+            _every(TICK_S, library.catch_up),
+            _every(VECTORS_S, indexer.catch_up),
+            _every(EXPIRE_S, lambda: database.run(ledger.recover)),
+            _every(EXPIRE_S, lambda: database.write(approvals.expire)),
+            _every(EXPIRE_S, lambda: database.run(database.scrub)),
+            _every(PRUNE_S, lambda: database.write(retention.prune, time.time())),
+        )
+    finally:
+        home.stop()
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[object]]) -> None:

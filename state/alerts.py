@@ -94,10 +94,6 @@ def unanswered(connection: Connection, since: float, channel: str | None, limit:
     return [(name, count, at) for name, count, at in rows]
 
 
-def gap_names(connection: Connection) -> int:
-    return connection.scalar(select(func.count(alerts.c.name.distinct())).where(alerts.c.outcome == Outcome.GAP)) or 0
-
-
 def totals(connection: Connection, since: float) -> dict[str, dict[str, int]]:
     """Posts, by channel and outcome."""
     counts = select(alerts.c.channel, alerts.c.outcome, func.count(alerts.c.key.distinct())).where(alerts.c.at >= since)

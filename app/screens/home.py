@@ -1,5 +1,6 @@
 """The Home tab: the proposals that wait for this person, and the skills of their channels, with what they need."""
 
+import asyncio
 import time
 from collections.abc import Hashable
 from contextlib import suppress
@@ -8,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
-from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
@@ -18,14 +18,18 @@ from app.health.report import Finding
 from app.screens.health import HealthPages, worth_doing
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
+from app.skills.cautions import counted
 from app.skills.library import Library
-from skills_store.scopes import ScopeLevel
-from state import alerts, approvals, flags, revisions, usage
+from skills_store.scopes import Scope, ScopeLevel
+from state import approvals
+from state.background import BackgroundThreads
 from state.database import Database
+from state.marks import Marks
 
 CHANNELS = 30
 TO_DO = 5
 NAMES = 12
+HEALTH_S = 3.0  # then the tab is shown without the rest, which is added when it is known
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
 
 
@@ -40,14 +44,14 @@ class _State(NamedTuple):
     """Differs once anything that a tab shows has changed."""
 
     proposals: list[str]
-    health: Hashable
+    marks: Marks
 
 
-def _state(connection: Connection) -> _State:
-    # A known alert that fires again changes only a count, which can wait an hour. So can a review that falls due.
-    missed = usage.question_count(connection), alerts.gap_names(connection), time.time() // 3600
-    health = revisions.changes(connection), *flags.all_waiting(connection), missed
-    return _State([each.id for each in approvals.pending_proposals(connection)], health)
+class _Check(NamedTuple):
+    """Everyone in a channel is shown the same, so it is worked out once."""
+
+    mark: Hashable
+    to_do: asyncio.Task[list[Finding]]
 
 
 @dataclass(repr=False)
@@ -61,58 +65,72 @@ class Home:
     _library: Library
     _proposals: ProposalPages
     _health: HealthPages
-    _found: LRUCache[Hashable, list[Finding]] = field(default_factory=lambda: LRUCache(4 * CHANNELS))
+    _checks: LRUCache[tuple[Scope, str], _Check] = field(default_factory=lambda: LRUCache(WATCHED * CHANNELS))
+    _checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("home"))
     _tabs: TTLCache[str, _Tab] = field(default_factory=lambda: TTLCache(WATCHED, WATCHED_S))
 
     async def show(self, user: str, page: int | None = 1) -> None:
         """With no page, the one that they were on."""
         tab = self._tabs[user] = _Tab(page or self._tabs.get(user, _Tab(1)).page)
-        await self._draw(user, tab, await self._database.read(_state))
+        await self._draw(user, tab, await self._database.run(self._state), time.monotonic() + HEALTH_S)
 
     async def refresh(self) -> None:
         """Slack does not say when a tab is left, so those that were opened last are kept up to date."""
         if not self._tabs:
             return
-        state = await self._database.read(_state)
+        state, deadline = await self._thread.run(self._state), time.monotonic() + HEALTH_S
         for user, tab in list(self._tabs.items()):
             with suppress(ChatUnavailableError):
                 if tab.state != state:
-                    await self._draw(user, tab, state)
+                    await self._draw(user, tab, state, deadline)
 
-    async def _draw(self, user: str, tab: _Tab, state: _State) -> None:
-        card = await self._card(user, tab.page, state.health)
+    def stop(self) -> None:
+        for check in self._checks.values():
+            check.to_do.cancel()
+
+    def _state(self) -> _State:
+        with self._database.transaction(writes=False) as connection:
+            return _State([each.id for each in approvals.pending_proposals(connection)], Marks.read(connection))
+
+    async def _draw(self, user: str, tab: _Tab, state: _State, deadline: float) -> None:
+        card, is_whole = await self._card(user, tab.page, state.marks, deadline)
         if card != tab.card and self._tabs.get(user) is tab:
             with suppress(ChatRefusedError):
                 await self._chat.show_home(user, card)
-        tab.card, tab.state = card, state
+        tab.card, tab.state = card, state if is_whole else None
 
-    async def _card(self, user: str, page: int, state: Hashable) -> Card:
+    async def _card(self, user: str, page: int, marks: Marks, deadline: float) -> tuple[Card, bool]:
+        """Also says whether every channel's health was known in time."""
         try:
             actor = await self._permissions.admit(user)
             waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), page, Action.HOME)
             channels = await self._channels(user)
         except DeniedError as denial:
-            return notice(str(denial))
+            return notice(str(denial)), True
         except ChatRefusedError as error:
-            return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again.")
+            return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again."), True
         summaries: list[Part] = []
-        to_do: list[tuple[int, str, Finding]] = []
+        accesses: list[Access] = []
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
-                access = await self._resolver.resolve(user, channel)
+                accesses.append(access := await self._resolver.resolve(user, channel))
                 summaries += await self._channel_summary(access)
-                to_do += [(at, access.channel.id, each) for at, each in enumerate(await self._to_do(access, state))]
+        found = await self._to_do(accesses, marks, deadline)
+        to_do = [(at, channel, each) for channel, findings in found.items() for at, each in enumerate(findings)]
+        unknown = len({access.channel.id for access in accesses} - found.keys())
         parts: list[Part] = [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
-        parts += [Heading("Worth doing")] if to_do else []
+        parts += [Heading("Worth doing")] if to_do or unknown else []
         for _, channel, finding in sorted(to_do, key=lambda each: (not each[2].flags, each[0]))[:TO_DO]:
             said, actions = await self._health.row(finding, channel)
             parts += [replace(said, spans=(*said.spans, " · ", ChannelLink(channel))), actions]
+        parts += [note(f"I am still checking {counted(unknown, 'channel')}.")] if unknown else []
         parts += [Heading("Your skills"), *summaries]
         if len(channels) > CHANNELS:
             parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
         command = self._settings.slack.command
         parts.append(note(f"In any channel, {command} new adds a skill, and {command} help lists the rest."))
-        return Card("Home", tuple(parts))
+        return Card("Home", tuple(parts)), not unknown
 
     async def _channels(self, user: str) -> list[str]:
         if self._settings.skill_scope is ScopeLevel.CHANNEL:
@@ -120,11 +138,29 @@ class Home:
         allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
         return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
 
-    async def _to_do(self, access: Access, state: Hashable) -> list[Finding]:
-        """Everyone in a channel is shown the same, so it is worked out once."""
-        if (key := (access.own, access.channel.id, state)) not in self._found:
-            self._found[key] = worth_doing(await self._health.findings(access))[:TO_DO]
-        return self._found[key]
+    async def _to_do(self, accesses: list[Access], marks: Marks, deadline: float) -> dict[str, list[Finding]]:
+        """By channel, as far as it is known by the deadline."""
+        # The checks go on after the deadline, and a later draw finds them done.
+        checks = {(access.own, access.channel.id): self._check(access, marks) for access in accesses}
+        if running := [each for each in checks.values() if each and not each.done()]:
+            await asyncio.wait(running, timeout=deadline - time.monotonic())
+        done = {key: each for key, each in checks.items() if each and each.done()}
+        for key in [key for key, each in done.items() if each.exception()]:
+            self._checks.pop(key, None)  # it is raised below, and the next draw tries again
+        return {channel: each.result() for (_, channel), each in done.items()}
+
+    def _check(self, access: Access, marks: Marks) -> asyncio.Task[list[Finding]] | None:
+        """None while one from before the channel's latest change is still running."""
+        key = access.own, access.channel.id
+        mark = marks.of(access.channel.id, (scope.key for scope in access.reads)), self._library.vectors is None
+        check = self._checks.get(key)
+        if check is None or (check.mark != mark and check.to_do.done()):
+            check = self._checks[key] = _Check(mark, asyncio.create_task(self._worth_doing(access)))
+        return check.to_do if check.mark == mark else None
+
+    async def _worth_doing(self, access: Access) -> list[Finding]:
+        async with self._checking:  # one at a time, so that `/skillbook health` does not wait for them all
+            return worth_doing(await self._health.findings(access))[:TO_DO]
 
     async def _channel_summary(self, access: Access) -> list[Part]:
         skills = (await self._library.view_of({access.own: access.loadout})).skills if access.reads else {}
