@@ -8,10 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.chat.topics import stems_of, topic_of, wants_a_runbook
+from app.health.wordings import Wording, differ, root_of
+from app.skills.vector_store import VectorStore
 from app.skills.view import SkillView
-from skills_store.index import Meaning
+from skills_store.index import Index, Meaning, match
+from skills_store.index.exact import runbooks_of
 from skills_store.index.firing import Firing, pasted_alert
 from skills_store.profiles import Profile
+from state.background import give_way
 
 WORDINGS = 5  # of one gap, that are compared, tried again, and offered as `finds` lines
 _TRIED = 3
@@ -67,24 +71,42 @@ class Gap:
 
 def as_miss(text: str, at: float) -> Miss | None:
     """A pasted alert counts with the alert itself."""
+    give_way()
     if alert := pasted_alert(text):
         return Miss(alert, 1, at, is_alert=True)
     return Miss(" ".join(text.split()), 1, at) if wants_a_runbook(text) else None
 
 
+def open_gaps(
+    misses: Sequence[Miss], view: SkillView, profiles: Mapping[str, Profile], vectors: VectorStore | None
+) -> list[Gap]:
+    """Blocks. The commonest first."""
+    if not misses:
+        return []
+    gaps = grouped(misses, vectors.meaning([], remembering=True) if vectors and view.skills else None)
+    return _still_open(gaps, view, profiles, vectors)
+
+
 def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
-    """Blocks. Every alert reads like every other, so alerts go by name alone."""
+    """Every alert reads like every other, so alerts go by name alone."""
     texts = list(dict.fromkeys(each.text for each in misses if not each.is_alert))
-    topics = [frozenset(stem[:4] if stem.isalpha() else stem for stem in topic_of(text)) for text in texts]
     likeness = meaning.among(texts) if meaning and texts[1:] else None
+    topics: list[frozenset[str]] = []
+    wordings: list[Wording] = []
     groups: list[list[int]] = []
-    for at, topic in enumerate(topics):
+    for at, text in enumerate(texts):
+        give_way()
+        topics.append(topic := frozenset(map(root_of, topic_of(text))))
+        wordings.append(wording := Wording.of(text))
         scores = [
             max(_alike(topic, topics[other], likeness[at][other] if likeness else None) for other in group[:WORDINGS])
             for group in groups
         ]
-        if max(scores, default=0) >= 1:
-            groups[scores.index(max(scores))].append(at)
+        alike = sorted((each for each, score in enumerate(scores) if score >= 1), key=lambda each: -scores[each])
+        for group in (groups[each] for each in alike):
+            if not any(differ(wording, wordings[other], meaning) for other in group):
+                group.append(at)
+                break
         else:
             groups.append([at])
     first = {texts[at]: texts[group[0]] for group in groups for at in group}
@@ -95,31 +117,39 @@ def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
     return list(gaps.values())
 
 
-async def still_open(gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile]) -> list[Gap]:
+def _still_open(
+    gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile], vectors: VectorStore | None
+) -> list[Gap]:
     """A gap is closed once lookup would give a skill that has changed since. One that was there had its chance."""
     oldest = min(gap.misses[-1].at for gap in gaps)
     newer = {name: profile for name, profile in profiles.items() if view.skills[name].modified > oldest}
-    likely = await asyncio.to_thread(_likely, [text for gap in gaps for text in gap.wordings], view, newer)
+    likely = _likely([text for gap in gaps for text in gap.wordings], view, newer)
     # To index a whole library, and search it for every gap, would take seconds.
-    few, left = view.narrowed({name for names in likely.values() for name in names}), []
+    few = {name: view.skills[name] for names in likely.values() for name in names}
+    (index := Index()).sync(few)
+    matrix = vectors.matrix(few) if vectors and few else None
+    meaning = vectors.meaning([matrix], remembering=True) if vectors and matrix else None
+    left = []
     for gap in gaps:
-        found = [name for text in gap.wordings if likely[text] for name in await _found(few, gap, text)]
+        found = [name for text in gap.wordings if likely[text] for name in _found(index, meaning, gap, text)]
         answered_at = max((view.skills[name].modified for name in found), default=0)
         if misses := [each for each in gap.misses if each.at > answered_at]:
             left.append(Gap(misses))
     return sorted(left, key=lambda gap: (-gap.count, -gap.misses[0].at))
 
 
-async def _found(view: SkillView, gap: Gap, text: str) -> list[str]:
+def _found(index: Index, meaning: Meaning | None, gap: Gap, text: str) -> list[str]:
+    give_way()
     if gap.is_alert:
-        return await view.runbooks_of(Firing(text, (text,), (text,), text, certain=True))
-    return [name for name in [(await view.match(text)).given] if name]
+        return runbooks_of([index], Firing(text, (text,), (text,), text, certain=True), lambda _position, _name: True)
+    return [name for name in [match([index], text, meaning=meaning).given] if name]
 
 
 def _likely(texts: Sequence[str], view: SkillView, profiles: Mapping[str, Profile]) -> dict[str, list[str]]:
     """For each text, the few skills whose name, description and `finds` have most of its words: a third or more."""
     holders: defaultdict[str, list[str]] = defaultdict(list)
     for name, profile in profiles.items():
+        give_way()
         for stem in stems_of(
             " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
         ):
@@ -127,6 +157,7 @@ def _likely(texts: Sequence[str], view: SkillView, profiles: Mapping[str, Profil
     starred = [name for name, profile in profiles.items() if any("*" in line for line in profile.finds)]
     likely = {}
     for text in texts:
+        give_way()
         topic = topic_of(text) or stems_of(text)
         counts = Counter(name for stem in topic for name in holders[stem]).most_common(_TRIED)
         likely[text] = starred + [name for name, count in counts if 3 * count >= len(topic)]
@@ -146,7 +177,7 @@ def _alike(first: frozenset[str], second: frozenset[str], likeness: float | None
     return max(by_words / ALIKE_BY_WORDS, likeness / ALIKE_BY_MEANING, both)
 
 
-_GENERAL_ROOTS = frozenset(stem[:4] for stem in _GENERAL)
+_GENERAL_ROOTS = frozenset(map(root_of, _GENERAL))
 
 
 def _weight(topic: frozenset[str]) -> float:
@@ -155,3 +186,7 @@ def _weight(topic: frozenset[str]) -> float:
 
 def _pattern(title: str) -> str:
     return _INSTANCE.sub("*", title)
+
+
+async def still_open(gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile]) -> list[Gap]:
+    return await asyncio.to_thread(_still_open, gaps, view, profiles, None)

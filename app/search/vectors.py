@@ -1,8 +1,8 @@
 """A skill's vectors: one for its name and description, and one for each of its first passages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,13 @@ from skills_store.folder import Skill
 from skills_store.index.finds import written_in
 from skills_store.problems import UnusableError
 from skills_store.prose import opening_words
+from state.background import give_way
 
 PASSAGES = 4
 PASSAGE_WORDS = 80
 _SCALE = 127  # a number is kept in one byte, which moves a likeness by about 0.002
 _ASKED_CHARS = 500
+_REMEMBERED = 20_000  # texts, at under 1 kB each
 
 
 def vectors_of(embedder: Embedder, skill: Skill) -> bytes | None:
@@ -29,9 +31,19 @@ def vectors_of(embedder: Embedder, skill: Skill) -> bytes | None:
             name, words = skill.name.replace("-", " "), opening_words(document.body)[: PASSAGES * PASSAGE_WORDS]
             texts = [" ".join([skill.description[:MAX_DESCRIPTION], *written_in(document.fields)])]
             texts += [" ".join(words[at : at + PASSAGE_WORDS]) for at in range(0, len(words), PASSAGE_WORDS)]
-            made = np.array([embedder.embed(f"{name}: {text}") for text in texts])
-            return np.rint(made * _SCALE).astype(np.int8).tobytes()
+            return b"".join(_as_stored(embedder, f"{name}: {text}") for text in texts)
     return None
+
+
+def with_memory(embedder: Embedder) -> Callable[[str], Vector]:
+    """Embeds each text once, for the unanswered questions that are compared again whenever another comes."""
+    stored = lru_cache(_REMEMBERED)(partial(_as_stored, embedder))
+    return lambda text: np.frombuffer(stored(text), np.int8) / np.float32(_SCALE)
+
+
+def _as_stored(embedder: Embedder, text: str) -> bytes:
+    give_way()
+    return np.rint(embedder.embed(text) * _SCALE).astype(np.int8).tobytes()
 
 
 class Matrix:
@@ -55,10 +67,10 @@ class Matrix:
 class Likeness:
     """For one search, over the scopes in view."""
 
-    def __init__(self, embedder: Embedder, matrices: Sequence[Matrix]) -> None:
+    def __init__(self, embedder: Embedder, matrices: Sequence[Matrix], embed: Callable[[str], Vector]) -> None:
         self._embedder = embedder
         self._matrices = matrices
-        self._embed = cache(lambda text: embedder.embed(_ends(text)))
+        self._embed = cache(lambda text: embed(_ends(text)))
 
     def of_skills(self, text: str) -> list[dict[str, float]]:
         return [

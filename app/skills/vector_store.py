@@ -23,9 +23,12 @@ class VectorStore:
     """Every call blocks."""
 
     def __init__(self, database: Database, ledger: Ledger, embedder: "Embedder") -> None:
+        from app.search.vectors import with_memory
+
         self._database = database
         self._ledger = ledger
         self._embedder = embedder
+        self._embed_once = with_memory(embedder)
 
     @classmethod
     def open(cls, model: str, settings: Settings, database: Database, ledger: Ledger) -> Self:
@@ -67,7 +70,7 @@ class VectorStore:
             stored = vectors.load(connection, self._embedder.key, wanted) if ready else {}
         return Matrix(skills, self._embedder.size, stored, before) if stored.keys() == wanted else None
 
-    def meaning(self, matrices: Sequence["Matrix"]) -> "Likeness":
+    def meaning(self, matrices: Sequence["Matrix"], *, remembering: bool = False) -> "Likeness":
         from app.search.vectors import Likeness
 
-        return Likeness(self._embedder, matrices)
+        return Likeness(self._embedder, matrices, self._embed_once if remembering else self._embedder.embed)

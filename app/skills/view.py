@@ -1,7 +1,7 @@
 """A scope's skills as they are kept in memory, and the several scopes that one actor sees and searches as one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
@@ -13,8 +13,9 @@ from skills_store.index.exact import runbooks_of
 from skills_store.index.firing import Firing
 from skills_store.links import Pages
 from skills_store.names import name_from_folder
-from skills_store.profiles import Profile
+from skills_store.profiles import Profile, profiles_of
 from skills_store.scopes import Scope
+from state.background import give_way
 
 if TYPE_CHECKING:
     from app.search.vectors import Matrix
@@ -100,13 +101,13 @@ class SkillView:
     def source_of(self, name: str) -> CachedScope | None:
         return next((cached for cached, skills in self.layers if name in skills), None)
 
-    def narrowed(self, names: Container[str]) -> "SkillView":
-        """Unlike a loadout, it has an index of its own, which is quick to build."""
-        scopes: list[tuple[CachedScope, Loadout]] = []
-        for cached, skills in self.layers:
-            scopes.append((few := CachedScope(cached.scope, cached.folder), None))
-            few.listing = Listing({name: skill for name, skill in skills.items() if name in names})
-        return SkillView(scopes, self._meaning)
+    def profiles(self) -> dict[str, Profile]:
+        """Blocks. It takes no lock, or a person who saves a skill could wait for the background."""
+        profiles: dict[str, Profile] = {}
+        for cached, skills in reversed(self.layers):
+            known = cached.profiles = profiles_of(cached.skills, cached.profiles, cached.folder.cache, give_way)
+            profiles |= {name: profile for name, profile in known.items() if name in skills}
+        return profiles
 
     async def meaning(self) -> Meaning | None:
         """None while words alone must do."""
