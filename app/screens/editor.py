@@ -33,6 +33,7 @@ from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED, THREAD_DRAFT, ThreadDraft
 from app.work.job import finished
 from skills_store.document import digest, parse
+from skills_store.guard.allowlist import concealed
 from skills_store.guard.masking import masked
 from skills_store.names import name_from_title
 from skills_store.sections import sections_of
@@ -70,7 +71,8 @@ class Editor:
     async def edit(self, access: Access, name: str, part: int = 0) -> Form | Card:
         """A text that is too long for one form has several parts, from 1."""
         name, opened, text = await self._pages.open(access, name)
-        if await masked(text, self._secrets) != text:
+        shown = await asyncio.to_thread(concealed, text)  # the writer puts allowlisted values back
+        if await masked(shown, self._secrets) != shown:
             why = f"{name} holds a credential, so a form cannot show it. Replace a passage, or send me a .md file."
             return await self.replace(access, name, (note(why),))
         document = parse(text)
@@ -79,7 +81,7 @@ class Editor:
         rest = fields.metadata_fields(document.fields)
         if lead and fits_field(body.strip("\r\n")):
             return await self._form(
-                access, name, name, (*lead, fields.steps_field(body.strip("\r\n")), *rest), "edit", state
+                access, name, name, (*lead, fields.steps_field(concealed(body).strip("\r\n")), *rest), "edit", state
             )
         sections = await asyncio.to_thread(sections_of, body, section_size(body))
         starts = range(0, len(sections), FORM_SECTIONS)
@@ -94,8 +96,8 @@ class Editor:
                 rows.append(line(cards.shortened(" · ".join(headings), 600) or f"Part {number}", button=button))
             return Card(name, tuple(rows))
         start = starts[part - 1] if len(starts) > 1 else 0
-        shown = fields.section_fields(body, sections[start : start + FORM_SECTIONS], start + 1)
-        return await self._form(access, name, name, (*lead, *shown, *rest), "revise", state)
+        boxes = fields.section_fields(body, sections[start : start + FORM_SECTIONS], start + 1)
+        return await self._form(access, name, name, (*lead, *boxes, *rest), "revise", state)
 
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
         name, _, _ = await self._pages.open(access, name)

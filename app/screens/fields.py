@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from app.access.resolver import Access
 from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field
 from app.skills.view import SkillView
+from skills_store.guard.allowlist import concealed
 from skills_store.header import Value
 from skills_store.index.finds import written_in
 from skills_store.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
@@ -60,7 +61,9 @@ def section_fields(body: str, sections: Sequence[Section], first: int = 1) -> li
     for number, each in enumerate(sections, first):
         if (text := body[each.start : each.stop].strip("\r\n")).strip():
             label = f"Section {number}" + (f": {each.heading[:80]}" if each.heading else "")
-            fields.append(Field(f"{_PASSAGE}{each.start}:{each.stop}", label, text, multiline=True, optional=True))
+            fields.append(
+                Field(f"{_PASSAGE}{each.start}:{each.stop}", label, concealed(text), multiline=True, optional=True)
+            )
     return fields
 
 
