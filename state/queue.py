@@ -6,7 +6,6 @@ procrastinate runs only on PostgreSQL, so on SQLite the inbox's row is the job.
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Protocol
 
 from sqlalchemy import Connection
@@ -17,13 +16,8 @@ from state.inbox import Ticket
 from state.slots import Sender, Slots
 
 # Takes an inbox id and how often it was handed out before, and returns once that work is finished.
-# It raises `UnknownWorkError` for work that it must leave to a newer release.
 Handler = Callable[[int, int], Coroutine[None, None, None]]
 Lane = tuple[str, str]
-
-
-class UnknownWorkError(Exception):
-    """A newer release stored this work."""
 
 
 class Queue(Protocol):
@@ -94,11 +88,7 @@ class LocalQueue:
                 self._ready[sender] = lanes
 
     def _begin(self, handler: Handler, sender: Sender, lane: Lane) -> None:
-        async def run(ticket: Ticket) -> None:
-            with suppress(UnknownWorkError):  # it stays in the inbox for the next start
-                await handler(ticket.id, 0)
-
-        task = asyncio.create_task(run(self._lanes[lane].popleft()))
+        task = asyncio.create_task(handler(self._lanes[lane].popleft().id, 0))
         self._running.add(task)
         self._slots.acquire(sender)
         task.add_done_callback(lambda _: self._end(task, sender, lane))

@@ -1,7 +1,6 @@
 """The inbox run by several replicas, through procrastinate on PostgreSQL."""
 
 import asyncio
-from datetime import UTC, datetime, timedelta
 
 import procrastinate
 import psycopg
@@ -15,7 +14,7 @@ from state.engines import POSTGRES_TIMEOUTS
 from state.errors import DatabaseError
 from state.inbox import Ticket
 from state.jobs import RECONNECT_S, Attempt, Jobs, attempt_of, queue_of
-from state.queue import Handler, UnknownWorkError
+from state.queue import Handler
 from state.retention import DAY
 from state.slots import Sender
 
@@ -23,7 +22,6 @@ log = structlog.get_logger()
 
 TASK = "work"
 POLL_S = 0.2  # for jobs that another replica has set free
-PASS_ON_S = 2  # until work that this release does not know is offered again
 CLEANUP_S = 3  # at a drain, for work that was taken over to delete its duplicate post
 
 _JOBLESS = text("""
@@ -118,10 +116,7 @@ class SharedQueue:
             del self._jobs.held[attempt]
         # Work that was taken over is left to notice that itself, since it may have a duplicate post to delete.
         if handling.done():
-            try:
-                handling.result()
-            except UnknownWorkError:
-                await self._jobs.retry_job(context.job, datetime.now(UTC) + timedelta(seconds=PASS_ON_S))
+            handling.result()
 
     async def _work(self) -> None:
         while not self._draining:

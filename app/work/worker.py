@@ -14,12 +14,11 @@ from sqlalchemy import Connection
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
 from app.work.job import Job, JobResult, retrying
-from app.work.kinds import WORK, Work, is_unknown
+from app.work.kinds import WORK, Work
 from app.work.metrics import Metrics
 from state import approvals, inbox, revisions, threads, usage
 from state.database import Database
 from state.errors import DatabaseError, SupersededError
-from state.queue import UnknownWorkError
 
 log = structlog.get_logger()
 
@@ -95,11 +94,8 @@ class Worker:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadFlags, int] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
-            if held and held.payload and is_unknown(held.payload):
-                log.warning("work_left_for_a_newer_release", item=item)
-                raise UnknownWorkError  # which takes the claim back
             if held and held.crashes > ALONE_AFTER and not alone:
-                raise _SuspectError  # and so does this
+                raise _SuspectError  # which takes the claim back
             if held is None:
                 return None
             return held, threads.flags(connection, held.channel, held.thread), revisions.changes(connection)

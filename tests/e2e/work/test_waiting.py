@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
-from state import approvals, inbox, tables
+from state import approvals, tables
 from tests.support.health import wrong
 from tests.support.model import hangs, says
 from tests.support.review import (
@@ -155,21 +155,6 @@ async def test_a_change_that_a_crash_cut_off_gets_its_receipt_eight_days_later(s
     await bot.start()
 
     await slack.answer(asked, "Updated disk-full", button="Undo")
-
-
-@pytest.mark.parametrize("work", [{"kind": "newer"}, {"kind": "request", "change": {"kind": "merge"}}])
-async def test_work_from_a_newer_release_is_left_for_it(slack, bot, work):
-    with records(bot) as connection:
-        inbox.store(connection, "newer", ONCALL, "1.0", json.dumps(work))
-    await bot.start({"limits": {"slots": 1}})
-
-    await slack.slash("delete disk-full", user=APPROVER)  # which needs the same slot
-    await slack.wait_for(lambda: bot.read("disk-full") is None)
-    await bot.stop()
-
-    with records(bot) as connection:
-        row = connection.execute(tables.inbox.select().where(tables.inbox.c.key == "newer")).one()
-    assert (row.finished_at, row.crashes, json.loads(row.payload)) == (None, 0, work)
 
 
 @on_sqlite
