@@ -1,6 +1,5 @@
 """What the operator's commands work with: the same database, ledger and writer as the bot."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.loading import settings_from
-from adapters.cli.output import BAD_USAGE, fail, warn
+from adapters.cli.output import BAD_USAGE, fail
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -106,7 +105,7 @@ def open_storage(context: typer.Context, *, needs_files: bool = True, creates: b
         with closing(Database.open(settings.database_url, settings.data_dir)) as database:
             ledger = Ledger(database, settings.data_dir)
             if needs_files:
-                _wait_for_folders(ledger)
+                ledger.volume.outages()  # raises for the whole folder; one scope's stops only a command that needs it
                 ledger.recover()
             yield Storage(settings, database, ledger, SkillWriter(database, ledger, settings.skills, secrets))
     except (DatabaseError, UnusableError) as error:
@@ -115,17 +114,3 @@ def open_storage(context: typer.Context, *, needs_files: bool = True, creates: b
         raise  # as under `| head`, which Typer ends quietly
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-
-
-def _wait_for_folders(ledger: "Ledger") -> None:
-    """Until each scope's folder that has vanished is back, or has been recorded as deleted."""
-    from app.skills.volume import VanishedError
-
-    awaited: set[str] = set()
-    while vanished := {key: why for key, why in ledger.volume.outages().items() if isinstance(why, VanishedError)}:
-        for key in vanished.keys() - awaited:
-            warn(f"{vanished[key]} Waiting.")
-        awaited.update(vanished)
-        time.sleep(0.2)
-    for key in awaited:
-        ledger.sweep(Scope(key))

@@ -22,7 +22,7 @@ from skills_store.scopes import Scope
 from state import approvals, channels, inbox, revisions, rows, threads, usage
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
-from tests.support.laptop import SKILLBOOK, Laptop
+from tests.support.laptop import Laptop
 from tests.support.replica import Replica, until
 
 DIRECTIONS = pytest.mark.parametrize(
@@ -222,24 +222,19 @@ def test_a_skill_is_restored_after_the_whole_tree_was_removed_once_its_folder_is
     assert bot.path("deploy").exists()
 
 
-def test_a_command_waits_for_a_scopes_folder_to_come_back(install):
-    bot = install()
+def test_with_a_scopes_folder_away_nothing_is_backed_up_or_recorded_as_deleted(install, archive):
+    bot, good = install(), archive.read_bytes()
     bot.save("deploy")
+    bot.save("other", scope=WEB)
     folder = bot.path("deploy").parents[1]
     folder.rename(bot.data / "elsewhere")
-    with subprocess.Popen([*SKILLBOOK, "--config", bot.config, "audit"], stderr=subprocess.PIPE, text=True) as audit:
-        assert "Waiting" in audit.stderr.readline()
-        (bot.data / "elsewhere").rename(folder)
-    assert (audit.returncode, len(bot.history("deploy"))) == (0, 1)
 
+    result = bot.run("backup", archive)
 
-def test_a_command_records_a_scope_whose_folder_stays_away_as_deleted(install, archive, monkeypatch):
-    monkeypatch.setattr("app.skills.volume.GRACE_S", 0.3)
-    bot = install()
-    bot.save("deploy")
-    shutil.rmtree(bot.path("deploy").parents[1])
-    assert bot.run("backup", archive).exit_code == 0
-    assert bot.history("deploy")[-1][:2] == ("delete", "disk")
+    assert (result.exit_code, str(folder) in result.stderr, archive.read_bytes()) == (1, True, good)
+    assert bot.run("skills", "list", "--scope", WEB).exit_code == 0
+    (bot.data / "elsewhere").rename(folder)
+    assert (bot.run("backup", archive).exit_code, len(bot.history("deploy"))) == (0, 1)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
