@@ -10,9 +10,13 @@
 | `…/backup.tar.gz` | What `skillbook backup` wrote just before the kill |
 | `…/slack.jsonl` | The sandbox's messages, with their buttons |
 | `…/story.json` | The settings, the token, each thread's root, and the histories as the release printed them |
+| `…/repository.tar.gz` | The git repository that #support is synced with |
+| `…/engineer.tar.gz` | A home folder with two connections, and a proposal that waits |
 | `laptop.tar.gz` | A home folder after `connect` and `pull` against `sqlite/`, with remembered loadouts |
 
-A kept folder is never made again: `tests/e2e/test_release_data.py` shows that today's code still opens it.
+The first release has none of what `team.py` tells, and so no repository and no engineer.
+
+A kept folder is never made again: `tests/e2e/release/` shows that today's code still opens it.
 """
 
 import asyncio
@@ -26,6 +30,7 @@ import tempfile
 import time
 from pathlib import Path
 
+HOME = "/home/engineer"  # in place of the temporary folder
 SKILLS = ("disk-full", "db-failover", "old-pager", "cert-renewal", "deploy-check", "by-hand", "refunds")
 # The project is the root folder, the one path that every machine has.
 REMEMBER = """
@@ -44,6 +49,12 @@ def pack(folder, file):
     with tarfile.open(file, "w:gz") as tar:
         for entry in sorted(folder.iterdir()):
             tar.add(entry, entry.name, filter=anonymous)
+
+
+def pack_home(home, file):
+    memory = home / ".local/state/skillbook/pulled.json"
+    memory.write_text(memory.read_text().replace(str(home), HOME))
+    pack(home, file)
 
 
 async def make_history(bot):
@@ -98,23 +109,27 @@ async def make_laptop(bot, token, file):
     await bot.cli("connect", bot.url, input=token, env=environment)
     await bot.cli("pull", env=environment)
     await asyncio.to_thread(subprocess.run, [sys.executable, "-c", REMEMBER], env=environment, check=True)
-    pack(home, file)
+    pack_home(home, file)
 
 
 async def tell(out, folder, database_url):
+    import team
+
     from adapters.sandbox import APPROVER, ONCALL, Sandbox
     from adapters.sandbox.journal import Journal
     from adapters.slack.manifest import BOT_SCOPES
     from tests.support.bot import BotProcess
     from tests.support.model import ModelServer, calls, hangs
     from tests.support.review import command, patch, propose, write
+    from tests.support.search import indexed, model_folder
     from tests.support.talk import ask
 
     out.mkdir(parents=True)
     service = {"service": {"description": "Its name", "pattern": "[a-z-]+"}}
     settings = {
         "tools": {"commands": {"restart": {"description": "Restart", "argv": ["mkdir", "{service}"]}}},
-        "channels": {ONCALL: {"tools": ["restart"]}},
+        "channels": {ONCALL: {"tools": ["restart"], "alerts": team.ALERTS}},
+        "git": team.GIT,
         "limits": {"turns_per_minute": 100},
     }
     settings["tools"]["commands"]["restart"]["parameters"] = service
@@ -122,7 +137,7 @@ async def tell(out, folder, database_url):
         bot = BotProcess(folder, slack, model, database_url)
         bot.environment["PYTHONDONTWRITEBYTECODE"] = "1"
         bot.put("by-hand", "Written in an editor.").with_name("check.sh").write_text("echo ok\n")
-        await bot.start(settings)
+        await bot.start(settings | {"search": {"model": str(model_folder())}})
         try:
             threads = {"undoable": await make_history(bot)}
             threads["proposal"], _ = await propose(bot, patch(reason="Vacuuming loses the logs"))
@@ -131,6 +146,7 @@ async def tell(out, folder, database_url):
             if not database_url:
                 await make_laptop(bot, token, out.parent / "laptop.tar.gz")
             story = {"settings": settings, "token": token, "histories": await histories(bot)}
+            story["team"], queue_work = await team.tell(bot, threads)
 
             asked = model.count
             model.script(write("queue-drain", "Drain the queue."), hangs())
@@ -138,14 +154,23 @@ async def tell(out, folder, database_url):
             await model.asked(asked + 2)
             await slack.mention("and who is on call?", thread=threads["in_flight"])
             await slack.delivered()
+            await indexed(bot)
+            await queue_work()
             story["audit"] = await bot.audit()
             await bot.cli("backup", out / "backup.tar.gz")
         finally:
             await bot.kill()
-    story |= {"at": time.time(), "url": bot.url, "threads": {key: message.ts for key, message in threads.items()}}
+    story |= {
+        "at": time.time(),
+        "url": bot.url,
+        "home": HOME,
+        "threads": {key: message.ts for key, message in threads.items()},
+    }
     (out / "story.json").write_text(json.dumps(story, indent=1) + "\n")
     Journal(out / "slack.jsonl").load()  # which compacts it
     pack(bot.data, out / "data.tar.gz")
+    pack(folder / "team/remote.git", out / "repository.tar.gz")
+    pack_home(folder / "engineer", out / "engineer.tar.gz")
 
 
 def dump(url, file):

@@ -7,7 +7,12 @@ import time
 from pathlib import Path
 
 import psycopg
-from sqlalchemy import create_engine, make_url, text
+from sqlalchemy import text
+from typer.testing import CliRunner
+
+from adapters.cli.main import cli
+from adapters.sandbox import ONCALL
+from tests.support.review import records
 
 RELEASES = sorted(path.parent for path in Path(__file__).parents[1].glob("release/*/laptop.tar.gz"))
 # Whatever expires or is pruned. Revisions and the audit trail keep their dates.
@@ -19,6 +24,10 @@ _TIMES = {
     "tokens": ("at", "expires_at"),
     "turns": ("at",),
     "reads": ("at",),
+    "flags": ("at",),
+    "drafts": ("at",),
+    "quotes": ("at",),
+    "alerts": ("at",),
 }
 
 
@@ -36,7 +45,7 @@ class Kept:
         self.backup = folder / "backup.tar.gz"
 
     def put_back(self, bot):
-        """As the release left it, so it is for the bot to migrate."""
+        """As the release left it."""
         unpack(self.folder / "data.tar.gz", bot.data)
         if bot.database_url:
             with psycopg.connect(bot.database_url) as connection:
@@ -44,11 +53,29 @@ class Kept:
                 connection.execute("UPDATE public.procrastinate_workers SET last_heartbeat = now() - interval '1 hour'")
 
     def make_recent(self, bot):
-        """Moves the dates on, as if the release had stopped a minute ago."""
-        url = make_url(bot.database_url).set(drivername="postgresql+psycopg") if bot.database_url else None
-        engine = create_engine(url or f"sqlite:///{bot.data / 'skillbook.db'}")
-        with engine.begin() as connection:
+        """Migrates, and only then moves the dates on, as if the release had stopped a minute ago."""
+        with records(bot) as connection:
             for table, columns in _TIMES.items():
                 moved = ", ".join(f"{column} = {column} + :gap" for column in columns)
                 connection.execute(text(f"UPDATE {table} SET {moved}"), {"gap": time.time() - 60 - self.story["at"]})
-        engine.dispose()
+
+
+def posts(bot, kept, thread):
+    root = bot.slack.room(ONCALL).messages[kept.story["threads"][thread]]
+    return [message for message in bot.slack.thread(root) if message.user == bot.slack.bot]
+
+
+def having(button, messages):
+    (message,) = [message for message in messages if button in message.buttons]
+    return message
+
+
+def run(bot, *words, code=0):
+    """In this process, which is quicker."""
+    done = CliRunner().invoke(cli, ["--config", str(bot.config), *map(str, words)], catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return done.stdout
+
+
+def printed(bot, *words, code=0):
+    return [json.loads(line) for line in run(bot, *words, "--json", code=code).splitlines()]

@@ -1,72 +1,19 @@
 """What a release stored still works: upgraded in place, or restored from its backup into the other database."""
 
 import asyncio
-import json
-import shutil
 import subprocess
 
 import aiohttp
 import pytest
-from typer.testing import CliRunner
 
-from adapters.cli.main import cli
-from adapters.sandbox import ONCALL, Sandbox
-from adapters.slack.manifest import BOT_SCOPES
+from adapters.sandbox import ONCALL
 from tests.support.bot import SCOPE, SKILLBOOK
 from tests.support.laptop import Laptop, token_for
 from tests.support.model import says
-from tests.support.release import RELEASES, Kept, unpack
+from tests.support.release import RELEASES, having, posts, printed, unpack
 from tests.support.review import press
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-
-
-@pytest.fixture(params=["upgraded", "restored"])
-def way(request):
-    return request.param
-
-
-@pytest.fixture
-def kept(release, database_url, way):
-    from_postgres = bool(database_url) == (way == "upgraded")
-    return Kept(release / ("postgresql" if from_postgres else "sqlite"))
-
-
-@pytest.fixture
-async def slack(kept, tmp_path):
-    """With the messages and buttons that the release posted."""
-    journal = shutil.copyfile(kept.folder / "slack.jsonl", tmp_path / "slack.jsonl")
-    async with Sandbox(scopes=BOT_SCOPES, state_file=journal) as sandbox:
-        yield sandbox
-
-
-@pytest.fixture
-async def bot(bot, kept, way):
-    """With the release's settings and data, not yet started."""
-    bot.configure(kept.story["settings"])
-    if way == "upgraded":
-        kept.put_back(bot)
-    else:
-        await bot.cli("restore", kept.backup)
-    kept.make_recent(bot)
-    return bot
-
-
-def posts(bot, kept, thread):
-    root = bot.slack.room(ONCALL).messages[kept.story["threads"][thread]]
-    return [message for message in bot.slack.thread(root) if message.user == bot.slack.bot]
-
-
-def having(button, messages):
-    (message,) = [message for message in messages if button in message.buttons]
-    return message
-
-
-def printed(bot, *words):
-    """In this process, since a history takes one command for each revision."""
-    done = CliRunner().invoke(cli, ["--config", str(bot.config), *map(str, words), "--json"], catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def with_the_keys_of(old, new):
@@ -93,7 +40,8 @@ async def test_the_turn_in_flight_finishes_and_the_token_and_the_old_buttons_wor
 
     said = [message.text for message in posts(bot, kept, "in_flight")]
     assert "It is done." in said[0] and "Ask the rota." in said[-1]
-    assert len(model.requests[0].tool_results) == 1  # it went on from its checkpoint
+    resumed = next(each for each in model.requests if "drain the queue" in each.last_user)
+    assert len(resumed.tool_results) == 1  # it went on from its checkpoint
     assert having("Undo", posts(bot, kept, "in_flight"))
 
     async with aiohttp.request(
@@ -154,7 +102,7 @@ async def test_an_edit_of_a_copy_that_the_release_pulled_can_be_proposed(bot, ke
     token = await token_for(bot.slack, "connect propose")
     assert "in place of" in (await laptop.skillbook("connect", bot.url, stdin=token)).stdout
     assert (await laptop.skillbook("propose", edited)).returncode == 0
-    await press(bot, next(each for each in bot.slack.messages(ONCALL) if "from a terminal" in each.text), "Approve")
+    await press(bot, [each for each in bot.slack.messages(ONCALL) if "from a terminal" in each.text][-1], "Approve")
 
     assert bot.read("db-failover") == before + "Tell the channel.\n"
 
