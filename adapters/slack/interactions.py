@@ -76,7 +76,7 @@ class Interactions:
                 if body.get("callback_id") == SAVE_THREAD:
                     thread = body["message"].get("thread_ts") or ts
                     key = f"save:{user}:{body.get('action_ts') or trigger}"
-                    save = SaveThread(channel, ts, thread, user, in_form=True)
+                    save = SaveThread(channel, ts, thread, user)
                     if await self._intake.add(key, Place(channel, thread), save, user):
                         page = _started(partial(self._commands.drafted, user, key))
                         self._background.start(self._present(page, trigger, None, user, Place(channel), _POST_S))

@@ -72,6 +72,5 @@ def thread_message(message: Json, me: Identity) -> ThreadMessage | None:
     named = [f"[file: {file.name}]" for file in files]
     text = "\n".join(filter(None, [without_address(message_text(message), me.user), *named]))
     is_bot, foreign = message.get("bot_id") or not message.get("user"), has_foreign_content(message)
-    return ThreadMessage(
-        message["ts"], author, text, _bot_name(message) if is_bot else None, foreign=foreign, files=files
-    )
+    bot_name, edited = _bot_name(message) if is_bot else None, (message.get("edited") or {}).get("ts")
+    return ThreadMessage(message["ts"], author, text, bot_name, foreign=foreign, files=files, edited=edited)

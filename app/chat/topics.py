@@ -58,15 +58,6 @@ def topic_of(text: str) -> frozenset[str]:
     return stems_of(" ".join(topic_words(text))) - _EMPTY_STEMS
 
 
-def is_small_talk(text: str) -> bool:
-    """It has nothing that a runbook would keep."""
-    plain = text[:_LOOKED_AT].lower().replace("’", "'")
-    if "`" in text or "http" in text or _BROKEN.search(plain) or _HOW.search(plain):
-        return False
-    topics = len(topic_of(text))
-    return not topics or (topics < 5 and bool(_SOCIAL.search(plain))) or (topics < 2 and is_pleasantry(text))
-
-
 def wants_a_runbook(text: str) -> bool:
     """A question or a problem, and no greeting, joke, status update or request about the conversation itself."""
     plain, topics = text[:_LOOKED_AT].lower().replace("’", "'"), len(topic_of(text))

@@ -126,9 +126,11 @@ class ProposalHandler(ChangeHandler[Proposal]):
         revision = await self._database.read(revisions.by_id, revision_id)
         if revision is None:
             return
+        warnings = cards.warning_lines(tuple(proposal.warnings.splitlines()))
         for post in shown:
             if proposal.inherited and post.channel == Scope.parse(proposal.scope).id:
-                card = Card(cards.headline(revision), (cards.receipt(revision, post.channel),))
+                card = Card(cards.headline(revision), (cards.receipt(revision, post.channel), *warnings))
                 await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
         receipt = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
-        await self._outbox.post(job, "receipt", origin(proposal, shown), Card(cards.headline(revision), (receipt,)))
+        card = Card(cards.headline(revision), (receipt, *warnings))
+        await self._outbox.post(job, "receipt", origin(proposal, shown), card)

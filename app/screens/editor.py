@@ -55,18 +55,19 @@ class Editor:
     _secrets: Sequence[str]
 
     async def new(self, access: Access, name: str = "", gap: Gap | None = None) -> Form:
-        description = ""
-        if gap:
-            asked = gap.lines[0]
-            name = name_from_title(" ".join(topic_words(asked)[:5]) or asked)
-            description = f"What to do when {asked} fires." if gap.is_alert else asked
-        parts = (
-            Field("name", "Name", name[:64], fields.NAME_HINT),
-            fields.description_field(description),
-            fields.steps_field(""),
-            *fields.metadata_fields({}, gap.lines if gap else ()),
-        )
-        return await self._form(access, None, "New skill", parts, "new", "")
+        if gap is None:
+            return await self._new(access, name)
+        asked = gap.lines[0]
+        name = name_from_title(" ".join(topic_words(asked)[:5]) or asked)
+        description = f"What to do when {asked} fires." if gap.is_alert else asked
+        return await self._new(access, name, description, finds=gap.lines)
+
+    async def as_typed(self, access: Access, work: str) -> Form:
+        """For a new skill that no model could write. Only the person who asked for it gets their words back."""
+        draft = await self.draft(access.actor.id, work)
+        if draft and not fits_field(draft.text):
+            return await self.thread(access.actor.id, work)
+        return await (self._new(access, draft.name, draft.description, draft.text) if draft else self._new(access))
 
     async def edit(self, access: Access, name: str, part: int = 0) -> Form | Card:
         """A text that is too long for one form has several parts, from 1."""
@@ -111,14 +112,16 @@ class Editor:
         return await self._form(access, name, name, (*lead, *parts), "replace", name)
 
     async def tie(self, access: Access, gap: Gap) -> Form:
-        view = await self._library.view(access)
+        view, access = await self._library.view(access), self._policy.for_additions(access)
         close = [hit.name for hit in await view.search(gap.lines[0], 10)]
         choice = fields.skill_choice(access, view, close, "Skill", {}, None)
         if not choice.options:
             raise DeniedError("There is no skill here to tie it to. Write one instead.")
         named = [Field("name", "Name", optional=True)] if fields.NAMED in dict(choice.options) else []
         parts: tuple[Part, ...] = (choice, *named, fields.finds_field(gap.lines, optional=False))
-        return await self._form(access, None, "Tie to a skill", parts, "tie", "")
+        # With none of its own, the form says at once where the tie goes.
+        inherited = None if access.own in view.scopes else choice.options[0][0]
+        return await self._form(access, inherited, "Tie to a skill", parts, "tie", "")
 
     async def when_drafted(self, user: str, work: str) -> Form | Card | None:
         """None if its work has told them why there is no draft."""
@@ -133,7 +136,7 @@ class Editor:
     async def thread(self, user: str, work: str) -> Form:
         if (draft := await self.draft(user, work)) is None:
             raise DeniedError(ERASED)
-        access = await self._resolver.resolve_named(user, draft.channel, vouched=False)
+        access = self._policy.for_additions(await self._resolver.resolve_named(user, draft.channel, vouched=False))
         view = await self._library.view(access)
         close, lead = (
             (draft.skill, *draft.close),
@@ -141,7 +144,8 @@ class Editor:
         )
         parts: list[Part] = [line(draft.note)] if draft.note else []
         parts.append(fields.skill_choice(access, view, close, "Save to", lead, draft.skill or NEW_SKILL))
-        parts.append(Field("name", "Name", draft.name, f"For a new skill. {fields.NAME_HINT}", optional=True))
+        hint = "Type another name to save it as a new skill." if draft.skill else "For a new skill."
+        parts.append(Field("name", "Name", draft.name, f"{hint} {fields.NAME_HINT}", optional=True))
         parts += [fields.description_field(draft.description, optional=True)] * fits_field(draft.description)
         if draft.rewrite:
             parts.append(note(f"The model drafted this change to {draft.skill}. Its new lines can be edited below."))
@@ -156,6 +160,17 @@ class Editor:
         stored = await self._database.read(drafts.get, work)
         draft = THREAD_DRAFT.validate_json(stored) if stored else None
         return draft if draft and draft.author == user else None
+
+    async def _new(
+        self, access: Access, name: str = "", description: str = "", steps: str = "", finds: Sequence[str] = ()
+    ) -> Form:
+        parts = (
+            Field("name", "Name", name[:64], fields.NAME_HINT),
+            fields.description_field(description),
+            fields.steps_field(steps),
+            *fields.metadata_fields({}, finds),
+        )
+        return await self._form(access, None, "New skill", parts, "new", "")
 
     async def _form(
         self, access: Access, name: str | None, title: str, parts: tuple[Part, ...], form: str, state: str

@@ -9,11 +9,11 @@ from app.access.resolver import AccessResolver
 from app.chat.vocabulary import ChatUnavailableError, Place, Submission
 from app.review.requests import in_form_words
 from app.screens.editor import NEW_SKILL, Editor
-from app.screens.fields import metadata_in, passages_in, skill_in
+from app.screens.fields import NAMED, metadata_in, passages_in, skill_in
 from app.screens.reasons import ALL
 from app.skills.edits import ANY, Patch, Refused, Revise, Write
 from app.skills.policy import ChangePolicy
-from app.skills.thread_drafts import ERASED, REASON
+from app.skills.thread_drafts import ERASED, REASON, ThreadDraft
 from app.work.intake import Intake, approval_lane
 from app.work.kinds import Complaint, Decision, Request
 from skills_store.conflicts import conflict_in
@@ -53,9 +53,8 @@ class Forms:
             case "thread", [channel, work]:
                 if (draft := await self._editor.draft(user, work)) is None:
                     return {"skill": ERASED}
-                skill = None if values.get("skill") == NEW_SKILL else skill_in(values)
-                text = values.get("content") or spliced(draft.text, passages_in(values))
-                drafted = draft.edit(skill, values.get("name", "").strip(), values.get("description", ""), text)
+                if isinstance(drafted := _edit_of_draft(draft, values), dict):
+                    return drafted
                 request = Request(user, Place(channel, draft.thread), drafted, Trust.TRUSTED, why or REASON, True, work)
                 return await self._request(key, request, drafted, values)
             case form, [channel, *state] if edit := _edit_of(form, state, values):
@@ -114,9 +113,29 @@ def _edit_of(form: str, state: list[str], values: dict[str, str]) -> FormEdit | 
     return None
 
 
+def _edit_of_draft(draft: ThreadDraft, values: dict[str, str]) -> Write | Revise | dict[str, str]:
+    """Or the message for a field that is empty, or whose text the chosen skill would not get."""
+    name, description = values.get("name", "").strip(), values.get("description", draft.description)
+    skill = None if values.get("skill") == NEW_SKILL else skill_in(values)
+    text = values["content"] if "content" in values else spliced(draft.text, passages_in(values))
+    if not text.strip():
+        field = next((key for key in values if key == "content" or passages_in({key: ""})), "skill")
+        return {field: "There is nothing to save. Write the steps, or cancel."}
+    if skill and values.get("skill") != NAMED and name not in ("", draft.name, skill):
+        if skill != draft.skill:
+            return {"name": f"You chose {skill}, which has a name. Choose “A new skill” above, or empty this field."}
+        skill = None  # the choice was only ours, and the name is theirs
+    rewrites = draft.rewrite and skill == draft.skill
+    if skill and not rewrites and description.split() not in ([], draft.description.split()):
+        return {"description": f"{skill} keeps its description. Choose “A new skill” above, or empty this field."}
+    return draft.edit(skill, name, description, text)
+
+
 def _field_of(refusal: Refused, values: dict[str, str]) -> str:
     if "name" in values and refusal.rule in ("name", "exists", "loadout", "read-only"):
         return "name"
+    if refusal.rule == "saved":
+        return "skill"
     if "description" in values and refusal.rule.startswith("description"):
         return "description"
     if "new_text" in values and refusal.rule not in ("patch", "ambiguous", "missing"):

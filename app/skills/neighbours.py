@@ -1,11 +1,13 @@
-"""What the library says about a change: the skill that a new one copies, and those that link to a deleted one."""
+"""What the library says about a change: the skill it copies, the alerts it takes, and the links it breaks."""
 
 import asyncio
+from collections.abc import Mapping
 
 from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.copies import copy_of, sketch_of
 from skills_store.document import decode, parse
+from skills_store.index.takeovers import Claims, Takeover, takeovers
 
 _NAMED = 4
 
@@ -14,6 +16,31 @@ async def near_copy(library: Library, view: SkillView, name: str, raw: bytes) ->
     others = {other: profile.sketch for other, profile in (await library.profiles(view)).items() if other != name}
     original = await asyncio.to_thread(lambda: copy_of(sketch_of(name, parse(decode(raw))), others))
     return (f"This is nearly the same as {original}. Compare the two, or change that one.",) if original else ()
+
+
+async def alerts_taken(
+    view: SkillView, old: tuple[str, bytes | None], new: tuple[str, bytes], fired: Mapping[str, str | None]
+) -> tuple[str, ...]:
+    """`old` and `new` are a skill's name and text. The view may be from before the change or after it."""
+    before, after = await asyncio.to_thread(lambda: (Claims.of(*old), Claims.of(*new)))
+    if not after.adds_to(before):
+        return ()
+    indexes = [await cached.index() for cached, _ in view.layers]
+
+    def in_view(position: int, name: str) -> bool:
+        return view.source_of(name) is view.layers[position][0]
+
+    found = await asyncio.to_thread(takeovers, before, after, indexes, in_view, fired)
+    more = [f"It does the same to {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
+    return (*map(_said, found[:_NAMED] if more else found), *more)
+
+
+def _said(taken: Takeover) -> str:
+    alert, others = taken.alert[:80], ", ".join(taken.others)
+    if set(taken.others) <= set(taken.runbooks):
+        return f"This shares the alert {alert} with {others}: its card shows both."
+    rest = "which its card then no longer shows" if taken.runbooks else "and leaves it with no runbook"
+    return f"This takes the alert {alert} from {others}, {rest}."
 
 
 async def linking_to(library: Library, view: SkillView, name: str) -> tuple[str, ...]:

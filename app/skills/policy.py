@@ -15,14 +15,17 @@ from app.settings.sections import SkillsSettings
 from app.skills import neighbours
 from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Put, Refused, Revise, Unchanged, WriteOutcome
 from app.skills.library import Library
+from app.skills.thread_drafts import added_by
+from app.skills.thread_sources import ThreadSource
 from app.skills.view import SkillView
 from app.skills.writer import SkillWriter, Source
 from skills_store.candidates import is_converted
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals, audit, revisions, tracking
+from state import alerts, approvals, audit, revisions, tracking
 from state.database import Database
+from state.revisions import Revision
 
 PENDING_FOR_A_PERSON = 10
 PENDING_FOR_A_SCOPE = 50
@@ -65,8 +68,11 @@ class ChangePolicy:
             outcome = await self._draft(permit, edit, source, drafts or {})
         if not isinstance(outcome, Applied | Draft):
             return outcome
-        if new := await self._new_text(outcome):
-            warnings = await neighbours.near_copy(self._library, await self._seen_by(access, permit), edit.name, new)
+        before, after = await self._database.read(_texts, outcome)
+        if after:
+            view, fired = await self._seen_by(access, permit), await self._fired(access, permit)
+            warnings = await neighbours.alerts_taken(view, (edit.name, before), (edit.name, after), fired)
+            warnings += () if before else await neighbours.near_copy(self._library, view, edit.name, after)
         return replace(outcome, warnings=(*warnings, *outcome.warnings))
 
     async def dry_run(self, access: Access, edit: Edit, trust: Trust) -> Refused | None:
@@ -82,7 +88,7 @@ class ChangePolicy:
         return self._counted(await self._database.run(self._writer.apply, scope, edit, source))
 
     async def move(
-        self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], source: Source
+        self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], source: Source, to: Access | None = None
     ) -> WriteOutcome:
         """A move has no diff to review, so it takes someone who may change both scopes with no review."""
         for scope, name in (old, new):
@@ -91,7 +97,17 @@ class ChangePolicy:
                 return await self._denied(access, old[1], refusal)
         if old[0] == access.own and (missing := await self._missing(access, old[1])):
             return missing
-        return self._counted(await self._database.run(self._writer.move, *old, *new, source))
+        outcome = self._counted(await self._database.run(self._writer.move, *old, *new, source))
+        if not isinstance(outcome, Applied):
+            return outcome
+        taken = await self._alerts_moved(access if access.own == new[0] else to, outcome.revision)
+        return replace(outcome, warnings=(*taken, *outcome.warnings))
+
+    def for_additions(self, access: Access) -> Access:
+        """An inherited skill is read-only here, but a tie or a thread's notes may be proposed to those who own it."""
+        inherited = (scope for scope in access.reads if scope not in access.changes)
+        open_ones = (scope for scope in inherited if self._permissions.rules(scope).policy is not WritePolicy.OFF)
+        return replace(access, joined=(*access.joined, *open_ones))
 
     async def check_direct(self, access: Access, scope: Scope) -> Refused | None:
         """Why this person's click could not change the scope by itself."""
@@ -151,11 +167,22 @@ class ChangePolicy:
             return await self._library.view(access)
         return await self._library.view_of({permit.scope: access.reads.get(permit.scope)})
 
-    async def _new_text(self, outcome: Applied | Draft) -> bytes | None:
-        """None unless it adds a skill."""
-        if isinstance(outcome, Draft):
-            return outcome.after if outcome.before is None else None
-        return None if outcome.revision.base else await self._database.read(revisions.content, outcome.revision)
+    async def _fired(self, access: Access, permit: Permit) -> dict[str, str | None]:
+        """This channel's alerts, which a card that goes elsewhere must not name."""
+        if permit.review not in (None, "thread") or permit.scope != access.own:
+            return {}
+        channel = access.own.id if access.own.level is ScopeLevel.CHANNEL else None
+        return await self._database.read(alerts.last_runbooks, channel or access.channel.id)
+
+    async def _alerts_moved(self, there: Access | None, revision: Revision) -> tuple[str, ...]:
+        """About the scope that a skill has come to, so only for that one's channel."""
+        permit = Permit(Scope.parse(revision.scope), None)
+        view = await (self._library.view(there) if there else self._library.view_of({permit.scope: None}))
+        raw = await self._database.read(revisions.content, revision) or b""
+        renamed = revision.from_name if revision.from_scope == revision.scope else None
+        old = (renamed, raw) if renamed else (revision.name, None)
+        fired = await self._fired(there, permit) if there else {}
+        return await neighbours.alerts_taken(view, old, (revision.name, raw), fired)
 
     async def _permit_edit(
         self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
@@ -164,10 +191,21 @@ class ChangePolicy:
             check_name(edit.name)
         except UnusableError as error:
             return Refused.of(error)
+        access = self.for_additions(access) if _is_addition(edit) else access
         permit = await self.permit(access, edit.name, trust)
         if isinstance(permit, Permit) and isinstance(edit, Patch | Revise | Delete) and edit.name not in drafts:
-            return await self._missing(access, edit.name) or permit
+            return await self._missing(access, edit.name) or await self._repeated(access, edit) or permit
         return permit
+
+    async def _repeated(self, access: Access, edit: Edit) -> Refused | None:
+        """A thread's messages go into a skill once, however often their draft is opened."""
+        if not (isinstance(edit, Revise) and (source := added_by(edit))):
+            return None
+        profile = (await self._library.profiles(await self._library.view(access))).get(edit.name)
+        if not (profile and any(source.repeats(ThreadSource.of(link)) for link in profile.sources)):
+            return None
+        advice = "Edit that skill, or choose Save as a skill again for any newer ones."
+        return Refused(f"These messages are already saved in {edit.name}. {advice}", "saved")
 
     async def _missing(self, access: Access, name: str) -> Refused | None:
         """Before the writer, which would offer the nearest names of the whole scope, and of no other."""
@@ -257,6 +295,19 @@ class ChangePolicy:
         if isinstance(outcome, Applied):
             self._counter.labels(outcome.revision.action).inc()
         return outcome
+
+
+def _is_addition(edit: Edit) -> bool:
+    return isinstance(edit, Revise) and bool(edit.more_finds or added_by(edit))
+
+
+def _texts(connection: Connection, outcome: Applied | Draft) -> tuple[bytes | None, bytes | None]:
+    """The skill before and after."""
+    if isinstance(outcome, Draft):
+        return outcome.before, outcome.after
+    revision = outcome.revision
+    before = revisions.content_before(connection, revision) if revision.base else None
+    return before, revisions.content(connection, revision)
 
 
 def over_cap(in_scope: int, by_person: int) -> Refused | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from app.skills.edits import ANY, Revise, Write
+from app.skills.thread_sources import ThreadSource
 from skills_store.profiles import SOURCE
 from skills_store.retyping import END
 
@@ -27,7 +28,7 @@ class ThreadDraft:
     author: str
     channel: str
     thread: str
-    link: str
+    link: str  # which also says which of its messages these are
     name: str  # for a new skill
     description: str
     text: str  # empty if there is nothing to save
@@ -42,10 +43,16 @@ class ThreadDraft:
         """With what its author chose and typed."""
         source = SOURCE + self.link
         if skill is None:
-            return Write(name, description, f"{text.rstrip()}\n\n{source}" if text.strip() else "", None, typed=True)
+            return Write(name, description, f"{text.rstrip()}\n\n{source}", None, typed=True)
         if skill == self.skill and (part := self.rewrite):
             return Revise(skill, part.base, description or None, ((part.start, part.stop, text), (END, END, source)))
         return Revise(skill, ANY, None, ((END, END, f"## Notes from a thread\n\n{text.strip()}\n\n{source}"),))
+
+
+def added_by(edit: Revise) -> ThreadSource | None:
+    """The thread that an edit adds to the end of a skill."""
+    ends = (text.rpartition("\n")[2] for start, _, text in edit.passages if start == END)
+    return next((ThreadSource.of(end.removeprefix(SOURCE)) for end in ends if end.startswith(SOURCE)), None)
 
 
 THREAD_DRAFT = TypeAdapter(ThreadDraft)

@@ -30,6 +30,7 @@ class HistoryMessage:
     read: tuple[str, ...] = ()  # the skills that its footer names
     is_card: bool = False  # under an alert, so it has only their first steps
     ts: str = ""
+    written: float = 0  # when it was posted, or last edited
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class History:
     _aliases: Aliases
     _secrets: Sequence[str]
 
-    async def read(self, turn: Turn, *, whole: bool = False) -> list[HistoryMessage]:
+    async def read(self, turn: Turn, *, whole: bool = False, capped: bool = True) -> list[HistoryMessage]:
         """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""
         message, progress = turn.trigger, turn.progress
         if message.thread == message.ts and not whole:
@@ -94,7 +95,7 @@ class History:
         earlier = [each for each in thread if each.ours or whole or each.ts < message.ts]
         if not progress.untrusted and not await self._is_trusted(turn, earlier):
             progress.untrusted = True
-        if len(earlier) > MESSAGES:
+        if capped and len(earlier) > MESSAGES:
             progress.notes["thread"] = f"This thread is long, so I read its first message and its last {MESSAGES - 1}."
             earlier = [earlier[0], *earlier[1 - MESSAGES :]]
         if whole:
@@ -111,6 +112,7 @@ class History:
                 read=tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
                 is_card=ALERT_NOTE in each.notes,
                 ts=each.ts,
+                written=float(each.edited or each.ts),
             )
             for each in earlier
             if each.text or each.files

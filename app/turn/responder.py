@@ -83,6 +83,8 @@ class Responder:
             answer = await self._lookup.answer(turn, view, question, change, answer)
             # Whatever was asked, a model that failed may have been on its way to a change.
             answer = replace(answer, change_expected=bool(change or self._loop))
+            if answer.form == "":
+                await self._thread_saver.keep_typed(turn, view, question)
         else:
             answer = replace(answer, change_expected=bool(change))
 
@@ -112,9 +114,9 @@ class Responder:
         return await self._lookup.answer(turn, view, question, None, answer) if isinstance(answer, NoAnswer) else answer
 
     async def _draft_thread(self, turn: Turn, view: SkillView) -> Answer:
-        history = await turn.job.unless_stopped(self._history.read(turn, whole=True))
+        history = await turn.job.unless_stopped(self._history.read(turn, whole=True, capped=False))
 
-        async def ask_model() -> Answer | NoAnswer:
+        async def ask_model(turn: Turn) -> Answer | NoAnswer:
             catalog = await self._catalog(turn, view, prompt.subject(history, ""))
             return await self._ask_model(turn, view, catalog, Question(prompt.SAVE_THREAD, history))
 

@@ -16,6 +16,7 @@ from app.turn.upload_wording import Save
 from skills_store import edits
 from skills_store.document import MAX_FILE_BYTES
 from skills_store.problems import UnusableError
+from skills_store.replacing import with_metadata_of
 from skills_store.runbooks import ONLY_TEXT, SUFFIXES, from_upload, with_header_of
 
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
@@ -37,13 +38,12 @@ class Uploads:
         accepted: set[str] = set()
         for number, file in enumerate(files):
             try:
-                origin, name, raw = await self._as_skill(view, file, asked.name)
-                if name in accepted:
+                origin, edit = await self._as_skill(view, file, asked.name)
+                if (name := edit.name) in accepted:
                     raise UnusableError("exists", f"Another of these files is already named {name}.")
             except UnusableError as error:
                 progress.add_outcome(file.name, Refused.of(error))
                 continue
-            edit = Put(name, raw, ANY)
             outcome = await editor.submit(self._policy, turn, edit, f"file{number}", f"Uploaded {origin}")
             if isinstance(outcome, Unchanged):
                 progress.notes[name] = f"{name} already reads that way, so nothing was changed."
@@ -53,8 +53,8 @@ class Uploads:
         waits = " Nothing changes until an approver clicks." if progress.drafts else ""
         return Answer(f"I read {read}.{waits}" if accepted else "Nothing was saved.", "upload")
 
-    async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, str, bytes]:
-        """The file's name, and its skill's name and bytes."""
+    async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
+        """With the file's name."""
         origin, uploaded = await self._fetch(file)
         name, raw = await asyncio.to_thread(from_upload, origin, uploaded)
         if chosen and chosen != name:
@@ -62,7 +62,8 @@ class Uploads:
         with suppress(UnusableError):  # a broken file has nothing to keep
             if previous := await self._library.open(view, name):
                 raw = await asyncio.to_thread(with_header_of, previous.raw, raw, uploaded)
-        return origin, name, raw
+                raw = await asyncio.to_thread(with_metadata_of, previous.raw, raw)
+        return origin, Put(name, raw, ANY)
 
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         if file.not_text:

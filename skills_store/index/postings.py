@@ -13,7 +13,7 @@ import Stemmer
 
 from skills_store.cache import WORTH_SAVING, Cache
 from skills_store.folder import Skill
-from skills_store.index.weights import Terms, indexed
+from skills_store.index.weights import EXACT, Terms, indexed
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
@@ -52,6 +52,14 @@ class Index:
         self._digests: dict[str, str] = {}
         self._spellings: dict[int, str] = {}
         self._unsaved = 0  # skills
+
+    @classmethod
+    def of_names(cls, skill: str, names: Mapping[str, int], finds: tuple[str, ...]) -> "Index":
+        """Of one text that is in no file, with only its exact names."""
+        postings = sorted(_key(EXACT + name) << _TERM_SHIFT | boost << SLOT_BITS for name, boost in names.items())
+        index = cls()
+        index.snapshot = Snapshot([postings] * _SHARDS, {0: skill}, {0: finds})
+        return index
 
     def sync(self, skills: Mapping[str, Skill], *, hurry: bool = False) -> bool:
         """Reads the skills that changed. Blocks; a search meanwhile sees the old state or the new, whole.

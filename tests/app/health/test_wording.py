@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.chat.topics import is_small_talk, wants_a_runbook
+from app.chat.topics import wants_a_runbook
 from app.health.gaps import Miss, grouped
 from app.turn.misses import without_mark
 from app.turn.outcomes import Answer
@@ -46,22 +46,6 @@ def test_a_question_or_a_problem_wants_a_runbook(text):
 )
 def test_chatter_does_not(text):
     assert not wants_a_runbook(text)
-
-
-@pytest.mark.parametrize(
-    ("text", "dropped"),
-    [
-        ("same here", True),
-        ("on it", True),
-        ("thanks all :pray:", True),
-        ("lunch anyone?", True),
-        ("thanks, restarting the sidecar fixed it", False),
-        ("`ls`", False),
-        ("still down", False),
-    ],
-)
-def test_a_draft_drops_only_what_teaches_nothing(text, dropped):
-    assert is_small_talk(text) == dropped
 
 
 @pytest.mark.parametrize(

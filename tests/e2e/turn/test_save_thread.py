@@ -97,7 +97,7 @@ async def test_the_model_can_patch_the_nearest_skill(slack, model, bot, thread, 
 
 
 @pytest.mark.parametrize(("settings", "why"), [({"model": None}, "No model is"), ({}, "The model is not available")])
-async def test_without_a_model_the_draft_is_the_threads_words_less_its_chatter(slack, model, bot, settings, why):
+async def test_without_a_model_the_draft_is_the_threads_own_words(slack, model, bot, settings, why):
     model.answer_with(lambda request: fails(401))
     bot.put("disk-encryption", "Turn it on.", "Encrypt the disk of the checkout API in full.")
     first = await slack.say("hey team, is anyone else seeing 502s from the checkout api?")
@@ -109,7 +109,10 @@ async def test_without_a_model_the_draft_is_the_threads_words_less_its_chatter(s
 
     assert why in view.text and (view.values["Save to"], view.values["Name"]) == ("new:", "502s-checkout-api")
     assert view.values["Description"] == "502s from the checkout api?"
-    assert view.values["Steps"] == f"{first.text}\n\nI recycled the pool with [redacted]"
+    assert (
+        view.values["Steps"]
+        == f"{first.text}\n\nsame here\n\nlooking\n\nI recycled the pool with [redacted]\n\nthanks all!"
+    )
 
 
 @pytest.mark.parametrize("chosen", ["disk-full", "refund"])
@@ -155,8 +158,6 @@ async def test_it_says_when_there_is_nothing_to_save(slack, model, bot, thread):
     model.script(says("It is all in disk-full."))
     await bot.start()
 
-    chatter = await draft(bot, await slack.say("morning all!"))
-    assert "nothing to save" in chatter.text and not chatter.buttons and not model.requests
     view = await draft(bot, thread)
     assert "The model found nothing to save" in view.text and "all in disk-full" in view.text and not view.inputs
 
