@@ -67,14 +67,16 @@ _NEAR = re.compile(
     r"(?![a-zA-Z_])[^\n.;|]{0,48}?(?<![A-Za-z0-9_/=$#@%+-])"
     r"(?=[A-Z0-9]{0,64}+[a-z])(?=[a-z0-9]{0,64}+[A-Z])([A-Za-z0-9]{12,64}+)(?![A-Za-z0-9_/(=-])"
 )
+# To many programs, -u is an address: one with a scheme, or a host with a port.
+_LOGIN = r"[\"']?[\w.@/-]{0,64}+:(?!(?:\w{1,16}+:)?//|\d{2,5}/)([^\s\"']{1,256}+)"
 _CONTEXTS = (
-    SecretContext("://", r"[^\s:/@]{0,128}+:([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
+    SecretContext("://", r"[^\s:/@]{0,128}+:(?!\d{2,5}\?\w+=)([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
     SecretContext("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
     SecretContext("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
     SecretContext("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
     SecretContext("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
-    SecretContext(" -u", r" ?[\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
-    SecretContext("--user", r"[ =][\"']?[\w.@/-]{0,64}+:([^\s\"']{1,256}+)"),
+    SecretContext(" -u", rf" ?{_LOGIN}"),
+    SecretContext("--user", rf"[ =]{_LOGIN}"),
     SecretContext("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
     SecretContext("login ", r"[^\n|;]{0,160}?(?<= )-p "),
     SecretContext("mongo", r"(?:sh|dump|restore)? [^\n|;]{0,160}?(?<= )-p "),
@@ -123,7 +125,7 @@ def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
             done = at + len(label)
             if not (link := after.match(lower, done)):
                 continue
-            before, behind = text[max(0, at - 48) : at], text[link.end() : link.end() + 40]
+            before, behind = text[max(0, at - 48) : at], text[link.end() : link.end() + 48]
             if not (evidence := evidence_of(label, before, link["rest"], behind)):
                 continue
             start, end = _value_at(text, link.end())

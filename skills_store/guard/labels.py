@@ -60,6 +60,11 @@ _OTHER_PASSES = _words(
 )
 _ACCOUNT = re.compile(r"\b(?:user|login|log in|account|admin|root|db|database|wifi|vpn|smtp|email|creds)(?:name)?\b")
 _UUID = re.compile(r"\W{0,2}\w{8}(?:-\w{4}){3}-\w{12}")
+_HEX_ID = re.compile(r"\W{0,2}(?:[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})\b")
+# The id or the fingerprint of an OpenPGP key, which is public. Programs print a fingerprint in capitals.
+_PGP_ID = re.compile(r"\W{0,2}(?:0x)?(?:[0-9A-Fa-f]{16}|[0-9A-F]{40}|(?P<any_hex>[0-9a-f]{40}))(?![\w+/=-])")
+_PGP = re.compile(r"(?:gpg|pgp|gnupg|user\.signing).*$", re.IGNORECASE)
+_IN_ARN = re.compile(r"(?::\d{12}|manager:\S*):$")
 _WORD_BACKWARDS = re.compile(r"([ _.-]{0,2})([a-z0-9]+[A-Z]?|[A-Z0-9]+|[?&]|)")
 
 
@@ -70,6 +75,10 @@ def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | N
     gap, word = _word_before(before)
     joined = " " not in gap and bool(word or gap == "--")
     inside_word = not gap and word[-1:].isalpha()
+    if _IN_ARN.search(before) or ("key" in label + rest and _is_pgp_id(before, word, behind)):
+        return None
+    if joined and word == "by" and label not in PASSWORD_LABELS and _HEX_ID.match(behind):
+        return Evidence.RANDOM_ANYWAY  # what a record is looked up by
     match label:
         case "key":
             if rest[:1].isalpha() or word in _OTHER_KEYS:
@@ -97,6 +106,12 @@ def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | N
         case _ if rest.startswith(("iz", "is", "it")) or before.endswith("checksum/"):  # credit
             return None
     return Evidence.SECRET if not rest or _STILL_THE_SECRET.fullmatch(rest) else Evidence.DOUBTFUL
+
+
+def _is_pgp_id(before: str, word: str, behind: str) -> bool:
+    if not (found := _PGP_ID.match(behind)):
+        return False
+    return bool(_PGP.search(before)) or (word in ("signing", "sign", "default") and not found["any_hex"])
 
 
 def _word_before(before: str) -> tuple[str, str]:

@@ -28,9 +28,25 @@ _REFERENCE = re.compile(
     r"""
       [<\[{].*[>\]}]$ | [<{][A-Za-z][a-z_-]*$ | \$[A-Z_][A-Z0-9_]*(?![a-z]) | %\w+%$
     | (?:arn|op|vault|env|file|ssm|ref\+\w+|https?|s3|gs): | ENC[\[(] | (?:~|\.\.?)/ | (?:/[a-z0-9_.-]+){2,}/?$
-    | \(\w+-\w+[) ] | \d{4}-\d\d-\d\d
+    | \(\w+-\w+[) ] | \d{4}-\d\d-\d\d | AAAA(?:[BC]3NzaC1|E2VjZHNh)  # a public SSH key
     | projects/ | \$(?:2[abxy]?|[156y]|apr1|argon2\w*|scrypt|pbkdf2[\w-]*)\$ | sha\d+[:-]
     | (?:AES|SHA|RSA|HMAC|PBKDF)[A-Z0-9-]{1,12}[a-z]{0,12}$ | (?:\d?(?:[A-Z]?[a-z]{2,}+)++\d{0,2}/){2,}[\w.-]+$
+    """,
+    re.VERBOSE,
+)
+# A variable of a shell, SQL or PHP: words in one case, or a name that says what it holds.
+_VARIABLE = re.compile(
+    r"""
+    \\?(?: [$@&][a-z][a-z0-9]{0,15}+(?:(?:_|\.|->)[a-z0-9]{1,16}+)++ | \$(?:[a-z]++\d{0,3}+){1,2}+[a-z]*+
+         | \$[A-Za-z]\w*(?i:pwd?|pass(?:word)?|secret|token|key)\d* )
+    """,
+    re.VERBOSE,
+)
+# What regular expressions have, and a generated password hardly ever.
+_PATTERN = re.compile(
+    r"""
+      \[[^\]]{0,40}?(?:a-[zf]|A-[ZF]|0-9) | \[\^[^\]]{1,12}\][*+{] | \[\[: | \\[dswSW][*+{] | \(\?(?:[:=!]|P?<|i\))
+    | ^\^?\(?\.(?:[*+]|\{\d) | \.[*+]\??[)$] | ^\^?\((?:[\w.-]++\|)++[\w.-]++(?:\)|$)
     """,
     re.VERBOSE,
 )
@@ -57,8 +73,9 @@ _ELIDED = re.compile(r"\.\.\.|…|\*\*\*|xxxx|XXXX|•••")
 _STAND_IN = re.compile(
     r"example|sample|placeholder|redacted|change.?(?:me|it|this)|replace|dummy|your(?<![a-z]your)|fake"
 )
+_SPLIT_STAND_IN = re.compile(r"xample|sample|placeholder")  # bent to fit a format, such as a UUID's
 _EXAMPLE_WORD = re.compile(
-    r"pass|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|my(?<![a-z]my)"
+    r"pass|\w_pwd?\b|secret|secur|strong|test|token|admin|demo|foobar|hunter2|base64|qwerty|letmein|my(?<![a-z]my)"
 )
 _COUNTING = re.compile(r"abc123|abcdef|123456|a1b2c3|xyz789|00000000")
 _LEET = str.maketrans("@4310$5", "aaeioss")
@@ -71,7 +88,15 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20,}")
 
 def is_stand_in(value: str) -> bool:
     """Visibly not the real thing: cut short, crossed out, or saying so."""
-    return bool(_ELIDED.search(value) or _STAND_IN.search(value.lower()))
+    lower = value.lower()
+    joined = lower.replace("-", "").replace("_", "")
+    return bool(_ELIDED.search(value) or _STAND_IN.search(lower) or _SPLIT_STAND_IN.search(joined))
+
+
+def is_reference(value: str) -> bool:
+    """Whether it says where a value is kept, or what it looks like."""
+    named = _REFERENCE.match(value) or _HOLDS_REFERENCE.search(value) or _VARIABLE.fullmatch(value)
+    return bool(named or _PATTERN.search(value))
 
 
 def looks_random(value: str) -> bool:
@@ -97,7 +122,7 @@ def judge(value: str, *, password: bool) -> Level | None:
     if len(value) < (4 if password else 12):
         return None
     random = len(value) >= 8 and looks_random(value)
-    if not (random or password) or _REFERENCE.match(value) or _HOLDS_REFERENCE.search(value) or is_stand_in(value):
+    if not (random or password) or is_reference(value) or is_stand_in(value):
         return None
     lower = value.lower()
     if _MEANINGFUL.fullmatch(lower):
