@@ -47,7 +47,7 @@ class SkillOutcome:
             case Refused(reason):
                 return replace(self, refusal=reason)
             case Applied(_, warnings):
-                return replace(self, saved=True, warnings=warnings, refusal=None)
+                return replace(self, saved=True, warnings=(*self.warnings, *warnings), refusal=None)
             case Draft():
                 return replace(self, draft=edit, refusal=None)
         return replace(self, refusal=None)
