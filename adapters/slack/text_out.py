@@ -4,11 +4,12 @@ We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mr
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from adapters.slack.text_blocks import Block, read_blocks
+from skills_store.blocks import Block, read_blocks
 from skills_store.document import encodable
 from skills_store.markdown import tokenize
+from skills_store.splitting import Piece, best_cut, pieces_of
 
 PART_CHARS = 11_500  # Slack's limit is 12,000 for all the Markdown in a message
 FALLBACK_CHARS = 300
@@ -16,6 +17,7 @@ JOINER = "\u2060"  # shows as nothing, and stops Slack from reading a mention
 
 _HEADINGS_A_PART = 20  # Slack may make a block of each heading and of the text under it, and a message holds 50
 _FRAME_CHARS = 4000  # a longer table header or fence line is not repeated
+_SPARE = 8  # a cut can leave `@here` at the start of a line, which then needs a joiner
 
 # Broken up even in code, so that no one is pinged where Slack's idea of code differs from ours.
 _PING = re.compile(
@@ -47,11 +49,9 @@ def fallback(text: str) -> str:
 
 def markdown_parts(markdown: str) -> list[str]:
     """The text for one `markdown` block a message. Blank text has no parts."""
-    parts = _Parts()
-    for block in read_blocks(encodable(markdown)):
-        parts.add(block.map(_defused if block.kind == "code" else _safe_prose))
-    parts.end()
-    return [_without_images(_defused(part)) for part in parts.done]
+    blocks = (each.map(_defused if each.kind == "code" else _safe_prose) for each in read_blocks(encodable(markdown)))
+    parts = (part.strip("\n") for part in _parts(pieces_of(map(_with_short_frame, blocks), PART_CHARS)))
+    return [_without_images(_defused(part)) for part in parts if part.strip()]
 
 
 def _size(text: str) -> int:
@@ -111,70 +111,37 @@ def _without_images(part: str) -> str:
     return _IMAGE.sub(lambda found: "！" if found[0] == "!" else "‹", part)  # look-alikes, so that the part still fits
 
 
-class _Parts:
-    """Fills messages with whole blocks, and splits only a block that no message could hold."""
-
-    def __init__(self) -> None:
-        self.done: list[str] = []
-        self._lines: list[str] = []
-        self._room = PART_CHARS
-        self._headings = 0
-
-    def add(self, block: Block) -> None:
-        self._headings += block.kind == "heading"
-        if self._headings > _HEADINGS_A_PART:
-            self.end()
-        size = _size("\n".join(block.lines))
-        if self._room < size <= PART_CHARS:
-            self.end()
-        if size > self._room or (self.done and not self._lines):
-            block = block.unindented()  # it is parted from the list item that it stood in
-        if size <= self._room:
-            self._put(block.lines)
-        else:
-            self._split(block)
-
-    def end(self) -> None:
-        if (text := "\n".join(self._lines).strip("\n")).strip():
-            self.done.append(text)
-        self._lines, self._room, self._headings = [], PART_CHARS, 0
-
-    def _put(self, lines: list[str]) -> None:
-        self._lines += lines
-        self._room -= _size("\n".join(lines)) + 1 if lines else 0
-
-    def _split(self, block: Block) -> None:
-        head, body, foot = block.head, block.body, block.foot
-        if _size("\n".join(head + foot)) > _FRAME_CHARS:
-            head, body, foot = (["```"], block.lines, ["```"]) if foot else ([], block.lines, [])
-        # A cut can leave `@here` at the start of a line, which then needs a joiner: hence a little to spare.
-        frame, closing = _size("\n".join(head + foot)) + 8, _size("".join(foot)) + 6
-        pieces = [(piece, n > 0) for line in body for n, piece in enumerate(_cut(line, PART_CHARS - frame))]
-        if pieces and _size(pieces[0][0]) + frame > self._room:
-            self.end()
-        self._put(head)
-        for place, (piece, continues) in enumerate(pieces):
-            if place and (continues or _size(piece) + closing > self._room):
-                self._put(foot)
-                self.end()
-                self._put(head)
-            self._put([piece])
-        self._put(foot)
-        self._room -= 2
+def _with_short_frame(block: Block) -> Block:
+    if _size("\n".join(block.head + block.foot)) <= _FRAME_CHARS:
+        return block
+    return Block("code", block.lines, ["```"], ["```"]) if block.foot else Block("table", block.lines)
 
 
-def _cut(line: str, room: int) -> Iterator[str]:
-    """Pieces of a line that fit `room`, cut after a space where there is one, and never inside an entity."""
+def _parts(pieces: Sequence[Piece]) -> Iterator[str]:
+    """A block that is cut is closed, and opened again with its fence or its header."""
     start = 0
-    while True:
-        piece = line[start : start + room]
-        while (size := _size(piece)) > room:
-            piece = piece[: len(piece) * room // size]
-        if start + len(piece) == len(line):
-            yield piece
-            return
-        end = piece.rfind(" ", len(piece) // 2) + 1 or max(piece.rfind("&", -5), 0) or len(piece)
-        if line[start + end] == "@" and not piece[end - 1].isspace():
-            end -= 1
-        yield piece[:end]
-        start += end
+    while start < len(pieces):
+        first = pieces[start]
+        head = "" if first.opens_block else "".join(f"{line}\n" for line in first.block.head)
+        stop = best_cut(pieces, start, _most(pieces, start, PART_CHARS - _size(head) - _SPARE))
+        own = "".join(each.text for each in pieces[start:stop] if each.block is first.block)
+        text = head + own + "".join(each.text for each in pieces[start:stop] if each.block is not first.block)
+        if stop < len(pieces) and not pieces[stop].opens_block:
+            text = "\n".join([text.removesuffix("\n"), *pieces[stop].block.foot])
+        if start:  # its first block may be parted from the list item that it stood in
+            size = len(head + own) if pieces[stop - 1].block is not first.block else len(text)
+            text = "\n".join(map(first.block.unindented, text[:size].split("\n"))) + text[size:]
+        yield text
+        start = stop
+
+
+def _most(pieces: Sequence[Piece], start: int, room: int) -> int:
+    """The index of the first piece that does not fit."""
+    headings = 0
+    for at in range(start, len(pieces)):
+        piece = pieces[at]
+        room -= _size(piece.text)
+        headings += piece.opens_block and piece.block.kind == "heading"
+        if room < _size("".join(piece.block.foot)) or headings > _HEADINGS_A_PART:
+            return at
+    return len(pieces)

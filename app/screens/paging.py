@@ -4,20 +4,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from app.chat.layout import Action, Button, Buttons, Part, note
+from skills_store.splitting import split_text as split_text
 
 T = TypeVar("T")
 
 PAGE_CHARS = 8000
-
-
-def split_text(text: str, limit: int) -> list[str]:
-    """Pieces that add up to the text, cut at line ends where there are any."""
-    pieces, start = [], 0
-    while len(text) - start > limit:
-        end = text.rfind("\n", start + limit // 2, start + limit) + 1 or start + limit
-        pieces.append(text[start:end])
-        start = end
-    return [*pieces, text[start:]]
 
 
 def page_of(

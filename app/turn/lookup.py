@@ -23,6 +23,7 @@ from skills_store.markdown import close_fence
 from skills_store.parts import Part
 from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.splitting import opening
 
 SHOWN_CHARS = 10_000
 _SO_FAR = "I got as far as this; please check whether it is all."
@@ -164,7 +165,7 @@ class Lookup:
 
     async def _fitted(self, turn: Turn, name: str, text: str) -> str:
         if len(text) > SHOWN_CHARS:
-            text = text[:SHOWN_CHARS].rpartition("\n")[0] or start_of(text, SHOWN_CHARS)
+            text = start_of(text, len(await asyncio.to_thread(opening, text, SHOWN_CHARS)))
             turn.progress.notes[name] = f"{name} is longer than this. {self._command} show {name} has all of it."
         return await asyncio.to_thread(close_fence, text)
 

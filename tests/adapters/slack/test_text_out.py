@@ -113,7 +113,7 @@ def test_one_endless_line_loses_nothing(unit):
 
 def test_many_headings_are_spread_over_messages():
     parts = markdown_parts("".join(f"## Step {n}\nDo it.\n" for n in range(60)))
-    assert [part.count("## ") for part in parts] == [20, 21, 19]
+    assert [part.count("## ") for part in parts] == [20, 20, 20]
 
 
 def test_an_answer_cut_off_in_code_is_closed_and_a_blank_one_has_no_parts():

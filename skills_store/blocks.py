@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+LINE_END = re.compile(r"\r\n?|\n")
+
 _FENCE = re.compile(r"(?P<lead>[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(?P<mark>`{3,}+(?=[^`]*$)|~{3,})")
 _LIST_ITEM = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])\s")
 _HEADING = re.compile(r" {0,3}(?:#{1,6}\s|(?:-{3,}+|\*{3,}+|_{3,}+)\s*$)")
@@ -17,6 +19,7 @@ class Block:
     body: list[str]
     head: list[str] = field(default_factory=list)  # an opening fence, or a table's header
     foot: list[str] = field(default_factory=list)  # a closing fence
+    left_open: bool = False  # so its foot is not in the text
 
     @property
     def lines(self) -> list[str]:
@@ -26,14 +29,14 @@ class Block:
         head, body, foot = ([change(line) for line in lines] for lines in (self.head, self.body, self.foot))
         return replace(self, head=head, body=body, foot=foot)
 
-    def unindented(self) -> Self:
-        indent = _indent(self.head[0]) if self.head else 0
-        return self.map(lambda line: line[min(indent, _indent(line)) :]) if indent else self
+    def unindented(self, line: str) -> str:
+        """One of its lines, as it stands once the block is parted from its list item."""
+        return line[min(indent_of(self.head[0]), indent_of(line)) :] if self.head else line
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
     """Every line is in one block. A fence that is left open is closed."""
-    lines = re.split(r"\r\n?|\n", markdown)
+    lines = LINE_END.split(markdown)
     start, in_list = 0, False
     while start < len(lines):
         line, end = lines[start], start + 1
@@ -52,7 +55,7 @@ def read_blocks(markdown: str) -> Iterator[Block]:
             end = max(body, end)
             while end < len(lines) and not _interrupts(lines, end):
                 end += 1
-            in_list = (in_list and _indent(line) > 0) or any(_LIST_ITEM.match(each) for each in lines[start:end])
+            in_list = (in_list and indent_of(line) > 0) or any(_LIST_ITEM.match(each) for each in lines[start:end])
             yield Block("table" if body > start else "prose", lines[body:end], lines[start:body])
         start = end
 
@@ -63,11 +66,11 @@ def _fenced(lines: list[str], start: int, lead: str, mark: str) -> tuple[Block, 
     for end in range(start + 1, len(lines)):
         line = lines[end]
         if quoted and not line.lstrip().startswith(">"):
-            return Block("code", lines[start + 1 : end], [lines[start]], closer), end
+            return Block("code", lines[start + 1 : end], [lines[start]], closer, left_open=True), end
         bare = line.lstrip(" \t>" if quoted else " \t")
         if bare.startswith(mark) and not bare.rstrip().strip(mark[0]) and len(line) - len(bare) <= len(lead) + 3:
             return Block("code", lines[start + 1 : end], [lines[start]], [line]), end + 1
-    return Block("code", lines[start + 1 :], [lines[start]], closer), len(lines)
+    return Block("code", lines[start + 1 :], [lines[start]], closer, left_open=True), len(lines)
 
 
 def _starts_table(lines: list[str], at: int) -> bool:
@@ -79,5 +82,5 @@ def _interrupts(lines: list[str], at: int) -> bool:
     return bool(not line.strip() or _FENCE.match(line) or _HEADING.match(line) or _starts_table(lines, at))
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
