@@ -1,11 +1,12 @@
 """The database's rows as JSON lines, which mean the same in SQLite and in PostgreSQL."""
 
 import json
+import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from sqlalchemy import Connection, LargeBinary, Table, case, delete, func, insert, select, text, update
+from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, select, text
 
 from state.tables import inbox, metadata, revisions, scopes
 
@@ -48,14 +49,12 @@ def claim_if_empty(connection: Connection) -> bool:
 
 
 def resume(connection: Connection, last: Mapping[str, int]) -> None:
-    """After loading: ids go on where they left off, and unfinished work belongs to no one."""
+    """After loading, ids go on. Those that buttons carry jump to the clock, past any given out since the backup."""
     for table in TABLES.values():
         if (column := table.autoincrement_column) is None:
             continue
-        values = {
-            "name": table.name,
-            "id": max(connection.scalar(select(func.max(column))) or 0, last.get(table.name, 0)),
-        }
+        past = max(last.get(table.name, 0), time.time_ns() // 1_000_000) if table in _NUMBERED else 0
+        values = {"name": table.name, "id": max(connection.scalar(select(func.max(column))) or 0, past)}
         if connection.dialect.name == "postgresql":
             connection.execute(
                 text("SELECT setval(pg_get_serial_sequence(:name, 'id'), greatest(:id, 1), :id > 0)"), values
@@ -63,9 +62,6 @@ def resume(connection: Connection, last: Mapping[str, int]) -> None:
         elif table in _NUMBERED:
             connection.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), values)
             connection.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :id)"), values)
-    # Counted as started, since it may have been answered after the backup: the bot then looks before it posts.
-    started = case((inbox.c.crashes == 0, 1), else_=inbox.c.crashes)
-    connection.execute(update(inbox).where(inbox.c.finished_at.is_(None)).values(owner=None, rank=0, crashes=started))
 
 
 def _row(table: Table, line: bytes) -> dict[str, object]:

@@ -16,7 +16,6 @@ def load(connection: Connection, unpacked: Path, manifest: Manifest) -> None:
     if manifest.database_schema != schema.KNOWN[-1]:
         _upgrade(unpacked, manifest.database_schema)
     _fill(connection, unpacked, rows.TABLES)
-    rows.resume(connection, manifest.last_ids)
 
 
 def _upgrade(unpacked: Path, version: str) -> None:

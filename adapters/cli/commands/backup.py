@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from adapters.cli.doctor.finding import counted
 from adapters.cli.output import fail, say
 from adapters.cli.storage import open_storage
 from adapters.cli.tabular import iso
@@ -32,7 +33,11 @@ def backup(
 
 @commands.command()
 def restore(
-    context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE", help="An archive from `backup`.")]
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An archive from `backup`.")],
+    keep_tokens: Annotated[
+        bool, typer.Option("--keep-tokens", help="For a planned move: the bot was stopped before the backup.")
+    ] = False,
 ) -> None:
     """Fill an empty data folder and database, of either kind, from a backup. Start the bot afterwards."""
     from app.backup import restoring
@@ -42,8 +47,12 @@ def restore(
         fail(f"There is no file {file}.")
     with open_storage(context, needs_files=False) as storage:
         try:
-            manifest = restoring.restore(storage.database, storage.ledger.root, file)
+            restored = restoring.restore(storage.database, storage.ledger.root, file, keep_tokens=keep_tokens)
         except BackupError as error:
             fail(f"{error} Nothing was restored.")
     kind = "PostgreSQL" if storage.database.shared else "SQLite"
-    say(f"Restored the backup of {iso(manifest.at.timestamp())} into {storage.settings.data_dir} and {kind}.")
+    say(f"Restored the backup of {iso(restored.at.timestamp())} into {storage.settings.data_dir} and {kind}.")
+    calls, tokens = restored.ended.calls, restored.ended.tokens
+    say(f"Ended {counted(calls, 'waiting or approved call')} as unknown." + " None of them will run." * bool(calls))
+    say(f"Revoked {counted(tokens, 'token')}." + " Their owners need to run /skillbook connect again." * bool(tokens))
+    say("If you purged a skill after that backup, it is back. Purge it again before you start the bot.")

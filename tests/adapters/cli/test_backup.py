@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -19,7 +20,7 @@ from sqlalchemy import select
 from app.skills.edits import Delete, Put
 from app.skills.writer import Source
 from skills_store.scopes import Scope
-from state import approvals, channels, inbox, revisions, rows, threads, usage
+from state import approvals, channels, inbox, revisions, rows, threads, tokens, usage
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 from tests.support.laptop import Laptop
@@ -140,6 +141,59 @@ async def test_messages_that_were_owed_an_answer_get_it_after_the_restore(instal
         await until(lambda: bot.keys("ended") == ["first", "second", "third"])
     finally:
         await bot.queue.drain()
+
+
+def issue_token(bot, name, expires_in=600):
+    bot.call(tokens.add, tokens.Token(name, "UBOB", OPS.id, OPS.key, 0, time.time() + expires_in), f"{name}'s hash")
+
+
+def live_tokens(bot):
+    return [each.id for each in bot.call(tokens.live, time.time(), None)]
+
+
+@DIRECTIONS
+def test_a_token_that_was_revoked_after_the_backup_stays_so_unless_it_is_a_planned_move(install, kinds, tmp_path):
+    old, new, moved = map(install, (*kinds, kinds[1]))
+    issue_token(old, "leaked")
+    issue_token(old, "expired", -1)
+    old.run("backup", tmp_path / "backup")
+
+    assert "Revoked 1 token." in new.run("restore", tmp_path / "backup").stdout
+    assert "Revoked 0 tokens." in moved.run("restore", tmp_path / "backup", "--keep-tokens").stdout
+
+    assert (live_tokens(new), live_tokens(moved)) == ([], ["leaked"])
+    assert new.json("audit")[-1]["event"] == "token_revoked"
+
+
+@pytest.mark.parametrize("first", [(), ("--keep-tokens",)], ids=str)
+@pytest.mark.parametrize("moment", [("open", "SKILL.md", 1), ("os.rename", "", 1)], ids=["before the rows", "after"])
+def test_the_rerun_of_a_restore_that_was_killed_revokes_and_counts_once(install, tmp_path, moment, first):
+    old, new, archive = install(), install(), tmp_path / "backup"
+    old.save("deploy")
+    issue_token(old, "leaked")
+    old.run("backup", archive)
+    subprocess.run([sys.executable, "-c", KILLED.format(*moment), "--config", new.config, "restore", archive, *first])
+
+    assert "Revoked 1 token." in new.run("restore", archive).stdout
+    assert live_tokens(new) == []
+
+
+@DIRECTIONS
+def test_an_undo_button_from_after_the_backup_finds_no_other_revision(install, kinds, tmp_path):
+    old, new, again = map(install, (*kinds, kinds[1]))
+    old.save("deploy")
+    carry(old, new, tmp_path / "backup")
+    lost = {old.save("lost").id, new.save("lost-too").id}
+    again.run("restore", tmp_path / "backup")
+
+    assert len(lost | {again.save("later").id}) == 3
+
+
+def test_a_thread_that_a_tools_output_reached_after_the_backup_is_not_trusted_again(install, tmp_path):
+    old, new = install(), install()
+    old.call(threads.flag, OPS.id, "1.0", joined=True)
+    carry(old, new, tmp_path / "backup")
+    assert new.call(threads.flags, OPS.id, "1.0") == threads.ThreadFlags(joined=True, untrusted=True)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])

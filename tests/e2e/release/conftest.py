@@ -36,6 +36,6 @@ async def bot(bot, kept, way):
     if way == "upgraded":
         kept.put_back(bot)
     else:
-        await asyncio.to_thread(run, bot, "restore", kept.backup)
+        await asyncio.to_thread(run, bot, "restore", kept.backup, "--keep-tokens")
     kept.make_recent(bot)
     return bot

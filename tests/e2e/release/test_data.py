@@ -26,14 +26,15 @@ async def test_every_history_is_whole_and_keeps_its_numbers(bot, kept):
         history = ("skills", "history", name, "--scope", SCOPE)
         now = [printed(bot, *history, "--diff", each["revision"])[0] for each in printed(bot, *history)]
         assert with_the_keys_of(revisions, now) == revisions
-    assert with_the_keys_of(kept.story["audit"], printed(bot, "audit")) == kept.story["audit"]
+    trail = [each for each in printed(bot, "audit") if each["event"] != "call_unknown"]  # which a restore adds
+    assert with_the_keys_of(kept.story["audit"], trail) == kept.story["audit"]
     assert bot.path("by-hand").with_name("check.sh").read_text() == "echo ok\n"
 
     await bot.cli("skills", "restore", "old-pager", 1, "--scope", SCOPE)
     assert "Call the old pager." in bot.read("old-pager")
 
 
-async def test_the_turn_in_flight_finishes_and_the_token_and_the_old_buttons_work(bot, model, kept):
+async def test_the_turn_in_flight_finishes_and_the_token_and_the_old_buttons_work(bot, model, kept, way):
     model.answer_with(lambda request: says("Ask the rota." if "on call" in request.last_user else "It is done."))
     await bot.start()
     await bot.idle()
@@ -52,9 +53,12 @@ async def test_the_turn_in_flight_finishes_and_the_token_and_the_old_buttons_wor
     await press(bot, having("Approve", posts(bot, kept, "proposal")), "Approve")
     assert "1. Rotate the journal.\n2. Check the port 9090." in bot.read("disk-full")
 
-    await press(bot, having("Approve", posts(bot, kept, "call")), "Approve")
-    await bot.slack.wait_for(lambda: any("It is done." in message.text for message in posts(bot, kept, "call")))
-    assert (bot.folder / "worker").is_dir()
+    if way == "upgraded":
+        await press(bot, having("Approve", posts(bot, kept, "call")), "Approve")
+    ending = "It is done." if way == "upgraded" else "about your call"
+    await bot.slack.wait_for(lambda: any(ending in message.text for message in posts(bot, kept, "call")))
+    assert not any("Approve" in message.buttons for message in posts(bot, kept, "call"))
+    assert (bot.folder / "worker").is_dir() == (way == "upgraded")
 
     await press(bot, having("Undo", posts(bot, kept, "undoable")), "Undo")
     assert "Promote the standby." in bot.read("db-failover")

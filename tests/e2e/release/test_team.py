@@ -103,13 +103,15 @@ async def test_flags_and_reviews_still_hold_and_an_old_card_dismisses(bot, slack
     assert sum("Fixed" in each.text for each in inbox_of(slack, MEMBER)) == 1  # which the release had sent
 
 
-async def test_queued_work_is_done_an_alert_stays_quiet_and_the_gaps_are_listed(bot, slack, kept):
+async def test_queued_work_is_done_an_alert_stays_quiet_and_the_gaps_are_listed(bot, slack, kept, way):
     await start(bot)
 
     assert "Rotate the journal" in bot.read("log-flood") and len(story(bot, "log-flood")) == 2
     assert any("It names no host" in each.text for each in inbox_of(slack, APPROVER))
     assert "Read: slow-api" in posts(bot, kept, "queued_alert")[0].text
     assert having("Draft it anyway", slack.ephemerals(APPROVER))
+    for service in ("clicked", "approved"):  # a restore cannot know whether they have run
+        assert (bot.folder / service).is_dir() == (way == "upgraded")
 
     again, other = [await slack.say(bot_id=BOT, **alertmanager(name)) for name in ("NodeDown", "MailQueue")]
     await bot.idle()
