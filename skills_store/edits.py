@@ -9,7 +9,7 @@ from itertools import islice
 
 from skills_store.document import MAX_FILE_BYTES, decode
 from skills_store.guard import mask
-from skills_store.header import OUR_KEY, Header, Value, line_ending, read_header, split_lines, with_fields
+from skills_store.header import OUR_KEY, Header, Value, line_ending, read_header, split_lines, with_fields, written
 from skills_store.names import check_name
 from skills_store.problems import UnusableError
 
@@ -77,8 +77,21 @@ def rename(raw: bytes, name: str) -> bytes:
     check_name(name)
     text = decode(raw)
     header = read_header(text)
-    if header.entry("name") is None:
+    if (entry := header.entry("name")) is None:
         return raw
+    if isinstance(entry.value, str) and entry.value and written(name) == name:  # so it needs no quotes
+        # The value alone, which keeps its quotes and a comment beside it.
+        key, colon, rest = "".join(header.lines[entry.start : entry.stop]).partition(":")
+        lines = (
+            *header.lines[: entry.start],
+            key,
+            colon,
+            rest.replace(entry.value, name, 1),
+            *header.lines[entry.stop :],
+        )
+        edited = "".join((header.opening, *lines, header.closing, header.body))
+        if read_header(edited).fields == header.fields | {entry.key: name}:
+            return encode(edited, raw)
     return encode(with_fields(header, {"name": name}, line_ending(text), mend=False) + header.body, raw)
 
 

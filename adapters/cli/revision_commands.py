@@ -28,7 +28,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """List a skill's revisions, oldest first. A deleted skill keeps them."""
-    from app.skills.writer import missing_from, no_such_revision
+    from app.skills.writer import missing_from, no_such_revision, was_moved
     from skills_store.diffs import diff
     from state import revisions
 
@@ -37,6 +37,9 @@ def history(
         storage.ledger.record(chosen, [name], storage.ledger.folder(chosen))
         with storage.database.snapshot() as connection:
             found = revisions.history(connection, chosen.key, name)
+            if not found and (now := revisions.moved_from(connection, chosen.key).get(name)) and now[0] == chosen.key:
+                say(was_moved(name, now[1]), err=True)
+                name, found = now[1], revisions.history(connection, *now)
             if not found:
                 fail(missing_from(connection, chosen.key, name))
             change = {}
@@ -96,7 +99,8 @@ def move(
         storage.ledger.sweep(new)
         outcome = storage.writer.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
         left = storage.ledger.folder(old).path / name
-    _tell(outcome, f"Moved {name} to {new}/{new_name}", f"{name} is already there.")
+    done = f"Renamed {name} to {new_name}" if new == old else f"Moved {name} to {new}/{new_name}"
+    _tell(outcome, done, f"{name} is already there.")
     if (old, name) != (new, new_name) and left.is_dir():
         say(f"warning: the files that were put beside it by hand stay in {left}.", err=True)
 

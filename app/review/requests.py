@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError, Trust
+from app.access.permissions import DeniedError, Trust, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Card, Code, Part, line, note, notice
 from app.chat.vocabulary import ChatRefusedError, Place
@@ -25,6 +25,7 @@ from state.database import Database
 from state.revisions import Revision
 
 _UNCHANGED = "It already reads that way, so nothing was changed."
+_NOT_IN_BOTH = "Only someone who is in both channels can undo a move. Nothing was changed."
 _MOVED_ON = "has changed since, so this can no longer be undone here. Its history can restore any revision."
 
 
@@ -106,12 +107,14 @@ class Requests:
 
     async def _revert(self, access: Access, revert: Revert, trust: Trust, source: Source) -> Outcome:
         revision = await self._database.read(revisions.by_id, revert.revision)
-        if revision is None or not _belongs(revision, access):
+        if revision is None or not _belongs(revision, access) or not await self._reaches(access, revision.scope):
             return Refused("That revision is not here: its skill was moved or purged. Nothing was changed.", "missing")
         scope, name = Scope.parse(revision.scope), revision.name
         source = replace(source, reason=f"{'Undo' if revert.undo else 'Restore'} revision {revision.number}")
         if revert.undo and revision.from_scope and revision.from_name:
-            if not await self._database.read(_is_head, revision):
+            if not await self._reaches(access, revision.from_scope):
+                return Refused(_NOT_IN_BOTH, "permission")
+            if not await self._database.read(_is_as_left, revision):
                 return Refused(f"{name} {_MOVED_ON}", "stale")
             back = (Scope.parse(revision.from_scope), revision.from_name)
             return await self._policy.move(access, (scope, name), back, source)
@@ -135,6 +138,19 @@ class Requests:
         if isinstance(outcome, Refused) and (advice := who_can_restore(outcome.rule)):
             return replace(outcome, reason=f"{outcome.reason} {advice}")
         return outcome
+
+    async def _reaches(self, access: Access, key: str) -> bool:
+        """Whether they could name that scope's channel in a move. If not, they must learn nothing of what is in it."""
+        scope = Scope.parse(key)
+        if scope == access.own or scope.level is not ScopeLevel.CHANNEL or scope.id is None:
+            return True
+        try:
+            await self._resolve(access.actor.id, scope.id, vouched=False)
+        except UnverifiedError:
+            raise
+        except DeniedError:
+            return False
+        return True
 
     async def _receipt(self, job: Job, request: Request, applied: Applied) -> None:
         revision = applied.revision
@@ -168,6 +184,13 @@ def _as_typed(warnings: tuple[str, ...], request: Request) -> tuple[str, ...]:
 def _belongs(revision: Revision, access: Access) -> bool:
     personal = Scope.parse(revision.scope).level is access.own.level is ScopeLevel.USER
     return personal or access.own.key in (revision.scope, revision.from_scope)
+
+
+def _is_as_left(connection: Connection, move: Revision) -> bool:
+    """Whether its skill has the place and the text that this move gave it, whatever was done and undone since."""
+    now = revisions.history(connection, move.scope, move.name)[-1]
+    is_there = revisions.place_then(connection, move) == (now.scope, now.name)
+    return is_there and (now.skill, now.digest) == (move.skill, move.digest)
 
 
 def _is_head(connection: Connection, revision: Revision) -> bool:

@@ -151,6 +151,9 @@ class Commands:
                 return await self._alerts.page(access)
             case "connect", _:
                 return await self._connect.answer(access, words)
+        if verb == "move" and len(words) > 1 and words[-1].startswith("#"):  # Slack would have sent its id
+            how = "Choose it from the list that Slack offers as you type. Nothing was moved."
+            return Card("Move", (line("I know of no channel ", Mono(words[-1][:80]), f". {how}"),))
         if known := next((each for each in USAGE if each.split()[0] == verb), None):
             return Card("Usage", (line("Use it like this: ", Mono(f"{self._command} {known}")),))
         return Card("Help", (line("I do not know ", Mono(verb[:40]), "."), *self._help().parts))

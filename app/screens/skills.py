@@ -88,10 +88,12 @@ class SkillPages:
             parts.append(Buttons(tuple(actions)))
         return Card(name, tuple(parts))
 
-    async def history(self, access: Access, name: str, page: int, earlier: int = 0) -> Card:
+    async def history(self, access: Access, asked: str, page: int, earlier: int = 0) -> Card:
         """`earlier` counts back through the skills that had the name before one was moved onto it."""
         view = await self._library.view(access)  # which records any edit by hand
-        past = await self._database.read(revisions.under_name, access.own.key, name) if _carries(access, name) else []
+        name, past = asked, await self._past(access, asked)
+        if not past and (moved := await self._library.moved(view, asked)) and moved[0] == access.own.key and moved[1]:
+            name, past = moved[1], await self._past(access, moved[1])
         if not past and name in view.skills:
             raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
         if not past:
@@ -101,6 +103,7 @@ class SkillPages:
         value = f"{access.channel.id} {name}"
         shown, footer = page_of(series[at], ROWS, page, Action.HISTORY, value, f"{at}" if at else "")
         parts: list[Part] = [line(Bold(f"History of {'a deleted skill that was called ' * bool(at)}{name}"))]
+        parts += [note(was_moved(asked, name))] if asked != name else []
         for revision in shown:
             parts += _summary(revision, Button("View", Action.REVISION, f"{access.channel.id} {revision.id}"))
         if series[at + 1 :]:
@@ -134,6 +137,9 @@ class SkillPages:
         except UnusableError as error:
             raise DeniedError(f"{name} cannot be read. {error}") from error
         raise DeniedError(await self._no_such_skill(view, name))
+
+    async def _past(self, access: Access, name: str) -> list[Revision]:
+        return await self._database.read(revisions.under_name, access.own.key, name) if _carries(access, name) else []
 
     async def _no_such_skill(self, view: SkillView, name: str) -> str:
         moved = await self._library.moved(view, name)

@@ -3,14 +3,13 @@
 import errno
 import os
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from skills_store.entries import nearest_existing, stamp
+from skills_store.entries import nearest_existing
 from skills_store.scopes import ScopeLevel, skills_root
 from state import revisions
 from state.database import SQLITE_FILE, Database
@@ -18,14 +17,9 @@ from state.errors import StorageError
 
 WHERE = "Check data_dir and that its volume is mounted, or name the bot's settings with `skillbook --config FILE`."
 RESTORING = ".restore-unfinished"  # a file in the skills folder, from a restore's first step to its last
-GRACE_S = 10.0  # how long a scope's folder must stay away to count as deleted
 
 _PROBE_BYTES = 65_536
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-
-
-class VanishedError(StorageError):
-    """A scope's folder has just gone. It ends by itself: the folder comes back, or counts as deleted."""
 
 
 def holds_data(data_dir: Path) -> bool:
@@ -38,14 +32,10 @@ class Volume:
     def __init__(self, database: Database, root: Path) -> None:
         self._database = database
         self._root = root
-        self._missed: dict[str, tuple[int, float]] = {}  # by scope: the stamp of what was left, and since when
-        self._outlasted: set[str] = set()
 
     def check(self) -> None:
-        """A folder that has once outlasted its grace is not reported again, though no sweep has recorded that yet."""
-        for scope, outage in self.outages().items():
-            if scope not in self._outlasted:
-                raise outage
+        for outage in self.outages().values():
+            raise outage
 
     def outages(self) -> dict[str, StorageError]:
         """By scope. An outage of the whole folder is raised."""
@@ -95,35 +85,31 @@ class Volume:
             failure = _unreadable(self._root, error)
         known = {*revisions.scope_keys(connection), *(revision.scope for revision in revisions.pending(connection))}
         if filled := next((scope for scope in sorted(known) if _has_files(connection, scope)), None):
-            raise failure or StorageError(
-                f"The database has skills, but {self._root} is missing or empty, so nothing was done. {WHERE} "
-                f"If they were deleted on purpose, make the folder {self._root / filled}."
-            )
+            raise failure or _missing(self._root, self._root / filled)
 
     def _outage(self, connection: Connection, scope: str) -> StorageError | None:
         folder = self._root / scope
         try:
             left = nearest_existing(folder)
-            status = os.stat(f"{left}/.")  # fails on a link to a volume that is away
-            if left == folder:
-                with os.scandir(folder) as entries:
-                    # Deleting the only skill empties its folder too.
-                    gone = not any(entries) and revisions.count(connection, scope) > 1
-            else:
-                gone = _has_files(connection, scope)
+            with os.scandir(f"{left}/.") as entries:  # fails on a link to a volume that is away
+                if left == folder and any(_may_be_a_skill(each.name) for each in entries):
+                    return None
         except OSError as error:
             return _unreadable(folder, error) if _has_files(connection, scope) else None
-        if not gone:
-            self._missed.pop(scope, None)
-            self._outlasted.discard(scope)
-            return None
-        seen, since = self._missed.get(scope, (None, 0.0))
-        if seen != stamp(status):  # it may have been back, unseen, since it was last missed
-            self._missed[scope] = stamp(status), (since := time.monotonic())
-        if time.monotonic() - since >= GRACE_S:
-            self._outlasted.add(scope)
-            return None
-        return VanishedError(f"{folder} is missing or empty. After {GRACE_S:.0f} s its skills count as deleted.")
+        # Deleting the only skill empties its folder too.
+        gone = revisions.count(connection, scope) > 1 if left == folder else _has_files(connection, scope)
+        return _missing(folder, folder) if gone else None
+
+
+def _may_be_a_skill(entry: str) -> bool:
+    return not entry.startswith(".") and entry != "lost+found"
+
+
+def _missing(folder: Path, of_scope: Path) -> StorageError:
+    return StorageError(
+        f"The database has skills, but {folder} is missing or empty, so nothing was done. {WHERE} "
+        f"If they were deleted on purpose, make the folder {of_scope / 'deleted'}."
+    )
 
 
 def _has_files(connection: Connection, scope: str) -> bool:

@@ -100,7 +100,7 @@ class SkillWriter:
                 return Unchanged()
             if self._current(connection, to_scope, to_name) is not None:
                 raise UnusableError("exists", f"{to_name} already exists there. Choose another name.")
-            after = raw if to_name == name else edits.rename(raw, to_name)
+            after = raw if to_name == name else _renamed(connection, scope, name, raw, to_name)
             warnings = self._validate(after, to_name, raw, imported=True)
             if to_scope != scope:
                 self._check_capacity(connection, to_scope)
@@ -148,12 +148,12 @@ class SkillWriter:
     def restoring(self, revision: Revision) -> Put | Refused:
         name = revision.name
         with self._ledger.locked(revision.scope) as connection:
-            series, raw = revisions.series_of(connection, revision), revisions.content(connection, revision)
+            (_, called), raw = revisions.place_then(connection, revision), revisions.content(connection, revision)
         if raw is None:
             return Refused(
                 f"Revision {revision.number} is the deletion of {name}. Restore the one before it.", "missing"
             )
-        if any(later.from_name not in (None, name) for later in series if later.id > revision.id):
+        if called != name:
             try:
                 raw = edits.rename(raw, name)
             except UnusableError as error:
@@ -311,6 +311,14 @@ def no_such_revision(name: str, number: int, history: Sequence[Revision]) -> str
 def _restored(edit: Edit) -> tuple[bool, int | None]:
     """Whether the edit brings back an old text, and which skill's."""
     return (edit.restores, edit.skill) if isinstance(edit, Put) else (False, None)
+
+
+def _renamed(connection: Connection, scope: Scope, name: str, raw: bytes, to_name: str) -> bytes:
+    """A text that is as a rename left it goes back to its old name with the very bytes that it had."""
+    for each in reversed(revisions.history(connection, scope.key, name)):
+        if (each.from_name, each.digest) == (to_name, digest_of(raw)):
+            return revisions.content_before(connection, each) or raw
+    return edits.rename(raw, to_name)
 
 
 def _files_of(connection: Connection, scope: Scope, name: str) -> str | None:

@@ -6,6 +6,7 @@ import resource
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import psutil
 import psycopg
@@ -13,9 +14,9 @@ import pytest
 from structlog.testing import capture_logs
 
 from adapters.sandbox import APPROVER, SUPPORT, TEAM
-from tests.support.bot import SCOPE
+from tests.support.bot import SCOPE, skill_text
 from tests.support.model import says
-from tests.support.review import BODY, propose, said, story, write
+from tests.support.review import BODY, command, propose, said, story, write
 from tests.support.talk import ask, reads
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -77,6 +78,7 @@ async def doctor(bot, **options):
         ("sqlite", "skills", "an error"),
         ("postgresql", f"skills/{SCOPE}", "nothing"),
         ("sqlite", f"skills/{SCOPE}", "an empty folder"),
+        ("sqlite", f"skills/{SCOPE}", "a mount point"),
         ("sqlite", f"skills/{SCOPE}", "an error"),
     ],
     indirect=["database_url"],
@@ -120,21 +122,35 @@ async def test_a_channels_first_skill_and_the_operators_commands_do_not_make_the
 
 
 @on_sqlite
-async def test_a_scope_that_was_deleted_by_hand_is_recorded_in_the_end(slack, bot, monkeypatch):
-    monkeypatch.setattr("app.skills.volume.GRACE_S", 0.5)
+async def test_a_scope_that_was_deleted_by_hand_is_an_outage_until_the_operator_says_so(slack, bot):
     bot.put("disk-full", BODY)
     await bot.start()
     await ask(bot)
 
     shutil.rmtree(bot.data / "skills" / SCOPE)
-    await readiness(bot, 503)
-    await readiness(bot, 200)
-    bot.put("refunds", "Refund it.", scope=f"channel/{TEAM}/{SUPPORT}")
-    assert await bot.get("/readyz") == READY
+    advice = await readiness(bot, 503)
+    assert "missing or empty" in (await bot.cli("skills", "list", "--scope", SCOPE, check=False)).stderr
+    assert story(bot) == CREATED
+    Path(advice.partition("make the folder ")[2].removesuffix(".\n")).mkdir(parents=True)
     turn = await ask(bot, "what now?", write("fresh"), user=APPROVER)
 
     assert (turn.catalog, story(bot)[-1]) == ([], ("delete", "disk", None))
     assert bot.read("fresh") and await bot.get("/readyz") == READY
+
+
+@on_sqlite
+async def test_a_skill_whose_folder_comes_back_has_its_supporting_files_again(bot, tmp_path):
+    (source := tmp_path / "source/deploy").mkdir(parents=True)
+    (source / "SKILL.md").write_text(skill_text("deploy", "See hosts.md."))
+    (source / "hosts.md").write_text("web-1")
+    await bot.cli("skills", "import", source, "--scope", SCOPE)
+    await bot.start()
+
+    (folder := bot.path("deploy").parent).rename(tmp_path / "aside")
+    assert "No skills" in (await command(bot, "list")).text
+    (tmp_path / "aside").rename(folder)
+
+    assert "Files: hosts.md" in (await command(bot, "show deploy")).text
 
 
 @on_sqlite
