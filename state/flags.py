@@ -45,10 +45,6 @@ def count(connection: Connection, scope: str, name: str) -> int:
     return connection.scalar(_COUNT, {"scope": scope, "name": name}) or 0
 
 
-def all_waiting(connection: Connection) -> list[str]:
-    return sorted(connection.scalars(select(flags.c.id).where(_waiting)))
-
-
 def end(connection: Connection, scope: str, name: str, status: Status, by: str, **values: object) -> int:
     """Ends all that wait on the skill, as one piece of news. Gives their number."""
     news, ended = token_hex(12), waiting(connection, scope, name)

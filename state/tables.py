@@ -300,7 +300,7 @@ alerts = Table(
     Column("channel", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("outcome", Text, nullable=False),
-    Column("name", FreeText, nullable=False),  # empty unless it is a gap
+    Column("name", FreeText, nullable=False),  # empty once its message is deleted
     Column("scope", Text),
     Column("skill", Text),
     Index("alerts_by_channel", "channel", "outcome", "at"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, func, insert, select, update
 
 from state.database import built_once
-from state.tables import reads, turns
+from state.tables import audit, reads, turns
 
 CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
 
@@ -101,8 +101,10 @@ def questions(connection: Connection, since: float, channel: str | None, limit: 
     return [(text, at) for text, at in connection.execute(asked.order_by(turns.c.at.desc()).limit(limit))]
 
 
-def question_count(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(turns.c.question.is_not(None))) or 0
+def new_skills(connection: Connection, scope: str, since: float) -> set[str]:
+    """Those that came after this time. A revision from git has its commit's date, so the audit trail is asked."""
+    came = select(audit.c.name).where(audit.c.scope == scope, audit.c.event.in_(("create", "move")), audit.c.at > since)
+    return set(connection.scalars(came))
 
 
 def unanswered(connection: Connection, since: float) -> Iterator[Unanswered]:

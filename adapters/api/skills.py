@@ -19,7 +19,8 @@ _CHUNK = 256 * 1024
 
 def routes(gate: Gate, tokens: Tokens) -> list[web.RouteDef]:
     async def count_read(request: web.Request, grant: Grant) -> web.StreamResponse:
-        await tokens.count_read(grant, (await request.read()).decode(errors="replace").strip())
+        if cautions := await tokens.count_read(grant, (await request.read()).decode(errors="replace").strip()):
+            return web.json_response({"cautions": cautions}, headers=PRIVATE)
         return web.Response(status=204, headers=PRIVATE)
 
     return [

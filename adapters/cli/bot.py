@@ -77,6 +77,7 @@ from app.work.worker import Worker
 from skills_store.document import decode
 from skills_store.folder import SkillFolder
 from skills_store.problems import UnusableError
+from state import tracking
 from state.database import Database
 from state.queue import LocalQueue, Queue
 
@@ -120,7 +121,9 @@ class Bot:
         outbox = self._outbox = Outbox(chat, database, aliases, recheck_s=settings.limits.takeover_s)
 
         self.ledger = ledger = Ledger(database, settings.data_dir)
-        self._library = library = Library(database, ledger, SkillFolder(settings.agent.dir / "skills"))
+        self._library = library = Library(
+            database, ledger, SkillFolder(settings.agent.dir / "skills"), list(settings.git)
+        )
         self._indexer = Indexer(settings, database, ledger, library)
         self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
         policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes, settings.git)
@@ -188,6 +191,7 @@ class Bot:
         try:
             await self._api.identify()
             await self._database.read(self._aliases.load)
+            await self._database.write(tracking.disconnect_all, self._library.remotes)
             await self._database.run(self.ledger.recover)
             await self._queue.start(self._work)
             self._working = True

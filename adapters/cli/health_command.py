@@ -12,7 +12,7 @@ from skills_store.scopes import ScopeLevel
 
 
 def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
-    """List the skills that are flagged, overdue, doubled or unread, the broken links, and what is missing."""
+    """List the skills that may not be trusted, are doubled or are unread, the broken links, and what is missing."""
     import asyncio
 
     from app.health.report import Health
@@ -23,7 +23,9 @@ def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) 
 
     with open_storage(context) as storage:
         settings, chosen = storage.settings, storage.scope(scope)
-        library = Library(storage.database, storage.ledger, SkillFolder(settings.agent.dir / "skills"))
+        library = Library(
+            storage.database, storage.ledger, SkillFolder(settings.agent.dir / "skills"), list(settings.git)
+        )
         # Every channel asks of the scope that all of them write to. Any other scope has only its own channel.
         everyones = chosen.id is None and chosen.level is settings.skill_scope
         channel = None if everyones else chosen.id if chosen.level is ScopeLevel.CHANNEL else chosen.key

@@ -13,13 +13,11 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
 from app.chat.vocabulary import ChatRefusedError, Place
-from app.skills.cautions import cautions
 from app.skills.library import BUNDLED, Library
 from app.skills.view import SkillView
 from app.work.job import Job
 from app.work.kinds import Alert
 from app.work.outbox import Outbox
-from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.index.firing import MOST_ALERTS, firing_in
@@ -74,10 +72,9 @@ class Alerts:
     async def _open(self, view: SkillView, name: str) -> Runbook | None:
         with suppress(UnusableError):
             if opened := await self._library.open(view, name):
-                text = decode(opened.raw)
-                document, conflict = parse(text), conflict_in(text)
+                document = parse(decode(opened.raw))
                 description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
-                warnings = (*([f"{name}: {conflict}"] if conflict else []), *cautions(name, opened))
+                warnings = tuple(each.about(name) for each in opened.cautions)
                 links = await self._library.links(view, name, body)
                 return Runbook(name, description, body, opened.head, warnings, links)
         return None
@@ -89,7 +86,7 @@ async def _matched(view: SkillView, text: str) -> list[Entry]:
         names = await view.runbooks_of(firing)
         for name in names:
             source = view.source_of(name)
-            entries.append(Entry("", source.scope.key if source and source.scope else BUNDLED, name))
+            entries.append(Entry(firing.name, source.scope.key if source and source.scope else BUNDLED, name))
         entries += [Entry(firing.name)] if firing.certain and not names else []
     return list(dict.fromkeys(entries))[:MOST_ALERTS]
 
@@ -106,7 +103,7 @@ def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: flo
 
 
 def _notes(entries: Sequence[Entry]) -> list[str]:
-    earlier = [each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT]
+    earlier = [*dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT)]
     lacking = [each.name for each in entries if each.outcome == Outcome.GAP]
     lists = (("On an earlier card", earlier), ("No runbook for", lacking))
     return [f"{label}: {', '.join(names)}" for label, names in lists if names]

@@ -145,9 +145,12 @@ class Tokens:
         pages = await self._library.pages(await self._library.fresh(access.own))
         return Grant(access, token.proposes, view, supporting, pages, self._library.stored)
 
-    async def count_read(self, grant: Grant, name: str) -> None:
-        if name in grant.view.skills:
-            await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})
+    async def count_read(self, grant: Grant, name: str) -> list[str]:
+        """Gives the cautions for its reader."""
+        if name not in grant.view.skills:
+            return []
+        await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})
+        return await self._library.cautions(grant.access.own, name)
 
     async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
         if not self._settings.skills.enabled:

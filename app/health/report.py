@@ -1,16 +1,15 @@
 """A scope's health: all that is worth doing, the most pressing first. It needs no chat model."""
 
-import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from sqlalchemy import Connection
 
-from app.health.gaps import Gap, Miss, as_miss, grouped, still_open
-from app.skills.cautions import counted, days_unchecked, overdue
+from app.health.gaps import Gap, Miss, as_miss, open_gaps
+from app.skills.cautions import cautions, counted
 from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.copies import copies_in
@@ -18,10 +17,12 @@ from skills_store.guard import mask
 from skills_store.links import Pages
 from skills_store.profiles import Profile, broken_links
 from skills_store.scopes import Scope
-from state import alerts, flags, retention, revisions, usage
+from state import alerts, flags, retention, revisions, tracking, usage
 from state.approvals import Flag
+from state.background import BackgroundThreads, give_way
 from state.database import Database
 from state.revisions import Head
+from state.tracking import Lag
 
 QUESTIONS = 200  # the latest
 ALERTS = 100  # the commonest
@@ -29,7 +30,9 @@ _LINKS_NAMED = 5
 
 
 class Kind(StrEnum):
-    FLAGGED = auto()
+    FLAGGED = auto()  # this and the next three: a `Doubt`
+    CONFLICT = auto()
+    BEHIND_GIT = auto()
     OVERDUE = auto()
     GAP = auto()
     DUPLICATE = auto()
@@ -47,6 +50,7 @@ class Finding:
     flags: tuple[Flag, ...] = ()
     gap: Gap | None = None
     original: str | None = None  # of a duplicate
+    is_new: bool = False  # of one that is unread: it came within the time for which reads are kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,8 @@ class _Records:
     heads: Mapping[str, Head]
     reads: Counter[str]
     flags: Sequence[Flag]
+    new: set[str]
+    lags: Mapping[str, Lag]
 
 
 @dataclass(repr=False)
@@ -61,28 +67,30 @@ class Health:
     _database: Database
     _library: Library
     _secrets: Sequence[str]
+    _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("health"))
 
     async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
         """Of the scope's skills in view, and of what was asked in the channel, or with none in any."""
-        profiles, cached = await self._library.profiles(view), await self._library.fresh(scope)
+        pages = await self._library.pages(await self._library.fresh(scope))
+        return await self._thread.run(self._findings, view, scope, channel, pages)
+
+    async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
+        return await self._thread.run(lambda: self._gaps(view, view.profiles(), channel))
+
+    def _findings(self, view: SkillView, scope: Scope, channel: str | None, pages: Pages) -> list[Finding]:
+        profiles = view.profiles()
         own = {
             name: profile for name, profile in profiles.items() if (it := view.source_of(name)) and it.scope == scope
         }
-        records = await self._database.read(_records, scope.key)
-        pages = await self._library.pages(cached)
-        found = await asyncio.to_thread(lambda: list(self._of_skills(view, own, pages, records)))
-        for gap in await self._gaps(view, profiles, channel):
+        with self._database.transaction(writes=False) as connection:
+            records = _records(connection, scope.key, self._library.remotes)
+        found = list(self._of_skills(view, own, pages, records))
+        for gap in self._gaps(view, profiles, channel):
             found.append(Finding(Kind.GAP, None, gap.lines[0] if gap.is_alert else gap.wordings[0], gap.count, gap=gap))
         return sorted(found, key=lambda finding: _urgency(finding, records.reads))
 
-    async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
-        return await self._gaps(view, await self._library.profiles(view), channel)
-
-    async def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
-        if not (misses := await self._database.run(self._misses, channel)):
-            return []
-        gaps = await asyncio.to_thread(grouped, misses, await view.meaning())
-        return await still_open(gaps, view, profiles)
+    def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
+        return open_gaps(self._misses(channel), view, profiles, self._library.vectors)
 
     def _misses(self, channel: str | None) -> list[Miss]:
         since = time.time() - retention.TEXTS
@@ -96,26 +104,32 @@ class Health:
         self, view: SkillView, profiles: Mapping[str, Profile], pages: Pages, records: _Records
     ) -> Iterator[Finding]:
         for name, profile in profiles.items():
+            give_way()
             owner = mask(profile.owner[:200], self._secrets)
-            if raised := tuple(flag for flag in records.flags if flag.name == name):
-                reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
-                yield Finding(Kind.FLAGGED, name, reasons, len(raised), owner, raised)
-            if (days := days_unchecked(records.heads.get(name), profile.review_days)) is not None:
-                yield Finding(Kind.OVERDUE, name, overdue(days, profile.review_days), days, owner)
+            raised = tuple(flag for flag in records.flags if flag.name == name)
+            for each in cautions(
+                records.heads.get(name), len(raised), records.lags.get(name), profile.review_days, None
+            ):
+                if (kind := Kind(each.doubt)) is Kind.FLAGGED:
+                    reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
+                    yield Finding(kind, name, reasons, each.count, owner, raised)
+                else:
+                    yield Finding(kind, name, each.why, each.count, owner)
             if broken := broken_links(view.skills[name], profile, pages, view.skills):
                 more = f" and {len(broken) - _LINKS_NAMED} more" if broken[_LINKS_NAMED:] else ""
                 targets = mask(", ".join(each[:200] for each in broken[:_LINKS_NAMED]), self._secrets)
                 yield Finding(Kind.BROKEN_LINK, name, f"Nothing is at {targets}{more}", len(broken), owner)
             if not records.reads[name]:
-                days = retention.USAGE // retention.DAY
-                yield Finding(Kind.UNREAD, name, f"No one has read it in the last {counted(days, 'day')}.", 0, owner)
+                is_new, kept = name in records.new, counted(retention.USAGE // retention.DAY, "day")
+                said = "It is new here, and has not been read." if is_new else f"No one has read it in the last {kept}."
+                yield Finding(Kind.UNREAD, name, said, 0, owner, is_new=is_new)
         # Of two that are alike, the copy is the one that is read less, or else is newer, or else has the longer name.
         by_age = sorted(profiles, key=lambda name: (-records.reads[name], view.skills[name].modified // 60, len(name)))
         for name, original in copies_in({name: profiles[name].sketch for name in by_age}):
             yield Finding(Kind.DUPLICATE, name, f"It is nearly the same as {original}", 2, original=original)
 
 
-def _records(connection: Connection, scope: str) -> _Records:
+def _records(connection: Connection, scope: str, remotes: Collection[str]) -> _Records:
     reads = Counter[str]()
     moved = {key: revisions.moved_from(connection, key) for key in revisions.came_from(connection, scope)}
     heads = revisions.heads_of(connection, scope)
@@ -123,11 +137,14 @@ def _records(connection: Connection, scope: str) -> _Records:
         now = (scope, name) if its_scope == scope and name in heads else moved.get(its_scope, {}).get(name)
         if now and now[0] == scope:
             reads[now[1]] += count
-    return _Records(heads, reads, flags.waiting(connection, scope))
+    new = usage.new_skills(connection, scope, time.time() - retention.USAGE)
+    return _Records(
+        heads, reads, flags.waiting(connection, scope), new, tracking.lags(connection, scope, remotes, time.time())
+    )
 
 
 def _urgency(finding: Finding, reads: Counter[str]) -> tuple[int, int, int]:
     """What is known to be wrong, what keeps being missed, what may be wrong, and then the rest."""
     missed_often = finding.kind is Kind.GAP and finding.count > 1
-    rank = 1 if missed_often else 2 * list(Kind).index(finding.kind)
+    rank = 2 * list(Kind).index(Kind.OVERDUE) - 1 if missed_often else 2 * list(Kind).index(finding.kind)
     return rank, -reads[finding.name or ""], -finding.count

@@ -55,6 +55,8 @@ def where(scope: str) -> Span:
 
 
 def reviewers(scope: str, shown_to: str | None) -> Span:
+    if shown_to == "thread":
+        return "the approvers, in this thread,"
     return where(scope) if shown_to == "scope" else "the approvers, by direct message,"
 
 

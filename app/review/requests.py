@@ -18,8 +18,8 @@ from app.skills.writer import SkillWriter, Source, who_can_restore
 from app.work.job import Job
 from app.work.kinds import Confirm, Move, Request, Revert
 from app.work.outbox import Outbox
-from skills_store.guard import scan
 from skills_store.scopes import Scope, ScopeLevel
+from skills_store.validation import new_findings
 from state import drafts, revisions
 from state.database import Database
 from state.revisions import Revision
@@ -159,8 +159,10 @@ class Requests:
             scope = Scope.parse(key)
             if scope.level is ScopeLevel.CHANNEL and scope.id:
                 places.setdefault(scope.id, Place(scope.id))
+        before = await self._database.read(revisions.content_before, revision) if applied.warnings else None
+        warnings = cards.warning_lines(_as_typed(applied.warnings, request, before))
         for channel, place in places.items():
-            parts = (cards.receipt(revision, channel), *cards.warning_lines(_as_typed(applied.warnings, request)))
+            parts = (cards.receipt(revision, channel), *warnings)
             with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
                 await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.headline(revision), parts))
 
@@ -171,12 +173,14 @@ def in_form_words(refusal: Refused) -> str:
     return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
 
 
-def _as_typed(warnings: tuple[str, ...], request: Request) -> tuple[str, ...]:
+def _as_typed(warnings: tuple[str, ...], request: Request, before: bytes | None) -> tuple[str, ...]:
     """A receipt shows no file, so the guard's lines are counted in the form's fields."""
     if not (warnings and isinstance(request.change, Write)):
         return warnings
     fields = {"Description": request.change.description, "Steps": request.change.content}
-    found = [(label, problem) for label, text in fields.items() for problem in scan(text)]
+    earlier = (before or b"").decode(errors="replace")
+    found = [(label, problem) for label, text in fields.items() for problem in new_findings(text, earlier)]
+    found = [(label, problem) for label, problem in found if any(each.startswith(problem.message) for each in warnings)]
     others = (each for each in warnings if not any(each.startswith(problem.message) for _, problem in found))
     return (*(f"{label}: {problem}" for label, problem in found), *others)
 

@@ -47,6 +47,10 @@ class Reviews:
         """A draft that its author has not seen does not leave its thread until they send it."""
         return self._previews if trust is Trust.DRAFTED and draft.shown_to != "thread" else self.proposals
 
+    def for_drafts(self, trust: Trust) -> ProposalHandler | PreviewHandler:
+        """A draft that its author has not seen goes no further until they send it."""
+        return self._previews if trust is Trust.DRAFTED else self.proposals
+
     async def decide(self, job: Job, click: Decision | Withdrawal) -> None:
         found = await self._database.read(approvals.get, click.approval)
         try:

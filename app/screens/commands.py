@@ -42,7 +42,6 @@ USAGE = {
     "help": "this",
 }
 _RECORDED_S = 10  # what an answer came from is recorded just after it is posted
-_SENT = "Sent. The result shows in the channel, or comes to you by DM."
 _NOT_OURS = "I do not know that button, so nothing was changed."
 
 
@@ -94,9 +93,9 @@ class Commands:
                 case Action.REJECT, [approval] if await self._proposals.may_reject(click.user, approval, click.place):
                     return rejection_form(approval, click.place)
                 case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.DISMISS | Action.CHOOSE, [_]:
-                    return None if click.place else notice(_SENT)
+                    return None if click.place else await self._proposals.result(click)
                 case Action.CONFIRM, [_, name] if is_name(name):
-                    return None if click.place else notice(_SENT)
+                    return None if click.place else await self._proposals.result(click)
                 case Action.WRONG, [turn] if click.place and click.ts:
                     access = await self._resolver.resolve(click.user, click.place.channel)
                     key = self._aliases.first(click.place.channel)
@@ -108,7 +107,7 @@ class Commands:
                 case Action.INVESTIGATE, [_, *_] if click.place:
                     return None
                 case Action.UNDO | Action.RESTORE, [_, number] if number.isdecimal() and len(number) < 18:
-                    return None if click.place else notice(_SENT)
+                    return None if click.place else await self._proposals.result(click)
                 case Action.APPROVE | Action.REJECT | Action.WITHDRAW | Action.WRONG | Action.UNDO | Action.RESTORE, _:
                     pass
                 case Action.REVIEW, [approval, *page]:

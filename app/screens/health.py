@@ -21,6 +21,8 @@ ROWS = 10
 _UNREAD_NAMED = 8
 _LABELS = {
     Kind.FLAGGED: "Flagged",
+    Kind.CONFLICT: "Conflict",
+    Kind.BEHIND_GIT: "Behind git",
     Kind.OVERDUE: "Overdue",
     Kind.GAP: "Missing",
     Kind.DUPLICATE: "Duplicate",
@@ -64,7 +66,7 @@ class HealthPages:
 
     async def page(self, access: Access, page: int) -> Card:
         findings = await self.findings(access)
-        to_do, unread = worth_doing(findings), [each.name or "" for each in findings if each.kind is Kind.UNREAD]
+        to_do, unread = worth_doing(findings), [each for each in findings if each.kind is Kind.UNREAD]
         shown, footer = page_of(to_do, ROWS, page, Action.HEALTH, access.channel.id)
         decides = any(each.flags for each in shown) and await self._policy.decides(access, access.own)
         parts: list[Part] = [
@@ -72,9 +74,10 @@ class HealthPages:
         ]
         for finding in shown:
             parts += await self.row(finding, access.channel.id, with_reason=decides)
-        if unread:
-            names = ", ".join(unread[:_UNREAD_NAMED]) + ", …" * (len(unread) > _UNREAD_NAMED)
-            parts.append(note(f"Unread in the last 90 days: {counted(len(unread), 'skill')} ({names})."))
+        for is_new, label in ((False, "Unread in the last 90 days"), (True, "New, and not read yet")):
+            if named := [each.name or "" for each in unread if each.is_new == is_new]:
+                names = ", ".join(named[:_UNREAD_NAMED]) + ", …" * (len(named) > _UNREAD_NAMED)
+                parts.append(note(f"{label}: {counted(len(named), 'skill')} ({names})."))
         return Card("Health", (*parts, *footer))
 
     async def row(self, finding: Finding, channel: str, *, with_reason: bool = False) -> tuple[Line, Buttons]:

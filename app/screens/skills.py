@@ -12,12 +12,11 @@ from app.chat.layout import Action, Bold, Button, Buttons, Card, Code, Part, Pro
 from app.chat.vocabulary import Directory
 from app.review import cards
 from app.screens.paging import PAGE_CHARS, page_of, split_text
-from app.skills.cautions import cautions, counted
+from app.skills.cautions import Doubt, counted
 from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
 from app.skills.writer import was_moved
-from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.guard.masking import masked, start_of
 from skills_store.links import with_skill_names
@@ -31,7 +30,7 @@ from state.database import Database
 from state.revisions import Revision
 
 ROWS = 15
-_FLAGS_SHOWN = 3
+_FLAGS_SHOWN = 10
 
 
 @dataclass(repr=False)
@@ -70,9 +69,8 @@ class SkillPages:
         if every := review_days(document.fields):
             facts.append(f"Reviewed every {counted(every, 'day')}")
         parts += [note(" · ".join(facts))] if facts else []
-        parts += [*cards.warning_lines(tuple(cautions(name, opened))), *await self._flags(access, name, opened)]
-        if conflict := conflict_in(text):
-            parts += cards.warning_lines((str(conflict),))
+        parts += cards.warning_lines(tuple(each.about(name) for each in opened.cautions))
+        parts += await self._flags(access, name, opened)
         if len(text) <= PAGE_CHARS:
             parts += [line(document.description), Prose(with_skill_names(document.body, links)[0])]
         else:  # as plain text, since a page can start inside a table or a code block
@@ -104,6 +102,7 @@ class SkillPages:
         shown, footer = page_of(series[at], ROWS, page, Action.HISTORY, value, f"{at}" if at else "")
         parts: list[Part] = [line(Bold(f"History of {'a deleted skill that was called ' * bool(at)}{name}"))]
         parts += [note(was_moved(asked, name))] if asked != name else []
+        parts += [] if at else cards.warning_lines(tuple(await self._library.cautions(access.own, name)))
         for revision in shown:
             parts += _summary(revision, Button("View", Action.REVISION, f"{access.channel.id} {revision.id}"))
         if series[at + 1 :]:
@@ -151,7 +150,8 @@ class SkillPages:
 
     async def _flags(self, access: Access, name: str, opened: LoadedSkill) -> list[Part]:
         """Their reasons are for those who decide them."""
-        if not (opened.flags and await self._policy.decides(access, opened.scope or access.own)):
+        is_flagged = any(each.doubt is Doubt.FLAGGED for each in opened.cautions)
+        if not (is_flagged and await self._policy.decides(access, opened.scope or access.own)):
             return []
         raised = await self._database.read(flags.waiting, opened.scope.key if opened.scope else BUNDLED, name)
         return [
@@ -169,6 +169,8 @@ class SkillPages:
             description = " ".join((await masked(start_of(view.skills[name].description, 1000), self._secrets)).split())
             rows.append(line(Bold(name), button=Button("Show", Action.SHOW, f"{access.channel.id} {name}")))
             rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
+            if (source := view.source_of(name)) and (doubts := await self._library.cautions(source.scope, name)):
+                rows.append(note(f"⚠️ {' '.join(doubts)}"))
         return rows
 
 

@@ -1,35 +1,83 @@
-"""What a reader should know before they follow a skill."""
+"""Why a skill may not be trusted. Every answer, card and page that gives a skill takes its warnings from here."""
 
 import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import StrEnum, auto
 
-from app.skills.library import LoadedSkill
+from sqlalchemy import Connection
+
+from skills_store.conflicts import conflict_in
 from skills_store.document import decode, parse
 from skills_store.metadata import review_days
+from state import flags, revisions, tracking
 from state.retention import DAY
 from state.revisions import Head
+from state.tracking import Lag, LagCause
 
 
-def days_unchecked(head: Head | None, every: float) -> int | None:
-    """None unless its review is overdue."""
-    days = (time.time() - head.checked) / DAY if head else 0
-    return int(days) if 0 < every < days else None
+class Doubt(StrEnum):
+    FLAGGED = auto()
+    CONFLICT = auto()
+    BEHIND_GIT = auto()
+    OVERDUE = auto()
 
 
-def overdue(days: int, every: float) -> str:
-    return f"It was last checked {counted(days, 'day')} ago, and is due every {counted(every, 'day')}."
+@dataclass(frozen=True, slots=True)
+class Caution:
+    doubt: Doubt
+    why: str  # for any reader, so with no flag's reason and none of git's own words
+    count: int = 1  # of flags, or of days
+
+    def about(self, name: str) -> str:
+        return f"{name} {_STATES[self.doubt]}. {self.why}"
+
+
+_STATES = {
+    Doubt.FLAGGED: "is flagged",
+    Doubt.CONFLICT: "is in conflict",
+    Doubt.BEHIND_GIT: "may be out of date",
+    Doubt.OVERDUE: "is overdue for review",
+}
+_LAGS = {
+    LagCause.CONFLICT: "Git has a newer text, which conflicts with a change made here and waits for an approver.",
+    LagCause.REFUSED: "Git has a newer text, which was refused here. Read the file in git before you follow this.",
+    LagCause.HELD: "Git has a newer text, which waits for an operator. Read the file in git before you follow this.",
+    LagCause.DELETED: "Its file has been deleted in git, with so many others that this waits for an operator.",
+    LagCause.FAILING: "Git may have a newer text: the sync has been failing since {since}.",
+}
+
+
+def cautions(
+    head: Head | None, flagged: int, lag: Lag | None, every: float, markers_at: int | None
+) -> Iterator[Caution]:
+    """`every` is its review days, and `markers_at` the line of any conflict markers in its text."""
+    if flagged:
+        times = f" {flagged} times" if flagged > 1 else ""
+        yield Caution(Doubt.FLAGGED, f"It was marked as wrong{times}, and has not been fixed yet.", flagged)
+    if markers_at:
+        two = f"It has git's conflict markers at line {markers_at}, so it holds two versions there."
+        yield Caution(Doubt.CONFLICT, f"{two} Check which is right before you follow it.")
+    if lag:
+        yield caution_of(lag)
+    if head and 0 < every < (days := (time.time() - head.checked) / DAY):
+        due = f"It was last checked {counted(int(days), 'day')} ago, and is due every {counted(every, 'day')}."
+        yield Caution(Doubt.OVERDUE, due, int(days))
+
+
+def caution_of(lag: Lag) -> Caution:
+    why = _LAGS[lag.cause].format(since=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(lag.since)))
+    return Caution(Doubt.CONFLICT if lag.cause is LagCause.CONFLICT else Doubt.BEHIND_GIT, why)
+
+
+def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remotes: Collection[str]) -> list[Caution]:
+    """Of one skill, whose file is `raw`. `remotes` are the repositories in the settings."""
+    text = decode(raw)
+    every, markers = review_days(parse(text).fields) if "review_days" in text else 0, conflict_in(text)
+    head = revisions.head(connection, scope, name) if every else None
+    lag = tracking.lags(connection, scope, remotes, time.time(), name).get(name)
+    return list(cautions(head, flags.count(connection, scope, name), lag, every, markers and markers.line))
 
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,g} {noun}{'s' * (count != 1)}"
-
-
-def cautions(name: str, opened: LoadedSkill) -> list[str]:
-    """A flag's reason is not for every reader."""
-    found = []
-    if opened.flags:
-        times = f" {opened.flags} times" if opened.flags > 1 else ""
-        found.append(f"{name} is flagged: it was marked as wrong{times}, and has not been fixed yet.")
-    every = review_days(parse(decode(opened.raw)).fields) if b"review_days" in opened.raw else 0
-    if (days := days_unchecked(opened.head, every)) is not None:
-        found.append(f"{name} is overdue for review. {overdue(days, every)}")
-    return found

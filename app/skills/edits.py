@@ -5,9 +5,12 @@ from typing import Literal
 
 from skills_store import edits
 from skills_store.document import decode, digest, parse
+from skills_store.guard import MASK
+from skills_store.guard.allowlist import concealed, revealed
 from skills_store.index.finds import written_in
 from skills_store.metadata import FINDS, value_in, with_metadata
 from skills_store.problems import UnusableError
+from skills_store.replacing import with_metadata_of
 from skills_store.retyping import Passage, redescribed, retype, with_passages
 from skills_store.supporting import Files
 from state.revisions import Revision
@@ -64,6 +67,7 @@ class Put:
     restores: bool = False
     skill: int | None = None  # whose old text it restores
     files: Files | None = None  # from import or sync; with none, the skill keeps those that it has
+    given: bytes | None = None  # an upload as it came, whose lines a problem names
 
 
 Edit = Write | Revise | Patch | Delete | Put
@@ -131,7 +135,7 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
         case Write(typed=True):
             return _with_facts(retype(edit.name, edit.description, edit.content, current), edit.name, edit.metadata)
         case Write():
-            return edits.compose(edit.name, edit.description, edit.content, current)
+            return with_metadata_of(current, edits.compose(edit.name, edit.description, edit.content, current))
         case Put():
             return edit.raw
         case _ if current is None:
@@ -146,6 +150,15 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             return _with_facts(raw, edit.name, edit.metadata, edit.more_finds)
         case Delete():
             return None
+
+
+def resolve_as_shown(edit: Edit, current: bytes | None) -> bytes | None:
+    """As `resolve`, for an author who got the allowlisted values masked. Those that are left alone stay."""
+    text = (current or b"").decode(errors="surrogateescape")
+    if current and isinstance(edit, Patch) and MASK in edit.old_text:
+        current = concealed(text).encode(errors="surrogateescape")
+    after = resolve(edit, current)
+    return after and revealed(after.decode(errors="surrogateescape"), text).encode(errors="surrogateescape")
 
 
 def _with_facts(raw: bytes, name: str, typed: dict[str, str], more_finds: str = "") -> bytes:

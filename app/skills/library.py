@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ import structlog
 from cachetools import LRUCache
 
 from app.access.resolver import Access, Loadout
+from app.skills.cautions import Caution, cautions_for
 from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope, SkillView
@@ -21,10 +22,11 @@ from skills_store.folder import Listing, SkillFolder
 from skills_store.index import Meaning
 from skills_store.links import Pages, may_have_links
 from skills_store.names import is_name
-from skills_store.profiles import Profile, profiles_of
+from skills_store.problems import UnusableError
+from skills_store.profiles import Profile
 from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, from_json
-from state import flags, revisions
+from state import revisions
 from state.database import Database
 from state.errors import DatabaseError, StorageError
 from state.revisions import Head
@@ -42,7 +44,7 @@ class LoadedSkill:
     scope: Scope | None
     raw: bytes
     head: Head | None
-    flags: int = 0  # that wait
+    cautions: tuple[Caution, ...] = ()
     also_in: tuple[Scope, ...] = ()  # the other scopes in view that have a skill of this name
 
     @property
@@ -51,7 +53,8 @@ class LoadedSkill:
 
 
 class Library:
-    def __init__(self, database: Database, ledger: Ledger, bundled: SkillFolder) -> None:
+    def __init__(self, database: Database, ledger: Ledger, bundled: SkillFolder, remotes: Collection[str] = ()) -> None:
+        self.remotes = remotes  # the git repositories in the settings
         self._database = database
         self._ledger = ledger
         self._bundled = CachedScope(None, bundled)
@@ -118,6 +121,13 @@ class Library:
         hidden = (each.scope for each, skills in view.layers if each is not cached and name in skills)
         return loaded and replace(loaded, also_in=tuple(filter(None, hidden)))
 
+    async def cautions(self, scope: Scope | None, name: str) -> list[str]:
+        """As sentences, for where a skill is named and its text is not needed."""
+        with suppress(UnusableError):
+            if opened := await self._database.run(self._load, self._cached(scope) if scope else self._bundled, name):
+                return [each.about(name) for each in opened.cautions]
+        return []
+
     async def moved(self, view: SkillView, name: str) -> tuple[str, str | None] | None:
         """Where the skill that had this name is now: its scope, and its name if that is in view."""
         for scope in view.reads if is_name(name) else ():
@@ -133,14 +143,7 @@ class Library:
         return was_moved(name, moved[1]) if moved else no_such_skill(name, list(view.skills))
 
     async def profiles(self, view: SkillView) -> dict[str, Profile]:
-        profiles: dict[str, Profile] = {}
-        for cached, skills in reversed(view.layers):
-            async with cached.profiling:
-                cached.profiles = await asyncio.to_thread(
-                    profiles_of, cached.skills, cached.profiles, cached.folder.cache
-                )
-            profiles |= {name: profile for name, profile in cached.profiles.items() if name in skills}
-        return profiles
+        return await asyncio.to_thread(view.profiles)
 
     async def links(self, view: SkillView, name: str, text: str) -> dict[str, str]:
         """The skill that each link in a skill's text leads to, by the link's target."""
@@ -168,7 +171,8 @@ class Library:
         if raw is None:
             return None
         with self._database.transaction(writes=False) as connection:
-            return LoadedSkill(scope, raw, head, flags.count(connection, scope.key if scope else BUNDLED, name))
+            found = cautions_for(connection, scope.key if scope else BUNDLED, name, raw, self.remotes)
+        return LoadedSkill(scope, raw, head, tuple(found))
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
         """Loads what is stored, and never waits for vectors to be made."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from app.settings.sections import SkillsSettings
+from app.skills import purges
 from app.skills.edits import (
     ANY,
     Applied,
@@ -24,11 +25,13 @@ from app.skills.edits import (
     action_of,
     digest_of,
     resolve,
+    resolve_as_shown,
 )
-from app.skills.ledger import OPERATOR, Ledger
+from app.skills.ledger import GIT, OPERATOR, Ledger
 from skills_store import edits
 from skills_store.file_store import remove
 from skills_store.guard import mask
+from skills_store.line_numbers import by_lines_of
 from skills_store.names import check_name, nearest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
@@ -79,7 +82,7 @@ class SkillWriter:
             if source.proposal:
                 _still_pending(connection, source.proposal)
             before = self._current(connection, scope, edit.name)
-            after, warnings = self._check(connection, scope, edit, before, _waived(edit, source))
+            after, warnings = self._check(connection, scope, edit, source, before, before)
             had = _files_of(connection, scope, edit.name)
             files = None if after is None else _files_after(connection, scope, edit, had, is_new=before is None)
             if (after, files) == (before, had):
@@ -116,7 +119,7 @@ class SkillWriter:
             try:
                 before = earlier.before if earlier else self._current(connection, scope, edit.name)
                 text = earlier.after if earlier else before
-                after, warnings = self._check(connection, scope, edit, text)
+                after, warnings = self._check(connection, scope, edit, replace(source, vouches=False), text, before)
             except UnusableError as error:
                 return _refuse(connection, scope, edit.name, source, error)
         if after == text:
@@ -176,6 +179,7 @@ class SkillWriter:
                     shutil.rmtree(self._ledger.cache)
             except (UnusableError, OSError) as error:
                 return Refused(str(error), "disk")
+            purges.remember(connection, scope.key, name)
             proposals = erasing.erase_skill(connection, scope.key, name)
             count = revisions.purge(connection, scope.key, name)
             digests = {file.digest for files in brought for file in files.values()}
@@ -230,29 +234,46 @@ class SkillWriter:
         return self._ledger.current(connection, scope, name, self._ledger.folder(scope))
 
     def _check(
-        self, connection: Connection, scope: Scope, edit: Edit, before: bytes | None, waived: Set[str] = frozenset()
+        self, connection: Connection, scope: Scope, edit: Edit, source: Source, before: bytes | None, live: bytes | None
     ) -> tuple[bytes | None, tuple[str, ...]]:
+        """`before` is the text to edit. The warnings are of all that would then differ from `live`."""
+        vouched = source.author in (GIT, OPERATOR) or _restored(edit)[0]
         if before is not None and (skill := _restored(edit)[1]):
             _check_holds_name(connection, scope, edit.name, skill)
         try:
-            after = resolve(edit, before)
+            after = resolve(edit, before) if vouched else resolve_as_shown(edit, before)
         except UnusableError as error:
             if error.problem.rule == "missing" and before is None:
                 raise self._missing(connection, scope, edit.name) from error
             raise
         if after is None or after == before:
             return after, ()
-        warnings = self._validate(after, edit.name, before, imported=isinstance(edit, Put), waived=waived)
+        imported, given = (True, edit.given) if isinstance(edit, Put) else (False, None)
+        waived = _waived(edit, source)
+        warnings = self._validate(
+            after, edit.name, live, imported=imported, vouched=vouched, waived=waived, given=given
+        )
         if before is None:
             self._check_capacity(connection, scope)
         return after, warnings
 
     def _validate(
-        self, raw: bytes, name: str, previous: bytes | None, *, imported: bool, waived: Set[str] = frozenset()
+        self,
+        raw: bytes,
+        name: str,
+        previous: bytes | None,
+        *,
+        imported: bool,
+        vouched: bool = False,
+        waived: Set[str] = frozenset(),
+        given: bytes | None = None,
     ) -> tuple[str, ...]:
         # Past the limit, the guard would not be run.
         limit = len(raw) if "size" in waived else self._limits.max_chars
-        problems = validate(raw, name, max_chars=limit, secrets=self._secrets, previous=previous, imported=imported)
+        problems = validate(
+            raw, name, max_chars=limit, secrets=self._secrets, previous=previous, imported=imported, vouched=vouched
+        )
+        problems = by_lines_of(given, raw, problems) if given else problems
         if errors := [problem for problem in problems if problem.level == "error" and problem.rule not in waived]:
             raise UnusableError(errors[0].rule, " ".join(str(error) for error in errors[:5]))
         return tuple(str(problem) for problem in problems)

@@ -11,13 +11,11 @@ from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
-from app.skills.cautions import cautions
 from app.skills.edits import Draft, Outcome
 from app.skills.library import BUNDLED, LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
 from app.work.job import Job
 from app.work.kinds import Trigger
-from skills_store.conflicts import conflict_in
 from state.erasing import skill_mark
 
 
@@ -110,13 +108,8 @@ class Progress(BaseModel):
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""
-        if found := cautions(name, opened):
-            self.notes[f"cautions for {name}"] = f"⚠️ {' '.join(found)}"
-        if conflict := conflict_in(opened.raw.decode(errors="replace")):
-            self.notes[f"conflict in {name}"] = (
-                f"⚠️ {name} has git's conflict markers at line {conflict.line}, so it holds two versions there. "
-                "Check which is right before you follow it."
-            )
+        if opened.cautions:
+            self.notes[f"cautions for {name}"] = f"⚠️ {' '.join(each.about(name) for each in opened.cautions)}"
 
     def paused(self) -> str:
         """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from adapters.cli.doctor.disk import check_folders, check_skills
 from adapters.cli.doctor.finding import Finding
+from adapters.cli.doctor.git import check_git
 from adapters.cli.doctor.rights import check_rights
 from adapters.cli.doctor.search import check_search
 from adapters.cli.doctor.services import check_database, check_model, check_tools
@@ -22,6 +23,7 @@ async def examine(settings: Settings) -> list[Finding]:
         asyncio.to_thread(check_folders, settings),
         asyncio.to_thread(check_database, settings),
         asyncio.to_thread(check_skills, settings),
+        asyncio.to_thread(check_git, settings),
         asyncio.to_thread(check_search, settings),
         check_tools(settings, secrets),
     )

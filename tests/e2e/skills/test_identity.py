@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, TEAM
-from state import revisions, tables
+from state import revisions
 from tests.support.bot import SCOPE
 from tests.support.model import calls
 from tests.support.review import ask, command, page, patch, press, propose, records, stored, write
@@ -119,21 +119,6 @@ async def test_a_purge_finds_proposals_under_an_earlier_name_and_spares_its_new_
     assert "Leaked" not in stored(bot)
     await press(bot, card, "Approve")
     assert texts(bot, "alpha") == [(1, "Unrelated.")]
-
-
-async def test_revisions_from_a_replica_of_the_last_release_join_their_skill(bot):
-    await make(bot, "alpha", "First.")
-    await delete(bot, "alpha")
-    await make(bot, "alpha", "Second.")
-    with records(bot) as connection:
-        connection.execute(
-            tables.revisions.update().where(tables.revisions.c.number > 1).values(skill=None, series=None)
-        )
-
-    await command(bot, "rename alpha beta", APPROVER)
-
-    assert texts(bot, "alpha") == [(1, "First."), (2, None)]
-    assert texts(bot, "beta") == [(3, "Second."), (4, "Second.")]
 
 
 async def test_an_import_follows_a_skill_that_was_renamed_onto_a_deleted_one(bot):

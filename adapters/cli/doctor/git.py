@@ -1,0 +1,47 @@
+"""The skills that git may have a newer text of, as the last syncs left it."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from sqlalchemy import Connection
+
+from adapters.cli.doctor.finding import Finding, counted, warning
+from adapters.cli.tabular import iso
+from app.settings import Settings
+from app.skills.cautions import caution_of
+from state import revisions, tracking
+from state.database import SQLITE_FILE, Database
+from state.errors import DatabaseError
+from state.tracking import Lag, LagCause
+
+_NAMED = 10
+_SYNC = "Run `skillbook sync`, which names the cause."
+_DECIDE = "Have an approver decide its card. `/skillbook pending` lists it."
+
+
+def check_git(settings: Settings) -> list[Finding]:
+    if settings.git and (settings.database_url or os.path.lexists(settings.data_dir / SQLITE_FILE)):
+        with (
+            suppress(DatabaseError),  # which is another check's finding
+            closing(Database.open(settings.database_url, settings.data_dir)) as database,
+            database.transaction(writes=False) as connection,
+        ):
+            return list(_findings(connection, list(settings.git)))
+    return []
+
+
+def _findings(connection: Connection, remotes: list[str]) -> Iterator[Finding]:
+    for remote, since in tracking.failing(connection, remotes, time.time()).items():
+        yield warning(
+            "git", f"The sync of {remote} has been failing since {iso(since)}, so git may have newer texts.", _SYNC
+        )
+    for scope in revisions.scope_keys(connection):
+        lags = sorted(tracking.lags(connection, scope, remotes, time.time()).items())
+        own: list[tuple[str, Lag]] = [(name, lag) for name, lag in lags if lag.cause is not LagCause.FAILING]
+        for name, lag in own[:_NAMED]:
+            fix = _DECIDE if lag.cause is LagCause.CONFLICT else _SYNC
+            yield warning("git", f"In {scope}, {caution_of(lag).about(name)}", fix)
+        if more := own[_NAMED:]:
+            yield warning("git", f"In {scope}, git is also ahead of {counted(len(more), 'other skill')}.", _SYNC)
