@@ -140,7 +140,8 @@ def keep_checked(connection: Connection, revision: Revision, at: float) -> None:
 
 
 def last_checked(connection: Connection, ids: Collection[int]) -> float | None:
-    return connection.scalar(select(func.max(revisions.c.checked_at)).where(revisions.c.id.in_(ids)))
+    at: float | None = connection.scalar(select(func.max(revisions.c.checked_at)).where(revisions.c.id.in_(ids)))
+    return at
 
 
 def guidance(connection: Connection, scope: str, name: str) -> dict[str, str]:

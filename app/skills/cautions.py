@@ -76,7 +76,7 @@ def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remo
     every, markers = review_days(parse(text).fields) if "review_days" in text else 0, conflict_in(text)
     head = revisions.head(connection, scope, name) if every else None
     lag = tracking.lags(connection, scope, remotes, time.time(), name).get(name)
-    return list(cautions(head, flags.count(connection, scope, name), lag, every, markers and markers.line))
+    return list(cautions(head, flags.count(connection, scope, name), lag, every, markers.line if markers else None))
 
 
 def counted(count: float, noun: str) -> str:
