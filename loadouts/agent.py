@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -41,14 +41,15 @@ class Agent:
     def __call__(self, prompt: str) -> str:
         return self.new()(prompt)
 
-    def new(self) -> "Conversation":
-        return Conversation(self)
+    def new(self, *, read_only: bool = False) -> "Conversation":
+        """With `read_only`, it has the permission `read`, whatever the agent's own is."""
+        return Conversation(self, read_only=read_only)
 
     def check(self) -> None:
         """Raise now if the CLI is missing or cannot take the loadout, rather than midway through a flow."""
         command_of(self.config.backend)
         if self.config.skills is not None:
-            with self._turn("", None, Path.cwd()) as turn:
+            with self._turn(self.config, "", None, Path.cwd()) as turn:
                 self._drive(turn)
 
     @contextlib.contextmanager
@@ -69,12 +70,12 @@ class Agent:
             watcher(Event(self, kind, text))
 
     @contextlib.contextmanager
-    def _turn(self, prompt: str, session: str | None, where: Path) -> Iterator[Turn]:
+    def _turn(self, config: AgentConfig, prompt: str, session: str | None, where: Path) -> Iterator[Turn]:
         """However the block ends, nothing of the turn is left running or on disk."""
-        limit = min(self.config.timeout_s or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX)
+        limit = min(config.timeout_s or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX)
         late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit:g} s, and was stopped.")
         with tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
-            turn = Turn(self.config, prompt, session, where, Path(scratch), self._tell)
+            turn = Turn(config, prompt, session, where, Path(scratch), self._tell)
             timer = threading.Timer(limit, turn.stop, [late])
             timer.daemon = True
             self._turns[id(turn)] = turn
@@ -91,8 +92,9 @@ class Agent:
 class Conversation:
     """Call it again and again: the agent remembers. It stays in the directory where it was opened."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, *, read_only: bool = False) -> None:
         self._agent = agent
+        self._read_only = read_only
         self._where = Path.cwd()
         self._session: str | None = None
         self._one_at_a_time = threading.Lock()
@@ -100,7 +102,8 @@ class Conversation:
     def __call__(self, prompt: str) -> str:
         if not isinstance(prompt, str) or not prompt.strip():
             raise ConfigError(f"A prompt is text that is not empty, not {prompt!r}.")
-        with self._one_at_a_time, self._agent._turn(prompt, self._session, self._where) as turn:
+        config = replace(self._agent.config, permission="read") if self._read_only else self._agent.config
+        with self._one_at_a_time, self._agent._turn(config, prompt, self._session, self._where) as turn:
             turn.tell("start", prompt)
             try:
                 answer = self._agent._drive(turn)

@@ -80,11 +80,22 @@ def survey(where: Path, passed_over: Iterable[tuple[int, int]] = (), *, sub_fold
     return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals, nested)
 
 
-def _settings(where: Path) -> dict[str, Any]:
+def allow_rules(where: Path) -> list[str]:
+    """What the user's and the project's settings let Claude do unasked."""
+    return [
+        rule for layer in _layers(where) for rule in files.strings(files.table(layer.get("permissions")).get("allow"))
+    ]
+
+
+def _layers(where: Path) -> Iterator[dict[str, Any]]:
     paths = [CLAUDE.home / "settings.json", where / ".claude/settings.json"]
     paths += [folder / ".claude/settings.local.json" for folder in (files.git_root(where) or where, where)]
+    return map(files.read_json, paths)
+
+
+def _settings(where: Path) -> dict[str, Any]:
     merged: dict[str, Any] = {"enabledPlugins": {}, "skillOverrides": {}, "disableBundledSkills": False}
-    for layer in map(files.read_json, paths):
+    for layer in _layers(where):
         merged["enabledPlugins"] |= files.table(layer.get("enabledPlugins"))
         merged["skillOverrides"] |= files.table(layer.get("skillOverrides"))
         merged["disableBundledSkills"] = layer.get("disableBundledSkills", merged["disableBundledSkills"]) is True

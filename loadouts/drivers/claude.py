@@ -8,6 +8,7 @@ from loadouts.discovery import files
 from loadouts.discovery.claude import survey
 from loadouts.drivers.child import Child
 from loadouts.drivers.claude_loadout import Loadout
+from loadouts.drivers.claude_permission import permission_settings
 from loadouts.drivers.turn import Turn
 from loadouts.errors import InexactError
 from loadouts.skill import require
@@ -25,6 +26,10 @@ def run(turn: Turn) -> str:
     if turn.session:
         arguments += ["--resume", turn.session]
     loadout = _prepare(turn, arguments)
+    if settings := loadout.settings if loadout else permission_settings(turn):
+        file = turn.scratch / "settings.json"  # a thousand names would not fit in one argument
+        file.write_text(json.dumps(settings))
+        arguments += ["--settings", str(file)]
     child = turn.start(arguments, {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
     if loadout:
         _enforce(loadout, turn, child)
@@ -36,7 +41,7 @@ def run(turn: Turn) -> str:
 
 
 def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
-    """Write this turn's extra skills and settings to its scratch folder, and add the arguments that name them."""
+    """Write this turn's extra skills to its scratch folder, and add the arguments that name them."""
     if turn.config.skills is None and not turn.config.extra_skills:
         return None
     found = survey(turn.where)
@@ -49,9 +54,7 @@ def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
     if turn.config.skills is None:
         return None
     loadout = Loadout(turn, turn.config.skills, found, extras)
-    settings = turn.scratch / "settings.json"  # a thousand names would not fit in one argument
-    settings.write_text(json.dumps(loadout.settings))
-    arguments += ["--settings", str(settings), *loadout.arguments]
+    arguments += loadout.arguments
     return loadout
 
 

@@ -17,6 +17,7 @@ from loadouts.backends import CLAUDE
 from loadouts.discovery import files
 from loadouts.discovery.claude import Survey
 from loadouts.discovery.claude_plugins import MANIFEST, Plugin
+from loadouts.drivers.claude_permission import permission_settings
 from loadouts.drivers.turn import Turn, as_plain_text
 from loadouts.skill import Skill
 
@@ -52,10 +53,12 @@ class Loadout:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {
+        settings = permission_settings(self._turn)
+        denied = [*settings.get("permissions", {}).get("deny", ()), *self._denied]
+        return settings | {
             "skillOverrides": self._overrides,
             "enabledPlugins": self._plugins_off,
-            "permissions": {"allow": [f"Skill({name})" for name in self._usable], "deny": self._denied},
+            "permissions": {"allow": [f"Skill({name})" for name in self._usable], "deny": denied},
         }
 
     def learn(self, commands: list[dict[str, Any]]) -> bool:

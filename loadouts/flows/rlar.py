@@ -1,4 +1,4 @@
-"""official/rlar: the actor works in one conversation, and a fresh reviewer judges each round."""
+"""official/rlar: the actor works in one conversation, and a fresh reviewer, who may only read, judges each round."""
 
 from loadouts.agent import Agent
 from loadouts.errors import RoundLimitError
@@ -33,7 +33,7 @@ def run(task: str, actor: Agent, reviewer: Agent, *, rounds: int = 5) -> str:
     prompt, review = task, ""
     for _ in range(rounds):
         report = work(prompt)
-        review = reviewer(_REVIEW.format(task=task, report=report))
+        review = reviewer.new(read_only=True)(_REVIEW.format(task=task, report=report))
         if is_approval(review):
             return report
         prompt = _REVISE.format(review=review)
