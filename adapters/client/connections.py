@@ -43,7 +43,9 @@ def required() -> list[Connection]:
 def saved() -> list[Connection]:
     try:
         kept = json.loads(file().read_bytes())
-        found = [_stored(each) for each in (kept, *kept.get("later", ()))]
+        # Earlier releases wrote the first connection at the top, and any others under "later".
+        listed = kept["connections"] if "connections" in kept else (kept, *kept.get("later", ()))
+        found = [_stored(each) for each in listed]
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -123,11 +125,9 @@ def _stored(fields: Mapping[str, object]) -> Connection:
 
 
 def _write(connections: Sequence[Connection]) -> None:
-    """The first stands at the top, where the first release's client looks for it."""
     try:
         if connections:
-            first, *later = map(asdict, connections)
-            write_private(file(), json.dumps(first | {"later": later}, indent=1).encode())
+            write_private(file(), json.dumps({"connections": list(map(asdict, connections))}, indent=1).encode())
         else:
             file().unlink(missing_ok=True)
     except OSError as error:

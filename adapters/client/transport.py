@@ -36,7 +36,7 @@ def ask(connection: Connection, path: str, content: bytes | None = None) -> byte
     try:
         cause = REFUSED[401] if status == 401 else _Refusal.model_validate_json(answer.getvalue()).error
     except ValidationError:
-        cause = f"{connection.url} does not take this (HTTP {status}). Its Skillbook may be older than yours."
+        cause = f"{connection.url} does not take this (HTTP {status}). A proxy in front of the bot may refuse it."
     raise ClientError(cause.replace(connection.token, "the token")[:2000])
 
 

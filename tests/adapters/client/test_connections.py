@@ -205,6 +205,18 @@ async def test_the_first_releases_connection_stays_the_earliest(laptop, connect)
     assert await pulled(laptop) == {"drain": "Node.", "support-drain": "Queue."}
 
 
+async def test_connections_that_were_kept_one_above_the_rest_keep_their_order(laptop, connect):
+    await connect("#oncall", drain="Node.")
+    await connect("#support", drain="Queue.")
+    file = laptop.home / ".config/skillbook/connection.json"
+    first, second = json.loads(file.read_text())["connections"]
+    file.write_text(json.dumps(first | {"later": [second]}))
+
+    await connect("#billing")
+
+    assert await listed(laptop) == ["#oncall", "#support", "#billing"]
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"later": [1]}', '{"url": "x", "token": "y"}'])
 async def test_a_damaged_file_is_named_and_connecting_mends_it(laptop, connect, text):
     await connect("#oncall")
