@@ -25,10 +25,15 @@ class Backend:
     unlisted_builtins: tuple[str, ...] = ()  # a prompt can call them, though the CLI leaves them off its lists
     model_only_builtins: tuple[str, ...] = ()  # the model is told of them, but a prompt cannot call them
     reserved_folders: tuple[str, ...] = ()  # names that it does not take for a skill's, in any letter case
+    commands: tuple[str, ...] = ()  # its own that are not skills, though a skill of that name would take their place
 
     @property
     def offers_choice(self) -> bool:
         return not self.no_choice
+
+    @property
+    def own_names(self) -> frozenset[str]:
+        return frozenset({*self.builtins, *self.unlisted_builtins, *self.reserved_folders, *self.commands})
 
     @property
     def home(self) -> Path:
@@ -67,6 +72,11 @@ CLAUDE = Backend(
     unlisted_builtins=("batch", "debug", "deep-research", "doctor", "run-skill-generator", "verify"),
     model_only_builtins=("keybindings-help",),
     reserved_folders=("synced", "anthropic-skills"),
+    commands=(
+        *("agents", "auto-mode-setup", "autocompact", "clear", "color", "compact", "config", "context", "effort"),
+        *("fast", "focus", "goal", "heapdump", "insights", "list-agents", "mcp", "model", "output-style", "recap"),
+        *("reload-plugins", "reload-skills", "rename", "team-onboarding", "usage"),
+    ),
 )
 CODEX = Backend(
     "codex",
@@ -107,7 +117,12 @@ BACKENDS: Mapping[str, Backend] = {
         CODEX,
         PI,
         Backend("kimi", "Kimi", no_choice="`kimi web` loads every skill that it finds"),
-        Backend("opencode", "opencode", no_choice="the user's own settings can overrule a list given for one run"),
+        Backend(
+            "opencode",
+            "opencode",
+            no_choice="the user's own settings can overrule a list given for one run",
+            builtins={"customize-opencode": "Change opencode's settings"},
+        ),
         Backend("mimo", "mimo", no_choice="it has no known way to switch a skill off for one run"),
     )
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.cli.output import say, warn
@@ -11,9 +11,11 @@ from adapters.client.connection import ClientError
 from adapters.client.filtering import ChannelSkill, in_folders
 from adapters.client.following import Channels
 from adapters.client.installed import pulled_roots
-from adapters.client.naming import with_local_names
+from adapters.client.naming import BUILT_IN
 from adapters.client.record import pulled_into
+from loadouts.backends import BACKENDS
 from loadouts.choices import Choice
+from loadouts.discovery import everything
 from skills_store.document import FILE_NAME
 
 
@@ -22,6 +24,15 @@ class ChannelFolders:
     extra: dict[Path, str]  # the folders made for this run, each with its skill's channel
     _channels: Channels
     _roots: Sequence[Path]
+
+    def renamed_in(self, choice: Choice) -> Choice:
+        """A loadout may have been chosen before a skill with some other CLI's built-in name got its prefix."""
+        if not (lost := BUILT_IN.intersection(choice.skills or ())):
+            return choice
+        lost -= {skill.name for skill in everything(BACKENDS[choice.backend], None, ())}
+        sources = reversed(self._channels.named_beside(self._roots))
+        now = {old: new for source in sources for new, old in source.originals.items() if old in lost}
+        return replace(choice, skills=tuple(now.get(name, name) for name in choice.skills or ()))
 
     @property
     def installed(self) -> dict[Path, str]:
@@ -44,7 +55,7 @@ def channel_folders(agents: Collection[Choice]) -> Iterator[ChannelFolders]:
     with ExitStack() as stack:
         try:
             channels = Channels.fetched(connections.current(), roots)
-            named = with_local_names(channels.sources)
+            named = channels.named_beside(roots)
             for source in named:
                 for name, cause in source.skipped.items():
                     if any(agent.skills is None or name in agent.skills for agent in agents):

@@ -93,7 +93,7 @@ def _pull_into(channels: Channels, root: Path) -> None:
     for source in named:
         _show(source.channel, root, outcome := outcomes[source.scope])
         if prefixed := [f"{source.originals[name]} is {name}" for name in outcome.added if name in source.originals]:
-            say(f"  Since another channel has the name, {listed(prefixed)}.")
+            say(f"  Since a coding CLI or another channel has the name, {listed(prefixed)}.")
         for name, path in own.items():
             if name in outcome.withheld:
                 say(f"Left {name} out of {root}: your own {path} has that name. Rename it to have both.", err=True)

@@ -13,7 +13,7 @@ from adapters.client.connection import ClientError, Connection
 from adapters.client.copy import fetch_all
 from adapters.client.filtering import Filtered, filtered, with_files
 from adapters.client.memory import Sent
-from adapters.client.naming import with_local_names
+from adapters.client.naming import BUILT_IN, with_cli_names
 from adapters.client.proposing import Standing, standings
 from adapters.client.pull import PullResult, pull
 from adapters.client.record import pulled_into
@@ -34,20 +34,25 @@ class Channels:
         return cls([with_files(filtered(each), scripts=scripts) for each in found], proposed)
 
     def named_for(self, root: Path) -> list[Filtered]:
-        """Those that answered. A copy that is edited, or that this pull cannot follow, keeps its name."""
+        """Those that answered. A copy keeps its name if it is edited, cannot be followed now, or has a CLI's."""
         answered = {source.scope for source in self.sources if not source.trouble}
-        held = {
+        held = {sent.folder.name: sent.scope for sent in self._taken(root) if sent.folder.name in BUILT_IN}
+        held |= {
             name: written.scope
             for name, written in pulled_into(root).items()
-            if written.scope not in answered or not written.has(root / name / FILE_NAME)
+            if name in BUILT_IN or written.scope not in answered or not written.has(root / name / FILE_NAME)
         }
-        return [source for source in with_local_names(self.sources, held) if not source.trouble]
+        return [source for source in with_cli_names(self.sources, held) if not source.trouble]
+
+    def named_beside(self, roots: Sequence[Path]) -> list[Filtered]:
+        """All of them, for one run of the CLIs that read these folders."""
+        pulled = (each for root in roots for each in pulled_into(root).items())
+        return with_cli_names(self.sources, {name: written.scope for name, written in pulled if name in BUILT_IN})
 
     def pull(self, named: Sequence[Filtered], root: Path, withheld: Container[str]) -> dict[str, PullResult]:
         real = Path(os.path.realpath(root))
         here = {sent: standing for sent, standing in self.proposed.items() if sent.folder.parent == real}
-        taken = [sent for sent, standing in here.items() if standing.is_in_channel and sent.whole]
-        outcomes = pull(named, root, withheld=withheld, taken=taken)
+        outcomes = pull(named, root, withheld=withheld, taken=self._taken(root))
         for sent, standing in here.items():
             kept = outcomes[sent.scope].kept if sent.scope in outcomes else {}
             if sent.folder.name in kept and not standing.is_in_channel:
@@ -81,6 +86,12 @@ class Channels:
         for (channel, cause, unedited), each in names.items():
             way = f"run `skillbook disconnect {connections.as_argument(channel)}`" if unedited else "delete your edit"
             yield f"Stale in {root}, since {channel} {cause}: {listed(each)}. Connect it again, or {way}."
+
+    def _taken(self, root: Path) -> list[Sent]:
+        """The files here that their channel has taken up whole."""
+        real = Path(os.path.realpath(root))
+        in_channel = (sent for sent, standing in self.proposed.items() if standing.is_in_channel)
+        return [sent for sent in in_channel if sent.whole and sent.folder.parent == real]
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

@@ -16,8 +16,7 @@ _KEPT = 100  # of each
 @dataclass(frozen=True, slots=True)
 class Sent:
     folder: Path
-    digest: str  # of its SKILL.md as it was sent
-    text: str
+    text: str  # of its SKILL.md, as it was sent
     scope: str
     proposal: str | None  # none if the channel had that change already
     whole: bool  # no edit in the file was left out

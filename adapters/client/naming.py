@@ -1,4 +1,4 @@
-"""One name for each skill of several channels."""
+"""One name for each skill of several channels, beside the coding CLIs' own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,10 +6,19 @@ from itertools import count
 from typing import TypeVar
 
 from adapters.client.filtering import Filtered
+from loadouts.backends import BACKENDS
 from skills_store.names import name_from_folder
 from skills_store.portable import portable
 
 T = TypeVar("T")
+
+# Every CLI's, so that a skill has one name in all folders.
+BUILT_IN = frozenset(name for backend in BACKENDS.values() for name in backend.own_names)
+
+
+def with_cli_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:
+    """For skills that a CLI is to load. Its own keep their names, but for those that are `held`."""
+    return with_local_names(sources, {**dict.fromkeys(BUILT_IN, "built in"), **(held or {})})
 
 
 def with_local_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:

@@ -16,11 +16,12 @@ from adapters.client.copy import identified
 from adapters.client.memory import Sent
 from adapters.client.record import Written, read_record
 from adapters.client.transport import OfflineError, ask, parsed
-from skills_store.document import FILE_NAME, decode, digest, encodable, read_file
+from skills_store.document import FILE_NAME, decode, encodable, read_file
 from skills_store.header import Header, read_header
 from skills_store.names import name_from_folder
 from skills_store.portable import MANUAL
 from skills_store.problems import UnusableError
+from skills_store.sameness import same_text
 
 _NAMED = 5
 
@@ -72,7 +73,7 @@ def propose_file(
     """Also gives what to tell its author."""
     folder = _skill_folder(path)
     try:
-        header = read_header(text := decode(raw := read_file(folder / FILE_NAME)))
+        header = read_header(text := decode(read_file(folder / FILE_NAME)))
     except UnusableError as error:
         raise ClientError(f"{folder / FILE_NAME}: {error}") from error
     written, among = read_record(folder.parent).get(folder.name), [identified(each) for each in among]
@@ -90,7 +91,7 @@ def propose_file(
         keeps = f"Only the channel keeps {', '.join(own)}."
         lines.append(f"Once it is approved, `pull` puts the filtered copy in its place. {keeps}")
     with memory.amended() as kept:
-        kept.sent.append(Sent(folder, digest(raw), text, connection.scope, standing.id, whole=not standing.left_out))
+        kept.sent.append(Sent(folder, text, connection.scope, standing.id, whole=not standing.left_out))
     if others := list(islice(_other_files(folder, written), _NAMED + 1)):
         named = ", ".join(others[:_NAMED]) + " and more" * (len(others) > _NAMED)
         lines.append(f"Not sent: {named}. A skill's other files come only from its git repository or an operator.")
@@ -134,7 +135,7 @@ def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent
     for sent in memory.recall().sent:
         if sent.folder.parent in real and (connection := by_scope.get(sent.scope)):
             with suppress(UnusableError, ClientError):
-                if digest(read_file(sent.folder / FILE_NAME)) == sent.digest:
+                if same_text(read_file(sent.folder / FILE_NAME), sent.text.encode()):
                     found[sent] = _standing_of(connection, sent)
     return found
 

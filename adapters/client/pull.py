@@ -1,5 +1,6 @@
-"""Makes a folder hold some channels' skills. It replaces or removes a file only if it wrote those very bytes itself."""
+"""Makes a folder hold some channels' skills. It replaces or removes a file only if it wrote that very text itself."""
 
+import codecs
 import io
 import os
 import shutil
@@ -13,11 +14,12 @@ from adapters.client.connection import ClientError
 from adapters.client.files import folder_lock, write_private
 from adapters.client.filtering import Filtered
 from adapters.client.memory import Sent
-from adapters.client.record import RECORD, RECORDS, Record, Written, read_record
+from adapters.client.record import RECORD, RECORDS, Record, Written, digest_among, read_record
 from skills_store.document import FILE_NAME
 from skills_store.document import digest as digest_of
 from skills_store.portable import POLICY_FILE
-from skills_store.supporting import digest_of_file, is_safe_path
+from skills_store.sameness import normalized, same_text
+from skills_store.supporting import is_safe_path
 
 _STAGING = ".skillbook-staging"  # no CLI looks two folders deep under a dot
 _FILES = (FILE_NAME, POLICY_FILE)  # in the order in which to remove them
@@ -27,6 +29,11 @@ class Content(NamedTuple):
     digest: str
     source: bytes | Path | None  # none for a script that may stay, but is not to be written
     executable: bool = False
+
+    @property
+    def digests(self) -> set[str]:
+        """Those by which a copy of it is known."""
+        return {self.digest, _text_digest(self.source)} if isinstance(self.source, bytes) else {self.digest}
 
 
 Files = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
@@ -93,16 +100,17 @@ class _Plan:
 
     def _adopt(self, sent: Sent) -> None:
         name, source = sent.folder.name, self._sources.get(sent.scope)
+        digest = _text_digest(sent.text.encode())
         if written := self.during.get(name):
-            self.during[name] = written.model_copy(update={"digests": [*written.digests, sent.digest]})
+            self.during[name] = written.model_copy(update={"digests": [*written.digests, digest]})
         elif source and name in source.skills:  # a skill that began here is never removed on that account
-            self.during[name] = Written(scope=source.scope, channel=source.channel, digests=[sent.digest])
+            self.during[name] = Written(scope=source.scope, channel=source.channel, digests=[digest])
 
     def _decide(self, name: str, source: Filtered, written: Written | None) -> None:
         outcome, wanted = self.outcomes[source.scope], _wanted(source, name)
         ours = written is not None and written.scope in self._sources
         known, brought = (written.digests, filter(is_safe_path, written.paths)) if written else ([], ())
-        found = _on_disk(self._root / name, [*_FILES, *wanted, *brought])
+        found = _on_disk(self._root / name, [*_FILES, *wanted, *brought], wanted, known)
         for path, digest in list(found.items()) if found else ():
             listed = source.supporting.get(name, {}).get(path)
             if found and path not in wanted and path != FILE_NAME and digest not in known:
@@ -120,6 +128,8 @@ class _Plan:
                 self.changes[name] = {}  # an interrupted pull may have left the folder, empty
             if not ours:  # the same words, but someone else's file: it stays theirs
                 return
+            if wanted and (self._root / name / FILE_NAME).read_bytes().startswith(codecs.BOM_UTF8):
+                self.changes[name] = {FILE_NAME: wanted[FILE_NAME]}  # or Codex and pi would pass it over
         elif found != {} and written and written.scope != source.scope and not (ours and as_written):
             outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}" + ", and edited" * ours
             return
@@ -156,7 +166,9 @@ def _why_kept(source: Filtered, pulled_as: str | None, *, wanted: bool) -> str:
     return f"it was edited here, and no longer comes from {source.channel}; delete it if you do not need it"
 
 
-def _on_disk(folder: Path, paths: list[str]) -> dict[str, str] | None:
+def _on_disk(
+    folder: Path, paths: list[str], wanted: Mapping[str, Content], known: Sequence[str]
+) -> dict[str, str] | None:
     """The digests of those files. None if a link or anything else that is not among them is in the way of one."""
     found, ours = {}, {folder / path for path in paths}
     folders = {folder / parent for path in paths for parent in Path(path).parents}
@@ -167,13 +179,24 @@ def _on_disk(folder: Path, paths: list[str]) -> dict[str, str] | None:
             return None
         for path in paths:
             if (folder / path).is_file():
-                with (folder / path).open("rb") as file:
-                    found[path] = digest_of_file(file)
+                found[path] = _digest_on_disk(folder / path, wanted.get(path), known)
             elif (folder / path).exists() and folder / path not in folders:
                 return None
     except PermissionError:
         return None
     return found
+
+
+def _digest_on_disk(path: Path, wanted: Content | None, known: Sequence[str]) -> str:
+    """That of what is wanted or was written, if the file has the same text."""
+    # Not for a supporting file: new line endings from its channel may be what mends a script.
+    if wanted and isinstance(wanted.source, bytes) and same_text(path.read_bytes(), wanted.source):
+        return wanted.digest
+    return digest_among(known, path)
+
+
+def _text_digest(raw: bytes) -> str:
+    return digest_of(normalized(raw))
 
 
 def _apply(root: Path, name: str, files: Files) -> None:
@@ -215,7 +238,7 @@ def _remove(folder: Path, paths: list[str]) -> None:
 def _written(
     source: Filtered, name: str, files: Mapping[str, Content | None], *, also: Written | None = None
 ) -> Written:
-    digests = {content.digest for content in files.values() if content} | set(also.digests if also else ())
+    digests = set(also.digests if also else ()).union(*(content.digests for content in files.values() if content))
     paths = {path for path, content in files.items() if content and path not in _FILES} | set(
         also.paths if also else ()
     )

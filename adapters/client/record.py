@@ -1,16 +1,23 @@
 """A folder's record of what `pull` wrote into it, and from which channel."""
 
+import codecs
+import re
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from adapters.client.connection import ClientError
-from skills_store.document import FILE_NAME
+from skills_store.document import FILE_NAME, digest
 from skills_store.names import is_name
-from skills_store.supporting import digest_of_file
+from skills_store.sameness import normalized
+from skills_store.supporting import MAX_FILE_MIB, MIB, digest_of_file
 
 RECORD = ".skillbook.json"
+
+_HEADER = re.compile(rb"(?:---\n.*?\n---\n)?", re.DOTALL)
 
 
 class Written(BaseModel):
@@ -21,14 +28,32 @@ class Written(BaseModel):
     name: str | None = None  # in its channel, if it has a prefix here
 
     def has(self, path: Path) -> bool:
-        """Whether the file is as `pull` wrote it."""
-        with suppress(OSError), path.open("rb") as file:
-            return digest_of_file(file) in self.digests
+        """Whether the file has a text that `pull` wrote."""
+        with suppress(OSError):
+            return digest_among(self.digests, path) in self.digests
         return False
 
 
 Record = dict[str, Written]
 RECORDS = TypeAdapter(Record)
+
+
+def digest_among(known: Container[str], path: Path) -> str:
+    """The known digest of the same text as this file's, or else the file's own."""
+    with path.open("rb") as file:
+        own = digest_of_file(file)
+        if own in known or file.tell() > MAX_FILE_MIB * MIB:
+            return own
+    return next((each for each in map(digest, _forms(path.read_bytes())) if each in known), own)
+
+
+def _forms(raw: bytes) -> Iterator[bytes]:
+    """The usual ways to save this text. An older record, and any of a supporting file, has only the bytes' digest."""
+    text = normalized(raw).removesuffix(b"\n")
+    for ending, mark, last in product((b"\n", b"\r\n"), (b"", codecs.BOM_UTF8), (b"\n", b"", b"\n\n")):
+        body = _HEADER.sub(b"", whole := text + last, count=1)
+        yield mark + whole.replace(b"\n", ending)
+        yield mark + whole.removesuffix(body) + body.replace(b"\n", ending)  # the filter's header has line feeds
 
 
 def read_record(root: Path) -> Record:

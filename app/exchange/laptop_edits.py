@@ -12,10 +12,12 @@ from app.skills.edits import Write
 from app.skills.library import Library
 from skills_store.diffs import LineMatcher
 from skills_store.document import Document, decode, digest, parse
-from skills_store.header import read_header, split_lines
+from skills_store.header import read_header
+from skills_store.markdown import blocks
 from skills_store.portable import MANUAL, one_line, portable
 from skills_store.problems import UnusableError
 from skills_store.retyping import LEADING_BLANKS
+from skills_store.sameness import normalized
 from state import revisions
 from state.database import Database
 
@@ -80,7 +82,8 @@ def _if_pulled(raw: bytes, pulled: Pulled) -> Document | None:
         text = portable(pulled.name, raw).text
     except UnusableError:  # so it was never pulled
         return None
-    return parse(text) if digest(text.encode()) in pulled.digests else None
+    known = {digest(text.encode()), digest(normalized(text.encode()))}
+    return parse(text) if known & pulled.digests else None
 
 
 def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tuple[Write, list[str]]:
@@ -99,13 +102,10 @@ def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tup
 
 
 def _merged(name: str, *bodies: str) -> str:
-    """Whatever line ending an editor has given them. Git is run only if both sides have changed."""
-    base, mine, theirs = (
-        [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", body).rstrip())] for body in bodies
-    )
-    texts = ("".join(f"{line}\n" for line in lines).encode() for lines in (base, _untrimmed(base, mine), theirs))
+    """Git is run only if both sides have changed."""
+    base, mine, theirs = (normalized(LEADING_BLANKS.sub("", body).rstrip().encode()) for body in bodies)
     try:
-        merged = merge(Git(Path(os.devnull), "", Path("/"), ()), *texts)
+        merged = merge(Git(Path(os.devnull), "", Path("/"), ()), base, _untrimmed(base, mine), theirs)
     except GitError as error:
         raise UnusableError("stale", f"{name} has changed since you pulled it. {error} {_REDO}") from error
     if merged is None:
@@ -113,13 +113,20 @@ def _merged(name: str, *bodies: str) -> str:
     return merged.decode()
 
 
-def _untrimmed(base: list[str], mine: list[str]) -> list[str]:
-    """Editors trim every line's end on saving. That is an edit only if it is the only one, or mends a command."""
-    lines = list(mine)
-    trimmed = ([line if line.rstrip().endswith("\\") else line.rstrip() for line in each] for each in (base, mine))
-    for was, now, size in LineMatcher(*trimmed).get_matching_blocks():
-        lines[now : now + size] = base[was : was + size]
-    return mine if lines == base else lines
+def _untrimmed(base: bytes, mine: bytes) -> bytes:
+    """Editors trim every line's end on saving. In prose, that is left out of a proposal unless it is all of it."""
+    was, lines = base.splitlines(keepends=True), mine.splitlines(keepends=True)
+    for old, new, size in LineMatcher(_prose_trimmed(base), _prose_trimmed(mine)).get_matching_blocks():
+        lines[new : new + size] = was[old : old + size]
+    return mine if lines == was else b"".join(lines)
+
+
+def _prose_trimmed(text: bytes) -> list[str]:
+    """Its lines. One that ends in a backslash is code, with or without a fence."""
+    spans = (block.map for block in blocks(text.decode()) if block.type in ("fence", "code_block"))
+    code = {at for span in spans if span for at in range(*span)}
+    lines = enumerate(line.decode() for line in text.splitlines())
+    return [line if at in code or line.rstrip().endswith("\\") else line.rstrip() for at, line in lines]
 
 
 def _conflict(name: str) -> UnusableError:

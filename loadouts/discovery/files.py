@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from skills_store.header import Header, read_header
 from skills_store.problems import UnusableError
+from skills_store.sameness import same_text
 
 Visited: TypeAlias = set[tuple[int, int]]
 
@@ -79,7 +80,7 @@ def header_in(text: str) -> Header:
 
 def is_same_text(one: Path, other: Path) -> bool:
     try:
-        return one.read_bytes() == other.read_bytes()
+        return same_text(one.read_bytes(), other.read_bytes())
     except OSError:
         return False
 

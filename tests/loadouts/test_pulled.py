@@ -81,10 +81,28 @@ def test_a_pull_does_not_hide_my_own_command_or_the_projects_skill(machine, bot)
     done = machine.skillbook("pull")
 
     assert [f"your own {path} has that name" in done.stderr for path in own] == [True] * 3
-    assert {path.parent.name for path in machine.home.glob(".claude/skills/*/SKILL.md")} == {"failover", "drain", "run"}
+    pulled = {path.parent.name for path in machine.home.glob(".claude/skills/*/SKILL.md")}
+    assert pulled == {"failover", "drain", "oncall-run"}
     for backend, name in (("claude", "deploy"), ("claude", "release"), ("codex", "failover")):
         text = machine.turn(backend, CALLS[backend].format(name)).text
         assert (f"My own {name}." in text, body_of(name) in text) == (True, False)
+
+
+@pytest.mark.parametrize("pulls", [True, False])
+def test_claude_keeps_its_own_code_review_beside_the_channels(machine, bot, pulls):
+    bot.skills = {"code-review": skill("code-review", body_of("ours"))}
+    if pulls:
+        machine.skillbook("pull")
+
+    for name in ("code-review", "oncall-code-review"):
+        assert call(machine, "claude", name, skills=(name,)).returncode == 0
+        assert (body_of("ours") in machine.model.last.text) == (name != "code-review")
+
+
+def test_a_loadout_from_before_the_prefix_still_gets_the_channels_skill(machine, bot):
+    bot.skills = {"debug": skill("debug")}
+    assert call(machine, "codex", "debug", skills=("debug",)).returncode == 0
+    assert machine.model.last.listed == {"oncall-debug"}
 
 
 def test_a_pull_warns_of_a_skill_that_i_wrote_since_but_not_of_its_own_copies(machine, bot):

@@ -56,7 +56,9 @@ def execute(
         list[str] | None,
         typer.Option("--agent", "-a", help="BACKEND/MODEL:EFFORT, once for each agent. Default: as on the sheet."),
     ] = None,
-    permission: Annotated[str, typer.Option(help="What the agents may do: read, edit or full.")] = "edit",
+    permission: Annotated[
+        str, typer.Option(help="What the agents may do: read, edit or full. The default flow's reviewer only reads.")
+    ] = "edit",
     rounds: Annotated[int | None, typer.Option(help="The flow's round limit.")] = None,
     timeout: Annotated[float, typer.Option(help="Seconds that one turn may take.")] = 3600,
 ) -> None:
@@ -70,7 +72,7 @@ def execute(
         task = _piped_task() if task == "-" else task
         with channel_folders(cast.values()) as found:
             settings = {"permission": permission, "timeout_s": timeout, "extra_skills": tuple(found.extra)}
-            team = [choice.agent(role, **settings) for role, choice in cast.items()]
+            team = [found.renamed_in(choice).agent(role, **settings) for role, choice in cast.items()]
             runner = Runner(loaded, team, rounds=rounds, watch=_Progress(cast))
             say(runner.run(task))
 
