@@ -20,6 +20,7 @@ from skills_store.document import FILE_NAME, digest
 from skills_store.edits import patch
 from skills_store.folder import Skill
 from skills_store.guard import mask
+from skills_store.guard.allowlist import concealed, revealed
 from skills_store.index import Index, search
 from skills_store.links import links_for_a_model
 from skills_store.names import nearest
@@ -77,7 +78,7 @@ class LiveSkills:
                 ask(source.connection, "/api/reads", source.originals.get(found, found).encode())
         parts = (
             f"({name} is now called {found}.)" if found != name else None,
-            without_pictures(source.skills[found].text.encode()).decode(),
+            concealed(without_pictures(source.skills[found].text.encode()).decode()),
             files_for_a_model(list(documents)),
             links_for_a_model(source.links[found]),
             f"(This is a skill of {source.channel}.)" if len(sources) > 1 else None,
@@ -111,8 +112,9 @@ class LiveSkills:
                 sources = [sources[among.index(proposing.named_channel(among, channel))]]
                 name = next((local for local, original in sources[0].originals.items() if original == name), name)
             source, name = _find(sources, name)
-            read, original = source.skills[name].text.encode(), source.originals.get(name, name)
-            text, pulled = patch(read, old_text, new_text).decode(), proposing.Base(name, [digest(read)])
+            read, original = source.skills[name].text, source.originals.get(name, name)
+            text = revealed(patch(concealed(read).encode(), old_text, new_text).decode(), read)
+            pulled = proposing.Base(name, [digest(read.encode())])
             standing = proposing.send(source.connection, original, text, reason, pulled=pulled, description=description)
             return proposing.report(standing, original, source.channel)
 

@@ -24,13 +24,16 @@ from app.settings.tools import VARIABLE, ToolsSettings
 from app.settings.values import Choice, DatabaseUrl, Folder, is_id
 from skills_store.scopes import ScopeLevel
 
-DERIVED = ("base_dir", "patterns")  # fields that are worked out, and that a settings file cannot set
+# Fields that are worked out, and that a settings file cannot set.
+DERIVED = ("base_dir", "settings_file", "dotenv", "patterns")
 
 _NOTHING_SET = ChannelSettings()
 
 
 class Settings(Table):
     base_dir: Folder = Field(default=Path(), validate_default=True)
+    settings_file: Path | None = Field(default=None, exclude=True)
+    dotenv: dict[str, str] = Field(default_factory=dict, exclude=True, repr=False)  # for its secrets to be masked
     scope: Choice[ScopeLevel] = ScopeLevel.CHANNEL
     data_dir: Folder = Field(default=Path("data"), validate_default=True)
     database_url: DatabaseUrl | None = None
