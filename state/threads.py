@@ -1,10 +1,10 @@
-"""A thread's two flags. Each is only ever set, and outlives the thread's messages."""
+"""A thread's two flags, which are only ever set, and the scope that it prefers. They outlive its messages."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
-from state.database import built_once
+from state.database import built_once, upsert
 from state.tables import threads
 
 
@@ -35,3 +35,17 @@ def flag(connection: Connection, channel: str, thread: str, *, joined: bool = Fa
     if joined or untrusted:
         row = {"channel": channel, "thread": thread, "joined": joined, "untrusted": untrusted}
         connection.execute(_SET(connection), row)
+
+
+def prefer(connection: Connection, channel: str, thread: str, scope: str) -> None:
+    chosen = upsert(connection, threads).on_conflict_do_update(
+        index_elements=["channel", "thread"], set_={"prefers": scope}
+    )
+    connection.execute(chosen, {"channel": channel, "thread": thread, "prefers": scope, **asdict(ThreadFlags())})
+
+
+def preferred(connection: Connection, channel: str, thread: str) -> str | None:
+    scope: str | None = connection.scalar(
+        _FLAGS.with_only_columns(threads.c.prefers), {"channel": channel, "thread": thread}
+    )
+    return scope

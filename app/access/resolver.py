@@ -2,20 +2,25 @@
 
 import asyncio
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
+from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions, UnverifiedError, union
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
 from app.settings import Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
-from state import channels
+from state import channels, revisions
 from state.database import Database
 
 Loadout = tuple[str, ...] | None
+
+_FOLDER_AWAY = "⚠️ The skills of one of your channels cannot be read just now, so this may come from another channel."
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +29,13 @@ class Access:
     channel: Channel
     own: Scope
     loadout: Loadout
-    reads: dict[Scope, Loadout]  # nearest first, starting with `own`; empty while skills are off
+    reads: dict[Scope, Loadout]  # of two skills with one name, the earlier scope's is read; empty while skills are off
     propose_to: Scope | None
     tools: tuple[str, ...]
     caveat: str | None = None  # why `reads` may be less than it should
     instructions: str = ""  # the channel's own
     joined: tuple[Scope, ...] = ()  # in a DM, those of `reads` that belong to channels which this person is in
+    archived: tuple[Scope, ...] = ()  # those of `reads` that the settings name, though their channels are archived
 
     @property
     def changes(self) -> tuple[Scope, ...]:
@@ -38,6 +44,10 @@ class Access:
 
     def only_own(self) -> "Access":
         return replace(self, propose_to=None, joined=())
+
+    def preferring(self, scope: Scope) -> "Access":
+        """Puts a scope first, if it is within reach."""
+        return replace(self, reads={scope: self.reads[scope]} | self.reads) if scope in self.reads else self
 
     def check_joined(self) -> None:
         if not self.channel.joined:
@@ -81,15 +91,21 @@ class AccessResolver:
             inherited, propose_to = await self._by_pattern(key)
             for scope in (*local.also_read, *inherited, *self._settings.skills.also_read):
                 reads.setdefault(self._aliases.scope(scope), loadout)
+        archived = await self._archived(scope for scope in reads if scope != own)
         if channel.kind == "dm" and actor.role is Role.MEMBER:
             try:
                 for each in await self.channels_with_skills(actor.id):
                     joined.append(self.scope_of(actor.id, each))
                     reads.setdefault(joined[-1], self.loadout_of(each))
+                caveat = _FOLDER_AWAY if await self._misses_a_folder(actor.id, joined) else None
             except ChatRefusedError as error:
                 caveat = f"I could not look up your channels in Slack ({error}), so I read none of their skills."
-        propose_to = None if propose_to == own else propose_to
-        return Access(actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions, tuple(joined))
+        for scope in archived:
+            reads[scope] = reads.pop(scope)  # behind every live one
+        propose_to = None if propose_to == own or propose_to in archived else propose_to
+        return Access(
+            actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions, tuple(joined), archived
+        )
 
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
@@ -171,6 +187,29 @@ class AccessResolver:
             return None
         await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
         return pattern
+
+    async def _archived(self, scopes: Iterable[Scope]) -> tuple[Scope, ...]:
+        found = []
+        for scope in scopes:
+            with suppress(ChatRefusedError):  # a private channel that the bot is not in
+                channel = scope.id if scope.level is ScopeLevel.CHANNEL else None
+                if channel and (await self._directory.channel(self._aliases.current(channel))).archived:
+                    found.append(scope)
+        return tuple(found)
+
+    async def _misses_a_folder(self, user: str, present: list[Scope]) -> bool:
+        """Whether a channel of theirs has skills on record, and no folder."""
+        if self._settings.skill_scope is not ScopeLevel.CHANNEL:
+            return False
+        allowed = filter(self._permissions.allows_channel, await self._directory.channels_of(user))
+        absent = {self.scope_of(user, each).key for each in allowed} - {scope.key for scope in present}
+
+        def has_skills(connection: Connection) -> bool:
+            return any(
+                revisions.count(connection, key) for key in absent.intersection(revisions.scope_keys(connection))
+            )
+
+        return bool(absent) and await self._database.read(has_skills)
 
     async def _by_pattern(self, channel: str) -> tuple[tuple[Scope, ...], Scope | None]:
         patterns = self._settings.patterns

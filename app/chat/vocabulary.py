@@ -103,6 +103,7 @@ class ChosenSkill:
     thread: str
     author: str
     name: str
+    scope: str | None = None  # if several have a skill of that name
     kind: Literal["chosen_skill"] = "chosen_skill"
 
 

@@ -9,6 +9,7 @@ from app.review import cards
 from app.review.reviews import Reviews
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
+from app.turn.origins import origins
 from app.turn.outcomes import OFFERED, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.skill_arguments import TOOLS
@@ -53,6 +54,7 @@ class Delivery:
         parts += [*_warnings(progress), *proposed, *await self._notes(progress)]
         if turn and not saved and _could_mislead(progress, answer):
             parts.append(note("Nothing was changed in any skill."))
+        parts += await origins(progress.read, turn.access, self._directory) if turn else []
         parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card

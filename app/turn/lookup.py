@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
+from app.chat.vocabulary import ChosenSkill
 from app.skills.library import Library, LoadedSkill
 from app.skills.view import SkillView
 from app.skills.writer import was_moved
@@ -65,7 +66,10 @@ class Lookup:
         return replace(await self._skills(turn, view, question, replace(cause, why=why)), form=form)
 
     async def chosen(self, turn: Turn, view: SkillView, name: str) -> Answer:
-        """Someone has clicked one of the close skills."""
+        """Someone has clicked one of the close skills, or another channel's of the same name."""
+        source, wanted = view.source_of(name), turn.trigger.scope if isinstance(turn.trigger, ChosenSkill) else None
+        if wanted and not (source and source.scope and source.scope.key == wanted):
+            return Answer(f"That channel has no `{name}` that you can read here any more.", "failed")
         if name not in view.skills and (moved := await self._library.moved(view, name)):
             turn.progress.notes["moved"], name = was_moved(name, moved[1]), moved[1] or name
         if text := await self._whole(turn, view, name):

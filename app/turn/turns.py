@@ -18,7 +18,7 @@ from app.turn.tool_calls import ToolCalls, tells_of_approved_call
 from app.work.job import Job, JobResult
 from app.work.kinds import ApprovedCall, Trigger
 from app.work.outbox import Outbox
-from state import approvals, inbox
+from state import approvals, inbox, threads
 from state.approvals import HeldCall
 from state.database import Database
 from state.errors import StoppedError
@@ -81,9 +81,10 @@ class Turns:
 
     async def _run(self, job: Job, progress: Progress, approved: HeldCall | None = None) -> JobResult:
         try:
-            turn = Turn(job, await self._access(progress.message), progress)
+            access = await self._access(progress.message)
         except DeniedError as denial:
             return await self._deny(job, progress, denial)
+        turn = Turn(job, await self._as_chosen(job, progress.message, access), progress)
         try:
             answer = progress.answer or await self._work_out(turn, approved)
             return await self._delivery.post(job, progress, answer, turn)
@@ -105,6 +106,16 @@ class Turns:
                 return await self._resolver.resolve(trigger.author, trigger.channel)
             case SaveThread() | ChosenSkill():  # neither runs anything that the thread asks for
                 return replace(await self._resolver.resolve(trigger.author, trigger.channel), tools=())
+
+    async def _as_chosen(self, job: Job, trigger: Trigger, access: Access) -> Access:
+        """Once someone has chosen between two channels' skills of one name, the thread stays with that channel."""
+        scopes, lane = {scope.key: scope for scope in access.reads}, (job.claim.channel, trigger.thread)
+        chosen = None
+        if isinstance(trigger, ChosenSkill) and trigger.scope and trigger.scope in scopes:
+            await self._database.write(threads.prefer, *lane, chosen := trigger.scope)
+        elif len(scopes) > 1 and job.flags.joined:
+            chosen = await self._database.read(threads.preferred, *lane)
+        return access.preferring(scopes[chosen]) if chosen in scopes else access
 
     async def _work_out(self, turn: Turn, approved: HeldCall | None) -> Answer:
         job, trigger, answer = turn.job, turn.trigger, None

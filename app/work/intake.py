@@ -154,9 +154,10 @@ class Intake:
                 revert = Revert(int(number), undo=click.action is Action.UNDO)
                 request = Request(click.user, place or Place(channel), revert, Trust.CLICKED, from_view=place is None)
                 await self.request(key, request)
-            case Action.CHOOSE, Place(channel, thread), [name] if click.ts and is_name(name):
-                chosen = ChosenSkill(channel, click.ts, thread or click.ts, click.user, name)
-                key = f"chosen:{channel}:{click.ts}:{name}:{click.user}"  # a double click shows it once
+            case Action.CHOOSE, Place(channel, thread), [skill] if click.ts and is_name(skill.rpartition("/")[2]):
+                scope, _, name = skill.rpartition("/")
+                chosen = ChosenSkill(channel, click.ts, thread or click.ts, click.user, name, scope or None)
+                key = f"chosen:{channel}:{click.ts}:{skill}:{click.user}"  # a double click shows it once
                 await self.add(key, Place(channel, chosen.thread), chosen, click.user)
             case Action.INVESTIGATE, Place(channel, thread), names if click.ts and names and all(map(is_name, names)):
                 await self._investigate(
