@@ -40,6 +40,7 @@ class Claim:
     stopped: str | None
     payload: str | None
     checkpoint: str | None
+    restored: bool  # from a backup, so it may have been done since
 
 
 _STORE = built_once(inbox, lambda insert: insert.on_conflict_do_nothing().returning(inbox.c.id))

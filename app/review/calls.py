@@ -1,7 +1,7 @@
 """A held call: a tool that the model asked for, and that runs once an approver agrees."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -54,6 +54,9 @@ class CallHandler(Handler[HeldCall]):
                 return known
             inbox.check(connection, job.claim, lock=True)
             approvals.add(connection, new)
+            if job.claim.restored:  # its card may have been posted and approved since the backup
+                approvals.settle(connection, new, Status.UNKNOWN)
+                return replace(new, status=Status.UNKNOWN)
             return new
 
         call = await self._database.write(store)
@@ -84,4 +87,4 @@ class CallHandler(Handler[HeldCall]):
         await self._outbox.find_unrecorded(job, "call", Place(call.channel, call.thread), call.id, None)
 
     def _subject(self, call: HeldCall) -> tuple[Span, ...]:
-        return "your call, which ", Bold("did not run")
+        return ("your call",) if call.status == Status.UNKNOWN else ("your call, which ", Bold("did not run"))

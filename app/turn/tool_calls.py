@@ -57,11 +57,13 @@ class ToolCalls:
         call = await self._prepare(turn, asked)
         if isinstance(call, Invalid):
             return call.message
-        if not call.needs_approval:
+        author = turn.access.actor.id
+        if turn.job.claim.restored:
+            why = "I was restored from a backup since this was asked, so it may have run already. Check, and ask again."
+        elif not call.needs_approval:
             await self._database.write(self._audit, turn, call, "call_started", None)
             return await self._execute(turn, call, None)
-        author = turn.access.actor.id
-        if not self._permissions.approvers(turn.job.claim.channel):
+        elif not self._permissions.approvers(turn.job.claim.channel):
             why = "it needs approval, and there are no approvers. An operator can set slack.approvers."
         elif await masked(call.shown, self._secrets) != call.shown:
             why = "its arguments hold a credential, which a card would show to everyone."
