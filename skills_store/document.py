@@ -1,6 +1,5 @@
 """From a skill file's bytes to its description and body."""
 
-import codecs
 import hashlib
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from skills_store.encoding import strict_text
 from skills_store.header import Value, read_header
 from skills_store.problems import Problem, UnusableError
 from skills_store.prose import summary
@@ -55,15 +55,7 @@ def unreadable(path: Path, error: OSError) -> UnusableError:
 def decode(raw: bytes) -> str:
     """The text without a byte-order mark. Line endings are kept."""
     check_size(len(raw))
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise UnusableError("encoding", "The file is in UTF-16. Save it as UTF-8.")
-    if b"\0" in raw:
-        raise UnusableError("binary", "The file is binary: it holds NUL bytes. A skill is text, saved as UTF-8.")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UnusableError("encoding", "The file is not UTF-8 text. Save it as UTF-8.", line) from error
+    return strict_text(raw)
 
 
 def encodable(text: str) -> str:

@@ -19,6 +19,8 @@ from pydantic import ValidationError
 from app.settings.errors import SettingsError, explain, key_of
 from app.settings.root import DERIVED, Settings
 from app.settings.sections import folded
+from skills_store.encoding import strict_text
+from skills_store.problems import UnusableError
 
 DEFAULT_FILE = Path("skillbook.toml")
 PREFIX = "SKILLBOOK_"
@@ -60,7 +62,7 @@ def load_settings(path: Path | str | None = None) -> Settings:
 
 def _read(file: Path) -> str:
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = strict_text(file.read_bytes())
     except FileNotFoundError:
         raise SettingsError(f"{file} does not exist. `skillbook init` writes one.") from None
     except IsADirectoryError:
@@ -69,11 +71,10 @@ def _read(file: Path) -> str:
         ) from None
     except OSError as error:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise SettingsError(f"{file} is not UTF-8 text. Save it again with the encoding UTF-8.")
-    return text
+    except UnusableError as error:
+        where = f"{file}, line {error.problem.line}" if error.problem.line else file
+        raise SettingsError(f"{where}: {error}") from None
+    return io.StringIO(text, newline=None).read()  # with any system's line endings as \n
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

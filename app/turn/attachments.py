@@ -1,10 +1,12 @@
 """The files of a message and of its thread, as text for the model. Whatever is not read is named to the asker."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from app.chat.vocabulary import Chat, File, UnreadableFileError
 from app.turn.history import Question
 from app.turn.progress import Progress, Turn
+from skills_store.encoding import any_text
 from skills_store.guard.masking import masked, start_of
 
 MAX_FILES = 10  # of a message, and as many again of its thread
@@ -45,9 +47,9 @@ class Attachments:
 
     async def _text(self, file: File) -> tuple[str, str]:
         name, raw = await self._chat.download(file, 4 * CHARS)  # a character takes up to four bytes
-        if b"\0" in raw:
-            raise UnreadableFileError("it is not UTF-8 text")
-        return name, raw.decode("utf-8-sig", "replace")
+        if (text := await asyncio.to_thread(any_text, raw)) is None:
+            raise UnreadableFileError("it is not text")
+        return name, text
 
 
 def note_all_unread(progress: Progress, question: Question) -> None:

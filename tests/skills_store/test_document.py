@@ -122,7 +122,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
     ("raw", "cause"),
     [
         (b"", "no description"),
-        (b"\x89PNG\0", "binary"),
+        (b"MZ\0", "binary"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         ("a\ncafé".encode("cp1252"), "UTF-8. (line 2"),
         (b"x" * (MAX_FILE_BYTES + 1), "limit"),
@@ -144,7 +144,8 @@ def test_a_file_that_cannot_be_used_is_refused_with_its_cause(raw, cause):
 def test_a_long_description_is_refused_only_when_we_would_write_it():
     raw = CLEAN.replace("Drain a node.", "word " * 300).encode()
     assert levels(raw) == [("error", "description")]
-    assert levels(raw, imported=True) == levels(raw + b"More.", previous=raw) == [("warning", "description")]
+    assert levels(raw, imported=True) == [("warning", "description")]
+    assert levels(raw + b"More.", previous=raw) == []
 
 
 def test_the_guard_sees_the_header_and_our_own_secrets():

@@ -52,8 +52,27 @@ async def test_what_is_not_text_is_named_for_what_it_is_and_a_stray_byte_costs_n
 
     turn = await ask(bot, "why?", files=files)
 
-    assert "caf\ufffd is down" in sent(turn) and slack.downloads == ["core", "app.log"]
-    assert "plan.canvas (it is a canvas); graph.png (it is an image); core (it is not UTF-8 text)" in turn.text
+    assert "café is down" in sent(turn) and slack.downloads == ["core", "app.log"]
+    assert "plan.canvas (it is a canvas); graph.png (it is an image); core (it is not text)" in turn.text
+
+
+@on_sqlite
+async def test_a_log_is_read_in_the_encoding_that_its_program_wrote(slack, bot):
+    await bot.start()
+    logs = {
+        "utf-16": "Dienst gestoppt: Größe überschritten\r\n" * 9000,
+        "utf-16-le": "The service has stopped\r\n",
+        "cp1252": "Échec de la connexion : délai dépassé\r\n",
+        "cp1251": "Ошибка подключения к базе данных\r\n",
+        "utf-8": "Очередь переполнена\n" * 9001,
+        "ascii": "\x1b[31mERROR\x1b[0m no leader\n",
+    }
+
+    turn = await ask(bot, "why?", files={f"{name}.log": text.encode(name) for name, text in logs.items()})
+
+    for text in logs.values():
+        assert json.dumps(text.splitlines()[0], ensure_ascii=False).strip('"') in sent(turn)
+    assert "Not read" not in turn.text
 
 
 @on_sqlite

@@ -1,0 +1,28 @@
+"""Bytes as text. What we keep or obey must be UTF-8; what is only shown to a model may be in any encoding."""
+
+from skills_store.problems import UnusableError
+
+_TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
+
+
+def strict_text(raw: bytes) -> str:
+    """Of a skill or of settings, without a byte-order mark. Line endings are kept. Raises `UnusableError`."""
+    try:
+        text = raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        message = "The file is not UTF-8 text, but perhaps UTF-16 or Windows-1252. Save it as UTF-8."
+        raise UnusableError("encoding", message, line) from error
+    if "\0" in text:
+        message = "The file is not UTF-8 text: it holds NUL bytes, as binary files and UTF-16 do. Save it as UTF-8."
+        raise UnusableError("binary", message)
+    return text
+
+
+def any_text(raw: bytes) -> str | None:
+    """Of a log or the like, which may be cut anywhere. None if it is binary."""
+    from chardet import EncodingEra, detect
+
+    # A terminal's colours and progress bars would count as signs of a binary file.
+    encoding = detect(raw.translate(_TERMINAL_CODES), encoding_era=EncodingEra.MODERN_WEB)["encoding"]
+    return raw.decode(encoding, "replace") if encoding else None
