@@ -1,5 +1,6 @@
 """`skillbook skills …`: the operator reads and changes a scope's skills."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 
 from adapters.cli.health_command import health
 from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say, say_json, warn
+from adapters.cli.output import AsJson, fail, say, say_json
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_records
@@ -108,8 +109,10 @@ def export(
     context: typer.Context,
     target: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Gets DIR/<name>/SKILL.md.")],
     scope: ScopeOption,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files in DIR that differ.")] = False,
 ) -> None:
     """Copy a scope's skills, with their supporting files, to a folder, byte for byte."""
+    from skills_store.exporting import export_skill
     from skills_store.folder import SkillFolder
     from skills_store.supporting import from_json
 
@@ -117,20 +120,20 @@ def export(
         chosen = storage.scope(scope)
         source, copy = storage.ledger.folder(chosen), SkillFolder(target.absolute())
         target.mkdir(parents=True, exist_ok=True)
-        count = 0
+        count, unwritten = 0, []
         for name in _sweep(storage, chosen).skills:
             raw, head = storage.ledger.read(chosen, name, source)
             if raw is not None:
-                staged = copy.stage(raw)
-                try:
-                    copy.publish(staged, name)
-                finally:
-                    copy.discard(staged)
-                files, folder = from_json(head.files if head else None), copy.locate(name).parent
-                for path in storage.ledger.files.place(folder, {}, files, overwrite=True):
-                    warn(f"{folder / path} could not be written.")
-                count += 1
+                files = from_json(head.files if head else None)
+                left = export_skill(copy, name, raw, storage.ledger.files, files, overwrite=overwrite)
+                count += not left
+                unwritten += left
     say(f"Exported {count} skill{'s' * (count != 1)} from {chosen} to {target}.")
+    differing = {path for path in unwritten if not overwrite and os.path.isfile(path)}
+    for path in unwritten:
+        say(f"{path} {'differs, and was kept' if path in differing else 'could not be written'}.", err=True)
+    if unwritten:
+        fail("The export is not complete." + " To replace the files that differ, add --overwrite." * bool(differing))
 
 
 for command in (history, restore, move, purge):
