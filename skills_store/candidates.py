@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from skills_store.document import FILE_NAME, MAX_FILE_BYTES, check_size, decode
+from skills_store.document import FILE_NAME, MAX_FILE_BYTES, check_size
+from skills_store.encoding import strict_text
 from skills_store.entries import dangling_links
 from skills_store.file_store import FileStore
 from skills_store.html_pages import html_as_markdown
-from skills_store.names import name_from_folder, name_from_title
+from skills_store.names import Spellings, conforming, name_from_folder, spellings_of_name, spellings_of_title
 from skills_store.pictures import without_pictures
+from skills_store.pointers import check_not_pointer
 from skills_store.problems import Problem, UnusableError
-from skills_store.runbooks import HTML_SUFFIXES, SUFFIXES, as_skill, runbook_name
+from skills_store.runbooks import HTML_SUFFIXES, SUFFIXES, as_skill, runbook_names, without_page_id
 from skills_store.supporting import MAX_FILE_MIB, MIB, Files, SupportingFile, check_sizes, guarded
 from skills_store.trees import DISK_TREE, Tree
 from skills_store.validation import DEFAULT_MAX_CHARS, validate
@@ -47,6 +49,7 @@ class Candidate:
     others: list[str] = field(default_factory=list)  # the files that come with it, by path within its folder
     left_behind: list[str] = field(default_factory=list)
     alone: bool = False  # it was named without its folder, which may as well be someone's Downloads
+    max_chars: int = MAX_FILE_BYTES  # past which an HTML page is not converted
 
     @property
     def is_runbook(self) -> bool:
@@ -57,21 +60,22 @@ class Candidate:
         return self.tree.origin(self.path)
 
     @cached_property
-    def name(self) -> str:
+    def spellings(self) -> Spellings:
         try:
-            return name_of(Path(self.origin), self.source() if self.is_runbook else b"")
+            return _spellings_of(Path(self.origin), self.source() if self.is_runbook else b"")
         except UnusableError:  # it is reported when it is read
-            return name_from_title(self.path.stem)
+            return runbook_names(Path(self.origin), b"")
+
+    @cached_property
+    def name(self) -> str:
+        return self.spellings.name
 
     def source(self) -> bytes:
         """The file as Markdown, before it gets a header."""
-        if self.problem:
-            raise UnusableError(self.problem.rule, self.problem.message, self.problem.line)
-        if self.is_runbook and self.path.suffix.lower() not in (*SUFFIXES, *HTML_SUFFIXES, ""):
-            raise UnusableError("kind", _KIND)
-        check_size(self.tree.status(self.path).size, MAX_FILE_MIB * MIB if self.is_runbook else MAX_FILE_BYTES)
-        with self.tree.open(self.path) as file:
-            return source_of(self.path, file.read())
+        found = self.problem or (self._converted if is_converted(self.path.name) else self._source())
+        if isinstance(found, Problem):
+            raise UnusableError(found.rule, found.message, found.line)
+        return found
 
     def read(self, name: str | None = None) -> bytes:
         """The skill file that it would be under that name."""
@@ -85,10 +89,10 @@ class Candidate:
         try:
             source = self.source()
             skill = skill_of(self.path, source, name)
-            problems = validate(skill, name, max_chars=max_chars, secrets=secrets, imported=True)
+            problems = validate(skill, name, max_chars=max_chars, secrets=secrets, imported=True, vouched=True)
             if not self.is_runbook:
                 return problems + (dangling_links(self.path.parent) if self.tree is DISK_TREE else [])
-            own = validate(source, name, max_chars=max_chars, secrets=secrets, imported=True)
+            own = validate(source, name, max_chars=max_chars, secrets=secrets, imported=True, vouched=True)
         except UnusableError as error:
             return [error.problem]
         refused_for = {problem.rule for problem in own if problem.level == "error"}
@@ -121,14 +125,37 @@ class Candidate:
 
     def longer_names(self) -> Iterator[str]:
         """What to call it when its name is taken: with its folder in front, then the one above, and so on."""
-        folders = Path(self.origin).parent.parts[1:]
-        if folders and self.name in (name_from_folder(folders[-1]), name_from_title(folders[-1])):
+        return map(conforming, self._behind(list(map(without_page_id, Path(self.origin).parent.parts[1:]))))
+
+    def possible_names(self) -> Iterator[str]:
+        """Each that an earlier import may have given it, the shortest first."""
+        yield from self.spellings
+        yield from self.longer_names()
+        yield from self._behind(Path(self.origin).parent.parts[1:])
+
+    def _behind(self, folders: Sequence[str]) -> Iterator[str]:
+        own = name = self.spellings.former
+        if folders and own in (name_from_folder(folders[-1]), spellings_of_title(folders[-1]).former):
             folders = folders[:-1]
-        name = self.name
         for folder in reversed(folders):
-            name = f"{name_from_title(folder)}-{name}"
+            name = f"{spellings_of_title(folder).former}-{name}"
             yield name_from_folder(name)
-        yield name_from_folder(f"{self.name}-{hashlib.sha256(self.origin.encode()).hexdigest()[:6]}")
+        yield name_from_folder(f"{own}-{hashlib.sha256(self.origin.encode()).hexdigest()[:6]}")
+
+    @cached_property
+    def _converted(self) -> bytes | Problem:
+        """Kept, since a page is asked for several times and is slow to convert."""
+        return self._source()
+
+    def _source(self) -> bytes | Problem:
+        try:
+            if self.is_runbook and self.path.suffix.lower() not in (*SUFFIXES, *HTML_SUFFIXES, ""):
+                raise UnusableError("kind", _KIND)
+            check_size(self.tree.status(self.path).size, MAX_FILE_MIB * MIB if self.is_runbook else MAX_FILE_BYTES)
+            with self.tree.open(self.path) as file:
+                return source_of(self.path, file.read(), self.max_chars)
+        except UnusableError as error:
+            return error.problem
 
     def _bring_one(
         self, store: FileStore | None, path: str, size: int, executable: bool, secrets: Sequence[str]
@@ -153,14 +180,21 @@ def is_converted(path: str) -> bool:
     return path.lower().endswith(HTML_SUFFIXES)
 
 
-def source_of(path: Path, raw: bytes) -> bytes:
+def source_of(path: Path, raw: bytes, max_chars: int = MAX_FILE_BYTES) -> bytes:
+    check_not_pointer(raw)
     raw = raw if is_skill_file(path) else without_pictures(raw)
+    if is_converted(path.name):
+        raw = html_as_markdown(strict_text(raw), max_chars).encode()
     check_size(len(raw), MAX_FILE_BYTES)
-    return html_as_markdown(decode(raw)).encode() if is_converted(path.name) else raw
+    return raw
 
 
 def name_of(origin: Path, source: bytes) -> str:
-    return name_from_folder(origin.parent.name) if is_skill_file(origin) else runbook_name(origin, source)
+    return _spellings_of(origin, source).name
+
+
+def _spellings_of(origin: Path, source: bytes) -> Spellings:
+    return spellings_of_name(origin.parent.name) if is_skill_file(origin) else runbook_names(origin, source)
 
 
 def skill_of(path: Path, source: bytes, name: str) -> bytes:

@@ -6,7 +6,8 @@ import heapq
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import NamedTuple
 
 from skills_store.problems import UnusableError
 
@@ -19,6 +20,17 @@ _UNACCENTED = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "
 _PLAIN_LETTERS = str.maketrans(_UNACCENTED)  # letters that Unicode does not take apart
 _HASH_CHARS = 6
 _SHORTLIST = 30
+
+
+class Spellings(NamedTuple):
+    """The name that a title or a folder gives, and the one that skills may have been stored under before."""
+
+    name: str
+    former: str  # may have dots, underscores and runs of hyphens
+
+    def among(self, names: Container[str]) -> str:
+        """The one that a skill has already, or else the one for a new skill."""
+        return next((each for each in self if each in names), self.name)
 
 
 def is_name(text: str) -> bool:
@@ -38,7 +50,7 @@ def check_name(name: str) -> None:
 
 
 def name_from_folder(folder: str) -> str:
-    """Lower case, with other characters turned into `-`, and a short hash where letters were lost."""
+    """What a folder on disk is known by: lower case, `-` for other characters, and a hash where letters were lost."""
     if is_name(folder):
         return folder
     lowered = unicodedata.normalize("NFC", folder).lower()  # macOS spells accents in two characters
@@ -46,15 +58,29 @@ def name_from_folder(folder: str) -> str:
     lost = any(character.isalnum() and not character.isascii() for character in lowered)
     if is_name(name) and name.strip("-") and not lost:
         return name
-    mark = hashlib.sha256(os.fsencode(lowered)).hexdigest()[:_HASH_CHARS]
     stem = re.sub("-+", "-", name).lstrip("-.")[: MAX_NAME - _HASH_CHARS - 1].rstrip("-")
-    return f"{stem or 'skill'}-{mark}"
+    return f"{stem or 'skill'}-{_mark(lowered)}"
+
+
+def conforming(text: str) -> str:
+    """A name as the Agent Skills specification wants it: letters and digits, with single hyphens between them."""
+    return re.sub("[._-]+", "-", name_from_folder(text)).strip("-") or f"skill-{_mark(text)}"
+
+
+def spellings_of_name(given: str) -> Spellings:
+    """Of a name that someone chose, for a folder or in a header. It is respelt only if it has to be."""
+    return Spellings(given if is_name(given) else conforming(given), name_from_folder(given))
+
+
+def spellings_of_title(title: str) -> Spellings:
+    words = re.findall(r"[^\W_]+(?:\.\d+)*", _WORD_START.sub(" ", _without_accents(title)).replace("'", ""))
+    former = name_from_folder("-".join(words).lower().translate(_PLAIN_LETTERS) or title)
+    return Spellings(conforming(former), former)
 
 
 def name_from_title(title: str) -> str:
-    """`KubeAPIDown` and `Kube API: down!` both give `kube-api-down`."""
-    words = re.findall(r"[^\W_]+(?:\.\d+)*", _WORD_START.sub(" ", _without_accents(title)).replace("'", ""))
-    return name_from_folder("-".join(words).lower().translate(_PLAIN_LETTERS) or title)
+    """`KubeAPIDown` and `Kube API: down!` both give `kube-api-down`, and `TLS 1.3` gives `tls-1-3`."""
+    return spellings_of_title(title).name
 
 
 def keeps_letters(title: str) -> bool:
@@ -75,6 +101,10 @@ def nearest(name: str, names: Iterable[str]) -> list[str]:
     close = difflib.get_close_matches(wanted, shortlist, n=3)
     holding = [other for other in shortlist if len(wanted) > 2 and wanted in other]
     return list(dict.fromkeys(close + holding))[:3]
+
+
+def _mark(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:_HASH_CHARS]
 
 
 def _without_accents(text: str) -> str:

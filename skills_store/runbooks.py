@@ -1,13 +1,15 @@
 """Makes a skill of a plain Markdown runbook."""
 
 import re
+from collections.abc import Container
 from pathlib import PurePath
 from unicodedata import normalize
 
 from skills_store.document import FILE_NAME, decode, parse
 from skills_store.header import Header, line_ending, read_header, with_fields
-from skills_store.names import keeps_letters, name_from_folder, name_from_title
+from skills_store.names import Spellings, keeps_letters, spellings_of_name, spellings_of_title
 from skills_store.pictures import without_pictures
+from skills_store.pointers import check_not_pointer
 from skills_store.problems import UnusableError
 from skills_store.prose import summary, title
 
@@ -20,18 +22,21 @@ _PAGE_ID = re.compile(r" [0-9a-f]{32}$")
 _HTML_PAGE_ID = re.compile(r"(?:^|_)\d{5,}$")
 
 
-def from_upload(filename: str, raw: bytes) -> tuple[str, bytes]:
-    """The name and the skill file for a file that comes without its folder."""
+def from_upload(filename: str, raw: bytes, existing: Container[str] = ()) -> tuple[str, bytes]:
+    """The name and the skill file for a file that comes without its folder. It may be one of the `existing`."""
     path = PurePath(PurePath(filename.replace("\\", "/")).name)
     if path.suffix.lower() not in SUFFIXES:
         raise UnusableError("kind", ONLY_TEXT)
-    name = runbook_name(path, raw)
-    return name, raw if path.name.lower() == FILE_NAME.lower() else as_skill(without_pictures(raw), name, path)
+    check_not_pointer(raw)
+    is_skill = path.name.lower() == FILE_NAME.lower()
+    raw = raw if is_skill else without_pictures(raw)
+    name = runbook_names(path, raw).among(existing)
+    return name, raw if is_skill else as_skill(raw, name, path)
 
 
 def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
     """`skill` was made of `uploaded`. If that gave no description, what people had set in the old header stays."""
-    given, text = read_header(decode(uploaded)), decode(skill)
+    given, text = read_header(decode(without_pictures(uploaded))), decode(skill)
     old, new = read_header(decode(previous)), read_header(text)
     if given.text_of("description") or not old.opening:
         return skill
@@ -44,15 +49,19 @@ def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
     return (with_fields(old, wanted, ending) + ("" if new.opening else ending) + new.body).encode()
 
 
-def runbook_name(path: PurePath, raw: bytes) -> str:
+def runbook_names(path: PurePath, raw: bytes) -> Spellings:
     """From its header, else its file; a file called `README` or the like goes by its folder or its title."""
     header = read_header(decode(raw))
     if given := header.text_of("name"):
-        return name_from_folder(given)
+        return spellings_of_name(given)
     stem = _stem(path)
-    choices = (stem, _PAGE_ID.sub("", path.parent.name) if stem else "", header.text_of("title"), title(header.body))
-    names = (name_from_title(choice) for choice in choices if choice)
-    return next((name for name in names if name not in _GENERIC_NAMES), name_from_title(path.stem))
+    choices = (stem, without_page_id(path.parent.name) if stem else "", header.text_of("title"), title(header.body))
+    names = (spellings_of_title(choice) for choice in choices if choice)
+    return next((each for each in names if each.name not in _GENERIC_NAMES), spellings_of_title(stem or path.stem))
+
+
+def without_page_id(title: str) -> str:
+    return _PAGE_ID.sub("", title)
 
 
 def as_skill(raw: bytes, name: str, path: PurePath) -> bytes:
@@ -75,7 +84,7 @@ def is_taken_from_text(header: Header) -> bool:
 
 
 def _stem(path: PurePath) -> str:
-    stem = _PAGE_ID.sub("", normalize("NFC", path.stem))
+    stem = without_page_id(normalize("NFC", path.stem))
     return _HTML_PAGE_ID.sub("", stem) if path.suffix.lower() in HTML_SUFFIXES else stem
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skills_store.candidates import Candidate, is_converted, is_skill_file
-from skills_store.document import decode, unreadable
+from skills_store.document import MAX_FILE_BYTES, decode, unreadable
 from skills_store.header import read_header
 from skills_store.html_pages import is_contents_page
 from skills_store.problems import UnusableError
@@ -31,18 +31,18 @@ class Discovery:
     passed_over: list[tuple[Path, str]] = field(default_factory=list)  # with the reason
 
 
-def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
+def discover(paths: Iterable[Path], exclude: Sequence[str] = (), *, max_chars: int = MAX_FILE_BYTES) -> Discovery:
     """In sort order, each file once. Links inside a tree are not followed: they may lead anywhere."""
     found = Discovery()
     for path in paths:
         if os.path.isdir(path):
-            below = walk(DISK_TREE, path, exclude)
+            below = walk(DISK_TREE, path, exclude, max_chars=max_chars)
             found.candidates += below.candidates
             found.passed_over += below.passed_over
         elif is_excluded(Path(path.name), path, exclude):
             found.passed_over.append((path, "excluded"))
         else:
-            found.candidates.append(candidate := Candidate(path, alone=True))
+            found.candidates.append(candidate := Candidate(path, alone=True, max_chars=max_chars))
             if is_skill_file(path):
                 with suppress(OSError):
                     candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _IGNORED_FOLDERS))
@@ -52,7 +52,14 @@ def discover(paths: Iterable[Path], exclude: Sequence[str] = ()) -> Discovery:
     return Discovery(list(once.values()), found.passed_over)
 
 
-def walk(tree: Tree, root: Path, exclude: Sequence[str], is_known: Callable[[Path], bool] | None = None) -> Discovery:
+def walk(
+    tree: Tree,
+    root: Path,
+    exclude: Sequence[str],
+    is_known: Callable[[Path], bool] | None = None,
+    *,
+    max_chars: int = MAX_FILE_BYTES,
+) -> Discovery:
     """A file that `is_known` to be a runbook is not read."""
     found = Discovery()
     # Each folder, with the skill whose supporting files it holds, if any.
@@ -87,10 +94,12 @@ def walk(tree: Tree, root: Path, exclude: Sequence[str], is_known: Callable[[Pat
                 continue
             elif reason := _why_not(inside, path, kind):
                 found.passed_over.append((path, reason))
-            elif not (is_known and is_known(path)) and _is_stub(Candidate(path, tree)):
-                found.passed_over.append((path, STUB))
             else:
-                found.candidates.append(Candidate(path, tree))
+                candidate = Candidate(path, tree, max_chars=max_chars)
+                if not (is_known and is_known(path)) and _is_stub(candidate):
+                    found.passed_over.append((path, STUB))
+                else:
+                    found.candidates.append(candidate)
         stack += reversed(below)
     return found
 

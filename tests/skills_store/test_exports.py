@@ -145,11 +145,3 @@ def test_check_warns_of_each_link_that_leads_nowhere(tmp_path):
 )
 def test_a_page_means_the_same_in_markdown(tmp_path, html, markdown):
     assert markdown in only(tmp_path, "a.html", f"<body><p>Read this first.</p>{html}</body>")[1].body
-
-
-@pytest.mark.parametrize(
-    "html", ["<p>Run <![foo[ x ]]> it</p>", '<ol start="²"><li>Run it</li></ol>', "<b>a" * 3000], ids=range(3)
-)
-def test_a_broken_page_is_refused_by_itself(tmp_path, html):
-    [candidate] = imported(tmp_path, {"a.html": html}).candidates
-    assert [each.rule for each in candidate.examine()] == ["html"]

@@ -1,3 +1,4 @@
+import re
 import unicodedata
 
 import pytest
@@ -31,11 +32,17 @@ def test_every_folder_and_title_gives_a_name_that_the_tools_accept(text):
     check_name(name_from_title(text))
 
 
+@given(st.text() | st.text("aB1._- "))
+def test_a_name_that_is_made_conforms_to_the_specification(text):
+    assert re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", name_from_title(text))
+
+
 @pytest.mark.parametrize(
     ("title", "name"),
     [
         ("KubeAPIDown", "kube-api-down"),
         ("NodeCPUsHigh", "node-cpus-high"),
+        ("TLS 1.3 rotation", "tls-1-3-rotation"),
         ("Déjà vu (2)", "deja-vu-2"),
         ("Größe der Øre", "grosse-der-ore"),
     ],
