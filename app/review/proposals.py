@@ -12,6 +12,7 @@ from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
 from app.settings import WritePolicy
 from app.skills.edits import Applied, Draft, Put, Refused, digest_of
+from app.skills.neighbours import ABOUT_ALERTS
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
@@ -126,7 +127,10 @@ class ProposalHandler(ChangeHandler[Proposal]):
         revision = await self._database.read(revisions.by_id, revision_id)
         if revision is None:
             return
-        warnings = cards.warning_lines(tuple(proposal.warnings.splitlines()))
+        # The card's other warnings were for its approver, and may be of the text that is now replaced.
+        warnings = cards.warning_lines(
+            tuple(it for it in proposal.warnings.splitlines() if it.startswith(ABOUT_ALERTS))
+        )
         for post in shown:
             if proposal.inherited and post.channel == Scope.parse(proposal.scope).id:
                 card = Card(cards.headline(revision), (cards.receipt(revision, post.channel), *warnings))

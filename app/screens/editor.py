@@ -28,7 +28,7 @@ from app.review import cards
 from app.screens import fields
 from app.screens.skills import SkillPages
 from app.skills.edits import Refused
-from app.skills.library import Library
+from app.skills.library import Library, LoadedSkill
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED, THREAD_DRAFT, ThreadDraft
 from app.work.job import finished
@@ -78,9 +78,9 @@ class Editor:
             return await self.replace(access, name, (note(why),))
         document = parse(text)
         description, body, state = document.description.strip(), document.body, f"{name} {digest(opened.raw)}"
-        lead = [fields.description_field(description)] if fits_field(description) else []
+        lead = [*_cautions(name, opened), *[fields.description_field(description)] * fits_field(description)]
         rest = fields.metadata_fields(document.fields)
-        if lead and fits_field(body.strip("\r\n")):
+        if fits_field(description) and fits_field(body.strip("\r\n")):
             return await self._form(
                 access, name, name, (*lead, fields.steps_field(concealed(body).strip("\r\n")), *rest), "edit", state
             )
@@ -101,7 +101,7 @@ class Editor:
         return await self._form(access, name, name, (*lead, *boxes, *rest), "revise", state)
 
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
-        name, _, _ = await self._pages.open(access, name)
+        name, opened, _ = await self._pages.open(access, name)
         parts = (
             Field("old_text", "Find", hint="Exactly as it stands in the skill.", multiline=True),
             Field(
@@ -109,7 +109,7 @@ class Editor:
             ),
             Checkbox("replace_all", "Replace all", "Every occurrence, not only one"),
         )
-        return await self._form(access, name, name, (*lead, *parts), "replace", name)
+        return await self._form(access, name, name, (*_cautions(name, opened), *lead, *parts), "replace", name)
 
     async def tie(self, access: Access, gap: Gap) -> Form:
         view, access = await self._library.view(access), self._policy.for_additions(access)
@@ -185,3 +185,7 @@ class Editor:
             parts = (note("What is in this form goes to ", to, " for review. Nothing else does."), *parts)
         submit = "Propose" if permit.review else "Save"
         return Form(title, (*parts, fields.REASON), submit, form, f"{access.channel.id} {state}")
+
+
+def _cautions(name: str, opened: LoadedSkill) -> list[Part]:
+    return cards.warning_lines(tuple(each.about(name) for each in opened.cautions))

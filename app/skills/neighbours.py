@@ -10,6 +10,7 @@ from skills_store.document import decode, parse
 from skills_store.index.takeovers import Claims, Takeover, takeovers
 
 _NAMED = 4
+_TAKES, _SHARES, _LIKEWISE = ABOUT_ALERTS = ("This takes the alert", "This shares the alert", "It does the same to")
 
 
 async def near_copy(library: Library, view: SkillView, name: str, raw: bytes) -> tuple[str, ...]:
@@ -31,16 +32,16 @@ async def alerts_taken(
         return view.source_of(name) is view.layers[position][0]
 
     found = await asyncio.to_thread(takeovers, before, after, indexes, in_view, fired)
-    more = [f"It does the same to {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
+    more = [f"{_LIKEWISE} {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
     return (*map(_said, found[:_NAMED] if more else found), *more)
 
 
 def _said(taken: Takeover) -> str:
     alert, others = taken.alert[:80], ", ".join(taken.others)
     if set(taken.others) <= set(taken.runbooks):
-        return f"This shares the alert {alert} with {others}: its card shows both."
+        return f"{_SHARES} {alert} with {others}: its card shows both."
     rest = "which its card then no longer shows" if taken.runbooks else "and leaves it with no runbook"
-    return f"This takes the alert {alert} from {others}, {rest}."
+    return f"{_TAKES} {alert} from {others}, {rest}."
 
 
 async def linking_to(library: Library, view: SkillView, name: str) -> tuple[str, ...]:

@@ -73,7 +73,9 @@ class ChangePolicy:
             view, fired = await self._seen_by(access, permit), await self._fired(access, permit)
             warnings = await neighbours.alerts_taken(view, (edit.name, before), (edit.name, after), fired)
             warnings += () if before else await neighbours.near_copy(self._library, view, edit.name, after)
-        return replace(outcome, warnings=(*warnings, *outcome.warnings))
+        exists = before if isinstance(outcome, Draft) else after
+        cautions = await self._library.cautions(permit.scope, edit.name) if exists else ()
+        return replace(outcome, warnings=(*warnings, *cautions, *outcome.warnings))
 
     async def dry_run(self, access: Access, edit: Edit, trust: Trust) -> Refused | None:
         """Why a form's edit would be refused, found out while the form is still open."""
@@ -90,9 +92,13 @@ class ChangePolicy:
     async def move(
         self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], source: Source, to: Access | None = None
     ) -> WriteOutcome:
-        """A move has no diff to review, so it takes someone who may change both scopes with no review."""
-        for scope, name in (old, new):
-            refusal = await self.check_direct(access, scope) or await self.check_not_reserved(access, scope, name)
+        """A move has no diff to review, so it takes someone who may change both scopes with no review.
+
+        `to` is their access in the channel that it goes to, if that is another.
+        """
+        there = access if access.own == new[0] else to
+        for (scope, name), at in ((old, access), (new, there or access)):
+            refusal = await self.check_direct(access, scope) or await self.check_not_reserved(at, scope, name)
             if refusal:
                 return await self._denied(access, old[1], refusal)
         if old[0] == access.own and (missing := await self._missing(access, old[1])):
@@ -100,7 +106,7 @@ class ChangePolicy:
         outcome = self._counted(await self._database.run(self._writer.move, *old, *new, source))
         if not isinstance(outcome, Applied):
             return outcome
-        taken = await self._alerts_moved(access if access.own == new[0] else to, outcome.revision)
+        taken = await self._alerts_moved(there, outcome.revision)
         return replace(outcome, warnings=(*taken, *outcome.warnings))
 
     def for_additions(self, access: Access) -> Access:

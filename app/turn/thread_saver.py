@@ -14,7 +14,7 @@ from app.chat.topics import stems_of, topic_words
 from app.chat.vocabulary import Chat, Place
 from app.review.cards import shortened, shown_diff
 from app.skills.edits import Draft, Refused
-from app.skills.library import Library
+from app.skills.library import Library, LoadedSkill
 from app.skills.policy import ChangePolicy, Permit
 from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
 from app.skills.thread_sources import ThreadSource, link_to, sources_in
@@ -32,7 +32,7 @@ from skills_store.index.firing import firing_in, pasted_alert
 from skills_store.names import name_from_title
 from skills_store.sameness import normalized
 from skills_store.sections import sections_of
-from state import approvals, drafts, inbox
+from state import approvals, drafts, inbox, revisions
 from state.database import Database
 
 _NAME_WORDS = 5
@@ -123,16 +123,16 @@ class ThreadSaver:
         self, turn: Turn, view: SkillView, said: list[HistoryMessage]
     ) -> tuple[list[str], list[HistoryMessage]]:
         """The skills that link to this thread, and the messages that none of them holds."""
-        linking = []
+        linking, unsaved = [], said
         for name, profile in (await self._library.profiles(view)).items():
             sources = [each for each in map(ThreadSource.of, profile.sources) if each.thread == turn.trigger.thread]
             linking += [name] if sources else []
             for source in sources:
-                # A link that names no messages vouches only for those that can be seen in its skill.
-                opened = None if source.span else await self._library.open(view, name)
-                text = normalized(opened.raw) if opened else b""
-                said = [it for it in said if not (source.holds(it.written) or _as_lines(it) in text)]
-        return linking, said
+                held = [it for it in said if source.holds(it.written)]
+                if not source.span and (opened := await self._library.open(view, name)):
+                    held = await self._database.read(_likely_held, opened, name, source, said)
+                unsaved = [it for it in unsaved if it not in held]
+        return linking, unsaved
 
     async def _runbooks(self, view: SkillView, history: list[HistoryMessage]) -> list[str]:
         """Those of the alert that starts the thread."""
@@ -218,8 +218,16 @@ def _opening(said: list[HistoryMessage]) -> str:
     return next((each.text.strip() for each in said if topic_words(each.text) or pasted_alert(each.text)), "")
 
 
-def _as_lines(message: HistoryMessage) -> bytes:
-    return b"\n" + normalized(message.text.strip().encode())
+def _likely_held(
+    connection: Connection, skill: LoadedSkill, name: str, source: ThreadSource, said: list[HistoryMessage]
+) -> list[HistoryMessage]:
+    """For a link that names no messages: those that its skill quotes, or with none, those from before the link."""
+    text = normalized(skill.raw)
+    if quoted := [each for each in said if b"\n" + normalized(each.text.strip().encode()) in text]:
+        return quoted
+    history = revisions.history(connection, skill.scope.key, name) if skill.scope else []
+    linked = next((each.at for each in history if source in sources_in(revisions.content(connection, each))), 0)
+    return [each for each in said if each.written < linked]
 
 
 def _waits(connection: Connection, turn: Turn) -> dict[ThreadSource, str]:

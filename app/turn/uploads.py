@@ -63,7 +63,7 @@ class Uploads:
             if previous := await self._library.open(view, name):
                 raw = await asyncio.to_thread(with_header_of, previous.raw, raw, uploaded)
                 raw = await asyncio.to_thread(with_metadata_of, previous.raw, raw)
-        return origin, Put(name, raw, ANY)
+        return origin, Put(name, raw, ANY, given=uploaded)
 
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         if file.not_text:

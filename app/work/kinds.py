@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from app.access.permissions import Trust
 from app.chat.vocabulary import ChosenSkill, Click, Investigation, Message, Place, SaveThread
@@ -170,12 +170,3 @@ Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgrade
 News = SyncNote | NewConflict | NewProposal | Digest
 Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | News
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
-
-
-def is_unknown(payload: str) -> bool:
-    """Whether it is of a kind, or asks for a kind of change, that only a newer release has."""
-    try:
-        WORK.validate_json(payload)
-    except ValidationError as error:
-        return any(each["type"] == "union_tag_invalid" for each in error.errors())
-    return False

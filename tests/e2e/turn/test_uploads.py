@@ -1,5 +1,7 @@
 """A Markdown or text file becomes a skill, with the same checks as any change."""
 
+import re
+
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, ONCALL
@@ -171,3 +173,16 @@ async def test_a_description_that_was_only_taken_from_the_text_follows_the_text(
     await upload(bot, {"disk-full.md": RUNBOOK.replace("Free space", "Make room")})
 
     assert "description: Make room on a full disk." in bot.read("disk-full")
+
+
+@pytest.mark.parametrize("header", ["", "---\ntitle: Disk\n---\n", "---\r\ndescription: Mine.\r\n---\r\n"], ids=len)
+@pytest.mark.parametrize("first", [False, True])
+async def test_a_problem_is_named_by_its_line_in_the_file_that_was_sent(slack, bot, header, first):
+    bot.put("disk-full", BODY, "Old.\nmetadata:\n  owner: sre")
+    await bot.start(OUTRIGHT)
+    above = header + ("" if first else RUNBOOK)
+
+    refused = said(slack, await upload(bot, {"disk-full.md": f"{above}Use {token()} here.\n"}))
+    warned = said(slack, await upload(bot, {"disk-full.md": f"{above}Run awk '{{print $2}}' on it.\n"}))
+
+    assert re.findall(r"line (\d+)", refused + warned) == [str(above.count("\n") + 1)] * 2
