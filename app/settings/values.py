@@ -153,10 +153,14 @@ def local_origin(host: str, port: int) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or ""))
+
+
 def with_loopback_at(url: str, host: str) -> str:
     """The URL with `host` in place of a name for this machine."""
     parts = urlsplit(url)
-    if not re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", parts.hostname or ""):
+    if not is_loopback(url):
         return url
     login, at, _ = parts.netloc.rpartition("@")
     return parts._replace(netloc=f"{login}{at}{host}" + (f":{parts.port}" if parts.port else "")).geturl()
