@@ -132,7 +132,8 @@ def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
             value = text[start:end]
             done = max(done, end - 64)  # a long value is not read again for each label inside it
             if evidence := _linked(evidence, label, link, value, end):
-                yield PossibleSecret(start, end, what, password, evidence, not (link["said"] or link["stated"]))
+                in_a_sentence = link["stated"] or link["said"] not in (None, "(")
+                yield PossibleSecret(start, end, what, password, evidence, not in_a_sentence)
 
 
 def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end: int) -> Evidence | None:

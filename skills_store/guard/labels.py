@@ -70,7 +70,7 @@ _WORD_BACKWARDS = re.compile(r"([ _.-]{0,2})([a-z0-9]+[A-Z]?|[A-Z0-9]+|[?&]|)")
 
 def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | None:
     """None if it names something else. `rest` ends the label's name, and `behind` starts where its value does."""
-    if rest and (rest.endswith(_ATTRIBUTES) or rest == "at"):
+    if rest and (names_an_attribute(rest) or rest == "at"):
         return None
     gap, word = _word_before(before)
     joined = " " not in gap and bool(word or gap == "--")
@@ -106,6 +106,10 @@ def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | N
         case _ if rest.startswith(("iz", "is", "it")) or before.endswith("checksum/"):  # credit
             return None
     return Evidence.SECRET if not rest or _STILL_THE_SECRET.fullmatch(rest) else Evidence.DOUBTFUL
+
+
+def names_an_attribute(name: str) -> bool:
+    return name.endswith(_ATTRIBUTES)
 
 
 def _is_pgp_id(before: str, word: str, behind: str) -> bool:
