@@ -50,7 +50,7 @@ def load_settings(path: Path | str | None = None) -> Settings:
     if derived := [key for key in tree if folded(key) in map(folded, DERIVED)]:
         raise SettingsError(f"{sources.get((folded(derived[0]),), file)}: {derived[0]}: unknown key.")
     try:
-        settings = Settings.model_validate(tree | {"base_dir": file.parent})
+        settings = Settings.model_validate(tree | {"base_dir": file.parent, "settings_file": file, "dotenv": dotenv})
     except ValidationError as error:
         problems = (f"{_source(key_of(each), sources) or file}: {explain(each)}" for each in error.errors())
         raise SettingsError("\n".join(problems)) from None

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +11,12 @@ import typer
 
 from adapters.cli.health_command import health
 from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say, say_json
+from adapters.cli.output import AsJson, fail, say, say_json, warn
 from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
 from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import say_records
 from adapters.cli.vectors import make_vectors
+from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
@@ -56,6 +58,7 @@ def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = Fa
 @skills.command()
 def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
     """Print a skill's file."""
+    from app.skills.cautions import cautions_for
     from app.skills.writer import missing_from
 
     with open_storage(context) as storage:
@@ -66,6 +69,10 @@ def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None
             storage.ledger.sweep(chosen)
             with storage.database.transaction(writes=False) as connection:
                 fail(missing_from(connection, chosen.key, name))
+        # A broken file is shown too, so that it can be mended.
+        with storage.database.transaction(writes=False) as connection, suppress(UnusableError):
+            for caution in cautions_for(connection, chosen.key, name, raw, list(storage.settings.git)):
+                warn(caution.about(name))
     if sys.stdout.isatty():
         say(raw.decode("utf-8-sig", errors="replace").removesuffix("\n"))
     else:
