@@ -11,6 +11,7 @@ from typing import Any
 
 from skills_store import metadata
 from skills_store.cache import WORTH_SAVING, Cache
+from skills_store.conflicts import conflict_in
 from skills_store.copies import Sketch, sketch_of
 from skills_store.document import decode, digest, parse_again, read_file
 from skills_store.folder import Skill
@@ -33,6 +34,7 @@ class Profile:
     finds: tuple[str, ...]
     links: tuple[Link, ...]
     sources: tuple[str, ...]
+    markers_at: int | None  # the line of git's conflict markers
 
 
 def profiles_of(
@@ -66,18 +68,20 @@ def broken_links(skill: Skill, profile: Profile, pages: Pages, skills: Container
 def _as_row(profile: Profile) -> list[object]:
     sketch, links = profile.sketch, [(it.target, it.kind) for it in profile.links]
     sketched = (sketch.pairs.tobytes().hex(), sketch.title, sketch.alerts, sketch.said)
-    return [profile.digest, sketched, profile.owner, profile.review_days, profile.finds, links, profile.sources]
+    plain = profile.owner, profile.review_days, profile.markers_at
+    return [profile.digest, sketched, profile.finds, links, profile.sources, plain]
 
 
-def _from_row(of: str, sketch: Any, owner: str, days: float, finds: Any, links: Any, sources: Any) -> Profile:
+def _from_row(of: str, sketch: Any, finds: Any, links: Any, sources: Any, plain: Any) -> Profile:
+    owner, days, markers_at = plain
     sketched = Sketch(array("I", bytes.fromhex(sketch[0])), *sketch[1:])
     linked = tuple(Link(target, "", kind, 0, 0) for target, kind in links)
-    return Profile(of, sketched, owner, days, tuple(finds), linked, tuple(sources))
+    return Profile(of, sketched, owner, days, tuple(finds), linked, tuple(sources), markers_at)
 
 
 def _read(skill: Skill) -> Profile:
     raw = read_file(skill.path)
-    document = parse_again(decode(raw), skill.description)
+    document, markers = parse_again(text := decode(raw), skill.description), conflict_in(text)
     return Profile(
         digest(raw),
         sketch_of(skill.name, document),
@@ -86,4 +90,5 @@ def _read(skill: Skill) -> Profile:
         tuple(written_in(document.fields)),
         tuple({link.target: link for link in links_in(document.body)}.values()),
         tuple(_SOURCE.findall(document.body)),
+        markers.line if markers else None,
     )

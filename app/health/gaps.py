@@ -1,6 +1,5 @@
 """The questions and alerts that no skill answered: those that mean the same together, and only while none does."""
 
-import asyncio
 import hashlib
 import re
 from collections import Counter, defaultdict
@@ -186,7 +185,3 @@ def _weight(topic: frozenset[str]) -> float:
 
 def _pattern(title: str) -> str:
     return _INSTANCE.sub("*", title)
-
-
-async def still_open(gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile]) -> list[Gap]:
-    return await asyncio.to_thread(_still_open, gaps, view, profiles, None)

@@ -14,7 +14,7 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
-from app.health.report import Finding
+from app.health.report import Finding, Kind
 from app.screens.health import HealthPages, worth_doing
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
@@ -29,6 +29,7 @@ from state.marks import Marks
 CHANNELS = 30
 TO_DO = 5
 NAMES = 12
+_FIRST = Kind.FLAGGED, Kind.CONFLICT, Kind.BEHIND_GIT
 HEALTH_S = 3.0  # then the tab is shown without the rest, which is added when it is known
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
 
@@ -91,7 +92,8 @@ class Home:
 
     def _state(self) -> _State:
         with self._database.transaction(writes=False) as connection:
-            return _State([each.id for each in approvals.pending_proposals(connection)], Marks.read(connection))
+            proposals = [each.id for each in approvals.pending_proposals(connection)]
+            return _State(proposals, Marks.read(connection, self._library.remotes))
 
     async def _draw(self, user: str, tab: _Tab, state: _State, deadline: float) -> None:
         card, is_whole = await self._card(user, tab.page, state.marks, deadline)
@@ -121,7 +123,7 @@ class Home:
         unknown = len({access.channel.id for access in accesses} - found.keys())
         parts: list[Part] = [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
         parts += [Heading("Worth doing")] if to_do or unknown else []
-        for _, channel, finding in sorted(to_do, key=lambda each: (not each[2].flags, each[0]))[:TO_DO]:
+        for _, channel, finding in sorted(to_do, key=lambda each: (each[2].kind not in _FIRST, each[0]))[:TO_DO]:
             said, actions = await self._health.row(finding, channel)
             parts += [replace(said, spans=(*said.spans, " · ", ChannelLink(channel))), actions]
         parts += [note(f"I am still checking {counted(unknown, 'channel')}.")] if unknown else []

@@ -38,7 +38,7 @@ def vectors_of(embedder: Embedder, skill: Skill) -> bytes | None:
 def with_memory(embedder: Embedder) -> Callable[[str], Vector]:
     """Embeds each text once, for the unanswered questions that are compared again whenever another comes."""
     stored = lru_cache(_REMEMBERED)(partial(_as_stored, embedder))
-    return lambda text: np.frombuffer(stored(text), np.int8) / np.float32(_SCALE)
+    return lambda text: np.divide(np.frombuffer(stored(text), np.int8), _SCALE, dtype=np.float32)
 
 
 def _as_stored(embedder: Embedder, text: str) -> bytes:

@@ -37,7 +37,6 @@ class CachedScope:
         self.matrix: Matrix | None = None  # of these skills or earlier ones
         self.pages: tuple[int, Pages] | None = None  # with the version that they are of
         self.profiles: dict[str, Profile] = {}
-        self.profiling = asyncio.Lock()
         self._index = Index(cache)
         self._indexing = asyncio.Lock()
         self._indexed: Listing | None = None
