@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from app.search.model_files import ModelFiles, SearchModelError
+from app.search.pooling import MEAN, modes_in, pooled
 from skills_store.document import encodable
 
 Vector = NDArray[np.float32]
 
 TOKENS = 128
 _CHARS = 16 * TOKENS
+_POOLED = "sentence_embedding"  # the output of a network that pools for itself
 _UNRELATED = (
     "The train to the coast leaves at noon.",
     "Bake the bread until it is brown.",
@@ -39,14 +41,18 @@ class Embedder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 4
+        self._modes = modes_in(files.pooling)
         try:
             tokenizer = Tokenizer.from_file(files.tokenizer)
             tokenizer.padding, tokenizer.truncation = None, Truncation(TOKENS)
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(files.network, options, ["CPUExecutionProvider"])
             self._inputs = {each.name for each in self._session.get_inputs()}
+            outputs = [each.name for each in self._session.get_outputs()]
+            self._output = _POOLED if _POOLED in outputs else outputs[0]
             samples = [self.embed(text) for text in _UNRELATED]
-            self.key = _fingerprint(files)
+            is_plain = (self._output, self._modes) == (outputs[0], MEAN)
+            self.key = _fingerprint(files, "" if is_plain else " ".join([self._output, *self._modes]))
         except Exception as error:  # onnxruntime's errors share no base but this
             raise SearchModelError(f"It does not run: {' '.join(str(error).split())[:300].rstrip('.')}.") from error
         self.size = len(samples[0])
@@ -62,8 +68,8 @@ class Embedder:
         """One text at a time: a quantized model's result depends on the rest of its batch."""
         ids = np.array([self._tokenizer.encode(encodable(text[:_CHARS])).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run(None, {name: inputs[name] for name in inputs.keys() & self._inputs})[0][0]
-        vector: Vector = (output.mean(axis=0) if output.ndim == 2 else output).astype(np.float32)
+        output = self._session.run([self._output], {name: inputs[name] for name in inputs.keys() & self._inputs})[0][0]
+        vector: Vector = (pooled(output, self._modes) if output.ndim == 2 else output).astype(np.float32)
         return vector / np.float32(np.linalg.norm(vector) or 1)
 
     def likeness(self, vectors: Vector | NDArray[np.int8], vector: Vector) -> Vector:
@@ -73,10 +79,10 @@ class Embedder:
         return (cosines - np.float32(self._floor)) / np.float32(1 - self._floor)
 
 
-def _fingerprint(files: ModelFiles) -> str:
+def _fingerprint(files: ModelFiles, pooling: str) -> str:
     """Of the files and not their name, so that replicas agree, and a model that is replaced in place is noticed."""
-    whole = hashlib.sha256()
-    for path in (files.tokenizer, files.network):
+    whole = hashlib.sha256(pooling.encode())
+    for path in (files.tokenizer, files.network, *(files.network.parent / name for name in files.weights())):
         with path.open("rb") as file:
             whole.update(hashlib.file_digest(file, "sha256").digest())
     return whole.hexdigest()[:32]
