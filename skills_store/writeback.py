@@ -11,16 +11,19 @@ from skills_store.edits import encode
 from skills_store.header import Header, Value, line_ending, new_header, read_header
 from skills_store.problems import UnusableError
 from skills_store.retyping import LEADING_BLANKS
+from skills_store.sameness import same_text, saved_like
 
 
 def as_source(skill: bytes, source: bytes, path: Path, name: str, was_generated: Callable[[str, Value], bool]) -> bytes:
     """`source` is an earlier version of the file at `path`, which became the skill called `name`."""
     try:
         made, ending = skill_of(path, source, name), line_ending(decode(source))
+        if same_text(made, skill):
+            return source
         if line_ending(decode(skill)) != ending:  # as after an import from a Windows checkout
-            skill = re.sub(rb"\r?\n", ending.encode(), skill)
-        if made in (source, skill):
-            return skill if made == source else source
+            skill = saved_like(skill, source)
+        if made == source:
+            return encode(decode(skill), source)
         theirs, generated, ours = (read_header(decode(each)) for each in (source, made, skill))
     except UnusableError:  # broken by hand, which the guard reports before anything is pushed
         return skill

@@ -50,17 +50,3 @@ def trail(connection: Connection, since: float = 0, scopes: Collection[str] = ()
     records = records.where(audit.c.scope.in_(scopes)) if scopes else records
     for row in connection.execute(records.execution_options(yield_per=1000)):
         yield Record(*row)
-
-
-def purged_names(connection: Connection, scope: str) -> set[str]:
-    """With the names that those skills had before."""
-    found = select(audit.c.event, audit.c.name, audit.c.detail).where(audit.c.scope == scope)
-    names = set()
-    for event, name, detail in connection.execute(
-        found.where(audit.c.event.in_(("purge", "move"))).order_by(audit.c.id.desc())
-    ):
-        if event == "purge":
-            names.add(name)
-        elif name in names:
-            names.add(detail.rpartition("/")[2])
-    return names

@@ -81,6 +81,11 @@ def origin_of(remote: str, path: str) -> str:
     return f"git:/{remote}/{path}"
 
 
+def path_in(origin: str) -> str | None:
+    """Within its repository, if the origin is a file in git."""
+    return origin.split("/", 2)[2] if origin.startswith("git:/") else None
+
+
 def remote(connection: Connection, name: str, scope: str) -> Remote:
     row = connection.execute(_REMOTES.where(git_remotes.c.name == name, git_remotes.c.scope == scope)).first()
     return Remote(*row) if row else Remote(name, scope)
@@ -93,6 +98,9 @@ def begin_round(connection: Connection, name: str, scope: str, now: float) -> Re
         index_elements=["name", "scope"], set_=asdict(begun)
     )
     connection.execute(statement, asdict(begun))
+    # Going back to a scope that the remote had before is a new connection.
+    others = (git_remotes.c.name == name) & (git_remotes.c.scope != scope)
+    connection.execute(update(git_remotes).where(others).values(target=""))
     return begun
 
 
@@ -101,13 +109,6 @@ def amend(connection: Connection, held: Remote, **values: object) -> None:
     ours = (git_remotes.c.name == held.name, git_remotes.c.scope == held.scope, git_remotes.c.round == held.round)
     if not connection.execute(update(git_remotes).where(*ours).values(round=held.round, **values)).rowcount:
         raise SupersededError
-
-
-def disconnect(connection: Connection, name: str, but: str) -> None:
-    """From the scopes that the remote had before. Going back to one is a new connection."""
-    connection.execute(
-        update(git_remotes).where(git_remotes.c.name == name, git_remotes.c.scope != but).values(target="")
-    )
 
 
 def disconnect_all(connection: Connection, but: Collection[str]) -> None:

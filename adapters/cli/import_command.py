@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.commands.check import Exclude, Paths, require_existing, say_path
-from adapters.cli.output import FAILURE, AsJson, fail, say, say_json
+from adapters.cli.commands.check import Exclude, Paths, require_existing
+from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from adapters.cli.storage import ScopeOption, open_storage
 from adapters.cli.vectors import get_ready
 from skills_store.cache import WORTH_SAVING
@@ -27,7 +27,7 @@ def import_skills(
     ] = False,
     overwrite: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="As --replace, and update this skill even if it was changed here."),
+        typer.Option(metavar="NAME", help="As --replace, and take this skill even if it was changed here or purged."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -81,21 +81,21 @@ def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> No
         if result.status in ("created", "updated"):
             verb = f"would be {result.status}" if dry_run else result.status
             clash = f" ({candidate.name} is taken)" if result.name != candidate.name else ""
-            say_path(f"{verb} {result.name}{clash}, from {candidate.path}")
+            say_line(f"{verb} {result.name}{clash}, from {candidate.path}")
         elif result.status == "unchanged" and result.warnings:
-            say_path(f"unchanged {result.name}, from {candidate.path}")
+            say_line(f"unchanged {result.name}, from {candidate.path}")
         else:
             continue
         for warning in result.warnings:
-            say_path(f"  warning: {warning}")
+            say_line(f"  warning: {warning}")
         if result.left_behind:
-            say_path(f"  left behind: {listed(result.left_behind)}")
+            say_line(f"  left behind: {listed(result.left_behind)}")
     for path, reason in found.passed_over:
-        say_path(f"skipped {path}: {reason}")
+        say_line(f"skipped {path}: {reason}")
     for status in ("skipped", "refused"):
         for result in results:
             if result.status == status:
-                say_path(f"{status} {result.candidate.path}: {result.reason}")
+                say_line(f"{status} {result.candidate.path}: {result.reason}")
 
 
 def _as_json(results: list["Result"], found: "Discovery") -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from skills_store.printable import one_line
+
 FAILURE = 1
 BAD_USAGE = 2
 
@@ -17,6 +19,11 @@ _CONTROLS = {code: "\ufffd" for code in [*range(0x20), *range(0x7F, 0xA0)] if ch
 
 def say(text: str, *, err: bool = False) -> None:
     typer.echo(text.translate(_CONTROLS), err=err)
+
+
+def say_line(text: str, *, err: bool = False) -> None:
+    """For a line with a file's name, which can hold a line break, or bytes that are not text."""
+    say(one_line(text), err=err)
 
 
 def say_json(record: Mapping[str, object]) -> None:

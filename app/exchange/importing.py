@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import PurePath
 
 from app.exchange.pairing import ImportedText, Pairing, choices, pair
+from app.exchange.purged import is_named, kept_out, mark_of, why_kept_out
 from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import DISK, OPERATOR, Ledger
@@ -13,12 +14,15 @@ from app.skills.writer import SkillWriter, Source
 from skills_store.candidates import Brought, Candidate
 from skills_store.document import digest
 from skills_store.names import name_from_folder
+from skills_store.printable import one_line
 from skills_store.problems import Problem, UnusableError
 from skills_store.replacing import with_metadata_of
+from skills_store.sameness import normalized, same_text
 from skills_store.scopes import Scope
 from skills_store.supporting import Files, SupportingFile, digest_of_file, from_json
-from state import revisions
+from state import purges, revisions
 from state.database import Database
+from state.purges import Purge
 from state.revisions import Revision
 
 _UNREADABLE = "unreadable"  # in place of a digest
@@ -82,17 +86,41 @@ class Import:
         with database.transaction(writes=False) as connection:
             named, displaced = revisions.imported(connection, scope.key)
             self._files = revisions.files_by_name(connection, scope.key)
+            self._purges = purges.of_scope(connection, scope.key)
         self._imported = {revision.name: revision for revision in named}
         self._displaced = {revision.origin: revision.name for revision in displaced}
 
     def run(self, candidates: Sequence[Candidate]) -> Iterator[Result]:
         """One result a candidate."""
+        purged = self._purged(candidates)
+        others = []
+        for each in candidates:
+            purge = purged.get(each.origin)
+            if purge and not is_named(each, purge.names[0], self._purges, self._overwrite):
+                yield Result(each, purge.names[0], ImportStatus.SKIPPED, why_kept_out(purge.names[0]))
+            else:
+                others.append(each)
+        for result in self._import_all(others):
+            is_in = result.status not in (ImportStatus.SKIPPED, ImportStatus.REFUSED) and not self._dry_run
+            if is_in and (purge := purged.get(result.candidate.origin)):
+                with self._database.transaction() as connection:
+                    purges.lift(connection, self._scope.key, purge, mark_of(result.candidate).digest)
+            yield result
+
+    def _purged(self, candidates: Sequence[Candidate]) -> dict[str, Purge]:
+        """But for a file that is, word for word, a skill that is still there."""
+        live = {each.origin: name for name, each in self._imported.items() if self._current.get(name)}
+        found = kept_out(candidates, self._purges, {*live.values()})
+        held = (each for each in candidates if each.origin in found and not self._is_live(each, live.get(each.origin)))
+        return {each.origin: found[each.origin] for each in held}
+
+    def _import_all(self, candidates: Sequence[Candidate]) -> Iterator[Result]:
         first_with: dict[tuple[str, str], Candidate] = {}
         known = {revision.origin for revision in self._imported.values()}
         distinct = []
         for candidate in sorted(candidates, key=lambda candidate: candidate.origin not in known):
             try:
-                twin = first_with.setdefault((candidate.name, digest(candidate.read())), candidate)
+                twin = first_with.setdefault((candidate.name, digest(normalized(candidate.read()))), candidate)
             except UnusableError as error:
                 yield Result(candidate, candidate.name, ImportStatus.REFUSED, str(error.problem))
                 continue
@@ -123,7 +151,7 @@ class Import:
         taken = set(known.values())
         for each in (each for each in candidates if each.origin not in known):
             held = (name for name in choices(each) if name in self._current and name not in taken)
-            if name := next((name for name in held if self._current[name] == _digest(each, name)), None):
+            if name := next((name for name in held if self._is_live(each, name)), None):
                 known[each.origin] = name
                 taken.add(name)
         earlier = {}
@@ -155,12 +183,12 @@ class Import:
     def _import_one(self, candidate: Candidate, name: str, *, paired: bool) -> Result:
         raw = candidate.read(name)
         current = self._current.get(name)
-        if current not in (None, _UNREADABLE, digest(raw)):
-            raw = with_metadata_of(self._folder.read(name), raw)
+        if live := self._text(name):
+            raw = with_metadata_of(live, raw)
         had = from_json(self._files.get(name))
-        if current == digest(raw):
-            return self._update_files(candidate, Put(name, raw, current), had)
-        if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, digest(raw))):
+        if same_text(live, raw):
+            return self._update_files(candidate, Put(name, live, current), had)
+        if name not in self._overwrite and (current or paired) and (reason := self._why_kept(name, live, raw)):
             return Result(candidate, name, ImportStatus.SKIPPED, reason)
         if not candidate.others:
             return self._put(candidate, Put(name, raw, current, files=None if candidate.alone else {}))
@@ -199,7 +227,7 @@ class Import:
         if self._dry_run:  # the writer would record its refusals
             problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
-        source = Source(OPERATOR, reason=f"Imported from {PurePath(candidate.origin).name}", origin=candidate.origin)
+        source = Source(OPERATOR, one_line(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
         # The writer counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
         match self._writer.apply(self._scope, put, source):
             case Applied(_, warnings):
@@ -211,7 +239,7 @@ class Import:
                 return Result(candidate, name, ImportStatus.REFUSED, own.reason or reason)
         return Result(candidate, name, ImportStatus.UNCHANGED)
 
-    def _why_kept(self, name: str, new: str) -> str | None:
+    def _why_kept(self, name: str, live: bytes | None, new: bytes) -> str | None:
         current, last = self._current.get(name), self._imported.get(name)
         way_out = f"To take the file's text all the same, add --overwrite {name}."
         if current is None:
@@ -222,10 +250,22 @@ class Import:
             return f"{name} was deleted since it was imported. {way_out}" if decided or self._replace else None
         if last is None:
             return f"{name} was written in Slack or by hand, not imported. {way_out}"
-        if current != last.digest:
-            also = "" if new == last.digest else ", and so was the file"
+        with self._database.transaction(writes=False) as connection:
+            imported = revisions.content(connection, last)
+        if not same_text(live, imported):
+            also = "" if same_text(new, imported) else ", and so was the file"
             return f"{name} was changed in Slack or by hand since it was imported{also}. {way_out}"
         return None if self._replace else f"The file has changed since {name} was imported. Add --replace to update it."
+
+    def _text(self, name: str) -> bytes | None:
+        return None if self._current.get(name) in (None, _UNREADABLE) else self._folder.read(name)
+
+    def _is_live(self, candidate: Candidate, name: str | None) -> bool:
+        """Whether that skill has this file's text."""
+        try:
+            return name is not None and same_text(self._text(name), candidate.read(name))
+        except UnusableError:  # it is reported when its turn comes
+            return False
 
     def _check(self, candidate: Candidate, name: str) -> list[Problem]:
         return candidate.examine(name, max_chars=self._limits.max_chars, secrets=self._secrets)
@@ -255,10 +295,3 @@ def _doubt(name: str, last: Revision) -> str:
         f"{name} came from another file, {last.origin}. If this is its new text, add --overwrite {name}. "
         "To keep both, import this one without --replace."
     )
-
-
-def _digest(candidate: Candidate, name: str) -> str | None:
-    try:
-        return digest(candidate.read(name))
-    except UnusableError:  # it is reported when its turn comes
-        return None

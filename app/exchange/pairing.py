@@ -15,6 +15,7 @@ from skills_store.candidates import Candidate
 from skills_store.document import decode
 from skills_store.header import read_header
 from skills_store.problems import UnusableError
+from skills_store.sameness import normalized
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +28,7 @@ class ImportedText:
 
     @classmethod
     def of(cls, origin: str, raw: bytes) -> "ImportedText":
-        body = read_header(decode(raw)).body
+        body = read_header(decode(normalized(raw))).body
         return cls(PurePath(origin).parts, body.strip(), frozenset(filter(None, map(str.strip, body.splitlines()))))
 
     def is_like(self, other: "ImportedText") -> bool:

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from app.settings.sections import Table
 from app.settings.values import AnyScope, Many, no_switch
 
+COMMITTER = "Skillbook <skillbook@localhost>"
+
 _NOT_IN_A_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(?:^|/)\.|^[-/]|[./]$|\.lock(?:/|$)|^$")
 
 
@@ -21,7 +23,17 @@ def _address(url: SecretStr) -> SecretStr:
     text = url.get_secret_value().strip()
     if not text or text[0] == "-" or not text.isprintable():
         raise ValueError("must be an address or a path that git takes, such as git@example.com:team/runbooks.git")
+    if re.search(r"%(0[0ad]).*@", text, re.I):
+        raise ValueError("has a line break in its user or password")
+    if re.match(r"[^/:@]+:[^/@]+@[^/:]+:", text):
+        raise ValueError("cannot hold a password for SSH. Use a key, or an https:// address")
     return SecretStr(text)
+
+
+def _committer(text: str) -> str:
+    if not (text.isprintable() and (found := re.fullmatch(r"\s*([^<>]*?\w[^<>]*?)\s*<([^<>\s]+)>\s*", text))):
+        raise ValueError("must be a name and an address, such as Skillbook <skillbook@example.com>")
+    return f"{found[1]} <{found[2]}>"
 
 
 def _branch(text: str) -> str:
@@ -44,8 +56,9 @@ BranchName = Annotated[str, AfterValidator(_branch)]
 class GitSettings(Table):
     url: Annotated[SecretStr, AfterValidator(_address)]
     scope: AnyScope
-    branch: BranchName = "main"
+    branch: BranchName | None = None
     path: Annotated[str, AfterValidator(_folder)] = ""
     exclude: Many[str] = ()
     push_to: BranchName | None = None
+    committer: Annotated[str, AfterValidator(_committer)] = COMMITTER
     every_s: Annotated[float, BeforeValidator(no_switch), Field(ge=0, le=86_400)] = 60

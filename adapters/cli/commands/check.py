@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json
+from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line
 
 if TYPE_CHECKING:
     from skills_store.candidates import Candidate
@@ -47,7 +47,7 @@ def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> Non
             continue
         for problem in problems:
             line = f":{problem.line}" if problem.line else ""
-            say_path(f"{candidate.path}{line}: {problem.level}: {problem.message} [{problem.rule}]")
+            say_line(f"{candidate.path}{line}: {problem.level}: {problem.message} [{problem.rule}]")
     if not as_json:
         say(
             f"{len(candidates)} checked: {len(candidates) - counts['error']} can be imported, "
@@ -60,11 +60,6 @@ def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> Non
 def require_existing(paths: list[Path]) -> None:
     if missing := [str(path) for path in paths if not os.path.lexists(path)]:
         fail(f"No such file or folder: {', '.join(missing)}", BAD_USAGE)
-
-
-def say_path(text: str) -> None:
-    """A file's name can hold bytes that are not text."""
-    say(text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
 
 
 def _description(candidate: "Candidate") -> str | None:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, warn
+from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line, warn
 from adapters.cli.storage import Storage, open_storage
 from adapters.cli.vectors import get_ready
 from skills_store.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
     from app.exchange.git.results import Report
-    from app.exchange.git.round import Sync
+    from app.exchange.git.round import Options, Sync
     from app.settings import Settings
 
 commands = typer.Typer()
@@ -30,12 +30,18 @@ def sync(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Of a git table. Default: all.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")] = False,
     allow_deletes: Annotated[bool, typer.Option("--allow-deletes", help="Even of over half a scope.")] = False,
+    push_existing: Annotated[
+        bool, typer.Option("--push-existing", help="Also push the skills from before the connection.")
+    ] = False,
+    overwrite: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Bring this purged skill back from its file. Repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Take git's changes, and push those that were made in Slack."""
-    from app.exchange.git.round import Sync
+    from app.exchange.git.round import Options, Sync
 
-    failed = False
+    options, failed, let_in = Options(dry_run, allow_deletes, push_existing, overwrite or ()), False, False
     with open_storage(context) as storage:
         settings = storage.settings
         if not settings.git:
@@ -46,18 +52,21 @@ def sync(
         for each in [name] if name else settings.git:
             scope = storage.scope(str(settings.git[each].scope))
             job = Sync(settings, each, scope, storage.database, storage.ledger, storage.writer, name_of)
-            report = _in_turn(job, dry_run, allow_deletes)
+            report = _in_turn(job, options)
+            let_in |= report.let_in
             (_as_json if as_json else _as_text)(job, report, dry_run)
             failed |= any(result.status in ("conflict", "refused") for result in report.results.values())
             if not dry_run:
                 _index(storage, job, report)
+    if overwrite and not let_in:
+        warn("--overwrite brought nothing back. It takes the name of a purged skill whose file is in the branch.")
     if failed:
         raise typer.Exit(FAILURE)
 
 
-def _in_turn(job: "Sync", dry_run: bool, allow_deletes: bool) -> "Report":
+def _in_turn(job: "Sync", options: "Options") -> "Report":
     deadline, told = time.monotonic() + _WAIT_S, False
-    while (report := job.run(dry_run=dry_run, allow_deletes=allow_deletes)) is None:
+    while (report := job.run(options)) is None:
         if time.monotonic() > deadline:
             fail(f"Another round with {job.name} has not ended in {_WAIT_S // 60} minutes.")
         if not told:
@@ -91,15 +100,15 @@ def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
     order = list(SyncStatus)
     if any(each.status is SyncStatus.CREATED for each in results) or not results:
         for path, reason in report.passed_over[:_PASSED_OVER_SHOWN]:
-            say(f"skipped {path}: {reason}")
+            say_line(f"skipped {path}: {reason}")
         if more := report.passed_over[_PASSED_OVER_SHOWN:]:
             say(f"skipped {len(more):,} more; `skills import --dry-run` on a checkout lists them")
     for each in sorted(results, key=lambda each: (order.index(each.status), each.path or "")):
         if each.status is not SyncStatus.UNCHANGED or each.warnings:
             where = f" ({each.path})" if each.path else ""
-            say(f"{each.status} {each.name}{where}" + (f": {each.reason}" if each.reason else ""))
+            say_line(f"{each.status} {each.name}{where}" + (f": {each.reason}" if each.reason else ""))
         for warning in each.warnings:
-            say(f"  warning: {warning}")
+            say_line(f"  warning: {warning}")
     _warn(job, report)
     counts = Counter(each.status for each in results)
     if summary := ", ".join(f"{counts[status]:,} {status}" for status in order if counts[status]):
@@ -114,7 +123,7 @@ def _warn(job: "Sync", report: "Report") -> None:
         warn(f"{job.name}: {warning}")
     for each in report.refused:
         if each.name is None:
-            say(f"skillbook: {job.name}: {each.reason}", err=True)
+            say_line(f"skillbook: {job.name}: {each.reason}", err=True)
 
 
 def _name_in_slack(settings: "Settings", user: str) -> str | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from app.exchange.git.branch import Branch
-from app.exchange.git.records import UNKNOWN, Record, Version
+from app.exchange.git.records import UNKNOWN, Pair, Record, Version
 from app.exchange.pairing import ImportedText, pair
 from app.skills.ledger import DISK, GIT
 from skills_store.candidates import Candidate
@@ -19,7 +19,7 @@ def adopt(
     imports: dict[int | None, Revision],
     free: dict[str, Candidate],
     new: Callable[[Revision], Record],
-) -> list[tuple[Record, Candidate | None]]:
+) -> list[Pair]:
     """`loose` has each such skill's latest revision, and `imports` its last import. Takes its files out of `free`."""
     records = {each.name: new(each) for each in loose if each.digest or (each.skill in imports and each.author != DISK)}
     imported = {it.name: imports[it.skill] for it in loose if it.skill in imports and it.name in records}
@@ -58,12 +58,25 @@ def adopt(
         record.texts.unrelated = not is_its
         adopted.append((record, free.pop(theirs.path)))
         taken.add(name)
+    for file in [*free.values()]:  # with no text to go by, so that its skill is known to be behind
+        if file.problem and (name := _in_its_place(branch, file, imported, records)) and name not in taken:
+            adopted.append((records[name], free.pop(file.path.as_posix())))
+            taken.add(name)
     if branch.history.is_first:
         origins = ((imported[it.name].origin or "", it.row.path or "") for it, _ in adopted if it.name in imported)
         tops = {origin.removesuffix(path) for origin, path in origins if origin.endswith(f"/{path}")}
         left = {name: each for name, each in imported.items() if name not in taken and records[name].live}
         return [*adopted, *((each, None) for each in _deleted_in_git(branch, left, tops, records))]
     return [*adopted]
+
+
+def _in_its_place(
+    branch: Branch, file: Candidate, imported: dict[str, Revision], records: dict[str, Record]
+) -> str | None:
+    """The skill that was imported from this file in some checkout, or else a namesake that came from no file."""
+    ending = f"/{file.path.relative_to(branch.root).as_posix()}"
+    there = (name for name, each in imported.items() if records[name].live and (each.origin or "").endswith(ending))
+    return next(there, file.name if file.name in records and file.name not in imported else None)
 
 
 def _deleted_in_git(
@@ -74,8 +87,9 @@ def _deleted_in_git(
         paths = (
             imported.origin.removeprefix(top) for top in tops if imported.origin and imported.origin.startswith(top)
         )
-        for path in (each for each in paths if each not in branch.tree.files and each in branch.history.latest):
-            if (last := branch.source_at(path, f"{branch.history.latest[path].id}^:{path}")) is not None:
+        for path in (each for each in paths if each not in branch.tree.files):
+            blob = next(filter(None, (change.blob for change in branch.history.past(path))), None)
+            if blob and (last := branch.source_at(path, blob)) is not None:
                 records[name].row = replace(records[name].row, path=path)
                 _start_from(records[name], imported, Version(path=path, text=last.decode(errors="replace"), blob=None))
                 yield records[name]

@@ -10,6 +10,7 @@ from app.exchange.git.records import Record, Sent, Version
 from app.exchange.pairing import ImportedText
 from app.skills.ledger import GIT
 from skills_store.candidates import name_of
+from skills_store.sameness import normalized
 
 
 def take_what_was_merged(branch: Branch, record: Record, theirs: Version | None) -> None:
@@ -82,4 +83,4 @@ def _likeness(first: bytes | None, second: bytes) -> float:
 
 
 def _lines(raw: bytes | None) -> set[bytes]:
-    return set(filter(None, map(bytes.strip, (raw or b"").splitlines())))
+    return set(filter(bytes.strip, normalized(raw or b"").splitlines()))

@@ -1,12 +1,13 @@
 """Makes git's changes in the scope, through the writer. In a dry run, it only checks them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from app.exchange.git.branch import Branch, as_stored
 from app.exchange.git.history import Commit
+from app.exchange.git.readings import Readings
 from app.exchange.git.records import Record
 from app.exchange.git.results import RefusedError, Report
 from app.settings.sections import SkillsSettings
@@ -30,6 +31,7 @@ class Applier:
     _limits: SkillsSettings
     _secrets: Sequence[str]
     _report: Report
+    _readings: Readings
     _batch: str
     taken: set[str]  # the names of the scope's skills
     dry_run: bool
@@ -39,13 +41,24 @@ class Applier:
         return next((name for name in names if name == own or name not in self.taken), file.name)
 
     def check(self, file: Candidate) -> None:
-        """By the lines of the file as its owner has it."""
+        """By the lines of the file as its owner has it. What is wrong stays with the file, so it is not read again."""
         problems = file.examine(max_chars=self._limits.max_chars, secrets=self._secrets)
-        if errors := [each for each in problems if each.level == "error"]:
-            raise RefusedError(" ".join(map(str, errors[:5])))
+        if errors := [each for each in problems if each.level == "error"][:5]:
+            file.problem = replace(errors[-1], message=" ".join([*map(str, errors[:-1]), errors[-1].message]))
+            raise RefusedError(str(file.problem))
+
+    def check_room(self) -> None:
+        if len(self.taken) >= self._limits.max_skills:
+            raise RefusedError(f"The scope would pass {self._limits.max_skills} skills (skills.max_skills).")
+
+    def leave_behind(self, record: Record, file: Candidate, reasons: dict[str, str]) -> None:
+        for path, reason in reasons.items():
+            self._report.refuse(record.name, (file.path.parent / path).as_posix(), reason)
+        if reasons:
+            self._readings.note(file, reasons, record.row.files)
 
     def bring(self, record: Record, file: Candidate) -> Files | None:
-        """The skill's supporting files, or none if they are as they were. One that is refused is tried again."""
+        """The skill's supporting files, or none if they are as they were."""
         theirs, last = self._branch.supporting(file), json.loads(record.row.files or "{}")
         had = from_json(record.live.files if record.live else None)
         if theirs == last and had.keys() == last.keys():
@@ -55,10 +68,9 @@ class Applier:
             return had.get(path) if theirs[path] == last.get(path) else None
 
         brought = file.bring(None if self.dry_run else self._ledger.files, self._secrets, known)
-        for path, cause in brought.causes.items():
-            self._report.refuse(record.name, (file.path.parent / path).as_posix(), str(cause))
         kept = {path: last[path] for path in brought.refused if path in last and path in had}
         record.row = replace(record.row, files=as_stored(kept | {path: theirs[path] for path in brought.files}))
+        self.leave_behind(record, file, {path: str(cause) for path, cause in brought.causes.items()})
         files = brought.over(had)
         return None if record.live and files == had else files
 
@@ -68,23 +80,28 @@ class Applier:
         name: str,
         raw: bytes | None,
         files: Files | None,
-        paths: Iterable[str],
+        paths: Sequence[str],
         *,
         origin: str | None = None,
         ahead: bool,
     ) -> tuple[str, ...]:
-        """Gives the warnings. `origin` says that the text is the file's and nothing else."""
-        if raw is not None and name not in self.taken and len(self.taken) >= self._limits.max_skills:
-            raise RefusedError(f"The scope would pass {self._limits.max_skills} skills (skills.max_skills).")
+        """Gives the warnings. `paths` are those that changed, the skill's own file first.
+
+        `origin` says that the text is the file's and nothing else.
+        """
+        if raw is not None and name not in self.taken:
+            self.check_room()
         outcome = None
         if not self.dry_run:
-            live, latest, commit = record.live, record.latest, self._branch.history.commit_of(paths)
+            live, latest, history = record.live, record.latest, self._branch.history
+            commit = history.commit_of(paths)
             revives = bool(latest and not live and latest.name == name and raw is not None)
             edit = Put(
                 name, raw, live.digest if live else None, revives, latest.skill if latest and revives else None, files
             )
             # A text that has Slack's changes too is as new as the newer of the two.
-            at = max(commit.at, live.at) if live and not origin else commit.at
+            at = commit.at if paths[1:] or not raw else history.written_at(paths[0])
+            at = max(at, live.at) if live and not origin else at
             source = replace(self._source(record, commit, ahead), origin=origin, at=at if raw else None)
             outcome = self._settle(record, self._writer.apply(self._scope, edit, source), ahead)
         (self.taken.discard if raw is None else self.taken.add)(name)
@@ -108,9 +125,9 @@ class Applier:
             record.save(ahead=ahead)
 
     def backdate(self, record: Record, path: str) -> None:
-        """An adopted runbook is as old as its commit, not as its import."""
+        """An adopted runbook is as old as its text in git, not as its import."""
         if not self.dry_run and record.live:
-            at = self._branch.history.commit_of([path]).at
+            at = self._branch.history.written_at(path)
             with self._ledger.locked(self._scope) as connection:
                 revisions.backdate(connection, record.live, at)
 

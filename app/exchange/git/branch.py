@@ -1,10 +1,12 @@
 """The remote's branches as one round has fetched them."""
 
+import hashlib
 import json
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from app.exchange.git.fetching import fetch, object_format
 from app.exchange.git.history import History, is_ancestor
 from app.exchange.git.program import Git, GitError
 from app.exchange.git.records import Version
@@ -13,10 +15,9 @@ from app.settings.git import GitSettings
 from skills_store.candidates import Candidate, source_of
 from skills_store.document import decode
 from skills_store.problems import UnusableError
+from skills_store.sources import is_excluded
 from skills_store.supporting import MAX_FILE_MIB, MIB
 from state.tracking import Remote
-
-_REFS = "refs/remotes/origin/"
 
 
 class Branch:
@@ -25,19 +26,34 @@ class Branch:
         self.git = git
         self.settings = settings
         self.remote = remote
-        tips = _fetch(git, {settings.branch, settings.push_to or settings.branch})
-        if settings.branch not in tips:
-            raise GitError(f"The repository has no branch {settings.branch}. Set git.{remote.name}.branch.")
-        self.tip, self.push_tip = tips[settings.branch], tips.get(settings.push_to or "")
+        self.name, self.tip, self.push_tip = fetch(git, settings, remote.name)
         self.root = Path(settings.path)
         self.tree = GitTree(git, self.tip, remote.name, settings.path)
         self.history = History(git, self.tip, remote.tip, settings.path)
 
     def version(self, file: Candidate) -> Version:
         """Raises `UnusableError`."""
-        path, source = file.path.as_posix(), file.source()
-        decode(source)
-        return Version(path=path, text=source.decode(), blob=self.tree.files[path].blob)
+        try:
+            decode(source := file.source())
+        except UnusableError as error:
+            file.problem = error.problem  # so that it is not read again
+            raise
+        return Version(path=file.path.as_posix(), text=source.decode(), blob=self.blob(file))
+
+    def blob(self, file: Candidate) -> str:
+        return self.tree.files[file.path.as_posix()].blob
+
+    def blob_id(self, raw: bytes) -> str:
+        """The one that git would give this content."""
+        header = b"blob %d\0" % len(raw)
+        return hashlib.new(object_format(self.tip), header + raw, usedforsecurity=False).hexdigest()
+
+    def excludes(self, path: Path) -> bool:
+        """Whether `exclude` names the path, or a folder on the way to it."""
+        if not (self.settings.exclude and path.is_relative_to(self.root)):
+            return False
+        inside = path.relative_to(self.root)
+        return any(is_excluded(it, self.root / it, self.settings.exclude) for it in (inside, *inside.parents[:-1]))
 
     def source_at(self, path: str, blob: str) -> bytes | None:
         """An earlier version of a file, if the clone has it and it is fit to read."""
@@ -70,7 +86,7 @@ class Branch:
     def _pushed(self) -> list[GitTree]:
         """Our own last commit, and then the tips that are on top of it."""
         built = self.remote.built
-        if built is None or self.settings.push_to == self.settings.branch:
+        if built is None or self.settings.push_to == self.name:
             return []
         tips = [tip for tip in {self.push_tip, self.remote.push_tip} if tip and is_ancestor(self.git, built, tip)]
         return [GitTree(self.git, tip, self.remote.name, self.settings.path) for tip in [built, *tips] if tips]
@@ -78,19 +94,3 @@ class Branch:
 
 def as_stored(supporting: dict[str, str]) -> str | None:
     return json.dumps(supporting, sort_keys=True) if supporting else None
-
-
-def _fetch(git: Git, branches: set[str]) -> dict[str, str]:
-    # As patterns, since a branch that does not exist would otherwise fail the fetch.
-    wanted = [f"+refs/heads/{name}*:{_REFS}{name}*" for name in sorted(branches)]
-    options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
-    git.prepare()
-    try:
-        git.run("fetch", *options, "origin", *wanted)
-    except GitError as error:
-        git.check()
-        if not git.succeeds("fsck", "--connectivity-only", "--no-dangling"):
-            git.discard()  # the next round starts afresh
-        raise GitError(f"The repository cannot be fetched: {error}") from None
-    rows = git.text("for-each-ref", "--format=%(objectname) %(refname)", _REFS).splitlines()
-    return {ref.removeprefix(_REFS): commit for commit, _, ref in (row.partition(" ") for row in rows)}

@@ -1,6 +1,5 @@
 """Slack's change to one skill, as a change to the branch's files."""
 
-import hashlib
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from skills_store.candidates import Candidate, is_converted, is_skill_file
 from skills_store.document import FILE_NAME, MAX_FILE_BYTES
 from skills_store.file_store import FileStore
 from skills_store.pictures import has_marks, with_pictures
+from skills_store.printable import one_line
 from skills_store.sources import would_be_found
 from skills_store.supporting import from_json
 from skills_store.validation import validate
@@ -33,8 +33,9 @@ class Change:
     written: dict[str, tuple[str, bytes | Path | Entry]] = field(default_factory=dict)  # each with its mode
 
     def revisions(self) -> list[Revision]:
-        """Those that the branch lacks."""
-        newer = [each for each in self.record.history() if each.id > self.record.row.agreed]
+        """Those that the branch lacks. What was said in another scope stays there."""
+        since = max(self.record.row.agreed + 1, self.record.arrival())
+        newer = [each for each in self.record.history() if each.id >= since]
         return [each for each in newer if each.author != GIT or each.approver]
 
 
@@ -53,10 +54,10 @@ def change_of(
         return Change(record, sent, f"Delete {name}", {sent.path, *brought})
     if row.path and is_converted(row.path):
         raise RefusedError("Its file is HTML, so a change cannot go back. Make it in the file.")
-    problems = validate(ours, name, max_chars=MAX_FILE_BYTES, secrets=secrets, imported=True)
+    problems = validate(ours, name, max_chars=MAX_FILE_BYTES, secrets=secrets, imported=True, vouched=True)
     if error := next((each for each in problems if each.level == "error"), None):
         raise RefusedError(f"It is not pushed: {error}")
-    path = _path_for(record, branch.root)
+    path = path_for(record, branch.root)
     if path.as_posix() != row.path and not would_be_found(path, branch.root, branch.settings.exclude):
         raise RefusedError(f"It is not pushed, since sync would pass over {path}. Rename the skill.")
     last = files.get(row.path or "") if file else None
@@ -64,7 +65,7 @@ def change_of(
     if has_marks(ours) and (blob := last.blob if last else base and base.blob):
         with suppress(GitError):  # a rewritten history may have lost it
             raw = with_pictures(ours, branch.git.read(blob))
-    sent = Sent(path=path.as_posix(), text=ours.decode(), blob=_blob_id(raw), name=name)
+    sent = Sent(path=path.as_posix(), text=ours.decode(), blob=branch.blob_id(raw), name=name)
     subject = f"Add {name}" if not file else f"Update {name}" if name == row.name else f"Rename {row.name} to {name}"
     change = Change(record, sent, subject, written={sent.path: (last.mode if last else PLAIN, raw)})
     if file and sent.path != row.path:
@@ -73,7 +74,8 @@ def change_of(
     elif not file and is_skill_file(path):
         for each, stored in from_json(record.live.files if record.live else None).items():
             mode = EXECUTABLE if stored.executable else PLAIN
-            change.written[(path.parent / each).as_posix()] = mode, store.path(stored.digest)
+            if not branch.excludes(path.parent / each):
+                change.written[(path.parent / each).as_posix()] = mode, store.path(stored.digest)
     return change
 
 
@@ -97,11 +99,11 @@ def message(change: Change, name_of: NameOf) -> str:
     for each in change.revisions():
         approved = f", approved by {person(each.approver)}" if each.approver else ""
         why = f": {each.reason}" if each.reason else "."
-        lines.append(" ".join(f"- Asked by {person(each.author)}{approved}{why}".replace("\0", "").split()))
+        lines.append(one_line(" ".join(f"- Asked by {person(each.author)}{approved}{why}".split())))
     return "\n".join([change.subject, "", *(lines or ["- Changed in Slack."])])
 
 
-def _path_for(record: Record, root: Path) -> Path:
+def path_for(record: Record, root: Path) -> Path:
     if record.row.path is None:
         return root / record.name / FILE_NAME
     path = Path(record.row.path)
@@ -111,7 +113,3 @@ def _path_for(record: Record, root: Path) -> Path:
         return (root if path.parent == root else path.parent.parent) / record.name / path.name
     renamed = path.with_name(record.name + path.suffix)
     return path.parent / record.name / FILE_NAME if is_skill_file(renamed) else renamed
-
-
-def _blob_id(raw: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(raw), raw), usedforsecurity=False).hexdigest()

@@ -5,12 +5,12 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from app.exchange.git.history import Commit
 from app.exchange.git.records import Offer, Record, Version
 from app.skills.edits import action_of, digest_of
 from app.skills.ledger import GIT, Ledger
 from app.work.kinds import WORK, NewConflict
 from skills_store.guard import mask
+from skills_store.sameness import same_text
 from skills_store.scopes import Scope
 from state import approvals, handovers, revisions
 from state.approvals import PROPOSAL_S, Conflict, Status
@@ -18,13 +18,17 @@ from state.approvals import PROPOSAL_S, Conflict, Status
 DECIDED = (Status.APPROVED, Status.REJECTED)
 
 
+def card_of(record: Record) -> Conflict | None:
+    with record.database.transaction(writes=False) as connection:
+        found = approvals.get(connection, record.texts.offer.approval) if record.texts.offer else None
+    return found if isinstance(found, Conflict) else None
+
+
 def decision_on(record: Record) -> str | None:
     """The status of the card that it has, if any."""
     if record.texts.offer is None:
         return None
-    with record.database.transaction(writes=False) as connection:
-        found = approvals.get(connection, record.texts.offer.approval)
-    return found.status if found else Status.EXPIRED
+    return card.status if (card := card_of(record)) else Status.EXPIRED
 
 
 def ask(
@@ -33,12 +37,14 @@ def ask(
     record: Record,
     theirs: Version,
     after: bytes | None,
-    commit: Commit,
+    reason: str,
     files: str | None,
 ) -> None:
     """`after` is the skill as git's side would leave it. One card stands for as long as neither side changes."""
     offer = record.texts.offer
-    if offer and offer.blob == theirs.blob and decision_on(record) == Status.PENDING:
+    is_same = offer and offer.files == files and same_text(offer.raw, theirs.raw)
+    if offer and is_same and decision_on(record) == Status.PENDING:
+        offer.path, offer.text, offer.blob = theirs.path, theirs.text, theirs.blob
         record.save(ahead=True)
         return
     before, now, latest = record.content(record.live), time.time(), record.latest
@@ -55,7 +61,7 @@ def ask(
         name=record.name,
         action=action_of(before, after, restores=restores),
         inherited=False,
-        reason=mask(commit.reason),
+        reason=mask(reason),
         warnings="",
         before=before,
         after=after,

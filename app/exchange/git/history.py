@@ -8,6 +8,9 @@ from functools import cached_property
 from typing import IO, NamedTuple
 
 from app.exchange.git.program import Git
+from skills_store.printable import one_line
+from skills_store.sameness import same_text
+from skills_store.supporting import MAX_FILE_MIB, MIB
 
 _VERSIONS = 20  # of one file, between two rounds
 
@@ -20,7 +23,7 @@ class Commit(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"Commit {self.id} by {self.author}: {self.subject}"
+        return one_line(f"Commit {self.id} by {self.author}: {self.subject}")
 
 
 class Change(NamedTuple):
@@ -28,6 +31,7 @@ class Change(NamedTuple):
     path: str
     blob: str | None  # none for a deletion
     renamed_from: str | None
+    before: str | None = None  # the blob that it had, unless it is new or a merge made it
 
 
 class History:
@@ -39,6 +43,7 @@ class History:
         self._tip = tip
         self._last = last
         self._folder = folder
+        self._pasts: dict[str, dict[str, list[Change]]] = {}  # by folder
         self.is_first = last is None
 
     @cached_property
@@ -48,10 +53,7 @@ class History:
     @cached_property
     def recent(self) -> dict[str, list[Change]]:
         """By path: what has happened since the last round, newest first."""
-        by_path = defaultdict(list)
-        for change in self._since_last:
-            by_path[change.path].append(change)
-        return dict(by_path)
+        return _by_path(self._since_last)
 
     @cached_property
     def renames(self) -> dict[str, str]:
@@ -77,45 +79,84 @@ class History:
         """The latest that changed any of these files."""
         paths = list(paths)
         found = [self.recent[path][0].commit for path in paths if path in self.recent]
-        found = found or [self.latest[path] for path in paths if path in self.latest]
+        found = found or [change.commit for path in paths for change in self.past(path)[:1]]
         return max(found, key=lambda commit: commit.at, default=None) or self._tip_commit
+
+    def written_at(self, path: str) -> float:
+        """When the file's text last changed. A move does not change it, and neither do new line endings."""
+        change, passed = next(self._changes(path), None), set()
+        while change and change not in passed and self._keeps_text(change):
+            passed.add(change)
+            earlier = self._changes(change.renamed_from or change.path)
+            before = change.before
+            change = next((each for each in earlier if each.blob == before and each not in passed), change)
+        return change.commit.at if change else self._tip_commit.at
+
+    def past(self, path: str) -> list[Change]:
+        """All that has happened under a path, newest first."""
+        folder = self._folder if _is_within(path, self._folder) else path.partition("/")[0]
+        if folder not in self._pasts:
+            self._pasts[folder] = _by_path(self._log(self._tip, folder, leaving=True))
+        return self._pasts[folder].get(path, [])
+
+    def _changes(self, path: str) -> Iterator[Change]:
+        yield from self.recent.get(path, ())
+        yield from self.past(path)
+
+    def _keeps_text(self, change: Change) -> bool:
+        if not (change.before and change.blob) or change.before == change.blob:
+            return bool(change.before and change.blob)
+        with self._git.open(change.before) as old, self._git.open(change.blob) as new:
+            return same_text(old.read(MAX_FILE_MIB * MIB), new.read(MAX_FILE_MIB * MIB))
 
     @cached_property
     def _since_last(self) -> list[Change]:
         if self._last in (None, self._tip) or self.is_rewritten:
             return []
-        return list(self._log("-M", f"{self._last}..{self._tip}"))
-
-    @cached_property
-    def latest(self) -> dict[str, Commit]:
-        """For every file that the branch has ever had."""
-        latest: dict[str, Commit] = {}
-        for change in self._log("--no-renames", self._tip):
-            latest.setdefault(change.path, change.commit)
-        return latest
+        return list(self._log(f"{self._last}..{self._tip}", self._folder))
 
     @cached_property
     def _tip_commit(self) -> Commit:
         return _commit(iter(self._git.text("log", "-1", "--format=%H%x00%an%x00%at%x00%s", self._tip).split("\0")))
 
-    def _log(self, *words: str) -> Iterator[Change]:
-        within = ["--full-history", "--", self._folder] if self._folder else ["--"]
-        options = ["-z", "--raw", "-c", "--no-abbrev", "--topo-order", "--format=@%x00%H%x00%an%x00%at%x00%s"]
+    def _log(self, commits: str, folder: str, *, leaving: bool = False) -> Iterator[Change]:
+        """With `leaving`, a rename within the folder also counts as a deletion of the old path."""
+        # The full diff shows a file that is moved in from elsewhere as a rename.
+        within = ["--full-history", "--full-diff", "--", folder] if folder else ["--"]
+        options = ["-z", "--raw", "-M", "-c", "--no-abbrev", "--topo-order", "--format=@%x00%H%x00%an%x00%at%x00%s"]
         with tempfile.TemporaryFile() as output:
-            self._git.run("log", *options, *words, *within, stdout=output)
+            self._git.run("log", *options, commits, *within, stdout=output)
             fields = _fields(output)
             for field in fields:
                 if field == "@":
                     commit = _commit(fields)
                 elif field.strip():
-                    *_, blob, status = field.split()
-                    is_rename = status[0] == "R" and not field.lstrip().startswith("::")  # a merge names one path
-                    old = next(fields) if is_rename else None
-                    yield Change(commit, next(fields), blob if blob.strip("0") else None, old)
+                    *_, before, blob, status = field.split()
+                    is_merge = field.lstrip().startswith("::")  # which names one path
+                    old = next(fields) if status[0] == "R" and not is_merge else None
+                    if is_inside := _is_within(path := next(fields), folder):
+                        yield Change(commit, path, _present(blob), old, None if is_merge else _present(before))
+                    if old and _is_within(old, folder) and (leaving or not is_inside):
+                        yield Change(commit, old, None, None)
 
 
 def is_ancestor(git: Git, earlier: str | None, later: str | None) -> bool:
     return bool(earlier and later and git.succeeds("merge-base", "--is-ancestor", earlier, later))
+
+
+def _by_path(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    by_path = defaultdict(list)
+    for change in changes:
+        by_path[change.path].append(change)
+    return dict(by_path)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+def _present(blob: str) -> str | None:
+    return blob if blob.strip("0") else None
 
 
 def _commit(fields: Iterator[str]) -> Commit:

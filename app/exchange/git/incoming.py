@@ -9,10 +9,12 @@ from app.exchange.git.ancestry import doubt_rewritten_base, rebase_what_was_sent
 from app.exchange.git.applying import Applier
 from app.exchange.git.branch import Branch, as_stored
 from app.exchange.git.merging import merge, resolve
-from app.exchange.git.records import UNKNOWN, Record, Version
+from app.exchange.git.readings import Readings
+from app.exchange.git.records import UNKNOWN, Offer, Record, Version
 from app.exchange.git.results import Result, SyncStatus
 from app.skills.ledger import Ledger
 from skills_store.candidates import Candidate, skill_of
+from skills_store.sameness import same_text
 from skills_store.scopes import Scope
 from state.approvals import Status
 
@@ -28,19 +30,25 @@ class Incoming:
     _scope: Scope
     _ledger: Ledger
     _applier: Applier
+    _readings: Readings
 
-    def is_settled(self, record: Record, file: Candidate | None) -> bool:
-        """Whether neither side has moved since the last round. This reads no text."""
+    def as_it_was(self, record: Record, file: Candidate | None) -> Result | None:
+        """The last round's result, if neither side has moved since. This reads no file."""
         row = record.row
-        if not record.is_examined:
-            return False
-        if row.waits and (record.texts.offer or self._branch.history.versions(record.paths)):
-            return False
-        if file is None:
-            return row.blob is None
-        path = file.path.as_posix()
-        same_files = self._has_same_files(record, file)
-        return (row.path, row.blob) == (path, self._branch.tree.files[path].blob) and same_files
+        if not record.is_examined or (row.waits and self._branch.history.versions(record.paths)):
+            return None
+        now = (file.path.as_posix(), self._branch.blob(file)) if file else (row.path, None)
+        if row.waits and (offer := record.texts.offer):
+            same_files = not file or offer.files in (None, as_stored(self._branch.supporting(file)))
+            return self._ask_again(record, offer) if now == (offer.path, offer.blob) and same_files else None
+        if now != (row.path, row.blob):
+            return None
+        if file and not self._has_same_files(record, file):
+            reading = self._readings.get(file)
+            if not (record.live and reading and reading.left_behind and reading.kept == row.files):
+                return None
+            self._applier.leave_behind(record, file, reading.left_behind)
+        return Result(record.name, row.path, SyncStatus.UNCHANGED)
 
     def prepare(self, record: Record, file: Candidate | None) -> Version | None:
         """Brings its base up to date. Gives git's side."""
@@ -53,14 +61,16 @@ class Incoming:
         return theirs
 
     def would_delete(self, record: Record) -> bool:
-        return record.row.blob is not None and record.live is not None and record.ours() == record.texts.ancestor
+        if record.row.blob is None or record.live is None or record.is_changed():
+            return False
+        return not self._is_excluded(record) or any(it.origin for it in record.history()[:1])
 
     def without_file(self, record: Record) -> Result:
         path = record.row.path
         deletion, status = Version(path=path or "", text=None, blob=None), SyncStatus.UNCHANGED
         deletes = self.would_delete(record)
-        if record.live and record.row.blob is not None and not deletes:
-            return self._conflict(record, deletion, None, _DELETED.format("git", "Slack"))
+        if record.live and record.row.blob is not None and not (deletes or self._is_excluded(record)):
+            return self._conflict(record, deletion, None)
         self._close_conflict(record)
         record.take(deletion)
         if deletes:
@@ -77,7 +87,7 @@ class Incoming:
         if record.row.blob is None and not texts.base:  # both sides made one of this name
             texts.base, texts.unrelated = theirs, True
         ours, base, their_text = record.ours() or b"", texts.ancestor, theirs.raw or b""
-        if ours != base or applier.dry_run or file.others or self._was_refused(theirs):
+        if not same_text(ours, base) or applier.dry_run or file.others or self._was_refused(theirs):
             applier.check(file)
         moved = record.row.path not in (None, theirs.path)
         adopted = record.row.blob == UNKNOWN
@@ -87,7 +97,7 @@ class Incoming:
         merged = merge(self._branch.git, base, ours, their_text)
         if merged is None:
             taken = skill_of(file.path, resolve(self._branch.git, base, ours, their_text, "theirs"), record.name)
-            return self._conflict(record, theirs, taken, _BOTH)
+            return self._conflict(record, theirs, taken)
         self._close_conflict(record)
         if renames and (name := applier.free_name(file, record.name)) != record.name:
             applier.check(file)
@@ -101,17 +111,18 @@ class Incoming:
         record.take(theirs)
         ahead = merged != their_text or record.name != record.row.name
         warnings: tuple[str, ...] = ()
-        if merged != ours or files is not None or renames:
-            keeps = merged == ours and not renames
+        is_news = not same_text(merged, ours)
+        if is_news or files is not None or renames:
+            keeps = not (is_news or renames)
             raw = record.content(record.live) if keeps else skill_of(file.path, merged, record.name)
             origin = file.origin if merged == their_text else None
             warnings = applier.put(record, record.name, raw, files, changed, origin=origin, ahead=ahead)
         else:
             applier.save(record, ahead=ahead)
-            if adopted and not ahead and ours == base:
+            if adopted and not ahead and same_text(ours, base):
                 applier.backdate(record, theirs.path)
         status = SyncStatus.UPDATED if files is not None else SyncStatus.UNCHANGED
-        if merged != ours:
+        if is_news:
             status = SyncStatus.UPDATED if merged == their_text else SyncStatus.MERGED
         return Result(record.name, theirs.path, SyncStatus.MOVED if moved else status, warnings=warnings)
 
@@ -120,7 +131,8 @@ class Incoming:
         applier = self._applier
         if record.row.blob == UNKNOWN:
             record.texts.files_to_delete = as_stored(self._branch.supporting(file))
-        if record.row.blob is not None and theirs.raw == record.texts.ancestor and self._has_same_files(record, file):
+        is_same = same_text(theirs.raw, record.texts.ancestor) and self._has_same_files(record, file)
+        if record.row.blob is not None and is_same:
             self._close_conflict(record)
             record.row = replace(record.row, path=theirs.path)
             record.take(theirs)
@@ -131,7 +143,7 @@ class Incoming:
             applier.check(file)
         record.row = replace(record.row, path=theirs.path)
         if is_conflict:
-            return self._conflict(record, theirs, file.read(record.name), _DELETED.format("Slack", "git"), file)
+            return self._conflict(record, theirs, file.read(record.name), file)
         self._close_conflict(record)
         name = applier.free_name(file)
         record.row = replace(record.row, name=name, files=None)
@@ -151,25 +163,37 @@ class Incoming:
             kept = resolve(self._branch.git, record.texts.ancestor, ours, offer.raw, "ours")
         record.take(offer)
         record.texts.offer, record.texts.sent, record.texts.files_to_delete = None, [], offer.files
-        if kept and kept != ours:  # with git's other changes
+        if kept and not same_text(kept, ours):  # with git's other changes
             raw = skill_of(Path(offer.path), kept, record.name)
             self._applier.put(record, record.name, raw, None, [offer.path], ahead=True)
         else:
             self._applier.save(record, ahead=True)
 
-    def _conflict(
-        self, record: Record, theirs: Version, after: bytes | None, reason: str, file: Candidate | None = None
-    ) -> Result:
+    def _conflict(self, record: Record, theirs: Version, after: bytes | None, file: Candidate | None = None) -> Result:
         if not self._applier.dry_run:
-            commit = self._branch.history.commit_of([theirs.path])
+            reason = self._branch.history.commit_of([theirs.path]).reason
             files = as_stored(self._branch.supporting(file)) if file else None
-            conflicts.ask(self._ledger, self._scope, record, theirs, after, commit, files)
-        return Result(record.name, theirs.path, SyncStatus.CONFLICT, reason)
+            conflicts.ask(self._ledger, self._scope, record, theirs, after, reason, files)
+        return _in_conflict(record, theirs)
+
+    def _ask_again(self, record: Record, offer: Offer) -> Result | None:
+        """A card that no one has answered stands, or is renewed once it has expired."""
+        card = conflicts.card_of(record)
+        if card is None or card.erased or card.status not in (Status.PENDING, Status.EXPIRED):
+            return None
+        if not self._applier.dry_run:
+            theirs = Version(path=offer.path, text=offer.text, blob=offer.blob)
+            conflicts.ask(self._ledger, self._scope, record, theirs, card.after, card.reason or "", offer.files)
+        return _in_conflict(record, offer)
 
     def _close_conflict(self, record: Record) -> None:
         if record.texts.offer and not self._applier.dry_run:
             with record.database.transaction() as connection:
                 conflicts.withdraw(connection, record)
+
+    def _is_excluded(self, record: Record) -> bool:
+        """Its skill is then deleted only if it is wholly git's."""
+        return record.row.path is not None and self._branch.excludes(Path(record.row.path))
 
     def _was_refused(self, theirs: Version) -> bool:
         """Most likely, if it is neither new nor taken. Checking it first saves a search for its commit."""
@@ -183,3 +207,9 @@ class Incoming:
     def _changed_files(self, record: Record, file: Candidate) -> list[str]:
         now, last = self._branch.supporting(file), json.loads(record.row.files or "{}")
         return [path for path in now.keys() | last.keys() if now.get(path) != last.get(path)]
+
+
+def _in_conflict(record: Record, theirs: Version) -> Result:
+    sides = ("git", "Slack") if record.live else ("Slack", "git")
+    reason = _BOTH if record.live and theirs.text is not None else _DELETED.format(*sides)
+    return Result(record.name, theirs.path, SyncStatus.CONFLICT, reason)

@@ -2,37 +2,50 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
+from pathlib import Path
 
 from app.exchange.git.adopting import adopt
 from app.exchange.git.branch import Branch
+from app.exchange.git.changes import path_for
 from app.exchange.git.matching import Matching
+from app.exchange.git.publishing import Publishing
+from app.exchange.git.purged import Purged
+from app.exchange.git.readings import Readings
 from app.exchange.git.records import Record
-from app.exchange.git.results import Report
-from app.exchange.pairing import choices
+from app.exchange.git.results import Report, Result, SyncStatus
 from app.skills.ledger import GIT
 from skills_store.candidates import Candidate
 from skills_store.problems import Problem
-from skills_store.sources import walk
+from skills_store.sources import STUB, walk
+from skills_store.supporting import listed
 from skills_store.trees import Kind
-from state import audit, revisions, tracking
+from state import revisions, tracking
 from state.database import Database
 from state.revisions import Revision
 
 _LINK = "a link or a submodule, which is never followed"
+_FROM_BEFORE = "It is from before the connection, so only `sync --push-existing` pushes it."
 
 
 class Inventory:
     def __init__(
-        self, database: Database, branch: Branch, others: Collection[str], report: Report, *, takes_new: bool
+        self,
+        database: Database,
+        branch: Branch,
+        others: Collection[str],
+        publishing: Publishing,
+        purged: Purged,
+        readings: Readings,
+        report: Report,
     ) -> None:
-        """`others` are the scope's other remotes. With `takes_new`, skills that are made in Slack go to this one."""
-        self._database, self._branch = database, branch
+        """`others` are the scope's other remotes."""
+        self._database, self._branch, self._readings, self._report = database, branch, readings, report
         remote = branch.remote
         with database.snapshot() as connection:
             newest = revisions.newest(connection, remote.scope)
             rows = tracking.records(connection, remote.name, remote.scope)
             claimed = {skill for name in others for _, skill in tracking.records(connection, name, remote.scope)}
+        rows = [(row, skill) for row, skill in rows if row.key not in publishing.withdrawn]
         self.names = {each.name for each in newest if each.digest}
         by_skill, by_name = {each.skill: each for each in newest}, {each.name: each for each in newest}
         claimed |= {skill for _, skill in rows}
@@ -43,14 +56,23 @@ class Inventory:
             if heir and heir.digest and heir.skill not in claimed:
                 record.latest = heir
                 claimed.add(heir.skill)
-        files = self._files({row.path for row, _ in rows if row.blob is not None}, report)
+        files = self._files({row.path for row, _ in rows if row.blob is not None})
         matching = Matching(records, files, branch.tree)
         matching.by_path(branch.history)
         matching.by_content()
         self.pairs = [(record, files.get(matching.paths.get(record.row.key, ""))) for record in records]
-        if loose := [each for each in newest if each.skill not in claimed and (each.digest or matching.free)]:
-            self._add_loose(loose, matching.free, takes_new)
-        self.pairs += [(self._for_new(file), file) for file in matching.free.values()]
+        free, imports = matching.free, {}
+        if free:
+            with database.transaction(writes=False) as connection:
+                imports = {each.skill: each for each in revisions.imported(connection, remote.scope)[0]}
+        self.pairs += purged.claim(self.pairs, free, {each.name for each in imports.values()} & self.names)
+        loose = [each for each in newest if each.skill not in claimed]
+        adopted = adopt(branch, loose, imports, free, self._new_record) if free and loose else []
+        self.pairs += adopted
+        if publishing.takes_new:
+            names = {record.name for record, _ in adopted}
+            self._add_own([each for each in loose if each.name not in names], publishing)
+        self.pairs += [(Record.new(database, remote, None, file.name), file) for file in free.values()]
 
     def _last_name(self, record: Record) -> str:
         with self._database.transaction(writes=False) as connection:
@@ -61,44 +83,46 @@ class Inventory:
             )
         return its.name if its and its.scope == record.remote.scope else record.row.name
 
-    def _files(self, known: set[str | None], report: Report) -> dict[str, Candidate]:
-        branch = self._branch
-        found = walk(branch.tree, branch.root, branch.settings.exclude, lambda path: path.as_posix() in known)
-        report.passed_over += [(path.as_posix(), reason) for path, reason in found.passed_over]
-        report.passed_over += [(path, "its name is not UTF-8 text") for path in branch.tree.misnamed]
-        files = {}
+    def _files(self, known: set[str | None]) -> dict[str, Candidate]:
+        branch, readings, files = self._branch, self._readings, {}
+
+        def is_known(path: Path) -> bool:
+            return path.as_posix() in known or readings.has(path)
+
+        found = walk(branch.tree, branch.root, branch.settings.exclude, is_known)
         for file in found.candidates:
             path = file.path.as_posix()
-            if branch.tree.entries(file.path.parent)[file.path.name] is Kind.FILE:
-                files[path] = file
-            elif path in known:
-                files[path] = replace(file, problem=Problem("error", "link", None, f"It has become {_LINK}."))
+            if branch.tree.entries(file.path.parent)[file.path.name] is not Kind.FILE:
+                if path in known:
+                    files[path] = replace(file, problem=Problem("error", "link", None, f"It has become {_LINK}."))
+                else:
+                    found.passed_over.append((file.path, _LINK))
+            elif (reading := readings.recall(file)) and not reading.name:
+                found.passed_over.append((file.path, STUB))
             else:
-                report.passed_over.append((path, _LINK))
+                files[path] = file
+        for stub in (path for path, reason in found.passed_over if reason == STUB):
+            readings.note_stub(stub)
+        self._report.passed_over += [(path.as_posix(), reason) for path, reason in found.passed_over]
+        self._report.passed_over += [(path, "its name is not UTF-8 text") for path in branch.tree.misnamed]
         return files
 
-    def _add_loose(self, loose: list[Revision], free: dict[str, Candidate], takes_new: bool) -> None:
-        with self._database.transaction(writes=False) as connection:
-            imports = {each.skill: each for each in revisions.imported(connection, self._branch.remote.scope)[0]}
-        new = self._new_record
-        adopted = adopt(self._branch, loose, imports, free, new) if free else []
-        self.pairs += adopted
-        names = {record.name for record, _ in adopted}
-        # What import or another remote brought, and no one has changed, has a source of its own.
-        own = (each for each in loose if each.digest and not each.origin and each.author != GIT)
-        self.pairs += [(new(each), None) for each in own if takes_new and each.name not in names]
+    def _add_own(self, loose: list[Revision], publishing: Publishing) -> None:
+        """What import or another remote brought, and no one has changed, has a source of its own."""
+        branch, held = self._branch, []
+        for record in (self._new_record(it) for it in loose if it.digest and not it.origin and it.author != GIT):
+            if branch.excludes(path_for(record, branch.root)):
+                self._report.leave_out(record.row.key, record.name, None)
+            elif publishing.allows(record):
+                self.pairs.append((record, None))
+            else:
+                self._report.results[record.row.key] = Result(record.name, None, SyncStatus.UNCHANGED, _FROM_BEFORE)
+                held.append(record.name)
+        if held:
+            self._report.warnings.append(
+                f"These skills are from before the connection, and are not pushed: {listed(held)}. To show them to all "
+                f"who can read the repository, run `skillbook sync {branch.remote.name} --push-existing`."
+            )
 
     def _new_record(self, latest: Revision) -> Record:
         return Record.new(self._database, self._branch.remote, latest, latest.name)
-
-    def _for_new(self, file: Candidate) -> Record:
-        record, path = Record.new(self._database, self._branch.remote, None, file.name), file.path.as_posix()
-        if self._branch.history.is_first and not self._purged.isdisjoint(choices(file)):  # since it was imported
-            blob = self._branch.tree.files[path].blob
-            record.row = replace(record.row, purged=True, path=path, blob=blob, blobs=blob)
-        return record
-
-    @cached_property
-    def _purged(self) -> set[str]:
-        with self._database.transaction(writes=False) as connection:
-            return audit.purged_names(connection, self._branch.remote.scope) - self.names

@@ -20,7 +20,7 @@ class Matching:
     def __init__(self, records: Sequence[Record], files: Mapping[str, Candidate], tree: GitTree) -> None:
         self.paths: dict[str, str] = {}  # by the record's key
         self.free = dict(files)
-        self._records = list(records)
+        self._records = sorted(records, key=lambda it: it.row.purged)  # a purged skill's path may be another's now
         self._tree = tree
 
     def by_path(self, history: History) -> None:

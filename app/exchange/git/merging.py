@@ -5,23 +5,36 @@ from pathlib import Path
 from typing import Literal
 
 from app.exchange.git.program import Git
+from skills_store.sameness import normalized, same_text, saved_like
 from skills_store.writeback import head_and_text
 
 
 def merge(git: Git, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """None if they conflict."""
-    parts = [_merge(git, *each) for each in zip(*map(head_and_text, (base, ours, theirs)), strict=True)]
-    return None if any(conflicts for conflicts, _ in parts) else b"".join(text for _, text in parts)
+    conflicts, text = _merge_files(git, base, ours, theirs)
+    return None if conflicts else text
 
 
 def resolve(git: Git, base: bytes, ours: bytes, theirs: bytes, side: Literal["ours", "theirs"]) -> bytes:
     """With that side's lines where they conflict, and all else from both."""
-    sides = zip(*map(head_and_text, (base, ours, theirs)), strict=True)
-    return b"".join(_merge(git, *each, f"--{side}")[1] for each in sides)
+    return _merge_files(git, base, ours, theirs, f"--{side}")[1]
+
+
+def _merge_files(git: Git, base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[bool, bytes]:
+    """Line endings are no change, and the result has those of `theirs`. If it has the same text, it is `theirs`."""
+    if same_text(ours, base) or same_text(ours, theirs):
+        return False, theirs
+    if base == theirs:
+        return False, ours
+    # A header is merged apart from its text, since git takes changes to neighbouring lines for a conflict.
+    sides = zip(*(head_and_text(normalized(each)) for each in (base, ours, theirs)), strict=True)
+    conflicts, parts = zip(*(_merge(git, *each, *options) for each in sides), strict=True)
+    if same_text(text := b"".join(parts), theirs):
+        return any(conflicts), theirs
+    return any(conflicts), saved_like(text.rstrip(b"\n"), theirs) + theirs[len(theirs.rstrip(b"\r\n")) :]
 
 
 def _merge(git: Git, base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[int, bytes]:
-    """A header is merged apart from its text, since git takes changes to neighbouring lines for a conflict."""
     if base in (ours, theirs) or ours == theirs:
         return 0, theirs if ours == base else ours
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,28 +1,26 @@
 """Keeps `push_to` at the branch plus whatever Slack has changed and the branch lacks.
 
-A new skill goes to the scope's first remote that has `push_to`. If both sides renamed a skill, Slack's name is pushed.
+If both sides renamed a skill, Slack's name is pushed.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from app.exchange.git.branch import Branch
-from app.exchange.git.changes import Change, NameOf, change_of, check_room
+from app.exchange.git.changes import Change, NameOf, change_of, check_room, path_for
 from app.exchange.git.history import is_ancestor
 from app.exchange.git.program import GitError
 from app.exchange.git.pushing import build, push
-from app.exchange.git.records import Record
+from app.exchange.git.records import Pair, Record
 from app.exchange.git.results import GIT_SAID, RefusedError, Report, Result, SyncStatus
-from skills_store.candidates import Candidate
 from skills_store.document import digest
 from skills_store.file_store import FileStore
 from state import tracking
 from state.database import Database
 
 _SENT_KEPT = 5
-
-Pair = tuple[Record, Candidate | None]
 
 
 @dataclass(repr=False)
@@ -38,12 +36,19 @@ class Outgoing:
     def run(self, pairs: Sequence[Pair]) -> None:
         """`pairs` are the skills that have all of git's changes. Unless something has moved, it reads none of them."""
         ahead = [(record, file) for record, file in pairs if record.row.ahead and (file or record.live)]
+        ahead = [(record, file) for record, file in ahead if file or not self._holds_back(record)]
         ahead.sort(key=lambda pair: pair[0].row.revision)
         changes = None if self._is_pushed([record for record, _ in ahead]) else self._changes(ahead)
         if changes is not None and not self._is_pushed([change.record for change in changes]):
             self._push(changes)
         elif not self._dry_run:
             self._forget_replaced([record for record, _ in pairs if record.row.waits])
+
+    def _holds_back(self, record: Record) -> bool:
+        new = path_for(record, self._branch.root)
+        if held := any(map(self._branch.excludes, (new, Path(record.row.path or new)))):
+            self._report.leave_out(record.row.key, record.name, record.row.path)
+        return held
 
     def _is_pushed(self, records: Sequence[Record]) -> bool:
         remote, tip = self._branch.remote, self._branch.push_tip
@@ -81,7 +86,7 @@ class Outgoing:
             self._note_sent(news, arrived=False)  # first, since a push can arrive and still fail
             try:
                 built = build(branch, changes, self._name_of)
-                tip = push(branch, built)
+                tip = push(branch, built, self._database)
             except GitError as error:
                 branch.git.check()
                 branch.git.succeeds("prune")  # what was not pushed may yet be purged

@@ -6,17 +6,19 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from app.exchange.git.address import Address
 from app.settings.clouds import MODEL_KEYS
+from app.settings.git import COMMITTER
 from app.settings.tools import OUR_SECRETS
 from skills_store.guard import mask
 
-TIMEOUT_S = 600
-COMMITTER = "skillbook@localhost"
+SILENCE_S = 120  # a command may take any time, as long as it shows progress
 
 _CHUNK = 256 * 1024
 _SETTINGS = (
@@ -24,6 +26,7 @@ _SETTINGS = (
     "core.bigFileThreshold=1m",  # so that git streams large files too
     "core.packedGitWindowSize=1m",
     "core.packedGitLimit=16m",
+    "fetch.unpackLimit=1",  # only a pack shows progress while one large file arrives
     "gc.autoDetach=false",
     "merge.conflictStyle=merge",
     "log.showRoot=true",
@@ -38,6 +41,10 @@ _OF_A_REPOSITORY = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|\w*OBJECT_DIRECTOR\w+|COMMON_DIR|QUARANTINE_PATH|TRACE.*)"
 )
 _LOGIN = re.compile(r"(?<=://)\S*@")
+_NO_CAUSE = re.compile(
+    r"hint:|To |From |Delta compression|(remote: )?(Total \d|[A-Z][a-z]+ [a-z ]+: +\d+(%|, done|\s*$))"
+)
+_LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/tmp_*", "objects/pack/*.temp", "objects/pack/*.keep")
 
 
 class GitError(Exception):
@@ -45,7 +52,9 @@ class GitError(Exception):
 
 
 class Git:
-    def __init__(self, folder: Path, url: str, base_dir: Path, secrets: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Path, url: str, base_dir: Path, secrets: Sequence[str], committer: str = COMMITTER
+    ) -> None:
         self.folder = folder
         self._base_dir = base_dir
         self._secrets = secrets
@@ -57,13 +66,16 @@ class Git:
             for name, value in os.environ.items()
             if not (OUR_SECRETS.fullmatch(name) or name in MODEL_KEYS or _OF_A_REPOSITORY.fullmatch(name))
         }
-        identity = {"NAME": "Skillbook", "EMAIL": COMMITTER}
+        name, _, email = committer.removesuffix(">").partition(" <")
+        identity = {"NAME": name, "EMAIL": email}
+        self.address = Address.parse(url)
         self._environment = inherited | {
             **{f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()},
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LITERAL_PATHSPECS": "1",
             "LC_ALL": "C",
-            "SKILLBOOK_REMOTE": url,  # not an argument, which every user of the machine can see
+            "SKILLBOOK_REMOTE": self.address.url,
+            **self.address.environment,
         }
 
     def run(self, *words: str, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None) -> bytes:
@@ -83,15 +95,13 @@ class Git:
         with tempfile.TemporaryFile() as errors:
             process = self._start(words, stdin or subprocess.DEVNULL, stdout or subprocess.PIPE, errors)
             try:
-                output = process.communicate(timeout=TIMEOUT_S)[0]
-            except subprocess.TimeoutExpired:
-                raise GitError(f"git {words[0]} did not end within {TIMEOUT_S} s.") from None
+                output = self._wait(process, words[0], [errors, *filter(None, [stdout])])
             finally:
                 self._end(process)
             self.check()
             if process.returncode not in codes:
-                errors.seek(0)
-                raise GitError(self._cause(errors.read(20_000)) or f"git {words[0]} ended with {process.returncode}.")
+                errors.seek(max(0, _size(errors) - 20_000))
+                raise GitError(self._cause(errors.read()) or f"git {words[0]} ended with {process.returncode}.")
         return process.returncode, output or b""
 
     def open(self, blob: str) -> IO[bytes]:
@@ -118,17 +128,26 @@ class Git:
         with self.open(blob) as file:
             return file.read()
 
-    def prepare(self) -> None:
-        """For the holder of the clone's lock: any of git's own locks is then left from a kill."""
-        if not (self.folder / "HEAD").exists() or not self.succeeds("rev-parse", "--git-dir"):
+    def prepare(self, object_format: str) -> None:
+        """Makes the clone, unless there is one of this kind."""
+        if self.attempt("rev-parse", "--show-object-format", codes=range(256))[1].decode().strip() != object_format:
             self.discard()
-            self.run("init", "--quiet", "--bare", "--template=")
-        for lock in (*self.folder.glob("*.lock"), *self.folder.glob("refs/**/*.lock")):
-            lock.unlink(missing_ok=True)
+            self.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+
+    def tidy(self) -> None:
+        """For the holder of the clone's lock, while no command runs."""
+        for left in [path for pattern in _LEFT_BY_A_KILL for path in self.folder.glob(pattern)]:
+            left.unlink(missing_ok=True)
 
     def discard(self) -> None:
         """The clone is only a cache."""
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def discard_if_damaged(self) -> None:
+        """The next round then starts afresh."""
+        with suppress(GitError):
+            if not self.succeeds("fsck", "--connectivity-only", "--no-dangling"):
+                self.discard()
 
     def check(self) -> None:
         if self.stopped:
@@ -149,7 +168,7 @@ class Git:
         self, words: Sequence[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int, stderr: IO[bytes] | int
     ) -> subprocess.Popen[bytes]:
         self.check()
-        settings = [word for each in _SETTINGS for word in ("-c", each)]
+        settings = [*(word for each in _SETTINGS for word in ("-c", each)), *self.address.options]
         argv = ["git", f"--git-dir={self.folder}", *settings, "--config-env=remote.origin.url=SKILLBOOK_REMOTE", *words]
         try:
             # In a session of its own, it has no terminal on which ssh could ask for anything.
@@ -167,6 +186,17 @@ class Git:
         self._processes.add(process)
         return process
 
+    def _wait(self, process: subprocess.Popen[bytes], command: str, outputs: list[IO[bytes]]) -> bytes:
+        heard_at, last = time.monotonic(), None
+        while time.monotonic() - heard_at < SILENCE_S:
+            with suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=SILENCE_S / 10)[0]
+            with suppress(FileNotFoundError):  # a pack has just got its name
+                packs = [each.stat().st_size for each in self.folder.glob("objects/pack/*")]
+                if (signs := [*map(_size, outputs), sum(packs)]) != last:
+                    heard_at, last = time.monotonic(), signs
+        raise GitError(f"git {command} was silent for {SILENCE_S} s.")
+
     def _end(self, process: subprocess.Popen[bytes]) -> None:
         with process:
             _kill(process)
@@ -174,8 +204,12 @@ class Git:
 
     def _cause(self, errors: bytes) -> str:
         lines = mask(_LOGIN.sub("", errors.decode(errors="replace")), self._secrets).splitlines()
-        telling = (line.strip().removeprefix("fatal: ") for line in lines if not line.startswith(("hint:", "To ")))
+        telling = (line.strip().removeprefix("fatal: ") for line in lines if not _NO_CAUSE.match(line))
         return " ".join(" ".join(telling).split())[:500]
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""Commits changes on top of the branch, and pushes them without overwriting anyone else's commit."""
+"""Commits changes on top of the branch, and pushes them overwriting only commits that this database has recorded."""
 
 import shutil
 import tempfile
@@ -11,8 +11,10 @@ from typing import IO
 from app.exchange.git.branch import Branch
 from app.exchange.git.changes import Change, NameOf, message
 from app.exchange.git.history import is_ancestor
-from app.exchange.git.program import COMMITTER, GitError
+from app.exchange.git.program import GitError
 from app.exchange.git.tree import Entry
+from state import tracking
+from state.database import Database
 
 _BUILT = "refs/skillbook/built"
 
@@ -26,7 +28,7 @@ def build(branch: Branch, changes: Sequence[Change], name_of: NameOf) -> str:
         stream.write(f"reset {_BUILT}\nfrom {branch.tip}\n".encode())
         for change in changes:
             at = int(max((each.at for each in change.revisions()), default=time.time()))
-            stream.write(f"commit {_BUILT}\ncommitter Skillbook <{COMMITTER}> {at} +0000\n".encode())
+            stream.write(f"commit {_BUILT}\ncommitter {branch.settings.committer} {at} +0000\n".encode())
             _data(stream, f"{message(change, name_of)}\n\n{_trailer(branch)}\n".encode())
             stream.writelines(b"D %b\n" % _quoted(path) for path in sorted(change.removed - written))
             for path, (mode, content) in change.written.items():
@@ -39,31 +41,38 @@ def build(branch: Branch, changes: Sequence[Change], name_of: NameOf) -> str:
     return branch.git.text("rev-parse", _BUILT)
 
 
-def push(branch: Branch, built: str) -> str:
+def push(branch: Branch, built: str, database: Database) -> str:
     """Gives the new tip of `push_to`. Raises `GitError`."""
     tip = branch.push_tip
+    there = _beyond(branch, tip, branch.tip) if tip else set()
+    ours = there.intersection((branch.remote.commits or "").split())
+
+    def send(commit: str, *options: str) -> str:
+        made = _beyond(branch, built, branch.tip) | {commit} - {tip, branch.tip}
+        with database.transaction() as connection:  # first, since a push can arrive and still fail
+            tracking.amend(connection, branch.remote, commits=" ".join(ours | made))
+        return _push(branch, commit, *options)
+
     if tip is None or is_ancestor(branch.git, tip, built):
-        return _push(branch, built)
-    if _has_only_ours(branch, tip):
+        return send(built)
+    # What lies under our last commit was in the branch, even if a forced push has dropped it since.
+    if _beyond(branch, tip, branch.tip, branch.remote.built) <= ours:
         with suppress(GitError):  # a host may forbid a forced push
-            return _push(branch, built, f"--force-with-lease=refs/heads/{branch.settings.push_to}:{tip}")
-    return _push(branch, _on_top(branch, tip, built))
+            return send(built, f"--force-with-lease=refs/heads/{branch.settings.push_to}:{tip}")
+    return send(_on_top(branch, tip, built))
 
 
 def _push(branch: Branch, commit: str, *options: str) -> str:
     if commit != branch.push_tip:
         ref = f"{commit}:refs/heads/{branch.settings.push_to}"
-        branch.git.run("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", *options, "origin", ref)
+        branch.git.run("push", "--progress", "--no-follow-tags", "--recurse-submodules=no", *options, "origin", ref)
     return commit
 
 
-def _has_only_ours(branch: Branch, tip: str) -> bool:
-    """An amend or a rebase changes the committer, so what someone has touched is theirs."""
-    built = branch.remote.built  # what lies under it was in the branch, even if a forced push has dropped it since
-    others = [f"^{each}" for each in (branch.tip, built) if each and is_ancestor(branch.git, each, each)]
-    commits = branch.git.text("log", "-z", "--format=%ce%n%B", tip, *others, "--").split("\0")
-    ours = (each.startswith(f"{COMMITTER}\n") and each.rstrip().endswith(_trailer(branch)) for each in commits if each)
-    return all(ours)
+def _beyond(branch: Branch, tip: str, *others: str | None) -> set[str]:
+    """The commits of `tip` that the others lack."""
+    without = [f"^{each}" for each in others if each]
+    return set(branch.git.text("rev-list", "--ignore-missing", tip, *without, "--").split())
 
 
 def _on_top(branch: Branch, tip: str, built: str) -> str:

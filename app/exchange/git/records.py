@@ -9,10 +9,12 @@ from secrets import token_hex
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from skills_store.candidates import Candidate
 from skills_store.document import decode
 from skills_store.header import Header, Value, read_header
 from skills_store.problems import UnusableError
 from skills_store.runbooks import is_taken_from_text
+from skills_store.sameness import same_text
 from skills_store.writeback import as_source
 from state import revisions, tracking
 from state.database import Database
@@ -100,11 +102,24 @@ class Record:
         with self.database.transaction(writes=False) as connection:
             return Texts.model_validate_json(tracking.texts(connection, self.row) or "{}")
 
+    def copy(self) -> "Record":
+        """As it is now. A stored one's texts are read anew."""
+        copied = replace(self)
+        if not self.stored:
+            copied.texts = self.texts.model_copy(deep=True)
+        return copied
+
     def history(self) -> list[Revision]:
         if self.latest is None:
             return []
         with self.database.transaction(writes=False) as connection:
             return [each for each in revisions.series_of(connection, self.latest) if each.skill == self.latest.skill]
+
+    def arrival(self) -> int:
+        """The revision that made its skill, or last brought it from another scope."""
+        history = self.history()
+        moves = (each.id for each in reversed(history) if each.from_scope not in (None, each.scope))
+        return next(moves, history[0].id if history else 0)
 
     def content(self, revision: Revision | None) -> bytes | None:
         with self.database.transaction(writes=False) as connection:
@@ -114,6 +129,10 @@ class Record:
         """Its skill as its file in git would be."""
         raw, base = self.content(self.live), self.texts.base
         return self.in_form_of(raw, base) if raw and base else raw
+
+    def is_changed(self) -> bool:
+        """Whether its skill's text differs from the last that both sides had."""
+        return not same_text(self.ours(), self.texts.ancestor)
 
     def in_form_of(self, skill: bytes, file: Version) -> bytes:
         return as_source(skill, file.raw or b"", Path(file.path), self.row.name, self._was_generated)
@@ -166,3 +185,6 @@ class Record:
             return read_header(decode(self.content(revision) or b""))
         except UnusableError:
             return None
+
+
+Pair = tuple[Record, Candidate | None]  # with its file, if the branch has one

@@ -32,6 +32,7 @@ class Report:
     results: dict[str, Result] = field(default_factory=dict)  # by a record's key, or by what else it is about
     warnings: list[str] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)  # with the reason
+    let_in: bool = False  # a purged file, by the operator's word
 
     @property
     def refused(self) -> list[Result]:
@@ -39,6 +40,9 @@ class Report:
 
     def refuse(self, name: str | None, path: str | None, reason: str) -> None:
         self.results[f"{name} {path}"] = Result(name, path, SyncStatus.REFUSED, reason)
+
+    def leave_out(self, key: str, name: str, path: str | None) -> None:
+        self.results[key] = Result(name, path, SyncStatus.UNCHANGED, warnings=("It is excluded, so it is not pushed.",))
 
 
 class RefusedError(Exception):

@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from app.exchange.git.applying import Applier
 from app.exchange.git.branch import Branch
@@ -13,6 +13,9 @@ from app.exchange.git.incoming import Incoming
 from app.exchange.git.inventory import Inventory
 from app.exchange.git.outgoing import Outgoing
 from app.exchange.git.program import Git, GitError
+from app.exchange.git.publishing import Publishing, connect
+from app.exchange.git.purged import Purged
+from app.exchange.git.readings import Readings
 from app.exchange.git.results import GIT_SAID, Report, Result
 from app.exchange.git.taking import Taking
 from app.settings import Settings, secret_values
@@ -22,17 +25,30 @@ from app.skills.writer import SkillWriter
 from app.work.kinds import WORK, SyncNote
 from skills_store.document import digest
 from skills_store.guard import mask
+from skills_store.printable import one_line
 from skills_store.scopes import Scope
 from state import handovers, revisions, tracking
 from state.database import Database
 from state.errors import SupersededError
 from state.locks import exclusive
-from state.tracking import Remote
+from state.tracking import QUIET_OUTAGE_S, Remote
 
-QUIET_OUTAGE_S = 900  # a remote that is away for less is not worth the channel's attention
 _PROBLEMS_TOLD = 5
 _REWRITTEN = "The branch's history was rewritten, so its files were compared as they are now."
 _OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What an operator can ask of one round."""
+
+    dry_run: bool = False
+    allow_deletes: bool = False
+    push_existing: bool = False
+    overwrite: Collection[str] = ()  # purged skills, whose files may come in again
+
+
+_AS_USUAL = Options()
 
 
 class Sync:
@@ -51,30 +67,34 @@ class Sync:
         self._database, self._ledger, self._writer = database, ledger, writer
         self._secrets = secret_values(settings)
         self._name_of = name_of
+        self._of_scope = [key for key, each in settings.git.items() if is_same_scope(each.scope, self._own.scope)]
         clone = settings.data_dir / "git" / f"{name}.git"
-        self._git = Git(clone, self._own.url.get_secret_value(), settings.base_dir, self._secrets)
+        url = self._own.url.get_secret_value()
+        self._git = Git(clone, url, settings.base_dir, self._secrets, self._own.committer)
 
-    def run(self, *, dry_run: bool = False, allow_deletes: bool = False, when_due: bool = False) -> Report | None:
+    def run(self, options: Options = _AS_USUAL, *, when_due: bool = False) -> Report | None:
         """None if another round is running, or `when_due` and the last one was less than `every_s` ago."""
         with exclusive(self._database, f"git {self.name}", self._git.folder.with_suffix(".lock")) as held:
             with self._database.transaction(writes=False) as connection:
                 remote = tracking.remote(connection, self.name, self.scope.key)
             if not held or (when_due and 0 <= time.time() - remote.started_at < self._own.every_s):
                 return None
-            if not dry_run:
+            if not options.dry_run:
                 with self._database.transaction() as connection:
                     remote = tracking.begin_round(connection, self.name, self.scope.key, time.time())
             report, reached = Report(), False
             try:
-                with closing(self._git):
+                with closing(self._git), self._counting_failure(remote, options):
+                    publishing = self._connect(remote, options)
                     branch, reached = Branch(self._git, self._own, remote), True
-                    self._exchange(branch, report, dry_run, allow_deletes)
+                    self._exchange(branch, publishing, report, options)
             except GitError as error:
                 report.refuse(None, None, str(error))
+                self._git.discard_if_damaged()
             except SupersededError:
                 report.refuse(None, None, _OVERTAKEN)
                 return report
-            if not dry_run and not self._git.stopped:
+            if not options.dry_run and not self._git.stopped:
                 self._leave_note(remote, report, reached)
             return report
 
@@ -82,32 +102,58 @@ class Sync:
         """From any thread."""
         self._git.stop()
 
-    def _exchange(self, branch: Branch, report: Report, dry_run: bool, allow_deletes: bool) -> None:
-        remote, ledger = branch.remote, self._ledger
+    @contextmanager
+    def _counting_failure(self, remote: Remote, options: Options) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not (options.dry_run or self._git.stopped or isinstance(error, SupersededError)):
+                with self._database.transaction() as connection:
+                    since = remote.failing_since or remote.started_at
+                    tracking.amend(connection, remote, failures=remote.failures + 1, failing_since=since)
+            raise
+
+    def _connect(self, remote: Remote, options: Options) -> Publishing:
+        """New skills go to the scope's first remote that has `push_to`."""
+        takes_new = self.name == next((name for name in self._of_scope if self._settings.git[name].push_to), None)
+        address = self._git.address.url if takes_new else None
+        return connect(
+            self._database, self._ledger, remote, address, existing=options.push_existing, dry_run=options.dry_run
+        )
+
+    def _exchange(self, branch: Branch, publishing: Publishing, report: Report, options: Options) -> None:
+        remote, database, ledger, dry_run = branch.remote, self._database, self._ledger, options.dry_run
         if self._own.path and not branch.tree.files and not (self._own.push_to or remote.tip):
-            raise GitError(f"The branch {self._own.branch} has no folder {self._own.path}. Set git.{self.name}.path.")
+            raise GitError(f"The branch {branch.name} has no folder {self._own.path}. Set git.{self.name}.path.")
         ledger.record_since(self.scope, remote.ended_at)
         if branch.history.is_rewritten:
             report.warnings.append(_REWRITTEN)
             # `push_to` has to be made again, or it would bring back what was dropped.
             branch.remote = replace(remote, pushed=remote.pushed and "outdated")
-        ours = [name for name, each in self._settings.git.items() if is_same_scope(each.scope, self._own.scope)]
-        takes_new = self.name == next((name for name in ours if self._settings.git[name].push_to), None)
-        inventory = Inventory(self._database, branch, set(ours) - {self.name}, report, takes_new=takes_new)
-        limits, batch = self._settings.skills, _batch(remote)
-        applier = Applier(
-            branch, self.scope, ledger, self._writer, limits, self._secrets, report, batch, inventory.names, dry_run
-        )
-        taking = Taking(branch, Incoming(branch, self.scope, ledger, applier), applier, report)
-        if (settled := taking.run(inventory.pairs, allow_deletes=allow_deletes)) is None:
-            return
+        limits, secrets, others = self._settings.skills, self._secrets, set(self._of_scope) - {self.name}
+        readings = Readings(branch, limits, secrets)
+        purged = Purged(database, branch, options.overwrite, dry_run=dry_run)
+        inventory = Inventory(database, branch, others, publishing, purged, readings, report)
+        parts = (ledger, self._writer, limits, secrets, report, readings)
+        applier = Applier(branch, self.scope, *parts, _batch(remote), inventory.names, dry_run)
+        incoming = Incoming(branch, self.scope, ledger, applier, readings)
+        taking = Taking(branch, incoming, applier, purged, readings, report)
+        settled = taking.run(inventory.pairs, allow_deletes=options.allow_deletes)
         if not dry_run:
-            with self._database.transaction() as connection:
-                tracking.amend(connection, remote, tip=branch.tip, pushed=branch.remote.pushed, ended_at=time.time())
-                if taking.touched:  # links go by the records' paths
-                    revisions.bump(connection, self.scope.key)
-        if self._own.push_to:
-            Outgoing(branch, self._database, ledger.files, self._secrets, self._name_of, report, dry_run).run(settled)
+            self._record(branch, taking, is_whole=settled is not None)
+            readings.save()
+        if self._own.push_to and settled is not None:
+            Outgoing(branch, database, ledger.files, secrets, self._name_of, report, dry_run).run(settled)
+
+    def _record(self, branch: Branch, taking: Taking, *, is_whole: bool) -> None:
+        remote, now = branch.remote, time.time()
+        with self._database.transaction() as connection:
+            tracking.amend(connection, remote, failures=0, failing_since=None)
+            tracking.set_lags(connection, remote, taking.lags, now)
+            if is_whole:
+                tracking.amend(connection, remote, tip=branch.tip, pushed=remote.pushed, ended_at=now)
+            if taking.touched:  # links go by the records' paths
+                revisions.bump(connection, self.scope.key)
 
     def _leave_note(self, remote: Remote, report: Report, reached: bool) -> None:
         """Of every change since the last note, a killed round's too, and of problems only when they are new."""
@@ -136,4 +182,5 @@ def _for_chat(refused: Result, reached: bool, secrets: Sequence[str]) -> str:
     if not reached:
         return "The repository cannot be fetched. `skillbook sync` tells an operator why."
     reason = (refused.reason or "").partition(GIT_SAID)[0]
-    return mask(f"{refused.path or refused.name}: {reason}" if refused.path or refused.name else reason, secrets)[:400]
+    subject = refused.path or refused.name
+    return one_line(mask(f"{subject}: {reason}" if subject else reason, secrets))[:400]

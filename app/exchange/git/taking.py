@@ -1,22 +1,25 @@
 """Takes git's changes in an order in which they fit: deletions, then renames, then the rest."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from app.exchange.git.applying import Applier
 from app.exchange.git.branch import Branch
 from app.exchange.git.incoming import Incoming
-from app.exchange.git.outgoing import Pair
-from app.exchange.git.records import Record
+from app.exchange.git.purged import Purged
+from app.exchange.git.readings import Readings
+from app.exchange.git.records import Pair, Record
 from app.exchange.git.results import RefusedError, Report, Result, SyncStatus
+from app.exchange.purged import why_kept_out
 from app.skills.ledger import DISK
 from skills_store.candidates import Candidate
 from skills_store.problems import UnusableError
 from state import tracking
+from state.tracking import LagCause
 
 _HELD_BACK = " Its change from Slack is out of the pull request until then."
-_PURGED = "It was purged, so it stays out until the file has been mended in git."
 
 
 @dataclass(repr=False)
@@ -24,21 +27,23 @@ class Taking:
     _branch: Branch
     _incoming: Incoming
     _applier: Applier
+    _purged: Purged
+    _readings: Readings
     _report: Report
     touched: bool = False
-    _purged: set[str] = field(default_factory=set)  # blobs
+    lags: dict[int, tuple[LagCause, str | None]] = field(default_factory=dict)  # by skill, each with its conflict
     _settled: list[Pair] = field(default_factory=list)
 
     def run(self, pairs: Sequence[Pair], *, allow_deletes: bool) -> list[Pair] | None:
         """Gives those that now have all of git's changes, or none if the round must stop."""
         gone, present = [], []
-        self._purged = {blob for record, _ in pairs if record.row.purged for blob in record.row.blobs.split()}
         for record, file in pairs:
             if record.row.purged:
-                if file and (fresh := self._after_purge(record, file)):
-                    present.append((fresh, file))
-            elif self._incoming.is_settled(record, file):
-                self._done(record, file, Result(record.name, record.row.path, SyncStatus.UNCHANGED))
+                if file:
+                    self._purged.follow(record, file)
+                    present += self._after_purge(record, file)
+            elif result := self._incoming.as_it_was(record, file):
+                self._done(record, file, result)
             elif file:
                 present.append((record, file))
             elif self._attempt(record, None, partial(self._prepare, record)):
@@ -52,8 +57,10 @@ class Taking:
         present.sort(key=lambda pair: (not pair[0].live, pair[1].name in self._applier.taken))
         renamed = []
         for record, file in present:
-            was = record.name, record.row.path
-            if self._attempt(record, file, partial(self._take, record, file)):
+            was, before = (record.name, record.row.path), record.copy()
+            if not self._attempt(record, file, partial(self._take, record, file)):
+                self._keep_together(before, file)
+            else:
                 self.touched |= was[1] != record.row.path
                 renamed += [(record, file)] if record.name not in (was[0], file.name) and was[1] and record.live else []
         for record, file in renamed:  # its own name was still taken, as when two are swapped
@@ -65,25 +72,51 @@ class Taking:
         self._incoming.prepare(record, None)
 
     def _take(self, record: Record, file: Candidate) -> Result:
+        if purged := self._purged.name_of(file):
+            if not self._purged.is_wanted(purged, file):
+                raise RefusedError(why_kept_out(purged))
+            self._applier.check(file)
+            self._purged.let_in(purged, file)
+            self._report.let_in = True
+        if not (record.live or record.row.blob or file.problem) and self._readings.get(file):
+            self._applier.check_room()  # before it is read again
         theirs = self._incoming.prepare(record, file)
         assert theirs
-        if theirs.blob in self._purged:
-            raise RefusedError("This very text was purged, so it is not brought back.")
         try:
             return self._incoming.with_file(record, file, theirs)
-        except RefusedError:
+        except (RefusedError, UnusableError):
             self._applier.check(file)  # the writer counts the lines of the skill, which are not the file's
             raise
 
+    def _after_purge(self, record: Record, file: Candidate) -> list[tuple[Record, Candidate]]:
+        """The file as a new one, if the operator wants it back."""
+        if self._purged.is_wanted(record.name, file):
+            return [(Record.new(record.database, record.remote, None, file.name), file)]
+        self._readings.note(file)
+        result = Result(record.name, record.row.path, SyncStatus.UNCHANGED, warnings=(why_kept_out(record.name),))
+        self._report.results[record.row.key] = result
+        return []
+
+    def _keep_together(self, record: Record, file: Candidate) -> None:
+        """What paired a refused file with its skill, such as a rename, will not be seen again."""
+        if self._applier.dry_run or not (record.latest and record.row.path):
+            return
+        if not record.stored:
+            record.save(ahead=True)
+        elif record.row.path != file.path.as_posix() and record.row.blob is not None:
+            with record.database.transaction() as connection:
+                tracking.move(connection, record.remote, record.row.key, file.path.as_posix())
+
     def _rename(self, record: Record, file: Candidate) -> Result:
         self._applier.move(record, file.name, file.path.as_posix())
-        self._applier.save(record, ahead=record.ours() != record.texts.ancestor)
+        self._applier.save(record, ahead=record.is_changed())
         return Result(record.name, record.row.path, SyncStatus.MOVED)
 
     def _attempt(
         self, record: Record, file: Candidate | None, step: Callable[[], Result | None], *, again: bool = False
     ) -> bool:
         self._branch.git.check()
+        is_newer = self._is_newer(record, file)
         try:
             result = step()
         except (RefusedError, UnusableError) as error:
@@ -91,6 +124,7 @@ class Taking:
             reason += _HELD_BACK if record.row.waits and record.row.ahead else ""
             path = file.path.as_posix() if file else record.row.path
             self._report.results[record.row.key] = Result(record.name, path, SyncStatus.REFUSED, reason)
+            self._leave(record, file, LagCause.REFUSED if is_newer else None)
             return False
         if result and again:
             self._report.results[record.row.key] = result
@@ -101,8 +135,33 @@ class Taking:
     def _done(self, record: Record, file: Candidate | None, result: Result) -> None:
         if file or record.live or result.status is not SyncStatus.UNCHANGED:
             self._report.results[record.row.key] = result
-        if result.status is not SyncStatus.CONFLICT:
-            self._settled.append((record, file))
+        if result.status is SyncStatus.CONFLICT:
+            self._leave(record, file, LagCause.CONFLICT)
+            return
+        self._settled.append((record, file))
+        if file and self._keeps_old_files(record, file):
+            self._lag(record, LagCause.REFUSED)
+
+    def _is_newer(self, record: Record, file: Candidate | None) -> bool:
+        if file is None:
+            return record.row.blob is not None
+        return record.row.blob != self._branch.blob(file) or self._keeps_old_files(record, file)
+
+    def _keeps_old_files(self, record: Record, file: Candidate) -> bool:
+        had, now = json.loads(record.row.files or "{}"), self._branch.supporting(file)
+        return any(now.get(path) != entry for path, entry in had.items())
+
+    def _leave(self, record: Record, file: Candidate | None, cause: LagCause | None) -> None:
+        """Git's side is not taken in this round."""
+        if file:
+            self._readings.note(file)
+        if cause:
+            self._lag(record, cause)
+
+    def _lag(self, record: Record, cause: LagCause) -> None:
+        if record.live and record.live.skill:
+            offer = record.texts.offer if cause is LagCause.CONFLICT else None
+            self.lags[record.live.skill] = cause, offer.approval if offer else None
 
     def _deletes_too_many(self, gone: list[Record], present: list[tuple[Record, Candidate]]) -> bool:
         """In the scope, or in git for what has vanished from the disk."""
@@ -120,28 +179,8 @@ class Taking:
         self._report.refuse(None, None, reason)
         for record in here + there:
             self._report.refuse(record.name, record.row.path, "It would be deleted, with too many others.")
+        for record in gone:
+            self._leave(record, None, LagCause.DELETED if self._is_newer(record, None) else None)
+        for record, file in present:
+            self._leave(record, file, LagCause.HELD if self._is_newer(record, file) else None)
         return True
-
-    def _after_purge(self, record: Record, file: Candidate) -> Record | None:
-        """A new record, once the file has lost some word of what was purged. The old one keeps guarding its blobs."""
-        row, path = record.row, file.path.as_posix()
-        blob = self._branch.tree.files[path].blob
-        stays_out = blob in row.blobs.split()
-        if not stays_out:
-            had = row.blobs.split()
-            latest = had[had.index(row.blob) if row.blob in had else 0 :]  # with what was pushed since
-            new, *olds = (set((self._branch.source_at(path, each) or b"").split()) for each in (blob, *latest))
-            stays_out = any(old and old <= new for old in olds)
-        blobs = " ".join(dict.fromkeys([*row.blobs.split(), blob]))
-        kept = (
-            replace(row, path=path, blob=row.blob or blob, blobs=blobs)
-            if stays_out
-            else replace(row, path=None, blob=None)
-        )
-        if not self._applier.dry_run and (kept != row or not record.stored):
-            with record.database.transaction() as connection:
-                tracking.save(connection, record.remote, kept, None)
-        if not stays_out:
-            return Record.new(record.database, record.remote, None, file.name)
-        self._report.results[row.key] = Result(row.name, path, SyncStatus.UNCHANGED, warnings=(_PURGED,))
-        return None

@@ -175,7 +175,7 @@ def test_a_purged_text_is_neither_pushed_nor_brought_back(bot, git):
     assert (bot.sync(), bot.names(), git.pull_request()) == ({}, ["disk"], [])
     assert "marmalade" not in git.remote("log", "-p", "--all")
     git.edit("ops/resolver.md", "Use this when dns goes wrong.", "Mended.")
-    assert bot.sync() == {"resolver": "created"}
+    assert (bot.sync(), bot.sync("--overwrite", "dns")) == ({}, {"resolver": "created"})
     git.commit({"ops/resolver.md": runbook("dns")})
     assert bot.sync(code=1) == {"resolver": "refused"}
 
