@@ -10,6 +10,7 @@ from app.settings.clouds import CLOUD_SECRETS
 from app.settings.errors import SettingsError
 from app.settings.root import Settings
 from app.settings.tools import VARIABLE
+from skills_store.guard.variables import secrets_in
 
 _WHERE_TO_FIND = {
     "SLACK_BOT_TOKEN": "the Bot User OAuth Token (xoxb-…) from the Slack app's OAuth & Permissions page",
@@ -88,6 +89,10 @@ def secret_values(settings: Settings) -> tuple[str, ...]:
         names.update(name for header in server.headers.values() for name in VARIABLE.findall(header))
         urls.append(server.url)
     values = {os.environ.get(name, "").strip() for name in names}
+    # Compose and systemd hand `.env` over as the environment.
+    for name, value in (*settings.dotenv.items(), *os.environ.items()):
+        values.update(secrets_in(name, value))
+        urls += [value] * ("://" in value)
     for remote in settings.git.values():
         urls.append(address := remote.url.get_secret_value())
         values.update(_TOKEN_AS_USER.findall(address))

@@ -28,14 +28,16 @@ class PreparedCall:
     tool: str  # the name that the model knows
     shown: str  # two calls that differ never show the same
     needs_approval: bool
-    argv: tuple[str, ...] = field(default=(), repr=False)
+    argv: tuple[str, ...] = field(default=(), repr=False)  # of the command, or of the server
     remote_name: str = ""
     arguments: dict[str, Any] = field(default_factory=dict, repr=False)
+    values: tuple[str, ...] = field(default=(), repr=False)  # what the model chose, and may be a path on this machine
 
 
 @dataclass(frozen=True, slots=True)
 class Invalid:
     message: str  # for the model
+    refused: PreparedCall | None = None  # a sound call that must not run. The message then says why, for people too
 
 
 @dataclass(frozen=True, slots=True)

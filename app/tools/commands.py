@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -18,11 +18,13 @@ from app.settings import shells
 from app.settings.tools import PLACEHOLDER, CommandSettings, ParameterSettings
 from app.tools.calls import ArgumentError, CallResult, PreparedCall, show_argv
 from app.tools.output import Output
+from app.tools.private import SEPARATOR
 from app.tools.process import ending, running, why_not_started
 
 FLOOD_BYTES = 32_000_000
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_OPTION = re.compile(r"^-[\w-]*")
 
 
 class CommandTool:
@@ -45,7 +47,8 @@ class CommandTool:
             raise ArgumentError(f"{self._name} has no parameter {unknown[0][:64]!r}. Call again with {takes}.")
         values = {key: _value(key, each, arguments.get(key)) for key, each in parameters.items()}
         argv = tuple(self._fill(place, values) for place in range(len(self._settings.argv)))
-        return PreparedCall(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv)
+        chosen = tuple(self._chosen(values))
+        return PreparedCall(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv, values=chosen)
 
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         output = Output()
@@ -81,9 +84,21 @@ class CommandTool:
             return False, f"{unset[0]} is not set; set it in the environment or in .env"
         return True, "needs approval" if self._settings.approve else "runs without approval"
 
+    def _chosen(self, values: dict[str, str]) -> Iterator[str]:
+        """Each value that the operator has not named, with what `argv` joins to it, as in `logs/{name}.log`."""
+        free = {
+            key
+            for key, each in self._settings.parameters.items()
+            if not each.choices and values[key] != str(each.default)
+        }
+        for template in self._settings.argv:
+            for part in (template, *SEPARATOR.split(_OPTION.sub("", template))):
+                if free.intersection(PLACEHOLDER.findall(part)):
+                    yield _filled(part, values)
+
     def _fill(self, place: int, values: dict[str, str]) -> str:
         template = self._settings.argv[place]
-        word = PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
+        word = _filled(template, values)
         for key in PLACEHOLDER.findall(template):
             parameter = self._settings.parameters.get(key)
             if parameter is None or parameter.choices or parameter.type == "integer":
@@ -95,6 +110,10 @@ class CommandTool:
                     f"`{key}` is passed to a shell. Call again with one word of letters, digits and . , : / = @ + % -."
                 )
         return word
+
+
+def _filled(template: str, values: dict[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
 
 
 def _value(key: str, parameter: ParameterSettings, given: object) -> str:

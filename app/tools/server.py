@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from app.settings.tools import McpSettings
+from app.settings.values import is_loopback
 from app.tools.calls import CallResult, PreparedCall, ServerError, show_json
 from app.tools.output import Output
 
@@ -58,7 +59,11 @@ class McpServer:
     def prepare(self, connection: "McpConnection", tool: "RemoteTool", arguments: dict[str, Any]) -> PreparedCall:
         shown = show_json(f"{self._name}_{tool.name}", arguments)
         asks = tool.name not in self._auto_approved(connection).values()
-        return PreparedCall(self._name, tool.spec.name, shown, asks, remote_name=tool.name, arguments=arguments)
+        url = self._settings.url
+        values = tuple(_texts(arguments)) if url is None or is_loopback(url) else ()  # else its files are not ours
+        return PreparedCall(
+            self._name, tool.spec.name, shown, asks, self._settings.command or (), tool.name, arguments, values
+        )
 
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         try:
@@ -135,6 +140,19 @@ class McpServer:
         # A server that was slow to fail is tried again behind the turns' backs.
         self._wait_s = 0 if time.monotonic() - began > TURN_WAIT_S / 5 else TURN_WAIT_S / 5
         log.warning("mcp_server_down", server=self._name, reason=self._fault.reason)
+
+
+def _texts(arguments: dict[str, Any]) -> Iterator[str]:
+    """Every string, however deep. Only the outermost keys are the server's own."""
+    pending = list(arguments.values())
+    while pending:
+        match pending.pop():
+            case str(text):
+                yield text
+            case dict(table):
+                pending += [*table, *table.values()]
+            case list(items):
+                pending += items
 
 
 async def _printed(text: str, secrets: Sequence[str]) -> str:

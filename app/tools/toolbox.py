@@ -1,7 +1,7 @@
 """The tools: what a channel is offered, what a call would do, and doing it. Who may is decided elsewhere."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from app.model.transcript import ToolSpec
@@ -18,16 +18,23 @@ from app.tools.calls import (
     parse_arguments,
 )
 from app.tools.commands import CommandTool
+from app.tools.private import reaches
 from app.tools.server import McpServer
 
 MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
 
+_PRIVATE = "a value leads to the bot's own settings, secrets or data, or to a folder that holds them"
+
 
 class Toolbox:
-    def __init__(self, settings: ToolsSettings, *, base_dir: Path, secrets: Sequence[str]) -> None:
+    def __init__(
+        self, settings: ToolsSettings, *, base_dir: Path, secrets: Sequence[str], private: Collection[Path] = ()
+    ) -> None:
         self._commands = {name: CommandTool(name, each, where=base_dir) for name, each in settings.commands.items()}
         self._servers = {name: McpServer(name, each, where=base_dir) for name, each in settings.mcp.items()}
         self._secrets = tuple(secrets)
+        self._base_dir = base_dir
+        self._private = private
 
     async def offer(self, names: Iterable[str]) -> Offer:
         """In the same order every time, so that a provider can cache it."""
@@ -45,7 +52,7 @@ class Toolbox:
         return Offer(tuple(specs), down)
 
     async def prepare(self, names: Iterable[str], tool: str, arguments: str) -> PreparedCall | Invalid:
-        """Runs nothing. The same input gives the same call, for as long as the settings are the same."""
+        """Runs nothing. The same input gives the same call, for as long as the settings and the disk are the same."""
         listed = set(names)
         try:
             call = await self._prepare(listed, tool, arguments)
@@ -55,7 +62,10 @@ class Toolbox:
             known = ", ".join(spec.name for spec in (await self.offer(listed)).specs)
             instead = f"Use one of these, or a skill tool: {known}." if known else "Go on without it."
             return Invalid(f"There is no tool {tool[:64]!r} here. {instead}")
-        return call if len(call.shown.encode("utf-16-le")) // 2 <= SHOWN_CHARS else Invalid(TOO_LONG)
+        if len(call.shown.encode("utf-16-le")) // 2 > SHOWN_CHARS:
+            return Invalid(TOO_LONG)
+        is_private = await asyncio.to_thread(reaches, self._private, call.values, self._base_dir, call.argv)
+        return Invalid(_PRIVATE, refused=call) if is_private else call
 
     async def run(self, call: PreparedCall) -> CallResult:
         """At most once. A tool's fault is an outcome."""
