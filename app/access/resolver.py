@@ -211,7 +211,7 @@ class AccessResolver:
 
         return bool(absent) and await self._database.read(has_skills)
 
-    async def _by_pattern(self, channel: str) -> tuple[tuple[Scope, ...], Scope | None]:
+    async def _by_pattern(self, channel: str) -> tuple[tuple[Scope | str, ...], Scope | None]:
         patterns = self._settings.patterns
         matched = await self._database.read(channels.pattern_of, channel) if patterns else None
         found = patterns.get(matched or "")

@@ -1,12 +1,13 @@
 """What the model writes beside its tool calls. It may be the whole answer, with no more than "Done." to follow."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from app.turn.misses import unmarked
 from app.turn.progress import Step
 from app.turn.prompt import NO_REPLY
 from app.turn.skill_arguments import READ_SPECS
-from skills_store.markdown import close_fence
+from skills_store.markdown import close_fence, fence_offsets
 
 READS = {spec.name for spec in READ_SPECS}
 ASIDE_CHARS = 120
@@ -22,13 +23,14 @@ def is_no_reply(text: str) -> bool:
 
 def unposted(steps: Sequence[Step], last: str = "") -> str:
     """All that the model has said and the thread has not seen, each thing once. `last` came with no call."""
-    told = [step.reply.text.strip() for step in steps if step.told]
-    kept = list(filter(None, [_without(told, last)]))
+    kept = [last] if last else []
     for step in reversed(steps):
-        text = "" if step.told or is_no_reply(step.reply.text) else _without(told, step.reply.text)
+        text = "" if step.told or is_no_reply(step.reply.text) else step.reply.text.strip()
         if text and not any(text in later for later in kept) and not _is_aside(step, kept):
             kept.insert(0, text)
-    return "\n\n".join([*map(close_fence, kept[:-1]), *kept[-1:]])
+    told = [step.reply.text for step in steps if step.told]
+    new = [rest for at, text in enumerate(kept) if (rest := _after_repeats(text, [*told, *kept[:at]]))]
+    return "\n\n".join([*map(close_fence, new[:-1]), *new[-1:]])
 
 
 def before(steps: Sequence[Step], ending: str) -> str:
@@ -43,8 +45,11 @@ def _is_aside(step: Step, later: Sequence[str]) -> bool:
     return is_short and not acts(step) and "\n" not in text and "`" not in text
 
 
-def _without(told: Sequence[str], text: str) -> str:
-    """A model may start again with what stands above a call's card."""
-    for each in told:
-        text = f"{text.strip()}\n".removeprefix(f"{each}\n")
-    return text.strip() if told else text
+def _after_repeats(text: str, earlier: Sequence[str]) -> str:
+    """Without the paragraphs at its start that were said before. A block of code stays whole."""
+    said = {paragraph.strip() for each in earlier for paragraph in each.split("\n\n")}
+    paragraphs = text.split("\n\n")
+    repeated = list(takewhile(lambda each: each.strip() in said, paragraphs))
+    if len(fence_offsets("\n".join(repeated))) % 2:
+        return text
+    return "\n\n".join(paragraphs[len(repeated) :])

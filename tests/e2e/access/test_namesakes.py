@@ -1,9 +1,11 @@
 """Two channels each have a db-failover, and one of them may be archived."""
 
+import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from tests.support.bot import SCOPE
+from tests.support.laptop import token_for
 from tests.support.review import command, press, said
 from tests.support.talk import ask, patches, reads
 
@@ -86,8 +88,7 @@ async def test_an_archived_channel_is_left_out_of_a_dm_and_of_home_until_it_is_u
     slack.archive(ONCALL)
     await bot.idle()
     turn = await in_dm(bot)
-    await slack.open_home(MEMBER)
-    home = await slack.wait_for(lambda: slack.home(MEMBER))
+    home = await slack.open_home(MEMBER)
     assert "Promote tickets" in turn.text and ONCALL not in turn.text and turn.buttons == ["Wrong"]
     assert SUPPORT in home.text and ONCALL not in home.text
 
@@ -106,6 +107,18 @@ async def test_an_archived_channel_that_the_settings_name_comes_last_and_is_name
 
     assert "Promote tickets" in both.text and both.buttons == ["Wrong"]
     assert "Vacuum the journal" in only_there.text and "which is archived" in only_there.text
+
+
+async def test_a_token_reads_nothing_while_its_channel_is_archived(slack, bot):
+    await bot.start(LOOKUP)
+    headers = {"Authorization": f"Bearer {await token_for(slack)}"}
+
+    async with aiohttp.ClientSession(bot.url, headers=headers) as session:
+        for archived, status in ((True, 403), (False, 200)):
+            slack.archive(ONCALL, archived)
+            await bot.idle()
+
+            assert (await session.get("/api/skills")).status == status
 
 
 async def test_a_dm_says_when_a_channels_folder_is_away(bot):

@@ -26,7 +26,7 @@ async def test_an_answer_beside_a_call_is_posted_once_whatever_follows(bot, call
     endings = [["done"], ["", ""], [ANSWER], [f"{ANSWER}\n\nThat is all."], [fails(400)], [too_long()]]
 
     for ending in endings:
-        turn = await ask(bot, "the disk is full", says(ANSWER) + call, *ending)
+        turn = await ask(bot, "the disk is full", says(f"{ANSWER}\n\nOne moment.") + call, *ending)
 
         assert turn.text.count("Rotate the journal with") == 1, ending
 
