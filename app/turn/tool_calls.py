@@ -56,7 +56,7 @@ class ToolCalls:
     async def run(self, turn: Turn, asked: ToolCall) -> str | NeedsApproval:
         call = await self._prepare(turn, asked)
         if isinstance(call, Invalid):
-            return call.message
+            return await self._refuse(turn, call.refused, f"{call.message}.") if call.refused else call.message
         author = turn.access.actor.id
         if turn.job.claim.restored:
             why = "I was restored from a backup since this was asked, so it may have run already. Check, and ask again."
@@ -74,6 +74,9 @@ class ToolCalls:
         else:
             about = next((spec.description for spec in await self.offer(turn) if spec.name == asked.name), "")
             return NeedsApproval(call.shown, await masked(about, self._secrets))
+        return await self._refuse(turn, call, why)
+
+    async def _refuse(self, turn: Turn, call: PreparedCall, why: str) -> str:
         await self._database.write(self._audit, turn, call, CallEnding.REFUSED, None)
         turn.progress.notes[turn.progress.position] = f"{call.tool} did not run: {why}"
         return f"It did not run: {why} Tell the user so."
@@ -88,6 +91,7 @@ class ToolCalls:
         late = time.time() > held.expires_at + LATE_S
         if isinstance(call, Invalid) or call.shown != held.shown or late:
             why = "I was down for too long" if late else "it is down, or the settings have changed since it was shown"
+            why = call.message if isinstance(call, Invalid) and call.refused else why
             return Answer(f"`{asked.name}` was approved, but it did not run: {why}. Please ask again.", "not_run")
 
         def start(connection: Connection) -> bool:
