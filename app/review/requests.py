@@ -95,9 +95,7 @@ class Requests:
                 to = await self._resolve(request.user, to_channel, vouched=False) if to_channel else access
                 if to_channel and to.own == access.own:
                     return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
-                if refusal := await self._policy.check_not_reserved(to, to.own, to_name):
-                    return refusal
-                return await self._policy.move(access, (access.own, name), (to.own, to_name), source)
+                return await self._policy.move(access, (access.own, name), (to.own, to_name), source, to)
             case Confirm(name):
                 return await self._policy.confirm(access, name) or Unchanged()
             case Revert() as revert:
@@ -117,7 +115,9 @@ class Requests:
             if not await self._database.read(_is_as_left, revision):
                 return Refused(f"{name} {_MOVED_ON}", "stale")
             back = (Scope.parse(revision.from_scope), revision.from_name)
-            return await self._policy.move(access, (scope, name), back, source)
+            channel = back[0].id if back[0] != access.own and back[0].level is ScopeLevel.CHANNEL else None
+            to = await self._resolve(access.actor.id, channel, vouched=False) if channel else None
+            return await self._policy.move(access, (scope, name), back, source, to)
         edit: Put | Refused
         if revert.undo:
             before = await self._database.read(revisions.content_before, revision)
@@ -162,7 +162,9 @@ class Requests:
         before = await self._database.read(revisions.content_before, revision) if applied.warnings else None
         warnings = cards.warning_lines(_as_typed(applied.warnings, request, before))
         for channel, place in places.items():
-            parts = (cards.receipt(revision, channel), *warnings)
+            # A move's warnings name the skills and alerts of the channel that it has come to.
+            has_left = revision.from_scope not in (None, revision.scope) and channel != Scope.parse(revision.scope).id
+            parts = (cards.receipt(revision, channel), *(() if has_left else warnings))
             with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
                 await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.headline(revision), parts))
 

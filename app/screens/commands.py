@@ -171,6 +171,8 @@ class Commands:
                 return await self._proposals.pending(access, number_in(page))
             case Action.NEW, []:
                 return await self._editor.new(access)
+            case Action.NEW, [work]:
+                return await self._editor.as_typed(access, work)
             case Action.EDIT, [name, *part]:
                 return await self._editor.edit(access, name, number_in(part, 0))
             case Action.HEALTH, page:
