@@ -49,8 +49,9 @@ def load_settings(path: Path | str | None = None) -> Settings:
             sources[tuple(map(folded, keys))] = name + where
     if derived := [key for key in tree if folded(key) in map(folded, DERIVED)]:
         raise SettingsError(f"{sources.get((folded(derived[0]),), file)}: {derived[0]}: unknown key.")
+    worked_out = {"base_dir": file.parent, "settings_file": file if os.path.lexists(file) else None, "dotenv": dotenv}
     try:
-        settings = Settings.model_validate(tree | {"base_dir": file.parent, "settings_file": file, "dotenv": dotenv})
+        settings = Settings.model_validate(tree | worked_out)
     except ValidationError as error:
         problems = (f"{_source(key_of(each), sources) or file}: {explain(each)}" for each in error.errors())
         raise SettingsError("\n".join(problems)) from None
