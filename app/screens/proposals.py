@@ -9,9 +9,10 @@ from app.chat.layout import Action, Bold, Button, Card, Code, Line, Mono, Part, 
 from app.chat.vocabulary import Actor, Click, Place
 from app.review import cards
 from app.review.reviews import UNKNOWN, Reviews
-from app.screens.paging import PAGE_CHARS, page_of, split_text
+from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.results import result_of
 from skills_store.scopes import Scope
+from skills_store.splitting import split_text
 from state import approvals
 from state.approvals import Proposal
 from state.database import Database

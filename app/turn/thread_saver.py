@@ -29,7 +29,7 @@ from skills_store.guard import mask
 from skills_store.guard.masking import start_of
 from skills_store.header import split_lines
 from skills_store.index.firing import firing_in, pasted_alert
-from skills_store.names import name_from_title
+from skills_store.names import conforming, name_from_title
 from skills_store.sameness import normalized
 from skills_store.sections import sections_of
 from state import approvals, drafts, inbox, revisions
@@ -169,7 +169,7 @@ class ThreadSaver:
             trigger.channel,
             trigger.thread,
             link_to(self._chat.link(trigger.channel, trigger.ts, trigger.thread), [each.written for each in kept]),
-            f"{name[:58]}-notes" if name in view.skills else name,
+            conforming(f"{name[:58]}-notes") if name in view.skills else name,
             shortened(" ".join((_GREETING.sub("", opening) or opening).split()), 200),
             "\n\n".join(each.text.strip() for each in kept),
         )

@@ -14,10 +14,11 @@ from app.turn.outcomes import Answer
 from app.turn.progress import Turn
 from app.turn.upload_wording import Save
 from skills_store import edits
-from skills_store.document import MAX_FILE_BYTES
+from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.replacing import with_metadata_of
 from skills_store.runbooks import ONLY_TEXT, SUFFIXES, from_upload, with_header_of
+from skills_store.supporting import MAX_FILE_MIB, MIB
 
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
 
@@ -56,14 +57,14 @@ class Uploads:
     async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
         """With the file's name."""
         origin, uploaded = await self._fetch(file)
-        name, raw = await asyncio.to_thread(from_upload, origin, uploaded)
+        name, raw = await asyncio.to_thread(from_upload, origin, uploaded, view.skills)
         if chosen and chosen != name:
             name, raw = chosen, edits.rename(raw, chosen)
         with suppress(UnusableError):  # a broken file has nothing to keep
             if previous := await self._library.open(view, name):
                 raw = await asyncio.to_thread(with_header_of, previous.raw, raw, uploaded)
                 raw = await asyncio.to_thread(with_metadata_of, previous.raw, raw)
-        return origin, Put(name, raw, ANY, given=uploaded)
+        return origin, Put(name, raw, ANY, given=await asyncio.to_thread(without_pictures, uploaded))
 
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         if file.not_text:
@@ -71,9 +72,9 @@ class Uploads:
         if not file.name.lower().endswith(SUFFIXES):
             raise UnusableError("kind", ONLY_TEXT)
         try:
-            name, raw = await self._chat.download(file, MAX_FILE_BYTES)
+            name, raw = await self._chat.download(file, MAX_FILE_MIB * MIB)
         except UnreadableFileError as error:
             raise UnusableError("upload", f"I could not read it: {error}.") from error
-        if len(raw) > MAX_FILE_BYTES:
-            raise UnusableError("size", f"The file is too large: the limit is {MAX_FILE_BYTES // 1024} KiB.")
+        if len(raw) > MAX_FILE_MIB * MIB:  # its text has a lower limit, once its pictures are left out
+            raise UnusableError("size", f"The file is too large: the limit is {MAX_FILE_MIB} MiB.")
         return name, raw

@@ -96,7 +96,7 @@ async def test_a_bad_file_is_refused_with_its_cause_and_costs_the_others_nothing
     bad = {
         "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(2_000_000), "Only a Markdown or text file"),
         "binary.md": (bytes(range(256)), "text"),
-        "huge.md": ("x" * 2_000_000, "too large"),
+        "huge.md": ("x" * 2_000_000, "the limit is"),
         "long.md": ("word " * 30_000, "skills.max_chars"),
         "empty.md": ("", "empty"),
         "leak.md": (f"Use {token()}", "ine "),
@@ -186,3 +186,20 @@ async def test_a_problem_is_named_by_its_line_in_the_file_that_was_sent(slack, b
     warned = said(slack, await upload(bot, {"disk-full.md": f"{above}Run awk '{{print $2}}' on it.\n"}))
 
     assert re.findall(r"line (\d+)", refused + warned) == [str(above.count("\n") + 1)] * 2
+
+
+async def test_an_embedded_picture_does_not_count_towards_the_limit(bot):
+    await bot.start(OUTRIGHT)
+
+    await upload(bot, {"disk-full.md": f"{RUNBOOK}\n![](data:image/png;base64,{'A' * 1_500_000})\n\nThen `echo $2`.\n"})
+
+    assert "Then `echo $2`." in bot.read("disk-full")
+
+
+async def test_a_file_replaces_the_skill_that_has_its_name_in_an_older_spelling(bot):
+    bot.put("tls-1.3-rotation", BODY)
+    await bot.start(OUTRIGHT)
+
+    await upload(bot, {"TLS 1.3 rotation.md": RUNBOOK})
+
+    assert RUNBOOK in bot.read("tls-1.3-rotation") and len(list(bot.data.rglob("SKILL.md"))) == 1
