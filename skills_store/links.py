@@ -12,7 +12,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from skills_store.markdown import fence_offsets
-from skills_store.names import name_from_folder, name_from_title
+from skills_store.names import name_from_title, spellings_of_name, spellings_of_title
 
 MOST_LINKS = 500  # in one text
 
@@ -118,7 +118,8 @@ class Pages:
             return name if (name := self._names.get(page)) and name in skills else None
         # By its name, if either skill was written in Slack or is another channel's.
         last = posixpath.basename(re.sub(r"(?i)/(?:_?index|readme|skill)\.\w+$", "", link.path).rstrip("/"))
-        names = [make(_PAGE.sub("", last)) for make in (name_from_folder, name_from_title) if last.strip(".")]
+        ways = (spellings_of_name, spellings_of_title) if last.strip(".") else ()
+        names = [name for spell in ways for name in spell(_PAGE.sub("", last))]
         names += [self.renamed[name] for name in names if name in self.renamed]
         by_name = link.kind == "name" or not origins
         if link.kind == "path" and re.match(r"(?:\./)?\w[^/]*/(?!$|(?i:skill\.md))", link.path):
