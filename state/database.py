@@ -20,6 +20,7 @@ from state.engines import LOCK_WAIT_S, POSTGRES_THREADS, SqliteFile, postgres_en
 from state.engines import SQLITE_FILE as SQLITE_FILE
 from state.errors import StorageError
 from state.failures import DRIVERS, explained
+from state.presence import alone
 from state.schema import KNOWN, migrate, version
 
 P = ParamSpec("P")
@@ -50,7 +51,7 @@ class Database:
 
     @classmethod
     def open(cls, url: str | SecretStr | None, data_dir: Path, *, takeover_s: float = 30) -> Self:
-        """Connects, and brings the schema up to date."""
+        """Connects, and brings the schema up to date, unless an earlier release is running on it."""
         if url is None:
             database = cls(sqlite_engine(data_dir))
         else:
@@ -60,7 +61,7 @@ class Database:
                 current = version(connection) == KNOWN[-1]
             if not current:  # so a command that only reads does not wait for a busy bot's lock
                 with database.transaction() as connection:
-                    migrate(connection)
+                    migrate(connection, guard=alone(connection, takeover_s))
         except BaseException:
             database.close()
             raise

@@ -1,6 +1,7 @@
 """Brings a database up to this release's schema."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, Table, inspect, text
@@ -28,7 +29,8 @@ def tables_in(connection: Connection) -> Mapping[str, Table]:
     return found.tables
 
 
-def migrate(connection: Connection, to: str = KNOWN[-1]) -> None:
+def migrate(connection: Connection, to: str = KNOWN[-1], guard: AbstractContextManager[None] | None = None) -> None:
+    """`guard` is entered only if tables that are already there have to change."""
     if connection.dialect.name == "postgresql":
         # Replicas that start together wait here for the first. Loading Alembic must not count as a pause.
         connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
@@ -53,4 +55,5 @@ def migrate(connection: Connection, to: str = KNOWN[-1]) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, to)
+    with guard if guard and found else nullcontext():
+        command.upgrade(config, to)
