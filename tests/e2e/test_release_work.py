@@ -1,4 +1,4 @@
-"""Work and checkpoints in the shapes that the first release stored, where today's differ. It passes these tests too."""
+"""Work and checkpoints in the shapes that the first release stored, where today's differ."""
 
 import json
 from base64 import urlsafe_b64encode
@@ -9,7 +9,7 @@ from adapters.sandbox import APPROVER, MEMBER, ONCALL
 from state import inbox, revisions, tables
 from tests.support.bot import SCOPE, skill_text
 from tests.support.model import says
-from tests.support.review import BODY, ask, patch, press, records, said, story, write
+from tests.support.review import BODY, ask, page, patch, press, records, said, story, write
 
 ALWAYS = {"skills": {"confirm": "always"}}
 NO_PROGRESS = {
@@ -66,8 +66,9 @@ async def test_the_shortcut_still_drafts_its_thread_for_review(slack, model, bot
 
     await bot.start()
 
-    card = await slack.answer(first, button="Approve")
-    assert "Source: " in card.text and bot.read("disk-full") is None
+    await bot.idle()
+    view = await page(slack, slack.ephemerals(APPROVER)[-1], "Open the draft", APPROVER)
+    assert view.values["Name"] == "disk-full" and bot.read("disk-full") is None
     assert "vacuuming the journal" in model.requests[0].last_user
 
 

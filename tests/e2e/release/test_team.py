@@ -161,7 +161,7 @@ async def test_a_laptop_keeps_both_connections_and_follows_its_proposal(bot, sla
     unpack(kept.folder / "engineer.tar.gz", laptop.home)
     for file, then, now in (
         (".config/skillbook/connection.json", kept.story["url"], bot.url),
-        (".local/state/skillbook/pulled.json", kept.story["team"]["home"], str(laptop.home)),
+        (".local/state/skillbook/pulled.json", kept.story["home"], str(laptop.home)),
     ):
         (laptop.home / file).write_text((laptop.home / file).read_text().replace(then, now))
     pulled = laptop.home / ".claude/skills"
@@ -170,6 +170,7 @@ async def test_a_laptop_keeps_both_connections_and_follows_its_proposal(bot, sla
 
     done = await laptop.skillbook("pull")
     assert done.returncode == 0, done.stderr
+    assert (pulled / "drain/ref/pools.md").read_text() == "Blue first.\n"
     assert "Page the platform team." in (pulled / "pods/SKILL.md").read_text()
     assert "6379" in (pulled / "cache-cold/SKILL.md").read_text() and "your proposal waits" in done.stderr
 
