@@ -2,7 +2,8 @@
 
 Each of 20 channels has 20 public runbooks and 200 unanswered questions. One person asks in another channel, with a
 pause between two questions, from the moment that the load is under way until it ends. The usual time comes from the
-same questions to the same bot with no load, before and after. Each figure is a median.
+same questions to the same bot with no load, before and after. Each figure is a median. First syncs have no goal but
+that every question is answered: each of them finishes the file that it is at before it gives way.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from typing import Any
 
 from adapters.sandbox import APPROVER, ONCALL, Sandbox
 from benchmarks.turns.rig import ANSWER
+from skills_store.index.words import words
 from tests.support.backlog import add_channels, digests, leave_unanswered, remotes, scope_of, silent_host
 from tests.support.bot import SKILLBOOK, BotProcess
 from tests.support.git import Repository
@@ -131,7 +133,7 @@ async def scene_of(corpus: Path, program: str, settings: dict[str, Any]) -> Asyn
                 await asyncio.to_thread(leave_unanswered, bot, missed)
                 for channel in (ONCALL, *channels):  # newer than the questions, so that each is tried again
                     for at, text in enumerate(chance.sample(runbooks, SKILLS)):
-                        bot.put(f"skill-{at}", text, f"Runbook {at}.", scope_of(channel))
+                        bot.put(f"skill-{at}", text, " ".join(words(text)[:40]), scope_of(channel))
                 scene = Scene(bot, settings, channels, runbooks, questions)
                 await scene.restart({})
                 if settings:
@@ -155,7 +157,7 @@ async def measure(options: argparse.Namespace, search: str, settings: dict[str, 
                 times = await scene.times(options.questions, is_over)
             after = await usual_times(scene)
             usual, busy, before = statistics.median(before + after), statistics.median(times), after
-            met &= (is_met := busy <= GOAL * usual and max(times) < PATIENCE_S * 1000)
+            met &= (is_met := (busy <= GOAL * usual or load is first_syncs) and max(times) < PATIENCE_S * 1000)
             figures = f"{usual:,.0f} | {busy:,.0f} | {busy / usual:.1f}{', missed' * (not is_met)} | {max(times):,.0f}"
             print(f"| {label} | {search} | {len(times)} | {figures} |", flush=True)
     return met
