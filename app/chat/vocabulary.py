@@ -90,7 +90,6 @@ class SaveThread:
     ts: str
     thread: str
     author: str
-    in_form: bool = False  # they are to change the draft in a form, which the first release did not offer
     kind: Literal["save_thread"] = "save_thread"
 
 

@@ -78,7 +78,7 @@ class Delivery:
         """Posts each draft's card, and gives what its author must be told."""
         news: list[Part] = []
         for draft in (each for each in turn.progress.drafts.values() if each.before != each.after):
-            handler = self._reviews.for_draft(draft, turn.trust)
+            handler = self._reviews.for_drafts(turn.trust)
             match await handler.propose(turn.job, turn.access, place, draft, work=turn.progress.asked):
                 case Refused(reason):
                     news.append(line("Your change to ", Mono(draft.name), f" was not proposed. {reason}"))
@@ -113,7 +113,7 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
         parts.append(buttons(Button("New skill", Action.NEW, progress.message.channel)))
     if answer.form is not None:
         form = ("Edit", Action.EDIT) if answer.form else ("New skill", Action.NEW)
-        parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form}".strip())))
+        parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form or progress.asked}")))
     return parts
 
 
