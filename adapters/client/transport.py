@@ -15,7 +15,7 @@ MOST_MIB = 512  # a scope of 5,000 skills of 100,000 characters fits
 TIMEOUT = httpx2.Timeout(20, connect=5)
 REFUSED = {
     401: f"The token is wrong, expired or revoked. {HOW}",
-    403: "The token no longer works: you have left its channel, or the bot's settings no longer allow it.",
+    403: "The token no longer works: you have left its channel, it is archived, or the bot's settings forbid it.",
 }
 
 

@@ -10,6 +10,7 @@ from app.model import markup
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
+from skills_store.splitting import opening
 
 REPLY_CHARS = 40_000
 REPLY_HEADINGS = 100  # chat services start a new post after a few
@@ -85,6 +86,6 @@ def _judged(reply: Reply, tools: Collection[str], secrets: Sequence[str]) -> tup
 
 def _capped(text: str, secrets: Sequence[str]) -> str:
     if len(text) > REPLY_CHARS:
-        text = start_of(mask(start_of(text, REPLY_CHARS + _PAST_THE_CUT), secrets), REPLY_CHARS)
+        text = opening(mask(start_of(text, REPLY_CHARS + _PAST_THE_CUT), secrets), REPLY_CHARS).rstrip()
     too_many = markup.headings(text)[REPLY_HEADINGS:] if text.count("#") > REPLY_HEADINGS else []
     return text[: too_many[0]].rstrip() if too_many else text

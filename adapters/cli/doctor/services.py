@@ -10,6 +10,7 @@ from app.settings import Settings, secret_values
 from app.turn.skill_arguments import SPECS
 from state.database import SQLITE_FILE, Database
 from state.errors import DatabaseError
+from state.presence import StillRunningError
 
 _TURN_ON_CALLS = (
     "Choose a model that can call tools, and switch calls on in its server: "
@@ -74,6 +75,8 @@ def check_database(settings: Settings) -> list[Finding]:
         return [ok("database", f"SQLite, to be made at {file} on the first start.")]
     try:
         Database.open(settings.database_url, settings.data_dir).close()
+    except StillRunningError as failure:
+        return [error("database", str(failure), "CHANGELOG.md has the steps of an upgrade.")]
     except DatabaseError as failure:
         if settings.database_url:
             fix = "Check database_url, that the server is up, and that its user may create tables."
