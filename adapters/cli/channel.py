@@ -17,6 +17,7 @@ from loadouts.backends import BACKENDS
 from loadouts.choices import Choice
 from loadouts.discovery import everything
 from skills_store.document import FILE_NAME
+from skills_store.names import conforming
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +27,15 @@ class ChannelFolders:
     _roots: Sequence[Path]
 
     def renamed_in(self, choice: Choice) -> Choice:
-        """A loadout may have been chosen before a skill with some other CLI's built-in name got its prefix."""
-        if not (lost := BUILT_IN.intersection(choice.skills or ())):
+        """A loadout may have been chosen before a skill got its prefix, or today's spelling of that."""
+        sources, wanted = self._channels.named_beside(self._roots), choice.skills or ()
+        prefixed = {local: original for source in reversed(sources) for local, original in source.originals.items()}
+        now = {name: conforming(name) for name in wanted if name not in prefixed and conforming(name) in prefixed}
+        now |= {original: local for local, original in prefixed.items() if original in BUILT_IN and original in wanted}
+        if not now:
             return choice
-        lost -= {skill.name for skill in everything(BACKENDS[choice.backend], None, ())}
-        sources = reversed(self._channels.named_beside(self._roots))
-        now = {old: new for source in sources for new, old in source.originals.items() if old in lost}
-        return replace(choice, skills=tuple(now.get(name, name) for name in choice.skills or ()))
+        own = {skill.name for skill in everything(BACKENDS[choice.backend], None, ())}
+        return replace(choice, skills=tuple(name if name in own else now.get(name, name) for name in wanted))
 
     @property
     def installed(self) -> dict[Path, str]:

@@ -13,7 +13,7 @@ from adapters.client.connection import ClientError, Connection
 from adapters.client.copy import fetch_all
 from adapters.client.filtering import Filtered, filtered, with_files
 from adapters.client.memory import Sent
-from adapters.client.naming import BUILT_IN, with_cli_names
+from adapters.client.naming import BUILT_IN, is_no_longer_given, with_cli_names
 from adapters.client.proposing import Standing, standings
 from adapters.client.pull import PullResult, pull
 from adapters.client.record import pulled_into
@@ -34,20 +34,22 @@ class Channels:
         return cls([with_files(filtered(each), scripts=scripts) for each in found], proposed)
 
     def named_for(self, root: Path) -> list[Filtered]:
-        """Those that answered. A copy keeps its name if it is edited, cannot be followed now, or has a CLI's."""
+        """Those that answered. A copy that is edited, or that this pull cannot follow, keeps its name."""
         answered = {source.scope for source in self.sources if not source.trouble}
         held = {sent.folder.name: sent.scope for sent in self._taken(root) if sent.folder.name in BUILT_IN}
         held |= {
             name: written.scope
             for name, written in pulled_into(root).items()
-            if name in BUILT_IN or written.scope not in answered or not written.has(root / name / FILE_NAME)
+            if is_no_longer_given(name, written)
+            or written.scope not in answered
+            or not written.has(root / name / FILE_NAME)
         }
         return [source for source in with_cli_names(self.sources, held) if not source.trouble]
 
     def named_beside(self, roots: Sequence[Path]) -> list[Filtered]:
         """All of them, for one run of the CLIs that read these folders."""
         pulled = (each for root in roots for each in pulled_into(root).items())
-        return with_cli_names(self.sources, {name: written.scope for name, written in pulled if name in BUILT_IN})
+        return with_cli_names(self.sources, {name: it.scope for name, it in pulled if is_no_longer_given(name, it)})
 
     def pull(self, named: Sequence[Filtered], root: Path, withheld: Container[str]) -> dict[str, PullResult]:
         real = Path(os.path.realpath(root))

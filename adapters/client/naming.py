@@ -6,14 +6,20 @@ from itertools import count
 from typing import TypeVar
 
 from adapters.client.filtering import Filtered
+from adapters.client.record import Written
 from loadouts.backends import BACKENDS
-from skills_store.names import name_from_folder
+from skills_store.names import conforming, name_from_folder
 from skills_store.portable import portable
 
 T = TypeVar("T")
 
 # Every CLI's, so that a skill has one name in all folders.
 BUILT_IN = frozenset(name for backend in BACKENDS.values() for name in backend.own_names)
+
+
+def is_no_longer_given(name: str, written: Written) -> bool:
+    """Whether a copy has a name that it would not get today. It keeps that, since loadouts and habits use it."""
+    return name in BUILT_IN or (written.name is not None and name != conforming(name))
 
 
 def with_cli_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:
@@ -31,7 +37,7 @@ def with_local_names(sources: Sequence[Filtered], held: Mapping[str, str] | None
     for source in sources:
         local: dict[str, str] = {}
         for name in (name for name in source.names if owners[name] != source.scope):
-            free = (each for each in _prefixed(source.channel, name) if each not in source.names)
+            free = (each for each in _prefixed(source, name, owners) if each not in source.names)
             local[name] = next(each for each in free if each not in local.values() and _claim(owners, each, source))
         named.append(_renamed(source, local) if local else source)
     return named
@@ -41,10 +47,12 @@ def _claim(owners: dict[str, str], name: str, source: Filtered) -> bool:
     return owners.setdefault(name, source.scope) == source.scope
 
 
-def _prefixed(channel: str, name: str) -> Iterator[str]:
-    prefix = name_from_folder(channel.lstrip("#@"))
-    yield name_from_folder(f"{prefix}-{name}")
-    yield from (name_from_folder(f"{prefix}-{number}-{name}") for number in count(2))
+def _prefixed(source: Filtered, name: str, owners: Mapping[str, str]) -> Iterator[str]:
+    """A copy that was pulled under a spelling that does not conform keeps it."""
+    prefix = name_from_folder(source.channel.lstrip("#@"))
+    for number in count(1):
+        spelt = name_from_folder(f"{prefix}-{number}-{name}" if number > 1 else f"{prefix}-{name}")
+        yield spelt if owners.get(spelt) == source.scope else conforming(spelt)
 
 
 def _renamed(source: Filtered, local: Mapping[str, str]) -> Filtered:

@@ -18,7 +18,7 @@ from adapters.client.record import Written, read_record
 from adapters.client.transport import OfflineError, ask, parsed
 from skills_store.document import FILE_NAME, decode, encodable, read_file
 from skills_store.header import Header, read_header
-from skills_store.names import name_from_folder
+from skills_store.names import spellings_of_name
 from skills_store.portable import MANUAL
 from skills_store.problems import UnusableError
 from skills_store.sameness import same_text
@@ -78,7 +78,7 @@ def propose_file(
         raise ClientError(f"{folder / FILE_NAME}: {error}") from error
     written, among = read_record(folder.parent).get(folder.name), [identified(each) for each in among]
     connection = _pulled_by(written, among, channel) if written else for_a_new_skill(among, channel)
-    name = (written.name or folder.name) if written else name_from_folder(folder.name)
+    name = (written.name or folder.name) if written else spellings_of_name(folder.name).name
     base = _last_approved(connection, folder) or (Base(folder.name, written.digests) if written else None)
     standing = send(connection, name, text, reason, pulled=base)
     own = _not_the_filters(header)

@@ -90,6 +90,7 @@ class _Plan:
         self.outcomes = {scope: PullResult() for scope in self._sources}
         self.changes: dict[str, Files] = {}
         self.during = dict(stored)
+        self._taken: set[str] = set()
         for sent in taken:
             self._adopt(sent)
         self.settled = dict(self.during)
@@ -101,6 +102,7 @@ class _Plan:
     def _adopt(self, sent: Sent) -> None:
         name, source = sent.folder.name, self._sources.get(sent.scope)
         digest = _text_digest(sent.text.encode())
+        self._taken.add(name)
         if written := self.during.get(name):
             self.during[name] = written.model_copy(update={"digests": [*written.digests, digest]})
         elif source and name in source.skills:  # a skill that began here is never removed on that account
@@ -123,13 +125,11 @@ class _Plan:
         as_written = found is not None and set(found.values()) <= set(known)
         if found == {path: content.digest for path, content in wanted.items()}:
             if wanted:
-                outcome.unchanged.append(name)
+                self._keep(name, wanted[FILE_NAME], outcome, ours=ours)
             else:
                 self.changes[name] = {}  # an interrupted pull may have left the folder, empty
             if not ours:  # the same words, but someone else's file: it stays theirs
                 return
-            if wanted and (self._root / name / FILE_NAME).read_bytes().startswith(codecs.BOM_UTF8):
-                self.changes[name] = {FILE_NAME: wanted[FILE_NAME]}  # or Codex and pi would pass it over
         elif found != {} and written and written.scope != source.scope and not (ours and as_written):
             outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}" + ", and edited" * ours
             return
@@ -147,6 +147,14 @@ class _Plan:
             self.settled[name] = _written(source, name, wanted)
         else:
             del self.settled[name]
+
+    def _keep(self, name: str, wanted: Content, outcome: PullResult, *, ours: bool) -> None:
+        """A copy with the channel's text stays as it was saved, but for a byte-order mark, which Codex refuses."""
+        raw = (self._root / name / FILE_NAME).read_bytes()
+        gives_way = ours and name in self._taken and raw != wanted.source  # a proposal's file, to the channel's
+        if gives_way or (ours and raw.startswith(codecs.BOM_UTF8)):
+            self.changes[name] = {FILE_NAME: wanted}
+        (outcome.updated if gives_way else outcome.unchanged).append(name)
 
 
 def _wanted(source: Filtered, name: str) -> dict[str, Content]:

@@ -1,8 +1,12 @@
 """A channel's skill does not take the place of a coding CLI's own."""
 
+import json
+
 import pytest
 
 from adapters.client.pull import pull
+from adapters.client.record import RECORD
+from skills_store.document import digest
 from tests.adapters.client.test_connections import bodies, connect, laptop, pulled  # noqa: F401
 from tests.adapters.client.test_pull import channel
 from tests.support.laptop import skill
@@ -34,3 +38,13 @@ async def test_a_copy_that_was_pulled_under_such_a_name_goes_on_following_its_ch
 
     (laptop.home / "out/code-review/SKILL.md").unlink()
     assert await pulled(laptop) == {"oncall-code-review": "New."}
+
+
+async def test_a_prefix_conforms_to_the_specification_but_for_a_copy_that_has_the_older_spelling(laptop, connect):
+    (file := laptop.home / "out/team_a-debug/SKILL.md").parent.mkdir(parents=True)
+    file.write_text(skill("team_a-debug", "Old."))
+    written = {"scope": "#team_a", "channel": "#team_a", "digests": [digest(file.read_bytes())], "name": "debug"}
+    (laptop.home / "out" / RECORD).write_text(json.dumps({"team_a-debug": written}))
+    await connect("#team_a", debug="New.", verify="Check.")
+
+    assert await pulled(laptop) == {"team_a-debug": "New.", "team-a-verify": "Check."}
