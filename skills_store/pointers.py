@@ -14,4 +14,4 @@ _POINTER = re.compile(
 def check_not_pointer(raw: bytes) -> None:
     if len(raw) <= _MOST_BYTES and _POINTER.fullmatch(normalized(raw)):
         kind = "git-annex" if b"/annex/" in raw else "Git LFS"
-        raise UnusableError("pointer", f"This is a {kind} pointer, not the file. Commit the file itself to git.")
+        raise UnusableError("pointer", f"This is a {kind} pointer, not the file. Put the file itself in its place.")

@@ -41,7 +41,7 @@ def import_skills(
     require_existing(paths)
     with open_storage(context) as storage:
         target = storage.scope(scope)
-        found = discover(paths, exclude or ())
+        found = discover(paths, exclude or (), max_chars=storage.settings.skills.max_chars)
         if not (found.candidates or exclude or any(why == STUB for _, why in found.passed_over)):
             fail("There is no SKILL.md or Markdown file there.")
         job = Import(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import PurePath
 
-from app.exchange.pairing import ImportedText, Pairing, choices, pair
+from app.exchange.pairing import ImportedText, Pairing, pair
 from app.exchange.purged import is_named, kept_out, mark_of, why_kept_out
 from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
@@ -150,7 +150,7 @@ class Import:
         known = {each.origin: name for name, each in self._imported.items() if each.origin and each.origin in reserved}
         taken = set(known.values())
         for each in (each for each in candidates if each.origin not in known):
-            held = (name for name in choices(each) if name in self._current and name not in taken)
+            held = (name for name in each.possible_names() if name in self._current and name not in taken)
             if name := next((name for name in held if self._is_live(each, name)), None):
                 known[each.origin] = name
                 taken.add(name)
@@ -172,9 +172,11 @@ class Import:
                 names[candidate.origin] = name
                 taken.add(name)
 
+        written = self._current.keys() - self._imported.keys()
         for each in candidates:
-            reported = self._replace and each.name not in self._imported  # as written in Slack or by hand
-            claim(each, iter([each.name] if reported or each.name not in self._current else []))
+            own = each.spellings.among(written) if self._replace else each.name
+            reported = self._replace and own not in self._imported  # as written in Slack or by hand
+            claim(each, iter([own] if reported or own not in self._current else []))
         for each in candidates:
             claim(each, (name for name in each.longer_names() if name not in self._current))
             names.setdefault(each.origin, each.name)  # the writer refuses it

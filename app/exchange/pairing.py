@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, takewhile
+from itertools import takewhile
 from pathlib import PurePath
 
 from skills_store.candidates import Candidate
@@ -70,7 +70,7 @@ def pair(
     for candidate, ours, name in pairs:
         if candidate.origin in pairing.names or name in taken:
             continue
-        theirs, named = earlier[name], name in choices(candidate)
+        theirs, named = earlier[name], name in candidate.possible_names()
         tail, depth = _shared_tail(ours, theirs), len(ours.parts) - root
         if _is_still_there(theirs, ours):
             same = tail >= depth and mostly_known
@@ -85,10 +85,6 @@ def pair(
     return pairing
 
 
-def choices(candidate: Candidate) -> Iterator[str]:
-    return chain([candidate.name], candidate.longer_names())
-
-
 def _pairs(
     candidates: Sequence[Candidate], known: Mapping[str, str], earlier: Mapping[str, ImportedText]
 ) -> Iterator[tuple[Candidate, ImportedText, str]]:
@@ -99,8 +95,8 @@ def _pairs(
         for at in range(1, len(words)):
             by_ending["-".join(words[at:]), text.parts[-1]].append(name)
     for candidate in (each for each in candidates if each.origin not in known):
-        prefixed = by_ending.get((candidate.name, candidate.path.name), [])
-        if names := dict.fromkeys([*(name for name in choices(candidate) if name in earlier), *prefixed]):
+        prefixed = [name for own in candidate.spellings for name in by_ending.get((own, candidate.path.name), [])]
+        if names := dict.fromkeys([*(name for name in candidate.possible_names() if name in earlier), *prefixed]):
             try:
                 ours = ImportedText.of(candidate.origin, candidate.read())
             except UnusableError:  # it is reported when its turn comes

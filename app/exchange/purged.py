@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from app.exchange.pairing import choices
 from app.skills.purges import Mark
 from skills_store.candidates import Candidate
 from skills_store.problems import UnusableError
@@ -33,7 +32,7 @@ def is_named(file: Candidate, name: str, purges: Sequence[Purge], asked: Collect
     """Whether the operator means this purged skill: by any name that it had, or by the one that its file asks for."""
     its = {name, *(each for purge in purges if name in purge.names for each in purge.names)}
     anothers = {each for purge in purges for each in purge.names}
-    return any(each in its or (each not in anothers and each == file.name) for each in asked)
+    return any(each in its or (each not in anothers and each in file.spellings) for each in asked)
 
 
 def why_kept_out(name: str) -> str:
@@ -51,7 +50,8 @@ def _guess(
 ) -> list[Candidate]:
     """The file that is most like it, or else those that would have its name, if its own file is gone."""
     # A folder goes in front of a name only if that is taken, so the longest name that fits is the file's own.
-    own = {it.origin: [name for name in choices(it) if name in others or name in purge.names][-1:] for it in files}
+    known = {*others, *purge.names}
+    own = {it.origin: [name for name in it.possible_names() if name in known][-1:] for it in files}
     free = [it for it in files if all(name in purge.names for name in own[it.origin])]
     if (best := max((likeness[it.origin] for it in free), default=0)) >= _ALIKE:
         return [it for it in free if likeness[it.origin] == best]

@@ -12,6 +12,7 @@ from state import approvals
 from state.approvals import Status
 from tests.support.installation import ALICE, OPS, Installation
 
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d7a' * 16}\nsize 12345\n"
 _ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"} | {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -31,11 +32,11 @@ def runbook(title, *changes):
 
 
 class Repository:
-    def __init__(self, folder):
+    def __init__(self, folder, object_format="sha1"):
         self.bare, self.work = folder / "remote.git", folder / "checkout"
         self.work.mkdir(parents=True)
-        self.git("init", "--bare", "--template=", "-b", "main", self.bare)
-        self.git("init", "--template=", "-b", "main")
+        self.git("init", "--bare", "--template=", f"--object-format={object_format}", "-b", "main", self.bare)
+        self.git("init", "--template=", f"--object-format={object_format}", "-b", "main")
         self.git("remote", "add", "origin", self.bare)
 
     def attempt(self, *words, **env):

@@ -30,9 +30,10 @@ def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> Non
     """Validate skill files and runbooks. Needs no settings, and changes nothing."""
     from skills_store.checking import Checker
     from skills_store.sources import discover
+    from skills_store.validation import DEFAULT_MAX_CHARS
 
     require_existing(paths)
-    candidates = discover(paths, exclude or ()).candidates
+    candidates = discover(paths, exclude or (), max_chars=DEFAULT_MAX_CHARS).candidates
     if not candidates:
         fail("There is no SKILL.md or Markdown file there.")
     counts: Counter[str] = Counter()

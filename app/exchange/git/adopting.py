@@ -39,7 +39,7 @@ def adopt(
     taken, adopted = {*pairing.names.values()}, []
     for file in files:
         name = pairing.names.get(file.origin)
-        if name is None and (name := pairing.doubts.get(file.origin, file.name)) in taken:
+        if name is None and (name := pairing.doubts.get(file.origin, file.spellings.among(records))) in taken:
             continue
         if name not in records:
             continue
@@ -58,8 +58,10 @@ def adopt(
         record.texts.unrelated = not is_its
         adopted.append((record, free.pop(theirs.path)))
         taken.add(name)
+    untaken = {name: each for name, each in imported.items() if name not in taken}
     for file in [*free.values()]:  # with no text to go by, so that its skill is known to be behind
-        if file.problem and (name := _in_its_place(branch, file, imported, records)) and name not in taken:
+        name = _in_its_place(branch, file, untaken, records)
+        if name and name not in taken and _is_unusable(branch, file):
             adopted.append((records[name], free.pop(file.path.as_posix())))
             taken.add(name)
     if branch.history.is_first:
@@ -70,13 +72,20 @@ def adopt(
     return [*adopted]
 
 
+def _is_unusable(branch: Branch, file: Candidate) -> bool:
+    with suppress(UnusableError):
+        branch.version(file)
+    return file.problem is not None
+
+
 def _in_its_place(
     branch: Branch, file: Candidate, imported: dict[str, Revision], records: dict[str, Record]
 ) -> str | None:
     """The skill that was imported from this file in some checkout, or else a namesake that came from no file."""
     ending = f"/{file.path.relative_to(branch.root).as_posix()}"
-    there = (name for name, each in imported.items() if records[name].live and (each.origin or "").endswith(ending))
-    return next(there, file.name if file.name in records and file.name not in imported else None)
+    there = (name for name, each in imported.items() if (each.origin or "").endswith(ending) and records[name].live)
+    own = file.spellings.among(records)
+    return next(there, own if own in records and own not in imported else None)
 
 
 def _deleted_in_git(

@@ -93,14 +93,13 @@ class Applier:
             self.check_room()
         outcome = None
         if not self.dry_run:
-            live, latest, history = record.live, record.latest, self._branch.history
-            commit = history.commit_of(paths)
+            live, latest, commit = record.live, record.latest, self._branch.history.commit_of(paths)
             revives = bool(latest and not live and latest.name == name and raw is not None)
             edit = Put(
                 name, raw, live.digest if live else None, revives, latest.skill if latest and revives else None, files
             )
+            at = commit.at if paths[1:] or not raw else self._branch.written_at(paths[0])
             # A text that has Slack's changes too is as new as the newer of the two.
-            at = commit.at if paths[1:] or not raw else history.written_at(paths[0])
             at = max(at, live.at) if live and not origin else at
             source = replace(self._source(record, commit, ahead), origin=origin, at=at if raw else None)
             outcome = self._settle(record, self._writer.apply(self._scope, edit, source), ahead)
@@ -127,7 +126,7 @@ class Applier:
     def backdate(self, record: Record, path: str) -> None:
         """An adopted runbook is as old as its text in git, not as its import."""
         if not self.dry_run and record.live:
-            at = self._branch.history.written_at(path)
+            at = self._branch.written_at(path)
             with self._ledger.locked(self._scope) as connection:
                 revisions.backdate(connection, record.live, at)
 

@@ -43,6 +43,10 @@ class Branch:
     def blob(self, file: Candidate) -> str:
         return self.tree.files[file.path.as_posix()].blob
 
+    def written_at(self, path: str) -> float:
+        entry = self.tree.files.get(path)
+        return self.history.written_at(path, entry.blob if entry else None)
+
     def blob_id(self, raw: bytes) -> str:
         """The one that git would give this content."""
         header = b"blob %d\0" % len(raw)

@@ -82,15 +82,15 @@ class History:
         found = found or [change.commit for path in paths for change in self.past(path)[:1]]
         return max(found, key=lambda commit: commit.at, default=None) or self._tip_commit
 
-    def written_at(self, path: str) -> float:
+    def written_at(self, path: str, blob: str | None) -> float:
         """When the file's text last changed. A move does not change it, and neither do new line endings."""
-        change, passed = next(self._changes(path), None), set()
-        while change and change not in passed and self._keeps_text(change):
-            passed.add(change)
-            earlier = self._changes(change.renamed_from or change.path)
-            before = change.before
-            change = next((each for each in earlier if each.blob == before and each not in passed), change)
-        return change.commit.at if change else self._tip_commit.at
+        passed: list[Change] = []
+        while change := next((each for each in self._changes(path) if each.blob == blob and each not in passed), None):
+            passed.append(change)
+            if not self._keeps_text(change):
+                break
+            path, blob = change.renamed_from or path, change.before
+        return (passed[-1].commit if passed else self.commit_of([path])).at
 
     def past(self, path: str) -> list[Change]:
         """All that has happened under a path, newest first."""

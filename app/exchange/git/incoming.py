@@ -92,7 +92,8 @@ class Incoming:
         moved = record.row.path not in (None, theirs.path)
         adopted = record.row.blob == UNKNOWN
         # If both sides have renamed it, Slack's name goes to review.
-        renames = record.name == record.row.name and texts.called not in (None, file.name) and file.name != record.name
+        renames = record.name == record.row.name and texts.called is not None
+        renames = renames and {texts.called, record.name}.isdisjoint(file.spellings)
         record.row = replace(record.row, path=theirs.path, blob=record.row.blob or UNKNOWN)
         merged = merge(self._branch.git, base, ours, their_text)
         if merged is None:
@@ -103,7 +104,7 @@ class Incoming:
             applier.check(file)
             applier.move(record, name, theirs.path)
             moved = True
-        elif record.name == file.name:
+        elif record.name in file.spellings:
             record.row = replace(record.row, name=record.name)
         changed = [theirs.path, *((file.path.parent / each).as_posix() for each in self._changed_files(record, file))]
         files, texts.called = applier.bring(record, file), file.name
@@ -145,7 +146,8 @@ class Incoming:
         if is_conflict:
             return self._conflict(record, theirs, file.read(record.name), file)
         self._close_conflict(record)
-        name = applier.free_name(file)
+        has_own = record.name in file.spellings and record.name not in applier.taken
+        name = record.name if has_own else applier.free_name(file)
         record.row = replace(record.row, name=name, files=None)
         files, record.texts.called = applier.bring(record, file), file.name
         record.take(theirs)

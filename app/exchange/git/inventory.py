@@ -12,19 +12,17 @@ from app.exchange.git.publishing import Publishing
 from app.exchange.git.purged import Purged
 from app.exchange.git.readings import Readings
 from app.exchange.git.records import Record
-from app.exchange.git.results import Report, Result, SyncStatus
+from app.exchange.git.results import Report
 from app.skills.ledger import GIT
 from skills_store.candidates import Candidate
 from skills_store.problems import Problem
 from skills_store.sources import STUB, walk
-from skills_store.supporting import listed
 from skills_store.trees import Kind
 from state import revisions, tracking
 from state.database import Database
 from state.revisions import Revision
 
 _LINK = "a link or a submodule, which is never followed"
-_FROM_BEFORE = "It is from before the connection, so only `sync --push-existing` pushes it."
 
 
 class Inventory:
@@ -68,6 +66,8 @@ class Inventory:
         self.pairs += purged.claim(self.pairs, free, {each.name for each in imports.values()} & self.names)
         loose = [each for each in newest if each.skill not in claimed]
         adopted = adopt(branch, loose, imports, free, self._new_record) if free and loose else []
+        for record, _ in adopted:
+            record.texts.withheld = record.texts.unrelated and not publishing.allows(record)
         self.pairs += adopted
         if publishing.takes_new:
             names = {record.name for record, _ in adopted}
@@ -89,7 +89,7 @@ class Inventory:
         def is_known(path: Path) -> bool:
             return path.as_posix() in known or readings.has(path)
 
-        found = walk(branch.tree, branch.root, branch.settings.exclude, is_known)
+        found = walk(branch.tree, branch.root, branch.settings.exclude, is_known, max_chars=readings.max_chars)
         for file in found.candidates:
             path = file.path.as_posix()
             if branch.tree.entries(file.path.parent)[file.path.name] is not Kind.FILE:
@@ -97,7 +97,7 @@ class Inventory:
                     files[path] = replace(file, problem=Problem("error", "link", None, f"It has become {_LINK}."))
                 else:
                     found.passed_over.append((file.path, _LINK))
-            elif (reading := readings.recall(file)) and not reading.name:
+            elif (reading := readings.recall(file)) and not reading.spellings and path not in known:
                 found.passed_over.append((file.path, STUB))
             else:
                 files[path] = file
@@ -109,20 +109,14 @@ class Inventory:
 
     def _add_own(self, loose: list[Revision], publishing: Publishing) -> None:
         """What import or another remote brought, and no one has changed, has a source of its own."""
-        branch, held = self._branch, []
+        branch = self._branch
         for record in (self._new_record(it) for it in loose if it.digest and not it.origin and it.author != GIT):
             if branch.excludes(path_for(record, branch.root)):
                 self._report.leave_out(record.row.key, record.name, None)
             elif publishing.allows(record):
                 self.pairs.append((record, None))
             else:
-                self._report.results[record.row.key] = Result(record.name, None, SyncStatus.UNCHANGED, _FROM_BEFORE)
-                held.append(record.name)
-        if held:
-            self._report.warnings.append(
-                f"These skills are from before the connection, and are not pushed: {listed(held)}. To show them to all "
-                f"who can read the repository, run `skillbook sync {branch.remote.name} --push-existing`."
-            )
+                self._report.hold(record.row.key, record.name, None)
 
     def _new_record(self, latest: Revision) -> Record:
         return Record.new(self._database, self._branch.remote, latest, latest.name)

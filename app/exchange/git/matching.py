@@ -37,7 +37,8 @@ class Matching:
         by_blob, by_name = defaultdict(list), defaultdict(list)
         for path, file in self.free.items():
             by_blob[self._blob(path)].append(path)
-            by_name[file.name].append(path)
+            for name in set(file.spellings):
+                by_name[name].append(path)
         self._claim(lambda it: [path for blob in _blobs(it) for path in by_blob.get(blob, ())])
         self._claim(lambda it: [it.row.path] if it.row.path else [])
         self._claim(lambda it: by_name.get(it.name, ()) if it.row.blob is not None or it.live else ())

@@ -15,6 +15,7 @@ from app.exchange.git.program import GitError
 from app.exchange.git.pushing import build, push
 from app.exchange.git.records import Pair, Record
 from app.exchange.git.results import GIT_SAID, RefusedError, Report, Result, SyncStatus
+from skills_store.candidates import Candidate
 from skills_store.document import digest
 from skills_store.file_store import FileStore
 from state import tracking
@@ -32,11 +33,12 @@ class Outgoing:
     _name_of: NameOf
     _report: Report
     _dry_run: bool
+    _push_existing: bool
 
     def run(self, pairs: Sequence[Pair]) -> None:
         """`pairs` are the skills that have all of git's changes. Unless something has moved, it reads none of them."""
         ahead = [(record, file) for record, file in pairs if record.row.ahead and (file or record.live)]
-        ahead = [(record, file) for record, file in ahead if file or not self._holds_back(record)]
+        ahead = [(record, file) for record, file in ahead if not self._holds_back(record, file)]
         ahead.sort(key=lambda pair: pair[0].row.revision)
         changes = None if self._is_pushed([record for record, _ in ahead]) else self._changes(ahead)
         if changes is not None and not self._is_pushed([change.record for change in changes]):
@@ -44,11 +46,15 @@ class Outgoing:
         elif not self._dry_run:
             self._forget_replaced([record for record, _ in pairs if record.row.waits])
 
-    def _holds_back(self, record: Record) -> bool:
-        new = path_for(record, self._branch.root)
-        if held := any(map(self._branch.excludes, (new, Path(record.row.path or new)))):
-            self._report.leave_out(record.row.key, record.name, record.row.path)
-        return held
+    def _holds_back(self, record: Record, file: Candidate | None) -> bool:
+        row, new = record.row, path_for(record, self._branch.root)
+        if not file and any(map(self._branch.excludes, (new, Path(row.path or new)))):
+            self._report.leave_out(row.key, record.name, row.path)
+        elif not (row.agreed or self._push_existing) and record.texts.withheld:
+            self._report.hold(row.key, record.name, row.path)
+        else:
+            return False
+        return True
 
     def _is_pushed(self, records: Sequence[Record]) -> bool:
         remote, tip = self._branch.remote, self._branch.push_tip
@@ -111,6 +117,7 @@ class Outgoing:
             for each in others:  # a round may have been cut off between its push and its record
                 each.arrived = each.arrived or self._branch.offers(each)
             texts.sent = [*(each for each in others if each.arrived), sent][-_SENT_KEPT:]
+            texts.withheld = False
             change.record.save(ahead=True)
 
     def _forget_replaced(self, waiting: list[Record]) -> None:

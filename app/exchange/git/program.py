@@ -44,7 +44,7 @@ _LOGIN = re.compile(r"(?<=://)\S*@")
 _NO_CAUSE = re.compile(
     r"hint:|To |From |Delta compression|(remote: )?(Total \d|[A-Z][a-z]+ [a-z ]+: +\d+(%|, done|\s*$))"
 )
-_LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/tmp_*", "objects/pack/*.temp", "objects/pack/*.keep")
+_LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/*tmp[-_]*", "objects/pack/*.temp", "objects/pack/*.keep")
 
 
 class GitError(Exception):

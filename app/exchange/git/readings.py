@@ -13,12 +13,13 @@ from app.exchange.git.branch import Branch, as_stored
 from app.settings.sections import SkillsSettings
 from skills_store.candidates import Candidate
 from skills_store.document import digest
+from skills_store.names import Spellings
 from skills_store.problems import Problem
 
 
 class Reading(BaseModel):
     blobs: str  # the file's, and its supporting files'
-    name: str = ""  # none for a section's stub
+    spellings: Spellings | None = None  # none for a section's stub
     problem: Problem | None = None
     left_behind: dict[str, str] = {}  # its supporting files that were refused, each with the reason
     kept: str | None = None  # and those that its skill had then
@@ -33,7 +34,7 @@ class Readings:
     """A cache, which is kept in the clone. It holds while the limits, the secrets and the code that judges do."""
 
     def __init__(self, branch: Branch, limits: SkillsSettings, secrets: Sequence[str]) -> None:
-        self._branch = branch
+        self._branch, self.max_chars = branch, limits.max_chars
         self._file = branch.git.folder / "readings.json"
         # Too short to give a secret back.
         rules = digest(json.dumps([_code(), limits.max_chars, secrets]).encode())[:8]
@@ -52,13 +53,17 @@ class Readings:
 
     def recall(self, file: Candidate) -> Reading | None:
         """Gives the file its name and its problem, if they are known."""
-        if (reading := self.get(file)) and reading.name:
-            file.name, file.problem = reading.name, reading.problem
+        if (reading := self.get(file)) and reading.spellings:
+            file.spellings, file.problem = reading.spellings, reading.problem
         return reading
 
     def note(self, file: Candidate, left_behind: dict[str, str] | None = None, kept: str | None = None) -> None:
         self._next.readings[file.path.as_posix()] = Reading(
-            blobs=self._blobs(file), name=file.name, problem=file.problem, left_behind=left_behind or {}, kept=kept
+            blobs=self._blobs(file),
+            spellings=file.spellings,
+            problem=file.problem,
+            left_behind=left_behind or {},
+            kept=kept,
         )
 
     def note_stub(self, path: Path) -> None:

@@ -55,6 +55,7 @@ class Texts(BaseModel):
 
     base: Version | None = None  # the last that both sides had
     unrelated: bool = False  # they never had it: `base` shows only the file's form
+    withheld: bool = False  # its skill is from before the connection, and only shares its file's name
     called: str | None = None  # the name that its file asked for when the names were last compared
     sent: list[Sent] = []  # oldest first
     offer: Offer | None = None

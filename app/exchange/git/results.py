@@ -32,6 +32,7 @@ class Report:
     results: dict[str, Result] = field(default_factory=dict)  # by a record's key, or by what else it is about
     warnings: list[str] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)  # with the reason
+    held: list[str] = field(default_factory=list)  # the skills from before the connection
     let_in: bool = False  # a purged file, by the operator's word
 
     @property
@@ -40,6 +41,11 @@ class Report:
 
     def refuse(self, name: str | None, path: str | None, reason: str) -> None:
         self.results[f"{name} {path}"] = Result(name, path, SyncStatus.REFUSED, reason)
+
+    def hold(self, key: str, name: str, path: str | None) -> None:
+        reason = "It is from before the connection, so only `sync --push-existing` pushes it."
+        self.results[key] = Result(name, path, SyncStatus.UNCHANGED, reason)
+        self.held.append(name)
 
     def leave_out(self, key: str, name: str, path: str | None) -> None:
         self.results[key] = Result(name, path, SyncStatus.UNCHANGED, warnings=("It is excluded, so it is not pushed.",))

@@ -27,6 +27,7 @@ from skills_store.document import digest
 from skills_store.guard import mask
 from skills_store.printable import one_line
 from skills_store.scopes import Scope
+from skills_store.supporting import listed
 from state import handovers, revisions, tracking
 from state.database import Database
 from state.errors import SupersededError
@@ -35,6 +36,10 @@ from state.tracking import QUIET_OUTAGE_S, Remote
 
 _PROBLEMS_TOLD = 5
 _REWRITTEN = "The branch's history was rewritten, so its files were compared as they are now."
+_HELD = (
+    "These skills are from before the connection, and are not pushed: {}. "
+    "To show them to everyone who can read the repository, run `skillbook sync {} --push-existing`."
+)
 _OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
 
 
@@ -143,7 +148,10 @@ class Sync:
             self._record(branch, taking, is_whole=settled is not None)
             readings.save()
         if self._own.push_to and settled is not None:
-            Outgoing(branch, database, ledger.files, secrets, self._name_of, report, dry_run).run(settled)
+            asked = (dry_run, options.push_existing)
+            Outgoing(branch, database, ledger.files, secrets, self._name_of, report, *asked).run(settled)
+        if report.held:
+            report.warnings.append(_HELD.format(listed(report.held), self.name))
 
     def _record(self, branch: Branch, taking: Taking, *, is_whole: bool) -> None:
         remote, now = branch.remote, time.time()

@@ -206,7 +206,7 @@ def test_the_clone_is_only_a_cache(bot, git, damage):
     elif damage == "gone":
         shutil.rmtree(clone)
     else:
-        for path in clone.glob("objects/??/*"):
+        for path in clone.glob("objects/*/*"):
             path.unlink()
             path.touch()
     bot.patch("pods", "Step 1", "Slack's")
