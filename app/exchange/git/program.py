@@ -17,6 +17,7 @@ from app.settings.clouds import MODEL_KEYS
 from app.settings.git import COMMITTER
 from app.settings.tools import OUR_SECRETS
 from skills_store.guard import mask
+from state.background import give_way
 
 SILENCE_S = 120  # a command may take any time, as long as it shows progress
 
@@ -150,6 +151,8 @@ class Git:
                 self.discard()
 
     def check(self) -> None:
+        """Between two steps of a round."""
+        give_way()
         if self.stopped:
             raise GitError("The round was stopped.")
 
