@@ -4,7 +4,7 @@ import unicodedata
 from array import array
 from base64 import b64decode, b64encode
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby, islice
 from zlib import adler32, crc32
@@ -46,7 +46,9 @@ class Snapshot:
 
 
 class Index:
-    def __init__(self, cache: Cache | None = None) -> None:
+    def __init__(self, cache: Cache | None = None, pause: Callable[[], None] = lambda: None) -> None:
+        """`pause` is called before each skill is read."""
+        self._pause = pause
         self.snapshot = Snapshot()
         self._cache = cache or Cache()
         self._digests: dict[str, str] = {}
@@ -91,6 +93,7 @@ class Index:
         shards = [array("Q") for _ in range(_SHARDS)]
         terms = Terms()
         for name in sorted(skills.keys() - digests.keys()):
+            self._pause()
             slot, skill = next(free), indexed(skills[name], terms, body_chars)
             names[slot], spellings[slot] = name, skill.spellings
             digests[name] = skills[name].digest if skill.as_listed and not body_chars else ""  # or read it again
