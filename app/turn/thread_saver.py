@@ -138,7 +138,7 @@ class ThreadSaver:
         """Those of the alert that starts the thread."""
         carded = [name for each in history if each.is_card for name in each.read]
         first = history[0] if history else None
-        is_alert = first and first.speaker and (carded or pasted_alert(first.text))
+        is_alert = first and first.speaker and (carded or first.by_bot or pasted_alert(first.text))
         firing = await asyncio.to_thread(firing_in, first.text) if first and is_alert else []
         return [*carded, *[name for each in firing for name in await view.runbooks_of(each)]]
 
