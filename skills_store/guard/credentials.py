@@ -12,6 +12,7 @@ from skills_store.guard.values import looks_random
 
 SHORTEST_SECRET = 8  # a shorter configured value, such as the key "none" of a local model, is an ordinary word
 
+_OWN = "This is one of Skillbook's own secrets, from its settings or environment. Remove it."
 _KEY_HEAD = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?[- ]{0,6}|Private-Lines: \d{1,3}")
 # Between the lines of a key: line ends, real or escaped, and the quoting of code, YAML, Markdown and Slack.
 _GAP = r"""(?:[\s>#"'`,]|\\{1,2}[nr]|&gt;|(?<=\s)\+(?=\s)){0,200}+"""
@@ -51,7 +52,7 @@ def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Finding]:
             end = 0
             while (start := text.find(spelling, end)) >= 0:
                 end = start + len(spelling)
-                yield Finding(start, end, "error", "own-secret", "This is one of Skillbook's own secrets. Remove it.")
+                yield Finding(start, end, "error", "own-secret", _OWN)
 
 
 def _private_keys(text: str) -> Iterator[Finding]:

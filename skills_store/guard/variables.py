@@ -18,6 +18,8 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
     name, value = name.lower(), value.strip()
     if name in ("pwd", "oldpwd") or _PATH.fullmatch(value) or (os.sep in value and os.path.exists(value)):
         return
+    if value.lower() in name:  # RABBITMQ_PASS=rabbitmq would mask that word in every runbook
+        return
     yield from (value[each.start : each.end] for each in credentials(value, ()) if each.level == "error")
     evidence = {
         evidence_of(label, name[: at.start()], name[at.end() :], "")

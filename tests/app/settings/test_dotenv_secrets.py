@@ -39,6 +39,7 @@ def test_hosts_ids_paths_and_words_are_not_masked(load):
         "GRAFANA_URL": "https://grafana.example.com/d/overview",
         "JIRA_PROJECT_KEY": "PLATFORM",
         "AUTH_PROVIDER": "keycloak",
+        "RABBITMQ_PASS": "rabbitmq",
         "TENANT_ID": UUID,
         "DEPLOY_PRIVATE_KEY": "/etc/keys/deploy.pem",
         "PASSWORD_FILE": "secrets/password",
