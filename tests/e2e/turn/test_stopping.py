@@ -6,6 +6,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
 from state import approvals, tables
+from tests.support.bot import BotInLoop
 from tests.support.model import calls, hangs, says
 from tests.support.review import BODY, press, propose, records, said, send, trail
 from tests.support.talk import ask
@@ -157,3 +158,21 @@ async def test_cancel_withdraws_ones_proposal_in_its_thread_but_a_stop_that_ends
     await slack.say("cancel that", thread=asked)
     await slack.answer(asked, "Withdrawn")
     assert not card.buttons
+
+
+async def test_a_stop_reaches_a_turn_whichever_replica_runs_it(tmp_path, slack, model, postgres_url):
+    both = [await BotInLoop(tmp_path, slack, model, postgres_url, name).start() for name in ("one", "two")]
+    model.answer_with(lambda _: hangs())
+    dm = slack.dm(MEMBER)
+    try:
+        asked = [await slack.say(f"question {number}", channel=dm) for number in range(4)]
+        await slack.delivered()
+        await model.asked()
+
+        await slack.say("Cancel!", channel=dm)
+        await both[0].idle()
+
+        assert [said(slack, each) for each in asked] == ["Stopped."] * 4
+    finally:
+        for each in both:
+            await each.stop()
