@@ -58,6 +58,7 @@ from app.skills.ledger import Ledger
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from app.skills.writer import SkillWriter
+from app.tools.private import private_paths
 from app.tools.toolbox import Toolbox
 from app.turn.attachments import Attachments
 from app.turn.delivery import Delivery
@@ -101,7 +102,9 @@ class Bot:
         self._model = None
         if chosen.name:
             self._model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s, secrets=secrets)
-        self._toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
+        self._toolbox = Toolbox(
+            settings.tools, base_dir=settings.base_dir, secrets=secrets, private=private_paths(settings)
+        )
         self._database = database
         self._queue = _queue(settings, database)
         self._metrics = metrics = Metrics()

@@ -11,6 +11,7 @@ from skills_store.links import with_skill_names
 from skills_store.markdown import close_fence
 from skills_store.parts import Part as TextPart
 from skills_store.parts import parts_of
+from skills_store.splitting import opening
 from state.revisions import Head
 
 STEPS = 3
@@ -64,7 +65,8 @@ def first_steps(body: str, description: str, most: int) -> str:
         heading = part.heading
         if sum(map(len, texts)) + len(text) > _STEPS_CHARS:
             # Half a command must not pass for the whole, so the cut is between lines.
-            texts += [] if texts else [close_fence(text[:_STEPS_CHARS].rpartition("\n")[0]) or _start(text)]
+            lines = opening(text, _STEPS_CHARS).rpartition("\n")[0].rstrip()
+            texts += [] if texts else [close_fence(lines) or _start(text)]
             break
         texts.append(text)
     is_cut = texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text))

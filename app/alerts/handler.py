@@ -22,6 +22,7 @@ from skills_store.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.index.firing import MOST_ALERTS, firing_in
 from skills_store.problems import UnusableError
+from skills_store.scopes import Scope
 from state import alerts, inbox, revisions, usage
 from state.alerts import Entry, Outcome
 from state.database import Database
@@ -61,7 +62,7 @@ class Alerts:
                 self._counter.labels(outcome).inc()
         names = dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.CARD)
         if runbooks := [found for name in names if (found := await self._open(view, name))]:
-            draw = (runbooks, _notes(entries), access.channel.id, job.key)
+            draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key)
             card = await asyncio.to_thread(alert_card, *draw, has_model=self._has_model)
             try:
                 await self._outbox.post(job, "card", Place(alert.channel, alert.thread), card)
@@ -102,8 +103,14 @@ def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: flo
     return entries
 
 
-def _notes(entries: Sequence[Entry]) -> list[str]:
+def _notes(entries: Sequence[Entry], archived: Sequence[Scope]) -> list[str]:
     earlier = [*dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT)]
     lacking = [each.name for each in entries if each.outcome == Outcome.GAP]
-    lists = (("On an earlier card", earlier), ("No runbook for", lacking))
+    keys = {scope.key for scope in archived}
+    old = [*dict.fromkeys(it.skill for it in entries if it.skill and it.outcome == Outcome.CARD and it.scope in keys)]
+    lists = (
+        ("From an archived channel, so perhaps out of date", old),
+        ("On an earlier card", earlier),
+        ("No runbook for", lacking),
+    )
     return [f"{label}: {', '.join(names)}" for label, names in lists if names]

@@ -107,9 +107,8 @@ class Health:
             give_way()
             owner = mask(profile.owner[:200], self._secrets)
             raised = tuple(flag for flag in records.flags if flag.name == name)
-            for each in cautions(
-                records.heads.get(name), len(raised), records.lags.get(name), profile.review_days, None
-            ):
+            head, lag = records.heads.get(name), records.lags.get(name)
+            for each in cautions(head, len(raised), lag, profile.review_days, profile.markers_at):
                 if (kind := Kind(each.doubt)) is Kind.FLAGGED:
                     reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
                     yield Finding(kind, name, reasons, each.count, owner, raised)

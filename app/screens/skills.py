@@ -11,7 +11,7 @@ from app.access.resolver import Access
 from app.chat.layout import Action, Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
 from app.chat.vocabulary import Directory
 from app.review import cards
-from app.screens.paging import PAGE_CHARS, page_of, split_text
+from app.screens.paging import PAGE_CHARS, page_of
 from app.skills.cautions import Doubt, counted
 from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.policy import ChangePolicy
@@ -24,6 +24,7 @@ from skills_store.metadata import OWNER, review_days, value_in
 from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
+from skills_store.splitting import split_text
 from skills_store.supporting import listed
 from state import flags, revisions
 from state.database import Database

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from adapters.sandbox import MEMBER, ONCALL, SUPPORT
+from adapters.sandbox import MEMBER, ONCALL, SUPPORT, TEAM
 from state.alerts import CARDS_A_MINUTE
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import BOT, TOOLS, alertmanager, datadog, grafana, grafana_group
@@ -222,3 +222,14 @@ async def test_the_slash_command_and_doctor_name_the_bots_with_the_line_to_paste
     assert finding["level"] == "warning"
     assert "Datadog (B0DATADOG)" in finding["message"]
     assert finding["fix"].endswith(line)
+
+
+async def test_a_card_says_that_its_runbook_is_from_an_archived_channel(slack, bot):
+    old = slack.add_channel("C0OLD", "old")
+    slack.room(old).archived = True
+    bot.put("disk-full", "1. Vacuum the journal.", scope=f"channel/{TEAM}/{old}")
+    await bot.start(settings(also_read=[old]))
+
+    card = await slack.answer(await fire(bot, alertmanager("DiskFull")), button="Wrong")
+
+    assert "From an archived channel, so perhaps out of date: disk-full" in card.text
