@@ -14,7 +14,7 @@ from app.review.flags import FlagHandler
 from app.review.handler import LATE, Handler
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
-from app.skills.edits import Draft, Refused
+from app.skills.edits import Refused
 from app.work.intake import Intake
 from app.work.job import Job
 from app.work.kinds import Decision, NewConflict, Settled, Withdrawal
@@ -42,10 +42,6 @@ class Reviews:
         by_type: dict[type, Handler[Any]] = {Proposal: self.proposals, Preview: self._previews, HeldCall: self.calls}
         by_type |= {Conflict: self._conflicts, Flag: self._flags}
         return by_type[type(approval)]
-
-    def for_draft(self, draft: Draft, trust: Trust) -> ProposalHandler | PreviewHandler:
-        """A draft that its author has not seen does not leave its thread until they send it."""
-        return self._previews if trust is Trust.DRAFTED and draft.shown_to != "thread" else self.proposals
 
     def for_drafts(self, trust: Trust) -> ProposalHandler | PreviewHandler:
         """A draft that its author has not seen goes no further until they send it."""

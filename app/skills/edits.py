@@ -5,7 +5,6 @@ from typing import Literal
 
 from skills_store import edits
 from skills_store.document import decode, digest, parse
-from skills_store.guard import MASK
 from skills_store.guard.allowlist import concealed, revealed
 from skills_store.index.finds import written_in
 from skills_store.metadata import FINDS, value_in, with_metadata
@@ -155,8 +154,10 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
 def resolve_as_shown(edit: Edit, current: bytes | None) -> bytes | None:
     """As `resolve`, for an author who got the allowlisted values masked. Those that are left alone stay."""
     text = (current or b"").decode(errors="surrogateescape")
-    if current and isinstance(edit, Patch) and MASK in edit.old_text:
-        current = concealed(text).encode(errors="surrogateescape")
+    shown = concealed(text)
+    # Only a patch that quotes a value is tried on the values, so that no hint or changed label gives one away.
+    if current and isinstance(edit, Patch) and (edit.old_text in shown or edit.old_text not in text):
+        current = shown.encode(errors="surrogateescape")
     after = resolve(edit, current)
     return after and revealed(after.decode(errors="surrogateescape"), text).encode(errors="surrogateescape")
 
