@@ -21,10 +21,10 @@ from app.skills.volume import Volume
 from skills_store.scopes import skills_root
 from state.database import Database
 from state.errors import DatabaseError
+from state.presence import LOCK_FILE
 
 log = structlog.get_logger()
 
-LOCK_FILE = "skillbook.lock"
 # A turn takes Python's lock hundreds of times, and by default waits 5 ms each time for a thread that is computing.
 SWITCH_S = 0.0005
 

@@ -125,7 +125,7 @@ def _still_open(
     likely = _likely([text for gap in gaps for text in gap.wordings], view, newer)
     # To index a whole library, and search it for every gap, would take seconds.
     few = {name: view.skills[name] for names in likely.values() for name in names}
-    (index := Index()).sync(few)
+    (index := Index(pause=give_way)).sync(few)
     matrix = vectors.matrix(few) if vectors and few else None
     meaning = vectors.meaning([matrix], remembering=True) if vectors and matrix else None
     left = []
