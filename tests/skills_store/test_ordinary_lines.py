@@ -36,6 +36,9 @@ ORDINARY = {
     "a regular expression": [
         r"grep -E 'secret:([a-zA-Z0-9\\]+/)*[a-zA-Z0-9/_+=.@-]+'",
         r"password: ^(?=.*[A-Z])(?=.*\d).{12,}$",
+        r"secret:k8s-v2/([\w/+=.@-]+)-x9q",
+        "secret:k8s-(prd|stg|qa2)-db9x",
+        "secret:rds-db9x-.*-k8s",
         "secret:(foo1|bar2|k8s9x).*",
     ],
     "a secret's name": ["arn:aws:secretsmanager:ap-southeast-2:123456789012:secret:prod/db-Xk3Lq9"],
