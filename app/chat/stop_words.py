@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-WORDS = ("stop", "cancel")
+WORDS = ("stop", "cancel", "abort", "never mind")
 _COURTESY = r"(?:please|ok|okay|no|wait|actually)(?![^\W_])"
 _MARKS = r":[\w+-]{1,50}:|[^\w$@]|_"  # emoji, punctuation and formatting; `$stop` names a skill
 _WORD = rf"(?:{'|'.join(WORDS)})(?![^\W_]|[-_./'’][^\W_])"  # `cancel-order` and `stop.sh` are names

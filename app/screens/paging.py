@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from app.chat.layout import Action, Button, Buttons, Part, note
-from skills_store.splitting import split_text as split_text
 
 T = TypeVar("T")
 
