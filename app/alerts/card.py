@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.chat.layout import Action, Bold, Button, Card, Part, Prose, buttons, line, note
+from app.chat.layout import Action, Bold, Button, Card, Prose, buttons, line, note
 from app.review import cards
 from app.skills.catalog import shortened
 from skills_store.links import with_skill_names
@@ -40,10 +40,10 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
     shows = [Button("Show", Action.SHOW, f"{channel} {name}") for name in names]
     actions = [] if several else [*shows]
     actions += [Button("Investigate", Action.INVESTIGATE, " ".join(names[:DESCRIBED]))] if has_model else []
+    parts = cards.warning_lines(tuple(warning for each in runbooks for warning in each.warnings))
     # One piece of prose, since a second would start a second message.
-    parts: list[Part] = [Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED]))]
+    parts.append(Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
     parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
-    parts += cards.warning_lines(tuple(warning for each in runbooks for warning in each.warnings))
     parts += map(note, [*notes, cards.ALERT_NOTE])
     parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
     parts.append(buttons(*actions, Button("Wrong", Action.WRONG, key)))

@@ -47,7 +47,9 @@ class Delivery:
         saved = await self._database.read(revisions.of_work, job.key) if may_have_saved else []
 
         text, linked = with_skill_names(await masked(answer.text, self._secrets), progress.links)
-        parts: list[Part] = [Prose(text)] if text else []
+        # Above the steps, since no one reads a long answer to its end before they start on it.
+        parts: list[Part] = [note(f"⚠️ {' '.join(each)}") for each in progress.cautions.values() if each]
+        parts += [Prose(text)] if text else []
         parts += cards.link_buttons(linked, place.channel)
         parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts += [cards.receipt(revision, job.claim.channel) for revision in saved]

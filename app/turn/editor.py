@@ -15,7 +15,7 @@ async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason
         progress.add_copy(scope.key, name[:100])
     match outcome:
         case Applied(revision):
-            progress.notes.pop(f"cautions for {name}", None)  # they were about the text before
+            progress.cautions.pop(name, None)  # they were about the text before
             base, now = revision.base, revision.digest
         case Draft():
             drafted = drafts[name].after if name in drafts else None

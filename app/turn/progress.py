@@ -49,6 +49,7 @@ class Progress(BaseModel):
     made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
     outcomes: dict[str, SkillOutcome] = {}
     notes: dict[str, str] = {}  # for the footer, by what each is about
+    cautions: dict[str, list[str]] = {}  # of each skill that was read
     outputs: list[str] = []  # of tools, until the model has told the thread of them
     input_tokens: int = 0
     output_tokens: int = 0
@@ -108,8 +109,7 @@ class Progress(BaseModel):
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""
-        if opened.cautions:
-            self.notes[f"cautions for {name}"] = f"⚠️ {' '.join(each.about(name) for each in opened.cautions)}"
+        self.cautions[name] = [each.about(name) for each in opened.cautions]
 
     def paused(self) -> str:
         """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""

@@ -41,6 +41,7 @@ async def test_a_refused_file_is_named_until_it_is_mended(bot, git):
 
     told = await everywhere(bot)
     assert not silent(told, "Git has a newer text") and token() not in str(told)
+    assert all(told[place].index("newer text") < told[place].index("Step 1") for place in ("answer", "alert"))
     assert [each["name"] for each in await found(bot, "behind_git")] == ["disk-full"]
 
     git.commit({"DiskFull.md": runbook("DiskFull") + "\nSTOP: never purge everything.\n"})
