@@ -7,7 +7,7 @@ from turbohtml import Element, Node, Text
 
 _LEVEL = re.compile(r"\blst-(kix_\S+)-(\d)\b")  # Google Docs' class: the list's id, and the level
 _NUMBER = re.compile(r"\s*([-+]?[0-9]{1,9})")
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
+HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 
 def arrange_lists(content: Element) -> None:
@@ -68,7 +68,7 @@ def _nest_levels(parent: Node) -> None:
     for child in list(parent.children):
         if not (isinstance(child, Element) and (place := _place(child))):
             between.append(child)
-            if isinstance(child, Element) and child.matches(_HEADINGS):
+            if isinstance(child, Element) and child.matches(HEADINGS):
                 open_items.clear()
             continue
         open_items = {level: item for level, item in open_items.items() if level < place[1]}

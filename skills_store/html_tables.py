@@ -6,10 +6,10 @@ from itertools import takewhile
 
 from turbohtml import Element
 
-from skills_store.html_lists import integer
+from skills_store.html_lists import HEADINGS, integer
 
 _MOST_COLUMNS = 1000  # that a browser lets one cell span
-_BLOCKS = "pre, table, li li"  # what one line cannot hold
+_BLOCKS = f"pre, table, li li, {HEADINGS}"  # what one line cannot hold
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,14 +24,19 @@ Row = list[Cell]
 
 def table_as_markdown(table: Element, convert: Callable[[Element], str], grow: Callable[[int], None]) -> str:
     """`convert` gives an element's content as Markdown. `grow` hears of the characters that merged cells add."""
-    has_blocks = table.select_one(f":scope :is({_BLOCKS})") is not None
+    for heading in table.select(f"th :is({HEADINGS})"):
+        heading.tag = "div"
     captions = [convert(each) for each in _children(table, "caption")]
     rows = _grid(table, convert, grow)
     if not any(cell.text for row in rows for cell in row):
         return "\n\n".join(captions)
     heads = list(takewhile(_is_head, rows[:-1]))
-    is_frame = len(rows) == 1 or len(rows[0]) == 1
-    body = _blocks(heads, rows[len(heads) :], is_frame, grow) if has_blocks else _pipes(heads, rows[len(heads) :])
+    # Such a table is there for the layout, as the box around a note or a command is.
+    is_frame = len(rows) == 1 or len(rows[0]) == 1 or (not heads and table.select_one(HEADINGS) is not None)
+    if table.select_one(f":scope :is({_BLOCKS})") or (is_frame and any("\n" in it.text for row in rows for it in row)):
+        body = _blocks(heads, rows[len(heads) :], is_frame, grow)
+    else:
+        body = _pipes(heads, rows[len(heads) :])
     return "\n\n".join(filter(None, [*captions, *body]))
 
 

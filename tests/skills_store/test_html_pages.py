@@ -40,6 +40,8 @@ def shown(page):
         ("<details><summary>If it fails</summary>Stop</details>", "If it fails\n\nStop"),
         ('<p>Go<p hidden>Old<p style="display: none">Older<template>x</template><!-- y -->', "Go"),
         ("<div role=tabpanel>Linux</div><div role=tabpanel hidden>macOS</div>", "Linux\n\nmacOS"),
+        ("<table><tr><td><p>cd /tmp<p>ls | wc</table>", "cd /tmp\n\nls | wc"),
+        ("<table><tr><td>Menu<td><h2>Steps</h2><tr><td>a<td>b</table>", "Menu\n\n## Steps\n\na\n\nb"),
         ("<font>Go" * 300, "Go" * 300),
     ],
     ids=lambda value: value[:30],
