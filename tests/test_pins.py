@@ -63,7 +63,8 @@ def test_every_package_that_is_imported_is_declared(folder):
         wanted = PROJECT["project"]["dependencies"] + [each for extra in usable for each in extras[extra]]
         declared = {canonicalize_name(Requirement(each).name) for each in wanted}
         for name in set(imports_of(path)) - sys.stdlib_module_names - {folder, *PACKAGES}:
-            is_ours = folder not in PACKAGES and name in ("tests", "benchmarks", "_skillbook")
+            is_beside = path.with_name(f"{name}.py").exists()  # as a script imports
+            is_ours = folder not in PACKAGES and (is_beside or name in ("tests", "benchmarks", "_skillbook"))
             if not is_ours and declared.isdisjoint(map(canonicalize_name, providers.get(name, [name]))):
                 undeclared.add(f"{name} in {path.relative_to(ROOT)}")
     assert not undeclared
