@@ -138,13 +138,11 @@ class Editor:
             raise DeniedError(ERASED)
         access = self._policy.for_additions(await self._resolver.resolve_named(user, draft.channel, vouched=False))
         view = await self._library.view(access)
-        close, lead = (
-            (draft.skill, *draft.close),
-            {NEW_SKILL: "A new skill" + (fields.ELSEWHERE if access.propose_to else "")},
-        )
+        elsewhere = fields.ELSEWHERE if access.propose_to else ""
+        close, lead = (draft.skill, *draft.close), {NEW_SKILL: f"A new skill{elsewhere}"}
         parts: list[Part] = [line(draft.note)] if draft.note else []
         parts.append(fields.skill_choice(access, view, close, "Save to", lead, draft.skill or NEW_SKILL))
-        hint = "Type another name to save it as a new skill." if draft.skill else "For a new skill."
+        hint = f"Type another name to save it as a new skill{elsewhere}." if draft.skill else "For a new skill."
         parts.append(Field("name", "Name", draft.name, f"{hint} {fields.NAME_HINT}", optional=True))
         parts += [fields.description_field(draft.description, optional=True)] * fits_field(draft.description)
         if draft.rewrite:

@@ -1,7 +1,7 @@
 """What the library says about a change: the skill it copies, the alerts it takes, and the links it breaks."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from app.skills.library import Library
 from app.skills.view import SkillView
@@ -20,7 +20,11 @@ async def near_copy(library: Library, view: SkillView, name: str, raw: bytes) ->
 
 
 async def alerts_taken(
-    view: SkillView, old: tuple[str, bytes | None], new: tuple[str, bytes], fired: Mapping[str, str | None]
+    view: SkillView,
+    old: tuple[str, bytes | None],
+    new: tuple[str, bytes],
+    fired: Mapping[str, str | None],
+    ignored: Container[str] = (),
 ) -> tuple[str, ...]:
     """`old` and `new` are a skill's name and text. The view may be from before the change or after it."""
     before, after = await asyncio.to_thread(lambda: (Claims.of(*old), Claims.of(*new)))
@@ -29,19 +33,25 @@ async def alerts_taken(
     indexes = [await cached.index() for cached, _ in view.layers]
 
     def in_view(position: int, name: str) -> bool:
-        return view.source_of(name) is view.layers[position][0]
+        return name not in ignored and view.source_of(name) is view.layers[position][0]
 
     found = await asyncio.to_thread(takeovers, before, after, indexes, in_view, fired)
     more = [f"{_LIKEWISE} {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
     return (*map(_said, found[:_NAMED] if more else found), *more)
 
 
+def hidden_by(view: SkillView, name: str) -> tuple[str, ...]:
+    """Of a skill that is in place. Chat refuses an inherited name, but git can bring one."""
+    hides = sum(name in skills for _, skills in view.layers) > 1
+    return ("This hides the inherited skill of the same name, and takes its alerts.",) if hides else ()
+
+
 def _said(taken: Takeover) -> str:
     alert, others = taken.alert[:80], ", ".join(taken.others)
     if set(taken.others) <= set(taken.runbooks):
         return f"{_SHARES} {alert} with {others}: its card shows both."
-    rest = "which its card then no longer shows" if taken.runbooks else "and leaves it with no runbook"
-    return f"{_TAKES} {alert} from {others}, {rest}."
+    rest = "" if taken.runbooks else ", and leaves it with no runbook"
+    return f"{_TAKES} {alert} from {others}{rest}."
 
 
 async def linking_to(library: Library, view: SkillView, name: str) -> tuple[str, ...]:

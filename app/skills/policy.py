@@ -1,6 +1,6 @@
 """Decides what becomes of a person's change: it is applied, drafted for review, or refused with the reason."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -106,8 +106,24 @@ class ChangePolicy:
         outcome = self._counted(await self._database.run(self._writer.move, *old, *new, source))
         if not isinstance(outcome, Applied):
             return outcome
-        taken = await self._alerts_moved(there, outcome.revision)
+        taken = [warning for _, warning in await self.alerts_taken_by(there, [outcome.revision])]
         return replace(outcome, warnings=(*taken, *outcome.warnings))
+
+    async def alerts_taken_by(self, there: Access | None, made: Sequence[Revision]) -> list[tuple[str, str]]:
+        """Each skill's name and warning, only for the channel of their one scope. New ones lose nothing to another."""
+        permit = Permit(Scope.parse(made[0].scope), None)
+        view = await (self._library.view(there) if there else self._library.view_of({permit.scope: None}))
+        added = {each.name for each in made if each.action == "create"}
+        if len(view.layers) < 2 and view.skills.keys() <= added:  # as at a first sync
+            return []
+        fired, found = await self._fired(there, permit) if there else {}, []
+        for revision in (each for each in made if each.digest):
+            name, (before, after) = revision.name, await self._database.read(_texts, Applied(revision))
+            renamed = revision.from_name if revision.from_scope == revision.scope else None
+            old = (renamed, after) if renamed else (name, before)
+            taken = await neighbours.alerts_taken(view, old, (name, after or b""), fired, added)
+            found += [(name, each) for each in (*(() if before else neighbours.hidden_by(view, name)), *taken)]
+        return found
 
     def for_additions(self, access: Access) -> Access:
         """An inherited skill is read-only here, but a tie or a thread's notes may be proposed to those who own it."""
@@ -179,16 +195,6 @@ class ChangePolicy:
             return {}
         channel = access.own.id if access.own.level is ScopeLevel.CHANNEL else None
         return await self._database.read(alerts.last_runbooks, channel or access.channel.id)
-
-    async def _alerts_moved(self, there: Access | None, revision: Revision) -> tuple[str, ...]:
-        """About the scope that a skill has come to, so only for that one's channel."""
-        permit = Permit(Scope.parse(revision.scope), None)
-        view = await (self._library.view(there) if there else self._library.view_of({permit.scope: None}))
-        raw = await self._database.read(revisions.content, revision) or b""
-        renamed = revision.from_name if revision.from_scope == revision.scope else None
-        old = (renamed, raw) if renamed else (revision.name, None)
-        fired = await self._fired(there, permit) if there else {}
-        return await neighbours.alerts_taken(view, old, (revision.name, raw), fired)
 
     async def _permit_edit(
         self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
