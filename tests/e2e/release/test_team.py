@@ -102,6 +102,10 @@ async def test_flags_and_reviews_still_hold_and_an_old_card_dismisses(bot, slack
         assert sum("Dismissed" in each.text for each in inbox_of(slack, reporter)) == 1
     assert sum("Fixed" in each.text for each in inbox_of(slack, MEMBER)) == 1  # which the release had sent
 
+    answers = (each for root in slack.messages(ONCALL) for each in slack.thread(root))
+    await press(bot, having("Undo", [each for each in answers if "Updated slow-api" in each.text]), "Undo")
+    assert "flagged" in await answer(bot, "slow-api")
+
 
 async def test_queued_work_is_done_an_alert_stays_quiet_and_the_gaps_are_listed(bot, slack, kept, way):
     await start(bot)
@@ -139,7 +143,7 @@ async def test_a_waiting_draft_opens_and_a_saved_thread_is_still_known(bot, slac
     assert "already saved in redis-memory" in (await save_again()).text
     await slack.say("Raising maxmemory helps too", thread=room.messages[threads["saved"]])
     view = await save_again()
-    assert view.values["Save to"] == "redis-memory" and view.values["Steps"].endswith("Raising maxmemory helps too")
+    assert (view.values["Save to"], view.values["Steps"]) == ("redis-memory", "Raising maxmemory helps too")
 
 
 async def test_vectors_are_not_made_again(bot, slack, monkeypatch):
