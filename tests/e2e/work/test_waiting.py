@@ -135,12 +135,12 @@ async def test_clicks_do_not_wait_for_a_model_even_with_every_slot_taken(slack, 
     await slack.say("and now?", thread=answer)
     await model.asked(count + 1)
 
-    await slack.click(card, "Approve", user=APPROVER)
     await page(slack, answer, "Wrong")
     await slack.submit()
-
-    await slack.answer(asked, button="Undo")
     await slack.wait_for(lambda: any("told the approvers" in each.text for each in slack.ephemerals()))
+
+    await slack.click(card, "Approve", user=APPROVER)
+    await slack.answer(asked, button="Undo")
 
 
 async def test_a_change_that_a_crash_cut_off_gets_its_receipt_eight_days_later(slack, model, bot):
