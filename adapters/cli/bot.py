@@ -171,7 +171,7 @@ class Bot:
         complaints = Complaints(database, chat, resolver, flags, outbox, secrets)
         alerts = Alerts(database, permissions, resolver, library, outbox, metrics.alerts, secrets, model is not None)
         invitations = Invitations(resolver, outbox)
-        notes = SyncNotes(database, outbox)
+        notes = SyncNotes(database, outbox, resolver, policy)
         dispatch = Dispatch(
             chat, resolver, turns, alerts, reviews, requests, complaints, invitations, notes, home, self._digests
         )

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from app.access.permissions import DeniedError
+from app.access.resolver import AccessResolver
 from app.chat.layout import Bold, Card, Mono, Part, Span, line, note
 from app.chat.vocabulary import Place
 from app.review import cards
+from app.skills.policy import ChangePolicy
 from app.work.job import Job
 from app.work.kinds import SyncNote
 from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
 from state import revisions
+from state.approvals import GIT
 from state.database import Database
 from state.revisions import Revision
 
@@ -24,16 +28,26 @@ _DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Re
 class SyncNotes:
     _database: Database
     _outbox: Outbox
+    _resolver: AccessResolver
+    _policy: ChangePolicy
 
     async def perform(self, job: Job, work: SyncNote) -> None:
         scope = Scope.parse(work.scope)
         changes = await self._database.read(revisions.of_work, work.batch)
         changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
         if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
-            await self._outbox.post(job, "note", Place(scope.id), _card(work, changes))
+            taken = await self._alerts_taken(scope.id, changes) if changes else ()
+            await self._outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
+
+    async def _alerts_taken(self, channel: str, changes: Sequence[Revision]) -> tuple[str, ...]:
+        try:
+            access = await self._resolver.resolve_unasked(GIT, channel, shared=False)
+        except DeniedError:
+            return ()
+        return tuple(f"{name}: {warning}" for name, warning in await self._policy.alerts_taken_by(access, changes))
 
 
-def _card(work: SyncNote, changes: Sequence[Revision]) -> Card:
+def _card(work: SyncNote, changes: Sequence[Revision], taken: tuple[str, ...]) -> Card:
     renamed = {each.name for each in changes if each.from_name}
     by_kind: defaultdict[str, dict[str, Revision]] = defaultdict(dict)
     for each in changes:
@@ -48,6 +62,7 @@ def _card(work: SyncNote, changes: Sequence[Revision]) -> Card:
     if commits := list(dict.fromkeys(each.reason for each in changes if each.reason)):
         short = re.sub(r"(?<=^Commit [0-9a-f]{7})[0-9a-f]+", "", commits[-1])[:200]
         parts.append(note(short + (f", and {len(commits) - 1:,} more" if commits[1:] else "")))
+    parts += cards.warning_lines(taken)
     parts += cards.warning_lines(work.problems)
     parts += [note(f"And {work.more_problems:,} more problems.")] if work.more_problems else []
     return Card(f"From git ({work.remote}): {', '.join(by_kind).lower() or 'a problem'}", tuple(parts))
