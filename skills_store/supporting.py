@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from skills_store.document import FILE_NAME, unreadable
+from skills_store.encoding import any_text, strict_text
 from skills_store.guard import scan
 from skills_store.pictures import without_pictures
 from skills_store.pointers import check_not_pointer
@@ -81,10 +82,11 @@ def check_sizes(sizes: Sequence[int]) -> None:
 def guarded(path: str, file: IO[bytes], secrets: Sequence[str]) -> Iterator[bytes]:
     """The file in chunks, each of which has passed the guard if it is text. Raises `UnusableError`."""
     chunk, tail, line = file.read(_CHUNK), b"", 0
-    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise UnusableError("encoding", "The file is in UTF-16. Save it as UTF-8.")
+    named_as_text = PurePosixPath(path.lower()).suffix in _TEXT
+    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (named_as_text and b"\0" in chunk):
+        strict_text(chunk)  # refuses it: the guard would be blind to its words
     check_not_pointer(chunk)
-    as_text = is_text(chunk) or PurePosixPath(path.lower()).suffix in _TEXT
+    as_text = named_as_text or is_text(chunk)
     while chunk:
         if as_text:
             text = without_pictures(tail + chunk).decode("utf-8-sig", errors="replace")
@@ -116,14 +118,14 @@ def text_of(path: Path) -> str:
             raw = file.read(READ_BYTES + 1)
     except OSError as error:
         raise unreadable(path, error) from error
-    if not is_text(raw):
+    start, cut = raw, ""
+    if len(raw) > READ_BYTES:
+        # Between lines, since half of a credential would no longer be known for one.
+        start = raw[:READ_BYTES].rpartition(b"\n")[0] or raw[:READ_BYTES].rpartition(b" ")[0]
+        cut = f"\n\n[Cut here: only the first {READ_BYTES:,} bytes can be read.]"
+    if not is_text(raw) or (text := any_text(without_pictures(start))) is None:
         raise UnusableError("binary", "It is not text.")
-    if len(raw) <= READ_BYTES:
-        return without_pictures(raw).decode("utf-8-sig", errors="replace")
-    # Between lines, since half of a credential would no longer be known for one.
-    start = raw[:READ_BYTES].rpartition(b"\n")[0] or raw[:READ_BYTES].rpartition(b" ")[0]
-    cut = f"\n\n[Cut here: only the first {READ_BYTES:,} bytes can be read.]"
-    return without_pictures(start).decode("utf-8-sig", errors="replace") + cut
+    return text + cut
 
 
 def path_within(asked: str | None) -> str | None:
