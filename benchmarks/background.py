@@ -24,7 +24,7 @@ from adapters.sandbox import APPROVER, ONCALL, Sandbox
 from benchmarks.turns.rig import ANSWER
 from skills_store.index.words import words
 from tests.support.backlog import add_channels, digests, leave_unanswered, remotes, scope_of, silent_host
-from tests.support.bot import SKILLBOOK, BotProcess
+from tests.support.bot import BotProcess
 from tests.support.git import Repository
 from tests.support.model import Answer, ModelServer, calls, says
 from tests.support.model_wire import Request
@@ -118,7 +118,7 @@ def respond(request: Request) -> Answer:
 
 
 @asynccontextmanager
-async def scene_of(corpus: Path, program: str, settings: dict[str, Any]) -> AsyncIterator[Scene]:
+async def scene_of(corpus: Path, settings: dict[str, Any]) -> AsyncIterator[Scene]:
     runbooks = [path.read_text(encoding="utf-8") for path in sorted((corpus / "runbooks").rglob("*.md"))]
     files = [corpus / "retrieval" / name for name in ("oncall-questions.jsonl", "queries.jsonl")]
     rows = [json.loads(line) for file in files for line in file.read_text(encoding="utf-8").splitlines()]
@@ -126,7 +126,6 @@ async def scene_of(corpus: Path, program: str, settings: dict[str, Any]) -> Asyn
     with tempfile.TemporaryDirectory() as folder:
         async with Sandbox() as slack, ModelServer(respond, record=False) as model:
             bot, channels, chance = BotProcess(folder, slack, model), add_channels(slack, CHANNELS), random.Random(0)
-            bot.argv = (program,)
             await bot.start(settings)  # it makes the database
             try:
                 missed = {each: [f"{it} ({each})" for it in chance.sample(questions, UNANSWERED)] for each in channels}
@@ -150,7 +149,7 @@ async def usual_times(scene: Scene) -> list[float]:
 
 async def measure(options: argparse.Namespace, search: str, settings: dict[str, Any]) -> bool:
     met = True
-    async with scene_of(options.corpus, options.program, settings) as scene:
+    async with scene_of(options.corpus, settings) as scene:
         before = await usual_times(scene)
         for label, load in (LOADS[name] for name in options.loads):
             async with load(scene) as is_over:
@@ -168,7 +167,6 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--loads", nargs="+", choices=LOADS, default=list(LOADS))
     parser.add_argument("--questions", type=int, default=60, help="at most, under each load")
-    parser.add_argument("--program", default=SKILLBOOK, help="another release's `skillbook`, to compare")
     options = parser.parse_args()
     print("| Load | Search | Questions | Usual (ms) | Under load (ms) | Times as long | Slowest (ms) |")
     print("|---|---|---|---|---|---|---|")
