@@ -41,7 +41,7 @@ def lose_and_restore(bot):
         await bot.slack.wait_for(lambda: runs(bot))
         await bot.idle()
         await bot.stop()
-        shutil.rmtree(bot.data)
+        shutil.rmtree(bot.data, ignore_errors=True)  # on PostgreSQL there is none without a skill
         bot.database_url = bot.database_url and stack.enter_context(fresh_postgres())
         bot.configure()
         printed = await asyncio.to_thread(run, bot, "restore", bot.folder / "backup")
