@@ -87,8 +87,8 @@ def _on_top(branch: Branch, tip: str, built: str) -> str:
         tree = git.text("rev-parse", f"{built}^{{tree}}")
     elif conflicts:
         raise GitError(
-            f"Someone else's commit there changes the same lines of {', '.join(paths[:5])}. "
-            "Merge that branch, or delete it."
+            f"Someone else's commit there, or one that a restored backup does not know, changes the same lines of "
+            f"{', '.join(paths[:5])}. Merge that branch, or delete it."
         )
     if tree == git.text("rev-parse", f"{tip}^{{tree}}") and is_ancestor(git, built, tip):
         return tip

@@ -6,11 +6,12 @@ import subprocess
 
 import pytest
 
-from adapters.sandbox import APPROVER, MEMBER, ONCALL
+from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, TEAM
 from tests.support.bot import SCOPE, SKILLBOOK, BotInLoop
 from tests.support.git import Repository, runbook
 from tests.support.review import command, pinged, press, propose, story, token
 from tests.support.review import patch as patches
+from tests.support.talk import ask
 
 
 @pytest.fixture
@@ -113,3 +114,22 @@ async def test_a_kill_in_mid_round_loses_nothing(bot, slack, git):
     assert {row["status"] for row in await bot.records("sync")} == {"unchanged"}
     await bot.start()
     assert "and 38 more" in (await posted(slack, "From git")).text
+
+
+async def test_a_channels_id_is_enough_wherever_the_settings_name_a_scope(bot, slack, git):
+    await bot.start(remote(git, scope=ONCALL) | {"channels": {"inc-*": {"also_read": [SUPPORT], "propose_to": ONCALL}}})
+    bot.put("refunds", "Ask finance.", scope=f"channel/{TEAM}/{SUPPORT}")
+    await posted(slack, "From git (team)")
+    slack.invite(incident := slack.add_channel("C0INC", "inc-42", with_bot=False))
+    await bot.idle()
+
+    turn = await ask(bot, "fix it", patches("Step 1 of dns.", "Flush the cache.", "dns"), channel=incident)
+
+    assert turn.catalog == ["disk", "dns", "pods", "refunds"]
+    await posted(slack, "Flush the cache.")
+
+
+async def test_a_first_sync_asks_slack_whose_channel_that_is(bot, git):
+    bot.configure(remote(git, scope=ONCALL))
+    await bot.cli("sync")
+    assert "Step 1 of dns." in bot.read("dns")
