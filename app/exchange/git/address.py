@@ -6,9 +6,7 @@ from typing import Self
 from urllib.parse import unquote
 
 # The second kind of password has a slash that was not escaped.
-_WITH_LOGIN = re.compile(
-    r"(?P<scheme>.*?://)(?P<user>[^:/\[]*)(?::(?P<password>[^/]*|(?!\d+/).*?))?@(?P<rest>[^/].*)"
-)
+_WITH_LOGIN = re.compile(r"(?P<scheme>.*?://)(?P<user>[^:/\[]*)(?::(?P<password>[^/]*|(?!\d+/).*?))?@(?P<rest>[^/].*)")
 _ASKS_A_HELPER = ("http://", "https://", "ftp://", "ftps://")
 _HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$SKILLBOOK_GIT_USER" "$SKILLBOOK_GIT_PASSWORD"; }; f"""
 
