@@ -5,7 +5,6 @@ import fcntl
 import gc
 import signal
 import socket
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
@@ -24,9 +23,6 @@ from state.errors import DatabaseError
 from state.presence import LOCK_FILE
 
 log = structlog.get_logger()
-
-# A turn takes Python's lock hundreds of times, and by default waits 5 ms each time for a thread that is computing.
-SWITCH_S = 0.0005
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -68,7 +64,6 @@ def opened(settings: Settings) -> Iterator[Database]:
 async def serve(
     bot: Bot, app: web.Application, listener: socket.socket, on_ready: Callable[[], None] | None = None
 ) -> None:
-    sys.setswitchinterval(SWITCH_S)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
