@@ -191,3 +191,4 @@ class Workspace:
         for value in (value for table, value in records if table == "message"):
             files = [self.files[file] for file in value["files"] if file in self.files]
             self.save_message(Message(rooms[value["channel"]], value["body"], files))
+            self._clock = max(self._clock, int(value["body"]["ts"].replace(".", "")))  # the clock may have gone back
