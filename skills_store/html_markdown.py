@@ -10,7 +10,7 @@ from bs4 import Tag
 from markdownify import MarkdownConverter
 from turbohtml import Comment, Element, Text
 
-from skills_store.html_lists import arrange_lists
+from skills_store.html_lists import HEADINGS, arrange_lists
 from skills_store.html_tables import table_as_markdown
 from skills_store.problems import UnusableError
 
@@ -25,6 +25,8 @@ _ALIKE = {
     "del": "strike",
     "code": "tt",
 }
+# Its mark would stand before a heading's, a step's or a fence's, and undo it.
+_AROUND_BLOCKS = f":is(b, code, em, i, strong):has(li, pre, table, {HEADINGS})"
 _MARKDOWN = "data-markdown"
 
 
@@ -44,7 +46,7 @@ class Writer(MarkdownConverter):
         self._grow(len("".join(content.text.split())))
         for comment in [each for each in content.descendants if isinstance(each, Comment)]:
             comment.decompose()
-        content.strip_tags("span, font, code:has(pre)")
+        content.strip_tags(f"span, font, {_AROUND_BLOCKS}")
         for tag, others in _ALIKE.items():
             for element in content.select(others):
                 element.tag = tag
@@ -65,11 +67,11 @@ class Writer(MarkdownConverter):
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """markdownify's own counts the items before each item, and knows neither `value` nor `reversed`."""
         marker = f"{el['value']}. " if el.has_attr("value") else "- "
-        return f"{marker}{indent(text, ' ' * len(marker)).strip()}\n" if text.strip() else ""
+        return f"\n{marker}{indent(text, ' ' * len(marker)).strip()}\n" if text.strip() else ""
 
     def convert_ol(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Only a list that starts with 1 may follow a line of text directly."""
-        is_tight = "li" in parent_tags and text.startswith(("1. ", "- "))
+        is_tight = "li" in parent_tags and text.startswith(("\n1. ", "\n- "))
         return ("\n" if is_tight else "\n\n") + text.strip() + "\n\n"
 
     convert_ul = convert_ol
