@@ -36,7 +36,12 @@ class Writer(MarkdownConverter):
     def __init__(self, max_chars: int) -> None:
         # With no escapes, so that a command outside a code block can still be copied.
         super().__init__(
-            heading_style="atx", escape_underscores=False, escape_asterisks=False, wrap=True, wrap_width=None
+            heading_style="atx",
+            escape_underscores=False,
+            escape_asterisks=False,
+            sup_symbol="^",
+            wrap=True,
+            wrap_width=None,
         )
         self._max_chars = max_chars
         self._size = 0

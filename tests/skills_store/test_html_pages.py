@@ -45,6 +45,7 @@ def shown(page):
         ("<b><h2>Steps</h2><ol><li>Stop<li>Go</ol></b>", "## Steps\n\n1. Stop\n2. Go"),
         ("<em><pre>ls</pre></em>", "```\nls\n```"),
         ("<ol>Steps:<li>Stop<li>Go</ol>", "Steps:\n1. Stop\n2. Go"),
+        ("<p>At most 10<sup>6</sup> rows", "At most 10^6^ rows"),
         ("<font>Go" * 300, "Go" * 300),
     ],
     ids=lambda value: value[:30],
