@@ -2,7 +2,7 @@
 
 from skills_store.problems import UnusableError
 
-_TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
+_CONTROLS = bytes.maketrans(b"\x01\x02\x03\a\b\f\x1b\x1e\x1f", b" " * 9)
 
 
 def strict_text(raw: bytes) -> str:
@@ -23,6 +23,6 @@ def any_text(raw: bytes) -> str | None:
     """Of a log or the like, which may be cut anywhere. None if it is binary."""
     from chardet import EncodingEra, detect
 
-    # A terminal's colours and progress bars would count as signs of a binary file.
-    encoding = detect(raw.translate(_TERMINAL_CODES), encoding_era=EncodingEra.MODERN_WEB)["encoding"]
+    # A terminal's colours and a protocol's separators would count as signs of a binary file.
+    encoding = detect(raw.translate(_CONTROLS), encoding_era=EncodingEra.MODERN_WEB)["encoding"]
     return raw.decode(encoding, "replace") if encoding else None

@@ -4,7 +4,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from app.model.transcript import ToolCall, ToolSpec
 
-_NAME = "The skill's name: lower-case letters, digits, '.', '_' and '-'."
+_NAME = "The skill's name. One that you make up has only lower-case letters, digits and single hyphens."
 _REASON = "Why, in a few words, for the history. It is not the description."
 
 

@@ -76,6 +76,17 @@ async def test_a_log_is_read_in_the_encoding_that_its_program_wrote(slack, bot):
 
 
 @on_sqlite
+async def test_a_log_is_read_though_it_is_cut_in_a_letter_or_has_control_characters(slack, bot):
+    await bot.start()
+    logs = {"db.log": "connexion refusée\nré".encode()[:-1], "fix.log": b"35=5\x0158=Logout\x01", "empty.log": b""}
+
+    turn = await ask(bot, "why?", files=logs)
+
+    assert "connexion refusée" in sent(turn) and "58=Logout" in sent(turn)
+    assert "Not read" not in turn.text
+
+
+@on_sqlite
 async def test_large_logs_are_cut_between_words_and_files_past_the_limit_are_named(bot):
     await bot.start()
     # Each is cut inside its token, at another place.
