@@ -289,7 +289,7 @@ reads = Table(
     Column("name", Text, primary_key=True),
     Column("scope", Text, nullable=False),
     Column("at", Double, nullable=False),
-    Column("number", Integer),  # of the revision that was read
+    Column("revision", BigInteger),  # the one that was read, wherever its skill has gone since
 )
 
 alerts = Table(

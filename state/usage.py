@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from state.database import built_once
-from state.tables import audit, reads, turns
+from state.tables import audit, reads, revisions, turns
 
 CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
 
@@ -41,6 +41,7 @@ class Unanswered:
 
 _TURN = insert(turns)
 _READ = built_once(reads, lambda insert: insert.on_conflict_do_nothing())
+_REVISION = select(func.max(revisions.c.id)).filter_by(**{key: bindparam(key) for key in ("scope", "name", "number")})
 
 
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
@@ -51,9 +52,10 @@ def record(connection: Connection, key: str, channel: str, usage: Usage) -> None
 
 def record_reads(connection: Connection, key: str, read: Mapping[str, str], numbers: Mapping[str, int | None]) -> None:
     """A skill counts once for each key."""
-    shared = {"turn": key, "at": time.time()}
-    if rows := [shared | {"name": name, "scope": scope, "number": numbers.get(name)} for name, scope in read.items()]:
-        connection.execute(_READ(connection), rows)
+    for name, scope in read.items():
+        revision = connection.scalar(_REVISION, {"scope": scope, "name": name, "number": numbers.get(name)})
+        row = {"turn": key, "at": time.time(), "name": name, "scope": scope, "revision": revision}
+        connection.execute(_READ(connection), row)
 
 
 def forget_question(connection: Connection, key: str) -> None:
@@ -73,9 +75,9 @@ def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:
     }
 
 
-def number_read(connection: Connection, key: str, name: str) -> int | None:
-    """Of the revision behind one answer."""
-    found: int | None = connection.scalar(select(reads.c.number).where(reads.c.turn == key, reads.c.name == name))
+def revision_read(connection: Connection, key: str, name: str) -> int | None:
+    """The id of the one behind an answer."""
+    found: int | None = connection.scalar(select(reads.c.revision).where(reads.c.turn == key, reads.c.name == name))
     return found
 
 

@@ -57,14 +57,14 @@ class Complaints:
     async def _flag(self, job: Job, complaint: Complaint, access: Access) -> Card:
         read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
         read = {name: scope for name, scope in read.items() if complaint.skill in (None, name)}
-        now = {name: await self._database.read(_where_now, scope, name) for name, scope in read.items()}
+        now = {name: await self._database.read(_where_now, complaint.turn, scope, name) for name, scope in read.items()}
         if not any(now.values()):
             return notice("That skill has been deleted since, so no one was told." if read else FORGOTTEN)
         place, (work, quoted) = complaint.place, await self._shared(job, complaint, access)
         link = self._chat.link(access.channel.id, complaint.ts, place.thread)
         told: list[str] = []
         edits, flagged, changed = [], False, list[Part]()
-        for called, (scope, name) in ((called, it) for called, it in now.items() if it):
+        for called, (scope, name, revision) in ((called, it) for called, it in now.items() if it):
             flag = Flag(
                 key=f"{job.key}/flag/{called}",
                 work=work,
@@ -78,9 +78,12 @@ class Complaints:
                 reason=complaint.reason,
                 link=link if can_link(access.channel, job.claim.channel, scope) else None,
                 quoted=quoted,
+                revision=revision,
             )
-            number = await self._database.read(usage.number_read, complaint.turn, called)
-            stored = await self._flags.raise_flag(job, flag, number)
+            stored = await self._flags.raise_flag(job, flag)
+            if stored.status == Status.DELETED:
+                changed.append(line(Mono(called), " has been deleted since. It is flagged if it comes back."))
+                continue
             if stored.status == Status.FIXED and stored.decider is None:
                 show = Button("Show", Action.SHOW, f"{place.channel} {called}")
                 changed.append(line(Mono(called), _CHANGED, button=show))
@@ -117,10 +120,11 @@ class Complaints:
         return work, await masked("\n\n".join(texts), self._secrets) or None
 
 
-def _where_now(connection: Connection, scope: str, name: str) -> tuple[str, str] | None:
+def _where_now(connection: Connection, turn: str, scope: str, name: str) -> tuple[str, str, int | None] | None:
+    """The skill behind an answer, and the revision that was read. Another skill may have its name by now."""
+    if read := revisions.by_id(connection, usage.revision_read(connection, turn, name) or 0):
+        return read.scope, read.name, read.id
     head = revisions.head(connection, scope, name)
-    return (
-        (scope, name)
-        if scope == BUNDLED or (head and head.digest)
-        else revisions.moved_from(connection, scope).get(name)
-    )
+    is_there = scope == BUNDLED or (head and head.digest)
+    now = (scope, name) if is_there else revisions.moved_from(connection, scope).get(name)
+    return (*now, None) if now else None

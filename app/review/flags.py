@@ -37,9 +37,9 @@ class FlagHandler(Handler[Flag]):
 
     _library: Library
 
-    async def raise_flag(self, job: Job, new: Flag, number: int | None) -> Flag:
-        """Stores it for the text of that revision. Gives an earlier one, if its author has said the same before."""
-        return await self._database.write(_store, job, new, number)
+    async def raise_flag(self, job: Job, new: Flag) -> Flag:
+        """Stores it for the text of its revision. Gives an earlier one, if its author has said the same before."""
+        return await self._database.write(_store, job, new)
 
     async def show(self, job: Job, flag: Flag) -> list[str]:
         """Puts it on its card. Gives who has that: "the approvers", "its owner", both or neither."""
@@ -166,19 +166,20 @@ def _scope(flag: Flag) -> Scope | None:
     return None if flag.scope == BUNDLED else Scope.parse(flag.scope)
 
 
-def _store(connection: Connection, job: Job, flag: Flag, number: int | None) -> Flag:
+def _store(connection: Connection, job: Job, flag: Flag) -> Flag:
     if _scope(flag):
         revisions.lock(connection, flag.scope)  # or a fix could pass between the look at its text and the flag
     if known := approvals.by_key(connection, Flag, flag.key):
         return known
-    history, same_text = revisions.history(connection, flag.scope, flag.name), []
+    history, same_text = revisions.under_name(connection, flag.scope, flag.name), []
     if history:
-        read = next((each for each in history if each.number == number), history[-1])
+        read = next((each for each in history if each.id == flag.revision), history[-1])
         same_text = [each.id for each in with_same_text(connection, read)]
         if history[-1].id in same_text:
             flag = replace(flag, revision=history[-1].id)
         else:
-            flag = replace(flag, revision=read.id, status=Status.FIXED, announced=True)
+            status = Status.FIXED if history[-1].digest else Status.DELETED
+            flag = replace(flag, revision=read.id, status=status, announced=True)
     if flag.status == Status.PENDING and (same := approvals.same_flag(connection, flag)):
         return same
     if flag.quoted and inbox.is_erased(connection, flag.work):

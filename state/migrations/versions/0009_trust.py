@@ -22,20 +22,20 @@ def upgrade() -> None:
 def _tie_to_texts() -> None:
     op.add_column("revisions", sa.Column("guidance", sa.Text()))
     op.add_column("revisions", sa.Column("checked_at", sa.Double()))
-    op.add_column("reads", sa.Column("number", sa.Integer()))
+    op.add_column("reads", sa.Column("revision", sa.BigInteger()))
     op.add_column("flags", sa.Column("revision", sa.BigInteger()))
     op.add_column("flags", sa.Column("card", sa.Text()))
     op.add_column("flags", sa.Column("news", sa.Text()))
     op.add_column("flags", sa.Column("reopened", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_index("flags_by_card", "flags", ["card"])
-    op.execute(f"UPDATE reads SET number = ({_live_at('number', 'reads')})")
-    op.execute(f"UPDATE flags SET card = id, revision = ({_live_at('id', 'flags')})")
+    op.execute(f"UPDATE reads SET revision = ({_live_at('reads')})")
+    op.execute(f"UPDATE flags SET card = id, revision = ({_live_at('flags')})")
 
 
-def _live_at(column: str, table: str) -> str:
+def _live_at(table: str) -> str:
     """The query for the revision that was live when a row of that table was made."""
     return f"""
-        SELECT live.{column} FROM revisions AS live
+        SELECT live.id FROM revisions AS live
         WHERE live.scope = {table}.scope AND live.name = {table}.name AND live.at <= {table}.at
             AND live.number IS NOT NULL AND live.digest IS NOT NULL
         ORDER BY live.id DESC LIMIT 1

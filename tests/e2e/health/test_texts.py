@@ -7,7 +7,7 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
 from state import retention
-from tests.support.health import DAY, age, with_metadata, wrong
+from tests.support.health import DAY, age, found, with_metadata, wrong
 from tests.support.review import command, form, inbox_of, page, press, records, submit
 
 YAML = "1. Apply this:\n\n```yaml\nspec:\nreplicas: 3\n```"
@@ -99,6 +99,30 @@ async def test_wrong_on_an_older_text_flags_that_text_and_says_that_the_skill_ha
 
     await press(bot, receipt, "Undo")
     assert "It does not parse" in await heard(slack, APPROVER, 1)
+
+
+@pytest.mark.parametrize("way_out", ["delete scale", "rename scale old-scale"])
+async def test_wrong_does_not_flag_another_skill_that_has_taken_the_name(bot, way_out):
+    bot.put("grow", MENDED)
+    await bot.start(LOOKUP)
+    answer = await answer_to(bot)
+    for text in (way_out, "rename grow scale"):
+        await command(bot, text, APPROVER)
+
+    await wrong(bot, answer)
+
+    assert [each["name"] for each in await found(bot, "flagged")] == way_out.split()[2:]
+
+
+async def test_wrong_on_a_deleted_skill_counts_when_it_comes_back(bot):
+    await bot.start(LOOKUP)
+    answer = await answer_to(bot)
+    receipt = await delete(bot, None)
+
+    assert "deleted since" in await wrong(bot, answer)
+    await press(bot, receipt, "Undo")
+
+    assert "is flagged" in (await answer_to(bot)).text
 
 
 async def test_many_flags_make_one_card_and_one_notice_for_each_person(slack, bot):
