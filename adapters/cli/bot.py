@@ -168,7 +168,7 @@ class Bot:
         self._digests = Digests(settings, aliases, resolver, intake, outbox, checks)
 
         requests = Requests(database, resolver, policy, writer, proposals, outbox)
-        complaints = Complaints(database, chat, resolver, flags, outbox, secrets)
+        complaints = Complaints(database, chat, resolver, library, flags, outbox, secrets)
         alerts = Alerts(database, permissions, resolver, library, outbox, metrics.alerts, secrets, model is not None)
         invitations = Invitations(resolver, outbox)
         notes = SyncNotes(database, outbox, resolver, policy)

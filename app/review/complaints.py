@@ -12,7 +12,7 @@ from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Button, Card, Mono, Part, buttons, line, notice
 from app.chat.vocabulary import Channel, Chat, ChatRefusedError
 from app.review.flags import FlagHandler
-from app.skills.library import BUNDLED
+from app.skills.library import BUNDLED, Library
 from app.work.job import Job, message_key
 from app.work.kinds import Complaint
 from app.work.outbox import Outbox
@@ -40,6 +40,7 @@ class Complaints:
     _database: Database
     _chat: Chat
     _resolver: AccessResolver
+    _library: Library
     _flags: FlagHandler
     _outbox: Outbox
     _secrets: Sequence[str]
@@ -84,16 +85,15 @@ class Complaints:
             if stored.status == Status.DELETED:
                 changed.append(line(Mono(called), " has been deleted since. It is flagged if it comes back."))
                 continue
+            value = await self._button_value(access, scope, name)
             if stored.status == Status.FIXED and stored.decider is None:
-                show = Button("Show", Action.SHOW, f"{place.channel} {called}")
+                show = Button("Show", Action.SHOW, value) if value else None
                 changed.append(line(Mono(called), _CHANGED, button=show))
                 continue
             if stored.key == flag.key:
                 told, flagged = told + await self._flags.show(job, stored), True
-            if any(each.key == scope for each in access.changes):
-                edits.append(
-                    Button("Edit" if len(now) == 1 else f"Edit {called}", Action.EDIT, f"{place.channel} {name}")
-                )
+            if value and any(each.key == scope for each in access.changes):
+                edits.append(Button("Edit" if len(now) == 1 else f"Edit {called}", Action.EDIT, value))
         if changed and not flagged:
             return Card("That skill has changed since.", tuple(changed))
         if not flagged:
@@ -105,6 +105,13 @@ class Complaints:
         parts: list[Part] = [line(text, " If you know what is right, you can propose it." if edits else "")]
         parts += changed
         return Card(text, (*parts, buttons(*edits[:5])) if edits else tuple(parts))
+
+    async def _button_value(self, access: Access, scope: str, name: str) -> str | None:
+        """Where the name leads to another skill here, this one is opened in its own channel, if they are in that."""
+        source = (await self._library.view(access)).source_of(name)
+        if source and scope == (source.scope.key if source.scope else BUNDLED):
+            return f"{access.channel.id} {name}"
+        return next((f"{each.id} {name}" for each in access.joined if each.key == scope), None)
 
     async def _shared(self, job: Job, complaint: Complaint, access: Access) -> tuple[str, str | None]:
         """What they chose to share, and the message whose deletion erases it. Only their own question is theirs to."""

@@ -5,8 +5,9 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from tests.support.bot import SCOPE
+from tests.support.health import wrong
 from tests.support.laptop import token_for
-from tests.support.review import command, press, said
+from tests.support.review import command, page, press, said, submit
 from tests.support.talk import ask, patches, reads
 
 THEIRS = f"channel/{TEAM}/{SUPPORT}"
@@ -57,6 +58,18 @@ async def test_a_change_in_that_thread_is_proposed_to_the_channel_that_was_chose
     await in_dm(bot, patches("db-failover", "the desk", "everyone"), text="warn everyone", thread=turn.asked)
 
     assert "Approve" in slack.messages(SUPPORT)[-1].buttons and not slack.messages(ONCALL)
+
+
+async def test_edit_after_wrong_opens_the_one_that_was_flagged(slack, bot):
+    await bot.start(LOOKUP)
+    turn = await in_dm(bot)
+    await press(bot, turn.posts[-1], OTHER, MEMBER)
+    await wrong(bot, slack.answers(turn.asked)[-1])
+
+    await page(slack, slack.ephemerals(MEMBER)[-1], "Edit")
+    await submit(bot, {"Steps": "1. Warn everyone.\n2. Promote tickets."}, MEMBER)
+
+    assert not slack.messages(ONCALL) and "-1. Warn the desk." in slack.messages(SUPPORT)[-1].text
 
 
 async def test_the_button_gives_nothing_to_someone_who_has_left_that_channel(slack, bot):
