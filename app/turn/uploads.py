@@ -18,6 +18,7 @@ from skills_store.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.replacing import with_metadata_of
 from skills_store.runbooks import ONLY_TEXT, SUFFIXES, from_upload, with_header_of
+from skills_store.sameness import same_text
 from skills_store.supporting import MAX_FILE_MIB, MIB
 
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
@@ -64,6 +65,7 @@ class Uploads:
             if previous := await self._library.open(view, name):
                 raw = await asyncio.to_thread(with_header_of, previous.raw, raw, uploaded)
                 raw = await asyncio.to_thread(with_metadata_of, previous.raw, raw)
+                raw = previous.raw if same_text(raw, previous.raw) else raw
         return origin, Put(name, raw, ANY, given=await asyncio.to_thread(without_pictures, uploaded))
 
     async def _fetch(self, file: File) -> tuple[str, bytes]:

@@ -44,6 +44,15 @@ async def test_a_skill_file_replaces_the_skill_byte_for_byte_and_only_once(slack
     assert bot.read("disk-full") == before
 
 
+async def test_a_copy_with_other_line_endings_is_no_change(slack, bot):
+    text = bot.put("disk-full", BODY).read_text()
+    await bot.start(OUTRIGHT)
+
+    asked = await upload(bot, {"SKILL.md": "\ufeff" + text.replace("\n", "\r\n")})
+
+    assert "already reads that way" in said(slack, asked) and bot.read("disk-full") == text
+
+
 async def test_plain_wording_saves_the_file_under_the_name_that_it_gives_or_else_the_files_own(slack, bot):
     bot.put("space", BODY)
     await bot.start(OUTRIGHT)
