@@ -3,8 +3,8 @@
 import re
 from enum import Enum
 
-WORDS = ("stop", "cancel", "abort", "never mind")
-_COURTESY = r"(?:please|ok|okay|no|wait|actually)(?![^\W_])"
+WORDS = ("stop", "cancel", "abort", "never mind", "nevermind")
+_COURTESY = r"(?:please|pls|ok|okay|no|hey|oh|wait|just|actually)(?![^\W_])"
 _MARKS = r":[\w+-]{1,50}:|[^\w$@]|_"  # emoji, punctuation and formatting; `$stop` names a skill
 _WORD = rf"(?:{'|'.join(WORDS)})(?![^\W_]|[-_./'’][^\W_])"  # `cancel-order` and `stop.sh` are names
 _MENTION = re.compile(r"@[A-Z0-9]+")
