@@ -18,6 +18,10 @@ _HOLDS_MASK = (
     f"{MASK} would be stored in place of an allowlisted value. Leave that line exactly as it was shown, or change it "
     "in its source file."
 )
+_LOSES_LABEL = (
+    "This takes away the label by which the allowlisted value on this line is masked. Leave the label as it is, or "
+    "change it in its source file."
+)
 
 
 def concealed(text: str) -> str:
@@ -51,13 +55,16 @@ def revealed(text: str, earlier: str) -> str:
 
 def losses(text: str, earlier: str) -> Iterator[Problem]:
     """What a change does to allowlisted lines, whose values its author may never have seen."""
-    if not (had := allowlisted(earlier)):
+    if not (had := Counter(allowlisted(earlier))):
         return
     lines, old = _lines(text), set(_lines(earlier))
-    lost = (Counter(had) - Counter(lines)).total()
-    for number, line in enumerate(lines, 1):
+    lost = (had - Counter(lines)).total()
+    for number, (line, shown) in enumerate(zip(lines, _lines(concealed(text)), strict=True), 1):
         if MASK in line and line not in old and (lost or PRAGMA.search(line)):
             yield Problem("error", "allowlist", number, _HOLDS_MASK)
+            return
+        if line == shown and line in had:
+            yield Problem("error", "allowlist", number, _LOSES_LABEL)
             return
     if lost:
         what = "a line with an allowlisted value" if lost == 1 else f"{lost} lines with allowlisted values"

@@ -94,3 +94,16 @@ def test_a_patch_cannot_get_at_a_value_that_it_does_not_know(empty, git):
     miss = empty.writer.apply(OPS, Patch("demo", f"| demo | ? | {PRAGMA}", "gone"), ALICE)
     assert "nearest text" in miss.reason and VALUE not in miss.reason
     assert isinstance(empty.writer.apply(OPS, Patch("demo", "| demo |", "| demo | x |"), ALICE), Refused)
+
+
+@pytest.mark.parametrize(
+    "passage", [f"| User | Password |\n|-|-|\n| demo | {VALUE} | {PRAGMA}", f"Password:\n{VALUE} {PRAGMA}"]
+)
+def test_an_edit_cannot_unmask_a_value_by_changing_its_label_on_another_line(empty, git, passage):
+    git.commit({"demo.md": f"# Demo\n\nLog in.\n\n{passage}\n"})
+    empty.sync()
+
+    refusal = empty.writer.apply(OPS, Patch("demo", "Password", "Note"), ALICE)
+
+    assert refusal.rule == "allowlist" and VALUE not in refusal.reason
+    assert isinstance(empty.writer.apply(OPS, Patch("demo", "Password", "The password"), ALICE), Applied)
