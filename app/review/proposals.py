@@ -10,9 +10,9 @@ from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
+from app.review.takeovers import alerts_taken_in
 from app.settings import WritePolicy
 from app.skills.edits import Applied, Draft, Put, Refused, digest_of
-from app.skills.neighbours import ABOUT_ALERTS
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
@@ -21,6 +21,7 @@ from skills_store.scopes import Scope, ScopeLevel
 from state import approvals, revisions
 from state.approvals import Proposal, Status
 from state.posts import Post
+from state.revisions import Revision
 
 
 @dataclass(repr=False)
@@ -127,14 +128,15 @@ class ProposalHandler(ChangeHandler[Proposal]):
         revision = await self._database.read(revisions.by_id, revision_id)
         if revision is None:
             return
-        # The card's other warnings were for its approver, and may be of the text that is now replaced.
-        warnings = cards.warning_lines(
-            tuple(it for it in proposal.warnings.splitlines() if it.startswith(ABOUT_ALERTS))
-        )
         for post in shown:
             if proposal.inherited and post.channel == Scope.parse(proposal.scope).id:
-                card = Card(cards.headline(revision), (cards.receipt(revision, post.channel), *warnings))
+                card = await self._receipt(revision, post.channel, undo=True)
                 await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
-        receipt = cards.receipt(revision, proposal.channel, undo=not proposal.inherited)
-        card = Card(cards.headline(revision), (receipt, *warnings))
+        card = await self._receipt(revision, proposal.channel, undo=not proposal.inherited)
         await self._outbox.post(job, "receipt", origin(proposal, shown), card)
+
+    async def _receipt(self, revision: Revision, channel: str, *, undo: bool) -> Card:
+        """The card's other warnings were for its approver."""
+        taken = await alerts_taken_in(channel, [revision], self._resolver, self._policy)
+        warnings = cards.warning_lines(tuple(warning for _, warning in taken))
+        return Card(cards.headline(revision), (cards.receipt(revision, channel, undo=undo), *warnings))

@@ -5,18 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
 from app.chat.layout import Bold, Card, Mono, Part, Span, line, note
 from app.chat.vocabulary import Place
 from app.review import cards
+from app.review.takeovers import alerts_taken_in
 from app.skills.policy import ChangePolicy
 from app.work.job import Job
 from app.work.kinds import SyncNote
 from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
 from state import revisions
-from state.approvals import GIT
 from state.database import Database
 from state.revisions import Revision
 
@@ -36,18 +35,11 @@ class SyncNotes:
         changes = await self._database.read(revisions.of_work, work.batch)
         changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
         if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
-            taken = await self._alerts_taken(scope.id, changes) if changes else ()
+            taken = await alerts_taken_in(scope.id, changes, self._resolver, self._policy) if changes else []
             await self._outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
 
-    async def _alerts_taken(self, channel: str, changes: Sequence[Revision]) -> tuple[str, ...]:
-        try:
-            access = await self._resolver.resolve_unasked(GIT, channel, shared=False)
-        except DeniedError:
-            return ()
-        return tuple(f"{name}: {warning}" for name, warning in await self._policy.alerts_taken_by(access, changes))
 
-
-def _card(work: SyncNote, changes: Sequence[Revision], taken: tuple[str, ...]) -> Card:
+def _card(work: SyncNote, changes: Sequence[Revision], taken: list[tuple[str, str]]) -> Card:
     renamed = {each.name for each in changes if each.from_name}
     by_kind: defaultdict[str, dict[str, Revision]] = defaultdict(dict)
     for each in changes:
@@ -62,7 +54,7 @@ def _card(work: SyncNote, changes: Sequence[Revision], taken: tuple[str, ...]) -
     if commits := list(dict.fromkeys(each.reason for each in changes if each.reason)):
         short = re.sub(r"(?<=^Commit [0-9a-f]{7})[0-9a-f]+", "", commits[-1])[:200]
         parts.append(note(short + (f", and {len(commits) - 1:,} more" if commits[1:] else "")))
-    parts += cards.warning_lines(taken)
+    parts += cards.warning_lines(tuple(f"{name}: {warning}" for name, warning in taken))
     parts += cards.warning_lines(work.problems)
     parts += [note(f"And {work.more_problems:,} more problems.")] if work.more_problems else []
     return Card(f"From git ({work.remote}): {', '.join(by_kind).lower() or 'a problem'}", tuple(parts))

@@ -10,7 +10,6 @@ from skills_store.document import decode, parse
 from skills_store.index.takeovers import Claims, Takeover, takeovers
 
 _NAMED = 4
-_TAKES, _SHARES, _LIKEWISE = ABOUT_ALERTS = ("This takes the alert", "This shares the alert", "It does the same to")
 
 
 async def near_copy(library: Library, view: SkillView, name: str, raw: bytes) -> tuple[str, ...]:
@@ -36,7 +35,7 @@ async def alerts_taken(
         return name not in ignored and view.source_of(name) is view.layers[position][0]
 
     found = await asyncio.to_thread(takeovers, before, after, indexes, in_view, fired)
-    more = [f"{_LIKEWISE} {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
+    more = [f"It does the same to {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
     return (*map(_said, found[:_NAMED] if more else found), *more)
 
 
@@ -49,9 +48,9 @@ def hidden_by(view: SkillView, name: str) -> tuple[str, ...]:
 def _said(taken: Takeover) -> str:
     alert, others = taken.alert[:80], ", ".join(taken.others)
     if set(taken.others) <= set(taken.runbooks):
-        return f"{_SHARES} {alert} with {others}: its card shows both."
+        return f"This shares the alert {alert} with {others}: its card shows both."
     rest = "" if taken.runbooks else ", and leaves it with no runbook"
-    return f"{_TAKES} {alert} from {others}{rest}."
+    return f"This takes the alert {alert} from {others}{rest}."
 
 
 async def linking_to(library: Library, view: SkillView, name: str) -> tuple[str, ...]:

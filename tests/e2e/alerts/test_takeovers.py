@@ -156,3 +156,15 @@ async def test_nor_does_the_undo_of_a_move(slack, bot, inherited):
     await submit(bot, {"Description": "Mend a node.", "Steps": STEPS})
 
     assert "nodes is inherited" in await press(bot, slack.messages(ONCALL)[-1], "Undo")
+
+
+async def test_a_receipt_names_the_runbook_that_had_the_alert_when_the_proposal_was_approved(slack, bot):
+    bot.put("notes", "Some notes.")
+    await bot.start()
+    asked = await ask(bot, patch("notes.\n---", f"notes.\nmetadata:\n  finds: {ALERT}\n---", "notes"))
+    await form(slack, "new pods")
+    await submit(bot, {"Description": "Mend a pod.", "Steps": f"For {ALERT}."})
+
+    await press(bot, await slack.answer(asked, button="Approve"), "Approve")
+
+    assert f"takes the alert {ALERT} from pods" in (await slack.answer(asked, button="Undo")).text

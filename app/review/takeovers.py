@@ -1,0 +1,19 @@
+"""What a channel is told of the alerts that changes have taken there."""
+
+from collections.abc import Sequence
+
+from app.access.permissions import DeniedError
+from app.access.resolver import AccessResolver
+from app.skills.policy import ChangePolicy
+from state.revisions import Revision
+
+
+async def alerts_taken_in(
+    channel: str, made: Sequence[Revision], resolver: AccessResolver, policy: ChangePolicy
+) -> list[tuple[str, str]]:
+    """Each skill's name and warning. They name only the skills and alerts that this channel has."""
+    try:
+        access = await resolver.resolve_unasked(made[0].author, channel, shared=False)
+    except DeniedError:
+        return []
+    return await policy.alerts_taken_by(access, made)
