@@ -17,15 +17,11 @@ def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) 
 
     from app.health.report import Health
     from app.settings import secret_values
-    from app.skills.library import Library
-    from skills_store.folder import SkillFolder
     from state import retention, usage
 
     with open_storage(context) as storage:
         settings, chosen = storage.settings, storage.scope(scope)
-        library = Library(
-            storage.database, storage.ledger, SkillFolder(settings.agent.dir / "skills"), list(settings.git)
-        )
+        library = storage.library()
         # Every channel asks of the scope that all of them write to. Any other scope has only its own channel.
         everyones = chosen.id is None and chosen.level is settings.skill_scope
         channel = None if everyones else chosen.id if chosen.level is ScopeLevel.CHANNEL else chosen.key

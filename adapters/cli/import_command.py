@@ -8,12 +8,15 @@ import typer
 from adapters.cli.commands.check import Exclude, Paths, require_existing
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from adapters.cli.storage import ScopeOption, open_storage
+from adapters.cli.takeovers import alerts_taken
 from adapters.cli.vectors import get_ready
 from skills_store.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
     from app.exchange.importing import Result
     from skills_store.sources import Discovery
+
+_DONE = ("created", "updated")
 
 
 def import_skills(
@@ -61,6 +64,8 @@ def import_skills(
         results = sorted(steps, key=lambda result: result.candidate.path)
         if not dry_run and (storage.settings.search.model or len(results) >= WORTH_SAVING):
             get_ready(storage, target)
+        taken = alerts_taken(storage, job.made)
+    results = [each.warned(taken.get(each.name, ())) if each.status in _DONE else each for each in results]
     if as_json:
         _as_json(results, found)
     else:
@@ -78,7 +83,7 @@ def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> No
 
     for result in results:
         candidate = result.candidate
-        if result.status in ("created", "updated"):
+        if result.status in _DONE:
             verb = f"would be {result.status}" if dry_run else result.status
             clash = f" ({candidate.name} is taken)" if result.name != candidate.name else ""
             say_line(f"{verb} {result.name}{clash}, from {candidate.path}")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
-from adapters.cli.storage import ScopeOption, open_storage
+from adapters.cli.storage import ScopeOption, Storage, open_storage
 from adapters.cli.tabular import iso, say_rows
+from adapters.cli.takeovers import alerts_taken
 
 if TYPE_CHECKING:
     from app.skills.edits import Applied, Refused, Unchanged
@@ -75,7 +76,8 @@ def restore(
         edit = storage.writer.earlier_text(chosen, name, number)
         source = Source(OPERATOR, reason or f"Back to revision {number}")
         outcome = edit if isinstance(edit, Refused) else storage.writer.apply(chosen, edit, source)
-    _tell(outcome, f"Restored revision {number} of {name}", f"{name} already has the text of revision {number}.")
+        unchanged = f"{name} already has the text of revision {number}."
+        _tell(storage, outcome, f"Restored revision {number} of {name}", unchanged)
 
 
 def move(
@@ -99,8 +101,8 @@ def move(
         storage.ledger.sweep(new)
         outcome = storage.writer.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
         left = storage.ledger.folder(old).path / name
-    done = f"Renamed {name} to {new_name}" if new == old else f"Moved {name} to {new}/{new_name}"
-    _tell(outcome, done, f"{name} is already there.")
+        done = f"Renamed {name} to {new_name}" if new == old else f"Moved {name} to {new}/{new_name}"
+        _tell(storage, outcome, done, f"{name} is already there.")
     if (old, name) != (new, new_name) and left.is_dir():
         say(f"warning: the files that were put beside it by hand stay in {left}.", err=True)
 
@@ -127,13 +129,14 @@ def purge(
     say(f"Copies may remain in {logs}backups, exports, git and Slack messages, so change any secret that it held.")
 
 
-def _tell(outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
+def _tell(storage: Storage, outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
     from app.skills.edits import Applied, Refused
 
     if isinstance(outcome, Refused):
         fail(outcome.reason)
     if isinstance(outcome, Applied):
-        for warning in outcome.warnings:
+        taken = alerts_taken(storage, [outcome.revision]).get(outcome.revision.name, ())
+        for warning in (*taken, *outcome.warnings):
             say(f"warning: {warning}", err=True)
         say(f"{done}, as revision {outcome.revision.number}.")
     else:

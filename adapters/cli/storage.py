@@ -15,6 +15,7 @@ from skills_store.scopes import Scope, ScopeLevel
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.skills.ledger import Ledger
+    from app.skills.library import Library
     from app.skills.writer import SkillWriter
     from state.database import Database
 
@@ -28,6 +29,13 @@ class Storage:
     database: "Database"
     ledger: "Ledger"
     writer: "SkillWriter"
+
+    def library(self) -> "Library":
+        from app.skills.library import Library
+        from skills_store.folder import SkillFolder
+
+        bundled = SkillFolder(self.settings.agent.dir / "skills")
+        return Library(self.database, self.ledger, bundled, list(self.settings.git))
 
     def scope(self, text: str) -> Scope:
         """The scope that the operator means. Exits as bad usage if there is none."""

@@ -88,8 +88,8 @@ class AccessResolver:
         joined = []
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
-            inherited, propose_to = await self._by_pattern(key)
-            for scope in (*local.also_read, *inherited, *self._settings.skills.also_read):
+            pattern, propose_to = await self._by_pattern(key)
+            for scope in self._settings.inherited(local, pattern):
                 reads.setdefault(self._aliases.scope(scope), loadout)
         archived = await self._archived(scope for scope in reads if scope != own)
         if channel.kind == "dm" and actor.role is Role.MEMBER:
@@ -211,12 +211,9 @@ class AccessResolver:
 
         return bool(absent) and await self._database.read(has_skills)
 
-    async def _by_pattern(self, channel: str) -> tuple[tuple[Scope | str, ...], Scope | None]:
+    async def _by_pattern(self, channel: str) -> tuple[str | None, Scope | None]:
+        """The pattern that its name matched, and where that sends its new skills."""
         patterns = self._settings.patterns
         matched = await self._database.read(channels.pattern_of, channel) if patterns else None
         found = patterns.get(matched or "")
-        if found is None:
-            return (), None
-        if found.propose_to is None:
-            return found.also_read, None
-        return (found.propose_to, *found.also_read), self._aliases.scope(found.propose_to)
+        return matched, self._aliases.scope(found.propose_to) if found and found.propose_to else None

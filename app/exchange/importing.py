@@ -1,6 +1,6 @@
 """Brings a tree of skills and runbooks into a scope, through the writer, one file at a time. Every call blocks."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import PurePath
@@ -49,6 +49,9 @@ class Result:
     def left_behind(self) -> list[str]:
         return sorted([*self.candidate.left_behind, *self.refused_files])
 
+    def warned(self, warnings: Iterable[str]) -> "Result":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
 
 class Import:
     """One run. What was imported is known from the revisions alone, so a run that was killed can be repeated."""
@@ -74,6 +77,7 @@ class Import:
         self._replace = replace or bool(overwrite)
         self._overwrite = overwrite
         self._dry_run = dry_run
+        self.made: list[Revision] = []
         self._folder = folder = ledger.folder(scope)
         if not dry_run and folder.path.exists():
             with ledger.locked(scope):  # finishes the change that a killed run left pending
@@ -232,7 +236,8 @@ class Import:
         source = Source(OPERATOR, one_line(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
         # The writer counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
         match self._writer.apply(self._scope, put, source):
-            case Applied(_, warnings):
+            case Applied(revision, warnings):
+                self.made.append(revision)
                 if warnings and candidate.is_runbook:
                     return _judged(candidate, name, status, self._check(candidate, name))
                 return Result(candidate, name, status, warnings=warnings)
@@ -288,8 +293,8 @@ def _judged(candidate: Candidate, name: str, status: ImportStatus, problems: lis
 
 
 def _with_refusals(result: Result, brought: Brought) -> Result:
-    warnings = (*result.warnings, *(f"{path} is left behind: {cause}" for path, cause in brought.causes.items()))
-    return replace(result, warnings=warnings, refused_files=tuple(brought.refused))
+    warnings = (f"{path} is left behind: {cause}" for path, cause in brought.causes.items())
+    return replace(result.warned(warnings), refused_files=tuple(brought.refused))
 
 
 def _doubt(name: str, last: Revision) -> str:

@@ -22,7 +22,7 @@ from app.settings.sections import (
 )
 from app.settings.tools import VARIABLE, ToolsSettings
 from app.settings.values import Choice, DatabaseUrl, Folder, is_id
-from skills_store.scopes import ScopeLevel
+from skills_store.scopes import Scope, ScopeLevel
 
 # Fields that are worked out, and that a settings file cannot set.
 DERIVED = ("base_dir", "settings_file", "dotenv", "patterns")
@@ -55,6 +55,12 @@ class Settings(Table):
 
     def channel(self, channel_id: str) -> ChannelSettings:
         return self.channels.get(channel_id.upper(), _NOTHING_SET)
+
+    def inherited(self, local: ChannelSettings, pattern: str | None) -> list[Scope | str]:
+        """What a channel reads beside its own skills, nearest first. `pattern` is the one that its name matched."""
+        found = self.patterns.get(pattern or "")
+        by_pattern = filter(None, (found.propose_to, *found.also_read)) if found else ()
+        return [*local.also_read, *by_pattern, *self.skills.also_read]
 
     @classmethod
     def _arrange(cls, table: dict[str, object]) -> dict[str, object]:

@@ -1,13 +1,18 @@
 """What the library says about a change: the skill it copies, the alerts it takes, and the links it breaks."""
 
 import asyncio
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
+
+from sqlalchemy import Connection
 
 from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.copies import copy_of, sketch_of
 from skills_store.document import decode, parse
 from skills_store.index.takeovers import Claims, Takeover, takeovers
+from state import revisions
+from state.database import Database
+from state.revisions import Revision
 
 _NAMED = 4
 
@@ -39,8 +44,30 @@ async def alerts_taken(
     return (*map(_said, found[:_NAMED] if more else found), *more)
 
 
-def hidden_by(view: SkillView, name: str) -> tuple[str, ...]:
-    """Of a skill that is in place. Chat refuses an inherited name, but git can bring one."""
+async def alerts_taken_by(
+    database: Database, view: SkillView, made: Sequence[Revision], fired: Mapping[str, str | None]
+) -> list[tuple[str, str]]:
+    """Each skill's name and warning, for revisions that are in place. New skills lose nothing to one another."""
+    added, found = {each.name for each in made if each.action == "create"}, []
+    if view.skills.keys() <= added and not any(skills for _, skills in view.layers[1:]):  # as at a first sync
+        return []
+    for revision in (each for each in made if each.digest):
+        name, (before, after) = revision.name, await database.read(texts_of, revision)
+        renamed = revision.from_name if revision.from_scope == revision.scope else None
+        old = (renamed, after) if renamed else (name, before)
+        taken = await alerts_taken(view, old, (name, after or b""), fired, added)
+        found += [(name, each) for each in (*(() if before else _hidden_by(view, name)), *taken)]
+    return found
+
+
+def texts_of(connection: Connection, revision: Revision) -> tuple[bytes | None, bytes | None]:
+    """The skill before and after."""
+    before = revisions.content_before(connection, revision) if revision.base else None
+    return before, revisions.content(connection, revision)
+
+
+def _hidden_by(view: SkillView, name: str) -> tuple[str, ...]:
+    """Of a skill that is in place. Chat refuses an inherited name, but git or an import can bring one."""
     hides = sum(name in skills for _, skills in view.layers) > 1
     return ("This hides the inherited skill of the same name, and takes its alerts.",) if hides else ()
 

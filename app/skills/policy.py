@@ -68,7 +68,10 @@ class ChangePolicy:
             outcome = await self._draft(permit, edit, source, drafts or {})
         if not isinstance(outcome, Applied | Draft):
             return outcome
-        before, after = await self._database.read(_texts, outcome)
+        if isinstance(outcome, Draft):
+            before, after = outcome.before, outcome.after
+        else:
+            before, after = await self._database.read(neighbours.texts_of, outcome.revision)
         if after:
             view, fired = await self._seen_by(access, permit), await self._fired(access, permit)
             warnings = await neighbours.alerts_taken(view, (edit.name, before), (edit.name, after), fired)
@@ -110,20 +113,11 @@ class ChangePolicy:
         return replace(outcome, warnings=(*taken, *outcome.warnings))
 
     async def alerts_taken_by(self, there: Access | None, made: Sequence[Revision]) -> list[tuple[str, str]]:
-        """Each skill's name and warning, only for the channel of their one scope. New ones lose nothing to another."""
+        """Each skill's name and warning, as of the channel `there`, or with none as of their one scope."""
         permit = Permit(Scope.parse(made[0].scope), None)
         view = await (self._library.view(there) if there else self._library.view_of({permit.scope: None}))
-        added = {each.name for each in made if each.action == "create"}
-        if len(view.layers) < 2 and view.skills.keys() <= added:  # as at a first sync
-            return []
-        fired, found = await self._fired(there, permit) if there else {}, []
-        for revision in (each for each in made if each.digest):
-            name, (before, after) = revision.name, await self._database.read(_texts, Applied(revision))
-            renamed = revision.from_name if revision.from_scope == revision.scope else None
-            old = (renamed, after) if renamed else (name, before)
-            taken = await neighbours.alerts_taken(view, old, (name, after or b""), fired, added)
-            found += [(name, each) for each in (*(() if before else neighbours.hidden_by(view, name)), *taken)]
-        return found
+        fired = await self._fired(there, permit) if there else {}
+        return await neighbours.alerts_taken_by(self._database, view, made, fired)
 
     def for_additions(self, access: Access) -> Access:
         """An inherited skill is read-only here, but a tie or a thread's notes may be proposed to those who own it."""
@@ -311,15 +305,6 @@ class ChangePolicy:
 
 def _is_addition(edit: Edit) -> bool:
     return isinstance(edit, Revise) and bool(edit.more_finds or added_by(edit))
-
-
-def _texts(connection: Connection, outcome: Applied | Draft) -> tuple[bytes | None, bytes | None]:
-    """The skill before and after."""
-    if isinstance(outcome, Draft):
-        return outcome.before, outcome.after
-    revision = outcome.revision
-    before = revisions.content_before(connection, revision) if revision.base else None
-    return before, revisions.content(connection, revision)
 
 
 def over_cap(in_scope: int, by_person: int) -> Refused | None:

@@ -1,0 +1,41 @@
+"""The alerts that an operator's changes take from other skills."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from adapters.cli.storage import Storage
+from skills_store.scopes import Scope, ScopeLevel
+
+if TYPE_CHECKING:
+    from state.revisions import Revision
+
+
+def alerts_taken(storage: Storage, made: Sequence["Revision"]) -> dict[str, list[str]]:
+    """The warnings for each skill, among all that its scope reads. The revisions are of one scope."""
+    import asyncio
+
+    from app.chat.aliases import Aliases
+    from app.skills.neighbours import alerts_taken_by
+    from state import alerts, channels
+    from state.errors import StorageError
+
+    if not made:
+        return {}
+    settings, scope = storage.settings, Scope.parse(made[0].scope)
+    team, channel = scope.key.split("/")[1:] if scope.level is ScopeLevel.CHANNEL else ("", "")
+    aliases = Aliases(lambda: team)
+    with storage.database.transaction(writes=False) as connection:
+        aliases.load(connection)
+        fired, pattern = alerts.last_runbooks(connection, channel), channels.pattern_of(connection, channel)
+    inherited = map(aliases.scope, settings.inherited(settings.channel(channel), pattern)) if channel else ()
+
+    async def taken() -> list[tuple[str, str]]:
+        view = await storage.library().view_of(dict.fromkeys([scope, *inherited]), bundled=(None,))
+        return await alerts_taken_by(storage.database, view, made, fired)
+
+    found: dict[str, list[str]] = {}
+    with suppress(StorageError):  # the changes stand, though an inherited scope's folder is away
+        for name, warning in asyncio.run(taken()):
+            found.setdefault(name, []).append(warning)
+    return found
