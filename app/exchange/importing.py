@@ -234,16 +234,12 @@ class Import:
             problems = self._check(candidate, name) if current else self._within_capacity(self._check(candidate, name))
             return _judged(candidate, name, status, problems)
         source = Source(OPERATOR, one_line(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
-        # The writer counts lines in the skill file, which for a runbook are not its owner's: so it is examined again.
-        match self._writer.apply(self._scope, put, source):
+        match self._writer.apply(self._scope, replace(put, given=candidate.source()), source):
             case Applied(revision, warnings):
                 self.made.append(revision)
-                if warnings and candidate.is_runbook:
-                    return _judged(candidate, name, status, self._check(candidate, name))
                 return Result(candidate, name, status, warnings=warnings)
             case Refused(reason):
-                own = _judged(candidate, name, ImportStatus.REFUSED, self._check(candidate, name))
-                return Result(candidate, name, ImportStatus.REFUSED, own.reason or reason)
+                return Result(candidate, name, ImportStatus.REFUSED, reason)
         return Result(candidate, name, ImportStatus.UNCHANGED)
 
     def _why_kept(self, name: str, live: bytes | None, new: bytes) -> str | None:

@@ -66,7 +66,7 @@ class Put:
     restores: bool = False
     skill: int | None = None  # whose old text it restores
     files: Files | None = None  # from import or sync; with none, the skill keeps those that it has
-    given: bytes | None = None  # an upload as it came, whose lines a problem names
+    given: bytes | None = None  # the file as it came, whose lines a problem names
 
 
 Edit = Write | Revise | Patch | Delete | Put

@@ -61,3 +61,15 @@ async def test_an_import_and_the_next_one(bot, tmp_path):
 
     assert metadata(bot) == BOTH and "Newest." in bot.read("disk-full")
     assert "1 unchanged" in (await bot.cli("skills", "import", file, "--scope", SCOPE)).stdout
+
+
+@pytest.mark.parametrize("name", ["disk-full.md", "SKILL.md"])
+async def test_an_import_warns_only_of_what_it_brings_and_by_the_files_own_lines(bot, tmp_path, name):
+    file = tmp_path / "disk-full" / name
+    file.parent.mkdir()
+    for text in ("awk '{print $2}'", "awk '{print $2}'\nawk '{print $3}'"):
+        file.write_text(skill_text("disk-full", text))
+        (row,) = await bot.records("skills", "import", file, "--scope", SCOPE, "--overwrite", "disk-full")
+
+    (warning,) = row["warnings"]
+    assert "$3" in warning and "(line 7," in warning
