@@ -10,16 +10,22 @@ from skills_store.header import Header, entries_in, line_ending, read_header, wi
 from skills_store.problems import UnusableError
 
 
-def with_metadata_of(previous: bytes | None, raw: bytes) -> bytes:
-    """`raw`, with the keys under `metadata` that only `previous` has. A key with an empty value counts as set."""
+def with_metadata_of(previous: bytes | None, raw: bytes, *, besides: bytes = b"") -> bytes:
+    """`raw`, with the keys under `metadata` that only `previous` has, and not the file `besides`.
+
+    A key with an empty value counts as set.
+    """
     try:
         old, new = read_header(decode(previous or b"")), read_header(text := decode(raw))
+        other = read_header(decode(besides)).fields.get("metadata")
     except UnusableError:  # a broken skill has nothing to keep, and a broken file is refused later
         return raw
     had, given = old.fields.get("metadata"), new.fields.get("metadata") or {}
-    if not (isinstance(had, dict) and isinstance(given, dict) and (kept := had.keys() - given.keys())):
+    if not (isinstance(had, dict) and isinstance(given, dict)):
         return raw
-    wanted, ending = had | given, line_ending(text)
+    if not (kept := had.keys() - given.keys() - set(other if isinstance(other, dict) else ())):
+        return raw
+    wanted, ending = {key: had[key] for key in had if key in kept or key in given} | given, line_ending(text)
     with suppress(UnusableError):
         copied = _with_lines(new, _lines_of(old, kept), ending)
         if read_header(copied).fields == new.fields | {"metadata": wanted}:

@@ -1,10 +1,12 @@
 """Git's three-way merge, of two texts that need not be in any commit."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from app.exchange.git.program import Git
+from skills_store.replacing import with_metadata_of
 from skills_store.sameness import normalized, same_text, saved_like
 from skills_store.writeback import head_and_text
 
@@ -27,14 +29,17 @@ def _merge_files(git: Git, base: bytes, ours: bytes, theirs: bytes, *options: st
     if base == theirs:
         return False, ours
     # A header is merged apart from its text, since git takes changes to neighbouring lines for a conflict.
-    sides = zip(*(head_and_text(normalized(each)) for each in (base, ours, theirs)), strict=True)
-    conflicts, parts = zip(*(_merge(git, *each, *options) for each in sides), strict=True)
+    (was, mine, new), texts = zip(*(head_and_text(normalized(each)) for each in (base, ours, theirs)), strict=True)
+    # Nor is an owner that only our side knows of in conflict with a new description above it.
+    heads = with_metadata_of(mine, was, besides=new), mine, with_metadata_of(mine, new, besides=was)
+    conflicts, parts = zip(*(_merge(git, each, options) for each in (heads, texts)), strict=True)
     if same_text(text := b"".join(parts), theirs):
         return any(conflicts), theirs
     return any(conflicts), saved_like(text.rstrip(b"\n"), theirs) + theirs[len(theirs.rstrip(b"\r\n")) :]
 
 
-def _merge(git: Git, base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[int, bytes]:
+def _merge(git: Git, sides: Sequence[bytes], options: Sequence[str]) -> tuple[int, bytes]:
+    base, ours, theirs = sides
     if base in (ours, theirs) or ours == theirs:
         return 0, theirs if ours == base else ours
     with tempfile.TemporaryDirectory() as scratch:
