@@ -83,11 +83,12 @@ class Applier:
         paths: Sequence[str],
         *,
         origin: str | None = None,
+        given: bytes | None = None,
         ahead: bool,
     ) -> tuple[str, ...]:
         """Gives the warnings. `paths` are those that changed, the skill's own file first.
 
-        `origin` says that the text is the file's and nothing else.
+        `origin` says that the text is the file's and nothing else. Problems are numbered by the lines of `given`.
         """
         if raw is not None and name not in self.taken:
             self.check_room()
@@ -95,9 +96,8 @@ class Applier:
         if not self.dry_run:
             live, latest, commit = record.live, record.latest, self._branch.history.commit_of(paths)
             revives = bool(latest and not live and latest.name == name and raw is not None)
-            edit = Put(
-                name, raw, live.digest if live else None, revives, latest.skill if latest and revives else None, files
-            )
+            skill = latest.skill if latest and revives else None
+            edit = Put(name, raw, live.digest if live else None, revives, skill, files, given)
             at = commit.at if paths[1:] or not raw else self._branch.written_at(paths[0])
             # A text that has Slack's changes too is as new as the newer of the two.
             at = max(at, live.at) if live and not origin else at

@@ -117,7 +117,7 @@ class Incoming:
             keeps = not (is_news or renames)
             raw = record.content(record.live) if keeps else skill_of(file.path, merged, record.name)
             origin = file.origin if merged == their_text else None
-            warnings = applier.put(record, record.name, raw, files, changed, origin=origin, ahead=ahead)
+            warnings = applier.put(record, record.name, raw, files, changed, origin=origin, given=merged, ahead=ahead)
         else:
             applier.save(record, ahead=ahead)
             if adopted and not ahead and same_text(ours, base):
@@ -152,7 +152,9 @@ class Incoming:
         files, record.texts.called = applier.bring(record, file), file.name
         record.take(theirs)
         raw = skill_of(file.path, theirs.raw or b"", name)
-        warnings = applier.put(record, name, raw, files or {}, [theirs.path], origin=file.origin, ahead=False)
+        warnings = applier.put(
+            record, name, raw, files or {}, [theirs.path], origin=file.origin, given=theirs.raw, ahead=False
+        )
         return Result(name, theirs.path, SyncStatus.CREATED, warnings=warnings)
 
     def _follow(self, record: Record, decision: str) -> None:
