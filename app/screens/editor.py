@@ -116,7 +116,8 @@ class Editor:
         close = [hit.name for hit in await view.search(gap.lines[0], 10)]
         choice = fields.skill_choice(access, view, close, "Skill", {}, None)
         if not choice.options:
-            raise DeniedError("There is no skill here to tie it to. Write one instead.")
+            why = "The skills here are all read-only" if view.skills else "There is no skill here to tie it to"
+            raise DeniedError(f"{why}. Write one instead.")
         named = [Field("name", "Name", optional=True)] if fields.NAMED in dict(choice.options) else []
         parts: tuple[Part, ...] = (choice, *named, fields.finds_field(gap.lines, optional=False))
         # With none of its own, the form says at once where the tie goes.

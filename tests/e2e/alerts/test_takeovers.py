@@ -168,3 +168,14 @@ async def test_a_receipt_names_the_runbook_that_had_the_alert_when_the_proposal_
     await press(bot, await slack.answer(asked, button="Approve"), "Approve")
 
     assert f"takes the alert {ALERT} from pods" in (await slack.answer(asked, button="Undo")).text
+
+
+async def test_a_gap_cannot_be_tied_to_skills_that_are_read_only_and_says_so(slack, bot, inherited):
+    inherited["channels"][SUPPORT] = {"write_policy": "off"}
+    await bot.start(inherited | LOOKUP)
+    for _ in range(2):
+        await fire(bot, alertmanager("NodeGone"), channel=ROOM)
+
+    view = await page(slack, await command(bot, "health", APPROVER, ROOM), "Tie to a skill", APPROVER)
+
+    assert "read-only" in view.text
