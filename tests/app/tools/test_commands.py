@@ -131,7 +131,7 @@ async def test_a_timeout_ends_the_children_too_and_keeps_what_was_printed(comman
 
 async def test_stopping_a_turn_ends_the_children_too(command, tmp_path, ended):
     turn = asyncio.create_task(command("sh", "-c", WITH_CHILD + "wait").run("do"))
-    while not (tmp_path / "child").exists():
+    while not ((tmp_path / "child").exists() and (tmp_path / "child").read_text()):  # it is made empty
         await asyncio.sleep(0.02)
     turn.cancel()
     with pytest.raises(asyncio.CancelledError):

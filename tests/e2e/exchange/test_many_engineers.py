@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from functools import partial
 
 import aiohttp
@@ -23,7 +22,7 @@ def database_url():
 
 async def test_fifty_engineers_pull_five_channels_at_once_and_a_leaver_is_out_in_a_minute(slack, bot, monkeypatch):
     skipped = 0
-    clock = partial(TTLCache, timer=lambda: time.monotonic() + skipped)
+    clock = partial(TTLCache, timer=lambda: skipped)  # so that nothing expires because the machine is slow
     monkeypatch.setattr("adapters.slack.directory.TTLCache", clock)
     channels = [slack.add_channel(f"C0TEAM{number}") for number in range(5)]
     people = [slack.add_user(f"U0ENG{number}", channels=channels) for number in range(50)]
