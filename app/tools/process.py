@@ -58,7 +58,7 @@ async def running(
     argv: Sequence[str], *, variables: Sequence[str], where: Path, stdout: Listener, stderr: Listener | None = None
 ) -> AsyncIterator[Process]:
     """With `stderr` it is a server, and can be written to. Without, its input is empty and its outputs are one."""
-    _, process = await asyncio.get_running_loop().subprocess_exec(
+    start = asyncio.get_running_loop().subprocess_exec(
         lambda: Process({1: stdout, 2: stderr}),
         *argv,
         stdin=PIPE if stderr else DEVNULL,
@@ -67,19 +67,28 @@ async def running(
         cwd=where,
         start_new_session=True,
     )
+    started = asyncio.create_task(start)
     try:
-        yield process
+        # Cancelled while it starts, asyncio would kill the program and leave its children running.
+        yield (await asyncio.shield(started))[1]
     finally:
+        if not started.done():
+            await asyncio.wait([started])
+        if not started.exception():
+            await _end(started.result()[1])
+
+
+async def _end(process: Process) -> None:
+    try:
+        process.signal_group(signal.SIGTERM)
+        await asyncio.wait([process.exited, process.silent], timeout=GRACE_S)
+    finally:
+        process.signal_group(signal.SIGKILL)
         try:
-            process.signal_group(signal.SIGTERM)
-            await asyncio.wait([process.exited, process.silent], timeout=GRACE_S)
+            await asyncio.wait([process.exited], timeout=GRACE_S)
         finally:
-            process.signal_group(signal.SIGKILL)
-            try:
-                await asyncio.wait([process.exited], timeout=GRACE_S)
-            finally:
-                with suppress(PermissionError):  # it runs as another user, through sudo
-                    process.transport.close()
+            with suppress(PermissionError):  # it runs as another user, through sudo
+                process.transport.close()
 
 
 def ending(code: int) -> str:

@@ -2,6 +2,7 @@ import asyncio
 import secrets
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -129,10 +130,12 @@ async def test_a_timeout_ends_the_children_too_and_keeps_what_was_printed(comman
     assert await ended((tmp_path / "child").read_text())
 
 
-async def test_stopping_a_turn_ends_the_children_too(command, tmp_path, ended):
+@pytest.mark.parametrize("busy_s", [0, 0.1], ids=["once it runs", "while a busy loop is still starting it"])
+async def test_stopping_a_turn_ends_the_children_too(command, tmp_path, ended, busy_s):
     turn = asyncio.create_task(command("sh", "-c", WITH_CHILD + "wait").run("do"))
-    while not ((tmp_path / "child").exists() and (tmp_path / "child").read_text()):  # it is made empty
-        await asyncio.sleep(0.02)
+    while not (tmp_path / "child").exists():
+        await asyncio.sleep(0 if busy_s else 0.02)
+        time.sleep(busy_s)
     turn.cancel()
     with pytest.raises(asyncio.CancelledError):
         await turn
