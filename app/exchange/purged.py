@@ -13,8 +13,13 @@ from state.tracking import path_in
 _ALIKE = 0.5
 
 
-def kept_out(files: Sequence[Candidate], purges: Sequence[Purge], others: Collection[str]) -> dict[str, Purge]:
-    """By origin. `others` are the names of the skills that came from files and are still there."""
+def kept_out(
+    files: Sequence[Candidate], purges: Sequence[Purge], others: Collection[str], followed: Collection[str] = ()
+) -> dict[str, Purge]:
+    """By origin. `others` are the names of the skills that came from files and are still there.
+
+    `followed` are the purged ones whose file is known to be elsewhere, so that none of these is guessed to be it.
+    """
     marks = {each.origin: mark_of(each) for each in files} if purges else {}
     found: dict[str, Purge] = {}
     for purge in purges:
@@ -22,7 +27,7 @@ def kept_out(files: Sequence[Candidate], purges: Sequence[Purge], others: Collec
         digests = {old.digest for old in olds}
         likeness = {origin: max(map(mark.likeness, olds), default=0) for origin, mark in marks.items()}
         sure = [it for it in files if marks[it.origin].digest in digests or _is_in_its_place(it, purge)]
-        if not any(likeness[it.origin] >= _ALIKE for it in sure):
+        if {*purge.names}.isdisjoint(followed) and not any(likeness[it.origin] >= _ALIKE for it in sure):
             sure += _guess(files, purge, others, likeness, by_name=not sure)
         found |= {each.origin: purge for each in sure}
     return found

@@ -25,12 +25,7 @@ class Purged:
         """Takes the purged files out of `free`, and gives each a record. `pairs` are those that have one."""
         self._records = [record for record, _ in pairs if record.row.purged]
         followed = {record.name for record, file in pairs if record.row.purged and file}
-        # Where its file is known, no other is taken for it, but for a copy.
-        sought = [
-            replace(it, origins=[], marks=[(digest, "") for digest, _ in it.marks]) if followed & {*it.names} else it
-            for it in self._purges
-        ]
-        found = kept_out([*free.values()], sought, others)
+        found = kept_out([*free.values()], self._purges, others, followed)
         claimed: list[Pair] = []
         for path, file in [*free.items()]:
             if purge := found.get(file.origin):

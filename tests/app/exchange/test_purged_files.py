@@ -145,3 +145,13 @@ def test_a_skill_that_is_written_anew_may_have_the_purged_ones_path(bot, git):
     git.git("pull", "origin", "main")
     git.edit("db/SKILL.md", "Step 1", "One")
     assert bot.sync() == {"db": "updated"}
+
+
+def test_its_path_stays_out_after_the_file_has_moved_away(bot, git):
+    git.commit({"ops/db.md": LEAKY})
+    bot.sync()
+    purge(bot, "db")
+    git.rename("ops/db.md", "old/db.md")
+    bot.sync()
+    git.commit({"ops/db.md": TYPO_FIXED, "web/db.md": "Something else.\n"})
+    assert (bot.sync(), is_live(bot)) == ({"db": "created"}, False)
