@@ -11,7 +11,7 @@ from app.exchange.git.matching import Matching
 from app.exchange.git.publishing import Publishing
 from app.exchange.git.purged import Purged
 from app.exchange.git.readings import Readings
-from app.exchange.git.records import Record
+from app.exchange.git.records import Pair, Record
 from app.exchange.git.results import Report
 from app.skills.ledger import GIT
 from skills_store.candidates import Candidate
@@ -55,15 +55,20 @@ class Inventory:
                 record.latest = heir
                 claimed.add(heir.skill)
         files = self._files({row.path for row, _ in rows if row.blob is not None})
-        matching = Matching(records, files, branch.tree)
-        matching.by_path(branch.history)
-        matching.by_content()
-        self.pairs = [(record, files.get(matching.paths.get(record.row.key, ""))) for record in records]
-        free, imports = matching.free, {}
-        if free:
+        self.pairs, free = self._match(records, files)
+        imports = {}
+        if free or purged.overwrite:
             with database.transaction(writes=False) as connection:
                 imports = {each.skill: each for each in revisions.imported(connection, remote.scope)[0]}
         self.pairs += purged.claim(self.pairs, free, {each.name for each in imports.values()} & self.names)
+        if wanted := purged.release(self.pairs):  # like any new file, each may find that its skill is there already
+            lone = [record for record, file in self.pairs if not (file or record.row.purged)]
+            found, left = self._match(lone, wanted)
+            self.pairs = [
+                *((it, file) for it, file in self.pairs if file and file.path.as_posix() not in wanted),
+                *found,
+            ]
+            free |= left
         loose = [each for each in newest if each.skill not in claimed]
         adopted = adopt(branch, loose, imports, free, self._new_record) if free and loose else []
         for record, _ in adopted:
@@ -73,6 +78,13 @@ class Inventory:
             names = {record.name for record, _ in adopted}
             self._add_own([each for each in loose if each.name not in names], publishing)
         self.pairs += [(Record.new(database, remote, None, file.name), file) for file in free.values()]
+
+    def _match(self, records: list[Record], files: dict[str, Candidate]) -> tuple[list[Pair], dict[str, Candidate]]:
+        """With the files that are left."""
+        matching = Matching(records, files, self._branch.tree)
+        matching.by_path(self._branch.history)
+        matching.by_content()
+        return [(record, files.get(matching.paths.get(record.row.key, ""))) for record in records], matching.free
 
     def _last_name(self, record: Record) -> str:
         with self._database.transaction(writes=False) as connection:

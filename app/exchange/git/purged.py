@@ -16,7 +16,7 @@ class Purged:
     """Such a file has a record with no skill, which follows it through renames and holds each blob that it had."""
 
     def __init__(self, database: Database, branch: Branch, overwrite: Collection[str], *, dry_run: bool) -> None:
-        self._database, self._branch, self._overwrite, self._dry_run = database, branch, overwrite, dry_run
+        self._database, self._branch, self.overwrite, self._dry_run = database, branch, overwrite, dry_run
         with database.transaction(writes=False) as connection:
             self._purges = purges.of_scope(connection, branch.remote.scope)
         self._records: list[Record] = []
@@ -35,13 +35,20 @@ class Purged:
                 claimed.append((record, free.pop(path)))
         return claimed
 
+    def release(self, pairs: Sequence[Pair]) -> dict[str, Candidate]:
+        """The purged files that the operator wants back, by path."""
+        wanted = [(it, file) for it, file in pairs if it.row.purged and file and self.is_wanted(it.name, file)]
+        for record, file in wanted:
+            self.follow(record, file)
+        return {file.path.as_posix(): file for _, file in wanted}
+
     def name_of(self, file: Candidate) -> str | None:
         """The purged skill that this very blob was, if any."""
         blob = self._branch.blob(file)
         return next((record.name for record in self._records if blob in record.row.blobs.split()), None)
 
     def is_wanted(self, name: str, file: Candidate) -> bool:
-        return is_named(file, name, self._purges, self._overwrite)
+        return is_named(file, name, self._purges, self.overwrite)
 
     def follow(self, record: Record, file: Candidate) -> None:
         blob = self._branch.blob(file)

@@ -40,8 +40,7 @@ class Taking:
         for record, file in pairs:
             if record.row.purged:
                 if file:
-                    self._purged.follow(record, file)
-                    present += self._after_purge(record, file)
+                    self._keep_out(record, file)
             elif result := self._incoming.as_it_was(record, file):
                 self._done(record, file, result)
             elif file:
@@ -88,14 +87,11 @@ class Taking:
             self._applier.check(file)  # the writer counts the lines of the skill, which are not the file's
             raise
 
-    def _after_purge(self, record: Record, file: Candidate) -> list[tuple[Record, Candidate]]:
-        """The file as a new one, if the operator wants it back."""
-        if self._purged.is_wanted(record.name, file):
-            return [(Record.new(record.database, record.remote, None, file.name), file)]
+    def _keep_out(self, record: Record, file: Candidate) -> None:
+        self._purged.follow(record, file)
         self._readings.note(file)
         result = Result(record.name, record.row.path, SyncStatus.UNCHANGED, warnings=(why_kept_out(record.name),))
         self._report.results[record.row.key] = result
-        return []
 
     def _keep_together(self, record: Record, file: Candidate) -> None:
         """What paired a refused file with its skill, such as a rename, will not be seen again."""

@@ -8,7 +8,7 @@ from app.skills.edits import Applied
 from state import purges
 from state.purges import Purge
 from tests.support.git import runbook
-from tests.support.installation import ALICE, OPS, WEB
+from tests.support.installation import ALICE, OPS, WEB, skill_text
 
 LEAKY = runbook("db", "Step 2 of db.", "Log in with marmalade.")
 TYPO_FIXED = LEAKY.replace("goes wrong", "breaks")
@@ -155,3 +155,19 @@ def test_its_path_stays_out_after_the_file_has_moved_away(bot, git):
     bot.sync()
     git.commit({"ops/db.md": TYPO_FIXED, "web/db.md": "Something else.\n"})
     assert (bot.sync(), is_live(bot)) == ({"db": "created"}, False)
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_overwrite_joins_the_file_to_the_skill_that_has_taken_its_place(bot, git, is_imported):
+    git.commit({"db/SKILL.md": skill_text("db", LEAKY)})
+    bot.sync()
+    purge(bot, "db")
+    git.commit({"db/SKILL.md": skill_text("db", MENDED)})
+    if is_imported:
+        imported(bot, git.work / "db", "--overwrite", "db")
+    else:
+        bot.save("db", MENDED)
+    bot.sync(code=None)
+    assert (bot.sync("--overwrite", "db"), bot.names()) == ({}, ["db", "disk", "dns", "pods"])
+    git.edit("db/SKILL.md", "Step 1", "One")
+    assert bot.sync() == {"db": "updated"}
