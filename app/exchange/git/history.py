@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from app.exchange.git.program import Git
 from skills_store.printable import one_line
-from skills_store.sameness import same_text
+from skills_store.sameness import guidance_digest, normalized
 from skills_store.supporting import MAX_FILE_MIB, MIB
 
 _VERSIONS = 20  # of one file, between two rounds
@@ -107,7 +107,8 @@ class History:
         if not (change.before and change.blob) or change.before == change.blob:
             return bool(change.before and change.blob)
         with self._git.open(change.before) as old, self._git.open(change.blob) as new:
-            return same_text(old.read(MAX_FILE_MIB * MIB), new.read(MAX_FILE_MIB * MIB))
+            form = guidance_digest if change.renamed_from else normalized  # a header's name follows a move
+            return form(old.read(MAX_FILE_MIB * MIB)) == form(new.read(MAX_FILE_MIB * MIB))
 
     @cached_property
     def _since_last(self) -> list[Change]:

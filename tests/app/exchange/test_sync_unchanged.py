@@ -165,3 +165,10 @@ def test_a_files_name_cannot_start_a_line_of_the_output(empty, git, command):
     words = {"sync": ["sync"], "import": ["skills", "import", git.work, "--scope", OPS], "check": ["check", git.work]}
     output = empty.run(*words[command]).stdout
     assert r"a\ndeleted all\x1b[2J\u202e.md" in output and "\ndeleted" not in output
+
+
+def test_a_move_is_no_edit_though_the_headers_name_follows_it(empty, git):
+    git.commit({"dns/SKILL.md": skill_text("dns", runbook("dns"))}, date=ago(400))
+    git.commit({"dns/SKILL.md": None, "resolver/SKILL.md": skill_text("resolver", runbook("dns"))}, date=ago(5))
+    empty.sync()
+    assert age(empty, "resolver") == 400
