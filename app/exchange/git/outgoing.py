@@ -92,7 +92,8 @@ class Outgoing:
             self._note_sent(news, arrived=False)  # first, since a push can arrive and still fail
             try:
                 built = build(branch, changes, self._name_of)
-                tip = push(branch, built, self._database)
+                offered = {each.sent.path for each in changes} - {each.sent.path for each in news}
+                tip = push(branch, built, offered, self._database)
             except GitError as error:
                 branch.git.check()
                 branch.git.succeeds("prune")  # what was not pushed may yet be purged

@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -11,12 +12,15 @@ from typing import IO
 from app.exchange.git.branch import Branch
 from app.exchange.git.changes import Change, NameOf, message
 from app.exchange.git.history import is_ancestor
+from app.exchange.git.merging import merge
 from app.exchange.git.program import GitError
 from app.exchange.git.tree import Entry
+from skills_store.document import MAX_FILE_BYTES
 from state import tracking
 from state.database import Database
 
 _BUILT = "refs/skillbook/built"
+_THERE = "2"  # the stage of `push_to` in a conflict, between those of the base and of our commit
 
 
 def build(branch: Branch, changes: Sequence[Change], name_of: NameOf) -> str:
@@ -41,8 +45,8 @@ def build(branch: Branch, changes: Sequence[Change], name_of: NameOf) -> str:
     return branch.git.text("rev-parse", _BUILT)
 
 
-def push(branch: Branch, built: str, database: Database) -> str:
-    """Gives the new tip of `push_to`. Raises `GitError`."""
+def push(branch: Branch, built: str, offered: Collection[str], database: Database) -> str:
+    """Gives the new tip of `push_to`. `offered` are the files that we have pushed as they are. Raises `GitError`."""
     tip = branch.push_tip
     there = _beyond(branch, tip, branch.tip) if tip else set()
     ours = there.intersection((branch.remote.commits or "").split())
@@ -59,7 +63,7 @@ def push(branch: Branch, built: str, database: Database) -> str:
     if _beyond(branch, tip, branch.tip, branch.remote.built) <= ours:
         with suppress(GitError):  # a host may forbid a forced push
             return send(built, f"--force-with-lease=refs/heads/{branch.settings.push_to}:{tip}")
-    return send(_on_top(branch, tip, built))
+    return send(_on_top(branch, tip, built, offered))
 
 
 def _push(branch: Branch, commit: str, *options: str) -> str:
@@ -75,25 +79,54 @@ def _beyond(branch: Branch, tip: str, *others: str | None) -> set[str]:
     return set(branch.git.text("rev-list", "--ignore-missing", tip, *without, "--").split())
 
 
-def _on_top(branch: Branch, tip: str, built: str) -> str:
+def _on_top(branch: Branch, tip: str, built: str, offered: Collection[str]) -> str:
     """A merge commit that brings to `tip` what has changed since we last pushed."""
     git, last, ours = branch.git, branch.remote.built, built
     if last and is_ancestor(git, last, tip):  # so that git takes what we last pushed for the base
         ours = git.text("commit-tree", "--no-gpg-sign", "-m", "Base", "-p", last, "-p", built, f"{built}^{{tree}}")
-    options = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    options = ("--write-tree", "-z", "--no-messages", "--allow-unrelated-histories")
     conflicts, output = git.attempt("merge-tree", *options, tip, ours, codes=(0, 1))
-    tree, *paths = output.decode(errors="replace").splitlines()
+    tree, *rows = output.decode(errors="replace").rstrip("\0").split("\0")
     if conflicts and last and ours != built and _has_landed(branch, last, tip):
         tree = git.text("rev-parse", f"{built}^{{tree}}")
     elif conflicts:
-        raise GitError(
-            f"Someone else's commit there, or one that a restored backup does not know, changes the same lines of "
-            f"{', '.join(paths[:5])}. Merge that branch, or delete it."
-        )
+        tree = _settled(branch, tree, rows, offered)
     if tree == git.text("rev-parse", f"{tip}^{{tree}}") and is_ancestor(git, built, tip):
         return tip
     text = f"Merge the changes from Slack\n\n{_trailer(branch)}"
     return git.text("commit-tree", "--no-gpg-sign", "-m", text, "-p", tip, "-p", built, tree)
+
+
+def _settled(branch: Branch, tree: str, rows: Sequence[str], offered: Collection[str]) -> str:
+    """The tree without the conflicts that git lists in `rows`. Raises `GitError` if any of them is a real one."""
+    git, stages = branch.git, defaultdict[str, dict[str, Entry]](dict)
+    for about, _, path in (row.partition("\t") for row in rows):
+        mode, blob, stage = about.split()
+        stages[path][stage] = Entry(mode, blob, 0)
+    texts = {path: _text_of(branch, path, its, offered) for path, its in stages.items()}
+    if (real := [path for path, text in texts.items() if text is None]) or not texts:
+        raise GitError(
+            f"Someone else's commit there, or one that a restored backup does not know, changes the same lines of "
+            f"{', '.join(real[:5])}. Merge that branch, or delete it."
+        )
+    with tempfile.TemporaryFile() as stream:
+        stream.write(f"commit {_BUILT}\ncommitter {branch.settings.committer} 0 +0000\ndata 0\n".encode())
+        stream.write(f'M 040000 {tree} ""\n'.encode())
+        for path, text in texts.items():
+            stream.write(b"M %b inline %b\n" % (stages[path][_THERE].mode.encode(), _quoted(path)))
+            _data(stream, text or b"")
+        stream.seek(0)
+        git.run("fast-import", "--quiet", "--force", stdin=stream)
+    return git.text("rev-parse", f"{_BUILT}^{{tree}}")
+
+
+def _text_of(branch: Branch, path: str, stages: dict[str, Entry], offered: Collection[str]) -> bytes | None:
+    """What has replaced a text that we pushed stands, and line endings are no change. None for a real conflict."""
+    if path in offered and _THERE in stages:
+        return branch.git.read(stages[_THERE].blob)
+    if len(stages) == 3 and (ours := branch.tree.files.get(path)) and ours.size <= MAX_FILE_BYTES:
+        return merge(branch.git, *(branch.git.read(each.blob) for each in stages.values()))
+    return None
 
 
 def _has_landed(branch: Branch, last: str, tip: str) -> bool:

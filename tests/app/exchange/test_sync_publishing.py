@@ -144,6 +144,25 @@ def test_what_was_pushed_after_a_backup_survives_its_restore(tmp_path, had_pushe
     assert (bot.sync(), git.pull_request()) == ({"first": "created"}, [])
 
 
+def test_an_edit_that_a_restore_has_lost_stays_in_git_and_holds_up_no_other(tmp_path):
+    with closing(Synced(tmp_path / "first")) as bot:
+        git = bot.repository
+        git.commit({"dns.md": runbook("dns")})
+        bot.sync()
+        bot.save("first", "Old.\n")
+        bot.sync()
+        assert bot.run("backup", tmp_path / "backup.tar.gz").exit_code == 0
+        bot.patch("first", "Old", "New")
+        bot.sync()
+    shutil.rmtree(bot.data)
+    assert bot.run("restore", tmp_path / "backup.tar.gz").exit_code == 0
+    for name in ("second", "third"):
+        bot.by_hand(name, skill_text(name))
+        assert bot.sync() == {name: "pushed"}
+    assert (len(git.pull_request()), git.show("first/SKILL.md")) == (3, skill_text("first", "New.\n").decode())
+    assert git.merge("squash") and (bot.sync(), git.pull_request()) == ({"first": "updated"}, [])
+
+
 def test_a_push_that_arrived_unrecorded_is_still_the_bots_own(bot, git, monkeypatch):
     def killed(*arguments, push=outgoing.push):
         push(*arguments)

@@ -172,3 +172,17 @@ def test_a_move_is_no_edit_though_the_headers_name_follows_it(empty, git):
     git.commit({"dns/SKILL.md": None, "resolver/SKILL.md": skill_text("resolver", runbook("dns"))}, date=ago(5))
     empty.sync()
     assert age(empty, "resolver") == 400
+
+
+def test_new_line_endings_do_not_conflict_with_a_reviewers_commit(empty, git):
+    git.commit({f"{name}.md": SAVED_AS["crlf"](runbook(name)) for name in ("dns", "tls")})
+    empty.sync()
+    empty.patch("dns", "Step 1", "Slack's")
+    empty.sync()
+    git.review("dns.md", "Step 2", "Reviewed")
+    git.review("tls.md", "Step 2", "Reviewed")
+    git.commit({f"{name}.md": runbook(name) for name in ("dns", "tls")})
+    empty.sync()
+    assert git.show("dns.md") == runbook("dns", "Step 1", "Slack's", "Step 2", "Reviewed")
+    assert git.show("tls.md") == runbook("tls", "Step 2", "Reviewed")
+    assert git.merge() and (empty.sync(), git.pull_request()) == ({"dns": "updated", "tls": "updated"}, [])
