@@ -120,15 +120,20 @@ class Inventory:
         return files
 
     def _add_own(self, loose: list[Revision], publishing: Publishing) -> None:
-        """What import or another remote brought, and no one has changed, has a source of its own."""
         branch = self._branch
-        for record in (self._new_record(it) for it in loose if it.digest and not it.origin and it.author != GIT):
+        for record in (self._new_record(it) for it in loose if it.digest and not self._has_source(it, publishing)):
             if branch.excludes(path_for(record, branch.root)):
                 self._report.leave_out(record.row.key, record.name, None)
             elif publishing.allows(record):
                 self.pairs.append((record, None))
             else:
                 self._report.hold(record.row.key, record.name, None)
+
+    def _has_source(self, latest: Revision, publishing: Publishing) -> bool:
+        """Its text is a remote's, was imported since the connection, or came from a file that is passed over here."""
+        parts = (latest.origin or "").split("/")
+        is_here = any("/".join(parts[at:]) in self._branch.tree.files for at in range(len(parts)))
+        return latest.author == GIT or is_here or (bool(latest.origin) and latest.id > publishing.connected)
 
     def _new_record(self, latest: Revision) -> Record:
         return Record.new(self._database, self._branch.remote, latest, latest.name)

@@ -33,6 +33,16 @@ def test_skills_from_before_the_connection_wait_for_the_operators_word(empty, gi
     assert empty.sync() == {"payroll": "pushed"}
 
 
+def test_what_was_imported_from_elsewhere_is_from_before_the_connection_too(empty, git, tmp_path):
+    git.commit({"dns.md": runbook("dns"), "drafts/tls.md": runbook("tls")})
+    empty.configure(exclude=["drafts"])
+    (tmp_path / "payroll.md").write_text(runbook("payroll"))
+    empty.run("skills", "import", git.work, tmp_path / "payroll.md", "--scope", OPS)
+    assert empty.sync() == {} and "not pushed: payroll." in empty.last.stderr
+    assert (empty.sync("--push-existing"), git.pull_request()) == ({"payroll": "pushed"}, ["A payroll/SKILL.md"])
+    assert git.merge() and (empty.sync(), git.pull_request(), len(empty.names())) == ({}, [], 3)
+
+
 def test_a_skill_that_is_written_while_the_first_rounds_fail_is_new(empty, git):
     empty.save("payroll")
     empty.sync(code=1)
