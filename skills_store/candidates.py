@@ -104,11 +104,16 @@ class Candidate:
         store: FileStore | None,
         secrets: Sequence[str] = (),
         known: Callable[[str], SupportingFile | None] = lambda _: None,
+        admit: Callable[["Candidate"], None] = lambda _: None,
     ) -> Brought:
-        """Takes its other files through the guard, but for those that are `known`. With no store, it only checks."""
+        """Takes its other files through the guard, but for those that are `known`. With no store, it only checks.
+
+        `admit` raises `UnusableError` for one that is to stay out whatever it holds.
+        """
         brought, folder, statuses = Brought(), self.path.parent, {}
         for path in self.others:
             try:
+                admit(Candidate(folder / path, self.tree))
                 statuses[path] = self.tree.status(folder / path)
             except UnusableError as error:
                 brought.refused[path] = error.problem

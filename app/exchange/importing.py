@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import PurePath
 
 from app.exchange.pairing import ImportedText, Pairing, pair
-from app.exchange.purged import is_named, kept_out, mark_of, why_kept_out
+from app.exchange.purged import check_supporting, is_named, kept_out, mark_of, why_kept_out
 from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import DISK, OPERATOR, Ledger
@@ -225,7 +226,8 @@ class Import:
             with candidate.tree.open(candidate.path.parent / path) as file:
                 return had[path]._replace(executable=executable) if digest_of_file(file) == had[path].digest else None
 
-        return candidate.bring(self._store if keep else None, self._secrets, known)
+        admit = partial(check_supporting, self._purges)
+        return candidate.bring(self._store if keep else None, self._secrets, known, admit)
 
     def _put(self, candidate: Candidate, put: Put) -> Result:
         name, current = put.name, put.base

@@ -33,6 +33,13 @@ def kept_out(
     return found
 
 
+def check_supporting(purges: Sequence[Purge], file: Candidate) -> None:
+    """A purged runbook's file becomes a supporting file if its folder gets a `SKILL.md`."""
+    if purge := next((each for each in purges if _is_in_its_place(file, each)), None):
+        why = f"This was the file of {purge.names[0]}, which was purged. Mend it, and give it another name."
+        raise UnusableError("purged", why)
+
+
 def is_named(file: Candidate, name: str, purges: Sequence[Purge], asked: Collection[str]) -> bool:
     """Whether the operator means this purged skill: by any name that it had, or by the one that its file asks for."""
     its = {name, *(each for purge in purges if name in purge.names for each in purge.names)}

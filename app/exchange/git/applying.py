@@ -7,6 +7,7 @@ from itertools import chain
 
 from app.exchange.git.branch import Branch, as_stored
 from app.exchange.git.history import Commit
+from app.exchange.git.purged import Purged
 from app.exchange.git.readings import Readings
 from app.exchange.git.records import Record
 from app.exchange.git.results import RefusedError, Report
@@ -32,6 +33,7 @@ class Applier:
     _secrets: Sequence[str]
     _report: Report
     _readings: Readings
+    _purged: Purged
     _batch: str
     taken: set[str]  # the names of the scope's skills
     dry_run: bool
@@ -67,7 +69,8 @@ class Applier:
         def known(path: str) -> SupportingFile | None:
             return had.get(path) if theirs[path] == last.get(path) else None
 
-        brought = file.bring(None if self.dry_run else self._ledger.files, self._secrets, known)
+        store = None if self.dry_run else self._ledger.files
+        brought = file.bring(store, self._secrets, known, self._purged.check_supporting)
         kept = {path: last[path] for path in brought.refused if path in last and path in had}
         record.row = replace(record.row, files=as_stored(kept | {path: theirs[path] for path in brought.files}))
         self.leave_behind(record, file, {path: str(cause) for path, cause in brought.causes.items()})

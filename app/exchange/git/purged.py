@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.exchange.git.branch import Branch
 from app.exchange.git.records import Pair, Record
-from app.exchange.purged import is_named, kept_out, mark_of
+from app.exchange.purged import check_supporting, is_named, kept_out, mark_of
 from skills_store.candidates import Candidate
 from state import purges, tracking
 from state.database import Database
@@ -20,6 +20,9 @@ class Purged:
         with database.transaction(writes=False) as connection:
             self._purges = purges.of_scope(connection, branch.remote.scope)
         self._records: list[Record] = []
+
+    def check_supporting(self, file: Candidate) -> None:
+        check_supporting(self._purges, file)
 
     def claim(self, pairs: Sequence[Pair], free: dict[str, Candidate], others: Collection[str]) -> list[Pair]:
         """Takes the purged files out of `free`, and gives each a record. `pairs` are those that have one."""

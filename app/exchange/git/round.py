@@ -139,7 +139,7 @@ class Sync:
         readings = Readings(branch, limits, secrets)
         purged = Purged(database, branch, options.overwrite, dry_run=dry_run)
         inventory = Inventory(database, branch, others, publishing, purged, readings, report)
-        parts = (ledger, self._writer, limits, secrets, report, readings)
+        parts = (ledger, self._writer, limits, secrets, report, readings, purged)
         applier = Applier(branch, self.scope, *parts, _batch(remote), inventory.names, dry_run)
         incoming = Incoming(branch, self.scope, ledger, applier, readings)
         taking = Taking(branch, incoming, applier, purged, readings, report)

@@ -171,3 +171,19 @@ def test_overwrite_joins_the_file_to_the_skill_that_has_taken_its_place(bot, git
     assert (bot.sync("--overwrite", "db"), bot.names()) == ({}, ["db", "disk", "dns", "pods"])
     git.edit("db/SKILL.md", "Step 1", "One")
     assert bot.sync() == {"db": "updated"}
+
+
+@pytest.mark.parametrize("way", ["sync", "import"])
+def test_it_does_not_come_back_as_a_supporting_file(bot, git, way):
+    def take():
+        return bot.run(*(["sync"] if way == "sync" else ["skills", "import", git.work / "ops", "--scope", OPS]))
+
+    git.commit({"ops/db/notes.md": LEAKY})
+    take()
+    purge(bot, "notes")
+    git.commit({"ops/db/SKILL.md": skill_text("db"), "ops/db/hosts.md": "db-1\n"})
+
+    said = take()
+
+    assert "which was purged" in said.stdout + said.stderr
+    assert bot.path("db").with_name("hosts.md").exists() and not is_live(bot)
