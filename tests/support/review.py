@@ -68,6 +68,8 @@ async def command(bot, text, user=MEMBER, channel=ONCALL):
     seen = len(slack.ephemerals(user))
     assert (await slack.slash(text, user=user, channel=channel)).acked
     await bot.idle()
+    if not text.lower().lstrip().startswith(("delete", "rename", "move", "new", "edit")):
+        await slack.wait_for(lambda: slack.ephemerals(user)[seen:])  # a slow page comes after the ack
     return next(iter(slack.ephemerals(user)[seen:]), None)
 
 

@@ -1,9 +1,9 @@
 import os
+from unittest import mock
 
 import pytest
 
 from app.settings import SettingsError, load_settings
-from tests.support.environment import in_bare_environment
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def load(tmp_path, monkeypatch):
         os.environ.update(variables)
         return load_settings(None)
 
-    with in_bare_environment():
+    with mock.patch.dict(os.environ, {"HOME": str(tmp_path)}, clear=True):  # any other variable may look secret
         yield load
 
 

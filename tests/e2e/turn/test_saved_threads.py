@@ -47,6 +47,7 @@ async def test_a_warning_early_in_a_very_long_thread_is_in_the_draft(slack, bot,
     for number in range(320):
         await slack.say(f"n{number}" if number else "not on a weekend", thread=thread)
     await bot.start(LOOKUP)
+    await bot.idle()  # or the shortcut waits behind their events
 
     assert "not on a weekend\n\nn1\n" in (await draft(bot, thread)).values["Steps"]
 
