@@ -60,9 +60,14 @@ class BackgroundThreads:
 
 def give_way() -> None:
     """Between two steps of long work: a background thread rests while the bot is busy. Any other goes straight on."""
-    if _thread.resumed_at is not None and _foreground.is_busy and time.monotonic() - _thread.resumed_at > _SLICE_S:
+    if _thread.resumed_at is None or time.monotonic() - _thread.resumed_at <= _SLICE_S:
+        return
+    if _foreground.is_busy:
         with sharing(writes=False):
             pass
+    else:
+        time.sleep(0)  # or a message that is just coming in would wait 5 ms for Python's lock at each of its steps
+        _thread.resumed_at = time.monotonic()
 
 
 @contextmanager
