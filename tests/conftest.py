@@ -27,8 +27,12 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_finish():
-    """A full collection over every test module stops a bot in this process, on a busy machine past Slack's 3 s."""
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Keeps all that earlier tests imported or left out of this one's collections.
+
+    A full one stops a bot in this process, on a busy machine past Slack's 3 s.
+    """
     gc.collect()
     gc.freeze()
 

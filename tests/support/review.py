@@ -65,12 +65,21 @@ async def send(bot, payload):
 async def command(bot, text, user=MEMBER, channel=ONCALL):
     """Gives the private answer, if there is one."""
     slack = bot.slack
-    seen = len(slack.ephemerals(user))
+    seen, earlier = len(slack.ephemerals(user)), slack.modal(user)
     assert (await slack.slash(text, user=user, channel=channel)).acked
     await bot.idle()
-    if not text.lower().lstrip().startswith(("delete", "rename", "move", "new", "edit")):
-        await slack.wait_for(lambda: slack.ephemerals(user)[seen:])  # a slow page comes after the ack
-    return next(iter(slack.ephemerals(user)[seen:]), None)
+
+    def private():
+        return next(iter(slack.ephemerals(user)[seen:]), None)
+
+    def late():
+        """A slow page comes after the ack, in a modal."""
+        view = slack.modal(user)
+        return view if view and view is not earlier and view.text != "One moment…" else None
+
+    if text.lower().lstrip().startswith(("delete", "rename", "move", "new", "edit")):
+        return private()
+    return await slack.wait_for(lambda: private() or late())
 
 
 async def opens(slack, user, action):
