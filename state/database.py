@@ -1,6 +1,7 @@
 """One way in to SQLite or PostgreSQL: plain transactions, run off the event loop."""
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections import deque
@@ -48,6 +49,11 @@ class Database:
         # One thread takes messages in, so that they are stored in the order in which they came.
         self._ordered_thread = ThreadPoolExecutor(1, "ordered") if self.shared else self._threads
         self._ordered_writes: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
+
+    @staticmethod
+    def exists(url: str | SecretStr | None, data_dir: Path) -> bool:
+        """False where `open` would make the file. A server is not asked."""
+        return url is not None or os.path.lexists(data_dir / SQLITE_FILE)
 
     @classmethod
     def open(cls, url: str | SecretStr | None, data_dir: Path, *, takeover_s: float = 30) -> Self:

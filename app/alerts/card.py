@@ -64,9 +64,10 @@ def first_steps(body: str, description: str, most: int) -> str:
         text = f"**{part.heading}**\n{part.text}" if part.heading != heading else part.text
         heading = part.heading
         if sum(map(len, texts)) + len(text) > _STEPS_CHARS:
-            # Half a command must not pass for the whole, so the cut is between lines.
-            lines = opening(text, _STEPS_CHARS).rpartition("\n")[0].rstrip()
-            texts += [] if texts else [close_fence(lines) or _start(text)]
+            if not texts:
+                # Half a command must not pass for the whole, so the cut is between lines.
+                lines = opening(text, _STEPS_CHARS).rpartition("\n")[0].rstrip()
+                texts.append(close_fence(lines) or _start(text))
             break
         texts.append(text)
     is_cut = texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text))

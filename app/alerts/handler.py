@@ -75,9 +75,8 @@ class Alerts:
             if opened := await self._library.open(view, name):
                 document = parse(decode(opened.raw))
                 description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
-                warnings = tuple(each.about(name) for each in opened.cautions)
                 links = await self._library.links(view, name, body)
-                return Runbook(name, description, body, opened.head, warnings, links)
+                return Runbook(name, description, body, opened.head, opened.warnings(name), links)
         return None
 
 

@@ -187,4 +187,4 @@ class Editor:
 
 
 def _cautions(name: str, opened: LoadedSkill) -> list[Part]:
-    return cards.warning_lines(tuple(each.about(name) for each in opened.cautions))
+    return cards.warning_lines(opened.warnings(name))

@@ -70,7 +70,7 @@ class SkillPages:
         if every := review_days(document.fields):
             facts.append(f"Reviewed every {counted(every, 'day')}")
         parts += [note(" · ".join(facts))] if facts else []
-        parts += cards.warning_lines(tuple(each.about(name) for each in opened.cautions))
+        parts += cards.warning_lines(opened.warnings(name))
         parts += await self._flags(access, name, opened)
         if len(text) <= PAGE_CHARS:
             parts += [line(document.description), Prose(with_skill_names(document.body, links)[0])]

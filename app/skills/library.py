@@ -51,6 +51,9 @@ class LoadedSkill:
     def files(self) -> Files:
         return from_json(self.head.files if self.head else None)
 
+    def warnings(self, name: str) -> tuple[str, ...]:
+        return tuple(each.about(name) for each in self.cautions)
+
 
 class Library:
     def __init__(self, database: Database, ledger: Ledger, bundled: SkillFolder, remotes: Collection[str] = ()) -> None:
@@ -125,7 +128,7 @@ class Library:
         """As sentences, for where a skill is named and its text is not needed."""
         with suppress(UnusableError):
             if opened := await self._database.run(self._load, self._cached(scope) if scope else self._bundled, name):
-                return [each.about(name) for each in opened.cautions]
+                return list(opened.warnings(name))
         return []
 
     async def moved(self, view: SkillView, name: str) -> tuple[str, str | None] | None:

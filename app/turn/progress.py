@@ -109,7 +109,7 @@ class Progress(BaseModel):
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""
-        self.cautions[name] = [each.about(name) for each in opened.cautions]
+        self.cautions[name] = list(opened.warnings(name))
 
     def paused(self) -> str:
         """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""

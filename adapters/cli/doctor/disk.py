@@ -18,7 +18,7 @@ from skills_store.folder import Listing, SkillFolder
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk, skills_root
 from state import probes
-from state.database import SQLITE_FILE, Database
+from state.database import Database
 from state.errors import DatabaseError, StorageError
 
 _LOW_DISK_MIB = 100
@@ -63,7 +63,7 @@ def _data_dir(settings: Settings) -> Iterator[Finding]:
 
 def _storage(settings: Settings) -> Iterator[Finding]:
     """What `/readyz` tries, and every page of the database."""
-    if settings.database_url is None and not os.path.lexists(settings.data_dir / SQLITE_FILE):
+    if not Database.exists(settings.database_url, settings.data_dir):
         return
     # A database that cannot be opened is another check's finding.
     with suppress(DatabaseError), closing(Database.open(settings.database_url, settings.data_dir)) as database:

@@ -1,6 +1,5 @@
 """The skills that git may have a newer text of, as the last syncs left it."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -12,7 +11,7 @@ from adapters.cli.tabular import iso
 from app.settings import Settings
 from app.skills.cautions import caution_of
 from state import revisions, tracking
-from state.database import SQLITE_FILE, Database
+from state.database import Database
 from state.errors import DatabaseError
 from state.tracking import Lag, LagCause
 
@@ -22,7 +21,7 @@ _DECIDE = "Have an approver decide its card. `/skillbook pending` lists it."
 
 
 def check_git(settings: Settings) -> list[Finding]:
-    if settings.git and (settings.database_url or os.path.lexists(settings.data_dir / SQLITE_FILE)):
+    if settings.git and Database.exists(settings.database_url, settings.data_dir):
         with (
             suppress(DatabaseError),  # which is another check's finding
             closing(Database.open(settings.database_url, settings.data_dir)) as database,

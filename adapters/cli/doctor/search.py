@@ -1,6 +1,5 @@
 """The search model, and the vectors that it has made so far."""
 
-import os
 from contextlib import closing, suppress
 
 from adapters.cli.doctor.finding import Finding, counted, ok, warning
@@ -10,7 +9,7 @@ from app.settings.sections import DEFAULT_SEARCH_MODEL
 from skills_store.folder import SkillFolder
 from skills_store.scopes import scopes_on_disk, skills_root
 from state import vectors
-from state.database import SQLITE_FILE, Database
+from state.database import Database
 from state.errors import DatabaseError
 
 
@@ -36,7 +35,7 @@ def _lacking(settings: Settings, model: str) -> int:
     with suppress(OSError, DatabaseError):  # other checks report these
         folders = [*(root / scope.key for scope in scopes_on_disk(root)), settings.agent.dir / "skills"]
         digests = [skill.digest for folder in folders for skill in SkillFolder(folder).sweep().skills.values()]
-        if digests and (settings.database_url or os.path.lexists(settings.data_dir / SQLITE_FILE)):
+        if digests and Database.exists(settings.database_url, settings.data_dir):
             with (
                 closing(Database.open(settings.database_url, settings.data_dir)) as database,
                 database.transaction(writes=False) as connection,

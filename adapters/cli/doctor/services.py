@@ -1,7 +1,5 @@
 """The model, the database and the tools, each tried for real."""
 
-import os
-
 from adapters.cli.doctor.finding import Finding, error, ok, warning
 from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
 from app.model.providers import provider_of
@@ -70,7 +68,7 @@ async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[
 
 def check_database(settings: Settings) -> list[Finding]:
     file = settings.data_dir / SQLITE_FILE
-    if settings.database_url is None and not os.path.lexists(file):
+    if not Database.exists(settings.database_url, settings.data_dir):
         # Not made here: the bot may run as another user, who then could not open it.
         return [ok("database", f"SQLite, to be made at {file} on the first start.")]
     try:
