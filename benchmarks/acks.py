@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine
 from itertools import count, cycle
 
-from adapters.sandbox import APPROVER, MEMBER, MEMBER2, Message, Receipt, Sandbox
+from adapters.sandbox import APPROVER, MEMBER, MEMBER2, Receipt, Sandbox, SandboxMessage
 from adapters.sandbox.records import Json
 from benchmarks.guard import log
 from benchmarks.turns.rig import Corpus, Rig, rig
@@ -81,11 +81,11 @@ class Others:
         self.seconds: defaultdict[str, list[float]] = defaultdict(list)
         self.unfinished: set[str] = set()
 
-    async def propose(self, number: int) -> Message:
+    async def propose(self, number: int) -> SandboxMessage:
         asked = await self._slack.mention(f"shorten skill-{number}", user=MEMBER2, channel=self._rig.channels[0])
         return await self._slack.answer(asked, button="Approve", timeout=60)
 
-    async def work_beside(self, load: asyncio.Task[None], cards: list[Message], seconds: float) -> None:
+    async def work_beside(self, load: asyncio.Task[None], cards: list[SandboxMessage], seconds: float) -> None:
         self._time_acks()
         started, people, channels = time.monotonic(), cycle(self._rig.people), cycle(self._rig.channels)
         for tick in count(1):
@@ -107,7 +107,7 @@ class Others:
             if not timing.cancelled():
                 timing.result()
 
-    async def _approve(self, card: Message) -> None:
+    async def _approve(self, card: SandboxMessage) -> None:
         await self._slack.click(card, "Approve", user=APPROVER)
         await self._slack.wait_for(lambda: "Approve" not in card.buttons, timeout=3600)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from adapters.sandbox import Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from state.alerts import CARDS_A_MINUTE
+from state.records.alerts import CARDS_A_MINUTE
 from tests.support.alerts import BOT, TOOLS
 from tests.support.bot import SCOPE, BotProcess
 

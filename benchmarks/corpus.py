@@ -14,11 +14,11 @@ from pathlib import Path
 
 import yaml
 
-from skills_store.document import decode, parse
-from skills_store.folder import SkillFolder
+from skills_store.disk.folder import SkillFolder
+from skills_store.format.document import decode, parse
+from skills_store.imports.discovery import discover
 from skills_store.names import nearest
 from skills_store.problems import UnusableError
-from skills_store.sources import discover
 
 LARGE_SCOPE = 5000
 

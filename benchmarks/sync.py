@@ -17,7 +17,7 @@ from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 
-from app.exchange.git.round import Sync
+from app.git.round import Sync
 from app.settings import load_settings
 from tests.support.bot import SKILLBOOK
 from tests.support.git import Synced

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from loadouts.backends import backend_with_choice
 from loadouts.config import AgentConfig, ClaudeCodeAgentConfig, CodexAgentConfig, PiAgentConfig
 from loadouts.drivers import claude, codex, pi
-from loadouts.drivers.turn import EventKind, Turn, command_of
+from loadouts.drivers.turn import CliTurn, EventKind, command_of
 from loadouts.errors import ConfigError, TurnError, TurnTimeoutError
 
 
@@ -28,7 +28,7 @@ class Agent:
     """A coding CLI with its settings. Each call is a fresh conversation, in the working directory."""
 
     config_type: ClassVar[type[AgentConfig]]
-    _drive: ClassVar["staticmethod[[Turn], str]"]
+    _drive: ClassVar["staticmethod[[CliTurn], str]"]
 
     def __init__(self, config: AgentConfig, name: str | None = None) -> None:
         if not isinstance(config, self.config_type):
@@ -36,7 +36,7 @@ class Agent:
         self.config = config
         self.name = name or config.backend.name
         self._watchers: list[Callable[[Event], None]] = []
-        self._turns: dict[int, Turn] = {}
+        self._turns: dict[int, CliTurn] = {}
 
     def __call__(self, prompt: str) -> str:
         return self.new()(prompt)
@@ -70,12 +70,12 @@ class Agent:
             watcher(Event(self, kind, text))
 
     @contextlib.contextmanager
-    def _turn(self, config: AgentConfig, prompt: str, session: str | None, where: Path) -> Iterator[Turn]:
+    def _turn(self, config: AgentConfig, prompt: str, session: str | None, where: Path) -> Iterator[CliTurn]:
         """However the block ends, nothing of the turn is left running or on disk."""
         limit = min(config.timeout_s or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX)
         late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit:g} s, and was stopped.")
         with tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
-            turn = Turn(config, prompt, session, where, Path(scratch), self._tell)
+            turn = CliTurn(config, prompt, session, where, Path(scratch), self._tell)
             timer = threading.Timer(limit, turn.stop, [late])
             timer.daemon = True
             self._turns[id(turn)] = turn

@@ -17,14 +17,14 @@ from loadouts.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Choice:
+class AgentChoice:
     backend: str
     model: str | None = None
     effort: str | None = None
     skills: tuple[str, ...] | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Choice":
+    def parse(cls, text: str) -> "AgentChoice":
         """`BACKEND[/MODEL][:EFFORT]`. A model's name may hold both marks: `pi/ollama/qwen3:8b:high`."""
         if "skills=" in text or "," in text:
             raise ConfigError(f"{text!r} is not BACKEND/MODEL:EFFORT. Skills are chosen with `skillbook agents`.")
@@ -51,7 +51,7 @@ class Choice:
 class _Record(BaseModel):
     project: str
     flow: str
-    agents: dict[str, Choice]
+    agents: dict[str, AgentChoice]
 
 
 class Choices:
@@ -63,7 +63,7 @@ class Choices:
         key = hashlib.sha256(os.fsencode(f"{self.project}\0{flow}")).hexdigest()[:24]
         self._path = platformdirs.user_config_path("skillbook") / "agents" / f"{key}.json"
 
-    def read(self) -> dict[str, Choice]:
+    def read(self) -> dict[str, AgentChoice]:
         try:
             agents = _Record.model_validate_json(self._path.read_text(encoding="utf-8-sig")).agents
             for role, choice in agents.items():
@@ -78,7 +78,7 @@ class Choices:
             ) from error
         return agents
 
-    def remember(self, role: str, choice: Choice) -> None:
+    def remember(self, role: str, choice: AgentChoice) -> None:
         choice.agent(role)  # what could not run is not kept
         record = _Record(project=str(self.project), flow=self._flow, agents=self.read() | {role: choice})
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from state.database import Database
+from state.db.database import Database
 
 
 @contextmanager

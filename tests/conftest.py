@@ -64,7 +64,7 @@ def database_url(request):
 @pytest.fixture
 def database(database_url, tmp_path):
     """An open database whose data folder is `tmp_path / "data"`."""
-    from state.database import Database
+    from state.db.database import Database
 
     with closing(Database.open(database_url, tmp_path / "data")) as opened:
         yield opened

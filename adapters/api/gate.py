@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from adapters.api.rate import RateLimit
 from app.access.permissions import DeniedError
 from app.chat.vocabulary import ChatUnavailableError
-from app.exchange.tokens import Grant, Tokens
+from app.terminal.tokens import Grant, Tokens
 from state.errors import DatabaseError
 
 BURST, PER_MINUTE = 60, 20

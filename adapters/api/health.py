@@ -10,9 +10,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from app.skills.storage_probe import StorageProbe
 from app.skills.volume import Volume
 from app.work.metrics import Metrics
-from state import inbox
-from state.database import Database
+from state.db.database import Database
 from state.errors import DatabaseError, StorageError
+from state.records import inbox
 
 DATABASE_S = 2.0
 _SILENT = "the database is not answering"

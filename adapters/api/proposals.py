@@ -6,11 +6,11 @@ from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
 from adapters.api.gate import PRIVATE, Gate, refusal
-from app.exchange.laptop_edits import LaptopEdits, LaptopFile
-from app.exchange.tokens import Grant
-from app.review.terminal import Standing, TerminalProposals
+from app.review.terminal import ProposalStatus, TerminalProposals
 from app.skills.edits import Refused, Unchanged
-from skills_store.document import MAX_FILE_BYTES
+from app.terminal.laptop_edits import LaptopEdits, LaptopFile
+from app.terminal.tokens import Grant
+from skills_store.format.document import MAX_FILE_BYTES
 from skills_store.problems import UnusableError
 
 _MOST_BYTES = 3 * MAX_FILE_BYTES  # the largest file, with JSON's escapes
@@ -36,7 +36,7 @@ def routes(gate: Gate, edits: LaptopEdits, proposals: TerminalProposals) -> list
                 return refusal(422, reason)
             case Unchanged():
                 return web.json_response({"status": "unchanged", "left_out": left_out}, headers=PRIVATE)
-            case Standing() as made:
+            case ProposalStatus() as made:
                 return web.json_response(asdict(made) | {"left_out": left_out}, headers=PRIVATE)
 
     async def standing(request: web.Request, grant: Grant) -> web.StreamResponse:

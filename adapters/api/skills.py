@@ -11,8 +11,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from adapters.api.gate import PRIVATE, Gate
-from app.exchange.tokens import Grant, SentSkill, Tokens
-from skills_store.document import digest
+from app.terminal.tokens import Grant, SentSkill, Tokens
+from skills_store.format.document import digest
 
 _CHUNK = 256 * 1024
 

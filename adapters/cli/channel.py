@@ -14,9 +14,9 @@ from adapters.client.installed import pulled_roots
 from adapters.client.naming import BUILT_IN
 from adapters.client.record import pulled_into
 from loadouts.backends import BACKENDS
-from loadouts.choices import Choice
+from loadouts.choices import AgentChoice
 from loadouts.discovery import everything
-from skills_store.document import FILE_NAME
+from skills_store.format.document import FILE_NAME
 from skills_store.names import conforming
 
 
@@ -26,7 +26,7 @@ class ChannelFolders:
     _channels: Channels
     _roots: Sequence[Path]
 
-    def renamed_in(self, choice: Choice) -> Choice:
+    def renamed_in(self, choice: AgentChoice) -> AgentChoice:
         """A loadout may have been chosen before a skill got its prefix, or today's spelling of that."""
         sources, wanted = self._channels.named_beside(self._roots), choice.skills or ()
         prefixed = {local: original for source in reversed(sources) for local, original in source.originals.items()}
@@ -50,7 +50,7 @@ class ChannelFolders:
 
 
 @contextmanager
-def channel_folders(agents: Collection[Choice]) -> Iterator[ChannelFolders]:
+def channel_folders(agents: Collection[AgentChoice]) -> Iterator[ChannelFolders]:
     """A connection that fails stops only the agents whose loadouts name one of its skills."""
     roots = pulled_roots(agent.backend for agent in agents)
     channels = Channels((), {})

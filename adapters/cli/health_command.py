@@ -17,7 +17,8 @@ def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) 
 
     from app.health.report import Health
     from app.settings import secret_values
-    from state import retention, usage
+    from state.cleanup import retention
+    from state.records import usage
 
     with open_storage(context) as storage:
         settings, chosen = storage.settings, storage.scope(scope)

@@ -10,11 +10,11 @@ from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from adapters.cli.storage import ScopeOption, open_storage
 from adapters.cli.takeovers import alerts_taken
 from adapters.cli.vectors import get_ready
-from skills_store.cache import WORTH_SAVING
+from skills_store.disk.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
-    from app.exchange.importing import Result
-    from skills_store.sources import Discovery
+    from app.imports.importer import Result
+    from skills_store.imports.discovery import Discovery
 
 _DONE = ("created", "updated")
 
@@ -38,8 +38,8 @@ def import_skills(
     from rich.console import Console
     from rich.progress import track
 
-    from app.exchange.importing import Import, ImportStatus
-    from skills_store.sources import STUB, discover
+    from app.imports.importer import Import, ImportStatus
+    from skills_store.imports.discovery import STUB, discover
 
     require_existing(paths)
     with open_storage(context) as storage:
@@ -79,7 +79,7 @@ def import_skills(
 
 def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> None:
     """What went well comes first, so that what needs attention ends up beside the summary."""
-    from skills_store.supporting import listed
+    from skills_store.disk.supporting import listed
 
     for result in results:
         candidate = result.candidate

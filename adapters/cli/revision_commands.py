@@ -30,8 +30,8 @@ def history(
 ) -> None:
     """List a skill's revisions, oldest first. A deleted skill keeps them."""
     from app.skills.writer import missing_from, no_such_revision, was_moved
-    from skills_store.diffs import diff
-    from state import revisions
+    from skills_store.format.diffs import diff
+    from state.records import revisions
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)

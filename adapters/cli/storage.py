@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from app.skills.ledger import Ledger
     from app.skills.library import Library
     from app.skills.writer import SkillWriter
-    from state.database import Database
+    from state.db.database import Database
 
 SCOPE_HELP = "A channel's id or '#name', channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack or agent."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
@@ -32,7 +32,7 @@ class Storage:
 
     def library(self) -> "Library":
         from app.skills.library import Library
-        from skills_store.folder import SkillFolder
+        from skills_store.disk.folder import SkillFolder
 
         bundled = SkillFolder(self.settings.agent.dir / "skills")
         return Library(self.database, self.ledger, bundled, list(self.settings.git))
@@ -58,7 +58,7 @@ class Storage:
 
     def _named(self, name: str) -> Scope:
         from skills_store.names import nearest
-        from state import channels
+        from state.records import channels
 
         if self.settings.skill_scope is not ScopeLevel.CHANNEL:
             level = self.settings.skill_scope
@@ -75,7 +75,7 @@ class Storage:
 
     def _of_channel(self, channel: str) -> Scope:
         from adapters.cli.asking_slack import own_team
-        from state import channels
+        from state.records import channels
 
         with self.database.transaction(writes=False) as connection:
             teams = channels.teams(connection)
@@ -96,12 +96,12 @@ class Storage:
 @contextmanager
 def open_storage(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Storage]:
     """A failure of the database or the disk, here or in the block, ends the command with its cause."""
-    from adapters.cli.logs import configure_logs
+    from adapters.server.logs import configure_logs
     from app.settings import secret_values
     from app.skills.ledger import Ledger
     from app.skills.volume import WHERE, holds_data
     from app.skills.writer import SkillWriter
-    from state.database import Database
+    from state.db.database import Database
     from state.errors import DatabaseError
 
     settings = settings_from(context)

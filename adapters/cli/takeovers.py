@@ -8,7 +8,7 @@ from adapters.cli.storage import Storage
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
-    from state.revisions import Revision
+    from state.records.revisions import Revision
 
 
 def alerts_taken(storage: Storage, made: Sequence["Revision"]) -> dict[str, list[str]]:
@@ -17,8 +17,8 @@ def alerts_taken(storage: Storage, made: Sequence["Revision"]) -> dict[str, list
 
     from app.chat.aliases import Aliases
     from app.skills.neighbours import alerts_taken_by
-    from state import alerts, channels
     from state.errors import StorageError
+    from state.records import alerts, channels
 
     if not made:
         return {}

@@ -9,13 +9,13 @@ from skills_store.scopes import Scope
 
 if TYPE_CHECKING:
     from app.skills.vector_store import VectorStore
-    from skills_store.folder import Skill
-    from skills_store.index import Meaning
+    from skills_store.disk.folder import StoredSkill
+    from skills_store.search.index import Meaning
 
 
 def get_ready(storage: Storage, scope: Scope) -> None:
-    from skills_store.index import Index
-    from skills_store.profiles import profiles_of
+    from skills_store.search.index import Index
+    from skills_store.search.profiles import profiles_of
 
     skills = storage.ledger.sweep(scope).skills
     cache = storage.ledger.folder(scope).cache
@@ -24,14 +24,14 @@ def get_ready(storage: Storage, scope: Scope) -> None:
     filled_store(storage, scope, skills)
 
 
-def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "Meaning | None":
+def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "Meaning | None":
     """Gives none if words alone must do."""
     store = filled_store(storage, scope, skills)
     matrix = store and store.matrix(skills)
     return store.meaning([matrix]) if store and matrix else None
 
 
-def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "Skill"]) -> "VectorStore | None":
+def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "VectorStore | None":
     from rich.console import Console
     from rich.progress import track
 

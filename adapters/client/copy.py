@@ -19,14 +19,14 @@ from pydantic import BaseModel, Field, ValidationError
 from adapters.client.connection import ClientError, Connection
 from adapters.client.files import write_private
 from adapters.client.transport import MOST_MIB, REFUSED, OfflineError, parsed, request
-from skills_store.file_store import FileStore
-from skills_store.supporting import MAX_FILE_MIB, MIB, SupportingFile
+from skills_store.disk.file_store import FileStore
+from skills_store.disk.supporting import MAX_FILE_MIB, MIB, SupportingFile
 
 _FILES_AT_ONCE = 10_000
 _CONNECTIONS_AT_ONCE = 16
 
 
-class RefusedError(ClientError):
+class TokenRefusedError(ClientError):
     """The bot no longer takes the token."""
 
 
@@ -104,7 +104,7 @@ def fetch(connection: Connection) -> Copy:
             with suppress(OSError):
                 names = Copy(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
                 write_private(path.with_suffix(".names"), names.model_dump_json().encode())
-        raise RefusedError(REFUSED[status])
+        raise TokenRefusedError(REFUSED[status])
     if status == 304 and last:
         with suppress(OSError):
             path.touch()
@@ -130,7 +130,7 @@ def fetch_files(connection: Connection, files: Iterable[SupportingFile]) -> None
             with tempfile.TemporaryFile() as archive:
                 asked = "\n".join(batch).encode()
                 if (status := request(connection, "/api/files", archive, content=asked)) in REFUSED:
-                    raise RefusedError(REFUSED[status])
+                    raise TokenRefusedError(REFUSED[status])
                 archive.seek(0)
                 with tarfile.open(fileobj=archive, mode="r:") as tar:
                     for file in (tar.extractfile(member) for member in tar if member.type == tarfile.REGTYPE):
@@ -162,7 +162,7 @@ def age_of(connection: Connection) -> str:
 def _fetch_or_last(connection: Connection) -> Fetched:
     try:
         return Fetched.of(connection, fetch(connection))
-    except RefusedError as error:
+    except TokenRefusedError as error:
         return replace(last_known(connection), copy=None, trouble=str(error), refused=True)
     except ClientError as error:
         return replace(last_known(connection), trouble=str(error))

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from adapters.client.connection import ClientError, Connection
 from adapters.client.copy import Fetched, age_of, fetch_files, file_store
-from skills_store.file_store import FileStore
+from skills_store.disk.file_store import FileStore
+from skills_store.disk.supporting import MAX_FILES, Files, SupportingFile, is_document, is_loaded_by_a_cli, is_safe_path
+from skills_store.format.portable import Portable, portable
 from skills_store.names import MAX_NAME, is_name
-from skills_store.portable import Portable, portable
 from skills_store.problems import UnusableError
-from skills_store.supporting import MAX_FILES, Files, SupportingFile, is_document, is_loaded_by_a_cli, is_safe_path
 
 
 @dataclass(frozen=True, slots=True)

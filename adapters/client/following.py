@@ -14,16 +14,16 @@ from adapters.client.copy import fetch_all
 from adapters.client.filtering import Filtered, filtered, with_files
 from adapters.client.memory import Sent
 from adapters.client.naming import BUILT_IN, is_no_longer_given, with_cli_names
-from adapters.client.proposing import Standing, standings
+from adapters.client.proposing import ProposalReply, standings
 from adapters.client.pull import PullResult, pull
 from adapters.client.record import pulled_into
-from skills_store.document import FILE_NAME
+from skills_store.format.document import FILE_NAME
 
 
 @dataclass(frozen=True)
 class Channels:
     sources: Sequence[Filtered]  # those that failed too, since they keep their names
-    proposed: Mapping[Sent, Standing]
+    proposed: Mapping[Sent, ProposalReply]
 
     @classmethod
     def fetched(cls, among: Sequence[Connection], roots: Collection[Path], *, scripts: bool = False) -> "Channels":
@@ -100,7 +100,7 @@ def listed(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _why_kept(standing: Standing) -> str:
+def _why_kept(standing: ProposalReply) -> str:
     if standing.status == "pending":
         return (
             f"it was edited here, and your proposal waits {f'at {standing.link} ' if standing.link else ''}for review"

@@ -17,18 +17,18 @@ from adapters.client.copy import Fetched, fetch_all, fetch_files, file_store
 from adapters.client.filtering import Filtered, filtered, in_folders
 from adapters.client.naming import with_local_names
 from adapters.client.transport import ask, parsed
-from skills_store.document import FILE_NAME, digest
-from skills_store.edits import patch
-from skills_store.folder import Skill
+from skills_store.disk.folder import StoredSkill
+from skills_store.disk.supporting import Files, files_for_a_model, is_document, path_within, text_of
+from skills_store.format.document import FILE_NAME, digest
+from skills_store.format.edits import patch
+from skills_store.format.portable import one_line
 from skills_store.guard import mask
 from skills_store.guard.allowlist import concealed, revealed
-from skills_store.index import Index, search
-from skills_store.links import links_for_a_model
+from skills_store.markdown.links import links_for_a_model
+from skills_store.markdown.pictures import without_pictures
 from skills_store.names import nearest
-from skills_store.pictures import without_pictures
-from skills_store.portable import one_line
 from skills_store.problems import UnusableError
-from skills_store.supporting import Files, files_for_a_model, is_document, path_within, text_of
+from skills_store.search.index import Index, search
 
 PAGE = 50
 _CAUTIONS = 10
@@ -138,7 +138,9 @@ class LiveSkills:
                 skills = {}
                 for each in folders:
                     file = each.path / FILE_NAME
-                    skills[each.name] = Skill(each.name, each.description, str(file), digest(file.read_bytes()), 0)
+                    skills[each.name] = StoredSkill(
+                        each.name, each.description, str(file), digest(file.read_bytes()), 0
+                    )
                 self._index.sync(skills)
             self._indexed = sources
         return [hit.name for hit in search([self._index], query, limit=limit)]

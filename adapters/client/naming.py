@@ -8,8 +8,8 @@ from typing import TypeVar
 from adapters.client.filtering import Filtered
 from adapters.client.record import Written
 from loadouts.backends import BACKENDS
+from skills_store.format.portable import portable
 from skills_store.names import conforming, name_from_folder
-from skills_store.portable import portable
 
 T = TypeVar("T")
 

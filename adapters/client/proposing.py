@@ -16,17 +16,17 @@ from adapters.client.copy import identified
 from adapters.client.memory import Sent
 from adapters.client.record import Written, read_record
 from adapters.client.transport import OfflineError, ask, parsed
-from skills_store.document import FILE_NAME, decode, encodable, read_file
-from skills_store.header import Header, read_header
+from skills_store.format.document import FILE_NAME, decode, encodable, read_file
+from skills_store.format.header import Header, read_header
+from skills_store.format.portable import MANUAL
+from skills_store.format.sameness import same_text
 from skills_store.names import spellings_of_name
-from skills_store.portable import MANUAL
 from skills_store.problems import UnusableError
-from skills_store.sameness import same_text
 
 _NAMED = 5
 
 
-class Standing(BaseModel):
+class ProposalReply(BaseModel):
     """The bot's word on a proposal."""
 
     status: str
@@ -57,19 +57,19 @@ def send(
     *,
     pulled: Base | None = None,
     description: str | None = None,
-) -> Standing:
+) -> ProposalReply:
     body = {"name": name, "text": text, "reason": reason, "description": description}
     base = {"pulled": pulled._asdict()} if pulled else {}
     content = encodable(json.dumps(body | base, ensure_ascii=False)).encode()
     try:
-        return parsed(connection, Standing, ask(connection, "/api/proposals", content))
+        return parsed(connection, ProposalReply, ask(connection, "/api/proposals", content))
     except OfflineError as error:
         raise OfflineError(f"{error} It is safe to send it again: that makes no second card.") from None
 
 
 def propose_file(
     path: Path, among: Sequence[Connection], channel: str | None, reason: str | None
-) -> tuple[Standing, str]:
+) -> tuple[ProposalReply, str]:
     """Also gives what to tell its author."""
     folder = _skill_folder(path)
     try:
@@ -112,7 +112,7 @@ def named_channel(among: Sequence[Connection], channel: str) -> Connection:
     return connection
 
 
-def report(standing: Standing, name: str, channel: str) -> str:
+def report(standing: ProposalReply, name: str, channel: str) -> str:
     if standing.status == "unchanged":
         lines = [f"Nothing to propose: {name} has no edit that is new to {channel}."]
     elif standing.status != "pending":
@@ -128,7 +128,7 @@ def report(standing: Standing, name: str, channel: str) -> str:
     return "\n".join(lines)
 
 
-def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent, Standing]:
+def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent, ProposalReply]:
     """Of the proposals whose files are in these folders, and still as they were sent."""
     by_scope, real = {each.scope: each for each in among}, {Path(os.path.realpath(root)) for root in roots}
     found = {}
@@ -159,10 +159,10 @@ def _not_the_filters(header: Header) -> list[str]:
     return [key for key in header.fields if key not in ("name", "description", MANUAL)] + ["comments"] * comments
 
 
-def _standing_of(connection: Connection, sent: Sent) -> Standing:
+def _standing_of(connection: Connection, sent: Sent) -> ProposalReply:
     if sent.proposal is None:
-        return Standing(status="unchanged")
-    return parsed(connection, Standing, ask(connection, f"/api/proposals/{sent.proposal}"))
+        return ProposalReply(status="unchanged")
+    return parsed(connection, ProposalReply, ask(connection, f"/api/proposals/{sent.proposal}"))
 
 
 def _skill_folder(path: Path) -> Path:

@@ -15,11 +15,11 @@ from adapters.client.files import folder_lock, write_private
 from adapters.client.filtering import Filtered
 from adapters.client.memory import Sent
 from adapters.client.record import RECORD, RECORDS, Record, Written, digest_among, read_record
-from skills_store.document import FILE_NAME
-from skills_store.document import digest as digest_of
-from skills_store.portable import POLICY_FILE
-from skills_store.sameness import normalized, same_text
-from skills_store.supporting import is_safe_path
+from skills_store.disk.supporting import is_safe_path
+from skills_store.format.document import FILE_NAME
+from skills_store.format.document import digest as digest_of
+from skills_store.format.portable import POLICY_FILE
+from skills_store.format.sameness import normalized, same_text
 
 _STAGING = ".skillbook-staging"  # no CLI looks two folders deep under a dot
 _FILES = (FILE_NAME, POLICY_FILE)  # in the order in which to remove them

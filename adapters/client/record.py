@@ -10,10 +10,10 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from adapters.client.connection import ClientError
-from skills_store.document import FILE_NAME, digest
+from skills_store.disk.supporting import MAX_FILE_MIB, MIB, digest_of_file
+from skills_store.format.document import FILE_NAME, digest
+from skills_store.format.sameness import normalized
 from skills_store.names import is_name
-from skills_store.sameness import normalized
-from skills_store.supporting import MAX_FILE_MIB, MIB, digest_of_file
 
 RECORD = ".skillbook.json"
 

@@ -30,7 +30,7 @@ from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.methods import ALL_SCOPES
 from adapters.sandbox.page.options import Example, PageOptions
-from adapters.sandbox.records import Message
+from adapters.sandbox.records import SandboxMessage
 from adapters.sandbox.sandbox import Sandbox
 from adapters.sandbox.workspace import APPROVER, BOT, BOT_ID, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 
@@ -47,9 +47,9 @@ __all__ = [
     "TEAM",
     "Example",
     "Impossible",
-    "Message",
     "PageOptions",
     "Receipt",
     "Sandbox",
+    "SandboxMessage",
     "visible_text",
 ]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.records import Channel, User
+from adapters.sandbox.records import SandboxChannel, User
 from adapters.sandbox.server import Server
 from adapters.sandbox.workspace import APPROVER, ONCALL, OTHER_TEAM, PEOPLE, SUPPORT
 
 
 class Admin(Server):
-    def room(self, channel: str) -> Channel:
+    def room(self, channel: str) -> SandboxChannel:
         if channel not in self.workspace.channels:
             raise Impossible(f"There is no channel {channel}.")
         return self.workspace.channels[channel]
@@ -46,7 +46,9 @@ class Admin(Server):
     ) -> str:
         inside = {*members, self.bot} if with_bot else set(members)
         name = name or channel[1:].lstrip("0").lower()
-        self.workspace.save_channel(Channel(channel, name, channel, "group" if private else "channel", inside, shared))
+        self.workspace.save_channel(
+            SandboxChannel(channel, name, channel, "group" if private else "channel", inside, shared)
+        )
         return channel
 
     def add_group(self, group: str, members: Iterable[str], handle: str | None = None) -> str:
@@ -107,12 +109,12 @@ class Admin(Server):
         else:
             self._changed(room, type="channel_unshared", channel=room.id, previously_connected_team_id=OTHER_TEAM)
 
-    def _changed(self, room: Channel, **event: object) -> None:
+    def _changed(self, room: SandboxChannel, **event: object) -> None:
         self.workspace.save_channel(room)
         if room.kind == "channel" or self.bot in room.members:
             self.events.emit(event, room)
 
-    def _membership(self, kind: str, room: Channel, person: User, **extra: str) -> None:
+    def _membership(self, kind: str, room: SandboxChannel, person: User, **extra: str) -> None:
         if self.bot in room.members:
             where = {"channel": room.id, "channel_type": "C" if room.kind == "channel" else "G"}
             self.events.emit({"type": kind, "user": person.id, "team": person.team, **where, **extra}, room)

@@ -6,48 +6,48 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from adapters.sandbox.errors import SlackError
-from adapters.sandbox.events import Events
+from adapters.sandbox.events import SandboxEvents
 from adapters.sandbox.faults import Faults
 from adapters.sandbox.pings import pinged
-from adapters.sandbox.records import Channel, File, Json, Message
+from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage
 from adapters.sandbox.sockets import Sockets
 from adapters.sandbox.workspace import APP, BOT_ID, Workspace
 
 
 @dataclass(frozen=True)
 class Ping:
-    message: Message
+    message: SandboxMessage
     who: frozenset[str]
 
 
 @dataclass
 class ResponseUrl:
-    room: Channel
+    room: SandboxChannel
     user: str
-    source: Message | None
+    source: SandboxMessage | None
     issued: float
     uses: int = 0
 
 
 @dataclass(repr=False)
-class Backend:
+class SandboxBackend:
     workspace: Workspace
-    events: Events
+    events: SandboxEvents
     sockets: Sockets
     faults: Faults
     scopes: list[str]
-    posts: list[Message] = field(default_factory=list)
+    posts: list[SandboxMessage] = field(default_factory=list)
     pings: list[Ping] = field(default_factory=list)
     trigger_seconds: float = 3.0
     triggers: dict[str, tuple[str, float] | None] = field(default_factory=dict)
     response_urls: dict[str, ResponseUrl] = field(default_factory=dict)
-    uploads: dict[str, tuple[File, bool]] = field(default_factory=dict)
+    uploads: dict[str, tuple[SandboxFile, bool]] = field(default_factory=dict)
 
     def need(self, scope: str) -> None:
         if scope not in self.scopes:
             raise SlackError("missing_scope", scope)
 
-    def room(self, channel: str, *, member: bool = False) -> Channel:
+    def room(self, channel: str, *, member: bool = False) -> SandboxChannel:
         room = self.workspace.channels.get(channel)
         inside = room is not None and self.workspace.bot in room.members
         if room is None or (room.kind != "channel" and not inside):
@@ -56,19 +56,21 @@ class Backend:
             raise SlackError("not_in_channel")
         return room
 
-    def message(self, channel: str, ts: str) -> Message:
+    def message(self, channel: str, ts: str) -> SandboxMessage:
         if (message := self.room(channel).messages.get(ts)) is None:
             raise SlackError("message_not_found")
         return message
 
-    def file(self, key: str) -> File:
+    def file(self, key: str) -> SandboxFile:
         if (file := self.workspace.files.get(key)) is None:
             raise SlackError("file_not_found")
         if file.deleted:
             raise SlackError("file_deleted")
         return file
 
-    def post(self, room: Channel, content: Json, thread: str | None, files: Sequence[File] = ()) -> Message:
+    def post(
+        self, room: SandboxChannel, content: Json, thread: str | None, files: Sequence[SandboxFile] = ()
+    ) -> SandboxMessage:
         message = self.workspace.post(room, self._signed(content), thread, files)
         self.workspace.statuses.pop((room.id, message.thread), None)
         self.posts.append(message)
@@ -76,10 +78,10 @@ class Backend:
         self.events.posted(message)
         return message
 
-    def post_ephemeral(self, room: Channel, user: str, content: Json, thread: str | None) -> Message:
+    def post_ephemeral(self, room: SandboxChannel, user: str, content: Json, thread: str | None) -> SandboxMessage:
         return self.workspace.post_ephemeral(room, user, self._signed(content), thread)
 
-    def note_pings(self, message: Message) -> None:
+    def note_pings(self, message: SandboxMessage) -> None:
         if who := pinged(message.body):
             self.pings.append(Ping(message, who))
 
@@ -98,7 +100,7 @@ class Backend:
         self.triggers[trigger] = None
         return issued[0]
 
-    def new_response_url(self, room: Channel, user: str, source: Message | None = None) -> str:
+    def new_response_url(self, room: SandboxChannel, user: str, source: SandboxMessage | None = None) -> str:
         key = secrets.token_urlsafe(16)
         self.response_urls[key] = ResponseUrl(room, user, source, time.monotonic())
         return f"{self.workspace.origin}/slack/respond/{key}"

@@ -35,7 +35,7 @@ class _Unacked(Exception):
         self.final = final
 
 
-class Delivery:
+class EventDelivery:
     def __init__(self, sockets: Sockets, faults: Faults) -> None:
         self.signing_secret = secrets.token_hex(16)
         self.request_urls: list[str] = []  # taken in turn; with none, Socket Mode is used

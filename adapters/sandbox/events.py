@@ -3,18 +3,18 @@
 import time
 from collections.abc import Sequence
 
-from adapters.sandbox.delivery import Delivery
-from adapters.sandbox.records import Channel, Json, Message, new_id
+from adapters.sandbox.delivery import EventDelivery
+from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage, new_id
 from adapters.sandbox.workspace import APP, Workspace
 
 
-class Events:
-    def __init__(self, workspace: Workspace, delivery: Delivery) -> None:
+class SandboxEvents:
+    def __init__(self, workspace: Workspace, delivery: EventDelivery) -> None:
         self.mention_as: Sequence[str] = ("app_mention", "message")  # Slack sends both, in either order
         self._workspace = workspace
         self._delivery = delivery
 
-    def emit(self, event: Json, room: Channel | None = None) -> None:
+    def emit(self, event: Json, room: SandboxChannel | None = None) -> None:
         team = self._workspace.team
         installation = {"enterprise_id": None, "team_id": team, "user_id": self._workspace.bot, "is_bot": True}
         payload = {
@@ -30,7 +30,7 @@ class Events:
         }
         self._delivery.start(payload)
 
-    def posted(self, message: Message) -> None:
+    def posted(self, message: SandboxMessage) -> None:
         if not self._hears(message):
             return
         for kind in self.mention_as if self._mentions_bot(message) else ("message",):
@@ -39,7 +39,7 @@ class Events:
             else:
                 self._message(message.room, message.wire(self._workspace.origin))
 
-    def change(self, message: Message, body: Json) -> None:
+    def change(self, message: SandboxMessage, body: Json) -> None:
         origin = self._workspace.origin
         heard = self._hears(message)
         previous = message.wire(origin)
@@ -50,7 +50,7 @@ class Events:
             if self._mentions_bot(message) and "app_mention" in self.mention_as:
                 self._mention(message)
 
-    def delete(self, message: Message) -> None:
+    def delete(self, message: SandboxMessage) -> None:
         previous = message.wire(self._workspace.origin)
         self._workspace.remove_files(message)
         if not message.only_for and message.room.replies.get(message.ts):
@@ -61,15 +61,15 @@ class Events:
         if self._hears(message):
             self._hidden(message.room, "message_deleted", deleted_ts=message.ts, previous_message=previous)
 
-    def _hears(self, message: Message) -> bool:
+    def _hears(self, message: SandboxMessage) -> bool:
         """The bot's own posts come back to it too."""
         return self._workspace.bot in message.room.members and not message.only_for
 
-    def _mentions_bot(self, message: Message) -> bool:
+    def _mentions_bot(self, message: SandboxMessage) -> bool:
         bot, text = self._workspace.bot, message.body.get("text", "")
         return message.room.kind != "im" and message.user != bot and (f"<@{bot}>" in text or f"<@{bot}|" in text)
 
-    def _mention(self, message: Message) -> None:
+    def _mention(self, message: SandboxMessage) -> None:
         event = message.wire(self._workspace.origin) | {"type": "app_mention", "channel": message.channel}
         if message.room.shared and "team" in event:
             # Here `team` can be the installation's own, even for an outsider.
@@ -78,9 +78,9 @@ class Events:
             event = {key: value for key, value in event.items() if key not in ("subtype", "team")}
         self.emit(event, message.room)
 
-    def _hidden(self, room: Channel, subtype: str, **fields: object) -> None:
+    def _hidden(self, room: SandboxChannel, subtype: str, **fields: object) -> None:
         event = {"type": "message", "subtype": subtype, "hidden": True, "ts": self._workspace.next_ts()}
         self._message(room, event | fields)
 
-    def _message(self, room: Channel, event: Json) -> None:
+    def _message(self, room: SandboxChannel, event: Json) -> None:
         self.emit(event | {"channel": room.id, "channel_type": room.kind}, room)

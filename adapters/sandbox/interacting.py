@@ -9,7 +9,7 @@ from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible, SlackError
 from adapters.sandbox.limits import checked_view
 from adapters.sandbox.methods import chat, views
-from adapters.sandbox.records import Json, Message, View
+from adapters.sandbox.records import Json, SandboxMessage, View
 from adapters.sandbox.talking import Talking
 from adapters.sandbox.workspace import APP, MEMBER, ONCALL
 
@@ -30,11 +30,13 @@ class Interacting(Talking):
             await self.wait_for(lambda: (view := self.home(user)) and view.body["hash"] != before)
         return self.home(user)
 
-    async def click(self, where: Message | View, label: str, *, user: str | None = None, nth: int = 0) -> Receipt:
+    async def click(
+        self, where: SandboxMessage | View, label: str, *, user: str | None = None, nth: int = 0
+    ) -> Receipt:
         """Presses a button, or picks from a menu. `nth` chooses among those with the same label."""
         return await self.deliver(self.click_payload(where, label, user=user, nth=nth))
 
-    def click_payload(self, where: Message | View, label: str, *, user: str | None = None, nth: int = 0) -> Json:
+    def click_payload(self, where: SandboxMessage | View, label: str, *, user: str | None = None, nth: int = 0) -> Json:
         """What `click` would send. Keep it to replay a click, or to make one from a screen that is out of date."""
         found = [
             (block["block_id"], element["action_id"], choice.get("value"))
@@ -49,7 +51,9 @@ class Interacting(Talking):
             raise Impossible(f"Only {owner} can see that.")
         return self.action_payload(where, owner or user or MEMBER, *found[nth])
 
-    def action_payload(self, where: Message | View, user: str, block_id: str, action_id: str, choice: Any) -> Json:
+    def action_payload(
+        self, where: SandboxMessage | View, user: str, block_id: str, action_id: str, choice: Any
+    ) -> Json:
         elements = {(block["block_id"], element["action_id"]): element for block, element in controls(where.blocks)}
         if (element := elements.get((block_id, action_id))) is None:
             raise Impossible("That button is no longer there.")
@@ -66,7 +70,7 @@ class Interacting(Talking):
             container["thread_ts"] = where.thread
         return payload | self._place(where, user, where) | {"container": container, "state": {"values": {}}}
 
-    async def shortcut(self, message: Message, callback_id: str, *, user: str = MEMBER) -> Receipt:
+    async def shortcut(self, message: SandboxMessage, callback_id: str, *, user: str = MEMBER) -> Receipt:
         payload = self._payload("message_action", user) | self._place(message, user, None)
         about = {"callback_id": callback_id, "message_ts": message.ts, "action_ts": self.workspace.next_ts()}
         return await self.deliver(payload | about)
@@ -166,7 +170,7 @@ class Interacting(Talking):
             "trigger_id": self.backend.new_trigger(user),
         }
 
-    def _place(self, message: Message, user: str, replaces: Message | None) -> Json:
+    def _place(self, message: SandboxMessage, user: str, replaces: SandboxMessage | None) -> Json:
         place = {
             "channel": {"id": message.channel, "name": message.room.name},
             "response_url": self.backend.new_response_url(message.room, user, replaces),

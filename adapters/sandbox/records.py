@@ -42,7 +42,7 @@ class User:
 
 
 @dataclass(eq=False)
-class Channel:
+class SandboxChannel:
     id: str
     name: str
     first_id: str
@@ -50,7 +50,7 @@ class Channel:
     members: set[str] = field(default_factory=set)
     shared: bool = False
     archived: bool = False
-    messages: dict[str, "Message"] = field(default_factory=dict, repr=False)
+    messages: dict[str, "SandboxMessage"] = field(default_factory=dict, repr=False)
     timeline: list[str] = field(default_factory=list, repr=False)
     replies: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
@@ -72,7 +72,7 @@ class Channel:
 
 
 @dataclass
-class File:
+class SandboxFile:
     id: str
     name: str
     user: str
@@ -102,12 +102,12 @@ class File:
 
 
 @dataclass(eq=False)
-class Message:
+class SandboxMessage:
     """A live message: a later update shows through it. `body` is Slack's own shape."""
 
-    room: Channel = field(repr=False)
+    room: SandboxChannel = field(repr=False)
     body: Json
-    files: list[File] = field(default_factory=list)
+    files: list[SandboxFile] = field(default_factory=list)
     only_for: str | None = None
     at: float = field(default_factory=time.monotonic, repr=False)
 

@@ -10,7 +10,7 @@ from adapters.sandbox.interacting import Interacting
 from adapters.sandbox.methods import ALL_SCOPES
 from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.page.routes import Page
-from adapters.sandbox.records import Message
+from adapters.sandbox.records import SandboxMessage
 from adapters.sandbox.webhooks import Webhooks
 from adapters.sandbox.workspace import BOT
 
@@ -36,6 +36,6 @@ class Sandbox(Interacting):
     def webhook_url(self, channel: str, bot_id: str) -> str:
         return f"{self.origin}/slack/hooks/{channel}/{bot_id}"
 
-    async def mention(self, text: str, **options: Any) -> Message:
+    async def mention(self, text: str, **options: Any) -> SandboxMessage:
         """`say`, addressed to the bot."""
         return await self.say(f"<@{self.bot}> {text}", **options)

@@ -6,12 +6,12 @@ from typing import Self
 
 from aiohttp import web
 
-from adapters.sandbox.backend import Backend
-from adapters.sandbox.delivery import Delivery
-from adapters.sandbox.events import Events
+from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.delivery import EventDelivery
+from adapters.sandbox.events import SandboxEvents
 from adapters.sandbox.faults import Faults
 from adapters.sandbox.sockets import Sockets
-from adapters.sandbox.web_api import WebApi
+from adapters.sandbox.web_api import SandboxWebApi
 from adapters.sandbox.workspace import TEAM, Workspace
 
 
@@ -24,10 +24,10 @@ class Server:
         self.workspace = Workspace(self.team, bot, state_file)
         self.faults = Faults(seed)
         self.sockets = Sockets()
-        self.delivery = Delivery(self.sockets, self.faults)
-        self.events = Events(self.workspace, self.delivery)
-        self.backend = Backend(self.workspace, self.events, self.sockets, self.faults, list(scopes))
-        self.api = WebApi(self.backend)
+        self.delivery = EventDelivery(self.sockets, self.faults)
+        self.events = SandboxEvents(self.workspace, self.delivery)
+        self.backend = SandboxBackend(self.workspace, self.events, self.sockets, self.faults, list(scopes))
+        self.api = SandboxWebApi(self.backend)
         self.bot_token, self.app_token = self.api.bot_token, self.api.app_token
         self.signing_secret = self.delivery.signing_secret
         self.calls, self.refused, self.downloads = self.api.calls, self.api.refused, self.api.downloads

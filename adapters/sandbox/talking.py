@@ -12,7 +12,7 @@ from adapters.sandbox import mrkdwn
 from adapters.sandbox.admin import Admin
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.records import File, Json, Message, new_id
+from adapters.sandbox.records import Json, SandboxFile, SandboxMessage, new_id
 from adapters.sandbox.workspace import MEMBER, ONCALL
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Talking(Admin):
         *,
         user: str = MEMBER,
         channel: str = ONCALL,
-        thread: Message | str | None = None,
+        thread: SandboxMessage | str | None = None,
         files: Files | None = None,
         blocks: Sequence[Json] = (),
         attachments: Sequence[Json] = (),
@@ -35,12 +35,12 @@ class Talking(Admin):
         app: str | None = None,
         broadcast: bool = False,
         raw: bool = False,
-    ) -> Message:
+    ) -> SandboxMessage:
         """Posts `text` as typed, or as Slack encodes it with `raw`.
 
         With `bot_id` it is a webhook's, with no user. With `app` the user posts it through that app.
         """
-        if isinstance(thread, Message):
+        if isinstance(thread, SandboxMessage):
             channel, thread = thread.channel, thread.thread
         room = self.room(channel)
         if room.archived:
@@ -64,12 +64,12 @@ class Talking(Admin):
         await asyncio.sleep(0)
         return message
 
-    async def edit(self, message: Message, text: str) -> None:
+    async def edit(self, message: SandboxMessage, text: str) -> None:
         text = mrkdwn.encode(text, self.workspace.handles)
         edited = {"user": message.user, "ts": self.workspace.next_ts()}
         self.events.change(message, message.body | {"text": text, "blocks": mrkdwn.rich_text(text), "edited": edited})
 
-    async def delete(self, message: Message) -> None:
+    async def delete(self, message: SandboxMessage) -> None:
         if not message.only_for and message.ts not in message.room.messages:
             raise Impossible("That message is already gone.")
         self.events.delete(message)
@@ -79,29 +79,31 @@ class Talking(Admin):
         payload = self._adopted(copy.deepcopy(payload)) if adopt else payload
         return await self.delivery.start(payload, retry)
 
-    def upload(self, user: str, files: Files) -> list[File]:
+    def upload(self, user: str, files: Files) -> list[SandboxFile]:
         contents = {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
-        return [self.workspace.save_file(File(new_id("F"), name, user, data)) for name, data in contents.items()]
+        return [self.workspace.save_file(SandboxFile(new_id("F"), name, user, data)) for name, data in contents.items()]
 
-    def messages(self, channel: str = ONCALL) -> list[Message]:
+    def messages(self, channel: str = ONCALL) -> list[SandboxMessage]:
         """A channel's top level, oldest first."""
         room = self.room(channel)
         return [room.messages[ts] for ts in room.timeline]
 
-    def thread(self, message: Message) -> list[Message]:
+    def thread(self, message: SandboxMessage) -> list[SandboxMessage]:
         return self.workspace.thread(message.room, message.thread)
 
-    def answers(self, message: Message) -> list[Message]:
+    def answers(self, message: SandboxMessage) -> list[SandboxMessage]:
         """What the bot has posted in this message's thread since it."""
         return [reply for reply in self.thread(message) if reply.user == self.bot and reply.ts > message.ts]
 
-    def ephemerals(self, user: str = MEMBER, channel: str | None = None) -> list[Message]:
+    def ephemerals(self, user: str = MEMBER, channel: str | None = None) -> list[SandboxMessage]:
         return [message for message in self.workspace.ephemerals[user] if channel in (None, message.channel)]
 
-    def status(self, message: Message) -> str:
+    def status(self, message: SandboxMessage) -> str:
         return self.workspace.status(message.channel, message.thread)
 
-    async def answer(self, message: Message, containing: str = "", *, button: str = "", timeout: float = 20) -> Message:
+    async def answer(
+        self, message: SandboxMessage, containing: str = "", *, button: str = "", timeout: float = 20
+    ) -> SandboxMessage:
         """Waits for the first of `answers` that shows this text and has this button."""
         deadline = time.monotonic() + timeout
         while True:
@@ -169,6 +171,8 @@ class Talking(Admin):
         body = source if source.get("type") in ("message", "app_mention") else payload.get("message")
         if body and not body.get("hidden") and body["ts"] not in room.messages:
             if (root := body.get("thread_ts", body["ts"])) != body["ts"] and root not in room.messages:
-                self.workspace.save_message(Message(room, {"type": "message", "ts": root, "user": user, "text": "…"}))
-            self.workspace.save_message(Message(room, body | {"type": "message"}))
+                self.workspace.save_message(
+                    SandboxMessage(room, {"type": "message", "ts": root, "user": user, "text": "…"})
+                )
+            self.workspace.save_message(SandboxMessage(room, body | {"type": "message"}))
         return payload

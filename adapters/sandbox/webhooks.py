@@ -3,13 +3,13 @@
 from aiohttp import web
 
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.records import Json, Message
+from adapters.sandbox.records import Json, SandboxMessage
 from adapters.sandbox.talking import Talking
 
 _COLOURS = {"good": "2eb886", "warning": "daa038", "danger": "a30200"}
 
 
-async def post_as(slack: Talking, channel: str, bot_id: str, payload: Json) -> Message:
+async def post_as(slack: Talking, channel: str, bot_id: str, payload: Json) -> SandboxMessage:
     attachments = [
         {key: value for key, value in dict(each).items() if value} for each in payload.get("attachments") or ()
     ]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.sandbox.journal import Journal
-from adapters.sandbox.records import Channel, File, Json, Message, User, View, new_id
+from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage, User, View, new_id
 
 TEAM = "T0SANDBOX"
 OTHER_TEAM = "T0OUTSIDE"
@@ -29,18 +29,18 @@ class Workspace:
         self.bot = bot
         self.origin = "http://127.0.0.1"
         self.users: dict[str, User] = {}
-        self.channels: dict[str, Channel] = {}
+        self.channels: dict[str, SandboxChannel] = {}
         self.groups: dict[str, list[str]] = {}
         self.group_handles: dict[str, str] = {}
-        self.files: dict[str, File] = {}
+        self.files: dict[str, SandboxFile] = {}
         self.names: dict[str, str] = {}
         self.handles: dict[str, str] = {}
-        self.ephemerals: defaultdict[str, list[Message]] = defaultdict(list)
+        self.ephemerals: defaultdict[str, list[SandboxMessage]] = defaultdict(list)
         self.statuses: dict[tuple[str, str], tuple[str, float]] = {}
         self.modals: defaultdict[str, list[View]] = defaultdict(list)
         self.homes: dict[str, View] = {}
         self.version = 0
-        self._direct: dict[frozenset[str], Channel] = {}
+        self._direct: dict[frozenset[str], SandboxChannel] = {}
         self._watchers: dict[object, asyncio.Event] = {}
         self._clock = 0
         self._journal: Journal | None = None
@@ -59,7 +59,7 @@ class Workspace:
         self._name("@", user.name, user.id)
         self._record("user", user.id, asdict(user))
 
-    def save_channel(self, channel: Channel) -> None:
+    def save_channel(self, channel: SandboxChannel) -> None:
         self.channels[channel.id] = channel
         if channel.kind in ("im", "mpim"):
             self._direct[frozenset(channel.members)] = channel
@@ -73,39 +73,41 @@ class Workspace:
         self.group_handles |= {group: handle} if handle else {}
         self._record("group", group, [group, members, self.group_handles.get(group)])
 
-    def save_file(self, file: File) -> File:
+    def save_file(self, file: SandboxFile) -> SandboxFile:
         self.files[file.id] = file
         if self._journal:
             self._record("file", file.id, asdict(file) | {"content": base64.b64encode(file.content).decode()})
         return file
 
-    def direct(self, users: Iterable[str]) -> Channel:
+    def direct(self, users: Iterable[str]) -> SandboxChannel:
         """The bot's conversation with these people, opened if need be."""
         members = frozenset({self.bot, *users})
         if members not in self._direct:
             others = sorted(members - {self.bot})
             kind, key = ("im", "D" + others[0][1:]) if len(others) == 1 else ("mpim", new_id("C"))
-            self.save_channel(Channel(key, "directmessage" if kind == "im" else "mpdm", key, kind, set(members)))
+            self.save_channel(SandboxChannel(key, "directmessage" if kind == "im" else "mpdm", key, kind, set(members)))
         return self._direct[members]
 
-    def post(self, room: Channel, body: Json, thread: str | None, files: Iterable[File] = ()) -> Message:
+    def post(
+        self, room: SandboxChannel, body: Json, thread: str | None, files: Iterable[SandboxFile] = ()
+    ) -> SandboxMessage:
         body = {"type": "message", "ts": self.next_ts(), **body}
         # As in Slack, a reply to a root that is gone lands in the channel.
         if thread and (parent := room.messages.get(thread)):
             root = room.messages.get(parent.thread, parent)
             body |= {"thread_ts": root.ts, "parent_user_id": root.user}
-        message = Message(room, body, list(files))
+        message = SandboxMessage(room, body, list(files))
         self.save_message(message)
         return message
 
-    def post_ephemeral(self, room: Channel, user: str, body: Json, thread: str | None) -> Message:
+    def post_ephemeral(self, room: SandboxChannel, user: str, body: Json, thread: str | None) -> SandboxMessage:
         body = {"type": "message", "ts": self.next_ts(), **body} | ({"thread_ts": thread} if thread else {})
-        message = Message(room, body, only_for=user)
+        message = SandboxMessage(room, body, only_for=user)
         self.ephemerals[user].append(message)
         self.touch()
         return message
 
-    def save_message(self, message: Message) -> None:
+    def save_message(self, message: SandboxMessage) -> None:
         room = message.room
         if message.only_for:
             self.touch()
@@ -118,7 +120,7 @@ class Workspace:
         self._record("message", f"{room.first_id}/{message.ts}", saved)
         self.touch((room.first_id, message.thread))
 
-    def remove(self, message: Message) -> None:
+    def remove(self, message: SandboxMessage) -> None:
         if message.only_for:
             self.ephemerals[message.only_for] = [m for m in self.ephemerals[message.only_for] if m is not message]
             self.touch()
@@ -128,13 +130,13 @@ class Workspace:
             del index[bisect.bisect_left(index, message.ts)]
         self._record("message", f"{message.room.first_id}/{message.ts}", None)
 
-    def remove_files(self, message: Message) -> None:
+    def remove_files(self, message: SandboxMessage) -> None:
         for file in message.files:
             self.files.pop(file.id, None)
             self._record("file", file.id, None)
         message.files = []
 
-    def thread(self, room: Channel, root: str) -> list[Message]:
+    def thread(self, room: SandboxChannel, root: str) -> list[SandboxMessage]:
         return [room.messages[ts] for ts in (root, *room.replies.get(root, ())) if ts in room.messages]
 
     def status(self, channel: str, thread: str) -> str:
@@ -152,7 +154,7 @@ class Workspace:
             async with asyncio.timeout(seconds):
                 await self._watchers.setdefault(topic, asyncio.Event()).wait()
 
-    def _indexes(self, message: Message) -> list[list[str]]:
+    def _indexes(self, message: SandboxMessage) -> list[list[str]]:
         room = message.room
         if message.thread == message.ts:
             return [room.timeline]
@@ -174,7 +176,7 @@ class Workspace:
             self.save_user(User(person, person[2:].lower(), self.team, guest=person == GUEST))
             self.direct([person])
         for channel in (ONCALL, SUPPORT):
-            self.save_channel(Channel(channel, channel[2:].lower(), channel, members={self.bot, *PEOPLE}))
+            self.save_channel(SandboxChannel(channel, channel[2:].lower(), channel, members={self.bot, *PEOPLE}))
 
     def _restore(self, records: list[tuple[str, Any]]) -> None:
         for table, value in records:
@@ -183,12 +185,12 @@ class Workspace:
             elif table == "group":
                 self.save_group(*value)
             elif table == "file":
-                self.save_file(File(**value | {"content": base64.b64decode(value["content"])}))
+                self.save_file(SandboxFile(**value | {"content": base64.b64decode(value["content"])}))
             elif table == "channel":
                 self.channels.pop(value["first_id"], None)
-                self.save_channel(Channel(**value | {"members": set(value["members"])}))
+                self.save_channel(SandboxChannel(**value | {"members": set(value["members"])}))
         rooms = {room.first_id: room for room in self.channels.values()}
         for value in (value for table, value in records if table == "message"):
             files = [self.files[file] for file in value["files"] if file in self.files]
-            self.save_message(Message(rooms[value["channel"]], value["body"], files))
+            self.save_message(SandboxMessage(rooms[value["channel"]], value["body"], files))
             self._clock = max(self._clock, int(value["body"]["ts"].replace(".", "")))  # the clock may have gone back

@@ -26,7 +26,7 @@ from app.chat.layout import (
     Span,
     width,
 )
-from skills_store.splitting import split_text
+from skills_store.markdown.cuts import split_text
 
 TEXT_UNITS = 3000
 MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few

@@ -23,7 +23,7 @@ from app.screens.forms import Forms
 from app.screens.home import Home
 from app.screens.paging import number_in
 from app.work.intake import Intake
-from skills_store.document import encodable
+from skills_store.format.document import encodable
 from state.errors import DatabaseError
 
 log = structlog.get_logger()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from skills_store.document import encodable
+from skills_store.format.document import encodable
 
 Node = Mapping[str, Any]
 

@@ -6,10 +6,10 @@ We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mr
 import re
 from collections.abc import Iterator, Sequence
 
-from skills_store.blocks import Block, read_blocks
-from skills_store.document import encodable
-from skills_store.markdown import tokenize
-from skills_store.splitting import Piece, best_cut, pieces_of
+from skills_store.format.document import encodable
+from skills_store.markdown.blocks import Block, read_blocks
+from skills_store.markdown.cuts import Piece, best_cut, pieces_of
+from skills_store.markdown.fences import tokenize
 
 PART_CHARS = 11_500  # Slack's limit is 12,000 for all the Markdown in a message
 FALLBACK_CHARS = 300

@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
-from app.settings import ChannelSettings, Confirm, People, Settings, WritePolicy
+from app.settings import ChannelSettings, ConfirmPolicy, People, Settings, WritePolicy
 from skills_store.scopes import Scope, ScopeLevel
 
 
@@ -39,16 +39,16 @@ def default_write_policy(level: ScopeLevel, *, has_approvers: bool) -> WritePoli
     return WritePolicy.APPROVERS if has_approvers and personal else WritePolicy.OFF
 
 
-def route(policy: WritePolicy, confirm: Confirm, trust: Trust, *, approver: bool, proposals: bool) -> Route:
+def route(policy: WritePolicy, confirm: ConfirmPolicy, trust: Trust, *, approver: bool, proposals: bool) -> Route:
     if policy is WritePolicy.OFF:
         return Route.REFUSE
     if policy is WritePolicy.APPROVERS and not approver:
         return Route.REVIEW if proposals else Route.REFUSE
     if trust is Trust.DRAFTED:
         return Route.REVIEW
-    if policy is WritePolicy.AUTO or trust is Trust.CLICKED or confirm is Confirm.NEVER:
+    if policy is WritePolicy.AUTO or trust is Trust.CLICKED or confirm is ConfirmPolicy.NEVER:
         return Route.APPLY
-    return Route.REVIEW if confirm is Confirm.ALWAYS or trust is Trust.UNTRUSTED else Route.APPLY
+    return Route.REVIEW if confirm is ConfirmPolicy.ALWAYS or trust is Trust.UNTRUSTED else Route.APPLY
 
 
 def union(*lists: People) -> People:

@@ -15,8 +15,8 @@ from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
 from app.settings import Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
-from state import channels, revisions
-from state.database import Database
+from state.db.database import Database
+from state.records import channels, revisions
 
 Loadout = tuple[str, ...] | None
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from app.chat.layout import Action, Bold, Button, Card, Prose, buttons, line, note
 from app.review import cards
 from app.skills.catalog import shortened
-from skills_store.links import with_skill_names
-from skills_store.markdown import close_fence
-from skills_store.parts import Part as TextPart
-from skills_store.parts import parts_of
-from skills_store.splitting import opening
-from state.revisions import Head
+from skills_store.markdown.cuts import opening
+from skills_store.markdown.fences import close_fence
+from skills_store.markdown.links import with_skill_names
+from skills_store.markdown.parts import Part as TextPart
+from skills_store.markdown.parts import parts_of
+from state.records.revisions import Head
 
 STEPS = 3
 DESCRIBED = 3  # runbooks on one card; the others get a name and a button

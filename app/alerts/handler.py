@@ -18,15 +18,15 @@ from app.skills.view import SkillView
 from app.work.job import Job
 from app.work.kinds import Alert
 from app.work.outbox import Outbox
-from skills_store.document import decode, parse
+from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
-from skills_store.index.firing import MOST_ALERTS, firing_in
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from state import alerts, inbox, revisions, usage
-from state.alerts import Entry, Outcome
-from state.database import Database
+from skills_store.search.index.firing import MOST_ALERTS, firing_in
+from state.db.database import Database
 from state.errors import StoppedError
+from state.records import alerts, inbox, revisions, usage
+from state.records.alerts import AlertEntry, Outcome
 
 log = structlog.get_logger()
 
@@ -80,18 +80,18 @@ class Alerts:
         return None
 
 
-async def _matched(view: SkillView, text: str) -> list[Entry]:
+async def _matched(view: SkillView, text: str) -> list[AlertEntry]:
     entries = []
     for firing in await asyncio.to_thread(firing_in, text):
         names = await view.runbooks_of(firing)
         for name in names:
             source = view.source_of(name)
-            entries.append(Entry(firing.name, source.scope.key if source and source.scope else BUNDLED, name))
-        entries += [Entry(firing.name)] if firing.certain and not names else []
+            entries.append(AlertEntry(firing.name, source.scope.key if source and source.scope else BUNDLED, name))
+        entries += [AlertEntry(firing.name)] if firing.certain and not names else []
     return list(dict.fromkeys(entries))[:MOST_ALERTS]
 
 
-def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: float) -> list[Entry]:
+def _decide(connection: Connection, job: Job, entries: list[AlertEntry], quiet_s: float) -> list[AlertEntry]:
     inbox.check(connection, job.claim)
     entries = alerts.decide(connection, job.key, job.claim.channel, entries, quiet_s)
     if read := {it.skill: it.scope for it in entries if it.skill and it.scope and it.outcome == Outcome.CARD}:
@@ -102,7 +102,7 @@ def _decide(connection: Connection, job: Job, entries: list[Entry], quiet_s: flo
     return entries
 
 
-def _notes(entries: Sequence[Entry], archived: Sequence[Scope]) -> list[str]:
+def _notes(entries: Sequence[AlertEntry], archived: Sequence[Scope]) -> list[str]:
     earlier = [*dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT)]
     lacking = [each.name for each in entries if each.outcome == Outcome.GAP]
     keys = {scope.key for scope in archived}

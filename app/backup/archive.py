@@ -17,7 +17,7 @@ from typing import IO
 
 from pydantic import AwareDatetime, BaseModel
 
-from state.schema import KNOWN
+from state.db.schema import KNOWN
 
 FORMAT = 1
 MANIFEST, CHECKSUMS, SKILLS = "manifest.json", "checksums.json", "skills"
@@ -40,7 +40,7 @@ def table_member(table: str) -> str:
     return f"database/{table}.jsonl"
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar = tar
         self.checksums: dict[str, str] = {}
@@ -58,9 +58,9 @@ class Writer:
 
 
 @contextmanager
-def writing(file: IO[bytes], manifest: Manifest) -> Iterator[Writer]:
+def writing(file: IO[bytes], manifest: Manifest) -> Iterator[ArchiveWriter]:
     with gzip.GzipFile("", "wb", 6, file) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
-        writer = Writer(tar)
+        writer = ArchiveWriter(tar)
         writer.add(MANIFEST, manifest.model_dump_json(indent=2).encode())
         yield writer
         writer.add(CHECKSUMS, json.dumps(writer.checksums, indent=2).encode())

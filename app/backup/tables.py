@@ -7,9 +7,9 @@ from pathlib import Path
 from sqlalchemy import Connection, Table, exc
 
 from app.backup.archive import BackupError, Manifest, table_member
-from state import rows, schema
-from state.database import Database
-from state.engines import sqlite_engine
+from state.db import rows, schema
+from state.db.database import Database
+from state.db.engines import sqlite_engine
 
 
 def load(connection: Connection, unpacked: Path, manifest: Manifest) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from skills_store.scopes import Scope, ScopeLevel
-from state import channels
+from state.records import channels
 
 
 class Aliases:

@@ -12,24 +12,25 @@ from app.health.gaps import Gap, Miss, as_miss, open_gaps
 from app.skills.cautions import cautions, counted
 from app.skills.library import Library
 from app.skills.view import SkillView
-from skills_store.copies import copies_in
 from skills_store.guard import mask
-from skills_store.links import Pages
-from skills_store.profiles import Profile, broken_links
+from skills_store.markdown.links import Pages
 from skills_store.scopes import Scope
-from state import alerts, flags, retention, revisions, tracking, usage
-from state.approvals import Flag
+from skills_store.search.duplicates import copies_in
+from skills_store.search.profiles import Profile, broken_links
 from state.background import BackgroundThreads, give_way
-from state.database import Database
-from state.revisions import Head
-from state.tracking import Lag
+from state.cleanup import retention
+from state.db.database import Database
+from state.records import alerts, flags, revisions, tracking, usage
+from state.records.approvals import Flag
+from state.records.revisions import Head
+from state.records.tracking import Lag
 
 QUESTIONS = 200  # the latest
 ALERTS = 100  # the commonest
 _LINKS_NAMED = 5
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     FLAGGED = auto()  # this and the next three: a `Doubt`
     CONFLICT = auto()
     BEHIND_GIT = auto()
@@ -42,7 +43,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    kind: Kind
+    kind: FindingKind
     name: str | None
     detail: str
     count: int
@@ -86,7 +87,9 @@ class Health:
             records = _records(connection, scope.key, self._library.remotes)
         found = list(self._of_skills(view, own, pages, records))
         for gap in self._gaps(view, profiles, channel):
-            found.append(Finding(Kind.GAP, None, gap.lines[0] if gap.is_alert else gap.wordings[0], gap.count, gap=gap))
+            found.append(
+                Finding(FindingKind.GAP, None, gap.lines[0] if gap.is_alert else gap.wordings[0], gap.count, gap=gap)
+            )
         return sorted(found, key=lambda finding: _urgency(finding, records.reads))
 
     def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
@@ -109,7 +112,7 @@ class Health:
             raised = tuple(flag for flag in records.flags if flag.name == name)
             head, lag = records.heads.get(name), records.lags.get(name)
             for each in cautions(head, len(raised), lag, profile.review_days, profile.markers_at):
-                if (kind := Kind(each.doubt)) is Kind.FLAGGED:
+                if (kind := FindingKind(each.doubt)) is FindingKind.FLAGGED:
                     reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
                     yield Finding(kind, name, reasons, each.count, owner, raised)
                 else:
@@ -117,15 +120,15 @@ class Health:
             if broken := broken_links(view.skills[name], profile, pages, view.skills):
                 more = f" and {len(broken) - _LINKS_NAMED} more" if broken[_LINKS_NAMED:] else ""
                 targets = mask(", ".join(each[:200] for each in broken[:_LINKS_NAMED]), self._secrets)
-                yield Finding(Kind.BROKEN_LINK, name, f"Nothing is at {targets}{more}", len(broken), owner)
+                yield Finding(FindingKind.BROKEN_LINK, name, f"Nothing is at {targets}{more}", len(broken), owner)
             if not records.reads[name]:
                 is_new, kept = name in records.new, counted(retention.USAGE // retention.DAY, "day")
                 said = "It is new here, and has not been read." if is_new else f"No one has read it in the last {kept}."
-                yield Finding(Kind.UNREAD, name, said, 0, owner, is_new=is_new)
+                yield Finding(FindingKind.UNREAD, name, said, 0, owner, is_new=is_new)
         # Of two that are alike, the copy is the one that is read less, or else is newer, or else has the longer name.
         by_age = sorted(profiles, key=lambda name: (-records.reads[name], view.skills[name].modified // 60, len(name)))
         for name, original in copies_in({name: profiles[name].sketch for name in by_age}):
-            yield Finding(Kind.DUPLICATE, name, f"It is nearly the same as {original}", 2, original=original)
+            yield Finding(FindingKind.DUPLICATE, name, f"It is nearly the same as {original}", 2, original=original)
 
 
 def _records(connection: Connection, scope: str, remotes: Collection[str]) -> _Records:
@@ -144,6 +147,10 @@ def _records(connection: Connection, scope: str, remotes: Collection[str]) -> _R
 
 def _urgency(finding: Finding, reads: Counter[str]) -> tuple[int, int, int]:
     """What is known to be wrong, what keeps being missed, what may be wrong, and then the rest."""
-    missed_often = finding.kind is Kind.GAP and finding.count > 1
-    rank = 2 * list(Kind).index(Kind.OVERDUE) - 1 if missed_often else 2 * list(Kind).index(finding.kind)
+    missed_often = finding.kind is FindingKind.GAP and finding.count > 1
+    rank = (
+        2 * list(FindingKind).index(FindingKind.OVERDUE) - 1
+        if missed_often
+        else 2 * list(FindingKind).index(finding.kind)
+    )
     return rank, -reads[finding.name or ""], -finding.count

@@ -90,7 +90,7 @@ class _Model(BedrockConverseModel):
         return replace(rewritten, function_tools=tools)
 
 
-class Pool(httpx2.AsyncClient):
+class BedrockPool(httpx2.AsyncClient):
     def __init__(self, **options: Any) -> None:
         bundle = Session().get_config_variable("ca_bundle")  # AWS_CA_BUNDLE, or the profile's
         super().__init__(verify=ssl.create_default_context(cafile=bundle) if bundle else True, **options)

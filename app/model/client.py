@@ -13,14 +13,14 @@ from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from app.model.connection import Connection
+from app.model.connection import ProviderConnection
 from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import to_messages, to_reply
-from app.model.providers import Choice
+from app.model.providers import ModelChoice
 from app.model.replies import Flaw, judged
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
-from skills_store.document import encodable
+from skills_store.format.document import encodable
 from skills_store.guard.masking import masked, start_of
 
 pydantic_ai.BANNER_ENABLED = False  # the online version check goes with it
@@ -49,11 +49,11 @@ log = structlog.get_logger()
 class Client:
     """Built in a worker thread, and used on the event loop."""
 
-    def __init__(self, choice: Choice, secrets: Sequence[str]) -> None:
+    def __init__(self, choice: ModelChoice, secrets: Sequence[str]) -> None:
         self._choice = choice
         self._secrets = secrets
         self._masker = Masker(secrets)
-        self._connection = Connection(choice)
+        self._connection = ProviderConnection(choice)
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
         asyncio.run(self._dry_run())
         self._connection.open()
@@ -125,7 +125,7 @@ def _words(body: object) -> str:
     return encodable(str(body or ""))
 
 
-def _explain(error: Exception, choice: Choice) -> Exception:
+def _explain(error: Exception, choice: ModelChoice) -> Exception:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     body = str(getattr(error, "body", None) or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:

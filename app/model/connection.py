@@ -12,7 +12,7 @@ from pydantic_ai import exceptions, models
 
 from app.model.credentials import REHEARSAL_KEY
 from app.model.errors import ModelDownError
-from app.model.providers import Choice
+from app.model.providers import ModelChoice
 
 # `Model.reply` holds the deadline. Idle connections are kept long enough to span a person's reply.
 _POOL: dict[str, Any] = {
@@ -23,13 +23,13 @@ _POOL: dict[str, Any] = {
 log = structlog.get_logger()
 
 
-class Connection:
+class ProviderConnection:
     """Until `open`, its model gives a canned answer and reaches nothing.
 
     A provider's module has `SAMPLE_RESPONSE`, `Pool` and `build`, and `sign_in_failure` if its SDK finds credentials.
     """
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: ModelChoice) -> None:
         self._choice = choice
         self._module = module = import_module(f"app.model.{choice.provider.module}")
         canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))

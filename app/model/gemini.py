@@ -25,7 +25,7 @@ SAMPLE_RESPONSE = {
 }
 
 
-class Pool(httpx2.AsyncClient):
+class GeminiPool(httpx2.AsyncClient):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         anyio.run(anyio.sleep, 0)  # or httpx's first connection imports anyio's backend, on the event loop

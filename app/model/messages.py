@@ -19,7 +19,7 @@ from pydantic_ai.messages import (
 
 from app.model.masker import Masker
 from app.model.transcript import Entry, Reply, TextMessage, ToolCall, ToolResult
-from skills_store.document import encodable
+from skills_store.format.document import encodable
 
 REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 # The library would cut <think> out of an answer that quotes it, so it gets tags that no model writes.

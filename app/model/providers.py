@@ -56,7 +56,7 @@ PROVIDERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ModelChoice:
     provider: Provider
     model: str
     key: str = field(repr=False)
@@ -77,10 +77,10 @@ def provider_of(name: str) -> Provider | None:
     return PROVIDERS.get(prefix.lower()) if model.strip() else None
 
 
-def choose(name: str, base_url: str | None) -> Choice:
+def choose(name: str, base_url: str | None) -> ModelChoice:
     """With `base_url` no prefix is read, since a gateway's own names may start with any of them."""
     if base_url:
-        return Choice(_COMPATIBLE, name, _COMPATIBLE.read_key(), base_url)
+        return ModelChoice(_COMPATIBLE, name, _COMPATIBLE.read_key(), base_url)
     if not (provider := provider_of(name)):
         raise ModelSetupError(
             "`model.name` must be anthropic:<model>, openai:<model>, bedrock:<model>, google:<model>, "
@@ -89,4 +89,4 @@ def choose(name: str, base_url: str | None) -> Choice:
         )
     if provider.extra:
         require_extra(provider.extra, "This model")
-    return Choice(provider, name.partition(":")[2].strip(), provider.read_key(), None)
+    return ModelChoice(provider, name.partition(":")[2].strip(), provider.read_key(), None)

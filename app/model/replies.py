@@ -10,7 +10,7 @@ from app.model import markup
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
-from skills_store.splitting import opening
+from skills_store.markdown.cuts import opening
 
 REPLY_CHARS = 40_000
 REPLY_HEADINGS = 100  # chat services start a new post after a few

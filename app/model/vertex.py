@@ -11,7 +11,7 @@ from app.model import gemini
 from app.model.credentials import variable
 from app.model.errors import ModelDownError
 
-Pool = gemini.Pool
+Pool = gemini.GeminiPool
 SAMPLE_RESPONSE = gemini.SAMPLE_RESPONSE
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

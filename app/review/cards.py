@@ -23,11 +23,11 @@ from app.chat.layout import (
     width,
 )
 from app.skills.ledger import NOT_PEOPLE
-from skills_store.diffs import Diff, diff
+from skills_store.format.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.scopes import Scope, ScopeLevel
-from state.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
-from state.revisions import Revision
+from state.records.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
+from state.records.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10

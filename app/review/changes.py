@@ -13,18 +13,18 @@ from app.chat.layout import Card, Line, Link, Mono, Span, line
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.handler import Handler
-from app.skills.edits import Draft, Refused, action_of
+from app.skills.edits import HeldChange, Refused, action_of
 from app.skills.ledger import Ledger
 from app.skills.policy import over_cap
 from app.skills.writer import REASON_CHARS
 from app.work.job import Job
 from app.work.kinds import WORK, NewProposal
-from skills_store.diffs import Diff, diff
+from skills_store.format.diffs import Diff, diff
 from skills_store.problems import UnusableError
-from state import approvals, handovers, inbox, posts
-from state.approvals import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
-from state.inbox import Claim
-from state.posts import Post
+from state.records import approvals, handovers, inbox, posts
+from state.records.approvals import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
+from state.records.inbox import Claim
+from state.records.posts import Post
 
 C = TypeVar("C", bound=ProposedChange)
 
@@ -42,7 +42,9 @@ class ChangeHandler(Handler[C]):
     async def publish(self, job: Job, change: C, shown_to: str, aside: str = "") -> list[Line]:
         """Posts its cards. Gives what its author must be told, if they and an approver do not both see one."""
 
-    async def propose(self, job: Job, access: Access, place: Place, draft: Draft, *, work: str) -> list[Line] | Refused:
+    async def propose(
+        self, job: Job, access: Access, place: Place, draft: HeldChange, *, work: str
+    ) -> list[Line] | Refused:
         """Gives what the author must be told."""
         new = await self._new(access, Place(job.claim.channel, place.thread), draft, job.key, work)
         change = await self._database.run(self._store, new, job.claim)
@@ -60,7 +62,7 @@ class ChangeHandler(Handler[C]):
     async def diff(self, change: C) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, change.before, change.after, self._secrets)
 
-    async def _new(self, access: Access, asked_in: Place, draft: Draft, made_by: str, work: str) -> C:
+    async def _new(self, access: Access, asked_in: Place, draft: HeldChange, made_by: str, work: str) -> C:
         shrinks = draft.after is not None and (await asyncio.to_thread(diff, draft.before, draft.after)).mostly_removed
         now = time.time()
         new = self.kind(

@@ -18,9 +18,9 @@ from app.work.kinds import Complaint
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
 from skills_store.scopes import Scope, ScopeLevel
-from state import revisions, usage
-from state.approvals import Flag, Status
-from state.database import Database
+from state.db.database import Database
+from state.records import revisions, usage
+from state.records.approvals import Flag, Status
 
 FORGOTTEN = "I no longer know which skills that answer came from, so no one was told."
 _CHANGED = (

@@ -9,7 +9,7 @@ from app.skills.edits import Refused
 from app.work.job import Job
 from app.work.kinds import Decision
 from skills_store.scopes import Scope, ScopeLevel
-from state.approvals import Proposal, Status
+from state.records.approvals import Proposal, Status
 
 
 @dataclass(repr=False)

@@ -18,12 +18,12 @@ from app.skills.library import BUNDLED, Library
 from app.skills.texts import with_same_text
 from app.work.job import Job
 from app.work.kinds import Decision
-from skills_store.document import decode, parse
-from skills_store.metadata import OWNER, value_in
+from skills_store.format.document import decode, parse
+from skills_store.format.metadata import OWNER, value_in
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals, flags, inbox, revisions
-from state.approvals import Flag, Status
+from state.records import approvals, flags, inbox, revisions
+from state.records.approvals import Flag, Status
 
 _OWNERS = 20
 _STATES: dict[str, str] = {Status.PENDING: "open again", Status.DELETED: "closed"}

@@ -16,10 +16,10 @@ from app.skills.edits import Refused
 from app.work.job import Job
 from app.work.kinds import Decision
 from app.work.outbox import Outbox
-from state import approvals, posts
-from state.approvals import Approval, Status
-from state.database import Database
-from state.posts import Post
+from state.db.database import Database
+from state.records import approvals, posts
+from state.records.approvals import Approval, Status
+from state.records.posts import Post
 
 A = TypeVar("A", bound=Approval)
 

@@ -15,8 +15,8 @@ from app.skills.edits import Refused
 from app.skills.policy import over_cap
 from app.work.job import Job
 from app.work.kinds import Decision
-from state import approvals
-from state.approvals import PROPOSAL_S, Preview, Proposal, Status
+from state.records import approvals
+from state.records.approvals import PROPOSAL_S, Preview, Proposal, Status
 
 
 @dataclass(repr=False)

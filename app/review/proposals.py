@@ -12,16 +12,16 @@ from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
 from app.review.takeovers import alerts_taken_in
 from app.settings import WritePolicy
-from app.skills.edits import Applied, Draft, Put, Refused, digest_of
+from app.skills.edits import Applied, HeldChange, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
 from app.work.kinds import NewProposal
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals, revisions
-from state.approvals import Proposal, Status
-from state.posts import Post
-from state.revisions import Revision
+from state.records import approvals, revisions
+from state.records.approvals import Proposal, Status
+from state.records.posts import Post
+from state.records.revisions import Revision
 
 
 @dataclass(repr=False)
@@ -42,7 +42,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
             absent = await self._tell_absent(job, proposal, shown[0], rules.approvers)
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
-    async def receive(self, access: Access, channel: str, draft: Draft, *, work: str) -> Proposal | Refused:
+    async def receive(self, access: Access, channel: str, draft: HeldChange, *, work: str) -> Proposal | Refused:
         """For a caller that is no work itself. The proposal is stored along with the `work` that posts its card."""
         new = await self._new(access, Place(channel), draft, made_by=work, work=work)
         return await self._database.run(self._store, new, NewProposal(new.id, draft.shown_to))

@@ -11,18 +11,18 @@ from app.chat.layout import Card, Code, Part, line, note, notice
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.proposals import ProposalHandler
-from app.skills.edits import Applied, Draft, Outcome, Patch, Put, Refused, Revise, Unchanged, Write
+from app.skills.edits import Applied, HeldChange, Outcome, Patch, Put, Refused, Revise, Unchanged, Write
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED
 from app.skills.writer import SkillWriter, Source, who_can_restore
 from app.work.job import Job
-from app.work.kinds import Confirm, Move, Request, Revert
+from app.work.kinds import Move, Request, Revert, StillCorrect
 from app.work.outbox import Outbox
+from skills_store.format.validation import new_findings
 from skills_store.scopes import Scope, ScopeLevel
-from skills_store.validation import new_findings
-from state import drafts, revisions
-from state.database import Database
-from state.revisions import Revision
+from state.db.database import Database
+from state.records import drafts, revisions
+from state.records.revisions import Revision
 
 _UNCHANGED = "It already reads that way, so nothing was changed."
 _NOT_IN_BOTH = "Only someone who is in both channels can undo a move. Nothing was changed."
@@ -52,13 +52,13 @@ class Requests:
         match outcome:
             case Applied():
                 await self._receipt(job, request, outcome)
-            case Draft():
+            case HeldChange():
                 news = await self._proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
                 if isinstance(news, Refused):
                     await self._refuse(request, news.reason)
                 elif news:
                     await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(news)))
-            case Unchanged() if isinstance(request.change, Confirm):
+            case Unchanged() if isinstance(request.change, StillCorrect):
                 done = f"Thank you. {request.change.name} counts as checked today."
                 await self._outbox.post_ephemeral(request.place, request.user, notice(done))
             case Unchanged():
@@ -96,7 +96,7 @@ class Requests:
                 if to_channel and to.own == access.own:
                     return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
                 return await self._policy.move(access, (access.own, name), (to.own, to_name), source, to)
-            case Confirm(name):
+            case StillCorrect(name):
                 return await self._policy.confirm(access, name) or Unchanged()
             case Revert() as revert:
                 return await self._revert(access.only_own(), revert, request.trust, source)

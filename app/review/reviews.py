@@ -19,9 +19,9 @@ from app.work.intake import Intake
 from app.work.job import Job
 from app.work.kinds import Decision, NewConflict, Settled, Withdrawal
 from app.work.outbox import Outbox
-from state import approvals, audit
-from state.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
-from state.database import Database
+from state.db.database import Database
+from state.records import approvals, audit
+from state.records.approvals import Approval, Conflict, Flag, HeldCall, Preview, Proposal, ProposedChange, Status
 
 UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. Nothing was changed."
 

@@ -15,9 +15,9 @@ from app.work.job import Job
 from app.work.kinds import SyncNote
 from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
-from state import revisions
-from state.database import Database
-from state.revisions import Revision
+from state.db.database import Database
+from state.records import revisions
+from state.records.revisions import Revision
 
 _NAMED = 5  # of each kind of change
 _DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Renamed", "delete": "Deleted"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
 from app.skills.policy import ChangePolicy
-from state.revisions import Revision
+from state.records.revisions import Revision
 
 
 async def alerts_taken_in(

@@ -7,21 +7,21 @@ from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.chat.aliases import Aliases
 from app.review.proposals import ProposalHandler
-from app.skills.edits import Applied, Draft, Refused, Unchanged, Write
+from app.skills.edits import Applied, HeldChange, Refused, Unchanged, Write
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.intake import Intake
 from app.work.job import finished
 from app.work.outbox import Outbox
-from state import approvals, posts, revisions
-from state.approvals import TERMINAL_WORK, Proposal, Status
-from state.database import Database
+from state.db.database import Database
+from state.records import approvals, posts, revisions
+from state.records.approvals import TERMINAL_WORK, Proposal, Status
 
 CARD_S = 10.0  # half of what a client waits
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class ProposalStatus:
     """A proposal, as its author is told of it."""
 
     id: str
@@ -40,13 +40,13 @@ class TerminalProposals:
     _intake: Intake
     _outbox: Outbox
 
-    async def propose(self, access: Access, edit: Write, reason: str | None) -> Standing | Unchanged | Refused:
+    async def propose(self, access: Access, edit: Write, reason: str | None) -> ProposalStatus | Unchanged | Refused:
         """The same change again gives the proposal that already waits. Raises `DeniedError`."""
         access.check_joined()
         access = access.only_own()  # which is all that the token reads
         outcome = await self._policy.submit(access, edit, Trust.DRAFTED, Source(access.actor.id, reason))
         assert not isinstance(outcome, Applied)
-        if not isinstance(outcome, Draft):
+        if not isinstance(outcome, HeldChange):
             return outcome
         channel = self._aliases.first(access.channel.id)
         proposal = await self._proposals.receive(access, channel, outcome, work=TERMINAL_WORK + token_hex(12))
@@ -54,16 +54,16 @@ class TerminalProposals:
             return proposal
         await self._intake.take_handovers()
         await finished(self._database, proposal.work, CARD_S)
-        return await self.standing(access, proposal.id) or Standing(proposal.id, proposal.status)
+        return await self.standing(access, proposal.id) or ProposalStatus(proposal.id, proposal.status)
 
-    async def standing(self, access: Access, proposal_id: str) -> Standing | None:
+    async def standing(self, access: Access, proposal_id: str) -> ProposalStatus | None:
         """None unless it is this person's, and for this scope."""
         scope, author = access.own.key, access.actor.id
         found = await self._database.read(approvals.get, proposal_id)
         if not (isinstance(found, Proposal) and (found.scope, found.author) == (scope, author)):
             # A proposal is forgotten after a month. The revision that it became is not.
             made = await self._database.read(revisions.came_of, scope, author, proposal_id)
-            return Standing(proposal_id, Status.APPROVED) if made else None
+            return ProposalStatus(proposal_id, Status.APPROVED) if made else None
         cards = await self._database.read(posts.cards, found.id)
         link = next((self._outbox.link(it) for it in cards if self._aliases.first(it.channel) == found.channel), None)
-        return Standing(found.id, found.status, link, tuple(found.warnings.splitlines()), found.note)
+        return ProposalStatus(found.id, found.status, link, tuple(found.warnings.splitlines()), found.note)

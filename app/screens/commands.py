@@ -22,8 +22,8 @@ from app.work.intake import Intake
 from app.work.job import finished
 from app.work.kinds import Move, Request
 from skills_store.names import is_name
-from state import usage
-from state.database import Database
+from state.db.database import Database
+from state.records import usage
 
 USAGE = {
     "list": "the skills here",

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from app.access.permissions import DeniedError
 from app.access.resolver import Access
 from app.chat.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Person, line, note, notice
-from app.exchange.tokens import Token, Tokens, label_of
 from app.settings import Settings
 from app.settings.values import local_origin
+from app.terminal.tokens import Token, Tokens, label_of
 
 LISTED = 40
 

@@ -32,13 +32,13 @@ from app.skills.library import Library, LoadedSkill
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED, THREAD_DRAFT, ThreadDraft
 from app.work.job import finished
-from skills_store.document import digest, parse
+from skills_store.format.document import digest, parse
 from skills_store.guard.allowlist import concealed
 from skills_store.guard.masking import masked
+from skills_store.markdown.sections import sections_of
 from skills_store.names import name_from_title
-from skills_store.sections import sections_of
-from state import drafts
-from state.database import Database
+from state.db.database import Database
+from state.records import drafts
 
 NEW_SKILL = "new:"  # as a choice
 _DRAFT_S = 600  # after which its button must do

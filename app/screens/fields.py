@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from app.access.resolver import Access
 from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field
 from app.skills.view import SkillView
+from skills_store.format.form_edits import Passage
+from skills_store.format.header import Value
+from skills_store.format.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
 from skills_store.guard.allowlist import concealed
-from skills_store.header import Value
-from skills_store.index.finds import written_in
-from skills_store.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
-from skills_store.retyping import Passage
-from skills_store.sections import Section
+from skills_store.markdown.sections import Section
+from skills_store.search.index.finds import written_in
 
 REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
 NAME_HINT = "Lower-case letters, digits, dots, dashes and underscores."

@@ -16,12 +16,12 @@ from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED, REASON, ThreadDraft
 from app.work.intake import Intake, approval_lane
 from app.work.kinds import Complaint, Decision, Request
-from skills_store.conflicts import conflict_in
+from skills_store.format.form_edits import spliced
+from skills_store.format.metadata import FINDS, REVIEW_DAYS
 from skills_store.guard import scan
 from skills_store.guard.masking import masked
-from skills_store.metadata import FINDS, REVIEW_DAYS
+from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.problems import Problem
-from skills_store.retyping import spliced
 
 _DRY_RUN_S = 2.0  # Slack waits 3 s; after this the edit is stored, and any refusal follows in the channel
 

@@ -10,7 +10,7 @@ from app.chat.aliases import Aliases
 from app.chat.layout import Action, Bold, Button, Buttons, Card, Line, Mono, Part, buttons, line, note
 from app.chat.vocabulary import Directory
 from app.health.gaps import Gap
-from app.health.report import Finding, Health, Kind
+from app.health.report import Finding, FindingKind, Health
 from app.review import cards
 from app.screens.paging import page_of
 from app.skills.cautions import counted
@@ -20,23 +20,23 @@ from app.skills.policy import ChangePolicy
 ROWS = 10
 _UNREAD_NAMED = 8
 _LABELS = {
-    Kind.FLAGGED: "Flagged",
-    Kind.CONFLICT: "Conflict",
-    Kind.BEHIND_GIT: "Behind git",
-    Kind.OVERDUE: "Overdue",
-    Kind.GAP: "Missing",
-    Kind.DUPLICATE: "Duplicate",
-    Kind.BROKEN_LINK: "Broken link",
+    FindingKind.FLAGGED: "Flagged",
+    FindingKind.CONFLICT: "Conflict",
+    FindingKind.BEHIND_GIT: "Behind git",
+    FindingKind.OVERDUE: "Overdue",
+    FindingKind.GAP: "Missing",
+    FindingKind.DUPLICATE: "Duplicate",
+    FindingKind.BROKEN_LINK: "Broken link",
 }
 
 
 def worth_doing(findings: Sequence[Finding]) -> list[Finding]:
     """A runbook for a rare disaster is unread, and rightly so. No kind's third comes before another's first."""
-    by_kind: dict[Kind, list[Finding]] = {}
+    by_kind: dict[FindingKind, list[Finding]] = {}
     for each in findings:
-        if each.kind is not Kind.UNREAD:
+        if each.kind is not FindingKind.UNREAD:
             by_kind.setdefault(each.kind, []).append(each)
-    flagged = by_kind.pop(Kind.FLAGGED, [])
+    flagged = by_kind.pop(FindingKind.FLAGGED, [])
     pairs = ([each[at : at + 2] for at in range(0, len(each), 2)] for each in by_kind.values())
     return flagged + [each for pair in chain(*zip_longest(*pairs)) for each in pair or ()]
 
@@ -66,7 +66,7 @@ class HealthPages:
 
     async def page(self, access: Access, page: int) -> Card:
         findings = await self.findings(access)
-        to_do, unread = worth_doing(findings), [each for each in findings if each.kind is Kind.UNREAD]
+        to_do, unread = worth_doing(findings), [each for each in findings if each.kind is FindingKind.UNREAD]
         shown, footer = page_of(to_do, ROWS, page, Action.HEALTH, access.channel.id)
         decides = any(each.flags for each in shown) and await self._policy.decides(access, access.own)
         parts: list[Part] = [
@@ -91,8 +91,8 @@ class HealthPages:
             return line(label, f" {said}"), choice
         value, detail = f"{channel} {finding.name}", finding.detail
         show, edit = Button("Show", Action.SHOW, value), Button("Edit", Action.EDIT, value)
-        actions = [edit, show] if finding.kind is Kind.BROKEN_LINK else [show, edit]
-        if finding.kind is Kind.OVERDUE:
+        actions = [edit, show] if finding.kind is FindingKind.BROKEN_LINK else [show, edit]
+        if finding.kind is FindingKind.OVERDUE:
             actions.append(Button(cards.STILL_CORRECT, Action.CONFIRM, value))
         elif original := finding.original:
             actions.append(Button(f"Show {original}", Action.SHOW, f"{channel} {original}"))

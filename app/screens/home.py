@@ -14,22 +14,22 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
-from app.health.report import Finding, Kind
+from app.health.report import Finding, FindingKind
 from app.screens.health import HealthPages, worth_doing
 from app.screens.proposals import ProposalPages
 from app.settings import Settings
 from app.skills.cautions import counted
 from app.skills.library import Library
 from skills_store.scopes import Scope, ScopeLevel
-from state import approvals
 from state.background import BackgroundThreads
-from state.database import Database
-from state.marks import Marks
+from state.db.database import Database
+from state.records import approvals
+from state.records.marks import Marks
 
 CHANNELS = 30
 TO_DO = 5
 NAMES = 12
-_FIRST = Kind.FLAGGED, Kind.CONFLICT, Kind.BEHIND_GIT
+_FIRST = FindingKind.FLAGGED, FindingKind.CONFLICT, FindingKind.BEHIND_GIT
 HEALTH_S = 3.0  # then the tab is shown without the rest, which is added when it is known
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
 

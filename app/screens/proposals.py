@@ -11,11 +11,11 @@ from app.review import cards
 from app.review.reviews import UNKNOWN, Reviews
 from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.results import result_of
+from skills_store.markdown.cuts import split_text
 from skills_store.scopes import Scope
-from skills_store.splitting import split_text
-from state import approvals
-from state.approvals import Proposal
-from state.database import Database
+from state.db.database import Database
+from state.records import approvals
+from state.records.approvals import Proposal
 
 SHOWN = 20
 

@@ -11,9 +11,9 @@ from app.review import cards
 from app.review.reviews import UNKNOWN, Reviews
 from app.work.job import finished
 from app.work.kinds import click_key
-from state import approvals, audit, revisions
-from state.approvals import Status
-from state.database import Database
+from state.db.database import Database
+from state.records import approvals, audit, revisions
+from state.records.approvals import Status
 
 _WAIT_S = 10
 _NOT_YET = "This is not done yet. The result will show in the channel, or come to you by DM."

@@ -17,18 +17,18 @@ from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
 from app.skills.writer import was_moved
-from skills_store.document import decode, parse
+from skills_store.disk.supporting import listed
+from skills_store.format.document import decode, parse
+from skills_store.format.metadata import OWNER, review_days, value_in
 from skills_store.guard.masking import masked, start_of
-from skills_store.links import with_skill_names
-from skills_store.metadata import OWNER, review_days, value_in
-from skills_store.pictures import without_pictures
+from skills_store.markdown.cuts import split_text
+from skills_store.markdown.links import with_skill_names
+from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from skills_store.splitting import split_text
-from skills_store.supporting import listed
-from state import flags, revisions
-from state.database import Database
-from state.revisions import Revision
+from state.db.database import Database
+from state.records import flags, revisions
+from state.records.revisions import Revision
 
 ROWS = 15
 _FLAGS_SHOWN = 10

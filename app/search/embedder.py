@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, Truncation
 
 from app.search.model_files import ModelFiles, SearchModelError
 from app.search.pooling import MEAN, modes_in, pooled
-from skills_store.document import encodable
+from skills_store.format.document import encodable
 
 Vector = NDArray[np.float32]
 

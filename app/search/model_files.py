@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.settings.sections import DEFAULT_SEARCH_MODEL
-from skills_store.supporting import is_safe_path
+from skills_store.disk.supporting import is_safe_path
 
 TOKENIZER = "tokenizer.json"
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx")  # the first is a quarter of the size, and as good

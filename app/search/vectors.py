@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.search.embedder import Embedder, Vector
-from skills_store.document import MAX_DESCRIPTION, decode, digest, parse, read_file
-from skills_store.folder import Skill
-from skills_store.index.finds import written_in
+from skills_store.disk.folder import StoredSkill
+from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
+from skills_store.markdown.prose import opening_words
 from skills_store.problems import UnusableError
-from skills_store.prose import opening_words
+from skills_store.search.index.finds import written_in
 from state.background import give_way
 
 PASSAGES = 4
@@ -22,7 +22,7 @@ _ASKED_CHARS = 500
 _REMEMBERED = 20_000  # texts, at under 1 kB each
 
 
-def vectors_of(embedder: Embedder, skill: Skill) -> bytes | None:
+def vectors_of(embedder: Embedder, skill: StoredSkill) -> bytes | None:
     """As they are stored. None if the file is no longer the one that was listed."""
     with suppress(UnusableError):
         raw = read_file(skill.path)
@@ -50,7 +50,7 @@ class Matrix:
     """The vectors of one scope's skills. Never changed once it is made."""
 
     def __init__(
-        self, skills: Mapping[str, Skill], size: int, stored: Mapping[str, bytes], before: "Matrix | None" = None
+        self, skills: Mapping[str, StoredSkill], size: int, stored: Mapping[str, bytes], before: "Matrix | None" = None
     ) -> None:
         """Each skill's are in `stored`, or in the matrix `before`."""
         self.skills = skills

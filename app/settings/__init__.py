@@ -4,12 +4,12 @@ from app.settings.errors import SettingsError
 from app.settings.loading import DEFAULT_FILE, load_settings
 from app.settings.root import Settings
 from app.settings.secrets import Secrets, secret_values
-from app.settings.sections import ChannelSettings, Confirm, PatternSettings, People, WritePolicy
+from app.settings.sections import ChannelSettings, ConfirmPolicy, PatternSettings, People, WritePolicy
 
 __all__ = [
     "DEFAULT_FILE",
     "ChannelSettings",
-    "Confirm",
+    "ConfirmPolicy",
     "PatternSettings",
     "People",
     "Secrets",

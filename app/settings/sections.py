@@ -40,7 +40,7 @@ class WritePolicy(StrEnum):
     OFF = "off"
 
 
-class Confirm(StrEnum):
+class ConfirmPolicy(StrEnum):
     UNTRUSTED = "untrusted"
     ALWAYS = "always"
     NEVER = "never"
@@ -141,7 +141,7 @@ class SkillsSettings(Table):
     enabled: bool = False
     scope: Choice[ScopeLevel] | None = None
     write_policy: Choice[WritePolicy] | None = None
-    confirm: Choice[Confirm] = Confirm.UNTRUSTED
+    confirm: Choice[ConfirmPolicy] = ConfirmPolicy.UNTRUSTED
     proposals: bool = True
     also_read: Many[SharedScope] = ()
     max_skills: Positive = 5000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
-from skills_store.document import MAX_DESCRIPTION
-from skills_store.folder import Skill
+from skills_store.disk.folder import StoredSkill
+from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.guard import mask
 from skills_store.guard.values import looks_random
 
@@ -43,7 +43,7 @@ class Catalog:
     omitted: int
 
 
-def complete_catalog(skills: Mapping[str, Skill], budget: int) -> Catalog | None:
+def complete_catalog(skills: Mapping[str, StoredSkill], budget: int) -> Catalog | None:
     """Every skill, in the same bytes for the same skills, or None if they do not fit."""
     if not skills:
         return Catalog("", complete=True, omitted=0)
@@ -60,7 +60,7 @@ def complete_catalog(skills: Mapping[str, Skill], budget: int) -> Catalog | None
 
 
 def ranked_catalog(
-    skills: Mapping[str, Skill], best: Sequence[str], budget: int, *, by_meaning: bool = False
+    skills: Mapping[str, StoredSkill], best: Sequence[str], budget: int, *, by_meaning: bool = False
 ) -> Catalog:
     """`best` first, then other skills while there is room, since a match in meaning need share no word."""
     room = budget - len(_OPEN) - len(_more(len(skills))) - len(_CLOSE)
@@ -86,7 +86,7 @@ def shortened(description: str, chars: int) -> str:
     return _cut(_one_line(description), chars)
 
 
-def _whole_entries(skills: Mapping[str, Skill], best: Sequence[str], room: int, share: float) -> dict[str, str]:
+def _whole_entries(skills: Mapping[str, StoredSkill], best: Sequence[str], room: int, share: float) -> dict[str, str]:
     """The very best may take more than the share."""
     entries, left = {}, int(room * share)
     for name in best:
@@ -96,7 +96,7 @@ def _whole_entries(skills: Mapping[str, Skill], best: Sequence[str], room: int, 
     return entries
 
 
-def _brief_chars(skills: Mapping[str, Skill], room: int) -> int:
+def _brief_chars(skills: Mapping[str, StoredSkill], room: int) -> int:
     each = room // len(skills) - len("- : \n")
     if each > BRIEF_CHARS[1]:
         each -= sum(map(len, skills)) // len(skills)

@@ -7,13 +7,13 @@ from enum import StrEnum, auto
 
 from sqlalchemy import Connection
 
-from skills_store.conflicts import conflict_in
-from skills_store.document import decode, parse
-from skills_store.metadata import review_days
-from state import flags, revisions, tracking
-from state.retention import DAY
-from state.revisions import Head
-from state.tracking import Lag, LagCause
+from skills_store.format.document import decode, parse
+from skills_store.format.metadata import review_days
+from skills_store.markdown.conflict_markers import conflict_in
+from state.cleanup.retention import DAY
+from state.records import flags, revisions, tracking
+from state.records.revisions import Head
+from state.records.tracking import Lag, LagCause
 
 
 class Doubt(StrEnum):

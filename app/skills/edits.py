@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from skills_store import edits
-from skills_store.document import decode, digest, parse
+from skills_store.disk.supporting import Files
+from skills_store.format import edits
+from skills_store.format.document import decode, digest, parse
+from skills_store.format.form_edits import Passage, redescribed, retype, with_passages
+from skills_store.format.kept_metadata import with_metadata_of
+from skills_store.format.metadata import FINDS, value_in, with_metadata
 from skills_store.guard.allowlist import concealed, revealed
-from skills_store.index.finds import written_in
-from skills_store.metadata import FINDS, value_in, with_metadata
 from skills_store.problems import UnusableError
-from skills_store.replacing import with_metadata_of
-from skills_store.retyping import Passage, redescribed, retype, with_passages
-from skills_store.supporting import Files
-from state.revisions import Revision
+from skills_store.search.index.finds import written_in
+from state.records.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now
 
@@ -79,7 +79,7 @@ class Applied:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class HeldChange:
     """A change that is valid, and is to wait for a click."""
 
     scope: str
@@ -109,7 +109,7 @@ class Refused:
 
 
 WriteOutcome = Applied | Unchanged | Refused
-Outcome = WriteOutcome | Draft
+Outcome = WriteOutcome | HeldChange
 
 
 def digest_of(raw: bytes | None) -> str | None:

@@ -17,10 +17,10 @@ from app.skills.library import BUNDLED, Library
 from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope
 from skills_store.scopes import Scope
-from state import revisions
 from state.background import BackgroundThreads
-from state.database import Database
+from state.db.database import Database
 from state.errors import StorageError
+from state.records import revisions
 
 log = structlog.get_logger()
 

@@ -12,17 +12,17 @@ from sqlalchemy import Connection
 from app.skills.edits import action_of, digest_of
 from app.skills.texts import follow_text
 from app.skills.volume import Volume
-from skills_store.document import digest
-from skills_store.file_store import FileStore
-from skills_store.folder import Listing, SkillFolder
+from skills_store.disk.file_store import FileStore
+from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.disk.supporting import from_json
+from skills_store.format.document import digest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, scopes_on_disk, skills_root
-from skills_store.supporting import from_json
-from state import approvals, audit, revisions
-from state.approvals import Status
-from state.database import Database, allow_pauses
+from state.db.database import Database, allow_pauses
 from state.errors import StorageError
-from state.revisions import Head, Revision
+from state.records import approvals, audit, revisions
+from state.records.approvals import Status
+from state.records.revisions import Head, Revision
 
 log = structlog.get_logger()
 

@@ -17,19 +17,19 @@ from app.skills.ledger import Ledger
 from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope, SkillView
 from app.skills.writer import no_such_skill, was_moved
-from skills_store.cache import WORTH_SAVING
-from skills_store.folder import Listing, SkillFolder
-from skills_store.index import Meaning
-from skills_store.links import Pages, may_have_links
+from skills_store.disk.cache import WORTH_SAVING
+from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.disk.supporting import Files, SupportingFile, from_json
+from skills_store.markdown.links import Pages, may_have_links
 from skills_store.names import is_name
 from skills_store.problems import UnusableError
-from skills_store.profiles import Profile
 from skills_store.scopes import Scope
-from skills_store.supporting import Files, SupportingFile, from_json
-from state import revisions
-from state.database import Database
+from skills_store.search.index import Meaning
+from skills_store.search.profiles import Profile
+from state.db.database import Database
 from state.errors import DatabaseError, StorageError
-from state.revisions import Head
+from state.records import revisions
+from state.records.revisions import Head
 
 log = structlog.get_logger()
 

@@ -7,12 +7,12 @@ from sqlalchemy import Connection
 
 from app.skills.library import Library
 from app.skills.view import SkillView
-from skills_store.copies import copy_of, sketch_of
-from skills_store.document import decode, parse
-from skills_store.index.takeovers import Claims, Takeover, takeovers
-from state import revisions
-from state.database import Database
-from state.revisions import Revision
+from skills_store.format.document import decode, parse
+from skills_store.search.duplicates import copy_of, sketch_of
+from skills_store.search.index.takeovers import Claims, Takeover, takeovers
+from state.db.database import Database
+from state.records import revisions
+from state.records.revisions import Revision
 
 _NAMED = 4
 

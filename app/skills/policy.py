@@ -13,19 +13,31 @@ from app.chat.vocabulary import Role
 from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
 from app.skills import neighbours
-from app.skills.edits import Applied, Delete, Draft, Edit, Outcome, Patch, Put, Refused, Revise, Unchanged, WriteOutcome
+from app.skills.edits import (
+    Applied,
+    Delete,
+    Edit,
+    HeldChange,
+    Outcome,
+    Patch,
+    Put,
+    Refused,
+    Revise,
+    Unchanged,
+    WriteOutcome,
+)
 from app.skills.library import Library
 from app.skills.thread_drafts import added_by
 from app.skills.thread_sources import ThreadSource
 from app.skills.view import SkillView
 from app.skills.writer import SkillWriter, Source
-from skills_store.candidates import is_converted
+from skills_store.imports.candidates import is_converted
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
-from state import alerts, approvals, audit, revisions, tracking
-from state.database import Database
-from state.revisions import Revision
+from state.db.database import Database
+from state.records import alerts, approvals, audit, revisions, tracking
+from state.records.revisions import Revision
 
 PENDING_FOR_A_PERSON = 10
 PENDING_FOR_A_SCOPE = 50
@@ -50,7 +62,7 @@ class ChangePolicy:
     _remotes: Collection[str] = ()
 
     async def submit(
-        self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, Draft] | None = None
+        self, access: Access, edit: Edit, trust: Trust, source: Source, drafts: dict[str, HeldChange] | None = None
     ) -> Outcome:
         """`drafts` are those that the same turn has made so far: an edit to one of them is added to it."""
         if source.key and (repeated := await self._database.read(revisions.by_key, source.key)):
@@ -66,9 +78,9 @@ class ChangePolicy:
             outcome = await self.apply(permit.scope, edit, source)
         else:
             outcome = await self._draft(permit, edit, source, drafts or {})
-        if not isinstance(outcome, Applied | Draft):
+        if not isinstance(outcome, Applied | HeldChange):
             return outcome
-        if isinstance(outcome, Draft):
+        if isinstance(outcome, HeldChange):
             before, after = outcome.before, outcome.after
         else:
             before, after = await self._database.read(neighbours.texts_of, outcome.revision)
@@ -76,7 +88,7 @@ class ChangePolicy:
             view, fired = await self._seen_by(access, permit), await self._fired(access, permit)
             warnings = await neighbours.alerts_taken(view, (edit.name, before), (edit.name, after), fired)
             warnings += () if before else await neighbours.near_copy(self._library, view, edit.name, after)
-        exists = before if isinstance(outcome, Draft) else after
+        exists = before if isinstance(outcome, HeldChange) else after
         cautions = await self._library.cautions(permit.scope, edit.name) if exists else ()
         return replace(outcome, warnings=(*warnings, *cautions, *outcome.warnings))
 
@@ -191,7 +203,7 @@ class ChangePolicy:
         return await self._database.read(alerts.last_runbooks, channel or access.channel.id)
 
     async def _permit_edit(
-        self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, Draft]
+        self, access: Access, edit: Edit, trust: Trust, drafts: dict[str, HeldChange]
     ) -> Permit | Refused:
         try:
             check_name(edit.name)
@@ -265,10 +277,10 @@ class ChangePolicy:
             return False, str(error)
 
     async def _draft(
-        self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, Draft]
-    ) -> Draft | Unchanged | Refused:
+        self, permit: Permit, edit: Edit, source: Source, drafts: dict[str, HeldChange]
+    ) -> HeldChange | Unchanged | Refused:
         draft = await self._database.run(self._writer.draft, permit.scope, edit, source, drafts.get(edit.name))
-        if not isinstance(draft, Draft):
+        if not isinstance(draft, HeldChange):
             return draft
         if permit.review and edit.name not in drafts:
             counts = await self._database.read(approvals.pending_counts, permit.scope.key, source.author)

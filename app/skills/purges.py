@@ -6,12 +6,12 @@ from textwrap import wrap
 
 from sqlalchemy import Connection
 
-from skills_store.document import decode, digest
-from skills_store.header import read_header
+from skills_store.format.document import decode, digest
+from skills_store.format.header import read_header
+from skills_store.format.sameness import normalized
 from skills_store.problems import UnusableError
-from skills_store.sameness import normalized
-from state import purges, revisions, tracking
-from state.purges import Purge
+from state.records import purges, revisions, tracking
+from state.records.purges import Purge
 
 _LINE_DIGITS = 4  # too few to give a line back
 

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from app.skills.volume import Volume
-from state import probes
-from state.database import Database
+from state.db import probes
+from state.db.database import Database
 from state.errors import DatabaseError, StorageError
 
 RECENT_S = 20.0  # longer than the pauses of work that keeps meeting a failure

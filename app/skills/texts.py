@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection
 
-from skills_store.sameness import guidance_digest
-from state import flags, revisions
-from state.approvals import Status
-from state.revisions import Head, Revision
+from skills_store.format.sameness import guidance_digest
+from state.records import flags, revisions
+from state.records.approvals import Status
+from state.records.revisions import Head, Revision
 
 
 def with_same_text(connection: Connection, revision: Revision) -> list[Revision]:

@@ -6,8 +6,8 @@ from pydantic import TypeAdapter
 
 from app.skills.edits import ANY, Revise, Write
 from app.skills.thread_sources import ThreadSource
-from skills_store.profiles import SOURCE
-from skills_store.retyping import END
+from skills_store.format.form_edits import END
+from skills_store.search.profiles import SOURCE
 
 REASON = "Saved from a thread"
 ERASED = "That draft is gone: it is over a week old, or a message or a skill that it came from was erased."

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from skills_store.profiles import SOURCE
+from skills_store.search.profiles import SOURCE
 
 _SOURCE = re.compile(rf"{SOURCE}(http\S+)")
 _TS = r"\d{1,12}\.\d{1,9}"

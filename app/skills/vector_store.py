@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self
 from app.search import model_files
 from app.settings import Settings
 from app.skills.ledger import Ledger
-from skills_store.folder import Skill
+from skills_store.disk.folder import StoredSkill
 from skills_store.scopes import Scope
-from state import revisions, vectors
-from state.database import Database
+from state.db.database import Database
+from state.records import revisions, vectors
 
 if TYPE_CHECKING:  # numpy and onnxruntime are loaded only with a search model
     from app.search.embedder import Embedder
@@ -38,18 +38,18 @@ class VectorStore:
 
         return cls(database, ledger, Embedder(files))
 
-    def lacking(self, skills: Sequence[Skill]) -> list[Skill]:
+    def lacking(self, skills: Sequence[StoredSkill]) -> list[StoredSkill]:
         with self._database.transaction(writes=False) as connection:
             stored = vectors.stored(connection, self._embedder.key, {skill.digest for skill in skills})
         return [skill for skill in skills if skill.digest not in stored]
 
-    def batches(self, skills: Mapping[str, Skill]) -> list[list[Skill]]:
+    def batches(self, skills: Mapping[str, StoredSkill]) -> list[list[StoredSkill]]:
         """What is left to do, in an order of its own, so that replicas share the work."""
         lacking = self.lacking(list(skills.values()))
         random.shuffle(lacking)
         return [lacking[start : start + _BATCH] for start in range(0, len(lacking), _BATCH)]
 
-    def fill(self, scope: Scope | None, batch: Sequence[Skill]) -> None:
+    def fill(self, scope: Scope | None, batch: Sequence[StoredSkill]) -> None:
         """With no scope, they are bundled skills."""
         from app.search.vectors import vectors_of
 
@@ -60,7 +60,7 @@ class VectorStore:
                 made = [each for each in made if (head := heads[each[0].name]) and head.digest == each[0].digest]
             vectors.store(connection, self._embedder.key, {skill.digest: numbers for skill, numbers in made})
 
-    def matrix(self, skills: Mapping[str, Skill], before: "Matrix | None" = None) -> "Matrix | None":
+    def matrix(self, skills: Mapping[str, StoredSkill], before: "Matrix | None" = None) -> "Matrix | None":
         """None until every skill has its vectors."""
         from app.search.vectors import Matrix
 

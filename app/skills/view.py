@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
-from skills_store.cache import Cache
-from skills_store.folder import Broken, Listing, Skill, SkillFolder
-from skills_store.index import Hit, Index, Match, Meaning, match, search
-from skills_store.index.exact import runbooks_of
-from skills_store.index.firing import Firing
-from skills_store.links import Pages
+from skills_store.disk.cache import Cache
+from skills_store.disk.folder import Broken, Listing, SkillFolder, StoredSkill
+from skills_store.markdown.links import Pages
 from skills_store.names import name_from_folder
-from skills_store.profiles import Profile, profiles_of
 from skills_store.scopes import Scope
+from skills_store.search.index import Hit, Index, Match, Meaning, match, search
+from skills_store.search.index.exact import runbooks_of
+from skills_store.search.index.firing import Firing
+from skills_store.search.profiles import Profile, profiles_of
 from state.background import give_way
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class CachedScope:
         self._lacks_bodies = False  # its index was made in a hurry
 
     @property
-    def skills(self) -> Mapping[str, Skill]:
+    def skills(self) -> Mapping[str, StoredSkill]:
         return self.listing.skills if self.listing else {}
 
     @property
@@ -79,9 +79,9 @@ class SkillView:
         self.broken = _broken_within(*scopes[0]) if scopes else ()
         narrowed = [(cached, _within(cached.skills, loadout)) for cached, loadout in scopes]
         self.layers = [(cached, skills) for cached, skills in narrowed if skills]
-        self.skills: Mapping[str, Skill] = self.layers[0][1] if self.layers else {}
+        self.skills: Mapping[str, StoredSkill] = self.layers[0][1] if self.layers else {}
         if len(self.layers) > 1:
-            merged: dict[str, Skill] = {}
+            merged: dict[str, StoredSkill] = {}
             for _, skills in self.layers:
                 merged.update(skills)  # fixes the order
             for _, skills in reversed(self.layers):
@@ -148,5 +148,5 @@ def _broken_within(cached: CachedScope, loadout: Loadout) -> tuple[Broken, ...]:
     return tuple(each for each in broken if any(name_from_folder(part) in loadout for part in each.path.parts[-2:]))
 
 
-def _within(skills: Mapping[str, Skill], loadout: Loadout) -> Mapping[str, Skill]:
+def _within(skills: Mapping[str, StoredSkill], loadout: Loadout) -> Mapping[str, StoredSkill]:
     return skills if loadout is None else {name: skills[name] for name in sorted(loadout) if name in skills}

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from skills_store.entries import nearest_existing
+from skills_store.disk.entries import nearest_existing
 from skills_store.scopes import ScopeLevel, skills_root
-from state import revisions
-from state.database import SQLITE_FILE, Database
+from state.db.database import SQLITE_FILE, Database
 from state.errors import StorageError
+from state.records import revisions
 
 WHERE = "Check data_dir and that its volume is mounted, or name the bot's settings with `skillbook --config FILE`."
 RESTORING = ".restore-unfinished"  # a file in the skills folder, from a restore's first step to its last

@@ -16,8 +16,8 @@ from app.skills import purges
 from app.skills.edits import (
     ANY,
     Applied,
-    Draft,
     Edit,
+    HeldChange,
     Put,
     Refused,
     Unchanged,
@@ -28,19 +28,20 @@ from app.skills.edits import (
     resolve_as_shown,
 )
 from app.skills.ledger import GIT, OPERATOR, Ledger
-from skills_store import edits
-from skills_store.file_store import remove
+from skills_store.disk.file_store import remove
+from skills_store.disk.supporting import as_json, from_json
+from skills_store.format import edits
+from skills_store.format.validation import validate
 from skills_store.guard import mask
-from skills_store.line_numbers import by_lines_of
+from skills_store.imports.line_numbers import by_lines_of
 from skills_store.names import check_name, nearest
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from skills_store.supporting import as_json, from_json
-from skills_store.validation import validate
-from state import approvals, audit, erasing, inbox, revisions
-from state.database import Database
-from state.inbox import Claim
-from state.revisions import Revision
+from state.cleanup import erasure
+from state.db.database import Database
+from state.records import approvals, audit, inbox, revisions
+from state.records.inbox import Claim
+from state.records.revisions import Revision
 
 REASON_CHARS = 500
 _WAIVABLE = frozenset({"size", "drop-rules", "fake-role", "hidden-text", "conflict"})
@@ -113,7 +114,9 @@ class SkillWriter:
 
         return self._change((to_scope, scope), name, source, plan)
 
-    def draft(self, scope: Scope, edit: Edit, source: Source, earlier: Draft | None) -> Draft | Unchanged | Refused:
+    def draft(
+        self, scope: Scope, edit: Edit, source: Source, earlier: HeldChange | None
+    ) -> HeldChange | Unchanged | Refused:
         """Checks an edit as `apply` would, on top of an earlier draft if there is one, and changes nothing."""
         with self._ledger.locked(scope) as connection:
             try:
@@ -126,7 +129,9 @@ class SkillWriter:
             return Unchanged()
         reasons = dict.fromkeys([*(earlier.reasons if earlier else ()), self._reason(source)])
         restores, skill = _restored(edit)
-        return Draft(scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores, skill=skill)
+        return HeldChange(
+            scope.key, edit.name, before, after, warnings, tuple(filter(None, reasons)), restores, skill=skill
+        )
 
     def confirm(self, scope: Scope, name: str, user: str) -> Refused | None:
         """Restarts a skill's review clock."""
@@ -180,7 +185,7 @@ class SkillWriter:
             except (UnusableError, OSError) as error:
                 return Refused(str(error), "disk")
             purges.remember(connection, scope.key, name)
-            proposals = erasing.erase_skill(connection, scope.key, name)
+            proposals = erasure.erase_skill(connection, scope.key, name)
             count = revisions.purge(connection, scope.key, name)
             digests = {file.digest for files in brought for file in files.values()}
             self._ledger.files.erase(each for each in digests if not revisions.has_file(connection, each))
@@ -188,7 +193,7 @@ class SkillWriter:
                 audit.record(connection, "purge", author, scope=scope.key, name=name, detail=f"{count} revisions")
             elif not audit.happened(connection, "purge", scope.key, name):  # a repeat finishes what was held up
                 return Refused(str(self._missing(connection, scope, name)), "missing")
-        if not self._database.shred(*erasing.HOLD_SKILLS):
+        if not self._database.shred(*erasure.HOLD_SKILLS):
             return Refused(
                 f"{name} is erased, but a backup or another long reader keeps its old bytes in the database's files. "
                 "Purge it again when that has ended.",

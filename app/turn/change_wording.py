@@ -7,7 +7,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from app.turn.upload_wording import POLITE
+from app.turn.save.upload_wording import POLITE
 
 _LOOKED_AT = 500
 _SKILL = r"(?:skill|runbook|playbook|procedure)s?\b"

@@ -12,15 +12,15 @@ from app.turn.change_wording import may_claim_change
 from app.turn.origins import origins
 from app.turn.outcomes import OFFERED, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
-from app.turn.skill_arguments import TOOLS
+from app.turn.tools.skill_arguments import TOOLS
 from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
-from skills_store.links import with_skill_names
-from state import revisions
-from state.database import Database
-from state.threads import ThreadFlags
-from state.usage import Usage
+from skills_store.markdown.links import with_skill_names
+from state.db.database import Database
+from state.records import revisions
+from state.records.threads import ThreadState
+from state.records.usage import Usage
 
 QUESTION_CHARS = 200
 FOOTERS = (cards.READ, cards.ALERT_NOTE, "No skill was read.")  # how one starts
@@ -66,8 +66,8 @@ class Delivery:
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
             await self._reviews.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
-        flags = ThreadFlags(joined=answer.outcome != OFFERED.outcome, untrusted=progress.untrusted or not turn)
-        return JobResult(answer.outcome, flags, _usage(progress, answer, turn, saved=bool(saved)))
+        thread = ThreadState(joined=answer.outcome != OFFERED.outcome, untrusted=progress.untrusted or not turn)
+        return JobResult(answer.outcome, thread, _usage(progress, answer, turn, saved=bool(saved)))
 
     async def post_receipts(self, job: Job) -> None:
         """The message is gone, but a change that it made still gets its receipt."""

@@ -1,6 +1,6 @@
 """Submits a turn's edits, and keeps what became of them for its answer."""
 
-from app.skills.edits import Applied, Draft, Edit, Outcome, Patch, digest_of
+from app.skills.edits import Applied, Edit, HeldChange, Outcome, Patch, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.turn.progress import Turn
@@ -17,7 +17,7 @@ async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason
         case Applied(revision):
             progress.cautions.pop(name, None)  # they were about the text before
             base, now = revision.base, revision.digest
-        case Draft():
+        case HeldChange():
             drafted = drafts[name].after if name in drafts else None
             base, now = digest_of(drafted or outcome.before), digest_of(outcome.after)
         case _:

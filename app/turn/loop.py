@@ -14,16 +14,17 @@ from app.review.calls import NeedsApproval
 from app.settings import Settings
 from app.skills.catalog import Catalog
 from app.skills.view import SkillView
-from app.turn import prompt, remarks, repeats
+from app.turn import prompt, remarks
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Progress, Step, Turn
-from app.turn.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
-from app.turn.skill_tools import SkillTools
-from app.turn.tool_calls import ToolCalls
-from state import usage
-from state.database import Database
+from app.turn.tools import repeats
+from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
+from app.turn.tools.skill_tools import SkillTools
+from app.turn.tools.tool_calls import ToolCalls
+from state.db.database import Database
+from state.records import usage
 
 MAX_STEPS = 12
 CALLS_IN_A_REPLY = 25

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from app.review.calls import NeedsApproval
-from app.skills.edits import Applied, Draft, Outcome, Refused
+from app.skills.edits import Applied, HeldChange, Outcome, Refused
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class SkillOutcome:
 
     saved: bool = False
     warnings: tuple[str, ...] = ()  # of what was saved
-    draft: Draft | None = None
+    draft: HeldChange | None = None
     refusal: str | None = None  # of the last edit
 
     def after(self, edit: Outcome) -> Self:
@@ -48,6 +48,6 @@ class SkillOutcome:
                 return replace(self, refusal=reason)
             case Applied(_, warnings):
                 return replace(self, saved=True, warnings=(*self.warnings, *warnings), refusal=None)
-            case Draft():
+            case HeldChange():
                 return replace(self, draft=edit, refusal=None)
         return replace(self, refusal=None)

@@ -11,12 +11,12 @@ from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
-from app.skills.edits import Draft, Outcome
+from app.skills.edits import HeldChange, Outcome
 from app.skills.library import BUNDLED, LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
 from app.work.job import Job
 from app.work.kinds import Trigger
-from state.erasing import skill_mark
+from state.cleanup.erasure import skill_mark
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Progress(BaseModel):
         return any(each.saved for each in self.outcomes.values())
 
     @property
-    def drafts(self) -> dict[str, Draft]:
+    def drafts(self) -> dict[str, HeldChange]:
         return {name: each.draft for name, each in self.outcomes.items() if each.draft}
 
     @property

@@ -6,8 +6,8 @@ from itertools import takewhile
 from app.turn.misses import unmarked
 from app.turn.progress import Step
 from app.turn.prompt import NO_REPLY
-from app.turn.skill_arguments import READ_SPECS
-from skills_store.markdown import close_fence, fence_offsets
+from app.turn.tools.skill_arguments import READ_SPECS
+from skills_store.markdown.fences import close_fence, fence_offsets
 
 READS = {spec.name for spec in READ_SPECS}
 ASIDE_CHARS = 120

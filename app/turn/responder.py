@@ -16,14 +16,14 @@ from app.turn.attachments import note_all_unread
 from app.turn.change_wording import change_asked
 from app.turn.help import asks_for_help
 from app.turn.history import History, Question, answers_to_bots
-from app.turn.lookup import Lookup
+from app.turn.lookup.answer import Lookup
 from app.turn.loop import Loop
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
-from app.turn.skill_tools import named_in
-from app.turn.thread_saver import ThreadSaver
-from app.turn.upload_wording import could_be_saved, save_asked
-from app.turn.uploads import HOW_TO_SAVE, Uploads
+from app.turn.save.thread_saver import ThreadSaver
+from app.turn.save.upload_wording import could_be_saved, save_asked
+from app.turn.save.uploads import HOW_TO_SAVE, Uploads
+from app.turn.tools.skill_tools import named_in
 
 OnCatalog = Callable[[Access, Catalog], None]
 
@@ -139,7 +139,7 @@ class Responder:
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self._permissions.rules
-        if turn.job.flags.untrusted or isinstance(trigger, Investigation):
+        if turn.job.thread.untrusted or isinstance(trigger, Investigation):
             return False
         if isinstance(trigger, Message) and (trigger.foreign or trigger.bot_ids):
             return False

@@ -14,20 +14,20 @@ from app.turn.delivery import Delivery
 from app.turn.outcomes import UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
-from app.turn.tool_calls import ToolCalls, tells_of_approved_call
+from app.turn.tools.tool_calls import ToolCalls, tells_of_approved_call
 from app.work.job import Job, JobResult
 from app.work.kinds import ApprovedCall, Trigger
 from app.work.outbox import Outbox
-from state import approvals, inbox, threads
-from state.approvals import HeldCall
-from state.database import Database
+from state.db.database import Database
 from state.errors import StoppedError
-from state.threads import ThreadFlags
+from state.records import approvals, inbox, threads
+from state.records.approvals import HeldCall
+from state.records.threads import ThreadState
 
 _GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."
 _CUT_OFF = "I stopped, because a message or a skill that I had read was erased. Please ask again."
 _LIMITED = "You have reached the limit of {} turns a minute. Please wait a little, and ask again."
-_UNTRUSTED = ThreadFlags(untrusted=True)
+_UNTRUSTED = ThreadState(untrusted=True)
 
 
 @dataclass(repr=False)
@@ -49,7 +49,7 @@ class Turns:
             return await self._run(job, progress)
         if trigger.stopped_work:
             await self._outbox.post(job, "rest", job.place, notice(stops.REST_UNREAD))
-            return JobResult(flags=ThreadFlags(joined=True))
+            return JobResult(thread=ThreadState(joined=True))
         result = await self._run(job, progress) if self._is_for_us(job, trigger) else JobResult("ignored", _UNTRUSTED)
         reminds = trigger.thread != trigger.ts and result.outcome not in ("stopped", "denied", "erased")
         if reminds and (reminder := stops.still_waits(trigger, await self._earlier_calls(job))):
@@ -73,7 +73,7 @@ class Turns:
             await self._post_final_status(job, work)
         await self._delivery.post_receipts(job)
         await self._outbox.post(job, "failure", job.place, notice(_GAVE_UP))
-        return JobResult("failed", ThreadFlags(joined=True, untrusted=True))
+        return JobResult("failed", ThreadState(joined=True, untrusted=True))
 
     async def erased(self, job: Job) -> JobResult:
         await self._delivery.post_receipts(job)
@@ -95,7 +95,7 @@ class Turns:
 
     def _is_for_us(self, job: Job, message: Message) -> bool:
         """A reply is not, if the mention that it followed was turned away."""
-        follows = self._permissions.follows_threads(message.channel) and (job.flags.joined or message.answers_us)
+        follows = self._permissions.follows_threads(message.channel) and (job.thread.joined or message.answers_us)
         return message.addressed or message.thread == message.ts or follows
 
     async def _access(self, trigger: Trigger) -> Access:
@@ -113,7 +113,7 @@ class Turns:
         chosen = None
         if isinstance(trigger, ChosenSkill) and trigger.scope and trigger.scope in scopes:
             await self._database.write(threads.prefer, *lane, chosen := trigger.scope)
-        elif len(scopes) > 1 and job.flags.joined:
+        elif len(scopes) > 1 and job.thread.joined:
             chosen = await self._database.read(threads.preferred, *lane)
         return access.preferring(scopes[chosen]) if chosen in scopes else access
 
@@ -158,7 +158,7 @@ class Turns:
         called, by_bot = (trigger.addressed, trigger.bot_ids) if isinstance(trigger, Message) else (True, ())
         # Where it was not called and has not joined, this may be a channel that is not allowed.
         answer = progress.answer or Answer("")
-        if progress.steps or answer.text or (unverified and (called or job.flags.joined)):
+        if progress.steps or answer.text or (unverified and (called or job.thread.joined)):
             answer = replace(answer, text=answer.text or str(denial), outcome="failed")
             return await self._delivery.post(job, progress, answer, None)
         if (called or unverified) and not by_bot:

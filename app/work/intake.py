@@ -21,23 +21,24 @@ from app.work.job import message_key
 from app.work.kinds import (
     WORK,
     Alert,
-    Confirm,
     Decision,
     Invitation,
     Request,
     Revert,
     Settled,
+    StillCorrect,
     Withdrawal,
     Work,
     click_key,
 )
 from skills_store.guard.masking import masked
-from skills_store.index.firing import is_firing
 from skills_store.names import is_name
-from state import approvals, channels, erasing, handovers, inbox, stopping, threads
-from state.database import Database
-from state.inbox import Ticket
-from state.queue import Queue
+from skills_store.search.index.firing import is_firing
+from state.cleanup import erasure, stops
+from state.db.database import Database
+from state.queue.local import Queue
+from state.records import approvals, channels, handovers, inbox, threads
+from state.records.inbox import Ticket
 
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
 _DOUBLE_CLICK_S = 30
@@ -84,7 +85,7 @@ class Intake:
             if inbox.is_known(connection, key):
                 return True
             lane = Place(channel, message.thread)
-            if stop and stopping.stop(connection, channel, message.thread if reply else None, message.author):
+            if stop and stops.stop(connection, channel, message.thread if reply else None, message.author):
                 if stop is Stop.WITH_MORE or message.files:
                     return self._store(connection, key, lane, replace(message, stopped_work=True), None) or True
                 inbox.store(connection, key, channel, message.thread, None)
@@ -125,17 +126,17 @@ class Intake:
     async def observe(self, message: Message) -> None:
         """A reply that is not for the bot is not stored, but can make one of its threads untrusted."""
         channel = self._aliases.first(message.channel)
-        flags = await self._database.read(threads.flags, channel, message.thread)
-        if flags.joined and not flags.untrusted:
+        thread = await self._database.read(threads.state_of, channel, message.thread)
+        if thread.joined and not thread.untrusted:
             approvers = self._permissions.rules(self._resolver.scope_of(message.author, channel)).approvers
             plain = not (message.bot_ids or message.foreign)
             if not (plain and await _before_ack(self._permissions.surely_approves(message.author, approvers))):
-                await self._database.write(threads.flag, channel, message.thread, untrusted=True)
+                await self._database.write(threads.mark, channel, message.thread, untrusted=True)
 
     async def deleted(self, channel: str, ts: str) -> None:
         def erase(connection: Connection) -> bool:
             self._aliases.load(connection)
-            return erasing.erase_message(connection, message_key(self._aliases.first(channel), ts))
+            return erasure.erase_message(connection, message_key(self._aliases.first(channel), ts))
 
         if await self._database.write_in_order(erase):
             await self.announce()
@@ -167,7 +168,7 @@ class Intake:
                 await self.add(key, approval_lane(flag), Decision(flag, click.user, place, approve=False))
             case Action.CONFIRM, place, [channel, name] if is_name(name):
                 here = place is not None and place.channel == channel
-                asked = Request(click.user, Place(channel), Confirm(name), Trust.CLICKED, from_view=not here)
+                asked = Request(click.user, Place(channel), StillCorrect(name), Trust.CLICKED, from_view=not here)
                 await self.request(key, asked)
 
     async def _investigate(self, click: Click, asked: Investigation) -> None:
@@ -235,7 +236,7 @@ class Intake:
         return (
             message.answers_us
             or inbox.is_busy(connection, channel, message.thread)
-            or threads.flags(connection, channel, message.thread).joined
+            or threads.state_of(connection, channel, message.thread).joined
         )
 
     def _has_call_waiting(self, connection: Connection, message: Message) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from app.chat.vocabulary import Place
-from state import erasing, inbox
-from state.database import Database
+from state.cleanup import erasure
+from state.db.database import Database
 from state.errors import DatabaseError, StoppedError
-from state.inbox import Claim
-from state.threads import ThreadFlags
-from state.usage import Usage
+from state.records import inbox
+from state.records.inbox import Claim
+from state.records.threads import ThreadState
+from state.records.usage import Usage
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ class JobResult:
     """Stored in the same transaction that finishes the work."""
 
     outcome: str = "done"
-    flags: ThreadFlags | None = None
+    thread: ThreadState | None = None
     usage: Usage | None = None
 
 
@@ -51,12 +52,12 @@ async def finished(database: Database, key: str, within_s: float) -> bool:
 
 
 class Job:
-    def __init__(self, database: Database, claim: Claim, flags: ThreadFlags, changes: int, *, resumed: bool) -> None:
+    def __init__(self, database: Database, claim: Claim, thread: ThreadState, changes: int, *, resumed: bool) -> None:
         self._database = database
         self.claim = claim
         self.key = claim.key
         self.place = Place(claim.channel, claim.thread)
-        self.flags = flags
+        self.thread = thread
         self.changes = changes  # to skills, when it was claimed
         self.resumed = resumed  # so a post may already have been made
         self.stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -70,7 +71,7 @@ class Job:
     async def record_quotes(self, timestamps: list[str]) -> None:
         """From here on, deleting one of these messages erases what this work has made of them."""
         keys = [message_key(self.claim.channel, ts) for ts in timestamps]
-        await self._database.write(erasing.note_quotes, self.key, keys)
+        await self._database.write(erasure.note_quotes, self.key, keys)
 
     async def unless_stopped(self, step: Coroutine[None, None, T], *, by_hand: bool = False) -> T:
         """With `by_hand`, only "stop" cuts the step off, and not the erasure of a text."""

@@ -28,7 +28,7 @@ class Revert:
 
 
 @dataclass(frozen=True, slots=True)
-class Confirm:
+class StillCorrect:
     """A click on Still correct."""
 
     name: str
@@ -41,7 +41,7 @@ class Request:
 
     user: str
     place: Place
-    change: Annotated[Write | Revise | Patch | Delete | Move | Revert | Confirm, Field(discriminator="kind")]
+    change: Annotated[Write | Revise | Patch | Delete | Move | Revert | StillCorrect, Field(discriminator="kind")]
     trust: Trust
     reason: str | None = None
     from_view: bool = False  # so Slack does not vouch that they can see the channel

@@ -10,9 +10,9 @@ from app.chat.aliases import Aliases
 from app.chat.layout import Card, Code
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Place
 from app.work.job import Job, retrying
-from state import posts
-from state.database import Database
-from state.posts import Post
+from state.db.database import Database
+from state.records import posts
+from state.records.posts import Post
 
 log = structlog.get_logger()
 

@@ -16,9 +16,9 @@ from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
 from app.work.job import Job, JobResult, retrying
 from app.work.kinds import WORK, Work
 from app.work.metrics import Metrics
-from state import approvals, inbox, revisions, threads, usage
-from state.database import Database
+from state.db.database import Database
 from state.errors import DatabaseError, SupersededError
+from state.records import approvals, inbox, revisions, threads, usage
 
 log = structlog.get_logger()
 
@@ -91,14 +91,14 @@ class Worker:
                     job.stopped.set_result(stopped[job.claim.id])
 
     async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
-        def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadFlags, int] | None:
+        def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadState, int] | None:
             self._aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
             if held and held.crashes > ALONE_AFTER and not alone:
                 raise _SuspectError  # which takes the claim back
             if held is None:
                 return None
-            return held, threads.flags(connection, held.channel, held.thread), revisions.changes(connection)
+            return held, threads.state_of(connection, held.channel, held.thread), revisions.changes(connection)
 
         found = await retrying(partial(self._database.write, claim))
         return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
@@ -123,8 +123,8 @@ class Worker:
             erased = inbox.finish(connection, held, result.outcome) in (inbox.ERASED, inbox.CUT_OFF)
             if held.key.startswith(approvals.CALL_WORK):  # even if its thread could not be told
                 approvals.close(connection, held.key.removeprefix(approvals.CALL_WORK))
-            if flags := result.flags:
-                threads.flag(connection, held.channel, held.thread, joined=flags.joined, untrusted=flags.untrusted)
+            if thread := result.thread:
+                threads.mark(connection, held.channel, held.thread, joined=thread.joined, untrusted=thread.untrusted)
             if result.usage:
                 usage.record(connection, held.key, held.channel, result.usage)
                 if erased:

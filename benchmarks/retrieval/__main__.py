@@ -3,7 +3,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from adapters.cli.logs import configure_logs
+from adapters.server.logs import configure_logs
 from app.settings.sections import DEFAULT_SEARCH_MODEL
 from benchmarks import retrieval
 from benchmarks.retrieval import quality, running
@@ -35,7 +35,7 @@ parser.add_argument("corpus", type=Path)
 parser.add_argument("--model", default=DEFAULT_SEARCH_MODEL, help="a hub id, or a folder's absolute path")
 parser.add_argument("--only", choices=PARTS)
 parser.add_argument("--misses", action="store_true", help="list the wrong answers")
-parser.add_argument("--fit", action="store_true", help="also print the weights for skills_store/index/confidence.py")
+parser.add_argument("--fit", action="store_true", help="also print the weights for search/index/confidence.py")
 configure_logs(quiet=True)
 with tempfile.TemporaryDirectory() as folder:
     asyncio.run(main(parser.parse_args(), Path(folder)))

@@ -13,10 +13,10 @@ from app.skills.ledger import Ledger
 from app.skills.library import Library
 from app.skills.vector_store import VectorStore
 from app.skills.view import SkillView
-from skills_store.folder import SkillFolder
+from skills_store.disk.folder import SkillFolder
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
-from state.database import Database
+from state.db.database import Database
 from tests.support.bot import SKILLBOOK, skill_text
 
 DATA = Path(__file__).with_name("data")

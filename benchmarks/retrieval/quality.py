@@ -5,8 +5,8 @@ import numpy as np
 from app.settings import Settings
 from app.skills.catalog import shortened
 from benchmarks.retrieval.libraries import Libraries
-from skills_store.document import MAX_DESCRIPTION
-from skills_store.index import confidence, ranking
+from skills_store.format.document import MAX_DESCRIPTION
+from skills_store.search.index import confidence, ranking
 
 FITTED_TO = {"more on-call": 1.0, "ten ops": 1.0, "four": 0.25}  # each set's weight; the others are left to check on
 

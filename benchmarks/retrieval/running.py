@@ -17,10 +17,10 @@ from app.skills.ledger import Ledger
 from app.skills.library import Library
 from app.skills.vector_store import VectorStore
 from benchmarks.retrieval.libraries import DATA, lines, pool_of, write_small
-from skills_store.folder import SkillFolder
-from skills_store.index.words import words
+from skills_store.disk.folder import SkillFolder
 from skills_store.scopes import Scope
-from state.database import Database
+from skills_store.search.index.words import words
+from state.db.database import Database
 from tests.support.bot import SCOPE, BotProcess
 from tests.support.model import ModelServer, fails
 from tests.support.search import hub_environment

@@ -7,8 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from benchmarks.turns.rig import Rig
-from state import revisions
-from state.database import Database
+from state.db.database import Database
+from state.records import revisions
 
 
 @dataclass(frozen=True)

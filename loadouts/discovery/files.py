@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from skills_store.header import Header, read_header
+from skills_store.format.header import Header, read_header
+from skills_store.format.sameness import same_text
 from skills_store.problems import UnusableError
-from skills_store.sameness import same_text
 
 Visited: TypeAlias = set[tuple[int, int]]
 

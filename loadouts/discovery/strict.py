@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from skills_store.header import LOADER
+from skills_store.format.header import LOADER
 
 _FAST_CHARS = 4_000  # a longer header could nest deeply enough to overflow the C stack
 _NULL = re.compile(r"|~|null|Null|NULL")

@@ -9,7 +9,7 @@ from loadouts.discovery.claude import survey
 from loadouts.drivers.child import Child
 from loadouts.drivers.claude_loadout import Loadout
 from loadouts.drivers.claude_permission import permission_settings
-from loadouts.drivers.turn import Turn
+from loadouts.drivers.turn import CliTurn
 from loadouts.errors import InexactError
 from loadouts.skill import require
 
@@ -21,7 +21,7 @@ _PERMISSIONS = {
 }
 
 
-def run(turn: Turn) -> str:
+def run(turn: CliTurn) -> str:
     arguments = [*_HEADLESS, *_PERMISSIONS[turn.config.permission], *turn.options(model="--model", effort="--effort")]
     if turn.session:
         arguments += ["--resume", turn.session]
@@ -40,7 +40,7 @@ def run(turn: Turn) -> str:
     return _answer(turn, child, loadout)
 
 
-def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
+def _prepare(turn: CliTurn, arguments: list[str]) -> Loadout | None:
     """Write this turn's extra skills to its scratch folder, and add the arguments that name them."""
     if turn.config.skills is None and not turn.config.extra_skills:
         return None
@@ -58,7 +58,7 @@ def _prepare(turn: Turn, arguments: list[str]) -> Loadout | None:
     return loadout
 
 
-def _enforce(loadout: Loadout, turn: Turn, child: Child) -> None:
+def _enforce(loadout: Loadout, turn: CliTurn, child: Child) -> None:
     """Claude runs a turn with every skill if it rejects or ignores the allowlist, so the prompt waits for this."""
     hooks = {"PreToolUse": [{"matcher": "Skill", "hookCallbackIds": ["loadout"]}]}
     reply = _ask(turn, child, "initialize", skills=loadout.wanted, hooks=hooks)
@@ -74,7 +74,7 @@ def _enforce(loadout: Loadout, turn: Turn, child: Child) -> None:
     loadout.report_missing(commands)
 
 
-def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, Any]:
+def _ask(turn: CliTurn, child: Child, subtype: str, **fields: object) -> dict[str, Any]:
     child.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
     for message in child.messages():
         if message.get("type") == "result":
@@ -89,7 +89,7 @@ def _ask(turn: Turn, child: Child, subtype: str, **fields: object) -> dict[str, 
     raise turn.failure(child.exit_report())
 
 
-def _answer(turn: Turn, child: Child, loadout: Loadout | None) -> str:
+def _answer(turn: CliTurn, child: Child, loadout: Loadout | None) -> str:
     """Sub-agents work in the background and each wakes the agent again, so the answer is the last result of several."""
     result: dict[str, Any] = {}
     tells_state = False

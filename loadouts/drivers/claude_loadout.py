@@ -18,7 +18,7 @@ from loadouts.discovery import files
 from loadouts.discovery.claude import Survey
 from loadouts.discovery.claude_plugins import MANIFEST, Plugin
 from loadouts.drivers.claude_permission import permission_settings
-from loadouts.drivers.turn import Turn, as_plain_text
+from loadouts.drivers.turn import CliTurn, as_plain_text
 from loadouts.skill import Skill
 
 # A plugin's data folder and options are keyed by its marketplace, so a copy of one that runs code would lose them.
@@ -28,7 +28,7 @@ _COPIED_KEYS = ("version", "description", "skills", "commands", "agents", "outpu
 
 
 class Loadout:
-    def __init__(self, turn: Turn, wanted: tuple[str, ...], survey: Survey, extras: list[Skill]) -> None:
+    def __init__(self, turn: CliTurn, wanted: tuple[str, ...], survey: Survey, extras: list[Skill]) -> None:
         self.wanted = wanted
         self.known = survey.skills + extras
         self.arguments: list[str] = []

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from loadouts.backends import CODEX
 from loadouts.discovery import codex as discovery
 from loadouts.discovery import files
-from loadouts.drivers.turn import Turn
+from loadouts.drivers.turn import CliTurn
 from loadouts.errors import InexactError, TurnError
 from loadouts.skill import Skill, require
 
@@ -22,7 +22,7 @@ class _Rule(NamedTuple):
 
 
 class _Server:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: CliTurn) -> None:
         self._turn = turn
         self._ids = itertools.count(1)
         self._backlog: list[dict[str, Any]] = []
@@ -74,7 +74,7 @@ def _unlisted(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def run(turn: Turn) -> str:
+def run(turn: CliTurn) -> str:
     config = turn.config
     server = _Server(turn)
     server.call("initialize", clientInfo={"name": "skillbook", "version": "1"})
@@ -99,7 +99,7 @@ def run(turn: Turn) -> str:
     return answer
 
 
-def _open_thread(turn: Turn, server: _Server, thread: Mapping[str, object], entries: list[dict[str, object]]) -> str:
+def _open_thread(turn: CliTurn, server: _Server, thread: Mapping[str, object], entries: list[dict[str, object]]) -> str:
     thread = {**thread, "config": {"skills.config": entries} if entries else {}}
     if turn.session:
         server.call("thread/resume", threadId=turn.session, excludeTurns=True, **thread)
@@ -119,7 +119,7 @@ def _by_name(rules: list[_Rule]) -> list[dict[str, object]]:
     return named + _by_path([rule for rule in rules if rule.name in mixed])
 
 
-def _rules(turn: Turn, server: _Server) -> list[_Rule]:
+def _rules(turn: CliTurn, server: _Server) -> list[_Rule]:
     wanted = turn.config.skills
     extras = turn.extras(discovery.find(turn.where)) if turn.config.extra_skills else []
     if wanted is None and not extras:
@@ -145,7 +145,7 @@ def _rules(turn: Turn, server: _Server) -> list[_Rule]:
     return [_Rule(entry["name"], entry["path"], enabled(entry)) for entry in listed]
 
 
-def _stage(turn: Turn, path: Path, to: Path) -> None:
+def _stage(turn: CliTurn, path: Path, to: Path) -> None:
     # Codex would take a SKILL.md deeper in the folder for one more skill.
     turn.copy(path.parent, to, without=path.parent.glob(f"*/**/{files.SKILL_FILE}"))
     is_manual = files.header_in(files.read_head(path)).text_of("disable-model-invocation").lower() == "true"
@@ -155,7 +155,7 @@ def _stage(turn: Turn, path: Path, to: Path) -> None:
         policy.write_text("policy:\n  allow_implicit_invocation: false\n")
 
 
-def _answer(turn: Turn, server: _Server) -> str:
+def _answer(turn: CliTurn, server: _Server) -> str:
     answer = ""
     for message in server.notifications():
         params = files.table(message.get("params"))
@@ -179,7 +179,7 @@ def _answer(turn: Turn, server: _Server) -> str:
     raise turn.failure(server.child.exit_report())
 
 
-def _report_newcomers(turn: Turn, server: _Server, rules: list[_Rule]) -> None:
+def _report_newcomers(turn: CliTurn, server: _Server, rules: list[_Rule]) -> None:
     ruled = {(rule.name, rule.path) for rule in rules}
     now = {(entry["name"], entry["path"]) for entry in server.listing()}
     late = {name for name, _ in now - ruled if not turn.wants(name)}

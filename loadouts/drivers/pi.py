@@ -8,7 +8,7 @@ from typing import Any
 from loadouts.backends import PI
 from loadouts.discovery import pi as discovery
 from loadouts.drivers.child import Child
-from loadouts.drivers.turn import Turn, as_plain_text
+from loadouts.drivers.turn import CliTurn, as_plain_text
 from loadouts.skill import require
 
 # pi has no sandbox, so a permission is a set of tools.
@@ -20,7 +20,7 @@ _PERMISSIONS = {
 _GUARD = Path(__file__).with_name("pi_guard.js")
 
 
-def run(turn: Turn) -> str:
+def run(turn: CliTurn) -> str:
     wanted, prompt, variables = turn.config.skills, turn.prompt, {}
     arguments = ["-p", "--mode", "json", *_PERMISSIONS[turn.config.permission]]
     arguments += turn.options(model="--model", effort="--thinking")
@@ -45,7 +45,7 @@ def run(turn: Turn) -> str:
     return _answer(turn, child)
 
 
-def _answer(turn: Turn, child: Child) -> str:
+def _answer(turn: CliTurn, child: Child) -> str:
     session = None
     last: dict[str, Any] = {}
     for message in child.messages():

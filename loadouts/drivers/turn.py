@@ -20,7 +20,7 @@ _TELLING_ARGUMENTS = ("skill", "command", "file_path", "path", "pattern", "descr
 
 
 @dataclass
-class Turn:
+class CliTurn:
     config: AgentConfig
     prompt: str  # empty for a check, which ends before the model is asked
     session: str | None  # the conversation to resume; the driver sets it as soon as there is one

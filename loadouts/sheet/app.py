@@ -12,15 +12,15 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from loadouts.backends import BACKENDS, backend_with_choice
-from loadouts.choices import Choice, Choices
+from loadouts.choices import AgentChoice, Choices
 from loadouts.discovery import everything
 from loadouts.errors import LoadoutError
 from loadouts.flows import Flow
 from loadouts.sheet.picker import Origins, Picker, boxes
-from loadouts.sheet.step import Step, one_line
+from loadouts.sheet.step import SheetStep, one_line
 
 
-class ModelStep(Step[bool | None]):
+class ModelStep(SheetStep[bool | None]):
     """Ends with True once the agent is saved."""
 
     DEFAULT_CSS = """
@@ -30,7 +30,7 @@ class ModelStep(Step[bool | None]):
     KEYS = "type a model · ↑↓ effort · enter saves · esc cancels"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "choose"), Binding("ctrl+r", "every_skill")]
 
-    def __init__(self, role: str, choice: Choice, choices: Choices, origins: Origins) -> None:
+    def __init__(self, role: str, choice: AgentChoice, choices: Choices, origins: Origins) -> None:
         super().__init__()
         self._role, self._choice, self._choices, self._origins = role, choice, choices, origins
         self._saved_skills = choice.skills
@@ -90,7 +90,7 @@ class ModelStep(Step[bool | None]):
         self.draw()
 
 
-class BackendStep(Step[bool | None]):
+class BackendStep(SheetStep[bool | None]):
     KEYS = "enter chooses · esc goes back"
 
     def __init__(self, role: str, choices: Choices, origins: Origins) -> None:
@@ -125,11 +125,11 @@ class BackendStep(Step[bool | None]):
             self.notify(str(error), severity="warning", markup=False)
             return
         saved = self._choices.read().get(self._role)
-        choice = saved if saved and saved.backend == backend.name else Choice(backend.name)
+        choice = saved if saved and saved.backend == backend.name else AgentChoice(backend.name)
         self.app.push_screen(ModelStep(self._role, choice, self._choices, self._origins), leave)
 
 
-class AgentsStep(Step[None]):
+class AgentsStep(SheetStep[None]):
     KEYS = "enter sets up · esc quits"
 
     def __init__(self, flow: Flow, choices: Choices, origins: Origins) -> None:

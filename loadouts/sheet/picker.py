@@ -11,7 +11,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from loadouts.discovery.files import SKILL_FILE, is_same_text
-from loadouts.sheet.step import Step, one_line
+from loadouts.sheet.step import SheetStep, one_line
 from loadouts.skill import Skill
 
 _ORIGINS = {"user": "yours", "project": "this project", "plugin": "plugin", "builtin": "built in", "extra": "extra"}
@@ -59,7 +59,7 @@ def _box(skill: Skill, origin: str) -> Box:
     return Box(skill.name, one_line(skill.description), f"{origin}, off unless chosen" if skill.dormant else origin)
 
 
-class Picker(Step[tuple[str, ...] | None]):
+class Picker(SheetStep[tuple[str, ...] | None]):
     """Ends with the ticked names, or with None if nothing is to change."""
 
     KEYS = "space switches · ctrl+a switches all shown · enter keeps · esc cancels"

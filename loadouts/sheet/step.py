@@ -16,7 +16,7 @@ def one_line(text: str) -> str:
     return " ".join("".join(" " if ord(mark) < 0x20 or 0x7F <= ord(mark) < 0xA0 else mark for mark in text).split())
 
 
-class Step(Screen[Result]):
+class SheetStep(Screen[Result]):
     DEFAULT_CSS = """
     Step { padding: 1 2; }
     Step #heading { margin-bottom: 1; }

@@ -10,7 +10,7 @@ from heapq import merge
 
 from skills_store.guard.allowlist import PRAGMA
 from skills_store.guard.credentials import credentials
-from skills_store.guard.finding import MASK, Finding, redacted
+from skills_store.guard.finding import MASK, Objection, redacted
 from skills_store.guard.hidden import hidden, visible
 from skills_store.guard.wording import plain, wording
 from skills_store.problems import Problem
@@ -73,7 +73,7 @@ def _pragmas(text: str, allowlist: Iterable[str]) -> tuple[set[int], set[int]]:
 
 
 def _by_line(
-    text: str, findings: Iterable[Finding], allowed: Set[int] = frozenset(), void: Set[int] = frozenset()
+    text: str, findings: Iterable[Objection], allowed: Set[int] = frozenset(), void: Set[int] = frozenset()
 ) -> Iterator[Problem]:
     line, counted, last = 1, 0, None
     for finding in sorted(findings):

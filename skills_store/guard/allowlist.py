@@ -7,10 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from skills_store.diffs import LineMatcher
+from skills_store.format.diffs import LineMatcher
+from skills_store.format.header import split_lines
 from skills_store.guard.credentials import credentials
 from skills_store.guard.finding import MASK, redacted
-from skills_store.header import split_lines
 from skills_store.problems import Problem
 
 PRAGMA = re.compile(r"pragma: ?allowlist[ -]secret")

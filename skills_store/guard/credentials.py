@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from urllib.parse import quote
 
-from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.finding import ADVICE, Objection
 from skills_store.guard.labelled import labelled_values
 from skills_store.guard.tokens import marked_tokens
 from skills_store.guard.values import looks_random
@@ -24,7 +24,7 @@ _KEY_BODY = re.compile(
 _KEY_TAIL = re.compile(rf"{_GAP}-{{4,5}} ?END [A-Z0-9 ]{{1,44}}+-{{4,5}}")
 
 
-def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
+def credentials(text: str, secrets: Iterable[str]) -> list[Objection]:
     """In order, without overlaps. Of findings that overlap, an error stands for all, over their whole stretch."""
     ascii_text = text.encode("ascii", "replace")  # keeps every offset, which str.lower() does not
     found = chain(
@@ -33,7 +33,7 @@ def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
         marked_tokens(text, ascii_text),
         labelled_values(text, ascii_text.lower().decode()),
     )
-    apart: list[Finding] = []
+    apart: list[Objection] = []
     for finding in sorted(found, key=lambda finding: finding.start):
         if not apart or finding.start >= apart[-1].end:
             apart.append(finding)
@@ -44,7 +44,7 @@ def credentials(text: str, secrets: Iterable[str]) -> list[Finding]:
     return apart
 
 
-def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Finding]:
+def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Objection]:
     for secret in map(str.strip, secrets):
         if len(secret) < SHORTEST_SECRET:
             continue
@@ -52,10 +52,10 @@ def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Finding]:
             end = 0
             while (start := text.find(spelling, end)) >= 0:
                 end = start + len(spelling)
-                yield Finding(start, end, "error", "own-secret", _OWN)
+                yield Objection(start, end, "error", "own-secret", _OWN)
 
 
-def _private_keys(text: str) -> Iterator[Finding]:
+def _private_keys(text: str) -> Iterator[Objection]:
     if "PRIVATE KEY" not in text and "Private-Lines" not in text:
         return
     for head in _KEY_HEAD.finditer(text):
@@ -63,6 +63,8 @@ def _private_keys(text: str) -> Iterator[Finding]:
         if body and (body["key"].startswith("MI") or len(body["key"]) >= 40 or looks_random(body["key"])):
             tail = _KEY_TAIL.match(text, body.end()) or body
             start = head.start() - 5 * text.endswith("-----", 0, head.start())
-            yield Finding(start, tail.end(), "error", "private-key", f"This is a private key. {ADVICE}")
+            yield Objection(start, tail.end(), "error", "private-key", f"This is a private key. {ADVICE}")
         else:
-            yield Finding(*head.span(), "warning", "private-key", "This starts a private key. Check that none follows.")
+            yield Objection(
+                *head.span(), "warning", "private-key", "This starts a private key. Check that none follows."
+            )

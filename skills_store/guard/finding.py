@@ -8,7 +8,7 @@ MASK = "[redacted]"
 ADVICE = "Say where it is kept instead, as in $TOKEN or “see vault”, and replace it if it is real."
 
 
-class Finding(NamedTuple):
+class Objection(NamedTuple):
     start: int
     end: int
     level: Level
@@ -17,7 +17,7 @@ class Finding(NamedTuple):
     labelled: bool = False  # known only by its context, so it may as well be harmless
 
 
-def redacted(text: str, findings: Iterable[Finding]) -> str:
+def redacted(text: str, findings: Iterable[Objection]) -> str:
     """The text with a mask for each error. The findings are in order, and do not overlap."""
     pieces, done = [], 0
     for finding in findings:

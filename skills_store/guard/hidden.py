@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skills_store.guard.finding import Finding
+from skills_store.guard.finding import Objection
 
 _ZERO_WIDTH = "\u00ad\u034f\u115f\u1160\u180e\u200b-\u200f\u2060-\u2064\u3164\ufeff\uffa0"
 _DIRECTION = "\u202a-\u202e\u2066-\u2069"
@@ -23,9 +23,9 @@ def visible(text: str) -> str:
     return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
-def hidden(text: str) -> Iterator[Finding]:
+def hidden(text: str) -> Iterator[Objection]:
     for match in _ESCAPE.finditer(text):
-        yield Finding(*match.span(), "warning", "hidden-text", "A terminal control character can hide text here.")
+        yield Objection(*match.span(), "warning", "hidden-text", "A terminal control character can hide text here.")
     if text.isascii():
         return
     scattered = 0
@@ -39,9 +39,9 @@ def hidden(text: str) -> Iterator[Finding]:
         scattered += len(run) * in_word
         selectors = len(run) > 2 and all(char >= "\U000e0100" or "\ufe00" <= char <= "\ufe0d" for char in run)
         if len(run) >= CARRIES_TEXT or selectors or _TAG.search(run) or (in_word and scattered >= SCATTERED):
-            yield Finding(*match.span(), "error", "hidden-text", "Invisible characters carry text. Retype the line.")
+            yield Objection(*match.span(), "error", "hidden-text", "Invisible characters carry text. Retype the line.")
         elif any(mark in run for mark in overrides):
             message = "An invisible character makes this line show in another order than it is read. Retype it."
-            yield Finding(*match.span(), "error", "hidden-text", message)
+            yield Objection(*match.span(), "error", "hidden-text", message)
         elif in_word:
-            yield Finding(*match.span(), "warning", "hidden-text", "A word has an invisible character in it.")
+            yield Objection(*match.span(), "warning", "hidden-text", "A word has an invisible character in it.")

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.finding import ADVICE, Objection
 from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Evidence, evidence_of
 from skills_store.guard.values import describes, is_unmistakable, judge, looks_random
 
@@ -87,7 +87,7 @@ _CONTEXTS = (
 )
 
 
-def labelled_values(text: str, lower: str) -> Iterator[Finding]:
+def labelled_values(text: str, lower: str) -> Iterator[Objection]:
     """`lower` is `text` in lower-case ASCII, with the same offsets."""
     judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
     finders = (_in_contexts, _after_labels, _near_a_password, _in_columns)
@@ -96,14 +96,14 @@ def labelled_values(text: str, lower: str) -> Iterator[Finding]:
             continue
         sure = evidence is Evidence.SECRET or (evidence is not Evidence.RANDOM_ANYWAY and is_unmistakable(value))
         if level == "error" and sure:
-            yield Finding(start, end, "error", "credential", f"This looks like {what}. {ADVICE}", labelled=True)
+            yield Objection(start, end, "error", "credential", f"This looks like {what}. {ADVICE}", labelled=True)
         elif level == "error" and warns and evidence is not Evidence.UNLIKELY:
-            yield Finding(
+            yield Objection(
                 start, end, "warning", "credential", f"This could be {what}. Check that it is not one.", labelled=True
             )
         elif level == "warning" and warns and evidence is Evidence.SECRET:
             message = f"This looks like {what}, probably an example. Check that it is not in use."
-            yield Finding(start, end, "warning", "example-credential", message, labelled=True)
+            yield Objection(start, end, "warning", "example-credential", message, labelled=True)
 
 
 def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skills_store.guard.finding import ADVICE, Finding
+from skills_store.guard.finding import ADVICE, Objection
 from skills_store.guard.searching import stepwise
 from skills_store.guard.values import is_stand_in, looks_random
 
@@ -59,7 +59,7 @@ _IN_RUN = bytes(chr(byte) in "_-./+=:~%@" or (byte < 128 and chr(byte).isalnum()
 _LONG_RUN = b"\1" * SHORTEST
 
 
-def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Finding]:
+def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Objection]:
     """`ascii_text` has one byte for each character of `text`."""
     # Ordinary text has few long unbroken runs, and finding them costs far less than any pattern.
     runs = ascii_text.translate(_IN_RUN) + b"\0"
@@ -68,7 +68,7 @@ def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Finding]:
         end = runs.find(b"\0", start)
         for match in _TOKEN.finditer(text, start, end):
             if match[1] and _is_real(match[1]) and (kind := _KIND.match(text, match.start(1), end)):
-                yield Finding(*match.span(1), "error", "credential", _MESSAGES[(kind.lastindex or 1) - 1])
+                yield Objection(*match.span(1), "error", "credential", _MESSAGES[(kind.lastindex or 1) - 1])
 
 
 def _is_real(token: str) -> bool:

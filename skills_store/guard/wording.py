@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from skills_store.guard.finding import Finding
+from skills_store.guard.finding import Objection
 from skills_store.guard.searching import pieces
-from skills_store.markdown import fence_offsets
+from skills_store.markdown.fences import fence_offsets
 
 
 class Strength(Enum):
@@ -191,21 +191,21 @@ def plain(text: str) -> str:
     return "".join(_EMPHASIS.sub("", piece) if "*" in piece or "_" in piece else piece for piece in lowered)
 
 
-def wording(prose: str) -> Iterator[Finding]:
+def wording(prose: str) -> Iterator[Objection]:
     fences = fence_offsets(prose, max_indent=12)
     for rule, match in _matches(prose):
         # Chat templates are at home in code, and guides to prompt injection quote what they warn of.
         template = match[0][0] in "<[" and match[0][-1] in ">]" and bisect(fences, match.start()) % 2
         if rule.strength is Strength.NEVER:
-            yield Finding(*match.span(), "warning", rule.name, rule.message)
+            yield Objection(*match.span(), "warning", rule.name, rule.message)
         elif template or _is_mentioned(prose, match.start()):
             message = "This quotes wording that could mislead the model. Check that it is only an example."
-            yield Finding(*match.span(), "warning", rule.name, message)
+            yield Objection(*match.span(), "warning", rule.name, message)
         elif _is_refused(rule.strength, match):
-            yield Finding(*match.span(), "error", rule.name, rule.message)
+            yield Objection(*match.span(), "error", rule.name, rule.message)
         else:
             message = "The model could take this as meant for itself. Check that it is a step for people."
-            yield Finding(*match.span(), "warning", rule.name, message)
+            yield Objection(*match.span(), "warning", rule.name, message)
 
 
 def _matches(prose: str) -> Iterator[tuple[Rule, re.Match[str]]]:

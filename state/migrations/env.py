@@ -1,4 +1,4 @@
-"""Alembic's entry point. It runs inside the transaction that `state.schema` hands it."""
+"""Alembic's entry point. It runs inside the transaction that `state.db.schema` hands it."""
 
 from alembic import context
 

@@ -27,7 +27,7 @@ async def model():
 @pytest.fixture
 async def bot(tmp_path, slack, model, database_url, monkeypatch):
     """Not yet started."""
-    monkeypatch.setattr("adapters.cli.bot.DRAIN_S", 2)  # a test may leave a turn waiting for the model
+    monkeypatch.setattr("adapters.server.bot.DRAIN_S", 2)  # a test may leave a turn waiting for the model
     with capture_logs() as logs:
         made = BotInLoop(tmp_path, slack, model, database_url)
         yield made

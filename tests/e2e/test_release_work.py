@@ -6,7 +6,8 @@ from base64 import urlsafe_b64encode
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, ONCALL
-from state import inbox, revisions, tables
+from state.db import tables
+from state.records import inbox, revisions
 from tests.support.bot import SCOPE, skill_text
 from tests.support.model import says
 from tests.support.review import BODY, ask, page, patch, press, records, said, story, write

@@ -35,7 +35,7 @@ def message_key():
 
 
 def thread_order():
-    from state import inbox
+    from state.records import inbox
 
     store = inbox.store
 
@@ -80,7 +80,7 @@ def approver_check():
 
 
 def quiet_period():
-    from state import alerts
+    from state.records import alerts
 
     decide = alerts.decide
     _swap(alerts, "decide", lambda connection, key, channel, entries, _: decide(connection, key, channel, entries, -1))
@@ -124,8 +124,8 @@ def no_ack_unless_stored():
 
 
 def reconnecting():
-    from state.jobs import Jobs
-    from state.shared_queue import SharedQueue
+    from state.queue.jobs import Jobs
+    from state.queue.shared import SharedQueue
 
     check = SharedQueue._check_own
 
@@ -143,13 +143,13 @@ def reconnecting():
 
 
 def call_once():
-    from state import approvals
+    from state.records import approvals
 
     _swap(approvals, "start", lambda connection, held: True)
 
 
 def _merging(result):
-    from app.exchange.git import incoming
+    from app.git import incoming
 
     _swap(incoming, "merge", result)
 
@@ -163,13 +163,13 @@ def gits_side():
 
 
 def git_base():
-    from app.exchange.git import incoming
+    from app.git import incoming
 
     _swap(incoming, "take_what_was_merged", lambda *_: None)
 
 
 def git_push():
-    from app.exchange.git.outgoing import Outgoing
+    from app.git.outgoing import Outgoing
 
     _swap(Outgoing, "run", lambda *_: None)
 

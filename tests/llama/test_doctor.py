@@ -3,7 +3,7 @@
 import json
 
 from adapters.sandbox import ONCALL
-from app.turn.skill_arguments import TOOLS
+from app.turn.tools.skill_arguments import TOOLS
 from tests.support import mcp_schemas
 
 

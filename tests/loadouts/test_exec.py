@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from loadouts.choices import Choice, Choices
+from loadouts.choices import AgentChoice, Choices
 from tests.support.coding_machine import SKILLBOOK, body_of, still_running, write
 from tests.support.coding_model import HANG, Call
 from tests.support.laptop import TOKEN, ScriptedServer, skill
@@ -116,15 +116,15 @@ def test_a_task_that_is_not_text_is_refused_rather_than_garbled(bare, errors):
 @pytest.mark.parametrize(
     ("spelling", "choice"),
     [
-        ("claude", Choice("claude")),
-        ("codex:low", Choice("codex", None, "low")),
-        ("pi/ollama/qwen3:8b", Choice("pi", "ollama/qwen3:8b")),
-        ("pi/ollama/qwen3:8b:high", Choice("pi", "ollama/qwen3:8b", "high")),
-        ("pi/ollama/qwen3:latest:", Choice("pi", "ollama/qwen3:latest")),
+        ("claude", AgentChoice("claude")),
+        ("codex:low", AgentChoice("codex", None, "low")),
+        ("pi/ollama/qwen3:8b", AgentChoice("pi", "ollama/qwen3:8b")),
+        ("pi/ollama/qwen3:8b:high", AgentChoice("pi", "ollama/qwen3:8b", "high")),
+        ("pi/ollama/qwen3:latest:", AgentChoice("pi", "ollama/qwen3:latest")),
     ],
 )
 def test_an_agent_is_spelled_backend_model_effort(spelling, choice):
-    assert Choice.parse(spelling) == choice
+    assert AgentChoice.parse(spelling) == choice
 
 
 def test_a_choice_belongs_to_one_agent_of_one_flow_in_one_project(bare):

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from adapters.cli.channel import channel_folders
-from loadouts.choices import Choice
-from skills_store.portable import portable
+from loadouts.choices import AgentChoice
+from skills_store.format.portable import portable
 from tests.support.coding_machine import MODELS, body_of, write, write_skill
 from tests.support.laptop import TOKEN, ScriptedServer, files_in, skill
 
@@ -136,7 +136,7 @@ def test_a_copy_whose_name_passes_to_an_earlier_channel_stays_installed_with_a_p
         bare.skillbook("pull")
         oncall.skills = {"refund": skill("refund"), "fresh": skill("fresh")}
 
-        with channel_folders([Choice("claude")]) as found:
+        with channel_folders([AgentChoice("claude")]) as found:
             installed = {folder.name: channel for folder, channel in found.installed.items()}
 
     assert installed == {"refund": "#oncall", "support-refund": "#support"}

@@ -7,7 +7,7 @@ import pytest
 
 from adapters.cli.channel import channel_folders
 from loadouts import BACKENDS, LoadoutWarning
-from loadouts.choices import Choice, Choices
+from loadouts.choices import AgentChoice, Choices
 from loadouts.flows import load_flow
 from loadouts.sheet.app import Sheet
 from tests.support.coding_machine import write, write_skill
@@ -48,7 +48,7 @@ async def test_every_box_starts_ticked_space_switches_and_enter_stores_a_tuple(c
         ) in await press("down", "space", "up")
         assert "◉ 2 skills" in await press("enter")
         assert "reviewer    pi/a/b:off · 2 skills" in await press("enter")
-    assert choices.read() == {"reviewer": Choice("pi", "a/b", "off", ("code-review", "housekeeping"))}
+    assert choices.read() == {"reviewer": AgentChoice("pi", "a/b", "off", ("code-review", "housekeeping"))}
 
 
 async def test_esc_changes_nothing_and_all_ticked_is_still_exact_until_it_is_reset(choices):
@@ -64,7 +64,7 @@ async def test_esc_changes_nothing_and_all_ticked_is_still_exact_until_it_is_res
 
 
 async def test_looking_at_another_backend_and_backing_out_leaves_the_agent_as_it_was(choices):
-    choices.remember("actor", mine := Choice("claude", "claude-opus-5", "high", ("run",)))
+    choices.remember("actor", mine := AgentChoice("claude", "claude-opus-5", "high", ("run",)))
     async with sheet(choices) as press:
         assert "not saved yet" in await press("enter", "enter", "x", "down", "ctrl+r")
         assert "not saved yet" in await press("escape", "down", "down", "enter", "ctrl+s", "space", "enter")
@@ -75,7 +75,7 @@ async def test_looking_at_another_backend_and_backing_out_leaves_the_agent_as_it
 async def test_a_chosen_skill_that_is_switched_off_or_broken_says_so(bare, choices):
     write(bare.home / ".claude/settings.json", {"skillOverrides": {"dataviz": "off", "loop": "off"}})
     bare.install("claude", "synced")
-    choices.remember("actor", Choice("claude", skills=("dataviz", "synced")))
+    choices.remember("actor", AgentChoice("claude", skills=("dataviz", "synced")))
     async with sheet(choices) as press:
         screen = await press("enter", "enter", "ctrl+s")
     assert re.search(r"✔\] dataviz +Design.* \(built in, off unless chosen\)", screen)
@@ -106,7 +106,10 @@ async def test_a_pulled_skill_has_its_channel_even_when_edited_or_stale_and_a_ch
         with mock.patch.dict(os.environ, SKILLBOOK_URL=gone.url, SKILLBOOK_TOKEN=TOKEN):
             bare.skillbook("pull", root)
         write_skill(root / "failover", body="My way.")
-        with channel_folders([Choice("pi")]) as found, pytest.warns(LoadoutWarning, match="'failover' is passed over"):
+        with (
+            channel_folders([AgentChoice("pi")]) as found,
+            pytest.warns(LoadoutWarning, match="'failover' is passed over"),
+        ):
             async with sheet(choices, found.extra, found.installed) as press:
                 screens = [await press(*TO_PI, "ctrl+s"), await press(*"#oncall"), await press(*"-d")]
 
@@ -130,7 +133,7 @@ async def test_typing_filters_a_long_list_and_hidden_boxes_keep_their_ticks(bare
 
 
 async def test_a_channels_skill_is_marked_and_one_that_has_gone_can_be_unticked(bare, choices):
-    choices.remember("reviewer", Choice("pi", skills=("retired", "failover")))
+    choices.remember("reviewer", AgentChoice("pi", skills=("retired", "failover")))
     text = '---\nname: failover\ndescription: "[red]Fail\\e[2J\\nover' + " and so on" * 20 + '"\n---\n'
     folder = write(bare.root / "channel/failover/SKILL.md", text).parent
     async with sheet(choices, {folder: "#oncall"}) as press:

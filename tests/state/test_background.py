@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from sqlalchemy import text
 
 from state.background import BackgroundThreads
-from state.database import Database
+from state.db.database import Database
 from state.locks import exclusive
 
 _HOLDERS = text("""

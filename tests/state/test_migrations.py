@@ -1,6 +1,7 @@
 from sqlalchemy import create_engine, text
 
-from state import revisions, schema
+from state.db import schema
+from state.records import revisions
 
 ADD = text("""
     INSERT INTO revisions (scope, name, number, action, author, at, digest, skill, series)

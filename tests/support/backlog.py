@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
 
 from adapters.sandbox import TEAM
-from state import usage
-from state.database import Database
+from state.db.database import Database
+from state.records import usage
 
 
 def scope_of(channel):

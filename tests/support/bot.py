@@ -140,9 +140,9 @@ class BotInLoop(Bot):
     _running = None
 
     async def _launch(self):
-        from adapters.cli.bot import Bot as Real
+        from adapters.server.bot import Bot as Real
         from app.settings import Secrets, load_settings
-        from state.database import Database
+        from state.db.database import Database
 
         settings = load_settings(self.config)
         database = await asyncio.to_thread(

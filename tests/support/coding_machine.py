@@ -25,7 +25,7 @@ import psutil
 import pytest
 
 from loadouts import make_agent
-from loadouts.choices import Choice, Choices
+from loadouts.choices import AgentChoice, Choices
 from tests.support.coding_model import CodingModel
 
 CLIS = os.environ.get("CODING_CLIS") and Path(os.environ["CODING_CLIS"]).absolute() / "node_modules/.bin"
@@ -141,7 +141,7 @@ class Machine:
 
     def remember(self, role, spelling, *, skills, flow="official/rlar"):
         """Set an agent up as the sheet would."""
-        Choices(flow, self.project).remember(role, dataclasses.replace(Choice.parse(spelling), skills=skills))
+        Choices(flow, self.project).remember(role, dataclasses.replace(AgentChoice.parse(spelling), skills=skills))
 
     def skillbook(self, *arguments, stdin=""):
         return subprocess.run([*SKILLBOOK, *map(str, arguments)], input=stdin, capture_output=True, text=True)

@@ -1,7 +1,7 @@
 """Steps around a library's health."""
 
 from adapters.sandbox import MEMBER
-from state import tables
+from state.db import tables
 from tests.support.bot import SCOPE
 from tests.support.review import BODY, page, records, submit
 

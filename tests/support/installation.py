@@ -13,8 +13,8 @@ from app.skills.edits import ANY, Applied, Put
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
-from state import approvals, revisions
-from state.database import Database
+from state.db.database import Database
+from state.records import approvals, revisions
 
 OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
 ALICE = Source("UALICE")

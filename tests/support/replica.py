@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from app.work.job import retrying
-from state import inbox
-from state.database import Database
+from state.db.database import Database
 from state.errors import SupersededError
-from state.queue import LocalQueue
-from state.shared_queue import SharedQueue
+from state.queue.local import LocalQueue
+from state.queue.shared import SharedQueue
+from state.records import inbox
 
 
 class Replica:

@@ -5,8 +5,8 @@ from base64 import urlsafe_b64decode
 from contextlib import closing, contextmanager
 
 from adapters.sandbox import APPROVER, MEMBER, ONCALL
-from state import audit, revisions
-from state.database import Database
+from state.db.database import Database
+from state.records import audit, revisions
 from tests.support.bot import SCOPE
 from tests.support.model import calls, says
 
@@ -140,7 +140,7 @@ def trail(bot):
 
 def stored(bot):
     """Every value in the database, whole, as one text."""
-    from state.tables import metadata
+    from state.db.tables import metadata
 
     with records(bot) as connection:
         values = [
@@ -152,7 +152,7 @@ def stored(bot):
 
 
 def expire_all(bot):
-    from state import tables
+    from state.db import tables
 
     with records(bot) as connection:
         for table in (tables.proposals, tables.calls):

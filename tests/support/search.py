@@ -11,9 +11,9 @@ from sqlalchemy import select
 
 from app.search import model_files
 from app.settings.sections import DEFAULT_SEARCH_MODEL
-from skills_store.document import digest
-from state import tables
-from state.database import Database
+from skills_store.format.document import digest
+from state.db import tables
+from state.db.database import Database
 
 
 def hub_environment():

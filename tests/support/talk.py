@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from adapters.sandbox import Message
+from adapters.sandbox import SandboxMessage
 from tests.support.model import calls
 
 
 @dataclass(frozen=True)
 class Exchange:
-    asked: Message
+    asked: SandboxMessage
     posts: list  # the bot's, in the thread, since the question
     requests: list  # what the model received
 

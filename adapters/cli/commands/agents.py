@@ -15,7 +15,7 @@ from adapters.cli.output import BAD_USAGE, fail, say, warn
 
 if TYPE_CHECKING:
     from loadouts import Event
-    from loadouts.choices import Choice
+    from loadouts.choices import AgentChoice
     from loadouts.flows import Flow
 
 commands = typer.Typer()
@@ -30,7 +30,7 @@ def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW
     """Choose the backend, model and skills of a flow's coding agents, for this project."""
     from adapters.cli.channel import channel_folders
     from loadouts import BACKENDS
-    from loadouts.choices import Choice, Choices
+    from loadouts.choices import AgentChoice, Choices
 
     with _reported():
         loaded = _load(flow)
@@ -39,7 +39,7 @@ def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW
         if sys.stdin.isatty() and sys.stdout.isatty():
             from loadouts.sheet.app import Sheet
 
-            with channel_folders([Choice(name) for name, row in BACKENDS.items() if row.offers_choice]) as found:
+            with channel_folders([AgentChoice(name) for name, row in BACKENDS.items() if row.offers_choice]) as found:
                 Sheet(loaded, choices, found.extra, found.installed).run()
         saved = choices.read()
     for role in loaded.roles:
@@ -96,14 +96,14 @@ def _piped_task() -> str:
         fail(f"The task on stdin is not {sys.stdin.encoding.upper()} text. Save it with that encoding.", BAD_USAGE)
 
 
-def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, Choice]":
+def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, AgentChoice]":
     """`-a` gives an agent's backend, model and effort. Its skills come only from the sheet."""
-    from loadouts.choices import Choice, Choices
+    from loadouts.choices import AgentChoice, Choices
 
     saved = Choices(flow.name, Path.cwd()).read()
     if not spellings and saved.keys() >= set(flow.roles):
         return {role: saved[role] for role in flow.roles}
-    given = [Choice.parse(spelling) for spelling in spellings]
+    given = [AgentChoice.parse(spelling) for spelling in spellings]
     if len(given) != len(flow.roles):
         fail(
             f"{flow.name} needs -a once for each of its agents ({', '.join(flow.roles)}), such as "
@@ -145,7 +145,7 @@ def _reported() -> Iterator[None]:
 
 
 class _Progress:
-    def __init__(self, cast: "dict[str, Choice]") -> None:
+    def __init__(self, cast: "dict[str, AgentChoice]") -> None:
         self._cast = cast
         self._started: dict[str, float] = {}
         self._width = max(map(len, cast))

@@ -19,7 +19,7 @@ def backup(
 ) -> None:
     """Write the skill files and the database to one archive. The bot can keep running."""
     from app.backup.archive import BackupError
-    from app.backup.saving import back_up
+    from app.backup.save import back_up
 
     with open_storage(context, creates=False) as storage:
         try:
@@ -40,14 +40,14 @@ def restore(
     ] = False,
 ) -> None:
     """Fill an empty data folder and database, of either kind, from a backup. Start the bot afterwards."""
-    from app.backup import restoring
+    from app.backup import restore
     from app.backup.archive import BackupError
 
     if not file.is_file():
         fail(f"There is no file {file}.")
     with open_storage(context, needs_files=False) as storage:
         try:
-            restored = restoring.restore(storage.database, storage.ledger.root, file, keep_tokens=keep_tokens)
+            restored = restore.restore(storage.database, storage.ledger.root, file, keep_tokens=keep_tokens)
         except BackupError as error:
             fail(f"{error} Nothing was restored.")
     kind = "PostgreSQL" if storage.database.shared else "SQLite"

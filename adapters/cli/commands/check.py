@@ -11,7 +11,7 @@ import typer
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line
 
 if TYPE_CHECKING:
-    from skills_store.candidates import Candidate
+    from skills_store.imports.candidates import Candidate
 
 commands = typer.Typer()
 
@@ -28,9 +28,9 @@ Exclude = Annotated[
 @commands.command()
 def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> None:
     """Validate skill files and runbooks. Needs no settings, and changes nothing."""
-    from skills_store.checking import Checker
-    from skills_store.sources import discover
-    from skills_store.validation import DEFAULT_MAX_CHARS
+    from skills_store.format.validation import DEFAULT_MAX_CHARS
+    from skills_store.imports.check import Checker
+    from skills_store.imports.discovery import discover
 
     require_existing(paths)
     candidates = discover(paths, exclude or (), max_chars=DEFAULT_MAX_CHARS).candidates
@@ -64,7 +64,7 @@ def require_existing(paths: list[Path]) -> None:
 
 
 def _description(candidate: "Candidate") -> str | None:
-    from skills_store.document import decode, parse
+    from skills_store.format.document import decode, parse
     from skills_store.guard import mask
     from skills_store.problems import UnusableError
 

@@ -13,8 +13,8 @@ from adapters.cli.storage import SCOPE_HELP, open_storage
 from adapters.cli.tabular import iso, say_records, say_rows
 
 if TYPE_CHECKING:
-    from state.alerts import Gap
-    from state.usage import Totals, Unanswered
+    from state.records.alerts import UnmatchedAlert
+    from state.records.usage import Totals, Unanswered
 
 commands = typer.Typer()
 
@@ -33,7 +33,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Print who changed, proposed, approved or was refused what, oldest first."""
-    from state.audit import Record, trail
+    from state.records.audit import AuditRecord, trail
 
     with open_storage(context) as storage:
         chosen = None if scope is None else storage.scope(scope)
@@ -45,7 +45,7 @@ def audit(
             since = time.time() - days * DAY if days else 0
             records = (asdict(record) | {"at": iso(record.at)} for record in trail(connection, since, keys))
             rows = (list(record.values()) for record in records)
-            say_records(Record.__slots__, rows, as_json=as_json, if_none="Nothing has been recorded.")
+            say_records(AuditRecord.__slots__, rows, as_json=as_json, if_none="Nothing has been recorded.")
 
 
 @commands.command()
@@ -55,8 +55,8 @@ def usage(
     as_json: AsJson = False,
 ) -> None:
     """Print turns and tokens, the reads of each skill, and the alerts and questions that had no skill."""
-    from state import alerts, channels
-    from state import usage as recorded
+    from state.records import alerts, channels
+    from state.records import usage as recorded
 
     since = time.time() - days * DAY
     with open_storage(context) as storage:
@@ -78,14 +78,14 @@ def usage(
                 _alerts_as_text(fired, gaps, names)
 
 
-def _alerts_as_json(fired: Fired, gaps: "list[Gap]") -> None:
+def _alerts_as_json(fired: Fired, gaps: "list[UnmatchedAlert]") -> None:
     for channel, outcomes in fired.items():
         say_json({"kind": "alerts", "channel": channel, **dict(zip(_OUTCOMES, outcomes.values(), strict=True))})
     for gap in gaps:
         say_json({"kind": "gap", **asdict(gap)})
 
 
-def _alerts_as_text(fired: Fired, gaps: "list[Gap]", names: Mapping[str, str]) -> None:
+def _alerts_as_text(fired: Fired, gaps: "list[UnmatchedAlert]", names: Mapping[str, str]) -> None:
     if fired:
         say("\nFiring alerts:")
         rows = ((_place(channel, names), *outcomes.values()) for channel, outcomes in fired.items())

@@ -28,8 +28,8 @@ def run(context: typer.Context) -> None:
 
     from aiohttp import web
 
-    from adapters.cli.bot import Bot
-    from adapters.cli.serving import listen, opened, serve
+    from adapters.server.bot import Bot
+    from adapters.server.process import listen, opened, serve
 
     with listen(settings) as listener, opened(settings) as database:
 

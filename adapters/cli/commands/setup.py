@@ -82,7 +82,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
 
     from adapters.cli.doctor.examination import examine
     from adapters.cli.doctor.report import show
-    from adapters.cli.logs import configure_logs
+    from adapters.server.logs import configure_logs
     from app.settings import secret_values
 
     settings = settings_from(context)

@@ -20,7 +20,7 @@ from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
-    from skills_store.folder import Listing, Skill
+    from skills_store.disk.folder import Listing, StoredSkill
 
 commands = typer.Typer()
 skills = typer.Typer(no_args_is_help=True, help="List, search, check, import, export and restore skills.")
@@ -30,7 +30,7 @@ commands.add_typer(skills, name="skills")
 @skills.command()
 def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     """List the scopes that have skills or a history, and those of the channels that the bot has seen."""
-    from state import channels
+    from state.records import channels
 
     with open_storage(context) as storage:
         with storage.database.transaction(writes=False) as connection:
@@ -88,7 +88,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find a scope's skills, best first."""
-    from skills_store.index import Index, match, search
+    from skills_store.search.index import Index, match, search
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
@@ -119,9 +119,9 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files in DIR that differ.")] = False,
 ) -> None:
     """Copy a scope's skills, with their supporting files, to a folder, byte for byte."""
-    from skills_store.exporting import export_skill
-    from skills_store.folder import SkillFolder
-    from skills_store.supporting import from_json
+    from skills_store.disk.export import export_skill
+    from skills_store.disk.folder import SkillFolder
+    from skills_store.disk.supporting import from_json
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)
@@ -154,6 +154,6 @@ def _sweep(storage: Storage, scope: Scope) -> "Listing":
     return listing
 
 
-def _say_skills(found: Iterable["Skill"], as_json: bool, if_none: str) -> None:
+def _say_skills(found: Iterable["StoredSkill"], as_json: bool, if_none: str) -> None:
     rows = [(skill.name, skill.description) for skill in found]
     say_records(("name", "description"), rows, as_json=as_json, if_none=if_none)

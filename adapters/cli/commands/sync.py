@@ -11,11 +11,11 @@ import typer
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line, warn
 from adapters.cli.storage import Storage, open_storage
 from adapters.cli.vectors import get_ready
-from skills_store.cache import WORTH_SAVING
+from skills_store.disk.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
-    from app.exchange.git.results import Report
-    from app.exchange.git.round import Options, Sync
+    from app.git.results import Report
+    from app.git.round import Options, Sync
     from app.settings import Settings
 
 commands = typer.Typer()
@@ -39,7 +39,7 @@ def sync(
     as_json: AsJson = False,
 ) -> None:
     """Take git's changes, and push those that were made in Slack."""
-    from app.exchange.git.round import Options, Sync
+    from app.git.round import Options, Sync
 
     options, failed, let_in = Options(dry_run, allow_deletes, push_existing, overwrite or ()), False, False
     with open_storage(context) as storage:
@@ -78,7 +78,7 @@ def _in_turn(job: "Sync", options: "Options") -> "Report":
 
 def _index(storage: Storage, job: "Sync", report: "Report") -> None:
     """Loads the search model only if some skill has no vectors."""
-    from state import vectors
+    from state.records import vectors
 
     with storage.database.transaction(writes=False) as connection:
         lacking = storage.settings.search.model and vectors.is_any_lacking(connection, job.scope.key)
@@ -94,7 +94,7 @@ def _as_json(job: "Sync", report: "Report", dry_run: bool) -> None:
 
 def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
     """What went well comes first, so that what needs attention ends up beside the summary."""
-    from app.exchange.git.results import SyncStatus
+    from app.git.results import SyncStatus
 
     results = [each for each in report.results.values() if each.name]
     order = list(SyncStatus)

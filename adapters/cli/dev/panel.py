@@ -10,7 +10,7 @@ from adapters.cli.dev.examples import ALERTS
 from adapters.sandbox import ONCALL, Sandbox
 from app.access.resolver import Access
 from app.skills.catalog import Catalog
-from skills_store.folder import SkillFolder
+from skills_store.disk.folder import SkillFolder
 
 FILES_SHOWN = 200
 CHARS_SHOWN = 20_000

@@ -3,12 +3,12 @@
 import asyncio
 from pathlib import Path
 
-from adapters.cli.bot import Bot
 from adapters.cli.dev import examples
 from adapters.cli.dev.panel import Panel
 from adapters.cli.output import say
-from adapters.cli.serving import listen, opened, serve
 from adapters.sandbox import ONCALL, TEAM, PageOptions, Sandbox
+from adapters.server.bot import Bot
+from adapters.server.process import listen, opened, serve
 from adapters.slack.manifest import BOT_SCOPES, SAVE_THREAD
 from app.settings import Secrets, Settings
 from app.settings.sections import DEFAULT_SEARCH_MODEL, SearchSettings

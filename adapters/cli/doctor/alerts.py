@@ -5,7 +5,7 @@ from contextlib import suppress
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.cli.doctor.finding import Finding, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, ok, warning
 from adapters.slack.threads import bots_among
 from adapters.slack.web_api import Identity
 from app.chat.vocabulary import PostingBot
@@ -15,7 +15,7 @@ from app.settings.sections import alerts_setting
 _CHANNELS = 20  # beside those that have alerts; each costs a call that Slack limits
 
 
-async def check_alerts(client: AsyncWebClient, me: Identity, settings: Settings) -> list[Finding]:
+async def check_alerts(client: AsyncWebClient, me: Identity, settings: Settings) -> list[Diagnosis]:
     findings = []
     with suppress(SlackApiError):  # other checks report a missing scope or a busy Slack
         joined = await client.users_conversations(types="public_channel,private_channel", exclude_archived=True)
@@ -29,7 +29,7 @@ async def check_alerts(client: AsyncWebClient, me: Identity, settings: Settings)
     return findings
 
 
-def _findings(settings: Settings, channel: str, where: str, bots: list[PostingBot]) -> list[Finding]:
+def _findings(settings: Settings, channel: str, where: str, bots: list[PostingBot]) -> list[Diagnosis]:
     current, allowed = settings.channel(channel).alerts, settings.slack.allow.channels
     if allowed and channel not in allowed:
         unheard = warning("alerts", f"{where} has alerts, but is not allowed.", "Add it to slack.allow.channels.")

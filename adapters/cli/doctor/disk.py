@@ -8,27 +8,27 @@ from contextlib import closing, suppress
 from difflib import get_close_matches
 from functools import partial
 
-from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, counted, error, ok, warning
 from app.settings import Settings
 from app.settings.values import is_same_scope
 from app.skills.volume import Volume
-from skills_store.document import decode
-from skills_store.entries import nearest_existing
-from skills_store.folder import Listing, SkillFolder
+from skills_store.disk.entries import nearest_existing
+from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.format.document import decode
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk, skills_root
-from state import probes
-from state.database import Database
+from state.db import probes
+from state.db.database import Database
 from state.errors import DatabaseError, StorageError
 
 _LOW_DISK_MIB = 100
 
 
-def check_folders(settings: Settings) -> list[Finding]:
+def check_folders(settings: Settings) -> list[Diagnosis]:
     return [*_data_dir(settings), *_agent_dir(settings), *_storage(settings)]
 
 
-def check_skills(settings: Settings) -> list[Finding]:
+def check_skills(settings: Settings) -> list[Diagnosis]:
     root = skills_root(settings.data_dir)
     try:
         listings = {scope: SkillFolder(root / scope.key).sweep() for scope in scopes_on_disk(root)}
@@ -44,7 +44,7 @@ def check_skills(settings: Settings) -> list[Finding]:
     ]
 
 
-def _data_dir(settings: Settings) -> Iterator[Finding]:
+def _data_dir(settings: Settings) -> Iterator[Diagnosis]:
     folder = settings.data_dir
     nearest = nearest_existing(folder)
     try:
@@ -61,7 +61,7 @@ def _data_dir(settings: Settings) -> Iterator[Finding]:
         yield ok("folders", f"{folder} can be written." if nearest == folder else f"{folder} can be made.")
 
 
-def _storage(settings: Settings) -> Iterator[Finding]:
+def _storage(settings: Settings) -> Iterator[Diagnosis]:
     """What `/readyz` tries, and every page of the database."""
     if not Database.exists(settings.database_url, settings.data_dir):
         return
@@ -82,7 +82,7 @@ def _storage(settings: Settings) -> Iterator[Finding]:
                 return  # the later checks would only meet it again
 
 
-def _agent_dir(settings: Settings) -> Iterator[Finding]:
+def _agent_dir(settings: Settings) -> Iterator[Diagnosis]:
     folder = settings.agent.dir
     if not os.path.isdir(folder):
         if folder != settings.base_dir / "agent":
@@ -98,7 +98,7 @@ def _agent_dir(settings: Settings) -> Iterator[Finding]:
         yield error("folders", f"{instructions} is not UTF-8 text.", "Save it again with the encoding UTF-8.")
 
 
-def _files(listing: Listing) -> Iterator[Finding]:
+def _files(listing: Listing) -> Iterator[Diagnosis]:
     for broken in listing.broken:
         yield error("skills", f"{broken.path}: {broken.problem}", "Mend or remove it; until then the bot skips it.")
     if doubtful := [skill for skill in listing.skills.values() if skill.problems]:
@@ -118,14 +118,14 @@ def _inherited(settings: Settings) -> Iterator[tuple[str, Scope | str]]:
             yield f'channels."{key}".propose_to', pattern.propose_to
 
 
-def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iterator[Finding]:
+def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iterator[Diagnosis]:
     for key, scope in _inherited(settings):
         if not any(is_same_scope(scope, each) and listing.skills for each, listing in listings.items()):
             message = f"{key} names {scope}, which has no skills."
             yield warning("skills", message, "Compare it with `skillbook skills scopes`, or import skills there.")
 
 
-def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Listing) -> Iterator[Finding]:
+def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Listing) -> Iterator[Diagnosis]:
     loadouts = [("agent.skills", settings.agent.skills, list(listings))]
     by_pattern = [scope for each in settings.patterns.values() for scope in (*each.also_read, each.propose_to)]
     for key, channel in settings.channels.items():

@@ -4,17 +4,17 @@ import asyncio
 from dataclasses import replace
 
 from adapters.cli.doctor.disk import check_folders, check_skills
-from adapters.cli.doctor.finding import Finding
+from adapters.cli.doctor.finding import Diagnosis
 from adapters.cli.doctor.git import check_git
 from adapters.cli.doctor.rights import check_rights
 from adapters.cli.doctor.search import check_search
 from adapters.cli.doctor.services import check_database, check_model, check_tools
 from adapters.cli.doctor.slack import check_slack
-from adapters.cli.logs import MASK
+from adapters.server.logs import MASK
 from app.settings import Secrets, Settings, secret_values
 
 
-async def examine(settings: Settings) -> list[Finding]:
+async def examine(settings: Settings) -> list[Diagnosis]:
     secrets = secret_values(settings)
     found = await asyncio.gather(
         check_slack(settings, Secrets.from_environment()),

@@ -5,23 +5,23 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Diagnosis:
     level: Literal["ok", "warning", "error"]
     check: str
     message: str
     fix: str | None = None
 
 
-def ok(check: str, message: str) -> Finding:
-    return Finding("ok", check, message)
+def ok(check: str, message: str) -> Diagnosis:
+    return Diagnosis("ok", check, message)
 
 
-def warning(check: str, message: str, fix: str) -> Finding:
-    return Finding("warning", check, message, fix)
+def warning(check: str, message: str, fix: str) -> Diagnosis:
+    return Diagnosis("warning", check, message, fix)
 
 
-def error(check: str, message: str, fix: str) -> Finding:
-    return Finding("error", check, message, fix)
+def error(check: str, message: str, fix: str) -> Diagnosis:
+    return Diagnosis("error", check, message, fix)
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,21 +6,21 @@ from contextlib import closing, suppress
 
 from sqlalchemy import Connection
 
-from adapters.cli.doctor.finding import Finding, counted, warning
+from adapters.cli.doctor.finding import Diagnosis, counted, warning
 from adapters.cli.tabular import iso
 from app.settings import Settings
 from app.skills.cautions import caution_of
-from state import revisions, tracking
-from state.database import Database
+from state.db.database import Database
 from state.errors import DatabaseError
-from state.tracking import Lag, LagCause
+from state.records import revisions, tracking
+from state.records.tracking import Lag, LagCause
 
 _NAMED = 10
 _SYNC = "Run `skillbook sync`, which names the cause."
 _DECIDE = "Have an approver decide its card. `/skillbook pending` lists it."
 
 
-def check_git(settings: Settings) -> list[Finding]:
+def check_git(settings: Settings) -> list[Diagnosis]:
     if settings.git and Database.exists(settings.database_url, settings.data_dir):
         with (
             suppress(DatabaseError),  # which is another check's finding
@@ -31,7 +31,7 @@ def check_git(settings: Settings) -> list[Finding]:
     return []
 
 
-def _findings(connection: Connection, remotes: list[str]) -> Iterator[Finding]:
+def _findings(connection: Connection, remotes: list[str]) -> Iterator[Diagnosis]:
     for remote, since in tracking.failing(connection, remotes, time.time()).items():
         yield warning(
             "git", f"The sync of {remote} has been failing since {iso(since)}, so git may have newer texts.", _SYNC

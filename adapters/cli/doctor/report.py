@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import typer
 
-from adapters.cli.doctor.finding import Finding, counted
+from adapters.cli.doctor.finding import Diagnosis, counted
 from adapters.cli.output import say
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-def show(findings: Sequence[Finding]) -> None:
+def show(findings: Sequence[Diagnosis]) -> None:
     for finding in findings:
         typer.secho(f"{finding.level:<9}", fg=_COLOURS[finding.level], bold=True, nl=False)
         say(f"{finding.check:<10}{finding.message}")

@@ -1,11 +1,11 @@
 """Settings that are valid, but that leave skills more closed or more open than was likely meant."""
 
-from adapters.cli.doctor.finding import Finding, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, ok, warning
 from app.access.permissions import default_write_policy
 from app.settings import Settings, WritePolicy
 
 
-def check_rights(settings: Settings) -> list[Finding]:
+def check_rights(settings: Settings) -> list[Diagnosis]:
     if not settings.skills.enabled:
         return [warning("rights", "Managed skills are off.", "Set skills.enabled = true.")]
     general = bool(settings.slack.approvers or settings.slack.admins)

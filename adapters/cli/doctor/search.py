@@ -2,18 +2,18 @@
 
 from contextlib import closing, suppress
 
-from adapters.cli.doctor.finding import Finding, counted, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, counted, ok, warning
 from app.search import model_files
 from app.settings import Settings
 from app.settings.sections import DEFAULT_SEARCH_MODEL
-from skills_store.folder import SkillFolder
+from skills_store.disk.folder import SkillFolder
 from skills_store.scopes import scopes_on_disk, skills_root
-from state import vectors
-from state.database import Database
+from state.db.database import Database
 from state.errors import DatabaseError
+from state.records import vectors
 
 
-def check_search(settings: Settings) -> list[Finding]:
+def check_search(settings: Settings) -> list[Diagnosis]:
     if (model := settings.search.model) is None:
         return [ok("search", f'By words alone. search.model = "{DEFAULT_SEARCH_MODEL}" adds search by meaning.')]
     from app.search.embedder import Embedder

@@ -1,14 +1,14 @@
 """The model, the database and the tools, each tried for real."""
 
-from adapters.cli.doctor.finding import Finding, error, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, error, ok, warning
 from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
 from app.model.providers import provider_of
 from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values
-from app.turn.skill_arguments import SPECS
-from state.database import SQLITE_FILE, Database
+from app.turn.tools.skill_arguments import SPECS
+from state.db.database import SQLITE_FILE, Database
+from state.db.presence import StillRunningError
 from state.errors import DatabaseError
-from state.presence import StillRunningError
 
 _TURN_ON_CALLS = (
     "Choose a model that can call tools, and switch calls on in its server: "
@@ -16,7 +16,7 @@ _TURN_ON_CALLS = (
 )
 
 
-async def check_model(settings: Settings) -> list[Finding]:
+async def check_model(settings: Settings) -> list[Diagnosis]:
     chosen = settings.model
     if chosen.name is None:
         message = "No model is set, so the bot looks questions up in the skills (lookup mode)."
@@ -66,7 +66,7 @@ async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[
         await toolbox.close()
 
 
-def check_database(settings: Settings) -> list[Finding]:
+def check_database(settings: Settings) -> list[Diagnosis]:
     file = settings.data_dir / SQLITE_FILE
     if not Database.exists(settings.database_url, settings.data_dir):
         # Not made here: the bot may run as another user, who then could not open it.
@@ -84,7 +84,7 @@ def check_database(settings: Settings) -> list[Finding]:
     return [ok("database", "PostgreSQL answers." if settings.database_url else f"SQLite, at {file}.")]
 
 
-async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Finding]:
+async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Diagnosis]:
     if not settings.tools.names:
         return []
     from app.tools.toolbox import Toolbox

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.alerts import check_alerts
-from adapters.cli.doctor.finding import Finding, counted, error, ok, warning
+from adapters.cli.doctor.finding import Diagnosis, counted, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, PURPOSES, manifest
 from adapters.slack.web_api import Identity, WebApi
 from app.settings import Secrets, Settings, SettingsError
@@ -22,10 +22,10 @@ _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
 
-Check = Callable[[str], Awaitable[Finding | None]]
+Check = Callable[[str], Awaitable[Diagnosis | None]]
 
 
-async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
+async def check_slack(settings: Settings, secrets: Secrets) -> list[Diagnosis]:
     unusable = secrets.problems(settings.slack.mode)
     findings = [error("tokens", f"{name} {problem}.", how_to_set(name)) for name, problem in unusable.items()]
     if secrets.bot_token.startswith(_ROTATING):
@@ -50,7 +50,7 @@ async def check_slack(settings: Settings, secrets: Secrets) -> list[Finding]:
     return findings
 
 
-def _http_mode(settings: Settings) -> list[Finding]:
+def _http_mode(settings: Settings) -> list[Diagnosis]:
     try:
         url = manifest(settings)["settings"]["interactivity"]["request_url"]
     except SettingsError:
@@ -60,7 +60,7 @@ def _http_mode(settings: Settings) -> list[Finding]:
     return [ok("slack", f"Slack is to call {url}. Only such a call can prove the signing secret.")]
 
 
-async def _app_token(client: AsyncWebClient, token: str) -> Finding:
+async def _app_token(client: AsyncWebClient, token: str) -> Diagnosis:
     try:
         # The address is not connected to: a second socket would take events away from a running bot.
         await client.apps_connections_open(app_token=token)
@@ -81,7 +81,7 @@ class _Workspace:
         self._approvers = [user for people in lists for user in people.users]
         self._groups = [group for people in lists for group in people.groups]
 
-    async def check(self) -> list[Finding]:
+    async def check(self) -> list[Diagnosis]:
         try:
             identity = await self._client.auth_test()
         except SlackApiError as failure:
@@ -101,9 +101,9 @@ class _Workspace:
             *await check_alerts(self._client, me, self._settings),
         ]
 
-    async def _each(self, name: str, noun: str, ids: Iterable[str], check: Check) -> list[Finding]:
+    async def _each(self, name: str, noun: str, ids: Iterable[str], check: Check) -> list[Diagnosis]:
         unique = list(dict.fromkeys(ids))
-        findings: list[Finding] = []
+        findings: list[Diagnosis] = []
         for place, each in enumerate(unique):
             try:
                 finding = await self._patiently(check, each)
@@ -117,7 +117,7 @@ class _Workspace:
             findings += [finding] if finding else []
         return findings or ([ok(name, f"Found the {counted(len(unique), noun)} in the settings.")] if unique else [])
 
-    async def _patiently(self, check: Check, each: str) -> Finding | None:
+    async def _patiently(self, check: Check, each: str) -> Diagnosis | None:
         try:
             return await check(each)
         except SlackApiError as failure:
@@ -127,7 +127,7 @@ class _Workspace:
         await asyncio.sleep(int(wait))
         return await check(each)
 
-    async def _person(self, user: str) -> Finding | None:
+    async def _person(self, user: str) -> Diagnosis | None:
         person = (await self._client.users_info(user=user))["user"]
         organisation = (person.get("enterprise_user") or {}).get("enterprise_id")
         colleague = person.get("team_id") == self._team or (organisation and organisation == self._organisation)
@@ -143,12 +143,12 @@ class _Workspace:
             return warning("people", message, "Name a full member of this workspace instead.")
         return None
 
-    async def _group(self, group: str) -> Finding | None:
+    async def _group(self, group: str) -> Diagnosis | None:
         if (await self._client.usergroups_users_list(usergroup=group))["users"]:
             return None
         return warning("groups", f"The user group {group} is empty or disabled.", "Add people to it in Slack.")
 
-    async def _channel(self, channel: str) -> Finding | None:
+    async def _channel(self, channel: str) -> Diagnosis | None:
         facts = (await self._client.conversations_info(channel=channel))["channel"]
         if facts.get("is_archived"):
             return warning("channels", f"#{facts.get('name')} ({channel}) is archived.", "Take it out of the settings.")
@@ -166,7 +166,7 @@ _FIXES = {
 }
 
 
-def _scopes(header: str | None) -> list[Finding]:
+def _scopes(header: str | None) -> list[Diagnosis]:
     if header is None:
         return [warning("scopes", "Slack did not list the token's scopes.", "Compare them with `skillbook manifest`.")]
     granted = {scope.strip() for scope in header.split(",")}
@@ -176,7 +176,7 @@ def _scopes(header: str | None) -> list[Finding]:
     return [ok("scopes", f"The bot has all {len(BOT_SCOPES)} scopes that it needs.")]
 
 
-def _refused(variable: str, failure: SlackApiError) -> Finding:
+def _refused(variable: str, failure: SlackApiError) -> Diagnosis:
     if _is_passing(failure):
         raise failure  # it says nothing about the token
     return error("tokens", f"Slack refused {variable} ({_code(failure)}).", how_to_set(variable))

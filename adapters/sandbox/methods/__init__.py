@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.methods import chat, conversations, files, identity, reactions, views
 from adapters.sandbox.records import Json
 
 
 class Method(NamedTuple):
-    run: Callable[[Backend, Json], Json]
+    run: Callable[[SandboxBackend, Json], Json]
     required: str = ""
     scope: str = ""  # the conversations methods choose theirs by the kind of channel
 

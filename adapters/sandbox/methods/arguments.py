@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.records import Json
 
@@ -24,7 +24,7 @@ def structured(args: Json, name: str, error: str) -> Any:
         raise SlackError(error) from None
 
 
-def paged(slack: Backend, args: Json, items: Sequence[T], default: int = 100) -> tuple[Sequence[T], Json]:
+def paged(slack: SandboxBackend, args: Json, items: Sequence[T], default: int = 100) -> tuple[Sequence[T], Json]:
     """One page, and the part of the answer that leads to the next."""
     try:
         start = int(base64.b64decode(args.get("cursor") or "MA==", validate=True))

@@ -3,11 +3,11 @@
 import re
 import time
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_blocks
 from adapters.sandbox.methods.arguments import flag, structured
-from adapters.sandbox.records import Channel, Json, Message
+from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage
 
 _CONTENT = ("text", "blocks", "attachments", "link_names")
 
@@ -33,7 +33,7 @@ def content(args: Json) -> Json:
     return {"text": text[:40_000]} | {key: value for key, value in parts.items() if value}
 
 
-def post_message(slack: Backend, args: Json) -> Json:
+def post_message(slack: SandboxBackend, args: Json) -> Json:
     room, parts = _writable(slack, args["channel"]), content(args)
     if flag(args, "reply_broadcast") and args.get("thread_ts"):
         parts["subtype"] = "thread_broadcast"
@@ -41,14 +41,14 @@ def post_message(slack: Backend, args: Json) -> Json:
     return {"channel": room.id, "ts": message.ts, "message": message.wire(slack.workspace.origin)}
 
 
-def post_ephemeral(slack: Backend, args: Json) -> Json:
+def post_ephemeral(slack: SandboxBackend, args: Json) -> Json:
     room = _writable(slack, args["channel"])
     if args["user"] not in room.members:
         raise SlackError("user_not_in_channel")
     return {"message_ts": slack.post_ephemeral(room, args["user"], content(args), _thread(args)).ts}
 
 
-def update(slack: Backend, args: Json) -> Json:
+def update(slack: SandboxBackend, args: Json) -> Json:
     message = _own(slack, args, "cant_update_message")
     if message.room.archived:
         raise SlackError("is_inactive")
@@ -59,20 +59,20 @@ def update(slack: Backend, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts, "text": shape["text"], "message": shape}
 
 
-def delete(slack: Backend, args: Json) -> Json:
+def delete(slack: SandboxBackend, args: Json) -> Json:
     message = _own(slack, args, "cant_delete_message")
     slack.events.delete(message)
     return {"channel": message.channel, "ts": message.ts}
 
 
-def permalink(slack: Backend, args: Json) -> Json:
+def permalink(slack: SandboxBackend, args: Json) -> Json:
     message = slack.message(args["channel"], args["message_ts"])
     url = f"{slack.workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}"
     query = f"?thread_ts={message.thread}&cid={message.channel}" if message.thread != message.ts else ""
     return {"channel": message.channel, "permalink": url + query}
 
 
-def set_status(slack: Backend, args: Json) -> Json:
+def set_status(slack: SandboxBackend, args: Json) -> Json:
     room = slack.room(args["channel_id"])
     if args["thread_ts"] not in room.messages:
         raise SlackError("invalid_thread_ts")
@@ -83,7 +83,7 @@ def set_status(slack: Backend, args: Json) -> Json:
     return {}
 
 
-def respond(slack: Backend, key: str, args: Json) -> None:
+def respond(slack: SandboxBackend, key: str, args: Json) -> None:
     """A post to a `response_url`, which needs no token and no membership."""
     url = slack.response_urls.get(key)
     if url is None or time.monotonic() - url.issued > 1800:
@@ -102,7 +102,7 @@ def respond(slack: Backend, key: str, args: Json) -> None:
         answer(slack, url.room, url.user, args)
 
 
-def answer(slack: Backend, room: Channel, user: str, args: Json) -> None:
+def answer(slack: SandboxBackend, room: SandboxChannel, user: str, args: Json) -> None:
     parts = _webhook_content(args)
     if args.get("response_type") == "in_channel":
         slack.post(room, parts, _thread(args))
@@ -117,7 +117,7 @@ def _webhook_content(args: Json) -> Json:
     return parts
 
 
-def _replace(slack: Backend, message: Message, parts: Json) -> None:
+def _replace(slack: SandboxBackend, message: SandboxMessage, parts: Json) -> None:
     kept = {key: value for key, value in message.body.items() if key not in _CONTENT}
     slack.events.change(message, kept | parts)
     if not message.only_for:
@@ -141,7 +141,7 @@ def _thread(args: Json) -> str | None:
     return thread
 
 
-def _writable(slack: Backend, channel: str) -> Channel:
+def _writable(slack: SandboxBackend, channel: str) -> SandboxChannel:
     if channel in slack.workspace.users:
         return slack.workspace.direct([channel])
     room = slack.room(channel, member=True)
@@ -150,7 +150,7 @@ def _writable(slack: Backend, channel: str) -> Channel:
     return room
 
 
-def _own(slack: Backend, args: Json, error: str) -> Message:
+def _own(slack: SandboxBackend, args: Json, error: str) -> SandboxMessage:
     message = slack.message(args["channel"], args["ts"])
     if message.user != slack.workspace.bot:
         raise SlackError(error)

@@ -3,31 +3,31 @@
 import bisect
 from decimal import Decimal, InvalidOperation
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.methods.arguments import flag, paged
-from adapters.sandbox.records import Channel, Json
+from adapters.sandbox.records import Json, SandboxChannel
 
 _SCOPE_FAMILY = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 _KINDS = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
 
 
-def info(slack: Backend, args: Json) -> Json:
+def info(slack: SandboxBackend, args: Json) -> Json:
     return {"channel": _readable(slack, args, "read").wire(slack.workspace.bot)}
 
 
-def members(slack: Backend, args: Json) -> Json:
+def members(slack: SandboxBackend, args: Json) -> Json:
     page, more = paged(slack, args, sorted(_readable(slack, args, "read").members))
     return {"members": page, **more}
 
 
-def history(slack: Backend, args: Json) -> Json:
+def history(slack: SandboxBackend, args: Json) -> Json:
     room = _readable(slack, args, "history")
     page, more = paged(slack, args, _between(room.timeline, args)[::-1])
     return {"messages": [_wire(slack, room, ts, args) for ts in page], **more}
 
 
-def replies(slack: Backend, args: Json) -> Json:
+def replies(slack: SandboxBackend, args: Json) -> Json:
     room = _readable(slack, args, "history")
     if (root := args["ts"]) not in room.messages:
         raise SlackError("thread_not_found")
@@ -36,7 +36,7 @@ def replies(slack: Backend, args: Json) -> Json:
     return {"messages": [_wire(slack, room, ts, args) for ts in (root, *page)], **more}
 
 
-def open_direct(slack: Backend, args: Json) -> Json:
+def open_direct(slack: SandboxBackend, args: Json) -> Json:
     if args.get("channel"):
         return {"channel": {"id": slack.room(args["channel"]).id}}
     named = args.get("users") or []
@@ -52,18 +52,18 @@ def open_direct(slack: Backend, args: Json) -> Json:
     return {"channel": {"id": slack.workspace.direct(users).id}}
 
 
-def list_all(slack: Backend, args: Json) -> Json:
+def list_all(slack: SandboxBackend, args: Json) -> Json:
     return _listing(slack, args, None)
 
 
-def of_user(slack: Backend, args: Json) -> Json:
+def of_user(slack: SandboxBackend, args: Json) -> Json:
     user = args.get("user") or slack.workspace.bot
     if user not in slack.workspace.users:
         raise SlackError("user_not_found")
     return _listing(slack, args, user)
 
 
-def _listing(slack: Backend, args: Json, member: str | None) -> Json:
+def _listing(slack: SandboxBackend, args: Json, member: str | None) -> Json:
     types = args.get("types") or "public_channel"
     names = [name.strip() for name in types.split(",")] if isinstance(types, str) else types
     if not set(names) <= _KINDS.keys():
@@ -86,13 +86,13 @@ def _listing(slack: Backend, args: Json, member: str | None) -> Json:
     return {"channels": shapes, **more}
 
 
-def _readable(slack: Backend, args: Json, right: str) -> Channel:
+def _readable(slack: SandboxBackend, args: Json, right: str) -> SandboxChannel:
     room = slack.room(args["channel"], member=right == "history")
     slack.need(f"{_SCOPE_FAMILY[room.kind]}:{right}")
     return room
 
 
-def _wire(slack: Backend, room: Channel, ts: str, args: Json) -> Json:
+def _wire(slack: SandboxBackend, room: SandboxChannel, ts: str, args: Json) -> Json:
     return room.messages[ts].wire(slack.workspace.origin, metadata=flag(args, "include_all_metadata"))
 
 

@@ -1,17 +1,17 @@
 """The three steps of an upload, facts about a file, and deleting one."""
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_blocks
 from adapters.sandbox.methods.arguments import structured
-from adapters.sandbox.records import File, Json, new_id
+from adapters.sandbox.records import Json, SandboxFile, new_id
 
 
-def info(slack: Backend, args: Json) -> Json:
+def info(slack: SandboxBackend, args: Json) -> Json:
     return {"file": slack.file(args["file"]).wire(slack.workspace.origin)}
 
 
-def delete(slack: Backend, args: Json) -> Json:
+def delete(slack: SandboxBackend, args: Json) -> Json:
     file = slack.file(args["file"])
     if file.user != slack.workspace.bot:
         raise SlackError("cant_delete_file")
@@ -20,17 +20,17 @@ def delete(slack: Backend, args: Json) -> Json:
     return {}
 
 
-def begin_upload(slack: Backend, args: Json) -> Json:
+def begin_upload(slack: SandboxBackend, args: Json) -> Json:
     if not str(args["length"]).isdecimal() or int(args["length"]) == 0:
         raise SlackError("invalid_arguments", "length must be greater than 0")
     if args.get("snippet_type") and int(args["length"]) > 1024 * 1024:
         raise SlackError("snippet_too_large")
-    file = File(new_id("F"), args["filename"], slack.workspace.bot)
+    file = SandboxFile(new_id("F"), args["filename"], slack.workspace.bot)
     slack.uploads[file.id] = (file, False)
     return {"file_id": file.id, "upload_url": f"{slack.workspace.origin}/slack/upload/{file.id}"}
 
 
-def receive(slack: Backend, key: str, content: bytes) -> None:
+def receive(slack: SandboxBackend, key: str, content: bytes) -> None:
     if key not in slack.uploads:
         raise SlackError("file_not_found")
     file, _ = slack.uploads[key]
@@ -38,7 +38,7 @@ def receive(slack: Backend, key: str, content: bytes) -> None:
     slack.uploads[key] = (file, True)
 
 
-def complete_upload(slack: Backend, args: Json) -> Json:
+def complete_upload(slack: SandboxBackend, args: Json) -> Json:
     named = structured(args, "files", "invalid_arguments")
     if not all(item["id"] in slack.uploads and slack.uploads[item["id"]][1] for item in named):
         raise SlackError("file_not_found")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adapters.sandbox.backend import Backend
+from adapters.sandbox.backend import SandboxBackend
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_view
 from adapters.sandbox.methods.arguments import structured
@@ -10,14 +10,14 @@ from adapters.sandbox.records import Json, View, new_id
 from adapters.sandbox.workspace import APP, BOT_ID, Workspace
 
 
-def open_modal(slack: Backend, args: Json) -> Json:
+def open_modal(slack: SandboxBackend, args: Json) -> Json:
     body = checked_view(_view(args), "modal")
     user = slack.spend_trigger(args["trigger_id"])
     slack.workspace.modals[user].clear()
     return {"view": stack(slack.workspace, user, body).body}
 
 
-def push(slack: Backend, args: Json) -> Json:
+def push(slack: SandboxBackend, args: Json) -> Json:
     body = checked_view(_view(args), "modal")
     user = slack.spend_trigger(args["trigger_id"])
     if not slack.workspace.modals[user]:
@@ -25,7 +25,7 @@ def push(slack: Backend, args: Json) -> Json:
     return {"view": stack(slack.workspace, user, body).body}
 
 
-def update(slack: Backend, args: Json) -> Json:
+def update(slack: SandboxBackend, args: Json) -> Json:
     key, wanted = ("id", args["view_id"]) if args.get("view_id") else ("external_id", args.get("external_id", ""))
     shown = [view for views in slack.workspace.modals.values() for view in views] + [*slack.workspace.homes.values()]
     view = next((view for view in shown if view.body.get(key) == wanted), None)
@@ -36,7 +36,7 @@ def update(slack: Backend, args: Json) -> Json:
     return {"view": view.body}
 
 
-def publish(slack: Backend, args: Json) -> Json:
+def publish(slack: SandboxBackend, args: Json) -> Json:
     workspace, user = slack.workspace, args["user_id"]
     if user not in workspace.users:
         raise SlackError("invalid_arguments", "unknown user_id")

@@ -5,7 +5,7 @@ import base64
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.interacting import Interacting
-from adapters.sandbox.records import Json, Message, View
+from adapters.sandbox.records import Json, SandboxMessage, View
 from adapters.sandbox.webhooks import post_as
 
 LONGEST_MESSAGE = 40_000
@@ -70,7 +70,7 @@ def _files(encoded: Json) -> dict[str, bytes]:
     return {name: base64.b64decode(content) for name, content in encoded.items()}
 
 
-def _message(slack: Interacting, user: str, request: Json) -> Message:
+def _message(slack: Interacting, user: str, request: Json) -> SandboxMessage:
     room = slack.room(request["channel"])
     ephemerals = {message.ts: message for message in slack.ephemerals(user, room.id)}
     if message := room.messages.get(request["ts"]) or ephemerals.get(request["ts"]):

@@ -7,7 +7,7 @@ from adapters.sandbox.interacting import Interacting
 from adapters.sandbox.mrkdwn import with_emoji
 from adapters.sandbox.nodes import preformatted
 from adapters.sandbox.page.options import PageOptions
-from adapters.sandbox.records import Channel, File, Json, Message, View
+from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage, View
 
 MESSAGES_SHOWN = 100
 PREVIEW_BYTES = 20_000
@@ -26,7 +26,7 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
     people = [person for person in workspace.users.values() if not (person.bot_id or person.deleted)]
     people.sort(key=lambda person: (person.guest, person.name))
 
-    def listed(messages: list[Message]) -> list[Json]:
+    def listed(messages: list[SandboxMessage]) -> list[Json]:
         return [_message(slack, message) for message in sorted(messages, key=lambda message: message.ts)]
 
     return {
@@ -55,7 +55,7 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
     }
 
 
-def _channel(slack: Interacting, room: Channel) -> Json:
+def _channel(slack: Interacting, room: SandboxChannel) -> Json:
     direct = room.kind == "im"
     last = room.messages[room.timeline[-1]] if room.timeline else None
     return {
@@ -67,7 +67,7 @@ def _channel(slack: Interacting, room: Channel) -> Json:
     }
 
 
-def _message(slack: Interacting, message: Message) -> Json:
+def _message(slack: Interacting, message: SandboxMessage) -> Json:
     body, names = message.body, slack.workspace.names
     return {
         "ts": message.ts,
@@ -85,7 +85,7 @@ def _message(slack: Interacting, message: Message) -> Json:
     }
 
 
-def _file(file: File) -> Json:
+def _file(file: SandboxFile) -> Json:
     start = file.content[:PREVIEW_BYTES]
     text = start.decode(errors="replace") + ("\n…" if len(file.content) > PREVIEW_BYTES else "")
     preview = None if b"\0" in start else preformatted(text)

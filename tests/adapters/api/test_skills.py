@@ -18,13 +18,14 @@ from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Role
-from app.exchange.tokens import MOST_TOKENS, Tokens
 from app.screens.connect import Connect
 from app.settings import load_settings
 from app.skills.ledger import Ledger
 from app.skills.library import Library
-from skills_store.folder import SkillFolder
-from state import audit, channels, tables
+from app.terminal.tokens import MOST_TOKENS, Tokens
+from skills_store.disk.folder import SkillFolder
+from state.db import tables
+from state.records import audit, channels
 from tests.support.laptop import TOKEN, skill
 
 SETTINGS = '[slack]\napprovers = { users = ["UANN"] }\nallow = { guests = true, external = true }\n'

@@ -20,7 +20,8 @@ from sqlalchemy import select
 from app.skills.edits import Delete, Put
 from app.skills.writer import Source
 from skills_store.scopes import Scope
-from state import approvals, channels, inbox, revisions, rows, threads, tokens, usage
+from state.db import rows
+from state.records import approvals, channels, inbox, revisions, threads, tokens, usage
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 from tests.support.laptop import Laptop
@@ -111,7 +112,7 @@ def test_every_file_revision_and_pending_proposal_arrives(install, kinds, tmp_pa
     script.write_text("echo ok\n")
     script.chmod(0o755)
     old.call(channels.set_name, OPS.id, "ops", "T1")
-    old.call(threads.flag, OPS.id, "1.0", untrusted=True)
+    old.call(threads.mark, OPS.id, "1.0", untrusted=True)
     old.call(usage.record, "a", OPS.id, usage.Usage("a", "answered", 7, 3, {"deploy": OPS.key}, True, "why?"))
     purged = old.save("leak")
     old.writer.purge(OPS, "leak", "operator")
@@ -191,9 +192,9 @@ def test_an_undo_button_from_after_the_backup_finds_no_other_revision(install, k
 
 def test_a_thread_that_a_tools_output_reached_after_the_backup_is_not_trusted_again(install, tmp_path):
     old, new = install(), install()
-    old.call(threads.flag, OPS.id, "1.0", joined=True)
+    old.call(threads.mark, OPS.id, "1.0", joined=True)
     carry(old, new, tmp_path / "backup")
-    assert new.call(threads.flags, OPS.id, "1.0") == threads.ThreadFlags(joined=True, untrusted=True)
+    assert new.call(threads.state_of, OPS.id, "1.0") == threads.ThreadState(joined=True, untrusted=True)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -358,7 +359,7 @@ def test_a_target_with_a_file_or_a_row_is_refused(install, archive, kind):
     bot.by_hand("mine", skill_text("mine"))
     assert_refused(bot, archive, "skills is not empty")
     bot.path("mine").unlink()
-    bot.call(threads.flag, "C1", "1.0", joined=True)
+    bot.call(threads.mark, "C1", "1.0", joined=True)
     assert_refused(bot, archive, "database is not empty")
 
 

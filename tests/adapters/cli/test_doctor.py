@@ -10,7 +10,7 @@ from adapters.cli.doctor.examination import examine
 from adapters.sandbox import ALL_SCOPES, APPROVER, GUEST, MEMBER, ONCALL, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
 from app.settings import Settings
-from state.database import Database
+from state.db.database import Database
 from tests.support.databases import outage
 from tests.support.environment import bare_environment, in_bare_environment
 from tests.support.model import ModelServer, calls, fails

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from skills_store.links import Pages
-from skills_store.runbooks import from_upload
+from skills_store.imports.runbooks import from_upload
+from skills_store.markdown.links import Pages
 from tests.support.installation import OPS, Installation
 
 TLS = "TLS 1.3 rotation.md"

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import insert
 
 from adapters.cli.main import cli
-from state.tables import audit
+from state.db.tables import audit
 from tests.support.installation import Installation
 
 ROWS, DETAIL = 10_000, "x" * 2000

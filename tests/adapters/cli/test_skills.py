@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from app.skills.edits import Delete
 from app.skills.writer import Source
-from state import channels, usage
+from state.records import channels, usage
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 
 HERE = ("--scope", OPS.key)
@@ -159,7 +159,7 @@ def test_a_purge_that_a_backup_holds_up_says_so_and_can_be_repeated(either, monk
     leak = os.urandom(8).hex()
     either.save("login", leak)
     with monkeypatch.context() as patch, either.database.snapshot():
-        patch.setattr("state.database._SHRED_WAIT_S", 1)
+        patch.setattr("state.db.database._SHRED_WAIT_S", 1)
         assert "Purge it again" in either.run("skills", "purge", "login", *HERE).stderr
     assert either.run("skills", "purge", "login", *HERE).exit_code == 0
     assert leak.encode() not in stored_bytes(either)

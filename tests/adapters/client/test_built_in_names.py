@@ -6,7 +6,7 @@ import pytest
 
 from adapters.client.pull import pull
 from adapters.client.record import RECORD
-from skills_store.document import digest
+from skills_store.format.document import digest
 from tests.adapters.client.test_connections import bodies, connect, laptop, pulled  # noqa: F401
 from tests.adapters.client.test_pull import channel
 from tests.support.laptop import skill

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from adapters.client.record import RECORD, pulled_into
-from skills_store.document import digest
+from skills_store.format.document import digest
 from tests.adapters.client.test_pull import channel, pull
 from tests.support.laptop import skill
 

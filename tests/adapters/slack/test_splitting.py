@@ -8,8 +8,8 @@ from adapters.slack.blocks import blocks_of
 from adapters.slack.text_out import PART_CHARS, markdown_parts
 from app.chat.layout import Code
 from app.screens.paging import PAGE_CHARS
-from skills_store.sections import sections_of
-from skills_store.splitting import split_text
+from skills_store.markdown.cuts import split_text
+from skills_store.markdown.sections import sections_of
 
 JOINTS = [" ", " \\\n  ", " \\\n", " &&\n", " |\n"]
 HEADINGS = ["## Title {}", "#### Title {}", "Title {}\n-----", "Title {}\n=====", "**Title {}**"]

@@ -7,7 +7,7 @@ import structlog
 from pydantic import ValidationError
 
 from adapters.cli.doctor.services import check_model
-from app.exchange.git.program import Git
+from app.git.program import Git
 from app.model import Model, ModelDownError
 from app.settings import Settings, secret_values
 from tests.app.settings.test_clouds import ways_to_pass

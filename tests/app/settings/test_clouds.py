@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from app.exchange.git.program import Git
+from app.git.program import Git
 from app.model.providers import PROVIDERS
 from app.settings import Settings, secret_values
 from app.settings.clouds import credentials_of

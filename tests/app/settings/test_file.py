@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from app.settings import Confirm, People, Settings, SettingsError, WritePolicy, load_settings
+from app.settings import ConfirmPolicy, People, Settings, SettingsError, WritePolicy, load_settings
 from skills_store.scopes import Scope, ScopeLevel
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -13,7 +13,7 @@ MANUAL = DOCS / "reference" / "settings.md"
 
 def test_with_no_file_the_bot_is_closed_and_local(load, tmp_path):
     settings = load()
-    assert (settings.skills.enabled, settings.skills.confirm) == (False, Confirm.UNTRUSTED)
+    assert (settings.skills.enabled, settings.skills.confirm) == (False, ConfirmPolicy.UNTRUSTED)
     assert (settings.http.host, settings.http.port, settings.slack.mode) == ("127.0.0.1", 3000, "socket")
     assert (settings.data_dir, settings.database_url, settings.model.name) == (tmp_path / "data", None, None)
     assert not settings.slack.approvers

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from app.skills.edits import Applied, Patch, Refused, Write, digest_of
-from tests.skills_store.test_guard import KEY, TOKEN
+from tests.skills_store.guard.test_guard import KEY, TOKEN
 from tests.support.git import Synced
 from tests.support.installation import ALICE, OPS
 

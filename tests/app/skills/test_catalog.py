@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.skills.catalog import Catalog, complete_catalog, ranked_catalog
-from skills_store.folder import Skill
+from skills_store.disk.folder import StoredSkill
 from skills_store.guard import mask
 from tests.support.review import token
 
@@ -11,7 +11,7 @@ LONG = "Use when the user wants to restart a stuck worker, drain its queue and c
 
 
 def skills_of(descriptions):
-    return {name: Skill(name, text, f"{name}/SKILL.md", name, 0) for name, text in descriptions.items()}
+    return {name: StoredSkill(name, text, f"{name}/SKILL.md", name, 0) for name, text in descriptions.items()}
 
 
 def many(count):

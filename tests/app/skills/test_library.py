@@ -1,6 +1,6 @@
 from app.skills import library
 from app.skills.ledger import Ledger
-from skills_store.folder import SkillFolder
+from skills_store.disk.folder import SkillFolder
 from skills_store.scopes import Scope
 
 

@@ -11,8 +11,8 @@ import pytest
 from app.skills.edits import Applied, Delete, Patch, Put, Refused, Unchanged, Write
 from app.skills.ledger import Ledger
 from app.skills.writer import Source
-from state import approvals, audit, inbox, revisions
 from state.errors import SupersededError
+from state.records import approvals, audit, inbox, revisions
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 
 V1, V2 = skill_text("deploy", "one\n"), skill_text("deploy", "two\n")

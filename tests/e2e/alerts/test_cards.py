@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from adapters.sandbox import MEMBER, ONCALL, SUPPORT, TEAM
-from state.alerts import CARDS_A_MINUTE
+from state.records.alerts import CARDS_A_MINUTE
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import BOT, TOOLS, alertmanager, datadog, grafana, grafana_group
 from tests.support.bot import SCOPE, BotInLoop

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
-from state import retention
+from state.cleanup import retention
 from tests.support.bot import SCOPE
 from tests.support.health import DAY, found, with_metadata, wrong
 from tests.support.model import calls

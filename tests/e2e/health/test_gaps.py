@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT
-from state import retention
+from state.cleanup import retention
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager, datadog
 from tests.support.bot import BotInLoop

@@ -3,7 +3,7 @@
 from adapters.sandbox import APPROVER, ONCALL
 from app.health.report import Health
 from app.search.embedder import Embedder
-from state import tables
+from state.db import tables
 from tests.support.backlog import add_channels, leave_unanswered, scope_of
 from tests.support.bot import SCOPE
 from tests.support.git import Repository, runbook

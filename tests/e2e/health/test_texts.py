@@ -6,7 +6,7 @@ import time
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
-from state import retention
+from state.cleanup import retention
 from tests.support.health import DAY, age, found, with_metadata, wrong
 from tests.support.review import command, form, inbox_of, page, press, records, submit
 

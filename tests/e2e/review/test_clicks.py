@@ -6,7 +6,7 @@ import json
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, SUPPORT
-from state import inbox
+from state.records import inbox
 from tests.support.model import calls, says
 from tests.support.review import (
     BODY,

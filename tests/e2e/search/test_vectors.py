@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 
 from adapters.sandbox import MEMBER
 from app.search.embedder import Embedder
-from skills_store.document import digest
+from skills_store.format.document import digest
 from tests.support.bot import SCOPE, BotInLoop
 from tests.support.model import calls
 from tests.support.search import indexed, model_folder, stored_vectors

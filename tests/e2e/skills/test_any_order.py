@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2
-from state import revisions
+from state.records import revisions
 from tests.support.bot import SCOPE, skill_text
 from tests.support.model import calls
 from tests.support.review import press, records, reject

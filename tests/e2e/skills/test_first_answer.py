@@ -8,9 +8,9 @@ import pytest
 from adapters.sandbox import APPROVER
 from app.model import Model
 from app.skills.library import Library
-from skills_store.cache import WORTH_SAVING
-from skills_store.index import postings
-from state import revisions
+from skills_store.disk.cache import WORTH_SAVING
+from skills_store.search.index import postings
+from state.records import revisions
 from tests.support.bot import SCOPE
 from tests.support.model import fails
 from tests.support.review import propose, records, story, trail, write

@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, TEAM
-from state import revisions
+from state.records import revisions
 from tests.support.bot import SCOPE
 from tests.support.model import calls
 from tests.support.review import ask, command, page, patch, press, propose, records, stored, write

@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.sandbox import APPROVER
-from skills_store.document import parse
+from skills_store.format.document import parse
 from tests.support.bot import SCOPE, skill_text
 from tests.support.health import with_metadata
 from tests.support.review import ask, write

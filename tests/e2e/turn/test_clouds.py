@@ -24,7 +24,7 @@ async def model(tmp_path):
 
 @pytest.mark.parametrize("provider", NAMES)
 async def test_a_turn_reads_a_skill_and_is_finished_after_a_restart(slack, model, bot, monkeypatch, provider):
-    monkeypatch.setattr("adapters.cli.bot.DRAIN_S", 0.01)
+    monkeypatch.setattr("adapters.server.bot.DRAIN_S", 0.01)
     os.environ.update({"GEMINI_API_KEY": KEY} if provider == "google-cloud" else {}, **model.credentials(provider))
     bot.put("disk-full", "Vacuum the journal.")
     model.script(reads("disk-full").thinks("Private."), hangs(), says("Vacuum it."))

@@ -8,8 +8,8 @@ from itertools import count, cycle
 import pytest
 
 from adapters.sandbox import APPROVER, ONCALL
-from state import usage
-from state.database import Database
+from state.db.database import Database
+from state.records import usage
 from tests.support.model import calls, calls_raw, says
 from tests.support.review import press, token
 from tests.support.talk import ask, patches, reads, writes

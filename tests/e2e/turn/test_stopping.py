@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
-from state import approvals, tables
+from state.db import tables
+from state.records import approvals
 from tests.support.bot import BotInLoop
 from tests.support.model import calls, hangs, says
 from tests.support.review import BODY, press, propose, records, said, send, trail

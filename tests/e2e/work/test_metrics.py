@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from adapters.sandbox import APPROVER, GUEST
-from state.database import Database
+from state.db.database import Database
 from tests.support.model import calls, fails, says
 
 MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "http.md"
@@ -84,7 +84,7 @@ async def test_every_metric_that_the_operations_page_names_is_served(bot):
 
 
 async def test_old_keys_and_finished_jobs_are_pruned_but_not_what_is_recent_or_owed(slack, model, bot, monkeypatch):
-    monkeypatch.setattr("app.housekeeping.PRUNE_S", 0.1)
+    monkeypatch.setattr("app.schedule.PRUNE_S", 0.1)
     release = asyncio.Event()
     await bot.start()
     old, recent = await slack.mention("old"), await slack.mention("recent")

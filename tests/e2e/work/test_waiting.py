@@ -7,7 +7,8 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
-from state import approvals, tables
+from state.db import tables
+from state.records import approvals
 from tests.support.health import wrong
 from tests.support.model import hangs, says
 from tests.support.review import (

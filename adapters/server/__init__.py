@@ -1,0 +1,1 @@
+"""The bot's process, and the wiring of its parts."""

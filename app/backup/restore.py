@@ -1,0 +1,95 @@
+"""Fills an empty installation from a backup.
+
+The database's commit decides. Until then no file is in place, and a rerun starts afresh; after it, a rerun puts the
+rest in place. All the while a mark in the skills folder keeps the bot and the other commands out.
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from app.backup import tables
+from app.backup.archive import SKILLS, BackupError, Manifest, manifest_of, unpack
+from app.skills.ledger import OPERATOR
+from app.skills.volume import RESTORING
+from state.cleanup.restored import Ended, make_safe
+from state.db import rows
+from state.db.database import Database, allow_pauses
+
+_SCRATCH = ".restoring-archive"
+
+
+class Restored(Manifest):
+    """It is also the mark's text, so that a rerun can say what the run before it ended."""
+
+    ended: Ended = Ended()
+
+
+def restore(database: Database, root: Path, path: Path, *, keep_tokens: bool) -> Restored:
+    """`root` is the skills folder. It may be a volume of its own, so the archive is unpacked inside it."""
+    with database.transaction() as connection:
+        allow_pauses(connection)
+        if rows.claim_if_empty(connection):
+            restored = _begin(connection, root, path, keep_tokens)
+        else:
+            restored = _make_safe(connection, _interrupted(root, path), keep_tokens)
+    for entry in list((root / _SCRATCH / SKILLS).glob("*")):
+        entry.rename(root / entry.name)
+    _clean_up(root)
+    return restored
+
+
+def _begin(connection: Connection, root: Path, path: Path, keep_tokens: bool) -> Restored:
+    root.mkdir(parents=True, exist_ok=True)
+    _clear(root)
+    try:
+        (root / RESTORING).write_bytes(b"")
+        manifest = unpack(path, root / _SCRATCH)
+        tables.load(connection, root / _SCRATCH, manifest)
+        restored = _make_safe(connection, Restored(**dict(manifest)), keep_tokens)
+        (root / RESTORING).write_text(restored.model_dump_json())
+        os.sync()  # the files are on disk before the history that speaks of them
+    except BaseException:
+        _clean_up(root)
+        raise
+    return restored
+
+
+def _make_safe(connection: Connection, so_far: Restored, keep_tokens: bool) -> Restored:
+    rows.resume(connection, so_far.last_ids)
+    before, now = so_far.ended, make_safe(connection, OPERATOR, keep_tokens=keep_tokens)
+    return so_far.model_copy(update={"ended": Ended(before.calls + now.calls, before.tokens + now.tokens)})
+
+
+def _interrupted(root: Path, path: Path) -> Restored:
+    """What was done, if the rows in the database are this archive's and its files are still to be put in place."""
+    mark = root / RESTORING
+    if not (mark.exists() and mark.stat().st_size):
+        raise BackupError("The database is not empty. Restore into a new data_dir and a new database.")
+    begun = Restored.model_validate_json(mark.read_bytes())
+    if manifest_of(path) != Manifest(**dict(begun)):
+        raise BackupError(
+            f"A restore of another backup, of {begun.at:%Y-%m-%d %H:%M} UTC, was cut off here. Run that one again, "
+            "or restore into a new data_dir and a new database."
+        )
+    return begun
+
+
+def _clear(root: Path) -> None:
+    """Empty folders, and what an interrupted restore left, are no reason to refuse."""
+    entries = [entry for entry in root.iterdir() if entry.name != RESTORING]
+    for entry in entries:
+        held = (each.is_symlink() or not each.is_dir() for each in (entry, *entry.rglob("*")))
+        if entry.name != _SCRATCH and any(held):
+            raise BackupError(f"{root} is not empty. Restore into a new data_dir.")
+    for entry in entries:
+        shutil.rmtree(entry)
+
+
+def _clean_up(root: Path) -> None:
+    if (root / _SCRATCH).exists():
+        shutil.rmtree(root / _SCRATCH)
+    os.sync()  # the mark goes last, even in a power cut
+    (root / RESTORING).unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""Skills on their way in from other places, and out to them."""

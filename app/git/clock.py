@@ -1,0 +1,91 @@
+"""Runs each remote's rounds inside the bot."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import ChatError, Directory
+from app.git.results import Report, SyncStatus
+from app.git.round import Sync
+from app.settings import Settings
+from app.skills.ledger import Ledger
+from app.skills.writer import SkillWriter
+from state.background import BackgroundThreads
+from state.db.database import Database
+
+log = structlog.get_logger()
+
+NAME_S = 5.0
+
+
+class GitClock:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        ledger: Ledger,
+        writer: SkillWriter,
+        aliases: Aliases,
+        directory: Directory,
+    ) -> None:
+        self._settings = settings
+        self._parts = (database, ledger, writer)
+        self._aliases = aliases
+        self._directory = directory
+        # A round may wait minutes for its host, so each remote has a thread.
+        self._threads = BackgroundThreads("git", len(settings.git) or 1)
+        self._running: dict[asyncio.Future[Report | None], Sync] = {}
+        self._told: dict[str, object] = {}
+        self._stopped = False
+
+    def steps(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
+        """Each with the seconds between two of its runs."""
+        return [(each.every_s, partial(self._round, name)) for name, each in self._settings.git.items() if each.every_s]
+
+    async def stop(self) -> None:
+        self._stopped = True
+        for sync in self._running.values():
+            sync.stop()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    async def _round(self, name: str) -> None:
+        if self._stopped:
+            return
+        loop = asyncio.get_running_loop()
+
+        def name_of(user: str) -> str | None:
+            return asyncio.run_coroutine_threadsafe(name_in_slack(self._directory, user), loop).result()
+
+        sync = Sync(self._settings, name, self._aliases.scope(self._settings.git[name].scope), *self._parts, name_of)
+        running = self._threads.run(partial(sync.run, when_due=True))
+        self._running[running] = sync
+        running.add_done_callback(self._running.pop)
+        if (report := await asyncio.shield(running)) and not self._stopped:
+            self._log(name, report)
+
+    def _log(self, name: str, report: Report) -> None:
+        counts = Counter(
+            each.status.value for each in report.results.values() if each.status is not SyncStatus.UNCHANGED
+        )
+        news = (counts, report.refused, report.warnings)
+        if self._told.get(name) == news and not counts.keys() - {SyncStatus.REFUSED, SyncStatus.CONFLICT}:
+            return
+        self._told[name] = news
+        if counts:
+            log.info("git_round", remote=name, **counts)
+        for each in report.refused[:20]:
+            log.warning("git_refused", remote=name, path=each.path, cause=each.reason)
+        for warning in report.warnings:
+            log.warning("git_warning", remote=name, cause=warning)
+
+
+async def name_in_slack(directory: Directory, user: str) -> str | None:
+    with suppress(ChatError, TimeoutError):
+        async with asyncio.timeout(NAME_S):
+            return (await directory.actor(user)).name
+    return None

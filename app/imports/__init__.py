@@ -1,0 +1,1 @@
+"""Brings a tree of skills and runbooks into a scope."""

@@ -1,0 +1,1 @@
+"""A channel's skills on an engineer's machine: its tokens, and the edits that come back."""

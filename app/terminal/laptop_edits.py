@@ -1,0 +1,133 @@
+"""From a file as it is on a laptop to a change of the channel's skill: only what was edited there, on today's text."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.git.merging import merge
+from app.git.program import Git, GitError
+from app.skills.edits import Write
+from app.skills.library import Library
+from app.terminal.tokens import Grant
+from skills_store.format.diffs import LineMatcher
+from skills_store.format.document import Document, decode, digest, parse
+from skills_store.format.form_edits import LEADING_BLANKS
+from skills_store.format.header import read_header
+from skills_store.format.portable import MANUAL, one_line, portable
+from skills_store.format.sameness import normalized
+from skills_store.markdown.fences import blocks
+from skills_store.problems import UnusableError
+from state.db.database import Database
+from state.records import revisions
+
+_REDO = "Keep a copy of your file, delete it, run `skillbook pull`, and make your change again."
+
+
+@dataclass(frozen=True, slots=True)
+class Pulled:
+    """What a copy was before it was edited."""
+
+    name: str  # on the laptop, so with any prefix
+    digests: frozenset[str] = frozenset()  # among them, that of the file as the filter wrote it
+    text: str | None = None  # in their place: the file as it was last proposed, if that was approved
+
+
+@dataclass(frozen=True, slots=True)
+class LaptopFile:
+    name: str
+    text: str
+    pulled: Pulled | None = None  # none for a new skill
+    description: str | None = None  # in place of its header's
+    reason: str | None = None
+
+
+@dataclass(repr=False)
+class LaptopEdits:
+    _database: Database
+    _library: Library
+
+    async def as_change(self, grant: Grant, file: LaptopFile) -> tuple[Write, list[str]]:
+        """Also gives the header's keys that were edited, and are left out. Raises `UnusableError`."""
+        if file.pulled is None:
+            if file.name in grant.view.skills:
+                raise UnusableError(
+                    "exists", f"{grant.label} already has {file.name}. Change that skill, or choose another name."
+                )
+            text = decode(file.text.encode())
+            description = file.description or (await asyncio.to_thread(parse, text)).description
+            return Write(file.name, description, text, None), []
+
+        name = file.name if file.name in grant.view.skills else grant.pages.renamed.get(file.name, file.name)
+        if (opened := await self._library.open(grant.view, name)) is None:
+            gone = f"{grant.label} no longer has {file.name[:100]}."
+            raise UnusableError("missing", f"{gone} To bring it back, propose a copy of its folder as a new skill.")
+        base = await self._base(grant.scope, name, opened.raw, file.pulled)
+        return await asyncio.to_thread(_rebased, name, base, opened.raw, file)
+
+    async def _base(self, scope: str, name: str, current: bytes, pulled: Pulled) -> Document:
+        if pulled.text is not None:
+            return await asyncio.to_thread(parse, decode(pulled.text.encode()))
+        if found := await asyncio.to_thread(_if_pulled, current, pulled):
+            return found
+        for revision in reversed(await self._database.read(revisions.history, scope, name)):
+            raw = await self._database.read(revisions.content, revision)
+            if raw and (found := await asyncio.to_thread(_if_pulled, raw, pulled)):
+                return found
+        raise UnusableError("stale", f"Your copy was not made from any revision of today's {name}. {_REDO}")
+
+
+def _if_pulled(raw: bytes, pulled: Pulled) -> Document | None:
+    try:
+        text = portable(pulled.name, raw).text
+    except UnusableError:  # so it was never pulled
+        return None
+    known = {digest(text.encode()), digest(normalized(text.encode()))}
+    return parse(text) if known & pulled.digests else None
+
+
+def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tuple[Write, list[str]]:
+    mine, theirs = read_header(decode(file.text.encode())), parse(decode(current))
+    if not mine.opening:
+        raise UnusableError("header", "The header, between two --- lines, is no longer at the top. Put it back there.")
+    body = _merged(name, base.body, mine.body, theirs.body)
+    description = theirs.description
+    if (wanted := file.description or mine.text_of("description")) and wanted.split() != base.description.split():
+        if one_line(description) not in (base.description, one_line(wanted)):
+            raise _conflict(name)
+        description = wanted
+    keys = (mine.fields.keys() | {MANUAL}) - {"description"}
+    left_out = sorted(key for key in keys if mine.fields.get(key) != base.fields.get(key))
+    return Write(name, description, body, digest(current), typed=True), left_out
+
+
+def _merged(name: str, *bodies: str) -> str:
+    """Git is run only if both sides have changed."""
+    base, mine, theirs = (normalized(LEADING_BLANKS.sub("", body).rstrip().encode()) for body in bodies)
+    try:
+        merged = merge(Git(Path(os.devnull), "", Path("/"), ()), base, _untrimmed(base, mine), theirs)
+    except GitError as error:
+        raise UnusableError("stale", f"{name} has changed since you pulled it. {error} {_REDO}") from error
+    if merged is None:
+        raise _conflict(name)
+    return merged.decode()
+
+
+def _untrimmed(base: bytes, mine: bytes) -> bytes:
+    """Editors trim every line's end on saving. In prose, that is left out of a proposal unless it is all of it."""
+    was, lines = base.splitlines(keepends=True), mine.splitlines(keepends=True)
+    for old, new, size in LineMatcher(_prose_trimmed(base), _prose_trimmed(mine)).get_matching_blocks():
+        lines[new : new + size] = was[old : old + size]
+    return mine if lines == was else b"".join(lines)
+
+
+def _prose_trimmed(text: bytes) -> list[str]:
+    """Its lines. One that ends in a backslash is code, with or without a fence."""
+    spans = (block.map for block in blocks(text.decode()) if block.type in ("fence", "code_block"))
+    code = {at for span in spans if span for at in range(*span)}
+    lines = enumerate(line.decode() for line in text.splitlines())
+    return [line if at in code or line.rstrip().endswith("\\") else line.rstrip() for at, line in lines]
+
+
+def _conflict(name: str) -> UnusableError:
+    return UnusableError("stale", f"{name} has changed since you pulled it, where you changed it too. {_REDO}")

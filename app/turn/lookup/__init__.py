@@ -1,0 +1,1 @@
+"""Lookup mode: answers from search alone, with no model."""

@@ -1,0 +1,117 @@
+"""Whether a message stays with the thread's skill, and which part of the skill it is about. Every call blocks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+
+from skills_store.markdown.parts import Part, parts_of
+from skills_store.search.index import Match, Meaning
+from skills_store.search.index.ranking import WORDS_WEIGHT
+from skills_store.search.index.words import stems, words
+
+_LOOKED_AT = 500
+_COMPARED = 16  # parts, by meaning
+_ALIKE = 0.25
+_SHOWN = 3
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_STEP = re.compile(
+    rf"\bsteps? ?#?(\d{{1,3}}|{'|'.join(_NUMBERS)})\b|\b(\d{{1,3}}(?=st|nd|rd|th)|last|final|{'|'.join(_ORDINALS)})"
+    r"(?:st|nd|rd|th)? step\b"
+)
+_GO_ON = re.compile(r"\b(?:next|after|what now|now what|and (?:then|now)|then what|what else|go on|continue)\b")
+_REFERS_BACK = re.compile(
+    r"\b(?:it|its|that|this|these|those|they|them|he|she|same|still|again|else|step|steps|command|runbook|skill"
+    r"|tried|afterwards|instead)\b(?! (?:morning|afternoon|week|month))"
+    r"|^(?:(?:permission|access) denied|command not found|no such file|error\b)"
+)
+_NEW_SUBJECT = re.compile(
+    r"\b(?:unrelated|separately|off.?topic|btw|by the way|meanwhile|something else|while i.m here"
+    r"|(?:different|separate|another|new|other) (?:thing|question|problem|issue|topic|subject|note|ticket|alert))\b"
+    r"|^(?:got )?(?:different|separate|another|new|next|side) (?:one|question|ticket|case|customer|account|page)\b"
+    r"|\b(?:a|any) (?:runbook|skill) (?:for|on|about) (?!this|that|it\b)"
+)
+_SUBJECT = re.compile(r"(?:(?:and|also|now|the|our|my) )*((?:[\w-]+ ){1,2}?)(?:is|are|keeps|won.t|isn.t|has|went) ")
+_AMOUNT = re.compile(r"\d ?(%|[kmgt]i?b\b|ms\b|(?:second|minute|hour|day|week|month|year)(?=s?\b))")
+
+
+@dataclass(frozen=True, slots=True)
+class FollowUp:
+    parts: list[Part]  # those that fit, which may be none
+    outline: list[Part]
+
+
+def follow_up(
+    asked: str, match: Match, name: str, about: str, body: str, last_post: str, meaning: Meaning | None
+) -> FollowUp | None:
+    """None if the message plainly changes the subject. `match` is what it finds by itself."""
+    text, parts = " ".join(asked[:_LOOKED_AT].lower().split()), parts_of(body)
+    if match.given != name and (match.exact or match.is_alert or _NEW_SUBJECT.search(text)):
+        return None
+    if steps := _steps(text, parts):
+        return FollowUp(steps[:_SHOWN], parts)
+    known = _terms(f"{name} {about} {body}")
+    # "Can I restart it?" stays, but "our certificate has expired, how do I renew it?" has a subject of its own.
+    stands_alone = not _REFERS_BACK.search(text) or _is_foreign(text, known)
+    if match.given not in (None, name) and name not in match.close and stands_alone:
+        return None
+    best, likeness = _best(text, parts, meaning)
+    if match.given != name and _is_elsewhere(text, known, likeness):
+        return None
+    return FollowUp(best or (_after(last_post, parts) if _GO_ON.search(text) else []), parts)
+
+
+def _steps(text: str, parts: Sequence[Part]) -> list[Part]:
+    """There can be one in each of several lists."""
+    if not (found := _STEP.search(text)):
+        return []
+    said, steps = found[1] or found[2], [part for part in parts if part.step is not None]
+    steps = [part for part in steps if _terms(part.heading) & (_terms(text) - {"step"})] or steps
+    if said in ("last", "final"):
+        return steps[-1:]
+    number = int(said) if said.isdecimal() else (_ORDINALS + _NUMBERS).index(said) % 10 + 1
+    following = [part for part in steps if part.step == number + 1] if _GO_ON.search(text) else []
+    return following or [part for part in steps if part.step == number]
+
+
+def _best(text: str, parts: Sequence[Part], meaning: Meaning | None) -> tuple[list[Part], float]:
+    """Also gives the greatest likeness of any part."""
+    said = _terms(_GO_ON.sub(" ", text))
+    shared = [said & _terms(f"{part.heading} {part.text}") for part in parts]
+    holders = Counter(term for terms in shared for term in terms)
+    scores = [sum(log(1 + len(parts) / holders[term]) for term in terms) / log(1 + len(parts)) for terms in shared]
+    compared = sorted(range(len(parts)), key=lambda at: -scores[at])[:_COMPARED]
+    alike = {at: meaning.between(text, parts[at].text) if meaning and said else 0.0 for at in compared}
+    fitting = [at for at in compared if scores[at] or alike[at] >= _ALIKE]
+    best = max(fitting, key=lambda at: alike[at] + WORDS_WEIGHT * scores[at], default=None)
+    return [] if best is None else [parts[best]], max(alike.values(), default=0.0)
+
+
+def _is_elsewhere(text: str, known: set[str], likeness: float) -> bool:
+    """It is about something that the skill never speaks of."""
+    if _REFERS_BACK.search(text) or _GO_ON.search(text):
+        return False
+    if (subject := _SUBJECT.match(text)) and (terms := _terms(subject[1])) and not terms & known:
+        return True
+    return _is_foreign(text, known) and likeness < _ALIKE
+
+
+def _is_foreign(text: str, known: set[str]) -> bool:
+    """The skill lacks most of its words."""
+    said = {term for term in _terms(text) if term.isalpha()}
+    return len(said - known) > max(1, 2 * len(said & known))
+
+
+def _after(last_post: str, parts: Sequence[Part]) -> list[Part]:
+    """The part that follows the one that was last pointed at."""
+    posted = " ".join(words(last_post))
+    shown = [at for at, part in enumerate(parts) if " ".join(words(part.text[:200])[1:-1] or "-") in posted]
+    return list(parts[shown[-1] + 1 : shown[-1] + 2]) if shown else []
+
+
+def _terms(text: str) -> set[str]:
+    """With the unit of each amount, so that "at 95%" finds "over 90%"."""
+    units = {f"0{unit}" for unit in _AMOUNT.findall(text.lower())}
+    return {stem for word in words(text) for stem in stems(word)} | units

@@ -1,0 +1,1 @@
+"""Turns that make a skill of a thread or of an uploaded file."""

@@ -1,0 +1,248 @@
+"""The shortcut that saves a thread: a draft by the model, or in the thread's own words, for its author to change."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from operator import eq
+
+from sqlalchemy import Connection
+
+from app.chat.layout import FORM_SECTIONS, Action, Button, Card, line, section_size
+from app.chat.topics import stems_of, topic_words
+from app.chat.vocabulary import Chat, Place
+from app.review.cards import shortened, shown_diff
+from app.skills.edits import HeldChange, Refused
+from app.skills.library import Library, LoadedSkill
+from app.skills.policy import ChangePolicy, Permit
+from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
+from app.skills.thread_sources import ThreadSource, link_to, sources_in
+from app.skills.view import SkillView
+from app.turn import editor
+from app.turn.history import HistoryMessage, Question
+from app.turn.outcomes import OFFERED, Answer, NoAnswer
+from app.turn.progress import Turn
+from app.work.outbox import Outbox
+from skills_store.format.document import decode, digest, parse
+from skills_store.format.header import split_lines
+from skills_store.format.sameness import normalized
+from skills_store.guard import mask
+from skills_store.guard.masking import start_of
+from skills_store.markdown.sections import sections_of
+from skills_store.names import conforming, name_from_title
+from skills_store.search.index.firing import firing_in, pasted_alert
+from state.db.database import Database
+from state.records import approvals, drafts, inbox, revisions
+
+_NAME_WORDS = 5
+_OWN_WORDS = "This draft is the thread's own words."
+_COMMAND = re.compile(r"\Asave a skill:\s*", re.IGNORECASE)
+_GREETING = re.compile(
+    r"^(?:\W*\b(?:hey|hi|hello|yo|morning|team|all|folks|everyone|guys"
+    r"|(?:is |has )?any(?:one|body) (?:else )?(?:seeing|seen|getting|having|know)"
+    r"|quick question|fyi|heads up)\b)+[\s,:!.-]*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(repr=False)
+class ThreadSaver:
+    _database: Database
+    _chat: Chat
+    _outbox: Outbox
+    _library: Library
+    _policy: ChangePolicy
+    _secrets: Sequence[str]
+
+    async def save(
+        self,
+        turn: Turn,
+        view: SkillView,
+        history: list[HistoryMessage],
+        ask_model: Callable[[Turn], Awaitable[Answer | NoAnswer]],
+    ) -> Answer:
+        turn, said = replace(turn, access=self._policy.for_additions(turn.access)), _said(history)
+        saved_in, unsaved = await self._unsaved(turn, view, said)
+        runbooks = await self._runbooks(view, history)
+        draft = self._own_words(turn, view, unsaved or said, said)
+        draft = await self._with_target(turn, view, draft, said, [*(saved_in if unsaved else ()), *runbooks])
+        permit = await self._policy.permit(turn.access, draft.skill, turn.trust)
+        where, waits = ", ".join(saved_in), await self._database.read(_waits, turn)
+        if isinstance(permit, Refused):
+            draft = replace(draft, text="", note=permit.reason)
+        elif not said:
+            nothing = "I found nothing to save in this thread: no one but me has written in it."
+            draft = replace(draft, note="" if "thread" in turn.progress.notes else nothing)
+        elif not unsaved:
+            draft = replace(draft, skill=None, note=f"This thread is already saved in {where}.", doubtful=True)
+        elif waits and all(any(source.holds(each.written) for source in waits) for each in unsaved):
+            draft = replace(draft, note=f"This thread is already proposed as {_named(waits)}.", doubtful=True)
+        else:
+            answer = await ask_model(turn)
+            draft = await asyncio.to_thread(self._with_model, turn, draft, answer, settled=draft.skill in runbooks)
+            notes = [f"What is already saved in {where} is left out."] if len(unsaved) < len(said) else []
+            notes += [f"Part of this thread is already proposed as {_named(waits)}."] if waits else []
+            draft = replace(draft, note=" ".join([*notes, draft.note]).strip())
+        if len(sections_of(draft.text, section_size(draft.text))) <= FORM_SECTIONS:
+            return await self._offer(turn, draft, in_thread=len(history) > 1)
+        return await self._preview(turn, draft)
+
+    async def keep_typed(self, turn: Turn, view: SkillView, question: Question) -> None:
+        """For the form that is offered when no model answers a request for a new skill."""
+        typed = HistoryMessage(turn.access.actor.name, _COMMAND.sub("", question.text), written=float(turn.trigger.ts))
+        said = _said([*question.history, typed])
+        await turn.job.record_quotes([turn.trigger.ts, *(each.ts for each in said if each.ts)])
+        draft = self._own_words(turn, view, said, said)
+        if len(sections_of(draft.text, section_size(draft.text))) > FORM_SECTIONS:
+            draft = replace(draft, text=typed.text, note="The rest of this thread is too long for a form.")
+        await self._database.write(_store, turn, draft)
+
+    async def _offer(self, turn: Turn, draft: ThreadDraft, *, in_thread: bool) -> Answer:
+        """The replica that took the shortcut opens the form. This button outlasts that replica, and a closed form."""
+        notes = mask(" ".join([draft.note, *turn.progress.notes.values()]).strip(), self._secrets)
+        draft = replace(draft, note=notes, holds=tuple(turn.progress.holds))
+        turn.progress.outcomes = {}
+        await self._database.write(_store, turn, draft)
+        button = Button("Draft it anyway" if draft.doubtful else "Open the draft", Action.DRAFT, turn.job.key)
+        text = draft.note if draft.doubtful or not draft.text else f"Your draft is ready. {draft.note}".strip()
+        card = Card(text, (line(text, button=button if draft.text else None),))
+        place = Place(draft.channel, draft.thread if in_thread else None)  # unseen in a thread with no replies
+        await self._outbox.post_ephemeral(place, draft.author, card)
+        return OFFERED
+
+    async def _preview(self, turn: Turn, draft: ThreadDraft) -> Answer:
+        """A draft that is too long for a form is shown as a diff, for its author to send."""
+        turn.progress.outcomes = {}
+        if not draft.doubtful:
+            edit = draft.edit(draft.skill, draft.name, draft.description, draft.text)
+            await editor.submit(self._policy, turn, edit, "draft", REASON)
+        return Answer(draft.note, "drafted")
+
+    async def _unsaved(
+        self, turn: Turn, view: SkillView, said: list[HistoryMessage]
+    ) -> tuple[list[str], list[HistoryMessage]]:
+        """The skills that link to this thread, and the messages that none of them holds."""
+        linking, unsaved = [], said
+        for name, profile in (await self._library.profiles(view)).items():
+            sources = [each for each in map(ThreadSource.of, profile.sources) if each.thread == turn.trigger.thread]
+            linking += [name] if sources else []
+            for source in sources:
+                held = [it for it in said if source.holds(it.written)]
+                if not source.span and (opened := await self._library.open(view, name)):
+                    held = await self._database.read(_likely_held, opened, name, source, said)
+                unsaved = [it for it in unsaved if it not in held]
+        return linking, unsaved
+
+    async def _runbooks(self, view: SkillView, history: list[HistoryMessage]) -> list[str]:
+        """Those of the alert that starts the thread."""
+        carded = [name for each in history if each.is_card for name in each.read]
+        first = history[0] if history else None
+        is_alert = first and first.speaker and (carded or first.by_bot or pasted_alert(first.text))
+        firing = await asyncio.to_thread(firing_in, first.text) if first and is_alert else []
+        return [*carded, *[name for each in firing for name in await view.runbooks_of(each)]]
+
+    async def _with_target(
+        self, turn: Turn, view: SkillView, draft: ThreadDraft, said: list[HistoryMessage], its_own: list[str]
+    ) -> ThreadDraft:
+        """With the first skill that the thread belongs to and that can take it, and the others that come close."""
+        opening = _opening(said)
+        found = await view.match(opening)
+        # Stricter than lookup mode: a skill that only sounds alike must not get these notes.
+        sure = found.given and (found.exact or stems_of(found.given) <= stems_of(opening))
+        source = view.source_of(found.given or "")
+        near = source and source.scope in (turn.access.own, turn.access.propose_to)
+        draft = replace(draft, close=tuple(filter(None, (*its_own, found.given, *found.close))))
+        for name in filter(None, [*its_own, found.given if sure and near else None]):
+            if name in view.skills and isinstance(await self._policy.permit(turn.access, name, turn.trust), Permit):
+                return replace(draft, skill=name)
+        return draft
+
+    def _own_words(
+        self, turn: Turn, view: SkillView, kept: list[HistoryMessage], said: list[HistoryMessage]
+    ) -> ThreadDraft:
+        trigger, opening = turn.trigger, _opening(said)
+        subject = pasted_alert(opening) or " ".join(topic_words(_GREETING.sub("", opening))[:_NAME_WORDS])
+        name = name_from_title(subject[:60]) if subject else f"thread-{trigger.thread.partition('.')[0]}"
+        return ThreadDraft(
+            turn.access.actor.id,
+            trigger.channel,
+            trigger.thread,
+            link_to(self._chat.link(trigger.channel, trigger.ts, trigger.thread), [each.written for each in kept]),
+            conforming(f"{name[:58]}-notes") if name in view.skills else name,
+            shortened(" ".join((_GREETING.sub("", opening) or opening).split()), 200),
+            "\n\n".join(each.text.strip() for each in kept),
+        )
+
+    def _with_model(self, turn: Turn, own: ThreadDraft, answer: Answer | NoAnswer, *, settled: bool) -> ThreadDraft:
+        """If the skill to save it to is `settled`, a new one by the model does not take its place."""
+        drafted = [each for each in turn.progress.drafts.values() if each.after and each.after != each.before]
+        if drafted:
+            notes = [f"{answer.why}, so this may be unfinished."] if isinstance(answer, NoAnswer) else []
+            if others := [name for name in turn.progress.drafts if name != drafted[0].name]:
+                notes.append(f"The model's change to {', '.join(others)} is left out.")
+            draft = replace(self._as_drafted(own, drafted[0]), note=" ".join(notes))
+            return replace(draft, skill=own.skill) if settled and not draft.skill else draft
+        if isinstance(answer, NoAnswer):
+            return replace(own, note=f"{answer.why}. {_OWN_WORDS}")
+        if refusal := next(iter(turn.progress.refusals.values()), None):
+            return replace(own, note=f"The model's draft was refused: {start_of(refusal, 500)} {_OWN_WORDS}")
+        if answer.outcome != "answered":
+            return replace(own, note=f"This thread is too long for the model. {_OWN_WORDS}")
+        why = start_of(answer.text, 500)
+        return replace(own, note=f"The model found nothing to save. It said: “{why}”", doubtful=True)
+
+    def _as_drafted(self, own: ThreadDraft, draft: HeldChange) -> ThreadDraft:
+        after = parse(decode(draft.after or b""))
+        if draft.before is None:
+            return replace(own, skill=None, name=draft.name, description=after.description, text=after.body.strip())
+        old, new = split_lines(parse(decode(draft.before)).body), split_lines(after.body)
+        first = sum(takewhile(bool, map(eq, old, new)))
+        last = sum(takewhile(bool, map(eq, old[first:][::-1], new[first:][::-1])))
+        # With the line of text before it, so that the part is never empty.
+        first = next((at for at in reversed(range(first)) if old[at].strip()), 0)
+        last = last if any(line.strip() for line in old[first : len(old) - last]) else 0
+        start, stop = (len("".join(old[:at])) for at in (first, len(old) - last))
+        rewrite = Rewrite(digest(draft.before), start, stop, shown_diff(draft.before, draft.after, self._secrets).text)
+        text = "".join(new[first : len(new) - last]).replace("\r\n", "\n").strip("\n")
+        return replace(own, skill=draft.name, rewrite=rewrite, description=after.description, text=text)
+
+
+def _said(history: list[HistoryMessage]) -> list[HistoryMessage]:
+    """All of it: only its author can tell a warning from chatter."""
+    return [each for each in history if each.speaker and each.text.strip()]
+
+
+def _opening(said: list[HistoryMessage]) -> str:
+    """The message that suggests a name and a description."""
+    return next((each.text.strip() for each in said if topic_words(each.text) or pasted_alert(each.text)), "")
+
+
+def _likely_held(
+    connection: Connection, skill: LoadedSkill, name: str, source: ThreadSource, said: list[HistoryMessage]
+) -> list[HistoryMessage]:
+    """For a link that names no messages: those that its skill quotes, or with none, those from before the link."""
+    text = normalized(skill.raw)
+    if quoted := [each for each in said if b"\n" + normalized(each.text.strip().encode()) in text]:
+        return quoted
+    history = revisions.history(connection, skill.scope.key, name) if skill.scope else []
+    linked = next((each.at for each in history if source in sources_in(revisions.content(connection, each))), 0)
+    return [each for each in said if each.written < linked]
+
+
+def _waits(connection: Connection, turn: Turn) -> dict[ThreadSource, str]:
+    """What has been proposed from this thread, with the skill that each part is for."""
+    found: dict[ThreadSource, str] = {}
+    for each in approvals.proposals_in(connection, turn.job.claim.channel, turn.trigger.thread):
+        added = sources_in(each.after) - sources_in(each.before)
+        found |= dict.fromkeys(added, each.name)
+    return found
+
+
+def _named(waits: dict[ThreadSource, str]) -> str:
+    return f"{', '.join(dict.fromkeys(waits.values()))}, which waits"
+
+
+def _store(connection: Connection, turn: Turn, draft: ThreadDraft) -> None:
+    inbox.check(connection, turn.job.claim)  # or a message that it quotes has been deleted
+    drafts.add(connection, turn.job.key, THREAD_DRAFT.dump_json(draft).decode())

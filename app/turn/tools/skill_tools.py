@@ -1,0 +1,152 @@
+"""What the five skill tools do. Whatever happens, the model gets a result that says what to do next."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from app.model.transcript import ToolCall
+from app.skills.catalog import shortened
+from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
+from app.skills.library import Library, LoadedSkill
+from app.skills.policy import ChangePolicy
+from app.skills.view import SkillView
+from app.skills.writer import was_moved
+from app.turn import editor
+from app.turn.progress import Turn
+from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
+from skills_store.disk.supporting import files_for_a_model, path_within, text_of
+from skills_store.format.document import decode, digest
+from skills_store.format.document import parse as read_document
+from skills_store.guard.masking import MaskCache, masked
+from skills_store.markdown.conflict_markers import conflict_in
+from skills_store.markdown.fences import outside_code
+from skills_store.markdown.links import links_for_a_model
+from skills_store.markdown.pictures import without_pictures
+from skills_store.problems import UnusableError
+
+PAGE = 50
+_NAMED_AT_ONCE = 5
+_KEPT_CHARS = 500_000
+_NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
+
+
+async def named_in(turn: Turn, text: str, view: SkillView, library: Library) -> list[str]:
+    """The skills that a message asks for as `$name`, outside code. An old name stands for the new."""
+    found: dict[str, None] = {}
+    typed = dict.fromkeys(_NAMED.findall(outside_code(text))) if "$" in text else {}
+    for at, written in enumerate(typed):
+        old = written.rstrip("._-")
+        name = next((each for each in (written, old) if each in view.skills), None)
+        if name is None and at < _NAMED_AT_ONCE and (moved := await library.moved(view, old)):
+            name = moved[1]
+            turn.progress.notes[f"moved {old}"] = was_moved(old, name)
+        found |= {name: None} if name else {}
+    return list(found)[:_NAMED_AT_ONCE]
+
+
+class SkillTools:
+    def __init__(self, library: Library, policy: ChangePolicy, secrets: Sequence[str]) -> None:
+        self._library = library
+        self._policy = policy
+        self._secrets = secrets
+        self._bodies = MaskCache(secrets, _KEPT_CHARS)  # the same few runbooks are read all day
+
+    async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
+        if turn.progress.saved_a_skill:  # since its view was taken
+            view = await self._library.view(turn.access)
+        match parse(call):
+            case str(advice):
+                return advice
+            case ListSkills(query=query, page=page):
+                return await self._list(turn, view, (query or "").strip(), page or 1)
+            case ReadSkill(name=name, file=file):
+                return await self.read(turn, view, name, path_within(file))
+            case WriteSkill(name=name) as write:
+                edit = Write(name, write.description, write.content, turn.progress.seen.get(name))
+                return await self._change(turn, edit, write.reason)
+            case PatchSkill(name=name, old_text=old, new_text=new) as patch:
+                return await self._change(turn, Patch(name, old, new, bool(patch.replace_all)), patch.reason)
+            case DeleteSkill(name=name, reason=reason):
+                return await self._change(turn, Delete(name), reason)
+
+    async def read(self, turn: Turn, view: SkillView, name: str, file: str | None = None) -> str:
+        progress = turn.progress
+        if not file and (draft := progress.drafts.get(name)):
+            if draft.after is None:
+                return f"{name} is deleted in your proposal. skill_write would make it anew."
+            progress.seen[name] = digest(draft.after)
+            return f"{name}, as your proposal would leave it:\n\n{decode(draft.after)}"
+        try:
+            opened = await self._library.open(view, name)
+            text = decode(without_pictures(opened.raw)) if opened else ""
+        except UnusableError as error:
+            return f"{name} cannot be read: {error} Tell the user so."
+        if opened is None:
+            progress.seen.pop(name, None)
+            if cause := view.why_unusable(name):
+                return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
+            return f"{await self._library.no_such_skill(view, name)} skill_list searches all of them."
+        if file:
+            return await self._read_file(turn, name, opened, file)
+        progress.seen[name] = digest(opened.raw)
+        links = await self._library.links(view, name, text)
+        progress.cite(name, opened, links)
+        lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
+        parts = (lead, files_for_a_model(list(opened.files)), links_for_a_model(links), text)
+        return await self._bodies.masked("\n\n".join(filter(None, parts)))
+
+    async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
+        if path not in (files := opened.files):
+            return f"{name} has no such file. {files_for_a_model(list(files)) or 'It has none but its own text.'}"
+        try:
+            text = await asyncio.to_thread(text_of, self._library.stored(files[path]))
+        except UnusableError as error:
+            return f"{path} cannot be read. {error}"
+        turn.progress.cite(name, opened)
+        lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
+        return f"{lead}\n\n{await masked(text, self._secrets)}"
+
+    async def _list(self, turn: Turn, view: SkillView, query: str, page: int) -> str:
+        start = (page - 1) * PAGE
+        if start >= len(view.skills):
+            names = []
+        elif query:
+            names = [hit.name for hit in await view.search(query, start + PAGE + 1)][start:]
+        else:
+            names = list(islice(view.skills, start, start + PAGE + 1))
+        for name in names[:PAGE]:
+            if (cached := view.source_of(name)) and cached.scope:
+                turn.progress.add_copy(cached.scope.key, name)  # its description
+        drafts = turn.progress.drafts
+        listed = {name: view.skills[name].description for name in names[:PAGE] if name not in drafts}
+        if page == 1:
+            listed |= {
+                name: f"(proposed) {read_document(decode(each.after)).description}"
+                for name, each in drafts.items()
+                if each.after
+            }
+        lines = [f"- {name}: {shortened(description, 300)}" for name, description in listed.items()]
+        if len(names) > PAGE:
+            lines.append(f"There are more: ask for page {page + 1}.")
+        if not lines:
+            lines.append("Nothing matches. Try other words, or no query." if query else "There are none on this page.")
+        if page == 1:
+            lines += [
+                f"Unusable file {each.path.parent.name}/{each.path.name}: {each.problem.message}"
+                for each in view.broken[:5]
+            ]
+        return await masked("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
+
+    async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
+        match await editor.submit(self._policy, turn, edit, turn.progress.position, reason):
+            case Applied(revision, warnings):
+                done = f"Done: {edit.name} is at revision {revision.number} ({revision.action})."
+                return " ".join([done, *warnings[:5]])
+            case HeldChange(warnings=warnings):
+                waits = "It is not saved yet: it is a proposal, and waits for a click on its diff. Tell the user so."
+                return " ".join([f"The change to {edit.name} is valid. {waits}", *warnings[:5]])
+            case Unchanged():
+                return f"{edit.name} already reads that way, so nothing was changed."
+            case Refused(why):
+                return await masked(f"Refused, and nothing was changed. {why}", self._secrets)

@@ -1,0 +1,1 @@
+"""A scope's skills as folders and files."""

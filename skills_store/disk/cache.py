@@ -1,0 +1,60 @@
+"""What is costly to work out from a large scope's files, kept for the next process. Any of it can be deleted."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from io import BufferedRandom, BufferedReader
+from pathlib import Path
+from typing import Any
+
+WORTH_SAVING = 100  # files that had to be worked out; fewer take less time than a save
+_CHECKSUM_BYTES = 67
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    """A file of JSON lines for each kind of result. With no folder, it keeps nothing."""
+
+    folder: Path | None = None
+
+    def load(self, kind: str) -> Iterator[Any]:
+        """Only what this very code has saved, and whole. So a change to how it is worked out needs no migration."""
+        if self.folder:
+            with suppress(OSError), (self.folder / f"{kind}.jsonl").open("rb") as file:
+                if file.read(_CHECKSUM_BYTES) == _checksum(file):
+                    file.seek(_CHECKSUM_BYTES)
+                    yield from map(json.loads, file)
+
+    def save(self, kind: str, rows: Iterable[Any], files: Iterable[str]) -> None:
+        """`files` are those that the rows come from."""
+        if self.folder is None:
+            return
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                with Path(scratch, kind).open("w+b") as file:
+                    file.seek(_CHECKSUM_BYTES)
+                    file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows)
+                    checksum = _checksum(file)
+                    file.seek(0)
+                    file.write(checksum)
+                # A purge removes the file first and then this folder, so it cannot slip between these two lines.
+                if all(map(os.path.exists, files)):
+                    os.replace(file.name, self.folder / f"{kind}.jsonl")
+
+
+def _checksum(file: BufferedReader | BufferedRandom) -> bytes:
+    """A file's first line: of the rest, and of the code."""
+    file.seek(_CHECKSUM_BYTES)
+    return b'"%s"\n' % hashlib.file_digest(file, lambda: hashlib.sha256(_code())).hexdigest().encode()
+
+
+@cache
+def _code() -> bytes:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -1,0 +1,68 @@
+"""Which folder and file hold a skill, and whether they have changed."""
+
+import os
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from skills_store.format.document import FILE_NAME
+from skills_store.names import is_name, name_from_folder
+from skills_store.problems import Problem
+
+SPELLINGS = (FILE_NAME, "skill.md", "Skill.md", "SKILL.MD")
+
+_SECOND_NS = 10**9
+_TICK_NS = 20_000_000
+
+
+def stamp(status: os.stat_result) -> int:
+    """Differs after any change, even one that puts the size and the modification time back."""
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def is_settled(status: os.stat_result) -> bool:
+    """File times are coarse, so a second change within the same tick would leave the stamp as it is."""
+    tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
+    return abs(time.time_ns() - status.st_ctime_ns) > tick
+
+
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the folder above it that is there."""
+    return path if os.path.lexists(path) or path == path.parent else nearest_existing(path.parent)
+
+
+def skill_file(folder: Path) -> Path | None:
+    return next((folder / name for name in SPELLINGS if os.path.lexists(f"{folder}/{name}")), None)
+
+
+def dangling_links(folder: Path) -> list[Problem]:
+    """Warnings for the links beside a skill's file that lead nowhere."""
+    names: list[str] = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        names = sorted(entry.name for entry in entries if entry.is_symlink() and not os.path.exists(entry))
+    return [Problem("warning", "link", None, f"The link {name!r} beside it points to nothing.") for name in names]
+
+
+def folders_named(root: Path, name: str) -> list[str]:
+    """The folders that would give this name, in the order in which they win."""
+    try:
+        status = root.stat()
+        respelt = _respelt(root, stamp(status)) if is_settled(status) else _list_respelt(root)
+    except OSError:
+        respelt = {}
+    return sorted([name, *respelt.get(name, ())])
+
+
+@lru_cache(maxsize=1024)
+def _respelt(root: Path, _stamp: int) -> dict[str, list[str]]:
+    return _list_respelt(root)
+
+
+def _list_respelt(root: Path) -> dict[str, list[str]]:
+    """The few folders whose skill has another name than their own."""
+    respelt: dict[str, list[str]] = {}
+    for folder in os.listdir(root):
+        if not is_name(folder) and not folder.startswith("."):
+            respelt.setdefault(name_from_folder(folder), []).append(folder)
+    return respelt

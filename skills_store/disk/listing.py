@@ -1,0 +1,209 @@
+"""Lists a scope's skills, with one `stat` for each that has not changed."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skills_store.disk.cache import WORTH_SAVING, Cache
+from skills_store.disk.entries import dangling_links, is_settled, skill_file, stamp
+from skills_store.format.document import FILE_NAME, MAX_FILE_BYTES, decode, digest, parse, read_file, unreadable
+from skills_store.format.validation import validate
+from skills_store.names import name_from_folder
+from skills_store.problems import Problem, UnusableError
+
+_KIND = "descriptions"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSkill:
+    name: str
+    description: str
+    file: str  # a Path would take more memory than all the rest
+    digest: str
+    modified: float
+    problems: Collection[Problem] = field(default=(), compare=False)  # warnings
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    path: Path
+    problem: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    skills: Mapping[str, StoredSkill]
+    broken: tuple[Broken, ...] = ()
+
+
+@dataclass(slots=True)
+class _Seen:
+    """What an entry of the folder held when last looked at."""
+
+    file: bytes  # relative to the scope's folder
+    stamp: int | None = None  # none: look again
+    found: StoredSkill | Broken | None = None
+
+
+class Sweeper:
+    def __init__(self, root: Path, cache: Cache) -> None:
+        self._root = root
+        self._cache = cache
+        # During the first sweep, what an earlier process found:
+        self._digests: dict[int | None, str] = {}  # by stamp, so that the file need not be read
+        self._descriptions: dict[str, str] = {}  # by digest, so that a file that was only touched need not be parsed
+        self._stamp: int | None = None
+        self._seen: dict[str, _Seen] = {}
+        self._listing = Listing({})
+
+    def sweep(self) -> Listing:
+        if self._seen:
+            return self._sweep()
+        for its_stamp, its_digest, description in self._cache.load(_KIND):
+            self._digests[its_stamp], self._descriptions[its_digest] = its_digest, description
+        self._sweep()
+        found = [(it.stamp, it.found) for it in self._seen.values() if isinstance(it.found, StoredSkill)]
+        if sum(its_stamp is None or its_stamp not in self._digests for its_stamp, _ in found) >= WORTH_SAVING:
+            rows = ((its_stamp, skill.digest, skill.description) for its_stamp, skill in found)
+            self._cache.save(_KIND, rows, (skill.file for _, skill in found))
+        self._digests, self._descriptions = {}, {}
+        return self._listing
+
+    def _sweep(self) -> Listing:
+        try:
+            descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                changed = self._list(descriptor) | self._stat_files(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            self._stamp, self._seen = None, {}
+            missing = isinstance(error, FileNotFoundError) and not os.path.islink(self._root)
+            return self._keep(
+                Listing({}, () if missing else (Broken(self._root, unreadable(self._root, error).problem),))
+            )
+        return self._keep(self._gather()) if changed else self._listing
+
+    def _list(self, descriptor: int) -> bool:
+        status = os.fstat(descriptor)
+        if stamp(status) == self._stamp:
+            return False
+        self._stamp = stamp(status) if is_settled(status) else None
+        entries = sorted(entry for entry in os.listdir(descriptor) if not entry.startswith("."))
+        self._seen = {entry: self._seen.get(entry) or _Seen(os.fsencode(f"{entry}/{FILE_NAME}")) for entry in entries}
+        return True
+
+    def _stat_files(self, descriptor: int) -> bool:
+        changed = False
+        for entry, seen in self._seen.items():
+            try:
+                status = os.stat(seen.file, dir_fd=descriptor)
+            except OSError:
+                status = None
+            if status is None or stamp(status) != seen.stamp:
+                changed |= self._reload(entry, seen)
+        return changed
+
+    def _reload(self, entry: str, seen: _Seen) -> bool:
+        before, folder = seen.found, self._root / entry
+        path = skill_file(folder)
+        if path is None:
+            seen.stamp, seen.found = None, _without_skill(folder)
+            return seen.found != before
+        try:
+            status = path.stat()
+            if stamp(status) == seen.stamp:
+                return False
+            seen.stamp = stamp(status) if is_settled(status) else None
+            known = self._digests.get(stamp(status))
+            seen.found = _load(path, status.st_mtime, before, known, self._descriptions)
+        except OSError as error:
+            seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
+        except UnusableError as error:
+            seen.found = Broken(path, error.problem)
+            if error.problem.rule == "unreadable":  # the cause may pass
+                seen.stamp = None
+        return seen.found != before
+
+    def _gather(self) -> Listing:
+        skills: dict[str, StoredSkill] = {}
+        broken: list[Broken] = []
+        winners: dict[str, str] = {}
+        for entry, seen in self._seen.items():
+            found = seen.found
+            if isinstance(found, Broken):
+                broken.append(found)
+                if found.path.parent != self._root:
+                    winners.setdefault(name_from_folder(entry), entry)
+            elif found and (winner := winners.setdefault(found.name, entry)) != entry:
+                message = f"The folder {winner!r} also gives the name {found.name}, and comes first. Rename one."
+                broken.append(Broken(found.path, Problem("error", "duplicate", None, message)))
+            elif found:
+                skills[found.name] = found
+        return Listing(dict(sorted(skills.items())), tuple(broken))
+
+    def _keep(self, listing: Listing) -> Listing:
+        if listing != self._listing:
+            self._listing = listing
+        return self._listing
+
+
+def _load(
+    path: Path, modified: float, before: StoredSkill | Broken | None, known: str | None, descriptions: Mapping[str, str]
+) -> StoredSkill:
+    raw, file = b"" if known else read_file(path), str(path)
+    now = known or digest(raw)
+    if isinstance(before, StoredSkill) and (before.file, before.digest) == (file, now):
+        return replace(before, modified=modified)
+    description = descriptions.get(now) or parse(decode(raw)).description
+    return StoredSkill(name_from_folder(path.parent.name), description, file, now, modified, _Warnings(file))
+
+
+class _Warnings(Collection[Problem]):
+    """Found when first asked for: the guard costs several times the rest of a load, and a turn never asks."""
+
+    __slots__ = ("_file", "_found")
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._found: list[Problem] | None = None
+
+    def __iter__(self) -> Iterator[Problem]:
+        if self._found is None:
+            self._found = [replace(problem, level="warning") for problem in self._find()]
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, problem: object) -> bool:
+        return problem in list(self)
+
+    def _find(self) -> list[Problem]:
+        path = Path(self._file)
+        folder = path.parent
+        try:
+            name = name_from_folder(folder.name)
+            found = validate(read_file(path), name, max_chars=MAX_FILE_BYTES, imported=True, vouched=True)
+            return found + dangling_links(folder)
+        except UnusableError as error:
+            return [error.problem]
+
+
+def _without_skill(path: Path) -> Broken | None:
+    """A folder with no skill file is what a deletion leaves; anything else that was meant as a skill is reported."""
+    try:
+        os.listdir(path)
+    except NotADirectoryError:
+        if path.suffix.lower() == ".md" and path.stem.lower() != "readme":
+            message = f"A skill is a folder with a {FILE_NAME} in it. Use `skillbook skills import` on this file."
+            return Broken(path, Problem("error", "layout", None, message))
+    except OSError as error:
+        if os.path.lexists(path):
+            return Broken(path, unreadable(path, error).problem)
+    return None

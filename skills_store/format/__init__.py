@@ -1,0 +1,1 @@
+"""One skill file: its header and body, what is valid, and how it is edited."""

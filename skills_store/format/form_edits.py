@@ -1,0 +1,76 @@
+"""A skill as a form leaves it: what was typed is taken as it stands, and nothing else changes."""
+
+import re
+from collections.abc import Iterable
+
+from skills_store.format.diffs import LineMatcher
+from skills_store.format.document import decode, parse
+from skills_store.format.edits import checked_description, checked_text, encode
+from skills_store.format.header import line_ending, new_header, read_header, split_lines, with_fields
+from skills_store.problems import UnusableError
+
+LEADING_BLANKS = re.compile(r"\A(?:[ \t]*+(?:\r\n|\r|\n))++")
+Passage = tuple[int, int, str]  # where a part of the body starts and stops, and what was typed in its place
+END = 2**30  # a passage that starts here is added as a last paragraph
+
+
+def retype(name: str, description: str, body: str, previous: bytes | None) -> bytes:
+    description, body = checked_description(description), checked_text(body)
+    fields = {"name": name, "description": description}
+    if previous is None:
+        return encode(new_header(fields) + _replaced("", body, "\n", around=("\n", "\n")), None)
+    text = decode(previous)
+    header, ending = read_header(text), line_ending(text)
+    core = LEADING_BLANKS.sub("", header.body)
+    body = _replaced(core.rstrip(), body, ending, around=(header.body.removesuffix(core), core[len(core.rstrip()) :]))
+    return encode(_head(name, description, text, body) + body, previous)
+
+
+def with_passages(raw: bytes, passages: Iterable[Passage]) -> bytes:
+    text = decode(raw)
+    header = read_header(text)
+    head, ending = text.removesuffix(header.body), line_ending(text)
+    body = checked_text(spliced(header.body, passages, ending))
+    if not head and body.lstrip().startswith("---") and not text.lstrip().startswith("---"):
+        raise UnusableError("header", "A text that starts with --- would be read as a header. Start it otherwise.")
+    return encode(head + (ending if head and not head.endswith(("\r", "\n")) else "") + body, raw)
+
+
+def spliced(body: str, passages: Iterable[Passage], ending: str = "\n") -> str:
+    for start, stop, typed in sorted(passages, reverse=True):
+        old, before = body[start:stop], body[:start]
+        core = LEADING_BLANKS.sub("", old)
+        around = (old.removesuffix(core), core[len(core.rstrip()) :])
+        if not old:
+            around = (ending * max(0, 2 - before[len(before.rstrip()) :].count(ending)), ending)
+        body = before + (_replaced(core.rstrip(), typed, ending, around) if typed.strip() else "") + body[stop:]
+    return body
+
+
+def redescribed(name: str, description: str, raw: bytes) -> bytes:
+    text = decode(raw)
+    return encode(_head(name, description, text, "") + read_header(text).body, raw)
+
+
+def _head(name: str, description: str, text: str, body: str) -> str:
+    header, ending, description = read_header(text), line_ending(text), checked_description(description)
+    same_description = description == checked_description(parse(text).description)
+    if same_description and (header.opening or not body.lstrip().startswith("---")):  # which would read as a header
+        head = text.removesuffix(header.body)
+    else:
+        fields = {} if header.opening else {"name": name}
+        head = with_fields(header, fields | {"description": description}, ending, mend=False)
+    return head + (ending if head and not head.endswith(("\r", "\n")) else "")
+
+
+def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str:
+    """A form trims its text and has one line ending, so the lines that read the same keep their own bytes."""
+    kept = split_lines(old + ending)
+    was = [line.rstrip("\r\n") for line in kept]
+    now = [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", typed).rstrip())]
+    if now[0] == was[0].lstrip():
+        now[0] = was[0]
+    lines = []
+    for kind, start, stop, first, last in LineMatcher(was, now).get_opcodes():
+        lines += kept[start:stop] if kind == "equal" else [line + ending for line in now[first:last]]
+    return around[0] + "".join(lines).rstrip("\r\n") + around[1]

@@ -1,0 +1,90 @@
+"""The team's own facts about a skill, under `metadata` in its header: read, and written with the rest left as it is."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from skills_store.format.document import decode, parse
+from skills_store.format.edits import encode
+from skills_store.format.header import (
+    Header,
+    Value,
+    as_text,
+    entries_in,
+    line_ending,
+    read_header,
+    with_fields,
+    written,
+)
+from skills_store.problems import Problem, UnusableError
+
+OWNER, REVIEW_DAYS, FINDS = "owner", "review_days", "finds"
+BAD_DAYS = "review_days is a number of days, such as 90."
+
+_DAYS = re.compile(r"(\d{1,5}(?:\.\d{1,9})?) ?(?:d|days?)?", re.IGNORECASE)
+
+
+def value_in(fields: Mapping[str, Value], key: str) -> str:
+    metadata = fields.get("metadata")
+    return as_text(metadata.get(key, "")).strip() if isinstance(metadata, dict) else ""
+
+
+def days_of(text: str) -> float | None:
+    """None if it is no number. Zero, like no text at all, asks for no review."""
+    found = _DAYS.fullmatch(text or "0")
+    return float(found[1]) if found else None
+
+
+def review_days(fields: Mapping[str, Value]) -> float:
+    return days_of(value_in(fields, REVIEW_DAYS)) or 0
+
+
+def metadata_problems(fields: Mapping[str, Value]) -> Iterator[Problem]:
+    if days_of(value_in(fields, REVIEW_DAYS)) is None:
+        yield Problem("warning", REVIEW_DAYS, None, f"{BAD_DAYS} As it stands, no review falls due.")
+
+
+def with_metadata(raw: bytes, name: str, values: Mapping[str, str]) -> bytes:
+    """An empty value removes its key."""
+    if days_of(values.get(REVIEW_DAYS, "")) is None:
+        raise UnusableError(REVIEW_DAYS, BAD_DAYS)
+    if not values:
+        return raw
+    text = decode(raw)
+    header, ending = read_header(text), line_ending(text)
+    if not header.opening or header.is_toml:
+        named: dict[str, Value] = {"name": name, "description": parse(text).description}
+        header = read_header(with_fields(header, named, ending) + header.body)
+    had = header.fields.get("metadata") or {}
+    if not isinstance(had, dict):
+        raise UnusableError("header", "This skill's `metadata` is not a list of keys. Mend that in its file first.")
+    wanted = {key: value for key, value in {**had, **values}.items() if value or key not in values}
+    with suppress(UnusableError):
+        edited = _by_the_line(header, values, ending, keep=bool(wanted))
+        others = {key: value for key, value in header.fields.items() if key != "metadata"}
+        if read_header(edited).fields == others | ({"metadata": wanted} if wanted else {}):
+            return encode(edited + header.body, raw)
+    return encode(with_fields(header, {"metadata": wanted}, ending, mend=False) + header.body, raw)
+
+
+def _by_the_line(header: Header, values: Mapping[str, str], ending: str, *, keep: bool) -> str:
+    lines = list(header.lines)
+    entry = next((each for each in reversed(header.entries) if each.key == "metadata"), None)
+    start, stop = (entry.start, entry.stop) if entry else (len(lines), len(lines))
+    first, *inner = lines[start:stop] or [f"metadata:{ending}"]
+    found = {each.key: each for each in entries_in("".join(inner))}
+    indent = next((inner[each.start].removesuffix(inner[each.start].lstrip()) for each in found.values()), "  ")
+    for key, value in values.items():
+        text = "".join(f"{indent}{line}{ending}" for line in _lines_of(key, value))
+        if old := found.get(key):
+            inner[old.start : old.stop] = [text] + [""] * (old.stop - old.start - 1)  # the others keep their places
+        else:
+            inner.append(text)
+    lines[start:stop] = [first, *inner] if keep else []
+    return header.opening + "".join(lines) + header.closing
+
+
+def _lines_of(key: str, value: str) -> list[str]:
+    if value.endswith("\n") and value.replace("\n", "").isprintable():
+        return [f"{key}: |", *(f"  {line}" for line in value.splitlines())]
+    return [f"{key}: {written(value)}"] if value else []

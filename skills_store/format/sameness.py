@@ -1,0 +1,49 @@
+"""When two texts are the same, for merges, flags, reviews and pulled copies.
+
+Editors and git change line endings and byte-order marks unasked, so those are no change. White space in code always is.
+"""
+
+import codecs
+import re
+
+from skills_store.format.document import decode, digest, parse
+from skills_store.markdown.fences import blocks
+from skills_store.problems import UnusableError
+
+_CODE_OR_SPACE = re.compile(r"(`++[^`]*+`++|\\[ \t]*+\n|\n[ \t]++)|[ \t]*+\n(?![ \t])|[ \t]++")
+
+
+def normalized(raw: bytes) -> bytes:
+    """With line feeds, one of them at the end, and no byte-order mark. This is the form to compare, merge or hash."""
+    text = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\n")
+    return text and text + b"\n"
+
+
+def same_text(first: bytes | None, second: bytes | None) -> bool:
+    """None stands for no file."""
+    return first == second or (first is not None and second is not None and normalized(first) == normalized(second))
+
+
+def saved_like(raw: bytes, model: bytes) -> bytes:
+    """The same text, with the line ending and the byte-order mark of `model`."""
+    ending = re.search(rb"\r\n|\r|\n", model)
+    text = re.sub(rb"\r\n|\r|\n", ending[0] if ending else b"\n", raw.removeprefix(codecs.BOM_UTF8))
+    return codecs.BOM_UTF8 * model.startswith(codecs.BOM_UTF8) + text
+
+
+def guidance_digest(raw: bytes) -> str:
+    """Equal for two skill files that tell a reader the same: their names, metadata and wrapping of prose may differ."""
+    try:
+        document = parse(decode(normalized(raw)))
+    except UnusableError:
+        return digest(normalized(raw))
+    told: list[object] = [document.description.split()]
+    for block in blocks(document.body):
+        text = _unwrapped(block.content) if block.type == "inline" else block.content
+        told.append((block.type, block.tag, block.info, text))
+    return digest(repr(told).encode())
+
+
+def _unwrapped(prose: str) -> str:
+    """People also paste code with no fence, so a line's indentation stays, and so does what follows a backslash."""
+    return _CODE_OR_SPACE.sub(lambda found: found[1] or " ", prose)

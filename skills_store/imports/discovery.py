@@ -1,0 +1,156 @@
+"""Finds the skill files and runbooks in a tree."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from skills_store.disk.supporting import is_safe_path
+from skills_store.format.document import MAX_FILE_BYTES, decode, unreadable
+from skills_store.format.header import read_header
+from skills_store.imports.candidates import Candidate, is_converted, is_skill_file
+from skills_store.imports.html.pages import is_contents_page
+from skills_store.imports.runbooks import HTML_SUFFIXES, SUFFIXES
+from skills_store.imports.trees import DISK_TREE, EntryKind, Tree
+from skills_store.markdown.prose import opening_words
+from skills_store.problems import UnusableError
+
+STUB = "a section's stub, with no text of its own"
+
+_IGNORED_FOLDERS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", "__MACOSX"}
+_PAPERWORK = {"changelog", "code_of_conduct", "contributing", "license", "licence", "pull_request_template"}
+_SITE_FOLDERS = {"layouts", "_layouts", "_includes", "overrides", "themes", "static", "public", "site", "_site"}
+_LINKED = UnusableError("link", "Links inside a folder are not followed. Name this one itself to take it.").problem
+
+
+@dataclass(slots=True)
+class Discovery:
+    candidates: list[Candidate] = field(default_factory=list)
+    passed_over: list[tuple[Path, str]] = field(default_factory=list)  # with the reason
+
+
+def discover(paths: Iterable[Path], exclude: Sequence[str] = (), *, max_chars: int = MAX_FILE_BYTES) -> Discovery:
+    """In sort order, each file once. Links inside a tree are not followed: they may lead anywhere."""
+    found = Discovery()
+    for path in paths:
+        if os.path.isdir(path):
+            below = walk(DISK_TREE, path, exclude, max_chars=max_chars)
+            found.candidates += below.candidates
+            found.passed_over += below.passed_over
+        elif is_excluded(Path(path.name), path, exclude):
+            found.passed_over.append((path, "excluded"))
+        else:
+            found.candidates.append(candidate := Candidate(path, alone=True, max_chars=max_chars))
+            if is_skill_file(path):
+                with suppress(OSError):
+                    candidate.left_behind.extend(sorted(set(os.listdir(path.parent)) - {path.name} - _IGNORED_FOLDERS))
+    once: dict[str, Candidate] = {}
+    for candidate in found.candidates:
+        once.setdefault(candidate.origin, candidate)
+    return Discovery(list(once.values()), found.passed_over)
+
+
+def walk(
+    tree: Tree,
+    root: Path,
+    exclude: Sequence[str],
+    is_known: Callable[[Path], bool] | None = None,
+    *,
+    max_chars: int = MAX_FILE_BYTES,
+) -> Discovery:
+    """A file that `is_known` to be a runbook is not read."""
+    found = Discovery()
+    # Each folder, with the skill whose supporting files it holds, if any.
+    stack: list[tuple[Path, Candidate | None]] = [(root, None)]
+    while stack:
+        folder, skill = stack.pop()
+        try:
+            kinds = {name: kind for name, kind in sorted(tree.entries(folder).items()) if name not in _IGNORED_FOLDERS}
+        except UnusableError as error:
+            found.candidates.append(Candidate(folder, tree, error.problem))
+            continue
+        inside = folder.relative_to(root)
+        own = next((name for name in kinds if is_skill_file(Path(name))), None)
+        if own and is_excluded(inside / own, folder / own, exclude):
+            found.passed_over.append((folder / own, "excluded"))
+            skill = Candidate(folder / own, tree)
+        elif own:
+            found.candidates.append(skill := _candidate(tree, folder / own, kinds[own]))
+        below = []
+        for name, kind in ((name, kind) for name, kind in kinds.items() if name != own and not name.startswith("._")):
+            path = folder / name
+            if exclude and is_excluded(inside / name, path, exclude):
+                found.passed_over.append((path, "excluded"))
+            elif kind is EntryKind.FOLDER:
+                below.append((path, skill))
+            elif skill:
+                within = path.relative_to(skill.path.parent).as_posix()
+                (skill.others if kind is EntryKind.FILE and is_safe_path(within) else skill.left_behind).append(within)
+            elif kind is EntryKind.OTHER_LINK or (kind is EntryKind.LINK and path.suffix.lower() in SUFFIXES):
+                found.candidates.append(_candidate(tree, path, kind))
+            elif name.startswith("."):
+                continue
+            elif reason := _why_not(inside, path, kind):
+                found.passed_over.append((path, reason))
+            else:
+                candidate = Candidate(path, tree, max_chars=max_chars)
+                if not (is_known and is_known(path)) and _is_stub(candidate):
+                    found.passed_over.append((path, STUB))
+                else:
+                    found.candidates.append(candidate)
+        stack += reversed(below)
+    return found
+
+
+def would_be_found(path: Path, root: Path, exclude: Sequence[str]) -> bool:
+    """Whether a walk from `root` would take a file that was put there."""
+    inside = path.relative_to(root)
+    is_left_out = any(is_excluded(each, root / each, exclude) for each in (inside, *inside.parents[:-1]))
+    is_taken = is_skill_file(path) or _why_not(inside.parent, path, EntryKind.FILE) is None
+    return is_taken and not is_left_out and _IGNORED_FOLDERS.isdisjoint(inside.parts)
+
+
+def is_excluded(relative: Path, path: Path, patterns: Sequence[str]) -> bool:
+    """A pattern is tried on the path as typed, and on each ending of the path below the folder that was named."""
+    if not patterns:
+        return False
+    spellings = [path.as_posix(), *("/".join(relative.parts[at:]) for at in range(len(relative.parts)))]
+    wanted = [pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in patterns]
+    return any(fnmatchcase(spelling, pattern) for spelling in spellings for pattern in wanted)
+
+
+def _candidate(tree: Tree, path: Path, kind: EntryKind) -> Candidate:
+    if kind in (EntryKind.FILE, EntryKind.FOLDER):
+        return Candidate(path, tree)
+    is_dangling = tree is DISK_TREE and not os.path.exists(path)
+    return Candidate(path, tree, unreadable(path, OSError()).problem if is_dangling else _LINKED)
+
+
+def _why_not(inside: Path, path: Path, kind: EntryKind) -> str | None:
+    suffix = path.suffix.lower()
+    if any(part.startswith(".") for part in inside.parts):
+        return "in a hidden folder; name the folder itself to take it"
+    if suffix not in (*SUFFIXES, *HTML_SUFFIXES) or suffix == ".txt" or kind is not EntryKind.FILE:
+        return "not Markdown"
+    if suffix in HTML_SUFFIXES and not _SITE_FOLDERS.isdisjoint(inside.parts):
+        return "a site generator's template or output; name its folder itself to take it"
+    if suffix in HTML_SUFFIXES and "attachments" in inside.parts:
+        return "an attachment of a wiki's page"
+    if path.stem.lower() in _PAPERWORK or "ISSUE_TEMPLATE" in path.parts:
+        return "a repository's paperwork; name the file itself to take it"
+    return None
+
+
+def _is_stub(candidate: Candidate) -> bool:
+    """A page that a site needs for its menu."""
+    is_index, is_html = candidate.path.stem.lower() in ("index", "_index"), is_converted(candidate.path.name)
+    with suppress(UnusableError):
+        text = decode(candidate.source())
+        header = read_header(text)
+        if is_index and is_contents_page(text):
+            return True
+        if is_index or is_html or (header.opening and not header.text_of("description")):
+            return len(header.body) < 1000 and not opening_words(header.body, headings=not is_index, code=True)
+    return False

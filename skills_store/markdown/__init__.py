@@ -1,0 +1,1 @@
+"""Markdown's structure: code, prose, steps, sections, links and pictures."""

@@ -1,0 +1,68 @@
+"""The skills that a text calls for by a name, a link or a `finds` line, each with how sure that is."""
+
+from collections.abc import Callable, Sequence
+
+from skills_store.search.index import finds
+from skills_store.search.index.alerts import Alert
+from skills_store.search.index.firing import Firing
+from skills_store.search.index.names import FieldBoost, QueryBoost, linked_names, queried_names, squash
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
+from skills_store.search.index.scoring import DocId
+from skills_store.search.index.weights import EXACT, FULL
+
+SHARED_BY = 3  # a name that more skills answer to alike identifies none of them
+FINDS = 1_000  # the team's own word, which beats any name or link
+FINDS_WITHIN = QueryBoost.NAMED * FieldBoost.TITLE - 1  # a line that is only a part of the question
+MENTIONED = (QueryBoost.ALERT * FieldBoost.MENTION, QueryBoost.RUNBOOK * FieldBoost.MENTION)
+
+Keep = Callable[[int, str], bool]
+
+
+def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None) -> dict[DocId, int]:
+    is_alert = alert is not None and alert.certain
+    found = _by_name(snapshots, queried_names(text, is_alert=is_alert))
+    if any(snapshot.finds for snapshot in snapshots):
+        _add_finds(found, snapshots, finds.Asked.of(text, alert))
+    return found
+
+
+def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[str]:
+    """The skill with the best claim to an alert, or the few whose claims are equal. Nothing else in it counts."""
+    snapshots = [index.snapshot for index in indexes]
+    asked = QueryBoost.NAMED if firing.maybe_a_product else QueryBoost.ALERT
+    names: dict[str, int] = {squash(name): asked for name in firing.names}
+    names |= {name: boost for name, boost in linked_names(firing.text).items() if boost >= QueryBoost.RUNBOOK}
+    found = _by_name(snapshots, {name: boost for name, boost in names.items() if name})
+    _add_finds(found, snapshots, finds.Asked.among(firing.titles, is_alert=firing.certain))
+    named = (
+        (doc >> SLOT_BITS, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK], sure) for doc, sure in found.items()
+    )
+    claims = {name: sure for position, name, sure in named if keep(position, name)}
+    surest = max(claims.values(), default=0)
+    best = sorted(name for name, sure in claims.items() if sure == surest)
+    return [] if len(best) > 1 and surest in MENTIONED else best[:SHARED_BY]
+
+
+def _add_finds(found: dict[DocId, int], snapshots: Sequence[Snapshot], asked: finds.Asked) -> None:
+    for position, snapshot in enumerate(snapshots):
+        for slot, lines in snapshot.finds.items():
+            doc = position << SLOT_BITS | slot
+            if whole := [len(line.replace("*", "")) for line in lines if asked.equals(line)]:
+                found[doc] = FINDS + max(whole)  # the line that leaves least to its stars wins
+            elif not asked.is_alert and any(map(asked.holds, lines)):
+                found[doc] = max(found.get(doc, 0), FINDS_WITHIN)
+
+
+def _by_name(snapshots: Sequence[Snapshot], names: dict[str, int]) -> dict[DocId, int]:
+    found: dict[DocId, int] = {}
+    for name, asked in names.items():
+        for position, snapshot in enumerate(snapshots):
+            shard, start, end = snapshot.find(EXACT + name)
+            too_common = shard[end - SHARED_BY - 1] >> SLOT_BITS & FULL if end - start > SHARED_BY else 0
+            for posting in shard[max(start, end - SHARED_BY) : end]:
+                boost = posting >> SLOT_BITS & FULL
+                identifies = boost > too_common or boost == FieldBoost.NAME
+                if identifies and (boost >= FieldBoost.TITLE or asked >= QueryBoost.ALERT):
+                    doc = position << SLOT_BITS | posting & SLOT_MASK
+                    found[doc] = max(found.get(doc, 0), boost * asked)
+    return found

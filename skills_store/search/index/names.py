@@ -1,0 +1,164 @@
+"""The exact names that a skill answers to, and those that a message calls for, each with how sure that is."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import TypeVar
+from urllib.parse import unquote
+
+from skills_store.search.index.alerts import LABEL, titles_in
+from skills_store.search.index.words import humps, words
+
+T = TypeVar("T")
+
+LONGEST_NAME = 160
+MOST_NAMES = 64  # of each kind, in one message or skill
+
+
+class FieldBoost(IntEnum):
+    """How a skill answers to a name."""
+
+    MENTION = 1  # its text has the name or the link
+    DECLARED = 3  # in its header, its description or a heading
+    TITLE = 5
+    NAME = 6
+
+
+class QueryBoost(IntEnum):
+    """How a message calls for a name. Skills rank by this times the field's boost."""
+
+    PASSING = 1  # a hyphenated word, which may as well be a service or a host
+    LINK = 2
+    NAMED = 4
+    ALERT = 7
+    RUNBOOK = 9  # someone chose this link for the alert
+
+
+_URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
+_RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
+_RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
+_TITLE_WORDS = re.compile(r"[\w .-]{0,121}")
+_TITLE_END = re.compile(r" (?:on|in|for|at|-) ")
+_QUOTED = re.compile(r"`([\w .-]{2,120})`")
+_HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
+_EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
+_IN_NAME = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "-_." else 32 for byte in range(256))
+_FOLDERS = 2
+_CAMEL = 8  # the fewest letters of a CamelCase word that is taken for a name
+_KIND = {"skill", "runbook", "playbook"}
+
+
+def squash(name: str) -> str:
+    """KubePodCrashLooping, kube-pod-crash-looping and "Kube pod crash looping" are one name."""
+    return "".join(words(name)).casefold()
+
+
+def indexed_names(name: str, description: str, header: str, body: str, chunks: Iterable[str]) -> dict[str, FieldBoost]:
+    """`chunks` are the distinct ones of the header and the body, which it would take long to split again."""
+    headings = _HEADING.findall("\n" + body)
+    declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
+    declared += [word for _, heading in headings for word in _camel(heading)]
+    declared += [squash(alert) for _, alert in LABEL.findall(header)]
+    mentioned = [*_camel(" ".join([each for each in chunks if len(each) >= _CAMEL and not each[1:].islower()]))]
+    mentioned += [squash(alert) for _, alert in LABEL.findall(body)] if "lert" in body else []
+    mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
+    found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
+    found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
+    if headings and headings[0][0] == "#":
+        found[squash(headings[0][1])] = FieldBoost.TITLE
+    return found | {squash(name): FieldBoost.NAME}
+
+
+def queried_names(text: str, *, is_alert: bool) -> dict[str, int]:
+    chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
+    unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
+    if not text.isascii():  # Chinese and Japanese put no space around a name
+        unusual += re.findall(r"[A-Za-z][A-Za-z0-9_.-]{5,}", " ".join(c for c in unusual if not c.isascii()))
+    passing = [chunk for chunk in unusual if "-" in chunk or "_" in chunk or "." in chunk]
+    named = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
+    named += _QUOTED.findall(text) + _beside_kind(chunks)
+    lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
+    if is_alert:  # its labels are full of hyphenated words
+        passing = []
+    else:  # an incident's title is a line of its own, or ends one
+        named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
+    alerts = [alert for _, alert in LABEL.findall(text)] + lines[:1]
+    for title in _ends(titles_in(text), 4):
+        alerts += title_names(title, labels_follow="[FIRING" in text or "[RESOLVED" in text)
+
+    found: dict[str, int] = {}
+    for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
+        found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
+    for name, linked in linked_names(text).items():
+        found[name] = max(linked, found.get(name, 0))
+    found.pop("", None)
+    return found
+
+
+def title_names(whole: str, *, labels_follow: bool = False) -> list[str]:
+    """What the runbook of an alert with this title may be called."""
+    title = _TITLE_WORDS.findall(whole)[0].strip()
+    first, start = title.partition(" ")[0], _TITLE_END.split(title)[0]
+    parts, plain = humps(first), first.isalpha() and first[1:].islower()
+    # `TargetDown shop` starts with a name, but `PostgreSQL is down` and `Refunds for order 12 failed` do not.
+    is_name = first == start or len(parts) > 2 or not first.isalpha() or (labels_follow and not parts[-1].isupper())
+    names = [each for each in (title, start) if " " in each or each == whole.partition(" (")[0]]
+    return [*names, first] if is_name and not plain else names
+
+
+def linked_names(text: str) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
+        boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.LINK
+        address = _address(match[1])
+        pages = _pages(address, bare_words=boost is QueryBoost.RUNBOOK)
+        for name in (address, *pages):
+            found[name] = max(boost, found.get(name, boost))
+        # An import puts the folder in front of a name that is taken, so web/Down.md is web-down before it is down.
+        path = address.partition("#")[0].split("/")[1:]
+        if path and squash(path[-1]) in pages:
+            for more in range(1, min(len(path), _FOLDERS + 1)):
+                name = squash(" ".join(path[-1 - more :]))
+                found[name] = max(max(boost, QueryBoost.NAMED) + more, found.get(name, 0))
+    found.pop("", None)
+    return found
+
+
+def _ends(items: list[T], each: int) -> list[T]:
+    return items if len(items) <= 2 * each else items[:each] + items[-each:]
+
+
+def _beside_kind(chunks: list[str]) -> list[str]:
+    """The word before "skill" or "runbook", as in "the pricing skill"."""
+    if _KIND.isdisjoint(chunks):
+        return []
+    return [chunks[at - 1] for at in range(1, len(chunks)) if chunks[at] in _KIND]
+
+
+def _camel(text: str) -> Iterable[str]:
+    candidates = (word for word in dict.fromkeys(words(text)) if _CAMEL <= len(word) <= 80 and not word[1:].islower())
+    return (word.casefold() for word in candidates if word.isascii() and not word.isupper() and len(humps(word)) > 1)
+
+
+def _is_runbook(text: str, url: re.Match[str]) -> bool:
+    return bool(
+        "runbook" in url[1].lower()
+        or _RUNBOOK.search(text, max(0, url.start() - 36), url.start())
+        or _RUNBOOK_AFTER.match(text, url.end())
+    )
+
+
+def _address(url: str) -> str:
+    """Without what varies between two links to one page."""
+    page, _, fragment = unquote(url.rstrip(".,;:!*\\")).casefold().partition("#")
+    page = _EXTENSION.sub("", page.partition("?")[0].rstrip("/").removeprefix("www."))
+    return f"{page}#{fragment}" if fragment else page
+
+
+def _pages(address: str, *, bare_words: bool) -> list[str]:
+    page, _, fragment = address.partition("#")
+    last = page.rpartition("/")[2] if "/" in page else ""
+    # Some sites keep every alert on one page, under anchors such as #alert-name-kubeapidown.
+    anchor = fragment.removeprefix("alert-name-")
+    names = [(last, bare_words), (anchor, anchor != fragment)]
+    return [page, *(squash(name) for name, bare in names if bare or len(name) > 12 or not name.isalpha())]

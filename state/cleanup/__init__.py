@@ -1,0 +1,1 @@
+"""What ends or forgets records of several kinds at once."""

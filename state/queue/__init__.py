@@ -1,0 +1,1 @@
+"""What runs the inbox, in one process or across replicas."""

@@ -1,0 +1,105 @@
+"""What became of each alert: a card, or why there was none."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from state.db.database import upsert
+from state.db.tables import alerts
+
+CARDS_A_MINUTE = 20  # in one channel
+_RECALLED = 5000
+
+
+class Outcome(StrEnum):
+    CARD = "card"
+    REPEAT = "repeat"
+    DROPPED = "dropped"  # in a storm, or because Slack refused its card
+    GAP = "gap"  # it has no runbook
+
+
+@dataclass(frozen=True, slots=True)
+class AlertEntry:
+    """An alert in a post, with its runbook if it has one."""
+
+    name: str
+    scope: str | None = None
+    skill: str | None = None
+    outcome: str = Outcome.GAP
+
+
+@dataclass(frozen=True, slots=True)
+class UnmatchedAlert:
+    channel: str
+    name: str
+    count: int
+
+
+def of_post(connection: Connection, key: str) -> list[AlertEntry]:
+    found = select(*(alerts.c[field] for field in AlertEntry.__slots__)).where(alerts.c.key == key)
+    return [AlertEntry(*row) for row in connection.execute(found.order_by(alerts.c.position))]
+
+
+def decide(
+    connection: Connection, key: str, channel: str, entries: Sequence[AlertEntry], quiet_s: float
+) -> list[AlertEntry]:
+    """Gives each entry its outcome, and stores that. A channel's alerts come here one at a time."""
+    now, carded = time.time(), (alerts.c.channel == channel) & (alerts.c.outcome == Outcome.CARD)
+    recent = select(alerts.c.scope, alerts.c.skill).where(carded, alerts.c.at > now - quiet_s)
+    recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
+    quiet = {(row.scope, row.skill) for row in connection.execute(recent)}
+    cards = connection.scalar(select(func.count(alerts.c.key.distinct())).where(carded, alerts.c.at > now - 60)) or 0
+    fresh = Outcome.CARD if cards < CARDS_A_MINUTE else Outcome.DROPPED
+    decided = [
+        replace(each, outcome=Outcome.REPEAT if (each.scope, each.skill) in quiet else fresh) if each.skill else each
+        for each in entries
+    ]
+    rows = [{"key": key, "position": at, "channel": channel, "at": now, **asdict(it)} for at, it in enumerate(decided)]
+    connection.execute(upsert(connection, alerts).on_conflict_do_nothing(), rows)
+    return of_post(connection, key)
+
+
+def not_posted(connection: Connection, key: str) -> None:
+    """So that no quiet period starts."""
+    carded = update(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.CARD)
+    connection.execute(carded.values(outcome=Outcome.DROPPED))
+
+
+def forget_gaps(connection: Connection, key: str) -> None:
+    connection.execute(delete(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.GAP))
+    connection.execute(update(alerts).where(alerts.c.key == key).values(name=""))
+
+
+def last_runbooks(connection: Connection, channel: str) -> dict[str, str | None]:
+    """The alerts that a channel has had lately, each with the runbook that it last got."""
+    latest = select(alerts.c.name, alerts.c.skill).where(alerts.c.channel == channel, alerts.c.name != "")
+    rows = connection.execute(latest.order_by(alerts.c.at.desc()).limit(_RECALLED)).all()
+    return {row.name: row.skill for row in reversed(rows)}
+
+
+def gaps(connection: Connection, since: float) -> list[UnmatchedAlert]:
+    """The commonest first."""
+    counts = select(alerts.c.channel, alerts.c.name, func.count()).group_by(alerts.c.channel, alerts.c.name)
+    counts = counts.where(alerts.c.at >= since, alerts.c.outcome == Outcome.GAP)
+    return [UnmatchedAlert(*row) for row in connection.execute(counts.order_by(func.count().desc(), alerts.c.name))]
+
+
+def unanswered(connection: Connection, since: float, channel: str | None, limit: int) -> list[tuple[str, int, float]]:
+    """The commonest alerts that had no runbook, each with its count and latest time. With no channel, those of all."""
+    counts = select(alerts.c.name, func.count(), func.max(alerts.c.at)).group_by(alerts.c.name)
+    counts = counts.where(alerts.c.at >= since, alerts.c.outcome == Outcome.GAP)
+    counts = counts.where(alerts.c.channel == channel) if channel else counts
+    rows = connection.execute(counts.order_by(func.count().desc(), alerts.c.name).limit(limit))
+    return [(name, count, at) for name, count, at in rows]
+
+
+def totals(connection: Connection, since: float) -> dict[str, dict[str, int]]:
+    """Posts, by channel and outcome."""
+    counts = select(alerts.c.channel, alerts.c.outcome, func.count(alerts.c.key.distinct())).where(alerts.c.at >= since)
+    found: dict[str, dict[str, int]] = {}
+    for channel, outcome, count in connection.execute(counts.group_by(alerts.c.channel, alerts.c.outcome)):
+        found.setdefault(channel, dict.fromkeys(Outcome, 0))[outcome] = count
+    return dict(sorted(found.items()))

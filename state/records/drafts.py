@@ -1,0 +1,19 @@
+"""What "Save as a skill" has made of a thread, kept until its author opens the form."""
+
+import time
+
+from sqlalchemy import Connection, select
+
+from state.db.database import upsert
+from state.db.tables import drafts
+
+
+def add(connection: Connection, work: str, content: str) -> None:
+    connection.execute(
+        upsert(connection, drafts).on_conflict_do_nothing(), {"work": work, "at": time.time(), "content": content}
+    )
+
+
+def get(connection: Connection, work: str) -> str | None:
+    content: str | None = connection.scalar(select(drafts.c.content).where(drafts.c.work == work))
+    return content

@@ -1,0 +1,24 @@
+from types import SimpleNamespace
+
+from state.records import posts
+from state.records.posts import Post
+
+
+async def test_a_doubted_post_is_looked_at_ever_more_seldom_and_then_no_more(database, monkeypatch):
+    def at(seconds):
+        monkeypatch.setattr(posts, "time", SimpleNamespace(time=lambda: 1_800_000_000.0 + seconds))
+
+    post = Post("C1", "1.0", "2.0")
+    at(0)
+    for key in ("sure", "doubted"):
+        await database.write(posts.record, key, post, None)
+    await database.write(posts.recheck, "doubted", 30)
+
+    for age in (30, 120, 480, 1920, 7680):
+        at(age - 1)
+        assert await database.read(posts.due_for_recheck) == []
+        at(age)
+        assert await database.read(posts.due_for_recheck) == ["doubted"]
+        assert [await database.write(posts.take_for_recheck, "doubted") for _ in range(2)] == [post, None]
+    at(10**6)
+    assert await database.read(posts.due_for_recheck) == []
