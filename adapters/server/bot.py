@@ -201,7 +201,7 @@ class Bot:
             variable = "SLACK_APP_TOKEN"
             await self._gateway.start()
         except ChatError as error:
-            if str(error) == "unreachable":
+            if error.code == "unreachable":
                 raise StartError("Slack cannot be reached. Check the network, the proxy and slack.api_url.") from error
             raise StartError(
                 f"Slack answered {error} to {variable}. `skillbook doctor` says how to mend it."

@@ -71,7 +71,7 @@ class Activity:
             if (method, str(error)) not in self._logged:
                 self._logged.add((method, str(error)))
                 log.warning("no_sign_of_work", method=method, error=str(error))
-            return not isinstance(error, ChatRefusedError) or str(error) == "already_reacted"
+            return not isinstance(error, ChatRefusedError) or error.code == "already_reacted"
         return True
 
 

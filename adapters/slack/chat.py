@@ -36,12 +36,12 @@ class SlackChat:
             try:
                 return [await self._send(place, page, metadata, markdown)]
             except ChatUnavailableError as error:
-                if str(error) in BAD_TOKEN or (pause := next(pauses, None)) is None:
+                if error.code in BAD_TOKEN or (pause := next(pauses, None)) is None:
                     raise
                 maybe_sent = True  # Slack can fail after it has taken a post
                 await asyncio.sleep(pause)
             except ChatRefusedError as error:
-                if str(error) not in _BAD_BLOCKS or not markdown:
+                if error.code not in _BAD_BLOCKS or not markdown:
                     raise
                 markdown = False  # Slack makes many blocks of some Markdown; as plain text it always fits
 

@@ -62,7 +62,7 @@ async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
         try:
             file = _file((await api.call("files.info", file=file.id))["file"])
         except ChatRefusedError as error:
-            why = _NO_RIGHT if str(error) == "missing_scope" else f"Slack answered {error}"
+            why = _NO_RIGHT if error.code == "missing_scope" else f"Slack answered {error}"
             raise UnreadableFileError(why) from error
     if file.not_text:
         raise UnreadableFileError(f"it is {file.not_text}")

@@ -141,7 +141,7 @@ class Interactions:
             await self._in_modal(making, trigger, modal, patience)
         except ChatError as error:  # the right to open one does not outlast Slack's trouble
             log.warning("modal_not_shown", cause=str(error))
-            if (page := await making) and str(error) != "not_found":  # they have closed it
+            if (page := await making) and error.code != "not_found":  # they have closed it
                 card = page if isinstance(page, Card) else notice(_NOT_OPENED)
                 await with_retries(partial(self._chat.post_ephemeral, place, user, card))
 

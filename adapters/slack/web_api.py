@@ -79,7 +79,7 @@ class WebApi:
             try:
                 return await self.once(method, **arguments)
             except ChatUnavailableError as error:
-                if str(error) in BAD_TOKEN or str(error) == "ratelimited":
+                if error.code in BAD_TOKEN or error.code == "ratelimited":
                     raise
             await asyncio.sleep(pause)
         return await self.once(method, **arguments)

@@ -9,7 +9,11 @@ from app.chat.layout import Action, Card
 
 
 class ChatError(Exception):
-    """The message is the service's own short code for the cause."""
+    """A call to the chat service has failed."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code  # the service's own short word for the cause
 
 
 class ChatUnavailableError(ChatError):

@@ -170,3 +170,7 @@ Trigger = Annotated[Start, Field(discriminator="kind"), BeforeValidator(_upgrade
 News = SyncNote | NewConflict | NewProposal | Digest
 Work = Start | Alert | ApprovedCall | Request | Decision | Withdrawal | Settled | Complaint | Invitation | News
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="kind"), BeforeValidator(_upgraded)])
+
+
+def encode(work: Work) -> str:
+    return WORK.dump_json(work).decode()
