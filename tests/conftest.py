@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import sys
 import threading
@@ -12,6 +13,10 @@ import structlog
 from hypothesis import HealthCheck, settings
 
 from tests.support.databases import fresh_postgres
+
+# Many container images turn bytecode off. Each process would then spend seconds on compiling our dependencies.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(
     "quick",

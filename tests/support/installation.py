@@ -23,7 +23,7 @@ ALICE = Source("UALICE")
 _TELLS_OF_WAITING = """
 import pathlib, sys, time, types
 from adapters.cli.main import main
-from state import engines
+from state.db import engines
 
 waiting = pathlib.Path(sys.argv.pop(1))
 engines.time = types.SimpleNamespace(**vars(time) | {"sleep": lambda seconds: waiting.touch() or time.sleep(seconds)})
