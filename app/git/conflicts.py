@@ -6,9 +6,10 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from app.git.records import Offer, Record, Version
+from app.git.work import NewConflict
 from app.skills.edits import action_of, digest_of
 from app.skills.ledger import GIT, Ledger
-from app.work.kinds import WORK, NewConflict
+from app.work.kinds import encode
 from skills_store.format.sameness import same_text
 from skills_store.guard import mask
 from skills_store.scopes import Scope
@@ -76,7 +77,7 @@ def ask(
             record.texts.offer = offer
             return  # someone has clicked during this round, and the next one follows that
         approvals.add(connection, conflict)
-        work = WORK.dump_json(NewConflict(conflict.id)).decode()
+        work = encode(NewConflict(conflict.id))
         handovers.add(connection, f"conflict:{conflict.id}", approvals.LANE, conflict.id, work)
         record.texts.offer = Offer(**theirs.model_dump(), approval=conflict.id, files=files)
         record.save_in(connection, ahead=True)

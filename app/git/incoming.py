@@ -8,10 +8,11 @@ from app.git import conflicts
 from app.git.ancestry import doubt_rewritten_base, rebase_what_was_sent, take_what_was_merged
 from app.git.applying import Applier
 from app.git.branch import Branch, as_stored
-from app.git.merging import merge, resolve
+from app.git.merging import merge
 from app.git.readings import Readings
 from app.git.records import UNKNOWN, Offer, Record, Version
 from app.git.results import Result, SyncStatus
+from app.imports.merge import resolve
 from app.skills.ledger import Ledger
 from skills_store.format.sameness import same_text
 from skills_store.imports.candidates import Candidate, skill_of
@@ -97,7 +98,7 @@ class Incoming:
         record.row = replace(record.row, path=theirs.path, blob=record.row.blob or UNKNOWN)
         merged = merge(self._branch.git, base, ours, their_text)
         if merged is None:
-            taken = skill_of(file.path, resolve(self._branch.git, base, ours, their_text, "theirs"), record.name)
+            taken = skill_of(file.path, resolve(base, ours, their_text, "theirs"), record.name)
             return self._conflict(record, theirs, taken)
         self._close_conflict(record)
         if renames and (name := applier.free_name(file, record.name)) != record.name:
@@ -164,7 +165,7 @@ class Incoming:
             return
         ours, kept = record.ours(), None
         if decision == Status.REJECTED and ours and offer.raw:
-            kept = resolve(self._branch.git, record.texts.ancestor, ours, offer.raw, "ours")
+            kept = resolve(record.texts.ancestor, ours, offer.raw, "ours")
         record.take(offer)
         record.texts.offer, record.texts.sent, record.texts.files_to_delete = None, [], offer.files
         if kept and not same_text(kept, ours):  # with git's other changes

@@ -18,11 +18,12 @@ from app.git.purged import Purged
 from app.git.readings import Readings
 from app.git.results import GIT_SAID, Report, Result
 from app.git.taking import Taking
+from app.git.work import SyncNote
 from app.settings import Settings, secret_values
 from app.settings.values import is_same_scope
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter
-from app.work.kinds import WORK, SyncNote
+from app.work.kinds import encode
 from skills_store.disk.supporting import listed
 from skills_store.format.document import digest
 from skills_store.guard import mask
@@ -177,7 +178,7 @@ class Sync:
                 note = SyncNote(
                     self.name, self.scope.key, _batch(remote), tuple(told), len(refused) - len(told) if told else 0
                 )
-                handovers.add(connection, note.batch, self.scope.id or "", "git", WORK.dump_json(note).decode())
+                handovers.add(connection, note.batch, self.scope.id or "", "git", encode(note))
                 tracking.amend(connection, remote, notes=remote.notes + 1)
 
 
