@@ -1,8 +1,6 @@
 """A skill's name: which spellings are allowed, and how one is made from a folder or a title."""
 
-import difflib
 import hashlib
-import heapq
 import os
 import re
 import unicodedata
@@ -19,7 +17,7 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})|(?
 _UNACCENTED = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
 _PLAIN_LETTERS = str.maketrans(_UNACCENTED)  # letters that Unicode does not take apart
 _HASH_CHARS = 6
-_SHORTLIST = 30
+_CLOSE = 60  # per cent of two names' characters that they share, in order
 
 
 class Spellings(NamedTuple):
@@ -90,17 +88,11 @@ def keeps_letters(title: str) -> bool:
 
 def nearest(name: str, names: Iterable[str]) -> list[str]:
     """Up to three names that the asker may have meant, likeliest first."""
+    from rapidfuzz import fuzz, process  # slow to load, and most commands never need it
+
     wanted = _OUTSIDE.sub("-", name[: 2 * MAX_NAME].lower())
-    pairs = {wanted[at : at + 2] for at in range(len(wanted) - 1)}
-
-    def shared_pairs(other: str) -> float:
-        return sum(map(other.__contains__, pairs)) / (len(other) + len(wanted))
-
-    # difflib is too slow for thousands of names, so it ranks a shortlist.
-    shortlist = heapq.nlargest(_SHORTLIST, names, key=shared_pairs)
-    close = difflib.get_close_matches(wanted, shortlist, n=3)
-    holding = [other for other in shortlist if len(wanted) > 2 and wanted in other]
-    return list(dict.fromkeys(close + holding))[:3]
+    ranked = process.extract(wanted, sorted(names), scorer=fuzz.ratio, limit=None)
+    return [other for other, score, _ in ranked if score >= _CLOSE or (len(wanted) > 2 and wanted in other)][:3]
 
 
 def _mark(text: str) -> str:

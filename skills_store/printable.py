@@ -1,17 +1,41 @@
-"""Other people's words and file names, where they must neither drive a terminal nor start a line of their own."""
+"""Characters that a reader cannot see, and the ways to show text that may hold them."""
 
-from unicodedata import category
+import regex
 
-_UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-_JOINERS = "\u200c\u200d"  # which emoji and some scripts need
+_INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
+_SHAPING = r"\p{Join_Control}\p{Variation_Selector}"  # invisible, but emoji, Persian and Hindi need them
+_CONTROLS = r"\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}"
+
+INVISIBLE = regex.compile(f"{_INVISIBLE}+")
+_BLANK = regex.compile(f"[{_INVISIBLE}\N{BRAILLE PATTERN BLANK}]")
+_NEEDLESS = regex.compile(f"(?V1)[{_INVISIBLE}--[{_SHAPING}]]")
+_UNSAFE = regex.compile(f"(?V1)[[{_INVISIBLE}{_CONTROLS}]--[{_SHAPING}]]")
 
 
-def one_line(text: str) -> str:
-    """With control characters, and a name's bytes that are not text, spelt out as escapes."""
-    return text if text.isprintable() else "".join(map(_spelt, text))
+def visible(text: str) -> str:
+    """The text without any invisible character. It is for matching: it spoils emoji and some scripts."""
+    return text if text.isascii() else INVISIBLE.sub("", text)
 
 
-def _spelt(char: str) -> str:
-    if "\udc80" <= char <= "\udcff":
-        return f"\\x{ord(char) & 0xFF:02x}"
-    return ascii(char)[1:-1] if category(char) in _UNSAFE and char not in _JOINERS else char
+def is_legible(text: str) -> bool:
+    """Whether a reader sees each character for what it is. Of the blanks, only a plain space passes."""
+    return text.isprintable() and (text.isascii() or not _BLANK.search(text))
+
+
+def flattened(text: str) -> str:
+    """The words of the text, with single spaces between them, and nothing that drives a terminal or hides."""
+    if not is_legible(text):
+        text = _UNSAFE.sub(" ", _NEEDLESS.sub("", text))
+    return " ".join(text.split())
+
+
+def escaped(text: str) -> str:
+    """The text on one line, with its controls, its invisible characters and a name's stray bytes spelt as escapes."""
+    return _UNSAFE.sub(lambda found: _escape(found[0]), text)
+
+
+def _escape(char: str) -> str:
+    return f"\\x{ord(char) & 0xFF:02x}" if "\udc80" <= char <= "\udcff" else ascii(char)[1:-1]
+
+
+one_line = escaped

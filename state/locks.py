@@ -1,23 +1,21 @@
 """A lock that ends with its holder, so that a kill leaves nothing to clear up."""
 
-import fcntl
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 from state.db.database import Database
 
 
 @contextmanager
 def exclusive(database: Database, name: str, file: Path) -> Iterator[bool]:
-    """Says whether it is held, and never waits. The file keeps out this machine, and PostgreSQL the others."""
+    """Whether the lock was had; it never waits. The file keeps out this machine, and PostgreSQL the others."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with file.open("a") as opened:
-        held = False
-        with suppress(BlockingIOError):
-            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            held = True
+        held = lock_descriptor(opened.fileno(), blocking=False)
         if not (held and database.shared):
             yield held
             return

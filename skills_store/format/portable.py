@@ -9,6 +9,7 @@ from itertools import accumulate
 from skills_store.format.document import FILE_NAME, MAX_DESCRIPTION, Document, decode, parse
 from skills_store.format.header import new_header, read_header, split_lines
 from skills_store.names import check_name
+from skills_store.printable import visible
 from skills_store.problems import Problem, UnusableError
 
 MANUAL = "disable-model-invocation"
@@ -23,7 +24,6 @@ _PRIVATE_PATH = re.compile(r'@(?:"\s*+)?(?:[~/\\]|[A-Za-z]:[/\\])|(?:[/\\]|@(?:"
 _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS(?:\[\d*\])?|\d+|\{(?:CLAUDE_|user_config\.)\w*\})", re.ASCII)
 # What Claude Code takes for an argument: not $2.50, $1,000, US$1, $2x or \$2.
 _ARGUMENT = re.compile(r"\$(?<!\w\$)(?<![^\\]\\\$)(0|[1-9]\d{0,2})(?!\w|[.,]\d)", re.ASCII)
-_UNSEEN = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f]")
 _NESTING = 4
 
 
@@ -49,15 +49,19 @@ def portable(name: str, raw: bytes) -> Portable:
     if found := next(_hazards(text, document.body), None):
         raise UnusableError(found.rule, found.message, found.line)
     manual = read_header(text).text_of(MANUAL).lower() in ("true", "yes", "on", "1")
-    description = one_line(document.description) or name
+    description = portable_description(document.description) or name
     header = new_header({"name": name, "description": description} | ({MANUAL: True} if manual else {}))
     # Some CLIs end a header at any `---`, which would make a body of the rest. That text is always in quotes here.
     header = re.sub("(?<=.)---", r"--\\x2d", header)
     return Portable(name, description, manual, header + document.body, next(_filled_in(text, document), None))
 
 
-def one_line(description: str) -> str:
+def portable_description(description: str) -> str:
+    """The description as a laptop gets it. A pulled copy is known by its digest, so the result must never change."""
     return " ".join("".join(c if c.isprintable() else " " for c in description).split())[:MAX_DESCRIPTION].rstrip()
+
+
+one_line = portable_description
 
 
 def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
@@ -97,7 +101,7 @@ def _line_finder(text: str, body: str, reading: str) -> Callable[[int], int]:
 def _readings(body: str) -> Iterator[str]:
     """The body as it is, and as it is once a CLI has dropped what is unseen and filled placeholders with nothing."""
     yield body
-    bare = _UNSEEN.sub("", body)
+    bare = visible(body)
     if bare != body:
         yield bare
     for _ in range(_NESTING):  # a CLI fills each kind in turn, so filling one can spell another

@@ -3,12 +3,12 @@
 An earlier release does not announce itself, so this goes by what a running bot holds anyway.
 """
 
-import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import lock_descriptor
 from sqlalchemy import Connection, text
 
 from state.errors import DatabaseError
@@ -46,18 +46,17 @@ def alone(connection: Connection, takeover_s: float) -> Iterator[None]:
         yield
         return
     lock = Path(str(connection.engine.url.database)).with_name(LOCK_FILE)
-    with ExitStack() as held:
-        try:
-            fcntl.flock(held.enter_context(lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except FileNotFoundError:
-            pass  # not made here: the bot may run as another user, who then could not open it
-        except BlockingIOError:
-            raise StillRunningError(f"on {lock.parent}") from None
+    if not lock.exists():  # not made here: the bot may run as another user, who then could not open it
+        yield
+        return
+    with lock.open() as opened:
+        if not lock_descriptor(opened.fileno(), blocking=False):
+            raise StillRunningError(f"on {lock.parent}")
         yield
 
 
 def _check_replicas(connection: Connection, two_beats_s: float) -> None:
-    """One that is reconnecting, or is another user's, shows only by its heartbeat. So a recent one is watched."""
+    """Raises if a replica runs. One that is reconnecting, or is another user's, shows only by a new heartbeat."""
     if addresses := connection.scalars(_CONNECTED).all():
         raise StillRunningError(f"on {', '.join(sorted(addresses))}")
     first = latest = set(connection.execute(_BEATS, {"within": two_beats_s}))
