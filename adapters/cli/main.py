@@ -1,13 +1,12 @@
-"""The `skillbook` command: global options, and the groups found in `commands`."""
+"""The `skillbook` command: global options, and every group of commands."""
 
-import importlib
-import pkgutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from adapters.cli import commands
+from adapters.cli.commands import backup, check, init, reports, run, setup, skills, sync
+from adapters.cli.commands.terminal import agents, connect
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -21,8 +20,8 @@ def options(
     context.obj = config
 
 
-for module in pkgutil.iter_modules(commands.__path__):
-    cli.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").commands)
+for group in (agents, backup, check, connect, reports, run, init, setup, skills, sync):  # in the order of --help
+    cli.add_typer(group.commands)
 
 
 def main() -> None:

@@ -1,15 +1,19 @@
 """How commands speak: results on stdout, failures on stderr."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, NoReturn
 
 import typer
 
-from skills_store.printable import one_line
+from skills_store.printable import escaped
 
 FAILURE = 1
 BAD_USAGE = 2
+_IN_MEMORY = 1 << 20
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
@@ -23,7 +27,7 @@ def say(text: str, *, err: bool = False) -> None:
 
 def say_line(text: str, *, err: bool = False) -> None:
     """For a line with a file's name, which can hold a line break, or bytes that are not text."""
-    say(one_line(text), err=err)
+    say(escaped(text), err=err)
 
 
 def say_json(record: Mapping[str, object]) -> None:
@@ -37,3 +41,33 @@ def fail(message: str, code: int = FAILURE) -> NoReturn:
 
 def warn(message: str) -> None:
     say(f"skillbook: warning: {message}", err=True)
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def say_records(fields: Sequence[str], rows: Iterable[Sequence[object]], *, as_json: bool, if_none: str) -> None:
+    """One JSON object a row, or else a table with the fields for its heading."""
+    rows = iter(rows)
+    if as_json:
+        for row in rows:
+            say_json(dict(zip(fields, row, strict=True)))
+    elif first := next(rows, None):
+        say_rows([field.upper() for field in fields], chain([first], rows))
+    else:
+        say(if_none, err=True)
+
+
+def say_rows(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, one line a row and never cut, so that grep finds everything."""
+    widths = [0] * len(heading)
+    # The widths are known only after the last row. An audit can have millions, which rich would hold in memory.
+    with SpooledTemporaryFile(_IN_MEMORY, "w+") as spool:
+        for row in chain([heading], rows):
+            cells = [" ".join(str("-" if cell is None else cell).split()) for cell in row]
+            widths = [max(width, len(cell)) for cell, width in zip(cells, widths, strict=True)]
+            print(json.dumps(cells), file=spool)
+        spool.seek(0)
+        for cells in map(json.loads, spool):
+            say("  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip())

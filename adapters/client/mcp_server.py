@@ -10,12 +10,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
-from adapters.client import proposing
+from adapters.client import proposals
+from adapters.client.channel_skills import Filtered, filtered, in_folders
 from adapters.client.connection import ClientError
 from adapters.client.connections import required
 from adapters.client.copy import Fetched, fetch_all, fetch_files, file_store
-from adapters.client.filtering import Filtered, filtered, in_folders
-from adapters.client.naming import with_local_names
+from adapters.client.local_names import with_local_names
 from adapters.client.transport import ask, parsed
 from skills_store.disk.folder import StoredSkill
 from skills_store.disk.supporting import Files, files_for_a_model, is_document, path_within, text_of
@@ -110,18 +110,18 @@ class LiveSkills:
         among = [source.connection for source in sources]
         with _as_tool_error():
             if not old_text:
-                connection = proposing.for_a_new_skill(among, channel)
-                standing = proposing.send(connection, name, new_text, reason, description=description)
-                return proposing.report(standing, name, connection.label)
+                connection = proposals.for_a_new_skill(among, channel)
+                standing = proposals.send(connection, name, new_text, reason, description=description)
+                return proposals.report(standing, name, connection.label)
             if channel:
-                sources = [sources[among.index(proposing.named_channel(among, channel))]]
+                sources = [sources[among.index(proposals.named_channel(among, channel))]]
                 name = next((local for local, original in sources[0].originals.items() if original == name), name)
             source, name = _find(sources, name)
             read, original = source.skills[name].text, source.originals.get(name, name)
             text = revealed(patch(concealed(read).encode(), old_text, new_text).decode(), read)
-            pulled = proposing.Base(name, [digest(read.encode())])
-            standing = proposing.send(source.connection, original, text, reason, pulled=pulled, description=description)
-            return proposing.report(standing, original, source.channel)
+            pulled = proposals.Base(name, [digest(read.encode())])
+            standing = proposals.send(source.connection, original, text, reason, pulled=pulled, description=description)
+            return proposals.report(standing, original, source.channel)
 
     def _now(self) -> list[Filtered]:
         with _as_tool_error():

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from adapters.client.channel_skills import Filtered
 from adapters.client.connection import ClientError
 from adapters.client.files import folder_lock, write_private
-from adapters.client.filtering import Filtered
 from adapters.client.memory import Sent
 from adapters.client.record import RECORD, RECORDS, Record, Written, digest_among, read_record
 from skills_store.disk.supporting import is_safe_path

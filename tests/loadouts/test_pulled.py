@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from adapters.cli.channel import channel_folders
+from adapters.cli.commands.terminal.channel_folders import channel_folders
 from loadouts.choices import AgentChoice
 from skills_store.format.portable import portable
 from tests.support.coding_machine import MODELS, body_of, write, write_skill

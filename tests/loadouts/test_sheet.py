@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from adapters.cli.channel import channel_folders
+from adapters.cli.commands.terminal.channel_folders import channel_folders
 from loadouts import BACKENDS, LoadoutWarning
 from loadouts.choices import AgentChoice, Choices
 from loadouts.flows import load_flow

@@ -1,1 +1,1 @@
-"""One module for each group of commands. Each has a Typer named `commands`, and imports what is heavy on use."""
+"""The commands. Each group has a Typer named `commands`, and imports the bot on use, so that --help stays quick."""

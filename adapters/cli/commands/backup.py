@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
+from adapters.cli.context import open_storage
 from adapters.cli.doctor.finding import counted
-from adapters.cli.output import fail, say
-from adapters.cli.storage import open_storage
-from adapters.cli.tabular import iso
+from adapters.cli.output import fail, iso, say
 
 commands = typer.Typer()
 

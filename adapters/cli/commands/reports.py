@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import AsJson, say, say_json
-from adapters.cli.storage import SCOPE_HELP, open_storage
-from adapters.cli.tabular import iso, say_records, say_rows
+from adapters.cli.context import SCOPE_HELP, open_storage
+from adapters.cli.output import AsJson, iso, say, say_json, say_records, say_rows
 
 if TYPE_CHECKING:
     from state.records.alerts import UnmatchedAlert

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from adapters.cli.loading import settings_from
+from adapters.cli.context import settings_from
 from adapters.cli.output import BAD_USAGE, fail
 
 commands = typer.Typer()

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from sqlalchemy import Connection
 
 from adapters.cli.doctor.finding import Diagnosis, counted, warning
-from adapters.cli.tabular import iso
+from adapters.cli.output import iso
 from app.settings import Settings
 from app.skills.cautions import caution_of
 from state.db.database import Database

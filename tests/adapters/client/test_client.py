@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from adapters.cli.main import cli
 from adapters.client import connections, transport
+from adapters.client.channel_skills import in_folders
+from adapters.client.channels import Channels
 from adapters.client.connection import ClientError, checked_url
-from adapters.client.filtering import in_folders
-from adapters.client.following import Channels
 from tests.support.laptop import TOKEN, Laptop, ScriptedServer, files_in, skill
 
 

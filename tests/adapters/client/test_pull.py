@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from adapters.client import pull as folders
+from adapters.client.channel_skills import filtered
 from adapters.client.connection import ClientError, Connection
 from adapters.client.copy import Copy, Fetched
-from adapters.client.filtering import filtered
 from adapters.client.record import RECORD
 from tests.support.laptop import Laptop, files_in, skill
 
@@ -179,7 +179,7 @@ def test_pulls_at_the_same_time_take_turns(root):
 # Forks once for each step, and the child is killed just before its Nth call that changes the disk.
 KILLED_PULLS = """
 import itertools, json, os, pathlib, signal, sys
-from adapters.client.filtering import filtered
+from adapters.client.channel_skills import filtered
 from adapters.client.connection import Connection
 from adapters.client.copy import Copy, Fetched
 from adapters.client.pull import pull

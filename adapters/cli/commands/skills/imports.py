@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.commands.check import Exclude, Paths, require_existing
+from adapters.cli.commands.skills.indexes import get_ready
+from adapters.cli.commands.skills.taken_alerts import alerts_taken
+from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
-from adapters.cli.storage import ScopeOption, open_storage
-from adapters.cli.takeovers import alerts_taken
-from adapters.cli.vectors import get_ready
 from skills_store.disk.cache import WORTH_SAVING
 
 if TYPE_CHECKING:

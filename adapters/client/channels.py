@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 from adapters.client import connections, memory
+from adapters.client.channel_skills import Filtered, filtered, with_files
 from adapters.client.connection import ClientError, Connection
 from adapters.client.copy import fetch_all
-from adapters.client.filtering import Filtered, filtered, with_files
+from adapters.client.local_names import BUILT_IN, is_no_longer_given, with_cli_names
 from adapters.client.memory import Sent
-from adapters.client.naming import BUILT_IN, is_no_longer_given, with_cli_names
-from adapters.client.proposing import ProposalReply, standings
+from adapters.client.proposals import ProposalReply, standings
 from adapters.client.pull import PullResult, pull
 from adapters.client.record import pulled_into
 from skills_store.format.document import FILE_NAME

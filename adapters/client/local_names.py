@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeVar
 
-from adapters.client.filtering import Filtered
+from adapters.client.channel_skills import Filtered
 from adapters.client.record import Written
 from loadouts.backends import BACKENDS
 from skills_store.format.portable import portable

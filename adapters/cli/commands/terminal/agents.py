@@ -28,7 +28,7 @@ _INTERRUPTED = 130
 @commands.command("agents")
 def agents(flow: Annotated[str, typer.Argument(help=_FLOW_HELP)] = _DEFAULT_FLOW) -> None:
     """Choose the backend, model and skills of a flow's coding agents, for this project."""
-    from adapters.cli.channel import channel_folders
+    from adapters.cli.commands.terminal.channel_folders import channel_folders
     from loadouts import BACKENDS
     from loadouts.choices import AgentChoice, Choices
 
@@ -63,7 +63,7 @@ def execute(
     timeout: Annotated[float, typer.Option(help="Seconds that one turn may take.")] = 3600,
 ) -> None:
     """Run a flow of coding agents here. Progress goes to stderr, and the result to stdout."""
-    from adapters.cli.channel import channel_folders
+    from adapters.cli.commands.terminal.channel_folders import channel_folders
     from loadouts import Runner
 
     with _reported():
@@ -81,7 +81,7 @@ def _load(flow: str) -> "Flow":
     """A flow may import the user's `adapters`, `app` or `state`, so none of ours can be imported after this."""
     from loadouts.flows import load_flow
 
-    sys.path[:] = [folder for folder in sys.path if folder != str(Path(__file__).parents[3])]
+    sys.path[:] = [folder for folder in sys.path if folder != str(Path(__file__).parents[4])]
     for name in [name for name in sys.modules if name.partition(".")[0] in ("adapters", "app", "state")]:
         del sys.modules[name]
     return load_flow(flow)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from adapters.cli.output import say
 from adapters.client import connections, memory
+from adapters.client.channel_skills import Filtered
+from adapters.client.channels import Channels, listed
 from adapters.client.connection import ClientError, Connection, SetupError
 from adapters.client.copy import identified
-from adapters.client.filtering import Filtered
-from adapters.client.following import Channels, listed
 from adapters.client.installed import own_namesakes, pulled_roots
-from adapters.client.naming import with_local_names
+from adapters.client.local_names import with_local_names
 from adapters.client.pull import PullResult, default_folders, pull
 from adapters.client.record import pulled_into, read_record
 from loadouts.backends import BACKENDS

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
-from adapters.cli.storage import ScopeOption, Storage, open_storage
-from adapters.cli.tabular import iso, say_rows
-from adapters.cli.takeovers import alerts_taken
+from adapters.cli.commands.skills.taken_alerts import alerts_taken
+from adapters.cli.context import ScopeOption, Storage, open_storage
+from adapters.cli.output import BAD_USAGE, AsJson, fail, iso, say, say_json, say_rows
 
 if TYPE_CHECKING:
     from app.skills.edits import Applied, Refused, Unchanged

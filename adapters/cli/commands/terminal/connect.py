@@ -46,10 +46,10 @@ def connect(
 @commands.command()
 def disconnect(channel: Annotated[str, typer.Argument(help=_CHANNEL)]) -> None:
     """End a connection, and remove the skills that it pulled. Those that you edited stay."""
-    from adapters.cli import pulling
+    from adapters.cli.commands.terminal import pulled_folders
 
     with _reported():
-        if not pulling.disconnect(channel):
+        if not pulled_folders.disconnect(channel):
             raise typer.Exit(FAILURE)
 
 
@@ -62,7 +62,7 @@ def pull(
     scripts: Annotated[bool, typer.Option("--scripts", help="Bring the skills' scripts too.")] = False,
 ) -> None:
     """Write the channels' skills where coding agents find them. Your own skills and edits are left alone."""
-    from adapters.cli.pulling import pull_all
+    from adapters.cli.commands.terminal.pulled_folders import pull_all
     from adapters.client.pull import default_folders
 
     with _reported():
@@ -78,7 +78,7 @@ def propose(
 ) -> None:
     """Send your edit of a pulled skill, or a new skill, to its channel for review."""
     from adapters.client.connections import required
-    from adapters.client.proposing import propose_file
+    from adapters.client.proposals import propose_file
 
     with _reported():
         standing, said = propose_file(_expanded(path), required(), channel, reason)
@@ -100,11 +100,11 @@ def mcp() -> None:
 
 
 def _list() -> None:
-    from adapters.cli.pulling import known_roots
-    from adapters.cli.tabular import say_rows
+    from adapters.cli.commands.terminal.pulled_folders import known_roots
+    from adapters.cli.output import say_rows
     from adapters.client import connection, connections, copy
-    from adapters.client.filtering import Filtered
-    from adapters.client.following import Channels
+    from adapters.client.channel_skills import Filtered
+    from adapters.client.channels import Channels
 
     if connections.from_environment():
         say("SKILLBOOK_URL and SKILLBOOK_TOKEN are set, so only this connection is used.", err=True)

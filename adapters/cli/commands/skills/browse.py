@@ -1,4 +1,4 @@
-"""`skillbook skills …`: the operator reads and changes a scope's skills."""
+"""`skillbook skills scopes`, `list`, `show`, `search` and `export`."""
 
 import os
 import sys
@@ -9,25 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.health_command import health
-from adapters.cli.import_command import import_skills
-from adapters.cli.output import AsJson, fail, say, say_json, warn
-from adapters.cli.revision_commands import NameArgument, history, move, purge, restore
-from adapters.cli.storage import ScopeOption, Storage, open_storage
-from adapters.cli.tabular import say_records
-from adapters.cli.vectors import make_vectors
+from adapters.cli.commands.skills.indexes import make_vectors
+from adapters.cli.commands.skills.revisions import NameArgument
+from adapters.cli.context import ScopeOption, Storage, open_storage
+from adapters.cli.output import AsJson, fail, say, say_json, say_records, warn
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
     from skills_store.disk.folder import Listing, StoredSkill
 
-commands = typer.Typer()
-skills = typer.Typer(no_args_is_help=True, help="List, search, check, import, export and restore skills.")
-commands.add_typer(skills, name="skills")
 
-
-@skills.command()
 def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     """List the scopes that have skills or a history, and those of the channels that the bot has seen."""
     from state.records import channels
@@ -47,7 +39,6 @@ def scopes(context: typer.Context, as_json: AsJson = False) -> None:
     say_records(("scope", "skills", "channel"), rows, as_json=as_json, if_none=if_none)
 
 
-@skills.command("list")
 def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
     """List a scope's skills by name."""
     with open_storage(context) as storage:
@@ -55,7 +46,6 @@ def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = Fa
         _say_skills(_sweep(storage, chosen).skills.values(), as_json, f"There are no skills in {chosen}.")
 
 
-@skills.command()
 def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
     """Print a skill's file."""
     from app.skills.cautions import cautions_for
@@ -79,7 +69,6 @@ def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None
         typer.echo(raw, nl=False)
 
 
-@skills.command()
 def search(
     context: typer.Context,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="A question, an alert or a few words.")],
@@ -107,11 +96,6 @@ def search(
         say(f"Lookup mode would give {given}." if given else "Lookup mode would give none of these.", err=True)
 
 
-skills.command()(health)
-skills.command("import")(import_skills)
-
-
-@skills.command()
 def export(
     context: typer.Context,
     target: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Gets DIR/<name>/SKILL.md.")],
@@ -141,10 +125,6 @@ def export(
         say(f"{path} {'differs, and was kept' if path in differing else 'could not be written'}.", err=True)
     if unwritten:
         fail("The export is not complete." + " To replace the files that differ, add --overwrite." * bool(differing))
-
-
-for command in (history, restore, move, purge):
-    skills.command()(command)
 
 
 def _sweep(storage: Storage, scope: Scope) -> "Listing":

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from adapters.cli.output import say, warn
 from adapters.client import connections
+from adapters.client.channel_skills import ChannelSkill, in_folders
+from adapters.client.channels import Channels
 from adapters.client.connection import ClientError
-from adapters.client.filtering import ChannelSkill, in_folders
-from adapters.client.following import Channels
 from adapters.client.installed import pulled_roots
-from adapters.client.naming import BUILT_IN
+from adapters.client.local_names import BUILT_IN
 from adapters.client.record import pulled_into
 from loadouts.backends import BACKENDS
 from loadouts.choices import AgentChoice

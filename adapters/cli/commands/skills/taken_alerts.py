@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from adapters.cli.storage import Storage
+from adapters.cli.context import Storage
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:

@@ -4,10 +4,9 @@ import time
 
 import typer
 
-from adapters.cli.output import AsJson
-from adapters.cli.storage import ScopeOption, open_storage
-from adapters.cli.tabular import say_records
-from adapters.cli.vectors import filled_store
+from adapters.cli.commands.skills.indexes import filled_store
+from adapters.cli.context import ScopeOption, open_storage
+from adapters.cli.output import AsJson, say_records
 from skills_store.scopes import ScopeLevel
 
 

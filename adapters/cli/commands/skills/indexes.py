@@ -1,0 +1,53 @@
+"""Gets a scope ready to be searched and checked. Unlike a turn, a command waits for that."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from adapters.cli.context import Storage
+from adapters.cli.output import warn
+from skills_store.scopes import Scope
+
+if TYPE_CHECKING:
+    from app.skills.vector_store import VectorStore
+    from skills_store.disk.folder import StoredSkill
+    from skills_store.search.index import Meaning
+
+
+def get_ready(storage: Storage, scope: Scope) -> None:
+    from skills_store.search.index import Index
+    from skills_store.search.profiles import profiles_of
+
+    skills = storage.ledger.sweep(scope).skills
+    cache = storage.ledger.folder(scope).cache
+    profiles_of(skills, {}, cache)
+    Index(cache).sync(skills)
+    filled_store(storage, scope, skills)
+
+
+def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "Meaning | None":
+    """Gives none if words alone must do."""
+    store = filled_store(storage, scope, skills)
+    matrix = store and store.matrix(skills)
+    return store.meaning([matrix]) if store and matrix else None
+
+
+def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "VectorStore | None":
+    from rich.console import Console
+    from rich.progress import track
+
+    from app.search.model_files import SearchModelError
+    from app.skills.vector_store import VectorStore
+
+    if not (skills and (model := storage.settings.search.model)):
+        return None
+    try:
+        store = VectorStore.open(model, storage.settings, storage.database, storage.ledger)
+    except SearchModelError as error:
+        warn(f"The search model {model} cannot be used, so search goes by words alone. {error}")
+        return None
+    console = Console(stderr=True)
+    for batch in track(
+        store.batches(skills), "Indexing", console=console, transient=True, disable=not console.is_terminal
+    ):
+        store.fill(scope, batch)
+    return store

@@ -1,0 +1,1 @@
+"""The commands for an engineer's machine. They never import the bot."""
