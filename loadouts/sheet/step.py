@@ -18,10 +18,10 @@ def one_line(text: str) -> str:
 
 class SheetStep(Screen[Result]):
     DEFAULT_CSS = """
-    Step { padding: 1 2; }
-    Step #heading { margin-bottom: 1; }
-    Step #rows { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
-    Step #keys { color: $text-muted; margin-top: 1; }
+    SheetStep { padding: 1 2; }
+    SheetStep #heading { margin-bottom: 1; }
+    SheetStep #rows { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
+    SheetStep #keys { color: $text-muted; margin-top: 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)"),
