@@ -17,7 +17,7 @@ from app.model.connection import ProviderConnection
 from app.model.errors import ContextTooLongError, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import to_messages, to_reply
-from app.model.providers import ModelChoice
+from app.model.providers.provider import ModelChoice
 from app.model.replies import Flaw, judged
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.format.document import encodable
@@ -134,11 +134,11 @@ def _explain(error: Exception, choice: ModelChoice) -> Exception:
         return ContextTooLongError()
     if isinstance(error, exceptions.ModelAuthenticationError):
         if not (choice.key or choice.signs_in):
-            return ModelDownError(f"the provider refused the API key, as there is none; set {choice.credential_names}")
+            return ModelDownError(f"the provider refused the API key, as there is none; set {choice.credentials_hint}")
         refused = "credentials" if choice.signs_in else "API key"
         # Clouds answer the same for a wrong key, and for a right one that may not use this model.
         rights = ", and access to the model" if status == 403 else ""
-        return ModelDownError(f"the provider refused the {refused}; check {choice.credential_names}{rights}")
+        return ModelDownError(f"the provider refused the {refused}; check {choice.credentials_hint}{rights}")
     if isinstance(error, exceptions.ModelNotFoundError):
         return ModelDownError(f"the provider has no such model; check {choice.provider.model_hint}")
     wait = getattr(error, "retry_after", None) or 0

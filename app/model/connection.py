@@ -3,16 +3,15 @@
 import asyncio
 import threading
 from concurrent.futures import Future
-from importlib import import_module
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 import structlog
 from pydantic_ai import exceptions, models
 
-from app.model.credentials import REHEARSAL_KEY
 from app.model.errors import ModelDownError
-from app.model.providers import ModelChoice
+from app.model.providers.provider import REHEARSAL_KEY, ModelChoice
 
 # `Model.reply` holds the deadline. Idle connections are kept long enough to span a person's reply.
 _POOL: dict[str, Any] = {
@@ -24,22 +23,18 @@ log = structlog.get_logger()
 
 
 class ProviderConnection:
-    """Until `open`, its model gives a canned answer and reaches nothing.
-
-    A provider's module has `SAMPLE_RESPONSE`, `Pool` and `build`, and `sign_in_failure` if its SDK finds credentials.
-    """
+    """A provider's model. Until `open`, it gives the provider's sample response and reaches nothing."""
 
     def __init__(self, choice: ModelChoice) -> None:
         self._choice = choice
-        self._module = module = import_module(f"app.model.{choice.provider.module}")
-        canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=module.SAMPLE_RESPONSE))
+        canned = httpx2.MockTransport(lambda _: httpx2.Response(200, json=choice.provider.sample_response))
         self._http = httpx2.AsyncClient(transport=canned, timeout=None)
         self._model: Future[models.Model] = Future()
         self._model.set_result(self._build(REHEARSAL_KEY))
         self._refused = False
 
     def open(self) -> None:
-        self._http = self._module.Pool(**_POOL)
+        self._http = self._choice.provider.pool(**_POOL)
         if self._choice.signs_in:
             self._start_signing_in()
         else:
@@ -47,7 +42,7 @@ class ProviderConnection:
             self._model.set_result(self._build(self._choice.key))
 
     async def model(self) -> models.Model:
-        """Credentials that failed are looked for again, so that new ones in a file need no restart."""
+        """The model, once signed in. Credentials that failed are looked for again, so new ones need no restart."""
         if self._model.done() and (self._refused or self._model.exception()):
             self._start_signing_in()
         return self._model.result() if self._model.done() else await asyncio.wrap_future(self._model)
@@ -66,17 +61,16 @@ class ProviderConnection:
 
     def _sign_in_failure(self, error: Exception) -> ModelDownError | None:
         for each in filter(None, (error, error.__cause__)):
-            if (passing := self._module.sign_in_failure(each)) is not None:
+            if (passing := self._choice.provider.sign_in_failure(each)) is not None:
                 problem = "could not be reached" if passing else "gave no credentials"
-                return ModelDownError(f"its sign-in {problem}; check {self._choice.credential_names}", passing=passing)
+                return ModelDownError(f"its sign-in {problem}; check {self._choice.credentials_hint}", passing=passing)
         return None
 
     def _build(self, key: str) -> models.Model:
-        model: models.Model = self._module.build(self._choice.model, key, self._choice.base_url, self._http)
-        return model
+        return self._choice.provider.build(replace(self._choice, key=key), self._http)
 
     def _start_signing_in(self) -> None:
-        """In a thread that nothing waits for: a credential helper that hangs must hold up no start and no exit."""
+        """Signs in on a thread of its own, so that a credential helper that hangs holds up no start and no exit."""
         self._model, self._refused = Future(), False
         self._model.set_running_or_notify_cancel()  # or a turn that is stopped would cancel it for the others
         threading.Thread(target=self._sign_in, args=[self._model], name="sign-in", daemon=True).start()
@@ -86,7 +80,7 @@ class ProviderConnection:
             model.set_result(self._build(""))
         except Exception as error:
             unknown = ModelDownError(
-                f"its sign-in failed ({type(error).__name__}); check {self._choice.credential_names}"
+                f"its sign-in failed ({type(error).__name__}); check {self._choice.credentials_hint}"
             )
             failure = error if isinstance(error, ModelDownError) else self._sign_in_failure(error) or unknown
             log.warning("model_sign_in_failed", error=type(error).__name__, reason=failure.reason)

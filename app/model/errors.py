@@ -2,7 +2,12 @@
 
 
 class ModelSetupError(Exception):
-    """The settings or the environment are wrong; the message says how to fix them."""
+    """The settings or the environment are wrong. `problem` and `fix` are whole sentences."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem = problem
+        self.fix = fix
 
 
 class ContextTooLongError(Exception):

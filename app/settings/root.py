@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from app.settings.clouds import credentials_of
+from app.model.providers import credentials_of
 from app.settings.git import GitSettings, RemoteName
 from app.settings.sections import (
     AgentSettings,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import unquote
 
-from app.settings.clouds import CLOUD_SECRETS
+from app.model.providers import MODEL_SECRETS
 from app.settings.errors import SettingsError
 from app.settings.root import Settings
 from app.settings.tools import VARIABLE
@@ -23,15 +23,7 @@ _OTHER_KINDS = {
     "SLACK_APP_TOKEN": ("xoxb-", "xoxp-"),
     "SLACK_SIGNING_SECRET": ("xapp-", "xoxb-", "xoxp-"),
 }
-_OURS = (
-    *_WHERE_TO_FIND,
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "OPENAI_API_KEY",
-    *CLOUD_SECRETS,
-    "SKILLBOOK_TOKEN",
-    "PGPASSWORD",
-)
+_OURS = (*_WHERE_TO_FIND, *MODEL_SECRETS, "SKILLBOOK_TOKEN", "PGPASSWORD")
 _SECRET_NAME = re.compile(r"(TOKEN|SECRET|KEY|PASSWORD|PASSWD|PASS)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^:/]*:([^/]+)@|[?&](?:password|token|key|api_?key)=([^&]+)", re.I)
 _TOKEN_AS_USER = re.compile(r"^https?://([^:/@]{16,})(?::[^/]*)?@")  # as git hosts take one

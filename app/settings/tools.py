@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
 
+from app.model.providers import RESERVED_KEYS
 from app.settings import shells
 from app.settings.values import http_url
 
@@ -13,10 +14,7 @@ PLACEHOLDER = re.compile(r"(?<![{%])\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-OUR_SECRETS = re.compile(
-    r"SKILLBOOK_.*|SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|(ANTHROPIC|OPENAI|MODEL)_API_KEY|ANTHROPIC_AUTH_TOKEN",
-    re.I,
-)
+OUR_SECRETS = re.compile("|".join([r"SKILLBOOK_.*|SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)", *RESERVED_KEYS]), re.I)
 
 
 def _passable(variable: str) -> str:

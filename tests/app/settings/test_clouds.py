@@ -4,9 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from app.git.program import Git
-from app.model.providers import PROVIDERS
+from app.model.providers import PROVIDERS, credentials_of
 from app.settings import Settings, secret_values
-from app.settings.clouds import credentials_of
 
 SECRETS = [
     ("bedrock", "AWS_SECRET_ACCESS_KEY"),

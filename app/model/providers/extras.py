@@ -1,21 +1,25 @@
-"""The pip extras that providers need, and how to add one to this very installation."""
+"""A pip extra that a provider needs, and how to add it to this very installation."""
 
 import shlex
 import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from app.model.errors import ModelSetupError
-
-LIBRARIES = {"azure": "azure.identity", "bedrock": "boto3", "google": "google.genai"}
 
 _IMAGE_MARK = "in-image"  # the Dockerfile puts it in the environment's folder
 
 
-def require_extra(extra: str, needed_by: str) -> None:
-    if not _is_installed(LIBRARIES[extra]):
-        raise ModelSetupError(f"{needed_by} needs skillbook[{extra}], which is not installed. {_how_to_add(extra)}")
+class Extra(NamedTuple):
+    name: str  # in pyproject.toml
+    library: str  # a module that it installs
+
+    def require(self, needed_by: str) -> None:
+        if not _is_installed(self.library):
+            problem = f"{needed_by} needs skillbook[{self.name}], which is not installed."
+            raise ModelSetupError(problem, _how_to_add(self.name))
 
 
 def _is_installed(library: str) -> bool:
@@ -31,7 +35,7 @@ def _how_to_add(extra: str) -> str:
             f"Build the image with it: docker build --build-arg EXTRAS={extra} . (for Compose, EXTRAS={extra} in .env)"
         )
     # Installers take a bare name to mean the copy that is installed, wherever that came from.
-    clone = Path(__file__).parents[2]
+    clone = Path(__file__).parents[3]
     wanted = ["-e", f"{clone}[{extra}]"] if (clone / "pyproject.toml").is_file() else [f"skillbook[{extra}]"]
     pip = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
     if _is_installed("pip"):

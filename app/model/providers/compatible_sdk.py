@@ -1,4 +1,4 @@
-"""Any server that speaks Chat Completions, however loosely."""
+"""pydantic-ai's chat model, for a server that speaks Chat Completions loosely."""
 
 import json
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import httpx2
-from openai import AsyncOpenAI, DefaultAioHttpClient, Omit
+from openai import AsyncOpenAI, Omit
 from openai.types.chat import ChatCompletion
 from pydantic_ai.messages import FinishReason, ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -18,23 +18,7 @@ from pydantic_ai.usage import RequestUsage
 from pydantic_core import to_json
 
 from app.model.messages import REASONING, THINKING_TAGS
-from app.model.openai_clients import OtherClient
-
-Pool = DefaultAioHttpClient
-
-SAMPLE_RESPONSE = {
-    "choices": [
-        {
-            "finish_reason": "tool_calls",
-            "message": {
-                "content": "Hello",
-                "reasoning_content": "Hm.",
-                "tool_calls": [{"id": "sample", "type": "function", "function": {"name": "noop", "arguments": "{}"}}],
-            },
-        }
-    ],
-    "usage": {"prompt_tokens": 1, "completion_tokens": 1},
-}
+from app.model.providers.openai_sdk import OtherClient
 
 _PROFILE = OpenAIModelProfile(
     json_schema_transformer=None,  # it serves strict mode, which we do not use, and walks every schema on every request
@@ -137,13 +121,13 @@ def _count(usage: object, field: str) -> int:
 
 
 async def _create(client: AsyncOpenAI, *, extra_headers: Any, extra_body: Any, timeout: Any, **parameters: Any) -> Any:
-    """The SDK's `create` walks every message and schema three times, to no effect on what is plain JSON already."""
+    """Posts the request as it is. The SDK's `create` would walk every message and schema three times."""
     body = {name: value for name, value in parameters.items() if not isinstance(value, Omit)} | (extra_body or {})
     options: Any = {"headers": extra_headers, "timeout": timeout, "security": {"bearer_auth": True}}
     return await client.post("/chat/completions", cast_to=ChatCompletion, content=to_json(body), options=options)
 
 
-def build(name: str, key: str, base_url: str, http: httpx2.AsyncClient) -> OpenAIChatModel:
+def lenient_model(name: str, key: str, base_url: str | None, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
     client.chat.completions.create = partial(_create, client)  # type: ignore[method-assign]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)

@@ -1,0 +1,49 @@
+"""The table of providers. Each has a file here, and a `…_sdk.py` beside it if it subclasses its SDK."""
+
+from app.model.errors import ModelSetupError
+from app.model.providers import anthropic, azure, bedrock, compatible, gemini, openai, vertex
+from app.model.providers.provider import ModelChoice, Provider
+
+_TABLE = (
+    anthropic.PROVIDER,
+    openai.PROVIDER,
+    bedrock.PROVIDER,
+    gemini.PROVIDER,
+    vertex.PROVIDER,
+    azure.PROVIDER,
+    azure.RESPONSES_PROVIDER,
+    compatible.PROVIDER,
+)
+
+PROVIDERS = {each.prefix: each for each in _TABLE if each.prefix}
+RESERVED_KEYS = frozenset(name for each in _TABLE for name in each.reserved_keys)
+MODEL_KEYS = RESERVED_KEYS.union(*(each.keys for each in _TABLE))
+MODEL_SECRETS = MODEL_KEYS.union(*(each.cloud_secrets for each in _TABLE))
+DOTENV = "\n\n".join(each.dotenv for each in _TABLE if each.dotenv)
+
+
+def provider_of(name: str) -> Provider | None:
+    prefix, _, model = name.strip().partition(":")
+    return PROVIDERS.get(prefix.lower()) if model.strip() else None
+
+
+def credentials_of(name: str | None, base_url: str | None) -> tuple[str, ...]:
+    """The variables that this model signs in with. Beside any other model, they may be a tool's own."""
+    provider = None if base_url else provider_of(name or "")
+    return (*provider.keys, *provider.cloud_secrets, *provider.key_files) if provider else ()
+
+
+def choose(name: str, base_url: str | None) -> ModelChoice:
+    """The model of that name. With `base_url` no prefix is read, since a gateway's own names may start with any."""
+    if base_url:
+        return ModelChoice(compatible.PROVIDER, name, compatible.PROVIDER.read_key(), base_url)
+    if not (provider := provider_of(name)):
+        *forms, last = (f"{each.prefix}:{each.placeholder}" for each in PROVIDERS.values())
+        raise ModelSetupError(
+            f"`model.name` must be {', '.join(forms)} or {last}.",
+            "For any other provider or a local server, set `model.base_url` to its Chat Completions address, "
+            "such as http://127.0.0.1:11434/v1.",
+        )
+    if provider.extra:
+        provider.extra.require("This model")
+    return ModelChoice(provider, name.partition(":")[2].strip(), provider.read_key())

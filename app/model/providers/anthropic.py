@@ -1,0 +1,55 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
+from app.model.providers.variables import required_key
+
+_SAMPLE_RESPONSE = {
+    "id": "sample",
+    "type": "message",
+    "role": "assistant",
+    "model": "sample",
+    "content": [
+        {"type": "thinking", "thinking": "Hm.", "signature": "sample"},
+        {"type": "text", "text": "Hello"},
+        {"type": "tool_use", "id": "sample", "name": "noop", "input": {}},
+    ],
+    "stop_reason": "tool_use",
+    "usage": {"input_tokens": 1, "output_tokens": 1},
+}
+
+
+def _pool(**options: Any) -> Pool:
+    from anthropic import DefaultAioHttpClient
+
+    return DefaultAioHttpClient(**options)
+
+
+def _build(choice: ModelChoice, http: Pool) -> SdkModel:
+    from anthropic import AsyncAnthropic
+    from httpx2 import Timeout
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    # With a timeout of its own, the SDK does not insist on streaming a long answer.
+    client = AsyncAnthropic(api_key=choice.key, http_client=http, max_retries=0, timeout=Timeout(None, connect=10))
+    return AnthropicModel(
+        choice.model,
+        provider=AnthropicProvider(anthropic_client=client),
+        profile={"json_schema_transformer": None},
+        # One cache mark after the stable instructions serves every turn; the moving one serves a turn's later steps.
+        settings=AnthropicModelSettings(max_tokens=32_000, anthropic_cache_instructions=True, anthropic_cache=True),
+    )
+
+
+PROVIDER = Provider(
+    prefix="anthropic",
+    reserved_keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    read_key=lambda: required_key("ANTHROPIC_API_KEY"),
+    dotenv="ANTHROPIC_API_KEY=",
+    key_hint="ANTHROPIC_API_KEY",
+    build=_build,
+    pool=_pool,
+    sample_response=_SAMPLE_RESPONSE,
+)
