@@ -4,24 +4,24 @@ import ast
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from app.model.extras import LIBRARIES
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+EXTRAS = sorted(PROJECT["project"]["optional-dependencies"].keys() - {"dev", "bench"})
 
 # Only these import an extra, and only for a model that needs it.
 OF_EXTRAS = {
-    "app/model/azure.py": ["azure"],
-    "app/model/bedrock.py": ["bedrock"],
-    "app/model/boto_transport.py": ["bedrock"],
-    "app/model/vertex.py": ["google"],
+    "app/model/providers/azure.py": ["azure"],
+    "app/model/providers/bedrock.py": ["bedrock"],
+    "app/model/providers/bedrock_sdk.py": ["bedrock"],
+    "app/model/providers/bedrock_transport.py": ["bedrock"],
+    "app/model/providers/vertex.py": ["google"],
 }
 
 
@@ -31,9 +31,9 @@ def pins(name):
     return {canonicalize_name(each.name): next(iter(each.specifier)).version for each in pinned}
 
 
-@pytest.mark.parametrize("extra", [None, "dev", "bench", *LIBRARIES])
+@pytest.mark.parametrize("extra", [None, "dev", "bench", *EXTRAS])
 def test_the_pins_fit_the_project(extra):
-    pinned = pins("dev.txt" if extra in LIBRARIES else f"{extra or 'run'}.txt")
+    pinned = pins("dev.txt" if extra in EXTRAS else f"{extra or 'run'}.txt")
     wanted = PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"].get(extra, [])
     for each in map(Requirement, wanted):
         assert canonicalize_name(each.name) in pinned, "run `make pins`"
@@ -54,9 +54,14 @@ def imports_of(path):
             yield node.module.partition(".")[0]
 
 
+@pytest.fixture(scope="module")
+def providers():
+    return packages_distributions()
+
+
 @pytest.mark.parametrize("folder", [*PACKAGES, "tests", "benchmarks"])
-def test_every_package_that_is_imported_is_declared(folder):
-    providers, undeclared = packages_distributions(), set()
+def test_every_package_that_is_imported_is_declared(folder, providers):
+    undeclared = set()
     extras = PROJECT["project"]["optional-dependencies"]
     for path in (ROOT / folder).rglob("*.py"):
         usable = OF_EXTRAS.get(path.relative_to(ROOT).as_posix(), ()) if folder in PACKAGES else extras

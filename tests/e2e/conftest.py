@@ -5,7 +5,7 @@ from structlog.testing import capture_logs
 
 from adapters.sandbox import Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from tests.support.bot import BotInLoop, BotProcess
+from tests.support.bot import BotInLoop, ForkedBot
 from tests.support.model import ModelServer
 
 _MALFORMED = ("invalid_blocks", "invalid_arguments", "msg_too_long", "missing_scope", "unknown_method")
@@ -38,6 +38,6 @@ async def bot(tmp_path, slack, model, database_url, monkeypatch):
 @pytest.fixture
 async def process(tmp_path, slack, model, database_url):
     """`skillbook run`, not yet started."""
-    made = BotProcess(tmp_path, slack, model, database_url)
+    made = ForkedBot(tmp_path, slack, model, database_url)
     yield made
     await made.kill()

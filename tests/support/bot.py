@@ -5,8 +5,8 @@
     bot.put("deploy-check", "Run it.")                  # a file put on disk by hand; bot.read(name) gives it back
     await bot.cli("skills", "list", "--scope", SCOPE)   # the real command; bot.history(name) and bot.audit() use it
 
-`BotProcess` is `skillbook run` itself, for signals, logs and exit codes. `BotInLoop` is the same bot in the test's own
-event loop, which starts ten times faster.
+`BotInLoop` runs in the test's own event loop. `ForkedBot` is `skillbook run` in a process of its own, for signals, logs
+and exit codes. `BotProcess` starts Python afresh for that and for each command, which takes seconds.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -23,6 +24,7 @@ import tomli_w
 from aiohttp import web
 
 from adapters.sandbox import APPROVER, ONCALL, TEAM
+from tests.support import forks
 from tests.support.ports import free_port
 
 SKILLBOOK = str(Path(sys.executable).with_name("skillbook"))
@@ -46,6 +48,8 @@ def skill_text(name, body, description=None):
 
 class Bot:
     """Several can share a `folder`, and so its data, if each has a `name` of its own."""
+
+    _run = staticmethod(forks.run)
 
     def __init__(self, folder, slack, model=None, database_url=None, name="skillbook"):
         self.folder, self.slack, self.model, self.database_url = Path(folder), slack, model, database_url
@@ -121,8 +125,7 @@ class Bot:
 
     async def cli(self, *words, check=True, **options):
         argv = [SKILLBOOK, "--config", str(self.config), *map(str, words)]
-        options = {"env": self.environment, "cwd": self.folder, "capture_output": True, "text": True} | options
-        done = await asyncio.to_thread(subprocess.run, argv, **options)
+        done = await asyncio.to_thread(self._run, argv, **{"env": self.environment, "cwd": self.folder} | options)
         assert not check or done.returncode == 0, done.stderr
         return done
 
@@ -169,6 +172,7 @@ class BotInLoop(Bot):
 class BotProcess(Bot):
     process = None
     argv = (SKILLBOOK,)
+    _run = staticmethod(partial(subprocess.run, capture_output=True, text=True))
 
     @property
     def log(self):
@@ -176,7 +180,7 @@ class BotProcess(Bot):
 
     async def _launch(self):
         self.configure()
-        self.spawn()
+        await asyncio.to_thread(self.spawn)
         await self.ready()
 
     def spawn(self, argv=None):
@@ -202,3 +206,12 @@ class BotProcess(Bot):
 
     async def kill(self):
         await self.stop(signal.SIGKILL)
+
+
+class ForkedBot(BotProcess):
+    _run = staticmethod(forks.run)
+
+    def spawn(self):
+        with open(os.devnull) as nothing, self.config.with_suffix(".log").open("a") as log:
+            argv, streams = [*self.argv, "--config", self.config, "run"], [nothing.fileno(), log.fileno(), log.fileno()]
+            self.process = forks.Process(argv, env=self.environment, cwd=self.folder, streams=streams)

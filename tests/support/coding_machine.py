@@ -27,6 +27,7 @@ import pytest
 from loadouts import make_agent
 from loadouts.choices import AgentChoice, Choices
 from tests.support.coding_model import CodingModel
+from tests.support.paths import ROOT
 
 CLIS = os.environ.get("CODING_CLIS") and Path(os.environ["CODING_CLIS"]).absolute() / "node_modules/.bin"
 NODE = shutil.which("node")
@@ -96,7 +97,7 @@ class Machine:
             "TMPDIR": str(self.root / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": str(self.bin / "bash"),
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
             "ANTHROPIC_BASE_URL": model.origin,
             "ANTHROPIC_API_KEY": key,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

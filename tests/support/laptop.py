@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from unittest import mock
 
 from mcp import Client, StdioServerParameters
@@ -17,6 +16,8 @@ from typer.testing import CliRunner
 
 from adapters.cli.main import cli
 from adapters.sandbox import MEMBER, ONCALL
+from tests.support import forks
+from tests.support.paths import ROOT
 
 TOKEN = "skb_" + "0f" * 24
 SKILLBOOK = [sys.executable, "-c", "from adapters.cli.main import main; main()"]
@@ -36,17 +37,14 @@ class Laptop:
     def __init__(self, home):
         home.mkdir()
         self.home = home
-        self.env = {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parents[2]), "LANG": "C.UTF-8"}
+        self.env = {"HOME": str(home), "PYTHONPATH": str(ROOT), "LANG": "C.UTF-8"}
 
-    def run(self, *arguments, stdin="", command=SKILLBOOK, **env):
-        return subprocess.run(
-            [*command, *map(str, arguments)],
-            input=stdin,
-            env=self.env | env,
-            cwd=self.home,
-            capture_output=True,
-            text=True,
-        )
+    def run(self, *arguments, stdin="", command=None, **env):
+        """In a process of its own. A `command` to run in place of `skillbook` is started afresh."""
+        how = {"input": stdin, "env": self.env | env, "cwd": self.home}
+        if command:
+            return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, **how)
+        return forks.run([*SKILLBOOK[1:], *map(str, arguments)], **how)
 
     async def skillbook(self, *arguments, stdin="", **env):
         """As `run`, but in this process, which is quicker."""
@@ -58,11 +56,14 @@ class Laptop:
         done = await asyncio.to_thread(invoke)
         return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
 
+    def mcp_client(self):
+        program, *arguments = forks.command(*SKILLBOOK[1:], "mcp")
+        return Client(StdioServerParameters(command=program, args=arguments, env=self.env))
+
     @contextlib.asynccontextmanager
     async def mcp(self):
         """Gives a function that calls a tool through the official client, and gives its text."""
-        command = StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=self.env)
-        async with Client(command) as client:
+        async with self.mcp_client() as client:
 
             async def call(tool, *, fails=False, **arguments):
                 result = await client.call_tool(tool, arguments)
