@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, fail
+from adapters.cli.output import BAD_USAGE, exit_on, fail
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -28,14 +28,14 @@ _SLACK_WAIT_S = 5.0
 def settings_from(context: typer.Context) -> "Settings":
     from app.settings import SettingsError, load_settings
 
-    try:
+    with exit_on(bad_usage=(SettingsError,)):
         return load_settings(context.obj)
-    except SettingsError as error:
-        fail(str(error), BAD_USAGE)
 
 
 @dataclass(frozen=True, slots=True)
 class Storage:
+    """The database, ledger and writer that the bot uses too."""
+
     settings: "Settings"
     database: "Database"
     ledger: "Ledger"
@@ -59,9 +59,8 @@ class Storage:
             else:
                 scope = self._of_channel(text.upper()) if is_id(text, "CGD") else Scope.parse(text)
         except ValueError as error:
-            fail(
-                f"That is not a scope: {error}, or '#name' in quotes. `skillbook skills scopes` lists them.", BAD_USAGE
-            )
+            advice = "`skillbook skills scopes` lists them."
+            fail(f"That is not a scope: {error}, or '#name' in quotes. {advice}", BAD_USAGE)
         aliases = Aliases()
         with self.database.transaction(writes=False) as connection:
             aliases.load(connection)
@@ -105,7 +104,7 @@ class Storage:
 
 @contextmanager
 def open_storage(context: typer.Context, *, needs_files: bool = True, creates: bool = True) -> Iterator[Storage]:
-    """A failure of the database or the disk, here or in the block, ends the command with its cause."""
+    """The bot's storage. A failure of the database or the disk, here or in the block, ends the command."""
     from adapters.server.logs import configure_logs
     from app.settings import secret_values
     from app.skills.ledger import Ledger

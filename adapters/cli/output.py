@@ -1,7 +1,8 @@
-"""How commands speak: results on stdout, failures on stderr."""
+"""What commands print: results on stdout, failures on stderr."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -26,7 +27,7 @@ def say(text: str, *, err: bool = False) -> None:
 
 
 def say_line(text: str, *, err: bool = False) -> None:
-    """For a line with a file's name, which can hold a line break, or bytes that are not text."""
+    """Prints exactly one line, though a file's name in it may hold a line break or bytes that are not text."""
     say(escaped(text), err=err)
 
 
@@ -34,13 +35,26 @@ def say_json(record: Mapping[str, object]) -> None:
     typer.echo(json.dumps(record))
 
 
-def fail(message: str, code: int = FAILURE) -> NoReturn:
+def say_error(message: str) -> None:
     say(f"skillbook: {message}", err=True)
+
+
+def fail(message: str, code: int = FAILURE) -> NoReturn:
+    say_error(message)
     raise typer.Exit(code)
 
 
+@contextmanager
+def exit_on(*failures: type[Exception], bad_usage: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Ends the command with the error's message, if the block raises one of these."""
+    try:
+        yield
+    except (*bad_usage, *failures) as error:
+        fail(str(error), BAD_USAGE if isinstance(error, bad_usage) else FAILURE)
+
+
 def warn(message: str) -> None:
-    say(f"skillbook: warning: {message}", err=True)
+    say_error(f"warning: {message}")
 
 
 def iso(at: float) -> str:
@@ -48,7 +62,7 @@ def iso(at: float) -> str:
 
 
 def say_records(fields: Sequence[str], rows: Iterable[Sequence[object]], *, as_json: bool, if_none: str) -> None:
-    """One JSON object a row, or else a table with the fields for its heading."""
+    """Prints one JSON object a row, or else a table with the fields for its heading."""
     rows = iter(rows)
     if as_json:
         for row in rows:
@@ -60,7 +74,7 @@ def say_records(fields: Sequence[str], rows: Iterable[Sequence[object]], *, as_j
 
 
 def say_rows(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, one line a row and never cut, so that grep finds everything."""
+    """Prints aligned columns, one line a row and never cut, so that grep finds everything."""
     widths = [0] * len(heading)
     # The widths are known only after the last row. An audit can have millions, which rich would hold in memory.
     with SpooledTemporaryFile(_IN_MEMORY, "w+") as spool:

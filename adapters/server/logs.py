@@ -12,11 +12,16 @@ from types import TracebackType
 import structlog
 from structlog.typing import EventDict
 
-MASK = "[secret]"
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """The text with each secret masked. Give the longest first, since one may hold another."""
+    for secret in secrets:
+        text = text.replace(secret, "[secret]")
+    return text
 
 
 def configure_logs(secrets: Iterable[str] = (), *, quiet: bool = False) -> None:
-    """`quiet` is for a command that reports failures in its own words: only a crash is logged."""
+    """Sets up the process's logs. With `quiet`, for a command that reports its own failures, only crashes show."""
     stderr = _Stderr(secrets)
     structlog.configure(
         processors=[
@@ -44,10 +49,8 @@ class _Stderr:
         self._secrets = sorted(spellings, key=len, reverse=True)
 
     def msg(self, line: str) -> None:
-        for secret in self._secrets:
-            line = line.replace(secret, MASK)
         with suppress(OSError, ValueError):  # a full disk or a closed pipe must not fail the turn that logged
-            sys.stderr.write(line + "\n")
+            sys.stderr.write(without_secrets(line, self._secrets) + "\n")
 
     debug = info = warning = error = critical = msg
 
@@ -71,17 +74,16 @@ def _crashed(kind: type[BaseException], error: BaseException | None, _: Tracebac
 
 
 def _without_exception_text(_: object, __: str, event: EventDict) -> EventDict:
-    """An exception's text often quotes its input, so only its type and its path through the code are kept."""
+    """The event with only each exception's type and path through the code, since its text often quotes its input."""
     raised = event.pop("exc_info", None)
     for key, value in event.items():
         if isinstance(value, BaseException):
             event[key] = type(value).__name__
-    if raised:
-        error = (
-            raised[1] if isinstance(raised, tuple) else raised if isinstance(raised, BaseException) else sys.exception()
-        )
-        if error is not None:
-            event["exception"] = "\n".join(_trace(error, set()))
+    if raised is True:
+        raised = sys.exception()
+    error = raised[1] if isinstance(raised, tuple) else raised
+    if isinstance(error, BaseException):
+        event["exception"] = "\n".join(_trace(error, set()))
     return event
 
 

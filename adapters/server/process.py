@@ -1,7 +1,6 @@
 """The life of a bot's process: its port, its database, its signals and its exit code."""
 
 import asyncio
-import fcntl
 import gc
 import signal
 import socket
@@ -10,8 +9,9 @@ from contextlib import ExitStack, closing, contextmanager
 
 import structlog
 from aiohttp import web
+from filelock import lock_descriptor
 
-from adapters.cli.output import BAD_USAGE, fail
+from adapters.cli.output import exit_on, fail
 from adapters.server.bot import Bot, StartError
 from adapters.server.logs import configure_logs
 from app.model import ModelSetupError
@@ -27,38 +27,28 @@ log = structlog.get_logger()
 
 def listen(settings: Settings) -> socket.socket:
     host, port = settings.http.host, settings.http.port
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
-        )
+        return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
-        cause = (error.strerror or "").partition(" (")[0]
+        cause = getattr(error.__context__, "strerror", error.strerror)  # create_server wraps it, to add the address
         fail(f"Cannot listen on {host}:{port}: {cause}. Change http.port (SKILLBOOK_HTTP__PORT) or http.host.")
 
 
 @contextmanager
 def opened(settings: Settings) -> Iterator[Database]:
-    """What keeps the bot from starting, here or in the block, ends the command with its cause."""
+    """The bot's database. What keeps the bot from starting, here or in the block, ends the command with its cause."""
     configure_logs(secret_values(settings))
-    try:
-        with ExitStack() as stack:
-            database = Database.open(settings.database_url, settings.data_dir, takeover_s=settings.limits.takeover_s)
-            stack.enter_context(closing(database))
-            if not database.shared:
-                try:
-                    fcntl.flock(
-                        stack.enter_context((settings.data_dir / LOCK_FILE).open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB
-                    )
-                except BlockingIOError:
-                    fail(
-                        f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL)."
-                    )
-            Volume(database, skills_root(settings.data_dir)).outages()  # one scope's holds up only its own work
-            yield database
-    except (SettingsError, ModelSetupError) as error:
-        fail(str(error), BAD_USAGE)
-    except (DatabaseError, StartError) as error:
-        fail(str(error))
+    with exit_on(DatabaseError, StartError, bad_usage=(SettingsError, ModelSetupError)), ExitStack() as stack:
+        database = Database.open(settings.database_url, settings.data_dir, takeover_s=settings.limits.takeover_s)
+        stack.enter_context(closing(database))
+        if not database.shared:
+            lock = stack.enter_context((settings.data_dir / LOCK_FILE).open("w"))
+            if not lock_descriptor(lock.fileno(), blocking=False):
+                fail(f"Another Skillbook is running on {settings.data_dir}. Replicas need database_url (PostgreSQL).")
+        # Raises if the whole folder is away. One scope's outage holds up only its own work.
+        Volume(database, skills_root(settings.data_dir)).outages()
+        yield database
 
 
 async def serve(
@@ -88,7 +78,7 @@ async def serve(
 
 
 async def _started(bot: Bot, stop: asyncio.Event) -> bool:
-    """Slack can keep a start waiting for minutes, so a signal ends it."""
+    """Starts the bot, or returns False if a signal comes first: Slack can keep a start waiting for minutes."""
     starting, stopping = asyncio.create_task(bot.start()), asyncio.create_task(stop.wait())
     await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
     stopping.cancel()

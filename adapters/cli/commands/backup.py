@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from adapters.cli.context import open_storage
-from adapters.cli.doctor.finding import counted
-from adapters.cli.output import fail, iso, say
+from adapters.cli.output import exit_on, fail, iso, say
+from skills_store.phrases import counted
 
 commands = typer.Typer()
 
@@ -20,11 +20,8 @@ def backup(
     from app.backup.archive import BackupError
     from app.backup.save import back_up
 
-    with open_storage(context, creates=False) as storage:
-        try:
-            saved = back_up(storage.database, storage.ledger, file)
-        except BackupError as error:
-            fail(str(error))
+    with open_storage(context, creates=False) as storage, exit_on(BackupError):
+        saved = back_up(storage.database, storage.ledger, file)
     for link in saved.links:
         say(f"warning: {str(link)!r} is a link. Of what it points to, only skills' texts are saved.", err=True)
     say(f"Backed up {storage.settings.data_dir} to {file} (files: {saved.files:,}; revisions: {saved.revisions:,}).")

@@ -25,20 +25,7 @@ SLACK_APP_TOKEN=
 SLACK_SIGNING_SECRET=
 
 # The key of the provider in model.name.
-ANTHROPIC_API_KEY=
-OPENAI_API_KEY=
-GOOGLE_API_KEY=
-AZURE_OPENAI_API_KEY=
-AZURE_OPENAI_ENDPOINT=
-# bedrock: finds AWS's usual credentials, or takes a Bedrock API key.
-AWS_REGION=
-AWS_BEARER_TOKEN_BEDROCK=
-# google-cloud: (Vertex AI) finds application default credentials.
-GOOGLE_CLOUD_PROJECT=
-GOOGLE_CLOUD_LOCATION=
-
-# The key of the server at model.base_url, if it needs one. It gets none of the keys above.
-MODEL_API_KEY=
+{providers}
 """
 
 
@@ -53,6 +40,7 @@ def init(
     """Write starter settings, and a .env for the secrets. Never overwrites."""
     from pydantic import ValidationError
 
+    from app.model.providers import DOTENV
     from app.settings import DEFAULT_FILE, People
 
     ids = list(dict.fromkeys(each.upper() for given in approver or () for each in given.replace(",", " ").split()))
@@ -74,7 +62,7 @@ def init(
         _create(file, _starter_settings(people.users, people.groups), 0o644)
         say(f"Wrote {file}")
         with suppress(FileExistsError):
-            _create(secrets, _SECRETS, 0o600)
+            _create(secrets, _SECRETS.format(providers=DOTENV), 0o600)
             say(f"Wrote {secrets}")
     except OSError as error:
         fail(f"Cannot write {error.filename or file}: {error.strerror}.")
@@ -105,7 +93,7 @@ data_dir = "data"
 
 [model]
 # With no model, the bot gives the skill that fits, or says that it has none.
-# name = "anthropic:<model>"  # or openai:, bedrock:, google:, google-cloud: or azure:; see docs/models.md
+# name = "anthropic:<model>"  # or another provider in docs/models.md
 # base_url = "http://127.0.0.1:11434/v1"  # any Chat Completions server; name is then that server's own
 
 [search]

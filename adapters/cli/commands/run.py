@@ -7,24 +7,25 @@ from typing import Annotated
 import typer
 
 from adapters.cli.context import settings_from
-from adapters.cli.output import BAD_USAGE, fail
+from adapters.cli.output import exit_on
 
 commands = typer.Typer()
+
+# What the imports make stays, and nearly all that a turn makes is freed without a collection.
+_GC_THRESHOLD = 20_000
 
 
 @commands.command()
 def run(context: typer.Context) -> None:
     """Run the bot on Slack."""
-    _collect_seldom()
+    gc.set_threshold(_GC_THRESHOLD)
     import asyncio
 
     from app.settings import Secrets, SettingsError
 
     settings = settings_from(context)
-    try:
+    with exit_on(bad_usage=(SettingsError,)):
         keys = Secrets.from_environment().require(settings.slack.mode)
-    except SettingsError as error:
-        fail(str(error), BAD_USAGE)
 
     from aiohttp import web
 
@@ -45,14 +46,9 @@ def dev(
     data_dir: Annotated[Path | None, typer.Option(help="Where it keeps its data. Default: .skillbook-dev.")] = None,
 ) -> None:
     """Run the bot with a local Slack sandbox, a chat page and example skills."""
-    _collect_seldom()
+    gc.set_threshold(_GC_THRESHOLD)
     settings = settings_from(context)
 
     from adapters.cli.dev.sandboxed import run_sandboxed
 
     run_sandboxed(settings, (data_dir or settings.base_dir / ".skillbook-dev").absolute())
-
-
-def _collect_seldom() -> None:
-    """What the imports make stays, and nearly all that a turn makes is freed without a collection."""
-    gc.set_threshold(20_000)

@@ -1,13 +1,18 @@
 """`skillbook manifest` and `skillbook doctor`."""
 
 import json
+from collections import Counter
+from dataclasses import asdict
 
 import typer
 
 from adapters.cli.context import settings_from
-from adapters.cli.output import BAD_USAGE, AsJson, fail, say, say_json
+from adapters.cli.output import FAILURE, AsJson, exit_on, say, say_json
+from skills_store.phrases import counted
 
 commands = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
 @commands.command()
@@ -16,29 +21,33 @@ def manifest(context: typer.Context) -> None:
     from adapters.slack.manifest import manifest as manifest_of
     from app.settings import SettingsError
 
-    try:
+    with exit_on(bad_usage=(SettingsError,)):
         say(json.dumps(manifest_of(settings_from(context)), indent=2))
-    except SettingsError as error:
-        fail(str(error), BAD_USAGE)
 
 
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Check the tokens, Slack app, model, database, skills and tools, and say how to fix what is wrong."""
     import asyncio
-    from dataclasses import asdict
 
     from adapters.cli.doctor.examination import examine
-    from adapters.cli.doctor.report import show
     from adapters.server.logs import configure_logs
     from app.settings import secret_values
 
     settings = settings_from(context)
     configure_logs(secret_values(settings), quiet=True)
     findings = asyncio.run(examine(settings))
-    if as_json:
-        for finding in findings:
+    for finding in findings:
+        if as_json:
             say_json(asdict(finding))
-    else:
-        show(findings)
-    raise typer.Exit(int(any(finding.level == "error" for finding in findings)))
+            continue
+        typer.secho(f"{finding.level:<9}", fg=_COLOURS[finding.level], bold=True, nl=False)
+        say(f"{finding.check:<10}{finding.message}")
+        if finding.fix:
+            say(f"{'':<14}fix: {finding.fix}")
+    levels = Counter(finding.level for finding in findings)
+    if not as_json:
+        verdict = "" if levels["error"] else " The bot is ready to run."
+        say(f"\n{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.{verdict}")
+    if levels["error"]:
+        raise typer.Exit(FAILURE)

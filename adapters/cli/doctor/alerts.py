@@ -5,7 +5,7 @@ from contextlib import suppress
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.cli.doctor.finding import Diagnosis, ok, warning
+from adapters.cli.doctor.diagnosis import Diagnosis, ok, warning
 from adapters.slack.threads import bots_among
 from adapters.slack.web_api import Identity
 from app.chat.vocabulary import PostingBot

@@ -3,42 +3,40 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
-from difflib import get_close_matches
-from functools import partial
+from collections.abc import Iterator, Mapping
 
-from adapters.cli.doctor.finding import Diagnosis, counted, error, ok, warning
+from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from app.settings import Settings
 from app.settings.values import is_same_scope
-from app.skills.volume import Volume
 from skills_store.disk.entries import nearest_existing
 from skills_store.disk.folder import Listing, SkillFolder
 from skills_store.format.document import decode
+from skills_store.names import nearest
+from skills_store.phrases import counted
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel, scopes_on_disk, skills_root
-from state.db import probes
-from state.db.database import Database
-from state.errors import DatabaseError, StorageError
 
 _LOW_DISK_MIB = 100
 
 
 def check_folders(settings: Settings) -> list[Diagnosis]:
-    return [*_data_dir(settings), *_agent_dir(settings), *_storage(settings)]
+    return [*_data_dir(settings), *_agent_dir(settings)]
 
 
-def check_skills(settings: Settings) -> list[Diagnosis]:
+def check_skills(settings: Settings) -> tuple[list[Listing], list[Diagnosis]]:
+    """The listing of each scope and of the bundled skills, and what is wrong with them."""
     root = skills_root(settings.data_dir)
     try:
         listings = {scope: SkillFolder(root / scope.key).sweep() for scope in scopes_on_disk(root)}
     except OSError as failure:
-        return [error("skills", f"Cannot read {failure.filename}: {failure.strerror}.", "Give it to the bot's user.")]
+        message = f"Cannot read {failure.filename}: {failure.strerror}."
+        return [], [error("skills", message, "Give it to the bot's user.")]
     bundled = SkillFolder(settings.agent.dir / "skills").sweep()
     managed = counted(sum(len(listing.skills) for listing in listings.values()), "skill")
-    return [
+    everything = [*listings.values(), bundled]
+    return everything, [
         ok("skills", f"{managed} in {counted(len(listings), 'scope')}, and {len(bundled.skills):,} bundled."),
-        *(finding for listing in (*listings.values(), bundled) for finding in _files(listing)),
+        *(finding for listing in everything for finding in _files(listing)),
         *_empty_scopes(settings, listings),
         *_loadouts(settings, listings, bundled),
     ]
@@ -46,40 +44,19 @@ def check_skills(settings: Settings) -> list[Diagnosis]:
 
 def _data_dir(settings: Settings) -> Iterator[Diagnosis]:
     folder = settings.data_dir
-    nearest = nearest_existing(folder)
+    existing = nearest_existing(folder)
     try:
-        with tempfile.TemporaryFile(dir=nearest) as file:
+        with tempfile.TemporaryFile(dir=existing) as file:
             file.write(b"\n")  # a full disk still takes an empty file
-        free_mib = shutil.disk_usage(nearest).free // 2**20
+        free_mib = shutil.disk_usage(existing).free // 2**20
     except OSError as failure:
-        message = f"Cannot write in {nearest}: {failure.strerror}."
+        message = f"Cannot write in {existing}: {failure.strerror}."
         yield error("folders", message, "Set data_dir to a folder that has room, and that the bot's user may write.")
         return
     if free_mib < _LOW_DISK_MIB:
         yield warning("folders", f"{folder} has {free_mib} MiB free.", "Free some space: a full disk refuses changes.")
     else:
-        yield ok("folders", f"{folder} can be written." if nearest == folder else f"{folder} can be made.")
-
-
-def _storage(settings: Settings) -> Iterator[Diagnosis]:
-    """What `/readyz` tries, and every page of the database."""
-    if not Database.exists(settings.database_url, settings.data_dir):
-        return
-    # A database that cannot be opened is another check's finding.
-    with suppress(DatabaseError), closing(Database.open(settings.database_url, settings.data_dir)) as database:
-        volume = Volume(database, skills_root(settings.data_dir))
-        checks: list[tuple[Callable[[], object], str]] = [
-            (volume.try_writing, "Free some space, or mend the disk."),
-            (partial(probes.read_every_page, database), "Stop the bot, and restore a backup into a new database."),
-            (partial(probes.try_writing, database), "Give the database room, and let the bot write to it."),
-            (volume.check, "Put the folder back as it was, and let the bot's user read it."),
-        ]
-        for check, fix in checks:
-            try:
-                check()
-            except StorageError as failure:
-                yield error("storage", str(failure), fix)
-                return  # the later checks would only meet it again
+        yield ok("folders", f"{folder} can be written." if existing == folder else f"{folder} can be made.")
 
 
 def _agent_dir(settings: Settings) -> Iterator[Diagnosis]:
@@ -138,6 +115,6 @@ def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Li
     for key, names, scopes in loadouts:
         within_reach = {*bundled.skills, *(name for scope in scopes for name in listings[scope].skills)}
         for name in sorted(set(names or ()) - within_reach):
-            close = get_close_matches(name, within_reach, 1)
+            close = nearest(name, within_reach)
             fix = f"Did you mean {close[0]}?" if close else "Create the skill, or take its name out of the list."
             yield warning("loadout", f"{key} lists {name}, and no skill within its reach has that name.", fix)

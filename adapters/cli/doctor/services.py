@@ -1,14 +1,11 @@
-"""The model, the database and the tools, each tried for real."""
+"""The model and the tools, each tried for real."""
 
-from adapters.cli.doctor.finding import Diagnosis, error, ok, warning
+from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
 from app.model.providers import provider_of
 from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values
 from app.turn.tools.skill_arguments import SPECS
-from state.db.database import SQLITE_FILE, Database
-from state.db.presence import StillRunningError
-from state.errors import DatabaseError
 
 _TURN_ON_CALLS = (
     "Choose a model that can call tools, and switch calls on in its server: "
@@ -25,8 +22,7 @@ async def check_model(settings: Settings) -> list[Diagnosis]:
     try:
         model = Model(chosen.name, base_url=chosen.base_url, timeout_s=chosen.timeout_s, secrets=secrets)
     except ModelSetupError as failure:
-        problem, _, fix = str(failure).partition(". ")
-        return [error("model", f"{problem.rstrip('.')}.", fix or "Correct [model] in the settings.")]
+        return [error("model", failure.problem, failure.fix)]
     try:
         reply, flaw = await model.check([*SPECS, *await _channel_tools(settings, secrets)])
     except ModelDownError as failure:
@@ -53,10 +49,10 @@ async def check_model(settings: Settings) -> list[Diagnosis]:
 
 
 async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[ToolSpec, ...]:
-    """Those that a channel has, since a provider that refuses one refuses each request that offers it."""
-    if not (names := {name for channel in settings.channels.values() for name in channel.tools}):
+    """The tools that any channel has. A provider that refuses one of them refuses each request that offers it."""
+    if not (names := _in_use(settings)):
         return ()
-    from app.tools.toolbox import Toolbox
+    from app.tools.toolbox import Toolbox  # MCP's library is slow to import
 
     toolbox = Toolbox(settings.tools, base_dir=settings.base_dir, secrets=secrets)
     try:
@@ -64,24 +60,6 @@ async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[
         return (await toolbox.offer(names)).specs
     finally:
         await toolbox.close()
-
-
-def check_database(settings: Settings) -> list[Diagnosis]:
-    file = settings.data_dir / SQLITE_FILE
-    if not Database.exists(settings.database_url, settings.data_dir):
-        # Not made here: the bot may run as another user, who then could not open it.
-        return [ok("database", f"SQLite, to be made at {file} on the first start.")]
-    try:
-        Database.open(settings.database_url, settings.data_dir).close()
-    except StillRunningError as failure:
-        return [error("database", str(failure), "CHANGELOG.md has the steps of an upgrade.")]
-    except DatabaseError as failure:
-        if settings.database_url:
-            fix = "Check database_url, that the server is up, and that its user may create tables."
-        else:
-            fix = f"Check that this user may write {file}. If it is damaged, use `skillbook restore` on a backup."
-        return [error("database", str(failure), fix)]
-    return [ok("database", "PostgreSQL answers." if settings.database_url else f"SQLite, at {file}.")]
 
 
 async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Diagnosis]:
@@ -102,9 +80,11 @@ async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Diag
     for name, tool, why in left_out:
         fix = "Go without it, or have the server mended or set to offer less."
         findings.append(warning("tools", f"{name}: {tool[:100]} is left out: {why}.", fix))
-    listed = {name for channel in settings.channels.values() for name in channel.tools}
-    for name in sorted(settings.tools.names - listed):
-        findings.append(
-            warning("tools", f"No channel has {name}.", f'Add tools = ["{name}"] to a [channels.<id>] table.')
-        )
+    for name in sorted(settings.tools.names - _in_use(settings)):
+        fix = f'Add tools = ["{name}"] to a [channels.<id>] table.'
+        findings.append(warning("tools", f"No channel has {name}.", fix))
     return findings
+
+
+def _in_use(settings: Settings) -> set[str]:
+    return {name for channel in settings.channels.values() for name in channel.tools}

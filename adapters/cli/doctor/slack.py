@@ -9,18 +9,24 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.alerts import check_alerts
-from adapters.cli.doctor.finding import Diagnosis, counted, error, ok, warning
+from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from adapters.slack.manifest import BOT_SCOPES, PURPOSES, manifest
 from adapters.slack.web_api import Identity, WebApi
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import how_to_set
 from app.work.metrics import Metrics
+from skills_store.phrases import counted
 
 _LONGEST_WAIT_S = 10
-_ROTATING = ("xoxe.", "xoxe-")  # such a token, and the one that refreshes it
+_ROTATING = ("xoxe.", "xoxe-")  # how a rotating token and its refresh token start
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
+_FIXES = {
+    "missing_scope": _REINSTALL,
+    "plan_upgrade_required": "User groups need a paid Slack plan. List the people under `users` instead.",
+    "channel_not_found": "If it is private, invite the bot. Otherwise correct the id in the settings.",
+}
 
 Check = Callable[[str], Awaitable[Diagnosis | None]]
 
@@ -106,7 +112,7 @@ class _Workspace:
         findings: list[Diagnosis] = []
         for place, each in enumerate(unique):
             try:
-                finding = await self._patiently(check, each)
+                finding = await self._retried(check, each)
             except SlackApiError as failure:
                 if _is_passing(failure):
                     left = counted(len(unique) - place, noun)
@@ -117,7 +123,7 @@ class _Workspace:
             findings += [finding] if finding else []
         return findings or ([ok(name, f"Found the {counted(len(unique), noun)} in the settings.")] if unique else [])
 
-    async def _patiently(self, check: Check, each: str) -> Diagnosis | None:
+    async def _retried(self, check: Check, each: str) -> Diagnosis | None:
         try:
             return await check(each)
         except SlackApiError as failure:
@@ -159,13 +165,6 @@ class _Workspace:
         return None
 
 
-_FIXES = {
-    "missing_scope": _REINSTALL,
-    "plan_upgrade_required": "User groups need a paid Slack plan. List the people under `users` instead.",
-    "channel_not_found": "If it is private, invite the bot. Otherwise correct the id in the settings.",
-}
-
-
 def _scopes(header: str | None) -> list[Diagnosis]:
     if header is None:
         return [warning("scopes", "Slack did not list the token's scopes.", "Compare them with `skillbook manifest`.")]
@@ -183,12 +182,14 @@ def _refused(variable: str, failure: SlackApiError) -> Diagnosis:
 
 
 def _is_passing(failure: SlackApiError) -> bool:
-    return _code(failure) in _PASSING or _code(failure).startswith("HTTP")
+    return _slack_code(failure) in (None, *_PASSING)
 
 
 def _code(failure: SlackApiError) -> str:
-    """The library gives a raw response in place of its own when the body is not JSON."""
+    return _slack_code(failure) or f"HTTP {getattr(failure.response, 'status_code', None) or failure.response.status}"
+
+
+def _slack_code(failure: SlackApiError) -> str | None:
+    """Slack's word for the failure, or None for a body that is not JSON, whose response the SDK leaves raw."""
     body = getattr(failure.response, "data", None)
-    if isinstance(body, dict) and body.get("error"):
-        return str(body["error"])
-    return f"HTTP {getattr(failure.response, 'status_code', None) or failure.response.status}"
+    return str(body["error"]) if isinstance(body, dict) and body.get("error") else None

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.commands.skills.indexes import make_vectors
+from adapters.cli.commands.skills.indexes import filled_store
 from adapters.cli.commands.skills.revisions import NameArgument
 from adapters.cli.context import ScopeOption, Storage, open_storage
 from adapters.cli.output import AsJson, fail, say, say_json, say_records, warn
+from skills_store.phrases import counted
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -84,7 +85,9 @@ def search(
         found = _sweep(storage, chosen).skills
         index = Index(storage.ledger.folder(chosen).cache)
         index.sync(found)
-        meaning = make_vectors(storage, chosen, found)
+        store = filled_store(storage, chosen, found)
+        matrix = store and store.matrix(found)
+        meaning = store.meaning([matrix]) if store and matrix else None
         hits = search([index], text, limit=limit, meaning=meaning)
         given = match([index], text, meaning=meaning).given
     if as_json:
@@ -119,7 +122,7 @@ def export(
                 left = export_skill(copy, name, raw, storage.ledger.files, files, overwrite=overwrite)
                 count += not left
                 unwritten += left
-    say(f"Exported {count} skill{'s' * (count != 1)} from {chosen} to {target}.")
+    say(f"Exported {counted(count, 'skill')} from {chosen} to {target}.")
     differing = {path for path in unwritten if not overwrite and os.path.isfile(path)}
     for path in unwritten:
         say(f"{path} {'differs, and was kept' if path in differing else 'could not be written'}.", err=True)

@@ -1,4 +1,4 @@
-"""Gets a scope ready to be searched and checked. Unlike a turn, a command waits for that."""
+"""A scope's search index, profiles and vectors. Unlike a turn, a command waits until they are made."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -10,10 +10,10 @@ from skills_store.scopes import Scope
 if TYPE_CHECKING:
     from app.skills.vector_store import VectorStore
     from skills_store.disk.folder import StoredSkill
-    from skills_store.search.index import Meaning
 
 
 def get_ready(storage: Storage, scope: Scope) -> None:
+    """Makes all three, so that the bot's first answer after a large change need not."""
     from skills_store.search.index import Index
     from skills_store.search.profiles import profiles_of
 
@@ -24,14 +24,8 @@ def get_ready(storage: Storage, scope: Scope) -> None:
     filled_store(storage, scope, skills)
 
 
-def make_vectors(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "Meaning | None":
-    """Gives none if words alone must do."""
-    store = filled_store(storage, scope, skills)
-    matrix = store and store.matrix(skills)
-    return store.meaning([matrix]) if store and matrix else None
-
-
 def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "VectorStore | None":
+    """The vector store with these skills in it, or None if search must go by words alone."""
     from rich.console import Console
     from rich.progress import track
 
@@ -46,8 +40,7 @@ def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSki
         warn(f"The search model {model} cannot be used, so search goes by words alone. {error}")
         return None
     console = Console(stderr=True)
-    for batch in track(
-        store.batches(skills), "Indexing", console=console, transient=True, disable=not console.is_terminal
-    ):
+    batches = store.batches(skills)
+    for batch in track(batches, "Indexing", console=console, transient=True, disable=not console.is_terminal):
         store.fill(scope, batch)
     return store

@@ -8,6 +8,7 @@ import typer
 from adapters.cli.commands.skills.taken_alerts import alerts_taken
 from adapters.cli.context import ScopeOption, Storage, open_storage
 from adapters.cli.output import BAD_USAGE, AsJson, fail, iso, say, say_json, say_rows
+from skills_store.phrases import counted
 
 if TYPE_CHECKING:
     from app.skills.edits import Applied, Refused, Unchanged
@@ -76,7 +77,7 @@ def restore(
         source = Source(OPERATOR, reason or f"Back to revision {number}")
         outcome = edit if isinstance(edit, Refused) else storage.writer.apply(chosen, edit, source)
         unchanged = f"{name} already has the text of revision {number}."
-        _tell(storage, outcome, f"Restored revision {number} of {name}", unchanged)
+        _say_outcome(storage, outcome, f"Restored revision {number} of {name}", unchanged)
 
 
 def move(
@@ -101,7 +102,7 @@ def move(
         outcome = storage.writer.move(old, name, new, new_name, Source(OPERATOR, reason or f"From {old}/{name}"))
         left = storage.ledger.folder(old).path / name
         done = f"Renamed {name} to {new_name}" if new == old else f"Moved {name} to {new}/{new_name}"
-        _tell(storage, outcome, done, f"{name} is already there.")
+        _say_outcome(storage, outcome, done, f"{name} is already there.")
     if (old, name) != (new, new_name) and left.is_dir():
         say(f"warning: the files that were put beside it by hand stay in {left}.", err=True)
 
@@ -124,11 +125,11 @@ def purge(
     if isinstance(count, Refused):
         fail(count.reason)
     logs = "PostgreSQL's write-ahead log, " if storage.database.shared else ""
-    say(f"Erased {name} and its {count} revision{'s' * (count != 1)}.")
+    say(f"Erased {name} and its {counted(count, 'revision')}.")
     say(f"Copies may remain in {logs}backups, exports, git and Slack messages, so change any secret that it held.")
 
 
-def _tell(storage: Storage, outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
+def _say_outcome(storage: Storage, outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
     from app.skills.edits import Applied, Refused
 
     if isinstance(outcome, Refused):

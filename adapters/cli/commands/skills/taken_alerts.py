@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def alerts_taken(storage: Storage, made: Sequence["Revision"]) -> dict[str, list[str]]:
-    """The warnings for each skill, among all that its scope reads. The revisions are of one scope."""
+    """By skill, a warning for each alert that it now gets in place of another. The revisions are of one scope."""
     import asyncio
 
     from app.chat.aliases import Aliases

@@ -1,4 +1,4 @@
-"""One thing that was checked."""
+"""What one check found, and how to fix it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +22,3 @@ def warning(check: str, message: str, fix: str) -> Diagnosis:
 
 def error(check: str, message: str, fix: str) -> Diagnosis:
     return Diagnosis("error", check, message, fix)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
