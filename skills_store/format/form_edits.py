@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from skills_store.format.diffs import LineMatcher
 from skills_store.format.document import decode, parse
 from skills_store.format.edits import checked_description, checked_text, encode
-from skills_store.format.header import line_ending, new_header, read_header, split_lines, with_fields
+from skills_store.format.header import new_header, read_header, with_fields
+from skills_store.lines import line_ending, same_lines, split_lines
 from skills_store.problems import UnusableError
 
 LEADING_BLANKS = re.compile(r"\A(?:[ \t]*+(?:\r\n|\r|\n))++")
@@ -70,7 +70,7 @@ def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str
     now = [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", typed).rstrip())]
     if now[0] == was[0].lstrip():
         now[0] = was[0]
-    lines = []
-    for kind, start, stop, first, last in LineMatcher(was, now).get_opcodes():
-        lines += kept[start:stop] if kind == "equal" else [line + ending for line in now[first:last]]
+    lines = [line + ending for line in now]
+    for before, after in same_lines(was, now):
+        lines[after] = kept[before]
     return around[0] + "".join(lines).rstrip("\r\n") + around[1]

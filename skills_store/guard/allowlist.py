@@ -7,10 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from skills_store.format.diffs import LineMatcher
-from skills_store.format.header import split_lines
 from skills_store.guard.credentials import credentials
 from skills_store.guard.finding import MASK, redacted
+from skills_store.lines import same_lines, split_lines
 from skills_store.problems import Problem
 
 PRAGMA = re.compile(r"pragma: ?allowlist[ -]secret")
@@ -47,8 +46,7 @@ def revealed(text: str, earlier: str) -> str:
     shown_count, new_count = Counter(shown), Counter(new)
     place_of = {line: at for at, line in enumerate(shown) if shown_count[line] == new_count[line] == 1}
     places = {at: place_of[line] for at, line in enumerate(new) if line in place_of}
-    for was, now, size in LineMatcher(shown, new).get_matching_blocks():
-        places |= {now + step: was + step for step in range(size)}
+    places |= {now: was for was, now in same_lines(shown, new)}
     lines = split_lines(text)
     return "".join(real[places[at]] + line[len(new[at]) :] if at in places else line for at, line in enumerate(lines))
 
