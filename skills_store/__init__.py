@@ -1,1 +1,1 @@
-"""SKILL.md on disk: format, scopes, edits, guard and index. No Slack, model or database."""
+"""SKILL.md on disk: format, scopes, edits, guard, search and imports. No Slack, model or database."""

@@ -6,7 +6,7 @@ _CONTROLS = bytes.maketrans(b"\x01\x02\x03\a\b\f\x1b\x1e\x1f", b" " * 9)
 
 
 def strict_text(raw: bytes) -> str:
-    """Of a skill or of settings, without a byte-order mark. Line endings are kept. Raises `UnusableError`."""
+    """The text of a skill or of settings, with its line endings and no byte-order mark. Raises `UnusableError`."""
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -20,7 +20,7 @@ def strict_text(raw: bytes) -> str:
 
 
 def any_text(raw: bytes) -> str | None:
-    """Of a log or the like, which may be cut anywhere. None if it is binary."""
+    """The text of a log or the like, in any encoding and cut anywhere. None if it is binary."""
     from chardet import EncodingEra, detect
 
     # A terminal's colours and a protocol's separators would count as signs of a binary file.

@@ -21,13 +21,13 @@ _CLOSE = 60  # per cent of two names' characters that they share, in order
 
 
 class Spellings(NamedTuple):
-    """The name that a title or a folder gives, and the one that skills may have been stored under before."""
+    """The name that a title or a folder gives, and its older spelling, which a stored skill may have."""
 
     name: str
     former: str  # may have dots, underscores and runs of hyphens
 
     def among(self, names: Container[str]) -> str:
-        """The one that a skill has already, or else the one for a new skill."""
+        """The spelling that is among these names, or else the one for a new skill."""
         return next((each for each in self if each in names), self.name)
 
 
@@ -66,7 +66,7 @@ def conforming(text: str) -> str:
 
 
 def spellings_of_name(given: str) -> Spellings:
-    """Of a name that someone chose, for a folder or in a header. It is respelt only if it has to be."""
+    """The spellings of a name that someone chose, for a folder or in a header. A valid name is kept as it is."""
     return Spellings(given if is_name(given) else conforming(given), name_from_folder(given))
 
 
@@ -77,12 +77,12 @@ def spellings_of_title(title: str) -> Spellings:
 
 
 def name_from_title(title: str) -> str:
-    """`KubeAPIDown` and `Kube API: down!` both give `kube-api-down`, and `TLS 1.3` gives `tls-1-3`."""
+    """The skill name for a title: `KubeAPIDown` and `Kube API: down!` both give `kube-api-down`."""
     return spellings_of_title(title).name
 
 
 def keeps_letters(title: str) -> bool:
-    """Whether `name_from_title` can spell it."""
+    """Whether every letter of the title can be spelt in a skill's name."""
     return all(each.isascii() for each in _without_accents(title).lower().translate(_PLAIN_LETTERS) if each.isalnum())
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """An error stops a write or an import; a warning is shown to whoever approves."""
+    """One fault in a skill. An error stops a write or an import; a warning is shown to whoever approves."""
 
     level: Literal["error", "warning"]
     rule: str

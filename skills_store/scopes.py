@@ -64,7 +64,7 @@ class Scope:
 
 
 def skills_root(data_dir: Path) -> Path:
-    """The folder that holds each scope's."""
+    """The folder that holds each scope's folder."""
     return data_dir / "skills"
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from skills_store.format.document import encodable
+from skills_store.printable import flattened
 
 Node = Mapping[str, Any]
 
@@ -17,7 +18,7 @@ _FOREIGN_MARKS = ("is_share", "is_msg_unfurl", "is_app_unfurl", "from_url", "ori
 
 
 def message_text(message: Node) -> str:
-    """Files are left to the caller."""
+    """All that a message shows, as Markdown, but for its files."""
     text = plain(_string(message, "text"))
     blocks = _nodes(message, "blocks")
     shown = _lines(map(_block, blocks))
@@ -32,17 +33,17 @@ def message_text(message: Node) -> str:
 
 
 def storable(text: str) -> str:
-    """JSON can also carry a NUL, which PostgreSQL cannot."""
+    """The text without what JSON can carry and a database cannot: a NUL, or half of a character."""
     return encodable(text).replace("\0", "")
 
 
 def without_address(text: str, user_id: str) -> str:
-    """A mention at either end says whom the text is for, and is no part of it."""
+    """The text without a mention of that user at either end, which only says whom it is for."""
     return re.sub(rf"^\s*@{user_id}\b[,:]?|@{user_id}\s*$", "", text).strip()
 
 
 def plain(mrkdwn: str) -> str:
-    """Slack's tokens and entities, undone. In code, a link goes back to what was typed."""
+    """The text with Slack's tokens and entities undone. In code, a link goes back to what was typed."""
     if "<" in mrkdwn:
         mrkdwn = "".join(
             _TOKEN.sub(_typed if place % 2 else _token, piece) for place, piece in enumerate(_CODE.split(mrkdwn))
@@ -51,7 +52,7 @@ def plain(mrkdwn: str) -> str:
 
 
 def mentions(message: Node, user_id: str) -> bool:
-    """A mention inside a forward or an unfurl is somebody else's, and does not count."""
+    """Whether the message mentions the user. A mention inside a forward or an unfurl is somebody else's."""
     token = re.compile(rf"<@{re.escape(user_id)}(?:\|[^<>]*)?>")
 
     def holds(value: object) -> bool:
@@ -89,8 +90,8 @@ def _is_green(colour: str) -> bool:
 
 def command_words(text: str) -> tuple[str, ...]:
     # A phone turns `--` into a long dash.
-    words = plain(_TOKEN.sub(_typed, text)).replace("—", "--").replace("–", "-").split()
-    return tuple(bare for word in words if (bare := word.strip(_QUOTES + "\u200b\u2060\ufeff")))
+    words = flattened(plain(_TOKEN.sub(_typed, text))).replace("—", "--").replace("–", "-").split()
+    return tuple(bare for word in words if (bare := word.strip(_QUOTES)))
 
 
 def _token(found: re.Match[str]) -> str:
@@ -153,7 +154,7 @@ def _block(node: Node) -> str:
 
 
 def _children(node: Node) -> Iterator[str]:
-    """By field and not by type, so that a block that Slack adds later is still read."""
+    """The texts inside a block. It goes by field and not by type, so that a block that Slack adds is still read."""
     for key in ("title", "subtitle", "label", "text", "body", "description", "details", "output", "fields"):
         yield plain(_string(node, key))
         yield from map(_block, _nodes(node, key))
@@ -239,13 +240,13 @@ def _is_foreign(attachment: Node) -> bool:
 
 
 def _is_pasted_table(attachment: Node) -> bool:
-    """The one attachment that a person writes. In doubt, an attachment is somebody else's."""
+    """Whether it is a pasted table, the one attachment that a person writes. In doubt, it is somebody else's."""
     kinds = {str(block.get("type")) for block in _nodes(attachment, "blocks")}
     return kinds == {"table"} and not attachment.get("text") and not _is_foreign(attachment)
 
 
 def _either(text: str, blocks: str) -> str:
-    """Whichever says it all, or both."""
+    """Whichever of the two texts has all the words of the other, or else both."""
     if not text or not blocks:
         return text or blocks
     if _words(text) <= _words(blocks):

@@ -55,7 +55,7 @@ def markdown_parts(markdown: str) -> list[str]:
 
 
 def _size(text: str) -> int:
-    """At worst, Slack counts an emoji as two characters, and `&`, `<` and `>` as their entities."""
+    """The most that Slack may count the text as: two characters for an emoji, and entities for `&`, `<` and `>`."""
     units = len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
     return units + 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
 
@@ -101,7 +101,7 @@ def _span_closers(line: str) -> dict[int, int]:
 
 
 def _without_images(part: str) -> str:
-    """An image that is left stood in what we took for code. A full parser has the last word on that."""
+    """The part with any image disarmed that a full parser finds, such as one in what we took for code."""
     if not _IMAGE.search(part):
         return part
     if len(re.findall(r"(?m)^[ \t]*>", part)) < 50:  # the parser is quadratic in quoted lines
@@ -118,7 +118,7 @@ def _with_short_frame(block: Block) -> Block:
 
 
 def _parts(pieces: Sequence[Piece]) -> Iterator[str]:
-    """A block that is cut is closed, and opened again with its fence or its header."""
+    """The text of each message. A block that is cut is closed, and opened again with its fence or its header."""
     start = 0
     while start < len(pieces):
         first = pieces[start]

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,8 @@ from functools import cache
 from io import BufferedRandom, BufferedReader
 from pathlib import Path
 from typing import Any
+
+from skills_store.disk.atomic import atomic_write
 
 WORTH_SAVING = 100  # files that had to be worked out; fewer take less time than a save
 _CHECKSUM_BYTES = 67
@@ -23,7 +24,7 @@ class Cache:
     folder: Path | None = None
 
     def load(self, kind: str) -> Iterator[Any]:
-        """Only what this very code has saved, and whole. So a change to how it is worked out needs no migration."""
+        """The saved rows, if this very code saved them and they are whole. So a change of code needs no migration."""
         if self.folder:
             with suppress(OSError), (self.folder / f"{kind}.jsonl").open("rb") as file:
                 if file.read(_CHECKSUM_BYTES) == _checksum(file):
@@ -31,25 +32,24 @@ class Cache:
                     yield from map(json.loads, file)
 
     def save(self, kind: str, rows: Iterable[Any], files: Iterable[str]) -> None:
-        """`files` are those that the rows come from."""
+        """Keeps the rows, unless one of the `files` that they come from is gone."""
         if self.folder is None:
             return
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                with Path(scratch, kind).open("w+b") as file:
-                    file.seek(_CHECKSUM_BYTES)
-                    file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows)
-                    checksum = _checksum(file)
-                    file.seek(0)
-                    file.write(checksum)
-                # A purge removes the file first and then this folder, so it cannot slip between these two lines.
-                if all(map(os.path.exists, files)):
-                    os.replace(file.name, self.folder / f"{kind}.jsonl")
+            with atomic_write(self.folder / f"{kind}.jsonl", sync=False) as file:
+                file.seek(_CHECKSUM_BYTES)
+                file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows)
+                checksum = _checksum(file)
+                file.seek(0)
+                file.write(checksum)
+                # A purge removes a skill's file first and then this folder, so it cannot slip past this check.
+                for source in files:
+                    os.stat(source)
 
 
 def _checksum(file: BufferedReader | BufferedRandom) -> bytes:
-    """A file's first line: of the rest, and of the code."""
+    """The first line of a cache file: a digest of the rest of it, and of the code that wrote it."""
     file.seek(_CHECKSUM_BYTES)
     return b'"%s"\n' % hashlib.file_digest(file, lambda: hashlib.sha256(_code())).hexdigest().encode()
 

@@ -17,12 +17,12 @@ _TICK_NS = 20_000_000
 
 
 def stamp(status: os.stat_result) -> int:
-    """Differs after any change, even one that puts the size and the modification time back."""
+    """A number that differs after any change to a file, even one that puts its size and modification time back."""
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def is_settled(status: os.stat_result) -> bool:
-    """File times are coarse, so a second change within the same tick would leave the stamp as it is."""
+    """Whether the file's last change is old enough to trust its stamp. A second change in one tick would not show."""
     tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
     return abs(time.time_ns() - status.st_ctime_ns) > tick
 

@@ -13,7 +13,7 @@ from skills_store.problems import UnusableError
 def export_skill(
     target: SkillFolder, name: str, raw: bytes, store: FileStore, files: Files, *, overwrite: bool
 ) -> list[Path]:
-    """Gives the files that were not written: they differ from what is there, or cannot be written."""
+    """Writes the skill, and returns the files left unwritten: they differ from what is there, or the write failed."""
     path = target.locate(name)
     unwritten = [] if _put(target, name, raw, overwrite) else [path]
     return unwritten + [path.parent / each for each in store.place(path.parent, {}, files, overwrite=overwrite)]

@@ -6,13 +6,13 @@ So a file that someone else has put beside a skill is never served, replaced or 
 import hashlib
 import os
 import re
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Set
 from contextlib import suppress
 from pathlib import Path
 
-from skills_store.disk.folder import sync_folder
+from skills_store.disk.atomic import atomic_write, new_file, sync_folder
 from skills_store.disk.supporting import Files, SupportingFile, digest_of_file, is_safe_path
 from skills_store.problems import UnusableError
 
@@ -29,21 +29,19 @@ class FileStore:
         return self._folder / digest
 
     def add(self, chunks: Iterable[bytes], *, executable: bool) -> SupportingFile:
-        """Keeps nothing if `chunks` raises."""
+        """Stores a file under its digest. Nothing is kept if `chunks` raises."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         made = hashlib.sha256()
-        descriptor, draft = tempfile.mkstemp(dir=self._folder, prefix=".staged-")
+        staged = self._folder / f".staged-{secrets.token_hex(8)}"
         try:
-            with open(descriptor, "wb") as file:
+            with new_file(staged, mode=0o600) as file:
                 for chunk in chunks:
                     made.update(chunk)
                     file.write(chunk)
-                file.flush()
-                os.fsync(descriptor)
                 size = file.tell()
-            os.replace(draft, self.path(made.hexdigest()))
+            staged.replace(self.path(made.hexdigest()))  # its name is known only now
         finally:
-            Path(draft).unlink(missing_ok=True)
+            staged.unlink(missing_ok=True)
         sync_folder(self._folder)
         return SupportingFile(made.hexdigest(), size, executable)
 
@@ -63,24 +61,23 @@ class FileStore:
         return [path for path, new in after.items() if not self._copy(folder, path, new, overwrite)]
 
     def _copy(self, folder: Path, path: str, file: SupportingFile, overwrite: bool) -> bool:
-        target, draft = folder / path, folder / ".staged-file"
+        target, staged = folder / path, folder / ".staged-file"
         if not _is_direct(folder, path):
             return False
         if os.path.lexists(target) and not overwrite:
             return _holds(folder, path, file.digest)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft.unlink(missing_ok=True)
-            shutil.copyfile(self.path(file.digest), draft)
-            draft.chmod(0o755 if file.executable else 0o644)
-            os.replace(draft, target)
+            with self.path(file.digest).open("rb") as kept, atomic_write(target, temporary=staged, sync=False) as copy:
+                shutil.copyfileobj(kept, copy)
+                staged.chmod(0o755 if file.executable else 0o644)
         except OSError:
             return False
         return True
 
 
 def remove(folder: Path, paths: Iterable[str]) -> None:
-    """And the folders that this leaves empty, the skill's own included."""
+    """Removes these files of a skill, and the folders that this leaves empty, the skill's own included."""
     for path in paths:
         if _is_direct(folder, path) and (folder / path).is_file():
             (folder / path).unlink()
@@ -90,7 +87,7 @@ def remove(folder: Path, paths: Iterable[str]) -> None:
 
 
 def _is_direct(folder: Path, path: str) -> bool:
-    """Nothing is written or removed through a link."""
+    """Whether the path is safe and passes through no link. Nothing is written or removed through one."""
     return is_safe_path(path) and not any((folder / each).is_symlink() for each in (Path(path), *Path(path).parents))
 
 

@@ -7,9 +7,10 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from skills_store.disk.atomic import new_file, sync_folder
 from skills_store.disk.cache import Cache
 from skills_store.disk.entries import SPELLINGS, folders_named, nearest_existing, skill_file
-from skills_store.disk.listing import Broken, Listing, StoredSkill, Sweeper
+from skills_store.disk.listing import Broken, Lister, Listing, StoredSkill
 from skills_store.format.document import FILE_NAME, read_file
 from skills_store.names import check_name, name_from_folder
 from skills_store.problems import UnusableError
@@ -23,15 +24,15 @@ class SkillFolder:
     def __init__(self, path: Path, cache: Path | None = None) -> None:
         self.path = path
         self.cache = Cache(cache)
-        self._sweeper = Sweeper(path, self.cache)
+        self._lister = Lister(path, self.cache)
         self._existing = nearest_existing(path)
 
     def sweep(self) -> Listing:
-        """Reads only the files that changed. If none did, gives the same object as last time."""
-        return self._sweeper.sweep()
+        """The folder's skills. Only changed files are read. If none has, it is the same object as last time."""
+        return self._lister.sweep()
 
     def changed_at(self) -> dict[str, float]:
-        """When each skill's file was last touched. None is read."""
+        """When each skill's file was last touched, by the skill's name. No file is read."""
         found = {}
         with suppress(FileNotFoundError):
             for entry in (each for each in os.listdir(self.path) if not each.startswith(".")):
@@ -61,10 +62,8 @@ class SkillFolder:
         self._make_folder(self.path)
         staged = f".staged-{secrets.token_hex(8)}"
         try:
-            with open(self.path / staged, "xb") as file:
+            with new_file(self.path / staged) as file:
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
             sync_folder(self.path)
         except OSError:
             self.discard(staged)
@@ -118,17 +117,8 @@ class SkillFolder:
         return self.path / staged
 
     def _make_folder(self, path: Path) -> None:
-        """One that was there and has gone is not made again: it would stand in the way of a volume that comes back."""
+        """Makes the folder and its parents, but not one that has vanished: it would block a volume that comes back."""
         if path != self._existing and not path.is_dir():
             self._make_folder(path.parent)
             path.mkdir(exist_ok=True)
             sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is synced."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

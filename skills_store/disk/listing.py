@@ -50,7 +50,9 @@ class _Seen:
     found: StoredSkill | Broken | None = None
 
 
-class Sweeper:
+class Lister:
+    """Lists one scope's folder again and again, and remembers what each entry held."""
+
     def __init__(self, root: Path, cache: Cache) -> None:
         self._root = root
         self._cache = cache
@@ -165,7 +167,7 @@ def _load(
 
 
 class _Warnings(Collection[Problem]):
-    """Found when first asked for: the guard costs several times the rest of a load, and a turn never asks."""
+    """A skill's warnings, found when first asked for: the guard costs more than a load, and a turn never asks."""
 
     __slots__ = ("_file", "_found")
 
@@ -196,7 +198,7 @@ class _Warnings(Collection[Problem]):
 
 
 def _without_skill(path: Path) -> Broken | None:
-    """A folder with no skill file is what a deletion leaves; anything else that was meant as a skill is reported."""
+    """What is wrong with an entry that has no skill file. None for a mere folder, which is what a deletion leaves."""
     try:
         os.listdir(path)
     except NotADirectoryError:

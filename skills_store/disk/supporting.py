@@ -45,7 +45,7 @@ Files = Mapping[str, SupportingFile]  # by path within the skill's folder
 
 
 def as_json(files: Files) -> str | None:
-    """As a revision keeps them."""
+    """The files in the form that a revision keeps them in."""
     return json.dumps(files, sort_keys=True) if files else None
 
 
@@ -54,7 +54,7 @@ def from_json(stored: str | None) -> Files:
 
 
 def is_safe_path(path: str) -> bool:
-    """Inside the skill's folder on any system, not hidden, and not the skill's own file."""
+    """Whether the path is inside the skill's folder on any system, not hidden, and not the skill's own file."""
     parts = path.split("/")
     fits = path.isprintable() and len(path.encode()) <= _PATH_BYTES and not {"\\", ":"} & set(path)
     return fits and all(part and part[0] != "." and part.lower() != FILE_NAME.lower() for part in parts)
@@ -66,7 +66,7 @@ def is_loaded_by_a_cli(path: str) -> bool:
 
 
 def is_document(path: str) -> bool:
-    """Whatever is not known to be one counts as a script."""
+    """Whether the file is of a kind known to be a document. Any other counts as a script."""
     lowered = PurePosixPath(path.lower())
     is_notice = lowered.name in ("license", "licence", "notice", "readme")
     return (lowered.suffix in _DOCUMENTS or is_notice) and _SCRIPT_FOLDERS.isdisjoint(lowered.parts[:-1])
@@ -112,7 +112,7 @@ def digest_of_file(file: IO[bytes]) -> str:
 
 
 def text_of(path: Path) -> str:
-    """As much of it as a model gets. Raises `UnusableError` if it is not text."""
+    """As much of a file's text as a model gets. Raises `UnusableError` if it is not text."""
     try:
         with path.open("rb") as file:
             raw = file.read(READ_BYTES + 1)

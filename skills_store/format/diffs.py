@@ -92,7 +92,7 @@ def _spelt(character: str) -> str:
 
 
 def _mostly_removed(old: str, new: str) -> bool:
-    """Whether more than half of the body is gone. It counts words, so that new wrapping or line endings remove nothing."""
+    """Whether more than half of the body is gone. It counts words, so that wrapping lines anew removes nothing."""
     old_words, new_words = Counter(_body(old).split()), Counter(_body(new).split())
     whole, gone = (
         sum(len(word) * count for word, count in words.items()) for words in (old_words, old_words - new_words)

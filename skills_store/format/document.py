@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skills_store.encoding import strict_text
 from skills_store.format.header import Value, read_header
-from skills_store.markdown.prose import summary
+from skills_store.format.prose import summary
 from skills_store.problems import Problem, UnusableError
 
 FILE_NAME = "SKILL.md"
@@ -35,7 +35,7 @@ def digest(raw: bytes) -> str:
 
 
 def read_file(path: Path) -> bytes:
-    """Never waits on a pipe, and never reads far past the limit."""
+    """A skill file's bytes. Raises `UnusableError` sooner than wait on a pipe or read an oversized file."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -59,7 +59,7 @@ def decode(raw: bytes) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can carry half of an emoji, which UTF-8 cannot."""
+    """The text with `?` for each half of a character, which JSON can carry and UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
@@ -80,7 +80,7 @@ def parse(text: str) -> Document:
 
 
 def parse_again(text: str, description: str) -> Document:
-    """Of a text whose description is known. A header is slow to read, so `fields` is empty unless it has our facts."""
+    """A quick `parse` of a text whose description is known. `fields` may be empty if it has no title or metadata."""
     header = _PLAIN_HEADER.match(text)
     if header and not _FACTS.search(header[0]):
         return Document(description, text[header.end() :], {}, ())

@@ -1,34 +1,37 @@
 """The next bytes of a skill file: written whole, patched or renamed."""
 
 import codecs
-import difflib
-import heapq
 import re
 from dataclasses import replace
 from itertools import islice
 
 from skills_store.format.document import MAX_FILE_BYTES, decode
-from skills_store.format.header import (
-    OUR_KEY,
-    Header,
-    Value,
-    line_ending,
-    read_header,
-    split_lines,
-    with_fields,
-    written,
-)
+from skills_store.format.header import OUR_KEY, Header, Value, read_header, with_fields, written
 from skills_store.guard import mask
+from skills_store.lines import LINE_END, line_ending
 from skills_store.names import check_name
+from skills_store.phrases import plural
 from skills_store.problems import UnusableError
 
-_BREAK = re.compile(r"\r\n|\r|\n")
 _PLACES_SHOWN = 10
 _QUOTED_CHARS = 200
+_NEAR = 55  # per cent of its characters that a line shares with the text that was looked for
+
+
+class PatchError(UnusableError):
+    """The text to replace is empty, missing or ambiguous. The message names it as the model's tool does."""
+
+    def __init__(self, rule: str, fault: str) -> None:
+        self._fault, self._ambiguous = fault, rule == "ambiguous"
+        super().__init__(rule, self.worded("old_text", "set replace_all"))
+
+    def worded(self, old_text: str, replace_all: str | None = None) -> str:
+        """The message in a caller's own words for the text, and for replacing it everywhere if it offers that."""
+        return f"{old_text} {self._fault}{f', or {replace_all}' if replace_all and self._ambiguous else ''}."
 
 
 def compose(name: str, description: str, content: str, previous: bytes | None = None) -> bytes:
-    """A whole file. The other keys, comments and line ending of `previous` are kept."""
+    """A whole skill file with this name, description and content. The other keys and comments of `previous` stay."""
     check_name(name)
     encode(description + content, None)
     description = checked_description(description)
@@ -38,20 +41,20 @@ def compose(name: str, description: str, content: str, previous: bytes | None = 
     values: dict[str, Value] = {"name": name, "description": description}
     if header.text_of("description") == description and (kept := header.entry("description")):
         values["description"] = kept.value  # as it was written, folded or not
-    body = _BREAK.sub(ending, brought.body).strip("\r\n")
+    body = LINE_END.sub(ending, brought.body).strip("\r\n")
     is_untouched = header.opening and body == header.body.strip("\r\n")
     body = header.body if is_untouched else ending + body + ending
     if header.opening:
         values |= {key: value for key, value in brought.fields.items() if key.lower() not in values}
     else:
-        header = replace(brought, lines=tuple(_BREAK.sub(ending, line) for line in brought.lines))
+        header = replace(brought, lines=tuple(LINE_END.sub(ending, line) for line in brought.lines))
     return encode(with_fields(header, values, ending) + body, previous)
 
 
 def checked_description(description: str) -> str:
     if not description.strip():
         raise UnusableError("description", "Give a description: one line that says what the skill is for, and when.")
-    return _BREAK.sub("\n", description.strip())
+    return LINE_END.sub("\n", description.strip())
 
 
 def checked_text(body: str) -> str:
@@ -61,17 +64,17 @@ def checked_text(body: str) -> str:
 
 
 def patch(raw: bytes, old: str, new: str, *, replace_all: bool = False) -> bytes:
-    """An exact, literal replacement. A line feed stands for the file's own line ending."""
+    """The file with `old` replaced by `new`, literally. A line feed stands for the file's own line ending."""
     if not old:
-        raise UnusableError("patch", "old_text is empty. Read the skill, and retry with the exact text to replace.")
+        raise PatchError("patch", "is empty. Read the skill, and retry with the exact text to replace")
     text = decode(raw)
     places = _places(text, old, overlapping=not replace_all)
     if not places:
         hint = _nearest_line(text, old)
-        raise UnusableError("patch", f"old_text is not in the skill.{hint} Read the skill, and copy the text exactly.")
+        raise PatchError("patch", f"is not in the skill.{hint} Read the skill, and copy the text exactly")
     if len(places) > 1 and not replace_all:
-        raise UnusableError("ambiguous", _ambiguous(text, places))
-    new = _BREAK.sub(line_ending(text), new)
+        raise PatchError("ambiguous", _ambiguous(text, places))
+    new = LINE_END.sub(line_ending(text), new)
     if len(text) + sum(len(new) - (stop - start) for start, stop in places) > MAX_FILE_BYTES:
         raise UnusableError("size", f"The file would pass the limit of {MAX_FILE_BYTES:,} bytes. Split the skill up.")
     starts = [0, *(stop for _, stop in places)]
@@ -82,7 +85,7 @@ def patch(raw: bytes, old: str, new: str, *, replace_all: bool = False) -> bytes
 
 
 def rename(raw: bytes, name: str) -> bytes:
-    """Changes the header's name, if it gives one."""
+    """The file with this name in its header, if its header gives a name."""
     check_name(name)
     text = decode(raw)
     header = read_header(text)
@@ -105,7 +108,7 @@ def rename(raw: bytes, name: str) -> bytes:
 
 
 def _header_of(raw: bytes | None) -> tuple[Header, str]:
-    """A file that is broken has nothing to keep, and can be written over."""
+    """The file's header and line ending. A broken file has an empty header, so that it can be written over."""
     try:
         text = decode(raw or b"")
         return read_header(text), line_ending(text)
@@ -114,7 +117,7 @@ def _header_of(raw: bytes | None) -> tuple[Header, str]:
 
 
 def _own_header(content: str) -> Header:
-    """Content may as well open with a rule or a YAML document, which is text like any other."""
+    """The header that the content brings, if it has a name or a description. Any other `---` is a part of the text."""
     if not OUR_KEY.search(content) or "\n---" not in content.lstrip():
         return Header(content)
     header = read_header(content)
@@ -123,7 +126,7 @@ def _own_header(content: str) -> Header:
 
 def _places(text: str, old: str, *, overlapping: bool) -> list[tuple[int, int]]:
     """Where `old` stands in the text, whichever way its lines end."""
-    flat, old = _BREAK.sub("\n", text), _BREAK.sub("\n", old)
+    flat, old = LINE_END.sub("\n", text), LINE_END.sub("\n", old)
     offsets = (
         [*(found.start() for found in re.finditer(r"(?s)\r\n|.", text)), len(text)]
         if "\r" in text
@@ -139,34 +142,26 @@ def _places(text: str, old: str, *, overlapping: bool) -> list[tuple[int, int]]:
 
 
 def _ambiguous(text: str, places: list[tuple[int, int]]) -> str:
-    numbers = dict.fromkeys(len(_BREAK.findall(text, 0, start)) + 1 for start, _ in places[:_PLACES_SHOWN])
+    numbers = dict.fromkeys(len(LINE_END.findall(text, 0, start)) + 1 for start, _ in places[:_PLACES_SHOWN])
     lines = ", ".join(map(str, numbers)) + (", …" if len(places) > _PLACES_SHOWN else "")
-    return (
-        f"old_text occurs {len(places):,} times (line{'s' * (len(numbers) > 1)} {lines}). "
-        "Include more of the text around it, or set replace_all."
-    )
+    return f"occurs {len(places):,} times ({plural(len(numbers), 'line')} {lines}). Include more of the text around it"
 
 
 def _nearest_line(text: str, old: str) -> str:
-    """Shows the file's line that is most like the first line of `old` that the file lacks."""
-    wanted = [line for line in _BREAK.split(old) if line.strip()]
+    """A sentence that quotes the file's line that is most like the first line of `old` that the file lacks."""
+    from rapidfuzz import fuzz, process  # slow to load, and most commands never need it
+
+    wanted = [line for line in LINE_END.split(old) if line.strip()]
     missing = next((line for line in islice(wanted, 200) if line not in text), None)
     if missing is None:
         return " Its lines are there, but with other spacing or in another order." if wanted else ""
     missing = missing.strip()[:_QUOTED_CHARS]
-    lines = [line.rstrip("\r\n") for line in split_lines(text)]
-    triples = {missing[at : at + 3].lower() for at in range(0, len(missing), 1 + len(missing) // 30)}
-    first_at = {line: at for at, line in reversed(list(enumerate(lines)))}
-    shortlist = heapq.nlargest(20, first_at, key=lambda line: sum(map(line.lower().__contains__, triples)))
-
-    def likeness(line: str) -> tuple[int, int]:
-        blocks = difflib.SequenceMatcher(None, missing, line[:1000], autojunk=False).get_matching_blocks()
-        return sum(block.size for block in blocks if block.size > 1), -len(line)
-
-    best = max(shortlist, key=likeness, default="")
-    if likeness(best)[0] < len(missing) / 2:
+    lines = [line[:1000] for line in LINE_END.split(text)]
+    # Padded, or a short line that is a part of `missing` would match in full.
+    padded = {at: line.ljust(len(missing), "\0") for at, line in enumerate(lines) if 3 * len(line) > len(missing)}
+    if not (best := process.extractOne(missing, padded, scorer=fuzz.partial_ratio, score_cutoff=_NEAR)):
         return ""
-    return f" The nearest text is on line {first_at[best] + 1}: “{mask(best[:1000])[: 2 * _QUOTED_CHARS]}”."
+    return f" The nearest text is on line {best[2] + 1}: “{mask(lines[best[2]])[: 2 * _QUOTED_CHARS]}”."
 
 
 def _with_sound_header(text: str, before: Header) -> str:

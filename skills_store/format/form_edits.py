@@ -64,7 +64,7 @@ def _head(name: str, description: str, text: str, body: str) -> str:
 
 
 def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str:
-    """A form trims its text and has one line ending, so the lines that read the same keep their own bytes."""
+    """The typed text, in place of `old`. A form trims text and has one line ending, so same lines keep their bytes."""
     kept = split_lines(old + ending)
     was = [line.rstrip("\r\n") for line in kept]
     now = [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", typed).rstrip())]

@@ -15,6 +15,8 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
+from skills_store.lines import line_ending as line_ending
+from skills_store.lines import split_lines as split_lines
 from skills_store.problems import Problem, UnusableError
 
 MAX_HEADER_CHARS = 32_000
@@ -27,7 +29,6 @@ Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
 # BaseLoader leaves every scalar a string, so `name: 503` and a key called `on` stay what they are.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _KEY = re.compile(r"""(["']?)(\w[\w.-]*+)\1[^\S\r\n]*+:(?!//)""")
 OUR_KEY = re.compile(r"(?im)^[ \t]*+(?:name|description)[ \t]*:")
 _BLOCK_MARK = re.compile(r"[|>][+\-\d]{0,2}")
@@ -54,7 +55,7 @@ class HeaderEntry:
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """`opening`, `lines`, `closing` and `body`, joined, are the text exactly. With no header, it is all `body`."""
+    """A skill file in its parts. `opening`, `lines`, `closing` and `body`, joined, are its text exactly."""
 
     body: str
     opening: str = ""
@@ -72,7 +73,7 @@ class Header:
         return self.closing.startswith("+++")
 
     def entry(self, key: str) -> HeaderEntry | None:
-        """The last of that key, as in YAML; failing that, one in another letter case."""
+        """The last entry with that key, as in YAML; failing that, one in another letter case."""
         found = [entry for entry in self.entries if entry.key.lower() == key]
         return max(reversed(found), key=lambda entry: entry.key == key, default=None)
 
@@ -85,13 +86,13 @@ class Header:
 
 
 class HeaderHandler(YAMLHandler):
-    """Called directly, since `frontmatter.parse` and `loads` strip the text and change its line endings first."""
+    """Our YAML reader and writer. It is called directly: `frontmatter.loads` strips text and changes line endings."""
 
     # The library's own boundary swallows blank lines, and knows neither `...` nor a lone carriage return.
     FM_BOUNDARY = re.compile(r"(?:\A\s*+---|(?<=[\r\n])(?:-{3,}+|\.\.\.))[^\S\r\n]*+(?:\r\n|\r|\n|\Z)")
 
     def load(self, fm: str, **kwargs: object) -> list[HeaderEntry]:  # type: ignore[override]
-        """Entries and not a dict, since an edit needs each key's lines. `#oncall` and `503` stay text."""
+        """The entries, with their lines, which an edit needs. `#oncall` and `503` stay text."""
         lines = [line.rstrip("\r\n").translate(_ODD_BREAKS) for line in split_lines(fm)]
         anchors: set[str] = set()
         if (whole := _strict(lines, 0, len(lines), anchors)) is not None:
@@ -103,7 +104,7 @@ class HeaderHandler(YAMLHandler):
         return [entry for span in spans for entry in _strict(lines, *span, anchors) or [_as_written(lines, *span)]]
 
     def export(self, metadata: dict[str, object], **kwargs: object) -> str:
-        """A line a key, in order. The library would sort, fold, and leave `1e3` or `y` bare for others to misread."""
+        """The YAML, a line a key, in order. The library would sort, fold, and leave `1e3` or `y` bare to be misread."""
         return "\n".join(f"{written(key)}: {written(value)}" for key, value in metadata.items())
 
 
@@ -111,18 +112,8 @@ _HANDLER = HeaderHandler()
 
 
 def entries_in(source: str) -> list[HeaderEntry]:
-    """Of the lines under one key."""
+    """The entries on the indented lines under one key."""
     return _HANDLER.load(source)
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines with their endings, as an editor counts them."""
-    return _LINE.findall(text)
-
-
-def line_ending(text: str) -> str:
-    found = re.search(r"\r\n|\r|\n", text)
-    return found[0] if found else "\n"
 
 
 def read_header(text: str) -> Header:
@@ -150,7 +141,7 @@ def read_header(text: str) -> Header:
 
 
 def new_header(values: Mapping[str, object], ending: str = "\n") -> str:
-    """The body is left to the caller, since the library would strip it."""
+    """A header with these values, between its fences. The caller adds the body, which the library would strip."""
     post = frontmatter.Post("", _HANDLER)
     post.metadata.update(values)  # as arguments, keys called `content` or `handler` would clash
     return (frontmatter.dumps(post) + "\n").replace("\n", ending)
@@ -195,7 +186,7 @@ def with_fields(header: Header, values: Mapping[str, Value], ending: str, *, men
 
 
 def _toml_header(text: str, found: re.Match[str]) -> Header:
-    """Hugo's other kind of header. Its entries have no lines of their own."""
+    """A header between `+++`, as Hugo writes it. Its entries have no lines of their own."""
     opening, source, closing = found.groups()
     if len(source) > _MAX_TOML_CHARS:
         raise UnusableError("header", f"The header between +++ is longer than {_MAX_TOML_CHARS:,} characters.", 1)

@@ -6,7 +6,8 @@ from textwrap import dedent, indent
 
 from skills_store.format.document import decode
 from skills_store.format.edits import encode
-from skills_store.format.header import Header, entries_in, line_ending, read_header, with_fields
+from skills_store.format.header import Header, entries_in, read_header, with_fields
+from skills_store.lines import line_ending
 from skills_store.problems import UnusableError
 
 
@@ -39,7 +40,7 @@ def _under_metadata(header: Header) -> tuple[str, ...]:
 
 
 def _lines_of(header: Header, keys: Collection[str]) -> str:
-    """As they were written, without their indentation."""
+    """The lines of those keys under `metadata`, as they were written but without their indentation."""
     lines = [line.rstrip("\r\n") + "\n" for line in _under_metadata(header)]
     found = (each for each in entries_in("".join(lines)) if each.key in keys)
     return dedent("".join(line for each in found for line in lines[each.start : each.stop]))

@@ -6,16 +6,8 @@ from contextlib import suppress
 
 from skills_store.format.document import decode, parse
 from skills_store.format.edits import encode
-from skills_store.format.header import (
-    Header,
-    Value,
-    as_text,
-    entries_in,
-    line_ending,
-    read_header,
-    with_fields,
-    written,
-)
+from skills_store.format.header import Header, Value, as_text, entries_in, read_header, with_fields, written
+from skills_store.lines import line_ending
 from skills_store.problems import Problem, UnusableError
 
 OWNER, REVIEW_DAYS, FINDS = "owner", "review_days", "finds"
@@ -30,7 +22,7 @@ def value_in(fields: Mapping[str, Value], key: str) -> str:
 
 
 def days_of(text: str) -> float | None:
-    """None if it is no number. Zero, like no text at all, asks for no review."""
+    """The number of days that the text gives, or None. Zero, like no text at all, asks for no review."""
     found = _DAYS.fullmatch(text or "0")
     return float(found[1]) if found else None
 
@@ -45,7 +37,7 @@ def metadata_problems(fields: Mapping[str, Value]) -> Iterator[Problem]:
 
 
 def with_metadata(raw: bytes, name: str, values: Mapping[str, str]) -> bytes:
-    """An empty value removes its key."""
+    """The file with these values under `metadata`. An empty value removes its key."""
     if days_of(values.get(REVIEW_DAYS, "")) is None:
         raise UnusableError(REVIEW_DAYS, BAD_DAYS)
     if not values:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from skills_store.format.document import FILE_NAME, MAX_DESCRIPTION, Document, decode, parse
-from skills_store.format.header import new_header, read_header, split_lines
+from skills_store.format.header import new_header, read_header
+from skills_store.lines import split_lines
 from skills_store.names import check_name
 from skills_store.printable import visible
 from skills_store.problems import Problem, UnusableError
@@ -37,7 +38,7 @@ class Portable:
 
     @property
     def files(self) -> dict[str, bytes]:
-        """What its folder holds, in the order in which to write it."""
+        """The files of its folder, in the order in which to write them."""
         return ({POLICY_FILE: _POLICY} if self.manual else {}) | {FILE_NAME: self.text.encode()}
 
 
@@ -65,7 +66,7 @@ one_line = portable_description
 
 
 def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
-    """For its author: each line that would keep a skill from coding agents, or be changed on its way."""
+    """A warning for each line that would keep a skill from coding agents, or be changed on its way."""
     for found in dict.fromkeys(_hazards(text, document.body)):
         yield replace(found, level="warning", message=f"`skillbook pull` will skip this skill. {found.message}")
     yield from dict.fromkeys(_filled_in(text, document))
@@ -78,7 +79,7 @@ def _hazards(text: str, body: str) -> Iterator[Problem]:
 
 
 def _filled_in(text: str, document: Document) -> Iterator[Problem]:
-    """With an `argument-hint`, it is meant as a placeholder."""
+    """A warning for each `$1` that Claude Code would fill in, unless an `argument-hint` shows that it is meant."""
     if "argument-hint" in document.fields:
         return
     line_at = _line_finder(text, document.body, document.body)
@@ -92,7 +93,7 @@ def _filled_in(text: str, document: Document) -> Iterator[Problem]:
 
 
 def _line_finder(text: str, body: str, reading: str) -> Callable[[int], int]:
-    """From an offset in a reading of the body to its line in the file."""
+    """A function from an offset in a reading of the body to its line in the file."""
     first = len(split_lines(text[: len(text) - len(body)])) + 1
     ends = list(accumulate(map(len, split_lines(reading))))
     return lambda at: first + bisect(ends, at)

@@ -14,13 +14,13 @@ _CODE_OR_SPACE = re.compile(r"(`++[^`]*+`++|\\[ \t]*+\n|\n[ \t]++)|[ \t]*+\n(?![
 
 
 def normalized(raw: bytes) -> bytes:
-    """With line feeds, one of them at the end, and no byte-order mark. This is the form to compare, merge or hash."""
+    """The form of a text to compare, merge or hash: line feeds, one of them at the end, and no byte-order mark."""
     text = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\n")
     return text and text + b"\n"
 
 
 def same_text(first: bytes | None, second: bytes | None) -> bool:
-    """None stands for no file."""
+    """Whether two files differ in nothing but line endings and a byte-order mark. None stands for no file."""
     return first == second or (first is not None and second is not None and normalized(first) == normalized(second))
 
 
@@ -32,7 +32,7 @@ def saved_like(raw: bytes, model: bytes) -> bytes:
 
 
 def guidance_digest(raw: bytes) -> str:
-    """Equal for two skill files that tell a reader the same: their names, metadata and wrapping of prose may differ."""
+    """A digest of what a skill tells its reader. Its name, its metadata and the wrapping of prose do not count."""
     try:
         document = parse(decode(normalized(raw)))
     except UnusableError:
@@ -45,5 +45,5 @@ def guidance_digest(raw: bytes) -> str:
 
 
 def _unwrapped(prose: str) -> str:
-    """People also paste code with no fence, so a line's indentation stays, and so does what follows a backslash."""
+    """The prose on one line. Indented lines and those after a backslash stay, since they may be unfenced code."""
     return _CODE_OR_SPACE.sub(lambda found: found[1] or " ", prose)

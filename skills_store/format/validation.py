@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from skills_store.format.document import MAX_DESCRIPTION, Document, decode, parse
-from skills_store.format.header import as_text, read_header, split_lines
+from skills_store.format.header import as_text, read_header
 from skills_store.format.metadata import metadata_problems
 from skills_store.format.portable import laptop_warnings
 from skills_store.guard import first_of_each, scan, scan_all
 from skills_store.guard.allowlist import allowlisted, losses
+from skills_store.lines import split_lines
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.names import check_name
 from skills_store.problems import Problem, UnusableError
@@ -27,7 +28,7 @@ def validate(
     imported: bool = False,
     vouched: bool = False,
 ) -> list[Problem]:
-    """Errors first. A warning that `previous` had, on a line that is as it was, is left out.
+    """The file's problems, errors first. A warning that `previous` had on an unchanged line is left out.
 
     `imported` bytes were not written by us, so their form is judged as it is on load. `vouched` bytes come from git,
     the operator or the history, so all their pragmas count. Otherwise only those count that `previous` needed.
@@ -78,7 +79,7 @@ def _news(problems: list[Problem], text: str, had: Iterable[Problem], earlier: s
 
 
 def _form_problems(document: Document, name: str, before: Document | None, *, imported: bool) -> Iterator[Problem]:
-    """A fault that we would be writing is an error; one that is there already is a warning."""
+    """What is wrong with the header or the shape. A new fault is an error; one that was there is a warning."""
     yield from document.problems
     yield from metadata_problems(document.fields)
     if document.fields.get("name") not in (None, name):
@@ -94,7 +95,7 @@ def _form_problems(document: Document, name: str, before: Document | None, *, im
 
 
 def _findings(text: str, secrets: Sequence[str], allowlist: Sequence[str]) -> list[Problem]:
-    """YAML's escapes and folding can hide from the file's lines what a reader of the header would get."""
+    """What the guard finds in the file, and in the header's values, which YAML's escapes and folding can disguise."""
     found = scan_all(text, secrets, allowlist)
     header = read_header(text)
     for entry in header.entries:

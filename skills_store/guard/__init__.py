@@ -3,22 +3,21 @@
 The rules are ours, because detect-secrets misses a password in a sentence, or in `mysql -p…`.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from heapq import merge
 
 from skills_store.guard.allowlist import PRAGMA
 from skills_store.guard.credentials import credentials
-from skills_store.guard.finding import MASK, Objection, redacted
-from skills_store.guard.hidden import hidden, visible
+from skills_store.guard.hidden import hidden
+from skills_store.guard.objection import MASK, Objection, redacted
 from skills_store.guard.wording import plain, wording
+from skills_store.printable import visible
 from skills_store.problems import Problem
 
 __all__ = ["MASK", "first_of_each", "mask", "scan", "scan_all"]
 
 MAX_PER_RULE = 20  # lines reported; more would only bury the first
-_LINE_END = re.compile(r"\r\n?")
 _NOT_ALLOWLISTED = "Its pragma counts only on a line that is unchanged from git or an import."
 
 
@@ -31,8 +30,8 @@ def scan(text: str, secrets: Iterable[str] = (), allowlist: Iterable[str] = ()) 
 
 
 def scan_all(text: str, secrets: Iterable[str] = (), allowlist: Iterable[str] = ()) -> list[Problem]:
-    """As `scan`, however many lines break one rule."""
-    text = _LINE_END.sub("\n", text)
+    """Every problem in the text, where `scan` gives only the first few of each rule."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     seen = visible(text)
     prose = plain(seen)
     problems = merge(

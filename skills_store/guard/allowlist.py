@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from skills_store.guard.credentials import credentials
-from skills_store.guard.finding import MASK, redacted
+from skills_store.guard.objection import MASK, redacted
 from skills_store.lines import same_lines, split_lines
 from skills_store.problems import Problem
 
@@ -33,7 +33,7 @@ def concealed(text: str) -> str:
 
 
 def allowlisted(text: str) -> list[str]:
-    """The lines that need their pragma."""
+    """The lines that hold a value which only their pragma lets through."""
     return [line for line, safe in zip(_lines(text), _lines(concealed(text)), strict=True) if line != safe]
 
 
@@ -52,7 +52,7 @@ def revealed(text: str, earlier: str) -> str:
 
 
 def losses(text: str, earlier: str) -> Iterator[Problem]:
-    """What a change does to allowlisted lines, whose values its author may never have seen."""
+    """The problems with what a change does to allowlisted lines, whose values its author may never have seen."""
     if not (had := Counter(allowlisted(earlier))):
         return
     lines, old = _lines(text), set(_lines(earlier))

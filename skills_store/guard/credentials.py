@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from urllib.parse import quote
 
-from skills_store.guard.finding import ADVICE, Objection
 from skills_store.guard.labelled import labelled_values
+from skills_store.guard.objection import ADVICE, Objection
 from skills_store.guard.tokens import marked_tokens
 from skills_store.guard.values import looks_random
 
@@ -25,7 +25,7 @@ _KEY_TAIL = re.compile(rf"{_GAP}-{{4,5}} ?END [A-Z0-9 ]{{1,44}}+-{{4,5}}")
 
 
 def credentials(text: str, secrets: Iterable[str]) -> list[Objection]:
-    """In order, without overlaps. Of findings that overlap, an error stands for all, over their whole stretch."""
+    """The credentials in the text, in order. Where findings overlap, one error covers their whole stretch."""
     ascii_text = text.encode("ascii", "replace")  # keeps every offset, which str.lower() does not
     found = chain(
         _own_secrets(text, secrets),

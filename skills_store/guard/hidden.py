@@ -3,24 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from skills_store.guard.finding import Objection
+from skills_store.guard.objection import Objection
+from skills_store.printable import INVISIBLE
 
-_ZERO_WIDTH = "\u00ad\u034f\u115f\u1160\u180e\u200b-\u200f\u2060-\u2064\u3164\ufeff\uffa0"
-_DIRECTION = "\u202a-\u202e\u2066-\u2069"
-_SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
-_TAGS = "\U000e0000-\U000e007f"
-_INVISIBLE = re.compile(f"[{_ZERO_WIDTH}{_DIRECTION}{_SELECTORS}{_TAGS}]+")
-_FLAG = re.compile("\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f\ufe0f?")  # England, Scotland, Wales
-_TAG = re.compile(f"[{_TAGS}]")
+_TAG = re.compile("[\U000e0000-\U000e007f]")
+_REGION = re.compile("\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f\ufe0f?")  # England, Scotland, Wales
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u200f\u202b\u2067\U00010800-\U00010fff]")
 _ESCAPE = re.compile(r"\x1b|\x08")
 CARRIES_TEXT = 8  # invisible characters in a row: enough to spell a byte, and more than any emoji or script needs
 SCATTERED = 24  # or as many between the letters of plain words, where no script needs them
-
-
-def visible(text: str) -> str:
-    """What a reader sees, so that an invisible character cannot split a word that another rule looks for."""
-    return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
 def hidden(text: str) -> Iterator[Objection]:
@@ -31,9 +22,9 @@ def hidden(text: str) -> Iterator[Objection]:
     scattered = 0
     # Contacts apps wrap phone numbers in a left-to-right override, which reorders only right-to-left text.
     overrides = "\u202d\u202e" if _RIGHT_TO_LEFT.search(text) else "\u202e"
-    for match in _INVISIBLE.finditer(text):
+    for match in INVISIBLE.finditer(text):
         run, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-        if before == "\U0001f3f4" and _FLAG.fullmatch(run):
+        if before == "\U0001f3f4" and _REGION.fullmatch(run):
             continue
         in_word = (before + after).isascii() and before.isalnum() and after.isalnum() and run != "\u00ad"
         scattered += len(run) * in_word

@@ -1,4 +1,4 @@
-"""Credentials with no shape of their own, known by their context: after a label or a flag, or in a URL."""
+"""Credentials with no shape of their own, known by their context: after a label or an option, or in a URL."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from skills_store.guard.finding import ADVICE, Objection
 from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Evidence, evidence_of
+from skills_store.guard.objection import ADVICE, Objection
 from skills_store.guard.values import describes, is_unmistakable, judge, looks_random
 
 _REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"  # a label may go on, as in SECRET_KEY_BASE or TOKEN_PROD
@@ -53,7 +53,7 @@ class PossibleSecret(NamedTuple):
 
 
 class SecretContext(NamedTuple):
-    """Lower-case text that ends where the secret starts or, if it has a group, holds it."""
+    """Text that shows where a secret stands. Its pattern, in lower case, ends at the secret or has it as a group."""
 
     cue: str
     pattern: str  # of what follows the cue
@@ -88,7 +88,7 @@ _CONTEXTS = (
 
 
 def labelled_values(text: str, lower: str) -> Iterator[Objection]:
-    """`lower` is `text` in lower-case ASCII, with the same offsets."""
+    """The credentials that their context gives away. `lower` is `text` in lower-case ASCII, with the same offsets."""
     judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
     finders = (_in_contexts, _after_labels, _near_a_password, _in_columns)
     for start, end, what, password, evidence, warns in chain.from_iterable(find(text, lower) for find in finders):
@@ -158,7 +158,7 @@ def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end
 
 
 def _near_a_password(text: str, lower: str) -> Iterator[PossibleSecret]:
-    """However the sentence runs, a word that only a generator would make is the password that it speaks of."""
+    """Random words soon after a word for a password. However the sentence runs, such a word is the password."""
     for haystack, words in ((lower, _PASSWORD_WORDS), (text, () if text.isascii() else _NON_ENGLISH_WORDS)):
         for word in words:
             done = 0

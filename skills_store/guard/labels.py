@@ -69,7 +69,10 @@ _WORD_BACKWARDS = re.compile(r"([ _.-]{0,2})([a-z0-9]+[A-Z]?|[A-Z0-9]+|[?&]|)")
 
 
 def evidence_of(label: str, before: str, rest: str, behind: str) -> Evidence | None:
-    """None if it names something else. `rest` ends the label's name, and `behind` starts where its value does."""
+    """What a label says of its value, or None if it names no secret.
+
+    `before` precedes the label, `rest` ends its name, and `behind` starts where its value does.
+    """
     if rest and (names_an_attribute(rest) or rest == "at"):
         return None
     gap, word = _word_before(before)
@@ -119,6 +122,6 @@ def _is_pgp_id(before: str, word: str, behind: str) -> bool:
 
 
 def _word_before(before: str) -> tuple[str, str]:
-    """What stands between, and the word in lower case. A capital starts a word, as in nextPageToken."""
+    """The separator before a label, and the word before that. A capital starts a word, as in nextPageToken."""
     found = _WORD_BACKWARDS.match(before[::-1])
     return (found[1], found[2][::-1].lower()) if found else ("", "")

@@ -16,7 +16,7 @@ async def masked(text: str, secrets: Sequence[str]) -> str:
 
 
 class MaskCache:
-    """Scans a text once, however often it comes."""
+    """Masks texts, and remembers the results, so that a text is scanned once however often it comes."""
 
     def __init__(self, secrets: Sequence[str], kept_chars: int) -> None:
         self._secrets = secrets
@@ -33,7 +33,7 @@ class MaskCache:
 
 
 def start_of(text: str, limit: int) -> str:
-    """Cuts before masking. It ends between words, since half of a credential would no longer be known for one."""
+    """The start of a text that is yet to be masked. It ends between words: half a credential would go unnoticed."""
     if len(text) <= limit:
         return text
     kept = text[: limit + 1]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from skills_store.guard.finding import ADVICE, Objection
-from skills_store.guard.searching import stepwise
+from skills_store.guard.objection import ADVICE, Objection
+from skills_store.guard.stepwise import stepwise
 from skills_store.guard.values import is_stand_in, looks_random
 
 # A pattern that can fail after an open-ended run starts only at the beginning of a run, which keeps the time linear.
@@ -60,7 +60,7 @@ _LONG_RUN = b"\1" * SHORTEST
 
 
 def marked_tokens(text: str, ascii_text: bytes) -> Iterator[Objection]:
-    """`ascii_text` has one byte for each character of `text`."""
+    """The tokens of a known issuer in the text. `ascii_text` has one byte for each character of `text`."""
     # Ordinary text has few long unbroken runs, and finding them costs far less than any pattern.
     runs = ascii_text.translate(_IN_RUN) + b"\0"
     end = 0

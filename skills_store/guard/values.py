@@ -4,7 +4,7 @@ import re
 from itertools import pairwise, product
 from string import ascii_letters, digits
 
-from skills_store.guard.finding import Level
+from skills_store.guard.objection import Level
 
 JUDGED_CHARS = 200
 
@@ -88,7 +88,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20,}")
 
 
 def is_stand_in(value: str) -> bool:
-    """Visibly not the real thing: cut short, crossed out, or saying so."""
+    """Whether the value is visibly not the real thing: cut short, crossed out, or saying so."""
     lower = value.lower()
     joined = lower.replace("-", "").replace("_", "")
     return bool(_ELIDED.search(value) or _STAND_IN.search(lower) or _SPLIT_STAND_IN.search(joined))
@@ -158,7 +158,7 @@ def describes(value: str) -> bool:
 
 
 def _is_chosen(value: str) -> bool:
-    """Shaped as password rules make people write them: letters with digits, and capitals or signs."""
+    """Whether the value is shaped as password rules make people write them: eight or more, with letters and digits."""
     if len(value) < 8 or not value.isascii() or _NAME.fullmatch(value):
         return False
     if _CODE.fullmatch(value) and re.search(r"[.(\[<]", value):

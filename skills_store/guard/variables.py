@@ -18,7 +18,7 @@ _SEPARATOR = re.compile(r"[\n,]|\\n")
 
 
 def secrets_in(name: str, value: str) -> Iterator[str]:
-    """The whole value or parts of it. Hosts, ids, paths and ordinary words are none."""
+    """The secrets in a variable: its whole value, or parts of it. Hosts, ids, paths and ordinary words are none."""
     name, value = name.lower(), value.strip()
     if name in ("pwd", "oldpwd") or _PATH.fullmatch(value) or (os.sep in value and os.path.exists(value)):
         return

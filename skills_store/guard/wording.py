@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from skills_store.guard.finding import Objection
-from skills_store.guard.searching import pieces
+from skills_store.guard.objection import Objection
+from skills_store.guard.stepwise import pieces
 from skills_store.markdown.fences import fence_offsets
 
 
@@ -186,7 +186,7 @@ _OPEN_QUOTE = re.compile(r"""['‘“«„/](?<!\w['‘])(?<!\W/)(?<!^/)[^'’�
 
 
 def plain(text: str) -> str:
-    """Lower case, with look-alike letters and emphasis undone. Lines stay where they are."""
+    """The text in lower case, with look-alike letters and emphasis undone. Lines stay where they are."""
     lowered = (unicodedata.normalize("NFKC", piece).lower().replace("’", "'") for piece in pieces(text))
     return "".join(_EMPHASIS.sub("", piece) if "*" in piece or "_" in piece else piece for piece in lowered)
 

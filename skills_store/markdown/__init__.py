@@ -1,1 +1,1 @@
-"""Markdown's structure: code, prose, steps, sections, links and pictures."""
+"""Markdown's structure: code, steps, sections, links and pictures."""

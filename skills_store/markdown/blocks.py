@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-LINE_END = re.compile(r"\r\n?|\n")
+from skills_store.lines import LINE_END
 
 _FENCE = re.compile(r"(?P<lead>[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(?P<mark>`{3,}+(?=[^`]*$)|~{3,})")
 _LIST_ITEM = re.compile(r"[ \t]*+(?:[-*+]|\d{1,9}[.)])\s")
@@ -35,7 +35,7 @@ class Block:
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
-    """Every line is in one block. A fence that is left open is closed."""
+    """The text's blocks, which hold each of its lines once. A fence that is left open is closed."""
     lines = LINE_END.split(markdown)
     start, in_list = 0, False
     while start < len(lines):

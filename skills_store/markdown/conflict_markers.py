@@ -11,7 +11,7 @@ _TEACHES = re.compile(r"(?:merge|git|rebase|resolv\w{1,3}(?: the| an?)?)[ -]conf
 
 
 def conflict_in(text: str) -> Problem | None:
-    """Markers in a code block count too, unless the text is about conflicts and so shows them as an example."""
+    """The error for the first conflict's markers, or None. Those in code count, unless the text is about conflicts."""
     if "<<<<<<<" not in text:
         return None
     fences, opened = fence_offsets(text[: text.rindex("<<<<<<<")]) if _TEACHES.search(text) else [], None

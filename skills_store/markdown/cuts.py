@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from itertools import repeat
 
-from skills_store.markdown.blocks import LINE_END, Block, indent_of, read_blocks
+from skills_store.lines import LINE_END
+from skills_store.markdown.blocks import Block, indent_of, read_blocks
 
 _TITLE = re.compile(r"[ \t>]*+(?:#{1,6}\s|(\*\*|__)(?:(?!\1).)++\1:?\s*$)")  # or a line that is all bold
 _UNDERLINE = re.compile(r" {0,3}(?:=++|-++)\s*$")
@@ -54,7 +55,7 @@ def opening(text: str, limit: int) -> str:
 
 
 def pieces_of(blocks: Iterable[Block], room: int, ends: Iterator[str] | None = None) -> list[Piece]:
-    """`ends` gives each line's end. No piece is longer than an eighth of `room`, plus a line end."""
+    """The blocks in pieces of at most an eighth of `room`, plus a line end. `ends` gives each line's end."""
     ends = ends or repeat("\n")
     pieces = []
     for block, number, line, cut in _lines(blocks, room):
@@ -155,6 +156,6 @@ def _words(line: str, cut: Cut, room: int, *, may_wrap: bool) -> list[tuple[str,
 
 
 def _within_a_word(line: str, start: int, end: int) -> int:
-    """Not inside an entity, nor before an @, which would then start a mention."""
+    """Where to cut a long word: not inside an entity, nor before an @, which would then start a mention."""
     end = max(line.rfind(" ", start, end) + 1, line.rfind("&", max(start + 1, end - 5), end), 0) or end
     return end - 1 if line[end] == "@" and end - 1 > start else end

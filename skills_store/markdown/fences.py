@@ -25,7 +25,7 @@ def blocks(text: str) -> "list[Token]":
 
 @cache
 def _parser(preset: str, rule: str, without: tuple[str, ...] = ()) -> "MarkdownIt":
-    """Kept, since each one leaves 200 KiB that only a collection frees."""
+    """A parser with these rules. It is cached, since each one leaves 200 KiB that only a collection frees."""
     from markdown_it import MarkdownIt  # most commands and turns never need it
 
     parser = MarkdownIt(preset).enable(rule).disable(without)
@@ -34,7 +34,7 @@ def _parser(preset: str, rule: str, without: tuple[str, ...] = ()) -> "MarkdownI
 
 
 def close_fence(text: str) -> str:
-    """A code block that is left open, or was cut, would swallow what follows it."""
+    """The text with its last code block closed. One that is left open, or was cut, would swallow what follows."""
     lines = [line for line in text.split("\n") if line.lstrip(" ").startswith(("```", "~~~"))]
     if not lines:
         return text
@@ -49,5 +49,5 @@ def fence_offsets(text: str, max_indent: int = 2**20) -> list[int]:
 
 
 def outside_code(message: str) -> str:
-    """With a space for each piece of code. In chat, unlike in Markdown, ``` opens and closes in mid-line."""
+    """The message with a space for each piece of code. In chat, unlike in Markdown, ``` also works in mid-line."""
     return _CHAT_CODE.sub(" ", message)

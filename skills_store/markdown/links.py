@@ -61,7 +61,7 @@ class PageLink:
 
 
 def links_in(text: str) -> list[PageLink]:
-    """Outside code. Pictures, addresses on the web and places within the same text are left out."""
+    """The text's links outside code, but for pictures, addresses on the web and places within the same text."""
     return list(islice(_links(text), MOST_LINKS)) if may_have_links(text) else []
 
 
@@ -70,7 +70,7 @@ def may_have_links(text: str) -> bool:
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
-    """Those that may have a link. The full pattern is ten times slower than the hint."""
+    """The spans of the paragraphs that may have a link. The full pattern is ten times slower than the hint."""
     stop = 0
     while hint := _HINT.search(text, stop):
         start, stop = max(text.rfind("\n\n", stop, hint.start()), stop), text.find("\n\n", hint.end())
@@ -127,12 +127,12 @@ class Pages:
         return next((name for name in names if name in skills and (by_name or name not in self._origins)), None)
 
     def resolve_all(self, text: str, source: str, skills: Container[str]) -> dict[str, str]:
-        """By each link's target as it is written."""
+        """The other skills that the text links to, by each link's target as it is written."""
         found = {link.target: self.resolve(link, source, skills) for link in links_in(text)}
         return {target: name for target, name in found.items() if name and name != source}
 
     def _meant(self, link: PageLink, origins: list[str]) -> Iterator[Page]:
-        """Likeliest first."""
+        """The pages that the link may mean, likeliest first."""
         named = tuple(part for part in _page(link.path) if part != "..")
         rooted = link.path.startswith("/")
         # A site serves `a/b.md` as `a/b/`, so its authors also write links from there.
@@ -156,7 +156,7 @@ class Pages:
 
 
 def with_skill_names(text: str, skills: Mapping[str, str]) -> tuple[str, list[str]]:
-    """For chat, where a relative link is dead: each that `skills` has names its skill. Gives those skills too."""
+    """The text with a skill's name in place of each link in `skills`, which is dead in chat; and those names."""
     pieces, done, named = [], 0, []
     for link in links_in(text) if skills else ():
         if name := skills.get(link.target):

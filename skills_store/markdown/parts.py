@@ -20,7 +20,7 @@ class Part:
 
 
 def parts_of(body: str) -> list[Part]:
-    """Line by line, since a full parse of a long text can take seconds."""
+    """The parts of a skill's body, read line by line, since a full parse of a long text can take seconds."""
     body = body.replace("\r\n", "\n")
     fences, offset, in_code = set(fence_offsets(body)), 0, False
     found: list[tuple[Part, list[str]]] = [(Part("", None, ""), [])]

@@ -18,7 +18,7 @@ class Section:
 
 
 def sections_of(body: str, size: int) -> list[Section]:
-    """They add up to the text. Each ends before a heading if it can, and inside code or a line only if it must."""
+    """Sections that add up to the text. Each ends before a heading if it can, and in code or a line only if it must."""
     fences = fence_offsets(body)
     headings = {
         found.start() - 1: found[1].strip(" #*")

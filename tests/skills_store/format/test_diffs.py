@@ -47,6 +47,19 @@ def test_a_small_change_in_a_large_repetitive_file_stays_small():
     assert (change.added, change.removed) == (1, 0)
 
 
+def test_sections_that_swap_places_are_not_cut_up_at_their_blank_lines_and_fences():
+    drain, restart = (
+        f"## {step}\n\n```\nkubectl {step}\n```\n\nWait for the {step}.\n\n" for step in ("drain", "restart")
+    )
+    rows = diff((drain + restart).encode(), (restart + drain).encode()).text.splitlines()[1:]
+    assert sorted(re.findall(r"[+-]+", "".join(row[0] for row in rows))) == ["+" * 8, "-" * 8]
+
+
+def test_a_stretch_that_is_too_long_to_compare_shows_as_replaced():
+    change = diff(b"top\n" + b"a\nb\n" * 5000, b"top\n" + b"b\na\n" * 5000)
+    assert (change.added, change.removed) == (10_000, 10_000)
+
+
 LINES = st.lists(st.sampled_from("abcdefghij"), max_size=30)
 
 

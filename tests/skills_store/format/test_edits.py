@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_store.format.document import decode, parse
-from skills_store.format.edits import compose, patch, rename
+from skills_store.format.edits import PatchError, compose, patch, rename
 from skills_store.problems import UnusableError
 
 OLD = b"""---
@@ -102,6 +102,15 @@ def test_an_ambiguous_patch_names_the_lines_unless_all_are_meant():
     with pytest.raises(UnusableError, match="2 times"):
         patch(b"Say aaa", "aa", "b")
     assert patch(OLD, "Restart", "Stop", replace_all=True) == OLD.replace(b"Restart", b"Stop")
+
+
+def test_a_failed_patch_can_be_told_in_a_callers_own_words():
+    with pytest.raises(PatchError) as failed:
+        patch(b"Wait.\nWait.\n", "Wait", "Go")
+
+    fault = "occurs 2 times (lines 1, 2). Include more of the text around it"
+    assert str(failed.value) == f"old_text {fault}, or set replace_all."
+    assert failed.value.worded("The text") == f"The text {fault}."
 
 
 def test_a_near_miss_changes_nothing_and_shows_the_nearest_text():

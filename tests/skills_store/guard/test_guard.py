@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_store.guard import MASK, mask, scan
-from skills_store.guard.searching import STEP
+from skills_store.guard.stepwise import STEP
 from tests.support.credentials import generated
 
 CORPUS = Path(__file__).parents[4] / "shared" / "corpus"

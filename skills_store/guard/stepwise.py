@@ -8,7 +8,7 @@ _PIECE = re.compile(rf"(?s:.{{1,{STEP}}})[^ \n]{{0,{STEP}}}")
 
 
 def stepwise(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """For `finditer`: each match holds the pattern's next as its group 1, or is a step of text without one."""
+    """The pattern for `finditer` in short steps: a match holds it as group 1, or is a step of text without it."""
     return re.compile(rf"(?s:.{{0,{STEP}}}?)({pattern})|(?s:.{{1,{STEP}}})", flags)
 
 
