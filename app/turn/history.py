@@ -14,6 +14,9 @@ from app.review.cards import ALERT_NOTE, READ
 from app.turn.delivery import FOOTERS
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
+from state.db.database import Database
+from state.records import posts
+from state.records.posts import NO_SKILLS, GivenSkills
 
 MESSAGES = 300  # the first, and the latest
 _ASKS = re.compile(r"[?？]|\b(?:reply|confirm|choose|let me know|tell me|say)\b", re.IGNORECASE)
@@ -74,11 +77,12 @@ def answers_to_bots(history: Sequence[HistoryMessage]) -> int:
 
 @dataclass(repr=False)
 class History:
-    _chat: Chat
-    _directory: Directory
-    _permissions: Permissions
-    _aliases: Aliases
-    _secrets: Sequence[str]
+    chat: Chat
+    directory: Directory
+    permissions: Permissions
+    aliases: Aliases
+    secrets: Sequence[str]
+    database: Database | None = None
 
     async def read(self, turn: Turn, *, whole: bool = False, capped: bool = True) -> list[HistoryMessage]:
         """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""
@@ -86,7 +90,7 @@ class History:
         if message.thread == message.ts and not whole:
             return []
         try:
-            thread = await self._chat.thread(self._aliases.current(message.channel), message.thread)
+            thread = await self.chat.thread(self.aliases.current(message.channel), message.thread)
         except ChatRefusedError as error:
             progress.untrusted = True
             progress.notes["thread"] = f"I could not read the rest of this thread ({error})."
@@ -102,6 +106,7 @@ class History:
             await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
+        given = await self._skills_given(turn, earlier)
         return [
             HistoryMessage(
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
@@ -109,8 +114,8 @@ class History:
                 by_bot=bool(each.bot_name),
                 files=each.files,
                 notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
-                read=tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
-                is_card=ALERT_NOTE in each.notes,
+                read=given.get(each.ts, NO_SKILLS).names,
+                is_card=given.get(each.ts, NO_SKILLS).is_card,
                 ts=each.ts,
                 written=float(each.edited or each.ts),
             )
@@ -119,18 +124,31 @@ class History:
         ]
 
     async def spelled(self, text: str) -> str:
-        return await self._directory.with_names(await masked(text, self._secrets))
+        return await self.directory.with_names(await masked(text, self.secrets))
+
+    async def _skills_given(self, turn: Turn, earlier: list[ThreadMessage]) -> dict[str, GivenSkills]:
+        """What our posts in the thread gave, by their `ts`."""
+        if self.database is None:
+            return {
+                each.ts: GivenSkills(
+                    tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
+                    ALERT_NOTE in each.notes,
+                )
+                for each in earlier
+            }
+        found, here = await self.database.read(posts.skills_given, turn.trigger.thread), turn.job.claim.channel
+        return {ts: given for (channel, ts), given in found.items() if self.aliases.first(channel) == here}
 
     async def _is_trusted(self, turn: Turn, earlier: list[ThreadMessage]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):
             return False
-        approvers = self._permissions.rules(turn.access.own).approvers
+        approvers = self.permissions.rules(turn.access.own).approvers
         for author in {each.author for each in earlier if not each.ours}:
-            if not await self._permissions.surely_approves(author, approvers):
+            if not await self.permissions.surely_approves(author, approvers):
                 return False
         return True
 
     async def _name(self, user: str) -> str:
         with suppress(ChatRefusedError):
-            return (await self._directory.actor(user)).name
+            return (await self.directory.actor(user)).name
         return user

@@ -73,12 +73,14 @@ posts = Table(
     "posts",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("subject", Text, index=True),  # the proposal or call that this is a card of
+    Column("subject", Text, index=True),  # the approval that this is a card of
     Column("channel", Text, nullable=False),
-    Column("thread", Text),
+    Column("thread", Text, index=True),
     Column("ts", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("recheck_at", Double),  # when to look for a duplicate, if its work was resumed
+    Column("skills", Text),  # the names of those that it gave, as JSON
+    Column("is_alert_card", Boolean, nullable=False, server_default=false()),
     Index("posts_to_recheck", "recheck_at", sqlite_where=_TO_RECHECK, postgresql_where=_TO_RECHECK),
 )
 
@@ -159,85 +161,33 @@ vectors = Table(
     Column("numbers", LargeBinary, nullable=False),
 )
 
-proposals = Table(
-    "proposals",
+approvals = Table(
+    "approvals",
     metadata,
     Column("id", Text, primary_key=True),
     Column("key", Text, nullable=False, unique=True),
     Column("work", Text, nullable=False, index=True),
-    Column("scope", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("action", Text, nullable=False),
+    Column("kind", Text, nullable=False),
     Column("author", Text, nullable=False),
     Column("channel", Text, nullable=False),
-    Column("thread", Text),
-    Column("inherited", Boolean, nullable=False),
-    Column("send_to", Text),
+    Column("status", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
-    Column("status", Text, nullable=False),
     Column("announced", Boolean, nullable=False),
+    Column("reopened", Boolean, nullable=False),
+    Column("thread", Text),
     Column("decider", Text),
     Column("note", FreeText),
-    Column("revision", BigInteger),
-    Column("reason", FreeText),
-    Column("warnings", FreeText, nullable=False),
-    Column("before", LargeBinary),
+    Column("scope", Text),  # this and the next two are what some kinds are looked up by
+    Column("name", Text),
+    Column("card", Text, index=True),
+    Column("details", Text, nullable=False),  # its kind's other fields, as JSON
+    Column("before", LargeBinary),  # a skill's texts come last, so that SQLite reads the others without them
     Column("after", LargeBinary),
-    Column("skill", BigInteger),
-    Index("proposals_open", "announced", "scope"),
+    Index("approvals_open", "announced", "scope", "name"),
+    Index("approvals_by_skill", "scope", "name"),
 )
-
-calls = Table(
-    "calls",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("key", Text, nullable=False, unique=True),
-    Column("work", Text, nullable=False, index=True),
-    Column("author", Text, nullable=False),
-    Column("channel", Text, nullable=False),
-    Column("thread", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("expires_at", Double, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("announced", Boolean, nullable=False, index=True),
-    Column("decider", Text),
-    Column("note", FreeText),
-    Column("tool", Text, nullable=False),
-    Column("shown", FreeText, nullable=False),
-    Column("paused", Text),
-    Column("outcome", Text),
-    Column("description", FreeText),
-)
-
-flags = Table(
-    "flags",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("key", Text, nullable=False, unique=True),
-    Column("work", Text, nullable=False, index=True),
-    Column("author", Text, nullable=False),
-    Column("channel", Text, nullable=False),
-    Column("thread", Text),
-    Column("at", Double, nullable=False),
-    Column("expires_at", Double, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("announced", Boolean, nullable=False),
-    Column("decider", Text),
-    Column("note", FreeText),
-    Column("scope", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("called", Text, nullable=False),
-    Column("reason", FreeText),
-    Column("link", Text),
-    Column("quoted", FreeText),
-    Column("revision", BigInteger),
-    Column("card", Text),
-    Column("news", Text),
-    Column("reopened", Boolean, nullable=False, server_default=false()),
-    Index("flags_by_card", "card"),
-    Index("flags_open", "announced", "scope", "name"),
-)
+proposals = calls = approvals
 
 drafts = Table(
     "drafts",

@@ -9,7 +9,6 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.worker import Worker
 from sqlalchemy import Connection, text
 
-from state.cleanup.retention import DAY
 from state.db.database import Database
 from state.db.engines import POSTGRES_TIMEOUTS
 from state.errors import DatabaseError
@@ -23,6 +22,7 @@ log = structlog.get_logger()
 TASK = "work"
 POLL_S = 0.2  # for jobs that another replica has set free
 CLEANUP_S = 3  # at a drain, for work that was taken over to delete its duplicate post
+_NEVER_S = 86_400  # for procrastinate's own timers that are not wanted
 
 _JOBLESS = text("""
     SELECT id, channel, thread, asker FROM inbox WHERE finished_at IS NULL AND NOT EXISTS (
@@ -125,11 +125,11 @@ class SharedQueue:
                 self._app,
                 concurrency=2 * self._slots,  # `Jobs` shares them between turns and other work
                 fetch_job_polling_interval=POLL_S,
-                abort_job_polling_interval=DAY,
+                abort_job_polling_interval=_NEVER_S,
                 shutdown_graceful_timeout=self._drain_s,
                 install_signal_handlers=False,
-                update_heartbeat_interval=DAY,  # its own heartbeat ends at an outage or a drain; `_watch` sends ours
-                stalled_worker_timeout=DAY,  # a replica that was only paused stays on the register
+                update_heartbeat_interval=_NEVER_S,  # its own ends at an outage or a drain; `_watch` sends ours
+                stalled_worker_timeout=_NEVER_S,  # a replica that was only paused stays on the register
             )
             try:
                 await self._worker.run()  # type: ignore[no-untyped-call]

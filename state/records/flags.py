@@ -1,79 +1,99 @@
 """The flags on skills. A flag belongs to a text, and waits whenever that is live, until an approver dismisses it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from secrets import token_hex
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from state.db.tables import flags, revisions
-from state.records import approvals, audit
-from state.records.approvals import Flag, Status
+from state.db import tables
+from state.records import approvals, audit, revisions
+from state.records.approval_kinds import DORMANT, Flag, Status
+from state.records.approvals import WAITING
 
-DORMANT = (Status.FIXED, Status.DELETED)  # its text is not live just now
-
-_waiting = approvals.is_waiting(flags)
-_COUNT = select(func.count()).where(_waiting, flags.c.scope == bindparam("scope"), flags.c.name == bindparam("name"))
+_columns = tables.approvals.c
+_IS_WAITING = WAITING & (_columns.kind == Flag.kind)
+_COUNT = select(func.count()).where(
+    _IS_WAITING, _columns.scope == bindparam("scope"), _columns.name == bindparam("name")
+)
 
 
 def waiting(connection: Connection, scope: str, name: str | None = None) -> list[Flag]:
-    """The latest first."""
-    return _latest_first(connection, _waiting, _on(scope, name))
+    """The flags that wait on a skill, or on any skill of the scope, latest first."""
+    return approvals.where(connection, Flag, WAITING, _on(scope, name))[::-1]
+
+
+def all_waiting(connection: Connection) -> frozenset[tuple[str, str]]:
+    """The scope and the id of every flag that waits."""
+    return frozenset(connection.execute(select(_columns.scope, _columns.id).where(_IS_WAITING)).tuples())
+
+
+def count(connection: Connection, scope: str, name: str) -> int:
+    """How many flags wait on a skill."""
+    return connection.scalar(_COUNT, {"scope": scope, "name": name}) or 0
 
 
 def on_card(connection: Connection, card: str) -> list[Flag]:
-    """The latest first."""
-    return _latest_first(connection, flags.c.card == card)
+    """The flags that share a card, latest first."""
+    return approvals.where(connection, Flag, _columns.card == card)[::-1]
 
 
 def in_news(connection: Connection, flag: Flag) -> list[Flag]:
-    """Those that ended or came back together with this one."""
-    return _latest_first(connection, flags.c.news == flag.news, flags.c.status == flag.status) if flag.news else [flag]
+    """The flags that ended or came back together with this one, latest first."""
+    if not flag.news:
+        return [flag]
+    alike = approvals.where(connection, Flag, _on(flag.scope, flag.name), _columns.status == flag.status)
+    return [each for each in reversed(alike) if each.news == flag.news]
+
+
+def with_card(connection: Connection, flag: Flag, same_text: Collection[int]) -> Flag:
+    """The flag with the card of its text's other flags, or a new one. A card stays behind at a move, as readers do."""
+    on = (connection, flag.scope, flag.name)
+    others = waiting(*on) if flag.status == Status.PENDING else _dormant(*on, same_text)
+    card = next((each.card for each in others if each.card_scope == flag.scope), flag.id)
+    return replace(flag, card=card, card_scope=flag.scope)
 
 
 def card_for(connection: Connection, flag: Flag, same_text: Collection[int]) -> str:
-    """The card of that text's other flags, or a new one. A card stays behind at a move, since its readers do."""
-    its_text = _waiting if flag.status == Status.PENDING else flags.c.status.in_(DORMANT) & _about(same_text)
-    found = connection.scalars(select(flags.c.card).where(_on(flag.scope, flag.name), its_text).distinct())
-    return next((card for card in found if card_is_in(card, flag.scope)), f"{flag.scope} {flag.id}")
+    card = with_card(connection, flag, same_text).card
+    return f"{flag.scope} {card}" if card == flag.id else card
 
 
 def card_is_in(card: str, scope: str) -> bool:
     return card.startswith(f"{scope} ")
 
 
-def count(connection: Connection, scope: str, name: str) -> int:
-    return connection.scalar(_COUNT, {"scope": scope, "name": name}) or 0
-
-
 def end(connection: Connection, scope: str, name: str, status: Status, by: str, **values: object) -> int:
-    """Ends all that wait on the skill, as one piece of news. Gives their number."""
+    """Ends all that wait on the skill, as one piece of news. Returns their number."""
     news, ended = token_hex(12), waiting(connection, scope, name)
     return sum(approvals.settle(connection, flag, status, by, news=news, **values) for flag in ended)
 
 
 def reopen(connection: Connection, scope: str, name: str, same_text: Collection[int], revision: int) -> None:
-    """Their text is live again. That is news only if their end was."""
-    dormant = update(flags).where(_on(scope, name), flags.c.status.in_(DORMANT), _about(same_text))
-    back = {"status": Status.PENDING, "decider": None, "announced": False, "news": token_hex(12), "revision": revision}
-    reopened = dormant.values(**back, reopened=flags.c.announced | flags.c.reopened)
-    for author in connection.scalars(reopened.returning(flags.c.author)).all():
-        audit.record(connection, "reopened", author, scope=scope, name=name)
+    """Makes the flags on a text that is live again wait again. That is news only if their end was."""
+    news = token_hex(12)
+
+    def reopened(now: Flag) -> Flag:
+        again = replace(now, status=Status.PENDING, decider=None, announced=False, news=news, revision=revision)
+        return replace(again, reopened=now.announced or now.reopened) if now.status in DORMANT else now
+
+    for flag in _dormant(connection, scope, name, same_text):
+        if approvals.change(connection, flag, reopened):
+            audit.record(connection, "reopened", flag.author, scope=scope, name=name)
 
 
 def move(connection: Connection, old: tuple[str, str], scope: str, name: str) -> None:
-    """After its history. Those of a deleted skill that had the old name stay there, as its revisions do."""
-    left = select(revisions.c.id).where(revisions.c.id == flags.c.revision, revisions.c.scope == old[0])
-    stays = left.where(revisions.c.name == old[1]).exists()
-    connection.execute(update(flags).where(_on(*old), ~stays).values(scope=scope, name=name))
+    """Takes flags to where their skill's history has gone. Those of a deleted skill that had the old name stay."""
+    left = {each.id for each in revisions.under_name(connection, *old)}
+    for flag in approvals.where(connection, Flag, _on(*old)):
+        if flag.revision not in left:
+            approvals.amend(connection, flag, scope=scope, name=name)
 
 
-def _latest_first(connection: Connection, *conditions: ColumnElement[bool]) -> list[Flag]:
-    return sorted(approvals.where(connection, Flag, *conditions), key=lambda flag: -flag.at)
-
-
-def _about(texts: Collection[int]) -> ColumnElement[bool]:
-    return flags.c.revision.in_(texts)
+def _dormant(connection: Connection, scope: str, name: str, texts: Collection[int]) -> list[Flag]:
+    found = approvals.where(connection, Flag, _on(scope, name), _columns.status.in_(DORMANT))
+    return [flag for flag in found if flag.revision in texts]
 
 
 def _on(scope: str, name: str | None) -> ColumnElement[bool]:
-    return (flags.c.scope == scope) & (flags.c.name == name) if name else flags.c.scope == scope
+    return (_columns.scope == scope) & (_columns.name == name) if name else _columns.scope == scope

@@ -122,6 +122,11 @@ def is_known(connection: Connection, key: str) -> bool:
     return connection.scalar(_KNOWN, {"key": key}) is not None
 
 
+def outcome_of(connection: Connection, key: str) -> str | None:
+    """How the work ended, or None if it has not."""
+    return connection.execute(select(inbox.c.outcome).where(inbox.c.key == key)).scalar()
+
+
 def is_recent(connection: Connection, prefix: str, seconds: float) -> bool:
     """Whether a key that starts so was stored just now."""
     recent = select(inbox.c.id).where(inbox.c.stored_at > time.time() - seconds)

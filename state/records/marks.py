@@ -7,8 +7,8 @@ from typing import Self
 
 from sqlalchemy import Connection, func, select
 
-from state.db.tables import alerts, flags, git_lags, git_remotes, turns
-from state.records import approvals, channels, revisions, tracking
+from state.db.tables import alerts, git_lags, git_remotes, turns
+from state.records import channels, flags, revisions, tracking
 from state.records.alerts import Outcome
 
 # A known alert that fires again changes only a count, which can wait an hour. So can a review that falls due.
@@ -36,11 +36,10 @@ class Marks:
     @classmethod
     def read(cls, connection: Connection, remotes: Collection[str]) -> Self:
         now, lagging = time.time(), connection.scalars(_MAY_LAG).all()
-        waiting = connection.execute(select(flags.c.scope, flags.c.id).where(approvals.is_waiting(flags)))
         return cls(
             now // _HOUR,
             revisions.all_versions(connection),
-            frozenset((scope, flag) for scope, flag in waiting),
+            flags.all_waiting(connection),
             {scope: frozenset(tracking.lags(connection, scope, remotes, now).items()) for scope in lagging},
             tuple({row[0]: tuple(row) for row in connection.execute(each)} for each in _OF_CHANNELS),
             channels.all_aliases(connection),

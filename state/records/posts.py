@@ -1,9 +1,10 @@
 """Which message stands for each thing that we had to say."""
 
+import json
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, case, select, update
+from sqlalchemy import Connection, bindparam, case, select, update
 
 from state.db.database import built_once
 from state.db.tables import posts
@@ -18,7 +19,17 @@ class Post:
     ts: str
 
 
+@dataclass(frozen=True, slots=True)
+class GivenSkills:
+    """The skills that an answer or an alert's card came from."""
+
+    names: tuple[str, ...] = ()
+    is_card: bool = False  # under an alert, so it has only their first steps
+
+
+NO_SKILLS = GivenSkills()
 _POSTS = select(posts.c.channel, posts.c.thread, posts.c.ts)
+_GIVING = select(posts).where(posts.c.thread == bindparam("thread"), posts.c.skills.is_not(None))
 _RECORD = built_once(posts, lambda insert: insert.on_conflict_do_nothing().returning(posts.c.key))
 
 
@@ -27,12 +38,19 @@ def find(connection: Connection, key: str) -> Post | None:
     return None if row is None else Post(*row)
 
 
-def record(connection: Connection, key: str, post: Post, subject: str | None) -> Post:
-    """Gives the post that counts, which is the first one recorded under the key."""
+def record(connection: Connection, key: str, post: Post, subject: str | None, given: GivenSkills = NO_SKILLS) -> Post:
+    """Returns the post that counts, which is the first one recorded under the key."""
     row = {"key": key, "subject": subject, "channel": post.channel, "thread": post.thread, "ts": post.ts}
-    if connection.scalar(_RECORD(connection), {**row, "at": time.time()}):
+    about = {"skills": json.dumps(given.names) if given.names else None, "is_alert_card": given.is_card}
+    if connection.scalar(_RECORD(connection), {**row, **about, "at": time.time()}):
         return post
     return find(connection, key) or post
+
+
+def skills_given(connection: Connection, thread: str) -> dict[tuple[str, str], GivenSkills]:
+    """What the posts in a thread gave, by the id that its channel had then and each post's `ts`."""
+    rows = connection.execute(_GIVING, {"thread": thread})
+    return {(row.channel, row.ts): GivenSkills(tuple(json.loads(row.skills)), row.is_alert_card) for row in rows}
 
 
 def recheck(connection: Connection, key: str, in_s: float) -> None:
@@ -46,7 +64,7 @@ def due_for_recheck(connection: Connection) -> list[str]:
 
 
 def take_for_recheck(connection: Connection, key: str) -> Post | None:
-    """Puts its next look at four times its age. Gives nothing if another replica has just done so."""
+    """Puts its next look at four times its age. None if another replica has just done so."""
     now = time.time()
     age = now - posts.c.at
     due = update(posts).where(posts.c.key == key, posts.c.recheck_at <= now)

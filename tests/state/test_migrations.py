@@ -1,7 +1,14 @@
-from sqlalchemy import create_engine, text
+from dataclasses import asdict, replace
+from itertools import product
+
+import pytest
+from sqlalchemy import MetaData, Table, create_engine, text
 
 from state.db import schema
-from state.records import revisions
+from state.db.engines import postgres_engine, sqlite_engine
+from state.records import approvals, posts, revisions
+from state.records.approval_kinds import Conflict, Flag, HeldCall, Preview, Proposal, Status
+from state.records.posts import GivenSkills
 
 ADD = text("""
     INSERT INTO revisions (scope, name, number, action, author, at, digest, skill, series)
@@ -22,3 +29,69 @@ def test_revisions_that_a_replica_of_the_first_release_wrote_get_their_skill():
 
         assert placed("a") == [(1, 1), (2, 1), (3, 3), (4, 3)]
         assert placed("b") == [(1, 5), (2, 5)]
+
+
+@pytest.fixture
+def old(database_url, tmp_path):
+    """A connection to a database of schema 0009."""
+    engine = postgres_engine(database_url, 30) if database_url else sqlite_engine(tmp_path)
+    with engine.begin() as connection:
+        schema.migrate(connection, "0009")
+        yield connection
+    engine.dispose()
+
+
+def store(connection, name, rows):
+    table = Table(name, MetaData(), autoload_with=connection)
+    connection.execute(table.insert(), [{key: row[key] for key in row if key in table.c} for row in rows])
+
+
+ASKED = {"key": "", "work": "C1:1.0", "author": "U1", "channel": "C1", "thread": "1.0", "at": 1.5, "expires_at": 2.5}
+CHANGE = ASKED | {"scope": "agent", "name": "a", "action": "update", "inherited": True, "reason": "Ünïcode \\u0000"}
+CHANGE |= {"warnings": "one\ntwo", "before": b"\xff\0", "after": b"new", "revision": 2**41, "skill": 3}
+CALL = HeldCall(**ASKED, tool="restart", shown='restart "web"', paused='{"holds":["agent/a"]}', description="Restarts.")
+FLAG = Flag(**ASKED, scope="agent", name="b", called="a", reason="Old.", link="https://x", quoted="Hi", card="1f")
+EVERY_SHAPE = {
+    "proposals": [
+        Proposal(**CHANGE),
+        Proposal(**CHANGE | {"work": "terminal:1f", "thread": None}, from_terminal=True),
+        Conflict(**CHANGE | {"work": "git", "author": "git", "after": None}),
+        Preview(**CHANGE, send_to="scope"),
+    ],
+    "calls": [CALL, replace(CALL, paused=None, outcome="call_failed")],
+    "flags": [FLAG, replace(FLAG, card="channel/T1/C1 1f", card_scope="channel/T1/C1", news="2e", reopened=True)],
+}
+
+
+def test_approvals_of_every_kind_and_in_every_state_come_through_whole(old):
+    expected = []
+    for table, shapes in EVERY_SHAPE.items():
+        states = product([*shapes, *(each.blanked() for each in shapes)], Status, (False, True))
+        made = [
+            replace(
+                each, id=f"{table}{at}", key=f"{table}/{at}", status=status, announced=told, decider="U2", note="No"
+            )
+            for at, (each, status, told) in enumerate(states)
+        ]
+        store(old, table, map(asdict, made))
+        expected += made
+
+    schema.migrate(old)
+
+    assert set(approvals.matching(old)) == set(expected)
+
+
+def test_an_earlier_post_keeps_the_skills_that_its_turn_read_in_their_order(old):
+    store(old, "calls", [asdict(replace(CALL, id="1f"))])
+    read = [("C1:1.0", "zebra"), ("C1:1.0", "apple"), ("alert", "disk-full")]
+    store(old, "reads", [{"turn": it[0], "name": it[1], "scope": "agent", "at": at} for at, it in enumerate(read)])
+    keys = ["C1:1.0/answer", "call:1f/answer", "alert/card", "C1:1.0/answer/1", "C1:1.0/call", "C1:2.0/answer"]
+    store(old, "posts", [{"key": key, "channel": "C1", "thread": "1.0", "ts": key, "at": 1} for key in keys])
+
+    schema.migrate(old)
+
+    assert posts.skills_given(old, "1.0") == {
+        ("C1", "C1:1.0/answer"): GivenSkills(("zebra", "apple")),
+        ("C1", "call:1f/answer"): GivenSkills(("zebra", "apple")),
+        ("C1", "alert/card"): GivenSkills(("disk-full",), is_card=True),
+    }

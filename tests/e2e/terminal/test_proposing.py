@@ -508,7 +508,7 @@ async def test_only_its_author_learns_what_became_of_a_proposal_even_months_late
     assert await statuses() == ["pending", None, None]
     await approve(bot)
     with review.records(bot) as connection:
-        connection.execute(delete(tables.proposals))
+        connection.execute(delete(tables.approvals))
     assert await statuses() == ["approved", None, None]
 
 

@@ -121,7 +121,7 @@ async def test_a_stop_just_after_the_click_keeps_the_call_from_starting(slack, b
     await slack.say("stop", thread=asked)
     await bot.idle()
     with records(bot) as connection:
-        connection.execute(tables.calls.update().values(announced=False))
+        connection.execute(tables.approvals.update().values(announced=False))
     await slack.answer(asked, "restart did not run")
     await bot.idle()
 

@@ -203,7 +203,7 @@ async def test_a_click_in_time_counts_though_the_card_expires_while_it_waits(sla
     await slack.click(card, "Approve", user=APPROVER)
 
     with records(bot) as connection:
-        connection.execute(tables.proposals.update().values(expires_at=time.time()))
+        connection.execute(tables.approvals.update().values(expires_at=time.time()))
         approvals.expire(connection)
     slack.faults.clear()
     await bot.idle()
