@@ -43,13 +43,13 @@ _line = threading.Lock()
 
 
 class BackgroundThreads:
-    """Each kind of work has its own, so that one that is stuck holds up no other."""
+    """The threads for one kind of work, so that a kind that is stuck holds up no other."""
 
     def __init__(self, name: str, count: int = 1) -> None:
         self._threads = ThreadPoolExecutor(count, name)
 
     def run(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> asyncio.Future[T]:
-        """`work` must hold nothing that an answer waits for, other than a transaction."""
+        """Starts `work`, which must hold nothing that an answer waits for, other than a transaction."""
 
         def in_background() -> T:
             _thread.resumed_at = time.monotonic()
@@ -72,7 +72,7 @@ def give_way() -> None:
 
 @contextmanager
 def sharing(*, writes: bool) -> Iterator[None]:
-    """Around a transaction. The background has one at a time, and gives way before it."""
+    """Wraps a transaction. The background has one at a time, and gives way before it."""
     if _thread.resumed_at is not None and not _thread.in_line:
         worked = time.monotonic() - _thread.resumed_at
         _thread.in_line, is_first = True, _line.acquire(timeout=_PATIENCE_S)

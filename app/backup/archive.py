@@ -26,7 +26,7 @@ _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError)
 
 
 class BackupError(Exception):
-    """The message names the cause."""
+    """A backup cannot be made or restored. The message names the cause."""
 
 
 class Manifest(BaseModel):
@@ -66,16 +66,8 @@ def writing(file: IO[bytes], manifest: Manifest) -> Iterator[ArchiveWriter]:
         writer.add(CHECKSUMS, json.dumps(writer.checksums, indent=2).encode())
 
 
-def is_archive(path: Path) -> bool:
-    try:
-        with tarfile.open(path, "r:gz") as tar:
-            first = tar.next()
-    except _DAMAGE:
-        return False
-    return first is not None and first.name == MANIFEST
-
-
 def manifest_of(path: Path) -> Manifest | None:
+    """The archive's manifest, or None if the file is not a backup."""
     try:
         with tarfile.open(path, "r:gz") as tar:
             source = (first := tar.next()) and tar.extractfile(first)
@@ -133,7 +125,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, into: Path) -> str:
 
 
 def _check_release(raw: bytes) -> None:
-    """Before anything else is read, because another release's archive may look damaged to this one."""
+    """Refuses a newer release's archive. This comes first, because the rest of it may look damaged."""
     match json.loads(raw):
         case {"format": int(number)} if number > FORMAT:
             raise BackupError(f"The backup has format {number}, from a newer Skillbook. Upgrade Skillbook.")

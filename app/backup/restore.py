@@ -22,13 +22,13 @@ _SCRATCH = ".restoring-archive"
 
 
 class Restored(Manifest):
-    """It is also the mark's text, so that a rerun can say what the run before it ended."""
+    """What a restore did. It is also the mark's text, so that a rerun can say what the run before it ended."""
 
     ended: Ended = Ended()
 
 
 def restore(database: Database, root: Path, path: Path, *, keep_tokens: bool) -> Restored:
-    """`root` is the skills folder. It may be a volume of its own, so the archive is unpacked inside it."""
+    """Restores into the skills folder `root`. That may be a volume of its own, so the archive is unpacked in it."""
     with database.transaction() as connection:
         allow_pauses(connection)
         if rows.claim_if_empty(connection):
@@ -78,7 +78,7 @@ def _interrupted(root: Path, path: Path) -> Restored:
 
 
 def _clear(root: Path) -> None:
-    """Empty folders, and what an interrupted restore left, are no reason to refuse."""
+    """Removes empty folders and what an interrupted restore left, and refuses anything else."""
     entries = [entry for entry in root.iterdir() if entry.name != RESTORING]
     for entry in entries:
         held = (each.is_symlink() or not each.is_dir() for each in (entry, *entry.rglob("*")))

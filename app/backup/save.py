@@ -14,18 +14,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from app.backup.archive import (
-    FORMAT,
-    SKILLS,
-    ArchiveWriter,
-    BackupError,
-    Manifest,
-    holds_files,
-    is_archive,
-    table_member,
-    writing,
-)
+from app.backup import archive
+from app.backup.archive import SKILLS, ArchiveWriter, BackupError, Manifest
 from app.skills.ledger import Ledger
+from skills_store.disk.atomic import atomic_write
 from skills_store.disk.folder import Listing
 from skills_store.format.document import FILE_NAME
 from skills_store.names import is_name, name_from_folder
@@ -46,35 +38,32 @@ def back_up(database: Database, ledger: Ledger, path: Path) -> Saved:
     _check_place(path, ledger.root)
     listings = {scope.key: ledger.sweep(scope) for scope in ledger.scopes()}  # records the edits made by hand
     saved = Saved()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as scratch:
-        draft = Path(scratch, "archive")
-        draft.touch(0o600)
-        with draft.open("wb") as file, database.snapshot() as connection:
-            manifest = Manifest(
-                format=FORMAT,
-                database_schema=schema.KNOWN[-1],
-                at=datetime.now(UTC),
-                last_ids=rows.last_ids(connection),
-            )
-            with writing(file, manifest) as writer:
-                for name, table in rows.TABLES.items():
-                    with tempfile.TemporaryFile(dir=scratch) as lines:
-                        lines.writelines(rows.dump(connection, table))
-                        writer.add(table_member(name), lines)
-                with ledger.volume.holding(connection, *listings):  # or scripts and notes would be left out in silence
-                    saved.revisions = revisions.total(connection)
-                    _add_skills(writer, connection, ledger.root, listings)
-                    saved.links = _add_other_files(writer, ledger.root, listings)
-                saved.files = sum(name.startswith(f"{SKILLS}/") for name in writer.checksums)
-            file.flush()
-            os.fsync(file.fileno())
-        if not (saved.files or saved.revisions) and holds_files(path):
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as scratch,
+        atomic_write(path, mode=0o600, temporary=Path(scratch, "archive")) as file,
+        database.snapshot() as connection,
+        archive.writing(file, _manifest(connection)) as writer,
+    ):
+        for name, table in rows.TABLES.items():
+            with tempfile.TemporaryFile(dir=scratch) as lines:
+                lines.writelines(rows.dump(connection, table))
+                writer.add(archive.table_member(name), lines)
+        with ledger.volume.holding(connection, *listings):  # or scripts and notes would be left out in silence
+            saved.revisions = revisions.total(connection)
+            _add_skills(writer, connection, ledger.root, listings)
+            saved.links = _add_other_files(writer, ledger.root, listings)
+        saved.files = sum(name.startswith(f"{SKILLS}/") for name in writer.checksums)
+        if not (saved.files or saved.revisions) and archive.holds_files(path):
             raise BackupError(
                 f"There are no skills and no history in {ledger.root.parent}, so {path}, which has some, is left "
                 "alone. Check that these are the bot's settings, or choose another name."
             )
-        draft.replace(path)
     return saved
+
+
+def _manifest(connection: Connection) -> Manifest:
+    last_ids = rows.last_ids(connection)
+    return Manifest(format=archive.FORMAT, database_schema=schema.KNOWN[-1], at=datetime.now(UTC), last_ids=last_ids)
 
 
 def _check_place(path: Path, root: Path) -> None:
@@ -82,7 +71,7 @@ def _check_place(path: Path, root: Path) -> None:
         raise BackupError(f"There is no folder {path.parent}.")
     if path.resolve().is_relative_to(root.resolve()):
         raise BackupError(f"A backup cannot go inside {root}, which it copies.")
-    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_archive(path))):
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or archive.manifest_of(path))):
         raise BackupError(f"{path} exists and is not an earlier backup, so it is left alone. Choose another name.")
 
 
@@ -105,7 +94,7 @@ def _add_skills(writer: ArchiveWriter, connection: Connection, root: Path, listi
 
 
 def _add_other_files(writer: ArchiveWriter, root: Path, listings: Mapping[str, Listing]) -> list[Path]:
-    """Scripts, notes and broken files. Gives the links that it passed over."""
+    """Adds scripts, notes and broken files. Returns the links that it passed over."""
     broken = {each.path for listing in listings.values() for each in listing.broken}
     links = []
     for path in _walk(root):

@@ -30,7 +30,7 @@ def _upgrade(unpacked: Path, version: str) -> None:
 
 
 def _fill(connection: Connection, unpacked: Path, tables: Mapping[str, Table]) -> None:
-    """Uses the files up, so that one that is left over shows."""
+    """Loads each table's file and deletes it, so that one that is left over shows."""
     for name, table in tables.items():
         file = unpacked / table_member(name)
         try:

@@ -30,7 +30,7 @@ class HistoryMessage:
     by_bot: bool = False  # another one
     files: tuple[File, ...] = ()
     notes: str = ""  # what code reported under a post of ours
-    read: tuple[str, ...] = ()  # the skills that its footer names
+    read: tuple[str, ...] = ()  # the skills that it gave
     is_card: bool = False  # under an alert, so it has only their first steps
     ts: str = ""
     written: float = 0  # when it was posted, or last edited
@@ -49,7 +49,7 @@ class Question:
 
     @property
     def thread_skill(self) -> str | None:
-        """The one that was last given."""
+        """The skill that was last given in the thread."""
         return next((each.read[0] for each in reversed(self.history) if each.read), None)
 
     @property
@@ -65,7 +65,7 @@ class Question:
 
     @property
     def thread_files(self) -> list[File]:
-        """The latest first."""
+        """The files of the thread's other messages, the latest first."""
         return [file for each in reversed(self.history) for file in each.files if file not in self.files]
 
 

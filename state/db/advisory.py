@@ -13,7 +13,7 @@ _PATIENCE_S = 5  # or an outage would be waited out by one thread after another
 
 
 class AdvisoryLocks:
-    """They keep out other processes, and not this one's other threads."""
+    """Locks that keep out other processes, and not this one's other threads."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -23,7 +23,7 @@ class AdvisoryLocks:
 
     @contextmanager
     def attempt(self, number: int) -> Iterator[bool]:
-        """Says whether it is held."""
+        """Tries to take a lock without waiting, and yields whether it is held."""
         holder = self._take(number)
         try:
             yield holder is not None
@@ -50,7 +50,7 @@ class AdvisoryLocks:
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
-        """The connection is closed once it has failed, or holds no lock."""
+        """The one connection, which is closed once it has failed, or holds no lock."""
         try:
             self._connection = self._connection or self._engine.connect()
             yield self._connection.execution_options(isolation_level="AUTOCOMMIT")

@@ -52,7 +52,7 @@ class Database:
 
     @staticmethod
     def exists(url: str | SecretStr | None, data_dir: Path) -> bool:
-        """False where `open` would make the file. A server is not asked."""
+        """Whether there is a database: false where `open` would make the file. A server is not asked."""
         return url is not None or os.path.lexists(data_dir / SQLITE_FILE)
 
     @classmethod
@@ -201,6 +201,6 @@ def built_once(
 
 
 def allow_pauses(connection: Connection) -> None:
-    """For a transaction that works on files between its statements, and so must not be taken for a paused replica."""
+    """Lets a transaction work on files between its statements, without being taken for a paused replica."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")

@@ -43,7 +43,7 @@ def sqlite_engine(data_dir: Path) -> Engine:
 
 
 class SqliteFile:
-    """SQLite goes on writing to a file that has been deleted, and what it stores there is lost."""
+    """Notices a database file that was deleted or replaced. SQLite would go on writing to it, and lose that."""
 
     def __init__(self, engine: Engine) -> None:
         self._path = str(engine.url.database)
@@ -61,7 +61,7 @@ class SqliteFile:
 
 
 def take_write_lock(connection: sqlite3.Connection, *, durable: bool) -> None:
-    """SQLite's own wait looks ten times a second, and can miss the gaps in a long import until an ack is late."""
+    """Begins a write, polling for the lock. SQLite's own wait is so coarse that a long import makes an ack late."""
     impatient = f"PRAGMA busy_timeout = 0; PRAGMA synchronous = {'FULL' if durable else 'NORMAL'};"
     try:
         _when_free(connection, f"{impatient} BEGIN IMMEDIATE; {_PATIENT}")

@@ -21,7 +21,7 @@ _NOT_ALLOWED = "42501"  # the user in database_url lacks a privilege
 
 
 def explained(error: Exception) -> DatabaseError | None:
-    """None for a fault of ours, such as a broken constraint."""
+    """The error as an operator is told it, or None for a fault of ours, such as a broken constraint."""
     if isinstance(error, exc.TimeoutError):
         return DatabaseError("The database failed: no connection came free in time.")
     cause = getattr(error, "orig", error)

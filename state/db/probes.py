@@ -1,4 +1,4 @@
-"""Tries what a query that only reads the inbox would not show. Each blocks, and raises `StorageError`."""
+"""Checks that the database can be written, and all of it read. Each blocks, and raises `StorageError`."""
 
 import secrets
 
@@ -21,7 +21,7 @@ def try_writing(database: Database) -> None:
 
 
 def read_every_page(database: Database) -> None:
-    """PostgreSQL has no check of its indexes built in, so there it is the tables' pages."""
+    """Looks for damage. PostgreSQL has no check of its indexes built in, so there only the tables are read."""
     with database.transaction(writes=False) as connection:
         if database.shared:
             for name in metadata.tables:

@@ -17,14 +17,14 @@ _NUMBERED = (inbox, revisions)
 
 
 def dump(connection: Connection, table: Table) -> Iterator[bytes]:
-    """A revision that is still pending is left out, like its file: the work that asked for it makes it again."""
+    """A table's rows, a line each. A pending revision is left out, like its file: its work makes it again."""
     rows = select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
     for row in connection.execute(rows.where(revisions.c.number.is_not(None)) if table is revisions else rows):
         yield json.dumps(row._asdict(), default=lambda raw: b64encode(raw).decode()).encode() + b"\n"
 
 
 def load(connection: Connection, table: Table, lines: Iterable[bytes]) -> None:
-    """Raises `ValueError` for a line that is not a row of this table."""
+    """Inserts the rows. Raises `ValueError` for a line that is not a row of this table."""
     rows = (_row(table, line) for line in lines)
     while batch := list(islice(rows, _BATCH)):
         connection.execute(insert(table), batch)
@@ -49,7 +49,7 @@ def claim_if_empty(connection: Connection) -> bool:
 
 
 def resume(connection: Connection, last: Mapping[str, int]) -> None:
-    """After loading, ids go on. Those that buttons carry jump to the clock, past any given out since the backup."""
+    """Sets the next ids after a load. Those in buttons jump to the clock, past any given out since the backup."""
     for table in TABLES.values():
         if (column := table.autoincrement_column) is None:
             continue

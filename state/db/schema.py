@@ -18,8 +18,7 @@ _MIGRATION_LOCK = 0x736B696C6C
 def version(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return found
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
 
 
 def tables_in(connection: Connection) -> Mapping[str, Table]:
@@ -30,7 +29,7 @@ def tables_in(connection: Connection) -> Mapping[str, Table]:
 
 
 def migrate(connection: Connection, to: str = KNOWN[-1], guard: AbstractContextManager[None] | None = None) -> None:
-    """`guard` is entered only if tables that are already there have to change."""
+    """Runs the migrations up to `to`. `guard` is entered only if tables that are already there have to change."""
     if connection.dialect.name == "postgresql":
         # Replicas that start together wait here for the first. Loading Alembic must not count as a pause.
         connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))

@@ -32,7 +32,7 @@ def attempt_of(job: Job) -> Attempt:
 
 
 def queue_of(sender: Sender) -> str:
-    """Each sender has a queue, so that a worker can pass over one that has taken its share of the slots."""
+    """The name of a sender's own queue, which a worker passes over once it has taken its share of the slots."""
     return f"{sender.channel} {sender.asker or ''}".strip()
 
 
@@ -98,6 +98,6 @@ class Jobs(JobManager):
             await asyncio.sleep(RECONNECT_S)
 
     async def _wake_worker(self, job: Job) -> None:
-        """PostgreSQL announces only new jobs, not that a thread's next one has become free."""
+        """Has the worker look again. PostgreSQL announces only new jobs, not that a thread's next one is free."""
         if self._wake and job.id:
             await self._wake(channel="", notification={"type": "job_inserted", "job_id": job.id})

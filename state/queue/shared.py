@@ -175,7 +175,7 @@ class SharedQueue:
                 log.info("work_taken_over", item=job.task_kwargs["item"])
 
     def _adopt(self, connection: Connection) -> None:
-        """Work that was restored from a backup has no job yet."""
+        """Makes a job for work that has none, because it was restored from a backup."""
         connection.execute(_ADOPTION_LOCK)
         for row in connection.execute(_JOBLESS).all():
             connection.execute(_FIRST_RANK, {"id": row.id})
@@ -183,5 +183,5 @@ class SharedQueue:
 
 
 async def _autocommit(connection: psycopg.AsyncConnection) -> None:
-    """Each query is its own transaction, so a paused replica holds no lock."""
+    """Makes each query its own transaction, so that a paused replica holds no lock."""
     await connection.set_autocommit(True)

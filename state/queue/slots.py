@@ -11,7 +11,7 @@ class Sender(NamedTuple):
 
 
 class Slots:
-    """There are `count` for turns, and as many again for other work."""
+    """The slots in use. There are `count` for turns, and as many again for other work."""
 
     def __init__(self, count: int) -> None:
         self._count = count

@@ -46,7 +46,7 @@ def of_post(connection: Connection, key: str) -> list[AlertEntry]:
 def decide(
     connection: Connection, key: str, channel: str, entries: Sequence[AlertEntry], quiet_s: float
 ) -> list[AlertEntry]:
-    """Gives each entry its outcome, and stores that. A channel's alerts come here one at a time."""
+    """The entries, each with its outcome, which is stored. A channel's alerts come here one at a time."""
     now, carded = time.time(), (alerts.c.channel == channel) & (alerts.c.outcome == Outcome.CARD)
     recent = select(alerts.c.scope, alerts.c.skill).where(carded, alerts.c.at > now - quiet_s)
     recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
@@ -63,7 +63,7 @@ def decide(
 
 
 def not_posted(connection: Connection, key: str) -> None:
-    """So that no quiet period starts."""
+    """Counts the alert's card as dropped, so that no quiet period starts."""
     carded = update(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.CARD)
     connection.execute(carded.values(outcome=Outcome.DROPPED))
 
@@ -81,7 +81,7 @@ def last_runbooks(connection: Connection, channel: str) -> dict[str, str | None]
 
 
 def gaps(connection: Connection, since: float) -> list[UnmatchedAlert]:
-    """The commonest first."""
+    """How often each alert with no runbook fired in each channel, the commonest first."""
     counts = select(alerts.c.channel, alerts.c.name, func.count()).group_by(alerts.c.channel, alerts.c.name)
     counts = counts.where(alerts.c.at >= since, alerts.c.outcome == Outcome.GAP)
     return [UnmatchedAlert(*row) for row in connection.execute(counts.order_by(func.count().desc(), alerts.c.name))]
@@ -97,7 +97,7 @@ def unanswered(connection: Connection, since: float, channel: str | None, limit:
 
 
 def totals(connection: Connection, since: float) -> dict[str, dict[str, int]]:
-    """Posts, by channel and outcome."""
+    """How many alerts' messages there were, by channel and outcome."""
     counts = select(alerts.c.channel, alerts.c.outcome, func.count(alerts.c.key.distinct())).where(alerts.c.at >= since)
     found: dict[str, dict[str, int]] = {}
     for channel, outcome, count in connection.execute(counts.group_by(alerts.c.channel, alerts.c.outcome)):

@@ -20,6 +20,9 @@ class AuditRecord:
     detail: str | None
 
 
+_RECORDS = select(*(audit.c[field] for field in AuditRecord.__slots__)).order_by(audit.c.id)
+
+
 def record(
     connection: Connection,
     event: str,
@@ -45,10 +48,8 @@ def happened(connection: Connection, event: str, scope: str, name: str) -> bool:
 
 
 def trail(connection: Connection, since: float = 0, scopes: Collection[str] = ()) -> Iterator[AuditRecord]:
-    """Oldest first. With no scopes, all of them."""
-    records = (
-        select(*(audit.c[field] for field in AuditRecord.__slots__)).where(audit.c.at >= since).order_by(audit.c.id)
-    )
+    """The records of these scopes, or with none of all, oldest first."""
+    records = _RECORDS.where(audit.c.at >= since)
     records = records.where(audit.c.scope.in_(scopes)) if scopes else records
     for row in connection.execute(records.execution_options(yield_per=1000)):
         yield AuditRecord(*row)

@@ -23,7 +23,7 @@ def add_alias(connection: Connection, old_id: str, new_id: str) -> None:
 
 
 def set_name(connection: Connection, channel: str, name: str, team: str | None = None) -> None:
-    """With the team, the operator can name a channel that has no skills yet."""
+    """Records a channel's name. With its team, the operator can name a channel that has no skills yet."""
     new = {"name": name} | ({"team": team} if team else {})
     statement = upsert(connection, channels).on_conflict_do_update(index_elements=["id"], set_=new)
     connection.execute(statement, {"id": channel, **new})
@@ -38,7 +38,7 @@ def names(connection: Connection) -> dict[str, str]:
 
 
 def set_pattern(connection: Connection, channel: str, pattern: str) -> None:
-    """A channel keeps the first pattern that it matched."""
+    """Records the pattern that a channel matched, unless it has one already."""
     statement = upsert(connection, channels).on_conflict_do_update(
         index_elements=["id"], set_={"pattern": pattern}, where=channels.c.pattern.is_(None)
     )
@@ -46,5 +46,4 @@ def set_pattern(connection: Connection, channel: str, pattern: str) -> None:
 
 
 def pattern_of(connection: Connection, channel: str) -> str | None:
-    pattern: str | None = connection.scalar(select(channels.c.pattern).where(channels.c.id == channel))
-    return pattern
+    return connection.execute(select(channels.c.pattern).where(channels.c.id == channel)).scalar()

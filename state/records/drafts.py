@@ -15,5 +15,4 @@ def add(connection: Connection, work: str, content: str) -> None:
 
 
 def get(connection: Connection, work: str) -> str | None:
-    content: str | None = connection.scalar(select(drafts.c.content).where(drafts.c.work == work))
-    return content
+    return connection.execute(select(drafts.c.content).where(drafts.c.work == work)).scalar()

@@ -30,6 +30,8 @@ class Ticket:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A piece of work, as the process that has taken it holds it."""
+
     id: int
     owner: str
     key: str
@@ -68,7 +70,7 @@ _FINISH = (
 def store(
     connection: Connection, key: str, channel: str, thread: str, payload: str | None, asker: str | None = None
 ) -> Ticket | None:
-    """Gives nothing for a key that was seen before. With no payload, the key is only noted."""
+    """The new work's ticket, or None if its key was seen before. With no payload, the key is only noted."""
     now = time.time()
     row = {"key": key, "channel": channel, "thread": thread, "payload": payload, "asker": asker, "stored_at": now}
     item = connection.scalar(_STORE(connection), {**row, "finished_at": None if payload else now})
@@ -82,7 +84,7 @@ def claim(connection: Connection, item: int, owner: str, rank: int, *, fresh: bo
 
 
 def check(connection: Connection, held: Claim, *, lock: bool = False) -> None:
-    """With `lock`, a stop that comes later waits for this transaction, and so sees what it adds."""
+    """Raises if the work was taken over or stopped. With `lock`, a later stop waits, and sees what this adds."""
     row = connection.execute(_CHECK.with_for_update() if lock else _CHECK, {"item": held.id, "me": held.owner}).first()
     if row is None:
         raise SupersededError
@@ -96,7 +98,7 @@ def save(connection: Connection, held: Claim, checkpoint: str) -> None:
 
 
 def finish(connection: Connection, held: Claim, outcome: str) -> str | None:
-    """Drops the work's text. Gives the reason why it was stopped, if it was."""
+    """Drops the work's text. Returns the reason why it was stopped, if it was."""
     row = connection.execute(
         _FINISH, {"item": held.id, "me": held.owner, "now": time.time(), "result": outcome}
     ).first()

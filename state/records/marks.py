@@ -46,7 +46,7 @@ class Marks:
         )
 
     def of(self, channel: str, scopes: Iterable[str]) -> Hashable:
-        """For a channel that reads these scopes."""
+        """The mark of a channel that reads these scopes."""
         versions = {scope: self.versions.get(scope) for scope in scopes}
         flagged = frozenset(each for each in self.flags if each[0] in versions)
         missed = tuple(each.get(self.aliases.get(channel, channel)) for each in self.missed)

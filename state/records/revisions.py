@@ -43,6 +43,8 @@ class Revision:
 
 @dataclass(frozen=True, slots=True)
 class Head:
+    """The latest revision under a name."""
+
     number: int
     digest: str | None
     at: float
@@ -82,7 +84,7 @@ def all_versions(connection: Connection) -> dict[str, int]:
 
 
 def changes(connection: Connection) -> int:
-    """Grows with every change in any scope."""
+    """A number that grows with every change in any scope."""
     return int(connection.scalar(_CHANGES) or 0)
 
 
@@ -108,7 +110,7 @@ def complete(connection: Connection, revision: Revision) -> Revision:
 
 
 def create_all(connection: Connection, scope: str, author: str, files: Mapping[str, tuple[str, bytes]]) -> None:
-    """The first revisions of names that have none, from each one's digest and content."""
+    """Records the first revisions of names that have none, from each one's digest and content."""
     shared = {"scope": scope, "number": 1, "at": time.time()}
     rows = [shared | {"name": name, "digest": digest} for name, (digest, _) in files.items()]
     made = [row | {"action": "create", "author": author, "content": files[str(row["name"])][1]} for row in rows]
@@ -135,17 +137,16 @@ def set_checked(connection: Connection, scope: str, name: str, at: float) -> Non
 
 
 def keep_checked(connection: Connection, revision: Revision, at: float) -> None:
-    """For when its text comes back."""
+    """Records when a replaced text was last checked, in case it comes back."""
     connection.execute(update(revisions).where(revisions.c.id == revision.id).values(checked_at=at))
 
 
 def last_checked(connection: Connection, ids: Collection[int]) -> float | None:
-    at: float | None = connection.scalar(select(func.max(revisions.c.checked_at)).where(revisions.c.id.in_(ids)))
-    return at
+    return connection.execute(select(func.max(revisions.c.checked_at)).where(revisions.c.id.in_(ids))).scalar()
 
 
 def guidance(connection: Connection, scope: str, name: str) -> dict[str, str]:
-    """By the digest of each of its files, as far as it has been worked out."""
+    """The `guidance` of each of a skill's texts, by digest, as far as it has been worked out."""
     known = select(revisions.c.digest, revisions.c.guidance).where(_of(scope, name), revisions.c.guidance.is_not(None))
     return {row.digest: row.guidance for row in connection.execute(known)}
 
@@ -196,7 +197,7 @@ def digests(connection: Connection, scope: str) -> dict[str, str | None]:
 
 
 def files_by_name(connection: Connection, scope: str) -> dict[str, str]:
-    """Of the skills that have supporting files."""
+    """The supporting files, as JSON, of each skill that has any."""
     found = select(heads.c.name, heads.c.files).where(heads.c.scope == scope, heads.c.files.is_not(None))
     return {row.name: row.files for row in connection.execute(found)}
 
@@ -276,6 +277,7 @@ def by_key(connection: Connection, key: str) -> Revision | None:
 
 
 def came_of(connection: Connection, scope: str, author: str, proposal: str) -> bool:
+    """Whether this person's proposal became a revision."""
     theirs = (revisions.c.scope == scope) & (revisions.c.author == author)
     return bool(_where(connection, theirs, revisions.c.proposal == proposal, _done))
 
@@ -294,10 +296,7 @@ def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[R
 
 
 def content(connection: Connection, revision: Revision | None) -> bytes | None:
-    if revision is None:
-        return None
-    raw: bytes | None = connection.scalar(select(revisions.c.content).where(revisions.c.id == revision.id))
-    return raw
+    return revision and connection.execute(select(revisions.c.content).filter_by(id=revision.id)).scalar()
 
 
 def previous(connection: Connection, revision: Revision) -> Revision | None:
@@ -328,7 +327,7 @@ def _placed(revision: Revision, earlier: list[Revision]) -> Revision:
 
 
 def _move_history(connection: Connection, scope: str, name: str, move: Revision) -> list[Revision]:
-    """Gives the revisions that moved. The name that they leave goes back to the skill that had it before."""
+    """Moves a skill's revisions, and returns them. The name that they leave goes back to its earlier skill."""
     found = under_name(connection, scope, name)
     carried = [replace(each, series=move.id) for each in found if each.skill == found[-1].skill]
     if carried:

@@ -45,7 +45,4 @@ def prefer(connection: Connection, channel: str, thread: str, scope: str) -> Non
 
 
 def preferred(connection: Connection, channel: str, thread: str) -> str | None:
-    scope: str | None = connection.scalar(
-        _STATE.with_only_columns(threads.c.prefers), {"channel": channel, "thread": thread}
-    )
-    return scope
+    return connection.execute(select(threads.c.prefers).filter_by(channel=channel, thread=thread)).scalar()

@@ -51,7 +51,7 @@ def record(connection: Connection, key: str, channel: str, usage: Usage) -> None
 
 
 def record_reads(connection: Connection, key: str, read: Mapping[str, str], numbers: Mapping[str, int | None]) -> None:
-    """A skill counts once for each key."""
+    """Records that these skills were read. A skill counts once for each key."""
     for name, scope in read.items():
         revision = connection.scalar(_REVISION, {"scope": scope, "name": name, "number": numbers.get(name)})
         row = {"turn": key, "at": time.time(), "name": name, "scope": scope, "revision": revision}
@@ -76,9 +76,8 @@ def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:
 
 
 def revision_read(connection: Connection, key: str, name: str) -> int | None:
-    """The id of the one behind an answer."""
-    found: int | None = connection.scalar(select(reads.c.revision).where(reads.c.turn == key, reads.c.name == name))
-    return found
+    """The id of the revision behind an answer."""
+    return connection.execute(select(reads.c.revision).where(reads.c.turn == key, reads.c.name == name)).scalar()
 
 
 def totals(connection: Connection, since: float) -> list[Totals]:
@@ -89,7 +88,7 @@ def totals(connection: Connection, since: float) -> list[Totals]:
 
 
 def read_counts(connection: Connection, since: float, scopes: Collection[str] = ()) -> dict[tuple[str, str], int]:
-    """By scope and name, the most read first. With no scopes, all of them."""
+    """How often each skill of these scopes, or with none of all, was read, the most read first."""
     counts = select(reads.c.scope, reads.c.name, func.count()).where(reads.c.at >= since)
     counts = counts.where(reads.c.scope.in_(scopes)) if scopes else counts
     rows = connection.execute(counts.group_by(reads.c.scope, reads.c.name).order_by(func.count().desc(), reads.c.name))
@@ -97,20 +96,18 @@ def read_counts(connection: Connection, since: float, scopes: Collection[str] = 
 
 
 def questions(connection: Connection, since: float, channel: str | None, limit: int) -> list[tuple[str, float]]:
-    """The latest that no skill answered, each with its time. With no channel, those of all."""
+    """The latest questions that no skill answered, each with its time. With no channel, those of all."""
     asked = select(turns.c.question, turns.c.at).where(turns.c.question.is_not(None), turns.c.at >= since)
     asked = asked.where(turns.c.channel == channel) if channel else asked
     return [(text, at) for text, at in connection.execute(asked.order_by(turns.c.at.desc()).limit(limit))]
 
 
 def new_skills(connection: Connection, scope: str, since: float) -> set[str]:
-    """Those that came after this time. A revision from git has its commit's date, so the audit trail is asked."""
+    """The skills that came after this time, by the audit trail, since a revision from git has its commit's date."""
     came = select(audit.c.name).where(audit.c.scope == scope, audit.c.event.in_(("create", "move")), audit.c.at > since)
     return set(connection.scalars(came))
 
 
 def unanswered(connection: Connection, since: float) -> Iterator[Unanswered]:
     asked = select(turns.c.at, turns.c.channel, turns.c.question).where(turns.c.at >= since, turns.c.unanswered)
-    return (
-        Unanswered(*row) for row in connection.execute(asked.order_by(turns.c.at).execution_options(yield_per=1000))
-    )
+    return (Unanswered(*row) for row in connection.execute(asked.order_by("at").execution_options(yield_per=1000)))

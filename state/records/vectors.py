@@ -16,7 +16,7 @@ def stored(connection: Connection, model: str, digests: Collection[str]) -> set[
 
 
 def is_any_lacking(connection: Connection, scope: str) -> bool:
-    """Whether a skill of the scope has none, by any model."""
+    """Whether a skill of the scope has no vector, by any model."""
     made = select(vectors.c.digest).where(vectors.c.digest == heads.c.digest).exists()
     lacking = select(heads.c.name).where(heads.c.scope == scope, heads.c.digest.is_not(None), ~made)
     return connection.scalar(lacking.limit(1)) is not None
