@@ -90,6 +90,7 @@ def change(bot, old, new):
 
 
 @on_sqlite
+@pytest.mark.slow
 async def test_claude_code_proposes_a_fix_and_once_it_is_approved_a_colleagues_codex_has_it(slack, bot, tmp_path):
     bot.put("drain", "").write_text(DRAIN)
     await bot.start()
