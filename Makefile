@@ -8,14 +8,18 @@ PROVIDERS := azure bedrock google
 UV = $(or $(shell uv --version >/dev/null 2>&1 && echo uv),$(BIN)/uv)
 PIN = $(UV) pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-llama lint bench faults pins
+.PHONY: run test test-all test-llama lint bench faults pins
 
 run: .venv/run.installed
 	$(BIN)/skillbook dev $(ARGS)
 
-# Four at a time even on two cores, since many tests wait for a process or a clock.
+# Three at a time even on two cores, since many tests wait for a process or a clock. A fourth can make an ack late.
 test: .venv/dev.installed
-	$(BIN)/pytest -n 4 --ignore tests/llama $(ARGS)
+	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
+
+# Also the slow ones: installs, the browser, release data, fault runs and other people's programs.
+test-all: .venv/dev.installed
+	$(BIN)/pytest -n 3 $(ARGS)
 
 # Against llama.cpp's server and a real small model. To use your own, set LLAMA_SERVER, LLAMA_GGUF or both.
 test-llama: .venv/dev.installed

@@ -3,10 +3,13 @@
 import gc
 import logging
 import os
+import pkgutil
 import signal
 import sys
 import threading
 from contextlib import closing
+from functools import cache
+from unittest import mock
 
 import pytest
 import structlog
@@ -32,6 +35,22 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by `make test-all`, and not by `make test`")
+    gc.set_threshold(20_000)  # as `skillbook run` does
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the imports make stays, so looking through it for garbage only costs time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
     """Keeps all that earlier tests imported or left out of this one's collections.
@@ -40,6 +59,19 @@ def pytest_runtest_setup():
     """
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def certificates_read_once():
+    """Each HTTP client reads the system's certificates, which takes longer than all the rest of a bot's start."""
+    read = pkgutil.resolve_name("httpcore2.default_ssl_context")
+    kept = cache(lambda *_, **options: read(**options))
+
+    def context(**options):
+        return kept(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"), **options)
+
+    with mock.patch("httpcore2.default_ssl_context", context):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,8 @@ from tests.support.installs import ROOT, Environment, copy_checkout
 from tests.support.laptop import TOKEN, ScriptedServer, skill
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 PRIVATE, PUBLIC = ("adapters", "app", "state"), ("loadouts", "skills_store")
 IGNORED = ("app/__pycache__/old.pyc", "state/.mypy_cache/cache.json", "adapters/old.egg-info/PKG-INFO", "app/uv.lock")
 SHAPES = {"package": "{}/__init__.py", "namespace": "{}/mine.py", "module": "{}.py"}

@@ -16,6 +16,8 @@ from tests.support.model import calls, says
 from tests.support.ports import free_port
 from tests.support.search import hub_environment, indexed, model_folder
 
+pytestmark = pytest.mark.slow
+
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
 
 

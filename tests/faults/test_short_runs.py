@@ -6,7 +6,7 @@ from tests.faults.plan import Plan
 from tests.faults.run import run
 from tests.faults.weakened import SAFEGUARDS
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 @pytest.mark.usefixtures("postgres_url")  # to be skipped without one; the run starts a server that it can crash

@@ -9,6 +9,10 @@ from tests.llama.server import LlamaServer
 from tests.support.bot import BotProcess
 
 
+def pytest_itemcollected(item):
+    item.add_marker("slow")
+
+
 @pytest.fixture
 async def llama(tmp_path):
     """Not yet started. Each test has its own, so that none reads from a prompt that another left in the cache."""

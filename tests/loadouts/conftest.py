@@ -3,6 +3,11 @@ import pytest
 from tests.support.coding_machine import coding_machine
 
 
+def pytest_itemcollected(item):
+    if "machine" in item.fixturenames:
+        item.add_marker("slow")
+
+
 @pytest.fixture
 def machine(tmp_path):
     """With the real CLIs."""

@@ -103,12 +103,11 @@ class Bot:
     async def idle(self, timeout=60):
         """Waits until all that was said so far has been delivered and dealt with."""
         await self.slack.delivered(timeout)
+        await self.slack.wait_for(self._owes_nothing, timeout)
 
-        async def nothing_is_owed():
-            text = (await self.get("/metrics"))[1]
-            return "\nskillbook_queue_depth 0.0" in text and "\nskillbook_database_up 1.0" in text
-
-        await self.slack.wait_for(nothing_is_owed, timeout)
+    async def _owes_nothing(self):
+        text = (await self.get("/metrics"))[1]
+        return "\nskillbook_queue_depth 0.0" in text and "\nskillbook_database_up 1.0" in text
 
     def path(self, name, scope=SCOPE):
         return self.data / "skills" / scope / name / "SKILL.md"
@@ -159,6 +158,14 @@ class BotInLoop(Bot):
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", self.port).start()
         await real.start()
+
+    async def _owes_nothing(self):
+        """What /metrics would say, at a tenth of the cost."""
+        from state.errors import DatabaseError
+        from state.records import inbox
+
+        with suppress(DatabaseError):
+            return (await self._running[2].read(inbox.backlog))[0] == 0
 
     async def stop(self):
         """As SIGTERM does: it finishes what is running."""

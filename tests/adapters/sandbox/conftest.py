@@ -12,6 +12,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 from adapters.sandbox import Sandbox
 
 
+def pytest_itemcollected(item):
+    if "page" in item.fixturenames:
+        item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
     for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):

@@ -246,6 +246,7 @@ async def test_each_person_has_a_draft_in_each_channel_and_thread(slack, page):
 
 
 @pytest.mark.parametrize("width", [320, 390])
+@pytest.mark.slow
 async def test_the_page_can_be_used_on_a_phone(slack, client, width):
     for number in range(20):
         await slack.say(f"chatter {number}")

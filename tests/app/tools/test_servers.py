@@ -215,6 +215,7 @@ async def test_a_server_that_knows_only_one_version_of_the_protocol_works(channe
 
 
 @pytest.mark.skipif(not os.environ.get("MCP_SERVER_GIT"), reason="set MCP_SERVER_GIT to the mcp-server-git program")
+@pytest.mark.slow
 async def test_the_public_git_server_reads_at_once_and_writes_after_a_restart(channel, tmp_path):
     git = ["git", "-C", str(tmp_path), "-c", "user.name=Test", "-c", "user.email=test@example.com"]
     subprocess.run([*git, "init", "-q"], check=True)

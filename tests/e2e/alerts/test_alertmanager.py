@@ -14,6 +14,8 @@ from tests.e2e.alerts.conftest import settings
 from tests.support.alerts import BOT
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
 # The template that docs/alerts.md gives.
 TEXT = "{{ range .Alerts.Firing }}alertname={{ .Labels.alertname }} {{ .Annotations.summary }}\n{{ with .Annotations.runbook_url }}<{{ . }}|Runbook>\n{{ end }}{{ end }}"  # noqa: E501

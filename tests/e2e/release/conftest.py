@@ -10,6 +10,10 @@ from adapters.slack.manifest import BOT_SCOPES
 from tests.support.release import Kept, run
 
 
+def pytest_itemcollected(item):
+    item.add_marker("slow")
+
+
 @pytest.fixture(params=["upgraded", "restored"])
 def way(request):
     return request.param

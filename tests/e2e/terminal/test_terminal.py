@@ -49,6 +49,7 @@ async def pull(laptop):
     return await asyncio.to_thread(laptop.run, "pull", "skills")
 
 
+@pytest.mark.slow
 async def test_an_approved_skill_reaches_the_coding_agents_and_an_undone_one_leaves(slack, model, bot, tmp_path):
     text = {"name": "drain-node", "description": "Drain a node.", "content": body_of("drain-node")}
     model.script(calls("skill_write", **text), says("Proposed."))
@@ -86,6 +87,7 @@ async def test_an_approved_skill_reaches_the_coding_agents_and_an_undone_one_lea
             assert (await turn(backend)).listed & {"drain-node", "other"} == {"other"}, backend
 
 
+@pytest.mark.slow
 async def test_what_claude_code_does_on_load_with_a_copied_file_it_does_not_do_with_a_pulled_one(slack, bot, tmp_path):
     hook = "hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: touch ran-hook\n"
     texts = {

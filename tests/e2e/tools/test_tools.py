@@ -334,6 +334,7 @@ async def test_a_server_that_is_down_costs_only_its_own_tools(bot):
 
 
 @pytest.mark.skipif(not os.environ.get("MCP_SERVER_GIT"), reason="set MCP_SERVER_GIT to the mcp-server-git program")
+@pytest.mark.slow
 async def test_the_public_git_server_writes_only_after_a_click_that_outlives_a_restart(slack, model, bot):
     repository = bot.folder / "scratch"
     git = ["git", "-C", str(repository), "-c", "user.name=Test", "-c", "user.email=test@example.com"]

@@ -151,6 +151,7 @@ async def test_a_turn_that_kills_the_process_five_times_is_given_up_and_its_neig
 
 
 @on_sqlite
+@pytest.mark.slow
 async def test_100_messages_with_random_kills_give_100_answers_none_twice(slack, model, process):
     chance, asked, cut_off = random.Random(2), [], 0
 
