@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from textwrap import indent
 
 from skills_store.format.document import decode, parse
 from skills_store.format.edits import encode
@@ -51,23 +52,32 @@ def with_metadata(raw: bytes, name: str, values: Mapping[str, str]) -> bytes:
     if not isinstance(had, dict):
         raise UnusableError("header", "This skill's `metadata` is not a list of keys. Mend that in its file first.")
     wanted = {key: value for key, value in {**had, **values}.items() if value or key not in values}
+    lines = {key: _as_lines(key, value) for key, value in values.items()}
+    return encode(header_with_metadata(header, wanted, lines, ending) + header.body, raw)
+
+
+def header_with_metadata(header: Header, wanted: dict[str, Value], lines: Mapping[str, str], ending: str) -> str:
+    """The header's text with `wanted` as its metadata. `lines` has the YAML, unindented, of each key that changes.
+
+    The other lines stay as they are, unless the layout cannot be edited by the line.
+    """
     with suppress(UnusableError):
-        edited = _by_the_line(header, values, ending, keep=bool(wanted))
+        edited = _by_the_line(header, lines, ending, keep=bool(wanted))
         others = {key: value for key, value in header.fields.items() if key != "metadata"}
         if read_header(edited).fields == others | ({"metadata": wanted} if wanted else {}):
-            return encode(edited + header.body, raw)
-    return encode(with_fields(header, {"metadata": wanted}, ending, mend=False) + header.body, raw)
+            return edited
+    return with_fields(header, {"metadata": wanted}, ending, mend=False)
 
 
-def _by_the_line(header: Header, values: Mapping[str, str], ending: str, *, keep: bool) -> str:
+def _by_the_line(header: Header, changed: Mapping[str, str], ending: str, *, keep: bool) -> str:
     lines = list(header.lines)
     entry = next((each for each in reversed(header.entries) if each.key == "metadata"), None)
     start, stop = (entry.start, entry.stop) if entry else (len(lines), len(lines))
     first, *inner = lines[start:stop] or [f"metadata:{ending}"]
     found = {each.key: each for each in entries_in("".join(inner))}
-    indent = next((inner[each.start].removesuffix(inner[each.start].lstrip()) for each in found.values()), "  ")
-    for key, value in values.items():
-        text = "".join(f"{indent}{line}{ending}" for line in _lines_of(key, value))
+    margin = next((inner[each.start].removesuffix(inner[each.start].lstrip()) for each in found.values()), "  ")
+    for key, source in changed.items():
+        text = indent(source, margin).replace("\n", ending)
         if old := found.get(key):
             inner[old.start : old.stop] = [text] + [""] * (old.stop - old.start - 1)  # the others keep their places
         else:
@@ -76,7 +86,7 @@ def _by_the_line(header: Header, values: Mapping[str, str], ending: str, *, keep
     return header.opening + "".join(lines) + header.closing
 
 
-def _lines_of(key: str, value: str) -> list[str]:
+def _as_lines(key: str, value: str) -> str:
     if value.endswith("\n") and value.replace("\n", "").isprintable():
-        return [f"{key}: |", *(f"  {line}" for line in value.splitlines())]
-    return [f"{key}: {written(value)}"] if value else []
+        return f"{key}: |\n{indent(value, '  ')}"
+    return f"{key}: {written(value)}\n" if value else ""

@@ -15,8 +15,8 @@ SCATTERED = 24  # or as many between the letters of plain words, where no script
 
 
 def hidden(text: str) -> Iterator[Objection]:
-    for match in _ESCAPE.finditer(text):
-        yield Objection(*match.span(), "warning", "hidden-text", "A terminal control character can hide text here.")
+    for control in _ESCAPE.finditer(text):
+        yield Objection(*control.span(), "warning", "hidden-text", "A terminal control character can hide text here.")
     if text.isascii():
         return
     scattered = 0
