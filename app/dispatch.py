@@ -1,104 +1,80 @@
-"""Hands each kind of work in the inbox to what does it."""
+"""Hands each click, form and piece of work to the feature that lists it."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
-from app.access.permissions import UnverifiedError
 from app.access.resolver import AccessResolver
-from app.alerts.handler import Alerts
-from app.chat.layout import notice
-from app.chat.vocabulary import Chat, ChatError, ChosenSkill, Investigation, Message, SaveThread
-from app.review.complaints import Complaints
-from app.review.invitations import Invitations
-from app.review.requests import Requests
-from app.review.reviews import Reviews
-from app.review.sync_notes import SyncNotes
-from app.screens.digest import Digests
-from app.screens.home import Home
-from app.turn.turns import Turns
+from app.chat.actions import HERE, InChannel, adapter_of
+from app.chat.layout import Page, notice
+from app.chat.vocabulary import Click, Submission
+from app.feature import Feature, FieldErrors, OnOpen
 from app.work.job import Job, JobResult
-from app.work.kinds import (
-    Alert,
-    ApprovedCall,
-    Complaint,
-    Decision,
-    Digest,
-    Invitation,
-    NewConflict,
-    NewProposal,
-    Request,
-    Settled,
-    Start,
-    SyncNote,
-    Withdrawal,
-    Work,
-)
+from app.work.kinds import kind_of, upgraded
 
-_NOT_THERE = "I cannot read that conversation, so nothing was saved. Invite me to it, and choose the shortcut again."
-_GAVE_UP = "I failed five times on this, and have given up. Please try again."
+T = TypeVar("T")
 
 
-@dataclass(repr=False)
+class AfterAck(NamedTuple):
+    """What is left to do for a click once it is acknowledged."""
+
+    show: Callable[[], Awaitable[Page | None]]
+    in_place: bool = False
+
+
 class Dispatch:
-    _chat: Chat
-    _resolver: AccessResolver
-    _turns: Turns
-    _alerts: Alerts
-    _reviews: Reviews
-    _requests: Requests
-    _complaints: Complaints
-    _invitations: Invitations
-    _sync_notes: SyncNotes
-    _home: Home
-    _digests: Digests
+    def __init__(
+        self, features: Sequence[Feature], *, resolver: AccessResolver, erased: Callable[[Job], Awaitable[JobResult]]
+    ) -> None:
+        """`erased` ends work whose message has been deleted, and with it the record of its kind."""
+        self._buttons = _table((it.action.key, it) for each in features for it in each.buttons)
+        self._forms = _table((it.action.key, it) for each in features for it in each.forms)
+        self._work = _table((kind_of(it.work), it) for each in features for it in each.work)
+        self._resolver = resolver
+        self._erased = erased
 
-    async def perform(self, job: Job, work: Work | None) -> JobResult:
-        match work:
-            case None:
-                return await self._turns.erased(job)
-            case SaveThread() if not await self._can_post_in(work.channel):
-                await self._chat.post_ephemeral(None, work.author, notice(_NOT_THERE))
-            case Message() | SaveThread() | ChosenSkill() | Investigation():
-                return await self._turns.start(job, work)
-            case ApprovedCall():
-                return await self._turns.resume(job, work)
-            case Alert():
-                await self._alerts.perform(job, work)
-            case Request():
-                await self._requests.perform(job, work)
-            case Decision() | Withdrawal():
-                await self._reviews.decide(job, work)
-                if work.place is None:
-                    with suppress(ChatError):
-                        await self._home.show(work.user, None)
-            case Settled():
-                await self._reviews.announce(job, work)
-            case Complaint():
-                await self._complaints.perform(job, work)
-            case Invitation():
-                await self._invitations.perform(job, work)
-            case SyncNote():
-                await self._sync_notes.perform(job, work)
-            case Digest():
-                await self._digests.perform(job, work)
-            case NewConflict():
-                await self._reviews.post_conflict(job, work)
-            case NewProposal():
-                await self._reviews.proposals.post_received(job, work)
-        return JobResult()
+    async def click(self, click: Click) -> AfterAck | None:
+        """Stores what the click changes. Gives None if nothing is to be shown."""
+        if (button := self._buttons.get(click.action)) is None:
+            return None
+        action = button.action.parse(click.value)
+        if action is None:
+            return AfterAck(_not_ours)
+        if isinstance(button, OnOpen):
+            return AfterAck(partial(self._open, click, button, action))
+        if button.store:
+            await button.store(click, action)
+        return AfterAck(partial(button.show, click, action), button.in_place) if button.show else None
 
-    async def give_up(self, job: Job, work: Work | None) -> JobResult:
-        if isinstance(work, Start | ApprovedCall):
-            return await self._turns.give_up(job, work)
-        if isinstance(work, Request):
-            await self._requests.give_up(job, work, _GAVE_UP)
-        elif isinstance(work, Decision | Withdrawal | Complaint):
-            await self._chat.post_ephemeral(work.place, work.user, notice(_GAVE_UP))
-        return JobResult("failed")
+    async def submit(self, submission: Submission) -> FieldErrors | None:
+        form = self._forms.get(submission.action)
+        action = form and form.action.parse(submission.value)
+        return await form.store(submission, action) if form and action else None
 
-    async def _can_post_in(self, channel: str) -> bool:
-        """Slack offers the shortcut in every conversation, with or without the bot."""
-        try:
-            return (await self._resolver.channel(channel)).joined
-        except UnverifiedError:
-            return False
+    async def perform(self, job: Job, *, give_up: bool) -> JobResult:
+        if not job.claim.payload:
+            return await self._erased(job)
+        stored = upgraded(json.loads(job.claim.payload))
+        listed = self._work[stored["kind"]]
+        step = listed.give_up if give_up else listed.perform
+        result = await step(job, adapter_of(listed.work).validate_python(stored)) if step else None
+        return result or JobResult("failed" if give_up else "done")
+
+    async def _open(self, click: Click, button: OnOpen[Any], action: InChannel) -> Page:
+        here = click.place and click.place.channel
+        channel = here if here and action.channel == HERE else action.channel
+        access = await self._resolver.resolve_named(click.user, channel, vouched=channel == here)
+        return await button.show(access, action)
+
+
+async def _not_ours() -> Page:
+    return notice("I do not know that button, so nothing was changed.")
+
+
+def _table(entries: Iterable[tuple[str, T]]) -> dict[str, T]:
+    table: dict[str, T] = {}
+    for key, entry in entries:
+        if table.setdefault(key, entry) is not entry:
+            raise ValueError(f"{key!r} is listed twice.")
+    return table

@@ -1,14 +1,12 @@
-"""What no message asks for: expiry, pruning, vectors, git, digests, duplicate posts, Home tabs, and outside news."""
+"""What the bot does on a clock, with no message to ask for it."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 import structlog
 
-from app.git.clock import GitClock
-from app.screens.digest import Digests
-from app.screens.home import Home
+from app.feature import TICK_S, Periodic
 from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
 from app.skills.library import Library
@@ -22,40 +20,30 @@ from state.records import approvals
 log = structlog.get_logger()
 
 VECTORS_S = 1.0
-TICK_S = 2.0
 EXPIRE_S = 30.0
 PRUNE_S = 3600.0
 
 
-async def run_housekeeping(
-    database: Database,
-    ledger: Ledger,
-    intake: Intake,
-    outbox: Outbox,
-    home: Home,
-    library: Library,
-    indexer: Indexer,
-    git: GitClock,
-    digests: Digests,
-) -> None:
+def housekeeping(
+    *, database: Database, ledger: Ledger, intake: Intake, outbox: Outbox, library: Library, indexer: Indexer
+) -> list[Periodic]:
+    """The steps that belong to no one feature."""
+    return [
+        (TICK_S, intake.announce),
+        (TICK_S, intake.take_handovers),
+        (TICK_S, outbox.delete_duplicates),
+        (TICK_S, library.catch_up),
+        (VECTORS_S, indexer.catch_up),
+        (EXPIRE_S, lambda: database.run(ledger.recover)),
+        (EXPIRE_S, lambda: database.write(approvals.expire)),
+        (EXPIRE_S, lambda: database.run(database.scrub)),
+        (PRUNE_S, lambda: database.write(retention.prune, time.time())),
+    ]
+
+
+async def run_periodically(steps: Iterable[Periodic]) -> None:
     """Every step is safe to repeat, so each replica does them all."""
-    try:
-        await asyncio.gather(
-            _every(TICK_S, intake.announce),
-            _every(TICK_S, intake.take_handovers),
-            *(_every(*step) for step in git.steps()),
-            _every(TICK_S, outbox.delete_duplicates),
-            _every(TICK_S, home.refresh),
-            _every(TICK_S, digests.queue_due),
-            _every(TICK_S, library.catch_up),
-            _every(VECTORS_S, indexer.catch_up),
-            _every(EXPIRE_S, lambda: database.run(ledger.recover)),
-            _every(EXPIRE_S, lambda: database.write(approvals.expire)),
-            _every(EXPIRE_S, lambda: database.run(database.scrub)),
-            _every(PRUNE_S, lambda: database.write(retention.prune, time.time())),
-        )
-    finally:
-        home.stop()
+    await asyncio.gather(*(_every(*step) for step in steps))
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[object]]) -> None:

@@ -6,9 +6,9 @@ from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
 from adapters.api.gate import PRIVATE, Gate, refusal
-from app.review.terminal import ProposalStatus, TerminalProposals
 from app.skills.edits import Refused, Unchanged
 from app.terminal.laptop_edits import LaptopEdits, LaptopFile
+from app.terminal.proposals import ProposalStatus, TerminalProposals
 from app.terminal.tokens import Grant
 from skills_store.format.document import MAX_FILE_BYTES
 from skills_store.problems import UnusableError

@@ -30,7 +30,7 @@ class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def start(self, step: Coroutine[None, None, None]) -> None:
+    def start(self, step: Coroutine[None, None, object]) -> None:
         task = asyncio.create_task(_logged(step))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -42,7 +42,7 @@ class Background:
             task.cancel()
 
 
-async def _logged(step: Coroutine[None, None, None]) -> None:
+async def _logged(step: Coroutine[None, None, object]) -> None:
     try:
         await step
     except (ChatError, DatabaseError) as error:

@@ -58,7 +58,7 @@ def modal(page: Card | Form) -> Json:
     view = {"type": "modal", "title": _plain(title, 24), "blocks": blocks_of(page.parts, markdown=False)[:VIEW_BLOCKS]}
     if isinstance(page, Card):
         return view | {"close": _plain("Close")}
-    form = {"callback_id": page.id, "private_metadata": page.state}
+    form = {"callback_id": page.action.key, "private_metadata": page.action.value}
     return view | form | {"submit": _plain(page.submit), "close": _plain("Cancel")}
 
 
@@ -174,8 +174,9 @@ def _cut(text: str, limit: int) -> str:
 
 def _button(button: Button, number: int) -> Json:
     # The ids in one block must differ.
-    action_id = f"{button.action}:{number}" if number else str(button.action)
-    element = {"type": "button", "text": _plain(button.label, 75), "action_id": action_id, "value": button.value}
+    key, value = button.action.key, button.action.value
+    action_id = f"{key}:{number}" if number else key
+    element = {"type": "button", "text": _plain(button.label, 75), "action_id": action_id, "value": value}
     return element | {"style": button.style} if button.style else element
 
 

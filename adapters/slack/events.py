@@ -9,7 +9,9 @@ from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, is_green, mentions, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat.vocabulary import Message
-from app.screens.home import Home
+from app.home.tab import Home
+from app.setup.invitations import Invitations
+from app.turn.messages import Messages
 from app.work.intake import Intake
 
 EDITS_HEARD_S = 6 * 86_400  # an answered message is remembered for a week
@@ -46,36 +48,38 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
 
 @dataclass(repr=False)
 class Events:
-    _api: WebApi
-    _directory: SlackDirectory
-    _intake: Intake
-    _home: Home
-    _background: Background
+    api: WebApi
+    directory: SlackDirectory
+    intake: Intake
+    messages: Messages
+    invitations: Invitations
+    home: Home
+    background: Background
 
     async def handle(self, body: Json, *, retried: bool) -> None:
-        event, directory = body.get("event") or {}, self._directory
+        event, directory = body.get("event") or {}, self.directory
         match event:
             case {"subtype": "message_deleted", "channel": str(channel), "deleted_ts": str(ts)}:
-                await self._intake.deleted(channel, ts)
+                await self.intake.deleted(channel, ts)
             case {"subtype": "message_changed", "channel": str(channel), "message": {"subtype": "tombstone", "ts": ts}}:
-                await self._intake.deleted(channel, ts)
+                await self.intake.deleted(channel, ts)
             case {"subtype": "message_changed", "channel": str(channel), "message": dict(changed)}:
-                if (message := message_of(changed | {"channel": channel}, self._api.me)) and message.foreign:
-                    await self._intake.observe(message)  # a link has been unfurled
+                if (message := message_of(changed | {"channel": channel}, self.api.me)) and message.foreign:
+                    await self.messages.observe(message)  # a link has been unfurled
             case {"type": "message" | "app_mention"}:
                 await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
-                self._background.start(with_retries(lambda: self._home.show(user)))
+                self.background.start(with_retries(lambda: self.home.show(user)))
             case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
                 directory.memberships.forget(user)
                 directory.channel_members.forget(channel)
-                if user == self._api.me.user:
+                if user == self.api.me.user:
                     directory.channels.forget(channel)
                     directory.memberships.clear()
                     if inviter := event.get("inviter"):
-                        await self._intake.invited(str(body.get("event_id")), channel, inviter)
+                        await self.invitations.store(str(body.get("event_id")), channel, inviter)
             case {"type": "channel_id_changed", "old_channel_id": str(old), "new_channel_id": str(new)}:
-                await self._intake.channel_moved(old, new)
+                await self.intake.channel_moved(old, new)
                 directory.memberships.clear()
             case {"type": "user_change", "user": {"id": str(user)}}:
                 directory.actors.forget(user)
@@ -89,18 +93,18 @@ class Events:
                     directory.memberships.clear()
 
     async def _message(self, event: Json, shared: bool, retried: bool) -> None:
-        message = message_of(event, self._api.me, shared=shared)
+        message = message_of(event, self.api.me, shared=shared)
         if message is None or float((event.get("edited") or {}).get("ts") or 0) - float(message.ts) > EDITS_HEARD_S:
             return
-        if await self._intake.message(message):
+        if await self.messages.store(message):
             if retried and message.addressed and "edited" not in event:
-                self._background.start(with_retries(lambda: self._catch_up(message)))
+                self.background.start(with_retries(lambda: self._catch_up(message)))
         elif message.thread != message.ts:
-            await self._intake.observe(message)
+            await self.messages.observe(message)
 
     async def _catch_up(self, late: Message) -> None:
         """Replies that overtook a mention were let go as chatter, since the bot was not yet part of the thread."""
-        for reply in await threads.replies(self._api, late.channel, late.thread):
-            message = message_of(reply | {"channel": late.channel}, self._api.me, shared=late.shared)
+        for reply in await threads.replies(self.api, late.channel, late.thread):
+            message = message_of(reply | {"channel": late.channel}, self.api.me, shared=late.shared)
             if message and message.ts > late.ts:
-                await self._intake.message(message)
+                await self.messages.store(message)

@@ -16,13 +16,13 @@ from adapters.slack.chat import content
 from adapters.slack.manifest import SAVE_THREAD
 from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
-from app.chat.layout import Action, Card, Form, Prose, notice
-from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Place, SaveThread, Submission
+from app.access.permissions import DeniedError
+from app.chat.layout import Card, Page, Prose, notice
+from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Place, Submission
+from app.dispatch import Dispatch
 from app.screens.commands import Commands
-from app.screens.forms import Forms
-from app.screens.home import Home
-from app.screens.paging import number_in
-from app.work.intake import Intake
+from app.turn.save.shortcut import SaveShortcut
+from app.turn.triggers import SaveThread
 from skills_store.format.document import encodable
 from state.errors import DatabaseError
 
@@ -36,18 +36,15 @@ _POST_S = 1.0  # what is left of the ack's time
 
 _VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
 
-Page = Card | Form | None
-
 
 @dataclass(repr=False)
 class Interactions:
-    _api: WebApi
-    _chat: Chat
-    _intake: Intake
-    _commands: Commands
-    _forms: Forms
-    _home: Home
-    _background: Background
+    api: WebApi
+    chat: Chat
+    dispatch: Dispatch
+    commands: Commands
+    shortcut: SaveShortcut
+    background: Background
 
     async def handle(self, body: Json) -> Json | None:
         """Gives what the ack is to carry."""
@@ -59,14 +56,7 @@ class Interactions:
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
             case {"type": "block_actions", "user": {"id": str(user)}, "actions": [dict(action), *_]}:
-                if (click := _click(user, action, body)) and click.action is Action.HOME:
-                    self._background.start(with_retries(partial(self._home.show, user, number_in(click.value.split()))))
-                elif click:
-                    await self._intake.click(click)
-                    view = body.get("view") or {}
-                    modal = view.get("id") if view.get("type") == "modal" else None
-                    page = _started(partial(self._commands.open, click))
-                    self._background.start(self._present(page, trigger, modal, user, click.place))
+                await self._clicked(_click(user, action, body), trigger, body.get("view") or {})
             case {
                 "type": "message_action",
                 "user": {"id": str(user)},
@@ -74,37 +64,44 @@ class Interactions:
                 "message": {"ts": str(ts)},
             }:
                 if body.get("callback_id") == SAVE_THREAD:
-                    thread = body["message"].get("thread_ts") or ts
-                    key = f"save:{user}:{body.get('action_ts') or trigger}"
-                    save = SaveThread(channel, ts, thread, user)
-                    if await self._intake.add(key, Place(channel, thread), save, user):
-                        page = _started(partial(self._commands.drafted, user, key))
-                        self._background.start(self._present(page, trigger, None, user, Place(channel), _POST_S))
+                    save = SaveThread(channel, ts, body["message"].get("thread_ts") or ts, user)
+                    if show := await self.shortcut.store(body.get("action_ts") or trigger, save):
+                        self.background.start(
+                            self._present(_started(show), trigger, None, user, Place(channel), _POST_S)
+                        )
         return None
+
+    async def _clicked(self, click: Click, trigger: str, view: Json) -> None:
+        after = await self.dispatch.click(click)
+        if after and after.in_place:
+            self.background.start(with_retries(after.show))
+        elif after:
+            modal = view.get("id") if view.get("type") == "modal" else None
+            self.background.start(self._present(_started(after.show), trigger, modal, click.user, click.place))
 
     async def _command(self, command: Command) -> Json | None:
         try:
-            if await self._commands.store(command):
+            if await self.commands.store(command):
                 return None
         except DatabaseError:
             return _private(notice(_DOWN))
-        answer, place = _started(partial(self._commands.answer, command)), Place(command.channel)
+        answer, place = _started(partial(self.commands.answer, command)), Place(command.channel)
         await asyncio.wait([answer], timeout=PATIENCE_S)
         if not answer.done() or not isinstance(card := answer.result(), Card):
-            self._background.start(self._present(answer, command.id, None, command.user, place, patience=0))
+            self.background.start(self._present(answer, command.id, None, command.user, place, patience=0))
             return None
         first, *rest = blocks.pages(card)
         shown = any(isinstance(part, Prose) for part in first.parts) and await self._show_markdown(command, first)
         if rest:
             more = Card("(continued)", tuple(part for page in rest for part in page.parts))
-            self._background.start(with_retries(partial(self._chat.post_ephemeral, place, command.user, more)))
+            self.background.start(with_retries(partial(self.chat.post_ephemeral, place, command.user, more)))
         return None if shown else _private(first)
 
     async def _show_markdown(self, command: Command, page: Card) -> bool:
         """Slack may refuse Markdown in an ack, and would not tell us. If this call fails, the ack has plain text."""
         try:
             async with asyncio.timeout(_POST_S):
-                await self._api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))
+                await self.api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))
         except (ChatError, TimeoutError) as error:
             log.info("shown_as_plain_text", cause=str(error) or "timeout")
             return False
@@ -117,7 +114,7 @@ class Interactions:
         whole = json.dumps([view.get("id"), view.get("private_metadata"), values])
         key = hashlib.sha256(whole.encode()).hexdigest()[:32]
         try:
-            errors = await self._forms.submit(
+            errors = await self.dispatch.submit(
                 Submission(key, user, view.get("callback_id") or "", view.get("private_metadata") or "", values)
             )
         except DatabaseError:
@@ -130,7 +127,7 @@ class Interactions:
 
     async def _present(
         self,
-        making: asyncio.Task[Page],
+        making: asyncio.Task[Page | None],
         trigger: str,
         modal: str | None,
         user: str,
@@ -143,25 +140,29 @@ class Interactions:
             log.warning("modal_not_shown", cause=str(error))
             if (page := await making) and error.code != "not_found":  # they have closed it
                 card = page if isinstance(page, Card) else notice(_NOT_OPENED)
-                await with_retries(partial(self._chat.post_ephemeral, place, user, card))
+                await with_retries(partial(self.chat.post_ephemeral, place, user, card))
 
-    async def _in_modal(self, making: asyncio.Task[Page], trigger: str, modal: str | None, patience: float) -> None:
+    async def _in_modal(
+        self, making: asyncio.Task[Page | None], trigger: str, modal: str | None, patience: float
+    ) -> None:
         await asyncio.wait([making], timeout=patience)
         if not making.done() and modal is None:
-            opened = await self._api.once("views.open", trigger_id=trigger, view=blocks.modal(notice("One moment…")))
+            opened = await self.api.once("views.open", trigger_id=trigger, view=blocks.modal(notice("One moment…")))
             modal = opened["view"]["id"]
         page = await making
         if modal:
             view = blocks.modal(page or notice("You can close this."))
-            await with_retries(partial(self._api.call, "views.update", view_id=modal, view=view))
+            await with_retries(partial(self.api.call, "views.update", view_id=modal, view=view))
         elif page:
-            await self._api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
+            await self.api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
 
 
-def _started(step: Callable[[], Awaitable[Page]]) -> asyncio.Task[Page]:
-    async def or_apology() -> Page:
+def _started(step: Callable[[], Awaitable[Page | None]]) -> asyncio.Task[Page | None]:
+    async def or_apology() -> Page | None:
         try:
             return await with_retries(step)
+        except DeniedError as denial:
+            return notice(str(denial))
         except DatabaseError:
             return notice(_DOWN)
         except ChatUnavailableError:
@@ -180,10 +181,8 @@ def _typed(field: Json) -> str:
     return "yes" if field.get("selected_options") else encodable(field.get("value") or "")
 
 
-def _click(user: str, action: Json, body: Json) -> Click | None:
+def _click(user: str, action: Json, body: Json) -> Click:
     name = str(action.get("action_id")).partition(":")[0]
-    if name not in list(Action):
-        return None
     container, message = body.get("container") or {}, body.get("message") or {}
     channel = container.get("channel_id") or (body.get("channel") or {}).get("id")
     thread = container.get("thread_ts") or message.get("thread_ts")
@@ -193,4 +192,5 @@ def _click(user: str, action: Json, body: Json) -> Click | None:
     carried = str(action.get("value") or "")
     value = carried if _VALUE.fullmatch(carried) else ""
     moment = action.get("action_ts") or body.get("trigger_id")
-    return Click(f"{moment}:{name}:{value[:100]}", user, Action(name), value, place, ts)
+    # One word, since it becomes part of the key of a turn, which a Wrong button carries.
+    return Click(f"{moment}:{name}:{','.join(value[:100].split())}", user, name, value, place, ts)

@@ -56,18 +56,18 @@ class Access:
 
 @dataclass(repr=False)
 class AccessResolver:
-    _settings: Settings
-    _directory: Directory
-    _permissions: Permissions
-    _aliases: Aliases
-    _database: Database
+    settings: Settings
+    directory: Directory
+    permissions: Permissions
+    aliases: Aliases
+    database: Database
     _names: LRUCache[str, str] = field(default_factory=lambda: LRUCache(10_000))
 
     async def resolve(
         self, user: str, channel_id: str, *, bot_ids: tuple[str, ...] = (), shared: bool = False, fresh: bool = False
     ) -> Access:
         """Raises `DeniedError` unless `allow` admits both the person and the channel."""
-        actor = await self._permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
+        actor = await self.permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
         return await self._access(actor, channel_id, shared)
 
     async def resolve_unasked(self, bot: str, channel_id: str, *, shared: bool) -> Access:
@@ -76,12 +76,12 @@ class AccessResolver:
 
     async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
         channel = await self.channel(channel_id)
-        self._permissions.admit_channel(channel)
-        key = self._aliases.first(channel.id)
-        local = self._permissions.channel_settings(key)
+        self.permissions.admit_channel(channel)
+        key = self.aliases.first(channel.id)
+        local = self.permissions.channel_settings(key)
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
         tools = local.tools if channel.kind == "channel" else ()
-        if not self._settings.skills.enabled:
+        if not self.settings.skills.enabled:
             return Access(actor, channel, own, loadout, {}, None, tools, instructions=local.instructions)
 
         reads, propose_to, caveat = {own: loadout}, None, None
@@ -89,8 +89,8 @@ class AccessResolver:
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
             pattern, propose_to = await self._by_pattern(key)
-            for scope in self._settings.inherited(local, pattern):
-                reads.setdefault(self._aliases.scope(scope), loadout)
+            for scope in self.settings.inherited(local, pattern):
+                reads.setdefault(self.aliases.scope(scope), loadout)
         archived = await self._archived(scope for scope in reads if scope != own)
         if channel.kind == "dm" and actor.role is Role.MEMBER:
             try:
@@ -110,82 +110,82 @@ class AccessResolver:
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
         if not vouched:
-            await self._permissions.admit(user)
+            await self.permissions.admit(user)
             if not await self.is_in(user, channel_id, fresh=fresh):
                 raise DeniedError("You are not in that channel, or I am not, or it is archived.")
         return await self.resolve(user, channel_id, fresh=fresh)
 
     async def channel(self, channel_id: str) -> Channel:
         try:
-            channel = await self._directory.channel(self._aliases.current(channel_id))
+            channel = await self.directory.channel(self.aliases.current(channel_id))
         except ChatRefusedError as error:
             raise UnverifiedError(
                 f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
             ) from error
         if channel.kind == "channel" and self._names.get(channel.id) != channel.name:
-            await self._database.write(
-                channels.set_name, self._aliases.first(channel.id), channel.name, self._directory.team
+            await self.database.write(
+                channels.set_name, self.aliases.first(channel.id), channel.name, self.directory.team
             )
             self._names[channel.id] = channel.name
         return channel
 
     def scope_of(self, user: str, channel: str) -> Scope:
-        match self._settings.skill_scope:
+        match self.settings.skill_scope:
             case ScopeLevel.CHANNEL:
-                return Scope.channel(self._directory.team, self._aliases.first(channel))
+                return Scope.channel(self.directory.team, self.aliases.first(channel))
             case ScopeLevel.USER:
-                return Scope.user(self._directory.team, user)
+                return Scope.user(self.directory.team, user)
             case ScopeLevel.ADAPTER:
                 return Scope.adapter()
             case ScopeLevel.AGENT:
                 return Scope.agent()
 
     def loadout_of(self, channel: str) -> Loadout:
-        local = self._permissions.channel_settings(channel).skills
-        return self._settings.agent.skills if local is None else local
+        local = self.permissions.channel_settings(channel).skills
+        return self.settings.agent.skills if local is None else local
 
     async def is_in(self, user: str, channel: str, *, fresh: bool = False) -> bool:
         try:
-            if self._aliases.current(channel) in await self._directory.channels_of(user, fresh=fresh):
+            if self.aliases.current(channel) in await self.directory.channels_of(user, fresh=fresh):
                 return True
-            return channel == await self._directory.dm_with(user)
+            return channel == await self.directory.dm_with(user)
         except ChatRefusedError as error:
             raise UnverifiedError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
 
     async def has_member(self, channel: Channel, user: str, *, fresh: bool) -> bool:
         """As `is_in`, but many people share one lookup."""
         try:
-            return user in await self._directory.members(channel.id, fresh=fresh)
+            return user in await self.directory.members(channel.id, fresh=fresh)
         except ChatRefusedError as error:
             raise UnverifiedError(f"I could not look up who is in this channel ({error}). Please try again.") from error
 
     async def channels_with_skills(self, user: str) -> list[str]:
         """The keys of the allowed channels that this person is in, and that have a folder of skills."""
-        if self._settings.skill_scope is not ScopeLevel.CHANNEL:
+        if self.settings.skill_scope is not ScopeLevel.CHANNEL:
             return []
         try:
-            folder = skills_root(self._settings.data_dir) / "channel" / self._directory.team
+            folder = skills_root(self.settings.data_dir) / "channel" / self.directory.team
             on_disk = set(await asyncio.to_thread(os.listdir, folder))
         except FileNotFoundError:
             return []
-        theirs = {self._aliases.first(channel) for channel in await self._directory.channels_of(user)}
-        return sorted(channel for channel in theirs & on_disk if self._permissions.allows_channel(channel))
+        theirs = {self.aliases.first(channel) for channel in await self.directory.channels_of(user)}
+        return sorted(channel for channel in theirs & on_disk if self.permissions.allows_channel(channel))
 
     async def invited(self, channel_id: str, inviter: str) -> str | None:
         """Matches a channel's name against the patterns, once, and only on an approver's invitation."""
-        channel = await self._directory.channel(self._aliases.current(channel_id))
+        channel = await self.directory.channel(self.aliases.current(channel_id))
         name = channel.name.lower()
-        pattern = next((each for each in self._settings.patterns if fnmatchcase(name, each.lstrip("#").lower())), None)
+        pattern = next((each for each in self.settings.patterns if fnmatchcase(name, each.lstrip("#").lower())), None)
         if pattern is None or channel.kind != "channel":
             return None
-        chosen = self._settings.patterns[pattern]
-        lists = [self._permissions.approvers(channel.id)]
+        chosen = self.settings.patterns[pattern]
+        lists = [self.permissions.approvers(channel.id)]
         if chosen.propose_to:
-            lists.append(self._permissions.rules(self._aliases.scope(chosen.propose_to)).approvers)
-        actor = await self._permissions.admit(inviter, fresh=True)
-        if not await self._permissions.is_approver(actor, union(*lists), fresh=True):
+            lists.append(self.permissions.rules(self.aliases.scope(chosen.propose_to)).approvers)
+        actor = await self.permissions.admit(inviter, fresh=True)
+        if not await self.permissions.is_approver(actor, union(*lists), fresh=True):
             return None
-        await self._database.write(channels.set_pattern, self._aliases.first(channel.id), pattern)
+        await self.database.write(channels.set_pattern, self.aliases.first(channel.id), pattern)
         return pattern
 
     async def _archived(self, scopes: Iterable[Scope]) -> tuple[Scope, ...]:
@@ -193,15 +193,15 @@ class AccessResolver:
         for scope in scopes:
             with suppress(ChatRefusedError):  # a private channel that the bot is not in
                 channel = scope.id if scope.level is ScopeLevel.CHANNEL else None
-                if channel and (await self._directory.channel(self._aliases.current(channel))).archived:
+                if channel and (await self.directory.channel(self.aliases.current(channel))).archived:
                     found.append(scope)
         return tuple(found)
 
     async def _misses_a_folder(self, user: str, present: list[Scope]) -> bool:
         """Whether a channel of theirs has skills on record, and no folder."""
-        if self._settings.skill_scope is not ScopeLevel.CHANNEL:
+        if self.settings.skill_scope is not ScopeLevel.CHANNEL:
             return False
-        allowed = filter(self._permissions.allows_channel, await self._directory.channels_of(user))
+        allowed = filter(self.permissions.allows_channel, await self.directory.channels_of(user))
         absent = {self.scope_of(user, each).key for each in allowed} - {scope.key for scope in present}
 
         def has_skills(connection: Connection) -> bool:
@@ -209,11 +209,11 @@ class AccessResolver:
                 revisions.count(connection, key) for key in absent.intersection(revisions.scope_keys(connection))
             )
 
-        return bool(absent) and await self._database.read(has_skills)
+        return bool(absent) and await self.database.read(has_skills)
 
     async def _by_pattern(self, channel: str) -> tuple[str | None, Scope | None]:
         """The pattern that its name matched, and where that sends its new skills."""
-        patterns = self._settings.patterns
-        matched = await self._database.read(channels.pattern_of, channel) if patterns else None
+        patterns = self.settings.patterns
+        matched = await self.database.read(channels.pattern_of, channel) if patterns else None
         found = patterns.get(matched or "")
-        return matched, self._aliases.scope(found.propose_to) if found and found.propose_to else None
+        return matched, self.aliases.scope(found.propose_to) if found and found.propose_to else None

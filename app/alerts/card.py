@@ -4,14 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.chat.layout import Action, Bold, Button, Card, Prose, buttons, line, note
+from app.chat.layout import Bold, Button, Card, Prose, buttons, line, note
+from app.health.wrong import Wrong
 from app.review import cards
+from app.screens.skills import Show
 from app.skills.catalog import shortened
+from app.turn.investigate import Investigate
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.parts import Part as TextPart
 from skills_store.markdown.parts import parts_of
+from skills_store.phrases import plural
 from state.records.revisions import Head
 
 STEPS = 3
@@ -37,17 +41,17 @@ class Runbook:
 
 def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
     names, several = [each.name for each in runbooks], len(runbooks) > 1
-    shows = [Button("Show", Action.SHOW, f"{channel} {name}") for name in names]
+    shows = [Button("Show", Show(channel, name)) for name in names]
     actions = [] if several else [*shows]
-    actions += [Button("Investigate", Action.INVESTIGATE, " ".join(names[:DESCRIBED]))] if has_model else []
+    actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
     parts = cards.warning_lines(tuple(warning for each in runbooks for warning in each.warnings))
     # One piece of prose, since a second would start a second message.
     parts.append(Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
     parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
     parts += map(note, [*notes, cards.ALERT_NOTE])
     parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
-    parts.append(buttons(*actions, Button("Wrong", Action.WRONG, key)))
-    return Card(f"Runbook{'s' * several}: {', '.join(names)}", tuple(parts))
+    parts.append(buttons(*actions, Button("Wrong", Wrong(key))))
+    return Card(f"{plural(len(names), 'Runbook')}: {', '.join(names)}", tuple(parts))
 
 
 def first_steps(body: str, description: str, most: int) -> str:

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
+from weakref import WeakValueDictionary
 
 import structlog
 from prometheus_client import Counter
@@ -12,17 +14,18 @@ from sqlalchemy import Connection
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
-from app.chat.vocabulary import ChatRefusedError, Place
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import ChatRefusedError, Message, Place
 from app.skills.library import BUNDLED, Library
 from app.skills.view import SkillView
-from app.work.job import Job
-from app.work.kinds import Alert
+from app.work.intake import Intake
+from app.work.job import Job, message_key
 from app.work.outbox import Outbox
 from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from skills_store.search.index.firing import MOST_ALERTS, firing_in
+from skills_store.search.index.firing import MOST_ALERTS, firing_in, is_firing
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import alerts, inbox, revisions, usage
@@ -31,51 +34,79 @@ from state.records.alerts import AlertEntry, Outcome
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """A listed bot's post that says that something is firing."""
+
+    channel: str
+    thread: str
+    author: str
+    text: str
+    shared: bool
+    kind: Literal["alert"] = "alert"
+
+
 @dataclass(repr=False)
 class Alerts:
-    _database: Database
-    _permissions: Permissions
-    _resolver: AccessResolver
-    _library: Library
-    _outbox: Outbox
-    _counter: Counter
-    _secrets: Sequence[str]
-    _has_model: bool
+    database: Database
+    permissions: Permissions
+    resolver: AccessResolver
+    library: Library
+    aliases: Aliases
+    intake: Intake
+    outbox: Outbox
+    counter: Counter
+    secrets: Sequence[str]
+    has_model: bool
+    _masking: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    async def store(self, post: Message) -> bool:
+        """Stores an alerting bot's post if something is firing, and says whether it is."""
+        async with self._masking.setdefault(post.author, asyncio.Lock()):  # keeps its posts in order
+            if not is_firing(post.text, green=post.green, in_thread=post.thread != post.ts):
+                return False
+            text = await masked(post.text, self.secrets)
+        alert = Alert(post.channel, post.thread, post.author, text, post.shared)
+        # A channel's alerts have one lane, so a storm takes one slot, and makes one post at a time.
+        await self.intake.add(
+            message_key(self.aliases.first(post.channel), post.ts), Place(post.channel, "alerts"), alert
+        )
+        return True
 
     async def perform(self, job: Job, alert: Alert) -> None:
-        settings = self._permissions.channel_settings(job.claim.channel).alerts
+        settings = self.permissions.channel_settings(job.claim.channel).alerts
         if settings is None:  # since it was stored
             return
         try:
-            access = await self._resolver.resolve_unasked(alert.author, alert.channel, shared=alert.shared)
+            access = await self.resolver.resolve_unasked(alert.author, alert.channel, shared=alert.shared)
         except DeniedError as denial:
             log.warning("alert_not_answered", channel=job.claim.channel, cause=str(denial))
             return
-        view = await self._library.view_to_answer(access, job.changes)
-        entries = await self._database.read(alerts.of_post, job.key) if job.resumed else []
+        view = await self.library.view_to_answer(access, job.changes)
+        entries = await self.database.read(alerts.of_post, job.key) if job.resumed else []
         if not entries and (entries := await _matched(view, alert.text)):
             try:
-                entries = await self._database.write(_decide, job, entries, settings.quiet_s)
+                entries = await self.database.write(_decide, job, entries, settings.quiet_s)
             except StoppedError:  # the alert has been deleted
                 return
             for outcome in {each.outcome for each in entries}:
-                self._counter.labels(outcome).inc()
+                self.counter.labels(outcome).inc()
         names = dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.CARD)
         if runbooks := [found for name in names if (found := await self._open(view, name))]:
             draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key)
-            card = await asyncio.to_thread(alert_card, *draw, has_model=self._has_model)
+            card = await asyncio.to_thread(alert_card, *draw, has_model=self.has_model)
             try:
-                await self._outbox.post(job, "card", Place(alert.channel, alert.thread), card)
+                await self.outbox.post(job, "card", Place(alert.channel, alert.thread), card)
             except ChatRefusedError:
-                await self._database.write(alerts.not_posted, job.key)
+                await self.database.write(alerts.not_posted, job.key)
                 raise
 
     async def _open(self, view: SkillView, name: str) -> Runbook | None:
         with suppress(UnusableError):
-            if opened := await self._library.open(view, name):
+            if opened := await self.library.open(view, name):
                 document = parse(decode(opened.raw))
-                description, body = [await masked(it, self._secrets) for it in (document.description, document.body)]
-                links = await self._library.links(view, name, body)
+                description, body = [await masked(it, self.secrets) for it in (document.description, document.body)]
+                links = await self.library.links(view, name, body)
                 return Runbook(name, description, body, opened.head, opened.warnings(name), links)
         return None
 

@@ -1,39 +1,13 @@
 """What the bot shows, in no chat service's terms. Every `str` here is literal text; only `Prose` is Markdown."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Literal
+
+from app.chat.actions import Action
 
 FIELD_CHARS = 3000  # the most that a form's field can hold
 FORM_SECTIONS = 24  # of a long text in one form, which can hold 250 kB
 MOST_OPTIONS = 100
-
-
-class Action(StrEnum):
-    APPROVE = "approve"
-    REJECT = "reject"
-    WITHDRAW = "withdraw"
-    UNDO = "undo"
-    RESTORE = "restore"
-    WRONG = "wrong"
-    CHOOSE = "choose"
-    INVESTIGATE = "investigate"
-    LIST = "list"
-    SHOW = "show"
-    HISTORY = "history"
-    REVISION = "revision"
-    REVIEW = "review"
-    PENDING = "pending"
-    HOME = "home"
-    NEW = "new"
-    EDIT = "edit"
-    REPLACE = "replace"
-    HEALTH = "health"
-    CONFIRM = "confirm"
-    DISMISS = "dismiss"
-    WRITE = "write"
-    TIE = "tie"
-    DRAFT = "draft"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +43,6 @@ Span = str | Bold | Mono | Person | ChannelLink | Link
 class Button:
     label: str
     action: Action
-    value: str
     style: Literal["primary", "danger"] | None = None
 
 
@@ -144,8 +117,10 @@ class Form:
     title: str
     parts: tuple[Part, ...]
     submit: str
-    id: str
-    state: str  # comes back with the submission
+    action: Action  # comes back with the submission
+
+
+Page = Card | Form
 
 
 def line(*spans: Span, button: Button | None = None) -> Line:

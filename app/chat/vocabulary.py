@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, Protocol
 
-from app.chat.layout import Action, Card
+from app.chat.layout import Card
 
 
 class ChatError(Exception):
@@ -87,42 +87,6 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
-class SaveThread:
-    """Its author chose the shortcut "Save as a skill" on the message at `ts`."""
-
-    channel: str
-    ts: str
-    thread: str
-    author: str
-    kind: Literal["save_thread"] = "save_thread"
-
-
-@dataclass(frozen=True, slots=True)
-class ChosenSkill:
-    """Its author clicked a skill that our post at `ts` offered."""
-
-    channel: str
-    ts: str
-    thread: str
-    author: str
-    name: str
-    scope: str | None = None  # if several have a skill of that name
-    kind: Literal["chosen_skill"] = "chosen_skill"
-
-
-@dataclass(frozen=True, slots=True)
-class Investigation:
-    """Its author clicked Investigate on the alert's card at `ts`."""
-
-    channel: str
-    ts: str
-    thread: str
-    author: str
-    names: tuple[str, ...]  # of the card's runbooks
-    kind: Literal["investigation"] = "investigation"
-
-
-@dataclass(frozen=True, slots=True)
 class PostingBot:
     ids: tuple[str, ...]  # its bot's id first
     name: str
@@ -148,10 +112,15 @@ class ThreadMessage:
 class Click:
     id: str
     user: str
-    action: Action
+    action: str  # this and the next: as an `Action` has its key and its value
     value: str
     place: Place | None  # none in a form or on the Home tab
     ts: str | None
+
+    @property
+    def key(self) -> str:
+        """The key of the work that it stores."""
+        return f"click:{self.user}:{self.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,9 +135,18 @@ class Command:
 class Submission:
     id: str
     user: str
-    form: str
-    state: str
-    values: dict[str, str]
+    action: str
+    value: str
+    typed: dict[str, str]  # by the id of each field
+
+    @property
+    def key(self) -> str:
+        """The key of the work that it stores."""
+        return f"form:{self.user}:{self.id}"
+
+    @property
+    def reason(self) -> str:
+        return self.typed.get("reason", "").strip()
 
 
 class Directory(Protocol):

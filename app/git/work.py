@@ -1,5 +1,22 @@
 """What a round with git leaves for the bot to post."""
 
-from app.work.kinds import NewConflict, SyncNote
+from dataclasses import dataclass
+from typing import Literal
 
-__all__ = ["NewConflict", "SyncNote"]
+
+@dataclass(frozen=True, slots=True)
+class SyncNote:
+    """A round with git has changed skills, whose revisions have `batch` as their work, or has met new problems."""
+
+    remote: str
+    scope: str
+    batch: str
+    problems: tuple[str, ...]
+    more_problems: int
+    kind: Literal["sync_note"] = "sync_note"
+
+
+@dataclass(frozen=True, slots=True)
+class NewConflict:
+    approval: str
+    kind: Literal["conflict"] = "conflict"

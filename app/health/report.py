@@ -9,11 +9,12 @@ from enum import StrEnum, auto
 from sqlalchemy import Connection
 
 from app.health.gaps import Gap, Miss, as_miss, open_gaps
-from app.skills.cautions import cautions, counted
+from app.skills.cautions import cautions
 from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.guard import mask
 from skills_store.markdown.links import Pages
+from skills_store.phrases import counted, listed
 from skills_store.scopes import Scope
 from skills_store.search.duplicates import copies_in
 from skills_store.search.profiles import Profile, broken_links
@@ -65,14 +66,14 @@ class _Records:
 
 @dataclass(repr=False)
 class Health:
-    _database: Database
-    _library: Library
-    _secrets: Sequence[str]
+    database: Database
+    library: Library
+    secrets: Sequence[str]
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("health"))
 
     async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
         """Of the scope's skills in view, and of what was asked in the channel, or with none in any."""
-        pages = await self._library.pages(await self._library.fresh(scope))
+        pages = await self.library.pages(await self.library.fresh(scope))
         return await self._thread.run(self._findings, view, scope, channel, pages)
 
     async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
@@ -83,8 +84,8 @@ class Health:
         own = {
             name: profile for name, profile in profiles.items() if (it := view.source_of(name)) and it.scope == scope
         }
-        with self._database.transaction(writes=False) as connection:
-            records = _records(connection, scope.key, self._library.remotes)
+        with self.database.transaction(writes=False) as connection:
+            records = _records(connection, scope.key, self.library.remotes)
         found = list(self._of_skills(view, own, pages, records))
         for gap in self._gaps(view, profiles, channel):
             found.append(
@@ -93,11 +94,11 @@ class Health:
         return sorted(found, key=lambda finding: _urgency(finding, records.reads))
 
     def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
-        return open_gaps(self._misses(channel), view, profiles, self._library.vectors)
+        return open_gaps(self._misses(channel), view, profiles, self.library.vectors)
 
     def _misses(self, channel: str | None) -> list[Miss]:
         since = time.time() - retention.TEXTS
-        with self._database.transaction(writes=False) as connection:
+        with self.database.transaction(writes=False) as connection:
             asked = usage.questions(connection, since, channel, QUESTIONS)
             fired = alerts.unanswered(connection, since, channel, ALERTS)
         misses = [miss for text, at in asked if (miss := as_miss(text, at))]
@@ -108,7 +109,7 @@ class Health:
     ) -> Iterator[Finding]:
         for name, profile in profiles.items():
             give_way()
-            owner = mask(profile.owner[:200], self._secrets)
+            owner = mask(profile.owner[:200], self.secrets)
             raised = tuple(flag for flag in records.flags if flag.name == name)
             head, lag = records.heads.get(name), records.lags.get(name)
             for each in cautions(head, len(raised), lag, profile.review_days, profile.markers_at):
@@ -118,9 +119,8 @@ class Health:
                 else:
                     yield Finding(kind, name, each.why, each.count, owner)
             if broken := broken_links(view.skills[name], profile, pages, view.skills):
-                more = f" and {len(broken) - _LINKS_NAMED} more" if broken[_LINKS_NAMED:] else ""
-                targets = mask(", ".join(each[:200] for each in broken[:_LINKS_NAMED]), self._secrets)
-                yield Finding(FindingKind.BROKEN_LINK, name, f"Nothing is at {targets}{more}", len(broken), owner)
+                targets = mask(listed([each[:200] for each in broken], _LINKS_NAMED), self.secrets)
+                yield Finding(FindingKind.BROKEN_LINK, name, f"Nothing is at {targets}", len(broken), owner)
             if not records.reads[name]:
                 is_new, kept = name in records.new, counted(retention.USAGE // retention.DAY, "day")
                 said = "It is new here, and has not been read." if is_new else f"No one has read it in the last {kept}."

@@ -2,21 +2,28 @@
 
 import time
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from sqlalchemy import Connection
 
-from app.chat.layout import Bold, Card, Span
+from app.access.permissions import Permissions
+from app.chat.layout import Bold, Card, Code, Mono, Part, Span, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
 from app.review.handler import Handler
 from app.skills.edits import Refused
 from app.work.intake import Intake
 from app.work.job import Job
-from app.work.kinds import ApprovedCall
 from state.records import approvals, inbox
 from state.records.approvals import HeldCall, Status
 
 CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovedCall:
+    approval: str
+    kind: Literal["call"] = "call"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +38,8 @@ class NeedsApproval:
 class CallHandler(Handler[HeldCall]):
     noun = "call"
 
-    _intake: Intake
+    permissions: Permissions
+    intake: Intake
 
     async def hold(self, job: Job, author: str, tool: str, held: NeedsApproval, paused: str, *, work: str) -> None:
         key, now = f"{job.key}/call", time.time()
@@ -59,18 +67,27 @@ class CallHandler(Handler[HeldCall]):
                 return replace(new, status=Status.UNKNOWN)
             return new
 
-        call = await self._database.write(store)
-        card = await self._outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
+        call = await self.database.write(store)
+        card = await self.outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
         await self.catch_up(call)
-        approvers = self._permissions.approvers(call.channel)
-        if news := await self._tell_absent(job, call, card, approvers):
-            await self._outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
+        approvers = self.permissions.approvers(call.channel)
+        if news := await self.audience.tell_absent(job, call, self.noun, card, approvers):
+            await self.outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
 
     async def card(self, call: HeldCall) -> Card:
-        return cards.call_card(call)
+        parts: list[Part] = [line(cards.who(call.author), " asks to run ", Mono(call.tool))]
+        parts += [note(cards.shortened(call.description))] if call.description else []
+        parts += [Code(call.shown)] if call.shown else []
+        return Card(f"A call to approve: {call.status}", (*parts, *self.verdict(call)))
+
+    def ending(self, call: HeldCall) -> tuple[Span, ...]:
+        if call.status != Status.UNKNOWN:
+            return super().ending(call)
+        check = "It may have run already, so check before you ask for it again."
+        return Bold("Outcome unknown"), f": I was restored from a backup, and will not run it. {check}"
 
     async def check_decider(self, call: HeldCall, actor: Actor) -> None:
-        await self._check_approver(actor, self._permissions.approvers(call.channel))
+        await self.audience.check_approver(actor, self.permissions.approvers(call.channel))
 
     async def approve(self, job: Job, call: HeldCall, user: str) -> Refused | None:
         return await self.end(call, Status.APPROVED, user)
@@ -78,13 +95,13 @@ class CallHandler(Handler[HeldCall]):
     async def announce(self, job: Job, call: HeldCall) -> None:
         if call.status == Status.APPROVED and not call.outcome:
             lane = Place(call.channel, call.thread)
-            await self._intake.add(approvals.CALL_WORK + call.id, lane, ApprovedCall(call.id), call.author)
+            await self.intake.add(approvals.CALL_WORK + call.id, lane, ApprovedCall(call.id), call.author)
         shown = await self.refresh(call)
         if not call.erased and call.status not in (Status.APPROVED, Status.STARTED):
             await self.tell_author(job, call, shown)
 
     async def find_unrecorded(self, job: Job, call: HeldCall) -> None:
-        await self._outbox.find_unrecorded(job, "call", Place(call.channel, call.thread), call.id, None)
+        await self.outbox.find_unrecorded(job, "call", Place(call.channel, call.thread), call.id, None)
 
     def _subject(self, call: HeldCall) -> tuple[Span, ...]:
         return ("your call",) if call.status == Status.UNKNOWN else ("your call, which ", Bold("did not run"))

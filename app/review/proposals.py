@@ -3,20 +3,20 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from app.access.permissions import DeniedError
-from app.access.resolver import Access
-from app.chat.layout import Card, ChannelLink, Line, Mono, Span, line
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Place, Role
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import Access, AccessResolver
+from app.chat.layout import Card, ChannelLink, Line, Mono, Part, Span, line
+from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
 from app.review import cards
-from app.review.changes import ChangeHandler
 from app.review.handler import LATE, origin
+from app.review.held_changes import TO_DO, ChangeHandler, NewProposal, diff_of, head_of
 from app.review.takeovers import alerts_taken_in
 from app.settings import WritePolicy
 from app.skills.edits import Applied, HeldChange, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
-from app.work.kinds import NewProposal
+from skills_store.format.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, revisions
 from state.records.approvals import Proposal, Status
@@ -27,9 +27,10 @@ from state.records.revisions import Revision
 @dataclass(repr=False)
 class ProposalHandler(ChangeHandler[Proposal]):
     kind = Proposal
-    _draw = cards.proposal_card
 
-    _policy: ChangePolicy
+    permissions: Permissions
+    resolver: AccessResolver
+    policy: ChangePolicy
 
     async def publish(self, job: Job, proposal: Proposal, shown_to: str, aside: str = "") -> list[Line]:
         shown = await self._show(job, proposal, await self._places(proposal, shown_to))
@@ -37,44 +38,44 @@ class ProposalHandler(ChangeHandler[Proposal]):
         if not shown:
             return [line(*yours, " is proposed, but I could not post its card. Approvers find it on my Home tab.")]
         went = line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{aside}")
-        rules, absent = self._permissions.rules(Scope.parse(proposal.scope)), None
+        rules, absent = self.permissions.rules(Scope.parse(proposal.scope)), None
         if shown_to != "approvers" and (rules.policy is not WritePolicy.AUTO or proposal.inherited):
-            absent = await self._tell_absent(job, proposal, shown[0], rules.approvers)
+            absent = await self.audience.tell_absent(job, proposal, self.noun, shown[0], rules.approvers)
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
-    async def receive(self, access: Access, channel: str, draft: HeldChange, *, work: str) -> Proposal | Refused:
+    async def receive(self, access: Access, channel: str, held: HeldChange, *, work: str) -> Proposal | Refused:
         """For a caller that is no work itself. The proposal is stored along with the `work` that posts its card."""
-        new = await self._new(access, Place(channel), draft, made_by=work, work=work)
-        return await self._database.run(self._store, new, NewProposal(new.id, draft.shown_to))
+        new = await self._new(access, Place(channel), held, made_by=work, work=work)
+        return await self.database.run(self._store, new, NewProposal(new.id, held.shown_to))
 
     async def post_received(self, job: Job, new: NewProposal) -> None:
-        proposal = await self._database.read(approvals.get, new.approval)
+        proposal = await self.database.read(approvals.get, new.approval)
         if not isinstance(proposal, Proposal) or proposal.erased:
             return
         if news := await self.publish(job, proposal, new.shown_to):
             with suppress(ChatRefusedError):
                 card = Card("Your proposal", tuple(news))
-                await self._outbox.post_ephemeral(Place(proposal.channel), proposal.author, card)
+                await self.outbox.post_ephemeral(Place(proposal.channel), proposal.author, card)
 
     async def check_decider(self, proposal: Proposal, actor: Actor) -> None:
         scope = Scope.parse(proposal.scope)
-        rules = self._permissions.rules(scope)
+        rules = self.permissions.rules(scope)
         if rules.policy is WritePolicy.OFF and rules.approvers:
             raise DeniedError("Skills are now read-only here (skills.write_policy), so this cannot be decided.")
         theirs = not proposal.inherited and (scope.level is not ScopeLevel.USER or scope.id == actor.id)
         if not (rules.policy is WritePolicy.AUTO and actor.role is Role.MEMBER and theirs):
-            await self._check_approver(actor, rules.approvers)
+            await self.audience.check_approver(actor, rules.approvers)
 
     async def approve(self, job: Job, proposal: Proposal, user: str) -> Refused | None:
         restores = proposal.action == "restore"
         shown = Put(proposal.name, proposal.after, digest_of(proposal.before), restores, proposal.skill)
         source = Source(proposal.author, proposal.reason, user, proposal.id, claim=job.claim, step="approve")
-        match await self._policy.apply(Scope.parse(proposal.scope), shown, source):
+        match await self.policy.apply(Scope.parse(proposal.scope), shown, source):
             case Applied():
                 return None
             case Refused(_, rule) as refusal if rule not in ("stale", "exists"):
                 return refusal
-        await self._database.write(approvals.settle, proposal, Status.STALE)
+        await self.database.write(approvals.settle, proposal, Status.STALE)
         return LATE
 
     async def announce(self, job: Job, proposal: Proposal) -> None:
@@ -91,26 +92,34 @@ class ProposalHandler(ChangeHandler[Proposal]):
         for place in {place for way in ways for place in await self._places(proposal, way)}:
             await self._find_in(job, proposal, place)
 
-    def home(self, proposal: Proposal) -> str:
-        scope = Scope.parse(proposal.scope)
-        return scope.id if scope.level is ScopeLevel.CHANNEL and scope.id else proposal.channel
-
     async def whose(self, proposal: Proposal) -> Span:
         """Names the skills that it would change, for a page that is read away from its card."""
         level = Scope.parse(proposal.scope).level
         if level is not ScopeLevel.CHANNEL:
             return "personal skills" if level is ScopeLevel.USER else "shared skills"
-        channel = await self._resolver.channel(self.home(proposal))
+        channel = await self.resolver.channel(_home(proposal))
         return ChannelLink(channel.id) if channel.kind == "channel" else "a direct message"
 
-    async def _is_audience(self, proposal: Proposal, actor: Actor, home: Channel, fresh: bool) -> bool:
+    async def may_see(self, proposal: Proposal, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
         """A card in a channel is for those in it. One that went out by DM is for its author and the approvers."""
-        scope = Scope.parse(proposal.scope)
-        sent_out = proposal.inherited and self.home(proposal) == proposal.channel
-        if home.kind == "channel" and scope.level is not ScopeLevel.USER and not sent_out:
-            return await super()._is_audience(proposal, actor, home, fresh)
-        approvers = self._permissions.rules(scope).approvers
-        return actor.id == proposal.author or await self._permissions.is_approver(actor, approvers)
+        scope, home = Scope.parse(proposal.scope), _home(proposal)
+        if (channel := await self.audience.allowed(home)) is None:
+            return False
+        sent_out = proposal.inherited and home == proposal.channel
+        if channel.kind == "channel" and scope.level is not ScopeLevel.USER and not sent_out:
+            return await self.audience.is_in(actor, home, clicked_in, fresh=fresh)
+        if self.audience.is_at(clicked_in, home) or actor.id == proposal.author:
+            return True
+        return await self.permissions.is_approver(actor, self.permissions.rules(scope).approvers)
+
+    def head(self, proposal: Proposal) -> list[Part]:
+        origin = (" from another channel",) if proposal.inherited else ()
+        verb = " proposes, from a terminal," if proposal.from_terminal else " proposes"
+        return head_of(proposal, cards.who(proposal.author), *origin, verb)
+
+    def _draw(self, proposal: Proposal, lines: Diff) -> Card:
+        parts = (*self.head(proposal), *diff_of(proposal, lines), *self.verdict(proposal))
+        return Card(f"Proposal to {TO_DO[proposal.action]} {proposal.name}: {proposal.status}", parts)
 
     async def _places(self, proposal: Proposal, shown_to: str) -> list[Place]:
         scope = Scope.parse(proposal.scope)
@@ -119,24 +128,30 @@ class ProposalHandler(ChangeHandler[Proposal]):
         if shown_to == "scope" and scope.id:
             return [Place(scope.id)]
         places = []
-        for user in await self._permissions.reachable(self._permissions.rules(scope).approvers):
+        for user in await self.permissions.reachable(self.permissions.rules(scope).approvers):
             with suppress(ChatRefusedError):
-                places.append(Place(await self._directory.dm_with(user)))
+                places.append(Place(await self.directory.dm_with(user)))
         return places
 
     async def _post_receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
-        revision = await self._database.read(revisions.by_id, revision_id)
+        revision = await self.database.read(revisions.by_id, revision_id)
         if revision is None:
             return
         for post in shown:
             if proposal.inherited and post.channel == Scope.parse(proposal.scope).id:
                 card = await self._receipt(revision, post.channel, undo=True)
-                await self._outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
+                await self.outbox.post(job, "receipt/owner", Place(post.channel, post.ts), card)
         card = await self._receipt(revision, proposal.channel, undo=not proposal.inherited)
-        await self._outbox.post(job, "receipt", origin(proposal, shown), card)
+        await self.outbox.post(job, "receipt", origin(proposal, shown), card)
 
     async def _receipt(self, revision: Revision, channel: str, *, undo: bool) -> Card:
         """The card's other warnings were for its approver."""
-        taken = await alerts_taken_in(channel, [revision], self._resolver, self._policy)
+        taken = await alerts_taken_in(channel, [revision], self.resolver, self.policy)
         warnings = cards.warning_lines(tuple(warning for _, warning in taken))
         return Card(cards.headline(revision), (cards.receipt(revision, channel, undo=undo), *warnings))
+
+
+def _home(proposal: Proposal) -> str:
+    """The channel that it belongs to."""
+    scope = Scope.parse(proposal.scope)
+    return scope.id if scope.level is ScopeLevel.CHANNEL and scope.id else proposal.channel

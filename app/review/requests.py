@@ -1,203 +1,126 @@
-"""Changes asked for with no model: by a form, a command, or a click on Undo or Restore."""
+"""Changes that are asked for with no model: the buttons and slash verbs, and the work that they and forms store."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
-from sqlalchemy import Connection
+from pydantic import Field
 
-from app.access.permissions import DeniedError, Trust, UnverifiedError
-from app.access.resolver import Access, AccessResolver
-from app.chat.layout import Card, Code, Part, line, note, notice
-from app.chat.vocabulary import ChatRefusedError, Place
-from app.review import cards
-from app.review.proposals import ProposalHandler
-from app.skills.edits import Applied, HeldChange, Outcome, Patch, Put, Refused, Revise, Unchanged, Write
-from app.skills.policy import ChangePolicy
-from app.skills.thread_drafts import ERASED
-from app.skills.writer import SkillWriter, Source, who_can_restore
-from app.work.job import Job
-from app.work.kinds import Move, Request, Revert, StillCorrect
-from app.work.outbox import Outbox
-from skills_store.format.validation import new_findings
-from skills_store.scopes import Scope, ScopeLevel
-from state.db.database import Database
-from state.records import drafts, revisions
-from state.records.revisions import Revision
+from app.access.permissions import Trust
+from app.access.resolver import Access
+from app.chat.actions import InChannel, Number, SkillName
+from app.chat.layout import Button, Card, Mono, line
+from app.chat.vocabulary import Click, Command, Place
+from app.feature import Words
+from app.skills.edits import Delete, Patch, Revise, Write
+from app.work.intake import Intake
+from skills_store.guard.masking import masked
 
-_UNCHANGED = "It already reads that way, so nothing was changed."
-_NOT_IN_BOTH = "Only someone who is in both channels can undo a move. Nothing was changed."
-_MOVED_ON = "has changed since, so this can no longer be undone here. Its history can restore any revision."
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    name: str
+    to_name: str
+    to_channel: str | None = None
+    kind: Literal["move"] = "move"
+
+
+@dataclass(frozen=True, slots=True)
+class Revert:
+    """Goes back to a revision, or with `undo` to the one before it."""
+
+    revision: int
+    undo: bool
+    kind: Literal["revert"] = "revert"
+
+
+@dataclass(frozen=True, slots=True)
+class StillCorrect:
+    """A click on Still correct."""
+
+    name: str
+    kind: Literal["confirm"] = "confirm"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A change asked for with no model: by a form, a command or a button."""
+
+    user: str
+    place: Place
+    change: Annotated[Write | Revise | Patch | Delete | Move | Revert | StillCorrect, Field(discriminator="kind")]
+    trust: Trust
+    reason: str | None = None
+    from_view: bool = False  # so Slack does not vouch that they can see the channel
+    draft: str | None = None  # the work that drafted it from a thread, whose erasure reaches its proposal
+    kind: Literal["request"] = "request"
+
+
+class OnRevision(InChannel):
+    revision: Number
+
+
+class Undo(OnRevision, key="undo"): ...
+
+
+class Restore(OnRevision, key="restore"): ...
+
+
+class Confirm(InChannel, key="confirm"):
+    """Still correct."""
+
+    name: SkillName
+
+
+def still_correct_button(channel: str, name: str) -> Button:
+    return Button("Still correct", Confirm(channel, name))
 
 
 @dataclass(repr=False)
 class Requests:
-    _database: Database
-    _resolver: AccessResolver
-    _policy: ChangePolicy
-    _writer: SkillWriter
-    _proposals: ProposalHandler
-    _outbox: Outbox
+    """Stores requests. Each is checked when its turn comes."""
 
-    async def perform(self, job: Job, request: Request) -> None:
-        source = Source(request.user, request.reason, claim=job.claim, step="request")
-        if job.resumed and (made := await self._database.read(revisions.by_key, source.key or "")):
-            return await self._receipt(job, request, Applied(made))
-        try:
-            access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
-            if request.draft and not await self._database.read(drafts.get, request.draft):
-                return await self._outbox.post_ephemeral(request.place, request.user, notice(ERASED))
-            outcome = await self._submit(access, request, source)
-        except DeniedError as denial:
-            return await self._refuse(request, str(denial))
-        match outcome:
-            case Applied():
-                await self._receipt(job, request, outcome)
-            case HeldChange():
-                news = await self._proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
-                if isinstance(news, Refused):
-                    await self._refuse(request, news.reason)
-                elif news:
-                    await self._outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(news)))
-            case Unchanged() if isinstance(request.change, StillCorrect):
-                done = f"Thank you. {request.change.name} counts as checked today."
-                await self._outbox.post_ephemeral(request.place, request.user, notice(done))
-            case Unchanged():
-                await self._outbox.post_ephemeral(request.place, request.user, notice(_UNCHANGED))
-            case Refused():
-                await self._refuse(request, in_form_words(outcome))
-        return None
+    intake: Intake
+    secrets: Sequence[str]
 
-    async def give_up(self, job: Job, request: Request, reason: str) -> None:
-        if made := await self._database.read(revisions.of_work, job.key):
-            return await self._receipt(job, request, Applied(made[0]))
-        return await self._refuse(request, reason)
+    async def store(self, key: str, request: Request) -> None:
+        reason = request.reason and await masked(request.reason, self.secrets)
+        await self.intake.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
 
-    async def _refuse(self, request: Request, reason: str) -> None:
-        """Its form is closed by now, so what was typed goes back with the reason."""
-        typed: tuple[str | None, ...] = ()
-        match request.change:
-            case Write(description=first, content=second) | Patch(old_text=first, new_text=second):
-                typed = first, second
-            case Revise(description=description, passages=passages, more_finds=finds):
-                typed = description, *(text for _, _, text in passages), finds
-        parts: list[Part] = [line(reason)]
-        parts += [note("What you typed:"), *(Code(each) for each in typed if each)] if typed else []
-        await self._outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
+    async def revert(self, click: Click, button: OnRevision) -> None:
+        change, place = Revert(button.revision, undo=isinstance(button, Undo)), click.place or Place(button.channel)
+        await self.store(click.key, Request(click.user, place, change, Trust.CLICKED, from_view=not click.place))
 
-    async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:
-        access = await self._resolver.resolve_named(user, channel, vouched=vouched, fresh=True)
-        access.check_joined()
-        return access
+    async def confirm(self, click: Click, button: Confirm) -> None:
+        change, here = StillCorrect(button.name), click.place and click.place.channel == button.channel
+        await self.store(
+            click.key, Request(click.user, Place(button.channel), change, Trust.CLICKED, from_view=not here)
+        )
 
-    async def _submit(self, access: Access, request: Request, source: Source) -> Outcome:
-        match request.change:
-            case Move(name, to_name, to_channel):
-                to = await self._resolve(request.user, to_channel, vouched=False) if to_channel else access
-                if to_channel and to.own == access.own:
-                    return Refused("That channel has the same skills as this one, so nothing was moved.", "exists")
-                return await self._policy.move(access, (access.own, name), (to.own, to_name), source, to)
-            case StillCorrect(name):
-                return await self._policy.confirm(access, name) or Unchanged()
-            case Revert() as revert:
-                return await self._revert(access.only_own(), revert, request.trust, source)
-            case edit:
-                return await self._policy.submit(access, edit, request.trust, source)
+    async def delete(self, command: Command, words: Words) -> bool:
+        return len(words) == 1 and await self._typed(command, Delete(words[0]))
 
-    async def _revert(self, access: Access, revert: Revert, trust: Trust, source: Source) -> Outcome:
-        revision = await self._database.read(revisions.by_id, revert.revision)
-        if revision is None or not _belongs(revision, access) or not await self._reaches(access, revision.scope):
-            return Refused("That revision is not here: its skill was moved or purged. Nothing was changed.", "missing")
-        scope, name = Scope.parse(revision.scope), revision.name
-        source = replace(source, reason=f"{'Undo' if revert.undo else 'Restore'} revision {revision.number}")
-        if revert.undo and revision.from_scope and revision.from_name:
-            if not await self._reaches(access, revision.from_scope):
-                return Refused(_NOT_IN_BOTH, "permission")
-            if not await self._database.read(_is_as_left, revision):
-                return Refused(f"{name} {_MOVED_ON}", "stale")
-            back = (Scope.parse(revision.from_scope), revision.from_name)
-            channel = back[0].id if back[0] != access.own and back[0].level is ScopeLevel.CHANNEL else None
-            to = await self._resolve(access.actor.id, channel, vouched=False) if channel else None
-            return await self._policy.move(access, (scope, name), back, source, to)
-        edit: Put | Refused
-        if revert.undo:
-            before = await self._database.read(revisions.content_before, revision)
-            edit = Put(name, before, revision.digest, restores=True, skill=revision.skill)
-        else:
-            edit = await self._database.run(self._writer.restoring, revision)
-        if isinstance(edit, Refused):
-            return edit
-        # Taking back one's own last change gives no one a text that they did not have a moment ago.
-        own = revert.undo and revision.author == access.actor.id and await self._database.read(_is_head, revision)
-        source = replace(source, vouches=own or await self._policy.approves(access, scope))
-        if scope == access.own:
-            outcome = await self._policy.submit(access, edit, trust, source)
-        else:  # an approver undoes a change to someone's own skills
-            outcome = await self._policy.check_direct(access, scope) or await self._policy.apply(scope, edit, source)
-        if isinstance(outcome, Refused) and outcome.rule in ("stale", "exists"):
-            return Refused(f"{name} {_MOVED_ON}", "stale")
-        if isinstance(outcome, Refused) and (advice := who_can_restore(outcome.rule)):
-            return replace(outcome, reason=f"{outcome.reason} {advice}")
-        return outcome
+    async def rename(self, command: Command, words: Words) -> bool:
+        match words:
+            case (name, new) | (name, "to", new):
+                return await self._typed(command, Move(name, new))
+        return False
 
-    async def _reaches(self, access: Access, key: str) -> bool:
-        """Whether they could name that scope's channel in a move. If not, they must learn nothing of what is in it."""
-        scope = Scope.parse(key)
-        if scope == access.own or scope.level is not ScopeLevel.CHANNEL or scope.id is None:
-            return True
-        try:
-            await self._resolve(access.actor.id, scope.id, vouched=False)
-        except UnverifiedError:
-            raise
-        except DeniedError:
-            return False
+    async def move(self, command: Command, words: Words) -> bool:
+        match words:
+            case (name, channel) | (name, "to", channel) if channel[1:].isupper() and channel[0] == "#":
+                return await self._typed(command, Move(name, name, channel[1:]))
+        return False
+
+    async def _typed(self, command: Command, change: Delete | Move) -> bool:
+        request = Request(command.user, Place(command.channel), change, Trust.TRUSTED)
+        await self.store(f"command:{command.user}:{command.id}", request)
         return True
 
-    async def _receipt(self, job: Job, request: Request, applied: Applied) -> None:
-        revision = applied.revision
-        places = {job.claim.channel: request.place}
-        for key in (revision.scope, revision.from_scope) if revision.from_scope else ():
-            scope = Scope.parse(key)
-            if scope.level is ScopeLevel.CHANNEL and scope.id:
-                places.setdefault(scope.id, Place(scope.id))
-        before = await self._database.read(revisions.content_before, revision) if applied.warnings else None
-        warnings = cards.warning_lines(_as_typed(applied.warnings, request, before))
-        for channel, place in places.items():
-            # A move's warnings name the skills and alerts of the channel that it has come to.
-            has_left = revision.from_scope not in (None, revision.scope) and channel != Scope.parse(revision.scope).id
-            parts = (cards.receipt(revision, channel), *(() if has_left else warnings))
-            with suppress(ChatRefusedError):  # an archived channel does not cost the other its receipt
-                await self._outbox.post(job, f"receipt/{channel}", place, Card(cards.headline(revision), parts))
 
-
-def in_form_words(refusal: Refused) -> str:
-    """The writer words its refusals for the model, which has arguments where a person has fields."""
-    reason = refusal.reason.replace("old_text", "The text to find", 1).replace("set replace_all", "tick Replace all")
-    return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
-
-
-def _as_typed(warnings: tuple[str, ...], request: Request, before: bytes | None) -> tuple[str, ...]:
-    """A receipt shows no file, so the guard's lines are counted in the form's fields."""
-    if not (warnings and isinstance(request.change, Write)):
-        return warnings
-    fields = {"Description": request.change.description, "Steps": request.change.content}
-    earlier = (before or b"").decode(errors="replace")
-    found = [(label, problem) for label, text in fields.items() for problem in new_findings(text, earlier)]
-    found = [(label, problem) for label, problem in found if any(each.startswith(problem.message) for each in warnings)]
-    others = (each for each in warnings if not any(each.startswith(problem.message) for _, problem in found))
-    return (*(f"{label}: {problem}" for label, problem in found), *others)
-
-
-def _belongs(revision: Revision, access: Access) -> bool:
-    personal = Scope.parse(revision.scope).level is access.own.level is ScopeLevel.USER
-    return personal or access.own.key in (revision.scope, revision.from_scope)
-
-
-def _is_as_left(connection: Connection, move: Revision) -> bool:
-    """Whether its skill has the place and the text that this move gave it, whatever was done and undone since."""
-    now = revisions.history(connection, move.scope, move.name)[-1]
-    is_there = revisions.place_then(connection, move) == (now.scope, now.name)
-    return is_there and (now.skill, now.digest) == (move.skill, move.digest)
-
-
-def _is_head(connection: Connection, revision: Revision) -> bool:
-    return [each.id for each in revisions.history(connection, revision.scope, revision.name)[-1:]] == [revision.id]
+async def unknown_channel(_: Access, words: Words) -> Card | None:
+    """The answer to a move whose channel is only text. For one that it knows, Slack sends the id."""
+    if not words[-1].startswith("#"):
+        return None
+    how = "Choose it from the list that Slack offers as you type. Nothing was moved."
+    return Card("Move", (line("I know of no channel ", Mono(words[-1][:80]), f". {how}"),))

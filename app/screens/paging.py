@@ -1,9 +1,10 @@
 """Long lists and texts, a page at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from app.chat.layout import Action, Button, Buttons, Part, note
+from app.chat.actions import Action
+from app.chat.layout import Button, Buttons, Part, note
 
 T = TypeVar("T")
 
@@ -11,18 +12,17 @@ PAGE_CHARS = 8000
 
 
 def page_of(
-    items: Sequence[T], size: int, number: int, action: Action, value: str, after: str = ""
+    items: Sequence[T], size: int, number: int, opens: Callable[[int], Action]
 ) -> tuple[Sequence[T], list[Part]]:
-    """One page's items, and the buttons that lead to its neighbours. They carry `value`, the page, and `after`."""
+    """One page's items, and the buttons that lead to its neighbours. `opens` gives the action for a page's number."""
     count = max(1, -(-len(items) // size))
     number = min(max(number, 1), count)
     neighbours = (("Previous", number - 1), ("Next", number + 1))
-    turns = tuple(
-        Button(label, action, f"{value} {to} {after}".strip()) for label, to in neighbours if 1 <= to <= count
-    )
+    turns = tuple(Button(label, opens(to)) for label, to in neighbours if 1 <= to <= count)
     footer: list[Part] = [note(f"Page {number} of {count}"), Buttons(turns)] if turns else []
     return items[(number - 1) * size : number * size], footer
 
 
-def number_in(words: Sequence[str], otherwise: int = 1) -> int:
-    return int(words[0]) if words and words[0].isdecimal() and len(words[0]) < 10 else otherwise
+def number_in(words: Sequence[str]) -> int:
+    """The page that a command's words ask for."""
+    return int(words[0]) if words and words[0].isdecimal() and len(words[0]) < 10 else 1

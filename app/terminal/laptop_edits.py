@@ -1,21 +1,18 @@
 """From a file as it is on a laptop to a change of the channel's skill: only what was edited there, on today's text."""
 
 import asyncio
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
-from app.git.merging import merge
-from app.git.program import Git, GitError
+from app.imports.merge import merge
 from app.skills.edits import Write
 from app.skills.library import Library
 from app.terminal.tokens import Grant
-from skills_store.format.diffs import LineMatcher
 from skills_store.format.document import Document, decode, digest, parse
 from skills_store.format.form_edits import LEADING_BLANKS
 from skills_store.format.header import read_header
-from skills_store.format.portable import MANUAL, one_line, portable
+from skills_store.format.portable import MANUAL, portable, portable_description
 from skills_store.format.sameness import normalized
+from skills_store.lines import same_lines
 from skills_store.markdown.fences import blocks
 from skills_store.problems import UnusableError
 from state.db.database import Database
@@ -44,8 +41,8 @@ class LaptopFile:
 
 @dataclass(repr=False)
 class LaptopEdits:
-    _database: Database
-    _library: Library
+    database: Database
+    library: Library
 
     async def as_change(self, grant: Grant, file: LaptopFile) -> tuple[Write, list[str]]:
         """Also gives the header's keys that were edited, and are left out. Raises `UnusableError`."""
@@ -59,7 +56,7 @@ class LaptopEdits:
             return Write(file.name, description, text, None), []
 
         name = file.name if file.name in grant.view.skills else grant.pages.renamed.get(file.name, file.name)
-        if (opened := await self._library.open(grant.view, name)) is None:
+        if (opened := await self.library.open(grant.view, name)) is None:
             gone = f"{grant.label} no longer has {file.name[:100]}."
             raise UnusableError("missing", f"{gone} To bring it back, propose a copy of its folder as a new skill.")
         base = await self._base(grant.scope, name, opened.raw, file.pulled)
@@ -70,8 +67,8 @@ class LaptopEdits:
             return await asyncio.to_thread(parse, decode(pulled.text.encode()))
         if found := await asyncio.to_thread(_if_pulled, current, pulled):
             return found
-        for revision in reversed(await self._database.read(revisions.history, scope, name)):
-            raw = await self._database.read(revisions.content, revision)
+        for revision in reversed(await self.database.read(revisions.history, scope, name)):
+            raw = await self.database.read(revisions.content, revision)
             if raw and (found := await asyncio.to_thread(_if_pulled, raw, pulled)):
                 return found
         raise UnusableError("stale", f"Your copy was not made from any revision of today's {name}. {_REDO}")
@@ -93,7 +90,7 @@ def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tup
     body = _merged(name, base.body, mine.body, theirs.body)
     description = theirs.description
     if (wanted := file.description or mine.text_of("description")) and wanted.split() != base.description.split():
-        if one_line(description) not in (base.description, one_line(wanted)):
+        if portable_description(description) not in (base.description, portable_description(wanted)):
             raise _conflict(name)
         description = wanted
     keys = (mine.fields.keys() | {MANUAL}) - {"description"}
@@ -102,11 +99,11 @@ def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tup
 
 
 def _merged(name: str, *bodies: str) -> str:
-    """Git is run only if both sides have changed."""
+    """The body with both sides' changes. Raises `UnusableError` if they conflict."""
     base, mine, theirs = (normalized(LEADING_BLANKS.sub("", body).rstrip().encode()) for body in bodies)
     try:
-        merged = merge(Git(Path(os.devnull), "", Path("/"), ()), base, _untrimmed(base, mine), theirs)
-    except GitError as error:
+        merged = merge(base, _untrimmed(base, mine), theirs)
+    except UnusableError as error:
         raise UnusableError("stale", f"{name} has changed since you pulled it. {error} {_REDO}") from error
     if merged is None:
         raise _conflict(name)
@@ -114,10 +111,10 @@ def _merged(name: str, *bodies: str) -> str:
 
 
 def _untrimmed(base: bytes, mine: bytes) -> bytes:
-    """Editors trim every line's end on saving. In prose, that is left out of a proposal unless it is all of it."""
+    """The text with the spaces put back that an editor trimmed from lines of prose, unless that is the whole edit."""
     was, lines = base.splitlines(keepends=True), mine.splitlines(keepends=True)
-    for old, new, size in LineMatcher(_prose_trimmed(base), _prose_trimmed(mine)).get_matching_blocks():
-        lines[new : new + size] = was[old : old + size]
+    for old, new in same_lines(_prose_trimmed(base), _prose_trimmed(mine)):
+        lines[new] = was[old]
     return mine if lines == was else b"".join(lines)
 
 

@@ -82,11 +82,11 @@ class Grant:
 
 @dataclass(repr=False)
 class Tokens:
-    _settings: Settings
-    _database: Database
-    _permissions: Permissions
-    _resolver: AccessResolver
-    _library: Library
+    settings: Settings
+    database: Database
+    permissions: Permissions
+    resolver: AccessResolver
+    library: Library
     # Anyone can cause a lookup, so a flood of them waits here, not in the queue where messages are stored.
     _lookup: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -94,21 +94,21 @@ class Tokens:
         """A new token and its secret, which cannot be had again. Raises `DeniedError`."""
         access = await self._admit(access.actor.id, access.channel.id, fresh=True)
         now, owner, channel = time.time(), access.actor.id, access.channel.id
-        held = await self._database.read(tokens.live, now, owner)
+        held = await self.database.read(tokens.live, now, owner)
         if sum(_is_for(access, token) for token in held) >= MOST_TOKENS:
             raise DeniedError(f"You already have {MOST_TOKENS} tokens for this channel. Revoke one first.")
         token = Token(secrets.token_hex(5), owner, channel, access.own.key, now, now + LIFE_DAYS * 86_400, proposes)
         secret = PREFIX + secrets.token_hex(24)  # no punctuation, so that a double click selects all of it
-        await self._database.write(tokens.add, token, _digest(secret))
+        await self.database.write(tokens.add, token, _digest(secret))
         return token, secret
 
     async def visible(self, access: Access) -> list[Token]:
         """A person's own tokens from anywhere, and for an approver everybody's for this channel."""
-        approvers = self._permissions.approvers(access.channel.id)
+        approvers = self.permissions.approvers(access.channel.id)
         oversees = False
         with suppress(UnverifiedError, ChatUnavailableError):  # while Slack is down, people can still revoke their own
-            oversees = await self._permissions.is_approver(access.actor, approvers, fresh=True)
-        live = await self._database.read(tokens.live, time.time(), None if oversees else access.actor.id)
+            oversees = await self.permissions.is_approver(access.actor, approvers, fresh=True)
+        live = await self.database.read(tokens.live, time.time(), None if oversees else access.actor.id)
         return [token for token in live if token.owner == access.actor.id or _is_for(access, token)]
 
     async def revoke(self, access: Access, token_id: str | None) -> list[Token]:
@@ -118,7 +118,7 @@ class Tokens:
             chosen = [token for token in visible if _is_for(access, token)]
         else:
             chosen = [token for token in visible if token.id == token_id]
-        await self._database.write(tokens.revoke, chosen, access.actor.id)
+        await self.database.write(tokens.revoke, chosen, access.actor.id)
         return chosen
 
     async def find(self, secret: str) -> Token | None:
@@ -126,7 +126,7 @@ class Tokens:
         if not (secret.startswith(PREFIX) and secret.isascii()):
             return None
         async with self._lookup:
-            return await self._database.read(tokens.find, _digest(secret), time.time())
+            return await self.database.read(tokens.find, _digest(secret), time.time())
 
     async def verify(self, token: Token, *, fresh: bool = False) -> Grant:
         """Raises `DeniedError` unless its owner could be issued this token, by what Slack said in the last minute."""
@@ -139,23 +139,23 @@ class Tokens:
             access = await self._admit(token.owner, token.channel, fresh=True)
         if access.own.key != token.scope:
             raise DeniedError("Skills are scoped differently from when this token was issued.")
-        view = await self._library.view_of({access.own: access.loadout})
-        stored = await self._database.read(revisions.files_by_name, token.scope)
+        view = await self.library.view_of({access.own: access.loadout})
+        stored = await self.database.read(revisions.files_by_name, token.scope)
         supporting = {name: from_json(files) for name, files in stored.items() if name in view.skills}
-        pages = await self._library.pages(await self._library.fresh(access.own))
-        return Grant(access, token.proposes, view, supporting, pages, self._library.stored)
+        pages = await self.library.pages(await self.library.fresh(access.own))
+        return Grant(access, token.proposes, view, supporting, pages, self.library.stored)
 
     async def count_read(self, grant: Grant, name: str) -> list[str]:
         """Gives the cautions for its reader."""
         if name not in grant.view.skills:
             return []
-        await self._database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})
-        return await self._library.cautions(grant.access.own, name)
+        await self.database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})
+        return await self.library.cautions(grant.access.own, name)
 
     async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
-        if not self._settings.skills.enabled:
+        if not self.settings.skills.enabled:
             raise DeniedError("Skills are turned off, so there is nothing to connect to.")
-        access = await self._resolver.resolve(user, channel, fresh=fresh)
+        access = await self.resolver.resolve(user, channel, fresh=fresh)
         if access.actor.role is not Role.MEMBER:
             raise DeniedError("Only full members of this workspace can have a token; guests and outsiders cannot.")
         kind = access.channel.kind
@@ -163,11 +163,11 @@ class Tokens:
             raise DeniedError("A token reads one channel's skills. Ask for it in that channel; only you will see it.")
         if access.channel.archived and access.own.level is ScopeLevel.CHANNEL:
             raise DeniedError(f"#{access.channel.name} is archived, so its skills are left out until it is unarchived.")
-        if self._permissions.rules(access.own).policy is WritePolicy.AUTO:
+        if self.permissions.rules(access.own).policy is WritePolicy.AUTO:
             raise DeniedError(
                 "No one reviews the skills here (write_policy is auto), so I do not hand them to coding agents."
             )
-        if not await self._resolver.has_member(access.channel, user, fresh=fresh):
+        if not await self.resolver.has_member(access.channel, user, fresh=fresh):
             raise DeniedError("Only members of this channel can have a token for it. Join it first.")
         return access
 

@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.chat.layout import Action, Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.access.permissions import Trust
+from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note
 from app.chat.vocabulary import Directory, Place
+from app.health.wrong import Wrong
 from app.review import cards
+from app.review.calls import CallHandler
+from app.review.previews import PreviewHandler
+from app.review.proposals import ProposalHandler
 from app.review.reviews import Reviews
+from app.screens.editor import EditSkill, New
+from app.screens.skills import link_buttons
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
+from app.turn.lookup.choices import Choose
 from app.turn.origins import origins
 from app.turn.outcomes import OFFERED, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
@@ -31,68 +39,72 @@ _ANSWERS = ("answered", "lookup")
 
 @dataclass(repr=False)
 class Delivery:
-    _database: Database
-    _outbox: Outbox
-    _reviews: Reviews
-    _directory: Directory
-    _secrets: Sequence[str]
+    database: Database
+    outbox: Outbox
+    reviews: Reviews
+    proposals: ProposalHandler
+    previews: PreviewHandler
+    calls: CallHandler
+    directory: Directory
+    secrets: Sequence[str]
 
     async def post(self, job: Job, progress: Progress, answer: Answer, turn: Turn | None) -> JobResult:
-        """With no `turn` it was stopped or denied, so its drafts and its held call are dropped."""
+        """With no `turn` it was stopped or denied, so its changes and its held call are dropped."""
         place = Place(progress.message.channel, progress.message.thread)
         if not turn:
-            await self._reviews.find_unrecorded(job)
+            await self.reviews.find_unrecorded(job)
         proposed = await self._propose(turn, place) if turn else []
         may_have_saved = progress.saved_a_skill or job.resumed or not turn
-        saved = await self._database.read(revisions.of_work, job.key) if may_have_saved else []
+        saved = await self.database.read(revisions.of_work, job.key) if may_have_saved else []
 
-        text, linked = with_skill_names(await masked(answer.text, self._secrets), progress.links)
+        text, linked = with_skill_names(await masked(answer.text, self.secrets), progress.links)
         # Above the steps, since no one reads a long answer to its end before they start on it.
         parts: list[Part] = [note(f"⚠️ {' '.join(each)}") for each in progress.cautions.values() if each]
         parts += [Prose(text)] if text else []
-        parts += cards.link_buttons(linked, place.channel)
+        parts += link_buttons(linked, place.channel)
         parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts += [cards.receipt(revision, job.claim.channel) for revision in saved]
         parts += [*_warnings(progress), *proposed, *await self._notes(progress)]
         if turn and not saved and _could_mislead(progress, answer):
             parts.append(note("Nothing was changed in any skill."))
-        parts += await origins(progress.read, turn.access, self._directory) if turn else []
+        parts += await origins(progress.read, turn.access, self.directory) if turn else []
         parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
-            await self._outbox.post(job, label, place, Card(summary, tuple(parts)))
+            await self.outbox.post(job, label, place, Card(summary, tuple(parts)))
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
-            await self._reviews.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
+            await self.calls.hold(job, author, call.name, answer.held, progress.paused(), work=progress.asked)
         thread = ThreadState(joined=answer.outcome != OFFERED.outcome, untrusted=progress.untrusted or not turn)
         return JobResult(answer.outcome, thread, _usage(progress, answer, turn, saved=bool(saved)))
 
     async def post_receipts(self, job: Job) -> None:
         """The message is gone, but a change that it made still gets its receipt."""
-        await self._reviews.find_unrecorded(job)
-        if saved := await self._database.read(revisions.of_work, job.key):
+        await self.reviews.find_unrecorded(job)
+        if saved := await self.database.read(revisions.of_work, job.key):
             card = Card(cards.headline(saved[0]), tuple(cards.receipt(each, job.claim.channel) for each in saved))
-            await self._outbox.post(job, "answer", job.place, card)
+            await self.outbox.post(job, "answer", job.place, card)
 
     async def _propose(self, turn: Turn, place: Place) -> list[Part]:
-        """Posts each draft's card, and gives what its author must be told."""
+        """Posts each held change's card, and gives what its author must be told."""
         news: list[Part] = []
-        for draft in (each for each in turn.progress.drafts.values() if each.before != each.after):
-            handler = self._reviews.for_drafts(turn.trust)
-            match await handler.propose(turn.job, turn.access, place, draft, work=turn.progress.asked):
+        # What its author has not seen goes no further until they send it.
+        handler = self.previews if turn.trust is Trust.DRAFTED else self.proposals
+        for change in (each for each in turn.progress.held_changes.values() if each.before != each.after):
+            match await handler.propose(turn.job, turn.access, place, change, work=turn.progress.asked):
                 case Refused(reason):
-                    news.append(line("Your change to ", Mono(draft.name), f" was not proposed. {reason}"))
+                    news.append(line("Your change to ", Mono(change.name), f" was not proposed. {reason}"))
                 case lines:
                     news += lines
         return news
 
     async def _notes(self, progress: Progress) -> list[Part]:
         refusals = [f"Not changed: {name}. {why}" for name, why in progress.refusals.items()][:_REFUSALS_SHOWN]
-        notes = [await masked(start_of(each, 800), self._secrets) for each in refusals]
+        notes = [await masked(start_of(each, 800), self.secrets) for each in refusals]
         for each in progress.notes.values():
-            notes.append(await self._directory.with_names(await masked(each, self._secrets)))
+            notes.append(await self.directory.with_names(await masked(each, self.secrets)))
         return [note(each) for each in notes]
 
 
@@ -105,24 +117,26 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
     parts: list[Part] = []
     if answer.close:
         parts.append(note("Also close:" if progress.read else "The closest:"))
-        parts.append(buttons(*(Button(name, Action.CHOOSE, name) for name in answer.close)))
+        parts.append(buttons(*(Button(name, Choose(name)) for name in answer.close)))
     if progress.read:
         parts.append(cards.read_note({name: (it.revision, it.changed_at) for name, it in progress.read.items()}))
     if answer.outcome in _ANSWERS:
-        wrong = buttons(Button("Wrong", Action.WRONG, progress.asked))
+        wrong = buttons(Button("Wrong", Wrong(progress.asked)))
         parts.append(wrong if progress.read else note("No skill was read."))
-    if answer.gap and writable and answer.form is None and not answer.close:
-        parts.append(buttons(Button("New skill", Action.NEW, progress.message.channel)))
-    if answer.form is not None:
-        form = ("Edit", Action.EDIT) if answer.form else ("New skill", Action.NEW)
-        parts.append(buttons(Button(*form, f"{progress.message.channel} {answer.form or progress.asked}")))
+    channel = progress.message.channel
+    if answer.form:
+        parts.append(buttons(Button("Edit", EditSkill(channel, answer.form))))
+    elif answer.form is not None:
+        parts.append(buttons(Button("New skill", New(channel, progress.asked))))
+    elif answer.gap and writable and not answer.close:
+        parts.append(buttons(Button("New skill", New(channel))))
     return parts
 
 
 def _could_mislead(progress: Progress, answer: Answer) -> bool:
     """Whether someone could think that a skill was changed, with no card or refusal to say otherwise."""
     reported = progress.made and any(step.told for step in progress.steps)  # before a call's card
-    proposed = any(draft.before != draft.after for draft in progress.drafts.values())
+    proposed = any(change.before != change.after for change in progress.held_changes.values())
     if reported or proposed or progress.refusals or answer.form is not None:
         return False
     expected = answer.change_expected or progress.change_expected
@@ -131,7 +145,7 @@ def _could_mislead(progress: Progress, answer: Answer) -> bool:
 
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
     used_tools = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
-    acted = saved or progress.drafts or progress.refusals or used_tools or answer.form is not None
+    acted = saved or progress.held_changes or progress.refusals or used_tools or answer.form is not None
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":

@@ -7,9 +7,9 @@ from app.turn.progress import Turn
 
 
 async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason: str | None) -> Outcome:
-    progress, name, drafts = turn.progress, edit.name, turn.progress.drafts
+    progress, name, held_changes = turn.progress, edit.name, turn.progress.held_changes
     source = Source(turn.access.actor.id, reason, claim=turn.job.claim, step=step)
-    outcome = await policy.submit(turn.access, edit, turn.trust, source, drafts)
+    outcome = await policy.submit(turn.access, edit, turn.trust, source, held_changes)
     progress.add_outcome(name, outcome)
     for scope in turn.access.changes:  # even a refused edit quotes its skill
         progress.add_copy(scope.key, name[:100])
@@ -18,8 +18,8 @@ async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason
             progress.cautions.pop(name, None)  # they were about the text before
             base, now = revision.base, revision.digest
         case HeldChange():
-            drafted = drafts[name].after if name in drafts else None
-            base, now = digest_of(drafted or outcome.before), digest_of(outcome.after)
+            held = held_changes[name].after if name in held_changes else None
+            base, now = digest_of(held or outcome.before), digest_of(outcome.after)
         case _:
             return outcome
     # A patch to a text that the model has not read does not make it known.

@@ -53,24 +53,24 @@ class _Prompt:
 
 @dataclass(repr=False)
 class Loop:
-    _settings: Settings
-    _database: Database
-    _model: Model
-    _skills: SkillTools
-    _tool_calls: ToolCalls
-    _attachments: Attachments
-    _instructions: str
+    settings: Settings
+    database: Database
+    model: Model
+    skills: SkillTools
+    tool_calls: ToolCalls
+    attachments: Attachments
+    instructions: str
 
     async def run(self, turn: Turn, view: SkillView, catalog: Catalog, question: Question) -> Answer | NoAnswer:
-        limit, midnight = self._settings.limits.daily_tokens, time.time() // 86_400 * 86_400
-        if limit and await self._database.read(usage.tokens_since, midnight) >= limit:
+        limit, midnight = self.settings.limits.daily_tokens, time.time() // 86_400 * 86_400
+        if limit and await self.database.read(usage.tokens_since, midnight) >= limit:
             return NoAnswer("Today's token limit is used up until midnight UTC")
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
         instructions = prompt.instructions(
-            turn, self._instructions, catalog, reads=bool(skill_tools), optional=question.optional
+            turn, self.instructions, catalog, reads=bool(skill_tools), optional=question.optional
         )
-        tools = (*skill_tools, *await self._tool_calls.offer(turn))
+        tools = (*skill_tools, *await self.tool_calls.offer(turn))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, tools))
         except ModelDownError as error:
@@ -93,7 +93,7 @@ class Loop:
                 return NoAnswer("The model went in circles", stuck=True)
             reply = await self._ask(turn, sent)
             if reply is None:
-                too_long = _TOO_LONG.format(command=self._settings.slack.command)
+                too_long = _TOO_LONG.format(command=self.settings.slack.command)
                 return Answer(remarks.before(progress.steps, too_long), "too_long")
             if not reply.calls and sent.question.optional and remarks.is_no_reply(reply.text):
                 # What it has said or done by now is still reported.
@@ -118,7 +118,7 @@ class Loop:
             try:
                 if entries != refused:
                     count = partial(_count, turn.progress)
-                    reply = self._model.reply(sent.instructions, entries, sent.tools, may_call=may_call, received=count)
+                    reply = self.model.reply(sent.instructions, entries, sent.tools, may_call=may_call, received=count)
                     return await turn.job.unless_stopped(reply)
             except ContextTooLongError:
                 refused = entries
@@ -130,9 +130,9 @@ class Loop:
         if why_not := _over_a_limit(turn.progress.steps[-1]) or repeats.not_again(turn.progress, call):
             return why_not
         if call.name in TOOLS and call.name in offered:
-            result = await self._skills.run(turn, call, view)
+            result = await self.skills.run(turn, call, view)
         elif turn.access.tools and call.name not in TOOLS:
-            result = await self._tool_calls.run(turn, call)
+            result = await self.tool_calls.run(turn, call)
         else:
             result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(offered) or 'none'}."
         return repeats.noted(turn.progress, call, result) if isinstance(result, str) else result
@@ -140,12 +140,12 @@ class Loop:
     async def _with_files(self, turn: Turn, view: SkillView, question: Question) -> Question:
         """Puts the text of the thread's files into it. Those of the message itself are kept with the turn."""
         if turn.progress.attached is None:
-            named = [await self._skills.read(turn, view, name) for name in question.named]
-            own = await self._attachments.read(turn, OWN_FILES, question.files)
+            named = [await self.skills.read(turn, view, name) for name in question.named]
+            own = await self.attachments.read(turn, OWN_FILES, question.files)
             turn.progress.attached = "\n\n".join([*named, *own.values()])
             if named:  # so that a purge finds this turn while the model works
                 await turn.save()
-        earlier = await self._attachments.read(turn, THREAD_FILES, question.thread_files)
+        earlier = await self.attachments.read(turn, THREAD_FILES, question.thread_files)
         return replace(question, history=prompt.thread_for_model(question.history, earlier))
 
 
@@ -158,7 +158,7 @@ async def _checkpoint(turn: Turn) -> None:
 def _has_said_it_all(progress: Progress) -> bool:
     """Whether the model's last words came with changes that went through, which leaves it nothing to add."""
     last = progress.steps[-1].reply if progress.steps else Reply("")
-    went_through = (progress.saved_a_skill or progress.drafts) and not progress.refusals
+    went_through = (progress.saved_a_skill or progress.held_changes) and not progress.refusals
     return bool(last.text and went_through) and all(call.name in CHANGES for call in last.calls)
 
 

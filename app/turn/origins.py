@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from app.access.resolver import Access
-from app.chat.layout import Action, Button, Part, Span, buttons, note
+from app.chat.layout import Button, Part, Span, buttons, note
 from app.chat.vocabulary import ChatRefusedError, Directory
 from app.review import cards
+from app.turn.lookup.choices import Choose
 from app.turn.progress import Citation
 from skills_store.scopes import Scope, ScopeLevel
 
@@ -27,7 +28,7 @@ async def origins(read: Mapping[str, Citation], access: Access, directory: Direc
         said += [", which is archived, so it may be out of date"] if citation.scope in archived else []
         parts.append(note(*said, ". There is another of that name:" if others else "."))
         offered = [
-            Button(f"{name} in {await _label(scope, access, directory)}", Action.CHOOSE, f"{scope}/{name}")
+            Button(f"{name} in {await _label(scope, access, directory)}", Choose(name, scope.key))
             for scope in others[:_OTHERS_SHOWN]
         ]
         parts += [buttons(*offered)] if offered else []

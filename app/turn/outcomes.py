@@ -1,7 +1,9 @@
 """What a turn works out: its answer, and what became of each skill that it tried to change."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import AliasChoices, Field
 
 from app.review.calls import NeedsApproval
 from app.skills.edits import Applied, HeldChange, Outcome, Refused
@@ -35,11 +37,13 @@ class NoAnswer:
 
 @dataclass(frozen=True, slots=True)
 class SkillOutcome:
-    """All of a turn's edits to one skill. One that is refused leaves an earlier save or draft standing."""
+    """All of a turn's edits to one skill. One that is refused leaves an earlier save or held change standing."""
 
     saved: bool = False
     warnings: tuple[str, ...] = ()  # of what was saved
-    draft: HeldChange | None = None
+    held: Annotated[HeldChange | None, Field(validation_alias=AliasChoices("held", "draft"))] = (
+        None  # as format 2 has it
+    )
     refusal: str | None = None  # of the last edit
 
     def after(self, edit: Outcome) -> Self:
@@ -49,5 +53,5 @@ class SkillOutcome:
             case Applied(_, warnings):
                 return replace(self, saved=True, warnings=(*self.warnings, *warnings), refusal=None)
             case HeldChange():
-                return replace(self, draft=edit, refusal=None)
+                return replace(self, held=edit, refusal=None)
         return replace(self, refusal=None)

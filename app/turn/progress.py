@@ -9,13 +9,12 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from app.access.permissions import Trust
 from app.access.resolver import Access
-from app.chat.vocabulary import SaveThread
 from app.model.transcript import Reply, ToolCall, ToolResult
 from app.skills.edits import HeldChange, Outcome
 from app.skills.library import BUNDLED, LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
+from app.turn.triggers import SaveThread, Trigger
 from app.work.job import Job
-from app.work.kinds import Trigger
 from state.cleanup.erasure import skill_mark
 
 
@@ -46,7 +45,7 @@ class Progress(BaseModel):
     links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
-    made: set[str] = set()  # the digest of each call that changed a skill, or drafted a change
+    made: set[str] = set()  # the digest of each call that changed a skill, or whose change is held
     outcomes: dict[str, SkillOutcome] = {}
     notes: dict[str, str] = {}  # for the footer, by what each is about
     cautions: dict[str, list[str]] = {}  # of each skill that was read
@@ -59,11 +58,11 @@ class Progress(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """The first release spread the outcomes over three tables, and the answer over several fields."""
+        """The checkpoint in today's shape. Format 1 has the outcomes in three tables, and a flat answer."""
         if "drafts" not in stored:
             return stored
         outcomes: dict[str, dict[str, object]] = defaultdict(dict)
-        for field, table in (("draft", "drafts"), ("warnings", "warnings"), ("refusal", "refusals")):
+        for field, table in (("held", "drafts"), ("warnings", "warnings"), ("refusal", "refusals")):
             for name, value in stored[table].items():
                 outcomes[name] |= {field: value, "saved": name in stored["warnings"]}
         held = stored["held"] and {"shown": stored["held"], "description": stored.get("held_about")}
@@ -86,8 +85,8 @@ class Progress(BaseModel):
         return any(each.saved for each in self.outcomes.values())
 
     @property
-    def drafts(self) -> dict[str, HeldChange]:
-        return {name: each.draft for name, each in self.outcomes.items() if each.draft}
+    def held_changes(self) -> dict[str, HeldChange]:
+        return {name: each.held for name, each in self.outcomes.items() if each.held}
 
     @property
     def refusals(self) -> dict[str, str]:
@@ -113,7 +112,7 @@ class Progress(BaseModel):
 
     def paused(self) -> str:
         """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""
-        seen = {name: digest for name, digest in self.seen.items() if name not in self.drafts}
+        seen = {name: digest for name, digest in self.seen.items() if name not in self.held_changes}
         reported = {"outcomes", "notes", "outputs", "input_tokens", "output_tokens", "answer"}
         expected = bool(self.answer and self.answer.change_expected)
         return self.model_copy(update={"seen": seen, "change_expected": expected}).model_dump_json(exclude=reported)

@@ -27,14 +27,6 @@ NO_REPLY = "NO_REPLY"
 _OPTIONAL = f"""\
 The last message does not mention you. If it is thanks, a status update or meant for someone else, and needs nothing \
 from you, answer only {NO_REPLY}."""
-SAVE_THREAD = """\
-Save what this thread teaches as one skill: the symptom, the steps that worked, and the exact commands, with no \
-chatter. Keep every warning and correction. If an existing skill covers the same subject, read it and add only what \
-is new with skill_patch; otherwise use skill_write. \
-If the thread teaches nothing new, change nothing, and say why in one sentence."""
-INVESTIGATE = """\
-Investigate the alert in this thread. Follow its runbook, which comes next: run the checks that your tools allow, then \
-say what you found, what it likely means, and what to do next. Say which steps you could not take."""
 
 
 def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optional: bool) -> list[str]:

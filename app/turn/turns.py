@@ -7,7 +7,8 @@ from app.access.resolver import Access, AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.layout import notice
 from app.chat.stop_words import Stop, stop_in
-from app.chat.vocabulary import Chat, ChosenSkill, Investigation, Message, Place, SaveThread
+from app.chat.vocabulary import Chat, Message, Place
+from app.review.calls import ApprovedCall
 from app.settings import Settings
 from app.turn import stops
 from app.turn.delivery import Delivery
@@ -15,8 +16,8 @@ from app.turn.outcomes import UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
 from app.turn.tools.tool_calls import ToolCalls, tells_of_approved_call
+from app.turn.triggers import ChosenSkill, Trigger
 from app.work.job import Job, JobResult
-from app.work.kinds import ApprovedCall, Trigger
 from app.work.outbox import Outbox
 from state.db.database import Database
 from state.errors import StoppedError
@@ -32,33 +33,33 @@ _UNTRUSTED = ThreadState(untrusted=True)
 
 @dataclass(repr=False)
 class Turns:
-    _settings: Settings
-    _database: Database
-    _chat: Chat
-    _aliases: Aliases
-    _permissions: Permissions
-    _resolver: AccessResolver
-    _outbox: Outbox
-    _responder: Responder
-    _tool_calls: ToolCalls
-    _delivery: Delivery
+    settings: Settings
+    database: Database
+    chat: Chat
+    aliases: Aliases
+    permissions: Permissions
+    resolver: AccessResolver
+    outbox: Outbox
+    responder: Responder
+    tool_calls: ToolCalls
+    delivery: Delivery
 
     async def start(self, job: Job, trigger: Trigger) -> JobResult:
         progress = _loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key)
         if not isinstance(trigger, Message):
             return await self._run(job, progress)
         if trigger.stopped_work:
-            await self._outbox.post(job, "rest", job.place, notice(stops.REST_UNREAD))
+            await self.outbox.post(job, "rest", job.place, notice(stops.REST_UNREAD))
             return JobResult(thread=ThreadState(joined=True))
         result = await self._run(job, progress) if self._is_for_us(job, trigger) else JobResult("ignored", _UNTRUSTED)
         reminds = trigger.thread != trigger.ts and result.outcome not in ("stopped", "denied", "erased")
         if reminds and (reminder := stops.still_waits(trigger, await self._earlier_calls(job))):
-            await self._outbox.post(job, "waits", job.place, notice(reminder))
+            await self.outbox.post(job, "waits", job.place, notice(reminder))
         return result
 
     async def resume(self, job: Job, approved: ApprovedCall) -> JobResult:
         """Runs an approved call, and goes on with the turn that asked for it, as the person who asked."""
-        held = await self._database.read(approvals.get, approved.approval)
+        held = await self.database.read(approvals.get, approved.approval)
         if not isinstance(held, HeldCall):
             return JobResult()
         progress = _loaded(job.claim.checkpoint or held.paused)
@@ -71,12 +72,12 @@ class Turns:
         # Nothing of the message or its checkpoint is used, since either may be what crashes.
         if isinstance(work, ApprovedCall):
             await self._post_final_status(job, work)
-        await self._delivery.post_receipts(job)
-        await self._outbox.post(job, "failure", job.place, notice(_GAVE_UP))
+        await self.delivery.post_receipts(job)
+        await self.outbox.post(job, "failure", job.place, notice(_GAVE_UP))
         return JobResult("failed", ThreadState(joined=True, untrusted=True))
 
     async def erased(self, job: Job) -> JobResult:
-        await self._delivery.post_receipts(job)
+        await self.delivery.post_receipts(job)
         return JobResult("erased", _UNTRUSTED)
 
     async def _run(self, job: Job, progress: Progress, approved: HeldCall | None = None) -> JobResult:
@@ -87,7 +88,7 @@ class Turns:
         turn = Turn(job, await self._as_chosen(job, progress.message, access), progress)
         try:
             answer = progress.answer or await self._work_out(turn, approved)
-            return await self._delivery.post(job, progress, answer, turn)
+            return await self.delivery.post(job, progress, answer, turn)
         except EchoError:
             return JobResult("ignored", _UNTRUSTED)
         except StoppedError as stop:
@@ -95,53 +96,51 @@ class Turns:
 
     def _is_for_us(self, job: Job, message: Message) -> bool:
         """A reply is not, if the mention that it followed was turned away."""
-        follows = self._permissions.follows_threads(message.channel) and (job.thread.joined or message.answers_us)
+        follows = self.permissions.follows_threads(message.channel) and (job.thread.joined or message.answers_us)
         return message.addressed or message.thread == message.ts or follows
 
     async def _access(self, trigger: Trigger) -> Access:
-        match trigger:
-            case Message(author=author, channel=channel):
-                return await self._resolver.resolve(author, channel, bot_ids=trigger.bot_ids, shared=trigger.shared)
-            case Investigation():
-                return await self._resolver.resolve(trigger.author, trigger.channel)
-            case SaveThread() | ChosenSkill():  # neither runs anything that the thread asks for
-                return replace(await self._resolver.resolve(trigger.author, trigger.channel), tools=())
+        author, channel = trigger.author, trigger.channel
+        if isinstance(trigger, Message):
+            return await self.resolver.resolve(author, channel, bot_ids=trigger.bot_ids, shared=trigger.shared)
+        access = await self.resolver.resolve(author, channel)
+        return access if trigger.runs_tools else replace(access, tools=())
 
     async def _as_chosen(self, job: Job, trigger: Trigger, access: Access) -> Access:
         """Once someone has chosen between two channels' skills of one name, the thread stays with that channel."""
         scopes, lane = {scope.key: scope for scope in access.reads}, (job.claim.channel, trigger.thread)
         chosen = None
         if isinstance(trigger, ChosenSkill) and trigger.scope and trigger.scope in scopes:
-            await self._database.write(threads.prefer, *lane, chosen := trigger.scope)
+            await self.database.write(threads.prefer, *lane, chosen := trigger.scope)
         elif len(scopes) > 1 and job.thread.joined:
-            chosen = await self._database.read(threads.preferred, *lane)
+            chosen = await self.database.read(threads.preferred, *lane)
         return access.preferring(scopes[chosen]) if chosen in scopes else access
 
     async def _work_out(self, turn: Turn, approved: HeldCall | None) -> Answer:
         job, trigger, answer = turn.job, turn.trigger, None
         if job.stopped.done():
             raise StoppedError(job.stopped.result())
-        place = Place(self._aliases.current(trigger.channel), trigger.thread)
-        async with self._chat.working(place, trigger.ts, resumed=job.resumed) as working:
+        place = Place(self.aliases.current(trigger.channel), trigger.thread)
+        async with self.chat.working(place, trigger.ts, resumed=job.resumed) as working:
             if job.claim.checkpoint is None:
-                answer = await (self._tool_calls.run_approved(turn, approved) if approved else self._decline(turn))
-            turn.progress.answer = answer = answer or await self._responder.respond(turn)
+                answer = await (self.tool_calls.run_approved(turn, approved) if approved else self._decline(turn))
+            turn.progress.answer = answer = answer or await self.responder.respond(turn)
             working.answer_follows = answer.outcome not in UNPOSTED
             await turn.save()
         return answer
 
     async def _decline(self, turn: Turn) -> Answer | None:
         """The answer to a new turn that is not to run."""
-        limit, trigger = self._settings.limits.turns_per_minute, turn.trigger
+        limit, trigger = self.settings.limits.turns_per_minute, turn.trigger
         if isinstance(trigger, Message) and stop_in(trigger.text, addressed=trigger.addressed) is Stop.ALONE:
-            return Answer(stops.nothing_stopped(trigger, await self._earlier_calls(turn.job), self._chat), "stopped")
-        if limit and await self._database.read(inbox.asked_before, turn.job.claim, trigger.author, 60) >= limit:
+            return Answer(stops.nothing_stopped(trigger, await self._earlier_calls(turn.job), self.chat), "stopped")
+        if limit and await self.database.read(inbox.asked_before, turn.job.claim, trigger.author, 60) >= limit:
             return Answer(_LIMITED.format(limit), "limited")
         return None
 
     async def _earlier_calls(self, job: Job) -> list[HeldCall]:
         """Those that wait in the channel, but for one that this work has just asked for."""
-        waiting = await self._database.read(approvals.calls_in, job.claim.channel)
+        waiting = await self.database.read(approvals.calls_in, job.claim.channel)
         return [call for call in waiting if call.work != job.key]
 
     async def _stopped(self, job: Job, progress: Progress, why: str) -> JobResult:
@@ -151,7 +150,7 @@ class Turns:
             progress.outputs.clear()
         text = _CUT_OFF if why == inbox.CUT_OFF else "Stopped."
         answer = replace(progress.answer or Answer(text), text=text, outcome="stopped")
-        return await self._delivery.post(job, progress, answer, None)
+        return await self.delivery.post(job, progress, answer, None)
 
     async def _deny(self, job: Job, progress: Progress, denial: DeniedError) -> JobResult:
         trigger, unverified = progress.message, isinstance(denial, UnverifiedError)
@@ -160,15 +159,15 @@ class Turns:
         answer = progress.answer or Answer("")
         if progress.steps or answer.text or (unverified and (called or job.thread.joined)):
             answer = replace(answer, text=answer.text or str(denial), outcome="failed")
-            return await self._delivery.post(job, progress, answer, None)
+            return await self.delivery.post(job, progress, answer, None)
         if (called or unverified) and not by_bot:
             thread = None if trigger.thread == trigger.ts else trigger.thread  # unseen in a thread with no replies
-            await self._outbox.post_ephemeral(Place(trigger.channel, thread), trigger.author, notice(str(denial)))
+            await self.outbox.post_ephemeral(Place(trigger.channel, thread), trigger.author, notice(str(denial)))
         return JobResult("denied", _UNTRUSTED)
 
     async def _post_final_status(self, job: Job, approved: ApprovedCall) -> None:
-        status = await self._tool_calls.final_status(job, approved.approval)
-        await self._outbox.post(job, "outcome", job.place, notice(status))
+        status = await self.tool_calls.final_status(job, approved.approval)
+        await self.outbox.post(job, "outcome", job.place, notice(status))
 
 
 def _loaded(checkpoint: str | None) -> Progress | None:

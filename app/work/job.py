@@ -17,6 +17,8 @@ from state.records.usage import Usage
 
 T = TypeVar("T")
 
+GAVE_UP = "I failed five times on this, and have given up. Please try again."
+
 
 @dataclass(frozen=True, slots=True)
 class JobResult:

@@ -3,10 +3,10 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Protocol
 
 import structlog
 from sqlalchemy import Connection
@@ -14,7 +14,6 @@ from sqlalchemy import Connection
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
 from app.work.job import Job, JobResult, retrying
-from app.work.kinds import WORK, Work
 from app.work.metrics import Metrics
 from state.db.database import Database
 from state.errors import DatabaseError, SupersededError
@@ -28,8 +27,9 @@ GIVE_UP_AFTER_S = 7 * 86_400  # while Slack cannot be reached
 LAST_TRY_S = 3600  # for work that is already older than that, because the bot itself was down
 STOP_POLL_S = 0.2
 
-# The work is none once its message has been deleted.
-Perform = Callable[[Job, Work | None], Awaitable[JobResult]]
+
+class Perform(Protocol):
+    async def __call__(self, job: Job, *, give_up: bool) -> JobResult: ...
 
 
 class _SuspectError(Exception):
@@ -38,11 +38,10 @@ class _SuspectError(Exception):
 
 @dataclass(repr=False)
 class Worker:
-    _database: Database
-    _aliases: Aliases
-    _metrics: Metrics
-    _perform: Perform
-    _give_up: Perform
+    database: Database
+    aliases: Aliases
+    metrics: Metrics
+    perform: Perform
     _running: dict[str, Job] = field(default_factory=dict)
     _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -74,7 +73,7 @@ class Worker:
                     fresh = True
             pause = min(pause * 2 or 0.2, 15)
             await asyncio.sleep(pause)
-        while await retrying(partial(self._database.read, inbox.is_open, item)):
+        while await retrying(partial(self.database.read, inbox.is_open, item)):
             await asyncio.sleep(STOP_POLL_S)
         return None
 
@@ -85,14 +84,14 @@ class Worker:
             jobs = list(self._running.values())
             if not jobs:
                 continue
-            stopped = await retrying(partial(self._database.read, inbox.stopped_among, [job.claim.id for job in jobs]))
+            stopped = await retrying(partial(self.database.read, inbox.stopped_among, [job.claim.id for job in jobs]))
             for job in jobs:
                 if job.claim.id in stopped and not job.stopped.done():
                     job.stopped.set_result(stopped[job.claim.id])
 
     async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadState, int] | None:
-            self._aliases.load(connection)
+            self.aliases.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
             if held and held.crashes > ALONE_AFTER and not alone:
                 raise _SuspectError  # which takes the claim back
@@ -100,8 +99,8 @@ class Worker:
                 return None
             return held, threads.state_of(connection, held.channel, held.thread), revisions.changes(connection)
 
-        found = await retrying(partial(self._database.write, claim))
-        return found and Job(self._database, *found, resumed=again or found[0].crashes > 1)
+        found = await retrying(partial(self.database.write, claim))
+        return found and Job(self.database, *found, resumed=again or found[0].crashes > 1)
 
     async def _attempt(self, job: Job, began: float) -> JobResult:
         crashed = job.claim.crashes - 1
@@ -109,9 +108,8 @@ class Worker:
         if crashed >= 2 * MAX_CRASHES or time.time() > deadline:
             log.error("work_dropped", item=job.claim.id)  # even saying so keeps failing
             return JobResult("failed")
-        work = WORK.validate_json(job.claim.payload) if job.claim.payload else None
         try:
-            return await (self._give_up if crashed >= MAX_CRASHES else self._perform)(job, work)
+            return await self.perform(job, give_up=crashed >= MAX_CRASHES)
         except ChatRefusedError as error:
             log.error("slack_refused_a_post", item=job.claim.id, channel=job.claim.channel, error=str(error))
             return JobResult("undeliverable")
@@ -130,12 +128,12 @@ class Worker:
                 if erased:
                     usage.forget_question(connection, held.key)
 
-        await retrying(partial(self._database.write_unflushed, finish))
+        await retrying(partial(self.database.write_unflushed, finish))
         seconds = time.time() - held.stored_at
         log.info("work_finished", item=held.id, channel=held.channel, outcome=result.outcome, seconds=round(seconds, 3))
         if result.outcome != "done":
-            self._metrics.turns.labels(result.outcome).inc()
+            self.metrics.turns.labels(result.outcome).inc()
         if result.usage:
-            self._metrics.turn_seconds.observe(seconds)
-            self._metrics.tokens.labels("input").inc(result.usage.input_tokens)
-            self._metrics.tokens.labels("output").inc(result.usage.output_tokens)
+            self.metrics.turn_seconds.observe(seconds)
+            self.metrics.tokens.labels("input").inc(result.usage.input_tokens)
+            self.metrics.tokens.labels("output").inc(result.usage.output_tokens)

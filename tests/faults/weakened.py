@@ -29,9 +29,9 @@ def store_before_ack():
 
 
 def message_key():
-    from app.work import intake
+    from app.turn import messages
 
-    _swap(intake, "message_key", lambda channel, ts: uuid.uuid4().hex)
+    _swap(messages, "message_key", lambda channel, ts: uuid.uuid4().hex)
 
 
 def thread_order():

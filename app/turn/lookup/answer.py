@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
-from app.chat.vocabulary import ChosenSkill
 from app.skills.library import Library, LoadedSkill
 from app.skills.view import SkillView
 from app.skills.writer import was_moved
@@ -17,12 +16,14 @@ from app.turn.history import Question
 from app.turn.lookup.follow_up import FollowUp, follow_up
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
+from app.turn.triggers import ChosenSkill
 from skills_store.format.document import Document, decode, parse
 from skills_store.guard.masking import start_of
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.parts import Part
 from skills_store.markdown.pictures import without_pictures
+from skills_store.phrases import counted
 from skills_store.problems import UnusableError
 from skills_store.search.index import Match
 
@@ -54,7 +55,7 @@ class Lookup:
         self, turn: Turn, view: SkillView, question: Question, change: ChangeAsked | None, cause: NoAnswer
     ) -> Answer:
         progress, why, form = turn.progress, cause.why, None
-        if progress.saved_a_skill or progress.drafts:
+        if progress.saved_a_skill or progress.held_changes:
             return Answer(f"{why}. {_SO_FAR}", "failed")
         if change and turn.access.reads:
             form = change.name or ""
@@ -65,9 +66,8 @@ class Lookup:
             return Answer(f"{why} (lookup mode).", "lookup", form=form)
         return replace(await self._skills(turn, view, question, replace(cause, why=why)), form=form)
 
-    async def chosen(self, turn: Turn, view: SkillView, name: str) -> Answer:
-        """Someone has clicked one of the close skills, or another channel's of the same name."""
-        source, wanted = view.source_of(name), turn.trigger.scope if isinstance(turn.trigger, ChosenSkill) else None
+    async def chosen(self, turn: Turn, view: SkillView, chosen: ChosenSkill) -> Answer:
+        name, wanted, source = chosen.name, chosen.scope, view.source_of(chosen.name)
         if wanted and not (source and source.scope and source.scope.key == wanted):
             return Answer(f"That channel has no `{name}` that you can read here any more.", "failed")
         if name not in view.skills and (moved := await self._library.moved(view, name)):
@@ -192,6 +192,6 @@ def _labelled(name: str, part: Part) -> str:
 def _no_part(name: str, stays: FollowUp) -> str:
     headings = list(dict.fromkeys(part.heading for part in stays.outline if part.heading))[:_HEADINGS_SHOWN]
     steps = max((part.step or 0 for part in stays.outline), default=0)
-    has = f" It has {steps} step{'s' * (steps != 1)}." if steps else ""
+    has = f" It has {counted(steps, 'step')}." if steps else ""
     has = f" Its sections are: {'; '.join(headings)}." if len(headings) > 1 else has
     return f"No one part of **{name}** answers that.{has} Ask about one, or send `${name}` to see all of it again."

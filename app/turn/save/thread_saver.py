@@ -2,17 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
 
 from sqlalchemy import Connection
 
-from app.chat.layout import FORM_SECTIONS, Action, Button, Card, line, section_size
+from app.chat.layout import FORM_SECTIONS, Button, Card, line, section_size
 from app.chat.topics import stems_of, topic_words
 from app.chat.vocabulary import Chat, Place
 from app.review.cards import shortened, shown_diff
+from app.screens.draft_form import OpenDraft
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
 from app.skills.policy import ChangePolicy, Permit
@@ -20,9 +21,11 @@ from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
 from app.skills.thread_sources import ThreadSource, link_to, sources_in
 from app.skills.view import SkillView
 from app.turn import editor
-from app.turn.history import HistoryMessage, Question
+from app.turn.asker import Asker
+from app.turn.history import History, HistoryMessage, Question
 from app.turn.outcomes import OFFERED, Answer, NoAnswer
 from app.turn.progress import Turn
+from app.turn.triggers import SaveThread
 from app.work.outbox import Outbox
 from skills_store.format.document import decode, digest, parse
 from skills_store.format.header import split_lines
@@ -35,6 +38,11 @@ from skills_store.search.index.firing import firing_in, pasted_alert
 from state.db.database import Database
 from state.records import approvals, drafts, inbox, revisions
 
+_PROMPT = """\
+Save what this thread teaches as one skill: the symptom, the steps that worked, and the exact commands, with no \
+chatter. Keep every warning and correction. If an existing skill covers the same subject, read it and add only what \
+is new with skill_patch; otherwise use skill_write. \
+If the thread teaches nothing new, change nothing, and say why in one sentence."""
 _NAME_WORDS = 5
 _OWN_WORDS = "This draft is the thread's own words."
 _COMMAND = re.compile(r"\Asave a skill:\s*", re.IGNORECASE)
@@ -48,27 +56,24 @@ _GREETING = re.compile(
 
 @dataclass(repr=False)
 class ThreadSaver:
-    _database: Database
-    _chat: Chat
-    _outbox: Outbox
-    _library: Library
-    _policy: ChangePolicy
-    _secrets: Sequence[str]
+    database: Database
+    chat: Chat
+    outbox: Outbox
+    library: Library
+    policy: ChangePolicy
+    history: History
+    asker: Asker
+    secrets: Sequence[str]
 
-    async def save(
-        self,
-        turn: Turn,
-        view: SkillView,
-        history: list[HistoryMessage],
-        ask_model: Callable[[Turn], Awaitable[Answer | NoAnswer]],
-    ) -> Answer:
-        turn, said = replace(turn, access=self._policy.for_additions(turn.access)), _said(history)
+    async def save(self, turn: Turn, view: SkillView, _: SaveThread) -> Answer:
+        history = await turn.job.unless_stopped(self.history.read(turn, whole=True, capped=False))
+        turn, said = replace(turn, access=self.policy.for_additions(turn.access)), _said(history)
         saved_in, unsaved = await self._unsaved(turn, view, said)
         runbooks = await self._runbooks(view, history)
         draft = self._own_words(turn, view, unsaved or said, said)
         draft = await self._with_target(turn, view, draft, said, [*(saved_in if unsaved else ()), *runbooks])
-        permit = await self._policy.permit(turn.access, draft.skill, turn.trust)
-        where, waits = ", ".join(saved_in), await self._database.read(_waits, turn)
+        permit = await self.policy.permit(turn.access, draft.skill, turn.trust)
+        where, waits = ", ".join(saved_in), await self.database.read(_waits, turn)
         if isinstance(permit, Refused):
             draft = replace(draft, text="", note=permit.reason)
         elif not said:
@@ -79,7 +84,7 @@ class ThreadSaver:
         elif waits and all(any(source.holds(each.written) for source in waits) for each in unsaved):
             draft = replace(draft, note=f"This thread is already proposed as {_named(waits)}.", doubtful=True)
         else:
-            answer = await ask_model(turn)
+            answer = await self.asker.about_thread(turn, view, Question(_PROMPT, history))
             draft = await asyncio.to_thread(self._with_model, turn, draft, answer, settled=draft.skill in runbooks)
             notes = [f"What is already saved in {where} is left out."] if len(unsaved) < len(said) else []
             notes += [f"Part of this thread is already proposed as {_named(waits)}."] if waits else []
@@ -96,19 +101,19 @@ class ThreadSaver:
         draft = self._own_words(turn, view, said, said)
         if len(sections_of(draft.text, section_size(draft.text))) > FORM_SECTIONS:
             draft = replace(draft, text=typed.text, note="The rest of this thread is too long for a form.")
-        await self._database.write(_store, turn, draft)
+        await self.database.write(_store, turn, draft)
 
     async def _offer(self, turn: Turn, draft: ThreadDraft, *, in_thread: bool) -> Answer:
         """The replica that took the shortcut opens the form. This button outlasts that replica, and a closed form."""
-        notes = mask(" ".join([draft.note, *turn.progress.notes.values()]).strip(), self._secrets)
+        notes = mask(" ".join([draft.note, *turn.progress.notes.values()]).strip(), self.secrets)
         draft = replace(draft, note=notes, holds=tuple(turn.progress.holds))
         turn.progress.outcomes = {}
-        await self._database.write(_store, turn, draft)
-        button = Button("Draft it anyway" if draft.doubtful else "Open the draft", Action.DRAFT, turn.job.key)
+        await self.database.write(_store, turn, draft)
+        button = Button("Draft it anyway" if draft.doubtful else "Open the draft", OpenDraft(turn.job.key))
         text = draft.note if draft.doubtful or not draft.text else f"Your draft is ready. {draft.note}".strip()
         card = Card(text, (line(text, button=button if draft.text else None),))
         place = Place(draft.channel, draft.thread if in_thread else None)  # unseen in a thread with no replies
-        await self._outbox.post_ephemeral(place, draft.author, card)
+        await self.outbox.post_ephemeral(place, draft.author, card)
         return OFFERED
 
     async def _preview(self, turn: Turn, draft: ThreadDraft) -> Answer:
@@ -116,7 +121,7 @@ class ThreadSaver:
         turn.progress.outcomes = {}
         if not draft.doubtful:
             edit = draft.edit(draft.skill, draft.name, draft.description, draft.text)
-            await editor.submit(self._policy, turn, edit, "draft", REASON)
+            await editor.submit(self.policy, turn, edit, "draft", REASON)
         return Answer(draft.note, "drafted")
 
     async def _unsaved(
@@ -124,13 +129,13 @@ class ThreadSaver:
     ) -> tuple[list[str], list[HistoryMessage]]:
         """The skills that link to this thread, and the messages that none of them holds."""
         linking, unsaved = [], said
-        for name, profile in (await self._library.profiles(view)).items():
+        for name, profile in (await self.library.profiles(view)).items():
             sources = [each for each in map(ThreadSource.of, profile.sources) if each.thread == turn.trigger.thread]
             linking += [name] if sources else []
             for source in sources:
                 held = [it for it in said if source.holds(it.written)]
-                if not source.span and (opened := await self._library.open(view, name)):
-                    held = await self._database.read(_likely_held, opened, name, source, said)
+                if not source.span and (opened := await self.library.open(view, name)):
+                    held = await self.database.read(_likely_held, opened, name, source, said)
                 unsaved = [it for it in unsaved if it not in held]
         return linking, unsaved
 
@@ -154,7 +159,7 @@ class ThreadSaver:
         near = source and source.scope in (turn.access.own, turn.access.propose_to)
         draft = replace(draft, close=tuple(filter(None, (*its_own, found.given, *found.close))))
         for name in filter(None, [*its_own, found.given if sure and near else None]):
-            if name in view.skills and isinstance(await self._policy.permit(turn.access, name, turn.trust), Permit):
+            if name in view.skills and isinstance(await self.policy.permit(turn.access, name, turn.trust), Permit):
                 return replace(draft, skill=name)
         return draft
 
@@ -168,7 +173,7 @@ class ThreadSaver:
             turn.access.actor.id,
             trigger.channel,
             trigger.thread,
-            link_to(self._chat.link(trigger.channel, trigger.ts, trigger.thread), [each.written for each in kept]),
+            link_to(self.chat.link(trigger.channel, trigger.ts, trigger.thread), [each.written for each in kept]),
             conforming(f"{name[:58]}-notes") if name in view.skills else name,
             shortened(" ".join((_GREETING.sub("", opening) or opening).split()), 200),
             "\n\n".join(each.text.strip() for each in kept),
@@ -176,10 +181,10 @@ class ThreadSaver:
 
     def _with_model(self, turn: Turn, own: ThreadDraft, answer: Answer | NoAnswer, *, settled: bool) -> ThreadDraft:
         """If the skill to save it to is `settled`, a new one by the model does not take its place."""
-        drafted = [each for each in turn.progress.drafts.values() if each.after and each.after != each.before]
+        drafted = [each for each in turn.progress.held_changes.values() if each.after and each.after != each.before]
         if drafted:
             notes = [f"{answer.why}, so this may be unfinished."] if isinstance(answer, NoAnswer) else []
-            if others := [name for name in turn.progress.drafts if name != drafted[0].name]:
+            if others := [name for name in turn.progress.held_changes if name != drafted[0].name]:
                 notes.append(f"The model's change to {', '.join(others)} is left out.")
             draft = replace(self._as_drafted(own, drafted[0]), note=" ".join(notes))
             return replace(draft, skill=own.skill) if settled and not draft.skill else draft
@@ -192,20 +197,22 @@ class ThreadSaver:
         why = start_of(answer.text, 500)
         return replace(own, note=f"The model found nothing to save. It said: “{why}”", doubtful=True)
 
-    def _as_drafted(self, own: ThreadDraft, draft: HeldChange) -> ThreadDraft:
-        after = parse(decode(draft.after or b""))
-        if draft.before is None:
-            return replace(own, skill=None, name=draft.name, description=after.description, text=after.body.strip())
-        old, new = split_lines(parse(decode(draft.before)).body), split_lines(after.body)
+    def _as_drafted(self, own: ThreadDraft, change: HeldChange) -> ThreadDraft:
+        after = parse(decode(change.after or b""))
+        if change.before is None:
+            return replace(own, skill=None, name=change.name, description=after.description, text=after.body.strip())
+        old, new = split_lines(parse(decode(change.before)).body), split_lines(after.body)
         first = sum(takewhile(bool, map(eq, old, new)))
         last = sum(takewhile(bool, map(eq, old[first:][::-1], new[first:][::-1])))
         # With the line of text before it, so that the part is never empty.
         first = next((at for at in reversed(range(first)) if old[at].strip()), 0)
         last = last if any(line.strip() for line in old[first : len(old) - last]) else 0
         start, stop = (len("".join(old[:at])) for at in (first, len(old) - last))
-        rewrite = Rewrite(digest(draft.before), start, stop, shown_diff(draft.before, draft.after, self._secrets).text)
+        rewrite = Rewrite(
+            digest(change.before), start, stop, shown_diff(change.before, change.after, self.secrets).text
+        )
         text = "".join(new[first : len(new) - last]).replace("\r\n", "\n").strip("\n")
-        return replace(own, skill=draft.name, rewrite=rewrite, description=after.description, text=text)
+        return replace(own, skill=change.name, rewrite=rewrite, description=after.description, text=text)
 
 
 def _said(history: list[HistoryMessage]) -> list[HistoryMessage]:

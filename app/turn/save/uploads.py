@@ -52,7 +52,7 @@ class Uploads:
             elif not isinstance(outcome, Refused):
                 accepted.add(name)
         read = "the file as a skill" if len(files) == 1 else f"{len(accepted)} of {len(files)} files as skills"
-        waits = " Nothing changes until an approver clicks." if progress.drafts else ""
+        waits = " Nothing changes until an approver clicks." if progress.held_changes else ""
         return Answer(f"I read {read}.{waits}" if accepted else "Nothing was saved.", "upload")
 
     async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:

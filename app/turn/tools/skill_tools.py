@@ -72,11 +72,11 @@ class SkillTools:
 
     async def read(self, turn: Turn, view: SkillView, name: str, file: str | None = None) -> str:
         progress = turn.progress
-        if not file and (draft := progress.drafts.get(name)):
-            if draft.after is None:
+        if not file and (change := progress.held_changes.get(name)):
+            if change.after is None:
                 return f"{name} is deleted in your proposal. skill_write would make it anew."
-            progress.seen[name] = digest(draft.after)
-            return f"{name}, as your proposal would leave it:\n\n{decode(draft.after)}"
+            progress.seen[name] = digest(change.after)
+            return f"{name}, as your proposal would leave it:\n\n{decode(change.after)}"
         try:
             opened = await self._library.open(view, name)
             text = decode(without_pictures(opened.raw)) if opened else ""
@@ -118,12 +118,12 @@ class SkillTools:
         for name in names[:PAGE]:
             if (cached := view.source_of(name)) and cached.scope:
                 turn.progress.add_copy(cached.scope.key, name)  # its description
-        drafts = turn.progress.drafts
-        listed = {name: view.skills[name].description for name in names[:PAGE] if name not in drafts}
+        held_changes = turn.progress.held_changes
+        listed = {name: view.skills[name].description for name in names[:PAGE] if name not in held_changes}
         if page == 1:
             listed |= {
                 name: f"(proposed) {read_document(decode(each.after)).description}"
-                for name, each in drafts.items()
+                for name, each in held_changes.items()
                 if each.after
             }
         lines = [f"- {name}: {shortened(description, 300)}" for name, description in listed.items()]

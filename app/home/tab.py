@@ -12,14 +12,16 @@ from cachetools import LRUCache, TTLCache
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
-from app.chat.layout import Action, Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
+from app.chat.actions import Action, Number
+from app.chat.layout import Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
+from app.health.pages import HealthPages, worth_doing
 from app.health.report import Finding, FindingKind
-from app.screens.health import HealthPages, worth_doing
 from app.screens.proposals import ProposalPages
+from app.screens.skills import ShowList
 from app.settings import Settings
-from app.skills.cautions import counted
 from app.skills.library import Library
+from skills_store.phrases import counted
 from skills_store.scopes import Scope, ScopeLevel
 from state.background import BackgroundThreads
 from state.db.database import Database
@@ -32,6 +34,10 @@ NAMES = 12
 _FIRST = FindingKind.FLAGGED, FindingKind.CONFLICT, FindingKind.BEHIND_GIT
 HEALTH_S = 3.0  # then the tab is shown without the rest, which is added when it is known
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
+
+
+class HomePage(Action, key="home"):
+    page: Number
 
 
 @dataclass(slots=True)
@@ -57,15 +63,15 @@ class _Check(NamedTuple):
 
 @dataclass(repr=False)
 class Home:
-    _settings: Settings
-    _database: Database
-    _chat: Chat
-    _directory: Directory
-    _permissions: Permissions
-    _resolver: AccessResolver
-    _library: Library
-    _proposals: ProposalPages
-    _health: HealthPages
+    settings: Settings
+    database: Database
+    chat: Chat
+    directory: Directory
+    permissions: Permissions
+    resolver: AccessResolver
+    library: Library
+    proposals: ProposalPages
+    health: HealthPages
     _checks: LRUCache[tuple[Scope, str], _Check] = field(default_factory=lambda: LRUCache(WATCHED * CHANNELS))
     _checking: asyncio.Lock = field(default_factory=asyncio.Lock)
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("home"))
@@ -74,7 +80,7 @@ class Home:
     async def show(self, user: str, page: int | None = 1) -> None:
         """With no page, the one that they were on."""
         tab = self._tabs[user] = _Tab(page or self._tabs.get(user, _Tab(1)).page)
-        await self._draw(user, tab, await self._database.run(self._state), time.monotonic() + HEALTH_S)
+        await self._draw(user, tab, await self.database.run(self._state), time.monotonic() + HEALTH_S)
 
     async def refresh(self) -> None:
         """Slack does not say when a tab is left, so those that were opened last are kept up to date."""
@@ -91,22 +97,22 @@ class Home:
             check.to_do.cancel()
 
     def _state(self) -> _State:
-        with self._database.transaction(writes=False) as connection:
+        with self.database.transaction(writes=False) as connection:
             proposals = [each.id for each in approvals.pending_proposals(connection)]
-            return _State(proposals, Marks.read(connection, self._library.remotes))
+            return _State(proposals, Marks.read(connection, self.library.remotes))
 
     async def _draw(self, user: str, tab: _Tab, state: _State, deadline: float) -> None:
         card, is_whole = await self._card(user, tab.page, state.marks, deadline)
         if card != tab.card and self._tabs.get(user) is tab:
             with suppress(ChatRefusedError):
-                await self._chat.show_home(user, card)
+                await self.chat.show_home(user, card)
         tab.card, tab.state = card, state if is_whole else None
 
     async def _card(self, user: str, page: int, marks: Marks, deadline: float) -> tuple[Card, bool]:
         """Also says whether every channel's health was known in time."""
         try:
-            actor = await self._permissions.admit(user)
-            waiting = await self._proposals.rows(await self._proposals.waiting_for(actor), page, Action.HOME)
+            actor = await self.permissions.admit(user)
+            waiting = await self.proposals.rows(await self.proposals.waiting_for(actor), page, HomePage)
             channels = await self._channels(user)
         except DeniedError as denial:
             return notice(str(denial)), True
@@ -116,7 +122,7 @@ class Home:
         accesses: list[Access] = []
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
-                accesses.append(access := await self._resolver.resolve(user, channel))
+                accesses.append(access := await self.resolver.resolve(user, channel))
                 summaries += await self._channel_summary(access)
         found = await self._to_do(accesses, marks, deadline)
         to_do = [(at, channel, each) for channel, findings in found.items() for at, each in enumerate(findings)]
@@ -124,21 +130,21 @@ class Home:
         parts: list[Part] = [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
         parts += [Heading("Worth doing")] if to_do or unknown else []
         for _, channel, finding in sorted(to_do, key=lambda each: (each[2].kind not in _FIRST, each[0]))[:TO_DO]:
-            said, actions = await self._health.row(finding, channel)
+            said, actions = await self.health.row(finding, channel)
             parts += [replace(said, spans=(*said.spans, " · ", ChannelLink(channel))), actions]
         parts += [note(f"I am still checking {counted(unknown, 'channel')}.")] if unknown else []
         parts += [Heading("Your skills"), *summaries]
         if len(channels) > CHANNELS:
             parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
-        command = self._settings.slack.command
+        command = self.settings.slack.command
         parts.append(note(f"In any channel, {command} new adds a skill, and {command} help lists the rest."))
         return Card("Home", tuple(parts)), not unknown
 
     async def _channels(self, user: str) -> list[str]:
-        if self._settings.skill_scope is ScopeLevel.CHANNEL:
-            return await self._resolver.channels_with_skills(user)
-        allowed = sorted(filter(self._permissions.allows_channel, await self._directory.channels_of(user)))
-        return allowed[:1] or [await self._directory.dm_with(user)]  # the skills are the same in each
+        if self.settings.skill_scope is ScopeLevel.CHANNEL:
+            return await self.resolver.channels_with_skills(user)
+        allowed = sorted(filter(self.permissions.allows_channel, await self.directory.channels_of(user)))
+        return allowed[:1] or [await self.directory.dm_with(user)]  # the skills are the same in each
 
     async def _to_do(self, accesses: list[Access], marks: Marks, deadline: float) -> dict[str, list[Finding]]:
         """By channel, as far as it is known by the deadline."""
@@ -154,7 +160,7 @@ class Home:
     def _check(self, access: Access, marks: Marks) -> asyncio.Task[list[Finding]] | None:
         """None while one from before the channel's latest change is still running."""
         key = access.own, access.channel.id
-        mark = marks.of(access.channel.id, (scope.key for scope in access.reads)), self._library.vectors is None
+        mark = marks.of(access.channel.id, (scope.key for scope in access.reads)), self.library.vectors is None
         check = self._checks.get(key)
         if check is None or (check.mark != mark and check.to_do.done()):
             check = self._checks[key] = _Check(mark, asyncio.create_task(self._worth_doing(access)))
@@ -162,13 +168,13 @@ class Home:
 
     async def _worth_doing(self, access: Access) -> list[Finding]:
         async with self._checking:  # one at a time, so that `/skillbook health` does not wait for them all
-            return worth_doing(await self._health.findings(access))[:TO_DO]
+            return worth_doing(await self.health.findings(access))[:TO_DO]
 
     async def _channel_summary(self, access: Access) -> list[Part]:
-        skills = (await self._library.view_of({access.own: access.loadout})).skills if access.reads else {}
+        skills = (await self.library.view_of({access.own: access.loadout})).skills if access.reads else {}
         if not skills:
             return []
         title = ChannelLink(access.channel.id) if access.own.level is ScopeLevel.CHANNEL else Bold("Everywhere")
-        count = f" · {len(skills)} skill{'s' * (len(skills) > 1)}"
+        count = f" · {counted(len(skills), 'skill')}"
         names = ", ".join(islice(skills, NAMES)) + ", …" * (len(skills) > NAMES)
-        return [line(title, count, button=Button("Open", Action.LIST, access.channel.id)), note(names)]
+        return [line(title, count, button=Button("Open", ShowList(access.channel.id))), note(names)]

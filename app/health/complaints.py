@@ -9,60 +9,57 @@ from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError
 from app.access.resolver import Access, AccessResolver
-from app.chat.layout import Action, Button, Card, Mono, Part, buttons, line, notice
-from app.chat.vocabulary import Channel, Chat, ChatRefusedError
-from app.review.flags import FlagHandler
+from app.chat.layout import Button, Card, Mono, Part, buttons, line, notice
+from app.chat.vocabulary import Chat, ChatRefusedError
+from app.health.flags import FlagHandler
+from app.health.wrong import FORGOTTEN, Complaint, can_link
+from app.screens.editor import EditSkill
+from app.screens.skills import Show
 from app.skills.library import BUNDLED, Library
-from app.work.job import Job, message_key
-from app.work.kinds import Complaint
+from app.work.job import GAVE_UP, Job, message_key
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
-from skills_store.scopes import Scope, ScopeLevel
 from state.db.database import Database
 from state.records import revisions, usage
 from state.records.approvals import Flag, Status
 
-FORGOTTEN = "I no longer know which skills that answer came from, so no one was told."
 _CHANGED = (
     " has changed since that answer, so today's text is not flagged. Ask again, and press Wrong if it is still wrong."
 )
 _QUOTED_CHARS = 2000
 
 
-def can_link(channel: Channel, key: str, scope: str) -> bool:
-    """Whether all who hear of a flag on a skill of this scope can open the answer. `key` is the channel's first id."""
-    its_own = scope != BUNDLED and Scope.parse(scope).level is ScopeLevel.CHANNEL and Scope.parse(scope).id == key
-    return channel.kind == "channel" and (its_own or not channel.private)
-
-
 @dataclass(repr=False)
 class Complaints:
-    _database: Database
-    _chat: Chat
-    _resolver: AccessResolver
-    _library: Library
-    _flags: FlagHandler
-    _outbox: Outbox
-    _secrets: Sequence[str]
+    database: Database
+    chat: Chat
+    resolver: AccessResolver
+    library: Library
+    flags: FlagHandler
+    outbox: Outbox
+    secrets: Sequence[str]
 
     async def perform(self, job: Job, complaint: Complaint) -> None:
         try:
             reply = await self._flag(
-                job, complaint, await self._resolver.resolve(complaint.user, complaint.place.channel)
+                job, complaint, await self.resolver.resolve(complaint.user, complaint.place.channel)
             )
         except DeniedError as denial:
             reply = notice(str(denial))
         with suppress(ChatRefusedError):
-            await self._outbox.post_ephemeral(complaint.place, complaint.user, reply)
+            await self.outbox.post_ephemeral(complaint.place, complaint.user, reply)
+
+    async def give_up(self, _: Job, complaint: Complaint) -> None:
+        await self.outbox.post_ephemeral(complaint.place, complaint.user, notice(GAVE_UP))
 
     async def _flag(self, job: Job, complaint: Complaint, access: Access) -> Card:
-        read = await self._database.read(usage.read_in, complaint.turn, job.claim.channel)
+        read = await self.database.read(usage.read_in, complaint.turn, job.claim.channel)
         read = {name: scope for name, scope in read.items() if complaint.skill in (None, name)}
-        now = {name: await self._database.read(_where_now, complaint.turn, scope, name) for name, scope in read.items()}
+        now = {name: await self.database.read(_where_now, complaint.turn, scope, name) for name, scope in read.items()}
         if not any(now.values()):
             return notice("That skill has been deleted since, so no one was told." if read else FORGOTTEN)
         place, (work, quoted) = complaint.place, await self._shared(job, complaint, access)
-        link = self._chat.link(access.channel.id, complaint.ts, place.thread)
+        link = self.chat.link(access.channel.id, complaint.ts, place.thread)
         told: list[str] = []
         edits, flagged, changed = [], False, list[Part]()
         for called, (scope, name, revision) in ((called, it) for called, it in now.items() if it):
@@ -81,19 +78,19 @@ class Complaints:
                 quoted=quoted,
                 revision=revision,
             )
-            stored = await self._flags.raise_flag(job, flag)
+            stored = await self.flags.raise_flag(job, flag)
             if stored.status == Status.DELETED:
                 changed.append(line(Mono(called), " has been deleted since. It is flagged if it comes back."))
                 continue
-            value = await self._button_value(access, scope, name)
+            channel = await self._opened_in(access, scope, name)
             if stored.status == Status.FIXED and stored.decider is None:
-                show = Button("Show", Action.SHOW, value) if value else None
+                show = Button("Show", Show(channel, name)) if channel else None
                 changed.append(line(Mono(called), _CHANGED, button=show))
                 continue
             if stored.key == flag.key:
-                told, flagged = told + await self._flags.show(job, stored), True
-            if value and any(each.key == scope for each in access.changes):
-                edits.append(Button("Edit" if len(now) == 1 else f"Edit {called}", Action.EDIT, value))
+                told, flagged = told + await self.flags.show(job, stored), True
+            if channel and any(each.key == scope for each in access.changes):
+                edits.append(Button("Edit" if len(now) == 1 else f"Edit {called}", EditSkill(channel, name)))
         if changed and not flagged:
             return Card("That skill has changed since.", tuple(changed))
         if not flagged:
@@ -106,25 +103,25 @@ class Complaints:
         parts += changed
         return Card(text, (*parts, buttons(*edits[:5])) if edits else tuple(parts))
 
-    async def _button_value(self, access: Access, scope: str, name: str) -> str | None:
-        """Where the name leads to another skill here, this one is opened in its own channel, if they are in that."""
-        source = (await self._library.view(access)).source_of(name)
+    async def _opened_in(self, access: Access, scope: str, name: str) -> str | None:
+        """The channel for the skill's buttons: its own if the name leads to another skill here, and they are in it."""
+        source = (await self.library.view(access)).source_of(name)
         if source and scope == (source.scope.key if source.scope else BUNDLED):
-            return f"{access.channel.id} {name}"
-        return next((f"{each.id} {name}" for each in access.joined if each.key == scope), None)
+            return access.channel.id
+        return next((each.id for each in access.joined if each.key == scope), None)
 
     async def _shared(self, job: Job, complaint: Complaint, access: Access) -> tuple[str, str | None]:
         """What they chose to share, and the message whose deletion erases it. Only their own question is theirs to."""
         thread = []
         if complaint.with_question or complaint.with_answer:
             with suppress(ChatRefusedError):
-                thread = await self._chat.thread(access.channel.id, complaint.place.thread or complaint.ts)
+                thread = await self.chat.thread(access.channel.id, complaint.place.thread or complaint.ts)
         asked = next((it for it in reversed(thread) if it.ts < complaint.ts and it.author == complaint.user), None)
         answer = next((it for it in thread if it.ts == complaint.ts), None)
         chosen = (("Question", complaint.with_question and asked), ("Answer", complaint.with_answer and answer))
         texts = [f"{label}: {start_of(it.text, _QUOTED_CHARS)}" for label, it in chosen if it]
         work = message_key(job.claim.channel, asked.ts) if texts and asked else job.key
-        return work, await masked("\n\n".join(texts), self._secrets) or None
+        return work, await masked("\n\n".join(texts), self.secrets) or None
 
 
 def _where_now(connection: Connection, turn: str, scope: str, name: str) -> tuple[str, str, int | None] | None:

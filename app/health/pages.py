@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, zip_longest
 
-from app.access.permissions import DeniedError
 from app.access.resolver import Access
+from app.chat.actions import InChannel, Number
 from app.chat.aliases import Aliases
-from app.chat.layout import Action, Bold, Button, Buttons, Card, Line, Mono, Part, buttons, line, note
+from app.chat.layout import Bold, Button, Buttons, Card, Line, Mono, Part, buttons, line, note
 from app.chat.vocabulary import Directory
-from app.health.gaps import Gap
+from app.health.gap_forms import Tie, WriteIt
 from app.health.report import Finding, FindingKind, Health
 from app.review import cards
+from app.review.decisions import Dismiss
+from app.review.requests import still_correct_button
+from app.screens.editor import EditSkill
 from app.screens.paging import page_of
-from app.skills.cautions import counted
+from app.screens.skills import Show
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
+from skills_store.phrases import counted
 
 ROWS = 10
 _UNREAD_NAMED = 8
@@ -28,6 +33,10 @@ _LABELS = {
     FindingKind.DUPLICATE: "Duplicate",
     FindingKind.BROKEN_LINK: "Broken link",
 }
+
+
+class ShowHealth(InChannel, key="health"):
+    page: Number = 1
 
 
 def worth_doing(findings: Sequence[Finding]) -> list[Finding]:
@@ -47,28 +56,23 @@ def _times(count: int) -> str:
 
 @dataclass(repr=False)
 class HealthPages:
-    _aliases: Aliases
-    _directory: Directory
-    _library: Library
-    _policy: ChangePolicy
-    _health: Health
+    aliases: Aliases
+    directory: Directory
+    library: Library
+    policy: ChangePolicy
+    health: Health
 
     async def findings(self, access: Access) -> list[Finding]:
         if not access.reads:
             return []
-        return await self._health.findings(await self._library.view(access), access.own, self._key(access))
-
-    async def gap(self, access: Access, gap_id: str) -> Gap:
-        gaps = await self._health.gaps(await self._library.view(access), self._key(access))
-        if found := next((each for each in gaps if gap_id in each.ids), None):
-            return found
-        raise DeniedError("That is no longer missing: a skill answers it, or the question is old or was deleted.")
+        view = await self.library.view(access)
+        return await self.health.findings(view, access.own, self.aliases.first(access.channel.id))
 
     async def page(self, access: Access, page: int) -> Card:
         findings = await self.findings(access)
         to_do, unread = worth_doing(findings), [each for each in findings if each.kind is FindingKind.UNREAD]
-        shown, footer = page_of(to_do, ROWS, page, Action.HEALTH, access.channel.id)
-        decides = any(each.flags for each in shown) and await self._policy.decides(access, access.own)
+        shown, footer = page_of(to_do, ROWS, page, partial(ShowHealth, access.channel.id))
+        decides = any(each.flags for each in shown) and await self.policy.decides(access, access.own)
         parts: list[Part] = [
             line(Bold(f"{counted(len(to_do), 'thing')} to do" if to_do else "Nothing needs doing here."))
         ]
@@ -84,26 +88,23 @@ class HealthPages:
         """A flag's reason is only for those who decide it."""
         label = Bold(_LABELS[finding.kind])
         if gap := finding.gap:
-            value, times = f"{channel} {gap.ids[-1]}", _times(finding.count)
+            missing, times = (channel, gap.ids[-1]), _times(finding.count)
             how = "fired" if gap.is_alert else "was asked"
-            said = f"“{await self._directory.with_names(finding.detail)}” {how} {times}."
-            choice = buttons(Button("Write it", Action.WRITE, value), Button("Tie to a skill", Action.TIE, value))
+            said = f"“{await self.directory.with_names(finding.detail)}” {how} {times}."
+            choice = buttons(Button("Write it", WriteIt(*missing)), Button("Tie to a skill", Tie(*missing)))
             return line(label, f" {said}"), choice
-        value, detail = f"{channel} {finding.name}", finding.detail
-        show, edit = Button("Show", Action.SHOW, value), Button("Edit", Action.EDIT, value)
+        name, detail = finding.name or "", finding.detail
+        show, edit = Button("Show", Show(channel, name)), Button("Edit", EditSkill(channel, name))
         actions = [edit, show] if finding.kind is FindingKind.BROKEN_LINK else [show, edit]
         if finding.kind is FindingKind.OVERDUE:
-            actions.append(Button(cards.STILL_CORRECT, Action.CONFIRM, value))
+            actions.append(still_correct_button(channel, name))
         elif original := finding.original:
-            actions.append(Button(f"Show {original}", Action.SHOW, f"{channel} {original}"))
+            actions.append(Button(f"Show {original}", Show(channel, original)))
         elif finding.flags:
             detail = f"It was marked as wrong {_times(finding.count)}"
             if with_reason:
                 latest = finding.flags[0]
                 detail += f": “{cards.shortened(latest.reason, 300)}”" if latest.reason else ""
-                actions.append(Button("Dismiss", Action.DISMISS, latest.id))
-        owner = f" Owner: {await self._directory.with_names(finding.owner)}" if finding.owner else ""
-        return line(label, " ", Mono(finding.name or ""), f" {detail.removesuffix('.')}.{owner}"), buttons(*actions)
-
-    def _key(self, access: Access) -> str:
-        return self._aliases.first(access.channel.id)
+                actions.append(Button("Dismiss", Dismiss(latest.id)))
+        owner = f" Owner: {await self.directory.with_names(finding.owner)}" if finding.owner else ""
+        return line(label, " ", Mono(name), f" {detail.removesuffix('.')}.{owner}"), buttons(*actions)

@@ -7,28 +7,29 @@ from app.access.resolver import Access
 from app.chat.layout import Bold, Card, Code, Mono, Part, line, note
 from app.chat.vocabulary import Chat, ChatRefusedError
 from app.settings.sections import alerts_setting
+from skills_store.phrases import counted
 
 _BOTS_SHOWN = 15
 
 
 @dataclass(repr=False)
 class AlertSetup:
-    _chat: Chat
-    _permissions: Permissions
+    chat: Chat
+    permissions: Permissions
 
     async def page(self, access: Access) -> Card:
         channel = access.channel
         if channel.kind != "channel":
             raise DeniedError("Run this in the channel where the alerts are posted.")
         try:
-            bots = (await self._chat.bots_in(channel.id))[:_BOTS_SHOWN]
+            bots = (await self.chat.bots_in(channel.id))[:_BOTS_SHOWN]
         except ChatRefusedError as error:
             raise DeniedError(f"I could not read this channel ({error}). If I am not in it, invite me.") from error
-        current = self._permissions.channel_settings(channel.id).alerts
+        current = self.permissions.channel_settings(channel.id).alerts
         parts: list[Part] = [line(Bold(f"Alert cards are {'on' if current else 'off'} here."))]
-        new = [bot for bot in bots if not self._permissions.posts_alerts(channel.id, bot.ids)]
+        new = [bot for bot in bots if not self.permissions.posts_alerts(channel.id, bot.ids)]
         for bot in bots:
-            facts = f" · {bot.posts} recent post{'s' * (bot.posts != 1)} · {'not listed' if bot in new else 'listed'}"
+            facts = f" · {counted(bot.posts, 'recent post')} · {'not listed' if bot in new else 'listed'}"
             parts.append(line(Bold(bot.name[:80]), " ", Mono(bot.ids[0]), facts))
         if not bots:
             parts.append(line("No bot has posted here lately. Send a test alert, and run this again."))

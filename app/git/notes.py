@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from app.access.resolver import AccessResolver
 from app.chat.layout import Bold, Card, Mono, Part, Span, line, note
 from app.chat.vocabulary import Place
+from app.git.work import SyncNote
 from app.review import cards
 from app.review.takeovers import alerts_taken_in
 from app.skills.policy import ChangePolicy
 from app.work.job import Job
-from app.work.kinds import SyncNote
 from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
 from state.db.database import Database
@@ -25,18 +25,18 @@ _DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Re
 
 @dataclass(repr=False)
 class SyncNotes:
-    _database: Database
-    _outbox: Outbox
-    _resolver: AccessResolver
-    _policy: ChangePolicy
+    database: Database
+    outbox: Outbox
+    resolver: AccessResolver
+    policy: ChangePolicy
 
     async def perform(self, job: Job, work: SyncNote) -> None:
         scope = Scope.parse(work.scope)
-        changes = await self._database.read(revisions.of_work, work.batch)
+        changes = await self.database.read(revisions.of_work, work.batch)
         changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
         if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
-            taken = await alerts_taken_in(scope.id, changes, self._resolver, self._policy) if changes else []
-            await self._outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
+            taken = await alerts_taken_in(scope.id, changes, self.resolver, self.policy) if changes else []
+            await self.outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
 
 
 def _card(work: SyncNote, changes: Sequence[Revision], taken: list[tuple[str, str]]) -> Card:

@@ -9,6 +9,7 @@ from app.chat.layout import Bold, Card, ChannelLink, Code, Line, Mono, Part, Per
 from app.settings import Settings
 from app.settings.values import local_origin
 from app.terminal.tokens import Token, Tokens, label_of
+from skills_store.phrases import counted
 
 LISTED = 40
 
@@ -81,7 +82,7 @@ class Connect:
             cause = "no token for this channel" if which == "all" else "no token with that id"
             hint = (Mono(f"{self._command} list"), " shows the ones that you can, with their ids.")
             return Card("Nothing was revoked", (line(f"There is {cause} that you can revoke. ", *hint),))
-        summary = f"Revoked {len(revoked)} token{'s' * (len(revoked) > 1)}"
+        summary = f"Revoked {counted(len(revoked), 'token')}"
         kept = note("Skills that were already pulled stay on their machines.")
         return Card(summary, (line(Bold(summary)), *(_row(token, ended=True) for token in revoked[:LISTED]), kept))
 

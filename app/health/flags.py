@@ -6,20 +6,22 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError
-from app.chat.layout import Card, Mono, Span, line, notice
-from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
-from app.review import cards
-from app.review.handler import LATE, Handler
+from app.access.permissions import DeniedError, Permissions
+from app.access.resolver import AccessResolver
+from app.chat.actions import HERE
+from app.chat.layout import Bold, Card, Mono, Span, line, notice
+from app.chat.vocabulary import Actor, ChatRefusedError, Directory, Place, Role
+from app.health.flag_card import flag_card
+from app.review.decisions import Decision
+from app.review.handler import LATE, Handler, decider
 from app.settings import People, WritePolicy
-from app.skills.cautions import counted
 from app.skills.edits import Refused
 from app.skills.library import BUNDLED, Library
 from app.skills.texts import with_same_text
 from app.work.job import Job
-from app.work.kinds import Decision
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import OWNER, value_in
+from skills_store.phrases import counted
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, flags, inbox, revisions
@@ -35,16 +37,19 @@ _HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
 class FlagHandler(Handler[Flag]):
     noun = "flag"
 
-    _library: Library
+    permissions: Permissions
+    resolver: AccessResolver
+    directory: Directory
+    library: Library
 
     async def raise_flag(self, job: Job, new: Flag) -> Flag:
         """Stores it for the text of its revision. Gives an earlier one, if its author has said the same before."""
-        return await self._database.write(_store, job, new)
+        return await self.database.write(_store, job, new)
 
     async def show(self, job: Job, flag: Flag) -> list[str]:
         """Puts it on its card. Gives who has that: "the approvers", "its owner", both or neither."""
         await self.refresh(flag)
-        approvers = await self._permissions.reachable(self._approvers(flag))
+        approvers = await self.permissions.reachable(self._approvers(flag))
         approvers = [user for user in approvers if await self._may_know(user, flag)]
         told = ["the approvers"] * await self._tell(job, flag, approvers)  # first, since to find an owner can take long
         owners = [user for user in await self._owners(flag) if user not in approvers]
@@ -53,43 +58,56 @@ class FlagHandler(Handler[Flag]):
         return told
 
     async def card(self, flag: Flag) -> Card:
-        raised = await self._database.read(flags.on_card, flag.card)
-        return cards.flag_card(raised or [flag], await self._edited_in(flag))
+        raised = await self.database.read(flags.on_card, flag.card)
+        return flag_card(raised or [flag], await self._edited_in(flag), self.ending)
+
+    def ending(self, flag: Flag) -> tuple[Span, ...]:
+        match flag.status:
+            case Status.FIXED:
+                return Bold("Fixed"), ": the skill was changed by ", decider(flag), "."
+            case Status.DELETED:
+                comes_back = ". The flag comes back if the skill does."
+                return Bold("Closed"), ": the skill was deleted by ", decider(flag), comes_back
+            case Status.PENDING:
+                return Bold("Open again"), ": the text that was marked as wrong is back."
+            case Status.DISMISSED:
+                return Bold("Dismissed"), " by ", decider(flag), "."
+        return super().ending(flag)
 
     async def may_see(self, flag: Flag, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
         return await self._may_know(actor.id, flag, fresh=fresh)
 
     async def check_decider(self, flag: Flag, actor: Actor) -> None:
         scope = _scope(flag)
-        is_open = scope and self._permissions.rules(scope).policy is WritePolicy.AUTO
+        is_open = scope and self.permissions.rules(scope).policy is WritePolicy.AUTO
         if is_open and actor.role is Role.MEMBER and await self._may_read(actor, flag):
             return  # they could as well end it with an edit
-        if not await self._permissions.is_approver(actor, self._approvers(flag), fresh=True):
+        if not await self.permissions.is_approver(actor, self._approvers(flag), fresh=True):
             raise DeniedError("Only an approver can dismiss this, and you are not one. The flag stays.")
 
     async def approve(self, job: Job, flag: Flag, user: str) -> Refused | None:
         return LATE  # its card has no such button
 
     async def reject(self, flag: Flag, click: Decision) -> Refused | None:
-        if not (count := await self._database.write(_dismiss, flag, click.user)):
+        if not (count := await self.database.write(_dismiss, flag, click.user)):
             return LATE
         done = f"You dismissed {counted(count, 'flag') if count > 1 else 'a flag'} on {flag.called}."
-        await self._outbox.post_ephemeral(click.place, click.user, notice(done))
+        await self.outbox.post_ephemeral(click.place, click.user, notice(done))
         return None
 
     async def announce(self, job: Job, flag: Flag) -> None:
-        together = [flag] if flag.erased else await self._database.read(flags.in_news, flag)
+        together = [flag] if flag.erased else await self.database.read(flags.in_news, flag)
         for each in {each.card: each for each in together}.values():
             # A card that stayed behind at a move is not for the skill's new approvers.
             is_shown = each.status == Status.PENDING and flags.card_is_in(each.card, each.scope)
             await (self.show(job, each) if is_shown else self.refresh(each))
         to_tell = {each.author: each for each in together if not each.erased and each.decider != each.author}
         for each in to_tell.values():
-            said = line("About ", *self._subject(each), ": ", *cards.ending(each))
+            said = line("About ", *self._subject(each), ": ", *self.ending(each))
             news = Card(f"Your flag is {_STATES.get(each.status, each.status)}", (said,))
             with suppress(ChatRefusedError):
-                place = Place(await self._directory.dm_with(each.author))
-                await self._outbox.post(job, f"news/{each.author}", place, news)
+                place = Place(await self.directory.dm_with(each.author))
+                await self.outbox.post(job, f"news/{each.author}", place, news)
 
     async def find_unrecorded(self, job: Job, flag: Flag) -> None:
         """Its work is never cut off."""
@@ -98,8 +116,8 @@ class FlagHandler(Handler[Flag]):
         card, told = await self.card(flag), False
         for user in users:
             with suppress(ChatRefusedError):
-                place = Place(await self._directory.dm_with(user))
-                await self._outbox.post_shared(job, place, card, flag.card)
+                place = Place(await self.directory.dm_with(user))
+                await self.outbox.post_shared(job, place, card, flag.card)
                 told = True
         return told
 
@@ -111,24 +129,24 @@ class FlagHandler(Handler[Flag]):
 
     def _approvers(self, flag: Flag) -> People:
         scope = _scope(flag)
-        return self._permissions.rules(scope).approvers if scope else self._permissions.approvers(flag.channel)
+        return self.permissions.rules(scope).approvers if scope else self.permissions.approvers(flag.channel)
 
     async def _owners(self, flag: Flag) -> list[str]:
         """`owner` is only text, so it chooses among those who may read the skill."""
         scope = _scope(flag)
-        view = await self._library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
+        view = await self.library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
         owner, named = "", set[str]()
         with suppress(UnusableError):
-            if opened := await self._library.open(view, flag.name):
+            if opened := await self.library.open(view, flag.name):
                 owner = value_in(parse(decode(opened.raw)).fields, OWNER)[:200]
         for each in (ids := _ID.findall(owner)) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
             with suppress(ChatRefusedError):
-                key = each if each in ids else await self._directory.id_of(each)
-                named |= await self._directory.group(key) if key and key[0] == "S" else {key} if key else set()
+                key = each if each in ids else await self.directory.id_of(each)
+                named |= await self.directory.group(key) if key and key[0] == "S" else {key} if key else set()
         owners = []
         for user in sorted(named)[:_OWNERS]:
             with suppress(DeniedError):
-                owners += [user] if await self._may_read(await self._permissions.admit(user), flag) else []
+                owners += [user] if await self._may_read(await self.permissions.admit(user), flag) else []
         return owners
 
     async def _may_read(self, actor: Actor, flag: Flag) -> bool:
@@ -137,7 +155,7 @@ class FlagHandler(Handler[Flag]):
             return actor.role is Role.MEMBER
         if scope.level is ScopeLevel.USER:
             return scope.id == actor.id
-        return actor.role is not Role.BOT and await self._resolver.is_in(actor.id, scope.id, fresh=True)
+        return actor.role is not Role.BOT and await self.resolver.is_in(actor.id, scope.id, fresh=True)
 
     async def _may_know(self, user: str, flag: Flag, *, fresh: bool = False) -> bool:
         """What a private channel's skills are called is for those in it."""
@@ -145,9 +163,9 @@ class FlagHandler(Handler[Flag]):
         if not (scope and scope.level is ScopeLevel.CHANNEL and scope.id):
             return True
         with suppress(DeniedError):
-            channel = await self._resolver.channel(scope.id)
+            channel = await self.resolver.channel(scope.id)
             hidden = channel.kind == "channel" and channel.private
-            return not hidden or await self._resolver.is_in(user, scope.id, fresh=fresh)
+            return not hidden or await self.resolver.is_in(user, scope.id, fresh=fresh)
         return False
 
     async def _edited_in(self, flag: Flag) -> str | None:
@@ -156,9 +174,9 @@ class FlagHandler(Handler[Flag]):
         if scope is None or scope.level is ScopeLevel.USER:
             return None
         if scope.id is None:
-            return cards.HERE
+            return HERE
         with suppress(DeniedError):
-            return scope.id if (await self._resolver.channel(scope.id)).kind == "channel" else None
+            return scope.id if (await self.resolver.channel(scope.id)).kind == "channel" else None
         return None
 
 

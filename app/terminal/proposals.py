@@ -33,37 +33,37 @@ class ProposalStatus:
 
 @dataclass(repr=False)
 class TerminalProposals:
-    _database: Database
-    _aliases: Aliases
-    _policy: ChangePolicy
-    _proposals: ProposalHandler
-    _intake: Intake
-    _outbox: Outbox
+    database: Database
+    aliases: Aliases
+    policy: ChangePolicy
+    proposals: ProposalHandler
+    intake: Intake
+    outbox: Outbox
 
     async def propose(self, access: Access, edit: Write, reason: str | None) -> ProposalStatus | Unchanged | Refused:
         """The same change again gives the proposal that already waits. Raises `DeniedError`."""
         access.check_joined()
         access = access.only_own()  # which is all that the token reads
-        outcome = await self._policy.submit(access, edit, Trust.DRAFTED, Source(access.actor.id, reason))
+        outcome = await self.policy.submit(access, edit, Trust.DRAFTED, Source(access.actor.id, reason))
         assert not isinstance(outcome, Applied)
         if not isinstance(outcome, HeldChange):
             return outcome
-        channel = self._aliases.first(access.channel.id)
-        proposal = await self._proposals.receive(access, channel, outcome, work=TERMINAL_WORK + token_hex(12))
+        channel = self.aliases.first(access.channel.id)
+        proposal = await self.proposals.receive(access, channel, outcome, work=TERMINAL_WORK + token_hex(12))
         if isinstance(proposal, Refused):
             return proposal
-        await self._intake.take_handovers()
-        await finished(self._database, proposal.work, CARD_S)
+        await self.intake.take_handovers()
+        await finished(self.database, proposal.work, CARD_S)
         return await self.standing(access, proposal.id) or ProposalStatus(proposal.id, proposal.status)
 
     async def standing(self, access: Access, proposal_id: str) -> ProposalStatus | None:
         """None unless it is this person's, and for this scope."""
         scope, author = access.own.key, access.actor.id
-        found = await self._database.read(approvals.get, proposal_id)
+        found = await self.database.read(approvals.get, proposal_id)
         if not (isinstance(found, Proposal) and (found.scope, found.author) == (scope, author)):
             # A proposal is forgotten after a month. The revision that it became is not.
-            made = await self._database.read(revisions.came_of, scope, author, proposal_id)
+            made = await self.database.read(revisions.came_of, scope, author, proposal_id)
             return ProposalStatus(proposal_id, Status.APPROVED) if made else None
-        cards = await self._database.read(posts.cards, found.id)
-        link = next((self._outbox.link(it) for it in cards if self._aliases.first(it.channel) == found.channel), None)
+        cards = await self.database.read(posts.cards, found.id)
+        link = next((self.outbox.link(it) for it in cards if self.aliases.first(it.channel) == found.channel), None)
         return ProposalStatus(found.id, found.status, link, tuple(found.warnings.splitlines()), found.note)

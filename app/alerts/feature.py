@@ -1,0 +1,49 @@
+"""Alerts, put together: the card under an alert, and `/skillbook alerts`."""
+
+from collections.abc import Sequence
+
+from prometheus_client import Counter
+
+from app.access.permissions import Permissions
+from app.access.resolver import AccessResolver
+from app.alerts.handler import Alert, Alerts
+from app.alerts.setup import AlertSetup
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import Chat
+from app.feature import Feature, OnWork, Verb
+from app.skills.library import Library
+from app.work.intake import Intake
+from app.work.outbox import Outbox
+from state.db.database import Database
+
+
+def build(
+    *,
+    database: Database,
+    chat: Chat,
+    aliases: Aliases,
+    permissions: Permissions,
+    resolver: AccessResolver,
+    intake: Intake,
+    outbox: Outbox,
+    library: Library,
+    secrets: Sequence[str],
+    counter: Counter,
+    has_model: bool,
+) -> tuple[Feature, Alerts]:
+    alerts = Alerts(
+        database=database,
+        permissions=permissions,
+        resolver=resolver,
+        library=library,
+        aliases=aliases,
+        intake=intake,
+        outbox=outbox,
+        counter=counter,
+        secrets=secrets,
+        has_model=has_model,
+    )
+    setup = AlertSetup(chat=chat, permissions=permissions)
+    does = "the bots that post here, and the setting that puts a runbook under their alerts"
+    verb = Verb("alerts", does, lambda access, _: setup.page(access))
+    return Feature(verbs=[verb], work=[OnWork(Alert, alerts.perform)]), alerts

@@ -1,0 +1,60 @@
+"""Git, put together: the rounds, their notes, and the cards of their conflicts."""
+
+from collections.abc import Sequence
+
+from app.access.permissions import Permissions
+from app.access.resolver import AccessResolver
+from app.chat.aliases import Aliases
+from app.chat.vocabulary import Directory
+from app.feature import Feature, OnWork
+from app.git.clock import GitClock
+from app.git.conflict_card import ConflictHandler
+from app.git.notes import SyncNotes
+from app.git.work import NewConflict, SyncNote
+from app.review.audience import Audience
+from app.review.reviews import Reviews
+from app.settings import Settings
+from app.skills.ledger import Ledger
+from app.skills.policy import ChangePolicy
+from app.skills.writer import SkillWriter
+from app.work.outbox import Outbox
+from state.db.database import Database
+from state.records.approvals import Conflict
+
+
+def build(
+    *,
+    settings: Settings,
+    database: Database,
+    directory: Directory,
+    aliases: Aliases,
+    permissions: Permissions,
+    resolver: AccessResolver,
+    outbox: Outbox,
+    ledger: Ledger,
+    writer: SkillWriter,
+    policy: ChangePolicy,
+    secrets: Sequence[str],
+    reviews: Reviews,
+    audience: Audience,
+) -> tuple[Feature, GitClock]:
+    clock = GitClock(
+        settings=settings, database=database, ledger=ledger, writer=writer, aliases=aliases, directory=directory
+    )
+    notes = SyncNotes(database=database, outbox=outbox, resolver=resolver, policy=policy)
+    conflicts = ConflictHandler(
+        database=database,
+        outbox=outbox,
+        audience=audience,
+        directory=directory,
+        ledger=ledger,
+        secrets=secrets,
+        permissions=permissions,
+        resolver=resolver,
+        policy=policy,
+    )
+    reviews.register(Conflict, conflicts)
+    feature = Feature(
+        work=[OnWork(SyncNote, notes.perform), OnWork(NewConflict, conflicts.post)], periodic=clock.steps()
+    )
+    return feature, clock

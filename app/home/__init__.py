@@ -1,0 +1,1 @@
+"""The Home tab, which draws on the pages of several features."""

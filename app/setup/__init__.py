@@ -1,0 +1,1 @@
+"""How a channel comes to use the bot."""
