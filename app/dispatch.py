@@ -10,7 +10,7 @@ from app.chat.actions import HERE, InChannel, adapter_of
 from app.chat.layout import Page, notice
 from app.chat.vocabulary import Click, Submission
 from app.feature import Feature, FieldErrors, OnOpen
-from app.work.job import Job, JobResult
+from app.work.job import DONE, Job, JobResult
 from app.work.kinds import kind_of, upgraded
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Dispatch:
         listed = self._work[stored["kind"]]
         step = listed.give_up if give_up else listed.perform
         result = await step(job, adapter_of(listed.work).validate_python(stored)) if step else None
-        return result or JobResult("failed" if give_up else "done")
+        return result or JobResult("failed" if give_up else DONE)
 
     async def _open(self, click: Click, button: OnOpen[Any], action: InChannel) -> Page:
         here = click.place and click.place.channel

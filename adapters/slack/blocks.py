@@ -31,6 +31,7 @@ from skills_store.markdown.cuts import split_text
 TEXT_UNITS = 3000
 MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few
 MESSAGE_CHARS = 13_000  # Slack refuses blocks that are too long in all, at a size that it does not document
+FOOTER = "footer-"  # how the id of a footer's block starts
 VIEW_BLOCKS = 100
 
 
@@ -50,7 +51,7 @@ def pages(card: Card) -> list[Card]:
 
 def blocks_of(parts: tuple[Part, ...], *, markdown: bool = True) -> list[Json]:
     """Only messages can hold a `markdown` block."""
-    return [block for part in parts for block in _blocks(part, markdown)]
+    return [block for place, part in enumerate(parts) for block in _blocks(part, place, markdown)]
 
 
 def modal(page: Card | Form) -> Json:
@@ -82,7 +83,7 @@ def _length(part: Part) -> int:
     return len(part.markdown) if isinstance(part, Prose) else width(part.text) if isinstance(part, Code) else 0
 
 
-def _blocks(part: Part, markdown: bool) -> list[Json]:
+def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
     match part:
         case Prose(text, fitted) if markdown:
             return [{"type": "markdown", "text": each} for each in ([text] if fitted else markdown_parts(text))]
@@ -95,6 +96,8 @@ def _blocks(part: Part, markdown: bool) -> list[Json]:
             return [{"type": "header", "text": _plain(text, 150)}]
         case Line(spans, _, Button() as button):
             return [{"type": "section", "text": _text(spans), "accessory": _button(button, 0)}]
+        case Line(spans, footer=True):
+            return [{"type": "context", "block_id": f"{FOOTER}{place}", "elements": [_text(spans)]}]
         case Line(spans, True):
             return [{"type": "context", "elements": [_text(spans)]}]
         case Line(spans):

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 
+from adapters.slack.blocks import FOOTER
 from adapters.slack.files import files_of
 from adapters.slack.text_in import has_foreign_content, message_text, without_address
 from adapters.slack.web_api import Identity, Json, WebApi
@@ -65,7 +66,8 @@ def thread_message(message: Json, me: Identity) -> ThreadMessage | None:
         blocks = message.get("blocks") or ()
         said = [block for block in blocks if block.get("type") not in ("context", "actions")]
         text = message_text({"blocks": said} if said else message)
-        notes = tuple(message_text({"blocks": [block]}) for block in blocks if block.get("type") == "context")
+        small = [block for block in blocks if block.get("type") == "context"]
+        notes = tuple(message_text({"blocks": [it]}) for it in small if not it.get("block_id", "").startswith(FOOTER))
         unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
         return ThreadMessage(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, notes=notes)
     author = message.get("user") or message.get("bot_id") or ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.chat.layout import Bold, Button, Card, Prose, buttons, line, note
+from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
 from app.screens.skills import Show
@@ -48,7 +48,7 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
     # One piece of prose, since a second would start a second message.
     parts.append(Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
     parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
-    parts += map(note, [*notes, cards.ALERT_NOTE])
+    parts += [*map(note, notes), footer("Mention me here to ask more.")]
     parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
     parts.append(buttons(*actions, Button("Wrong", Wrong(key))))
     return Card(f"{plural(len(names), 'Runbook')}: {', '.join(names)}", tuple(parts))

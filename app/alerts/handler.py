@@ -30,6 +30,7 @@ from state.db.database import Database
 from state.errors import StoppedError
 from state.records import alerts, inbox, revisions, usage
 from state.records.alerts import AlertEntry, Outcome
+from state.records.posts import GivenSkills
 
 log = structlog.get_logger()
 
@@ -95,8 +96,9 @@ class Alerts:
         if runbooks := [found for name in names if (found := await self._open(view, name))]:
             draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key)
             card = await asyncio.to_thread(alert_card, *draw, has_model=self.has_model)
+            given = GivenSkills(tuple(each.name for each in runbooks), is_card=True)
             try:
-                await self.outbox.post(job, "card", Place(alert.channel, alert.thread), card)
+                await self.outbox.post(job, "card", Place(alert.channel, alert.thread), card, given=given)
             except ChatRefusedError:
                 await self.database.write(alerts.not_posted, job.key)
                 raise

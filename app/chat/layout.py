@@ -67,6 +67,7 @@ class Line:
     spans: tuple[Span, ...]
     small: bool = False
     button: Button | None = None
+    footer: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +130,11 @@ def line(*spans: Span, button: Button | None = None) -> Line:
 
 def note(*spans: Span) -> Line:
     return Line(spans, small=True)
+
+
+def footer(text: str) -> Line:
+    """Small print that is left out when the thread is read back."""
+    return Line((text,), small=True, footer=True)
 
 
 def buttons(*each: Button) -> Buttons:

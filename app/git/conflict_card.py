@@ -14,7 +14,7 @@ from app.work.job import Job
 from skills_store.format.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals
-from state.records.approvals import Conflict, Proposal, Status
+from state.records.approval_kinds import Conflict, Proposal, Status
 
 
 @dataclass(repr=False)

@@ -19,7 +19,7 @@ from app.skills.policy import ChangePolicy
 from app.skills.writer import SkillWriter
 from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records.approvals import Conflict
+from state.records.approval_kinds import Conflict
 
 
 def build(

@@ -21,7 +21,7 @@ from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
 from state.db.database import Database
 from state.records import revisions, usage
-from state.records.approvals import Flag, Status
+from state.records.approval_kinds import Flag, Status
 
 _CHANGED = (
     " has changed since that answer, so today's text is not flagged. Ask again, and press Wrong if it is still wrong."

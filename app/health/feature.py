@@ -25,7 +25,7 @@ from app.skills.policy import ChangePolicy
 from app.work.intake import Intake
 from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records.approvals import Flag
+from state.records.approval_kinds import Flag
 
 
 def build(

@@ -7,7 +7,7 @@ from app.review.cards import INLINE_DIFF_CHARS, who
 from app.review.decisions import Dismiss
 from app.screens.editor import EditSkill
 from app.screens.skills import Show
-from state.records.approvals import Flag, Status
+from state.records.approval_kinds import Flag, Status
 
 _FLAGS_SHOWN = 10
 

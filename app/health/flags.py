@@ -25,7 +25,7 @@ from skills_store.phrases import counted
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, flags, inbox, revisions
-from state.records.approvals import Flag, Status
+from state.records.approval_kinds import Flag, Status
 
 _OWNERS = 20
 _STATES: dict[str, str] = {Status.PENDING: "open again", Status.DELETED: "closed"}
@@ -99,7 +99,7 @@ class FlagHandler(Handler[Flag]):
         together = [flag] if flag.erased else await self.database.read(flags.in_news, flag)
         for each in {each.card: each for each in together}.values():
             # A card that stayed behind at a move is not for the skill's new approvers.
-            is_shown = each.status == Status.PENDING and flags.card_is_in(each.card, each.scope)
+            is_shown = each.status == Status.PENDING and each.card_scope == each.scope
             await (self.show(job, each) if is_shown else self.refresh(each))
         to_tell = {each.author: each for each in together if not each.erased and each.decider != each.author}
         for each in to_tell.values():
@@ -202,7 +202,7 @@ def _store(connection: Connection, job: Job, flag: Flag) -> Flag:
         return same
     if flag.quoted and inbox.is_erased(connection, flag.work):
         flag = replace(flag, quoted=None, work=job.key)
-    flag = replace(flag, card=flags.card_for(connection, flag, same_text))
+    flag = flags.with_card(connection, flag, same_text)
     approvals.add(connection, flag)
     return flag
 

@@ -22,7 +22,7 @@ from state.background import BackgroundThreads, give_way
 from state.cleanup import retention
 from state.db.database import Database
 from state.records import alerts, flags, revisions, tracking, usage
-from state.records.approvals import Flag
+from state.records.approval_kinds import Flag
 from state.records.revisions import Head
 from state.records.tracking import Lag
 

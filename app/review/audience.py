@@ -12,7 +12,7 @@ from app.review import cards
 from app.settings import People
 from app.work.job import Job
 from app.work.outbox import Outbox
-from state.records.approvals import Approval
+from state.records.approval_kinds import Approval
 from state.records.posts import Post
 
 

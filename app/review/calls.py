@@ -15,7 +15,7 @@ from app.skills.edits import Refused
 from app.work.intake import Intake
 from app.work.job import Job
 from state.records import approvals, inbox
-from state.records.approvals import HeldCall, Status
+from state.records.approval_kinds import HeldCall, Status
 
 CALL_S = 4 * 3600  # what was right to run during an incident seldom is a day later
 

@@ -12,6 +12,7 @@ from app.chat.layout import (
     Part,
     Person,
     Span,
+    footer,
     line,
     note,
     width,
@@ -29,8 +30,6 @@ _WARNINGS_SHOWN = 10
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
-READ = "Read: "
-ALERT_NOTE = "Mention me here to ask more."  # only an alert's card has it
 _UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 _DONE = {"create": "Saved", "update": "Updated", "delete": "Deleted", "restore": "Restored", "move": "Moved"}
 
@@ -67,7 +66,7 @@ def read_note(read: Mapping[str, tuple[int | None, float | None] | None]) -> Par
         f"{name} (revision {head[0]}, {age(time.time() - head[1])})" if head and head[1] else f"{name} (bundled)"
         for name, head in read.items()
     )
-    return note(READ + ", ".join(cited))
+    return footer(f"Read: {', '.join(cited)}")
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:
@@ -116,3 +115,6 @@ def warning_lines(warnings: tuple[str, ...]) -> list[Part]:
 
 def shortened(text: str, limit: int = _ASIDE_CHARS) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+READ, ALERT_NOTE = "Read: ", "Mention me here to ask more."

@@ -24,7 +24,7 @@ from app.skills.writer import SkillWriter
 from app.work.intake import Intake, Settled
 from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records.approvals import HeldCall, Preview, Proposal
+from state.records.approval_kinds import HeldCall, Preview, Proposal
 
 
 class ReviewParts(NamedTuple):

@@ -14,7 +14,7 @@ from app.work.job import Job
 from app.work.outbox import Outbox
 from state.db.database import Database
 from state.records import approvals, posts
-from state.records.approvals import Approval, Status
+from state.records.approval_kinds import Approval, Status
 from state.records.posts import Post
 
 A = TypeVar("A", bound=Approval)

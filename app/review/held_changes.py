@@ -22,7 +22,7 @@ from app.work.kinds import encode
 from skills_store.format.diffs import Diff, diff
 from skills_store.problems import UnusableError
 from state.records import approvals, handovers, inbox, posts
-from state.records.approvals import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
+from state.records.approval_kinds import PROPOSAL_S, Preview, Proposal, ProposedChange, Status
 from state.records.inbox import Claim
 from state.records.posts import Post
 

@@ -17,7 +17,7 @@ from app.skills.policy import over_cap
 from app.work.job import Job
 from skills_store.format.diffs import Diff
 from state.records import approvals
-from state.records.approvals import PROPOSAL_S, Preview, Proposal, Status
+from state.records.approval_kinds import PROPOSAL_S, Preview, Proposal, Status
 
 
 @dataclass(repr=False)

@@ -1,7 +1,7 @@
 """A proposal: a change to a skill that waits for an approver."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
@@ -19,7 +19,7 @@ from app.work.job import Job
 from skills_store.format.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, revisions
-from state.records.approvals import Proposal, Status
+from state.records.approval_kinds import Proposal, Status
 from state.records.posts import Post
 from state.records.revisions import Revision
 
@@ -44,9 +44,11 @@ class ProposalHandler(ChangeHandler[Proposal]):
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
     async def receive(self, access: Access, channel: str, held: HeldChange, *, work: str) -> Proposal | Refused:
-        """For a caller that is no work itself. The proposal is stored along with the `work` that posts its card."""
+        """Stores a proposal from a terminal, along with the `work` that posts its card."""
         new = await self._new(access, Place(channel), held, made_by=work, work=work)
-        return await self.database.run(self._store, new, NewProposal(new.id, held.shown_to))
+        return await self.database.run(
+            self._store, replace(new, from_terminal=True), NewProposal(new.id, held.shown_to)
+        )
 
     async def post_received(self, job: Job, new: NewProposal) -> None:
         proposal = await self.database.read(approvals.get, new.approval)

@@ -16,7 +16,7 @@ from app.skills.edits import Applied, HeldChange, Outcome, Patch, Put, Refused, 
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED
 from app.skills.writer import SkillWriter, Source, who_can_restore
-from app.work.job import GAVE_UP, Job
+from app.work.job import CONFIRMED, GAVE_UP, Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.format.validation import new_findings
 from skills_store.scopes import Scope, ScopeLevel
@@ -38,17 +38,20 @@ class RequestHandler:
     proposals: ProposalHandler
     outbox: Outbox
 
-    async def perform(self, job: Job, request: Request) -> None:
+    async def perform(self, job: Job, request: Request) -> JobResult | None:
         source = Source(request.user, request.reason, claim=job.claim, step="request")
         if job.resumed and (made := await self.database.read(revisions.by_key, source.key or "")):
-            return await self._receipt(job, request, Applied(made))
+            await self._receipt(job, request, Applied(made))
+            return None
         try:
             access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
             if request.draft and not await self.database.read(drafts.get, request.draft):
-                return await self.outbox.post_ephemeral(request.place, request.user, notice(ERASED))
+                await self.outbox.post_ephemeral(request.place, request.user, notice(ERASED))
+                return None
             outcome = await self._submit(access, request, source)
         except DeniedError as denial:
-            return await self._refuse(request, str(denial))
+            await self._refuse(request, str(denial))
+            return None
         match outcome:
             case Applied():
                 await self._receipt(job, request, outcome)
@@ -61,6 +64,7 @@ class RequestHandler:
             case Unchanged() if isinstance(request.change, StillCorrect):
                 done = f"Thank you. {request.change.name} counts as checked today."
                 await self.outbox.post_ephemeral(request.place, request.user, notice(done))
+                return JobResult(CONFIRMED)
             case Unchanged():
                 await self.outbox.post_ephemeral(request.place, request.user, notice(_UNCHANGED))
             case Refused():

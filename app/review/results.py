@@ -14,10 +14,10 @@ from app.review import cards
 from app.review.decisions import OnApproval, Reject, rejection_form
 from app.review.requests import Confirm
 from app.review.reviews import UNKNOWN, Reviews
-from app.work.job import finished
+from app.work.job import CONFIRMED, finished
 from state.db.database import Database
-from state.records import approvals, audit, revisions
-from state.records.approvals import Status
+from state.records import approvals, inbox, revisions
+from state.records.approval_kinds import Status
 
 _WAIT_S = 10
 _NOT_YET = "This is not done yet. The result will show in the channel, or come to you by DM."
@@ -72,8 +72,6 @@ def _of_request(connection: Connection, click: Click, button: InChannel) -> Line
         return cards.receipt(made[0], button.channel, undo=False)
     if any(each.status == Status.PENDING for each in approvals.made_by(connection, click.key)):
         return line("That is now a proposal. Nothing changes until an approver agrees.")
-    if isinstance(button, Confirm):
-        lately = [(it.event, it.actor, it.name) for it in audit.trail(connection, time.time() - 3 * _WAIT_S)]
-        if ("confirmed", click.user, button.name) in lately:
-            return line(Mono(button.name), " counts as checked today.")
+    if isinstance(button, Confirm) and inbox.outcome_of(connection, click.key) == CONFIRMED:
+        return line(Mono(button.name), " counts as checked today.")
     return line(f"{_NOTHING} I have told you why in the channel.")

@@ -16,7 +16,7 @@ from app.work.job import GAVE_UP, Job
 from app.work.outbox import Outbox
 from state.db.database import Database
 from state.records import approvals, audit
-from state.records.approvals import Approval, Flag, ProposedChange, Status
+from state.records.approval_kinds import Approval, Flag, ProposedChange, Status
 
 UNKNOWN = "I know of no such proposal or call here. It may be over 30 days old. Nothing was changed."
 

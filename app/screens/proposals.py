@@ -19,7 +19,7 @@ from skills_store.markdown.cuts import split_text
 from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import approvals
-from state.records.approvals import Proposal
+from state.records.approval_kinds import Proposal
 
 SHOWN = 20
 

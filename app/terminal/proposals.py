@@ -15,7 +15,7 @@ from app.work.job import finished
 from app.work.outbox import Outbox
 from state.db.database import Database
 from state.records import approvals, posts, revisions
-from state.records.approvals import TERMINAL_WORK, Proposal, Status
+from state.records.approval_kinds import Proposal, Status
 
 CARD_S = 10.0  # half of what a client waits
 
@@ -49,7 +49,7 @@ class TerminalProposals:
         if not isinstance(outcome, HeldChange):
             return outcome
         channel = self.aliases.first(access.channel.id)
-        proposal = await self.proposals.receive(access, channel, outcome, work=TERMINAL_WORK + token_hex(12))
+        proposal = await self.proposals.receive(access, channel, outcome, work=f"terminal:{token_hex(12)}")
         if isinstance(proposal, Refused):
             return proposal
         await self.intake.take_handovers()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.access.permissions import Trust
-from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, footer, line, note
 from app.chat.vocabulary import Directory, Place
 from app.health.wrong import Wrong
 from app.review import cards
@@ -27,11 +27,11 @@ from skills_store.guard.masking import masked, start_of
 from skills_store.markdown.links import with_skill_names
 from state.db.database import Database
 from state.records import revisions
+from state.records.posts import GivenSkills
 from state.records.threads import ThreadState
 from state.records.usage import Usage
 
 QUESTION_CHARS = 200
-FOOTERS = (cards.READ, cards.ALERT_NOTE, "No skill was read.")  # how one starts
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
@@ -72,7 +72,9 @@ class Delivery:
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
-            await self.outbox.post(job, label, place, Card(summary, tuple(parts)))
+            await self.outbox.post(
+                job, label, place, Card(summary, tuple(parts)), given=GivenSkills(tuple(progress.read))
+            )
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
@@ -122,7 +124,7 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
         parts.append(cards.read_note({name: (it.revision, it.changed_at) for name, it in progress.read.items()}))
     if answer.outcome in _ANSWERS:
         wrong = buttons(Button("Wrong", Wrong(progress.asked)))
-        parts.append(wrong if progress.read else note("No skill was read."))
+        parts.append(wrong if progress.read else footer("No skill was read."))
     channel = progress.message.channel
     if answer.form:
         parts.append(buttons(Button("Edit", EditSkill(channel, answer.form))))
@@ -154,3 +156,6 @@ def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool
     tokens = (progress.input_tokens, progress.output_tokens)
     numbers = {name: citation.revision for name, citation in progress.read.items()}
     return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question, numbers)
+
+
+FOOTERS = ()

@@ -88,7 +88,9 @@ def build(
             instructions=instructions,
         )
     asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
-    history = History(chat, directory, permissions, aliases, secrets)
+    history = History(
+        chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
+    )
     lookup = Lookup(library=library, command=settings.slack.command, has_model=bool(model))
     uploads = Uploads(chat=chat, library=library, policy=policy)
     thread_saver = ThreadSaver(

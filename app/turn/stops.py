@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.chat.stop_words import stop_in
 from app.chat.vocabulary import Chat, Message
-from state.records.approvals import HeldCall
+from state.records.approval_kinds import HeldCall
 
 REST_UNREAD = "I took that as a stop, and did nothing with the rest of it. If it asks something, please send it again."
 _NOTHING_TO_STOP = "Nothing of yours is running in this thread, so there is nothing to stop."

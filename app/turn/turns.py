@@ -22,7 +22,7 @@ from app.work.outbox import Outbox
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import approvals, inbox, threads
-from state.records.approvals import HeldCall
+from state.records.approval_kinds import HeldCall
 from state.records.threads import ThreadState
 
 _GAVE_UP = "I failed five times on this and have given up. Please ask again, and tell an operator if it goes on."

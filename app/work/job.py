@@ -17,6 +17,7 @@ from state.records.usage import Usage
 
 T = TypeVar("T")
 
+DONE, CONFIRMED = "done", "confirmed"  # outcomes of work that is no turn
 GAVE_UP = "I failed five times on this, and have given up. Please try again."
 
 
@@ -24,7 +25,7 @@ GAVE_UP = "I failed five times on this, and have given up. Please try again."
 class JobResult:
     """Stored in the same transaction that finishes the work."""
 
-    outcome: str = "done"
+    outcome: str = DONE
     thread: ThreadState | None = None
     usage: Usage | None = None
 

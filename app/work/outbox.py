@@ -12,7 +12,7 @@ from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Pl
 from app.work.job import Job, retrying
 from state.db.database import Database
 from state.records import posts
-from state.records.posts import Post
+from state.records.posts import NO_SKILLS, GivenSkills, Post
 
 log = structlog.get_logger()
 
@@ -27,13 +27,22 @@ class Outbox:
         self._aliases = aliases
         self._recheck_s = recheck_s
 
-    async def post(self, job: Job, label: str, place: Place, card: Card, *, subject: str | None = None) -> Post:
+    async def post(
+        self,
+        job: Job,
+        label: str,
+        place: Place,
+        card: Card,
+        *,
+        subject: str | None = None,
+        given: GivenSkills = NO_SKILLS,
+    ) -> Post:
         """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
         place = self._now(place)
         *leading, last = self._chat.pages(card)
         for number, page in enumerate(leading, 1):
             await self._page(job, f"{job.key}/{label}/{number}", place, page, subject and subject + _PAGES)
-        return await self._page(job, f"{job.key}/{label}", place, last, subject)
+        return await self._page(job, f"{job.key}/{label}", place, last, subject, given)
 
     async def post_shared(self, job: Job, place: Place, card: Card, subject: str) -> None:
         """A card of one message that several pieces of work may ask for, even at once. It is posted for the first."""
@@ -60,7 +69,7 @@ class Outbox:
             await self._record_files(place, subject, await self._chat.uploaded(place, ending))
 
     async def delete_attached(self, subject: str, ending: str | None) -> None:
-        """Deletes all that was posted beside its cards. The first release kept no record of a file, hence `ending`."""
+        """Deletes all that was posted beside its cards. Format 1 has no record of a file, so `ending` finds it."""
         files = {each.ts for each in await self._database.read(posts.cards, subject + _FILES)}
         if ending and not files:
             for card in await self._database.read(posts.cards, subject):
@@ -99,13 +108,15 @@ class Outbox:
                 await self._recheck_later(key)
                 return
 
-    async def _page(self, job: Job, key: str, place: Place, page: Card, subject: str | None) -> Post:
+    async def _page(
+        self, job: Job, key: str, place: Place, page: Card, subject: str | None, given: GivenSkills = NO_SKILLS
+    ) -> Post:
         if job.resumed and (known := await self._database.read(posts.find, key)):
             await self._recheck_later(key)
             return known
         sent = await self._chat.post(place, page, key, maybe_sent=job.resumed, for_review=subject is not None)
         mine = Post(place.channel, place.thread, sent[0])
-        first = await retrying(partial(self._database.write_unflushed, posts.record, key, mine, subject))
+        first = await retrying(partial(self._database.write_unflushed, posts.record, key, mine, subject, given))
         if job.resumed:
             await self._recheck_later(key)
         for ts in sent:

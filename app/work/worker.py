@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
-from app.work.job import Job, JobResult, retrying
+from app.work.job import CONFIRMED, DONE, Job, JobResult, retrying
 from app.work.metrics import Metrics
 from state.db.database import Database
 from state.errors import DatabaseError, SupersededError
@@ -131,7 +131,7 @@ class Worker:
         await retrying(partial(self.database.write_unflushed, finish))
         seconds = time.time() - held.stored_at
         log.info("work_finished", item=held.id, channel=held.channel, outcome=result.outcome, seconds=round(seconds, 3))
-        if result.outcome != "done":
+        if result.outcome not in (DONE, CONFIRMED):
             self.metrics.turns.labels(result.outcome).inc()
         if result.usage:
             self.metrics.turn_seconds.observe(seconds)

@@ -28,10 +28,10 @@ from app.turn.progress import Turn
 from app.turn.triggers import SaveThread
 from app.work.outbox import Outbox
 from skills_store.format.document import decode, digest, parse
-from skills_store.format.header import split_lines
 from skills_store.format.sameness import normalized
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
+from skills_store.lines import split_lines
 from skills_store.markdown.sections import sections_of
 from skills_store.names import conforming, name_from_title
 from skills_store.search.index.firing import firing_in, pasted_alert

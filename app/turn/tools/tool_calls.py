@@ -19,7 +19,7 @@ from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import approvals, audit, inbox
-from state.records.approvals import CallEnding, HeldCall
+from state.records.approval_kinds import CallEnding, HeldCall
 
 CALLS_FOR_A_PERSON = 10
 LATE_S = 600  # past its card's expiry, for a call that was approved just in time
