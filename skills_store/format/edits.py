@@ -94,14 +94,9 @@ def rename(raw: bytes, name: str) -> bytes:
     if isinstance(entry.value, str) and entry.value and written(name) == name:  # so it needs no quotes
         # The value alone, which keeps its quotes and a comment beside it.
         key, colon, rest = "".join(header.lines[entry.start : entry.stop]).partition(":")
-        lines = (
-            *header.lines[: entry.start],
-            key,
-            colon,
-            rest.replace(entry.value, name, 1),
-            *header.lines[entry.stop :],
-        )
-        edited = "".join((header.opening, *lines, header.closing, header.body))
+        above, below = header.lines[: entry.start], header.lines[entry.stop :]
+        line = key + colon + rest.replace(entry.value, name, 1)
+        edited = "".join((header.opening, *above, line, *below, header.closing, header.body))
         if read_header(edited).fields == header.fields | {entry.key: name}:
             return encode(edited, raw)
     return encode(with_fields(header, {"name": name}, line_ending(text), mend=False) + header.body, raw)

@@ -15,14 +15,13 @@ END = 2**30  # a passage that starts here is added as a last paragraph
 
 
 def retype(name: str, description: str, body: str, previous: bytes | None) -> bytes:
+    """The skill file with the description and the whole text that a form holds."""
     description, body = checked_description(description), checked_text(body)
-    fields = {"name": name, "description": description}
     if previous is None:
-        return encode(new_header(fields) + _replaced("", body, "\n", around=("\n", "\n")), None)
+        header, body = new_header({"name": name, "description": description}), _replaced("", body, "\n")
+        return encode(f"{header}\n{body}\n", None)
     text = decode(previous)
-    header, ending = read_header(text), line_ending(text)
-    core = LEADING_BLANKS.sub("", header.body)
-    body = _replaced(core.rstrip(), body, ending, around=(header.body.removesuffix(core), core[len(core.rstrip()) :]))
+    body = _replaced(read_header(text).body, body, line_ending(text))
     return encode(_head(name, description, text, body) + body, previous)
 
 
@@ -39,11 +38,10 @@ def with_passages(raw: bytes, passages: Iterable[Passage]) -> bytes:
 def spliced(body: str, passages: Iterable[Passage], ending: str = "\n") -> str:
     for start, stop, typed in sorted(passages, reverse=True):
         old, before = body[start:stop], body[:start]
-        core = LEADING_BLANKS.sub("", old)
-        around = (old.removesuffix(core), core[len(core.rstrip()) :])
-        if not old:
-            around = (ending * max(0, 2 - before[len(before.rstrip()) :].count(ending)), ending)
-        body = before + (_replaced(core.rstrip(), typed, ending, around) if typed.strip() else "") + body[stop:]
+        new = _replaced(old, typed, ending) if typed.strip() else ""
+        if new and not old:  # a paragraph of its own
+            new = ending * max(0, 2 - before[len(before.rstrip()) :].count(ending)) + new + ending
+        body = before + new + body[stop:]
     return body
 
 
@@ -63,9 +61,10 @@ def _head(name: str, description: str, text: str, body: str) -> str:
     return head + (ending if head and not head.endswith(("\r", "\n")) else "")
 
 
-def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str:
+def _replaced(old: str, typed: str, ending: str) -> str:
     """The typed text, in place of `old`. A form trims text and has one line ending, so same lines keep their bytes."""
-    kept = split_lines(old + ending)
+    core = LEADING_BLANKS.sub("", old)
+    kept = split_lines(core.rstrip() + ending)
     was = [line.rstrip("\r\n") for line in kept]
     now = [line.rstrip("\r\n") for line in split_lines(LEADING_BLANKS.sub("", typed).rstrip())]
     if now[0] == was[0].lstrip():
@@ -73,4 +72,4 @@ def _replaced(old: str, typed: str, ending: str, around: tuple[str, str]) -> str
     lines = [line + ending for line in now]
     for before, after in same_lines(was, now):
         lines[after] = kept[before]
-    return around[0] + "".join(lines).rstrip("\r\n") + around[1]
+    return old.removesuffix(core) + "".join(lines).rstrip("\r\n") + core[len(core.rstrip()) :]
