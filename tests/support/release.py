@@ -19,12 +19,10 @@ RELEASES = sorted(path.parent for path in Path(__file__).parents[1].glob("releas
 _TIMES = {
     "inbox": ("stored_at", "finished_at"),
     "posts": ("at", "recheck_at"),
-    "proposals": ("at", "expires_at"),
-    "calls": ("at", "expires_at"),
+    "approvals": ("at", "expires_at"),
     "tokens": ("at", "expires_at"),
     "turns": ("at",),
     "reads": ("at",),
-    "flags": ("at",),
     "drafts": ("at",),
     "quotes": ("at",),
     "alerts": ("at",),

@@ -155,5 +155,4 @@ def expire_all(bot):
     from state.db import tables
 
     with records(bot) as connection:
-        for table in (tables.proposals, tables.calls):
-            connection.execute(table.update().values(expires_at=1))
+        connection.execute(tables.approvals.update().where(tables.approvals.c.kind != "flag").values(expires_at=1))
