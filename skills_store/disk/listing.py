@@ -1,8 +1,8 @@
 """Lists a scope's skills, with one `stat` for each that has not changed."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
@@ -22,11 +22,19 @@ class StoredSkill:
     file: str  # a Path would take more memory than all the rest
     digest: str
     modified: float
-    problems: Collection[Problem] = field(default=(), compare=False)  # warnings
 
     @property
     def path(self) -> Path:
         return Path(self.file)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Its warnings. Each call reads and scans the file: the guard costs more than a load, and a turn never asks."""
+        try:
+            found = validate(read_file(self.path), self.name, max_chars=MAX_FILE_BYTES, imported=True, vouched=True)
+        except UnusableError as error:
+            found = [error.problem]
+        return [replace(problem, level="warning") for problem in found + dangling_links(self.path.parent)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +94,8 @@ class Lister:
         except OSError as error:
             self._stamp, self._seen = None, {}
             missing = isinstance(error, FileNotFoundError) and not os.path.islink(self._root)
-            return self._keep(
-                Listing({}, () if missing else (Broken(self._root, unreadable(self._root, error).problem),))
-            )
+            broken = () if missing else (Broken(self._root, unreadable(self._root, error).problem),)
+            return self._keep(Listing({}, broken))
         return self._keep(self._gather()) if changed else self._listing
 
     def _list(self, descriptor: int) -> bool:
@@ -163,38 +170,7 @@ def _load(
     if isinstance(before, StoredSkill) and (before.file, before.digest) == (file, now):
         return replace(before, modified=modified)
     description = descriptions.get(now) or parse(decode(raw)).description
-    return StoredSkill(name_from_folder(path.parent.name), description, file, now, modified, _Warnings(file))
-
-
-class _Warnings(Collection[Problem]):
-    """A skill's warnings, found when first asked for: the guard costs more than a load, and a turn never asks."""
-
-    __slots__ = ("_file", "_found")
-
-    def __init__(self, file: str) -> None:
-        self._file = file
-        self._found: list[Problem] | None = None
-
-    def __iter__(self) -> Iterator[Problem]:
-        if self._found is None:
-            self._found = [replace(problem, level="warning") for problem in self._find()]
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __contains__(self, problem: object) -> bool:
-        return problem in list(self)
-
-    def _find(self) -> list[Problem]:
-        path = Path(self._file)
-        folder = path.parent
-        try:
-            name = name_from_folder(folder.name)
-            found = validate(read_file(path), name, max_chars=MAX_FILE_BYTES, imported=True, vouched=True)
-            return found + dangling_links(folder)
-        except UnusableError as error:
-            return [error.problem]
+    return StoredSkill(name_from_folder(path.parent.name), description, file, now, modified)
 
 
 def _without_skill(path: Path) -> Broken | None:

@@ -105,10 +105,7 @@ def is_text(start: bytes) -> bool:
 
 
 def digest_of_file(file: IO[bytes]) -> str:
-    made = hashlib.sha256()
-    while chunk := file.read(_CHUNK):
-        made.update(chunk)
-    return made.hexdigest()
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]  # IO leaves out readinto
 
 
 def text_of(path: Path) -> str:
