@@ -12,7 +12,7 @@ from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
 from skills_store.markdown.prose import opening_words
 from skills_store.problems import UnusableError
-from skills_store.search.index.finds import written_in
+from skills_store.search.finds import written_in
 from state.background import give_way
 
 PASSAGES = 4

@@ -11,7 +11,7 @@ from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.metadata import FINDS, value_in, with_metadata
 from skills_store.guard.allowlist import concealed, revealed
 from skills_store.problems import UnusableError
-from skills_store.search.index.finds import written_in
+from skills_store.search.finds import written_in
 from state.records.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now

@@ -9,7 +9,7 @@ from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.format.document import decode, parse
 from skills_store.search.duplicates import copy_of, sketch_of
-from skills_store.search.index.takeovers import Claims, Takeover, takeovers
+from skills_store.search.takeovers import Claims, Takeover, takeovers
 from state.db.database import Database
 from state.records import revisions
 from state.records.revisions import Revision

@@ -11,9 +11,9 @@ from skills_store.disk.folder import Broken, Listing, SkillFolder, StoredSkill
 from skills_store.markdown.links import Pages
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
+from skills_store.search.alerts import Firing
 from skills_store.search.index import Hit, Index, Match, Meaning, match, search
 from skills_store.search.index.exact import runbooks_of
-from skills_store.search.index.firing import Firing
 from skills_store.search.profiles import Profile, profiles_of
 from state.background import give_way
 

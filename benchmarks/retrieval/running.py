@@ -19,7 +19,7 @@ from app.skills.vector_store import VectorStore
 from benchmarks.retrieval.libraries import DATA, lines, pool_of, write_small
 from skills_store.disk.folder import SkillFolder
 from skills_store.scopes import Scope
-from skills_store.search.index.words import words
+from skills_store.search.words import words
 from state.db.database import Database
 from tests.support.bot import SCOPE, BotProcess
 from tests.support.model import ModelServer, fails

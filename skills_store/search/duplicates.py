@@ -11,8 +11,8 @@ from unicodedata import normalize
 from zlib import crc32
 
 from skills_store.format.document import Document
-from skills_store.search.index.finds import written_in
-from skills_store.search.index.words import ASCII_GAPS, humps, stems, words
+from skills_store.search.finds import written_in
+from skills_store.search.words import ASCII_GAPS, humps, stems, words
 
 ALIKE = 0.45  # of all their pairs, the share that both have
 _KEPT = 96  # hashes of a skill's pairs: the smallest, which are a fair sample

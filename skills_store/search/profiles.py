@@ -17,7 +17,7 @@ from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.markdown.links import PageLink, Pages, links_in
 from skills_store.problems import UnusableError
 from skills_store.search.duplicates import Sketch, sketch_of
-from skills_store.search.index.finds import written_in
+from skills_store.search.finds import written_in
 
 SOURCE = "Source: "  # starts the line that links a skill to the thread that it came from
 

@@ -10,7 +10,7 @@ from math import exp, sqrt
 from skills_store.search.index.exact import MENTIONED, Keep
 from skills_store.search.index.postings import SLOT_MASK, Index, Snapshot
 from skills_store.search.index.ranking import Hit, Meaning, Ranking, rank
-from skills_store.search.index.words import humps, joined, stems, words
+from skills_store.search.words import humps, joined, stems, words
 
 OFFERED = 3
 SURE = 0.52
@@ -38,8 +38,8 @@ class Match:
 def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, meaning: Meaning | None = None) -> Match:
     snapshots = [index.snapshot for index in indexes]
     ranking = rank(snapshots, text, 1 + RIVALS, keep, meaning)
-    hits, alert = ranking.hits[:OFFERED], ranking.alert
-    is_alert = bool(alert and alert.certain)
+    hits, pasted = ranking.hits[:OFFERED], ranking.pasted
+    is_alert = pasted.certain
     if named := [hit for hit in hits if hit.exact]:
         names = tuple(hit.name for hit in named)
         return Match(None, names, False, is_alert) if _is_tie(named) else Match(names[0], names[1:], True, is_alert)
@@ -50,7 +50,8 @@ def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, mean
     chance = 1 / (1 + exp(-sum(weight * signal for weight, signal in weighed)))
     close = tuple(hit.name for hit in hits if hit is best or hit.score >= CLOSE * best.score)
     # What may be an alert's name must at least be a word of the skill's.
-    foreign = alert and not (alert.names and all(_has(snapshots, best, joined(name) or "") for name in alert.names))
+    known = [_has(snapshots, best, joined(name) or "") for name in pasted.possible_names]
+    foreign = not all(known) if known else pasted.numbered
     if chance >= (SURE if meaning else SURE_BY_WORDS) and not foreign:
         return Match(best.name, close[1:])
     return Match(None, close if chance >= DOUBTFUL else ())

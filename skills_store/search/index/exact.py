@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from skills_store.search.index import finds
-from skills_store.search.index.alerts import Alert
-from skills_store.search.index.firing import Firing
-from skills_store.search.index.names import FieldBoost, QueryBoost, linked_names, queried_names, squash
+from skills_store.search import finds
+from skills_store.search.alerts import Firing, Pasted
+from skills_store.search.index.names import FieldBoost, QueryBoost, alert_names, linked_names, queried_names
 from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.search.index.scoring import DocId
 from skills_store.search.index.weights import EXACT, FULL
@@ -18,19 +17,18 @@ MENTIONED = (QueryBoost.ALERT * FieldBoost.MENTION, QueryBoost.RUNBOOK * FieldBo
 Keep = Callable[[int, str], bool]
 
 
-def exact_matches(snapshots: Sequence[Snapshot], text: str, alert: Alert | None) -> dict[DocId, int]:
-    is_alert = alert is not None and alert.certain
-    found = _by_name(snapshots, queried_names(text, is_alert=is_alert))
+def exact_matches(snapshots: Sequence[Snapshot], text: str, pasted: Pasted) -> dict[DocId, int]:
+    """The skills that a person's message calls for."""
+    found = _by_name(snapshots, queried_names(text, pasted))
     if any(snapshot.finds for snapshot in snapshots):
-        _add_finds(found, snapshots, finds.Asked.of(text, alert))
+        _add_finds(found, snapshots, finds.Asked.of(text, pasted))
     return found
 
 
 def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[str]:
     """The skill with the best claim to an alert, or the few whose claims are equal. Nothing else in it counts."""
     snapshots = [index.snapshot for index in indexes]
-    asked = QueryBoost.NAMED if firing.maybe_a_product else QueryBoost.ALERT
-    names: dict[str, int] = {squash(name): asked for name in firing.names}
+    names = alert_names(firing)
     names |= {name: boost for name, boost in linked_names(firing.text).items() if boost >= QueryBoost.RUNBOOK}
     found = _by_name(snapshots, {name: boost for name, boost in names.items() if name})
     _add_finds(found, snapshots, finds.Asked.among(firing.titles, is_alert=firing.certain))

@@ -6,12 +6,11 @@ from enum import IntEnum
 from typing import TypeVar
 from urllib.parse import unquote
 
-from skills_store.search.index.alerts import LABEL, titles_in
-from skills_store.search.index.words import humps, words
+from skills_store.search.alerts import LONGEST_NAME, Firing, Pasted, labels_in
+from skills_store.search.words import humps, words
 
 T = TypeVar("T")
 
-LONGEST_NAME = 160
 MOST_NAMES = 64  # of each kind, in one message or skill
 
 
@@ -37,8 +36,6 @@ class QueryBoost(IntEnum):
 _URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
 _RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
 _RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
-_TITLE_WORDS = re.compile(r"[\w .-]{0,121}")
-_TITLE_END = re.compile(r" (?:on|in|for|at|-) ")
 _QUOTED = re.compile(r"`([\w .-]{2,120})`")
 _HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
 _EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
@@ -49,18 +46,18 @@ _KIND = {"skill", "runbook", "playbook"}
 
 
 def squash(name: str) -> str:
-    """KubePodCrashLooping, kube-pod-crash-looping and "Kube pod crash looping" are one name."""
+    """The one spelling of KubePodCrashLooping, kube-pod-crash-looping and "Kube pod crash looping"."""
     return "".join(words(name)).casefold()
 
 
 def indexed_names(name: str, description: str, header: str, body: str, chunks: Iterable[str]) -> dict[str, FieldBoost]:
-    """`chunks` are the distinct ones of the header and the body, which it would take long to split again."""
+    """The names that a skill answers to. `chunks` are those of its text, which it would take long to split again."""
     headings = _HEADING.findall("\n" + body)
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
     declared += [word for _, heading in headings for word in _camel(heading)]
-    declared += [squash(alert) for _, alert in LABEL.findall(header)]
+    declared += [squash(alert) for alert in labels_in(header)]
     mentioned = [*_camel(" ".join([each for each in chunks if len(each) >= _CAMEL and not each[1:].islower()]))]
-    mentioned += [squash(alert) for _, alert in LABEL.findall(body)] if "lert" in body else []
+    mentioned += [squash(alert) for alert in labels_in(body)] if "lert" in body else []
     mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
     found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
     found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
@@ -69,7 +66,8 @@ def indexed_names(name: str, description: str, header: str, body: str, chunks: I
     return found | {squash(name): FieldBoost.NAME}
 
 
-def queried_names(text: str, *, is_alert: bool) -> dict[str, int]:
+def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
+    """The squashed names that a person's message calls for."""
     chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
     unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
     if not text.isascii():  # Chinese and Japanese put no space around a name
@@ -78,35 +76,33 @@ def queried_names(text: str, *, is_alert: bool) -> dict[str, int]:
     named = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
     named += _QUOTED.findall(text) + _beside_kind(chunks)
     lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
-    if is_alert:  # its labels are full of hyphenated words
+    alerts = lines[:1]
+    if pasted.certain:  # its labels are full of hyphenated words
         passing = []
     else:  # an incident's title is a line of its own, or ends one
         named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
-    alerts = [alert for _, alert in LABEL.findall(text)] + lines[:1]
-    for title in _ends(titles_in(text), 4):
-        alerts += title_names(title, labels_follow="[FIRING" in text or "[RESOLVED" in text)
+        alerts += labels_in(text)
 
     found: dict[str, int] = {}
     for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
         found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
-    for name, linked in linked_names(text).items():
-        found[name] = max(linked, found.get(name, 0))
+    for name, asked in (*alert_names(*pasted.alerts).items(), *linked_names(text).items()):
+        found[name] = max(asked, found.get(name, 0))
     found.pop("", None)
     return found
 
 
-def title_names(whole: str, *, labels_follow: bool = False) -> list[str]:
-    """What the runbook of an alert with this title may be called."""
-    title = _TITLE_WORDS.findall(whole)[0].strip()
-    first, start = title.partition(" ")[0], _TITLE_END.split(title)[0]
-    parts, plain = humps(first), first.isalpha() and first[1:].islower()
-    # `TargetDown shop` starts with a name, but `PostgreSQL is down` and `Refunds for order 12 failed` do not.
-    is_name = first == start or len(parts) > 2 or not first.isalpha() or (labels_follow and not parts[-1].isupper())
-    names = [each for each in (title, start) if " " in each or each == whole.partition(" (")[0]]
-    return [*names, first] if is_name and not plain else names
+def alert_names(*alerts: Firing) -> dict[str, int]:
+    """The squashed names that alerts call for."""
+    return {
+        squash(name): QueryBoost.NAMED if alert.maybe_a_product else QueryBoost.ALERT
+        for alert in alerts
+        for name in alert.names
+    }
 
 
 def linked_names(text: str) -> dict[str, int]:
+    """The addresses of a text's links, and the squashed names of their pages."""
     found: dict[str, int] = {}
     for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
         boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.LINK
@@ -149,7 +145,7 @@ def _is_runbook(text: str, url: re.Match[str]) -> bool:
 
 
 def _address(url: str) -> str:
-    """Without what varies between two links to one page."""
+    """The URL without what varies between two links to one page."""
     page, _, fragment = unquote(url.rstrip(".,;:!*\\")).casefold().partition("#")
     page = _EXTENSION.sub("", page.partition("?")[0].rstrip("/").removeprefix("www."))
     return f"{page}#{fragment}" if fragment else page

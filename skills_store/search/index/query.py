@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from skills_store.search.index.words import joined, root, stems, words
+from skills_store.search.words import joined, root, stems, words
 
 MOST_CHARS = 12_000
 MOST_WORDS = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, filterfalse, islice
 from typing import NamedTuple, Protocol
 
-from skills_store.search.index.alerts import Alert, alert_in
+from skills_store.search.alerts import Pasted, pasted_in
 from skills_store.search.index.exact import Keep, exact_matches
 from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.search.index.query import Query, ends, query_of
@@ -42,7 +42,7 @@ class Hit(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Ranking:
     text: str  # with its typos corrected
-    alert: Alert | None
+    pasted: Pasted
     query: Query
     terms: list[Term]
     hits: list[Hit]
@@ -58,11 +58,11 @@ def search(
 
 def rank(snapshots: list[Snapshot], text: str, limit: int, keep: Keep | None, meaning: Meaning | None) -> Ranking:
     typed = ends(text)
-    alert = alert_in(typed)
-    text = typed if alert and alert.certain else corrected(typed, snapshots)  # a program makes no typos
-    exact = exact_matches(snapshots, typed, alert)
+    pasted = pasted_in(typed)
+    text = typed if pasted.certain else corrected(typed, snapshots)  # a program makes no typos
+    exact = exact_matches(snapshots, typed, pasted)
     if not exact and text != typed:
-        exact = exact_matches(snapshots, text, alert_in(text))
+        exact = exact_matches(snapshots, text, pasted_in(text))
     query = query_of(text)
     terms = terms_of(query, snapshots)
     alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
@@ -86,7 +86,7 @@ def rank(snapshots: list[Snapshot], text: str, limit: int, keep: Keep | None, me
     hits = best(EFFORT, 3 * limit if partial else None)
     if partial and len(hits) < limit:  # a narrow loadout or a late page reaches past the heaviest postings
         hits = best(everything * len(terms), None)
-    return Ranking(text, alert, query, terms, hits)
+    return Ranking(text, pasted, query, terms, hits)
 
 
 def _by_doc(snapshots: list[Snapshot], likeness: Sequence[Mapping[str, float]]) -> dict[DocId, float]:

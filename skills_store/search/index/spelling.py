@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from skills_store.search.index.postings import Snapshot
-from skills_store.search.index.words import SHORTEST_SPELLED, humps, stems
+from skills_store.search.words import SHORTEST_SPELLED, humps, stems
 
 MOST_WORDS = 30  # unknown ones, in one text
 ANY_SLIP = 7  # letters. In a shorter word, one that is changed or added often makes another real word

@@ -12,9 +12,9 @@ from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse_again, read_file
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
-from skills_store.search.index import finds
+from skills_store.search import finds
 from skills_store.search.index.names import indexed_names
-from skills_store.search.index.words import SHORTEST_SPELLED, chunks, humps, joined, root, stems, words, words_in
+from skills_store.search.words import SHORTEST_SPELLED, chunks, humps, joined, root, stems, words, words_in
 
 FULL = 255  # the weight of a term that could say no more
 SATURATION = 2.0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills_store.search.index.takeovers import Claims, takeovers
+from skills_store.search.takeovers import Claims, takeovers
 
 
 def skill(name, body="Do it.", finds=None):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from skills_store.format.document import decode, parse
 from skills_store.problems import UnusableError
-from skills_store.search.index import finds
+from skills_store.search import finds
+from skills_store.search.alerts import Firing, firing_in, pasted_alert
 from skills_store.search.index.exact import Keep, runbooks_of
-from skills_store.search.index.firing import Firing, firing_in, pasted_alert
 from skills_store.search.index.names import FieldBoost, indexed_names, squash
 from skills_store.search.index.postings import Index
-from skills_store.search.index.words import chunks, humps, words
+from skills_store.search.words import chunks, humps, words
 
 
 @dataclass(frozen=True, slots=True)

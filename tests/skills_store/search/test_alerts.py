@@ -3,9 +3,9 @@
 import pytest
 
 from skills_store.disk.folder import SkillFolder
+from skills_store.search.alerts import firing_in, is_firing, pasted_alert, pasted_in
 from skills_store.search.index import Index, match
 from skills_store.search.index.exact import runbooks_of
-from skills_store.search.index.firing import firing_in, is_firing
 from tests.skills_store.search.test_index import write
 from tests.support.bot import skill_text
 
@@ -149,3 +149,43 @@ def test_only_a_name_a_runbook_link_or_a_finds_line_matches(index, text, names):
 
 def test_a_products_name_does_not_tie_an_alert_to_a_skill_in_lookup_mode_either(index):
     assert match([index], "[Triggered] PostgreSQL table bloat is high").given is None
+
+
+@pytest.mark.parametrize("lead_in", ["", "what do I do about ", "has anyone seen this?\n"])
+@pytest.mark.parametrize(
+    ("post", "name", "skill"),
+    [
+        ("[CRITICAL] DiskFull on web-3", "DiskFull", None),
+        ("[CRITICAL] PrimaryGone on web-3", "PrimaryGone", "promote-standby"),
+        ("[FIRING:1] node (InodesLow warning)", "InodesLow", "disk"),
+        ("[FIRING:1 | critical] PrimaryGone (shop)", "PrimaryGone", "promote-standby"),
+        (f"*Triggered* #4711 {URL}: PrimaryGone | Urgency: High", "PrimaryGone", "promote-standby"),
+        ("Incident #4711: [FIRING:1] QueueStuck (shop)", "QueueStuck", "queue-stuck"),
+    ],
+)
+def test_a_pasted_alert_has_the_name_and_the_runbook_of_its_tools_post(index, lead_in, post, name, skill):
+    (posted,), (pasted,) = firing_in(post), pasted_in(lead_in + post).alerts
+
+    assert posted.name == pasted.name == pasted_alert(post) == name
+    assert runbooks_of([index], posted, lambda *_: True) == ([skill] if skill else [])
+    assert match([index], lead_in + post).given == skill
+
+
+def test_each_of_two_pasted_alerts_is_read(index):
+    assert match([index], "[FIRING:1] KafkaLag (shop)\n[FIRING:1] PrimaryGone (shop)").given == "promote-standby"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "ok",
+        "Warning: the queue is stuck, how do I drain it?",
+        "[WARNING] the queue is stuck",
+        "[WARN] HikariPool - connection is not available",
+        "how do I drain the queue?\n[WARN] QueueWorkerPool has stalled",
+        "#42: QueueStuck",
+        "CrashLoopBackOff again",
+    ],
+)
+def test_a_persons_own_words_or_a_log_are_not_surely_an_alert(message):
+    assert pasted_alert(message) is None
