@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import Match, SequenceMatcher
 from itertools import pairwise
 
 from skills_store.format.header import read_header
@@ -57,14 +56,6 @@ def _hunk_rows(hunk: list[_Change], old: list[str], new: list[str], show_endings
         yield from _rows("+", new[added], show_endings)
         at = removed.stop
     yield from _rows(" ", old[at:stop], show_endings)
-
-
-class LineMatcher(SequenceMatcher[str]):
-    def __init__(self, old: list[str], new: list[str]) -> None:
-        self._old, self._new = old, new
-
-    def get_matching_blocks(self) -> list[Match]:
-        return [Match(was, now, 1) for was, now in same_lines(self._old, self._new)]
 
 
 def _span(start: int, stop: int) -> str:
