@@ -1,4 +1,4 @@
-"""What every request to the skills API passes first: its token, the rate limit, and its owner's standing in Slack."""
+"""What every request to the skills API passes first: its token, the rate limit, and its owner's access in Slack."""
 
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -28,7 +28,7 @@ class Gate:
         self._by_address = RateLimit(WRONG_BURST, WRONG_PER_MINUTE)
 
     def guarded(self, route: Route, *, proposes: bool = False, counted_apart: bool = False) -> Handler:
-        """What is `counted_apart` has a rate limit of its own, and does not use up the token's."""
+        """The route behind the gate. One that is `counted_apart` has its own rate limit, and spares the token's."""
 
         async def handle(request: web.Request) -> web.StreamResponse:
             scheme, _, secret = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")

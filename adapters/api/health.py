@@ -21,7 +21,7 @@ _SILENT = "the database is not answering"
 def routes(
     database: Database, volume: Volume, metrics: Metrics, obstacle: Callable[[], Awaitable[str | None]]
 ) -> list[web.RouteDef]:
-    """`obstacle` says what, storage aside, keeps the bot from being ready."""
+    """The three routes. `obstacle` says what, storage aside, keeps the bot from being ready."""
     probe = StorageProbe(database, volume)
     thread = ThreadPoolExecutor(1, "readyz")  # or a wait for a free one would be blamed on the database
     checking: asyncio.Future[str | None] | None = None
@@ -34,7 +34,7 @@ def routes(
         return None
 
     async def trouble() -> str | None:
-        """Callers share a check that is under way, so a disk that hangs holds one thread."""
+        """What is wrong with storage, or None. Callers share a running check, so a hung disk holds one thread."""
         nonlocal checking
         if checking is None or checking.done():
             checking = asyncio.get_running_loop().run_in_executor(thread, check)
@@ -59,8 +59,8 @@ def routes(
         why = await obstacle() or await trouble()
         return web.Response(status=503, text=f"not ready: {why}\n") if why else web.Response(text="ready\n")
 
-    async def counted(_: web.Request) -> web.Response:
+    async def scrape(_: web.Request) -> web.Response:
         await measure()
         return web.Response(body=generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    return [web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", counted)]
+    return [web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", scrape)]

@@ -54,7 +54,7 @@ async def _send(request: web.Request, grant: Grant) -> web.StreamResponse:
 
 
 async def _send_files(request: web.Request, grant: Grant) -> web.StreamResponse:
-    """Many in one request, for the rate limit's sake. The body has a digest a line."""
+    """A tar of the files whose digests are in the body, one a line: many at once, for the rate limit's sake."""
     wanted = set((await request.read()).decode(errors="replace").split())
     response = web.StreamResponse(headers={**PRIVATE, "Content-Type": "application/x-tar"})
     with suppress(ConnectionError):

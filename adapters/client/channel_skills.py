@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from adapters.client.connection import ClientError, Connection
-from adapters.client.copy import Fetched, age_of, fetch_files, file_store
+from adapters.client.snapshots import Fetched, age_of, fetch_files, file_store
 from skills_store.disk.file_store import FileStore
 from skills_store.disk.supporting import MAX_FILES, Files, SupportingFile, is_document, is_loaded_by_a_cli, is_safe_path
 from skills_store.format.portable import Portable, portable
@@ -17,16 +17,18 @@ from skills_store.problems import UnusableError
 
 
 @dataclass(frozen=True, slots=True)
-class Filtered:
+class ChannelSkills:
+    """One connection's skills, each under its name on this machine."""
+
     connection: Connection
     names: tuple[str, ...] = ()  # in its channel, whether or not they are passed on
     trouble: str | None = None  # why it is old, partial or empty
     refused: bool = False
+    renamed: dict[str, str] = field(default_factory=dict)  # the skill that each old name stands for
     skills: dict[str, Portable] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # each name with the cause
     supporting: dict[str, Files] = field(default_factory=dict)  # by skill: those that no CLI would load by itself
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # by skill: the skill that each target leads to
-    renamed: dict[str, str] = field(default_factory=dict)  # the skill that each old name stands for
     originals: dict[str, str] = field(default_factory=dict)  # of each name that has a prefix here
     store: FileStore | None = None  # once it has the documents
     scripts: bool = False  # whether it has those too
@@ -41,46 +43,44 @@ class Filtered:
 
     @property
     def caveat(self) -> str | None:
-        """For whoever uses it in spite of its trouble."""
+        """What to tell whoever uses these skills in spite of their trouble, or None."""
         if self.trouble and self.skills:
             return f"The skills of {self.channel} may be out of date. {self.trouble} {age_of(self.connection)}"
         return self.trouble and f"Channel skills are left out for {self.channel}. {self.trouble}"
 
     def files_of(self, name: str) -> Files:
-        """Those that are to be written beside the skill."""
+        """The supporting files that are to be written beside the skill."""
         files = self.supporting.get(name, {}) if self.store else {}
         return {path: _as_written(path, file) for path, file in files.items() if self.scripts or is_document(path)}
 
 
 @dataclass(frozen=True, slots=True)
-class ChannelSkill:
+class TemporarySkill:
     name: str
     description: str
     channel: str
     path: Path  # the folder that holds its SKILL.md
 
 
-def filtered(found: Fetched) -> Filtered:
-    skills, skipped = {}, {}
-    supporting: dict[str, Files] = {}
-    links = {}
-    for each in sorted(found.copy.skills if found.copy else (), key=lambda each: each.name):
+def filtered(found: Fetched) -> ChannelSkills:
+    names, snapshot = tuple(filter(is_name, found.names)), found.snapshot
+    passed = ChannelSkills(found.connection, names, found.trouble, found.refused, snapshot.renamed if snapshot else {})
+    for each in sorted(snapshot.skills if snapshot else (), key=lambda each: each.name):
         try:
-            skills[each.name] = portable(each.name, each.text.encode())
-            supporting[each.name] = {
+            passed.skills[each.name] = portable(each.name, each.text.encode())
+            passed.supporting[each.name] = {
                 path: SupportingFile(file.digest, file.size, file.executable)
                 for path, file in islice(each.files.items(), MAX_FILES)
                 if is_safe_path(path) and not is_loaded_by_a_cli(path)
             }
-            links[each.name] = each.links
+            passed.links[each.name] = each.links
         except UnusableError as error:
-            skipped[each.name if is_name(each.name) else ascii(each.name[:MAX_NAME])] = str(error.problem)
-    names, renamed = tuple(filter(is_name, found.names)), found.copy.renamed if found.copy else {}
-    return Filtered(found.connection, names, found.trouble, found.refused, skills, skipped, supporting, links, renamed)
+            passed.skipped[each.name if is_name(each.name) else ascii(each.name[:MAX_NAME])] = str(error.problem)
+    return passed
 
 
-def with_files(found: Filtered, *, scripts: bool = False) -> Filtered:
-    """Fetches the supporting files that this machine lacks. If it cannot, that is its trouble, and it has none."""
+def with_files(found: ChannelSkills, *, scripts: bool = False) -> ChannelSkills:
+    """The skills with their supporting files fetched, or else without any, and with that as their trouble."""
     whole = replace(found, store=file_store(found.connection), scripts=scripts)
     try:
         fetch_files(found.connection, (file for name in whole.skills for file in whole.files_of(name).values()))
@@ -90,8 +90,8 @@ def with_files(found: Filtered, *, scripts: bool = False) -> Filtered:
 
 
 @contextmanager
-def in_folders(sources: Sequence[Filtered]) -> Iterator[Sequence[ChannelSkill]]:
-    """The folders last as long as the block."""
+def in_folders(sources: Sequence[ChannelSkills]) -> Iterator[Sequence[TemporarySkill]]:
+    """Each skill in a temporary folder, which lasts as long as the block."""
     with tempfile.TemporaryDirectory(prefix="skillbook-") as root:
         try:
             skills = [_put(skill, each, Path(root, skill.name)) for each in sources for skill in each.skills.values()]
@@ -100,13 +100,13 @@ def in_folders(sources: Sequence[Filtered]) -> Iterator[Sequence[ChannelSkill]]:
         yield skills
 
 
-def _put(skill: Portable, found: Filtered, folder: Path) -> ChannelSkill:
+def _put(skill: Portable, found: ChannelSkills, folder: Path) -> TemporarySkill:
     for file, content in skill.files.items():
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / file).write_bytes(content)
     if found.store:
         found.store.place(folder, {}, found.files_of(skill.name))
-    return ChannelSkill(skill.name, skill.description, found.channel, folder)
+    return TemporarySkill(skill.name, skill.description, found.channel, folder)
 
 
 def _as_written(path: str, file: SupportingFile) -> SupportingFile:

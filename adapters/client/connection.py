@@ -11,7 +11,7 @@ HOW = "Run /skillbook connect in the Slack channel for a token, and then `skillb
 
 
 class ClientError(Exception):
-    """The message is fit to show, and never holds the token."""
+    """A failure whose message is fit to show, and never holds the token."""
 
 
 class SetupError(ClientError):
@@ -41,6 +41,10 @@ class Connection:
     @property
     def label(self) -> str:
         return self.channel or self.url
+
+    @property
+    def scope_at_the_bot(self) -> str:
+        return self.scope.partition(" ")[0]
 
 
 def checked_url(text: str) -> str:

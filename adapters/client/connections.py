@@ -9,14 +9,14 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from adapters.client import copy
+from adapters.client import snapshots
 from adapters.client.connection import HOW, ClientError, Connection, SetupError
 from adapters.client.files import locked, write_private
 from adapters.client.transport import OfflineError
 
 
 class _DamagedError(SetupError):
-    pass
+    """The file cannot be parsed, so `connect` starts a new one."""
 
 
 def file() -> Path:
@@ -43,7 +43,7 @@ def required() -> list[Connection]:
 def saved() -> list[Connection]:
     try:
         kept = json.loads(file().read_bytes())
-        # Earlier releases wrote the first connection at the top, and any others under "later".
+        # An older file has its first connection at the top, and any others under "later".
         listed = kept["connections"] if "connections" in kept else (kept, *kept.get("later", ()))
         found = [_stored(each) for each in listed]
     except FileNotFoundError:
@@ -52,12 +52,12 @@ def saved() -> list[Connection]:
         raise SetupError(f"Cannot read {file()}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError, ClientError):
         raise _DamagedError(f"{file()} is damaged. {HOW}") from None
-    # The first release kept one connection, and not its channel.
-    return [each if each.scope else copy.last_known(each).connection for each in found]
+    # The oldest shape names no scope or channel.
+    return [each if each.scope else snapshots.last_known(each).connection for each in found]
 
 
-def add(new: Connection, found: copy.Copy) -> Connection | None:
-    """A new token for a channel takes the place of its old one, which it gives back."""
+def add(new: Connection, found: snapshots.Snapshot) -> Connection | None:
+    """Saves the connection. Returns the one that it replaces, if the channel had another token."""
     with locked(file()):
         try:
             kept = saved()
@@ -69,17 +69,18 @@ def add(new: Connection, found: copy.Copy) -> Connection | None:
         _write([new if each is old else each for each in kept] if old else [*kept, new])
     if old is None or old == new:
         return None
-    copy.forget(old)
+    snapshots.forget(old)
     return old
 
 
 def remove(gone: Connection) -> None:
     with locked(file()):
         _write([each for each in saved() if each != gone])
-    copy.forget(gone)
+    snapshots.forget(gone)
 
 
 def chosen(word: str, among: Sequence[Connection]) -> Connection | None:
+    """The connection that the user means by this word, or None."""
     found = [each for each in among if each.scope == word] or [each for each in among if _goes_by(each, word)]
     if len(found) > 1:
         each_one = "; ".join(f"{shlex.quote(each.scope)} for {each.channel} at {each.url}" for each in found)
@@ -88,7 +89,7 @@ def chosen(word: str, among: Sequence[Connection]) -> Connection | None:
 
 
 def as_argument(channel: str) -> str:
-    """A shell would take a # for the start of a comment."""
+    """The channel's name for a shell, which would take a # for the start of a comment."""
     return shlex.quote(channel.lstrip("#@"))
 
 
@@ -97,22 +98,21 @@ def labels(connections: Iterable[Connection]) -> str:
 
 
 def _goes_by(connection: Connection, word: str) -> bool:
-    """By its channel's name, with or without the #, by that one's id, by its scope, or by its address."""
-    scope = connection.scope
-    names = (connection.channel.lstrip("#@"), scope, scope.partition(" ")[0].rpartition("/")[2])
+    """Whether the word is its channel's name (with or without the #) or id, its scope, or its address."""
+    names = (connection.channel.lstrip("#@"), connection.scope, connection.scope_at_the_bot.rpartition("/")[2])
     named = word.strip().lstrip("#@").casefold() in {name.casefold() for name in names if name}
     return named or word.rstrip("/") == connection.url
 
 
 def _is_replaced(old: Connection, new: Connection, scope: str) -> bool:
-    """The same scope at another address is another bot's only if the old address still answers."""
-    known = old.scope.partition(" ")[0]
+    """Whether `new` replaces `old`. The same scope at another address does, unless the old address still answers."""
+    known = old.scope_at_the_bot
     if old == new:
         return True
     if known and (known != scope or old.url == new.url):
         return known == scope
     try:
-        return copy.fetch(old).scope == scope and old.url == new.url
+        return snapshots.fetch(old).scope == scope and old.url == new.url
     except OfflineError:
         return bool(known)
     except ClientError:  # a token that is refused, and whose channel is forgotten, is of no more use

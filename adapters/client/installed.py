@@ -11,7 +11,7 @@ from loadouts.discovery.neighbours import neighbours
 
 
 def pulled_roots(backends: Iterable[str]) -> list[Path]:
-    """Where those CLIs, started here, find skills that were pulled."""
+    """The folders in which those CLIs, started here, find skills that were pulled."""
     rows = (BACKENDS[name] for name in set(backends) if BACKENDS[name].offers_choice)
     found = (skill for row in rows for skill in everything(row, None, ()))
     roots = {skill.path.parents[1] for skill in found if skill.path and skill.source in ("user", "project")}
@@ -19,14 +19,14 @@ def pulled_roots(backends: Iterable[str]) -> list[Path]:
 
 
 def own_namesakes(names: Collection[str], root: Path) -> dict[str, Path]:
-    """The user's and this project's own skills and commands that a skill pulled into `root` would vie with."""
+    """The user's and this project's own skills and commands that a skill pulled into `root` would clash with."""
     try:
         where = Path.cwd()
     except FileNotFoundError:  # it has been deleted
         where = Path.home()
 
     def not_own(folder: Path) -> Iterable[str]:
-        # Of a skill in its very place, `pull` speaks for itself.
+        # `pull` itself reports a skill that is in the very same place.
         return names if os.path.realpath(folder) == os.path.realpath(root) else pulled_into(folder)
 
     return {

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeVar
 
-from adapters.client.channel_skills import Filtered
-from adapters.client.record import Written
+from adapters.client.channel_skills import ChannelSkills
+from adapters.client.record import PulledSkill
 from loadouts.backends import BACKENDS
 from skills_store.format.portable import portable
 from skills_store.names import conforming, name_from_folder
@@ -17,18 +17,18 @@ T = TypeVar("T")
 BUILT_IN = frozenset(name for backend in BACKENDS.values() for name in backend.own_names)
 
 
-def is_no_longer_given(name: str, written: Written) -> bool:
-    """Whether a copy has a name that it would not get today. It keeps that, since loadouts and habits use it."""
+def has_older_name(name: str, written: PulledSkill) -> bool:
+    """Whether a copy has a name that a new one would not get. It keeps that, since loadouts and habits use it."""
     return name in BUILT_IN or (written.name is not None and name != conforming(name))
 
 
-def with_cli_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:
-    """For skills that a CLI is to load. Its own keep their names, but for those that are `held`."""
+def with_cli_names(sources: Sequence[ChannelSkills], held: Mapping[str, str] | None = None) -> list[ChannelSkills]:
+    """As `with_local_names`, and the CLIs' built-in skills keep their names too, unless those are `held`."""
     return with_local_names(sources, {**dict.fromkeys(BUILT_IN, "built in"), **(held or {})})
 
 
-def with_local_names(sources: Sequence[Filtered], held: Mapping[str, str] | None = None) -> list[Filtered]:
-    """The earlier connection keeps a name, even while it fails. `held` has names that are some scope's already."""
+def with_local_names(sources: Sequence[ChannelSkills], held: Mapping[str, str] | None = None) -> list[ChannelSkills]:
+    """The sources, with a prefix on each name that is taken: by an earlier one, even while it fails, or in `held`."""
     owners = dict(held or {})
     for source in sources:
         for name in source.names:
@@ -43,19 +43,19 @@ def with_local_names(sources: Sequence[Filtered], held: Mapping[str, str] | None
     return named
 
 
-def _claim(owners: dict[str, str], name: str, source: Filtered) -> bool:
+def _claim(owners: dict[str, str], name: str, source: ChannelSkills) -> bool:
     return owners.setdefault(name, source.scope) == source.scope
 
 
-def _prefixed(source: Filtered, name: str, owners: Mapping[str, str]) -> Iterator[str]:
-    """A copy that was pulled under a spelling that does not conform keeps it."""
+def _prefixed(source: ChannelSkills, name: str, owners: Mapping[str, str]) -> Iterator[str]:
+    """Names to try, best first. A copy that was pulled under a spelling that does not conform keeps it."""
     prefix = name_from_folder(source.channel.lstrip("#@"))
     for number in count(1):
         spelt = name_from_folder(f"{prefix}-{number}-{name}" if number > 1 else f"{prefix}-{name}")
         yield spelt if owners.get(spelt) == source.scope else conforming(spelt)
 
 
-def _renamed(source: Filtered, local: Mapping[str, str]) -> Filtered:
+def _renamed(source: ChannelSkills, local: Mapping[str, str]) -> ChannelSkills:
     def keyed(by_name: Mapping[str, T]) -> dict[str, T]:
         return {local.get(name, name): value for name, value in by_name.items()}
 

@@ -11,17 +11,17 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
 from adapters.client import proposals
-from adapters.client.channel_skills import Filtered, filtered, in_folders
+from adapters.client.channel_skills import ChannelSkills, TemporarySkill, filtered, in_folders
 from adapters.client.connection import ClientError
 from adapters.client.connections import required
-from adapters.client.copy import Fetched, fetch_all, fetch_files, file_store
 from adapters.client.local_names import with_local_names
+from adapters.client.snapshots import Fetched, fetch_all, fetch_files, file_store
 from adapters.client.transport import ask, parsed
 from skills_store.disk.folder import StoredSkill
 from skills_store.disk.supporting import Files, files_for_a_model, is_document, path_within, text_of
 from skills_store.format.document import FILE_NAME, digest
-from skills_store.format.edits import patch
-from skills_store.format.portable import one_line
+from skills_store.format.edits import PatchError, patch
+from skills_store.format.portable import portable_description
 from skills_store.guard import mask
 from skills_store.guard.allowlist import concealed, revealed
 from skills_store.markdown.links import links_for_a_model
@@ -45,11 +45,11 @@ class _Read(BaseModel):
 
 class LiveSkills:
     def __init__(self) -> None:
-        self._one_call = threading.Lock()  # the SDK runs each call in a thread
+        self._one_call = threading.RLock()  # the SDK runs each call in a thread
         self._fetched: list[Fetched] = []
-        self._sources: list[Filtered] = []
+        self._sources: list[ChannelSkills] = []
         self._index = Index()
-        self._indexed: list[Filtered] | None = None
+        self._indexed: list[ChannelSkills] | None = None
 
     def skill_list(self, query: str | None = None, page: int | None = None) -> str:
         """List the skills by name and description. With a query, the best matches come first."""
@@ -67,15 +67,13 @@ class LiveSkills:
             raise ToolError(f"There is no page {page}. Ask for one from 1 to {pages}.")
         lines = [f"{_caveats(sources)}Skills of {channels} (page {page} of {pages}):"]
         for name in names[(page - 1) * PAGE : page * PAGE]:
-            lines.append(
-                f"- {name}: {owners[name].skills[name].description}" + f" ({owners[name].channel})" * (len(sources) > 1)
-            )
+            whose = f" ({owners[name].channel})" if len(sources) > 1 else ""
+            lines.append(f"- {name}: {owners[name].skills[name].description}{whose}")
         return "\n".join(lines)
 
     def skill_read(self, name: str, file: str | None = None) -> str:
         """Read one skill in full, by the name that skill_list gives, or with `file` one of the files that it lists."""
-        with self._one_call:
-            sources = self._now()
+        sources = self._now()
         source, found = _find(sources, name)
         documents = {path: each for path, each in source.supporting[found].items() if is_document(path)}
         if path := path_within(file):
@@ -105,49 +103,47 @@ class LiveSkills:
         exactly from skill_read, and occurs there once; `new_text` takes its place. For a new skill, leave `old_text`
         empty, put the whole procedure in `new_text`, give a `description`, and name its `channel` if there are several.
         """
-        with self._one_call:
-            sources = self._now()
+        sources = self._now()
         among = [source.connection for source in sources]
         with _as_tool_error():
             if not old_text:
-                connection = proposals.for_a_new_skill(among, channel)
-                standing = proposals.send(connection, name, new_text, reason, description=description)
-                return proposals.report(standing, name, connection.label)
+                connection = proposals.for_a_new_skill(among, channel, "`channel`")
+                reply = proposals.send(connection, name, new_text, reason, description=description)
+                return proposals.report(reply, name, connection.label)
             if channel:
                 sources = [sources[among.index(proposals.named_channel(among, channel))]]
                 name = next((local for local, original in sources[0].originals.items() if original == name), name)
             source, name = _find(sources, name)
             read, original = source.skills[name].text, source.originals.get(name, name)
             text = revealed(patch(concealed(read).encode(), old_text, new_text).decode(), read)
-            pulled = proposals.Base(name, [digest(read.encode())])
-            standing = proposals.send(source.connection, original, text, reason, pulled=pulled, description=description)
-            return proposals.report(standing, original, source.channel)
+            pulled = proposals.ProposalBase(name, [digest(read.encode())])
+            reply = proposals.send(source.connection, original, text, reason, pulled=pulled, description=description)
+            return proposals.report(reply, original, source.channel)
 
-    def _now(self) -> list[Filtered]:
-        with _as_tool_error():
+    def _now(self) -> list[ChannelSkills]:
+        with self._one_call, _as_tool_error():
             fetched = fetch_all(required())
-        if fetched != self._fetched:
-            self._fetched, self._sources = fetched, with_local_names([filtered(each) for each in fetched])
-        if not any(each.copy for each in fetched):
-            raise ToolError(_caveats(self._sources).strip())
-        return self._sources
+            if fetched != self._fetched:
+                self._fetched, self._sources = fetched, with_local_names([filtered(each) for each in fetched])
+            if not any(each.snapshot for each in fetched):
+                raise ToolError(_caveats(self._sources).strip())
+            return self._sources
 
-    def _matches(self, sources: list[Filtered], query: str, limit: int) -> list[str]:
+    def _matches(self, sources: list[ChannelSkills], query: str, limit: int) -> list[str]:
         if self._indexed is not sources:
             with in_folders(sources) as folders:  # the index reads bodies from files
-                skills = {}
-                for each in folders:
-                    file = each.path / FILE_NAME
-                    skills[each.name] = StoredSkill(
-                        each.name, each.description, str(file), digest(file.read_bytes()), 0
-                    )
-                self._index.sync(skills)
+                self._index.sync({each.name: _stored(each) for each in folders})
             self._indexed = sources
         return [hit.name for hit in search([self._index], query, limit=limit)]
 
 
-def _find(sources: list[Filtered], name: str) -> tuple[Filtered, str]:
-    """With the name that it has now."""
+def _stored(skill: TemporarySkill) -> StoredSkill:
+    file = skill.path / FILE_NAME
+    return StoredSkill(skill.name, skill.description, str(file), digest(file.read_bytes()), 0)
+
+
+def _find(sources: list[ChannelSkills], name: str) -> tuple[ChannelSkills, str]:
+    """The channel that has the skill, and the skill's present name."""
     for source in sources:
         if name in source.skills:
             return source, name
@@ -161,20 +157,21 @@ def _find(sources: list[Filtered], name: str) -> tuple[Filtered, str]:
     raise ToolError(f"{_caveats(sources)}There is no skill of that name. {hint}")
 
 
-def _report_read(source: Filtered, name: str) -> list[str]:
-    """Gives the bot's reasons not to trust that skill. A read does not fail for want of being counted."""
+def _report_read(source: ChannelSkills, name: str) -> list[str]:
+    """Counts the read, and returns the bot's reasons not to trust the skill. A failure does not stop the read."""
     original = source.originals.get(name, name).encode()
     with suppress(ClientError):
         if not source.trouble and (said := ask(source.connection, "/api/reads", original)):
-            return [f"({one_line(each)})" for each in parsed(source.connection, _Read, said).cautions[:_CAUTIONS]]
+            cautions = parsed(source.connection, _Read, said).cautions
+            return [f"({portable_description(each)})" for each in cautions[:_CAUTIONS]]
     return []
 
 
-def _caveats(sources: Iterable[Filtered]) -> str:
+def _caveats(sources: Iterable[ChannelSkills]) -> str:
     return "".join(f"({source.caveat})\n\n" for source in sources if source.caveat)
 
 
-def _document(source: Filtered, name: str, path: str, documents: Files) -> str:
+def _document(source: ChannelSkills, name: str, path: str, documents: Files) -> str:
     if path not in documents:
         others = files_for_a_model(list(documents)) or "It has none."
         raise ToolError(f"{name} has no such document, and scripts come only with `skillbook pull --scripts`. {others}")
@@ -187,11 +184,12 @@ def _document(source: Filtered, name: str, path: str, documents: Files) -> str:
 
 @contextmanager
 def _as_tool_error() -> Iterator[None]:
-    """The advice is worded for the command line and for the bot's own tools, whose arguments differ."""
     try:
         yield
+    except PatchError as error:
+        raise ToolError(error.worded("old_text")) from error
     except (ClientError, UnusableError) as error:
-        raise ToolError(str(error).replace(", or set replace_all", "").replace("(--channel)", "(`channel`)")) from error
+        raise ToolError(str(error)) from error
 
 
 def server() -> MCPServer:

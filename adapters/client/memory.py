@@ -14,7 +14,7 @@ _KEPT = 100  # of each
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class SentProposal:
     folder: Path
     text: str  # of its SKILL.md, as it was sent
     scope: str
@@ -24,11 +24,11 @@ class Sent:
 
 class Memory(BaseModel):
     roots: list[Path] = []
-    sent: list[Sent] = []
+    sent: list[SentProposal] = []
 
 
 def recall() -> Memory:
-    """Without it, `pull` only leaves more alone."""
+    """What is remembered, or nothing if the file cannot be read: `pull` then only leaves more alone."""
     try:
         return Memory.model_validate_json(_file().read_bytes())
     except (OSError, ValidationError):
@@ -37,6 +37,7 @@ def recall() -> Memory:
 
 @contextmanager
 def amended() -> Iterator[Memory]:
+    """The memory, which is saved with the block's changes."""
     with locked(_file()):
         before = recall()
         yield (memory := before.model_copy(deep=True))

@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 
 from adapters.client import connections, memory
 from adapters.client.connection import ClientError, Connection, SetupError
-from adapters.client.copy import identified
-from adapters.client.memory import Sent
-from adapters.client.record import Written, read_record
+from adapters.client.memory import SentProposal
+from adapters.client.record import PulledSkill, read_record
+from adapters.client.snapshots import identified
 from adapters.client.transport import OfflineError, ask, parsed
 from skills_store.format.document import FILE_NAME, decode, encodable, read_file
 from skills_store.format.header import Header, read_header
@@ -27,7 +27,7 @@ _NAMED = 5
 
 
 class ProposalReply(BaseModel):
-    """The bot's word on a proposal."""
+    """What the bot says of a proposal."""
 
     status: str
     id: str | None = Field(default=None, pattern=r"^[0-9a-f]{1,64}$")
@@ -41,7 +41,7 @@ class ProposalReply(BaseModel):
         return self.status in ("approved", "unchanged")
 
 
-class Base(NamedTuple):
+class ProposalBase(NamedTuple):
     """What a copy was before it was edited: a revision that the bot finds by one of the digests, or else this text."""
 
     name: str  # on this machine
@@ -55,7 +55,7 @@ def send(
     text: str,
     reason: str | None,
     *,
-    pulled: Base | None = None,
+    pulled: ProposalBase | None = None,
     description: str | None = None,
 ) -> ProposalReply:
     body = {"name": name, "text": text, "reason": reason, "description": description}
@@ -70,39 +70,40 @@ def send(
 def propose_file(
     path: Path, among: Sequence[Connection], channel: str | None, reason: str | None
 ) -> tuple[ProposalReply, str]:
-    """Also gives what to tell its author."""
+    """Proposes a skill's file. Returns the bot's reply, and what to tell its author."""
     folder = _skill_folder(path)
     try:
         header = read_header(text := decode(read_file(folder / FILE_NAME)))
     except UnusableError as error:
         raise ClientError(f"{folder / FILE_NAME}: {error}") from error
     written, among = read_record(folder.parent).get(folder.name), [identified(each) for each in among]
-    connection = _pulled_by(written, among, channel) if written else for_a_new_skill(among, channel)
+    connection = _pulled_by(written, among, channel) if written else for_a_new_skill(among, channel, "--channel")
     name = (written.name or folder.name) if written else spellings_of_name(folder.name).name
-    base = _last_approved(connection, folder) or (Base(folder.name, written.digests) if written else None)
-    standing = send(connection, name, text, reason, pulled=base)
-    own = _not_the_filters(header)
+    base = _last_approved(connection, folder) or (ProposalBase(folder.name, written.digests) if written else None)
+    reply = send(connection, name, text, reason, pulled=base)
+    own = _filtered_out(header)
     if written:
-        standing.left_out = list(dict.fromkeys([*standing.left_out, *own]))
-    lines = [report(standing, name, connection.label)]
-    if standing.left_out:
+        reply.left_out = list(dict.fromkeys([*reply.left_out, *own]))
+    lines = [report(reply, name, connection.label)]
+    if reply.left_out:
         lines.append("While your copy has that edit, `skillbook pull` leaves it alone.")
     elif own:
         keeps = f"Only the channel keeps {', '.join(own)}."
         lines.append(f"Once it is approved, `pull` puts the filtered copy in its place. {keeps}")
     with memory.amended() as kept:
-        kept.sent.append(Sent(folder, text, connection.scope, standing.id, whole=not standing.left_out))
+        kept.sent.append(SentProposal(folder, text, connection.scope, reply.id, whole=not reply.left_out))
     if others := list(islice(_other_files(folder, written), _NAMED + 1)):
         named = ", ".join(others[:_NAMED]) + " and more" * (len(others) > _NAMED)
         lines.append(f"Not sent: {named}. A skill's other files come only from its git repository or an operator.")
-    return standing, "\n".join(lines)
+    return reply, "\n".join(lines)
 
 
-def for_a_new_skill(among: Sequence[Connection], channel: str | None) -> Connection:
+def for_a_new_skill(among: Sequence[Connection], channel: str | None, option: str) -> Connection:
+    """The connection that is to get it. `option` is how the caller's user names a channel."""
     if channel:
         return named_channel(among, channel)
     if len(among) > 1:
-        raise SetupError(f"Say which channel the new skill is for (--channel): {connections.labels(among)}.")
+        raise SetupError(f"Say which channel the new skill is for ({option}): {connections.labels(among)}.")
     return among[0]
 
 
@@ -112,41 +113,41 @@ def named_channel(among: Sequence[Connection], channel: str) -> Connection:
     return connection
 
 
-def report(standing: ProposalReply, name: str, channel: str) -> str:
-    if standing.status == "unchanged":
+def report(reply: ProposalReply, name: str, channel: str) -> str:
+    if reply.status == "unchanged":
         lines = [f"Nothing to propose: {name} has no edit that is new to {channel}."]
-    elif standing.status != "pending":
-        lines = [f"The proposal for {name} in {channel} is {standing.status}. {standing.link or ''}".strip()]
-    elif standing.link:
-        lines = [f"Proposed {name} in {channel}. Nothing changes until an approver agrees: {standing.link}"]
+    elif reply.status != "pending":
+        lines = [f"The proposal for {name} in {channel} is {reply.status}. {reply.link or ''}".strip()]
+    elif reply.link:
+        lines = [f"Proposed {name} in {channel}. Nothing changes until an approver agrees: {reply.link}"]
     else:
         where = "Its card is on its way, or goes to the approvers directly; /skillbook pending lists it."
         lines = [f"Proposed {name} in {channel}. Nothing changes until an approver agrees. {where}"]
-    lines += [f"Warning: {warning}" for warning in standing.warnings]
-    if standing.left_out:
-        lines.append(f"Not sent: {', '.join(standing.left_out)}. Of the header, only the description can be proposed.")
+    lines += [f"Warning: {warning}" for warning in reply.warnings]
+    if reply.left_out:
+        lines.append(f"Not sent: {', '.join(reply.left_out)}. Of the header, only the description can be proposed.")
     return "\n".join(lines)
 
 
-def standings(among: Sequence[Connection], roots: Collection[Path]) -> dict[Sent, ProposalReply]:
-    """Of the proposals whose files are in these folders, and still as they were sent."""
+def replies(among: Sequence[Connection], roots: Collection[Path]) -> dict[SentProposal, ProposalReply]:
+    """What became of each proposal whose file is in these folders, and is still as it was sent."""
     by_scope, real = {each.scope: each for each in among}, {Path(os.path.realpath(root)) for root in roots}
     found = {}
     for sent in memory.recall().sent:
         if sent.folder.parent in real and (connection := by_scope.get(sent.scope)):
             with suppress(UnusableError, ClientError):
                 if same_text(read_file(sent.folder / FILE_NAME), sent.text.encode()):
-                    found[sent] = _standing_of(connection, sent)
+                    found[sent] = _reply_to(connection, sent)
     return found
 
 
-def _last_approved(connection: Connection, folder: Path) -> Base | None:
-    """What was proposed from this file since it was pulled. Later edits build on that, however it was merged."""
+def _last_approved(connection: Connection, folder: Path) -> ProposalBase | None:
+    """The last approved text from this file since it was pulled. Later edits build on it, however it was merged."""
     for sent in reversed(memory.recall().sent):
         if (sent.folder, sent.scope) == (folder, connection.scope):
             try:
-                if _standing_of(connection, sent).is_in_channel:
-                    return Base(folder.name, text=sent.text)
+                if _reply_to(connection, sent).is_in_channel:
+                    return ProposalBase(folder.name, text=sent.text)
             except OfflineError:
                 raise
             except ClientError:  # it is forgotten, so it was not approved; or the token is refused, as `send` will say
@@ -154,12 +155,13 @@ def _last_approved(connection: Connection, folder: Path) -> Base | None:
     return None
 
 
-def _not_the_filters(header: Header) -> list[str]:
+def _filtered_out(header: Header) -> list[str]:
+    """What this header has that a pulled copy's never does."""
     comments = any(line.lstrip().startswith("#") for line in header.lines)
     return [key for key in header.fields if key not in ("name", "description", MANUAL)] + ["comments"] * comments
 
 
-def _standing_of(connection: Connection, sent: Sent) -> ProposalReply:
+def _reply_to(connection: Connection, sent: SentProposal) -> ProposalReply:
     if sent.proposal is None:
         return ProposalReply(status="unchanged")
     return parsed(connection, ProposalReply, ask(connection, f"/api/proposals/{sent.proposal}"))
@@ -174,7 +176,7 @@ def _skill_folder(path: Path) -> Path:
     return folder
 
 
-def _pulled_by(written: Written, among: Sequence[Connection], channel: str | None) -> Connection:
+def _pulled_by(written: PulledSkill, among: Sequence[Connection], channel: str | None) -> Connection:
     connection = next((each for each in among if each.scope == written.scope), None)
     if connection is None:
         raise ClientError(
@@ -186,8 +188,8 @@ def _pulled_by(written: Written, among: Sequence[Connection], channel: str | Non
     return connection
 
 
-def _other_files(folder: Path, written: Written | None) -> Iterator[str]:
-    """Those that `pull` did not write as they are now."""
+def _other_files(folder: Path, written: PulledSkill | None) -> Iterator[str]:
+    """The skill's other files, but for those that are as `pull` wrote them."""
     for path in folder.rglob("*"):
         within = path.relative_to(folder)
         hidden = any(part.startswith(".") for part in within.parts)

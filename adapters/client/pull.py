@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from adapters.client.channel_skills import Filtered
+from adapters.client.channel_skills import ChannelSkills
 from adapters.client.connection import ClientError
-from adapters.client.files import folder_lock, write_private
-from adapters.client.memory import Sent
-from adapters.client.record import RECORD, RECORDS, Record, Written, digest_among, read_record
+from adapters.client.files import folder_lock
+from adapters.client.memory import SentProposal
+from adapters.client.record import RECORD, RECORDS, PulledSkill, Record, digest_among, read_record
+from skills_store.disk.atomic import atomic_write
 from skills_store.disk.supporting import is_safe_path
 from skills_store.format.document import FILE_NAME
 from skills_store.format.document import digest as digest_of
@@ -32,11 +33,11 @@ class Content(NamedTuple):
 
     @property
     def digests(self) -> set[str]:
-        """Those by which a copy of it is known."""
+        """The digests by which a copy of it is known."""
         return {self.digest, _text_digest(self.source)} if isinstance(self.source, bytes) else {self.digest}
 
 
-Files = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
+Contents = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
 
 
 @dataclass(slots=True)
@@ -50,24 +51,28 @@ class PullResult:
 
 
 def default_folders() -> list[Path]:
-    """Claude Code reads the first; Codex and pi read the second."""
+    """Where `pull` writes by default. Claude Code reads the first; Codex and pi read the second."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     folders = (claude / "skills", Path.home() / ".agents" / "skills")
     return list({os.path.realpath(folder): folder for folder in folders}.values())  # one is often a link to the other
 
 
 def pull(
-    sources: Sequence[Filtered], root: Path, *, withheld: Container[str] = (), taken: Iterable[Sent] = ()
+    sources: Sequence[ChannelSkills],
+    root: Path,
+    *,
+    withheld: Container[str] = (),
+    accepted: Iterable[SentProposal] = (),
 ) -> dict[str, PullResult]:
-    """Gives each scope's outcome. No two sources may have a name in common.
+    """Pulls into the folder, and returns each scope's outcome. No two sources may have a name in common.
 
     A `withheld` skill is not added, though a copy that is there already follows the channel. A file that the channel
-    has `taken` up is replaced as if `pull` had written it.
+    has `accepted` is replaced as if `pull` had written it.
     """
     try:
         with _locked(root):
             stored = read_record(root)
-            plan = _Plan(sources, root, stored, withheld, taken)
+            plan = _Plan(sources, root, stored, withheld, accepted)
             # Recorded first, so that the pull after an interrupted one knows both versions for its own.
             _write_record(root, plan.during, over=stored)
             for name, files in plan.changes.items():
@@ -83,15 +88,20 @@ class _Plan:
     """What will happen, the files that each changed folder is to hold, and the record meanwhile and afterwards."""
 
     def __init__(
-        self, sources: Sequence[Filtered], root: Path, stored: Record, withheld: Container[str], taken: Iterable[Sent]
+        self,
+        sources: Sequence[ChannelSkills],
+        root: Path,
+        stored: Record,
+        withheld: Container[str],
+        accepted: Iterable[SentProposal],
     ) -> None:
         self._root, self._withheld = root, withheld
         self._sources = {source.scope: source for source in sources}
         self.outcomes = {scope: PullResult() for scope in self._sources}
-        self.changes: dict[str, Files] = {}
+        self.changes: dict[str, Contents] = {}
         self.during = dict(stored)
-        self._taken: set[str] = set()
-        for sent in taken:
+        self._accepted: set[str] = set()
+        for sent in accepted:
             self._adopt(sent)
         self.settled = dict(self.during)
         owners = {name: self._sources[it.scope] for name, it in self.during.items() if it.scope in self._sources}
@@ -99,16 +109,16 @@ class _Plan:
         for name in sorted(owners):
             self._decide(name, owners[name], self.during.get(name))
 
-    def _adopt(self, sent: Sent) -> None:
+    def _adopt(self, sent: SentProposal) -> None:
         name, source = sent.folder.name, self._sources.get(sent.scope)
         digest = _text_digest(sent.text.encode())
-        self._taken.add(name)
+        self._accepted.add(name)
         if written := self.during.get(name):
             self.during[name] = written.model_copy(update={"digests": [*written.digests, digest]})
         elif source and name in source.skills:  # a skill that began here is never removed on that account
-            self.during[name] = Written(scope=source.scope, channel=source.channel, digests=[digest])
+            self.during[name] = PulledSkill(scope=source.scope, channel=source.channel, digests=[digest])
 
-    def _decide(self, name: str, source: Filtered, written: Written | None) -> None:
+    def _decide(self, name: str, source: ChannelSkills, written: PulledSkill | None) -> None:
         outcome, wanted = self.outcomes[source.scope], _wanted(source, name)
         ours = written is not None and written.scope in self._sources
         known, brought = (written.digests, filter(is_safe_path, written.paths)) if written else ([], ())
@@ -151,14 +161,14 @@ class _Plan:
     def _keep(self, name: str, wanted: Content, outcome: PullResult, *, ours: bool) -> None:
         """A copy with the channel's text stays as it was saved, but for a byte-order mark, which Codex refuses."""
         raw = (self._root / name / FILE_NAME).read_bytes()
-        gives_way = ours and name in self._taken and raw != wanted.source  # a proposal's file, to the channel's
+        gives_way = ours and name in self._accepted and raw != wanted.source  # a proposal's file, to the channel's
         if gives_way or (ours and raw.startswith(codecs.BOM_UTF8)):
             self.changes[name] = {FILE_NAME: wanted}
         (outcome.updated if gives_way else outcome.unchanged).append(name)
 
 
-def _wanted(source: Filtered, name: str) -> dict[str, Content]:
-    """The skill's own file comes last, so that it never speaks of a file that is not there yet."""
+def _wanted(source: ChannelSkills, name: str) -> dict[str, Content]:
+    """The files that the skill's folder is to hold."""
     if name not in source.skills:
         return {}
     store, files = source.store, source.files_of(name).items()
@@ -166,7 +176,7 @@ def _wanted(source: Filtered, name: str) -> dict[str, Content]:
     return wanted | {path: Content(digest_of(raw), raw) for path, raw in source.skills[name].files.items()}
 
 
-def _why_kept(source: Filtered, pulled_as: str | None, *, wanted: bool) -> str:
+def _why_kept(source: ChannelSkills, pulled_as: str | None, *, wanted: bool) -> str:
     if pulled_as is None:
         return f"pull did not write it; move it away and pull again to get the version from {source.channel}"
     if wanted or pulled_as in source.names or pulled_as in source.renamed:
@@ -196,7 +206,7 @@ def _on_disk(
 
 
 def _digest_on_disk(path: Path, wanted: Content | None, known: Sequence[str]) -> str:
-    """That of what is wanted or was written, if the file has the same text."""
+    """The digest of what is wanted or was written, if the file has the same text, or else its own."""
     # Not for a supporting file: new line endings from its channel may be what mends a script.
     if wanted and isinstance(wanted.source, bytes) and same_text(path.read_bytes(), wanted.source):
         return wanted.digest
@@ -207,7 +217,7 @@ def _text_digest(raw: bytes) -> str:
     return digest_of(normalized(raw))
 
 
-def _apply(root: Path, name: str, files: Files) -> None:
+def _apply(root: Path, name: str, files: Contents) -> None:
     """Puts each file in place whole, and removes those with no content. A new folder appears whole too."""
     folder, staging = root / name, root / _STAGING
     target = folder if folder.exists() else staging / name
@@ -215,18 +225,15 @@ def _apply(root: Path, name: str, files: Files) -> None:
     # The policy outlasts the text that asked for it, and other files make way for what replaces them.
     gone = [path for path, content in files.items() if content is None]
     _remove(folder, [path for path in gone if path != POLICY_FILE])
+    # The skill's own file comes last, so that it never speaks of a file that is not there yet.
     for path, content in sorted(files.items(), key=lambda each: each[0] == FILE_NAME):
         if content is None or content.source is None:
             continue
         source = io.BytesIO(content.source) if isinstance(content.source, bytes) else content.source.open("rb")
-        with source, (staging / ".draft").open("wb") as draft:
-            shutil.copyfileobj(source, draft)
-            draft.flush()
-            os.fsync(draft.fileno())
-        if content.executable:
-            os.chmod(draft.name, os.stat(draft.name).st_mode | 0o111)
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        os.replace(draft.name, target / path)
+        mode = 0o777 if content.executable else 0o666
+        with source, atomic_write(target / path, mode=mode, temporary=staging / ".file") as file:
+            shutil.copyfileobj(source, file)
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
     if files and target != folder:
         target.rename(folder)
     _remove(folder, [path for path in gone if path == POLICY_FILE])
@@ -244,23 +251,21 @@ def _remove(folder: Path, paths: list[str]) -> None:
 
 
 def _written(
-    source: Filtered, name: str, files: Mapping[str, Content | None], *, also: Written | None = None
-) -> Written:
+    source: ChannelSkills, name: str, files: Mapping[str, Content | None], *, also: PulledSkill | None = None
+) -> PulledSkill:
     digests = set(also.digests if also else ()).union(*(content.digests for content in files.values() if content))
-    paths = {path for path, content in files.items() if content and path not in _FILES} | set(
-        also.paths if also else ()
-    )
+    paths = {*(also.paths if also else ()), *(path for path, content in files.items() if content)} - set(_FILES)
     scope, channel, original = source.scope, source.channel, source.originals.get(name)
-    return Written(scope=scope, channel=channel, digests=sorted(digests), paths=sorted(paths), name=original)
+    return PulledSkill(scope=scope, channel=channel, digests=sorted(digests), paths=sorted(paths), name=original)
 
 
 def _write_record(root: Path, record: Record, *, over: Record) -> None:
     if not record:
         (root / RECORD).unlink(missing_ok=True)
     elif record != over:
-        draft = root / _STAGING / RECORD
-        write_private(draft, RECORDS.dump_json(record, indent=1, exclude_none=True))
-        draft.replace(root / RECORD)
+        (root / _STAGING).mkdir(mode=0o700, exist_ok=True)
+        with atomic_write(root / RECORD, mode=0o600, temporary=root / _STAGING / RECORD) as file:
+            file.write(RECORDS.dump_json(record, indent=1, exclude_none=True))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ RECORD = ".skillbook.json"
 _HEADER = re.compile(rb"(?:---\n.*?\n---\n)?", re.DOTALL)
 
 
-class Written(BaseModel):
+class PulledSkill(BaseModel):
     scope: str
     channel: str
     digests: list[str]  # of its files; while a pull is under way, of both the old and the new
@@ -34,7 +34,7 @@ class Written(BaseModel):
         return False
 
 
-Record = dict[str, Written]
+Record = dict[str, PulledSkill]
 RECORDS = TypeAdapter(Record)
 
 
@@ -48,7 +48,7 @@ def digest_among(known: Container[str], path: Path) -> str:
 
 
 def _forms(raw: bytes) -> Iterator[bytes]:
-    """The usual ways to save this text. An older record, and any of a supporting file, has only the bytes' digest."""
+    """The usual ways to save this text. A supporting file's record, and an older one, has only the bytes' digest."""
     text = normalized(raw).removesuffix(b"\n")
     for ending, mark, last in product((b"\n", b"\r\n"), (b"", codecs.BOM_UTF8), (b"\n", b"", b"\n\n")):
         body = _HEADER.sub(b"", whole := text + last, count=1)
@@ -72,7 +72,7 @@ def read_record(root: Path) -> Record:
 
 
 def pulled_into(root: Path) -> Record:
-    """Those that are still there. Of a damaged record, `pull` speaks."""
+    """The pulled skills that are still there. A damaged record has none, and `pull` reports it."""
     try:
         return {name: written for name, written in read_record(root).items() if (root / name / FILE_NAME).exists()}
     except (ClientError, OSError):

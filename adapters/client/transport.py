@@ -28,7 +28,7 @@ class _Refusal(BaseModel):
 
 
 def ask(connection: Connection, path: str, content: bytes | None = None) -> bytes:
-    """For a short answer. A refusal is raised in the bot's own words."""
+    """The body of a short answer. A refusal is raised in the bot's own words."""
     answer = io.BytesIO()
     status = request(connection, path, answer, content=content, expected=(204, 400, 403, 404, 405, 413, 422))
     if status < 300:
@@ -56,7 +56,7 @@ def request(
     content: bytes | None = None,
     expected: Container[int] = (304,),
 ) -> int:
-    """Gives 200, a status in `REFUSED` or an `expected` one. Any other is an `OfflineError`."""
+    """Copies the body, and returns 200, a status in `REFUSED` or an `expected` one. Any other is an `OfflineError`."""
     headers = {"Authorization": f"Bearer {connection.token}"}
     if version:
         headers["If-None-Match"] = f'W/"{version}"'

@@ -83,7 +83,7 @@ def commands(data_dir: Path) -> dict[str, object]:
 
 
 def add_skills(ledger: Ledger, writer: SkillWriter) -> None:
-    """Only the first time, so that an example that was edited or deleted stays so."""
+    """Adds the example skills, but only the first time, so that one that was edited or deleted stays so."""
     for channel, name in ((ONCALL, "oncall"), (SUPPORT, "support"), (SECURITY, "security")):
         scope = Scope.channel(TEAM, channel)
         if not ledger.folder(scope).path.exists():

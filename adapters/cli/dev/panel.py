@@ -32,7 +32,7 @@ class Panel:
 
 
 def _within_reach(slack: Sandbox, channel: str, user: str) -> list[str]:
-    """With the settings of `dev`, #alerts also reads #oncall's folder, and a member's DM those of their channels."""
+    """The channels whose skills are read here. #alerts also reads #oncall's, and a member's DM their channels'."""
     if slack.room(channel).kind != "im" or slack.person(user).guest:
         return [channel, ONCALL] if channel == ALERTS else [channel]
     return [room.id for room in slack.workspace.channels.values() if user in room.members]

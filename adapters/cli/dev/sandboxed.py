@@ -42,7 +42,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 
 
 def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
-    """Only these four tables are the user's, so that real Slack, data and tools are out of reach."""
+    """The sandbox's settings. Only four tables are the user's, so real Slack, data and tools are out of reach."""
     commands = examples.commands(data_dir)
     alerts = {"alerts": examples.ALERTS_SETTINGS, "also_read": [f"channel/{TEAM}/{ONCALL}"], "tools": list(commands)}
     own = Settings.model_validate(

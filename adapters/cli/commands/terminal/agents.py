@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, fail, say, warn
+from adapters.cli.output import BAD_USAGE, exit_on, fail, say, warn
 
 if TYPE_CHECKING:
     from loadouts import Event
@@ -78,7 +78,7 @@ def execute(
 
 
 def _load(flow: str) -> "Flow":
-    """A flow may import the user's `adapters`, `app` or `state`, so none of ours can be imported after this."""
+    """Loads the flow. It may import the user's `adapters`, `app` or `state`, so ours cannot be imported afterwards."""
     from loadouts.flows import load_flow
 
     sys.path[:] = [folder for folder in sys.path if folder != str(Path(__file__).parents[4])]
@@ -97,7 +97,7 @@ def _piped_task() -> str:
 
 
 def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, AgentChoice]":
-    """`-a` gives an agent's backend, model and effort. Its skills come only from the sheet."""
+    """The agent for each role. `-a` gives its backend, model and effort; its skills come only from the sheet."""
     from loadouts.choices import AgentChoice, Choices
 
     saved = Choices(flow.name, Path.cwd()).read()
@@ -124,7 +124,7 @@ def _cast(flow: "Flow", spellings: list[str]) -> "dict[str, AgentChoice]":
 def _reported() -> Iterator[None]:
     from loadouts import ConfigError, LoadoutError, LoadoutWarning
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), exit_on(LoadoutError, bad_usage=(ConfigError,)):
         said: set[str] = set()
 
         def show(message: Warning | str, *_: object, **__: object) -> None:
@@ -136,10 +136,6 @@ def _reported() -> Iterator[None]:
         warnings.showwarning = show
         try:
             yield
-        except ConfigError as error:
-            fail(str(error), BAD_USAGE)
-        except LoadoutError as error:
-            fail(str(error))
         except KeyboardInterrupt:
             fail("Stopped.", _INTERRUPTED)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from adapters.cli.output import say, warn
 from adapters.client import connections
-from adapters.client.channel_skills import ChannelSkill, in_folders
+from adapters.client.channel_skills import TemporarySkill, in_folders
 from adapters.client.channels import Channels
 from adapters.client.connection import ClientError
 from adapters.client.installed import pulled_roots
@@ -27,7 +27,7 @@ class ChannelFolders:
     _roots: Sequence[Path]
 
     def renamed_in(self, choice: AgentChoice) -> AgentChoice:
-        """A loadout may have been chosen before a skill got its prefix, or today's spelling of that."""
+        """The choice with its skills' present names: a skill may have got its prefix after it was chosen."""
         sources, wanted = self._channels.named_beside(self._roots), choice.skills or ()
         prefixed = {local: original for source in reversed(sources) for local, original in source.originals.items()}
         now = {name: conforming(name) for name in wanted if name not in prefixed and conforming(name) in prefixed}
@@ -39,7 +39,7 @@ class ChannelFolders:
 
     @property
     def installed(self) -> dict[Path, str]:
-        """The same for what was pulled earlier. It reads every copy, and only the picker needs it."""
+        """The pulled skills' folders, each with its channel. It reads every copy, so only the picker asks."""
         found = {}
         for root in self._roots:
             for name, written in pulled_into(root).items():
@@ -51,10 +51,10 @@ class ChannelFolders:
 
 @contextmanager
 def channel_folders(agents: Collection[AgentChoice]) -> Iterator[ChannelFolders]:
-    """A connection that fails stops only the agents whose loadouts name one of its skills."""
+    """The folders for one run. A connection that fails stops only the agents whose loadouts name its skills."""
     roots = pulled_roots(agent.backend for agent in agents)
     channels = Channels((), {})
-    found: Sequence[ChannelSkill] = ()
+    found: Sequence[TemporarySkill] = ()
     with ExitStack() as stack:
         try:
             channels = Channels.fetched(connections.current(), roots)
@@ -66,15 +66,15 @@ def channel_folders(agents: Collection[AgentChoice]) -> Iterator[ChannelFolders]
                 if source.caveat:
                     warn(source.caveat)
             for root in roots:
-                _follow(channels, root)
+                _update(channels, root)
             found = stack.enter_context(in_folders(named))
         except ClientError as error:
             warn(f"Channel skills are left out, but for those that were pulled. {error}")
         yield ChannelFolders({skill.path: skill.channel for skill in found}, channels, roots)
 
 
-def _follow(channels: Channels, root: Path) -> None:
-    """A CLI prefers an installed skill to an extra one, so what was pulled must be as the channel has it now."""
+def _update(channels: Channels, root: Path) -> None:
+    """Updates the pulled copies in a folder, since a CLI prefers an installed skill to an extra one."""
     for sentence in channels.stale(root):
         warn(sentence)
     if not (named := channels.named_for(root)):

@@ -1,17 +1,14 @@
 """`connect`, `disconnect`, `pull`, `propose` and `mcp`: channels' skills on an engineer's machine."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from adapters.cli.output import BAD_USAGE, FAILURE, fail, say
-
-if TYPE_CHECKING:
-    from adapters.client.copy import Copy
+from adapters.cli.output import BAD_USAGE, FAILURE, exit_on, fail, say, say_rows
+from skills_store.phrases import counted
 
 commands = typer.Typer()
 
@@ -24,7 +21,7 @@ def connect(
     listing: Annotated[bool, typer.Option("--list", help="List the connections instead, earliest first.")] = False,
 ) -> None:
     """Add a channel to this machine's connections. The token is read from stdin."""
-    from adapters.client import connection, connections, copy
+    from adapters.client import connection, connections, snapshots
 
     if listing == (url is not None):
         fail("Give the bot's address, as /skillbook connect shows it, or --list.", BAD_USAGE)
@@ -32,11 +29,10 @@ def connect(
         if url is None:
             return _list()
         address = connection.checked_url(url)
-        token = typer.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else _piped_line()
-        new = connection.Connection.checked(address, token)
-        found = copy.fetch(new)  # a token that does not work never replaces one that does
+        new = connection.Connection.checked(address, _token())
+        found = snapshots.fetch(new)  # a token that does not work never replaces one that does
         old = connections.add(new, found)
-    say(f"Connected to {found.channel}, which has {_count(found)}. Next: skillbook pull")
+    say(f"Connected to {found.channel}, which has {counted(len(found.skills), 'skill')}. Next: skillbook pull")
     instead = f", in place of the earlier one for {old.label}" if old else ""
     rights = "read and propose" if found.proposes else "only read"
     say(f"The token can {rights}. It is kept in {connections.file()}{instead}.")
@@ -81,8 +77,8 @@ def propose(
     from adapters.client.proposals import propose_file
 
     with _reported():
-        standing, said = propose_file(_expanded(path), required(), channel, reason)
-    if standing.status not in ("pending", "approved"):
+        reply, said = propose_file(_expanded(path), required(), channel, reason)
+    if reply.status not in ("pending", "approved"):
         fail(said)
     say(said)
 
@@ -101,30 +97,31 @@ def mcp() -> None:
 
 def _list() -> None:
     from adapters.cli.commands.terminal.pulled_folders import known_roots
-    from adapters.cli.output import say_rows
-    from adapters.client import connection, connections, copy
-    from adapters.client.channel_skills import Filtered
+    from adapters.client import connection, connections, snapshots
+    from adapters.client.channel_skills import ChannelSkills
     from adapters.client.channels import Channels
 
     if connections.from_environment():
         say("SKILLBOOK_URL and SKILLBOOK_TOKEN are set, so only this connection is used.", err=True)
-    fetched = copy.fetch_all(connections.current())
+    fetched = snapshots.fetch_all(connections.current())
     rows = []
     for each in fetched:
-        rights = "?" if each.copy is None else "read, propose" if each.copy.proposes else "read"
-        state = _count(each.copy) if each.copy and not each.trouble else each.trouble
+        rights = "?" if each.snapshot is None else "read, propose" if each.snapshot.proposes else "read"
+        state = counted(len(each.snapshot.skills), "skill") if each.snapshot and not each.trouble else each.trouble
         rows.append((each.connection.channel or "?", each.connection.url, rights, state))
     if rows:
         say_rows(("CHANNEL", "BOT", "MAY", "NOW"), rows)
     else:
         say(f"No channel is connected. {connection.HOW}")
-    channels = Channels([Filtered(each.connection, refused=each.refused) for each in fetched], {})
+    channels = Channels([ChannelSkills(each.connection, refused=each.refused) for each in fetched], {})
     for sentence in (sentence for root in known_roots() for sentence in channels.stale(root)):
         say(sentence, err=True)
 
 
-def _count(found: "Copy") -> str:
-    return f"{len(found.skills):,} skill{'s' * (len(found.skills) != 1)}"
+def _token() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt("Token", hide_input=True, err=True))
+    return sys.stdin.buffer.readline(1024).decode(errors="replace")
 
 
 def _expanded(path: Path) -> Path:
@@ -134,15 +131,7 @@ def _expanded(path: Path) -> Path:
         fail(f"There is no home folder for {path.parts[0]}.", BAD_USAGE)
 
 
-def _piped_line() -> str:
-    return sys.stdin.buffer.readline(1024).decode(errors="replace")
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
+def _reported() -> AbstractContextManager[None]:
     from adapters.client.connection import ClientError, SetupError
 
-    try:
-        yield
-    except ClientError as error:
-        fail(str(error), BAD_USAGE if isinstance(error, SetupError) else FAILURE)
+    return exit_on(ClientError, bad_usage=(SetupError,))

@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.cli.output import say
+from adapters.cli.output import say, say_error
 from adapters.client import connections, memory
-from adapters.client.channel_skills import Filtered
-from adapters.client.channels import Channels, listed
+from adapters.client.channel_skills import ChannelSkills
+from adapters.client.channels import Channels
 from adapters.client.connection import ClientError, Connection, SetupError
-from adapters.client.copy import identified
 from adapters.client.installed import own_namesakes, pulled_roots
 from adapters.client.local_names import with_local_names
 from adapters.client.pull import PullResult, default_folders, pull
 from adapters.client.record import pulled_into, read_record
+from adapters.client.snapshots import identified
 from loadouts.backends import BACKENDS
+from skills_store.phrases import listed
 
 
 def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
-    """Says whether every connection and folder is up to date. One that fails does not stop the rest."""
+    """Pulls into each folder, though one fails. Returns whether every connection and folder is up to date."""
     channels = Channels.fetched(connections.current(), roots, scripts=scripts)
     whole = not any(source.trouble for source in channels.sources)
     for source in with_local_names(channels.sources):
@@ -27,14 +28,14 @@ def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
         try:
             _pull_into(channels, root)
         except ClientError as error:
-            say(f"skillbook: {error}", err=True)
+            say_error(str(error))
             whole = False
         if pulled_into(root):
             memory.add_root(root)
         for sentence in channels.stale(root):
             say(sentence, err=True)
     if not channels.sources:
-        connections.required()  # which says so, now that the stale copies are named
+        connections.required()  # raises, but only after the stale copies are named
     return whole
 
 
@@ -47,7 +48,7 @@ def known_roots() -> list[Path]:
 
 
 def disconnect(word: str) -> bool:
-    """Also for a channel whose connection is gone, and whose copies are not. Says whether all could be removed."""
+    """Removes a channel's connection, if it has one, and its copies. Returns whether every folder could be changed."""
     roots, saved = known_roots(), [identified(each) for each in connections.saved()]
     if connection := connections.chosen(word, saved):
         connections.remove(connection)
@@ -63,26 +64,25 @@ def disconnect(word: str) -> bool:
     for root in roots:
         try:
             if any(written.scope == connection.scope for written in read_record(root).values()):
-                _show(connection.label, root, pull([Filtered(connection)], root)[connection.scope])
+                _show(connection.label, root, pull([ChannelSkills(connection)], root)[connection.scope])
         except ClientError as error:
-            say(f"skillbook: {error}", err=True)
+            say_error(str(error))
             whole = False
     return whole
 
 
-def _warn_of(source: Filtered) -> None:
+def _warn_of(source: ChannelSkills) -> None:
     if source.trouble:
-        say(f"skillbook: {source.channel}: {source.trouble} Skills that were pulled before stay as they are.", err=True)
+        say_error(f"{source.channel}: {source.trouble} Skills that were pulled before stay as they are.")
         return
     for name, cause in source.skipped.items():
         say(f"Skipped {name}: {cause}", err=True)
     if lacking := [name for name, files in source.supporting.items() if len(files) > len(source.files_of(name))]:
         say(f"Scripts come only with --scripts. These have some: {listed(lacking)}.", err=True)
-    if filled := [name for name, skill in source.skills.items() if skill.warning]:
-        first = source.skills[filled[0]].warning
-        assert first
-        also = f" Likewise: {listed(filled[1:])}." if filled[1:] else ""
-        say(f"In {filled[0]}: {first.message}{also}", err=True)
+    if warned := {name: skill.warning for name, skill in source.skills.items() if skill.warning}:
+        first, *rest = warned
+        also = f" Likewise: {listed(rest)}." if rest else ""
+        say(f"In {first}: {warned[first].message}{also}", err=True)
 
 
 def _pull_into(channels: Channels, root: Path) -> None:

@@ -1,4 +1,4 @@
-"""This machine's copy of a channel's skills, brought up to date with one conditional request."""
+"""This machine's cached snapshot of a channel's skills, brought up to date with one conditional request."""
 
 import hashlib
 import io
@@ -27,7 +27,7 @@ _CONNECTIONS_AT_ONCE = 16
 
 
 class TokenRefusedError(ClientError):
-    """The bot no longer takes the token."""
+    """The bot refuses the token."""
 
 
 class ListedFile(BaseModel):
@@ -36,19 +36,19 @@ class ListedFile(BaseModel):
     executable: bool = False
 
 
-class Text(BaseModel):
+class ListedSkill(BaseModel):
     name: str
     text: str
     files: dict[str, ListedFile] = {}
     links: dict[str, str] = {}
 
 
-class Copy(BaseModel):
+class Snapshot(BaseModel):
     """The body of `GET /api/skills`. Nothing in it is trusted until it has passed the filter."""
 
     scope: str
     channel: str
-    skills: list[Text]
+    skills: list[ListedSkill]
     version: str = Field(pattern=r"^[0-9A-Za-z]{1,128}$")
     proposes: bool = False
     renamed: dict[str, str] = {}  # the skill that each old name stands for
@@ -56,27 +56,29 @@ class Copy(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
+    """What asking one connection gave."""
+
     connection: Connection  # with its scope and channel, as far as they are known
-    copy: Copy | None
-    names: tuple[str, ...]  # of its skills, or with no copy of those that it had last
-    trouble: str | None = None  # why the copy is old or missing
+    snapshot: Snapshot | None
+    names: tuple[str, ...]  # of its skills, or with no snapshot, of those that it had last
+    trouble: str | None = None  # why the snapshot is old or missing
     refused: bool = False
 
     @classmethod
-    def of(cls, connection: Connection, copy: Copy) -> "Fetched":
-        channel = "".join(filter(str.isprintable, copy.channel[:100]))
-        known = replace(connection, scope=connection.scope or copy.scope, channel=channel)
-        return cls(known, copy, tuple(sorted(skill.name for skill in copy.skills)))
+    def of(cls, connection: Connection, snapshot: Snapshot) -> "Fetched":
+        channel = "".join(filter(str.isprintable, snapshot.channel[:100]))
+        known = replace(connection, scope=connection.scope or snapshot.scope, channel=channel)
+        return cls(known, snapshot, tuple(sorted(skill.name for skill in snapshot.skills)))
 
 
 def fetch_all(connections: Sequence[Connection]) -> list[Fetched]:
-    """All at once, so that one that hangs holds up no other. Offline, a connection has its last copy."""
+    """Each connection's snapshot, or offline its last one. All are asked at once, so that a hang holds up no other."""
     with ThreadPoolExecutor(_CONNECTIONS_AT_ONCE) as pool:
         return list(pool.map(_fetch_or_last, connections))
 
 
 def identified(connection: Connection) -> Connection:
-    """With its scope, and its channel's latest name. The bot is asked only if this machine does not know them."""
+    """The connection with its scope and its channel's latest name. The bot is asked only if none is cached."""
     known = last_known(connection).connection
     return known if known.scope else _fetch_or_last(connection).connection
 
@@ -85,36 +87,35 @@ def last_known(connection: Connection) -> Fetched:
     if last := _load(_file(connection)):
         return Fetched.of(connection, last)
     if names := _load(_file(connection).with_suffix(".names")):
-        return replace(Fetched.of(connection, names), copy=None)
+        return replace(Fetched.of(connection, names), snapshot=None)
     return Fetched(connection, None, ())
 
 
-def fetch(connection: Connection) -> Copy:
-    """The skills as they are now."""
+def fetch(connection: Connection) -> Snapshot:
+    """The skills as they are now, which it also caches."""
     path = _file(connection)
     last = _load(path)
     answer = io.BytesIO()
     status = request(connection, "/api/skills", answer, version=last.version if last else None)
-    body = answer.getvalue()
     if status in REFUSED:
         if last:
             forget(connection)
             # Its names stay its own. Otherwise each would quietly come to mean another channel's skill.
-            bare = [Text(name=skill.name, text="") for skill in last.skills]
+            bare = [ListedSkill(name=skill.name, text="") for skill in last.skills]
             with suppress(OSError):
-                names = Copy(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
+                names = Snapshot(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
                 write_private(path.with_suffix(".names"), names.model_dump_json().encode())
         raise TokenRefusedError(REFUSED[status])
     if status == 304 and last:
         with suppress(OSError):
             path.touch()
         return last
-    copy = parsed(connection, Copy, body)
+    snapshot = parsed(connection, Snapshot, body := answer.getvalue())
     with suppress(OSError):  # with no cache to write to, the next request is only larger
         write_private(path, body)
-        listed = {file.digest for skill in copy.skills for file in skill.files.values()}
+        listed = {file.digest for skill in snapshot.skills for file in skill.files.values()}
         file_store(connection).keep_only(listed)
-    return copy
+    return snapshot
 
 
 def file_store(connection: Connection) -> FileStore:
@@ -122,7 +123,7 @@ def file_store(connection: Connection) -> FileStore:
 
 
 def fetch_files(connection: Connection, files: Iterable[SupportingFile]) -> None:
-    """Into the connection's `file_store`, but for those that it has."""
+    """Puts the files that it lacks into the connection's `file_store`."""
     store = file_store(connection)
     lacking = {file.digest: file.size for file in files if not store.path(file.digest).exists()}
     try:
@@ -152,7 +153,7 @@ def forget(connection: Connection) -> None:
 
 
 def age_of(connection: Connection) -> str:
-    """Of its last copy, as a sentence."""
+    """A sentence that says how old the cached snapshot is."""
     with suppress(OSError):
         checked = datetime.fromtimestamp(_file(connection).stat().st_mtime, UTC)
         return f"This is the copy from {checked:%Y-%m-%d %H:%M} UTC."
@@ -163,13 +164,13 @@ def _fetch_or_last(connection: Connection) -> Fetched:
     try:
         return Fetched.of(connection, fetch(connection))
     except TokenRefusedError as error:
-        return replace(last_known(connection), copy=None, trouble=str(error), refused=True)
+        return replace(last_known(connection), snapshot=None, trouble=str(error), refused=True)
     except ClientError as error:
         return replace(last_known(connection), trouble=str(error))
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
-    """Each well within the limit of an answer, and of a request."""
+    """The digests in batches, each well within the limits of a request and an answer."""
     batch, total = [], 0
     for digest, size in sizes.items():
         batch.append(digest)
@@ -181,9 +182,9 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
         yield batch
 
 
-def _load(path: Path) -> Copy | None:
+def _load(path: Path) -> Snapshot | None:
     try:
-        return Copy.model_validate_json(path.read_bytes())
+        return Snapshot.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         return None
 
