@@ -8,16 +8,16 @@
         await slack.wait_for(lambda: not card.buttons)
         assert not slack.refused and not slack.pings
 
-Write (async)   say, mention, edit, delete, deliver                                       talking.py
+Write (async)   say, mention, edit, delete, deliver                                       message_driver.py
                 say(app="A0APP") is a person's post made through an app; say(bot_id="B0HOOK") is a webhook's
                 webhook_url(channel, bot_id) is an incoming webhook, for a real alerting tool to post to    webhooks.py
                 say(files={name: content}) takes each file's type from its name; `x.canvas` is a canvas    file_types.py
-Act (async)     click, slash, shortcut, submit, close_modal, open_home; fill, click_payload    interacting.py
+Act (async)     click, slash, shortcut, submit, close_modal, open_home; fill, click_payload    interaction_driver.py
 Wait (async)    answer, wait_for, connected, delivered
 Read            messages, thread, answers, ephemerals, status, modal, home, visible_text(blocks)
                 message.reactions (reactions.add, .remove); file.deleted (files.delete, which leaves a tombstone)
 Arrange         dm, add_user, add_channel, add_group; with events: set_group, change_user, invite, leave, rename,
-                change_channel_id, archive, share                                         admin.py
+                change_channel_id, archive, share                                         admin_driver.py
 Records         posts, pings, refused, calls, downloads (the names of the files that the bot fetched), api.recent,
                 delivery.ack_seconds, .retries, .lost, faults.injected
 Trouble         faults.fail, .latency, .rate_limit, .repeat_deliveries, .page_size, .clear; sockets.drop, .silence,

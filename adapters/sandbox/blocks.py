@@ -21,10 +21,6 @@ def controls(blocks: Sequence[Json]) -> Iterator[tuple[Json, Json]]:
         yield from ((block, element) for element in elements if element and element["type"] != "image")
 
 
-def labels(blocks: Sequence[Json]) -> list[str]:
-    return [element["text"]["text"] for _, element in controls(blocks) if element["type"] == "button"]
-
-
 def options(element: Json) -> list[Json]:
     groups = element.get("option_groups") or [element]
     return [option for group in groups for option in group.get("options", [])]

@@ -1,4 +1,4 @@
-"""Getting a payload to the app, over a socket or signed HTTP, with Slack's deadline and retries."""
+"""Delivers a payload to the app, over a socket or signed HTTP, with Slack's deadline and retries."""
 
 import asyncio
 import hashlib
@@ -35,7 +35,7 @@ class _Unacked(Exception):
         self.final = final
 
 
-class EventDelivery:
+class PayloadDelivery:
     def __init__(self, sockets: Sockets, faults: Faults) -> None:
         self.signing_secret = secrets.token_hex(16)
         self.request_urls: list[str] = []  # taken in turn; with none, Socket Mode is used

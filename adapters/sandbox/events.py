@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from adapters.sandbox.delivery import EventDelivery
+from adapters.sandbox.delivery import PayloadDelivery
 from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage, new_id
 from adapters.sandbox.workspace import APP, Workspace
 
 
-class SandboxEvents:
-    def __init__(self, workspace: Workspace, delivery: EventDelivery) -> None:
+class EventEmitter:
+    def __init__(self, workspace: Workspace, delivery: PayloadDelivery) -> None:
         self.mention_as: Sequence[str] = ("app_mention", "message")  # Slack sends both, in either order
         self._workspace = workspace
         self._delivery = delivery
@@ -62,7 +62,7 @@ class SandboxEvents:
             self._hidden(message.room, "message_deleted", deleted_ts=message.ts, previous_message=previous)
 
     def _hears(self, message: SandboxMessage) -> bool:
-        """The bot's own posts come back to it too."""
+        """Whether the bot is told of this message. It is told of its own too."""
         return self._workspace.bot in message.room.members and not message.only_for
 
     def _mentions_bot(self, message: SandboxMessage) -> bool:

@@ -18,17 +18,20 @@ class Fault:
 
 
 class Faults:
-    """`method` is a Web API method, `response_url`, `upload`, `download`, or `*` for all of them."""
+    """The faults that are set. `method` is a Web API method, `response_url`, `upload`, `download`, or `*` for all."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.injected: list[tuple[str, int | str]] = []
+        self._windows: defaultdict[tuple[str, str], deque[float]] = defaultdict(deque)
+        self.clear()
+
+    def clear(self) -> None:
         self.page_size: int | None = None  # Slack may return fewer items than were asked for
         self.redirect_downloads: bool | str = False  # to another path of the sandbox, or to this URL
         self._faults: list[Fault] = []
         self._latency: dict[str, float] = {}
         self._limits: dict[str, tuple[int, float]] = {}
-        self._windows: defaultdict[tuple[str, str], deque[float]] = defaultdict(deque)
         self._repeats = (0, 0.0)
 
     def fail(
@@ -58,14 +61,6 @@ class Faults:
     def repeat_deliveries(self, times: int = 1, *, rate: float = 1.0) -> None:
         """Sends events again although they were acked, as when an ack is lost on its way."""
         self._repeats = (times, rate)
-
-    def clear(self) -> None:
-        self._faults.clear()
-        self._latency.clear()
-        self._limits.clear()
-        self._repeats = (0, 0.0)
-        self.page_size = None
-        self.redirect_downloads = False
 
     def delay(self, method: str) -> float:
         return self._latency.get(method, self._latency.get("*", 0.0))

@@ -24,9 +24,9 @@ class Journal:
             records[table, key] = value
         kept = [(table, key, value) for (table, key), value in records.items() if value is not None]
         # Rewritten, so that deleted and edited text does not stay on disk.
-        compact = self._path.with_name(self._path.name + ".new")
-        compact.write_text("".join(json.dumps(record) + "\n" for record in kept), encoding="utf-8")
-        compact.replace(self._path)
+        temporary = self._path.with_name(self._path.name + ".new")
+        temporary.write_text("".join(json.dumps(record) + "\n" for record in kept), encoding="utf-8")
+        temporary.replace(self._path)
         return [(table, value) for table, _, value in kept]
 
     def write(self, table: str, key: str, value: Any) -> None:

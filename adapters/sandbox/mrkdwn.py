@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import Any
+from xml.sax.saxutils import escape, unescape  # only &, < and >, as in Slack
 
 from adapters.sandbox.nodes import Names, Node, link, mention, node, preformatted
 
@@ -42,14 +43,6 @@ EMOJI = {
     "white_check_mark": "✅",
     "x": "❌",
 }
-
-
-def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def unescape(text: str) -> str:
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def encode(typed: str, handles: Mapping[str, str]) -> str:

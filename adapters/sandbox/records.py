@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from adapters.sandbox.blocks import controls, labels, visible_text
+from adapters.sandbox.blocks import controls, visible_text
 from adapters.sandbox.file_types import file_type
 
 Json = dict[str, Any]
@@ -101,9 +101,28 @@ class SandboxFile:
         }
 
 
+class _Surface:
+    """Something that shows blocks. `body` is Slack's own shape."""
+
+    body: Json
+
+    @property
+    def blocks(self) -> list[Json]:
+        return list(self.body.get("blocks") or [])
+
+    @property
+    def text(self) -> str:
+        """What a person would read. A message's notification text is `body["text"]`."""
+        return visible_text(self.blocks, self.body.get("text", ""), self.body.get("attachments") or [])
+
+    @property
+    def buttons(self) -> list[str]:
+        return [element["text"]["text"] for _, element in controls(self.blocks) if element["type"] == "button"]
+
+
 @dataclass(eq=False)
-class SandboxMessage:
-    """A live message: a later update shows through it. `body` is Slack's own shape."""
+class SandboxMessage(_Surface):
+    """A live message: a later update shows through it."""
 
     room: SandboxChannel = field(repr=False)
     body: Json
@@ -129,21 +148,8 @@ class SandboxMessage:
         return str(self.body.get("user", ""))
 
     @property
-    def blocks(self) -> list[Json]:
-        return list(self.body.get("blocks") or [])
-
-    @property
     def metadata(self) -> Json:
         return dict(self.body.get("metadata") or {})
-
-    @property
-    def text(self) -> str:
-        """What a person would read. The notification text is `body["text"]`."""
-        return visible_text(self.blocks, self.body.get("text", ""), self.body.get("attachments") or [])
-
-    @property
-    def buttons(self) -> list[str]:
-        return labels(self.blocks)
 
     @property
     def reactions(self) -> list[str]:
@@ -164,7 +170,7 @@ class SandboxMessage:
 
 
 @dataclass(eq=False)
-class View:
+class View(_Surface):
     """A modal or a Home tab, with what its person has typed into it."""
 
     user: str
@@ -179,18 +185,6 @@ class View:
     @property
     def title(self) -> str:
         return str(self.body.get("title", {}).get("text", ""))
-
-    @property
-    def blocks(self) -> list[Json]:
-        return list(self.body["blocks"])
-
-    @property
-    def text(self) -> str:
-        return visible_text(self.blocks)
-
-    @property
-    def buttons(self) -> list[str]:
-        return labels(self.blocks)
 
     @property
     def inputs(self) -> list[tuple[Json, Json]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.faults import Fault
 from adapters.sandbox.file_types import CANVAS, file_type
@@ -28,8 +28,8 @@ class ApiCall:
     at: float = field(default_factory=time.monotonic, repr=False)
 
 
-class SandboxWebApi:
-    def __init__(self, backend: SandboxBackend) -> None:
+class ApiServer:
+    def __init__(self, backend: ApiState) -> None:
         self.bot_token = f"xoxb-{secrets.token_hex(16)}"
         self.app_token = f"xapp-{secrets.token_hex(16)}"
         self.calls: Counter[str] = Counter()

@@ -3,13 +3,13 @@
 from aiohttp import web
 
 from adapters.sandbox.errors import Impossible
+from adapters.sandbox.message_driver import MessageDriver
 from adapters.sandbox.records import Json, SandboxMessage
-from adapters.sandbox.talking import Talking
 
 _COLOURS = {"good": "2eb886", "warning": "daa038", "danger": "a30200"}
 
 
-async def post_as(slack: Talking, channel: str, bot_id: str, payload: Json) -> SandboxMessage:
+async def post_as(slack: MessageDriver, channel: str, bot_id: str, payload: Json) -> SandboxMessage:
     attachments = [
         {key: value for key, value in dict(each).items() if value} for each in payload.get("attachments") or ()
     ]
@@ -25,23 +25,19 @@ async def post_as(slack: Talking, channel: str, bot_id: str, payload: Json) -> S
     )
 
 
-class Webhooks:
-    def __init__(self, slack: Talking) -> None:
-        self._slack = slack
-
-    def routes(self) -> list[web.RouteDef]:
-        return [web.post("/slack/hooks/{channel}/{bot:B[A-Z0-9]+}", self._post)]
-
-    async def _post(self, request: web.Request) -> web.Response:
+def webhook_route(slack: MessageDriver) -> web.RouteDef:
+    async def post(request: web.Request) -> web.Response:
         channel, bot_id = request.match_info["channel"], request.match_info["bot"]
         if "Origin" in request.headers:  # the address is no secret, so any site could post from a browser
             raise web.HTTPForbidden(text="action_prohibited")
-        if channel not in self._slack.workspace.channels:
+        if channel not in slack.workspace.channels:
             raise web.HTTPNotFound(text="channel_not_found")
         try:
-            await post_as(self._slack, channel, bot_id, dict(await request.json()))
+            await post_as(slack, channel, bot_id, dict(await request.json()))
         except Impossible as error:
             raise web.HTTPBadRequest(text=str(error)) from error
         except (TypeError, ValueError) as error:
             raise web.HTTPBadRequest(text="invalid_payload") from error
         return web.Response(text="ok")
+
+    return web.post("/slack/hooks/{channel}/{bot:B[A-Z0-9]+}", post)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.methods import chat, conversations, files, identity, reactions, views
 from adapters.sandbox.records import Json
 
 
 class Method(NamedTuple):
-    run: Callable[[SandboxBackend, Json], Json]
+    run: Callable[[ApiState, Json], Json]
     required: str = ""
     scope: str = ""  # the conversations methods choose theirs by the kind of channel
 
@@ -46,16 +46,6 @@ METHODS = {
     "views.update": Method(views.update, "view"),
 }
 
-ALL_SCOPES = (
-    "app_mentions:read",
-    "chat:write",
-    "commands",
-    "files:read",
-    "files:write",
-    "im:write",
-    "mpim:write",
-    "reactions:write",
-    "usergroups:read",
-    "users:read",
-    *(f"{family}:{right}" for family in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
-)
+_OF_METHODS = {method.scope for method in METHODS.values() if method.scope}
+_OF_CHANNELS = {f"{kind}:{right}" for kind in conversations.SCOPE_FAMILY.values() for right in ("history", "read")}
+ALL_SCOPES = tuple(sorted({"app_mentions:read", "commands", "im:write", "mpim:write"} | _OF_METHODS | _OF_CHANNELS))

@@ -1,18 +1,18 @@
-"""Arguments come as JSON, a form or a query string, so any of them may be a string."""
+"""Reading a method's arguments. They come as JSON, a form or a query string, so any of them may be a string."""
 
 import base64
 import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.records import Json
 
 T = TypeVar("T")
 
 
-def flag(args: Json, name: str) -> bool:
+def is_true(args: Json, name: str) -> bool:
     return args.get(name) in (True, "1", "true", "True")
 
 
@@ -24,7 +24,7 @@ def structured(args: Json, name: str, error: str) -> Any:
         raise SlackError(error) from None
 
 
-def paged(slack: SandboxBackend, args: Json, items: Sequence[T], default: int = 100) -> tuple[Sequence[T], Json]:
+def paged(slack: ApiState, args: Json, items: Sequence[T], default: int = 100) -> tuple[Sequence[T], Json]:
     """One page, and the part of the answer that leads to the next."""
     try:
         start = int(base64.b64decode(args.get("cursor") or "MA==", validate=True))

@@ -3,10 +3,10 @@
 import re
 import time
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_blocks
-from adapters.sandbox.methods.arguments import flag, structured
+from adapters.sandbox.methods.arguments import is_true, structured
 from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage
 
 _CONTENT = ("text", "blocks", "attachments", "link_names")
@@ -16,10 +16,6 @@ def content(args: Json) -> Json:
     """The checked parts of a message."""
     text, blocks = str(args.get("text") or ""), structured(args, "blocks", "invalid_blocks_format")
     attachments = structured(args, "attachments", "invalid_attachments")
-    if markdown := args.get("markdown_text"):
-        if text or blocks:
-            raise SlackError("markdown_text_conflict")
-        blocks = [{"type": "markdown", "text": markdown}]
     if not (text or blocks or attachments):
         raise SlackError("no_text")
     if attachments and len(attachments) > 100:
@@ -27,28 +23,26 @@ def content(args: Json) -> Json:
     parts = {
         "blocks": blocks and checked_blocks(blocks),
         "attachments": attachments,
-        "link_names": flag(args, "link_names"),
+        "link_names": is_true(args, "link_names"),
         "metadata": _metadata(args),
     }
     return {"text": text[:40_000]} | {key: value for key, value in parts.items() if value}
 
 
-def post_message(slack: SandboxBackend, args: Json) -> Json:
-    room, parts = _writable(slack, args["channel"]), content(args)
-    if flag(args, "reply_broadcast") and args.get("thread_ts"):
-        parts["subtype"] = "thread_broadcast"
-    message = slack.post(room, parts, _thread(args))
+def post_message(slack: ApiState, args: Json) -> Json:
+    room = _writable(slack, args["channel"])
+    message = slack.post(room, content(args), _thread(args))
     return {"channel": room.id, "ts": message.ts, "message": message.wire(slack.workspace.origin)}
 
 
-def post_ephemeral(slack: SandboxBackend, args: Json) -> Json:
+def post_ephemeral(slack: ApiState, args: Json) -> Json:
     room = _writable(slack, args["channel"])
     if args["user"] not in room.members:
         raise SlackError("user_not_in_channel")
     return {"message_ts": slack.post_ephemeral(room, args["user"], content(args), _thread(args)).ts}
 
 
-def update(slack: SandboxBackend, args: Json) -> Json:
+def update(slack: ApiState, args: Json) -> Json:
     message = _own(slack, args, "cant_update_message")
     if message.room.archived:
         raise SlackError("is_inactive")
@@ -59,31 +53,29 @@ def update(slack: SandboxBackend, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts, "text": shape["text"], "message": shape}
 
 
-def delete(slack: SandboxBackend, args: Json) -> Json:
+def delete(slack: ApiState, args: Json) -> Json:
     message = _own(slack, args, "cant_delete_message")
     slack.events.delete(message)
     return {"channel": message.channel, "ts": message.ts}
 
 
-def permalink(slack: SandboxBackend, args: Json) -> Json:
+def permalink(slack: ApiState, args: Json) -> Json:
     message = slack.message(args["channel"], args["message_ts"])
     url = f"{slack.workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}"
     query = f"?thread_ts={message.thread}&cid={message.channel}" if message.thread != message.ts else ""
     return {"channel": message.channel, "permalink": url + query}
 
 
-def set_status(slack: SandboxBackend, args: Json) -> Json:
+def set_status(slack: ApiState, args: Json) -> Json:
     room = slack.room(args["channel_id"])
     if args["thread_ts"] not in room.messages:
         raise SlackError("invalid_thread_ts")
-    if len(args.get("loading_messages") or []) > 10:
-        raise SlackError("invalid_arguments", "no more than 10 loading_messages allowed")
     slack.workspace.statuses[room.id, args["thread_ts"]] = (args.get("status") or "", time.monotonic())
     slack.workspace.touch()
     return {}
 
 
-def respond(slack: SandboxBackend, key: str, args: Json) -> None:
+def respond(slack: ApiState, key: str, args: Json) -> None:
     """A post to a `response_url`, which needs no token and no membership."""
     url = slack.response_urls.get(key)
     if url is None or time.monotonic() - url.issued > 1800:
@@ -92,17 +84,14 @@ def respond(slack: SandboxBackend, key: str, args: Json) -> None:
         raise SlackError("used_url")
     url.uses += 1
     source = url.source
-    if source and not source.only_for and source.ts not in source.room.messages:
-        source = None
-    if source and flag(args, "delete_original"):
-        slack.events.delete(source)
-    elif source and args.get("replace_original") not in (False, "false"):
+    is_there = source and (source.only_for or source.ts in source.room.messages)
+    if source and is_there and args.get("replace_original") not in (False, "false"):
         _replace(slack, source, _webhook_content(args))
     else:
         answer(slack, url.room, url.user, args)
 
 
-def answer(slack: SandboxBackend, room: SandboxChannel, user: str, args: Json) -> None:
+def answer(slack: ApiState, room: SandboxChannel, user: str, args: Json) -> None:
     parts = _webhook_content(args)
     if args.get("response_type") == "in_channel":
         slack.post(room, parts, _thread(args))
@@ -117,7 +106,7 @@ def _webhook_content(args: Json) -> Json:
     return parts
 
 
-def _replace(slack: SandboxBackend, message: SandboxMessage, parts: Json) -> None:
+def _replace(slack: ApiState, message: SandboxMessage, parts: Json) -> None:
     kept = {key: value for key, value in message.body.items() if key not in _CONTENT}
     slack.events.change(message, kept | parts)
     if not message.only_for:
@@ -141,7 +130,7 @@ def _thread(args: Json) -> str | None:
     return thread
 
 
-def _writable(slack: SandboxBackend, channel: str) -> SandboxChannel:
+def _writable(slack: ApiState, channel: str) -> SandboxChannel:
     if channel in slack.workspace.users:
         return slack.workspace.direct([channel])
     room = slack.room(channel, member=True)
@@ -150,7 +139,7 @@ def _writable(slack: SandboxBackend, channel: str) -> SandboxChannel:
     return room
 
 
-def _own(slack: SandboxBackend, args: Json, error: str) -> SandboxMessage:
+def _own(slack: ApiState, args: Json, error: str) -> SandboxMessage:
     message = slack.message(args["channel"], args["ts"])
     if message.user != slack.workspace.bot:
         raise SlackError(error)

@@ -1,17 +1,17 @@
 """The three steps of an upload, facts about a file, and deleting one."""
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_blocks
 from adapters.sandbox.methods.arguments import structured
 from adapters.sandbox.records import Json, SandboxFile, new_id
 
 
-def info(slack: SandboxBackend, args: Json) -> Json:
+def info(slack: ApiState, args: Json) -> Json:
     return {"file": slack.file(args["file"]).wire(slack.workspace.origin)}
 
 
-def delete(slack: SandboxBackend, args: Json) -> Json:
+def delete(slack: ApiState, args: Json) -> Json:
     file = slack.file(args["file"])
     if file.user != slack.workspace.bot:
         raise SlackError("cant_delete_file")
@@ -20,27 +20,23 @@ def delete(slack: SandboxBackend, args: Json) -> Json:
     return {}
 
 
-def begin_upload(slack: SandboxBackend, args: Json) -> Json:
+def begin_upload(slack: ApiState, args: Json) -> Json:
     if not str(args["length"]).isdecimal() or int(args["length"]) == 0:
         raise SlackError("invalid_arguments", "length must be greater than 0")
-    if args.get("snippet_type") and int(args["length"]) > 1024 * 1024:
-        raise SlackError("snippet_too_large")
     file = SandboxFile(new_id("F"), args["filename"], slack.workspace.bot)
-    slack.uploads[file.id] = (file, False)
+    slack.uploads[file.id] = file
     return {"file_id": file.id, "upload_url": f"{slack.workspace.origin}/slack/upload/{file.id}"}
 
 
-def receive(slack: SandboxBackend, key: str, content: bytes) -> None:
+def receive(slack: ApiState, key: str, content: bytes) -> None:
     if key not in slack.uploads:
         raise SlackError("file_not_found")
-    file, _ = slack.uploads[key]
-    file.content = content
-    slack.uploads[key] = (file, True)
+    slack.uploads[key].content = content
 
 
-def complete_upload(slack: SandboxBackend, args: Json) -> Json:
+def complete_upload(slack: ApiState, args: Json) -> Json:
     named = structured(args, "files", "invalid_arguments")
-    if not all(item["id"] in slack.uploads and slack.uploads[item["id"]][1] for item in named):
+    if not all(item["id"] in slack.uploads and slack.uploads[item["id"]].content for item in named):
         raise SlackError("file_not_found")
     channel = args.get("channel_id") or args.get("channels")
     room = slack.room(channel, member=True) if channel else None
@@ -51,7 +47,7 @@ def complete_upload(slack: SandboxBackend, args: Json) -> Json:
         body["blocks"] = checked_blocks(structured(args, "blocks", "invalid_blocks"))
     files = []
     for item in named:
-        file, _ = slack.uploads.pop(item["id"])
+        file = slack.uploads.pop(item["id"])
         file.title = item.get("title") or ""
         files.append(slack.workspace.save_file(file))
     if room:

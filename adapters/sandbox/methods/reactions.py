@@ -2,12 +2,12 @@
 
 import re
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.records import Json, SandboxMessage
 
 
-def add(slack: SandboxBackend, args: Json) -> Json:
+def add(slack: ApiState, args: Json) -> Json:
     message, name = _named(slack, args)
     if message.room.archived:
         raise SlackError("is_archived")
@@ -16,14 +16,14 @@ def add(slack: SandboxBackend, args: Json) -> Json:
     return _set(slack, message, [*message.reactions, name])
 
 
-def remove(slack: SandboxBackend, args: Json) -> Json:
+def remove(slack: ApiState, args: Json) -> Json:
     message, name = _named(slack, args)
     if name not in message.reactions:
         raise SlackError("no_reaction")
     return _set(slack, message, [other for other in message.reactions if other != name])
 
 
-def _named(slack: SandboxBackend, args: Json) -> tuple[SandboxMessage, str]:
+def _named(slack: ApiState, args: Json) -> tuple[SandboxMessage, str]:
     if not (args.get("channel") and args.get("timestamp")):
         raise SlackError("no_item_specified")
     if not re.fullmatch(r"[a-z0-9_+'-]+(::skin-tone-[2-6])?", args["name"]):
@@ -31,7 +31,7 @@ def _named(slack: SandboxBackend, args: Json) -> tuple[SandboxMessage, str]:
     return slack.message(args["channel"], args["timestamp"]), args["name"]
 
 
-def _set(slack: SandboxBackend, message: SandboxMessage, names: list[str]) -> Json:
+def _set(slack: ApiState, message: SandboxMessage, names: list[str]) -> Json:
     reactions = [{"name": name, "users": [slack.workspace.bot], "count": 1} for name in names]
     rest = {key: value for key, value in message.body.items() if key != "reactions"}
     message.body = rest | ({"reactions": reactions} if reactions else {})

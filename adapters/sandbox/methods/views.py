@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adapters.sandbox.backend import SandboxBackend
+from adapters.sandbox.api_state import ApiState
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.limits import checked_view
 from adapters.sandbox.methods.arguments import structured
@@ -10,14 +10,14 @@ from adapters.sandbox.records import Json, View, new_id
 from adapters.sandbox.workspace import APP, BOT_ID, Workspace
 
 
-def open_modal(slack: SandboxBackend, args: Json) -> Json:
+def open_modal(slack: ApiState, args: Json) -> Json:
     body = checked_view(_view(args), "modal")
     user = slack.spend_trigger(args["trigger_id"])
     slack.workspace.modals[user].clear()
     return {"view": stack(slack.workspace, user, body).body}
 
 
-def push(slack: SandboxBackend, args: Json) -> Json:
+def push(slack: ApiState, args: Json) -> Json:
     body = checked_view(_view(args), "modal")
     user = slack.spend_trigger(args["trigger_id"])
     if not slack.workspace.modals[user]:
@@ -25,10 +25,9 @@ def push(slack: SandboxBackend, args: Json) -> Json:
     return {"view": stack(slack.workspace, user, body).body}
 
 
-def update(slack: SandboxBackend, args: Json) -> Json:
-    key, wanted = ("id", args["view_id"]) if args.get("view_id") else ("external_id", args.get("external_id", ""))
+def update(slack: ApiState, args: Json) -> Json:
     shown = [view for views in slack.workspace.modals.values() for view in views] + [*slack.workspace.homes.values()]
-    view = next((view for view in shown if view.body.get(key) == wanted), None)
+    view = next((view for view in shown if view.id == args.get("view_id")), None)
     if view is None:
         raise SlackError("not_found")
     _check_hash(view, args)
@@ -36,7 +35,7 @@ def update(slack: SandboxBackend, args: Json) -> Json:
     return {"view": view.body}
 
 
-def publish(slack: SandboxBackend, args: Json) -> Json:
+def publish(slack: ApiState, args: Json) -> Json:
     workspace, user = slack.workspace, args["user_id"]
     if user not in workspace.users:
         raise SlackError("invalid_arguments", "unknown user_id")

@@ -4,14 +4,14 @@ import base64
 
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.interacting import Interacting
+from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.records import Json, SandboxMessage, View
 from adapters.sandbox.webhooks import post_as
 
 LONGEST_MESSAGE = 40_000
 
 
-async def perform(slack: Interacting, request: Json) -> Json:
+async def perform(slack: InteractionDriver, request: Json) -> Json:
     user = slack.person(request["user"]).id
     match request["action"]:
         case "say":
@@ -42,7 +42,7 @@ async def perform(slack: Interacting, request: Json) -> Json:
     return {}
 
 
-async def _say(slack: Interacting, user: str, request: Json) -> Json:
+async def _say(slack: InteractionDriver, user: str, request: Json) -> Json:
     text, files = str(request["text"]).strip(), _files(request.get("files") or {})
     if len(text) > LONGEST_MESSAGE:
         raise Impossible(f"A message holds at most {LONGEST_MESSAGE:,} characters. Attach it as a file.")
@@ -61,7 +61,7 @@ async def _say(slack: Interacting, user: str, request: Json) -> Json:
     return {"thread": message.thread} if for_bot else {}
 
 
-def _fill(slack: Interacting, user: str, request: Json) -> None:
+def _fill(slack: InteractionDriver, user: str, request: Json) -> None:
     if typed := request.get("values"):
         slack.fill({name: _files(v) if isinstance(v, dict) else v for name, v in typed.items()}, user=user)
 
@@ -70,7 +70,7 @@ def _files(encoded: Json) -> dict[str, bytes]:
     return {name: base64.b64decode(content) for name, content in encoded.items()}
 
 
-def _message(slack: Interacting, user: str, request: Json) -> SandboxMessage:
+def _message(slack: InteractionDriver, user: str, request: Json) -> SandboxMessage:
     room = slack.room(request["channel"])
     ephemerals = {message.ts: message for message in slack.ephemerals(user, room.id)}
     if message := room.messages.get(request["ts"]) or ephemerals.get(request["ts"]):
@@ -78,7 +78,7 @@ def _message(slack: Interacting, user: str, request: Json) -> SandboxMessage:
     raise Impossible("That message is gone.")
 
 
-def _view(slack: Interacting, user: str, key: str) -> View:
+def _view(slack: InteractionDriver, user: str, key: str) -> View:
     for view in (slack.modal(user), slack.home(user)):
         if view and view.id == key:
             return view

@@ -8,9 +8,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.interacting import Interacting
+from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.page.actions import perform
-from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.page.screen import screen
 from adapters.sandbox.web_api import LARGEST_REQUEST
 from adapters.sandbox.workspace import APPROVER
@@ -26,9 +25,8 @@ _HEADERS = {
 
 
 class Page:
-    def __init__(self, slack: Interacting, options: PageOptions) -> None:
+    def __init__(self, slack: InteractionDriver) -> None:
         self._slack = slack
-        self._options = options
 
     def routes(self) -> list[web.RouteDef]:
         reads = {
@@ -73,15 +71,15 @@ class Page:
         if query.get("since") == str(workspace.version):
             await workspace.changed(3)
         user = query["user"] if query.get("user") in workspace.users else APPROVER
-        shown = screen(self._slack, self._options, user, query.get("channel", ""), query.get("thread", ""))
+        shown = screen(self._slack, user, query.get("channel", ""), query.get("thread", ""))
         return web.json_response(shown)
 
     async def _panel(self, request: web.Request) -> web.Response:
-        if self._options.panel is None:
+        if (panel := self._slack.page_options.panel) is None:
             raise web.HTTPNotFound
         room = self._slack.room(request.query.get("channel", ""))
         person = self._slack.person(request.query.get("user", ""))
-        return web.json_response(dict(await self._options.panel(room.id, person.id)))
+        return web.json_response(dict(await panel(room.id, person.id)))
 
     async def _act(self, request: web.Request) -> web.Response:
         if request.content_type != "application/json":

@@ -3,18 +3,17 @@
 from dataclasses import asdict
 
 from adapters.sandbox.blocks import render
-from adapters.sandbox.interacting import Interacting
+from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.mrkdwn import with_emoji
 from adapters.sandbox.nodes import preformatted
-from adapters.sandbox.page.options import PageOptions
 from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage, View
 
 MESSAGES_SHOWN = 100
 PREVIEW_BYTES = 20_000
 
 
-def screen(slack: Interacting, options: PageOptions, user: str, channel: str, thread: str) -> Json:
-    workspace, direct = slack.workspace, slack.dm(user)
+def screen(slack: InteractionDriver, user: str, channel: str, thread: str) -> Json:
+    workspace, options, direct = slack.workspace, slack.page_options, slack.dm(user)
     rooms = [
         room for room in workspace.channels.values() if user in room.members and room.kind in ("channel", "group")
     ] + [slack.room(direct)]
@@ -55,7 +54,7 @@ def screen(slack: Interacting, options: PageOptions, user: str, channel: str, th
     }
 
 
-def _channel(slack: Interacting, room: SandboxChannel) -> Json:
+def _channel(slack: InteractionDriver, room: SandboxChannel) -> Json:
     direct = room.kind == "im"
     last = room.messages[room.timeline[-1]] if room.timeline else None
     return {
@@ -67,7 +66,7 @@ def _channel(slack: Interacting, room: SandboxChannel) -> Json:
     }
 
 
-def _message(slack: Interacting, message: SandboxMessage) -> Json:
+def _message(slack: InteractionDriver, message: SandboxMessage) -> Json:
     body, names = message.body, slack.workspace.names
     return {
         "ts": message.ts,
@@ -92,7 +91,7 @@ def _file(file: SandboxFile) -> Json:
     return {"id": file.id, "name": file.name, "size": len(file.content), "preview": preview, "deleted": file.deleted}
 
 
-def _view(slack: Interacting, view: View | None) -> Json | None:
+def _view(slack: InteractionDriver, view: View | None) -> Json | None:
     if view is None:
         return None
     inputs = [(block, element) for block, element in view.inputs if element["type"] != "file_input"]

@@ -6,7 +6,7 @@ const HANDLE = "@skillbook";
 
 const composers = new Map();
 
-// Each person has a box of their own in each channel and thread, which keeps its draft while they are elsewhere.
+// Each person has a box of their own in each channel and thread, which keeps its text while they are elsewhere.
 export function showComposer(slot, where, label, placeholder, send) {
   const key = JSON.stringify(where);
   if (!composers.has(key)) composers.set(key, composer(label, send));
@@ -14,7 +14,7 @@ export function showComposer(slot, where, label, placeholder, send) {
   $("textarea", slot).placeholder = placeholder;
 }
 
-// `send(text, files)` resolves to something true once the message is out; otherwise the draft comes back.
+// `send(text, files)` resolves to something true once the message is out; otherwise the text comes back.
 function composer(label, send) {
   const box = el("textarea", { rows: 2, ariaLabel: label });
   const picker = el("input", { type: "file", multiple: true, hidden: true });

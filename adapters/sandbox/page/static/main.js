@@ -71,9 +71,9 @@ function showExamples({ examples, has_model, model_hint }) {
 
 function showComposers({ user, channel, command }, thread) {
   const prompt = `Message ${channel.key === "dm" ? "Skillbook" : `#${channel.name}`}, or ${command} help`;
-  showComposer($("#channel .draft"), [user, channel.id], "Message", prompt, say);
+  showComposer($("#channel .composer-slot"), [user, channel.id], "Message", prompt, say);
   const reply = (text, files) => say(text, files, thread);
-  showComposer($("#thread .draft"), [user, channel.id, thread], "Reply", "Reply…", reply);
+  showComposer($("#thread .composer-slot"), [user, channel.id, thread], "Reply", "Reply…", reply);
   if (session.typeIn !== thread) return;
   $(`${thread ? "#thread" : "#channel"} textarea`).focus();
   session.typeIn = null;

@@ -5,12 +5,12 @@ import { $, el, write } from "./dom.js";
 import { act } from "./session.js";
 
 const dialog = $("#modal");
-const drafts = new Map(); // what was typed, by view and block; it outlives an update, a push and a rejection
+const typedByView = new Map(); // what was typed, by view and block; it outlives an update, a push and a rejection
 let turning = false; // a button on Home was pressed, so the next Home is its answer and not a refresh
 
 function content(view, onClick = () => {}) {
-  if (!drafts.has(view.id)) drafts.set(view.id, {});
-  const typed = drafts.get(view.id);
+  if (!typedByView.has(view.id)) typedByView.set(view.id, {});
+  const typed = typedByView.get(view.id);
   const click = (fields) => {
     onClick();
     return act("click", { view: view.id, ...fields });
@@ -58,7 +58,7 @@ export function showModal(view) {
   submit.onclick = async () => {
     write($("footer p", dialog), "");
     submit.disabled = true;
-    await act("submit", { values: drafts.get(view.id) });
+    await act("submit", { values: typedByView.get(view.id) });
     submit.disabled = false;
   };
 }

@@ -1,4 +1,4 @@
-"""People pressing buttons, running commands and filling in modals. Each waits for the ack."""
+"""Drives the sandbox as people who press buttons, run commands and fill in modals. Each waits for the ack."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,13 +8,13 @@ from adapters.sandbox.blocks import controls, options
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible, SlackError
 from adapters.sandbox.limits import checked_view
+from adapters.sandbox.message_driver import MessageDriver
 from adapters.sandbox.methods import chat, views
 from adapters.sandbox.records import Json, SandboxMessage, View
-from adapters.sandbox.talking import Talking
 from adapters.sandbox.workspace import APP, MEMBER, ONCALL
 
 
-class Interacting(Talking):
+class InteractionDriver(MessageDriver):
     def modal(self, user: str = MEMBER) -> View | None:
         stack = self.workspace.modals[user]
         return stack[-1] if stack else None
@@ -131,11 +131,8 @@ class Interacting(Talking):
         return receipt
 
     async def close_modal(self, user: str = MEMBER) -> None:
-        view = self.fill({}, user=user)
-        self.workspace.modals[user].pop()
+        self.workspace.modals[user].remove(self.fill({}, user=user))
         self.workspace.touch()
-        if view.body.get("notify_on_close"):
-            await self.deliver(self._payload("view_closed", user) | {"view": self._view(view), "is_cleared": False})
 
     def _submitted(self, view: View, response: Json) -> None:
         stack = self.workspace.modals[view.user]

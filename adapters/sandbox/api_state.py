@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from adapters.sandbox.errors import SlackError
-from adapters.sandbox.events import SandboxEvents
+from adapters.sandbox.events import EventEmitter
 from adapters.sandbox.faults import Faults
 from adapters.sandbox.pings import pinged
 from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage
@@ -30,9 +30,9 @@ class ResponseUrl:
 
 
 @dataclass(repr=False)
-class SandboxBackend:
+class ApiState:
     workspace: Workspace
-    events: SandboxEvents
+    events: EventEmitter
     sockets: Sockets
     faults: Faults
     scopes: list[str]
@@ -41,7 +41,7 @@ class SandboxBackend:
     trigger_seconds: float = 3.0
     triggers: dict[str, tuple[str, float] | None] = field(default_factory=dict)
     response_urls: dict[str, ResponseUrl] = field(default_factory=dict)
-    uploads: dict[str, tuple[SandboxFile, bool]] = field(default_factory=dict)
+    uploads: dict[str, SandboxFile] = field(default_factory=dict)  # begun, and not yet completed
 
     def need(self, scope: str) -> None:
         if scope not in self.scopes:

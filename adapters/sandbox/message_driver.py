@@ -1,4 +1,4 @@
-"""People writing messages, and reading what came of them."""
+"""Drives the sandbox as people who write messages, and reads what came of them."""
 
 import asyncio
 import copy
@@ -6,10 +6,10 @@ import inspect
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from adapters.sandbox import mrkdwn
-from adapters.sandbox.admin import Admin
+from adapters.sandbox.admin_driver import AdminDriver
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.records import Json, SandboxFile, SandboxMessage, new_id
@@ -19,7 +19,7 @@ T = TypeVar("T")
 Files = Mapping[str, bytes | str]
 
 
-class Talking(Admin):
+class MessageDriver(AdminDriver):
     async def say(
         self,
         text: str = "",
@@ -63,6 +63,10 @@ class Talking(Admin):
         self.events.posted(message)
         await asyncio.sleep(0)
         return message
+
+    async def mention(self, text: str, **options: Any) -> SandboxMessage:
+        """`say`, addressed to the bot."""
+        return await self.say(f"<@{self.bot}> {text}", **options)
 
     async def edit(self, message: SandboxMessage, text: str) -> None:
         text = mrkdwn.encode(text, self.workspace.handles)

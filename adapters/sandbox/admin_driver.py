@@ -1,4 +1,4 @@
-"""What a workspace's admins do. Setting the scene (`add_…`) sends no event; every later change does."""
+"""Drives the sandbox as the workspace's admins. Setting the scene (`add_…`) sends no event; every other change does."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from adapters.sandbox.server import Server
 from adapters.sandbox.workspace import APPROVER, ONCALL, OTHER_TEAM, PEOPLE, SUPPORT
 
 
-class Admin(Server):
+class AdminDriver(Server):
     def room(self, channel: str) -> SandboxChannel:
         if channel not in self.workspace.channels:
             raise Impossible(f"There is no channel {channel}.")
