@@ -36,13 +36,13 @@ class Agent:
         self.config = config
         self.name = name or config.backend.name
         self._watchers: list[Callable[[Event], None]] = []
-        self._turns: dict[int, CliTurn] = {}
+        self._turns: set[CliTurn] = set()
 
     def __call__(self, prompt: str) -> str:
         return self.new()(prompt)
 
     def new(self, *, read_only: bool = False) -> "Conversation":
-        """With `read_only`, it has the permission `read`, whatever the agent's own is."""
+        """A new conversation. With `read_only`, it has the permission `read`, whatever the agent's own is."""
         return Conversation(self, read_only=read_only)
 
     def check(self) -> None:
@@ -62,7 +62,7 @@ class Agent:
 
     def stop(self) -> None:
         """End the turns that are running, from any thread. Each raises `TurnError`."""
-        for turn in list(self._turns.values()):
+        for turn in list(self._turns):
             turn.stop(TurnError(f"{self.name}'s turn was stopped."))
 
     def _tell(self, kind: EventKind, text: str) -> None:
@@ -71,26 +71,26 @@ class Agent:
 
     @contextlib.contextmanager
     def _turn(self, config: AgentConfig, prompt: str, session: str | None, where: Path) -> Iterator[CliTurn]:
-        """However the block ends, nothing of the turn is left running or on disk."""
+        """A turn for the block. However that ends, nothing of the turn is left running or on disk."""
         limit = min(config.timeout_s or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX)
         late = TurnTimeoutError(f"{self.name}'s turn timed out after {limit:g} s, and was stopped.")
         with tempfile.TemporaryDirectory(prefix="loadout-") as scratch:
             turn = CliTurn(config, prompt, session, where, Path(scratch), self._tell)
             timer = threading.Timer(limit, turn.stop, [late])
             timer.daemon = True
-            self._turns[id(turn)] = turn
+            self._turns.add(turn)
             try:
                 timer.start()
                 yield turn
             finally:
                 timer.cancel()
-                del self._turns[id(turn)]
+                self._turns.remove(turn)
                 if turn.child:
                     turn.child.close()
 
 
 class Conversation:
-    """Call it again and again: the agent remembers. It stays in the directory where it was opened."""
+    """A series of turns that the agent remembers; call it for each. It stays in the directory where it was opened."""
 
     def __init__(self, agent: Agent, *, read_only: bool = False) -> None:
         self._agent = agent

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,8 @@ from loadouts.agent import Agent, make_agent
 from loadouts.backends import backend_with_choice
 from loadouts.discovery.files import git_root
 from loadouts.errors import ConfigError
+from skills_store.disk.atomic import atomic_write
+from skills_store.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class AgentChoice:
 
     @classmethod
     def parse(cls, text: str) -> "AgentChoice":
-        """`BACKEND[/MODEL][:EFFORT]`. A model's name may hold both marks: `pi/ollama/qwen3:8b:high`."""
+        """Reads `BACKEND[/MODEL][:EFFORT]`. A model's name may hold both marks: `pi/ollama/qwen3:8b:high`."""
         if "skills=" in text or "," in text:
             raise ConfigError(f"{text!r} is not BACKEND/MODEL:EFFORT. Skills are chosen with `skillbook agents`.")
         rest, colon, effort = text.strip().rpartition(":")
@@ -42,7 +43,7 @@ class AgentChoice:
     def loadout(self) -> str:
         if self.skills is None:
             return "every skill"
-        return {0: "no skills", 1: "1 skill"}.get(len(self.skills), f"{len(self.skills)} skills")
+        return counted(len(self.skills), "skill") if self.skills else "no skills"
 
     def agent(self, name: str, **settings: Any) -> Agent:
         return make_agent(self.backend, name=name, model=self.model, effort=self.effort, skills=self.skills, **settings)
@@ -83,8 +84,7 @@ class Choices:
         record = _Record(project=str(self.project), flow=self._flow, agents=self.read() | {role: choice})
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as file:
+            with atomic_write(self._path, mode=0o600) as file:
                 file.write(record.model_dump_json(indent=2).encode())
-            os.replace(file.name, self._path)
         except OSError as error:
             raise ConfigError(f"The choice cannot be saved in {self._path.parent}: {error.strerror}.") from error

@@ -14,7 +14,7 @@ Permission = Literal["read", "edit", "full"]
 
 @dataclass(frozen=True)
 class AgentConfig:
-    """`skills=None` is the CLI as it comes; a tuple is exactly those. Without a model or effort, the CLI picks."""
+    """An agent's settings. `skills` is exactly those; where it, the model or the effort is None, the CLI picks."""
 
     backend: ClassVar[Backend]
 

@@ -13,7 +13,7 @@ from loadouts.flows import Flow, load_flow
 
 
 class Runner:
-    """Agents fill the flow's roles in order, or by name if their names are exactly those roles."""
+    """Runs a flow. Agents fill its roles in order, or by name if their names are exactly those roles."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Runner:
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
-        """A flow may run turns in threads, which a signal would not reach, and then wait for them."""
+        """Stops the agents on a signal, which would not reach turns that a flow runs in threads."""
 
         def stop(number: int, _frame: FrameType | None) -> None:
             self._stop()

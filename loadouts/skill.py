@@ -14,7 +14,7 @@ Source = Literal["user", "project", "plugin", "builtin", "extra"]
 
 @dataclass(frozen=True, slots=True)
 class Skill:
-    """`name` is what the CLI calls it. `path` is its file; a skill that is compiled into the CLI has none."""
+    """A skill, under the name that the CLI calls it. One that is compiled into the CLI has no `path`."""
 
     name: str
     description: str

@@ -14,11 +14,11 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from app.model.connection import ProviderConnection
-from app.model.errors import ContextTooLongError, ModelDownError
+from app.model.errors import ContextTooLongError, Flaw, ModelDownError
 from app.model.masker import Masker
 from app.model.messages import to_messages, to_reply
 from app.model.providers.provider import ModelChoice
-from app.model.replies import Flaw, judged
+from app.model.replies import judged
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.format.document import encodable
 from skills_store.guard.masking import masked, start_of
@@ -47,7 +47,7 @@ log = structlog.get_logger()
 
 
 class Client:
-    """Built in a worker thread, and used on the event loop."""
+    """Sends masked requests to one model. It is built in a worker thread, and used on the event loop."""
 
     def __init__(self, choice: ModelChoice, secrets: Sequence[str]) -> None:
         self._choice = choice
@@ -55,13 +55,13 @@ class Client:
         self._masker = Masker(secrets)
         self._connection = ProviderConnection(choice)
         # The libraries import modules and build validators on first use; a rehearsal keeps that off the event loop.
-        asyncio.run(self._dry_run())
+        asyncio.run(self._rehearse())
         self._connection.open()
 
     async def ask(
         self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
     ) -> tuple[Reply, Flaw | None]:
-        """The one way out to the model, and the one way in."""
+        """The model's reply to one request, and its flaw if it has one."""
         masker = self._masker
         tools = [await masker.tool(tool) for tool in tools]
         messages = await to_messages(transcript, masker)
@@ -106,7 +106,7 @@ class Client:
     async def close(self) -> None:
         await self._connection.close()
 
-    async def _dry_run(self) -> None:
+    async def _rehearse(self) -> None:
         hello = TextMessage("user", "Hello")
         tools = [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
         reply, _ = await self.ask(["Stable", "Varying"], [hello], tools, may_call=True)

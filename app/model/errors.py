@@ -1,5 +1,7 @@
 """How asking a model can fail."""
 
+from enum import Enum
+
 
 class ModelSetupError(Exception):
     """The settings or the environment are wrong. `problem` and `fix` are whole sentences."""
@@ -25,5 +27,19 @@ class ModelDownError(Exception):
         self.server_said = ""  # masked, but it may quote the conversation, so it is for `doctor` alone
 
 
+class Flaw(Enum):
+    """Why a turn can neither end on a reply nor go on from it."""
+
+    REFUSED = "The model refused to answer"
+    FILTERED = "The provider's content filter stopped the model's answer"
+    EMPTY = "The model gave an empty answer"
+    ALL_THINKING = "The model reached its output limit before it had an answer"
+    CALL_AS_TEXT = "The model wrote a tool call as text, which I never run"
+
+
 class NoAnswerError(Exception):
     """The model replied, but with nothing that a turn can end on. The message is a sentence of ours, with no stop."""
+
+    def __init__(self, flaw: Flaw) -> None:
+        super().__init__(flaw.value)
+        self.flaw = flaw

@@ -76,7 +76,7 @@ def is_call(text: str, tools: Collection[str]) -> bool:
 
 
 def headings(text: str) -> list[int]:
-    """Where each starts."""
+    """Where each heading starts."""
     return [tag.start() for tag in _tags(_HEADING, text)]
 
 
@@ -102,7 +102,7 @@ def _without_thinking(text: str) -> str:
 
 
 def _close(text: str, start: int) -> re.Match[str] | None:
-    """Thinking may speak of its own tags, or leave a quote open."""
+    """The tag that ends a thought, which may speak of its own tags, or leave a quote open."""
     alone = filter(_stands_alone, islice(_tags(_THINKING, text, start), _MENTIONS_AT_MOST + 1))
     closing = takewhile(lambda tag: not tag["opens"], alone)
     return next(chain(closing, _CLOSES.finditer(text, start)), None)
@@ -113,13 +113,13 @@ def _tags(pattern: re.Pattern[str], text: str, start: int = 0) -> Iterator[re.Ma
 
 
 def _stands_alone(tag: re.Match[str]) -> bool:
-    """It is no part of a sentence, and no example that a colon brings in."""
+    """Whether the tag is no part of a sentence, and no example that a colon brings in."""
     before = tag.string[max(tag.start() - 8, 0) : tag.start()]
     return before.endswith(_SENTENCE_ENDS) or not (_LEADS_IN.search(before) or _GOES_ON.match(tag.string, tag.end()))
 
 
 def _answer_starts(tag: re.Match[str]) -> bool:
-    """A new sentence follows at once, or a new paragraph does and no word has brought the tag in."""
+    """Whether a new sentence follows at once, or a new paragraph does and no word has brought the tag in."""
     before, after = tag.string[max(tag.start() - 8, 0) : tag.start()], tag.string[tag.end() : tag.end() + 3]
     return after[:1].isupper() or (after.startswith("\n\n") and after[2:].isupper() and not _NAMES_IT.search(before))
 

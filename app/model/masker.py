@@ -21,7 +21,7 @@ class Masker:
         self._clean: set[str] = set()
 
     async def lines(self, text: str) -> str:
-        """For a text whose lines stand alone and come again in other company, as a catalog's do."""
+        """Masks a text whose lines stand alone and come again in other texts, as a catalog's do."""
         new = [line for line in text.split("\n") if line not in self._clean]
         if new and await masked(joined := "\n".join(new), self._secrets) != joined:
             return await self.text(text)
@@ -31,7 +31,7 @@ class Masker:
         return text
 
     async def message(self, message: ModelMessage) -> None:
-        """In place. Signed thinking is left alone: the provider wrote it, and refuses it if it has changed."""
+        """Masks a message in place, except for signed thinking, which the provider refuses if it has changed."""
         for part in message.parts:
             match part:
                 case ToolCallPart():

@@ -29,7 +29,7 @@ _CALLS_KEPT = 100  # well past what a turn takes from one reply; a model that is
 
 
 async def to_messages(transcript: Sequence[Entry], masker: Masker) -> list[ModelMessage]:
-    """Roles alternate, and the user has the first word and the last, as Anthropic and many chat templates demand."""
+    """The masked transcript. Roles alternate, from the user to the user, as Anthropic and many templates demand."""
     messages: list[ModelMessage] = []
     for message in filter(None, map(_message, transcript)):
         await masker.message(message)
@@ -96,7 +96,7 @@ def _response(reply: Reply) -> ModelResponse | None:
         try:
             return replay_format().validate_json(reply.replay)
         except ValidationError:
-            pass  # checkpointed by another release; the text and calls are enough to go on with
+            pass  # a checkpoint in another form of the library's; the text and calls are enough to go on with
     parts: list[ModelResponsePart] = [TextPart(reply.text)] if reply.text.strip() else []
     parts += [ToolCallPart(call.name, call.arguments, call.id) for call in reply.calls]
     return ModelResponse(parts) if parts else None

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from app.model.errors import ModelDownError, NoAnswerError
+from app.model.errors import Flaw, ModelDownError, NoAnswerError
 from app.model.providers import choose
-from app.model.replies import Flaw, read_in_part, second_try
+from app.model.replies import read_in_part, second_try
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Model:
             received(reply)
         if flaw:
             log.warning("model_reply_unusable", flaw=flaw.name)
-            raise NoAnswerError(flaw.value)
+            raise NoAnswerError(flaw)
         return reply
 
     async def check(self, tools: Sequence[ToolSpec] = (_NOOP,)) -> tuple[Reply, Flaw | None]:

@@ -1,12 +1,12 @@
-"""Where a model's reply comes in. Nothing in it is taken at face value, and an answer's own text is never altered."""
+"""Checks a model's reply: takes markup out, caps its length, and names its flaw. The answer's own text is kept."""
 
 import asyncio
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from enum import Enum
 
 from app.model import markup
+from app.model.errors import Flaw
 from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
@@ -24,16 +24,6 @@ _QUOTED_CHARS = 1000
 _CHARS_A_TOKEN = 8
 _FEWEST_TOKENS = 256  # less than our instructions and tools: such a server is not counting the prompt
 _ALWAYS_FITS = 8000  # characters; no server has a smaller context
-
-
-class Flaw(Enum):
-    """Why a turn can neither end on a reply nor go on from it."""
-
-    REFUSED = "The model refused to answer"
-    FILTERED = "The provider's content filter stopped the model's answer"
-    EMPTY = "The model gave an empty answer"
-    ALL_THINKING = "The model reached its output limit before it had an answer"
-    CALL_AS_TEXT = "The model wrote a tool call as text, which I never run"
 
 
 _ADVICE = {

@@ -1,10 +1,10 @@
 """What the operator chose: `skillbook.toml`, `SKILLBOOK_…` variables, and secrets from the environment."""
 
 from app.settings.errors import SettingsError
-from app.settings.loading import DEFAULT_FILE, load_settings
 from app.settings.root import Settings
 from app.settings.secrets import Secrets, secret_values
 from app.settings.sections import ChannelSettings, ConfirmPolicy, PatternSettings, People, WritePolicy
+from app.settings.sources import DEFAULT_FILE, load_settings
 
 __all__ = [
     "DEFAULT_FILE",

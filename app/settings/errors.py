@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from pydantic_core import ErrorDetails
 
 from app.settings.git import GitSettings
 from app.settings.root import DERIVED, Settings
 from app.settings.sections import ChannelSettings, PatternSettings, People, Table, folded
+from skills_store.names import nearest
 
 _SECRET_KEY = re.compile(r"token$|secret$|key$|password$", re.I)
 _WORDING = {
@@ -46,8 +46,8 @@ def explain(error: ErrorDetails) -> str:
     elif error["type"] == "model_type" and error["loc"][0] == "git":
         problem = "must be under a name of your choice, like [git.runbooks]"
     else:
-        plain = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        problem = _WORDING.get(error["type"], plain)
+        plain = error["msg"].replace("Input should", "must")
+        problem = str(error["ctx"]["error"]) if error["type"] == "value_error" else _WORDING.get(error["type"], plain)
     return f"{key}{place}: {problem}" if key else problem
 
 
@@ -71,7 +71,7 @@ def _hint(location: Sequence[str]) -> str:
         known, tables = _keys(People if tables[2:] else ChannelSettings), []
     prefix = "".join(f"{table}." for table in tables)
     beside = [each.removeprefix(prefix) for each in known if each.startswith(prefix)]
-    close = get_close_matches(key.lower(), beside, 1)
+    close = nearest(key, beside)
     return f"Did you mean {close[0]}?" if close else f"Known here: {', '.join(k for k in beside if '.' not in k)}."
 
 

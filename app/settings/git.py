@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from app.settings.sections import Table
-from app.settings.values import AnyScope, Many, no_switch
+from app.settings.values import AnyScope, Many, not_a_boolean
 
 COMMITTER = "Skillbook <skillbook@localhost>"
 
@@ -61,4 +61,4 @@ class GitSettings(Table):
     exclude: Many[str] = ()
     push_to: BranchName | None = None
     committer: Annotated[str, AfterValidator(_committer)] = COMMITTER
-    every_s: Annotated[float, BeforeValidator(no_switch), Field(ge=0, le=86_400)] = 60
+    every_s: Annotated[float, BeforeValidator(not_a_boolean), Field(ge=0, le=86_400)] = 60

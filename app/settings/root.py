@@ -64,7 +64,7 @@ class Settings(Table):
 
     @classmethod
     def _arrange(cls, table: dict[str, object]) -> dict[str, object]:
-        """`[channels.…]` holds both ids and name patterns, which take different keys."""
+        """Splits `[channels.…]` into ids and name patterns, which take different keys."""
         both = table.get("channels")
         if not isinstance(both, dict):
             return table

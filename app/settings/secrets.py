@@ -41,7 +41,7 @@ class Secrets:
 
     @classmethod
     def from_environment(cls) -> Self:
-        """Call it after `load_settings`, which brings in `.env`."""
+        """Slack's three secrets. Call it after `load_settings`, which brings in `.env`."""
         return cls(*(os.environ.get(name, "").strip() for name in _WHERE_TO_FIND))
 
     def problems(self, mode: str) -> dict[str, str]:

@@ -47,7 +47,7 @@ class ConfirmPolicy(StrEnum):
 
 
 def folded(key: str) -> str:
-    """`writePolicy`, `write-policy` and `WRITE_POLICY` are one key."""
+    """The key in a form in which `writePolicy`, `write-policy` and `WRITE_POLICY` are the same."""
     return key.lower().replace("_", "").replace("-", "")
 
 
@@ -161,11 +161,15 @@ class AlertSettings(Table):
     quiet_s: Annotated[Count, Field(le=30 * 86_400)] = 3600
 
 
-def alerts_setting(channel: str, current: AlertSettings | None, more: Sequence[str]) -> str:
-    """The two lines to paste, for the bots that are listed already and `more`."""
+def alerts_line(current: AlertSettings | None, more: Sequence[str]) -> str:
+    """A channel's `alerts` as TOML, for the bots that are listed already and `more`."""
     bots = ", ".join(f'"{bot}"' for bot in (*(current.bots if current else ()), *more))
     quiet = f", quiet_s = {current.quiet_s}" if current and "quiet_s" in current.model_fields_set else ""
-    return f"[channels.{channel}]\nalerts = {{ bots = [{bots}]{quiet} }}"
+    return f"alerts = {{ bots = [{bots}]{quiet} }}"
+
+
+def alerts_setting(channel: str, current: AlertSettings | None, more: Sequence[str]) -> str:
+    return f"[channels.{channel}]\n{alerts_line(current, more)}"
 
 
 class ChannelSettings(Table):
@@ -183,7 +187,7 @@ class ChannelSettings(Table):
 
 
 class PatternSettings(Table):
-    """For channels chosen by name. Anyone can name a channel, so a name gives no rights and no tools."""
+    """The table for channels chosen by name. Anyone can name a channel, so a name gives no rights and no tools."""
 
     also_read: Many[SharedScope] = ()
     propose_to: ChannelScope | None = None

@@ -1,4 +1,4 @@
-"""We use no shell, but an operator's argv may. Shells differ in their flags, so a doubtful case counts as a script."""
+"""Finds a shell in an operator's argv. Shells differ in their options, so a doubtful case counts as a script."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ _SHELLS = r"(?:r?bash|[acdkz]?sh|[lmo]ksh|pdksh|tcsh|fish|yash|posh|hush|xonsh|p
 _PASS_TO_A_SHELL = r"ssh|autossh|su|sg|runuser|flock|watch|script|parallel|tmux"
 _SHELL = re.compile(rf"(?:.*/)?{_SHELLS}")
 _READER = re.compile(rf"(?:.*/)?(?:{_SHELLS}|{_PASS_TO_A_SHELL})")
-_SCRIPT_FLAG = re.compile(r"-[A-Za-z]*c[A-Za-z]*|-{1,2}[Cc]ommand")
+_SCRIPT_OPTION = re.compile(r"-[A-Za-z]*c[A-Za-z]*|-{1,2}[Cc]ommand")
 _OPTION = re.compile(r"[-+].*|\w+")  # or its value, as in `-o pipefail`
 _NEXT_COMMAND = r"(?:[;\n]|&&|\|\s|\$\()\s*"
 
@@ -27,7 +27,7 @@ def names_a_command(argv: Sequence[str], placeholder: str) -> bool:
             return True
         if shell_seen and re.search(_NEXT_COMMAND + re.escape(placeholder), word):
             return True
-        if (_SCRIPT_FLAG if shell_seen else _SHELL).fullmatch(word):
+        if (_SCRIPT_OPTION if shell_seen else _SHELL).fullmatch(word):
             shell_seen = script_is_next = True
         elif not _OPTION.fullmatch(word):
             script_is_next = False

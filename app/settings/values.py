@@ -17,7 +17,7 @@ _NOT_A_URL = "must be an http:// or https:// address"
 
 
 def _as_list(value: object) -> object:
-    """A variable has no brackets: `U1,U2`."""
+    """The items of a list that a variable gives with no brackets, as in `U1,U2`."""
     if not isinstance(value, str):
         return value
     if parts := [part.strip() for part in value.split(",") if part.strip()]:
@@ -30,7 +30,7 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def no_switch(value: object) -> object:
+def not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a number")
     return value
@@ -46,7 +46,7 @@ def _matching(pattern: str, spell: Callable[[str], str], otherwise: str) -> Afte
 
 
 def is_id(text: str, letters: str) -> bool:
-    """`c0123` is an id; `general` and `deploys` are names."""
+    """Whether this is a Slack id that starts with one of `letters`. `c0123` is one; `general` is a name."""
     shaped = re.fullmatch(rf"[{letters}][A-Z0-9_]+", text.upper())
     return bool(shaped) and (text.isupper() or any(map(str.isdigit, text)))
 
@@ -128,9 +128,9 @@ def _channel_scope(scope: Scope | str) -> Scope | str:
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Choice = Annotated[T, BeforeValidator(_lower)]
-Count = Annotated[int, BeforeValidator(no_switch), Field(ge=0)]
-Positive = Annotated[int, BeforeValidator(no_switch), Field(ge=1)]
-Seconds = Annotated[float, BeforeValidator(no_switch), Field(gt=0, le=86_400)]
+Count = Annotated[int, BeforeValidator(not_a_boolean), Field(ge=0)]
+Positive = Annotated[int, BeforeValidator(not_a_boolean), Field(ge=1)]
+Seconds = Annotated[float, BeforeValidator(not_a_boolean), Field(gt=0, le=86_400)]
 Text = Annotated[str, _matching(r"[^\x00-\x1f]+", str, "must be one line of text, and not empty")]
 Url = Annotated[str, AfterValidator(_url)]
 DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]

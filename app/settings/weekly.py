@@ -24,7 +24,7 @@ class TimeOfWeek:
         return f"{_DAYS[self.day]} {self.time:%H:%M} {self.zone}"
 
     def last(self, now: float) -> datetime:
-        """By the zone's clock, so it keeps its hour when summer time starts."""
+        """When it was last due. It goes by the zone's clock, so it keeps its hour when summer time starts."""
         today = datetime.fromtimestamp(now, self.zone).date()
         due = datetime.combine(today - timedelta((today.weekday() - self.day) % 7), self.time, self.zone)
         return due if due.timestamp() <= now else due - timedelta(7)
@@ -37,8 +37,8 @@ def _parsed(written: object) -> TimeOfWeek:
         raise ValueError('must be a day, a 24-hour time and a time zone, such as "monday 09:00 Europe/Berlin"')
     zones = {name.lower(): name for name in available_timezones()}
     if (zone := found[4] or "utc") not in zones:
-        close = "".join(f" Did you mean {zones[each]}?" for each in nearest(zone, zones)[:1])
-        raise ValueError(f"must end with a time zone such as Europe/Berlin or UTC.{close}".removesuffix("."))
+        close = "".join(f". Did you mean {zones[each]}?" for each in nearest(zone, zones)[:1])
+        raise ValueError(f"must end with a time zone such as Europe/Berlin or UTC{close}")
     return TimeOfWeek(day, time(int(found[2]), int(found[3])), ZoneInfo(zones[zone]))
 
 

@@ -2,22 +2,19 @@
 
 import json
 import math
-import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from app.model.transcript import ToolSpec
+from skills_store.printable import is_legible
 
 SHOWN_CHARS = 6000
 
-# Python calls these printable, but they show as nothing.
-_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
-
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class OfferedTools:
     specs: tuple[ToolSpec, ...]
     down: dict[str, str]  # a server's name, and a clause of our own that is safe to show in chat
 
@@ -48,11 +45,11 @@ class CallResult:
 
 
 class ArgumentError(Exception):
-    """The message tells the model what to do."""
+    """A call cannot be made as the model wrote it. The message tells the model what to do."""
 
 
 class ServerError(Exception):
-    """`reason` is a clause of our own. `detail` is the server's own error text, for the operator only."""
+    """An MCP server failed. `reason` is a clause of ours; `detail` is the server's text, for the operator only."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)
@@ -80,7 +77,7 @@ def parse_arguments(text: str) -> dict[str, Any]:
 
 
 def show_argv(argv: Sequence[str]) -> str:
-    """As bash would read it, though no shell is used."""
+    """The command as bash would read it, though no shell is used."""
     return " ".join(map(_show_word, argv))
 
 
@@ -89,14 +86,14 @@ def show_json(tool: str, arguments: dict[str, Any]) -> str:
 
 
 def _show_word(word: str) -> str:
-    if word.isprintable() and not _BLANK.search(word):
+    if is_legible(word):
         return shlex.quote(word)
     quoted = word.replace("\\", "\\\\").replace("'", "\\'")
     return f"$'{_visible(quoted, lambda char: char.encode('unicode_escape').decode())}'"
 
 
 def _visible(text: str, spell: Callable[[str], str]) -> str:
-    return "".join(char if char.isprintable() and not _BLANK.match(char) else spell(char) for char in text)
+    return "".join(char if is_legible(char) else spell(char) for char in text)
 
 
 def _finite(text: str) -> float:

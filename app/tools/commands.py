@@ -76,7 +76,7 @@ class CommandTool:
         return CallResult(code == 0, f"[{status}]\n{printed or '(no output)'}", summary)
 
     def check(self) -> tuple[bool, str]:
-        """Without running it."""
+        """Whether the command could run, and a detail for the operator. It is not run."""
         program = self._settings.argv[0]
         if not shutil.which(self._where / program if os.sep in program else program):
             return False, f"`{program}` is not found, or is not executable; install it, or fix `argv`"

@@ -20,15 +20,13 @@ from referencing import Registry
 from app.model.transcript import ToolSpec
 from app.settings.tools import McpSettings
 from app.tools.calls import ArgumentError, ServerError
-from app.tools.schemas import Offered, offered
+from app.tools.schemas import OfferedSchema, offered
 from app.tools.transports import over_http, over_stdio
 from skills_store.guard.masking import start_of
 
 MAX_TOOLS = 100
 SCHEMA_CHARS = 30_000
 RELIST_S = 60.0
-
-_REFUSED = "it answered with an error"
 
 T = TypeVar("T")
 
@@ -42,11 +40,15 @@ _Validator = validators.extend(
 )
 
 
+class _ErrorAnswer(ServerError):
+    """The server is there, and answered a request with an error."""
+
+
 @dataclass(frozen=True, slots=True)
 class RemoteTool:
     name: str  # the server's own
     spec: ToolSpec
-    offered: Offered
+    offered: OfferedSchema
 
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the server is to get them."""
@@ -60,7 +62,7 @@ class RemoteTool:
 
 
 class McpConnection:
-    """Lives from its creation until `broken` is set. It is never reopened."""
+    """A connection that lives from its creation until `broken` is set. It is never reopened."""
 
     _client: Client
 
@@ -92,7 +94,7 @@ class McpConnection:
         return not self.broken.done()
 
     async def call(self, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
-        """Sent once. `ServerError` and `TimeoutError` leave its outcome unknown."""
+        """Whether the call worked, and its text. It is sent once; after an exception, its outcome is unknown."""
         self._calls += 1
         try:
             async with asyncio.timeout(self._settings.timeout_s):
@@ -109,11 +111,11 @@ class McpConnection:
         late = ServerError(f"it did not answer within {start_s:g} s")
         timer = asyncio.get_running_loop().call_later(start_s, self.end, late)
         try:
-            # The handshake comes first, since the SDK's opening question crashes servers built on its early releases.
+            # The handshake comes first, since the SDK's opening question crashes servers built on an older SDK.
             try:
                 await self._serve("legacy", timer)
             except Exception as error:
-                if self.ready.done() or self.broken.done() or _explain(error).reason != _REFUSED:
+                if self.ready.done() or self.broken.done() or not isinstance(_explain(error), _ErrorAnswer):
                     raise
                 await self._serve("auto", timer)
         except Exception as error:
@@ -188,8 +190,8 @@ def _usable_and_left_out(server: str, listed: list[types.Tool]) -> tuple[dict[st
     return {tool.spec.name: tool for tool in usable}, left_out
 
 
-def _remote(server: str, tool: types.Tool, schema: Offered) -> RemoteTool:
-    """Under a name that every provider takes."""
+def _remote(server: str, tool: types.Tool, schema: OfferedSchema) -> RemoteTool:
+    """The tool, under a name that every provider takes."""
     name = f"{server}_{tool.name}"
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
@@ -217,6 +219,6 @@ def _explain(error: BaseException | None) -> ServerError:
         case ConnectionClosedError():
             return ServerError("it could not be reached, or the connection was lost")
         case MCPError():
-            return ServerError(_REFUSED, error.error.message)
+            return _ErrorAnswer("it answered with an error", error.error.message)
         case _:
             return ServerError(f"it could not be started or understood ({type(error).__name__})")

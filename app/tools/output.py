@@ -13,7 +13,7 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]|[\x00-\x08\x0b\x0c\x0e-
 
 
 class Output:
-    """Keeps the start and the end, where a failure is usually told."""
+    """The start and the end of an output, where a failure is usually told."""
 
     def __init__(self, data: bytes = b"") -> None:
         self.size = 0

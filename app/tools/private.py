@@ -51,7 +51,7 @@ def reaches(private: Collection[Path], values: Collection[str], where: Path, arg
 
 
 def _spellings(*values: str) -> set[str]:
-    """The paths that a program may take them for."""
+    """The paths that a program may take these values for."""
     bare = [_LEAD.sub("", each.strip(), count=1) for each in values]
     found = {*values, *bare, *(unquote(each.partition("?")[0]) for each in bare)}
     paths = {path for each in found if each and "\0" not in each for path in (each, os.path.expanduser(each))}
@@ -59,7 +59,7 @@ def _spellings(*values: str) -> set[str]:
 
 
 def _with_links(private: Collection[Path]) -> Iterator[Path]:
-    """With where the data folder's links lead, as to a database on another disk, and with this process in /proc."""
+    """The private paths, where their links lead (as to a database on another disk), and this process in /proc."""
     yield Path("/proc", str(os.getpid()))
     for path in private:
         yield path
@@ -73,7 +73,7 @@ def _real(path: Path) -> Path:
 
 
 def _identity(path: Path) -> Path | tuple[int, int]:
-    """The same for a hard link, a second mount, or another letter case where the disk ignores that."""
+    """A key for the file that is the same for a hard link, a second mount, or another letter case."""
     try:
         status = path.stat()
     except OSError:

@@ -18,7 +18,7 @@ Listener = Callable[[bytes], None]
 
 
 class Process(asyncio.SubprocessProtocol):
-    """asyncio's own class cannot tell that a program has exited while a child of it holds the pipe."""
+    """A running program. asyncio's own class cannot tell that one has exited while a child of it holds the pipe."""
 
     transport: asyncio.SubprocessTransport
 
@@ -57,7 +57,7 @@ class Process(asyncio.SubprocessProtocol):
 async def running(
     argv: Sequence[str], *, variables: Sequence[str], where: Path, stdout: Listener, stderr: Listener | None = None
 ) -> AsyncIterator[Process]:
-    """With `stderr` it is a server, and can be written to. Without, its input is empty and its outputs are one."""
+    """Runs a program for the block. With `stderr` it can be written to; without, its two outputs are one."""
     start = asyncio.get_running_loop().subprocess_exec(
         lambda: Process({1: stdout, 2: stderr}),
         *argv,

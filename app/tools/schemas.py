@@ -19,12 +19,12 @@ _NOT_AT_THE_TOP = ("$schema", "$ref", "anyOf", "oneOf", "allOf", "not", "enum", 
 _HOLD_ONE = ("items", "additionalProperties", "contains", "not", "if", "then", "else", "propertyNames")
 _HOLD_A_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
 _HOLD_BY_NAME = ("$defs", "definitions", "patternProperties")
-_DRAFT = Draft202012Validator(Draft202012Validator.META_SCHEMA, format_checker=FormatChecker(["regex"]))
+_DIALECT = Draft202012Validator(Draft202012Validator.META_SCHEMA, format_checker=FormatChecker(["regex"]))
 _MERGED_AT_MOST = 200  # branches; a few references can spell millions
 
 
 @dataclass(frozen=True, slots=True)
-class Offered:
+class OfferedSchema:
     schema: Json
     renamed: dict[str, str]  # the server's name for each property that the model knows by another
 
@@ -35,8 +35,8 @@ class Offered:
         return list(map(self.restored, value)) if isinstance(value, list) else value
 
 
-def offered(schema: Json) -> Offered | None:
-    """None for a schema that makes no sense."""
+def offered(schema: Json) -> OfferedSchema | None:
+    """The schema as a model gets it, or None if it makes no sense."""
     with suppress(TypeError, AttributeError, LookupError, ValueError, RecursionError):
         return _Mapping(schema).offered()
     return None
@@ -49,7 +49,7 @@ class _Mapping:
         self._names: dict[str, str] = {}
         self._merged = 0
 
-    def offered(self) -> Offered:
+    def offered(self) -> OfferedSchema:
         properties, required = self._arguments(self._root)
         top = {key: value for key, value in self._root.items() if key not in _NOT_AT_THE_TOP}
         top |= {"type": "object", "properties": properties} | ({"required": required} if required else {})
@@ -58,7 +58,7 @@ class _Mapping:
             sets = "; or ".join(", ".join(map(self._name, each)) for each in choices)
             top["description"] = f"{top.get('description', '')} Give at least: {sets}.".lstrip()
         self._root = top
-        return Offered(self._plain(top), {ours: theirs for theirs, ours in self._names.items()})
+        return OfferedSchema(self._plain(top), {ours: theirs for theirs, ours in self._names.items()})
 
     def _arguments(self, schema: Json) -> tuple[Json, list[str]]:
         """The properties of all its branches, and those that are required whichever is taken."""
@@ -80,7 +80,7 @@ class _Mapping:
         return properties, list(dict.fromkeys(required))
 
     def _plain(self, schema: Any) -> Json:
-        """What an older draft or a careless server gets wrong is dropped, and left to the server to check."""
+        """The schema without what the 2020-12 dialect rejects, which is left to the server to check."""
         if isinstance(schema, bool):
             return {}
         plain: Json = {}
@@ -95,7 +95,7 @@ class _Mapping:
                 plain[key] = list(map(self._plain, value))
             elif key in _HOLD_BY_NAME and value:
                 plain[key] = {name: self._plain(each) for name, each in value.items()}
-            elif self._resolves(value) if key == "$ref" else _DRAFT.is_valid({key: value}):
+            elif self._resolves(value) if key == "$ref" else _DIALECT.is_valid({key: value}):
                 plain[key] = value
         if "array" in _listed(plain.get("type")) and not isinstance(plain.get("items"), dict):
             plain["items"] = {}  # OpenAI insists

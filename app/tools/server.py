@@ -43,7 +43,7 @@ class McpServer:
         return live.left_out if (live := self._live()) else {}
 
     async def connected(self, *, patient: bool) -> "McpConnection":
-        """Raises `ServerError`. A patient caller waits for a start to end, however it ends."""
+        """The live connection, or `ServerError`. A patient caller waits for a start to end, however it ends."""
         if live := self._live():
             return live
         now = time.monotonic()
@@ -115,7 +115,7 @@ class McpServer:
         return connection if connection and connection.ready.done() and not connection.broken.done() else None
 
     def _auto_approved(self, connection: "McpConnection") -> dict[str, str | None]:
-        """Each entry names one tool: by the server's name for it, or else by ours."""
+        """The tool that each entry of `auto_approve` names, by the server's name for it or else by ours."""
         names = {ours: tool.name for ours, tool in connection.tools.items()}
         names |= {name: name for name in names.values()}
         return {entry: names.get(entry) for entry in self._settings.auto_approve}

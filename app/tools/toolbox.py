@@ -12,7 +12,7 @@ from app.tools.calls import (
     ArgumentError,
     CallResult,
     Invalid,
-    Offer,
+    OfferedTools,
     PreparedCall,
     ServerError,
     parse_arguments,
@@ -36,8 +36,8 @@ class Toolbox:
         self._base_dir = base_dir
         self._private = private
 
-    async def offer(self, names: Iterable[str]) -> Offer:
-        """In the same order every time, so that a provider can cache it."""
+    async def offer(self, names: Iterable[str]) -> OfferedTools:
+        """The tools of these names, in the same order every time, so that a provider can cache them."""
         listed = sorted(set(names))
         specs = [self._commands[name].spec for name in listed if name in self._commands]
         servers = [name for name in listed if name in self._servers]
@@ -49,10 +49,10 @@ class Toolbox:
                 down[name] = f"with it, this channel would have over {MAX_OFFERED} tools"
             else:
                 specs += found
-        return Offer(tuple(specs), down)
+        return OfferedTools(tuple(specs), down)
 
     async def prepare(self, names: Iterable[str], tool: str, arguments: str) -> PreparedCall | Invalid:
-        """Runs nothing. The same input gives the same call, for as long as the settings and the disk are the same."""
+        """The call that would be made. The same input gives the same call while the settings and the disk stay."""
         listed = set(names)
         try:
             call = await self._prepare(listed, tool, arguments)
@@ -68,7 +68,7 @@ class Toolbox:
         return Invalid(_PRIVATE, refused=call) if is_private else call
 
     async def run(self, call: PreparedCall) -> CallResult:
-        """At most once. A tool's fault is an outcome."""
+        """Makes the call, at most once. A tool's fault is an outcome, not an exception."""
         source = self._commands.get(call.source) or self._servers[call.source]
         return await source.run(call, self._secrets)
 

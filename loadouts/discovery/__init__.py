@@ -68,7 +68,7 @@ def _skill_files(folder: Path) -> list[Path]:
 
 
 def everything(backend: Backend, where: Folder | None, extra_skills: Iterable[Folder]) -> list[Skill]:
-    """With the skills that are switched off, and those that the CLI cannot load."""
+    """Every skill that the CLI finds, with those that are switched off and those that it cannot load."""
     place = Path(os.path.realpath(os.path.expanduser(where or ".")))
     if not os.path.isdir(place):
         raise ConfigError(f"{place} is not a folder, so no CLI can be started there.")

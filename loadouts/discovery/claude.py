@@ -35,7 +35,7 @@ def find_at_start(where: Path, passed_over: Iterable[tuple[int, int]]) -> list[S
 
 
 def read(path: Path, source: Source, name: str = "", prefix: str = "") -> Skill:
-    header = files.header_in(files.read_head(path))
+    header = files.header_of(path)
     is_reserved = not name and path.parent.name.lower() in CLAUDE.reserved_folders
     problem = "it keeps that folder name for itself; rename the skill" if is_reserved else ""
     name, alias = name or path.parent.name, header.text_of("name")

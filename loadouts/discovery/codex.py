@@ -48,9 +48,8 @@ def unpacked(folder: Path) -> list[Skill]:
 
 
 def read(path: Path, source: Source, prefix: str = "") -> Skill:
-    text = files.read_head(path)
     try:
-        header = strict.source_in(text, _HEADER)
+        header = strict.source_in(path, _HEADER)
         try:
             name, description = _fields(header)
         except RejectedError:
@@ -61,7 +60,7 @@ def read(path: Path, source: Source, prefix: str = "") -> Skill:
         if not files.is_utf8(path):
             raise RejectedError("it is not UTF-8 text; save it as that")
     except RejectedError as error:
-        name = files.header_in(text).text_of("name") or path.parent.name  # as a user would ask for it
+        name = files.header_of(path).text_of("name") or path.parent.name  # as a user would ask for it
         return Skill(prefix + name, "", source, path, problem=str(error))
     return Skill(prefix + name, description, source, path)
 
@@ -76,7 +75,7 @@ def _fields(header: str) -> tuple[str, str]:
 
 
 def _mended(line: re.Match[str]) -> str:
-    """Codex tries a rejected header once more, with the values that look like prose in quotes."""
+    """The line with its value in quotes, if that looks like prose. Codex tries a rejected header once more so."""
     value = line[2].partition(" #")[0].strip()
     is_prose = ": " in value
     if value.startswith(("[", "{", "@", "`")):

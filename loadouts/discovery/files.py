@@ -29,7 +29,7 @@ def sub_folders(folder: Path) -> list[Path]:
 
 
 def first_visit(path: Path, seen: Visited) -> bool:
-    """False for a second link to one target, which also ends a loop of links."""
+    """Notes the file in `seen`, and says whether it is new there. This also ends a loop of links."""
     try:
         status = path.stat()
     except OSError:
@@ -56,7 +56,7 @@ def git_root(where: Path) -> Path | None:
 
 
 def up_to_git_root(where: Path) -> list[Path]:
-    """Nearest first. Outside a repository, every parent."""
+    """The folder and its parents up to the repository's root, nearest first. Outside a repository, every parent."""
     folders = [where, *where.parents]
     root = git_root(where)
     return folders[: folders.index(root) + 1] if root else folders
@@ -71,9 +71,9 @@ def read_head(path: Path) -> str:
         return ""
 
 
-def header_in(text: str) -> Header:
+def header_of(path: Path) -> Header:
     try:
-        return read_header(text.removeprefix("\ufeff"))
+        return read_header(read_head(path).removeprefix("\ufeff"))
     except UnusableError:
         return Header("")
 
@@ -111,5 +111,5 @@ def tables(value: object) -> list[dict[str, Any]]:
 
 
 def strings(value: object) -> list[str]:
-    """Settings and manifests take one path or a list of them."""
+    """The texts in a value that may be one text or a list, as in settings and manifests."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -49,16 +49,15 @@ def find(where: Path, passed_over: Iterable[tuple[int, int]] = ()) -> list[Skill
 
 
 def read(path: Path, source: Source) -> Skill:
-    text = files.read_head(path)
     try:
-        header = strict.parsed(strict.source_in(text, _HEADER))
+        header = strict.parsed(strict.source_in(path, _HEADER))
         for mapping in strict.mappings_in(header):
             strict.fields_of(mapping)  # a key that repeats, at any depth
         fields = strict.fields_of(header)
         name = strict.text_of(fields, "name", numbers=False) or path.parent.name
         return Skill(name, strict.description_of(fields, numbers=False), source, path)
     except strict.RejectedError as error:
-        name = files.header_in(text).text_of("name") or path.parent.name  # as a user would ask for it
+        name = files.header_of(path).text_of("name") or path.parent.name  # as a user would ask for it
         return Skill(name, "", source, path, problem=str(error))
 
 
@@ -83,7 +82,7 @@ def _places(base: Path, listed: list[str]) -> list[Path]:
 
 
 def _ruled(skill: Skill, base: Path, rules: list[str]) -> Skill:
-    """`!pattern` switches skills off, `+path` brings one back, and `-path` has the last word."""
+    """The skill under the rules: `!pattern` switches it off, `+path` brings it back, and `-path` has the last word."""
     if not rules or not skill.path:
         return skill
     paths = (skill.path, skill.path.parent)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import yaml
 
+from loadouts.discovery.files import read_head
 from skills_store.format.header import LOADER
 
 _FAST_CHARS = 4_000  # a longer header could nest deeply enough to overflow the C stack
@@ -13,11 +15,11 @@ _NOT_TEXT = re.compile(r"true|True|TRUE|false|False|FALSE|0x[\da-fA-F]+|[-+]?(?:
 
 
 class RejectedError(Exception):
-    """The message says why the CLI passes over the file."""
+    """The CLI passes over the file. The message says why."""
 
 
-def source_in(text: str, shape: re.Pattern[str]) -> str:
-    if text.startswith("\ufeff"):
+def source_in(path: Path, shape: re.Pattern[str]) -> str:
+    if (text := read_head(path)).startswith("\ufeff"):
         raise RejectedError("it starts with a byte-order mark; save it as UTF-8 without one")
     if not (header := shape.match(text)):
         raise RejectedError("it does not start with a header between two --- lines")
@@ -54,7 +56,7 @@ def mappings_in(node: yaml.Node | None) -> Iterator[yaml.MappingNode]:
 
 
 def text_of(fields: dict[str, yaml.Node], key: str, *, numbers: bool) -> str:
-    """`numbers` says whether the CLI takes a bare number, true or false for text."""
+    """A field's text. `numbers` says whether the CLI takes a bare number, true or false for text."""
     node = fields.get(key)
     if node is None:
         return ""

@@ -76,7 +76,7 @@ class Child:
         return f"it ended with status {self._process.returncode} and no answer. {said}".strip()
 
     def kill(self) -> None:
-        """Safe from any thread."""
+        """Kills it and all that it started, from any thread."""
         self._note_descendants()
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)

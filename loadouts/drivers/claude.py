@@ -59,7 +59,7 @@ def _prepare(turn: CliTurn, arguments: list[str]) -> Loadout | None:
 
 
 def _enforce(loadout: Loadout, turn: CliTurn, child: Child) -> None:
-    """Claude runs a turn with every skill if it rejects or ignores the allowlist, so the prompt waits for this."""
+    """Sets the allowlist before any prompt, since Claude runs with every skill if it rejects or ignores one."""
     hooks = {"PreToolUse": [{"matcher": "Skill", "hookCallbackIds": ["loadout"]}]}
     reply = _ask(turn, child, "initialize", skills=loadout.wanted, hooks=hooks)
     if "claude_code_version" not in reply:
@@ -90,7 +90,7 @@ def _ask(turn: CliTurn, child: Child, subtype: str, **fields: object) -> dict[st
 
 
 def _answer(turn: CliTurn, child: Child, loadout: Loadout | None) -> str:
-    """Sub-agents work in the background and each wakes the agent again, so the answer is the last result of several."""
+    """The last result of the turn. There can be several, since each sub-agent wakes the agent again."""
     result: dict[str, Any] = {}
     tells_state = False
     for message in child.messages():

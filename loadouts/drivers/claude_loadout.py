@@ -124,7 +124,7 @@ class Loadout:
         path = next((skill.path for skill in self.known if skill.name == name), None)
         if self._turn.config.permission != "read" or not path:
             return False
-        if widens := bool(re.search("Bash|mcp__", files.header_in(files.read_head(path)).text_of("allowed-tools"))):
+        if widens := bool(re.search("Bash|mcp__", files.header_of(path).text_of("allowed-tools"))):
             self._turn.warn(f"The skill {name} grants itself commands, so an agent that may only read is refused it.")
         return widens
 
@@ -160,7 +160,7 @@ class Loadout:
         self.arguments += ["--plugin-dir", str(copy)]
 
     def _agents_that_preload(self, stuck: list[Skill], survey: Survey) -> Iterator[str]:
-        """A sub-agent's `skills:` gets a plugin's skill past every rule, so that sub-agent is refused."""
+        """The sub-agents to refuse, because their `skills:` would get a left-out plugin skill past every rule."""
         bare = {skill.name.rpartition(":")[2] for skill in stuck}
         names = {skill.name for skill in stuck} | bare.difference(skill.name for skill in self.known)
         places = [(home / "agents", "", names) for home in survey.homes]
@@ -169,7 +169,7 @@ class Loadout:
             places += [(place, f"{plugin.name}:", names | own) for place in plugin.places("agents")]
         for place, prefix, refused in places:
             for path in [place] if os.path.isfile(place) else files.markdown_under(place):
-                header = files.header_in(files.read_head(path))
+                header = files.header_of(path)
                 if loaded := refused.intersection(re.split(r"[,\s]+", header.text_of("skills"))):
                     name = prefix + (header.text_of("name") or path.stem)
                     self._turn.warn(f"The sub-agent {name} is refused: it preloads {', '.join(sorted(loaded))}.")
@@ -180,5 +180,5 @@ def _is_command(skill: Skill) -> bool:
     """Whether Claude counts a skill among its commands from the start."""
     if not skill.path or re.search(r"\s", skill.name + "".join(skill.aliases)):
         return False
-    header = files.header_in(files.read_head(skill.path))
+    header = files.header_of(skill.path)
     return "paths" not in header.fields and header.text_of("user-invocable").lower() in ("", "true")

@@ -27,6 +27,7 @@ class _Server:
         self._ids = itertools.count(1)
         self._backlog: list[dict[str, Any]] = []
         self.had_sub_agent = False
+        self.last_error = ""  # in Codex's words
         self.child = turn.start(["app-server"])
 
     def call(self, method: str, **params: object) -> dict[str, Any]:
@@ -43,7 +44,8 @@ class _Server:
                 cause = message["error"]["message"].partition(", expected one of")[0]
                 raise InexactError(f"This release of Codex cannot be given that loadout ({cause}). Update it.")
             else:
-                raise self._turn.failure(message["error"]["message"])
+                self.last_error = message["error"]["message"]
+                raise self._turn.failure(self.last_error)
         raise self._turn.failure(self.child.exit_report())
 
     def notifications(self) -> Iterator[dict[str, Any]]:
@@ -64,7 +66,7 @@ class _Server:
 
 
 def _unlisted(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Codex keeps built-ins that are for its own use off the list, yet `$name` loads them. They lie beside the rest."""
+    """The built-ins that Codex keeps off its list, though `$name` loads them. They lie beside the rest."""
     paths = {Path(entry["path"]) for entry in listed if entry["scope"] == "system"}
     beside = (skill for folder in {path.parents[1] for path in paths} for skill in discovery.unpacked(folder))
     return [
@@ -86,8 +88,8 @@ def run(turn: CliTurn) -> str:
     thread = {"model": config.model, "sandbox": _SANDBOXES[config.permission], "approvalPolicy": "never"}
     try:
         key = _open_thread(turn, server, thread, _by_name(rules))
-    except TurnError as error:
-        if "missing field `path`" not in str(error):
+    except TurnError:
+        if "missing field `path`" not in server.last_error:
             raise
         key = _open_thread(turn, server, thread, _by_path(rules))  # an older release, which knows no names
     server.call("turn/start", threadId=key, input=[{"type": "text", "text": turn.prompt}], effort=config.effort)
@@ -111,7 +113,7 @@ def _by_path(rules: list[_Rule]) -> list[dict[str, object]]:
 
 
 def _by_name(rules: list[_Rule]) -> list[dict[str, object]]:
-    """Where all copies of a name are treated alike. Codex takes half a second longer over a thousand paths."""
+    """The rules, by name where its copies are treated alike. A thousand paths cost Codex half a second."""
     states = {rule.name: rule.enabled for rule in rules}
     mixed = {rule.name for rule in rules if rule.enabled != states[rule.name]}
     alike = ((name, state) for name, state in states.items() if name not in mixed and state is not None)
@@ -148,7 +150,7 @@ def _rules(turn: CliTurn, server: _Server) -> list[_Rule]:
 def _stage(turn: CliTurn, path: Path, to: Path) -> None:
     # Codex would take a SKILL.md deeper in the folder for one more skill.
     turn.copy(path.parent, to, without=path.parent.glob(f"*/**/{files.SKILL_FILE}"))
-    is_manual = files.header_in(files.read_head(path)).text_of("disable-model-invocation").lower() == "true"
+    is_manual = files.header_of(path).text_of("disable-model-invocation").lower() == "true"
     policy = to / "agents/openai.yaml"
     if is_manual and not policy.exists():  # Codex ignores that key, and reads this file
         policy.parent.mkdir(exist_ok=True)

@@ -19,7 +19,7 @@ EventKind = Literal["start", "text", "tool", "end"]
 _TELLING_ARGUMENTS = ("skill", "command", "file_path", "path", "pattern", "description", "url", "query")
 
 
-@dataclass
+@dataclass(eq=False)
 class CliTurn:
     config: AgentConfig
     prompt: str  # empty for a check, which ends before the model is asked
@@ -56,9 +56,9 @@ class CliTurn:
         self.tell("tool", f"{name} {next((given[key] for key in _TELLING_ARGUMENTS if key in given), '')}".strip())
 
     def options(self, *, model: str, effort: str) -> list[str]:
-        """The model and the effort, under the flags that this CLI has for them."""
+        """The model and the effort, under the options that this CLI has for them."""
         pairs = ((model, self.config.model), (effort, self.config.effort))
-        return [word for flag, value in pairs if value for word in (flag, value)]
+        return [word for option, value in pairs if value for word in (option, value)]
 
     def extras(self, installed: Iterable[Skill]) -> list[Skill]:
         """All the extra skills on offer. `wants` says which of them the agent gets."""
@@ -68,7 +68,7 @@ class CliTurn:
         return self.config.skills is None or name in self.config.skills
 
     def copy(self, folder: Path, to: Path, *, without: Iterable[Path | None] = ()) -> Path:
-        """A copy, because Codex skips a linked SKILL.md and Claude may edit any folder that it is given."""
+        """Copies a folder. A link will not do: Codex skips a linked SKILL.md, and Claude may edit what it is given."""
         left_out = set(without)
 
         def ignore(parent: str, names: list[str]) -> list[str]:
@@ -96,5 +96,5 @@ def command_of(backend: Backend) -> str:
 
 
 def as_plain_text(prompt: str) -> str:
-    """A CLI expands a leading `/name` before any rule applies. Words in front of it leave it text."""
+    """The prompt behind a few words, since a CLI expands a leading `/name` before any rule applies."""
     return f"The user's message follows.\n\n{prompt}"

@@ -24,7 +24,7 @@ class Flow:
     run: Callable[..., object]
 
     def call(self, task: str, agents: Sequence[Agent], rounds: int | None) -> object:
-        """Each value goes to the parameter of its name, wherever that stands."""
+        """Runs the flow. Each value goes to the parameter of its name, wherever that stands."""
         given = inspect.signature(self.run).bind_partial(task)
         given.arguments.update(zip(self.roles, agents, strict=True))
         if rounds is not None:

@@ -14,16 +14,11 @@ _OBJECTION = re.compile(r"\bREVISE\b|(?i:verdict.{0,80}?(?:revise|reject|not app
 
 
 def is_approval(review: str) -> bool:
-    """The reviewer's own last verdict must be a plain approval, with none against it and no change of mind after it."""
+    """Whether the reviewer's last verdict is a plain approval, with none against it and no change of mind after it."""
     own = _QUOTED.sub("", review).strip()
     verdicts = list(_VERDICT.finditer(own))
     if not verdicts:
-        last_sentence = re.split(r"\n|[.!] ", own)[-1]
-        return bool(_APPROVED.fullmatch(last_sentence)) and not last_sentence.startswith("* ") and not _objects(own)
-    last = verdicts[-1]
-    against = any(_objects(f"verdict {each[1]}") for each in verdicts) or _objects(own[last.end(1) :])
-    return bool(_APPROVED.fullmatch(last[1])) and not against
-
-
-def _objects(text: str) -> bool:
-    return bool(_OBJECTION.search(text))
+        last = re.split(r"\n|[.!] ", own)[-1]
+        return bool(_APPROVED.fullmatch(last)) and not last.startswith("* ") and not _OBJECTION.search(own)
+    against = [*(f"verdict {each[1]}" for each in verdicts), own[verdicts[-1].end(1) :]]
+    return bool(_APPROVED.fullmatch(verdicts[-1][1])) and not any(map(_OBJECTION.search, against))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import on
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
@@ -17,11 +18,12 @@ from loadouts.discovery import everything
 from loadouts.errors import LoadoutError
 from loadouts.flows import Flow
 from loadouts.sheet.picker import Origins, Picker, boxes
-from loadouts.sheet.step import SheetStep, one_line
+from loadouts.sheet.step import SheetStep
+from skills_store.printable import flattened
 
 
 class ModelStep(SheetStep[bool | None]):
-    """Ends with True once the agent is saved."""
+    """The step that sets the model, the effort and the skills. It ends with True once the agent is saved."""
 
     DEFAULT_CSS = """
     ModelStep Input { margin-bottom: 1; }
@@ -35,8 +37,8 @@ class ModelStep(SheetStep[bool | None]):
         self._role, self._choice, self._choices, self._origins = role, choice, choices, origins
         self._saved_skills = choice.skills
         self._backend = BACKENDS[choice.backend]
-        self._efforts = (None, *self._backend.efforts)
-        self.cursor = self._efforts.index(choice.effort)
+        self.items: tuple[str | None, ...] = (None, *self._backend.efforts)
+        self.cursor = self.items.index(choice.effort)
 
     def compose(self) -> ComposeResult:
         heading, rows, keys = super().compose()
@@ -46,11 +48,8 @@ class ModelStep(SheetStep[bool | None]):
     def heading(self) -> Text:
         return Text.assemble((f"{self._role}'s model", "bold"), f" · {self._backend.title}")
 
-    def count(self) -> int:
-        return len(self._efforts)
-
     def row(self, at: int, width: int) -> Text:
-        return Text(f"{self._efforts[at] or 'default'} effort")
+        return Text(f"{self.items[at] or 'default'} effort")
 
     def draw(self) -> None:
         super().draw()
@@ -62,24 +61,18 @@ class ModelStep(SheetStep[bool | None]):
         self.query_one("#tuning", Static).update(tuning)
 
     def action_choose(self) -> None:
-        def keep(names: tuple[str, ...] | None) -> None:
-            if names is not None:
-                self._keep(names)
-
         found = everything(self._backend, None, self._origins.extra)
         chosen = self._choice.skills
-        self.app.push_screen(Picker(self._role, boxes(found, self._origins, chosen), chosen), keep)
+        self.app.push_screen(Picker(self._role, boxes(found, self._origins, chosen), chosen), self._keep)
 
     def action_every_skill(self) -> None:
         self._keep(None)
 
-    def on_input_submitted(self) -> None:
-        self.action_accept()
-
+    @on(Input.Submitted)
     def action_accept(self) -> None:
         model = self.query_one(Input).value.strip() or None
         try:
-            self._choices.remember(self._role, replace(self._choice, model=model, effort=self._efforts[self.cursor]))
+            self._choices.remember(self._role, replace(self._choice, model=model, effort=self.items[self.cursor]))
         except LoadoutError as error:
             self.notify(str(error), severity="error", markup=False)
         else:
@@ -96,18 +89,15 @@ class BackendStep(SheetStep[bool | None]):
     def __init__(self, role: str, choices: Choices, origins: Origins) -> None:
         super().__init__()
         self._role, self._choices, self._origins = role, choices, origins
-        self._backends = list(BACKENDS.values())
+        self.items: list[str] = list(BACKENDS)
         if saved := choices.read().get(role):
-            self.cursor = list(BACKENDS).index(saved.backend)
+            self.cursor = self.items.index(saved.backend)
 
     def heading(self) -> Text:
         return Text(f"{self._role}'s backend", "bold")
 
-    def count(self) -> int:
-        return len(self._backends)
-
     def row(self, at: int, width: int) -> Text:
-        backend = self._backends[at]
+        backend = BACKENDS[self.items[at]]
         if not backend.offers_choice:
             return Text(f"{backend.name:<10}offers no choice of skills", "dim")
         return Text.assemble(
@@ -120,7 +110,7 @@ class BackendStep(SheetStep[bool | None]):
                 self.dismiss(True)
 
         try:
-            backend = backend_with_choice(self._backends[self.cursor].name)
+            backend = backend_with_choice(self.items[self.cursor])
         except LoadoutError as error:
             self.notify(str(error), severity="warning", markup=False)
             return
@@ -135,18 +125,16 @@ class AgentsStep(SheetStep[None]):
     def __init__(self, flow: Flow, choices: Choices, origins: Origins) -> None:
         super().__init__()
         self._flow, self._choices, self._origins = flow, choices, origins
+        self.items = flow.roles
 
     def heading(self) -> Text:
         return Text.assemble((f"Agents of {self._flow.name}", "bold"), (f" · {self._choices.project}", "dim"))
-
-    def count(self) -> int:
-        return len(self._flow.roles)
 
     def row(self, at: int, width: int) -> Text:
         role = self._flow.roles[at]
         name = role.ljust(max(map(len, self._flow.roles)) + 4)
         if choice := self._choices.read().get(role):
-            return Text.assemble(name, one_line(choice.spelling), (f" · {choice.loadout}", "dim"))
+            return Text.assemble(name, flattened(choice.spelling), (f" · {choice.loadout}", "dim"))
         return Text.assemble(name, ("not set up", "dim"))
 
     def on_screen_resume(self) -> None:
@@ -160,8 +148,9 @@ class AgentsStep(SheetStep[None]):
 
 
 class Sheet(App[None]):
-    """`marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel.
+    """The agents sheet.
 
+    `marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel.
     `installed` does the same for skills that a CLI finds by itself, by the real path of each folder.
     """
 

@@ -11,8 +11,9 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from loadouts.discovery.files import SKILL_FILE, is_same_text
-from loadouts.sheet.step import SheetStep, one_line
+from loadouts.sheet.step import SheetStep
 from loadouts.skill import Skill
+from skills_store.printable import flattened
 
 _ORIGINS = {"user": "yours", "project": "this project", "plugin": "plugin", "builtin": "built in", "extra": "extra"}
 _MAX_NAME_CELLS = 32
@@ -34,7 +35,7 @@ class Origins:
 
 
 def boxes(found: Sequence[Skill], origins: Origins, chosen: tuple[str, ...] | None) -> list[Box]:
-    """A chosen skill that has gone stays, to be unticked."""
+    """A box for each skill on offer. A chosen skill that has gone keeps its box, to be unticked."""
     extras = {folder.name: folder for folder in origins.extra}
     by_name: dict[str, Box] = {}
     for skill in sorted(found, key=lambda skill: (skill.name, bool(skill.problem), skill.dormant)):
@@ -55,12 +56,12 @@ def _origin(skill: Skill, origins: Origins, extras: Mapping[str, Path]) -> str:
 
 def _box(skill: Skill, origin: str) -> Box:
     if skill.problem:
-        return Box(skill.name, one_line(skill.problem), "cannot be loaded")
-    return Box(skill.name, one_line(skill.description), f"{origin}, off unless chosen" if skill.dormant else origin)
+        return Box(skill.name, flattened(skill.problem), "cannot be loaded")
+    return Box(skill.name, flattened(skill.description), f"{origin}, off unless chosen" if skill.dormant else origin)
 
 
 class Picker(SheetStep[tuple[str, ...] | None]):
-    """Ends with the ticked names, or with None if nothing is to change."""
+    """The step that ticks skills. It ends with their names, or with `chosen` if it is cancelled."""
 
     KEYS = "space switches · ctrl+a switches all shown · enter keeps · esc cancels"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -71,15 +72,16 @@ class Picker(SheetStep[tuple[str, ...] | None]):
 
     def __init__(self, role: str, offered: list[Box], chosen: tuple[str, ...] | None) -> None:
         super().__init__()
-        self._role = role
-        self._boxes = self._shown = offered
+        self._role, self._chosen = role, chosen
+        self._boxes = offered
+        self.items: list[Box] = offered  # those that pass the filter
         self._ticked = {box.name for box in offered} if chosen is None else set(chosen)
         self._filter = ""
         self._name_cells = min(_MAX_NAME_CELLS, max((cell_len(box.name) for box in offered), default=0))
 
     def heading(self) -> Text:
         hint = "type to filter" if self._boxes else "no skills were found"
-        matches = f"  {len(self._shown) or 'none'} shown" if self._filter else hint
+        matches = f"  {len(self.items) or 'none'} shown" if self._filter else hint
         return Text.assemble(
             (f"{self._role}'s skills", "bold"),
             f" · {len(self._ticked)} of {len(self._boxes)} ticked\n",
@@ -87,16 +89,13 @@ class Picker(SheetStep[tuple[str, ...] | None]):
             (matches, "dim"),
         )
 
-    def count(self) -> int:
-        return len(self._shown)
-
     def row(self, at: int, width: int) -> Text:
-        box = self._shown[at]
+        box = self.items[at]
         tick = ("[✔] ", "green") if box.name in self._ticked else ("[ ] ", "dim")
         padding = " " * max(2, self._name_cells + 4 - cell_len(box.name))
-        text = Text.assemble(tick, (one_line(box.name), "bold" if at == self.cursor else ""), padding)
+        text = Text.assemble(tick, (flattened(box.name), "bold" if at == self.cursor else ""), padding)
         text.append(box.description, "dim")
-        origin = Text(f" ({one_line(box.origin)})", "cyan" if box.origin.startswith("#") else "")
+        origin = Text(f" ({flattened(box.origin)})", "cyan" if box.origin.startswith("#") else "")
         text.truncate(max(8, width - origin.cell_len), overflow="ellipsis")
         return text + origin
 
@@ -108,17 +107,20 @@ class Picker(SheetStep[tuple[str, ...] | None]):
         self._narrow(self._filter[:-1])
 
     def action_switch(self) -> None:
-        if self._shown:
-            self._ticked ^= {self._shown[self.cursor].name}
+        if self.items:
+            self._ticked ^= {self.items[self.cursor].name}
         self.draw()
 
     def action_switch_shown(self) -> None:
-        shown = {box.name for box in self._shown}
+        shown = {box.name for box in self.items}
         self._ticked = self._ticked - shown if shown <= self._ticked else self._ticked | shown
         self.draw()
 
     def action_accept(self) -> None:
         self.dismiss(tuple(box.name for box in self._boxes if box.name in self._ticked))
+
+    def action_back(self) -> None:
+        self.dismiss(self._chosen)
 
     def _narrow(self, typed: str) -> None:
         self._filter, self.cursor = typed, 0
@@ -128,5 +130,5 @@ class Picker(SheetStep[tuple[str, ...] | None]):
             shown = exact or [box for box in self._boxes if box.origin.casefold().startswith(word)]
         else:
             shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.origin}".casefold()]
-        self._shown = sorted(shown, key=lambda box: (box.name.casefold() != word, word not in box.name.casefold()))
+        self.items = sorted(shown, key=lambda box: (box.name.casefold() != word, word not in box.name.casefold()))
         self.draw()

@@ -1,5 +1,6 @@
 """The frame that every step of the sheet shares: a title, a list with a cursor, and a line of keys."""
 
+from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -9,11 +10,6 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 Result = TypeVar("Result")
-
-
-def one_line(text: str) -> str:
-    """Text from a skill file must not break a row or drive the terminal."""
-    return " ".join("".join(" " if ord(mark) < 0x20 or 0x7F <= ord(mark) < 0xA0 else mark for mark in text).split())
 
 
 class SheetStep(Screen[Result]):
@@ -33,13 +29,11 @@ class SheetStep(Screen[Result]):
     ]
     KEYS: ClassVar[str]
 
+    items: Sequence[object]  # one for each row
     cursor = 0
     _top = 0
 
     def heading(self) -> Text:
-        raise NotImplementedError
-
-    def count(self) -> int:
         raise NotImplementedError
 
     def row(self, at: int, width: int) -> Text:
@@ -54,8 +48,8 @@ class SheetStep(Screen[Result]):
         self.call_after_refresh(self.draw)
 
     def draw(self) -> None:
-        """Only the rows in view are made, so a list of thousands is as quick as one of ten."""
-        view, count = self.query_one("#rows", Static), self.count()
+        """Draws only the rows in view, so a list of thousands is as quick as one of ten."""
+        view, count = self.query_one("#rows", Static), len(self.items)
         height, digits = max(view.size.height, 1), len(str(count))
         self.cursor = max(0, min(self.cursor, count - 1))
         self._top = max(0, min(self._top, self.cursor, count - height), self.cursor - height + 1)

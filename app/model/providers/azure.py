@@ -3,7 +3,6 @@
 Every deployment speaks Chat Completions, but OpenAI's newer models take tools only over the Responses API.
 """
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -69,6 +68,8 @@ def _resource(key: str, http: Pool) -> Any:
 
 
 def _entra_tokens() -> Callable[[], Awaitable[str]]:
+    import asyncio
+
     from azure.identity import DefaultAzureCredential, get_bearer_token_provider
 
     credential = DefaultAzureCredential(retry_total=0, connection_timeout=10, read_timeout=30)

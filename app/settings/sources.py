@@ -1,4 +1,4 @@
-"""Reads the settings file, then lays `.env` and the environment over it.
+"""Where settings come from: the settings file, with `.env` and then the environment laid over it.
 
 Not pydantic-settings, which folds the case of a whole variable's name or none of it. A channel's id keeps its own.
 """
@@ -37,7 +37,7 @@ _TOML_HINTS = (
 
 
 def load_settings(path: Path | str | None = None) -> Settings:
-    """Also puts the rest of `.env` into the environment, where secrets and tools' variables are looked for."""
+    """The settings in force. Also puts the rest of `.env` into the environment, for secrets and tools' variables."""
     file = Path(path or DEFAULT_FILE).absolute()
     tree = _read_toml(file) if path or os.path.lexists(file) else {}
     dotenv = _read_dotenv(file.parent / ".env")
@@ -105,7 +105,7 @@ def _is_setting(name: str, value: str) -> bool:
 
 
 def _overrides(variables: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Sorted, so that a whole table comes before a key in it. An empty variable counts as not set."""
+    """The variables that are settings and not empty, sorted so that a whole table comes before a key in it."""
     return sorted(
         (name, value.strip()) for name, value in variables.items() if value.strip() and _is_setting(name, value)
     )
