@@ -68,8 +68,9 @@ class OnWork(Generic[W]):
     give_up: Callable[[Job, W], Awaitable[JobResult | None]] | None = None
 
 
-@dataclass(frozen=True)
 class Feature:
+    """A subclass builds the parts of one feature from the services that it is given, and fills these tables."""
+
     buttons: Sequence[OnClick[Any] | OnOpen[Any]] = ()
     forms: Sequence[OnSubmit[Any]] = ()
     verbs: Sequence[Verb] = ()

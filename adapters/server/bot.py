@@ -8,7 +8,7 @@ import structlog
 from aiohttp import web
 
 from adapters.api import health
-from adapters.server.wiring import wire
+from adapters.server.wiring import Wiring
 from app.chat.vocabulary import ChatError
 from app.model import ModelDownError
 from app.schedule import run_periodically
@@ -34,7 +34,7 @@ class Bot:
     ) -> None:
         self._database = database
         self._queue = _queue(settings, database)
-        self._parts = wire(settings=settings, keys=keys, database=database, queue=self._queue, on_catalog=on_catalog)
+        self._parts = Wiring(settings=settings, keys=keys, database=database, queue=self._queue, on_catalog=on_catalog)
         self.ledger, self.writer = self._parts.ledger, self._parts.writer
         self._chores: list[asyncio.Task[object]] = []
         self._working = False

@@ -68,8 +68,8 @@ class Activity:
         try:
             await self._api.once(method, patient=False, **arguments)
         except ChatError as error:
-            if (method, str(error)) not in self._logged:
-                self._logged.add((method, str(error)))
+            if (method, error.code) not in self._logged:
+                self._logged.add((method, error.code))
                 log.warning("no_sign_of_work", method=method, error=str(error))
             return not isinstance(error, ChatRefusedError) or error.code == "already_reacted"
         return True

@@ -17,33 +17,36 @@ from app.work.outbox import Outbox
 from state.db.database import Database
 
 
-def build(
-    *,
-    database: Database,
-    chat: Chat,
-    aliases: Aliases,
-    permissions: Permissions,
-    resolver: AccessResolver,
-    intake: Intake,
-    outbox: Outbox,
-    library: Library,
-    secrets: Sequence[str],
-    counter: Counter,
-    has_model: bool,
-) -> tuple[Feature, Alerts]:
-    alerts = Alerts(
-        database=database,
-        permissions=permissions,
-        resolver=resolver,
-        library=library,
-        aliases=aliases,
-        intake=intake,
-        outbox=outbox,
-        counter=counter,
-        secrets=secrets,
-        has_model=has_model,
-    )
-    setup = AlertSetup(chat=chat, permissions=permissions)
-    does = "the bots that post here, and the setting that puts a runbook under their alerts"
-    verb = Verb("alerts", does, lambda access, _: setup.page(access))
-    return Feature(verbs=[verb], work=[OnWork(Alert, alerts.perform)]), alerts
+class AlertsFeature(Feature):
+    def __init__(
+        self,
+        *,
+        database: Database,
+        chat: Chat,
+        aliases: Aliases,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        intake: Intake,
+        outbox: Outbox,
+        library: Library,
+        secrets: Sequence[str],
+        counter: Counter,
+        has_model: bool,
+    ) -> None:
+        self.cards = alerts = Alerts(
+            database=database,
+            permissions=permissions,
+            resolver=resolver,
+            library=library,
+            aliases=aliases,
+            intake=intake,
+            outbox=outbox,
+            counter=counter,
+            secrets=secrets,
+            has_model=has_model,
+        )
+        setup = AlertSetup(chat=chat, permissions=permissions)
+        does = "the bots that post here, and the setting that puts a runbook under their alerts"
+        verb = Verb("alerts", does, lambda access, _: setup.page(access))
+        self.verbs = [verb]
+        self.work = [OnWork(Alert, alerts.perform)]

@@ -11,8 +11,7 @@ from app.git.clock import GitClock
 from app.git.conflict_card import ConflictHandler
 from app.git.notes import SyncNotes
 from app.git.work import NewConflict, SyncNote
-from app.review.audience import Audience
-from app.review.reviews import Reviews
+from app.review.feature import ReviewFeature
 from app.settings import Settings
 from app.skills.ledger import Ledger
 from app.skills.policy import ChangePolicy
@@ -22,39 +21,38 @@ from state.db.database import Database
 from state.records.approval_kinds import Conflict
 
 
-def build(
-    *,
-    settings: Settings,
-    database: Database,
-    directory: Directory,
-    aliases: Aliases,
-    permissions: Permissions,
-    resolver: AccessResolver,
-    outbox: Outbox,
-    ledger: Ledger,
-    writer: SkillWriter,
-    policy: ChangePolicy,
-    secrets: Sequence[str],
-    reviews: Reviews,
-    audience: Audience,
-) -> tuple[Feature, GitClock]:
-    clock = GitClock(
-        settings=settings, database=database, ledger=ledger, writer=writer, aliases=aliases, directory=directory
-    )
-    notes = SyncNotes(database=database, outbox=outbox, resolver=resolver, policy=policy)
-    conflicts = ConflictHandler(
-        database=database,
-        outbox=outbox,
-        audience=audience,
-        directory=directory,
-        ledger=ledger,
-        secrets=secrets,
-        permissions=permissions,
-        resolver=resolver,
-        policy=policy,
-    )
-    reviews.register(Conflict, conflicts)
-    feature = Feature(
-        work=[OnWork(SyncNote, notes.perform), OnWork(NewConflict, conflicts.post)], periodic=clock.steps()
-    )
-    return feature, clock
+class GitFeature(Feature):
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        database: Database,
+        directory: Directory,
+        aliases: Aliases,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        outbox: Outbox,
+        ledger: Ledger,
+        writer: SkillWriter,
+        policy: ChangePolicy,
+        secrets: Sequence[str],
+        review: ReviewFeature,
+    ) -> None:
+        self.clock = clock = GitClock(
+            settings=settings, database=database, ledger=ledger, writer=writer, aliases=aliases, directory=directory
+        )
+        notes = SyncNotes(database=database, outbox=outbox, resolver=resolver, policy=policy)
+        conflicts = ConflictHandler(
+            database=database,
+            outbox=outbox,
+            audience=review.audience,
+            directory=directory,
+            ledger=ledger,
+            secrets=secrets,
+            permissions=permissions,
+            resolver=resolver,
+            policy=policy,
+        )
+        review.reviews.register(Conflict, conflicts)
+        self.work = [OnWork(SyncNote, notes.perform), OnWork(NewConflict, conflicts.post)]
+        self.periodic = clock.steps()

@@ -1,7 +1,6 @@
 """Approvals and requests, put together: their buttons, form, slash verbs and work."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
@@ -27,65 +26,62 @@ from state.db.database import Database
 from state.records.approval_kinds import HeldCall, Preview, Proposal
 
 
-class ReviewParts(NamedTuple):
-    feature: Feature
-    reviews: Reviews
-    audience: Audience
-    proposals: ProposalHandler
-    previews: PreviewHandler
-    calls: CallHandler
-    requests: Requests
-
-
-def build(
-    *,
-    database: Database,
-    directory: Directory,
-    aliases: Aliases,
-    permissions: Permissions,
-    resolver: AccessResolver,
-    intake: Intake,
-    outbox: Outbox,
-    ledger: Ledger,
-    writer: SkillWriter,
-    policy: ChangePolicy,
-    secrets: Sequence[str],
-    redraw_home: Callable[[str], Awaitable[None]],
-) -> ReviewParts:
-    audience = Audience(permissions=permissions, resolver=resolver, aliases=aliases, directory=directory, outbox=outbox)
-    proposals = ProposalHandler(
-        database=database,
-        outbox=outbox,
-        audience=audience,
-        directory=directory,
-        ledger=ledger,
-        secrets=secrets,
-        permissions=permissions,
-        resolver=resolver,
-        policy=policy,
-    )
-    previews = PreviewHandler(
-        database=database,
-        outbox=outbox,
-        audience=audience,
-        directory=directory,
-        ledger=ledger,
-        secrets=secrets,
-        proposals=proposals,
-    )
-    calls = CallHandler(database=database, outbox=outbox, audience=audience, permissions=permissions, intake=intake)
-    reviews = Reviews(database=database, permissions=permissions, outbox=outbox, intake=intake, redraw_home=redraw_home)
-    reviews.register(Proposal, proposals)
-    reviews.register(Preview, previews)
-    reviews.register(HeldCall, calls)
-    decisions = Decisions(intake=intake, secrets=secrets)
-    requests = Requests(intake=intake, secrets=secrets)
-    handler = RequestHandler(
-        database=database, resolver=resolver, policy=policy, writer=writer, proposals=proposals, outbox=outbox
-    )
-    results = Results(database=database, permissions=permissions, reviews=reviews)
-    feature = Feature(
-        buttons=[
+class ReviewFeature(Feature):
+    def __init__(
+        self,
+        *,
+        database: Database,
+        directory: Directory,
+        aliases: Aliases,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        intake: Intake,
+        outbox: Outbox,
+        ledger: Ledger,
+        writer: SkillWriter,
+        policy: ChangePolicy,
+        secrets: Sequence[str],
+        redraw_home: Callable[[str], Awaitable[None]],
+    ) -> None:
+        self.audience = audience = Audience(
+            permissions=permissions, resolver=resolver, aliases=aliases, directory=directory, outbox=outbox
+        )
+        self.proposals = proposals = ProposalHandler(
+            database=database,
+            outbox=outbox,
+            audience=audience,
+            directory=directory,
+            ledger=ledger,
+            secrets=secrets,
+            permissions=permissions,
+            resolver=resolver,
+            policy=policy,
+        )
+        self.previews = previews = PreviewHandler(
+            database=database,
+            outbox=outbox,
+            audience=audience,
+            directory=directory,
+            ledger=ledger,
+            secrets=secrets,
+            proposals=proposals,
+        )
+        self.calls = calls = CallHandler(
+            database=database, outbox=outbox, audience=audience, permissions=permissions, intake=intake
+        )
+        self.reviews = reviews = Reviews(
+            database=database, permissions=permissions, outbox=outbox, intake=intake, redraw_home=redraw_home
+        )
+        reviews.register(Proposal, proposals)
+        reviews.register(Preview, previews)
+        reviews.register(HeldCall, calls)
+        decisions = Decisions(intake=intake, secrets=secrets)
+        self.requests = requests = Requests(intake=intake, secrets=secrets)
+        handler = RequestHandler(
+            database=database, resolver=resolver, policy=policy, writer=writer, proposals=proposals, outbox=outbox
+        )
+        results = Results(database=database, permissions=permissions, reviews=reviews)
+        self.buttons = [
             OnClick(Approve, decisions.decide, results.of_decision),
             OnClick(Reject, decisions.decide, results.of_rejection),
             OnClick(Dismiss, decisions.decide, results.of_decision),
@@ -93,19 +89,17 @@ def build(
             OnClick(Undo, requests.revert, results.of_request),
             OnClick(Restore, requests.revert, results.of_request),
             OnClick(Confirm, requests.confirm, results.of_request),
-        ],
-        forms=[OnSubmit(RejectForm, decisions.reject)],
-        verbs=[
+        ]
+        self.forms = [OnSubmit(RejectForm, decisions.reject)]
+        self.verbs = [
             Verb("delete NAME", "delete one; this can be undone", store=requests.delete),
             Verb("rename NAME NEW", "rename one, with its history", store=requests.rename),
             Verb("move NAME #channel", "move one, with its history", unknown_channel, store=requests.move),
-        ],
-        work=[
+        ]
+        self.work = [
             OnWork(Decision, reviews.perform, reviews.give_up),
             OnWork(Withdrawal, reviews.perform, reviews.give_up),
             OnWork(Settled, reviews.announce),
             OnWork(NewProposal, proposals.post_received),
             OnWork(Request, handler.perform, handler.give_up),
-        ],
-    )
-    return ReviewParts(feature, reviews, audience, proposals, previews, calls, requests)
+        ]

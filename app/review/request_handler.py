@@ -38,43 +38,47 @@ class RequestHandler:
     proposals: ProposalHandler
     outbox: Outbox
 
-    async def perform(self, job: Job, request: Request) -> JobResult | None:
-        source = Source(request.user, request.reason, claim=job.claim, step="request")
-        if job.resumed and (made := await self.database.read(revisions.by_key, source.key or "")):
-            await self._receipt(job, request, Applied(made))
-            return None
-        try:
-            access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
-            if request.draft and not await self.database.read(drafts.get, request.draft):
-                await self.outbox.post_ephemeral(request.place, request.user, notice(ERASED))
-                return None
-            outcome = await self._submit(access, request, source)
-        except DeniedError as denial:
-            await self._refuse(request, str(denial))
-            return None
-        match outcome:
+    async def perform(self, job: Job, request: Request) -> JobResult:
+        match outcome := await self._carry_out(job, request):
             case Applied():
                 await self._receipt(job, request, outcome)
-            case HeldChange():
-                news = await self.proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
-                if isinstance(news, Refused):
-                    await self._refuse(request, news.reason)
-                elif news:
-                    await self.outbox.post_ephemeral(request.place, request.user, Card("Your proposal", tuple(news)))
+            case Refused(reason):
+                await self._refuse(request, reason)
             case Unchanged() if isinstance(request.change, StillCorrect):
-                done = f"Thank you. {request.change.name} counts as checked today."
-                await self.outbox.post_ephemeral(request.place, request.user, notice(done))
+                await self._tell(request, notice(f"Thank you. {request.change.name} counts as checked today."))
                 return JobResult(CONFIRMED)
             case Unchanged():
-                await self.outbox.post_ephemeral(request.place, request.user, notice(_UNCHANGED))
-            case Refused():
-                await self._refuse(request, in_form_words(outcome))
-        return None
+                await self._tell(request, notice(_UNCHANGED))
+            case Card():
+                await self._tell(request, outcome)
+        return JobResult()
 
     async def give_up(self, job: Job, request: Request) -> None:
         if made := await self.database.read(revisions.of_work, job.key):
             return await self._receipt(job, request, Applied(made[0]))
         return await self._refuse(request, GAVE_UP)
+
+    async def _carry_out(self, job: Job, request: Request) -> Applied | Unchanged | Refused | Card | None:
+        """What came of it. A card is news for its author alone, and a proposal may have none."""
+        source = Source(request.user, request.reason, claim=job.claim, step="request")
+        if job.resumed and (made := await self.database.read(revisions.by_key, source.key or "")):
+            return Applied(made)
+        try:
+            access = await self._resolve(request.user, request.place.channel, vouched=not request.from_view)
+            if request.draft and not await self.database.read(drafts.get, request.draft):
+                return notice(ERASED)
+            outcome = await self._submit(access, request, source)
+        except DeniedError as denial:
+            return Refused(str(denial), "permission")
+        if isinstance(outcome, Refused):
+            return replace(outcome, reason=in_form_words(outcome))
+        if not isinstance(outcome, HeldChange):
+            return outcome
+        news = await self.proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
+        return news if isinstance(news, Refused) else Card("Your proposal", tuple(news)) if news else None
+
+    async def _tell(self, request: Request, card: Card) -> None:
+        await self.outbox.post_ephemeral(request.place, request.user, card)
 
     async def _refuse(self, request: Request, reason: str) -> None:
         """Its form is closed by now, so what was typed goes back with the reason."""
@@ -86,7 +90,7 @@ class RequestHandler:
                 typed = description, *(text for _, _, text in passages), finds
         parts: list[Part] = [line(reason)]
         parts += [note("What you typed:"), *(Code(each) for each in typed if each)] if typed else []
-        await self.outbox.post_ephemeral(request.place, request.user, Card(reason, tuple(parts)))
+        await self._tell(request, Card(reason, tuple(parts)))
 
     async def _resolve(self, user: str, channel: str, *, vouched: bool) -> Access:
         access = await self.resolver.resolve_named(user, channel, vouched=vouched, fresh=True)

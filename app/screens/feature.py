@@ -1,15 +1,12 @@
 """The pages and forms for a skill, put together: their buttons, forms and slash verbs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.vocabulary import Directory
 from app.feature import Feature, OnClick, OnOpen, OnSubmit, Verb
-from app.review.proposals import ProposalHandler
-from app.review.requests import Requests
-from app.review.reviews import Reviews
+from app.review.feature import ReviewFeature
 from app.screens.draft_form import DraftForm, DraftForms, OpenDraft
 from app.screens.editor import EditForm, Editor, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.finder import SkillFinder
@@ -23,40 +20,35 @@ from app.skills.policy import ChangePolicy
 from state.db.database import Database
 
 
-class ScreenParts(NamedTuple):
-    feature: Feature
-    proposal_pages: ProposalPages
-    forms: ChangeForms
-    editor: Editor
-    draft_forms: DraftForms
-
-
-def build(
-    *,
-    database: Database,
-    directory: Directory,
-    permissions: Permissions,
-    resolver: AccessResolver,
-    library: Library,
-    policy: ChangePolicy,
-    secrets: Sequence[str],
-    reviews: Reviews,
-    proposals: ProposalHandler,
-    requests: Requests,
-) -> ScreenParts:
-    finder = SkillFinder(library=library, directory=directory)
-    skills = SkillPages(
-        database=database, directory=directory, library=library, policy=policy, finder=finder, secrets=secrets
-    )
-    past = HistoryPages(database=database, library=library, finder=finder, secrets=secrets)
-    waiting = ProposalPages(database=database, permissions=permissions, reviews=reviews, proposals=proposals)
-    forms = ChangeForms(resolver=resolver, policy=policy, requests=requests, secrets=secrets)
-    editor = Editor(finder=finder, forms=forms, secrets=secrets)
-    drafts = DraftForms(
-        database=database, resolver=resolver, library=library, policy=policy, editor=editor, forms=forms
-    )
-    feature = Feature(
-        buttons=[
+class ScreensFeature(Feature):
+    def __init__(
+        self,
+        *,
+        database: Database,
+        directory: Directory,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        library: Library,
+        policy: ChangePolicy,
+        secrets: Sequence[str],
+        review: ReviewFeature,
+    ) -> None:
+        finder = SkillFinder(library=library, directory=directory)
+        skills = SkillPages(
+            database=database, directory=directory, library=library, policy=policy, finder=finder, secrets=secrets
+        )
+        past = HistoryPages(database=database, library=library, finder=finder, secrets=secrets)
+        self.proposal_pages = waiting = ProposalPages(
+            database=database, permissions=permissions, reviews=review.reviews, proposals=review.proposals
+        )
+        self.change_forms = forms = ChangeForms(
+            resolver=resolver, policy=policy, requests=review.requests, secrets=secrets
+        )
+        self.editor = editor = Editor(finder=finder, forms=forms, secrets=secrets)
+        self.draft_forms = drafts = DraftForms(
+            database=database, resolver=resolver, library=library, policy=policy, editor=editor, forms=forms
+        )
+        self.buttons = [
             OnOpen(ShowList, lambda access, it: skills.listing(access, it.page)),
             OnOpen(Show, lambda access, it: skills.show(access, it.name, it.page)),
             OnOpen(ShowHistory, lambda access, it: past.history(access, it.name, it.page, it.earlier)),
@@ -67,12 +59,12 @@ def build(
             OnOpen(EditSkill, lambda access, it: editor.edit(access, it.name, it.part)),
             OnOpen(Replace, lambda access, it: editor.replace(access, it.name)),
             OnClick(OpenDraft, show=lambda click, it: drafts.open(click.user, it.work)),
-        ],
-        forms=[
+        ]
+        self.forms = [
             *(OnSubmit(form, forms.submit) for form in (NewForm, EditForm, SectionsForm, ReplaceForm)),
             OnSubmit(DraftForm, drafts.submit),
-        ],
-        verbs=[
+        ]
+        self.verbs = [
             Verb(
                 "list", "the skills here", lambda access, words: skills.listing(access, number_in(words)), most_words=1
             ),
@@ -85,12 +77,10 @@ def build(
             ),
             Verb(
                 "pending",
-                "the proposals that wait",
+                "the review.proposals that wait",
                 lambda access, words: waiting.pending(access, number_in(words)),
                 most_words=1,
             ),
             Verb("new", "add a skill", lambda access, words: editor.new(access, "-".join(words).lower())),
             Verb("edit NAME", "change one", lambda access, words: editor.edit(access, words[0]), most_words=1),
-        ],
-    )
-    return ScreenParts(feature, waiting, forms, editor, drafts)
+        ]

@@ -8,8 +8,7 @@ from app.work.intake import Intake
 from app.work.outbox import Outbox
 
 
-def build(
-    *, settings: Settings, resolver: AccessResolver, intake: Intake, outbox: Outbox
-) -> tuple[Feature, Invitations]:
-    invitations = Invitations(settings=settings, resolver=resolver, intake=intake, outbox=outbox)
-    return Feature(work=[OnWork(Invitation, invitations.perform)]), invitations
+class SetupFeature(Feature):
+    def __init__(self, *, settings: Settings, resolver: AccessResolver, intake: Intake, outbox: Outbox) -> None:
+        self.invitations = invitations = Invitations(settings=settings, resolver=resolver, intake=intake, outbox=outbox)
+        self.work = [OnWork(Invitation, invitations.perform)]

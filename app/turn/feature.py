@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
@@ -10,11 +9,9 @@ from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, Directory, Message
 from app.feature import Feature, OnClick, OnWork
 from app.model import Model
-from app.review.calls import ApprovedCall, CallHandler
-from app.review.previews import PreviewHandler
-from app.review.proposals import ProposalHandler
-from app.review.reviews import Reviews
-from app.screens.draft_form import DraftForms
+from app.review.calls import ApprovedCall
+from app.review.feature import ReviewFeature
+from app.screens.feature import ScreensFeature
 from app.settings import Settings
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -41,124 +38,115 @@ from app.work.outbox import Outbox
 from state.db.database import Database
 
 
-class TurnParts(NamedTuple):
-    feature: Feature
-    turns: Turns
-    messages: Messages
-    shortcut: SaveShortcut
-
-
-def build(
-    *,
-    settings: Settings,
-    database: Database,
-    chat: Chat,
-    directory: Directory,
-    aliases: Aliases,
-    permissions: Permissions,
-    resolver: AccessResolver,
-    intake: Intake,
-    outbox: Outbox,
-    library: Library,
-    policy: ChangePolicy,
-    secrets: Sequence[str],
-    reviews: Reviews,
-    proposals: ProposalHandler,
-    previews: PreviewHandler,
-    calls: CallHandler,
-    draft_forms: DraftForms,
-    toolbox: Toolbox,
-    model: Model | None,
-    instructions: str,
-    alert: Callable[[Message], Awaitable[bool]],
-    on_catalog: OnCatalog | None,
-) -> TurnParts:
-    skills = SkillTools(library=library, policy=policy, secrets=secrets)
-    tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
-    attachments = Attachments(chat=chat, secrets=secrets)
-    loop = None
-    if model:
-        loop = Loop(
+class TurnFeature(Feature):
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        database: Database,
+        chat: Chat,
+        directory: Directory,
+        aliases: Aliases,
+        permissions: Permissions,
+        resolver: AccessResolver,
+        intake: Intake,
+        outbox: Outbox,
+        library: Library,
+        policy: ChangePolicy,
+        secrets: Sequence[str],
+        review: ReviewFeature,
+        screens: ScreensFeature,
+        toolbox: Toolbox,
+        model: Model | None,
+        instructions: str,
+        alert: Callable[[Message], Awaitable[bool]],
+        on_catalog: OnCatalog | None,
+    ) -> None:
+        skills = SkillTools(library=library, policy=policy, secrets=secrets)
+        tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
+        attachments = Attachments(chat=chat, secrets=secrets)
+        loop = None
+        if model:
+            loop = Loop(
+                settings=settings,
+                database=database,
+                model=model,
+                skills=skills,
+                tool_calls=tool_calls,
+                attachments=attachments,
+                instructions=instructions,
+            )
+        asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
+        history = History(
+            chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
+        )
+        lookup = Lookup(library=library, command=settings.slack.command, has_model=bool(model))
+        uploads = Uploads(chat=chat, library=library, policy=policy)
+        thread_saver = ThreadSaver(
+            database=database,
+            chat=chat,
+            outbox=outbox,
+            library=library,
+            policy=policy,
+            history=history,
+            asker=asker,
+            secrets=secrets,
+        )
+        investigator = Investigator(intake=intake, history=history, asker=asker, lookup=lookup)
+        clicked: ClickAnswers = {
+            SaveThread: thread_saver.save,
+            ChosenSkill: lookup.chosen,
+            Investigation: investigator.answer,
+        }
+        responder = Responder(
+            permissions=permissions,
+            library=library,
+            history=history,
+            uploads=uploads,
+            thread_saver=thread_saver,
+            lookup=lookup,
+            asker=asker,
+            clicked=clicked,
+        )
+        delivery = Delivery(
+            database=database,
+            outbox=outbox,
+            reviews=review.reviews,
+            proposals=review.proposals,
+            previews=review.previews,
+            calls=review.calls,
+            directory=directory,
+            secrets=secrets,
+        )
+        self.turns = turns = Turns(
             settings=settings,
             database=database,
-            model=model,
-            skills=skills,
+            chat=chat,
+            aliases=aliases,
+            permissions=permissions,
+            resolver=resolver,
+            outbox=outbox,
+            responder=responder,
             tool_calls=tool_calls,
-            attachments=attachments,
-            instructions=instructions,
+            delivery=delivery,
         )
-    asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
-    history = History(
-        chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
-    )
-    lookup = Lookup(library=library, command=settings.slack.command, has_model=bool(model))
-    uploads = Uploads(chat=chat, library=library, policy=policy)
-    thread_saver = ThreadSaver(
-        database=database,
-        chat=chat,
-        outbox=outbox,
-        library=library,
-        policy=policy,
-        history=history,
-        asker=asker,
-        secrets=secrets,
-    )
-    investigator = Investigator(intake=intake, history=history, asker=asker, lookup=lookup)
-    clicked: ClickAnswers = {
-        SaveThread: thread_saver.save,
-        ChosenSkill: lookup.chosen,
-        Investigation: investigator.answer,
-    }
-    responder = Responder(
-        permissions=permissions,
-        library=library,
-        history=history,
-        uploads=uploads,
-        thread_saver=thread_saver,
-        lookup=lookup,
-        asker=asker,
-        clicked=clicked,
-    )
-    delivery = Delivery(
-        database=database,
-        outbox=outbox,
-        reviews=reviews,
-        proposals=proposals,
-        previews=previews,
-        calls=calls,
-        directory=directory,
-        secrets=secrets,
-    )
-    turns = Turns(
-        settings=settings,
-        database=database,
-        chat=chat,
-        aliases=aliases,
-        permissions=permissions,
-        resolver=resolver,
-        outbox=outbox,
-        responder=responder,
-        tool_calls=tool_calls,
-        delivery=delivery,
-    )
-    shortcut = SaveShortcut(chat=chat, resolver=resolver, intake=intake, turns=turns, forms=draft_forms)
-    messages = Messages(
-        database=database,
-        intake=intake,
-        aliases=aliases,
-        permissions=permissions,
-        resolver=resolver,
-        alert=alert,
-        secrets=secrets,
-    )
-    feature = Feature(
-        buttons=[OnClick(Choose, partial(store_choice, intake)), OnClick(Investigate, investigator.store)],
-        work=[
+        self.shortcut = shortcut = SaveShortcut(
+            chat=chat, resolver=resolver, intake=intake, turns=turns, forms=screens.draft_forms
+        )
+        self.messages = Messages(
+            database=database,
+            intake=intake,
+            aliases=aliases,
+            permissions=permissions,
+            resolver=resolver,
+            alert=alert,
+            secrets=secrets,
+        )
+        self.buttons = [OnClick(Choose, partial(store_choice, intake)), OnClick(Investigate, investigator.store)]
+        self.work = [
             OnWork(Message, turns.start, turns.give_up),
             OnWork(ChosenSkill, turns.start, turns.give_up),
             OnWork(Investigation, turns.start, turns.give_up),
             OnWork(SaveThread, shortcut.perform, turns.give_up),
             OnWork(ApprovedCall, turns.resume, turns.give_up),
-        ],
-    )
-    return TurnParts(feature, turns, messages, shortcut)
+        ]

@@ -7,8 +7,8 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from app.model import ContextTooLongError, Model, ModelDownError, NoAnswerError
-from app.model.replies import REPLY_CHARS, REPLY_HEADINGS, Flaw
+from app.model import ContextTooLongError, Flaw, Model, ModelDownError, NoAnswerError
+from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
 from app.settings import Settings
@@ -76,7 +76,7 @@ class Loop:
         except ModelDownError as error:
             return NoAnswer(f"The model is not available: {error.reason}")
         except NoAnswerError as error:
-            if str(error) == Flaw.EMPTY.value and _has_said_it_all(turn.progress):
+            if error.flaw is Flaw.EMPTY and _has_said_it_all(turn.progress):
                 return Answer(_text_to_post(turn.progress))
             return NoAnswer(str(error), stuck=True)
 

@@ -19,7 +19,7 @@ from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import approvals, audit, inbox
-from state.records.approval_kinds import CallEnding, HeldCall
+from state.records.approval_kinds import CallEnding, HeldCall, Status
 
 CALLS_FOR_A_PERSON = 10
 LATE_S = 600  # past its card's expiry, for a call that was approved just in time
@@ -85,7 +85,7 @@ class ToolCalls:
         """Runs the stored call, at most once. Gives an answer if the turn cannot go on from there."""
         if (asked := turn.progress.next_call) is None:
             return None
-        if held.status != approvals.Status.APPROVED or held.outcome:
+        if held.status != Status.APPROVED or held.outcome:
             return Answer(await self.final_status(turn.job, held.id), "unknown")
         call = await self._prepare(turn, asked)
         late = time.time() > held.expires_at + LATE_S

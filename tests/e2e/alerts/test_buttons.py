@@ -4,7 +4,7 @@ import sys
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER
 from tests.e2e.alerts.conftest import fire, settings
-from tests.support.alerts import alertmanager
+from tests.support.alerts import alertmanager, grafana_group
 from tests.support.health import wrong
 from tests.support.model import calls, fails, says
 from tests.support.talk import ask, patches
@@ -92,3 +92,14 @@ async def test_with_no_model_there_is_no_investigate_and_a_mention_goes_on_from_
     assert "df -h" in whole.text
     assert "lvextend" in whole.text
     assert "disk-full, step 4" in (await ask(stocked, "what is step 4?", thread=alert)).text
+
+
+async def test_wrong_works_under_an_investigation_of_several_runbooks(slack, stocked):
+    await stocked.start(settings())
+    alert = await fire(stocked, grafana_group(["DiskFull", "QueueStuck"]))
+    stocked.model.script(says("Both are fine."))
+
+    await slack.click(slack.answers(alert)[0], "Investigate", user=MEMBER)
+    await slack.click(await slack.answer(alert, "Both are fine."), "Wrong", user=MEMBER)
+
+    assert "What was wrong?" in (await slack.wait_for(lambda: slack.modal(MEMBER))).text
