@@ -64,7 +64,7 @@ class Activity:
                 await self._try("assistant.threads.setStatus", status=status, **where)
 
     async def _try(self, method: str, **arguments: str | None) -> bool:
-        """Says whether it may have had its effect."""
+        """Makes the call once, and says whether it may have had its effect."""
         try:
             await self._api.once(method, patient=False, **arguments)
         except ChatError as error:

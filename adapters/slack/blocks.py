@@ -50,7 +50,7 @@ def pages(card: Card) -> list[Card]:
 
 
 def blocks_of(parts: tuple[Part, ...], *, markdown: bool = True) -> list[Json]:
-    """Only messages can hold a `markdown` block."""
+    """The parts as blocks. Only a message can hold a `markdown` block."""
     return [block for place, part in enumerate(parts) for block in _blocks(part, place, markdown)]
 
 
@@ -168,7 +168,7 @@ def _plain(text: str, limit: int = TEXT_UNITS) -> Json:
 
 
 def _cut(text: str, limit: int) -> str:
-    """Slack counts an emoji as two characters, and takes no empty text."""
+    """The text within a limit of Slack's, which counts an emoji as two characters, and takes no empty text."""
     units = text.encode("utf-16-le", "replace")
     if len(units) <= 2 * limit:
         return units.decode("utf-16-le") or " "

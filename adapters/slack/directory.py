@@ -20,7 +20,7 @@ _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])[A-Z0-9]{2,20}\b")
 
 
 class _Lookups(Generic[T]):
-    """Those who ask at the same time share one call."""
+    """A cache of one kind of lookup. Those who ask at the same time share one call."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]], size: int, kept_s: float = KEPT_S) -> None:
         self._fetch = fetch
@@ -122,7 +122,7 @@ class SlackDirectory:
         return frozenset([user async for page in pages for user in page])
 
     async def _list_handles(self, kind: str) -> dict[str, str | None]:
-        """Slack has no lookup by handle. A display name that two people have names neither."""
+        """The id of every handle, since Slack has no lookup by one. A name that two people have names neither."""
         if kind == "usergroups":
             groups = (await self._api.call("usergroups.list")).get("usergroups") or []
             return {str(each.get("handle")).casefold(): each["id"] for each in groups}

@@ -18,7 +18,7 @@ EDITS_HEARD_S = 6 * 86_400  # an answered message is remembered for a week
 
 
 def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | None:
-    """None for our own posts, Slack's notices, and all else that no one said."""
+    """The event's message, or None for our own posts, Slack's notices, and all else that no one said."""
     author = event.get("user") or event.get("bot_id")
     channel, ts = event.get("channel"), event.get("ts")
     if (
@@ -103,7 +103,7 @@ class Events:
             await self.messages.observe(message)
 
     async def _catch_up(self, late: Message) -> None:
-        """Replies that overtook a mention were let go as chatter, since the bot was not yet part of the thread."""
+        """Stores the replies that overtook a mention, and were let go since the bot was not yet in the thread."""
         for reply in await threads.replies(self.api, late.channel, late.thread):
             message = message_of(reply | {"channel": late.channel}, self.api.me, shared=late.shared)
             if message and message.ts > late.ts:

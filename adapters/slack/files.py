@@ -37,7 +37,7 @@ class FileHost:
 
     @asynccontextmanager
     async def waited_for(self) -> AsyncIterator[None]:
-        """Once files alone have failed for `WAIT_S`, that counts as a definite answer."""
+        """Turns a failure into a definite answer once files alone have failed for `WAIT_S`."""
         try:
             yield
         except ChatUnavailableError as error:
@@ -52,7 +52,7 @@ class FileHost:
 
 
 def files_of(message: Json) -> tuple[File, ...]:
-    """Its own files, and those of a message that it forwards. A deleted one has left only a tombstone."""
+    """A message's own files, and those of one that it forwards. A deleted one has left only a tombstone."""
     holders = (message, *(each for each in message.get("attachments") or () if isinstance(each, dict)))
     return tuple(_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone")
 
@@ -90,7 +90,7 @@ async def upload(api: WebApi, place: Place, name: str, text: str) -> str:
 
 
 def is_file_host(url: URL) -> bool:
-    """On Enterprise Grid a download is sent on to another of Slack's hosts. A workspace's other pages are not files."""
+    """Whether Slack keeps files there. Enterprise Grid sends a download on to another of Slack's hosts."""
     host = url.host or ""
     is_slacks = (url.scheme, url.port) == ("https", 443) and host.endswith(".slack.com")
     return is_slacks and (host.startswith(("files.", "files-")) or url.path.startswith("/files-"))

@@ -72,14 +72,14 @@ class Gateway:
         return self._open
 
     async def close(self) -> None:
-        """Requests over HTTP are still stored: Slack would not send a click again."""
+        """Closes the socket. Requests over HTTP are still stored, since Slack would not send a click again."""
         if self._watchdog:
             self._watchdog.cancel()
             await asyncio.wait([self._watchdog])
         await self._disconnect()
 
     async def _authorize(self) -> AuthorizeResult:
-        """Fixed, because Bolt's own acks and drops an event whenever its `auth.test` fails."""
+        """The bot's known identity. Bolt's own lookup acks and drops an event whenever its `auth.test` fails."""
         me = self._api.me
         return AuthorizeResult(
             enterprise_id=me.enterprise,
@@ -138,7 +138,7 @@ class Gateway:
             await socket.client.aiohttp_client_session.close()
 
     async def _watch(self) -> None:
-        """The SDK gets a moment to reconnect by itself. After that its client is replaced."""
+        """Replaces the SDK's client when that has not reconnected by itself within a moment."""
         missed, pause = 0, 0.0
         while True:
             await asyncio.sleep(CHECK_S)

@@ -98,7 +98,7 @@ class Interactions:
         return None if shown else _private(first)
 
     async def _show_markdown(self, command: Command, page: Card) -> bool:
-        """Slack may refuse Markdown in an ack, and would not tell us. If this call fails, the ack has plain text."""
+        """Posts the page with its Markdown, and says whether that worked. In an ack, Slack may drop it silently."""
         try:
             async with asyncio.timeout(_POST_S):
                 await self.api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))

@@ -23,7 +23,7 @@ async def replies(api: WebApi, channel: str, thread: str) -> list[Json]:
 
 
 async def our_posts(api: WebApi, place: Place, latest: str | None = None) -> list[Json]:
-    """Those in a thread, or in a channel those not long before `latest` or now, newest first."""
+    """Our posts in a thread, or in a channel those not long before `latest` or now, newest first."""
     found: list[Json] = []
     with suppress(ChatRefusedError):
         found = (await replies(api, place.channel, place.thread))[::-1] if place.thread else []

@@ -74,7 +74,7 @@ class WebApi:
         self.me = Identity(found["user_id"], found.get("bot_id", ""), found["team_id"], found.get("enterprise_id"), url)
 
     async def call(self, method: str, **arguments: Any) -> Json:
-        """For a method that does no harm when it is repeated."""
+        """Calls a method that does no harm when it is repeated, with a few retries."""
         for pause in PAUSES_S:
             try:
                 return await self.once(method, **arguments)
@@ -85,7 +85,7 @@ class WebApi:
         return await self.once(method, **arguments)
 
     async def once(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
-        """Sends it again only after a 429, which is sure to have had no effect."""
+        """Calls a method, and sends it again only after a 429, which is sure to have had no effect."""
         limit = f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
         for _ in range(_RATE_LIMITS_WAITED_OUT):
             while (wait := self._closed_until.get(limit, 0) - time.monotonic()) > 0:

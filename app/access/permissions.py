@@ -34,7 +34,7 @@ class Trust(StrEnum):
 
 
 def default_write_policy(level: ScopeLevel, *, has_approvers: bool) -> WritePolicy:
-    """Scopes that many channels share stay closed until someone opens them."""
+    """The policy where none is set. Scopes that many channels share stay closed until someone opens them."""
     personal = level in (ScopeLevel.CHANNEL, ScopeLevel.USER)
     return WritePolicy.APPROVERS if has_approvers and personal else WritePolicy.OFF
 

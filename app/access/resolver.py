@@ -71,7 +71,7 @@ class AccessResolver:
         return await self._access(actor, channel_id, shared)
 
     async def resolve_unasked(self, bot: str, channel_id: str, *, shared: bool) -> Access:
-        """For an alert or a digest. It reads what the channel reads, and runs nothing."""
+        """The access of an alert or a digest, which reads what the channel reads, and runs nothing."""
         return replace(await self._access(Actor(bot, "bot", Role.BOT), channel_id, shared), tools=())
 
     async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
@@ -108,7 +108,7 @@ class AccessResolver:
         )
 
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
-        """A form or the Home tab names a channel, but nothing vouches that its user is (still) in it."""
+        """The access to a channel that a form or a page names. Unless Slack `vouched`, it checks who is in it."""
         if not vouched:
             await self.permissions.admit(user)
             if not await self.is_in(user, channel_id, fresh=fresh):
@@ -153,7 +153,7 @@ class AccessResolver:
             raise UnverifiedError(f"I could not look up your channels in Slack ({error}). Please try again.") from error
 
     async def has_member(self, channel: Channel, user: str, *, fresh: bool) -> bool:
-        """As `is_in`, but many people share one lookup."""
+        """Whether the person is in the channel. Unlike with `is_in`, many people share one lookup."""
         try:
             return user in await self.directory.members(channel.id, fresh=fresh)
         except ChatRefusedError as error:

@@ -29,7 +29,7 @@ _TO_DO = re.compile(rf"^\W*{_DOING}|\b{_DOING}\W*$", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Runbook:
-    """With credentials masked."""
+    """A skill as its card needs it, with credentials masked."""
 
     name: str
     description: str
@@ -55,7 +55,7 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
 
 
 def first_steps(body: str, description: str, most: int) -> str:
-    """From whichever comes first: numbered steps, or a section that says what to do. Failing both, the start."""
+    """The first numbered steps or the section that says what to do, whichever is earlier; else the start."""
     parts = [part for part in parts_of(body) if " ".join(part.text.split()) != " ".join(description.split())]
     doing = [part for part in parts if _TO_DO.search(part.heading) or not _ABOUT.search(part.heading)] or parts
     start = next((at for at, part in enumerate(doing) if part.step is not None or _TO_DO.search(part.heading)), 0)

@@ -26,7 +26,7 @@ SkillName = Annotated[str, AfterValidator(_checked_name)]
 
 @dataclass_transform(frozen_default=True)
 class Action:
-    """Each subclass is a frozen dataclass, whose fields travel in their order, one word each."""
+    """What a button or a form carries. A subclass is a frozen dataclass, whose fields travel as one word each."""
 
     key: ClassVar[str]
 

@@ -28,7 +28,7 @@ class Aliases:
         return self.ids(channel)[-1]
 
     def scope(self, scope: Scope | str) -> Scope:
-        """Settings may give a channel's id in place of its scope."""
+        """The scope under its channel's first id. Settings may give a channel's id in place of its scope."""
         if isinstance(scope, str):
             return Scope.channel(self._team(), self.first(scope))
         if scope.level is ScopeLevel.CHANNEL and scope.id in self._first:

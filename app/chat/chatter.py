@@ -69,12 +69,12 @@ _STATUS = re.compile(r"(?:(?:ok|just|now),? )*(?:(?:i|we)(?:'ll|'ve| will)|will|
 
 
 def is_chatter(text: str, colleagues: Iterable[str] = (), *, after_question: bool) -> bool:
-    """`colleagues` are the names of the other people in the thread."""
+    """Whether a reply needs nothing from the bot. `colleagues` names the other people in the thread."""
     return _is_for_a_colleague(text) or _calls(text, colleagues) or is_pleasantry(text, after_question=after_question)
 
 
 def is_pleasantry(text: str, *, after_question: bool = False) -> bool:
-    """Thanks or an ack, perhaps with a report. After a question of the bot's, "ok" is an answer."""
+    """Whether it is thanks or an ack, perhaps with a report. After a question of the bot's, "ok" is an answer."""
     if len(text) > _LONGEST or "?" in text:
         return False
     clauses = [" ".join(re.findall(r"[\w']+", each)) for each in _CLAUSE_END.split(_plain(text))]
@@ -87,13 +87,13 @@ def is_pleasantry(text: str, *, after_question: bool = False) -> bool:
 
 
 def seeks_help(text: str) -> bool:
-    """It asks something, or tells of trouble."""
+    """Whether it asks something, or tells of trouble."""
     plain = _plain(text[:_LONGEST])
     return bool(_ASKS.search(plain) or _TROUBLE.search(plain))
 
 
 def is_status(text: str) -> bool:
-    """It says what someone has done, is doing or will do."""
+    """Whether it says what someone has done, is doing or will do."""
     return _STATUS.match(_plain(text[:_LONGEST])) is not None
 
 

@@ -87,7 +87,7 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Checkbox:
-    """Its value comes back empty unless it is ticked."""
+    """A box to tick. Its value comes back empty unless it is ticked."""
 
     id: str
     label: str
@@ -151,7 +151,7 @@ def width(text: str) -> int:
 
 
 def section_size(text: str) -> int:
-    """In characters, for the pieces of this text, so that each leaves room in its field."""
+    """How many characters a piece of this text may have, so that it leaves room in its field."""
     return 2000 if width(text) - len(text) < 500 else 1400
 
 

@@ -17,7 +17,7 @@ class Stop(Enum):
 
 
 def stop_in(text: str, *, addressed: bool) -> Stop | None:
-    """Unless it is `addressed` to the bot, a mention at its start makes it a word for someone else."""
+    """The stop that a message starts with, if any. One that starts by mentioning someone else is for them."""
     text = _MENTION.sub(" ", text, count=1) if addressed else text
     if found := _STOP.match(text):
         return Stop.ALONE if found.end() == len(text) else Stop.WITH_MORE

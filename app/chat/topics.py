@@ -50,7 +50,7 @@ _EMPTY_STEMS = stems_of(_EMPTY)
 
 
 def topic_words(text: str) -> list[str]:
-    """In order, without greetings, filler, mentions and addresses."""
+    """The words that say what a message is about, in order: no greetings, filler, mentions or addresses."""
     return [word for word in words(_NOISE.sub(" ", text[:_LOOKED_AT])) if not _EMPTY_STEMS.issuperset(stems(word))]
 
 

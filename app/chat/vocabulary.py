@@ -17,7 +17,7 @@ class ChatError(Exception):
 
 
 class ChatUnavailableError(ChatError):
-    """It may work later. Stored work lets this through to the worker, which makes it wait. It is never a no."""
+    """Trouble that may pass, and so never a no. Stored work lets it through to the worker, which waits."""
 
 
 class ChatRefusedError(ChatError):
@@ -162,12 +162,12 @@ class Directory(Protocol):
     async def channel(self, channel: str) -> Channel: ...
 
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
-        """Without those that are archived."""
+        """The channels that this person is in, without those that are archived."""
 
     async def members(self, channel: str, *, fresh: bool = False) -> frozenset[str]: ...
 
     async def id_of(self, handle: str) -> str | None:
-        """Of the group, or else the person, that an @handle names."""
+        """The id of the group, or else of the person, that an @handle names."""
 
     async def dm_with(self, user: str) -> str: ...
 
@@ -185,7 +185,7 @@ class Chat(Protocol):
         """The card as one or more messages."""
 
     async def post(self, place: Place, page: Card, key: str, *, maybe_sent: bool, for_review: bool) -> list[str]:
-        """Gives the message's `ts`. If `maybe_sent` and messages already have this key, gives theirs instead."""
+        """Posts the page and gives its `ts`. If `maybe_sent` and messages already have this key, gives theirs."""
 
     async def posted(self, place: Place, key: str) -> list[str]:
         """The `ts` of each of our messages that has this key, oldest first."""
@@ -198,7 +198,7 @@ class Chat(Protocol):
         """Shows the card to one person only: there if that can be done, otherwise by DM."""
 
     async def upload(self, place: Place, name: str, text: str) -> str:
-        """Gives the file's id."""
+        """Posts the text as a file, and gives the file's id."""
 
     async def uploaded(self, place: Place, ending: str, *, near: str | None = None) -> list[str]:
         """The ids of our files there whose names end so. In a channel, it looks back from the message `near`."""

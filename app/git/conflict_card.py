@@ -32,7 +32,7 @@ class ConflictHandler(ProposalHandler):
         return await self.permissions.is_approver(actor, self.permissions.rules(Scope.parse(conflict.scope)).approvers)
 
     async def check_decider(self, conflict: Proposal, actor: Actor) -> None:
-        """Even where Slack may change nothing else: a restore by the operator can conflict too."""
+        """Lets an approver decide even where Slack may change nothing: an operator's restore can conflict too."""
         rules = self.permissions.rules(Scope.parse(conflict.scope))
         if rules.policy is WritePolicy.OFF:
             await self.audience.check_approver(actor, rules.approvers)
@@ -43,7 +43,7 @@ class ConflictHandler(ProposalHandler):
         return await self.end(conflict, Status.REJECTED, click.user)
 
     async def announce(self, job: Job, conflict: Proposal) -> None:
-        """It has no author to tell."""
+        """Redraws its cards and posts any receipt. It has no author to tell."""
         shown = await self.refresh(conflict)
         if conflict.revision and not conflict.erased and _is_a_channels(conflict):
             await self._post_receipts(job, conflict, conflict.revision, shown)

@@ -42,7 +42,7 @@ class Digests:
     _queued: dict[str, str] = field(default_factory=dict)
 
     async def queue_due(self) -> None:
-        """Every replica does this, and the inbox takes a key once."""
+        """Stores the digests that are due. Every replica does this, and the inbox takes a key once."""
         for channel, settings in self.settings.channels.items():
             if settings.digest and time.time() - (due := settings.digest.last(time.time())).timestamp() < LATE_S:
                 key = f"digest:{self.aliases.first(channel)}:{due.date()}"

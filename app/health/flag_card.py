@@ -13,7 +13,7 @@ _FLAGS_SHOWN = 10
 
 
 def flag_card(raised: Sequence[Flag], edited_in: str | None, ending: Callable[[Flag], tuple[Span, ...]]) -> Card:
-    """`raised` has the latest first. Withdrawn ones are left out, unless no other is left."""
+    """The card for these flags, the latest first. Withdrawn ones are left out, unless no other is left."""
     kept = [each for each in raised if not each.erased] or list(raised[:1])
     latest, parts, room = kept[0], list[Part](), INLINE_DIFF_CHARS
     for count, flag in enumerate(kept):

@@ -110,7 +110,7 @@ class FlagHandler(Handler[Flag]):
                 await self.outbox.post(job, f"news/{each.author}", place, news)
 
     async def find_unrecorded(self, job: Job, flag: Flag) -> None:
-        """Its work is never cut off."""
+        """Does nothing, since its work is never cut off."""
 
     async def _tell(self, job: Job, flag: Flag, users: list[str]) -> bool:
         card, told = await self.card(flag), False
@@ -132,7 +132,7 @@ class FlagHandler(Handler[Flag]):
         return self.permissions.rules(scope).approvers if scope else self.permissions.approvers(flag.channel)
 
     async def _owners(self, flag: Flag) -> list[str]:
-        """`owner` is only text, so it chooses among those who may read the skill."""
+        """The people that the skill's `owner` names and who may read the skill. Anyone can write that text."""
         scope = _scope(flag)
         view = await self.library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
         owner, named = "", set[str]()
@@ -158,7 +158,7 @@ class FlagHandler(Handler[Flag]):
         return actor.role is not Role.BOT and await self.resolver.is_in(actor.id, scope.id, fresh=True)
 
     async def _may_know(self, user: str, flag: Flag, *, fresh: bool = False) -> bool:
-        """What a private channel's skills are called is for those in it."""
+        """Whether they may know the skill's name. A private channel's are for those in it."""
         scope = _scope(flag)
         if not (scope and scope.level is ScopeLevel.CHANNEL and scope.id):
             return True
@@ -208,7 +208,7 @@ def _store(connection: Connection, job: Job, flag: Flag) -> Flag:
 
 
 def _dismiss(connection: Connection, flag: Flag, user: str) -> int:
-    """With all the others that wait on its skill."""
+    """Dismisses it and all the others that wait on its skill, and gives their count."""
     now = approvals.get(connection, flag.id)
     is_waiting = isinstance(now, Flag) and now.status == Status.PENDING
     return flags.end(connection, flag.scope, flag.name, Status.DISMISSED, user) if is_waiting else 0

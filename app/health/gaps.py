@@ -57,19 +57,19 @@ class Gap:
 
     @property
     def lines(self) -> list[str]:
-        """For a skill's `finds`."""
+        """The lines that would make a skill's `finds` answer it."""
         if self.is_alert:
             return [_pattern(self.wordings[0])] if self.wordings[1:] else self.wordings
         return [" ".join(re.sub(r"@[A-Z0-9]{6,}|\*", " ", each).split()) for each in self.wordings]
 
     @property
     def ids(self) -> list[str]:
-        """Any of them finds it again, as it grows."""
+        """The ids of its misses. Any of them finds the gap again, as it grows."""
         return [hashlib.sha256(each.text.encode()).hexdigest()[:12] for each in self.misses]
 
 
 def as_miss(text: str, at: float) -> Miss | None:
-    """A pasted alert counts with the alert itself."""
+    """The question as a miss, if a runbook could answer it. A pasted alert counts with the alert itself."""
     give_way()
     if alert := pasted_alert(text):
         return Miss(alert, 1, at, is_alert=True)
@@ -79,7 +79,7 @@ def as_miss(text: str, at: float) -> Miss | None:
 def open_gaps(
     misses: Sequence[Miss], view: SkillView, profiles: Mapping[str, Profile], vectors: VectorStore | None
 ) -> list[Gap]:
-    """Blocks. The commonest first."""
+    """The gaps that no skill has closed since, the commonest first. It blocks."""
     if not misses:
         return []
     gaps = grouped(misses, vectors.meaning([], remembering=True) if vectors and view.skills else None)
@@ -87,7 +87,7 @@ def open_gaps(
 
 
 def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
-    """Every alert reads like every other, so alerts go by name alone."""
+    """The misses that mean the same, as gaps. Every alert reads like every other, so those go by name alone."""
     texts = list(dict.fromkeys(each.text for each in misses if not each.is_alert))
     likeness = meaning.among(texts) if meaning and texts[1:] else None
     topics: list[frozenset[str]] = []
@@ -119,7 +119,7 @@ def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
 def _still_open(
     gaps: Sequence[Gap], view: SkillView, profiles: Mapping[str, Profile], vectors: VectorStore | None
 ) -> list[Gap]:
-    """A gap is closed once lookup would give a skill that has changed since. One that was there had its chance."""
+    """The gaps for which lookup gives no skill that has changed since. One that was there had its chance."""
     oldest = min(gap.misses[-1].at for gap in gaps)
     newer = {name: profile for name, profile in profiles.items() if view.skills[name].modified > oldest}
     likely = _likely([text for gap in gaps for text in gap.wordings], view, newer)
@@ -164,7 +164,7 @@ def _likely(texts: Sequence[str], view: SkillView, profiles: Mapping[str, Profil
 
 
 def _alike(first: frozenset[str], second: frozenset[str], likeness: float | None) -> float:
-    """From 1, they are one gap."""
+    """How alike two questions are. From 1, they are one gap."""
     shared = first & second
     if not shared and (likeness or 0) < ALIKE_BY_MEANING:
         return 0

@@ -40,7 +40,7 @@ class ShowHealth(InChannel, key="health"):
 
 
 def worth_doing(findings: Sequence[Finding]) -> list[Finding]:
-    """A runbook for a rare disaster is unread, and rightly so. No kind's third comes before another's first."""
+    """The findings to act on, two of each kind in turn. A runbook for a rare disaster is rightly unread."""
     by_kind: dict[FindingKind, list[Finding]] = {}
     for each in findings:
         if each.kind is not FindingKind.UNREAD:
@@ -85,7 +85,7 @@ class HealthPages:
         return Card("Health", (*parts, *footer))
 
     async def row(self, finding: Finding, channel: str, *, with_reason: bool = False) -> tuple[Line, Buttons]:
-        """A flag's reason is only for those who decide it."""
+        """A finding's line and its buttons. A flag's reason is only for those who decide it."""
         label = Bold(_LABELS[finding.kind])
         if gap := finding.gap:
             missing, times = (channel, gap.ids[-1]), _times(finding.count)

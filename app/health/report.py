@@ -72,7 +72,7 @@ class Health:
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("health"))
 
     async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
-        """Of the scope's skills in view, and of what was asked in the channel, or with none in any."""
+        """The findings on the scope's skills in view, and on what was asked in the channel (with None, in any)."""
         pages = await self.library.pages(await self.library.fresh(scope))
         return await self._thread.run(self._findings, view, scope, channel, pages)
 

@@ -36,7 +36,7 @@ def root_of(stem: str) -> str:
 
 
 def differ(first: Wording, second: Wording, meaning: Meaning | None) -> bool:
-    """One has a word where the other has that word with another prefix, or has another word in the same place."""
+    """Whether one has the other's word with another prefix, or another word in the same place."""
     ours, theirs = _own_words(first, second), _own_words(second, first)
     if any(_differ_by_prefix(*pair) for pair in product(ours, theirs)):
         return True
@@ -56,7 +56,7 @@ def _own_words(wording: Wording, other: Wording) -> list[str]:
 
 
 def _differ_by_prefix(one: str, other: str) -> bool:
-    """As "unlock" and "lock" do, or "enabled" and "disabling"."""
+    """Whether two words differ as "unlock" and "lock" do, or "enabled" and "disabling"."""
     shorter, longer = sorted((stems(one)[0], stems(other)[0]), key=len)
     ending = longer[-max(3, (len(longer) + 1) // 2) :]
     return one.endswith(other) or other.endswith(one) or shorter.endswith(ending)

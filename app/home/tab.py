@@ -48,14 +48,14 @@ class _Tab:
 
 
 class _State(NamedTuple):
-    """Differs once anything that a tab shows has changed."""
+    """A value that differs once anything that a tab shows has changed."""
 
     proposals: list[str]
     marks: Marks
 
 
 class _Check(NamedTuple):
-    """Everyone in a channel is shown the same, so it is worked out once."""
+    """A channel's health. Everyone in the channel is shown the same, so it is worked out once."""
 
     mark: Hashable
     to_do: asyncio.Task[list[Finding]]
@@ -78,12 +78,12 @@ class Home:
     _tabs: TTLCache[str, _Tab] = field(default_factory=lambda: TTLCache(WATCHED, WATCHED_S))
 
     async def show(self, user: str, page: int | None = 1) -> None:
-        """With no page, the one that they were on."""
+        """Draws this person's tab. With no page, it is the one that they were on."""
         tab = self._tabs[user] = _Tab(page or self._tabs.get(user, _Tab(1)).page)
         await self._draw(user, tab, await self.database.run(self._state), time.monotonic() + HEALTH_S)
 
     async def refresh(self) -> None:
-        """Slack does not say when a tab is left, so those that were opened last are kept up to date."""
+        """Redraws the tabs that were opened last, since Slack does not say when one is left."""
         if not self._tabs:
             return
         state, deadline = await self._thread.run(self._state), time.monotonic() + HEALTH_S
@@ -109,7 +109,7 @@ class Home:
         tab.card, tab.state = card, state if is_whole else None
 
     async def _card(self, user: str, page: int, marks: Marks, deadline: float) -> tuple[Card, bool]:
-        """Also says whether every channel's health was known in time."""
+        """The tab, and whether every channel's health was known in time."""
         try:
             actor = await self.permissions.admit(user)
             waiting = await self.proposals.rows(await self.proposals.waiting_for(actor), page, HomePage)
@@ -147,7 +147,7 @@ class Home:
         return allowed[:1] or [await self.directory.dm_with(user)]  # the skills are the same in each
 
     async def _to_do(self, accesses: list[Access], marks: Marks, deadline: float) -> dict[str, list[Finding]]:
-        """By channel, as far as it is known by the deadline."""
+        """What is worth doing in each channel, as far as that is known by the deadline."""
         # The checks go on after the deadline, and a later draw finds them done.
         checks = {(access.own, access.channel.id): self._check(access, marks) for access in accesses}
         if running := [each for each in checks.values() if each and not each.done()]:
@@ -158,7 +158,7 @@ class Home:
         return {channel: each.result() for (_, channel), each in done.items()}
 
     def _check(self, access: Access, marks: Marks) -> asyncio.Task[list[Finding]] | None:
-        """None while one from before the channel's latest change is still running."""
+        """The check of a channel, or None while one from before its latest change is still running."""
         key = access.own, access.channel.id
         mark = marks.of(access.channel.id, (scope.key for scope in access.reads)), self.library.vectors is None
         check = self._checks.get(key)

@@ -70,7 +70,7 @@ def read_note(read: Mapping[str, tuple[int | None, float | None] | None]) -> Par
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:
-    """A file that was put on disk by hand may hold a credential. A change to it must not publish that."""
+    """The diff with credentials hidden, since a file that was put on disk by hand may hold one."""
 
     def hidden(raw: bytes | None) -> bytes | None:
         if raw is None:

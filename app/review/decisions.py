@@ -38,11 +38,11 @@ class Approve(OnApproval, key="approve"): ...
 
 
 class Reject(OnApproval, key="reject"):
-    """It opens the form that asks why, if its kind of approval takes a reason."""
+    """A button that opens the form that asks why, if its kind of approval takes a reason."""
 
 
 class Dismiss(OnApproval, key="dismiss"):
-    """It rejects at once."""
+    """A button that rejects at once."""
 
 
 class Withdraw(OnApproval, key="withdraw"): ...

@@ -43,7 +43,7 @@ class Handler(ABC, Generic[A]):
 
     @abstractmethod
     async def announce(self, job: Job, approval: A) -> None:
-        """It no longer waits: its cards say so, and whatever follows from that is done."""
+        """Redraws the cards of one that no longer waits, and does whatever follows from its end."""
 
     @abstractmethod
     async def find_unrecorded(self, job: Job, approval: A) -> None:
@@ -94,7 +94,7 @@ class Handler(ABC, Generic[A]):
         return shown
 
     async def catch_up(self, approval: A) -> None:
-        """It may have been settled or erased before its card was on record."""
+        """Redraws its cards if it was settled or erased before they were on record."""
         now = await self.database.read(approvals.get, approval.id)
         if isinstance(now, type(approval)) and now.status != Status.PENDING:
             await self.refresh(now)

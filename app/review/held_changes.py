@@ -59,7 +59,7 @@ class ChangeHandler(Handler[C]):
     async def propose(
         self, job: Job, access: Access, place: Place, held: HeldChange, *, work: str
     ) -> list[Line] | Refused:
-        """Gives what the author must be told."""
+        """Stores the change and posts its cards. Gives what its author must be told."""
         new = await self._new(access, Place(job.claim.channel, place.thread), held, job.key, work)
         change = await self.database.run(self._store, new, job.claim)
         if isinstance(change, Refused):
@@ -101,7 +101,7 @@ class ChangeHandler(Handler[C]):
         return cast(C, new)
 
     def _store(self, change: C, by: Claim | NewProposal) -> C | Refused:
-        """`by` is the work that posts its card. Gives an earlier one, if its author waits for the same change."""
+        """Stores it for the work `by`, which posts its card. Gives an earlier one if the same change waits."""
         with self.ledger.locked(change.scope) as connection:
             if known := approvals.by_key(connection, type(change), change.key):
                 return known
@@ -123,7 +123,7 @@ class ChangeHandler(Handler[C]):
         return change
 
     async def _show(self, job: Job, change: C, places: list[Place]) -> list[Post]:
-        """Gives the cards that Slack took. With none, it can still be decided from `pending` and the Home tab."""
+        """Posts its cards, and gives those that Slack took. With none, `pending` and Home still show it."""
         shown, lines = [], await self.diff(change)
         card, file = self._draw(change, lines), change.name + self._file_suffix(change)
         for place in places:
@@ -157,7 +157,7 @@ def _label(change: ProposedChange, place: Place) -> str:
 
 
 def head_of(proposed: ProposedChange, *lead: Span) -> list[Part]:
-    """Who, what, why, and what should give an approver pause."""
+    """The top of a card: who, what, why, and what should give an approver pause."""
     parts: list[Part] = [line(*lead, f" to {TO_DO[proposed.action]} ", Mono(proposed.name))]
     if proposed.reason:
         parts.append(line(Bold("Why: "), proposed.reason))

@@ -103,7 +103,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
         return ChannelLink(channel.id) if channel.kind == "channel" else "a direct message"
 
     async def may_see(self, proposal: Proposal, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
-        """A card in a channel is for those in it. One that went out by DM is for its author and the approvers."""
+        """Whether they are in its card's channel or, for one that went out by DM, its author or an approver."""
         scope, home = Scope.parse(proposal.scope), _home(proposal)
         if (channel := await self.audience.allowed(home)) is None:
             return False
@@ -147,7 +147,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
         await self.outbox.post(job, "receipt", origin(proposal, shown), card)
 
     async def _receipt(self, revision: Revision, channel: str, *, undo: bool) -> Card:
-        """The card's other warnings were for its approver."""
+        """The receipt, with the alerts that it took. The card's other warnings were for its approver."""
         taken = await alerts_taken_in(channel, [revision], self.resolver, self.policy)
         warnings = cards.warning_lines(tuple(warning for _, warning in taken))
         return Card(cards.headline(revision), (cards.receipt(revision, channel, undo=undo), *warnings))

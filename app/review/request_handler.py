@@ -81,7 +81,7 @@ class RequestHandler:
         await self.outbox.post_ephemeral(request.place, request.user, card)
 
     async def _refuse(self, request: Request, reason: str) -> None:
-        """Its form is closed by now, so what was typed goes back with the reason."""
+        """Tells its author why not, and gives back what was typed, since the form is closed by now."""
         typed: tuple[str | None, ...] = ()
         match request.change:
             case Write(description=first, content=second) | Patch(old_text=first, new_text=second):

@@ -27,7 +27,7 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class Revert:
-    """Goes back to a revision, or with `undo` to the one before it."""
+    """A return to a revision, or with `undo` to the one before it."""
 
     revision: int
     undo: bool
@@ -67,7 +67,7 @@ class Restore(OnRevision, key="restore"): ...
 
 
 class Confirm(InChannel, key="confirm"):
-    """Still correct."""
+    """The button Still correct."""
 
     name: SkillName
 

@@ -26,7 +26,7 @@ _NOTHING = "Nothing was changed."
 
 @dataclass(repr=False)
 class Results:
-    """Each page waits for the click's work, and reads what that did."""
+    """The pages that wait for a click's work, and say what it did."""
 
     database: Database
     permissions: Permissions

@@ -75,7 +75,7 @@ class Reviews:
             await self.of(approval).announce(job, approval)
 
     async def find_unrecorded(self, job: Job) -> None:
-        """For work that was interrupted, and is now cut off: its cards must still follow what they stand for."""
+        """Finds and redraws the cards of work that was interrupted, and is now cut off."""
         for approval in await self.database.read(approvals.made_by, job.key) if job.resumed else ():
             await self.of(approval).find_unrecorded(job, approval)
             await self.of(approval).catch_up(approval)
@@ -112,7 +112,7 @@ class Reviews:
         return await handler.reject(approval, click)
 
     async def _too_late(self, job: Job, approval: Approval, click: Decision | Withdrawal) -> Refused | None:
-        """Unless it was this very click that decided, or it brings the reason that its own rejection lacks."""
+        """The refusal of a late click, or None if it was what decided, or brings its own rejection's reason."""
         if approval.decider != click.user:
             return LATE
         lacks_reason = approval.status == Status.REJECTED and not (approval.note or approval.erased)

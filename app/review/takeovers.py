@@ -11,7 +11,7 @@ from state.records.revisions import Revision
 async def alerts_taken_in(
     channel: str, made: Sequence[Revision], resolver: AccessResolver, policy: ChangePolicy
 ) -> list[tuple[str, str]]:
-    """Each skill's name and warning. They name only the skills and alerts that this channel has."""
+    """The name and the warning of each skill that took an alert. They name only what this channel has."""
     try:
         access = await resolver.resolve_unasked(made[0].author, channel, shared=False)
     except DeniedError:

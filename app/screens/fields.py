@@ -56,7 +56,7 @@ def metadata_in(values: Mapping[str, str]) -> dict[str, str]:
 
 
 def section_fields(body: str, sections: Sequence[Section], first: int = 1) -> list[Field]:
-    """Each field's id says which part of the text it holds."""
+    """A field for each section. Its id says which part of the text it holds."""
     fields = []
     for number, each in enumerate(sections, first):
         if (text := body[each.start : each.stop].strip("\r\n")).strip():

@@ -41,7 +41,7 @@ class ChangeForms:
     async def open(
         self, access: Access, name: str | None, title: str, parts: tuple[Part, ...], action: InChannel
     ) -> Form:
-        """No form opens for a change that would be refused whatever was typed."""
+        """The form with these parts. Raises `DeniedError` for a change that would be refused whatever was typed."""
         access.check_joined()
         permit = await self.policy.permit(access, name, Trust.TRUSTED)
         if isinstance(permit, Refused):

@@ -106,7 +106,7 @@ class SkillPages:
         return Card(name, tuple(parts))
 
     async def _flags(self, access: Access, name: str, opened: LoadedSkill) -> list[Part]:
-        """Their reasons are for those who decide them."""
+        """The skill's flags with their reasons, for someone who decides them."""
         is_flagged = any(each.doubt is Doubt.FLAGGED for each in opened.cautions)
         if not (is_flagged and await self.policy.decides(access, opened.scope or access.own)):
             return []

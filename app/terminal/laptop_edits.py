@@ -45,7 +45,7 @@ class LaptopEdits:
     library: Library
 
     async def as_change(self, grant: Grant, file: LaptopFile) -> tuple[Write, list[str]]:
-        """Also gives the header's keys that were edited, and are left out. Raises `UnusableError`."""
+        """The file as an edit, and the edited keys of its header, which are left out. Raises `UnusableError`."""
         if file.pulled is None:
             if file.name in grant.view.skills:
                 raise UnusableError(
@@ -119,7 +119,7 @@ def _untrimmed(base: bytes, mine: bytes) -> bytes:
 
 
 def _prose_trimmed(text: bytes) -> list[str]:
-    """Its lines. One that ends in a backslash is code, with or without a fence."""
+    """The text's lines, with those of prose trimmed. One that ends in a backslash is code, fenced or not."""
     spans = (block.map for block in blocks(text.decode()) if block.type in ("fence", "code_block"))
     code = {at for span in spans if span for at in range(*span)}
     lines = enumerate(line.decode() for line in text.splitlines())

@@ -57,7 +57,7 @@ class TerminalProposals:
         return await self.standing(access, proposal.id) or ProposalStatus(proposal.id, proposal.status)
 
     async def standing(self, access: Access, proposal_id: str) -> ProposalStatus | None:
-        """None unless it is this person's, and for this scope."""
+        """Where a proposal stands, or None unless it is this person's and for this scope."""
         scope, author = access.own.key, access.actor.id
         found = await self.database.read(approvals.get, proposal_id)
         if not (isinstance(found, Proposal) and (found.scope, found.author) == (scope, author)):

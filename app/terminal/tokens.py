@@ -146,7 +146,7 @@ class Tokens:
         return Grant(access, token.proposes, view, supporting, pages, self.library.stored)
 
     async def count_read(self, grant: Grant, name: str) -> list[str]:
-        """Gives the cautions for its reader."""
+        """Counts a read of the skill, and gives the cautions for its reader."""
         if name not in grant.view.skills:
             return []
         await self.database.write(usage.record_reads, f"mcp:{secrets.token_hex(12)}", {name: grant.scope}, {})

@@ -53,7 +53,7 @@ class Attachments:
 
 
 def note_all_unread(progress: Progress, question: Question) -> None:
-    """For a turn whose files no model has seen, though they may have been fetched for one."""
+    """Notes that no model has seen the turn's files, though they may have been fetched for one."""
     progress.notes = {
         key: note for key, note in progress.notes.items() if not key.startswith((OWN_FILES, THREAD_FILES))
     }

@@ -49,7 +49,7 @@ class Delivery:
     secrets: Sequence[str]
 
     async def post(self, job: Job, progress: Progress, answer: Answer, turn: Turn | None) -> JobResult:
-        """With no `turn` it was stopped or denied, so its changes and its held call are dropped."""
+        """Posts the answer. With no `turn` it was stopped or denied, so its held changes and call are dropped."""
         place = Place(progress.message.channel, progress.message.thread)
         if not turn:
             await self.reviews.find_unrecorded(job)
@@ -83,7 +83,7 @@ class Delivery:
         return JobResult(answer.outcome, thread, _usage(progress, answer, turn, saved=bool(saved)))
 
     async def post_receipts(self, job: Job) -> None:
-        """The message is gone, but a change that it made still gets its receipt."""
+        """Posts the receipts of a turn that has no answer, such as one whose message is gone."""
         await self.reviews.find_unrecorded(job)
         if saved := await self.database.read(revisions.of_work, job.key):
             card = Card(cards.headline(saved[0]), tuple(cards.receipt(each, job.claim.channel) for each in saved))

@@ -12,7 +12,7 @@ _ASKS = re.compile(
 
 
 def asks_for_help(text: str) -> bool:
-    """A bare mention does too."""
+    """Whether it asks what the bot can do, as a bare mention does."""
     return len(text) < 40 and _ASKS.fullmatch(text) is not None
 
 

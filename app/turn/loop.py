@@ -109,7 +109,7 @@ class Loop:
             await _checkpoint(turn)
 
     async def _ask(self, turn: Turn, sent: _Prompt) -> Reply | None:
-        """Gives none if it is too long for the model, however much of the thread is left out."""
+        """The model's next reply, or None if the request is too long, however much of the thread is left out."""
         may_call, refused = len(turn.progress.steps) < MAX_STEPS - 1, None
         while sent.budgets:
             entries, cut = prompt.transcript(turn, sent.question, sent.budgets[0])
@@ -150,7 +150,7 @@ class Loop:
 
 
 async def _checkpoint(turn: Turn) -> None:
-    """A read is instant and changes nothing, so it shares a checkpoint with the step before it."""
+    """Saves the turn, unless a read comes next: that is instant and changes nothing."""
     if (call := turn.progress.next_call) is None or call.name not in remarks.READS:
         await turn.save(flush=remarks.acts(turn.progress.steps[-1]))
 

@@ -85,7 +85,7 @@ class Messages:
         return result
 
     async def observe(self, message: Message) -> None:
-        """A reply that is not for the bot is not stored, but can make one of its threads untrusted."""
+        """Marks one of the bot's threads as untrusted if this reply, which is not for the bot, makes it so."""
         channel = self.aliases.first(message.channel)
         thread = await self.database.read(threads.state_of, channel, message.thread)
         if thread.joined and not thread.untrusted:
@@ -125,7 +125,7 @@ class Messages:
 
 
 async def _before_ack(lookup: Awaitable[bool]) -> bool | None:
-    """Gives none if Slack cannot say in time. Nothing is stored yet that could wait for it."""
+    """The lookup's answer, or None if Slack cannot say in time. Nothing is stored yet that could wait."""
     with suppress(ChatUnavailableError, TimeoutError):
         async with asyncio.timeout(_LOOKUP_S):
             return await lookup

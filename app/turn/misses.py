@@ -32,7 +32,7 @@ def unmarked(text: str) -> str:
 
 
 def without_mark(answer: Answer) -> Answer:
-    """The model is asked for a mark, which works in any language. Not every model gives it, so its words count too."""
+    """The answer without the model's mark for "no skill fits". Not every model gives it, so its words count too."""
     text = unmarked(answer.text)
     if text != answer.text:
         return replace(answer, text=text or "No skill here covers that.", no_use=True)
@@ -41,7 +41,7 @@ def without_mark(answer: Answer) -> Answer:
 
 
 async def missed(turn: Turn, question: Question, asked: str, answer: Answer) -> str | None:
-    """`asked` is the message as it was written."""
+    """The question that no skill answered, or None. `asked` is the message as it was written."""
     follows_up = question.thread_skill is not None and answer.outcome == "answered"
     if (turn.progress.read or follows_up) and not answer.no_use:
         return None

@@ -51,7 +51,7 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optiona
 
 
 def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
-    """With each file's text, and what code reported, as messages that are not the model's own."""
+    """The thread, with each file's text and what code reported as messages that are not the model's own."""
     messages, unshown = [], dict(files)
     for each in history:
         messages += [HistoryMessage(each.speaker, each.text)] if each.text else []

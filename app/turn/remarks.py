@@ -39,14 +39,14 @@ def before(steps: Sequence[Step], ending: str) -> str:
 
 
 def _is_aside(step: Step, later: Sequence[str]) -> bool:
-    """Such as "Let me look": one short line before a read, with a fuller answer to follow."""
+    """Whether its text is like "Let me look": one short line before a read, with a fuller answer to follow."""
     text = step.reply.text.strip()
     is_short = len(text) <= min(ASIDE_CHARS, 2 * sum(map(len, later)))
     return is_short and not acts(step) and "\n" not in text and "`" not in text
 
 
 def _after_repeats(text: str, earlier: Sequence[str]) -> str:
-    """Without the paragraphs at its start that were said before. A block of code stays whole."""
+    """The text without the paragraphs at its start that were said before. A block of code stays whole."""
     said = {paragraph.strip() for each in earlier for paragraph in each.split("\n\n")}
     paragraphs = text.split("\n\n")
     repeated = list(takewhile(lambda each: each.strip() in said, paragraphs))

@@ -23,7 +23,7 @@ def nothing_stopped(message: Message, waiting: Sequence[HeldCall], chat: Chat) -
 
 
 def still_waits(message: Message, waiting: Sequence[HeldCall]) -> str | None:
-    """For a reply whose author may think that it has called something off."""
+    """The reminder, if one is due, for a reply whose author may think that it has called something off."""
     here = [call for call in waiting if call.thread == message.thread]
     if own := dict.fromkeys(call.tool for call in here if call.author == message.author):
         return _STILL_WAITS.format(" and of ".join(own))

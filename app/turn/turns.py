@@ -95,7 +95,7 @@ class Turns:
             return await self._stopped(job, progress, str(stop))
 
     def _is_for_us(self, job: Job, message: Message) -> bool:
-        """A reply is not, if the mention that it followed was turned away."""
+        """Whether to answer it. A reply is left alone if the mention that it followed was turned away."""
         follows = self.permissions.follows_threads(message.channel) and (job.thread.joined or message.answers_us)
         return message.addressed or message.thread == message.ts or follows
 
@@ -107,7 +107,7 @@ class Turns:
         return access if trigger.runs_tools else replace(access, tools=())
 
     async def _as_chosen(self, job: Job, trigger: Trigger, access: Access) -> Access:
-        """Once someone has chosen between two channels' skills of one name, the thread stays with that channel."""
+        """The access, preferring the channel that this thread has chosen between two skills of one name."""
         scopes, lane = {scope.key: scope for scope in access.reads}, (job.claim.channel, trigger.thread)
         chosen = None
         if isinstance(trigger, ChosenSkill) and trigger.scope and trigger.scope in scopes:
@@ -139,7 +139,7 @@ class Turns:
         return None
 
     async def _earlier_calls(self, job: Job) -> list[HeldCall]:
-        """Those that wait in the channel, but for one that this work has just asked for."""
+        """The calls that wait in the channel, but for one that this work has just asked for."""
         waiting = await self.database.read(approvals.calls_in, job.claim.channel)
         return [call for call in waiting if call.work != job.key]
 

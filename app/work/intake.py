@@ -48,7 +48,7 @@ class Intake:
     def store(
         self, connection: Connection, key: str, lane: Place, work: str, asker: str | None = None
     ) -> Ticket | None:
-        """Gives no ticket if the key is known."""
+        """Stores encoded work, and gives its ticket, or None if its key is known."""
         ticket = inbox.store(connection, key, self.aliases.first(lane.channel), lane.thread or "", work, asker)
         if ticket:
             self.queue.add(connection, ticket)

@@ -23,7 +23,7 @@ GAVE_UP = "I failed five times on this, and have given up. Please try again."
 
 @dataclass(frozen=True, slots=True)
 class JobResult:
-    """Stored in the same transaction that finishes the work."""
+    """How a piece of work ended. It is stored in the transaction that finishes the work."""
 
     outcome: str = DONE
     thread: ThreadState | None = None
@@ -45,7 +45,7 @@ async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 async def finished(database: Database, key: str, within_s: float) -> bool:
-    """Waits for work that any replica may hold."""
+    """Whether work that any replica may hold is finished within that time."""
     deadline = time.monotonic() + within_s
     while await database.read(inbox.is_owed, key):
         if time.monotonic() > deadline:
@@ -72,12 +72,12 @@ class Job:
         await retrying(lambda: write(inbox.save, self.claim, checkpoint))
 
     async def record_quotes(self, timestamps: list[str]) -> None:
-        """From here on, deleting one of these messages erases what this work has made of them."""
+        """Notes the messages that this work quotes, so that deleting one erases what was made of it."""
         keys = [message_key(self.claim.channel, ts) for ts in timestamps]
         await self._database.write(erasure.note_quotes, self.key, keys)
 
     async def unless_stopped(self, step: Coroutine[None, None, T], *, by_hand: bool = False) -> T:
-        """With `by_hand`, only "stop" cuts the step off, and not the erasure of a text."""
+        """Runs the step, and cuts it off if the work is stopped. With `by_hand`, an erasure does not cut it off."""
         task = asyncio.create_task(step)
         try:
             if not self.stopped.done():

@@ -37,7 +37,7 @@ class Outbox:
         subject: str | None = None,
         given: GivenSkills = NO_SKILLS,
     ) -> Post:
-        """Gives the last of the card's messages. `subject` is the proposal or call that it is the card of."""
+        """Posts the card, and gives the last of its messages. `subject` is the approval that it is the card of."""
         place = self._now(place)
         *leading, last = self._chat.pages(card)
         for number, page in enumerate(leading, 1):
@@ -61,7 +61,7 @@ class Outbox:
                 await self._page(job, f"{key}/diff/{number}", place, page, subject + _PAGES)
 
     async def find_unrecorded(self, job: Job, label: str, place: Place, subject: str, ending: str | None) -> None:
-        """Slack can take a card or its file and then fail. Work that will not post again still has to know of them."""
+        """Records a card or a file that Slack took before it failed, for work that will not post again."""
         place, key = self._now(place), f"{job.key}/{label}"
         for ts in (await self._chat.posted(place, key))[:1]:
             await self._database.write(posts.record, key, Post(place.channel, place.thread, ts), subject)
@@ -133,7 +133,7 @@ class Outbox:
         await retrying(partial(self._database.write, posts.recheck, key, self._recheck_s))
 
     async def _retract(self, channel: str, ts: str) -> None:
-        """Waits for Slack here: the work may be another replica's by now, so this step is not repeated."""
+        """Deletes a duplicate post. It waits for Slack itself, since the work may be another replica's by now."""
         for pause in _RETRACT_PAUSES_S:
             await asyncio.sleep(pause)
             with suppress(ChatUnavailableError):

@@ -46,7 +46,7 @@ class Worker:
     _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def work(self, item: int, rank: int) -> None:
-        """Returns only when the work is finished, here or elsewhere: its thread's next turn waits for that."""
+        """Sees the work through, and returns once it is finished here or elsewhere: its lane waits for that."""
         owner, fresh, pause, began = uuid.uuid4().hex, True, 0.0, time.time()
         while True:
             async with AsyncExitStack() as held:
@@ -78,7 +78,7 @@ class Worker:
         return None
 
     async def watch_for_stops(self) -> None:
-        """A "stop" or a deletion may have reached another replica, so it is learnt of from the database."""
+        """Polls the database for a "stop" or a deletion, which may have reached another replica."""
         while True:
             await asyncio.sleep(STOP_POLL_S)
             jobs = list(self._running.values())

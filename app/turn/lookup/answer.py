@@ -80,7 +80,7 @@ class Lookup:
         return help_answer(self._command, len(view.skills), has_model=self._has_model)
 
     async def _skills(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
-        """What the model had read is shown, if it chose well."""
+        """The answer that gives skills: those named, the best match, or what the model had read if it chose well."""
         why, named, read = f"{cause.why} (lookup mode)", question.named, list(turn.progress.read)[-_READ_SHOWN:]
         found = Match()
         if not (named or (read and not cause.stuck)):
@@ -100,7 +100,7 @@ class Lookup:
         return Answer(f"{why}, and {self._nothing(turn, view, found)}", "lookup", gap=True)
 
     async def _match(self, view: SkillView, question: Question) -> Match:
-        """By the message and, until a skill has been given, by the thread."""
+        """The skill that fits, by the message and, until a skill has been given, by the thread."""
         own = Match() if asks_for_help(question.text) else await view.match(question.text)
         others = [each for each in question.history if each.speaker]
         if own.exact or own.is_alert or not others or question.thread_skill:

@@ -46,7 +46,7 @@ class FollowUp:
 def follow_up(
     asked: str, match: Match, name: str, about: str, body: str, last_post: str, meaning: Meaning | None
 ) -> FollowUp | None:
-    """None if the message plainly changes the subject. `match` is what it finds by itself."""
+    """The parts that fit, or None if the message changes the subject. `match` is what it finds by itself."""
     text, parts = " ".join(asked[:_LOOKED_AT].lower().split()), parts_of(body)
     if match.given != name and (match.exact or match.is_alert or _NEW_SUBJECT.search(text)):
         return None
@@ -64,7 +64,7 @@ def follow_up(
 
 
 def _steps(text: str, parts: Sequence[Part]) -> list[Part]:
-    """There can be one in each of several lists."""
+    """The steps that the text names by number. There can be one in each of several lists."""
     if not (found := _STEP.search(text)):
         return []
     said, steps = found[1] or found[2], [part for part in parts if part.step is not None]
@@ -77,7 +77,7 @@ def _steps(text: str, parts: Sequence[Part]) -> list[Part]:
 
 
 def _best(text: str, parts: Sequence[Part], meaning: Meaning | None) -> tuple[list[Part], float]:
-    """Also gives the greatest likeness of any part."""
+    """The part that fits best, if any does, and the greatest likeness of any part."""
     said = _terms(_GO_ON.sub(" ", text))
     shared = [said & _terms(f"{part.heading} {part.text}") for part in parts]
     holders = Counter(term for terms in shared for term in terms)
@@ -90,7 +90,7 @@ def _best(text: str, parts: Sequence[Part], meaning: Meaning | None) -> tuple[li
 
 
 def _is_elsewhere(text: str, known: set[str], likeness: float) -> bool:
-    """It is about something that the skill never speaks of."""
+    """Whether it is about something that the skill never speaks of."""
     if _REFERS_BACK.search(text) or _GO_ON.search(text):
         return False
     if (subject := _SUBJECT.match(text)) and (terms := _terms(subject[1])) and not terms & known:
@@ -112,6 +112,6 @@ def _after(last_post: str, parts: Sequence[Part]) -> list[Part]:
 
 
 def _terms(text: str) -> set[str]:
-    """With the unit of each amount, so that "at 95%" finds "over 90%"."""
+    """The stems of a text, with the unit of each amount, so that "at 95%" finds "over 90%"."""
     units = {f"0{unit}" for unit in _AMOUNT.findall(text.lower())}
     return {stem for word in words(text) for stem in stems(word)} | units

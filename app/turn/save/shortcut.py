@@ -26,7 +26,7 @@ class SaveShortcut:
     forms: DraftForms
 
     async def store(self, moment: str, save: SaveThread) -> Callable[[], Awaitable[Page | None]] | None:
-        """Gives what makes the page to show, or None if it was stored before."""
+        """Stores the shortcut, and gives what makes its page, or None if it was stored before."""
         key = f"save:{save.author}:{moment}"
         is_new = await self.intake.add(key, Place(save.channel, save.thread), save, save.author)
         return partial(self.forms.when_drafted, save.author, key) if is_new else None
@@ -38,7 +38,7 @@ class SaveShortcut:
         return JobResult()
 
     async def _can_post_in(self, channel: str) -> bool:
-        """Slack offers the shortcut in every conversation, with or without the bot."""
+        """Whether the bot is in the conversation. Slack offers the shortcut in every one."""
         try:
             return (await self.resolver.channel(channel)).joined
         except UnverifiedError:

@@ -94,7 +94,7 @@ class ThreadSaver:
         return await self._preview(turn, draft)
 
     async def keep_typed(self, turn: Turn, view: SkillView, question: Question) -> None:
-        """For the form that is offered when no model answers a request for a new skill."""
+        """Keeps what was typed, for the form that is offered when no model answers a request for a new skill."""
         typed = HistoryMessage(turn.access.actor.name, _COMMAND.sub("", question.text), written=float(turn.trigger.ts))
         said = _said([*question.history, typed])
         await turn.job.record_quotes([turn.trigger.ts, *(each.ts for each in said if each.ts)])
@@ -140,7 +140,7 @@ class ThreadSaver:
         return linking, unsaved
 
     async def _runbooks(self, view: SkillView, history: list[HistoryMessage]) -> list[str]:
-        """Those of the alert that starts the thread."""
+        """The runbooks of the alert that starts the thread."""
         carded = [name for each in history if each.is_card for name in each.read]
         first = history[0] if history else None
         is_alert = first and first.speaker and (carded or first.by_bot or pasted_alert(first.text))
@@ -150,7 +150,7 @@ class ThreadSaver:
     async def _with_target(
         self, turn: Turn, view: SkillView, draft: ThreadDraft, said: list[HistoryMessage], its_own: list[str]
     ) -> ThreadDraft:
-        """With the first skill that the thread belongs to and that can take it, and the others that come close."""
+        """The draft, with the first skill that the thread belongs to and that can take it, and those close by."""
         opening = _opening(said)
         found = await view.match(opening)
         # Stricter than lookup mode: a skill that only sounds alike must not get these notes.
@@ -180,7 +180,7 @@ class ThreadSaver:
         )
 
     def _with_model(self, turn: Turn, own: ThreadDraft, answer: Answer | NoAnswer, *, settled: bool) -> ThreadDraft:
-        """If the skill to save it to is `settled`, a new one by the model does not take its place."""
+        """The draft as the model left it. If its skill is `settled`, a new one by the model does not replace that."""
         drafted = [each for each in turn.progress.held_changes.values() if each.after and each.after != each.before]
         if drafted:
             notes = [f"{answer.why}, so this may be unfinished."] if isinstance(answer, NoAnswer) else []
@@ -216,7 +216,7 @@ class ThreadSaver:
 
 
 def _said(history: list[HistoryMessage]) -> list[HistoryMessage]:
-    """All of it: only its author can tell a warning from chatter."""
+    """What others have said, all of it: only the draft's author can tell a warning from chatter."""
     return [each for each in history if each.speaker and each.text.strip()]
 
 
@@ -228,7 +228,7 @@ def _opening(said: list[HistoryMessage]) -> str:
 def _likely_held(
     connection: Connection, skill: LoadedSkill, name: str, source: ThreadSource, said: list[HistoryMessage]
 ) -> list[HistoryMessage]:
-    """For a link that names no messages: those that its skill quotes, or with none, those from before the link."""
+    """The messages that a link with no span stands for: those that its skill quotes, or else the earlier ones."""
     text = normalized(skill.raw)
     if quoted := [each for each in said if b"\n" + normalized(each.text.strip().encode()) in text]:
         return quoted

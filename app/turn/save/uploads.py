@@ -56,7 +56,7 @@ class Uploads:
         return Answer(f"I read {read}.{waits}" if accepted else "Nothing was saved.", "upload")
 
     async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
-        """With the file's name."""
+        """The file's name, and the edit that saves it."""
         origin, uploaded = await self._fetch(file)
         name, raw = await asyncio.to_thread(from_upload, origin, uploaded, view.skills)
         if chosen and chosen != name:
