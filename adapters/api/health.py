@@ -41,17 +41,6 @@ def routes(
         done, _ = await asyncio.wait([checking], timeout=DATABASE_S)
         return done.pop().result() if done else f"{_SILENT}, or the disk is not"
 
-    async def measure() -> None:
-        try:
-            async with asyncio.timeout(DATABASE_S):
-                depth, age = await database.read(inbox.backlog)
-        except (DatabaseError, TimeoutError):
-            metrics.database_up.set(0)
-            return
-        metrics.database_up.set(1)
-        metrics.queue_depth.set(depth)
-        metrics.queue_age.set(age)
-
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -60,7 +49,14 @@ def routes(
         return web.Response(status=503, text=f"not ready: {why}\n") if why else web.Response(text="ready\n")
 
     async def scrape(_: web.Request) -> web.Response:
-        await measure()
+        try:
+            depth, age = await asyncio.wait_for(database.read(inbox.backlog), DATABASE_S)
+        except (DatabaseError, TimeoutError):
+            metrics.database_up.set(0)
+        else:
+            metrics.database_up.set(1)
+            metrics.queue_depth.set(depth)
+            metrics.queue_age.set(age)
         return web.Response(body=generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     return [web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", scrape)]

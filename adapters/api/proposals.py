@@ -26,9 +26,8 @@ def routes(gate: Gate, edits: LaptopEdits, proposals: TerminalProposals) -> list
             return refusal(413, f"The request is over the limit of {_MOST_BYTES:,} bytes.")
         except ValidationError as error:
             first = error.errors()[0]
-            return refusal(
-                400, f"The request is wrong at {'.'.join(map(str, first['loc'])) or 'its top'}: {first['msg']}."
-            )
+            where = ".".join(map(str, first["loc"])) or "its top"
+            return refusal(400, f"The request is wrong at {where}: {first['msg']}.")
         except UnusableError as error:
             return refusal(422, str(error))
         match await proposals.propose(grant.access, edit, file.reason):
@@ -39,12 +38,12 @@ def routes(gate: Gate, edits: LaptopEdits, proposals: TerminalProposals) -> list
             case ProposalStatus() as made:
                 return web.json_response(asdict(made) | {"left_out": left_out}, headers=PRIVATE)
 
-    async def standing(request: web.Request, grant: Grant) -> web.StreamResponse:
+    async def status(request: web.Request, grant: Grant) -> web.StreamResponse:
         if found := await proposals.standing(grant.access, request.match_info["id"]):
             return web.json_response(asdict(found), headers=PRIVATE)
         return refusal(404, "You have no such proposal here. One that was not approved is forgotten after 30 days.")
 
     return [
         web.post("/api/proposals", gate.guarded(propose, proposes=True)),
-        web.get("/api/proposals/{id:[0-9a-f]+}", gate.guarded(standing), allow_head=False),
+        web.get("/api/proposals/{id:[0-9a-f]+}", gate.guarded(status), allow_head=False),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from app.skills.library import Library
     from app.skills.writer import SkillWriter
     from state.db.database import Database
+
+T = TypeVar("T")
 
 SCOPE_HELP = "A channel's id or '#name', channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack or agent."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
@@ -93,13 +95,15 @@ class Storage:
         known = [scope for scope in self.ledger.scopes() if scope.id]
         found = {scope.key.split("/")[1] for scope in [scope for scope in known if scope.id == channel] or known}
         found = found or set(teams.values())
-        if not (team := found.pop() if len(found) == 1 else _own_team(self.settings)):
+        if len(found) == 1:
+            return Scope.channel(found.pop(), channel)
+        if not (bot := _ask_slack(self.settings, lambda api: api.call("auth.test"))):
             fail(
                 f"The workspace of {channel} is not known. Set SLACK_BOT_TOKEN, or mention the bot there once, "
                 f"or use channel/TEAM/{channel}, with its id for TEAM.",
                 BAD_USAGE,
             )
-        return Scope.channel(team, channel)
+        return Scope.channel(bot["team_id"], channel)
 
 
 @contextmanager
@@ -137,21 +141,11 @@ def name_of_user(settings: "Settings", user: str) -> str | None:
     """The person's name in Slack, or None if Slack cannot be asked."""
     from adapters.slack.directory import SlackDirectory
 
-    async def question(api: "WebApi") -> str:
-        return (await SlackDirectory(api).actor(user)).name
-
-    return _ask_slack(settings, question)
+    actor = _ask_slack(settings, lambda api: SlackDirectory(api).actor(user))
+    return actor.name if actor else None
 
 
-def _own_team(settings: "Settings") -> str | None:
-    async def question(api: "WebApi") -> str:
-        await api.identify()
-        return api.me.team
-
-    return _ask_slack(settings, question)
-
-
-def _ask_slack(settings: "Settings", question: Callable[["WebApi"], Awaitable[str]]) -> str | None:
+def _ask_slack(settings: "Settings", question: Callable[["WebApi"], Awaitable[T]]) -> T | None:
     import asyncio
 
     from adapters.slack.web_api import WebApi
@@ -159,7 +153,7 @@ def _ask_slack(settings: "Settings", question: Callable[["WebApi"], Awaitable[st
     from app.settings import Secrets
     from app.work.metrics import Metrics
 
-    async def ask(token: str) -> str | None:
+    async def ask(token: str) -> T | None:
         api = WebApi(settings.slack.api_url, token, Metrics())
         async with api.session:
             with suppress(ChatError, TimeoutError):

@@ -51,7 +51,7 @@ class ChannelSkills:
     def files_of(self, name: str) -> Files:
         """The supporting files that are to be written beside the skill."""
         files = self.supporting.get(name, {}) if self.store else {}
-        return {path: _as_written(path, file) for path, file in files.items() if self.scripts or is_document(path)}
+        return {path: file for path, file in files.items() if self.scripts or is_document(path)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ def filtered(found: Fetched) -> ChannelSkills:
         try:
             passed.skills[each.name] = portable(each.name, each.text.encode())
             passed.supporting[each.name] = {
-                path: SupportingFile(file.digest, file.size, file.executable)
+                path: SupportingFile(file.digest, file.size, file.executable and not is_document(path))
                 for path, file in islice(each.files.items(), MAX_FILES)
                 if is_safe_path(path) and not is_loaded_by_a_cli(path)
             }
@@ -107,7 +107,3 @@ def _put(skill: Portable, found: ChannelSkills, folder: Path) -> TemporarySkill:
     if found.store:
         found.store.place(folder, {}, found.files_of(skill.name))
     return TemporarySkill(skill.name, skill.description, found.channel, folder)
-
-
-def _as_written(path: str, file: SupportingFile) -> SupportingFile:
-    return file._replace(executable=file.executable and not is_document(path))

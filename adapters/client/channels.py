@@ -1,6 +1,7 @@
 """All connected channels together: their skills' names here, the user's proposals, and which copies are stale."""
 
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from pathlib import Path
 from adapters.client import connections, memory
 from adapters.client.channel_skills import ChannelSkills, filtered, with_files
 from adapters.client.connection import ClientError, Connection
-from adapters.client.local_names import BUILT_IN, has_older_name, with_cli_names
+from adapters.client.local_names import BUILT_IN, has_older_name, with_local_names
 from adapters.client.memory import SentProposal
 from adapters.client.proposals import ProposalReply, replies
 from adapters.client.pull import PullResult, pull
@@ -45,12 +46,13 @@ class Channels:
             or written.scope not in answered
             or not written.has(root / name / FILE_NAME)
         }
-        return [source for source in with_cli_names(self.sources, held) if not source.trouble]
+        return [source for source in with_local_names(self.sources, BUILT_IN | held) if not source.trouble]
 
     def named_beside(self, roots: Sequence[Path]) -> list[ChannelSkills]:
         """Every channel, named for one run of the CLIs that read these folders."""
         pulled = (each for root in roots for each in pulled_into(root).items())
-        return with_cli_names(self.sources, {name: it.scope for name, it in pulled if has_older_name(name, it)})
+        held = {name: written.scope for name, written in pulled if has_older_name(name, written)}
+        return with_local_names(self.sources, BUILT_IN | held)
 
     def pull(self, named: Sequence[ChannelSkills], root: Path, withheld: Container[str]) -> dict[str, PullResult]:
         """Pulls into one folder, and says of an edited copy what became of its proposal."""
@@ -88,7 +90,8 @@ class Channels:
                 cause = "refuses your token" if written.scope in refused else "is not connected"
                 names[written.channel, cause, written.has(root / name / FILE_NAME)].append(name)
         for (channel, cause, unedited), each in names.items():
-            way = f"run `skillbook disconnect {connections.as_argument(channel)}`" if unedited else "delete your edit"
+            argument = shlex.quote(channel.lstrip("#@"))  # a shell would take a # for the start of a comment
+            way = f"run `skillbook disconnect {argument}`" if unedited else "delete your edit"
             yield f"Stale in {root}, since {channel} {cause}: {listed(each)}. Connect it again, or {way}."
 
     def _accepted(self, root: Path) -> list[SentProposal]:

@@ -88,11 +88,6 @@ def chosen(word: str, among: Sequence[Connection]) -> Connection | None:
     return next(iter(found), None)
 
 
-def as_argument(channel: str) -> str:
-    """The channel's name for a shell, which would take a # for the start of a comment."""
-    return shlex.quote(channel.lstrip("#@"))
-
-
 def labels(connections: Iterable[Connection]) -> str:
     return ", ".join(each.label for each in connections)
 

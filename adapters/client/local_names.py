@@ -13,18 +13,13 @@ from skills_store.names import conforming, name_from_folder
 
 T = TypeVar("T")
 
-# Every CLI's, so that a skill has one name in all folders.
-BUILT_IN = frozenset(name for backend in BACKENDS.values() for name in backend.own_names)
+# The names that any CLI holds, each in place of a scope. With every CLI's, a skill has one name in all folders.
+BUILT_IN = {name: "built in" for backend in BACKENDS.values() for name in backend.own_names}
 
 
 def has_older_name(name: str, written: PulledSkill) -> bool:
     """Whether a copy has a name that a new one would not get. It keeps that, since loadouts and habits use it."""
     return name in BUILT_IN or (written.name is not None and name != conforming(name))
-
-
-def with_cli_names(sources: Sequence[ChannelSkills], held: Mapping[str, str] | None = None) -> list[ChannelSkills]:
-    """As `with_local_names`, and the CLIs' built-in skills keep their names too, unless those are `held`."""
-    return with_local_names(sources, {**dict.fromkeys(BUILT_IN, "built in"), **(held or {})})
 
 
 def with_local_names(sources: Sequence[ChannelSkills], held: Mapping[str, str] | None = None) -> list[ChannelSkills]:
@@ -37,14 +32,11 @@ def with_local_names(sources: Sequence[ChannelSkills], held: Mapping[str, str] |
     for source in sources:
         local: dict[str, str] = {}
         for name in (name for name in source.names if owners[name] != source.scope):
-            free = (each for each in _prefixed(source, name, owners) if each not in source.names)
-            local[name] = next(each for each in free if each not in local.values() and _claim(owners, each, source))
+            free = (it for it in _prefixed(source, name, owners) if it not in source.names and it not in local.values())
+            local[name] = next(each for each in free if owners.get(each, source.scope) == source.scope)
+            owners[local[name]] = source.scope
         named.append(_renamed(source, local) if local else source)
     return named
-
-
-def _claim(owners: dict[str, str], name: str, source: ChannelSkills) -> bool:
-    return owners.setdefault(name, source.scope) == source.scope
 
 
 def _prefixed(source: ChannelSkills, name: str, owners: Mapping[str, str]) -> Iterator[str]:

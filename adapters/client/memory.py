@@ -47,10 +47,5 @@ def amended() -> Iterator[Memory]:
                 write_private(_file(), after.model_dump_json(indent=1).encode())
 
 
-def add_root(root: Path) -> None:
-    with amended() as memory:
-        memory.roots.append(root.resolve())
-
-
 def _file() -> Path:
     return user_state_path("skillbook") / "pulled.json"

@@ -10,7 +10,7 @@ from adapters.slack.threads import bots_among
 from adapters.slack.web_api import Identity
 from app.chat.vocabulary import PostingBot
 from app.settings import Settings
-from app.settings.sections import alerts_setting
+from app.settings.sections import alerts_line
 
 _CHANNELS = 20  # beside those that have alerts; each costs a call that Slack limits
 
@@ -38,8 +38,8 @@ def _findings(settings: Settings, channel: str, where: str, bots: list[PostingBo
     if not new:
         return [ok("alerts", f"{where} gets cards for {', '.join(current.bots)}.")] if current else []
     seen = ", ".join(f"{' '.join(bot.name.split())[:80]} ({bot.ids[0]})" for bot in new)
-    table, line = alerts_setting(channel, current, [bot.ids[0] for bot in new]).splitlines()
-    paste = f"For cards under their alerts, put this under {table}: {line}"
+    line = alerts_line(current, [bot.ids[0] for bot in new])
+    paste = f"For cards under their alerts, put this under [channels.{channel}]: {line}"
     if current and new == bots:
         return [warning("alerts", f"No listed bot has posted in {where} lately, but these have: {seen}.", paste)]
     return [ok("alerts", f"Unlisted bots post in {where}: {seen}. {paste}")]

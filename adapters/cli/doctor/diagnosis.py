@@ -1,6 +1,7 @@
 """What one check found, and how to fix it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 
@@ -9,16 +10,9 @@ class Diagnosis:
     level: Literal["ok", "warning", "error"]
     check: str
     message: str
-    fix: str | None = None
+    fix: str | None = None  # for every warning and error
 
 
-def ok(check: str, message: str) -> Diagnosis:
-    return Diagnosis("ok", check, message)
-
-
-def warning(check: str, message: str, fix: str) -> Diagnosis:
-    return Diagnosis("warning", check, message, fix)
-
-
-def error(check: str, message: str, fix: str) -> Diagnosis:
-    return Diagnosis("error", check, message, fix)
+ok = partial(Diagnosis, "ok")
+warning = partial(Diagnosis, "warning")
+error = partial(Diagnosis, "error")

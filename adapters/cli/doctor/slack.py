@@ -156,12 +156,11 @@ class _Workspace:
 
     async def _channel(self, channel: str) -> Diagnosis | None:
         facts = (await self._client.conversations_info(channel=channel))["channel"]
+        named = f"#{facts.get('name')} ({channel})"
         if facts.get("is_archived"):
-            return warning("channels", f"#{facts.get('name')} ({channel}) is archived.", "Take it out of the settings.")
+            return warning("channels", f"{named} is archived.", "Take it out of the settings.")
         if facts.get("is_member") is False:
-            return warning(
-                "channels", f"The bot is not in #{facts.get('name')} ({channel}).", "Invite it with /invite."
-            )
+            return warning("channels", f"The bot is not in {named}.", "Invite it with /invite.")
         return None
 
 

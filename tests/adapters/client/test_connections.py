@@ -85,6 +85,8 @@ async def test_one_that_fails_stops_no_other_and_gives_up_none_of_its_names(lapt
         assert "New." in await call("skill_read", name="support-drain")
         old = await call("skill_read", name="drain", fails=status == 401)
         assert ("#oncall" in old, "New." in old) == (True, False)
+        new = await call("skill_propose", name="replay", old_text="", new_text="Do it.", reason="", fails=True)
+        assert "Say which channel the new skill is for (`channel`): #oncall, #support." in new
 
 
 async def test_an_edited_copy_keeps_its_name_and_costs_no_channel_its_skill(laptop, connect):

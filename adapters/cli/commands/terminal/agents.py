@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -125,15 +126,9 @@ def _reported() -> Iterator[None]:
     from loadouts import ConfigError, LoadoutError, LoadoutWarning
 
     with warnings.catch_warnings(), exit_on(LoadoutError, bad_usage=(ConfigError,)):
-        said: set[str] = set()
-
-        def show(message: Warning | str, *_: object, **__: object) -> None:
-            if str(message) not in said:
-                said.add(str(message))
-                warn(str(message))
-
+        warn_once = cache(warn)
         warnings.simplefilter("always", LoadoutWarning)
-        warnings.showwarning = show
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
             yield
         except KeyboardInterrupt:

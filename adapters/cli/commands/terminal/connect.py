@@ -27,7 +27,8 @@ def connect(
         fail("Give the bot's address, as /skillbook connect shows it, or --list.", BAD_USAGE)
     with _reported():
         if url is None:
-            return _list()
+            _list()
+            return
         address = connection.checked_url(url)
         new = connection.Connection.checked(address, _token())
         found = snapshots.fetch(new)  # a token that does not work never replaces one that does
@@ -36,7 +37,6 @@ def connect(
     instead = f", in place of the earlier one for {old.label}" if old else ""
     rights = "read and propose" if found.proposes else "only read"
     say(f"The token can {rights}. It is kept in {connections.file()}{instead}.")
-    return None
 
 
 @commands.command()

@@ -31,7 +31,8 @@ def pull_all(roots: Sequence[Path], *, scripts: bool) -> bool:
             say_error(str(error))
             whole = False
         if pulled_into(root):
-            memory.add_root(root)
+            with memory.amended() as remembered:
+                remembered.roots.append(root.resolve())
         for sentence in channels.stale(root):
             say(sentence, err=True)
     if not channels.sources:
