@@ -91,11 +91,11 @@ class Sockets:
         for connection in self._connections:
             connection.silent = True
 
-    async def refresh(self, reason: str = "refresh_requested") -> None:
+    async def refresh(self) -> None:
         """Asks the app to reconnect, as Slack does every few hours."""
         for connection in list(self._connections):
             with contextlib.suppress(ConnectionError):
-                await connection.socket.send_json({"type": "disconnect", "reason": reason})
+                await connection.socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
 
     async def _listen(self, connection: _Connection) -> None:
         async for frame in connection.socket:

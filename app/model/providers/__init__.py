@@ -5,21 +5,22 @@ from app.model.providers import anthropic, azure, bedrock, compatible, gemini, o
 from app.model.providers.provider import ModelChoice, Provider
 
 _TABLE = (
-    anthropic.PROVIDER,
-    openai.PROVIDER,
-    bedrock.PROVIDER,
-    gemini.PROVIDER,
-    vertex.PROVIDER,
-    azure.PROVIDER,
-    azure.RESPONSES_PROVIDER,
-    compatible.PROVIDER,
+    anthropic.Anthropic(),
+    openai.OpenAI(),
+    bedrock.Bedrock(),
+    gemini.Gemini(),
+    vertex.Vertex(),
+    azure.Azure(),
+    azure.AzureResponses(),
 )
+_AT_BASE_URL = compatible.Compatible()
+_ALL = (*_TABLE, _AT_BASE_URL)
 
-PROVIDERS = {each.prefix: each for each in _TABLE if each.prefix}
-RESERVED_KEYS = frozenset(name for each in _TABLE for name in each.reserved_keys)
-MODEL_KEYS = RESERVED_KEYS.union(*(each.keys for each in _TABLE))
-MODEL_SECRETS = MODEL_KEYS.union(*(each.cloud_secrets for each in _TABLE))
-DOTENV = "\n\n".join(each.dotenv for each in _TABLE if each.dotenv)
+PROVIDERS = {each.prefix: each for each in _TABLE}
+RESERVED_KEYS = frozenset(name for each in _ALL if each.reserved for name in (*each.keys, *each.other_secrets))
+MODEL_KEYS = RESERVED_KEYS.union(*(each.keys for each in _ALL))
+MODEL_SECRETS = MODEL_KEYS.union(*(each.other_secrets for each in _ALL))
+DOTENV = "\n\n".join(each.dotenv for each in _ALL if each.dotenv)
 
 
 def provider_of(name: str) -> Provider | None:
@@ -28,15 +29,15 @@ def provider_of(name: str) -> Provider | None:
 
 
 def credentials_of(name: str | None, base_url: str | None) -> tuple[str, ...]:
-    """The variables that this model signs in with. Beside any other model, they may be a tool's own."""
+    """The variables that a tool may have beside any model but this one, which signs in with them."""
     provider = None if base_url else provider_of(name or "")
-    return (*provider.keys, *provider.cloud_secrets, *provider.key_files) if provider else ()
+    return (*provider.keys, *provider.other_secrets, *provider.key_files) if provider and not provider.reserved else ()
 
 
 def choose(name: str, base_url: str | None) -> ModelChoice:
     """The model of that name. With `base_url` no prefix is read, since a gateway's own names may start with any."""
     if base_url:
-        return ModelChoice(compatible.PROVIDER, name, compatible.PROVIDER.read_key(), base_url)
+        return ModelChoice(_AT_BASE_URL, name, _AT_BASE_URL.read_key(), base_url)
     if not (provider := provider_of(name)):
         *forms, last = (f"{each.prefix}:{each.placeholder}" for each in PROVIDERS.values())
         raise ModelSetupError(

@@ -3,7 +3,6 @@
 from typing import Any
 
 from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
-from app.model.providers.variables import required_key
 
 _SAMPLE_RESPONSE = {
     "id": "sample",
@@ -20,36 +19,30 @@ _SAMPLE_RESPONSE = {
 }
 
 
-def _pool(**options: Any) -> Pool:
-    from anthropic import DefaultAioHttpClient
+class Anthropic(Provider):
+    prefix = "anthropic"
+    keys = ("ANTHROPIC_API_KEY",)
+    other_secrets = ("ANTHROPIC_AUTH_TOKEN",)
+    reserved = True
+    sample_response = _SAMPLE_RESPONSE
 
-    return DefaultAioHttpClient(**options)
+    def pool(self, **options: Any) -> Pool:
+        from anthropic import DefaultAioHttpClient
 
+        return DefaultAioHttpClient(**options)
 
-def _build(choice: ModelChoice, http: Pool) -> SdkModel:
-    from anthropic import AsyncAnthropic
-    from httpx2 import Timeout
-    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
-    from pydantic_ai.providers.anthropic import AnthropicProvider
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        from anthropic import AsyncAnthropic
+        from httpx2 import Timeout
+        from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+        from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    # With a timeout of its own, the SDK does not insist on streaming a long answer.
-    client = AsyncAnthropic(api_key=choice.key, http_client=http, max_retries=0, timeout=Timeout(None, connect=10))
-    return AnthropicModel(
-        choice.model,
-        provider=AnthropicProvider(anthropic_client=client),
-        profile={"json_schema_transformer": None},
-        # One cache mark after the stable instructions serves every turn; the moving one serves a turn's later steps.
-        settings=AnthropicModelSettings(max_tokens=32_000, anthropic_cache_instructions=True, anthropic_cache=True),
-    )
-
-
-PROVIDER = Provider(
-    prefix="anthropic",
-    reserved_keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    read_key=lambda: required_key("ANTHROPIC_API_KEY"),
-    dotenv="ANTHROPIC_API_KEY=",
-    key_hint="ANTHROPIC_API_KEY",
-    build=_build,
-    pool=_pool,
-    sample_response=_SAMPLE_RESPONSE,
-)
+        # With a timeout of its own, the SDK does not insist on streaming a long answer.
+        client = AsyncAnthropic(api_key=choice.key, http_client=http, max_retries=0, timeout=Timeout(None, connect=10))
+        return AnthropicModel(
+            choice.model,
+            provider=AnthropicProvider(anthropic_client=client),
+            profile={"json_schema_transformer": None},
+            # A cache mark after the stable instructions serves every turn; the moving one, a turn's later steps.
+            settings=AnthropicModelSettings(max_tokens=32_000, anthropic_cache_instructions=True, anthropic_cache=True),
+        )

@@ -5,16 +5,14 @@ Every deployment speaks Chat Completions, but OpenAI's newer models take tools o
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Any
 
 from app.model.errors import ModelSetupError
-from app.model.providers import compatible, openai
+from app.model.providers.compatible import Compatible
 from app.model.providers.extras import Extra
-from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
-from app.model.providers.variables import SET_IT, optional_key, variable
+from app.model.providers.openai import OpenAI, OpenAISdkProvider, responses_model
+from app.model.providers.provider import SET_IT, ModelChoice, Pool, SdkModel, optional_key, variable
 
-_KEYS = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
 _ENTRA = ("AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "AZURE_PASSWORD", "IDENTITY_HEADER", "MSI_SECRET")
 _SCOPE = "https://cognitiveservices.azure.com/.default"
 
@@ -23,26 +21,51 @@ class _NoTokenError(Exception):
     """Entra ID gave no token. azure-identity does not say whether that may pass."""
 
 
-def _read_key() -> str:
-    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", endpoint := variable("AZURE_OPENAI_ENDPOINT")):
-        problem = "is not a resource's address" if endpoint else "is not set"
-        raise ModelSetupError(f"AZURE_OPENAI_ENDPOINT {problem}.", f"{SET_IT}, like https://NAME.openai.azure.com.")
-    if key := optional_key(*_KEYS):
-        return key
-    # Entra ID has to be asked for, so that a forgotten key is an error at the start.
-    if not variable("AZURE_CLIENT_ID", "AZURE_TOKEN_CREDENTIALS"):
-        fix = f"{SET_IT}, or set AZURE_CLIENT_ID or AZURE_TOKEN_CREDENTIALS to sign in with Entra ID."
-        raise ModelSetupError("AZURE_OPENAI_API_KEY is not set.", fix)
-    Extra("azure", library="azure.identity").require("With no AZURE_OPENAI_API_KEY, signing in with Entra ID")
-    return ""
+class Azure(OpenAISdkProvider):
+    prefix = "azure"
+    placeholder = "<deployment>"
+    keys = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
+    other_secrets = _ENTRA
+    dotenv = "AZURE_OPENAI_API_KEY=\nAZURE_OPENAI_ENDPOINT="
+    key_hint = "AZURE_OPENAI_API_KEY (or AZURE_OPENAI_AD_TOKEN) and AZURE_OPENAI_ENDPOINT"
+    sign_in_hint = (
+        "AZURE_CLIENT_ID, AZURE_TENANT_ID and AZURE_CLIENT_SECRET, or the identity that AZURE_TOKEN_CREDENTIALS picks"
+    )
+    model_hint = "that `model.name` is a deployment at AZURE_OPENAI_ENDPOINT, and OPENAI_API_VERSION"
+    sample_response = Compatible.sample_response
+
+    def read_key(self) -> str:
+        if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", endpoint := variable("AZURE_OPENAI_ENDPOINT")):
+            problem = "is not a resource's address" if endpoint else "is not set"
+            raise ModelSetupError(f"AZURE_OPENAI_ENDPOINT {problem}.", f"{SET_IT}, like https://NAME.openai.azure.com.")
+        if key := optional_key(*self.keys):
+            return key
+        # Entra ID has to be asked for, so that a forgotten key is an error at the start.
+        if not variable("AZURE_CLIENT_ID", "AZURE_TOKEN_CREDENTIALS"):
+            fix = f"{SET_IT}, or set AZURE_CLIENT_ID or AZURE_TOKEN_CREDENTIALS to sign in with Entra ID."
+            raise ModelSetupError("AZURE_OPENAI_API_KEY is not set.", fix)
+        Extra("azure", library="azure.identity").require("With no AZURE_OPENAI_API_KEY, signing in with Entra ID")
+        return ""
+
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        from pydantic_ai.models.openai import OpenAIChatModel
+
+        from app.model.messages import THINKING_TAGS
+
+        resource = _resource(choice.key, http)
+        return OpenAIChatModel(choice.model, provider=resource, profile={"thinking_tags": THINKING_TAGS})
+
+    def sign_in_failure(self, error: BaseException) -> bool | None:
+        return False if isinstance(error, _NoTokenError) else None
 
 
-def _build(choice: ModelChoice, http: Pool) -> SdkModel:
-    from pydantic_ai.models.openai import OpenAIChatModel
+class AzureResponses(Azure):
+    prefix = "azure-responses"
+    dotenv = ""
+    sample_response = OpenAI.sample_response
 
-    from app.model.messages import THINKING_TAGS
-
-    return OpenAIChatModel(choice.model, provider=_resource(choice.key, http), profile={"thinking_tags": THINKING_TAGS})
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        return responses_model(choice.model, _resource(choice.key, http))
 
 
 def _resource(key: str, http: Pool) -> Any:
@@ -84,28 +107,3 @@ def _entra_tokens() -> Callable[[], Awaitable[str]]:
             raise _NoTokenError from error
 
     return token
-
-
-PROVIDER = Provider(
-    prefix="azure",
-    placeholder="<deployment>",
-    keys=_KEYS,
-    cloud_secrets=_ENTRA,
-    read_key=_read_key,
-    dotenv="AZURE_OPENAI_API_KEY=\nAZURE_OPENAI_ENDPOINT=",
-    key_hint="AZURE_OPENAI_API_KEY (or AZURE_OPENAI_AD_TOKEN) and AZURE_OPENAI_ENDPOINT",
-    sign_in_hint="AZURE_CLIENT_ID, AZURE_TENANT_ID and AZURE_CLIENT_SECRET, "
-    "or the identity that AZURE_TOKEN_CREDENTIALS picks",
-    model_hint="that `model.name` is a deployment at AZURE_OPENAI_ENDPOINT, and OPENAI_API_VERSION",
-    build=_build,
-    pool=openai.pool,
-    sample_response=compatible.SAMPLE_RESPONSE,
-    sign_in_failure=lambda error: False if isinstance(error, _NoTokenError) else None,
-)
-RESPONSES_PROVIDER = replace(
-    PROVIDER,
-    prefix="azure-responses",
-    dotenv="",
-    build=lambda choice, http: openai.responses_model(choice.model, _resource(choice.key, http)),
-    sample_response=openai.SAMPLE_RESPONSE,
-)

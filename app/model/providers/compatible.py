@@ -1,10 +1,9 @@
 """The server at `model.base_url`: any that speaks Chat Completions."""
 
-from app.model.providers import openai
-from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
-from app.model.providers.variables import optional_key
+from app.model.providers.openai import OpenAISdkProvider
+from app.model.providers.provider import ModelChoice, Pool, SdkModel, optional_key
 
-SAMPLE_RESPONSE = {
+_SAMPLE_RESPONSE = {
     "id": "sample",
     "object": "chat.completion",
     "created": 1,
@@ -25,21 +24,19 @@ SAMPLE_RESPONSE = {
 }
 
 
-def _build(choice: ModelChoice, http: Pool) -> SdkModel:
-    from app.model.providers.compatible_sdk import lenient_model
+class Compatible(OpenAISdkProvider):
+    keys = ("MODEL_API_KEY",)
+    reserved = True
+    dotenv = (
+        "# The key of the server at model.base_url, if it needs one. It gets none of the keys above.\nMODEL_API_KEY="
+    )
+    model_hint = "`model.name` and `model.base_url`"
+    sample_response = _SAMPLE_RESPONSE
 
-    return lenient_model(choice.model, choice.key, choice.base_url, http)
+    def read_key(self) -> str:
+        return optional_key(*self.keys)
 
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        from app.model.providers.compatible_sdk import lenient_model
 
-PROVIDER = Provider(
-    prefix="",
-    reserved_keys=("MODEL_API_KEY",),
-    read_key=lambda: optional_key("MODEL_API_KEY"),
-    dotenv="# The key of the server at model.base_url, if it needs one. It gets none of the keys above.\n"
-    "MODEL_API_KEY=",
-    key_hint="MODEL_API_KEY",
-    model_hint="`model.name` and `model.base_url`",
-    build=_build,
-    pool=openai.pool,
-    sample_response=SAMPLE_RESPONSE,
-)
+        return lenient_model(choice.model, choice.key, choice.base_url, http)

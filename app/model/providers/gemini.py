@@ -2,9 +2,7 @@
 
 from app.model.providers.extras import Extra
 from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
-from app.model.providers.variables import required_key
 
-_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
 _SAMPLE_RESPONSE = {
     "candidates": [
         {
@@ -23,21 +21,15 @@ _SAMPLE_RESPONSE = {
 }
 
 
-def _build(choice: ModelChoice, http: Pool) -> SdkModel:
-    from pydantic_ai.models.google import GoogleModel
-    from pydantic_ai.providers.google import GoogleProvider
+class Gemini(Provider):
+    prefix = "google"
+    extra = Extra("google", library="google.genai")
+    keys = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    sample_response = _SAMPLE_RESPONSE
 
-    # The SDK retries only when it is given retry options.
-    return GoogleModel(choice.model, provider=GoogleProvider(api_key=choice.key, http_client=http))
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
 
-
-PROVIDER = Provider(
-    prefix="google",
-    extra=Extra("google", library="google.genai"),
-    keys=_KEYS,
-    read_key=lambda: required_key(*_KEYS),
-    dotenv="GOOGLE_API_KEY=",
-    key_hint="GOOGLE_API_KEY (or GEMINI_API_KEY)",
-    build=_build,
-    sample_response=_SAMPLE_RESPONSE,
-)
+        # The SDK retries only when it is given retry options.
+        return GoogleModel(choice.model, provider=GoogleProvider(api_key=choice.key, http_client=http))

@@ -3,9 +3,8 @@
 from typing import Any
 
 from app.model.providers.provider import ModelChoice, Pool, Provider, SdkModel
-from app.model.providers.variables import required_key
 
-SAMPLE_RESPONSE = {
+_SAMPLE_RESPONSE = {
     "id": "sample",
     "object": "response",
     "created_at": 1,
@@ -26,10 +25,25 @@ SAMPLE_RESPONSE = {
 }
 
 
-def pool(**options: Any) -> Pool:
-    from openai import DefaultAioHttpClient
+class OpenAISdkProvider(Provider):
+    def pool(self, **options: Any) -> Pool:
+        from openai import DefaultAioHttpClient
 
-    return DefaultAioHttpClient(**options)
+        return DefaultAioHttpClient(**options)
+
+
+class OpenAI(OpenAISdkProvider):
+    prefix = "openai"
+    keys = ("OPENAI_API_KEY",)
+    reserved = True
+    sample_response = _SAMPLE_RESPONSE
+
+    def build(self, choice: ModelChoice, http: Pool) -> SdkModel:
+        from openai import AsyncOpenAI
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        client = AsyncOpenAI(api_key=choice.key, http_client=http, max_retries=0)
+        return responses_model(choice.model, OpenAIProvider(openai_client=client))
 
 
 def responses_model(name: str, provider: Any) -> SdkModel:
@@ -37,23 +51,3 @@ def responses_model(name: str, provider: Any) -> SdkModel:
 
     settings = OpenAIResponsesModelSettings(openai_store=False)  # or each conversation is kept for retrieval
     return OpenAIResponsesModel(name, provider=provider, profile={"json_schema_transformer": None}, settings=settings)
-
-
-def _build(choice: ModelChoice, http: Pool) -> SdkModel:
-    from openai import AsyncOpenAI
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    client = AsyncOpenAI(api_key=choice.key, http_client=http, max_retries=0)
-    return responses_model(choice.model, OpenAIProvider(openai_client=client))
-
-
-PROVIDER = Provider(
-    prefix="openai",
-    reserved_keys=("OPENAI_API_KEY",),
-    read_key=lambda: required_key("OPENAI_API_KEY"),
-    dotenv="OPENAI_API_KEY=",
-    key_hint="OPENAI_API_KEY",
-    build=_build,
-    pool=pool,
-    sample_response=SAMPLE_RESPONSE,
-)
