@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.search.embedder import Embedder, Vector
 from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
-from skills_store.markdown.prose import opening_words
+from skills_store.format.prose import opening_words
 from skills_store.problems import UnusableError
 from skills_store.search.finds import written_in
 from state.background import give_way

@@ -10,6 +10,7 @@ from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.guard import mask
 from skills_store.guard.values import looks_random
+from skills_store.printable import flattened
 
 RANKED = 140  # hits to ask for: the most that the default budget holds
 WHOLE = 10  # the best matches keep their descriptions,
@@ -32,7 +33,6 @@ _LEAD_IN = re.compile(
 )
 _ASCII_WORD = "".join(map(chr, range(0x21, 0x7F)))
 _RESHAPED = re.compile(r"[<>]|\n\s*+\S")
-_JOINERS = "\u200c\u200d"  # Persian, Hindi and emoji need them
 _NO_TAGS = str.maketrans("<>＜＞", "‹›‹›")
 
 
@@ -127,8 +127,7 @@ def _one_line(description: str) -> str:
     text = _cut(description, 4 * MAX_DESCRIPTION)
     if _RESHAPED.search(text):  # an XML element or a table tells a password by the shape that it is about to lose
         text = mask(text)
-    text = " ".join(text.split()).translate(_NO_TAGS)
-    return text if text.isprintable() else "".join(char for char in text if char.isprintable() or char in _JOINERS)
+    return flattened(text).translate(_NO_TAGS)
 
 
 def _cut(text: str, chars: int) -> str:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import review_days
 from skills_store.markdown.conflict_markers import conflict_in
+from skills_store.phrases import counted as counted
 from state.cleanup.retention import DAY
 from state.records import flags, revisions, tracking
 from state.records.revisions import Head
@@ -77,7 +78,3 @@ def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remo
     head = revisions.head(connection, scope, name) if every else None
     lag = tracking.lags(connection, scope, remotes, time.time(), name).get(name)
     return list(cautions(head, flags.count(connection, scope, name), lag, every, markers.line if markers else None))
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,g} {noun}{'s' * (count != 1)}"

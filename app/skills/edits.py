@@ -10,7 +10,7 @@ from skills_store.format.form_edits import Passage, redescribed, retype, with_pa
 from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.metadata import FINDS, value_in, with_metadata
 from skills_store.guard.allowlist import concealed, revealed
-from skills_store.problems import UnusableError
+from skills_store.problems import Problem, UnusableError
 from skills_store.search.finds import written_in
 from state.records.revisions import Revision
 
@@ -75,7 +75,14 @@ Edit = Write | Revise | Patch | Delete | Put
 @dataclass(frozen=True, slots=True)
 class Applied:
     revision: Revision
-    warnings: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()  # on other skills and alerts, and this one's cautions
+    problems: tuple[Problem, ...] = ()  # of its text
+
+    __match_args__ = ("revision", "warnings")
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.effects, *map(str, self.problems))
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,10 +109,29 @@ class Unchanged:
 class Refused:
     reason: str
     rule: str
+    reworded: str | None = None  # for a form, where the reason speaks of the model's tools
 
     @classmethod
     def of(cls, error: UnusableError) -> "Refused":
-        return cls(str(error), error.problem.rule)
+        reworded = None
+        match error:
+            case edits.PatchError():
+                reworded = error.worded("The text to find", "tick Replace all")
+            case StaleError():
+                reworded = f"{error.fault} Copy what you typed, and open it again."
+        return cls(str(error), error.problem.rule, reworded)
+
+    @property
+    def in_form_words(self) -> str:
+        return self.reworded or self.reason
+
+
+class StaleError(UnusableError):
+    """The skill is not the text that the edit was made from."""
+
+    def __init__(self, name: str) -> None:
+        self.fault = f"{name} has changed since it was read."
+        super().__init__("stale", f"{self.fault} Read it again, and redo the change.")
 
 
 WriteOutcome = Applied | Unchanged | Refused
@@ -128,11 +154,10 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
         case Write() | Revise() | Put() if edit.base not in (ANY, digest_of(current)):
             if edit.base is None:
                 raise UnusableError("exists", f"{edit.name} already exists. Read it first, or choose another name.")
-            raise UnusableError(
-                "stale", f"{edit.name} has changed since it was read. Read it again, and redo the change."
-            )
+            raise StaleError(edit.name)
         case Write(typed=True):
-            return _with_facts(retype(edit.name, edit.description, edit.content, current), edit.name, edit.metadata)
+            raw = retype(edit.name, edit.description, edit.content, current)
+            return _with_typed_metadata(raw, edit.name, edit.metadata)
         case Write():
             return with_metadata_of(current, edits.compose(edit.name, edit.description, edit.content, current))
         case Put():
@@ -146,13 +171,13 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             # A description that is only the text's first words follows the text, unless it was changed too.
             if edit.description is not None and edit.description.split() != parse(decode(current)).description.split():
                 raw = redescribed(edit.name, edit.description, raw)
-            return _with_facts(raw, edit.name, edit.metadata, edit.more_finds)
+            return _with_typed_metadata(raw, edit.name, edit.metadata, edit.more_finds)
         case Delete():
             return None
 
 
 def resolve_as_shown(edit: Edit, current: bytes | None) -> bytes | None:
-    """As `resolve`, for an author who got the allowlisted values masked. Those that are left alone stay."""
+    """The file as the edit would leave it, for an author who got the allowlisted values masked."""
     text = (current or b"").decode(errors="surrogateescape")
     shown = concealed(text)
     # Only a patch that quotes a value is tried on the values, so that no hint or changed label gives one away.
@@ -162,8 +187,8 @@ def resolve_as_shown(edit: Edit, current: bytes | None) -> bytes | None:
     return after and revealed(after.decode(errors="surrogateescape"), text).encode(errors="surrogateescape")
 
 
-def _with_facts(raw: bytes, name: str, typed: dict[str, str], more_finds: str = "") -> bytes:
-    """Writes only the metadata that differs."""
+def _with_typed_metadata(raw: bytes, name: str, typed: dict[str, str], more_finds: str = "") -> bytes:
+    """The file with the metadata that was typed. A value that is the same keeps its bytes."""
     fields = parse(decode(raw)).fields
     values = {key: " ".join(text.split()) for key, text in typed.items() if key != FINDS}
     changed = {key: value for key, value in values.items() if value != " ".join(value_in(fields, key).split())}

@@ -32,10 +32,10 @@ _BATCHES_A_ROUND = 8  # so that one scope's import does not keep another's edit 
 
 @dataclass(repr=False)
 class Indexer:
-    _settings: Settings
-    _database: Database
-    _ledger: Ledger
-    _library: Library
+    settings: Settings
+    database: Database
+    ledger: Ledger
+    library: Library
     _loading: asyncio.Lock = field(default_factory=asyncio.Lock)
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("indexer"))
     _next_try: float = 0.0
@@ -45,13 +45,13 @@ class Indexer:
     async def catch_up(self) -> None:
         if (store := await self.store()) is None:
             return
-        versions = await self._database.read(revisions.all_versions)
+        versions = await self.database.read(revisions.all_versions)
         self._due |= {Scope(key) for key, version in versions.items() if self._versions.get(key) != version}
         self._versions = versions
-        self._due |= self._library.take_lacking()
+        self._due |= self.library.take_lacking()
         for scope in list(self._due):
             try:
-                if await self._fill(store, await self._library.fresh(scope)):
+                if await self._fill(store, await self.library.fresh(scope)):
                     self._due.discard(scope)
             except StorageError:  # one scope's folder is away, which the others need not wait for
                 continue
@@ -59,7 +59,7 @@ class Indexer:
     async def store(self) -> VectorStore | None:
         """Loads the search model if there is one. Gives none while words alone must do."""
         async with self._loading:
-            return self._library.vectors or await self._load_model()
+            return self.library.vectors or await self._load_model()
 
     async def _fill(self, store: VectorStore, cached: CachedScope) -> bool:
         """Says whether the scope is done."""
@@ -71,17 +71,17 @@ class Indexer:
         return len(batches) <= _BATCHES_A_ROUND
 
     async def _load_model(self) -> VectorStore | None:
-        model = self._settings.search.model
+        model = self.settings.search.model
         if model is None or time.monotonic() < self._next_try:
             return None
         try:
-            store = await _in_daemon(lambda: VectorStore.open(model, self._settings, self._database, self._ledger))
+            store = await _in_daemon(lambda: VectorStore.open(model, self.settings, self.database, self.ledger))
         except SearchModelError as error:
             log.warning("search_by_words_alone", model=model, cause=str(error))
             self._next_try = time.monotonic() + RETRY_S
             return None
-        self._due |= {None, *await self._database.run(self._ledger.scopes)}
-        self._library.vectors = store
+        self._due |= {None, *await self.database.run(self.ledger.scopes)}
+        self.library.vectors = store
         log.info("search_model_loaded", model=model)
         return store
 

@@ -21,14 +21,14 @@ from skills_store.scopes import Scope, scopes_on_disk, skills_root
 from state.db.database import Database, allow_pauses
 from state.errors import StorageError
 from state.records import approvals, audit, revisions
-from state.records.approvals import Status
+from state.records.approval_kinds import Status
 from state.records.revisions import Head, Revision
 
 log = structlog.get_logger()
 
 DISK = "disk"
 OPERATOR = "operator"
-GIT = approvals.GIT
+GIT = "git"
 NOT_PEOPLE = {OPERATOR: "the operator", DISK: "an edit on disk", GIT: "git"}  # as a sentence names these authors
 _CHANGED_AT_ONCE = 20
 _NEW_AT_ONCE = 50

@@ -14,9 +14,9 @@ from cachetools import LRUCache
 from app.access.resolver import Access, Loadout
 from app.skills.cautions import Caution, cautions_for
 from app.skills.ledger import Ledger
+from app.skills.missing import no_such_skill, was_moved
 from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope, SkillView
-from app.skills.writer import no_such_skill, was_moved
 from skills_store.disk.cache import WORTH_SAVING
 from skills_store.disk.folder import Listing, SkillFolder
 from skills_store.disk.supporting import Files, SupportingFile, from_json

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from skills_store.format.sameness import guidance_digest
 from state.records import flags, revisions
-from state.records.approvals import Status
+from state.records.approval_kinds import Status
 from state.records.revisions import Head, Revision
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from skills_store.disk.supporting import is_safe_path
 from skills_store.format.document import MAX_FILE_BYTES, decode, unreadable
 from skills_store.format.header import read_header
+from skills_store.format.prose import opening_words
 from skills_store.imports.candidates import Candidate, is_converted, is_skill_file
 from skills_store.imports.html.pages import is_contents_page
 from skills_store.imports.runbooks import HTML_SUFFIXES, SUFFIXES
 from skills_store.imports.trees import DISK_TREE, EntryKind, Tree
-from skills_store.markdown.prose import opening_words
 from skills_store.problems import UnusableError
 
 STUB = "a section's stub, with no text of its own"

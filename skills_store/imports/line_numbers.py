@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from skills_store.format.document import decode
-from skills_store.format.header import read_header, split_lines
+from skills_store.format.header import read_header
+from skills_store.lines import split_lines
 from skills_store.problems import Problem
 
 

@@ -7,9 +7,10 @@ from unicodedata import normalize
 
 from skills_store.disk.pointers import check_not_pointer
 from skills_store.format.document import FILE_NAME, decode, parse
-from skills_store.format.header import Header, line_ending, read_header, with_fields
+from skills_store.format.header import Header, read_header, with_fields
+from skills_store.format.prose import summary, title
+from skills_store.lines import line_ending
 from skills_store.markdown.pictures import without_pictures
-from skills_store.markdown.prose import summary, title
 from skills_store.names import Spellings, keeps_letters, spellings_of_name, spellings_of_title
 from skills_store.problems import UnusableError
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from skills_store.format.document import decode
 from skills_store.format.edits import encode
 from skills_store.format.form_edits import LEADING_BLANKS
-from skills_store.format.header import Header, Value, line_ending, new_header, read_header
+from skills_store.format.header import Header, Value, new_header, read_header
 from skills_store.format.sameness import same_text, saved_like
 from skills_store.imports.candidates import skill_of
+from skills_store.lines import line_ending
 from skills_store.problems import UnusableError
 
 
