@@ -3,13 +3,14 @@
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from app.git.fetching import fetch, object_format
-from app.git.history import History, is_ancestor
+from app.git.commit_log import CommitLog
+from app.git.fetch import fetch, object_format
+from app.git.pairs import Version
 from app.git.program import Git, GitError
-from app.git.records import Version
 from app.git.tree import GitTree
 from app.settings.git import GitSettings
 from skills_store.disk.supporting import MAX_FILE_MIB, MIB
@@ -25,14 +26,15 @@ class Branch:
         """Fetches. Raises `GitError`."""
         self.git = git
         self.settings = settings
-        self.remote = remote
         self.name, self.tip, self.push_tip = fetch(git, settings, remote.name)
         self.root = Path(settings.path)
         self.tree = GitTree(git, self.tip, remote.name, settings.path)
-        self.history = History(git, self.tip, remote.tip, settings.path)
+        self.log = CommitLog(git, self.tip, remote.tip, settings.path)
+        # After a rewrite `push_to` has to be made again, or it would bring back what was dropped.
+        self.remote = replace(remote, pushed=remote.pushed and "outdated") if self.log.is_rewritten else remote
 
     def version(self, file: Candidate) -> Version:
-        """Raises `UnusableError`."""
+        """The file as it is in the branch. Raises `UnusableError`."""
         try:
             decode(source := file.source())
         except UnusableError as error:
@@ -44,11 +46,10 @@ class Branch:
         return self.tree.files[file.path.as_posix()].blob
 
     def written_at(self, path: str) -> float:
-        entry = self.tree.files.get(path)
-        return self.history.written_at(path, entry.blob if entry else None)
+        return self.log.written_at(path, self.tree.blob_at(path))
 
     def blob_id(self, raw: bytes) -> str:
-        """The one that git would give this content."""
+        """The id that git would give this content."""
         header = b"blob %d\0" % len(raw)
         return hashlib.new(object_format(self.tip), header + raw, usedforsecurity=False).hexdigest()
 
@@ -66,21 +67,18 @@ class Branch:
         return None
 
     def supporting(self, file: Candidate) -> dict[str, str]:
-        """The mode and the blob of each."""
+        """The mode and the blob of each of its supporting files."""
         entries = {path: self.tree.files[(file.path.parent / path).as_posix()] for path in file.others}
         return {path: f"{entry.mode} {entry.blob}" for path, entry in entries.items()}
 
     def under_review(self, sent: Version) -> set[str]:
         """The blobs that a file has, and last had, on top of what we pushed: a reviewer may have amended it."""
-        blobs = [tree.files[sent.path].blob if sent.path in tree.files else "" for tree in self._pushed]
-        return set(blobs) if blobs[:1] == [sent.blob] else set()
+        blobs = [tree.blob_at(sent.path) for tree in self._pushed]
+        return set(filter(None, blobs)) if blobs[:1] == [sent.blob] else set()
 
     def offers(self, sent: Version) -> bool:
         """Whether `push_to` has this very version."""
-        if self._offered is None:
-            return False
-        entry = self._offered.files.get(sent.path)
-        return (entry.blob if entry else None) == sent.blob
+        return self._offered is not None and self._offered.blob_at(sent.path) == sent.blob
 
     @cached_property
     def _offered(self) -> GitTree | None:
@@ -92,9 +90,10 @@ class Branch:
         built = self.remote.built
         if built is None or self.settings.push_to == self.name:
             return []
-        tips = [tip for tip in {self.push_tip, self.remote.push_tip} if tip and is_ancestor(self.git, built, tip)]
+        tips = [tip for tip in {self.push_tip, self.remote.push_tip} if tip and self.git.is_ancestor(built, tip)]
         return [GitTree(self.git, tip, self.remote.name, self.settings.path) for tip in [built, *tips] if tips]
 
 
 def as_stored(supporting: dict[str, str]) -> str | None:
+    """Supporting files as a record has them."""
     return json.dumps(supporting, sort_keys=True) if supporting else None

@@ -10,7 +10,7 @@ import structlog
 
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatError, Directory
-from app.git.results import Report, SyncStatus
+from app.git.report import Report, SyncStatus
 from app.git.round import Sync
 from app.settings import Settings
 from app.skills.ledger import Ledger
@@ -44,7 +44,7 @@ class GitClock:
         self._stopped = False
 
     def steps(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
-        """Each with the seconds between two of its runs."""
+        """Each remote's round, with the seconds between two of its runs."""
         return [(each.every_s, partial(self._round, name)) for name, each in self._settings.git.items() if each.every_s]
 
     async def stop(self) -> None:
@@ -79,7 +79,7 @@ class GitClock:
         if counts:
             log.info("git_round", remote=name, **counts)
         for each in report.refused[:20]:
-            log.warning("git_refused", remote=name, path=each.path, cause=each.reason)
+            log.warning("git_refused", remote=name, path=each.path, cause=each.full_reason)
         for warning in report.warnings:
             log.warning("git_warning", remote=name, cause=warning)
 

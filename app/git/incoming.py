@@ -1,220 +1,203 @@
-"""Decides what becomes of one skill, given its file in the branch, and has that done."""
+"""Takes git's changes in an order in which they fit: deletions, then renames, then the rest."""
 
 import json
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from app.git import conflicts
-from app.git.ancestry import doubt_rewritten_base, rebase_what_was_sent, take_what_was_merged
-from app.git.applying import Applier
 from app.git.branch import Branch, as_stored
-from app.git.merging import merge
+from app.git.pairs import Pair
+from app.git.plan import Sides, has_same_files, plan
+from app.git.purged import PurgedFiles
 from app.git.readings import Readings
-from app.git.records import UNKNOWN, Offer, Record, Version
-from app.git.results import Result, SyncStatus
-from app.imports.merge import resolve
-from app.skills.ledger import Ledger
+from app.git.report import Report, SyncResult, SyncStatus
+from app.git.sides import sides_of
+from app.git.steps import Steps
+from app.git.tracker import Tracker
+from app.imports.applier import Applier, RefusedError, reason_of
+from app.imports.purged import why_kept_out
+from app.skills.ledger import DISK
 from skills_store.format.sameness import same_text
-from skills_store.imports.candidates import Candidate, skill_of
-from skills_store.scopes import Scope
+from skills_store.imports.candidates import Candidate
+from skills_store.problems import UnusableError
+from state.records import tracking
 from state.records.approvals import Status
+from state.records.tracking import LagCause
 
-_BOTH = "It was changed in Slack and in git, in the same place. The live text stays, and an approver chooses."
-_DELETED = "It was deleted in {} and changed in {}. An approver chooses."
+_HELD_BACK = " Its change from Slack is out of the pull request until then."
 
 
 @dataclass(repr=False)
 class Incoming:
-    """Each method raises `RefusedError` or `UnusableError` for a file that cannot come in."""
-
     _branch: Branch
-    _scope: Scope
-    _ledger: Ledger
+    _tracker: Tracker
     _applier: Applier
+    _steps: Steps
+    _purged: PurgedFiles
     _readings: Readings
+    _report: Report
+    settled: dict[str, Pair] = field(default_factory=dict)  # by key, those that now have all of git's changes
+    lags: dict[int, tuple[LagCause, str | None]] = field(default_factory=dict)  # by skill, each with its conflict
+    paths_changed: bool = False
 
-    def as_it_was(self, record: Record, file: Candidate | None) -> Result | None:
-        """The last round's result, if neither side has moved since. This reads no file."""
-        row = record.row
-        if not record.is_examined or (row.waits and self._branch.history.versions(record.paths)):
-            return None
-        now = (file.path.as_posix(), self._branch.blob(file)) if file else (row.path, None)
-        if row.waits and (offer := record.texts.offer):
-            same_files = not file or offer.files in (None, as_stored(self._branch.supporting(file)))
-            return self._ask_again(record, offer) if now == (offer.path, offer.blob) and same_files else None
-        if now != (row.path, row.blob):
-            return None
-        if file and not self._has_same_files(record, file):
-            reading = self._readings.get(file)
-            if not (record.live and reading and reading.left_behind and reading.kept == row.files):
-                return None
-            self._applier.leave_behind(record, file, reading.left_behind)
-        return Result(record.name, row.path, SyncStatus.UNCHANGED)
-
-    def prepare(self, record: Record, file: Candidate | None) -> Version | None:
-        """Brings its base up to date. Gives git's side."""
-        theirs = self._branch.version(file) if file else None
-        if decision := conflicts.decision_on(record):
-            self._follow(record, decision)
-        take_what_was_merged(self._branch, record, theirs)
-        if self._branch.history.is_rewritten and record.row.blob and record.row.blob != (theirs and theirs.blob):
-            doubt_rewritten_base(record, theirs)
-        return theirs
-
-    def would_delete(self, record: Record) -> bool:
-        if record.row.blob is None or record.live is None or record.is_changed():
+    def run(self, pairs: Sequence[Pair], *, allow_deletes: bool) -> bool:
+        """False if it took nothing, since too many skills would be deleted."""
+        changed = [pair for pair in pairs if not self._is_as_it_was(pair)]
+        present = [(pair, pair.file) for pair in changed if pair.file]
+        gone = [sides for pair in changed if not pair.file and (sides := self._without_file(pair))]
+        if not allow_deletes and self._deletes_too_many(gone, [pair for pair, _ in present]):
             return False
-        return not self._is_excluded(record) or any(it.origin for it in record.history()[:1])
+        self.paths_changed = bool(gone)
+        for sides in gone:
+            self._branch.git.check()
+            try:
+                self._done(*self._steps.apply(sides, plan(sides)))
+            except (RefusedError, UnusableError) as error:
+                self._refuse(sides.pair, error)
+        # A name that is given up is free for another, and a new file comes last.
+        present.sort(key=lambda each: (not each[0].live, each[1].name in self._applier.names))
+        for pair, file in present:
+            self._take(pair, file)
+        for pair, file in present:
+            self._take_freed_name(pair, file)
+        return True
 
-    def without_file(self, record: Record) -> Result:
-        path = record.row.path
-        deletion, status = Version(path=path or "", text=None, blob=None), SyncStatus.UNCHANGED
-        deletes = self.would_delete(record)
-        if record.live and record.row.blob is not None and not (deletes or self._is_excluded(record)):
-            return self._conflict(record, deletion, None)
-        self._close_conflict(record)
-        record.take(deletion)
-        if deletes:
-            self._applier.put(record, record.name, None, None, [deletion.path], ahead=False)
-            status = SyncStatus.DELETED
-        else:
-            self._applier.save(record, ahead=record.live is not None)
-        return Result(record.name, path, status)
+    def _is_as_it_was(self, pair: Pair) -> bool:
+        """Whether the last round's result holds, which it then reports again. This reads no file."""
+        row, file = pair.row, pair.file
+        if row.purged:
+            if file:
+                self._readings.note(file)
+                warnings = (why_kept_out(pair.name),)
+                self._report.results[row.key] = SyncResult(pair.name, row.path, SyncStatus.UNCHANGED, warnings=warnings)
+            return True
+        if not pair.is_examined or (row.waits and self._branch.log.versions(pair.paths)):
+            return False
+        now = (file.path.as_posix(), self._branch.blob(file)) if file else (row.path, None)
+        supporting = as_stored(self._branch.supporting(file)) if file else None
+        if row.waits and (offer := pair.texts.offer):
+            card = conflicts.card_of(self._tracker, pair)
+            is_same = now == (offer.path, offer.blob) and (not file or offer.files in (None, supporting))
+            if not (is_same and card and not card.erased and card.status in (Status.PENDING, Status.EXPIRED)):
+                return False
+            # A card that no one has answered stands, or is renewed once it has expired.
+            pair = conflicts.ask(self._tracker, pair, offer, card.after, card.reason or "", offer.files)
+            self._done(pair, SyncResult.of_conflict(pair))
+            return True
+        if now != (row.path, row.blob) or row.is_adopted:
+            return False
+        if file and not has_same_files(pair, supporting):
+            reading = self._readings.get(file)
+            if not (pair.live and reading and reading.left_behind and reading.kept == row.files):
+                return False
+            self._steps.leave_behind(pair, file, reading.left_behind)
+        self._done(pair, SyncResult(pair.name, row.path, SyncStatus.UNCHANGED))
+        return True
 
-    def with_file(self, record: Record, file: Candidate, theirs: Version) -> Result:
-        if record.live is None:
-            return self._without_skill(record, file, theirs)
-        applier, texts = self._applier, record.texts
-        if record.row.blob is None and not texts.base:  # both sides made one of this name
-            texts.base, texts.unrelated = theirs, True
-        ours, base, their_text = record.ours() or b"", texts.ancestor, theirs.raw or b""
-        if not same_text(ours, base) or applier.dry_run or file.others or self._was_refused(theirs):
-            applier.check(file)
-        moved = record.row.path not in (None, theirs.path)
-        adopted = record.row.blob == UNKNOWN
-        # If both sides have renamed it, Slack's name goes to review.
-        renames = record.name == record.row.name and texts.called is not None
-        renames = renames and {texts.called, record.name}.isdisjoint(file.spellings)
-        record.row = replace(record.row, path=theirs.path, blob=record.row.blob or UNKNOWN)
-        merged = merge(self._branch.git, base, ours, their_text)
-        if merged is None:
-            taken = skill_of(file.path, resolve(base, ours, their_text, "theirs"), record.name)
-            return self._conflict(record, theirs, taken)
-        self._close_conflict(record)
-        if renames and (name := applier.free_name(file, record.name)) != record.name:
-            applier.check(file)
-            applier.move(record, name, theirs.path)
-            moved = True
-        elif record.name in file.spellings:
-            record.row = replace(record.row, name=record.name)
-        changed = [theirs.path, *((file.path.parent / each).as_posix() for each in self._changed_files(record, file))]
-        files, texts.called = applier.bring(record, file), file.name
-        rebase_what_was_sent(self._branch, record, theirs)
-        record.take(theirs)
-        ahead = merged != their_text or record.name != record.row.name
-        warnings: tuple[str, ...] = ()
-        is_news = not same_text(merged, ours)
-        if is_news or files is not None or renames:
-            keeps = not (is_news or renames)
-            raw = record.content(record.live) if keeps else skill_of(file.path, merged, record.name)
-            origin = file.origin if merged == their_text else None
-            warnings = applier.put(record, record.name, raw, files, changed, origin=origin, given=merged, ahead=ahead)
-        else:
-            applier.save(record, ahead=ahead)
-            if adopted and not ahead and same_text(ours, base):
-                applier.backdate(record, theirs.path)
-        status = SyncStatus.UPDATED if files is not None else SyncStatus.UNCHANGED
-        if is_news:
-            status = SyncStatus.UPDATED if merged == their_text else SyncStatus.MERGED
-        return Result(record.name, theirs.path, SyncStatus.MOVED if moved else status, warnings=warnings)
-
-    def _without_skill(self, record: Record, file: Candidate, theirs: Version) -> Result:
-        """It is new, it is back in git, or it was deleted in Slack."""
-        applier = self._applier
-        if record.row.blob == UNKNOWN:
-            record.texts.files_to_delete = as_stored(self._branch.supporting(file))
-        is_same = same_text(theirs.raw, record.texts.ancestor) and self._has_same_files(record, file)
-        if record.row.blob is not None and is_same:
-            self._close_conflict(record)
-            record.row = replace(record.row, path=theirs.path)
-            record.take(theirs)
-            applier.save(record, ahead=True)
-            return Result(record.name, theirs.path, SyncStatus.UNCHANGED)
-        is_conflict = record.row.blob is not None and record.name not in applier.taken
-        if is_conflict or applier.dry_run or file.others or self._was_refused(theirs):
-            applier.check(file)
-        record.row = replace(record.row, path=theirs.path)
-        if is_conflict:
-            return self._conflict(record, theirs, file.read(record.name), file)
-        self._close_conflict(record)
-        has_own = record.name in file.spellings and record.name not in applier.taken
-        name = record.name if has_own else applier.free_name(file)
-        record.row = replace(record.row, name=name, files=None)
-        files, record.texts.called = applier.bring(record, file), file.name
-        record.take(theirs)
-        raw = skill_of(file.path, theirs.raw or b"", name)
-        warnings = applier.put(
-            record, name, raw, files or {}, [theirs.path], origin=file.origin, given=theirs.raw, ahead=False
-        )
-        return Result(name, theirs.path, SyncStatus.CREATED, warnings=warnings)
-
-    def _follow(self, record: Record, decision: str) -> None:
-        """Either way git's side has been seen, and is the base. Taking it changed the skill at the click."""
-        offer = record.texts.offer
-        if offer is None or decision not in conflicts.DECIDED:
-            return
-        ours, kept = record.ours(), None
-        if decision == Status.REJECTED and ours and offer.raw:
-            kept = resolve(record.texts.ancestor, ours, offer.raw, "ours")
-        record.take(offer)
-        record.texts.offer, record.texts.sent, record.texts.files_to_delete = None, [], offer.files
-        if kept and not same_text(kept, ours):  # with git's other changes
-            raw = skill_of(Path(offer.path), kept, record.name)
-            self._applier.put(record, record.name, raw, None, [offer.path], ahead=True)
-        else:
-            self._applier.save(record, ahead=True)
-
-    def _conflict(self, record: Record, theirs: Version, after: bytes | None, file: Candidate | None = None) -> Result:
-        if not self._applier.dry_run:
-            reason = self._branch.history.commit_of([theirs.path]).reason
-            files = as_stored(self._branch.supporting(file)) if file else None
-            conflicts.ask(self._ledger, self._scope, record, theirs, after, reason, files)
-        return _in_conflict(record, theirs)
-
-    def _ask_again(self, record: Record, offer: Offer) -> Result | None:
-        """A card that no one has answered stands, or is renewed once it has expired."""
-        card = conflicts.card_of(record)
-        if card is None or card.erased or card.status not in (Status.PENDING, Status.EXPIRED):
+    def _without_file(self, pair: Pair) -> Sides | None:
+        """The sides of a pair whose file is not in the branch, or None if it is refused."""
+        self._branch.git.check()
+        try:
+            pair = self._steps.follow_decision(pair)
+            return sides_of(self._branch, self._tracker, pair, self._applier.names)
+        except (RefusedError, UnusableError) as error:
+            self._refuse(pair, error)
             return None
-        if not self._applier.dry_run:
-            theirs = Version(path=offer.path, text=offer.text, blob=offer.blob)
-            conflicts.ask(self._ledger, self._scope, record, theirs, card.after, card.reason or "", offer.files)
-        return _in_conflict(record, offer)
 
-    def _close_conflict(self, record: Record) -> None:
-        if record.texts.offer and not self._applier.dry_run:
-            with record.database.transaction() as connection:
-                conflicts.withdraw(connection, record)
+    def _take(self, pair: Pair, file: Candidate) -> None:
+        self._branch.git.check()
+        try:
+            self._report.let_in |= self._purged.admit(file)
+            if not (pair.live or pair.row.blob or file.problem) and self._readings.get(file):
+                self._applier.check_room()  # before it is read again
+            pair = self._steps.follow_decision(pair)
+            try:
+                sides = sides_of(self._branch, self._tracker, pair, self._applier.names)
+                after, result = self._steps.apply(sides, plan(sides))
+            except (RefusedError, UnusableError):
+                self._applier.check(file, file.name)  # the writer counts the skill's lines, which are not the file's
+                raise
+        except (RefusedError, UnusableError) as error:
+            self._refuse(pair, error)
+            self._keep_together(pair, file)
+        else:
+            self.paths_changed |= after.row.path != pair.row.path
+            self._done(after, result)
 
-    def _is_excluded(self, record: Record) -> bool:
-        """Its skill is then deleted only if it is wholly git's."""
-        return record.row.path is not None and self._branch.excludes(Path(record.row.path))
+    def _take_freed_name(self, before: Pair, file: Candidate) -> None:
+        """Renames a skill that got a longer name while its own was still taken, as when two are swapped."""
+        pair = self.settled.get(before.row.key)
+        got_longer_name = pair and pair.live and before.row.path and pair.name not in (before.name, file.name)
+        if not (pair and got_longer_name) or file.name in self._applier.names:
+            return
+        try:
+            pair = self._steps.rename(pair.name, pair.renamed(file.name))
+        except RefusedError as error:
+            self._refuse(pair, error)
+            return
+        pair = self._tracker.save(pair.with_row(ahead=not same_text(self._tracker.ours(pair), pair.texts.ancestor)))
+        self._done(pair, SyncResult(pair.name, pair.row.path, SyncStatus.MOVED))
 
-    def _was_refused(self, theirs: Version) -> bool:
-        """Most likely, if it is neither new nor taken. Checking it first saves a search for its commit."""
-        history = self._branch.history
-        return not history.is_first and theirs.path not in history.recent
+    def _keep_together(self, pair: Pair, file: Candidate) -> None:
+        """Stores what paired a refused file with its skill, such as a rename, since that will not be seen again."""
+        if not (pair.latest and pair.row.path):
+            return
+        if not pair.stored:
+            self._tracker.save(pair.with_row(ahead=True))
+        elif pair.row.in_branch and pair.row.path != file.path.as_posix():
+            self._applier.store(tracking.move, self._tracker.remote, pair.row.key, file.path.as_posix())
 
-    def _has_same_files(self, record: Record, file: Candidate) -> bool:
-        now = as_stored(self._branch.supporting(file))
-        return now == record.row.files or (not record.live and now == record.texts.files_to_delete)
+    def _deletes_too_many(self, gone: list[Sides], present: list[Pair]) -> bool:
+        """Whether over half would be deleted: in the scope, or in git for what has vanished from the disk."""
+        here = [sides.pair for sides in gone if plan(sides).status is SyncStatus.DELETED]
+        vanished = (it for it in present if it.latest and not it.live and it.latest.author == DISK)
+        there = [it for it in vanished if not it.is_examined and it.stored and self._branch.settings.push_to]
+        count = len(self._applier.names) + len(there)
+        if 2 * len(here + there) <= count:
+            return False
+        reason = (
+            f"This round would delete {len(here + there)} of the scope's {count} skills, so it changed nothing. "
+            f"If that is meant, run `skillbook sync {self._branch.remote.name} --allow-deletes`."
+        )
+        self._report.results.clear()
+        self._report.refuse(None, None, reason)
+        for pair in here + there:
+            self._report.refuse(pair.name, pair.row.path, "It would be deleted, with too many others.")
+        for pair in [*(sides.pair for sides in gone), *present]:
+            self._leave(pair, LagCause.HELD if pair.file else LagCause.DELETED)
+        return True
 
-    def _changed_files(self, record: Record, file: Candidate) -> list[str]:
-        now, last = self._branch.supporting(file), json.loads(record.row.files or "{}")
-        return [path for path in now.keys() | last.keys() if now.get(path) != last.get(path)]
+    def _done(self, pair: Pair, result: SyncResult) -> None:
+        if pair.file or pair.live or result.status is not SyncStatus.UNCHANGED:
+            self._report.results[pair.row.key] = result
+        if result.status is SyncStatus.CONFLICT:
+            self._leave(pair, LagCause.CONFLICT)
+            return
+        self.settled[pair.row.key] = pair
+        if pair.file and self._keeps_old_files(pair, pair.file):
+            self._lag(pair, LagCause.REFUSED)
 
+    def _refuse(self, pair: Pair, error: RefusedError | UnusableError) -> None:
+        reason = reason_of(error) + (_HELD_BACK if pair.row.waits and pair.row.ahead else "")
+        path = pair.file.path.as_posix() if pair.file else pair.row.path
+        self._report.results[pair.row.key] = SyncResult(pair.name, path, SyncStatus.REFUSED, reason)
+        self._leave(pair, LagCause.REFUSED)
 
-def _in_conflict(record: Record, theirs: Version) -> Result:
-    sides = ("git", "Slack") if record.live else ("Slack", "git")
-    reason = _BOTH if record.live and theirs.text is not None else _DELETED.format(*sides)
-    return Result(record.name, theirs.path, SyncStatus.CONFLICT, reason)
+    def _leave(self, pair: Pair, cause: LagCause) -> None:
+        """Notes that git's side is not taken in this round."""
+        if file := pair.file:
+            self._readings.note(file)
+            is_newer = pair.row.blob != self._branch.blob(file) or self._keeps_old_files(pair, file)
+        else:
+            is_newer = pair.row.in_branch
+        if is_newer or cause is LagCause.CONFLICT:
+            self._lag(pair, cause)
+
+    def _lag(self, pair: Pair, cause: LagCause) -> None:
+        if pair.live and pair.live.skill:
+            offer = pair.texts.offer if cause is LagCause.CONFLICT else None
+            self.lags[pair.live.skill] = cause, offer.approval if offer else None
+
+    def _keeps_old_files(self, pair: Pair, file: Candidate) -> bool:
+        had, now = json.loads(pair.row.files or "{}"), self._branch.supporting(file)
+        return any(now.get(path) != entry for path, entry in had.items())

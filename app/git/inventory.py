@@ -1,105 +1,97 @@
-"""Sets the scope's skills beside the branch's files, each with its record."""
+"""Sets the scope's skills beside the branch's files."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from app.git.adopting import adopt
+from app.git.adoption import Adoption
 from app.git.branch import Branch
-from app.git.changes import path_for
-from app.git.matching import Matching
-from app.git.publishing import Publishing
-from app.git.purged import Purged
+from app.git.commits import path_for
+from app.git.matches import match_files
+from app.git.pairs import Pair
+from app.git.purged import PurgedFiles
+from app.git.push_rule import PushRule
 from app.git.readings import Readings
-from app.git.records import Pair, Record
-from app.git.results import Report
+from app.git.report import Report
+from app.git.tracker import Tracker
 from app.skills.ledger import GIT
 from skills_store.imports.candidates import Candidate
 from skills_store.imports.discovery import STUB, walk
 from skills_store.imports.trees import EntryKind
 from skills_store.problems import Problem
-from state.db.database import Database
 from state.records import revisions, tracking
 from state.records.revisions import Revision
+from state.records.tracking import Tracked
 
 _LINK = "a link or a submodule, which is never followed"
 
 
+@dataclass(repr=False)
 class Inventory:
-    def __init__(
-        self,
-        database: Database,
-        branch: Branch,
-        others: Collection[str],
-        publishing: Publishing,
-        purged: Purged,
-        readings: Readings,
-        report: Report,
-    ) -> None:
-        """`others` are the scope's other remotes."""
-        self._database, self._branch, self._readings, self._report = database, branch, readings, report
-        remote = branch.remote
-        with database.snapshot() as connection:
+    _branch: Branch
+    _tracker: Tracker
+    _rule: PushRule
+    _purged: PurgedFiles
+    _readings: Readings
+    _report: Report
+
+    def take(self, others: Collection[str]) -> tuple[list[Pair], set[str]]:
+        """Every pair, and the names of the scope's skills. `others` are the scope's other remotes."""
+        branch, tracker = self._branch, self._tracker
+        pairs, loose, names = self._recorded(others)
+        free = self._files({pair.row.path for pair in pairs if pair.row.in_branch})
+        pairs, imports = match_files(branch, pairs, free), {}
+        if free or self._purged.overwrite:
+            with tracker.database.transaction(writes=False) as connection:
+                imports = {each.skill: each for each in revisions.imported(connection, branch.remote.scope)[0]}
+        pairs = self._purged.claim(pairs, free, {each.name for each in imports.values()} & names)
+        if wanted := self._purged.wanted():  # like any new file, each may find that its skill is there already
+            lone = [pair for pair in pairs if not (pair.file or pair.row.purged)]
+            pairs = [pair for pair in pairs if pair.file and pair.file.path.as_posix() not in wanted]
+            pairs += match_files(branch, lone, wanted)
+            free |= wanted
+        adopted = Adoption(branch, tracker, loose, imports).pairs(free) if free and loose else []
+        pairs += [it.with_texts(withheld=it.texts.unrelated and not self._rule.allows(tracker, it)) for it in adopted]
+        if self._rule.takes_new:
+            paired = {pair.name for pair in adopted}
+            own = [Pair.new(it.name, it) for it in loose if it.name not in paired and self._is_slacks(it)]
+            pairs += filter(self._may_push, own)
+        return [*pairs, *(Pair.new(file.name, file=file) for file in free.values())], names
+
+    def _recorded(self, others: Collection[str]) -> tuple[list[Pair], list[Revision], set[str]]:
+        """The pairs that have a record, the latest revision of each skill that has none, and the skills' names."""
+        remote = self._branch.remote
+        with self._tracker.database.snapshot() as connection:
             newest = revisions.newest(connection, remote.scope)
             rows = tracking.records(connection, remote.name, remote.scope)
             claimed = {skill for name in others for _, skill in tracking.records(connection, name, remote.scope)}
-        rows = [(row, skill) for row, skill in rows if row.key not in publishing.withdrawn]
-        self.names = {each.name for each in newest if each.digest}
-        by_skill, by_name = {each.skill: each for each in newest}, {each.name: each for each in newest}
+        rows = [(row, skill) for row, skill in rows if row.key not in self._rule.withdrawn]
+        by_skill, live = {each.skill: each for each in newest}, {each.name: each for each in newest if each.digest}
         claimed |= {skill for _, skill in rows}
-        records = [Record(database, remote, row, by_skill.get(skill)) for row, skill in rows]
-        for record in records:
+        pairs = []
+        for row, skill in rows:
+            latest = by_skill.get(skill)
             # A skill that was deleted and written anew under its name is a new text of the same file.
-            heir = None if record.latest or record.row.purged else by_name.get(self._last_name(record))
-            if heir and heir.digest and heir.skill not in claimed:
-                record.latest = heir
+            heir = None if latest or row.purged else live.get(self._last_name(row))
+            if heir and heir.skill not in claimed:
+                latest = heir
                 claimed.add(heir.skill)
-        files = self._files({row.path for row, _ in rows if row.blob is not None})
-        self.pairs, free = self._match(records, files)
-        imports = {}
-        if free or purged.overwrite:
-            with database.transaction(writes=False) as connection:
-                imports = {each.skill: each for each in revisions.imported(connection, remote.scope)[0]}
-        self.pairs += purged.claim(self.pairs, free, {each.name for each in imports.values()} & self.names)
-        if wanted := purged.release(self.pairs):  # like any new file, each may find that its skill is there already
-            lone = [record for record, file in self.pairs if not (file or record.row.purged)]
-            found, left = self._match(lone, wanted)
-            self.pairs = [
-                *((it, file) for it, file in self.pairs if file and file.path.as_posix() not in wanted),
-                *found,
-            ]
-            free |= left
-        loose = [each for each in newest if each.skill not in claimed]
-        adopted = adopt(branch, loose, imports, free, self._new_record) if free and loose else []
-        for record, _ in adopted:
-            record.texts.withheld = record.texts.unrelated and not publishing.allows(record)
-        self.pairs += adopted
-        if publishing.takes_new:
-            names = {record.name for record, _ in adopted}
-            self._add_own([each for each in loose if each.name not in names], publishing)
-        self.pairs += [(Record.new(database, remote, None, file.name), file) for file in free.values()]
+            pairs.append(self._tracker.pair(row, latest))
+        return pairs, [each for each in newest if each.skill not in claimed], set(live)
 
-    def _match(self, records: list[Record], files: dict[str, Candidate]) -> tuple[list[Pair], dict[str, Candidate]]:
-        """With the files that are left."""
-        matching = Matching(records, files, self._branch.tree)
-        matching.by_path(self._branch.history)
-        matching.by_content()
-        return [(record, files.get(matching.paths.get(record.row.key, ""))) for record in records], matching.free
-
-    def _last_name(self, record: Record) -> str:
-        with self._database.transaction(writes=False) as connection:
-            its = (
-                None
-                if record.row.gone and record.row.blob is None
-                else revisions.by_id(connection, record.row.revision)
-            )
-        return its.name if its and its.scope == record.remote.scope else record.row.name
+    def _last_name(self, row: Tracked) -> str:
+        if row.gone and not row.in_branch:
+            return row.name
+        with self._tracker.database.transaction(writes=False) as connection:
+            its = revisions.by_id(connection, row.revision)
+        return its.name if its and its.scope == self._branch.remote.scope else row.name
 
     def _files(self, known: set[str | None]) -> dict[str, Candidate]:
+        """The branch's files that are or may become skills, by path. `known` are the paths that have a record."""
         branch, readings, files = self._branch, self._readings, {}
 
         def is_known(path: Path) -> bool:
-            return path.as_posix() in known or readings.has(path)
+            return path.as_posix() in known or readings.get(Candidate(path)) is not None
 
         found = walk(branch.tree, branch.root, branch.settings.exclude, is_known, max_chars=readings.max_chars)
         for file in found.candidates:
@@ -119,21 +111,19 @@ class Inventory:
         self._report.passed_over += [(path, "its name is not UTF-8 text") for path in branch.tree.misnamed]
         return files
 
-    def _add_own(self, loose: list[Revision], publishing: Publishing) -> None:
-        branch = self._branch
-        for record in (self._new_record(it) for it in loose if it.digest and not self._has_source(it, publishing)):
-            if branch.excludes(path_for(record, branch.root)):
-                self._report.leave_out(record.row.key, record.name, None)
-            elif publishing.allows(record):
-                self.pairs.append((record, None))
-            else:
-                self._report.hold(record.row.key, record.name, None)
-
-    def _has_source(self, latest: Revision, publishing: Publishing) -> bool:
-        """Its text is a remote's, was imported since the connection, or came from a file that is passed over here."""
+    def _is_slacks(self, latest: Revision) -> bool:
+        """Whether a skill is there, and not from a remote, a file passed over here or an import since connecting."""
         parts = (latest.origin or "").split("/")
         is_here = any("/".join(parts[at:]) in self._branch.tree.files for at in range(len(parts)))
-        return latest.author == GIT or is_here or (bool(latest.origin) and latest.id > publishing.connected)
+        is_imported = latest.origin and latest.id > self._rule.connected
+        return bool(latest.digest) and not (latest.author == GIT or is_here or is_imported)
 
-    def _new_record(self, latest: Revision) -> Record:
-        return Record.new(self._database, self._branch.remote, latest, latest.name)
+    def _may_push(self, pair: Pair) -> bool:
+        """Whether a skill may get a new file. If not, the report says why."""
+        if self._branch.excludes(path_for(pair, self._branch.root)):
+            self._report.leave_out(pair)
+        elif not self._rule.allows(self._tracker, pair):
+            self._report.hold(pair)
+        else:
+            return True
+        return False

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from app.git.address import Address
+from app.imports.merge import NO_GIT
 from app.settings.clouds import MODEL_KEYS
 from app.settings.git import COMMITTER
 from app.settings.tools import OUR_SECRETS
@@ -49,7 +50,7 @@ _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/*tmp[-_]*", "objects/p
 
 
 class GitError(Exception):
-    """The message names the cause, and holds no credential."""
+    """Git has failed. The message names the cause, and holds no credential."""
 
 
 class Git:
@@ -88,10 +89,13 @@ class Git:
     def succeeds(self, *words: str) -> bool:
         return self.attempt(*words, codes=range(256))[0] == 0
 
+    def is_ancestor(self, earlier: str | None, later: str | None) -> bool:
+        return bool(earlier and later and self.succeeds("merge-base", "--is-ancestor", earlier, later))
+
     def attempt(
         self, *words: str, codes: Container[int], stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
     ) -> tuple[int, bytes]:
-        """Raises `GitError` unless it ends with one of these codes."""
+        """The exit code and the output. Raises `GitError` unless it ends with one of these codes."""
         # Its errors go to a file, since a helper that it leaves running would keep a pipe open.
         with tempfile.TemporaryFile() as errors:
             process = self._start(words, stdin or subprocess.DEVNULL, stdout or subprocess.PIPE, errors)
@@ -106,7 +110,7 @@ class Git:
         return process.returncode, output or b""
 
     def open(self, blob: str) -> IO[bytes]:
-        """A copy, which is in memory only if it is small."""
+        """A copy of the blob, which is in memory only if it is small."""
         self.check()
         if self._reader is None:
             self._reader = self._start(("cat-file", "--batch"), subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL)
@@ -136,28 +140,28 @@ class Git:
             self.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
 
     def tidy(self) -> None:
-        """For the holder of the clone's lock, while no command runs."""
+        """Deletes what a killed command left. Only for the holder of the clone's lock, while no command runs."""
         for left in [path for pattern in _LEFT_BY_A_KILL for path in self.folder.glob(pattern)]:
             left.unlink(missing_ok=True)
 
     def discard(self) -> None:
-        """The clone is only a cache."""
+        """Deletes the clone, which is only a cache."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def discard_if_damaged(self) -> None:
-        """The next round then starts afresh."""
+        """Deletes a damaged clone, so that the next round starts afresh."""
         with suppress(GitError):
             if not self.succeeds("fsck", "--connectivity-only", "--no-dangling"):
                 self.discard()
 
     def check(self) -> None:
-        """Between two steps of a round."""
+        """Lets answers go first, and raises `GitError` if the round was stopped. Call it between two steps."""
         give_way()
         if self.stopped:
             raise GitError("The round was stopped.")
 
     def stop(self) -> None:
-        """From any thread. The call that is running, and every later one, raises `GitError`."""
+        """Makes the running call and every later one raise `GitError`. Any thread may call it."""
         self.stopped = True
         for process in list(self._processes):
             _kill(process)
@@ -185,7 +189,7 @@ class Git:
                 start_new_session=True,
             )
         except OSError as error:
-            raise GitError(f"The program git cannot be run ({error.strerror}). Install git 2.38 or later.") from None
+            raise GitError(NO_GIT.format(error.strerror)) from None
         self._processes.add(process)
         return process
 

@@ -47,10 +47,6 @@ class Readings:
         reading = self._last.readings.get(file.path.as_posix())
         return reading if reading and reading.blobs == self._blobs(file) else None
 
-    def has(self, path: Path) -> bool:
-        """Of a file with no supporting files."""
-        return self.get(Candidate(path)) is not None
-
     def recall(self, file: Candidate) -> Reading | None:
         """Gives the file its name and its problem, if they are known."""
         if (reading := self.get(file)) and reading.spellings:

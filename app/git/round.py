@@ -4,21 +4,24 @@ import json
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from app.git.applying import Applier
+from sqlalchemy import Connection
+
 from app.git.branch import Branch
-from app.git.changes import NameOf
+from app.git.commits import NameOf
 from app.git.incoming import Incoming
 from app.git.inventory import Inventory
 from app.git.outgoing import Outgoing
 from app.git.program import Git, GitError
-from app.git.publishing import Publishing, connect
-from app.git.purged import Purged
+from app.git.purged import PurgedFiles
+from app.git.push_rule import connect
 from app.git.readings import Readings
-from app.git.results import GIT_SAID, Report, Result
-from app.git.taking import Taking
+from app.git.report import Report, SyncResult
+from app.git.steps import Steps, batch_of
+from app.git.tracker import Tracker
 from app.git.work import SyncNote
+from app.imports.applier import Applier, DryRun
 from app.settings import Settings, secret_values
 from app.settings.values import is_same_scope
 from app.skills.ledger import Ledger
@@ -41,6 +44,7 @@ _HELD = (
     "These skills are from before the connection, and are not pushed: {}. "
     "To show them to everyone who can read the repository, run `skillbook sync {} --push-existing`."
 )
+_AWAY = "The repository cannot be fetched. `skillbook sync` tells an operator why."
 _OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
 
 
@@ -79,117 +83,101 @@ class Sync:
         self._git = Git(clone, url, settings.base_dir, self._secrets, self._own.committer)
 
     def run(self, options: Options = _AS_USUAL, *, when_due: bool = False) -> Report | None:
-        """None if another round is running, or `when_due` and the last one was less than `every_s` ago."""
+        """The round's report. None if another is running, or `when_due` and the last began under `every_s` ago."""
         with exclusive(self._database, f"git {self.name}", self._git.folder.with_suffix(".lock")) as held:
             with self._database.transaction(writes=False) as connection:
                 remote = tracking.remote(connection, self.name, self.scope.key)
             if not held or (when_due and 0 <= time.time() - remote.started_at < self._own.every_s):
                 return None
-            if not options.dry_run:
-                with self._database.transaction() as connection:
-                    remote = tracking.begin_round(connection, self.name, self.scope.key, time.time())
-            report, reached = Report(), False
+            kind = DryRun if options.dry_run else Applier
+            applier = kind(self._settings, self._database, self._ledger, self._writer, self.scope)
+            remote = applier.store(tracking.begin_round, self.name, self.scope.key, time.time()) or remote
+            report = Report()
             try:
-                with closing(self._git), self._counting_failure(remote, options):
-                    publishing = self._connect(remote, options)
-                    branch, reached = Branch(self._git, self._own, remote), True
-                    self._exchange(branch, publishing, report, options)
+                with closing(self._git), self._counting_failure(applier, remote):
+                    self._exchange(Tracker(self._database, applier, remote), report, options)
             except GitError as error:
                 report.refuse(None, None, str(error))
                 self._git.discard_if_damaged()
             except SupersededError:
                 report.refuse(None, None, _OVERTAKEN)
                 return report
-            if not options.dry_run and not self._git.stopped:
-                self._leave_note(remote, report, reached)
+            if not self._git.stopped and (report.fetched or time.time() - remote.ended_at >= QUIET_OUTAGE_S):
+                with suppress(SupersededError):
+                    applier.store(self._leave_note, remote, report)
             return report
 
     def stop(self) -> None:
-        """From any thread."""
+        """Ends the round. Any thread may call it."""
         self._git.stop()
 
     @contextmanager
-    def _counting_failure(self, remote: Remote, options: Options) -> Iterator[None]:
+    def _counting_failure(self, applier: Applier, remote: Remote) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            if not (options.dry_run or self._git.stopped or isinstance(error, SupersededError)):
-                with self._database.transaction() as connection:
-                    since = remote.failing_since or remote.started_at
-                    tracking.amend(connection, remote, failures=remote.failures + 1, failing_since=since)
+            if not (self._git.stopped or isinstance(error, SupersededError)):
+                since = remote.failing_since or remote.started_at
+                applier.store(tracking.amend, remote, failures=remote.failures + 1, failing_since=since)
             raise
 
-    def _connect(self, remote: Remote, options: Options) -> Publishing:
-        """New skills go to the scope's first remote that has `push_to`."""
+    def _exchange(self, tracker: Tracker, report: Report, options: Options) -> None:
+        remote, applier = tracker.remote, tracker.applier
+        # New skills go to the scope's first remote that has `push_to`.
         takes_new = self.name == next((name for name in self._of_scope if self._settings.git[name].push_to), None)
         address = self._git.address.url if takes_new else None
-        return connect(
-            self._database, self._ledger, remote, address, existing=options.push_existing, dry_run=options.dry_run
-        )
-
-    def _exchange(self, branch: Branch, publishing: Publishing, report: Report, options: Options) -> None:
-        remote, database, ledger, dry_run = branch.remote, self._database, self._ledger, options.dry_run
+        rule = connect(tracker, self._ledger, address, existing=options.push_existing)
+        branch, report.fetched = Branch(self._git, self._own, remote), True
         if self._own.path and not branch.tree.files and not (self._own.push_to or remote.tip):
             raise GitError(f"The branch {branch.name} has no folder {self._own.path}. Set git.{self.name}.path.")
-        ledger.record_since(self.scope, remote.ended_at)
-        if branch.history.is_rewritten:
+        if branch.log.is_rewritten:
             report.warnings.append(_REWRITTEN)
-            # `push_to` has to be made again, or it would bring back what was dropped.
-            branch.remote = replace(remote, pushed=remote.pushed and "outdated")
-        limits, secrets, others = self._settings.skills, self._secrets, set(self._of_scope) - {self.name}
-        readings = Readings(branch, limits, secrets)
-        purged = Purged(database, branch, options.overwrite, dry_run=dry_run)
-        inventory = Inventory(database, branch, others, publishing, purged, readings, report)
-        parts = (ledger, self._writer, limits, secrets, report, readings, purged)
-        applier = Applier(branch, self.scope, *parts, _batch(remote), inventory.names, dry_run)
-        incoming = Incoming(branch, self.scope, ledger, applier, readings)
-        taking = Taking(branch, incoming, applier, purged, readings, report)
-        settled = taking.run(inventory.pairs, allow_deletes=options.allow_deletes)
-        if not dry_run:
-            self._record(branch, taking, is_whole=settled is not None)
+
+        self._ledger.record_since(self.scope, remote.ended_at)
+        readings = Readings(branch, self._settings.skills, self._secrets)
+        purged = PurgedFiles(branch, applier, options.overwrite)
+        inventory = Inventory(branch, tracker, rule, purged, readings, report)
+        pairs, applier.names = inventory.take(set(self._of_scope) - {self.name})
+
+        steps = Steps(branch, tracker, applier, readings, report)
+        incoming = Incoming(branch, tracker, applier, steps, purged, readings, report)
+        is_whole = incoming.run(pairs, allow_deletes=options.allow_deletes)
+        applier.store(self._record, branch, incoming, is_whole=is_whole)
+        if not options.dry_run:
             readings.save()
-        if self._own.push_to and settled is not None:
-            asked = (dry_run, options.push_existing)
-            Outgoing(branch, database, ledger.files, secrets, self._name_of, report, *asked).run(settled)
+
+        if self._own.push_to and is_whole:
+            outgoing = Outgoing(branch, tracker, self._ledger.files, self._secrets, report)
+            commits = outgoing.plan(incoming.settled.values(), push_existing=options.push_existing)
+            if commits is None:
+                outgoing.forget_replaced(incoming.settled.values())
+            elif options.dry_run or outgoing.send(commits, self._name_of):
+                outgoing.report(commits)
         if report.held:
             report.warnings.append(_HELD.format(listed(report.held), self.name))
 
-    def _record(self, branch: Branch, taking: Taking, *, is_whole: bool) -> None:
+    def _record(self, connection: Connection, branch: Branch, incoming: Incoming, *, is_whole: bool) -> None:
         remote, now = branch.remote, time.time()
-        with self._database.transaction() as connection:
-            tracking.amend(connection, remote, failures=0, failing_since=None)
-            tracking.set_lags(connection, remote, taking.lags, now)
-            if is_whole:
-                tracking.amend(connection, remote, tip=branch.tip, pushed=remote.pushed, ended_at=now)
-            if taking.touched:  # links go by the records' paths
-                revisions.bump(connection, self.scope.key)
+        tracking.amend(connection, remote, failures=0, failing_since=None)
+        tracking.set_lags(connection, remote, incoming.lags, now)
+        if is_whole:
+            tracking.amend(connection, remote, tip=branch.tip, pushed=remote.pushed, ended_at=now)
+        if incoming.paths_changed:  # links go by the records' paths
+            revisions.bump(connection, self.scope.key)
 
-    def _leave_note(self, remote: Remote, report: Report, reached: bool) -> None:
-        """Of every change since the last note, a killed round's too, and of problems only when they are new."""
-        if not reached and time.time() - remote.ended_at < QUIET_OUTAGE_S:
-            return
-        refused = report.refused
+    def _leave_note(self, connection: Connection, remote: Remote, report: Report) -> None:
+        """Queues a note of every change since the last one, a killed round's too, and of problems if they are new."""
+        refused, batch = report.refused, batch_of(remote)
         problems = digest(json.dumps(sorted((each.path or "", each.name or "") for each in refused)).encode())
-        is_news = bool(refused) and problems != remote.problems
-        told = [_for_chat(each, reached, self._secrets) for each in refused[:_PROBLEMS_TOLD]] if is_news else []
-        with suppress(SupersededError), self._database.transaction() as connection:
-            tracking.amend(connection, remote, problems=problems)
-            if told or revisions.of_work(connection, _batch(remote)):
-                note = SyncNote(
-                    self.name, self.scope.key, _batch(remote), tuple(told), len(refused) - len(told) if told else 0
-                )
-                handovers.add(connection, note.batch, self.scope.id or "", "git", encode(note))
-                tracking.amend(connection, remote, notes=remote.notes + 1)
+        news = refused if problems != remote.problems else []
+        told = tuple(_for_chat(each, self._secrets) if report.fetched else _AWAY for each in news[:_PROBLEMS_TOLD])
+        tracking.amend(connection, remote, problems=problems)
+        if told or revisions.of_work(connection, batch):
+            note = SyncNote(self.name, self.scope.key, batch, told, len(news) - len(told))
+            handovers.add(connection, batch, self.scope.id or "", "git", encode(note))
+            tracking.amend(connection, remote, notes=remote.notes + 1)
 
 
-def _batch(remote: Remote) -> str:
-    return f"git:{remote.name}:{remote.scope}:{remote.notes}"
-
-
-def _for_chat(refused: Result, reached: bool, secrets: Sequence[str]) -> str:
-    """Git's own words are for the operator."""
-    if not reached:
-        return "The repository cannot be fetched. `skillbook sync` tells an operator why."
-    reason = (refused.reason or "").partition(GIT_SAID)[0]
-    subject = refused.path or refused.name
+def _for_chat(refused: SyncResult, secrets: Sequence[str]) -> str:
+    subject, reason = refused.path or refused.name, refused.reason or ""
     return one_line(mask(f"{subject}: {reason}" if subject else reason, secrets))[:400]

@@ -16,13 +16,9 @@ class Entry(NamedTuple):
     blob: str
     size: int
 
-    @property
-    def is_file(self) -> bool:
-        return self.mode.startswith("100")
-
 
 class GitTree:
-    """Its paths are from the top of the repository."""
+    """The files under one folder of a commit, by their paths from the top of the repository."""
 
     def __init__(self, git: Git, commit: str, source: str, folder: str) -> None:
         self._git = git
@@ -39,6 +35,9 @@ class GitTree:
             else:
                 self._add(path, Entry(mode, blob, int(size) if size.isdecimal() else 0))
 
+    def blob_at(self, path: str) -> str | None:
+        return self.files[path].blob if path in self.files else None
+
     def entries(self, folder: Path) -> dict[str, EntryKind]:
         return self._folders.get(folder.as_posix(), {})
 
@@ -54,7 +53,7 @@ class GitTree:
 
     def _add(self, path: str, entry: Entry) -> None:
         self.files[path] = entry
-        kind = EntryKind.FILE if entry.is_file else EntryKind.OTHER_LINK
+        kind = EntryKind.FILE if entry.mode.startswith("100") else EntryKind.OTHER_LINK
         while path:
             path, _, name = path.rpartition("/")
             if name in (siblings := self._folders[path or "."]):

@@ -1,1 +1,1 @@
-"""Brings a tree of skills and runbooks into a scope."""
+"""Brings files into a scope as skills. Git's sync shares `plan`, `applier`, `merge`, `pairing` and `purged`."""

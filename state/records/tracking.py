@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal, select, update
 
 from state.db.database import upsert
 from state.db.tables import git_files, git_lags, git_remotes, proposals, revisions
@@ -20,6 +20,8 @@ _QUIET_FAILURES = 2
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """Where a remote stood after its last round with a scope."""
+
     name: str
     scope: str
     round: int = 0
@@ -34,17 +36,20 @@ class Remote:
     failures: int = 0  # rounds in a row
     failing_since: float | None = None
     commits: str | None = None  # the ids of those that this database has made for `push_to`
-    target: str | None = ""  # a digest of the address that new skills go to; none if an older release had the remote
+    target: str | None = ""  # a digest of the address that new skills go to; none in rows from before migration 0009
     connected: int = 0  # the last revision from before they went there
 
 
 @dataclass(frozen=True, slots=True)
 class Tracked:
+    """The record of one file and its skill."""
+
     key: str
     revision: int  # its skill's latest, when this was written
     name: str  # what both sides last called it
     path: str | None = None  # none until the branch has had it
-    blob: str | None = None  # the last one that was taken; none while the branch does not have the file
+    in_branch: bool = False  # the branch had the file when it was last looked at
+    blob: str | None = None  # the version of that file which was last taken, if any was
     files: str | None = None  # the same for its supporting files, as JSON
     ahead: bool = False  # its skill has a change that the branch lacks
     agreed: int = 0  # the last revision at which it had none
@@ -52,6 +57,11 @@ class Tracked:
     gone: bool = False  # its skill had left the scope
     purged: bool = False
     blobs: str = ""  # every one that it has had
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether its skill is paired with a file of the branch, but has not yet taken any version of it."""
+        return self.in_branch and self.blob is None
 
 
 class LagCause(StrEnum):
@@ -72,9 +82,12 @@ class Lag:
 
 
 _REMOTES = select(*(git_remotes.c[field] for field in Remote.__slots__))
-_ROWS = select(*(git_files.c[field] for field in Tracked.__slots__), revisions.c.skill, revisions.c.number).outerjoin(
-    revisions, revisions.c.id == git_files.c.revision
-)
+# The column `blob` holds two fields: it is null unless `in_branch`, and empty until a version has been taken.
+_IN_BRANCH = git_files.c.blob.is_not(None)
+_FIELDS = dict(git_files.c.items()) | {"in_branch": _IN_BRANCH, "blob": func.nullif(git_files.c.blob, "")}
+_ROWS = select(
+    *(_FIELDS[field].label(field) for field in Tracked.__slots__), revisions.c.skill, revisions.c.number
+).outerjoin_from(git_files, revisions, revisions.c.id == git_files.c.revision)
 
 
 def origin_of(remote: str, path: str) -> str:
@@ -105,19 +118,19 @@ def begin_round(connection: Connection, name: str, scope: str, now: float) -> Re
 
 
 def amend(connection: Connection, held: Remote, **values: object) -> None:
-    """Raises `SupersededError` if another round has begun, as one can once a lost connection has freed the lock."""
+    """Sets fields of the remote. Raises `SupersededError` if another round has begun, as one can after a lost lock."""
     ours = (git_remotes.c.name == held.name, git_remotes.c.scope == held.scope, git_remotes.c.round == held.round)
     if not connection.execute(update(git_remotes).where(*ours).values(round=held.round, **values)).rowcount:
         raise SupersededError
 
 
 def disconnect_all(connection: Connection, but: Collection[str]) -> None:
-    """The remotes that have left the settings. Putting one back is a new connection."""
+    """Notes which remotes have left the settings. Putting one back is a new connection."""
     connection.execute(update(git_remotes).where(git_remotes.c.name.not_in(but)).values(target=""))
 
 
 def records(connection: Connection, name: str, scope: str) -> list[tuple[Tracked, int | None]]:
-    """Each with its skill, unless that is purged."""
+    """The remote's records, each with its skill's id unless that is purged."""
     found = {}
     for *row, skill, number in connection.execute(_ROWS.where(_of(name, scope)).order_by(git_files.c.revision)):
         tracked = Tracked(*row)
@@ -133,7 +146,7 @@ def texts(connection: Connection, row: Tracked) -> str | None:
 
 
 def save(connection: Connection, held: Remote, row: Tracked, texts: str | None, *, pending: bool = False) -> None:
-    """While its revision is `pending`, the record before it stays."""
+    """Stores a record. While its revision is `pending`, the record before it stays too."""
     amend(connection, held)
     earlier = connection.execute(_ROWS.where(git_files.c.key == row.key).order_by(git_files.c.revision)).all()
     is_erased = any(each.purged for each in earlier) or not connection.scalar(
@@ -143,11 +156,13 @@ def save(connection: Connection, held: Remote, row: Tracked, texts: str | None, 
         raise SupersededError
     kept = [each.revision for each in earlier if each.number][-1:] if pending else []
     connection.execute(delete(git_files).where(git_files.c.key == row.key, git_files.c.revision.not_in(kept)))
-    connection.execute(insert(git_files), asdict(row) | {"remote": held.name, "scope": held.scope, "texts": texts})
+    values = asdict(row) | {"remote": held.name, "scope": held.scope, "texts": texts}
+    values["blob"] = (row.blob or "") if values.pop("in_branch") else None
+    connection.execute(insert(git_files), values)
 
 
 def move(connection: Connection, held: Remote, key: str, path: str) -> None:
-    """The file is elsewhere now, though nothing was taken from it."""
+    """Notes that the file is elsewhere now, though nothing was taken from it."""
     amend(connection, held)
     connection.execute(update(git_files).where(git_files.c.key == key).values(path=path))
 
@@ -169,7 +184,7 @@ def paths(connection: Connection, scope: str) -> list[tuple[str, str, int]]:
     found = select(git_files.c.remote, git_files.c.path, revisions.c.skill).join(
         revisions, revisions.c.id == git_files.c.revision
     )
-    present = found.where(git_files.c.scope == scope, git_files.c.blob.is_not(None), revisions.c.number.is_not(None))
+    present = found.where(git_files.c.scope == scope, _IN_BRANCH, revisions.c.number.is_not(None))
     return [tuple(row) for row in connection.execute(present.order_by(git_files.c.revision))]
 
 
@@ -189,7 +204,7 @@ def path_of(connection: Connection, remotes: Collection[str], revision_ids: Coll
 def set_lags(
     connection: Connection, held: Remote, found: Mapping[int, tuple[LagCause, str | None]], now: float
 ) -> None:
-    """All that a round has found, by skill, each with its conflict if it has one."""
+    """Replaces the remote's lags with those that a round has found: by skill, each with its conflict if any."""
     ours = (git_lags.c.remote == held.name) & (git_lags.c.scope == held.scope)
     since = {row.revision: row.since for row in connection.execute(select(git_lags).where(ours))}
     moved_here = (git_lags.c.remote == held.name) & git_lags.c.revision.in_(found)
@@ -205,7 +220,7 @@ def set_lags(
 def lags(
     connection: Connection, scope: str, remotes: Collection[str], now: float, name: str | None = None
 ) -> dict[str, Lag]:
-    """By the skills' names. A cause of a skill's own goes before its remote's."""
+    """The scope's lags, by the skills' names. A cause of a skill's own goes before its remote's."""
     if not remotes:
         return {}
     skills = [revisions.c.scope == scope, *([revisions.c.name == name] if name else [])]
@@ -221,7 +236,7 @@ def lags(
         select(revisions.c.name, literal(LagCause.FAILING.value), git_remotes.c.name, git_remotes.c.failing_since)
         .join_from(revisions, git_files, git_files.c.revision == revisions.c.id)
         .join(git_remotes, (git_remotes.c.name == git_files.c.remote) & (git_remotes.c.scope == git_files.c.scope))
-        .where(*skills, git_files.c.scope == scope, git_files.c.blob.is_not(None), _keeps_failing(remotes, now))
+        .where(*skills, git_files.c.scope == scope, _IN_BRANCH, _keeps_failing(remotes, now))
     )
     rows = sorted(connection.execute(own.union_all(shared)), key=lambda row: row.cause != LagCause.FAILING)
     return {skill: Lag(LagCause(cause), its_remote, since) for skill, cause, its_remote, since in rows}

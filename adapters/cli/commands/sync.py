@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from dataclasses import asdict
 from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +13,7 @@ from adapters.cli.vectors import get_ready
 from skills_store.disk.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
-    from app.git.results import Report
+    from app.git.report import Report
     from app.git.round import Options, Sync
     from app.settings import Settings
 
@@ -88,13 +87,14 @@ def _index(storage: Storage, job: "Sync", report: "Report") -> None:
 
 def _as_json(job: "Sync", report: "Report", dry_run: bool) -> None:
     for result in report.results.values():
-        say_json(asdict(result) | {"remote": job.name})
+        row = {"name": result.name, "path": result.path, "status": result.status, "reason": result.full_reason}
+        say_json(row | {"warnings": result.warnings, "remote": job.name})
     _warn(job, report)
 
 
 def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
     """What went well comes first, so that what needs attention ends up beside the summary."""
-    from app.git.results import SyncStatus
+    from app.git.report import SyncStatus
 
     results = [each for each in report.results.values() if each.name]
     order = list(SyncStatus)
@@ -106,7 +106,7 @@ def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
     for each in sorted(results, key=lambda each: (order.index(each.status), each.path or "")):
         if each.status is not SyncStatus.UNCHANGED or each.warnings:
             where = f" ({each.path})" if each.path else ""
-            say_line(f"{each.status} {each.name}{where}" + (f": {each.reason}" if each.reason else ""))
+            say_line(f"{each.status} {each.name}{where}" + (f": {each.full_reason}" if each.reason else ""))
         for warning in each.warnings:
             say_line(f"  warning: {warning}")
     _warn(job, report)
@@ -123,7 +123,7 @@ def _warn(job: "Sync", report: "Report") -> None:
         warn(f"{job.name}: {warning}")
     for each in report.refused:
         if each.name is None:
-            say_line(f"skillbook: {job.name}: {each.reason}", err=True)
+            say_line(f"skillbook: {job.name}: {each.full_reason}", err=True)
 
 
 def _name_in_slack(settings: "Settings", user: str) -> str | None:

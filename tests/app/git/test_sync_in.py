@@ -72,7 +72,7 @@ def test_a_choice_that_is_made_during_a_round_holds(bot, git, monkeypatch, take_
     bot.sync(code=1)
     [card], ask = bot.conflicts(), conflicts.ask
     with monkeypatch.context() as during:
-        during.setattr(conflicts, "ask", lambda *what: (bot.decide(card, take_gits), ask(*what)))
+        during.setattr(conflicts, "ask", lambda *what: (bot.decide(card, take_gits), ask(*what))[1])
         bot.sync(code=1)
 
     bot.sync()

@@ -26,7 +26,7 @@ class Commit(NamedTuple):
         return one_line(f"Commit {self.id} by {self.author}: {self.subject}")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     commit: Commit
     path: str
     blob: str | None  # none for a deletion
@@ -34,8 +34,8 @@ class Change(NamedTuple):
     before: str | None = None  # the blob that it had, unless it is new or a merge made it
 
 
-class History:
-    """Nothing is asked of git until it is needed."""
+class CommitLog:
+    """The log of one folder. Nothing is asked of git until it is needed."""
 
     def __init__(self, git: Git, tip: str, last: str | None, folder: str) -> None:
         """`last` is the tip at the last round."""
@@ -43,16 +43,16 @@ class History:
         self._tip = tip
         self._last = last
         self._folder = folder
-        self._pasts: dict[str, dict[str, list[Change]]] = {}  # by folder
+        self._pasts: dict[str, dict[str, list[FileChange]]] = {}  # by folder
         self.is_first = last is None
 
     @cached_property
     def is_rewritten(self) -> bool:
-        return self._last not in (None, self._tip) and not is_ancestor(self._git, self._last, self._tip)
+        return self._last not in (None, self._tip) and not self._git.is_ancestor(self._last, self._tip)
 
     @cached_property
-    def recent(self) -> dict[str, list[Change]]:
-        """By path: what has happened since the last round, newest first."""
+    def recent(self) -> dict[str, list[FileChange]]:
+        """The changes by path: what has happened since the last round, newest first."""
         return _by_path(self._since_last)
 
     @cached_property
@@ -76,7 +76,7 @@ class History:
         return any(change.blob is None for change in self.recent.get(path, ()))
 
     def commit_of(self, paths: Iterable[str]) -> Commit:
-        """The latest that changed any of these files."""
+        """The latest commit that changed any of these files."""
         paths = list(paths)
         found = [self.recent[path][0].commit for path in paths if path in self.recent]
         found = found or [change.commit for path in paths for change in self.past(path)[:1]]
@@ -84,7 +84,7 @@ class History:
 
     def written_at(self, path: str, blob: str | None) -> float:
         """When the file's text last changed. A move does not change it, and neither do new line endings."""
-        passed: list[Change] = []
+        passed: list[FileChange] = []
         while change := next((each for each in self._changes(path) if each.blob == blob and each not in passed), None):
             passed.append(change)
             if not self._keeps_text(change):
@@ -92,18 +92,18 @@ class History:
             path, blob = change.renamed_from or path, change.before
         return (passed[-1].commit if passed else self.commit_of([path])).at
 
-    def past(self, path: str) -> list[Change]:
+    def past(self, path: str) -> list[FileChange]:
         """All that has happened under a path, newest first."""
         folder = self._folder if _is_within(path, self._folder) else path.partition("/")[0]
         if folder not in self._pasts:
             self._pasts[folder] = _by_path(self._log(self._tip, folder, leaving=True))
         return self._pasts[folder].get(path, [])
 
-    def _changes(self, path: str) -> Iterator[Change]:
+    def _changes(self, path: str) -> Iterator[FileChange]:
         yield from self.recent.get(path, ())
         yield from self.past(path)
 
-    def _keeps_text(self, change: Change) -> bool:
+    def _keeps_text(self, change: FileChange) -> bool:
         if not (change.before and change.blob) or change.before == change.blob:
             return bool(change.before and change.blob)
         with self._git.open(change.before) as old, self._git.open(change.blob) as new:
@@ -111,7 +111,7 @@ class History:
             return form(old.read(MAX_FILE_MIB * MIB)) == form(new.read(MAX_FILE_MIB * MIB))
 
     @cached_property
-    def _since_last(self) -> list[Change]:
+    def _since_last(self) -> list[FileChange]:
         if self._last in (None, self._tip) or self.is_rewritten:
             return []
         return list(self._log(f"{self._last}..{self._tip}", self._folder))
@@ -120,8 +120,8 @@ class History:
     def _tip_commit(self) -> Commit:
         return _commit(iter(self._git.text("log", "-1", "--format=%H%x00%an%x00%at%x00%s", self._tip).split("\0")))
 
-    def _log(self, commits: str, folder: str, *, leaving: bool = False) -> Iterator[Change]:
-        """With `leaving`, a rename within the folder also counts as a deletion of the old path."""
+    def _log(self, commits: str, folder: str, *, leaving: bool = False) -> Iterator[FileChange]:
+        """The commits' changes. With `leaving`, a rename within the folder also deletes the old path."""
         # The full diff shows a file that is moved in from elsewhere as a rename.
         within = ["--full-history", "--full-diff", "--", folder] if folder else ["--"]
         options = ["-z", "--raw", "-M", "-c", "--no-abbrev", "--topo-order", "--format=@%x00%H%x00%an%x00%at%x00%s"]
@@ -136,16 +136,12 @@ class History:
                     is_merge = field.lstrip().startswith("::")  # which names one path
                     old = next(fields) if status[0] == "R" and not is_merge else None
                     if is_inside := _is_within(path := next(fields), folder):
-                        yield Change(commit, path, _present(blob), old, None if is_merge else _present(before))
+                        yield FileChange(commit, path, _present(blob), old, None if is_merge else _present(before))
                     if old and _is_within(old, folder) and (leaving or not is_inside):
-                        yield Change(commit, old, None, None)
+                        yield FileChange(commit, old, None, None)
 
 
-def is_ancestor(git: Git, earlier: str | None, later: str | None) -> bool:
-    return bool(earlier and later and git.succeeds("merge-base", "--is-ancestor", earlier, later))
-
-
-def _by_path(changes: Iterable[Change]) -> dict[str, list[Change]]:
+def _by_path(changes: Iterable[FileChange]) -> dict[str, list[FileChange]]:
     by_path = defaultdict(list)
     for change in changes:
         by_path[change.path].append(change)

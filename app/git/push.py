@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import IO
 
 from app.git.branch import Branch
-from app.git.changes import Change, NameOf, message
-from app.git.history import is_ancestor
-from app.git.merging import merge
+from app.git.commits import NameOf, PlannedCommit, message
 from app.git.program import GitError
 from app.git.tree import Entry
+from app.imports.merge import merge
 from skills_store.format.document import MAX_FILE_BYTES
+from skills_store.problems import UnusableError
 from state.db.database import Database
 from state.records import tracking
 
@@ -23,19 +23,19 @@ _BUILT = "refs/skillbook/built"
 _THERE = "2"  # the stage of `push_to` in a conflict, between those of the base and of our commit
 
 
-def build(branch: Branch, changes: Sequence[Change], name_of: NameOf) -> str:
-    """One commit a skill. The same changes on the same tip give the same commits."""
-    if not changes:
+def build(branch: Branch, commits: Sequence[PlannedCommit], name_of: NameOf) -> str:
+    """Makes the commits in the clone, and gives the last. The same plan on the same tip gives the same commits."""
+    if not commits:
         return branch.tip
-    written = {path for change in changes for path in change.written}
+    written = {path for commit in commits for path in commit.written}
     with tempfile.TemporaryFile() as stream:
         stream.write(f"reset {_BUILT}\nfrom {branch.tip}\n".encode())
-        for change in changes:
-            at = int(max((each.at for each in change.revisions()), default=time.time()))
+        for commit in commits:
+            at = int(max((each.at for each in commit.revisions), default=time.time()))
             stream.write(f"commit {_BUILT}\ncommitter {branch.settings.committer} {at} +0000\n".encode())
-            _data(stream, f"{message(change, name_of)}\n\n{_trailer(branch)}\n".encode())
-            stream.writelines(b"D %b\n" % _quoted(path) for path in sorted(change.removed - written))
-            for path, (mode, content) in change.written.items():
+            _data(stream, f"{message(commit, name_of)}\n\n{_trailer(branch)}\n".encode())
+            stream.writelines(b"D %b\n" % _quoted(path) for path in sorted(commit.removed - written))
+            for path, (mode, content) in commit.written.items():
                 blob = content.blob if isinstance(content, Entry) else "inline"
                 stream.write(b"M %b %b\n" % (f"{mode} {blob}".encode(), _quoted(path)))
                 if not isinstance(content, Entry):
@@ -57,7 +57,7 @@ def push(branch: Branch, built: str, offered: Collection[str], database: Databas
             tracking.amend(connection, branch.remote, commits=" ".join(ours | made))
         return _push(branch, commit, *options)
 
-    if tip is None or is_ancestor(branch.git, tip, built):
+    if tip is None or branch.git.is_ancestor(tip, built):
         return send(built)
     # What lies under our last commit was in the branch, even if a forced push has dropped it since.
     if _beyond(branch, tip, branch.tip, branch.remote.built) <= ours:
@@ -82,7 +82,7 @@ def _beyond(branch: Branch, tip: str, *others: str | None) -> set[str]:
 def _on_top(branch: Branch, tip: str, built: str, offered: Collection[str]) -> str:
     """A merge commit that brings to `tip` what has changed since we last pushed."""
     git, last, ours = branch.git, branch.remote.built, built
-    if last and is_ancestor(git, last, tip):  # so that git takes what we last pushed for the base
+    if last and git.is_ancestor(last, tip):  # so that git takes what we last pushed for the base
         ours = git.text("commit-tree", "--no-gpg-sign", "-m", "Base", "-p", last, "-p", built, f"{built}^{{tree}}")
     options = ("--write-tree", "-z", "--no-messages", "--allow-unrelated-histories")
     conflicts, output = git.attempt("merge-tree", *options, tip, ours, codes=(0, 1))
@@ -91,7 +91,7 @@ def _on_top(branch: Branch, tip: str, built: str, offered: Collection[str]) -> s
         tree = git.text("rev-parse", f"{built}^{{tree}}")
     elif conflicts:
         tree = _settled(branch, tree, rows, offered)
-    if tree == git.text("rev-parse", f"{tip}^{{tree}}") and is_ancestor(git, built, tip):
+    if tree == git.text("rev-parse", f"{tip}^{{tree}}") and git.is_ancestor(built, tip):
         return tip
     text = f"Merge the changes from Slack\n\n{_trailer(branch)}"
     return git.text("commit-tree", "--no-gpg-sign", "-m", text, "-p", tip, "-p", built, tree)
@@ -121,11 +121,12 @@ def _settled(branch: Branch, tree: str, rows: Sequence[str], offered: Collection
 
 
 def _text_of(branch: Branch, path: str, stages: dict[str, Entry], offered: Collection[str]) -> bytes | None:
-    """What has replaced a text that we pushed stands, and line endings are no change. None for a real conflict."""
+    """The file's text, or None for a real conflict. What replaced our push stands, and line endings are no change."""
     if path in offered and _THERE in stages:
         return branch.git.read(stages[_THERE].blob)
     if len(stages) == 3 and (ours := branch.tree.files.get(path)) and ours.size <= MAX_FILE_BYTES:
-        return merge(branch.git, *(branch.git.read(each.blob) for each in stages.values()))
+        with suppress(UnusableError):
+            return merge(*(branch.git.read(each.blob) for each in stages.values()))
     return None
 
 
@@ -137,7 +138,7 @@ def _has_landed(branch: Branch, last: str, tip: str) -> bool:
 
 
 def _trailer(branch: Branch) -> str:
-    """Several scopes may push to one branch."""
+    """The line that says whose commit it is, since several scopes may push to one branch."""
     return f"Skillbook-Source: {branch.remote.name} {branch.remote.scope}"
 
 
