@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from app.git.program import Git
 from skills_store.disk.supporting import MAX_FILE_MIB, MIB
 from skills_store.format.sameness import guidance_digest, normalized
-from skills_store.printable import one_line
+from skills_store.printable import escaped
 
 _VERSIONS = 20  # of one file, between two rounds
 
@@ -23,7 +23,7 @@ class Commit(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return one_line(f"Commit {self.id} by {self.author}: {self.subject}")
+        return escaped(f"Commit {self.id} by {self.author}: {self.subject}")
 
 
 class FileChange(NamedTuple):

@@ -19,7 +19,7 @@ from skills_store.format.validation import validate
 from skills_store.imports.candidates import is_converted, is_skill_file
 from skills_store.imports.discovery import would_be_found
 from skills_store.markdown.pictures import has_marks, with_pictures
-from skills_store.printable import one_line
+from skills_store.printable import escaped
 from state.records.revisions import Revision
 
 NameOf = Callable[[str], str | None]  # a person's name in Slack, if it can be had
@@ -101,7 +101,7 @@ def message(commit: PlannedCommit, name_of: NameOf) -> str:
     for each in commit.revisions:
         approved = f", approved by {person(each.approver)}" if each.approver else ""
         why = f": {each.reason}" if each.reason else "."
-        lines.append(one_line(" ".join(f"- Asked by {person(each.author)}{approved}{why}".split())))
+        lines.append(escaped(" ".join(f"- Asked by {person(each.author)}{approved}{why}".split())))
     return "\n".join([commit.subject, "", *(lines or ["- Changed in Slack."])])
 
 

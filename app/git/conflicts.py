@@ -15,7 +15,7 @@ from skills_store.format.sameness import same_text
 from skills_store.guard import mask
 from skills_store.scopes import Scope
 from state.records import approvals, handovers, revisions
-from state.records.approvals import PROPOSAL_S, Conflict, Status
+from state.records.approval_kinds import PROPOSAL_S, Conflict, Status
 
 DECIDED = (Status.APPROVED, Status.REJECTED)
 

@@ -2,7 +2,7 @@
 
 from app.git.program import Git, GitError
 from app.settings.git import GitSettings
-from skills_store.disk.supporting import listed
+from skills_store.phrases import listed
 
 _HEADS, _OURS = "refs/heads/", "refs/remotes/origin/"
 _OPTIONS = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
@@ -16,7 +16,9 @@ def fetch(git: Git, settings: GitSettings, remote: str) -> tuple[str, str, str |
         raise GitError("The repository is empty. It needs a first commit, such as a README.")
     branch = settings.branch or ("main" if "main" in theirs else _default(git))
     if branch not in theirs:
-        raise GitError(f"The repository has no branch {branch}. Set git.{remote}.branch. It has {listed([*theirs])}.")
+        raise GitError(
+            f"The repository has no branch {branch}. Set git.{remote}.branch. It has {listed(sorted(theirs), 100)}."
+        )
     git.prepare(object_format(theirs[branch]))
     wanted, ours = {name: theirs[name] for name in (branch, settings.push_to) if name in theirs}, _in_clone(git)
     for name in ours.keys() - wanted.keys():

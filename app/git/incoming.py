@@ -21,7 +21,7 @@ from skills_store.format.sameness import same_text
 from skills_store.imports.candidates import Candidate
 from skills_store.problems import UnusableError
 from state.records import tracking
-from state.records.approvals import Status
+from state.records.approval_kinds import Status
 from state.records.tracking import LagCause
 
 _HELD_BACK = " Its change from Slack is out of the pull request until then."

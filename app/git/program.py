@@ -14,7 +14,7 @@ from typing import IO
 
 from app.git.address import Address
 from app.imports.merge import NO_GIT
-from app.settings.clouds import MODEL_KEYS
+from app.model.providers import MODEL_KEYS
 from app.settings.git import COMMITTER
 from app.settings.tools import OUR_SECRETS
 from skills_store.guard import mask

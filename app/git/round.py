@@ -27,10 +27,10 @@ from app.settings.values import is_same_scope
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter
 from app.work.kinds import encode
-from skills_store.disk.supporting import listed
 from skills_store.format.document import digest
 from skills_store.guard import mask
-from skills_store.printable import one_line
+from skills_store.phrases import listed
+from skills_store.printable import escaped
 from skills_store.scopes import Scope
 from state.db.database import Database
 from state.errors import SupersededError
@@ -154,7 +154,7 @@ class Sync:
             elif options.dry_run or outgoing.send(commits, self._name_of):
                 outgoing.report(commits)
         if report.held:
-            report.warnings.append(_HELD.format(listed(report.held), self.name))
+            report.warnings.append(_HELD.format(listed(sorted(report.held), 100), self.name))
 
     def _record(self, connection: Connection, branch: Branch, incoming: Incoming, *, is_whole: bool) -> None:
         remote, now = branch.remote, time.time()
@@ -180,4 +180,4 @@ class Sync:
 
 def _for_chat(refused: SyncResult, secrets: Sequence[str]) -> str:
     subject, reason = refused.path or refused.name, refused.reason or ""
-    return one_line(mask(f"{subject}: {reason}" if subject else reason, secrets))[:400]
+    return escaped(mask(f"{subject}: {reason}" if subject else reason, secrets))[:400]

@@ -24,7 +24,7 @@ from skills_store.disk.supporting import Files, from_json
 from skills_store.format.sameness import same_text
 from skills_store.imports.candidates import Candidate, skill_of
 from state.records import revisions
-from state.records.approvals import Status
+from state.records.approval_kinds import Status
 from state.records.revisions import Revision
 from state.records.tracking import Remote
 

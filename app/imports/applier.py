@@ -21,7 +21,8 @@ from state.db.database import Database
 from state.records import purges
 from state.records.purges import Purge
 
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 Known = Callable[[str], SupportingFile | None]  # the stored copy of a supporting file, if it has not changed
 
 

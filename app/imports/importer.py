@@ -21,7 +21,7 @@ from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.sameness import normalized, same_text
 from skills_store.imports.candidates import Brought, Candidate
 from skills_store.names import name_from_folder
-from skills_store.printable import one_line
+from skills_store.printable import escaped
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
 from state.db.database import Database
@@ -234,7 +234,7 @@ class Import:
         return replace(result.warned(warnings), refused_files=tuple(brought.refused))
 
     def _put(self, candidate: Candidate, put: Put) -> ImportResult:
-        source = Source(OPERATOR, one_line(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
+        source = Source(OPERATOR, escaped(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
         outcome = self._applier.apply(replace(put, given=candidate.source()), candidate, lambda: source)
         if not isinstance(outcome, Applied | Checked):
             return ImportResult(candidate, put.name, ImportStatus.UNCHANGED)

@@ -11,7 +11,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal, select, update
 
 from state.db.database import upsert
-from state.db.tables import git_files, git_lags, git_remotes, proposals, revisions
+from state.db.tables import approvals, git_files, git_lags, git_remotes, revisions
 from state.errors import SupersededError
 
 QUIET_OUTAGE_S = 900  # a remote that is away for less, and for fewer rounds, is not worth anyone's attention
@@ -224,8 +224,8 @@ def lags(
     if not remotes:
         return {}
     skills = [revisions.c.scope == scope, *([revisions.c.name == name] if name else [])]
-    is_decided = select(proposals).where(
-        proposals.c.id == git_lags.c.conflict, proposals.c.status.in_(("approved", "rejected"))
+    is_decided = select(approvals.c.id).where(
+        approvals.c.id == git_lags.c.conflict, approvals.c.status.in_(("approved", "rejected"))
     )
     own = (
         select(revisions.c.name, git_lags.c.cause, git_lags.c.remote, git_lags.c.since)

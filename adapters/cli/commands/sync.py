@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.commands.skills.indexes import get_ready
+from adapters.cli.context import Storage, name_of_user, open_storage
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line, warn
-from adapters.cli.storage import Storage, open_storage
-from adapters.cli.vectors import get_ready
 from skills_store.disk.cache import WORTH_SAVING
 
 if TYPE_CHECKING:
     from app.git.report import Report
     from app.git.round import Options, Sync
-    from app.settings import Settings
 
 commands = typer.Typer()
 
@@ -47,7 +46,7 @@ def sync(
             fail("No repository is set. Add a [git.NAME] table with its url and scope to the settings.", BAD_USAGE)
         if name is not None and name not in settings.git:
             fail(f"There is no [git.{name}] in the settings. They have: {', '.join(settings.git)}.", BAD_USAGE)
-        name_of = cache(partial(_name_in_slack, settings))
+        name_of = cache(partial(name_of_user, settings))
         for each in [name] if name else settings.git:
             scope = storage.scope(str(settings.git[each].scope))
             job = Sync(settings, each, scope, storage.database, storage.ledger, storage.writer, name_of)
@@ -124,10 +123,3 @@ def _warn(job: "Sync", report: "Report") -> None:
     for each in report.refused:
         if each.name is None:
             say_line(f"skillbook: {job.name}: {each.full_reason}", err=True)
-
-
-def _name_in_slack(settings: "Settings", user: str) -> str | None:
-    """For a commit's message. Without Slack, it has people's ids alone."""
-    from adapters.cli.asking_slack import name_of_user
-
-    return name_of_user(settings, user)

@@ -11,9 +11,10 @@ from adapters.cli.commands.skills.taken_alerts import alerts_taken
 from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from skills_store.disk.cache import WORTH_SAVING
+from skills_store.phrases import listed
 
 if TYPE_CHECKING:
-    from app.imports.importer import Result
+    from app.imports.importer import ImportResult
     from skills_store.imports.discovery import Discovery
 
 _DONE = ("created", "updated")
@@ -77,9 +78,8 @@ def import_skills(
         raise typer.Exit(FAILURE)
 
 
-def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> None:
+def _report(results: list["ImportResult"], found: "Discovery", *, dry_run: bool) -> None:
     """What went well comes first, so that what needs attention ends up beside the summary."""
-    from skills_store.disk.supporting import listed
 
     for result in results:
         candidate = result.candidate
@@ -94,7 +94,7 @@ def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> No
         for warning in result.warnings:
             say_line(f"  warning: {warning}")
         if result.left_behind:
-            say_line(f"  left behind: {listed(result.left_behind)}")
+            say_line(f"  left behind: {listed(result.left_behind, 100)}")
     for path, reason in found.passed_over:
         say_line(f"skipped {path}: {reason}")
     for status in ("skipped", "refused"):
@@ -103,7 +103,7 @@ def _report(results: list["Result"], found: "Discovery", *, dry_run: bool) -> No
                 say_line(f"{status} {result.candidate.path}: {result.reason}")
 
 
-def _as_json(results: list["Result"], found: "Discovery") -> None:
+def _as_json(results: list["ImportResult"], found: "Discovery") -> None:
     keys = ("path", "name", "status", "reason", "warnings", "left_behind")
     for each in results:
         values = (str(each.candidate.path), each.name, each.status, each.reason, each.warnings, each.left_behind)
