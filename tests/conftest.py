@@ -3,18 +3,17 @@
 import gc
 import logging
 import os
-import pkgutil
 import signal
 import sys
 import threading
 from contextlib import closing
-from functools import cache
-from unittest import mock
+from pathlib import Path
 
 import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
+from tests.support import reuse
 from tests.support.databases import fresh_postgres
 
 # Many container images turn bytecode off. Each process would then spend seconds on compiling our dependencies.
@@ -62,15 +61,11 @@ def pytest_runtest_setup():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def certificates_read_once():
-    """Each HTTP client reads the system's certificates, which takes longer than all the rest of a bot's start."""
-    read = pkgutil.resolve_name("httpcore2.default_ssl_context")
-    kept = cache(lambda *_, **options: read(**options))
-
-    def context(**options):
-        return kept(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"), **options)
-
-    with mock.patch("httpcore2.default_ssl_context", context):
+def built_once():
+    with pytest.MonkeyPatch.context() as patch:
+        reuse.certificates(patch)
+        reuse.command_tree(patch)
+        reuse.statements()
         yield
 
 
@@ -86,15 +81,26 @@ def logging_as_it_was():
     sys.excepthook, sys.unraisablehook, threading.excepthook = hooks
 
 
-@pytest.fixture
-def postgres_url():
+@pytest.fixture(scope="session")
+def migrated_postgres():
+    from state.db.database import Database
+
     with fresh_postgres() as url:
+        Database.open(url, Path()).close()
+        yield url
+
+
+@pytest.fixture
+def postgres_url(request):
+    """Empty, or already migrated where a fixture would do that first in any case."""
+    migrates = {"bot", "database"}.intersection(request.fixturenames)
+    with fresh_postgres(request.getfixturevalue("migrated_postgres") if migrates else None) as url:
         yield url
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """The value of the setting: none for SQLite, or an empty PostgreSQL database."""
+    """The value of the setting: none for SQLite, or a PostgreSQL database of its own."""
     return None if request.param == "sqlite" else request.getfixturevalue("postgres_url")
 
 

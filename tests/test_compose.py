@@ -9,8 +9,8 @@ import yaml
 
 from app.settings import SettingsError, load_settings
 from tests.support.environment import in_bare_environment
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 OURS = {name: service for name, service in SERVICES.items() if "build" in service}
 each_service = pytest.mark.parametrize("service", OURS.values(), ids=OURS)

@@ -15,8 +15,8 @@ from typer.main import get_command
 from adapters.cli.main import cli
 from app.settings import Settings
 from app.settings.root import DERIVED
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "docs" / "reference"
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

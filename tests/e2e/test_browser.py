@@ -3,7 +3,6 @@
 import asyncio
 import subprocess
 from itertools import count
-from pathlib import Path
 
 import aiohttp
 import pytest
@@ -13,12 +12,13 @@ from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, 
 from tests.support.bot import SCOPE, SKILLBOOK, skill_text
 from tests.support.browser import open_page
 from tests.support.model import calls, says
+from tests.support.paths import SHARED
 from tests.support.ports import free_port
 from tests.support.search import hub_environment, indexed, model_folder
 
 pytestmark = pytest.mark.slow
 
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "skills"
+CORPUS = SHARED / "corpus" / "skills"
 
 
 class Dev:

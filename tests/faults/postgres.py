@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tests.faults import disk
 from tests.support import proxy
+from tests.support.paths import ROOT
 from tests.support.ports import free_port
 
-SCRIPT = Path(__file__).parents[2] / ".ci" / "postgres"
+SCRIPT = ROOT / ".ci" / "postgres"
 
 
 class NoPostgresError(Exception):

@@ -4,14 +4,14 @@ import os
 import random
 import shutil
 import warnings
-from pathlib import Path
 
 import pytest
 
 from loadouts import LoadoutWarning, skills
 from tests.support.coding_machine import write, write_skill
+from tests.support.paths import SHARED
 
-CORPUS = Path(__file__).parents[3] / "shared/corpus/skills"
+CORPUS = SHARED / "corpus/skills"
 UNLISTED = {"claude": set(), "codex": {"review-agent", "create-statusline"}, "pi": set()}
 ROOTS = {
     "claude": ("home/.claude/skills", "project/.claude/skills", "project/app/.claude/skills"),

@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -14,8 +13,9 @@ from loadouts import (
 )
 from loadouts.flows.verdict import is_approval
 from tests.support.coding_machine import write
+from tests.support.paths import SHARED
 
-SPEC = Path(__file__).parents[3] / "shared/specs/loadouts.txt"
+SPEC = SHARED / "specs/loadouts.txt"
 
 
 def test_the_example_of_a_writer_and_a_narrower_reviewer(machine):

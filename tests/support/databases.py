@@ -19,12 +19,13 @@ def _administer(*statements):
 
 
 @contextmanager
-def fresh_postgres():
-    """The URL of an empty database, which is dropped afterwards."""
+def fresh_postgres(copy_of=None):
+    """The URL of a new database, which is dropped afterwards. It is empty, or a copy of the one at that URL."""
     if not SERVER_URL:
         pytest.skip("PostgreSQL is not tested: set TEST_DATABASE_URL to a superuser's URL")
     name = f"skillbook_test_{uuid.uuid4().hex}"
-    _administer(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+    template = make_url(copy_of).database if copy_of else "template0"
+    _administer(f"CREATE DATABASE {name} TEMPLATE {template} ENCODING 'UTF8'")
     try:
         yield make_url(SERVER_URL).set(database=name).render_as_string(hide_password=False)
     finally:

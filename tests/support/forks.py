@@ -17,7 +17,8 @@ from contextlib import suppress
 
 # The rest is imported where it is used, since `command` runs this file, which has to start quickly.
 
-_ALSO_PRELOADED = ("app.model.providers.compatible_sdk", "jsonschema")  # which no adapter imports until it is needed
+# Beside the adapters, which import these only when they are needed.
+_ALSO_PRELOADED = ("app.model.providers.compatible_sdk", "jsonschema", "uvicorn")
 _servers = []
 
 

@@ -1,13 +1,13 @@
 import asyncio
 import json
-from pathlib import Path
 
 import pytest
 from slack_bolt import BoltResponse
 
 from adapters.sandbox import APPROVER, BOT, GUEST, MEMBER, ONCALL, SUPPORT
+from tests.support.paths import SHARED
 
-RECORDED = Path(__file__).parents[4] / "shared/slack/recorded"
+RECORDED = SHARED / "slack/recorded"
 
 
 def events(heard):

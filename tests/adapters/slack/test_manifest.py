@@ -1,14 +1,13 @@
 import json
-from pathlib import Path
 
 import jsonschema
 import pytest
 
 from adapters.slack.manifest import BOT_SCOPES, manifest
 from app.settings import Settings, SettingsError
+from tests.support.paths import ROOT, SHARED
 
-ROOT = Path(__file__).parents[3]
-SLACK = ROOT.parent / "shared" / "slack"
+SLACK = SHARED / "slack"
 HTTP = {"slack": {"mode": "http", "command": "/runbook"}, "http": {"public_url": "https://bot.example.com/"}}
 
 needs_slacks_files = pytest.mark.skipif(not SLACK.is_dir(), reason="Slack's schema is not in ../shared")

@@ -1,11 +1,11 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from adapters.slack.text_in import command_words, has_foreign_content, mentions, message_text, plain
+from tests.support.paths import SHARED
 
-RECORDED = Path(__file__).parents[4] / "shared/slack/recorded"
+RECORDED = SHARED / "slack/recorded"
 
 
 def text(words, **style):

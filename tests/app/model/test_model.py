@@ -3,7 +3,6 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from app.model import model as model_module
 from app.model.transcript import Reply, TextMessage, ToolCall, ToolResult, ToolSpec
 from tests.support.model import ModelServer, calls, calls_raw, fails, hangs, hangs_up, says, sends, too_long
 from tests.support.model_wire import Anthropic, Chat
+from tests.support.paths import ROOT
 from tests.support.review import token
 
 KEY = "key-" + "x7" * 12
@@ -496,6 +496,6 @@ asyncio.run(main())
 @pytest.mark.parametrize(("api", "sdk"), [("chat", "openai"), ("responses", "openai"), ("anthropic", "anthropic")])
 async def test_only_warming_imports_anything_and_only_the_provider_in_use(server, api, sdk):
     argv = [sys.executable, "-c", FIRST_TURN, NAMES[api], server.base_url if api == "chat" else ""]
-    done = await asyncio.to_thread(subprocess.run, argv, capture_output=True, text=True, cwd=Path(__file__).parents[3])
+    done = await asyncio.to_thread(subprocess.run, argv, capture_output=True, text=True, cwd=ROOT)
     assert done.stderr == ""
     assert done.stdout.splitlines() == ["[]", str([sdk, "pydantic_ai"]), "[]"]

@@ -11,6 +11,7 @@ import pytest
 
 from app.model import ModelDownError, ModelSetupError
 from tests.support.clouds import AWS_ID, KEY, NAMES, ROLE_ID, TOKEN
+from tests.support.paths import ROOT
 
 PROFILES = f"""
 [profile plain]
@@ -250,7 +251,7 @@ async def test_no_library_is_imported_on_the_event_loop(cloud):
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-c", FIRST_TURN, NAMES["google-cloud"], NAMES["bedrock"]),
         env=os.environ | cloud.credentials("google-cloud") | cloud.credentials("bedrock"),
-        cwd=Path(__file__).parents[3],
+        cwd=ROOT,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
     )

@@ -6,8 +6,9 @@ import pytest
 
 from app.settings import ConfirmPolicy, People, Settings, SettingsError, WritePolicy, load_settings
 from skills_store.scopes import Scope, ScopeLevel
+from tests.support.paths import ROOT
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = ROOT / "docs"
 MANUAL = DOCS / "reference" / "settings.md"
 
 

@@ -3,12 +3,12 @@ import secrets
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from app.tools.calls import CallResult, Invalid
 from app.tools.output import OUTPUT_CHARS, Output
+from tests.support.paths import ROOT
 
 ANY = {"pattern": "(?s).*"}
 SHELLS = ["sh -ec", "bash -Eeuc", "bash -c -e", "bash -euco pipefail", "bash -c --", "sudo /bin/mksh -c", "ksh93"]
@@ -173,5 +173,5 @@ for names in ([], ["a"]):
     asyncio.run(box.offer(names))
     print("mcp" in sys.modules)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(__file__).parents[3])
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
     assert [line for line in done.stdout.splitlines() if line in ("True", "False")] == ["False", "True"]

@@ -2,11 +2,11 @@ import asyncio
 import json
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -15,10 +15,13 @@ from aiohttp.test_utils import TestServer
 from app.tools import server as server_module
 from app.tools.calls import CallResult
 from app.tools.output import OUTPUT_CHARS
+from tests.support import forks
+from tests.support.paths import ROOT
 from tests.support.ports import free_port
 from tests.support.replica import until
 
-SERVER = [sys.executable, str(Path(__file__).parents[2] / "support/mcp_server.py")]
+SCRIPT = ROOT / "tests/support/mcp_server.py"
+SERVER = forks.command(SCRIPT)
 HEALTH = {"health": {"description": "Check", "argv": ["true"]}}
 
 
@@ -35,18 +38,17 @@ def port():
 
 @asynccontextmanager
 async def serving(port, style):
-    process = await asyncio.create_subprocess_exec(*SERVER, str(port), style)
+    process = forks.Process([SCRIPT, str(port), style], env=os.environ, cwd=ROOT, streams=[0, 1, 2])
     try:
-        while process.returncode is None:
+        while process.poll() is None:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
             await asyncio.sleep(0.05)
         yield
     finally:
-        if process.returncode is None:
-            process.kill()
-        await process.wait()
+        process.send_signal(signal.SIGKILL)
+        process.wait()
 
 
 async def test_a_stdio_server_is_offered_checked_called_and_closed(channel, monkeypatch, ended):

@@ -4,11 +4,10 @@ import asyncio
 import os
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import SCOPE, skill_text
-from tests.support.laptop import SKILLBOOK, Laptop, files_in
+from tests.support.laptop import Laptop, files_in
 from tests.support.model import calls
 from tests.support.review import ask, command, page, patch, press
 
@@ -86,7 +85,7 @@ async def test_a_laptop_gets_documents_and_scripts_only_by_choice(bot, tree, tmp
     assert await pull("--scripts") == await pull() == [*documents, "scripts/run.sh"]
     assert os.access(laptop.home / "skills/drain/scripts/run.sh", os.X_OK)
 
-    async with Client(StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=laptop.env)) as mcp:
+    async with laptop.mcp_client() as mcp:
         reads = [
             await mcp.call_tool("skill_read", {"name": "drain", "file": it})
             for it in (None, "ref/more.md", "scripts/run.sh", "CLAUDE.md")

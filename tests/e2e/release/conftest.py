@@ -7,11 +7,19 @@ import pytest
 
 from adapters.sandbox import Sandbox
 from adapters.slack.manifest import BOT_SCOPES
+from tests.support.databases import fresh_postgres
 from tests.support.release import Kept, run
 
 
 def pytest_itemcollected(item):
     item.add_marker("slow")
+
+
+@pytest.fixture
+def postgres_url():
+    """Empty, for the release's own schema."""
+    with fresh_postgres() as url:
+        yield url
 
 
 @pytest.fixture(params=["upgraded", "restored"])

@@ -1,15 +1,14 @@
 """Every card and modal stays inside Slack's limits. The sandbox refuses one that does not, which fails the test."""
 
-from pathlib import Path
-
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import skill_text
+from tests.support.paths import SHARED
 from tests.support.review import ask, command, page, patch, press, propose, reject
 from tests.support.talk import deletes
 
-CORPUS = Path(__file__).parents[4] / "shared" / "corpus" / "skills"
+CORPUS = SHARED / "corpus" / "skills"
 
 
 @pytest.fixture

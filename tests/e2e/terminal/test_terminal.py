@@ -5,12 +5,11 @@ import os
 import re
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from tests.support.coding_machine import body_of, coding_machine
 from tests.support.coding_model import Call
-from tests.support.laptop import SKILLBOOK, Laptop, files_in, skill
+from tests.support.laptop import Laptop, files_in, skill
 from tests.support.model import calls, says
 
 
@@ -179,8 +178,7 @@ async def test_the_official_mcp_client_lists_and_reads_a_skill_as_it_is_now(slac
     await start(bot)
     await connect(slack, laptop.run)
 
-    command = StdioServerParameters(command=SKILLBOOK[0], args=[*SKILLBOOK[1:], "mcp"], env=laptop.env)
-    async with Client(command) as client:
+    async with laptop.mcp_client() as client:
         tools = [tool.name for tool in (await client.list_tools()).tools]
         listed = await client.call_tool("skill_list", {})
         first = await client.call_tool("skill_read", {"name": "drain"})

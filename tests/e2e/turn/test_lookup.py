@@ -1,15 +1,14 @@
 """The right skill is found: for an alert, in a large library, and with no model."""
 
-from pathlib import Path
-
 import pytest
 
 from adapters.sandbox import SUPPORT
 from tests.support.bot import SCOPE
 from tests.support.model import calls
+from tests.support.paths import SHARED
 from tests.support.talk import ask, reads
 
-SRE_SKILLS = Path(__file__).parents[4] / "shared/corpus/skills/bregman-arie--devops-sre-skills"
+SRE_SKILLS = SHARED / "corpus/skills/bregman-arie--devops-sre-skills"
 
 
 def section(text):

@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 from contextlib import closing
-from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
@@ -12,8 +11,9 @@ from sqlalchemy import text
 from adapters.sandbox import APPROVER, GUEST
 from state.db.database import Database
 from tests.support.model import calls, fails, says
+from tests.support.paths import ROOT
 
-MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "http.md"
+MANUAL = ROOT / "docs" / "reference" / "http.md"
 
 
 async def scrape(bot):

@@ -1,14 +1,14 @@
 """Payloads that real Slack sent. They are not part of the project, so these tests skip without them."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from adapters.sandbox import Sandbox
 from tests.support.bot import BotInLoop
+from tests.support.paths import SHARED
 
-RECORDED = Path(__file__).parents[4] / "shared/slack/recorded"
+RECORDED = SHARED / "slack/recorded"
 # Every mention is for the bot. So are these: a DM, and replies in threads that a recorded mention starts.
 ALSO_FOR_THE_BOT = {"dmMessage", "dmRequest", "followUp"}
 
