@@ -15,8 +15,7 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from skills_store.lines import line_ending as line_ending
-from skills_store.lines import split_lines as split_lines
+from skills_store.lines import split_lines
 from skills_store.problems import Problem, UnusableError
 
 MAX_HEADER_CHARS = 32_000

@@ -62,9 +62,6 @@ def portable_description(description: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in description).split())[:MAX_DESCRIPTION].rstrip()
 
 
-one_line = portable_description
-
-
 def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
     """A warning for each line that would keep a skill from coding agents, or be changed on its way."""
     for found in dict.fromkeys(_hazards(text, document.body)):

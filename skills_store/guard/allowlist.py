@@ -39,9 +39,9 @@ def allowlisted(text: str) -> list[str]:
 
 def revealed(text: str, earlier: str) -> str:
     """The text with the values of `earlier` back in the lines that it repeats from `concealed(earlier)`."""
-    if MASK not in text or not allowlisted(earlier):
+    if MASK not in text or (masked := concealed(earlier)) == earlier:
         return text
-    real, shown, new = _lines(earlier), _lines(concealed(earlier)), _lines(text)
+    real, shown, new = _lines(earlier), _lines(masked), _lines(text)
     # A line that has moved is known by its words, and one of several that look alike only by its place.
     shown_count, new_count = Counter(shown), Counter(new)
     place_of = {line: at for at, line in enumerate(shown) if shown_count[line] == new_count[line] == 1}
