@@ -1,10 +1,13 @@
+from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import product
 
 import pytest
 from sqlalchemy import MetaData, Table, create_engine, text
 
+from state.cleanup import erasure
 from state.db import schema
+from state.db.database import Database
 from state.db.engines import postgres_engine, sqlite_engine
 from state.records import approvals, posts, revisions
 from state.records.approval_kinds import Conflict, Flag, HeldCall, Preview, Proposal, Status
@@ -95,3 +98,15 @@ def test_an_earlier_post_keeps_the_skills_that_its_turn_read_in_their_order(old)
         ("C1", "call:1f/answer"): GivenSkills(("zebra", "apple")),
         ("C1", "alert/card"): GivenSkills(("disk-full",), is_card=True),
     }
+
+
+def test_a_text_that_is_erased_after_the_upgrade_is_not_left_in_the_old_tables_pages(tmp_path):
+    with closing(Database(sqlite_engine(tmp_path))) as earlier, earlier.transaction() as connection:
+        schema.migrate(connection, "0009")
+        store(connection, "proposals", [asdict(Proposal(**CHANGE | {"after": b"marmalade " * 5000}))])
+    with closing(Database.open(None, tmp_path)) as database:
+        assert any(b"marmalade" in file.read_bytes() for file in tmp_path.iterdir())
+        with database.transaction() as connection:
+            erasure.erase_skill(connection, "agent", "a")
+        assert database.shred(*erasure.HOLD_SKILLS)
+        assert not any(b"marmalade" in file.read_bytes() for file in tmp_path.iterdir())

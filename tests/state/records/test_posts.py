@@ -1,7 +1,9 @@
+import time
 from types import SimpleNamespace
 
+from state.cleanup import retention
 from state.records import posts
-from state.records.posts import Post
+from state.records.posts import GivenSkills, Post
 
 
 async def test_a_doubted_post_is_looked_at_ever_more_seldom_and_then_no_more(database, monkeypatch):
@@ -22,3 +24,15 @@ async def test_a_doubted_post_is_looked_at_ever_more_seldom_and_then_no_more(dat
         assert [await database.write(posts.take_for_recheck, "doubted") for _ in range(2)] == [post, None]
     at(10**6)
     assert await database.read(posts.due_for_recheck) == []
+
+
+def test_the_skills_that_a_post_gave_are_known_for_as_long_as_reads_are(database):
+    given = GivenSkills(("zebra", "apple"), is_card=True)
+    with database.transaction() as connection:
+        posts.record(connection, "card", Post("C1", "1.0", "2.0"), None, given)
+        posts.record(connection, "notice", Post("C1", "1.0", "3.0"), None)
+        retention.prune(connection, time.time() + retention.USAGE - 60)
+        assert posts.skills_given(connection, "1.0") == {("C1", "2.0"): given}
+        assert posts.find(connection, "notice") is None
+        retention.prune(connection, time.time() + retention.USAGE + 60)
+        assert posts.skills_given(connection, "1.0") == {}
