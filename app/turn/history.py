@@ -10,17 +10,14 @@ from itertools import pairwise, takewhile
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
-from app.review.cards import ALERT_NOTE, READ
-from app.turn.delivery import FOOTERS
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.records import posts
-from state.records.posts import NO_SKILLS, GivenSkills
+from state.records.posts import NO_SKILLS
 
 MESSAGES = 300  # the first, and the latest
 _ASKS = re.compile(r"[?？]|\b(?:reply|confirm|choose|let me know|tell me|say)\b", re.IGNORECASE)
-_CITED = re.compile(r"(?:^Read:|\),) (\S+) \(")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +79,7 @@ class History:
     permissions: Permissions
     aliases: Aliases
     secrets: Sequence[str]
-    database: Database | None = None
+    database: Database
 
     async def read(self, turn: Turn, *, whole: bool = False, capped: bool = True) -> list[HistoryMessage]:
         """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""
@@ -106,14 +103,15 @@ class History:
             await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
-        given = await self._skills_given(turn, earlier)
+        posted, here = await self.database.read(posts.skills_given, message.thread), turn.job.claim.channel
+        given = {ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == here}
         return [
             HistoryMessage(
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
                 await self.spelled(each.text),
                 by_bot=bool(each.bot_name),
                 files=each.files,
-                notes="\n".join(note for note in each.notes if not note.startswith(FOOTERS)),
+                notes="\n".join(each.notes),
                 read=given.get(each.ts, NO_SKILLS).names,
                 is_card=given.get(each.ts, NO_SKILLS).is_card,
                 ts=each.ts,
@@ -125,19 +123,6 @@ class History:
 
     async def spelled(self, text: str) -> str:
         return await self.directory.with_names(await masked(text, self.secrets))
-
-    async def _skills_given(self, turn: Turn, earlier: list[ThreadMessage]) -> dict[str, GivenSkills]:
-        """What our posts in the thread gave, by their `ts`."""
-        if self.database is None:
-            return {
-                each.ts: GivenSkills(
-                    tuple(name for note in each.notes if note.startswith(READ) for name in _CITED.findall(note)),
-                    ALERT_NOTE in each.notes,
-                )
-                for each in earlier
-            }
-        found, here = await self.database.read(posts.skills_given, turn.trigger.thread), turn.job.claim.channel
-        return {ts: given for (channel, ts), given in found.items() if self.aliases.first(channel) == here}
 
     async def _is_trusted(self, turn: Turn, earlier: list[ThreadMessage]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):

@@ -187,7 +187,7 @@ approvals = Table(
     Index("approvals_open", "announced", "scope", "name"),
     Index("approvals_by_skill", "scope", "name"),
 )
-proposals = calls = approvals
+proposals = approvals
 
 drafts = Table(
     "drafts",

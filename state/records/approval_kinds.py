@@ -106,10 +106,6 @@ class ProposedChange(Approval):
     send_to: str | None = None  # a preview's: where its copy would go
     from_terminal: bool = False
 
-    def __post_init__(self) -> None:
-        if self.work.startswith("terminal:"):
-            object.__setattr__(self, "from_terminal", True)
-
     @property
     def about(self) -> dict[str, str | None]:
         return {"scope": self.scope, "name": self.name, "detail": "from a terminal" if self.from_terminal else None}
@@ -189,10 +185,6 @@ class Flag(Approval):
     card: str = ""  # the subject of its posts, which the flags on one text share
     card_scope: str | None = None  # whose approvers have that card
     news: str | None = None  # shared by those that last ended or came back together
-
-    def __post_init__(self) -> None:
-        if self.card_scope is None and " " in self.card:
-            object.__setattr__(self, "card_scope", self.card.rpartition(" ")[0])
 
     @property
     def about(self) -> dict[str, str | None]:

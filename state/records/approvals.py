@@ -10,22 +10,15 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, nul
 
 from state.db.tables import approvals
 from state.records import audit, inbox
-from state.records.approval_kinds import KINDS
+from state.records.approval_kinds import KINDS, Approval, CallEnding, Flag, HeldCall, ProposedChange
 from state.records.approval_kinds import PROPOSAL_S as PROPOSAL_S
-from state.records.approval_kinds import Approval as Approval
-from state.records.approval_kinds import CallEnding as CallEnding
 from state.records.approval_kinds import Conflict as Conflict
-from state.records.approval_kinds import Flag as Flag
-from state.records.approval_kinds import HeldCall as HeldCall
-from state.records.approval_kinds import Preview as Preview
 from state.records.approval_kinds import Proposal as Proposal
-from state.records.approval_kinds import ProposedChange as ProposedChange
 from state.records.approval_kinds import Status as Status
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
 GIT = "git"
-TERMINAL_WORK = "terminal:"
 WAITING = approvals.c.announced.is_(False) & (approvals.c.status == Status.PENDING)
 
 A = TypeVar("A", bound=Approval)

@@ -25,7 +25,7 @@ def waiting(connection: Connection, scope: str, name: str | None = None) -> list
 
 def all_waiting(connection: Connection) -> frozenset[tuple[str, str]]:
     """The scope and the id of every flag that waits."""
-    return frozenset(connection.execute(select(_columns.scope, _columns.id).where(_IS_WAITING)).tuples())
+    return frozenset(map(tuple, connection.execute(select(_columns.scope, _columns.id).where(_IS_WAITING))))
 
 
 def count(connection: Connection, scope: str, name: str) -> int:
@@ -52,15 +52,6 @@ def with_card(connection: Connection, flag: Flag, same_text: Collection[int]) ->
     others = waiting(*on) if flag.status == Status.PENDING else _dormant(*on, same_text)
     card = next((each.card for each in others if each.card_scope == flag.scope), flag.id)
     return replace(flag, card=card, card_scope=flag.scope)
-
-
-def card_for(connection: Connection, flag: Flag, same_text: Collection[int]) -> str:
-    card = with_card(connection, flag, same_text).card
-    return f"{flag.scope} {card}" if card == flag.id else card
-
-
-def card_is_in(card: str, scope: str) -> bool:
-    return card.startswith(f"{scope} ")
 
 
 def end(connection: Connection, scope: str, name: str, status: Status, by: str, **values: object) -> int:

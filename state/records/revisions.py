@@ -296,7 +296,7 @@ def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[R
 
 
 def content(connection: Connection, revision: Revision | None) -> bytes | None:
-    return revision and connection.execute(select(revisions.c.content).filter_by(id=revision.id)).scalar()
+    return connection.execute(select(revisions.c.content).filter_by(id=revision.id)).scalar() if revision else None
 
 
 def previous(connection: Connection, revision: Revision) -> Revision | None:

@@ -467,7 +467,7 @@ async def test_a_repeated_request_makes_one_card_even_at_the_limit_of_pending_pr
 
 
 async def test_a_proposal_that_slack_could_not_take_gets_its_card_after_a_restart(slack, bot, me, monkeypatch):
-    monkeypatch.setattr("app.review.terminal.CARD_S", 0.2)
+    monkeypatch.setattr("app.terminal.proposals.CARD_S", 0.2)
     slack.faults.fail("chat.postMessage", 503, rate=1.0)
     me.edit()
 

@@ -7,6 +7,7 @@ import pytest
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
 from state.db import tables
 from state.records import approvals
+from state.records.approval_kinds import Status
 from tests.support.bot import BotInLoop
 from tests.support.model import calls, hangs, says
 from tests.support.review import BODY, press, propose, records, said, send, trail
@@ -116,7 +117,7 @@ async def test_a_stop_just_after_the_click_keeps_the_call_from_starting(slack, b
     asked, card = await held(bot)
     with records(bot) as connection:  # as a replica leaves it that dies right after the click
         [call] = approvals.calls_in(connection, ONCALL)
-        approvals.settle(connection, call, approvals.Status.APPROVED, APPROVER, announced=True)
+        approvals.settle(connection, call, Status.APPROVED, APPROVER, announced=True)
 
     await slack.say("stop", thread=asked)
     await bot.idle()
