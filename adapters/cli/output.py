@@ -10,8 +10,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from skills_store.printable import escaped
-
 FAILURE = 1
 BAD_USAGE = 2
 _IN_MEMORY = 1 << 20
@@ -28,6 +26,8 @@ def say(text: str, *, err: bool = False) -> None:
 
 def say_line(text: str, *, err: bool = False) -> None:
     """Prints exactly one line, though a file's name in it may hold a line break or bytes that are not text."""
+    from skills_store.printable import escaped  # which would slow --help
+
     say(escaped(text), err=err)
 
 

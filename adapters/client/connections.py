@@ -56,7 +56,7 @@ def saved() -> list[Connection]:
     return [each if each.scope else snapshots.last_known(each).connection for each in found]
 
 
-def add(new: Connection, found: snapshots.Snapshot) -> Connection | None:
+def add(new: Connection, found: snapshots.ChannelSnapshot) -> Connection | None:
     """Saves the connection. Returns the one that it replaces, if the channel had another token."""
     with locked(file()):
         try:

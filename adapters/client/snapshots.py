@@ -43,7 +43,7 @@ class ListedSkill(BaseModel):
     links: dict[str, str] = {}
 
 
-class Snapshot(BaseModel):
+class ChannelSnapshot(BaseModel):
     """The body of `GET /api/skills`. Nothing in it is trusted until it has passed the filter."""
 
     scope: str
@@ -59,13 +59,13 @@ class Fetched:
     """What asking one connection gave."""
 
     connection: Connection  # with its scope and channel, as far as they are known
-    snapshot: Snapshot | None
+    snapshot: ChannelSnapshot | None
     names: tuple[str, ...]  # of its skills, or with no snapshot, of those that it had last
     trouble: str | None = None  # why the snapshot is old or missing
     refused: bool = False
 
     @classmethod
-    def of(cls, connection: Connection, snapshot: Snapshot) -> "Fetched":
+    def of(cls, connection: Connection, snapshot: ChannelSnapshot) -> "Fetched":
         channel = "".join(filter(str.isprintable, snapshot.channel[:100]))
         known = replace(connection, scope=connection.scope or snapshot.scope, channel=channel)
         return cls(known, snapshot, tuple(sorted(skill.name for skill in snapshot.skills)))
@@ -91,7 +91,7 @@ def last_known(connection: Connection) -> Fetched:
     return Fetched(connection, None, ())
 
 
-def fetch(connection: Connection) -> Snapshot:
+def fetch(connection: Connection) -> ChannelSnapshot:
     """The skills as they are now, which it also caches."""
     path = _file(connection)
     last = _load(path)
@@ -103,14 +103,14 @@ def fetch(connection: Connection) -> Snapshot:
             # Its names stay its own. Otherwise each would quietly come to mean another channel's skill.
             bare = [ListedSkill(name=skill.name, text="") for skill in last.skills]
             with suppress(OSError):
-                names = Snapshot(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
+                names = ChannelSnapshot(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
                 write_private(path.with_suffix(".names"), names.model_dump_json().encode())
         raise TokenRefusedError(REFUSED[status])
     if status == 304 and last:
         with suppress(OSError):
             path.touch()
         return last
-    snapshot = parsed(connection, Snapshot, body := answer.getvalue())
+    snapshot = parsed(connection, ChannelSnapshot, body := answer.getvalue())
     with suppress(OSError):  # with no cache to write to, the next request is only larger
         write_private(path, body)
         listed = {file.digest for skill in snapshot.skills for file in skill.files.values()}
@@ -182,9 +182,9 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
         yield batch
 
 
-def _load(path: Path) -> Snapshot | None:
+def _load(path: Path) -> ChannelSnapshot | None:
     try:
-        return Snapshot.model_validate_json(path.read_bytes())
+        return ChannelSnapshot.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         return None
 

@@ -9,7 +9,7 @@ from adapters.client import pull as folders
 from adapters.client.channel_skills import filtered
 from adapters.client.connection import ClientError, Connection
 from adapters.client.record import RECORD
-from adapters.client.snapshots import Fetched, Snapshot
+from adapters.client.snapshots import ChannelSnapshot, Fetched
 from tests.support.laptop import Laptop, files_in, skill
 
 MANUAL = "disable-model-invocation: true\n"
@@ -17,7 +17,9 @@ MANUAL = "disable-model-invocation: true\n"
 
 def channel(skills, name="#oncall"):
     texts = [{"name": key, "text": text} for key, text in skills.items()]
-    return filtered(Fetched.of(Connection("", ""), Snapshot(scope=name, channel=name, skills=texts, version="1")))
+    return filtered(
+        Fetched.of(Connection("", ""), ChannelSnapshot(scope=name, channel=name, skills=texts, version="1"))
+    )
 
 
 def pull(source, root, **options):
@@ -181,10 +183,10 @@ KILLED_PULLS = """
 import itertools, json, os, pathlib, signal, sys
 from adapters.client.channel_skills import filtered
 from adapters.client.connection import Connection
-from adapters.client.snapshots import Snapshot, Fetched
+from adapters.client.snapshots import ChannelSnapshot, Fetched
 from adapters.client.pull import pull
 
-old, new = ([filtered(Fetched.of(Connection('', ''), Snapshot.model_validate(each)))] for each in json.load(sys.stdin))
+old, new = ([filtered(Fetched.of(Connection('', ''), ChannelSnapshot(**each)))] for each in json.load(sys.stdin))
 for step in itertools.count():
     root = pathlib.Path(str(step))
     pull(old, root)

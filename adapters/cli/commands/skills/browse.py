@@ -50,7 +50,7 @@ def list_skills(context: typer.Context, scope: ScopeOption, as_json: AsJson = Fa
 def show(context: typer.Context, name: NameArgument, scope: ScopeOption) -> None:
     """Print a skill's file."""
     from app.skills.cautions import cautions_for
-    from app.skills.writer import missing_from
+    from app.skills.missing import missing_from
 
     with open_storage(context) as storage:
         chosen = storage.scope(scope)

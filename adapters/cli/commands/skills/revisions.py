@@ -29,7 +29,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """List a skill's revisions, oldest first. A deleted skill keeps them."""
-    from app.skills.writer import missing_from, no_such_revision, was_moved
+    from app.skills.missing import missing_from, no_such_revision, was_moved
     from skills_store.format.diffs import diff
     from state.records import revisions
 

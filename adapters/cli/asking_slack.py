@@ -1,3 +1,0 @@
-from adapters.cli.context import name_of_user
-
-__all__ = ["name_of_user"]
