@@ -187,7 +187,6 @@ approvals = Table(
     Index("approvals_open", "announced", "scope", "name"),
     Index("approvals_by_skill", "scope", "name"),
 )
-proposals = approvals
 
 drafts = Table(
     "drafts",

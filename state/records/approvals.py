@@ -10,15 +10,10 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, nul
 
 from state.db.tables import approvals
 from state.records import audit, inbox
-from state.records.approval_kinds import KINDS, Approval, CallEnding, Flag, HeldCall, ProposedChange
-from state.records.approval_kinds import PROPOSAL_S as PROPOSAL_S
-from state.records.approval_kinds import Conflict as Conflict
-from state.records.approval_kinds import Proposal as Proposal
-from state.records.approval_kinds import Status as Status
+from state.records.approval_kinds import KINDS, Approval, CallEnding, Flag, HeldCall, Proposal, ProposedChange, Status
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
-GIT = "git"
 WAITING = approvals.c.announced.is_(False) & (approvals.c.status == Status.PENDING)
 
 A = TypeVar("A", bound=Approval)
