@@ -36,6 +36,3 @@ def escaped(text: str) -> str:
 
 def _escape(char: str) -> str:
     return f"\\x{ord(char) & 0xFF:02x}" if "\udc80" <= char <= "\udcff" else ascii(char)[1:-1]
-
-
-one_line = escaped

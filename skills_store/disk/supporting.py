@@ -12,6 +12,7 @@ from skills_store.encoding import any_text, strict_text
 from skills_store.format.document import FILE_NAME, unreadable
 from skills_store.guard import scan
 from skills_store.markdown.pictures import without_pictures
+from skills_store.phrases import listed
 from skills_store.problems import UnusableError
 
 MIB = 2**20
@@ -132,9 +133,4 @@ def path_within(asked: str | None) -> str | None:
 
 
 def files_for_a_model(paths: Sequence[str]) -> str:
-    return f"Its other files, which skill_read reads as `file`: {listed(paths)}" if paths else ""
-
-
-def listed(paths: Sequence[str]) -> str:
-    more = f", and {len(paths) - LISTED:,} more" if len(paths) > LISTED else ""
-    return ", ".join(sorted(paths)[:LISTED]) + more
+    return f"Its other files, which skill_read reads as `file`: {listed(sorted(paths), LISTED)}" if paths else ""
