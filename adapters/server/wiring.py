@@ -78,9 +78,16 @@ class Wiring:
         self.ledger = ledger = Ledger(database=database, data_dir=settings.data_dir)
         bundled = SkillFolder(settings.agent.dir / "skills")
         self.library = library = Library(database=database, ledger=ledger, bundled=bundled, remotes=list(settings.git))
-        self.indexer = indexer = Indexer(settings, database, ledger, library)
-        self.writer = writer = SkillWriter(database, ledger, settings.skills, secrets)
-        policy = ChangePolicy(settings.skills, database, permissions, library, writer, metrics.changes, settings.git)
+        self.indexer = indexer = Indexer(settings=settings, database=database, ledger=ledger, library=library)
+        self.writer = writer = SkillWriter(database=database, ledger=ledger, limits=settings.skills, secrets=secrets)
+        policy = ChangePolicy(
+            skills=settings.skills,
+            database=database,
+            permissions=permissions,
+            library=library,
+            writer=writer,
+            counter=metrics.changes,
+        )
 
         async def redraw_home(user: str) -> None:
             await home.tab.show(user, page=None)  # Home is made later, from the parts that call this

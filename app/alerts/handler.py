@@ -25,7 +25,7 @@ from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from skills_store.search.index.firing import MOST_ALERTS, firing_in, is_firing
+from skills_store.search.alerts import MOST_ALERTS, firing_in, is_firing
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import alerts, inbox, revisions, usage

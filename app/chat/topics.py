@@ -3,7 +3,7 @@
 import re
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
-from skills_store.search.index.words import stems, words
+from skills_store.search.words import stems, words
 
 _LOOKED_AT = 1000
 _NOISE = re.compile(

@@ -20,6 +20,7 @@ from state.records import revisions
 from state.records.revisions import Revision
 
 _NAMED = 5  # of each kind of change
+_HASH = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{33,}\b")
 _DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Renamed", "delete": "Deleted"}
 
 
@@ -52,7 +53,7 @@ def _card(work: SyncNote, changes: Sequence[Revision], taken: list[tuple[str, st
         spans += [f"\n{done} ", *listed[1:], f"{more}."]
     parts: list[Part] = [line(*spans)]
     if commits := list(dict.fromkeys(each.reason for each in changes if each.reason)):
-        short = re.sub(r"(?<=^Commit [0-9a-f]{7})[0-9a-f]+", "", commits[-1])[:200]
+        short = _HASH.sub(r"\1", commits[-1])[:200]
         parts.append(note(short + (f", and {len(commits) - 1:,} more" if commits[1:] else "")))
     parts += cards.warning_lines(tuple(f"{name}: {warning}" for name, warning in taken))
     parts += cards.warning_lines(work.problems)

@@ -10,9 +10,9 @@ from app.chat.topics import stems_of, topic_of, wants_a_runbook
 from app.health.wordings import Wording, differ, root_of
 from app.skills.vector_store import VectorStore
 from app.skills.view import SkillView
+from skills_store.search.alerts import Firing, pasted_alert
 from skills_store.search.index import Index, Meaning, match
 from skills_store.search.index.exact import runbooks_of
-from skills_store.search.index.firing import Firing, pasted_alert
 from skills_store.search.profiles import Profile
 from state.background import give_way
 

@@ -9,7 +9,7 @@ from typing import Self
 
 from app.chat.topics import topic_words
 from skills_store.search.index import Meaning
-from skills_store.search.index.words import stems, words
+from skills_store.search.words import stems, words
 
 SYNONYMS = 0.62  # of two single words. Opposites that share no ending stay below it.
 _MOST_WORDS = 60

@@ -115,6 +115,3 @@ def warning_lines(warnings: tuple[str, ...]) -> list[Part]:
 
 def shortened(text: str, limit: int = _ASIDE_CHARS) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
-
-
-READ, ALERT_NOTE = "Read: ", "Mention me here to ask more."

@@ -12,10 +12,11 @@ from app.chat.vocabulary import ChatRefusedError, Place
 from app.review import cards
 from app.review.proposals import ProposalHandler
 from app.review.requests import Move, Request, Revert, StillCorrect
+from app.skills.checks import who_can_restore
 from app.skills.edits import Applied, HeldChange, Outcome, Patch, Put, Refused, Revise, Unchanged, Write
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED
-from app.skills.writer import SkillWriter, Source, who_can_restore
+from app.skills.writer import SkillWriter, Source
 from app.work.job import CONFIRMED, GAVE_UP, Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.format.validation import new_findings
@@ -71,7 +72,7 @@ class RequestHandler:
         except DeniedError as denial:
             return Refused(str(denial), "permission")
         if isinstance(outcome, Refused):
-            return replace(outcome, reason=in_form_words(outcome))
+            return replace(outcome, reason=outcome.in_form_words)
         if not isinstance(outcome, HeldChange):
             return outcome
         news = await self.proposals.propose(job, access, request.place, outcome, work=request.draft or job.key)
@@ -167,8 +168,8 @@ class RequestHandler:
             scope = Scope.parse(key)
             if scope.level is ScopeLevel.CHANNEL and scope.id:
                 places.setdefault(scope.id, Place(scope.id))
-        before = await self.database.read(revisions.content_before, revision) if applied.warnings else None
-        warnings = cards.warning_lines(_as_typed(applied.warnings, request, before))
+        before = await self.database.read(revisions.content_before, revision) if applied.problems else None
+        warnings = cards.warning_lines(_as_typed(applied, request, before))
         for channel, place in places.items():
             # A move's warnings name the skills and alerts of the channel that it has come to.
             has_left = revision.from_scope not in (None, revision.scope) and channel != Scope.parse(revision.scope).id
@@ -177,22 +178,17 @@ class RequestHandler:
                 await self.outbox.post(job, f"receipt/{channel}", place, Card(cards.headline(revision), parts))
 
 
-def in_form_words(refusal: Refused) -> str:
-    """The writer words its refusals for the model, which has arguments where a person has fields."""
-    reason = refusal.reason.replace("old_text", "The text to find", 1).replace("set replace_all", "tick Replace all")
-    return reason.replace("Read it again, and redo the change.", "Copy what you typed, and open it again.")
-
-
-def _as_typed(warnings: tuple[str, ...], request: Request, before: bytes | None) -> tuple[str, ...]:
-    """A receipt shows no file, so the guard's lines are counted in the form's fields."""
-    if not (warnings and isinstance(request.change, Write)):
-        return warnings
+def _as_typed(applied: Applied, request: Request, before: bytes | None) -> tuple[str, ...]:
+    """The warnings, with the guard's lines counted in the form's fields, since a receipt shows no file."""
+    if not (applied.problems and isinstance(request.change, Write)):
+        return applied.warnings
     fields = {"Description": request.change.description, "Steps": request.change.content}
-    earlier = (before or b"").decode(errors="replace")
+    earlier, warned = (before or b"").decode(errors="replace"), {replace(each, line=None) for each in applied.problems}
     found = [(label, problem) for label, text in fields.items() for problem in new_findings(text, earlier)]
-    found = [(label, problem) for label, problem in found if any(each.startswith(problem.message) for each in warnings)]
-    others = (each for each in warnings if not any(each.startswith(problem.message) for _, problem in found))
-    return (*(f"{label}: {problem}" for label, problem in found), *others)
+    found = [(label, problem) for label, problem in found if replace(problem, line=None) in warned]
+    placed = {replace(problem, line=None) for _, problem in found}
+    others = (str(each) for each in applied.problems if replace(each, line=None) not in placed)
+    return (*(f"{label}: {problem}" for label, problem in found), *applied.effects, *others)
 
 
 def _belongs(revision: Revision, access: Access) -> bool:

@@ -10,7 +10,7 @@ from skills_store.format.header import Value
 from skills_store.format.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
 from skills_store.guard.allowlist import concealed
 from skills_store.markdown.sections import Section
-from skills_store.search.index.finds import written_in
+from skills_store.search.finds import written_in
 
 REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
 NAME_HINT = "Lower-case letters, digits, dots, dashes and underscores."

@@ -11,7 +11,6 @@ from app.chat.layout import Form, Part, note
 from app.chat.vocabulary import ChatUnavailableError, Place, Submission
 from app.feature import FieldErrors
 from app.review import cards
-from app.review.request_handler import in_form_words
 from app.review.requests import Request, Requests
 from app.screens import fields
 from app.skills.edits import Patch, Refused, Revise, Write
@@ -66,7 +65,7 @@ class ChangeForms:
                     marked = {field: str(each) for field, each in faults.items() if field != "old_text"}
                     if any(each.rule == refusal.rule for each in faults.values()) and marked:
                         return marked
-                    return {_field_of(refusal, values): in_form_words(refusal)}
+                    return {_field_of(refusal, values): refusal.in_form_words}
         except (TimeoutError, ChatUnavailableError):  # the guard has not seen it, and the inbox must hold no credential
             if faults:
                 return {field: str(each) for field, each in faults.items()}

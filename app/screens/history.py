@@ -15,7 +15,7 @@ from app.review.requests import Restore
 from app.screens.finder import SkillFinder
 from app.screens.paging import PAGE_CHARS, page_of
 from app.skills.library import Library
-from app.skills.writer import was_moved
+from app.skills.missing import was_moved
 from skills_store.markdown.cuts import split_text
 from state.db.database import Database
 from state.records import revisions

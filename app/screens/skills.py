@@ -18,9 +18,9 @@ from app.screens.history import ShowHistory
 from app.screens.paging import PAGE_CHARS, page_of
 from app.skills.cautions import Doubt
 from app.skills.library import BUNDLED, Library, LoadedSkill
+from app.skills.missing import was_moved
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
-from app.skills.writer import was_moved
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import OWNER, review_days, value_in
 from skills_store.guard.masking import masked, start_of

@@ -156,6 +156,3 @@ def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool
     tokens = (progress.input_tokens, progress.output_tokens)
     numbers = {name: citation.revision for name, citation in progress.read.items()}
     return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question, numbers)
-
-
-FOOTERS = ()

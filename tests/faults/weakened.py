@@ -149,29 +149,29 @@ def call_once():
 
 
 def _merging(result):
-    from app.git import incoming
+    from app.git import sides
 
-    _swap(incoming, "merge", result)
+    _swap(sides, "merge", result)
 
 
 def slacks_side():
-    _merging(lambda git, base, ours, theirs: ours if base == theirs else theirs)
+    _merging(lambda base, ours, theirs: ours if base == theirs else theirs)
 
 
 def gits_side():
-    _merging(lambda git, base, ours, theirs: theirs if base == ours else ours)
+    _merging(lambda base, ours, theirs: theirs if base == ours else ours)
 
 
 def git_base():
-    from app.git import incoming
+    from app.git import sides
 
-    _swap(incoming, "take_what_was_merged", lambda *_: None)
+    _swap(sides, "with_merged_push", lambda branch, pair, theirs: pair)
 
 
 def git_push():
     from app.git.outgoing import Outgoing
 
-    _swap(Outgoing, "run", lambda *_: None)
+    _swap(Outgoing, "send", lambda *_: False)
 
 
 # Each with the promise that it keeps.

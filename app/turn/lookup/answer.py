@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
 from app.skills.library import Library, LoadedSkill
+from app.skills.missing import was_moved
 from app.skills.view import SkillView
-from app.skills.writer import was_moved
 from app.turn import prompt, remarks
 from app.turn.change_wording import ChangeAsked
 from app.turn.help import asks_for_help, help_answer

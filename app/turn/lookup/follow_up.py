@@ -9,7 +9,7 @@ from math import log
 from skills_store.markdown.parts import Part, parts_of
 from skills_store.search.index import Match, Meaning
 from skills_store.search.index.ranking import WORDS_WEIGHT
-from skills_store.search.index.words import stems, words
+from skills_store.search.words import stems, words
 
 _LOOKED_AT = 500
 _COMPARED = 16  # parts, by meaning

@@ -16,7 +16,8 @@ from app.review.cards import shortened, shown_diff
 from app.screens.draft_form import OpenDraft
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
-from app.skills.policy import ChangePolicy, Permit
+from app.skills.permits import Permit
+from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
 from app.skills.thread_sources import ThreadSource, link_to, sources_in
 from app.skills.view import SkillView
@@ -34,7 +35,7 @@ from skills_store.guard.masking import start_of
 from skills_store.lines import split_lines
 from skills_store.markdown.sections import sections_of
 from skills_store.names import conforming, name_from_title
-from skills_store.search.index.firing import firing_in, pasted_alert
+from skills_store.search.alerts import firing_in, pasted_alert
 from state.db.database import Database
 from state.records import approvals, drafts, inbox, revisions
 

@@ -9,9 +9,9 @@ from app.model.transcript import ToolCall
 from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
 from app.skills.library import Library, LoadedSkill
+from app.skills.missing import was_moved
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
-from app.skills.writer import was_moved
 from app.turn import editor
 from app.turn.progress import Turn
 from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
