@@ -25,12 +25,12 @@ _servers = []
 class Process:
     """`streams` are the descriptors of its input, output and errors. It is killed if this object goes away."""
 
-    def __init__(self, argv, *, env, cwd, streams, server=None):
+    def __init__(self, argv, *, env=os.environ, cwd=None, streams=(0, 1, 2), server=None):
         self.returncode = None
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(server or _server())
         socket.send_fds(self._socket, [b"\n"], streams)
-        self._socket.sendall(json.dumps([argv, dict(env), cwd], default=os.fspath).encode() + b"\n")
+        self._socket.sendall(json.dumps([argv, dict(env), cwd or os.getcwd()], default=os.fspath).encode() + b"\n")
         self.pid = self._number()
 
     def poll(self):
@@ -47,6 +47,11 @@ class Process:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, number)
 
+    def kill(self):
+        """Returns once it has ended."""
+        self.send_signal(signal.SIGKILL)
+        self.wait()
+
     def __del__(self):
         self._socket.close()
 
@@ -54,7 +59,7 @@ class Process:
         return int(self._socket.recv(16))
 
 
-def run(argv, *, env, cwd, input="", timeout=None, preexec_fn=None):
+def run(argv, *, env=os.environ, cwd=None, input="", timeout=None, preexec_fn=None):
     import subprocess
     from tempfile import TemporaryFile
 
@@ -95,7 +100,7 @@ def _server():
 
 def _relay(server, *argv):
     """Stands for the forked process before a parent that needs a child of its own."""
-    process = Process(argv, env=os.environ, cwd=os.getcwd(), streams=[0, 1, 2], server=server)
+    process = Process(argv, server=server)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: process.send_signal(number))
     if (code := process.wait()) < 0:
@@ -115,6 +120,7 @@ def _serve(descriptor):
     adapters = pkgutil.walk_packages(importlib.import_module("adapters").__path__, "adapters.")
     for name in [*(module.name for module in adapters), *_ALSO_PRELOADED]:
         importlib.import_module(name)
+    assert "huggingface_hub.constants" not in sys.modules, "It would ignore each process's HF_ variables."
     gc.freeze()  # or a child's first collection would copy every page
     gc.enable()
     signal.signal(signal.SIGCHLD, _reap)

@@ -19,6 +19,9 @@ _ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": "/dev/null", "G
     for key, value in (("NAME", "Git Author"), ("EMAIL", "author@example.com"))
 }
 
+# Or each commit, fetch and push starts another process, which finds nothing to do.
+_NO_UPKEEP = "[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+
 
 def runbook(title, *changes):
     """Its steps are far enough apart for git to merge a change to each."""
@@ -38,6 +41,8 @@ class Repository:
         self.git("init", "--bare", "--template=", f"--object-format={object_format}", "-b", "main", self.bare)
         self.git("init", "--template=", f"--object-format={object_format}", "-b", "main")
         self.git("remote", "add", "origin", self.bare)
+        for config in (self.bare / "config", self.work / ".git/config"):
+            config.write_text(config.read_text() + _NO_UPKEEP)
 
     def attempt(self, *words, **env):
         return subprocess.run(["git", *map(str, words)], cwd=self.work, env=_ENVIRONMENT | env, capture_output=True)

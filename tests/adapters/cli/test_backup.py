@@ -5,8 +5,6 @@ import os
 import shutil
 import signal
 import stat
-import subprocess
-import sys
 import tarfile
 import threading
 import time
@@ -22,6 +20,7 @@ from app.skills.writer import Source
 from skills_store.scopes import Scope
 from state.db import rows
 from state.records import approvals, channels, inbox, revisions, threads, tokens, usage
+from tests.support import forks
 from tests.support.databases import fresh_postgres
 from tests.support.installation import ALICE, OPS, WEB, Installation, skill_text
 from tests.support.laptop import Laptop
@@ -173,7 +172,7 @@ def test_the_rerun_of_a_restore_that_was_killed_revokes_and_counts_once(install,
     old.save("deploy")
     issue_token(old, "leaked")
     old.run("backup", archive)
-    subprocess.run([sys.executable, "-c", KILLED.format(*moment), "--config", new.config, "restore", archive, *first])
+    forks.run(["-c", KILLED.format(*moment), "--config", new.config, "restore", archive, *first])
 
     assert "Revoked 1 token." in new.run("restore", archive).stdout
     assert live_tokens(new) == []
@@ -304,7 +303,7 @@ def test_a_restore_that_was_killed_passes_for_nothing_and_a_rerun_finishes_it(in
         old.save("deploy", scope=scope)
     old.run("backup", archive)
     good = archive.read_bytes()
-    killed = subprocess.run([sys.executable, "-c", KILLED.format(*moment), "--config", new.config, "restore", archive])
+    killed = forks.run(["-c", KILLED.format(*moment), "--config", new.config, "restore", archive])
     assert killed.returncode == -signal.SIGKILL
 
     for command in (("backup", archive), ("audit",), ("skills", "list", "--scope", OPS)):
@@ -319,9 +318,7 @@ def test_a_restore_that_was_killed_is_not_finished_with_another_archive(install,
     other, new = install(), install()
     other.save("other")
     other.run("backup", tmp_path / "other")
-    subprocess.run(
-        [sys.executable, "-c", KILLED.format("os.rename", "", 1), "--config", new.config, "restore", archive]
-    )
+    forks.run(["-c", KILLED.format("os.rename", "", 1), "--config", new.config, "restore", archive])
     assert_refused(new, tmp_path / "other", "A restore of another backup")
 
 

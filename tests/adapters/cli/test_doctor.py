@@ -1,8 +1,6 @@
 import asyncio
 import json
 import os
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,12 +9,15 @@ from adapters.sandbox import ALL_SCOPES, APPROVER, GUEST, MEMBER, ONCALL, TEAM, 
 from adapters.slack.manifest import BOT_SCOPES
 from app.settings import Settings
 from state.db.database import Database
+from tests.support import forks
+from tests.support.bot import SKILLBOOK
 from tests.support.databases import outage
 from tests.support.environment import bare_environment, in_bare_environment
 from tests.support.model import ModelServer, calls, fails
+from tests.support.paths import ROOT
 from tests.support.search import model_folder
 
-MCP_SERVER = Path(__file__).parents[2] / "support" / "mcp_server.py"
+MCP_SERVER = ROOT / "tests/support/mcp_server.py"
 
 
 @pytest.fixture
@@ -48,15 +49,8 @@ def write_skill(folder, text="---\ndescription: Drain a node.\n---\nCordon it fi
 
 
 async def command(folder, *words):
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from _skillbook import main; main()", *words),
-        cwd=folder,
-        env=bare_environment(),
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    output, _ = await process.communicate()
-    return process.returncode, output.decode()
+    done = await asyncio.to_thread(forks.run, [SKILLBOOK, *words], cwd=folder, env=bare_environment())
+    return done.returncode, done.stdout + done.stderr
 
 
 async def test_an_operator_goes_from_init_to_a_clean_bill(slack, tmp_path):
@@ -190,7 +184,7 @@ async def test_a_broken_skill_file_and_a_misspelt_loadout(doctor, tmp_path):
 async def test_tools_are_tried_and_one_that_no_channel_has_is_pointed_out(doctor):
     tools = {
         "commands": {"gone": {"description": "Gone", "argv": ["./no-such-program"]}},
-        "mcp": {"echo": {"command": [sys.executable, str(MCP_SERVER)]}},
+        "mcp": {"echo": {"command": forks.command(MCP_SERVER)}},
     }
     missing, unused = await doctor(tools=tools, channels={ONCALL: {"tools": ["gone"]}})
     assert missing.startswith("error tools: gone:")

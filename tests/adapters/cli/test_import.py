@@ -1,13 +1,13 @@
 import json
 import shutil
-import subprocess
-import sys
 import time
 
 import pytest
 from typer.testing import CliRunner
 
 from adapters.cli.main import cli
+from tests.support import forks
+from tests.support.bot import SKILLBOOK
 
 
 class Operator:
@@ -115,11 +115,10 @@ def test_a_dry_run_foretells_the_import_and_bad_files_do_not_stop_it(operator):
 def test_an_import_that_is_killed_can_be_run_again(operator):
     for number in range(60):
         operator.write(f"team{number}/deploy.md", f"Deploy service {number}.")
-    command = [sys.executable, "-c", "from adapters.cli.main import main; main()"]
-    with subprocess.Popen([*command, *operator.arguments("import", operator.tree)]) as process:
-        while process.poll() is None and len(list(operator.scope.glob("*/SKILL.md"))) < 5:
-            time.sleep(0.002)
-        process.kill()
+    process = forks.Process([SKILLBOOK, *operator.arguments("import", operator.tree)])
+    while process.poll() is None and len(list(operator.scope.glob("*/SKILL.md"))) < 5:
+        time.sleep(0.002)
+    process.kill()
     statuses = operator.statuses()
     assert (len(statuses), len(list(operator.scope.iterdir()))) == (60, 60)
     assert set(statuses.values()) <= {"created", "unchanged"}

@@ -15,9 +15,8 @@ from app.settings import Settings
 from tests.support.clouds import KEY, NAMES, running_cloud
 from tests.support.environment import in_bare_environment
 from tests.support.model import ModelServer, calls, fails
+from tests.support.paths import ROOT
 from tests.support.ports import free_port
-
-ROOT = Path(__file__).parents[3]
 
 
 async def finding(folder, **model):

@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import secrets
-import signal
 import socket
 import subprocess
 import sys
@@ -38,7 +37,7 @@ def port():
 
 @asynccontextmanager
 async def serving(port, style):
-    process = forks.Process([SCRIPT, str(port), style], env=os.environ, cwd=ROOT, streams=[0, 1, 2])
+    process = forks.Process([SCRIPT, str(port), style])
     try:
         while process.poll() is None:
             with socket.socket() as probe:
@@ -47,8 +46,7 @@ async def serving(port, style):
             await asyncio.sleep(0.05)
         yield
     finally:
-        process.send_signal(signal.SIGKILL)
-        process.wait()
+        process.kill()
 
 
 async def test_a_stdio_server_is_offered_checked_called_and_closed(channel, monkeypatch, ended):

@@ -1,12 +1,11 @@
 """The bot and a git repository, as people in Slack see them."""
 
 import asyncio
-import signal
-import subprocess
 
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, TEAM
+from tests.support import forks
 from tests.support.bot import SCOPE, SKILLBOOK, BotInLoop
 from tests.support.git import Repository, runbook
 from tests.support.review import command, pinged, press, propose, story, token
@@ -105,10 +104,10 @@ async def test_a_kill_in_mid_round_loses_nothing(bot, slack, git):
     bot.configure(remote(git, every_s=0))
     for version in ("First", "Second", "Third"):
         git.commit({f"{name}.md": runbook(name, "Step 1", version) for name in names})
-        with subprocess.Popen([SKILLBOOK, "--config", bot.config, "sync"], env=bot.environment) as round:
-            while sum(version in (bot.read(name) or "") for name in names) < 5:
-                await asyncio.sleep(0.001)
-            round.send_signal(signal.SIGKILL)
+        round = forks.Process([SKILLBOOK, "--config", bot.config, "sync"], env=bot.environment)
+        while sum(version in (bot.read(name) or "") for name in names) < 5:
+            await asyncio.sleep(0.01)
+        round.kill()
     await bot.cli("sync")
     assert all("Third" in bot.read(name) for name in names) and git.pull_request() == []
     assert {row["status"] for row in await bot.records("sync")} == {"unchanged"}
