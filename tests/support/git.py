@@ -9,7 +9,7 @@ import tomli_w
 from app.skills.edits import ANY, Applied, Delete, Patch, Put
 from app.skills.writer import Source
 from state.records import approvals
-from state.records.approvals import Status
+from state.records.approval_kinds import Status
 from tests.support.installation import ALICE, OPS, Installation
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d7a' * 16}\nsize 12345\n"

@@ -15,6 +15,7 @@ from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import approvals, revisions
+from state.records.approval_kinds import Proposal
 
 OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
 ALICE = Source("UALICE")
@@ -78,7 +79,7 @@ class Installation:
         asked = {"id": id, "key": id, "work": id, "author": "UBOB", "channel": OPS.id, "thread": "1.0"}
         change = {"scope": OPS.key, "name": name, "action": "update", "before": before, "after": after}
         shown = {"inherited": False, "reason": "clearer", "warnings": "", "at": now, "expires_at": now + 600}
-        self.call(approvals.add, approvals.Proposal(**asked, **change, **shown))
+        self.call(approvals.add, Proposal(**asked, **change, **shown))
 
     def run(self, *arguments):
         from adapters.cli.main import cli
