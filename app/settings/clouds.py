@@ -1,3 +1,0 @@
-from app.model.providers import MODEL_KEYS
-
-__all__ = ["MODEL_KEYS"]
