@@ -129,8 +129,7 @@ class Lister:
             if stamp(status) == seen.stamp:
                 return False
             seen.stamp = stamp(status) if is_settled(status) else None
-            known = self._digests.get(stamp(status))
-            seen.found = _load(path, status.st_mtime, before, known, self._descriptions)
+            seen.found = self._load(path, status, before)
         except OSError as error:
             seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
         except UnusableError as error:
@@ -138,6 +137,15 @@ class Lister:
             if error.problem.rule == "unreadable":  # the cause may pass
                 seen.stamp = None
         return seen.found != before
+
+    def _load(self, path: Path, status: os.stat_result, before: StoredSkill | Broken | None) -> StoredSkill:
+        known = self._digests.get(stamp(status))
+        raw = b"" if known else read_file(path)
+        now = known or digest(raw)
+        if isinstance(before, StoredSkill) and (before.file, before.digest) == (str(path), now):
+            return replace(before, modified=status.st_mtime)
+        description = self._descriptions.get(now) or parse(decode(raw)).description
+        return StoredSkill(name_from_folder(path.parent.name), description, str(path), now, status.st_mtime)
 
     def _gather(self) -> Listing:
         skills: dict[str, StoredSkill] = {}
@@ -160,17 +168,6 @@ class Lister:
         if listing != self._listing:
             self._listing = listing
         return self._listing
-
-
-def _load(
-    path: Path, modified: float, before: StoredSkill | Broken | None, known: str | None, descriptions: Mapping[str, str]
-) -> StoredSkill:
-    raw, file = b"" if known else read_file(path), str(path)
-    now = known or digest(raw)
-    if isinstance(before, StoredSkill) and (before.file, before.digest) == (file, now):
-        return replace(before, modified=modified)
-    description = descriptions.get(now) or parse(decode(raw)).description
-    return StoredSkill(name_from_folder(path.parent.name), description, file, now, modified)
 
 
 def _without_skill(path: Path) -> Broken | None:

@@ -4,8 +4,9 @@ import codecs
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from skills_store.disk.pointers import check_not_pointer
 from skills_store.encoding import any_text, strict_text
@@ -106,7 +107,7 @@ def is_text(start: bytes) -> bool:
 
 
 def digest_of_file(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]  # IO leaves out readinto
+    return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()  # the type IO lacks readinto
 
 
 def text_of(path: Path) -> str:
