@@ -13,10 +13,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from app.search.model_files import ModelFiles, SearchModelError
-from app.search.pooling import MEAN, modes_in, pooled
+from app.search.pooling import MEAN, Vector, modes_in, pooled
 from skills_store.format.document import encodable
-
-Vector = NDArray[np.float32]
 
 TOKENS = 128
 _CHARS = 16 * TOKENS
@@ -65,7 +63,7 @@ class Embedder:
         return self._thread.submit(self._embed, text).result()
 
     def _embed(self, text: str) -> Vector:
-        """One text at a time: a quantized model's result depends on the rest of its batch."""
+        """The text's vector. Never in a batch: a quantized model's result would depend on the other texts."""
         ids = np.array([self._tokenizer.encode(encodable(text[:_CHARS])).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run([self._output], {name: inputs[name] for name in inputs.keys() & self._inputs})[0][0]
@@ -73,14 +71,14 @@ class Embedder:
         return vector / np.float32(np.linalg.norm(vector) or 1)
 
     def likeness(self, vectors: Vector | NDArray[np.int8], vector: Vector) -> Vector:
-        """About 0 for unrelated texts, and 1 for the same, whatever the model."""
+        """Each vector's likeness to one: about 0 for unrelated texts and 1 for the same, whatever the model."""
         # Not `@`, whose threads would spin on every core.
         cosines: Vector = np.einsum("...i,i", vectors, vector)
         return (cosines - np.float32(self._floor)) / np.float32(1 - self._floor)
 
 
 def _fingerprint(files: ModelFiles, pooling: str) -> str:
-    """Of the files and not their name, so that replicas agree, and a model that is replaced in place is noticed."""
+    """A digest of the files, not their name, so that replicas agree and a model that is replaced is noticed."""
     whole = hashlib.sha256(pooling.encode())
     for path in (files.tokenizer, files.network, *(files.network.parent / name for name in files.weights())):
         with path.open("rb") as file:

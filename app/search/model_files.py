@@ -42,7 +42,7 @@ class ModelFiles:
 
 
 def find(model: str, base_dir: Path) -> ModelFiles:
-    """Blocks while it downloads, with a progress bar on a terminal."""
+    """The model's files. Blocks while it downloads, with a progress bar on a terminal."""
     folder = base_dir / os.path.expanduser(model)
     if os.path.isdir(folder) or not _HUB_ID.fullmatch(model):
         return _in_folder(folder)
@@ -51,7 +51,7 @@ def find(model: str, base_dir: Path) -> ModelFiles:
         cached = _from_hub(model, cached=True)
     except SearchModelError:
         return _from_hub(model, cached=False)
-    # An earlier release did not ask for the pooling file. The default model, which the image holds, has none.
+    # A cache may have been filled without asking for the pooling file. The default model, in the image, has none.
     if not (cached.pooling.parent.is_dir() or model == DEFAULT_SEARCH_MODEL):
         with suppress(SearchModelError):
             return _from_hub(model, cached=False)
@@ -85,7 +85,7 @@ def _from_hub(model: str, *, cached: bool) -> ModelFiles:
 
 
 def _fetch(model: str, name: str, cached: bool) -> Path | None:
-    """None if there is no such file."""
+    """The path of one of the model's files, or None if it has no such file."""
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from app.search.model_files import SearchModelError
 
-Array = NDArray[np.float32]
+Vector = NDArray[np.float32]
 
 MEAN = ("mean",)
 
-# By the name that `pooling_mode` takes, with the flag that says the same.
-_MODES: dict[str, tuple[str, Callable[[Array], Array]]] = {
+# By the name that `pooling_mode` takes, with the older key that says the same.
+_MODES: dict[str, tuple[str, Callable[[Vector], Vector]]] = {
     "cls": ("cls_token", lambda tokens: tokens[0]),
     "max": ("max_tokens", lambda tokens: tokens.max(axis=0)),
     "mean": ("mean_tokens", lambda tokens: tokens.mean(axis=0)),
@@ -25,7 +25,7 @@ _MODES: dict[str, tuple[str, Callable[[Array], Array]]] = {
 
 
 def modes_in(file: Path) -> tuple[str, ...]:
-    """With no such file, the mean."""
+    """The poolings that the file names, or the mean if there is no such file."""
     try:
         said = json.loads(file.read_bytes())
         named = said.get("pooling_mode") or [mode for mode in _MODES if said.get(f"pooling_mode_{_MODES[mode][0]}")]
@@ -39,5 +39,5 @@ def modes_in(file: Path) -> tuple[str, ...]:
     raise SearchModelError(f"{file} names none of the poolings {', '.join(_MODES)}.")
 
 
-def pooled(tokens: Array, modes: Sequence[str]) -> Array:
+def pooled(tokens: Vector, modes: Sequence[str]) -> Vector:
     return np.concatenate([_MODES[mode][1](tokens) for mode in modes])

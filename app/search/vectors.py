@@ -7,7 +7,8 @@ from functools import cache, lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from app.search.embedder import Embedder, Vector
+from app.search.embedder import Embedder
+from app.search.pooling import Vector
 from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
 from skills_store.format.prose import opening_words
@@ -23,7 +24,7 @@ _REMEMBERED = 20_000  # texts, at under 1 kB each
 
 
 def vectors_of(embedder: Embedder, skill: StoredSkill) -> bytes | None:
-    """As they are stored. None if the file is no longer the one that was listed."""
+    """A skill's vectors as they are stored, or None if its file has changed since it was listed."""
     with suppress(UnusableError):
         raw = read_file(skill.path)
         if digest(raw) == skill.digest:
@@ -52,7 +53,7 @@ class Matrix:
     def __init__(
         self, skills: Mapping[str, StoredSkill], size: int, stored: Mapping[str, bytes], before: "Matrix | None" = None
     ) -> None:
-        """Each skill's are in `stored`, or in the matrix `before`."""
+        """Takes each skill's vectors from the matrix `before`, or else from `stored`."""
         self.skills = skills
         self.numbers = np.empty((len(skills), 1 + PASSAGES, size), np.int8)
         self.rows = {skill.digest: row for row, skill in enumerate(skills.values())}
@@ -65,7 +66,7 @@ class Matrix:
 
 
 class Likeness:
-    """For one search, over the scopes in view."""
+    """Likeness in meaning for one search, over the scopes in view."""
 
     def __init__(self, embedder: Embedder, matrices: Sequence[Matrix], embed: Callable[[str], Vector]) -> None:
         self._embedder = embedder
@@ -98,5 +99,5 @@ class Likeness:
 
 
 def _ends(text: str) -> str:
-    """The model reads only so much, and a question can follow a long paste."""
+    """A long text without its middle. The model reads only so much, and a question can follow a long paste."""
     return text if len(text) <= _ASKED_CHARS else f"{text[: _ASKED_CHARS * 3 // 5]}\n{text[-_ASKED_CHARS // 4 :]}"

@@ -1,1 +1,1 @@
-"""Reading skills, and the one way to change one: policy, writer, ledger."""
+"""Reading skills, and the one way to change one: permits, policy, writer, ledger."""

@@ -62,7 +62,7 @@ def complete_catalog(skills: Mapping[str, StoredSkill], budget: int) -> Catalog 
 def ranked_catalog(
     skills: Mapping[str, StoredSkill], best: Sequence[str], budget: int, *, by_meaning: bool = False
 ) -> Catalog:
-    """`best` first, then other skills while there is room, since a match in meaning need share no word."""
+    """The `best` skills, then others while there is room, since a match in meaning need share no word."""
     room = budget - len(_OPEN) - len(_more(len(skills))) - len(_CLOSE)
     if room < 0 or not skills:
         note = f"skill_list finds {len(skills):,} skills."
@@ -82,12 +82,12 @@ def ranked_catalog(
 
 
 def shortened(description: str, chars: int) -> str:
-    """On one line, and cut so that masking still knows any credential that is left in it."""
+    """The description on one line, cut so that masking still knows any credential that is left in it."""
     return _cut(_one_line(description), chars)
 
 
 def _whole_entries(skills: Mapping[str, StoredSkill], best: Sequence[str], room: int, share: float) -> dict[str, str]:
-    """The very best may take more than the share."""
+    """The entries of the best skills that fit whole in their share of the room. The very best may take more."""
     entries, left = {}, int(room * share)
     for name in best:
         line = _whole(name, skills[name].description)
@@ -123,7 +123,7 @@ def _brief(name: str, description: str, chars: int) -> str:
 
 
 def _one_line(description: str) -> str:
-    """With no line break, tag or control character, it cannot pose as another entry or end the catalog."""
+    """The description without line breaks, tags or controls, so that it cannot pose as an entry or end the catalog."""
     text = _cut(description, 4 * MAX_DESCRIPTION)
     if _RESHAPED.search(text):  # an XML element or a table tells a password by the shape that it is about to lose
         text = mask(text)

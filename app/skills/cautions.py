@@ -52,7 +52,7 @@ _LAGS = {
 def cautions(
     head: Head | None, flagged: int, lag: Lag | None, every: float, markers_at: int | None
 ) -> Iterator[Caution]:
-    """`every` is its review days, and `markers_at` the line of any conflict markers in its text."""
+    """A skill's cautions. `every` is its review days, and `markers_at` the line of any conflict markers."""
     if flagged:
         times = f" {flagged} times" if flagged > 1 else ""
         yield Caution(Doubt.FLAGGED, f"It was marked as wrong{times}, and has not been fixed yet.", flagged)
@@ -72,7 +72,7 @@ def caution_of(lag: Lag) -> Caution:
 
 
 def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remotes: Collection[str]) -> list[Caution]:
-    """Of one skill, whose file is `raw`. `remotes` are the repositories in the settings."""
+    """The cautions of the skill whose file is `raw`. `remotes` are the repositories in the settings."""
     text = decode(raw)
     every, markers = review_days(parse(text).fields) if "review_days" in text else 0, conflict_in(text)
     head = revisions.head(connection, scope, name) if every else None

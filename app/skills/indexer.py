@@ -62,7 +62,7 @@ class Indexer:
             return self.library.vectors or await self._load_model()
 
     async def _fill(self, store: VectorStore, cached: CachedScope) -> bool:
-        """Says whether the scope is done."""
+        """Makes some of a scope's vectors, and says whether it has them all."""
         batches = await self._thread.run(store.batches, cached.skills)
         for batch in batches[:_BATCHES_A_ROUND]:
             await self._thread.run(store.fill, cached.scope, batch)
@@ -87,7 +87,7 @@ class Indexer:
 
 
 async def _in_daemon(work: Callable[[], T]) -> T:
-    """Python waits for an executor's threads before it exits, and a download can hang."""
+    """Runs the work in a daemon thread. Python waits for an executor's threads at exit, and a download can hang."""
     done: Future[T] = Future()
     done.set_running_or_notify_cancel()
 

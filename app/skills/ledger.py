@@ -155,7 +155,7 @@ class Ledger:
 
     @contextmanager
     def _transaction(self, scopes: list[str]) -> Iterator[Connection]:
-        """Raises `StorageError`, and records nothing, if a scope's folder is away."""
+        """A transaction that locks the scopes. Raises `StorageError`, and records nothing, if a folder is away."""
         with self._database.transaction() as connection:
             for scope in scopes:
                 revisions.lock(connection, scope)
@@ -163,7 +163,7 @@ class Ledger:
                 yield connection
 
     def _discard_staged(self, revision: Revision) -> None:
-        """Only after the commit: while a revision is pending, a staged file that is gone has been put in place."""
+        """Removes the staged file. Only after the commit: until then, one that is gone counts as put in place."""
         if revision.staged:
             with suppress(OSError):
                 self.folder(revision.scope).discard(revision.staged)
@@ -204,7 +204,7 @@ class Ledger:
         return now == revision.base
 
     def _place_files(self, connection: Connection, scope: str, name: str, folder: Path, files: str | None) -> None:
-        """Only copies are at stake, so a failure does not hold the change up."""
+        """Puts the supporting files in place. They are only copies, so a failure does not hold the change up."""
         head = revisions.head(connection, scope, name)
         if (before := head.files if head else None) == files:
             return
@@ -240,7 +240,7 @@ class Ledger:
 
 
 def _batches(changed: Sequence[str], new: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Each is quick to record, so that a large folder does not keep messages from being stored."""
+    """Batches that are quick to record, so that a large folder does not keep messages from being stored."""
     for names, size in ((changed, _CHANGED_AT_ONCE), (new, _NEW_AT_ONCE)):
         yield from (names[start : start + size] for start in range(0, len(names), size))
 

@@ -73,14 +73,14 @@ class Library:
         return await self.view_of(access.reads, bundled=(access.loadout,))
 
     async def view_of(self, reads: Mapping[Scope, Loadout], *, bundled: tuple[Loadout, ...] = ()) -> SkillView:
-        """`bundled` holds the loadout for the bundled skills, if they are to be in view."""
+        """A view of these scopes. `bundled` holds the loadout for the bundled skills, if they are to be in it."""
         scopes = await self._fresh_scopes(reads, bundled)
         for cached, _ in scopes:
             await self._record_rest(cached)
         return SkillView(scopes, self._meaning)
 
     async def view_to_answer(self, access: Access, changes: int) -> SkillView:
-        """As of `revisions.changes`, or later. It does not wait for the revisions of many new or changed files."""
+        """A view as of `revisions.changes` or later, which does not wait for the revisions of many changed files."""
         return SkillView(await self._fresh_scopes(access.reads, (access.loadout,), changes), self._meaning)
 
     async def warm(self, *, hurry: bool) -> None:
@@ -102,7 +102,7 @@ class Library:
                 await self._record_rest(cached)
 
     async def fresh(self, scope: Scope | None) -> CachedScope:
-        """With no scope, the bundled skills."""
+        """A scope as it is on disk now, or with no scope the bundled skills."""
         await self.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
         return self._cached(scope) if scope else self._bundled
 
@@ -110,10 +110,6 @@ class Library:
         """The scopes in which a search has missed some vectors since this was last asked."""
         lacking, self._lacking = self._lacking, set()
         return lacking
-
-    async def is_bundled(self, name: str) -> bool:
-        await self._freshen(self._bundled, 0)
-        return name in self._bundled.skills
 
     async def open(self, view: SkillView, name: str) -> LoadedSkill | None:
         """A skill's text as it is now, with its revision."""
@@ -125,7 +121,7 @@ class Library:
         return loaded and replace(loaded, also_in=tuple(filter(None, hidden)))
 
     async def cautions(self, scope: Scope | None, name: str) -> list[str]:
-        """As sentences, for where a skill is named and its text is not needed."""
+        """A skill's cautions as sentences, for where it is named and its text is not needed."""
         with suppress(UnusableError):
             if opened := await self._database.run(self._load, self._cached(scope) if scope else self._bundled, name):
                 return list(opened.warnings(name))
@@ -178,7 +174,7 @@ class Library:
         return LoadedSkill(scope, raw, head, tuple(found))
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
-        """Loads what is stored, and never waits for vectors to be made."""
+        """Likeness by the stored vectors, or None if some are lacking. It never waits for them to be made."""
         if self.vectors is None:
             return None
         matrices = []
@@ -208,7 +204,7 @@ class Library:
 
     def _cached(self, scope: Scope) -> CachedScope:
         if scope not in self._cache:
-            self._cache[scope] = CachedScope(scope, folder := self._ledger.folder(scope), folder.cache)
+            self._cache[scope] = CachedScope(scope, self._ledger.folder(scope))
             self._in_memory.add(self._cache[scope])
         return self._cache[scope]
 

@@ -30,16 +30,15 @@ async def alerts_taken(
     fired: Mapping[str, str | None],
     ignored: Container[str] = (),
 ) -> tuple[str, ...]:
-    """`old` and `new` are a skill's name and text. The view may be from before the change or after it."""
+    """Warnings of the alerts that a skill takes as its name and text change. The view may be from before or after."""
     before, after = await asyncio.to_thread(lambda: (Claims.of(*old), Claims.of(*new)))
     if not after.adds_to(before):
         return ()
-    indexes = [await cached.index() for cached, _ in view.layers]
 
     def in_view(position: int, name: str) -> bool:
-        return name not in ignored and view.source_of(name) is view.layers[position][0]
+        return name not in ignored and view.shows(position, name)
 
-    found = await asyncio.to_thread(takeovers, before, after, indexes, in_view, fired)
+    found = await asyncio.to_thread(takeovers, before, after, await view.indexes(), in_view, fired)
     more = [f"It does the same to {len(found) - _NAMED} more alerts."] if found[_NAMED + 1 :] else []
     return (*map(_said, found[:_NAMED] if more else found), *more)
 
@@ -61,13 +60,13 @@ async def alerts_taken_by(
 
 
 def texts_of(connection: Connection, revision: Revision) -> tuple[bytes | None, bytes | None]:
-    """The skill before and after."""
+    """The skill's text before the revision, and after it."""
     before = revisions.content_before(connection, revision) if revision.base else None
     return before, revisions.content(connection, revision)
 
 
 def _hidden_by(view: SkillView, name: str) -> tuple[str, ...]:
-    """Of a skill that is in place. Chat refuses an inherited name, but git or an import can bring one."""
+    """A warning if a new skill hides an inherited one. Chat refuses such a name, but git or an import can bring it."""
     hides = sum(name in skills for _, skills in view.layers) > 1
     return ("This hides the inherited skill of the same name, and takes its alerts.",) if hides else ()
 

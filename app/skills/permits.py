@@ -96,7 +96,7 @@ class Permits:
         if scope == access.own:
             target = await self._target(access.only_own(), name)
             return target if isinstance(target, Refused) else None
-        if await self.library.is_bundled(name):
+        if name in (await self.library.fresh(None)).skills:
             return Refused(f"{name} is the name of a bundled skill. Choose another.", "read-only")
         return None
 

@@ -35,7 +35,7 @@ class Mark:
 
     @classmethod
     def of(cls, raw: bytes) -> "Mark":
-        """Raises `UnusableError`."""
+        """The mark of a skill file. Raises `UnusableError`."""
         body = read_header(decode(normalized(raw))).body.strip().encode()
         lines = frozenset(digest(line)[:_LINE_DIGITS] for line in map(bytes.strip, body.splitlines()) if line)
         return cls(digest(body) if body else None, lines)

@@ -24,7 +24,7 @@ class StorageProbe:
         self._damage: StorageError | None = None
 
     def run(self) -> None:
-        """Blocks, and raises `DatabaseError`. One call at a time."""
+        """Raises `DatabaseError` if the disk or the database fails. Blocks, and takes one call at a time."""
         try:
             self._volume.try_writing()
             self._volume.check()
@@ -41,7 +41,7 @@ class StorageProbe:
             raise StorageError(str(failure))
 
     def _check_pages(self) -> None:
-        """A long scan goes on by itself, and the last one's finding stands meanwhile."""
+        """Raises if the last scan found damage, and starts the next when it is due. A long one goes on by itself."""
         if not (self._scan and self._scan.is_alive()) and time.monotonic() >= self._scan_due:
             self._scan = threading.Thread(target=self._read_pages, name="scan", daemon=True)
             self._scan.start()

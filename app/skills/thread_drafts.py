@@ -40,7 +40,7 @@ class ThreadDraft:
     holds: tuple[str, ...] = ()  # the skills whose text may be in here, by which a purge finds it
 
     def edit(self, skill: str | None, name: str, description: str, text: str) -> Write | Revise:
-        """With what its author chose and typed."""
+        """The edit that saves this draft, with what its author chose and typed."""
         source = SOURCE + self.link
         if skill is None:
             return Write(name, description, f"{text.rstrip()}\n\n{source}", None, typed=True)

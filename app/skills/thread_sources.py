@@ -7,9 +7,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from skills_store.search.profiles import SOURCE
+from skills_store.search.profiles import SOURCE_LINK
 
-_SOURCE = re.compile(rf"{SOURCE}(http\S+)")
 _TS = r"\d{1,12}\.\d{1,9}"
 _SPAN = re.compile(rf"#messages=({_TS})-({_TS})")
 _THREAD = re.compile(rf"thread_ts=({_TS})")
@@ -20,7 +19,7 @@ _MESSAGE = re.compile(r"/p(\d{1,12})(\d{6})\b")
 class ThreadSource:
     link: str
     thread: str | None
-    span: tuple[float, ...]  # when the first and the last were written or edited; none in an older skill
+    span: tuple[float, ...]  # when the first and the last were written or edited; none if the link has no #messages
 
     @classmethod
     def of(cls, link: str) -> "ThreadSource":
@@ -31,12 +30,12 @@ class ThreadSource:
         return bool(self.span) and self.span[0] <= written <= self.span[1]
 
     def repeats(self, saved: "ThreadSource") -> bool:
-        """Only the ends of a span are surely messages of its own."""
+        """Whether `saved` has one of its messages. Only the ends of a span are surely messages of its own."""
         return self.link == saved.link or (self.thread == saved.thread and any(map(saved.holds, self.span)))
 
 
 def sources_in(raw: bytes | None) -> set[ThreadSource]:
-    return {ThreadSource.of(link) for link in _SOURCE.findall((raw or b"").decode(errors="replace"))}
+    return {ThreadSource.of(link) for link in SOURCE_LINK.findall((raw or b"").decode(errors="replace"))}
 
 
 def link_to(permalink: str, written: Collection[float]) -> str:

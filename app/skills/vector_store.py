@@ -1,4 +1,4 @@
-"""Makes the vectors that skills lack, and keeps them in the database for later runs and other replicas."""
+"""Makes the vectors that skills lack, and keeps them in the database for later runs and replicas. Every call blocks."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -20,8 +20,6 @@ _BATCH = 16
 
 
 class VectorStore:
-    """Every call blocks."""
-
     def __init__(self, database: Database, ledger: Ledger, embedder: "Embedder") -> None:
         from app.search.vectors import with_memory
 
@@ -32,7 +30,7 @@ class VectorStore:
 
     @classmethod
     def open(cls, model: str, settings: Settings, database: Database, ledger: Ledger) -> Self:
-        """Raises `SearchModelError`."""
+        """Finds and loads the search model. Raises `SearchModelError`."""
         files = model_files.find(model, settings.base_dir)
         from app.search.embedder import Embedder
 
@@ -44,13 +42,13 @@ class VectorStore:
         return [skill for skill in skills if skill.digest not in stored]
 
     def batches(self, skills: Mapping[str, StoredSkill]) -> list[list[StoredSkill]]:
-        """What is left to do, in an order of its own, so that replicas share the work."""
+        """The skills that lack vectors, in a random order, so that replicas share the work."""
         lacking = self.lacking(list(skills.values()))
         random.shuffle(lacking)
         return [lacking[start : start + _BATCH] for start in range(0, len(lacking), _BATCH)]
 
     def fill(self, scope: Scope | None, batch: Sequence[StoredSkill]) -> None:
-        """With no scope, they are bundled skills."""
+        """Makes and stores the vectors of a batch. With no scope, they are bundled skills."""
         from app.search.vectors import vectors_of
 
         made = [(skill, numbers) for skill in self.lacking(batch) if (numbers := vectors_of(self._embedder, skill))]
@@ -61,7 +59,7 @@ class VectorStore:
             vectors.store(connection, self._embedder.key, {skill.digest: numbers for skill, numbers in made})
 
     def matrix(self, skills: Mapping[str, StoredSkill], before: "Matrix | None" = None) -> "Matrix | None":
-        """None until every skill has its vectors."""
+        """The vectors of these skills, or None until every one has them."""
         from app.search.vectors import Matrix
 
         wanted = {skill.digest for skill in skills.values()} - (before.rows.keys() if before else set())

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
-from skills_store.disk.cache import Cache
 from skills_store.disk.folder import Broken, Listing, SkillFolder, StoredSkill
 from skills_store.markdown.links import Pages
 from skills_store.names import name_from_folder
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 class CachedScope:
     """One scope's folder, or with no scope the bundled one."""
 
-    def __init__(self, scope: Scope | None, folder: SkillFolder, cache: Cache | None = None) -> None:
+    def __init__(self, scope: Scope | None, folder: SkillFolder) -> None:
         self.scope = scope
         self.folder = folder
         self.listing: Listing | None = None
@@ -37,7 +36,7 @@ class CachedScope:
         self.matrix: Matrix | None = None  # of these skills or earlier ones
         self.pages: tuple[int, Pages] | None = None  # with the version that they are of
         self.profiles: dict[str, Profile] = {}
-        self._index = Index(cache)
+        self._index = Index(folder.cache)
         self._indexing = asyncio.Lock()
         self._indexed: Listing | None = None
         self._lacks_bodies = False  # its index was made in a hurry
@@ -82,9 +81,10 @@ class SkillView:
         self.skills: Mapping[str, StoredSkill] = self.layers[0][1] if self.layers else {}
         if len(self.layers) > 1:
             merged: dict[str, StoredSkill] = {}
-            for _, skills in self.layers:
-                merged.update(skills)  # fixes the order
-            for _, skills in reversed(self.layers):
+            for _, skills in (
+                *self.layers,
+                *reversed(self.layers),
+            ):  # first for the order, then so that the nearer wins
                 merged.update(skills)
             self.skills = merged
 
@@ -101,7 +101,7 @@ class SkillView:
         return next((cached for cached, skills in self.layers if name in skills), None)
 
     def profiles(self) -> dict[str, Profile]:
-        """Blocks. It takes no lock, or a person who saves a skill could wait for the background."""
+        """Each skill's profile. Blocks, but takes no lock, or a save could wait for the background."""
         profiles: dict[str, Profile] = {}
         for cached, skills in reversed(self.layers):
             known = cached.profiles = profiles_of(cached.skills, cached.profiles, cached.folder.cache, give_way)
@@ -109,35 +109,33 @@ class SkillView:
         return profiles
 
     async def meaning(self) -> Meaning | None:
-        """None while words alone must do."""
+        """Likeness to these skills by meaning, or None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
     async def search(self, text: str, limit: int, *, hurry: bool = False) -> list[Hit]:
-        indexes = await self._indexes(hurry)
+        indexes = await self.indexes(hurry)
         if meaning := await self.meaning():
-            return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self._shows, meaning=meaning)
-        return search(indexes, text, limit=limit, keep=self._shows)
+            return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self.shows, meaning=meaning)
+        return search(indexes, text, limit=limit, keep=self.shows)
 
     async def match(self, text: str) -> Match:
-        indexes = await self._indexes()
-        return await asyncio.to_thread(match, indexes, text, keep=self._shows, meaning=await self.meaning())
+        indexes = await self.indexes()
+        return await asyncio.to_thread(match, indexes, text, keep=self.shows, meaning=await self.meaning())
 
     async def runbooks_of(self, firing: Firing) -> list[str]:
-        indexes = await self._indexes()
-        return await asyncio.to_thread(runbooks_of, indexes, firing, self._shows)
+        return await asyncio.to_thread(runbooks_of, await self.indexes(), firing, self.shows)
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):
             return whole
         hits = await self.search(conversation, RANKED, hurry=True)  # the model judges, and can search for more
-        return ranked_catalog(
-            self.skills, [hit.name for hit in hits], budget, by_meaning=any(hit.likeness for hit in hits)
-        )
+        by_meaning = any(hit.likeness for hit in hits)
+        return ranked_catalog(self.skills, [hit.name for hit in hits], budget, by_meaning=by_meaning)
 
-    async def _indexes(self, hurry: bool = False) -> list[Index]:
+    async def indexes(self, hurry: bool = False) -> list[Index]:
         return [await cached.index(hurry=hurry) for cached, _ in self.layers]
 
-    def _shows(self, position: int, name: str) -> bool:
+    def shows(self, position: int, name: str) -> bool:
         return name in self.skills and self.skills[name] is self.layers[position][1].get(name)
 
 

@@ -38,7 +38,7 @@ class Volume:
             raise outage
 
     def outages(self) -> dict[str, StorageError]:
-        """By scope. An outage of the whole folder is raised."""
+        """What is wrong with each scope's folder. An outage of the whole folder is raised."""
         with self._database.transaction(writes=False) as connection:
             self._check_root(connection)
             found = {scope: self._outage(connection, scope) for scope in revisions.scope_keys(connection)}
@@ -59,7 +59,7 @@ class Volume:
                 raise StorageError(f"{folder} went away while it was in use. {WHERE}")
 
     def try_writing(self) -> None:
-        """A folder that is only read-only, or not made yet, still lets the bot answer."""
+        """Raises if the disk is full or failing. A folder that is read-only, or not made yet, lets the bot answer."""
         for folder in (self._root.parent, self._root):
             try:
                 with tempfile.TemporaryFile(dir=folder) as file:

@@ -29,19 +29,19 @@ class Brought:
     refused: dict[str, Problem] = field(default_factory=dict)
 
     def over(self, earlier: Files) -> Files:
-        """A file whose new version is refused keeps its old one."""
+        """These files, with the earlier version of each whose new one is refused."""
         return {path: earlier[path] for path in self.refused if path in earlier} | self.files
 
     @property
     def causes(self) -> dict[str, Problem]:
-        """Each under the first file that it concerns: a folder past its limit would give a thousand."""
+        """Each problem once, under its first file: a folder past its limit would give a thousand."""
         first = {id(problem): path for path, problem in reversed(self.refused.items())}
         return {path: self.refused[path] for path in sorted(first.values())}
 
 
 @dataclass
 class Candidate:
-    """Nothing is read until it is asked for."""
+    """A skill file or a runbook. Nothing is read until it is asked for."""
 
     path: Path
     tree: Tree = DISK_TREE
@@ -133,7 +133,7 @@ class Candidate:
         return map(conforming, self._behind(list(map(without_page_id, Path(self.origin).parent.parts[1:]))))
 
     def possible_names(self) -> Iterator[str]:
-        """Each that an earlier import may have given it, the shortest first."""
+        """The names that an earlier import may have given it, the shortest first."""
         yield from self.spellings
         yield from self.longer_names()
         yield from self._behind(Path(self.origin).parent.parts[1:])
@@ -149,7 +149,7 @@ class Candidate:
 
     @cached_property
     def _converted(self) -> bytes | Problem:
-        """Kept, since a page is asked for several times and is slow to convert."""
+        """An HTML page's Markdown. It is kept, since it is asked for several times and is slow to make."""
         return self._source()
 
     def _source(self) -> bytes | Problem:
@@ -181,7 +181,7 @@ def is_skill_file(path: Path) -> bool:
 
 
 def is_converted(path: str) -> bool:
-    """So that a change to its skill cannot go back."""
+    """Whether the file is converted to Markdown, so that a change to its skill cannot be written back."""
     return path.lower().endswith(HTML_SUFFIXES)
 
 

@@ -32,7 +32,7 @@ class Discovery:
 
 
 def discover(paths: Iterable[Path], exclude: Sequence[str] = (), *, max_chars: int = MAX_FILE_BYTES) -> Discovery:
-    """In sort order, each file once. Links inside a tree are not followed: they may lead anywhere."""
+    """The files at or below these paths, each once. Links inside a tree are not followed: they may lead anywhere."""
     found = Discovery()
     for path in paths:
         if os.path.isdir(path):
@@ -60,7 +60,7 @@ def walk(
     *,
     max_chars: int = MAX_FILE_BYTES,
 ) -> Discovery:
-    """A file that `is_known` to be a runbook is not read."""
+    """The files below `root`, in sort order. One that `is_known` to be a runbook is not read."""
     found = Discovery()
     # Each folder, with the skill whose supporting files it holds, if any.
     stack: list[tuple[Path, Candidate | None]] = [(root, None)]
@@ -113,7 +113,7 @@ def would_be_found(path: Path, root: Path, exclude: Sequence[str]) -> bool:
 
 
 def is_excluded(relative: Path, path: Path, patterns: Sequence[str]) -> bool:
-    """A pattern is tried on the path as typed, and on each ending of the path below the folder that was named."""
+    """Whether a pattern matches the path as typed, or an ending of its part below the folder that was named."""
     if not patterns:
         return False
     spellings = [path.as_posix(), *("/".join(relative.parts[at:]) for at in range(len(relative.parts)))]
@@ -144,7 +144,7 @@ def _why_not(inside: Path, path: Path, kind: EntryKind) -> str | None:
 
 
 def _is_stub(candidate: Candidate) -> bool:
-    """A page that a site needs for its menu."""
+    """Whether it is a page that a site needs only for its menu."""
     is_index, is_html = candidate.path.stem.lower() in ("index", "_index"), is_converted(candidate.path.name)
     with suppress(UnusableError):
         text = decode(candidate.source())

@@ -10,7 +10,7 @@ from skills_store.problems import Problem
 
 
 def by_lines_of(given: bytes, raw: bytes, problems: Sequence[Problem]) -> list[Problem]:
-    """`raw` is `given` under another header. A problem in a line that we added has no number."""
+    """The problems of `raw`, by the lines of `given`, which lacks our header. A line that we added has no number."""
     if not any(each.line for each in problems):
         return list(problems)
     theirs, ours = ([line.rstrip("\r\n") for line in split_lines(decode(each))] for each in (given, raw))

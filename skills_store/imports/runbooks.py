@@ -36,7 +36,7 @@ def from_upload(filename: str, raw: bytes, existing: Container[str] = ()) -> tup
 
 
 def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
-    """`skill` was made of `uploaded`. If that gave no description, what people had set in the old header stays."""
+    """The `skill` that was made of `uploaded`, under the previous header if the upload gave no description."""
     given, text = read_header(decode(without_pictures(uploaded))), decode(skill)
     old, new = read_header(decode(previous)), read_header(text)
     if given.text_of("description") or not old.opening:
@@ -51,7 +51,7 @@ def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
 
 
 def runbook_names(path: PurePath, raw: bytes) -> Spellings:
-    """From its header, else its file; a file called `README` or the like goes by its folder or its title."""
+    """A runbook's name, from its header or else its file. A `README` or the like goes by its folder or its title."""
     header = read_header(decode(raw))
     if given := header.text_of("name"):
         return spellings_of_name(given)

@@ -25,14 +25,14 @@ class FileStatus(NamedTuple):
 
 class Tree(Protocol):
     def entries(self, folder: Path) -> dict[str, EntryKind]:
-        """By name. Raises `UnusableError`, as `status` does."""
+        """What a folder holds, by name. Raises `UnusableError`, as `status` does."""
 
     def status(self, path: Path) -> FileStatus: ...
 
     def open(self, path: Path) -> AbstractContextManager[IO[bytes]]: ...
 
     def origin(self, path: Path) -> str:
-        """The same text however the path was spelt."""
+        """Where the file is: the same text however the path was spelt."""
 
 
 class DiskTree:

@@ -16,7 +16,7 @@ from skills_store.problems import UnusableError
 
 
 def as_source(skill: bytes, source: bytes, path: Path, name: str, was_generated: Callable[[str, Value], bool]) -> bytes:
-    """`source` is an earlier version of the file at `path`, which became the skill called `name`."""
+    """The file at `path` with the skill's changes. `source` is its earlier version, which became the skill `name`."""
     try:
         made, ending = skill_of(path, source, name), line_ending(decode(source))
         if same_text(made, skill):
@@ -41,7 +41,7 @@ def as_source(skill: bytes, source: bytes, path: Path, name: str, was_generated:
 
 
 def head_and_text(raw: bytes) -> tuple[bytes, bytes]:
-    """Joined, they are the file. The blank lines under a header count as part of it."""
+    """The file cut in two: its header with the blank lines under it, and the rest."""
     try:
         body = read_header(decode(raw)).body
     except UnusableError:

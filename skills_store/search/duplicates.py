@@ -53,14 +53,14 @@ def sketch_of(name: str, document: Document) -> Sketch:
 
 
 def _alerts(name: str, title: str, document: Document) -> Iterator[str]:
-    """In CamelCase. With only two humps and among other words, it is likelier a product, such as GitHub."""
+    """The alerts that it is for. A word with only two humps, among others, is likelier a product, such as GitHub."""
     for line in (title, *written_in(document.fields)):
         yield from (word for word in _ALERT.findall(line) if len(humps(word)) > 1 + (word != line.strip(" `*")))
     yield from (word for word in _ALERT.findall(document.description) if word.lower() == name.replace("-", ""))
 
 
 def likeness(first: Sketch, second: Sketch) -> float:
-    """Zero for two skills that are not near-copies."""
+    """The share of their pairs that both have, or zero if they are not near-copies."""
     if min(len(first.pairs), len(second.pairs)) < _FEWEST:
         return 0
     if first.pairs == second.pairs:
@@ -95,7 +95,7 @@ def copies_in(sketches: Mapping[str, Sketch]) -> Iterator[tuple[str, str]]:
 
 
 def _for_different_things(first: Sketch, second: Sketch) -> bool:
-    """One template, filled in twice."""
+    """Whether they are one template, filled in for two subjects."""
     if first.alerts and second.alerts:
         ours, theirs = set(first.alerts.split()), set(second.alerts.split())
         return not any({_AGAIN.sub("", each) for each in a} & b or a & b for a, b in ((ours, theirs), (theirs, ours)))
@@ -103,7 +103,7 @@ def _for_different_things(first: Sketch, second: Sketch) -> bool:
 
 
 def _has_own_subject(sketch: Sketch, other: Sketch) -> bool:
-    """Its text goes on about a word of its title, which the other's does not."""
+    """Whether its text uses a word of its title that the other's text lacks."""
     whole = words(sketch.title)
     titled = {each.lower() for word in whole for each in (word, *humps(word)) if not _MINOR.issuperset(stems(each))}
     titled |= {word for word in whole if word.isdecimal()} | {"".join(whole).lower()}

@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Self
 
 from skills_store.format.header import Value
-from skills_store.search.alerts import Pasted
 from skills_store.search.words import words
 
 _SPACED = re.compile(r"(?<=[^\x00-\u0dff])|(?=[^\x00-\u0dff])")  # where a script puts no space between words
 
 
 def written_in(fields: Mapping[str, Value]) -> list[str]:
-    """A YAML list is taken too."""
+    """The `finds` lines of a header. A YAML list is taken too."""
     metadata = fields.get("metadata")
     found = metadata.get("finds", "") if isinstance(metadata, dict) else ""
     texts = [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
@@ -21,7 +18,7 @@ def written_in(fields: Mapping[str, Value]) -> list[str]:
 
 
 def pattern(line: str) -> str:
-    """In lower case, with a space around each word and no punctuation. Empty if that leaves nothing."""
+    """A line as it is matched: in lower case, with a space around each word and no punctuation but its stars."""
     pieces = [_plain(piece) for piece in line.split("*")]
     for at, piece in enumerate(line.split("*")):  # `Disk*` also finds DiskFull
         pieces[at] = pieces[at].lstrip() if at and piece[:1].isalnum() else pieces[at]
@@ -29,26 +26,17 @@ def pattern(line: str) -> str:
     return "*".join(pieces)
 
 
-@dataclass(frozen=True, slots=True)
 class Asked:
-    text: str
-    titles: tuple[str, ...]  # an alert's names and titles, or else the text itself
-    is_alert: bool
+    """What `finds` lines are matched against: titles that a line must equal, and a text that may hold one."""
 
-    @classmethod
-    def of(cls, text: str, pasted: Pasted) -> Self:
-        titles = [text, text.lstrip().partition("\n")[0], *pasted.possible_names]
-        titles += [title for alert in pasted.alerts for title in alert.titles]
-        return cls(_plain(text), tuple({_plain(title) for title in titles}), pasted.certain)
-
-    @classmethod
-    def among(cls, titles: Iterable[str], *, is_alert: bool) -> Self:
-        """A line must be one of these, whole."""
-        return cls("", tuple(filter(None, map(_plain, titles))), is_alert)
+    def __init__(self, titles: Iterable[str], text: str = "", *, is_alert: bool) -> None:
+        self.titles = set(filter(None, map(_plain, titles)))
+        self.text = _plain(text)
+        self.is_alert = is_alert
 
     def equals(self, line: str) -> bool:
         if "*" not in line:
-            return bool(line) and line in self.titles
+            return line in self.titles
         first, *_, last = pieces = line.split("*")
         if not (self.is_alert or any(pieces)):  # a lone star catches every alert, but no question
             return False

@@ -22,7 +22,7 @@ from skills_store.search.finds import written_in
 SOURCE = "Source: "  # starts the line that links a skill to the thread that it came from
 
 _KIND = "profiles"
-_SOURCE = re.compile(rf"{SOURCE}(http\S{{1,300}})")
+SOURCE_LINK = re.compile(rf"{SOURCE}(http\S{{1,300}})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ def profiles_of(
     cache: Cache,
     pause: Callable[[], None] = lambda: None,
 ) -> dict[str, Profile]:
-    """Blocks, and calls `pause` before each skill."""
+    """Each skill's profile, from `known` or the cache if it is unchanged. Blocks, and calls `pause` before each."""
     known = known or {name: _from_row(*row) for name, *row in cache.load(_KIND)}
     profiles = {}
     for name, skill in skills.items():
@@ -92,6 +92,6 @@ def _read(skill: StoredSkill) -> Profile:
         metadata.review_days(document.fields),
         tuple(written_in(document.fields)),
         tuple({link.target: link for link in links_in(document.body)}.values()),
-        tuple(_SOURCE.findall(document.body)),
+        tuple(SOURCE_LINK.findall(document.body)),
         markers.line if markers else None,
     )

@@ -43,14 +43,14 @@ class Claims:
 @dataclass(frozen=True, slots=True)
 class Takeover:
     alert: str
-    others: tuple[str, ...]  # its runbooks until now
-    runbooks: tuple[str, ...]  # from now on: none, if two skills only mention it
+    others: tuple[str, ...]  # its runbooks before the change
+    runbooks: tuple[str, ...]  # after it: none, if two skills only mention it
 
 
 def takeovers(
     before: Claims, after: Claims, indexes: Sequence[Index], keep: Keep, known: Mapping[str, str | None]
 ) -> list[Takeover]:
-    """`known` has the names of real alerts, each with the runbook that it last got. Blocks."""
+    """The alerts that the change takes or shares. `known` has real alerts with their last runbooks. Blocks."""
     old, new, found = before.index(), after.index(), {}
 
     def runbooks(changed: Index, firing: Firing) -> list[str]:

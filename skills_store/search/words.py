@@ -28,7 +28,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 
 
 class _Stemmers(threading.local):
-    """A stemmer keeps state, so each thread has its own."""
+    """One thread's own stemmers, since a stemmer keeps state."""
 
     def __init__(self) -> None:
         self.english = Stemmer.Stemmer("english", 0)
@@ -39,14 +39,14 @@ _stemmers = _Stemmers()
 
 
 def words(text: str) -> list[str]:
-    """In order, with their case, and with CamelCase still whole."""
+    """The text's words in order, with their case, and with CamelCase still whole."""
     if text.isascii():
         return chunks(text)
     return [word for chunk in chunks(text) for word in words_in(chunk)]
 
 
 def chunks(text: str) -> list[str]:
-    """What is between spaces and ASCII punctuation. Each is one word, unless it has other characters."""
+    """The pieces between spaces and ASCII punctuation. Each is one word, unless it has other characters."""
     return text.encode(errors="replace").translate(ASCII_GAPS).decode().split()
 
 
@@ -86,12 +86,11 @@ def root(stem: str) -> str | None:
 
 def _fold(word: str) -> str:
     word = word.casefold()
-    return (
-        word if word.isascii() else unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
-    )
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
 
 
 def _stem(word: str) -> str:
     stemmer = _stemmers.russian if "а" <= word[0] <= "я" else _stemmers.english
-    stem = str(stemmer.stemWord(word))
-    return _ENDING.sub("", stem)
+    return _ENDING.sub("", stemmer.stemWord(word))

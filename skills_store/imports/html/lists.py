@@ -26,7 +26,7 @@ def arrange_lists(content: Element) -> None:
 
 
 def integer(element: Element, attribute: str, default: int) -> int:
-    """As a browser reads it: up to the first character that is no digit."""
+    """An attribute's number as a browser reads it: up to the first character that is no digit."""
     found = _NUMBER.match(element.attr(attribute) or "")
     return int(found[1]) if found else default
 
@@ -41,7 +41,7 @@ def _items(holder: Element) -> list[Element]:
 
 
 def _take_in_strays(holder: Element) -> None:
-    """Editors put a sub-list beside its item, where a browser still indents it."""
+    """Moves into an item what stands after it. Editors put a sub-list there, and a browser still indents it."""
     item = None
     for child in list(holder.children):
         if isinstance(child, Element) and child.tag == "li":
@@ -51,7 +51,7 @@ def _take_in_strays(holder: Element) -> None:
 
 
 def _number(holder: Element, first: int) -> int:
-    """Gives the last number."""
+    """Numbers the items, and gives the last number."""
     items = [each for each in holder.select("li") if each.closest("ol, ul") == holder]
     step = -1 if "reversed" in holder.attrs else 1
     number = integer(holder, "start", first if step > 0 else len(items)) - step

@@ -31,7 +31,7 @@ _MARKDOWN = "data-markdown"
 
 
 class MarkdownWriter(MarkdownConverter):
-    """For one page. Raises `UnusableError` as soon as its text is known to pass `max_chars`."""
+    """Converts one page. Raises `UnusableError` as soon as its text is known to pass `max_chars`."""
 
     def __init__(self, max_chars: int) -> None:
         # With no escapes, so that a command outside a code block can still be copied.
@@ -70,12 +70,12 @@ class MarkdownWriter(MarkdownConverter):
         return f"\n\n{el[_MARKDOWN]}\n\n"
 
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """markdownify's own counts the items before each item, and knows neither `value` nor `reversed`."""
+        """An item with its own number. markdownify counts the items before it, and ignores `value` and `reversed`."""
         marker = f"{el['value']}. " if el.has_attr("value") else "- "
         return f"\n{marker}{indent(text, ' ' * len(marker)).strip()}\n" if text.strip() else ""
 
     def convert_ol(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """Only a list that starts with 1 may follow a line of text directly."""
+        """A list between blank lines. Only one that starts with 1 may follow a line of text directly."""
         is_tight = "li" in parent_tags and text.startswith(("\n1. ", "\n- "))
         return ("\n" if is_tight else "\n\n") + text.strip() + "\n\n"
 
@@ -104,7 +104,7 @@ def _check_depth(element: Element, depth: int) -> None:
 
 
 def _flatten(block: Element) -> None:
-    """To its lines of text. markdownify would add spaces and blank lines, which end a command that is continued."""
+    """Leaves only its lines of text. markdownify would add spaces and blank lines, which end a continued command."""
     for each in block.select("div, p, li, tr"):
         if not (each.text.endswith("\n") or each.select_one("br, div, p")):
             each.append(Text("\n"))

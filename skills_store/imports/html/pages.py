@@ -20,7 +20,7 @@ _REDIRECT = "https://www.google.com/url?"
 
 
 def html_as_markdown(text: str, max_chars: int) -> str:
-    """Raises `UnusableError`. Only what the page shows counts towards `max_chars`."""
+    """The page as Markdown. Raises `UnusableError`. Only what the page shows counts towards `max_chars`."""
     from turbohtml import parse
 
     from skills_store.imports.html.markdown import MarkdownWriter
@@ -63,7 +63,7 @@ def _keep_meaning(page: "Document") -> None:
 
 
 def is_contents_page(text: str) -> bool:
-    """The index of a Confluence space, which only lists its pages."""
+    """Whether it is the index of a Confluence space, which only lists its pages."""
     return "Available Pages:" in text and "Space Details:" in text
 
 

@@ -23,7 +23,7 @@ Row = list[Cell]
 
 
 def table_as_markdown(table: Element, convert: Callable[[Element], str], grow: Callable[[int], None]) -> str:
-    """`convert` gives an element's content as Markdown. `grow` hears of the characters that merged cells add."""
+    """The table as Markdown. `convert` does that for a cell, and `grow` is told what merged cells add."""
     for heading in table.select(f"th :is({HEADINGS})"):
         heading.tag = "div"
     captions = [convert(each) for each in _children(table, "caption")]
@@ -45,7 +45,7 @@ def _children(parent: Element, *tags: str) -> list[Element]:
 
 
 def _grid(table: Element, convert: Callable[[Element], str], grow: Callable[[int], None]) -> list[Row]:
-    """A merged cell is in each row and column that it covers."""
+    """The table's rows. A merged cell is in each row and column that it covers."""
     rows: list[dict[int, Cell]] = []
     starts = set()  # a column in which no cell starts has no width
     for group in (each for tag in ("thead", "tbody", "tfoot") for each in _children(table, tag)):
@@ -58,10 +58,8 @@ def _grid(table: Element, convert: Callable[[Element], str], grow: Callable[[int
                     column += 1
                 starts.add(column)
                 cell = Cell(convert(element), element.tag == "th" or group.tag == "thead")
-                down, across = (
-                    integer(element, "rowspan", 1),
-                    min(max(integer(element, "colspan", 1), 1), _MOST_COLUMNS),
-                )
+                down = integer(element, "rowspan", 1)
+                across = min(max(integer(element, "colspan", 1), 1), _MOST_COLUMNS)
                 covered = slots[at : at + max(down, 1) if down else None]
                 grow((len(covered) - 1) * (across + len(cell.text)))
                 for row in covered:
@@ -86,7 +84,7 @@ def _labels(heads: list[Row]) -> list[str]:
 
 
 def _pipes(heads: list[Row], rows: list[Row]) -> Iterator[str]:
-    """Markdown needs a header, so the first row stands in for one."""
+    """A pipe table. Markdown needs a header, so the first row stands in for one."""
     lines = [*([_labels(heads)] if heads else []), *([cell.text for cell in row] for row in rows)]
     lines.insert(1, ["---"] * len(lines[0]))
     yield "\n".join(f"| {' | '.join(map(_on_one_line, line))} |" for line in lines)

@@ -58,7 +58,7 @@ def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, mean
 
 
 def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | None) -> tuple[float, ...]:
-    """About the best hit, in the order of the weights. The first is a constant."""
+    """The signals about the best hit, in the order of the weights. The first is a constant."""
     best, *rivals = ranking.hits
     lead = min(best.score - sum(hit.score for hit in rivals) / RIVALS, _MOST_LEAD)
     if meaning is None:
@@ -76,7 +76,7 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
 
 
 def _is_tie(named: list[Hit]) -> bool:
-    """Two skills only mention the alert."""
+    """Whether the two best skills only mention the alert."""
     return len(named) > 1 and named[0].exact == named[1].exact and named[0].exact in MENTIONED
 
 

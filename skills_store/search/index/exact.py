@@ -14,14 +14,16 @@ FINDS = 1_000  # the team's own word, which beats any name or link
 FINDS_WITHIN = QueryBoost.NAMED * FieldBoost.TITLE - 1  # a line that is only a part of the question
 MENTIONED = (QueryBoost.ALERT * FieldBoost.MENTION, QueryBoost.RUNBOOK * FieldBoost.MENTION)
 
-Keep = Callable[[int, str], bool]
+Keep = Callable[[int, str], bool]  # whether a skill may be shown, by its index's position and its name
 
 
 def exact_matches(snapshots: Sequence[Snapshot], text: str, pasted: Pasted) -> dict[DocId, int]:
     """The skills that a person's message calls for."""
     found = _by_name(snapshots, queried_names(text, pasted))
     if any(snapshot.finds for snapshot in snapshots):
-        _add_finds(found, snapshots, finds.Asked.of(text, pasted))
+        titles = [text, text.lstrip().partition("\n")[0], *pasted.possible_names]
+        titles += [title for alert in pasted.alerts for title in alert.titles]
+        _add_finds(found, snapshots, finds.Asked(titles, text, is_alert=pasted.certain))
     return found
 
 
@@ -31,11 +33,9 @@ def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep) -> list[st
     names = alert_names(firing)
     names |= {name: boost for name, boost in linked_names(firing.text).items() if boost >= QueryBoost.RUNBOOK}
     found = _by_name(snapshots, {name: boost for name, boost in names.items() if name})
-    _add_finds(found, snapshots, finds.Asked.among(firing.titles, is_alert=firing.certain))
-    named = (
-        (doc >> SLOT_BITS, snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK], sure) for doc, sure in found.items()
-    )
-    claims = {name: sure for position, name, sure in named if keep(position, name)}
+    _add_finds(found, snapshots, finds.Asked(firing.titles, is_alert=firing.certain))
+    names_of = {doc: snapshots[doc >> SLOT_BITS].names[doc & SLOT_MASK] for doc in found}
+    claims = {name: found[doc] for doc, name in names_of.items() if keep(doc >> SLOT_BITS, name)}
     surest = max(claims.values(), default=0)
     best = sorted(name for name, sure in claims.items() if sure == surest)
     return [] if len(best) > 1 and surest in MENTIONED else best[:SHARED_BY]

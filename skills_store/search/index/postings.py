@@ -13,7 +13,7 @@ import Stemmer
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
 from skills_store.disk.folder import StoredSkill
-from skills_store.search.index.weights import EXACT, Terms, indexed
+from skills_store.search.index.weights import EXACT, Indexed, Terms, indexed
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
@@ -28,11 +28,11 @@ _MADE_WITH = [Stemmer.version(), unicodedata.unidata_version]
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """Never changed once it is published."""
+    """An index at one moment. It never changes, so a search needs no lock."""
 
     shards: Sequence[Sequence[int]] = ((),) * _SHARDS
     names: Mapping[int, str] = field(default_factory=dict)  # by slot
-    finds: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    finds: Mapping[int, Sequence[str]] = field(default_factory=dict)
     spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by first letter, and sorted
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
@@ -51,13 +51,12 @@ class Index:
         self._pause = pause
         self.snapshot = Snapshot()
         self._cache = cache or Cache()
-        self._digests: dict[str, str] = {}
-        self._spellings: dict[int, str] = {}
+        self._skills: dict[int, Indexed] = {}  # by slot
         self._unsaved = 0  # skills
 
     @classmethod
     def of_names(cls, skill: str, names: Mapping[str, int], finds: tuple[str, ...]) -> "Index":
-        """Of one text that is in no file, with only its exact names."""
+        """An index of one text that is in no file, with only its exact names."""
         postings = sorted(_key(EXACT + name) << _TERM_SHIFT | boost << SLOT_BITS for name, boost in names.items())
         index = cls()
         index.snapshot = Snapshot([postings] * _SHARDS, {0: skill}, {0: finds})
@@ -66,79 +65,59 @@ class Index:
     def sync(self, skills: Mapping[str, StoredSkill], *, hurry: bool = False) -> bool:
         """Reads the skills that changed. Blocks; a search meanwhile sees the old state or the new, whole.
 
-        If they are many, a `hurry` leaves their bodies to the next call. It says whether nothing was left.
+        If they are many, a `hurry` leaves their bodies to the next call. Returns whether nothing was left.
         """
-        if not self._digests:
+        if not self._skills:
             self._load()
-        changed = sum(self._digests.get(name) != skill.digest for name, skill in skills.items())
-        if hurry and changed >= _OUTLINE_FROM:
-            self._update(skills, _OUTLINE_CHARS)
+        digests = {each.name: each.digest for each in self._skills.values()}
+        changed = [skill for name, skill in skills.items() if digests.get(name) != skill.digest]
+        if hurry and len(changed) >= _OUTLINE_FROM:
+            self._update(skills, changed, _OUTLINE_CHARS)
             return False
-        if changed or len(skills) != len(self._digests):
-            self._update(skills, None)
-        self._unsaved += changed
+        if changed or len(skills) != len(digests):
+            self._update(skills, changed, None)
+        self._unsaved += len(changed)
         if self._unsaved >= WORTH_SAVING:
             self._cache.save(_KIND, self._rows(), (skill.file for skill in skills.values()))
             self._unsaved = 0
         return True
 
-    def _update(self, skills: Mapping[str, StoredSkill], body_chars: int | None) -> None:
-        old = self.snapshot
-        digests = {name: had for name, had in self._digests.items() if name in skills and skills[name].digest == had}
-        names = {slot: name for slot, name in old.names.items() if name in digests}
-        finds = {slot: lines for slot, lines in old.finds.items() if slot in names}
-        spellings = {slot: self._spellings[slot] for slot in names}
-        stale = old.names.keys() - names.keys()
-        free = (slot for slot in count() if slot not in names)
-        shards = [array("Q") for _ in range(_SHARDS)]
-        terms = Terms()
-        for name in sorted(skills.keys() - digests.keys()):
+    def _update(self, skills: Mapping[str, StoredSkill], changed: list[StoredSkill], body_chars: int | None) -> None:
+        unchanged = skills.keys() - {skill.name for skill in changed}
+        slots = {slot: each for slot, each in self._skills.items() if each.name in unchanged}
+        stale = self._skills.keys() - slots.keys()
+        free = (slot for slot in count() if slot not in slots)
+        shards, terms = [array("Q") for _ in range(_SHARDS)], Terms()
+        for skill, slot in zip(sorted(changed, key=lambda skill: skill.name), free, strict=False):
             self._pause()
-            slot, skill = next(free), indexed(skills[name], terms, body_chars)
-            names[slot], spellings[slot] = name, skill.spellings
-            digests[name] = skills[name].digest if skill.as_listed and not body_chars else ""  # or read it again
-            if skill.finds:
-                finds[slot] = skill.finds
-            for key, weight in zip(map(_key, skill.weights), skill.weights.values(), strict=True):
+            slots[slot], weights = indexed(skill, terms, body_chars)
+            for key, weight in zip(map(_key, weights), weights.values(), strict=True):
                 shards[key % _SHARDS].append(key << _TERM_SHIFT | (weight << SLOT_BITS | slot))
-        for at, before in enumerate(old.shards):
+        for at, before in enumerate(self.snapshot.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
             shards[at][:] = array("Q", sorted([*kept, *shards[at]]))
-        self._publish(shards, names, finds, digests, spellings)
+        self._publish(shards, slots)
 
-    def _publish(
-        self,
-        shards: Sequence[Sequence[int]],
-        names: dict[int, str],
-        finds: dict[int, tuple[str, ...]],
-        digests: dict[str, str],
-        spellings: dict[int, str],
-    ) -> None:
-        known = sorted({word for each in spellings.values() for word in each.split()})
+    def _publish(self, shards: Sequence[Sequence[int]], slots: dict[int, Indexed]) -> None:
+        names = {slot: each.name for slot, each in slots.items()}
+        finds = {slot: each.finds for slot, each in slots.items() if each.finds}
+        known = sorted({word for each in slots.values() for word in each.spellings.split()})
         by_letter = {letter: list(group) for letter, group in groupby(known, lambda word: word[0])}
-        self.snapshot, self._digests, self._spellings = Snapshot(shards, names, finds, by_letter), digests, spellings
+        self.snapshot, self._skills = Snapshot(shards, names, finds, by_letter), slots
 
     def _rows(self) -> Iterator[object]:
-        snapshot = self.snapshot
         yield _MADE_WITH
-        yield from (b64encode(array("Q", shard)).decode() for shard in snapshot.shards)
-        for slot, name in snapshot.names.items():
-            yield [slot, name, self._digests[name], self._spellings[slot], snapshot.finds.get(slot, ())]
+        yield from (b64encode(array("Q", shard)).decode() for shard in self.snapshot.shards)
+        yield from self._skills.items()
 
     def _load(self) -> None:
         rows = self._cache.load(_KIND)
-        if next(rows, None) != _MADE_WITH:
-            return
-        shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
-        names, finds, digests, spellings = {}, {}, {}, {}
-        for slot, name, digest, spelled, lines in rows:
-            names[slot], digests[name], spellings[slot] = name, digest, spelled
-            if lines:
-                finds[slot] = tuple(lines)
-        self._publish(shards, names, finds, digests, spellings)
+        if next(rows, None) == _MADE_WITH:
+            shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
+            self._publish(shards, {slot: Indexed(*row) for slot, row in rows})
 
 
 def _key(term: str) -> int:
-    """36 bits. Not `hash`, which differs from one process to the next."""
+    """A hash of 36 bits. Python's own differs from one process to the next."""
     raw = term.encode(errors="replace")
     return (adler32(raw) & 15) << 32 | crc32(raw)

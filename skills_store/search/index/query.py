@@ -25,12 +25,12 @@ class Query:
 
 
 def ends(text: str) -> str:
-    """What is asked stands before or after a long paste, seldom inside it."""
+    """A long text without its middle. What is asked stands before or after a paste, seldom inside it."""
     return text if len(text) <= MOST_CHARS else f"{text[: MOST_CHARS * 3 // 4]}\n{text[-MOST_CHARS // 4 :]}"
 
 
 def query_of(text: str) -> Query:
-    """The first line counts most: it is the message itself, or an alert's title."""
+    """The text's terms. The first line counts most: it is the message itself, or an alert's title."""
     spoken = words(text)
     if len(spoken) > MOST_WORDS:  # a log repeats itself, and its numbers and ids match nothing
         spoken = spoken[:FIRST_WORDS] + list(filter(str.isalpha, dict.fromkeys(spoken[FIRST_WORDS:])))

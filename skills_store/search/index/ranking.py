@@ -21,7 +21,7 @@ class Meaning(Protocol):
     """Likeness in meaning: about 0 for unrelated texts, and 1 for the same."""
 
     def of_skills(self, text: str) -> Sequence[Mapping[str, float]]:
-        """For each index, by name."""
+        """The text's likeness to each skill: for each index, by name."""
 
     def of_skill(self, text: str, position: int, name: str) -> float: ...
 
@@ -51,7 +51,7 @@ class Ranking:
 def search(
     indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None, meaning: Meaning | None = None
 ) -> list[Hit]:
-    """Best first. `keep(position, name)` says whether a skill may be shown."""
+    """The skills that match a text, best first."""
     hits = rank([index.snapshot for index in indexes], text, limit, keep, meaning).hits
     return [hit for hit in hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
 

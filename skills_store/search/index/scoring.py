@@ -23,7 +23,7 @@ class Term(NamedTuple):
 
 
 def terms_of(query: Query, snapshots: Sequence[Snapshot]) -> list[Term]:
-    """The most telling first."""
+    """The query's terms with their postings, the most telling first."""
     skills = sum(len(snapshot.names) for snapshot in snapshots) + UNSEEN_SKILLS
     rarest = log(skills / 1.5)
     terms = []
@@ -36,7 +36,7 @@ def terms_of(query: Query, snapshots: Sequence[Snapshot]) -> list[Term]:
 
 
 def score(terms: list[Term], effort: int) -> dict[DocId, float]:
-    """Reads about `effort` postings, each term's heaviest."""
+    """Each skill's score, from about `effort` postings: each term's heaviest."""
     held = [term for term in terms if term.holders][:MOST_TERMS]
     # Rare terms go first, so that the effort they do not need is left for the common ones.
     held.sort(key=lambda term: term.holders)

@@ -50,7 +50,7 @@ def _is_spelled(word: str, snapshots: Sequence[Snapshot]) -> bool:
 
 
 def _nearest(word: str, snapshots: Sequence[Snapshot]) -> str:
-    """The first letter is taken as right, or a sealed vault would be a fault."""
+    """The known word that this is a typo of, or itself. The first letter stays, or `vault` would become `fault`."""
     near = [
         (slips, known)
         for snapshot in snapshots

@@ -4,9 +4,10 @@ Lengths are measured against fixed typical ones, not against the other skills, s
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from skills_store.disk.folder import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse_again, read_file
@@ -39,12 +40,13 @@ DESCRIPTION = Bm25Field(2.0, 30, 0.5)
 BODY = Bm25Field(0.6, 600, 0.6)
 
 
-@dataclass(frozen=True, slots=True)
-class Indexed:
-    as_listed: bool  # the file has not changed since the sweep
-    weights: dict[str, int]
+class Indexed(NamedTuple):
+    """What an index keeps of a skill beside its postings."""
+
+    name: str
+    digest: str  # empty if the skill must be read again
     spellings: str  # the words of its name and description, between spaces: a set would take ten times the memory
-    finds: tuple[str, ...]
+    finds: Sequence[str]
 
 
 class Terms(dict[str, tuple[str, ...]]):
@@ -64,7 +66,8 @@ class Terms(dict[str, tuple[str, ...]]):
         return terms
 
 
-def indexed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> Indexed:
+def indexed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> tuple[Indexed, dict[str, int]]:
+    """Reads a skill, and gives it with the weight of each of its terms."""
     as_listed, header, body, lines = _read(skill)
     body = body[:body_chars]
     described = "\n".join([skill.description[:MAX_DESCRIPTION], *lines])
@@ -74,7 +77,8 @@ def indexed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> 
     weights = _weigh(skill.name, described, terms.counted(in_text), terms)
     names = indexed_names(skill.name, skill.description, header, body, in_text)
     weights |= {EXACT + name: boost for name, boost in names.items()}
-    return Indexed(as_listed, weights, spellings, tuple(map(finds.pattern, lines)))
+    whole = as_listed and not body_chars
+    return Indexed(skill.name, skill.digest if whole else "", spellings, tuple(map(finds.pattern, lines))), weights
 
 
 def _weigh(name: str, described: str, in_text: dict[str, int], terms: Terms) -> dict[str, int]:
