@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -8,8 +7,9 @@ from hypothesis import strategies as st
 
 from skills_store.format.portable import portable
 from skills_store.problems import UnusableError
+from tests.support.paths import SHARED
 
-CORPUS = Path(__file__).parents[4] / "shared/corpus"
+CORPUS = SHARED / "corpus"
 
 
 def skill(body="Drain the node.\n", header="description: Drains a node\n"):

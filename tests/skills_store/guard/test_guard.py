@@ -2,7 +2,6 @@ import base64
 import random
 import string
 import uuid
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +10,9 @@ from hypothesis import strategies as st
 from skills_store.guard import MASK, mask, scan
 from skills_store.guard.stepwise import STEP
 from tests.support.credentials import generated
+from tests.support.paths import SHARED
 
-CORPUS = Path(__file__).parents[4] / "shared" / "corpus"
+CORPUS = SHARED / "corpus"
 VALUE = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=24))
 TOKEN = "xox" + f"b-2210948371-5502918374651-{VALUE}"
 UUID = str(uuid.UUID(int=random.Random(3).getrandbits(128)))
