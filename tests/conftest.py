@@ -14,7 +14,7 @@ import structlog
 from hypothesis import HealthCheck, settings
 
 from tests.support import reuse
-from tests.support.databases import fresh_postgres
+from tests.support.databases import fresh_postgres, open_database
 
 # Many container images turn bytecode off. Each process would then spend seconds on compiling our dependencies.
 sys.dont_write_bytecode = False
@@ -83,10 +83,8 @@ def logging_as_it_was():
 
 @pytest.fixture(scope="session")
 def migrated_postgres():
-    from state.db.database import Database
-
     with fresh_postgres() as url:
-        Database.open(url, Path()).close()
+        open_database(url, Path()).close()
         yield url
 
 

@@ -144,11 +144,11 @@ class BotInLoop(Bot):
     async def _launch(self):
         from adapters.server.bot import Bot as Real
         from app.settings import Secrets, load_settings
-        from state.db.database import Database
+        from tests.support.databases import open_database
 
         settings = load_settings(self.config)
         database = await asyncio.to_thread(
-            Database.open, settings.database_url, settings.data_dir, takeover_s=settings.limits.takeover_s
+            open_database, settings.database_url, settings.data_dir, takeover_s=settings.limits.takeover_s
         )
         real = Real(settings, Secrets(self.slack.bot_token, self.slack.app_token, self.slack.signing_secret), database)
         app = web.Application()

@@ -1,15 +1,36 @@
-"""Fresh PostgreSQL databases, made under the superuser URL in TEST_DATABASE_URL."""
+"""Fresh databases. PostgreSQL's are made under the superuser URL in TEST_DATABASE_URL."""
 
 import os
+import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import psycopg
 import pytest
 from sqlalchemy import make_url
 
+from state.db.database import SQLITE_FILE, Database
+
 # Read once, because some tests empty the environment.
 SERVER_URL = os.environ.get("TEST_DATABASE_URL")
+
+
+@cache
+def _empty_sqlite():
+    with tempfile.TemporaryDirectory() as folder:
+        Database.open(None, Path(folder)).close()
+        return Path(folder, SQLITE_FILE).read_bytes()
+
+
+def open_database(url, data, **options):
+    """As `Database.open`, but a new SQLite file is a copy, which is quicker than making its tables."""
+    if not Database.exists(url, data):
+        data.mkdir(parents=True, exist_ok=True)
+        (data / SQLITE_FILE).touch(mode=0o600)
+        (data / SQLITE_FILE).write_bytes(_empty_sqlite())
+    return Database.open(url, data, **options)
 
 
 def _administer(*statements):

@@ -13,9 +13,9 @@ from app.skills.edits import ANY, Applied, Put
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
-from state.db.database import Database
 from state.records import approvals, revisions
 from state.records.approval_kinds import Proposal
+from tests.support.databases import open_database
 
 OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
 ALICE = Source("UALICE")
@@ -40,7 +40,7 @@ def skill_text(name, body="Check the pods.\n", description="What to do"):
 class Installation:
     def __init__(self, folder, database_url, max_skills=5000):
         self.data = folder / "data"
-        self.database = Database.open(database_url, self.data)
+        self.database = open_database(database_url, self.data)
         self.ledger = Ledger(self.database, self.data)
         self.writer = SkillWriter(self.database, self.ledger, SkillsSettings(max_skills=max_skills), ())
         self.config = folder / "skillbook.toml"
