@@ -22,7 +22,7 @@ from typing import Any
 
 from adapters.sandbox import APPROVER, ONCALL, Sandbox
 from benchmarks.turns.rig import ANSWER
-from skills_store.search.index.words import words
+from skills_store.search.words import words
 from tests.support.backlog import add_channels, digests, leave_unanswered, remotes, scope_of, silent_host
 from tests.support.bot import BotProcess
 from tests.support.git import Repository

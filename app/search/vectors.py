@@ -14,12 +14,13 @@ from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse,
 from skills_store.format.prose import opening_words
 from skills_store.problems import UnusableError
 from skills_store.search.finds import written_in
+from skills_store.search.index.query import ends
 from state.background import give_way
 
 PASSAGES = 4
 PASSAGE_WORDS = 80
 _SCALE = 127  # a number is kept in one byte, which moves a likeness by about 0.002
-_ASKED_CHARS = 500
+_ASKED_CHARS = 500  # about what the model reads
 _REMEMBERED = 20_000  # texts, at under 1 kB each
 
 
@@ -71,7 +72,7 @@ class Likeness:
     def __init__(self, embedder: Embedder, matrices: Sequence[Matrix], embed: Callable[[str], Vector]) -> None:
         self._embedder = embedder
         self._matrices = matrices
-        self._embed = cache(lambda text: embed(_ends(text)))
+        self._embed = cache(lambda text: embed(ends(text, _ASKED_CHARS, 0.6)))
 
     def of_skills(self, text: str) -> list[dict[str, float]]:
         return [
@@ -96,8 +97,3 @@ class Likeness:
         alike = self._embedder.likeness(rows, self._embed(text) / np.float32(_SCALE))
         means: Vector = (alike[:, 0] + alike[:, 1:].max(axis=1)) / 2
         return means
-
-
-def _ends(text: str) -> str:
-    """A long text without its middle. The model reads only so much, and a question can follow a long paste."""
-    return text if len(text) <= _ASKED_CHARS else f"{text[: _ASKED_CHARS * 3 // 5]}\n{text[-_ASKED_CHARS // 4 :]}"

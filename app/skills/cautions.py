@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import review_days
 from skills_store.markdown.conflict_markers import conflict_in
-from skills_store.phrases import counted as counted
+from skills_store.phrases import counted
 from state.cleanup.retention import DAY
 from state.records import flags, revisions, tracking
 from state.records.revisions import Head

@@ -13,23 +13,14 @@ _CREDENTIALS = frozenset({"credential", "private-key", "own-secret"})
 
 
 def check_text(
-    edit: Edit,
-    after: bytes,
-    live: bytes | None,
-    max_chars: int,
-    secrets: Sequence[str],
-    *,
-    vouched: bool = False,
-    waives: bool = False,
+    edit: Edit, after: bytes, live: bytes | None, max_chars: int, secrets: Sequence[str], *, vouched: bool, waives: bool
 ) -> tuple[Problem, ...]:
     """The warnings about all that differs from the `live` text. Raises `UnusableError` if there are errors."""
     limit = len(after) if waives else max_chars  # past the limit, the guard would not be run
-    is_put = isinstance(edit, Put)
-    found = validate(
-        after, edit.name, max_chars=limit, secrets=secrets, previous=live, imported=is_put, vouched=vouched
-    )
-    if isinstance(edit, Put) and edit.given:
-        found = by_lines_of(edit.given, after, found)
+    whole, given = (True, edit.given) if isinstance(edit, Put) else (False, None)
+    found = validate(after, edit.name, max_chars=limit, secrets=secrets, previous=live, imported=whole, vouched=vouched)
+    if given:
+        found = by_lines_of(given, after, found)
     if errors := [each for each in found if each.level == "error" and not (waives and each.rule in _WAIVABLE)]:
         raise UnusableError(errors[0].rule, " ".join(map(str, errors[:5])))
     return tuple(found)

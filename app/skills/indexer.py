@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import structlog
 
@@ -23,8 +22,6 @@ from state.errors import StorageError
 from state.records import revisions
 
 log = structlog.get_logger()
-
-T = TypeVar("T")
 
 RETRY_S = 300.0  # after the model could not be had
 _BATCHES_A_ROUND = 8  # so that one scope's import does not keep another's edit waiting
@@ -86,9 +83,9 @@ class Indexer:
         return store
 
 
-async def _in_daemon(work: Callable[[], T]) -> T:
+async def _in_daemon(work: Callable[[], VectorStore]) -> VectorStore:
     """Runs the work in a daemon thread. Python waits for an executor's threads at exit, and a download can hang."""
-    done: Future[T] = Future()
+    done: Future[VectorStore] = Future()
     done.set_running_or_notify_cancel()
 
     def run() -> None:

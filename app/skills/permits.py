@@ -10,9 +10,7 @@ from app.access.resolver import Access
 from app.chat.vocabulary import Role
 from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
-from app.skills.edits import (
-    Refused,
-)
+from app.skills.edits import Refused
 from app.skills.library import Library
 from skills_store.imports.candidates import is_converted
 from skills_store.scopes import Scope, ScopeLevel

@@ -1,6 +1,6 @@
 """Decides what becomes of a person's change: it is applied, held for review, or refused with the reason."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from prometheus_client import Counter
@@ -9,8 +9,7 @@ from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.skills import neighbours
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Outcome, Patch, Put, Refused, Revise, WriteOutcome
-from app.skills.permits import Permit as Permit
-from app.skills.permits import Permits
+from app.skills.permits import Permit, Permits
 from app.skills.thread_drafts import added_by
 from app.skills.thread_sources import ThreadSource
 from app.skills.view import SkillView
@@ -31,7 +30,6 @@ class ChangePolicy(Permits):
 
     writer: SkillWriter
     counter: Counter
-    _remotes: Collection[str] = ()
 
     async def submit(
         self, access: Access, edit: Edit, trust: Trust, source: Source, held: Mapping[str, HeldChange] | None = None

@@ -12,12 +12,9 @@ from sqlalchemy import Connection
 from app.settings.sections import SkillsSettings
 from app.skills import edits, purges
 from app.skills.checks import check_text
-from app.skills.checks import who_can_restore as who_can_restore
 from app.skills.edits import ANY, Applied, Edit, HeldChange, Put, Refused, Unchanged, WriteOutcome, digest_of
 from app.skills.ledger import GIT, OPERATOR, Ledger
-from app.skills.missing import missing_from as missing_from
-from app.skills.missing import no_such_revision as no_such_revision
-from app.skills.missing import was_moved as was_moved
+from app.skills.missing import missing_from, no_such_revision
 from skills_store.disk.supporting import as_json
 from skills_store.format.edits import rename
 from skills_store.guard import mask
@@ -89,7 +86,8 @@ class SkillWriter:
             if self._current(connection, to_scope, to_name) is not None:
                 raise UnusableError("exists", f"{to_name} already exists there. Choose another name.")
             after = raw if to_name == name else _renamed(connection, scope, name, raw, to_name)
-            problems = check_text(Put(to_name, after, None), after, raw, self.limits.max_chars, self.secrets)
+            moved = Put(to_name, after, None)
+            problems = check_text(moved, after, raw, self.limits.max_chars, self.secrets, vouched=False, waives=False)
             if to_scope != scope:
                 self._check_capacity(connection, to_scope)
             revision = self._revision(to_scope, to_name, "move", None, after, source)

@@ -42,7 +42,8 @@ def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, mean
     is_alert = pasted.certain
     if named := [hit for hit in hits if hit.exact]:
         names = tuple(hit.name for hit in named)
-        return Match(None, names, False, is_alert) if _is_tie(named) else Match(names[0], names[1:], True, is_alert)
+        only_mention = len(named) > 1 and named[0].exact == named[1].exact and named[0].exact in MENTIONED
+        return Match(None, names, False, is_alert) if only_mention else Match(names[0], names[1:], True, is_alert)
     if is_alert or not hits or not ranking.query.said:
         return Match(is_alert=is_alert)
     best = hits[0]
@@ -73,11 +74,6 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
     # and is no more like that runbook than "unreachable" alone is.
     borrowed = meaning.of_skill(" ".join(shared), best.position, best.name) if shared else 0.0
     return 1, best.likeness, lead, missed, borrowed
-
-
-def _is_tie(named: list[Hit]) -> bool:
-    """Whether the two best skills only mention the alert."""
-    return len(named) > 1 and named[0].exact == named[1].exact and named[0].exact in MENTIONED
 
 
 def _has(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> bool:

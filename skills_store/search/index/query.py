@@ -24,9 +24,9 @@ class Query:
     related: dict[str, float]
 
 
-def ends(text: str) -> str:
+def ends(text: str, most: int = MOST_CHARS, start_share: float = 0.75) -> str:
     """A long text without its middle. What is asked stands before or after a paste, seldom inside it."""
-    return text if len(text) <= MOST_CHARS else f"{text[: MOST_CHARS * 3 // 4]}\n{text[-MOST_CHARS // 4 :]}"
+    return text if len(text) <= most else f"{text[: int(most * start_share)]}\n{text[-most // 4 :]}"
 
 
 def query_of(text: str) -> Query:

@@ -9,7 +9,7 @@ from skills_store.format.metadata import review_days, value_in, with_metadata
 from skills_store.format.validation import validate
 from skills_store.markdown.sections import sections_of
 from skills_store.problems import UnusableError
-from skills_store.search.index.finds import written_in
+from skills_store.search.finds import written_in
 
 HEAD = "---\nname: a\ndescription: D.\n"
 

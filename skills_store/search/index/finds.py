@@ -1,5 +1,0 @@
-"""Moved to `skills_store.search.finds`."""
-
-from skills_store.search.finds import written_in
-
-__all__ = ["written_in"]
