@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from app.chat.layout import Bold, Button, Card, Mono, Part, Span, buttons, line, note
 from app.chat.vocabulary import Actor, Place
 from app.git.work import NewConflict
-from app.review.decisions import Approve, Decision, Reject
+from app.review.decisions import Approve, Reject
 from app.review.handler import decider
 from app.review.proposals import ProposalHandler
 from app.settings import WritePolicy
-from app.skills.edits import Refused
 from app.work.job import Job
 from skills_store.format.diffs import Diff
 from skills_store.scopes import Scope, ScopeLevel
@@ -38,9 +37,6 @@ class ConflictHandler(ProposalHandler):
             await self.audience.check_approver(actor, rules.approvers)
         else:
             await super().check_decider(conflict, actor)
-
-    async def reject(self, conflict: Proposal, click: Decision) -> Refused | None:
-        return await self.end(conflict, Status.REJECTED, click.user)
 
     async def announce(self, job: Job, conflict: Proposal) -> None:
         """Redraws its cards and posts any receipt. It has no author to tell."""

@@ -109,9 +109,6 @@ class FlagHandler(Handler[Flag]):
                 place = Place(await self.directory.dm_with(each.author))
                 await self.outbox.post(job, f"news/{each.author}", place, news)
 
-    async def find_unrecorded(self, job: Job, flag: Flag) -> None:
-        """Does nothing, since its work is never cut off."""
-
     async def _tell(self, job: Job, flag: Flag, users: list[str]) -> bool:
         card, told = await self.card(flag), False
         for user in users:

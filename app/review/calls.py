@@ -11,7 +11,6 @@ from app.chat.layout import Bold, Card, Code, Mono, Part, Span, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
 from app.review.handler import Handler
-from app.skills.edits import Refused
 from app.work.intake import Intake
 from app.work.job import Job
 from state.records import approvals, inbox
@@ -88,9 +87,6 @@ class CallHandler(Handler[HeldCall]):
 
     async def check_decider(self, call: HeldCall, actor: Actor) -> None:
         await self.audience.check_approver(actor, self.permissions.approvers(call.channel))
-
-    async def approve(self, job: Job, call: HeldCall, user: str) -> Refused | None:
-        return await self.end(call, Status.APPROVED, user)
 
     async def announce(self, job: Job, call: HeldCall) -> None:
         if call.status == Status.APPROVED and not call.outcome:

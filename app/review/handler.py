@@ -26,6 +26,7 @@ LATE = Refused("This no longer waits for a decision.", "decided")
 class Handler(ABC, Generic[A]):
     noun: ClassVar[str]
     asks_why: ClassVar[bool] = True  # Reject opens a form
+    rejected: ClassVar[Status] = Status.REJECTED
 
     database: Database
     outbox: Outbox
@@ -39,15 +40,8 @@ class Handler(ABC, Generic[A]):
         """Raises `DeniedError` unless this person, who may see it, may also decide it."""
 
     @abstractmethod
-    async def approve(self, job: Job, approval: A, user: str) -> Refused | None: ...
-
-    @abstractmethod
     async def announce(self, job: Job, approval: A) -> None:
         """Redraws the cards of one that no longer waits, and does whatever follows from its end."""
-
-    @abstractmethod
-    async def find_unrecorded(self, job: Job, approval: A) -> None:
-        """Records the cards that interrupted work had posted for it."""
 
     @abstractmethod
     def _subject(self, approval: A) -> tuple[Span, ...]: ...
@@ -79,8 +73,16 @@ class Handler(ABC, Generic[A]):
                 return Bold("Withdrawn"), " by ", decider(approval), "."
         return Bold("Withdrawn"), ": a message or a skill that it came from was erased."
 
+    async def approve(self, job: Job, approval: A, user: str) -> Refused | None:
+        return await self.end(approval, Status.APPROVED, user)
+
     async def reject(self, approval: A, click: Decision) -> Refused | None:
-        return None if click.asks_first else await self.end(approval, Status.REJECTED, click.user, click.reason)
+        if click.asks_first and self.asks_why:
+            return None
+        return await self.end(approval, self.rejected, click.user, click.reason)
+
+    async def find_unrecorded(self, job: Job, approval: A) -> None:
+        """Records the cards that interrupted work had posted for it. Only a kind that a turn makes needs to."""
 
     async def end(self, approval: A, status: Status, user: str, note: str | None = None) -> Refused | None:
         return None if await self.database.write(approvals.settle, approval, status, user, note=note) else LATE

@@ -8,7 +8,7 @@ from app.access.permissions import DeniedError
 from app.chat.layout import Bold, Button, Card, Line, Mono, Part, Span, buttons, line, note
 from app.chat.vocabulary import Actor, Place
 from app.review import cards
-from app.review.decisions import Approve, Decision, Reject
+from app.review.decisions import Approve, Reject
 from app.review.handler import LATE, origin
 from app.review.held_changes import TO_DO, ChangeHandler, diff_of, head_of
 from app.review.proposals import ProposalHandler
@@ -24,6 +24,7 @@ from state.records.approval_kinds import PROPOSAL_S, Preview, Proposal, Status
 class PreviewHandler(ChangeHandler[Preview]):
     kind = Preview
     asks_why = False  # discarding one's own takes no reason
+    rejected = Status.DISCARDED
 
     proposals: ProposalHandler
 
@@ -42,9 +43,6 @@ class PreviewHandler(ChangeHandler[Preview]):
 
     async def approve(self, job: Job, preview: Preview, user: str) -> Refused | None:
         return await self.database.run(self._send, preview)
-
-    async def reject(self, preview: Preview, click: Decision) -> Refused | None:
-        return await self.end(preview, Status.DISCARDED, click.user)
 
     async def announce(self, job: Job, preview: Preview) -> None:
         shown = await self.refresh(preview)
