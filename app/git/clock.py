@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import structlog
@@ -23,29 +24,25 @@ log = structlog.get_logger()
 NAME_S = 5.0
 
 
+@dataclass(kw_only=True, repr=False)
 class GitClock:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        ledger: Ledger,
-        writer: SkillWriter,
-        aliases: Aliases,
-        directory: Directory,
-    ) -> None:
-        self._settings = settings
-        self._parts = (database, ledger, writer)
-        self._aliases = aliases
-        self._directory = directory
+    settings: Settings
+    database: Database
+    ledger: Ledger
+    writer: SkillWriter
+    aliases: Aliases
+    directory: Directory
+
+    def __post_init__(self) -> None:
         # A round may wait minutes for its host, so each remote has a thread.
-        self._threads = BackgroundThreads("git", len(settings.git) or 1)
+        self._threads = BackgroundThreads("git", len(self.settings.git) or 1)
         self._running: dict[asyncio.Future[Report | None], Sync] = {}
         self._told: dict[str, object] = {}
         self._stopped = False
 
     def steps(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
         """Each remote's round, with the seconds between two of its runs."""
-        return [(each.every_s, partial(self._round, name)) for name, each in self._settings.git.items() if each.every_s]
+        return [(each.every_s, partial(self._round, name)) for name, each in self.settings.git.items() if each.every_s]
 
     async def stop(self) -> None:
         self._stopped = True
@@ -56,17 +53,21 @@ class GitClock:
     async def _round(self, name: str) -> None:
         if self._stopped:
             return
-        loop = asyncio.get_running_loop()
-
-        def name_of(user: str) -> str | None:
-            return asyncio.run_coroutine_threadsafe(name_in_slack(self._directory, user), loop).result()
-
-        sync = Sync(self._settings, name, self._aliases.scope(self._settings.git[name].scope), *self._parts, name_of)
+        scope = self.aliases.scope(self.settings.git[name].scope)
+        name_of = partial(self._name_of, asyncio.get_running_loop())
+        sync = Sync(self.settings, name, scope, self.database, self.ledger, self.writer, name_of)
         running = self._threads.run(partial(sync.run, when_due=True))
         self._running[running] = sync
         running.add_done_callback(self._running.pop)
         if (report := await asyncio.shield(running)) and not self._stopped:
             self._log(name, report)
+
+    def _name_of(self, loop: asyncio.AbstractEventLoop, user: str) -> str | None:
+        """A person's name for a commit's message, asked from a round's thread."""
+        with suppress(ChatError, TimeoutError):
+            asked = asyncio.wait_for(self.directory.actor(user), NAME_S)
+            return asyncio.run_coroutine_threadsafe(asked, loop).result().name
+        return None
 
     def _log(self, name: str, report: Report) -> None:
         counts = Counter(
@@ -82,10 +83,3 @@ class GitClock:
             log.warning("git_refused", remote=name, path=each.path, cause=each.full_reason)
         for warning in report.warnings:
             log.warning("git_warning", remote=name, cause=warning)
-
-
-async def name_in_slack(directory: Directory, user: str) -> str | None:
-    with suppress(ChatError, TimeoutError):
-        async with asyncio.timeout(NAME_S):
-            return (await directory.actor(user)).name
-    return None

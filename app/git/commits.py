@@ -1,6 +1,6 @@
 """Slack's change to one skill, as a commit on the branch's files."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +25,7 @@ from state.records.revisions import Revision
 NameOf = Callable[[str], str | None]  # a person's name in Slack, if it can be had
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class PlannedCommit:
     pair: Pair
     version: PushedVersion
@@ -81,14 +81,17 @@ def commit_for(branch: Branch, tracker: Tracker, pair: Pair, store: FileStore, s
     return PlannedCommit(pair, sent, subject, revisions, removed, written)
 
 
-def check_room(commit: PlannedCommit, staying: Collection[str]) -> None:
-    """Raises `RefusedError` if a new path would replace a file, or make supporting files of other runbooks."""
-    path, is_new = Path(commit.version.path), commit.version.path != commit.pair.row.path
-    if commit.version.text is None or (commit.pair.row.in_branch and not is_new):
-        return
-    place = (path.parent if is_skill_file(path) and is_new else path).as_posix()
-    if place in staying or any(each.startswith(f"{place}/") for each in staying):
-        raise RefusedError(f"It is not pushed, since the repository already has {place}. Rename the skill.")
+def first_blocked(commits: Sequence[PlannedCommit], files: Set[str]) -> tuple[PlannedCommit, str] | None:
+    """A commit whose new path would replace a file or make supporting files of other runbooks, with that place."""
+    staying = set(files) - {path for commit in commits for path in commit.removed}
+    for commit in commits:
+        path, is_new = Path(commit.version.path), commit.version.path != commit.pair.row.path
+        place = (path.parent if is_skill_file(path) and is_new else path).as_posix()
+        is_added = commit.written and (is_new or not commit.pair.row.in_branch)
+        if is_added and (place in staying or any(each.startswith(f"{place}/") for each in staying)):
+            return commit, place
+        staying.update(commit.written)
+    return None
 
 
 def message(commit: PlannedCommit, name_of: NameOf) -> str:

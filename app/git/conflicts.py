@@ -21,10 +21,7 @@ DECIDED = (Status.APPROVED, Status.REJECTED)
 
 
 def card_of(tracker: Tracker, pair: Pair) -> Conflict | None:
-    if pair.texts.offer is None:
-        return None
-    with tracker.database.transaction(writes=False) as connection:
-        found = approvals.get(connection, pair.texts.offer.approval)
+    found = tracker.read(approvals.get, pair.texts.offer.approval) if pair.texts.offer else None
     return found if isinstance(found, Conflict) else None
 
 

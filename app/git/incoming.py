@@ -1,6 +1,5 @@
 """Takes git's changes in an order in which they fit: deletions, then renames, then the rest."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,14 +9,13 @@ from app.git.pairs import Pair
 from app.git.plan import Sides, has_same_files, plan
 from app.git.purged import PurgedFiles
 from app.git.readings import Readings
-from app.git.report import Report, SyncResult, SyncStatus
+from app.git.report import Report, SyncStatus
 from app.git.sides import sides_of
 from app.git.steps import Steps
 from app.git.tracker import Tracker
 from app.imports.applier import Applier, RefusedError, reason_of
 from app.imports.purged import why_kept_out
 from app.skills.ledger import DISK
-from skills_store.format.sameness import same_text
 from skills_store.imports.candidates import Candidate
 from skills_store.problems import UnusableError
 from state.records import tracking
@@ -41,7 +39,7 @@ class Incoming:
     paths_changed: bool = False
 
     def run(self, pairs: Sequence[Pair], *, allow_deletes: bool) -> bool:
-        """False if it took nothing, since too many skills would be deleted."""
+        """Plans each pair and applies its plan. False if it took nothing, since too many skills would be deleted."""
         changed = [pair for pair in pairs if not self._is_as_it_was(pair)]
         present = [(pair, pair.file) for pair in changed if pair.file]
         gone = [sides for pair in changed if not pair.file and (sides := self._without_file(pair))]
@@ -51,15 +49,19 @@ class Incoming:
         for sides in gone:
             self._branch.git.check()
             try:
-                self._done(*self._steps.apply(sides, plan(sides)))
+                self._apply(sides)
             except (RefusedError, UnusableError) as error:
                 self._refuse(sides.pair, error)
         # A name that is given up is free for another, and a new file comes last.
         present.sort(key=lambda each: (not each[0].live, each[1].name in self._applier.names))
         for pair, file in present:
             self._take(pair, file)
-        for pair, file in present:
-            self._take_freed_name(pair, file)
+        # One that got a longer name while its own was still taken, as when two are swapped, is renamed again.
+        for before, file in present:
+            after = self.settled.get(before.row.key)
+            is_renamed = after and after.live and before.row.path and after.name not in (before.name, file.name)
+            if after and is_renamed and file.name not in self._applier.names:
+                self._take(after.with_texts(called=after.name), file)
         return True
 
     def _is_as_it_was(self, pair: Pair) -> bool:
@@ -68,8 +70,7 @@ class Incoming:
         if row.purged:
             if file:
                 self._readings.note(file)
-                warnings = (why_kept_out(pair.name),)
-                self._report.results[row.key] = SyncResult(pair.name, row.path, SyncStatus.UNCHANGED, warnings=warnings)
+                self._report.add(pair, SyncStatus.UNCHANGED, warnings=(why_kept_out(pair.name),))
             return True
         if not pair.is_examined or (row.waits and self._branch.log.versions(pair.paths)):
             return False
@@ -82,7 +83,8 @@ class Incoming:
                 return False
             # A card that no one has answered stands, or is renewed once it has expired.
             pair = conflicts.ask(self._tracker, pair, offer, card.after, card.reason or "", offer.files)
-            self._done(pair, SyncResult.of_conflict(pair))
+            self._report.add(pair, SyncStatus.CONFLICT)
+            self._leave(pair, LagCause.CONFLICT)
             return True
         if now != (row.path, row.blob) or row.is_adopted:
             return False
@@ -91,7 +93,8 @@ class Incoming:
             if not (pair.live and reading and reading.left_behind and reading.kept == row.files):
                 return False
             self._steps.leave_behind(pair, file, reading.left_behind)
-        self._done(pair, SyncResult(pair.name, row.path, SyncStatus.UNCHANGED))
+        self._report.add(pair, SyncStatus.UNCHANGED)
+        self._settle(pair)
         return True
 
     def _without_file(self, pair: Pair) -> Sides | None:
@@ -112,31 +115,23 @@ class Incoming:
                 self._applier.check_room()  # before it is read again
             pair = self._steps.follow_decision(pair)
             try:
-                sides = sides_of(self._branch, self._tracker, pair, self._applier.names)
-                after, result = self._steps.apply(sides, plan(sides))
+                self._apply(sides_of(self._branch, self._tracker, pair, self._applier.names))
             except (RefusedError, UnusableError):
-                self._applier.check(file, file.name)  # the writer counts the skill's lines, which are not the file's
+                self._applier.check(file, file.name)  # so that the file keeps its problem, and is not read again
                 raise
         except (RefusedError, UnusableError) as error:
             self._refuse(pair, error)
             self._keep_together(pair, file)
         else:
-            self.paths_changed |= after.row.path != pair.row.path
-            self._done(after, result)
+            self.paths_changed |= pair.row.path != file.path.as_posix()
 
-    def _take_freed_name(self, before: Pair, file: Candidate) -> None:
-        """Renames a skill that got a longer name while its own was still taken, as when two are swapped."""
-        pair = self.settled.get(before.row.key)
-        got_longer_name = pair and pair.live and before.row.path and pair.name not in (before.name, file.name)
-        if not (pair and got_longer_name) or file.name in self._applier.names:
-            return
-        try:
-            pair = self._steps.rename(pair.name, pair.renamed(file.name))
-        except RefusedError as error:
-            self._refuse(pair, error)
-            return
-        pair = self._tracker.save(pair.with_row(ahead=not same_text(self._tracker.ours(pair), pair.texts.ancestor)))
-        self._done(pair, SyncResult(pair.name, pair.row.path, SyncStatus.MOVED))
+    def _apply(self, sides: Sides) -> None:
+        planned = plan(sides)
+        after = self._steps.apply(sides, planned)
+        if planned.status is SyncStatus.CONFLICT:
+            self._leave(after, LagCause.CONFLICT)
+        else:
+            self._settle(after)
 
     def _keep_together(self, pair: Pair, file: Candidate) -> None:
         """Stores what paired a refused file with its skill, such as a rename, since that will not be seen again."""
@@ -167,20 +162,14 @@ class Incoming:
             self._leave(pair, LagCause.HELD if pair.file else LagCause.DELETED)
         return True
 
-    def _done(self, pair: Pair, result: SyncResult) -> None:
-        if pair.file or pair.live or result.status is not SyncStatus.UNCHANGED:
-            self._report.results[pair.row.key] = result
-        if result.status is SyncStatus.CONFLICT:
-            self._leave(pair, LagCause.CONFLICT)
-            return
+    def _settle(self, pair: Pair) -> None:
         self.settled[pair.row.key] = pair
         if pair.file and self._keeps_old_files(pair, pair.file):
             self._lag(pair, LagCause.REFUSED)
 
     def _refuse(self, pair: Pair, error: RefusedError | UnusableError) -> None:
-        reason = reason_of(error) + (_HELD_BACK if pair.row.waits and pair.row.ahead else "")
-        path = pair.file.path.as_posix() if pair.file else pair.row.path
-        self._report.results[pair.row.key] = SyncResult(pair.name, path, SyncStatus.REFUSED, reason)
+        held_back = _HELD_BACK if pair.row.waits and pair.row.ahead else ""
+        self._report.add(pair, SyncStatus.REFUSED, reason_of(error) + held_back)
         self._leave(pair, LagCause.REFUSED)
 
     def _leave(self, pair: Pair, cause: LagCause) -> None:
@@ -199,5 +188,4 @@ class Incoming:
             self.lags[pair.live.skill] = cause, offer.approval if offer else None
 
     def _keeps_old_files(self, pair: Pair, file: Candidate) -> bool:
-        had, now = json.loads(pair.row.files or "{}"), self._branch.supporting(file)
-        return any(now.get(path) != entry for path, entry in had.items())
+        return not pair.files.items() <= self._branch.supporting(file).items()

@@ -11,7 +11,7 @@ from app.git.matches import match_files
 from app.git.pairs import Pair
 from app.git.purged import PurgedFiles
 from app.git.push_rule import PushRule
-from app.git.readings import Readings
+from app.git.readings import Reading, Readings
 from app.git.report import Report
 from app.git.tracker import Tracker
 from app.skills.ledger import GIT
@@ -42,8 +42,7 @@ class Inventory:
         free = self._files({pair.row.path for pair in pairs if pair.row.in_branch})
         pairs, imports = match_files(branch, pairs, free), {}
         if free or self._purged.overwrite:
-            with tracker.database.transaction(writes=False) as connection:
-                imports = {each.skill: each for each in revisions.imported(connection, branch.remote.scope)[0]}
+            imports = {each.skill: each for each in tracker.read(revisions.imported, branch.remote.scope)[0]}
         pairs = self._purged.claim(pairs, free, {each.name for each in imports.values()} & names)
         if wanted := self._purged.wanted():  # like any new file, each may find that its skill is there already
             lone = [pair for pair in pairs if not (pair.file or pair.row.purged)]
@@ -54,8 +53,10 @@ class Inventory:
         pairs += [it.with_texts(withheld=it.texts.unrelated and not self._rule.allows(tracker, it)) for it in adopted]
         if self._rule.takes_new:
             paired = {pair.name for pair in adopted}
-            own = [Pair.new(it.name, it) for it in loose if it.name not in paired and self._is_slacks(it)]
-            pairs += filter(self._may_push, own)
+            for pair in (Pair.new(it.name, it) for it in loose if it.name not in paired and self._is_slacks(it)):
+                is_excluded, is_old = branch.excludes(path_for(pair, branch.root)), not self._rule.allows(tracker, pair)
+                if not self._report.holds_back(pair, is_excluded=is_excluded, is_from_before=is_old):
+                    pairs.append(pair)
         return [*pairs, *(Pair.new(file.name, file=file) for file in free.values())], names
 
     def _recorded(self, others: Collection[str]) -> tuple[list[Pair], list[Revision], set[str]]:
@@ -80,10 +81,7 @@ class Inventory:
         return pairs, [each for each in newest if each.skill not in claimed], set(live)
 
     def _last_name(self, row: Tracked) -> str:
-        if row.gone and not row.in_branch:
-            return row.name
-        with self._tracker.database.transaction(writes=False) as connection:
-            its = revisions.by_id(connection, row.revision)
+        its = None if row.gone and not row.in_branch else self._tracker.read(revisions.by_id, row.revision)
         return its.name if its and its.scope == self._branch.remote.scope else row.name
 
     def _files(self, known: set[str | None]) -> dict[str, Candidate]:
@@ -101,12 +99,14 @@ class Inventory:
                     files[path] = replace(file, problem=Problem("error", "link", None, f"It has become {_LINK}."))
                 else:
                     found.passed_over.append((file.path, _LINK))
-            elif (reading := readings.recall(file)) and not reading.spellings and path not in known:
+            elif (reading := readings.get(file)) and reading.spellings:
+                files[path], file.spellings, file.problem = file, reading.spellings, reading.problem
+            elif reading and path not in known:
                 found.passed_over.append((file.path, STUB))
             else:
                 files[path] = file
         for stub in (path for path, reason in found.passed_over if reason == STUB):
-            readings.note_stub(stub)
+            readings.note(Candidate(stub), Reading())
         self._report.passed_over += [(path.as_posix(), reason) for path, reason in found.passed_over]
         self._report.passed_over += [(path, "its name is not UTF-8 text") for path in branch.tree.misnamed]
         return files
@@ -117,13 +117,3 @@ class Inventory:
         is_here = any("/".join(parts[at:]) in self._branch.tree.files for at in range(len(parts)))
         is_imported = latest.origin and latest.id > self._rule.connected
         return bool(latest.digest) and not (latest.author == GIT or is_here or is_imported)
-
-    def _may_push(self, pair: Pair) -> bool:
-        """Whether a skill may get a new file. If not, the report says why."""
-        if self._branch.excludes(path_for(pair, self._branch.root)):
-            self._report.leave_out(pair)
-        elif not self._rule.allows(self._tracker, pair):
-            self._report.hold(pair)
-        else:
-            return True
-        return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.git.branch import Branch
-from app.git.commits import NameOf, PlannedCommit, check_room, commit_for, path_for
+from app.git.commits import NameOf, PlannedCommit, commit_for, first_blocked, path_for
 from app.git.pairs import Pair
 from app.git.program import GitError
 from app.git.push import build, push
@@ -44,13 +44,13 @@ class Outgoing:
         try:
             built = build(branch, commits, name_of)
             offered = {each.version.path for each in commits} - {each.version.path for each in news}
-            tip = push(branch, built, offered, self._tracker.database)
+            tip = push(branch, built, offered, self._tracker.applier)
         except GitError as error:
             branch.git.check()
             branch.git.succeeds("prune")  # what was not pushed may yet be purged
             why = f"The push to {branch.settings.push_to} failed. The next round tries again."
             for commit in news:
-                self._refuse(commit.pair, why, str(error))
+                self._report.add(commit.pair, SyncStatus.REFUSED, why, git_said=str(error))
             if not news:
                 self._report.refuse(None, None, why, str(error))
             return False
@@ -76,13 +76,9 @@ class Outgoing:
 
     def _may_push(self, pair: Pair, push_existing: bool) -> bool:
         row, new = pair.row, path_for(pair, self._branch.root)
-        if not pair.file and any(map(self._branch.excludes, (new, Path(row.path or new)))):
-            self._report.leave_out(pair)
-        elif not (row.agreed or push_existing) and pair.texts.withheld:
-            self._report.hold(pair)
-        else:
-            return True
-        return False
+        is_excluded = not pair.file and any(map(self._branch.excludes, (new, Path(row.path or new))))
+        is_old = not (row.agreed or push_existing) and pair.texts.withheld
+        return not self._report.holds_back(pair, is_excluded=is_excluded, is_from_before=is_old)
 
     def _is_pushed(self, pairs: Sequence[Pair]) -> bool:
         remote, tip = self._branch.remote, self._branch.push_tip
@@ -97,20 +93,14 @@ class Outgoing:
             try:
                 commits.append(commit_for(self._branch, self._tracker, pair, self._store, self._secrets))
             except RefusedError as error:
-                self._refuse(pair, str(error))
-        while True:  # one that is refused keeps its files, which may be in another's way
-            staying, fitting = self._branch.tree.files.keys() - {it for each in commits for it in each.removed}, []
-            for commit in commits:
-                try:
-                    check_room(commit, staying)
-                except RefusedError as error:
-                    self._refuse(commit.pair, str(error))
-                    continue
-                staying.update(commit.written)
-                fitting.append(commit)
-            if len(fitting) == len(commits):
-                return commits
-            commits = fitting
+                self._report.add(pair, SyncStatus.REFUSED, str(error))
+        # One that is refused keeps its files, which may be in another's way.
+        while blocked := first_blocked(commits, self._branch.tree.files.keys()):
+            commit, place = blocked
+            why = f"It is not pushed, since the repository already has {place}. Rename the skill."
+            self._report.add(commit.pair, SyncStatus.REFUSED, why)
+            commits.remove(commit)
+        return commits
 
     def _news(self, commits: list[PlannedCommit]) -> list[PlannedCommit]:
         """Those that have not arrived yet, or all if `push_to` was deleted unmerged."""
@@ -128,7 +118,3 @@ class Outgoing:
         settings = self._branch.settings
         rows = [(it.row.key, it.row.revision, it.row.path, it.row.blob, it.row.files) for it in pairs]
         return digest(json.dumps([settings.push_to, settings.path, rows]).encode())
-
-    def _refuse(self, pair: Pair, reason: str, git_said: str | None = None) -> None:
-        result = SyncResult(pair.name, pair.row.path, SyncStatus.REFUSED, reason, git_said=git_said)
-        self._report.results[pair.row.key] = result

@@ -1,5 +1,6 @@
 """A skill beside its file, and the texts that are stored with their record. All of these are frozen values."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from secrets import token_hex
@@ -87,6 +88,11 @@ class Pair:
         return {*(each.path for each in self.texts.sent), *filter(None, [self.row.path])}
 
     @property
+    def files(self) -> dict[str, str]:
+        """The mode and the blob of each supporting file that was taken."""
+        return dict(json.loads(self.row.files or "{}"))
+
+    @property
     def is_examined(self) -> bool:
         """Whether nothing has happened to its skill since the record was written."""
         return self.row.revision == self.latest.id if self.latest else self.row.gone
@@ -103,11 +109,6 @@ class Pair:
         exists = version.text is not None
         base = Version(path=version.path, text=version.text, blob=version.blob) if exists else self.texts.base
         return self.with_row(in_branch=exists, blob=version.blob).with_texts(base=base, unrelated=False)
-
-    def renamed(self, name: str) -> Self:
-        """The pair once its skill has followed a rename in git, and until its text has been compared."""
-        latest = replace(self.latest, name=name) if self.latest else None
-        return replace(self, latest=latest).with_row(name=name, ahead=True)
 
     def as_of(self, latest: Revision | None) -> Self:
         """The pair as it is stored with this revision of its skill."""

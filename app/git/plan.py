@@ -34,6 +34,7 @@ class Plan:
     renamed: Pair | None = None  # after its first step, if that is a rename
     text: bytes | None = None  # the skill as its file would then be, if there are both
     writes_text: bool = False
+    is_theirs: bool = False  # the text is the file's, with nothing from Slack
     checks_file: bool = False  # since the writer will not see the file's text, or not first
     backdates: bool = False  # an adopted skill is as old as its text in git, not as its import
 
@@ -55,7 +56,7 @@ def plan(sides: Sides) -> Plan:
         # Under its old name, a deleted skill comes back with its history.
         pair = replace(pair, latest=pair.latest if pair.name == sides.free_name else None)
         pair = pair.with_row(name=sides.free_name, files=None, ahead=False).with_texts(called=sides.spellings[0])
-        return Plan(SyncStatus.CREATED, pair.with_base(theirs), text=theirs.raw, writes_text=True)
+        return Plan(SyncStatus.CREATED, pair.with_base(theirs), text=theirs.raw, writes_text=True, is_theirs=True)
     if sides.ours is None:  # the deletion is still to be pushed
         return Plan(SyncStatus.UNCHANGED, pair.with_base(theirs).with_row(ahead=True))
     return _with_both(pair, sides, theirs, verdict)
@@ -85,8 +86,12 @@ def _with_both(pair: Pair, sides: Sides, theirs: Version, verdict: Verdict) -> P
     is_untouched = same_text(sides.ours, pair.texts.ancestor)
     # If both sides have renamed it, Slack's name stays and goes to review.
     is_renamed_in_git = name == before.name and called is not None and {called, name}.isdisjoint(sides.spellings)
-    renamed = pair.renamed(sides.free_name) if is_renamed_in_git and sides.free_name != name else None
-    pair = renamed or (pair.with_row(name=name) if name in sides.spellings else pair)
+    renamed = None
+    if is_renamed_in_git and sides.free_name != name and pair.latest:
+        latest = replace(pair.latest, name=sides.free_name)
+        pair = renamed = replace(pair, latest=latest).with_row(name=latest.name, ahead=True)
+    elif name in sides.spellings:
+        pair = pair.with_row(name=name)
     ahead = sides.merged != theirs.raw or pair.name != pair.row.name
     is_moved = renamed or before.path not in (None, theirs.path)
     return Plan(
@@ -95,6 +100,7 @@ def _with_both(pair: Pair, sides: Sides, theirs: Version, verdict: Verdict) -> P
         renamed,
         sides.merged,
         writes_text=verdict in _STATUS or is_renamed_in_git,
+        is_theirs=sides.merged == theirs.raw,
         checks_file=bool(renamed) or not is_untouched,
         backdates=before.is_adopted and is_untouched and not ahead,
     )

@@ -13,10 +13,10 @@ from app.git.branch import Branch
 from app.git.commits import NameOf, PlannedCommit, message
 from app.git.program import GitError
 from app.git.tree import Entry
+from app.imports.applier import Applier
 from app.imports.merge import merge
 from skills_store.format.document import MAX_FILE_BYTES
 from skills_store.problems import UnusableError
-from state.db.database import Database
 from state.records import tracking
 
 _BUILT = "refs/skillbook/built"
@@ -45,7 +45,7 @@ def build(branch: Branch, commits: Sequence[PlannedCommit], name_of: NameOf) -> 
     return branch.git.text("rev-parse", _BUILT)
 
 
-def push(branch: Branch, built: str, offered: Collection[str], database: Database) -> str:
+def push(branch: Branch, built: str, offered: Collection[str], applier: Applier) -> str:
     """Gives the new tip of `push_to`. `offered` are the files that we have pushed as they are. Raises `GitError`."""
     tip = branch.push_tip
     there = _beyond(branch, tip, branch.tip) if tip else set()
@@ -53,9 +53,12 @@ def push(branch: Branch, built: str, offered: Collection[str], database: Databas
 
     def send(commit: str, *options: str) -> str:
         made = _beyond(branch, built, branch.tip) | {commit} - {tip, branch.tip}
-        with database.transaction() as connection:  # first, since a push can arrive and still fail
-            tracking.amend(connection, branch.remote, commits=" ".join(ours | made))
-        return _push(branch, commit, *options)
+        # First, since a push can arrive and still fail.
+        applier.store(tracking.amend, branch.remote, commits=" ".join(ours | made))
+        if commit != tip:
+            ref = f"{commit}:refs/heads/{branch.settings.push_to}"
+            branch.git.run("push", "--progress", "--no-follow-tags", "--recurse-submodules=no", *options, "origin", ref)
+        return commit
 
     if tip is None or branch.git.is_ancestor(tip, built):
         return send(built)
@@ -64,13 +67,6 @@ def push(branch: Branch, built: str, offered: Collection[str], database: Databas
         with suppress(GitError):  # a host may forbid a forced push
             return send(built, f"--force-with-lease=refs/heads/{branch.settings.push_to}:{tip}")
     return send(_on_top(branch, tip, built, offered))
-
-
-def _push(branch: Branch, commit: str, *options: str) -> str:
-    if commit != branch.push_tip:
-        ref = f"{commit}:refs/heads/{branch.settings.push_to}"
-        branch.git.run("push", "--progress", "--no-follow-tags", "--recurse-submodules=no", *options, "origin", ref)
-    return commit
 
 
 def _beyond(branch: Branch, tip: str, *others: str | None) -> set[str]:

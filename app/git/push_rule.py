@@ -34,9 +34,8 @@ def connect(tracker: Tracker, ledger: Ledger, address: str | None, *, existing: 
         return rule
     if target and remote.target is not None:
         ledger.record_since(Scope(remote.scope), remote.ended_at)
-        with tracker.database.transaction(writes=False) as connection:
-            last = max((each.id for each in revisions.newest(connection, remote.scope)), default=0)
-            rows = tracking.records(connection, remote.name, remote.scope)
+        last = max((each.id for each in tracker.read(revisions.newest, remote.scope)), default=0)
+        rows = tracker.read(tracking.records, remote.name, remote.scope)
         unmerged = frozenset(row.key for row, _ in rows if row.ahead and not row.in_branch)
         rule = replace(rule, connected=last, withdrawn=unmerged)
 

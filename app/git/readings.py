@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 import skills_store
-from app.git.branch import Branch, as_stored
-from app.settings.sections import SkillsSettings
+from app.git.branch import Branch
 from skills_store.format.document import digest
 from skills_store.imports.candidates import Candidate
 from skills_store.names import Spellings
@@ -18,61 +17,43 @@ from skills_store.problems import Problem
 
 
 class Reading(BaseModel):
-    blobs: str  # the file's, and its supporting files'
     spellings: Spellings | None = None  # none for a section's stub
     problem: Problem | None = None
     left_behind: dict[str, str] = {}  # its supporting files that were refused, each with the reason
     kept: str | None = None  # and those that its skill had then
 
 
-class _Stored(BaseModel):
-    rules: str
-    readings: dict[str, Reading] = {}  # by path
+_STORED = TypeAdapter(dict[str, Reading])
 
 
 class Readings:
     """A cache, which is kept in the clone. It holds while the limits, the secrets and the code that judges do."""
 
-    def __init__(self, branch: Branch, limits: SkillsSettings, secrets: Sequence[str]) -> None:
-        self._branch, self.max_chars = branch, limits.max_chars
+    def __init__(self, branch: Branch, max_chars: int, secrets: Sequence[str]) -> None:
+        self._branch, self.max_chars = branch, max_chars
         self._file = branch.git.folder / "readings.json"
-        # Too short to give a secret back.
-        rules = digest(json.dumps([_code(), limits.max_chars, secrets]).encode())[:8]
-        self._last, self._next = _Stored(rules=rules), _Stored(rules=rules)
+        self._rules = digest(json.dumps([_code(), max_chars, secrets]).encode())[:8]  # too short to give a secret back
+        self._last: dict[str, Reading] = {}
+        self._next: dict[str, Reading] = {}
         with suppress(OSError, ValidationError):
-            if (stored := _Stored.model_validate_json(self._file.read_bytes())).rules == rules:
-                self._last = stored
+            self._last = _STORED.validate_json(self._file.read_bytes())
 
     def get(self, file: Candidate) -> Reading | None:
-        reading = self._last.readings.get(file.path.as_posix())
-        return reading if reading and reading.blobs == self._blobs(file) else None
+        return self._last.get(self._key(file)) if self._last else None
 
-    def recall(self, file: Candidate) -> Reading | None:
-        """Gives the file its name and its problem, if they are known."""
-        if (reading := self.get(file)) and reading.spellings:
-            file.spellings, file.problem = reading.spellings, reading.problem
-        return reading
-
-    def note(self, file: Candidate, left_behind: dict[str, str] | None = None, kept: str | None = None) -> None:
-        self._next.readings[file.path.as_posix()] = Reading(
-            blobs=self._blobs(file),
-            spellings=file.spellings,
-            problem=file.problem,
-            left_behind=left_behind or {},
-            kept=kept,
-        )
-
-    def note_stub(self, path: Path) -> None:
-        self._next.readings[path.as_posix()] = Reading(blobs=self._blobs(Candidate(path)))
+    def note(self, file: Candidate, reading: Reading | None = None) -> None:
+        """Keeps the reading for the next round: by default, the file's name and its problem."""
+        self._next[self._key(file)] = reading or Reading(spellings=file.spellings, problem=file.problem)
 
     def save(self) -> None:
         if self._next != self._last:
             with suppress(OSError):
-                self._file.write_text(self._next.model_dump_json(), encoding="utf-8")
+                self._file.write_bytes(_STORED.dump_json(self._next))
 
-    def _blobs(self, file: Candidate) -> str:
-        entry = self._branch.tree.files[file.path.as_posix()]
-        return digest(f"{entry.mode} {entry.blob} {as_stored(self._branch.supporting(file))}".encode())
+    def _key(self, file: Candidate) -> str:
+        path = file.path.as_posix()
+        blobs = [self._branch.tree.files[path], self._branch.supporting(file)]
+        return digest(json.dumps([self._rules, path, blobs]).encode())
 
 
 @cache

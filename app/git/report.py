@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Self
 
 from app.git.pairs import Pair
 
 _BOTH = "It was changed in Slack and in git, in the same place. The live text stays, and an approver chooses."
+_HELD = "It is from before the connection, so only `sync --push-existing` pushes it."
 _DELETED = "It was deleted in {} and changed in {}. An approver chooses."
 
 
@@ -31,12 +31,6 @@ class SyncResult:
     warnings: tuple[str, ...] = ()
     git_said: str | None = None  # for the operator, never for a channel
 
-    @classmethod
-    def of_conflict(cls, pair: Pair) -> Self:
-        sides = ("git", "Slack") if pair.live else ("Slack", "git")
-        reason = _BOTH if pair.live and pair.file else _DELETED.format(*sides)
-        return cls(pair.name, pair.file.path.as_posix() if pair.file else pair.row.path, SyncStatus.CONFLICT, reason)
-
     @property
     def full_reason(self) -> str | None:
         return f"{self.reason} Git said: {self.git_said}" if self.git_said else self.reason
@@ -58,11 +52,27 @@ class Report:
     def refuse(self, name: str | None, path: str | None, reason: str, git_said: str | None = None) -> None:
         self.results[f"{name} {path}"] = SyncResult(name, path, SyncStatus.REFUSED, reason, git_said=git_said)
 
-    def hold(self, pair: Pair) -> None:
-        reason = "It is from before the connection, so only `sync --push-existing` pushes it."
-        self.results[pair.row.key] = SyncResult(pair.name, pair.row.path, SyncStatus.UNCHANGED, reason)
-        self.held.append(pair.name)
+    def add(
+        self,
+        pair: Pair,
+        status: SyncStatus,
+        reason: str | None = None,
+        warnings: tuple[str, ...] = (),
+        git_said: str | None = None,
+    ) -> None:
+        """Sets the pair's result, unless it has neither a skill nor a file and nothing has happened to it."""
+        if status is SyncStatus.CONFLICT:
+            sides = ("git", "Slack") if pair.live else ("Slack", "git")
+            reason = _BOTH if pair.live and pair.file else _DELETED.format(*sides)
+        if pair.file or pair.live or status is not SyncStatus.UNCHANGED:
+            path = pair.file.path.as_posix() if pair.file else pair.row.path
+            self.results[pair.row.key] = SyncResult(pair.name, path, status, reason, warnings, git_said)
 
-    def leave_out(self, pair: Pair) -> None:
-        warnings = ("It is excluded, so it is not pushed.",)
-        self.results[pair.row.key] = SyncResult(pair.name, pair.row.path, SyncStatus.UNCHANGED, warnings=warnings)
+    def holds_back(self, pair: Pair, *, is_excluded: bool, is_from_before: bool) -> bool:
+        """Whether either reason keeps a skill from being pushed, which is then its result."""
+        if is_excluded:
+            self.add(pair, SyncStatus.UNCHANGED, warnings=("It is excluded, so it is not pushed.",))
+        elif is_from_before:
+            self.add(pair, SyncStatus.UNCHANGED, _HELD)
+            self.held.append(pair.name)
+        return is_excluded or is_from_before

@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -18,7 +18,7 @@ from app.git.purged import PurgedFiles
 from app.git.push_rule import connect
 from app.git.readings import Readings
 from app.git.report import Report, SyncResult
-from app.git.steps import Steps, batch_of
+from app.git.steps import Steps
 from app.git.tracker import Tracker
 from app.git.work import SyncNote
 from app.imports.applier import Applier, DryRun
@@ -92,34 +92,31 @@ class Sync:
             kind = DryRun if options.dry_run else Applier
             applier = kind(self._settings, self._database, self._ledger, self._writer, self.scope)
             remote = applier.store(tracking.begin_round, self.name, self.scope.key, time.time()) or remote
-            report = Report()
+            tracker, report = Tracker(self._database, applier, remote), Report()
             try:
-                with closing(self._git), self._counting_failure(applier, remote):
-                    self._exchange(Tracker(self._database, applier, remote), report, options)
-            except GitError as error:
-                report.refuse(None, None, str(error))
-                self._git.discard_if_damaged()
+                self._exchange(tracker, report, options)
             except SupersededError:
                 report.refuse(None, None, _OVERTAKEN)
                 return report
+            except Exception as error:
+                if not self._git.stopped:
+                    since = remote.failing_since or remote.started_at
+                    with suppress(SupersededError):
+                        applier.store(tracking.amend, remote, failures=remote.failures + 1, failing_since=since)
+                if not isinstance(error, GitError):
+                    raise
+                report.refuse(None, None, str(error))
+                self._git.discard_if_damaged()
+            finally:
+                self._git.close()
             if not self._git.stopped and (report.fetched or time.time() - remote.ended_at >= QUIET_OUTAGE_S):
                 with suppress(SupersededError):
-                    applier.store(self._leave_note, remote, report)
+                    applier.store(self._leave_note, remote, tracker.batch, report)
             return report
 
     def stop(self) -> None:
         """Ends the round. Any thread may call it."""
         self._git.stop()
-
-    @contextmanager
-    def _counting_failure(self, applier: Applier, remote: Remote) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not (self._git.stopped or isinstance(error, SupersededError)):
-                since = remote.failing_since or remote.started_at
-                applier.store(tracking.amend, remote, failures=remote.failures + 1, failing_since=since)
-            raise
 
     def _exchange(self, tracker: Tracker, report: Report, options: Options) -> None:
         remote, applier = tracker.remote, tracker.applier
@@ -134,7 +131,7 @@ class Sync:
             report.warnings.append(_REWRITTEN)
 
         self._ledger.record_since(self.scope, remote.ended_at)
-        readings = Readings(branch, self._settings.skills, self._secrets)
+        readings = Readings(branch, self._settings.skills.max_chars, self._secrets)
         purged = PurgedFiles(branch, applier, options.overwrite)
         inventory = Inventory(branch, tracker, rule, purged, readings, report)
         pairs, applier.names = inventory.take(set(self._of_scope) - {self.name})
@@ -165,9 +162,9 @@ class Sync:
         if incoming.paths_changed:  # links go by the records' paths
             revisions.bump(connection, self.scope.key)
 
-    def _leave_note(self, connection: Connection, remote: Remote, report: Report) -> None:
+    def _leave_note(self, connection: Connection, remote: Remote, batch: str, report: Report) -> None:
         """Queues a note of every change since the last one, a killed round's too, and of problems if they are new."""
-        refused, batch = report.refused, batch_of(remote)
+        refused = report.refused
         problems = digest(json.dumps(sorted((each.path or "", each.name or "") for each in refused)).encode())
         news = refused if problems != remote.problems else []
         told = tuple(_for_chat(each, self._secrets) if report.fetched else _AWAY for each in news[:_PROBLEMS_TOLD])

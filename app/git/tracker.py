@@ -1,9 +1,11 @@
 """Reads Slack's side of a pair from the database, and stores the pair's record."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
@@ -19,6 +21,9 @@ from state.records import revisions, tracking
 from state.records.revisions import Revision
 from state.records.tracking import Remote, Tracked
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 
 @dataclass(frozen=True, repr=False)
 class Tracker:
@@ -26,8 +31,18 @@ class Tracker:
     applier: Applier
     remote: Remote
 
+    @property
+    def batch(self) -> str:
+        """What the changes that the remote's next note tells of are found by."""
+        return f"git:{self.remote.name}:{self.remote.scope}:{self.remote.notes}"
+
+    def read(self, query: Callable[Concatenate[Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with self.database.transaction(writes=False) as connection:
+            return query(connection, *args, **kwargs)
+
     def pair(self, row: Tracked, latest: Revision | None) -> Pair:
-        return Pair(row, latest, stored=True, load_texts=cache(partial(self._texts, row)))
+        texts = cache(lambda: Texts.model_validate_json(self.read(tracking.texts, row) or "{}"))
+        return Pair(row, latest, stored=True, load_texts=texts)
 
     def save(self, pair: Pair) -> Pair:
         saved = pair.as_of(pair.latest)
@@ -38,10 +53,8 @@ class Tracker:
         tracking.save(connection, self.remote, pair.row, pair.texts.model_dump_json(), pending=pending)
 
     def history(self, pair: Pair) -> list[Revision]:
-        if pair.latest is None:
-            return []
-        with self.database.transaction(writes=False) as connection:
-            return [each for each in revisions.series_of(connection, pair.latest) if each.skill == pair.latest.skill]
+        latest = pair.latest
+        return [each for each in self.read(revisions.series_of, latest) if each.skill == latest.skill] if latest else []
 
     def arrival(self, pair: Pair) -> int:
         """The revision that made its skill, or last brought it from another scope."""
@@ -50,10 +63,7 @@ class Tracker:
         return next(moves, history[0].id if history else 0)
 
     def content(self, revision: Revision | None) -> bytes | None:
-        if revision is None:
-            return None
-        with self.database.transaction(writes=False) as connection:
-            return revisions.content(connection, revision)
+        return self.read(revisions.content, revision) if revision else None
 
     def ours(self, pair: Pair) -> bytes | None:
         """Its skill as its file in git would be, or None if it has no skill."""
@@ -72,7 +82,3 @@ class Tracker:
                 if is_there and (revision.origin or (key == "description" and is_taken_from_text(header))):
                     return True
         return False
-
-    def _texts(self, row: Tracked) -> Texts:
-        with self.database.transaction(writes=False) as connection:
-            return Texts.model_validate_json(tracking.texts(connection, row) or "{}")

@@ -1,7 +1,7 @@
 """Carries out a plan's steps in a scope, or in a dry run only checks them. Every call blocks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from app.imports.plan import Rename, Step
 from app.imports.purged import check_supporting, mark_of
 from app.settings import Settings, secret_values
-from app.skills.edits import Put, Refused, WriteOutcome
+from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter, Source
 from skills_store.disk.supporting import SupportingFile
@@ -20,9 +20,11 @@ from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import purges
 from state.records.purges import Purge
+from state.records.revisions import Revision
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+Done = tuple[Revision | None, tuple[str, ...]]  # the revision, if a step made one, and the warnings
 Known = Callable[[str], SupportingFile | None]  # the stored copy of a supporting file, if it has not changed
 
 
@@ -36,13 +38,6 @@ class RefusedError(Exception):
 
 def reason_of(error: RefusedError | UnusableError) -> str:
     return str(error.problem if isinstance(error, UnusableError) else error)
-
-
-@dataclass(frozen=True, slots=True)
-class Checked:
-    """A step that a dry run has found valid."""
-
-    warnings: tuple[str, ...] = ()
 
 
 class Applier:
@@ -78,16 +73,15 @@ class Applier:
         store = self._ledger.files if keep else None
         return file.bring(store, self._secrets, known, partial(check_supporting, self.purges))
 
-    def apply(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> WriteOutcome | Checked:
+    def apply(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> Done:
         """Raises `RefusedError`. `source` is a function, since it may be slow to find and a dry run needs none."""
-        if isinstance(outcome := self._perform(step, file, source), Refused):
-            raise RefusedError(outcome.reason, outcome.rule)
+        done = self._perform(step, file, source)
         self.names.discard(step.name)
         if isinstance(step, Rename):
             self.names.add(step.new_name)
         elif step.raw is not None:
             self.names.add(step.name)
-        return outcome
+        return done
 
     def lift(self, purge: Purge, file: Candidate) -> None:
         """Lets a purged skill's file in from now on."""
@@ -103,10 +97,14 @@ class Applier:
         with self._ledger.locked(self._scope) as connection:
             return write(connection)
 
-    def _perform(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> WriteOutcome | Checked:
+    def _perform(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> Done:
         if isinstance(step, Rename):
-            return self._writer.move(self._scope, step.name, self._scope, step.new_name, source())
-        return self._writer.apply(self._scope, step, source())
+            outcome = self._writer.move(self._scope, step.name, self._scope, step.new_name, source())
+        else:
+            outcome = self._writer.apply(self._scope, step, source())
+        if isinstance(outcome, Refused):
+            raise RefusedError(outcome.reason, outcome.rule)
+        return (outcome.revision, outcome.warnings) if isinstance(outcome, Applied) else (None, ())
 
 
 class DryRun(Applier):
@@ -121,8 +119,10 @@ class DryRun(Applier):
     def store_locked(self, write: Callable[[Connection], _T]) -> None:
         return None
 
-    def _perform(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> Checked:
-        warnings = self.check(file, step.name) if file else ()
-        if isinstance(step, Put) and step.base is None:
+    def _perform(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> Done:
+        if not (file and isinstance(step, Put) and step.given is not None):
+            return None, ()
+        warnings = self.check(file, step.name)
+        if step.base is None:
             self.check_room()
-        return Checked(warnings)
+        return None, warnings

@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import partial
 from pathlib import PurePath
 
-from app.imports.applier import Applier, Checked, DryRun, RefusedError, reason_of
+from app.imports.applier import Applier, DryRun, RefusedError, reason_of
 from app.imports.pairing import ImportedText, Pairing, pair
 from app.imports.plan import Verdict, compare
 from app.imports.purged import is_named, kept_out, why_kept_out
 from app.settings import Settings
-from app.skills.edits import Applied, Put
+from app.skills.edits import Put, digest_of
 from app.skills.ledger import DISK, OPERATOR, Ledger
 from app.skills.writer import SkillWriter, Source
 from skills_store.disk.folder import Listing
@@ -57,13 +57,6 @@ class ImportResult:
         return replace(self, warnings=(*self.warnings, *warnings))
 
 
-@dataclass(frozen=True, slots=True)
-class _Planned:
-    candidate: Candidate
-    put: Put
-    is_same_text: bool  # so that only its supporting files can be news
-
-
 class Import:
     """One run. What was imported is known from the revisions alone, so a run that was killed can be repeated."""
 
@@ -107,7 +100,7 @@ class Import:
             else:
                 wanted.append(each)
         for planned in self._plan(wanted):
-            result = self._apply(planned) if isinstance(planned, _Planned) else planned
+            result = planned if isinstance(planned, ImportResult) else self._apply(*planned)
             is_in = result.status not in (ImportStatus.SKIPPED, ImportStatus.REFUSED)
             if is_in and (purge := purged.get(result.candidate.origin)):
                 self._applier.lift(purge, result.candidate)
@@ -120,7 +113,7 @@ class Import:
         held = (each for each in candidates if each.origin in found and not self._is_live(each, live.get(each.origin)))
         return {each.origin: found[each.origin] for each in held}
 
-    def _plan(self, candidates: Sequence[Candidate]) -> Iterator[_Planned | ImportResult]:
+    def _plan(self, candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, Put] | ImportResult]:
         """For each file, its step, or the reason why it has none."""
         first_with: dict[tuple[str, str], Candidate] = {}
         known = {revision.origin for revision in self._imported.values()}
@@ -189,17 +182,17 @@ class Import:
             names.setdefault(each.origin, each.name)  # the writer refuses it
         return names
 
-    def _plan_one(self, candidate: Candidate, name: str, *, paired: bool) -> _Planned | ImportResult:
+    def _plan_one(self, candidate: Candidate, name: str, *, paired: bool) -> tuple[Candidate, Put] | ImportResult:
         raw, current = candidate.read(name), self._current.get(name)
         if live := self._text(name):
             raw = with_metadata_of(live, raw)
         if same_text(live, raw):
-            return _Planned(candidate, Put(name, live, current), is_same_text=True)
+            return candidate, Put(name, live, current)
         if name not in self._overwrite and (current or paired):
             ours = (live or b"") if current else None
             if reason := _why_kept(name, self._base(name), ours, raw, replace=self._replace):
                 return ImportResult(candidate, name, ImportStatus.SKIPPED, reason)
-        return _Planned(candidate, Put(name, raw, current), is_same_text=False)
+        return candidate, Put(name, raw, current)
 
     def _base(self, name: str) -> bytes | None:
         """The skill as it was last imported, or None if it is to count as never imported."""
@@ -211,17 +204,17 @@ class Import:
                     return None
             return revisions.content(connection, self._imported.get(name))
 
-    def _apply(self, planned: _Planned) -> ImportResult:
-        candidate, put, name = planned.candidate, planned.put, planned.put.name
+    def _apply(self, candidate: Candidate, put: Put) -> ImportResult:
+        name, is_same_text = put.name, digest_of(put.raw) == put.base
         had, brought = from_json(self._files.get(name)), Brought()
-        may_change = not planned.is_same_text or self._replace or not had  # a skill's first files need no --replace
+        may_change = not is_same_text or self._replace or not had  # a skill's first files need no --replace
         try:
-            if candidate.others and not planned.is_same_text:
+            if candidate.others and not is_same_text:
                 self._applier.check(candidate, name)  # before any of its files is stored
             if not candidate.alone:
                 brought = self._applier.bring(candidate, partial(_stored_copy, candidate, had), keep=may_change)
                 put = replace(put, files=brought.over(had))
-            if planned.is_same_text and put.files in (None, had):
+            if is_same_text and put.files in (None, had):
                 result = ImportResult(candidate, name, ImportStatus.UNCHANGED)
             elif may_change:
                 result = self._put(candidate, put)
@@ -235,13 +228,10 @@ class Import:
 
     def _put(self, candidate: Candidate, put: Put) -> ImportResult:
         source = Source(OPERATOR, escaped(f"Imported from {PurePath(candidate.origin).name}"), origin=candidate.origin)
-        outcome = self._applier.apply(replace(put, given=candidate.source()), candidate, lambda: source)
-        if not isinstance(outcome, Applied | Checked):
-            return ImportResult(candidate, put.name, ImportStatus.UNCHANGED)
-        if isinstance(outcome, Applied):
-            self.made.append(outcome.revision)
+        revision, warnings = self._applier.apply(replace(put, given=candidate.source()), candidate, lambda: source)
+        self.made += [revision] if revision else []
         status = ImportStatus.UPDATED if put.base else ImportStatus.CREATED
-        return ImportResult(candidate, put.name, status, warnings=outcome.warnings)
+        return ImportResult(candidate, put.name, status, warnings=warnings)
 
     def _text(self, name: str) -> bytes | None:
         return None if self._current.get(name) in (None, _UNREADABLE) else self._folder.read(name)

@@ -37,7 +37,7 @@ class ImportedText:
 
 @dataclass(slots=True)
 class Pairing:
-    """Both by a file's origin."""
+    """The skill that each file is, by the file's origin."""
 
     names: dict[str, str]
     doubts: dict[str, str] = field(default_factory=dict)  # a skill that it may or may not be the new text of
@@ -51,7 +51,7 @@ def pair(
     replace: bool,
     overwrite: Collection[str],
 ) -> Pairing:
-    """`known` has the files that are paired already, and `earlier` what the other skills were imported from."""
+    """Pairs the files with skills. `known` has those that are paired already, and `earlier` the other skills' files."""
     pairing, taken = Pairing(dict(known)), set(known.values())
     pairs = sorted(_pairs(candidates, known, earlier), key=lambda each: -_shared_tail(each[1], earlier[each[2]]))
     if not pairs:
@@ -109,7 +109,7 @@ def _shared_tail(ours: ImportedText, theirs: ImportedText) -> int:
 
 
 def _is_still_there(theirs: ImportedText, ours: ImportedText) -> bool:
-    """Where it was, or in its own folder beside ours, as in a new clone."""
+    """Whether the old file is where it was, or in its own folder beside ours, as in a new clone."""
     differs = -1 - _shared_tail(ours, theirs)
     beside = (*ours.parts[:differs], *theirs.parts[differs:])
     return any(os.path.isfile(os.path.join(*parts)) for parts in (theirs.parts, beside))

@@ -16,7 +16,7 @@ _ALIKE = 0.5
 def kept_out(
     files: Sequence[Candidate], purges: Sequence[Purge], others: Collection[str], followed: Collection[str] = ()
 ) -> dict[str, Purge]:
-    """By origin. `others` are the names of the skills that came from files and are still there.
+    """The purge that keeps each file out, by origin. `others` are the live skills that came from files.
 
     `followed` are the purged ones whose file is known to be elsewhere, so that none of these is guessed to be it.
     """
@@ -34,7 +34,7 @@ def kept_out(
 
 
 def check_supporting(purges: Sequence[Purge], file: Candidate) -> None:
-    """A purged runbook's file becomes a supporting file if its folder gets a `SKILL.md`."""
+    """Raises `UnusableError` for a purged runbook's file, which is a supporting file once its folder has a skill."""
     if purge := next((each for each in purges if _is_in_its_place(file, each)), None):
         why = f"This was the file of {purge.names[0]}, which was purged. Mend it, and give it another name."
         raise UnusableError("purged", why)
@@ -72,7 +72,7 @@ def _guess(
 
 
 def _is_in_its_place(file: Candidate, purge: Purge) -> bool:
-    """A path in git is also the end of that file's path in any checkout."""
+    """Whether the file is where the purged one was. A path in git is also the end of its path in any checkout."""
     here = path_in(file.origin)
     return any(
         origin == file.origin

@@ -27,7 +27,7 @@ def of_scope(connection: Connection, scope: str) -> list[Purge]:
 
 
 def lift(connection: Connection, scope: str, purge: Purge, taken: str | None) -> None:
-    """Its file may come in. Its old texts still may not, but for the one with the digest that is `taken`."""
+    """Lets the skill's file in again. Its old texts stay out, but for the one with the digest that is `taken`."""
     was_there = connection.execute(delete(purges).where(purges.c.id == purge.id)).rowcount
     if was_there and (marks := [(digest, "") for digest, _ in purge.marks if digest != taken]):
         add(connection, scope, Purge(purge.names, [], marks))

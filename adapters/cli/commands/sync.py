@@ -75,7 +75,7 @@ def _in_turn(job: "Sync", options: "Options") -> "Report":
 
 
 def _index(storage: Storage, job: "Sync", report: "Report") -> None:
-    """Loads the search model only if some skill has no vectors."""
+    """Brings the scope's index up to date. It loads the search model only if some skill has no vectors."""
     from state.records import vectors
 
     with storage.database.transaction(writes=False) as connection:

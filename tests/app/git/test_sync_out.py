@@ -273,3 +273,10 @@ def test_a_skill_that_is_the_whole_repository_is_renamed_only_there(empty, git):
     empty.sync()
     empty.rename("team", "cordon")
     assert (empty.sync(code=1), git.pull_request()) == ({"cordon": "refused"}, [])
+
+
+def test_a_dry_run_shows_a_second_edit_to_a_skill_that_was_pushed(bot, git):
+    bot.patch("pods", "Step 1", "One")
+    bot.sync()
+    bot.patch("pods", "Step 3", "Three")
+    assert (bot.sync("--dry-run"), "Three" in git.show("ops/pods.md")) == ({"pods": "pushed"}, False)
