@@ -117,7 +117,7 @@ def begin_round(connection: Connection, name: str, scope: str, now: float) -> Re
     return begun
 
 
-def amend(connection: Connection, held: Remote, **values: object) -> None:
+def amend(connection: Connection, held: Remote, /, **values: object) -> None:
     """Sets fields of the remote. Raises `SupersededError` if another round has begun, as one can after a lost lock."""
     ours = (git_remotes.c.name == held.name, git_remotes.c.scope == held.scope, git_remotes.c.round == held.round)
     if not connection.execute(update(git_remotes).where(*ours).values(round=held.round, **values)).rowcount:

@@ -6,6 +6,7 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
@@ -148,5 +149,5 @@ class BothSides(RuleBasedStateMachine):
         assert (self.deleted - self.contested).isdisjoint(topics)
 
 
-TestBothSides = BothSides.TestCase
+TestBothSides = pytest.mark.slow(BothSides.TestCase)
 TestBothSides.settings = settings(max_examples=15, stateful_step_count=25)

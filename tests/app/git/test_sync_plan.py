@@ -9,7 +9,7 @@ from app.git.plan import Sides, plan
 from state.records.revisions import Revision
 
 BASE, OURS, THEIRS, BOTH = b"base\n", b"ours\n", b"theirs\n", b"ours and theirs\n"
-LIVE = Revision("channels/C1", "dns", "create", "git", 0, "digest", None)
+LIVE = Revision("channel/T1/COPS", "dns", "create", "git", 0, "digest", None)
 
 
 def sides(base, ours, theirs, merged=None, *, file="dns", **more):
