@@ -14,12 +14,15 @@ run: .venv/run.installed
 	$(BIN)/skillbook dev $(ARGS)
 
 # Three at a time even on two cores, since many tests wait for a process or a clock. A fourth can make an ack late.
+# Each takes a run of neighbouring tests, so that a folder's imports are paid for once.
+TESTS := $(BIN)/pytest -n 3 --dist worksteal
+
 test: .venv/dev.installed
-	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
+	$(TESTS) -m "not slow" $(ARGS)
 
 # Also the slow ones: installs, the browser, release data, fault runs and other people's programs.
 test-all: .venv/dev.installed
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(TESTS) $(ARGS)
 
 # Against llama.cpp's server and a real small model. To use your own, set LLAMA_SERVER, LLAMA_GGUF or both.
 test-llama: .venv/dev.installed

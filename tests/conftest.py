@@ -14,7 +14,7 @@ import structlog
 from hypothesis import HealthCheck, settings
 
 from tests.support import reuse
-from tests.support.databases import fresh_postgres, open_database
+from tests.support.databases import fresh_postgres, need_postgres, open_database
 
 # Many container images turn bytecode off. Each process would then spend seconds on compiling our dependencies.
 sys.dont_write_bytecode = False
@@ -51,11 +51,11 @@ def pytest_collection():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup():
-    """Keeps all that earlier tests imported or left out of this one's collections.
-
-    A full one stops a bot in this process, on a busy machine past Slack's 3 s.
-    """
+def pytest_runtest_setup(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if parameters.get("database_url") == "postgresql" or "postgres_url" in item.fixturenames:
+        need_postgres()  # before any server is started, and so that the summary says it in one line
+    # Keeps all that earlier tests left out of this one's collections: a full one can stop a bot past Slack's 3 s.
     gc.collect()
     gc.freeze()
 

@@ -26,6 +26,7 @@ import pytest
 
 from loadouts import make_agent
 from loadouts.choices import AgentChoice, Choices
+from tests.support import forks
 from tests.support.coding_model import CodingModel
 from tests.support.paths import ROOT
 
@@ -145,7 +146,7 @@ class Machine:
         Choices(flow, self.project).remember(role, dataclasses.replace(AgentChoice.parse(spelling), skills=skills))
 
     def skillbook(self, *arguments, stdin=""):
-        return subprocess.run([*SKILLBOOK, *map(str, arguments)], input=stdin, capture_output=True, text=True)
+        return forks.run([*SKILLBOOK[1:], *map(str, arguments)], input=stdin)
 
 
 @contextlib.contextmanager

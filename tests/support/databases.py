@@ -39,11 +39,15 @@ def _administer(*statements):
             connection.execute(statement)
 
 
+def need_postgres():
+    if not SERVER_URL:
+        pytest.skip("PostgreSQL is not tested: set TEST_DATABASE_URL to a superuser's URL")
+
+
 @contextmanager
 def fresh_postgres(copy_of=None):
     """The URL of a new database, which is dropped afterwards. It is empty, or a copy of the one at that URL."""
-    if not SERVER_URL:
-        pytest.skip("PostgreSQL is not tested: set TEST_DATABASE_URL to a superuser's URL")
+    need_postgres()
     name = f"skillbook_test_{uuid.uuid4().hex}"
     template = make_url(copy_of).database if copy_of else "template0"
     _administer(f"CREATE DATABASE {name} TEMPLATE {template} ENCODING 'UTF8'")
