@@ -13,6 +13,7 @@ import aiohttp
 import pytest
 
 from adapters.sandbox import APPROVER
+from tests.support.bot import BotProcess
 from tests.support.model import fails, hangs, says
 from tests.support.ports import free_port
 from tests.support.talk import ask, patches, reads, writes
@@ -122,8 +123,16 @@ async def test_only_a_fresh_request_with_slacks_signature_is_heard(slack, model,
     assert "zebra" not in process.log
 
 
-@on_sqlite
-async def test_logs_are_json_and_hold_no_secret_and_no_ones_words(slack, process):
+@pytest.fixture
+async def afresh(tmp_path, slack, model):
+    """Not forked, so that it does its own imports."""
+    made = BotProcess(tmp_path, slack, model)
+    yield made
+    await made.kill()
+
+
+async def test_logs_are_json_and_hold_no_secret_and_no_ones_words(slack, afresh):
+    process = afresh
     process.environment["OPENAI_API_KEY"] = key = secrets.token_hex(16)
     process.put("disk-full", "Zebra in a skill.")
     await process.start()

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER
-from tests.support.bot import BotInLoop, BotProcess
+from tests.support.bot import BotInLoop, ForkedBot
 from tests.support.model import calls, says
 from tests.support.replica import until
 
@@ -25,7 +25,7 @@ async def replica(tmp_path, slack, model, postgres_url):
 
     yield make
     for each in made:
-        await (each.kill() if isinstance(each, BotProcess) else each.stop())
+        await (each.kill() if isinstance(each, ForkedBot) else each.stop())
 
 
 def question(request):
@@ -63,7 +63,7 @@ async def test_any_replica_takes_any_event_and_a_thread_keeps_its_order(slack, m
 
 
 async def test_a_dead_replicas_turn_is_resumed_by_another(slack, model, replica):
-    doomed = replica(BotProcess)
+    doomed = replica(ForkedBot)
     doomed.put("disk-full", "Vacuum the journal.")
     model.script(
         calls("skill_patch", name="disk-full", old_text="journal", new_text="journal, twice"),
@@ -86,7 +86,7 @@ async def test_a_dead_replicas_turn_is_resumed_by_another(slack, model, replica)
 
 
 async def test_a_paused_replica_that_wakes_makes_no_second_change(slack, model, replica):
-    sleeper, woken = replica(BotProcess), asyncio.Event()
+    sleeper, woken = replica(ForkedBot), asyncio.Event()
     sleeper.put("disk-full", "Vacuum the journal.")
     late = calls("skill_write", name="late", description="From the sleeper.", content="Too late.")
     patch = calls("skill_patch", name="disk-full", old_text="journal", new_text="journal, twice")
@@ -111,7 +111,7 @@ async def test_a_paused_replica_that_wakes_makes_no_second_change(slack, model, 
 
 
 async def test_a_paused_replica_deletes_its_duplicate_post_though_slack_fails_at_first(slack, model, replica):
-    sleeper = await replica(BotProcess).start(SOON)
+    sleeper = await replica(ForkedBot).start(SOON)
     slack.faults.fail("chat.postMessage", 429, retry_after=2)
     slack.faults.fail("chat.delete", 500, times=5)
     asked = await slack.mention("hello")
@@ -127,7 +127,7 @@ async def test_a_paused_replica_deletes_its_duplicate_post_though_slack_fails_at
 
 @pytest.mark.parametrize("then", ["killed", "cut off from Slack"])
 async def test_a_duplicate_post_goes_though_its_own_replica_cannot_take_it_back(slack, model, replica, then):
-    sleeper = await replica(BotProcess).start(SOON)
+    sleeper = await replica(ForkedBot).start(SOON)
     slack.faults.fail("chat.postMessage", 429, retry_after=2)
     asked = await slack.mention("hello")
     await slack.wait_for(lambda: slack.faults.injected, 60)
@@ -195,7 +195,7 @@ async def test_two_approvals_that_reach_two_replicas_make_one_change(slack, mode
 
 async def test_replicas_start_together_on_an_empty_database_and_a_rolling_restart_drops_nothing(slack, model, replica):
     model.answer_with(lambda request: echo(request).after(0.5))
-    three = await asyncio.gather(*(replica(BotProcess).start() for _ in range(3)))
+    three = await asyncio.gather(*(replica(ForkedBot).start() for _ in range(3)))
     asked, restarted = [], asyncio.Event()
 
     async def keep_asking():

@@ -1,7 +1,6 @@
 import os
 import stat
 import subprocess
-import sys
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -12,6 +11,7 @@ from state.db import schema
 from state.db.database import SQLITE_FILE, Database
 from state.db.tables import metadata
 from state.errors import DatabaseError
+from tests.support import forks
 
 OPEN_ON_CUE = """
 import sys, pathlib, alembic.command
@@ -48,7 +48,7 @@ def test_a_new_sqlite_database_is_what_the_migrations_make_of_an_old_one():
 
 
 def test_replicas_that_start_together_all_come_up(database_url, tmp_path):
-    command = [sys.executable, "-c", OPEN_ON_CUE, database_url or "", tmp_path]
+    command = forks.command("-c", OPEN_ON_CUE, database_url or "", tmp_path)
     cue, give_cue = os.pipe()
     replicas = [subprocess.Popen(command, stdin=cue, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in range(3)]
     for replica in replicas:
