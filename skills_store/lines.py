@@ -30,9 +30,10 @@ def same_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, in
     """
     in_old, in_new = Counter(old), Counter(new)
     was, now = ([at for at, line in enumerate(side) if in_old[line] == 1 == in_new[line]] for side in (old, new))
-    anchors = _common([old[at] for at in was], [new[at] for at in now], _MOST_ANCHORS)
+    # With `new` first, of two lines that swap places the upper one is the one that moves.
+    anchors = _common([new[at] for at in now], [old[at] for at in was], _MOST_ANCHORS)
     i = j = 0
-    for next_i, next_j in [*((was[a], now[b]) for a, b in anchors), (len(old), len(new))]:
+    for next_i, next_j in [*((was[a], now[b]) for b, a in anchors), (len(old), len(new))]:
         if i < next_i and j < next_j:
             yield from ((i + a, j + b) for a, b in _common(old[i:next_i], new[j:next_j], _MOST_BETWEEN))
         if next_i < len(old):

@@ -78,3 +78,7 @@ def test_applying_the_diff_gives_the_new_text(old, new):
         if row[0] != "-":
             result.append(row[1:])
     assert result + old[at:] == new
+
+
+def test_of_two_lines_that_swap_places_the_upper_one_moves_down():
+    assert diff(b"Drain.\nCordon.\n", b"Cordon.\nDrain.\n").text == "@@ -1,2 +1,2 @@\n-Drain.\n Cordon.\n+Drain."
