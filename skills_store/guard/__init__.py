@@ -4,10 +4,10 @@ The rules are ours, because detect-secrets misses a password in a sentence, or i
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Set
-from heapq import merge
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from skills_store.guard.allowlist import PRAGMA
+from skills_store.guard.allowlist import pragmas
 from skills_store.guard.credentials import credentials
 from skills_store.guard.hidden import hidden
 from skills_store.guard.objection import MASK, Objection, redacted
@@ -34,13 +34,20 @@ def scan_all(text: str, secrets: Iterable[str] = (), allowlist: Iterable[str] = 
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     seen = visible(text)
     prose = plain(seen)
-    problems = merge(
-        _by_line(text, hidden(text)),
-        _by_line(seen, credentials(seen, secrets), *_pragmas(text, allowlist)),
-        _by_line(prose, wording(prose)),
-        key=lambda problem: problem.line or 0,
+    objections = chain(
+        _numbered(text, hidden(text)),
+        _numbered(seen, credentials(seen, secrets)),
+        _numbered(prose, wording(prose)),
     )
-    return list(dict.fromkeys(problems))
+    counts_on, found = pragmas(text, allowlist), []
+    for line, (_, _, level, rule, message, labelled) in sorted(objections, key=lambda each: each[0]):
+        if labelled and line in counts_on:
+            if counts_on[line]:
+                continue
+            if level == "error":
+                message += f" {_NOT_ALLOWLISTED}"
+        found.append((level, rule, line, message))
+    return [Problem(*each) for each in dict.fromkeys(found)]
 
 
 def first_of_each(problems: Iterable[Problem], most: int = MAX_PER_RULE) -> list[Problem]:
@@ -58,29 +65,10 @@ def mask(text: str, secrets: Iterable[str] = ()) -> str:
     return redacted(text, credentials(text, secrets))
 
 
-def _pragmas(text: str, allowlist: Iterable[str]) -> tuple[set[int], set[int]]:
-    """The numbers of the lines whose pragma counts, and of those whose pragma does not."""
-    counted: set[int] = set()
-    void: set[int] = set()
-    if PRAGMA.search(text):
-        left = Counter(map(str.rstrip, allowlist))
-        for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
-            if PRAGMA.search(line):
-                (counted if left[line] > 0 else void).add(number)
-                left[line] -= 1
-    return counted, void
-
-
-def _by_line(
-    text: str, findings: Iterable[Objection], allowed: Set[int] = frozenset(), void: Set[int] = frozenset()
-) -> Iterator[Problem]:
-    line, counted, last = 1, 0, None
-    for finding in sorted(findings):
-        line += text.count("\n", counted, finding.start)
-        counted, message = finding.start, finding.message
-        if finding.labelled and line in allowed:
-            continue
-        if finding.labelled and line in void and finding.level == "error":
-            message += f" {_NOT_ALLOWLISTED}"
-        if last != (last := (finding.level, finding.rule, line, message)):
-            yield Problem(*last)
+def _numbered(text: str, objections: Iterable[Objection]) -> Iterator[tuple[int, Objection]]:
+    """Each objection with the number of its line."""
+    line, done = 1, 0
+    for objection in sorted(objections):
+        line += text.count("\n", done, objection.start)
+        done = objection.start
+        yield line, objection

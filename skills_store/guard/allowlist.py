@@ -5,14 +5,14 @@ The model and forms get such a line masked, so what they give back has its value
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skills_store.guard.credentials import credentials
 from skills_store.guard.objection import MASK, redacted
 from skills_store.lines import same_lines, split_lines
 from skills_store.problems import Problem
 
-PRAGMA = re.compile(r"pragma: ?allowlist[ -]secret")
+_PRAGMA = re.compile(r"pragma: ?allowlist[ -]secret")
 _HOLDS_MASK = (
     f"{MASK} would be stored in place of an allowlisted value. Leave that line exactly as it was shown, or change it "
     "in its source file."
@@ -25,16 +25,26 @@ _LOSES_LABEL = (
 
 def concealed(text: str) -> str:
     """The text with its allowlisted values masked, and nothing else."""
-    if not PRAGMA.search(text):
+    if not _PRAGMA.search(text):
         return text
     masked = redacted(text, (each for each in credentials(text, ()) if each.labelled))
     pairs = zip(split_lines(text), split_lines(masked), strict=True)
-    return "".join(safe if PRAGMA.search(line) else line for line, safe in pairs)
+    return "".join(safe if _PRAGMA.search(line) else line for line, safe in pairs)
 
 
 def allowlisted(text: str) -> list[str]:
     """The lines that hold a value which only their pragma lets through."""
     return [line for line, safe in zip(_lines(text), _lines(concealed(text)), strict=True) if line != safe]
+
+
+def pragmas(text: str, allowlist: Iterable[str]) -> dict[int, bool]:
+    """Whether each of the text's pragmas counts, by the number of its line."""
+    left, counts_on = Counter(map(str.rstrip, allowlist)), {}
+    for number, line in enumerate(_lines(text) if _PRAGMA.search(text) else (), 1):
+        if _PRAGMA.search(line):
+            counts_on[number] = left[line] > 0
+            left[line] -= 1
+    return counts_on
 
 
 def revealed(text: str, earlier: str) -> str:
@@ -58,7 +68,7 @@ def losses(text: str, earlier: str) -> Iterator[Problem]:
     lines, old = _lines(text), set(_lines(earlier))
     lost = (had - Counter(lines)).total()
     for number, (line, shown) in enumerate(zip(lines, _lines(concealed(text)), strict=True), 1):
-        if MASK in line and line not in old and (lost or PRAGMA.search(line)):
+        if MASK in line and line not in old and (lost or _PRAGMA.search(line)):
             yield Problem("error", "allowlist", number, _HOLDS_MASK)
             return
         if line == shown and line in had:

@@ -13,6 +13,7 @@ from skills_store.guard.values import looks_random
 SHORTEST_SECRET = 8  # a shorter configured value, such as the key "none" of a local model, is an ordinary word
 
 _OWN = "This is one of Skillbook's own secrets, from its settings or environment. Remove it."
+_KEY_MAY_FOLLOW = "This starts a private key. Check that none follows."
 _KEY_HEAD = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?[- ]{0,6}|Private-Lines: \d{1,3}")
 # Between the lines of a key: line ends, real or escaped, and the quoting of code, YAML, Markdown and Slack.
 _GAP = r"""(?:[\s>#"'`,]|\\{1,2}[nr]|&gt;|(?<=\s)\+(?=\s)){0,200}+"""
@@ -25,7 +26,7 @@ _KEY_TAIL = re.compile(rf"{_GAP}-{{4,5}} ?END [A-Z0-9 ]{{1,44}}+-{{4,5}}")
 
 
 def credentials(text: str, secrets: Iterable[str]) -> list[Objection]:
-    """The credentials in the text, in order. Where findings overlap, one error covers their whole stretch."""
+    """The credentials in the text, in order. Where objections overlap, one error covers their whole stretch."""
     ascii_text = text.encode("ascii", "replace")  # keeps every offset, which str.lower() does not
     found = chain(
         _own_secrets(text, secrets),
@@ -34,13 +35,13 @@ def credentials(text: str, secrets: Iterable[str]) -> list[Objection]:
         labelled_values(text, ascii_text.lower().decode()),
     )
     apart: list[Objection] = []
-    for finding in sorted(found, key=lambda finding: finding.start):
-        if not apart or finding.start >= apart[-1].end:
-            apart.append(finding)
-        elif finding.level == "error":
+    for objection in sorted(found, key=lambda objection: objection.start):
+        if not apart or objection.start >= apart[-1].end:
+            apart.append(objection)
+        elif objection.level == "error":
             last = apart[-1]
-            both = last._replace(end=max(last.end, finding.end), labelled=last.labelled and finding.labelled)
-            apart[-1] = both if last.level == "error" else finding
+            both = last._replace(end=max(last.end, objection.end), labelled=last.labelled and objection.labelled)
+            apart[-1] = both if last.level == "error" else objection
     return apart
 
 
@@ -65,6 +66,4 @@ def _private_keys(text: str) -> Iterator[Objection]:
             start = head.start() - 5 * text.endswith("-----", 0, head.start())
             yield Objection(start, tail.end(), "error", "private-key", f"This is a private key. {ADVICE}")
         else:
-            yield Objection(
-                *head.span(), "warning", "private-key", "This starts a private key. Check that none follows."
-            )
+            yield Objection(*head.span(), "warning", "private-key", _KEY_MAY_FOLLOW)

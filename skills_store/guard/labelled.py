@@ -43,11 +43,20 @@ _ROW = re.compile(r"\n *+\|?+([^\n|]*+\|[^\n]*+)")
 _CELL = re.compile(r"[ \t]*+([^|]*+)\|?")
 
 
+class SecretKind(NamedTuple):
+    words: str  # as a message names it
+    is_password: bool = False
+
+
+_PASSWORD = SecretKind("a password", is_password=True)
+_URL_PASSWORD = SecretKind("a password in a URL", is_password=True)
+_KEY, _TOKEN = SecretKind("a key or token"), SecretKind("a token")
+
+
 class PossibleSecret(NamedTuple):
     start: int
     end: int
-    what: str
-    password: bool
+    kind: SecretKind
     evidence: Evidence = Evidence.SECRET
     warns: bool = True  # not where any word could stand, as in a sentence
 
@@ -57,7 +66,7 @@ class SecretContext(NamedTuple):
 
     cue: str
     pattern: str  # of what follows the cue
-    what: str = "a password"
+    kind: SecretKind = _PASSWORD
 
 
 _PASSWORD_WORDS = ("password", "passphrase", "creds", "auth=(")
@@ -70,11 +79,11 @@ _NEAR = re.compile(
 # To many programs, -u is an address: one with a scheme, or a host with a port.
 _LOGIN = r"[\"']?[\w.@/-]{0,64}+:(?!(?:\w{1,16}+:)?//|\d{2,5}/)([^\s\"']{1,256}+)"
 _CONTEXTS = (
-    SecretContext("://", r"[^\s:/@]{0,128}+:(?!\d{2,5}\?\w+=)([^\s/\"'`]{1,256})@[\w\[$<{]", "a password in a URL"),
-    SecretContext("://", r"([\w-]{20,256}+):?@", "a token in a URL"),
-    SecretContext("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", "a bearer token"),
-    SecretContext("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", "a token"),
-    SecretContext("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", "a signed URL"),
+    SecretContext("://", r"[^\s:/@]{0,128}+:(?!\d{2,5}\?\w+=)([^\s/\"'`]{1,256})@[\w\[$<{]", _URL_PASSWORD),
+    SecretContext("://", r"([\w-]{20,256}+):?@", SecretKind("a token in a URL")),
+    SecretContext("bearer", r"(?:[ \t]{1,4}|%20)([\w.~+/=-]{12,}+)", SecretKind("a bearer token")),
+    SecretContext("authorization", r"[\"'\\]{0,2}[:=,] ?[\"'\\]{0,2}[a-z-]{3,12} ([\w.~+/=-]{12,}+)", _TOKEN),
+    SecretContext("sig=", r"(?<=[?&;]sig=)([\w%+/=]{30,}+)", SecretKind("a signed URL")),
     SecretContext(" -u", rf" ?{_LOGIN}"),
     SecretContext("--user", rf"[ =]{_LOGIN}"),
     SecretContext("mysql", r"[^\n|;]{0,160}? -p(?=\S)"),
@@ -83,44 +92,43 @@ _CONTEXTS = (
     SecretContext("sshpass -p", r" ?"),
     SecretContext("redis-cli", r"[^\n|;]{0,160}? -a "),
     SecretContext("identified by ", r"(?<!(?: is|are| be|was|ere|een|.ly) identified by )"),  # SQL, not a sentence
-    SecretContext("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", "a token"),
+    SecretContext("vault login ", r"(?:-\S{1,80}+ ){0,4}+((?:s\.)?[a-z0-9]{20,}+)", _TOKEN),
 )
 
 
 def labelled_values(text: str, lower: str) -> Iterator[Objection]:
     """The credentials that their context gives away. `lower` is `text` in lower-case ASCII, with the same offsets."""
     judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
-    finders = (_in_contexts, _after_labels, _near_a_password, _in_columns)
-    for start, end, what, password, evidence, warns in chain.from_iterable(find(text, lower) for find in finders):
-        if not (level := judged(value := text[start:end], password=password)):
+    found = (find(text, lower) for find in (_in_contexts, _after_labels, _near_a_password, _in_columns))
+    for start, end, (what, is_password), evidence, warns in chain.from_iterable(found):
+        if not (level := judged(value := text[start:end], password=is_password)):
             continue
         sure = evidence is Evidence.SECRET or (evidence is not Evidence.RANDOM_ANYWAY and is_unmistakable(value))
         if level == "error" and sure:
             yield Objection(start, end, "error", "credential", f"This looks like {what}. {ADVICE}", labelled=True)
         elif level == "error" and warns and evidence is not Evidence.UNLIKELY:
-            yield Objection(
-                start, end, "warning", "credential", f"This could be {what}. Check that it is not one.", labelled=True
-            )
+            message = f"This could be {what}. Check that it is not one."
+            yield Objection(start, end, "warning", "credential", message, labelled=True)
         elif level == "warning" and warns and evidence is Evidence.SECRET:
             message = f"This looks like {what}, probably an example. Check that it is not in use."
             yield Objection(start, end, "warning", "example-credential", message, labelled=True)
 
 
 def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:
-    for cue, source, what in _CONTEXTS:
+    for cue, source, kind in _CONTEXTS:
         pattern, done = re.compile(source), 0
         while (at := lower.find(cue, done)) >= 0:
             done = at + len(cue)
             if match := pattern.match(lower, done):
                 start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
                 done = max(end, match.end())
-                yield PossibleSecret(start, end, what, password=what.startswith("a password"))
+                yield PossibleSecret(start, end, kind)
 
 
 def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
     for label in LABELS:
-        password, done = label in PASSWORD_LABELS, 0
-        what, after = ("a password", _AFTER_PASSWORD) if password else ("a key or token", _AFTER_KEY)
+        kind, after = (_PASSWORD, _AFTER_PASSWORD) if label in PASSWORD_LABELS else (_KEY, _AFTER_KEY)
+        done = 0
         while (at := lower.find(label, done)) >= 0:
             done = at + len(label)
             if not (link := after.match(lower, done)):
@@ -133,7 +141,7 @@ def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
             done = max(done, end - 64)  # a long value is not read again for each label inside it
             if evidence := _linked(evidence, label, link, value, end):
                 in_a_sentence = link["stated"] or link["said"] not in (None, "(")
-                yield PossibleSecret(start, end, what, password, evidence, not in_a_sentence)
+                yield PossibleSecret(start, end, kind, evidence, not in_a_sentence)
 
 
 def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end: int) -> Evidence | None:
@@ -168,7 +176,7 @@ def _near_a_password(text: str, lower: str) -> Iterator[PossibleSecret]:
                 if near and looks_random(near[1]):
                     named = lower[done : near.start(1)].rstrip(" :=\"'`").removesuffix(" is").endswith(_IDS)
                     evidence = Evidence.RANDOM_ANYWAY if named else Evidence.SECRET
-                    yield PossibleSecret(*near.span(1), "a password", True, evidence)
+                    yield PossibleSecret(*near.span(1), _PASSWORD, evidence)
 
 
 def _in_columns(text: str, lower: str) -> Iterator[PossibleSecret]:
@@ -182,9 +190,8 @@ def _in_columns(text: str, lower: str) -> Iterator[PossibleSecret]:
             done = row.end()
             for at, cell in enumerate(_CELL.finditer(text, *row.span(1))):
                 if (column := columns.get(at)) and len(cell[1].split()) == 1:
-                    what = "a password" if column["password"] else "a key or token"
                     start, end = (cell.start(1) + offset for offset in _value_at(cell[1], 0))
-                    yield PossibleSecret(start, end, what, bool(column["password"]), warns=False)
+                    yield PossibleSecret(start, end, _PASSWORD if column["password"] else _KEY, warns=False)
 
 
 def _value_at(text: str, at: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Does a word such as “pass”, “key” or “token” name a secret here? The words around it tell."""
+"""Whether a word such as “pass”, “key” or “token” names a secret, going by the words around it."""
 
 import re
 from enum import Enum, auto

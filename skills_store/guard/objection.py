@@ -17,11 +17,11 @@ class Objection(NamedTuple):
     labelled: bool = False  # known only by its context, so it may as well be harmless
 
 
-def redacted(text: str, findings: Iterable[Objection]) -> str:
-    """The text with a mask for each error. The findings are in order, and do not overlap."""
+def redacted(text: str, objections: Iterable[Objection]) -> str:
+    """The text with a mask for each error. The objections are in order, and do not overlap."""
     pieces, done = [], 0
-    for finding in findings:
-        if finding.level == "error":
-            pieces += [text[done : finding.start], MASK]
-            done = finding.end
+    for objection in objections:
+        if objection.level == "error":
+            pieces += [text[done : objection.start], MASK]
+            done = objection.end
     return "".join([*pieces, text[done:]])

@@ -1,4 +1,4 @@
-"""Is a value that stands where a secret belongs a real one, an example, or a reference to one kept elsewhere?"""
+"""Whether a value in a secret's place is a real one, an example, or a reference to one that is kept elsewhere."""
 
 import re
 from itertools import pairwise, product
