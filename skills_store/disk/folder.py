@@ -25,7 +25,7 @@ class SkillFolder:
         self.path = path
         self.cache = Cache(cache)
         self._lister = Lister(path, self.cache)
-        self._existing = nearest_existing(path)
+        self._existing = nearest_existing(path)  # never made again, if it vanishes
 
     def sweep(self) -> Listing:
         """The folder's skills. Only changed files are read. If none has, it is the same object as last time."""

@@ -72,19 +72,23 @@ class Lister:
         self._listing = Listing({})
 
     def sweep(self) -> Listing:
-        if self._seen:
-            return self._sweep()
+        listing = self._look() if self._seen else self._look_with_cache()
+        if listing is not self._listing and listing != self._listing:
+            self._listing = listing
+        return self._listing
+
+    def _look_with_cache(self) -> Listing:
         for its_stamp, its_digest, description in self._cache.load(_KIND):
             self._digests[its_stamp], self._descriptions[its_digest] = its_digest, description
-        self._sweep()
+        listing = self._look()
         found = [(it.stamp, it.found) for it in self._seen.values() if isinstance(it.found, StoredSkill)]
         if sum(its_stamp is None or its_stamp not in self._digests for its_stamp, _ in found) >= WORTH_SAVING:
             rows = ((its_stamp, skill.digest, skill.description) for its_stamp, skill in found)
             self._cache.save(_KIND, rows, (skill.file for _, skill in found))
         self._digests, self._descriptions = {}, {}
-        return self._listing
+        return listing
 
-    def _sweep(self) -> Listing:
+    def _look(self) -> Listing:
         try:
             descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
             try:
@@ -94,9 +98,8 @@ class Lister:
         except OSError as error:
             self._stamp, self._seen = None, {}
             missing = isinstance(error, FileNotFoundError) and not os.path.islink(self._root)
-            broken = () if missing else (Broken(self._root, unreadable(self._root, error).problem),)
-            return self._keep(Listing({}, broken))
-        return self._keep(self._gather()) if changed else self._listing
+            return Listing({}, () if missing else (Broken(self._root, unreadable(self._root, error).problem),))
+        return self._gather() if changed else self._listing
 
     def _list(self, descriptor: int) -> bool:
         status = os.fstat(descriptor)
@@ -111,32 +114,30 @@ class Lister:
         changed = False
         for entry, seen in self._seen.items():
             try:
-                status = os.stat(seen.file, dir_fd=descriptor)
+                if stamp(os.stat(seen.file, dir_fd=descriptor)) == seen.stamp:
+                    continue
             except OSError:
-                status = None
-            if status is None or stamp(status) != seen.stamp:
-                changed |= self._reload(entry, seen)
+                pass  # gone, or spelt another way
+            before = seen.found
+            self._reload(self._root / entry, seen)
+            changed |= seen.found != before
         return changed
 
-    def _reload(self, entry: str, seen: _Seen) -> bool:
-        before, folder = seen.found, self._root / entry
-        path = skill_file(folder)
-        if path is None:
+    def _reload(self, folder: Path, seen: _Seen) -> None:
+        if (path := skill_file(folder)) is None:
             seen.stamp, seen.found = None, _without_skill(folder)
-            return seen.found != before
+            return
         try:
             status = path.stat()
-            if stamp(status) == seen.stamp:
-                return False
-            seen.stamp = stamp(status) if is_settled(status) else None
-            seen.found = self._load(path, status, before)
+            if stamp(status) != seen.stamp:
+                seen.stamp = stamp(status) if is_settled(status) else None
+                seen.found = self._load(path, status, seen.found)
         except OSError as error:
             seen.stamp, seen.found = None, Broken(path, unreadable(path, error).problem)
         except UnusableError as error:
             seen.found = Broken(path, error.problem)
             if error.problem.rule == "unreadable":  # the cause may pass
                 seen.stamp = None
-        return seen.found != before
 
     def _load(self, path: Path, status: os.stat_result, before: StoredSkill | Broken | None) -> StoredSkill:
         known = self._digests.get(stamp(status))
@@ -163,11 +164,6 @@ class Lister:
             elif found:
                 skills[found.name] = found
         return Listing(dict(sorted(skills.items())), tuple(broken))
-
-    def _keep(self, listing: Listing) -> Listing:
-        if listing != self._listing:
-            self._listing = listing
-        return self._listing
 
 
 def _without_skill(path: Path) -> Broken | None:

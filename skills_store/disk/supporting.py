@@ -91,13 +91,12 @@ def guarded(path: str, file: IO[bytes], secrets: Sequence[str]) -> Iterator[byte
     as_text = named_as_text or is_text(chunk)
     while chunk:
         if as_text:
-            text = without_pictures(tail + chunk).decode("utf-8-sig", errors="replace")
+            text = without_pictures(window := tail + chunk).decode("utf-8-sig", errors="replace")
             problems = scan(text, secrets, allowlist=text.splitlines())  # only git and the operator bring such files
             if error := next((each for each in problems if each.level == "error"), None):
                 raise UnusableError(error.rule, error.message, line + (error.line or 1))
-            end = (tail + chunk)[-_OVERLAP:]
-            kept = end.partition(b"\n")[2] or end
-            tail, line = kept, line + (tail + chunk).count(b"\n") - kept.count(b"\n")
+            tail = window[-_OVERLAP:].partition(b"\n")[2] or window[-_OVERLAP:]
+            line += window.count(b"\n") - tail.count(b"\n")
         yield chunk
         chunk = file.read(_CHUNK)
 

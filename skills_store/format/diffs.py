@@ -84,11 +84,10 @@ def _spelt(character: str) -> str:
 
 def _mostly_removed(old: str, new: str) -> bool:
     """Whether more than half of the body is gone. It counts words, so that wrapping lines anew removes nothing."""
-    old_words, new_words = Counter(_body(old).split()), Counter(_body(new).split())
-    whole, gone = (
-        sum(len(word) * count for word, count in words.items()) for words in (old_words, old_words - new_words)
-    )
-    lines_gone = len(_body(old).strip().splitlines()) > 2 * len(_body(new).strip().splitlines())
+    old, new = _body(old), _body(new)
+    lost = Counter(old.split()) - Counter(new.split())
+    whole, gone = sum(map(len, old.split())), sum(map(len, lost.elements()))
+    lines_gone = len(old.strip().splitlines()) > 2 * len(new.strip().splitlines())
     return gone > whole / 2 and (whole >= _WORTH_A_WARNING or lines_gone)
 
 

@@ -33,7 +33,7 @@ class PatchError(UnusableError):
 def compose(name: str, description: str, content: str, previous: bytes | None = None) -> bytes:
     """A whole skill file with this name, description and content. The other keys and comments of `previous` stay."""
     check_name(name)
-    encode(description + content, None)
+    encode(description + content, None)  # refuses half a character before YAML meets it
     description = checked_description(description)
     header, ending = _header_of(previous)
     brought = _own_header(content.removeprefix("\ufeff"))
@@ -80,7 +80,7 @@ def patch(raw: bytes, old: str, new: str, *, replace_all: bool = False) -> bytes
     starts = [0, *(stop for _, stop in places)]
     stops = [*(start for start, _ in places), len(text)]
     patched = new.join(text[start:stop] for start, stop in zip(starts, stops, strict=True))
-    encode(patched, None)
+    encode(patched, None)  # refuses half a character before YAML meets it
     return encode(_with_sound_header(patched, _header_of(raw)[0]), raw)
 
 

@@ -22,7 +22,7 @@ MAX_HEADER_CHARS = 32_000
 _MAX_TOML_CHARS = 8000  # the reader takes seconds over a longer key with many dots
 _MAX_DEPTH = 20
 _MAX_WARNINGS = 10
-_TOO_DEEP = f"The header is nested more than {_MAX_DEPTH} levels deep."
+_TOO_DEEP = f"The header is nested more than {_MAX_DEPTH} levels deep"
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
@@ -134,7 +134,7 @@ def read_header(text: str) -> Header:
     if len(source) > MAX_HEADER_CHARS:
         raise UnusableError("header", f"The header is longer than {MAX_HEADER_CHARS:,} characters.", 1)
     if _BRACKETS.search(source):  # libyaml would give up on these before we could count them
-        raise UnusableError("header", _TOO_DEEP, 1)
+        raise UnusableError("header", f"{_TOO_DEEP}.", 1)
     header = Header(body, opening, tuple(split_lines(source)), closing, tuple(_HANDLER.load(source)))
     return replace(header, problems=tuple(islice(_problems(header), _MAX_WARNINGS)))
 
@@ -200,7 +200,7 @@ def _toml_header(text: str, found: re.Match[str]) -> Header:
 
 def _from_toml(value: object, depth: int) -> Value:
     if depth > _MAX_DEPTH:
-        raise ValueError(_TOO_DEEP.rstrip("."))
+        raise ValueError(_TOO_DEEP)
     if isinstance(value, dict):
         return {key: _from_toml(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
@@ -251,7 +251,7 @@ def _events(source: str, anchors: set[str]) -> Iterator[yaml.Event]:
             anchors.add(event.anchor)
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _MAX_DEPTH:
-            raise UnusableError("header", _TOO_DEEP, 1)
+            raise UnusableError("header", f"{_TOO_DEEP}.", 1)
         if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
             yield event
 

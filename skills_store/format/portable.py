@@ -26,6 +26,11 @@ _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS(?:\[\d*\])?|\d+|\{(?:CLAUDE_|user_con
 # What Claude Code takes for an argument: not $2.50, $1,000, US$1, $2x or \$2.
 _ARGUMENT = re.compile(r"\$(?<!\w\$)(?<![^\\]\\\$)(0|[1-9]\d{0,2})(?!\w|[.,]\d)", re.ASCII)
 _NESTING = 4
+_RUNS = "A coding CLI would run a command on loading it, because a ! touches a backtick. Put a space between them."
+_READS = (
+    "A coding CLI would send a hidden file, or one outside the project, to its model on loading it, "
+    "because an @ starts a path. Put a quote or a backtick right before the @."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +77,11 @@ def laptop_warnings(text: str, document: Document) -> Iterator[Problem]:
 def _hazards(text: str, body: str) -> Iterator[Problem]:
     for reading in _readings(body):
         line_at = _line_finder(text, body, reading)
-        yield from (Problem("error", rule, line_at(at), message) for rule, at, message in _hazards_in(reading))
+        for found in _COMMAND.finditer(reading):
+            yield Problem("error", "runs-on-load", line_at(found.start()), _RUNS)
+        for found in (each for pattern in _MENTIONS for each in pattern.finditer(reading)):
+            if _PRIVATE_PATH.search(found[1]):
+                yield Problem("error", "reads-on-load", line_at(found.start()), _READS)
 
 
 def _filled_in(text: str, document: Document) -> Iterator[Problem]:
@@ -107,20 +116,3 @@ def _readings(body: str) -> Iterator[str]:
         if not filled:
             return
         yield bare
-
-
-def _hazards_in(text: str) -> Iterator[tuple[str, int, str]]:
-    for found in _COMMAND.finditer(text):
-        yield (
-            "runs-on-load",
-            found.start(),
-            "A coding CLI would run a command on loading it, because a ! touches a backtick. Put a space between them.",
-        )
-    for found in (each for pattern in _MENTIONS for each in pattern.finditer(text)):
-        if _PRIVATE_PATH.search(found[1]):
-            yield (
-                "reads-on-load",
-                found.start(),
-                "A coding CLI would send a hidden file, or one outside the project, to its model on loading it, "
-                "because an @ starts a path. Put a quote or a backtick right before the @.",
-            )

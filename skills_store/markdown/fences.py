@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 _CHAT_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
-def tokenize(text: str, preset: str = "commonmark", rule: str = "table") -> "list[Token]":
-    return _parser(preset, rule).parse(text)
+def tokenize(text: str) -> "list[Token]":
+    return _parser("commonmark", "table").parse(text)
 
 
 def blocks(text: str) -> "list[Token]":
@@ -39,7 +39,7 @@ def close_fence(text: str) -> str:
     if not lines:
         return text
     # The parser gets only the lines that can be fences, and then a word: in code if a block is still open.
-    last = tokenize("".join(line.strip().replace("\r", " ") + "\n" for line in lines) + "end", "zero", "fence")[-1]
+    last = _parser("zero", "fence").parse("".join(line.strip().replace("\r", " ") + "\n" for line in lines) + "end")[-1]
     return f"{text}\n{lines[last.map[0]].partition(last.markup)[0]}{last.markup}" if last.map else text
 
 

@@ -114,7 +114,7 @@ class Pages:
         if not link.is_page:
             return None
         origins = self._origins.get(source, [])
-        for page in self._meant(link, origins):
+        if (page := self._meant(link, origins)) is not None:
             return name if (name := self._names.get(page)) and name in skills else None
         # By its name, if either skill was written in Slack or is another channel's.
         last = posixpath.basename(re.sub(r"(?i)/(?:_?index|readme|skill)\.\w+$", "", link.path).rstrip("/"))
@@ -131,14 +131,15 @@ class Pages:
         found = {link.target: self.resolve(link, source, skills) for link in links_in(text)}
         return {target: name for target, name in found.items() if name and name != source}
 
-    def _meant(self, link: PageLink, origins: list[str]) -> Iterator[Page]:
-        """The pages that the link may mean, likeliest first."""
+    def _meant(self, link: PageLink, origins: list[str]) -> Page | None:
+        """The page that the link most likely means, or None."""
         named = tuple(part for part in _page(link.path) if part != "..")
         rooted = link.path.startswith("/")
         # A site serves `a/b.md` as `a/b/`, so its authors also write links from there.
         starts = [] if rooted else [each for origin in origins for each in (posixpath.dirname(origin), origin)]
         wanted = [_page(posixpath.join(start, link.path)) for start in starts]
-        yield from (page for page in wanted if page in self._names)
+        if exact := [page for page in wanted if page in self._names]:
+            return exact[0]
         alike = self._by_end.get(_loose(named[-1]), []) if named else []
         if rooted or link.kind == "name" or not origins:
             found = [page for page in alike if _shared_end(page, named) >= len(named)]
@@ -151,8 +152,7 @@ class Pages:
         here = _page(origins[0]) if origins else ()
         nearness = {page: _shared_end(page[::-1], here[::-1]) for page in found}
         nearest = [page for page in found if nearness[page] == max(nearness.values())]
-        if nearest:
-            yield nearest[0] if len({self._names[page] for page in nearest}) == 1 else _AMBIGUOUS
+        return _AMBIGUOUS if len({self._names[page] for page in nearest}) > 1 else next(iter(nearest), None)
 
 
 def with_skill_names(text: str, skills: Mapping[str, str]) -> tuple[str, list[str]]:
