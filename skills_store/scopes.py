@@ -40,6 +40,11 @@ class Scope:
         parts = self.key.split("/")
         return parts[2] if len(parts) == 3 else None
 
+    @property
+    def channel_id(self) -> str | None:
+        """The channel's id, or None if the scope is not a channel's."""
+        return self.id if self.level is ScopeLevel.CHANNEL else None
+
     @classmethod
     def parse(cls, text: str) -> "Scope":
         level, slash, rest = text.strip().removesuffix("/").partition("/")

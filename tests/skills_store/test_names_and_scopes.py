@@ -75,3 +75,7 @@ def test_only_real_scopes_are_found_on_disk(tmp_path):
     for folder in ["agent/x", "channel/T1/C1", "channel/T1/not a channel", "other"]:
         (tmp_path / folder).mkdir(parents=True)
     assert scopes_on_disk(tmp_path) == [Scope.agent(), Scope.channel("T1", "C1")]
+
+
+def test_only_a_channels_scope_has_a_channel_id():
+    assert [Scope(key).channel_id for key in ("channel/T1/C1", "user/T1/U1", "agent")] == ["C1", None, None]
