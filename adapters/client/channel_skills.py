@@ -9,7 +9,6 @@ from pathlib import Path
 
 from adapters.client.connection import ClientError, Connection
 from adapters.client.snapshots import Fetched, age_of, fetch_files, file_store
-from skills_store.disk.file_store import FileStore
 from skills_store.disk.supporting import MAX_FILES, Files, SupportingFile, is_document, is_loaded_by_a_cli, is_safe_path
 from skills_store.format.portable import Portable, portable
 from skills_store.names import MAX_NAME, is_name
@@ -28,10 +27,9 @@ class ChannelSkills:
     skills: dict[str, Portable] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # each name with the cause
     supporting: dict[str, Files] = field(default_factory=dict)  # by skill: those that no CLI would load by itself
+    fetched: dict[str, Files] = field(default_factory=dict)  # by skill: those of them that are to be written beside it
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # by skill: the skill that each target leads to
     originals: dict[str, str] = field(default_factory=dict)  # of each name that has a prefix here
-    store: FileStore | None = None  # once it has the documents
-    scripts: bool = False  # whether it has those too
 
     @property
     def scope(self) -> str:
@@ -47,11 +45,6 @@ class ChannelSkills:
         if self.trouble and self.skills:
             return f"The skills of {self.channel} may be out of date. {self.trouble} {age_of(self.connection)}"
         return self.trouble and f"Channel skills are left out for {self.channel}. {self.trouble}"
-
-    def files_of(self, name: str) -> Files:
-        """The supporting files that are to be written beside the skill."""
-        files = self.supporting.get(name, {}) if self.store else {}
-        return {path: file for path, file in files.items() if self.scripts or is_document(path)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,12 +74,15 @@ def filtered(found: Fetched) -> ChannelSkills:
 
 def with_files(found: ChannelSkills, *, scripts: bool = False) -> ChannelSkills:
     """The skills with their supporting files fetched, or else without any, and with that as their trouble."""
-    whole = replace(found, store=file_store(found.connection), scripts=scripts)
+    fetched = {
+        name: {path: file for path, file in files.items() if scripts or is_document(path)}
+        for name, files in found.supporting.items()
+    }
     try:
-        fetch_files(found.connection, (file for name in whole.skills for file in whole.files_of(name).values()))
+        fetch_files(found.connection, (file for files in fetched.values() for file in files.values()))
     except ClientError as error:
         return replace(found, trouble=found.trouble or f"{error} Their documents are left out.")
-    return whole
+    return replace(found, fetched=fetched)
 
 
 @contextmanager
@@ -104,6 +100,5 @@ def _put(skill: Portable, found: ChannelSkills, folder: Path) -> TemporarySkill:
     for file, content in skill.files.items():
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / file).write_bytes(content)
-    if found.store:
-        found.store.place(folder, {}, found.files_of(skill.name))
+    file_store(found.connection).place(folder, {}, found.fetched.get(skill.name, {}))
     return TemporarySkill(skill.name, skill.description, found.channel, folder)

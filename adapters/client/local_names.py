@@ -64,6 +64,7 @@ def _renamed(source: ChannelSkills, local: Mapping[str, str]) -> ChannelSkills:
         skills=keyed(source.skills | anew),
         skipped=keyed(source.skipped),
         supporting=keyed(source.supporting),
+        fetched=keyed(source.fetched),
         links=keyed({name: pointed(links) for name, links in source.links.items()}),
         renamed=pointed(source.renamed),
         originals={new: name for name, new in local.items()},

@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import shutil
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +15,7 @@ from adapters.client.connection import ClientError
 from adapters.client.files import folder_lock
 from adapters.client.memory import SentProposal
 from adapters.client.record import RECORD, RECORDS, PulledSkill, Record, digest_among, read_record
+from adapters.client.snapshots import file_store
 from skills_store.disk.atomic import atomic_write
 from skills_store.disk.supporting import is_safe_path
 from skills_store.format.document import FILE_NAME
@@ -37,7 +38,8 @@ class Content(NamedTuple):
         return {self.digest, _text_digest(self.source)} if isinstance(self.source, bytes) else {self.digest}
 
 
-Contents = dict[str, Content | None]  # by path within a skill's folder; none for a file that is to go
+Wanted = dict[str, Content]  # by path within a skill's folder
+Changes = dict[str, Content | None]  # likewise, with none for a file that is to go
 
 
 @dataclass(slots=True)
@@ -98,7 +100,7 @@ class _Plan:
         self._root, self._withheld = root, withheld
         self._sources = {source.scope: source for source in sources}
         self.outcomes = {scope: PullResult() for scope in self._sources}
-        self.changes: dict[str, Contents] = {}
+        self.changes: dict[str, Changes] = {}
         self.during = dict(stored)
         self._accepted: set[str] = set()
         for sent in accepted:
@@ -120,80 +122,78 @@ class _Plan:
 
     def _decide(self, name: str, source: ChannelSkills, written: PulledSkill | None) -> None:
         outcome, wanted = self.outcomes[source.scope], _wanted(source, name)
-        ours = written is not None and written.scope in self._sources
-        known, brought = (written.digests, filter(is_safe_path, written.paths)) if written else ([], ())
-        found = _on_disk(self._root / name, [*_FILES, *wanted, *brought], wanted, known)
-        for path, digest in list(found.items()) if found else ():
-            listed = source.supporting.get(name, {}).get(path)
-            if found and path not in wanted and path != FILE_NAME and digest not in known:
-                del found[path]  # the user's own, and not in the way
-            elif path not in wanted and listed and listed.digest == digest:
-                wanted[path] = Content(digest, None)  # from an earlier --scripts, and still current
-        if found == {} and wanted and name in self._withheld:
-            outcome.withheld.append(name)
-            return
-        as_written = found is not None and set(found.values()) <= set(known)
-        if found == {path: content.digest for path, content in wanted.items()}:
-            if wanted:
-                self._keep(name, wanted[FILE_NAME], outcome, ours=ours)
-            else:
-                self.changes[name] = {}  # an interrupted pull may have left the folder, empty
-            if not ours:  # the same words, but someone else's file: it stays theirs
-                return
-        elif found != {} and written and written.scope != source.scope and not (ours and as_written):
-            outcome.kept[name] = f"a skill of that name was pulled here from {written.channel}" + ", and edited" * ours
-            return
-        elif found is None or not as_written:
-            outcome.kept[name] = _why_kept(source, (written.name or name) if written else None, wanted=bool(wanted))
-            return
-        else:
-            self.changes[name] = {**dict.fromkeys(found), **wanted}
-            self.during[name] = _written(source, name, self.changes[name], also=written)
-            if found and written and written.scope != source.scope:  # the name passes to another channel
-                self.outcomes[written.scope].removed.append(name)
-                found = {}
-            (outcome.removed if not wanted else outcome.updated if found else outcome.added).append(name)
-        if wanted:
-            self.settled[name] = _written(source, name, wanted)
-        else:
+        ours = written if written and written.scope in self._sources else None
+        found = _on_disk(self._root / name, wanted, written)
+        for path, listed in source.supporting.get(name, {}).items():
+            if found and found.get(path) == listed.digest:
+                wanted.setdefault(path, Content(listed.digest, None))  # from an earlier --scripts, and still current
+        if found == {} and not wanted:
+            self.changes[name] = {}  # an interrupted pull may have left the folder, empty
             del self.settled[name]
+        elif found == {} and name in self._withheld:
+            outcome.withheld.append(name)
+        elif found == {path: content.digest for path, content in wanted.items()}:
+            self._keep(name, source, wanted, ours=ours is not None)
+        elif found is not None and set(found.values()) <= set(ours.digests if ours else ()):
+            self._replace(name, source, found, wanted)
+        else:
+            outcome.kept[name] = _why_kept(name, source, written, ours=ours is not None)
 
-    def _keep(self, name: str, wanted: Content, outcome: PullResult, *, ours: bool) -> None:
-        """A copy with the channel's text stays as it was saved, but for a byte-order mark, which Codex refuses."""
-        raw = (self._root / name / FILE_NAME).read_bytes()
-        gives_way = ours and name in self._accepted and raw != wanted.source  # a proposal's file, to the channel's
-        if gives_way or (ours and raw.startswith(codecs.BOM_UTF8)):
-            self.changes[name] = {FILE_NAME: wanted}
+    def _keep(self, name: str, source: ChannelSkills, wanted: Wanted, *, ours: bool) -> None:
+        """Leaves a copy that has the channel's text as it was saved, but for a byte-order mark, which Codex refuses."""
+        outcome, raw = self.outcomes[source.scope], (self._root / name / FILE_NAME).read_bytes()
+        gives_way = ours and name in self._accepted and raw != wanted[FILE_NAME].source  # to the channel's own bytes
         (outcome.updated if gives_way else outcome.unchanged).append(name)
+        if ours:  # someone else's file with the same words stays theirs
+            self.settled[name] = _written(source, name, wanted)
+            if gives_way or raw.startswith(codecs.BOM_UTF8):
+                self.changes[name] = {FILE_NAME: wanted[FILE_NAME]}
+
+    def _replace(self, name: str, source: ChannelSkills, found: Collection[str], wanted: Wanted) -> None:
+        """Puts the wanted files, if any, in place of those that were found, all of which `pull` wrote."""
+        outcome, written = self.outcomes[source.scope], self.during.get(name)
+        self.changes[name] = {**dict.fromkeys(found), **wanted}
+        self.during[name] = _written(source, name, wanted, also=written)
+        if not wanted:
+            outcome.removed.append(name)
+            del self.settled[name]
+            return
+        self.settled[name] = _written(source, name, wanted)
+        if found and written and written.scope != source.scope:  # the name passes to another channel
+            self.outcomes[written.scope].removed.append(name)
+            found = ()
+        (outcome.updated if found else outcome.added).append(name)
 
 
-def _wanted(source: ChannelSkills, name: str) -> dict[str, Content]:
+def _wanted(source: ChannelSkills, name: str) -> Wanted:
     """The files that the skill's folder is to hold."""
     if name not in source.skills:
         return {}
-    store, files = source.store, source.files_of(name).items()
-    wanted = {path: Content(it.digest, store.path(it.digest), it.executable) for path, it in files if store}
+    store, files = file_store(source.connection), source.fetched.get(name, {})
+    wanted = {path: Content(file.digest, store.path(file.digest), file.executable) for path, file in files.items()}
     return wanted | {path: Content(digest_of(raw), raw) for path, raw in source.skills[name].files.items()}
 
 
-def _why_kept(source: ChannelSkills, pulled_as: str | None, *, wanted: bool) -> str:
-    if pulled_as is None:
+def _why_kept(name: str, source: ChannelSkills, written: PulledSkill | None, *, ours: bool) -> str:
+    if written is None:
         return f"pull did not write it; move it away and pull again to get the version from {source.channel}"
-    if wanted or pulled_as in source.names or pulled_as in source.renamed:
+    if written.scope != source.scope:
+        return f"a skill of that name was pulled here from {written.channel}" + ", and edited" * ours
+    if name in source.skills or (written.name or name) in (*source.names, *source.renamed):
         return f"it was edited here; `skillbook propose` sends the edit to {source.channel}, or delete it and pull"
     return f"it was edited here, and no longer comes from {source.channel}; delete it if you do not need it"
 
 
-def _on_disk(
-    folder: Path, paths: list[str], wanted: Mapping[str, Content], known: Sequence[str]
-) -> dict[str, str] | None:
-    """The digests of those files. None if a link or anything else that is not among them is in the way of one."""
-    found, ours = {}, {folder / path for path in paths}
+def _on_disk(folder: Path, wanted: Wanted, written: PulledSkill | None) -> dict[str, str] | None:
+    """The digests of the files that a pull would touch, or None if a link or anything else is in the way of one."""
+    known, brought = (written.digests, written.paths) if written else ([], [])
+    paths = [*_FILES, *wanted, *filter(is_safe_path, brought)]
+    found, files = {}, {folder / path for path in paths}
     folders = {folder / parent for path in paths for parent in Path(path).parents}
     try:
-        if any(each.is_symlink() for each in ours | folders):
+        if any(each.is_symlink() for each in files | folders):
             return None
-        if any(each.exists() and not each.is_dir() for each in folders - ours):
+        if any(each.exists() and not each.is_dir() for each in folders - files):
             return None
         for path in paths:
             if (folder / path).is_file():
@@ -202,7 +202,8 @@ def _on_disk(
                 return None
     except PermissionError:
         return None
-    return found
+    # Any other is the user's own, and not in the way.
+    return {path: digest for path, digest in found.items() if path in wanted or path == FILE_NAME or digest in known}
 
 
 def _digest_on_disk(path: Path, wanted: Content | None, known: Sequence[str]) -> str:
@@ -217,7 +218,7 @@ def _text_digest(raw: bytes) -> str:
     return digest_of(normalized(raw))
 
 
-def _apply(root: Path, name: str, files: Contents) -> None:
+def _apply(root: Path, name: str, files: Changes) -> None:
     """Puts each file in place whole, and removes those with no content. A new folder appears whole too."""
     folder, staging = root / name, root / _STAGING
     target = folder if folder.exists() else staging / name
@@ -250,11 +251,9 @@ def _remove(folder: Path, paths: list[str]) -> None:
                 (folder / parent).rmdir()
 
 
-def _written(
-    source: ChannelSkills, name: str, files: Mapping[str, Content | None], *, also: PulledSkill | None = None
-) -> PulledSkill:
-    digests = set(also.digests if also else ()).union(*(content.digests for content in files.values() if content))
-    paths = {*(also.paths if also else ()), *(path for path, content in files.items() if content)} - set(_FILES)
+def _written(source: ChannelSkills, name: str, files: Wanted, *, also: PulledSkill | None = None) -> PulledSkill:
+    digests = set(also.digests if also else ()).union(*(content.digests for content in files.values()))
+    paths = {*(also.paths if also else ()), *files} - set(_FILES)
     scope, channel, original = source.scope, source.channel, source.originals.get(name)
     return PulledSkill(scope=scope, channel=channel, digests=sorted(digests), paths=sorted(paths), name=original)
 

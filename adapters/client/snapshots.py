@@ -18,16 +18,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from adapters.client.connection import ClientError, Connection
 from adapters.client.files import write_private
-from adapters.client.transport import MOST_MIB, REFUSED, OfflineError, parsed, request
+from adapters.client.transport import MOST_MIB, OfflineError, TokenRefusedError, parsed, request
 from skills_store.disk.file_store import FileStore
 from skills_store.disk.supporting import MAX_FILE_MIB, MIB, SupportingFile
 
 _FILES_AT_ONCE = 10_000
 _CONNECTIONS_AT_ONCE = 16
-
-
-class TokenRefusedError(ClientError):
-    """The bot refuses the token."""
 
 
 class ListedFile(BaseModel):
@@ -84,6 +80,7 @@ def identified(connection: Connection) -> Connection:
 
 
 def last_known(connection: Connection) -> Fetched:
+    """What is cached: the last snapshot, or only its names if the token has been refused since."""
     if last := _load(_file(connection)):
         return Fetched.of(connection, last)
     if names := _load(_file(connection).with_suffix(".names")):
@@ -96,16 +93,17 @@ def fetch(connection: Connection) -> ChannelSnapshot:
     path = _file(connection)
     last = _load(path)
     answer = io.BytesIO()
-    status = request(connection, "/api/skills", answer, version=last.version if last else None)
-    if status in REFUSED:
+    try:
+        status = request(connection, "/api/skills", answer, version=last.version if last else None)
+    except TokenRefusedError:
         if last:
             forget(connection)
             # Its names stay its own. Otherwise each would quietly come to mean another channel's skill.
             bare = [ListedSkill(name=skill.name, text="") for skill in last.skills]
+            names = ChannelSnapshot(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
             with suppress(OSError):
-                names = ChannelSnapshot(scope=last.scope, channel=last.channel, skills=bare, version=last.version)
                 write_private(path.with_suffix(".names"), names.model_dump_json().encode())
-        raise TokenRefusedError(REFUSED[status])
+        raise
     if status == 304 and last:
         with suppress(OSError):
             path.touch()
@@ -129,9 +127,7 @@ def fetch_files(connection: Connection, files: Iterable[SupportingFile]) -> None
     try:
         for batch in _batches(lacking):
             with tempfile.TemporaryFile() as archive:
-                asked = "\n".join(batch).encode()
-                if (status := request(connection, "/api/files", archive, content=asked)) in REFUSED:
-                    raise TokenRefusedError(REFUSED[status])
+                request(connection, "/api/files", archive, content="\n".join(batch).encode())
                 archive.seek(0)
                 with tarfile.open(fileobj=archive, mode="r:") as tar:
                     for file in (tar.extractfile(member) for member in tar if member.type == tarfile.REGTYPE):

@@ -13,14 +13,14 @@ M = TypeVar("M", bound=BaseModel)
 
 MOST_MIB = 512  # a scope of 5,000 skills of 100,000 characters fits
 TIMEOUT = httpx2.Timeout(20, connect=5)
-REFUSED = {
-    401: f"The token is wrong, expired or revoked. {HOW}",
-    403: "The token no longer works: you have left its channel, it is archived, or the bot's settings forbid it.",
-}
 
 
 class OfflineError(ClientError):
     """The bot gave no usable answer, and may later."""
+
+
+class TokenRefusedError(ClientError):
+    """The bot refuses the token."""
 
 
 class _Refusal(BaseModel):
@@ -34,7 +34,7 @@ def ask(connection: Connection, path: str, content: bytes | None = None) -> byte
     if status < 300:
         return answer.getvalue()
     try:
-        cause = REFUSED[401] if status == 401 else _Refusal.model_validate_json(answer.getvalue()).error
+        cause = _Refusal.model_validate_json(answer.getvalue()).error
     except ValidationError:
         cause = f"{connection.url} does not take this (HTTP {status}). A proxy in front of the bot may refuse it."
     raise ClientError(cause.replace(connection.token, "the token")[:2000])
@@ -56,7 +56,7 @@ def request(
     content: bytes | None = None,
     expected: Container[int] = (304,),
 ) -> int:
-    """Copies the body, and returns 200, a status in `REFUSED` or an `expected` one. Any other is an `OfflineError`."""
+    """Copies the body, and returns 200 or an `expected` status. Any other is raised."""
     headers = {"Authorization": f"Bearer {connection.token}"}
     if version:
         headers["If-None-Match"] = f'W/"{version}"'
@@ -70,8 +70,8 @@ def request(
             ) as response,
         ):
             status = response.status_code
-            if not (status == 200 or status in REFUSED or status in expected):
-                raise OfflineError(_trouble(connection.url, response))
+            if status != 200 and status not in expected:
+                raise _failure(connection.url, response)
             for chunk in response.iter_bytes():
                 into.write(chunk)
                 if into.tell() > MOST_MIB * 2**20:
@@ -82,13 +82,18 @@ def request(
         raise OfflineError(f"Cannot reach {connection.url}: {cause}.") from None
 
 
-def _trouble(url: str, response: httpx2.Response) -> str:
+def _failure(url: str, response: httpx2.Response) -> ClientError:
     status = response.status_code
+    if status == 401:
+        return TokenRefusedError(f"The token is wrong, expired or revoked. {HOW}")
+    if status == 403:
+        causes = "you have left its channel, it is archived, or the bot's settings forbid it"
+        return TokenRefusedError(f"The token no longer works: {causes}.")
     if status == 429:
         wait = response.headers.get("Retry-After", "")
-        return f"{url} has had too many requests. Try again in {wait if wait.isdigit() else 60} s."
+        return OfflineError(f"{url} has had too many requests. Try again in {wait if wait.isdigit() else 60} s.")
     if status >= 500:
-        return f"{url} cannot answer just now (HTTP {status})."
+        return OfflineError(f"{url} cannot answer just now (HTTP {status}).")
     if 300 <= status < 400:
-        return f"{url} redirects elsewhere, and the token does not follow. Connect to the final address."
-    return f"There is no Skillbook at {url} (HTTP {status}). Check the address."
+        return OfflineError(f"{url} redirects elsewhere, and the token does not follow. Connect to the final address.")
+    return OfflineError(f"There is no Skillbook at {url} (HTTP {status}). Check the address.")

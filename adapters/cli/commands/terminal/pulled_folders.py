@@ -78,7 +78,7 @@ def _warn_of(source: ChannelSkills) -> None:
         return
     for name, cause in source.skipped.items():
         say(f"Skipped {name}: {cause}", err=True)
-    if lacking := [name for name, files in source.supporting.items() if len(files) > len(source.files_of(name))]:
+    if lacking := [name for name, files in source.supporting.items() if files != source.fetched[name]]:
         say(f"Scripts come only with --scripts. These have some: {listed(lacking)}.", err=True)
     if warned := {name: skill.warning for name, skill in source.skills.items() if skill.warning}:
         first, *rest = warned
