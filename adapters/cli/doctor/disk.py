@@ -104,9 +104,9 @@ def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iter
 
 def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Listing) -> Iterator[Diagnosis]:
     loadouts = [("agent.skills", settings.agent.skills, list(listings))]
-    by_pattern = [scope for each in settings.patterns.values() for scope in (*each.also_read, each.propose_to)]
     for key, channel in settings.channels.items():
-        named = [*settings.skills.also_read, *channel.also_read, *filter(None, by_pattern)]
+        # Its name is not known here, so any pattern may apply.
+        named = [scope for pattern in (None, *settings.patterns) for scope in settings.inherited(channel, pattern)]
         read = [each for each in listings if any(is_same_scope(each, scope) for scope in named)]
         own = [scope for scope in listings if scope.level is settings.skill_scope]
         if settings.skill_scope is ScopeLevel.CHANNEL:

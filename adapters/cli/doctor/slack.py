@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -10,10 +11,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.alerts import check_alerts
 from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
+from adapters.slack.directory import role_of
 from adapters.slack.manifest import BOT_SCOPES, PURPOSES, manifest
 from adapters.slack.web_api import Identity, WebApi
+from app.chat.vocabulary import Role
 from app.settings import Secrets, Settings, SettingsError
 from app.settings.secrets import how_to_set
+from app.settings.sections import ChannelSettings, SlackSettings
 from app.work.metrics import Metrics
 from skills_store.phrases import counted
 
@@ -21,6 +25,7 @@ _LONGEST_WAIT_S = 10
 _ROTATING = ("xoxe.", "xoxe-")  # how a rotating token and its refresh token start
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, SlackClientError)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_NEVER_APPROVE = {Role.BOT: "a bot", Role.GUEST: "a guest", Role.EXTERNAL: "from another organisation"}
 _REINSTALL = "Paste `skillbook manifest` into the app's App Manifest page, then reinstall the app."
 _FIXES = {
     "missing_scope": _REINSTALL,
@@ -47,7 +52,7 @@ async def check_slack(settings: Settings, secrets: Secrets) -> list[Diagnosis]:
             if settings.slack.mode == "socket" and "SLACK_APP_TOKEN" not in unusable:
                 findings.append(await _app_token(api.client, secrets.app_token))
             if "SLACK_BOT_TOKEN" not in unusable:
-                findings += await _Workspace(api.client, settings).check()
+                findings += await _workspace(api.client, settings)
         except _NO_ANSWER as failure:
             host = urlsplit(settings.slack.api_url).hostname
             cause = _code(failure) if isinstance(failure, SlackApiError) else type(failure).__name__
@@ -75,93 +80,80 @@ async def _app_token(client: AsyncWebClient, token: str) -> Diagnosis:
     return ok("tokens", "SLACK_APP_TOKEN can open a socket.")
 
 
-class _Workspace:
-    def __init__(self, client: AsyncWebClient, settings: Settings) -> None:
-        self._client = client
-        self._settings = settings
-        self._team = ""
-        self._organisation: str | None = None
-        channels = settings.channels.values()
-        lists = [settings.slack.approvers, settings.slack.admins]
-        lists += [people for channel in channels for people in (channel.approvers, channel.admins) if people]
-        self._approvers = [user for people in lists for user in people.users]
-        self._groups = [group for people in lists for group in people.groups]
+async def _workspace(client: AsyncWebClient, settings: Settings) -> list[Diagnosis]:
+    try:
+        bot = await client.auth_test()
+    except SlackApiError as failure:
+        return [_refused("SLACK_BOT_TOKEN", failure)]
+    if not bot.get("bot_id"):
+        return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", how_to_set("SLACK_BOT_TOKEN"))]
+    me = Identity(user=bot["user_id"], bot=bot["bot_id"], team=bot["team_id"], enterprise=bot.get("enterprise_id"))
+    granted = next((value for name, value in bot.headers.items() if name.lower() == "x-oauth-scopes"), None)
+    tables: list[SlackSettings | ChannelSettings] = [settings.slack, *settings.channels.values()]
+    lists = [people for table in tables for people in (table.approvers, table.admins) if people]
+    approvers, allow = [user for people in lists for user in people.users], settings.slack.allow
+    groups = [group for people in lists for group in people.groups]
+    return [
+        ok("tokens", f"SLACK_BOT_TOKEN is @{bot.get('user')} in {bot.get('team')} ({me.team})."),
+        *_scopes(granted),
+        *await _each("people", "member", (*approvers, *allow.users), partial(_person, client, me, approvers)),
+        *await _each("groups", "user group", (*groups, *allow.groups), partial(_group, client)),
+        *await _each("channels", "channel", (*allow.channels, *settings.channels), partial(_channel, client)),
+        *await check_alerts(client, me, settings),
+    ]
 
-    async def check(self) -> list[Diagnosis]:
+
+async def _each(name: str, noun: str, ids: Iterable[str], check: Check) -> list[Diagnosis]:
+    """What is wrong with each of these ids, or else that all were found."""
+    unique = list(dict.fromkeys(ids))
+    findings: list[Diagnosis] = []
+    for place, each in enumerate(unique):
         try:
-            identity = await self._client.auth_test()
+            finding = await _retried(check, each)
         except SlackApiError as failure:
-            return [_refused("SLACK_BOT_TOKEN", failure)]
-        if not identity.get("bot_id"):
-            return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", how_to_set("SLACK_BOT_TOKEN"))]
-        self._team, self._organisation = identity["team_id"], identity.get("enterprise_id")
-        granted = next((value for name, value in identity.headers.items() if name.lower() == "x-oauth-scopes"), None)
-        allow = self._settings.slack.allow
-        me = Identity(team=self._team, user=identity["user_id"], bot=identity["bot_id"])
-        return [
-            ok("tokens", f"SLACK_BOT_TOKEN is @{identity.get('user')} in {identity.get('team')} ({self._team})."),
-            *_scopes(granted),
-            *await self._each("people", "member", (*self._approvers, *allow.users), self._person),
-            *await self._each("groups", "user group", (*self._groups, *allow.groups), self._group),
-            *await self._each("channels", "channel", (*allow.channels, *self._settings.channels), self._channel),
-            *await check_alerts(self._client, me, self._settings),
-        ]
+            if _is_passing(failure):
+                message = f"{counted(len(unique) - place, noun)} went unchecked, as Slack is busy ({_code(failure)})."
+                return [*findings, warning(name, message, "Run doctor again in a minute.")]
+            message = f"Slack will not show the {noun} {each} ({_code(failure)})."
+            finding = error(name, message, _FIXES.get(_code(failure), "Correct or remove that id in the settings."))
+        findings += [finding] if finding else []
+    return findings or ([ok(name, f"Found the {counted(len(unique), noun)} in the settings.")] if unique else [])
 
-    async def _each(self, name: str, noun: str, ids: Iterable[str], check: Check) -> list[Diagnosis]:
-        unique = list(dict.fromkeys(ids))
-        findings: list[Diagnosis] = []
-        for place, each in enumerate(unique):
-            try:
-                finding = await self._retried(check, each)
-            except SlackApiError as failure:
-                if _is_passing(failure):
-                    left = counted(len(unique) - place, noun)
-                    message = f"{left} went unchecked, as Slack is busy ({_code(failure)})."
-                    return [*findings, warning(name, message, "Run doctor again in a minute.")]
-                message = f"Slack will not show the {noun} {each} ({_code(failure)})."
-                finding = error(name, message, _FIXES.get(_code(failure), "Correct or remove that id in the settings."))
-            findings += [finding] if finding else []
-        return findings or ([ok(name, f"Found the {counted(len(unique), noun)} in the settings.")] if unique else [])
 
-    async def _retried(self, check: Check, each: str) -> Diagnosis | None:
-        try:
-            return await check(each)
-        except SlackApiError as failure:
-            wait = str(failure.response.headers.get("Retry-After", ""))
-            if not wait.isdigit() or int(wait) > _LONGEST_WAIT_S:
-                raise
-        await asyncio.sleep(int(wait))
+async def _retried(check: Check, each: str) -> Diagnosis | None:
+    try:
         return await check(each)
+    except SlackApiError as failure:
+        wait = str(failure.response.headers.get("Retry-After", ""))
+        if not wait.isdigit() or int(wait) > _LONGEST_WAIT_S:
+            raise
+    await asyncio.sleep(int(wait))
+    return await check(each)
 
-    async def _person(self, user: str) -> Diagnosis | None:
-        person = (await self._client.users_info(user=user))["user"]
-        organisation = (person.get("enterprise_user") or {}).get("enterprise_id")
-        colleague = person.get("team_id") == self._team or (organisation and organisation == self._organisation)
-        kinds = {
-            "deactivated": person.get("deleted"),
-            "a bot": person.get("is_bot"),
-            "a guest": person.get("is_restricted") or person.get("is_ultra_restricted"),
-            "from another organisation": not colleague,
-        }
-        kind = next((kind for kind, is_so in kinds.items() if is_so), None)
-        if kind and user in self._approvers:
-            message = f"{user} ({person.get('name')}) is {kind}, and so can never approve."
-            return warning("people", message, "Name a full member of this workspace instead.")
+
+async def _person(client: AsyncWebClient, me: Identity, approvers: list[str], user: str) -> Diagnosis | None:
+    person = (await client.users_info(user=user))["user"]
+    kind = "deactivated" if person.get("deleted") else _NEVER_APPROVE.get(role_of(person, me))
+    if kind and user in approvers:
+        message = f"{user} ({person.get('name')}) is {kind}, and so can never approve."
+        return warning("people", message, "Name a full member of this workspace instead.")
+    return None
+
+
+async def _group(client: AsyncWebClient, group: str) -> Diagnosis | None:
+    if (await client.usergroups_users_list(usergroup=group))["users"]:
         return None
+    return warning("groups", f"The user group {group} is empty or disabled.", "Add people to it in Slack.")
 
-    async def _group(self, group: str) -> Diagnosis | None:
-        if (await self._client.usergroups_users_list(usergroup=group))["users"]:
-            return None
-        return warning("groups", f"The user group {group} is empty or disabled.", "Add people to it in Slack.")
 
-    async def _channel(self, channel: str) -> Diagnosis | None:
-        facts = (await self._client.conversations_info(channel=channel))["channel"]
-        named = f"#{facts.get('name')} ({channel})"
-        if facts.get("is_archived"):
-            return warning("channels", f"{named} is archived.", "Take it out of the settings.")
-        if facts.get("is_member") is False:
-            return warning("channels", f"The bot is not in {named}.", "Invite it with /invite.")
-        return None
+async def _channel(client: AsyncWebClient, channel: str) -> Diagnosis | None:
+    facts = (await client.conversations_info(channel=channel))["channel"]
+    named = f"#{facts.get('name')} ({channel})"
+    if facts.get("is_archived"):
+        return warning("channels", f"{named} is archived.", "Take it out of the settings.")
+    if facts.get("is_member") is False:
+        return warning("channels", f"The bot is not in {named}.", "Invite it with /invite.")
+    return None
 
 
 def _scopes(header: str | None) -> list[Diagnosis]:

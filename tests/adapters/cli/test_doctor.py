@@ -100,6 +100,20 @@ async def test_trouble_at_slack_is_not_blamed_on_the_token(doctor, slack, fault)
     assert problem.startswith("error slack: Slack's API at 127.0.0.1 did not answer")
 
 
+@pytest.mark.parametrize(
+    ("user", "kind", "said"),
+    [
+        ("U0AWAY", {"outsider": True}, "from another organisation"),
+        ("U0APP", {"bot": True}, "a bot"),
+        ("USLACKBOT", {}, "a bot"),
+    ],
+)
+async def test_an_approver_whom_the_bot_would_refuse_is_named(doctor, slack, user, kind, said):
+    slack.add_user(user, **kind)
+    [problem] = await doctor(slack={"approvers": {"users": [APPROVER, user]}})
+    assert f"is {said}, and so can never approve" in problem
+
+
 async def test_ids_that_would_never_work_are_found(doctor, slack):
     slack.add_group("S0SRE", [MEMBER])
     slack.add_group("S0EMPTY", [])
