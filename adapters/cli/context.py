@@ -1,6 +1,6 @@
 """What a command works with: the settings, the bot's own storage and, where it has a token, Slack."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -54,42 +54,37 @@ class Storage:
         """The scope that the operator means. Exits as bad usage if there is none."""
         from app.chat.aliases import Aliases
         from app.settings.values import is_id
+        from state.records import channels
 
+        aliases = Aliases()
+        with self.database.transaction(writes=False) as connection:
+            names, teams = channels.names(connection), channels.teams(connection)
+            aliases.load(connection)
         try:
             if (text := text.strip()).startswith("#"):
-                scope = self._named(text[1:])
+                scope = self._of_channel(self._id_of(text[1:], names), teams)
             else:
-                scope = self._of_channel(text.upper()) if is_id(text, "CGD") else Scope.parse(text)
+                scope = self._of_channel(text.upper(), teams) if is_id(text, "CGD") else Scope.parse(text)
         except ValueError as error:
             advice = "`skillbook skills scopes` lists them."
             fail(f"That is not a scope: {error}, or '#name' in quotes. {advice}", BAD_USAGE)
-        aliases = Aliases()
-        with self.database.transaction(writes=False) as connection:
-            aliases.load(connection)
         return aliases.scope(scope)
 
-    def _named(self, name: str) -> Scope:
+    def _id_of(self, name: str, names: Mapping[str, str]) -> str:
         from skills_store.names import nearest
-        from state.records import channels
 
         if self.settings.skill_scope is not ScopeLevel.CHANNEL:
             level = self.settings.skill_scope
             fail(f"Skills are scoped by {level} here, so #{name} has none of its own. Spell the scope out.", BAD_USAGE)
-        with self.database.transaction(writes=False) as connection:
-            names = channels.names(connection)
         ids = sorted(channel for channel, seen in names.items() if seen.casefold() == name.casefold())
         if not ids:
             close = "".join(f" Did you mean '#{each}'?" for each in nearest(name, names.values())[:1])
             fail(f"The bot has not seen #{name}.{close} Mention it there once, or use channel/TEAM/CHANNEL.", BAD_USAGE)
         if len(ids) > 1:
             fail(f"Several channels have been called #{name}: {', '.join(ids)}. Use channel/TEAM/CHANNEL.", BAD_USAGE)
-        return self._of_channel(ids[0])
+        return ids[0]
 
-    def _of_channel(self, channel: str) -> Scope:
-        from state.records import channels
-
-        with self.database.transaction(writes=False) as connection:
-            teams = channels.teams(connection)
+    def _of_channel(self, channel: str, teams: Mapping[str, str]) -> Scope:
         if channel in teams:
             return Scope.channel(teams[channel], channel)
         known = [scope for scope in self.ledger.scopes() if scope.id]

@@ -29,7 +29,7 @@ class ChannelSkills:
     supporting: dict[str, Files] = field(default_factory=dict)  # by skill: those that no CLI would load by itself
     fetched: dict[str, Files] = field(default_factory=dict)  # by skill: those of them that are to be written beside it
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # by skill: the skill that each target leads to
-    originals: dict[str, str] = field(default_factory=dict)  # of each name that has a prefix here
+    originals: dict[str, str] = field(default_factory=dict)  # by name here, if that has a prefix: the channel's name
 
     @property
     def scope(self) -> str:
