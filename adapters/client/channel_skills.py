@@ -29,7 +29,7 @@ class ChannelSkills:
     supporting: dict[str, Files] = field(default_factory=dict)  # by skill: those that no CLI would load by itself
     fetched: dict[str, Files] = field(default_factory=dict)  # by skill: those of them that are to be written beside it
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # by skill: the skill that each target leads to
-    originals: dict[str, str] = field(default_factory=dict)  # by name here, if that has a prefix: the channel's name
+    originals: dict[str, str] = field(default_factory=dict)  # by skill that has a prefix here: its name in the channel
 
     @property
     def scope(self) -> str:
@@ -74,7 +74,7 @@ def filtered(found: Fetched) -> ChannelSkills:
 
 def with_files(found: ChannelSkills, *, scripts: bool = False) -> ChannelSkills:
     """The skills with their supporting files fetched, or else without any, and with that as their trouble."""
-    fetched = {
+    fetched: dict[str, Files] = {
         name: {path: file for path, file in files.items() if scripts or is_document(path)}
         for name, files in found.supporting.items()
     }
