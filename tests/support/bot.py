@@ -31,6 +31,13 @@ SKILLBOOK = str(Path(sys.executable).with_name("skillbook"))
 SCOPE = f"channel/{TEAM}/{ONCALL}"
 DEFAULTS = {"slack": {"approvers": {"users": [APPROVER]}}, "skills": {"enabled": True}}
 
+_PATCHED = """
+import json, sys, unittest.mock, _skillbook
+for name, value in json.loads(sys.argv.pop(1)).items():
+    unittest.mock.patch(name, value).start()
+_skillbook.main()
+"""
+
 
 def merged(base, changes):
     result = dict(base)
@@ -217,6 +224,10 @@ class BotProcess(Bot):
 
 class ForkedBot(BotProcess):
     _run = staticmethod(forks.run)
+
+    def patch(self, constants):
+        """Sets these, by their dotted names, in the bot that starts next. For a clock that a test would wait out."""
+        self.argv = ("-c", _PATCHED, json.dumps(constants))
 
     def spawn(self):
         with open(os.devnull) as nothing, self.config.with_suffix(".log").open("a") as log:

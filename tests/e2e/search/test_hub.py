@@ -58,6 +58,7 @@ async def test_the_model_is_fetched_once(process, hub):
 
 
 async def test_a_hub_that_hangs_holds_up_neither_a_turn_nor_a_stop(slack, process, hub):
+    process.patch({"adapters.server.bot.WARM_S": 0.5})
     await process.start(SETTINGS)
     await slack.wait_for(lambda: hub.asked, 60)
 

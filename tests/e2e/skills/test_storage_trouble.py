@@ -200,6 +200,7 @@ async def test_a_corrupt_page_fails_readyz_and_doctor_until_it_is_mended(slack, 
     with closing(sqlite3.connect(file)) as connection:
         ((page,),) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'revisions'")
         ((size,),) = connection.execute("PRAGMA page_size")
+    process.patch({"app.skills.storage_probe._SCAN_SHARE": 1, "app.skills.storage_probe.RECENT_S": 2})
     await process.start()
 
     with file.open("r+b", buffering=0) as raw:
