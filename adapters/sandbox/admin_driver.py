@@ -26,7 +26,7 @@ class AdminDriver(Server):
     def add_user(
         self, user: str, *, outsider: bool = False, bot: bool = False, channels: Iterable[str] = (ONCALL, SUPPORT)
     ) -> str:
-        """A bot's `bot_id` is its user id with `B` for the first letter."""
+        """Adds a person or a bot. A bot's `bot_id` is its user id with `B` for the first letter."""
         team, bot_id = OTHER_TEAM if outsider else self.team, "B" + user[1:] if bot else None
         self.workspace.save_user(User(user, user[1:].lstrip("0").lower(), team, bot_id=bot_id))
         for room in filter(None, map(self.workspace.channels.get, channels)):

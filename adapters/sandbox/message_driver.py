@@ -12,7 +12,7 @@ from adapters.sandbox import mrkdwn
 from adapters.sandbox.admin_driver import AdminDriver
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
-from adapters.sandbox.records import Json, SandboxFile, SandboxMessage, new_id
+from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage, new_id
 from adapters.sandbox.workspace import MEMBER, ONCALL
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class MessageDriver(AdminDriver):
         if bot_id:
             body |= {"subtype": "bot_message", "bot_id": bot_id, "username": bot_name or bot_id.lower()}
         else:
-            body |= self._sender(user, channel, body["text"])
+            body |= self._sender(user, room, body["text"])
         if app:
             body.pop("client_msg_id", None)
             profile = {"id": "B" + app[1:], "app_id": app, "name": app[1:].lstrip("0").lower()}
@@ -141,11 +141,11 @@ class MessageDriver(AdminDriver):
     def _trouble(self) -> str:
         return f"Undelivered: {self.delivery.pending}. Lost: {len(self.delivery.lost)}. Refused: {self.refused[-3:]}"
 
-    def _sender(self, user: str, channel: str, text: str) -> Json:
-        person, room = self.person(user), self.room(channel)
+    def _sender(self, user: str, room: SandboxChannel, text: str) -> Json:
+        person = self.person(user)
         if user not in room.members:
             if room.kind != "channel":
-                raise Impossible(f"{person.name} is not in {channel}, which is private.")
+                raise Impossible(f"{person.name} is not in {room.id}, which is private.")
             room.members.add(user)
             self.workspace.save_channel(room)
         sender: Json = {"user": user, "team": person.team}
@@ -175,8 +175,7 @@ class MessageDriver(AdminDriver):
         body = source if source.get("type") in ("message", "app_mention") else payload.get("message")
         if body and not body.get("hidden") and body["ts"] not in room.messages:
             if (root := body.get("thread_ts", body["ts"])) != body["ts"] and root not in room.messages:
-                self.workspace.save_message(
-                    SandboxMessage(room, {"type": "message", "ts": root, "user": user, "text": "…"})
-                )
+                made_up = {"type": "message", "ts": root, "user": user, "text": "…"}
+                self.workspace.save_message(SandboxMessage(room, made_up))
             self.workspace.save_message(SandboxMessage(room, body | {"type": "message"}))
         return payload

@@ -84,9 +84,11 @@ class SandboxFile:
     def text(self) -> str:
         return self.content.decode(errors="replace")
 
-    def wire(self, origin: str) -> Json:
+    def wire(self, origin: str, *, shared: bool = False) -> Json:
         if self.deleted:
             return {"id": self.id, "mode": "tombstone"}
+        if shared:  # in a channel with another organisation, the app has to ask for the rest
+            return {"id": self.id, "mode": "file_access", "file_access": "check_file_info"}
         return {
             "id": self.id,
             "name": self.name,
@@ -161,11 +163,8 @@ class SandboxMessage(_Surface):
             shape |= {"thread_ts": self.ts, "reply_count": len(replies), "latest_reply": replies[-1]}
         if "metadata" in shape and not metadata:
             shape["metadata"] = {"event_type": shape["metadata"]["event_type"]}
-        if self.files and self.room.shared:
-            stub = {"mode": "file_access", "file_access": "check_file_info"}
-            shape["files"] = [file.wire(origin) if file.deleted else {"id": file.id, **stub} for file in self.files]
-        elif self.files:
-            shape["files"] = [file.wire(origin) for file in self.files]
+        if self.files:
+            shape["files"] = [file.wire(origin, shared=self.room.shared) for file in self.files]
         return shape
 
 

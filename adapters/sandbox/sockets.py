@@ -32,7 +32,7 @@ class Sockets:
         self._turn = 0
 
     def __len__(self) -> int:
-        """The connections that work."""
+        """The number of connections that work."""
         return sum(not connection.silent for connection in self._connections)
 
     def ticket(self) -> str:
@@ -87,7 +87,7 @@ class Sockets:
                 connection.transport.abort()
 
     def silence(self) -> None:
-        """The open connections stay open, but carry nothing either way, pongs included."""
+        """Makes the open connections carry nothing either way, pongs included, though they stay open."""
         for connection in self._connections:
             connection.silent = True
 

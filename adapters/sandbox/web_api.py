@@ -17,6 +17,8 @@ from adapters.sandbox.methods import METHODS, chat, files
 from adapters.sandbox.records import Json
 
 LARGEST_REQUEST = 32 * 1024 * 1024
+# Slack acts on these or limits them. To pass over one would be to judge a call that was not made.
+_UNSUPPORTED = ("delete_original", "loading_messages", "markdown_text", "reply_broadcast", "snippet_type")
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,8 @@ class ApiServer:
         if fault and not fault.after:
             return _failure(request, fault, refusal_status)
         try:
+            if unsupported := [key for key in _UNSUPPORTED if args.get(key) not in (None, False, "0", "false")]:
+                raise SlackError("invalid_arguments", f"the sandbox does not support {unsupported[0]}")
             response = run()
         except SlackError as error:
             self.refuse(name, args, error)

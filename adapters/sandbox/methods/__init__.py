@@ -25,7 +25,7 @@ METHODS = {
     "chat.update": Method(chat.update, "channel ts", "chat:write"),
     "conversations.history": Method(conversations.history, "channel"),
     "conversations.info": Method(conversations.info, "channel"),
-    "conversations.list": Method(conversations.list_all),
+    "conversations.list": Method(conversations.listing),
     "conversations.members": Method(conversations.members, "channel"),
     "conversations.open": Method(conversations.open_direct),
     "conversations.replies": Method(conversations.replies, "channel ts"),

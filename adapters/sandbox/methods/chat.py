@@ -76,7 +76,7 @@ def set_status(slack: ApiState, args: Json) -> Json:
 
 
 def respond(slack: ApiState, key: str, args: Json) -> None:
-    """A post to a `response_url`, which needs no token and no membership."""
+    """Takes a post to a `response_url`, which needs no token and no membership."""
     url = slack.response_urls.get(key)
     if url is None or time.monotonic() - url.issued > 1800:
         raise SlackError("expired_url")

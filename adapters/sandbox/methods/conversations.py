@@ -50,18 +50,14 @@ def open_direct(slack: ApiState, args: Json) -> Json:
     return {"channel": {"id": slack.workspace.direct(users).id}}
 
 
-def list_all(slack: ApiState, args: Json) -> Json:
-    return _listing(slack, args, None)
-
-
 def of_user(slack: ApiState, args: Json) -> Json:
     user = args.get("user") or slack.workspace.bot
     if user not in slack.workspace.users:
         raise SlackError("user_not_found")
-    return _listing(slack, args, user)
+    return listing(slack, args, user)
 
 
-def _listing(slack: ApiState, args: Json, member: str | None) -> Json:
+def listing(slack: ApiState, args: Json, member: str | None = None) -> Json:
     types = args.get("types") or "public_channel"
     names = [name.strip() for name in types.split(",")] if isinstance(types, str) else types
     if not set(names) <= _KINDS.keys():

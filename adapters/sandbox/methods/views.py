@@ -59,7 +59,7 @@ def stack(workspace: Workspace, user: str, body: Json) -> View:
 
 
 def redraw(workspace: Workspace, view: View, body: Json) -> None:
-    """What was typed survives in the inputs that keep their block and action ids."""
+    """Gives a view a new body. What was typed survives in the inputs that keep their block and action ids."""
     kept = {key: view.body.get(key) for key in ("id", "root_view_id", "previous_view_id")}
     view.body = body | kept | {"hash": new_id("h"), "team_id": workspace.team, "app_id": APP, "bot_id": BOT_ID}
     inputs = {(block["block_id"], element["action_id"]) for block, element in view.inputs}

@@ -77,6 +77,17 @@ async def test_what_slack_refuses_is_refused_by_the_same_name(slack, client):
     assert [(await refusal(call))["error"] for call in calls.values()] == list(calls)
 
 
+async def test_an_argument_that_the_sandbox_cannot_judge_is_refused_and_not_passed_over(slack, client):
+    root = await slack.say("hi")
+    reply = {"channel": ONCALL, "thread_ts": root.ts, "text": "x"}
+    await refusal(client.chat_postMessage(**reply, reply_broadcast=True))
+    await refusal(client.chat_postMessage(**reply, markdown_text="<!here>"))
+    await refusal(client.files_getUploadURLExternal(filename="a.txt", length=1, snippet_type="text"))
+    await client.chat_postMessage(**reply, reply_broadcast=False)
+    assert [call.detail.split()[-1] for call in slack.refused] == ["reply_broadcast", "markdown_text", "snippet_type"]
+    assert len(slack.answers(root)) == 1
+
+
 async def test_an_app_has_only_the_scopes_that_it_was_given():
     async with Sandbox(scopes=["chat:write", "im:read"]) as slack:
         client = AsyncWebClient(slack.bot_token, base_url=slack.api_url)
