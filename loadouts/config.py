@@ -14,7 +14,7 @@ Permission = Literal["read", "edit", "full"]
 
 @dataclass(frozen=True)
 class AgentConfig:
-    """An agent's settings. `skills` is exactly those; where it, the model or the effort is None, the CLI picks."""
+    """An agent's settings. It gets exactly the `skills` named. None for skills, model or effort lets the CLI pick."""
 
     backend: ClassVar[Backend]
 
@@ -52,6 +52,6 @@ class CodexAgentConfig(AgentConfig):
 
 @dataclass(frozen=True)
 class PiAgentConfig(AgentConfig):
-    """`model` is spelled `provider/model`."""
+    """The settings of a pi agent, whose `model` is spelled `provider/model`."""
 
     backend = PI

@@ -40,7 +40,7 @@ class Runner:
             self._agents.sort(key=lambda agent: roles.index(agent.name))
 
     def run(self, task: str) -> str:
-        """Returns the flow's final text."""
+        """Runs the flow on a task, and returns its final text."""
         if not task.strip():
             raise ConfigError("The task is empty. Say what the agents should do.")
         with contextlib.ExitStack() as stack:

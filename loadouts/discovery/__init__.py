@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from loadouts.backends import Backend, backend_with_choice
 from loadouts.discovery import claude, codex, files, pi
-from loadouts.discovery.files import SKILL_FILE
 from loadouts.errors import ConfigError, LoadoutWarning, SkillListError
 from loadouts.skill import Skill, Source, require, skill_names
 
@@ -20,7 +19,7 @@ _READ: dict[str, Callable[[Path, Source], Skill]] = {"claude": claude.read, "cod
 
 def skills(backend: str, where: Folder | None = None, *, extra_skills: Iterable[Folder] = ()) -> list[Skill]:
     """What the CLI would load if it were started in `where` (by default, here), by name."""
-    return _as_it_comes(everything(backend_with_choice(backend), where, extra_skills))
+    return _loaded(everything(backend_with_choice(backend), where, extra_skills))
 
 
 def leaving(backend: str, wanted: Iterable[str] | None, where: Folder | None = None) -> list[str]:
@@ -31,7 +30,7 @@ def leaving(backend: str, wanted: Iterable[str] | None, where: Folder | None = N
     wanted = skill_names(wanted)
     found = everything(row, where, ())
     require(row, wanted, found)
-    return sorted({skill.name for skill in _as_it_comes(found)}.difference(wanted))
+    return sorted({skill.name for skill in _loaded(found)}.difference(wanted))
 
 
 def folder_paths(folders: Iterable[Folder]) -> tuple[Path, ...]:
@@ -63,8 +62,7 @@ def extras(
 def _skill_files(folder: Path) -> list[Path]:
     if not os.path.isdir(folder):
         raise ConfigError(f"extra_skills: {folder} is not a folder. Name a skill's folder, or a folder of those.")
-    candidates = [folder] if os.path.isfile(folder / SKILL_FILE) else files.sub_folders(folder)
-    return [path for candidate in candidates if os.path.isfile(path := candidate / SKILL_FILE)]
+    return files.skill_files(folder)
 
 
 def everything(backend: Backend, where: Folder | None, extra_skills: Iterable[Folder]) -> list[Skill]:
@@ -78,5 +76,5 @@ def everything(backend: Backend, where: Folder | None, extra_skills: Iterable[Fo
     return [skill for skill in installed if skill.name not in replaced] + added
 
 
-def _as_it_comes(found: list[Skill]) -> list[Skill]:
+def _loaded(found: list[Skill]) -> list[Skill]:
     return sorted((skill for skill in found if not skill.dormant and not skill.problem), key=lambda skill: skill.name)

@@ -132,10 +132,7 @@ def _nested(where: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _plugin_skills(plugin: Plugin) -> list[Skill]:
-    paths: list[tuple[Path, str]] = []
-    for root in plugin.places("skills"):
-        folders = [root] if os.path.isfile(root / SKILL_FILE) else files.sub_folders(root)
-        paths += [(folder / SKILL_FILE, folder.name) for folder in folders if os.path.isfile(folder / SKILL_FILE)]
+    paths = [(path, path.parent.name) for root in plugin.places("skills") for path in files.skill_files(root)]
     for root in plugin.places("commands"):
         paths += [(root, root.stem)] if os.path.isfile(root) else _commands(root)
     by_name = {name: path for path, name in reversed(paths)}

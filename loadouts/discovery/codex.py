@@ -75,7 +75,7 @@ def _fields(header: str) -> tuple[str, str]:
 
 
 def _mended(line: re.Match[str]) -> str:
-    """The line with its value in quotes, if that looks like prose. Codex tries a rejected header once more so."""
+    """The line with its value in quotes, if that looks like prose. Codex does this to a header that it rejects."""
     value = line[2].partition(" #")[0].strip()
     is_prose = ": " in value
     if value.startswith(("[", "{", "@", "`")):

@@ -28,6 +28,12 @@ def sub_folders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in entries(folder) if os.path.isdir(entry)]
 
 
+def skill_files(folder: Path) -> list[Path]:
+    """The folder's own SKILL.md or, if it has none, that of each folder in it."""
+    folders = [folder] if os.path.isfile(folder / SKILL_FILE) else sub_folders(folder)
+    return [path for each in folders if os.path.isfile(path := each / SKILL_FILE)]
+
+
 def first_visit(path: Path, seen: Visited) -> bool:
     """Notes the file in `seen`, and says whether it is new there. This also ends a loop of links."""
     try:

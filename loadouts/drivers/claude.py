@@ -11,7 +11,7 @@ from loadouts.drivers.claude_loadout import Loadout
 from loadouts.drivers.claude_permission import permission_settings
 from loadouts.drivers.turn import CliTurn
 from loadouts.errors import InexactError
-from loadouts.skill import require
+from loadouts.skill import Skill, require
 
 _HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 _PERMISSIONS = {
@@ -25,7 +25,14 @@ def run(turn: CliTurn) -> str:
     arguments = [*_HEADLESS, *_PERMISSIONS[turn.config.permission], *turn.options(model="--model", effort="--effort")]
     if turn.session:
         arguments += ["--resume", turn.session]
-    loadout = _prepare(turn, arguments)
+    loadout = None
+    if turn.config.skills is not None or turn.config.extra_skills:
+        found = survey(turn.where)
+        extras = turn.extras(found.skills)
+        arguments += _staged(turn, extras)
+        if turn.config.skills is not None:
+            loadout = Loadout(turn, turn.config.skills, found, extras)
+            arguments += loadout.arguments
     if settings := loadout.settings if loadout else permission_settings(turn):
         file = turn.scratch / "settings.json"  # a thousand names would not fit in one argument
         file.write_text(json.dumps(settings))
@@ -40,22 +47,13 @@ def run(turn: CliTurn) -> str:
     return _answer(turn, child, loadout)
 
 
-def _prepare(turn: CliTurn, arguments: list[str]) -> Loadout | None:
-    """Write this turn's extra skills to its scratch folder, and add the arguments that name them."""
-    if turn.config.skills is None and not turn.config.extra_skills:
-        return None
-    found = survey(turn.where)
-    extras = turn.extras(found.skills)
+def _staged(turn: CliTurn, extras: list[Skill]) -> list[str]:
+    """Copies the wanted extra skills to the turn's scratch folder, and returns the arguments that name them."""
+    folder = turn.scratch / "extra"
     for skill in extras:
         if skill.path and turn.wants(skill.name):
-            turn.copy(skill.path.parent, turn.scratch / "extra/.claude/skills" / skill.name)
-    if (turn.scratch / "extra").exists():
-        arguments += ["--add-dir", str(turn.scratch / "extra")]
-    if turn.config.skills is None:
-        return None
-    loadout = Loadout(turn, turn.config.skills, found, extras)
-    arguments += loadout.arguments
-    return loadout
+            turn.copy(skill.path.parent, folder / ".claude/skills" / skill.name)
+    return ["--add-dir", str(folder)] if folder.exists() else []
 
 
 def _enforce(loadout: Loadout, turn: CliTurn, child: Child) -> None:

@@ -34,10 +34,7 @@ class Loadout:
         self.arguments: list[str] = []
         self._turn = turn
         self._nested = survey.nested
-        self._left_out = {skill.name for skill in self.known}.difference(wanted)
-        self._overrides = self._first_overrides()
         self._plugins_off: dict[str, bool] = {}
-        self._denied: list[str] = []
         # These get an allow rule, without which a skill that declares allowed-tools waits for a person's leave.
         self._usable = [name for name in wanted if not self._widens_read_only(name)]
         for rivals in survey.rivals:
@@ -47,8 +44,8 @@ class Loadout:
                     "so it may take one for another. Give them different names."
                 )
         stuck = [skill for plugin, own in survey.plugins.items() for skill in self._trim(plugin, own)]
+        self._denied = [f"Skill({skill.name})" for skill in stuck]
         if stuck:
-            self._denied += (f"Skill({skill.name})" for skill in stuck)
             self._denied += (f"Agent({name})" for name in self._agents_that_preload(stuck, survey))
 
     @property
@@ -56,7 +53,7 @@ class Loadout:
         settings = permission_settings(self._turn)
         denied = [*settings.get("permissions", {}).get("deny", ()), *self._denied]
         return settings | {
-            "skillOverrides": self._overrides,
+            "skillOverrides": self._overrides(),
             "enabledPlugins": self._plugins_off,
             "permissions": {"allow": [f"Skill({name})" for name in self._usable], "deny": denied},
         }
@@ -78,8 +75,6 @@ class Loadout:
             for skill in self.known
         ]
         left_out = {skill.name for skill in undiscovered}.difference(self.wanted)
-        self._left_out |= left_out
-        self._overrides |= dict.fromkeys(left_out, "off")
         if of_plugins := sorted(c["name"] for c in commands if c["name"] in left_out and c.get("source") == "plugin"):
             self._turn.warn(
                 f"Claude Code has plugin skills that were not found on disk: {', '.join(of_plugins)}. "
@@ -88,7 +83,7 @@ class Loadout:
         return bool(left_out)
 
     def report_missing(self, commands: list[dict[str, Any]]) -> None:
-        """Claude passes over some skills without a word, such as an extra one that is named like its `/clear`."""
+        """Warns of each wanted skill that Claude passed over without a word, such as one named like its `/clear`."""
         loaded = {name for c in commands if not c.get("builtin") for name in (c["name"], *c.get("aliases", ()))}
         missing = set(self.wanted) - loaded - self._nested
         for skill in self.known:
@@ -100,7 +95,7 @@ class Loadout:
 
     def admits(self, called: str) -> bool:
         name = called.strip().removeprefix("/")
-        if name in self.wanted or name in self._left_out:
+        if name in self.wanted or any(skill.name == name for skill in self.known):
             return name in self._usable
         meant = {skill.name for skill in self.known if name in (*skill.aliases, skill.name.rpartition(":")[2])}
         return bool(meant) and meant.issubset(self._usable)
@@ -110,7 +105,7 @@ class Loadout:
         called = commands[1].split() if commands else []
         return text if all(map(self.admits, called)) else as_plain_text(text)
 
-    def _first_overrides(self) -> dict[str, str]:
+    def _overrides(self) -> dict[str, str]:
         overrides: dict[str, str] = {}
         for skill in self.known:
             if skill.name not in self.wanted:
@@ -129,7 +124,7 @@ class Loadout:
         return widens
 
     def _trim(self, plugin: Plugin, own: list[Skill]) -> list[Skill]:
-        """Returns the left-out skills that cannot be taken out of the plugin."""
+        """Takes the left-out skills out of a plugin, and returns those that have to stay."""
         left_out = [skill for skill in own if skill.name not in self.wanted]
         if not left_out:
             return []

@@ -1,8 +1,9 @@
 """The sheet's steps: which agent, which backend, then its model, effort and skills."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,12 +15,13 @@ from textual.widgets import Input, Static
 
 from loadouts.backends import BACKENDS, backend_with_choice
 from loadouts.choices import AgentChoice, Choices
-from loadouts.discovery import everything
 from loadouts.errors import LoadoutError
 from loadouts.flows import Flow
-from loadouts.sheet.picker import Origins, Picker, boxes
+from loadouts.sheet.picker import Box, Picker, boxes
 from loadouts.sheet.step import SheetStep
 from skills_store.printable import flattened
+
+BoxesFor = Callable[[AgentChoice], list[Box]]
 
 
 class ModelStep(SheetStep[bool | None]):
@@ -32,9 +34,9 @@ class ModelStep(SheetStep[bool | None]):
     KEYS = "type a model · ↑↓ effort · enter saves · esc cancels"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "choose"), Binding("ctrl+r", "every_skill")]
 
-    def __init__(self, role: str, choice: AgentChoice, choices: Choices, origins: Origins) -> None:
+    def __init__(self, role: str, choice: AgentChoice, choices: Choices, boxes_for: BoxesFor) -> None:
         super().__init__()
-        self._role, self._choice, self._choices, self._origins = role, choice, choices, origins
+        self._role, self._choice, self._choices, self._boxes_for = role, choice, choices, boxes_for
         self._saved_skills = choice.skills
         self._backend = BACKENDS[choice.backend]
         self.items: tuple[str | None, ...] = (None, *self._backend.efforts)
@@ -61,9 +63,7 @@ class ModelStep(SheetStep[bool | None]):
         self.query_one("#tuning", Static).update(tuning)
 
     def action_choose(self) -> None:
-        found = everything(self._backend, None, self._origins.extra)
-        chosen = self._choice.skills
-        self.app.push_screen(Picker(self._role, boxes(found, self._origins, chosen), chosen), self._keep)
+        self.app.push_screen(Picker(self._role, self._boxes_for(self._choice), self._choice.skills), self._keep)
 
     def action_every_skill(self) -> None:
         self._keep(None)
@@ -86,9 +86,9 @@ class ModelStep(SheetStep[bool | None]):
 class BackendStep(SheetStep[bool | None]):
     KEYS = "enter chooses · esc goes back"
 
-    def __init__(self, role: str, choices: Choices, origins: Origins) -> None:
+    def __init__(self, role: str, choices: Choices, boxes_for: BoxesFor) -> None:
         super().__init__()
-        self._role, self._choices, self._origins = role, choices, origins
+        self._role, self._choices, self._boxes_for = role, choices, boxes_for
         self.items: list[str] = list(BACKENDS)
         if saved := choices.read().get(role):
             self.cursor = self.items.index(saved.backend)
@@ -116,15 +116,15 @@ class BackendStep(SheetStep[bool | None]):
             return
         saved = self._choices.read().get(self._role)
         choice = saved if saved and saved.backend == backend.name else AgentChoice(backend.name)
-        self.app.push_screen(ModelStep(self._role, choice, self._choices, self._origins), leave)
+        self.app.push_screen(ModelStep(self._role, choice, self._choices, self._boxes_for), leave)
 
 
 class AgentsStep(SheetStep[None]):
     KEYS = "enter sets up · esc quits"
 
-    def __init__(self, flow: Flow, choices: Choices, origins: Origins) -> None:
+    def __init__(self, flow: Flow, choices: Choices, boxes_for: BoxesFor) -> None:
         super().__init__()
-        self._flow, self._choices, self._origins = flow, choices, origins
+        self._flow, self._choices, self._boxes_for = flow, choices, boxes_for
         self.items = flow.roles
 
     def heading(self) -> Text:
@@ -141,7 +141,7 @@ class AgentsStep(SheetStep[None]):
         self.call_after_refresh(self.draw)
 
     def action_accept(self) -> None:
-        self.app.push_screen(BackendStep(self._flow.roles[self.cursor], self._choices, self._origins))
+        self.app.push_screen(BackendStep(self._flow.roles[self.cursor], self._choices, self._boxes_for))
 
     def action_back(self) -> None:
         self.app.exit()
@@ -151,17 +151,21 @@ class Sheet(App[None]):
     """The agents sheet.
 
     `marks` maps each extra skill's folder to the word that the picker shows for it, such as its channel.
-    `installed` does the same for skills that a CLI finds by itself, by the real path of each folder.
+    `installed` has that word, and then any notes, for skills that a CLI finds by itself, by each folder's real path.
     """
 
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(
-        self, flow: Flow, choices: Choices, marks: Mapping[Path, str], installed: Mapping[Path, str] | None = None
+        self,
+        flow: Flow,
+        choices: Choices,
+        marks: Mapping[Path, str],
+        installed: Mapping[Path, Sequence[str]] | None = None,
     ) -> None:
         super().__init__()
-        self._first = AgentsStep(flow, choices, Origins(marks, installed or {}))
+        self._first = AgentsStep(flow, choices, partial(boxes, marks, installed or {}))
 
     def get_default_screen(self) -> AgentsStep:
         return self._first

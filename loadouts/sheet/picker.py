@@ -10,6 +10,9 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
+from loadouts.backends import BACKENDS
+from loadouts.choices import AgentChoice
+from loadouts.discovery import everything
 from loadouts.discovery.files import SKILL_FILE, is_same_text
 from loadouts.sheet.step import SheetStep
 from loadouts.skill import Skill
@@ -23,41 +26,38 @@ _MAX_NAME_CELLS = 32
 class Box:
     name: str
     description: str
-    origin: str
+    origin: Sequence[str]  # where the skill is from, then any notes, such as "edited"
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.origin)
 
 
-@dataclass(frozen=True)
-class Origins:
-    """The words that stand beside skills, such as a channel's name, by each skill's folder."""
-
-    extra: Mapping[Path, str]
-    installed: Mapping[Path, str]
-
-
-def boxes(found: Sequence[Skill], origins: Origins, chosen: tuple[str, ...] | None) -> list[Box]:
+def boxes(marks: Mapping[Path, str], installed: Mapping[Path, Sequence[str]], choice: AgentChoice) -> list[Box]:
     """A box for each skill on offer. A chosen skill that has gone keeps its box, to be unticked."""
-    extras = {folder.name: folder for folder in origins.extra}
+    extras = {folder.name: folder for folder in marks}
+
+    def origin(skill: Skill) -> Sequence[str]:
+        if skill.path:
+            if given := installed.get(skill.path.parent.resolve()):
+                return given.split(", ") if isinstance(given, str) else given
+            # An installed copy of an extra skill is that skill, until it is edited.
+            if (extra := extras.get(skill.path.parent.name)) and is_same_text(skill.path, extra / SKILL_FILE):
+                return [marks[extra]]
+        return [_ORIGINS[skill.source]]
+
+    found, chosen = everything(BACKENDS[choice.backend], None, marks), choice.skills or ()
     by_name: dict[str, Box] = {}
     for skill in sorted(found, key=lambda skill: (skill.name, bool(skill.problem), skill.dormant)):
-        if skill.name not in by_name and (skill.name in (chosen or ()) or not (skill.dormant or skill.problem)):
-            by_name[skill.name] = _box(skill, _origin(skill, origins, extras))
-    return [Box(name, "", "not installed") for name in chosen or () if name not in by_name] + list(by_name.values())
+        if skill.name not in by_name and (skill.name in chosen or not (skill.dormant or skill.problem)):
+            by_name[skill.name] = _box(skill, origin(skill))
+    return [Box(name, "", ["not installed"]) for name in chosen if name not in by_name] + list(by_name.values())
 
 
-def _origin(skill: Skill, origins: Origins, extras: Mapping[str, Path]) -> str:
-    if skill.path and (given := origins.installed.get(skill.path.parent.resolve())):
-        return given
-    extra = extras.get(skill.path.parent.name) if skill.path else None
-    # An installed copy of an extra skill is that skill, until it is edited.
-    if extra and skill.path and is_same_text(skill.path, extra / SKILL_FILE):
-        return origins.extra[extra]
-    return _ORIGINS[skill.source]
-
-
-def _box(skill: Skill, origin: str) -> Box:
+def _box(skill: Skill, origin: Sequence[str]) -> Box:
     if skill.problem:
-        return Box(skill.name, flattened(skill.problem), "cannot be loaded")
-    return Box(skill.name, flattened(skill.description), f"{origin}, off unless chosen" if skill.dormant else origin)
+        return Box(skill.name, flattened(skill.problem), ["cannot be loaded"])
+    return Box(skill.name, flattened(skill.description), [*origin, "off unless chosen"] if skill.dormant else origin)
 
 
 class Picker(SheetStep[tuple[str, ...] | None]):
@@ -95,7 +95,7 @@ class Picker(SheetStep[tuple[str, ...] | None]):
         padding = " " * max(2, self._name_cells + 4 - cell_len(box.name))
         text = Text.assemble(tick, (flattened(box.name), "bold" if at == self.cursor else ""), padding)
         text.append(box.description, "dim")
-        origin = Text(f" ({flattened(box.origin)})", "cyan" if box.origin.startswith("#") else "")
+        origin = Text(f" ({flattened(box.label)})", "cyan" if box.label.startswith("#") else "")
         text.truncate(max(8, width - origin.cell_len), overflow="ellipsis")
         return text + origin
 
@@ -126,9 +126,9 @@ class Picker(SheetStep[tuple[str, ...] | None]):
         self._filter, self.cursor = typed, 0
         word = typed.casefold()
         if word.startswith("#"):  # a channel's own skills, not those that mention it
-            exact = [box for box in self._boxes if box.origin.casefold().partition(",")[0] == word]
-            shown = exact or [box for box in self._boxes if box.origin.casefold().startswith(word)]
+            exact = [box for box in self._boxes if box.origin[0].casefold() == word]
+            shown = exact or [box for box in self._boxes if box.label.casefold().startswith(word)]
         else:
-            shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.origin}".casefold()]
+            shown = [box for box in self._boxes if word in f"{box.name} {box.description} {box.label}".casefold()]
         self.items = sorted(shown, key=lambda box: (box.name.casefold() != word, word not in box.name.casefold()))
         self.draw()
