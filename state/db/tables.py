@@ -30,10 +30,12 @@ class FreeText(TypeDecorator[str]):
 
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
-_OPEN = text("finished_at IS NULL")
-_PENDING = text("number IS NULL")
-_MOVED = text("from_scope IS NOT NULL")
-_ASKED = text("question IS NOT NULL")
+SortedByBytes = Text().with_variant(Text(collation="C"), "postgresql")  # so that its index finds a prefix
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
 
 inbox = Table(
     "inbox",
@@ -53,7 +55,7 @@ inbox = Table(
     Column("payload", Text),
     Column("checkpoint", Text),
     Column("restored", Boolean, nullable=False, server_default=false()),  # from a backup, so perhaps done since
-    Index("inbox_open", "channel", "thread", sqlite_where=_OPEN, postgresql_where=_OPEN),
+    _partial_index("inbox_open", "channel", "thread", where="finished_at IS NULL"),
     Index("inbox_by_time", "stored_at"),
     sqlite_autoincrement=True,
 )
@@ -68,7 +70,6 @@ threads = Table(
     Column("prefers", Text),  # the scope that was chosen here, of two that have a skill of one name
 )
 
-_TO_RECHECK = text("recheck_at IS NOT NULL")
 posts = Table(
     "posts",
     metadata,
@@ -76,12 +77,12 @@ posts = Table(
     Column("subject", Text, index=True),  # the approval that this is a card of
     Column("channel", Text, nullable=False),
     Column("thread", Text, index=True),
-    Column("ts", Text, nullable=False),
+    Column("ts", Text, nullable=False),  # empty if migration 0010 knew only what it answered, which is then `thread`
     Column("at", Double, nullable=False),
     Column("recheck_at", Double),  # when to look for a duplicate, if its work was resumed
     Column("skills", Text),  # the names of those that it gave, as JSON
     Column("is_alert_card", Boolean, nullable=False, server_default=false()),
-    Index("posts_to_recheck", "recheck_at", sqlite_where=_TO_RECHECK, postgresql_where=_TO_RECHECK),
+    _partial_index("posts_to_recheck", "recheck_at", where="recheck_at IS NOT NULL"),
 )
 
 channels = Table(
@@ -136,8 +137,8 @@ revisions = Table(
     Column("guidance", Text),  # equal for texts that tell a reader the same; none until it is first needed
     Column("checked_at", Double),  # its head's, once a later revision has replaced it
     Index("revisions_by_name", "scope", "name", "series", "number", unique=True),
-    Index("revisions_pending", "scope", sqlite_where=_PENDING, postgresql_where=_PENDING),
-    Index("revisions_moved", "from_scope", sqlite_where=_MOVED, postgresql_where=_MOVED),
+    _partial_index("revisions_pending", "scope", where="number IS NULL"),
+    _partial_index("revisions_moved", "from_scope", where="from_scope IS NOT NULL"),
     sqlite_autoincrement=True,  # a button may outlive a purged revision, so no id is used twice
 )
 
@@ -165,10 +166,10 @@ approvals = Table(
     "approvals",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("key", Text, nullable=False, unique=True),
+    Column("key", SortedByBytes, nullable=False, unique=True),
     Column("work", Text, nullable=False, index=True),
     Column("kind", Text, nullable=False),
-    Column("author", Text, nullable=False),
+    Column("author", Text, nullable=False, index=True),
     Column("channel", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("at", Double, nullable=False),
@@ -228,7 +229,7 @@ turns = Table(
     Column("output_tokens", BigInteger, nullable=False),
     Column("unanswered", Boolean, nullable=False),
     Column("question", FreeText),
-    Index("turns_asked", "channel", "at", sqlite_where=_ASKED, postgresql_where=_ASKED),
+    _partial_index("turns_asked", "channel", "at", where="question IS NOT NULL"),
 )
 
 reads = Table(

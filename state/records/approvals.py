@@ -48,7 +48,8 @@ def by_key(connection: Connection, kind: type[A], key: str) -> A | None:
 
 
 def made_by(connection: Connection, work: str) -> list[Approval]:
-    return matching(connection, approvals.c.key.startswith(f"{work}/", autoescape=True))
+    """Those whose key starts with the work's and a slash. `LIKE` would use no index, and "0" follows "/"."""
+    return matching(connection, approvals.c.key >= f"{work}/", approvals.c.key < f"{work}0")
 
 
 def change(connection: Connection, approval: A, how: Callable[[A], A]) -> A | None:

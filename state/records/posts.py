@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, case, select, update
@@ -29,7 +30,7 @@ class GivenSkills:
 
 NO_SKILLS = GivenSkills()
 _POSTS = select(posts.c.channel, posts.c.thread, posts.c.ts)
-_GIVING = select(posts).where(posts.c.thread == bindparam("thread"), posts.c.skills.is_not(None))
+_GIVING = select(posts).where(posts.c.thread.in_(bindparam("threads", expanding=True)), posts.c.skills.is_not(None))
 _RECORD = built_once(posts, lambda insert: insert.on_conflict_do_nothing().returning(posts.c.key))
 
 
@@ -47,10 +48,18 @@ def record(connection: Connection, key: str, post: Post, subject: str | None, gi
     return find(connection, key) or post
 
 
-def skills_given(connection: Connection, thread: str) -> dict[tuple[str, str], GivenSkills]:
-    """What the posts in a thread gave, by the id that its channel had then and each post's `ts`."""
-    rows = connection.execute(_GIVING, {"thread": thread})
-    return {(row.channel, row.ts): GivenSkills(tuple(json.loads(row.skills)), row.is_alert_card) for row in rows}
+def skills_given(
+    connection: Connection, thread: str, messages: Sequence[tuple[str, bool]] = ()
+) -> dict[tuple[str, str], GivenSkills]:
+    """What the posts in a thread gave, by the id that its channel had then and each post's `ts`.
+
+    `messages` has the `ts` of each in the thread, in order, and whether it is ours. They place a post that has no `ts`.
+    """
+    rows, given = connection.execute(_GIVING, {"threads": [thread, *(ts for ts, _ in messages)]}), {}
+    for row in sorted(rows, key=lambda row: row.at):
+        if ts := row.ts or next((ts for ts, ours in messages if ours and ts > row.thread), None):
+            given[row.channel, ts] = GivenSkills(tuple(json.loads(row.skills)), row.is_alert_card)
+    return given
 
 
 def recheck(connection: Connection, key: str, in_s: float) -> None:

@@ -100,6 +100,37 @@ def test_an_earlier_post_keeps_the_skills_that_its_turn_read_in_their_order(old)
     }
 
 
+def test_an_answer_whose_post_was_pruned_keeps_its_skills_too(old):
+    turns = [
+        ("C1:1.0", "card", "disk-full"),
+        ("C1:1.2", "ignored", "unsaid"),
+        ("C1:1.3", "answered", "zebra"),
+        ("chosen:C1:1.4:apple:U1", "lookup", "apple"),
+        ("C1:1.6", "answered", "recent"),
+        ("C1:1.35", "answered", "of-another-thread"),
+        ("form:1f", "answered", "of-no-message"),
+    ]
+    shared = {"channel": "C1", "scope": "agent", "input_tokens": 0, "output_tokens": 0, "unanswered": False}
+    rows = [
+        shared | {"key": key, "turn": key, "outcome": outcome, "name": name, "at": at}
+        for at, (key, outcome, name) in enumerate(turns)
+    ]
+    store(old, "turns", rows)
+    store(old, "reads", rows)
+    store(old, "posts", [{"key": "C1:1.6/answer", "channel": "C1", "thread": "1.0", "ts": "1.7", "at": 9}])
+
+    schema.migrate(old)
+
+    thread = [(f"1.{at}", at in (1, 4, 5, 7)) for at in range(8)]
+    assert posts.skills_given(old, "1.0", thread) == {
+        ("C1", "1.1"): GivenSkills(("disk-full",), is_card=True),
+        ("C1", "1.4"): GivenSkills(("zebra",)),
+        ("C1", "1.5"): GivenSkills(("apple",)),
+        ("C1", "1.7"): GivenSkills(("recent",)),
+    }
+    assert posts.find(old, "C1:1.0/card") is None  # or work that is still owed would take it for posted
+
+
 def test_a_text_that_is_erased_after_the_upgrade_is_not_left_in_the_old_tables_pages(tmp_path):
     with closing(Database(sqlite_engine(tmp_path))) as earlier, earlier.transaction() as connection:
         schema.migrate(connection, "0009")

@@ -1,6 +1,7 @@
 """One table for approvals, with the kind of each, and the skills that a post gave."""
 
 import json
+import re
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ down_revision = "0009"
 
 def upgrade() -> None:
     _note_skills_of_posts()
+    _note_skills_of_pruned_posts()
     _merge_approvals()
 
 
@@ -35,13 +37,34 @@ def _note_skills_of_posts() -> None:
         connection.execute(note, {"key": key, "is_card": is_card, "skills": json.dumps(skills)})
 
 
+def _note_skills_of_pruned_posts() -> None:
+    """Schema 0009 keeps a post for 7 days and its reads for 90. A turn's key has the `ts` of what it answered."""
+    pruned = """
+        SELECT turn, channel, outcome, turns.at, name FROM reads JOIN turns ON turns.key = turn
+        WHERE outcome NOT IN ('ignored', 'offered', 'undeliverable')
+            AND NOT EXISTS (SELECT 1 FROM posts WHERE posts.key IN (turn || '/answer', turn || '/card'))
+        ORDER BY reads.at
+    """
+    connection, names = op.get_bind(), dict[tuple[Any, ...], list[str]]()
+    for *turn, name in connection.execute(sa.text(pruned)):
+        names.setdefault(tuple(turn), []).append(name)
+    note = sa.text("""
+        INSERT INTO posts (key, channel, thread, ts, at, skills, is_alert_card)
+        VALUES (:key || '/given', :channel, :answered, '', :at, :skills, :is_card)
+    """)
+    for (key, channel, outcome, at), skills in names.items():
+        if answered := re.search(r"\d+\.\d+", key):
+            row = {"key": key, "channel": channel, "answered": answered[0], "at": at, "skills": json.dumps(skills)}
+            connection.execute(note, row | {"is_card": outcome == "card"})
+
+
 def _merge_approvals() -> None:
     approvals = op.create_table(
         "approvals",
         sa.Column("id", sa.Text(), primary_key=True),
-        sa.Column("key", sa.Text(), nullable=False, unique=True),
-        sa.Column("work", sa.Text(), nullable=False, index=True),
-        *(sa.Column(name, sa.Text(), nullable=False) for name in ("kind", "author", "channel", "status")),
+        sa.Column("key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False, unique=True),
+        *(sa.Column(name, sa.Text(), nullable=False, index=True) for name in ("work", "author")),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("kind", "channel", "status")),
         *(sa.Column(name, sa.Double(), nullable=False) for name in ("at", "expires_at")),
         *(sa.Column(name, sa.Boolean(), nullable=False) for name in ("announced", "reopened")),
         *(sa.Column(name, sa.Text()) for name in ("thread", "decider", "note", "scope", "name")),

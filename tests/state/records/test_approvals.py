@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from threading import Barrier
 
 import pytest
+from sqlalchemy import event
 
 from state.cleanup import erasure, restored, retention, stops
 from state.db import tables
-from state.records import approval_kinds, approvals, audit
+from state.records import approval_kinds, approvals, audit, flags, posts
 from state.records.approval_kinds import Approval, HeldCall, Proposal, Status
 
 ASKED = {"key": "C1:1.0/it", "work": "C1:1.0", "author": "U1", "channel": "C1", "thread": "1.0"}
@@ -89,6 +90,36 @@ def test_the_kind_is_not_guessed_from_who_asked(connection):
     approvals.add(connection, proposal)
     assert approvals.get(connection, proposal.id) == proposal
     assert approvals.pending_proposals(connection) == [replace(proposal, after=None)]
+
+
+def test_a_piece_of_work_finds_what_it_made_and_nothing_of_another(connection):
+    keys = ["C1:1.0/call", "C1:1.0/ü/x", "C1:1.0", "C1:1.00/call", "C1:1.0-/call", "c1:1.0/call", "C1:10/call"]
+    for key in keys:
+        approvals.add(connection, new(HeldCall, key=key, tool="restart", shown="restart web", paused="{}"))
+    assert {each.key for each in approvals.made_by(connection, "C1:1.0")} == set(keys[:2])
+
+
+def test_what_a_turn_or_a_tick_looks_up_is_found_by_an_index(connection):
+    sent = []
+    event.listen(connection, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+    stops.stop(connection, "C1", "1.0", "U1")
+    approvals.made_by(connection, "C1:1.0")
+    approvals.same_call(connection, "U1", "C1", "restart", "restart web")
+    approvals.calls_in(connection, "C1")
+    approvals.pending_counts(connection, "agent", "U1")
+    approvals.mark_stale(connection, "agent", "a")
+    approvals.unannounced(connection)
+    approvals.expire(connection)
+    flags.count(connection, "agent", "a")
+    flags.on_card(connection, "1f")
+    posts.skills_given(connection, "1.0", [("1.0", False), ("2.0", True)])
+    queries, explain = list(sent), "EXPLAIN QUERY PLAN"
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL enable_seqscan = off")  # which it would choose for an empty table
+        explain = "EXPLAIN"
+    plans = [str(connection.exec_driver_sql(f"{explain} {query}", values).all()) for query, values in queries]
+    assert len(plans) > 10
+    assert [plan for plan in plans if "SCAN" in plan or "Seq Scan" in plan] == []
 
 
 def test_of_many_at_once_one_settles_a_call_and_one_starts_it_or_calls_it_off(database):
