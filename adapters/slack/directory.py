@@ -19,14 +19,14 @@ _NAMES_IN_A_TEXT = 20
 _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])[A-Z0-9]{2,20}\b")
 
 
-class _Lookups(Generic[T]):
-    """A cache of one kind of lookup. Those who ask at the same time share one call."""
+class _Lookup(Generic[T]):
+    """One kind of lookup, with its cache. Those who ask at the same time share one call."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]], size: int, kept_s: float = KEPT_S) -> None:
         self._fetch = fetch
         self._kept: TTLCache[str, asyncio.Future[T]] = TTLCache(size, kept_s)
 
-    async def get(self, key: str, *, fresh: bool = False) -> T:
+    async def __call__(self, key: str, *, fresh: bool = False) -> T:
         found = None if fresh else self._kept.get(key)
         if found is None or (found.done() and (found.cancelled() or found.exception())):
             found = self._kept[key] = asyncio.ensure_future(self._fetch(key))
@@ -42,41 +42,23 @@ class _Lookups(Generic[T]):
 class SlackDirectory:
     def __init__(self, api: WebApi) -> None:
         self._api = api
-        self.actors = _Lookups(self._actor, 5000)
-        self.groups = _Lookups(self._group, 500)
-        self.channels = _Lookups(self._channel, 5000)
-        self.memberships = _Lookups(self._memberships, 500)
-        self.channel_members = _Lookups(self._members, 500, MEMBERS_KEPT_S)
-        self._dms = _Lookups(self._dm, 5000, 86_400)
-        self._handles = _Lookups(self._list_handles, 2, 3600)
+        self.actor = _Lookup(self._actor, 5000)
+        self.group = _Lookup(self._group, 500)
+        self.channel = _Lookup(self._channel, 5000)
+        self.channels_of = _Lookup(self._channels_of, 500)
+        self.members = _Lookup(self._members, 500, MEMBERS_KEPT_S)
+        self.dm_with = _Lookup(self._dm_with, 5000, 86_400)
+        self._handles = _Lookup(self._list_handles, 2, 3600)
 
     @property
     def team(self) -> str:
         return self._api.me.team
 
-    async def actor(self, user: str, *, fresh: bool = False) -> Actor:
-        return await self.actors.get(user, fresh=fresh)
-
-    async def group(self, group: str, *, fresh: bool = False) -> frozenset[str]:
-        return await self.groups.get(group, fresh=fresh)
-
-    async def channel(self, channel: str) -> Channel:
-        return await self.channels.get(channel)
-
-    async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
-        return await self.memberships.get(user, fresh=fresh)
-
-    async def members(self, channel: str, *, fresh: bool = False) -> frozenset[str]:
-        return await self.channel_members.get(channel, fresh=fresh)
-
     async def id_of(self, handle: str) -> str | None:
         with suppress(ChatRefusedError):  # a free workspace has no groups
-            if group := (await self._handles.get("usergroups")).get(handle.casefold()):
+            if group := (await self._handles("usergroups")).get(handle.casefold()):
                 return group
-        return (await self._handles.get("users")).get(handle.casefold())
-
-    async def dm_with(self, user: str) -> str:
-        return await self._dms.get(user)
+        return (await self._handles("users")).get(handle.casefold())
 
     async def with_names(self, text: str) -> str:
         names = {}
@@ -112,7 +94,7 @@ class SlackDirectory:
             archived=bool(found.get("is_archived")),
         )
 
-    async def _memberships(self, user: str) -> frozenset[str]:
+    async def _channels_of(self, user: str) -> frozenset[str]:
         types = "public_channel,private_channel,mpim"
         pages = self._api.pages("users.conversations", "channels", user=user, types=types, exclude_archived=True)
         return frozenset([channel["id"] async for page in pages for channel in page])
@@ -129,13 +111,12 @@ class SlackDirectory:
         handles: dict[str, str | None] = {}
         async for page in self._api.pages("users.list", "members"):
             for user in (each for each in page if not each.get("deleted")):
-                for name in {
-                    str(it).casefold() for it in (user.get("name"), user["profile"].get("display_name")) if it
-                }:
+                names = filter(None, (user.get("name"), user["profile"].get("display_name")))
+                for name in {str(each).casefold() for each in names}:
                     handles[name] = None if name in handles else user["id"]
         return handles
 
-    async def _dm(self, user: str) -> str:
+    async def _dm_with(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
 
 

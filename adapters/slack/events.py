@@ -71,26 +71,25 @@ class Events:
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
                 self.background.start(with_retries(lambda: self.home.show(user)))
             case {"type": "member_joined_channel" | "member_left_channel", "user": str(user), "channel": str(channel)}:
-                directory.memberships.forget(user)
-                directory.channel_members.forget(channel)
+                directory.channels_of.forget(user)
+                directory.members.forget(channel)
                 if user == self.api.me.user:
-                    directory.channels.forget(channel)
-                    directory.memberships.clear()
+                    directory.channel.forget(channel)
+                    directory.channels_of.clear()
                     if inviter := event.get("inviter"):
                         await self.invitations.store(str(body.get("event_id")), channel, inviter)
             case {"type": "channel_id_changed", "old_channel_id": str(old), "new_channel_id": str(new)}:
                 await self.intake.channel_moved(old, new)
-                directory.memberships.clear()
+                directory.channels_of.clear()
             case {"type": "user_change", "user": {"id": str(user)}}:
-                directory.actors.forget(user)
+                directory.actor.forget(user)
             case {"type": "subteam_members_changed" | "subteam_updated"}:
-                directory.groups.clear()
-            case {"type": str(kind), "channel": {"id": str(channel)} | str(channel)} if kind.startswith(
-                ("channel_", "group_")
-            ):
-                directory.channels.forget(channel)
+                directory.group.clear()
+            case {"type": str(kind), "channel": {"id": str(channel)} | str(channel)}:
+                if kind.startswith(("channel_", "group_")):
+                    directory.channel.forget(channel)
                 if kind.endswith(("_archive", "_unarchive")):
-                    directory.memberships.clear()
+                    directory.channels_of.clear()
 
     async def _message(self, event: Json, shared: bool, retried: bool) -> None:
         message = message_of(event, self.api.me, shared=shared)

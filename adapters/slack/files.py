@@ -29,7 +29,7 @@ _NO_RIGHT = "Slack did not hand it over; `skillbook doctor` checks the files:rea
 
 
 class FileHost:
-    """A firewall can let the API through and not the files, and then no wait would end."""
+    """How long Slack's file host has been failing. A firewall can shut it out for good, and let the API through."""
 
     def __init__(self, api: WebApi) -> None:
         self._api = api

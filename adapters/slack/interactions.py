@@ -36,6 +36,8 @@ _POST_S = 1.0  # what is left of the ack's time
 
 _VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
 
+Making = asyncio.Task[Page | None]
+
 
 @dataclass(repr=False)
 class Interactions:
@@ -47,11 +49,11 @@ class Interactions:
     background: Background
 
     async def handle(self, body: Json) -> Json | None:
-        """Gives what the ack is to carry."""
+        """Stores or starts what was asked for, and gives what the ack is to carry."""
         trigger = body.get("trigger_id") or ""
         match body:
             case {"command": str(), "user_id": str(user), "channel_id": str(channel)}:
-                words = command_words(encodable(body.get("text") or "").replace("\0", " "))
+                words = command_words(encodable(body.get("text") or ""))
                 return await self._command(Command(trigger, user, channel, words))
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
@@ -66,9 +68,8 @@ class Interactions:
                 if body.get("callback_id") == SAVE_THREAD:
                     save = SaveThread(channel, ts, body["message"].get("thread_ts") or ts, user)
                     if show := await self.shortcut.store(body.get("action_ts") or trigger, save):
-                        self.background.start(
-                            self._present(_started(show), trigger, None, user, Place(channel), _POST_S)
-                        )
+                        presenting = self._present(_started(show), trigger, None, user, Place(channel), _POST_S)
+                        self.background.start(presenting)
         return None
 
     async def _clicked(self, click: Click, trigger: str, view: Json) -> None:
@@ -77,7 +78,8 @@ class Interactions:
             self.background.start(with_retries(after.show))
         elif after:
             modal = view.get("id") if view.get("type") == "modal" else None
-            self.background.start(self._present(_started(after.show), trigger, modal, click.user, click.place))
+            making = _started(after.show)
+            self.background.start(self._present(making, trigger, modal, click.user, click.place, PATIENCE_S))
 
     async def _command(self, command: Command) -> Json | None:
         try:
@@ -98,7 +100,7 @@ class Interactions:
         return None if shown else _private(first)
 
     async def _show_markdown(self, command: Command, page: Card) -> bool:
-        """Posts the page with its Markdown, and says whether that worked. In an ack, Slack may drop it silently."""
+        """Posts the page with its Markdown, and says whether that worked. Slack may refuse it in an ack, unseen."""
         try:
             async with asyncio.timeout(_POST_S):
                 await self.api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))
@@ -119,45 +121,33 @@ class Interactions:
             )
         except DatabaseError:
             errors = dict.fromkeys(list(values)[:1], _DOWN)
-        return (
-            {"response_action": "errors", "errors": {field: text[:1000] for field, text in errors.items()}}
-            if errors
-            else None
-        )
+        if not errors:
+            return None
+        return {"response_action": "errors", "errors": {field: text[:1000] for field, text in errors.items()}}
 
     async def _present(
-        self,
-        making: asyncio.Task[Page | None],
-        trigger: str,
-        modal: str | None,
-        user: str,
-        place: Place | None,
-        patience: float = PATIENCE_S,
+        self, making: Making, trigger: str, modal: str | None, user: str, place: Place | None, patience: float
     ) -> None:
+        """Shows the page in a modal, which opens before the page is made if that takes longer than `patience`."""
+        await asyncio.wait([making], timeout=patience)
         try:
-            await self._in_modal(making, trigger, modal, patience)
+            if not making.done() and modal is None:
+                waiting = blocks.modal(notice("One moment…"))
+                modal = (await self.api.once("views.open", trigger_id=trigger, view=waiting))["view"]["id"]
+            page = await making
+            if modal:
+                view = blocks.modal(page or notice("You can close this."))
+                await with_retries(partial(self.api.call, "views.update", view_id=modal, view=view))
+            elif page:
+                await self.api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
         except ChatError as error:  # the right to open one does not outlast Slack's trouble
             log.warning("modal_not_shown", cause=str(error))
             if (page := await making) and error.code != "not_found":  # they have closed it
                 card = page if isinstance(page, Card) else notice(_NOT_OPENED)
                 await with_retries(partial(self.chat.post_ephemeral, place, user, card))
 
-    async def _in_modal(
-        self, making: asyncio.Task[Page | None], trigger: str, modal: str | None, patience: float
-    ) -> None:
-        await asyncio.wait([making], timeout=patience)
-        if not making.done() and modal is None:
-            opened = await self.api.once("views.open", trigger_id=trigger, view=blocks.modal(notice("One moment…")))
-            modal = opened["view"]["id"]
-        page = await making
-        if modal:
-            view = blocks.modal(page or notice("You can close this."))
-            await with_retries(partial(self.api.call, "views.update", view_id=modal, view=view))
-        elif page:
-            await self.api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
 
-
-def _started(step: Callable[[], Awaitable[Page | None]]) -> asyncio.Task[Page | None]:
+def _started(step: Callable[[], Awaitable[Page | None]]) -> Making:
     async def or_apology() -> Page | None:
         try:
             return await with_retries(step)

@@ -6,6 +6,7 @@ We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mr
 import re
 from collections.abc import Iterator, Sequence
 
+from app.chat.layout import width
 from skills_store.format.document import encodable
 from skills_store.markdown.blocks import Block, read_blocks
 from skills_store.markdown.cuts import Piece, best_cut, pieces_of
@@ -56,8 +57,7 @@ def markdown_parts(markdown: str) -> list[str]:
 
 def _size(text: str) -> int:
     """The most that Slack may count the text as: two characters for an emoji, and entities for `&`, `<` and `>`."""
-    units = len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
-    return units + 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
+    return width(text) + 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
 
 
 def _defused(text: str) -> str:

@@ -19,6 +19,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
+from app.settings.values import is_loopback
 from app.work.metrics import Metrics
 
 Json = dict[str, Any]
@@ -60,10 +61,8 @@ class WebApi:
         os.environ.setdefault("SLACKCLIENT_SKIP_DEPRECATION", "1")
         logger = logging.getLogger("slack_sdk")
         logger.setLevel(logging.WARNING)
-        # With no retry handlers: the SDK's own would post a message again when a connection drops.
         self.client = AsyncWebClient(token, url, session=self.session, retry_handlers=[], logger=logger)
-        host = urlsplit(url).hostname or ""
-        if host in ("127.0.0.1", "::1", "localhost") or proxy_bypass(host):
+        if is_loopback(url) or proxy_bypass(urlsplit(url).hostname or ""):
             self.client.proxy = None  # the SDK would use one for every address
         self._metrics = metrics
         self._closed_until: LRUCache[str, float] = LRUCache(1000)
