@@ -19,7 +19,7 @@ from app.model.masker import Masker
 from app.model.messages import to_messages, to_reply
 from app.model.providers.provider import ModelChoice
 from app.model.replies import judged
-from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
+from app.model.transcript import NOOP, Entry, Reply, TextMessage, ToolSpec
 from skills_store.format.document import encodable
 from skills_store.guard.masking import masked, start_of
 
@@ -108,9 +108,8 @@ class Client:
 
     async def _rehearse(self) -> None:
         hello = TextMessage("user", "Hello")
-        tools = [ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})]
-        reply, _ = await self.ask(["Stable", "Varying"], [hello], tools, may_call=True)
-        await self.ask(["Stable"], [hello, reply], tools, may_call=False)
+        reply, _ = await self.ask(["Stable", "Varying"], [hello], [NOOP], may_call=True)
+        await self.ask(["Stable"], [hello, reply], [NOOP], may_call=False)
 
 
 def _refusal(response: ModelResponse) -> Flaw:
@@ -127,10 +126,10 @@ def _words(body: object) -> str:
 
 def _explain(error: Exception, choice: ModelChoice) -> Exception:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
-    body = str(getattr(error, "body", None) or "")
+    body = str(getattr(error, "body", None) or "")[:4000]
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
         return ContextTooLongError()
-    if status not in (None, 429) and _TOO_LONG.search(body[:4000]):
+    if status not in (None, 429) and _TOO_LONG.search(body):
         return ContextTooLongError()
     if isinstance(error, exceptions.ModelAuthenticationError):
         if not (choice.key or choice.signs_in):
@@ -149,8 +148,8 @@ def _explain(error: Exception, choice: ModelChoice) -> Exception:
         return ModelDownError("its server sent an answer that could not be read", passing=True)
     if status >= 500 or status in (408, 409, 429):
         return ModelDownError(f"its server failed (HTTP {status})", passing=True, retry_after_s=wait)
-    if _FILTERED.search(body[:4000]):
+    if _FILTERED.search(body):
         return ModelDownError("the provider's content filter refused the request")
-    if _NO_TOOLS.search(body[:4000]):
+    if _NO_TOOLS.search(body):
         return ModelDownError("this model cannot call tools; choose one that can")
     return ModelDownError(f"the provider refused the request (HTTP {status})")

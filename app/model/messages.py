@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import (
@@ -26,6 +26,7 @@ REASONING = "reasoning_details"  # OpenRouter's form of signed thinking
 THINKING_TAGS = ("<earlier-thinking>", "</earlier-thinking>")
 
 _CALLS_KEPT = 100  # well past what a turn takes from one reply; a model that is stuck can write thousands
+_REPLAY = TypeAdapter(ModelResponse)
 
 
 async def to_messages(transcript: Sequence[Entry], masker: Masker) -> list[ModelMessage]:
@@ -64,17 +65,12 @@ def to_reply(response: ModelResponse, transcript: Sequence[Entry]) -> Reply:
     )
 
 
-@cache
-def replay_format() -> TypeAdapter[ModelResponse]:
-    return TypeAdapter(ModelResponse)
-
-
 def _replay(response: ModelResponse) -> str | None:
     plain = all(isinstance(part, TextPart | ToolCallPart) and not part.provider_details for part in response.parts)
     # Some models need the thinking that they wrote into their text, which `Reply.text` loses.
     if plain and "</" not in (response.text or "") and REASONING not in (response.provider_details or {}):
         return None
-    return replay_format().dump_json(response, exclude_none=True).decode()
+    return _REPLAY.dump_json(response, exclude_none=True).decode()
 
 
 def _message(entry: Entry) -> ModelMessage | None:
@@ -94,7 +90,7 @@ def _message(entry: Entry) -> ModelMessage | None:
 def _response(reply: Reply) -> ModelResponse | None:
     if reply.replay:
         try:
-            return replay_format().validate_json(reply.replay)
+            return _REPLAY.validate_json(reply.replay)
         except ValidationError:
             pass  # a checkpoint in another form of the library's; the text and calls are enough to go on with
     parts: list[ModelResponsePart] = [TextPart(reply.text)] if reply.text.strip() else []
@@ -103,20 +99,12 @@ def _response(reply: Reply) -> ModelResponse | None:
 
 
 def _absorbs(earlier: ModelMessage, later: ModelMessage) -> bool:
-    """Add `later` to `earlier` if both are from the same side."""
-    if isinstance(earlier, ModelRequest) and isinstance(later, ModelRequest):
-        last, new = earlier.parts[-1], later.parts[0]
-        if isinstance(last, UserPromptPart) and isinstance(new, UserPromptPart):
-            last.content = f"{last.content}\n\n{new.content}"
-        else:
-            earlier.parts = [*earlier.parts, new]
-        return True
-    if isinstance(earlier, ModelResponse) and isinstance(later, ModelResponse) and not later.provider_name:
-        said, [added, *rest] = earlier.parts[-1], later.parts
-        if isinstance(said, TextPart) and isinstance(added, TextPart):
-            said.content = f"{said.content}\n\n{added.content}"
-            earlier.parts = [*earlier.parts, *rest]
-        else:
-            earlier.parts = [*earlier.parts, *later.parts]
-        return True
-    return False
+    """Adds `later` to `earlier` if both are from one side, and says whether it did. A replayed reply stays apart."""
+    if earlier.kind != later.kind or (isinstance(later, ModelResponse) and later.provider_name):
+        return False
+    last = earlier.parts[-1]
+    added: list[Any] = list(later.parts)
+    if isinstance(last, UserPromptPart | TextPart) and isinstance(added[0], type(last)):
+        last.content = f"{last.content}\n\n{added.pop(0).content}"
+    earlier.parts = [*earlier.parts, *added]
+    return True

@@ -11,14 +11,12 @@ import structlog
 from app.model.errors import Flaw, ModelDownError, NoAnswerError
 from app.model.providers import choose
 from app.model.replies import read_in_part, second_try
-from app.model.transcript import Entry, Reply, TextMessage, ToolSpec
+from app.model.transcript import NOOP, Entry, Reply, TextMessage, ToolSpec
 
 if TYPE_CHECKING:
     from app.model.client import Client
 
 RETRY_PAUSES_S = (0.25, 0.75, 2.0)
-
-_NOOP = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
 
 log = structlog.get_logger()
 
@@ -32,7 +30,7 @@ class Model:
         self._client: asyncio.Task[Client] | None = None
 
     async def warm(self) -> "Client":
-        """Import the provider and build its client, once, off the event loop."""
+        """The client. The first call imports the provider's SDK and builds it, off the event loop."""
         if self._client is None:
             self._client = asyncio.create_task(asyncio.to_thread(self._build))
         # Shielded: a turn that is stopped must not cancel the import that other turns are waiting for.
@@ -63,8 +61,8 @@ class Model:
             raise NoAnswerError(flaw)
         return reply
 
-    async def check(self, tools: Sequence[ToolSpec] = (_NOOP,)) -> tuple[Reply, Flaw | None]:
-        """Make one real request, for a call of the first tool. Nothing is run."""
+    async def check(self, tools: Sequence[ToolSpec] = (NOOP,)) -> tuple[Reply, Flaw | None]:
+        """The reply to one real request for a call of the first tool, and its flaw. Nothing is run."""
         asked = TextMessage("user", f"Call the tool {tools[0].name} now, with no arguments.")
         return await self._ask(["This is a test of tool calls."], [asked], tools, may_call=True)
 

@@ -11,6 +11,9 @@ class ToolSpec:
     parameters: dict[str, Any]  # a JSON schema
 
 
+NOOP = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
+
+
 @dataclass(frozen=True, slots=True)
 class TextMessage:
     """A chat message, from a person or from an earlier answer of ours."""

@@ -57,7 +57,7 @@ def send(request: AWSPreparedRequest, **_: object) -> AWSResponse:
 
 @contextmanager
 def sent_through(http: httpx2.AsyncClient) -> Iterator[None]:
-    """Leaving the block ends the request that was made in it."""
+    """Sends the block's requests through `http`. Leaving the block ends one that is under way."""
     # Each request keeps one of anyio's threads, of which there would be 40. `limits.slots` is the limit.
     anyio.to_thread.current_default_thread_limiter().total_tokens = math.inf
     token = _current.set(exchange := _Exchange(http))

@@ -45,7 +45,7 @@ _HOLD_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
 
 class _LenientChatModel(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
-        """Fill in what local servers leave out, and drop what we never read, so that it cannot fail validation."""
+        """The response with what local servers leave out, and without what we never read, which could be invalid."""
         choice = response.choices[0]
         message = choice.message
         message.role = "assistant"

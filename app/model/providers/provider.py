@@ -20,7 +20,7 @@ SET_IT = "Set it in the environment or in .env"
 
 
 class Provider(ABC):
-    """The settings import every provider's file, so a provider imports its SDK only inside its methods."""
+    """A service that serves models. The settings import each one's file, so only its methods import its SDK."""
 
     prefix: str  # in `model.name`; the same as pydantic-ai's
     placeholder = "<model>"  # what follows the prefix
