@@ -1,9 +1,12 @@
 """The `[tools]` table. No error shows a value, since an argument or a URL may hold a credential."""
 
 import re
+from contextlib import suppress
+from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from app.model.providers import RESERVED_KEYS
 from app.settings import shells
@@ -13,6 +16,7 @@ from app.settings.values import http_url
 PLACEHOLDER = re.compile(r"(?<![{%])\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 OUR_SECRETS = re.compile("|".join([r"SKILLBOOK_.*|SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)", *RESERVED_KEYS]), re.I)
 
@@ -69,19 +73,33 @@ class ParameterSettings(_Table):
             raise ValueError('needs a `pattern`, `choices`, or type = "integer"')
         elif self.minimum != 0 or self.maximum is not None:
             raise ValueError('`minimum` and `maximum` need type = "integer"')
-        if self.default is not None and not self._takes(self.default):
+        quoted_number = self.type == "integer" and isinstance(self.default, str)
+        if self.default is not None and (quoted_number or not self.takes(str(self.default))):
             raise ValueError("`default` is not one of the values that this parameter takes")
         return self
 
-    def _takes(self, value: int | str) -> bool:
-        if self.type == "integer" and not (isinstance(value, int) and self.in_range(value)):
+    def takes(self, text: str) -> bool:
+        if self.type == "integer" and not (_INTEGER.fullmatch(text) and self._in_range(int(text))):
             return False
-        if self.choices and str(value) not in self.choices:
+        if self.choices and text not in self.choices:
             return False
-        return not self.pattern or re.fullmatch(self.pattern, str(value)) is not None
+        return not self.pattern or _matches(self.pattern, text)
 
-    def in_range(self, number: int) -> bool:
+    def _in_range(self, number: int) -> bool:
         return number >= self.minimum and (self.maximum is None or number <= self.maximum)
+
+
+def _matches(pattern: str, text: str) -> bool:
+    # Python can take hours to find that a text does not fit `([a-z]+-?)+`, so a linear engine is asked first.
+    linear = _linear(pattern)
+    return (linear is None or linear.isinstance_python(text)) and re.fullmatch(pattern, text) is not None
+
+
+@cache
+def _linear(pattern: str) -> SchemaValidator | None:
+    with suppress(SchemaError):  # it has no look-around
+        return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{pattern})$"))
+    return None
 
 
 class CommandSettings(_Table):

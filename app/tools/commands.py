@@ -6,17 +6,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
-
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from app.model.transcript import ToolSpec
 from app.settings import shells
 from app.settings.tools import PLACEHOLDER, CommandSettings, ParameterSettings
-from app.tools.calls import ArgumentError, CallResult, PreparedCall, show_argv
+from app.tools.calls import ArgumentError, CallResult, PreparedCall, parse_arguments, show_argv
 from app.tools.output import Output
 from app.tools.private import SEPARATOR
 from app.tools.process import ending, running, why_not_started
@@ -40,8 +36,8 @@ class CommandTool:
         }
         self.spec = ToolSpec(name, settings.description, schema)
 
-    def prepare(self, arguments: dict[str, Any]) -> PreparedCall:
-        parameters = self._settings.parameters
+    def prepare(self, written: str) -> PreparedCall:
+        arguments, parameters = parse_arguments(written), self._settings.parameters
         if unknown := sorted(arguments.keys() - parameters.keys()):
             takes = f"only {', '.join(parameters)}" if parameters else "no arguments"
             raise ArgumentError(f"{self._name} has no parameter {unknown[0][:64]!r}. Call again with {takes}.")
@@ -121,32 +117,13 @@ def _value(key: str, parameter: ParameterSettings, given: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = str(value)
-    fits = isinstance(value, str | int) and not isinstance(value, bool) and not _CONTROL.search(text)
-    if fits and parameter.type == "integer":
-        fits = re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) is not None and parameter.in_range(int(text))
-    if fits and parameter.choices:
-        fits = text in parameter.choices
-    if fits and parameter.pattern:
-        fits = _matches(parameter.pattern, text)
-    if not fits:
+    is_one_line = isinstance(value, str | int) and not isinstance(value, bool) and not _CONTROL.search(text)
+    if not (is_one_line and parameter.takes(text)):
         raise ArgumentError(
             f"`{key}` is {'missing' if value is None else 'not allowed'}. Call again with a value on one line that "
             f"fits {json.dumps(_schema(parameter), ensure_ascii=False)}, or ask the user for one."
         )
     return text
-
-
-def _matches(pattern: str, text: str) -> bool:
-    # Python can take hours to find that a text does not fit `([a-z]+-?)+`, so a linear engine is asked first.
-    linear = _linear(pattern)
-    return (linear is None or linear.isinstance_python(text)) and re.fullmatch(pattern, text) is not None
-
-
-@cache
-def _linear(pattern: str) -> SchemaValidator | None:
-    with suppress(SchemaError):  # it has no look-around
-        return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{pattern})$"))
-    return None
 
 
 def _schema(parameter: ParameterSettings) -> dict[str, Any]:

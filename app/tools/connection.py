@@ -145,9 +145,9 @@ class McpConnection:
             finished = not task.cancel()
         if finished and not task.cancelled() and (error := task.exception()) is None:
             return task.result()
-        if self.broken.done() or not finished or task.cancelled():
-            raise self.broken.result() if self.broken.done() else ServerError("the connection was lost")
-        raise _explain(error)
+        if self.broken.done():
+            raise self.broken.result()
+        raise ServerError("the connection was lost") if task.cancelled() else _explain(error)
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
         try:

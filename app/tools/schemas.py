@@ -38,11 +38,11 @@ class OfferedSchema:
 def offered(schema: Json) -> OfferedSchema | None:
     """The schema as a model gets it, or None if it makes no sense."""
     with suppress(TypeError, AttributeError, LookupError, ValueError, RecursionError):
-        return _Mapping(schema).offered()
+        return _SchemaRewriter(schema).offered()
     return None
 
 
-class _Mapping:
+class _SchemaRewriter:
     def __init__(self, root: Json) -> None:
         self._root = root
         self._text = json.dumps(root)

@@ -11,11 +11,11 @@ import structlog
 
 from app.settings.tools import McpSettings
 from app.settings.values import is_loopback
-from app.tools.calls import CallResult, PreparedCall, ServerError, show_json
+from app.tools.calls import ArgumentError, CallResult, PreparedCall, ServerError, parse_arguments, show_json
 from app.tools.output import Output
 
 if TYPE_CHECKING:
-    from app.tools.connection import McpConnection, RemoteTool
+    from app.tools.connection import McpConnection
 
 START_S = 30.0  # or the server's `timeout_s`, if longer: `uvx` may have to download it first
 TURN_WAIT_S = 10.0  # turns go on without a server that takes longer to start
@@ -56,14 +56,22 @@ class McpServer:
             return live
         raise ServerError(self._fault.reason, self._fault.detail)
 
-    def prepare(self, connection: "McpConnection", tool: "RemoteTool", arguments: dict[str, Any]) -> PreparedCall:
+    async def prepare(self, name: str, written: str) -> PreparedCall | None:
+        """The call of the tool that the model knows by this name, or None if the server has no such tool."""
+        try:
+            # Patient, because a click may be the first thing to need the server after a restart.
+            connection = await self.connected(patient=True)
+        except ServerError as error:
+            down = f"{self._name} is down ({error.reason})."
+            raise ArgumentError(f"{down} Tell the user, and go on without it.") from None
+        if (tool := connection.tools.get(name)) is None:
+            return None
+        arguments = await asyncio.to_thread(tool.checked, parse_arguments(written))
         shown = show_json(f"{self._name}_{tool.name}", arguments)
         asks = tool.name not in self._auto_approved(connection).values()
         url = self._settings.url
         values = tuple(_texts(arguments)) if url is None or is_loopback(url) else ()  # else its files are not ours
-        return PreparedCall(
-            self._name, tool.spec.name, shown, asks, self._settings.command or (), tool.name, arguments, values
-        )
+        return PreparedCall(self._name, name, shown, asks, self._settings.command or (), tool.name, arguments, values)
 
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         try:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from app.chat.layout import width
 from app.model.transcript import ToolSpec
 from app.settings.tools import ToolsSettings
 from app.tools.calls import (
@@ -15,7 +16,6 @@ from app.tools.calls import (
     OfferedTools,
     PreparedCall,
     ServerError,
-    parse_arguments,
 )
 from app.tools.commands import CommandTool
 from app.tools.private import reaches
@@ -62,7 +62,7 @@ class Toolbox:
             known = ", ".join(spec.name for spec in (await self.offer(listed)).specs)
             instead = f"Use one of these, or a skill tool: {known}." if known else "Go on without it."
             return Invalid(f"There is no tool {tool[:64]!r} here. {instead}")
-        if len(call.shown.encode("utf-16-le")) // 2 > SHOWN_CHARS:
+        if width(call.shown) > SHOWN_CHARS:
             return Invalid(TOO_LONG)
         is_private = await asyncio.to_thread(reaches, self._private, call.values, self._base_dir, call.argv)
         return Invalid(_PRIVATE, refused=call) if is_private else call
@@ -96,16 +96,8 @@ class Toolbox:
 
     async def _prepare(self, listed: set[str], tool: str, arguments: str) -> PreparedCall | None:
         if tool in listed and tool in self._commands:
-            return self._commands[tool].prepare(parse_arguments(arguments))
-        name = next((name for name in self._servers if name in listed and tool.startswith(f"{name}_")), None)
-        if name is None:
-            return None
-        try:
-            # Patient, because a click may be the first thing to need the server after a restart.
-            connection = await self._servers[name].connected(patient=True)
-        except ServerError as error:
-            raise ArgumentError(f"{name} is down ({error.reason}). Tell the user, and go on without it.") from None
-        if (remote := connection.tools.get(tool)) is None:
-            return None
-        parsed = await asyncio.to_thread(remote.checked, parse_arguments(arguments))
-        return self._servers[name].prepare(connection, remote, parsed)
+            return self._commands[tool].prepare(arguments)
+        for name, server in self._servers.items():
+            if name in listed and tool.startswith(f"{name}_"):
+                return await server.prepare(tool, arguments)
+        return None

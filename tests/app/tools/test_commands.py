@@ -68,6 +68,19 @@ async def test_a_value_that_is_not_allowed_comes_back_with_what_to_do(command, p
 
 
 @pytest.mark.parametrize(
+    ("parameter", "default"),
+    [
+        *(({"type": "integer", "maximum": 9}, default) for default in (10, "5")),
+        ({"choices": ["a"]}, "b"),
+        ({"pattern": "([a-z]+-?)+"}, "a" * 200 + "!"),
+    ],
+)
+async def test_a_default_must_be_a_value_that_is_allowed(command, parameter, default):
+    with pytest.raises(ValueError, match="`default` is not one of the values"):
+        command("echo", "{a}", parameters={"a": parameter | {"default": default}})
+
+
+@pytest.mark.parametrize(
     "argv",
     [
         *((*shell.split(), "echo {a}") for shell in SHELLS),
