@@ -6,17 +6,19 @@ rest in place. All the while a mark in the skills folder keeps the bot and the o
 
 import os
 import shutil
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table, exc
 
-from app.backup import tables
-from app.backup.archive import SKILLS, BackupError, Manifest, manifest_of, unpack
+from app.backup.archive import SKILLS, BackupError, Manifest, manifest_of, table_member, unpack
 from app.skills.ledger import OPERATOR
 from app.skills.volume import RESTORING
 from state.cleanup.restored import Ended, make_safe
-from state.db import rows
+from state.db import rows, schema
 from state.db.database import Database, allow_pauses
+from state.db.engines import sqlite_engine
 
 _SCRATCH = ".restoring-archive"
 
@@ -47,7 +49,9 @@ def _begin(connection: Connection, root: Path, path: Path, keep_tokens: bool) ->
     try:
         (root / RESTORING).write_bytes(b"")
         manifest = unpack(path, root / _SCRATCH)
-        tables.load(connection, root / _SCRATCH, manifest)
+        if manifest.database_schema != schema.KNOWN[-1]:
+            _upgrade(root / _SCRATCH, manifest.database_schema)
+        _fill(connection, root / _SCRATCH, rows.TABLES)
         restored = _make_safe(connection, Restored(**dict(manifest)), keep_tokens)
         (root / RESTORING).write_text(restored.model_dump_json())
         os.sync()  # the files are on disk before the history that speaks of them
@@ -55,6 +59,31 @@ def _begin(connection: Connection, root: Path, path: Path, keep_tokens: bool) ->
         _clean_up(root)
         raise
     return restored
+
+
+def _upgrade(unpacked: Path, version: str) -> None:
+    """Rewrites the rows as today's, by taking them through the migrations in a database of their own."""
+    with closing(Database(sqlite_engine(unpacked))) as scratch, scratch.transaction() as connection:
+        schema.migrate(connection, to=version)
+        _fill(connection, unpacked, schema.tables_in(connection))
+        schema.migrate(connection)
+        for name, table in rows.TABLES.items():
+            with (unpacked / table_member(name)).open("wb") as lines:
+                lines.writelines(rows.dump(connection, table))
+
+
+def _fill(connection: Connection, unpacked: Path, tables: Mapping[str, Table]) -> None:
+    """Loads each table's file and deletes it, so that one that is left over shows."""
+    for name, table in tables.items():
+        file = unpacked / table_member(name)
+        try:
+            with file.open("rb") as lines:
+                rows.load(connection, table, lines)
+        except (FileNotFoundError, ValueError, TypeError, exc.IntegrityError, exc.DataError) as error:
+            raise BackupError(f"The backup is damaged: its table {name} cannot be loaded.") from error
+        file.unlink()
+    if any(unpacked.glob(table_member("*"))):
+        raise BackupError("The backup is damaged: it has a table that its schema does not.")
 
 
 def _make_safe(connection: Connection, so_far: Restored, keep_tokens: bool) -> Restored:

@@ -22,7 +22,7 @@ _ONLY_APPROVERS = "Only approvers can change skills here, and you are not one."
 
 @dataclass(frozen=True, slots=True)
 class Permit:
-    """Leave to change a scope."""
+    """Permission to change a scope, perhaps only after a review."""
 
     scope: Scope
     review: Literal["thread", "approvers", "scope"] | None  # where the card goes, if one is needed

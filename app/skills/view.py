@@ -81,10 +81,7 @@ class SkillView:
         self.skills: Mapping[str, StoredSkill] = self.layers[0][1] if self.layers else {}
         if len(self.layers) > 1:
             merged: dict[str, StoredSkill] = {}
-            for _, skills in (
-                *self.layers,
-                *reversed(self.layers),
-            ):  # first for the order, then so that the nearer wins
+            for _, skills in self.layers + self.layers[::-1]:  # first for the order, then so that the nearer wins
                 merged.update(skills)
             self.skills = merged
 

@@ -43,6 +43,8 @@ def sender_of(queue: str) -> Sender:
 
 @dataclass(frozen=True, slots=True)
 class Hold:
+    """The slot that one attempt at a job takes."""
+
     sender: Sender
     released: asyncio.Event = field(default_factory=asyncio.Event)
 

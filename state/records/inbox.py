@@ -99,10 +99,8 @@ def save(connection: Connection, held: Claim, checkpoint: str) -> None:
 
 def finish(connection: Connection, held: Claim, outcome: str) -> str | None:
     """Drops the work's text. Returns the reason why it was stopped, if it was."""
-    row = connection.execute(
-        _FINISH, {"item": held.id, "me": held.owner, "now": time.time(), "result": outcome}
-    ).first()
-    if row is None:
+    values = {"item": held.id, "me": held.owner, "now": time.time(), "result": outcome}
+    if (row := connection.execute(_FINISH, values).first()) is None:
         raise SupersededError
     stopped: str | None = row.stopped
     return stopped

@@ -251,7 +251,7 @@ def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
 
 def under_name(connection: Connection, scope: str, name: str) -> list[Revision]:
     """The revisions of every skill that has this name, or had it when it was deleted. The latest comes last."""
-    found = sorted(_where(connection, _of(scope, name), _done), key=lambda revision: revision.id)
+    found = _where(connection, _of(scope, name), _done)
     newest = {each.series: each.id for each in found}
     return sorted(found, key=lambda revision: (newest[revision.series], revision.number or 0))
 
@@ -283,14 +283,13 @@ def came_of(connection: Connection, scope: str, author: str, proposal: str) -> b
 
 
 def of_work(connection: Connection, work: str) -> list[Revision]:
-    return sorted(_where(connection, revisions.c.work == work, _done), key=lambda revision: revision.id)
+    return _where(connection, revisions.c.work == work, _done)
 
 
 def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[Revision]]:
     """The scope's imports, oldest first: those that a name stands for, and those of skills that have lost theirs."""
     series = {each.name: each.series for each in newest(connection, scope)}
     found = _where(connection, revisions.c.scope == scope, revisions.c.origin.is_not(None), _done)
-    found.sort(key=lambda revision: revision.id)
     lost = {each.id for each in found if each.series != series[each.name]}
     return [each for each in found if each.id not in lost], [each for each in found if each.id in lost]
 
@@ -352,4 +351,5 @@ def _of(scope: str, name: str) -> ColumnElement[bool]:
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Revision]:
-    return [Revision(*row) for row in connection.execute(_REVISIONS.where(*conditions))]
+    """The revisions that meet the conditions, oldest first. With `ORDER BY`, SQLite may pass over a partial index."""
+    return sorted((Revision(*row) for row in connection.execute(_REVISIONS.where(*conditions))), key=lambda it: it.id)
