@@ -54,7 +54,7 @@ class Dispatch:
 
     async def perform(self, job: Job, *, give_up: bool) -> JobResult:
         if not job.claim.payload:
-            return await self._erased(job)
+            return JobResult("failed") if give_up else await self._erased(job)
         stored = upgraded(json.loads(job.claim.payload))
         listed = self._work[stored["kind"]]
         step = listed.give_up if give_up else listed.perform

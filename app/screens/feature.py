@@ -77,7 +77,7 @@ class ScreensFeature(Feature):
             ),
             Verb(
                 "pending",
-                "the review.proposals that wait",
+                "the proposals that wait",
                 lambda access, words: waiting.pending(access, number_in(words)),
                 most_words=1,
             ),

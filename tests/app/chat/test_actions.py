@@ -1,5 +1,7 @@
 """Buttons and forms that are already in Slack carry these keys and values, so none of them may change."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from app.dispatch import Dispatch
@@ -89,3 +91,12 @@ def test_two_features_cannot_list_one_button():
 
     with pytest.raises(ValueError, match="'approve' is listed twice"):
         Dispatch([first, second], resolver=None, erased=None)
+
+
+async def test_erased_work_that_keeps_crashing_is_not_tried_again():
+    async def crashes(_):
+        raise AssertionError
+
+    job = SimpleNamespace(claim=SimpleNamespace(payload=None))
+
+    assert (await Dispatch([], resolver=None, erased=crashes).perform(job, give_up=True)).outcome == "failed"

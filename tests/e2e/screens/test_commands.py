@@ -39,6 +39,7 @@ async def test_a_slip_gets_help(bot, before):
     for text in ("", "help", "frobnicate"):
         shown = (await command(bot, text)).text
         assert all(f"/skillbook {verb}" in shown for verb in verbs)
+        assert "the proposals that wait" in shown
     for verb in ("show", "search", "history", "edit", "delete"):
         assert f"Use it like this: /skillbook {verb}" in (await command(bot, verb, APPROVER)).text
     for verb in ("show", "history", "edit", "delete"):
