@@ -160,11 +160,9 @@ class Wiring:
         terminal = TerminalFeature(
             settings=settings,
             database=database,
-            aliases=aliases,
             permissions=permissions,
             resolver=resolver,
             intake=intake,
-            outbox=outbox,
             library=library,
             policy=policy,
             review=review,

@@ -27,13 +27,15 @@ _FOLDER_AWAY = "⚠️ The skills of one of your channels cannot be read just no
 class Access:
     actor: Actor
     channel: Channel
+    channel_key: str  # the channel's first id, under which its records are kept
     own: Scope
     loadout: Loadout
-    reads: dict[Scope, Loadout]  # of two skills with one name, the earlier scope's is read; empty while skills are off
-    propose_to: Scope | None
     tools: tuple[str, ...]
+    instructions: str  # the channel's own
+    # Of two skills with one name, the earlier scope's is read. It is empty while skills are off.
+    reads: dict[Scope, Loadout] = field(default_factory=dict)
+    propose_to: Scope | None = None
     caveat: str | None = None  # why `reads` may be less than it should
-    instructions: str = ""  # the channel's own
     joined: tuple[Scope, ...] = ()  # in a DM, those of `reads` that belong to channels which this person is in
     archived: tuple[Scope, ...] = ()  # those of `reads` that the settings name, though their channels are archived
 
@@ -81,8 +83,9 @@ class AccessResolver:
         local = self.permissions.channel_settings(key)
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
         tools = local.tools if channel.kind == "channel" else ()
+        access = Access(actor, channel, key, own, loadout, tools, local.instructions)
         if not self.settings.skills.enabled:
-            return Access(actor, channel, own, loadout, {}, None, tools, instructions=local.instructions)
+            return access
 
         reads, propose_to, caveat = {own: loadout}, None, None
         joined = []
@@ -103,9 +106,7 @@ class AccessResolver:
         for scope in archived:
             reads[scope] = reads.pop(scope)  # behind every live one
         propose_to = None if propose_to == own or propose_to in archived else propose_to
-        return Access(
-            actor, channel, own, loadout, reads, propose_to, tools, caveat, local.instructions, tuple(joined), archived
-        )
+        return replace(access, reads=reads, propose_to=propose_to, caveat=caveat, joined=(*joined,), archived=archived)
 
     async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
         """The access to a channel that a form or a page names. Unless Slack `vouched`, it checks who is in it."""

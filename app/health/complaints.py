@@ -74,7 +74,7 @@ class Complaints:
                 name=name,
                 called=called,
                 reason=complaint.reason,
-                link=link if can_link(access.channel, job.claim.channel, scope) else None,
+                link=link if can_link(access, scope) else None,
                 quoted=quoted,
                 revision=revision,
             )

@@ -46,16 +46,9 @@ class HealthFeature(Feature):
         screens: ScreensFeature,
     ) -> None:
         health = Health(database=database, library=library, secrets=secrets)
-        self.pages = pages = HealthPages(
-            aliases=aliases, directory=directory, library=library, policy=policy, health=health
-        )
+        self.pages = pages = HealthPages(directory=directory, library=library, policy=policy, health=health)
         gaps = GapForms(
-            aliases=aliases,
-            library=library,
-            policy=policy,
-            health=health,
-            editor=screens.editor,
-            forms=screens.change_forms,
+            library=library, policy=policy, health=health, editor=screens.editor, forms=screens.change_forms
         )
         digests = Digests(
             settings=settings, aliases=aliases, resolver=resolver, intake=intake, outbox=outbox, health=pages
@@ -70,7 +63,7 @@ class HealthFeature(Feature):
             library=library,
         )
         review.reviews.register(Flag, flags)
-        wrong = WrongForms(database=database, aliases=aliases, resolver=resolver, intake=intake, secrets=secrets)
+        wrong = WrongForms(database=database, resolver=resolver, intake=intake, secrets=secrets)
         complaints = Complaints(
             database=database,
             chat=chat,

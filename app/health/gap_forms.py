@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from app.access.permissions import DeniedError
 from app.access.resolver import Access
 from app.chat.actions import InChannel
-from app.chat.aliases import Aliases
 from app.chat.layout import Field, Form, Part
 from app.chat.topics import topic_words
 from app.health.gaps import Gap
@@ -35,7 +34,6 @@ class TieForm(ChangeForm, key="tie"):
 
 @dataclass(repr=False)
 class GapForms:
-    aliases: Aliases
     library: Library
     policy: ChangePolicy
     health: Health
@@ -64,7 +62,7 @@ class GapForms:
         return await self.forms.open(access, inherited, "Tie to a skill", parts, TieForm(access.channel.id))
 
     async def _gap(self, access: Access, gap_id: str) -> Gap:
-        gaps = await self.health.gaps(await self.library.view(access), self.aliases.first(access.channel.id))
+        gaps = await self.health.gaps(await self.library.view(access), access.channel_key)
         if found := next((each for each in gaps if gap_id in each.ids), None):
             return found
         raise DeniedError("That is no longer missing: a skill answers it, or the question is old or was deleted.")

@@ -7,7 +7,6 @@ from itertools import chain, zip_longest
 
 from app.access.resolver import Access
 from app.chat.actions import InChannel, Number
-from app.chat.aliases import Aliases
 from app.chat.layout import Bold, Button, Buttons, Card, Line, Mono, Part, buttons, line, note
 from app.chat.vocabulary import Directory
 from app.health.gap_forms import Tie, WriteIt
@@ -56,7 +55,6 @@ def _times(count: int) -> str:
 
 @dataclass(repr=False)
 class HealthPages:
-    aliases: Aliases
     directory: Directory
     library: Library
     policy: ChangePolicy
@@ -66,7 +64,7 @@ class HealthPages:
         if not access.reads:
             return []
         view = await self.library.view(access)
-        return await self.health.findings(view, access.own, self.aliases.first(access.channel.id))
+        return await self.health.findings(view, access.own, access.channel_key)
 
     async def page(self, access: Access, page: int) -> Card:
         findings = await self.findings(access)

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from app.access.resolver import AccessResolver
+from app.access.resolver import Access, AccessResolver
 from app.chat.actions import Action
-from app.chat.aliases import Aliases
 from app.chat.layout import Checkbox, Choice, Field, Form, Page, Part, note, notice
-from app.chat.vocabulary import Channel, Click, Place, Submission
+from app.chat.vocabulary import Click, Place, Submission
 from app.skills.library import BUNDLED
 from app.work.intake import Intake
 from app.work.job import finished
 from skills_store.guard.masking import masked
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import usage
 
@@ -46,16 +45,15 @@ class WrongForm(Action, key="wrong"):
     thread: str | None = None
 
 
-def can_link(channel: Channel, key: str, scope: str) -> bool:
-    """Whether all who hear of a flag on a skill of this scope can open the answer. `key` is the channel's first id."""
-    its_own = scope != BUNDLED and Scope.parse(scope).level is ScopeLevel.CHANNEL and Scope.parse(scope).id == key
-    return channel.kind == "channel" and (its_own or not channel.private)
+def can_link(access: Access, scope: str) -> bool:
+    """Whether all who hear of a flag on a skill of this scope can open an answer in this channel."""
+    its_own = scope != BUNDLED and Scope.parse(scope).channel_id == access.channel_key
+    return access.channel.kind == "channel" and (its_own or not access.channel.private)
 
 
 @dataclass(repr=False)
 class WrongForms:
     database: Database
-    aliases: Aliases
     resolver: AccessResolver
     intake: Intake
     secrets: Sequence[str]
@@ -64,16 +62,15 @@ class WrongForms:
         if not (click.place and click.ts):
             return None
         access = await self.resolver.resolve(click.user, click.place.channel)
-        key = self.aliases.first(click.place.channel)
         await finished(self.database, button.turn, _RECORDED_S)
-        if not (read := await self.database.read(usage.read_in, button.turn, key)):
+        if not (read := await self.database.read(usage.read_in, button.turn, access.channel_key)):
             return notice(FORGOTTEN)
         hint = "The skill's approvers and its owner get this, with your name."
         parts: list[Part] = [Field("reason", "What was wrong?", hint=hint, multiline=True, optional=True)]
         if len(read) > 1:
             options = ((_ALL, "I cannot tell"), *((it, it) for it in read))
             parts.append(Choice("skill", "In which skill?", options[:50], _ALL))
-        if not all(can_link(access.channel, key, scope) for scope in read.values()):
+        if not all(can_link(access, scope) for scope in read.values()):
             parts.append(note("They cannot open this conversation, and see nothing of it unless you share it."))
             parts.append(Checkbox("question", "Your question", "Share it with them"))
             parts.append(Checkbox("answer", "My answer", "Share it with them"))

@@ -66,12 +66,17 @@ class ChangeHandler(Handler[C]):
             return change
         if change.key == new.key:
             return await self.publish(job, change, held.shown_to, " Only the change went, not this conversation.")
-        here = [each for each in await self.database.read(posts.cards, change.id) if each.channel == place.channel]
-        card = Link(self.outbox.link(here[0]), "its card") if here else "it"
+        link = await self.link_to(change, job.claim.channel)
+        card = Link(link, "its card") if link else "it"
         return [line("You have already proposed this change to ", Mono(held.name), ", and ", card, " still waits.")]
 
     async def card(self, change: C) -> Card:
         return self._draw(change, await self.diff(change))
+
+    async def link_to(self, change: C, channel: str) -> str | None:
+        """The link to its card in the channel that has this first id, if one is there."""
+        shown = await self.database.read(posts.cards, change.id)
+        return next((self.outbox.link(it) for it in shown if self.audience.is_at(Place(it.channel), channel)), None)
 
     async def diff(self, change: C) -> Diff:
         return await asyncio.to_thread(cards.shown_diff, change.before, change.after, self.secrets)

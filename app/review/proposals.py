@@ -43,9 +43,9 @@ class ProposalHandler(ChangeHandler[Proposal]):
             absent = await self.audience.tell_absent(job, proposal, self.noun, shown[0], rules.approvers)
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
-    async def receive(self, access: Access, channel: str, held: HeldChange, *, work: str) -> Proposal | Refused:
+    async def receive(self, access: Access, held: HeldChange, *, work: str) -> Proposal | Refused:
         """Stores a proposal from a terminal, along with the `work` that posts its card."""
-        new = await self._new(access, Place(channel), held, made_by=work, work=work)
+        new = await self._new(access, Place(access.channel_key), held, made_by=work, work=work)
         return await self.database.run(
             self._store, replace(new, from_terminal=True), NewProposal(new.id, held.shown_to)
         )

@@ -2,7 +2,6 @@
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
-from app.chat.aliases import Aliases
 from app.feature import Feature, Verb
 from app.review.feature import ReviewFeature
 from app.settings import Settings
@@ -13,7 +12,6 @@ from app.terminal.laptop_edits import LaptopEdits
 from app.terminal.proposals import TerminalProposals
 from app.terminal.tokens import Tokens
 from app.work.intake import Intake
-from app.work.outbox import Outbox
 from state.db.database import Database
 
 
@@ -23,11 +21,9 @@ class TerminalFeature(Feature):
         *,
         settings: Settings,
         database: Database,
-        aliases: Aliases,
         permissions: Permissions,
         resolver: AccessResolver,
         intake: Intake,
-        outbox: Outbox,
         library: Library,
         policy: ChangePolicy,
         review: ReviewFeature,
@@ -35,9 +31,7 @@ class TerminalFeature(Feature):
         self.tokens = tokens = Tokens(
             settings=settings, database=database, permissions=permissions, resolver=resolver, library=library
         )
-        does = "a token that brings these skills to your coding agent; also connect propose, list or revoke ID"
         self.edits = LaptopEdits(database=database, library=library)
-        self.proposals = TerminalProposals(
-            database=database, aliases=aliases, policy=policy, proposals=review.proposals, intake=intake, outbox=outbox
-        )
+        self.proposals = TerminalProposals(database=database, policy=policy, proposals=review.proposals, intake=intake)
+        does = "a token that brings these skills to your coding agent; also connect propose, list or revoke ID"
         self.verbs = [Verb("connect", does, Connect(settings=settings, tokens=tokens).answer)]

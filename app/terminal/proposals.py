@@ -5,16 +5,14 @@ from secrets import token_hex
 
 from app.access.permissions import Trust
 from app.access.resolver import Access
-from app.chat.aliases import Aliases
 from app.review.proposals import ProposalHandler
 from app.skills.edits import Applied, HeldChange, Refused, Unchanged, Write
 from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.intake import Intake
 from app.work.job import finished
-from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records import approvals, posts, revisions
+from state.records import approvals, revisions
 from state.records.approval_kinds import Proposal, Status
 
 CARD_S = 10.0  # half of what a client waits
@@ -34,11 +32,9 @@ class ProposalStatus:
 @dataclass(repr=False)
 class TerminalProposals:
     database: Database
-    aliases: Aliases
     policy: ChangePolicy
     proposals: ProposalHandler
     intake: Intake
-    outbox: Outbox
 
     async def propose(self, access: Access, edit: Write, reason: str | None) -> ProposalStatus | Unchanged | Refused:
         """The same change again gives the proposal that already waits. Raises `DeniedError`."""
@@ -48,8 +44,7 @@ class TerminalProposals:
         assert not isinstance(outcome, Applied)
         if not isinstance(outcome, HeldChange):
             return outcome
-        channel = self.aliases.first(access.channel.id)
-        proposal = await self.proposals.receive(access, channel, outcome, work=f"terminal:{token_hex(12)}")
+        proposal = await self.proposals.receive(access, outcome, work=f"terminal:{token_hex(12)}")
         if isinstance(proposal, Refused):
             return proposal
         await self.intake.take_handovers()
@@ -64,6 +59,5 @@ class TerminalProposals:
             # A proposal is forgotten after a month. The revision that it became is not.
             made = await self.database.read(revisions.came_of, scope, author, proposal_id)
             return ProposalStatus(proposal_id, Status.APPROVED) if made else None
-        cards = await self.database.read(posts.cards, found.id)
-        link = next((self.outbox.link(it) for it in cards if self.aliases.first(it.channel) == found.channel), None)
+        link = await self.proposals.link_to(found, found.channel)
         return ProposalStatus(found.id, found.status, link, tuple(found.warnings.splitlines()), found.note)

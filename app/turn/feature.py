@@ -122,7 +122,6 @@ class TurnFeature(Feature):
             settings=settings,
             database=database,
             chat=chat,
-            aliases=aliases,
             permissions=permissions,
             resolver=resolver,
             outbox=outbox,

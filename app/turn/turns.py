@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
-from app.chat.aliases import Aliases
 from app.chat.layout import notice
 from app.chat.stop_words import Stop, stop_in
 from app.chat.vocabulary import Chat, Message, Place
@@ -36,7 +35,6 @@ class Turns:
     settings: Settings
     database: Database
     chat: Chat
-    aliases: Aliases
     permissions: Permissions
     resolver: AccessResolver
     outbox: Outbox
@@ -120,7 +118,7 @@ class Turns:
         job, trigger, answer = turn.job, turn.trigger, None
         if job.stopped.done():
             raise StoppedError(job.stopped.result())
-        place = Place(self.aliases.current(trigger.channel), trigger.thread)
+        place = Place(turn.access.channel.id, trigger.thread)
         async with self.chat.working(place, trigger.ts, resumed=job.resumed) as working:
             if job.claim.checkpoint is None:
                 answer = await (self.tool_calls.run_approved(turn, approved) if approved else self._decline(turn))
