@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,8 +13,11 @@ from app.chat.vocabulary import Click, Submission
 from app.feature import Feature, FieldErrors, OnOpen
 from app.work.job import DONE, Job, JobResult
 from app.work.kinds import kind_of, upgraded
+from skills_store.guard.masking import masked
 
 T = TypeVar("T")
+
+Erased = Callable[[Job], Awaitable[JobResult]]  # ends work whose message was deleted, and with it the name of its kind
 
 
 class AfterAck(NamedTuple):
@@ -25,13 +29,13 @@ class AfterAck(NamedTuple):
 
 class Dispatch:
     def __init__(
-        self, features: Sequence[Feature], *, resolver: AccessResolver, erased: Callable[[Job], Awaitable[JobResult]]
+        self, features: Sequence[Feature], *, resolver: AccessResolver, secrets: Sequence[str], erased: Erased
     ) -> None:
-        """`erased` ends work whose message has been deleted, and with it the record of its kind."""
         self._buttons = _table((it.action.key, it) for each in features for it in each.buttons)
         self._forms = _table((it.action.key, it) for each in features for it in each.forms)
         self._work = _table((kind_of(it.work), it) for each in features for it in each.work)
         self._resolver = resolver
+        self._secrets = secrets
         self._erased = erased
 
     async def click(self, click: Click) -> AfterAck | None:
@@ -50,7 +54,8 @@ class Dispatch:
     async def submit(self, submission: Submission) -> FieldErrors | None:
         form = self._forms.get(submission.action)
         action = form and form.action.parse(submission.value)
-        return await form.store(submission, action) if form and action else None
+        reason = await masked(submission.typed.get("reason", "").strip(), self._secrets) or None
+        return await form.store(replace(submission, reason=reason), action) if form and action else None
 
     async def perform(self, job: Job, *, give_up: bool) -> JobResult:
         if not job.claim.payload:

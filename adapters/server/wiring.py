@@ -206,7 +206,7 @@ class Wiring:
         # In the order of their verbs in the help.
         features = [screens, review, health, terminal, alerts, turn, git, home, setup]
         self.git, self.home = git.clock, home.tab
-        dispatch = Dispatch(features, resolver=resolver, erased=turn.turns.erased)
+        dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]
         commands = Commands(verbs, name=settings.slack.command, permissions=permissions, resolver=resolver)
         events = Events(

@@ -138,15 +138,12 @@ class Submission:
     action: str
     value: str
     typed: dict[str, str]  # by the id of each field
+    reason: str | None = None  # what was typed as `reason`, once `Dispatch` has masked its credentials
 
     @property
     def key(self) -> str:
         """The key of the work that it stores."""
         return f"form:{self.user}:{self.id}"
-
-    @property
-    def reason(self) -> str:
-        return self.typed.get("reason", "").strip()
 
 
 class Directory(Protocol):

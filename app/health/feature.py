@@ -63,7 +63,7 @@ class HealthFeature(Feature):
             library=library,
         )
         review.reviews.register(Flag, flags)
-        wrong = WrongForms(database=database, resolver=resolver, intake=intake, secrets=secrets)
+        wrong = WrongForms(database=database, resolver=resolver, intake=intake)
         complaints = Complaints(
             database=database,
             chat=chat,

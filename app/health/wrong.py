@@ -1,6 +1,5 @@
 """The Wrong button under an answer, its form, and the complaint that the form stores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +10,6 @@ from app.chat.vocabulary import Click, Place, Submission
 from app.skills.library import BUNDLED
 from app.work.intake import Intake
 from app.work.job import finished
-from skills_store.guard.masking import masked
 from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import usage
@@ -56,7 +54,6 @@ class WrongForms:
     database: Database
     resolver: AccessResolver
     intake: Intake
-    secrets: Sequence[str]
 
     async def open(self, click: Click, button: Wrong) -> Page | None:
         if not (click.place and click.ts):
@@ -79,11 +76,9 @@ class WrongForms:
         )
 
     async def submit(self, submission: Submission, form: WrongForm) -> None:
-        typed, why = submission.typed, await masked(submission.reason, self.secrets) or None
+        typed, place = submission.typed, Place(form.channel, form.thread)
         skill = None if typed.get("skill", _ALL) == _ALL else typed["skill"]
         shared = bool(typed.get("question")), bool(typed.get("answer"))
-        complaint = Complaint(
-            form.turn, submission.user, Place(form.channel, form.thread), form.ts, why, skill, *shared
-        )
+        complaint = Complaint(form.turn, submission.user, place, form.ts, submission.reason, skill, *shared)
         # Not in the thread's lane, where a turn may be running.
         await self.intake.add(submission.key, Place(form.channel, f"wrong:{form.turn}"), complaint)

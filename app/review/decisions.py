@@ -1,6 +1,5 @@
 """The buttons and the form that decide an approval, and the work that they store."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +7,6 @@ from app.chat.actions import Action
 from app.chat.layout import Field, Form, note
 from app.chat.vocabulary import Click, Place, Submission
 from app.work.intake import Intake, approval_lane
-from skills_store.guard.masking import masked
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +60,6 @@ def rejection_form(approval: str, place: Place | None) -> Form:
 @dataclass(repr=False)
 class Decisions:
     intake: Intake
-    secrets: Sequence[str]
 
     async def decide(self, click: Click, button: OnApproval) -> None:
         approve, asks_first = isinstance(button, Approve), isinstance(button, Reject)
@@ -72,9 +69,8 @@ class Decisions:
         await self._store(click.key, Withdrawal(button.approval, click.user, click.place))
 
     async def reject(self, submission: Submission, form: RejectForm) -> None:
-        reason = await masked(submission.reason, self.secrets) or None
         place = Place(form.channel, form.thread) if form.channel else None
-        await self._store(submission.key, Decision(form.approval, submission.user, place, False, reason))
+        await self._store(submission.key, Decision(form.approval, submission.user, place, False, submission.reason))
 
     async def _store(self, key: str, work: Decision | Withdrawal) -> None:
         await self.intake.add(key, approval_lane(work.approval), work)

@@ -75,8 +75,8 @@ class ReviewFeature(Feature):
         reviews.register(Proposal, proposals)
         reviews.register(Preview, previews)
         reviews.register(HeldCall, calls)
-        decisions = Decisions(intake=intake, secrets=secrets)
-        self.requests = requests = Requests(intake=intake, secrets=secrets)
+        decisions = Decisions(intake=intake)
+        self.requests = requests = Requests(intake=intake)
         handler = RequestHandler(
             database=database, resolver=resolver, policy=policy, writer=writer, proposals=proposals, outbox=outbox
         )

@@ -1,7 +1,6 @@
 """Changes that are asked for with no model: the buttons and slash verbs, and the work that they and forms store."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -14,7 +13,6 @@ from app.chat.vocabulary import Click, Command, Place
 from app.feature import Words
 from app.skills.edits import Delete, Patch, Revise, Write
 from app.work.intake import Intake
-from skills_store.guard.masking import masked
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +79,9 @@ class Requests:
     """Stores requests. Each is checked when its turn comes."""
 
     intake: Intake
-    secrets: Sequence[str]
 
     async def store(self, key: str, request: Request) -> None:
-        reason = request.reason and await masked(request.reason, self.secrets)
-        await self.intake.add(key, Place(request.place.channel, "requests"), replace(request, reason=reason))
+        await self.intake.add(key, Place(request.place.channel, "requests"), request)
 
     async def revert(self, click: Click, button: OnRevision) -> None:
         change, place = Revert(button.revision, undo=isinstance(button, Undo)), click.place or Place(button.channel)
@@ -93,9 +89,8 @@ class Requests:
 
     async def confirm(self, click: Click, button: Confirm) -> None:
         change, here = StillCorrect(button.name), click.place and click.place.channel == button.channel
-        await self.store(
-            click.key, Request(click.user, Place(button.channel), change, Trust.CLICKED, from_view=not here)
-        )
+        request = Request(click.user, Place(button.channel), change, Trust.CLICKED, from_view=not here)
+        await self.store(click.key, request)
 
     async def delete(self, command: Command, words: Words) -> bool:
         return len(words) == 1 and await self._typed(command, Delete(words[0]))

@@ -1,15 +1,14 @@
 """The form in which a draft from a thread is changed and saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from app.access.permissions import DeniedError, Trust
+from app.access.permissions import DeniedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.actions import Action, InChannel
 from app.chat.layout import Button, Card, Code, Field, Form, Part, fits_field, line, note, notice, section_size
 from app.chat.vocabulary import Place, Submission
 from app.feature import FieldErrors
 from app.review import cards
-from app.review.requests import Request
 from app.screens import fields
 from app.screens.editor import Editor
 from app.screens.fields import NAMED, passages_in, skill_in
@@ -93,9 +92,8 @@ class DraftForms:
             return {"skill": ERASED}
         if isinstance(edit := _edit_of_draft(draft, submission.typed), dict):
             return edit
-        place, why = Place(form.channel, draft.thread), submission.reason or REASON
-        request = Request(submission.user, place, edit, Trust.TRUSTED, why, from_view=True, draft=form.work)
-        return await self.forms.store(submission.key, request, edit, submission.typed)
+        submission = replace(submission, reason=submission.reason or REASON)
+        return await self.forms.store(submission, edit, Place(form.channel, draft.thread), form.work)
 
     async def _draft(self, user: str, work: str) -> ThreadDraft | None:
         stored = await self.database.read(drafts.get, work)

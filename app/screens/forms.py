@@ -52,16 +52,17 @@ class ChangeForms:
         return Form(title, (*parts, fields.REASON), submit, action)
 
     async def submit(self, submission: Submission, form: ChangeForm) -> FieldErrors:
-        edit, why = form.edit(submission.typed), submission.reason or None
-        request = Request(submission.user, Place(form.channel), edit, Trust.TRUSTED, why, from_view=True)
-        return await self.store(submission.key, request, edit, submission.typed)
+        return await self.store(submission, form.edit(submission.typed), Place(form.channel))
 
-    async def store(self, key: str, request: Request, edit: FormEdit, values: dict[str, str]) -> FieldErrors:
-        """Stores the request, or gives the messages to show under the fields."""
+    async def store(
+        self, submission: Submission, edit: FormEdit, place: Place, draft: str | None = None
+    ) -> FieldErrors:
+        """Stores the request for the edit, or gives the messages to show under the fields."""
+        user, values = submission.user, submission.typed
         faults = await asyncio.to_thread(self._faults, values)
         try:
             async with asyncio.timeout(_DRY_RUN_S):
-                if refusal := await self._dry_run(request.user, request.place.channel, edit):
+                if refusal := await self._dry_run(user, place.channel, edit):
                     marked = {field: str(each) for field, each in faults.items() if field != "old_text"}
                     if any(each.rule == refusal.rule for each in faults.values()) and marked:
                         return marked
@@ -69,7 +70,8 @@ class ChangeForms:
         except (TimeoutError, ChatUnavailableError):  # the guard has not seen it, and the inbox must hold no credential
             if faults:
                 return {field: str(each) for field, each in faults.items()}
-        await self.requests.store(key, request)
+        request = Request(user, place, edit, Trust.TRUSTED, submission.reason, from_view=True, draft=draft)
+        await self.requests.store(submission.key, request)
         return {}
 
     def _faults(self, values: dict[str, str]) -> dict[str, Problem]:

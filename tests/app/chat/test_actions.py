@@ -90,7 +90,7 @@ def test_two_features_cannot_list_one_button():
     first.buttons, second.buttons = [OnClick(Approve)], [OnClick(Approve)]
 
     with pytest.raises(ValueError, match="'approve' is listed twice"):
-        Dispatch([first, second], resolver=None, erased=None)
+        Dispatch([first, second], resolver=None, secrets=(), erased=None)
 
 
 async def test_erased_work_that_keeps_crashing_is_not_tried_again():
@@ -99,4 +99,6 @@ async def test_erased_work_that_keeps_crashing_is_not_tried_again():
 
     job = SimpleNamespace(claim=SimpleNamespace(payload=None))
 
-    assert (await Dispatch([], resolver=None, erased=crashes).perform(job, give_up=True)).outcome == "failed"
+    assert (
+        await Dispatch([], resolver=None, secrets=(), erased=crashes).perform(job, give_up=True)
+    ).outcome == "failed"
