@@ -7,13 +7,12 @@ from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, Directory
 from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork, Verb
-from app.health.complaints import Complaints
 from app.health.digest import Digest, Digests
 from app.health.flags import FlagHandler
 from app.health.gap_forms import GapForms, Tie, TieForm, WriteIt
 from app.health.pages import HealthPages, ShowHealth
 from app.health.report import Health
-from app.health.wrong import Complaint, Wrong, WrongForm, WrongForms
+from app.health.wrong import Complaint, Complaints, Wrong, WrongForm
 from app.review.feature import ReviewFeature
 from app.screens.feature import ScreensFeature
 from app.screens.paging import number_in
@@ -63,13 +62,13 @@ class HealthFeature(Feature):
             library=library,
         )
         review.reviews.register(Flag, flags)
-        wrong = WrongForms(database=database, resolver=resolver, intake=intake)
         complaints = Complaints(
             database=database,
             chat=chat,
             resolver=resolver,
             library=library,
             flags=flags,
+            intake=intake,
             outbox=outbox,
             secrets=secrets,
         )
@@ -77,9 +76,9 @@ class HealthFeature(Feature):
             OnOpen(ShowHealth, lambda access, it: pages.page(access, it.page)),
             OnOpen(WriteIt, gaps.write),
             OnOpen(Tie, gaps.tie),
-            OnClick(Wrong, show=wrong.open),
+            OnClick(Wrong, show=complaints.open),
         ]
-        self.forms = [OnSubmit(TieForm, screens.change_forms.submit), OnSubmit(WrongForm, wrong.submit)]
+        self.forms = [OnSubmit(TieForm, screens.change_forms.submit), OnSubmit(WrongForm, complaints.submit)]
         self.verbs = [
             Verb(
                 "health",
