@@ -41,7 +41,7 @@ class GitFeature(Feature):
         self.clock = clock = GitClock(
             settings=settings, database=database, ledger=ledger, writer=writer, aliases=aliases, directory=directory
         )
-        notes = SyncNotes(database=database, outbox=outbox, resolver=resolver, policy=policy)
+        notes = SyncNotes(database=database, outbox=outbox, proposals=review.proposals)
         conflicts = ConflictHandler(
             database=database,
             outbox=outbox,

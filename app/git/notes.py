@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.access.resolver import AccessResolver
 from app.chat.layout import Bold, Card, Mono, Part, Span, line, note
 from app.chat.vocabulary import Place
 from app.git.work import SyncNote
 from app.review import cards
-from app.review.takeovers import alerts_taken_in
-from app.skills.policy import ChangePolicy
+from app.review.proposals import ProposalHandler
 from app.work.job import Job
 from app.work.outbox import Outbox
 from skills_store.scopes import Scope, ScopeLevel
@@ -28,15 +26,14 @@ _DONE = {"create": "Added", "restore": "Added", "update": "Updated", "move": "Re
 class SyncNotes:
     database: Database
     outbox: Outbox
-    resolver: AccessResolver
-    policy: ChangePolicy
+    proposals: ProposalHandler
 
     async def perform(self, job: Job, work: SyncNote) -> None:
         scope = Scope.parse(work.scope)
         changes = await self.database.read(revisions.of_work, work.batch)
         changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
         if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
-            taken = await alerts_taken_in(scope.id, changes, self.resolver, self.policy) if changes else []
+            taken = await self.proposals.alerts_taken_in(scope.id, changes) if changes else []
             await self.outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
 
 

@@ -10,7 +10,6 @@ from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.handler import LATE, origin
 from app.review.held_changes import TO_DO, ChangeHandler, NewProposal, diff_of, head_of
-from app.review.takeovers import alerts_taken_in
 from app.settings import WritePolicy
 from app.skills.edits import Applied, HeldChange, Put, Refused, digest_of
 from app.skills.policy import ChangePolicy
@@ -114,6 +113,14 @@ class ProposalHandler(ChangeHandler[Proposal]):
             return True
         return await self.permissions.is_approver(actor, self.permissions.rules(scope).approvers)
 
+    async def alerts_taken_in(self, channel: str, made: list[Revision]) -> list[tuple[str, str]]:
+        """The name and the warning of each skill that took an alert. They name only what this channel has."""
+        try:
+            access = await self.resolver.resolve_unasked(made[0].author, channel, shared=False)
+        except DeniedError:
+            return []
+        return await self.policy.alerts_taken_by(access, made)
+
     def head(self, proposal: Proposal) -> list[Part]:
         origin = (" from another channel",) if proposal.inherited else ()
         verb = " proposes, from a terminal," if proposal.from_terminal else " proposes"
@@ -148,7 +155,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
 
     async def _receipt(self, revision: Revision, channel: str, *, undo: bool) -> Card:
         """The receipt, with the alerts that it took. The card's other warnings were for its approver."""
-        taken = await alerts_taken_in(channel, [revision], self.resolver, self.policy)
+        taken = await self.alerts_taken_in(channel, [revision])
         warnings = cards.warning_lines(tuple(warning for _, warning in taken))
         return Card(cards.headline(revision), (cards.receipt(revision, channel, undo=undo), *warnings))
 
