@@ -31,6 +31,7 @@ class Step:
     reply: Reply
     results: list[ToolResult]
     told: bool = False  # its text has been dealt with, above a card
+    repeats: int = 0  # how many of its results were nothing new
 
 
 class Progress(BaseModel):
@@ -46,6 +47,7 @@ class Progress(BaseModel):
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     made: set[str] = set()  # the digest of each call that changed a skill, or whose change is held
+    results: dict[str, str] = {}  # by the digest of each call that was made, that of its latest result
     outcomes: dict[str, SkillOutcome] = {}
     notes: dict[str, str] = {}  # for the footer, by what each is about
     cautions: dict[str, list[str]] = {}  # of each skill that was read

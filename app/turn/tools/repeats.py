@@ -1,7 +1,7 @@
 """Calls that a turn has made before: which are not made again, and when they amount to going in circles."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from app.model.transcript import ToolCall
@@ -19,49 +19,40 @@ _SAME_RESULT = "\n\n(You had this result already. Do something else, or answer w
 
 def not_again(progress: Progress, call: ToolCall) -> str | None:
     """The result of a call that is not to be made."""
-    step = progress.steps[-1]
+    step, identity = progress.steps[-1], _identity(call)
     before = step.reply.calls[: len(step.results)]
     if call.name in CHANGES:
         # One that was refused may work now, as after a read.
-        if _identity(call) in progress.made:
-            return _CHANGED_ALREADY
+        if identity in progress.made:
+            return _repeated(progress, _CHANGED_ALREADY)
     elif call.name in TOOLS:
         before = tuple(takewhile(lambda each: each.name not in CHANGES, reversed(before)))
-    return _IN_THIS_REPLY if any(_same(call, each) for each in before) else None
+    return _repeated(progress, _IN_THIS_REPLY) if identity in map(_identity, before) else None
 
 
 def noted(progress: Progress, call: ToolCall, result: str) -> str:
     """The result of a call that was just made, marked if it is nothing new."""
-    change = parse(call) if call.name in CHANGES else None
+    identity, change = _identity(call), parse(call) if call.name in CHANGES else None
     if isinstance(change, WriteSkill | PatchSkill | DeleteSkill) and change.name[:64] not in progress.refusals:
-        progress.made.add(_identity(call))
-    last = next((text for each, text in _latest_first(progress.steps) if _same(call, each)), None)
-    return result + _SAME_RESULT if last in (result, result + _SAME_RESULT) else result
+        progress.made.add(identity)
+    last, progress.results[identity] = progress.results.get(identity), _digest(result)
+    return _repeated(progress, result + _SAME_RESULT) if last == progress.results[identity] else result
 
 
 def in_circles(steps: Sequence[Step], polled: Collection[str]) -> bool:
-    idle = list(takewhile(_is_idle, reversed(steps)))
+    idle = list(takewhile(lambda step: step.repeats == len(step.results), reversed(steps)))
     polls = any(each.name in polled for step in idle for each in step.results)
     return len(idle) >= (IDLE_POLLS if polls else IDLE_STEPS)
 
 
-def _is_idle(step: Step) -> bool:
-    return all(each.text.endswith((_IN_THIS_REPLY, _CHANGED_ALREADY, _SAME_RESULT)) for each in step.results)
-
-
-def _latest_first(steps: Sequence[Step]) -> Iterator[tuple[ToolCall, str]]:
-    for step in reversed(steps):
-        for call, result in reversed(list(zip(step.reply.calls, step.results, strict=False))):
-            if result.text != _IN_THIS_REPLY:
-                yield call, result.text
-
-
-def _same(one: ToolCall, other: ToolCall) -> bool:
-    return one.name == other.name and (one.arguments == other.arguments or _identity(one) == _identity(other))
+def _repeated(progress: Progress, result: str) -> str:
+    """The result, once it is counted as nothing new."""
+    progress.steps[-1].repeats += 1
+    return result
 
 
 def _identity(call: ToolCall) -> str:
-    """The same for calls that do the same, however they are spelled, and whatever reason they give."""
+    """A digest that is the same for calls that do the same, however they are spelled, and whatever reason they give."""
     if call.name in TOOLS and not isinstance(parsed := parse(call), str):
         arguments = json.dumps({key: value for key, value in parsed if value and key != "reason"})
     else:
@@ -69,4 +60,8 @@ def _identity(call: ToolCall) -> str:
             arguments = json.dumps(json.loads(call.arguments), sort_keys=True)
         except (ValueError, RecursionError):
             arguments = call.arguments
-    return digest(f"{call.name} {arguments}".encode())
+    return _digest(f"{call.name} {arguments}")
+
+
+def _digest(text: str) -> str:
+    return digest(text.encode(errors="surrogatepass"))
