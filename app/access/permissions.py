@@ -90,11 +90,10 @@ class Permissions:
         return union(general.approvers if local.approvers is None else local.approvers, general.admins, local.admins)
 
     def rules(self, scope: Scope) -> Rules:
-        channel = scope.id if scope.level is ScopeLevel.CHANNEL else None
-        approvers = self.approvers(channel)
+        approvers = self.approvers(scope.channel_id)
         if not self._settings.skills.enabled:
             return Rules(WritePolicy.OFF, approvers)
-        chosen = self.channel_settings(channel or "").write_policy or self._settings.skills.write_policy
+        chosen = self.channel_settings(scope.channel_id or "").write_policy or self._settings.skills.write_policy
         return Rules(chosen or default_write_policy(scope.level, has_approvers=bool(approvers)), approvers)
 
     def allows_channel(self, channel: str) -> bool:

@@ -193,8 +193,9 @@ class AccessResolver:
         found = []
         for scope in scopes:
             with suppress(ChatRefusedError):  # a private channel that the bot is not in
-                channel = scope.id if scope.level is ScopeLevel.CHANNEL else None
-                if channel and (await self.directory.channel(self.aliases.current(channel))).archived:
+                if (channel := scope.channel_id) and (
+                    await self.directory.channel(self.aliases.current(channel))
+                ).archived:
                     found.append(scope)
         return tuple(found)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 from state.records import channels
 
 
@@ -31,6 +31,6 @@ class Aliases:
         """The scope under its channel's first id. Settings may give a channel's id in place of its scope."""
         if isinstance(scope, str):
             return Scope.channel(self._team(), self.first(scope))
-        if scope.level is ScopeLevel.CHANNEL and scope.id in self._first:
-            return Scope.parse(f"{scope.key.rpartition('/')[0]}/{self._first[scope.id]}")
+        if first := self._first.get(scope.channel_id or ""):
+            return Scope.parse(f"{scope.key.rpartition('/')[0]}/{first}")
         return scope

@@ -12,7 +12,7 @@ from app.review import cards
 from app.review.proposals import ProposalHandler
 from app.work.job import Job
 from app.work.outbox import Outbox
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import revisions
 from state.records.revisions import Revision
@@ -29,12 +29,12 @@ class SyncNotes:
     proposals: ProposalHandler
 
     async def perform(self, job: Job, work: SyncNote) -> None:
-        scope = Scope.parse(work.scope)
+        channel = Scope.parse(work.scope).channel_id
         changes = await self.database.read(revisions.of_work, work.batch)
         changes = [each for each in changes if each.scope == work.scope]  # one may have been moved away since
-        if scope.level is ScopeLevel.CHANNEL and scope.id and (changes or work.problems):
-            taken = await self.proposals.alerts_taken_in(scope.id, changes) if changes else []
-            await self.outbox.post(job, "note", Place(scope.id), _card(work, changes, taken))
+        if channel and (changes or work.problems):
+            taken = await self.proposals.alerts_taken_in(channel, changes) if changes else []
+            await self.outbox.post(job, "note", Place(channel), _card(work, changes, taken))
 
 
 def _card(work: SyncNote, changes: Sequence[Revision], taken: list[tuple[str, str]]) -> Card:

@@ -157,12 +157,12 @@ class FlagHandler(Handler[Flag]):
     async def _may_know(self, user: str, flag: Flag, *, fresh: bool = False) -> bool:
         """Whether they may know the skill's name. A private channel's are for those in it."""
         scope = _scope(flag)
-        if not (scope and scope.level is ScopeLevel.CHANNEL and scope.id):
+        if not (scope and scope.channel_id):
             return True
         with suppress(DeniedError):
-            channel = await self.resolver.channel(scope.id)
+            channel = await self.resolver.channel(scope.channel_id)
             hidden = channel.kind == "channel" and channel.private
-            return not hidden or await self.resolver.is_in(user, scope.id, fresh=fresh)
+            return not hidden or await self.resolver.is_in(user, scope.channel_id, fresh=fresh)
         return False
 
     async def _edited_in(self, flag: Flag) -> str | None:

@@ -4,25 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from app.chat.layout import (
-    Button,
-    ChannelLink,
-    Line,
-    Mono,
-    Part,
-    Person,
-    Span,
-    footer,
-    line,
-    note,
-    width,
-)
+from app.chat.layout import Button, ChannelLink, Line, Mono, Part, Person, Span, footer, line, note, width
 from app.review.requests import Undo
 from app.skills.ledger import NOT_PEOPLE
 from skills_store.format.diffs import Diff, diff
 from skills_store.guard import MASK, mask
 from skills_store.phrases import counted
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 from state.records.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
@@ -39,8 +27,8 @@ def who(author: str) -> Span:
 
 
 def where(scope: str) -> Span:
-    parsed = Scope.parse(scope)
-    return ChannelLink(parsed.id) if parsed.level is ScopeLevel.CHANNEL and parsed.id else Mono(scope)
+    channel = Scope.parse(scope).channel_id
+    return ChannelLink(channel) if channel else Mono(scope)
 
 
 def reviewers(scope: str, shown_to: str | None) -> Span:

@@ -162,5 +162,4 @@ class ProposalHandler(ChangeHandler[Proposal]):
 
 def _home(proposal: Proposal) -> str:
     """The channel that it belongs to."""
-    scope = Scope.parse(proposal.scope)
-    return scope.id if scope.level is ScopeLevel.CHANNEL and scope.id else proposal.channel
+    return Scope.parse(proposal.scope).channel_id or proposal.channel

@@ -124,7 +124,7 @@ class RequestHandler:
             if not await self.database.read(_is_as_left, revision):
                 return Refused(f"{name} {_MOVED_ON}", "stale")
             back = (Scope.parse(revision.from_scope), revision.from_name)
-            channel = back[0].id if back[0] != access.own and back[0].level is ScopeLevel.CHANNEL else None
+            channel = back[0].channel_id if back[0] != access.own else None
             to = await self._resolve(access.actor.id, channel, vouched=False) if channel else None
             return await self.policy.move(access, (scope, name), back, source, to)
         edit: Put | Refused
@@ -151,10 +151,10 @@ class RequestHandler:
     async def _reaches(self, access: Access, key: str) -> bool:
         """Whether they could name that scope's channel in a move. If not, they must learn nothing of what is in it."""
         scope = Scope.parse(key)
-        if scope == access.own or scope.level is not ScopeLevel.CHANNEL or scope.id is None:
+        if scope == access.own or scope.channel_id is None:
             return True
         try:
-            await self._resolve(access.actor.id, scope.id, vouched=False)
+            await self._resolve(access.actor.id, scope.channel_id, vouched=False)
         except UnverifiedError:
             raise
         except DeniedError:
@@ -165,9 +165,8 @@ class RequestHandler:
         revision = applied.revision
         places = {job.claim.channel: request.place}
         for key in (revision.scope, revision.from_scope) if revision.from_scope else ():
-            scope = Scope.parse(key)
-            if scope.level is ScopeLevel.CHANNEL and scope.id:
-                places.setdefault(scope.id, Place(scope.id))
+            if channel := Scope.parse(key).channel_id:
+                places.setdefault(channel, Place(channel))
         before = await self.database.read(revisions.content_before, revision) if applied.problems else None
         warnings = cards.warning_lines(_as_typed(applied, request, before))
         for channel, place in places.items():

@@ -9,7 +9,7 @@ from app.chat.vocabulary import ChatRefusedError, Directory
 from app.review import cards
 from app.turn.lookup.choices import Choose
 from app.turn.progress import Citation
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 
 _SKILLS_SHOWN = 5
 _OTHERS_SHOWN = 20  # a row holds 25 buttons
@@ -42,10 +42,10 @@ def _where(scope: str, access: Access) -> Span:
 async def _label(scope: Scope, access: Access, directory: Directory) -> str:
     if scope == access.own:
         return "this conversation"
-    if scope.level is not ScopeLevel.CHANNEL or not scope.id:
+    if not scope.channel_id:
         return scope.key
     with suppress(ChatRefusedError):
-        channel = await directory.channel(scope.id)
+        channel = await directory.channel(scope.channel_id)
         if scope in access.joined or not channel.private:  # its name is for its members
             return f"#{channel.name}"
     return "another channel"

@@ -97,8 +97,7 @@ async def test_erased_work_that_keeps_crashing_is_not_tried_again():
     async def crashes(_):
         raise AssertionError
 
+    dispatch = Dispatch([], resolver=None, secrets=(), erased=crashes)
     job = SimpleNamespace(claim=SimpleNamespace(payload=None))
 
-    assert (
-        await Dispatch([], resolver=None, secrets=(), erased=crashes).perform(job, give_up=True)
-    ).outcome == "failed"
+    assert (await dispatch.perform(job, give_up=True)).outcome == "failed"
