@@ -19,13 +19,13 @@ from app.dispatch import Dispatch
 from app.git.feature import GitFeature
 from app.health.feature import HealthFeature
 from app.home.feature import HomeFeature
+from app.home.tab import Home
 from app.model import Model
 from app.review.feature import ReviewFeature
 from app.schedule import housekeeping
 from app.screens.commands import Commands
 from app.screens.feature import ScreensFeature
 from app.settings import Secrets, Settings, secret_values
-from app.settings.errors import SettingsError
 from app.setup.feature import SetupFeature
 from app.skills.indexer import Indexer
 from app.skills.ledger import Ledger
@@ -42,8 +42,6 @@ from app.work.metrics import Metrics
 from app.work.outbox import Outbox
 from app.work.worker import Worker
 from skills_store.disk.folder import SkillFolder
-from skills_store.format.document import decode
-from skills_store.problems import UnusableError
 from state.db.database import Database
 from state.queue.local import Queue
 
@@ -90,7 +88,7 @@ class Wiring:
         )
 
         async def redraw_home(user: str) -> None:
-            await home.tab.show(user, page=None)  # Home is made later, from the parts that call this
+            await home.show(user, page=None)  # Home is made later, from the parts that call this
 
         review = ReviewFeature(
             database=database,
@@ -132,7 +130,7 @@ class Wiring:
             review=review,
             screens=screens,
         )
-        home = HomeFeature(
+        self.home = home = Home(
             settings=settings,
             database=database,
             chat=chat,
@@ -140,8 +138,8 @@ class Wiring:
             permissions=permissions,
             resolver=resolver,
             library=library,
-            screens=screens,
-            health=health,
+            proposals=screens.proposal_pages,
+            health=health.pages,
         )
         git = GitFeature(
             settings=settings,
@@ -198,14 +196,13 @@ class Wiring:
             screens=screens,
             toolbox=self.toolbox,
             model=self.model,
-            instructions=_instructions(settings),
             alert=alerts.cards.store,
             on_catalog=on_catalog,
         )
 
         # In the order of their verbs in the help.
-        features = [screens, review, health, terminal, alerts, turn, git, home, setup]
-        self.git, self.home = git.clock, home.tab
+        features = [screens, review, health, terminal, alerts, turn, git, HomeFeature(tab=home), setup]
+        self.git = git.clock
         dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]
         commands = Commands(verbs, name=settings.slack.command, permissions=permissions, resolver=resolver)
@@ -215,7 +212,7 @@ class Wiring:
             intake=intake,
             messages=turn.messages,
             invitations=setup.invitations,
-            home=home.tab,
+            home=home,
             background=background,
         )
         interactions = Interactions(
@@ -232,11 +229,3 @@ class Wiring:
             database=database, ledger=ledger, intake=intake, outbox=outbox, library=library, indexer=indexer
         )
         self.periodic += [step for each in features for step in each.periodic]
-
-
-def _instructions(settings: Settings) -> str:
-    path = settings.agent.dir / "instructions.md"
-    try:
-        return decode(path.read_bytes()).strip() if path.exists() else ""
-    except (OSError, UnusableError) as error:
-        raise SettingsError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error

@@ -47,6 +47,5 @@ class AlertsFeature(Feature):
         )
         setup = AlertSetup(chat=chat, permissions=permissions)
         does = "the bots that post here, and the setting that puts a runbook under their alerts"
-        verb = Verb("alerts", does, lambda access, _: setup.page(access))
-        self.verbs = [verb]
+        self.verbs = [Verb("alerts", does, lambda access, _: setup.page(access))]
         self.work = [OnWork(Alert, alerts.perform)]

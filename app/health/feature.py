@@ -6,7 +6,7 @@ from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, Directory
-from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork, Verb
+from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork
 from app.health.digest import Digest, Digests
 from app.health.flags import FlagHandler
 from app.health.gap_forms import GapForms, Tie, TieForm, WriteIt
@@ -15,7 +15,7 @@ from app.health.report import Health
 from app.health.wrong import Complaint, Complaints, Wrong, WrongForm
 from app.review.feature import ReviewFeature
 from app.screens.feature import ScreensFeature
-from app.screens.paging import number_in
+from app.screens.paging import paged_verb
 from app.settings import Settings
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -79,13 +79,6 @@ class HealthFeature(Feature):
             OnClick(Wrong, show=complaints.open),
         ]
         self.forms = [OnSubmit(TieForm, screens.change_forms.submit), OnSubmit(WrongForm, complaints.submit)]
-        self.verbs = [
-            Verb(
-                "health",
-                "what is flagged, overdue, doubled or missing",
-                lambda access, words: pages.page(access, number_in(words)),
-                most_words=1,
-            )
-        ]
+        self.verbs = [paged_verb("health", "what is flagged, overdue, doubled or missing", pages.page)]
         self.work = [OnWork(Complaint, complaints.perform, complaints.give_up), OnWork(Digest, digests.perform)]
         self.periodic = [(TICK_S, digests.queue_due)]

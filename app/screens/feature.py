@@ -12,7 +12,7 @@ from app.screens.editor import EditForm, Editor, EditSkill, New, NewForm, Replac
 from app.screens.finder import SkillFinder
 from app.screens.forms import ChangeForms
 from app.screens.history import HistoryPages, ShowHistory, ShowRevision
-from app.screens.paging import number_in
+from app.screens.paging import number_in, paged_verb
 from app.screens.proposals import ListPending, ProposalPages, Review
 from app.screens.skills import Show, ShowList, SkillPages
 from app.skills.library import Library
@@ -65,9 +65,7 @@ class ScreensFeature(Feature):
             OnSubmit(DraftForm, drafts.submit),
         ]
         self.verbs = [
-            Verb(
-                "list", "the skills here", lambda access, words: skills.listing(access, number_in(words)), most_words=1
-            ),
+            paged_verb("list", "the skills here", skills.listing),
             Verb("show NAME", "one skill", lambda access, words: skills.show(access, words[0], number_in(words[1:]))),
             Verb("search WORDS", "the best matches", lambda access, words: skills.search(access, " ".join(words))),
             Verb(
@@ -75,12 +73,7 @@ class ScreensFeature(Feature):
                 "its revisions, to view or restore; a deleted skill's too",
                 lambda access, words: past.history(access, words[0], number_in(words[1:])),
             ),
-            Verb(
-                "pending",
-                "the proposals that wait",
-                lambda access, words: waiting.pending(access, number_in(words)),
-                most_words=1,
-            ),
+            paged_verb("pending", "the proposals that wait", waiting.pending),
             Verb("new", "add a skill", lambda access, words: editor.new(access, "-".join(words).lower())),
             Verb("edit NAME", "change one", lambda access, words: editor.edit(access, words[0]), most_words=1),
         ]

@@ -1,10 +1,12 @@
 """Long lists and texts, a page at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from app.access.resolver import Access
 from app.chat.actions import Action
-from app.chat.layout import Button, Buttons, Part, note
+from app.chat.layout import Button, Buttons, Card, Part, note
+from app.feature import Verb
 
 T = TypeVar("T")
 
@@ -21,6 +23,11 @@ def page_of(
     turns = tuple(Button(label, opens(to)) for label, to in neighbours if 1 <= to <= count)
     footer: list[Part] = [note(f"Page {number} of {count}"), Buttons(turns)] if turns else []
     return items[(number - 1) * size : number * size], footer
+
+
+def paged_verb(usage: str, does: str, page: Callable[[Access, int], Awaitable[Card]]) -> Verb:
+    """A slash verb whose only argument is the number of a page."""
+    return Verb(usage, does, lambda access, words: page(access, number_in(words)), most_words=1)
 
 
 def number_in(words: Sequence[str]) -> int:

@@ -13,6 +13,7 @@ from app.review.calls import ApprovedCall
 from app.review.feature import ReviewFeature
 from app.screens.feature import ScreensFeature
 from app.settings import Settings
+from app.settings.errors import SettingsError
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from app.tools.toolbox import Toolbox
@@ -35,6 +36,8 @@ from app.turn.triggers import ChosenSkill, Investigation, SaveThread
 from app.turn.turns import Turns
 from app.work.intake import Intake
 from app.work.outbox import Outbox
+from skills_store.format.document import decode
+from skills_store.problems import UnusableError
 from state.db.database import Database
 
 
@@ -58,22 +61,20 @@ class TurnFeature(Feature):
         screens: ScreensFeature,
         toolbox: Toolbox,
         model: Model | None,
-        instructions: str,
         alert: Callable[[Message], Awaitable[bool]],
         on_catalog: OnCatalog | None,
     ) -> None:
-        skills = SkillTools(library=library, policy=policy, secrets=secrets)
+        instructions = _instructions(settings)
         tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
-        attachments = Attachments(chat=chat, secrets=secrets)
         loop = None
         if model:
             loop = Loop(
                 settings=settings,
                 database=database,
                 model=model,
-                skills=skills,
+                skills=SkillTools(library=library, policy=policy, secrets=secrets),
                 tool_calls=tool_calls,
-                attachments=attachments,
+                attachments=Attachments(chat=chat, secrets=secrets),
                 instructions=instructions,
             )
         asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
@@ -81,7 +82,6 @@ class TurnFeature(Feature):
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
         lookup = Lookup(library=library, command=settings.slack.command, has_model=bool(model))
-        uploads = Uploads(chat=chat, library=library, policy=policy)
         thread_saver = ThreadSaver(
             database=database,
             chat=chat,
@@ -102,7 +102,7 @@ class TurnFeature(Feature):
             permissions=permissions,
             library=library,
             history=history,
-            uploads=uploads,
+            uploads=Uploads(chat=chat, library=library, policy=policy),
             thread_saver=thread_saver,
             lookup=lookup,
             asker=asker,
@@ -149,3 +149,11 @@ class TurnFeature(Feature):
             OnWork(SaveThread, shortcut.perform, turns.give_up),
             OnWork(ApprovedCall, turns.resume, turns.give_up),
         ]
+
+
+def _instructions(settings: Settings) -> str:
+    path = settings.agent.dir / "instructions.md"
+    try:
+        return decode(path.read_bytes()).strip() if path.exists() else ""
+    except (OSError, UnusableError) as error:
+        raise SettingsError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
