@@ -69,7 +69,7 @@ class OnWork(Generic[W]):
 
 
 class Feature:
-    """A subclass builds the parts of one feature from the services that it is given, and fills these tables."""
+    """One feature's tables. A subclass builds its parts from the services that it is given, and fills these."""
 
     buttons: Sequence[OnClick[Any] | OnOpen[Any]] = ()
     forms: Sequence[OnSubmit[Any]] = ()

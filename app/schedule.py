@@ -42,12 +42,12 @@ def housekeeping(
 
 
 async def run_periodically(steps: Iterable[Periodic]) -> None:
-    """Every step is safe to repeat, so each replica does them all."""
+    """Runs the steps for ever. Every one is safe to repeat, so each replica does them all."""
     await asyncio.gather(*(_every(*step) for step in steps))
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[object]]) -> None:
-    """Each step has its own loop, so that one that keeps failing does not hold up the others."""
+    """Repeats one step. Each has its own loop, so that one that keeps failing does not hold up the others."""
     while True:
         pause = seconds
         try:

@@ -47,7 +47,7 @@ from state.queue.local import Queue
 
 
 class Wiring:
-    """Its attributes are what the bot has to start, serve or stop."""
+    """The bot's parts. Those that are attributes have to be started, served or stopped."""
 
     def __init__(
         self, *, settings: Settings, keys: Secrets, database: Database, queue: Queue, on_catalog: OnCatalog | None

@@ -70,7 +70,7 @@ class Permissions:
         self._aliases = aliases
 
     def channel_settings(self, channel: str) -> ChannelSettings:
-        """The operator may have used any of the channel's ids."""
+        """The channel's settings, under whichever of its ids the operator has used."""
         found = (self._settings.channel(each) for each in reversed(self._aliases.ids(channel)))
         return next((each for each in found if each.model_fields_set), self._settings.channel(channel))
 

@@ -79,7 +79,7 @@ def first_steps(body: str, description: str, most: int) -> str:
 
 
 def _is_a_step(part: TextPart) -> bool:
-    """Whether its heading is one."""
+    """Whether the part's heading is a numbered step."""
     return part.step is not None and str(part.step) in part.heading and not part.text[:1].isdecimal()
 
 

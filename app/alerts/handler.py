@@ -68,10 +68,9 @@ class Alerts:
                 return False
             text = await masked(post.text, self.secrets)
         alert = Alert(post.channel, post.thread, post.author, text, post.shared)
+        key = message_key(self.aliases.first(post.channel), post.ts)
         # A channel's alerts have one lane, so a storm takes one slot, and makes one post at a time.
-        await self.intake.add(
-            message_key(self.aliases.first(post.channel), post.ts), Place(post.channel, "alerts"), alert
-        )
+        await self.intake.add(key, Place(post.channel, "alerts"), alert)
         return True
 
     async def perform(self, job: Job, alert: Alert) -> None:

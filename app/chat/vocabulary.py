@@ -25,7 +25,7 @@ class ChatRefusedError(ChatError):
 
 
 class UnreadableFileError(ChatRefusedError):
-    """The message is a clause for people, such as "it is an image"."""
+    """A file that cannot be had as text. The message is a clause for people, such as "it is an image"."""
 
 
 class Role(StrEnum):

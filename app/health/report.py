@@ -88,9 +88,8 @@ class Health:
             records = _records(connection, scope.key, self.library.remotes)
         found = list(self._of_skills(view, own, pages, records))
         for gap in self._gaps(view, profiles, channel):
-            found.append(
-                Finding(FindingKind.GAP, None, gap.lines[0] if gap.is_alert else gap.wordings[0], gap.count, gap=gap)
-            )
+            missed = gap.lines[0] if gap.is_alert else gap.wordings[0]
+            found.append(Finding(FindingKind.GAP, None, missed, gap.count, gap=gap))
         return sorted(found, key=lambda finding: _urgency(finding, records.reads))
 
     def _gaps(self, view: SkillView, profiles: Mapping[str, Profile], channel: str | None) -> list[Gap]:
@@ -145,12 +144,9 @@ def _records(connection: Connection, scope: str, remotes: Collection[str]) -> _R
     )
 
 
-def _urgency(finding: Finding, reads: Counter[str]) -> tuple[int, int, int]:
-    """What is known to be wrong, what keeps being missed, what may be wrong, and then the rest."""
+def _urgency(finding: Finding, reads: Counter[str]) -> tuple[float, int, int]:
+    """Its place in the list: what is known to be wrong, what keeps being missed, what may be wrong, and the rest."""
+    order = list(FindingKind)
     missed_often = finding.kind is FindingKind.GAP and finding.count > 1
-    rank = (
-        2 * list(FindingKind).index(FindingKind.OVERDUE) - 1
-        if missed_often
-        else 2 * list(FindingKind).index(finding.kind)
-    )
+    rank = order.index(FindingKind.OVERDUE) - 0.5 if missed_often else order.index(finding.kind)
     return rank, -reads[finding.name or ""], -finding.count

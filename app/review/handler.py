@@ -24,7 +24,9 @@ LATE = Refused("This no longer waits for a decision.", "decided")
 
 @dataclass(repr=False)
 class Handler(ABC, Generic[A]):
-    noun: ClassVar[str]
+    """What one kind of approval does. Its feature registers it with `Reviews`, which calls it."""
+
+    noun: ClassVar[str]  # as in "Your call is rejected"
     asks_why: ClassVar[bool] = True  # Reject opens a form
     rejected: ClassVar[Status] = Status.REJECTED
 
@@ -44,7 +46,8 @@ class Handler(ABC, Generic[A]):
         """Redraws the cards of one that no longer waits, and does whatever follows from its end."""
 
     @abstractmethod
-    def _subject(self, approval: A) -> tuple[Span, ...]: ...
+    def _subject(self, approval: A) -> tuple[Span, ...]:
+        """What its author is told about, such as "your change to disk-full"."""
 
     async def may_see(self, approval: A, actor: Actor, clicked_in: Place | None, *, fresh: bool = False) -> bool:
         is_allowed = await self.audience.allowed(approval.channel) is not None
@@ -128,6 +131,6 @@ def decider(approval: Approval) -> Span:
 
 
 def origin(approval: Approval, shown: list[Post]) -> Place:
-    """The thread that asked; what came from a form has none, so its card starts one."""
+    """The thread that asked for it. What came from a form has none, so its card starts one."""
     card = next((post.ts for post in shown if post.channel == approval.channel), None)
     return Place(approval.channel, approval.thread or card)

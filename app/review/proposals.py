@@ -45,9 +45,8 @@ class ProposalHandler(ChangeHandler[Proposal]):
     async def receive(self, access: Access, held: HeldChange, *, work: str) -> Proposal | Refused:
         """Stores a proposal from a terminal, along with the `work` that posts its card."""
         new = await self._new(access, Place(access.channel_key), held, made_by=work, work=work)
-        return await self.database.run(
-            self._store, replace(new, from_terminal=True), NewProposal(new.id, held.shown_to)
-        )
+        proposal = replace(new, from_terminal=True)
+        return await self.database.run(self._store, proposal, NewProposal(new.id, held.shown_to))
 
     async def post_received(self, job: Job, new: NewProposal) -> None:
         proposal = await self.database.read(approvals.get, new.approval)

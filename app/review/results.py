@@ -48,10 +48,8 @@ class Results:
             return None
         if not await finished(self.database, click.key, _WAIT_S):
             return notice(_NOT_YET)
-        actor, found = (
-            await self.permissions.admit(click.user),
-            await self.database.read(approvals.get, button.approval),
-        )
+        actor = await self.permissions.admit(click.user)
+        found = await self.database.read(approvals.get, button.approval)
         if not (found and (found.author == actor.id or await self.reviews.of(found).may_see(found, actor, None))):
             raise DeniedError(UNKNOWN)
         if found.status == Status.PENDING:

@@ -48,11 +48,10 @@ class Reviews:
     async def decide(self, job: Job, click: Decision | Withdrawal) -> None:
         found = await self.database.read(approvals.get, click.approval)
         try:
-            match click:
-                case Withdrawal():
-                    approval = await self._check_author(found, click.user)
-                case Decision():
-                    approval = await self.check_decider(found, click.user, click.place)
+            if isinstance(click, Withdrawal):
+                approval = await self._check_author(found, click.user)
+            else:
+                approval = await self.check_decider(found, click.user, click.place)
         except DeniedError as denial:
             with suppress(ChatRefusedError):  # first, since it is repeated while Slack is in trouble
                 await self.outbox.post_ephemeral(click.place, click.user, notice(str(denial)))

@@ -1,1 +1,1 @@
-"""The bot without a model: the slash command, its pages and forms, and the Home tab."""
+"""The bot without a model: the slash command, and the pages and forms for a skill."""

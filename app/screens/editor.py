@@ -24,7 +24,6 @@ from app.screens import fields
 from app.screens.finder import SkillFinder
 from app.screens.forms import ChangeForm, ChangeForms
 from app.skills.edits import Patch, Revise, Write
-from app.skills.library import LoadedSkill
 from skills_store.format.document import digest, parse
 from skills_store.guard.allowlist import concealed
 from skills_store.guard.masking import masked
@@ -99,7 +98,8 @@ class Editor:
         document = parse(text)
         description, body = document.description.strip(), document.body
         channel, base = access.channel.id, digest(opened.raw)
-        lead = [*_cautions(name, opened), *[fields.description_field(description)] * fits_field(description)]
+        cautions = cards.warning_lines(opened.warnings(name))
+        lead = [*cautions, *[fields.description_field(description)] * fits_field(description)]
         rest = fields.metadata_fields(document.fields)
         if fits_field(description) and fits_field(body.strip("\r\n")):
             steps = fields.steps_field(concealed(body).strip("\r\n"))
@@ -123,18 +123,15 @@ class Editor:
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
         name, opened, _ = await self.finder.open(access, name)
         parts = (
+            *cards.warning_lines(opened.warnings(name)),
+            *lead,
             Field("old_text", "Find", hint="Exactly as it stands in the skill.", multiline=True),
             Field(
                 "new_text", "Replace with", hint="Leave it empty to delete the passage.", multiline=True, optional=True
             ),
             Checkbox("replace_all", "Replace all", "Every occurrence, not only one"),
         )
-        action = ReplaceForm(access.channel.id, name)
-        return await self.forms.open(access, name, name, (*_cautions(name, opened), *lead, *parts), action)
-
-
-def _cautions(name: str, opened: LoadedSkill) -> list[Part]:
-    return cards.warning_lines(opened.warnings(name))
+        return await self.forms.open(access, name, name, parts, ReplaceForm(access.channel.id, name))
 
 
 def _written(name: str, base: str | None, typed: dict[str, str]) -> Write:

@@ -125,7 +125,7 @@ class SkillPages:
         for name in names:
             description = " ".join((await masked(start_of(view.skills[name].description, 1000), self.secrets)).split())
             rows.append(line(Bold(name), button=Button("Show", Show(access.channel.id, name))))
-            rows.append(note(description if len(description) <= 200 else f"{description[:200]}…"))
+            rows.append(note(cards.shortened(description, 200)))
             if (source := view.source_of(name)) and (doubts := await self.library.cautions(source.scope, name)):
                 rows.append(note(f"⚠️ {' '.join(doubts)}"))
         return rows

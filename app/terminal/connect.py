@@ -12,6 +12,10 @@ from app.terminal.tokens import Token, Tokens, label_of
 from skills_store.phrases import counted
 
 LISTED = 40
+_ONLY_LOCAL = (
+    "Plain HTTP is spoken only to your own machine, so this works only where the bot runs. "
+    "For other machines, an operator sets http.public_url to an https:// address."
+)
 
 
 class Connect:
@@ -50,22 +54,11 @@ class Connect:
             parts.append(line("4. ", Mono("skillbook propose PATH"), sends, Mono("skillbook mcp"), "."))
         can = ("can read, and propose changes under your name. Each waits for an approver",)
         cannot = ("can only read; ", Mono(f"{self._command} propose"), " makes one that can also propose changes")
-        parts += [
-            note(
-                "The token ",
-                *(can if proposes else cannot),
-                f". It works until {_day(token.expires_at)}, while you are in this channel. ",
-                "To end it sooner: ",
-                Mono(f"{self._command} revoke {token.id}"),
-            ),
-        ]
+        until = f". It works until {_day(token.expires_at)}, while you are in this channel. "
+        sooner = ("To end it sooner: ", Mono(f"{self._command} revoke {token.id}"))
+        parts.append(note("The token ", *(can if proposes else cannot), until, *sooner))
         if not url.startswith("https://"):
-            parts.append(
-                note(
-                    "Plain HTTP is spoken only to your own machine, so this works only where the bot runs. ",
-                    "For other machines, an operator sets http.public_url to an https:// address.",
-                )
-            )
+            parts.append(note(_ONLY_LOCAL))
         return Card("Your token for the terminal", tuple(parts))
 
     def _list(self, tokens: list[Token]) -> Card:

@@ -37,7 +37,7 @@ class TerminalProposals:
     intake: Intake
 
     async def propose(self, access: Access, edit: Write, reason: str | None) -> ProposalStatus | Unchanged | Refused:
-        """The same change again gives the proposal that already waits. Raises `DeniedError`."""
+        """Proposes the edit, or gives the proposal that already waits for it. Raises `DeniedError`."""
         access.check_joined()
         access = access.only_own()  # which is all that the token reads
         outcome = await self.policy.submit(access, edit, Trust.DRAFTED, Source(access.actor.id, reason))

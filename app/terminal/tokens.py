@@ -60,7 +60,7 @@ class Grant:
         return label_of(self.access)
 
     async def texts(self) -> AsyncIterator[list[SentSkill]]:
-        """A few at a time, so that a large scope is never in memory whole."""
+        """Its skills, a few at a time, so that a large scope is never in memory whole."""
         names = iter(sorted(self.view.skills))
         while batch := list(islice(names, _BATCH)):
             yield await asyncio.to_thread(self._read, batch)

@@ -105,7 +105,7 @@ class Messages:
 
     def _follows(self, connection: Connection, message: Message) -> bool:
         channel = self.aliases.first(message.channel)
-        # In this order: a turn sets the flag in the transaction in which it stops being busy.
+        # In this order: a turn marks its thread as joined in the transaction in which it stops being busy.
         return (
             message.answers_us
             or inbox.is_busy(connection, channel, message.thread)

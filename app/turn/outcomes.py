@@ -41,9 +41,8 @@ class SkillOutcome:
 
     saved: bool = False
     warnings: tuple[str, ...] = ()  # of what was saved
-    held: Annotated[HeldChange | None, Field(validation_alias=AliasChoices("held", "draft"))] = (
-        None  # as format 2 has it
-    )
+    # Format 2 calls it "draft".
+    held: Annotated[HeldChange | None, Field(validation_alias=AliasChoices("held", "draft"))] = None
     refusal: str | None = None  # of the last edit
 
     def after(self, edit: Outcome) -> Self:

@@ -30,7 +30,7 @@ from you, answer only {NO_REPLY}."""
 
 
 def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optional: bool) -> list[str]:
-    """The first part stays the same from turn to turn, so that a provider can cache it."""
+    """The instructions, in two parts. The first stays the same from turn to turn, so that a provider can cache it."""
     writes = bool(turn.access.reads)
     stable = [
         _ROLE,

@@ -45,7 +45,7 @@ class Outbox:
         return await self._page(job, f"{job.key}/{label}", place, last, subject, given)
 
     async def post_shared(self, job: Job, place: Place, card: Card, subject: str) -> None:
-        """A card of one message that several pieces of work may ask for, even at once. It is posted for the first."""
+        """Posts a card of one message once, though several pieces of work may ask for it, even at the same time."""
         place = self._now(place)
         if all(each.channel != place.channel for each in await self._database.read(posts.cards, subject)):
             await self._page(job, f"{subject}/{place.channel}", place, card, subject)
@@ -93,7 +93,7 @@ class Outbox:
         return self._chat.link(self._aliases.current(post.channel), post.ts, post.thread)
 
     async def delete_duplicates(self) -> None:
-        """A replica that lost its work can still post, and may die before it takes the post back."""
+        """Deletes second copies: a replica that lost its work can still post, and die before it takes that back."""
         for key in await self._database.read(posts.due_for_recheck):
             if (kept := await self._database.write(posts.take_for_recheck, key)) is None:
                 continue

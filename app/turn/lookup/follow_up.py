@@ -99,7 +99,7 @@ def _is_elsewhere(text: str, known: set[str], likeness: float) -> bool:
 
 
 def _is_foreign(text: str, known: set[str]) -> bool:
-    """The skill lacks most of its words."""
+    """Whether the skill lacks most of the text's words."""
     said = {term for term in _terms(text) if term.isalpha()}
     return len(said - known) > max(1, 2 * len(said & known))
 

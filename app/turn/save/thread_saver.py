@@ -105,7 +105,7 @@ class ThreadSaver:
         await self.database.write(_store, turn, draft)
 
     async def _offer(self, turn: Turn, draft: ThreadDraft, *, in_thread: bool) -> Answer:
-        """The replica that took the shortcut opens the form. This button outlasts that replica, and a closed form."""
+        """Stores the draft, and offers it on a button, which outlasts its form and the replica that opens that."""
         notes = mask(" ".join([draft.note, *turn.progress.notes.values()]).strip(), self.secrets)
         draft = replace(draft, note=notes, holds=tuple(turn.progress.holds))
         turn.progress.outcomes = {}
@@ -118,7 +118,7 @@ class ThreadSaver:
         return OFFERED
 
     async def _preview(self, turn: Turn, draft: ThreadDraft) -> Answer:
-        """A draft that is too long for a form is shown as a diff, for its author to send."""
+        """Shows a draft that is too long for a form as a diff, for its author to send."""
         turn.progress.outcomes = {}
         if not draft.doubtful:
             edit = draft.edit(draft.skill, draft.name, draft.description, draft.text)
