@@ -193,7 +193,8 @@ class AccessResolver:
         found = []
         for scope in scopes:
             with suppress(ChatRefusedError):  # a private channel that the bot is not in
-                if (channel := scope.channel_id) and (
+                channel = scope.channel_id
+                if channel and (
                     await self.directory.channel(self.aliases.current(channel))
                 ).archived:
                     found.append(scope)
