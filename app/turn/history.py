@@ -103,8 +103,10 @@ class History:
             await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
-        posted, here = await self.database.read(posts.skills_given, message.thread), turn.job.claim.channel
-        given = {ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == here}
+        posted = await self.database.read(posts.skills_given, message.thread, [(it.ts, it.ours) for it in earlier])
+        given = {
+            ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == turn.job.claim.channel
+        }
         return [
             HistoryMessage(
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
