@@ -38,14 +38,14 @@ class ChannelFolders:
         return replace(choice, skills=tuple(name if name in own else now.get(name, name) for name in wanted))
 
     @property
-    def installed(self) -> dict[Path, str]:
-        """The pulled skills' folders, each with its channel. It reads every copy, so only the picker asks."""
+    def installed(self) -> dict[Path, list[str]]:
+        """The pulled skills' folders, each with its channel and notes. It reads every copy, so only the picker asks."""
         found = {}
         for root in self._roots:
             for name, written in pulled_into(root).items():
-                edited = "" if written.has(root / name / FILE_NAME) else ", edited"
-                stale = "" if written.scope in self._channels.followed else ", stale"
-                found[(root / name).resolve()] = written.channel + edited + stale
+                edited = [] if written.has(root / name / FILE_NAME) else ["edited"]
+                stale = [] if written.scope in self._channels.followed else ["stale"]
+                found[(root / name).resolve()] = [written.channel, *edited, *stale]
         return found
 
 
