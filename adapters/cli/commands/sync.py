@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.commands.skills.indexes import get_ready
 from adapters.cli.context import Storage, name_of_user, open_storage
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line, warn
 from skills_store.disk.cache import WORTH_SAVING
@@ -76,6 +75,7 @@ def _in_turn(job: "Sync", options: "Options") -> "Report":
 
 def _index(storage: Storage, job: "Sync", report: "Report") -> None:
     """Brings the scope's index up to date. It loads the search model only if some skill has no vectors."""
+    from adapters.cli.commands.skills.indexes import get_ready
     from state.records import vectors
 
     with storage.database.transaction(writes=False) as connection:

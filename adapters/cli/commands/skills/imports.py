@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.commands.check import Exclude, Paths, require_existing
-from adapters.cli.commands.skills.indexes import get_ready
-from adapters.cli.commands.skills.taken_alerts import alerts_taken
 from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from skills_store.disk.cache import WORTH_SAVING
@@ -39,6 +37,8 @@ def import_skills(
     from rich.console import Console
     from rich.progress import track
 
+    from adapters.cli.commands.skills.indexes import get_ready
+    from adapters.cli.commands.skills.taken_alerts import alerts_taken
     from app.imports.importer import Import, ImportStatus
     from skills_store.imports.discovery import STUB, discover
 
