@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.commands.skills.indexes import filled_store
 from adapters.cli.commands.skills.revisions import NameArgument
 from adapters.cli.context import ScopeOption, Storage, open_storage
 from adapters.cli.output import AsJson, fail, say, say_json, say_records, warn
@@ -78,6 +77,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find a scope's skills, best first."""
+    from adapters.cli.commands.skills.indexes import filled_store
     from skills_store.search.index import Index, match, search
 
     with open_storage(context) as storage:

@@ -4,7 +4,6 @@ import time
 
 import typer
 
-from adapters.cli.commands.skills.indexes import filled_store
 from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import AsJson, say_records
 from skills_store.scopes import ScopeLevel
@@ -14,6 +13,7 @@ def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) 
     """List the skills that may not be trusted, are doubled or are unread, the broken links, and what is missing."""
     import asyncio
 
+    from adapters.cli.commands.skills.indexes import filled_store
     from app.health.report import Health
     from app.settings import secret_values
     from state.cleanup import retention

@@ -1,22 +1,22 @@
 """A scope's search index, profiles and vectors. Unlike a turn, a command waits until they are made."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import track
 
 from adapters.cli.context import Storage
 from adapters.cli.output import warn
+from app.search.model_files import SearchModelError
+from app.skills.vector_store import VectorStore
+from skills_store.disk.folder import StoredSkill
 from skills_store.scopes import Scope
-
-if TYPE_CHECKING:
-    from app.skills.vector_store import VectorStore
-    from skills_store.disk.folder import StoredSkill
+from skills_store.search.index import Index
+from skills_store.search.profiles import profiles_of
 
 
 def get_ready(storage: Storage, scope: Scope) -> None:
     """Makes all three, so that the bot's first answer after a large change need not."""
-    from skills_store.search.index import Index
-    from skills_store.search.profiles import profiles_of
-
     skills = storage.ledger.sweep(scope).skills
     cache = storage.ledger.folder(scope).cache
     profiles_of(skills, {}, cache)
@@ -24,14 +24,8 @@ def get_ready(storage: Storage, scope: Scope) -> None:
     filled_store(storage, scope, skills)
 
 
-def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, "StoredSkill"]) -> "VectorStore | None":
+def filled_store(storage: Storage, scope: Scope, skills: Mapping[str, StoredSkill]) -> VectorStore | None:
     """The vector store with these skills in it, or None if search must go by words alone."""
-    from rich.console import Console
-    from rich.progress import track
-
-    from app.search.model_files import SearchModelError
-    from app.skills.vector_store import VectorStore
-
     if not (skills and (model := storage.settings.search.model)):
         return None
     try:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.cli.commands.skills.taken_alerts import alerts_taken
 from adapters.cli.context import ScopeOption, Storage, open_storage
 from adapters.cli.output import BAD_USAGE, AsJson, fail, iso, say, say_json, say_rows
 from skills_store.phrases import counted
@@ -130,6 +129,7 @@ def purge(
 
 
 def _say_outcome(storage: Storage, outcome: "Applied | Unchanged | Refused", done: str, unchanged: str) -> None:
+    from adapters.cli.commands.skills.taken_alerts import alerts_taken
     from app.skills.edits import Applied, Refused
 
     if isinstance(outcome, Refused):

@@ -1,25 +1,20 @@
 """The alerts that an operator's changes take from other skills."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from adapters.cli.context import Storage
+from app.chat.aliases import Aliases
+from app.skills.neighbours import alerts_taken_by
 from skills_store.scopes import Scope, ScopeLevel
+from state.errors import StorageError
+from state.records import alerts, channels
+from state.records.revisions import Revision
 
-if TYPE_CHECKING:
-    from state.records.revisions import Revision
 
-
-def alerts_taken(storage: Storage, made: Sequence["Revision"]) -> dict[str, list[str]]:
+def alerts_taken(storage: Storage, made: Sequence[Revision]) -> dict[str, list[str]]:
     """By skill, a warning for each alert that it now gets in place of another. The revisions are of one scope."""
-    import asyncio
-
-    from app.chat.aliases import Aliases
-    from app.skills.neighbours import alerts_taken_by
-    from state.errors import StorageError
-    from state.records import alerts, channels
-
     if not made:
         return {}
     settings, scope = storage.settings, Scope.parse(made[0].scope)
