@@ -13,7 +13,7 @@ import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
-from tests.support import reuse
+from tests.support import forks, reuse
 from tests.support.databases import fresh_postgres, need_postgres, open_database
 
 # Many container images turn bytecode off. Each process would then spend seconds on compiling our dependencies.
@@ -37,6 +37,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: run by `make test-all`, and not by `make test`")
     gc.set_threshold(20_000)  # as `skillbook run` does
+    if config.getoption("numprocesses", None):
+        forks.share()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -19,7 +19,7 @@ from contextlib import suppress
 
 # Beside the adapters, which import these only when they are needed.
 _ALSO_PRELOADED = ("app.model.providers.compatible_sdk", "jsonschema", "uvicorn")
-_servers = []
+_servers = [os.environ["TEST_FORK_SERVER"]] if "TEST_FORK_SERVER" in os.environ else []
 
 
 class Process:
@@ -81,8 +81,13 @@ def command(*argv):
     return [sys.executable, "-IS", __file__, "relay", _server(), *map(str, argv)]
 
 
+def share():
+    """Starts the server, and has the workers that this process starts use it too."""
+    os.environ["TEST_FORK_SERVER"] = _server()
+
+
 def _server():
-    """The address of this process's server, which is started at the first call and ends with this process."""
+    """The address of the server. With none yet, it starts one that ends with this process."""
     import atexit
     import subprocess
     import tempfile

@@ -35,12 +35,16 @@ def runbook(title, *changes):
 
 
 class Repository:
+    """Made in the folder, unless it has one. It names no path outside the folder, which can therefore be copied."""
+
     def __init__(self, folder, object_format="sha1"):
         self.bare, self.work = folder / "remote.git", folder / "checkout"
+        if self.bare.exists():
+            return
         self.work.mkdir(parents=True)
         self.git("init", "--bare", "--template=", f"--object-format={object_format}", "-b", "main", self.bare)
         self.git("init", "--template=", f"--object-format={object_format}", "-b", "main")
-        self.git("remote", "add", "origin", self.bare)
+        self.git("remote", "add", "origin", "../remote.git")
         for config in (self.bare / "config", self.work / ".git/config"):
             config.write_text(config.read_text() + _NO_UPKEEP)
 
@@ -130,7 +134,7 @@ class Synced(Installation):
         self.configure()
 
     def configure(self, **changes):
-        table = {"url": str(self.repository.bare), "scope": OPS.key, "push_to": "skillbook"} | changes
+        table = {"url": "./remote.git", "scope": OPS.key, "push_to": "skillbook"} | changes
         table = {key: value for key, value in table.items() if value is not None}
         self.config.write_text(self._general + tomli_w.dumps({"git": {"team": table}}))
 
