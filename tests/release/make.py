@@ -35,10 +35,10 @@ SKILLS = ("disk-full", "db-failover", "old-pager", "cert-renewal", "deploy-check
 # The project is the root folder, the one path that every machine has.
 REMEMBER = """
 from pathlib import Path
-from loadouts.choices import Choice, Choices
+from loadouts.choices import AgentChoice, Choices
 choices = Choices("official/rlar", Path("/"))
-choices.remember("actor", Choice("claude", "claude-opus-5", "high", ("db-failover", "disk-full")))
-choices.remember("reviewer", Choice("codex", "gpt-5.5", None, ()))
+choices.remember("actor", AgentChoice("claude", "claude-opus-5", "high", ("db-failover", "disk-full")))
+choices.remember("reviewer", AgentChoice("codex", "gpt-5.5", None, ()))
 """
 
 
