@@ -40,7 +40,7 @@ def boxes(marks: Mapping[Path, str], installed: Mapping[Path, Sequence[str]], ch
     def origin(skill: Skill) -> Sequence[str]:
         if skill.path:
             if given := installed.get(skill.path.parent.resolve()):
-                return given.split(", ") if isinstance(given, str) else given
+                return given
             # An installed copy of an extra skill is that skill, until it is edited.
             if (extra := extras.get(skill.path.parent.name)) and is_same_text(skill.path, extra / SKILL_FILE):
                 return [marks[extra]]

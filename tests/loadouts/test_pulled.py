@@ -137,7 +137,7 @@ def test_a_copy_whose_name_passes_to_an_earlier_channel_stays_installed_with_a_p
         oncall.skills = {"refund": skill("refund"), "fresh": skill("fresh")}
 
         with channel_folders([AgentChoice("claude")]) as found:
-            installed = {folder.name: "".join(words) for folder, words in found.installed.items()}
+            installed = {folder.name: ", ".join(words) for folder, words in found.installed.items()}
 
     assert installed == {"refund": "#oncall", "support-refund": "#support"}
 
