@@ -194,9 +194,7 @@ class AccessResolver:
         for scope in scopes:
             with suppress(ChatRefusedError):  # a private channel that the bot is not in
                 channel = scope.channel_id
-                if channel and (
-                    await self.directory.channel(self.aliases.current(channel))
-                ).archived:
+                if channel and (await self.directory.channel(self.aliases.current(channel))).archived:
                     found.append(scope)
         return tuple(found)
 
