@@ -20,7 +20,7 @@ from app.git.feature import GitFeature
 from app.health.feature import HealthFeature
 from app.home.feature import HomeFeature
 from app.home.tab import Home
-from app.model import Model
+from app.model.model import Model
 from app.review.feature import ReviewFeature
 from app.schedule import housekeeping
 from app.screens.commands import Commands

@@ -8,7 +8,7 @@ from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, Directory, Message
 from app.feature import Feature, OnClick, OnWork
-from app.model import Model
+from app.model.model import Model
 from app.review.calls import ApprovedCall
 from app.review.feature import ReviewFeature
 from app.screens.feature import ScreensFeature

@@ -7,7 +7,8 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from app.model import ContextTooLongError, Flaw, Model, ModelDownError, NoAnswerError
+from app.model import ContextTooLongError, Flaw, ModelDownError, NoAnswerError
+from app.model.model import Model
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.review.calls import NeedsApproval

@@ -1,7 +1,8 @@
 """The model and the tools, each tried for real."""
 
 from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
-from app.model import ContextTooLongError, Flaw, Model, ModelDownError, ModelSetupError
+from app.model import ContextTooLongError, Flaw, ModelDownError, ModelSetupError
+from app.model.model import Model
 from app.model.providers import provider_of
 from app.model.transcript import ToolSpec
 from app.settings import Settings, secret_values

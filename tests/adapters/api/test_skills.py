@@ -18,10 +18,10 @@ from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Role
-from app.terminal.connect import Connect
 from app.settings import load_settings
 from app.skills.ledger import Ledger
 from app.skills.library import Library
+from app.terminal.connect import Connect
 from app.terminal.tokens import MOST_TOKENS, Tokens
 from skills_store.disk.folder import SkillFolder
 from state.db import tables

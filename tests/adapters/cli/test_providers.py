@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from adapters.cli.doctor.services import check_model
 from adapters.cli.main import cli
-from app.model import Model, ModelSetupError
+from app.model import ModelSetupError
+from app.model.model import Model
 from app.settings import Settings
 from tests.support.clouds import KEY, NAMES, running_cloud
 from tests.support.environment import in_bare_environment

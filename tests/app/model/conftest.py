@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from app.model import Model
+from app.model.model import Model
 from tests.support.clouds import NAMES, running_cloud
 
 

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from adapters.cli.doctor.services import check_model
 from app.git.program import Git
-from app.model import Model, ModelDownError
+from app.model import ModelDownError
+from app.model.model import Model
 from app.settings import Settings, secret_values
 from tests.app.settings.test_clouds import ways_to_pass
 from tests.support.clouds import KEY

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError, NoAnswerError
+from app.model import ContextTooLongError, ModelDownError, ModelSetupError, NoAnswerError
+from app.model.model import Model
 from app.model.transcript import Reply, TextMessage, ToolCall, ToolResult, ToolSpec
 from tests.support.cloud_wire import signed
 from tests.support.clouds import KEY, NAMES, refuses

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.model import ContextTooLongError, Model, ModelDownError, ModelSetupError, NoAnswerError
+from app.model import ContextTooLongError, ModelDownError, ModelSetupError, NoAnswerError
 from app.model import model as model_module
+from app.model.model import Model
 from app.model.transcript import Reply, TextMessage, ToolCall, ToolResult, ToolSpec
 from tests.support.model import ModelServer, calls, calls_raw, fails, hangs, hangs_up, says, sends, too_long
 from tests.support.model_wire import Anthropic, Chat
@@ -476,7 +477,7 @@ def test_wrong_settings_name_their_fix(monkeypatch, name, fix):
 
 FIRST_TURN = """
 import asyncio, sys
-from app.model import Model
+from app.model.model import Model
 
 async def main():
     model = Model(sys.argv[1], base_url=sys.argv[2] or None, timeout_s=20)

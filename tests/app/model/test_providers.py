@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from app.model import Model, ModelSetupError
+from app.model import ModelSetupError
+from app.model.model import Model
 from app.model.providers import DOTENV, MODEL_SECRETS, PROVIDERS
 from app.settings import Settings, secret_values
 

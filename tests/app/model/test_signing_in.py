@@ -225,7 +225,7 @@ async def test_what_is_plainly_missing_stops_the_start(cloud_model, profiles, pr
 
 FIRST_TURN = """
 import asyncio, sys, threading
-from app.model import Model
+from app.model.model import Model
 
 on_the_loop = []
 

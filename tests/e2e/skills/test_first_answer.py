@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from adapters.sandbox import APPROVER
-from app.model import Model
+from app.model.model import Model
 from app.skills.library import Library
 from skills_store.disk.cache import WORTH_SAVING
 from skills_store.search.index import postings
