@@ -65,8 +65,9 @@ def test_broken_files_and_loops_of_links_hide_nothing_else(bare, backend):
     (root.parent / "commands/again").symlink_to(".")
     (bare.project / "again").symlink_to(".")
     write(root.parent / "settings.json", '{"enabledPlugins": 3, "packages": [7, {}], "skills": {')
-    assert own(backend).keys() >= {"a-first", "z-last"}
-    assert len(own(backend)) <= 4
+    found = own(backend)
+    assert found.keys() >= {"a-first", "z-last"}
+    assert len(found) <= 4
 
 
 def test_a_numeric_name_is_text(bare):

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
 from typer.testing import CliRunner
@@ -15,6 +14,7 @@ from app.skills.writer import SkillWriter, Source
 from skills_store.scopes import Scope
 from state.records import approvals, revisions
 from state.records.approval_kinds import Proposal
+from tests.support import forks
 from tests.support.databases import open_database
 
 OPS, WEB = Scope("channel/T1/COPS"), Scope("channel/T1/CWEB")
@@ -93,7 +93,7 @@ class Installation:
 
     def spawn(self, *arguments):
         """The command in a process of its own."""
-        command = [sys.executable, "-c", _TELLS_OF_WAITING, self.config.with_name("waiting"), "--config", self.config]
+        command = forks.command("-c", _TELLS_OF_WAITING, self.config.with_name("waiting"), "--config", self.config)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SKILLBOOK_")}
         return subprocess.Popen([*command, *arguments], env=environment, stdout=subprocess.PIPE, text=True)
 

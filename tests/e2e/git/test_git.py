@@ -99,6 +99,7 @@ async def test_replicas_take_turns(tmp_path, slack, postgres_url, git):
     assert (len(notes(slack)), len(story(bots[0], "dns")), len(story(bots[0], "disk"))) == (4, 4, 1)
 
 
+@pytest.mark.slow
 async def test_a_kill_in_mid_round_loses_nothing(bot, slack, git):
     names = [f"page{number}" for number in range(40)]
     bot.configure(remote(git, every_s=0))

@@ -117,6 +117,7 @@ async def test_readyz_fails_while_slack_refuses_a_new_socket(slack, bot):
     await slack.wait_for(lambda: status_is(200), 60)
 
 
+@pytest.mark.slow
 async def test_a_turn_that_kills_the_process_five_times_is_given_up_and_its_neighbours_are_not(slack, model, process):
     fatal_times, survived = [], asyncio.Event()
 

@@ -1,8 +1,7 @@
 """A database is not migrated under a bot of an earlier release."""
 
+import os
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -13,6 +12,7 @@ from state.db import presence, schema
 from state.db.database import Database
 from state.db.engines import postgres_engine, sqlite_engine
 from state.errors import DatabaseError
+from tests.support import forks
 from tests.support.databases import outage
 from tests.support.laptop import Laptop
 from tests.support.ports import free_port
@@ -72,10 +72,12 @@ def old(database_url, tmp_path):
 
 @pytest.fixture
 async def old_bot(old):
-    command = [sys.executable, "-c", OLD_BOT, old.url or "", old.data, str(TAKEOVER_S)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    reading, writing = os.pipe()
+    process = forks.Process(["-c", OLD_BOT, old.url or "", old.data, str(TAKEOVER_S)], streams=[0, 1, writing])
+    os.close(writing)
+    with open(reading) as errors:
         try:
-            assert process.stderr.readline() == "ready\n"
+            assert errors.readline() == "ready\n"
             await until(lambda: not old.url or old.has_beaten())
             yield process
         finally:
