@@ -17,7 +17,7 @@ from adapters.client.connections import required
 from adapters.client.local_names import with_local_names
 from adapters.client.snapshots import Fetched, fetch_all, fetch_files, file_store
 from adapters.client.transport import ask, parsed
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.disk.supporting import Files, files_for_a_model, is_document, path_within, text_of
 from skills_store.format.document import FILE_NAME, digest
 from skills_store.format.edits import PatchError, patch

@@ -18,7 +18,7 @@ from app.backup import archive
 from app.backup.archive import SKILLS, ArchiveWriter, BackupError, Manifest
 from app.skills.ledger import Ledger
 from skills_store.disk.atomic import atomic_write
-from skills_store.disk.folder import Listing
+from skills_store.disk.listing import Listing
 from skills_store.format.document import FILE_NAME
 from skills_store.names import is_name, name_from_folder
 from skills_store.scopes import Scope

@@ -14,7 +14,7 @@ from app.settings import Settings
 from app.skills.edits import Put, digest_of
 from app.skills.ledger import DISK, OPERATOR, Ledger
 from app.skills.writer import SkillWriter, Source
-from skills_store.disk.folder import Listing
+from skills_store.disk.listing import Listing
 from skills_store.disk.supporting import Files, SupportingFile, digest_of_file, from_json
 from skills_store.format.document import digest
 from skills_store.format.kept_metadata import with_metadata_of

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.search.embedder import Embedder
 from app.search.pooling import Vector
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
 from skills_store.format.prose import opening_words
 from skills_store.problems import UnusableError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.guard import mask
 from skills_store.guard.values import looks_random

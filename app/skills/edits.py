@@ -6,7 +6,7 @@ from typing import Literal
 from skills_store.disk.supporting import Files
 from skills_store.format import edits
 from skills_store.format.document import decode, digest, parse
-from skills_store.format.form_edits import Passage, redescribed, retype, with_passages
+from skills_store.format.form_edits import Passage, from_form, with_description, with_passages
 from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.metadata import FINDS, value_in, with_metadata
 from skills_store.guard.allowlist import concealed, revealed
@@ -156,7 +156,7 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
                 raise UnusableError("exists", f"{edit.name} already exists. Read it first, or choose another name.")
             raise StaleError(edit.name)
         case Write(typed=True):
-            raw = retype(edit.name, edit.description, edit.content, current)
+            raw = from_form(edit.name, edit.description, edit.content, current)
             return _with_typed_metadata(raw, edit.name, edit.metadata)
         case Write():
             return with_metadata_of(current, edits.compose(edit.name, edit.description, edit.content, current))
@@ -170,7 +170,7 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             raw = with_passages(current, edit.passages) if edit.passages else current
             # A description that is only the text's first words follows the text, unless it was changed too.
             if edit.description is not None and edit.description.split() != parse(decode(current)).description.split():
-                raw = redescribed(edit.name, edit.description, raw)
+                raw = with_description(edit.name, edit.description, raw)
             return _with_typed_metadata(raw, edit.name, edit.metadata, edit.more_finds)
         case Delete():
             return None

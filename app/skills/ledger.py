@@ -13,7 +13,8 @@ from app.skills.edits import action_of, digest_of
 from app.skills.texts import follow_text
 from app.skills.volume import Volume
 from skills_store.disk.file_store import FileStore
-from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.disk.folder import SkillFolder
+from skills_store.disk.listing import Listing
 from skills_store.disk.supporting import from_json
 from skills_store.format.document import digest
 from skills_store.problems import UnusableError

@@ -18,7 +18,8 @@ from app.skills.missing import no_such_skill, was_moved
 from app.skills.vector_store import VectorStore
 from app.skills.view import CachedScope, SkillView
 from skills_store.disk.cache import WORTH_SAVING
-from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.disk.folder import SkillFolder
+from skills_store.disk.listing import Listing
 from skills_store.disk.supporting import Files, SupportingFile, from_json
 from skills_store.markdown.links import Pages, may_have_links
 from skills_store.names import is_name

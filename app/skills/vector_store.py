@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from app.search import model_files
 from app.settings import Settings
 from app.skills.ledger import Ledger
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.scopes import Scope
 from state.db.database import Database
 from state.records import revisions, vectors

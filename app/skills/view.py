@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
 from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
-from skills_store.disk.folder import Broken, Listing, SkillFolder, StoredSkill
+from skills_store.disk.folder import SkillFolder
+from skills_store.disk.listing import Broken, Listing, StoredSkill
 from skills_store.markdown.links import Pages
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope

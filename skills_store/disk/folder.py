@@ -10,12 +10,10 @@ from pathlib import Path
 from skills_store.disk.atomic import new_file, sync_folder
 from skills_store.disk.cache import Cache
 from skills_store.disk.entries import SPELLINGS, folders_named, nearest_existing, skill_file
-from skills_store.disk.listing import Broken, Lister, Listing, StoredSkill
+from skills_store.disk.listing import Lister, Listing
 from skills_store.format.document import FILE_NAME, read_file
 from skills_store.names import check_name, name_from_folder
 from skills_store.problems import UnusableError
-
-__all__ = ["Broken", "Listing", "SkillFolder", "StoredSkill"]
 
 _STAGED = re.compile(r"\.staged-[0-9a-f]{16}")
 

@@ -14,7 +14,7 @@ Passage = tuple[int, int, str]  # where a part of the body starts and stops, and
 END = 2**30  # a passage that starts here is added as a last paragraph
 
 
-def retype(name: str, description: str, body: str, previous: bytes | None) -> bytes:
+def from_form(name: str, description: str, body: str, previous: bytes | None) -> bytes:
     """The skill file with the description and the whole text that a form holds."""
     description, body = checked_description(description), checked_text(body)
     if previous is None:
@@ -45,7 +45,7 @@ def spliced(body: str, passages: Iterable[Passage], ending: str = "\n") -> str:
     return body
 
 
-def redescribed(name: str, description: str, raw: bytes) -> bytes:
+def with_description(name: str, description: str, raw: bytes) -> bytes:
     text = decode(raw)
     return encode(_head(name, description, text, "") + read_header(text).body, raw)
 

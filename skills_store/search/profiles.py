@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.format import metadata
 from skills_store.format.document import decode, digest, parse_again, read_file
 from skills_store.markdown.conflict_markers import conflict_in

@@ -9,7 +9,8 @@ from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from app.settings import Settings
 from app.settings.values import is_same_scope
 from skills_store.disk.entries import nearest_existing
-from skills_store.disk.folder import Listing, SkillFolder
+from skills_store.disk.folder import SkillFolder
+from skills_store.disk.listing import Listing
 from skills_store.format.document import decode
 from skills_store.names import nearest
 from skills_store.phrases import counted

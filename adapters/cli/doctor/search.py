@@ -6,7 +6,7 @@ from adapters.cli.doctor.diagnosis import Diagnosis, ok, warning
 from app.search import model_files
 from app.settings import Settings
 from app.settings.sections import DEFAULT_SEARCH_MODEL
-from skills_store.disk.folder import Listing
+from skills_store.disk.listing import Listing
 from skills_store.phrases import counted
 from state.db.database import Database
 from state.errors import DatabaseError

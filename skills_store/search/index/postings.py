@@ -12,7 +12,7 @@ from zlib import adler32, crc32
 import Stemmer
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.search.index.weights import EXACT, Indexed, Terms, indexed
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse_again, read_file
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError

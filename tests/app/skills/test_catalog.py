@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.skills.catalog import Catalog, complete_catalog, ranked_catalog
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.guard import mask
 from tests.support.review import token
 

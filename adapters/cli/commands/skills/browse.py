@@ -17,7 +17,7 @@ from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 
 if TYPE_CHECKING:
-    from skills_store.disk.folder import Listing, StoredSkill
+    from skills_store.disk.listing import Listing, StoredSkill
 
 
 def scopes(context: typer.Context, as_json: AsJson = False) -> None:

@@ -9,7 +9,7 @@ from adapters.cli.context import Storage
 from adapters.cli.output import warn
 from app.search.model_files import SearchModelError
 from app.skills.vector_store import VectorStore
-from skills_store.disk.folder import StoredSkill
+from skills_store.disk.listing import StoredSkill
 from skills_store.scopes import Scope
 from skills_store.search.index import Index
 from skills_store.search.profiles import profiles_of
