@@ -162,14 +162,18 @@ def _supervise(connection):
         os.close(stream)
 
     def kill_if_abandoned():
-        try:
+        with suppress(OSError):
             connection.recv(1)
-        finally:
-            os.kill(pid, signal.SIGKILL)
+        if not ended.is_set():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
+    ended = threading.Event()
     threading.Thread(target=kill_if_abandoned, daemon=True).start()
     connection.sendall(b"%16d" % pid)
-    connection.sendall(b"%16d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    status = os.waitpid(pid, 0)[1]
+    ended.set()
+    connection.sendall(b"%16d" % os.waitstatus_to_exitcode(status))
 
 
 def _become(argv, env, cwd, streams):
