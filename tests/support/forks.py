@@ -125,6 +125,7 @@ def _serve(descriptor):
     adapters = pkgutil.walk_packages(importlib.import_module("adapters").__path__, "adapters.")
     for name in [*(module.name for module in adapters), *_ALSO_PRELOADED]:
         importlib.import_module(name)
+    _build_ahead()
     assert "huggingface_hub.constants" not in sys.modules, "It would ignore each process's HF_ variables."
     gc.freeze()  # or a child's first collection would copy every page
     gc.enable()
@@ -139,6 +140,21 @@ def _serve(descriptor):
                 finally:
                     os._exit(0)
     os._exit(0)
+
+
+def _build_ahead():
+    import pkgutil
+
+    import pytest
+    import typer.main
+
+    from adapters.cli.main import cli
+    from tests.support import reuse
+
+    reuse.certificates(patch := pytest.MonkeyPatch())
+    reuse.command_tree(patch)
+    pkgutil.resolve_name("httpcore2.default_ssl_context")(_trust_env=True)
+    typer.main.get_command(cli)
 
 
 def _reap(*_):

@@ -22,7 +22,8 @@ def certificates(patch):
 
 def command_tree(patch):
     """Typer inspects every command's signature at each call."""
-    patch.setattr(typer.testing, "_get_command", cache(typer.main.get_command))
+    patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+    patch.setattr(typer.testing, "_get_command", typer.main.get_command)
 
 
 class _ByKindOfDatabase:

@@ -14,6 +14,7 @@ from tests.support.search import indexed, model_folder
 
 async def test_a_new_miss_is_the_only_question_embedded_and_its_channel_the_only_one_checked(slack, bot, monkeypatch):
     channels, embedded, checked = add_channels(slack, 3), [], []
+    monkeypatch.setattr("state.records.marks._HOUR", float("inf"))  # on the hour, every channel is checked again
     embed, findings = Embedder.embed, Health.findings
     monkeypatch.setattr(Embedder, "embed", lambda self, text: embedded.append(text) or embed(self, text))
     monkeypatch.setattr(Health, "findings", lambda self, *about: checked.append(about[-1]) or findings(self, *about))

@@ -144,6 +144,7 @@ def test_a_name_that_is_not_one_folder_is_refused(name):
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus of real skills in ../shared")
+@pytest.mark.slow
 def test_nearly_all_real_skills_and_runbooks_pass():
     paths, refused = list(CORPUS.rglob("*.md")), []
     for path in paths:

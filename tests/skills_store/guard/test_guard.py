@@ -348,6 +348,7 @@ def test_a_token_is_found_whatever_stands_before_it(before):
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the checkout")
+@pytest.mark.slow
 def test_real_skills_and_runbooks_are_hardly_ever_refused():
     texts = {path: path.read_text(encoding="utf-8") for path in CORPUS.rglob("*.md")}
     refused = [path for path, text in texts.items() if any(level == "error" for level, _ in found(text))]
