@@ -52,6 +52,7 @@ def test_ssh_is_given_the_user_and_not_a_password(empty, tmp_path, monkeypatch):
     assert "deploy@127.0.0.1" in (asked := (tmp_path / "asked").read_text()) and "marmalade" not in asked
 
 
+@pytest.mark.slow
 def test_only_silence_ends_a_fetch_and_no_pack_is_left(empty, git, monkeypatch):
     monkeypatch.setattr("app.git.program.SILENCE_S", 4)
     git.commit({"dns.md": runbook("dns"), "dump.bin": random.Random(1).randbytes(20 * PIECE)})

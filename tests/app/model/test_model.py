@@ -494,6 +494,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("api", "sdk"), [("chat", "openai"), ("responses", "openai"), ("anthropic", "anthropic")])
 async def test_only_warming_imports_anything_and_only_the_provider_in_use(server, api, sdk):
     argv = [sys.executable, "-c", FIRST_TURN, NAMES[api], server.base_url if api == "chat" else ""]

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,7 @@ from app.model import ModelSetupError
 from app.model.model import Model
 from app.model.providers import DOTENV, MODEL_SECRETS, PROVIDERS
 from app.settings import Settings, secret_values
-
-ROOT = Path(__file__).parents[3]
+from tests.support.paths import ROOT
 
 
 def test_reading_the_settings_imports_no_sdk_and_not_the_model():

@@ -247,6 +247,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 async def test_no_library_is_imported_on_the_event_loop(cloud):
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-c", FIRST_TURN, NAMES["google-cloud"], NAMES["bedrock"]),

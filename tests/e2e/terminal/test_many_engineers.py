@@ -8,6 +8,8 @@ import aiohttp
 import pytest
 from cachetools import TTLCache
 
+pytestmark = pytest.mark.slow
+
 PER_MINUTE = {
     **dict.fromkeys(["usergroups.users.list"], 20),
     **dict.fromkeys(["users.conversations", "conversations.info", "conversations.open"], 50),

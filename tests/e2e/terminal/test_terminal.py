@@ -191,6 +191,7 @@ async def test_the_official_mcp_client_lists_and_reads_a_skill_as_it_is_now(slac
     assert "Evict its pods." in second.content[0].text
 
 
+@pytest.mark.slow
 async def test_a_pull_of_a_thousand_unchanged_skills_is_one_request(slack, bot, laptop):
     for number in range(1000):
         bot.put(f"skill-{number}", "Do it.")

@@ -10,6 +10,8 @@ from adapters.sandbox import APPROVER, MEMBER
 from tests.support.databases import outage
 from tests.support.model import calls, hangs, says
 
+pytestmark = pytest.mark.slow
+
 on_postgres = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

@@ -27,6 +27,8 @@ from tests.support.review import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 BY_GROUP = {"slack": {"approvers": {"users": [], "groups": ["S0LEADS"]}}}
 SPELL = 11  # failures in a row, which outlast every retry of a single call

@@ -14,6 +14,7 @@ from tests.support.installation import Installation
 ROWS, DETAIL = 10_000, "x" * 2000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [("--json",), ()], ids=["json", "table"])
 def test_a_long_audit_trail_is_never_held_in_memory(database_url, tmp_path, form):
     with contextlib.closing(Installation(tmp_path, database_url)) as bot:
