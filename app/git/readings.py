@@ -3,13 +3,11 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-import skills_store
 from app.git.branch import Branch
+from skills_store.disk.cache import code_digest
 from skills_store.format.document import digest
 from skills_store.imports.candidates import Candidate
 from skills_store.names import Spellings
@@ -32,7 +30,8 @@ class Readings:
     def __init__(self, branch: Branch, max_chars: int, secrets: Sequence[str]) -> None:
         self._branch, self.max_chars = branch, max_chars
         self._file = branch.git.folder / "readings.json"
-        self._rules = digest(json.dumps([_code(), max_chars, secrets]).encode())[:8]  # too short to give a secret back
+        # Cut too short to give a secret back.
+        self._rules = digest(json.dumps([code_digest().hex(), max_chars, secrets]).encode())[:8]
         self._last: dict[str, Reading] = {}
         self._next: dict[str, Reading] = {}
         with suppress(OSError, ValidationError):
@@ -54,10 +53,3 @@ class Readings:
         path = file.path.as_posix()
         blobs = [self._branch.tree.files[path], self._branch.supporting(file)]
         return digest(json.dumps([self._rules, path, blobs]).encode())
-
-
-@cache
-def _code() -> str:
-    """A digest of what reads and guards a file, which a release may change."""
-    sources = sorted(Path(skills_store.__file__).parent.rglob("*.py"))
-    return digest(b"".join(path.read_bytes() for path in sources))

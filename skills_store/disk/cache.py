@@ -51,10 +51,11 @@ class Cache:
 def _checksum(file: BufferedReader | BufferedRandom) -> bytes:
     """The first line of a cache file: a digest of the rest of it, and of the code that wrote it."""
     file.seek(_CHECKSUM_BYTES)
-    return b'"%s"\n' % hashlib.file_digest(file, lambda: hashlib.sha256(_code())).hexdigest().encode()
+    return b'"%s"\n' % hashlib.file_digest(file, lambda: hashlib.sha256(code_digest())).hexdigest().encode()
 
 
 @cache
-def _code() -> bytes:
+def code_digest() -> bytes:
+    """A digest of the code that reads, guards and indexes a file, which a release may change."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

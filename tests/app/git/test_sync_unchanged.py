@@ -67,7 +67,7 @@ def test_a_refused_file_comes_in_once_what_refused_it_has_changed(bot, git, monk
 def test_a_new_release_reads_a_refused_file_again(bot, git, monkeypatch):
     git.commit({"new.md": f"Use {token()}\n"})
     bot.sync(code=1)
-    monkeypatch.setattr("app.git.readings._code", lambda: "another guard")
+    monkeypatch.setattr("app.git.readings.code_digest", lambda: b"another guard")
     for module in ("skills_store.imports.candidates", "app.skills.checks"):
         monkeypatch.setattr(f"{module}.validate", lambda *_, **__: [])
     assert bot.sync() == {"new": "created"}
