@@ -94,7 +94,7 @@ def channel_of(scope: Scope | str) -> str | None:
     """The channel's id, if a setting names a channel's scope, whether in full or by that id alone."""
     if isinstance(scope, str):
         return scope
-    return scope.id if scope.level is ScopeLevel.CHANNEL else None
+    return scope.channel_id
 
 
 def is_same_scope(first: Scope | str, second: Scope | str) -> bool:

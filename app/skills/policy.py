@@ -16,7 +16,7 @@ from app.skills.view import SkillView
 from app.skills.writer import SkillWriter, Source
 from skills_store.names import check_name, is_name
 from skills_store.problems import UnusableError
-from skills_store.scopes import Scope, ScopeLevel
+from skills_store.scopes import Scope
 from state.records import alerts, approvals, audit, revisions
 from state.records.revisions import Revision
 
@@ -124,7 +124,7 @@ class ChangePolicy(Permits):
         """This channel's alerts, which a card that goes elsewhere must not name."""
         if not permit.stays_here or permit.scope != access.own:
             return {}
-        channel = access.own.id if access.own.level is ScopeLevel.CHANNEL else None
+        channel = access.own.channel_id
         return await self.database.read(alerts.last_runbooks, channel or access.channel.id)
 
     async def _permit_edit(

@@ -6,7 +6,6 @@ import typer
 
 from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import AsJson, say_records
-from skills_store.scopes import ScopeLevel
 
 
 def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
@@ -24,7 +23,7 @@ def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) 
         library = storage.library()
         # Every channel asks of the scope that all of them write to. Any other scope has only its own channel.
         everyones = chosen.id is None and chosen.level is settings.skill_scope
-        channel = None if everyones else chosen.id if chosen.level is ScopeLevel.CHANNEL else chosen.key
+        channel = None if everyones else chosen.channel_id or chosen.key
 
         async def findings() -> list[tuple[object, ...]]:
             view = await library.view_of({chosen: None})
