@@ -14,7 +14,7 @@ from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.records import posts
-from state.records.posts import NO_SKILLS
+from state.records.posts import NO_SKILLS, GivenSkills
 
 MESSAGES = 300  # the first, and the latest
 _ASKS = re.compile(r"[?？]|\b(?:reply|confirm|choose|let me know|tell me|say)\b", re.IGNORECASE)
@@ -103,10 +103,7 @@ class History:
             await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
         people = list({each.author for each in earlier if not each.ours and not each.bot_name})
         names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
-        posted = await self.database.read(posts.skills_given, message.thread, [(it.ts, it.ours) for it in earlier])
-        given = {
-            ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == turn.job.claim.channel
-        }
+        given = await self._skills_given(turn, earlier)
         return [
             HistoryMessage(
                 None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
@@ -125,6 +122,14 @@ class History:
 
     async def spelled(self, text: str) -> str:
         return await self.directory.with_names(await masked(text, self.secrets))
+
+    async def _skills_given(self, turn: Turn, earlier: list[ThreadMessage]) -> dict[str, GivenSkills]:
+        """What each of our posts among these gave, by its `ts`."""
+        if not any(each.ours for each in earlier):
+            return {}
+        messages = [(each.ts, each.ours) for each in earlier]
+        posted = await self.database.read(posts.skills_given, turn.trigger.thread, messages)
+        return {ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == turn.job.claim.channel}
 
     async def _is_trusted(self, turn: Turn, earlier: list[ThreadMessage]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):
