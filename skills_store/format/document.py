@@ -11,6 +11,8 @@ from pathlib import Path
 from skills_store.encoding import strict_text
 from skills_store.format.header import Value, read_header
 from skills_store.format.prose import summary
+from skills_store.markdown.outline import Outline
+from skills_store.markdown.reading import read
 from skills_store.problems import Problem, UnusableError
 
 FILE_NAME = "SKILL.md"
@@ -28,6 +30,11 @@ class Document:
     body: str
     fields: Mapping[str, Value]
     problems: tuple[Problem, ...]
+
+    def outline(self) -> Outline:
+        """Its sections and steps. Blocks for about a millisecond for each 3 kB."""
+        title = self.fields.get("title")
+        return read(self.body, " ".join(title.split()) if isinstance(title, str) else "")
 
 
 def digest(raw: bytes) -> str:
