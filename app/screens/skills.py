@@ -43,6 +43,7 @@ class ShowList(InChannel, key="list"):
 class Show(InChannel, key="show"):
     name: str
     page: Number = 1
+    section: str = ""  # an anchor, at which it opens
 
 
 def link_buttons(names: Sequence[str], channel: str) -> list[Part]:

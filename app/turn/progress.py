@@ -15,6 +15,7 @@ from app.skills.library import BUNDLED, LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
 from app.turn.triggers import SaveThread, Trigger
 from app.work.job import Job
+from skills_store.markdown.outline import Section
 from state.cleanup.erasure import skill_mark
 
 
@@ -24,6 +25,8 @@ class Citation:
     revision: int | None
     changed_at: float | None
     also_in: tuple[str, ...] = ()  # the other scopes in view that have a skill of this name
+    section: str = ""  # the heading of the one that was read, if it was not the whole
+    anchor: str = ""
 
 
 @dataclass(slots=True)
@@ -103,10 +106,13 @@ class Progress(BaseModel):
     def add_copy(self, scope: str, name: str) -> None:
         self.holds.add(skill_mark(scope, name))
 
-    def cite(self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None) -> None:
+    def cite(
+        self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None, section: Section | None = None
+    ) -> None:
         scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
         also_in = tuple(each.key for each in opened.also_in)
-        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None, also_in)
+        place = (section.heading, section.anchor) if section and section.number else ("", "")
+        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None, also_in, *place)
         self.add_copy(scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""

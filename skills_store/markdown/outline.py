@@ -97,9 +97,8 @@ class Outline:
                 continue
             if each.step is not None and each is not section:
                 below = self.within(each)
-                steps.append(
-                    Step(each, each.step, f"**{each.heading}**\n\n{self.markdown(below, first=False)}".strip())
-                )
+                text = f"**{each.heading}**\n\n{self.markdown(below, first=False)}"
+                steps.append(Step(each, each.step, text.strip()))
                 taken = below[-1].number + 1
             else:
                 steps += [Step(each, part.step, part.text) for part in each.parts if part.step is not None]
@@ -135,7 +134,8 @@ class Outline:
 
 def joined(parts: Iterable[Part]) -> str:
     """The parts as one text, in which a list of short items stays tight."""
-    pieces, before = [], None
+    pieces: list[str] = []
+    before: Part | None = None
     for part in parts:
         is_tight = before and before.kind == part.kind == "item" and "\n\n" not in before.text
         pieces += ["\n" if is_tight else "\n\n", part.text]

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Literal
 
 import regex
@@ -164,7 +164,7 @@ def _only_link(markdown: str) -> str | None:
 
 def _without_contents(blocks: list[_Block]) -> list[_Block]:
     """Marks a line in bold before a table of contents as its title, which goes with it."""
-    for before, block in zip(blocks, blocks[1:], strict=False):
+    for before, block in pairwise(blocks):
         if block.kind == "contents" and before.kind == "callout" and before.last - before.first == 1:
             text = before.inlines[0] if before.inlines else ""
             if text.startswith(("**", "__")) and len(plain(text).split()) <= 6 and not re.search(r"[.!]\W*$", text):
@@ -181,9 +181,8 @@ def _anchors(blocks: list[_Block], headings: list[int], names: list[str], lines:
         anchors.append([*_ATTRIBUTE_ID.findall(blocks[at].inlines[0]), f"{slug}-{seen[slug]}" if seen[slug] else slug])
         seen[slug] += 1
     for at, block in enumerate(blocks):
-        if block.kind != "code" and (ids := _TAG_ID.findall("\n".join(lines[block.first : block.last]))):
-            if owner := min(bisect(headings, at + (block.kind == "markup")), len(headings)):
-                anchors[owner - 1] += ids
+        if block.kind != "code" and (owner := bisect(headings, at + (block.kind == "markup"))):
+            anchors[owner - 1] += _TAG_ID.findall("\n".join(lines[block.first : block.last]))
     return [tuple(filter(None, each)) for each in anchors]
 
 

@@ -37,6 +37,8 @@ class Hit(NamedTuple):
     exact: int  # how surely the text names it, or 0
     likeness: float
     doc: DocId
+    path: tuple[str, ...] = ()  # the headings down to the section that fits best; none for a page's opening
+    anchor: str = ""  # of that section
 
 
 @dataclass(frozen=True, slots=True)
