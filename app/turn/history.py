@@ -31,6 +31,7 @@ class HistoryMessage:
     is_card: bool = False  # under an alert, so it has only their first steps
     ts: str = ""
     written: float = 0  # when it was posted, or last edited
+    sections: tuple[str, ...] = ()  # as in `GivenSkills`
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,11 @@ class Question:
     def thread_skill(self) -> str | None:
         """The skill that was last given in the thread."""
         return next((each.read[0] for each in reversed(self.history) if each.read), None)
+
+    @property
+    def thread_section(self) -> str:
+        """The anchor of the section of `thread_skill` that was given, or nothing if it was the whole."""
+        return next((each.sections[0] if each.sections else "" for each in reversed(self.history) if each.read), "")
 
     @property
     def only_on_a_card(self) -> bool:
@@ -115,6 +121,7 @@ class History:
                 is_card=given.get(each.ts, NO_SKILLS).is_card,
                 ts=each.ts,
                 written=float(each.edited or each.ts),
+                sections=given.get(each.ts, NO_SKILLS).sections,
             )
             for each in earlier
             if each.text or each.files

@@ -4,6 +4,8 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Self
 
 from sqlalchemy import Connection, bindparam, case, select, update
 
@@ -26,6 +28,17 @@ class GivenSkills:
 
     names: tuple[str, ...] = ()
     is_card: bool = False  # under an alert, so it has only their first steps
+    sections: tuple[str, ...] = ()  # an anchor for each name, empty for a whole skill. None at all if all are whole
+
+    @property
+    def stored(self) -> str | None:
+        each = [f"{name}#{anchor}" if anchor else name for name, anchor in zip_longest(self.names, self.sections)]
+        return json.dumps(each) if each else None
+
+    @classmethod
+    def from_stored(cls, stored: str, *, is_card: bool) -> Self:
+        names, _, anchors = zip(*(each.partition("#") for each in json.loads(stored) or [""]), strict=True)
+        return cls(tuple(filter(None, names)), is_card, anchors if any(anchors) else ())
 
 
 NO_SKILLS = GivenSkills()
@@ -42,7 +55,7 @@ def find(connection: Connection, key: str) -> Post | None:
 def record(connection: Connection, key: str, post: Post, subject: str | None, given: GivenSkills = NO_SKILLS) -> Post:
     """Returns the post that counts, which is the first one recorded under the key."""
     row = {"key": key, "subject": subject, "channel": post.channel, "thread": post.thread, "ts": post.ts}
-    about = {"skills": json.dumps(given.names) if given.names else None, "is_alert_card": given.is_card}
+    about = {"skills": given.stored, "is_alert_card": given.is_card}
     if connection.scalar(_RECORD(connection), {**row, **about, "at": time.time()}):
         return post
     return find(connection, key) or post
@@ -58,7 +71,7 @@ def skills_given(
     rows, given = connection.execute(_GIVING, {"threads": [thread, *(ts for ts, _ in messages)]}), {}
     for row in sorted(rows, key=lambda row: row.at):
         if ts := row.ts or next((ts for ts, ours in messages if ours and ts > row.thread), None):
-            given[row.channel, ts] = GivenSkills(tuple(json.loads(row.skills)), row.is_alert_card)
+            given[row.channel, ts] = GivenSkills.from_stored(row.skills, is_card=row.is_alert_card)
     return given
 
 

@@ -27,7 +27,7 @@ async def test_a_doubted_post_is_looked_at_ever_more_seldom_and_then_no_more(dat
 
 
 def test_the_skills_that_a_post_gave_are_known_for_as_long_as_reads_are(database):
-    given = GivenSkills(("zebra", "apple"), is_card=True)
+    given = GivenSkills(("zebra", "apple"), is_card=True, sections=("", "step#2"))
     with database.transaction() as connection:
         posts.record(connection, "card", Post("C1", "1.0", "2.0"), None, given)
         posts.record(connection, "notice", Post("C1", "1.0", "3.0"), None)
