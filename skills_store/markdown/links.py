@@ -33,7 +33,8 @@ _HINT = re.compile(r"\](?:\(|: ?)(?! ?https?:|#)|\[\[|\{\{[<%]")
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//|\{[{%]|\$|www\.")
 # Wikis write their macros as they do links: `[[_TOC_]]`, `[[_TOSP_]]`, `[[toc]]`, `[[!toc]]`, `[[TOC(depth=2)]]`.
 _MACRO = re.compile(r"(\\?[_*])+[A-Za-z]+(\\?[_*])+|[!>].*|(?i:toc|tableofcontents)(?:\(.*\))?")
-_PAGE = re.compile(r"\.(?:md|markdown|mdx|html?)$", re.IGNORECASE)
+SOURCE_ENDING = re.compile(r"\.(?:md|markdown|mdx|rst)(?:\.erb)?$", re.IGNORECASE)
+_PAGE = re.compile(r"(?:\.(?:md|markdown|mdx|rst|html?)){1,2}(?:\.erb)?$", re.IGNORECASE)
 _OTHER_FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}$", re.IGNORECASE)
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas|excalidraw|zip|csv|xlsx?|docx?)$", re.IGNORECASE)
 _INDEXES = ("index", "_index", "readme", "skill")
@@ -58,6 +59,15 @@ class PageLink:
     def is_page(self) -> bool:
         path = self.path.rstrip("/")
         return bool(_PAGE.search(path)) or not (_MEDIA if self.kind == "name" else _OTHER_FILE).search(path)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceMatch:
+    """The source file whose path ends as an address does."""
+
+    name: str | None = None  # of its skill. None if that is gone, or if the address may as well be another file
+    shared: int = 0  # how many parts the two paths have in common
+    alike: tuple[str, ...] = ()  # every skill whose file has the same name
 
 
 def links_in(text: str) -> list[PageLink]:
@@ -99,12 +109,14 @@ class Pages:
         """Each origin with its skill's name, oldest first. `renamed` has the skill that each old name stands for."""
         self.renamed = renamed or {}
         self._names: dict[Page, str | None] = {}
+        self._files: dict[tuple[Page, str], str | None] = {}  # `a.md` and `a/README.md` are the same page
         self._origins: defaultdict[str, list[str]] = defaultdict(list)
         for origin, name in origins:
-            self._names[_page(origin)] = name
+            self._names[page_of(origin)] = self._files[page_of(origin), _index_of(origin)] = name
             if name:
                 self._origins[name].insert(0, origin)
         self._folders = {page[:depth] for page in self._names for depth in range(len(page))}
+        self._folder_names = {_loose(folder[-1]) for folder in self._folders if folder}
         self._by_end: defaultdict[str, list[Page]] = defaultdict(list)
         for page in filter(None, self._names):
             self._by_end[_loose(page[-1])].append(page)
@@ -115,11 +127,11 @@ class Pages:
             return None
         origins = self._origins.get(source, [])
         if (page := self._meant(link, origins)) is not None:
-            return name if (name := self._names.get(page)) and name in skills else None
+            return name if (name := self._name(page, link.path)) and name in skills else None
         # By its name, if either skill was written in Slack or is another channel's.
-        last = posixpath.basename(re.sub(r"(?i)/(?:_?index|readme|skill)\.\w+$", "", link.path).rstrip("/"))
+        last = last_word(link.path)
         ways = (spellings_of_name, spellings_of_title) if last.strip(".") else ()
-        names = [name for spell in ways for name in spell(_PAGE.sub("", last))]
+        names = [name for spell in ways for name in spell(last)]
         names += [self.renamed[name] for name in names if name in self.renamed]
         by_name = link.kind == "name" or not origins
         if link.kind == "path" and re.match(r"(?:\./)?\w[^/]*/(?!$|(?i:skill\.md))", link.path):
@@ -131,13 +143,48 @@ class Pages:
         found = {link.target: self.resolve(link, source, skills) for link in links_in(text)}
         return {target: name for target, name in found.items() if name and name != source}
 
+    def ending_like(self, path: str) -> SourceMatch:
+        """The file that a site or a repository serves at this path, whatever it puts in front."""
+        named = tuple(part for part in page_of(path) if part != "..")
+        alike = self._by_end.get(_loose(named[-1]), []) if named else self._tops()
+        longest = max((_shared_end(page, named) for page in alike), default=0)
+        best = [page for page in alike if _shared_end(page, named) == longest and not self._is_elsewhere(page, path)]
+        live = sorted((page for page in best if self._name(page, path)), key=len)
+        name = self._name(live[0], path) if live else None
+        for page in live[1:]:  # `/a.html` is `a.md` before it is `old/a.md`
+            is_below = len(page) > len(live[0]) and page[: len(live[0]) - 1] == live[0][:-1]
+            name = name if is_below or self._name(page, path) == name else None
+        files = (self._files.get((page, index)) for page in alike for index in ("", *_INDEXES))
+        return SourceMatch(name, longest if best else 0, tuple(filter(None, files)))
+
+    def _tops(self) -> list[Page]:
+        """The indexes of the outermost folder."""
+        indexes = [page for page, index in self._files if index and index != "skill"]
+        top = min(indexes, key=len, default=())
+        return [top] if top and all(page[: len(top)] == top for page in self._names if page[:2] == top[:2]) else []
+
+    def _is_elsewhere(self, page: Page, path: str) -> bool:
+        """Whether the path has a folder of the sources where the page has another, and not just a site's prefix."""
+        named = page_of(path)
+        shared = _shared_end(page, named)
+        theirs, ours = ([_loose(part) for part in each[: len(each) - shared]] for each in (named, page))
+        if not theirs or theirs[-1] in ours:
+            return False
+        is_beside = len(theirs) > 1 and theirs[-2:-1] == ours[-2:-1]
+        is_telling = "-" in name_from_title(last_word(path)) and not SOURCE_ENDING.search(path)
+        return theirs[-1] in self._folder_names or (is_beside and not is_telling)
+
+    def _name(self, page: Page, path: str) -> str | None:
+        kinds = _INDEXES if path.endswith("/") else (_index_of(path),)
+        return next((self._files[page, it] for it in kinds if (page, it) in self._files), self._names.get(page))
+
     def _meant(self, link: PageLink, origins: list[str]) -> Page | None:
         """The page that the link most likely means, or None."""
-        named = tuple(part for part in _page(link.path) if part != "..")
+        named = tuple(part for part in page_of(link.path) if part != "..")
         rooted = link.path.startswith("/")
         # A site serves `a/b.md` as `a/b/`, so its authors also write links from there.
         starts = [] if rooted else [each for origin in origins for each in (posixpath.dirname(origin), origin)]
-        wanted = [_page(posixpath.join(start, link.path)) for start in starts]
+        wanted = [page_of(posixpath.join(start, link.path)) for start in starts]
         if exact := [page for page in wanted if page in self._names]:
             return exact[0]
         alike = self._by_end.get(_loose(named[-1]), []) if named else []
@@ -149,7 +196,7 @@ class Pages:
         leaves = rooted or link.path.startswith("..")
         if alike and leaves and not found and all(named[-2:-1] != folder[-1:] for folder in self._folders):
             found = alike if "-" in name_from_title(posixpath.basename(_PAGE.sub("", link.path.rstrip("/")))) else []
-        here = _page(origins[0]) if origins else ()
+        here = page_of(origins[0]) if origins else ()
         nearness = {page: _shared_end(page[::-1], here[::-1]) for page in found}
         nearest = [page for page in found if nearness[page] == max(nearness.values())]
         return _AMBIGUOUS if len({self._names[page] for page in nearest}) > 1 else next(iter(nearest), None)
@@ -171,10 +218,22 @@ def links_for_a_model(skills: Mapping[str, str]) -> str:
     return f"Its links lead to these skills, which skill_read reads:{rows}" if skills else ""
 
 
-def _page(path: str) -> Page:
+def last_word(path: str) -> str:
+    """The name of the page at a path, as it is written there."""
+    parts = _PAGE.sub("", path.rstrip("/")).split("/")
+    return "".join(parts[-2:-1]) if _index_of(path) else parts[-1]
+
+
+def page_of(path: str) -> Page:
     cleaned = _PAGE.sub("", posixpath.normpath(normalize("NFC", path).casefold()))
-    parts = tuple(part for part in _PAGE.sub("", cleaned).split("/") if part not in ("", "."))
-    return parts[:-1] if parts and parts[-1] in _INDEXES else parts
+    parts = tuple(part for part in cleaned.split("/") if part not in ("", "."))
+    return parts[:-1] if _index_of(cleaned) else parts
+
+
+def _index_of(path: str) -> str:
+    """The file's name if it stands for its folder, else nothing."""
+    last = _PAGE.sub("", posixpath.basename(path.rstrip("/"))).casefold()
+    return last if last in _INDEXES else ""
 
 
 def _loose(part: str) -> str:

@@ -5,7 +5,7 @@ Every alert reads like every other, so its runbook is found by the names read he
 
 import re
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from skills_store.search.words import humps, words
 
@@ -33,11 +33,21 @@ _TOKEN = re.compile(
 _IS_OVER = re.compile(_OVER, re.IGNORECASE)
 _ENDS_OVER = re.compile(rf"(?:[-–—|:] |[\[(])(?:{_SURELY_OVER})[\])]?$", re.IGNORECASE)
 _STATUS_LINE = re.compile(
-    rf"\W*(?::?\w+: )?(?:(?:status|state)\W+(?:\w+: )?(?P<status>{_OVER})\b|(?P<by>{_OVER})\W* by (?-i:[^a-z]))", re.I
+    rf"\W*(?::?\w+: )?(?:(?P<key>(?:status|state)\W+)(?:\w+: )?(?P<status>{_OVER}|{_ON})\b"
+    rf"|(?P<by>{_OVER})\W* by (?-i:[^a-z]))",
+    re.IGNORECASE,
 )
+_CLOUDWATCH = re.compile(r"CloudWatch Alarm \| (?P<name>[^|\n]{1,255}?) \| ")
+_ALARM_STATE = re.compile(r"Alarm State\W{1,8}(?:\w{1,40}: ?)?(OK|ALARM|INSUFFICIENT_DATA)\b")
+# Grafana sends these when a rule's query fails, with that rule's annotations.
+_BORROWS_LINKS = ("DatasourceError", "DatasourceNoData")
+_PLACE = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)++|[a-z][a-z0-9.-]{0,40}(?::| [|/-]) ")  # `[prod] ` or `prod-eu-1: `
+_TAGS = re.compile(r" on \{?[\w./-]{1,80}:[^\s,]{1,200}(?:, ?[\w./-]{1,80}:[^\s,]{1,200}){0,20}$")  # Datadog's
 _IS_SURELY_OVER = re.compile(_SURELY_OVER, re.IGNORECASE)
 _SAYS_OVER = re.compile(r"(?<!\bbe )(?<!\bnot )\b(?:resolved|recovered|acknowledged)\b", re.IGNORECASE)
-_LABEL = re.compile(r"""[aA]lert([ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}(\w[\w.-]{0,120})""")
+_LABEL = re.compile(
+    r"""[aA]lert([ _]?[nN]ame)?["'*`]{0,2} ?[:=][\s"'*`]{0,4}((?:\[[\w .-]{1,40}\] ?){0,3}\w[\w.-]{0,120})"""
+)
 _AFTER_A_WORD = re.compile(r"(?<=[^\W_] )")
 _RESOLVED_SECTION = re.compile(r"^[*# ]*(?:alerts )?resolved(?: alerts)?[*: ]*$", re.IGNORECASE | re.MULTILINE)
 _LINK = re.compile(r" ?\(?https?://\S+")
@@ -50,7 +60,7 @@ _TITLE_END = re.compile(r" (?:on|in|for|at|-) ")
 _POST_START = re.compile(
     r"(?:(?P<by_tool>\[(?:FIRING|RESOLVED|Firing|Resolved|Alerting|(?:Re-)?Triggered|Recovered|Warn|No [Dd]ata)"
     r"(?::\d[^\]\n]{0,40}| on [^\]\n]{1,200})?\]|(?:Triggered|Incident)\*? #\d{1,9}(?: \(http\S{1,500}\))?[:\]]"
-    r"|^(?::[\w+-]{1,40}:|[^\w\n]){0,12}?(?:(?:Re-)?Triggered|Recovered|FIRING):)"
+    r"|CloudWatch Alarm(?= \| )|^(?::[\w+-]{1,40}:|[^\w\n]){0,12}?(?:(?:Re-)?Triggered|Recovered|FIRING):)"
     rf"|(?P<number>#\d{{1,9}}[:\]])|\[(?i:{_ON}|{_OVER})\])(?=[ *]{{1,3}}\S)",
     re.MULTILINE,
 )
@@ -64,7 +74,7 @@ class Firing:
     name: str  # its name, or its whole title if it has none
     names: tuple[str, ...]  # what a skill may be called, or may mention
     titles: tuple[str, ...]  # what a `finds` line may be
-    text: str  # its share of the post, which may link to a runbook
+    text: str  # its share of the post, which may link to its runbook
     certain: bool  # the post has an alert's shape, and is no other notice of the tool's
     maybe_a_product: bool = False  # as in `GitHub: webhooks fail`, so a skill that only mentions it has no claim
 
@@ -93,10 +103,11 @@ def is_firing(text: str, *, green: bool, in_thread: bool) -> bool:
     """Whether a post says that something fires. A reply must say so outright, since tools also post notes there."""
     lines = _lines(_firing_part(text))
     head = _headline(lines)
-    if _IS_OVER.fullmatch(head.state) or _ENDS_OVER.search(head.title):
-        return False
-    statuses = [found["status"] or found["by"] for found in map(_STATUS_LINE.match, lines) if found]
-    if any(_IS_SURELY_OVER.fullmatch(status) or not head.state for status in statuses):
+    if _alarm(lines):
+        state = _ALARM_STATE.search(text, 0, _LOOKED_AT)
+        return state[1] == "ALARM" if state else not (green or head.green)
+    title = head.title.partition("(")[0] if head.count else head.title  # the rest are the values of labels
+    if _IS_OVER.fullmatch(head.state) or _ENDS_OVER.search(title) or _has_status_over(lines, head):
         return False
     if head.state:
         return True
@@ -106,8 +117,53 @@ def is_firing(text: str, *, green: bool, in_thread: bool) -> bool:
 
 def firing_in(text: str) -> list[Firing]:
     """The alerts of a post, one for each name."""
-    text = _firing_part(text)
+    return [_completed(each) for each in _alerts_in(_firing_part(text))]
+
+
+def same_alert(name: str) -> str:
+    """What the posts of one alert have in common, for whichever host it fires."""
+    return _TAGS.sub("", name).casefold()
+
+
+def linking_part(message: str, pasted: Pasted) -> str:
+    """The message, or nothing if its links are those of another alert than the one that it quotes."""
+    if any(each.name in _BORROWS_LINKS for each in pasted.alerts):
+        return "\n".join(each.text for each in pasted.alerts)
+    return message
+
+
+def _completed(alert: Firing) -> Firing:
+    """The alert with its name also as it is without a place or tags, and without links that are not its own."""
+    if alert.name in _BORROWS_LINKS:
+        return replace(alert, text="")
+    place = _PLACE.match(alert.name)
+    bare = [_TAGS.sub("", each) for each in (alert.name, *([alert.name[place.end() :]] if place else []))]
+    bare = [each for each in bare if each and each != alert.name]
+    names = [*alert.names, *(each for each in bare if words(each)[1:] or _is_name(each))]
+    titles = [*alert.titles, *bare, *(_TAGS.sub("", each) for each in alert.titles)]
+    return replace(alert, names=tuple(dict.fromkeys(names)), titles=tuple(dict.fromkeys(titles)))
+
+
+def _alarm(lines: list[str]) -> str | None:
+    """The name of the CloudWatch alarm, if the post is Amazon Q's."""
+    found = next(filter(None, map(_CLOUDWATCH.search, lines[:_HEADLINES])), None)
+    return found["name"][:LONGEST_NAME] if found else None
+
+
+def _has_status_over(lines: list[str], head: _Headline) -> bool:
+    """Whether a line says that it is over, and none that something fires. A label, `status = ok`, says neither."""
+    found = [each for each in map(_STATUS_LINE.match, lines) if each]
+    stated = [it for it in found if not (head.state and it["key"] and ("=" in it["key"] or it["key"].islower()))]
+    over = [status for it in stated if _IS_OVER.fullmatch(status := it["status"] or it["by"])]
+    if head.count > 1 and not head.numbered and len(over) < len(stated):
+        return False
+    return any(_IS_SURELY_OVER.fullmatch(status) or not head.state for status in over)
+
+
+def _alerts_in(text: str) -> list[Firing]:
     lines = _lines(text)
+    if alarm := _alarm(lines):
+        return [Firing(alarm, (alarm,), (alarm,), text, certain=True)]
     head = _headline(lines)
     shorter = (head.title.partition(" | ")[0], *([head.title.partition(" (")[0]] if head.count else []))
     whole, certain = (head.tags + head.title, head.title, *shorter), bool(head.state or head.numbered)
@@ -204,7 +260,13 @@ def _parsed(line: str) -> _Headline:
     state = next(filter(_IS_SURELY_OVER.fullmatch, states), None) or next(filter(None, states), "")
     count = max((int(token["count"] or 0) for token in tokens), default=0)
     green, tags = any(token["green"] for token in tokens), "".join(f"{it['tag']} " for it in tokens if it["tag"])
-    return _Headline(line[at:].replace("*", "").replace("`", "").strip(), state, count, numbered, green, tags)
+    title = line[at:].replace("*", "").replace("`", "").strip()
+    if state and (place := _PLACE.match(title)):
+        first = "".join(title[place.end() :].split()[:1])
+        # `disk-full: Too little room` starts with a name, and `prod-eu-1: High latency` with a place.
+        if _is_name(first.rstrip(":,")) or (count and any(map(str.isdigit, place[0]))):
+            title, tags = title[place.end() :], tags + place[0]
+    return _Headline(title, state, count, numbered, green, tags)
 
 
 def _labelled(text: str) -> dict[str, str]:
@@ -212,10 +274,10 @@ def _labelled(text: str) -> dict[str, str]:
     labels = [found for found in _LABEL.finditer(text) if found[1] or _is_bare_label(text, found)]
     shares: dict[str, str] = {}
     for found, share in zip(labels, _shares(text, [each.start() for each in labels]), strict=True):
-        rest = _REST_OF_LINE.match(text, found.end()) if " = " in found[0] else None
+        rest = _REST_OF_LINE.match(text, found.end()) if " = " in found[0] or "[" in found[2] else None
         name = (found[2] + (rest[0] if rest else "")).strip("\"'*`. \r")
         if name in shares or len(shares) < MOST_ALERTS:
-            shares.setdefault(name, share)
+            shares[name] = shares.get(name, "") + share
     return shares
 
 
@@ -249,6 +311,8 @@ def _named_in_title(head: _Headline) -> list[str]:
     if len(listed) > 1 and (head.count > 1 or "," in grouped) and all(map(_is_name, listed)):
         return listed
     names = [name for name in _title_names(head.title, labels_follow=bool(head.count)) if " " not in name]
+    if head.count and listed and "_" not in listed[0]:  # after the labels that it is grouped by, such as a cluster
+        names += [word for word in takewhile(lambda word: not word.istitle(), listed) if len(humps(word)) > 2]
     names += _first_labels(head)[bool(listed) :]
     # With no CamelCase, `disk_full`, `disk-full` and `Watchdog` are likelier names than `checkout`.
     plainer = [name for name in names if head.count and (name[:1].isupper() or "_" in name or "-" in name)]

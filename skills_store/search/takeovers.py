@@ -11,7 +11,7 @@ from skills_store.search.alerts import Firing, firing_in, pasted_alert
 from skills_store.search.index.exact import Keep, runbooks_of
 from skills_store.search.index.names import FieldBoost, indexed_names, squash
 from skills_store.search.index.postings import Index
-from skills_store.search.words import chunks, humps, words
+from skills_store.search.words import humps, words
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,7 @@ class Claims:
     def of(cls, name: str, raw: bytes | None) -> "Claims":
         with suppress(UnusableError):
             document = parse(text := decode(raw or b""))
-            header, body = text.removesuffix(document.body), document.body
-            names = indexed_names(name, document.description, header, body, dict.fromkeys(chunks(text)))
+            names = indexed_names(name, document.description, text.removesuffix(document.body), document.outline())
             return cls(name, text, names, finds.written_in(document.fields))
         return cls(name)
 

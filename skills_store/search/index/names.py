@@ -6,7 +6,10 @@ from enum import IntEnum
 from typing import TypeVar
 from urllib.parse import unquote
 
+from skills_store.markdown.outline import Outline
+from skills_store.markdown.reading import read
 from skills_store.search.alerts import LONGEST_NAME, Firing, Pasted, labels_in
+from skills_store.search.linked import URL, is_runbook
 from skills_store.search.words import humps, words
 
 T = TypeVar("T")
@@ -18,6 +21,7 @@ class FieldBoost(IntEnum):
     """How a skill answers to a name."""
 
     MENTION = 1  # its text has the name or the link
+    HEADING = 2  # one of its headings is the name
     DECLARED = 3  # in its header, its description or a heading
     TITLE = 5
     NAME = 6
@@ -33,14 +37,11 @@ class QueryBoost(IntEnum):
     RUNBOOK = 9  # someone chose this link for the alert
 
 
-_URL = re.compile(r"https?://([^\s<>|\"'`)\]]{4,500})")
-_RUNBOOK = re.compile(r"(?:run|play)[ _-]?book[^\n/]{0,24}$", re.IGNORECASE)
-_RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
 _QUOTED = re.compile(r"`([\w .-]{2,120})`")
-_HEADING = re.compile(r"\n(#{1,4}) +([^\n]{3,160})")
-_EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|html?|markdown)$")
+_EXTENSION = re.compile(r"(?:/(?:skill|readme|index))?\.(?:md|mdx|rst|html?|markdown)(?:\.md)?(?:\.erb)?$")
 _IN_NAME = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "-_." else 32 for byte in range(256))
 _FOLDERS = 2
+_MOST_HEADINGS = 500
 _CAMEL = 8  # the fewest letters of a CamelCase word that is taken for a name
 _KIND = {"skill", "runbook", "playbook"}
 
@@ -50,24 +51,32 @@ def squash(name: str) -> str:
     return "".join(words(name)).casefold()
 
 
-def indexed_names(name: str, description: str, header: str, body: str, chunks: Iterable[str]) -> dict[str, FieldBoost]:
-    """The names that a skill answers to. `chunks` are those of its text, which it would take long to split again."""
-    headings = _HEADING.findall("\n" + body)
-    declared = [*_camel(description), *_camel(header), *(_address(url) for url in _URL.findall(header))]
-    declared += [word for _, heading in headings for word in _camel(heading)]
+def indexed_names(
+    name: str, description: str, header: str, outline: Outline | str, _chunks: object = None
+) -> dict[str, FieldBoost]:
+    """The names that a skill answers to."""
+    outline = read(outline) if isinstance(outline, str) else outline
+    headings = [each.heading for each in outline.sections[1 : _MOST_HEADINGS + 1] if len(each.heading) <= LONGEST_NAME]
+    body = "\n".join([*headings, *(part.text for each in outline.sections for part in each.parts)])
+    declared = [*_camel(description), *_camel(header), *(_address(url) for url in URL.findall(header))]
     declared += [squash(alert) for alert in labels_in(header)]
-    mentioned = [*_camel(" ".join([each for each in chunks if len(each) >= _CAMEL and not each[1:].islower()]))]
-    mentioned += [squash(alert) for alert in labels_in(body)] if "lert" in body else []
-    mentioned += [_address(match[1]) for match in _URL.finditer(body) if _is_runbook(body, match)]
+    mentioned = [*_camel(body), *([squash(alert) for alert in labels_in(body)] if "lert" in body else [])]
+    mentioned += [_address(match[1]) for match in URL.finditer(body) if is_runbook(body, match)]
     found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
-    found |= dict.fromkeys(declared[:MOST_NAMES], FieldBoost.DECLARED)
-    if headings and headings[0][0] == "#":
-        found[squash(headings[0][1])] = FieldBoost.TITLE
+    found |= dict.fromkeys(map(heading_term, headings), FieldBoost.HEADING)
+    found |= dict.fromkeys([*declared[:MOST_NAMES], *_camel(" ".join([outline.title, *headings]))], FieldBoost.DECLARED)
+    first = [each.heading for each in outline.sections[1:2] if each.level == 1 and not outline.opening.anchors]
+    found |= dict.fromkeys(filter(None, map(squash, [outline.title, *first])), FieldBoost.TITLE)
     return found | {squash(name): FieldBoost.NAME}
 
 
+def heading_term(heading: str) -> str:
+    return f"#{squash(heading)}"
+
+
 def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
-    """The squashed names that a person's message calls for."""
+    """The squashed names that a person's message calls for, but for those of its links."""
+    text = URL.sub(" ", text)
     chunks = text.encode(errors="replace").translate(_IN_NAME).decode().split()
     unusual = [chunk.strip("._-") for chunk in dict.fromkeys(chunks) if not (chunk.isalpha() and chunk[1:].islower())]
     if not text.isascii():  # Chinese and Japanese put no space around a name
@@ -86,26 +95,28 @@ def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
     found: dict[str, int] = {}
     for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
         found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
-    for name, asked in (*alert_names(*pasted.alerts).items(), *linked_names(text).items()):
+    headings = dict.fromkeys(map(heading_term, pasted.possible_names), QueryBoost.ALERT)
+    for name, asked in (alert_names(*pasted.alerts) | headings).items():
         found[name] = max(asked, found.get(name, 0))
     found.pop("", None)
     return found
 
 
 def alert_names(*alerts: Firing) -> dict[str, int]:
-    """The squashed names that alerts call for."""
-    return {
-        squash(name): QueryBoost.NAMED if alert.maybe_a_product else QueryBoost.ALERT
-        for alert in alerts
-        for name in alert.names
-    }
+    """The squashed names that alerts call for. A heading of one word, such as `Errors`, is no alert's own."""
+    found: dict[str, int] = {}
+    for alert in alerts:
+        for name in alert.names:
+            terms = [squash(name), *([heading_term(name)] if len(humps(name)) > 1 or words(name)[1:] else [])]
+            found |= dict.fromkeys(terms, QueryBoost.NAMED if alert.maybe_a_product else QueryBoost.ALERT)
+    return found
 
 
 def linked_names(text: str) -> dict[str, int]:
     """The addresses of a text's links, and the squashed names of their pages."""
     found: dict[str, int] = {}
-    for match in _ends(list(_URL.finditer(text)), MOST_NAMES // 2):
-        boost = QueryBoost.RUNBOOK if _is_runbook(text, match) else QueryBoost.LINK
+    for match in _ends(list(URL.finditer(text)), MOST_NAMES // 2):
+        boost = QueryBoost.RUNBOOK if is_runbook(text, match) else QueryBoost.LINK
         address = _address(match[1])
         pages = _pages(address, bare_words=boost is QueryBoost.RUNBOOK)
         for name in (address, *pages):
@@ -134,14 +145,6 @@ def _beside_kind(chunks: list[str]) -> list[str]:
 def _camel(text: str) -> Iterable[str]:
     candidates = (word for word in dict.fromkeys(words(text)) if _CAMEL <= len(word) <= 80 and not word[1:].islower())
     return (word.casefold() for word in candidates if word.isascii() and not word.isupper() and len(humps(word)) > 1)
-
-
-def _is_runbook(text: str, url: re.Match[str]) -> bool:
-    return bool(
-        "runbook" in url[1].lower()
-        or _RUNBOOK.search(text, max(0, url.start() - 36), url.start())
-        or _RUNBOOK_AFTER.match(text, url.end())
-    )
 
 
 def _address(url: str) -> str:

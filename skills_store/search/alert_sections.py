@@ -1,0 +1,148 @@
+"""The part of a page that is an alert's: one section, the whole of a page about one problem, or none."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from skills_store.markdown.blocks import read_blocks
+from skills_store.markdown.links import last_word
+from skills_store.markdown.outline import Outline, Section
+from skills_store.search.alerts import Firing, linking_part, pasted_in
+from skills_store.search.index.names import squash
+from skills_store.search.linked import Linked, addresses_in
+from skills_store.search.words import humps, stems, words
+
+_MOST_SIDES = 6  # sections of one problem, such as its meaning, its impact, its diagnosis and its cure
+
+Branch = list[Section]  # a section and those below it
+IsCommon = Callable[[str], bool]  # whether many pages have this heading
+
+
+def section_named(outline: Outline, name: str, text: str, linked: Linked) -> Section | None:
+    """The section that a message names by a link's anchor or an alert's name.
+
+    That is the opening if it names none, and None if it links to one that is gone.
+    """
+    pasted = pasted_in(text)
+    anchor = _anchor(outline, name, linking_part(text, pasted), linked)
+    names = [*(each for alert in pasted.alerts for each in _names(alert)), *pasted.possible_names]
+    found = (outline.find(anchor) if anchor else None) or _headed(outline, name, names)
+    return found or (None if anchor and outline.sections[1:] else outline.opening)
+
+
+def section_for(outline: Outline, name: str, alert: Firing, linked: Linked, is_common: IsCommon) -> Section | None:
+    """The alert's section. That is the opening if all the page is the alert's, and None if that cannot be told."""
+    anchor = _anchor(outline, name, alert.text, linked)
+    anchored = outline.find(anchor) if anchor else None
+    if anchored and anchored.number and not holds_many(outline, anchored):
+        return anchored
+    if found := _headed(outline, name, _names(alert)) or (anchored if anchored and anchored.number else None):
+        return found
+    if _is_named_for(outline, name, _names(alert)):
+        return outline.opening
+    if anchor and not anchored and outline.sections[1:]:  # its section is gone
+        return None
+    return outline.opening if _is_one_problem(outline, name, alert, is_common) else None
+
+
+def branches(outline: Outline, top: Section) -> list[Branch]:
+    """The sections next below `top` that have content, each with its own. One that only holds others is opened."""
+    below, found = outline.within(top)[1:], []
+    for each in below:
+        if not found or each.level <= found[-1][0].level:
+            found.append([each])
+        else:
+            found[-1].append(each)
+    found = [branch for branch in found if any(each.content for each in branch) or branch[0].step is not None]
+    return branches(outline, found[0][0]) if len(found) == 1 and found[0][1:] and not found[0][0].content else found
+
+
+def holds_many(outline: Outline, top: Section) -> bool:
+    """Whether what is below a heading is plainly several problems: named as alerts are, or each laid out alike."""
+    below = [each for each in outline.within(top)[1:] if each.step is None]
+    if sum(_is_an_alerts_name(each.heading) for each in below) > 1:
+        return True
+    sides = [branch for branch in branches(outline, top) if branch[0].step is None]
+    inner = Counter(heading for branch in sides for heading in {each.heading for each in branch[1:]})
+    return len(sides) > _MOST_SIDES or sum(count > 1 for count in inner.values()) > 1
+
+
+def has_steps(branch: Branch) -> bool:
+    return any(each.step is not None or any(part.step is not None for part in each.parts) for each in branch)
+
+
+def has_code(branch: Branch) -> bool:
+    return any(block.kind == "code" for each in branch for part in each.parts for block in read_blocks(part.text))
+
+
+def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCommon) -> bool:
+    """Whether a page that is not named for the alert reads as one problem. In doubt, it does not."""
+    if holds_many(outline, outline.opening):
+        return False
+    sides = branches(outline, outline.opening)
+    start = next((each.number for each in outline.sections[1:] if each.content), len(outline.sections))
+    if sum(bool(each.parts) for each in outline.sections[1:start]) > 1 and not has_steps([outline.opening]):
+        return False  # an index of other pages
+    unnumbered = [branch for branch in sides if branch[0].step is None]
+    if len(sides) < 2 or has_steps([outline.opening]) or any(_says_the_same(it, alert) for it in (outline.title, name)):
+        return True
+    if len(unnumbered) < 2 and sides[-1][0].step is not None:
+        return True
+    # One problem is first explained and then dealt with. Several have something to do from the first one on.
+    explaining = next((at for at, it in enumerate(sides) if has_steps(it) or has_code(it)), len(sides))
+    if not explaining or sum(map(has_steps, sides)) > 2:
+        return False
+    follows_a_template = 2 * sum(is_common(branch[0].heading) for branch in sides) > len(sides)
+    is_brief = all(len(words(branch[0].heading)) == 1 for branch in sides[explaining:])
+    return follows_a_template or (is_brief and explaining < len(sides) <= 2 * explaining)
+
+
+def _says_the_same(title: str, alert: Firing) -> bool:
+    """Whether a title has two of the alert's words, and not only its first ones, which name what is ill."""
+    titled, named = ([stem for word in words(text) for stem in stems(word)] for text in (title, alert.name))
+    shared = [stem for stem in dict.fromkeys(named) if stem in titled]
+    return len(shared) > 1 and (shared != named[: len(shared)] or set(named) <= set(titled))
+
+
+def _anchor(outline: Outline, name: str, text: str, linked: Linked) -> str:
+    """The anchor of the text's link to this skill, if there is one."""
+    if name in linked.anchors:
+        return linked.anchors[name]
+    for address in () if name in linked.namesakes else addresses_in(text):
+        page = squash(last_word(address.path))
+        is_its_name = page and (squash(name).endswith(page) or page == squash(outline.title))
+        may_be_its = address.is_runbook and address.anchor and outline.find(address.anchor)
+        if address.anchor and address not in linked.placed and (is_its_name or may_be_its):
+            return address.anchor
+    return ""
+
+
+def _headed(outline: Outline, name: str, names: Sequence[str]) -> Section | None:
+    """The section whose heading is one of the names, else the only one whose heading has it as a word."""
+    sections, wanted = outline.sections[1:], list(dict.fromkeys(filter(None, map(squash, names))))
+    spelled = [{squash(each.heading), *map(squash, each.anchors)} for each in sections]
+    for each in wanted:
+        if found := next((it for it, spellings in zip(sections, spelled, strict=True) if each in spellings), None):
+            return found
+    if _is_named_for(outline, name, names):
+        return None
+    whole = {squash(each) for each in names if _is_an_alerts_name(each)}
+    holding = [each for each in sections if not whole.isdisjoint(map(squash, _tokens(each.heading)))]
+    return holding[0] if holding and holding[-1] in outline.within(holding[0]) else None
+
+
+def _is_named_for(outline: Outline, name: str, names: Iterable[str]) -> bool:
+    return not {squash(name), squash(outline.title)}.isdisjoint(filter(None, map(squash, names)))
+
+
+def _names(alert: Firing) -> list[str]:
+    return [alert.name, *alert.names]
+
+
+def _tokens(heading: str) -> list[str]:
+    return [*heading.split(), *words(heading)]
+
+
+def _is_an_alerts_name(text: str) -> bool:
+    """Whether it is one word made of several, as `DiskFull` and `disk_full` are, and `PostgreSQL` is not."""
+    parts = [part for word in words(text) for part in humps(word)]
+    return " " not in text and len(parts) > 1 and (len(parts) > 2 or not parts[-1].isupper())
