@@ -48,7 +48,7 @@ class Storage:
         from skills_store.disk.folder import SkillFolder
 
         bundled = SkillFolder(self.settings.agent.dir / "skills")
-        return Library(self.database, self.ledger, bundled, list(self.settings.git))
+        return Library(self.database, self.ledger, bundled, self.settings.git)
 
     def scope(self, text: str) -> Scope:
         """The scope that the operator means. Exits as bad usage if there is none."""

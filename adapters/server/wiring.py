@@ -75,7 +75,7 @@ class Wiring:
 
         self.ledger = ledger = Ledger(database=database, data_dir=settings.data_dir)
         bundled = SkillFolder(settings.agent.dir / "skills")
-        self.library = library = Library(database=database, ledger=ledger, bundled=bundled, remotes=list(settings.git))
+        self.library = library = Library(database=database, ledger=ledger, bundled=bundled, git=settings.git)
         self.indexer = indexer = Indexer(settings=settings, database=database, ledger=ledger, library=library)
         self.writer = writer = SkillWriter(database=database, ledger=ledger, limits=settings.skills, secrets=secrets)
         policy = ChangePolicy(

@@ -137,6 +137,8 @@ class Sync:
         pairs, applier.names = inventory.take(set(self._of_scope) - {self.name})
 
         steps = Steps(branch, tracker, applier, readings, report)
+        if remote.branch is None:  # an earlier release may have dated its skills by their sync
+            steps.date_by_commits(pairs)
         incoming = Incoming(branch, tracker, applier, steps, purged, readings, report)
         is_whole = incoming.run(pairs, allow_deletes=options.allow_deletes)
         applier.store(self._record, branch, incoming, is_whole=is_whole)
@@ -155,7 +157,7 @@ class Sync:
 
     def _record(self, connection: Connection, branch: Branch, incoming: Incoming, *, is_whole: bool) -> None:
         remote, now = branch.remote, time.time()
-        tracking.amend(connection, remote, failures=0, failing_since=None)
+        tracking.amend(connection, remote, failures=0, failing_since=None, branch=branch.name)
         tracking.set_lags(connection, remote, incoming.lags, now)
         if is_whole:
             tracking.amend(connection, remote, tip=branch.tip, pushed=remote.pushed, ended_at=now)

@@ -1,5 +1,6 @@
 """Applies one skill's plan. Each step is stored together with the pair's record, so a kill leaves both or neither."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -69,6 +70,21 @@ class Steps:
                 return self._step(after, _put(after, skill_of(Path(offer.path), kept, pair.name)))[0]
         return self._tracker.save(after)
 
+    def date_by_commits(self, pairs: Iterable[Pair]) -> None:
+        """Makes each skill that has its file's text as old as that text is in git."""
+        dates = [
+            (pair.live, self._branch.log.written_at(pair.row.path, pair.row.blob))
+            for pair in pairs
+            if pair.live and pair.row.path and pair.row.blob and pair.is_examined and not pair.row.ahead
+        ]
+
+        def backdate(connection: Connection) -> None:
+            for live, at in dates:
+                revisions.backdate(connection, live, at)
+
+        if dates:
+            self._applier.store_locked(backdate)
+
     def leave_behind(self, pair: Pair, file: Candidate, reasons: dict[str, str]) -> None:
         """Reports the supporting files that were refused."""
         for path, reason in reasons.items():
@@ -96,10 +112,9 @@ class Steps:
             pair, warnings = self._step(pair, _put(pair, raw, files, text), others, origin)
         else:
             pair = self._tracker.save(pair)
-            if plan.backdates and live:
-                at = self._branch.written_at(file.path.as_posix())
-                self._applier.store_locked(lambda connection: revisions.backdate(connection, live, at))
         is_only_files = plan.status is SyncStatus.UNCHANGED and files != had
+        if plan.backdates or is_only_files:
+            self.date_by_commits([pair])
         self._report.add(pair, SyncStatus.UPDATED if is_only_files else plan.status, warnings=warnings)
         return pair
 

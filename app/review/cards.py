@@ -4,17 +4,22 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from app.chat.layout import Button, ChannelLink, Line, Mono, Part, Person, Span, footer, line, note, width
+from app.chat.layout import Button, ChannelLink, Line, Link, Mono, Part, Person, Span, line, note, width
 from app.review.requests import Undo
+from app.skills.citations import Citation
 from app.skills.ledger import NOT_PEOPLE
 from skills_store.format.diffs import Diff, diff
 from skills_store.guard import MASK, mask
+from skills_store.markdown.outline import PATH_MARK
 from skills_store.phrases import counted
+from skills_store.printable import flattened
 from skills_store.scopes import Scope
 from state.records.revisions import Revision
 
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
+_LINKS_SHOWN = 5
+_HEADING_CHARS = 80
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
 
@@ -48,13 +53,25 @@ def age(seconds: float) -> str:
     return "changed just now"
 
 
-def read_note(read: Mapping[str, tuple[int | None, float | None] | None]) -> Part:
-    """The footer that names the skills behind a post. Each has its revision and that one's time, unless bundled."""
-    cited = (
-        f"{name} (revision {head[0]}, {age(time.time() - head[1])})" if head and head[1] else f"{name} (bundled)"
-        for name, head in read.items()
-    )
-    return footer(f"Read: {', '.join(cited)}")
+def read_note(read: Mapping[str, Citation | tuple[int, float] | None]) -> Line:
+    """The footer that names the skills behind a post, each with its section and its age, and then links to them."""
+    read = {name: it if isinstance(it, Citation) else Citation("", *(it or (None, None))) for name, it in read.items()}
+    cited = ", ".join(_cited(name, each) for name, each in read.items())
+    linked = [(name, each) for name, each in read.items() if each.url][:_LINKS_SHOWN]
+    links = (source_link(each, name if len(read) > 1 else "") for name, each in linked)
+    return Line((f"Read: {cited}", *(span for link in links for span in (" · ", link))), small=True, footer=True)
+
+
+def source_link(citation: Citation, name: str = "") -> Link:
+    """The link to a citation that has a `url`."""
+    label = f"Source of {name}" if name else "Source"
+    return Link(citation.url, f"{label} (lacks the latest change)" if citation.ahead else label)
+
+
+def _cited(name: str, citation: Citation) -> str:
+    at, heading = citation.changed_at, shortened(flattened(citation.section), _HEADING_CHARS)
+    facts = "bundled" if at is None else f"revision {citation.revision}, {age(time.time() - at)}"
+    return f"{name}{heading and PATH_MARK}{heading} ({facts})"
 
 
 def shown_diff(before: bytes | None, after: bytes | None, secrets: Sequence[str]) -> Diff:

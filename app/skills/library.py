@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,9 @@ import structlog
 from cachetools import LRUCache
 
 from app.access.resolver import Access, Loadout
+from app.settings.git import GitSettings
 from app.skills.cautions import Caution, cautions_for
+from app.skills.citations import Citation, file_url
 from app.skills.ledger import Ledger
 from app.skills.missing import no_such_skill, was_moved
 from app.skills.vector_store import VectorStore
@@ -22,6 +24,7 @@ from skills_store.disk.folder import SkillFolder
 from skills_store.disk.listing import Listing
 from skills_store.disk.supporting import Files, SupportingFile, from_json
 from skills_store.markdown.links import Pages, may_have_links
+from skills_store.markdown.outline import Section
 from skills_store.names import is_name
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
@@ -29,7 +32,7 @@ from skills_store.search.index import Meaning
 from skills_store.search.profiles import Profile
 from state.db.database import Database
 from state.errors import DatabaseError, StorageError
-from state.records import revisions
+from state.records import revisions, tracking
 from state.records.revisions import Head
 
 log = structlog.get_logger()
@@ -47,18 +50,30 @@ class LoadedSkill:
     head: Head | None
     cautions: tuple[Caution, ...] = ()
     also_in: tuple[Scope, ...] = ()  # the other scopes in view that have a skill of this name
+    file_url: str = ""  # if it is in git
+    ahead: bool = False  # it has a change that this file lacks
 
     @property
     def files(self) -> Files:
         return from_json(self.head.files if self.head else None)
+
+    def citation(self, section: Section | None = None) -> Citation:
+        """What to say of it under a post. `section` is from its masked text, and the opening stands for the whole."""
+        scope, also_in = self.scope.key if self.scope else BUNDLED, tuple(each.key for each in self.also_in)
+        revision, at = (self.head.number, self.head.at) if self.head else (None, None)
+        heading, anchor = (section.heading, section.anchor) if section and section.number else ("", "")
+        return Citation(scope, revision, at, also_in, heading, anchor, self.file_url, self.ahead)
 
     def warnings(self, name: str) -> tuple[str, ...]:
         return tuple(each.about(name) for each in self.cautions)
 
 
 class Library:
-    def __init__(self, database: Database, ledger: Ledger, bundled: SkillFolder, remotes: Collection[str] = ()) -> None:
-        self.remotes = remotes  # the git repositories in the settings
+    def __init__(
+        self, database: Database, ledger: Ledger, bundled: SkillFolder, git: Mapping[str, GitSettings] | None = None
+    ) -> None:
+        self._git = git or {}
+        self.remotes = list(self._git)  # the names of the git repositories in the settings
         self._database = database
         self._ledger = ledger
         self._bundled = CachedScope(None, bundled)
@@ -172,7 +187,9 @@ class Library:
             return None
         with self._database.transaction(writes=False) as connection:
             found = cautions_for(connection, scope.key if scope else BUNDLED, name, raw, self.remotes)
-        return LoadedSkill(scope, raw, head, tuple(found))
+            file = tracking.source_file(connection, scope.key, name, self.remotes) if scope else None
+        loaded = LoadedSkill(scope, raw, head, tuple(found))
+        return replace(loaded, file_url=file_url(file, self._git[file.remote]), ahead=file.ahead) if file else loaded
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:
         """Likeness by the stored vectors, or None if some are lacking. It never waits for them to be made."""

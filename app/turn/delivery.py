@@ -13,7 +13,7 @@ from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.reviews import Reviews
 from app.screens.editor import EditSkill, New
-from app.screens.skills import link_buttons
+from app.screens.skills import Show, link_buttons
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
 from app.turn.lookup.choices import Choose
@@ -32,6 +32,8 @@ from state.records.threads import ThreadState
 from state.records.usage import Usage
 
 QUESTION_CHARS = 200
+_SKILLS_SHOWN = 5
+_ANCHOR_CHARS = 1000  # a button's value is limited
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
@@ -121,9 +123,9 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
         parts.append(note("Also close:" if progress.read else "The closest:"))
         parts.append(buttons(*(Button(name, Choose(name)) for name in answer.close)))
     if progress.read:
-        parts.append(cards.read_note({name: (it.revision, it.changed_at) for name, it in progress.read.items()}))
+        parts.append(cards.read_note(progress.read))
     if answer.outcome in _ANSWERS:
-        wrong = buttons(Button("Wrong", Wrong(progress.asked)))
+        wrong = buttons(*_show_buttons(progress), Button("Wrong", Wrong(progress.asked)))
         parts.append(wrong if progress.read else footer("No skill was read."))
     channel = progress.message.channel
     if answer.form:
@@ -133,6 +135,16 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
     elif answer.gap and writable and not answer.close:
         parts.append(buttons(Button("New skill", New(channel))))
     return parts
+
+
+def _show_buttons(progress: Progress) -> list[Button]:
+    """A button for the whole of each skill of which only a part was read. It opens at that part."""
+    channel, read = progress.message.channel, progress.read
+    return [
+        Button("Show" if len(read) == 1 else f"Show {name}", Show(channel, name, section=each.anchor[:_ANCHOR_CHARS]))
+        for name, each in read.items()
+        if each.section or name in progress.read_in_part
+    ][:_SKILLS_SHOWN]
 
 
 def _could_mislead(progress: Progress, answer: Answer) -> bool:

@@ -7,8 +7,8 @@ from app.access.resolver import Access
 from app.chat.layout import Button, Part, Span, buttons, note
 from app.chat.vocabulary import ChatRefusedError, Directory
 from app.review import cards
+from app.skills.citations import Citation
 from app.turn.lookup.choices import Choose
-from app.turn.progress import Citation
 from skills_store.scopes import Scope
 
 _SKILLS_SHOWN = 5

@@ -10,23 +10,14 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.model.transcript import Reply, ToolCall, ToolResult
+from app.skills.citations import Citation
 from app.skills.edits import HeldChange, Outcome
-from app.skills.library import BUNDLED, LoadedSkill
+from app.skills.library import LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
 from app.turn.triggers import SaveThread, Trigger
 from app.work.job import Job
 from skills_store.markdown.outline import Section
 from state.cleanup.erasure import skill_mark
-
-
-@dataclass(frozen=True, slots=True)
-class Citation:
-    scope: str
-    revision: int | None
-    changed_at: float | None
-    also_in: tuple[str, ...] = ()  # the other scopes in view that have a skill of this name
-    section: str = ""  # the heading of the one that was read, if it was not the whole
-    anchor: str = ""
 
 
 @dataclass(slots=True)
@@ -49,6 +40,7 @@ class Progress(BaseModel):
     links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
+    read_in_part: set[str] = set()  # the skills of which it has had only an outline or sections
     made: set[str] = set()  # the digest of each call that changed a skill, or whose change is held
     results: dict[str, str] = {}  # by the digest of each call that was made, that of its latest result
     outcomes: dict[str, SkillOutcome] = {}
@@ -109,11 +101,8 @@ class Progress(BaseModel):
     def cite(
         self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None, section: Section | None = None
     ) -> None:
-        scope, head = opened.scope.key if opened.scope else BUNDLED, opened.head
-        also_in = tuple(each.key for each in opened.also_in)
-        place = (section.heading, section.anchor) if section and section.number else ("", "")
-        self.read[name] = Citation(scope, head.number if head else None, head.at if head else None, also_in, *place)
-        self.add_copy(scope, name)
+        self.read[name] = opened.citation(section)
+        self.add_copy(self.read[name].scope, name)
         for target, skill in (links or {}).items():
             self.links[target] = skill if self.links.get(target, skill) == skill else ""
         self.cautions[name] = list(opened.warnings(name))

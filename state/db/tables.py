@@ -288,6 +288,7 @@ git_remotes = Table(
     Column("commits", Text),  # the ids of those that this database made for `push_to`
     Column("target", Text),  # a digest of the address that new skills go to
     Column("connected", BigInteger, nullable=False, server_default="0"),  # the last revision from before that
+    Column("branch", Text),
 )
 
 git_files = Table(

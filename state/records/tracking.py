@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
 
 from state.db.database import upsert
 from state.db.tables import approvals, git_files, git_lags, git_remotes, revisions
@@ -38,6 +38,7 @@ class Remote:
     commits: str | None = None  # the ids of those that this database has made for `push_to`
     target: str | None = ""  # a digest of the address that new skills go to; none in rows from before migration 0009
     connected: int = 0  # the last revision from before they went there
+    branch: str | None = None  # the one that it followed; none until its first round after migration 0011
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,16 @@ class Tracked:
         return self.in_branch and self.blob is None
 
 
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """Where a skill is in git."""
+
+    remote: str
+    branch: str | None
+    path: str  # from the top of the repository
+    ahead: bool  # the skill has a change that the file lacks
+
+
 class LagCause(StrEnum):
     REFUSED = "refused"  # its file's newest version
     DELETED = "deleted"  # in git, with too many others
@@ -88,6 +99,25 @@ _FIELDS = dict(git_files.c.items()) | {"in_branch": _IN_BRANCH, "blob": func.nul
 _ROWS = select(
     *(_FIELDS[field].label(field) for field in Tracked.__slots__), revisions.c.skill, revisions.c.number
 ).outerjoin_from(git_files, revisions, revisions.c.id == git_files.c.revision)
+_NAMED = (revisions.c.scope == bindparam("scope"), revisions.c.name == bindparam("name"), revisions.c.number > 0)
+# A deletion that waits, for an operator or for an approver, leaves the record as it was.
+_DELETION_WAITS = (
+    select(git_lags.c.cause)
+    .outerjoin(approvals, approvals.c.id == git_lags.c.conflict)
+    .where(git_lags.c.revision == revisions.c.skill, git_lags.c.remote == git_files.c.remote)
+    .where((git_lags.c.cause == LagCause.DELETED.value) | (approvals.c.id.is_not(None) & approvals.c.after.is_(None)))
+    .exists()
+)
+_SOURCE_FILE = (
+    select(git_files.c.remote, git_remotes.c.branch, git_files.c.path, git_files.c.ahead, git_files.c.revision)
+    .add_columns(_IN_BRANCH.label("in_branch"), _DELETION_WAITS.label("is_deleted"))
+    .add_columns(select(func.max(revisions.c.id)).where(*_NAMED).correlate(None).scalar_subquery().label("latest"))
+    .join_from(revisions, git_files, git_files.c.revision == revisions.c.id)
+    .join(git_remotes, (git_remotes.c.name == git_files.c.remote) & (git_remotes.c.scope == git_files.c.scope))
+    .where(*_NAMED, git_files.c.scope == revisions.c.scope)
+    .order_by(git_files.c.revision.desc(), git_remotes.c.started_at.desc())
+    .limit(1)
+)
 
 
 def origin_of(remote: str, path: str) -> str:
@@ -199,6 +229,14 @@ def path_of(connection: Connection, remotes: Collection[str], revision_ids: Coll
     its = select(git_files.c.path).where(git_files.c.remote.in_(remotes), git_files.c.revision.in_(revision_ids))
     found: str | None = connection.scalar(its.order_by(git_files.c.revision.desc()).limit(1))
     return found
+
+
+def source_file(connection: Connection, scope: str, name: str, remotes: Collection[str]) -> SourceFile | None:
+    """The skill's file, if one of these remotes had it at its last round."""
+    found = connection.execute(_SOURCE_FILE, {"scope": scope, "name": name}).first() if remotes else None
+    if not (found and found.remote in remotes and found.in_branch and not found.is_deleted):
+        return None
+    return SourceFile(found.remote, found.branch, found.path, found.ahead or found.revision != found.latest)
 
 
 def set_lags(
