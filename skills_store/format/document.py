@@ -21,7 +21,7 @@ MAX_DESCRIPTION = 1024
 
 _PREAMBLE = re.compile(r"(?:\s*+(?:<!--.*?-->|#[^\r\n]*+))++", re.DOTALL)  # comments and titles
 _PLAIN_HEADER = re.compile(r"---\r?\n(?=name:|description:).{1,4000}?\n---\r?\n", re.DOTALL)
-_FACTS = re.compile(r"(?:owner|review_days|finds|title)\W{0,3}:")
+_FACTS = re.compile(r"(?:owner|owner_slack|review_days|review_in|last_reviewed_on|finds|title)\W{0,3}:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Document:
     def outline(self) -> Outline:
         """Its sections and steps. Blocks for about a millisecond for each 3 kB."""
         title = self.fields.get("title")
-        return read(self.body, " ".join(title.split()) if isinstance(title, str) else "")
+        return read(self.body, title if isinstance(title, str) else "")
 
 
 def digest(raw: bytes) -> str:

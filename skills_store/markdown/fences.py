@@ -5,7 +5,7 @@ Slack's fences can open in mid-line, and a model's reply and a verdict each have
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -21,13 +21,6 @@ def tokenize(text: str) -> "list[Token]":
 def blocks(text: str) -> "list[Token]":
     """Paragraphs, lists, code and the like, with their text unparsed. It takes linear time."""
     return _parser("commonmark", "fence", ("inline", "reference", "lheading")).parse(text)
-
-
-def page_tokens(text: str) -> "tuple[list[Token], dict[str, list[int]]]":
-    """A page's blocks with their text unparsed, and the lines of each link's definition, by its label."""
-    found: dict[str, Any] = {}
-    tokens = _parser("commonmark", "table", ("inline",)).parse(text, found)
-    return tokens, {label: each["map"] for label, each in found.get("references", {}).items()}
 
 
 def inline_tokens(text: str) -> "list[Token]":

@@ -1,16 +1,22 @@
 """A page as its sections, and each section as its parts. `reading.py` makes it, and all that shows a page asks it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
 from typing import Literal
 from urllib.parse import unquote
 
 PATH_MARK = " › "  # between the headings of a path
-_SHORT_OPENING = 400  # characters
-_LABEL = re.compile(r"\[([^\[\]]{1,100})\](?![(:])")
+_SHORT_OPENING = 600  # characters
+_SHORT_PART = 240
+_LABEL = re.compile(r"\[([^\[\]]{1,200})\](?!\()")
+_STRESS = re.compile(r"\*\*(?:[a-z]|\w+ \w+ \w)[^*\n]*+\*\*|\b[A-Z]{2,} [A-Z]{3,}\b|\w!(?:\s|$)|\n[A-Z]\w+[:!] ")
+_CODE = re.compile(r"```|~~~|\n(?:    |\t)")
 
 Kind = Literal["prose", "callout", "item", "code", "table", "links"]
+_PROSE: tuple[Kind, ...] = ("prose", "callout", "item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +24,7 @@ class Part:
     """What one can point at: a paragraph, a list item or a table, with the code and lists that it introduces."""
 
     kind: Kind  # of its first block
-    text: str  # Markdown, as written but for its comments
+    text: str  # Markdown, as written but for its comments and a site's markup
     step: int | None = None  # its number, if it is a numbered step
 
 
@@ -34,6 +40,7 @@ class Section:
     start: int
     stop: int  # where the next heading starts
     step: int | None = None  # its number, if the heading is a numbered step
+    written: str = ""  # its heading in Markdown
 
     @property
     def heading(self) -> str:
@@ -72,16 +79,33 @@ class Outline:
 
     @property
     def listed(self) -> list[Section]:
-        """The sections that are worth naming: those with content, of their own or below them."""
-        paths = {each.path[:depth] for each in self.sections if each.content for depth in range(len(each.path) + 1)}
-        return [each for each in self.sections[1:] if each.path in paths]
+        """The sections that are worth naming: steps, and those with content or bare headings in or below them."""
+        listed: list[Section] = []
+        below = 0  # the level of the next heading that is listed or bare
+        for each in reversed(self.sections[1:]):
+            is_listed = below > each.level or bool(each.content) or each.step is not None
+            listed += [each] * is_listed
+            below = each.level if is_listed or not each.parts else below
+        return listed[::-1]
 
     def find(self, wanted: str) -> Section | None:
-        """The section with this anchor, else with this heading or end of a path, however it is spelled."""
-        anchor, spelled = unquote(wanted.strip()).removeprefix("#").casefold(), _squashed(unquote(wanted))
-        exact = (each for each in self.sections if anchor in map(str.casefold, each.anchors))
-        alike = (each for each in self.sections if spelled and spelled in _spellings(each, self.title))
-        return next(exact, None) or next(alike, None)
+        """The section with this anchor, heading or end of a path. One that is spelled just so comes first."""
+        wanted = wanted.strip()
+        anchor = unquote(wanted).removeprefix("#").removeprefix("user-content-")
+        heading = wanted.lstrip("#").strip()
+        level = len(wanted) - len(wanted.lstrip("#")) if wanted.lstrip("#").startswith(" ") else None
+        folded, squashed = cache(str.casefold), cache(_squashed)
+        loose = squashed(unquote(heading))
+        ways: list[Callable[[Section], bool]] = [
+            lambda each: anchor in each.anchors,
+            lambda each: heading in (each.heading, each.written) and level == each.level,
+            lambda each: heading in (each.heading, each.written) and len(each.path) == 1,
+            lambda each: _ends(heading, (self.title, *each.path), PATH_MARK) or heading == each.written,
+            lambda each: folded(anchor) in map(folded, each.anchors),
+            lambda each: _ends(loose, [*map(squashed, (self.title, *each.path))], ""),
+            lambda each: bool(loose) and loose in map(squashed, each.anchors),
+        ]
+        return next((each for way in ways for each in self.sections if heading and way(each)), None)
 
     def within(self, section: Section) -> list[Section]:
         """The section and those below it. For the opening, that is the whole page."""
@@ -95,9 +119,9 @@ class Outline:
         for each in self.within(section):
             if each.number < taken:
                 continue
-            if each.step is not None and each is not section:
+            if each.step is not None and each.number != section.number:
                 below = self.within(each)
-                text = f"**{each.heading}**\n\n{self.markdown(below, first=False)}"
+                text = f"{_bold(each)}\n\n{_text(below, first=False)}"
                 steps.append(Step(each, each.step, text.strip()))
                 taken = below[-1].number + 1
             else:
@@ -106,30 +130,53 @@ class Outline:
 
     @property
     def preface(self) -> list[Part]:
-        """What must be read before any section: the opening's callouts, and its prose too if that is short.
+        """What must be read before any section: a short opening whole, and of a long one what stands out.
 
-        Only its words tell a plain warning from an introduction, so a short opening is never left out.
+        Only its words tell a plain warning from an introduction, so short paragraphs stay while there is room.
         """
-        prose = [part for part in self.opening.parts if part.kind in ("prose", "callout")]
-        if sum(len(part.text) for part in prose) > _SHORT_OPENING:
-            prose = [part for part in prose if part.kind == "callout"]
-        first = self.sections[1:2] if not self.opening.anchors else ()  # it may be the title, among others of its level
-        return prose + [part for each in first if each.level == 1 for part in each.parts if part.kind == "callout"]
+        parts = [
+            part for part in (*self.opening.parts, *self._under_first()) if part.kind in _PROSE and part.step is None
+        ]
+        is_short, room = sum(len(part.text) for part in parts) <= _SHORT_OPENING, _SHORT_OPENING
+        kept = []
+        for part in parts:
+            is_whole = part.kind == "prose" and not _CODE.search(part.text) and not part.text.endswith(":")
+            is_remark = is_whole and len(part.text) <= min(room, _SHORT_PART)
+            if is_short or is_remark or part.kind == "callout" or _STRESS.search(_CODE.split(part.text, 1)[0]):
+                kept.append(part)
+                room -= len(part.text)
+        return kept + self._banners()
+
+    def _under_first(self) -> list[Part]:
+        """What cannot be steps under the first of several top headings, which may be the title or the first problem."""
+        if self.opening.anchors or len(self.sections) < 2 or (first := self.sections[1]).level > 1 or first.step:
+            return []
+        is_introduction = not self.title and all(each.kind != "item" and "`" not in each.text for each in first.parts)
+        return [part for part in first.parts if is_introduction or part.kind == "callout"]
+
+    def _banners(self) -> list[Part]:
+        """The headings that come before the first section with nothing under them, and say more than a name."""
+        pairs = zip(self.sections[1:], self.sections[2:], strict=False)
+        bare = takewhile(
+            lambda pair: not pair[0].parts and pair[0].step is None and pair[0].level >= pair[1].level, pairs
+        )
+        said = (
+            each for each, _ in bare if each.heading.count(" ") > 1 or each.heading.isupper() or "!" in each.heading
+        )
+        return [Part("callout", _bold(each)) for each in said]
 
     def markdown(self, sections: Iterable[Section], *, first: bool = True) -> str:
         """The sections as one text, without comments or tables of contents. `first` keeps the first one's heading."""
-        sections, texts = list(sections), []
-        for at, each in enumerate(sections):
-            has_below = at + 1 < len(sections) and sections[at + 1].level > each.level
-            if each.level and (at or first) and (each.parts or has_below or each.step is not None):
-                texts.append(f"{'#' * each.level} {each.heading}")
-            texts.append(joined(each.parts))
-        return self.with_definitions("\n\n".join(filter(None, texts)))
+        return self.with_definitions(_text(sections, first=first))
 
     def with_definitions(self, text: str) -> str:
         """A piece of the page, with the addresses that the page defines elsewhere for its links."""
-        used = dict.fromkeys(self.definitions.get(label.casefold()) for label in _LABEL.findall(text))
-        return "\n\n".join([text, *filter(None, ["\n".join(line for line in used if line and line not in text)])])
+        if not self.definitions:
+            return text
+        used = dict.fromkeys(self.definitions.get(" ".join(label.casefold().split())) for label in _LABEL.findall(text))
+        there = {line.strip() for line in text.split("\n")}
+        missing = "\n".join(line for line in used if line and line not in there)
+        return f"{text}\n\n{missing}" if missing else text
 
 
 def joined(parts: Iterable[Part]) -> str:
@@ -143,9 +190,23 @@ def joined(parts: Iterable[Part]) -> str:
     return "".join(pieces[1:])
 
 
-def _spellings(section: Section, title: str) -> set[str]:
-    path = (title, *section.path)
-    return {_squashed(each) for each in (*section.anchors, *("".join(path[at:]) for at in range(len(path))))}
+def _text(sections: Iterable[Section], *, first: bool) -> str:
+    texts = []
+    for at, each in enumerate(sections):
+        if each.level and (at or first):
+            texts.append(f"{'#' * each.level} {each.written}")
+        texts.append(joined(each.parts))
+    return "\n\n".join(filter(None, texts))
+
+
+def _bold(section: Section) -> str:
+    return section.written if "**" in section.written else f"**{section.written}**"
+
+
+def _ends(wanted: str, path: Sequence[str], mark: str) -> bool:
+    """Whether it is the path's last heading, alone or after those above it."""
+    is_possible = bool(path[-1]) and wanted.endswith(path[-1])
+    return is_possible and any(wanted == mark.join(path[at:]) for at in range(len(path)))
 
 
 def _squashed(text: str) -> str:

@@ -1,0 +1,99 @@
+"""From a section's blocks to its parts: which blocks belong together, and what number each step has."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from skills_store.markdown.link_lists import is_label
+from skills_store.markdown.outline import Kind, Part
+from skills_store.markdown.page_blocks import PageBlock
+
+_NUMBER = re.compile(r"( *)(\d+)")
+_TITLE = re.compile(
+    r"(\*\*|__)[^*_\n]*[^*_\n.!?。]\1|[^\w\n]*[A-Z]+[^\w\n]*"
+)  # `**Warning**`, which heads what follows
+
+
+@dataclass(slots=True)
+class _Group:
+    kind: Kind
+    head: PageBlock
+    tail: PageBlock
+    step: int | None = None
+
+
+def parts_of(blocks: Iterable[PageBlock], text_of: Callable[[int, int], str]) -> tuple[Part, ...]:
+    """The parts, which hold each block once. `text_of` gives the text from one line to before another."""
+    groups: list[_Group] = []
+    last_step = None  # its place in `groups`
+    for block in blocks:
+        if block.kind == "heading" or block.kind == "markup":
+            continue
+        step = None if last_step is None else groups[last_step]
+        if block.step is not None and not (step and step.head.kind == "prose" and block.kind == "item"):
+            number = block.step
+            if step and step.step is not None and last_step is not None and _follows(block, step, groups[-1]):
+                # All that lies between two steps is the first one's.
+                step.tail, number = groups[-1].tail, step.step + 1
+                del groups[last_step + 1 :]
+            last_step = len(groups)
+            groups.append(_Group(block.kind, block, block, block.step if block.kind == "prose" else number))
+        elif groups and _belongs(block, groups[-1]):
+            group = groups[-1]
+            if block.kind == "links" and group.head is group.tail and group.kind == "prose" and group.step is None:
+                group.kind = "links" if is_label(group.head.text) else group.kind
+            group.tail = block
+        else:
+            groups.append(_Group(block.kind, block, block))
+    return tuple(Part(it.kind, _numbered(text_of(it.head.first, it.tail.last), it.step), it.step) for it in groups)
+
+
+def _follows(block: PageBlock, step: _Group, last: _Group) -> bool:
+    """Whether the block is the next step of the same procedure."""
+    before = step.head
+    if block.list_at is not None and block.list_at == before.list_at:
+        return True  # Markdown counts on by itself, whatever is written
+    if block.step is None or block.kind != before.kind:
+        return False
+    is_only_parted = block.step == before.step and last is step and block.box == before.box
+    return is_only_parted or block.step - 1 in (before.step, step.step)
+
+
+def _belongs(block: PageBlock, group: _Group) -> bool:
+    """Whether the block goes on with the part before it."""
+    before, in_step = group.tail, group.step is not None
+    if block.box != group.head.box:  # a tab or a note lies in the step above it, and is otherwise a part of its own
+        return in_step and block.box is not None and group.head.box is None
+    if block.box is not None and not in_step:
+        return True
+    if block.kind == "code":
+        return group.kind != "links"
+    if block.list_at is not None and block.list_at == before.list_at:
+        is_introduced = group.head.list_at != block.list_at and group.kind != "links"
+        return (is_introduced and (in_step or group.kind != "prose")) or block.kind == before.kind == "links"
+    if block.kind == "item" and group.kind != "callout":
+        return in_step
+    if block.kind == "links" and (group.kind == "links" or (in_step and before is group.head)):
+        return True
+    return _runs_on(block, before) or _introduces(before, is_first=before is group.head)
+
+
+def _runs_on(block: PageBlock, before: PageBlock) -> bool:
+    """Whether it is a quote's line that lacks its `>`, or the rest of a table that a comment has parted."""
+    if before.kind == "callout":
+        return block.kind == "prose" and block.first == before.last
+    return block.kind == "prose" and before.text.startswith("|") and block.text.startswith("|")
+
+
+def _introduces(block: PageBlock, *, is_first: bool) -> bool:
+    if is_first and block.kind == "callout" and len(block.texts) == 1 and _TITLE.fullmatch(block.text):
+        return True
+    return bool(block.texts) and not block.has_code and block.texts[-1].rstrip("*_ ").endswith((":", "："))
+
+
+def _numbered(text: str, step: int | None) -> str:
+    """The step with the number that a reader sees."""
+    if step is None or not (found := _NUMBER.match(text)) or found[2] == str(step):
+        return text
+    wider = "\n" + " " * (1 + max(len(str(step)) - len(found[2]), 0))
+    return found[1] + str(step) + text[found.end() :].replace("\n ", wider)
