@@ -5,7 +5,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Container, Iterable
-from typing import NamedTuple
 
 from skills_store.problems import UnusableError
 
@@ -20,15 +19,24 @@ _HASH_CHARS = 6
 _CLOSE = 60  # per cent of two names' characters that they share, in order
 
 
-class Spellings(NamedTuple):
-    """The name that a title or a folder gives, and its older spelling, which a stored skill may have."""
+class Spellings(tuple[str, ...]):
+    """The name that a title or a folder gives, and then its older spellings, which a stored skill may have."""
 
-    name: str
-    former: str  # may have dots, underscores and runs of hyphens
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return self[0]
+
+    @property
+    def former(self) -> str:
+        """The name with its dots, underscores and runs of hyphens."""
+        return self[1]
 
     def among(self, names: Container[str]) -> str:
         """The spelling that is among these names, or else the one for a new skill."""
-        return next((each for each in self if each in names), self.name)
+        # Beside an `x-html`, which `x.html.md` used to give, `x` is another file's skill.
+        return next((each for each in (*self[2:], *self[:2]) if each in names), self.name)
 
 
 def is_name(text: str) -> bool:
@@ -67,13 +75,13 @@ def conforming(text: str) -> str:
 
 def spellings_of_name(given: str) -> Spellings:
     """The spellings of a name that someone chose, for a folder or in a header. A valid name is kept as it is."""
-    return Spellings(given if is_name(given) else conforming(given), name_from_folder(given))
+    return Spellings((given if is_name(given) else conforming(given), name_from_folder(given)))
 
 
 def spellings_of_title(title: str) -> Spellings:
     words = re.findall(r"[^\W_]+(?:\.\d+)*", _WORD_START.sub(" ", _without_accents(title)).replace("'", ""))
     former = name_from_folder("-".join(words).lower().translate(_PLAIN_LETTERS) or title)
-    return Spellings(conforming(former), former)
+    return Spellings((conforming(former), former))
 
 
 def name_from_title(title: str) -> str:

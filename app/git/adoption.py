@@ -1,6 +1,6 @@
 """Pairs the skills that have no record with the files that have none: they were imported, or only share a name."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -29,12 +29,14 @@ class Adoption:
             with suppress(UnusableError):
                 self._texts[name] = ImportedText.of(revision.origin or "", tracker.content(revision) or b"")
 
-    def pairs(self, free: dict[str, Candidate]) -> list[Pair]:
-        """The new pairs. Their files are taken out of `free`."""
+    def pairs(self, free: dict[str, Candidate], late: Container[str]) -> list[Pair]:
+        """The new pairs. Their files are taken out of `free`. One that is `late` pairs only with its own import."""
         paired = self._by_import([*free.values()])
         taken, adopted = {*paired.names.values()}, []
         for path, file in [*free.items()]:
             name = paired.names.get(file.origin)
+            if path in late and not (name and (self._imported[name].origin or "").endswith(file.path.name)):
+                continue
             if name is None and (name := paired.doubts.get(file.origin, file.spellings.among(self._skills))) in taken:
                 continue
             if name in self._skills and (pair := self._adopt(name, file, paired)):
@@ -43,7 +45,7 @@ class Adoption:
         untaken = [name for name in self._imported if name not in taken and self._skills[name].live]
         for path, file in [*free.items()]:  # with no text to go by, so that its skill is known to be behind
             name = self._in_its_place(file, untaken)
-            if name and name not in taken and self._version(file) is None:
+            if name and name not in taken and path not in late and self._version(file) is None:
                 adopted.append(replace(self._skills[name], file=free.pop(path)))
                 taken.add(name)
         if not self._branch.log.is_first:

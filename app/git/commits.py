@@ -16,8 +16,9 @@ from skills_store.disk.file_store import FileStore
 from skills_store.disk.supporting import from_json
 from skills_store.format.document import FILE_NAME, MAX_FILE_BYTES
 from skills_store.format.validation import validate
-from skills_store.imports.candidates import is_converted, is_skill_file
+from skills_store.imports.candidates import is_skill_file
 from skills_store.imports.discovery import would_be_found
+from skills_store.imports.formats import ending_of, is_converted
 from skills_store.markdown.pictures import has_marks, with_pictures
 from skills_store.printable import escaped
 from state.records.revisions import Revision
@@ -54,7 +55,7 @@ def commit_for(branch: Branch, tracker: Tracker, pair: Pair, store: FileStore, s
         sent = PushedVersion(path=row.path or "", name=name)
         return PlannedCommit(pair, sent, f"Delete {name}", revisions, {sent.path, *brought}, {})
     if row.path and is_converted(row.path):
-        raise RefusedError("Its file is HTML, so a change cannot go back. Make it in the file.")
+        raise RefusedError("Its file is not Markdown, so a change cannot go back. Make it in the file.")
     problems = validate(ours, name, max_chars=MAX_FILE_BYTES, secrets=secrets, imported=True, vouched=True)
     if error := next((each for each in problems if each.level == "error"), None):
         raise RefusedError(f"It is not pushed: {error}")
@@ -117,5 +118,5 @@ def path_for(pair: Pair, root: Path) -> Path:
         return path
     if is_skill_file(path):
         return (root if path.parent == root else path.parent.parent) / pair.name / path.name
-    renamed = path.with_name(pair.name + path.suffix)
+    renamed = path.with_name(pair.name + ending_of(path))
     return path.parent / pair.name / FILE_NAME if is_skill_file(renamed) else renamed

@@ -17,7 +17,9 @@ from app.git.tracker import Tracker
 from app.skills.ledger import GIT
 from skills_store.imports.candidates import Candidate
 from skills_store.imports.discovery import STUB, walk
+from skills_store.imports.formats import RST, format_of
 from skills_store.imports.trees import EntryKind
+from skills_store.names import Spellings
 from skills_store.problems import Problem
 from state.records import revisions, tracking
 from state.records.revisions import Revision
@@ -40,7 +42,10 @@ class Inventory:
         branch, tracker = self._branch, self._tracker
         pairs, loose, names = self._recorded(others)
         free = self._files({pair.row.path for pair in pairs if pair.row.in_branch})
+        known = {pair.row.path for pair in pairs}
+        late = {path: free.pop(path) for path in [*free] if path not in known and self._was_unreadable(path)}
         pairs, imports = match_files(branch, pairs, free), {}
+        free |= late
         if free or self._purged.overwrite:
             imports = {each.skill: each for each in tracker.read(revisions.imported, branch.remote.scope)[0]}
         pairs = self._purged.claim(pairs, free, {each.name for each in imports.values()} & names)
@@ -49,7 +54,7 @@ class Inventory:
             pairs = [pair for pair in pairs if pair.file and pair.file.path.as_posix() not in wanted]
             pairs += match_files(branch, lone, wanted)
             free |= wanted
-        adopted = Adoption(branch, tracker, loose, imports).pairs(free) if free and loose else []
+        adopted = Adoption(branch, tracker, loose, imports).pairs(free, late) if free and loose else []
         pairs += [it.with_texts(withheld=it.texts.unrelated and not self._rule.allows(tracker, it)) for it in adopted]
         if self._rule.takes_new:
             paired = {pair.name for pair in adopted}
@@ -100,7 +105,7 @@ class Inventory:
                 else:
                     found.passed_over.append((file.path, _LINK))
             elif (reading := readings.get(file)) and reading.spellings:
-                files[path], file.spellings, file.problem = file, reading.spellings, reading.problem
+                files[path], file.spellings, file.problem = file, Spellings(reading.spellings), reading.problem
             elif reading and path not in known:
                 found.passed_over.append((file.path, STUB))
             else:
@@ -110,6 +115,16 @@ class Inventory:
         self._report.passed_over += [(path.as_posix(), reason) for path, reason in found.passed_over]
         self._report.passed_over += [(path, "its name is not UTF-8 text") for path in branch.tree.misnamed]
         return files
+
+    def _was_unreadable(self, path: str) -> bool:
+        """Whether it was in the branch at the last round, in a format that the release of the time may not have read.
+
+        No one has just added such a file, so it is no other skill's file for having the same name.
+        """
+        log = self._branch.log
+        if log.is_first or not format_of(Path(path)).endswith((".erb", RST)):
+            return False
+        return all(change.before and not change.renamed_from for change in log.recent.get(path, ()))
 
     def _is_slacks(self, latest: Revision) -> bool:
         """Whether a skill is there, and not from a remote, a file passed over here or an import since connecting."""

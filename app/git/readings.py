@@ -10,12 +10,11 @@ from app.git.branch import Branch
 from skills_store.disk.cache import code_digest
 from skills_store.format.document import digest
 from skills_store.imports.candidates import Candidate
-from skills_store.names import Spellings
 from skills_store.problems import Problem
 
 
 class Reading(BaseModel):
-    spellings: Spellings | None = None  # none for a section's stub
+    spellings: tuple[str, ...] | None = None  # none for a section's stub
     problem: Problem | None = None
     left_behind: dict[str, str] = {}  # its supporting files that were refused, each with the reason
     kept: str | None = None  # and those that its skill had then

@@ -30,6 +30,7 @@ from state.records.approval_kinds import Flag, Status
 _OWNERS = 20
 _STATES: dict[str, str] = {Status.PENDING: "open again", Status.DELETED: "closed"}
 _ID = re.compile(r"(?:\b(?=[A-Z]*\d)|(?<=<@)|^(?=[UW]\w+$))[UWS][A-Z0-9]{2,20}\b")
+_CHANNEL = re.compile(r"<#[^<>]*>|#[\w.-]+")
 _HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
 
 
@@ -129,13 +130,16 @@ class FlagHandler(Handler[Flag]):
         return self.permissions.rules(scope).approvers if scope else self.permissions.approvers(flag.channel)
 
     async def _owners(self, flag: Flag) -> list[str]:
-        """The people that the skill's `owner` names and who may read the skill. Anyone can write that text."""
+        """The people that the skill's `owner` names and who may read the skill. Anyone can write that text.
+
+        A channel is no one: a flag's reason is not for all who are in it.
+        """
         scope = _scope(flag)
         view = await self.library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
         owner, named = "", set[str]()
         with suppress(UnusableError):
             if opened := await self.library.open(view, flag.name):
-                owner = value_in(parse(decode(opened.raw)).fields, OWNER)[:200]
+                owner = _CHANNEL.sub("#", value_in(parse(decode(opened.raw)).fields, OWNER)[:200])
         for each in (ids := _ID.findall(owner)) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
             with suppress(ChatRefusedError):
                 key = each if each in ids else await self.directory.id_of(each)

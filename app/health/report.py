@@ -111,7 +111,7 @@ class Health:
             owner = mask(profile.owner[:200], self.secrets)
             raised = tuple(flag for flag in records.flags if flag.name == name)
             head, lag = records.heads.get(name), records.lags.get(name)
-            for each in cautions(head, len(raised), lag, profile.review_days, profile.markers_at):
+            for each in cautions(head, len(raised), lag, profile.review_days, profile.reviewed_at, profile.markers_at):
                 if (kind := FindingKind(each.doubt)) is FindingKind.FLAGGED:
                     reasons = " | ".join(flag.reason or "No reason was given." for flag in raised)
                     yield Finding(kind, name, reasons, each.count, owner, raised)

@@ -7,8 +7,9 @@ from enum import StrEnum, auto
 
 from sqlalchemy import Connection
 
-from skills_store.format.document import decode, parse
-from skills_store.format.metadata import review_days
+from skills_store.format.document import decode
+from skills_store.format.header import read_header
+from skills_store.format.metadata import review_days, reviewed_at
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.phrases import counted
 from state.cleanup.retention import DAY
@@ -50,9 +51,9 @@ _LAGS = {
 
 
 def cautions(
-    head: Head | None, flagged: int, lag: Lag | None, every: float, markers_at: int | None
+    head: Head | None, flagged: int, lag: Lag | None, every: float, reviewed: float | None, markers_at: int | None
 ) -> Iterator[Caution]:
-    """A skill's cautions. `every` is its review days, and `markers_at` the line of any conflict markers."""
+    """A skill's cautions. `every` and `reviewed` are from its header, and `markers_at` is the line of any conflict."""
     if flagged:
         times = f" {flagged} times" if flagged > 1 else ""
         yield Caution(Doubt.FLAGGED, f"It was marked as wrong{times}, and has not been fixed yet.", flagged)
@@ -61,7 +62,9 @@ def cautions(
         yield Caution(Doubt.CONFLICT, f"{two} Check which is right before you follow it.")
     if lag:
         yield caution_of(lag)
-    if head and 0 < every < (days := (time.time() - head.checked) / DAY):
+    # A page that dates its review is no fresher for having been imported today.
+    checked = head and head.checked if reviewed is None else max(reviewed, (head and head.checked_at) or reviewed)
+    if checked is not None and 0 < every < (days := (time.time() - checked) / DAY):
         due = f"It was last checked {counted(int(days), 'day')} ago, and is due every {counted(every, 'day')}."
         yield Caution(Doubt.OVERDUE, due, int(days))
 
@@ -74,7 +77,8 @@ def caution_of(lag: Lag) -> Caution:
 def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remotes: Collection[str]) -> list[Caution]:
     """The cautions of the skill whose file is `raw`. `remotes` are the repositories in the settings."""
     text = decode(raw)
-    every, markers = review_days(parse(text).fields) if "review_days" in text else 0, conflict_in(text)
+    fields, markers = read_header(text).fields if "review_" in text else {}, conflict_in(text)
+    every, markers_at = review_days(fields), markers.line if markers else None
     head = revisions.head(connection, scope, name) if every else None
     lag = tracking.lags(connection, scope, remotes, time.time(), name).get(name)
-    return list(cautions(head, flags.count(connection, scope, name), lag, every, markers.line if markers else None))
+    return list(cautions(head, flags.count(connection, scope, name), lag, every, reviewed_at(fields), markers_at))

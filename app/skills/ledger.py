@@ -231,7 +231,7 @@ class Ledger:
         was = (revision.from_scope or revision.scope, revision.from_name or revision.name)
         head = revisions.head(connection, *was) if revision.base or revision.from_scope else None
         done = revisions.complete(connection, revision)
-        follow_text(connection, done, head)
+        follow_text(connection, done, head, is_from_file=bool(done.origin) or done.author in (GIT, DISK))
         if done.proposal and (proposal := approvals.get(connection, done.proposal)):
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
         approvals.mark_stale(connection, done.scope, done.name)

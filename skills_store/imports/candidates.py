@@ -13,14 +13,17 @@ from skills_store.disk.supporting import MAX_FILE_MIB, MIB, Files, SupportingFil
 from skills_store.encoding import strict_text
 from skills_store.format.document import FILE_NAME, MAX_FILE_BYTES, check_size
 from skills_store.format.validation import DEFAULT_MAX_CHARS, validate
+from skills_store.imports.formats import ENDINGS, RST, format_of
+from skills_store.imports.formats import is_converted as is_converted
 from skills_store.imports.html.pages import html_as_markdown
-from skills_store.imports.runbooks import HTML_SUFFIXES, SUFFIXES, as_skill, runbook_names, without_page_id
+from skills_store.imports.rst.pages import rst_as_markdown
+from skills_store.imports.runbooks import as_skill, runbook_names, without_page_id
 from skills_store.imports.trees import DISK_TREE, Tree
 from skills_store.markdown.pictures import without_pictures
 from skills_store.names import Spellings, conforming, name_from_folder, spellings_of_name, spellings_of_title
 from skills_store.problems import Problem, UnusableError
 
-_KIND = "Only a Markdown, text or HTML file (.md, .txt, .html) can become a skill."
+_KIND = "Only a Markdown, reStructuredText, text or HTML file (.md, .rst, .txt, .html) can become a skill."
 
 
 @dataclass(slots=True)
@@ -49,7 +52,7 @@ class Candidate:
     others: list[str] = field(default_factory=list)  # the files that come with it, by path within its folder
     left_behind: list[str] = field(default_factory=list)
     alone: bool = False  # it was named without its folder, which may as well be someone's Downloads
-    max_chars: int = MAX_FILE_BYTES  # past which an HTML page is not converted
+    max_chars: int = MAX_FILE_BYTES  # past which a page is not converted
 
     @property
     def is_runbook(self) -> bool:
@@ -130,16 +133,20 @@ class Candidate:
 
     def longer_names(self) -> Iterator[str]:
         """What to call it when its name is taken: with its folder in front, then the one above, and so on."""
-        return map(conforming, self._behind(list(map(without_page_id, Path(self.origin).parent.parts[1:]))))
+        return self._longer(self.spellings.former)
 
     def possible_names(self) -> Iterator[str]:
         """The names that an earlier import may have given it, the shortest first."""
         yield from self.spellings
-        yield from self.longer_names()
-        yield from self._behind(Path(self.origin).parent.parts[1:])
+        for own in dict.fromkeys(self.spellings[1:]):
+            yield from self._longer(own)
+            yield from self._behind(own, Path(self.origin).parent.parts[1:])
 
-    def _behind(self, folders: Sequence[str]) -> Iterator[str]:
-        own = name = self.spellings.former
+    def _longer(self, own: str) -> Iterator[str]:
+        return map(conforming, self._behind(own, list(map(without_page_id, Path(self.origin).parent.parts[1:]))))
+
+    def _behind(self, own: str, folders: Sequence[str]) -> Iterator[str]:
+        name = own
         if folders and own in (name_from_folder(folders[-1]), spellings_of_title(folders[-1]).former):
             folders = folders[:-1]
         for folder in reversed(folders):
@@ -149,12 +156,12 @@ class Candidate:
 
     @cached_property
     def _converted(self) -> bytes | Problem:
-        """An HTML page's Markdown. It is kept, since it is asked for several times and is slow to make."""
+        """A converted page's Markdown. It is kept, since it is asked for several times and is slow to make."""
         return self._source()
 
     def _source(self) -> bytes | Problem:
         try:
-            if self.is_runbook and self.path.suffix.lower() not in (*SUFFIXES, *HTML_SUFFIXES, ""):
+            if self.is_runbook and format_of(self.path) not in (*ENDINGS, ""):
                 raise UnusableError("kind", _KIND)
             check_size(self.tree.status(self.path).size, MAX_FILE_MIB * MIB if self.is_runbook else MAX_FILE_BYTES)
             with self.tree.open(self.path) as file:
@@ -180,16 +187,12 @@ def is_skill_file(path: Path) -> bool:
     return path.name.lower() == FILE_NAME.lower()
 
 
-def is_converted(path: str) -> bool:
-    """Whether the file is converted to Markdown, so that a change to its skill cannot be written back."""
-    return path.lower().endswith(HTML_SUFFIXES)
-
-
 def source_of(path: Path, raw: bytes, max_chars: int = MAX_FILE_BYTES) -> bytes:
     check_not_pointer(raw)
     raw = raw if is_skill_file(path) else without_pictures(raw)
     if is_converted(path.name):
-        raw = html_as_markdown(strict_text(raw), max_chars).encode()
+        convert = rst_as_markdown if format_of(path) == RST else html_as_markdown
+        raw = convert(strict_text(raw), max_chars).encode()
     check_size(len(raw), MAX_FILE_BYTES)
     return raw
 

@@ -37,6 +37,6 @@ class Checker:
             # A name counts only for a link by name: an import would know the file of every one of these skills.
             if self._pages.resolve(link, candidate.origin, self._known if link.kind == "name" else self._origins):
                 continue
-            if not any(os.path.exists(f"{beside}{ending}") for ending in ("", ".md")):
+            if not any(os.path.exists(f"{beside}{ending}") for ending in ("", ".md", ".rst")):
                 message = f"The link to {mask(link.target)[:200]} leads nowhere."
                 yield Problem("warning", "broken-link", text.count("\n", 0, link.start) + 1, message)

@@ -11,17 +11,34 @@ from skills_store.disk.supporting import is_safe_path
 from skills_store.format.document import MAX_FILE_BYTES, decode, unreadable
 from skills_store.format.header import read_header
 from skills_store.format.prose import opening_words
-from skills_store.imports.candidates import Candidate, is_converted, is_skill_file
+from skills_store.imports.candidates import Candidate, is_skill_file
+from skills_store.imports.formats import (
+    ENDINGS,
+    HTML,
+    MDX,
+    RST,
+    TEXT,
+    UNREADABLE,
+    UPLOADS,
+    format_of,
+    is_converted,
+    stem_of,
+)
 from skills_store.imports.html.pages import is_contents_page
-from skills_store.imports.runbooks import HTML_SUFFIXES, SUFFIXES
 from skills_store.imports.trees import DISK_TREE, EntryKind, Tree
 from skills_store.problems import UnusableError
 
 STUB = "a section's stub, with no text of its own"
+NO_PAGE = "not Markdown"
+_PARTIAL = "a site's partial, layout or template; name the file itself to take it"
+_CANNOT_READ = "cannot be read; save as Markdown or HTML"
 
 _IGNORED_FOLDERS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", "__MACOSX"}
 _PAPERWORK = {"changelog", "code_of_conduct", "contributing", "license", "licence", "pull_request_template"}
 _SITE_FOLDERS = {"layouts", "_layouts", "_includes", "overrides", "themes", "static", "public", "site", "_site"}
+_GENERATORS_FOLDERS = {"_build", "_includes", "_layouts", "_partials", "_templates"}
+# A team's own folder may have one of these names, or its file start with `_`, so these count only in a site's formats.
+_TEMPLATE_FOLDERS = {"layouts", "partials"}
 _LINKED = UnusableError("link", "Links inside a folder are not followed. Name this one itself to take it.").problem
 
 
@@ -60,7 +77,7 @@ def walk(
     *,
     max_chars: int = MAX_FILE_BYTES,
 ) -> Discovery:
-    """The files below `root`, in sort order. One that `is_known` to be a runbook is not read."""
+    """The files below `root`, in sort order. One that `is_known` to be a runbook is taken unread."""
     found = Discovery()
     # Each folder, with the skill whose supporting files it holds, if any.
     stack: list[tuple[Path, Candidate | None]] = [(root, None)]
@@ -88,11 +105,11 @@ def walk(
             elif skill:
                 within = path.relative_to(skill.path.parent).as_posix()
                 (skill.others if kind is EntryKind.FILE and is_safe_path(within) else skill.left_behind).append(within)
-            elif kind is EntryKind.OTHER_LINK or (kind is EntryKind.LINK and path.suffix.lower() in SUFFIXES):
+            elif kind is EntryKind.OTHER_LINK or (kind is EntryKind.LINK and format_of(path) in UPLOADS):
                 found.candidates.append(_candidate(tree, path, kind))
             elif name.startswith("."):
                 continue
-            elif reason := _why_not(inside, path, kind):
+            elif (reason := _why_not(inside, path, kind)) and not (reason == _PARTIAL and is_known and is_known(path)):
                 found.passed_over.append((path, reason))
             else:
                 candidate = Candidate(path, tree, max_chars=max_chars)
@@ -112,6 +129,11 @@ def would_be_found(path: Path, root: Path, exclude: Sequence[str]) -> bool:
     return is_taken and not is_left_out and _IGNORED_FOLDERS.isdisjoint(inside.parts)
 
 
+def is_unreadable(reason: str) -> bool:
+    """Whether a file that was passed over for this reason is a document in a format that we cannot read."""
+    return reason.endswith(_CANNOT_READ)
+
+
 def is_excluded(relative: Path, path: Path, patterns: Sequence[str]) -> bool:
     """Whether a pattern matches the path as typed, or an ending of its part below the folder that was named."""
     if not patterns:
@@ -129,28 +151,43 @@ def _candidate(tree: Tree, path: Path, kind: EntryKind) -> Candidate:
 
 
 def _why_not(inside: Path, path: Path, kind: EntryKind) -> str | None:
-    suffix = path.suffix.lower()
+    ending = format_of(path)
     if any(part.startswith(".") for part in inside.parts):
         return "in a hidden folder; name the folder itself to take it"
-    if suffix not in (*SUFFIXES, *HTML_SUFFIXES) or suffix == ".txt" or kind is not EntryKind.FILE:
-        return "not Markdown"
-    if suffix in HTML_SUFFIXES and not _SITE_FOLDERS.isdisjoint(inside.parts):
+    if ending not in (*ENDINGS, *UNREADABLE) or kind is not EntryKind.FILE:
+        return NO_PAGE
+    if ending == TEXT:
+        return "plain text; name the file itself to take it"
+    if _is_partial(inside, path):
+        return _PARTIAL
+    if ending in UNREADABLE:
+        return f"{ending} files {_CANNOT_READ}"
+    if ending in HTML and not _SITE_FOLDERS.isdisjoint(inside.parts):
         return "a site generator's template or output; name its folder itself to take it"
-    if suffix in HTML_SUFFIXES and "attachments" in inside.parts:
+    if ending in HTML and "attachments" in inside.parts:
         return "an attachment of a wiki's page"
     if path.stem.lower() in _PAPERWORK or "ISSUE_TEMPLATE" in path.parts:
         return "a repository's paperwork; name the file itself to take it"
     return None
 
 
+def _is_partial(inside: Path, path: Path) -> bool:
+    """Whether a site generator would put the file into other pages, or has made it from them."""
+    if not _GENERATORS_FOLDERS.isdisjoint(inside.parts):
+        return True
+    ending, stem = format_of(path), stem_of(path).lower()
+    is_sites = ending.count(".") > 1 or ending in (MDX, RST)
+    return is_sites and ((stem.startswith("_") and stem != "_index") or not _TEMPLATE_FOLDERS.isdisjoint(inside.parts))
+
+
 def _is_stub(candidate: Candidate) -> bool:
     """Whether it is a page that a site needs only for its menu."""
-    is_index, is_html = candidate.path.stem.lower() in ("index", "_index"), is_converted(candidate.path.name)
+    is_index, is_made = stem_of(candidate.path).lower() in ("index", "_index"), is_converted(candidate.path.name)
     with suppress(UnusableError):
         text = decode(candidate.source())
         header = read_header(text)
         if is_index and is_contents_page(text):
             return True
-        if is_index or is_html or (header.opening and not header.text_of("description")):
+        if is_index or is_made or (header.opening and not header.text_of("description")):
             return len(header.body) < 1000 and not opening_words(header.body, headings=not is_index, code=True)
     return False

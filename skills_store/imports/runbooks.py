@@ -1,43 +1,25 @@
 """Makes a skill of a plain Markdown runbook."""
 
 import re
-from collections.abc import Container
 from pathlib import PurePath
 from unicodedata import normalize
 
-from skills_store.disk.pointers import check_not_pointer
-from skills_store.format.document import FILE_NAME, decode, parse
+from skills_store.format.document import decode, parse
 from skills_store.format.header import Header, read_header, with_fields
 from skills_store.format.prose import summary, title
+from skills_store.imports.formats import HTML, format_of, stem_of
 from skills_store.lines import line_ending
-from skills_store.markdown.pictures import without_pictures
 from skills_store.names import Spellings, keeps_letters, spellings_of_name, spellings_of_title
-from skills_store.problems import UnusableError
 
-SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
-HTML_SUFFIXES = (".html", ".htm")
-ONLY_TEXT = "Only a Markdown or text file (.md, .txt) can become a skill."
 _GENERIC_NAMES = {"skill", "readme", "index", "runbook", "playbook", "untitled"}
 # Notion and Confluence end the names of exported files with the page's id.
 _PAGE_ID = re.compile(r" [0-9a-f]{32}$")
 _HTML_PAGE_ID = re.compile(r"(?:^|_)\d{5,}$")
 
 
-def from_upload(filename: str, raw: bytes, existing: Container[str] = ()) -> tuple[str, bytes]:
-    """The name and the skill file for a file that comes without its folder. It may be one of the `existing`."""
-    path = PurePath(PurePath(filename.replace("\\", "/")).name)
-    if path.suffix.lower() not in SUFFIXES:
-        raise UnusableError("kind", ONLY_TEXT)
-    check_not_pointer(raw)
-    is_skill = path.name.lower() == FILE_NAME.lower()
-    raw = raw if is_skill else without_pictures(raw)
-    name = runbook_names(path, raw).among(existing)
-    return name, raw if is_skill else as_skill(raw, name, path)
-
-
-def with_header_of(previous: bytes, skill: bytes, uploaded: bytes) -> bytes:
-    """The `skill` that was made of `uploaded`, under the previous header if the upload gave no description."""
-    given, text = read_header(decode(without_pictures(uploaded))), decode(skill)
+def with_header_of(previous: bytes, skill: bytes, source: bytes) -> bytes:
+    """The `skill` that was made of an upload's `source`, under the previous header if that gave no description."""
+    given, text = read_header(decode(source)), decode(skill)
     old, new = read_header(decode(previous)), read_header(text)
     if given.text_of("description") or not old.opening:
         return skill
@@ -58,7 +40,9 @@ def runbook_names(path: PurePath, raw: bytes) -> Spellings:
     stem = _stem(path)
     choices = (stem, without_page_id(path.parent.name) if stem else "", header.text_of("title"), title(header.body))
     names = (spellings_of_title(choice) for choice in choices if choice)
-    return next((each for each in names if each.name not in _GENERIC_NAMES), spellings_of_title(stem or path.stem))
+    own = next((each for each in names if each.name not in _GENERIC_NAMES), spellings_of_title(stem or stem_of(path)))
+    # A skill from `x.html.md` may be called `x-html`.
+    return Spellings((*own, *spellings_of_title(path.stem))) if path.stem.lower().endswith(".html") else own
 
 
 def without_page_id(title: str) -> str:
@@ -85,8 +69,8 @@ def is_taken_from_text(header: Header) -> bool:
 
 
 def _stem(path: PurePath) -> str:
-    stem = without_page_id(normalize("NFC", path.stem))
-    return _HTML_PAGE_ID.sub("", stem) if path.suffix.lower() in HTML_SUFFIXES else stem
+    stem = without_page_id(normalize("NFC", stem_of(path)))
+    return _HTML_PAGE_ID.sub("", stem) if format_of(path) in HTML else stem
 
 
 def _lost_title(path: PurePath, header: Header) -> str:

@@ -31,6 +31,7 @@ class Profile:
     sketch: Sketch
     owner: str
     review_days: float
+    reviewed_at: float | None
     finds: tuple[str, ...]
     links: tuple[PageLink, ...]
     sources: tuple[str, ...]
@@ -71,15 +72,15 @@ def broken_links(skill: StoredSkill, profile: Profile, pages: Pages, skills: Con
 def _as_row(profile: Profile) -> list[object]:
     sketch, links = profile.sketch, [(it.target, it.kind) for it in profile.links]
     sketched = (sketch.pairs.tobytes().hex(), sketch.title, sketch.alerts, sketch.said)
-    plain = profile.owner, profile.review_days, profile.markers_at
+    plain = profile.owner, profile.review_days, profile.reviewed_at, profile.markers_at
     return [profile.digest, sketched, profile.finds, links, profile.sources, plain]
 
 
 def _from_row(of: str, sketch: Any, finds: Any, links: Any, sources: Any, plain: Any) -> Profile:
-    owner, days, markers_at = plain
+    owner, days, reviewed_at, markers_at = plain
     sketched = Sketch(array("I", bytes.fromhex(sketch[0])), *sketch[1:])
     linked = tuple(PageLink(target, "", kind, 0, 0) for target, kind in links)
-    return Profile(of, sketched, owner, days, tuple(finds), linked, tuple(sources), markers_at)
+    return Profile(of, sketched, owner, days, reviewed_at, tuple(finds), linked, tuple(sources), markers_at)
 
 
 def _read(skill: StoredSkill) -> Profile:
@@ -90,6 +91,7 @@ def _read(skill: StoredSkill) -> Profile:
         sketch_of(skill.name, document),
         metadata.value_in(document.fields, metadata.OWNER),
         metadata.review_days(document.fields),
+        metadata.reviewed_at(document.fields),
         tuple(written_in(document.fields)),
         tuple({link.target: link for link in links_in(document.body)}.values()),
         tuple(SOURCE_LINK.findall(document.body)),

@@ -132,11 +132,11 @@ def backdate(connection: Connection, revision: Revision, at: float) -> None:
     connection.execute(update(heads).where(*its, heads.c.at > at).values(at=at))
 
 
-def set_checked(connection: Connection, scope: str, name: str, at: float) -> None:
+def set_checked(connection: Connection, scope: str, name: str, at: float | None) -> None:
     connection.execute(update(heads).where(heads.c.scope == scope, heads.c.name == name).values(checked_at=at))
 
 
-def keep_checked(connection: Connection, revision: Revision, at: float) -> None:
+def keep_checked(connection: Connection, revision: Revision, at: float | None) -> None:
     """Records when a replaced text was last checked, in case it comes back."""
     connection.execute(update(revisions).where(revisions.c.id == revision.id).values(checked_at=at))
 

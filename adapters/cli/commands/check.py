@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.commands.skipped import say_skipped
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line
 
 if TYPE_CHECKING:
@@ -30,11 +31,13 @@ def check(paths: Paths, exclude: Exclude = None, as_json: AsJson = False) -> Non
     """Validate skill files and runbooks. Needs no settings, and changes nothing."""
     from skills_store.format.validation import DEFAULT_MAX_CHARS
     from skills_store.imports.check import Checker
-    from skills_store.imports.discovery import discover
+    from skills_store.imports.discovery import discover, is_unreadable
 
     require_existing(paths)
-    candidates = discover(paths, exclude or (), max_chars=DEFAULT_MAX_CHARS).candidates
-    if not candidates:
+    found = discover(paths, exclude or (), max_chars=DEFAULT_MAX_CHARS)
+    if not as_json:
+        say_skipped(each for each in found.passed_over if is_unreadable(each[1]))
+    if not (candidates := found.candidates):
         fail("There is no SKILL.md or Markdown file there.")
     counts: Counter[str] = Counter()
     checker = Checker(candidates)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from adapters.cli.commands.skipped import say_skipped
 from adapters.cli.context import Storage, name_of_user, open_storage
 from adapters.cli.output import BAD_USAGE, FAILURE, AsJson, fail, say, say_json, say_line, warn
 from skills_store.disk.cache import WORTH_SAVING
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _WAIT_S = 1800
-_PASSED_OVER_SHOWN = 20
 
 
 @commands.command()
@@ -88,6 +88,10 @@ def _as_json(job: "Sync", report: "Report", dry_run: bool) -> None:
     for result in report.results.values():
         row = {"name": result.name, "path": result.path, "status": result.status, "reason": result.full_reason}
         say_json(row | {"warnings": result.warnings, "remote": job.name})
+    for path, reason in _unreadable(report):
+        say_json(
+            {"name": None, "path": path, "status": "skipped", "reason": reason, "warnings": (), "remote": job.name}
+        )
     _warn(job, report)
 
 
@@ -97,17 +101,14 @@ def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
 
     results = [each for each in report.results.values() if each.name]
     order = list(SyncStatus)
-    if any(each.status is SyncStatus.CREATED for each in results) or not results:
-        for path, reason in report.passed_over[:_PASSED_OVER_SHOWN]:
-            say_line(f"skipped {path}: {reason}")
-        if more := report.passed_over[_PASSED_OVER_SHOWN:]:
-            say(f"skipped {len(more):,} more; `skills import --dry-run` on a checkout lists them")
     for each in sorted(results, key=lambda each: (order.index(each.status), each.path or "")):
         if each.status is not SyncStatus.UNCHANGED or each.warnings:
             where = f" ({each.path})" if each.path else ""
             say_line(f"{each.status} {each.name}{where}" + (f": {each.full_reason}" if each.reason else ""))
         for warning in each.warnings:
             say_line(f"  warning: {warning}")
+    is_news = any(each.status is SyncStatus.CREATED for each in results) or not results
+    say_skipped(report.passed_over if is_news else _unreadable(report))
     _warn(job, report)
     counts = Counter(each.status for each in results)
     if summary := ", ".join(f"{counts[status]:,} {status}" for status in order if counts[status]):
@@ -115,6 +116,12 @@ def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
         say(f"{lead}: {summary}.")
     elif not report.refused:
         say(f"{job.name} has no SKILL.md or Markdown file.")
+
+
+def _unreadable(report: "Report") -> list[tuple[str, str]]:
+    from skills_store.imports.discovery import is_unreadable
+
+    return [(path, reason) for path, reason in report.passed_over if is_unreadable(reason)]
 
 
 def _warn(job: "Sync", report: "Report") -> None:

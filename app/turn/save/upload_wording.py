@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from app.chat.vocabulary import Message
-from skills_store.imports.runbooks import SUFFIXES
+from skills_store.imports.formats import UPLOADS
 
 POLITE = r"(?:(?:hi|hey|hello|ok|okay|please|pls|kindly|(?:can|could|would|will) you)[,!]? )*"
 _FILE = r"(?:file|runbook|skill)s?"
@@ -39,4 +39,4 @@ def save_asked(message: Message) -> Save | None:
 
 
 def could_be_saved(message: Message) -> bool:
-    return any(file.name.lower().endswith(SUFFIXES) for file in message.files)
+    return any(file.name.lower().endswith(UPLOADS) for file in message.files)

@@ -17,8 +17,9 @@ from skills_store.disk.supporting import MAX_FILE_MIB, MIB
 from skills_store.format import edits
 from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.sameness import same_text
-from skills_store.imports.runbooks import ONLY_TEXT, SUFFIXES, from_upload, with_header_of
-from skills_store.markdown.pictures import without_pictures
+from skills_store.imports.formats import UPLOADS
+from skills_store.imports.runbooks import with_header_of
+from skills_store.imports.uploads import ONLY_TEXT, from_upload
 from skills_store.problems import UnusableError
 
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
@@ -58,20 +59,20 @@ class Uploads:
     async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
         """The file's name, and the edit that saves it."""
         origin, uploaded = await self._fetch(file)
-        name, raw = await asyncio.to_thread(from_upload, origin, uploaded, view.skills)
+        name, raw, source = await asyncio.to_thread(from_upload, origin, uploaded, view.skills)
         if chosen and chosen != name:
             name, raw = chosen, edits.rename(raw, chosen)
         with suppress(UnusableError):  # a broken file has nothing to keep
             if previous := await self._library.open(view, name):
-                raw = await asyncio.to_thread(with_header_of, previous.raw, raw, uploaded)
+                raw = await asyncio.to_thread(with_header_of, previous.raw, raw, source)
                 raw = await asyncio.to_thread(with_metadata_of, previous.raw, raw)
                 raw = previous.raw if same_text(raw, previous.raw) else raw
-        return origin, Put(name, raw, ANY, given=await asyncio.to_thread(without_pictures, uploaded))
+        return origin, Put(name, raw, ANY, given=source)
 
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         if file.not_text:
             raise UnusableError("kind", f"It is {file.not_text}. {ONLY_TEXT}")
-        if not file.name.lower().endswith(SUFFIXES):
+        if not file.name.lower().endswith(UPLOADS):
             raise UnusableError("kind", ONLY_TEXT)
         try:
             name, raw = await self._chat.download(file, MAX_FILE_MIB * MIB)

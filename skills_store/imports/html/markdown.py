@@ -84,7 +84,8 @@ class MarkdownWriter(MarkdownConverter):
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
         code = re.sub(r"\A[ \n]*\n", "", text.rstrip(" \n"))
-        return f"\n\n{fence}\n{code}\n{fence}\n\n" if code else ""
+        language = re.sub(r"[^\w+#-]", "", str(el.get("data-fence", "")))
+        return f"\n\n{fence}{language}\n{code}\n{fence}\n\n" if code else ""
 
     def _inside(self, element: Element) -> str:
         if element.select_one("*") is None:  # most cells
@@ -93,9 +94,13 @@ class MarkdownWriter(MarkdownConverter):
 
     def _grow(self, chars: int) -> None:
         self._size += chars
-        if self._size > self._max_chars:
-            message = f"The text has more than {self._max_chars:,} characters, which is the limit (skills.max_chars)."
-            raise UnusableError("size", f"{message} Split it up.")
+        check_length(self._size, self._max_chars)
+
+
+def check_length(chars: int, max_chars: int) -> None:
+    if chars > max_chars:
+        message = f"The text has more than {max_chars:,} characters, which is the limit (skills.max_chars)."
+        raise UnusableError("size", f"{message} Split it up.")
 
 
 def _check_depth(element: Element, depth: int) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.cli.commands.check import Exclude, Paths, require_existing
+from adapters.cli.commands.skipped import say_skipped
 from adapters.cli.context import ScopeOption, open_storage
 from adapters.cli.output import FAILURE, AsJson, fail, say, say_json, say_line
 from skills_store.disk.cache import WORTH_SAVING
@@ -33,7 +34,7 @@ def import_skills(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring skills' folders, Markdown runbooks and HTML exports into a scope."""
+    """Bring skills' folders, runbooks, a site's pages and a wiki's export into a scope."""
     from rich.console import Console
     from rich.progress import track
 
@@ -47,6 +48,10 @@ def import_skills(
         target = storage.scope(scope)
         found = discover(paths, exclude or (), max_chars=storage.settings.skills.max_chars)
         if not (found.candidates or exclude or any(why == STUB for _, why in found.passed_over)):
+            if as_json:
+                _as_json([], found)
+            else:
+                say_skipped(found.passed_over)
             fail("There is no SKILL.md or Markdown file there.")
         job = Import(
             storage.settings,
@@ -85,7 +90,8 @@ def _report(results: list["ImportResult"], found: "Discovery", *, dry_run: bool)
         candidate = result.candidate
         if result.status in _DONE:
             verb = f"would be {result.status}" if dry_run else result.status
-            clash = f" ({candidate.name} is taken)" if result.name != candidate.name else ""
+            is_longer = result.status == "created" and result.name not in candidate.spellings
+            clash = f" ({candidate.name} is taken)" if is_longer else ""
             say_line(f"{verb} {result.name}{clash}, from {candidate.path}")
         elif result.status == "unchanged" and result.warnings:
             say_line(f"unchanged {result.name}, from {candidate.path}")
@@ -95,8 +101,7 @@ def _report(results: list["ImportResult"], found: "Discovery", *, dry_run: bool)
             say_line(f"  warning: {warning}")
         if result.left_behind:
             say_line(f"  left behind: {listed(result.left_behind, 100)}")
-    for path, reason in found.passed_over:
-        say_line(f"skipped {path}: {reason}")
+    say_skipped(found.passed_over)
     for status in ("skipped", "refused"):
         for result in results:
             if result.status == status:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from skills_store.imports.runbooks import from_upload
+from skills_store.imports.uploads import from_upload
 from skills_store.markdown.links import Pages
 from tests.support.installation import OPS, Installation
 

@@ -1,0 +1,1 @@
+"""A reStructuredText page, as Sphinx's users write it, as Markdown."""
