@@ -231,6 +231,8 @@ class Ledger:
         was = (revision.from_scope or revision.scope, revision.from_name or revision.name)
         head = revisions.head(connection, *was) if revision.base or revision.from_scope else None
         done = revisions.complete(connection, revision)
+        if head and done.from_scope:  # a new name or place does not make its text any newer
+            revisions.backdate(connection, done, head.at)
         follow_text(connection, done, head, is_from_file=bool(done.origin) or done.author in (GIT, DISK))
         if done.proposal and (proposal := approvals.get(connection, done.proposal)):
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
