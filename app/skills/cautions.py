@@ -62,8 +62,9 @@ def cautions(
         yield Caution(Doubt.CONFLICT, f"{two} Check which is right before you follow it.")
     if lag:
         yield caution_of(lag)
-    # A page that dates its review is no fresher for having been imported today.
-    checked = head and head.checked if reviewed is None else max(reviewed, (head and head.checked_at) or reviewed)
+    checked = head.checked if head else None
+    if reviewed is not None:  # such a page is no fresher for having been imported today
+        checked = max(reviewed, (head.checked_at or 0) if head else 0)
     if checked is not None and 0 < every < (days := (time.time() - checked) / DAY):
         due = f"It was last checked {counted(int(days), 'day')} ago, and is due every {counted(every, 'day')}."
         yield Caution(Doubt.OVERDUE, due, int(days))

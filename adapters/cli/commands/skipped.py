@@ -5,18 +5,22 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from adapters.cli.output import say_line
-from skills_store.phrases import listed
+from skills_store.phrases import counted, listed
+
+_NAMED = 20
 
 
 def say_skipped(passed_over: Iterable[tuple[PurePath | str, str]]) -> None:
-    """A line for each reason. Documents that cannot be read come last, where they are seen."""
+    """A line for each file, or for each reason that many share. Documents that cannot be read come last."""
     from skills_store.imports.discovery import NO_PAGE, is_unreadable
 
     by_reason = defaultdict(list)
     for path, reason in passed_over:
         by_reason[reason].append(str(path))
     for reason in sorted(by_reason, key=is_unreadable):
-        if len(paths := by_reason[reason]) == 1:
-            say_line(f"skipped {paths[0]}: {reason}")
+        paths, most = by_reason[reason], 2 if reason == NO_PAGE else _NAMED
+        if is_unreadable(reason) or len(paths) > most:
+            say_line(f"skipped {counted(len(paths), 'file')} ({listed(paths, most)}): {reason}")
         else:
-            say_line(f"skipped {len(paths):,} files ({listed(paths, 2 if reason == NO_PAGE else 10)}): {reason}")
+            for path in paths:
+                say_line(f"skipped {path}: {reason}")

@@ -64,7 +64,7 @@ class _AnyOption(defaultdict[str, Callable[[str], Any]]):
 
 
 class _AnyDirective(Directive):
-    """Every directive that is not standard, or that names a file."""
+    """Every directive that docutils is not left to run."""
 
     optional_arguments = 1
     final_argument_whitespace = has_content = True
@@ -77,22 +77,20 @@ class _AnyDirective(Directive):
         if name == "meta":
             return [nodes.meta(name=key, content=value) for key, value in self.options.items()]
         caption = self._title(self.options.get("caption", ""))
-        if name in ("include", "literalinclude", "csv-table"):
-            path = self.options.get("file") or self.options.get("url") or argument
-            return [*caption, nodes.paragraph("", "Not included: ", nodes.literal("", path))]
+        if name in ("include", "literalinclude"):
+            return [*caption, _not_included(argument)]
         if name == "toctree":
             entries = filter(None, map(str.strip, [*argument.splitlines(), *self.content]))
             items = (nodes.list_item("", nodes.paragraph("", "", _reference("doc", each))) for each in entries)
             return [*caption, nodes.bullet_list("", *items)]
         if name in _CODE.split():
-            language, *lines = argument.splitlines() or [""]  # with no blank line, the code is in the argument
-            code = "\n".join([*lines, *self.content])
+            # With no blank line above it, the code is in the argument too.
+            language = "" if name == "parsed-literal" else self.block_text.partition("\n")[0].partition("::")[2].strip()
+            code = "\n".join([argument.removeprefix(language), *self.content])
             return [*caption, nodes.literal_block("", code, language=language.partition(" ")[0])]
         if name in _CALLOUTS:
-            lead = self.state.inline_text(argument, self.lineno)[0]
-            return [
-                nodes.admonition("", nodes.title("", _CALLOUTS[name]), nodes.paragraph("", "", *lead), self._text())
-            ]
+            lead = nodes.paragraph("", "", *self.state.inline_text(argument, self.lineno)[0])
+            return [nodes.admonition("", nodes.title("", _CALLOUTS[name]), lead, self._text())]
         if name in _WRAPPERS.split() and not (name == "class" and "(" in argument):
             return [self._text()]
         # Read as prose, a command would lose its lines and its backslashes.
@@ -115,14 +113,17 @@ def _directive(name: str, language: Any, document: Any, standard: Any = directiv
     found, _ = standard(name, language, document)
 
     class Lenient(found):  # type: ignore[misc,valid-type]
-        option_spec = found.option_spec and _AnyOption(lambda: directives.unchanged, found.option_spec)
+        option_spec = found.option_spec and _AnyOption(lambda: directives.flag, found.option_spec)
 
         def run(self) -> Any:
-            return _AnyDirective.run(self) if self.options.keys() & {"file", "url"} else super().run()  # type: ignore[arg-type]
-
-        _title = _AnyDirective._title
+            place = self.options.get("file") or self.options.get("url")
+            return [nodes.rubric("", "".join(self.arguments)), _not_included(place)] if place else super().run()
 
     return Lenient, []
+
+
+def _not_included(place: str) -> nodes.Node:
+    return nodes.paragraph("", "Not included: ", nodes.literal("", place))
 
 
 def _any_role(name: str, _source: str, text: str, *_: Any) -> tuple[list[nodes.Node], list[nodes.Node]]:
@@ -165,7 +166,7 @@ def _mark_anchors(document: nodes.document) -> None:
         if isinstance(section := labels.get(each.get("label")), nodes.section):
             words = each.astext() if each["is_titled"] else section[0].astext()
             each.parent.replace(each, nodes.reference("", words, refid=document.nameids[each["label"]]))
-    anchors = {section: list(section["ids"][::-1]) for section in document.findall(nodes.section)}
+    anchors: dict[Any, list[str]] = {section: list(section["ids"][::-1]) for section in document.findall(nodes.section)}
     for name, node in labels.items():
         if isinstance(node, nodes.section | nodes.footnote | nodes.citation) or node.get("refuri"):
             continue
@@ -184,6 +185,9 @@ class _Translator(html5_polyglot.HTMLTranslator):
         if isinstance(node, nodes.literal_block):
             language = self.attval(node.get("language", ""))
             self.body.append(f'<pre data-fence="{language}">{self.encode(node.astext())}</pre>')
+            raise nodes.SkipNode
+        if isinstance(node, nodes.footnote_reference | nodes.citation_reference | nodes.label):
+            self.body.append(self.encode(f"[{node.astext()}]"))  # in a link, it would read as a wiki's `[[1]]`
             raise nodes.SkipNode
         if tags := _tags(node):
             return self.body.append("".join(f"<{each}>" for each in tags))
@@ -224,7 +228,7 @@ def main() -> None:
     writer = html5_polyglot.Writer()
     writer.translator_class = _Translator
     core.publish_from_doctree(document, writer=writer, settings_overrides=_SETTINGS)
-    json.dump([fields, "".join(writer.body)], sys.stdout)
+    json.dump([fields, writer.parts["body"]], sys.stdout)
 
 
 if __name__ == "__main__":
