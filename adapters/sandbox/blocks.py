@@ -67,7 +67,7 @@ def _block(block: Json, names: Names) -> Node:
             control = _control(block, block["element"], names)
             return node("div", label, control, hint, kind="input", block=block.get("block_id"))
         case "rich_text":
-            return node("div", *(_rich(item, names) for item in block["elements"]))
+            return node("div", *(_rich(item, names) for item in block["elements"]), kind="rich")
         case "table":
             rows = (node("tr", *(node("td", _cell(cell, names)) for cell in row)) for row in block["rows"])
             return node("table", *rows)
@@ -94,17 +94,25 @@ def _control(block: Json, element: Json, names: Names) -> Node:
     return node("control", *label, element=element, block=block.get("block_id"), label=block.get("label"))
 
 
+def _bordered(item: Json, shown: Node) -> Node:
+    return node("blockquote", shown) if item.get("border") else shown
+
+
 def _rich(item: Json, names: Names) -> Node:
     children = [_rich(child, names) for child in item.get("elements", [])]
     match item["type"]:
         case "rich_text_section":
             return node("div", *children)
         case "rich_text_preformatted":
-            return preformatted("".join(child if isinstance(child, str) else flatten([child]) for child in children))
+            text = "".join(child if isinstance(child, str) else flatten([child]) for child in children)
+            return _bordered(item, preformatted(text))
         case "rich_text_quote":
             return node("blockquote", *children)
         case "rich_text_list":
-            return node("ol" if item.get("style") == "ordered" else "ul", *(node("li", child) for child in children))
+            tag, indent = "ol" if item.get("style") == "ordered" else "ul", item.get("indent", 0)
+            items = (node("li", child) for child in children)
+            look = {"start": item.get("offset", 0) + 1, "indent": indent, "kind": f"level-{indent % 3}"}
+            return _bordered(item, node(tag, *items, **look))
         case "user" | "usergroup" | "broadcast":
             shown = mention("@", item.get("user_id") or item.get("usergroup_id") or item["range"], names)
         case "channel":

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from adapters.sandbox.blocks import controls
+from adapters.sandbox.blocks import controls, visible_text
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.records import Json, new_id
 
@@ -15,16 +15,25 @@ _CHOICES = _PICKERS | {f"multi_{kind}" for kind in _PICKERS} | {"checkboxes", "r
 _ACTIONS = _CHOICES | {"button", "overflow"}
 _INPUTS = _CHOICES | {"plain_text_input", "file_input", "number_input", "url_text_input", "email_text_input"}
 _MOST_OPTIONS = {"overflow": 5, "checkboxes": 10, "radio_buttons": 10, "static_select": 100, "multi_static_select": 100}
+# Each kind's required key, and then its other keys.
 _RICH_LEAVES = {
-    "text": "text",
-    "link": "url",
-    "user": "user_id",
-    "usergroup": "usergroup_id",
-    "channel": "channel_id",
-    "broadcast": "range",
-    "emoji": "name",
-    "date": "format",
+    "text": ("text", "style"),
+    "link": ("url", "text", "unsafe", "style"),
+    "user": ("user_id", "style"),
+    "usergroup": ("usergroup_id", "style"),
+    "channel": ("channel_id", "style"),
+    "broadcast": ("range", "style"),
+    "emoji": ("name", "unicode", "url", "style"),
+    "date": ("format", "timestamp", "url", "fallback", "style"),
 }
+_RICH_PARENTS = {
+    "rich_text_section": ("elements",),
+    "rich_text_list": ("elements", "style", "indent", "offset", "border"),
+    "rich_text_preformatted": ("elements", "border", "language"),
+    "rich_text_quote": ("elements", "border"),
+}
+_RICH_CHILDREN = {"rich_text_list": {"rich_text_section"}, "rich_text_preformatted": {"text", "link"}}
+_RICH_STYLES = {"bold", "italic", "strike", "code", "underline", "highlight", "client_highlight", "unlink"}
 
 
 class _Violation(Exception):
@@ -37,9 +46,13 @@ def checked_blocks(blocks: Any) -> list[Json]:
     if not isinstance(blocks, list):
         raise SlackError("invalid_blocks_format")
     try:
-        return _blocks(blocks, "/blocks", 50, _ANYWHERE | _MESSAGES_ONLY)
+        checked = _blocks(blocks, "/blocks", 50, _ANYWHERE | _MESSAGES_ONLY)
     except _Violation as violation:
         raise SlackError("invalid_blocks", str(violation)) from None
+    rich = [block for block in checked if block["type"] == "rich_text"]
+    if len(visible_text(rich)) > 13_200:  # not documented; others have met it at about this size
+        raise SlackError("msg_blocks_too_long")
+    return checked
 
 
 def checked_view(view: Any, kind: str) -> Json:
@@ -102,7 +115,7 @@ def _block(block: Json, path: str) -> None:
                 _text(block["hint"], f"{path}/hint", 2000)
             _element(block.get("element"), f"{path}/element", _INPUTS)
         case "rich_text":
-            _rich(block, path, {f"rich_text_{kind}" for kind in ("section", "list", "preformatted", "quote")})
+            _rich(block, path, set(_RICH_PARENTS))
         case "table":
             for row, where in _items(block.get("rows"), f"{path}/rows", 100):
                 for cell, inner in _items(row, where, 20):
@@ -111,12 +124,25 @@ def _block(block: Json, path: str) -> None:
 
 
 def _rich(parent: Json, path: str, kinds: set[str]) -> None:
-    for item, where in _items(parent.get("elements"), f"{path}/elements", None, least=0):
+    for item, where in _items(parent.get("elements"), f"{path}/elements", None):
         kind = _typed(item, where, kinds)
+        keys = _RICH_LEAVES.get(kind) or _RICH_PARENTS[kind]
+        if extra := item.keys() - {"type", *keys}:
+            raise _Violation(f"invalid additional property: {min(extra)}", where)
         if kind in _RICH_LEAVES:
-            _string(item.get(_RICH_LEAVES[kind]), f"{where}/{_RICH_LEAVES[kind]}", None)
-        else:
-            _rich(item, where, {"rich_text_section"} if kind == "rich_text_list" else set(_RICH_LEAVES))
+            _string(item.get(keys[0]), f"{where}/{keys[0]}", 3000 if keys[0] == "url" else None)
+            style = item.get("style", {})
+            if not isinstance(style, dict) or any(
+                it not in _RICH_STYLES or type(style[it]) is not bool for it in style
+            ):
+                raise _Violation("must be an object of known styles, each true or false", f"{where}/style")
+            continue
+        if kind == "rich_text_list" and item.get("style") not in ("bullet", "ordered"):
+            raise _Violation("must be bullet or ordered", f"{where}/style")
+        for key, most in (("indent", 8), ("border", 1), ("offset", 10**17)):
+            if type(value := item.get(key, 0)) is not int or not 0 <= value <= most:
+                raise _Violation(f"must be a whole number from 0 to {most}", f"{where}/{key}")
+        _rich(item, where, _RICH_CHILDREN.get(kind, set(_RICH_LEAVES)))
 
 
 def _element(element: Any, path: str, kinds: set[str]) -> None:

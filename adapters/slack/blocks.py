@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from adapters.slack.rich_text.blocks import drawn_size, rich_blocks
 from adapters.slack.text_out import escape, markdown_parts
 from adapters.slack.web_api import Json
 from app.chat.layout import (
     FIELD_CHARS,
+    OPTION_CHARS,
     Bold,
     Button,
     Buttons,
@@ -19,10 +21,12 @@ from app.chat.layout import (
     Heading,
     Line,
     Link,
+    Menu,
     Mono,
     Part,
     Person,
     Prose,
+    RichText,
     Span,
     width,
 )
@@ -80,6 +84,10 @@ def _fitted(card: Card) -> Iterator[Part]:
 def _length(part: Part) -> int:
     if isinstance(part, Line):
         return sum(width(span if isinstance(span, str) else getattr(span, "text", "")) + 10 for span in part.spans)
+    if isinstance(part, Menu):
+        return sum(width(each.label) for each in part.options)
+    if isinstance(part, RichText):
+        return drawn_size(part.markdown)
     return len(part.markdown) if isinstance(part, Prose) else width(part.text) if isinstance(part, Code) else 0
 
 
@@ -87,7 +95,9 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
     match part:
         case Prose(text, fitted) if markdown:
             return [{"type": "markdown", "text": each} for each in ([text] if fitted else markdown_parts(text))]
-        case Prose(text) | Code(text):
+        case Prose(text) | RichText(text):
+            return rich_blocks(text)
+        case Code(text):
             return [
                 _rich("rich_text_preformatted", [_rich_span(piece.removesuffix("\n") or " ")])
                 for piece in _pieces(text)
@@ -104,13 +114,17 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
             return [_rich("rich_text_section", [_rich_span(span) for span in spans if span] or [_rich_span(" ")])]
         case Buttons(each):
             return [{"type": "actions", "elements": [_button(button, number) for number, button in enumerate(each)]}]
+        case Menu(prompt, each):
+            picks = [{"text": _plain(it.label, OPTION_CHARS), "value": it.action.value} for it in each]
+            select = {"type": "static_select", "action_id": each[0].action.key, "placeholder": _plain(prompt)}
+            return [{"type": "actions", "elements": [select | {"options": picks}]}]
         case Field():
             return [_input(part)]
         case Checkbox(name, label, text):
             element = {"type": "checkboxes", "action_id": name, "options": [{"text": _plain(text, 75), "value": "yes"}]}
             return [{"type": "input", "block_id": name, "label": _plain(label), "optional": True, "element": element}]
         case Choice(name, label, options, chosen):
-            listed = {value: {"text": _plain(text, 75), "value": value} for value, text in options}
+            listed = {value: {"text": _plain(text, OPTION_CHARS), "value": value} for value, text in options}
             menu: Json = {"type": "static_select", "action_id": name, "options": list(listed.values())}
             menu |= {"initial_option": listed[chosen]} if chosen else {}
             return [{"type": "input", "block_id": name, "label": _plain(label), "element": menu}]

@@ -43,7 +43,7 @@ class SlackChat:
             except ChatRefusedError as error:
                 if error.code not in _BAD_BLOCKS or not markdown:
                     raise
-                markdown = False  # Slack makes many blocks of some Markdown; as plain text it always fits
+                markdown = False  # Slack makes many blocks of some Markdown; as rich text it always fits
 
     async def posted(self, place: Place, key: str) -> list[str]:
         ours, tag = await threads.our_posts(self._api, place), _tag(key)

@@ -17,7 +17,7 @@ from adapters.slack.manifest import SAVE_THREAD
 from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
 from app.access.permissions import DeniedError
-from app.chat.layout import Card, Page, Prose, notice
+from app.chat.layout import Card, Page, RichText, notice
 from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Place, Submission
 from app.dispatch import Dispatch
 from app.screens.commands import Commands
@@ -34,7 +34,7 @@ _SLACK_DOWN = "Slack is not answering my lookups, so I cannot show this. Please 
 _NOT_OPENED = "Slack did not let me open the form, so nothing was changed. Please try again."
 _POST_S = 1.0  # what is left of the ack's time
 
-_VALUE = re.compile(r"[ -~]{1,200}")  # all that our buttons carry
+_VALUE = re.compile(r"[^\0-\x1f\x7f\ud800-\udfff]{1,1000}")  # all that our buttons carry, with an anchor in any script
 
 Making = asyncio.Task[Page | None]
 
@@ -89,25 +89,14 @@ class Interactions:
             return _private(notice(_DOWN))
         answer, place = _started(partial(self.commands.answer, command)), Place(command.channel)
         await asyncio.wait([answer], timeout=PATIENCE_S)
-        if not answer.done() or not isinstance(card := answer.result(), Card):
+        if not answer.done() or not isinstance(card := answer.result(), Card) or card.window:
             self.background.start(self._present(answer, command.id, None, command.user, place, patience=0))
             return None
         first, *rest = blocks.pages(card)
-        shown = any(isinstance(part, Prose) for part in first.parts) and await self._show_markdown(command, first)
         if rest:
             more = Card("(continued)", tuple(part for page in rest for part in page.parts))
             self.background.start(with_retries(partial(self.chat.post_ephemeral, place, command.user, more)))
-        return None if shown else _private(first)
-
-    async def _show_markdown(self, command: Command, page: Card) -> bool:
-        """Posts the page with its Markdown, and says whether that worked. Slack may refuse it in an ack, unseen."""
-        try:
-            async with asyncio.timeout(_POST_S):
-                await self.api.once("chat.postEphemeral", channel=command.channel, user=command.user, **content(page))
-        except (ChatError, TimeoutError) as error:
-            log.info("shown_as_plain_text", cause=str(error) or "timeout")
-            return False
-        return True
+        return _private(first)
 
     async def _submission(self, user: str, view: Json) -> Json | None:
         fields = ((view.get("state") or {}).get("values") or {}).items()
@@ -150,7 +139,10 @@ class Interactions:
 def _started(step: Callable[[], Awaitable[Page | None]]) -> Making:
     async def or_apology() -> Page | None:
         try:
-            return await with_retries(step)
+            page = await with_retries(step)
+            if isinstance(page, Card) and any(isinstance(part, RichText) for part in page.parts):
+                await asyncio.to_thread(blocks.pages, page)  # parses it, which can take long, and keeps the result
+            return page
         except DeniedError as denial:
             return notice(str(denial))
         except DatabaseError:
@@ -179,7 +171,7 @@ def _click(user: str, action: Json, body: Json) -> Click:
     ts = container.get("message_ts") or message.get("ts")
     # A message with replies names itself as the thread, but whoever clicks on it is looking at the channel.
     place = Place(channel, None if thread == ts else thread) if channel else None
-    carried = str(action.get("value") or "")
+    carried = str((action.get("selected_option") or action).get("value") or "")
     value = carried if _VALUE.fullmatch(carried) else ""
     moment = action.get("action_ts") or body.get("trigger_id")
     # One word, since it becomes part of the key of a turn, which a Wrong button carries.

@@ -4,21 +4,16 @@ We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mr
 """
 
 import re
-from collections.abc import Iterator, Sequence
 
 from app.chat.layout import width
+from app.chat.splitting import standalone_parts
 from skills_store.format.document import encodable
-from skills_store.markdown.blocks import Block, read_blocks
-from skills_store.markdown.cuts import Piece, best_cut, pieces_of
+from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.fences import tokenize
 
 PART_CHARS = 11_500  # Slack's limit is 12,000 for all the Markdown in a message
 FALLBACK_CHARS = 300
 JOINER = "\u2060"  # shows as nothing, and stops Slack from reading a mention
-
-_HEADINGS_A_PART = 20  # Slack may make a block of each heading and of the text under it, and a message holds 50
-_FRAME_CHARS = 4000  # a longer table header or fence line is not repeated
-_SPARE = 8  # a cut can leave `@here` at the start of a line, which then needs a joiner
 
 # Broken up even in code, so that no one is pinged where Slack's idea of code differs from ours.
 _PING = re.compile(
@@ -51,7 +46,7 @@ def fallback(text: str) -> str:
 def markdown_parts(markdown: str) -> list[str]:
     """The text for one `markdown` block a message. Blank text has no parts."""
     blocks = (each.map(_defused if each.kind == "code" else _safe_prose) for each in read_blocks(encodable(markdown)))
-    parts = (part.strip("\n") for part in _parts(pieces_of(map(_with_short_frame, blocks), PART_CHARS)))
+    parts = standalone_parts(blocks, PART_CHARS, _size)
     return [_without_images(_defused(part)) for part in parts if part.strip()]
 
 
@@ -109,39 +104,3 @@ def _without_images(part: str) -> str:
         if not any(t.type == "image" or (t.type.startswith("html") and _IMAGE.search(t.content)) for t in tokens):
             return part
     return _IMAGE.sub(lambda found: "！" if found[0] == "!" else "‹", part)  # look-alikes, so that the part still fits
-
-
-def _with_short_frame(block: Block) -> Block:
-    if _size("\n".join(block.head + block.foot)) <= _FRAME_CHARS:
-        return block
-    return Block("code", block.lines, ["```"], ["```"]) if block.foot else Block("table", block.lines)
-
-
-def _parts(pieces: Sequence[Piece]) -> Iterator[str]:
-    """The text of each message. A block that is cut is closed, and opened again with its fence or its header."""
-    start = 0
-    while start < len(pieces):
-        first = pieces[start]
-        head = "" if first.opens_block else "".join(f"{line}\n" for line in first.block.head)
-        stop = best_cut(pieces, start, _most(pieces, start, PART_CHARS - _size(head) - _SPARE))
-        own = "".join(each.text for each in pieces[start:stop] if each.block is first.block)
-        text = head + own + "".join(each.text for each in pieces[start:stop] if each.block is not first.block)
-        if stop < len(pieces) and not pieces[stop].opens_block:
-            text = "\n".join([text.removesuffix("\n"), *pieces[stop].block.foot])
-        if start:  # its first block may be parted from the list item that it stood in
-            size = len(head + own) if pieces[stop - 1].block is not first.block else len(text)
-            text = "\n".join(map(first.block.unindented, text[:size].split("\n"))) + text[size:]
-        yield text
-        start = stop
-
-
-def _most(pieces: Sequence[Piece], start: int, room: int) -> int:
-    """The index of the first piece that does not fit."""
-    headings = 0
-    for at in range(start, len(pieces)):
-        piece = pieces[at]
-        room -= _size(piece.text)
-        headings += piece.opens_block and piece.block.kind == "heading"
-        if room < _size("".join(piece.block.foot)) or headings > _HEADINGS_A_PART:
-            return at
-    return len(pieces)

@@ -1,4 +1,4 @@
-"""What the bot shows, in no chat service's terms. Every `str` here is literal text; only `Prose` is Markdown."""
+"""What the bot shows, in no chat service's terms. Every `str` here is literal text; only `markdown` is not."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,8 +6,9 @@ from typing import Literal
 from app.chat.actions import Action
 
 FIELD_CHARS = 3000  # the most that a form's field can hold
-FORM_SECTIONS = 24  # of a long text in one form, which can hold 250 kB
+FORM_BOXES = 24  # of a long text in one form, which can hold 250 kB
 MOST_OPTIONS = 100
+OPTION_CHARS = 75
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,13 @@ class Prose:
 
 
 @dataclass(frozen=True, slots=True)
+class RichText:
+    """Markdown that looks the same in a message and in a window. It must be short enough for one message."""
+
+    markdown: str
+
+
+@dataclass(frozen=True, slots=True)
 class Heading:
     text: str
 
@@ -73,6 +81,14 @@ class Line:
 @dataclass(frozen=True, slots=True)
 class Buttons:
     buttons: tuple[Button, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Menu:
+    """Buttons of one kind, folded into a list."""
+
+    prompt: str
+    options: tuple[Button, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +118,7 @@ class Choice:
     chosen: str | None = None
 
 
-Part = Prose | Heading | Code | Line | Buttons | Field | Checkbox | Choice
+Part = Prose | RichText | Heading | Code | Line | Buttons | Menu | Field | Checkbox | Choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +127,7 @@ class Card:
 
     summary: str
     parts: tuple[Part, ...]
+    window: bool = False  # it leads to a form, so a command opens it as it would that
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,11 +165,6 @@ def notice(text: str) -> Card:
 def width(text: str) -> int:
     """A chat service may count an emoji as two characters."""
     return len(text.encode("utf-16-le", "replace")) // 2
-
-
-def section_size(text: str) -> int:
-    """How many characters a piece of this text may have, so that it leaves room in its field."""
-    return 2000 if width(text) - len(text) < 500 else 1400
 
 
 def fits_field(text: str) -> bool:

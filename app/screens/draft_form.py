@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from app.access.permissions import DeniedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.actions import Action, InChannel
-from app.chat.layout import Button, Card, Code, Field, Form, Part, fits_field, line, note, notice, section_size
+from app.chat.layout import Button, Card, Code, Field, Form, Part, fits_field, line, note, notice
 from app.chat.vocabulary import Place, Submission
 from app.feature import FieldErrors
 from app.review import cards
@@ -19,7 +19,6 @@ from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import ERASED, REASON, THREAD_DRAFT, ThreadDraft
 from app.work.job import finished
 from skills_store.format.form_edits import spliced
-from skills_store.markdown.sections import sections_of
 from state.db.database import Database
 from state.records import drafts
 
@@ -81,8 +80,8 @@ class DraftForms:
             parts.append(Code(cards.shortened(draft.rewrite.diff, _DIFF_CHARS)))
         else:
             parts.append(note("An existing skill keeps its description, and gets the text at its end."))
-        sections = sections_of(draft.text, section_size(draft.text))
-        parts += fields.section_fields(draft.text, sections) if sections[1:] else [fields.steps_field(draft.text)]
+        boxes = fields.boxes_of(draft.text)
+        parts += fields.box_fields(draft.text, boxes) if boxes[1:] else [fields.steps_field(draft.text)]
         return await self.forms.open(
             access, draft.skill, "Save as a skill", tuple(parts), DraftForm(access.channel.id, work)
         )

@@ -1,33 +1,38 @@
 """The forms that add and change a skill, and the buttons that open them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from app.access.resolver import Access
 from app.chat.actions import InChannel, Number
 from app.chat.layout import (
-    FORM_SECTIONS,
+    FORM_BOXES,
+    MOST_OPTIONS,
+    Bold,
     Button,
     Card,
     Checkbox,
     Field,
     Form,
+    Menu,
     Part,
     fits_field,
     line,
     note,
-    section_size,
 )
 from app.review import cards
 from app.screens import fields
 from app.screens.finder import SkillFinder
 from app.screens.forms import ChangeForm, ChangeForms
+from app.screens.paging import page_of
+from app.screens.sections import keys_of, labels_of, no_such_section, section_of
 from app.skills.edits import Patch, Revise, Write
 from skills_store.format.document import digest, parse
 from skills_store.guard.allowlist import concealed
 from skills_store.guard.masking import masked
-from skills_store.markdown.sections import sections_of
+from skills_store.markdown.outline import Outline, Section
 
 
 class New(InChannel, key="new"):
@@ -36,7 +41,8 @@ class New(InChannel, key="new"):
 
 class EditSkill(InChannel, key="edit"):
     name: str
-    part: Number = 0  # of a text that is too long for one form, from 1
+    part: Number = 0  # from 1: of a section that is too long for one form, or else of the list of sections
+    section: str = ""  # an anchor
 
 
 class Replace(InChannel, key="replace"):
@@ -89,7 +95,8 @@ class Editor:
         )
         return await self.forms.open(access, None, "New skill", parts, NewForm(access.channel.id))
 
-    async def edit(self, access: Access, name: str, part: int = 0) -> Form | Card:
+    async def edit(self, access: Access, name: str, section: str = "", part: int = 0) -> Form | Card:
+        """The form for a short skill, or for one section. For a long skill with none named, the choice of one."""
         name, opened, text = await self.finder.open(access, name)
         shown = await asyncio.to_thread(concealed, text)  # the writer puts allowlisted values back
         if await masked(shown, self.secrets) != shown:
@@ -101,24 +108,35 @@ class Editor:
         cautions = cards.warning_lines(opened.warnings(name))
         lead = [*cautions, *[fields.description_field(description)] * fits_field(description)]
         rest = fields.metadata_fields(document.fields)
-        if fits_field(description) and fits_field(body.strip("\r\n")):
+        if not section and fits_field(description) and fits_field(body.strip("\r\n")):
             steps = fields.steps_field(concealed(body).strip("\r\n"))
             return await self.forms.open(access, name, name, (*lead, steps, *rest), EditForm(channel, name, base))
-        sections = await asyncio.to_thread(sections_of, body, section_size(body))
-        starts = range(0, len(sections), FORM_SECTIONS)
-        if len(starts) > 1 and not 0 < part <= len(starts):
+        outline = await asyncio.to_thread(document.outline)
+        # Its headings are shown, and must not give an allowlisted value away.
+        named = outline if shown == text else await asyncio.to_thread(parse(shown).outline)
+        found = section_of(named, section)
+        if found is None and outline.sections[1:]:
+            await self.forms.check(access, name)
+            gone = [line(await masked(no_such_section(name, section), self.secrets))] if section else []
+            choice = await asyncio.to_thread(_section_choice, named, part, partial(EditSkill, channel, name))
+            return Card(name, (*gone, *choice), window=True)
+        found = found or named.opening
+        start, stop = outline.sections[found.number].start, outline.sections[found.number].stop
+        boxes = await asyncio.to_thread(fields.boxes_of, body[start:stop], start)
+        firsts = range(0, len(boxes), FORM_BOXES)
+        if len(firsts) > 1 and not 0 < part <= len(firsts):
             # Not on the form, where turning the page would lose what was typed.
-            rows: list[Part] = [note(f"{name} is too long for one form. Choose the part to edit.")]
-            for number, start in enumerate(starts, 1):
-                headings = dict.fromkeys(
-                    each.heading for each in sections[start : start + FORM_SECTIONS] if each.heading
-                )
-                button = Button(f"Edit part {number}", EditSkill(channel, name, number))
-                rows.append(line(cards.shortened(" · ".join(headings), 600) or f"Part {number}", button=button))
-            return Card(name, tuple(rows))
-        start = starts[part - 1] if len(starts) > 1 else 0
-        boxes = fields.section_fields(body, sections[start : start + FORM_SECTIONS], start + 1)
-        return await self.forms.open(access, name, name, (*lead, *boxes, *rest), SectionsForm(channel, name, base))
+            rows: list[Part] = [line(f"{found.label or name} is too long for one form. Choose the part to edit.")]
+            for number, first in enumerate(firsts, 1):
+                words = " ".join(concealed(body[slice(*boxes[first])]).split())
+                button = Button(f"Edit part {number}", EditSkill(channel, name, number, keys_of(named)[found.number]))
+                rows.append(line(cards.shortened(words, 150), button=button))
+            return Card(name, tuple(rows), window=True)
+        first = firsts[part - 1] if len(firsts) > 1 else 0
+        heading = found.label or ("Opening" if outline.sections[1:] else "")
+        typed = fields.box_fields(body, boxes[first : first + FORM_BOXES], heading, first + 1)
+        parts = (*lead, *typed, *_subsections_note(named, found), *rest)
+        return await self.forms.open(access, name, name, parts, SectionsForm(channel, name, base))
 
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
         name, opened, _ = await self.finder.open(access, name)
@@ -132,6 +150,18 @@ class Editor:
             Checkbox("replace_all", "Replace all", "Every occurrence, not only one"),
         )
         return await self.forms.open(access, name, name, parts, ReplaceForm(access.channel.id, name))
+
+
+def _section_choice(outline: Outline, page: int, opens: Callable[..., EditSkill]) -> list[Part]:
+    labels = ["Description, owner and opening", *labels_of(outline.sections[1:])]
+    each = [Button(label, opens(0, key)) for label, key in zip(labels, keys_of(outline), strict=True)]
+    options, turns = page_of(each, MOST_OPTIONS, page, opens)
+    return [line(Bold("Which section do you want to change?")), Menu("Choose a section", tuple(options)), *turns]
+
+
+def _subsections_note(outline: Outline, section: Section) -> list[Part]:
+    below = [each.heading for each in outline.within(section)[1:]] if section.number else []
+    return [note(f"Edited on their own: {cards.shortened(' · '.join(below), 300)}")] if below else []
 
 
 def _written(name: str, base: str | None, typed: dict[str, str]) -> Write:

@@ -14,6 +14,7 @@ from app.screens.forms import ChangeForms
 from app.screens.history import HistoryPages, ShowHistory, ShowRevision
 from app.screens.paging import number_in, paged_verb
 from app.screens.proposals import ListPending, ProposalPages, Review
+from app.screens.sections import name_and_section
 from app.screens.skills import Show, ShowList, SkillPages
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -50,13 +51,13 @@ class ScreensFeature(Feature):
         )
         self.buttons = [
             OnOpen(ShowList, lambda access, it: skills.listing(access, it.page)),
-            OnOpen(Show, lambda access, it: skills.show(access, it.name, it.page)),
+            OnOpen(Show, lambda access, it: skills.show(access, it.name, it.section, it.page)),
             OnOpen(ShowHistory, lambda access, it: past.history(access, it.name, it.page, it.earlier)),
             OnOpen(ShowRevision, lambda access, it: past.revision(access, it.revision, it.page)),
             OnOpen(ListPending, lambda access, it: waiting.pending(access, it.page)),
             OnClick(Review, show=waiting.review),
             OnOpen(New, lambda access, it: drafts.as_typed(access, it.draft)),
-            OnOpen(EditSkill, lambda access, it: editor.edit(access, it.name, it.part)),
+            OnOpen(EditSkill, lambda access, it: editor.edit(access, it.name, it.section, it.part)),
             OnOpen(Replace, lambda access, it: editor.replace(access, it.name)),
             OnClick(OpenDraft, show=lambda click, it: drafts.open(click.user, it.work)),
         ]
@@ -66,7 +67,11 @@ class ScreensFeature(Feature):
         ]
         self.verbs = [
             paged_verb("list", "the skills here", skills.listing),
-            Verb("show NAME", "one skill", lambda access, words: skills.show(access, words[0], number_in(words[1:]))),
+            Verb(
+                "show NAME",
+                "one skill; add a heading to start there",
+                lambda access, words: skills.show(access, *name_and_section(words)),
+            ),
             Verb("search WORDS", "the best matches", lambda access, words: skills.search(access, " ".join(words))),
             Verb(
                 "history NAME",
@@ -75,5 +80,9 @@ class ScreensFeature(Feature):
             ),
             paged_verb("pending", "the proposals that wait", waiting.pending),
             Verb("new", "add a skill", lambda access, words: editor.new(access, "-".join(words).lower())),
-            Verb("edit NAME", "change one", lambda access, words: editor.edit(access, words[0]), most_words=1),
+            Verb(
+                "edit NAME",
+                "change one; add a heading for that section",
+                lambda access, words: editor.edit(access, *name_and_section(words)),
+            ),
         ]

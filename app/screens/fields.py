@@ -1,15 +1,16 @@
 """The fields that several forms have, and what comes back from them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 
 from app.access.resolver import Access
-from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field
+from app.chat.layout import FIELD_CHARS, MOST_OPTIONS, Choice, Field, fits_field, width
 from app.skills.view import SkillView
 from skills_store.format.form_edits import Passage
 from skills_store.format.header import Value
 from skills_store.format.metadata import FINDS, OWNER, REVIEW_DAYS, value_in
 from skills_store.guard.allowlist import concealed
-from skills_store.markdown.sections import Section
+from skills_store.markdown.cuts import split_text
 from skills_store.search.finds import written_in
 
 REASON = Field("reason", "Why", hint="Kept in the history, and shown to the approver.", optional=True)
@@ -55,15 +56,21 @@ def metadata_in(values: Mapping[str, str]) -> dict[str, str]:
     return {key: values[key] for key in (OWNER, REVIEW_DAYS, FINDS) if key in values}
 
 
-def section_fields(body: str, sections: Sequence[Section], first: int = 1) -> list[Field]:
-    """A field for each section. Its id says which part of the text it holds."""
+def boxes_of(text: str, start: int = 0) -> list[tuple[int, int]]:
+    """Where each box of a long text starts and stops, if the text is at `start`. Each has room for more. Blocks."""
+    pieces = split_text(text, 2000 if width(text) - len(text) < 500 else 1400)
+    return list(pairwise(accumulate(map(len, filter(None, pieces)), initial=start)))
+
+
+def box_fields(body: str, boxes: Sequence[tuple[int, int]], heading: str = "", first: int = 1) -> list[Field]:
+    """A field for each box. Its id says which part of the text it holds."""
     fields = []
-    for number, each in enumerate(sections, first):
-        if (text := body[each.start : each.stop].strip("\r\n")).strip():
-            label = f"Section {number}" + (f": {each.heading[:80]}" if each.heading else "")
-            fields.append(
-                Field(f"{_PASSAGE}{each.start}:{each.stop}", label, concealed(text), multiline=True, optional=True)
+    for number, (start, stop) in enumerate(boxes, first):
+        if (text := body[start:stop].strip("\r\n")).strip():
+            label = (
+                f"Section {number}" if not heading else f"{heading} (continued, {number})" if number > 1 else heading
             )
+            fields.append(Field(f"{_PASSAGE}{start}:{stop}", label, concealed(text), multiline=True, optional=True))
     return fields
 
 

@@ -14,6 +14,7 @@ from app.review import cards
 from app.review.requests import Request, Requests
 from app.screens import fields
 from app.skills.edits import Patch, Refused, Revise, Write
+from app.skills.permits import Permit
 from app.skills.policy import ChangePolicy
 from skills_store.format.metadata import REVIEW_DAYS
 from skills_store.guard import scan
@@ -41,15 +42,20 @@ class ChangeForms:
         self, access: Access, name: str | None, title: str, parts: tuple[Part, ...], action: InChannel
     ) -> Form:
         """The form with these parts. Raises `DeniedError` for a change that would be refused whatever was typed."""
-        access.check_joined()
-        permit = await self.policy.permit(access, name, Trust.TRUSTED)
-        if isinstance(permit, Refused):
-            raise DeniedError(permit.reason)
+        permit = await self.check(access, name)
         if permit.review not in (None, "thread"):
             to = cards.reviewers(permit.scope.key, permit.review)
             parts = (note("What is in this form goes to ", to, " for review. Nothing else does."), *parts)
         submit = "Propose" if permit.review else "Save"
         return Form(title, (*parts, fields.REASON), submit, action)
+
+    async def check(self, access: Access, name: str | None) -> Permit:
+        """Their leave to change the skill. Raises `DeniedError` if they have none."""
+        access.check_joined()
+        permit = await self.policy.permit(access, name, Trust.TRUSTED)
+        if isinstance(permit, Refused):
+            raise DeniedError(permit.reason)
+        return permit
 
     async def submit(self, submission: Submission, form: ChangeForm) -> FieldErrors:
         return await self.store(submission, form.edit(submission.typed), Place(form.channel))
@@ -102,5 +108,6 @@ def _field_of(refusal: Refused, values: dict[str, str]) -> str:
         return "description"
     if "new_text" in values and refusal.rule not in ("patch", "ambiguous", "missing"):
         return "new_text"
-    likeliest = (REVIEW_DAYS,) if refusal.rule == REVIEW_DAYS else ("old_text", "content")
+    boxes = [field for field in values if fields.passages_in({field: ""})]
+    likeliest = (REVIEW_DAYS,) if refusal.rule == REVIEW_DAYS else ("old_text", "content", *boxes)
     return next((field for field in likeliest if field in values), next(iter(values), "content"))

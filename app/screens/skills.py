@@ -1,13 +1,15 @@
 """Pages that show the skills within a person's reach."""
 
+import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import unquote
 
 from app.access.resolver import Access
 from app.chat.actions import InChannel, Number
-from app.chat.layout import Bold, Button, Buttons, Card, Code, Part, Prose, Span, buttons, line, note
+from app.chat.layout import Bold, Button, Buttons, Card, Part, RichText, Span, buttons, line, note
 from app.chat.vocabulary import Directory
 from app.review import cards
 from app.review.decisions import Dismiss
@@ -15,7 +17,9 @@ from app.review.requests import still_correct_button
 from app.screens.editor import EditSkill, New, Replace
 from app.screens.finder import SkillFinder
 from app.screens.history import ShowHistory
-from app.screens.paging import PAGE_CHARS, page_of
+from app.screens.paging import page_of
+from app.screens.sections import no_such_section
+from app.screens.skill_text import shown_text
 from app.skills.cautions import Doubt
 from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.missing import was_moved
@@ -24,16 +28,19 @@ from app.skills.view import SkillView
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import OWNER, review_days, value_in
 from skills_store.guard.masking import masked, start_of
-from skills_store.markdown.cuts import split_text
-from skills_store.markdown.links import with_skill_names
+from skills_store.markdown.links import links_in, with_skill_names
+from skills_store.markdown.outline import PATH_MARK
 from skills_store.markdown.pictures import without_pictures
 from skills_store.phrases import counted, listed
+from skills_store.printable import flattened
+from skills_store.search.index import Hit
 from state.db.database import Database
 from state.records import flags
 
 ROWS = 15
 _FLAGS_SHOWN = 10
 _LINKS_SHOWN = 10
+_ANCHOR_CHARS = 300
 
 
 class ShowList(InChannel, key="list"):
@@ -42,7 +49,7 @@ class ShowList(InChannel, key="list"):
 
 class Show(InChannel, key="show"):
     name: str
-    page: Number = 1
+    page: Number = 1  # counted from the section
     section: str = ""  # an anchor, at which it opens
 
 
@@ -50,6 +57,19 @@ def link_buttons(names: Sequence[str], channel: str) -> list[Part]:
     """A button for each of the skills that a text links to."""
     each = [Button(f"Open {name}", Show(channel, name)) for name in names[:_LINKS_SHOWN]]
     return [buttons(*each)] if each else []
+
+
+def section_link_buttons(text: str, links: Mapping[str, str], channel: str) -> list[Part]:
+    """A button for each skill, or section of one, that a text links to. `links` has the skill for each target."""
+    found = (
+        (links[each.target], unquote(each.target.partition("#")[2])) for each in links_in(text) if each.target in links
+    )
+    each: dict[Show, str] = {}
+    for name, anchor in found:
+        opens = Show(channel, name, section="-".join(flattened(anchor[:_ANCHOR_CHARS]).split()))
+        is_first = all(it.name != name for it in each)
+        each.setdefault(opens, f"Open {name}" if is_first else f"Open {name}{PATH_MARK}{opens.section or 'top'}")
+    return [buttons(*(Button(label, opens) for opens, label in list(each.items())[:_LINKS_SHOWN]))] if each else []
 
 
 @dataclass(repr=False)
@@ -72,17 +92,18 @@ class SkillPages:
 
     async def search(self, access: Access, text: str) -> Card:
         view = await self.library.view(access)
-        names = [hit.name for hit in await view.search(text, 10)]
-        head = line(Bold("Best matches" if names else "No skill matches that."))
-        return Card("Search", (head, *await self._rows(access, view, names)))
+        hits = {hit.name: hit for hit in await view.search(text, 10)}
+        head = line(Bold("Best matches" if hits else "No skill matches that."))
+        return Card("Search", (head, *await self._rows(access, view, list(hits), hits)))
 
-    async def show(self, access: Access, asked: str, page: int) -> Card:
+    async def show(self, access: Access, asked: str, section: str = "", page: int = 1) -> Card:
         name, opened, _ = await self.finder.open(access, asked)
         text, channel = await masked(decode(without_pictures(opened.raw)), self.secrets), access.channel.id
-        links = await self.library.links(await self.library.view(access), name, text)
+        document = await asyncio.to_thread(parse, text)
+        shown = await asyncio.to_thread(shown_text, document, section, page, partial(Show, channel, name))
+        links = await self.library.links(await self.library.view(access), name, shown.markdown)
         parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
         parts += [note(was_moved(asked, name))] if asked != name else []
-        document = parse(text)
         facts = [f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"] if opened.head else []
         if owner := value_in(document.fields, OWNER):
             facts.append(f"Owner: {await self.directory.with_names(owner[:200])}")
@@ -91,14 +112,16 @@ class SkillPages:
         parts += [note(" · ".join(facts))] if facts else []
         parts += cards.warning_lines(opened.warnings(name))
         parts += await self._flags(access, name, opened)
-        if len(text) <= PAGE_CHARS:
-            parts += [line(document.description), Prose(with_skill_names(document.body, links)[0])]
-        else:  # as plain text, since a page can start inside a table or a code block
-            pieces, footer = page_of(split_text(text, PAGE_CHARS), 1, page, partial(Show, channel, name))
-            parts += [*map(Code, pieces), *footer]
-        parts += link_buttons(list(dict.fromkeys(links.values())), channel)
+        if section and shown.section is None:
+            parts.append(line(await masked(no_such_section(name, section), self.secrets), " This is its top."))
+        parts += [line(document.description)] if shown.is_top else []
+        parts += shown.menu
+        parts += [note(shown.path)] if shown.path else []
+        parts += [RichText(with_skill_names(shown.markdown, links)[0]), *shown.turns]
+        parts += section_link_buttons(shown.markdown, links, channel)
         parts += [note(f"Files: {listed(sorted(opened.files), 100)}")] if opened.files else []
-        actions = [Button("Edit", EditSkill(channel, name)), Button("Find and replace", Replace(channel, name))]
+        edit = EditSkill(channel, name, section=shown.key)
+        actions = [Button("Edit", edit), Button("Find and replace", Replace(channel, name))]
         actions += [still_correct_button(channel, name)] if every else []
         if opened.scope == access.own:
             parts.append(buttons(*actions, Button("History", ShowHistory(channel, name))))
@@ -121,11 +144,18 @@ class SkillPages:
             for each in raised[:_FLAGS_SHOWN]
         ]
 
-    async def _rows(self, access: Access, view: SkillView, names: Sequence[str]) -> list[Part]:
+    async def _rows(
+        self, access: Access, view: SkillView, names: Sequence[str], hits: Mapping[str, Hit] | None = None
+    ) -> list[Part]:
         rows: list[Part] = []
         for name in names:
             description = " ".join((await masked(start_of(view.skills[name].description, 1000), self.secrets)).split())
-            rows.append(line(Bold(name), button=Button("Show", Show(access.channel.id, name))))
+            hit = hits.get(name) if hits else None
+            path = "".join(PATH_MARK + each for each in hit.path) if hit else ""
+            # An anchor is made of its heading's words, but in a form that the guard would not know.
+            anchor = hit.anchor if hit and (safe := await masked(path, self.secrets)) == path else ""
+            show = Button("Show", Show(access.channel.id, name, section=anchor))
+            rows.append(line(Bold(name), cards.shortened(safe, 200) if hit else "", button=show))
             rows.append(note(cards.shortened(description, 200)))
             if (source := view.source_of(name)) and (doubts := await self.library.cautions(source.scope, name)):
                 rows.append(note(f"⚠️ {' '.join(doubts)}"))

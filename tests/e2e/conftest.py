@@ -8,7 +8,14 @@ from adapters.slack.manifest import BOT_SCOPES
 from tests.support.bot import BotInLoop, ForkedBot
 from tests.support.model import ModelServer
 
-_MALFORMED = ("invalid_blocks", "invalid_arguments", "msg_too_long", "missing_scope", "unknown_method")
+_MALFORMED = (
+    "invalid_blocks",
+    "invalid_arguments",
+    "msg_too_long",
+    "msg_blocks_too_long",
+    "missing_scope",
+    "unknown_method",
+)
 
 
 @pytest.fixture

@@ -9,11 +9,12 @@ from operator import eq
 
 from sqlalchemy import Connection
 
-from app.chat.layout import FORM_SECTIONS, Button, Card, line, section_size
+from app.chat.layout import FORM_BOXES, Button, Card, line
 from app.chat.topics import stems_of, topic_words
 from app.chat.vocabulary import Chat, Place
 from app.review.cards import shortened, shown_diff
 from app.screens.draft_form import OpenDraft
+from app.screens.fields import boxes_of
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
 from app.skills.permits import Permit
@@ -33,7 +34,6 @@ from skills_store.format.sameness import normalized
 from skills_store.guard import mask
 from skills_store.guard.masking import start_of
 from skills_store.lines import split_lines
-from skills_store.markdown.sections import sections_of
 from skills_store.names import conforming, name_from_title
 from skills_store.search.alerts import firing_in, pasted_alert
 from state.db.database import Database
@@ -90,7 +90,7 @@ class ThreadSaver:
             notes = [f"What is already saved in {where} is left out."] if len(unsaved) < len(said) else []
             notes += [f"Part of this thread is already proposed as {_named(waits)}."] if waits else []
             draft = replace(draft, note=" ".join([*notes, draft.note]).strip())
-        if len(sections_of(draft.text, section_size(draft.text))) <= FORM_SECTIONS:
+        if len(boxes_of(draft.text)) <= FORM_BOXES:
             return await self._offer(turn, draft, in_thread=len(history) > 1)
         return await self._preview(turn, draft)
 
@@ -100,7 +100,7 @@ class ThreadSaver:
         said = _said([*question.history, typed])
         await turn.job.record_quotes([turn.trigger.ts, *(each.ts for each in said if each.ts)])
         draft = self._own_words(turn, view, said, said)
-        if len(sections_of(draft.text, section_size(draft.text))) > FORM_SECTIONS:
+        if len(boxes_of(draft.text)) > FORM_BOXES:
             draft = replace(draft, text=typed.text, note="The rest of this thread is too long for a form.")
         await self.database.write(_store, turn, draft)
 

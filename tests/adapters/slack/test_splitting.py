@@ -7,9 +7,9 @@ import pytest
 from adapters.slack.blocks import blocks_of
 from adapters.slack.text_out import PART_CHARS, markdown_parts
 from app.chat.layout import Code
+from app.screens.fields import boxes_of
 from app.screens.paging import PAGE_CHARS
 from skills_store.markdown.cuts import split_text
-from skills_store.markdown.sections import sections_of
 
 JOINTS = [" ", " \\\n  ", " \\\n", " &&\n", " |\n"]
 HEADINGS = ["## Title {}", "#### Title {}", "Title {}\n-----", "Title {}\n=====", "**Title {}**"]
@@ -49,7 +49,7 @@ SPLITS = {
     "answer": (markdown_parts, PART_CHARS),
     "page": (lambda text: split_text(text, PAGE_CHARS), PAGE_CHARS),
     "code": (as_code, 3000),
-    "form": (lambda text: [text[each.start : each.stop] for each in sections_of(text, 2000)], 2000),
+    "form": (lambda text: [text[start:stop] for start, stop in boxes_of(text)], 2000),
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.bot import skill_text
 from tests.support.paths import SHARED
-from tests.support.review import ask, command, page, patch, press, propose, reject
+from tests.support.review import ask, command, form, page, patch, press, propose, reject
 from tests.support.talk import deletes
 
 CORPUS = SHARED / "corpus" / "skills"
@@ -41,7 +41,9 @@ async def test_a_large_skill_is_proposed_reviewed_shown_edited_deleted_and_resto
     assert "big" in (await command(bot, "list")).text
     await page(slack, await command(bot, "show big"), "Next")
     assert "Revision 1" in (await page(slack, await command(bot, "history big"), "View")).text
-    assert "Section 25" in (await page(slack, await command(bot, "edit big"), "Edit part 2")).text
+    choice = await form(slack, "edit big", MEMBER)
+    way = "Edit part 2" if choice.buttons[:1] == ["Edit part 1"] else "Description, owner and opening"
+    assert "Owner" in (await page(slack, choice, way)).values
 
     _, card = await propose(bot, patch(text[-3100:], "Shorter.\n", name="big"), user=MEMBER)
     await reject(bot, card)

@@ -1,55 +1,105 @@
 """A skill that is too long for one field is edited a section at a time."""
 
+import pytest
+
 from adapters.sandbox import APPROVER
-from tests.support.review import form, opens, page, story, submit, token
+from tests.support.review import command, form, opens, page, story, submit, token
 
 
 def chapters(count):
     return "\n\n".join(f"## Part {n}\n\n" + f"Step {n} is to wait and look.\n" * 50 for n in range(1, count + 1))
 
 
-async def test_two_sections_change_in_one_revision_and_no_other_byte(slack, bot):
-    path = bot.put("long", chapters(4))
+TWINS = (
+    "# Queues\n\nMind the gap.\n\n## Mail\n\n### Fix\n\nFlush it. <!-- for now -->\n\n"
+    "## Print\n\n### Fix\n\nKick it.\n\n" + chapters(3)
+)
+
+
+def boxes(view):
+    return {block["label"]["text"]: view.value(block, it) for block, it in view.inputs if "text:" in block["block_id"]}
+
+
+async def section(slack, label, name="long"):
+    return await page(slack, await form(slack, f"edit {name}"), label, APPROVER)
+
+
+async def test_the_section_is_chosen_first_and_no_other_byte_changes(slack, bot):
+    path = bot.put("long", TWINS)
     before = path.read_text().replace("\n", "\r\n")
     path.write_bytes(before.encode())
     await bot.start({"model": None})
 
-    view = await form(slack, "edit long")
-    typed = {label: text.replace("\r\n", "\n") for label, text in view.values.items() if label.startswith("Section")}
-    assert list(typed) == [f"Section {n}: Part {n}" for n in (1, 2, 3, 4)]
-    second, fourth = "Section 2: Part 2", "Section 4: Part 4"
-    await submit(bot, typed | {second: f"Use {token()}"})
-    assert [block["label"]["text"] for block, _ in view.inputs if block["block_id"] in view.errors] == [second]
-    await submit(
-        bot, {second: typed[second].replace("Step 2", "Go", 1), fourth: typed[fourth].replace("Part 4", "End")}
-    )
+    choice = await form(slack, "edit long")
+    assert not choice.inputs
+    view = await page(slack, choice, "Mail › Fix", APPROVER)
+    assert boxes(view) == {"Mail › Fix": "### Fix\r\n\r\nFlush it. <!-- for now -->"}
+    await submit(bot, {"Mail › Fix": f"Use {token()}"})
+    assert [block["label"]["text"] for block, _ in view.inputs if block["block_id"] in view.errors] == ["Mail › Fix"]
+    await submit(bot, {"Mail › Fix": "### Fix\n\nDrain it. <!-- for now -->"})
 
-    assert bot.read("long") == before.replace("Step 2", "Go", 1).replace("Part 4", "End")
+    assert bot.read("long") == before.replace("Flush", "Drain")
     assert len(story(bot, "long")) == 2
+
+
+async def test_the_description_and_the_opening_are_changed_together(slack, bot):
+    before = bot.put("long", TWINS).read_text()
+    await bot.start({"model": None})
+
+    assert boxes(await section(slack, "Description, owner and opening")) == {"Opening": "# Queues\n\nMind the gap."}
+    await submit(bot, {"Description": "Stuck queues.", "Opening": "# Queues\n\nMind the step."})
+
+    assert bot.read("long") == before.replace("How to long.", "Stuck queues.").replace("gap", "step")
+
+
+async def test_show_and_the_command_lead_straight_to_a_section(slack, bot):
+    bot.put("long", TWINS)
+    await bot.start({"model": None})
+    wanted = {"Print › Fix": "### Fix\n\nKick it."}
+
+    assert boxes(await page(slack, await command(bot, "show long#fix-1", APPROVER), "Edit", APPROVER)) == wanted
+    assert boxes(await form(slack, "edit long print fix")) == wanted
+    assert "Edited on their own: Fix" in (await form(slack, "edit long#print")).text
+    gone = await form(slack, "edit long#fax")
+    assert "no section “fax”" in gone.text and not gone.inputs
 
 
 async def test_a_section_from_an_old_base_is_refused_and_stays_in_the_form(slack, bot):
     bot.put("long", chapters(4))
     await bot.start({"model": None})
-    view = await form(slack, "edit long")
+    view = await section(slack, "Part 2")
     newer = bot.put("long", "New start.\n\n" + chapters(4)).read_text()
 
-    await submit(bot, {"Section 2: Part 2": "Mine."})
+    await submit(bot, {"Part 2": "Mine."})
 
-    assert "has changed since" in str(view.errors) and view.values["Section 2: Part 2"] == "Mine."
+    assert "has changed since" in str(view.errors) and view.values["Part 2"] == "Mine."
     assert bot.read("long") == newer
 
 
-async def test_a_skill_that_is_too_long_for_one_form_is_opened_a_part_at_a_time(slack, bot):
-    before = bot.put("long", chapters(60)).read_text()
+async def test_any_of_very_many_sections_is_chosen_whatever_its_heading(slack, bot):
+    headings = [f"Part {n}" for n in range(120)] + ["🔥", "🔥", "Сбой диска", "Long " * 60]
+    before = bot.put("long", "\n\n".join(f"## {it}\n\nWait for step {n}." for n, it in enumerate(headings))).read_text()
     await bot.start({"model": None})
-    await slack.slash("edit long", user=APPROVER)
-    parts = await slack.wait_for(lambda: slack.ephemerals(APPROVER))
 
-    view = await page(slack, parts[0], "Edit part 3", APPROVER)
-    await submit(bot, {"Section 60: Part 60": view.values["Section 60: Part 60"].replace("Part 60", "The end")})
+    for label, number in (("Сбой диска", 122), (("Long " * 60)[:67] + "…", 123), ("🔥 (2)", 121)):
+        view = await page(slack, await section(slack, "Next"), label, APPROVER)
+        [(box, text)] = boxes(view).items()
+        assert text.endswith(f"step {number}.")
+    await submit(bot, {box: text.replace("121", "one")})
 
-    assert bot.read("long") == before.replace("Part 60", "The end")
+    assert bot.read("long") == before.replace("step 121", "step one")
+
+
+@pytest.mark.parametrize("heading", ["", "Intro.\n\n## Huge\n\n"])
+async def test_a_text_that_is_too_long_for_one_form_is_opened_a_part_at_a_time(slack, bot, heading):
+    before = bot.put("long", heading + "".join(f"Step {n} is to wait.\n" for n in range(4000))).read_text()
+    await bot.start({"model": None})
+
+    parts = await section(slack, "Huge") if heading else await form(slack, "edit long")
+    *_, (label, text) = boxes(await page(slack, parts, "Edit part 2", APPROVER)).items()
+    await submit(bot, {label: text.replace("3999", "last")})
+
+    assert bot.read("long") == before.replace("3999", "last")
 
 
 async def test_a_skill_with_a_credential_on_disk_is_not_shown(slack, bot):

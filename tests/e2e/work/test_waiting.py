@@ -14,7 +14,6 @@ from tests.support.model import hangs, says
 from tests.support.review import (
     BODY,
     ask,
-    command,
     form,
     page,
     patch,
@@ -172,19 +171,6 @@ async def test_a_request_that_is_nested_too_deep_is_a_bad_request(bot, body):
         response = await session.post(f"{bot.url}/slack/events", data=body, headers={"Content-Type": kind})
 
     assert response.status == 400
-
-
-@on_sqlite
-@pytest.mark.parametrize("error", [None, "channel_not_found", "invalid_blocks_format", 500])
-async def test_show_sends_markdown_only_by_a_call_whose_error_is_seen(slack, bot, error):
-    await bot.start()
-    if error:
-        slack.faults.fail("chat.postEphemeral", error)
-
-    shown = await command(bot, "show disk-full")
-
-    assert "Vacuum the journal." in shown.text
-    assert any(block["type"] == "markdown" for block in shown.body["blocks"]) == (not error)
 
 
 @on_sqlite

@@ -1,3 +1,5 @@
+from itertools import accumulate, pairwise
+
 import pytest
 import yaml
 from hypothesis import given
@@ -7,7 +9,7 @@ from skills_store.format.document import decode, parse
 from skills_store.format.form_edits import spliced
 from skills_store.format.metadata import review_days, value_in, with_metadata
 from skills_store.format.validation import validate
-from skills_store.markdown.sections import sections_of
+from skills_store.markdown.cuts import split_text
 from skills_store.problems import UnusableError
 from skills_store.search.finds import written_in
 
@@ -65,20 +67,10 @@ def test_metadata_that_is_only_text_is_not_written_over():
 
 
 @given(st.lists(st.sampled_from(["# H\n", "\n", "```\n", "word ", "  in\n", "x" * 70, "line\r\n", "\t"])).map("".join))
-def test_sections_fit_and_come_back_unchanged_from_a_form_that_trims_them(body):
-    sections = sections_of(body, 40)
+def test_pieces_fit_and_come_back_unchanged_from_a_form_that_trims_them(body):
+    pieces = split_text(body, 40)
 
-    assert "".join(body[each.start : each.stop] for each in sections) == body
-    assert all(each.stop - each.start <= 40 for each in sections)
-    typed = [(each.start, each.stop, body[each.start : each.stop].strip().replace("\r", "")) for each in sections]
+    assert "".join(pieces) == body and all(len(each) <= 40 for each in pieces)
+    places = pairwise(accumulate(map(len, pieces), initial=0))
+    typed = [(start, stop, body[start:stop].strip().replace("\r", "")) for start, stop in places]
     assert spliced(body, [each for each in typed if each[2]]) == body
-
-
-def test_a_section_ends_before_a_heading_and_not_at_a_comment_in_code():
-    body = "# One\n\nSome words.\n\n# Two\n\n```\na\n# no\nb\n```\n\nMore words here.\n"
-
-    assert [(each.heading, body[each.start]) for each in sections_of(body, 38)] == [
-        ("One", "#"),
-        ("Two", "#"),
-        ("Two", "M"),
-    ]

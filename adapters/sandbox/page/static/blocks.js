@@ -10,6 +10,7 @@ export function build(node, surface) {
   const element = el(node.tag, { className: node.kind ?? "" }, ...children);
   if (node.href) Object.assign(element, destination(node.href));
   if (node.start) element.start = node.start;
+  if (node.indent) element.style.marginLeft = `${node.indent * 24}px`;
   if (node.block) element.dataset.block = node.block;
   return element;
 }

@@ -1,0 +1,118 @@
+"""A skill's text as Show gives it: in pages, one of which starts at the section that was asked for."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from app.chat.actions import Action
+from app.chat.layout import MOST_OPTIONS, Button, Menu, Part, width
+from app.chat.splitting import standalone_parts
+from app.screens.paging import PAGE_CHARS, page_of
+from app.screens.sections import keys_of, labels_of, section_of
+from skills_store.format.document import Document
+from skills_store.lines import LINE_END
+from skills_store.markdown.blocks import read_blocks
+from skills_store.markdown.outline import Outline, Section, joined
+
+_LEAD_CHARS = 1500  # so short a text gets no page to itself
+_MOST_SECTIONS = 40  # on a page
+_MENU_SECTIONS = MOST_OPTIONS - 3  # beside the top, and the ways to earlier and later ones
+_ATX_HEADING = re.compile(r" {0,3}(#{1,6}[ \t][^\r\n]*+)")
+_ATTRIBUTES = re.compile(r"\{:? *#[^{}]*\}|<!--.*")
+_PUNCTUATION = re.compile(r"[\\`*_\[\]<&~#]")
+
+
+@dataclass(frozen=True, slots=True)
+class ShownText:
+    markdown: str
+    section: Section | None  # the one that was asked for, if there is one
+    key: str  # of that section, while this page is about it
+    path: str  # of the section in which the page starts, unless its first line says as much
+    is_top: bool
+    menu: list[Part]
+    turns: list[Part]
+
+
+@dataclass(slots=True)
+class _Page:
+    first: Section
+    text: str
+    sections: int = 1
+
+
+def shown_text(document: Document, wanted: str, number: int, opens: Callable[[int, str], Action]) -> ShownText:
+    """One page of a masked text. Page 1 starts at the wanted section, and those before it come last. Blocks."""
+    outline = document.outline()
+    keys, section = keys_of(outline), section_of(outline, wanted)
+    if section is None and wanted.isdecimal() and len(wanted) < 10:  # as a command asks for a page
+        section, number = outline.opening, int(wanted)
+    at = section.number if section else 0
+    key, texts = keys[at] if at else "", list(_texts(outline, document.body, at))
+    preface = joined(outline.preface)
+    start = 0 if at == 1 and preface == joined(outline.opening.parts) and len(preface) <= _LEAD_CHARS else at
+    before = _pages([each for each in texts if each[0].number < start])
+    lead = _parts(preface, _LEAD_CHARS)[:1] if start else []
+    rest = [each for each in texts if each[0].number >= start]
+    pages = before + _pages([*((outline.sections[at], each) for each in lead), *rest])
+    pages = pages or [_Page(outline.opening, "")]
+    place = (len(before) + min(max(number, 1), len(pages)) - 1) % len(pages)
+    [page], turns = page_of(pages, 1, place + 1, lambda to: opens((to - 1 - len(before)) % len(pages) + 1, key))
+    is_about = section is not None and start <= page.first.number <= outline.within(section)[-1].number
+    text = outline.with_definitions(page.text)
+    text = text if width(text) <= PAGE_CHARS + 2 * _LEAD_CHARS else page.text
+    menu = _menu(outline, keys, page.first, opens) if len(pages) > 1 else []
+    path = page.first.label if page.first.path[1:] or not page.text.startswith("#") else ""
+    return ShownText(text, section, key if is_about else "", path, not (place or page.first.number), menu, turns)
+
+
+def _texts(outline: Outline, body: str, wanted: int) -> Iterator[tuple[Section, str]]:
+    """Each section's Markdown. A heading with nothing of its own goes with what follows, unless that is wanted."""
+    waiting: list[tuple[Section, str]] = []
+    for each, following in zip_longest(outline.sections, outline.sections[1:]):
+        written = body[each.start : each.stop]
+        was_contents = not each.parts and len([line for line in LINE_END.split(written) if line.strip()]) > 2
+        has_below = following is not None and following.level > each.level
+        if each.number == wanted or has_below or not was_contents:
+            waiting.append((each, f"{_heading(each, written, outline.title)}\n\n{joined(each.parts)}".strip("\n")))
+        if waiting and (each.parts or not has_below or each.number + 1 == wanted):
+            yield waiting[0][0], "\n\n".join(text for _, text in waiting if text)
+            waiting = []
+
+
+def _heading(section: Section, written: str, title: str) -> str:
+    """The heading as it is written where that is one line, since it may hold a link, code or a placeholder."""
+    if section.level and (found := _ATX_HEADING.match(written)):
+        return _ATTRIBUTES.sub("", found[1])
+    words = _PUNCTUATION.sub(r"\\\g<0>", section.heading if section.level else title)
+    return f"{'#' * (section.level or 1)} {words}" if words else ""
+
+
+def _pages(texts: Sequence[tuple[Section, str]]) -> list[_Page]:
+    pages: list[_Page] = []
+    for section, text in texts:
+        for at, part in enumerate(_parts(text, PAGE_CHARS)):
+            last = pages[-1] if pages and not at and pages[-1].sections < _MOST_SECTIONS else None
+            if last and ((used := width(last.text)) <= _LEAD_CHARS or used + width(part) <= PAGE_CHARS):
+                last.text, last.sections = f"{last.text}\n\n{part}", last.sections + 1
+            else:
+                pages.append(_Page(section, part))
+    return pages
+
+
+def _parts(text: str, limit: int) -> list[str]:
+    parts = standalone_parts(read_blocks(text), limit) if width(text) > limit else [text]
+    return [each for each in parts if each.strip()]
+
+
+def _menu(outline: Outline, keys: list[str], here: Section, opens: Callable[[int, str], Action]) -> list[Part]:
+    """The sections to go to. Of very many, it has those around `here`."""
+    named = {each.number for each in outline.listed}
+    listed = [each for each in outline.sections[1:] if each.parts or each.number in named]
+    each = [Button(label, opens(1, keys[it.number])) for it, label in zip(listed, labels_of(listed), strict=True)]
+    start = max(sum(it.number <= here.number for it in listed) - 1, 0) // _MENU_SECTIONS * _MENU_SECTIONS
+    stop = start + _MENU_SECTIONS
+    earlier = [Button("Earlier sections…", each[start - _MENU_SECTIONS].action)] if start else []
+    later = [Button("Later sections…", it.action) for it in each[stop : stop + 1]]
+    options = (Button("Top", opens(1, "")), *earlier, *each[start:stop], *later)
+    return [Menu("Go to a section", options)] if each else []
