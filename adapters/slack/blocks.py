@@ -83,7 +83,8 @@ def _fitted(card: Card) -> Iterator[Part]:
 
 def _length(part: Part) -> int:
     if isinstance(part, Line):
-        return sum(width(span if isinstance(span, str) else getattr(span, "text", "")) + 10 for span in part.spans)
+        texts = (it if isinstance(it, str) else getattr(it, "text", "") + getattr(it, "url", "") for it in part.spans)
+        return sum(width(text) + 10 for text in texts)
     if isinstance(part, Menu):
         return sum(width(each.label) for each in part.options)
     if isinstance(part, RichText):
@@ -107,7 +108,8 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
         case Line(spans, _, Button() as button):
             return [{"type": "section", "text": _text(spans), "accessory": _button(button, 0)}]
         case Line(spans, footer=True):
-            return [{"type": "context", "block_id": f"{FOOTER}{place}", "elements": [_text(spans)]}]
+            elements = [_text(each) for each in (spans[:1], spans[1:]) if each]  # so its first words stay plain text
+            return [{"type": "context", "block_id": f"{FOOTER}{place}", "elements": elements}]
         case Line(spans, True):
             return [{"type": "context", "elements": [_text(spans)]}]
         case Line(spans):

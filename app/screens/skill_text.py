@@ -11,15 +11,12 @@ from app.chat.splitting import standalone_parts
 from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.sections import keys_of, labels_of, section_of
 from skills_store.format.document import Document
-from skills_store.lines import LINE_END
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.outline import Outline, Section, joined
 
 _LEAD_CHARS = 1500  # so short a text gets no page to itself
 _MOST_SECTIONS = 40  # on a page
 _MENU_SECTIONS = MOST_OPTIONS - 3  # beside the top, and the ways to earlier and later ones
-_ATX_HEADING = re.compile(r" {0,3}(#{1,6}[ \t][^\r\n]*+)")
-_ATTRIBUTES = re.compile(r"\{:? *#[^{}]*\}|<!--.*")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<&~#]")
 
 
@@ -48,7 +45,7 @@ def shown_text(document: Document, wanted: str, number: int, opens: Callable[[in
     if section is None and wanted.isdecimal() and len(wanted) < 10:  # as a command asks for a page
         section, number = outline.opening, int(wanted)
     at = section.number if section else 0
-    key, texts = keys[at] if at else "", list(_texts(outline, document.body, at))
+    key, texts = keys[at] if at else "", list(_texts(outline, at))
     preface = joined(outline.preface)
     start = 0 if at == 1 and preface == joined(outline.opening.parts) and len(preface) <= _LEAD_CHARS else at
     before = _pages([each for each in texts if each[0].number < start])
@@ -66,26 +63,16 @@ def shown_text(document: Document, wanted: str, number: int, opens: Callable[[in
     return ShownText(text, section, key if is_about else "", path, not (place or page.first.number), menu, turns)
 
 
-def _texts(outline: Outline, body: str, wanted: int) -> Iterator[tuple[Section, str]]:
+def _texts(outline: Outline, wanted: int) -> Iterator[tuple[Section, str]]:
     """Each section's Markdown. A heading with nothing of its own goes with what follows, unless that is wanted."""
     waiting: list[tuple[Section, str]] = []
     for each, following in zip_longest(outline.sections, outline.sections[1:]):
-        written = body[each.start : each.stop]
-        was_contents = not each.parts and len([line for line in LINE_END.split(written) if line.strip()]) > 2
-        has_below = following is not None and following.level > each.level
-        if each.number == wanted or has_below or not was_contents:
-            waiting.append((each, f"{_heading(each, written, outline.title)}\n\n{joined(each.parts)}".strip("\n")))
-        if waiting and (each.parts or not has_below or each.number + 1 == wanted):
+        words = each.written if each.level else _PUNCTUATION.sub(r"\\\g<0>", outline.title)
+        heading = f"{'#' * (each.level or 1)} {words}" if words else ""
+        waiting.append((each, f"{heading}\n\n{joined(each.parts)}".strip("\n")))
+        if each.parts or following is None or following.level <= each.level or following.number == wanted:
             yield waiting[0][0], "\n\n".join(text for _, text in waiting if text)
             waiting = []
-
-
-def _heading(section: Section, written: str, title: str) -> str:
-    """The heading as it is written where that is one line, since it may hold a link, code or a placeholder."""
-    if section.level and (found := _ATX_HEADING.match(written)):
-        return _ATTRIBUTES.sub("", found[1])
-    words = _PUNCTUATION.sub(r"\\\g<0>", section.heading if section.level else title)
-    return f"{'#' * (section.level or 1)} {words}" if words else ""
 
 
 def _pages(texts: Sequence[tuple[Section, str]]) -> list[_Page]:

@@ -109,7 +109,9 @@ class SkillPages:
             facts.append(f"Owner: {await self.directory.with_names(owner[:200])}")
         if every := review_days(document.fields):
             facts.append(f"Reviewed every {counted(every, 'day')}")
-        parts += [note(" · ".join(facts))] if facts else []
+        cited = opened.citation(shown.section if shown.key else None)
+        source: tuple[Span, ...] = (" · ", cards.source_link(cited)) if cited.url else ()
+        parts += [note(" · ".join(facts), *source)] if facts else []
         parts += cards.warning_lines(opened.warnings(name))
         parts += await self._flags(access, name, opened)
         if section and shown.section is None:
