@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from app.git.pairs import Pair, Texts, Version
 from app.imports.applier import Applier
+from app.skills.ledger import GIT
 from skills_store.format.document import decode
 from skills_store.format.header import Value, read_header
 from skills_store.imports.runbooks import is_taken_from_text
@@ -75,10 +76,13 @@ class Tracker:
 
     def _was_generated(self, pair: Pair, key: str, value: Value) -> bool:
         """Whether import or sync put it in the header, at any time: a change to the text does not renew it."""
-        for revision in reversed(self.history(pair)):
+        was_there = False
+        for revision in self.history(pair):
             with suppress(UnusableError):
                 header = read_header(decode(self.content(revision) or b""))
                 is_there = header.fields.get(key) == value
-                if is_there and (revision.origin or (key == "description" and is_taken_from_text(header))):
+                is_gits = revision.origin or (revision.author == GIT and not was_there)  # a merge has no origin
+                if is_there and (is_gits or (key == "description" and is_taken_from_text(header))):
                     return True
+                was_there = is_there
         return False

@@ -20,6 +20,7 @@ from skills_store.format.document import digest
 from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.sameness import normalized, same_text
 from skills_store.imports.candidates import Brought, Candidate
+from skills_store.imports.runbooks import is_made_from
 from skills_store.names import name_from_folder
 from skills_store.printable import escaped
 from skills_store.problems import UnusableError
@@ -190,7 +191,13 @@ class Import:
             return candidate, Put(name, live, current)
         if name not in self._overwrite and (current or paired):
             ours = (live or b"") if current else None
-            if reason := _why_kept(name, self._base(name), ours, raw, replace=self._replace):
+            base = self._base(name)
+            # Releases make a description in different ways. That is no change to the file, but `--replace` renews it.
+            if base and is_made_from(base, candidate.source(), raw) and not (self._replace and same_text(base, live)):
+                raw = base
+            if same_text(live, raw):
+                return candidate, Put(name, live, current)
+            if reason := _why_kept(name, base, ours, raw, replace=self._replace):
                 return ImportResult(candidate, name, ImportStatus.SKIPPED, reason)
         return candidate, Put(name, raw, current)
 

@@ -7,6 +7,7 @@ from unicodedata import normalize
 from skills_store.format.document import decode, parse
 from skills_store.format.header import Header, read_header, with_fields
 from skills_store.format.prose import summary, title
+from skills_store.format.sameness import normalized
 from skills_store.imports.formats import HTML, format_of, stem_of
 from skills_store.lines import line_ending
 from skills_store.names import Spellings, keeps_letters, spellings_of_name, spellings_of_title
@@ -60,6 +61,13 @@ def as_skill(raw: bytes, name: str, path: PurePath) -> bytes:
         values["title"] = lost
         values["description"] = header.text_of("description") or f"{lost}: {values['description']}"
     return (with_fields(header, values, ending) + ("" if header.opening else ending) + header.body).encode()
+
+
+def is_made_from(earlier: bytes, source: bytes, skill: bytes) -> bool:
+    """Whether the `earlier` skill is what `source` gives now, which is `skill`, but for a made-up description."""
+    old, given, new = (read_header(decode(normalized(each))) for each in (earlier, source, skill))
+    made = {"description": ""}
+    return not given.text_of("description") and (old.body, old.fields | made) == (new.body, new.fields | made)
 
 
 def is_taken_from_text(header: Header) -> bool:

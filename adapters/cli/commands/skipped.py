@@ -7,7 +7,7 @@ from pathlib import PurePath
 from adapters.cli.output import say_line
 from skills_store.phrases import counted, listed
 
-_NAMED = 20
+_NAMED = 10
 
 
 def say_skipped(passed_over: Iterable[tuple[PurePath | str, str]]) -> None:
