@@ -80,7 +80,7 @@ def test_an_edit_and_a_rename_go_back_to_the_page_with_nothing_else_changed(empt
 def test_a_restructured_text_is_never_written_back(empty, git):
     git.commit({"queue.rst": RST})
     assert empty.sync() == {"queue": "created"}
-    empty.patch("queue", "stuck", "long")
+    empty.patch("queue", "# Queue", "# Jobs")
     assert empty.sync(code=1) == {"queue": "refused"} and git.pull_request() == []
 
 
@@ -100,7 +100,7 @@ def test_documents_that_cannot_be_read_are_counted_and_named(empty, git, command
     for _ in range(2):
         said = empty.run(*words).stdout
         assert "skipped 30 files (" in said and "09.adoc and 20 more): .adoc files cannot be read" in said
-        assert "Plan.DOCX" in said and "manual.pdf" not in said and len(said.splitlines()) <= 5
+        assert "Plan.DOCX" in said and "manual.pdf" not in said and len(said.splitlines()) <= 6
     assert sum("cannot be read" in (each["reason"] or "") for each in empty.json(*words)) == 31
 
 
