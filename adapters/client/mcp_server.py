@@ -21,6 +21,7 @@ from skills_store.disk.listing import StoredSkill
 from skills_store.disk.supporting import Files, files_for_a_model, is_document, path_within, text_of
 from skills_store.format.document import FILE_NAME, digest
 from skills_store.format.edits import PatchError, patch
+from skills_store.format.excerpts import WHOLE, excerpt, section_note
 from skills_store.format.portable import portable_description
 from skills_store.guard import mask
 from skills_store.guard.allowlist import concealed, revealed
@@ -28,7 +29,7 @@ from skills_store.markdown.links import links_for_a_model
 from skills_store.markdown.pictures import without_pictures
 from skills_store.names import nearest
 from skills_store.problems import UnusableError
-from skills_store.search.index import Index, search
+from skills_store.search.index import Hit, Index, search
 
 PAGE = 50
 _CAUTIONS = 10
@@ -52,12 +53,12 @@ class LiveSkills:
         self._indexed: list[ChannelSkills] | None = None
 
     def skill_list(self, query: str | None = None, page: int | None = None) -> str:
-        """List the skills by name and description. With a query, the best matches come first."""
+        """List the skills by name and description. With a query, the best matches come first, each with its section."""
         with self._one_call:
             sources = self._now()
             owners = {name: source for source in sources for name in source.skills}
-            names = self._matches(sources, query, len(owners)) if query and query.strip() else sorted(owners)
-        names = [name for name in names if not owners[name].skills[name].manual]
+            hits = self._matches(sources, query, len(owners)) if query and query.strip() else None
+        names = [name for name in (sorted(owners) if hits is None else hits) if not owners[name].skills[name].manual]
         channels = ", ".join(source.channel for source in sources if source.skills or not source.trouble)
         if not names:
             cause = "no skill that matches. Try other words, or no query" if query else "no skill to list"
@@ -68,20 +69,29 @@ class LiveSkills:
         lines = [f"{_caveats(sources)}Skills of {channels} (page {page} of {pages}):"]
         for name in names[(page - 1) * PAGE : page * PAGE]:
             whose = f" ({owners[name].channel})" if len(sources) > 1 else ""
-            lines.append(f"- {name}: {owners[name].skills[name].description}{whose}")
+            section = section_note(hits[name].path, hits[name].anchor) if hits else ""
+            lines.append(f"- {name}: {owners[name].skills[name].description}{whose}{section}")
         return "\n".join(lines)
 
-    def skill_read(self, name: str, file: str | None = None) -> str:
-        """Read one skill in full, by the name that skill_list gives, or with `file` one of the files that it lists."""
+    def skill_read(self, name: str, file: str | None = None, section: str | None = None) -> str:
+        """Read one skill in full, by the name that skill_list gives, or with `file` one of the files that it lists.
+
+        `section` is a heading of the skill or its #anchor, to read only that and what is below it; * is the whole.
+        """
         sources = self._now()
         source, found = _find(sources, name)
         documents = {path: each for path, each in source.supporting[found].items() if is_document(path)}
         if path := path_within(file):
             return _caveats([source]) + _document(source, found, path, documents)
+        text = concealed(without_pictures(source.skills[found].text.encode()).decode())
+        with _as_tool_error():
+            given = excerpt(text, (section or "").strip() or WHOLE)
+        if given.extent == "headings":
+            return f"{_caveats([source])}The skill {found}. {given.text}"
         parts = (
             *_report_read(source, found),
             f"({name} is now called {found}.)" if found != name else None,
-            concealed(without_pictures(source.skills[found].text.encode()).decode()),
+            given.text,
             files_for_a_model(list(documents)),
             links_for_a_model(source.links[found]),
             f"(This is a skill of {source.channel}.)" if len(sources) > 1 else None,
@@ -129,12 +139,12 @@ class LiveSkills:
                 raise ToolError(_caveats(self._sources).strip())
             return self._sources
 
-    def _matches(self, sources: list[ChannelSkills], query: str, limit: int) -> list[str]:
+    def _matches(self, sources: list[ChannelSkills], query: str, limit: int) -> dict[str, Hit]:
         if self._indexed is not sources:
             with in_folders(sources) as folders:  # the index reads bodies from files
                 self._index.sync({each.name: _stored(each) for each in folders})
             self._indexed = sources
-        return [hit.name for hit in search([self._index], query, limit=limit)]
+        return {hit.name: hit for hit in search([self._index], query, limit=limit)}
 
 
 def _stored(skill: TemporarySkill) -> StoredSkill:

@@ -16,7 +16,7 @@ _WEB_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[^\s?
 # With a scheme, or as scp writes it. The login runs to the last @, since a password may hold anything.
 _HOSTED = re.compile(
     r"(?P<scheme>[a-z+]+://)?(?:.*@)?(?P<host>[\w.-]+)(?(scheme)(?P<port>:\d+)?/|:)"
-    r"/*(?P<repository>[\w.-]+(?:/[\w.-]+)+?)(?:\.git)?/*",
+    r"/*(?P<repository>[\w.-]+(?:/[\w.-]+?)+)(?:\.git)?/*",
     re.IGNORECASE | re.ASCII,
 )
 _PUBLIC_HOST = re.compile(r"(?:www\.|ssh\.|altssh\.)?(git(?:hub|lab)\.com)(?:[-_][\w-]+)?")  # or an SSH alias of it
@@ -41,7 +41,7 @@ def _address(url: SecretStr) -> SecretStr:
 
 
 def _web_url(text: str) -> str:
-    if re.match(r"\w+://[^/]*@", text := text.strip()):
+    if re.match(r"\w+://(?:[^/]*|[^/]*:.*)@", text := text.strip()):
         raise ValueError("cannot hold a user or a password, since everyone in the channel gets the link")
     if not (text.isprintable() and _WEB_URL.fullmatch(text)):
         example = "https://git.example.com/team/runbooks/blob/main"

@@ -13,7 +13,7 @@ from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.reviews import Reviews
 from app.screens.editor import EditSkill, New
-from app.screens.skills import Show, link_buttons
+from app.screens.skills import Show, section_link_buttons
 from app.skills.edits import Refused
 from app.turn.change_wording import may_claim_change
 from app.turn.lookup.choices import Choose
@@ -59,11 +59,12 @@ class Delivery:
         may_have_saved = progress.saved_a_skill or job.resumed or not turn
         saved = await self.database.read(revisions.of_work, job.key) if may_have_saved else []
 
-        text, linked = with_skill_names(await masked(answer.text, self.secrets), progress.links)
+        written = await masked(answer.text, self.secrets)
+        text = with_skill_names(written, progress.links)[0]
         # Above the steps, since no one reads a long answer to its end before they start on it.
         parts: list[Part] = [note(f"⚠️ {' '.join(each)}") for each in progress.cautions.values() if each]
         parts += [Prose(text)] if text else []
-        parts += link_buttons(linked, place.channel)
+        parts += section_link_buttons(written, progress.links, place.channel)
         parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts += [cards.receipt(revision, job.claim.channel) for revision in saved]
         parts += [*_warnings(progress), *proposed, *await self._notes(progress)]

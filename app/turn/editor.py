@@ -26,4 +26,6 @@ async def submit(policy: ChangePolicy, turn: Turn, edit: Edit, step: str, reason
     known = progress.seen.pop(name, None) == base or not isinstance(edit, Patch)
     if now and known:
         progress.seen[name] = now
+    if not now:  # its name is free for a new one
+        progress.forget(name)
     return outcome

@@ -98,6 +98,19 @@ class Progress(BaseModel):
     def add_copy(self, scope: str, name: str) -> None:
         self.holds.add(skill_mark(scope, name))
 
+    def add_reading(self, name: str, digest: str, *, is_whole: bool) -> None:
+        """Notes which text of a skill the model has read. A part of one that it knows whole takes nothing away."""
+        if is_whole or self.seen.get(name) == digest:
+            self.seen[name] = digest
+            self.read_in_part.discard(name)
+        else:
+            self.seen.pop(name, None)
+            self.read_in_part.add(name)
+
+    def forget(self, name: str) -> None:
+        self.seen.pop(name, None)
+        self.read_in_part.discard(name)
+
     def cite(
         self, name: str, opened: LoadedSkill, links: Mapping[str, str] | None = None, section: Section | None = None
     ) -> None:

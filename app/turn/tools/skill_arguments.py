@@ -9,21 +9,22 @@ _REASON = "Why, in a few words, for the history. It is not the description."
 
 
 class ListSkills(BaseModel):
-    """List the skills here, or with a query search their whole text. It reaches those that the catalog leaves out."""
+    """List the skills here, even those that the catalog leaves out. A query searches their text, and names sections."""
 
     query: str | None = Field(None, description="Words to search for.")
     page: int | None = Field(None, ge=0, description="From 1.")
 
 
 class ReadSkill(BaseModel):
-    """Read a skill's whole current text, or one of the files that it lists."""
+    """Read a skill, one of its sections, or a file that it lists. A long skill gives its opening and an outline."""
 
     name: str = Field(description=_NAME)
-    file: str | None = Field(None, description="A path within the skill's folder.")
+    file: str | None = Field(None, description="A path within the skill's folder. It is read whole.")
+    section: str | None = Field(None, description="A heading or its #anchor, or * for the whole skill.")
 
 
 class WriteSkill(BaseModel):
-    """Create a skill, or replace all of one that you have read in this turn. For a small change use skill_patch."""
+    """Create a skill, or replace one that you have read whole in this turn. For a small change use skill_patch."""
 
     name: str = Field(description=_NAME)
     description: str = Field(description="One or two sentences: what it does, and when to use it.")

@@ -18,16 +18,20 @@ from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, 
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
 from skills_store.format.document import parse as read_document
+from skills_store.format.excerpts import Excerpt, excerpt, is_whole, section_note
 from skills_store.guard.masking import MaskCache, masked
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.markdown.fences import outside_code
 from skills_store.markdown.links import links_for_a_model
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.search.index import Hit
 
 PAGE = 50
 _NAMED_AT_ONCE = 5
 _KEPT_CHARS = 500_000
+_READ_IN_PART = Refused("Only a part of it was read, so replacing it would lose the rest.", "read-in-part")
+_INSTEAD = "Change a passage with skill_patch. Or read all of it, with `section` set to *, and then write it."
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
@@ -60,8 +64,11 @@ class SkillTools:
                 return advice
             case ListSkills(query=query, page=page):
                 return await self._list(turn, view, (query or "").strip(), page or 1)
-            case ReadSkill(name=name, file=file):
-                return await self.read(turn, view, name, path_within(file))
+            case ReadSkill(name=name, file=file, section=section):
+                return await self.read(turn, view, name, path_within(file), section)
+            case WriteSkill(name=name) if name in turn.progress.read_in_part:
+                turn.progress.add_outcome(name, _READ_IN_PART)
+                return f"Refused, and nothing was changed. {_READ_IN_PART.reason} {_INSTEAD}"
             case WriteSkill(name=name) as write:
                 edit = Write(name, write.description, write.content, turn.progress.seen.get(name))
                 return await self._change(turn, edit, write.reason)
@@ -70,31 +77,47 @@ class SkillTools:
             case DeleteSkill(name=name, reason=reason):
                 return await self._change(turn, Delete(name), reason)
 
-    async def read(self, turn: Turn, view: SkillView, name: str, file: str | None = None) -> str:
-        progress = turn.progress
-        if not file and (change := progress.held_changes.get(name)):
-            if change.after is None:
-                return f"{name} is deleted in your proposal. skill_write would make it anew."
-            progress.seen[name] = digest(change.after)
-            return f"{name}, as your proposal would leave it:\n\n{decode(change.after)}"
+    async def read(
+        self, turn: Turn, view: SkillView, name: str, file: str | None = None, section: str | None = None
+    ) -> str:
         try:
-            opened = await self._library.open(view, name)
-            text = decode(without_pictures(opened.raw)) if opened else ""
+            if not file and (change := turn.progress.held_changes.get(name)):
+                return await self._read_held(turn, change, section)
+            if opened := await self._library.open(view, name):
+                if file:
+                    return await self._read_file(turn, name, opened, file)
+                return await self._read_text(turn, view, name, opened, section)
         except UnusableError as error:
             return f"{name} cannot be read: {error} Tell the user so."
-        if opened is None:
-            progress.seen.pop(name, None)
-            if cause := view.why_unusable(name):
-                return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
-            return f"{await self._library.no_such_skill(view, name)} skill_list searches all of them."
-        if file:
-            return await self._read_file(turn, name, opened, file)
-        progress.seen[name] = digest(opened.raw)
-        links = await self._library.links(view, name, text)
-        progress.cite(name, opened, links)
+        turn.progress.forget(name)
+        if cause := view.why_unusable(name):
+            return f"The file of {name} cannot be used: {cause} Tell the user that it must be mended on disk."
+        return f"{await self._library.no_such_skill(view, name)} skill_list searches all of them."
+
+    async def _read_held(self, turn: Turn, change: HeldChange, section: str | None) -> str:
+        if change.after is None:
+            return f"{change.name} is deleted in your proposal. skill_write would make it anew."
+        given = await self._excerpt(decode(change.after), section)
+        turn.progress.add_reading(change.name, digest(change.after), is_whole=given.extent == "whole")
+        return f"{change.name}, as your proposal would leave it:\n\n{given.text}"
+
+    async def _read_text(self, turn: Turn, view: SkillView, name: str, opened: LoadedSkill, section: str | None) -> str:
+        progress, text = turn.progress, decode(without_pictures(opened.raw))
+        given = await self._excerpt(text, section)
+        progress.add_reading(name, digest(opened.raw), is_whole=given.extent == "whole")
+        if given.extent == "headings":
+            progress.add_copy(opened.citation().scope, name)
+            return f"The skill {name}. {given.text}"
+        links = await self._library.links(view, name, given.text)
+        if given.extent == "whole" or given.section or name not in progress.read:  # an outline replaces no section
+            progress.cite(name, opened, links, given.section)
         lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
-        parts = (lead, files_for_a_model(list(opened.files)), links_for_a_model(links), text)
-        return await self._bodies.masked("\n\n".join(filter(None, parts)))
+        notes = "\n\n".join(filter(None, (lead, files_for_a_model(list(opened.files)), links_for_a_model(links))))
+        return f"{await masked(notes, self._secrets)}\n\n{given.text}"
+
+    async def _excerpt(self, text: str, section: str | None) -> Excerpt:
+        safe, wanted = await self._bodies.masked(text), section or ""
+        return Excerpt(safe, "whole") if is_whole(safe, wanted) else await asyncio.to_thread(excerpt, safe, wanted)
 
     async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
         if path not in (files := opened.files):
@@ -103,16 +126,19 @@ class SkillTools:
             text = await asyncio.to_thread(text_of, self._library.stored(files[path]))
         except UnusableError as error:
             return f"{path} cannot be read. {error}"
-        turn.progress.cite(name, opened)
+        if name not in turn.progress.read:  # or the section that was read would be forgotten
+            turn.progress.cite(name, opened)
         lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
         return f"{lead}\n\n{await masked(text, self._secrets)}"
 
     async def _list(self, turn: Turn, view: SkillView, query: str, page: int) -> str:
         start = (page - 1) * PAGE
+        hits: dict[str, Hit] = {}
         if start >= len(view.skills):
             names = []
         elif query:
-            names = [hit.name for hit in await view.search(query, start + PAGE + 1)][start:]
+            hits = {hit.name: hit for hit in (await view.search(query, start + PAGE + 1))[start:]}
+            names = list(hits)
         else:
             names = list(islice(view.skills, start, start + PAGE + 1))
         for name in names[:PAGE]:
@@ -126,7 +152,8 @@ class SkillTools:
                 for name, each in held_changes.items()
                 if each.after
             }
-        lines = [f"- {name}: {shortened(description, 300)}" for name, description in listed.items()]
+        sections = {name: section_note(it.path, it.anchor, self._secrets) for name, it in hits.items()}
+        lines = [f"- {name}: {shortened(about, 300)}{sections.get(name, '')}" for name, about in listed.items()]
         if len(names) > PAGE:
             lines.append(f"There are more: ask for page {page + 1}.")
         if not lines:
