@@ -1,0 +1,39 @@
+"""A page in the pieces that search compares with a question: each about a paragraph long, and within one section."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skills_store.markdown.outline import Outline, Section
+
+PASSAGE_CHARS = 600  # about 90 words, which with their headings are what the search model reads
+_ADDRESS = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)*+\)|\bhttps?://\S++")
+_PIECE = re.compile(rf".{{1,{PASSAGE_CHARS}}}(?:\n|\Z)|.{{1,{PASSAGE_CHARS}}}\s|.{{1,{PASSAGE_CHARS}}}", re.DOTALL)
+_RULED = re.compile(r"([^\w\n])\1{3,}+")  # padding, and the lines of a table
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    section: Section
+    part: int  # the place of its first part in the section
+    line: int  # where in that part it starts
+    text: str  # without the addresses of its links
+
+
+def passages_of(outline: Outline) -> list[Passage]:
+    """All of the page but its lists of links."""
+    return [passage for section in outline.sections for passage in _passages(section)]
+
+
+def _passages(section: Section) -> Iterator[Passage]:
+    start, text = (0, 0), ""
+    for number, part in enumerate(section.parts):
+        line = 0
+        for piece in _PIECE.findall(_RULED.sub(r"\1", _ADDRESS.sub("", part.text))) if part.kind != "links" else ():
+            if text and len(text) + len(piece) > PASSAGE_CHARS:
+                yield Passage(section, *start, text)
+                text = ""
+            start, text = (start, f"{text}\n{piece}") if text else ((number, line), piece)
+            line += piece.count("\n")
+    if text:
+        yield Passage(section, *start, text)
