@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skills_store.encoding import strict_text
+from skills_store.format.description import made_up
 from skills_store.format.header import Value, read_header
-from skills_store.format.prose import summary
 from skills_store.markdown.outline import Outline
 from skills_store.markdown.reading import read
 from skills_store.problems import Problem, UnusableError
@@ -78,7 +78,7 @@ def parse(text: str) -> Document:
         message = "The header is not at the top of the file, so other programs will miss it. Move it there."
         problems += (Problem("warning", "header", 1, message),)
     if not description:
-        description = summary(header.body) or header.text_of("title")
+        description = made_up(header)
         if not description:
             raise UnusableError("empty", "The file has no description and no text to take one from.")
         message = "The header gives no description, so one is taken from the text."

@@ -140,10 +140,11 @@ _RULES: dict[str, tuple[RuleFuncBlockType, ...]] = cast(
     Any,  # ours take a `_Page`
     {
         **dict.fromkeys("`~", (rules.fence,)),
-        **dict.fromkeys("-*_", (rules.hr, rules.list_block)),
+        **dict.fromkeys("*_", (rules.hr, rules.list_block)),
         **dict.fromkeys("+0123456789", (rules.list_block,)),
         **dict.fromkeys("{:!?=(ie", (_markup,)),
         "<": (_markup, rules.html_block),
+        "-": (rules.hr, rules.list_block, _markup),
         "#": (rules.heading,),
         ">": (_quote,),
         "[": (_definition,),

@@ -51,6 +51,11 @@ def _hidden(found: re.Match[str], _: IsClosed) -> Markup:
     return Markup(found[0])
 
 
+def _elsewhere(found: re.Match[str], _: IsClosed) -> Markup:
+    """A stand-in for a text that is kept elsewhere, as a link is."""
+    return Markup(found[0], " ".join(found[0].split()), "links")
+
+
 def _closer(found: re.Match[str], _: IsClosed) -> Markup:
     return Markup(found[0], depth=-1)
 
@@ -81,8 +86,7 @@ def _element(found: re.Match[str], is_closed: IsClosed) -> Markup | None:
         return Markup(found[0], "```" + "".join(found["rest"].split()[:1]).strip("\"'`"), "code")
     if not is_closed(name) or found[0].rstrip().endswith("/>"):
         is_placeholder = is_component and not found[0].rstrip().endswith("/>")  # such as `<POD>`
-        # It stands for something that is kept elsewhere, as a link does.
-        return None if is_placeholder else Markup(found[0], " ".join(found[0].split()), "links")
+        return None if is_placeholder else _elsewhere(found, is_closed)
     named = dict(_NAMED.findall(found["rest"]))
     title = next((named[key] for key in ("title", "label", "name", "header", "summary", "value") if key in named), "")
     bare = "" if "=" in found["rest"] else found["rest"].replace('"', "").strip()
@@ -124,6 +128,7 @@ _FORMS = [
         ("<", r"<%(?![=#%])(?:(?!%>|<%)[\s\S])*+%>", _hidden),  # ERB's statements
         ("!?=", r"""(?:(?:!!!|\?\?\?\+?) ?(?P<name>[a-z][\w-]*+)(?: inline(?: end)?)?|===[+!]?(?= "))"""
          r"""(?: ++"(?P<title>.*)")?""", _mkdocs),
+        ("-{", r"--8<-- .*+|\{\{ [^{}\n]*+\}\}", _elsewhere),
         (":", r":{3,}+", _closer),
         (":", r":{3,}+ *+\{?\.?(?P<name>[A-Za-z][\w-]*+)(?P<rest>.*+)", _colons),
         ("{(", r"\{(?!: *toc *\})(?::|#(?=\S))[^{}\n]*+\}|\([\w.:-]++\)=", _hidden),  # kramdown's and MyST's

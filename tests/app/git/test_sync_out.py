@@ -43,7 +43,7 @@ def test_an_edit_goes_back_with_no_other_byte_changed(empty, git, as_a_whole):
 def test_header_keys_that_a_person_set_go_back(empty, git):
     git.commit({path: FILES[path] for path in ("plain.md", "hugo.md", "toml.md")})
     empty.sync()
-    empty.patch("plain", "description: The first paragraph.", "description: Typed.\nmetadata:\n  owner: ops")
+    empty.patch("plain", 'description: "Title: The first paragraph."', "description: Typed.\nmetadata:\n  owner: ops")
     empty.patch("hugo", "weight:   20", "weight:   20\nmetadata:\n  finds: |\n    DiskFull")
     empty.patch("toml", "Mine.", "Typed.")
     git.edit("plain.md", "# Title", "# New title")

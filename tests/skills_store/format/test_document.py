@@ -88,33 +88,6 @@ def test_numbers_and_keywords_stay_text():
     assert fields == {"name": "503", "description": "1.10", "on": "no", "content": "2024-13-45"}
 
 
-@pytest.mark.parametrize(
-    ("text", "description"),
-    [
-        ("# Title\n\n[![b](x)](y)\n\n<!-- hi -->\n\nOwner: SRE\n\nThe **disk**\nis [full](x).", "The disk is full."),
-        ("# Title\n\n```\ncode\n```\n\n- a list\n\n| a |\n|---|\n| b |", "Title"),
-        ("---\nname: x\ndescription:\n---\nProse here.", "Prose here."),
-        ("---\n\nAfter a rule.\n\n---\nMore.", "After a rule."),
-        ("<!-- licence -->\n" + CLEAN, "Drain a node."),
-        ('+++\ntitle = "Vacuum"\n\nweight = 10\n+++\n\nVacuum the table.', "Vacuum the table."),
-        ("import Tabs from '@theme/Tabs';\n\n# TLS\n\nRenew it.", "Renew it."),
-        ("# DB\n\nCreated: March 3, 2024 10:12 AM\nTags: db\n\nPromote the replica.", "Promote the replica."),
-        ("# CDN\n\nCreated by ops, last modified on Mar 03, 2023\n\nPurge the cache.", "Purge the cache."),
-        ("**Severity:** high\n**Team:** Web platform (#web on Slack)\n\n## Summary\n\nMany 5xx.", "Many 5xx."),
-        ("**Severity:** high\n**Summary:** The queue is stuck.\n\nLog in first.", "The queue is stuck."),
-        ("# Hung\n\nLast resort: restart the node.", "Last resort: restart the node."),
-        ("Owner: SRE\nThe disk is full.", "The disk is full."),
-        ("# Leak\n\n**Table of Contents**\n\n- [a](#a)\n\nWorkers keep growing.", "Workers keep growing."),
-        ("# Rotate logs\n\n1. Log in\n2. Run logrotate\n\nDone!", "Rotate logs"),
-        ("# 障害\n\n再起動します。", "再起動します。"),
-        ("<h1>Disk</h1><p>Free &amp; trim it.</p>", "Disk Free & trim it."),
-    ],
-)
-def test_a_missing_description_comes_from_the_text(text, description):
-    document = parse(text)
-    assert (document.description, len(document.problems)) == (description, 1)
-
-
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50))
 
 

@@ -106,14 +106,14 @@ def test_stubs_and_a_sites_own_pages_are_passed_over(tmp_path):
 )
 def test_markup_is_not_the_description(tmp_path, noise):
     text = f'# Title\n\n{noise}\n\nUse when [[Billing|the queue]] [stops]({{{{< ref "a.md" >}}}}).\n'
-    assert only(tmp_path, "a.md", text)[1].description == "Use when the queue stops."
+    assert only(tmp_path, "a.md", text)[1].description == "Title: Use when the queue stops."
 
 
 @pytest.mark.parametrize("path", ["Rotate-keys_65538.html", "65538.html"])
 def test_a_confluence_page_comes_as_markdown_without_its_frame(tmp_path, path):
     name, skill = only(tmp_path, path, CONFLUENCE)
     steps = "## Steps\n\n1. Set MAX_AGE to 0.\n\n```\nvault rotate <key>\n```"
-    assert (name, skill.description) == ("rotate-keys", "Use when a key has leaked.")
+    assert (name, skill.description) == ("rotate-keys", "Rotate keys: Use when a key has leaked.")
     assert skill.body.strip() == f"# Rotate keys\n\nUse when a key has leaked.\n\n{steps}"
 
 
