@@ -54,6 +54,7 @@ _STYLES: dict[str, type[nodes.TextElement]] = {
     **dict.fromkeys(("sup", "superscript"), nodes.superscript),
 }
 _REFERENCES = ("any", "doc", "download", "numref", "ref", "term")
+_KEY = re.compile(r"\w[\w-]*")  # that a header can have
 _TITLED = re.compile(r"(.+?) <([^<>]+)>")
 _MARKUP = re.compile(r"``|`_|:`|\*\*\w|::$|^\s*(?:\.\. |[-*] |[#\d]\. )|[^\W\d]\.$", re.MULTILINE)
 
@@ -145,9 +146,10 @@ def _take_fields(document: nodes.document) -> dict[str, str]:
     fields = {each["name"]: each["content"] for each in document.findall(nodes.meta)}
     first = next((each for each in document.children if not isinstance(each, nodes.PreBibliographic)), None)
     if isinstance(first, nodes.field_list):
-        fields |= {field[0].astext(): field[1].astext() for field in first.findall(nodes.field)}
-        document.remove(first)
-    return {key: value for key, value in fields.items() if value}
+        for field in [each for each in first.children if _KEY.fullmatch(each[0].astext())]:
+            fields[field[0].astext()] = field[1].astext()
+            first.remove(field)
+    return {key: value for key, value in fields.items() if value and _KEY.fullmatch(key)}
 
 
 def _drop_errors(document: nodes.document) -> None:
@@ -228,7 +230,8 @@ def main() -> None:
     writer = html5_polyglot.Writer()
     writer.translator_class = _Translator
     core.publish_from_doctree(document, writer=writer, settings_overrides=_SETTINGS)
-    json.dump([fields, writer.parts["body"]], sys.stdout)
+    # The `unicode` directive can name half of a character.
+    sys.stdout.buffer.write(json.dumps([fields, writer.parts["body"]], ensure_ascii=False).encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -111,6 +111,11 @@ def test_sphinxs_markup_keeps_its_text_and_shows_no_error(ending):
     assert rst_as_markdown(PAGE.replace("\n", ending), 10_000) == MARKDOWN
 
 
+def test_what_no_header_or_file_could_hold_still_comes_in():
+    page = ":Last seen: today\n\n.. |half| unicode:: 0xD800\n\nA |half| sign."
+    assert rst_as_markdown(page, 1000) == "**Last seen:**\n\ntoday\n\nA ? sign.\n"
+
+
 def test_a_label_is_an_anchor():
     section = parse(MARKDOWN).outline().sections[1]
     assert section.heading == "The standby is behind" and "lag" in section.anchors
