@@ -17,6 +17,7 @@ from app.screens.draft_form import OpenDraft
 from app.screens.fields import boxes_of
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
+from app.skills.linked import runbooks_of
 from app.skills.permits import Permit
 from app.skills.policy import ChangePolicy
 from app.skills.thread_drafts import REASON, THREAD_DRAFT, Rewrite, ThreadDraft
@@ -146,7 +147,7 @@ class ThreadSaver:
         first = history[0] if history else None
         is_alert = first and first.speaker and (carded or first.by_bot or pasted_alert(first.text))
         firing = await asyncio.to_thread(firing_in, first.text) if first and is_alert else []
-        return [*carded, *[name for each in firing for name in await view.runbooks_of(each)]]
+        return [*carded, *[name for each in firing for name in await runbooks_of(self.library, view, each)]]
 
     async def _with_target(
         self, turn: Turn, view: SkillView, draft: ThreadDraft, said: list[HistoryMessage], its_own: list[str]
