@@ -15,6 +15,7 @@ from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.outline import Outline, Section, joined
 
 _LEAD_CHARS = 1500  # so short a text gets no page to itself
+_MOST_CHARS = 12_000
 _MOST_SECTIONS = 40  # on a page
 _MENU_SECTIONS = MOST_OPTIONS - 3  # beside the top, and the ways to earlier and later ones
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<&~#]")
@@ -22,6 +23,7 @@ _PUNCTUATION = re.compile(r"[\\`*_\[\]<&~#]")
 
 @dataclass(frozen=True, slots=True)
 class ShownText:
+    preface: str  # what the page's opening says to whoever skips it
     markdown: str
     section: Section | None  # the one that was asked for, if there is one
     key: str  # of that section, while this page is about it
@@ -49,18 +51,27 @@ def shown_text(document: Document, wanted: str, number: int, opens: Callable[[in
     preface = joined(outline.preface)
     start = 0 if at == 1 and preface == joined(outline.opening.parts) and len(preface) <= _LEAD_CHARS else at
     before = _pages([each for each in texts if each[0].number < start])
-    lead = _parts(preface, _LEAD_CHARS)[:1] if start else []
-    rest = [each for each in texts if each[0].number >= start]
-    pages = before + _pages([*((outline.sections[at], each) for each in lead), *rest])
-    pages = pages or [_Page(outline.opening, "")]
+    pages = before + _pages([each for each in texts if each[0].number >= start]) or [_Page(outline.opening, "")]
     place = (len(before) + min(max(number, 1), len(pages)) - 1) % len(pages)
     [page], turns = page_of(pages, 1, place + 1, lambda to: opens((to - 1 - len(before)) % len(pages) + 1, key))
     is_about = section is not None and start <= page.first.number <= outline.within(section)[-1].number
-    text = outline.with_definitions(page.text)
-    text = text if width(text) <= PAGE_CHARS + 2 * _LEAD_CHARS else page.text
-    menu = _menu(outline, keys, page.first, opens) if len(pages) > 1 else []
-    path = page.first.label if page.first.path[1:] or not page.text.startswith("#") else ""
-    return ShownText(text, section, key if is_about else "", path, not (place or page.first.number), menu, turns)
+    lead = preface if width(preface) <= _LEAD_CHARS else f"{_parts(preface, _LEAD_CHARS)[0]}\n\n…"
+    return ShownText(
+        preface=_defined(outline, lead) if start and place == len(before) else "",
+        markdown=_defined(outline, page.text),
+        section=section,
+        key=key if is_about else "",
+        path=page.first.label if page.first.path[1:] or not page.text.startswith("#") else "",
+        is_top=not (place or page.first.number),
+        menu=_menu(outline, keys, page.first, opens) if len(pages) > 1 else [],
+        turns=turns,
+    )
+
+
+def _defined(outline: Outline, text: str) -> str:
+    """The text with the addresses of its links, if they leave it short enough for a message."""
+    whole = outline.with_definitions(text)
+    return whole if width(whole) <= _MOST_CHARS else text
 
 
 def _texts(outline: Outline, wanted: int) -> Iterator[tuple[Section, str]]:
@@ -96,10 +107,11 @@ def _menu(outline: Outline, keys: list[str], here: Section, opens: Callable[[int
     """The sections to go to. Of very many, it has those around `here`."""
     named = {each.number for each in outline.listed}
     listed = [each for each in outline.sections[1:] if each.parts or each.number in named]
-    each = [Button(label, opens(1, keys[it.number])) for it, label in zip(listed, labels_of(listed), strict=True)]
-    start = max(sum(it.number <= here.number for it in listed) - 1, 0) // _MENU_SECTIONS * _MENU_SECTIONS
-    stop = start + _MENU_SECTIONS
-    earlier = [Button("Earlier sections…", each[start - _MENU_SECTIONS].action)] if start else []
-    later = [Button("Later sections…", it.action) for it in each[stop : stop + 1]]
-    options = (Button("Top", opens(1, "")), *earlier, *each[start:stop], *later)
-    return [Menu("Go to a section", options)] if each else []
+    start = max(sum(each.number <= here.number for each in listed) - 1, 0) // _MENU_SECTIONS * _MENU_SECTIONS
+    near = listed[start : start + _MENU_SECTIONS]
+    options = [("Top", outline.opening)]
+    options += [("Earlier sections…", listed[start - _MENU_SECTIONS])] if start else []
+    options += zip(labels_of(near), near, strict=True)
+    options += [("Later sections…", each) for each in listed[start + _MENU_SECTIONS :][:1]]
+    picks = tuple(Button(label, opens(1, keys[each.number])) for label, each in options)
+    return [Menu("Go to a section", picks)] if near else []

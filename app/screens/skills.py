@@ -101,7 +101,8 @@ class SkillPages:
         text, channel = await masked(decode(without_pictures(opened.raw)), self.secrets), access.channel.id
         document = await asyncio.to_thread(parse, text)
         shown = await asyncio.to_thread(shown_text, document, section, page, partial(Show, channel, name))
-        links = await self.library.links(await self.library.view(access), name, shown.markdown)
+        text = f"{shown.preface}\n\n{shown.markdown}"
+        links = await self.library.links(await self.library.view(access), name, text)
         parts: list[Part] = [line(Bold(name), *_origin(access, opened))]
         parts += [note(was_moved(asked, name))] if asked != name else []
         facts = [f"Revision {opened.head.number}, {cards.age(time.time() - opened.head.at)}"] if opened.head else []
@@ -116,11 +117,13 @@ class SkillPages:
         parts += await self._flags(access, name, opened)
         if section and shown.section is None:
             parts.append(line(await masked(no_such_section(name, section), self.secrets), " This is its top."))
-        parts += [line(document.description)] if shown.is_top else []
+        is_made_up = any(each.rule == "no-description" for each in document.problems)  # of the words that follow it
+        parts += [line(document.description)] if shown.is_top and not is_made_up else []
         parts += shown.menu
+        parts += [RichText(with_skill_names(shown.preface, links)[0])] if shown.preface else []
         parts += [note(shown.path)] if shown.path else []
         parts += [RichText(with_skill_names(shown.markdown, links)[0]), *shown.turns]
-        parts += section_link_buttons(shown.markdown, links, channel)
+        parts += section_link_buttons(text, links, channel)
         parts += [note(f"Files: {listed(sorted(opened.files), 100)}")] if opened.files else []
         edit = EditSkill(channel, name, section=shown.key)
         actions = [Button("Edit", edit), Button("Find and replace", Replace(channel, name))]
@@ -153,11 +156,12 @@ class SkillPages:
         for name in names:
             description = " ".join((await masked(start_of(view.skills[name].description, 1000), self.secrets)).split())
             hit = hits.get(name) if hits else None
-            path = "".join(PATH_MARK + each for each in hit.path) if hit else ""
-            # An anchor is made of its heading's words, but in a form that the guard would not know.
-            anchor = hit.anchor if hit and (safe := await masked(path, self.secrets)) == path else ""
-            show = Button("Show", Show(access.channel.id, name, section=anchor))
-            rows.append(line(Bold(name), cards.shortened(safe, 200) if hit else "", button=show))
+            path, anchor = (PATH_MARK.join(hit.path), hit.anchor) if hit and hit.path else ("", "")
+            safe = await masked(path, self.secrets)
+            # An anchor has its heading's words, in a form that the guard would not know.
+            show = Show(access.channel.id, name, section=anchor if safe == path else "")
+            rows.append(line(Bold(name), button=Button("Show", show)))
+            rows += [note(f"Section: {cards.shortened(safe, 200)}")] if safe else []
             rows.append(note(cards.shortened(description, 200)))
             if (source := view.source_of(name)) and (doubts := await self.library.cautions(source.scope, name)):
                 rows.append(note(f"⚠️ {' '.join(doubts)}"))
