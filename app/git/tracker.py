@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 from app.git.pairs import Pair, Texts, Version
 from app.imports.applier import Applier
 from app.skills.ledger import GIT
+from skills_store.format.description import is_made_up
 from skills_store.format.document import decode
 from skills_store.format.header import Value, read_header
-from skills_store.imports.runbooks import is_taken_from_text
 from skills_store.imports.writeback import as_source
 from skills_store.problems import UnusableError
 from state.db.database import Database
@@ -82,7 +82,7 @@ class Tracker:
                 header = read_header(decode(self.content(revision) or b""))
                 is_there = header.fields.get(key) == value
                 is_gits = revision.origin or (revision.author == GIT and not was_there)  # a merge has no origin
-                if is_there and (is_gits or (key == "description" and is_taken_from_text(header))):
+                if is_there and (is_gits or (key == "description" and is_made_up(header))):
                     return True
                 was_there = is_there
         return False

@@ -10,7 +10,6 @@ from pathlib import Path
 from skills_store.disk.supporting import is_safe_path
 from skills_store.format.document import MAX_FILE_BYTES, decode, unreadable
 from skills_store.format.header import read_header
-from skills_store.format.prose import opening_words
 from skills_store.imports.candidates import Candidate, is_skill_file
 from skills_store.imports.formats import (
     ENDINGS,
@@ -26,6 +25,8 @@ from skills_store.imports.formats import (
 )
 from skills_store.imports.html.pages import is_contents_page
 from skills_store.imports.trees import DISK_TREE, EntryKind, Tree
+from skills_store.markdown.inline import plain
+from skills_store.markdown.reading import read
 from skills_store.problems import UnusableError
 
 STUB = "a section's stub, with no text of its own"
@@ -180,6 +181,13 @@ def _is_partial(inside: Path, path: Path) -> bool:
     return is_sites and ((stem.startswith("_") and stem != "_index") or not _TEMPLATE_FOLDERS.isdisjoint(inside.parts))
 
 
+def _has_words(body: str, *, headings: bool, links: bool) -> bool:
+    outline = read(body)
+    texts = [plain(part.text) for section in outline.sections for part in (section.parts if links else section.content)]
+    texts += [outline.title, *(section.heading for section in outline.sections)] if headings else []
+    return any(map(str.isalnum, "".join(texts)))
+
+
 def _is_stub(candidate: Candidate) -> bool:
     """Whether it is a page that a site needs only for its menu."""
     is_index, is_made = stem_of(candidate.path).lower() in ("index", "_index"), is_converted(candidate.path.name)
@@ -189,5 +197,6 @@ def _is_stub(candidate: Candidate) -> bool:
         if is_index and is_contents_page(text):
             return True
         if is_index or is_made or (header.opening and not header.text_of("description")):
-            return len(header.body) < 1000 and not opening_words(header.body, headings=not is_index, code=True)
+            is_menu = is_index and format_of(candidate.path) == RST  # its links are its `toctree`
+            return len(header.body) < 1000 and not _has_words(header.body, headings=not is_index, links=not is_menu)
     return False

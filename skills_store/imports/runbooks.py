@@ -4,9 +4,9 @@ import re
 from pathlib import PurePath
 from unicodedata import normalize
 
+from skills_store.format.description import first_heading, is_made_up
 from skills_store.format.document import decode, parse
 from skills_store.format.header import Header, read_header, with_fields
-from skills_store.format.prose import summary, title
 from skills_store.format.sameness import normalized
 from skills_store.imports.formats import HTML, format_of, stem_of
 from skills_store.lines import line_ending
@@ -25,7 +25,7 @@ def with_header_of(previous: bytes, skill: bytes, source: bytes) -> bytes:
     if given.text_of("description") or not old.opening:
         return skill
     description = old.text_of("description")
-    if not description or is_taken_from_text(old):
+    if not description or is_made_up(old):
         description = parse(text).description
     wanted = {key: value for key, value in new.fields.items() if key.lower() != "description"}
     wanted |= {} if description == old.text_of("description") else {"description": description}
@@ -39,7 +39,7 @@ def runbook_names(path: PurePath, raw: bytes) -> Spellings:
     if given := header.text_of("name"):
         return spellings_of_name(given)
     stem = _stem(path)
-    choices = (stem, without_page_id(path.parent.name) if stem else "", header.text_of("title"), title(header.body))
+    choices = (stem, without_page_id(path.parent.name) if stem else "", header.text_of("title"), first_heading(header))
     names = (spellings_of_title(choice) for choice in choices if choice)
     own = next((each for each in names if each.name not in _GENERIC_NAMES), spellings_of_title(stem or stem_of(path)))
     # A skill from `x.html.md` may be called `x-html`.
@@ -70,12 +70,6 @@ def is_made_from(earlier: bytes, source: bytes, skill: bytes) -> bool:
     return not given.text_of("description") and (old.body, old.fields | made) == (new.body, new.fields | made)
 
 
-def is_taken_from_text(header: Header) -> bool:
-    """Whether its description is what `as_skill` would make of its text, and so no one's own words."""
-    made, given = summary(header.body) or header.text_of("title"), header.text_of("title")
-    return header.text_of("description") in (made, f"{given}: {made}")
-
-
 def _stem(path: PurePath) -> str:
     stem = without_page_id(normalize("NFC", stem_of(path)))
     return _HTML_PAGE_ID.sub("", stem) if format_of(path) in HTML else stem
@@ -86,4 +80,4 @@ def _lost_title(path: PurePath, header: Header) -> str:
     stem = _stem(path)
     if stem.isascii() or not stem.isprintable() or header.entry("title") or keeps_letters(stem):
         return ""
-    return "" if stem.casefold() in title(header.body).casefold() else stem
+    return "" if stem.casefold() in first_heading(header).casefold() else stem

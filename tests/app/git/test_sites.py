@@ -87,7 +87,11 @@ def test_a_restructured_text_is_never_written_back(empty, git):
 def test_pages_go_by_their_names_and_a_sites_other_files_stay_out(empty, git):
     pages = ["a/index.html.md.erb", "b/_index.mdx", "_posts/c.md", "layouts/d.md", "_e.md", "site/f.md.erb"]
     others = ["_g.md.erb", "_h.mdx", "partials/i.html.md", "layouts/j.html.erb", "_includes/k.md", "_templates/l.rst"]
-    git.commit({path: runbook(f"page {at}") for at, path in enumerate([*pages, *others])})
+    menus = {
+        "m/index.rst": "Runbooks\n========\n\n.. toctree::\n\n   queue\n",
+        "n/index.html.md.erb": "---\ntitle: Home\n---\n# <%= current_page.data.title %>\n\n<%= partial 'g' %>\n",
+    }
+    git.commit(menus | {path: runbook(f"page {at}") for at, path in enumerate([*pages, *others])})
     assert sorted(empty.sync()) == ["a", "b", "c", "d", "e", "f"]
 
 

@@ -6,7 +6,7 @@ from skills_store.problems import UnusableError
 
 def test_an_uploaded_runbook_gets_a_header_and_keeps_its_text():
     text = b"# Down\r\n\r\nAlert: the API is down.\r\n"
-    header = b'---\r\nname: kube-api-down\r\ndescription: "Alert: the API is down."\r\n---\r\n\r\n'
+    header = b'---\r\nname: kube-api-down\r\ndescription: "Down: Alert: the API is down."\r\n---\r\n\r\n'
     assert from_upload("../KubeAPIDown.TXT", b"\xef\xbb\xbf" + text)[:2] == ("kube-api-down", header + text)
 
 
