@@ -1,9 +1,9 @@
-"""An alert's card: each runbook's name, what it is for, its first steps and its age."""
+"""An alert's card: each runbook's name, what it is for, its first steps or its outline, and its age."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from app.alerts.steps import as_markdown, first_steps, is_said
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
@@ -13,18 +13,17 @@ from app.turn.investigate import Investigate
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.links import with_skill_names
-from skills_store.markdown.parts import Part as TextPart
-from skills_store.markdown.parts import parts_of
+from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
 from skills_store.phrases import plural
+from skills_store.search.alert_sections import holds_many
 from state.records.revisions import Head
 
 STEPS = 3
 DESCRIBED = 3  # runbooks on one card; the others get a name and a button
-_STEPS_CHARS = 600
 _PURPOSE_CHARS = 240
-_ABOUT = re.compile(r"\b(?:cause|meaning|impact|symptom|overview|background|summary|content|reference)", re.I)
-_DOING = r"(?:diagnos|mitigat|step|action|resol|remed|troubleshoot|triage|procedure|check|investigat|what to do|fix)\w*"
-_TO_DO = re.compile(rf"^\W*{_DOING}|\b{_DOING}\W*$", re.IGNORECASE)
+_PREFACE_CHARS = 1500
+_HEADING_CHARS = 80
+_HEADINGS_A_STEP = 5  # an outline has this many lines where there would be a step
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,61 +32,61 @@ class Runbook:
 
     name: str
     description: str
-    body: str
+    outline: Outline
+    section: Section | None  # the alert's: the opening if all the page is, and none if no section surely is
     head: Head | None
     warnings: tuple[str, ...] = ()
     links: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def anchor(self) -> str:
+        return self.section.anchor if self.section and self.section.number else ""
+
+    @property
+    def label(self) -> str:
+        return PATH_MARK.join([self.name, *(self.section.path if self.section else ())])
+
 
 def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
-    names, several = [each.name for each in runbooks], len(runbooks) > 1
-    shows = [Button("Show", Show(channel, name)) for name in names]
+    names, several = list(dict.fromkeys(each.name for each in runbooks)), len(runbooks) > 1
+    shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
     actions = [] if several else [*shows]
     actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
-    parts = cards.warning_lines(tuple(warning for each in runbooks for warning in each.warnings))
+    parts = cards.warning_lines(tuple(dict.fromkeys(warning for each in runbooks for warning in each.warnings)))
     # One piece of prose, since a second would start a second message.
-    parts.append(Prose("\n\n".join(_summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
-    parts += [line(Bold(name), button=show) for name, show in zip(names, shows, strict=True) if several]
+    parts.append(Prose("\n\n".join(summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
+    parts += [line(Bold(it.label), button=show) for it, show in zip(runbooks, shows, strict=True) if several]
     parts += [*map(note, notes), footer("Mention me here to ask more.")]
     parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
     parts.append(buttons(*actions, Button("Wrong", Wrong(key))))
     return Card(f"{plural(len(names), 'Runbook')}: {', '.join(names)}", tuple(parts))
 
 
-def first_steps(body: str, description: str, most: int) -> str:
-    """The first numbered steps or the section that says what to do, whichever is earlier; else the start."""
-    parts = [part for part in parts_of(body) if " ".join(part.text.split()) != " ".join(description.split())]
-    doing = [part for part in parts if _TO_DO.search(part.heading) or not _ABOUT.search(part.heading)] or parts
-    start = next((at for at, part in enumerate(doing) if part.step is not None or _TO_DO.search(part.heading)), 0)
-    rest = doing[start:]
-    steps = [part for part in rest if part.step is not None]
-    chosen = steps if steps and steps[0].heading == rest[0].heading else rest
-    texts: list[str] = []
-    heading = parts[0].heading if parts and not _is_a_step(parts[0]) else ""  # the runbook's title, most likely
-    for part in chosen[:most]:
-        text = f"**{part.heading}**\n{part.text}" if part.heading != heading else part.text
-        heading = part.heading
-        if sum(map(len, texts)) + len(text) > _STEPS_CHARS:
-            if not texts:
-                # Half a command must not pass for the whole, so the cut is between lines.
-                lines = opening(text, _STEPS_CHARS).rpartition("\n")[0].rstrip()
-                texts.append(close_fence(lines) or _start(text))
-            break
-        texts.append(text)
-    is_cut = texts and (len(chosen) > len(texts) or not texts[-1].endswith(chosen[len(texts) - 1].text))
-    return close_fence("\n\n".join(texts)) + ("\n\n…" if is_cut else "")
+def summary(runbook: Runbook, steps: int) -> str:
+    """What the card says of one runbook, as Markdown."""
+    outline, section = runbook.outline, runbook.section
+    purpose = "" if runbook.anchor else shortened(runbook.description, _PURPOSE_CHARS)
+    if section is None or (section.number and holds_many(outline, section)):
+        texts = [_contents(outline, section or outline.opening, steps * _HEADINGS_A_STEP)]
+    else:
+        first = first_steps(outline, section, steps, purpose)
+        preface = [it for it in outline.preface if it.text not in first and not is_said(it, purpose)]
+        texts = [close_fence(opening(joined(preface), _PREFACE_CHARS)), first]
+    text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.links)
+    return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
 
 
-def _is_a_step(part: TextPart) -> bool:
-    """Whether the part's heading is a numbered step."""
-    return part.step is not None and str(part.step) in part.heading and not part.text[:1].isdecimal()
-
-
-def _start(paragraph: str) -> str:
-    return paragraph[:_STEPS_CHARS].rpartition(". ")[0] + "." if ". " in paragraph[:_STEPS_CHARS] else ""
-
-
-def _summary(runbook: Runbook, steps: int) -> str:
-    purpose = shortened(runbook.description, _PURPOSE_CHARS)
-    first, _ = with_skill_names(first_steps(runbook.body, runbook.description, steps), runbook.links)
-    return f"**{runbook.name}**: {purpose}\n\n{first}".strip()
+def _contents(outline: Outline, top: Section, most: int) -> str:
+    """The headings below `top`, to the deepest level at which they all fit."""
+    below = outline.within(top)[1:]
+    named = {each.number for each in outline.listed}
+    sections = [each for each in below if each.number in named or each.parts]
+    depths = sorted({len(each.path) for each in sections}) or [0]
+    levels = [[each for each in sections if len(each.path) <= depth] for depth in depths]
+    fitting = [level for level in levels if len(level) <= most] or levels[:1]
+    shown = levels[len(fitting)] if len(fitting[-1]) < 3 and levels[len(fitting) :] else fitting[-1]
+    rows = [
+        f"{'    ' * depths.index(len(it.path))}- {as_markdown(shortened(it.heading, _HEADING_CHARS))}" for it in shown
+    ]
+    more = f"\n\n… and {len(rows) - most} more" if rows[most:] else ""
+    return "_I cannot tell which section is for this alert. **Show** opens them:_\n\n" + "\n".join(rows[:most]) + more

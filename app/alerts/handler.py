@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -17,15 +17,18 @@ from app.alerts.card import Runbook, alert_card
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, Message, Place
 from app.skills.library import BUNDLED, Library
+from app.skills.linked import alerts_section, runbooks_of
 from app.skills.view import SkillView
 from app.work.intake import Intake
 from app.work.job import Job, message_key
 from app.work.outbox import Outbox
 from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
+from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
-from skills_store.search.alerts import MOST_ALERTS, firing_in, is_firing
+from skills_store.search.alerts import MOST_ALERTS, Firing, firing_in, is_firing, same_alert
+from skills_store.search.linked import runbooks_anchor
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import alerts, inbox, revisions, usage
@@ -84,48 +87,63 @@ class Alerts:
             return
         view = await self.library.view_to_answer(access, job.changes)
         entries = await self.database.read(alerts.of_post, job.key) if job.resumed else []
-        if not entries and (entries := await _matched(view, alert.text)):
+        firing = await asyncio.to_thread(firing_in, alert.text)
+        if not entries and (entries := await self._matched(view, firing)):
             try:
                 entries = await self.database.write(_decide, job, entries, settings.quiet_s)
             except StoppedError:  # the alert has been deleted
                 return
             for outcome in {each.outcome for each in entries}:
                 self.counter.labels(outcome).inc()
-        names = dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.CARD)
-        if runbooks := [found for name in names if (found := await self._open(view, name))]:
+        if runbooks := await self._runbooks(view, firing, entries):
             draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key)
             card = await asyncio.to_thread(alert_card, *draw, has_model=self.has_model)
-            given = GivenSkills(tuple(each.name for each in runbooks), is_card=True)
+            names, anchors = zip(*((each.name, each.anchor) for each in runbooks), strict=True)
+            given = GivenSkills(names, is_card=True, sections=anchors)
             try:
                 await self.outbox.post(job, "card", Place(alert.channel, alert.thread), card, given=given)
             except ChatRefusedError:
                 await self.database.write(alerts.not_posted, job.key)
                 raise
 
+    async def _matched(self, view: SkillView, firing: Sequence[Firing]) -> list[AlertEntry]:
+        entries = []
+        for alert in firing:
+            names = await runbooks_of(self.library, view, alert)
+            anchor = await asyncio.to_thread(runbooks_anchor, alert.text) if names else ""
+            for name in names:
+                source = view.source_of(name)
+                scope = source.scope.key if source and source.scope else BUNDLED
+                entries.append(AlertEntry(alert.name, scope, name, anchor=anchor))
+            entries += [AlertEntry(alert.name)] if alert.certain and not names else []
+        return list(dict.fromkeys(entries))[:MOST_ALERTS]
+
+    async def _runbooks(self, view: SkillView, firing: Sequence[Firing], entries: list[AlertEntry]) -> list[Runbook]:
+        """What the card is to show. Alerts that share a section share its place there."""
+        by_name, found = {alert.name: alert for alert in firing}, {}
+        carded = [(it.name, it.skill) for it in entries if it.skill and it.outcome == Outcome.CARD]
+        pages = {name: await self._open(view, name) for name in dict.fromkeys(name for _, name in carded)}
+        for called, name in carded:
+            if page := pages[name]:
+                alert = by_name.get(called) or Firing(called, (called,), (called,), "", certain=True)
+                section = await alerts_section(self.library, view, alert, name, page.outline)
+                found[name, section and section.number] = replace(page, section=section)
+        return list(found.values())
+
     async def _open(self, view: SkillView, name: str) -> Runbook | None:
         with suppress(UnusableError):
             if opened := await self.library.open(view, name):
-                document = parse(decode(opened.raw))
+                document = parse(decode(without_pictures(opened.raw)))
                 description, body = [await masked(it, self.secrets) for it in (document.description, document.body)]
+                outline = await asyncio.to_thread(replace(document, body=body).outline)
                 links = await self.library.links(view, name, body)
-                return Runbook(name, description, body, opened.head, opened.warnings(name), links)
+                return Runbook(name, description, outline, None, opened.head, opened.warnings(name), links)
         return None
-
-
-async def _matched(view: SkillView, text: str) -> list[AlertEntry]:
-    entries = []
-    for firing in await asyncio.to_thread(firing_in, text):
-        names = await view.runbooks_of(firing)
-        for name in names:
-            source = view.source_of(name)
-            entries.append(AlertEntry(firing.name, source.scope.key if source and source.scope else BUNDLED, name))
-        entries += [AlertEntry(firing.name)] if firing.certain and not names else []
-    return list(dict.fromkeys(entries))[:MOST_ALERTS]
 
 
 def _decide(connection: Connection, job: Job, entries: list[AlertEntry], quiet_s: float) -> list[AlertEntry]:
     inbox.check(connection, job.claim)
-    entries = alerts.decide(connection, job.key, job.claim.channel, entries, quiet_s)
+    entries = alerts.decide(connection, job.key, job.claim.channel, entries, quiet_s, same_alert)
     if read := {it.skill: it.scope for it in entries if it.skill and it.scope and it.outcome == Outcome.CARD}:
         heads = {name: revisions.head(connection, scope, name) for name, scope in read.items()}
         numbers = {name: head.number for name, head in heads.items() if head}
@@ -135,7 +153,9 @@ def _decide(connection: Connection, job: Job, entries: list[AlertEntry], quiet_s
 
 
 def _notes(entries: Sequence[AlertEntry], archived: Sequence[Scope]) -> list[str]:
-    earlier = [*dict.fromkeys(each.skill for each in entries if each.skill and each.outcome == Outcome.REPEAT)]
+    carded = {each.skill for each in entries if each.outcome == Outcome.CARD}
+    repeats = [each for each in entries if each.outcome == Outcome.REPEAT]
+    earlier = [*dict.fromkeys(it.name if it.skill in carded else it.skill for it in repeats if it.skill)]
     lacking = [each.name for each in entries if each.outcome == Outcome.GAP]
     keys = {scope.key for scope in archived}
     old = [*dict.fromkeys(it.skill for it in entries if it.skill and it.outcome == Outcome.CARD and it.scope in keys)]

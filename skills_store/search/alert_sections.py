@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.links import last_word
-from skills_store.markdown.outline import Outline, Section
+from skills_store.markdown.outline import Outline, Part, Section
 from skills_store.search.alerts import Firing, linking_part, pasted_in
 from skills_store.search.index.names import squash
 from skills_store.search.linked import Linked, addresses_in
@@ -44,7 +44,7 @@ def section_for(outline: Outline, name: str, alert: Firing, linked: Linked, is_c
     return outline.opening if _is_one_problem(outline, name, alert, is_common) else None
 
 
-def branches(outline: Outline, top: Section) -> list[Branch]:
+def branches(outline: Outline, top: Section, *, empty_too: bool = False) -> list[Branch]:
     """The sections next below `top` that have content, each with its own. One that only holds others is opened."""
     below, found = outline.within(top)[1:], []
     for each in below:
@@ -52,8 +52,11 @@ def branches(outline: Outline, top: Section) -> list[Branch]:
             found.append([each])
         else:
             found[-1].append(each)
-    found = [branch for branch in found if any(each.content for each in branch) or branch[0].step is not None]
-    return branches(outline, found[0][0]) if len(found) == 1 and found[0][1:] and not found[0][0].content else found
+    full = [branch for branch in found if any(each.content for each in branch) or branch[0].step is not None]
+    if len(full) == 1 and full[0][1:] and not full[0][0].content:
+        return branches(outline, full[0][0], empty_too=empty_too)
+    blank = [it for it in found if empty_too and it[0].step is None and not any(each.parts for each in it)]
+    return sorted([*full, *blank], key=lambda branch: branch[0].number)
 
 
 def holds_many(outline: Outline, top: Section) -> bool:
@@ -71,7 +74,12 @@ def has_steps(branch: Branch) -> bool:
 
 
 def has_code(branch: Branch) -> bool:
-    return any(block.kind == "code" for each in branch for part in each.parts for block in read_blocks(part.text))
+    return any(is_code(part) for each in branch for part in each.parts)
+
+
+def is_code(part: Part) -> bool:
+    """Whether it is a block of code, or introduces one."""
+    return any(block.kind == "code" for block in read_blocks(part.text))
 
 
 def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCommon) -> bool:

@@ -73,6 +73,12 @@ def addresses_in(text: str) -> list[Address]:
     return found if len(found) <= 2 * MOST_LINKS else found[:MOST_LINKS] + found[-MOST_LINKS:]
 
 
+def runbooks_anchor(text: str) -> str:
+    """The anchor of the text's first link to a runbook that has one."""
+    pages = (each for each in addresses_in(text) if each.is_runbook or SOURCE_ENDING.search(each.path))
+    return next((each.anchor for each in pages if each.anchor), "")
+
+
 def linked(addresses: Sequence[Address], scopes: Sequence[Pages], keep: Keep) -> Linked:
     """The skills that the addresses lead to. `scopes` are the nearest first."""
     claims: dict[str, int] = {}

@@ -1,11 +1,12 @@
 """What became of each alert: a card, or why there was none."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any, Self
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from state.db.database import upsert
 from state.db.tables import alerts
@@ -29,6 +30,18 @@ class AlertEntry:
     scope: str | None = None
     skill: str | None = None
     outcome: str = Outcome.GAP
+    anchor: str = ""  # of its link, since alerts of one name may lead to different sections
+
+    @classmethod
+    def of(cls, row: Row[Any]) -> Self:
+        name, _, anchor = row.name.partition("\n")
+        return cls(name, row.scope, row.skill, row.outcome, anchor)
+
+    @property
+    def row(self) -> dict[str, str | None]:
+        """The anchor is kept with the name, so that it goes when the alert's message is deleted."""
+        name = f"{self.name}\n{self.anchor}" if self.anchor else self.name
+        return {"name": name, "scope": self.scope, "skill": self.skill, "outcome": self.outcome}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,25 +52,37 @@ class UnmatchedAlert:
 
 
 def of_post(connection: Connection, key: str) -> list[AlertEntry]:
-    found = select(*(alerts.c[field] for field in AlertEntry.__slots__)).where(alerts.c.key == key)
-    return [AlertEntry(*row) for row in connection.execute(found.order_by(alerts.c.position))]
+    found = select(alerts).where(alerts.c.key == key)
+    return [AlertEntry.of(row) for row in connection.execute(found.order_by(alerts.c.position))]
 
 
 def decide(
-    connection: Connection, key: str, channel: str, entries: Sequence[AlertEntry], quiet_s: float
+    connection: Connection,
+    key: str,
+    channel: str,
+    entries: Sequence[AlertEntry],
+    quiet_s: float,
+    same: Callable[[str], str],
 ) -> list[AlertEntry]:
-    """The entries, each with its outcome, which is stored. A channel's alerts come here one at a time."""
+    """The entries, each with its outcome, which is stored. A channel's alerts come here one at a time.
+
+    `same` gives what the names of one alert have in common.
+    """
+
+    def identity(entry: AlertEntry) -> tuple[str | None, ...]:
+        return same(entry.name), entry.anchor, entry.scope, entry.skill
+
     now, carded = time.time(), (alerts.c.channel == channel) & (alerts.c.outcome == Outcome.CARD)
-    recent = select(alerts.c.scope, alerts.c.skill).where(carded, alerts.c.at > now - quiet_s)
+    recent = select(alerts).where(carded, alerts.c.at > now - quiet_s)
     recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
-    quiet = {(row.scope, row.skill) for row in connection.execute(recent)}
+    quiet = {identity(AlertEntry.of(row)) for row in connection.execute(recent)}
     cards = connection.scalar(select(func.count(alerts.c.key.distinct())).where(carded, alerts.c.at > now - 60)) or 0
     fresh = Outcome.CARD if cards < CARDS_A_MINUTE else Outcome.DROPPED
     decided = [
-        replace(each, outcome=Outcome.REPEAT if (each.scope, each.skill) in quiet else fresh) if each.skill else each
+        replace(each, outcome=Outcome.REPEAT if identity(each) in quiet else fresh) if each.skill else each
         for each in entries
     ]
-    rows = [{"key": key, "position": at, "channel": channel, "at": now, **asdict(it)} for at, it in enumerate(decided)]
+    rows = [{"key": key, "position": at, "channel": channel, "at": now, **it.row} for at, it in enumerate(decided)]
     connection.execute(upsert(connection, alerts).on_conflict_do_nothing(), rows)
     return of_post(connection, key)
 
@@ -77,7 +102,7 @@ def last_runbooks(connection: Connection, channel: str) -> dict[str, str | None]
     """The alerts that a channel has had lately, each with the runbook that it last got."""
     latest = select(alerts.c.name, alerts.c.skill).where(alerts.c.channel == channel, alerts.c.name != "")
     rows = connection.execute(latest.order_by(alerts.c.at.desc()).limit(_RECALLED)).all()
-    return {row.name: row.skill for row in reversed(rows)}
+    return {row.name.partition("\n")[0]: row.skill for row in reversed(rows)}
 
 
 def gaps(connection: Connection, since: float) -> list[UnmatchedAlert]:

@@ -4,7 +4,12 @@ BOT = "B0ALERTS"
 RED, GREEN = "a30200", "2eb886"
 
 
-def alertmanager(name, text="", *, firing=True):
+def _linked(text, link):
+    return f"{text}\n<{link}|Runbook>".strip() if link else text
+
+
+def alertmanager(name, text="", *, firing=True, link=None):
+    text = _linked(text, link)
     title = f"[{'FIRING:1' if firing else 'RESOLVED'}] {name} (shop warning)"
     link = "http://alertmanager.example.com/#/alerts?receiver=slack"
     return {"attachments": [{"title": title, "title_link": link, "text": text, "color": RED if firing else GREEN}]}
@@ -29,7 +34,8 @@ def grafana_group(firing, resolved=()):
     return {"attachments": [{"title": f"[{counts}] Shop (warning)", "text": body, "color": RED}]}
 
 
-def pagerduty(name, text="", *, firing=True):
+def pagerduty(name, text="", *, firing=True, link=None):
+    text = _linked(text, link)
     title = f"*{'Triggered' if firing else 'Acknowledged'}* <https://example.pagerduty.com/incidents/Q1|#4711>: {name}"
     blocks = [{"type": "section", "text": {"type": "mrkdwn", "text": each}} for each in (title, text or "-")]
     labels = [{"type": "plain_text", "text": label} for label in ("Acknowledge", "Resolve")]
@@ -37,10 +43,32 @@ def pagerduty(name, text="", *, firing=True):
     return {"attachments": [{"blocks": [*blocks, {"type": "actions", "elements": buttons}]}]}
 
 
-def datadog(name, text="", *, firing=True):
+def datadog(name, text="", *, firing=True, link=None):
+    text = _linked(text, link)
     title, link = f"{'Triggered' if firing else 'Recovered'}: {name}", "https://app.datadoghq.com/monitors/1"
     tags = [{"title": "Tags", "value": "env:prod, service:shop"}]
     return {"attachments": [{"title": title, "title_link": link, "text": text, "fields": tags}]}
 
 
-TOOLS = (alertmanager, grafana, pagerduty, datadog)
+def cloudwatch(name, text="", *, firing=True, link=None):
+    """As Amazon Q posts an alarm."""
+    console = "https://console.aws.amazon.com/cloudwatch/home?region=eu-west-1#alarmsV2:alarm/x"
+    icon = ":rotating_light:" if firing else ":white_check_mark:"
+    title = f"*<{console}|{icon} CloudWatch Alarm | {name} | eu-west-1 | Account: 123456789012>*"
+    texts = (title, _linked(text, link) or "Threshold Crossed")
+    blocks = [{"type": "section", "text": {"type": "mrkdwn", "text": each}} for each in texts]
+    fields = [f"*Alarm State*\n{'ALARM' if firing else 'OK'}", "*Namespace*\nAWS/SQS"]
+    state = {"type": "section", "fields": [{"type": "mrkdwn", "text": each} for each in fields]}
+    return {"attachments": [{"blocks": [*blocks, state]}]}
+
+
+def alertmanager_by_cluster(name, text="", *, firing=True, link=None):
+    return alertmanager(f"prod-eu-1: {name}", text, firing=firing, link=link)
+
+
+def datadog_by_host(name, text="", *, firing=True, link=None):
+    return datadog(f"{name} on host:web-1", text, firing=firing, link=link)
+
+
+TOOLS = (alertmanager, grafana, pagerduty, datadog, cloudwatch, alertmanager_by_cluster)
+SHAPES = (*TOOLS, datadog_by_host)

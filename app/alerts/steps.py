@@ -1,0 +1,126 @@
+"""The first steps of a page or a section that is about one problem, found by its structure alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from skills_store.markdown.cuts import opening
+from skills_store.markdown.fences import close_fence
+from skills_store.markdown.inline import plain
+from skills_store.markdown.outline import Outline, Part, Section, joined
+from skills_store.search.alert_sections import Branch, branches, has_code, has_steps, is_code
+
+_STEPS_CHARS = 600
+_LEAD_CHARS = 400  # of what comes before the steps
+_TARGET = re.compile(r"\]\(\S{1,2000}\)")
+_MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
+_HIDDEN_WEIGHT = 0.1  # of a link's address, which takes room in the message but not on the screen
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    section: Section
+    text: str
+    is_headed: bool = False  # a step that is a heading
+
+
+def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> str:
+    """Up to `most` numbered steps, or else the first paragraphs on what to do. `said` is on the card already."""
+    said = " ".join(said.split())
+
+    def parts(section: Section) -> list[Part]:
+        return [part for part in section.content if not is_said(part, said)]
+
+    sections = [each for each in outline.within(top) if parts(each) or (each.step is not None and each is not top)]
+    start = _start(outline, top, said)
+    rest = [each for each in sections if each.number >= start] or sections
+    if not rest:  # one link alone is no list, and says where to go
+        links = "\n".join(part.text for each in outline.within(top) for part in each.parts if part.kind == "links")
+        return "" if "\n" in links or _size(links) > _STEPS_CHARS else links.lstrip("-*+ ")
+    first = rest[0]
+    # A section's card has no description, so its own first words say what it is about.
+    lead = [_Piece(sections[0], parts(sections[0])[0].text)] if top.number and sections[0].number < first.number else []
+    steps = [each for each in outline.steps(top) if each.section.number >= first.number]
+    before = [] if first.step is not None and first is not top else _before_steps(parts(first))
+    if steps and steps[0].section is first and not any(map(is_code, before)):
+        kept = [it for it in before if it.kind == "callout" or it is before[0] or it is before[-1]]
+        lead += [_Piece(first, it.text) for it in kept]
+        pieces = [_Piece(it.section, it.text, it.section.step is not None and it.section is not top) for it in steps]
+    else:
+        pieces = [piece for each in rest for piece in _paragraphs(each, parts(each))]
+    lead, _ = _fitted(lead, _LEAD_CHARS)
+    shown, is_cut = _fitted(pieces[:most], _STEPS_CHARS)
+    texts, under = [], top
+    for piece in (*lead, *shown):
+        is_new = piece.section is not under and not piece.is_headed
+        texts.append(f"**{as_markdown(piece.section.heading)}**\n{piece.text}" if is_new else piece.text)
+        under = piece.section
+    return "\n\n".join([*texts, *(["…"] if is_cut or pieces[most:] else [])])
+
+
+def as_markdown(heading: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", heading)
+
+
+def is_said(part: Part, said: str) -> bool:
+    """Whether the description holds all of this paragraph, or it is only a picture."""
+    return part.kind in ("prose", "callout") and part.step is None and not is_code(part) and plain(part.text) in said
+
+
+def _start(outline: Outline, top: Section, said: str) -> int:
+    """The number of the first section that says what to do. A problem is explained first, and dealt with after."""
+    sides = branches(outline, top, empty_too=True)
+    if has_steps([top]) or has_code([top]) or not sides:
+        return top.number
+    numbered = next((at for at, side in enumerate(sides) if has_steps(side)), len(sides))
+    coded = next((at for at, side in enumerate(sides) if has_code(side)), len(sides))
+    if len(sides) == 1 and numbered and coded:
+        return top.number
+    middle = len(sides) // 2 if len(sides) > 3 or (not top.content and (top.number or _opens(sides[0], said))) else 0
+    # The last section of an even number is the cure, and the one before it the diagnosis, even if that is all prose.
+    passes_prose = numbered < len(sides) - 1 or (numbered < len(sides) and len(sides) < 4)
+    return sides[min(numbered, coded, len(sides) if passes_prose else middle)][0].number
+
+
+def _opens(side: Branch, said: str) -> bool:
+    """Whether the description was taken from the start of this section."""
+    first = plain(next((part.text for each in side for part in each.content), "")).lstrip("*-+ ")
+    return bool(first) and first.partition(". ")[0][:60].rstrip(".:") in said
+
+
+def _paragraphs(section: Section, parts: list[Part]) -> Iterator[_Piece]:
+    """The parts, with each list of bullets as one."""
+    for is_list, run in groupby(parts, lambda part: part.kind == "item" and part.step is None):
+        yield from [_Piece(section, joined(run))] if is_list else (_Piece(section, part.text) for part in run)
+
+
+def _before_steps(parts: list[Part]) -> list[Part]:
+    return parts[: next((at for at, part in enumerate(parts) if part.step is not None), len(parts))]
+
+
+def _fitted(pieces: list[_Piece], room: float) -> tuple[list[_Piece], bool]:
+    """The first pieces that fit, or else the start of the first; and whether anything is left out."""
+    for at, piece in enumerate(pieces):
+        if (left := room - _size(piece.text)) < 0:
+            start = "" if at and not _is_a_list(piece.text) else _start_of(piece.text, int(room))
+            return [*pieces[:at], *([replace(piece, text=start)] if start else [])], True
+        room = left
+    return pieces, False
+
+
+def _is_a_list(text: str) -> bool:
+    return text.startswith(("- ", "* "))
+
+
+def _size(text: str) -> float:
+    return len(text) - (1 - _HIDDEN_WEIGHT) * sum(map(len, _TARGET.findall(text)))
+
+
+def _start_of(text: str, room: int) -> str:
+    """Half a command must not pass for the whole, so the cut is between lines, or else between sentences."""
+    start = opening(text, max(room, 1) + int(len(text[: 4 * room]) - _size(text[: 4 * room])))
+    if lines := start.rpartition("\n")[0].rstrip():
+        return close_fence(lines)
+    sentences = start.rpartition(". ")[0]
+    return f"{sentences}." if sentences and not sentences.count("`") % 2 else ""
