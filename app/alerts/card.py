@@ -1,5 +1,6 @@
 """An alert's card: each runbook's name, what it is for, its first steps or its outline, and its age."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from app.health.wrong import Wrong
 from app.review import cards
 from app.screens.skills import Show
 from app.skills.catalog import shortened
+from app.skills.library import LoadedSkill
 from app.turn.investigate import Investigate
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
@@ -16,7 +18,6 @@ from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
 from skills_store.phrases import plural
 from skills_store.search.alert_sections import holds_many
-from state.records.revisions import Head
 
 STEPS = 3
 DESCRIBED = 3  # runbooks on one card; the others get a name and a button
@@ -34,8 +35,7 @@ class Runbook:
     description: str
     outline: Outline
     section: Section | None  # the alert's: the opening if all the page is, and none if no section surely is
-    head: Head | None
-    warnings: tuple[str, ...] = ()
+    skill: LoadedSkill
     links: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -50,14 +50,18 @@ class Runbook:
 def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
     names, several = list(dict.fromkeys(each.name for each in runbooks)), len(runbooks) > 1
     shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
+    counts = Counter(each.name for each in runbooks)
+    cited = {it.name: it.skill.citation(it.section if counts[it.name] == 1 else None) for it in runbooks}
     actions = [] if several else [*shows]
     actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
-    parts = cards.warning_lines(tuple(dict.fromkeys(warning for each in runbooks for warning in each.warnings)))
+    parts = cards.warning_lines(
+        tuple(dict.fromkeys(warning for each in runbooks for warning in each.skill.warnings(each.name)))
+    )
     # One piece of prose, since a second would start a second message.
     parts.append(Prose("\n\n".join(summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
     parts += [line(Bold(it.label), button=show) for it, show in zip(runbooks, shows, strict=True) if several]
     parts += [*map(note, notes), footer("Mention me here to ask more.")]
-    parts.append(cards.read_note({it.name: (it.head.number, it.head.at) if it.head else None for it in runbooks}))
+    parts.append(cards.read_note(cited))
     parts.append(buttons(*actions, Button("Wrong", Wrong(key))))
     return Card(f"{plural(len(names), 'Runbook')}: {', '.join(names)}", tuple(parts))
 

@@ -137,7 +137,7 @@ class Alerts:
                 description, body = [await masked(it, self.secrets) for it in (document.description, document.body)]
                 outline = await asyncio.to_thread(replace(document, body=body).outline)
                 links = await self.library.links(view, name, body)
-                return Runbook(name, description, outline, None, opened.head, opened.warnings(name), links)
+                return Runbook(name, description, outline, None, opened, links)
         return None
 
 

@@ -12,6 +12,7 @@ from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.alert_sections import Branch, branches, has_code, has_steps, is_code
 
 _STEPS_CHARS = 600
+_SECTION_CHARS = 1000  # it is all the alert's own, and has no description above it
 _LEAD_CHARS = 400  # of what comes before the steps
 _TARGET = re.compile(r"\]\(\S{1,2000}\)")
 _MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
@@ -36,12 +37,16 @@ def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> st
     start = _start(outline, top, said)
     rest = [each for each in sections if each.number >= start] or sections
     if not rest:  # one link alone is no list, and says where to go
-        links = "\n".join(part.text for each in outline.within(top) for part in each.parts if part.kind == "links")
+        left = [part for each in outline.within(top) for part in each.parts]
+        links = "\n".join(part.text for part in left if part.kind == "links" or "](" in part.text)
         return "" if "\n" in links or _size(links) > _STEPS_CHARS else links.lstrip("-*+ ")
     first = rest[0]
     # A section's card has no description, so its own first words say what it is about.
     lead = [_Piece(sections[0], parts(sections[0])[0].text)] if top.number and sections[0].number < first.number else []
     steps = [each for each in outline.steps(top) if each.section.number >= first.number]
+    if has_steps([top]):  # those further down are another list
+        steps = [each for each in steps if each.section is top]
+    is_roomy = top.number and most > 1
     before = [] if first.step is not None and first is not top else _before_steps(parts(first))
     if steps and steps[0].section is first and not any(map(is_code, before)):
         kept = [it for it in before if it.kind == "callout" or it is before[0] or it is before[-1]]
@@ -49,8 +54,9 @@ def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> st
         pieces = [_Piece(it.section, it.text, it.section.step is not None and it.section is not top) for it in steps]
     else:
         pieces = [piece for each in rest for piece in _paragraphs(each, parts(each))]
-    lead, _ = _fitted(lead, _LEAD_CHARS)
-    shown, is_cut = _fitted(pieces[:most], _STEPS_CHARS)
+        most *= 2 if is_roomy else 1
+    lead = [it for it in _fitted(lead, _LEAD_CHARS)[0] if it.section is first or not it.text.endswith(":")]
+    shown, is_cut = _fitted(pieces[:most], _SECTION_CHARS if is_roomy else _STEPS_CHARS)
     texts, under = [], top
     for piece in (*lead, *shown):
         is_new = piece.section is not under and not piece.is_headed

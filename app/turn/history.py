@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from app.access.permissions import Permissions
@@ -44,6 +44,7 @@ class Question:
     named: Sequence[str] = ()  # the skills that it asks for as `$name`
     addressed: bool = True
     optional: bool = False  # a reply that does not call the bot, and may be meant for someone else
+    sections: Mapping[str, str] = field(default_factory=dict)  # for some of `named`, the `#anchor` that is meant
 
     @property
     def thread_skill(self) -> str | None:

@@ -22,7 +22,8 @@ from state.records.inbox import Ticket
 _DOUBLE_CLICK_S = 30
 _PROMPT = """\
 Investigate the alert in this thread. Follow its runbook, which comes next: run the checks that your tools allow, then \
-say what you found, what it likely means, and what to do next. Say which steps you could not take."""
+say what you found, what it likely means, and what to do next. Say which steps you could not take. A runbook may \
+cover many problems: follow only this alert's section, and say so if it has none."""
 
 
 class Investigate(Action, key="investigate"):
@@ -60,6 +61,11 @@ class Investigator:
     async def answer(self, turn: Turn, view: SkillView, asked: Investigation) -> Answer:
         history = await turn.job.unless_stopped(self.history.read(turn, whole=True))
         turn.progress.notes["asked by"] = f"@{turn.access.actor.id} pressed Investigate."
-        question = Question(_PROMPT, history, named=[name for name in asked.names if name in view.skills])
+        named = [name for name in asked.names if name in view.skills]
+        card = next((each for each in history if each.is_card and each.ts == asked.ts), None)
+        given = zip(card.read, card.sections, strict=False) if card else ()
+        anchors = [(name, f"#{anchor}") for name, anchor in given if anchor and name in named]
+        told = "".join(f"\nThe alert's section of {name} is {anchor}." for name, anchor in anchors)
+        question = Question(_PROMPT + told, history, named=named, sections=dict(reversed(anchors)))
         answer = await self.asker.about_thread(turn, view, question)
         return await self.lookup.answer(turn, view, question, None, answer) if isinstance(answer, NoAnswer) else answer

@@ -84,24 +84,52 @@ def is_code(part: Part) -> bool:
 
 def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCommon) -> bool:
     """Whether a page that is not named for the alert reads as one problem. In doubt, it does not."""
-    if holds_many(outline, outline.opening):
+    if holds_many(outline, outline.opening) or _is_an_index(outline):
         return False
     sides = branches(outline, outline.opening)
-    start = next((each.number for each in outline.sections[1:] if each.content), len(outline.sections))
-    if sum(bool(each.parts) for each in outline.sections[1:start]) > 1 and not has_steps([outline.opening]):
-        return False  # an index of other pages
-    unnumbered = [branch for branch in sides if branch[0].step is None]
-    if len(sides) < 2 or has_steps([outline.opening]) or any(_says_the_same(it, alert) for it in (outline.title, name)):
+    if len(sides) == 1 and _has_options(outline, sides[0]):
+        sides = branches(outline, sides[0][0])
+    if len(sides) < 2 or _says_the_same(f"{outline.title} {name}", alert):
         return True
-    if len(unnumbered) < 2 and sides[-1][0].step is not None:
+    if sides[-1][0].step is not None and sum(side[0].step is None for side in sides) < 2:
+        return True
+    doing, numbered = [side for side in sides if _is_doing(side)], [side for side in sides if has_steps(side)]
+    if has_steps([outline.opening]):
+        return len(doing) < 2
+    if len(doing) == 1 and _says_the_same(doing[0][0].heading, alert):
         return True
     # One problem is first explained and then dealt with. Several have something to do from the first one on.
-    explaining = next((at for at, it in enumerate(sides) if has_steps(it) or has_code(it)), len(sides))
-    if not explaining or sum(map(has_steps, sides)) > 2:
+    explaining = sides.index(doing[0]) if doing else len(sides)
+    common = [side for side in sides if is_common(side[0].heading)]
+    is_only_quoting = common == sides != doing and not has_steps(sides[0])  # the alert, in a block of code
+    if not (explaining or is_only_quoting) or len(numbered) > 2:
         return False
-    follows_a_template = 2 * sum(is_common(branch[0].heading) for branch in sides) > len(sides)
-    is_brief = all(len(words(branch[0].heading)) == 1 for branch in sides[explaining:])
-    return follows_a_template or (is_brief and explaining < len(sides) <= 2 * explaining)
+    if 2 * len(common) >= len(sides) and all(side in common for side in (*numbered, *(doing[:1] or sides[-1:]))):
+        return True  # the team's template
+    is_plain = all(len(words(it[0].heading)) == 1 and not _has_options(outline, it) for it in sides[explaining:])
+    return is_plain and explaining < len(sides) <= 2 * explaining
+
+
+def _is_doing(branch: Branch) -> bool:
+    return has_steps(branch) or has_code(branch)
+
+
+def _has_options(outline: Outline, branch: Branch) -> bool:
+    """Whether several sections below it each have something to do."""
+    return sum(side[0].step is None and _is_doing(side) for side in branches(outline, branch[0])) > 1
+
+
+def _is_an_index(outline: Outline) -> bool:
+    """Whether the page opens with sections of links to other pages, or is little else."""
+    if not outline.sections[1:] or _is_doing([outline.opening]):
+        return False
+    start = next((each.number for each in outline.sections[1:] if each.content), len(outline.sections))
+    sizes = Counter[bool]()
+    for part in (part for each in outline.sections for part in each.parts):
+        sizes[part.kind == "links"] += len(part.text)
+    is_mostly_links = sizes[True] > sizes[False] and not _is_doing(list(outline.sections))
+    is_all_links = start == len(outline.sections) and sizes[True]
+    return bool(is_mostly_links or is_all_links) or sum(bool(each.parts) for each in outline.sections[1:start]) > 1
 
 
 def _says_the_same(title: str, alert: Firing) -> bool:

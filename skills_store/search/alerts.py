@@ -155,7 +155,7 @@ def _has_status_over(lines: list[str], head: _Headline) -> bool:
     found = [each for each in map(_STATUS_LINE.match, lines) if each]
     stated = [it for it in found if not (head.state and it["key"] and ("=" in it["key"] or it["key"].islower()))]
     over = [status for it in stated if _IS_OVER.fullmatch(status := it["status"] or it["by"])]
-    if head.count > 1 and not head.numbered and len(over) < len(stated):
+    if head.count and not head.numbered and len(over) < len(stated):
         return False
     return any(_IS_SURELY_OVER.fullmatch(status) or not head.state for status in over)
 

@@ -70,7 +70,7 @@ async def test_a_repeat_is_quiet_across_a_resolve_and_a_restart_but_not_across_c
     await fire(stocked, alertmanager("DiskFull", firing=False))
     await stocked.restart()
 
-    assert not slack.answers(await fire(stocked, grafana("Other", link="https://wiki.example.com/disk-full")))
+    assert not slack.answers(await fire(stocked, grafana("DiskFull", link="https://wiki.example.com/disk-full")))
     assert slack.answers(await fire(stocked, alertmanager("DiskFull"), channel=SUPPORT))
     assert (await reported(stocked, "alerts"))[0] == {"cards": 1, "repeats": 1, "dropped": 0, "gaps": 0}
 
@@ -176,9 +176,9 @@ async def test_an_alert_with_no_runbook_gets_no_post_and_is_counted_by_name(slac
     await stocked.idle()
 
     assert not slack.posts
-    gaps = [{"name": "VolumeFillingUp", "count": 4}, {"name": "Checkout is slow", "count": 1}]
+    gaps = [{"name": "VolumeFillingUp", "count": len(TOOLS)}, {"name": "Checkout is slow", "count": 1}]
     assert await reported(stocked, "gap") == gaps
-    assert "4      #oncall  VolumeFillingUp" in (await stocked.cli("usage")).stdout
+    assert f"{len(TOOLS)}      #oncall  VolumeFillingUp" in (await stocked.cli("usage")).stdout
 
 
 async def test_a_card_masks_a_credential_and_pings_no_one(slack, stocked):

@@ -15,6 +15,10 @@ FILES = {
     "notes/Node.js.md": "node-js",
     "notes/Что делать?.md": "skill-4d5e6f",
     "wiki/Renew-TLS_65538.html": "renew-tls",
+    "web/queue.md": "queue-page",
+    "web/queue/README.md": "queue",
+    "manual/restart.html.md.erb": "restart",
+    "manual/backup.rst": "backup",
 }
 PAGES = Pages((f"/repo/{path}", name) for path, name in FILES.items())
 SKILLS = {*FILES.values(), "made-in-slack"}
@@ -29,6 +33,12 @@ SKILLS = {*FILES.values(), "made-in-slack"}
         ("[a](../../web/deploy/)", "web-deploy"),
         ("[a](/web/deploy/#a)", "web-deploy"),
         ("[a](../web/cache/)", "cache"),
+        ("[a](../web/queue.md)", "queue-page"),
+        ("[a](../web/queue/)", "queue"),
+        ("[a](../manual/restart.html#a)", "restart"),
+        ("[a](/manual/restart.html.md.erb)", "restart"),
+        ("[a](../manual/backup.rst)", "backup"),
+        ("[a](../manual/backup.html)", "backup"),
         ("[a](../skills/drain/SKILL.md)", "drain"),
         ("[`a`][b]\n\n[b]: ../web/deploy.md", "web-deploy"),
         ("[a](../notes/Rotate%20keys%200123456789abcdef0123456789abcdef.md)", "rotate-keys"),

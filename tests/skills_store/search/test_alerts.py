@@ -53,6 +53,18 @@ URL = "(https://example.com/i/1)"
         ("[FIRING:1] QueueStuck\nResolved by restarting it last time", ["QueueStuck"]),
         ("Triggered: Alarm: door open", ["Alarm: door open"]),
         ("Triggered: Redis is slow\nRelated alert: DiskFull", ["Redis is slow"]),
+        ("[FIRING:1] prod-eu-1: QueueBacklogGrowing (shop)", ["QueueBacklogGrowing"]),
+        ("[FIRING:1] prod-eu-1 QueueBacklogGrowing (shop)", ["QueueBacklogGrowing"]),
+        ("[FIRING:1] production: DiskFull (shop)", ["DiskFull"]),
+        ("[FIRING:1] prod-eu-1: High latency (shop)", ["High latency"]),
+        ("[FIRING:1] disk-full: Too little room", ["disk-full"]),
+        ("[FIRING:1] [prod] High latency Shop\n - alertname = [prod] High latency\n - a = b", ["[prod] High latency"]),
+        (f"*:rotating_light: CloudWatch Alarm | orders-dlq | eu-west-1 | Account: 1 {URL}*", ["orders-dlq"]),
+        ("CloudWatch Alarm | Orders are OK | eu-west-1 | Account: 1\n*Alarm State*\nALARM", ["Orders are OK"]),
+        ("[FIRING:1] QueueStuck Shop\n - alertname = QueueStuck\n - status = resolved", ["QueueStuck"]),
+        ("[FIRING:1] QueueStuck (resolved)\n• *status:* `resolved`", ["QueueStuck"]),
+        ("[FIRING:2] QueueStuck\nStatus: Resolved\nStatus: Firing", ["QueueStuck"]),
+        ("[FIRING:1, RESOLVED:1] QueueStuck\nStatus: Firing\nStatus: Resolved", ["QueueStuck"]),
     ],
 )
 def test_a_firing_alert_has_its_names(text, names):
@@ -79,6 +91,8 @@ def test_a_firing_alert_has_its_names(text, names):
         "Warning: QueueStuck - RESOLVED\nalertname=QueueStuck",
         "[FIRING:1] QueueStuck (a)\nStatus: Resolved",
         "[FIRING:1] QueueStuck (a)\n:white_check_mark: Acknowledged by @member",
+        "CloudWatch Alarm | orders-dlq | eu-west-1 | Account: 1\n*Alarm State*\nOK",
+        "CloudWatch Alarm | orders-dlq | eu-west-1 | Account: 1\nAlarm State: INSUFFICIENT_DATA",
     ],
 )
 def test_these_are_over(text):
@@ -102,8 +116,10 @@ def index(tmp_path_factory):
         "watchdog": ("The heartbeat.", "1."),
         "high-latency": ("It is slow.", "1."),
     }
+    skills["many"] = ("Alerts.", "## Memory-High\nA.\n## Slow writes\nB.\n## Errors\nC.\n## Low space\nD.")
+    skills["more"] = ("Alerts.", "## Low space\nA.\n<!--\n## RetiredAlert\n-->\n```\n## Old queue\n```")
     write(root, skills)
-    finds = "Free space.\nmetadata:\n  finds: |\n    Disk usage is high on host:*\n    InodesLow\n    Flatline"
+    finds = "Free space.\nmetadata:\n  finds: |\n    Disk usage is high on host:*\n    InodesLow\n    Flatline\n    CPU is high"
     (root / "disk").mkdir()
     (root / "disk/SKILL.md").write_text(skill_text("disk", "1.", finds))
     index = Index()
@@ -141,6 +157,20 @@ def index(tmp_path_factory):
         ("Triggered: CloudWatch - ingestion is late", []),
         ("[FIRING:1] KafkaLag\nrunbook: https://w.example/kafka#shop", []),
         ("[FIRING:1] KafkaLag\nrunbook: https://w.example/all#alert-name-watchdog", ["watchdog"]),
+        ("[FIRING:1] MemoryHigh (a)", ["many"]),
+        ("[FIRING:1] Memory-High (a)", ["many"]),
+        ("Triggered: Slow writes", ["many"]),
+        ("[FIRING:1] Errors (a)", []),
+        ("Triggered: Low space", []),
+        ("[FIRING:1] RetiredAlert (a)", []),
+        ("Triggered: Old queue", []),
+        ("[FIRING:1] prod-eu-1: QueueStuck (shop)", ["queue-stuck"]),
+        ("[FIRING:1] [prod] High latency Shop\n - alertname = [prod] High latency", ["high-latency"]),
+        ("CloudWatch Alarm | queue-stuck | eu-west-1 | Account: 1", ["queue-stuck"]),
+        ("Triggered: CPU is high on host:web-1", ["disk"]),
+        ("Triggered: CPU is high on env:prod,host:web-1", ["disk"]),
+        ("Triggered: CPU is high on Mondays", []),
+        ("[FIRING:1] DatasourceError\n - alertname = DatasourceError\n - runbook_url = https://w.example/shop", []),
     ],
 )
 def test_only_a_name_a_runbook_link_or_a_finds_line_matches(index, text, names):
@@ -161,6 +191,10 @@ def test_a_products_name_does_not_tie_an_alert_to_a_skill_in_lookup_mode_either(
         ("[FIRING:1 | critical] PrimaryGone (shop)", "PrimaryGone", "promote-standby"),
         (f"*Triggered* #4711 {URL}: PrimaryGone | Urgency: High", "PrimaryGone", "promote-standby"),
         ("Incident #4711: [FIRING:1] QueueStuck (shop)", "QueueStuck", "queue-stuck"),
+        ("[FIRING:1] prod-eu-1: MemoryHigh (shop)", "MemoryHigh", "many"),
+        ("CloudWatch Alarm | queue-stuck | eu-west-1 | Account: 1", "queue-stuck", "queue-stuck"),
+        ("[FIRING:1] KafkaLag\nhttps://grafana.example.com/d/1/crash-loop-back-off", "KafkaLag", None),
+        ("[FIRING:1] DatasourceNoData\nrunbook: https://w.example/queue-stuck", "DatasourceNoData", None),
     ],
 )
 def test_a_pasted_alert_has_the_name_and_the_runbook_of_its_tools_post(index, lead_in, post, name, skill):

@@ -1,0 +1,43 @@
+import pytest
+
+from app.alerts.steps import first_steps
+from skills_store.markdown.reading import read
+
+SAID = "What it is for."
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("1. One.\n1. Two.\n1. Three.\n1. Four.", "1. One.\n\n2. Two.\n\n3. Three.\n\n…"),
+        ("Never on the primary.\n\n1. Stop it.", "Never on the primary.\n\n1. Stop it."),
+        (f"# A\n## Meaning\n{SAID}\n## Diagnosis\nLook at it.", "**Diagnosis**\nLook at it."),
+        (
+            "# A\n## Sinn\nSchlecht.\n## Folgen\n- Viele.\n## Diagnose\nSchau.\n## Abhilfe\n1. Starte.",
+            "**Diagnose**\nSchau.\n\n**Abhilfe**\n1. Starte.",
+        ),
+        ("# A\n## Meaning\nBad.\n## Impact\nWorse.\n## Diagnosis\n## Mitigation\nWait.", "**Mitigation**\nWait."),
+        (
+            "## Checks\n1. Look.\n## Last resort\n1. Drop it.",
+            "**Checks**\n1. Look.\n\n**Last resort**\n1. Drop it.",
+        ),
+        ("1. Page.\n2. Stop.\n## After the fix\n1. Delete.", "1. Page.\n\n2. Stop."),
+        ("# DNS resolution fails\nIt is bad.\n## Diagnosis\n1. Dig.", "**Diagnosis**\n1. Dig."),
+        (f"{SAID}\n\nCall the vendor.", "Call the vendor."),
+        ("## Step 1: Look\nAt the log.", "**Step 1: Look**\n\nAt the log."),
+        (f"1. Run:\n```\nls\nrm -r /srv/{'x' * 700}\n```", "1. Run:\n```\nls\n```\n\n…"),
+        ("<!-- Retired, this lost data:\n1. Run walctl wipe.\n-->\n1. Page.", "1. Page."),
+        ("1. [One](a.md)\n2. [Two](b.md)\n\nCall the vendor.", "Call the vendor."),
+        ("- [One](a.md)\n- [Two](b.md)", ""),
+        ("See [the other page](a.md)", "See [the other page](a.md)"),
+        ("", ""),
+    ],
+)
+def test_the_first_steps_are_short_and_never_half_a_command(body, shown):
+    outline = read(body)
+    assert first_steps(outline, outline.opening, 3, SAID) == shown
+
+
+def test_a_sections_steps_say_what_it_is_about_and_end_with_it():
+    outline = read("# Db\n## Lag\n### Signs\nIt is behind.\n### Cure\n1. Wait.\n## Load\n1. Scale up.")
+    assert first_steps(outline, outline.find("lag"), 3) == "**Signs**\nIt is behind.\n\n**Cure**\n1. Wait."
