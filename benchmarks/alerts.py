@@ -63,7 +63,7 @@ async def by_link(handbooks: Path, *, with_cards: bool = False) -> list[str]:
             is_right = len(given) == 1 and given[0].match(row["page"])
             count["page"] += is_right
             count["section"] += bool(is_right and row["heading"] and f"› {row['heading']}\n" in text)
-            count["outline"] += "cannot tell which section" in text
+            count["outline"] += "Show opens them" in text
             count["links"] += sum(bool(_ONLY_A_LINK.match(line)) for line in text.splitlines()) > 1
             report += [f"=== {row['alert']}, {row['link']}\n{text}\n"] if with_cards or not is_right else []
     anchored = sum(bool(row["heading"]) for row in rows)
@@ -86,7 +86,7 @@ async def _running(runbooks: Path, posts: int) -> AsyncIterator[tuple[BotProcess
             each_one = {"alerts": {"bots": [BOT], "quiet_s": 0}, "also_read": [SCOPE]}
             await bot.start({"channels": dict.fromkeys(channels, each_one)})
             try:
-                paths = {each["name"]: runbooks / each["path"] for each in imported if each.get("name")}
+                paths = {each["name"]: runbooks / each["path"] for each in imported if each["status"] == "created"}
                 yield bot, paths, [channels[at // CARDS_A_MINUTE] for at in range(posts)]
             finally:
                 await bot.stop()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.alerts.steps import as_markdown, first_steps, is_said
+from app.alerts.steps import as_markdown, first_steps, is_quoted, is_said
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
@@ -71,6 +71,8 @@ def summary(runbook: Runbook, steps: int) -> str:
     outline, section = runbook.outline, runbook.section
     purpose = "" if runbook.anchor else shortened(runbook.description, _PURPOSE_CHARS)
     if section is None or (section.number and holds_many(outline, section)):
+        if purpose and any(is_quoted(part, purpose) for each in outline.sections[1:] for part in each.content):
+            purpose = as_markdown(shortened(outline.title, _PURPOSE_CHARS))  # the rest is about another problem
         texts = [_contents(outline, section or outline.opening, steps * _HEADINGS_A_STEP)]
     else:
         first = first_steps(outline, section, steps, purpose)
@@ -84,6 +86,8 @@ def _contents(outline: Outline, top: Section, most: int) -> str:
     """The headings below `top`, to the deepest level at which they all fit."""
     below = outline.within(top)[1:]
     named = {each.number for each in outline.listed}
+    if named.isdisjoint(each.number for each in below):
+        return "_It has no steps, only links. **Show** opens them._"
     sections = [each for each in below if each.number in named or each.parts]
     depths = sorted({len(each.path) for each in sections}) or [0]
     levels = [[each for each in sections if len(each.path) <= depth] for depth in depths]

@@ -16,6 +16,7 @@ _SECTION_CHARS = 1000  # it is all the alert's own, and has no description above
 _LEAD_CHARS = 400  # of what comes before the steps
 _TARGET = re.compile(r"\]\(\S{1,2000}\)")
 _MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
+_MARKER = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) ")
 _HIDDEN_WEIGHT = 0.1  # of a link's address, which takes room in the message but not on the screen
 
 
@@ -74,6 +75,12 @@ def is_said(part: Part, said: str) -> bool:
     return part.kind in ("prose", "callout") and part.step is None and not is_code(part) and plain(part.text) in said
 
 
+def is_quoted(part: Part, said: str) -> bool:
+    """Whether the description holds the start of this part."""
+    start = plain(_MARKER.sub("", part.text[:_LEAD_CHARS])).partition(". ")[0][:60].rstrip(".:")
+    return " " in start and start in said
+
+
 def _start(outline: Outline, top: Section, said: str) -> int:
     """The number of the first section that says what to do. A problem is explained first, and dealt with after."""
     sides = branches(outline, top, empty_too=True)
@@ -91,14 +98,14 @@ def _start(outline: Outline, top: Section, said: str) -> int:
 
 def _opens(side: Branch, said: str) -> bool:
     """Whether the description was taken from the start of this section."""
-    first = plain(next((part.text for each in side for part in each.content), "")).lstrip("*-+ ")
-    return bool(first) and first.partition(". ")[0][:60].rstrip(".:") in said
+    return any(is_quoted(part, said) for part in [part for each in side for part in each.content][:1])
 
 
 def _paragraphs(section: Section, parts: list[Part]) -> Iterator[_Piece]:
     """The parts, with each list of bullets as one."""
     for is_list, run in groupby(parts, lambda part: part.kind == "item" and part.step is None):
-        yield from [_Piece(section, joined(run))] if is_list else (_Piece(section, part.text) for part in run)
+        found = list(run)
+        yield from [_Piece(section, joined(found))] if is_list else (_Piece(section, part.text) for part in found)
 
 
 def _before_steps(parts: list[Part]) -> list[Part]:

@@ -141,7 +141,8 @@ class Loop:
     async def _with_files(self, turn: Turn, view: SkillView, question: Question) -> Question:
         """Puts the text of the thread's files into it. Those of the message itself are kept with the turn."""
         if turn.progress.attached is None:
-            named = [await self.skills.read(turn, view, name) for name in question.named]
+            wanted = [(name, question.sections.get(name)) for name in question.named]
+            named = [await self.skills.read(turn, view, name, section=section) for name, section in wanted]
             own = await self.attachments.read(turn, OWN_FILES, question.files)
             turn.progress.attached = "\n\n".join([*named, *own.values()])
             if named:  # so that a purge finds this turn while the model works

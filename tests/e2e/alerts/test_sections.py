@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.sandbox import MEMBER, SUPPORT, TEAM
+from adapters.sandbox import APPROVER, MEMBER, SUPPORT, TEAM
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager, cloudwatch, datadog, grafana, grafana_group
 from tests.support.bot import SCOPE
@@ -56,7 +56,7 @@ async def card_for(bot, post):
 
 
 def steps_in(text):
-    return [step for step in STEPS if step in text.replace(text.partition("\n\n")[0], "")]
+    return [step for step in STEPS if step in text]
 
 
 async def test_each_alert_of_a_page_gets_its_own_section_and_its_own_quiet_time(handbook):
@@ -97,6 +97,7 @@ async def test_show_and_investigate_go_to_the_section_of_each_alert(slack, handb
     assert steps_in(card.text) == [STEPS[1], STEPS[2]]
     assert STEPS[2] in shown
     assert STEPS[0] not in shown.partition(STEPS[2])[0]
+    assert steps_in(handbook.model.requests[0].last_user) == [STEPS[2]]
     assert "section of cluster is #memory-high" in handbook.model.requests[0].last_user
     assert "section of cluster is #ingresspodsmissing" in handbook.model.requests[0].last_user
 
@@ -105,7 +106,8 @@ async def test_a_link_goes_by_its_source_before_any_name_but_after_a_finds_line(
     handbook.put("queue-stuck", "1. Drain it.")
     handbook.put("chosen", "1. Ask the team.", "Ours.\nmetadata:\n  finds: OurOwnAlert")
     await handbook.start(settings(quiet_s=0))
-    await handbook.cli("skills", "rename", "late-orders", "orders", "--scope", SCOPE)
+    await handbook.slack.slash("rename late-orders orders", user=APPROVER)
+    await handbook.slack.wait_for(lambda: handbook.read("orders"))
 
     for name, path, step in (
         ("QueueStuck", "blob/main/docs/redis/README.md", "Open the overview"),

@@ -57,7 +57,7 @@ URL = "(https://example.com/i/1)"
         ("[FIRING:1] prod-eu-1 QueueBacklogGrowing (shop)", ["QueueBacklogGrowing"]),
         ("[FIRING:1] production: DiskFull (shop)", ["DiskFull"]),
         ("[FIRING:1] prod-eu-1: High latency (shop)", ["High latency"]),
-        ("[FIRING:1] disk-full: Too little room", ["disk-full"]),
+        ("[FIRING:1] disk-full: Too little room", ["disk-full: Too little room"]),
         ("[FIRING:1] [prod] High latency Shop\n - alertname = [prod] High latency\n - a = b", ["[prod] High latency"]),
         (f"*:rotating_light: CloudWatch Alarm | orders-dlq | eu-west-1 | Account: 1 {URL}*", ["orders-dlq"]),
         ("CloudWatch Alarm | Orders are OK | eu-west-1 | Account: 1\n*Alarm State*\nALARM", ["Orders are OK"]),
@@ -119,7 +119,8 @@ def index(tmp_path_factory):
     skills["many"] = ("Alerts.", "## Memory-High\nA.\n## Slow writes\nB.\n## Errors\nC.\n## Low space\nD.")
     skills["more"] = ("Alerts.", "## Low space\nA.\n<!--\n## RetiredAlert\n-->\n```\n## Old queue\n```")
     write(root, skills)
-    finds = "Free space.\nmetadata:\n  finds: |\n    Disk usage is high on host:*\n    InodesLow\n    Flatline\n    CPU is high"
+    lines = ("Disk usage is high on host:*", "InodesLow", "Flatline", "CPU is high")
+    finds = "\n    ".join(["Free space.\nmetadata:\n  finds: |", *lines])
     (root / "disk").mkdir()
     (root / "disk/SKILL.md").write_text(skill_text("disk", "1.", finds))
     index = Index()
