@@ -32,7 +32,7 @@ class Document:
     problems: tuple[Problem, ...]
 
     def outline(self) -> Outline:
-        """Its sections and steps. Blocks for about a millisecond for each 3 kB."""
+        """Its sections and steps. Blocks for about a millisecond for each 4 kB."""
         title = self.fields.get("title")
         return read(self.body, title if isinstance(title, str) else "")
 

@@ -64,7 +64,9 @@ def _belongs(block: PageBlock, group: _Group) -> bool:
     before, in_step = group.tail, group.step is not None
     if block.box != group.head.box:  # a tab or a note lies in the step above it, and is otherwise a part of its own
         return in_step and block.box is not None and group.head.box is None
-    if block.box is not None and not in_step:
+    if (block.box is not None and not in_step) or (in_step and _is_like_a_heading(group.head)):
+        return True
+    if in_step and (block.is_quote or block.text.startswith(("![", "<img"))):
         return True
     if block.kind == "code":
         return group.kind != "links"
@@ -78,9 +80,14 @@ def _belongs(block: PageBlock, group: _Group) -> bool:
     return _runs_on(block, before) or _introduces(before, is_first=before is group.head)
 
 
+def _is_like_a_heading(step: PageBlock) -> bool:
+    """Whether it is written `Step 2:` or `**2. Drain**`, so that no indent says where it ends."""
+    return step.list_at is None and not step.text[:1].isdigit()
+
+
 def _runs_on(block: PageBlock, before: PageBlock) -> bool:
     """Whether it is a quote's line that lacks its `>`, or the rest of a table that a comment has parted."""
-    if before.kind == "callout":
+    if before.is_quote:
         return block.kind == "prose" and block.first == before.last
     return block.kind == "prose" and before.text.startswith("|") and block.text.startswith("|")
 

@@ -34,6 +34,8 @@ def mark_links(blocks: list[PageBlock]) -> None:
         headings += group[0].kind == "heading"
         if len(group) == 1 and not group[0].has_code and _MACRO.fullmatch(group[0].text):
             _drop_contents(group, before, after, is_early=headings == 2)
+        elif group[0].list_at is None and _TITLE.fullmatch(group[0].text) and _heads_nothing(group[0], after):
+            group[0].kind = "markup"  # its table lay between a generator's comments
         elif group[0].kind in ("prose", "callout", "item") and any(_HINT.search(t) for b in group for t in b.texts):
             targets = [_targets(block) for block in group]
             if (group[0].step or 0) <= 1 and _is_contents(targets, before, headings):
@@ -58,12 +60,17 @@ def _is_contents(targets: list[list[str]], before: PageBlock | None, headings: i
 
 
 def _drop_contents(group: list[PageBlock], before: PageBlock | None, after: PageBlock | None, is_early: bool) -> None:
-    dropped = [each for each in (before, after) if each and "\n" not in each.text and _CREDIT.search(each.text)]
-    if before and before.kind == "heading" and is_early:  # the first after the title, with nothing else under it
-        dropped += [before] if not after or (after.kind == "heading" and after.level <= before.level) else []
+    lines = [each for each in (before, after) if each and each.kind != "heading" and each.last == each.first + 1]
+    dropped = [each for each in lines if _CREDIT.search(each.text)]
+    if before and before.kind == "heading" and is_early and _heads_nothing(before, after):  # the first after the title
+        dropped.append(before)
     dropped += [before] if before and len(before.texts) == 1 and _TITLE.fullmatch(before.text) else []
     for block in (*group, *dropped):
         block.kind, block.step = "markup", None
+
+
+def _heads_nothing(block: PageBlock, after: PageBlock | None) -> bool:
+    return not after or (after.kind == "heading" and (block.kind != "heading" or after.level <= block.level))
 
 
 def _mark(group: list[PageBlock], targets: list[list[str]], after: PageBlock | None) -> None:

@@ -43,6 +43,7 @@ class PageBlock:
     list_at: int | None = None  # the first line of an item's list
     box: int | None = None  # the first line of the admonition, tab or `<details>` that it is in
     has_code: bool = False
+    is_quote: bool = False
     ids: tuple[str, ...] = ()  # the anchors that its author set
     headings: tuple[str, ...] = ()  # nested in it, so that they start no section
 
@@ -85,7 +86,7 @@ def _outermost(tokens: list["Token"]) -> Iterator[tuple["Token", list["Token"], 
 
 def _block(token: "Token", inner: list["Token"], list_at: int | None) -> PageBlock:
     first, last = token.map or (0, 0)
-    block, before = PageBlock("markup", first, last, list_at=list_at), token
+    block, before = PageBlock("markup", first, last, list_at=list_at, is_quote=token.type == "blockquote_open"), token
     ids: list[str] = []
     headings = []
     for each in (token, *inner):

@@ -18,6 +18,7 @@ _DEFINITION = re.compile(
     r"""\[([^\[\]\n]{1,200})\]:[ \t]*+(?:\n[ \t]++)?(?:<[^<>\n]*+>|\S++)(?:[ \t]++["'(].*["')])?[ \t]*+$""", re.M
 )
 _UNDERLINE = re.compile(r"(?:=++|-++)[ \t]*+$", re.MULTILINE)
+_ONLY_HTML = re.compile(r"<(?:!--|pre|table|textarea|script|style)", re.IGNORECASE)
 _CODE_END = re.compile(r"\s*\{\{?[<%]-? *(?:/ *|end)highlight")
 
 
@@ -79,6 +80,11 @@ def _quote(page: _Page, line: int, end: int, silent: bool) -> bool:
     found = rules.blockquote(page, line, stop, silent)
     page.lineMax = most
     return found
+
+
+def _html(page: _Page, line: int, end: int, silent: bool) -> bool:
+    """HTML that holds no Markdown. After any other tag, a heading or a step counts even with no blank line between."""
+    return _ONLY_HTML.match(page.src, page.start_of(line)) is not None and rules.html_block(page, line, end, silent)
 
 
 def _definition(page: _Page, line: int, end: int, silent: bool) -> bool:
@@ -143,7 +149,7 @@ _RULES: dict[str, tuple[RuleFuncBlockType, ...]] = cast(
         **dict.fromkeys("*_", (rules.hr, rules.list_block)),
         **dict.fromkeys("+0123456789", (rules.list_block,)),
         **dict.fromkeys("{:!?=(ie", (_markup,)),
-        "<": (_markup, rules.html_block),
+        "<": (_markup, _html),
         "-": (rules.hr, rules.list_block, _markup),
         "#": (rules.heading,),
         ">": (_quote,),

@@ -21,6 +21,7 @@ def read(body: str, title: str = "") -> Outline:
     text, title = body.replace("\r\n", "\n").replace("\r", "\n"), " ".join(title.split())[:HEADING_CHARS]
     page = parse(without_comments(text, title))
     blocks = blocks_of(page)
+    page.tokens.clear()  # they take more memory than all the rest
     mark_links(blocks)
     headings, anchors = headings_of(blocks)
     if is_titled(headings, blocks, title):

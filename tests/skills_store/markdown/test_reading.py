@@ -84,6 +84,7 @@ CONTENTS = "- [Disk](#disk)\n  - [`df` [GNU]](#df-gnu)\n- [Load](#load)\n"
         "* Anything\n{:toc}\n",
         "{{< toc >}}\n",
         f"<!-- START doctoc -->\n**Inhalt**\n\n{CONTENTS}\n<!-- END doctoc -->\n",
+        f"## Table of Contents\n<!-- START doctoc -->\n{CONTENTS}<!-- END doctoc -->\n",
         f"**Contents** *by [DocToc](https://github.com/thlorenz/doctoc)*\n\n{CONTENTS}",
         f"<!-- toc -->\n\n{CONTENTS}\n_(Made by a tool)_\n\n<!-- tocstop -->\n",
         f"{CONTENTS}\n<small><a href='https://example.com/markdown-toc/'>Made by a tool</a></small>\n",

@@ -38,6 +38,8 @@ def test_a_step_keeps_its_code_and_its_heading(newline):
         "1. Look\n\n```\nls\n```\n\n2. [Delete](#delete)\n3. [Tell](#tell)",
         "1. `curl https://a.example`\n2. curl -X Delete https://a.example\n3. Open: https://a.example",
         '1. Look\n<a name="delete"></a>\n1. Delete\n1. Tell',
+        "1. Look\n<details><summary>More</summary>Slowly.</details>\n2. Delete\n<img src='a.png'>\n3. Tell",
+        "1. Look\n\n![The graph](a.png)\n\n1. Delete\n> Slowly.\n\n1. Tell",
         "<Steps>\n    1. Look\n    2. Delete\n    3. Tell\n</Steps>",
         '=== "Linux"\n\n    1. Look\n    2. Delete\n    3. Tell',
     ],
@@ -69,6 +71,10 @@ def test_a_step_keeps_what_it_introduces_even_if_it_is_the_last(under, kept):
 
 def test_another_procedure_starts_again_and_keeps_its_introduction_out_of_the_last_step():
     assert steps("1. Stop\n\nTo undo that:\n\n1. Start") == [(1, "1. Stop"), (1, "1. Start")]
+
+
+def test_a_step_that_is_written_like_a_heading_runs_to_the_end_of_its_section():
+    assert steps("**Step 1**\n\nStop it.\n\nWait.\n\n## More\n\nRest.") == [(1, "**Step 1**\n\nStop it.\n\nWait.")]
 
 
 def test_the_tenth_step_keeps_its_code_inside_it():
