@@ -75,9 +75,8 @@ class Delivery:
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
-            await self.outbox.post(
-                job, label, place, Card(summary, tuple(parts)), given=GivenSkills(tuple(progress.read))
-            )
+            given = GivenSkills(tuple(progress.read), sections=tuple(each.anchor for each in progress.read.values()))
+            await self.outbox.post(job, label, place, Card(summary, tuple(parts)), given=given)
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id

@@ -60,13 +60,13 @@ def section_note(path: Sequence[str], anchor: str, secrets: Sequence[str] = ()) 
 
 
 def _fitting(outline: Outline, wanted: str) -> list[Section]:
-    """The sections that are named equally well. A first heading's anchor is often its namesakes' spelling too."""
-    best = outline.find(wanted)
-    if best is None or (wanted.startswith("#") and wanted[1:] in best.anchors):
-        return [best] if best else []
+    """The one section that has this anchor, or else all that have this heading or end of a path."""
+    if (best := outline.find(wanted)) is None:
+        return []
+    if wanted.removeprefix("#") in best.anchors and wanted != best.heading:
+        return [best]
     fitting = [each for each in outline.sections if replace(outline, sections=(each,)).find(wanted)]
-    spelled = [each for each in fitting if each.heading == wanted.lstrip("# ")]
-    return spelled or ([best] if wanted in best.anchors else fitting)
+    return [each for each in fitting if each.heading.casefold() == wanted.lstrip("# ").casefold()] or fitting
 
 
 def _section(body: str, outline: Outline, section: Section) -> str:
@@ -76,7 +76,9 @@ def _section(body: str, outline: Outline, section: Section) -> str:
     stored = body[section.start : outline.within(section)[-1].stop].replace("\r\n", "\n").replace("\r", "\n")
     shown = without_comments(stored, outline.title)
     preface = joined(part for part in outline.preface if section.number and part.text not in shown)
-    namesakes = [each for each in outline.sections if each is not section and each.heading == section.heading]
+    namesakes = [
+        it for it in outline.sections if it is not section and it.heading.casefold() == section.heading.casefold()
+    ]
     parts = (
         f"This is only its section {_named((outline.title, *section.path), section.anchor)}.",
         namesakes and f"Others have the same heading:\n{_paths(namesakes)}",

@@ -1,4 +1,4 @@
-"""The branch that each remote follows, for links to its files."""
+"""The branch that each remote follows, for links to its files; and no digest of an outdated description."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,5 @@ down_revision = "0010"
 
 def upgrade() -> None:
     op.add_column("git_remotes", sa.Column("branch", sa.Text()))
+    # It is worked out again when needed. It covers a made-up description, which is now made in another way.
+    op.execute("UPDATE revisions SET guidance = NULL")

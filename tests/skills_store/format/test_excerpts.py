@@ -32,7 +32,7 @@ Raise the limit.
 <!-- kept -->
 ```
 
-### Fix
+### FIX
 
 Move it aside.
 
@@ -63,7 +63,7 @@ def test_a_heading_that_several_have_gives_their_paths_and_no_steps(wanted):
     given = excerpt(PAGE, wanted)
 
     assert given.extent == "headings"
-    assert given.text.splitlines()[1:] == ["- Backlog of jobs › Fix (#fix)", "- Poison message › Fix (#fix-1)"]
+    assert given.text.splitlines()[1:] == ["- Backlog of jobs › Fix (#fix)", "- Poison message › FIX (#fix-1)"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_an_unknown_section_gets_the_outline():
     given = excerpt(PAGE, "Rollback")
 
     assert given.extent == "headings" and "no such section" in given.text
-    assert "- Poison message (#poison-message)\n  - Fix (#fix-1)" in given.text
+    assert "- Poison message (#poison-message)\n  - FIX (#fix-1)" in given.text
 
 
 def test_only_a_skill_over_the_limit_is_given_as_its_opening_and_an_outline():
