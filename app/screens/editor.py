@@ -114,7 +114,7 @@ class Editor:
         outline = await asyncio.to_thread(document.outline)
         # Its headings are shown, and must not give an allowlisted value away.
         named = outline if shown == text else await asyncio.to_thread(parse(shown).outline)
-        found = section_of(named, section)
+        found = await asyncio.to_thread(section_of, named, section)
         if found is None and outline.sections[1:]:
             await self.forms.check(access, name)
             gone = [line(await masked(no_such_section(name, section), self.secrets))] if section else []
@@ -126,12 +126,9 @@ class Editor:
         firsts = range(0, len(boxes), FORM_BOXES)
         if len(firsts) > 1 and not 0 < part <= len(firsts):
             # Not on the form, where turning the page would lose what was typed.
-            rows: list[Part] = [line(f"{found.label or name} is too long for one form. Choose the part to edit.")]
-            for number, first in enumerate(firsts, 1):
-                words = " ".join(concealed(body[slice(*boxes[first])]).split())
-                button = Button(f"Edit part {number}", EditSkill(channel, name, number, keys_of(named)[found.number]))
-                rows.append(line(cards.shortened(words, 150), button=button))
-            return Card(name, tuple(rows), window=True)
+            starts = [concealed(body[slice(*boxes[first])]) for first in firsts]
+            opens = partial(EditSkill, channel, name, section=keys_of(named)[found.number])
+            return Card(name, _part_choice(found.label or name, starts, opens), window=True)
         first = firsts[part - 1] if len(firsts) > 1 else 0
         heading = found.label or ("Opening" if outline.sections[1:] else "")
         typed = fields.box_fields(body, boxes[first : first + FORM_BOXES], heading, first + 1)
@@ -157,6 +154,14 @@ def _section_choice(outline: Outline, page: int, opens: Callable[..., EditSkill]
     each = [Button(label, opens(0, key)) for label, key in zip(labels, keys_of(outline), strict=True)]
     options, turns = page_of(each, MOST_OPTIONS, page, opens)
     return [line(Bold("Which section do you want to change?")), Menu("Choose a section", tuple(options)), *turns]
+
+
+def _part_choice(title: str, starts: Sequence[str], opens: Callable[[int], EditSkill]) -> tuple[Part, ...]:
+    rows = (
+        line(cards.shortened(" ".join(text.split()), 150), button=Button(f"Edit part {number}", opens(number)))
+        for number, text in enumerate(starts, 1)
+    )
+    return (line(f"{title} is too long for one form. Choose the part to edit."), *rows)
 
 
 def _subsections_note(outline: Outline, section: Section) -> list[Part]:

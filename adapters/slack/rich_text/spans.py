@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _LEAF_CHARS = 1500  # a text of Slack's holds 3,000, and an emoji counts as two
 _WRAPPED = 60  # characters, from which a line was most likely broken only to fit an editor
+_CELL_END = " | "  # in a table of HTML
 _SAFE_URL = re.compile(r"(?=.{1,3000}$)(?:https?://[^\s/?#]|mailto:\S)\S*", re.IGNORECASE)
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
 _ATTRIBUTE = re.compile(r"""\s(href|src|alt)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.IGNORECASE)
@@ -41,6 +42,8 @@ def spans_of(tokens: Sequence["Token"], source: str) -> list[Span]:
     spans: list[Span] = []
     column = 0
     for span in _spans(tokens, source):
+        if span.text == "\r" and spans and spans[-1].text == _CELL_END:
+            continue
         text = span.text.replace("\r", " " if column >= _WRAPPED else "\n")
         if column or text.strip() or (spans and span.text == "\n" and spans[-1].text != "\n"):
             spans.append(span._replace(text=text))
@@ -94,7 +97,7 @@ def _spans(tokens: Sequence["Token"], source: str) -> Iterator[Span]:
         elif tag == "li" and nesting > 0:
             text = "• "
         elif tag in ("td", "th") and nesting < 0:
-            text = " | "
+            text = _CELL_END
         elif tag in ("br", "hr") or (tag in _LINES and nesting < 0):
             text = "\n"
         if text:

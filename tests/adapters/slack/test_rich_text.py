@@ -72,6 +72,7 @@ WRAPPED = "This line was broken only because it had reached the margin of an"
         ("Drop <table> in <namespace> &amp; <b>wait</b>.<br>Go", "Drop <table> in <namespace> & wait.\nGo"),
         ("<pod> is down", "<pod> is down"),
         ("<details>\n<summary>More</summary>\n```\na\nb\n```\n</details>", "More\na\nb"),
+        ("<table>\n<tr>\n<td>a</td>\n<td>b</td>\n</tr>\n<tr><td>c</td></tr></table>", "a | b | \nc | "),
         ("<pre><code>a *b*\n  c &lt; d</code></pre>", "a *b*\n  c < d"),
         (f"{WRAPPED}\neditor.\nThis one was meant.", f"{WRAPPED} editor.\nThis one was meant."),
         (

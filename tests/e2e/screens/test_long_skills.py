@@ -102,6 +102,19 @@ async def test_a_text_that_is_too_long_for_one_form_is_opened_a_part_at_a_time(s
     assert bot.read("long") == before.replace("3999", "last")
 
 
+async def test_an_allowlisted_value_in_a_heading_is_neither_shown_nor_lost(slack, bot):
+    heading = "## Log in with password=Tr0ub4dor3xQ9z <!-- pragma: allowlist secret -->"
+    before = bot.put("long", f"{chapters(3)}\n\n{heading}\n\nThen wait.").read_text()
+    await bot.start({"model": None})
+
+    assert "tr0ub4dor" not in repr((await form(slack, "edit long")).body).lower()
+    view = await form(slack, "edit long ~4")
+    assert "tr0ub4dor" not in repr(view.body).lower()
+    await submit(bot, {label: text.replace("wait", "go") for label, text in boxes(view).items()})
+
+    assert bot.read("long") == before.replace("Then wait", "Then go")
+
+
 async def test_a_skill_with_a_credential_on_disk_is_not_shown(slack, bot):
     bot.put("long", f"{chapters(4)}\n\nUse {token()}")
     await bot.start({"model": None})
