@@ -53,12 +53,6 @@ class Show(InChannel, key="show"):
     section: str = ""  # an anchor, at which it opens
 
 
-def link_buttons(names: Sequence[str], channel: str) -> list[Part]:
-    """A button for each of the skills that a text links to."""
-    each = [Button(f"Open {name}", Show(channel, name)) for name in names[:_LINKS_SHOWN]]
-    return [buttons(*each)] if each else []
-
-
 def section_link_buttons(text: str, links: Mapping[str, str], channel: str) -> list[Part]:
     """A button for each skill, or section of one, that a text links to. `links` has the skill for each target."""
     found = (
