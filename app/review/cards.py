@@ -53,13 +53,14 @@ def age(seconds: float) -> str:
     return "changed just now"
 
 
-def read_note(read: Mapping[str, Citation | tuple[int, float] | None]) -> Line:
+def read_note(read: Mapping[str, Citation]) -> Line:
     """The footer that names the skills behind a post, each with its section and its age, and then links to them."""
-    read = {name: it if isinstance(it, Citation) else Citation("", *(it or (None, None))) for name, it in read.items()}
     cited = ", ".join(_cited(name, each) for name, each in read.items())
     linked = [(name, each) for name, each in read.items() if each.url][:_LINKS_SHOWN]
-    links = (source_link(each, name if len(read) > 1 else "") for name, each in linked)
-    return Line((f"Read: {cited}", *(span for link in links for span in (" · ", link))), small=True, footer=True)
+    spans: list[Span] = [f"Read: {cited}"]
+    for at, (name, each) in enumerate(linked):
+        spans += [" · " if at else " ", source_link(each, name if len(read) > 1 else "")]
+    return Line(tuple(spans), small=True, footer=True)
 
 
 def source_link(citation: Citation, name: str = "") -> Link:

@@ -76,9 +76,8 @@ def _section(body: str, outline: Outline, section: Section) -> str:
     stored = body[section.start : outline.within(section)[-1].stop].replace("\r\n", "\n").replace("\r", "\n")
     shown = without_comments(stored, outline.title)
     preface = joined(part for part in outline.preface if section.number and part.text not in shown)
-    namesakes = [
-        it for it in outline.sections if it is not section and it.heading.casefold() == section.heading.casefold()
-    ]
+    heading = section.heading.casefold()
+    namesakes = [each for each in outline.sections if each is not section and each.heading.casefold() == heading]
     parts = (
         f"This is only its section {_named((outline.title, *section.path), section.anchor)}.",
         namesakes and f"Others have the same heading:\n{_paths(namesakes)}",
