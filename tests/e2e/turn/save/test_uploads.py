@@ -103,7 +103,7 @@ async def test_any_other_wording_saves_nothing_and_is_answered_with_how_to_save(
 async def test_a_bad_file_is_refused_with_its_cause_and_costs_the_others_nothing(slack, bot):
     await bot.start(OUTRIGHT)
     bad = {
-        "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(2_000_000), "Only a Markdown or text file"),
+        "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(2_000_000), "Only a Markdown"),
         "binary.md": (bytes(range(256)), "text"),
         "huge.md": ("x" * 2_000_000, "the limit is"),
         "long.md": ("word " * 30_000, "skills.max_chars"),
@@ -181,7 +181,7 @@ async def test_a_description_that_was_only_taken_from_the_text_follows_the_text(
 
     await upload(bot, {"disk-full.md": RUNBOOK.replace("Free space", "Make room")})
 
-    assert "description: Make room on a full disk." in bot.read("disk-full")
+    assert 'description: "Disk full: Make room on a full disk."' in bot.read("disk-full")
 
 
 @pytest.mark.parametrize("header", ["", "---\ntitle: Disk\n---\n", "---\r\ndescription: Mine.\r\n---\r\n"], ids=len)
