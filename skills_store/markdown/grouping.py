@@ -9,9 +9,8 @@ from skills_store.markdown.outline import Kind, Part
 from skills_store.markdown.page_blocks import PageBlock
 
 _NUMBER = re.compile(r"( *)(\d+)")
-_TITLE = re.compile(
-    r"(\*\*|__)[^*_\n]*[^*_\n.!?。]\1|[^\w\n]*[A-Z]+[^\w\n]*"
-)  # `**Warning**`, which heads what follows
+# A line such as `**Warning**`, which heads what follows.
+_TITLE = re.compile(r"(\*\*|__)[^*_\n]*[^*_\n.!?。]\1|[^\w\n]*[A-Z]+[^\w\n]*")
 
 
 @dataclass(slots=True)
@@ -21,28 +20,30 @@ class _Group:
     tail: PageBlock
     step: int | None = None
 
+    def take(self, block: PageBlock) -> None:
+        is_lone_line = self.kind == "prose" and self.step is None and self.head is self.tail
+        if block.kind == "links" and is_lone_line and is_label(self.head.text):
+            self.kind = "links"
+        self.tail = block
+
 
 def parts_of(blocks: Iterable[PageBlock], text_of: Callable[[int, int], str]) -> tuple[Part, ...]:
     """The parts, which hold each block once. `text_of` gives the text from one line to before another."""
     groups: list[_Group] = []
-    last_step = None  # its place in `groups`
+    step: _Group | None = None  # the last one
     for block in blocks:
         if block.kind == "heading" or block.kind == "markup":
             continue
-        step = None if last_step is None else groups[last_step]
-        if block.step is not None and not (step and step.head.kind == "prose" and block.kind == "item"):
-            number = block.step
-            if step and step.step is not None and last_step is not None and _follows(block, step, groups[-1]):
-                # All that lies between two steps is the first one's.
-                step.tail, number = groups[-1].tail, step.step + 1
-                del groups[last_step + 1 :]
-            last_step = len(groups)
-            groups.append(_Group(block.kind, block, block, block.step if block.kind == "prose" else number))
+        is_substep = step and step.head.kind == "prose" and block.kind == "item"  # a list under `Step 2:`
+        if (number := block.step) is not None and not is_substep:
+            if step and _follows(block, step, groups[-1]):
+                step.tail = groups[-1].tail  # all that lies between two steps is the first one's
+                while groups[-1] is not step:
+                    groups.pop()
+                number = number if block.kind == "prose" else (step.step or 0) + 1
+            groups.append(step := _Group(block.kind, block, block, number))
         elif groups and _belongs(block, groups[-1]):
-            group = groups[-1]
-            if block.kind == "links" and group.head is group.tail and group.kind == "prose" and group.step is None:
-                group.kind = "links" if is_label(group.head.text) else group.kind
-            group.tail = block
+            groups[-1].take(block)
         else:
             groups.append(_Group(block.kind, block, block))
     return tuple(Part(it.kind, _numbered(text_of(it.head.first, it.tail.last), it.step), it.step) for it in groups)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import takewhile
+from itertools import pairwise
 from typing import Literal
 from urllib.parse import unquote
 
@@ -134,9 +134,8 @@ class Outline:
 
         Only its words tell a plain warning from an introduction, so short paragraphs stay while there is room.
         """
-        parts = [
-            part for part in (*self.opening.parts, *self._under_first()) if part.kind in _PROSE and part.step is None
-        ]
+        parts = [*self.opening.parts, *self._under_first()]
+        parts = [part for part in parts if part.kind in _PROSE and part.step is None]
         is_short, room = sum(len(part.text) for part in parts) <= _SHORT_OPENING, _SHORT_OPENING
         kept = []
         for part in parts:
@@ -156,14 +155,13 @@ class Outline:
 
     def _banners(self) -> list[Part]:
         """The headings that come before the first section with nothing under them, and say more than a name."""
-        pairs = zip(self.sections[1:], self.sections[2:], strict=False)
-        bare = takewhile(
-            lambda pair: not pair[0].parts and pair[0].step is None and pair[0].level >= pair[1].level, pairs
-        )
-        said = (
-            each for each, _ in bare if each.heading.count(" ") > 1 or each.heading.isupper() or "!" in each.heading
-        )
-        return [Part("callout", _bold(each)) for each in said]
+        banners = []
+        for each, after in pairwise(self.sections[1:]):
+            if each.parts or each.step is not None or after.level > each.level:
+                break
+            if each.heading.count(" ") > 1 or each.heading.isupper() or "!" in each.heading:
+                banners.append(Part("callout", _bold(each)))
+        return banners
 
     def markdown(self, sections: Iterable[Section], *, first: bool = True) -> str:
         """The sections as one text, without comments or tables of contents. `first` keeps the first one's heading."""

@@ -1,21 +1,20 @@
 """The one reading of a page: from its Markdown to its sections, anchors and steps. It takes linear time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from skills_store.lines import LINE_END
 from skills_store.markdown.grouping import parts_of
-from skills_store.markdown.headings import HEADING_CHARS, headings_of, is_titled
+from skills_store.markdown.headings import HEADING_CHARS, Heading, headings_of, is_titled
 from skills_store.markdown.link_lists import mark_links
 from skills_store.markdown.outline import Outline, Section
-from skills_store.markdown.page_blocks import blocks_of
+from skills_store.markdown.page_blocks import PageBlock, blocks_of
 
 
 def read(body: str, title: str = "") -> Outline:
     """The page's outline. `title` is that of its header, if it has one."""
-    from skills_store.markdown.comments import (
-        without_comments,
-    )  # these load markdown-it, which most commands never need
+    # These load markdown-it, which most commands never need.
+    from skills_store.markdown.comments import without_comments
     from skills_store.markdown.parser import parse
 
     text, title = body.replace("\r\n", "\n").replace("\r", "\n"), " ".join(title.split())[:HEADING_CHARS]
@@ -27,26 +26,28 @@ def read(body: str, title: str = "") -> Outline:
     if is_titled(headings, blocks, title):
         top = headings.pop(0)
         title, anchors = top.name, top.anchors + anchors
-        page.lines[blocks[top.at].first : blocks[top.at].last] = [""] * (blocks[top.at].last - blocks[top.at].first)
+        blocks[top.at].kind = "markup"
     for block in blocks:
-        if block.kind == "markup" and block.texts:  # a table of contents
+        if block.kind == "markup" and block.texts:  # the title, or a table of contents
             page.lines[block.first : block.last] = [""] * (block.last - block.first)
-    text_of = partial(_text, page.lines, text.split("\n"))
+    sections = _sections(body, blocks, headings, anchors, partial(_text, page.lines, text.split("\n")))
+    return Outline(title, tuple(sections), page.definitions)
 
+
+def _sections(
+    body: str, blocks: list[PageBlock], headings: list[Heading], anchors: list[str], text_of: Callable[[int, int], str]
+) -> Iterator[Section]:
+    """The opening, which has these anchors, and then each heading's section."""
     line_starts = [0, *(found.end() for found in LINE_END.finditer(body))]
     places = [*(each.at for each in headings), len(blocks)]
     offsets = [*(line_starts[blocks[each.at].first] for each in headings), len(body)]
-    sections = [Section(0, 0, (), _distinct(anchors), parts_of(blocks[: places[0]], text_of), 0, offsets[0])]
-    above: list[Section] = []
+    yield Section(0, 0, (), _distinct(anchors), parts_of(blocks[: places[0]], text_of), 0, offsets[0])
+    above: list[Heading] = []
     for number, each in enumerate(headings, 1):
-        above = [section for section in above if section.level < each.level]
-        path = (*(section.heading for section in above), each.name)
-        parts, span = parts_of(blocks[each.at : places[number]], text_of), offsets[number - 1 : number + 1]
-        above.append(
-            Section(number, each.level, path, _distinct(each.anchors), parts, span[0], span[1], each.step, each.written)
-        )
-        sections.append(above[-1])
-    return Outline(title, tuple(sections), page.definitions)
+        above = [*(heading for heading in above if heading.level < each.level), each]
+        path, parts = tuple(heading.name for heading in above), parts_of(blocks[each.at : places[number]], text_of)
+        start, stop = offsets[number - 1], offsets[number]
+        yield Section(number, each.level, path, _distinct(each.anchors), parts, start, stop, each.step, each.written)
 
 
 def _text(lines: list[str], written: list[str], first: int, last: int) -> str:
