@@ -12,7 +12,7 @@ from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
 from app.skills.edits import Refused
 from app.skills.library import Library
-from skills_store.imports.candidates import is_converted
+from skills_store.imports.formats import is_converted
 from skills_store.scopes import Scope, ScopeLevel
 from state.db.database import Database
 from state.records import revisions, tracking

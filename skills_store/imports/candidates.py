@@ -13,8 +13,7 @@ from skills_store.disk.supporting import MAX_FILE_MIB, MIB, Files, SupportingFil
 from skills_store.encoding import strict_text
 from skills_store.format.document import FILE_NAME, MAX_FILE_BYTES, check_size
 from skills_store.format.validation import DEFAULT_MAX_CHARS, validate
-from skills_store.imports.formats import ENDINGS, RST, format_of
-from skills_store.imports.formats import is_converted as is_converted
+from skills_store.imports.formats import ENDINGS, RST, format_of, is_converted
 from skills_store.imports.html.pages import html_as_markdown
 from skills_store.imports.rst.pages import rst_as_markdown
 from skills_store.imports.runbooks import as_skill, runbook_names, without_page_id

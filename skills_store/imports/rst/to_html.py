@@ -146,9 +146,11 @@ def _take_fields(document: nodes.document) -> dict[str, str]:
     fields = {each["name"]: each["content"] for each in document.findall(nodes.meta)}
     first = next((each for each in document.children if not isinstance(each, nodes.PreBibliographic)), None)
     if isinstance(first, nodes.field_list):
-        for field in [each for each in first.children if _KEY.fullmatch(each[0].astext())]:
-            fields[field[0].astext()] = field[1].astext()
-            first.remove(field)
+        for field in list(first.children):
+            key, value = (each.astext() for each in field.children)
+            if _KEY.fullmatch(key):
+                fields[key] = value
+                first.remove(field)
     return {key: value for key, value in fields.items() if value and _KEY.fullmatch(key)}
 
 

@@ -77,6 +77,16 @@ def test_an_edit_and_a_rename_go_back_to_the_page_with_nothing_else_changed(empt
     assert git.paths() == [f"source/full{ending}"]
 
 
+@pytest.mark.parametrize(("old", "new"), [("Vacuum", "<%= `id` %>"), ("data.title", "url"), ("journal.", "log <% id")])
+def test_code_from_slack_never_reaches_a_sites_build(empty, git, old, new):
+    git.commit({"disk.html.md.erb": PAGE})
+    empty.sync()
+    empty.patch("disk", old, new)
+    assert empty.sync(code=1) == {"disk": "refused"} and git.pull_request() == []
+    empty.restore("disk", 1)
+    assert empty.sync() == {}
+
+
 def test_a_restructured_text_is_never_written_back(empty, git):
     git.commit({"queue.rst": RST})
     assert empty.sync() == {"queue": "created"}
