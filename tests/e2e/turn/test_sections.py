@@ -3,7 +3,7 @@
 from adapters.sandbox import APPROVER, MEMBER
 from tests.support.laptop import Laptop, token_for
 from tests.support.model import calls
-from tests.support.review import press, token
+from tests.support.review import page, token
 from tests.support.talk import ask, deletes, patches, reads, writes
 
 PASSWORD = "-".join(["Zx81qW7e", "R2tY9uI4"])
@@ -29,8 +29,8 @@ async def test_an_outline_leads_to_a_section_and_the_answer_offers_the_whole(bot
     assert "\n  Section: Slow consumer (#slow-consumer)" in listed
     assert "Never restart" in section and "Mend the slow" in section and "quorum" not in section
     assert "Read: broker › Slow consumer (revision 1," in turn.text
-    await press(bot, turn.posts[-1], "Show", MEMBER)
-    assert "Mend the slow consumer" in slack.modal(MEMBER).text
+    shown = (await page(slack, turn.posts[-1], "Show", MEMBER)).text
+    assert "Mend the slow consumer" in shown and "Mend the split brain" not in shown
 
     whole = await ask(bot, "all of it", part("Slow consumer"), part("*"))
     assert "Read: broker (revision 1," in whole.text and "Show" not in whole.buttons
