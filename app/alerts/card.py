@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.alerts.steps import as_markdown, first_steps, is_quoted, is_said
+from app.alerts.steps import as_markdown, first_steps, is_quoted, is_said, unwrapped
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
@@ -77,7 +77,7 @@ def summary(runbook: Runbook, steps: int) -> str:
     else:
         first = first_steps(outline, section, steps, purpose)
         preface = [it for it in outline.preface if it.text not in first and not is_said(it, purpose)]
-        texts = [close_fence(opening(joined(preface), _PREFACE_CHARS)), first]
+        texts = [close_fence(opening(unwrapped(joined(preface)), _PREFACE_CHARS)), first]
     text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.links)
     return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
 
@@ -86,8 +86,8 @@ def _contents(outline: Outline, top: Section, most: int) -> str:
     """The headings below `top`, to the deepest level at which they all fit."""
     below = outline.within(top)[1:]
     named = {each.number for each in outline.listed}
-    if named.isdisjoint(each.number for each in below):
-        return "_It has no steps, only links. **Show** opens them._"
+    has_content = not named.isdisjoint(each.number for each in below)
+    why = "I cannot tell which section is for this alert." if has_content else "Its sections hold only links."
     sections = [each for each in below if each.number in named or each.parts]
     depths = sorted({len(each.path) for each in sections}) or [0]
     levels = [[each for each in sections if len(each.path) <= depth] for depth in depths]
@@ -97,4 +97,4 @@ def _contents(outline: Outline, top: Section, most: int) -> str:
         f"{'    ' * depths.index(len(it.path))}- {as_markdown(shortened(it.heading, _HEADING_CHARS))}" for it in shown
     ]
     more = f"\n\n… and {len(rows) - most} more" if rows[most:] else ""
-    return "_I cannot tell which section is for this alert. **Show** opens them:_\n\n" + "\n".join(rows[:most]) + more
+    return f"_{why} **Show** opens them:_\n\n" + "\n".join(rows[:most]) + more

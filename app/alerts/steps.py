@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.inline import plain
@@ -17,6 +18,10 @@ _LEAD_CHARS = 400  # of what comes before the steps
 _TARGET = re.compile(r"\]\(\S{1,2000}\)")
 _MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
 _MARKER = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) ")
+_CODE_OR_LINK = re.compile(r"`[^`]++`|https?://\S++")
+_WRAPPED = re.compile(r"(?!.*\S --?\w)(?=(?:\S*+ ++){5})[^=|$&\\]*[^\s:=|$&\\]")  # words, and no sign of a shell
+_GOES_ON = re.compile(r" *(?:[^\W\d]|[(\[\"])")
+_WRAPPED_AFTER = 55  # characters
 _HIDDEN_WEIGHT = 0.1  # of a link's address, which takes room in the message but not on the screen
 
 
@@ -70,6 +75,17 @@ def as_markdown(heading: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", heading)
 
 
+def unwrapped(text: str) -> str:
+    """The text without the line breaks that an editor put inside its sentences, which look ragged in a thread."""
+    pieces = []
+    for block in read_blocks(text):
+        for before, line in pairwise(["", *block.lines]):
+            goes_on = block.kind == "prose" and _WRAPPED.fullmatch(_CODE_OR_LINK.sub("code", before))
+            is_wrapped = goes_on and len(before) > _WRAPPED_AFTER and _GOES_ON.match(line)
+            pieces.append(f" {line.lstrip()}" if is_wrapped else f"\n{line}")
+    return "".join(pieces)[1:]
+
+
 def is_said(part: Part, said: str) -> bool:
     """Whether the description holds all of this paragraph, or it is only a picture."""
     return part.kind in ("prose", "callout") and part.step is None and not is_code(part) and plain(part.text) in said
@@ -114,6 +130,7 @@ def _before_steps(parts: list[Part]) -> list[Part]:
 
 def _fitted(pieces: list[_Piece], room: float) -> tuple[list[_Piece], bool]:
     """The first pieces that fit, or else the start of the first; and whether anything is left out."""
+    pieces = [replace(piece, text=unwrapped(piece.text)) for piece in pieces]
     for at, piece in enumerate(pieces):
         if (left := room - _size(piece.text)) < 0:
             start = "" if at and not _is_a_list(piece.text) else _start_of(piece.text, int(room))
@@ -133,7 +150,7 @@ def _size(text: str) -> float:
 def _start_of(text: str, room: int) -> str:
     """Half a command must not pass for the whole, so the cut is between lines, or else between sentences."""
     start = opening(text, max(room, 1) + int(len(text[: 4 * room]) - _size(text[: 4 * room])))
-    if lines := start.rpartition("\n")[0].rstrip():
-        return close_fence(lines)
-    sentences = start.rpartition(". ")[0]
-    return f"{sentences}." if sentences and not sentences.count("`") % 2 else ""
+    lines, _, last = start.rpartition("\n")
+    sentences = last.rpartition(". ")[0]
+    is_prose = [*read_blocks(start)][-1].kind == "prose" and " " in sentences.strip() and not sentences.count("`") % 2
+    return f"{lines}\n{sentences}.".lstrip("\n") if is_prose else close_fence(lines.rstrip())

@@ -46,8 +46,8 @@ def section_for(outline: Outline, name: str, alert: Firing, linked: Linked, is_c
 
 def branches(outline: Outline, top: Section, *, empty_too: bool = False) -> list[Branch]:
     """The sections next below `top` that have content, each with its own. One that only holds others is opened."""
-    below, found = outline.within(top)[1:], []
-    for each in below:
+    found: list[Branch] = []
+    for each in outline.within(top)[1:]:
         if not found or each.level <= found[-1][0].level:
             found.append([each])
         else:

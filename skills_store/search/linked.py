@@ -25,7 +25,7 @@ _RUNBOOK_LABEL = re.compile(
 )
 _RUNBOOK_AFTER = re.compile(r"(?:\|| \()[^\n>]{0,12}runbook", re.IGNORECASE)
 _HTML = re.compile(r"\.html?$", re.IGNORECASE)
-_TOP_OF_REPOSITORY = re.compile(r".*/(?:blob|tree|raw)/[^/]+(?=/?$|/readme\.\w+$)", re.IGNORECASE)
+_TOP_OF_REPOSITORY = re.compile(r"^.*/(?:blob|tree|raw)/[^/]+(?=/?$|/readme\.\w+$)", re.IGNORECASE)
 
 Keep = Callable[[int, str], bool]  # whether a skill may be shown, by its scope's position and its name
 
@@ -82,7 +82,8 @@ def runbooks_anchor(text: str) -> str:
 def linked(addresses: Sequence[Address], scopes: Sequence[Pages], keep: Keep) -> Linked:
     """The skills that the addresses lead to. `scopes` are the nearest first."""
     claims: dict[str, int] = {}
-    anchors, namesakes, placed = {}, set(), set()
+    anchors: dict[str, str] = {}
+    namesakes, placed = set(), set()
     for address in addresses:
         ends = [pages.ending_like(address.path) for pages in scopes]
         longest = max((end.shared for end in ends), default=0)
@@ -110,8 +111,8 @@ def _address(written: str, is_runbook: bool) -> Address:
 
 def _sureness(address: Address, shared: int) -> int:
     """How sure a link is that ends in `shared` parts of a source's path. A dashboard may share the last by chance."""
-    if address.is_runbook:
-        return CHOSEN
+    if address.is_runbook:  # a template may give every alert the handbook's front page
+        return CHOSEN if shared or address.anchor else LIKELY
     if shared and (SOURCE_ENDING.search(address.path) or (shared > 1 and not address.has_query)):
         return SURE
     is_a_page = _HTML.search(address.path) or shared == len(page_of(address.path))

@@ -32,6 +32,7 @@ class QueryBoost(IntEnum):
 
     PASSING = 1  # a hyphenated word, which may as well be a service or a host
     LINK = 2
+    CAMEL_CASE = 3  # which may as well be a product
     NAMED = 4
     ALERT = 7
     RUNBOOK = 9  # someone chose this link for the alert
@@ -82,8 +83,8 @@ def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
     if not text.isascii():  # Chinese and Japanese put no space around a name
         unusual += re.findall(r"[A-Za-z][A-Za-z0-9_.-]{5,}", " ".join(c for c in unusual if not c.isascii()))
     passing = [chunk for chunk in unusual if "-" in chunk or "_" in chunk or "." in chunk]
-    named = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
-    named += _QUOTED.findall(text) + _beside_kind(chunks)
+    camel = [chunk for chunk in unusual if chunk.isalnum() and not chunk.isupper() and len(humps(chunk)) > 1]
+    named = _QUOTED.findall(text) + _beside_kind(chunks)
     lines = [line for line in text.splitlines() if 0 < len(line) <= LONGEST_NAME]
     alerts = lines[:1]
     if pasted.certain:  # its labels are full of hyphenated words
@@ -93,7 +94,8 @@ def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
         alerts += labels_in(text)
 
     found: dict[str, int] = {}
-    for boost, names in ((QueryBoost.PASSING, passing), (QueryBoost.NAMED, named), (QueryBoost.ALERT, alerts)):
+    boosts = (QueryBoost.PASSING, QueryBoost.CAMEL_CASE, QueryBoost.NAMED, QueryBoost.ALERT)
+    for boost, names in zip(boosts, (passing, camel, named, alerts), strict=True):
         found |= {squash(name): boost for name in _ends(names, MOST_NAMES // 2) if len(name) <= LONGEST_NAME}
     headings = dict.fromkeys(map(heading_term, pasted.possible_names), QueryBoost.ALERT)
     for name, asked in (alert_names(*pasted.alerts) | headings).items():

@@ -4,6 +4,8 @@ from app.alerts.steps import first_steps
 from skills_store.markdown.reading import read
 
 SAID = "What it is for."
+WRAPPED = "Look at the dashboard of the service that is alerting you,"
+COMMAND = "kubectl -n shop rollout restart deployment orders and billing"
 
 
 @pytest.mark.parametrize(
@@ -30,6 +32,9 @@ SAID = "What it is for."
         ("1. [One](a.md)\n2. [Two](b.md)\n\nCall the vendor.", "Call the vendor."),
         ("- [One](a.md)\n- [Two](b.md)", ""),
         ("See [the other page](a.md)", "See [the other page](a.md)"),
+        (f"1. {WRAPPED}\n   and wait.", f"1. {WRAPPED} and wait."),
+        (f"{COMMAND}\n{COMMAND}", f"{COMMAND}\n{COMMAND}"),
+        (f"1. Stop it. {'Then wait a while ' * 40}", "1. Stop it.\n\n…"),
         ("", ""),
     ],
 )

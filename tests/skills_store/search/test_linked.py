@@ -3,6 +3,7 @@
 import pytest
 
 from skills_store.markdown.links import Pages
+from skills_store.search.index.names import FieldBoost, QueryBoost
 from skills_store.search.linked import addresses_in, linked
 
 FILES = {
@@ -79,6 +80,11 @@ def test_a_runbooks_link_leads_to_its_own_file_or_to_none(link, skill):
 )
 def test_any_other_link_needs_more_than_a_last_word(text, skills):
     assert leads_to(text) == skills
+
+
+def test_the_front_page_is_a_weaker_claim_than_an_alerts_name():
+    claims = linked(addresses_in("Runbook: https://runbooks.example.com/"), [PAGES], lambda *_: True).claims
+    assert claims["handbook"] < QueryBoost.ALERT * FieldBoost.DECLARED
 
 
 def test_the_longest_match_in_any_scope_wins_and_a_hidden_skill_has_no_stand_in():
