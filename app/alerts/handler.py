@@ -125,7 +125,7 @@ class Alerts:
         pages = {name: await self._open(view, name) for name in dict.fromkeys(name for _, name in carded)}
         for called, name in carded:
             if page := pages[name]:
-                alert = by_name.get(called) or Firing(called, (called,), (called,), "", certain=True)
+                alert = by_name.get(called) or Firing(called, (called,), (), "", certain=True)
                 section = await alerts_section(self.library, view, alert, name, page.outline)
                 found[name, section and section.number] = replace(page, section=section)
         return list(found.values())

@@ -76,6 +76,8 @@ def decide(
     recent = select(alerts).where(carded, alerts.c.at > now - quiet_s)
     recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
     quiet = {identity(AlertEntry.of(row)) for row in connection.execute(recent)}
+    # An earlier release stored a card's skill without its alert.
+    quiet |= {identity(each) for each in entries if ("", "", each.scope, each.skill) in quiet}
     cards = connection.scalar(select(func.count(alerts.c.key.distinct())).where(carded, alerts.c.at > now - 60)) or 0
     fresh = Outcome.CARD if cards < CARDS_A_MINUTE else Outcome.DROPPED
     decided = [
@@ -95,7 +97,7 @@ def not_posted(connection: Connection, key: str) -> None:
 
 def forget_gaps(connection: Connection, key: str) -> None:
     connection.execute(delete(alerts).where(alerts.c.key == key, alerts.c.outcome == Outcome.GAP))
-    connection.execute(update(alerts).where(alerts.c.key == key).values(name=""))
+    connection.execute(update(alerts).where(alerts.c.key == key).values(name="", scope=None, skill=None))
 
 
 def last_runbooks(connection: Connection, channel: str) -> dict[str, str | None]:

@@ -73,6 +73,14 @@ async def test_each_alert_of_a_page_gets_its_own_section_and_its_own_quiet_time(
     assert not await card_for(handbook, grafana("Saturated", link=f"{SITE}/kube/cluster.html#memory-high"))
 
 
+async def test_a_deleted_alert_does_not_quieten_its_page(slack, handbook):
+    await handbook.start(settings())
+    await slack.delete(await fire(handbook, alertmanager("IngressPodsMissing")))
+    await handbook.idle()
+
+    assert steps_in(await card_for(handbook, alertmanager("NodeDiskFilling"))) == [STEPS[0]]
+
+
 async def test_a_page_with_no_section_for_the_alert_gives_its_outline_and_no_steps(handbook):
     await handbook.start(settings())
 
