@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.alerts.steps import as_markdown, first_steps, is_quoted, is_said, unwrapped
+from app.alerts.steps import first_steps, is_quoted, is_said, unwrapped
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
@@ -14,6 +14,7 @@ from app.skills.library import LoadedSkill
 from app.turn.investigate import Investigate
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
+from skills_store.markdown.inline import as_markdown
 from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
 from skills_store.phrases import plural

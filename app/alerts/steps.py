@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
-from skills_store.markdown.inline import plain
+from skills_store.markdown.inline import as_markdown, plain
 from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.alert_sections import Branch, branches, has_code, has_steps, is_code
 
@@ -16,7 +16,6 @@ _STEPS_CHARS = 600
 _SECTION_CHARS = 1000  # it is all the alert's own, and has no description above it
 _LEAD_CHARS = 400  # of what comes before the steps
 _TARGET = re.compile(r"\]\(\S{1,2000}\)")
-_MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
 _MARKER = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) ")
 _CODE_OR_LINK = re.compile(r"`[^`]++`|https?://\S++")
 _WRAPPED = re.compile(r"(?!.*\S --?\w)(?=(?:\S*+ ++){5})[^=|$&\\]*[^\s:=|$&\\]")  # words, and no sign of a shell
@@ -69,10 +68,6 @@ def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> st
         texts.append(f"**{as_markdown(piece.section.heading)}**\n{piece.text}" if is_new else piece.text)
         under = piece.section
     return "\n\n".join([*texts, *(["…"] if is_cut or pieces[most:] else [])])
-
-
-def as_markdown(heading: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", heading)
 
 
 def unwrapped(text: str) -> str:

@@ -15,6 +15,7 @@ _TEMPLATE = re.compile(
 )
 _ADDRESS = re.compile(r"(https?://\S+)")
 _MARKUP = re.compile(r"[\[<{*`\\&~]|(?<![^\W_])_|https?:")
+_TO_ESCAPE = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])")
 # Any other tag is a placeholder, such as `<pod>`.
 _HTML = re.compile(
     r"<(?:[!/]|[^<>]*[=/]|(?:a|b|i|u|s|p|br|em|tt|h\d|strong|code|kbd|span|su[bp]|small|mark|del|ins|font|div|center"
@@ -47,6 +48,11 @@ def pieces(markdown: str, *, placeholders: bool = True) -> Iterator[tuple[str, s
 def plain(markdown: str) -> str:
     """The words, on one line."""
     return " ".join("".join(text for text, _ in pieces(markdown)).split())
+
+
+def as_markdown(words: str) -> str:
+    """Markdown that shows these words as they are."""
+    return _TO_ESCAPE.sub(r"\\\g<0>", words)
 
 
 def _as_commonmark(found: re.Match[str]) -> str:
