@@ -16,7 +16,7 @@ from app.search.model_files import ModelFiles, SearchModelError
 from app.search.pooling import MEAN, Vector, modes_in, pooled
 from skills_store.format.document import encodable
 
-TOKENS = 128
+TOKENS = 160
 _CHARS = 16 * TOKENS
 _POOLED = "sentence_embedding"  # the output of a network that pools for itself
 _UNRELATED = (

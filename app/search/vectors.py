@@ -1,7 +1,6 @@
-"""A skill's vectors: one for its name and description, and one for each of its first passages."""
+"""A scope's vectors in memory, and a text's likeness to its skills and their passages."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, lru_cache, partial
 
 import numpy as np
@@ -9,61 +8,44 @@ from numpy.typing import NDArray
 
 from app.search.embedder import Embedder
 from app.search.pooling import Vector
+from app.search.skill_vectors import SCALE, quantized, rows_in
 from skills_store.disk.listing import StoredSkill
-from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse, read_file
-from skills_store.format.prose import opening_words
-from skills_store.problems import UnusableError
-from skills_store.search.finds import written_in
 from skills_store.search.index.query import ends
-from state.background import give_way
 
-PASSAGES = 4
-PASSAGE_WORDS = 80
-_SCALE = 127  # a number is kept in one byte, which moves a likeness by about 0.002
 _ASKED_CHARS = 500  # about what the model reads
 _REMEMBERED = 20_000  # texts, at under 1 kB each
-
-
-def vectors_of(embedder: Embedder, skill: StoredSkill) -> bytes | None:
-    """A skill's vectors as they are stored, or None if its file has changed since it was listed."""
-    with suppress(UnusableError):
-        raw = read_file(skill.path)
-        if digest(raw) == skill.digest:
-            document = parse(decode(raw))
-            name, words = skill.name.replace("-", " "), opening_words(document.body)[: PASSAGES * PASSAGE_WORDS]
-            texts = [" ".join([skill.description[:MAX_DESCRIPTION], *written_in(document.fields)])]
-            texts += [" ".join(words[at : at + PASSAGE_WORDS]) for at in range(0, len(words), PASSAGE_WORDS)]
-            return b"".join(_as_stored(embedder, f"{name}: {text}") for text in texts)
-    return None
+_BEFORE_PASSAGES = 2  # rows: the whole and the description
 
 
 def with_memory(embedder: Embedder) -> Callable[[str], Vector]:
     """Embeds each text once, for the unanswered questions that are compared again whenever another comes."""
-    stored = lru_cache(_REMEMBERED)(partial(_as_stored, embedder))
-    return lambda text: np.divide(np.frombuffer(stored(text), np.int8), _SCALE, dtype=np.float32)
-
-
-def _as_stored(embedder: Embedder, text: str) -> bytes:
-    give_way()
-    return np.rint(embedder.embed(text) * _SCALE).astype(np.int8).tobytes()
+    stored = lru_cache(_REMEMBERED)(partial(quantized, embedder))
+    return lambda text: np.divide(stored(text), SCALE, dtype=np.float32)
 
 
 class Matrix:
-    """The vectors of one scope's skills. Never changed once it is made."""
+    """The vectors of one scope's skills, a row for each. Never changed once it is made."""
 
     def __init__(
-        self, skills: Mapping[str, StoredSkill], size: int, stored: Mapping[str, bytes], before: "Matrix | None" = None
+        self,
+        skills: Mapping[str, StoredSkill],
+        size: int,
+        stored: Mapping[str, bytes],
+        unfinished: Collection[str],
+        before: "Matrix | None" = None,
     ) -> None:
-        """Takes each skill's vectors from the matrix `before`, or else from `stored`."""
-        self.skills = skills
-        self.numbers = np.empty((len(skills), 1 + PASSAGES, size), np.int8)
-        self.rows = {skill.digest: row for row, skill in enumerate(skills.values())}
-        for row, skill in enumerate(skills.values()):
-            if before and skill.digest in before.rows:
-                self.numbers[row] = before.numbers[before.rows[skill.digest]]
-            else:
-                found = np.frombuffer(stored[skill.digest], np.int8).reshape(-1, size)
-                self.numbers[row, : len(found)], self.numbers[row, len(found) :] = found, found[-1]
+        """Takes each skill's vectors from `stored`, or else from the matrix `before`. All three go by digest."""
+        self.skills, self.unfinished = skills, unfinished
+        blocks = [
+            before.numbers[before.rows[skill.digest]]
+            if before and skill.digest not in stored
+            else rows_in(stored[skill.digest], size)["numbers"]
+            for skill in skills.values()
+        ]
+        self.numbers: NDArray[np.int8] = np.concatenate(blocks or [np.empty((0, size), np.int8)])
+        self.bounds = np.cumsum([0, *map(len, blocks)])
+        spans = map(slice, self.bounds[:-1].tolist(), self.bounds[1:].tolist())
+        self.rows: dict[str, slice] = {skill.digest: span for skill, span in zip(skills.values(), spans, strict=True)}
 
 
 class Likeness:
@@ -76,14 +58,22 @@ class Likeness:
 
     def of_skills(self, text: str) -> list[dict[str, float]]:
         return [
-            dict(zip(matrix.skills, self._of_rows(text, matrix.numbers).tolist(), strict=True))
+            dict(zip(matrix.skills, _by_skill(self._of_rows(text, matrix.numbers), matrix.bounds), strict=True))
             for matrix in self._matrices
         ]
 
     def of_skill(self, text: str, position: int, name: str) -> float:
         matrix = self._matrices[position]
-        row = matrix.rows[matrix.skills[name].digest] if name in matrix.skills else None
-        return 0.0 if row is None else float(self._of_rows(text, matrix.numbers[row : row + 1])[0])
+        if name not in matrix.skills:
+            return 0.0
+        alike = self._of_rows(text, matrix.numbers[matrix.rows[matrix.skills[name].digest]])
+        return _by_skill(alike, np.array([0, len(alike)]))[0]
+
+    def of_passages(self, text: str, position: int, name: str) -> list[float]:
+        matrix = self._matrices[position]
+        if name not in matrix.skills or (digest := matrix.skills[name].digest) in matrix.unfinished:
+            return []
+        return list(self._of_rows(text, matrix.numbers[matrix.rows[digest]][_BEFORE_PASSAGES:]).tolist())
 
     def between(self, one: str, other: str) -> float:
         return float(self._embedder.likeness(self._embed(one), self._embed(other)))
@@ -93,7 +83,13 @@ class Likeness:
         return [self._embedder.likeness(vectors, each).tolist() for each in vectors]
 
     def _of_rows(self, text: str, rows: NDArray[np.int8]) -> Vector:
-        """The mean of the description's likeness and the best passage's."""
-        alike = self._embedder.likeness(rows, self._embed(text) / np.float32(_SCALE))
-        means: Vector = (alike[:, 0] + alike[:, 1:].max(axis=1)) / 2
-        return means
+        return self._embedder.likeness(rows, self._embed(text) / np.float32(SCALE))
+
+
+def _by_skill(alike: Vector, bounds: NDArray[np.int64]) -> list[float]:
+    """Each skill's likeness: partly the whole's, and partly its best row's, the more so the longer it is."""
+    starts = bounds[:-1]
+    whole = alike[starts]
+    alike[starts] = -1
+    share = np.maximum(np.diff(bounds) - _BEFORE_PASSAGES, 4) ** -0.5
+    return list((share * whole + (1 - share) * np.maximum.reduceat(alike, starts)).tolist())

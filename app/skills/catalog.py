@@ -10,6 +10,7 @@ from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.guard import mask
 from skills_store.guard.values import looks_random
+from skills_store.markdown.outline import PATH_MARK
 from skills_store.printable import flattened
 
 RANKED = 140  # hits to ask for: the most that the default budget holds
@@ -17,6 +18,7 @@ WHOLE = 10  # the best matches keep their descriptions,
 WHOLE_SHARE = 0.3  # within this share of the budget,
 WHOLE_SHARE_BY_MEANING = 0.8  # or this one, when the ranking is good enough to need fewer of the others
 BRIEF_CHARS = (24, 48, 96, 192)  # for the rest: the most that leaves no skill out, or else the fewest
+_SECTION_CHARS = 120
 
 _OPEN = (
     "<skill_catalog>\n"
@@ -60,15 +62,27 @@ def complete_catalog(skills: Mapping[str, StoredSkill], budget: int) -> Catalog 
 
 
 def ranked_catalog(
-    skills: Mapping[str, StoredSkill], best: Sequence[str], budget: int, *, by_meaning: bool = False
+    skills: Mapping[str, StoredSkill],
+    best: Sequence[str],
+    budget: int,
+    *,
+    by_meaning: bool = False,
+    sections: Mapping[str, Sequence[str]] | None = None,
 ) -> Catalog:
-    """The `best` skills, then others while there is room, since a match in meaning need share no word."""
+    """The `best` skills, then others while there is room, since a match in meaning need share no word.
+
+    `sections` has, for some of the best, the headings down to the section that fits.
+    """
     room = budget - len(_OPEN) - len(_more(len(skills))) - len(_CLOSE)
     if room < 0 or not skills:
         note = f"skill_list finds {len(skills):,} skills."
         return Catalog(note if skills and len(note) <= budget else "", complete=not skills, omitted=len(skills))
     matches = dict.fromkeys(name for name in best if name in skills)
-    whole = _whole_entries(skills, list(matches)[:WHOLE], room, WHOLE_SHARE_BY_MEANING if by_meaning else WHOLE_SHARE)
+    entries = {name: _whole(name, skills[name].description) for name in list(matches)[:WHOLE]}
+    entries |= {
+        name: entries[name] + _section(tuple(path)) for name, path in (sections or {}).items() if name in entries
+    }
+    whole = _fitting(entries, room, WHOLE_SHARE_BY_MEANING if by_meaning else WHOLE_SHARE)
     chars = _brief_chars(skills, room - sum(map(len, whole.values())))
     lines: list[str] = []
     for name in chain(matches, (name for name in skills if name not in matches)):
@@ -86,14 +100,13 @@ def shortened(description: str, chars: int) -> str:
     return _cut(_one_line(description), chars)
 
 
-def _whole_entries(skills: Mapping[str, StoredSkill], best: Sequence[str], room: int, share: float) -> dict[str, str]:
+def _fitting(entries: Mapping[str, str], room: int, share: float) -> dict[str, str]:
     """The entries of the best skills that fit whole in their share of the room. The very best may take more."""
-    entries, left = {}, int(room * share)
-    for name in best:
-        line = _whole(name, skills[name].description)
-        if len(line) <= (room if name == best[0] else left):
-            entries[name], left = line, left - len(line)
-    return entries
+    fitting, left = {}, int(room * share)
+    for at, (name, entry) in enumerate(entries.items()):
+        if len(entry) <= (left if at else room):
+            fitting[name], left = entry, left - len(entry)
+    return fitting
 
 
 def _brief_chars(skills: Mapping[str, StoredSkill], room: int) -> int:
@@ -112,6 +125,11 @@ def _more(omitted: int) -> str:
 @lru_cache(maxsize=2048)
 def _whole(name: str, description: str) -> str:
     return f"- {name}: {shortened(description, MAX_DESCRIPTION)}\n"
+
+
+@lru_cache(maxsize=2048)
+def _section(path: tuple[str, ...]) -> str:
+    return f"  Section: {shortened(PATH_MARK.join(path[-2:]), _SECTION_CHARS)}\n"
 
 
 @lru_cache(maxsize=4096)

@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
-from app.skills.catalog import RANKED, Catalog, complete_catalog, ranked_catalog
+from app.skills.catalog import RANKED, WHOLE, Catalog, complete_catalog, ranked_catalog
 from skills_store.disk.folder import SkillFolder
 from skills_store.disk.listing import Broken, Listing, StoredSkill
 from skills_store.markdown.links import Pages
+from skills_store.markdown.outline import Outline
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
 from skills_store.search.alerts import Firing
-from skills_store.search.index import Hit, Index, Match, Meaning, match, search
+from skills_store.search.index import Hit, Index, Match, Meaning, fits_in, match, search
 from skills_store.search.index.exact import runbooks_of
+from skills_store.search.linked import NO_LINKS, Linked
+from skills_store.search.passages import Passage
 from skills_store.search.profiles import Profile, profiles_of
 from state.background import give_way
 
@@ -110,15 +114,21 @@ class SkillView:
         """Likeness to these skills by meaning, or None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
-    async def search(self, text: str, limit: int, *, hurry: bool = False) -> list[Hit]:
-        indexes = await self.indexes(hurry)
+    async def search(self, text: str, limit: int, *, hurry: bool = False, placed: int | None = None) -> list[Hit]:
+        find = partial(search, await self.indexes(hurry), text, limit=limit, keep=self.shows, placed=placed)
         if meaning := await self.meaning():
-            return await asyncio.to_thread(search, indexes, text, limit=limit, keep=self.shows, meaning=meaning)
-        return search(indexes, text, limit=limit, keep=self.shows)
+            return await asyncio.to_thread(find, meaning=meaning)
+        return find()
 
-    async def match(self, text: str) -> Match:
-        indexes = await self.indexes()
-        return await asyncio.to_thread(match, indexes, text, keep=self.shows, meaning=await self.meaning())
+    async def match(self, text: str, linked: Linked = NO_LINKS) -> Match:
+        indexes, meaning = await self.indexes(), await self.meaning()
+        return await asyncio.to_thread(match, indexes, text, keep=self.shows, meaning=meaning, linked=linked)
+
+    async def fits(self, text: str, name: str, outline: Outline, *, as_listed: bool) -> list[tuple[Passage, float]]:
+        """How well each passage of a skill's text fits. Its vectors count only if that text is `as_listed`."""
+        position = next(at for at in range(len(self.layers)) if self.shows(at, name))
+        indexes, meaning = await self.indexes(), await self.meaning() if as_listed else None
+        return await asyncio.to_thread(fits_in, indexes, text, position, name, outline, meaning)
 
     async def runbooks_of(self, firing: Firing) -> list[str]:
         return await asyncio.to_thread(runbooks_of, await self.indexes(), firing, self.shows)
@@ -126,9 +136,11 @@ class SkillView:
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):
             return whole
-        hits = await self.search(conversation, RANKED, hurry=True)  # the model judges, and can search for more
+        # In a hurry, since the model judges, and can search for more.
+        hits = await self.search(conversation, RANKED, hurry=True, placed=WHOLE)
         by_meaning = any(hit.likeness for hit in hits)
-        return ranked_catalog(self.skills, [hit.name for hit in hits], budget, by_meaning=by_meaning)
+        sections = {hit.name: hit.path for hit in hits if hit.path}
+        return ranked_catalog(self.skills, [hit.name for hit in hits], budget, by_meaning=by_meaning, sections=sections)
 
     async def indexes(self, hurry: bool = False) -> list[Index]:
         return [await cached.index(hurry=hurry) for cached, _ in self.layers]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from skills_store.markdown.outline import Outline, Section
 
 PASSAGE_CHARS = 600  # about 90 words, which with their headings are what the search model reads
-_ADDRESS = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)*+\)|\bhttps?://\S++")
+# A link's target, the end of a long address, and padding such as a table's lines: they take room and say nothing.
+_FILLER = re.compile(r"\]\((?:[^\s()]|\([^\s()]*+\))*+\)|https?://([^\s?]{1,80}+)[^\s`]*+|([^\w\n])\2{3,}+")
 _PIECE = re.compile(rf".{{1,{PASSAGE_CHARS}}}(?:\n|\Z)|.{{1,{PASSAGE_CHARS}}}\s|.{{1,{PASSAGE_CHARS}}}", re.DOTALL)
-_RULED = re.compile(r"([^\w\n])\1{3,}+")  # padding, and the lines of a table
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,12 @@ class Passage:
     section: Section
     part: int  # the place of its first part in the section
     line: int  # where in that part it starts
-    text: str  # without the addresses of its links
+    text: str
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """The headings that say what it is about. Those further up are too general."""
+        return self.section.path[-2:]
 
 
 def passages_of(outline: Outline) -> list[Passage]:
@@ -29,7 +34,7 @@ def _passages(section: Section) -> Iterator[Passage]:
     start, text = (0, 0), ""
     for number, part in enumerate(section.parts):
         line = 0
-        for piece in _PIECE.findall(_RULED.sub(r"\1", _ADDRESS.sub("", part.text))) if part.kind != "links" else ():
+        for piece in _PIECE.findall(_FILLER.sub(r"\1\2", part.text)) if part.kind != "links" else ():
             if text and len(text) + len(piece) > PASSAGE_CHARS:
                 yield Passage(section, *start, text)
                 text = ""

@@ -1,4 +1,7 @@
-"""Skills' vectors, by the digest of the file and the model that made them. Any of them can be made again."""
+"""Skills' vectors, by the digest of the file and what made them. Any of them can be made again.
+
+The `model` column starts with the model's key. After a colon, it says how the file was split into passages.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -28,10 +31,22 @@ def load(connection: Connection, model: str, digests: Collection[str]) -> dict[s
     return {row.digest: row.numbers for rows in batches for row in rows}
 
 
+def made_by(connection: Connection, key: str, digests: Collection[str]) -> list[bytes]:
+    """All that a model has made of a few files, however they were split."""
+    ours = select(vectors.c.numbers).where(vectors.c.digest.in_(digests), vectors.c.model.startswith(f"{key}:"))
+    return list(connection.scalars(ours))
+
+
 def store(connection: Connection, model: str, made: Mapping[str, bytes]) -> None:
     # Sorted, so that two replicas that store the same ones cannot wait for each other.
     if rows := [{"digest": digest, "model": model, "numbers": made[digest]} for digest in sorted(made)]:
         connection.execute(upsert(connection, vectors).on_conflict_do_nothing(), rows)
+
+
+def erase_replaced(connection: Connection, key: str, kept: str, digests: Collection[str]) -> None:
+    """Erases what a model has made of a few files, but for the vectors under `kept`."""
+    ours = delete(vectors).where(vectors.c.digest.in_(digests), vectors.c.model.startswith(key))
+    connection.execute(ours.where(vectors.c.model != kept))
 
 
 def erase(connection: Connection, digests: Collection[str]) -> None:

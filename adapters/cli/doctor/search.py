@@ -6,6 +6,7 @@ from adapters.cli.doctor.diagnosis import Diagnosis, ok, warning
 from app.search import model_files
 from app.settings import Settings
 from app.settings.sections import DEFAULT_SEARCH_MODEL
+from app.skills.vector_store import stored_names
 from skills_store.disk.listing import Listing
 from skills_store.phrases import counted
 from state.db.database import Database
@@ -26,7 +27,7 @@ def check_search(settings: Settings, database: Database | None, listings: list[L
     digests, stored = [skill.digest for listing in listings for skill in listing.skills.values()], set[str]()
     if database:
         with suppress(DatabaseError), database.transaction(writes=False) as connection:  # other checks report that
-            stored = vectors.stored(connection, embedder.key, digests)
+            stored = stored.union(*(vectors.stored(connection, name, digests) for name in stored_names(embedder.key)))
     if lacking := sum(digest not in stored for digest in digests):
         message = f"{model} works, but no vectors are stored for {counted(lacking, 'skill')}."
         fix = "The running bot makes them. Until then, search goes by words alone where those skills are."

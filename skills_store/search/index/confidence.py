@@ -4,27 +4,36 @@ The odds that the best hit is right are a logistic fit to a few signals, made by
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import exp, sqrt
+from dataclasses import dataclass, field, replace
+from math import exp, log
 
 from skills_store.search.index.exact import MENTIONED, Keep
+from skills_store.search.index.names import FieldBoost, QueryBoost
 from skills_store.search.index.postings import SLOT_MASK, Index, Snapshot
-from skills_store.search.index.ranking import Hit, Meaning, Ranking, rank
+from skills_store.search.index.ranking import RERANKED, Hit, Meaning, Ranking, passages_in, rank, with_section
+from skills_store.search.index.scoring import scale_of
+from skills_store.search.linked import NO_LINKS, Linked
 from skills_store.search.words import humps, joined, stems, words
 
 OFFERED = 3
-SURE = 0.52
-SURE_BY_WORDS = 0.55
+SURE = 0.5
+SURE_OF_A_LONG_PAGE = 0.65  # its reader gets one section, in which a wrong page is harder to tell
+FEW_PASSAGES = 8
 DOUBTFUL = 0.05
 CLOSE = 0.6  # of the best score, for a skill to be offered beside it
 
-WITH_MEANING = (-3.0, 11.0, 14.1, -4.4, -3.8)
-WORDS_ALONE = (-4.7, 4.6, 9.4, -0.5)
+WITH_MEANING = (-4.3, 3.2, 13.0, -0.3, 1.2, 9.2, -3.0, -3.3)
+WORDS_ALONE = (-4.7, 12.0, 20.0, -0.3, 0.0, -0.5)
 
 RIVALS = 3
 _MOST_LEAD = 0.25  # or any match would be sure in a small library, which has no rivals
 _MOST_UNKNOWN = 3
 _MOST_WORDS = 24
+# A handbook has pages called `postgresql` and `on-call`, and not every question with such a word is about that page.
+_IN_PASSING = {
+    asked * by for asked in (QueryBoost.PASSING, QueryBoost.NAMED) for by in (FieldBoost.TITLE, FieldBoost.NAME)
+}
+_NAMED_BONUS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +42,19 @@ class Match:
     close: tuple[str, ...] = ()  # the others that are worth a look, best first
     exact: bool = False  # the text names the one that is given
     is_alert: bool = False  # so only a name can match
+    hits: tuple[Hit, ...] = field(default=(), compare=False)  # of the close ones that are long, with their sections
 
 
-def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, meaning: Meaning | None = None) -> Match:
+def match(
+    indexes: Sequence[Index],
+    text: str,
+    *,
+    keep: Keep | None = None,
+    meaning: Meaning | None = None,
+    linked: Linked = NO_LINKS,
+) -> Match:
     snapshots = [index.snapshot for index in indexes]
-    ranking = rank(snapshots, text, 1 + RIVALS, keep, meaning)
+    ranking = weighed_ranking(snapshots, text, keep, meaning, linked)
     hits, pasted = ranking.hits[:OFFERED], ranking.pasted
     is_alert = pasted.certain
     if named := [hit for hit in hits if hit.exact]:
@@ -53,19 +70,36 @@ def match(indexes: Sequence[Index], text: str, *, keep: Keep | None = None, mean
     # What may be an alert's name must at least be a word of the skill's.
     known = [_has(snapshots, best, joined(name) or "") for name in pasted.possible_names]
     foreign = not all(known) if known else pasted.numbered
-    if chance >= (SURE if meaning else SURE_BY_WORDS) and not foreign:
-        return Match(best.name, close[1:])
-    return Match(None, close if chance >= DOUBTFUL else ())
+    long = [hit for hit in hits if len(passages_in(snapshots, hit)) > FEW_PASSAGES]
+    placed = tuple(with_section(snapshots, ranking, hit, meaning) for hit in long)
+    if chance >= (SURE_OF_A_LONG_PAGE if best in long else SURE) and not foreign:
+        return Match(best.name, close[1:], hits=placed)
+    return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
+
+
+def weighed_ranking(
+    snapshots: list[Snapshot], text: str, keep: Keep | None, meaning: Meaning | None, linked: Linked = NO_LINKS
+) -> Ranking:
+    """The ranking in which a skill that is only named in passing competes with the others, a little ahead."""
+    ranking = rank(snapshots, text, RERANKED, keep, meaning, linked)
+    if ranking.pasted.certain or not ranking.hits or ranking.hits[0].exact not in _IN_PASSING:
+        return ranking
+    ahead = [hit._replace(score=hit.score + _NAMED_BONUS * bool(hit.exact)) for hit in ranking.hits]
+    best, *rest = sorted(ahead, key=lambda hit: -hit.score)
+    exact = best.exact if best.exact > QueryBoost.PASSING * FieldBoost.NAME else 0
+    return replace(ranking, hits=[best._replace(exact=exact), *(hit._replace(exact=0) for hit in rest)])
 
 
 def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | None) -> tuple[float, ...]:
     """The signals about the best hit, in the order of the weights. The first is a constant."""
-    best, *rivals = ranking.hits
+    best, *rivals = ranking.hits[: 1 + RIVALS]
     lead = min(best.score - sum(hit.score for hit in rivals) / RIVALS, _MOST_LEAD)
+    # A long page has a passage like any question, and a long question has words that its page lacks.
+    sizes = log(1 + len(passages_in(snapshots, best))), log(1 + scale_of(ranking.terms))
+    by_words = 1, best.score - best.likeness, lead, *sizes
     if meaning is None:
-        said = [term for term in ranking.terms if term.text in ranking.query.said]
-        unknown = sum(term.text.isalpha() and not term.holders for term in said)
-        return 1, best.score / sqrt(sum(term.worth for term in said)), lead, min(unknown, _MOST_UNKNOWN)
+        unknown = sum(term.text.isalpha() and not term.holders for term in ranking.terms)
+        return *by_words, min(unknown, _MOST_UNKNOWN)
     typed = [part for word in words(ranking.text) for part in humps(word) if part.isalpha() and stems(part)]
     shared = [word for word in typed[:_MOST_WORDS] if _has(snapshots, best, stems(word)[0])]
     lacked = [word for word in typed[:_MOST_WORDS] if word not in shared]
@@ -73,7 +107,7 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
     missed = meaning.between(ranking.text, " ".join(lacked)) if lacked else 0.0
     # and is no more like that runbook than "unreachable" alone is.
     borrowed = meaning.of_skill(" ".join(shared), best.position, best.name) if shared else 0.0
-    return 1, best.likeness, lead, missed, borrowed
+    return *by_words, best.likeness, missed, borrowed
 
 
 def _has(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> bool:

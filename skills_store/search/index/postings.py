@@ -6,24 +6,53 @@ from base64 import b64decode, b64encode
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count, groupby, islice
+from typing import Self
 from zlib import adler32, crc32
 
 import Stemmer
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
 from skills_store.disk.listing import StoredSkill
-from skills_store.search.index.weights import EXACT, Indexed, Terms, indexed
+from skills_store.search.index.weights import EXACT, Indexed, Terms, weighed
+from skills_store.search.passages import Passage
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
 SLOT_MASK = (1 << SLOT_BITS) - 1
 _TERM_SHIFT = SLOT_BITS + 8
 _SHARDS = 64  # sorting one at a time needs little memory, and never holds up the event loop for long
-_OUTLINE_FROM = 1_000  # skills to read; fewer take about a second
-_OUTLINE_CHARS = 200  # of a body, for its title
+_HURRY_FROM = 200  # skills to read; fewer take about a second
+_HURRIED_CHARS = 200  # of a body, for its title
 _KIND = "index"
 _MADE_WITH = [Stemmer.version(), unicodedata.unidata_version]
+
+
+@dataclass(frozen=True, slots=True)
+class PassageIndex:
+    """One skill's passages. A posting's slot is a passage's number."""
+
+    postings: Sequence[int] = ()
+    places: str = ""  # a line for each, with its section's anchor and path between tabs: tuples would take far more
+
+    @classmethod
+    def of(cls, passages: Sequence[Passage], weights: Sequence[Mapping[str, int]]) -> Self:
+        postings = [posting for slot, each in enumerate(weights) for posting in _postings(each, slot)]
+        places = ((each.section.anchor, *each.section.path) if each.section.number else () for each in passages)
+        return cls(array("Q", sorted(postings)), "".join("\t".join(place) + "\n" for place in places))
+
+    def __len__(self) -> int:
+        return self.places.count("\n")
+
+    def find(self, term: str) -> Sequence[int]:
+        start, end = _span(self.postings, _key(term))
+        return self.postings[start:end]
+
+    def place(self, passage: int) -> tuple[str, tuple[str, ...]]:
+        """The anchor and the path of a passage's section, both empty for the page's opening."""
+        anchor, *path = self.places.split("\n")[passage].split("\t")
+        return anchor, tuple(path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +63,13 @@ class Snapshot:
     names: Mapping[int, str] = field(default_factory=dict)  # by slot
     finds: Mapping[int, Sequence[str]] = field(default_factory=dict)
     spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by first letter, and sorted
+    passages: Mapping[int, PassageIndex] = field(default_factory=dict)  # by slot
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
         """The array that holds a term's postings, and where they start and end."""
         key = _key(term)
         shard = self.shards[key % _SHARDS]
-        start = bisect_left(shard, key << _TERM_SHIFT)
-        if start == len(shard) or shard[start] >> _TERM_SHIFT != key:
-            return shard, 0, 0
-        return shard, start, bisect_left(shard, (key + 1) << _TERM_SHIFT, start)
+        return shard, *_span(shard, key)
 
 
 class Index:
@@ -57,7 +84,7 @@ class Index:
     @classmethod
     def of_names(cls, skill: str, names: Mapping[str, int], finds: tuple[str, ...]) -> "Index":
         """An index of one text that is in no file, with only its exact names."""
-        postings = sorted(_key(EXACT + name) << _TERM_SHIFT | boost << SLOT_BITS for name, boost in names.items())
+        postings = sorted(_postings({EXACT + name: boost for name, boost in names.items()}, 0))
         index = cls()
         index.snapshot = Snapshot([postings] * _SHARDS, {0: skill}, {0: finds})
         return index
@@ -71,8 +98,8 @@ class Index:
             self._load()
         digests = {each.name: each.digest for each in self._skills.values()}
         changed = [skill for name, skill in skills.items() if digests.get(name) != skill.digest]
-        if hurry and len(changed) >= _OUTLINE_FROM:
-            self._update(skills, changed, _OUTLINE_CHARS)
+        if hurry and len(changed) >= _HURRY_FROM:
+            self._update(skills, changed, _HURRIED_CHARS)
             return False
         if changed or len(skills) != len(digests):
             self._update(skills, changed, None)
@@ -86,37 +113,62 @@ class Index:
         unchanged = skills.keys() - {skill.name for skill in changed}
         slots = {slot: each for slot, each in self._skills.items() if each.name in unchanged}
         stale = self._skills.keys() - slots.keys()
+        passages = {slot: self.snapshot.passages[slot] for slot in slots}
         free = (slot for slot in count() if slot not in slots)
         shards, terms = [array("Q") for _ in range(_SHARDS)], Terms()
         for skill, slot in zip(sorted(changed, key=lambda skill: skill.name), free, strict=False):
             self._pause()
-            slots[slot], weights = indexed(skill, terms, body_chars)
-            for key, weight in zip(map(_key, weights), weights.values(), strict=True):
-                shards[key % _SHARDS].append(key << _TERM_SHIFT | (weight << SLOT_BITS | slot))
+            read = weighed(skill, terms, body_chars)
+            slots[slot], passages[slot] = read.skill, PassageIndex.of(read.passages, read.passage_weights)
+            for posting in _postings(read.weights, slot):
+                shards[(posting >> _TERM_SHIFT) % _SHARDS].append(posting)
         for at, before in enumerate(self.snapshot.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
             shards[at][:] = array("Q", sorted([*kept, *shards[at]]))
-        self._publish(shards, slots)
+        self._publish(shards, slots, passages)
 
-    def _publish(self, shards: Sequence[Sequence[int]], slots: dict[int, Indexed]) -> None:
+    def _publish(
+        self, shards: Sequence[Sequence[int]], slots: dict[int, Indexed], passages: dict[int, PassageIndex]
+    ) -> None:
         names = {slot: each.name for slot, each in slots.items()}
         finds = {slot: each.finds for slot, each in slots.items() if each.finds}
         known = sorted({word for each in slots.values() for word in each.spellings.split()})
         by_letter = {letter: list(group) for letter, group in groupby(known, lambda word: word[0])}
-        self.snapshot, self._skills = Snapshot(shards, names, finds, by_letter), slots
+        self.snapshot, self._skills = Snapshot(shards, names, finds, by_letter, passages), slots
 
     def _rows(self) -> Iterator[object]:
         yield _MADE_WITH
-        yield from (b64encode(array("Q", shard)).decode() for shard in self.snapshot.shards)
-        yield from self._skills.items()
+        yield from map(_as_text, self.snapshot.shards)
+        for slot, passages in self.snapshot.passages.items():
+            yield slot, self._skills[slot], _as_text(passages.postings), passages.places
 
     def _load(self) -> None:
         rows = self._cache.load(_KIND)
         if next(rows, None) == _MADE_WITH:
             shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
-            self._publish(shards, {slot: Indexed(*row) for slot, row in rows})
+            slots, passages = {}, {}
+            for slot, skill, postings, places in rows:
+                slots[slot], passages[slot] = Indexed(*skill), PassageIndex(array("Q", b64decode(postings)), places)
+            self._publish(shards, slots, passages)
 
 
+def _as_text(postings: Sequence[int]) -> str:
+    return b64encode(array("Q", postings)).decode()
+
+
+def _postings(weights: Mapping[str, int], slot: int) -> list[int]:
+    return [_key(term) << _TERM_SHIFT | (weight << SLOT_BITS | slot) for term, weight in weights.items()]
+
+
+def _span(postings: Sequence[int], key: int) -> tuple[int, int]:
+    """Where a term's postings start and end; both are 0 if it has none."""
+    start = bisect_left(postings, key << _TERM_SHIFT)
+    if start == len(postings) or postings[start] >> _TERM_SHIFT != key:
+        return 0, 0
+    return start, bisect_left(postings, (key + 1) << _TERM_SHIFT, start)
+
+
+@lru_cache(maxsize=8192)
 def _key(term: str) -> int:
     """A hash of 36 bits. Python's own differs from one process to the next."""
     raw = term.encode(errors="replace")

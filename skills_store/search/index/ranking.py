@@ -1,19 +1,28 @@
-"""One ranking across several indexes: exact names first, then the best by words and by meaning."""
+"""One ranking across several indexes: exact names first, then the best by words and by meaning.
+
+A skill scores as a whole and by its best passage, which also gives the hit its section.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice
 from typing import NamedTuple, Protocol
 
+from skills_store.markdown.outline import Outline
 from skills_store.search.alerts import Pasted, pasted_in
 from skills_store.search.index.exact import Keep, exact_matches
-from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, PassageIndex, Snapshot
 from skills_store.search.index.query import Query, ends, query_of
-from skills_store.search.index.scoring import DocId, Term, score, terms_of
+from skills_store.search.index.scoring import MOST_TERMS, DocId, Term, passage_scores, scale_of, score, terms_of
 from skills_store.search.index.spelling import corrected
+from skills_store.search.index.weights import Terms, passage_weights
+from skills_store.search.linked import NO_LINKS, Linked
+from skills_store.search.passages import Passage, passages_of
 
 EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
-WORDS_WEIGHT = 0.4  # beside meaning, which weighs 1
+WORDS_WEIGHT = 0.25  # beside meaning, which weighs 1
+PASSAGE_WORDS_WEIGHT = 0.5
+RERANKED = 12  # the best skills, whose passages' words count too
 LEAST_LIKENESS = 0.2  # for a skill that shares no word with the text
 
 
@@ -24,6 +33,9 @@ class Meaning(Protocol):
         """The text's likeness to each skill: for each index, by name."""
 
     def of_skill(self, text: str, position: int, name: str) -> float: ...
+
+    def of_passages(self, text: str, position: int, name: str) -> Sequence[float]:
+        """The text's likeness to each passage of a skill, or nothing until they all have vectors."""
 
     def between(self, one: str, other: str) -> float: ...
 
@@ -46,49 +58,106 @@ class Ranking:
     text: str  # with its typos corrected
     pasted: Pasted
     query: Query
-    terms: list[Term]
+    terms: list[Term]  # those that it says, the most telling first
     hits: list[Hit]
 
 
 def search(
-    indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None, meaning: Meaning | None = None
+    indexes: Sequence[Index],
+    text: str,
+    *,
+    limit: int,
+    keep: Keep | None = None,
+    meaning: Meaning | None = None,
+    linked: Linked = NO_LINKS,
+    placed: int | None = None,
 ) -> list[Hit]:
-    """The skills that match a text, best first."""
-    hits = rank([index.snapshot for index in indexes], text, limit, keep, meaning).hits
-    return [hit for hit in hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
+    """The skills that match a text, best first. The first `placed` of them name their section; by default, all."""
+    snapshots = [index.snapshot for index in indexes]
+    ranking = rank(snapshots, text, limit, keep, meaning, linked)
+    hits = [hit for hit in ranking.hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
+    hits[:placed] = [with_section(snapshots, ranking, hit, meaning) for hit in hits[:placed]]
+    return hits
 
 
-def rank(snapshots: list[Snapshot], text: str, limit: int, keep: Keep | None, meaning: Meaning | None) -> Ranking:
+def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, meaning: Meaning | None) -> Hit:
+    passages = passages_in(snapshots, hit)
+    alike = meaning.of_passages(ranking.text, hit.position, hit.name) if meaning else ()
+    if not any(fits := passage_fits(ranking.terms, passages, alike)):
+        return hit
+    anchor, path = passages.place(fits.index(max(fits)))
+    return hit._replace(anchor=anchor, path=path)
+
+
+def fits_in(
+    indexes: Sequence[Index], text: str, position: int, name: str, outline: Outline, meaning: Meaning | None
+) -> list[tuple[Passage, float]]:
+    """Each passage of a skill that has been opened, with how well it fits the text."""
+    snapshots, passages = [index.snapshot for index in indexes], passages_of(outline)
+    query = query_of(text := corrected(ends(text), snapshots))
+    index = PassageIndex.of(passages, passage_weights(name, outline, passages, Terms()))
+    alike = meaning.of_passages(text, position, name) if meaning else ()
+    return list(zip(passages, passage_fits(_said(query, terms_of(query, snapshots)), index, alike), strict=True))
+
+
+def passages_in(snapshots: Sequence[Snapshot], hit: Hit) -> PassageIndex:
+    return snapshots[hit.position].passages[hit.doc & SLOT_MASK]
+
+
+def passage_fits(terms: Sequence[Term], passages: PassageIndex, alike: Sequence[float]) -> list[float]:
+    """How well each passage of one skill fits: by its words, and by meaning if `alike` is of these passages."""
+    gain = PASSAGE_WORDS_WEIGHT / scale_of(terms)
+    fits = [gain * each for each in passage_scores(terms, passages)]
+    return [words + likeness for words, likeness in zip(fits, alike, strict=True)] if len(alike) == len(fits) else fits
+
+
+def rank(
+    snapshots: list[Snapshot],
+    text: str,
+    limit: int,
+    keep: Keep | None,
+    meaning: Meaning | None,
+    linked: Linked = NO_LINKS,
+) -> Ranking:
     typed = ends(text)
     pasted = pasted_in(typed)
     text = typed if pasted.certain else corrected(typed, snapshots)  # a program makes no typos
-    exact = exact_matches(snapshots, typed, pasted)
+    exact = exact_matches(snapshots, typed, pasted, linked)
     if not exact and text != typed:
-        exact = exact_matches(snapshots, text, pasted_in(text))
+        exact = exact_matches(snapshots, text, pasted_in(text), linked)
     query = query_of(text)
     terms = terms_of(query, snapshots)
+    said = _said(query, terms)
+    gain, wanted = WORDS_WEIGHT / scale_of(said), max(limit, RERANKED)
     alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
 
     def best(effort: int, reach: int | None) -> list[Hit]:
-        scores = score(terms, effort)
-        if alike:
-            scores = {doc: alike.get(doc, 0.0) + WORDS_WEIGHT * scores.get(doc, 0.0) for doc in alike | scores}
+        scores = alike | {doc: alike.get(doc, 0.0) + gain * words for doc, words in score(terms, effort).items()}
         hits: list[Hit] = []
         for doc in _ranked(scores, exact, reach):
             position = doc >> SLOT_BITS
             name = snapshots[position].names[doc & SLOT_MASK]
             if keep is None or keep(position, name):
                 hits.append(Hit(name, position, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc))
-                if len(hits) >= limit:
+                if len(hits) >= wanted:
                     break
         return hits
 
+    def with_best_passage(hit: Hit) -> Hit:
+        words = max(passage_scores(said, passages_in(snapshots, hit)), default=0.0)
+        return hit._replace(score=hit.score + gain * words)
+
     everything = sum(term.holders for term in terms)
     partial = everything > EFFORT
-    hits = best(EFFORT, 3 * limit if partial else None)
-    if partial and len(hits) < limit:  # a narrow loadout or a late page reaches past the heaviest postings
+    hits = best(EFFORT, 3 * wanted if partial else None)
+    if partial and len(hits) < wanted:  # a narrow loadout or a late page reaches past the heaviest postings
         hits = best(everything * len(terms), None)
-    return Ranking(text, pasted, query, terms, hits)
+    hits[:RERANKED] = sorted(map(with_best_passage, hits[:RERANKED]), key=lambda hit: (-hit.exact, -hit.score))
+    return Ranking(text, pasted, query, said, hits[:limit])
+
+
+def _said(query: Query, terms: list[Term]) -> list[Term]:
+    return [term for term in terms if term.text in query.said][:MOST_TERMS]
 
 
 def _by_doc(snapshots: list[Snapshot], likeness: Sequence[Mapping[str, float]]) -> dict[DocId, float]:

@@ -1,10 +1,10 @@
-"""BM25 over several indexes at once, within a fixed effort."""
+"""BM25 over several indexes at once, within a fixed effort, and over one skill's passages."""
 
 from collections.abc import Sequence
-from math import log
+from math import log, sqrt
 from typing import NamedTuple
 
-from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Snapshot
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, PassageIndex, Snapshot
 from skills_store.search.index.query import Query
 from skills_store.search.index.weights import FULL
 
@@ -51,3 +51,16 @@ def score(terms: list[Term], effort: int) -> dict[DocId, float]:
                 doc = posting & SLOT_MASK | base
                 scores[doc] = score_of(doc, 0.0) + gain * (posting >> SLOT_BITS & FULL)
     return scores
+
+
+def passage_scores(terms: Sequence[Term], passages: PassageIndex) -> list[float]:
+    scores = [0.0] * len(passages)
+    for worth, text, _, _ in terms:
+        for posting in passages.find(text):
+            scores[posting & SLOT_MASK] += worth / FULL * (posting >> SLOT_BITS & FULL)
+    return scores
+
+
+def scale_of(terms: Sequence[Term]) -> float:
+    """What scores are divided by, so that a long question's compare with a short one's."""
+    return sqrt(sum(term.worth for term in terms)) or 1.0

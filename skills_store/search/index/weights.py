@@ -1,25 +1,26 @@
-"""How much each term says about one skill (BM25F).
+"""How much each term says about one skill, and about each of its passages (BM25F).
 
 Lengths are measured against fixed typical ones, not against the other skills, so a skill is weighed once.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from skills_store.disk.listing import StoredSkill
-from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse_again, read_file
+from skills_store.format.document import MAX_DESCRIPTION, Document, decode, digest, parse_again, read_file
+from skills_store.markdown.outline import Outline
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.search import finds
 from skills_store.search.index.names import indexed_names
+from skills_store.search.passages import Passage, passages_of
 from skills_store.search.words import SHORTEST_SPELLED, chunks, humps, joined, root, stems, words, words_in
 
 FULL = 255  # the weight of a term that could say no more
 SATURATION = 2.0
-MOST_TERMS = 600
 EXACT = "="  # starts a term that is an exact name; its weight is a FieldBoost
 _CHUNKS_KEPT = 15_000  # about 3 MiB
 
@@ -38,6 +39,7 @@ class Bm25Field:
 NAME = Bm25Field(3.0, 3, 0.3)
 DESCRIPTION = Bm25Field(2.0, 30, 0.5)
 BODY = Bm25Field(0.6, 600, 0.6)
+PASSAGE = Bm25Field(1.7, 45, 0.5)  # a term of its headings counts as in a passage of the typical length
 
 
 class Indexed(NamedTuple):
@@ -49,6 +51,13 @@ class Indexed(NamedTuple):
     finds: Sequence[str]
 
 
+class Weighed(NamedTuple):
+    skill: Indexed
+    weights: dict[str, int]  # by term
+    passages: list[Passage]
+    passage_weights: list[dict[str, int]]
+
+
 class Terms(dict[str, tuple[str, ...]]):
     """Each chunk's terms, worked out once for all the skills that are indexed together."""
 
@@ -58,33 +67,45 @@ class Terms(dict[str, tuple[str, ...]]):
         found = self[chunk] = tuple([term for word in words_in(chunk) for term in (*stems(word), joined(word)) if term])
         return found
 
-    def counted(self, counts: Mapping[str, int]) -> dict[str, int]:
-        terms: dict[str, int] = {}
-        for chunk, count in counts.items():
-            for term in self[chunk]:
-                terms[term] = terms.get(term, 0) + count
-        return terms
+    def of(self, text: str) -> Iterator[str]:
+        return chain.from_iterable(map(self.__getitem__, chunks(text)))
 
 
-def indexed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> tuple[Indexed, dict[str, int]]:
+def weighed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> Weighed:
     """Reads a skill, and gives it with the weight of each of its terms."""
-    as_listed, header, body, lines = _read(skill)
-    body = body[:body_chars]
+    as_listed, header, document = _read(skill)
+    outline, lines = replace(document, body=document.body[:body_chars]).outline(), finds.written_in(document.fields)
     described = "\n".join([skill.description[:MAX_DESCRIPTION], *lines])
-    parts = {part.lower() for word in set(words(f"{skill.name} {described}")) for part in humps(word)}
+    headings = " ".join([outline.title, *(each.heading for each in outline.sections)])
+    parts = {part.lower() for word in set(words(f"{skill.name} {described} {headings}")) for part in humps(word)}
     spellings = " ".join(part for part in parts if part.isalpha() and len(part) >= SHORTEST_SPELLED)
-    in_text = Counter(chunks(f"{header}\n{body}"))
-    weights = _weigh(skill.name, described, terms.counted(in_text), terms)
-    names = indexed_names(skill.name, skill.description, header, body, in_text)
+    passages = passages_of(outline)
+    in_text = Counter(terms.of("\n".join([header, headings, *(each.text for each in passages)])))
+    weights = _weigh(skill.name, described, in_text, terms)
+    names = indexed_names(skill.name, skill.description, header, outline)
     weights |= {EXACT + name: boost for name, boost in names.items()}
-    whole = as_listed and not body_chars
-    return Indexed(skill.name, skill.digest if whole else "", spellings, tuple(map(finds.pattern, lines))), weights
+    known = skill.digest if as_listed and not body_chars else ""
+    indexed = Indexed(skill.name, known, spellings, tuple(map(finds.pattern, lines)))
+    return Weighed(indexed, weights, passages, passage_weights(skill.name, outline, passages, terms))
 
 
-def _weigh(name: str, described: str, in_text: dict[str, int], terms: Terms) -> dict[str, int]:
+def passage_weights(name: str, outline: Outline, passages: Sequence[Passage], terms: Terms) -> list[dict[str, int]]:
+    """The weight of each term in each of a skill's passages."""
+    titled, weights = set(terms.of(f"{name} {outline.title}")), []
+    for passage in passages:
+        found = Counter(terms.of(passage.text))
+        each = PASSAGE.of_one(found.total())
+        counts = {term: count * each for term, count in found.items()}
+        for term in (*titled, *set(terms.of(" ".join(passage.headings)))):
+            counts[term] = counts.get(term, 0.0) + PASSAGE.weight
+        weights.append(_saturated(counts))
+    return weights
+
+
+def _weigh(name: str, described: str, in_text: Mapping[str, int], terms: Terms) -> dict[str, int]:
     counts: dict[str, float] = {}
     for field, text in ((NAME, name), (DESCRIPTION, described)):
-        found = Counter(terms.counted(Counter(chunks(text))))
+        found = Counter(terms.of(text))
         each = field.of_one(found.total())
         found.update(_pairs(text))
         found.update(filter(None, map(root, list(found))))
@@ -92,8 +113,10 @@ def _weigh(name: str, described: str, in_text: dict[str, int], terms: Terms) -> 
             counts[term] = counts.get(term, 0.0) + count * each
     each = BODY.of_one(sum(in_text.values()))
     counts |= {term: counts.get(term, 0.0) + count * each for term, count in in_text.items()}
-    if len(counts) > MOST_TERMS:
-        counts = dict(sorted(counts.items(), key=lambda item: item[1], reverse=True)[:MOST_TERMS])
+    return _saturated(counts)
+
+
+def _saturated(counts: Mapping[str, float]) -> dict[str, int]:
     return {term: int(FULL * count / (count + SATURATION)) or 1 for term, count in counts.items()}
 
 
@@ -102,13 +125,12 @@ def _pairs(text: str) -> list[str]:
     return [f"{first} {second}" for first, second in pairwise(stem for word in words(text) for stem in stems(word))]
 
 
-def _read(skill: StoredSkill) -> tuple[bool, str, str, list[str]]:
-    """Whether it is the file that was listed, and its header, its body and its `finds` lines."""
+def _read(skill: StoredSkill) -> tuple[bool, str, Document]:
+    """Whether it is the file that was listed, its header as written, and its document."""
     try:
         raw = read_file(skill.path)
         text = decode(without_pictures(raw))
         document = parse_again(text, skill.description)
     except UnusableError:  # changed since the sweep; the next one brings a new digest
-        return False, "", "", []
-    header = text[: len(text) - len(document.body)]
-    return digest(raw) == skill.digest, header, document.body, finds.written_in(document.fields)
+        return False, "", Document("", "", {}, ())
+    return digest(raw) == skill.digest, text[: len(text) - len(document.body)], document

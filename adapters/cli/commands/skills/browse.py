@@ -78,6 +78,7 @@ def search(
 ) -> None:
     """Find a scope's skills, best first."""
     from adapters.cli.commands.skills.indexes import filled_store
+    from skills_store.markdown.outline import PATH_MARK
     from skills_store.search.index import Index, match, search
 
     with open_storage(context) as storage:
@@ -92,9 +93,12 @@ def search(
         given = match([index], text, meaning=meaning).given
     if as_json:
         for hit in hits:
-            say_json({"name": hit.name, "description": found[hit.name].description, "confident": hit.name == given})
+            about = {"description": found[hit.name].description, "confident": hit.name == given}
+            section = {"section": hit.path[-1] if hit.path else None, "anchor": hit.anchor or None}
+            say_json({"name": hit.name, **about, **section})
         return
-    _say_skills((found[hit.name] for hit in hits), as_json, f"No skill in {chosen} matches.")
+    rows = [(hit.name, PATH_MARK.join(hit.path) or None, found[hit.name].description) for hit in hits]
+    say_records(("name", "section", "description"), rows, as_json=False, if_none=f"No skill in {chosen} matches.")
     if hits:
         say(f"Lookup mode would give {given}." if given else "Lookup mode would give none of these.", err=True)
 
