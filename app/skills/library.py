@@ -199,7 +199,7 @@ class Library:
         for cached in scopes:
             async with self._loading:
                 matrix = cached.matrix
-                if matrix is None or matrix.skills is not cached.skills:
+                if matrix is None or matrix.skills is not cached.skills or matrix.unfinished:
                     matrix = await asyncio.to_thread(self.vectors.matrix, cached.skills, cached.matrix)
                     cached.matrix = matrix or cached.matrix
             if matrix is None:

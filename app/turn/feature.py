@@ -81,7 +81,7 @@ class TurnFeature(Feature):
         history = History(
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
-        lookup = Lookup(library=library, command=settings.slack.command, has_model=bool(model))
+        lookup = Lookup(library=library, command=settings.slack.command, secrets=secrets, has_model=bool(model))
         thread_saver = ThreadSaver(
             database=database,
             chat=chat,

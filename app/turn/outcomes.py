@@ -1,6 +1,6 @@
 """What a turn works out: its answer, and what became of each skill that it tried to change."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Self
 
 from pydantic import AliasChoices, Field
@@ -20,6 +20,7 @@ class Answer:
     gap: bool = False  # no skill was found, so one may need writing
     no_use: bool = False  # the model says that no skill fits, whatever it has read
     missed: str | None = None  # the question, if no skill answered it and one could
+    close_sections: dict[str, tuple[str, str]] = field(default_factory=dict)  # the anchor and heading, for a long one
 
 
 QUIET = Answer("", "ignored")  # the message was not meant for the bot

@@ -35,6 +35,7 @@ class ChosenSkill(Clicked):
 
     name: str
     scope: str | None = None  # if several have a skill of that name
+    section: str = ""  # an anchor
     kind: Literal["chosen_skill"] = "chosen_skill"
 
 

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from state.db.database import Database
 from tests.support.bot import SKILLBOOK, skill_text
 
 DATA = Path(__file__).with_name("data")
+GITLAB, JUSTICE = "gitlab-com--runbooks", "ministryofjustice--cloud-platform"
 ALERT_SHAPES = (
     "[FIRING:1] {alert} (shop warning)\n{text}",
     "Triggered #4711: {alert} | Urgency: High\n{text}",
@@ -39,6 +41,13 @@ def lines(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def names_by_path(records: Iterable[dict], pages: Path) -> dict[str, str]:
+    """Each imported skill's name, by its file's path within the folder."""
+    return {
+        Path(each["path"]).relative_to(pages.absolute()).as_posix(): each["name"] for each in records if each["name"]
+    }
+
+
 def scope_named(name: str) -> Scope:
     return Scope.channel(TEAM, f"C{name.upper()}")
 
@@ -50,29 +59,39 @@ def pool_of(corpus: Path) -> dict[str, Path]:
 
 def write_small(team: str, folder: Path) -> None:
     for skill in lines(DATA / f"{team}-skills.jsonl"):
-        (folder / skill["name"]).mkdir(parents=True)
+        (folder / skill["name"]).mkdir(parents=True, exist_ok=True)
         text = skill_text(skill["name"], skill["body"], json.dumps(skill["description"]))
         (folder / skill["name"] / "SKILL.md").write_text(text, encoding="utf-8")
 
 
 class Libraries:
-    def __init__(self, corpus: Path, folder: Path) -> None:
+    def __init__(self, corpus: Path, handbooks: Path, folder: Path) -> None:
         self._settings = Settings(base_dir=folder)
         self._database = Database.open(None, self._settings.data_dir)
         self._ledger = Ledger(self._database, self._settings.data_dir)
         self._library = Library(self._database, self._ledger, SkillFolder(folder / "none"))
         self._pool, retrieval = pool_of(corpus), corpus / "retrieval"
 
-        runbooks = scope_named("runbooks")
-        command = [SKILLBOOK, "skills", "import", corpus.absolute() / "runbooks", "--scope", runbooks.key, "--json"]
-        imported = subprocess.run(command, cwd=folder, env={}, capture_output=True, check=True).stdout.splitlines()
-        names = {Path(each["path"]).stem: each["name"] for each in map(json.loads, imported) if each["name"]}
+        def imported(pages: Path, scope: Scope) -> dict[str, str]:
+            command = [SKILLBOOK, "skills", "import", pages.absolute(), "--scope", scope.key, "--json"]
+            records = subprocess.run(command, cwd=folder, env={}, capture_output=True).stdout.splitlines()
+            return names_by_path(map(json.loads, records), pages)
+
+        def over_pages(scope: Scope, by_path: dict[str, str], file: Path) -> list[Case]:
+            return [Case(scope, row["query"], frozenset(map(by_path.get, row["pages"]))) for row in lines(file)]
+
+        runbooks, gitlab, justice = map(scope_named, ("runbooks", "gitlab", "justice"))
+        names = {Path(path).stem: name for path, name in imported(corpus / "runbooks", runbooks).items()}
+        in_gitlab, in_justice = imported(handbooks / GITLAB, gitlab), imported(handbooks / JUSTICE, justice)
 
         def over_runbooks(text: str, row: dict) -> Case:
             return Case(runbooks, text, frozenset(names[stem] for stem in row["accept"]))
 
         alerts = lines(retrieval / "alerts.jsonl")
         self.sets = {
+            "GitLab": over_pages(gitlab, in_gitlab, handbooks / "questions.jsonl"),
+            "more GitLab": over_pages(gitlab, in_gitlab, DATA / "gitlab-more.jsonl"),
+            "Ministry of Justice": over_pages(justice, in_justice, DATA / "justice-questions.jsonl"),
             "on-call": [over_runbooks(row["query"], row) for row in lines(retrieval / "oncall-questions.jsonl")],
             "more on-call": [over_runbooks(row["query"], row) for row in lines(DATA / "oncall-more.jsonl")],
             "alerts": [over_runbooks(shape.format(**row), row) for shape in ALERT_SHAPES for row in alerts],
@@ -86,6 +105,8 @@ class Libraries:
             ]
 
         whole, source = self._copy("pool", list(self._pool)), random.Random(0)
+        in_pool = {file.relative_to(corpus).as_posix(): name for name, file in self._pool.items()}
+        self.sets["deep in 774 skills"] = over_pages(whole, in_pool, DATA / "skills-questions.jsonl")
         self.requests: dict[str, list[Case]] = {}
         self.sets["four"] = []
         for at, row in enumerate(lines(retrieval / "queries.jsonl")):
@@ -110,6 +131,6 @@ class Libraries:
 
     def _copy(self, label: str, names: list[str]) -> Scope:
         for name in names:
-            (folder := self._ledger.root / scope_named(label).key / name).mkdir(parents=True)
+            (folder := self._ledger.root / scope_named(label).key / name).mkdir(parents=True, exist_ok=True)
             shutil.copy(self._pool[name], folder / "SKILL.md")
         return scope_named(label)

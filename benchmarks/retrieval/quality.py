@@ -6,9 +6,17 @@ from app.settings import Settings
 from app.skills.catalog import shortened
 from benchmarks.retrieval.libraries import Libraries
 from skills_store.format.document import MAX_DESCRIPTION
-from skills_store.search.index import confidence, ranking
+from skills_store.search.index import confidence
 
-FITTED_TO = {"more on-call": 1.0, "ten ops": 1.0, "four": 0.25}  # each set's weight; the others are left to check on
+# Each set's weight. The others are left to check on.
+FITTED_TO = {
+    "more GitLab": 1.0,
+    "Ministry of Justice": 1.0,
+    "deep in 774 skills": 0.5,
+    "more on-call": 1.0,
+    "ten ops": 1.0,
+    "four": 0.125,
+}
 
 
 def share(flags: list[bool]) -> str:
@@ -55,7 +63,7 @@ async def fit(libraries: Libraries) -> None:
             view = await libraries.view(case)
             cached, meaning = view.source_of(next(iter(view.skills))), await view.meaning()
             snapshots = [(await cached.index()).snapshot]
-            ranked = ranking.rank(snapshots, case.text, 1 + confidence.RIVALS, None, meaning)
+            ranked = confidence.weighed_ranking(snapshots, case.text, None, meaning)
             if ranked.hits and ranked.query.said and not ranked.hits[0].exact:
                 rows.append(
                     (confidence.signals(snapshots, ranked, meaning), ranked.hits[0].name in case.accept, weight)

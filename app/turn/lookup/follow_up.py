@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import log
 
-from skills_store.markdown.parts import Part, parts_of
+from app.turn.lookup.selection import holder_of, whole_page
+from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.index import Match, Meaning
-from skills_store.search.index.ranking import WORDS_WEIGHT
 from skills_store.search.words import stems, words
 
 _LOOKED_AT = 500
 _COMPARED = 16  # parts, by meaning
 _ALIKE = 0.25
+_WORDS_WEIGHT = 0.4  # beside meaning
+_LIST_CHARS = 600  # after which a list is split between its items
 _SHOWN = 3
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -38,37 +40,105 @@ _AMOUNT = re.compile(r"\d ?(%|[kmgt]i?b\b|ms\b|(?:second|minute|hour|day|week|mo
 
 
 @dataclass(frozen=True, slots=True)
+class Pointer:
+    """What a follow-up can point at: a step, a paragraph, a list or a table."""
+
+    section: Section
+    step: int | None
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class FollowUp:
-    parts: list[Part]  # those that fit, which may be none
-    outline: list[Part]
+    parts: Sequence[Pointer] = ()  # those that fit, which may be none
+    cited: Section | None = None  # of a long page, the section that the thread is about
+    steps: int = 0  # how many that has
+    elsewhere: bool = False  # it asks for another section: this one, or else the one that fits it
+    section: Section | None = None
 
 
 def follow_up(
-    asked: str, match: Match, name: str, about: str, body: str, last_post: str, meaning: Meaning | None
+    asked: str,
+    match: Match,
+    name: str,
+    about: str,
+    outline: Outline,
+    anchor: str,
+    last_post: str,
+    meaning: Meaning | None,
 ) -> FollowUp | None:
-    """The parts that fit, or None if the message changes the subject. `match` is what it finds by itself."""
-    text, parts = " ".join(asked[:_LOOKED_AT].lower().split()), parts_of(body)
+    """The parts that fit, or None if the message changes the subject.
+
+    `match` is what it finds by itself, and `anchor` names the section that the thread was given, if it was one.
+    """
+    text, given = " ".join(asked[:_LOOKED_AT].lower().split()), outline.find(anchor) if anchor else None
     if match.given != name and (match.exact or match.is_alert or _NEW_SUBJECT.search(text)):
         return None
+    is_long = given is not None or not whole_page(outline)
+    named = _named(text, outline) if is_long else None
+    top = holder_of(outline, given) if given else outline.opening
+    if named and named not in outline.within(top) and _STEP.search(text):
+        given = top = named
+    parts = list(_pointers(outline, top))
+    stays = FollowUp(
+        (), given or (outline.opening if is_long else None), max((it.step or 0 for it in parts), default=0)
+    )
     if steps := _steps(text, parts):
-        return FollowUp(steps[:_SHOWN], parts)
-    known = _terms(f"{name} {about} {body}")
+        # On a long page that has many lists, any of them could be another problem's.
+        is_doubtful = is_long and not given and len({each.section.number for each in steps}) > 1
+        return stays if is_doubtful else replace(stays, parts=steps[:_SHOWN])
+    known = _terms(f"{name} {about} {outline.title} {outline.markdown(outline.within(top))}")
     # "Can I restart it?" stays, but "our certificate has expired, how do I renew it?" has a subject of its own.
     stands_alone = not _REFERS_BACK.search(text) or _is_foreign(text, known)
-    if match.given not in (None, name) and name not in match.close and stands_alone:
+    if match.given not in (None, name) and name not in match.close and stands_alone and not named:
         return None
+    if named or (is_long and match.given == name and (stands_alone or not given)):
+        return replace(stays, elsewhere=True, section=named)
     best, likeness = _best(text, parts, meaning)
     if match.given != name and _is_elsewhere(text, known, likeness):
         return None
-    return FollowUp(best or (_after(last_post, parts) if _GO_ON.search(text) else []), parts)
+    if is_long and not given and best:
+        return replace(stays, elsewhere=True)
+    return replace(stays, parts=best or (_after(last_post, parts) if _GO_ON.search(text) else []))
 
 
-def _steps(text: str, parts: Sequence[Part]) -> list[Part]:
+def _named(text: str, outline: Outline) -> Section | None:
+    """The section whose heading is most of what the text says."""
+    said = _terms(text)
+    headings = [(terms, each) for each in outline.listed if (terms := _terms(each.heading)) and terms <= said]
+    terms, section = max(headings, key=lambda each: len(each[0]), default=(set(), None))
+    is_unique = sum(each == terms for each, _ in headings) == 1
+    return section if is_unique and 2 * len(terms) >= len(said) else None
+
+
+def _pointers(outline: Outline, top: Section) -> Iterator[Pointer]:
+    """All that is in a section and below it. A step that is a heading keeps what is under it."""
+    taken = 0
+    for section in outline.within(top):
+        if section.number < taken:
+            continue
+        if section.step is not None:
+            below = outline.within(section)
+            taken = below[-1].number + 1
+            yield Pointer(section, section.step, outline.markdown(below, first=False))
+            continue
+        runs: list[list[Part]] = []
+        for part in section.content:
+            is_bullet = part.kind == "item" and part.step is None
+            last = runs[-1][-1] if runs else None
+            if is_bullet and last and (last.kind, last.step) == ("item", None) and len(joined(runs[-1])) < _LIST_CHARS:
+                runs[-1].append(part)
+            else:
+                runs.append([part])
+        yield from (Pointer(section, run[0].step, joined(run)) for run in runs)
+
+
+def _steps(text: str, parts: Sequence[Pointer]) -> list[Pointer]:
     """The steps that the text names by number. There can be one in each of several lists."""
     if not (found := _STEP.search(text)):
         return []
     said, steps = found[1] or found[2], [part for part in parts if part.step is not None]
-    steps = [part for part in steps if _terms(part.heading) & (_terms(text) - {"step"})] or steps
+    steps = [part for part in steps if _terms(part.section.heading) & (_terms(text) - {"step"})] or steps
     if said in ("last", "final"):
         return steps[-1:]
     number = int(said) if said.isdecimal() else (_ORDINALS + _NUMBERS).index(said) % 10 + 1
@@ -76,16 +146,16 @@ def _steps(text: str, parts: Sequence[Part]) -> list[Part]:
     return following or [part for part in steps if part.step == number]
 
 
-def _best(text: str, parts: Sequence[Part], meaning: Meaning | None) -> tuple[list[Part], float]:
+def _best(text: str, parts: Sequence[Pointer], meaning: Meaning | None) -> tuple[list[Pointer], float]:
     """The part that fits best, if any does, and the greatest likeness of any part."""
     said = _terms(_GO_ON.sub(" ", text))
-    shared = [said & _terms(f"{part.heading} {part.text}") for part in parts]
+    shared = [said & _terms(f"{part.section.heading} {part.text}") for part in parts]
     holders = Counter(term for terms in shared for term in terms)
     scores = [sum(log(1 + len(parts) / holders[term]) for term in terms) / log(1 + len(parts)) for terms in shared]
     compared = sorted(range(len(parts)), key=lambda at: -scores[at])[:_COMPARED]
     alike = {at: meaning.between(text, parts[at].text) if meaning and said else 0.0 for at in compared}
     fitting = [at for at in compared if scores[at] or alike[at] >= _ALIKE]
-    best = max(fitting, key=lambda at: alike[at] + WORDS_WEIGHT * scores[at], default=None)
+    best = max(fitting, key=lambda at: alike[at] + _WORDS_WEIGHT * scores[at], default=None)
     return [] if best is None else [parts[best]], max(alike.values(), default=0.0)
 
 
@@ -104,7 +174,7 @@ def _is_foreign(text: str, known: set[str]) -> bool:
     return len(said - known) > max(1, 2 * len(said & known))
 
 
-def _after(last_post: str, parts: Sequence[Part]) -> list[Part]:
+def _after(last_post: str, parts: Sequence[Pointer]) -> list[Pointer]:
     """The part that follows the one that was last pointed at."""
     posted = " ".join(words(last_post))
     shown = [at for at, part in enumerate(parts) if " ".join(words(part.text[:200])[1:-1] or "-") in posted]

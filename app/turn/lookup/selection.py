@@ -1,5 +1,6 @@
 """What of a page goes into a reply: all of a short one, and of a long one the section that fits. Every call blocks."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,11 @@ from skills_store.search.passages import Passage
 
 ROOM = 3200  # characters. With its small print, a reply stays under 4,000
 _PREFACE_CHARS = 1200
-_HEADING_CHARS = 80  # what a heading takes, with its path
 _LEAST_ROOM = 500  # for a section that must be cut
 _RIVAL = 0.06  # how much worse than the best another section may fit, and be given too
 _RIVALS = 2
+_FEW_HEADINGS = 3
+_HEADINGS_SHOWN = 12
 _GAP = "…"
 
 Fits = Sequence[tuple[Passage, float]]
@@ -42,19 +44,39 @@ def best_sections(outline: Outline, fits: Fits, is_common: Callable[[str], bool]
         best_in.setdefault(passage.section.number, (passage, fit))
     if not best_in or not (ranked := list(best_in.values()))[0][1]:
         return from_the_start(outline, outline.opening)
-    (best, most), reply = ranked[0], _Reply(outline, ROOM)
-    top = _problem(outline, best.section, is_common)
-    rivals = [passage for passage, fit in ranked[1 : 1 + _RIVALS] if fit >= most * (1 - _RIVAL)]
-    reply.add(best.section, best)
-    for passage in rivals:
+    (best, most), *others = ranked
+    rivals = [passage for passage, fit in others[:_RIVALS] if fit >= most * (1 - _RIVAL)]
+    return with_its_problem(outline, best.section, is_common, [best, *rivals])
+
+
+def with_its_problem(
+    outline: Outline, section: Section, is_common: Callable[[str], bool], passages: Sequence[Passage] = ()
+) -> Selection:
+    """A section, those of the passages, and then as much as fits of the problem that it is a part of."""
+    reply, top = _Reply(outline, ROOM), _problem(outline, section, is_common)
+    for passage in passages:
         reply.add(passage.section, passage)
+    reply.add(section)
+    problem = outline.within(top)
     if not holds_many(outline, top) or _is_procedure(outline, top):
-        problem = outline.within(top)
-        after = [each for each in problem if each.number > best.section.number]
-        reply.add_in_order(after)
-        reply.add_in_order([each for each in reversed(problem) if each.number < best.section.number], may_cut=False)
-    is_all_there = top.number and all(each.number in reply.shown for each in outline.within(top) if each.content)
-    return Selection(reply.text(), top if is_all_there else best.section)
+        reply.add_in_order([each for each in problem if each.number > section.number])
+        reply.add_in_order([each for each in reversed(problem) if each.number < section.number], may_cut=False)
+    is_all_there = top.number and all(each.number in reply.shown for each in problem if each.content)
+    return Selection(reply.text(), top if is_all_there else section)
+
+
+def contents(outline: Outline) -> Selection:
+    """The page's headings, and no steps."""
+    return Selection(f"_I cannot tell which section is the right one._ {sections_in(outline)}", outline.opening)
+
+
+def sections_in(outline: Outline) -> str:
+    """A sentence that names the page's first sections, at the highest level that has several."""
+    listed = outline.listed
+    levels = [list(dict.fromkeys(it.written for it in listed if len(it.path) <= depth)) for depth in range(1, 7)]
+    headings = next((level for level in levels if len(level) > _FEW_HEADINGS), levels[-1])
+    more = f"; and {len(headings) - _HEADINGS_SHOWN} more" if headings[_HEADINGS_SHOWN:] else ""
+    return f"Its sections are: {'; '.join(headings[:_HEADINGS_SHOWN])}{more}." if headings else ""
 
 
 def from_the_start(outline: Outline, section: Section, room: int = ROOM) -> Selection:
@@ -67,6 +89,16 @@ def from_the_start(outline: Outline, section: Section, room: int = ROOM) -> Sele
 def path_of(outline: Outline, section: Section) -> str:
     """Its heading after those that it is under, in Markdown."""
     return PATH_MARK.join(each.written for each in reversed(list(_upwards(outline, section))) if each.number)
+
+
+def holder_of(outline: Outline, section: Section) -> Section:
+    """The section itself or, if it is a step, the one that holds all the steps."""
+    return next(each for each in _upwards(outline, section) if each.step is None)
+
+
+def start_of(text: str, room: int) -> str:
+    """As much of a part as fits, with its code closed and a mark if it goes on."""
+    return close_fence(text) if len(text) <= room else _piece(Part("prose", text), 0, room).text
 
 
 class _Reply:
@@ -106,7 +138,7 @@ class _Reply:
                 texts.append(f"### {path_of(outline, section)}")
             texts.append(joined(parts))
             before = number
-        later = outline.within(cut_within or next(_upwards(outline, outline.sections[before], steps_only=True)))
+        later = outline.within(cut_within or holder_of(outline, outline.sections[before]))
         if any(each.number > before and each.content for each in later) and not texts[-1].endswith(_GAP):
             texts.append(_GAP)
         return outline.with_definitions("\n\n".join(filter(None, texts)))
@@ -129,7 +161,7 @@ def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
         first -= 1
     while last < len(parts) and sizes[last + 1] - sizes[first] <= room:
         last += 1
-    kept = [part for part in parts[first:last]]
+    kept = list(parts[first:last])
     if last < len(parts) and (left := room - sizes[last] + sizes[first]) >= room // 2:
         return [gap] * bool(first) + kept + [_piece(parts[last], 0, left)]
     return [gap] * bool(first) + kept + [gap] * (last < len(parts))
@@ -180,15 +212,18 @@ def _is_procedure(outline: Outline, top: Section) -> bool:
     return any(branch[0].step is not None for branch in branches(outline, top))
 
 
-def _upwards(outline: Outline, section: Section, *, steps_only: bool = False) -> Iterator[Section]:
+def _upwards(outline: Outline, section: Section) -> Iterator[Section]:
     """The section, and each that it is under."""
     for each in reversed(outline.sections[: section.number + 1]):
         if each is section or each.level < section.level:
             section = each
-            if not (steps_only and each.step is not None):
-                yield each
+            yield each
 
 
 def _leads(outline: Outline, section: Section) -> bool:
     """Whether a heading with no text of its own says something, or has text below it."""
     return section.step is not None or len(outline.within(section)) > 1
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
