@@ -5,18 +5,23 @@ from pathlib import Path
 
 from adapters.server.logs import configure_logs
 from app.settings.sections import DEFAULT_SEARCH_MODEL
-from benchmarks import retrieval
-from benchmarks.retrieval import quality, running
+from benchmarks import alerts, retrieval
+from benchmarks.retrieval import quality, replies, running
 from benchmarks.retrieval.libraries import Libraries
 
-PARTS = ("lookup", "threads", "cost")
+PARTS = ("replies", "alerts", "lookup", "threads", "cost")
 
 
 async def main(arguments: argparse.Namespace, scratch: Path) -> None:
     parts = [arguments.only] if arguments.only else PARTS
-    libraries = Libraries(arguments.corpus, scratch) if "lookup" in parts else None
+    corpus, handbooks = arguments.corpus.absolute(), arguments.handbooks.absolute()
+    if "alerts" in parts:
+        print(*await alerts.by_link(handbooks), *await alerts.by_name(corpus), sep="\n")
+    libraries = Libraries(corpus, handbooks, scratch) if "lookup" in parts else None
     for model in (None, arguments.model):
         print(f"\nWith {model}:" if model else "By words alone:")
+        if "replies" in parts:
+            await replies.report(corpus, handbooks, Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
         if libraries:
             if model:
                 libraries.use(model)
@@ -27,11 +32,12 @@ async def main(arguments: argparse.Namespace, scratch: Path) -> None:
         if "threads" in parts:
             await running.threads(Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
         if "cost" in parts:
-            await running.cost(arguments.corpus, Path(tempfile.mkdtemp(dir=scratch)), model)
+            await running.cost(corpus, Path(tempfile.mkdtemp(dir=scratch)), model)
 
 
 parser = argparse.ArgumentParser(description=retrieval.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("corpus", type=Path)
+parser.add_argument("handbooks", type=Path)
 parser.add_argument("--model", default=DEFAULT_SEARCH_MODEL, help="a hub id, or a folder's absolute path")
 parser.add_argument("--only", choices=PARTS)
 parser.add_argument("--misses", action="store_true", help="list the wrong answers")

@@ -30,7 +30,7 @@ CHANNELS = {"ops": ONCALL, "support": SUPPORT}
 
 
 @asynccontextmanager
-async def _bot(
+async def running_bot(
     folder: Path, model: str | None, scopes: int, chat: ModelServer | None = None
 ) -> AsyncIterator[BotProcess]:
     async with Sandbox(scopes=BOT_SCOPES) as slack:
@@ -39,6 +39,7 @@ async def _bot(
         try:
             await bot.start({"search": {"model": model}})
             await slack.wait_for(lambda: not model or bot.log.count("vectors_ready") >= scopes, 1800)
+            await slack.wait_for(lambda: not model or "search_model_loaded" in bot.log, 60)
             yield bot
         finally:
             await bot.stop()
@@ -48,7 +49,7 @@ async def threads(folder: Path, model: str | None, *, misses: bool) -> None:
     for team, channel in CHANNELS.items():
         write_small(team, folder / "data/skills/channel" / TEAM / channel)
     counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("quiet", "same", "other", "none")}
-    async with _bot(folder, model, len(CHANNELS)) as bot:
+    async with running_bot(folder, model, len(CHANNELS)) as bot:
         for row in lines(DATA / "threads.jsonl"):
             channel = CHANNELS[row["library"]]
             root = await bot.slack.mention(f"${row['skill']} {row['first']}", channel=channel)
@@ -83,7 +84,7 @@ async def cost(corpus: Path, folder: Path, model: str | None) -> None:
     async with ModelServer() as chat:
         # Its libraries are loaded, and each turn makes a catalog and then looks a skill up.
         chat.script(*[fails(400)] * 100)
-        async with _bot(folder, model, 1, chat) as bot:
+        async with running_bot(folder, model, 1, chat) as bot:
             process = psutil.Process(bot.process.pid)
             ready_s = sum(process.cpu_times()[:2])
             for text in messages[::10]:

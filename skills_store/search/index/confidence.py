@@ -17,16 +17,19 @@ from skills_store.search.words import humps, joined, stems, words
 
 OFFERED = 3
 SURE = 0.5
-SURE_OF_A_LONG_PAGE = 0.65  # its reader gets one section, in which a wrong page is harder to tell
-FEW_PASSAGES = 8
+# A long page has a passage like any question, and a small library has no rival for any page.
+SURER = 0.65
+LONG_PAGE = 16  # passages
+SMALL_LIBRARY = 30  # skills
 DOUBTFUL = 0.05
 CLOSE = 0.6  # of the best score, for a skill to be offered beside it
 
-WITH_MEANING = (-4.3, 3.2, 13.0, -0.3, 1.2, 9.2, -3.0, -3.3)
-WORDS_ALONE = (-4.7, 12.0, 20.0, -0.3, 0.0, -0.5)
+WITH_MEANING = (-3.6, 2.2, 13.3, -0.8, 1.7, 10.9, -3.3, -4.7)
+WORDS_ALONE = (-3.8, 8.8, 12.5, -0.4, 1.3, -0.6)
 
 RIVALS = 3
 _MOST_LEAD = 0.25  # or any match would be sure in a small library, which has no rivals
+_FEW_PASSAGES = 8  # about what one reply holds
 _MOST_UNKNOWN = 3
 _MOST_WORDS = 24
 # A handbook has pages called `postgresql` and `on-call`, and not every question with such a word is about that page.
@@ -70,9 +73,11 @@ def match(
     # What may be an alert's name must at least be a word of the skill's.
     known = [_has(snapshots, best, joined(name) or "") for name in pasted.possible_names]
     foreign = not all(known) if known else pasted.numbered
-    long = [hit for hit in hits if len(passages_in(snapshots, hit)) > FEW_PASSAGES]
+    long = [hit for hit in hits if len(passages_in(snapshots, hit)) > _FEW_PASSAGES]
     placed = tuple(with_section(snapshots, ranking, hit, meaning) for hit in long)
-    if chance >= (SURE_OF_A_LONG_PAGE if best in long else SURE) and not foreign:
+    is_long = len(passages_in(snapshots, best)) > LONG_PAGE
+    is_small = sum(len(each.names) for each in snapshots) < SMALL_LIBRARY
+    if chance >= (SURER if is_long or is_small else SURE) and not foreign:
         return Match(best.name, close[1:], hits=placed)
     return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
 
@@ -94,8 +99,8 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
     """The signals about the best hit, in the order of the weights. The first is a constant."""
     best, *rivals = ranking.hits[: 1 + RIVALS]
     lead = min(best.score - sum(hit.score for hit in rivals) / RIVALS, _MOST_LEAD)
-    # A long page has a passage like any question, and a long question has words that its page lacks.
-    sizes = log(1 + len(passages_in(snapshots, best))), log(1 + scale_of(ranking.terms))
+    # A long page has more chances to match, and a long question has more words that its own page lacks.
+    sizes = log(max(1 + len(passages_in(snapshots, best)), _FEW_PASSAGES)), log(1 + scale_of(ranking.terms))
     by_words = 1, best.score - best.likeness, lead, *sizes
     if meaning is None:
         unknown = sum(term.text.isalpha() and not term.holders for term in ranking.terms)

@@ -40,7 +40,7 @@ def catch_up(monkeypatch):
         await real(library)
 
     monkeypatch.setattr(Library, "catch_up", held)
-    monkeypatch.setattr(postings, "_OUTLINE_FROM", WORTH_SAVING)
+    monkeypatch.setattr(postings, "_HURRY_FROM", WORTH_SAVING)
     return allowed
 
 
