@@ -16,10 +16,12 @@ from app.turn.history import Question
 from app.turn.lookup import selection
 from app.turn.lookup.follow_up import FollowUp, follow_up
 from app.turn.lookup.pages import Page, open_page
+from app.turn.lookup.reply import path_of, start_of
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.triggers import ChosenSkill, Clicked
 from skills_store.guard import mask
+from skills_store.markdown.outline import PATH_MARK
 from skills_store.phrases import counted
 from skills_store.search.index import Match
 
@@ -62,7 +64,7 @@ class Lookup:
         if name not in view.skills and (moved := await self._library.moved(view, name)):
             turn.progress.notes["moved"], name = was_moved(name, moved[1]), moved[1] or name
         if page := await self._open(view, name):
-            return Answer(page.give(turn.progress, await page.around(chosen.section)), "lookup")
+            return Answer(page.give(turn.progress, await page.at_anchor(chosen.section)), "lookup")
         return Answer(f"There is no skill called `{name}` here any more.", "failed")
 
     def help(self, view: SkillView) -> Answer:
@@ -96,7 +98,7 @@ class Lookup:
         """The section that the model had read or that a card gave, or else what fits the text that was `asked`."""
         cited = turn.progress.read.get(page.name)
         if anchor := question.sections.get(page.name) or (cited and cited.anchor):
-            return await page.around(anchor)
+            return await page.at_anchor(anchor)
         if isinstance(turn.trigger, Clicked):  # its question is our own prompt
             asked = prompt.subject(question.history, "").strip()
         return await page.for_message(asked, named=page.name in question.named)
@@ -163,7 +165,7 @@ class Lookup:
             text = f"_{why}, so here is the part that fits best._\n\n{parts}"
         elif question.only_on_a_card:
             alert, anchor = prompt.subject(question.history[:1], "").strip(), question.thread_section
-            chosen = await (page.around(anchor) if anchor else page.for_message(alert))
+            chosen = await (page.at_anchor(anchor) if anchor else page.for_message(alert))
             text = f"_{why}, so here is the alert's runbook._\n\n{page.give(turn.progress, chosen)}"
         else:
             page.cite(turn.progress, stays.cited)
@@ -189,13 +191,13 @@ def _labelled(page: Page, stays: FollowUp) -> str:
     texts = []
     for each in stays.parts:
         step = f"step {each.step}" if each.step and each.section.step is None else ""
-        where = ", ".join(filter(None, [f"**{page.name}**", selection.path_of(page.outline, each.section), step]))
-        texts.append(f"{where}:\n\n{selection.start_of(each.text, selection.ROOM // len(stays.parts))}")
+        where = ", ".join(filter(None, [f"**{page.name}**", PATH_MARK.join(path_of(page.outline, each.section)), step]))
+        texts.append(f"{where}:\n\n{start_of(each.text, selection.ROOM // len(stays.parts))}")
     return page.outline.with_definitions("\n\n".join(texts))
 
 
 def _no_part(page: Page, stays: FollowUp) -> str:
     steps = f"It has {counted(stays.steps, 'step')}." if stays.steps else ""
-    has = selection.sections_in(page.outline) if len(page.outline.listed) > 1 else steps
+    has = selection.sections_in(page.outline, page.outline.opening) if len(page.outline.listed) > 1 else steps
     ask = f"Ask about one, or send `${page.name}` to see all of it again."
     return " ".join(filter(None, [f"No one part of **{page.name}** answers that.", has, ask]))

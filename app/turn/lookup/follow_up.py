@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
-from app.turn.lookup.selection import holder_of, whole_page
+from app.turn.lookup.reply import holder_of
+from app.turn.lookup.selection import whole_page
 from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.index import Match, Meaning
 from skills_store.search.words import stems, words

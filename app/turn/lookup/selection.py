@@ -1,27 +1,22 @@
 """What of a page goes into a reply: all of a short one, and of a long one the section that fits. Every call blocks."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from skills_store.markdown.cuts import opening, split_text
-from skills_store.markdown.fences import close_fence
-from skills_store.markdown.outline import PATH_MARK, Outline, Part, Section, joined
+from app.turn.lookup.reply import Pieces, upwards
+from skills_store.markdown.outline import Outline, Section
 from skills_store.search.alert_sections import branches, has_code, has_steps, holds_many
 from skills_store.search.passages import Passage
 
 ROOM = 3200  # characters. With its small print, a reply stays under 4,000
-_PREFACE_CHARS = 1200
-_LEAST_ROOM = 500  # for a section that must be cut
-_RIVAL = 0.06  # how much worse than the best another section may fit, and be given too
+_RIVAL = 0.85  # of the best passage's fit, for another section to be given too
 _RIVALS = 2
 _FEW_HEADINGS = 3
 _HEADINGS_SHOWN = 12
-_GAP = "…"
+_LISTED_CHARS = 600
 
-Fits = Sequence[tuple[Passage, float]]
+IsCommon = Callable[[str], bool]  # whether many pages have this heading
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,198 +27,88 @@ class Selection:
 
 def whole_page(outline: Outline, room: int = ROOM) -> Selection | None:
     """The page if it fits, without its comments and its table of contents."""
-    sections = [each for each in outline.sections if each.parts or not each.number or _leads(outline, each)]
-    text = outline.markdown(sections).strip()
+    text = outline.markdown(outline.sections).strip()
     return Selection(text) if len(text) <= room else None
 
 
-def best_sections(outline: Outline, fits: Fits, is_common: Callable[[str], bool]) -> Selection:
+def page_start(outline: Outline, room: int) -> Selection:
+    """The page, or as much of it as fits."""
+    if whole := whole_page(outline, room):
+        return whole
+    pieces = Pieces(outline, room)
+    pieces.add_in_order(outline.sections)
+    return _selection(outline, [pieces.preface(), pieces.text(outline.sections)], outline.opening)
+
+
+def best_sections(outline: Outline, fits: Sequence[tuple[Passage, float]], is_common: IsCommon) -> Selection:
     """The section with the best passage, the rest of its problem, and any that fits almost as well."""
     best_in: dict[int, tuple[Passage, float]] = {}
     for passage, fit in sorted(fits, key=lambda each: -each[1]):
         best_in.setdefault(passage.section.number, (passage, fit))
-    if not best_in or not (ranked := list(best_in.values()))[0][1]:
-        return from_the_start(outline, outline.opening)
-    (best, most), *others = ranked
-    rivals = [passage for passage, fit in others[:_RIVALS] if fit >= most * (1 - _RIVAL)]
+    if not any(fit for _, fit in fits):
+        return with_its_problem(outline, outline.opening, is_common)
+    (best, most), *others = best_in.values()
+    rivals = [passage for passage, fit in others[:_RIVALS] if fit >= _RIVAL * most]
     return with_its_problem(outline, best.section, is_common, [best, *rivals])
 
 
 def with_its_problem(
-    outline: Outline, section: Section, is_common: Callable[[str], bool], passages: Sequence[Passage] = ()
+    outline: Outline, section: Section, is_common: IsCommon, passages: Sequence[Passage] = ()
 ) -> Selection:
-    """A section, those of the passages, and then as much as fits of the problem that it is a part of."""
-    reply, top = _Reply(outline, ROOM), _problem(outline, section, is_common)
-    for passage in passages:
-        reply.add(passage.section, passage)
-    reply.add(section)
-    problem = outline.within(top)
-    if not holds_many(outline, top) or _is_procedure(outline, top):
-        reply.add_in_order([each for each in problem if each.number > section.number])
-        reply.add_in_order([each for each in reversed(problem) if each.number < section.number], may_cut=False)
-    is_all_there = top.number and all(each.number in reply.shown for each in problem if each.content)
-    return Selection(reply.text(), top if is_all_there else section)
+    """A section with as much as fits of the problem that it is a part of. Other passages' sections are set apart."""
+    top = _problem(outline, section, is_common)
+    is_hub = holds_many(outline, top) and all(each[0].step is None for each in branches(outline, top))
+    problem = [top] if is_hub else outline.within(top)
+    listed = sections_in(outline, top) if is_hub else ""
+    pieces, numbers = Pieces(outline, ROOM - len(listed)), {each.number for each in problem}
+    for passage in (each for each in passages if each.section.number in numbers):
+        pieces.add(passage.section, passage)
+    pieces.add_in_order(each for each in problem if each.number >= section.number)
+    pieces.add_in_order((each for each in reversed(problem) if each.number < section.number), may_cut=False)
+    others = [each for each in passages if each.section.number not in numbers]
+    for passage in others:
+        pieces.add(passage.section, passage)
+    # What a heading says before its subheadings holds for each of them, unless it has steps of its own.
+    above = [each for each in list(upwards(outline, top))[1:2] if each.number and not has_steps([each])]
+    above = [each for each in above if each.number not in pieces.shown and pieces.add(each, may_cut=False)]
+    also = "\n\n".join(filter(None, (pieces.text([each.section], marked=False) for each in others)))
+    texts = [pieces.preface(), pieces.text([*above, *problem]), listed, also and f"_This may fit too:_\n\n{also}"]
+    is_all_there = top.number and all(each.number in pieces.shown for each in problem if each.content)
+    return _selection(outline, texts, top if is_all_there else section)
 
 
 def contents(outline: Outline) -> Selection:
     """The page's headings, and no steps."""
-    return Selection(f"_I cannot tell which section is the right one._ {sections_in(outline)}", outline.opening)
+    listed = sections_in(outline, outline.opening)
+    return Selection(f"_I cannot tell which section is the right one._ {listed}".strip(), outline.opening)
 
 
-def sections_in(outline: Outline) -> str:
-    """A sentence that names the page's first sections, at the highest level that has several."""
-    listed = outline.listed
-    levels = [list(dict.fromkeys(it.written for it in listed if len(it.path) <= depth)) for depth in range(1, 7)]
+def sections_in(outline: Outline, top: Section) -> str:
+    """A sentence that names the first sections below `top`, down to the first level that has several."""
+    last = outline.within(top)[-1].number
+    below = [each for each in outline.listed if top.number < each.number <= last]
+    levels = [list(dict.fromkeys(it.written for it in below if len(it.path) <= depth)) for depth in range(1, 7)]
     headings = next((level for level in levels if len(level) > _FEW_HEADINGS), levels[-1])
-    more = f"; and {len(headings) - _HEADINGS_SHOWN} more" if headings[_HEADINGS_SHOWN:] else ""
-    return f"Its sections are: {'; '.join(headings[:_HEADINGS_SHOWN])}{more}." if headings else ""
+    most = sum(len("; ".join(headings[: at + 1])) <= _LISTED_CHARS for at in range(min(len(headings), _HEADINGS_SHOWN)))
+    more = f"; and {len(headings) - most} more" if headings[most:] else ""
+    return f"Its sections are: {'; '.join(headings[:most])}{more}." if most else ""
 
 
-def from_the_start(outline: Outline, section: Section, room: int = ROOM) -> Selection:
-    """As much as fits of a section and those below it."""
-    reply = _Reply(outline, room)
-    reply.add_in_order(outline.within(section))
-    return Selection(reply.text(cut_within=section), section)
+def _selection(outline: Outline, texts: Sequence[str], section: Section) -> Selection:
+    return Selection(outline.with_definitions("\n\n".join(filter(None, texts))), section)
 
 
-def path_of(outline: Outline, section: Section) -> str:
-    """Its heading after those that it is under, in Markdown."""
-    return PATH_MARK.join(each.written for each in reversed(list(_upwards(outline, section))) if each.number)
-
-
-def holder_of(outline: Outline, section: Section) -> Section:
-    """The section itself or, if it is a step, the one that holds all the steps."""
-    return next(each for each in _upwards(outline, section) if each.step is None)
-
-
-def start_of(text: str, room: int) -> str:
-    """As much of a part as fits, with its code closed and a mark if it goes on."""
-    return close_fence(text) if len(text) <= room else _piece(Part("prose", text), 0, room).text
-
-
-class _Reply:
-    """Sections that are added while there is room, and are written in the page's order."""
-
-    def __init__(self, outline: Outline, room: int) -> None:
-        self._outline = outline
-        self._preface = _within(outline.preface, _PREFACE_CHARS)
-        self._room = room - sum(len(part.text) + 2 for part in self._preface)
-        self.shown: dict[int, list[Part]] = {}
-
-    def add(self, section: Section, passage: Passage | None = None, *, may_cut: bool = True) -> bool:
-        """Adds all of a section, or else what is around the passage. Says whether all of it is there."""
-        if section.number in self.shown or not section.content:
-            return True
-        room = self._room - len(section.label) - 8
-        choices = [list(section.parts), section.content]
-        parts = next((each for each in choices if self._size(each) <= room), None)
-        if parts is None and self.shown and not (may_cut and room >= _LEAST_ROOM):
-            return False
-        self.shown[section.number] = parts or _around(section, passage, room)
-        self._room = room - self._size(self.shown[section.number])
-        return parts is not None
-
-    def add_in_order(self, sections: Sequence[Section], *, may_cut: bool = True) -> None:
-        """Stops at the first that does not fit, since a step must not be skipped."""
-        all(self.add(each, may_cut=may_cut) for each in sections)
-
-    def text(self, cut_within: Section | None = None) -> str:
-        outline, shown = self._outline, [part for parts in self.shown.values() for part in parts]
-        texts, before = [joined(part for part in self._preface if part not in shown)], 0
-        for number, parts in sorted(self.shown.items()):
-            section = outline.sections[number]
-            if before and any(each.content for each in outline.sections[before + 1 : number]):
-                texts.append(_GAP)
-            if number:
-                texts.append(f"### {path_of(outline, section)}")
-            texts.append(joined(parts))
-            before = number
-        later = outline.within(cut_within or holder_of(outline, outline.sections[before]))
-        if any(each.number > before and each.content for each in later) and not texts[-1].endswith(_GAP):
-            texts.append(_GAP)
-        return outline.with_definitions("\n\n".join(filter(None, texts)))
-
-    def _size(self, parts: Sequence[Part]) -> int:
-        return len(self._outline.with_definitions(joined(part for part in parts if part not in self._preface)))
-
-
-def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
-    """The parts around a passage that fit, with a mark where some are left out."""
-    at, parts, room = passage.part if passage else 0, section.parts, max(room, _LEAST_ROOM) - 2 * len(_GAP) - 4
-    gap, sizes = Part("prose", _GAP), [0, *accumulate(len(part.text) + 2 for part in parts)]
-    if len(parts[at].text) > room:
-        return [gap] * bool(at) + [_piece(parts[at], passage.line if passage else 0, room)]
-    # The passage and as much again come first; then what leads up to it; then what follows.
-    first, last = at, at + 1
-    while last < len(parts) and sizes[last + 1] - sizes[first] <= room // 2:
-        last += 1
-    while first and sizes[last] - sizes[first - 1] <= room:
-        first -= 1
-    while last < len(parts) and sizes[last + 1] - sizes[first] <= room:
-        last += 1
-    kept = list(parts[first:last])
-    if last < len(parts) and (left := room - sizes[last] + sizes[first]) >= room // 2:
-        return [gap] * bool(first) + kept + [_piece(parts[last], 0, left)]
-    return [gap] * bool(first) + kept + [gap] * (last < len(parts))
-
-
-def _piece(part: Part, line: int, room: int) -> Part:
-    """What fits of a long part, from a little before one of its lines. Its code and its table stay what they are."""
-    skipped = ""
-    for piece in split_text(part.text, room // 3):
-        if (skipped + piece).count("\n") > line or len(skipped + piece) == len(part.text):
-            break
-        skipped += piece
-    header = "".join(skipped.splitlines(keepends=True)[:2]) if part.kind == "table" else ""
-    fence = close_fence(skipped.rstrip("\n")).removeprefix(skipped.rstrip("\n")).lstrip("\n")
-    rest = part.text[len(skipped) :]
-    text = opening(rest, room - len(header))
-    lead = f"{_GAP}\n\n{header}{fence and fence + chr(10)}" if skipped else ""
-    return replace(part, kind="prose", text=close_fence(lead + text.rstrip()) + f"\n\n{_GAP}" * (text != rest))
-
-
-def _within(preface: Sequence[Part], room: int) -> list[Part]:
-    """As much of a preface as fits, its callouts first."""
-    kept: dict[Part, Part] = {}
-    for part in sorted(preface, key=lambda part: part.kind != "callout"):
-        if len(part.text) <= room or (part.kind == "callout" and room >= _LEAST_ROOM):
-            kept[part] = part if len(part.text) <= room else _piece(part, 0, room)
-            room -= len(kept[part].text)
-    return [kept[part] for part in preface if part in kept]
-
-
-def _problem(outline: Outline, section: Section, is_common: Callable[[str], bool]) -> Section:
+def _problem(outline: Outline, section: Section, is_common: IsCommon) -> Section:
     """The section itself or, if it is one side or one step of a problem, the section that holds all of that."""
     headings = Counter(each.heading for each in outline.sections)
-    for parent in list(_upwards(outline, section))[1:]:
+    for parent in list(upwards(outline, section))[1:]:
         sides = branches(outline, parent)
         templated = sum(headings[each[0].heading] > 1 or is_common(each[0].heading) for each in sides)
         # One problem is first explained and then dealt with, under brief headings.
         is_explained = bool(sides) and not (has_steps(sides[0]) or has_code(sides[0]))
         is_brief = 2 * sum(" " not in each[0].heading for each in sides) > len(sides)
         is_one = not holds_many(outline, parent) and (2 * templated > len(sides) or (is_explained and is_brief))
-        if not (is_one or section.step is not None):
+        if not (is_one or (section.step is not None and any(each[0] is section for each in sides))):
             break
         section = parent
     return section
-
-
-def _is_procedure(outline: Outline, top: Section) -> bool:
-    return any(branch[0].step is not None for branch in branches(outline, top))
-
-
-def _upwards(outline: Outline, section: Section) -> Iterator[Section]:
-    """The section, and each that it is under."""
-    for each in reversed(outline.sections[: section.number + 1]):
-        if each is section or each.level < section.level:
-            section = each
-            yield each
-
-
-def _leads(outline: Outline, section: Section) -> bool:
-    """Whether a heading with no text of its own says something, or has text below it."""
-    return section.step is not None or len(outline.within(section)) > 1
-
-
-def escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

@@ -34,7 +34,7 @@ _MOST_UNKNOWN = 3
 _MOST_WORDS = 24
 # A handbook has pages called `postgresql` and `on-call`, and not every question with such a word is about that page.
 _IN_PASSING = {
-    asked * by for asked in (QueryBoost.PASSING, QueryBoost.NAMED) for by in (FieldBoost.TITLE, FieldBoost.NAME)
+    asked * by for asked in (QueryBoost.PASSING, QueryBoost.CAMEL_CASE) for by in (FieldBoost.TITLE, FieldBoost.NAME)
 }
 _NAMED_BONUS = 0.1
 

@@ -1,0 +1,130 @@
+"""Sections of a page, fitted into a reply of a given length. What is left out is marked, and no command is cut."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from skills_store.markdown.cuts import opening, split_text
+from skills_store.markdown.fences import close_fence
+from skills_store.markdown.outline import PATH_MARK, Outline, Part, Section, joined
+from skills_store.search.passages import Passage
+
+_PREFACE_CHARS = 1500
+_LEAST_ROOM = 500  # for a section that must be cut
+_GAP = "…"
+
+
+class Pieces:
+    """Sections that are added while there is room, after the page's preface."""
+
+    def __init__(self, outline: Outline, room: int) -> None:
+        self._outline = outline
+        self._preface = _within(outline.preface, _PREFACE_CHARS)
+        self._room = room - sum(len(part.text) + 2 for part in self._preface)
+        self.shown: dict[int, list[Part]] = {}  # by section
+
+    def add(self, section: Section, passage: Passage | None = None, *, may_cut: bool = True) -> bool:
+        """Adds all of a section, or else what is around the passage. Says whether all of it is there."""
+        is_bare = not section.parts and (section.step is not None or len(self._outline.within(section)) == 1)
+        if section.number in self.shown or not (section.content or is_bare):
+            return True
+        room = self._room - len(section.label) - 8
+        parts = next((each for each in (list(section.parts), section.content) if self._size(each) <= room), None)
+        if parts is None and (is_bare or (self.shown and not (may_cut and room >= _LEAST_ROOM))):
+            return False
+        self.shown[section.number] = _around(section, passage, room) if parts is None else parts
+        self._room = room - self._size(self.shown[section.number])
+        return parts is not None
+
+    def add_in_order(self, sections: Iterable[Section], *, may_cut: bool = True) -> None:
+        """Stops at the first that does not fit, since a step must not be skipped."""
+        all(self.add(each, may_cut=may_cut) for each in sections)
+
+    def preface(self) -> str:
+        shown = [part for parts in self.shown.values() for part in parts]
+        return joined(part for part in self._preface if part not in shown)
+
+    def text(self, sections: Sequence[Section], *, marked: bool = True) -> str:
+        """Those of the sections that were added, under their paths. If `marked`, a gap stands for each run of others."""
+        texts: list[str] = []
+        above: tuple[str, ...] = ()
+        for section in sections:
+            if section.number in self.shown:
+                path = path_of(self._outline, section)
+                heading = path[-1:] if path[:-1] == above[: len(path) - 1] and above else path
+                texts += [f"### {PATH_MARK.join(heading)}"] * bool(path) + [joined(self.shown[section.number])]
+                above = path
+            elif marked and section.content and not (texts and texts[-1].endswith(_GAP)):
+                texts.append(_GAP)
+        return "\n\n".join(filter(None, texts))
+
+    def _size(self, parts: Sequence[Part]) -> int:
+        return len(self._outline.with_definitions(joined(part for part in parts if part not in self._preface)))
+
+
+def path_of(outline: Outline, section: Section) -> tuple[str, ...]:
+    """Its heading after those that it is under, in Markdown."""
+    return tuple(each.written for each in reversed(list(upwards(outline, section))) if each.number)
+
+
+def holder_of(outline: Outline, section: Section) -> Section:
+    """The section itself or, if it is a step, the one that holds all the steps."""
+    return next(each for each in upwards(outline, section) if each.step is None)
+
+
+def start_of(text: str, room: int) -> str:
+    """As much of a part as fits, with its code closed and a mark if it goes on."""
+    return close_fence(text) if len(text) <= room else _piece(Part("prose", text), 0, room).text
+
+
+def upwards(outline: Outline, section: Section) -> Iterator[Section]:
+    """The section, and each that it is under."""
+    for each in reversed(outline.sections[: section.number + 1]):
+        if each is section or each.level < section.level:
+            section = each
+            yield each
+
+
+def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
+    """The parts around a passage that fit, with a mark where some are left out."""
+    at, parts, room = passage.part if passage else 0, section.parts, max(room, _LEAST_ROOM) - 2 * len(_GAP) - 4
+    gap, sizes = Part("prose", _GAP), [0, *accumulate(len(part.text) + 2 for part in parts)]
+    if len(parts[at].text) > room:
+        return [gap] * bool(at) + [_piece(parts[at], passage.line if passage else 0, room)]
+    # The passage and as much again come first; then what leads up to it; then what follows.
+    first, last = at, at + 1
+    while last < len(parts) and sizes[last + 1] - sizes[first] <= room // 2:
+        last += 1
+    while first and sizes[last] - sizes[first - 1] <= room:
+        first -= 1
+    while last < len(parts) and sizes[last + 1] - sizes[first] <= room:
+        last += 1
+    kept = list(parts[first:last])
+    if last < len(parts) and (left := room - sizes[last] + sizes[first]) >= room // 2:
+        return [gap] * bool(first) + kept + [_piece(parts[last], 0, left)]
+    return [gap] * bool(first) + kept + [gap] * (last < len(parts))
+
+
+def _piece(part: Part, line: int, room: int) -> Part:
+    """What fits of a long part, from a little before one of its lines. Its code and its table stay what they are."""
+    skipped = ""
+    for piece in split_text(part.text, room // 3):
+        if (skipped + piece).count("\n") > line or len(skipped + piece) == len(part.text):
+            break
+        skipped += piece
+    header = "".join(skipped.splitlines(keepends=True)[:2]) if part.kind == "table" else ""
+    fence = close_fence(skipped.rstrip("\n")).removeprefix(skipped.rstrip("\n")).lstrip("\n")
+    rest = part.text[len(skipped) :]
+    text = opening(rest, room - len(header))
+    lead = f"{_GAP}\n\n{header}" + f"{fence}\n" * bool(fence) if skipped else ""
+    return replace(part, kind="prose", text=close_fence(lead + text.rstrip()) + f"\n\n{_GAP}" * (text != rest))
+
+
+def _within(preface: Sequence[Part], room: int) -> list[Part]:
+    """As much of a preface as fits, its callouts first."""
+    kept: dict[Part, Part] = {}
+    for part in sorted(preface, key=lambda part: part.kind != "callout"):
+        if len(part.text) <= room or (part.kind == "callout" and room >= _LEAST_ROOM):
+            kept[part] = part if len(part.text) <= room else _piece(part, 0, room)
+            room -= len(kept[part].text)
+    return [kept[part] for part in preface if part in kept]
