@@ -130,8 +130,6 @@ class SkillView:
         indexes, meaning = await self.indexes(), await self.meaning() if as_listed else None
         return await asyncio.to_thread(fits_in, indexes, text, position, name, outline, meaning)
 
-    async def runbooks_of(self, firing: Firing) -> list[str]:
-        return await asyncio.to_thread(runbooks_of, await self.indexes(), firing, self.shows)
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):

@@ -25,6 +25,7 @@ from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
 from skills_store.markdown.links import with_skill_names
+from skills_store.markdown.outline import PATH_MARK
 from state.db.database import Database
 from state.records import revisions
 from state.records.posts import GivenSkills
@@ -121,7 +122,7 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
     parts: list[Part] = []
     if answer.close:
         parts.append(note("Also close:" if progress.read else "The closest:"))
-        parts.append(buttons(*(Button(name, Choose(name)) for name in answer.close)))
+        parts.append(buttons(*(_choice(name, *answer.close_sections.get(name, ("", ""))) for name in answer.close)))
     if progress.read:
         parts.append(cards.read_note(progress.read))
     if answer.outcome in _ANSWERS:
@@ -135,6 +136,10 @@ def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]
     elif answer.gap and writable and not answer.close:
         parts.append(buttons(Button("New skill", New(channel))))
     return parts
+
+
+def _choice(name: str, anchor: str, heading: str) -> Button:
+    return Button(f"{name}{heading and PATH_MARK}{heading}", Choose(name, section=anchor[:_ANCHOR_CHARS]))
 
 
 def _show_buttons(progress: Progress) -> list[Button]:

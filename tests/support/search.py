@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from app.search import model_files
 from app.settings.sections import DEFAULT_SEARCH_MODEL
+from app.skills.vector_store import stored_names
 from skills_store.format.document import digest
 from state.db import tables
 from state.db.database import Database
@@ -44,6 +45,9 @@ async def indexed(bot):
     return stored
 
 
-def stored_vectors(bot):
+def stored_vectors(bot, *, first_too=False):
+    """The vectors that this code has finished, or with `first_too` begun, by digest."""
+    endings = stored_names("")[: 1 + first_too]
     with closing(Database.open(bot.database_url, bot.data)) as database, database.transaction(writes=False) as reading:
-        return {row.digest: bytes(row.numbers) for row in reading.execute(select(tables.vectors))}
+        rows = reading.execute(select(tables.vectors))
+        return {row.digest: bytes(row.numbers) for row in rows if row.model.endswith(endings)}

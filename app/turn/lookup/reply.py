@@ -45,7 +45,7 @@ class Pieces:
         return joined(part for part in self._preface if part not in shown)
 
     def text(self, sections: Sequence[Section], *, marked: bool = True) -> str:
-        """Those of the sections that were added, under their paths. If `marked`, a gap stands for each run of others."""
+        """Those of the sections that were added, under their paths. If `marked`, a gap stands for the others."""
         texts: list[str] = []
         above: tuple[str, ...] = ()
         for section in sections:

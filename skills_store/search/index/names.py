@@ -52,11 +52,8 @@ def squash(name: str) -> str:
     return "".join(words(name)).casefold()
 
 
-def indexed_names(
-    name: str, description: str, header: str, outline: Outline | str, _chunks: object = None
-) -> dict[str, FieldBoost]:
+def indexed_names(name: str, description: str, header: str, outline: Outline) -> dict[str, FieldBoost]:
     """The names that a skill answers to."""
-    outline = read(outline) if isinstance(outline, str) else outline
     headings = [each.heading for each in outline.sections[1 : _MOST_HEADINGS + 1] if len(each.heading) <= LONGEST_NAME]
     body = "\n".join([*headings, *(part.text for each in outline.sections for part in each.parts)])
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in URL.findall(header))]

@@ -31,6 +31,7 @@ POSTED = [
     ("wrong", "C1:1.5", Wrong("C1:1.5")),
     ("choose", "disk-full", Choose("disk-full")),
     ("choose", "channel/T1/C1/disk-full", Choose("disk-full", "channel/T1/C1")),
+    ("choose", "postgres i/o-errors", Choose("postgres", section="i/o-errors")),
     ("investigate", "disk-full 404", Investigate(("disk-full", "404"))),
     ("list", "C1", ShowList("C1")),
     ("list", "C1 1", ShowList("C1")),

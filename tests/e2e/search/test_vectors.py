@@ -2,13 +2,18 @@
 
 import shutil
 import threading
+from contextlib import closing
 
 import pytest
+from sqlalchemy import select, update
 from structlog.testing import capture_logs
 
-from adapters.sandbox import MEMBER
+from adapters.sandbox import MEMBER, SUPPORT, TEAM
 from app.search.embedder import Embedder
 from skills_store.format.document import digest
+from state.db import tables
+from state.db.database import Database
+from tests.support.handbook import BROKER
 from tests.support.bot import SCOPE, BotInLoop
 from tests.support.model import calls
 from tests.support.search import indexed, model_folder, stored_vectors
@@ -19,16 +24,17 @@ NO_SHARED_WORD = "a buyer wants their money back"
 
 @pytest.fixture
 def embedded(monkeypatch):
-    """Every text that the model is given. It waits to embed a skill while `go` is clear."""
+    """Every text that the model is given. It waits to embed a text with `held` while `go` is clear."""
 
     class Texts(list):
         go = threading.Event()
+        held = "refund: "
 
     texts, embed = Texts(), Embedder.embed
 
     def recording(self, text):
         texts.append(text)
-        if text.startswith("refund: "):
+        if texts.held in text:
             texts.go.wait(60)
         return embed(self, text)
 
@@ -80,6 +86,52 @@ async def test_another_replica_and_a_later_run_embed_only_what_has_changed(slack
     finally:
         await other.stop()
     assert [text for text in embedded if ": " in text] == ["restart web: Bounce the site.", "restart web: Ask first."]
+
+
+async def test_an_edit_to_a_long_page_embeds_only_the_passage_that_changed(stocked, by_meaning, embedded):
+    stocked.put("broker", BROKER)
+    await stocked.start({"model": None, **by_meaning})
+    await indexed(stocked)
+    embedded.clear()
+
+    stocked.put("broker", BROKER.replace("Writes are refused.", "Publishers time out."))
+    await ask(stocked, "publishers")
+    await indexed(stocked)
+
+    assert [text for text in embedded if ": " in text] == ["Broker, Lost quorum, Symptoms: Publishers time out."]
+
+
+async def test_every_skill_has_its_first_vectors_before_any_has_more_and_answers_use_them(
+    slack, stocked, by_meaning, embedded
+):
+    stocked.put("broker", BROKER)
+    stocked.put("broker", BROKER.replace("# Broker", "# Relay broker"), scope=f"channel/{TEAM}/{SUPPORT}")
+    embedded.held = "roker, Split brain"
+    embedded.go.clear()
+    await stocked.start({"model": None, **by_meaning})
+    await slack.wait_for(lambda: any(embedded.held in text for text in embedded), 60)
+
+    assert len(stored_vectors(stocked, first_too=True)) == 8
+    assert "refund" in (await ask(stocked, NO_SHARED_WORD)).text
+
+    embedded.go.set()
+    await indexed(stocked)
+    assert "brokerctl credit" in (await ask(stocked, f"$broker {NO_SHARED_WORD}")).text
+
+
+async def test_vectors_that_other_code_made_are_used_again_and_then_replaced(stocked, by_meaning, embedded):
+    stocked.configure(by_meaning)
+    await stocked.cli("skills", "search", "refund", "--scope", SCOPE)
+    with closing(Database.open(stocked.database_url, stocked.data)) as database:
+        with database.transaction() as connection:
+            connection.execute(update(tables.vectors).values(model=tables.vectors.c.model + "0"))
+
+        await stocked.start(by_meaning)
+        await indexed(stocked)
+
+        assert [text for text in embedded if ": " in text] == []
+        with database.transaction(writes=False) as connection:
+            assert len(connection.execute(select(tables.vectors)).all()) == 6
 
 
 async def test_a_turn_whose_whole_catalog_fits_embeds_nothing(stocked, by_meaning, embedded):

@@ -120,8 +120,8 @@ async def test_a_start_reads_only_the_skills_that_changed_since_another_process_
     await bot.cli("skills", "search", "anything", "--scope", SCOPE)
     bot.put("skill-5", "Now it is damson.")
     bot.path("skill-6").unlink()
-    read, indexed = [], postings.indexed
-    monkeypatch.setattr(postings, "indexed", lambda skill, *how: read.append(skill.name) or indexed(skill, *how))
+    read, indexed = [], postings.weighed
+    monkeypatch.setattr(postings, "weighed", lambda skill, *how: read.append(skill.name) or indexed(skill, *how))
 
     await bot.start(SMALL_CATALOG)
 

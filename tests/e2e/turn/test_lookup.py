@@ -134,7 +134,7 @@ async def test_a_long_skill_that_is_cut_inside_its_code_does_not_swallow_the_nex
 
     posted = "\n".join(block["text"] for post in turn.posts for block in post.blocks if block["type"] == "markdown")
     assert posted.partition("Be brief.")[0].count("```") % 2 == 0
-    assert "/skillbook show long" in turn.text
+    assert "Show long" in turn.buttons
 
 
 @pytest.mark.skipif(not SRE_SKILLS.exists(), reason="the corpus is not beside the checkout")

@@ -1,0 +1,82 @@
+"""What of a long page goes into a reply."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.turn.lookup import selection
+from skills_store.markdown.fences import close_fence
+from skills_store.markdown.reading import read
+from skills_store.search.passages import passages_of
+from tests.support.handbook import BROKER, commands_in, filler
+
+
+def answer(page, common=(), **fits):
+    """The selection when the passages that hold these words fit so well."""
+    outline = read(page)
+    fitting = [(it, max(fit * (word in it.text) for word, fit in fits.items())) for it in passages_of(outline)]
+    return selection.best_sections(outline, fitting, common.__contains__)
+
+
+def test_a_rival_comes_after_the_best_and_is_set_apart():
+    best, also = answer(BROKER, renew=1.0, fence=0.9, credit=0.5).text.split("This may fit too")
+
+    assert (commands_in(best), commands_in(also)) == (["renew"], ["fence", "rejoin"])
+
+
+def test_a_step_comes_with_the_steps_around_it_and_a_mark_for_the_rest():
+    steps = "".join(f"## Step {at}: part {at}\n\nRun job{at}. {filler('jobs')}\n\n" for at in range(1, 9))
+    text = answer(f"# Move\n\n{steps}".replace(f"Run job5. {filler('jobs')}", ""), job4=1).text
+
+    assert [at for at in range(1, 9) if f"Step {at}:" in text] == [4, 5, 6, 7, 8]
+    assert text.startswith("…")
+
+
+def test_the_sides_of_one_problem_come_together_if_many_pages_have_their_headings():
+    page = f"# Lag\n\n## What you see\n\n1. Slow reads.\n\n## What to do\n\n1. Resync.\n\n## More\n\n{filler('lag', 90)}"
+
+    assert "Resync" not in answer(page, Slow=1).text
+    assert "Resync" in answer(page, ("What you see", "What to do"), Slow=1).text
+
+
+def test_a_heading_over_many_problems_lists_them_and_gives_none_of_their_steps():
+    problems = "".join(f"### Disk{name}\n\n1. Run fix{name}.\n\n" for name in ("Full", "Slow", "Gone"))
+    text = answer(f"# Node\n\n## Alerts\n\nThese page someone.\n\n{problems}## Other\n\nText.", someone=1).text
+
+    assert "Its sections are: DiskFull; DiskSlow; DiskGone." in text
+    assert "Run fix" not in text
+
+
+@pytest.mark.parametrize(("start", "row", "end"), [("```sh\n", "echo line{}\n", "```"), ("|a|\n|-|\n", "|line{}|\n", "")])
+def test_a_piece_of_long_code_or_of_a_long_table_stays_what_it_is(start, row, end):
+    text = answer(f"# Big\n\n## All\n\n{start}{''.join(map(row.format, range(2000)))}{end}", line1500=1).text
+
+    assert row.format(1500) in text
+    assert row.format(1) not in text
+    assert start[:3] in text.partition("line")[0]
+    assert close_fence(text) == text
+
+
+BLOCKS = st.sampled_from(
+    [
+        "## One\n",
+        "### Two\n",
+        "## Step 1\n",
+        "> **Warning:** mind it.\n",
+        "1. Do it.\n",
+        "- [a](https://example.com/a)\n- [b](https://example.com/b)\n",
+        "```\n" + "run it\n" * 300 + "```\n",
+        filler("things") + "\n",
+        filler("things", 80) + "\n",
+    ]
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(BLOCKS, max_size=14), st.lists(BLOCKS, max_size=14))
+def test_any_reply_is_short_and_has_its_passage(before, after):
+    text = answer("\n".join(["# Page\n", *before, "Here is the needle.\n", *after]), needle=1, run=0.9).text
+
+    assert "the needle" in text
+    assert len(text) <= selection.ROOM + 100
+    assert close_fence(text) == text

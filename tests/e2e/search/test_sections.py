@@ -1,0 +1,133 @@
+"""Lookup mode on a long page: the section that fits, and no other problem's steps."""
+
+import pytest
+
+from adapters.sandbox import MEMBER
+from tests.e2e.search.test_answers import reply
+from tests.support.bot import SCOPE
+from tests.support.handbook import BROKER, commands_in
+from tests.support.model import calls, fails
+from tests.support.review import page
+from tests.support.search import indexed
+from tests.support.talk import ask
+
+STALLED = "the broker log says E_PREFETCH_STALLED"
+
+
+@pytest.fixture
+def database_url():
+    """Nothing here depends on the database, so SQLite is enough."""
+
+
+@pytest.fixture
+async def handbook(stocked, tmp_path):
+    (tmp_path / "docs/mq").mkdir(parents=True)
+    (tmp_path / "docs/mq/broker.md").write_text(BROKER)
+    await stocked.cli("skills", "import", tmp_path / "docs", "--scope", SCOPE)
+    return stocked
+
+
+@pytest.fixture(params=["words", "meaning"])
+async def lookup(request, handbook):
+    search = request.getfixturevalue("by_meaning") if request.param == "meaning" else {}
+    await handbook.start({"model": None, **search})
+    if search:
+        await indexed(handbook)
+    return handbook
+
+
+async def test_an_answer_is_one_problem_with_the_pages_warning_and_a_button_for_the_whole(slack, lookup):
+    turn = await ask(lookup, STALLED)
+
+    assert commands_in(turn.text) == ["prefetch", "scale"]
+    assert "Slow consumer › Symptoms" in turn.text
+    assert turn.text.index("never stop two nodes") < turn.text.index("The queue grows")
+    assert "walctl" not in turn.text and "Contents" not in turn.text
+    assert "Read: broker › Slow consumer (" in turn.text
+    assert "brokerctl prefetch" in (await page(slack, turn.posts[-1], "Show", MEMBER)).text
+
+    assert commands_in((await ask(lookup, "what does brokerctl --quorum-override do?")).text) == ["voters", "elect"]
+    assert "Read: " not in (await ask(lookup, "walctl wipe")).text
+
+
+async def test_a_follow_up_stays_in_its_section_until_it_names_another(lookup):
+    first = await ask(lookup, STALLED)
+
+    for text, commands in (
+        ("what was step 2?", ["scale"]),
+        ("and step 1?", ["prefetch"]),
+        ("show me the lost quorum section", ["voters", "elect"]),
+        ("what was step 2?", ["elect"]),
+        ("what is step 1 of split brain?", ["fence"]),
+    ):
+        assert commands_in((await reply(lookup, first, text)).text) == commands, text
+
+
+async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, handbook, by_meaning):
+    handbook.path("refund").unlink()
+    handbook.configure(by_meaning)
+
+    found = await handbook.records("skills", "search", "buyer wants money back", "--scope", SCOPE)
+
+    assert (found[0]["name"], found[0]["section"], found[0]["anchor"]) == ("broker", "Leaving", "leaving")
+
+
+async def test_every_search_names_the_section(slack, handbook):
+    await handbook.start({"skills": {"catalog_chars": 600}})
+
+    turn = await ask(handbook, "E_PREFETCH_STALLED", calls("skill_list", query="E_PREFETCH_STALLED"))
+    await slack.slash("search E_PREFETCH_STALLED", user=MEMBER)
+    printed = await handbook.cli("skills", "search", "E_PREFETCH_STALLED", "--scope", SCOPE)
+
+    await slack.wait_for(lambda: slack.ephemerals(MEMBER))
+    for text in (turn.requests[0].system, turn.results[0], slack.ephemerals(MEMBER)[-1].text, printed.stdout):
+        assert "Slow consumer › Symptoms" in text
+        assert "The queue grows" not in text
+
+
+async def test_a_close_skills_button_names_its_section_and_gives_it(slack, handbook):
+    await handbook.start({"model": None})
+    turn = await ask(handbook, "the kafka zookeeper voters keep flapping")
+
+    assert commands_in(turn.text) == []
+    await slack.click(turn.posts[0], "broker › Fix", user=MEMBER)
+    await handbook.idle()
+
+    assert commands_in(slack.answers(turn.asked)[-1].text) == ["voters", "elect"]
+
+
+async def test_a_pasted_link_gets_its_section_and_a_dead_one_no_steps(handbook):
+    await handbook.start({"model": None})
+    alert = "[FIRING:1] BrokerUnwell\nRunbook: https://docs.example.com/mq/broker.html"
+
+    assert commands_in((await ask(handbook, f"{alert}#split-brain")).text) == ["fence", "rejoin"]
+    for link in (alert, f"{alert}#gone"):
+        turn = await ask(handbook, link)
+        assert commands_in(turn.text) == []
+        assert "Its sections are: Split brain; Slow consumer; Lost quorum" in turn.text
+
+
+async def test_a_name_alone_gives_the_whole_and_with_a_question_its_section(handbook):
+    await handbook.start({"model": None})
+
+    assert len(commands_in((await ask(handbook, "$broker")).text)) == 8
+    assert commands_in((await ask(handbook, "$broker two nodes think they lead")).text) == ["fence", "rejoin"]
+
+
+async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
+    await handbook.start()
+
+    turn = await ask(handbook, "help us", calls("skill_read", name="broker", section="Lost quorum"), fails(400))
+
+    assert commands_in(turn.text) == ["voters", "elect"]
+
+
+async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, handbook):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+    handbook.put("broker", BROKER.replace("## Split brain", f"## Use {token}"))
+    await handbook.start({"skills": {"catalog_chars": 600}})
+
+    turn = await ask(handbook, "the kafka zookeeper leader will not rejoin", fails(400))
+
+    assert "Section: Use " in turn.requests[0].system
+    assert token[4:].lower() not in f"{turn.requests[0].system} {[post.blocks for post in turn.posts]}".lower()
