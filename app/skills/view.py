@@ -13,9 +13,7 @@ from skills_store.markdown.links import Pages
 from skills_store.markdown.outline import Outline
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
-from skills_store.search.alerts import Firing
 from skills_store.search.index import Hit, Index, Match, Meaning, fits_in, match, search
-from skills_store.search.index.exact import runbooks_of
 from skills_store.search.linked import NO_LINKS, Linked
 from skills_store.search.passages import Passage
 from skills_store.search.profiles import Profile, profiles_of
@@ -129,7 +127,6 @@ class SkillView:
         position = next(at for at in range(len(self.layers)) if self.shows(at, name))
         indexes, meaning = await self.indexes(), await self.meaning() if as_listed else None
         return await asyncio.to_thread(fits_in, indexes, text, position, name, outline, meaning)
-
 
     async def catalog(self, conversation: str, budget: int) -> Catalog:
         if whole := complete_catalog(self.skills, budget):

@@ -14,9 +14,7 @@ SHORT_REPLY = 4000
 
 
 async def report(corpus: Path, handbooks: Path, folder: Path, model: str | None, *, misses: bool) -> None:
-    print(
-        "| Questions | Evidence in a short reply | Right given | Wrong given | Or on a button | Where none fits |"
-    )
+    print("| Questions | Evidence in a short reply | Right given | Wrong given | Or on a button | Where none fits |")
     for pages, questions in (
         (handbooks / GITLAB, handbooks / "questions.jsonl"),
         (corpus / "runbooks", corpus / "retrieval/oncall-questions.jsonl"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from skills_store.markdown.outline import Outline, Section
 
@@ -16,7 +17,7 @@ _PIECE = re.compile(rf".{{1,{PASSAGE_CHARS}}}(?:\n|\Z)|.{{1,{PASSAGE_CHARS}}}\s|
 class Passage:
     section: Section
     part: int  # the place of its first part in the section
-    line: int  # where in that part it starts
+    offset: int  # about where in that part it starts
     text: str
 
     @property
@@ -31,14 +32,20 @@ def passages_of(outline: Outline) -> list[Passage]:
 
 
 def _passages(section: Section) -> Iterator[Passage]:
-    start, text = (0, 0), ""
+    """Short parts are joined, and a long one is split."""
+    first, text = 0, ""
     for number, part in enumerate(section.parts):
-        line = 0
-        for piece in _PIECE.findall(_FILLER.sub(r"\1\2", part.text)) if part.kind != "links" else ():
-            if text and len(text) + len(piece) > PASSAGE_CHARS:
-                yield Passage(section, *start, text)
-                text = ""
-            start, text = (start, f"{text}\n{piece}") if text else ((number, line), piece)
-            line += piece.count("\n")
+        said = _FILLER.sub(r"\1\2", part.text) if part.kind != "links" else ""
+        if text and len(text) + len(said) > PASSAGE_CHARS:
+            yield Passage(section, first, 0, text)
+            text = ""
+        if len(said) > PASSAGE_CHARS:
+            starts, line, column = [0, *accumulate(len(each) + 1 for each in part.text.split("\n"))], 0, 0
+            for piece in _PIECE.findall(said):
+                yield Passage(section, number, starts[line] + column, piece)
+                line += piece.count("\n")
+                column = len(piece.rpartition("\n")[2]) + (0 if "\n" in piece else column)
+        elif said:
+            first, text = (first, f"{text}\n{said}") if text else (number, said)
     if text:
-        yield Passage(section, *start, text)
+        yield Passage(section, first, 0, text)

@@ -90,7 +90,7 @@ def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
     at, parts, room = passage.part if passage else 0, section.parts, max(room, _LEAST_ROOM) - 2 * len(_GAP) - 4
     gap, sizes = Part("prose", _GAP), [0, *accumulate(len(part.text) + 2 for part in parts)]
     if len(parts[at].text) > room:
-        return [gap] * bool(at) + [_piece(parts[at], passage.line if passage else 0, room)]
+        return [gap] * bool(at) + [_piece(parts[at], passage.offset if passage else 0, room)]
     # The passage and as much again come first; then what leads up to it; then what follows.
     first, last = at, at + 1
     while last < len(parts) and sizes[last + 1] - sizes[first] <= room // 2:
@@ -105,11 +105,11 @@ def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
     return [gap] * bool(first) + kept + [gap] * (last < len(parts))
 
 
-def _piece(part: Part, line: int, room: int) -> Part:
-    """What fits of a long part, from a little before one of its lines. Its code and its table stay what they are."""
+def _piece(part: Part, offset: int, room: int) -> Part:
+    """What fits of a long part, from a little before a place in it. Its code and its table stay what they are."""
     skipped = ""
     for piece in split_text(part.text, room // 3):
-        if (skipped + piece).count("\n") > line or len(skipped + piece) == len(part.text):
+        if len(skipped) + len(piece) > min(offset, len(part.text) - 1):
             break
         skipped += piece
     header = "".join(skipped.splitlines(keepends=True)[:2]) if part.kind == "table" else ""

@@ -7,7 +7,6 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from skills_store.markdown.outline import Outline
-from skills_store.markdown.reading import read
 from skills_store.search.alerts import LONGEST_NAME, Firing, Pasted, labels_in
 from skills_store.search.linked import URL, is_runbook
 from skills_store.search.words import humps, words

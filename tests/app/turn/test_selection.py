@@ -33,7 +33,9 @@ def test_a_step_comes_with_the_steps_around_it_and_a_mark_for_the_rest():
 
 
 def test_the_sides_of_one_problem_come_together_if_many_pages_have_their_headings():
-    page = f"# Lag\n\n## What you see\n\n1. Slow reads.\n\n## What to do\n\n1. Resync.\n\n## More\n\n{filler('lag', 90)}"
+    page = (
+        f"# Lag\n\n## What you see\n\n1. Slow reads.\n\n## What to do\n\n1. Resync.\n\n## More\n\n{filler('lag', 90)}"
+    )
 
     assert "Resync" not in answer(page, Slow=1).text
     assert "Resync" in answer(page, ("What you see", "What to do"), Slow=1).text
@@ -47,7 +49,9 @@ def test_a_heading_over_many_problems_lists_them_and_gives_none_of_their_steps()
     assert "Run fix" not in text
 
 
-@pytest.mark.parametrize(("start", "row", "end"), [("```sh\n", "echo line{}\n", "```"), ("|a|\n|-|\n", "|line{}|\n", "")])
+@pytest.mark.parametrize(
+    ("start", "row", "end"), [("```sh\n", "echo line{}\n", "```"), ("|a|\n|-|\n", "|line{}|\n", "")]
+)
 def test_a_piece_of_long_code_or_of_a_long_table_stays_what_it_is(start, row, end):
     text = answer(f"# Big\n\n## All\n\n{start}{''.join(map(row.format, range(2000)))}{end}", line1500=1).text
 

@@ -73,7 +73,7 @@ async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, handbook,
 
 
 async def test_every_search_names_the_section(slack, handbook):
-    await handbook.start({"skills": {"catalog_chars": 600}})
+    await handbook.start({"skills": {"catalog_chars": 520}})
 
     turn = await ask(handbook, "E_PREFETCH_STALLED", calls("skill_list", query="E_PREFETCH_STALLED"))
     await slack.slash("search E_PREFETCH_STALLED", user=MEMBER)
@@ -125,7 +125,7 @@ async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
 async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, handbook):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
     handbook.put("broker", BROKER.replace("## Split brain", f"## Use {token}"))
-    await handbook.start({"skills": {"catalog_chars": 600}})
+    await handbook.start({"skills": {"catalog_chars": 520}})
 
     turn = await ask(handbook, "the kafka zookeeper leader will not rejoin", fails(400))
 

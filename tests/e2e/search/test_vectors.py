@@ -13,8 +13,8 @@ from app.search.embedder import Embedder
 from skills_store.format.document import digest
 from state.db import tables
 from state.db.database import Database
-from tests.support.handbook import BROKER
 from tests.support.bot import SCOPE, BotInLoop
+from tests.support.handbook import BROKER
 from tests.support.model import calls
 from tests.support.search import indexed, model_folder, stored_vectors
 from tests.support.talk import ask
