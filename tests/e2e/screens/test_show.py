@@ -94,3 +94,11 @@ async def test_next_leads_through_all_of_a_long_page_and_the_menu_to_any_section
     assert "Page 2 of" in (await command(bot, "show long 2")).text
     later = await page(slack, await page(slack, top, "Later sections…"), "Part 1650")
     assert re.findall(r"mark\d+", later.text)[0] == "mark1650"
+
+
+async def test_search_names_the_section_and_show_opens_there(slack, bot, queues):
+    found = await command(bot, "search cancel the jammed toner job")
+
+    assert "Section: Print on <host>" in found.text
+    shown = (await page(slack, found, "Show")).text
+    assert "jammed toner" in shown and "mailq" not in shown
