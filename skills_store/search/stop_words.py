@@ -4,12 +4,12 @@ _STOP_WORDS = {
     "English": """
         about after again all also am an and any anybody anyone anything are aren as at be because been before being
         both but by can cannot could couldn did didn do does doesn doing don each either else even ever for from get
-        gets getting got had has hasn have haven having he hello her here hers hey hi him his how if in into is isn it
-        its itself just let ll may me might more most much must my myself no nor not of ok okay on or other our ours
-        ourselves please pls re really shall she should shouldn so some somebody someone something such than thank
-        thanks that the their theirs them then there these they thing things this those thx to too us ve very via was
-        wasn we were weren what when where whether which while who whom whose why will with won would wouldn yes yet
-        you your yours
+        gets getting got had has hasn have haven having he hello help her here hers hey hi him his how if in into is
+        isn it its itself just let ll may me might more most much must my myself no nor not of ok okay on or other
+        our ours ourselves please pls re really shall she should shouldn so some somebody someone something such than
+        thank thanks that the their theirs them then there these they thing things this those thx to too us ve very
+        via was wasn we were weren what when where whether which while who whom whose why will with won would wouldn
+        yes yet you your yours
     """,
     "German": """
         aber auch auf aus bei bitte das dass dem den der des ein eine einem einen einer eines fur ich ist kann mit

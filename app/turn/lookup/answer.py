@@ -64,7 +64,9 @@ class Lookup:
         if name not in view.skills and (moved := await self._library.moved(view, name)):
             turn.progress.notes["moved"], name = was_moved(name, moved[1]), moved[1] or name
         if page := await self._open(view, name):
-            return Answer(page.give(turn.progress, await page.at_anchor(chosen.section)), "lookup")
+            return Answer(
+                page.give(turn.progress, await page.whole() or await page.at_anchor(chosen.section)), "lookup"
+            )
         return Answer(f"There is no skill called `{name}` here any more.", "failed")
 
     def help(self, view: SkillView) -> Answer:

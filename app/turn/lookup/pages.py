@@ -47,11 +47,15 @@ class Page:
             return await self.at(section)
         if (only_names_it := self._only_names_it(text)) and named:
             return await self.at(None)
-        if whole := await asyncio.to_thread(selection.whole_page, outline):
+        if whole := await self.whole():
             return whole
         as_listed = digest(self.file.raw) == self.view.skills[self.name].digest
         fits = [] if only_names_it else await self.view.fits(text, self.name, outline, as_listed=as_listed)
         return await asyncio.to_thread(selection.best_sections, outline, fits, await self._is_common())
+
+    async def whole(self) -> Selection | None:
+        """All of it, if it is short."""
+        return await asyncio.to_thread(selection.whole_page, self.outline)
 
     async def at(self, section: Section | None) -> Selection:
         """A section with the rest of its problem or, with none, the whole as far as it fits."""

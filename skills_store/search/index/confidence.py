@@ -17,15 +17,15 @@ from skills_store.search.words import humps, joined, stems, words
 
 OFFERED = 3
 SURE = 0.5
-# A long page has a passage like any question, and a small library has no rival for any page.
-SURER = 0.65
+# A long page has a passage like any question, a small library has no rivals, and words alone cannot tell topics apart.
+SURER = 0.6
 LONG_PAGE = 16  # passages
 SMALL_LIBRARY = 30  # skills
 DOUBTFUL = 0.05
 CLOSE = 0.6  # of the best score, for a skill to be offered beside it
 
-WITH_MEANING = (-3.6, 2.2, 13.3, -0.8, 1.7, 10.9, -3.3, -4.7)
-WORDS_ALONE = (-3.8, 8.8, 12.5, -0.4, 1.3, -0.6)
+WITH_MEANING = (-3.7, 2.2, 13.3, -0.8, 1.6, 10.8, -3.2, -4.6)
+WORDS_ALONE = (-3.8, 8.8, 12.6, -0.4, 1.3, -0.6)
 
 RIVALS = 3
 _MOST_LEAD = 0.25  # or any match would be sure in a small library, which has no rivals
@@ -77,7 +77,7 @@ def match(
     placed = tuple(with_section(snapshots, ranking, hit, meaning) for hit in long)
     is_long = len(passages_in(snapshots, best)) > LONG_PAGE
     is_small = sum(len(each.names) for each in snapshots) < SMALL_LIBRARY
-    if chance >= (SURER if is_long or is_small else SURE) and not foreign:
+    if chance >= (SURER if is_long or is_small or not meaning else SURE) and not foreign:
         return Match(best.name, close[1:], hits=placed)
     return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
 
