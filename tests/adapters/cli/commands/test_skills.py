@@ -35,8 +35,9 @@ def test_the_operator_finds_a_channels_skills_and_no_others(bot):
         {"scope": WEB.key, "skills": 1, "channel": None},
     ]
     assert [row["name"] for row in bot.json("skills", "list", *HERE)] == ["deploy", "disk-full"]
+    nowhere = {"section": None, "anchor": None}
     assert bot.json("skills", "search", "no space left on the disk", "--limit", 1, *HERE) == [
-        {"name": "disk-full", "description": "A node is out of disk space", "confident": True}
+        {"name": "disk-full", "description": "A node is out of disk space", "confident": True} | nowhere
     ]
 
 
