@@ -31,8 +31,8 @@ async def main(arguments: argparse.Namespace, scratch: Path) -> None:
             await quality.catalog(libraries)
         if "threads" in parts:
             await running.threads(Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
-        if "cost" in parts:
-            await running.cost(corpus, Path(tempfile.mkdtemp(dir=scratch)), model)
+        for size in running.LIBRARIES if "cost" in parts else ():
+            await running.cost(corpus, Path(tempfile.mkdtemp(dir=scratch)), model, size)
 
 
 parser = argparse.ArgumentParser(description=retrieval.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

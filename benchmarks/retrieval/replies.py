@@ -8,7 +8,7 @@ from benchmarks.retrieval.libraries import GITLAB, lines, names_by_path
 from benchmarks.retrieval.quality import share
 from benchmarks.retrieval.running import running_bot
 from tests.support.bot import SCOPE, BotProcess
-from tests.support.talk import ask
+from tests.support.talk import Exchange
 
 SHORT_REPLY = 4000
 
@@ -33,7 +33,9 @@ async def report(corpus: Path, handbooks: Path, folder: Path, model: str | None,
 
 async def _asked(bot: BotProcess, row: dict, names: dict[str, str], *, misses: bool) -> tuple[bool | None, ...]:
     right = {names[page] for page in row.get("pages", row.get("accept"))}
-    reply = await ask(bot, row["query"])
+    asked = await bot.slack.mention(row["query"])
+    await bot.idle()
+    reply = Exchange(asked, bot.slack.answers(asked), [])
     given = {*re.findall(r"Read: ([\w-]+)", reply.text)}
     offered = given | {label.partition(" ")[0] for label in reply.buttons}
     evidence = row.get("evidence") and len(reply.text) <= SHORT_REPLY and _words(row["evidence"]) in _words(reply.text)

@@ -1,4 +1,4 @@
-"""What only a running bot shows: replies in its threads, and the cost of search at 2,000 skills."""
+"""What only a running bot shows: replies in its threads, and the cost of search in a large library."""
 
 import re
 import time
@@ -25,7 +25,7 @@ from tests.support.bot import SCOPE, BotProcess
 from tests.support.model import ModelServer, fails
 from tests.support.search import hub_environment
 
-LIBRARY = 2000
+LIBRARIES = (500, 2000)  # skills: two sizes show how the cost grows
 CHANNELS = {"ops": ONCALL, "support": SUPPORT}
 
 
@@ -74,8 +74,8 @@ def _outcome(row: dict, answer: str) -> str:
     return "the part" if row["expect"] == "same" and part in " ".join(words(answer)) else "the thread's skill"
 
 
-async def cost(corpus: Path, folder: Path, model: str | None) -> None:
-    for at, (name, file) in enumerate(islice(cycle(pool_of(corpus).items()), LIBRARY)):
+async def cost(corpus: Path, folder: Path, model: str | None, size: int) -> None:
+    for at, (name, file) in enumerate(islice(cycle(pool_of(corpus).items()), size)):
         (copy := folder / "data/skills" / SCOPE / f"{name[:58]}-{at}").mkdir(parents=True)
         (copy / "SKILL.md").write_bytes(file.read_bytes() + f"\n{at}\n".encode())
     messages = [
@@ -91,7 +91,7 @@ async def cost(corpus: Path, folder: Path, model: str | None) -> None:
                 await bot.slack.mention(text)
                 await bot.idle()
             peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1024
-    print(f"At {LIBRARY:,} skills: {ready_s:.0f} s of CPU until ready; the bot peaks at {peak:.0f} MiB")
+    print(f"At {size:,} skills: {ready_s:.0f} s of CPU until ready; the bot peaks at {peak:.0f} MiB")
 
     settings = load_settings(bot.config)
     database = Database.open(None, settings.data_dir)
