@@ -1,6 +1,6 @@
 """What a model gets of a skill, in the bot and over MCP: the whole, one section, or the opening and an outline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,7 +8,7 @@ from skills_store.format.document import parse
 from skills_store.guard import mask
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
-from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
+from skills_store.markdown.outline import PATH_MARK, Outline, Part, Section, joined
 from skills_store.printable import flattened
 
 WHOLE = "*"
@@ -17,6 +17,7 @@ _HEADER_CHARS = 1500
 _OPENING_CHARS = 3000
 _OUTLINE_CHARS = 6000
 _HEADING_CHARS = 300
+_LEADING_PARTS = 3  # a callout further down in a section is about the step beside it
 
 _HOW = "Call skill_read again with `section` set to one #anchor, or to * for the whole."
 
@@ -59,6 +60,21 @@ def section_note(path: Sequence[str], anchor: str, secrets: Sequence[str] = ()) 
     return f"\n  Section: {_named(safe, anchor if safe == list(path) else '')}" if path else ""
 
 
+def upwards(outline: Outline, section: Section) -> Iterator[Section]:
+    """The section, and each that it is under. The last is the opening."""
+    for each in reversed(outline.sections[: section.number + 1]):
+        if each is section or each.level < section.level:
+            section = each
+            yield each
+
+
+def warnings_for(outline: Outline, section: Section) -> list[Part]:
+    """What must be read before a section: the page's preface, and the callouts that open it and those above it."""
+    headed = reversed(list(upwards(outline, section))[:-1])
+    callouts = [part for each in headed for part in each.parts[:_LEADING_PARTS] if part.kind == "callout"]
+    return list(dict.fromkeys([*outline.preface, *callouts]))
+
+
 def _fitting(outline: Outline, wanted: str) -> list[Section]:
     """The one section that has this anchor, or else all that have this heading or end of a path."""
     if (best := outline.find(wanted)) is None:
@@ -75,7 +91,7 @@ def _section(body: str, outline: Outline, section: Section) -> str:
 
     stored = body[section.start : outline.within(section)[-1].stop].replace("\r\n", "\n").replace("\r", "\n")
     shown = without_comments(stored, outline.title)
-    preface = joined(part for part in outline.preface if section.number and part.text not in shown)
+    preface = joined(part for part in warnings_for(outline, section) if section.number and part.text not in shown)
     heading = section.heading.casefold()
     namesakes = [each for each in outline.sections if each is not section and each.heading.casefold() == heading]
     parts = (

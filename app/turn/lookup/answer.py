@@ -15,6 +15,7 @@ from app.turn.help import asks_for_help, help_answer
 from app.turn.history import Question
 from app.turn.lookup import selection
 from app.turn.lookup.follow_up import FollowUp, follow_up
+from app.turn.lookup.headings import by_heading
 from app.turn.lookup.pages import Page, open_page
 from app.turn.lookup.reply import path_of, start_of
 from app.turn.outcomes import QUIET, Answer, NoAnswer
@@ -27,6 +28,7 @@ from skills_store.search.index import Match
 
 _SO_FAR = "I got as far as this; please check whether it is all."
 _READ_SHOWN = 3
+_BRIEF_WORDS = 2
 
 
 class Lookup:
@@ -107,9 +109,9 @@ class Lookup:
 
     def _offering(self, text: str, close: Sequence[str], found: Match) -> Answer:
         """An answer with a button for each close skill. That of a long one leads to the section that fits."""
-        hits = [hit for hit in found.hits if hit.name in close and hit.path]
+        places = {hit.name: (hit.anchor, _place(hit.path)) for hit in found.hits if hit.name in close and hit.path}
         safe = {
-            hit.name: (hit.anchor, hit.path[-1]) for hit in hits if mask(hit.path[-1], self._secrets) == hit.path[-1]
+            name: (anchor, label) for name, (anchor, label) in places.items() if mask(label, self._secrets) == label
         }
         return Answer(text, "lookup", close=tuple(close), close_sections=safe)
 
@@ -117,7 +119,8 @@ class Lookup:
         """The skill that fits, by the message and, until a skill has been given, by the thread; and by which text."""
 
         async def matched(text: str) -> tuple[Match, str]:
-            return await view.match(text, await linked_skills(self._library, view, text)), text
+            found = await view.match(text, await linked_skills(self._library, view, text))
+            return await asyncio.to_thread(by_heading, found, text, await view.indexes()), text
 
         own, _ = by_message = (Match(), question.text) if asks_for_help(question.text) else await matched(question.text)
         others = [each for each in question.history if each.speaker]
@@ -149,15 +152,15 @@ class Lookup:
         stays = None
         if page:
             last_post = next(each.text for each in reversed(question.history) if each.read)
-            thread = (page.name, page.description, page.outline, question.thread_section, last_post)
-            stays = await asyncio.to_thread(follow_up, question.text, found, *thread, await view.meaning())
+            thread = (page, question.thread_section, last_post, await view.meaning())
+            stays = await asyncio.to_thread(follow_up, question.text, found, *thread)
         # With a model that has failed, even "restart it" needs to be told so.
         if question.optional and not self._has_model and not seeks_help(question.text):
             has_news = not (stays or is_status(question.text)) and (found.given or (found.close and not name))
             return None if has_news else QUIET
         if not (page and stays):
             return None
-        close = [each for each in [found.given] if each and each != name]
+        close = [each for each in [found.given] if each and each != name and not stays.is_sure]
         if stays.elsewhere:
             chosen = await (page.at(stays.section) if stays.section else page.for_message(question.text))
             text = f"_{why}, so here is the section that fits best._\n\n{page.give(turn.progress, chosen)}"
@@ -187,6 +190,11 @@ class Lookup:
         if turn.access.reads:
             return f"there are no skills here yet. `{self._command} new` or an uploaded `.md` file adds one."
         return "skills are switched off (`skills.enabled`)."
+
+
+def _place(path: Sequence[str]) -> str:
+    """A section's heading. A brief one, such as `Possible causes`, says little without the one above it."""
+    return PATH_MARK.join(path[-2:] if len(path[-1].split()) <= _BRIEF_WORDS else path[-1:])
 
 
 def _labelled(page: Page, stays: FollowUp) -> str:

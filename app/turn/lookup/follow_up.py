@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
+from app.turn.lookup.headings import section_said, stems_in
+from app.turn.lookup.pages import Page
 from app.turn.lookup.reply import holder_of
 from app.turn.lookup.selection import whole_page
 from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.index import Match, Meaning
-from skills_store.search.words import stems, words
+from skills_store.search.words import words
 
 _LOOKED_AT = 500
 _COMPARED = 16  # parts, by meaning
@@ -56,28 +58,24 @@ class FollowUp:
     steps: int = 0  # how many that has
     elsewhere: bool = False  # it asks for another section: this one, or else the one that fits it
     section: Section | None = None
+    is_sure: bool = False  # it names a step or a heading, so no other skill is worth offering
 
 
 def follow_up(
-    asked: str,
-    match: Match,
-    name: str,
-    about: str,
-    outline: Outline,
-    anchor: str,
-    last_post: str,
-    meaning: Meaning | None,
+    asked: str, match: Match, page: Page, anchor: str, last_post: str, meaning: Meaning | None
 ) -> FollowUp | None:
     """The parts that fit, or None if the message changes the subject.
 
     `match` is what it finds by itself, and `anchor` names the section that the thread was given, if it was one.
     """
+    name, outline = page.name, page.outline
     text, given = " ".join(asked[:_LOOKED_AT].lower().split()), outline.find(anchor) if anchor else None
     if match.given != name and (match.exact or match.is_alert or _NEW_SUBJECT.search(text)):
         return None
     is_long = given is not None or not whole_page(outline)
-    named = _named(text, outline) if is_long else None
     top = holder_of(outline, given) if given else outline.opening
+    rivals = [each for each in (match.given, *match.close) if each and each != name]
+    named = section_said(text, outline, page.is_common, top, rivals) if is_long else None
     if named and named not in outline.within(top) and _STEP.search(text):
         given = top = named
     parts = list(_pointers(outline, top))
@@ -87,29 +85,20 @@ def follow_up(
     if steps := _steps(text, parts):
         # On a long page that has many lists, any of them could be another problem's.
         is_doubtful = is_long and not given and len({each.section.number for each in steps}) > 1
-        return stays if is_doubtful else replace(stays, parts=steps[:_SHOWN])
-    known = _terms(f"{name} {about} {outline.title} {outline.markdown(outline.within(top))}")
+        return stays if is_doubtful else replace(stays, parts=steps[:_SHOWN], is_sure=True)
+    known = _terms(f"{name} {page.description} {outline.title} {outline.markdown(outline.within(top))}")
     # "Can I restart it?" stays, but "our certificate has expired, how do I renew it?" has a subject of its own.
     stands_alone = not _REFERS_BACK.search(text) or _is_foreign(text, known)
     if match.given not in (None, name) and name not in match.close and stands_alone and not named:
         return None
     if named or (is_long and match.given == name and (stands_alone or not given)):
-        return replace(stays, elsewhere=True, section=named)
+        return replace(stays, elsewhere=True, section=named, is_sure=bool(named))
     best, likeness = _best(text, parts, meaning)
     if match.given != name and _is_elsewhere(text, known, likeness):
         return None
     if is_long and not given and best:
         return replace(stays, elsewhere=True)
     return replace(stays, parts=best or (_after(last_post, parts) if _GO_ON.search(text) else []))
-
-
-def _named(text: str, outline: Outline) -> Section | None:
-    """The section whose heading is most of what the text says."""
-    said = _terms(text)
-    headings = [(terms, each) for each in outline.listed if (terms := _terms(each.heading)) and terms <= said]
-    terms, section = max(headings, key=lambda each: len(each[0]), default=(set(), None))
-    is_unique = sum(each == terms for each, _ in headings) == 1
-    return section if is_unique and 2 * len(terms) >= len(said) else None
 
 
 def _pointers(outline: Outline, top: Section) -> Iterator[Pointer]:
@@ -185,4 +174,4 @@ def _after(last_post: str, parts: Sequence[Pointer]) -> list[Pointer]:
 def _terms(text: str) -> set[str]:
     """The stems of a text, with the unit of each amount, so that "at 95%" finds "over 90%"."""
     units = {f"0{unit}" for unit in _AMOUNT.findall(text.lower())}
-    return {stem for word in words(text) for stem in stems(word)} | units
+    return stems_in(text) | units

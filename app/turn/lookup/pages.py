@@ -10,6 +10,7 @@ from app.skills.library import Library, LoadedSkill
 from app.skills.linked import messages_section
 from app.skills.view import SkillView
 from app.turn.lookup import selection
+from app.turn.lookup.headings import section_said
 from app.turn.lookup.selection import Selection
 from app.turn.progress import Progress
 from skills_store.format.document import decode, digest, parse
@@ -18,10 +19,11 @@ from skills_store.markdown.inline import as_markdown, plain
 from skills_store.markdown.outline import Outline, Section
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
+from skills_store.search.alert_sections import IsCommon
 from skills_store.search.index.exact import is_common_heading
 from skills_store.search.index.query import ends, query_of
 
-ASKED_FOR_CHARS = 10_000  # of a skill that someone calls for by its name alone
+_ASKED_FOR_CHARS = 10_000  # of a skill that someone calls for by its name alone
 _DESCRIPTION_CHARS = 400
 
 
@@ -36,38 +38,39 @@ class Page:
     links: dict[str, str]
     library: Library
     view: SkillView
+    is_common: IsCommon
 
     async def for_message(self, text: str, *, named: bool = False) -> Selection:
         """What answers a message: the section that it names, a short skill, or else the section that fits it."""
         outline = self.outline
         section = await messages_section(self.library, self.view, text, self.name, outline)
-        if section is None:
-            return await asyncio.to_thread(selection.contents, outline)
-        if section.number:
+        if section is None or section.number:
             return await self.at(section)
-        if (only_names_it := self._only_names_it(text)) and named:
-            return await self.at(None)
-        if whole := await self.whole():
+        if whole := await self.whole(asked_for=named and self._only_names_it(text)):
             return whole
+        if self._only_names_it(text):
+            return await self.at(outline.opening)
         as_listed = digest(self.file.raw) == self.view.skills[self.name].digest
-        fits = [] if only_names_it else await self.view.fits(text, self.name, outline, as_listed=as_listed)
-        return await asyncio.to_thread(selection.best_sections, outline, fits, await self._is_common())
+        fits = await self.view.fits(text, self.name, outline, as_listed=as_listed)
+        said = await asyncio.to_thread(section_said, text, outline, self.is_common)
+        return await asyncio.to_thread(selection.best_sections, outline, fits, self.is_common, said)
 
-    async def whole(self) -> Selection | None:
-        """All of it, if it is short."""
-        return await asyncio.to_thread(selection.whole_page, self.outline)
+    async def whole(self, *, asked_for: bool = False) -> Selection | None:
+        """All of it, if it is short. One that was `asked_for` may be longer."""
+        room = _ASKED_FOR_CHARS if asked_for else selection.ROOM
+        return await asyncio.to_thread(selection.whole_page, self.outline, room)
 
     async def at(self, section: Section | None) -> Selection:
-        """A section with the rest of its problem or, with none, the whole as far as it fits."""
+        """A section with the rest of its problem. If it is gone or unknown, no other may stand in for it."""
         if section is None:
-            return await asyncio.to_thread(selection.page_start, self.outline, ASKED_FOR_CHARS)
-        return await asyncio.to_thread(selection.with_its_problem, self.outline, section, await self._is_common())
+            return await asyncio.to_thread(selection.contents, self.outline)
+        return await asyncio.to_thread(selection.with_its_problem, self.outline, section, self.is_common)
 
     async def at_anchor(self, anchor: str) -> Selection:
-        """As `at`. If the section is gone, no other may stand in for it."""
-        if anchor and (section := self.outline.find(anchor)):
-            return await self.at(section)
-        return await (asyncio.to_thread(selection.contents, self.outline) if anchor else self.at(None))
+        """The section with this anchor or, with none, the whole or its start."""
+        if anchor:
+            return await self.at(self.outline.find(anchor))
+        return await self.whole(asked_for=True) or await self.at(self.outline.opening)
 
     def give(self, progress: Progress, chosen: Selection) -> str:
         """Cites the skill, and gives the selection under its name."""
@@ -85,9 +88,6 @@ class Page:
         if section:
             progress.read_in_part.add(self.name)
 
-    async def _is_common(self) -> selection.IsCommon:
-        return partial(is_common_heading, await self.view.indexes())
-
     def _only_names_it(self, text: str) -> bool:
         return query_of(ends(text)).said.keys() <= query_of(f"{self.name} {self.outline.title}").said.keys()
 
@@ -99,5 +99,6 @@ async def open_page(library: Library, view: SkillView, name: str, secrets: Seque
             document = parse(await masked(decode(without_pictures(file.raw)), secrets))
             outline = await asyncio.to_thread(document.outline)
             links = await library.links(view, name, document.body)
-            return Page(name, document.description, outline, file, links, library, view)
+            is_common = partial(is_common_heading, await view.indexes())
+            return Page(name, document.description, outline, file, links, library, view, is_common)
     return None

@@ -1,9 +1,10 @@
 """Sections of a page, fitted into a reply of a given length. What is left out is marked, and no command is cut."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from skills_store.format.excerpts import upwards, warnings_for
 from skills_store.markdown.cuts import opening, split_text
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.outline import PATH_MARK, Outline, Part, Section, joined
@@ -15,11 +16,11 @@ _GAP = "…"
 
 
 class Pieces:
-    """Sections that are added while there is room, after the page's preface."""
+    """Sections that are added while there is room, after the warnings for the one that was asked for."""
 
-    def __init__(self, outline: Outline, room: int) -> None:
+    def __init__(self, outline: Outline, section: Section, room: int) -> None:
         self._outline = outline
-        self._preface = _within(outline.preface, _PREFACE_CHARS)
+        self._preface = _within(warnings_for(outline, section), _PREFACE_CHARS)
         self._room = room - sum(len(part.text) + 2 for part in self._preface)
         self.shown: dict[int, list[Part]] = {}  # by section
 
@@ -32,7 +33,7 @@ class Pieces:
         parts = next((each for each in (list(section.parts), section.content) if self._size(each) <= room), None)
         if parts is None and (is_bare or (self.shown and not (may_cut and room >= _LEAST_ROOM))):
             return False
-        self.shown[section.number] = _around(section, passage, room) if parts is None else parts
+        self.shown[section.number] = _around(section, passage, room, self._preface) if parts is None else parts
         self._room = room - self._size(self.shown[section.number])
         return parts is not None
 
@@ -44,8 +45,8 @@ class Pieces:
         shown = [part for parts in self.shown.values() for part in parts]
         return joined(part for part in self._preface if part not in shown)
 
-    def text(self, sections: Sequence[Section], *, marked: bool = True) -> str:
-        """Those of the sections that were added, under their paths. If `marked`, a gap stands for the others."""
+    def text(self, sections: Sequence[Section]) -> str:
+        """Those of the sections that were added, under their paths. A gap stands for the others."""
         texts: list[str] = []
         above: tuple[str, ...] = ()
         for section in sections:
@@ -54,7 +55,7 @@ class Pieces:
                 heading = path[-1:] if path[:-1] == above[: len(path) - 1] and above else path
                 texts += [f"### {PATH_MARK.join(heading)}"] * bool(path) + [joined(self.shown[section.number])]
                 above = path
-            elif marked and section.content and not (texts and texts[-1].endswith(_GAP)):
+            elif section.content and not (texts and texts[-1].endswith(_GAP)):
                 texts.append(_GAP)
         return "\n\n".join(filter(None, texts))
 
@@ -77,18 +78,10 @@ def start_of(text: str, room: int) -> str:
     return close_fence(text) if len(text) <= room else _piece(Part("prose", text), 0, room).text
 
 
-def upwards(outline: Outline, section: Section) -> Iterator[Section]:
-    """The section, and each that it is under."""
-    for each in reversed(outline.sections[: section.number + 1]):
-        if each is section or each.level < section.level:
-            section = each
-            yield each
-
-
-def _around(section: Section, passage: Passage | None, room: int) -> list[Part]:
-    """The parts around a passage that fit, with a mark where some are left out."""
+def _around(section: Section, passage: Passage | None, room: int, free: Sequence[Part]) -> list[Part]:
+    """The parts around a passage that fit, with a mark where some are left out. The `free` ones have room already."""
     at, parts, room = passage.part if passage else 0, section.parts, max(room, _LEAST_ROOM) - 2 * len(_GAP) - 4
-    gap, sizes = Part("prose", _GAP), [0, *accumulate(len(part.text) + 2 for part in parts)]
+    gap, sizes = Part("prose", _GAP), [0, *accumulate(0 if part in free else len(part.text) + 2 for part in parts)]
     if len(parts[at].text) > room:
         return [gap] * bool(at) + [_piece(parts[at], passage.offset if passage else 0, room)]
     # The passage and as much again come first; then what leads up to it; then what follows.

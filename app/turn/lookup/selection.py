@@ -1,22 +1,25 @@
 """What of a page goes into a reply: all of a short one, and of a long one the section that fits. Every call blocks."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
-from app.turn.lookup.reply import Pieces, upwards
+from app.turn.lookup.reply import Pieces
+from skills_store.format.excerpts import upwards
 from skills_store.markdown.outline import Outline, Section
-from skills_store.search.alert_sections import branches, has_code, has_steps, holds_many
+from skills_store.search.alert_sections import Branch, IsCommon, branches, has_code, has_steps, holds_many
 from skills_store.search.passages import Passage
 
 ROOM = 3200  # characters. With its small print, a reply stays under 4,000
-_RIVAL = 0.85  # of the best passage's fit, for another section to be given too
+_LEAD = 0.15  # of the best passage's fit, by which it must beat a usual one
+_RIVAL = 0.75  # of that lead, for another section to be given too
 _RIVALS = 2
 _FEW_HEADINGS = 3
 _HEADINGS_SHOWN = 12
 _LISTED_CHARS = 600
 
-IsCommon = Callable[[str], bool]  # whether many pages have this heading
+Fits = Sequence[tuple[Passage, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,25 +34,17 @@ def whole_page(outline: Outline, room: int = ROOM) -> Selection | None:
     return Selection(text) if len(text) <= room else None
 
 
-def page_start(outline: Outline, room: int) -> Selection:
-    """The page, or as much of it as fits."""
-    if whole := whole_page(outline, room):
-        return whole
-    pieces = Pieces(outline, room)
-    pieces.add_in_order(outline.sections)
-    return _selection(outline, [pieces.preface(), pieces.text(outline.sections)], outline.opening)
+def best_sections(outline: Outline, fits: Fits, is_common: IsCommon, said: Section | None = None) -> Selection:
+    """The section that was `said` or has the best passage, the rest of its problem, and any that fits almost as well.
 
-
-def best_sections(outline: Outline, fits: Sequence[tuple[Passage, float]], is_common: IsCommon) -> Selection:
-    """The section with the best passage, the rest of its problem, and any that fits almost as well."""
-    best_in: dict[int, tuple[Passage, float]] = {}
-    for passage, fit in sorted(fits, key=lambda each: -each[1]):
-        best_in.setdefault(passage.section.number, (passage, fit))
-    if not any(fit for _, fit in fits):
-        return with_its_problem(outline, outline.opening, is_common)
-    (best, most), *others = best_in.values()
-    rivals = [passage for passage, fit in others[:_RIVALS] if fit >= _RIVAL * most]
-    return with_its_problem(outline, best.section, is_common, [best, *rivals])
+    If no passage stands out, the question is about the page as a whole, and gets its start.
+    """
+    if said:
+        within = {each.number for each in outline.within(said)}
+        best = _leading([each for each in fits if each[0].section.number in within])[:1]
+        return with_its_problem(outline, said, is_common, best)
+    best = _leading(fits)
+    return with_its_problem(outline, best[0].section if best else outline.opening, is_common, best)
 
 
 def with_its_problem(
@@ -58,23 +53,24 @@ def with_its_problem(
     """A section with as much as fits of the problem that it is a part of. Other passages' sections are set apart."""
     top = _problem(outline, section, is_common)
     is_hub = holds_many(outline, top) and all(each[0].step is None for each in branches(outline, top))
-    problem = [top] if is_hub else outline.within(top)
+    problem, above = [top] if is_hub else outline.within(top), list(upwards(outline, top))[:0:-1]
     listed = sections_in(outline, top) if is_hub else ""
-    pieces, numbers = Pieces(outline, ROOM - len(listed)), {each.number for each in problem}
-    for passage in (each for each in passages if each.section.number in numbers):
+    pieces = Pieces(outline, section, ROOM - len(listed))
+    for passage in (each for each in passages if each.section in problem):
         pieces.add(passage.section, passage)
     pieces.add_in_order(each for each in problem if each.number >= section.number)
     pieces.add_in_order((each for each in reversed(problem) if each.number < section.number), may_cut=False)
-    others = [each for each in passages if each.section.number not in numbers]
-    for passage in others:
+    for passage in passages:
         pieces.add(passage.section, passage)
     # What a heading says before its subheadings holds for each of them, unless it has steps of its own.
-    above = [each for each in list(upwards(outline, top))[1:2] if each.number and not has_steps([each])]
-    above = [each for each in above if each.number not in pieces.shown and pieces.add(each, may_cut=False)]
-    also = "\n\n".join(filter(None, (pieces.text([each.section], marked=False) for each in others)))
-    texts = [pieces.preface(), pieces.text([*above, *problem]), listed, also and f"_This may fit too:_\n\n{also}"]
+    if above[1:] and not has_steps(above[-1:]):
+        pieces.add(above[-1], may_cut=False)
+    above = [each for each in above if each.number in pieces.shown]
+    others = [it.section for it in passages if it.section.number in pieces.shown and it.section not in problem + above]
+    also = ["_This may fit too:_"] * bool(others) + [pieces.text([each]) for each in others]
+    text = "\n\n".join(filter(None, [pieces.preface(), pieces.text(above + problem), listed, *also]))
     is_all_there = top.number and all(each.number in pieces.shown for each in problem if each.content)
-    return _selection(outline, texts, top if is_all_there else section)
+    return Selection(outline.with_definitions(text), top if is_all_there else section)
 
 
 def contents(outline: Outline) -> Selection:
@@ -94,8 +90,17 @@ def sections_in(outline: Outline, top: Section) -> str:
     return f"Its sections are: {'; '.join(headings[:most])}{more}." if most else ""
 
 
-def _selection(outline: Outline, texts: Sequence[str], section: Section) -> Selection:
-    return Selection(outline.with_definitions("\n\n".join(filter(None, texts))), section)
+def _leading(fits: Fits) -> list[Passage]:
+    """The best passage and those of other sections that come close, or none if it does not stand out."""
+    best_in: dict[int, tuple[Passage, float]] = {}
+    for passage, fit in sorted(fits, key=lambda each: -each[1]):
+        best_in.setdefault(passage.section.number, (passage, fit))
+    if not (best := list(best_in.values())):
+        return []
+    # The page's title counts in each passage, so what matters is the lead over a usual one.
+    most, usual = best[0][1], min(median_low(fit for _, fit in each) for each in (fits, best))
+    close = [passage for passage, fit in best[: 1 + _RIVALS] if fit - usual >= _RIVAL * (most - usual)]
+    return close if most - usual > _LEAD * most else []
 
 
 def _problem(outline: Outline, section: Section, is_common: IsCommon) -> Section:
@@ -103,12 +108,22 @@ def _problem(outline: Outline, section: Section, is_common: IsCommon) -> Section
     headings = Counter(each.heading for each in outline.sections)
     for parent in list(upwards(outline, section))[1:]:
         sides = branches(outline, parent)
-        templated = sum(headings[each[0].heading] > 1 or is_common(each[0].heading) for each in sides)
-        # One problem is first explained and then dealt with, under brief headings.
-        is_explained = bool(sides) and not (has_steps(sides[0]) or has_code(sides[0]))
-        is_brief = 2 * sum(" " not in each[0].heading for each in sides) > len(sides)
-        is_one = not holds_many(outline, parent) and (2 * templated > len(sides) or (is_explained and is_brief))
-        if not (is_one or (section.step is not None and any(each[0] is section for each in sides))):
+        is_step = section.step is not None and any(each[0] is section for each in sides)
+        if not is_step and (holds_many(outline, parent) or not _are_one_problem(sides, headings, is_common)):
             break
         section = parent
     return section
+
+
+def _are_one_problem(sides: Sequence[Branch], headings: Counter[str], is_common: IsCommon) -> bool:
+    """Whether sections are one problem's: headed as the page's others are, or else first explaining and then doing."""
+    if 2 * sum(headings[each[0].heading] > 1 for each in sides) > len(sides):
+        return True
+    if not sides or has_steps(sides[0]) or (has_code(sides[0]) and not is_common(sides[0][0].heading)):
+        return False
+    own = [each for each in sides if not is_common(each[0].heading)]  # not from the team's template
+    doing = [each for each in own if has_steps(each) or has_code(each)]
+    wordy = [each for each in own if " " in each[0].heading]
+    # It may have a diagnosis and a cure, under a word each. Longer headings over things to do name problems.
+    most_doing = 1 if any(each in wordy for each in doing) else 2
+    return len(sides) == 2 or (2 * len(wordy) <= len(sides) and len(doing) <= most_doing)

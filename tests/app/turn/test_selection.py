@@ -1,13 +1,17 @@
 """What of a long page goes into a reply."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.turn.lookup import selection
+from skills_store.format.excerpts import excerpt
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.reading import read
 from skills_store.search.passages import passages_of
+from tests.support.bot import skill_text
 from tests.support.handbook import BROKER, commands_in, filler
 
 
@@ -33,12 +37,53 @@ def test_a_step_comes_with_the_steps_around_it_and_a_mark_for_the_rest():
 
 
 def test_the_sides_of_one_problem_come_together_if_many_pages_have_their_headings():
-    page = (
-        f"# Lag\n\n## What you see\n\n1. Slow reads.\n\n## What to do\n\n1. Resync.\n\n## More\n\n{filler('lag', 90)}"
-    )
+    page = f"# Lag\n\n## What you see\n\n- Slow reads.\n\n## What to do\n\n1. Resync.\n\n## More\n\n{filler('lag', 90)}"
 
     assert "Resync" not in answer(page, Slow=1).text
     assert "Resync" in answer(page, ("What you see", "What to do"), Slow=1).text
+
+
+def test_an_explanation_comes_with_the_only_section_beside_it():
+    sides = "### Likely causes\n\nSlow disks.\n\n### Likely fixes\n\n1. Resync."
+    page = f"# Lag\n\n## Flapping\n\n{sides}\n\n{problems('More')}"
+
+    assert re.findall(r"Resync|fix\d", answer(page, Slow=1).text) == ["Resync"]
+
+
+def problems(*headings, level="##"):
+    return "".join(f"{level} {it}\n\n{filler(it, 25)}\n\n1. Run fix{at}.\n\n" for at, it in enumerate(headings))
+
+
+def test_problems_stay_apart_though_other_pages_have_their_headings():
+    headings = ("The disk is full", "The certificate has expired", "Logins are slow")
+
+    assert re.findall(r"fix\d", answer(f"# Node\n\n{problems(*headings)}", headings, fix1=1).text) == ["fix1"]
+
+
+@pytest.mark.parametrize("headings", [("Disk is full", "Slow logins"), ("Disk", "Logins", "Certificates")])
+def test_problems_stay_apart_among_a_templates_sections(headings):
+    page = f"# Node\n\n## Overview\n\nA node.\n\n{problems(*headings)}## Owners\n\nUs.\n\n## Logs\n\nHere."
+
+    assert "fix0" not in answer(page, ("Overview", "Owners", "Logs"), fix1=1).text
+
+
+def test_a_question_that_fits_every_problem_alike_gets_their_headings_and_no_steps():
+    page = f"# Node\n\n> Mind it.\n\n{problems(*(f'Fault {at}' for at in range(8)))}"
+    chosen = answer(page, e=0.6, fix3=0.65)
+
+    assert chosen.text.startswith("> Mind it.\n\nIts sections are: Fault 0; Fault 1;")
+    assert "fix" not in chosen.text and chosen.section.number == 0
+    assert re.findall(r"fix\d", answer(page, e=0.6, fix3=0.8, fix5=0.7).text) == ["fix3"]
+
+
+def test_every_warning_above_a_section_comes_before_its_steps():
+    nested = problems("Disk is full", "Slow logins", level="####")
+    page = f"# Node\n\n> Page warning.\n\n## Repair\n\n> Take the lock.\n\n### By hand\n\n{nested}## Other\n\nText."
+
+    for fits in ({"fix1": 1}, {"fix1": 1, "Page warning": 0.95}):
+        *warnings, step = re.findall(r"Page warning|Take the lock|fix\d|may fit", answer(page, **fits).text)
+        assert (sorted(warnings), step) == (["Page warning", "Take the lock"], "fix1")
+    assert "Take the lock" in excerpt(skill_text("node", page), "Slow logins").text
 
 
 def test_a_heading_over_many_problems_lists_them_and_gives_none_of_their_steps():
@@ -79,7 +124,7 @@ BLOCKS = st.sampled_from(
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(BLOCKS, max_size=14), st.lists(BLOCKS, max_size=14))
 def test_any_reply_is_short_and_has_its_passage(before, after):
-    text = answer("\n".join(["# Page\n", *before, "Here is the needle.\n", *after]), needle=1, run=0.9).text
+    text = answer("\n".join(["# Page\n", *before, "Here is the needle.\n", *after]), needle=1, run=0.8).text
 
     assert "the needle" in text
     assert len(text) <= selection.ROOM + 100

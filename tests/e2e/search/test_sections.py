@@ -59,8 +59,21 @@ async def test_a_follow_up_stays_in_its_section_until_it_names_another(lookup):
         ("show me the lost quorum section", ["voters", "elect"]),
         ("what was step 2?", ["elect"]),
         ("what is step 1 of split brain?", ["fence"]),
+        ("show me the certificates section", ["renew"]),
+        ("what about the slow consumer?", ["prefetch", "scale"]),
+        ("how do I fix it?", ["prefetch", "scale"]),
     ):
         assert commands_in((await reply(lookup, first, text)).text) == commands, text
+
+
+async def test_a_heading_finds_its_section_with_no_thread_unless_another_subject_is_named(handbook):
+    for name in ("wiki", "forum", "blog"):
+        handbook.put(name, "This section shows where pages are kept.")
+    await handbook.start({"model": None})
+
+    assert commands_in((await ask(handbook, "show me the lost quorum section")).text) == ["voters", "elect"]
+    other = await ask(handbook, "kafka zookeeper lost quorum")
+    assert commands_in(other.text) == [] and other.buttons[0].startswith("broker › Lost quorum")
 
 
 async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, handbook, by_meaning):
@@ -90,7 +103,7 @@ async def test_a_close_skills_button_names_its_section_and_gives_it(slack, handb
     turn = await ask(handbook, "the kafka zookeeper voters keep flapping")
 
     assert commands_in(turn.text) == []
-    await slack.click(turn.posts[0], "broker › Fix", user=MEMBER)
+    await slack.click(turn.posts[0], "broker › Lost quorum › Fix", user=MEMBER)
     await handbook.idle()
 
     assert commands_in(slack.answers(turn.asked)[-1].text) == ["voters", "elect"]
