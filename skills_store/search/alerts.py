@@ -42,6 +42,7 @@ _ALARM_STATE = re.compile(r"Alarm State\W{1,8}(?:\w{1,40}: ?)?(OK|ALARM|INSUFFIC
 # Grafana sends these when a rule's query fails, with that rule's annotations.
 _BORROWS_LINKS = ("DatasourceError", "DatasourceNoData")
 _PLACE = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)++|[a-z][a-z0-9.-]{0,40}(?::| [|/-]) ")  # `[prod] ` or `prod-eu-1: `
+_BEFORE_NAME = re.compile(r"(?:\([\w .-]{1,40}\)|(?P<place>[\w.-]{1,40})(?::| [|/-])) (?=(?P<name>\w+)(?: \(|$))")
 _TAGS = re.compile(r" on \{?[\w./-]{1,80}:[^\s,]{1,200}(?:, ?[\w./-]{1,80}:[^\s,]{1,200}){0,20}$")  # Datadog's
 _IS_SURELY_OVER = re.compile(_SURELY_OVER, re.IGNORECASE)
 _SAYS_OVER = re.compile(r"(?<!\bbe )(?<!\bnot )\b(?:resolved|recovered|acknowledged)\b", re.IGNORECASE)
@@ -266,7 +267,14 @@ def _parsed(line: str) -> _Headline:
         # `disk-full: Too little room` starts with a name, and `prod-eu-1: High latency` with a place.
         if _is_name(first.rstrip(":,")) or (count and any(map(str.isdigit, place[0]))):
             title, tags = title[place.end() :], tags + place[0]
+    if count and (lead := _BEFORE_NAME.match(title)) and _is_a_place(lead["place"] or "", lead["name"]):
+        title, tags = title[lead.end() :], tags + lead[0]
     return _Headline(title, state, count, numbered, green, tags)
+
+
+def _is_a_place(word: str, then: str) -> bool:
+    """Whether the word only says where the alert `then` fires, as in `Production | QueueBacklogGrowing`."""
+    return _is_name(then) and not _is_name(word) and (len(humps(then)) > 2 or any(map(str.isdigit, word)))
 
 
 def _labelled(text: str) -> dict[str, str]:
