@@ -4,6 +4,7 @@ We send `markdown` blocks, so the work is to defuse and to split. markdown-to-mr
 """
 
 import re
+from collections.abc import Mapping
 
 from app.chat.layout import width
 from app.chat.splitting import standalone_parts
@@ -26,6 +27,11 @@ _PROSE = re.compile(
     r"|(?P<image>(?<!!)!\[(?=[^\[\]]*\]\())|(?P<entity>&(?=#\w+;|commat;))"
     rf"|(?P<broken>!(?=\[)|{_HANDLE})|(?P<ticks>`+)"
 )
+# A link to a place in the same page is dead in Slack, so it keeps only its words.
+_WITHIN_PAGE = re.compile(r"(?<!`)(`++)[^`]++\1|(?<![!\\])\[(?P<label>[^\[\]]{1,300}+)\]\(#[^()]{0,300}+\)")
+_CALLOUT = re.compile(r"^([ \t]*+>[ >]*+)\[!([A-Za-z]{1,20})\][+-]?(?![(\[:])")  # GitHub's
+_DEFINITION = re.compile(r" {0,3}\[([^\[\]]{1,200})\]: *\S")
+_LABEL = re.compile(r"\[([^\[\]]{1,200})\](?!\()")
 _QUOTE_MARKS = re.compile(r"(?:[ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?>)*+")
 _IMAGE = re.compile(r"!(?=\[)|<(?=im(?:g|age)\b)", re.I)
 
@@ -45,9 +51,23 @@ def fallback(text: str) -> str:
 
 def markdown_parts(markdown: str) -> list[str]:
     """The text for one `markdown` block a message. Blank text has no parts."""
-    blocks = (each.map(_defused if each.kind == "code" else _safe_prose) for each in read_blocks(encodable(markdown)))
-    parts = standalone_parts(blocks, PART_CHARS, _size)
+    blocks = [each.map(_defused if each.kind == "code" else _safe_prose) for each in read_blocks(encodable(markdown))]
+    lines = (line for each in blocks if each.kind == "prose" for line in each.body)
+    definitions = {found[1].casefold(): line for line in lines if (found := _DEFINITION.match(line))}
+    parts = (_defined(part, definitions) for part in standalone_parts(blocks, PART_CHARS, _size))
     return [_without_images(_defused(part)) for part in parts if part.strip()]
+
+
+def with_callout_title(line: str) -> str:
+    """The line with `> [!CAUTION]` as a word in bold, since Slack has no callouts."""
+    return _CALLOUT.sub(lambda found: f"{found[1]}**{found[2].title()}:**", line)
+
+
+def _defined(part: str, definitions: Mapping[str, str]) -> str:
+    """The part with the addresses that another part defines for its links, if they fit."""
+    used = dict.fromkeys(definitions.get(label.casefold(), "") for label in _LABEL.findall(part))
+    missing = "\n".join(line for line in used if line not in part)
+    return whole if missing and _size(whole := f"{part}\n\n{missing}") <= PART_CHARS else part
 
 
 def _size(text: str) -> int:
@@ -60,6 +80,8 @@ def _defused(text: str) -> str:
 
 
 def _safe_prose(line: str) -> str:
+    line = _WITHIN_PAGE.sub(lambda found: found["label"] or found[0], line) if "](#" in line else line
+    line = with_callout_title(line)
     if not _PROSE.search(line):
         return line
     closers = _span_closers(line)

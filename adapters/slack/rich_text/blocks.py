@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from adapters.slack.rich_text.parser import parsed, parser
 from adapters.slack.rich_text.spans import Span, bold, leaves, spans_of, text_of
+from adapters.slack.text_out import with_callout_title
 from adapters.slack.web_api import Json
 from app.chat.layout import width
+from skills_store.markdown.blocks import read_blocks
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -51,7 +53,8 @@ def drawn_size(markdown: str) -> int:
 def _paragraphs(markdown: str) -> list[_Paragraph]:
     """The text's paragraphs. What would outgrow Slack's limits is shown as it is written."""
     references: dict[str, Any] = {}
-    tokens = parsed(markdown, references)
+    blocks = (each if each.kind == "code" else each.map(with_callout_title) for each in read_blocks(markdown))
+    tokens = parsed("\n".join(line for each in blocks for line in each.lines), references)
     if all(token.level < parser().options.maxNesting - 1 for token in tokens):  # the parser drops what is deeper
         for labelled in (True, False):
             found = _Reader(markdown, references, labelled).read(tokens)
