@@ -1,17 +1,20 @@
 """An alert's card: each runbook's name, what it is for, its first steps or its outline, and its age."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from app.alerts.steps import first_steps, is_quoted, is_said, unwrapped
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
+from app.screens.sections import worth_opening
+from app.screens.skill_text import jump_buttons, section_menu
 from app.screens.skills import Show
 from app.skills.catalog import shortened
-from app.skills.library import LoadedSkill
 from app.turn.investigate import Investigate
+from app.turn.lookup.pages import Page
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.inline import as_markdown
@@ -30,18 +33,23 @@ _HEADINGS_A_STEP = 5  # an outline has this many lines where there would be a st
 
 @dataclass(frozen=True, slots=True)
 class Runbook:
-    """A skill as its card needs it, with credentials masked."""
+    """A skill, and the part of it that is an alert's."""
 
-    name: str
-    description: str
-    outline: Outline
-    section: Section | None  # the alert's: the opening if all the page is, and none if no section surely is
-    skill: LoadedSkill
-    links: Mapping[str, str] = field(default_factory=dict)
+    page: Page
+    section: Section | None  # the opening if all the page is, and none if no section surely is
+
+    @property
+    def name(self) -> str:
+        return self.page.name
 
     @property
     def anchor(self) -> str:
         return self.section.anchor if self.section and self.section.number else ""
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether the alert's steps cannot be told from the others, so that the card lists headings."""
+        return self.section is None or bool(self.section.number and holds_many(self.page.outline, self.section))
 
     @property
     def label(self) -> str:
@@ -52,14 +60,18 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
     names, several = list(dict.fromkeys(each.name for each in runbooks)), len(runbooks) > 1
     shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
     counts = Counter(each.name for each in runbooks)
-    cited = {it.name: it.skill.citation(it.section if counts[it.name] == 1 else None) for it in runbooks}
+    cited = {it.name: it.page.file.citation(it.section if counts[it.name] == 1 else None) for it in runbooks}
     actions = [] if several else [*shows]
     actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
     parts = cards.warning_lines(
-        tuple(dict.fromkeys(warning for each in runbooks for warning in each.skill.warnings(each.name)))
+        tuple(dict.fromkeys(warning for each in runbooks for warning in each.page.file.warnings(each.name)))
     )
     # One piece of prose, since a second would start a second message.
-    parts.append(Prose("\n\n".join(summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
+    parts.append(Prose(text := "\n\n".join(summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
+    if not several:
+        outline, opens = runbooks[0].page.outline, partial(Show, channel, runbooks[0].name)
+        parts += section_menu(outline, runbooks[0].section or outline.opening, opens) if runbooks[0].is_unsure else []
+        parts += jump_buttons(outline, text, opens)
     parts += [line(Bold(it.label), button=show) for it, show in zip(runbooks, shows, strict=True) if several]
     parts += [*map(note, notes), footer("Mention me here to ask more.")]
     parts.append(cards.read_note(cited))
@@ -69,27 +81,26 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
 
 def summary(runbook: Runbook, steps: int) -> str:
     """What the card says of one runbook, as Markdown."""
-    outline, section = runbook.outline, runbook.section
-    purpose = "" if runbook.anchor else shortened(runbook.description, _PURPOSE_CHARS)
-    if section is None or (section.number and holds_many(outline, section)):
+    outline, section = runbook.page.outline, runbook.section or runbook.page.outline.opening
+    purpose = "" if runbook.anchor else shortened(runbook.page.description, _PURPOSE_CHARS)
+    if runbook.is_unsure:
         if purpose and any(is_quoted(part, purpose) for each in outline.sections[1:] for part in each.content):
             purpose = as_markdown(shortened(outline.title, _PURPOSE_CHARS))  # the rest is about another problem
-        texts = [_contents(outline, section or outline.opening, steps * _HEADINGS_A_STEP)]
+        texts = [_contents(outline, section, steps * _HEADINGS_A_STEP)]
     else:
         first = first_steps(outline, section, steps, purpose)
         preface = [it for it in outline.preface if it.text not in first and not is_said(it, purpose)]
         texts = [close_fence(opening(unwrapped(joined(preface)), _PREFACE_CHARS)), first]
-    text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.links)
+    text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.page.links)
     return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
 
 
 def _contents(outline: Outline, top: Section, most: int) -> str:
     """The headings below `top`, to the deepest level at which they all fit."""
-    below = outline.within(top)[1:]
-    named = {each.number for each in outline.listed}
-    has_content = not named.isdisjoint(each.number for each in below)
+    last = outline.within(top)[-1].number
+    sections = [each for each in worth_opening(outline) if top.number < each.number <= last]
+    has_content = any(each.content or not each.parts for each in sections)
     why = "I cannot tell which section is for this alert." if has_content else "Its sections hold only links."
-    sections = [each for each in below if each.number in named or each.parts]
     depths = sorted({len(each.path) for each in sections}) or [0]
     levels = [[each for each in sections if len(each.path) <= depth] for depth in depths]
     fitting = [level for level in levels if len(level) <= most] or levels[:1]

@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -19,13 +18,11 @@ from app.chat.vocabulary import ChatRefusedError, Message, Place
 from app.skills.library import BUNDLED, Library
 from app.skills.linked import alerts_section, runbooks_of
 from app.skills.view import SkillView
+from app.turn.lookup.pages import open_page
 from app.work.intake import Intake
 from app.work.job import Job, message_key
 from app.work.outbox import Outbox
-from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
-from skills_store.markdown.pictures import without_pictures
-from skills_store.problems import UnusableError
 from skills_store.scopes import Scope
 from skills_store.search.alerts import MOST_ALERTS, Firing, firing_in, is_firing, same_alert
 from skills_store.search.linked import runbooks_anchor
@@ -122,23 +119,14 @@ class Alerts:
         """What the card is to show. Alerts that share a section share its place there."""
         by_name, found = {alert.name: alert for alert in firing}, {}
         carded = [(it.name, it.skill) for it in entries if it.skill and it.outcome == Outcome.CARD]
-        pages = {name: await self._open(view, name) for name in dict.fromkeys(name for _, name in carded)}
+        names = dict.fromkeys(name for _, name in carded)
+        pages = {name: await open_page(self.library, view, name, self.secrets) for name in names}
         for called, name in carded:
             if page := pages[name]:
                 alert = by_name.get(called) or Firing(called, (called,), (), "", certain=True)
                 section = await alerts_section(self.library, view, alert, name, page.outline)
-                found[name, section and section.number] = replace(page, section=section)
+                found[name, section and section.number] = Runbook(page, section)
         return list(found.values())
-
-    async def _open(self, view: SkillView, name: str) -> Runbook | None:
-        with suppress(UnusableError):
-            if opened := await self.library.open(view, name):
-                document = parse(decode(without_pictures(opened.raw)))
-                description, body = [await masked(it, self.secrets) for it in (document.description, document.body)]
-                outline = await asyncio.to_thread(replace(document, body=body).outline)
-                links = await self.library.links(view, name, body)
-                return Runbook(name, description, outline, None, opened, links)
-        return None
 
 
 def _decide(connection: Connection, job: Job, entries: list[AlertEntry], quiet_s: float) -> list[AlertEntry]:

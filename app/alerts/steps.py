@@ -53,14 +53,13 @@ def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> st
         steps = [each for each in steps if each.section is top]
     is_roomy = top.number and most > 1
     before = [] if first.step is not None and first is not top else _before_steps(parts(first))
+    lead = [it for it in _fitted(lead, _LEAD_CHARS)[0] if not it.text.endswith(":")]
     if steps and steps[0].section is first and not any(map(is_code, before)):
-        kept = [it for it in before if it.kind == "callout" or it is before[0] or it is before[-1]]
-        lead += [_Piece(first, it.text) for it in kept]
+        lead += _introduction(first, before)
         pieces = [_Piece(it.section, it.text, it.section.step is not None and it.section is not top) for it in steps]
     else:
         pieces = [piece for each in rest for piece in _paragraphs(each, parts(each))]
         most *= 2 if is_roomy else 1
-    lead = [it for it in _fitted(lead, _LEAD_CHARS)[0] if it.section is first or not it.text.endswith(":")]
     shown, is_cut = _fitted(pieces[:most], _SECTION_CHARS if is_roomy else _STEPS_CHARS)
     texts, under = [], top
     for piece in (*lead, *shown):
@@ -97,14 +96,29 @@ def _start(outline: Outline, top: Section, said: str) -> int:
     sides = branches(outline, top, empty_too=True)
     if has_steps([top]) or has_code([top]) or not sides:
         return top.number
-    numbered = next((at for at, side in enumerate(sides) if has_steps(side)), len(sides))
-    coded = next((at for at, side in enumerate(sides) if has_code(side)), len(sides))
-    if len(sides) == 1 and numbered and coded:
-        return top.number
-    middle = len(sides) // 2 if len(sides) > 3 or (not top.content and (top.number or _opens(sides[0], said))) else 0
-    # The last section of an even number is the cure, and the one before it the diagnosis, even if that is all prose.
-    passes_prose = numbered < len(sides) - 1 or (numbered < len(sides) and len(sides) < 4)
-    return sides[min(numbered, coded, len(sides) if passes_prose else middle)][0].number
+    doing = next((at for at, side in enumerate(sides) if has_steps(side) or has_code(side)), len(sides))
+    if len(sides) == 1:
+        return top.number if doing else sides[0][0].number
+    is_explained = len(sides) > 3 or (not top.content and (top.number or _opens(sides[0], said)))
+    at = len(sides) // 2 if is_explained else 0
+    # Before the last section, the cure, comes the diagnosis, even if it is all prose. Two that open alike are cases.
+    if at == len(sides) - 2 > 1 and _texts(sides[at])[:1] != _texts(sides[at - 1])[:1]:
+        earlier, later = (len(_CODE_OR_LINK.findall("\n".join(_texts(side)))) for side in sides[at - 1 : at + 1])
+        at -= doing != at and earlier > max(later, 1)  # so the last is an appendix
+    elif any(map(has_steps, sides)):
+        at = doing
+    elif len(sides) <= 3:
+        at = next((later for later in range(at, len(sides)) if _is_concrete(sides[later])), at)
+    return sides[min(doing, at)][0].number
+
+
+def _texts(side: Branch) -> list[str]:
+    return [part.text for each in side for part in each.content]
+
+
+def _is_concrete(side: Branch) -> bool:
+    """Whether it has something to run, to open or to go through."""
+    return any(_CODE_OR_LINK.search(text) or _MARKER.match(text) for text in _texts(side))
 
 
 def _opens(side: Branch, said: str) -> bool:
@@ -117,6 +131,16 @@ def _paragraphs(section: Section, parts: list[Part]) -> Iterator[_Piece]:
     for is_list, run in groupby(parts, lambda part: part.kind == "item" and part.step is None):
         found = list(run)
         yield from [_Piece(section, joined(found))] if is_list else (_Piece(section, part.text) for part in found)
+
+
+def _introduction(section: Section, parts: list[Part]) -> list[_Piece]:
+    """What comes before the steps. If that is long, its warnings and its last paragraph, with a mark for each gap."""
+    is_short = _size(joined(parts)) <= _LEAD_CHARS
+    pieces: list[_Piece] = []
+    for is_kept, run in groupby(parts, lambda part: is_short or part.kind == "callout" or part is parts[-1]):
+        kept, is_cut = _fitted([_Piece(section, part.text) for part in run if is_kept], _STEPS_CHARS)
+        pieces += [*kept, _Piece(section, "…")] if is_cut or not is_kept else kept
+    return pieces
 
 
 def _before_steps(parts: list[Part]) -> list[Part]:

@@ -36,6 +36,12 @@ def section_of(outline: Outline, wanted: str) -> Section | None:
     return outline.find(wanted) if wanted else None
 
 
+def worth_opening(outline: Outline) -> list[Section]:
+    """The sections that are worth naming, and those that hold only links."""
+    named = {each.number for each in outline.listed}
+    return [each for each in outline.sections[1:] if each.parts or each.number in named]
+
+
 def no_such_section(name: str, wanted: str) -> str:
     if wanted.startswith(_NUMBERED):
         return f"{name} no longer has that section."

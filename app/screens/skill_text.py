@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from app.chat.actions import Action
-from app.chat.layout import MOST_OPTIONS, Button, Menu, Part, width
+from app.chat.layout import MOST_OPTIONS, Button, Menu, Part, buttons, width
 from app.chat.splitting import standalone_parts
 from app.screens.paging import PAGE_CHARS, page_of
-from app.screens.sections import keys_of, labels_of, section_of
+from app.screens.sections import keys_of, labels_of, section_of, worth_opening
 from skills_store.format.document import Document
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.outline import Outline, Section, joined
@@ -18,6 +18,8 @@ _LEAD_CHARS = 1500  # so short a text gets no page to itself
 _MOST_CHARS = 12_000
 _MOST_SECTIONS = 40  # on a page
 _MENU_SECTIONS = MOST_OPTIONS - 3  # beside the top, and the ways to earlier and later ones
+_MOST_JUMPS = 10
+_ANCHOR = re.compile(r"\](?:\(|: *)(#[^\s()]{1,300})")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<&~#]")
 
 
@@ -30,6 +32,7 @@ class ShownText:
     path: str  # of the section in which the page starts, unless its first line says as much
     is_top: bool
     menu: list[Part]
+    jumps: list[Part]  # a button for each section that the text links to
     turns: list[Part]
 
 
@@ -56,16 +59,27 @@ def shown_text(document: Document, wanted: str, number: int, opens: Callable[[in
     [page], turns = page_of(pages, 1, place + 1, lambda to: opens((to - 1 - len(before)) % len(pages) + 1, key))
     is_about = section is not None and start <= page.first.number <= outline.within(section)[-1].number
     lead = preface if width(preface) <= _LEAD_CHARS else f"{_parts(preface, _LEAD_CHARS)[0]}\n\n…"
+    markdown = _defined(outline, page.text)
     return ShownText(
         preface=_defined(outline, lead) if start and place == len(before) else "",
-        markdown=_defined(outline, page.text),
+        markdown=markdown,
         section=section,
         key=key if is_about else "",
         path=page.first.label if page.first.path[1:] or not page.text.startswith("#") else "",
         is_top=not (place or page.first.number),
-        menu=_menu(outline, keys, page.first, opens) if len(pages) > 1 else [],
+        menu=section_menu(outline, page.first, opens) if len(pages) > 1 else [],
+        jumps=jump_buttons(outline, markdown, opens) if len(pages) > 1 else [],
         turns=turns,
     )
+
+
+def jump_buttons(outline: Outline, markdown: str, opens: Callable[[int, str], Action]) -> list[Part]:
+    """A button for each section that the text links to, since a link cannot lead to a place in Slack."""
+    anchors = list(dict.fromkeys(_ANCHOR.findall(markdown)))[:_MOST_JUMPS]
+    found = list({each.number: each for each in map(outline.find, anchors) if each and each.number}.values())
+    keys, labels = keys_of(outline), labels_of(found)
+    each = [Button(f"Go to {label}", opens(1, keys[it.number])) for label, it in zip(labels, found, strict=True)]
+    return [buttons(*each)] if each else []
 
 
 def _defined(outline: Outline, text: str) -> str:
@@ -103,10 +117,9 @@ def _parts(text: str, limit: int) -> list[str]:
     return [each for each in parts if each.strip()]
 
 
-def _menu(outline: Outline, keys: list[str], here: Section, opens: Callable[[int, str], Action]) -> list[Part]:
+def section_menu(outline: Outline, here: Section, opens: Callable[[int, str], Action]) -> list[Part]:
     """The sections to go to. Of very many, it has those around `here`."""
-    named = {each.number for each in outline.listed}
-    listed = [each for each in outline.sections[1:] if each.parts or each.number in named]
+    keys, listed = keys_of(outline), worth_opening(outline)
     start = max(sum(each.number <= here.number for each in listed) - 1, 0) // _MENU_SECTIONS * _MENU_SECTIONS
     near = listed[start : start + _MENU_SECTIONS]
     options = [("Top", outline.opening)]

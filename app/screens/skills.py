@@ -25,7 +25,9 @@ from app.skills.library import BUNDLED, Library, LoadedSkill
 from app.skills.missing import was_moved
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
+from skills_store.format.description import is_made_up
 from skills_store.format.document import decode, parse
+from skills_store.format.header import read_header
 from skills_store.format.metadata import OWNER, review_days, value_in
 from skills_store.guard.masking import masked, start_of
 from skills_store.markdown.links import links_in, with_skill_names
@@ -94,6 +96,7 @@ class SkillPages:
         name, opened, _ = await self.finder.open(access, asked)
         text, channel = await masked(decode(without_pictures(opened.raw)), self.secrets), access.channel.id
         document = await asyncio.to_thread(parse, text)
+        is_written = await asyncio.to_thread(_has_own_description, text)
         shown = await asyncio.to_thread(shown_text, document, section, page, partial(Show, channel, name))
         text = f"{shown.preface}\n\n{shown.markdown}"
         links = await self.library.links(await self.library.view(access), name, text)
@@ -111,13 +114,12 @@ class SkillPages:
         parts += await self._flags(access, name, opened)
         if section and shown.section is None:
             parts.append(line(await masked(no_such_section(name, section), self.secrets), " This is its top."))
-        is_made_up = any(each.rule == "no-description" for each in document.problems)  # of the words that follow it
-        parts += [line(document.description)] if shown.is_top and not is_made_up else []
+        parts += [line(document.description)] if shown.is_top and is_written else []
         parts += shown.menu
         parts += [RichText(with_skill_names(shown.preface, links)[0])] if shown.preface else []
         parts += [note(shown.path)] if shown.path else []
         parts += [RichText(with_skill_names(shown.markdown, links)[0]), *shown.turns]
-        parts += section_link_buttons(text, links, channel)
+        parts += [*shown.jumps, *section_link_buttons(text, links, channel)]
         parts += [note(f"Files: {listed(sorted(opened.files), 100)}")] if opened.files else []
         edit = EditSkill(channel, name, section=shown.key)
         actions = [Button("Edit", edit), Button("Find and replace", Replace(channel, name))]
@@ -160,6 +162,12 @@ class SkillPages:
             if (source := view.source_of(name)) and (doubts := await self.library.cautions(source.scope, name)):
                 rows.append(note(f"⚠️ {' '.join(doubts)}"))
         return rows
+
+
+def _has_own_description(text: str) -> bool:
+    """Whether someone wrote it. One that we made up would only repeat the words below it."""
+    header = read_header(text)
+    return bool(header.text_of("description")) and not is_made_up(header)
 
 
 def _origin(access: Access, opened: LoadedSkill) -> tuple[Span, ...]:

@@ -36,8 +36,9 @@ async def alerts_section(
 ) -> Section | None:
     """The alert's section of a skill. That is the opening if all of it is the alert's, and None if none surely is."""
     links = await linked_skills(library, view, alert.text)
-    is_common = partial(exact.is_common_heading, await view.indexes())
-    return await asyncio.to_thread(section_for, outline, name, alert, links, is_common)
+    indexes = await view.indexes()
+    is_common, is_claimed = partial(exact.is_common_heading, indexes), exact.is_claimed(indexes, alert, name)
+    return await asyncio.to_thread(section_for, outline, name, alert, links, is_common, is_claimed=is_claimed)
 
 
 async def messages_section(library: Library, view: SkillView, text: str, name: str, outline: Outline) -> Section | None:

@@ -12,6 +12,8 @@ from skills_store.search.linked import Linked, addresses_in
 from skills_store.search.words import humps, stems, words
 
 _MOST_SIDES = 6  # sections of one problem, such as its meaning, its impact, its diagnosis and its cure
+_ENOUGH_SIGNS = 2
+_SENTENCE_WORDS = 3  # a shorter title may name a thing, and not what is wrong with it
 
 Branch = list[Section]  # a section and those below it
 IsCommon = Callable[[str], bool]  # whether many pages have this heading
@@ -29,8 +31,13 @@ def section_named(outline: Outline, name: str, text: str, linked: Linked) -> Sec
     return found or (None if anchor and outline.sections[1:] else outline.opening)
 
 
-def section_for(outline: Outline, name: str, alert: Firing, linked: Linked, is_common: IsCommon) -> Section | None:
-    """The alert's section. That is the opening if all the page is the alert's, and None if that cannot be told."""
+def section_for(
+    outline: Outline, name: str, alert: Firing, linked: Linked, is_common: IsCommon, *, is_claimed: bool = False
+) -> Section | None:
+    """The alert's section. That is the opening if all the page is the alert's, and None if that cannot be told.
+
+    The page `is_claimed` if it lists the alert under `finds`.
+    """
     anchor = _anchor(outline, name, alert.text, linked)
     anchored = outline.find(anchor) if anchor else None
     if anchored and anchored.number and not holds_many(outline, anchored):
@@ -41,7 +48,7 @@ def section_for(outline: Outline, name: str, alert: Firing, linked: Linked, is_c
         return outline.opening
     if anchor and not anchored and outline.sections[1:]:  # its section is gone
         return None
-    return outline.opening if _is_one_problem(outline, name, alert, is_common) else None
+    return outline.opening if _is_one_problem(outline, name, alert, is_common, is_claimed=is_claimed) else None
 
 
 def branches(outline: Outline, top: Section, *, empty_too: bool = False) -> list[Branch]:
@@ -82,41 +89,53 @@ def is_code(part: Part) -> bool:
     return any(block.kind == "code" for block in read_blocks(part.text))
 
 
-def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCommon) -> bool:
-    """Whether a page that is not named for the alert reads as one problem. In doubt, it does not."""
+def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCommon, *, is_claimed: bool) -> bool:
+    """Whether a page that is not named for the alert reads as one problem."""
     if holds_many(outline, outline.opening) or _is_an_index(outline):
         return False
-    sides = branches(outline, outline.opening)
-    if len(sides) == 1 and _has_options(outline, sides[0]):
-        sides = branches(outline, sides[0][0])
-    if len(sides) < 2 or _says_the_same(f"{outline.title} {name}", alert):
+    title = outline.title or name
+    is_another_alerts = _is_an_alerts_name(outline.title) and len(_terms(title)) >= _SENTENCE_WORDS
+    if is_another_alerts or _says_the_same(f"{outline.title} {name}", alert):
         return True
-    if sides[-1][0].step is not None and sum(side[0].step is None for side in sides) < 2:
-        return True
-    doing, numbered = [side for side in sides if _is_doing(side)], [side for side in sides if has_steps(side)]
-    if has_steps([outline.opening]):
-        return len(doing) < 2
-    if len(doing) == 1 and _says_the_same(doing[0][0].heading, alert):
-        return True
-    # One problem is first explained and then dealt with. Several have something to do from the first one on.
-    explaining = sides.index(doing[0]) if doing else len(sides)
-    common = [side for side in sides if is_common(side[0].heading)]
-    is_only_quoting = common == sides != doing and not has_steps(sides[0])  # the alert, in a block of code
-    if not (explaining or is_only_quoting) or len(numbered) > 2:
-        return False
-    if 2 * len(common) >= len(sides) and all(side in common for side in (*numbered, *(doing[:1] or sides[-1:]))):
-        return True  # the team's template
-    is_plain = all(len(words(it[0].heading)) == 1 and not _has_options(outline, it) for it in sides[explaining:])
-    return is_plain and explaining < len(sides) <= 2 * explaining
+    return _signs_of_many(outline, title, is_common) < _ENOUGH_SIGNS + is_claimed
+
+
+def _signs_of_many(outline: Outline, title: str, is_common: IsCommon) -> int:
+    """How much suggests that the page's sections are several problems, and not the stages of one."""
+    sides = [side for side in branches(outline, outline.opening) if side[0].step is None]
+    doing = [side for side in sides if _is_doing(side)]
+    for side in (each for each in doing[:1] or sides if not _is_doing(each[:1])):
+        if sum(_is_doing(case) or not doing for case in branches(outline, side[0]) if case[0].step is None) > 1:
+            return _ENOUGH_SIGNS + 1  # the first steps would be those of one case among several
+    verbs = {word for step in outline.steps(outline.opening) for word in words(step.text)[1:2]}
+
+    def is_a_stage(heading: str) -> bool:
+        """Whether it is a command, or from the team's template. Pages may share a problem too, but explain none."""
+        return heading in verbs or (is_common(heading) and (" " not in heading or not _is_doing(sides[0])))
+
+    own = [side for side in sides if not is_a_stage(side[0].heading)]
+    if any(side not in own for side in doing):  # so mere prose is a remark on those steps
+        own = [side for side in own if side in doing]
+    signs = sum(map(_has_a_subject, own))
+    if len(doing) != 1 and len(sides) > 1 and (signs or len(own) > 1):
+        signs += all(side in doing or _has_a_list(side) for side in sides)  # none only explains
+        signs += max(0, _SENTENCE_WORDS - sum(len(humps(word)) for word in words(title)))
+    return signs
+
+
+def _has_a_subject(side: Branch) -> bool:
+    """Whether its heading says what it is about. A stage's, such as Impact, is one word that its text does not use."""
+    terms = _terms(side[0].heading)
+    said = (word for each in side for part in each.content for word in words(part.text) if word.islower())
+    return len(terms) > 1 or any(list(stems(word)) == terms for word in said if terms)
+
+
+def _has_a_list(branch: Branch) -> bool:
+    return any(part.kind == "item" for each in branch for part in each.parts)
 
 
 def _is_doing(branch: Branch) -> bool:
     return has_steps(branch) or has_code(branch)
-
-
-def _has_options(outline: Outline, branch: Branch) -> bool:
-    """Whether several sections below it each have something to do."""
-    return sum(side[0].step is None and _is_doing(side) for side in branches(outline, branch[0])) > 1
 
 
 def _is_an_index(outline: Outline) -> bool:
@@ -134,7 +153,7 @@ def _is_an_index(outline: Outline) -> bool:
 
 def _says_the_same(title: str, alert: Firing) -> bool:
     """Whether a title has two of the alert's words, and not only its first ones, which name what is ill."""
-    titled, named = ([stem for word in words(text) for stem in stems(word)] for text in (title, alert.name))
+    titled, named = _terms(title), _terms(alert.name)
     shared = [stem for stem in dict.fromkeys(named) if stem in titled]
     return len(shared) > 1 and (shared != named[: len(shared)] or set(named) <= set(titled))
 
@@ -172,6 +191,10 @@ def _is_named_for(outline: Outline, name: str, names: Iterable[str]) -> bool:
 
 def _names(alert: Firing) -> list[str]:
     return [alert.name, *alert.names]
+
+
+def _terms(text: str) -> list[str]:
+    return [stem for word in words(text) for stem in stems(word)]
 
 
 def _tokens(heading: str) -> list[str]:

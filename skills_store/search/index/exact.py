@@ -54,6 +54,13 @@ def runbooks_of(indexes: Sequence[Index], firing: Firing, keep: Keep, linked: Li
     return [] if len(best) > 1 and surest in MENTIONED else best[:SHARED_BY]
 
 
+def is_claimed(indexes: Sequence[Index], firing: Firing, name: str) -> bool:
+    """Whether the skill lists the alert under `finds`."""
+    asked, snapshots = finds.Asked(firing.titles, is_alert=firing.certain), (index.snapshot for index in indexes)
+    listed = (lines for it in snapshots for slot, lines in it.finds.items() if it.names[slot] == name)
+    return any(map(asked.equals, next(listed, ())))
+
+
 def is_common_heading(indexes: Sequence[Index], heading: str) -> bool:
     """Whether so many pages have the heading that it comes from their template."""
     postings = (index.snapshot.find(EXACT + heading_term(heading)) for index in indexes)

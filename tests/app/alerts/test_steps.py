@@ -19,6 +19,9 @@ COMMAND = "kubectl -n shop rollout restart deployment orders and billing"
             "**Diagnose**\nSchau.\n\n**Abhilfe**\n1. Starte.",
         ),
         ("# A\n## Meaning\nBad.\n## Impact\nWorse.\n## Diagnosis\n## Mitigation\nWait.", "**Mitigation**\nWait."),
+        ("# A\n## Meaning\nBad.\n## Impact\nWorse.\n## Diagnosis\nRun `df`.", "**Diagnosis**\nRun `df`."),
+        ("# A\n## Signs\nWhat it is for.\n## Impact\nWorse.\n## Steps\n- Wait.", "**Steps**\n- Wait."),
+        ("# A\n## Impact\nBad.\n## Page\nSee the label.\n## Ticket\nSee the label.\n## Do\n1. Go.", "**Do**\n1. Go."),
         (
             "## Checks\n1. Look.\n## Last resort\n1. Drop it.",
             "**Checks**\n1. Look.\n\n**Last resort**\n1. Drop it.",
@@ -36,6 +39,12 @@ COMMAND = "kubectl -n shop rollout restart deployment orders and billing"
         (f"{COMMAND}\n{COMMAND}", f"{COMMAND}\n{COMMAND}"),
         (f"1. Stop it. {'Then wait a while ' * 40}", "1. Stop it.\n\n…"),
         ("", ""),
+        ("Either wait.\n\nIt may pass.\n\nOr:\n\n1. Go.", "Either wait.\n\nIt may pass.\n\nOr:\n\n1. Go."),
+        (f"{'It is old. ' * 50}\n\n> Never at night.\n\nThen:\n\n1. Go.", "…\n\n> Never at night.\n\nThen:\n\n1. Go."),
+        (
+            "## About\nBad.\n## Look\n- Run `df` and `du`.\n## Cure\nPrune.\n## Then\nPage us.",
+            "**Look**\n- Run `df` and `du`.\n\n**Cure**\nPrune.\n\n**Then**\nPage us.",
+        ),
     ],
 )
 def test_the_first_steps_are_short_and_never_half_a_command(body, shown):

@@ -1,5 +1,7 @@
 """Cards from a handbook whose pages hold many problems."""
 
+import json
+
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, SUPPORT, TEAM
@@ -7,6 +9,7 @@ from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager, cloudwatch, datadog, grafana, grafana_group
 from tests.support.bot import SCOPE
 from tests.support.model import says
+from tests.support.review import token
 
 SITE = "https://docs.example.com"
 CLUSTER = """\
@@ -157,3 +160,36 @@ async def test_a_name_is_found_after_a_cluster_or_before_tags_and_each_host_is_t
     assert STEPS[0] in await card_for(handbook, alertmanager("prod-eu-1: NodeDiskFilling"))
     await fire(handbook, alertmanager("prod-eu-1: QueueBacklogGrowing"))
     assert [it["name"] for it in await handbook.records("usage") if it["kind"] == "gap"] == ["QueueBacklogGrowing"]
+
+
+async def test_an_outline_and_a_link_within_the_page_each_lead_to_a_section(slack, handbook):
+    handbook.put("pair", "## DiskFilling\n\n1. Do [the usual](#clean-up).\n\n## Clean up\n\n1. Delete the logs.")
+    await handbook.start(settings())
+
+    for post, label, step in (
+        (grafana("CertExpired", link=f"{SITE}/kube/cluster/"), "Memory-High", STEPS[2]),
+        (alertmanager("DiskFilling"), "Go to Clean up", "Delete the logs"),
+    ):
+        (card,) = slack.answers(await fire(handbook, post))
+        await slack.click(card, label, user=MEMBER)
+        await slack.wait_for(lambda step=step: (shown := slack.modal(MEMBER)) and step in shown.text)
+        assert "](#" not in json.dumps(card.blocks)
+
+
+async def test_a_finds_line_gets_the_steps_of_a_page_that_a_link_alone_leaves_in_doubt(bot):
+    body = "# Orders are late\n## Customer impact\nMail.\n## First look\n1. Count them.\n## Recovery\n1. Add one."
+    bot.put("orders-are-late", body, "Late.\nmetadata:\n  finds: QueueStuck")
+    await bot.start(settings())
+
+    assert "Count them" in await card_for(bot, alertmanager("QueueStuck"))
+    assert "Show opens them" in await card_for(bot, grafana("CpuBusy", link=f"{SITE}/runbooks/orders-are-late"))
+
+
+async def test_no_credential_of_a_title_or_a_heading_reaches_a_card(slack, bot):
+    body = f"## DiskFilling\n\n1. See [it](#use-{token()}).\n\n## PodsMissing\n\n1. Go.\n\n## Use {token()}\n\n1. Do."
+    bot.put("leaky", body, f"Go.\ntitle: Sign in with {token()}")
+    await bot.start(settings())
+
+    for post in (grafana("CpuBusy", link=f"{SITE}/runbooks/leaky"), alertmanager("DiskFilling")):
+        (card,) = slack.answers(await fire(bot, post))
+        assert token()[-20:].lower() not in json.dumps(card.blocks).lower()

@@ -1,9 +1,12 @@
 """Show gives a skill as one reads it, from the section that was asked for."""
 
+import json
 import re
 
 import pytest
 
+from tests.support.bot import SCOPE
+from tests.support.git import Repository
 from tests.support.review import command, page, token
 
 PAGE = f"""# Queues
@@ -102,3 +105,29 @@ async def test_search_names_the_section_and_show_opens_there(slack, bot, queues)
     assert "Section: Print on <host>" in found.text
     shown = (await page(slack, found, "Show")).text
     assert "jammed toner" in shown and "mailq" not in shown
+
+
+async def test_a_link_to_another_part_of_a_long_page_has_a_button(slack, bot):
+    bot.put("long", f"## Start\n\nSee [below](#the-end).\n\n## Middle\n\n{'Words. ' * 2000}\n\n## The end\n\nDone.")
+    await bot.start({"model": None})
+
+    assert "Done." in (await page(slack, await command(bot, "show long"), "Go to The end")).text
+
+
+async def test_the_source_link_leads_to_the_section_and_holds_no_credential(tmp_path, bot):
+    git = Repository(tmp_path / "team")
+    git.commit({"mail & print.md": "# Queues\n\nThey hold jobs.\n\n## Mail\n\nFlush.\n\n## Größe\n\nCount.\n"})
+    table = {"url": str(git.bare), "scope": SCOPE, "every_s": 0, "web_url": "https://git.example.com/a/blob/main"}
+    await bot.start({"model": None, "git": {"team": table}})
+    await bot.cli("sync")
+    file = "https://git.example.com/a/blob/main/mail%20%26%20print.md"
+
+    top = await command(bot, "show mail-print")
+    assert f"<{file}|Source>" in json.dumps(top.blocks)
+    assert top.text.count("They hold jobs.") == 1  # its made-up description would repeat it
+    assert f"<{file}#gr%C3%B6%C3%9Fe|Source>" in json.dumps((await command(bot, "show mail-print Größe")).blocks)
+
+    bot.path("mail-print").write_text(f"{bot.read('mail-print')}\n## Key {token()}\n\nUse it.\n\n## Last\n\nGo.")
+    for words in ("~3", "Last"):
+        shown = await command(bot, f"show mail-print {words}")
+        assert "Go." in shown.text and token()[-20:].lower() not in json.dumps(shown.blocks).lower()

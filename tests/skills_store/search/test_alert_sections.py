@@ -51,3 +51,54 @@ def test_an_alert_gets_its_section_a_page_about_one_problem_or_nothing(page, ale
     found = section_for(read(page), "page", firing, Linked(anchors={"page": anchor}), COMMON.__contains__)
 
     assert (found and found.heading) == heading
+
+
+def gets_steps(page, *, is_claimed=False, common=()):
+    (firing,) = firing_in("[FIRING:1] OtherAlert (a)")
+    return section_for(read(page), "page", firing, Linked(), common.__contains__, is_claimed=is_claimed) is not None
+
+
+@pytest.mark.parametrize("title", ["Queue backlog", "The order queue is backed up", "OrderQueueStuck"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Symptoms\n- Orders wait.\n## Impact\nThe impact is late mail.\n## Steps\n1. Add a worker.",
+        "## Overview\nOrders wait.\n## Diagnosis\n1. Count them.\n## Mitigation\n1. Add a worker.",
+        "## Overview\nOrders wait.\n## Diagnosis\n```\nq count\n```\n## Mitigation\nAdd a worker.",
+        "## What this means\nOrders wait.\n## What to do\n1. Add a worker.",
+        "## What this means\nOrders wait.\n## What to do\n- Add a worker.",
+        "## Check\n1. Count them.\n## Fix\n1. Add a worker.\n## Escalate\nPage the shop team.",
+        "## Check\n1. Check the depth, and check it again.\n## Fix\n1. Add one.\n## Escalate\n1. Escalate to us.",
+        "## Übersicht\nEs staut sich.\n## Diagnose\n1. Zähle.\n## Abhilfe\n1. Starte neu.",
+        "1. Count them.\n2. Add a worker.",
+    ],
+)
+def test_a_page_about_one_problem_gives_steps_in_the_smallest_library(title, body):
+    assert gets_steps(f"# {title}\n{body}")
+
+
+@pytest.mark.parametrize("title", ["Postgres", "Postgres troubleshooting", "Looking after the orders database"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Replication lag\n1. Wait.\n## Disk is full\n1. Prune.",
+        "## Overview\nIt holds orders.\n## Replication lag\n1. Wait.\n## Too many connections\n1. Kill some.",
+        "## Replication lag\nWait.\n## Disk is full\nPrune.\n## Slow queries\nAdd an index.",
+        "## Locks\n1. List the locks.\n## Connections\n1. Kill idle connections.",
+        "## Overview\nIt holds orders.\n## Problems\n### Lag\n- Wait.\n### Load\n- Scale.",
+    ],
+)
+def test_a_page_of_two_or_three_problems_gives_none(title, body):
+    assert not gets_steps(f"# {title}\n{body}")
+
+
+def test_problems_that_many_pages_share_are_no_template():
+    page = "# The shop service\n## High latency\n1. Scale.\n## Many errors\n1. Roll back."
+    assert not gets_steps(page, common=("High latency", "Many errors"))
+
+
+def test_a_finds_line_settles_a_doubt_but_not_a_page_of_many_problems():
+    doubtful = "# Orders are late\n## Customer impact\nMail.\n## First look\n1. Count.\n## Recovery\n1. Add one."
+    assert not gets_steps(doubtful)
+    assert gets_steps(doubtful, is_claimed=True)
+    assert not gets_steps(PLAIN, is_claimed=True)
