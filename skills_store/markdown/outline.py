@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import Literal
 from urllib.parse import unquote
 
@@ -132,19 +132,18 @@ class Outline:
     def preface(self) -> list[Part]:
         """What must be read before any section: a short opening whole, and of a long one what stands out.
 
-        Only its words tell a plain warning from an introduction, so short paragraphs stay while there is room.
+        Only its words tell a plain warning from an introduction, so its shortest paragraphs stay too.
         """
         parts = [*self.opening.parts, *self._under_first()]
+        if len(self.sections) == 1:  # with no heading to end it, the opening ends where the steps begin
+            parts = list(takewhile(lambda part: part.step is None, parts))
         parts = [part for part in parts if part.kind in _PROSE and part.step is None]
-        is_short, room = sum(len(part.text) for part in parts) <= _SHORT_OPENING, _SHORT_OPENING
-        kept = []
-        for part in parts:
-            is_whole = part.kind == "prose" and not _CODE.search(part.text) and not part.text.endswith(":")
-            is_remark = is_whole and len(part.text) <= min(room, _SHORT_PART)
-            if is_short or is_remark or part.kind == "callout" or _STRESS.search(_CODE.split(part.text, 1)[0]):
-                kept.append(part)
-                room -= len(part.text)
-        return kept + self._banners()
+        if sum(len(part.text) for part in parts) > _SHORT_OPENING:
+            remarks = sorted(filter(_is_remark, parts), key=lambda part: len(part.text))
+            sizes = accumulate(len(part.text) for part in remarks)
+            fitting = {part for part, size in zip(remarks, sizes, strict=True) if size <= _SHORT_OPENING}
+            parts = [part for part in parts if part in fitting or _stands_out(part)]
+        return parts + self._banners()
 
     def _under_first(self) -> list[Part]:
         """What cannot be steps under the first of several top headings, which may be the title or the first problem."""
@@ -195,6 +194,16 @@ def _text(sections: Iterable[Section], *, first: bool) -> str:
             texts.append(f"{'#' * each.level} {each.written}")
         texts.append(joined(each.parts))
     return "\n\n".join(filter(None, texts))
+
+
+def _stands_out(part: Part) -> bool:
+    return part.kind == "callout" or _STRESS.search(_CODE.split(part.text, 1)[0]) is not None
+
+
+def _is_remark(part: Part) -> bool:
+    """Whether it is a short paragraph that introduces nothing."""
+    is_whole = part.kind == "prose" and not _CODE.search(part.text) and not part.text.endswith(":")
+    return is_whole and len(part.text) <= _SHORT_PART
 
 
 def _bold(section: Section) -> str:

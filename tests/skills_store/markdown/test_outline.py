@@ -128,7 +128,14 @@ def test_a_warning_before_the_first_section_is_in_the_preface_of_a_long_opening(
         ("# Hosts\n\nAsk first.\n\n# Disk\nTrim.", ["Ask first."]),
         ("# Disk\n\nTrim it.\n\n1. Run `fstrim`.\n\n# Load\nWait.", []),
         ("# Hosts\n\n1. Reboot.\n\n- [One](a.md)\n\n## Summary\n## Disk\nTrim.", []),
+        ("Ask first.\n\n1. Trim it.\n\n**Load is high**\n\nWait.", ["Ask first."]),
     ],
 )
 def test_the_preface_holds_no_other_problems_steps(body, preface):
     assert [part.text for part in read(body).preface] == preface
+
+
+def test_an_introduction_of_many_paragraphs_does_not_crowd_out_a_plain_warning():
+    introduction = "".join(f"Region {number}: {HISTORY[:190]}\n\n" for number in range(5))
+    preface = read(f"# Hosts\n\n{introduction}Never fail over.\n\n## Disk\n\nTrim it.").preface
+    assert [part.text[:8] for part in preface] == ["Region 0", "Region 1", "Never fa"]
