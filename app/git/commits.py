@@ -16,9 +16,11 @@ from skills_store.disk.file_store import FileStore
 from skills_store.disk.supporting import from_json
 from skills_store.format.document import FILE_NAME, MAX_FILE_BYTES
 from skills_store.format.validation import validate
+from skills_store.guard import mask
 from skills_store.imports.candidates import is_skill_file
 from skills_store.imports.discovery import would_be_found
-from skills_store.imports.formats import adds_code, ending_of, is_converted
+from skills_store.imports.formats import ending_of, is_converted
+from skills_store.imports.site_code import added_code
 from skills_store.markdown.pictures import has_marks, with_pictures
 from skills_store.printable import escaped
 from state.records.revisions import Revision
@@ -56,14 +58,13 @@ def commit_for(branch: Branch, tracker: Tracker, pair: Pair, store: FileStore, s
         return PlannedCommit(pair, sent, f"Delete {name}", revisions, {sent.path, *brought}, {})
     if row.path and is_converted(row.path):
         raise RefusedError("Its file is not Markdown, so a change cannot go back. Make it in the file.")
-    if row.path and adds_code(Path(row.path), ours, pair.texts.ancestor):
-        raise RefusedError(
-            "It is not pushed, since the site would run what it adds between <% and %>. Add that in git."
-        )
     problems = validate(ours, name, max_chars=MAX_FILE_BYTES, secrets=secrets, imported=True, vouched=True)
     if error := next((each for each in problems if each.level == "error"), None):
         raise RefusedError(f"It is not pushed: {error}")
     path = path_for(pair, branch.root)
+    if code := added_code(path, ours, pair.texts.ancestor):
+        shown = " ".join(mask(code, secrets).split())[:60]
+        raise RefusedError(f"It is not pushed, since the site's build could run “{shown}”. Make that change in git.")
     if path.as_posix() != row.path and not would_be_found(path, branch.root, branch.settings.exclude):
         raise RefusedError(f"It is not pushed, since sync would pass over {path}. Rename the skill.")
     last = files.get(row.path or "") if file else None

@@ -1,9 +1,6 @@
 """What a file's name says of its format, and what follows from that."""
 
-import re
 from pathlib import PurePath
-
-from skills_store.format.sameness import normalized
 
 # A site generator takes endings off from the right, so `x.html.md.erb` is served as `x.html`.
 MARKDOWN = tuple(
@@ -20,7 +17,6 @@ UNREADABLE = (
     *(".doc", ".docx", ".epub", ".gdoc", ".odt", ".one", ".pages", ".pdf", ".rtf"),
     *(".odp", ".ods", ".ppt", ".pptx", ".xls", ".xlsx"),
 )
-_ERB = re.compile(rb"<%(?!%).*?(?:(?<!%)%>|\Z)", re.DOTALL)
 
 
 def ending_of(path: PurePath) -> str:
@@ -41,9 +37,3 @@ def stem_of(path: PurePath) -> str:
 def is_converted(path: str) -> bool:
     """Whether the file is converted to Markdown, so that a change to its skill cannot be written back."""
     return path.lower().endswith((*HTML, RST))
-
-
-def adds_code(path: PurePath, text: bytes, earlier: bytes) -> bool:
-    """Whether a page has ERB that it did not have. We never run that, but whatever builds the site does."""
-    new, old = (set(_ERB.findall(normalized(each))) for each in (text, earlier))
-    return format_of(path).endswith(".erb") and not new <= old

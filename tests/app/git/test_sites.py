@@ -77,9 +77,17 @@ def test_an_edit_and_a_rename_go_back_to_the_page_with_nothing_else_changed(empt
     assert git.paths() == [f"source/full{ending}"]
 
 
-@pytest.mark.parametrize(("old", "new"), [("Vacuum", "<%= `id` %>"), ("data.title", "url"), ("journal.", "log <% id")])
-def test_code_from_slack_never_reaches_a_sites_build(empty, git, old, new):
-    git.commit({"disk.html.md.erb": PAGE})
+@pytest.mark.parametrize(
+    ("ending", "old", "new"),
+    [
+        (".html.md.erb", "Vacuum", "<%= `id` %>"),
+        (".html.md.erb", "data.title", "url"),
+        (".html.md.erb", "journal.", "log <% id"),
+        (".mdx", "Vacuum", "{process.exit()}"),
+    ],
+)
+def test_code_from_slack_never_reaches_a_sites_build(empty, git, ending, old, new):
+    git.commit({f"disk{ending}": PAGE})
     empty.sync()
     empty.patch("disk", old, new)
     assert empty.sync(code=1) == {"disk": "refused"} and git.pull_request() == []
