@@ -1,12 +1,13 @@
 """A program that reads reStructuredText, and prints its fields and its HTML as JSON. It opens no file or address.
 
-Its argument is the seconds of CPU that it may take. Sphinx itself would run the site's `conf.py`, so its markup is
-read here, and whatever is unknown keeps its text.
+Each line of its input is JSON too: the seconds of CPU that a page may take, and its text. Sphinx itself would run the
+site's `conf.py`, so its markup is read here, and whatever is unknown keeps its text.
 """
 
 import json
 import re
 import resource
+import signal
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -218,22 +219,28 @@ def _tags(node: nodes.Node) -> tuple[str, ...]:
     return ("div",) if is_plain else ()
 
 
-def main() -> None:
-    resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[1]),) * 2)
-    with suppress(ValueError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
-    # docutils has no hook for unknown markup, so Sphinx replaces these two as well.
-    directives.directive = _directive  # type: ignore[assignment]
-    roles.role = lambda *_: (_any_role, [])  # type: ignore[assignment]
-    document = core.publish_doctree(sys.stdin.buffer.read().decode(), settings_overrides=_SETTINGS)
+def _converted(text: str) -> tuple[dict[str, str], str]:
+    document = core.publish_doctree(text, settings_overrides=_SETTINGS)
     fields = _take_fields(document)
     _drop_errors(document)
     _mark_anchors(document)
     writer = html5_polyglot.Writer()
     writer.translator_class = _Translator
     core.publish_from_doctree(document, writer=writer, settings_overrides=_SETTINGS)
-    # The `unicode` directive can name half of a character.
-    sys.stdout.buffer.write(json.dumps([fields, writer.parts["body"]], ensure_ascii=False).encode(errors="replace"))
+    return fields, writer.parts["body"]
+
+
+def main() -> None:
+    with suppress(ValueError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+    # docutils has no hook for unknown markup, so Sphinx replaces these two as well.
+    directives.directive = _directive  # type: ignore[assignment]
+    roles.role = lambda *_: (_any_role, [])  # type: ignore[assignment]
+    for seconds, text in map(json.loads, sys.stdin.buffer):
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
+        # The `unicode` directive can name half of a character.
+        sys.stdout.buffer.write(json.dumps(_converted(text), ensure_ascii=False).encode(errors="replace") + b"\n")
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

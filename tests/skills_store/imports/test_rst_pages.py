@@ -1,5 +1,7 @@
 """A Sphinx page comes in with all of its text, and with nothing from any other file."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from skills_store.format.document import parse
@@ -150,3 +152,11 @@ def test_a_page_that_would_never_end_is_refused():
     doubled = "".join(f".. |s{at}| replace:: |s{at + 1}| |s{at + 1}|\n" for at in range(60))
     with pytest.raises(UnusableError, match="Simplify it"):
         rst_as_markdown(f"|s0|\n\n{doubled}.. |s60| replace:: x\n", 10_000)
+    assert rst_as_markdown("The next page is read.", 10_000) == "The next page is read.\n"
+
+
+def test_pages_that_are_read_at_once_keep_nothing_of_each_other():
+    texts = [f".. |host| replace:: db{number}\n\nFix\n===\n\nStop |host|." for number in range(8)]
+    with ThreadPoolExecutor(4) as threads:
+        made = list(threads.map(lambda text: rst_as_markdown(text, 1000), texts))
+    assert made == [f"# Fix\n\nStop db{number}.\n" for number in range(8)]
