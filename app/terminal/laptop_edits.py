@@ -1,6 +1,7 @@
 """From a file as it is on a laptop to a change of the channel's skill: only what was edited there, on today's text."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 
 from app.imports.merge import merge
@@ -9,11 +10,11 @@ from app.skills.library import Library
 from app.terminal.tokens import Grant
 from skills_store.format.document import Document, decode, digest, parse
 from skills_store.format.form_edits import LEADING_BLANKS
-from skills_store.format.header import read_header
+from skills_store.format.header import Header, read_header
 from skills_store.format.portable import MANUAL, portable, portable_description
 from skills_store.format.sameness import normalized
 from skills_store.lines import same_lines
-from skills_store.markdown.fences import blocks
+from skills_store.markdown.parser import code_lines
 from skills_store.problems import UnusableError
 from state.db.database import Database
 from state.records import revisions
@@ -59,37 +60,39 @@ class LaptopEdits:
         if (opened := await self.library.open(grant.view, name)) is None:
             gone = f"{grant.label} no longer has {file.name[:100]}."
             raise UnusableError("missing", f"{gone} To bring it back, propose a copy of its folder as a new skill.")
-        base = await self._base(grant.scope, name, opened.raw, file.pulled)
-        return await asyncio.to_thread(_rebased, name, base, opened.raw, file)
+        mine = await asyncio.to_thread(read_header, decode(file.text.encode()))
+        base = await self._base(grant.scope, name, opened.raw, file.pulled, mine)
+        return await asyncio.to_thread(_rebased, name, base, opened.raw, mine, file.description)
 
-    async def _base(self, scope: str, name: str, current: bytes, pulled: Pulled) -> Document:
+    async def _base(self, scope: str, name: str, current: bytes, pulled: Pulled, mine: Header) -> Document:
         if pulled.text is not None:
             return await asyncio.to_thread(parse, decode(pulled.text.encode()))
-        if found := await asyncio.to_thread(_if_pulled, current, pulled):
+        if found := await asyncio.to_thread(_if_pulled, current, pulled, mine):
             return found
         for revision in reversed(await self.database.read(revisions.history, scope, name)):
             raw = await self.database.read(revisions.content, revision)
-            if raw and (found := await asyncio.to_thread(_if_pulled, raw, pulled)):
+            if raw and (found := await asyncio.to_thread(_if_pulled, raw, pulled, mine)):
                 return found
         raise UnusableError("stale", f"Your copy was not made from any revision of today's {name}. {_REDO}")
 
 
-def _if_pulled(raw: bytes, pulled: Pulled) -> Document | None:
-    try:
-        text = portable(pulled.name, raw).text
-    except UnusableError:  # so it was never pulled
-        return None
-    known = {digest(text.encode()), digest(normalized(text.encode()))}
-    return parse(text) if known & pulled.digests else None
+def _if_pulled(raw: bytes, pulled: Pulled, mine: Header) -> Document | None:
+    """The copy as it was pulled, if that was from this file. Another release may have made up its description."""
+    with suppress(UnusableError):  # so it was never pulled
+        for made_up in ("", mine.text_of("description")):
+            text = portable(pulled.name, raw, made_up).text
+            if pulled.digests & {digest(text.encode()), digest(normalized(text.encode()))}:
+                return parse(text)
+    return None
 
 
-def _rebased(name: str, base: Document, current: bytes, file: LaptopFile) -> tuple[Write, list[str]]:
-    mine, theirs = read_header(decode(file.text.encode())), parse(decode(current))
+def _rebased(name: str, base: Document, current: bytes, mine: Header, given: str | None) -> tuple[Write, list[str]]:
+    theirs = parse(decode(current))
     if not mine.opening:
         raise UnusableError("header", "The header, between two --- lines, is no longer at the top. Put it back there.")
     body = _merged(name, base.body, mine.body, theirs.body)
     description = theirs.description
-    if (wanted := file.description or mine.text_of("description")) and wanted.split() != base.description.split():
+    if (wanted := given or mine.text_of("description")) and wanted.split() != base.description.split():
         if portable_description(description) not in (base.description, portable_description(wanted)):
             raise _conflict(name)
         description = wanted
@@ -120,8 +123,7 @@ def _untrimmed(base: bytes, mine: bytes) -> bytes:
 
 def _prose_trimmed(text: bytes) -> list[str]:
     """The text's lines, with those of prose trimmed. One that ends in a backslash is code, fenced or not."""
-    spans = (block.map for block in blocks(text.decode()) if block.type in ("fence", "code_block"))
-    code = {at for span in spans if span for at in range(*span)}
+    code = {at for span in code_lines(text.decode()) for at in span}
     lines = enumerate(line.decode() for line in text.splitlines())
     return [line if at in code or line.rstrip().endswith("\\") else line.rstrip() for at, line in lines]
 

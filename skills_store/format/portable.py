@@ -47,15 +47,19 @@ class Portable:
         return ({POLICY_FILE: _POLICY} if self.manual else {}) | {FILE_NAME: self.text.encode()}
 
 
-def portable(name: str, raw: bytes) -> Portable:
-    """The skill under a new header of at most three keys, with its body unchanged. Raises `UnusableError`."""
+def portable(name: str, raw: bytes, made_up: str = "") -> Portable:
+    """The skill under a new header of at most three keys, with its body unchanged. Raises `UnusableError`.
+
+    `made_up` is its description if it has none, in place of the one that this release would make up.
+    """
     check_name(name)
     text = decode(raw)
     document = parse(text)
     if found := next(_hazards(text, document.body), None):
         raise UnusableError(found.rule, found.message, found.line)
-    manual = read_header(text).text_of(MANUAL).lower() in ("true", "yes", "on", "1")
-    description = portable_description(document.description) or name
+    own = read_header(text)
+    manual = own.text_of(MANUAL).lower() in ("true", "yes", "on", "1")
+    description = portable_description(own.text_of("description") or made_up or document.description) or name
     header = new_header({"name": name, "description": description} | ({MANUAL: True} if manual else {}))
     # Some CLIs end a header at any `---`, which would make a body of the rest. That text is always in quotes here.
     header = re.sub("(?<=.)---", r"--\\x2d", header)

@@ -7,7 +7,6 @@ import codecs
 import re
 
 from skills_store.format.document import decode, digest, parse
-from skills_store.markdown.fences import blocks
 from skills_store.problems import UnusableError
 
 _CODE_OR_SPACE = re.compile(r"(`++[^`]*+`++|\\[ \t]*+\n|\n[ \t]++)|[ \t]*+\n(?![ \t])|[ \t]++")
@@ -33,14 +32,17 @@ def saved_like(raw: bytes, model: bytes) -> bytes:
 
 def guidance_digest(raw: bytes) -> str:
     """A digest of what a skill tells its reader. Its name, its metadata and the wrapping of prose do not count."""
+    from skills_store.markdown import parser  # it loads markdown-it
+
     try:
         document = parse(decode(normalized(raw)))
     except UnusableError:
         return digest(normalized(raw))
-    told: list[object] = [document.description.split()]
-    for block in blocks(document.body):
+    page = parser.parse(document.body)
+    told: list[object] = [document.description.split(), page.definitions]
+    for block in page.tokens:
         text = _unwrapped(block.content) if block.type == "inline" else block.content
-        told.append((block.type, block.tag, block.info, text))
+        told.append((block.type, block.tag, block.level, block.info, text, block.meta))
     return digest(repr(told).encode())
 
 

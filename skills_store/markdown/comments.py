@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 from itertools import accumulate
 
-from skills_store.markdown.parser import parse
+from skills_store.markdown.parser import code_lines
 
 _OPENER = re.compile(r"<!--|\{/\*|<%|<style|<script|%%|\]: *+(?:#|<>)|\{\{ *page\.|\{frontMatter|\{% *comment")
 _MARK = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?[<{%\[]|[`\\<{%]", re.MULTILINE)  # where either may start
@@ -58,5 +58,4 @@ def _code_offsets(text: str, last: int) -> list[int]:
     if not any(mark in start for mark in ("```", "~~~", "    ", "\t", "highlight")):
         return []
     starts = [0, *accumulate(len(line) + 1 for line in start.split("\n"))]
-    spans = (token.map for token in parse(start).tokens if token.type in ("fence", "code_block"))
-    return [starts[line] for span in spans for line in span or ()]
+    return [starts[line] for span in code_lines(start) for line in (span.start, span.stop)]

@@ -18,21 +18,16 @@ def tokenize(text: str) -> "list[Token]":
     return _parser("commonmark", "table").parse(text)
 
 
-def blocks(text: str) -> "list[Token]":
-    """Paragraphs, lists, code and the like, with their text unparsed. It takes linear time."""
-    return _parser("commonmark", "fence", ("inline", "reference", "lheading")).parse(text)
-
-
 def inline_tokens(text: str) -> "list[Token]":
     return _parser("commonmark", "strikethrough").parseInline(text)[0].children or []
 
 
 @cache
-def _parser(preset: str, rule: str, without: tuple[str, ...] = ()) -> "MarkdownIt":
+def _parser(preset: str, rule: str) -> "MarkdownIt":
     """A parser with these rules. It is cached, since each one leaves 200 KiB that only a collection frees."""
     from markdown_it import MarkdownIt  # most commands and turns never need it
 
-    parser = MarkdownIt(preset).enable(rule).disable(without)
+    parser = MarkdownIt(preset).enable(rule)
     parser.parse("text")  # its first use is not thread-safe
     return parser
 

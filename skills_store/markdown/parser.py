@@ -13,11 +13,14 @@ from markdown_it.token import Token
 
 from skills_store.markdown.site_markup import Markup, closed_names, markup_at
 
+MOST_BLOCKS = 25_000  # headings, items, pieces of code and lines of prose. An ordinary MiB has fewer
+REST = "Rest of the page"
 _MOST_INDENT = 40  # of a wrapper's body. It bounds the recursion
 _DEFINITION = re.compile(
     r"""\[([^\[\]\n]{1,200})\]:[ \t]*+(?:\n[ \t]++)?(?:<[^<>\n]*+>|\S++)(?:[ \t]++["'(].*["')])?[ \t]*+$""", re.M
 )
 _UNDERLINE = re.compile(r"(?:=++|-++)[ \t]*+$", re.MULTILINE)
+_INLINE_MARK = re.compile(r"[\[<*_`~&\\]")
 _ONLY_HTML = re.compile(r"<(?:!--|pre|table|textarea|script|style)", re.IGNORECASE)
 _CODE_END = re.compile(r"\s*\{\{?[<%]-? *(?:/ *|end)highlight")
 
@@ -30,10 +33,22 @@ class Parsed:
 
 
 def parse(text: str) -> Parsed:
-    """The blocks of a text whose lines end in line feeds."""
+    """The blocks of a text whose lines end in line feeds. Past `MOST_BLOCKS`, the rest is code under a heading."""
     page = _Page(text)
-    page.md.block.tokenize(page, 0, page.lineMax)
+    try:
+        page.md.block.tokenize(page, 0, page.lineMax)
+    except _TooManyBlocksError:
+        page.leave_rest_unread()
     return Parsed(page.tokens, page.lines, page.definitions)
+
+
+def code_lines(text: str) -> list[range]:
+    """The line numbers of each block of code."""
+    return [range(*each.map) for each in parse(text).tokens if each.map and each.type in ("fence", "code_block")]
+
+
+class _TooManyBlocksError(Exception):
+    pass
 
 
 class _Page(StateBlock):
@@ -42,6 +57,7 @@ class _Page(StateBlock):
         self.lines = text.split("\n")
         self.definitions: dict[str, str] = {}
         self._unread = Token("", "", 0)
+        self._blocks = 0
 
     @cached_property
     def closed(self) -> set[str]:
@@ -52,21 +68,42 @@ class _Page(StateBlock):
         if nesting < 0 or tag == "p":
             self.level += 0 if tag == "p" else nesting  # a paragraph is known by its text's token
             return self._unread
+        if ttype != "inline":
+            self.count()
         return super().push(ttype, tag, nesting)
+
+    def count(self, blocks: int = 1) -> None:
+        self._blocks += blocks
+        if self._blocks > MOST_BLOCKS:
+            raise _TooManyBlocksError
+
+    def leave_rest_unread(self) -> None:
+        """Replaces the last block at the margin, which may be unfinished, with a section that runs to the end."""
+        starts = ((at, token.map[0]) for at, token in enumerate(self.tokens) if token.map and not token.level)
+        at, first = max(starts, default=(0, 0))
+        self.lines[first:] = self.src.split("\n")[first:]
+        self.tokens[at:] = [
+            Token("heading_open", "h2", 1, map=[first, first]),
+            Token("inline", "", 0, level=1, content=REST),
+            Token("fence", "code", 0, map=[first, len(self.lines)], content="\n".join(self.lines[first:])),
+        ]
 
     def start_of(self, line: int) -> int:
         return self.bMarks[line] + self.tShift[line]
 
 
-def _block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+def _block(page: _Page, line: int, end: int, silent: bool) -> bool:
     """Tries only the rules that the line's first character allows. The library would try them all, on every line."""
-    start = state.bMarks[line] + state.tShift[line]
-    for rule in _RULES.get(state.src[start : start + 1], ()):
-        if rule(state, line, end, silent):
-            return True
+    start = page.start_of(line)
     # A paragraph of several lines above `---` is seldom meant as a heading.
-    is_underlined = not silent and line + 1 < end and _UNDERLINE.match(state.src, cast(_Page, state).start_of(line + 1))
-    return bool(is_underlined) and rules.lheading(state, line, line + 2, silent)
+    is_underlined = not silent and line + 1 < end and _UNDERLINE.match(page.src, page.start_of(line + 1))
+    if is_underlined or page.src.startswith(("#", "<h"), start):  # a mark in a heading takes as long as a block
+        page.count(len(_INLINE_MARK.findall(page.src, start, page.eMarks[line])))
+    for rule in _RULES.get(page.src[start : start + 1], ()):
+        if rule(page, line, end, silent):
+            return True
+    page.count()  # a paragraph's line, which may become a step of its own
+    return bool(is_underlined) and rules.lheading(page, line, line + 2, silent)
 
 
 def _quote(page: _Page, line: int, end: int, silent: bool) -> bool:
@@ -129,7 +166,8 @@ def _code(page: _Page, line: int, end: int, margin: str) -> None:
     if last is not None:
         page.lines[last] = f"{margin}```"
     page.line = end if last is None else last + 1
-    page.push("fence", "code", 0).map = [line, page.line]
+    token = page.push("fence", "code", 0)
+    token.map, token.content = [line, page.line], "\n".join(page.lines[line : page.line])
 
 
 def _indented(page: _Page, first: int, end: int, by: int) -> None:
@@ -161,7 +199,7 @@ _RULES: dict[str, tuple[RuleFuncBlockType, ...]] = cast(
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("zero", {"html": True}).enable("code")
-    parser.block.ruler.before("paragraph", "block", _block, {"alt": ["paragraph"]})
+    parser.block.ruler.before("paragraph", "block", cast(Any, _block), {"alt": ["paragraph"]})
     parser.block.ruler.push("ends_list", rules.hr, {"alt": ["list"]})
-    parser.parse("text")  # its first use is not thread-safe
+    parser.block.ruler.getRules("")  # its first use is not thread-safe
     return parser

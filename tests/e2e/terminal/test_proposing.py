@@ -14,6 +14,7 @@ from sqlalchemy import delete
 from adapters.api import gate
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from app.skills.policy import PENDING_FOR_A_PERSON
+from skills_store.format.document import digest
 from state.db import tables
 from tests.support import review
 from tests.support.bot import SCOPE
@@ -204,9 +205,14 @@ async def test_spaces_that_my_editor_trims_stay_unless_that_is_my_edit(bot, me, 
 
 
 @on_sqlite
-async def test_a_skill_with_no_header_gets_none(bot, me):
+@pytest.mark.parametrize("is_from_another_release", [False, True])
+async def test_a_skill_with_no_header_gets_none(bot, me, is_from_another_release):
     bot.path("drain").write_text(before := "# Drain\n\nDrains a node.\n" + STEPS)
     await me.pull()
+    if is_from_another_release:
+        record, now = me.home / "out/.skillbook.json", digest(me.file.read_bytes())
+        me.edit("description: Drains a node.", "description: As it once was.")
+        record.write_text(record.read_text().replace(now, digest(me.file.read_bytes())))
     me.edit()
 
     await me.propose()

@@ -168,3 +168,22 @@ def test_no_word_is_lost_or_doubled_and_sections_tile_the_page_whatever_its_line
 def test_wrappers_nested_without_end_are_still_read():
     body = "".join(f"{'    ' * depth}!!! note\n" for depth in range(400)) + "\n## Fix\n\nDrain it."
     assert [each.heading for each in read(body).listed] == ["Fix"]
+
+
+@pytest.mark.parametrize("piece", ["## W\n", "- W\n", "-\n", "W\n\n", "Step 1: W\n", "> > W\n\n", "!!! note\n    W\n"])
+def test_past_the_limit_of_blocks_the_rest_is_one_section_with_all_its_text(piece, monkeypatch):
+    monkeypatch.setattr("skills_store.markdown.parser.MOST_BLOCKS", 50)
+    many = "".join(piece.replace("W", f"word{number}") for number in range(200))
+    body = f"# Hosts\n\n## Disk\n\n1. Trim it.\n\n## More\n\n{many}\n## Last\n\nword200"
+
+    outline = read(body)
+
+    disk, *_, rest = outline.sections[1:]
+    assert (outline.title, [step.text for step in outline.steps(disk)]) == ("Hosts", ["1. Trim it."])
+    assert (rest.heading, [part.text for part in rest.parts]) == ("Rest of the page", [body[rest.start :]])
+    assert sum(len(each.parts) + 1 for each in outline.sections) <= 51
+    assert re.findall(r"word\d+", shown(body)) == re.findall(r"word\d+", body)
+
+
+def test_the_marks_in_headings_count_towards_the_limit():
+    assert len(read(f"## {'[' * 1000}\n" * 100).sections) < 30
