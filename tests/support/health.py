@@ -1,5 +1,8 @@
 """Steps around a library's health."""
 
+import time
+from datetime import UTC, datetime
+
 from adapters.sandbox import MEMBER
 from state.db import tables
 from tests.support.bot import SCOPE
@@ -32,3 +35,7 @@ def age(bot, days):
         connection.execute(
             heads.update().values(at=heads.c.at - days * DAY, checked_at=heads.c.checked_at - days * DAY)
         )
+
+
+def weekly(seconds_ago):
+    return datetime.fromtimestamp(time.time() - seconds_ago, UTC).strftime("%A %H:%M UTC")

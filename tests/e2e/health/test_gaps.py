@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from datetime import UTC, datetime
 
 import pytest
 
@@ -11,7 +10,7 @@ from state.cleanup import retention
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager, datadog
 from tests.support.bot import BotInLoop
-from tests.support.health import DAY, age, found, with_metadata
+from tests.support.health import DAY, age, found, weekly, with_metadata
 from tests.support.model import calls, says
 from tests.support.review import BODY, ask, command, form, page, press, records, said, stored, submit
 from tests.support.search import indexed, model_folder
@@ -28,10 +27,6 @@ async def mention(bot, *texts, **where):
 
 async def gaps(bot):
     return {each["detail"]: each["count"] for each in await found(bot, "gap")}
-
-
-def weekly(seconds_ago):
-    return datetime.fromtimestamp(time.time() - seconds_ago, UTC).strftime("%A %H:%M UTC")
 
 
 async def test_two_wordings_are_one_gap_among_chatter_until_it_is_written(slack, bot):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from adapters.sandbox import APPROVER, GUEST
-from tests.support.health import found, wrong
+from adapters.sandbox import APPROVER, GUEST, ONCALL, SUPPORT
+from tests.support.health import found, weekly, wrong
 from tests.support.review import BODY, command, form, inbox_of, press, submit
 
 OUTRIGHT = {"model": None, "skills": {"confirm": "never"}}
@@ -47,3 +47,14 @@ async def test_an_owner_that_is_a_channel_is_not_messaged(slack, bot, owner, is_
     said = await wrong(bot, await slack.answer(await slack.mention("$disk-full")), "It is gone.")
 
     assert ("its owner" in said) == bool(inbox_of(slack, olga)) == is_told
+
+
+@pytest.mark.parametrize(("owner", "shown"), [("#storage", "#storage"), (f"#{SUPPORT}", "#support")])
+async def test_the_digest_names_an_owner_that_is_a_channel_and_posts_nowhere_else(slack, bot, owner, shown):
+    bot.put("disk-full", BODY, f"A full disk.\n{DATED.replace('#storage', owner)}")
+
+    await bot.start({"model": None, "channels": {ONCALL: {"digest": weekly(60)}}})
+    (digest,) = await slack.wait_for(lambda: slack.messages(ONCALL))
+    await bot.idle()
+
+    assert "Overdue" in digest.text and f"Owner: {shown}" in digest.text and len(slack.posts) == 1

@@ -6,14 +6,14 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from adapters.slack.manifest import SAVE_THREAD
-from app.search.embedder import Embedder
+from state.db import tables
 from tests.support.alerts import BOT, alertmanager
 from tests.support.bot import SCOPE
 from tests.support.git import Repository
 from tests.support.laptop import Laptop
 from tests.support.model import says
 from tests.support.release import RELEASES, having, posts, printed, unpack
-from tests.support.review import BODY, command, inbox_of, opens, page, press, said, stored, story, submit
+from tests.support.review import command, inbox_of, opens, page, press, records, said, stored, story, submit
 from tests.support.search import indexed, model_folder
 
 SYNCED = f"channel/{TEAM}/{SUPPORT}"
@@ -146,18 +146,14 @@ async def test_a_waiting_draft_opens_and_a_saved_thread_is_still_known(bot, slac
     assert (view.values["Save to"], view.values["Steps"]) == ("redis-memory", "Raising maxmemory helps too")
 
 
-async def test_vectors_are_not_made_again(bot, slack, monkeypatch):
-    embedded, embed = [], Embedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda self, text: embedded.append(text) or embed(self, text))
-    bot.put("newcomer", BODY)
-
+async def test_vectors_are_made_anew_for_passages_and_the_releases_are_dropped(bot):
     await start(bot, **LOOKUP, search={"model": str(model_folder())})
-    await indexed(bot)
+    made = await indexed(bot)
 
     assert "db-failover" in (await command(bot, "search switch over to the replica database")).text
-    assert {text.partition(":")[0] for text in embedded} & {"newcomer", "db-failover", "by-hand", "pods"} == {
-        "newcomer"
-    }
+    with records(bot) as connection:
+        rows = connection.execute(tables.vectors.select()).all()
+    assert sorted(row.digest for row in rows if row.digest in made) == sorted(made)
 
 
 async def test_a_laptop_keeps_both_connections_and_follows_its_proposal(bot, slack, kept, tmp_path):
