@@ -15,8 +15,8 @@ from app.screens.skills import Show
 from app.skills.catalog import shortened
 from app.turn.investigate import Investigate
 from app.turn.lookup.pages import Page
-from skills_store.markdown.cuts import opening
-from skills_store.markdown.fences import close_fence
+from app.turn.lookup.reply import start_of
+from skills_store.format.excerpts import warnings_for
 from skills_store.markdown.inline import as_markdown
 from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
@@ -89,8 +89,9 @@ def summary(runbook: Runbook, steps: int) -> str:
         texts = [_contents(outline, section, steps * _HEADINGS_A_STEP)]
     else:
         first = first_steps(outline, section, steps, purpose)
-        preface = [it for it in outline.preface if it.text not in first and not is_said(it, purpose)]
-        texts = [close_fence(opening(unwrapped(joined(preface)), _PREFACE_CHARS)), first]
+        warnings = [it for it in warnings_for(outline, section) if it.text not in first and not is_said(it, purpose)]
+        warnings.sort(key=lambda part: part.kind != "callout")  # so that a cut spares them
+        texts = [start_of(unwrapped(joined(warnings)), _PREFACE_CHARS), first]
     text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.page.links)
     return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
 

@@ -139,16 +139,9 @@ def _is_doing(branch: Branch) -> bool:
 
 
 def _is_an_index(outline: Outline) -> bool:
-    """Whether the page opens with sections of links to other pages, or is little else."""
-    if not outline.sections[1:] or _is_doing([outline.opening]):
-        return False
-    start = next((each.number for each in outline.sections[1:] if each.content), len(outline.sections))
-    sizes = Counter[bool]()
-    for part in (part for each in outline.sections for part in each.parts):
-        sizes[part.kind == "links"] += len(part.text)
-    is_mostly_links = sizes[True] > sizes[False] and not _is_doing(list(outline.sections))
-    is_all_links = start == len(outline.sections) and sizes[True]
-    return bool(is_mostly_links or is_all_links) or sum(bool(each.parts) for each in outline.sections[1:start]) > 1
+    """Whether the page's first sections open with links to other pages."""
+    filled = [each for each in outline.sections[1:] if each.parts]
+    return bool(filled) and all(it.parts[0].kind == "links" for it in filled[:2]) and not _is_doing([outline.opening])
 
 
 def _says_the_same(title: str, alert: Firing) -> bool:

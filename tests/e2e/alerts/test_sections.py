@@ -193,3 +193,12 @@ async def test_no_credential_of_a_title_or_a_heading_reaches_a_card(slack, bot):
     for post in (grafana("CpuBusy", link=f"{SITE}/runbooks/leaky"), alertmanager("DiskFilling")):
         (card,) = slack.answers(await fire(bot, post))
         assert token()[-20:].lower() not in json.dumps(card.blocks).lower()
+
+
+async def test_a_warning_under_a_heading_above_the_section_is_on_its_card(bot):
+    bot.put(
+        "hosts", "## Repairs\n\n> Take the lock first.\n\n### DiskFilling\n\n1. Prune.\n\n### PodsMissing\n\n1. Go."
+    )
+    await bot.start(settings())
+
+    assert "Prune" in (await card_for(bot, alertmanager("DiskFilling"))).partition("Take the lock first.")[2]
