@@ -69,8 +69,13 @@ def upwards(outline: Outline, section: Section) -> Iterator[Section]:
 
 
 def warnings_for(outline: Outline, section: Section) -> list[Part]:
-    """What must be read before a section: the page's preface, and the callouts that open it and those above it."""
-    headed = reversed(list(upwards(outline, section))[:-1])
+    """What must be read before a section: the page's preface, and the callouts that open it and those above it.
+
+    A first section that is nothing but callouts is a part of the preface, unless it heads others.
+    """
+    first = [each for each in outline.sections[1:2] if {part.kind for part in each.parts} == {"callout"}]
+    first = [each for each in first if len(outline.within(each)) == 1]
+    headed = [*first, *reversed(list(upwards(outline, section))[:-1])]
     callouts = [part for each in headed for part in each.parts[:_LEADING_PARTS] if part.kind == "callout"]
     return list(dict.fromkeys([*outline.preface, *callouts]))
 

@@ -75,7 +75,7 @@ def follow_up(
     is_long = given is not None or not whole_page(outline)
     top = holder_of(outline, given) if given else outline.opening
     rivals = [each for each in (match.given, *match.close) if each and each != name]
-    named = section_said(text, outline, page.is_common, top, rivals) if is_long else None
+    named = section_said(text, name, outline, page.is_common, top, rivals) if is_long else None
     if named and named not in outline.within(top) and _STEP.search(text):
         given = top = named
     parts = list(_pointers(outline, top))

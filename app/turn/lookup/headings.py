@@ -35,13 +35,13 @@ def by_heading(found: Match, text: str, indexes: Sequence[Index]) -> Match:
 
 
 def section_said(
-    text: str, outline: Outline, is_common: IsCommon, near: Section | None = None, rivals: Iterable[str] = ()
+    text: str, name: str, outline: Outline, is_common: IsCommon, near: Section | None = None, rivals: Iterable[str] = ()
 ) -> Section | None:
     """The section whose heading the text says, unless it also has a word from the name of a rival skill.
 
-    Any heading counts if it is below or beside the section that the thread is `near`. Others must be distinct.
+    Among other words, a heading must be distinct, or be below or beside the section that the thread is `near`.
     """
-    said, titled = stems_in(ends(text)), stems_in(outline.title)
+    said, titled = stems_in(ends(text)), stems_in(f"{name} {outline.title}")
     foreign = said & stems_in(" ".join(rivals)) - titled
     below = {each.number for each in outline.within(near)} if near else set()
     claims = []
@@ -49,7 +49,8 @@ def section_said(
         own = stems_in(each.heading)
         is_beside = near and each.path[:-1] == near.path[: len(each.path) - 1]
         is_said = _says(said - (titled - own), each.heading) and foreign <= own and not own <= titled
-        if is_said and (each.number in below or is_beside or _is_distinct(each.heading, is_common)):
+        is_alone = not near and said - titled <= own
+        if is_said and (is_alone or each.number in below or is_beside or _is_distinct(each.heading, is_common)):
             claims.append(((len(own), each.number in below), each))
     surest = max((claim for claim, _ in claims), default=None)
     best = [each for claim, each in claims if claim == surest]

@@ -24,7 +24,7 @@ from skills_store.search.index.exact import is_common_heading
 from skills_store.search.index.query import ends, query_of
 
 _ASKED_FOR_CHARS = 10_000  # of a skill that someone calls for by its name alone
-_DESCRIPTION_CHARS = 400
+_DESCRIPTION_CHARS = 200  # beside a text that fills the reply
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -52,7 +52,7 @@ class Page:
             return await self.at(outline.opening)
         as_listed = digest(self.file.raw) == self.view.skills[self.name].digest
         fits = await self.view.fits(text, self.name, outline, as_listed=as_listed)
-        said = await asyncio.to_thread(section_said, text, outline, self.is_common)
+        said = await asyncio.to_thread(section_said, text, self.name, outline, self.is_common)
         return await asyncio.to_thread(selection.best_sections, outline, fits, self.is_common, said)
 
     async def whole(self, *, asked_for: bool = False) -> Selection | None:
@@ -79,7 +79,8 @@ class Page:
         said = plain(chosen.text).casefold()
         # A description that was made of the title and the first sentence would only repeat them.
         repeats = description.removeprefix(self.outline.title).strip(" .:…").casefold() in said
-        is_useful = not (chosen.section or repeats) and len(description) <= _DESCRIPTION_CHARS
+        room = max(_DESCRIPTION_CHARS, selection.ROOM - len(chosen.text))
+        is_useful = not (chosen.section or repeats) and len(description) <= room
         about = description if is_useful else as_markdown(self.outline.title)
         return f"**{self.name}**{about and ': '}{about}\n\n{chosen.text}".strip()
 

@@ -21,7 +21,7 @@ class Pieces:
     def __init__(self, outline: Outline, section: Section, room: int) -> None:
         self._outline = outline
         self._preface = _within(warnings_for(outline, section), _PREFACE_CHARS)
-        self._room = room - sum(len(part.text) + 2 for part in self._preface)
+        self._room = room - len(outline.with_definitions(joined(self._preface)))
         self.shown: dict[int, list[Part]] = {}  # by section
 
     def add(self, section: Section, passage: Passage | None = None, *, may_cut: bool = True) -> bool:
@@ -53,7 +53,9 @@ class Pieces:
             if section.number in self.shown:
                 path = path_of(self._outline, section)
                 heading = path[-1:] if path[:-1] == above[: len(path) - 1] and above else path
-                texts += [f"### {PATH_MARK.join(heading)}"] * bool(path) + [joined(self.shown[section.number])]
+                texts += [f"### {PATH_MARK.join(heading)}"] * bool(path) + [
+                    close_fence(joined(self.shown[section.number]))
+                ]
                 above = path
             elif section.content and not (texts and texts[-1].endswith(_GAP)):
                 texts.append(_GAP)

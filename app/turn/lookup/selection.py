@@ -7,6 +7,7 @@ from statistics import median_low
 
 from app.turn.lookup.reply import Pieces
 from skills_store.format.excerpts import upwards
+from skills_store.markdown.fences import close_fence
 from skills_store.markdown.outline import Outline, Section
 from skills_store.search.alert_sections import Branch, IsCommon, branches, has_code, has_steps, holds_many
 from skills_store.search.passages import Passage
@@ -30,7 +31,7 @@ class Selection:
 
 def whole_page(outline: Outline, room: int = ROOM) -> Selection | None:
     """The page if it fits, without its comments and its table of contents."""
-    text = outline.markdown(outline.sections).strip()
+    text = close_fence(outline.markdown(outline.sections).strip())
     return Selection(text) if len(text) <= room else None
 
 
@@ -68,7 +69,8 @@ def with_its_problem(
     above = [each for each in above if each.number in pieces.shown]
     others = [it.section for it in passages if it.section.number in pieces.shown and it.section not in problem + above]
     also = ["_This may fit too:_"] * bool(others) + [pieces.text([each]) for each in others]
-    text = "\n\n".join(filter(None, [pieces.preface(), pieces.text(above + problem), listed, *also]))
+    own = "" if listed or any(each.number in pieces.shown for each in problem) else "_It holds only links._"
+    text = "\n\n".join(filter(None, [pieces.preface(), pieces.text(above + problem), listed or own, *also]))
     is_all_there = top.number and all(each.number in pieces.shown for each in problem if each.content)
     return Selection(outline.with_definitions(text), top if is_all_there else section)
 

@@ -86,6 +86,20 @@ def test_every_warning_above_a_section_comes_before_its_steps():
     assert "Take the lock" in excerpt(skill_text("node", page), "Slow logins").text
 
 
+def test_a_first_section_that_is_only_a_warning_comes_before_any_other():
+    page = f"# Node\n\n## Before you start\n\n> Take the lock.\n\n{problems('Low disk', 'Slow logins', 'No quorum')}"
+
+    assert re.findall(r"Take the lock|fix\d", answer(page, fix1=1).text) == ["Take the lock", "fix1"]
+
+
+def test_a_section_of_links_says_so_and_code_that_is_left_open_is_closed():
+    outline = read("# Node\n\n## See\n\n- [A](a.md)\n- [B](b.md)\n- [C](c.md)\n\n## Run\n\n1. Do:\n\n```sh\nrun it")
+    links, code = (selection.with_its_problem(outline, each, ().__contains__).text for each in outline.sections[1:])
+
+    assert links == "_It holds only links._"
+    assert code.endswith("run it\n```") and selection.whole_page(outline).text.endswith("run it\n```")
+
+
 def test_a_heading_over_many_problems_lists_them_and_gives_none_of_their_steps():
     problems = "".join(f"### Disk{name}\n\n1. Run fix{name}.\n\n" for name in ("Full", "Slow", "Gone"))
     text = answer(f"# Node\n\n## Alerts\n\nThese page someone.\n\n{problems}## Other\n\nText.", someone=1).text

@@ -3,6 +3,7 @@
 import pytest
 
 from adapters.sandbox import MEMBER
+from tests.e2e.alerts.conftest import fire, settings
 from tests.e2e.search.test_answers import reply
 from tests.support.bot import SCOPE
 from tests.support.handbook import BROKER, commands_in
@@ -11,6 +12,7 @@ from tests.support.review import page
 from tests.support.search import indexed
 from tests.support.talk import ask
 
+SITE = "https://docs.example.com"
 STALLED = "the broker log says E_PREFETCH_STALLED"
 
 
@@ -111,7 +113,7 @@ async def test_a_close_skills_button_names_its_section_and_gives_it(slack, handb
 
 async def test_a_pasted_link_gets_its_section_and_a_dead_one_no_steps(handbook):
     await handbook.start({"model": None})
-    alert = "[FIRING:1] BrokerUnwell\nRunbook: https://docs.example.com/mq/broker.html"
+    alert = f"[FIRING:1] BrokerUnwell\nRunbook: {SITE}/mq/broker.html"
 
     assert commands_in((await ask(handbook, f"{alert}#split-brain")).text) == ["fence", "rejoin"]
     for link in (alert, f"{alert}#gone"):
@@ -125,6 +127,7 @@ async def test_a_name_alone_gives_the_whole_and_with_a_question_its_section(hand
 
     assert len(commands_in((await ask(handbook, "$broker")).text)) == 8
     assert commands_in((await ask(handbook, "$broker two nodes think they lead")).text) == ["fence", "rejoin"]
+    assert commands_in((await ask(handbook, "$broker#certificates")).text) == ["renew"]
 
 
 async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
@@ -133,6 +136,19 @@ async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
     turn = await ask(handbook, "help us", calls("skill_read", name="broker", section="Lost quorum"), fails(400))
 
     assert commands_in(turn.text) == ["voters", "elect"]
+
+
+@pytest.mark.parametrize(("anchor", "commands"), [("#lost-quorum", ["voters", "elect"]), ("", [])])
+async def test_investigate_with_the_model_down_gives_only_the_alerts_section(slack, handbook, anchor, commands):
+    await handbook.start(settings())
+    alert = await fire(handbook, {"text": f"[FIRING:1] BrokerUnwell\nRunbook: {SITE}/mq/broker.html{anchor}"})
+    handbook.model.script(fails(400))
+
+    await slack.click(slack.answers(alert)[0], "Investigate", user=MEMBER)
+    await handbook.idle()
+
+    _, answer = slack.answers(alert)
+    assert commands_in(answer.text) == commands and "Read: broker" in answer.text
 
 
 async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, handbook):
