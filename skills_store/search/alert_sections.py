@@ -139,9 +139,11 @@ def _is_doing(branch: Branch) -> bool:
 
 
 def _is_an_index(outline: Outline) -> bool:
-    """Whether the page's first sections open with links to other pages."""
-    filled = [each for each in outline.sections[1:] if each.parts]
-    return bool(filled) and all(it.parts[0].kind == "links" for it in filled[:2]) and not _is_doing([outline.opening])
+    """Whether the page has little to say before two sections that open with links, or has only links."""
+    kinds = [each.parts[0].kind for each in outline.sections[1:] if each.parts]
+    if not any(each.content for each in outline.sections):
+        return bool(kinds)
+    return kinds[:2] == ["links", "links"] and len(outline.opening.content) < 2 and not _is_doing([outline.opening])
 
 
 def _says_the_same(title: str, alert: Firing) -> bool:

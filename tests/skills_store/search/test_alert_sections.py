@@ -71,6 +71,7 @@ def gets_steps(page, *, is_claimed=False, common=()):
         "## Check\n1. Check the depth, and check it again.\n## Fix\n1. Add one.\n## Escalate\n1. Escalate to us.",
         "## Übersicht\nEs staut sich.\n## Diagnose\n1. Zähle.\n## Abhilfe\n1. Starte neu.",
         "1. Count them.\n2. Add a worker.",
+        "- Count them.\n- Add a worker.\n## See also\n- [Mail](mail.md)\n- [Print](print.md)",
     ],
 )
 def test_a_page_about_one_problem_gives_steps_in_the_smallest_library(title, body):
