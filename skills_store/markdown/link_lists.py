@@ -24,7 +24,7 @@ _TITLE = re.compile(r"[\W_]*(?:(?:table of )?contents|toc)[\W_]*", re.IGNORECASE
 _CREDIT = re.compile(r"https?://[^\s)'\"]{0,100}(?:doctoc|markdown-toc|md-toc)")
 
 
-def mark_links(blocks: list[PageBlock]) -> None:
+def mark_links(blocks: list[PageBlock], lines: list[str]) -> None:
     """Makes `links` of each list of links, and `markup` of each table of contents, with its title and its credit."""
     headings, start = 0, 0
     for _, same_list in groupby(blocks, lambda block: id(block) if block.list_at is None else -block.list_at):
@@ -38,7 +38,8 @@ def mark_links(blocks: list[PageBlock]) -> None:
             group[0].kind = "markup"  # its table lay between a generator's comments
         elif group[0].kind in ("prose", "callout", "item") and any(_HINT.search(t) for b in group for t in b.texts):
             targets = [_targets(block) for block in group]
-            if (group[0].step or 0) <= 1 and _is_contents(targets, before, headings):
+            is_apart = not lines[group[0].first - 1].strip()
+            if (group[0].step or 0) <= 1 and _is_contents(targets, before, headings, is_apart):
                 _drop_contents(group, before, after, is_early=headings == 2)
             else:
                 _mark(group, targets, after)
@@ -49,13 +50,14 @@ def is_label(text: str) -> bool:
     return len(text) < 100 and "`" not in text and len(_WORD.findall(text)) <= _LABEL_WORDS
 
 
-def _is_contents(targets: list[list[str]], before: PageBlock | None, headings: int) -> bool:
+def _is_contents(targets: list[list[str]], before: PageBlock | None, headings: int, is_apart: bool) -> bool:
     every = [target for each in targets for target in each]
     if not all(targets) or not all(target.startswith("#") for target in every):
         return False
     if before and _TITLE.fullmatch(before.text):
         return True
-    is_introduced = before and (before.step is not None or (headings > 1 and before.text.endswith(":")))
+    has_colon, is_step = (before.text.endswith(":"), before.step is not None) if before else (False, False)
+    is_introduced = is_step or has_colon if headings > 1 else is_step and (has_colon or not is_apart)
     return not is_introduced and len(every) >= (2 if headings <= 2 else 4)
 
 

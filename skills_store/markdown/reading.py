@@ -21,7 +21,7 @@ def read(body: str, title: str = "") -> Outline:
     page = parse(without_comments(text, title))
     blocks = blocks_of(page)
     page.tokens.clear()  # they take more memory than all the rest
-    mark_links(blocks)
+    mark_links(blocks, page.lines)
     headings, anchors = headings_of(blocks)
     if is_titled(headings, blocks, title):
         top = headings.pop(0)

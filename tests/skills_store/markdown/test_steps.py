@@ -79,3 +79,9 @@ def test_a_step_that_is_written_like_a_heading_runs_to_the_end_of_its_section():
 
 def test_the_tenth_step_keeps_its_code_inside_it():
     assert steps("1. Go\n" * 9 + "1. Run\n   ```\n   ls\n   ```")[-1] == (10, "10. Run\n    ```\n    ls\n    ```")
+
+
+@pytest.mark.parametrize(("last", "is_its_own"), [("2. Ask first.", False), ("2. Pick one:", True)])
+def test_contents_below_the_openings_last_step_are_its_own_only_if_it_introduces_them(last, is_its_own):
+    found = steps(f"# Hosts\n\n1. Look.\n{last}\n\n- [Disk](#disk)\n- [Load](#load)\n\n## Disk\n\nTrim it.")
+    assert ("[Load]" in found[1][1]) == is_its_own
