@@ -6,7 +6,9 @@ Editors and git change line endings and byte-order marks unasked, so those are n
 import codecs
 import re
 
-from skills_store.format.document import decode, digest, parse
+from skills_store.format.description import is_made_up
+from skills_store.format.document import decode, digest
+from skills_store.format.header import read_header
 from skills_store.problems import UnusableError
 
 _CODE_OR_SPACE = re.compile(r"(`++[^`]*+`++|\\[ \t]*+\n|\n[ \t]++)|[ \t]*+\n(?![ \t])|[ \t]++")
@@ -32,14 +34,15 @@ def saved_like(raw: bytes, model: bytes) -> bytes:
 
 def guidance_digest(raw: bytes) -> str:
     """A digest of what a skill tells its reader. Its name, its metadata and the wrapping of prose do not count."""
-    from skills_store.markdown import parser  # it loads markdown-it
+    from skills_store.markdown.parser import parse  # it loads markdown-it
 
     try:
-        document = parse(decode(normalized(raw)))
+        header = read_header(decode(normalized(raw)))
     except UnusableError:
         return digest(normalized(raw))
-    page = parser.parse(document.body)
-    told: list[object] = [document.description.split(), page.definitions]
+    # A made-up description only repeats the text, and each release may word it differently.
+    page, description = parse(header.body), "" if is_made_up(header) else header.text_of("description")
+    told: list[object] = [description.split(), page.definitions]
     for block in page.tokens:
         text = _unwrapped(block.content) if block.type == "inline" else block.content
         told.append((block.type, block.tag, block.level, block.info, text, block.meta))

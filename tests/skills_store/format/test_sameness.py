@@ -73,3 +73,20 @@ def test_no_file_is_not_an_empty_file():
 def test_a_text_can_be_saved_as_another_was():
     assert saved_like(b"a\nb\r\n", b"\xef\xbb\xbfx\r\n") == b"\xef\xbb\xbfa\r\nb\r\n"
     assert saved_like(b"\xef\xbb\xbfa\r\n", b"x\n") == b"a\n"
+
+
+def test_a_description_that_is_made_up_anew_tells_a_reader_nothing_new():
+    old, new, typed = (
+        guidance_digest(f"---\ndescription: '{each}'\n---\n# Disk\n\nIt fills up. Trim it.\n".encode())
+        for each in ("It fills up. Trim it.", "Disk: It fills up.", "When a disk is full")
+    )
+    assert old == new != typed
+
+
+@pytest.mark.parametrize(
+    "text", ["[a]: https://X.example", "!!! X\n    Wait.", "<!-- X -->", "{{< highlight sh >}}\nX\n{{< /highlight >}}"]
+)
+def test_a_change_in_a_sites_markup_counts(text):
+    assert guidance_digest(SKILL + b"\n" + text.replace("X", "a").encode()) != guidance_digest(
+        SKILL + b"\n" + text.replace("X", "b").encode()
+    )
