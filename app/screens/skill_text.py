@@ -12,6 +12,7 @@ from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.sections import keys_of, labels_of, section_of, worth_opening
 from skills_store.format.document import Document
 from skills_store.markdown.blocks import read_blocks
+from skills_store.markdown.cuts import MOST_LINES, split_text
 from skills_store.markdown.outline import Outline, Section, joined
 
 _LEAD_CHARS = 1500  # so short a text gets no page to itself
@@ -113,6 +114,8 @@ def _pages(texts: Sequence[tuple[Section, str]]) -> list[_Page]:
 
 
 def _parts(text: str, limit: int) -> list[str]:
+    if text.count("\n") > MOST_LINES:
+        return [each for each in split_text(text, limit // 2) if each.strip()]  # an emoji counts twice
     parts = standalone_parts(read_blocks(text), limit) if width(text) > limit else [text]
     return [each for each in parts if each.strip()]
 

@@ -12,6 +12,8 @@ from itertools import repeat
 from skills_store.lines import LINE_END
 from skills_store.markdown.blocks import Block, indent_of, read_blocks
 
+MOST_LINES = 50_000  # weighing a cut before each of more would take seconds, and hundreds of MiB
+
 _TITLE = re.compile(r"[ \t>]*+(?:#{1,6}\s|(\*\*|__)(?:(?!\1).)++\1:?\s*$)")  # or a line that is all bold
 _UNDERLINE = re.compile(r" {0,3}(?:=++|-++)\s*$")
 _RUNS_ON = re.compile(r"(?:\\|&&|\|\|| [|`^])$")  # in sh, PowerShell and cmd
@@ -46,6 +48,8 @@ class Piece:
 
 def split_text(text: str, limit: int, *, fill: float = 0.5) -> list[str]:
     """Parts that add up to the text. Each is cut at the best place past `fill` of the limit, if there is one."""
+    if text.count("\n") > MOST_LINES:
+        return re.findall(rf"(?s).{{0,{limit - 1}}}\n|.{{1,{limit}}}", text)
     return list(_parts(text, limit, fill)) if len(text) > limit else [text]
 
 
