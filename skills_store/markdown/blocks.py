@@ -1,4 +1,4 @@
-"""Markdown cut into paragraphs, code and tables, in one pass. A full parser is quadratic on some texts."""
+"""A message's lines as paragraphs, code and tables, for cutting and escaping. Unlike `reading.py`, it drops none."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -73,12 +73,13 @@ async def test_only_an_approver_settles_a_conflict_on_its_one_card(bot, slack, g
     assert sum("Conflict" in each.text for each in slack.messages(ONCALL)) == 1
 
 
-async def test_a_converted_file_is_read_only_in_slack(bot, slack, git):
-    git.commit({"Rotate-keys_65538.html": "<html><body><p>Rotate them now.</p></body></html>"})
+@pytest.mark.parametrize("file", ["Rotate-keys_65538.html", "rotate-keys.rst"])
+async def test_a_converted_file_is_read_only_in_slack(bot, slack, git, file):
+    git.commit({file: "<html><body><p>Rotate them now.</p></body></html>" if "html" in file else "Rotate them now."})
     await bot.start(remote(git))
     await posted(slack, "rotate-keys")
     for words in ("edit rotate-keys", "delete rotate-keys", "rename rotate-keys keys"):
-        assert "made from Rotate-keys_65538.html in git" in (await command(bot, words, user=APPROVER)).text
+        assert f"made from {file} in git" in (await command(bot, words, user=APPROVER)).text
     await bot.restart({})
     await command(bot, "delete rotate-keys", user=APPROVER)
     assert bot.read("rotate-keys") is None
