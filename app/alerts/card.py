@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from app.alerts.steps import first_steps, is_quoted, is_said, unwrapped
+from app.alerts.steps import first_steps, is_quoted, is_said
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
@@ -15,7 +15,7 @@ from app.screens.skills import Show
 from app.skills.catalog import shortened
 from app.turn.investigate import Investigate
 from app.turn.lookup.pages import Page
-from app.turn.lookup.reply import start_of
+from app.turn.lookup.reply import start_of, unwrapped
 from skills_store.format.excerpts import warnings_for
 from skills_store.markdown.inline import as_markdown
 from skills_store.markdown.links import with_skill_names

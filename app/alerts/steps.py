@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 
+from app.turn.lookup.reply import CODE_OR_LINK, unwrapped
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
@@ -17,10 +18,6 @@ _SECTION_CHARS = 1000  # it is all the alert's own, and has no description above
 _LEAD_CHARS = 400  # of what comes before the steps
 _TARGET = re.compile(r"\]\(\S{1,2000}\)")
 _MARKER = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) ")
-_CODE_OR_LINK = re.compile(r"`[^`]++`|https?://\S++")
-_WRAPPED = re.compile(r"(?!.*\S --?\w)(?=(?:\S*+ ++){5})[^=|$&\\]*[^\s:=|$&\\]")  # words, and no sign of a shell
-_GOES_ON = re.compile(r" *(?:[^\W\d]|[(\[\"])")
-_WRAPPED_AFTER = 55  # characters
 _HIDDEN_WEIGHT = 0.1  # of a link's address, which takes room in the message but not on the screen
 
 
@@ -69,17 +66,6 @@ def first_steps(outline: Outline, top: Section, most: int, said: str = "") -> st
     return "\n\n".join([*texts, *(["…"] if is_cut or pieces[most:] else [])])
 
 
-def unwrapped(text: str) -> str:
-    """The text without the line breaks that an editor put inside its sentences, which look ragged in a thread."""
-    pieces = []
-    for block in read_blocks(text):
-        for before, line in pairwise(["", *block.lines]):
-            goes_on = block.kind == "prose" and _WRAPPED.fullmatch(_CODE_OR_LINK.sub("code", before))
-            is_wrapped = goes_on and len(before) > _WRAPPED_AFTER and _GOES_ON.match(line)
-            pieces.append(f" {line.lstrip()}" if is_wrapped else f"\n{line}")
-    return "".join(pieces)[1:]
-
-
 def is_said(part: Part, said: str) -> bool:
     """Whether the description holds all of this paragraph, or it is only a picture."""
     return part.kind in ("prose", "callout") and part.step is None and not is_code(part) and plain(part.text) in said
@@ -103,7 +89,7 @@ def _start(outline: Outline, top: Section, said: str) -> int:
     at = len(sides) // 2 if is_explained else 0
     # Before the last section, the cure, comes the diagnosis, even if it is all prose. Two that open alike are cases.
     if at == len(sides) - 2 > 1 and _texts(sides[at])[:1] != _texts(sides[at - 1])[:1]:
-        earlier, later = (len(_CODE_OR_LINK.findall("\n".join(_texts(side)))) for side in sides[at - 1 : at + 1])
+        earlier, later = (len(CODE_OR_LINK.findall("\n".join(_texts(side)))) for side in sides[at - 1 : at + 1])
         at -= doing != at and earlier > max(later, 1)  # so the last is an appendix
     elif any(map(has_steps, sides)):
         at = doing
@@ -118,7 +104,7 @@ def _texts(side: Branch) -> list[str]:
 
 def _is_concrete(side: Branch) -> bool:
     """Whether it has something to run, to open or to go through."""
-    return any(_CODE_OR_LINK.search(text) or _MARKER.match(text) for text in _texts(side))
+    return any(CODE_OR_LINK.search(text) or _MARKER.match(text) for text in _texts(side))
 
 
 def _opens(side: Branch, said: str) -> bool:

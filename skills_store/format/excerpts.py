@@ -31,13 +31,12 @@ class Excerpt:
 
 def excerpt(text: str, wanted: str) -> Excerpt:
     """The section that is `wanted` of a skill's masked file; with none, as much as fits. Blocks for a long one."""
-    wanted = wanted.strip()
-    if is_whole(text, wanted):
+    wanted, is_short = wanted.strip(), len(text) <= LONG_CHARS
+    if wanted == WHOLE or (is_short and not wanted):
         return Excerpt(text, "whole")
     document = parse(text)
     outline = document.outline()
     if not wanted or len(outline.sections) == 1:
-        is_short = len(text) <= LONG_CHARS
         return Excerpt(text, "whole") if is_short else Excerpt(_overview(text, document.body, outline), "part")
     match _fitting(outline, wanted):
         case []:
@@ -46,11 +45,6 @@ def excerpt(text: str, wanted: str) -> Excerpt:
             return Excerpt(_section(document.body, outline, section), "part", section)
         case several:
             return Excerpt(f"Several sections fit that. {_HOW}\n{_paths(several)}", "headings")
-
-
-def is_whole(text: str, wanted: str) -> bool:
-    """Whether `excerpt` gives the whole text without reading it."""
-    return wanted.strip() == WHOLE or (not wanted.strip() and len(text) <= LONG_CHARS)
 
 
 def section_note(path: Sequence[str], anchor: str, secrets: Sequence[str] = ()) -> str:

@@ -207,8 +207,7 @@ def _labelled(page: Page, stays: FollowUp) -> str:
 
 
 def _no_part(page: Page, stays: FollowUp) -> str:
-    steps = f"It has {counted(stays.steps, 'step')}." if stays.steps else ""
+    steps = f"It has {counted(stays.steps, 'step')}. Ask about one." if stays.steps else ""
     has = selection.sections_in(page.outline, page.outline.opening) if len(page.outline.listed) > 1 else steps
-    whole = "press **Show** for all of it" if stays.cited else f"send `${page.name}` to see all of it again"
-    ask = f"Ask about one, or {whole}."
-    return " ".join(filter(None, [f"No one part of **{page.name}** answers that.", has, ask]))
+    whole = "**Show** opens all of it." if stays.cited else f"Send `${page.name}` to see all of it again."
+    return " ".join(filter(None, [f"No one part of **{page.name}** answers that.", has, whole]))

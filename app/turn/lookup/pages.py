@@ -20,8 +20,10 @@ from skills_store.markdown.outline import Outline, Section
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
 from skills_store.search.alert_sections import IsCommon
+from skills_store.search.alerts import pasted_alert
 from skills_store.search.index.exact import is_common_heading
 from skills_store.search.index.query import ends, query_of
+from skills_store.search.linked import addresses_in
 
 _ASKED_FOR_CHARS = 10_000  # of a skill that someone calls for by its name alone
 _DESCRIPTION_CHARS = 200  # beside a text that fills the reply
@@ -41,15 +43,16 @@ class Page:
     is_common: IsCommon
 
     async def for_message(self, text: str, *, named: bool = False) -> Selection:
-        """What answers a message: the section that it names, a short skill, or else the section that fits it."""
-        outline = self.outline
+        """What answers a message: the section of its alert or link, a short skill, or else the section that fits it."""
+        outline, only_names_it = self.outline, self._only_names_it(text)
         section = await messages_section(self.library, self.view, text, self.name, outline)
-        if section is None or section.number:
+        if section is not outline.opening and await asyncio.to_thread(_has_alert_or_link, text):
             return await self.at(section)
-        if whole := await self.whole(asked_for=named and self._only_names_it(text)):
+        if whole := await self.whole(asked_for=named and only_names_it):
             return whole
-        if self._only_names_it(text):
-            return await self.at(outline.opening)
+        # A heading that only has one of its words, as "Restart PgBouncer" has, must win by search.
+        if only_names_it or (section and section.number and section.heading in text):
+            return await self.at(section)
         as_listed = digest(self.file.raw) == self.view.skills[self.name].digest
         fits = await self.view.fits(text, self.name, outline, as_listed=as_listed)
         said = await asyncio.to_thread(section_said, text, self.name, outline, self.is_common)
@@ -91,6 +94,10 @@ class Page:
 
     def _only_names_it(self, text: str) -> bool:
         return query_of(ends(text)).said.keys() <= query_of(f"{self.name} {self.outline.title}").said.keys()
+
+
+def _has_alert_or_link(text: str) -> bool:
+    return bool(pasted_alert(text) or addresses_in(ends(text)))
 
 
 async def open_page(library: Library, view: SkillView, name: str, secrets: Sequence[str]) -> Page | None:

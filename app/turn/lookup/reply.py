@@ -1,10 +1,12 @@
 """Sections of a page, fitted into a reply of a given length. What is left out is marked, and no command is cut."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from skills_store.format.excerpts import upwards, warnings_for
+from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.cuts import opening, split_text
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.outline import PATH_MARK, Outline, Part, Section, joined
@@ -13,6 +15,10 @@ from skills_store.search.passages import Passage
 _PREFACE_CHARS = 1500
 _LEAST_ROOM = 500  # for a section that must be cut
 _GAP = "…"
+CODE_OR_LINK = re.compile(r"`[^`]++`|https?://\S++")
+_WRAPPED = re.compile(r"(?!.*\S --?\w)(?=(?:\S*+ ++){5})[^=|$&\\]*[^\s:=|$&\\]")  # words, and no sign of a shell
+_GOES_ON = re.compile(r" *(?:[^\W\d]|[(\[\"])")
+_WRAPPED_AFTER = 55  # characters
 
 
 class Pieces:
@@ -78,6 +84,17 @@ def holder_of(outline: Outline, section: Section) -> Section:
 def start_of(text: str, room: int) -> str:
     """As much of a part as fits, with its code closed and a mark if it goes on."""
     return close_fence(text) if len(text) <= room else _piece(Part("prose", text), 0, room).text
+
+
+def unwrapped(text: str) -> str:
+    """The text without the line breaks that an editor put inside its sentences, which look ragged in a thread."""
+    pieces = []
+    for block in read_blocks(text):
+        for before, line in pairwise(["", *block.lines]):
+            goes_on = block.kind == "prose" and _WRAPPED.fullmatch(CODE_OR_LINK.sub("code", before))
+            is_wrapped = goes_on and len(before) > _WRAPPED_AFTER and _GOES_ON.match(line)
+            pieces.append(f" {line.lstrip()}" if is_wrapped else f"\n{line}")
+    return "".join(pieces)[1:]
 
 
 def _around(section: Section, passage: Passage | None, room: int, free: Sequence[Part]) -> list[Part]:

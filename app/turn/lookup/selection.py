@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
-from app.turn.lookup.reply import Pieces
+from app.turn.lookup.reply import Pieces, unwrapped
 from skills_store.format.excerpts import upwards
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.outline import Outline, Section
@@ -72,7 +72,7 @@ def with_its_problem(
     own = "" if listed or any(each.number in pieces.shown for each in problem) else "_It holds only links._"
     text = "\n\n".join(filter(None, [pieces.preface(), pieces.text(above + problem), listed or own, *also]))
     is_all_there = top.number and all(each.number in pieces.shown for each in problem if each.content)
-    return Selection(outline.with_definitions(text), top if is_all_there else section)
+    return Selection(outline.with_definitions(unwrapped(text)), top if is_all_there else section)
 
 
 def contents(outline: Outline) -> Selection:
@@ -89,7 +89,7 @@ def sections_in(outline: Outline, top: Section) -> str:
     headings = next((level for level in levels if len(level) > _FEW_HEADINGS), levels[-1])
     most = sum(len("; ".join(headings[: at + 1])) <= _LISTED_CHARS for at in range(min(len(headings), _HEADINGS_SHOWN)))
     more = f"; and {len(headings) - most} more" if headings[most:] else ""
-    return f"Its sections are: {'; '.join(headings[:most])}{more}." if most else ""
+    return f"Its sections are: {'; '.join(headings[:most])}{more}. Ask about one." if most else ""
 
 
 def _leading(fits: Fits) -> list[Passage]:

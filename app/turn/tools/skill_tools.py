@@ -18,7 +18,7 @@ from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, 
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
 from skills_store.format.document import parse as read_document
-from skills_store.format.excerpts import Excerpt, excerpt, is_whole, section_note
+from skills_store.format.excerpts import Excerpt, excerpt, section_note
 from skills_store.guard.masking import MaskCache, masked
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.markdown.fences import outside_code
@@ -116,8 +116,7 @@ class SkillTools:
         return f"{await masked(notes, self._secrets)}\n\n{given.text}"
 
     async def _excerpt(self, text: str, section: str | None) -> Excerpt:
-        safe, wanted = await self._bodies.masked(text), section or ""
-        return Excerpt(safe, "whole") if is_whole(safe, wanted) else await asyncio.to_thread(excerpt, safe, wanted)
+        return await asyncio.to_thread(excerpt, await self._bodies.masked(text), section or "")
 
     async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
         if path not in (files := opened.files):

@@ -50,6 +50,12 @@ def test_an_explanation_comes_with_the_only_section_beside_it():
     assert re.findall(r"Resync|fix\d", answer(page, Slow=1).text) == ["Resync"]
 
 
+def test_a_sentence_that_an_editor_wrapped_is_one_line():
+    lines = ["The follower falls behind when its disk is slower than the disk of", "the leader."]
+
+    assert " ".join(lines) in answer("# Lag\n\n## Why\n\n" + "\n".join(lines), follower=1).text
+
+
 def problems(*headings, level="##"):
     return "".join(f"{level} {it}\n\n{filler(it, 25)}\n\n1. Run fix{at}.\n\n" for at, it in enumerate(headings))
 

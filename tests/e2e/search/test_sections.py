@@ -130,6 +130,19 @@ async def test_a_name_alone_gives_the_whole_and_with_a_question_its_section(hand
     assert commands_in((await ask(handbook, "$broker#certificates")).text) == ["renew"]
 
 
+async def test_a_word_that_a_heading_has_takes_neither_from_a_short_skill_nor_from_a_better_section(handbook):
+    handbook.put("pooler", "## Drain\n\n1. Pause the pool.\n\n## Restart PgBouncer\n\n1. Bounce it.")
+    handbook.put("broker", BROKER.replace("## Split brain", "## Restart RabbitNode"))
+    await handbook.start({"model": None})
+
+    short = await ask(handbook, "PgBouncer hangs, see $pooler")
+    assert "Pause the pool" in short.text and "Bounce it" in short.text and "Show" not in short.buttons
+    assert commands_in((await ask(handbook, "RabbitNode says E_PREFETCH_STALLED $broker")).text) == [
+        "prefetch",
+        "scale",
+    ]
+
+
 async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
     await handbook.start()
 
