@@ -97,7 +97,7 @@ def search(
             section = {"section": hit.path[-1] if hit.path else None, "anchor": hit.anchor or None}
             say_json({"name": hit.name, **about, **section})
         return
-    rows = [(hit.name, PATH_MARK.join(hit.path) or None, found[hit.name].description) for hit in hits]
+    rows = [(hit.name, PATH_MARK.join(hit.path[-2:]) or None, found[hit.name].description) for hit in hits]
     say_records(("name", "section", "description"), rows, as_json=False, if_none=f"No skill in {chosen} matches.")
     if hits:
         say(f"Lookup mode would give {given}." if given else "Lookup mode would give none of these.", err=True)
