@@ -55,3 +55,10 @@ def test_the_first_steps_are_short_and_never_half_a_command(body, shown):
 def test_a_sections_steps_say_what_it_is_about_and_end_with_it():
     outline = read("# Db\n## Lag\n### Signs\nIt is behind.\n### Cure\n1. Wait.\n## Load\n1. Scale up.")
     assert first_steps(outline, outline.find("lag"), 3) == "**Signs**\nIt is behind.\n\n**Cure**\n1. Wait."
+
+
+def test_a_long_step_whose_lines_stay_apart_ends_at_a_sentence():
+    lines = ["1. It heals by itself (https://example.com/a?b=c). The", *["   alert fires later, if at all,"] * 40]
+    outline = read("\n".join(lines))
+
+    assert first_steps(outline, outline.opening, 3) == "1. It heals by itself (https://example.com/a?b=c).\n\n…"
