@@ -155,7 +155,7 @@ def _size(text: str) -> float:
 def _start_of(text: str, room: int) -> str:
     """Half a command must not pass for the whole, so the cut is between lines, or else between sentences."""
     start = opening(text, max(room, 1) + int(len(text[: 4 * room]) - _size(text[: 4 * room])))
-    last = [*read_blocks(start)][-1]
+    last = [*read_blocks(start.rstrip())][-1]
     sentences, _, rest = "\n".join(last.lines).rpartition(". ")
     is_prose = last.kind == "prose" and " " in sentences.rpartition("\n")[2].strip() and not sentences.count("`") % 2
-    return start.removesuffix(f" {rest}") if is_prose else close_fence(start.rpartition("\n")[0].rstrip())
+    return start.rstrip().removesuffix(f" {rest}") if is_prose else close_fence(start.rpartition("\n")[0].rstrip())
