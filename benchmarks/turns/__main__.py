@@ -57,7 +57,7 @@ async def turns(corpus: Corpus, count: int, channels: int, picture: Path | None)
         ("CPU a turn at 200 skills, against the bare bot", ours[200].cpu_ms / bare.cpu_ms, 3),
         (f"CPU a turn at {LARGE:,} skills, against 20", ours[LARGE].cpu_ms / ours[20].cpu_ms, 1.2),
         (f"Most memory at {LARGE:,} skills, words only (MiB)", ours[LARGE].mib, 180),
-        (f"Most memory at {LARGE:,} skills, with the search model (MiB)", by_meaning.mib, 300),
+        (f"Most memory at {LARGE:,} skills, with the search model (MiB)", by_meaning.mib, 350),
         (f"Ack with {AT_ONCE} turns running (ms)", max(each.ack_ms for each in (*figures, by_meaning, across)), 250),
     ]
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
+from cachetools import LRUCache
+
 from app.model.transcript import ToolCall
 from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
@@ -30,6 +32,7 @@ from skills_store.search.index import Hit
 PAGE = 50
 _NAMED_AT_ONCE = 5
 _KEPT_CHARS = 500_000
+_KEPT_EXCERPTS = 32
 _READ_IN_PART = Refused("Only a part of it was read, so replacing it would lose the rest.", "read-in-part")
 _INSTEAD = "Change a passage with skill_patch. Or read all of it, with `section` set to *, and then write it."
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
@@ -55,6 +58,7 @@ class SkillTools:
         self._policy = policy
         self._secrets = secrets
         self._bodies = MaskCache(secrets, _KEPT_CHARS)  # the same few runbooks are read all day
+        self._excerpts: LRUCache[tuple[str, str], Excerpt] = LRUCache(_KEPT_EXCERPTS)
 
     async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
         if turn.progress.saved_a_skill:  # since its view was taken
@@ -116,7 +120,10 @@ class SkillTools:
         return f"{await masked(notes, self._secrets)}\n\n{given.text}"
 
     async def _excerpt(self, text: str, section: str | None) -> Excerpt:
-        return await asyncio.to_thread(excerpt, await self._bodies.masked(text), section or "")
+        asked = await self._bodies.masked(text), section or ""
+        if (given := self._excerpts.get(asked)) is None:
+            given = self._excerpts[asked] = await asyncio.to_thread(excerpt, *asked)
+        return given
 
     async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
         if path not in (files := opened.files):
