@@ -20,18 +20,18 @@ from typing import Any
 
 from adapters.sandbox import Sandbox
 from adapters.slack.manifest import BOT_SCOPES
+from benchmarks.retrieval.libraries import GITLAB, lines
 from state.records.alerts import CARDS_A_MINUTE
 from tests.support.alerts import BOT, SHAPES, grafana
 from tests.support.bot import SCOPE, BotProcess
 
-_GITLAB = "gitlab-com--runbooks"
 _GITLABS_LINKS = "https://gitlab.com/gitlab-com/runbooks/-/blob/master/"
 _ONLY_A_LINK = re.compile(r"\s*(?:[-*•]|\d+\.) (?:[^\[\n]{0,30}: )?(?:\[[^\]]*\]\(\S+\)|<?https?:\S+|\S+ \(`\S+`\))$")
 
 
 async def by_name(corpus: Path) -> list[str]:
     """The report on the corpus's alerts, which have no link."""
-    rows = _rows(corpus / "retrieval/alerts.jsonl")
+    rows = lines(corpus / "retrieval/alerts.jsonl")
     cases = [(shape, row) for shape in SHAPES for row in rows]
     counts: dict[str, Counter[str]] = {shape.__name__: Counter() for shape in SHAPES}
     async with _running(corpus / "runbooks", len(cases)) as (bot, paths, channels):
@@ -53,9 +53,9 @@ async def by_name(corpus: Path) -> list[str]:
 
 async def by_link(handbooks: Path, *, with_cards: bool = False) -> list[str]:
     """The report on the handbooks' alerts, which link to a page and perhaps a section."""
-    rows, report = _rows(handbooks / "alerts.jsonl"), []
+    rows, report = lines(handbooks / "alerts.jsonl"), []
     count: Counter[str] = Counter()
-    async with _running(handbooks / _GITLAB / "docs", len(rows)) as (bot, paths, channels):
+    async with _running(handbooks / GITLAB / "docs", len(rows)) as (bot, paths, channels):
         for row, channel in zip(rows, channels, strict=True):
             (cards,) = await _answers(bot, channel, [grafana(row["alert"], link=_GITLABS_LINKS + row["link"])])
             text = "\n".join(card.text for card in cards)
@@ -96,10 +96,6 @@ async def _answers(bot: BotProcess, channel: str, posts: Sequence[dict[str, Any]
     said = [await bot.slack.say(**post, bot_id=BOT, channel=channel) for post in posts]
     await bot.idle()
     return [bot.slack.answers(each) for each in said]
-
-
-def _rows(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def main() -> None:

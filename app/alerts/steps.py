@@ -11,7 +11,7 @@ from skills_store.markdown.cuts import opening
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.inline import as_markdown, plain
 from skills_store.markdown.outline import Outline, Part, Section, joined
-from skills_store.search.alert_sections import Branch, branches, has_code, has_steps, is_code
+from skills_store.search.alert_sections import Branch, branches, has_steps, is_code, is_doing
 
 _STEPS_CHARS = 600
 _SECTION_CHARS = 1000  # it is all the alert's own, and has no description above it
@@ -80,9 +80,9 @@ def is_quoted(part: Part, said: str) -> bool:
 def _start(outline: Outline, top: Section, said: str) -> int:
     """The number of the first section that says what to do. A problem is explained first, and dealt with after."""
     sides = branches(outline, top, empty_too=True)
-    if has_steps([top]) or has_code([top]) or not sides:
+    if is_doing([top]) or not sides:
         return top.number
-    doing = next((at for at, side in enumerate(sides) if has_steps(side) or has_code(side)), len(sides))
+    doing = next((at for at, side in enumerate(sides) if is_doing(side)), len(sides))
     if len(sides) == 1:
         return top.number if doing else sides[0][0].number
     is_explained = len(sides) > 3 or (not top.content and (top.number or _opens(sides[0], said)))

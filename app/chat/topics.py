@@ -3,7 +3,7 @@
 import re
 
 from app.chat.chatter import is_pleasantry, is_status, seeks_help
-from skills_store.search.words import stems, words
+from skills_store.search.words import stems, stems_in, words
 
 _LOOKED_AT = 1000
 _NOISE = re.compile(
@@ -43,7 +43,7 @@ _HOW = re.compile(r"\bhow (?:do|to|can|should)\b|\b(?:runbook|procedure|process|
 
 
 def stems_of(text: str) -> frozenset[str]:
-    return frozenset(stem for word in words(text) for stem in stems(word))
+    return frozenset(stems_in(text))
 
 
 _EMPTY_STEMS = stems_of(_EMPTY)

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from app.search.embedder import Embedder
 from skills_store.disk.listing import StoredSkill
-from skills_store.format.document import MAX_DESCRIPTION, decode, digest, parse_again, read_file
-from skills_store.markdown.pictures import without_pictures
-from skills_store.problems import UnusableError
+from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.search.finds import written_in
 from skills_store.search.index.names import squash
+from skills_store.search.index.weights import read_listed
 from skills_store.search.passages import passages_of
 from skills_store.search.words import humps
 from state.background import give_way
@@ -28,12 +27,8 @@ _LETTERS = re.compile("[A-Za-z]+")
 
 def texts_of(skill: StoredSkill) -> list[str] | None:
     """What the model is given of a skill: its description, then each passage. None if its file has changed."""
-    try:
-        raw = read_file(skill.path)
-        document = parse_again(decode(without_pictures(raw)), skill.description)
-    except UnusableError:
-        return None
-    if digest(raw) != skill.digest:
+    as_listed, _, document = read_listed(skill)
+    if not as_listed:
         return None
     name, outline = skill.name.replace("-", " "), document.outline()
     titles = [outline.title] if squash(name) in squash(outline.title) else [name, outline.title]

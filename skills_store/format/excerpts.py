@@ -1,6 +1,6 @@
 """What a model gets of a skill, in the bot and over MCP: the whole, one section, or the opening and an outline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -54,14 +54,6 @@ def section_note(path: Sequence[str], anchor: str, secrets: Sequence[str] = ()) 
     return f"\n  Section: {_named(safe, anchor if safe == list(path) else '')}" if path else ""
 
 
-def upwards(outline: Outline, section: Section) -> Iterator[Section]:
-    """The section, and each that it is under. The last is the opening."""
-    for each in reversed(outline.sections[: section.number + 1]):
-        if each is section or each.level < section.level:
-            section = each
-            yield each
-
-
 def warnings_for(outline: Outline, section: Section) -> list[Part]:
     """What must be read before a section: the page's preface, and the callouts that open it and those above it.
 
@@ -69,7 +61,7 @@ def warnings_for(outline: Outline, section: Section) -> list[Part]:
     """
     first = [each for each in outline.sections[1:2] if {part.kind for part in each.parts} == {"callout"}]
     first = [each for each in first if len(outline.within(each)) == 1]
-    headed = [*first, *reversed(list(upwards(outline, section))[:-1])]
+    headed = [*first, *reversed(outline.upwards(section)[:-1])]
     callouts = [part for each in headed for part in each.parts[:_LEADING_PARTS] if part.kind == "callout"]
     return list(dict.fromkeys([*outline.preface, *callouts]))
 

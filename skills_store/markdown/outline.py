@@ -113,6 +113,14 @@ class Outline:
         end = next((at for at in later if self.sections[at].level <= section.level), len(self.sections))
         return list(self.sections[section.number : end])
 
+    def upwards(self, section: Section) -> list[Section]:
+        """The section, and each that it is under. The last is the opening."""
+        found = [section]
+        for each in reversed(self.sections[: section.number]):
+            if each.level < found[-1].level:
+                found.append(each)
+        return found
+
     def steps(self, section: Section) -> list[Step]:
         """The numbered steps in the section and below it. A step that is a heading keeps all that is under it."""
         steps, taken = [], 0

@@ -9,7 +9,7 @@ from skills_store.markdown.outline import Outline, Part, Section
 from skills_store.search.alerts import Firing, linking_part, pasted_in
 from skills_store.search.index.names import squash
 from skills_store.search.linked import Linked, addresses_in
-from skills_store.search.words import humps, stems, words
+from skills_store.search.words import humps, stems, stems_in, words
 
 _MOST_SIDES = 6  # sections of one problem, such as its meaning, its impact, its diagnosis and its cure
 _ENOUGH_SIGNS = 2
@@ -94,7 +94,7 @@ def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCom
     if holds_many(outline, outline.opening) or _is_an_index(outline):
         return False
     title = outline.title or name
-    is_another_alerts = _is_an_alerts_name(outline.title) and len(_terms(title)) >= _SENTENCE_WORDS
+    is_another_alerts = _is_an_alerts_name(outline.title) and len(stems_in(title)) >= _SENTENCE_WORDS
     if is_another_alerts or _says_the_same(f"{outline.title} {name}", alert):
         return True
     return _signs_of_many(outline, title, is_common) < _ENOUGH_SIGNS + is_claimed
@@ -103,15 +103,15 @@ def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCom
 def _signs_of_many(outline: Outline, title: str, is_common: IsCommon) -> int:
     """How much suggests that the page's sections are several problems, and not the stages of one."""
     sides = [side for side in branches(outline, outline.opening) if side[0].step is None]
-    doing = [side for side in sides if _is_doing(side)]
-    for side in (each for each in doing[:1] or sides if not _is_doing(each[:1])):
-        if sum(_is_doing(case) or not doing for case in branches(outline, side[0]) if case[0].step is None) > 1:
+    doing = [side for side in sides if is_doing(side)]
+    for side in (each for each in doing[:1] or sides if not is_doing(each[:1])):
+        if sum(is_doing(case) or not doing for case in branches(outline, side[0]) if case[0].step is None) > 1:
             return _ENOUGH_SIGNS + 1  # the first steps would be those of one case among several
     verbs = {word for step in outline.steps(outline.opening) for word in words(step.text)[1:2]}
 
     def is_a_stage(heading: str) -> bool:
         """Whether it is a command, or from the team's template. Pages may share a problem too, but explain none."""
-        return heading in verbs or (is_common(heading) and (" " not in heading or not _is_doing(sides[0])))
+        return heading in verbs or (is_common(heading) and (" " not in heading or not is_doing(sides[0])))
 
     own = [side for side in sides if not is_a_stage(side[0].heading)]
     if any(side not in own for side in doing):  # so mere prose is a remark on those steps
@@ -125,7 +125,7 @@ def _signs_of_many(outline: Outline, title: str, is_common: IsCommon) -> int:
 
 def _has_a_subject(side: Branch) -> bool:
     """Whether its heading says what it is about. A stage's, such as Impact, is one word that its text does not use."""
-    terms = _terms(side[0].heading)
+    terms = stems_in(side[0].heading)
     said = (word for each in side for part in each.content for word in words(part.text) if word.islower())
     return len(terms) > 1 or any(list(stems(word)) == terms for word in said if terms)
 
@@ -134,7 +134,8 @@ def _has_a_list(branch: Branch) -> bool:
     return any(part.kind == "item" for each in branch for part in each.parts)
 
 
-def _is_doing(branch: Branch) -> bool:
+def is_doing(branch: Branch) -> bool:
+    """Whether it says what to do, by steps or by code."""
     return has_steps(branch) or has_code(branch)
 
 
@@ -143,12 +144,12 @@ def _is_an_index(outline: Outline) -> bool:
     kinds = [each.parts[0].kind for each in outline.sections[1:] if each.parts]
     if not any(each.content for each in outline.sections):
         return bool(kinds)
-    return kinds[:2] == ["links", "links"] and len(outline.opening.content) < 2 and not _is_doing([outline.opening])
+    return kinds[:2] == ["links", "links"] and len(outline.opening.content) < 2 and not is_doing([outline.opening])
 
 
 def _says_the_same(title: str, alert: Firing) -> bool:
     """Whether a title has two of the alert's words, and not only its first ones, which name what is ill."""
-    titled, named = _terms(title), _terms(alert.name)
+    titled, named = stems_in(title), stems_in(alert.name)
     shared = [stem for stem in dict.fromkeys(named) if stem in titled]
     return len(shared) > 1 and (shared != named[: len(shared)] or set(named) <= set(titled))
 
@@ -186,10 +187,6 @@ def _is_named_for(outline: Outline, name: str, names: Iterable[str]) -> bool:
 
 def _names(alert: Firing) -> list[str]:
     return [alert.name, *alert.names]
-
-
-def _terms(text: str) -> list[str]:
-    return [stem for word in words(text) for stem in stems(word)]
 
 
 def _tokens(heading: str) -> list[str]:

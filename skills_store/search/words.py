@@ -63,6 +63,11 @@ def stems(word: str) -> tuple[str, ...]:
     return _stems(word) if len(word) <= LONGEST_WORD else ()
 
 
+def stems_in(text: str) -> list[str]:
+    """The stems of a text's words, in order."""
+    return [stem for word in words(text) for stem in stems(word)]
+
+
 @lru_cache(maxsize=4096)
 def _stems(word: str) -> tuple[str, ...]:
     if _IS_UNSPACED.match(word):

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
-from app.turn.lookup.headings import section_said, stems_in
+from app.turn.lookup.headings import section_said
 from app.turn.lookup.pages import Page
 from app.turn.lookup.reply import holder_of
 from app.turn.lookup.selection import whole_page
 from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.search.index import Match, Meaning
-from skills_store.search.words import words
+from skills_store.search.words import stems_in, words
 
 _LOOKED_AT = 500
 _COMPARED = 16  # parts, by meaning
@@ -174,4 +174,4 @@ def _after(last_post: str, parts: Sequence[Pointer]) -> list[Pointer]:
 def _terms(text: str) -> set[str]:
     """The stems of a text, with the unit of each amount, so that "at 95%" finds "over 90%"."""
     units = {f"0{unit}" for unit in _AMOUNT.findall(text.lower())}
-    return stems_in(text) | units
+    return {*stems_in(text), *units}

@@ -9,14 +9,10 @@ from skills_store.search.alert_sections import IsCommon
 from skills_store.search.index import Index, Match
 from skills_store.search.index.exact import is_common_heading
 from skills_store.search.index.query import ends
-from skills_store.search.words import stems, words
+from skills_store.search.words import stems_in
 
 _OTHER_WORDS = 2  # as in "show me the … section"
 _FEW = 0.03  # as a share of skills
-
-
-def stems_in(text: str) -> set[str]:
-    return {stem for word in words(text) for stem in stems(word)}
 
 
 def by_heading(found: Match, text: str, indexes: Sequence[Index]) -> Match:
@@ -24,11 +20,11 @@ def by_heading(found: Match, text: str, indexes: Sequence[Index]) -> Match:
 
     The page is given if the text's other words name no subject, as "kafka" does in "kafka replication flapping".
     """
-    said, is_common = stems_in(ends(text)), partial(is_common_heading, indexes)
+    said, is_common = set(stems_in(ends(text))), partial(is_common_heading, indexes)
     for hit in () if found.given else found.hits:
         if headings := [each for each in hit.path if _says(said, each) and _is_distinct(each, is_common)]:
             others = tuple(name for name in found.close if name != hit.name)
-            if _are_ordinary(said - stems_in(" ".join([hit.name, *headings])), indexes):
+            if _are_ordinary(said - set(stems_in(" ".join([hit.name, *headings]))), indexes):
                 return replace(found, given=hit.name, close=others)
             return replace(found, close=(hit.name, *others))
     return found
@@ -41,12 +37,12 @@ def section_said(
 
     Among other words, a heading must be distinct, or be below or beside the section that the thread is `near`.
     """
-    said, titled = stems_in(ends(text)), stems_in(f"{name} {outline.title}")
-    foreign = said & stems_in(" ".join(rivals)) - titled
+    said, titled = set(stems_in(ends(text))), set(stems_in(f"{name} {outline.title}"))
+    foreign = said & set(stems_in(" ".join(rivals))) - titled
     below = {each.number for each in outline.within(near)} if near else set()
     claims = []
     for each in outline.listed:
-        own = stems_in(each.heading)
+        own = set(stems_in(each.heading))
         is_beside = near and each.path[:-1] == near.path[: len(each.path) - 1]
         is_said = _says(said - (titled - own), each.heading) and foreign <= own and not own <= titled
         is_alone = not near and said - titled <= own
@@ -58,19 +54,19 @@ def section_said(
 
 
 def _says(said: set[str], heading: str) -> bool:
-    own = stems_in(heading)
+    own = set(stems_in(heading))
     return bool(own) and own <= said and len(said - own) <= max(_OTHER_WORDS, len(own))
 
 
 def _is_distinct(heading: str, is_common: IsCommon) -> bool:
     """Whether it names one subject wherever it is said, as `Replication flapping` does and `Fix` does not."""
-    return len(stems_in(heading)) > 1 and not is_common(heading)
+    return len(set(stems_in(heading))) > 1 and not is_common(heading)
 
 
 def _are_ordinary(terms: set[str], indexes: Sequence[Index]) -> bool:
     """Whether many skills have each of these words, and hardly any of them has it in its name."""
     snapshots = [index.snapshot for index in indexes]
-    names = [stems_in(name) for each in snapshots for name in each.names.values()]
+    names = [set(stems_in(name)) for each in snapshots for name in each.names.values()]
     holders = {term: sum(end - start for _, start, end in (each.find(term) for each in snapshots)) for term in terms}
     return all(
         count >= _FEW * len(names) and sum(term in name for name in names) <= _FEW * count

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from skills_store.format.excerpts import upwards, warnings_for
+from skills_store.format.excerpts import warnings_for
 from skills_store.markdown.blocks import read_blocks
 from skills_store.markdown.cuts import opening, split_text
 from skills_store.markdown.fences import close_fence
@@ -73,12 +73,12 @@ class Pieces:
 
 def path_of(outline: Outline, section: Section) -> tuple[str, ...]:
     """Its heading after those that it is under, in Markdown."""
-    return tuple(each.written for each in reversed(list(upwards(outline, section))) if each.number)
+    return tuple(each.written for each in reversed(outline.upwards(section)) if each.number)
 
 
 def holder_of(outline: Outline, section: Section) -> Section:
     """The section itself or, if it is a step, the one that holds all the steps."""
-    return next(each for each in upwards(outline, section) if each.step is None)
+    return next(each for each in outline.upwards(section) if each.step is None)
 
 
 def start_of(text: str, room: int) -> str:

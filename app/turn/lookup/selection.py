@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from statistics import median_low
 
 from app.turn.lookup.reply import Pieces, unwrapped
-from skills_store.format.excerpts import upwards
 from skills_store.markdown.fences import close_fence
 from skills_store.markdown.outline import Outline, Section
-from skills_store.search.alert_sections import Branch, IsCommon, branches, has_code, has_steps, holds_many
+from skills_store.search.alert_sections import Branch, IsCommon, branches, has_code, has_steps, holds_many, is_doing
 from skills_store.search.passages import Passage
 
 ROOM = 3200  # characters. With its small print, a reply stays under 4,000
@@ -54,7 +53,7 @@ def with_its_problem(
     """A section with as much as fits of the problem that it is a part of. Other passages' sections are set apart."""
     top = _problem(outline, section, is_common)
     is_hub = holds_many(outline, top) and all(each[0].step is None for each in branches(outline, top))
-    problem, above = [top] if is_hub else outline.within(top), list(upwards(outline, top))[:0:-1]
+    problem, above = [top] if is_hub else outline.within(top), outline.upwards(top)[:0:-1]
     listed = sections_in(outline, top) if is_hub else ""
     pieces = Pieces(outline, section, ROOM - len(listed))
     for passage in (each for each in passages if each.section in problem):
@@ -108,7 +107,7 @@ def _leading(fits: Fits) -> list[Passage]:
 def _problem(outline: Outline, section: Section, is_common: IsCommon) -> Section:
     """The section itself or, if it is one side or one step of a problem, the section that holds all of that."""
     headings = Counter(each.heading for each in outline.sections)
-    for parent in list(upwards(outline, section))[1:]:
+    for parent in outline.upwards(section)[1:]:
         sides = branches(outline, parent)
         is_step = section.step is not None and any(each[0] is section for each in sides)
         if not is_step and (holds_many(outline, parent) or not _are_one_problem(sides, headings, is_common)):
@@ -124,7 +123,7 @@ def _are_one_problem(sides: Sequence[Branch], headings: Counter[str], is_common:
     if not sides or has_steps(sides[0]) or (has_code(sides[0]) and not is_common(sides[0][0].heading)):
         return False
     own = [each for each in sides if not is_common(each[0].heading)]  # not from the team's template
-    doing = [each for each in own if has_steps(each) or has_code(each)]
+    doing = [each for each in own if is_doing(each)]
     wordy = [each for each in own if " " in each[0].heading]
     # It may have a diagnosis and a cure, under a word each. Longer headings over things to do name problems.
     most_doing = 1 if any(each in wordy for each in doing) else 2

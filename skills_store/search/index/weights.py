@@ -17,7 +17,7 @@ from skills_store.problems import UnusableError
 from skills_store.search import finds
 from skills_store.search.index.names import indexed_names
 from skills_store.search.passages import Passage, passages_of
-from skills_store.search.words import SHORTEST_SPELLED, chunks, humps, joined, root, stems, words, words_in
+from skills_store.search.words import SHORTEST_SPELLED, chunks, humps, joined, root, stems, stems_in, words, words_in
 
 FULL = 255  # the weight of a term that could say no more
 SATURATION = 2.0
@@ -73,7 +73,7 @@ class Terms(dict[str, tuple[str, ...]]):
 
 def weighed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> Weighed:
     """Reads a skill, and gives it with the weight of each of its terms."""
-    as_listed, header, document = _read(skill)
+    as_listed, header, document = read_listed(skill)
     outline, lines = replace(document, body=document.body[:body_chars]).outline(), finds.written_in(document.fields)
     described = "\n".join([skill.description[:MAX_DESCRIPTION], *lines])
     headings = " ".join([outline.title, *(each.heading for each in outline.sections)])
@@ -122,10 +122,10 @@ def _saturated(counts: Mapping[str, float]) -> dict[str, int]:
 
 def _pairs(text: str) -> list[str]:
     """Neighbouring stems, which tell "error budget" from an error in a budget."""
-    return [f"{first} {second}" for first, second in pairwise(stem for word in words(text) for stem in stems(word))]
+    return [f"{first} {second}" for first, second in pairwise(stems_in(text))]
 
 
-def _read(skill: StoredSkill) -> tuple[bool, str, Document]:
+def read_listed(skill: StoredSkill) -> tuple[bool, str, Document]:
     """Whether it is the file that was listed, its header as written, and its document."""
     try:
         raw = read_file(skill.path)

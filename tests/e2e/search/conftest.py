@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.search import model_folder
+from tests.support.search import indexed, model_folder
 
 DISK = """\
 Take your time.
@@ -35,3 +35,12 @@ def stocked(bot):
 @pytest.fixture
 def by_meaning():
     return {"search": {"model": str(model_folder())}}
+
+
+@pytest.fixture(params=["words", "meaning"])
+async def lookup(request, stocked):
+    search = request.getfixturevalue("by_meaning") if request.param == "meaning" else {}
+    await stocked.start({"model": None, **search})
+    if search:
+        await indexed(stocked)
+    return stocked

@@ -4,7 +4,6 @@ import pytest
 
 from adapters.sandbox import GUEST, MEMBER, MEMBER2
 from tests.support.model import calls, fails, says
-from tests.support.search import indexed
 from tests.support.talk import Exchange, ask, reads
 
 DISK = "the disk on web-3 is almost full"
@@ -13,15 +12,6 @@ DISK = "the disk on web-3 is almost full"
 @pytest.fixture
 def database_url():
     """Nothing here depends on the database, so SQLite is enough."""
-
-
-@pytest.fixture(params=["words", "meaning"])
-async def lookup(request, stocked):
-    search = request.getfixturevalue("by_meaning") if request.param == "meaning" else {}
-    await stocked.start({"model": None, **search})
-    if search:
-        await indexed(stocked)
-    return stocked
 
 
 async def reply(bot, to, text, *script, **who):

@@ -9,7 +9,6 @@ from tests.support.bot import SCOPE
 from tests.support.handbook import BROKER, commands_in
 from tests.support.model import calls, fails
 from tests.support.review import page
-from tests.support.search import indexed
 from tests.support.talk import ask
 
 SITE = "https://docs.example.com"
@@ -22,20 +21,11 @@ def database_url():
 
 
 @pytest.fixture
-async def handbook(stocked, tmp_path):
+async def stocked(stocked, tmp_path):
     (tmp_path / "docs/mq").mkdir(parents=True)
     (tmp_path / "docs/mq/broker.md").write_text(BROKER)
     await stocked.cli("skills", "import", tmp_path / "docs", "--scope", SCOPE)
     return stocked
-
-
-@pytest.fixture(params=["words", "meaning"])
-async def lookup(request, handbook):
-    search = request.getfixturevalue("by_meaning") if request.param == "meaning" else {}
-    await handbook.start({"model": None, **search})
-    if search:
-        await indexed(handbook)
-    return handbook
 
 
 async def test_an_answer_is_one_problem_with_the_pages_warning_and_a_button_for_the_whole(slack, lookup):
@@ -68,31 +58,31 @@ async def test_a_follow_up_stays_in_its_section_until_it_names_another(lookup):
         assert commands_in((await reply(lookup, first, text)).text) == commands, text
 
 
-async def test_a_heading_finds_its_section_with_no_thread_unless_another_subject_is_named(handbook):
+async def test_a_heading_finds_its_section_with_no_thread_unless_another_subject_is_named(stocked):
     for name in ("wiki", "forum", "blog"):
-        handbook.put(name, "This section shows where pages are kept.")
-    await handbook.start({"model": None})
+        stocked.put(name, "This section shows where pages are kept.")
+    await stocked.start({"model": None})
 
-    assert commands_in((await ask(handbook, "show me the lost quorum section")).text) == ["voters", "elect"]
-    other = await ask(handbook, "kafka zookeeper lost quorum")
+    assert commands_in((await ask(stocked, "show me the lost quorum section")).text) == ["voters", "elect"]
+    other = await ask(stocked, "kafka zookeeper lost quorum")
     assert commands_in(other.text) == [] and other.buttons[0].startswith("broker › Lost quorum")
 
 
-async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, handbook, by_meaning):
-    handbook.path("refund").unlink()
-    handbook.configure(by_meaning)
+async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, stocked, by_meaning):
+    stocked.path("refund").unlink()
+    stocked.configure(by_meaning)
 
-    found = await handbook.records("skills", "search", "buyer wants money back", "--scope", SCOPE)
+    found = await stocked.records("skills", "search", "buyer wants money back", "--scope", SCOPE)
 
     assert (found[0]["name"], found[0]["section"], found[0]["anchor"]) == ("broker", "Leaving", "leaving")
 
 
-async def test_every_search_names_the_section(slack, handbook):
-    await handbook.start({"skills": {"catalog_chars": 520}})
+async def test_every_search_names_the_section(slack, stocked):
+    await stocked.start({"skills": {"catalog_chars": 520}})
 
-    turn = await ask(handbook, "E_PREFETCH_STALLED", calls("skill_list", query="E_PREFETCH_STALLED"))
+    turn = await ask(stocked, "E_PREFETCH_STALLED", calls("skill_list", query="E_PREFETCH_STALLED"))
     await slack.slash("search E_PREFETCH_STALLED", user=MEMBER)
-    printed = await handbook.cli("skills", "search", "E_PREFETCH_STALLED", "--scope", SCOPE)
+    printed = await stocked.cli("skills", "search", "E_PREFETCH_STALLED", "--scope", SCOPE)
 
     await slack.wait_for(lambda: slack.ephemerals(MEMBER))
     for text in (turn.requests[0].system, turn.results[0], slack.ephemerals(MEMBER)[-1].text, printed.stdout):
@@ -100,76 +90,76 @@ async def test_every_search_names_the_section(slack, handbook):
         assert "The queue grows" not in text
 
 
-async def test_a_close_skills_button_names_its_section_and_gives_it(slack, handbook):
-    await handbook.start({"model": None})
-    turn = await ask(handbook, "the kafka zookeeper voters keep flapping")
+async def test_a_close_skills_button_names_its_section_and_gives_it(slack, stocked):
+    await stocked.start({"model": None})
+    turn = await ask(stocked, "the kafka zookeeper voters keep flapping")
 
     assert commands_in(turn.text) == []
     await slack.click(turn.posts[0], "broker › Lost quorum › Fix", user=MEMBER)
-    await handbook.idle()
+    await stocked.idle()
 
     assert commands_in(slack.answers(turn.asked)[-1].text) == ["voters", "elect"]
 
 
-async def test_a_pasted_link_gets_its_section_and_a_dead_one_no_steps(handbook):
-    await handbook.start({"model": None})
+async def test_a_pasted_link_gets_its_section_and_a_dead_one_no_steps(stocked):
+    await stocked.start({"model": None})
     alert = f"[FIRING:1] BrokerUnwell\nRunbook: {SITE}/mq/broker.html"
 
-    assert commands_in((await ask(handbook, f"{alert}#split-brain")).text) == ["fence", "rejoin"]
+    assert commands_in((await ask(stocked, f"{alert}#split-brain")).text) == ["fence", "rejoin"]
     for link in (alert, f"{alert}#gone"):
-        turn = await ask(handbook, link)
+        turn = await ask(stocked, link)
         assert commands_in(turn.text) == []
         assert "Its sections are: Split brain; Slow consumer; Lost quorum" in turn.text
 
 
-async def test_a_name_alone_gives_the_whole_and_with_a_question_its_section(handbook):
-    await handbook.start({"model": None})
+async def test_a_name_alone_gives_the_whole_and_with_a_question_its_section(stocked):
+    await stocked.start({"model": None})
 
-    assert len(commands_in((await ask(handbook, "$broker")).text)) == 8
-    assert commands_in((await ask(handbook, "$broker two nodes think they lead")).text) == ["fence", "rejoin"]
-    assert commands_in((await ask(handbook, "$broker#certificates")).text) == ["renew"]
+    assert len(commands_in((await ask(stocked, "$broker")).text)) == 8
+    assert commands_in((await ask(stocked, "$broker two nodes think they lead")).text) == ["fence", "rejoin"]
+    assert commands_in((await ask(stocked, "$broker#certificates")).text) == ["renew"]
 
 
-async def test_a_word_that_a_heading_has_takes_neither_from_a_short_skill_nor_from_a_better_section(handbook):
-    handbook.put("pooler", "## Drain\n\n1. Pause the pool.\n\n## Restart PgBouncer\n\n1. Bounce it.")
-    handbook.put("broker", BROKER.replace("## Split brain", "## Restart RabbitNode"))
-    await handbook.start({"model": None})
+async def test_a_word_that_a_heading_has_takes_neither_from_a_short_skill_nor_from_a_better_section(stocked):
+    stocked.put("pooler", "## Drain\n\n1. Pause the pool.\n\n## Restart PgBouncer\n\n1. Bounce it.")
+    stocked.put("broker", BROKER.replace("## Split brain", "## Restart RabbitNode"))
+    await stocked.start({"model": None})
 
-    short = await ask(handbook, "PgBouncer hangs, see $pooler")
+    short = await ask(stocked, "PgBouncer hangs, see $pooler")
     assert "Pause the pool" in short.text and "Bounce it" in short.text and "Show" not in short.buttons
-    assert commands_in((await ask(handbook, "RabbitNode says E_PREFETCH_STALLED $broker")).text) == [
+    assert commands_in((await ask(stocked, "RabbitNode says E_PREFETCH_STALLED $broker")).text) == [
         "prefetch",
         "scale",
     ]
 
 
-async def test_when_the_model_fails_the_section_that_it_read_is_given(handbook):
-    await handbook.start()
+async def test_when_the_model_fails_the_section_that_it_read_is_given(stocked):
+    await stocked.start()
 
-    turn = await ask(handbook, "help us", calls("skill_read", name="broker", section="Lost quorum"), fails(400))
+    turn = await ask(stocked, "help us", calls("skill_read", name="broker", section="Lost quorum"), fails(400))
 
     assert commands_in(turn.text) == ["voters", "elect"]
 
 
 @pytest.mark.parametrize(("anchor", "commands"), [("#lost-quorum", ["voters", "elect"]), ("", [])])
-async def test_investigate_with_the_model_down_gives_only_the_alerts_section(slack, handbook, anchor, commands):
-    await handbook.start(settings())
-    alert = await fire(handbook, {"text": f"[FIRING:1] BrokerUnwell\nRunbook: {SITE}/mq/broker.html{anchor}"})
-    handbook.model.script(fails(400))
+async def test_investigate_with_the_model_down_gives_only_the_alerts_section(slack, stocked, anchor, commands):
+    await stocked.start(settings())
+    alert = await fire(stocked, {"text": f"[FIRING:1] BrokerUnwell\nRunbook: {SITE}/mq/broker.html{anchor}"})
+    stocked.model.script(fails(400))
 
     await slack.click(slack.answers(alert)[0], "Investigate", user=MEMBER)
-    await handbook.idle()
+    await stocked.idle()
 
     _, answer = slack.answers(alert)
     assert commands_in(answer.text) == commands and "Read: broker" in answer.text
 
 
-async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, handbook):
+async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, stocked):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
-    handbook.put("broker", BROKER.replace("## Split brain", f"## Use {token}"))
-    await handbook.start({"skills": {"catalog_chars": 520}})
+    stocked.put("broker", BROKER.replace("## Split brain", f"## Use {token}"))
+    await stocked.start({"skills": {"catalog_chars": 520}})
 
-    turn = await ask(handbook, "the kafka zookeeper leader will not rejoin", fails(400))
+    turn = await ask(stocked, "the kafka zookeeper leader will not rejoin", fails(400))
 
     assert "Section: Use " in turn.requests[0].system
     assert token[4:].lower() not in f"{turn.requests[0].system} {[post.blocks for post in turn.posts]}".lower()
