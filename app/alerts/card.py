@@ -92,7 +92,7 @@ def summary(runbook: Runbook, steps: int) -> str:
         warnings = [it for it in warnings_for(outline, section) if it.text not in first and not is_said(it, purpose)]
         warnings.sort(key=lambda part: part.kind != "callout")  # so that a cut spares them
         texts = [start_of(unwrapped(joined(warnings)), _PREFACE_CHARS), first]
-    text, _ = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.page.links)
+    text = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.page.links)
     return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
 
 

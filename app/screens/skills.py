@@ -116,9 +116,9 @@ class SkillPages:
             parts.append(line(await masked(no_such_section(name, section), self.secrets), " This is its top."))
         parts += [line(document.description)] if shown.is_top and is_written else []
         parts += shown.menu
-        parts += [RichText(with_skill_names(shown.preface, links)[0])] if shown.preface else []
+        parts += [RichText(with_skill_names(shown.preface, links))] if shown.preface else []
         parts += [note(shown.path)] if shown.path else []
-        parts += [RichText(with_skill_names(shown.markdown, links)[0]), *shown.turns]
+        parts += [RichText(with_skill_names(shown.markdown, links)), *shown.turns]
         parts += [*shown.jumps, *section_link_buttons(text, links, channel)]
         parts += [note(f"Files: {listed(sorted(opened.files), 100)}")] if opened.files else []
         edit = EditSkill(channel, name, section=shown.key)

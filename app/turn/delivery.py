@@ -61,7 +61,7 @@ class Delivery:
         saved = await self.database.read(revisions.of_work, job.key) if may_have_saved else []
 
         written = await masked(answer.text, self.secrets)
-        text = with_skill_names(written, progress.links)[0]
+        text = with_skill_names(written, progress.links)
         # Above the steps, since no one reads a long answer to its end before they start on it.
         parts: list[Part] = [note(f"⚠️ {' '.join(each)}") for each in progress.cautions.values() if each]
         parts += [Prose(text)] if text else []

@@ -59,7 +59,7 @@ def pool_of(corpus: Path) -> dict[str, Path]:
 
 def write_small(team: str, folder: Path) -> None:
     for skill in lines(DATA / f"{team}-skills.jsonl"):
-        (folder / skill["name"]).mkdir(parents=True, exist_ok=True)
+        (folder / skill["name"]).mkdir(parents=True)
         text = skill_text(skill["name"], skill["body"], json.dumps(skill["description"]))
         (folder / skill["name"] / "SKILL.md").write_text(text, encoding="utf-8")
 
@@ -131,6 +131,6 @@ class Libraries:
 
     def _copy(self, label: str, names: list[str]) -> Scope:
         for name in names:
-            (folder := self._ledger.root / scope_named(label).key / name).mkdir(parents=True, exist_ok=True)
+            (folder := self._ledger.root / scope_named(label).key / name).mkdir(parents=True)
             shutil.copy(self._pool[name], folder / "SKILL.md")
         return scope_named(label)

@@ -202,15 +202,14 @@ class Pages:
         return _AMBIGUOUS if len({self._names[page] for page in nearest}) > 1 else next(iter(nearest), None)
 
 
-def with_skill_names(text: str, skills: Mapping[str, str]) -> tuple[str, list[str]]:
-    """The text with a skill's name in place of each link in `skills`, which is dead in chat; and those names."""
-    pieces, done, named = [], 0, []
+def with_skill_names(text: str, skills: Mapping[str, str]) -> str:
+    """The text with a skill's name in place of each link in `skills`, which is dead in chat."""
+    pieces, done = [], 0
     for link in links_in(text) if skills else ():
         if name := skills.get(link.target):
             pieces += [text[done : link.start], f"{link.label} (`{name}`)" if link.label else f"`{name}`"]
             done = link.end
-            named.append(name)
-    return "".join([*pieces, text[done:]]), list(dict.fromkeys(named))
+    return "".join([*pieces, text[done:]])
 
 
 def links_for_a_model(skills: Mapping[str, str]) -> str:

@@ -69,12 +69,11 @@ def search(
     limit: int,
     keep: Keep | None = None,
     meaning: Meaning | None = None,
-    linked: Linked = NO_LINKS,
     placed: int | None = None,
 ) -> list[Hit]:
     """The skills that match a text, best first. The first `placed` of them name their section; by default, all."""
     snapshots = [index.snapshot for index in indexes]
-    ranking = rank(snapshots, text, limit, keep, meaning, linked)
+    ranking = rank(snapshots, text, limit, keep, meaning)
     hits = [hit for hit in ranking.hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
     hits[:placed] = [with_section(snapshots, ranking, hit, meaning) for hit in hits[:placed]]
     return hits
