@@ -24,6 +24,7 @@ from app.turn.tools import repeats
 from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
+from app.turn.transcript import thread_for_model
 from state.db.database import Database
 from state.records import usage
 
@@ -148,7 +149,7 @@ class Loop:
             if named:  # so that a purge finds this turn while the model works
                 await turn.save()
         earlier = await self.attachments.read(turn, THREAD_FILES, question.thread_files)
-        return replace(question, history=prompt.thread_for_model(question.history, earlier))
+        return replace(question, history=thread_for_model(question.history, earlier))
 
 
 async def _checkpoint(turn: Turn) -> None:

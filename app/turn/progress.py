@@ -37,6 +37,7 @@ class Progress(BaseModel):
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
     steps: list[Step] = []
     read: dict[str, Citation] = {}
+    also_read: dict[str, str] = {}  # what else the model was given, such as a picture, as the small print names each
     links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole

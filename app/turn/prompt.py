@@ -1,13 +1,12 @@
 """What the model is told. Nothing here grants or denies anything: permission is decided in code."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from app.chat.vocabulary import File
 from app.model.transcript import Entry, TextMessage
 from app.skills.catalog import Catalog
 from app.turn.history import HistoryMessage, Question
 from app.turn.progress import Turn
+from app.turn.transcript import earlier_messages
 
 NO_SKILL = "NO_SKILL"
 _ROLE = """\
@@ -50,54 +49,17 @@ def instructions(turn: Turn, own: str, catalog: Catalog, *, reads: bool, optiona
     return ["\n\n".join(filter(None, part)) for part in (stable, changing)]
 
 
-def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
-    """The thread, with each file's text and what code reported as messages that are not the model's own."""
-    messages, unshown = [], dict(files)
-    for each in history:
-        messages += [HistoryMessage(each.speaker, each.text)] if each.text else []
-        if each.notes:
-            messages.append(HistoryMessage("Note", f"Skillbook's code reported under that: {each.notes}"))
-        messages += [HistoryMessage("Note", unshown.pop(file)) for file in each.files if file in unshown]
-    return messages
-
-
 def transcript(turn: Turn, question: Question, budget: int) -> tuple[list[Entry], bool]:
     """The thread within `budget` characters, then the turn so far. Also says whether any of the thread was cut."""
-    kept = _within(question.history, budget)
-    entries: list[Entry] = [
-        TextMessage("assistant", it.text) if it.speaker is None else TextMessage("user", f"{it.speaker}: {it.text}")
-        for it in kept
-    ]
-    if entries and kept[0].speaker is None:  # some providers insist that a user speaks first
-        entries.insert(0, TextMessage("user", "(The thread starts with a post of yours.)"))
+    earlier, cut = earlier_messages(question.history, budget)
     asked = f"{turn.access.actor.name}: {question.text or '(They only mentioned you.)'}"
-    entries.append(TextMessage("user", "\n\n".join(filter(None, [asked, turn.progress.attached]))))
+    entries: list[Entry] = [*earlier, TextMessage("user", "\n\n".join(filter(None, [asked, turn.progress.attached])))]
     for step in turn.progress.steps:
         entries += [step.reply, *step.results]
-    return entries, kept != question.history
+    return entries, cut
 
 
 def subject(history: list[HistoryMessage], asked: str) -> str:
     """What the conversation is about: the message, the one that started the thread, and the latest others."""
     others = [each.text for each in history if each.speaker]
     return "\n".join([asked, *others[:1], *reversed(others[1:][-4:])])
-
-
-def _within(history: list[HistoryMessage], budget: int) -> list[HistoryMessage]:
-    """The first message, which is often the alert, and as many of the latest as fit."""
-    if sum(len(each.text) for each in history) <= budget:
-        return history
-    if not budget:
-        return []
-    first, *rest = [HistoryMessage(each.speaker, _cut(each.text, budget // 3)) for each in history]
-    latest, left = [], budget - len(first.text)
-    for each in reversed(rest):
-        if (left := left - len(each.text)) < 0:
-            break
-        latest.append(each)
-    gap = HistoryMessage("Note", f"{len(rest) - len(latest)} messages are left out here.")
-    return [first, *([gap] if len(latest) < len(rest) else []), *reversed(latest)]
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]} […]"

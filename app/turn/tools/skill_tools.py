@@ -3,12 +3,10 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 from cachetools import LRUCache
 
 from app.model.transcript import ToolCall
-from app.skills.catalog import shortened
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
 from app.skills.library import Library, LoadedSkill
 from app.skills.missing import was_moved
@@ -17,19 +15,17 @@ from app.skills.view import SkillView
 from app.turn import editor
 from app.turn.progress import Turn
 from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
+from app.turn.tools.skill_list import list_skills
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
-from skills_store.format.document import parse as read_document
-from skills_store.format.excerpts import Excerpt, excerpt, section_note
+from skills_store.format.excerpts import Excerpt, excerpt
 from skills_store.guard.masking import MaskCache, masked
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.markdown.fences import outside_code
 from skills_store.markdown.links import links_for_a_model
 from skills_store.markdown.pictures import without_pictures
 from skills_store.problems import UnusableError
-from skills_store.search.index import Hit
 
-PAGE = 50
 _NAMED_AT_ONCE = 5
 _KEPT_CHARS = 500_000
 _KEPT_EXCERPTS = 32
@@ -66,8 +62,8 @@ class SkillTools:
         match parse(call):
             case str(advice):
                 return advice
-            case ListSkills(query=query, page=page):
-                return await self._list(turn, view, (query or "").strip(), page or 1)
+            case ListSkills() as asked:
+                return await list_skills(turn, view, asked, self._secrets)
             case ReadSkill(name=name, file=file, section=section):
                 return await self.read(turn, view, name, path_within(file), section)
             case WriteSkill(name=name) if name in turn.progress.read_in_part:
@@ -136,40 +132,6 @@ class SkillTools:
             turn.progress.cite(name, opened)
         lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
         return f"{lead}\n\n{await masked(text, self._secrets)}"
-
-    async def _list(self, turn: Turn, view: SkillView, query: str, page: int) -> str:
-        start = (page - 1) * PAGE
-        hits: dict[str, Hit] = {}
-        if start >= len(view.skills):
-            names = []
-        elif query:
-            hits = {hit.name: hit for hit in (await view.search(query, start + PAGE + 1))[start:]}
-            names = list(hits)
-        else:
-            names = list(islice(view.skills, start, start + PAGE + 1))
-        for name in names[:PAGE]:
-            if (cached := view.source_of(name)) and cached.scope:
-                turn.progress.add_copy(cached.scope.key, name)  # its description
-        held_changes = turn.progress.held_changes
-        listed = {name: view.skills[name].description for name in names[:PAGE] if name not in held_changes}
-        if page == 1:
-            listed |= {
-                name: f"(proposed) {read_document(decode(each.after)).description}"
-                for name, each in held_changes.items()
-                if each.after
-            }
-        sections = {name: section_note(it.path, it.anchor, self._secrets) for name, it in hits.items()}
-        lines = [f"- {name}: {shortened(about, 300)}{sections.get(name, '')}" for name, about in listed.items()]
-        if len(names) > PAGE:
-            lines.append(f"There are more: ask for page {page + 1}.")
-        if not lines:
-            lines.append("Nothing matches. Try other words, or no query." if query else "There are none on this page.")
-        if page == 1:
-            lines += [
-                f"Unusable file {each.path.parent.name}/{each.path.name}: {each.problem.message}"
-                for each in view.broken[:5]
-            ]
-        return await masked("\n".join([f"Skills here: {len(view.skills)}.", *lines]), self._secrets)
 
     async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
         match await editor.submit(self._policy, turn, edit, turn.progress.position, reason):
