@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from app.access.resolver import Access
+from app.chat.vocabulary import Message
 from app.skills.catalog import Catalog
 from app.skills.view import SkillView
 from app.turn import misses, prompt
@@ -22,7 +23,7 @@ class Asker:
     catalog_chars: int
     on_catalog: OnCatalog | None
 
-    async def catalog(self, turn: Turn, view: SkillView, subject: str) -> Catalog:
+    async def _catalog(self, turn: Turn, view: SkillView, subject: str) -> Catalog:
         if not (self.loop or self.on_catalog):  # no one would read it
             return Catalog("", complete=True, omitted=0)
         catalog = await view.catalog(subject, self.catalog_chars)
@@ -30,14 +31,10 @@ class Asker:
             self.on_catalog(turn.access, catalog)
         return catalog
 
-    async def ask(self, turn: Turn, view: SkillView, catalog: Catalog, question: Question) -> Answer | NoAnswer:
-        loop = self.loop
+    async def ask(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
+        loop, asked = self.loop, question.text if isinstance(turn.trigger, Message) else ""  # a click's is our own
+        catalog = await self._catalog(turn, view, prompt.subject(question.history, asked))
         answer = await loop.run(turn, view, catalog, question) if loop else NoAnswer("No model is configured")
         if isinstance(answer, NoAnswer) and not turn.progress.steps:
             note_all_unread(turn.progress, question)
         return misses.without_mark(answer) if isinstance(answer, Answer) else answer
-
-    async def about_thread(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
-        """Asks a fixed question of ours, so the catalog goes by the thread alone."""
-        catalog = await self.catalog(turn, view, prompt.subject(question.history, ""))
-        return await self.ask(turn, view, catalog, question)

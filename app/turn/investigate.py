@@ -67,5 +67,5 @@ class Investigator:
         anchors = [(name, f"#{anchor}") for name, anchor in given if anchor and name in named]
         told = "".join(f"\nThe alert's section of {name} is {anchor}." for name, anchor in anchors)
         question = Question(_PROMPT + told, history, named=named, sections=dict(reversed(anchors)))
-        answer = await self.asker.about_thread(turn, view, question)
+        answer = await self.asker.ask(turn, view, question)
         return await self.lookup.answer(turn, view, question, None, answer) if isinstance(answer, NoAnswer) else answer

@@ -10,7 +10,7 @@ from app.chat.vocabulary import Message
 from app.settings import WritePolicy
 from app.skills.library import Library
 from app.skills.view import SkillView
-from app.turn import misses, prompt
+from app.turn import misses
 from app.turn.asker import Asker
 from app.turn.change_wording import change_asked
 from app.turn.help import asks_for_help
@@ -68,9 +68,7 @@ class Responder:
         question = Question(text, history, message.files, named, message.addressed, optional)
         if not progress.steps and (reply := self._small_talk(turn, view, message, question)):
             return reply
-        catalog = await self.asker.catalog(turn, view, prompt.subject(history, text))
-
-        answer = await self.asker.ask(turn, view, catalog, question)
+        answer = await self.asker.ask(turn, view, question)
         if isinstance(answer, NoAnswer):
             answer = await self.lookup.answer(turn, view, question, change, answer)
             # Whatever was asked, a model that failed may have been on its way to a change.
@@ -80,9 +78,6 @@ class Responder:
         else:
             answer = replace(answer, change_expected=bool(change))
 
-        if not catalog.complete and not progress.read and answer.outcome == "answered":
-            left_out = f"The catalog left out {catalog.omitted} of {len(view.skills)} skills."
-            progress.notes["catalog"] = f"{left_out} I can search them, and $name loads one."
         if could_be_saved(message) and not (progress.saved_a_skill or progress.held_changes or answer.held):
             progress.notes["how to save"] = HOW_TO_SAVE
         return answer if change else replace(answer, missed=await misses.missed(turn, question, message.text, answer))

@@ -86,7 +86,7 @@ class ThreadSaver:
         elif waits and all(any(source.holds(each.written) for source in waits) for each in unsaved):
             draft = replace(draft, note=f"This thread is already proposed as {_named(waits)}.", doubtful=True)
         else:
-            answer = await self.asker.about_thread(turn, view, Question(_PROMPT, history))
+            answer = await self.asker.ask(turn, view, Question(_PROMPT, history))
             draft = await asyncio.to_thread(self._with_model, turn, draft, answer, settled=draft.skill in runbooks)
             notes = [f"What is already saved in {where} is left out."] if len(unsaved) < len(said) else []
             notes += [f"Part of this thread is already proposed as {_named(waits)}."] if waits else []
