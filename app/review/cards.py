@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 from app.chat.layout import Button, ChannelLink, Line, Link, Mono, Part, Person, Span, line, note, width
 from app.review.requests import Undo
@@ -19,6 +20,7 @@ from state.records.revisions import Revision
 INLINE_DIFF_CHARS = 7000  # with the rest of a card, well inside what one message can hold and be updated with
 _WARNINGS_SHOWN = 10
 _LINKS_SHOWN = 5
+_SKILLS_CITED = 10  # so that the rest of the line is never cut off
 _HEADING_CHARS = 80
 _ASIDE_CHARS = 1000
 _HIDDEN = "[credential, not shown]"  # not the usual mask, which a model may have written in its place
@@ -53,13 +55,14 @@ def age(seconds: float) -> str:
     return "changed just now"
 
 
-def read_note(read: Mapping[str, Citation]) -> Line:
-    """The footer that names the skills behind a post, each with its section and its age, and then links to them."""
-    cited = ", ".join(_cited(name, each) for name, each in read.items())
+def read_note(read: Mapping[str, Citation], *more: str) -> Line:
+    """The footer that names the skills behind a post, each with its section and age, then `more`, then their links."""
+    cited = ", ".join(_cited(name, each) for name, each in islice(read.items(), _SKILLS_CITED))
+    cited += f" and {len(read) - _SKILLS_CITED} more" if len(read) > _SKILLS_CITED else ""
     linked = [(name, each) for name, each in read.items() if each.url][:_LINKS_SHOWN]
-    spans: list[Span] = [f"Read: {cited}"]
-    for at, (name, each) in enumerate(linked):
-        spans += [" · " if at else " ", source_link(each, name if len(read) > 1 else "")]
+    spans: list[Span] = [" · ".join([f"Read: {cited}" if read else "No skill read", *more])]
+    for name, each in linked:
+        spans += [" · ", source_link(each, name if len(read) > 1 else "")]
     return Line(tuple(spans), small=True, footer=True)
 
 

@@ -20,15 +20,6 @@ _PLAINLY = re.compile(
     rf"{POLITE}(?:save (?:this|that|it|the above)\b"
     rf"|(?!fix){_VERB} (?:(?:an?|the|our|my|this|new) )*(?:{_SKILL}|[`$]?(?P<name>{_WORD.pattern})))"
 )
-_CLAIMS = re.compile(
-    r"\b(?:done|saved|stored|created|added|updated|changed|edited|patched|rewr[io]t+en?|deleted|removed|renamed"
-    r"|replaced|corrected|fixed|noted|recorded|proposed|drafted|remembered"
-    r"|now (?:says|reads|has|includes|uses|lists))\b"
-    r"|\b(?:i|we)(?:\W(?:ve|have|just))+ \w"
-    r"|gespeichert|aktualisiert|erstellt|guardad|actualiza|eliminad|salv[aeo]|atualiza|aggiornat|opgeslagen"
-    r"|[^\W\x00-\x7f]",  # any other language
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +35,3 @@ def change_asked(text: str, skills: Container[str]) -> ChangeAsked | None:
         return ChangeAsked(plain["name"], True)
     is_about_one = name or re.search(_SKILL, words) or re.match(rf"{POLITE}(?:save|remember)\b", words)
     return ChangeAsked(name, False) if is_about_one and re.search(rf"\b{_VERB}", words) else None
-
-
-def may_claim_change(answer: str) -> bool:
-    return _CLAIMS.search(answer) is not None

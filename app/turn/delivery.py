@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.access.permissions import Trust
-from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, footer, line, note
+from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note
 from app.chat.vocabulary import Directory, Place
 from app.health.wrong import Wrong
 from app.review import cards
@@ -15,12 +15,11 @@ from app.review.reviews import Reviews
 from app.screens.editor import EditSkill, New
 from app.screens.skills import Show, section_link_buttons
 from app.skills.edits import Refused
-from app.turn.change_wording import may_claim_change
 from app.turn.lookup.choices import Choose
 from app.turn.origins import origins
 from app.turn.outcomes import OFFERED, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
-from app.turn.tools.skill_arguments import TOOLS
+from app.turn.small_print import small_print, used_tools
 from app.work.job import Job, JobResult
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked, start_of
@@ -38,6 +37,7 @@ _ANCHOR_CHARS = 1000  # a button's value is limited
 _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
+_NOTICES = ("help", "limited", "stopped")  # fixed words of ours, which claim nothing
 
 
 @dataclass(repr=False)
@@ -56,7 +56,7 @@ class Delivery:
         place = Place(progress.message.channel, progress.message.thread)
         if not turn:
             await self.reviews.find_unrecorded(job)
-        proposed = await self._propose(turn, place) if turn else []
+        waiting, news = await self._propose(turn, place) if turn else ([], [])
         may_have_saved = progress.saved_a_skill or job.resumed or not turn
         saved = await self.database.read(revisions.of_work, job.key) if may_have_saved else []
 
@@ -68,11 +68,14 @@ class Delivery:
         parts += section_link_buttons(written, progress.links, place.channel)
         parts += map(Code, progress.outputs[:_OUTPUTS_SHOWN])
         parts += [cards.receipt(revision, job.claim.channel) for revision in saved]
-        parts += [*_warnings(progress), *proposed, *await self._notes(progress)]
-        if turn and not saved and _could_mislead(progress, answer):
-            parts.append(note("Nothing was changed in any skill."))
+        parts += [*_warnings(progress), *news, *await self._notes(progress)]
         parts += await origins(progress.read, turn.access, self.directory) if turn else []
-        parts += _footer(progress, answer, writable=bool(turn and turn.access.reads))
+        parts += _close(progress, answer)
+        if progress.read or (parts and (progress.steps or answer.outcome not in _NOTICES)):
+            also_read = [await self._shown(each) for each in progress.also_read.values()]
+            changed = [revision.name for revision in saved]
+            parts.append(small_print(progress, also_read, changed, waiting, resumed=job.key != progress.asked))
+        parts += _buttons(progress, answer, writable=bool(turn and turn.access.reads))
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
@@ -92,8 +95,9 @@ class Delivery:
             card = Card(cards.headline(saved[0]), tuple(cards.receipt(each, job.claim.channel) for each in saved))
             await self.outbox.post(job, "answer", job.place, card)
 
-    async def _propose(self, turn: Turn, place: Place) -> list[Part]:
-        """Posts each held change's card, and gives what its author must be told."""
+    async def _propose(self, turn: Turn, place: Place) -> tuple[list[str], list[Part]]:
+        """Posts each held change's card. Gives the skills that now wait, and what the author must be told."""
+        waiting: list[str] = []
         news: list[Part] = []
         # What its author has not seen goes no further until they send it.
         handler = self.previews if turn.trust is Trust.DRAFTED else self.proposals
@@ -102,15 +106,18 @@ class Delivery:
                 case Refused(reason):
                     news.append(line("Your change to ", Mono(change.name), f" was not proposed. {reason}"))
                 case lines:
+                    waiting.append(change.name)
                     news += lines
-        return news
+        return waiting, news
 
     async def _notes(self, progress: Progress) -> list[Part]:
         refusals = [f"Not changed: {name}. {why}" for name, why in progress.refusals.items()][:_REFUSALS_SHOWN]
         notes = [await masked(start_of(each, 800), self.secrets) for each in refusals]
-        for each in progress.notes.values():
-            notes.append(await self.directory.with_names(await masked(each, self.secrets)))
+        notes += [await self._shown(each) for each in progress.notes.values()]
         return [note(each) for each in notes]
+
+    async def _shown(self, text: str) -> str:
+        return await self.directory.with_names(await masked(text, self.secrets))
 
 
 def _warnings(progress: Progress) -> list[Part]:
@@ -118,16 +125,15 @@ def _warnings(progress: Progress) -> list[Part]:
     return cards.warning_lines(tuple(found))
 
 
-def _footer(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]:
+def _close(progress: Progress, answer: Answer) -> list[Part]:
+    choices = [_choice(name, *answer.close_sections.get(name, ("", ""))) for name in answer.close]
+    return [note("Also close:" if progress.read else "The closest:"), buttons(*choices)] if choices else []
+
+
+def _buttons(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]:
     parts: list[Part] = []
-    if answer.close:
-        parts.append(note("Also close:" if progress.read else "The closest:"))
-        parts.append(buttons(*(_choice(name, *answer.close_sections.get(name, ("", ""))) for name in answer.close)))
-    if progress.read:
-        parts.append(cards.read_note(progress.read))
-    if answer.outcome in _ANSWERS:
-        wrong = buttons(*_show_buttons(progress), Button("Wrong", Wrong(progress.asked)))
-        parts.append(wrong if progress.read else footer("No skill was read."))
+    if progress.read and answer.outcome in _ANSWERS:
+        parts.append(buttons(*_show_buttons(progress), Button("Wrong", Wrong(progress.asked))))
     channel = progress.message.channel
     if answer.form:
         parts.append(buttons(Button("Edit", EditSkill(channel, answer.form))))
@@ -152,19 +158,8 @@ def _show_buttons(progress: Progress) -> list[Button]:
     ][:_SKILLS_SHOWN]
 
 
-def _could_mislead(progress: Progress, answer: Answer) -> bool:
-    """Whether someone could think that a skill was changed, with no card or refusal to say otherwise."""
-    reported = progress.made and any(step.told for step in progress.steps)  # before a call's card
-    proposed = any(change.before != change.after for change in progress.held_changes.values())
-    if reported or proposed or progress.refusals or answer.form is not None:
-        return False
-    expected = answer.change_expected or progress.change_expected
-    return expected or (answer.outcome in ("answered", "held") and may_claim_change(answer.text))
-
-
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
-    used_tools = any(call.name not in TOOLS for step in progress.steps for call in step.reply.calls)
-    acted = saved or progress.held_changes or progress.refusals or used_tools or answer.form is not None
+    acted = saved or progress.held_changes or progress.refusals or used_tools(progress) or answer.form is not None
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":

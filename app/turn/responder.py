@@ -71,12 +71,8 @@ class Responder:
         answer = await self.asker.ask(turn, view, question)
         if isinstance(answer, NoAnswer):
             answer = await self.lookup.answer(turn, view, question, change, answer)
-            # Whatever was asked, a model that failed may have been on its way to a change.
-            answer = replace(answer, change_expected=bool(change or self.asker.loop))
             if answer.form == "":
                 await self.thread_saver.keep_typed(turn, view, question)
-        else:
-            answer = replace(answer, change_expected=bool(change))
 
         if could_be_saved(message) and not (progress.saved_a_skill or progress.held_changes or answer.held):
             progress.notes["how to save"] = HOW_TO_SAVE

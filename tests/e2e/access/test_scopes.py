@@ -62,7 +62,7 @@ async def test_the_model_gets_names_and_descriptions_and_a_body_only_when_it_rea
     assert "Vacuum" not in first.requests[0].text
     assert first.requests[0].system == second.requests[0].system
     assert "skill_catalog" not in empty.requests[0].system
-    assert "No skill was read." in first.text
+    assert "No skill read" in first.text
 
 
 async def test_a_bundled_skill_is_read_everywhere_and_changed_nowhere(bot):

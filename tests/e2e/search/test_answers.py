@@ -34,7 +34,7 @@ async def test_a_doubtful_match_is_on_a_button_which_shows_it_once(slack, lookup
     turn = await ask(lookup, "redis is unreachable")
     assert "not sure" in turn.text
     assert "patronictl" not in turn.text
-    assert "No skill was read." in turn.text
+    assert "No skill read" in turn.text
     assert turn.buttons[0] == "promote-standby"
 
     for _ in range(2):

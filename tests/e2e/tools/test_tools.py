@@ -153,7 +153,7 @@ async def test_a_change_that_was_asked_for_is_reported_as_not_made_when_the_call
     await bot.restart(TOOLS | {"tools": {"commands": COMMANDS | {"restart": other}}})
     await press(bot, card, "Approve")
 
-    assert "Nothing was changed in any skill." in (await slack.answer(turn.asked, "it did not run")).text
+    assert "nothing changed in any skill" in (await slack.answer(turn.asked, "it did not run")).text
 
 
 async def test_a_call_that_a_crash_cut_off_is_never_run_again(slack, process):
@@ -438,4 +438,4 @@ async def test_a_claim_above_a_calls_card_is_corrected_too(bot):
 
     turn = await ask(bot, "go", says("I saved the skill. Now restarting.") + calls("restart", service="web"))
 
-    assert "Nothing was changed in any skill." in turn.text
+    assert "nothing changed in any skill" in turn.text

@@ -145,7 +145,7 @@ async def test_a_real_teams_skills_are_imported_and_answer_on_call_questions(bot
 
     for question, name in (("my pod is in CrashLoopBackOff", "crashloop"), ("the terraform state is locked", "lock")):
         assert name in (await ask(bot, question)).text.rpartition("Read: ")[2]
-        assert "No skill was read." in (await ask(bot, question, channel=SUPPORT)).text
+        assert "No skill read" in (await ask(bot, question, channel=SUPPORT)).text
 
 
 async def test_a_description_that_is_the_first_paragraph_is_shown_once(bot):

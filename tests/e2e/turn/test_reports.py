@@ -57,23 +57,6 @@ async def test_words_that_may_be_a_question_get_the_runbook_as_well_as_the_form(
     assert "Vacuum the journal." in turn.text and "Edit" in turn.buttons
 
 
-@on_sqlite
-async def test_a_change_that_the_model_only_claims_is_corrected(bot):
-    await bot.start()
-
-    for text, answer in [
-        ("hm", "Done, I saved it."),
-        ("remember this: use 9090", "Sure."),
-        ("bitte", "Gespeichert!"),
-        ("and the port", "I've corrected it."),
-        ("保存", "保存しました"),
-    ]:
-        assert "Nothing was changed" in (await ask(bot, text, says(answer), user=APPROVER)).text
-    assert "Nothing was changed" not in (await ask(bot, "what now?", says("Vacuum it."))).text
-    for user in (APPROVER, MEMBER):
-        assert "Nothing was changed" not in (await ask(bot, "save it", writes(user.lower()), "Saved.", user=user)).text
-
-
 @pytest.mark.parametrize(
     ("text", "asked"),
     [

@@ -149,7 +149,7 @@ async def test_a_long_answer_is_split_with_its_code_intact_and_its_footer_last(b
     assert len(parts) > 2
     assert all(part.count("```") == 2 for part in parts)
     assert [line for part in parts for line in part.splitlines() if line.startswith("kubectl")] == lines
-    assert ["No skill was read." in post.text for post in turn.posts] == [False] * (len(parts) - 1) + [True]
+    assert ["No skill read" in post.text for post in turn.posts] == [False] * (len(parts) - 1) + [True]
 
 
 async def test_a_table_and_ordinary_words_are_posted_as_they_are(bot):
