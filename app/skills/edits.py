@@ -1,6 +1,7 @@
 """The changes that can be asked for, and how each can end."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Literal
 
 from skills_store.disk.supporting import Files
@@ -15,6 +16,16 @@ from skills_store.search.finds import written_in
 from state.records.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now
+
+
+class Wait(StrEnum):
+    """Why a change waits for a click."""
+
+    NO_APPROVER = auto()  # its author is none
+    ELSEWHERE = auto()  # the skill is another scope's
+    UNTRUSTED = auto()
+    ALWAYS = auto()  # the setting `confirm`
+    DRAFTED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +109,13 @@ class HeldChange:
     restores: bool = False
     shown_to: Literal["thread", "approvers", "scope"] = "thread"  # where its card goes
     skill: int | None = None
+    new_name: str | None = None  # it is to be renamed too; `after` has the name of today
+    why: Wait | None = None
+
+    @property
+    def is_change(self) -> bool:
+        """Whether anything is left of it, since later edits may have taken the earlier ones back."""
+        return self.before != self.after or self.new_name is not None
 
 
 @dataclass(frozen=True, slots=True)

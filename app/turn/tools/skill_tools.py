@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 
+from app.chat.vocabulary import Directory
 from app.model.transcript import ToolCall
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
 from app.skills.library import Library, LoadedSkill
@@ -49,7 +50,10 @@ async def named_in(turn: Turn, text: str, view: SkillView, library: Library) -> 
 
 
 class SkillTools:
-    def __init__(self, library: Library, policy: ChangePolicy, secrets: Sequence[str]) -> None:
+    def __init__(
+        self, library: Library, policy: ChangePolicy, secrets: Sequence[str], directory: Directory | None = None
+    ) -> None:
+        self._directory = directory
         self._library = library
         self._policy = policy
         self._secrets = secrets
