@@ -57,13 +57,18 @@ def files_of(message: Json) -> tuple[File, ...]:
     return tuple(_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone")
 
 
+async def describe(api: WebApi, file: File, channel: str) -> File:
+    if file.url:  # in a channel that is shared with another organisation, an event holds only the file's id
+        return file
+    try:
+        return _file((await api.call("files.info", file=file.id))["file"])
+    except ChatRefusedError as error:
+        why = _NO_RIGHT if error.code == "missing_scope" else f"Slack answered {error}"
+        raise UnreadableFileError(why) from error
+
+
 async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
-    if not file.url:  # in a channel that is shared with another organisation, an event holds only the file's id
-        try:
-            file = _file((await api.call("files.info", file=file.id))["file"])
-        except ChatRefusedError as error:
-            why = _NO_RIGHT if error.code == "missing_scope" else f"Slack answered {error}"
-            raise UnreadableFileError(why) from error
+    file = await describe(api, file, "")
     if file.not_text:
         raise UnreadableFileError(f"it is {file.not_text}")
     try:

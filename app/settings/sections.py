@@ -101,6 +101,7 @@ class ModelSettings(Table):
     loopback_host: Text | None = None
     base_url: Url | None = Field(default=None, repr=False)
     timeout_s: Seconds = 120
+    images: bool = True
 
     @field_validator("base_url")
     @classmethod

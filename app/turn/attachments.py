@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from app.chat.vocabulary import Chat, File, UnreadableFileError
+from app.chat.vocabulary import Chat, Directory, File, UnreadableFileError
 from app.turn.history import Question
+from app.turn.pictures import Pictures
 from app.turn.progress import Progress, Turn
 from skills_store.encoding import any_text
 from skills_store.guard.masking import masked, start_of
@@ -17,9 +18,14 @@ _NAMED = 20
 
 
 class Attachments:
-    def __init__(self, chat: Chat, secrets: Sequence[str]) -> None:
+    def __init__(
+        self, chat: Chat, secrets: Sequence[str], directory: Directory | None = None, images: bool = True
+    ) -> None:
         self._chat = chat
         self._secrets = secrets
+
+    async def pictures(self, turn: Turn, question: Question) -> Pictures:
+        return Pictures()
 
     async def read(self, turn: Turn, about: str, files: Sequence[File]) -> dict[File, str]:
         """What the model is told of each file, the most wanted first. `about` is the key of their notes."""
