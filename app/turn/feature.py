@@ -72,7 +72,7 @@ class TurnFeature(Feature):
                 settings=settings,
                 database=database,
                 model=model,
-                skills=SkillTools(library=library, policy=policy, secrets=secrets),
+                skills=SkillTools(library=library, policy=policy, secrets=secrets, directory=directory),
                 tool_calls=tool_calls,
                 attachments=Attachments(chat=chat, secrets=secrets),
                 instructions=instructions,

@@ -50,7 +50,6 @@ class Progress(BaseModel):
     outputs: list[str] = []  # of tools, until the model has told the thread of them
     input_tokens: int = 0
     output_tokens: int = 0
-    change_expected: bool = False  # as the answer had it when the turn paused
     answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
 
     @model_validator(mode="before")
@@ -125,8 +124,7 @@ class Progress(BaseModel):
         """The turn as it resumes once its call has run. What has been reported or counted by now is left out."""
         seen = {name: digest for name, digest in self.seen.items() if name not in self.held_changes}
         reported = {"outcomes", "notes", "outputs", "input_tokens", "output_tokens", "answer"}
-        expected = bool(self.answer and self.answer.change_expected)
-        return self.model_copy(update={"seen": seen, "change_expected": expected}).model_dump_json(exclude=reported)
+        return self.model_copy(update={"seen": seen}).model_dump_json(exclude=reported)
 
 
 @dataclass(frozen=True, slots=True)
