@@ -3,7 +3,7 @@
 The odds that the best hit is right are a logistic fit to a few signals, made by `benchmarks.retrieval --fit`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from math import exp, log
 
@@ -21,6 +21,8 @@ SURE = 0.5
 SURER = 0.6
 LONG_PAGE = 16  # passages
 SMALL_LIBRARY = 30  # skills
+PLAIN = 0.7
+_PLAIN_TERMS = 2
 DOUBTFUL = 0.05
 CLOSE = 0.6  # of the best score, for a skill to be offered beside it
 
@@ -46,6 +48,12 @@ class Match:
     exact: bool = False  # the text names the one that is given
     is_alert: bool = False  # so only a name can match
     hits: tuple[Hit, ...] = field(default=(), compare=False)  # of the close ones that are long, with their sections
+    chance: float = field(default=0.0, compare=False)  # that the best is right, unless it is named
+    shared: frozenset[str] = field(default=frozenset(), compare=False)  # the text's terms that the best has
+
+    def is_plain(self, known: Set[str] = frozenset()) -> bool:
+        """Whether the text asks for the given skill beyond doubt, and by more than terms that are `known` already."""
+        return bool(self.given) and (self.exact or (self.chance >= PLAIN and len(self.shared - known) >= _PLAIN_TERMS))
 
 
 def match(
@@ -78,7 +86,8 @@ def match(
     is_long = len(passages_in(snapshots, best)) > LONG_PAGE
     is_small = sum(len(each.names) for each in snapshots) < SMALL_LIBRARY
     if chance >= (SURER if is_long or is_small or not meaning else SURE) and not foreign:
-        return Match(best.name, close[1:], hits=placed)
+        shared = frozenset(term.text for term in ranking.terms if _has(snapshots, best, term.text))
+        return Match(best.name, close[1:], hits=placed, chance=chance, shared=shared)
     return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
 
 
