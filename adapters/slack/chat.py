@@ -76,6 +76,9 @@ class SlackChat:
     async def delete_file(self, file: str) -> None:
         await self._api.call("files.delete", file=file)
 
+    async def describe(self, file: File, channel: str) -> File:
+        return await files.describe(self._api, file, channel)
+
     async def download(self, file: File, limit: int) -> tuple[str, bytes]:
         async with self._file_host.waited_for():
             return await files.download(self._api, file, limit)

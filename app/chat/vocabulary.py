@@ -25,7 +25,7 @@ class ChatRefusedError(ChatError):
 
 
 class UnreadableFileError(ChatRefusedError):
-    """A file that cannot be had as text. The message is a clause for people, such as "it is an image"."""
+    """A file that cannot be read. The message is a clause for people, such as "it is a PDF"."""
 
 
 class Role(StrEnum):
@@ -60,12 +60,17 @@ class Place:
     thread: str | None = None
 
 
+PICTURE, CANVAS = "an image", "a canvas"  # values of `File.not_text`, which is stored
+
+
 @dataclass(frozen=True, slots=True)
 class File:
     id: str
     name: str
     url: str | None = None
-    not_text: str | None = None  # what it is instead, such as "an image"
+    not_text: str | None = None  # what it is instead, such as "a PDF"
+    size: int = 0  # in bytes, if known
+    linked: bool = False  # the message only points to it, so its readers may have no right to it
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +88,7 @@ class Message:
     files: tuple[File, ...] = ()
     green: bool = False  # the colour that alerting tools give to what is over
     stopped_work: bool = False  # so it is no question, whatever else it says
+    for_others: bool = False  # it opens by mentioning someone else, and does not mention the bot
     kind: Literal["message"] = "message"
 
 
@@ -202,11 +208,11 @@ class Chat(Protocol):
 
     async def delete_file(self, file: str) -> None: ...
 
-    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
-        """Gives its name, which a message may not have held, and its first bytes: over `limit` if it has more.
+    async def describe(self, file: File, channel: str) -> File:
+        """The file with all that its message left out. Raises `UnreadableFileError` if it is not for this channel."""
 
-        Raises `UnreadableFileError`, without fetching what is known not to be text.
-        """
+    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
+        """A described file's name, and its first bytes: over `limit` if it has more. A canvas comes as Markdown."""
 
     async def thread(self, channel: str, thread: str) -> list[ThreadMessage]: ...
 

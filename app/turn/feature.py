@@ -74,14 +74,14 @@ class TurnFeature(Feature):
                 model=model,
                 skills=SkillTools(library=library, policy=policy, secrets=secrets, directory=directory),
                 tool_calls=tool_calls,
-                attachments=Attachments(chat=chat, secrets=secrets),
+                attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
                 instructions=instructions,
             )
         asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
         history = History(
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
-        lookup = Lookup(library=library, command=settings.slack.command, secrets=secrets, has_model=bool(model))
+        lookup = Lookup(library, settings.slack.command, secrets, has_model=bool(model), database=database)
         thread_saver = ThreadSaver(
             database=database,
             chat=chat,

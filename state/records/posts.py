@@ -75,6 +75,13 @@ def skills_given(
     return given
 
 
+def last_given(connection: Connection, channel: str, since: str) -> GivenSkills:
+    """What the channel's latest post that gave skills gave, among the threads that began after the `ts` `since`."""
+    giving = select(posts).where(posts.c.thread > since, posts.c.channel == channel, posts.c.skills.is_not(None))
+    row = connection.execute(giving.order_by(posts.c.at.desc()).limit(1)).first()
+    return GivenSkills.from_stored(row.skills, is_card=row.is_alert_card) if row else NO_SKILLS
+
+
 def recheck(connection: Connection, key: str, in_s: float) -> None:
     """Asks for a look at whether the post has a duplicate."""
     connection.execute(update(posts).where(posts.c.key == key).values(recheck_at=time.time() + in_s))
