@@ -19,6 +19,7 @@ from app.turn import prompt, remarks
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.history import Question
 from app.turn.outcomes import QUIET, Answer, NoAnswer
+from app.turn.pictures import Pictures
 from app.turn.progress import Progress, Step, Turn
 from app.turn.tools import repeats
 from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
@@ -50,6 +51,7 @@ class _Prompt:
     instructions: list[str]
     question: Question
     tools: tuple[ToolSpec, ...]
+    pictures: Pictures
     budgets: list[int] = field(default_factory=lambda: list(THREAD_CHARS))  # those that are left to try
 
 
@@ -67,6 +69,7 @@ class Loop:
         limit, midnight = self.settings.limits.daily_tokens, time.time() // 86_400 * 86_400
         if limit and await self.database.read(usage.tokens_since, midnight) >= limit:
             return NoAnswer("Today's token limit is used up until midnight UTC")
+        pictures = await self.attachments.pictures(turn, question)
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
         instructions = prompt.instructions(
@@ -74,7 +77,7 @@ class Loop:
         )
         tools = (*skill_tools, *await self.tool_calls.offer(turn))
         try:
-            return await self._steps(turn, view, _Prompt(instructions, question, tools))
+            return await self._steps(turn, view, _Prompt(instructions, question, tools, pictures))
         except ModelDownError as error:
             return NoAnswer(f"The model is not available: {error.reason}")
         except NoAnswerError as error:
@@ -120,8 +123,10 @@ class Loop:
             try:
                 if entries != refused:
                     count = partial(_count, turn.progress)
-                    reply = self.model.reply(sent.instructions, entries, sent.tools, may_call=may_call, received=count)
-                    return await turn.job.unless_stopped(reply)
+                    ask = partial(
+                        self.model.reply, sent.instructions, tools=sent.tools, may_call=may_call, received=count
+                    )
+                    return await turn.job.unless_stopped(sent.pictures.reply(ask, entries))
             except ContextTooLongError:
                 refused = entries
             del sent.budgets[0]
