@@ -35,7 +35,7 @@ from skills_store.markdown.cuts import split_text
 TEXT_UNITS = 3000
 MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few
 MESSAGE_CHARS = 13_000  # Slack refuses blocks that are too long in all, at a size that it does not document
-FOOTER = "footer-"  # how the id of a footer's block starts
+REPORT = "report-"  # how the id starts of a block that code wrote. Slack may give prose back in the same types
 VIEW_BLOCKS = 100
 
 
@@ -100,8 +100,8 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
             return rich_blocks(text)
         case Code(text):
             return [
-                _rich("rich_text_preformatted", [_rich_span(piece.removesuffix("\n") or " ")])
-                for piece in _pieces(text)
+                _rich("rich_text_preformatted", [_rich_span(piece.removesuffix("\n") or " ")], f"{place}-{number}")
+                for number, piece in enumerate(_pieces(text))
             ]
         case Heading(text):
             return [{"type": "header", "text": _plain(text, 150)}]
@@ -109,11 +109,12 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
             return [{"type": "section", "text": _text(spans), "accessory": _button(button, 0)}]
         case Line(spans, footer=True):
             elements = [_text(each) for each in (spans[:1], spans[1:]) if each]  # so its first words stay plain text
-            return [{"type": "context", "block_id": f"{FOOTER}{place}", "elements": elements}]
+            return [{"type": "context", "elements": elements}]
         case Line(spans, True):
             return [{"type": "context", "elements": [_text(spans)]}]
         case Line(spans):
-            return [_rich("rich_text_section", [_rich_span(span) for span in spans if span] or [_rich_span(" ")])]
+            elements = [_rich_span(span) for span in spans if span] or [_rich_span(" ")]
+            return [_rich("rich_text_section", elements, str(place))]
         case Buttons(each):
             return [{"type": "actions", "elements": [_button(button, number) for number, button in enumerate(each)]}]
         case Menu(prompt, each):
@@ -137,8 +138,8 @@ def _pieces(text: str) -> list[str]:
     return [piece for piece in split_text(text, TEXT_UNITS // 2 if wide else TEXT_UNITS) if piece]
 
 
-def _rich(kind: str, elements: list[Json]) -> Json:
-    return {"type": "rich_text", "elements": [{"type": kind, "elements": elements}]}
+def _rich(kind: str, elements: list[Json], place: str) -> Json:
+    return {"type": "rich_text", "block_id": REPORT + place, "elements": [{"type": kind, "elements": elements}]}
 
 
 def _rich_span(span: Span) -> Json:

@@ -3,11 +3,11 @@
 import asyncio
 import hashlib
 from contextlib import AbstractAsyncContextManager, suppress
-from urllib.parse import urlencode
 
-from adapters.slack import blocks, files, threads
+from adapters.slack import blocks, files, permalinks, threads
 from adapters.slack.activity import Activity
 from adapters.slack.directory import SlackDirectory
+from adapters.slack.guests import Guests
 from adapters.slack.text_out import fallback
 from adapters.slack.web_api import BAD_TOKEN, PAUSES_S, Json, WebApi
 from app.chat.layout import Card
@@ -23,6 +23,7 @@ class SlackChat:
         self._directory = directory
         self._activity = activity
         self._file_host = files.FileHost(api)
+        self._guests = Guests(api, directory)
 
     def pages(self, card: Card) -> list[Card]:
         return blocks.pages(card)
@@ -84,8 +85,13 @@ class SlackChat:
             return await files.download(self._api, file, limit)
 
     async def thread(self, channel: str, thread: str) -> list[ThreadMessage]:
-        messages = await threads.replies(self._api, channel, thread)
-        return [found for message in messages if (found := threads.thread_message(message, self._api.me))]
+        return await threads.thread(self._api, channel, thread)
+
+    async def latest(self, channel: str, most: int) -> list[ThreadMessage]:
+        return await threads.latest(self._api, channel, most)
+
+    async def has_only_members(self, channel: str) -> bool:
+        return await self._guests.surely_none(channel)
 
     async def bots_in(self, channel: str) -> list[PostingBot]:
         latest = await self._api.call("conversations.history", channel=channel, limit=200)
@@ -95,8 +101,10 @@ class SlackChat:
         await self._api.call("views.publish", user_id=user, view=blocks.home(card))
 
     def link(self, channel: str, ts: str, thread: str | None) -> str:
-        query = f"?{urlencode({'thread_ts': thread, 'cid': channel})}" if thread and thread != ts else ""
-        return f"{self._api.me.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{query}"
+        return permalinks.link_to(self._api.me.url, channel, ts, thread)
+
+    def place_of(self, link: str) -> Place | None:
+        return permalinks.place_of(self._api.me.url, link)
 
     def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
         return self._activity.shown(place, ts, resumed=resumed)

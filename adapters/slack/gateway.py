@@ -53,6 +53,7 @@ class Gateway:
             request_verification_enabled=not socket,
             ssl_check_enabled=not socket,
             url_verification_enabled=not socket,
+            ignoring_self_events_enabled=False,  # or we would not hear that a post of ours was deleted
             attaching_function_token_enabled=False,
         )
         self._app.use(self._handle)

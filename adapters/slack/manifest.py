@@ -10,13 +10,13 @@ EVENTS_PATH = "/slack/events"
 # Each scope, with what stops working without it.
 PURPOSES = {
     "app_mentions:read": "hear mentions",
-    "channels:history": "read threads in public channels",
+    "channels:history": "read threads and messages in public channels",
     "channels:read": "look up public channels",
     "chat:write": "answer",
     "commands": "offer its slash command and shortcut",
     "files:read": "read attached files",
     "files:write": "send a long diff as a file",
-    "groups:history": "read threads in private channels",
+    "groups:history": "read threads and messages in private channels",
     "groups:read": "look up private channels",
     "im:history": "read direct messages",
     "im:read": "look up direct messages",

@@ -110,11 +110,26 @@ class WebApi:
         while True:
             page = await self.call(method, limit=limit, cursor=cursor, **arguments)
             yield page.get(key) or []
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+            if not (cursor := _cursor(page)):
                 return
+
+    async def first(self, method: str, key: str, pages: int, **arguments: Any) -> tuple[list[Any], bool]:
+        """What the first pages hold, each as large as Slack allows, and whether that is all."""
+        found: list[Any] = []
+        cursor = None
+        for _ in range(pages):
+            page = await self.call(method, limit=1000, cursor=cursor, **arguments)
+            found += page.get(key) or []
+            if not (cursor := _cursor(page)):
+                break
+        return found, not cursor
 
     async def close(self) -> None:
         await self.session.close()
+
+
+def _cursor(page: Json) -> str | None:
+    return (page.get("response_metadata") or {}).get("next_cursor")
 
 
 def passes(status: int) -> bool:

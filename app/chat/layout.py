@@ -150,7 +150,7 @@ def note(*spans: Span) -> Line:
 
 
 def footer(text: str) -> Line:
-    """Small print that is left out when the thread is read back."""
+    """Small print whose words stay plain text."""
     return Line((text,), small=True, footer=True)
 
 

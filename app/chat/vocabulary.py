@@ -1,5 +1,6 @@
 """The words of chat, and what the bot needs from a chat service."""
 
+from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -110,8 +111,15 @@ class ThreadMessage:
     ours: bool = False
     foreign: bool = False
     files: tuple[File, ...] = ()
-    notes: tuple[str, ...] = ()  # the small print under a post of ours
+    reported: str = ""  # of a post of ours: what code wrote, but for small print and buttons. `text` is the rest
     edited: str | None = None  # when, as a `ts`
+    replies: int = 0
+    last_reply: str | None = None  # its `ts`
+    after_gap: bool = False  # the thread is so long that messages before this one were not fetched
+
+
+def with_file_names(text: str, files: Iterable[File]) -> str:
+    return "\n".join(filter(None, [text, *(f"[file: {file.name}]" for file in files if not file.linked)]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +170,7 @@ class Directory(Protocol):
 
     async def group(self, group: str, *, fresh: bool = False) -> frozenset[str]: ...
 
-    async def channel(self, channel: str) -> Channel: ...
+    async def channel(self, channel: str, *, fresh: bool = False) -> Channel: ...
 
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
         """The channels that this person is in, without those that are archived."""
@@ -214,7 +222,14 @@ class Chat(Protocol):
     async def download(self, file: File, limit: int) -> tuple[str, bytes]:
         """A described file's name, and its first bytes: over `limit` if it has more. A canvas comes as Markdown."""
 
-    async def thread(self, channel: str, thread: str) -> list[ThreadMessage]: ...
+    async def thread(self, channel: str, thread: str) -> list[ThreadMessage]:
+        """The thread that has this message, oldest first. Of thousands it has the first and the latest."""
+
+    async def latest(self, channel: str, most: int) -> list[ThreadMessage]:
+        """The channel's latest messages without their replies, oldest first."""
+
+    async def has_only_members(self, channel: str) -> bool:
+        """Whether it surely has no guest and no outsider."""
 
     async def bots_in(self, channel: str) -> list[PostingBot]:
         """The other bots among the authors of its latest messages, the busiest first."""
@@ -222,6 +237,9 @@ class Chat(Protocol):
     async def show_home(self, user: str, card: Card) -> None: ...
 
     def link(self, channel: str, ts: str, thread: str | None) -> str: ...
+
+    def place_of(self, link: str) -> Place | None:
+        """Where a link leads, if it is one to a channel or a message."""
 
     def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
         """Shows that the message is being worked on while the block runs. If `resumed`, that may show already."""

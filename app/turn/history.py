@@ -7,9 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
+from sqlalchemy import Connection
+
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
+from app.turn.facts import Facts, add_diffs, on_record
 from app.turn.progress import Turn
 from skills_store.guard.masking import masked
 from state.db.database import Database
@@ -26,12 +29,13 @@ class HistoryMessage:
     text: str
     by_bot: bool = False  # another one
     files: tuple[File, ...] = ()
-    notes: str = ""  # what code reported under a post of ours
+    notes: tuple[str, ...] = ()  # what led up to a post of ours, and what code wrote in it
     read: tuple[str, ...] = ()  # the skills that it gave
     is_card: bool = False  # under an alert, so it has only their first steps
     ts: str = ""
     written: float = 0  # when it was posted, or last edited
     sections: tuple[str, ...] = ()  # as in `GivenSkills`
+    later: bool = False  # said while a call of this turn waited
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,9 +93,13 @@ class History:
     database: Database
 
     async def read(self, turn: Turn, *, whole: bool = False, capped: bool = True) -> list[HistoryMessage]:
-        """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is."""
+        """What came before the turn's message, or the `whole` thread. Marks the turn untrusted if any of it is.
+
+        Once a call of the turn has waited for approval, what was said meanwhile follows, marked as `later`.
+        """
         message, progress = turn.trigger, turn.progress
-        if message.thread == message.ts and not whole:
+        resumed = turn.job.key != progress.asked
+        if message.thread == message.ts and not (whole or resumed):
             return []
         try:
             thread = await self.chat.thread(self.aliases.current(message.channel), message.thread)
@@ -99,45 +107,72 @@ class History:
             progress.untrusted = True
             progress.notes["thread"] = f"I could not read the rest of this thread ({error})."
             return []
+        given, facts = await self._on_record(turn, thread)
         # Our answer to the message before this one may have been posted after it. Other people's wait for their turn.
-        earlier = [each for each in thread if each.ours or whole or each.ts < message.ts]
-        if not progress.untrusted and not await self._is_trusted(turn, earlier):
+        paused = min(facts.own, default="~")
+        others = [each for each in thread if each.ts not in facts.own and (whole or each.ts != message.ts)]
+        later = {each.ts for each in others if each.ts > (paused if each.ours or whole else message.ts)}
+        shown = others if resumed else [each for each in others if each.ts not in later]
+        has_gap = any(each.after_gap for each in thread)
+        if not progress.untrusted and (has_gap or facts.has_output or not await self._is_trusted(turn, shown)):
             progress.untrusted = True
-        if capped and len(earlier) > MESSAGES:
-            progress.notes["thread"] = f"This thread is long, so I read its first message and its last {MESSAGES - 1}."
-            earlier = [earlier[0], *earlier[1 - MESSAGES :]]
+        if too_many := capped and len(shown) > MESSAGES:
+            shown = [shown[0], *shown[1 - MESSAGES :]]
+        if too_many or (has_gap and shown):
+            last = len(shown) - 1
+            progress.notes["thread"] = f"This thread is long, so I read its first message and its last {last}."
+            facts.before[shown[min(last, 1)].ts].insert(0, "Older replies are left out.")
         if whole:
-            await turn.job.record_quotes([each.ts for each in earlier if not each.ours])
-        people = list({each.author for each in earlier if not each.ours and not each.bot_name})
-        names = dict(zip(people, await asyncio.gather(*map(self._name, people)), strict=True))
-        given = await self._skills_given(turn, earlier)
+            await turn.job.record_quotes([each.ts for each in shown if not each.ours])
+        speakers = {(each.author, each.bot_name): each for each in shown}
+        names = dict(zip(speakers, await asyncio.gather(*map(self.speaker, speakers.values())), strict=True))
         return [
             HistoryMessage(
-                None if each.ours else f"{each.bot_name} (bot)" if each.bot_name else names[each.author],
+                names[each.author, each.bot_name],
                 await self.spelled(each.text),
                 by_bot=bool(each.bot_name),
                 files=each.files,
-                notes="\n".join(each.notes),
-                read=given.get(each.ts, NO_SKILLS).names,
-                is_card=given.get(each.ts, NO_SKILLS).is_card,
+                notes=tuple([await self.spelled(note) for note in _notes(each, skills, facts)]),
+                read=skills.names,
+                is_card=skills.is_card,
                 ts=each.ts,
                 written=float(each.edited or each.ts),
-                sections=given.get(each.ts, NO_SKILLS).sections,
+                sections=skills.sections,
+                later=each.ts in later,
             )
-            for each in earlier
-            if each.text or each.files
+            for each in shown
+            for skills in [given.get(each.ts, NO_SKILLS)]
         ]
 
     async def spelled(self, text: str) -> str:
         return await self.directory.with_names(await masked(text, self.secrets))
 
-    async def _skills_given(self, turn: Turn, earlier: list[ThreadMessage]) -> dict[str, GivenSkills]:
-        """What each of our posts among these gave, by its `ts`."""
-        if not any(each.ours for each in earlier):
-            return {}
-        messages = [(each.ts, each.ours) for each in earlier]
-        posted = await self.database.read(posts.skills_given, turn.trigger.thread, messages)
-        return {ts: it for (channel, ts), it in posted.items() if self.aliases.first(channel) == turn.job.claim.channel}
+    async def speaker(self, message: ThreadMessage) -> str | None:
+        if message.ours or message.bot_name:
+            return message.bot_name and f"{message.bot_name} (bot)"
+        with suppress(ChatRefusedError):
+            return (await self.directory.actor(message.author)).name
+        return message.author
+
+    async def _on_record(self, turn: Turn, thread: list[ThreadMessage]) -> tuple[dict[str, GivenSkills], Facts]:
+        """The skills that each of our posts gave, by its `ts`, and the other facts."""
+        root, ours = turn.trigger.thread, {each.ts for each in thread if each.ours}
+        if not ours:
+            return {}, Facts()
+
+        def is_here(channel: str) -> bool:
+            return self.aliases.first(channel) == turn.job.claim.channel
+
+        def read(connection: Connection) -> tuple[dict[str, GivenSkills], Facts]:
+            given = posts.skills_given(connection, root, [(each.ts, each.ours) for each in thread])
+            posted = [each for each in posts.in_thread(connection, root) if each.ts in ours and is_here(each.channel)]
+            facts = on_record(connection, posted, turn.progress.asked, [scope.key for scope in turn.access.reads])
+            return {ts: skills for (channel, ts), skills in given.items() if is_here(channel)}, facts
+
+        given, facts = await self.database.read(read)
+        if facts.diffs:
+            await asyncio.to_thread(add_diffs, facts, self.secrets)
+        return given, facts
 
     async def _is_trusted(self, turn: Turn, earlier: list[ThreadMessage]) -> bool:
         if any(each.foreign or (each.bot_name and not each.ours) for each in earlier):
@@ -148,7 +183,12 @@ class History:
                 return False
         return True
 
-    async def _name(self, user: str) -> str:
-        with suppress(ChatRefusedError):
-            return (await self.directory.actor(user)).name
-        return user
+
+def _notes(message: ThreadMessage, skills: GivenSkills, facts: Facts) -> list[str]:
+    notes = facts.before.get(message.ts, [])
+    if message.reported and message.ts not in facts.replaced:
+        notes = [*notes, f"Code posted: {message.reported}"]
+    if not skills.names:
+        return notes
+    gave = "Code posted the next message, with only the first steps of" if skills.is_card else "The next answer read"
+    return [*notes, f"{gave} {', '.join(skills.places)}."]

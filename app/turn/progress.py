@@ -26,6 +26,7 @@ class Step:
     results: list[ToolResult]
     told: bool = False  # its text has been dealt with, above a card
     repeats: int = 0  # how many of its results were nothing new
+    waited_at: int = 0  # which of its calls last waited for approval
 
 
 class Progress(BaseModel):

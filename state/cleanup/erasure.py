@@ -11,10 +11,18 @@ from sqlalchemy import Connection, delete, select
 from state.db import tables
 from state.db.database import upsert
 from state.db.tables import drafts, quotes
-from state.records import alerts, approvals, inbox, revisions, tracking, usage, vectors
+from state.records import alerts, approvals, inbox, outputs, revisions, tracking, usage, vectors
 from state.records.approval_kinds import Approval, HeldCall, Status
 
-HOLD_SKILLS = (tables.revisions, tables.approvals, tables.inbox, tables.vectors, tables.git_files, drafts)
+HOLD_SKILLS = (
+    tables.revisions,
+    tables.approvals,
+    tables.inbox,
+    tables.vectors,
+    tables.git_files,
+    drafts,
+    tables.outputs,
+)
 
 
 def skill_mark(scope: str, name: str) -> str:
@@ -35,6 +43,7 @@ def erase_message(connection: Connection, key: str) -> bool:
     inbox.cut_off(connection, tables.inbox.c.key.in_(quoting), inbox.CUT_OFF)
     _erase(connection, approvals.matching(connection, tables.approvals.c.work.in_([key, *quoting])))
     connection.execute(delete(drafts).where(drafts.c.work.in_(quoting)))
+    outputs.erase(connection, key, quoting)
     for each in (key, *quoting):
         usage.forget_question(connection, each)
     alerts.forget_gaps(connection, key)
@@ -61,6 +70,7 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
         )
         found += [each for each in named if until == inf or _was_left_behind(each, until)]
     _erase(connection, found)
+    connection.execute(delete(tables.outputs))  # any command may have printed it, in whole or in part
     return sum(not each.moves_with_skill for each in found)
 
 

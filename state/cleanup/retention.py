@@ -4,7 +4,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from state.db import tables
 from state.db.tables import alerts, drafts, heads, inbox, posts, quotes, reads, revisions, tokens, turns, vectors
-from state.records import approvals
+from state.records import approvals, outputs
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -13,12 +13,14 @@ USAGE = 90 * DAY
 
 
 def prune(connection: Connection, now: float) -> None:
-    superseded = select(revisions.c.digest).except_(select(heads.c.digest))
+    superseded, ran = select(revisions.c.digest).except_(select(heads.c.digest)), tables.outputs
     for statement in (
         delete(inbox).where(inbox.c.finished_at < now - KEYS),
         delete(posts).where(posts.c.skills.is_(None), posts.c.subject.is_(None), posts.c.at < now - KEYS),
         delete(posts).where(posts.c.skills.is_(None), posts.c.at < now - TEXTS),
         delete(posts).where(posts.c.at < now - USAGE),
+        delete(ran).where(ran.c.at < now - KEYS),
+        update(ran).where(ran.c.at < now - outputs.KEPT_S, ran.c.text.is_not(None)).values(text=None),
         delete(drafts).where(drafts.c.at < now - KEYS),
         delete(quotes).where(quotes.c.at < now - TEXTS - KEYS),  # they outlive the proposals that they led to
         update(turns).where(turns.c.at < now - TEXTS, turns.c.question.is_not(None)).values(question=None),

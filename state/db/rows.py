@@ -8,7 +8,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, select, text
 
-from state.db.tables import inbox, metadata, revisions, scopes
+from state.db.tables import inbox, metadata, outputs, revisions, scopes
 
 TABLES: Mapping[str, Table] = metadata.tables
 _BATCH = 100
@@ -18,6 +18,8 @@ _NUMBERED = (inbox, revisions)
 
 def dump(connection: Connection, table: Table) -> Iterator[bytes]:
     """A table's rows, a line each. A pending revision is left out, like its file: its work makes it again."""
+    if table is outputs:  # a backup lasts longer than they may
+        return
     rows = select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
     for row in connection.execute(rows.where(revisions.c.number.is_not(None)) if table is revisions else rows):
         yield json.dumps(row._asdict(), default=lambda raw: b64encode(raw).decode()).encode() + b"\n"

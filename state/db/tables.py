@@ -205,6 +205,20 @@ quotes = Table(
     Column("at", Double, nullable=False),
 )
 
+outputs = Table(
+    "outputs",
+    metadata,
+    Column("job", Text, primary_key=True),  # the key of the work that ran the tool, with which its posts' keys start
+    Column("step", Text, primary_key=True),
+    Column("work", Text, nullable=False, index=True),  # deleting the message with this key erases it
+    Column("channel", Text, nullable=False, index=True),
+    Column("thread", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("call", FreeText, nullable=False),
+    Column("ending", FreeText, nullable=False),
+    Column("text", FreeText),
+)
+
 audit = Table(
     "audit",
     metadata,

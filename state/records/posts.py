@@ -31,14 +31,25 @@ class GivenSkills:
     sections: tuple[str, ...] = ()  # an anchor for each name, empty for a whole skill. None at all if all are whole
 
     @property
+    def places(self) -> list[str]:
+        return [f"{name}#{anchor}" if anchor else name for name, anchor in zip_longest(self.names, self.sections)]
+
+    @property
     def stored(self) -> str | None:
-        each = [f"{name}#{anchor}" if anchor else name for name, anchor in zip_longest(self.names, self.sections)]
-        return json.dumps(each) if each else None
+        return json.dumps(self.places) if self.names else None
 
     @classmethod
     def from_stored(cls, stored: str, *, is_card: bool) -> Self:
         names, _, anchors = zip(*(each.partition("#") for each in json.loads(stored) or [""]), strict=True)
         return cls(tuple(filter(None, names)), is_card, anchors if any(anchors) else ())
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadPost:
+    channel: str
+    ts: str
+    job: str  # the key of the work that posted it
+    approval: str | None  # whose card it is, or a page of that
 
 
 NO_SKILLS = GivenSkills()
@@ -73,6 +84,15 @@ def skills_given(
         if ts := row.ts or next((ts for ts, ours in messages if ours and ts > row.thread), None):
             given[row.channel, ts] = GivenSkills.from_stored(row.skills, is_card=row.is_alert_card)
     return given
+
+
+def in_thread(connection: Connection, thread: str) -> list[ThreadPost]:
+    """The replies in the threads of any channel that start at this `ts`, oldest first."""
+    rows = connection.execute(select(posts).where(posts.c.thread == thread).order_by(posts.c.ts))
+    return [
+        ThreadPost(row.channel, row.ts, row.key.partition("/")[0], row.subject and row.subject.partition("/")[0])
+        for row in rows
+    ]
 
 
 def last_given(connection: Connection, channel: str, since: str) -> GivenSkills:

@@ -286,6 +286,10 @@ def of_work(connection: Connection, work: str) -> list[Revision]:
     return _where(connection, revisions.c.work == work, _done)
 
 
+def of_works(connection: Connection, works: Collection[str]) -> list[Revision]:
+    return _where(connection, revisions.c.work.in_(works), _done)
+
+
 def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[Revision]]:
     """The scope's imports, oldest first: those that a name stands for, and those of skills that have lost theirs."""
     series = {each.name: each.series for each in newest(connection, scope)}

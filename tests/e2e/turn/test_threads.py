@@ -28,7 +28,7 @@ async def test_the_bot_follows_its_own_threads_and_butts_into_no_other(slack, mo
     await bot.idle()
 
     assert not slack.answers(chatter)
-    assert [(each.role, each.text) for each in model.requests[-1].messages] == [
+    assert [(each.role, each.text.rpartition("⟧ ")[2]) for each in model.requests[-1].messages] == [
         ("user", "member: why is it slow?"),
         ("assistant", "The cache is cold."),
         ("user", "member2: and now?"),

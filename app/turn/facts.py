@@ -1,0 +1,116 @@
+"""What was read, run, changed and decided in a thread, as sentences for the model. It all comes from records."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from app.review import cards
+from app.skills.ledger import NOT_PEOPLE
+from state.db import tables
+from state.records import approvals, outputs, revisions
+from state.records.approval_kinds import HeldCall, ProposedChange, Status
+from state.records.outputs import ToolOutput
+from state.records.posts import ThreadPost
+from state.records.revisions import Revision
+
+OUTPUT_CHARS = 8000  # of one
+OUTPUTS_CHARS = 32_000  # of the latest together
+_CALLS = 50
+_DIFF_CHARS = 2000
+_DIFFS = 5
+
+
+@dataclass(slots=True)
+class Facts:
+    """What is on record of our posts in one thread, each by its `ts`."""
+
+    before: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # what led up to it
+    replaced: set[str] = field(default_factory=set)  # these say all that code wrote in it
+    own: set[str] = field(default_factory=set)  # of the turn that goes on now, after a call that waited
+    diffs: list[tuple[str, ProposedChange]] = field(default_factory=list)
+    has_output: bool = False
+
+
+def on_record(connection: Connection, ours: Sequence[ThreadPost], asked: str, scopes: Collection[str]) -> Facts:
+    """`asked` is the key of the turn's message. A skill that has left `scopes` is not named."""
+    facts, first = Facts(), {post.job: post.ts for post in reversed(ours)}
+    columns, subjects = tables.approvals.c, {post.approval for post in ours} - {None}
+    found = approvals.matching(connection, columns.work.in_(first) | columns.id.in_(subjects))
+    held = [each for each in found if isinstance(each, HeldCall | ProposedChange)]
+    own = {asked, *(approvals.CALL_WORK + each.id for each in held if each.work == asked)}
+    facts.own = {post.ts for post in ours if post.job in own}
+
+    # Events stand before the first post of the work that brought them about, and so need no clock.
+    endings = {each.id: first.get(approvals.CALL_WORK + each.id) or first.get(f"settled:{each.id}") for each in held}
+    for each in held:
+        if ts := endings[each.id]:
+            facts.before[ts].append(_decided(each))
+    for job, text in _ran(outputs.of_jobs(connection, first.keys() - own, _CALLS), facts):
+        facts.before[first[job]].append(text)
+    made = [(each.work, each) for each in revisions.of_works(connection, first)]
+    for each in held:
+        if isinstance(each, ProposedChange) and each.revision and (saved := revisions.by_id(connection, each.revision)):
+            made.append((f"settled:{each.id}", saved))
+    for work, revision in made:
+        if work in first and revision.scope in scopes:
+            facts.before[first[work]].append(_changed(revision))
+            facts.replaced.update(post.ts for post in ours if post.job == work)
+    for each in held:
+        card = [post.ts for post in ours if post.approval == each.id]
+        facts.replaced.update(card, (post.ts for post in ours if post.job == f"settled:{each.id}"))
+        if ts := card[0] if card else first.get(each.key.partition("/")[0]):
+            untold = each.status != Status.PENDING and not endings[each.id]
+            facts.before[ts].append(f"{_asked(each)} {_decided(each)}" if untold else _asked(each))
+            facts.diffs += [(ts, each)] if card and isinstance(each, ProposedChange) and not each.erased else []
+    return facts
+
+
+def add_diffs(facts: Facts, secrets: Sequence[str]) -> None:
+    for ts, change in facts.diffs[-_DIFFS:]:
+        diff = cards.shown_diff(change.before, change.after, secrets).text
+        facts.before[ts] += [cards.shortened(diff, _DIFF_CHARS)] if diff else []
+
+
+def _ran(found: Sequence[tuple[str, ToolOutput]], facts: Facts) -> Iterator[tuple[str, str]]:
+    """Each call with its job's key. The latest keep their output."""
+    sizes = [min(len(each.text or ""), OUTPUT_CHARS) for _, each in found]
+    for at, (job, each) in enumerate(found):
+        ran = f"You ran {cards.shortened(each.call)} ({each.ending})."
+        if each.text is None or sum(sizes[at:]) > OUTPUTS_CHARS:
+            yield job, f"{ran} Its output is not kept here."
+        else:
+            facts.has_output = True
+            yield job, f"{ran} Its output then, as data:\n{_ends(each.text) or '(none)'}"
+
+
+def _ends(text: str) -> str:
+    half = OUTPUT_CHARS // 2
+    return text if len(text) <= OUTPUT_CHARS else f"{text[:half]}\n[… the middle is left out …]\n{text[-half:]}"
+
+
+def _asked(held: HeldCall | ProposedChange) -> str:
+    if isinstance(held, HeldCall):
+        return f"A card asked for approval to run {cards.shortened(call_of(held.tool, held.shown))}."
+    return f"{_who(held.author)} proposed to {held.action} {held.name}. That changes nothing until it is approved."
+
+
+def _decided(held: HeldCall | ProposedChange) -> str:
+    what = f"call of {held.tool}" if isinstance(held, HeldCall) else f"proposal to {held.action} {held.name}"
+    status = Status.APPROVED if held.status == Status.STARTED else held.status
+    by = f", by {_who(held.decider)}" if held.decider else ""
+    return f"The {what} is {status}{by}." + (f" Their reason: {cards.shortened(held.note)}" if held.note else "")
+
+
+def _changed(revision: Revision) -> str:
+    was = f", which was {revision.from_name}" if revision.from_scope == revision.scope else ""
+    return f"{cards.headline(revision)}{was}: revision {revision.number}, by {_who(revision.author)}."
+
+
+def _who(author: str) -> str:
+    return NOT_PEOPLE.get(author) or f"@{author}"
+
+
+def call_of(tool: str, shown: str) -> str:
+    return shown if shown.startswith(f"{tool} ") else f"{tool}: {shown}".removesuffix(": ")
