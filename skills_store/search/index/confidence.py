@@ -3,26 +3,26 @@
 The odds that the best hit is right are a logistic fit to a few signals, made by `benchmarks.retrieval --fit`.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import exp, log
 
 from skills_store.search.index.exact import MENTIONED, Keep
 from skills_store.search.index.names import FieldBoost, QueryBoost
-from skills_store.search.index.postings import SLOT_MASK, Index, Snapshot
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.search.index.ranking import RERANKED, Hit, Meaning, Ranking, passages_in, rank, with_section
 from skills_store.search.index.scoring import scale_of
+from skills_store.search.index.weights import FULL
 from skills_store.search.linked import NO_LINKS, Linked
-from skills_store.search.words import humps, joined, stems, words
+from skills_store.search.words import humps, joined, root, stems, words
 
 OFFERED = 3
 SURE = 0.5
 # A long page has a passage like any question, a small library has no rivals, and words alone cannot tell topics apart.
 SURER = 0.6
+SUREST = 0.85  # for a match that rests on one word
 LONG_PAGE = 16  # passages
 SMALL_LIBRARY = 30  # skills
-PLAIN = 0.7
-_PLAIN_TERMS = 2
 DOUBTFUL = 0.05
 CLOSE = 0.6  # of the best score, for a skill to be offered beside it
 
@@ -34,6 +34,8 @@ _MOST_LEAD = 0.25  # or any match would be sure in a small library, which has no
 _FEW_PASSAGES = 8  # about what one reply holds
 _MOST_UNKNOWN = 3
 _MOST_WORDS = 24
+_FEW_TERMS = 3
+_ABOUT = FULL // 2  # the weight of a term that is in a description, or often in a text
 # A handbook has pages called `postgresql` and `on-call`, and not every question with such a word is about that page.
 _IN_PASSING = {
     asked * by for asked in (QueryBoost.PASSING, QueryBoost.CAMEL_CASE) for by in (FieldBoost.TITLE, FieldBoost.NAME)
@@ -48,12 +50,6 @@ class Match:
     exact: bool = False  # the text names the one that is given
     is_alert: bool = False  # so only a name can match
     hits: tuple[Hit, ...] = field(default=(), compare=False)  # of the close ones that are long, with their sections
-    chance: float = field(default=0.0, compare=False)  # that the best is right, unless it is named
-    shared: frozenset[str] = field(default=frozenset(), compare=False)  # the text's terms that the best has
-
-    def is_plain(self, known: Set[str] = frozenset()) -> bool:
-        """Whether the text asks for the given skill beyond doubt, and by more than terms that are `known` already."""
-        return bool(self.given) and (self.exact or (self.chance >= PLAIN and len(self.shared - known) >= _PLAIN_TERMS))
 
 
 def match(
@@ -79,15 +75,15 @@ def match(
     chance = 1 / (1 + exp(-sum(weight * signal for weight, signal in weighed)))
     close = tuple(hit.name for hit in hits if hit is best or hit.score >= CLOSE * best.score)
     # What may be an alert's name must at least be a word of the skill's.
-    known = [_has(snapshots, best, joined(name) or "") for name in pasted.possible_names]
+    known = [_weight(snapshots, best, joined(name) or "") for name in pasted.possible_names]
     foreign = not all(known) if known else pasted.numbered
     long = [hit for hit in hits if len(passages_in(snapshots, hit)) > _FEW_PASSAGES]
     placed = tuple(with_section(snapshots, ranking, hit, meaning) for hit in long)
     is_long = len(passages_in(snapshots, best)) > LONG_PAGE
     is_small = sum(len(each.names) for each in snapshots) < SMALL_LIBRARY
-    if chance >= (SURER if is_long or is_small or not meaning else SURE) and not foreign:
-        shared = frozenset(term.text for term in ranking.terms if _has(snapshots, best, term.text))
-        return Match(best.name, close[1:], hits=placed, chance=chance, shared=shared)
+    needed = SURER if is_long or is_small or not meaning else SURE
+    if chance >= (SUREST if _rests_on_one_word(snapshots, ranking) else needed) and not foreign:
+        return Match(best.name, close[1:], hits=placed)
     return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
 
 
@@ -115,7 +111,7 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
         unknown = sum(term.text.isalpha() and not term.holders for term in ranking.terms)
         return *by_words, min(unknown, _MOST_UNKNOWN)
     typed = [part for word in words(ranking.text) for part in humps(word) if part.isalpha() and stems(part)]
-    shared = [word for word in typed[:_MOST_WORDS] if _has(snapshots, best, stems(word)[0])]
+    shared = [word for word in typed[:_MOST_WORDS] if _weight(snapshots, best, stems(word)[0])]
     lacked = [word for word in typed[:_MOST_WORDS] if word not in shared]
     # "redis is unreachable" is mostly about a word that the PostgreSQL runbook lacks,
     missed = meaning.between(ranking.text, " ".join(lacked)) if lacked else 0.0
@@ -124,7 +120,15 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
     return *by_words, best.likeness, missed, borrowed
 
 
-def _has(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> bool:
+def _rests_on_one_word(snapshots: Sequence[Snapshot], ranking: Ranking) -> bool:
+    """Whether the best hit is about one word of a short question and lacks another, as in "encrypt a disk"."""
+    terms = [term.text for term in ranking.terms if term.text.isalpha()]
+    weights = [max(_weight(snapshots, ranking.hits[0], each) for each in (it, root(it) or it)) for it in terms]
+    return len(terms) <= _FEW_TERMS and not all(weights) and sum(weight >= _ABOUT for weight in weights) == 1
+
+
+def _weight(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> int:
+    """How much the term says about the hit's skill, or 0 if it lacks it."""
     shard, start, end = snapshots[hit.position].find(term)
     slot = hit.doc & SLOT_MASK
-    return any(posting & SLOT_MASK == slot for posting in shard[start:end])
+    return next((posting >> SLOT_BITS & FULL for posting in shard[start:end] if posting & SLOT_MASK == slot), 0)
