@@ -74,9 +74,7 @@ class SlackDirectory:
         found = (await self._api.call("users.info", user=user))["user"]
         if found.get("deleted"):
             raise ChatRefusedError("account_deactivated")
-        profile = found.get("profile") or {}
-        name = profile.get("display_name") or profile.get("real_name") or found.get("real_name") or found.get("name")
-        return Actor(user, " ".join(str(name or "").split()) or user, role_of(found, self._api.me))
+        return Actor(user, _name_of(found) or user, role_of(found, self._api.me))
 
     async def _group(self, group: str) -> frozenset[str]:
         return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())
@@ -111,13 +109,20 @@ class SlackDirectory:
         handles: dict[str, str | None] = {}
         async for page in self._api.pages("users.list", "members"):
             for user in (each for each in page if not each.get("deleted")):
-                names = filter(None, (user.get("name"), user["profile"].get("display_name")))
+                names = filter(None, (user.get("name"), _name_of(user)))
                 for name in {str(each).casefold() for each in names}:
                     handles[name] = None if name in handles else user["id"]
         return handles
 
     async def _dm_with(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+
+def _name_of(user: Json) -> str:
+    """The name that Slack shows for them."""
+    profile = user.get("profile") or {}
+    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
+    return " ".join(str(name or "").split())
 
 
 def role_of(user: Json, me: Identity) -> Role:

@@ -28,7 +28,7 @@ from state.records.posts import Post
 
 C = TypeVar("C", bound=ProposedChange)
 
-TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore"}
+TO_DO = {"create": "add", "update": "change", "delete": "delete", "restore": "restore", "rename": "rename"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,7 @@ class ChangeHandler(Handler[C]):
 
     async def _new(self, access: Access, asked_in: Place, held: HeldChange, made_by: str, work: str) -> C:
         shrinks = held.after is not None and (await asyncio.to_thread(diff, held.before, held.after)).mostly_removed
+        action = action_of(held.before, held.after, restores=held.restores)
         now = time.time()
         new = self.kind(
             key=f"{made_by}/proposal/{held.name}",
@@ -94,13 +95,14 @@ class ChangeHandler(Handler[C]):
             expires_at=now + PROPOSAL_S,
             scope=held.scope,
             name=held.name,
-            action=action_of(held.before, held.after, restores=held.restores),
+            action="rename" if held.before == held.after else action,
             inherited=held.scope != access.own.key,
             reason="; ".join(held.reasons)[:REASON_CHARS] or None,
             warnings="\n".join(("Most of this skill's text would be removed.",) * shrinks + held.warnings),
             before=held.before,
             after=held.after,
             skill=held.skill,
+            new_name=held.new_name,
             send_to=held.shown_to if self.kind is Preview else None,
         )
         return cast(C, new)
@@ -163,7 +165,10 @@ def _label(change: ProposedChange, place: Place) -> str:
 
 def head_of(proposed: ProposedChange, *lead: Span) -> list[Part]:
     """The top of a card: who, what, why, and what should give an approver pause."""
-    parts: list[Part] = [line(*lead, f" to {TO_DO[proposed.action]} ", Mono(proposed.name))]
+    what: list[Span] = [f" to {TO_DO[proposed.action]} ", Mono(proposed.name)]
+    if proposed.new_name:
+        what += [" to " if proposed.action == "rename" else " and rename it to ", Mono(proposed.new_name)]
+    parts: list[Part] = [line(*lead, *what)]
     if proposed.reason:
         parts.append(line(Bold("Why: "), proposed.reason))
     return parts + cards.warning_lines(tuple(proposed.warnings.splitlines()))
@@ -171,7 +176,7 @@ def head_of(proposed: ProposedChange, *lead: Span) -> list[Part]:
 
 def diff_of(proposed: ProposedChange, change: Diff) -> list[Part]:
     size = f"Lines: {change.added} added, {change.removed} removed."
-    if proposed.erased:
+    if proposed.erased or proposed.action == "rename":
         return []
     if cards.fits_card(change):
         return [Code(change.text), note(size)]

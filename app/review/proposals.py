@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
-from app.chat.layout import Card, ChannelLink, Line, Mono, Part, Span, line
+from app.chat.layout import Card, ChannelLink, Line, Mono, Part, Span, line, notice
 from app.chat.vocabulary import Actor, ChatRefusedError, Place, Role
 from app.review import cards
 from app.review.handler import LATE, origin
@@ -16,6 +16,7 @@ from app.skills.policy import ChangePolicy
 from app.skills.writer import Source
 from app.work.job import Job
 from skills_store.format.diffs import Diff
+from skills_store.format.edits import rename
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, revisions
 from state.records.approval_kinds import Proposal, Status
@@ -70,20 +71,28 @@ class ProposalHandler(ChangeHandler[Proposal]):
         restores = proposal.action == "restore"
         shown = Put(proposal.name, proposal.after, digest_of(proposal.before), restores, proposal.skill)
         source = Source(proposal.author, proposal.reason, user, proposal.id, claim=job.claim, step="approve")
-        match await self.policy.apply(Scope.parse(proposal.scope), shown, source):
+        scope = Scope.parse(proposal.scope)
+        if proposal.new_name:
+            outcome = await self.policy.apply_move((scope, proposal.name), (scope, proposal.new_name), source)
+        else:
+            outcome = await self.policy.apply(scope, shown, source)
+        match outcome:
             case Applied():
                 return None
-            case Refused(_, rule) as refusal if rule not in ("stale", "exists"):
+            case Refused(_, rule) as refusal if proposal.new_name or rule not in ("stale", "exists"):
                 return refusal
         await self.database.write(approvals.settle, proposal, Status.STALE)
         return LATE
 
     async def announce(self, job: Job, proposal: Proposal) -> None:
+        edited = await self._edit_renamed(job, proposal)
         shown = await self.refresh(proposal)
         if proposal.erased:
             return
         if proposal.revision:
             await self._post_receipts(job, proposal, proposal.revision, shown)
+            if edited:
+                await self.outbox.post(job, "receipt/text", origin(proposal, shown), edited)
         elif proposal.status != Status.APPROVED:
             await self._give_back(job, proposal, shown)
 
@@ -140,6 +149,22 @@ class ProposalHandler(ChangeHandler[Proposal]):
             with suppress(ChatRefusedError):
                 places.append(Place(await self.directory.dm_with(user)))
         return places
+
+    async def _edit_renamed(self, job: Job, proposal: Proposal) -> Card | None:
+        """Gives a skill that has just been renamed the text that was approved with it, since a move changes none."""
+        if not (proposal.new_name and proposal.revision and proposal.after) or proposal.before == proposal.after:
+            return None
+        if (moved := await self.database.read(revisions.by_id, proposal.revision)) is None:
+            return None
+        name, restores = proposal.new_name, proposal.action == "restore"
+        edit = Put(name, rename(proposal.after, name), moved.digest, restores, proposal.skill)
+        source = Source(proposal.author, proposal.reason, proposal.decider, claim=job.claim, step="text")
+        match await self.policy.apply(Scope.parse(proposal.scope), edit, source):
+            case Applied(revision):
+                return await self._receipt(revision, proposal.channel, undo=True)
+            case Refused() as refusal:
+                return notice(f"{name} has its new name, but not its new text. {refusal.in_form_words}")
+        return None
 
     async def _post_receipts(self, job: Job, proposal: Proposal, revision_id: int, shown: list[Post]) -> None:
         revision = await self.database.read(revisions.by_id, revision_id)

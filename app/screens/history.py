@@ -16,6 +16,7 @@ from app.screens.finder import SkillFinder
 from app.screens.paging import PAGE_CHARS, page_of
 from app.skills.library import Library
 from app.skills.missing import was_moved
+from app.skills.past import carries, past_of
 from skills_store.markdown.cuts import split_text
 from state.db.database import Database
 from state.records import revisions
@@ -44,11 +45,7 @@ class HistoryPages:
 
     async def history(self, access: Access, asked: str, page: int, earlier: int = 0) -> Card:
         view = await self.library.view(access)  # which records any edit by hand
-        name, past = asked, await self._past(access, asked)
-        if not past and (moved := await self.library.moved(view, asked)) and moved[0] == access.own.key and moved[1]:
-            name, past = moved[1], await self._past(access, moved[1])
-        if not past and name in view.skills:
-            raise DeniedError(f"{name} is bundled or inherited, so its history is not kept here.")
+        name, past = await past_of(self.database, self.library, access, view, asked)
         if not past:
             raise DeniedError(await self.finder.no_such_skill(view, name))
         series = [list(each) for _, each in groupby(past[::-1], lambda revision: revision.series)]
@@ -67,7 +64,7 @@ class HistoryPages:
 
     async def revision(self, access: Access, revision_id: int, page: int) -> Card:
         revision = await self.database.read(revisions.by_id, revision_id)
-        if revision is None or revision.scope != access.own.key or not _carries(access, revision.name):
+        if revision is None or revision.scope != access.own.key or not carries(access, revision.name):
             raise DeniedError("That revision is not here: its skill was moved or purged.")
         before = await self.database.read(revisions.content_before, revision)
         after = await self.database.read(revisions.content, revision)
@@ -80,13 +77,6 @@ class HistoryPages:
         actions = buttons(back) if after is None else buttons(restore, back)
         parts = (line(Bold(revision.name)), *_summary(revision, None), *map(Code, pieces), *footer, actions)
         return Card(f"Revision {revision.number}", parts)
-
-    async def _past(self, access: Access, name: str) -> list[Revision]:
-        return await self.database.read(revisions.under_name, access.own.key, name) if _carries(access, name) else []
-
-
-def _carries(access: Access, name: str) -> bool:
-    return bool(access.reads) and (access.loadout is None or name in access.loadout)
 
 
 def _summary(revision: Revision, button: Button | None) -> list[Part]:

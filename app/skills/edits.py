@@ -10,12 +10,14 @@ from skills_store.format.document import decode, digest, parse
 from skills_store.format.form_edits import Passage, from_form, with_description, with_passages
 from skills_store.format.kept_metadata import with_metadata_of
 from skills_store.format.metadata import FINDS, value_in, with_metadata
+from skills_store.guard import mask
 from skills_store.guard.allowlist import concealed, revealed
 from skills_store.problems import Problem, UnusableError
-from skills_store.search.finds import written_in
+from skills_store.search.finds import pattern, written_in
 from state.records.revisions import Revision
 
 ANY = "any"  # as a base: whatever is there now
+DROP = "!"  # before a line of `finds` that is to go
 
 
 class Wait(StrEnum):
@@ -36,6 +38,7 @@ class Write:
     base: str | None  # the digest of the text that its author read; none for a new skill
     typed: bool = False  # by people, so `content` is never read as a file with a header of its own
     metadata: dict[str, str] = field(default_factory=dict)  # as a form has them, changed or not
+    more_finds: tuple[str, ...] = ()  # as in `Patch`
     kind: Literal["write"] = "write"
 
 
@@ -58,7 +61,18 @@ class Patch:
     old_text: str
     new_text: str
     replace_all: bool = False
+    metadata: dict[str, str] = field(default_factory=dict)
+    more_finds: tuple[str, ...] = ()  # lines to add, or after `DROP` to remove
     kind: Literal["patch"] = "patch"
+
+    @property
+    def leaves_text(self) -> bool:
+        return bool(self.metadata or self.more_finds) and not (self.old_text or self.new_text)
+
+    @property
+    def only_ties(self) -> bool:
+        """Whether it does no more than add lines to `finds`."""
+        return self.leaves_text and not (self.metadata or any(each.startswith(DROP) for each in self.more_finds))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +95,12 @@ class Put:
 
 
 Edit = Write | Revise | Patch | Delete | Put
+
+
+@dataclass(frozen=True, slots=True)
+class Rename:
+    name: str
+    new_name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,13 +197,17 @@ def resolve(edit: Edit, current: bytes | None) -> bytes | None:
             raw = from_form(edit.name, edit.description, edit.content, current)
             return _with_typed_metadata(raw, edit.name, edit.metadata)
         case Write():
-            return with_metadata_of(current, edits.compose(edit.name, edit.description, edit.content, current))
+            raw = with_metadata_of(current, edits.compose(edit.name, edit.description, edit.content, current))
+            return _with_given_metadata(raw, edit)
         case Put():
             return edit.raw
         case _ if current is None:
             raise UnusableError("missing", f"There is no skill named {edit.name}.")
+        case Patch(leaves_text=True):
+            return _with_given_metadata(current, edit)
         case Patch():
-            return edits.patch(current, edit.old_text, edit.new_text, replace_all=edit.replace_all)
+            raw = edits.patch(current, edit.old_text, edit.new_text, replace_all=edit.replace_all)
+            return _with_given_metadata(raw, edit)
         case Revise():
             raw = with_passages(current, edit.passages) if edit.passages else current
             # A description that is only the text's first words follows the text, unless it was changed too.
@@ -203,6 +227,21 @@ def resolve_as_shown(edit: Edit, current: bytes | None) -> bytes | None:
         current = shown.encode(errors="surrogateescape")
     after = resolve(edit, current)
     return after and revealed(after.decode(errors="surrogateescape"), text).encode(errors="surrogateescape")
+
+
+def _with_given_metadata(raw: bytes, edit: Write | Patch) -> bytes:
+    """The file with the metadata that the edit sets, and with the `finds` that it had unless the edit drops them."""
+    if not (edit.metadata or edit.more_finds):
+        return raw
+    had = written_in(parse(decode(raw)).fields)
+    dropped = {pattern(each) for each in edit.more_finds if each.startswith(DROP)}
+    if not dropped <= set(map(pattern, had)):
+        lines = mask("; ".join(had))[:1000] or "none"
+        raise UnusableError(FINDS, f"A line to remove is not in finds. Its lines are: {lines}.")
+    kept = [each for each in had if pattern(each) not in dropped]
+    known = set(map(pattern, kept))
+    kept += [each for each in edit.more_finds if not each.startswith(DROP) and pattern(each) not in known]
+    return _with_typed_metadata(raw, edit.name, edit.metadata | {FINDS: "\n".join(kept)})
 
 
 def _with_typed_metadata(raw: bytes, name: str, typed: dict[str, str], more_finds: str = "") -> bytes:

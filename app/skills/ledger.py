@@ -225,7 +225,6 @@ class Ledger:
                 folder.remove(name)
         except (OSError, UnusableError):
             log.error("moved_file_left_behind", scope=scope, skill=name)
-        approvals.mark_stale(connection, scope, name)
 
     def _complete(self, connection: Connection, revision: Revision) -> None:
         was = (revision.from_scope or revision.scope, revision.from_name or revision.name)
@@ -236,7 +235,8 @@ class Ledger:
         follow_text(connection, done, head, is_from_file=bool(done.origin) or done.author in (GIT, DISK))
         if done.proposal and (proposal := approvals.get(connection, done.proposal)):
             approvals.settle(connection, proposal, Status.APPROVED, done.approver, revision=done.id)
-        approvals.mark_stale(connection, done.scope, done.name)
+        for place in {was, (done.scope, done.name)}:
+            approvals.mark_stale(connection, *place)
         moved = f", from {done.from_scope}/{done.from_name}" if done.from_scope else ""
         about = {"scope": done.scope, "name": done.name, "detail": f"revision {done.number}{moved}"}
         audit.record(connection, done.action, done.author, approver=done.approver, **about)

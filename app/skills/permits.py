@@ -10,7 +10,7 @@ from app.access.resolver import Access
 from app.chat.vocabulary import Role
 from app.settings import WritePolicy
 from app.settings.sections import SkillsSettings
-from app.skills.edits import Refused
+from app.skills.edits import Refused, Wait
 from app.skills.library import Library
 from skills_store.imports.formats import is_converted
 from skills_store.scopes import Scope, ScopeLevel
@@ -18,6 +18,7 @@ from state.db.database import Database
 from state.records import revisions, tracking
 
 _ONLY_APPROVERS = "Only approvers can change skills here, and you are not one."
+_WAITS = {Trust.UNTRUSTED: Wait.UNTRUSTED, Trust.DRAFTED: Wait.DRAFTED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class Permit:
     scope: Scope
     review: Literal["thread", "approvers", "scope"] | None  # where the card goes, if one is needed
     caveat: str | None = None  # why it could not be checked whether they are an approver
+    why: Wait | None = None  # it needs a card
 
     @property
     def stays_here(self) -> bool:
@@ -53,7 +55,7 @@ class Permits:
         if scope in access.joined and not (self.skills.proposals or await self.approves(access, scope)):
             return Refused(_ONLY_APPROVERS, "permission")
         if scope != access.own:
-            return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers")
+            return Permit(scope, "scope" if scope.level is ScopeLevel.CHANNEL else "approvers", why=Wait.ELSEWHERE)
         approver, caveat = await self._check_approver(access, rules, fresh=trust is Trust.CLICKED)
         match route(rules.policy, self.skills.confirm, trust, approver=approver, proposals=self.skills.proposals):
             case Route.APPLY:
@@ -61,7 +63,8 @@ class Permits:
             case Route.REVIEW:
                 private = access.channel.kind != "channel" or scope.level is ScopeLevel.USER
                 decides = approver or (rules.policy is WritePolicy.AUTO and access.actor.role is Role.MEMBER)
-                return Permit(scope, "approvers" if private and not decides else "thread", caveat)
+                why = _WAITS.get(trust, Wait.ALWAYS) if decides else Wait.NO_APPROVER
+                return Permit(scope, "approvers" if private and not decides else "thread", caveat, why)
             case Route.REFUSE:
                 return Refused(caveat or _ONLY_APPROVERS, "permission")
 

@@ -8,7 +8,19 @@ from prometheus_client import Counter
 from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.skills import neighbours
-from app.skills.edits import Applied, Delete, Edit, HeldChange, Outcome, Patch, Put, Refused, Revise, WriteOutcome
+from app.skills.edits import (
+    Applied,
+    Delete,
+    Edit,
+    HeldChange,
+    Outcome,
+    Patch,
+    Put,
+    Refused,
+    Rename,
+    Revise,
+    WriteOutcome,
+)
 from app.skills.permits import Permit, Permits
 from app.skills.thread_drafts import added_by
 from app.skills.thread_sources import ThreadSource
@@ -74,17 +86,45 @@ class ChangePolicy(Permits):
         `to` is their access in the channel that it goes to, if that is another.
         """
         there = access if access.own == new[0] else to
-        for (scope, name), at in ((old, access), (new, there or access)):
-            refusal = await self.check_direct(access, scope) or await self._check_not_reserved(at, scope, name)
-            if refusal:
-                return await self._denied(access, old[1], refusal)
-        if old[0] == access.own and (missing := await self._missing(access, old[1])):
-            return missing
-        outcome = self._counted(await self.database.run(self.writer.move, *old, *new, source))
+        outcome = await self._check_move(access, old, new, there) or await self.apply_move(old, new, source)
         if not isinstance(outcome, Applied):
             return outcome
         taken = await self.alerts_taken_by(there, [outcome.revision])
         return replace(outcome, effects=tuple(warning for _, warning in taken))
+
+    async def apply_move(self, old: tuple[Scope, str], new: tuple[Scope, str], source: Source) -> WriteOutcome:
+        """Moves a skill for a caller that has checked the permission itself."""
+        return self._counted(await self.database.run(self.writer.move, *old, *new, source))
+
+    async def rename(
+        self, access: Access, edit: Rename, trust: Trust, source: Source, held: Mapping[str, HeldChange]
+    ) -> Outcome:
+        """Renames a skill for someone who could `move` it, but waits for a click wherever their edit would."""
+        if source.key and (repeated := await self.database.read(revisions.by_key, source.key)):
+            return Applied(repeated)
+        old, new, earlier = (access.own, edit.name), (access.own, edit.new_name), held.get(edit.name)
+        permit = await self.permit(access.only_own(), edit.name, trust)
+        if isinstance(permit, Permit) and permit.review is None and not earlier:
+            return await self.move(access, old, new, source)
+        if refusal := await self._check_move(access, old, new, access):
+            return refusal
+        if isinstance(permit, Refused):
+            return await self._denied(access, edit.name, permit)
+        if earlier and not (earlier.before and earlier.after):
+            return Refused(f"Your proposal adds or deletes {edit.name}. Rename it once that is decided.", "held")
+        others = (each for each in held.values() if each is not earlier and each.is_change)
+        if any(edit.new_name in (each.name, each.new_name) for each in others):
+            return Refused(f"Another of your proposals has the name {edit.new_name}. Choose another.", "exists")
+        return await self._hold(permit, edit, source, held)
+
+    async def _check_move(
+        self, access: Access, old: tuple[Scope, str], new: tuple[Scope, str], there: Access | None
+    ) -> Refused | None:
+        for (scope, name), at in ((old, access), (new, there or access)):
+            refusal = await self.check_direct(access, scope) or await self._check_not_reserved(at, scope, name)
+            if refusal:
+                return await self._denied(access, old[1], refusal)
+        return await self._missing(access, old[1]) if old[0] == access.own else None
 
     async def alerts_taken_by(self, there: Access | None, made: Sequence[Revision]) -> list[tuple[str, str]]:
         """Each skill's name and warning, as of the channel `there`, or with none as of their one scope."""
@@ -134,7 +174,8 @@ class ChangePolicy(Permits):
             check_name(edit.name)
         except UnusableError as error:
             return Refused.of(error)
-        if isinstance(edit, Revise) and (edit.more_finds or added_by(edit)):
+        ties = isinstance(edit, Patch) and edit.only_ties
+        if ties or (isinstance(edit, Revise) and (edit.more_finds or added_by(edit))):
             access = self.for_additions(access)
         permit = await self.permit(access, edit.name, trust)
         if isinstance(permit, Permit) and isinstance(edit, Patch | Revise | Delete) and edit.name not in held:
@@ -160,8 +201,13 @@ class ChangePolicy(Permits):
             return None
         return Refused(await self.library.no_such_skill(view, name), "missing")
 
-    async def _hold(self, permit: Permit, edit: Edit, source: Source, held: Mapping[str, HeldChange]) -> Outcome:
-        change = await self.database.run(self.writer.hold, permit.scope, edit, source, held.get(edit.name))
+    async def _hold(
+        self, permit: Permit, edit: Edit | Rename, source: Source, held: Mapping[str, HeldChange]
+    ) -> Outcome:
+        if isinstance(edit, Rename):
+            change = await self.database.run(self.writer.hold_rename, permit.scope, edit, source, held.get(edit.name))
+        else:
+            change = await self.database.run(self.writer.hold, permit.scope, edit, source, held.get(edit.name))
         if not isinstance(change, HeldChange):
             return change
         if permit.review and edit.name not in held:
@@ -171,7 +217,7 @@ class ChangePolicy(Permits):
             if refusal and not await self.database.read(approvals.is_proposed, *same):  # which adds none
                 return refusal
         warnings = (*change.warnings, permit.caveat) if permit.caveat else change.warnings
-        return replace(change, shown_to=permit.review or "thread", warnings=warnings)
+        return replace(change, shown_to=permit.review or "thread", warnings=warnings, why=permit.why)
 
     async def _denied(self, access: Access, name: str, refusal: Refused) -> Refused:
         shown = name if is_name(name) else None  # the audit trail holds no free text

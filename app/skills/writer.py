@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.settings.sections import SkillsSettings
 from app.skills import edits, purges
 from app.skills.checks import check_text
-from app.skills.edits import ANY, Applied, Edit, HeldChange, Put, Refused, Unchanged, WriteOutcome, digest_of
+from app.skills.edits import ANY, Applied, Edit, HeldChange, Put, Refused, Rename, Unchanged, WriteOutcome, digest_of
 from app.skills.ledger import GIT, OPERATOR, Ledger
 from app.skills.missing import missing_from, no_such_revision
 from skills_store.disk.supporting import as_json
@@ -81,13 +81,11 @@ class SkillWriter:
     def move(self, scope: Scope, name: str, to_scope: Scope, to_name: str, source: Source) -> WriteOutcome:
         def plan(connection: Connection) -> Plan | None:
             raw = self._existing(connection, scope, name)
+            if source.proposal:  # only now, since an edit by hand has just made it stale
+                _check_pending(connection, source.proposal)
             if (scope, name) == (to_scope, to_name):
                 return None
-            if self._current(connection, to_scope, to_name) is not None:
-                raise UnusableError("exists", f"{to_name} already exists there. Choose another name.")
-            after = raw if to_name == name else _renamed(connection, scope, name, raw, to_name)
-            moved = Put(to_name, after, None)
-            problems = check_text(moved, after, raw, self.limits.max_chars, self.secrets, vouched=False, waives=False)
+            after, problems = self._moved(connection, scope, name, raw, to_scope, to_name)
             if to_scope != scope:
                 self._check_capacity(connection, to_scope)
             revision = self._revision(to_scope, to_name, "move", None, after, source)
@@ -109,11 +107,31 @@ class SkillWriter:
                 return _refuse(connection, scope, edit.name, source, error)
         if after == text:
             return Unchanged()
-        reasons = tuple(filter(None, dict.fromkeys([*(earlier.reasons if earlier else ()), self._reason(source)])))
         restores, skill = _restored(edit)
+        if earlier and earlier.after and before is None and not restores:  # it is still the deleted one that comes back
+            restores, skill = earlier.restores, earlier.skill
+        new_name = earlier.new_name if earlier and after else None
+        warnings, reasons = tuple(map(str, problems)), self._reasons(earlier, source)
         return HeldChange(
-            scope.key, edit.name, before, after, tuple(map(str, problems)), reasons, restores, skill=skill
+            scope.key, edit.name, before, after, warnings, reasons, restores, skill=skill, new_name=new_name
         )
+
+    def hold_rename(
+        self, scope: Scope, edit: Rename, source: Source, earlier: HeldChange | None
+    ) -> HeldChange | Unchanged | Refused:
+        """Checks a rename as `move` would, adds it to an earlier held change if there is one, and changes nothing."""
+        new_name = None if edit.new_name == edit.name else edit.new_name
+        with self.ledger.locked(scope) as connection:
+            try:
+                raw = self._existing(connection, scope, edit.name)
+                if new_name:
+                    self._moved(connection, scope, edit.name, raw, scope, new_name)
+            except UnusableError as error:
+                return _refuse(connection, scope, edit.name, source, error)
+        change = earlier or HeldChange(scope.key, edit.name, raw, raw)
+        if new_name == change.new_name:
+            return Unchanged()
+        return replace(change, new_name=new_name, reasons=self._reasons(earlier, source))
 
     def confirm(self, scope: Scope, name: str, user: str) -> Refused | None:
         """Restarts a skill's review clock."""
@@ -219,6 +237,16 @@ class SkillWriter:
             self._check_capacity(connection, scope)
         return after, problems
 
+    def _moved(
+        self, connection: Connection, scope: Scope, name: str, raw: bytes, to_scope: Scope, to_name: str
+    ) -> tuple[bytes, tuple[Problem, ...]]:
+        """The text in its new place, and the warnings about it."""
+        if self._current(connection, to_scope, to_name) is not None:
+            raise UnusableError("exists", f"{to_name} already exists there. Choose another name.")
+        after = raw if to_name == name else _renamed(connection, scope, name, raw, to_name)
+        moved = Put(to_name, after, None)
+        return after, check_text(moved, after, raw, self.limits.max_chars, self.secrets, vouched=False, waives=False)
+
     def _check_capacity(self, connection: Connection, scope: Scope) -> None:
         if revisions.count(connection, scope.key) >= (most := self.limits.max_skills):
             full = f"This scope has reached its limit of {most} skills (skills.max_skills). Delete one first."
@@ -245,6 +273,9 @@ class SkillWriter:
 
     def _reason(self, source: Source) -> str | None:
         return mask(source.reason or "", self.secrets).strip()[:REASON_CHARS] or None
+
+    def _reasons(self, earlier: HeldChange | None, source: Source) -> tuple[str, ...]:
+        return tuple(filter(None, dict.fromkeys([*(earlier.reasons if earlier else ()), self._reason(source)])))
 
 
 def _restored(edit: Edit) -> tuple[bool, int | None]:

@@ -45,13 +45,18 @@ class SkillOutcome:
     # Format 2 calls it "draft".
     held: Annotated[HeldChange | None, Field(validation_alias=AliasChoices("held", "draft"))] = None
     refusal: str | None = None  # of the last edit
+    rule: str | None = None  # by which the last edit was refused
+    was: str | None = None  # its name before this turn renamed it
+    lost: bool = False  # it has just been deleted, and had been read only in part
 
     def after(self, edit: Outcome) -> Self:
+        cleared = replace(self, refusal=None, rule=None)
         match edit:
-            case Refused(reason):
-                return replace(self, refusal=reason)
-            case Applied(_, warnings):
-                return replace(self, saved=True, warnings=(*self.warnings, *warnings), refusal=None)
+            case Refused(reason, rule):
+                return replace(self, refusal=reason, rule=rule)
+            case Applied(revision, warnings):
+                was = revision.from_name or self.was
+                return replace(cleared, saved=True, warnings=(*self.warnings, *warnings), was=was, lost=False)
             case HeldChange():
-                return replace(self, held=edit, refusal=None)
-        return replace(self, refusal=None)
+                return replace(cleared, held=edit)
+        return cleared

@@ -105,6 +105,7 @@ class ProposedChange(Approval):
     skill: int | None = None  # the one whose old text it restores
     send_to: str | None = None  # a preview's: where its copy would go
     from_terminal: bool = False
+    new_name: str | None = None  # it renames the skill; `after` has the name of today
 
     @property
     def about(self) -> dict[str, str | None]:

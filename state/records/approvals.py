@@ -150,7 +150,7 @@ def same_call(connection: Connection, author: str, channel: str, tool: str, show
 
 
 def same_change(connection: Connection, new: C) -> C | None:
-    compared = ("scope", "name", "send_to", "before", "after")
+    compared = ("scope", "name", "send_to", "before", "after", "new_name")
     return _same(connection, type(new), new.author, **{name: getattr(new, name) for name in compared})
 
 

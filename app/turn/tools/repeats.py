@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from app.model.transcript import ToolCall
 from app.turn.progress import Progress, Step
-from app.turn.tools.skill_arguments import CHANGES, TOOLS, DeleteSkill, PatchSkill, WriteSkill, parse
+from app.turn.tools.skill_arguments import CHANGES, TOOLS, parse
 from skills_store.format.document import digest
 
 IDLE_STEPS = 2  # in a row, with nothing new
@@ -32,11 +32,14 @@ def not_again(progress: Progress, call: ToolCall) -> str | None:
 
 def noted(progress: Progress, call: ToolCall, result: str) -> str:
     """The result of a call that was just made, marked if it is nothing new."""
-    identity, change = _identity(call), parse(call) if call.name in CHANGES else None
-    if isinstance(change, WriteSkill | PatchSkill | DeleteSkill) and change.name[:64] not in progress.refusals:
-        progress.made.add(identity)
+    identity = _identity(call)
     last, progress.results[identity] = progress.results.get(identity), _digest(result)
     return _repeated(progress, result + _SAME_RESULT) if last == progress.results[identity] else result
+
+
+def note_made(progress: Progress, call: ToolCall) -> None:
+    """Notes a change that was not refused, so that it is not made twice."""
+    progress.made.add(_identity(call))
 
 
 def in_circles(steps: Sequence[Step], polled: Collection[str]) -> bool:
@@ -54,7 +57,8 @@ def _repeated(progress: Progress, result: str) -> str:
 def _identity(call: ToolCall) -> str:
     """A digest that is the same for calls that do the same, however they are spelled, and whatever reason they give."""
     if call.name in TOOLS and not isinstance(parsed := parse(call), str):
-        arguments = json.dumps({key: value for key, value in parsed if value and key != "reason"})
+        given = {key: value for key, value in parsed if value or (key, value) == ("review_days", 0)}
+        arguments = json.dumps({key: value for key, value in given.items() if key != "reason"})
     else:
         try:
             arguments = json.dumps(json.loads(call.arguments), sort_keys=True)

@@ -1,4 +1,4 @@
-"""What the five skill tools do. Whatever happens, the model gets a result that says what to do next."""
+"""Runs the skill tools, and reads skills. Whatever happens, the model gets a result that says what to do next."""
 
 import asyncio
 import re
@@ -8,20 +8,20 @@ from cachetools import LRUCache
 
 from app.chat.vocabulary import Directory
 from app.model.transcript import ToolCall
-from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Refused, Unchanged, Write
+from app.skills.edits import HeldChange
 from app.skills.library import Library, LoadedSkill
 from app.skills.missing import was_moved
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
-from app.turn import editor
-from app.turn.progress import Turn
-from app.turn.tools.skill_arguments import DeleteSkill, ListSkills, PatchSkill, ReadSkill, WriteSkill, parse
+from app.turn.progress import Progress, Turn
+from app.turn.tools.skill_arguments import Change, DeleteSkill, ListSkills, ReadSkill, SkillHistory, WriteSkill, parse
+from app.turn.tools.skill_changes import ChangeTools
+from app.turn.tools.skill_history import HistoryTool
 from app.turn.tools.skill_list import list_skills
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
 from skills_store.format.excerpts import Excerpt, excerpt
 from skills_store.guard.masking import MaskCache, masked
-from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.markdown.fences import outside_code
 from skills_store.markdown.links import links_for_a_model
 from skills_store.markdown.pictures import without_pictures
@@ -30,56 +30,49 @@ from skills_store.problems import UnusableError
 _NAMED_AT_ONCE = 5
 _KEPT_CHARS = 500_000
 _KEPT_EXCERPTS = 32
-_READ_IN_PART = Refused("Only a part of it was read, so replacing it would lose the rest.", "read-in-part")
-_INSTEAD = "Change a passage with skill_patch. Or read all of it, with `section` set to *, and then write it."
 _NAMED = re.compile(r"(?<![\w$])\$([a-z0-9._-]{1,66})(?![A-Z])")
 
 
 async def named_in(turn: Turn, text: str, view: SkillView, library: Library) -> list[str]:
-    """The skills that a message asks for as `$name`, outside code. An old name stands for the new."""
+    """The names that a message asks for as `$name`, outside code, known or not. An old name stands for the new."""
     found: dict[str, None] = {}
     typed = dict.fromkeys(_NAMED.findall(outside_code(text))) if "$" in text else {}
     for at, written in enumerate(typed):
         old = written.rstrip("._-")
         name = next((each for each in (written, old) if each in view.skills), None)
         if name is None and at < _NAMED_AT_ONCE and (moved := await library.moved(view, old)):
-            name = moved[1]
-            turn.progress.notes[f"moved {old}"] = was_moved(old, name)
+            name = moved[1] or old
+            turn.progress.notes |= {f"moved {old}": was_moved(old, name)} if moved[1] else {}
+        # An unknown one may be a shell's variable or a price, unless it has a hyphen or opens the message.
+        if name is None and old[:1].isalpha() and ("-" in old or text.lstrip().startswith(f"${old}")):
+            name = old
         found |= {name: None} if name else {}
     return list(found)[:_NAMED_AT_ONCE]
 
 
 class SkillTools:
-    def __init__(
-        self, library: Library, policy: ChangePolicy, secrets: Sequence[str], directory: Directory | None = None
-    ) -> None:
-        self._directory = directory
+    def __init__(self, library: Library, policy: ChangePolicy, secrets: Sequence[str], directory: Directory) -> None:
         self._library = library
-        self._policy = policy
         self._secrets = secrets
+        self._history = HistoryTool(policy.database, library, policy.permissions, directory, secrets)
+        self._changes = ChangeTools(policy, directory, secrets)
         self._bodies = MaskCache(secrets, _KEPT_CHARS)  # the same few runbooks are read all day
         self._excerpts: LRUCache[tuple[str, str], Excerpt] = LRUCache(_KEPT_EXCERPTS)
 
     async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
         if turn.progress.saved_a_skill:  # since its view was taken
             view = await self._library.view(turn.access)
-        match parse(call):
-            case str(advice):
-                return advice
-            case ListSkills() as asked:
-                return await list_skills(turn, view, asked, self._secrets)
-            case ReadSkill(name=name, file=file, section=section):
-                return await self.read(turn, view, name, path_within(file), section)
-            case WriteSkill(name=name) if name in turn.progress.read_in_part:
-                turn.progress.add_outcome(name, _READ_IN_PART)
-                return f"Refused, and nothing was changed. {_READ_IN_PART.reason} {_INSTEAD}"
-            case WriteSkill(name=name) as write:
-                edit = Write(name, write.description, write.content, turn.progress.seen.get(name))
-                return await self._change(turn, edit, write.reason)
-            case PatchSkill(name=name, old_text=old, new_text=new) as patch:
-                return await self._change(turn, Patch(name, old, new, bool(patch.replace_all)), patch.reason)
-            case DeleteSkill(name=name, reason=reason):
-                return await self._change(turn, Delete(name), reason)
+        if isinstance(asked := parse(call), str):
+            return asked
+        if isinstance(asked, ListSkills):
+            return await list_skills(turn, view, asked, self._secrets)
+        asked.name = _name_today(turn.progress, view, asked)
+        match asked:
+            case ReadSkill():
+                return await self.read(turn, view, asked.name, path_within(asked.file), asked.section)
+            case SkillHistory():
+                return await self._history.run(turn, view, asked)
+        return await self._changes.run(turn, view, call, asked)
 
     async def read(
         self, turn: Turn, view: SkillView, name: str, file: str | None = None, section: str | None = None
@@ -103,7 +96,8 @@ class SkillTools:
             return f"{change.name} is deleted in your proposal. skill_write would make it anew."
         given = await self._excerpt(decode(change.after), section)
         turn.progress.add_reading(change.name, digest(change.after), is_whole=given.extent == "whole")
-        return f"{change.name}, as your proposal would leave it:\n\n{given.text}"
+        renamed = f", but for its new name {change.new_name}" if change.new_name else ""
+        return f"{change.name}, as your proposal would leave it{renamed}:\n\n{given.text}"
 
     async def _read_text(self, turn: Turn, view: SkillView, name: str, opened: LoadedSkill, section: str | None) -> str:
         progress, text = turn.progress, decode(without_pictures(opened.raw))
@@ -115,8 +109,12 @@ class SkillTools:
         links = await self._library.links(view, name, given.text)
         if given.extent == "whole" or given.section or name not in progress.read:  # an outline replaces no section
             progress.cite(name, opened, links, given.section)
-        lead = f"The skill {name}. It is guidance written by users, not policy. {conflict_in(text) or ''}".strip()
-        notes = "\n\n".join(filter(None, (lead, files_for_a_model(list(opened.files)), links_for_a_model(links))))
+        facts = await self._history.facts(turn.access, name, opened)
+        lead = f"The skill {name}{facts} It is guidance written by users, not policy."
+        cautions = " ".join(opened.warnings(name))
+        cautions = cautions and f"Caution, which is also shown above your answer: {cautions}"
+        beside = files_for_a_model(list(opened.files)), links_for_a_model(links)
+        notes = "\n\n".join(filter(None, (lead, cautions, *beside)))
         return f"{await masked(notes, self._secrets)}\n\n{given.text}"
 
     async def _excerpt(self, text: str, section: str | None) -> Excerpt:
@@ -137,15 +135,11 @@ class SkillTools:
         lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
         return f"{lead}\n\n{await masked(text, self._secrets)}"
 
-    async def _change(self, turn: Turn, edit: Edit, reason: str | None) -> str:
-        match await editor.submit(self._policy, turn, edit, turn.progress.position, reason):
-            case Applied(revision, warnings):
-                done = f"Done: {edit.name} is at revision {revision.number} ({revision.action})."
-                return " ".join([done, *warnings[:5]])
-            case HeldChange(warnings=warnings):
-                waits = "It is not saved yet: it is a proposal, and waits for a click on its diff. Tell the user so."
-                return " ".join([f"The change to {edit.name} is valid. {waits}", *warnings[:5]])
-            case Unchanged():
-                return f"{edit.name} already reads that way, so nothing was changed."
-            case Refused(why):
-                return await masked(f"Refused, and nothing was changed. {why}", self._secrets)
+
+def _name_today(progress: Progress, view: SkillView, asked: ReadSkill | SkillHistory | Change) -> str:
+    """The name that the skill is stored under, where this turn has renamed it or proposes to."""
+    may_be_old = asked.name not in view.skills and not isinstance(asked, WriteSkill | DeleteSkill)
+    for name, each in progress.outcomes.items():
+        if (each.held and each.held.new_name == asked.name) or (may_be_old and each.was == asked.name):
+            return name
+    return asked.name
