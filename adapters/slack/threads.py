@@ -42,7 +42,7 @@ async def latest(api: WebApi, channel: str, most: int) -> list[ThreadMessage]:
 async def replies(api: WebApi, channel: str, thread: str) -> list[Json]:
     """A thread, oldest first. Of a long one, only its first message and its latest."""
     by_ts: dict[str, Json] = {}  # the root can come on every page
-    asked = {"channel": channel, "ts": thread, "include_all_metadata": True}
+    asked: Json = {"channel": channel, "ts": thread, "include_all_metadata": True}
     async for page in api.pages("conversations.replies", "messages", **asked):
         by_ts |= {message["ts"]: message for message in page}
         if _is_long(root := by_ts.get(thread, {})):
