@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.sandbox import MEMBER, Sandbox
-from app.chat.topics import wants_a_runbook
+from app.search.subjects import has_a_subject
 from tests.support.bot import SCOPE, SKILLBOOK, BotProcess
 from tests.support.git import Synced
 from tests.support.installation import OPS
@@ -103,7 +103,7 @@ def real_tree(tree: Path, folder: Path) -> None:
 def chatter(messages: list[Row]) -> None:
     for label, is_chatter in (("real questions", False), ("pieces of chatter", True)):
         texts = [each["query"] for each in messages if (each["kind"] == "chatter") == is_chatter]
-        print(f"Would count as a gap: {sum(map(wants_a_runbook, texts))} of {len(texts)} {label}")
+        print(f"With no model, would count as a gap: {sum(map(has_a_subject, texts))} of {len(texts)} {label}")
 
 
 async def speed(corpus: Path, folder: Path, questions: list[str], search: Row) -> bool:

@@ -6,7 +6,14 @@ from adapters.slack import threads
 from adapters.slack.background import Background, with_retries
 from adapters.slack.directory import SlackDirectory
 from adapters.slack.files import files_of
-from adapters.slack.text_in import has_foreign_content, is_green, mentions, message_text, without_address
+from adapters.slack.text_in import (
+    has_foreign_content,
+    is_green,
+    mentions,
+    message_text,
+    opens_with_mention,
+    without_address,
+)
 from adapters.slack.web_api import Identity, Json, WebApi
 from app.chat.vocabulary import Message
 from app.home.tab import Home
@@ -30,19 +37,21 @@ def message_of(event: Json, me: Identity, *, shared: bool = False) -> Message | 
     if not (isinstance(channel, str) and isinstance(ts, str)):
         return None
     text = without_address(message_text(event), me.user)
+    addressed = event.get("type") == "app_mention" or event.get("channel_type") == "im" or mentions(event, me.user)
     return Message(
         channel,
         ts,
         event.get("thread_ts") or ts,
         str(author),
         text,
-        addressed=event.get("type") == "app_mention" or event.get("channel_type") == "im" or mentions(event, me.user),
+        addressed=addressed,
         bot_ids=threads.bot_ids(event),
         foreign=has_foreign_content(event),
         shared=shared,
         answers_us=event.get("parent_user_id") == me.user,
         files=files_of(event),
         green=is_green(event),
+        for_others=not addressed and opens_with_mention(event),
     )
 
 

@@ -13,6 +13,7 @@ Node = Mapping[str, Any]
 _TOKEN = re.compile(r"<([^<>|\s][^<>|\n]*)(?:\|([^<>]*))?>")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*:\S", re.I)
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.S)
+_OPENING_MENTION = re.compile(r"(?::[\w+-]{1,50}:|[\s*_~])*+<(?:@|!(?!date))")
 _QUOTES = "\"'`“”„‘’‚«»‹›"
 _FOREIGN_MARKS = ("is_share", "is_msg_unfurl", "is_app_unfurl", "from_url", "original_url", "app_unfurl_url")
 
@@ -66,6 +67,11 @@ def mentions(message: Node, user_id: str) -> bool:
 
     own = [each for each in _nodes(message, "attachments") if not _is_foreign(each)]
     return holds([message.get("text"), message.get("blocks"), own])
+
+
+def opens_with_mention(message: Node) -> bool:
+    """Whether its first word is a mention of a person or a group, and not a typed `@word`."""
+    return _OPENING_MENTION.match(_string(message, "text")) is not None
 
 
 def has_foreign_content(message: Node) -> bool:

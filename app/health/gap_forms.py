@@ -6,12 +6,12 @@ from app.access.permissions import DeniedError
 from app.access.resolver import Access
 from app.chat.actions import InChannel
 from app.chat.layout import Field, Form, Part
-from app.chat.topics import topic_words
 from app.health.gaps import Gap
 from app.health.report import Health
 from app.screens import fields
 from app.screens.editor import Editor
 from app.screens.forms import ChangeForm, ChangeForms
+from app.search.subjects import subject_words
 from app.skills.edits import ANY, Revise
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -43,7 +43,7 @@ class GapForms:
     async def write(self, access: Access, button: WriteIt) -> Form:
         gap = await self._gap(access, button.gap)
         asked = gap.lines[0]
-        name = name_from_title(" ".join(topic_words(asked)[:5]) or asked)
+        name = name_from_title(" ".join(subject_words(asked)[:5]) or asked)
         description = f"What to do when {asked} fires." if gap.is_alert else asked
         return await self.editor.new(access, name, description, finds=gap.lines)
 

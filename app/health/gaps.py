@@ -6,14 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.chat.topics import stems_of, topic_of, wants_a_runbook
 from app.health.wordings import Wording, differ, root_of
+from app.search.subjects import subject_of
 from app.skills.vector_store import VectorStore
 from app.skills.view import SkillView
 from skills_store.search.alerts import Firing, pasted_alert
 from skills_store.search.index import Index, Meaning, match
 from skills_store.search.index.exact import runbooks_of
 from skills_store.search.profiles import Profile
+from skills_store.search.words import stems_in
 from state.background import give_way
 
 WORDINGS = 5  # of one gap, that are compared, tried again, and offered as `finds` lines
@@ -21,13 +22,6 @@ _TRIED = 3
 ALIKE_BY_WORDS = 0.75
 ALIKE_BY_MEANING = 0.7
 ALIKE_BY_BOTH = 0.5, 0.55
-
-# "Restart Kafka" and "restart Redis" share half of their words, and little of their subject.
-_GENERAL = stems_of(
-    "restart reset rotate renew expire fail error down slow broken fix stuck add remove delete create change update "
-    "set check run issue problem new prod production staging service server request find time high stop start access"
-)
-_GENERAL_WEIGHT = 0.4
 _INSTANCE = re.compile(r"(?<=\w:)\S+|(?<=\s)[a-z][\w.]*-[\w.-]*\d[\w.-]*")  # such as a host, in an alert's title
 
 
@@ -68,12 +62,12 @@ class Gap:
         return [hashlib.sha256(each.text.encode()).hexdigest()[:12] for each in self.misses]
 
 
-def as_miss(text: str, at: float) -> Miss | None:
-    """The question as a miss, if a runbook could answer it. A pasted alert counts with the alert itself."""
+def as_miss(text: str, at: float) -> Miss:
+    """The question as a miss. A pasted alert counts with the alert itself."""
     give_way()
     if alert := pasted_alert(text):
         return Miss(alert, 1, at, is_alert=True)
-    return Miss(" ".join(text.split()), 1, at) if wants_a_runbook(text) else None
+    return Miss(" ".join(text.split()), 1, at)
 
 
 def open_gaps(
@@ -95,7 +89,7 @@ def grouped(misses: Sequence[Miss], meaning: Meaning | None) -> list[Gap]:
     groups: list[list[int]] = []
     for at, text in enumerate(texts):
         give_way()
-        topics.append(topic := frozenset(map(root_of, topic_of(text))))
+        topics.append(topic := frozenset(map(root_of, subject_of(text))))
         wordings.append(wording := Wording.of(text))
         scores = [
             max(_alike(topic, topics[other], likeness[at][other] if likeness else None) for other in group[:WORDINGS])
@@ -149,15 +143,14 @@ def _likely(texts: Sequence[str], view: SkillView, profiles: Mapping[str, Profil
     holders: defaultdict[str, list[str]] = defaultdict(list)
     for name, profile in profiles.items():
         give_way()
-        for stem in stems_of(
-            " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
-        ):
+        said = " ".join([name, view.skills[name].description[:400], profile.sketch.title, *profile.finds])
+        for stem in set(stems_in(said)):
             holders[stem].append(name)
     starred = [name for name, profile in profiles.items() if any("*" in line for line in profile.finds)]
     likely = {}
     for text in texts:
         give_way()
-        topic = topic_of(text) or stems_of(text)
+        topic = subject_of(text) or set(stems_in(text))
         counts = Counter(name for stem in topic for name in holders[stem]).most_common(_TRIED)
         likely[text] = starred + [name for name, count in counts if 3 * count >= len(topic)]
     return likely
@@ -168,19 +161,14 @@ def _alike(first: frozenset[str], second: frozenset[str], likeness: float | None
     shared = first & second
     if not shared and (likeness or 0) < ALIKE_BY_MEANING:
         return 0
-    smaller, larger = sorted(map(_weight, (first, second)))
-    by_words = _weight(shared) / max(smaller, larger / 2, 1e-9)
+    smaller, larger = sorted(map(len, (first, second)))
+    by_words = len(shared) / max(smaller, larger / 2, 1e-9)
+    if len(shared) >= max(2, larger - 1):  # all but one word each; `differ` says whether that one matters
+        by_words = max(by_words, ALIKE_BY_WORDS)
     if likeness is None:
         return by_words / ALIKE_BY_WORDS
     both = min(by_words / ALIKE_BY_BOTH[0], likeness / ALIKE_BY_BOTH[1])
     return max(by_words / ALIKE_BY_WORDS, likeness / ALIKE_BY_MEANING, both)
-
-
-_GENERAL_ROOTS = frozenset(map(root_of, _GENERAL))
-
-
-def _weight(topic: frozenset[str]) -> float:
-    return len(topic) - (1 - _GENERAL_WEIGHT) * len(topic & _GENERAL_ROOTS)
 
 
 def _pattern(title: str) -> str:

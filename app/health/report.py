@@ -100,7 +100,7 @@ class Health:
         with self.database.transaction(writes=False) as connection:
             asked = usage.questions(connection, since, channel, QUESTIONS)
             fired = alerts.unanswered(connection, since, channel, ALERTS)
-        misses = [miss for text, at in asked if (miss := as_miss(text, at))]
+        misses = [as_miss(text, at) for text, at in asked]
         return misses + [Miss(name, count, at, is_alert=True) for name, count, at in fired]
 
     def _of_skills(

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
-from app.chat.topics import topic_words
+from app.search.subjects import subject_words
 from skills_store.search.index import Meaning
 from skills_store.search.words import stems, words
 
 SYNONYMS = 0.62  # of two single words. Opposites that share no ending stay below it.
 _MOST_WORDS = 60
+_SHORTEST_SYNONYM = 3  # letters; a search model finds "up" and "down" alike
 _ROOT = 4  # letters
 
 
@@ -25,7 +26,7 @@ class Wording:
     @classmethod
     def of(cls, text: str) -> Self:
         said = words(text)[:_MOST_WORDS]
-        topics = {root_of(stem): word.lower() for word in topic_words(text)[:_MOST_WORDS] for stem in stems(word)}
+        topics = {root_of(stem): word.lower() for word in subject_words(text)[:_MOST_WORDS] for stem in stems(word)}
         names = {word for word in said[1:] if word.istitle()} if any(map(str.islower, said)) else set()
         plain = {word.lower() for word in said if word.isalpha() and word not in names}
         return cls(tuple(map(str.lower, said)), topics, frozenset(word for word in plain if len(stems(word)) == 1))
@@ -42,7 +43,8 @@ def differ(first: Wording, second: Wording, meaning: Meaning | None) -> bool:
         return True
     if len(ours) == len(theirs) == 1:
         same_place = _words_before(ours[0], first, second) == _words_before(theirs[0], second, first)
-        return same_place and not (meaning and meaning.between(ours[0], theirs[0]) >= SYNONYMS)
+        too_short = min(len(ours[0]), len(theirs[0])) < _SHORTEST_SYNONYM
+        return same_place and (too_short or not meaning or meaning.between(ours[0], theirs[0]) < SYNONYMS)
     if len(ours + theirs) == 1:  # "turn off" and "turn on", where "on" is no topic
         having, lacking = (first, second) if ours else (second, first)
         places = {(before, after) for before, word, after in _in_context(having) if word in ours + theirs}

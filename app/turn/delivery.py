@@ -101,7 +101,7 @@ class Delivery:
         news: list[Part] = []
         # What its author has not seen goes no further until they send it.
         handler = self.previews if turn.trust is Trust.DRAFTED else self.proposals
-        for change in (each for each in turn.progress.held_changes.values() if each.before != each.after):
+        for change in (each for each in turn.progress.held_changes.values() if each.is_change):
             match await handler.propose(turn.job, turn.access, place, change, work=turn.progress.asked):
                 case Refused(reason):
                     news.append(line("Your change to ", Mono(change.name), f" was not proposed. {reason}"))
@@ -131,17 +131,15 @@ def _close(progress: Progress, answer: Answer) -> list[Part]:
 
 
 def _buttons(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]:
-    parts: list[Part] = []
+    channel, row = progress.message.channel, []
     if progress.read and answer.outcome in _ANSWERS:
-        parts.append(buttons(*_show_buttons(progress), Button("Wrong", Wrong(progress.asked))))
-    channel = progress.message.channel
+        row += [*_show_buttons(progress), Button("Wrong", Wrong(progress.asked))]
     if answer.form:
-        parts.append(buttons(Button("Edit", EditSkill(channel, answer.form))))
-    elif answer.form is not None:
-        parts.append(buttons(Button("New skill", New(channel, progress.asked))))
-    elif answer.gap and writable and not answer.close:
-        parts.append(buttons(Button("New skill", New(channel))))
-    return parts
+        anchor = cited.anchor if (cited := progress.read.get(answer.form)) else ""
+        row.append(Button("Edit", EditSkill(channel, answer.form, section=anchor[:_ANCHOR_CHARS])))
+    elif answer.form is not None or (answer.gap and writable):
+        row.append(Button("New skill", New(channel, progress.asked)))
+    return [buttons(*row)] if row else []
 
 
 def _choice(name: str, anchor: str, heading: str) -> Button:
@@ -159,7 +157,7 @@ def _show_buttons(progress: Progress) -> list[Button]:
 
 
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
-    acted = saved or progress.held_changes or progress.refusals or used_tools(progress) or answer.form is not None
+    acted = saved or progress.held_changes or progress.refusals or used_tools(progress)
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":

@@ -12,8 +12,7 @@ from sqlalchemy import Connection
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
-from app.chat.chatter import is_chatter
-from app.chat.stop_words import Stop, stop_in
+from app.chat.commands import Stop, stop_in
 from app.chat.vocabulary import ChatUnavailableError, Message, Place
 from app.work.intake import Intake
 from app.work.job import message_key
@@ -45,10 +44,9 @@ class Messages:
         if permissions.posts_alerts(message.channel, message.bot_ids):
             return await self.alert(message)
         starts = message.addressed or (not reply and permissions.starts_at_any_message(message.channel))
-        stop = stop_in(message.text, addressed=message.addressed) if reply or starts else None
-        follows = reply and permissions.follows_threads(message.channel)
-        may_ask = starts or (follows and bool(message.files or not is_chatter(message.text, after_question=True)))
-        if not (may_ask or stop or (reply and await self.database.read(self._has_call_waiting, message))):
+        stop = stop_in(message) if reply or starts else None
+        follows = reply and permissions.follows_threads(message.channel) and not message.for_others
+        if not (starts or follows or stop or (reply and await self.database.read(self._has_call_waiting, message))):
             return False
         # Only a lookup tells another bot from a person whose app has posted for them.
         unlisted = bool(message.bot_ids) and not permissions.allows_bot(message.bot_ids)

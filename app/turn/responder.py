@@ -5,22 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app.access.permissions import Permissions
-from app.chat.chatter import is_chatter
+from app.chat.commands import Save, is_bare, is_help, save_in
 from app.chat.vocabulary import Message
 from app.settings import WritePolicy
 from app.skills.library import Library
 from app.skills.view import SkillView
 from app.turn import misses
 from app.turn.asker import Asker
-from app.turn.change_wording import change_asked
-from app.turn.help import asks_for_help
 from app.turn.history import History, Question, answers_to_bots
 from app.turn.lookup.answer import Lookup
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.save.thread_saver import ThreadSaver
-from app.turn.save.upload_wording import could_be_saved, save_asked
-from app.turn.save.uploads import HOW_TO_SAVE, Uploads
+from app.turn.save.uploads import HOW_TO_SAVE, Uploads, could_be_saved, upload_in
 from app.turn.tools.skill_tools import named_in
 from app.turn.triggers import Clicked
 
@@ -51,8 +48,10 @@ class Responder:
             turn.progress.notes["reach"] = turn.access.caveat
         if isinstance(trigger := turn.trigger, Clicked):
             return await self.clicked[type(trigger)](turn, view, trigger)
-        if save := save_asked(trigger):
-            return await self.uploads.save(turn, view, trigger.files, save)
+        if trigger.for_others and trigger.thread != trigger.ts:  # stored only since its author's call waits
+            return QUIET
+        if upload := upload_in(trigger):
+            return await self.uploads.save(turn, view, trigger.files, upload.name)
         return await self._answer(turn, view, trigger)
 
     async def _answer(self, turn: Turn, view: SkillView, message: Message) -> Answer:
@@ -63,29 +62,39 @@ class Responder:
                 raise EchoError
             progress.notes["echo"] = "I will answer no more bots in this thread until a person speaks."
         text = await self.history.spelled(message.text)
-        named, change = await named_in(turn, message.text, view, self.library), change_asked(message.text, view.skills)
-        optional = not (message.addressed or message.thread == message.ts or message.files or named or change)
+        named, save = await named_in(turn, message.text, view, self.library), save_in(message)
+        optional = not (message.addressed or message.thread == message.ts or named or save or is_help(message))
         question = Question(text, history, message.files, named, message.addressed, optional)
-        if not progress.steps and (reply := self._small_talk(turn, view, message, question)):
-            return reply
+        if not progress.steps and _asks_for_help(message, question):
+            return self.lookup.help(view)
+
         answer = await self.asker.ask(turn, view, question)
         if isinstance(answer, NoAnswer):
-            answer = await self.lookup.answer(turn, view, question, change, answer)
-            if answer.form == "":
-                await self.thread_saver.keep_typed(turn, view, question)
-
-        if could_be_saved(message) and not (progress.saved_a_skill or progress.held_changes or answer.held):
+            if save and turn.access.reads and not (message.files or progress.steps):
+                return await self._form_to_save(turn, view, question, save, answer)
+            answer = await self._with_form(turn, view, question, await self.lookup.answer(turn, view, question, answer))
+        acted = progress.saved_a_skill or progress.held_changes or answer.held
+        if any(map(could_be_saved, message.files)) and not acted:
             progress.notes["how to save"] = HOW_TO_SAVE
-        return answer if change else replace(answer, missed=await misses.missed(turn, question, message.text, answer))
+        return answer if save else replace(answer, missed=await misses.missed(turn, question, message.text, answer))
 
-    def _small_talk(self, turn: Turn, view: SkillView, message: Message, question: Question) -> Answer | None:
-        """Silence or help, which need no model."""
-        colleagues = {each.speaker for each in question.history if each.speaker} - {turn.access.actor.name}
-        if question.optional and is_chatter(message.text, colleagues, after_question=question.after_question):
-            return QUIET
-        # In someone else's thread, it may be a call for help with what is there.
-        about_us = not question.history or (question.text and question.thread_skill)
-        return self.lookup.help(view) if asks_for_help(question.text) and about_us and not message.files else None
+    async def _form_to_save(
+        self, turn: Turn, view: SkillView, question: Question, save: Save, cause: NoAnswer
+    ) -> Answer:
+        typed = replace(question, text=await self.history.spelled(save.rest))
+        await self.thread_saver.keep_typed(turn, view, typed, save.name)
+        text = f"Nothing was saved, but the button below opens a form that needs no model. {cause.why} (lookup mode)."
+        return Answer(text, "lookup", form="")
+
+    async def _with_form(self, turn: Turn, view: SkillView, question: Question, answer: Answer) -> Answer:
+        """Lookup's answer with the form to edit its skill or write one, as the message may have asked for that."""
+        if answer.outcome != "lookup" or question.named or not turn.access.reads:
+            return answer
+        if read := turn.progress.read:
+            return replace(answer, form=next((name for name in read if read[name].revision), None))
+        if self.asker.loop and turn.access.channel.kind == "channel":  # they counted on a model; a DM is not kept
+            await self.thread_saver.keep_typed(turn, view, question)
+        return replace(answer, form="")
 
     async def _is_trusted(self, turn: Turn, view: SkillView) -> bool:
         trigger, rules = turn.trigger, self.permissions.rules
@@ -96,3 +105,10 @@ class Responder:
         if any(rules(scope).policy is WritePolicy.AUTO for scope in view.scopes):
             return False
         return await self.permissions.surely_approves(turn.access.actor.id, rules(turn.access.own).approvers)
+
+
+def _asks_for_help(message: Message, question: Question) -> bool:
+    """Whether it asks what the bot can do. Under someone else's message, it may be a call for help with that."""
+    if question.history:
+        return is_help(message) and question.thread_skill is not None and not message.files
+    return (is_help(message) or is_bare(message)) and not message.files

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.chat.stop_words import stop_in
+from app.chat.commands import stop_in
 from app.chat.vocabulary import Chat, Message
 from state.records.approval_kinds import HeldCall
 
@@ -27,4 +27,4 @@ def still_waits(message: Message, waiting: Sequence[HeldCall]) -> str | None:
     here = [call for call in waiting if call.thread == message.thread]
     if own := dict.fromkeys(call.tool for call in here if call.author == message.author):
         return _STILL_WAITS.format(" and of ".join(own))
-    return _NOT_THEIRS if here and stop_in(message.text, addressed=message.addressed) else None
+    return _NOT_THEIRS if here and stop_in(message) else None

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.access.resolver import Access, AccessResolver
+from app.chat.commands import Stop, stop_in
 from app.chat.layout import notice
-from app.chat.stop_words import Stop, stop_in
 from app.chat.vocabulary import Chat, Message, Place
 from app.review.calls import ApprovedCall
 from app.settings import Settings
 from app.turn import stops
 from app.turn.delivery import Delivery
-from app.turn.outcomes import UNPOSTED, Answer
+from app.turn.lookup.wording import is_question
+from app.turn.outcomes import QUIET, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.responder import EchoError, Responder
 from app.turn.tools.tool_calls import ToolCalls, tells_of_approved_call
@@ -130,10 +131,10 @@ class Turns:
     async def _decline(self, turn: Turn) -> Answer | None:
         """The answer to a new turn that is not to run."""
         limit, trigger = self.settings.limits.turns_per_minute, turn.trigger
-        if isinstance(trigger, Message) and stop_in(trigger.text, addressed=trigger.addressed) is Stop.ALONE:
+        if isinstance(trigger, Message) and stop_in(trigger) is Stop.ALONE:
             return Answer(stops.nothing_stopped(trigger, await self._earlier_calls(turn.job), self.chat), "stopped")
         if limit and await self.database.read(inbox.asked_before, turn.job.claim, trigger.author, 60) >= limit:
-            return Answer(_LIMITED.format(limit), "limited")
+            return Answer(_LIMITED.format(limit), "limited") if _expects_a_reply(trigger) else QUIET
         return None
 
     async def _earlier_calls(self, job: Job) -> list[HeldCall]:
@@ -151,7 +152,8 @@ class Turns:
         return await self.delivery.post(job, progress, answer, None)
 
     async def _deny(self, job: Job, progress: Progress, denial: DeniedError) -> JobResult:
-        trigger, unverified = progress.message, isinstance(denial, UnverifiedError)
+        trigger = progress.message
+        unverified = isinstance(denial, UnverifiedError) and _expects_a_reply(trigger)
         called, by_bot = (trigger.addressed, trigger.bot_ids) if isinstance(trigger, Message) else (True, ())
         # Where it was not called and has not joined, this may be a channel that is not allowed.
         answer = progress.answer or Answer("")
@@ -166,6 +168,13 @@ class Turns:
     async def _post_final_status(self, job: Job, approved: ApprovedCall) -> None:
         status = await self.tool_calls.final_status(job, approved.approval)
         await self.outbox.post(job, "outcome", job.place, notice(status))
+
+
+def _expects_a_reply(trigger: Trigger) -> bool:
+    """Whether to say why it is turned away. With no model to judge it, any other reply may be mere thanks."""
+    if not isinstance(trigger, Message) or trigger.addressed or trigger.thread == trigger.ts:
+        return True
+    return is_question(trigger.text)
 
 
 def _loaded(checkpoint: str | None) -> Progress | None:

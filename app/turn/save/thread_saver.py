@@ -1,7 +1,6 @@
 """The shortcut that saves a thread: a draft by the model, or in the thread's own words, for its author to change."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -10,11 +9,11 @@ from operator import eq
 from sqlalchemy import Connection
 
 from app.chat.layout import FORM_BOXES, Button, Card, line
-from app.chat.topics import stems_of, topic_words
 from app.chat.vocabulary import Chat, Place
 from app.review.cards import shortened, shown_diff
 from app.screens.draft_form import OpenDraft
 from app.screens.fields import boxes_of
+from app.search.subjects import has_a_subject, subject_of, subject_words
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
 from app.skills.linked import runbooks_of
@@ -47,13 +46,6 @@ is new with skill_patch; otherwise use skill_write. \
 If the thread teaches nothing new, change nothing, and say why in one sentence."""
 _NAME_WORDS = 5
 _OWN_WORDS = "This draft is the thread's own words."
-_COMMAND = re.compile(r"\Asave a skill:\s*", re.IGNORECASE)
-_GREETING = re.compile(
-    r"^(?:\W*\b(?:hey|hi|hello|yo|morning|team|all|folks|everyone|guys"
-    r"|(?:is |has )?any(?:one|body) (?:else )?(?:seeing|seen|getting|having|know)"
-    r"|quick question|fyi|heads up)\b)+[\s,:!.-]*",
-    re.IGNORECASE,
-)
 
 
 @dataclass(repr=False)
@@ -95,12 +87,14 @@ class ThreadSaver:
             return await self._offer(turn, draft, in_thread=len(history) > 1)
         return await self._preview(turn, draft)
 
-    async def keep_typed(self, turn: Turn, view: SkillView, question: Question) -> None:
-        """Keeps what was typed, for the form that is offered when no model answers a request for a new skill."""
-        typed = HistoryMessage(turn.access.actor.name, _COMMAND.sub("", question.text), written=float(turn.trigger.ts))
-        said = _said([*question.history, typed])
+    async def keep_typed(self, turn: Turn, view: SkillView, question: Question, name: str | None = None) -> None:
+        """Keeps what was typed, and its thread, for the form for a new skill that is offered in place of a model."""
+        typed = HistoryMessage(turn.access.actor.name, question.text, written=float(turn.trigger.ts))
+        if not (said := _said([*question.history, typed])):
+            return
         await turn.job.record_quotes([turn.trigger.ts, *(each.ts for each in said if each.ts)])
         draft = self._own_words(turn, view, said, said)
+        draft = replace(draft, name=name or draft.name)
         if len(boxes_of(draft.text)) > FORM_BOXES:
             draft = replace(draft, text=typed.text, note="The rest of this thread is too long for a form.")
         await self.database.write(_store, turn, draft)
@@ -156,7 +150,7 @@ class ThreadSaver:
         opening = _opening(said)
         found = await view.match(opening)
         # Stricter than lookup mode: a skill that only sounds alike must not get these notes.
-        sure = found.given and (found.exact or stems_of(found.given) <= stems_of(opening))
+        sure = found.given and (found.exact or subject_of(found.given) <= subject_of(opening))
         source = view.source_of(found.given or "")
         near = source and source.scope in (turn.access.own, turn.access.propose_to)
         draft = replace(draft, close=tuple(filter(None, (*its_own, found.given, *found.close))))
@@ -169,7 +163,7 @@ class ThreadSaver:
         self, turn: Turn, view: SkillView, kept: list[HistoryMessage], said: list[HistoryMessage]
     ) -> ThreadDraft:
         trigger, opening = turn.trigger, _opening(said)
-        subject = pasted_alert(opening) or " ".join(topic_words(_GREETING.sub("", opening))[:_NAME_WORDS])
+        subject = pasted_alert(opening) or " ".join(subject_words(opening)[:_NAME_WORDS])
         name = name_from_title(subject[:60]) if subject else f"thread-{trigger.thread.partition('.')[0]}"
         return ThreadDraft(
             turn.access.actor.id,
@@ -177,7 +171,7 @@ class ThreadSaver:
             trigger.thread,
             link_to(self.chat.link(trigger.channel, trigger.ts, trigger.thread), [each.written for each in kept]),
             conforming(f"{name[:58]}-notes") if name in view.skills else name,
-            shortened(" ".join((_GREETING.sub("", opening) or opening).split()), 200),
+            shortened(" ".join(opening.split()), 200),
             "\n\n".join(each.text.strip() for each in kept),
         )
 
@@ -224,7 +218,9 @@ def _said(history: list[HistoryMessage]) -> list[HistoryMessage]:
 
 def _opening(said: list[HistoryMessage]) -> str:
     """The message that suggests a name and a description."""
-    return next((each.text.strip() for each in said if topic_words(each.text) or pasted_alert(each.text)), "")
+    texts = [each.text.strip() for each in said]
+    telling = (text for text in texts if has_a_subject(text) or pasted_alert(text))
+    return next(telling, "") or next(filter(subject_of, texts), "")
 
 
 def _likely_held(

@@ -3,7 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from app.chat.vocabulary import Chat, File, UnreadableFileError
+from app.chat.commands import Save, is_bare, save_in
+from app.chat.vocabulary import Chat, File, Message, UnreadableFileError
 from app.skills.edits import ANY, Put, Refused, Unchanged
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -12,7 +13,6 @@ from app.turn import editor
 from app.turn.attachments import MAX_FILES
 from app.turn.outcomes import Answer
 from app.turn.progress import Turn
-from app.turn.save.upload_wording import Save
 from skills_store.disk.supporting import MAX_FILE_MIB, MIB
 from skills_store.format import edits
 from skills_store.format.kept_metadata import with_metadata_of
@@ -25,23 +25,34 @@ from skills_store.problems import UnusableError
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
 
 
+def upload_in(message: Message) -> Save | None:
+    """The command to save the message's files. Any other word beside it means no, since a save replaces a skill."""
+    if not message.files:
+        return None
+    if is_bare(message):
+        return Save() if all(map(could_be_saved, message.files)) else None
+    save = save_in(message)
+    return save if save and save.is_alone and not (save.name and message.files[1:]) else None
+
+
+def could_be_saved(file: File) -> bool:
+    return file.name.lower().endswith(UPLOADS)
+
+
 class Uploads:
     def __init__(self, chat: Chat, library: Library, policy: ChangePolicy) -> None:
         self._chat = chat
         self._library = library
         self._policy = policy
 
-    async def save(self, turn: Turn, view: SkillView, files: tuple[File, ...], asked: Save) -> Answer:
+    async def save(self, turn: Turn, view: SkillView, files: tuple[File, ...], chosen: str | None) -> Answer:
         progress = turn.progress
         if len(files) > MAX_FILES:
             return Answer(f"I take {MAX_FILES} files at a time. `skillbook skills import` takes any number.", "upload")
-        if asked.replaces and asked.name and not (asked.name in view.skills or view.why_unusable(asked.name)):
-            missing = await self._library.no_such_skill(view, asked.name)
-            return Answer(f"Nothing was saved. {missing} “save this as NAME” adds a new one.", "upload")
         accepted: set[str] = set()
         for number, file in enumerate(files):
             try:
-                origin, edit = await self._as_skill(view, file, asked.name)
+                origin, edit = await self._as_skill(view, file, chosen)
                 if (name := edit.name) in accepted:
                     raise UnusableError("exists", f"Another of these files is already named {name}.")
             except UnusableError as error:
@@ -72,7 +83,7 @@ class Uploads:
     async def _fetch(self, file: File) -> tuple[str, bytes]:
         if file.not_text:
             raise UnusableError("kind", f"It is {file.not_text}. {ONLY_TEXT}")
-        if not file.name.lower().endswith(UPLOADS):
+        if not could_be_saved(file):
             raise UnusableError("kind", ONLY_TEXT)
         try:
             name, raw = await self._chat.download(file, MAX_FILE_MIB * MIB)

@@ -1,9 +1,9 @@
-"""The rules that tell a gap from chatter, and a model's "no skill fits" from an answer."""
+"""The rules that tell a gap from a greeting, and a model's "no skill fits" from an answer."""
 
 import pytest
 
-from app.chat.topics import wants_a_runbook
 from app.health.gaps import Miss, grouped
+from app.search.subjects import has_a_subject
 from app.turn.misses import without_mark
 from app.turn.outcomes import Answer
 
@@ -13,6 +13,7 @@ from app.turn.outcomes import Answer
     [
         "hi team, how do I get a VPN token?",
         "kafka is down",
+        "how do I deploy?",
         "thanks, but the export still fails",
         "getting 502s from checkout",
         "what's our refund policy",
@@ -22,55 +23,32 @@ from app.turn.outcomes import Answer
         "数据库连接失败",
     ],
 )
-def test_a_question_or_a_problem_wants_a_runbook(text):
-    assert wants_a_runbook(text)
+def test_a_question_or_a_problem_has_a_subject(text):
+    assert has_a_subject(text)
 
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "hello",
-        "thanks, that worked!",
-        "you there?",
-        "testing 1 2 3",
-        "any other ideas?",
-        "are you a real person?",
-        "what's the weather like?",
-        "happy friday everyone :tada:",
-        "can you summarize this thread?",
-        "which skills do we have?",
-        "deploying the hotfix now",
-        "the api is healthy again",
-        "@U0123ABCD can you take a look?",
-    ],
+    ["hello", "good morning!", "thanks, that worked!", "thank you so much :tada:", "you there?", "@U0123ABCD, lunch?"],
 )
-def test_chatter_does_not(text):
-    assert not wants_a_runbook(text)
+def test_a_greeting_or_thanks_has_none(text):
+    assert not has_a_subject(text)
 
 
 @pytest.mark.parametrize(
     ("text", "no_use"),
-    [
-        ("I don't have a runbook for that.", True),
-        ("I read disk-full, but it doesn\u2019t cover Kafka.", True),
-        ("None of the skills here applies.", True),
-        ("Sorry. That runbook is about disks, not mailboxes.", True),
-        ("There is no matching procedure, so this is general advice.", True),
-        ("Rien.\n**NO_SKILL**", True),
-        ("Vacuum the journal. If no runbook step helps, page someone.", False),
-        ("Run `df -h`. It has no effect on the data.", False),
-    ],
+    [("Rien.\n**NO_SKILL**", True), ("NO_SKILL", True), ("There is no runbook step left, so you are done.", False)],
 )
-def test_a_model_says_that_no_skill_fits(text, no_use):
+def test_only_its_mark_says_that_a_model_found_no_skill(text, no_use):
     answer = without_mark(Answer(text))
 
-    assert answer.no_use == no_use and "NO_SKILL" not in answer.text and not answer.text.endswith("*")
+    assert answer.no_use == no_use and "NO_SKILL" not in answer.text and answer.text.endswith(".")
 
 
 @pytest.mark.parametrize(
     ("first", "second", "count"),
     [
-        ("how do I renew the VPN certificate?", "vpn cert expired, what now", 1),
+        ("how do I renew the VPN certificate?", "vpn certificate expired, what do I do", 1),
         ("redis is out of memory", "Redis memory is full again", 1),
         ("how do I restart kafka?", "how do I restart redis?", 2),
         ("rotate the kafka certificates", "rotate the postgres certificates", 2),

@@ -102,7 +102,7 @@ async def test_an_archived_channel_is_left_out_of_a_dm_and_of_home_until_it_is_u
     await bot.idle()
     turn = await in_dm(bot)
     home = await slack.open_home(MEMBER)
-    assert "Promote tickets" in turn.text and ONCALL not in turn.text and turn.buttons == ["Wrong"]
+    assert "Promote tickets" in turn.text and ONCALL not in turn.text and turn.buttons == ["Wrong", "Edit"]
     assert SUPPORT in home.text and ONCALL not in home.text
 
     slack.archive(ONCALL, archived=False)

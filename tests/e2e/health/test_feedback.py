@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, TEAM
+from tests.support import talk
 from tests.support.bot import SCOPE
 from tests.support.model import calls, hangs, says
 from tests.support.review import BODY, ask, patch, press, propose, said, send, stored, story, write
@@ -20,8 +21,8 @@ def before(bot):
 async def test_usage_shows_reads_unanswered_questions_turns_and_tokens(slack, bot):
     await bot.start()
     await ask(bot, READ)
-    await ask(bot, text="who waters the plants?")
-    await ask(bot, text="a private worry", channel=slack.dm(MEMBER))
+    await talk.ask(bot, "who waters the plants?", "NO_SKILL")
+    await talk.ask(bot, "a private worry", "NO_SKILL", channel=slack.dm(MEMBER))
 
     rows = await bot.records("usage")
 
@@ -92,7 +93,7 @@ async def test_a_guest_cannot_stop_a_turn(slack, model, bot):
 
 async def test_deleting_a_question_erases_it_whether_it_runs_waits_or_is_answered(slack, model, bot):
     await bot.start()
-    answered = await ask(bot, text="where is the marmalade?")
+    answered = (await talk.ask(bot, "where is the marmalade?", "NO_SKILL")).asked
     model.script(hangs())
     running = await slack.mention("marmalade two")
     await model.asked(2)

@@ -31,7 +31,7 @@ async def gaps(bot):
 
 async def test_two_wordings_are_one_gap_among_chatter_until_it_is_written(slack, bot):
     await bot.start(LOOKUP)
-    await mention(bot, "good morning!", "are you there?", "tell me a joke", "lunch anyone?", *TWICE)
+    await mention(bot, "good morning!", "are you there?", "thanks a lot", "lunch anyone?", *TWICE)
     await mention(bot, "how do I rotate the postgres certificates?", channel=SUPPORT)
     await mention(bot, "marmalade service is down", channel=slack.dm(MEMBER))
 
@@ -86,7 +86,7 @@ async def test_a_skill_that_the_model_read_and_found_no_use_leaves_a_gap(slack, 
         return await mention(bot, text, **where)
 
     marked = await answered("the mailbox is full", "Dazu gibt es nichts.\n\nNO_SKILL")
-    await answered("the disk of my laptop is full", "The disk-full runbook doesn't cover laptops.")
+    await answered("the disk of my laptop is full", "The disk-full runbook doesn't cover laptops. NO_SKILL")
     helped = await answered("the disk is full", "Vacuum the journal. If that does not apply, page someone.")
     await answered("which port was that?", "8080.", thread=helped)
 

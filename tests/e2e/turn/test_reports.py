@@ -6,7 +6,6 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from app.turn.change_wording import ChangeAsked, change_asked
 from tests.support.bot import BotInLoop
 from tests.support.model import calls, fails, says
 from tests.support.review import BODY, command, page, story, token
@@ -29,11 +28,12 @@ async def test_a_request_to_save_with_no_model_says_that_nothing_was_saved_and_o
     model.answer_with(lambda _: fails(401))
     await bot.start(settings)
 
-    new = await ask(bot, "save a skill: when a disk is full, vacuum the journal")
+    new = await ask(bot, "Save this as full-disks: when a disk is full, vacuum the journal")
     edit = await ask(bot, "please update disk-full to use port 9090")
 
-    assert "Nothing was saved" in new.text and "Tell the channel" not in new.text + edit.text
-    assert "Name" in (await page(slack, new.posts[0], "New skill")).values
+    assert "Nothing was saved" in new.text and "Tell the channel" not in new.text and "nothing changed" in edit.text
+    values = (await page(slack, new.posts[0], "New skill")).values
+    assert (values["Name"], values["Steps"]) == ("full-disks", "when a disk is full, vacuum the journal")
     await slack.close_modal(user=MEMBER)
     assert (await page(slack, edit.posts[0], "Edit")).values["Steps"] == BODY
 
@@ -45,7 +45,7 @@ async def test_a_skill_that_the_model_read_before_it_went_down_is_shown(bot, tex
 
     turn = await ask(bot, text, reads("disk-full"), fails(401))
 
-    assert "Vacuum the journal." in turn.text and ("Nothing was saved" in turn.text) == ("save" in text)
+    assert "Vacuum the journal." in turn.text and "nothing changed" in turn.text and "Edit" in turn.buttons
 
 
 @on_sqlite
@@ -55,25 +55,6 @@ async def test_words_that_may_be_a_question_get_the_runbook_as_well_as_the_form(
     turn = await ask(bot, "in disk-full, how do I remove old logs?")
 
     assert "Vacuum the journal." in turn.text and "Edit" in turn.buttons
-
-
-@pytest.mark.parametrize(
-    ("text", "asked"),
-    [
-        ("Could you write a runbook for this?", ChangeAsked(None, True)),
-        ("delete the disk-full skill", ChangeAsked("disk-full", True)),
-        ("I want to save a skill: rotate the keys", ChangeAsked(None, False)),
-        ("create a disk-cleanup skill: vacuum", ChangeAsked(None, False)),
-        ("change 8080 to 9090 in disk-full", ChangeAsked("disk-full", False)),
-        ("in disk-full, how do I remove old logs?", ChangeAsked("disk-full", False)),
-        ("remember this error? the disk is full", ChangeAsked(None, False)),
-        ("delete the pod?", None),
-        ("is there a runbook for this?", None),
-        ("add disk to web-3", None),
-    ],
-)
-def test_a_request_to_change_a_skill_is_told_from_a_question(text, asked):
-    assert change_asked(text, {"disk-full"}) == asked
 
 
 async def test_a_members_turn_sees_its_own_deletion_and_can_write_the_skill_anew(slack, bot):

@@ -31,7 +31,7 @@ def ran(bot):
 async def test_a_message_that_starts_with_the_word_withdraws_the_call(slack, model, bot):
     await bot.start(TOOLS | {"limits": {"turns_per_minute": 0}})
     ways = ["stop, do not restart it", "cancel the restart", "*STOP* - wrong cluster", "_Cancel_.", "`stop`"]
-    ways += ["abort the restart", "Never mind, it is back", "nevermind", "hey, just stop", "pls cancel"]
+    ways += ["Cancel, it is back", "stop please", "STOP STOP"]
     ways += [f"<@{slack.bot}> stop, not now", f"*<@{slack.bot}>: cancel it*", ":warning: Stop\n" + "why " * 200]
 
     for words in ways:

@@ -107,8 +107,11 @@ async def test_without_a_model_the_draft_is_the_threads_own_words(slack, model, 
 
     view = await draft(bot, first)
 
-    assert why in view.text and (view.values["Save to"], view.values["Name"]) == ("new:", "502s-checkout-api")
-    assert view.values["Description"] == "502s from the checkout api?"
+    assert why in view.text and (view.values["Save to"], view.values["Name"]) == (
+        "new:",
+        "team-seeing-502s-checkout-api",
+    )
+    assert view.values["Description"] == first.text
     assert (
         view.values["Steps"]
         == f"{first.text}\n\nsame here\n\nlooking\n\nI recycled the pool with [redacted]\n\nthanks all!"

@@ -195,7 +195,7 @@ async def test_the_form_that_stands_in_for_a_failed_model_holds_what_was_typed(s
     model.answer_with(lambda _: fails(401))
     await bot.start()
     typed = "to rotate the TLS certificate, run certbot renew, then reload nginx"
-    asked = await slack.mention(f"save a skill: {typed}", user=APPROVER)
+    asked = await slack.mention(f"save this: {typed}", user=APPROVER)
     answer = await slack.answer(asked, button="New skill")
 
     assert not (await page(slack, answer, "New skill", MEMBER)).values["Steps"]

@@ -57,9 +57,9 @@ async def test_plain_wording_saves_the_file_under_the_name_that_it_gives_or_else
     bot.put("space", BODY)
     await bot.start(OUTRIGHT)
     names = {
-        "no-space": ["save this as no-space", "save it as a skill called no-space.", "Please save as “no-space”"],
-        "space": ["Please save this file as `space`!", "save this as $space", "replace space with the attached file"],
-        "notes": ["please add this runbook", "Hi, could you save this as a skill?", "save it, thanks", "replace notes"],
+        "no-space": ["save this as no-space", "Save this as no-space.", "SAVE THIS as “no-space”"],
+        "space": ["*save this* as `space`!", "save this as $space", "_save this as Space_"],
+        "notes": ["Save this :pray:", "save this as a skill", "`save this`."],
     }
 
     for name, texts in names.items():
@@ -87,6 +87,8 @@ async def test_any_other_wording_saves_nothing_and_is_answered_with_how_to_save(
         "can you add this?",
         "save this to the runbook",
         "save this as well",
+        "save this as is",
+        "save this as soon as it is reviewed",
         "replace step 2 with this",
         "replace it",
         "here is ours",
@@ -113,9 +115,12 @@ async def test_a_bad_file_is_refused_with_its_cause_and_costs_the_others_nothing
     }
 
     for name, (content, why) in bad.items():
-        told = said(slack, await upload(bot, {name: content}))
+        told = said(slack, await upload(bot, {name: content}, "save this"))
         assert "Nothing was saved" in told and why in told and token() not in told, name
-    told = said(slack, await upload(bot, {name: content for name, (content, _) in bad.items()} | {"good.md": RUNBOOK}))
+    told = said(
+        slack,
+        await upload(bot, {name: content for name, (content, _) in bad.items()} | {"good.md": RUNBOOK}, "save this"),
+    )
 
     assert "1 of 8" in told and bot.read("good")
     assert all(name.partition(".")[0] in told for name in bad)
@@ -152,16 +157,6 @@ async def test_a_file_with_a_question_is_for_the_model_and_is_not_saved(slack, m
 
     assert "ENOSPC [redacted]" in model.requests[0].last_user
     assert not any(each.buttons for each in slack.answers(asked))
-
-
-async def test_replacing_a_skill_that_is_not_there_says_so(slack, bot):
-    bot.put("disk-full", BODY)
-    await bot.start(OUTRIGHT)
-
-    told = said(slack, await upload(bot, {"notes.md": RUNBOOK}, "replace disk-ful"))
-
-    assert "There is no skill named disk-ful. Nearest: disk-full." in told
-    assert [path.parent.name for path in bot.data.rglob("SKILL.md")] == ["disk-full"]
 
 
 @pytest.mark.parametrize(("name", "header"), [("disk-full.md", ""), ("SKILL.md", "---\nname: disk-full\n---\n\n")])
