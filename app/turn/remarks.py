@@ -6,10 +6,11 @@ from itertools import takewhile
 from app.turn.misses import unmarked
 from app.turn.progress import Step
 from app.turn.prompt import NO_REPLY
+from app.turn.tools.channel_read import CHANNEL_READ
 from app.turn.tools.skill_arguments import READ_SPECS
 from skills_store.markdown.fences import close_fence, fence_offsets
 
-READS = {spec.name for spec in READ_SPECS}
+READS = {spec.name for spec in (*READ_SPECS, CHANNEL_READ)}
 ASIDE_CHARS = 120
 
 
