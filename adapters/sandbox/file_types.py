@@ -30,6 +30,7 @@ _BY_SUFFIX = {
     "sh": FileType("shell"),
     "sql": FileType("sql"),
     "txt": FileType("text"),
+    "webp": FileType("webp", "image/webp", "hosted"),
     "xml": FileType("xml"),
     "yaml": FileType("yaml"),
     "yml": FileType("yaml"),
@@ -39,3 +40,7 @@ _BY_SUFFIX = {
 
 def file_type(name: str) -> FileType:
     return _BY_SUFFIX.get(name.rpartition(".")[2].lower(), _BINARY)
+
+
+def is_picture(name: str) -> bool:
+    return file_type(name).mimetype.startswith("image/")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adapters.sandbox.blocks import controls, visible_text
-from adapters.sandbox.file_types import file_type
+from adapters.sandbox.file_types import CANVAS, file_type
 
 Json = dict[str, Any]
 
@@ -89,15 +89,16 @@ class SandboxFile:
             return {"id": self.id, "mode": "tombstone"}
         if shared:  # in a channel with another organisation, the app has to ask for the rest
             return {"id": self.id, "mode": "file_access", "file_access": "check_file_info"}
+        kind = file_type(self.name)
         return {
             "id": self.id,
             "name": self.name,
-            "title": self.title or self.name,
+            "title": self.title or self.name.removesuffix(".canvas"),
             "user": self.user,
             "size": len(self.content),
-            **file_type(self.name)._asdict(),
+            **kind._asdict(),
             "file_access": "visible",
-            "permalink": f"{origin}/sandbox/files/{self.id}",
+            "permalink": f"{origin}/{'docs/T0SANDBOX' if kind is CANVAS else 'sandbox/files'}/{self.id}",
             "url_private": f"{origin}/slack/files/{self.id}",
             "url_private_download": f"{origin}/slack/files/{self.id}?download=1",
         }

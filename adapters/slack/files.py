@@ -1,5 +1,7 @@
 """Files to and from Slack. The bot's token goes to Slack's file hosts, or to the API's own origin, and nowhere else."""
 
+import asyncio
+import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,15 +11,26 @@ from yarl import URL
 
 from adapters.slack.text_in import storable
 from adapters.slack.web_api import Json, WebApi, passes
-from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, File, Place, UnreadableFileError
+from app.chat.vocabulary import (
+    CANVAS,
+    PICTURE,
+    ChatRefusedError,
+    ChatUnavailableError,
+    File,
+    Place,
+    UnreadableFileError,
+)
+from skills_store.problems import UnusableError
 
 WAIT_S = 60
 _SAME_SPELL_S = 45  # longer than a timeout and the worker's longest pause
 _REDIRECTS = 5
-_CANVAS = "application/vnd.slack-docs"
+_CANVAS_MB = 1
+_CANVAS_LINK = re.compile(r"/docs/[TE][A-Z0-9]{1,20}/(F[A-Z0-9]{1,20})\b")
+_SIGN_IN = re.compile(rb"<(?:form|script)\b|<title>[^<]{0,200}(?:slack|sign)", re.I)
 _NOT_TEXT = {
-    _CANVAS: "a canvas",
-    "image/": "an image",
+    "application/vnd.slack-docs": CANVAS,
+    "image/": PICTURE,
     "audio/": "audio",
     "video/": "a video",
     "application/pdf": "a PDF",
@@ -26,6 +39,7 @@ _NOT_TEXT = {
     **dict.fromkeys(("application/zip", "application/gzip", "application/x-gzip", "application/x-tar"), "an archive"),
 }
 _NO_RIGHT = "Slack did not hand it over; `skillbook doctor` checks the files:read scope"
+_NOT_HERE = "it is not shared in this conversation"
 
 
 class FileHost:
@@ -52,28 +66,37 @@ class FileHost:
 
 
 def files_of(message: Json) -> tuple[File, ...]:
-    """A message's own files, and those of one that it forwards. A deleted one has left only a tombstone."""
+    """A message's own files, those of one that it forwards, and the canvases that either links to."""
     holders = (message, *(each for each in message.get("attachments") or () if isinstance(each, dict)))
-    return tuple(_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone")
+    held = [_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone"]
+    # A forwarded canvas has its link in there too. Its title is left out, since it may not be for this channel.
+    links = dict.fromkeys(_CANVAS_LINK.findall(str([message.get(key) for key in ("text", "blocks", "attachments")])))
+    linked = (File(key, "a linked canvas", not_text=CANVAS, linked=True) for key in links)
+    return (*(file for file in held if file.id not in links), *linked)
 
 
 async def describe(api: WebApi, file: File, channel: str) -> File:
-    if file.url:  # in a channel that is shared with another organisation, an event holds only the file's id
+    if file.url:  # a link gives only the file's id, as does a channel that is shared with another organisation
         return file
     try:
-        return _file((await api.call("files.info", file=file.id))["file"])
+        found = (await api.call("files.info", file=file.id))["file"]
     except ChatRefusedError as error:
-        why = _NO_RIGHT if error.code == "missing_scope" else f"Slack answered {error}"
-        raise UnreadableFileError(why) from error
+        why = _NOT_HERE if file.linked else f"Slack answered {error}"
+        raise UnreadableFileError(_NO_RIGHT if error.code == "missing_scope" else why) from error
+    if file.linked and channel not in _shared_in(found):  # the bot can see those of all its channels
+        raise UnreadableFileError(_NOT_HERE)
+    return _file(found)
 
 
 async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
     file = await describe(api, file, "")
-    if file.not_text:
-        raise UnreadableFileError(f"it is {file.not_text}")
     try:
-        html = file.name.lower().endswith((".html", ".htm"))
-        return file.name, await _fetch(api, URL(file.url or ""), limit, html=html)
+        url = URL(file.url or "")
+        if file.not_text == CANVAS:
+            return file.name, await asyncio.to_thread(_markdown, await _fetch(api, url, _CANVAS_MB << 20, html=True))
+        return file.name, await _fetch(api, url, limit, html=file.name.lower().endswith((".html", ".htm")))
+    except UnusableError as error:
+        raise UnreadableFileError("it is too large, or nested too deep") from error
     except ValueError as error:
         raise UnreadableFileError("its address is not valid") from error
     except (aiohttp.ClientError, TimeoutError) as error:
@@ -126,11 +149,27 @@ async def _fetch(api: WebApi, url: URL, limit: int, *, html: bool) -> bytes:
     raise UnreadableFileError("Slack kept redirecting its download")
 
 
+def _markdown(canvas: bytes) -> bytes:
+    from skills_store.imports.html.canvas import canvas_as_markdown
+
+    if b"quip-canvas-content" not in canvas and _SIGN_IN.search(canvas):
+        raise UnreadableFileError(_NO_RIGHT)
+    if len(canvas) > _CANVAS_MB << 20:
+        raise UnreadableFileError(f"it is over {_CANVAS_MB} MB")
+    return canvas_as_markdown(canvas.decode("utf-8-sig", "replace"), _CANVAS_MB << 20).encode()
+
+
+def _shared_in(found: Json) -> set[str]:
+    """The conversations that a file is shared in, or is the canvas of."""
+    lists = [*(found.get("shares") or {}).values(), *(found.get(key) or () for key in ("channels", "groups", "ims"))]
+    return set(filter(None, [found.get("linked_channel_id")])).union(*lists)
+
+
 def _file(found: Json) -> File:
-    media_type = _CANVAS if found.get("filetype") in ("quip", "canvas") else found.get("mimetype") or ""
-    return File(
-        found.get("id", ""),
-        storable(found.get("name") or found.get("title") or "file.txt"),
-        found.get("url_private_download") or found.get("url_private"),
-        next((kind for start, kind in _NOT_TEXT.items() if media_type.startswith(start)), None),
-    )
+    kind = next((kind for start, kind in _NOT_TEXT.items() if (found.get("mimetype") or "").startswith(start)), None)
+    names = [found.get("name"), found.get("title")]
+    urls = [found.get("url_private_download"), found.get("url_private")]
+    if kind == CANVAS or {found.get("filetype"), found.get("mode")} & {"canvas", "docs", "quip"}:
+        kind, names, urls = CANVAS, names[::-1], urls[::-1]
+    name = storable(names[0] or names[1] or "file.txt")
+    return File(found.get("id", ""), name, urls[0] or urls[1], kind, found.get("size") or 0)

@@ -38,6 +38,8 @@ class Masker:
                     arguments = part.args_as_json_str()
                     if (safe := await self.text(arguments)) != arguments:
                         part.args = safe
+                case UserPromptPart(content=list(pieces)):
+                    part.content = [await self.text(each) if isinstance(each, str) else each for each in pieces]
                 case (
                     UserPromptPart(content=str(text))
                     | ToolReturnPart(content=str(text))

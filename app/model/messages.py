@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import (
+    BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelResponse,
@@ -77,6 +78,9 @@ def _message(entry: Entry) -> ModelMessage | None:
     match entry:
         case TextMessage(_, text) if not text.strip():
             return None
+        case TextMessage("user", text, pictures) if pictures:
+            shown = [BinaryContent(each.data, media_type=each.media_type) for each in pictures]
+            return ModelRequest([UserPromptPart([encodable(text), *shown])])
         case TextMessage("user", text):
             return ModelRequest([UserPromptPart(encodable(text))])
         case TextMessage(_, text):
@@ -105,6 +109,13 @@ def _absorbs(earlier: ModelMessage, later: ModelMessage) -> bool:
     last = earlier.parts[-1]
     added: list[Any] = list(later.parts)
     if isinstance(last, UserPromptPart | TextPart) and isinstance(added[0], type(last)):
-        last.content = f"{last.content}\n\n{added.pop(0).content}"
+        last.content = _joined(last.content, added.pop(0).content)
     earlier.parts = [*earlier.parts, *added]
     return True
+
+
+def _joined(*contents: Any) -> Any:
+    """Texts as one text, or as a list of pieces if any has pictures."""
+    if all(isinstance(each, str) for each in contents):
+        return "\n\n".join(contents)
+    return [piece for each in contents for piece in ([each] if isinstance(each, str) else each)]

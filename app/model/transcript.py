@@ -1,6 +1,6 @@
-"""What a model is shown and what it says, free of any provider, in a form that can be checkpointed."""
+"""What a model is shown and what it says, free of any provider. Replies and results can be checkpointed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -15,11 +15,18 @@ NOOP = ToolSpec("noop", "Does nothing.", {"type": "object", "properties": {}})
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class TextMessage:
     """A chat message, from a person or from an earlier answer of ours."""
 
     role: Literal["user", "assistant"]
     text: str
+    pictures: tuple[Picture, ...] = ()  # of a user's. They cannot be masked, so such a message is never stored
 
 
 @dataclass(frozen=True, slots=True)

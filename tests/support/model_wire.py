@@ -1,5 +1,6 @@
 """The three model APIs on the wire: a request of any of them in one neutral form, and an answer in each."""
 
+import base64
 import json
 import re
 from dataclasses import dataclass
@@ -72,6 +73,15 @@ class Request:
         return [call for message in self.messages for call in message.calls]
 
     @property
+    def pictures(self):
+        """Each picture's media type and bytes, in whichever form its API has them."""
+        found = []
+        for message in self.body.get("messages") or self.body.get("input") or self.body["contents"]:
+            blocks = message.get("content") or message.get("parts")
+            found += filter(None, map(_picture, blocks if isinstance(blocks, list) else ()))
+        return [(media_type, base64.urlsafe_b64decode(data)) for media_type, data in found]
+
+    @property
     def tool_names(self):
         """The tools on offer."""
         return list(self.tools)
@@ -114,6 +124,19 @@ def schema_faults(schema):
             if each.get("type") == "array" and "items" not in each:
                 yield "An array has no items."
         inside += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+
+
+def _picture(block):
+    match block:
+        case {"type": "image_url", "image_url": {"url": url}} | {"type": "input_image", "image_url": url}:
+            return url.removeprefix("data:").split(";base64,")
+        case {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}:
+            return media_type, data
+        case {"image": {"format": kind, "source": {"bytes": data}}}:
+            return f"image/{kind}", data
+        case {"inlineData": inline}:
+            return inline.get("mimeType") or inline["mime_type"], inline["data"]
+    return None
 
 
 def _text(content):

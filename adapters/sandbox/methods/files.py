@@ -8,7 +8,12 @@ from adapters.sandbox.records import Json, SandboxFile, new_id
 
 
 def info(slack: ApiState, args: Json) -> Json:
-    return {"file": slack.file(args["file"]).wire(slack.workspace.origin)}
+    file = slack.file(args["file"])
+    shares: Json = {}
+    for room in slack.workspace.channels.values():
+        if posts := [{"ts": message.ts} for message in room.messages.values() if file in message.files]:
+            shares.setdefault("public" if room.kind == "channel" else "private", {})[room.id] = posts
+    return {"file": file.wire(slack.workspace.origin) | {"shares": shares}}
 
 
 def delete(slack: ApiState, args: Json) -> Json:

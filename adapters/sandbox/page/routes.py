@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from adapters.sandbox.errors import Impossible
+from adapters.sandbox.file_types import file_type, is_picture
 from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.page.actions import perform
 from adapters.sandbox.page.screen import screen
@@ -35,6 +36,7 @@ class Page:
             "/sandbox/screen": self._screen,
             "/sandbox/panel": self._panel,
             "/sandbox/files/{key}": self._file,
+            "/docs/{team}/{key}": self._file,
             r"/archives/{channel}/p{digits:\d+}": self._permalink,
         }
         routes = [web.get(path, self._guarded(handler)) for path, handler in reads.items()]
@@ -96,7 +98,8 @@ class Page:
         if (file := self._slack.workspace.files.get(request.match_info["key"])) is None or file.deleted:
             raise web.HTTPNotFound(text="That file is gone.")
         disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
-        return web.Response(body=file.content, headers={"Content-Disposition": disposition})
+        kind = file_type(file.name).mimetype if is_picture(file.name) else None
+        return web.Response(body=file.content, content_type=kind, headers={"Content-Disposition": disposition})
 
     async def _permalink(self, request: web.Request) -> web.Response:
         room, digits = self._slack.room(request.match_info["channel"]), request.match_info["digits"]

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from adapters.sandbox.blocks import render
+from adapters.sandbox.file_types import is_picture
 from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.mrkdwn import with_emoji
 from adapters.sandbox.nodes import preformatted
@@ -88,7 +89,8 @@ def _file(file: SandboxFile) -> Json:
     start = file.content[:PREVIEW_BYTES]
     text = start.decode(errors="replace") + ("\n…" if len(file.content) > PREVIEW_BYTES else "")
     preview = None if b"\0" in start else preformatted(text)
-    return {"id": file.id, "name": file.name, "size": len(file.content), "preview": preview, "deleted": file.deleted}
+    facts = {"id": file.id, "name": file.name, "size": len(file.content), "deleted": file.deleted}
+    return facts | {"preview": preview, "picture": is_picture(file.name)}
 
 
 def _view(slack: InteractionDriver, view: View | None) -> Json | None:

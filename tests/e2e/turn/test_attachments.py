@@ -48,12 +48,12 @@ async def test_saving_a_thread_reads_its_log_or_says_that_it_did_not(slack, mode
 @on_sqlite
 async def test_what_is_not_text_is_named_for_what_it_is_and_a_stray_byte_costs_nothing(slack, bot):
     await bot.start()
-    files = {"plan.canvas": "<p>Plan</p>", "graph.png": b"\x89PNG", "core": bytes(99), "app.log": b"caf\xe9 is down"}
+    files = {"plan.pdf": b"%PDF", "logs.zip": b"PK", "core": bytes(99), "app.log": b"caf\xe9 is down"}
 
     turn = await ask(bot, "why?", files=files)
 
     assert "café is down" in sent(turn) and slack.downloads == ["core", "app.log"]
-    assert "plan.canvas (it is a canvas); graph.png (it is an image); core (it is not text)" in turn.text
+    assert "plan.pdf (it is a PDF); logs.zip (it is an archive); core (it is not text)" in turn.text
 
 
 @on_sqlite

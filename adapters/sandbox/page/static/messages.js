@@ -74,9 +74,11 @@ function tools({ ts, thread, ephemeral, mine }, inThread) {
   );
 }
 
-function file({ id, name, size, preview, deleted }) {
+function file({ id, name, size, preview, picture, deleted }) {
   if (deleted) return el("p", { className: "file deleted" }, "This file was deleted.");
   const link = el("a", { href: `/sandbox/files/${id}` }, "Download");
   const summary = el("summary", {}, el("strong", {}, name), el("small", {}, `${size.toLocaleString()} bytes`), link);
+  const shown = picture && el("img", { src: link.href, alt: name });
+  if (shown) return el("details", { className: "file", open: true }, summary, shown);
   return el("details", { className: "file" }, summary, preview ? build(preview) : el("pre", {}, "No preview."));
 }
