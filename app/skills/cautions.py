@@ -1,7 +1,8 @@
 """Why a skill may not be trusted. Every answer, card and page that gives a skill takes its warnings from here."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -12,6 +13,7 @@ from skills_store.format.header import read_header
 from skills_store.format.metadata import review_days, reviewed_at
 from skills_store.markdown.conflict_markers import conflict_in
 from skills_store.phrases import counted
+from skills_store.search.profiles import Profile
 from state.cleanup.retention import DAY
 from state.records import flags, revisions, tracking
 from state.records.revisions import Head
@@ -83,3 +85,16 @@ def cautions_for(connection: Connection, scope: str, name: str, raw: bytes, remo
     head = revisions.head(connection, scope, name) if every else None
     lag = tracking.lags(connection, scope, remotes, time.time(), name).get(name)
     return list(cautions(head, flags.count(connection, scope, name), lag, every, reviewed_at(fields), markers_at))
+
+
+def cautions_in(
+    connection: Connection, scope: str, profiles: Mapping[str, Profile], remotes: Collection[str]
+) -> dict[str, list[Caution]]:
+    """The cautions of each of a scope's skills that has any."""
+    heads, lags = revisions.heads_of(connection, scope), tracking.lags(connection, scope, remotes, time.time())
+    flagged = Counter(flag.name for flag in flags.waiting(connection, scope))
+    found = {
+        name: cautions(heads.get(name), flagged[name], lags.get(name), it.review_days, it.reviewed_at, it.markers_at)
+        for name, it in profiles.items()
+    }
+    return {name: listed for name, each in found.items() if (listed := list(each))}

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 
 from app.access.resolver import Access, Loadout
 from app.settings.git import GitSettings
-from app.skills.cautions import Caution, cautions_for
+from app.skills.cautions import Caution, cautions_for, cautions_in
 from app.skills.citations import Citation, file_url
 from app.skills.ledger import Ledger
 from app.skills.missing import no_such_skill, was_moved
@@ -142,6 +142,15 @@ class Library:
             if opened := await self._database.run(self._load, self._cached(scope) if scope else self._bundled, name):
                 return list(opened.warnings(name))
         return []
+
+    async def all_cautions(self, view: SkillView) -> dict[str, list[Caution]]:
+        """The cautions of each skill in view that has any."""
+        profiles, found = await self.profiles(view), {}
+        for at, (cached, skills) in enumerate(view.layers):
+            shown = {name: profiles[name] for name in skills if name in profiles and view.shows(at, name)}
+            key = cached.scope.key if cached.scope else BUNDLED
+            found |= await self._database.read(cautions_in, key, shown, self.remotes)
+        return found
 
     async def moved(self, view: SkillView, name: str) -> tuple[str, str | None] | None:
         """Where the skill that had this name is now: its scope, and its name if that is in view."""

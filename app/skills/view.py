@@ -1,12 +1,11 @@
 """A scope's skills as they are kept in memory, and the several scopes that one actor sees and searches as one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from app.access.resolver import Loadout
-from app.skills.catalog import RANKED, WHOLE, Catalog, complete_catalog, ranked_catalog
 from skills_store.disk.folder import SkillFolder
 from skills_store.disk.listing import Broken, Listing, StoredSkill
 from skills_store.markdown.links import Pages
@@ -93,6 +92,11 @@ class SkillView:
         """The scopes that have a skill in view."""
         return [cached.scope for cached, _ in self.layers if cached.scope]
 
+    @property
+    def state(self) -> Hashable:
+        """A value that differs once a search may find something else."""
+        return tuple((it.scope, it.version, it.is_half_indexed, len(skills)) for it, skills in self.layers)
+
     def why_unusable(self, name: str) -> str | None:
         own = (each for each in self.broken if name_from_folder(each.path.parent.name) == name)
         return next((each.problem.message for each in own), None)
@@ -112,8 +116,11 @@ class SkillView:
         """Likeness to these skills by meaning, or None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
-    async def search(self, text: str, limit: int, *, hurry: bool = False, placed: int | None = None) -> list[Hit]:
-        find = partial(search, await self.indexes(hurry), text, limit=limit, keep=self.shows, placed=placed)
+    async def search(
+        self, text: str, limit: int, *, hurry: bool = False, placed: int | None = None, among: Container[str] = ()
+    ) -> list[Hit]:
+        keep = (lambda position, name: name in among and self.shows(position, name)) if among else self.shows
+        find = partial(search, await self.indexes(hurry), text, limit=limit, keep=keep, placed=placed)
         if meaning := await self.meaning():
             return await asyncio.to_thread(find, meaning=meaning)
         return find()
@@ -127,15 +134,6 @@ class SkillView:
         position = next(at for at in range(len(self.layers)) if self.shows(at, name))
         indexes, meaning = await self.indexes(), await self.meaning() if as_listed else None
         return await asyncio.to_thread(fits_in, indexes, text, position, name, outline, meaning)
-
-    async def catalog(self, conversation: str, budget: int) -> Catalog:
-        if whole := complete_catalog(self.skills, budget):
-            return whole
-        # In a hurry, since the model judges, and can search for more.
-        hits = await self.search(conversation, RANKED, hurry=True, placed=WHOLE)
-        by_meaning = any(hit.likeness for hit in hits)
-        sections = {hit.name: hit.path for hit in hits if hit.path}
-        return ranked_catalog(self.skills, [hit.name for hit in hits], budget, by_meaning=by_meaning, sections=sections)
 
     async def indexes(self, hurry: bool = False) -> list[Index]:
         return [await cached.index(hurry=hurry) for cached, _ in self.layers]

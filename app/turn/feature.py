@@ -15,6 +15,7 @@ from app.screens.feature import ScreensFeature
 from app.settings import Settings
 from app.settings.errors import SettingsError
 from app.skills.library import Library
+from app.skills.matches import Catalogs
 from app.skills.policy import ChangePolicy
 from app.tools.toolbox import Toolbox
 from app.turn.asker import Asker, OnCatalog
@@ -64,7 +65,6 @@ class TurnFeature(Feature):
         alert: Callable[[Message], Awaitable[bool]],
         on_catalog: OnCatalog | None,
     ) -> None:
-        instructions = _instructions(settings)
         tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
         loop = None
         if model:
@@ -75,9 +75,17 @@ class TurnFeature(Feature):
                 skills=SkillTools(library=library, policy=policy, secrets=secrets, directory=directory),
                 tool_calls=tool_calls,
                 attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
-                instructions=instructions,
             )
-        asker = Asker(loop=loop, catalog_chars=settings.skills.catalog_chars, on_catalog=on_catalog)
+        asker = Asker(
+            loop=loop,
+            library=library,
+            catalogs=Catalogs(settings.skills.catalog_chars),
+            permissions=permissions,
+            directory=directory,
+            command=settings.slack.command,
+            instructions=_instructions(settings),
+            on_catalog=on_catalog,
+        )
         history = History(
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )

@@ -13,7 +13,6 @@ from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
 from app.model.transcript import Reply, ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
 from app.settings import Settings
-from app.skills.catalog import Catalog
 from app.skills.view import SkillView
 from app.turn import prompt, remarks
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
@@ -48,8 +47,9 @@ _READ_IN_PART = (
 class _Prompt:
     """What goes to the model at every step, ahead of the steps so far."""
 
-    instructions: list[str]
+    instructions: str
     question: Question
+    after_thread: str
     tools: tuple[ToolSpec, ...]
     pictures: Pictures
     budgets: list[int] = field(default_factory=lambda: list(THREAD_CHARS))  # those that are left to try
@@ -63,21 +63,19 @@ class Loop:
     skills: SkillTools
     tool_calls: ToolCalls
     attachments: Attachments
-    instructions: str
 
-    async def run(self, turn: Turn, view: SkillView, catalog: Catalog, question: Question) -> Answer | NoAnswer:
+    async def run(
+        self, turn: Turn, view: SkillView, question: Question, instructions: str, after_thread: str
+    ) -> Answer | NoAnswer:
         limit, midnight = self.settings.limits.daily_tokens, time.time() // 86_400 * 86_400
         if limit and await self.database.read(usage.tokens_since, midnight) >= limit:
             return NoAnswer("Today's token limit is used up until midnight UTC")
         pictures = await self.attachments.pictures(turn, question)
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        instructions = prompt.instructions(
-            turn, self.instructions, catalog, reads=bool(skill_tools), optional=question.optional
-        )
         tools = (*skill_tools, *await self.tool_calls.offer(turn))
         try:
-            return await self._steps(turn, view, _Prompt(instructions, question, tools, pictures))
+            return await self._steps(turn, view, _Prompt(instructions, question, after_thread, tools, pictures))
         except ModelDownError as error:
             return NoAnswer(f"The model is not available: {error.reason}")
         except NoAnswerError as error:
@@ -117,14 +115,14 @@ class Loop:
         """The model's next reply, or None if the request is too long, however much of the thread is left out."""
         may_call, refused = len(turn.progress.steps) < MAX_STEPS - 1, None
         while sent.budgets:
-            entries, cut = prompt.transcript(turn, sent.question, sent.budgets[0])
+            entries, cut = prompt.transcript(turn, sent.question, sent.after_thread, sent.budgets[0])
             if cut:
                 turn.progress.notes["thread"] = "This thread is too long for the model, so part of it was left out."
             try:
                 if entries != refused:
                     count = partial(_count, turn.progress)
                     ask = partial(
-                        self.model.reply, sent.instructions, tools=sent.tools, may_call=may_call, received=count
+                        self.model.reply, [sent.instructions], tools=sent.tools, may_call=may_call, received=count
                     )
                     return await turn.job.unless_stopped(sent.pictures.reply(ask, entries))
             except ContextTooLongError:

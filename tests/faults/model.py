@@ -6,6 +6,7 @@ from collections import Counter
 
 from tests.faults.script import LAST_LINE
 from tests.support.model import calls, fails, hangs_up, says
+from tests.support.talk import names_in
 
 _ASKED = re.compile(r"(add to|look at|restart) ([\w-]+) ([mt]\d+)")
 _FAILURES = {"model 429": fails(429), "model 500": fails(500), "model hung up": hangs_up()}
@@ -41,7 +42,7 @@ class Model:
             asked = [
                 found[2] for each in request.messages if each.role == "user" for found in _ASKED.findall(each.text)
             ]
-            listed = [skill] * (skill in request.system)
+            listed = [skill] * (skill in names_in(request, "skill_catalog") + names_in(request, "skill_matches"))
             answer = says(f"Answer to {token}. I was shown {' '.join([*listed, *asked])}.")
         elif verb == "look at":
             answer = calls("skill_read", name=skill)

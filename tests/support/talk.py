@@ -1,5 +1,6 @@
 """One exchange with a running bot, for tests that care about what came of it."""
 
+import re
 from dataclasses import dataclass
 
 from adapters.sandbox import SandboxMessage
@@ -27,8 +28,17 @@ class Exchange:
     @property
     def catalog(self):
         """The names that the model was shown, in order."""
-        listed = self.requests[0].system.partition("<skill_catalog>")[2].partition("</skill_catalog>")[0]
-        return [line[2:].partition(":")[0] for line in listed.splitlines() if line.startswith("- ")]
+        return names_in(self.requests[0], "skill_catalog") or self.matches
+
+    @property
+    def matches(self):
+        """Those that came after the thread."""
+        return names_in(self.requests[0], "skill_matches")
+
+
+def names_in(request, tag):
+    listed = request.text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+    return [described or bare for described, bare in re.findall(r"^(?:- ([\w.-]+)|([\w.-]+)$)", listed, re.M)]
 
 
 async def ask(bot, text="please", *script, **where):

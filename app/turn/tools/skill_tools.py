@@ -17,7 +17,7 @@ from app.turn.progress import Progress, Turn
 from app.turn.tools.skill_arguments import Change, DeleteSkill, ListSkills, ReadSkill, SkillHistory, WriteSkill, parse
 from app.turn.tools.skill_changes import ChangeTools
 from app.turn.tools.skill_history import HistoryTool
-from app.turn.tools.skill_list import list_skills
+from app.turn.tools.skill_list import SkillList
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
 from skills_store.format.excerpts import Excerpt, excerpt
@@ -65,7 +65,7 @@ class SkillTools:
         if isinstance(asked := parse(call), str):
             return asked
         if isinstance(asked, ListSkills):
-            return await list_skills(turn, view, asked, self._secrets)
+            return await SkillList(self._library, self._secrets).run(turn, view, asked)
         asked.name = _name_today(turn.progress, view, asked)
         match asked:
             case ReadSkill():

@@ -5,6 +5,7 @@ A skill scores as a whole and by its best passage, which also gives the hit its 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import chain, filterfalse, islice
 from typing import NamedTuple, Protocol
 
@@ -18,12 +19,15 @@ from skills_store.search.index.spelling import corrected
 from skills_store.search.index.weights import Terms, passage_weights
 from skills_store.search.linked import NO_LINKS, Linked
 from skills_store.search.passages import Passage, passages_of
+from skills_store.search.words import stems, words
 
 EFFORT = 1_800  # postings read for a search; the rest barely move the ranking
 WORDS_WEIGHT = 0.25  # beside meaning, which weighs 1
 PASSAGE_WORDS_WEIGHT = 0.5
 RERANKED = 12  # the best skills, whose passages' words count too
 LEAST_LIKENESS = 0.2  # for a skill that shares no word with the text
+LONG_PASSAGES = 20  # from about here, a page is read by section
+_RUNNERS_UP, _NEARLY = 3, 0.75  # passages, and the share of the best one's fit that they must have
 
 
 class Meaning(Protocol):
@@ -51,6 +55,8 @@ class Hit(NamedTuple):
     doc: DocId
     path: tuple[str, ...] = ()  # the headings down to the section that fits best; none for a page's opening
     anchor: str = ""  # of that section
+    other_paths: tuple[tuple[str, ...], ...] = ()  # of a long page, the sections that fit nearly as well
+    is_long: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +90,28 @@ def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, mean
     alike = meaning.of_passages(ranking.text, hit.position, hit.name) if meaning else ()
     if not any(fits := passage_fits(ranking.terms, passages, alike)):
         return hit
-    anchor, path = passages.place(fits.index(max(fits)))
-    return hit._replace(anchor=anchor, path=path)
+    is_long = len(passages) >= LONG_PASSAGES
+    best, *next_best = nlargest(1 + _RUNNERS_UP * is_long, range(len(fits)), key=fits.__getitem__)
+    anchor, path = passages.place(best)
+    others = dict.fromkeys(passages.place(at)[1] for at in next_best if fits[at] >= _NEARLY * fits[best])
+    return hit._replace(anchor=anchor, path=path, other_paths=tuple(filter(path.__ne__, others)), is_long=is_long)
+
+
+def has_long_page(indexes: Sequence[Index]) -> bool:
+    return any(len(each) >= LONG_PASSAGES for index in indexes for each in index.snapshot.passages.values())
+
+
+def unknown_words(indexes: Sequence[Index], text: str, keep: Keep) -> list[str]:
+    """The text's words that no skill has, in any of their forms."""
+
+    def is_known(stem: str) -> bool:
+        for position, snapshot in enumerate(index.snapshot for index in indexes):
+            shard, start, end = snapshot.find(stem)
+            if any(keep(position, snapshot.names[posting & SLOT_MASK]) for posting in shard[start:end]):
+                return True
+        return False
+
+    return [word for word in dict.fromkeys(words(text)[:MOST_TERMS]) if not all(map(is_known, stems(word)))]
 
 
 def fits_in(
@@ -107,7 +133,7 @@ def passage_fits(terms: Sequence[Term], passages: PassageIndex, alike: Sequence[
     """How well each passage of one skill fits: by its words, and by meaning if `alike` is of these passages."""
     gain = PASSAGE_WORDS_WEIGHT / scale_of(terms)
     fits = [gain * each for each in passage_scores(terms, passages)]
-    return [words + likeness for words, likeness in zip(fits, alike, strict=True)] if len(alike) == len(fits) else fits
+    return [fit + likeness for fit, likeness in zip(fits, alike, strict=True)] if len(alike) == len(fits) else fits
 
 
 def rank(
@@ -131,7 +157,7 @@ def rank(
     alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
 
     def best(effort: int, reach: int | None) -> list[Hit]:
-        scores = alike | {doc: alike.get(doc, 0.0) + gain * words for doc, words in score(terms, effort).items()}
+        scores = alike | {doc: alike.get(doc, 0.0) + gain * each for doc, each in score(terms, effort).items()}
         hits: list[Hit] = []
         for doc in _ranked(scores, exact, reach):
             position = doc >> SLOT_BITS
@@ -143,8 +169,8 @@ def rank(
         return hits
 
     def with_best_passage(hit: Hit) -> Hit:
-        words = max(passage_scores(said, passages_in(snapshots, hit)), default=0.0)
-        return hit._replace(score=hit.score + gain * words)
+        most = max(passage_scores(said, passages_in(snapshots, hit)), default=0.0)
+        return hit._replace(score=hit.score + gain * most)
 
     everything = sum(term.holders for term in terms)
     partial = everything > EFFORT

@@ -166,9 +166,9 @@ async def test_a_model_may_keep_quiet_only_where_it_was_not_called(stocked):
     first = await ask(stocked, DISK)
 
     aside = await reply(stocked, first, "I am heading to lunch after this", reads("disk-full"), says("NO_REPLY"))
-    assert "NO_REPLY" in aside.requests[0].system
+    assert "NO_REPLY" in aside.requests[0].text
     assert not aside.posts
-    assert "NO_REPLY" not in (await ask(stocked, "I am heading to lunch", thread=first.asked)).requests[0].system
+    assert "NO_REPLY" not in (await ask(stocked, "I am heading to lunch", thread=first.asked)).requests[0].text
 
 
 async def test_what_a_quiet_model_has_done_is_still_reported(stocked):

@@ -1,5 +1,7 @@
 """The right skill is found: for an alert, in a large library, and with no model."""
 
+import re
+
 import pytest
 
 from adapters.sandbox import SUPPORT
@@ -86,7 +88,7 @@ async def test_with_no_model_an_alert_gets_its_runbook_and_a_later_question_its_
     assert "no skill here matches" in (await ask(bot, "what is the capital of Peru?", thread=thread)).text
 
 
-async def test_a_skill_that_the_catalog_leaves_out_is_still_reached_and_people_are_told(bot):
+async def test_a_skill_that_the_catalog_leaves_out_is_still_reached(bot):
     stock(bot)
     await bot.start({"skills": {"catalog_chars": 1000}})
 
@@ -94,10 +96,10 @@ async def test_a_skill_that_the_catalog_leaves_out_is_still_reached_and_people_a
     lists = calls("skill_list", query="rotating a key") + calls("skill_list") + calls("skill_list", page=5)
     turn = await ask(bot, "hello", lists, reads("zz-rotate-keys"))
 
-    system = plain.requests[0].system
-    assert system.index("</skill_catalog>") + len("</skill_catalog>") - system.index("<skill_catalog>") <= 1000
+    assert 900 < len(re.search("<skill_matches>.*</skill_matches>", plain.requests[0].last_user, re.S)[0]) <= 1000
     assert "zz-rotate-keys" not in plain.catalog
-    assert f"left out {205 - len(plain.catalog)} of 205" in plain.text
+    assert f"Not shown: {205 - len(plain.catalog)} more" in plain.requests[0].last_user
+    assert "205" not in plain.text
     assert turn.results[0].splitlines()[1].startswith("- zz-rotate-keys:")
     assert "page 2" in turn.results[1]
     assert "zz-rotate-keys" in turn.results[2]

@@ -1,0 +1,80 @@
+"""The skills that a whole conversation is about, and the catalog that offers them.
+
+Each message is searched by itself, since the one that names the error is lost in a text made of them all.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+
+from app.skills import catalog
+from app.skills.catalog import MATCHES, Catalog
+from app.skills.view import SkillView
+from skills_store.search.index import Hit, has_long_page
+from skills_store.search.index.query import ends
+
+LAST_PLACES = 3  # kept for the last message's matches, however well the others fit
+EARLIER_WEIGHT = 0.9  # of an earlier message's match, beside one of the last
+_EARLIER_HITS = 5
+_EARLIER_CHARS = 2000
+_NAME_CHARS = 30  # about, for how many hits to ask for
+_REMEMBERED = 2000  # messages
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    last: str
+    earlier: Sequence[str] = ()
+    skills: Sequence[str] = ()  # those that it has been given or has linked to, the latest first
+
+
+class Catalogs:
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._earlier: LRUCache[tuple[int, object], list[Hit]] = LRUCache(_REMEMBERED)
+
+    async def of(self, view: SkillView, conversation: Conversation) -> Catalog:
+        skills, budget = view.skills, self._budget
+        if (fixed := catalog.with_descriptions(skills, budget)) is not None:
+            if not has_long_page(await view.indexes(hurry=True)):
+                return Catalog(fixed)
+            hits, _ = await self._ranked(view, conversation, LAST_PLACES, LAST_PLACES)
+            return Catalog(fixed, catalog.long_pages(hits, budget - len(fixed)))
+        if fixed := catalog.only_names(skills, budget):
+            hits, _ = await self._ranked(view, conversation, MATCHES, MATCHES)
+            return Catalog(fixed, catalog.best_matches(skills, hits, budget - len(fixed)))
+        hits, described = await self._ranked(view, conversation, MATCHES, budget // _NAME_CHARS)
+        return Catalog("", catalog.matches_and_names(skills, hits, described, budget))
+
+    async def _ranked(self, view: SkillView, said: Conversation, placed: int, limit: int) -> tuple[list[Hit], int]:
+        """The conversation's own skills and its matches, best first, and how many of them are to be described."""
+        # In a hurry, since the model judges, and can search for more.
+        last = await view.search(said.last, limit, hurry=True, placed=placed) if said.last else []
+        weighed = [(bool(hit.exact), hit.score, hit) for hit in last]
+        for text in dict.fromkeys(said.earlier):
+            weighed += [(bool(it.exact), it.score * EARLIER_WEIGHT, it) for it in await self._of_earlier(view, text)]
+        others = [hit for *_, hit in sorted(weighed, key=lambda each: each[:2], reverse=True)] if said.earlier else last
+        own = await _own(view, said)
+        best: dict[str, Hit] = {}
+        for hit in (*own, *last[:LAST_PLACES], *others):
+            best.setdefault(hit.name, hit)
+        placed = max(placed, len(own) + LAST_PLACES)
+        return list(best.values())[: max(limit, placed)], placed
+
+    async def _of_earlier(self, view: SkillView, text: str) -> list[Hit]:
+        """A message's matches, which are remembered, because each later turn of its thread asks for them again."""
+        key = hash(text), (view.state, await view.meaning() is None)
+        if (hits := self._earlier.get(key)) is None:
+            hits = self._earlier[key] = await view.search(ends(text, _EARLIER_CHARS), _EARLIER_HITS, hurry=True)
+            await asyncio.sleep(0)  # a search by words alone runs on the event loop
+        return [hit for hit in hits if view.shows(hit.position, hit.name)]
+
+
+async def _own(view: SkillView, said: Conversation) -> list[Hit]:
+    """The conversation's skills, each with the headings that fit its last message, if any do."""
+    names = [name for name in dict.fromkeys(said.skills) if name in view.skills][:MATCHES]
+    found = await view.search(said.last, len(names), hurry=True, among=names) if names and said.last else []
+    hits = {hit.name: hit for hit in found}
+    return [hits.get(name, Hit(name, 0, 0.0, 0, 0.0, 0)) for name in names]
