@@ -162,6 +162,11 @@ class Library:
                 return None if now[0] == scope.key else (now[0], None)  # a loadout hides it, or it has left
         return None
 
+    async def name_now(self, view: SkillView, name: str) -> str:
+        """The name in view of the skill that had this name, or else this name."""
+        moved = None if name in view.skills else await self.moved(view, name)
+        return (moved and moved[1]) or name
+
     async def no_such_skill(self, view: SkillView, name: str) -> str:
         moved = await self.moved(view, name)
         return was_moved(name, moved[1]) if moved else no_such_skill(name, list(view.skills))

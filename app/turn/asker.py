@@ -18,6 +18,7 @@ from app.turn.history import Question
 from app.turn.loop import Loop
 from app.turn.outcomes import Answer, NoAnswer
 from app.turn.progress import Turn
+from app.turn.transcript import as_data
 
 OnCatalog = Callable[[Access, Catalog], None]
 
@@ -52,7 +53,8 @@ class Asker:
     async def _catalog(self, turn: Turn, view: SkillView, question: Question) -> Catalog:
         last = question.text if isinstance(turn.trigger, Message) else ""  # a click's question is our own
         earlier = [each.text for each in question.history if each.speaker and each.text]
-        given = [name for each in reversed(question.history) for name in each.read]
+        read = dict.fromkeys(name for each in reversed(question.history) for name in each.read)
+        given = [await self.library.name_now(view, name) for name in read]
         linked = await linked_skills(self.library, view, "\n".join([last, *earlier]))
         return await self.catalogs.of(view, Conversation(last, earlier, [*question.named, *given, *linked.claims]))
 
@@ -67,6 +69,6 @@ class Asker:
             prompt.rules(access, self.command, has_skills=bool(view.skills)),
             self.instructions,
             access.instructions,
-            catalog.fixed,
-            prompt.place(access, rules.policy, names),
+            as_data(catalog.fixed),
+            as_data(prompt.place(access, rules.policy, names)),
         )

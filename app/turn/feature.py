@@ -31,6 +31,7 @@ from app.turn.responder import ClickAnswers, Responder
 from app.turn.save.shortcut import SaveShortcut
 from app.turn.save.thread_saver import ThreadSaver
 from app.turn.save.uploads import Uploads
+from app.turn.tools.channel_read import ChannelReader
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
 from app.turn.triggers import ChosenSkill, Investigation, SaveThread
@@ -66,6 +67,9 @@ class TurnFeature(Feature):
         on_catalog: OnCatalog | None,
     ) -> None:
         tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
+        history = History(
+            chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
+        )
         loop = None
         if model:
             loop = Loop(
@@ -75,6 +79,7 @@ class TurnFeature(Feature):
                 skills=SkillTools(library=library, policy=policy, secrets=secrets, directory=directory),
                 tool_calls=tool_calls,
                 attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
+                channels=ChannelReader(chat, directory, permissions, aliases, history, database),
             )
         asker = Asker(
             loop=loop,
@@ -85,9 +90,6 @@ class TurnFeature(Feature):
             command=settings.slack.command,
             instructions=_instructions(settings),
             on_catalog=on_catalog,
-        )
-        history = History(
-            chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
         lookup = Lookup(library, settings.slack.command, secrets, has_model=bool(model), database=database)
         thread_saver = ThreadSaver(

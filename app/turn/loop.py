@@ -21,6 +21,7 @@ from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.pictures import Pictures
 from app.turn.progress import Progress, Step, Turn
 from app.turn.tools import repeats
+from app.turn.tools.channel_read import CHANNEL_READ, ChannelReader
 from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
@@ -63,6 +64,7 @@ class Loop:
     skills: SkillTools
     tool_calls: ToolCalls
     attachments: Attachments
+    channels: ChannelReader
 
     async def run(
         self, turn: Turn, view: SkillView, question: Question, instructions: str, after_thread: str
@@ -73,7 +75,7 @@ class Loop:
         pictures = await self.attachments.pictures(turn, question)
         question = await self._with_files(turn, view, question)
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        tools = (*skill_tools, *await self.tool_calls.offer(turn))
+        tools = (*skill_tools, CHANNEL_READ, *await self.tool_calls.offer(turn))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, after_thread, tools, pictures))
         except ModelDownError as error:
@@ -92,7 +94,7 @@ class Loop:
                     return _pause(progress, result)
                 progress.add_result(call, result)
                 await _checkpoint(turn)
-            if repeats.in_circles(progress.steps, set(offered) - TOOLS.keys()):
+            if repeats.in_circles(progress.steps, set(offered) - {*TOOLS, CHANNEL_READ.name}):
                 return NoAnswer("The model went in circles", stuck=True)
             reply = await self._ask(turn, sent)
             if reply is None:
@@ -136,6 +138,8 @@ class Loop:
             return why_not
         if call.name in TOOLS and call.name in offered:
             result = await self.skills.run(turn, call, view)
+        elif call.name == CHANNEL_READ.name:
+            result = await self.channels.run(turn, call)
         elif turn.access.tools and call.name not in TOOLS:
             result = await self.tool_calls.run(turn, call)
         else:

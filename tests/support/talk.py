@@ -28,12 +28,12 @@ class Exchange:
     @property
     def catalog(self):
         """The names that the model was shown, in order."""
-        return names_in(self.requests[0], "skill_catalog") or self.matches
+        return names_in(self.requests[0], "skill_catalog") or names_in(self.requests[0], "skill_matches")
 
     @property
     def matches(self):
-        """Those that came after the thread."""
-        return names_in(self.requests[0], "skill_matches")
+        """Those that came after the thread, but for the names that only fill the room."""
+        return re.findall(r"^- ([\w.-]+)", self.requests[0].text.partition("<skill_matches>")[2], re.M)
 
 
 def names_in(request, tag):

@@ -52,7 +52,7 @@ async def test_meaning_serves_the_catalog_the_tool_the_slash_command_and_the_cli
     await slack.slash(f"search {NO_SHARED_WORD}", user=MEMBER)
     found = await stocked.records("skills", "search", NO_SHARED_WORD, "--scope", SCOPE)
 
-    assert turn.catalog[0] == found[0]["name"] == "refund"
+    assert turn.matches[0] == found[0]["name"] == "refund"
     assert turn.results[0].splitlines()[1].startswith("- refund:")
     await slack.wait_for(lambda: any("refund" in each.text for each in slack.ephemerals(MEMBER)))
 

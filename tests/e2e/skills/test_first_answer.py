@@ -98,12 +98,12 @@ async def test_a_first_catalog_goes_by_descriptions_and_later_ones_by_bodies_too
     stock(bot)
     await bot.start(SMALL_CATALOG)
 
-    assert (await ask(bot, "quince77x")).catalog[0] == "skill-77"
-    assert "skill-77" not in (await ask(bot, "marmalade77x")).catalog
+    assert (await ask(bot, "quince77x")).matches[0] == "skill-77"
+    assert "skill-77" not in (await ask(bot, "marmalade77x")).matches
 
     catch_up.set()
     await slack.wait_for(lambda: recorded(bot) == WORTH_SAVING)
-    assert (await ask(bot, "marmalade77x")).catalog[0] == "skill-77"
+    assert (await ask(bot, "marmalade77x")).matches[0] == "skill-77"
 
 
 async def test_lookup_mode_never_answers_from_part_of_an_index(bot, model, catch_up):
@@ -126,6 +126,6 @@ async def test_a_start_reads_only_the_skills_that_changed_since_another_process_
     await bot.start(SMALL_CATALOG)
 
     assert read == ["skill-5"]
-    assert (await ask(bot, "marmalade77x")).catalog[0] == "skill-77"
-    assert (await ask(bot, "damson")).catalog[0] == "skill-5"
-    assert not {"skill-5", "skill-6"} & set((await ask(bot, "marmalade5x marmalade6x")).catalog)
+    assert (await ask(bot, "marmalade77x")).matches[0] == "skill-77"
+    assert (await ask(bot, "damson")).matches[0] == "skill-5"
+    assert not {"skill-5", "skill-6"} & set((await ask(bot, "marmalade5x marmalade6x")).matches)

@@ -1,7 +1,6 @@
 """What the model is told of the skills and of the channel, before it reads any."""
 
 import json
-from os.path import commonprefix
 
 import pytest
 
@@ -47,8 +46,8 @@ async def test_a_threads_second_request_starts_with_its_first_but_for_the_matche
     await stocked.idle()
 
     one, other = first.requests[0], stocked.model.requests[-1]
-    shared = commonprefix([json.dumps(each.body["messages"]) for each in (one, other)])
-    assert shared.endswith("how do I rotate the keys?")
+    start, asked, _ = json.dumps(one.body["messages"]).partition("how do I rotate the keys?")
+    assert asked and json.dumps(other.body["messages"]).startswith(start + asked)
     assert one.tools == other.tools
 
 
@@ -140,11 +139,10 @@ async def test_what_is_overdue(stocked):
 
 
 async def test_the_model_is_told_who_approves_here_and_what_people_can_do(bot):
-    await bot.start({"channels": {SUPPORT: {"approvers": [MEMBER]}}})
+    await bot.start({"channels": {SUPPORT: {"approvers": {"users": [MEMBER]}}}})
 
-    here, there = [
-        (await ask(bot, "who can approve?", **where)).requests[0].system for where in ({}, {"channel": SUPPORT})
-    ]
+    here = (await ask(bot, "who can approve?")).requests[0].system
+    there = (await ask(bot, "who can approve?", channel=SUPPORT)).requests[0].system
 
     assert "Approvers here: approver. Others' changes to skills wait for an approver's click." in here
     assert "Approvers here: member." in there
