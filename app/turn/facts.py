@@ -93,14 +93,18 @@ def _ends(text: str) -> str:
 def _asked(held: HeldCall | ProposedChange) -> str:
     if isinstance(held, HeldCall):
         return f"A card asked for approval to run {cards.shortened(call_of(held.tool, held.shown))}."
-    return f"{_who(held.author)} proposed to {held.action} {held.name}. That changes nothing until it is approved."
+    return f"{_who(held.author)} proposed to {_change(held)}. That changes nothing until it is approved."
 
 
 def _decided(held: HeldCall | ProposedChange) -> str:
-    what = f"call of {held.tool}" if isinstance(held, HeldCall) else f"proposal to {held.action} {held.name}"
+    what = f"call of {held.tool}" if isinstance(held, HeldCall) else f"proposal to {_change(held)}"
     status = Status.APPROVED if held.status == Status.STARTED else held.status
     by = f", by {_who(held.decider)}" if held.decider else ""
     return f"The {what} is {status}{by}." + (f" Their reason: {cards.shortened(held.note)}" if held.note else "")
+
+
+def _change(held: ProposedChange) -> str:
+    return f"rename {held.name} to {held.new_name}" if held.new_name else f"{held.action} {held.name}"
 
 
 def _changed(revision: Revision) -> str:
