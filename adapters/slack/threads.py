@@ -129,7 +129,7 @@ def _ours(message: Json, me: Identity) -> ThreadMessage:
             prose.append(block)
     text = message_text({"blocks": prose} if message.get("blocks") else message)
     unapproved = bool(message.get("files")) or (message.get("metadata") or {}).get("event_type") == REVIEW
-    files, reported = files_of(message), message_text({"blocks": reports})
+    files, reported = files_of({"files": message.get("files")}), message_text({"blocks": reports})  # not its links
     return ThreadMessage(message["ts"], me.user, text, ours=True, foreign=unapproved, files=files, reported=reported)
 
 
