@@ -145,7 +145,8 @@ class Library:
 
     async def all_cautions(self, view: SkillView) -> dict[str, list[Caution]]:
         """The cautions of each skill in view that has any."""
-        profiles, found = await self.profiles(view), {}
+        profiles = await self.profiles(view)
+        found: dict[str, list[Caution]] = {}
         for at, (cached, skills) in enumerate(view.layers):
             shown = {name: profiles[name] for name in skills if name in profiles and view.shows(at, name)}
             key = cached.scope.key if cached.scope else BUNDLED

@@ -28,7 +28,6 @@ async def main(arguments: argparse.Namespace, scratch: Path) -> None:
             if arguments.fit:
                 await quality.fit(libraries)
             await quality.lookup(libraries, misses=arguments.misses)
-            await quality.catalog(libraries)
         if "threads" in parts:
             await running.threads(Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
         for size in running.LIBRARIES if "cost" in parts else ():

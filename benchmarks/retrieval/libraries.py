@@ -107,11 +107,9 @@ class Libraries:
         whole, source = self._copy("pool", list(self._pool)), random.Random(0)
         in_pool = {file.relative_to(corpus).as_posix(): name for name, file in self._pool.items()}
         self.sets["deep in 774 skills"] = over_pages(whole, in_pool, DATA / "skills-questions.jsonl")
-        self.requests: dict[str, list[Case]] = {}
         self.sets["four"] = []
         for at, row in enumerate(lines(retrieval / "queries.jsonl")):
             wanted = frozenset([name_from_folder(row["skill"])])
-            self.requests.setdefault(row["source"], []).append(Case(whole, row["query"], wanted))
             others = source.sample(sorted(self._pool.keys() - wanted), 4)
             self.sets["four"] += [
                 Case(self._copy(f"with{at}", [*wanted, *others[:3]]), row["query"], wanted),

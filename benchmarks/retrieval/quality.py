@@ -1,11 +1,8 @@
-"""What lookup mode gives, what the catalog holds, and the weights that decide when a match is sure."""
+"""What lookup mode gives, and the weights that decide when a match is sure."""
 
 import numpy as np
 
-from app.settings import Settings
-from app.skills.catalog import shortened
 from benchmarks.retrieval.libraries import Libraries
-from skills_store.format.document import MAX_DESCRIPTION
 from skills_store.search.index import confidence
 
 # Each set's weight. The others are left to check on.
@@ -40,19 +37,6 @@ async def lookup(libraries: Libraries, *, misses: bool) -> None:
                 print(f"  gave {found.given}{' by name' * found.exact}: {case.text[:200]!r}")
         columns = [share(list(column)) for rows in (answerable, others) for column in zip(*rows, strict=True)]
         print(f"| {label}, {len(answerable)} + {len(others)} | {' | '.join(columns)} |")
-
-
-async def catalog(libraries: Libraries) -> None:
-    print("| Requests among 774 skills | First | Among the whole entries | In the catalog |")
-    for source, cases in libraries.requests.items():
-        rows = []
-        for case in cases:
-            view, (name,) = await libraries.view(case), case.accept
-            text = (await view.catalog(case.text, Settings().skills.catalog_chars)).text
-            entries = [line for line in text.splitlines() if line.startswith("- ")]
-            whole = f"- {name}: {shortened(view.skills[name].description, MAX_DESCRIPTION)}"
-            rows.append((entries[0].startswith(f"- {name}: "), whole in entries[:10], f"\n- {name}: " in text))
-        print(f"| {source}, {len(rows)} | {' | '.join(share(list(column)) for column in zip(*rows, strict=True))} |")
 
 
 async def fit(libraries: Libraries) -> None:

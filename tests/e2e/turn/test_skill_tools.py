@@ -1,4 +1,4 @@
-"""The five tools, as the model calls them, and what they leave on disk."""
+"""The skill tools, as the model calls them, and what they leave on disk."""
 
 import asyncio
 import secrets
