@@ -89,7 +89,6 @@ async def describe(api: WebApi, file: File, channel: str) -> File:
 
 
 async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
-    file = await describe(api, file, "")
     try:
         url = URL(file.url or "")
         if file.not_text == CANVAS:
@@ -171,5 +170,5 @@ def _file(found: Json) -> File:
     urls = [found.get("url_private_download"), found.get("url_private")]
     if kind == CANVAS or {found.get("filetype"), found.get("mode")} & {"canvas", "docs", "quip"}:
         kind, names, urls = CANVAS, names[::-1], urls[::-1]
-    name = storable(names[0] or names[1] or "file.txt")
+    name = storable(names[0] or names[1] or "a file")
     return File(found.get("id", ""), name, urls[0] or urls[1], kind, found.get("size") or 0)

@@ -9,7 +9,7 @@ from skills_store.imports.formats import UPLOADS, format_of
 from skills_store.imports.runbooks import runbook_names
 from skills_store.problems import UnusableError
 
-ONLY_TEXT = "Only a Markdown, reStructuredText or text file (.md, .rst, .txt) can become a skill."
+ONLY_TEXT = "Only a Markdown, reStructuredText or text file (.md, .rst, .txt), or a canvas, can become a skill."
 
 
 class Upload(NamedTuple):

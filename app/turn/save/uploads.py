@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from app.chat.commands import Save, is_bare, save_in
-from app.chat.vocabulary import Chat, File, Message, UnreadableFileError
+from app.chat.vocabulary import CANVAS, Chat, File, Message, UnreadableFileError
 from app.skills.edits import ANY, Put, Refused, Unchanged
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -52,7 +52,7 @@ class Uploads:
         accepted: set[str] = set()
         for number, file in enumerate(files):
             try:
-                origin, edit = await self._as_skill(view, file, chosen)
+                origin, edit = await self._as_skill(turn, view, file, chosen)
                 if (name := edit.name) in accepted:
                     raise UnusableError("exists", f"Another of these files is already named {name}.")
             except UnusableError as error:
@@ -67,9 +67,9 @@ class Uploads:
         waits = " Nothing changes until an approver clicks." if progress.held_changes else ""
         return Answer(f"I read {read}.{waits}" if accepted else "Nothing was saved.", "upload")
 
-    async def _as_skill(self, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
+    async def _as_skill(self, turn: Turn, view: SkillView, file: File, chosen: str | None) -> tuple[str, Put]:
         """The file's name, and the edit that saves it."""
-        origin, uploaded = await self._fetch(file)
+        origin, uploaded = await self._fetch(turn, file)
         name, raw, source = await asyncio.to_thread(from_upload, origin, uploaded, view.skills)
         if chosen and chosen != name:
             name, raw = chosen, edits.rename(raw, chosen)
@@ -80,15 +80,17 @@ class Uploads:
                 raw = previous.raw if same_text(raw, previous.raw) else raw
         return origin, Put(name, raw, ANY, given=source)
 
-    async def _fetch(self, file: File) -> tuple[str, bytes]:
-        if file.not_text:
-            raise UnusableError("kind", f"It is {file.not_text}. {ONLY_TEXT}")
-        if not could_be_saved(file):
-            raise UnusableError("kind", ONLY_TEXT)
+    async def _fetch(self, turn: Turn, file: File) -> tuple[str, bytes]:
+        turn.progress.untrusted = True  # a message that only links to a canvas does not count as foreign
         try:
+            file = await self._chat.describe(file, turn.access.channel.id)
+            if file.not_text not in (None, CANVAS):
+                raise UnusableError("kind", f"It is {file.not_text}. {ONLY_TEXT}")
+            if not (file.not_text or could_be_saved(file)):
+                raise UnusableError("kind", ONLY_TEXT)
             name, raw = await self._chat.download(file, MAX_FILE_MIB * MIB)
         except UnreadableFileError as error:
             raise UnusableError("upload", f"I could not read it: {error}.") from error
         if len(raw) > MAX_FILE_MIB * MIB:  # its text has a lower limit, once its pictures are left out
             raise UnusableError("size", f"The file is too large: the limit is {MAX_FILE_MIB} MiB.")
-        return name, raw
+        return (name.replace("/", " ") + ".md" if file.not_text == CANVAS else name), raw
