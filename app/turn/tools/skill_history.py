@@ -59,6 +59,9 @@ class HistoryTool:
             return _NOT_HERE
         turn.progress.add_copy(access.own.key, name)
         past = [each for each in past if each.series == past[-1].series]
+        if access.channel.shared:  # what was said of it in another channel is not for another organisation
+            arrivals = [at for at, each in enumerate(past) if each.from_scope not in (None, each.scope)]
+            past = past[max(arrivals, default=0) :]
         if not asked.revision:
             lines = await self._listing(turn, past)
         elif chosen := next((each for each in past if each.number == asked.revision), None):

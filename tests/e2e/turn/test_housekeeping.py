@@ -263,6 +263,18 @@ async def test_a_history_stays_with_its_channel_and_within_the_loadout(bot):
     assert "zebra" not in "".join([*turn.results, *in_dm.results])
 
 
+async def test_another_organisation_is_not_told_what_was_said_before_a_skill_was_moved_in(slack, bot):
+    slack.workspace.channels[SUPPORT].shared = True
+    bot.put("disk-full", BODY)
+    await bot.start()
+    await change(bot, patches("disk-full", "8080", "9090", reason="zebra"))
+    await command(bot, f"move disk-full <#{SUPPORT}|support>", APPROVER)
+
+    turn = await change(bot, history() + history(revision=2), channel=SUPPORT)
+
+    assert "Revision 3" in turn.results[0] and "zebra" not in "".join(turn.results)
+
+
 async def test_a_personal_history_is_given_only_in_a_dm(bot):
     await bot.start({"skills": {"scope": "user"}})
     await change(bot, calls("skill_write", name="mine", description="Mine.", content="Do it.", reason="zebra"))
