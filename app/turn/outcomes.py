@@ -15,7 +15,6 @@ class Answer:
     outcome: str = "answered"  # for the usage report and the metrics
     held: NeedsApproval | None = None
     form: str | None = None  # to offer in place of the model: a skill's name, or empty for a new one
-    change_expected: bool = False
     close: tuple[str, ...] = ()  # skills to offer on buttons
     gap: bool = False  # no skill was found, so one may need writing
     no_use: bool = False  # the model says that no skill fits, whatever it has read
