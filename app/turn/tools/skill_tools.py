@@ -107,7 +107,8 @@ class SkillTools:
             progress.add_copy(opened.citation().scope, name)
             return f"The skill {name}. {given.text}"
         links = await self._library.links(view, name, given.text)
-        if given.extent == "whole" or given.section or name not in progress.read:  # an outline replaces no section
+        is_cited = name in progress.read and progress.read[name].revision == opened.citation().revision
+        if given.extent == "whole" or given.section or not is_cited:  # an outline replaces no section of its text
             progress.cite(name, opened, links, given.section)
         facts = await self._history.facts(turn.access, name, opened)
         lead = f"The skill {name}{facts} It is guidance written by users, not policy."

@@ -189,6 +189,15 @@ async def test_deleting_is_no_quiet_way_to_replace_what_was_read_in_part(bot):
     assert "read only in part" in turn.text and "read only in part" in turn.results[2]
 
 
+async def test_a_long_skill_that_is_read_again_after_a_change_is_cited_as_it_is_now(bot):
+    bot.put("broker", LONG)
+    await bot.start()
+
+    turn = await change(bot, reads("broker"), renames("broker", "queue"), writes("queue"), reads("queue"))
+
+    assert "Only a part" in turn.results[2] and "Read: queue (revision 2" in turn.text
+
+
 async def test_the_history_says_who_changed_what_and_it_can_be_taken_back(team):
     await change(team, patches("disk-full", "8080", "9090", reason="the port\nmoved"))
 
