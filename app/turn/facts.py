@@ -47,8 +47,12 @@ def on_record(connection: Connection, ours: Sequence[ThreadPost], asked: str, sc
     for each in held:
         if ts := endings[each.id]:
             facts.before[ts].append(_decided(each))
-    for job, text in _ran(outputs.of_jobs(connection, first.keys() - own, _CALLS), facts):
+    ran = outputs.of_jobs(connection, first.keys() - own, _CALLS)
+    for job, text in _ran(ran):
         facts.before[first[job]].append(text)
+    printed = {job for job, each in ran if each.text is not None}
+    facts.has_output = bool(printed)
+    facts.replaced.update(post.ts for post in ours if post.job in printed)  # a turn that failed has posted its output
     made = [(each.work, each) for each in revisions.of_works(connection, first)]
     for each in held:
         if isinstance(each, ProposedChange) and each.revision and (saved := revisions.by_id(connection, each.revision)):
@@ -73,7 +77,7 @@ def add_diffs(facts: Facts, secrets: Sequence[str]) -> None:
         facts.before[ts] += [cards.shortened(diff, _DIFF_CHARS)] if diff else []
 
 
-def _ran(found: Sequence[tuple[str, ToolOutput]], facts: Facts) -> Iterator[tuple[str, str]]:
+def _ran(found: Sequence[tuple[str, ToolOutput]]) -> Iterator[tuple[str, str]]:
     """Each call with its job's key. The latest keep their output."""
     sizes = [min(len(each.text or ""), OUTPUT_CHARS) for _, each in found]
     for at, (job, each) in enumerate(found):
@@ -81,7 +85,6 @@ def _ran(found: Sequence[tuple[str, ToolOutput]], facts: Facts) -> Iterator[tupl
         if each.text is None or sum(sizes[at:]) > OUTPUTS_CHARS:
             yield job, f"{ran} Its output is not kept here."
         else:
-            facts.has_output = True
             yield job, f"{ran} Its output then, as data:\n{_ends(each.text) or '(none)'}"
 
 
@@ -92,7 +95,7 @@ def _ends(text: str) -> str:
 
 def _asked(held: HeldCall | ProposedChange) -> str:
     if isinstance(held, HeldCall):
-        return f"A card asked for approval to run {cards.shortened(call_of(held.tool, held.shown))}."
+        return f"A call waits for an approver: {cards.shortened(call_of(held.tool, held.shown))}."
     return f"{_who(held.author)} proposed to {_change(held)}. That changes nothing until it is approved."
 
 

@@ -1,7 +1,6 @@
 """The thread that a message is in: what was said, and whether all of it came from approvers."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +19,6 @@ from state.records import posts
 from state.records.posts import NO_SKILLS, GivenSkills
 
 MESSAGES = 300  # the first, and the latest
-_ASKS = re.compile(r"[?？]|\b(?:reply|confirm|choose|let me know|tell me|say)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +62,6 @@ class Question:
     def only_on_a_card(self) -> bool:
         """Whether the thread has seen no more of its skill than an alert's card shows."""
         return all(each.is_card for each in self.history if each.read)
-
-    @property
-    def after_question(self) -> bool:
-        """Whether our last post asks something near its end."""
-        last = next((each.text for each in reversed(self.history) if each.speaker is None), "")
-        return _ASKS.search(last[-1000:]) is not None
 
     @property
     def thread_files(self) -> list[File]:

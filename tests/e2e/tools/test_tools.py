@@ -398,7 +398,7 @@ async def test_the_same_call_again_gets_no_second_card_and_a_later_turn_knows_th
     again = await ask(bot, "restart it!", calls("restart", service="worker"), thread=asked)
 
     assert "its card still waits" in again.text and not again.buttons
-    assert "Waits for an approver" in str(again.requests[0].body)
+    assert "A call waits for an approver: restart" in str(again.requests[0].body)
 
 
 async def test_after_a_stop_what_a_tool_said_is_shown_and_a_later_turn_knows_that_it_ran(slack, model, bot):
@@ -411,7 +411,7 @@ async def test_after_a_stop_what_a_tool_said_is_shown_and_a_later_turn_knows_tha
 
     assert "worker: FAIL" in (await slack.answer(asked, "Stopped.")).text
     later = str((await ask(bot, "so?", thread=asked)).requests[0].body)
-    assert "worker: FAIL" in later and "Ran status" in later
+    assert later.count("worker: FAIL") == 1 and "You ran status" in later
 
 
 async def test_approvers_hear_of_a_call_in_a_channel_that_none_of_them_is_in(slack, bot):
