@@ -117,7 +117,7 @@ async def test_a_rename_among_other_peoples_words_waits_for_a_click(team):
     assert "Only an approver" in await press(team, card, "Approve", MEMBER)
     await press(team, card, "Approve")
     assert story(team, "disk-space")[-1] == ("move", APPROVER, APPROVER) and team.read("disk-full") is None
-    card, receipt = team.slack.answers(turn.asked)[-2:]
+    card, *_, receipt = team.slack.answers(turn.asked)
     assert "Approved" in card.text and "Renamed" in receipt.text
     await press(team, receipt, "Undo")
     assert team.read("disk-full") and team.read("disk-space") is None
