@@ -51,7 +51,7 @@ class Measured:
             async with Sandbox(scopes=BOT_SCOPES) as slack, ModelServer() as model:
                 bot, names = BotProcess(Path(folder), slack, model), {}
                 bot.argv, bot.environment = (self.command,), bot.environment | hub_environment()
-                bot.configure({"search": {"model": None}, "limits": {"turns_per_minute": 0}})
+                bot.configure({"search": {"model": None}})
                 for each in pages:
                     argv = [self.command, "--config", bot.config, "skills", "import", each, "--scope", SCOPE, "--json"]
                     done = await asyncio.to_thread(subprocess.run, argv, env=bot.environment, capture_output=True)

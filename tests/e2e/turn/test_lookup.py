@@ -110,7 +110,7 @@ async def test_a_search_that_finds_nothing_in_a_large_library_counts_as_unanswer
     stock(bot)
     await bot.start({"skills": {"catalog_chars": 1000}})
 
-    await ask(bot, "where is the zebra?", calls("skill_list", query="zebra"))
+    await ask(bot, "where is the zebra?", calls("skill_list", query="zebra"), "NO_SKILL")
 
     assert "where is the zebra?" in (await bot.cli("usage", "--json")).stdout
 
