@@ -7,10 +7,10 @@ from app.turn.misses import unmarked
 from app.turn.progress import Step
 from app.turn.prompt import NO_REPLY
 from app.turn.tools.channel_read import CHANNEL_READ
-from app.turn.tools.skill_arguments import READ_SPECS
+from app.turn.tools.skill_arguments import CHANGES, TOOLS
 from skills_store.markdown.fences import close_fence, fence_offsets
 
-READS = {spec.name for spec in (*READ_SPECS, CHANNEL_READ)}
+READS = {*TOOLS, CHANNEL_READ.name} - set(CHANGES)
 ASIDE_CHARS = 120
 
 

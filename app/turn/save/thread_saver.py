@@ -101,7 +101,8 @@ class ThreadSaver:
 
     async def _offer(self, turn: Turn, draft: ThreadDraft, *, in_thread: bool) -> Answer:
         """Stores the draft, and offers it on a button, which outlasts its form and the replica that opens that."""
-        notes = mask(" ".join([draft.note, *turn.progress.notes.values()]).strip(), self.secrets)
+        seen = [f"The model also read {', '.join(also)}."] if (also := turn.progress.also_read.values()) else []
+        notes = mask(" ".join([draft.note, *seen, *turn.progress.notes.values()]).strip(), self.secrets)
         draft = replace(draft, note=notes, holds=tuple(turn.progress.holds))
         turn.progress.outcomes = {}
         await self.database.write(_store, turn, draft)

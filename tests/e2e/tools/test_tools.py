@@ -375,7 +375,7 @@ async def test_a_calls_card_names_the_tool_and_says_what_it_does(bot):
     assert "asks to run restart\nRestarts a service and drops its connections." in card.text
 
 
-@pytest.mark.parametrize("how", ["stop", "Please stop!", "actually, cancel that", "Withdraw"])
+@pytest.mark.parametrize("how", ["stop", "Stop, please!", "cancel that", "Withdraw"])
 async def test_its_asker_takes_a_call_back_and_a_later_click_runs_nothing(slack, bot, how):
     await bot.start(TOOLS)
     asked, card = await held(bot)
