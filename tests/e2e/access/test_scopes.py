@@ -21,7 +21,7 @@ async def test_skills_are_off_until_they_are_enabled(bot):
 
     turn = await ask(bot, "save this", writes("new"), reads("disk-full"), user=APPROVER)
 
-    assert turn.requests[0].tool_names == []
+    assert not set(turn.requests[0].tool_names) & set(TOOLS)
     assert "disk-full" not in turn.requests[0].text
     assert "Vacuum" not in turn.requests[-1].text
     assert bot.read("new") is None

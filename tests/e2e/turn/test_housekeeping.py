@@ -14,7 +14,7 @@ from app.turn.tools import repeats
 from app.turn.tools.skill_arguments import SPECS
 from tests.support.bot import SCOPE
 from tests.support.model import calls, says
-from tests.support.review import BODY, command, inbox_of, press, stored, story, token, trail
+from tests.support.review import BODY, command, inbox_of, page, press, stored, story, submit, token, trail
 from tests.support.talk import ask, deletes, patches, reads, writes
 
 THEIRS = f"channel/{TEAM}/{SUPPORT}"
@@ -345,8 +345,8 @@ async def test_an_owner_is_stored_so_that_a_flag_reaches_them(slack, bot):
 
     assert metadata(bot) == {"owner": "@U0MAYA"}
     answer = (await ask(bot, "disk?", reads("disk-full"), user=MEMBER)).posts[0]
-    await press(bot, answer, "Wrong", MEMBER)
-    await slack.submit({}, user=MEMBER)
+    await page(slack, answer, "Wrong", MEMBER)
+    await submit(bot, {}, MEMBER)
     await bot.idle()
     assert "disk-full" in inbox_of(slack, "U0MAYA")[0].text
 
