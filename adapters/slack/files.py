@@ -26,6 +26,7 @@ WAIT_S = 60
 _SAME_SPELL_S = 45  # longer than a timeout and the worker's longest pause
 _REDIRECTS = 5
 _CANVAS_MB = 1
+_CANVAS_TAGS = 60_000  # about two seconds of work
 _CANVAS_LINK = re.compile(r"/docs/[TE][A-Z0-9]{1,20}/(F[A-Z0-9]{1,20})\b")
 _SIGN_IN = re.compile(rb"<(?:form|script)\b|<title>[^<]{0,200}(?:slack|sign)", re.I)
 _NOT_TEXT = {
@@ -153,8 +154,8 @@ def _markdown(canvas: bytes) -> bytes:
 
     if b"quip-canvas-content" not in canvas and _SIGN_IN.search(canvas):
         raise UnreadableFileError(_NO_RIGHT)
-    if len(canvas) > _CANVAS_MB << 20:
-        raise UnreadableFileError(f"it is over {_CANVAS_MB} MB")
+    if len(canvas) > _CANVAS_MB << 20 or canvas.count(b"<") > _CANVAS_TAGS:
+        raise UnreadableFileError(f"it is over {_CANVAS_MB} MB or {_CANVAS_TAGS:,} tags")
     return canvas_as_markdown(canvas.decode("utf-8-sig", "replace"), _CANVAS_MB << 20).encode()
 
 

@@ -11,7 +11,7 @@ import os
 import resource
 import sys
 
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 MEGAPIXELS = 30
@@ -28,7 +28,7 @@ def shrunk(raw: bytes) -> dict[str, object]:
     """The picture's `parts` and whether it `moves`, or its `problem` as a clause for people."""
     try:
         image = Image.open(io.BytesIO(raw), formats=FORMATS)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return {"problem": "it is not a PNG, JPEG, GIF or WebP picture"}
     is_photo = image.format in ("JPEG", "MPO")
     if image.width * image.height > (limit := PHOTO_MEGAPIXELS if is_photo else MEGAPIXELS) * 1_000_000:

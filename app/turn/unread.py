@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from app.chat.vocabulary import File
 from app.turn.progress import Progress
 
-OWN_FILES, THREAD_FILES, PICTURES = "the message's files", "the thread's files", "the pictures"  # the notes' keys
 _NAMED = 20
 
 

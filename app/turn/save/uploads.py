@@ -26,11 +26,10 @@ HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this
 
 
 def upload_in(message: Message) -> Save | None:
-    """The command to save the message's files. Any other word beside it means no, since a save replaces a skill."""
     if not message.files:
         return None
     if is_bare(message):
-        return Save() if all(map(could_be_saved, message.files)) else None
+        return Save() if all(could_be_saved(it) or not (it.url or it.linked) for it in message.files) else None
     save = save_in(message)
     return save if save and save.is_alone and not (save.name and message.files[1:]) else None
 
@@ -44,6 +43,20 @@ class Uploads:
         self._chat = chat
         self._library = library
         self._policy = policy
+
+    async def asked(self, turn: Turn, message: Message) -> Save | None:
+        """The command to save the message's files. Any other word beside it means no, since a save replaces a skill."""
+        if not message.files:
+            return None
+        if not is_bare(message):
+            save = save_in(message)
+            return save if save and save.is_alone and not (save.name and message.files[1:]) else None
+        for file in message.files:
+            with suppress(UnreadableFileError):
+                if could_be_saved(await self._chat.describe(file, turn.access.channel.id)):
+                    continue
+            return None
+        return Save()
 
     async def save(self, turn: Turn, view: SkillView, files: tuple[File, ...], chosen: str | None) -> Answer:
         progress = turn.progress
