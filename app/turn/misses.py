@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from app.search.subjects import has_a_subject, subject_of
 from app.turn.history import Question
-from app.turn.lookup.wording import is_question
 from app.turn.outcomes import Answer
 from app.turn.progress import Turn
 from app.turn.prompt import NO_SKILL
@@ -32,7 +31,4 @@ async def missed(turn: Turn, question: Question, asked: str, answer: Answer) -> 
     if first and len(subject_of(asked)) < 2 and has_a_subject(first.text):
         await turn.job.record_quotes([first.ts])
         return first.text
-    if answer.no_use:
-        return asked
-    is_remark = question.thread_skill and not is_question(asked)  # such as "thanks, that worked well"
-    return asked if (answer.close or has_a_subject(asked)) and not is_remark else None
+    return asked if answer.no_use or answer.close or has_a_subject(asked) else None
