@@ -17,7 +17,7 @@ from app.turn.lookup.answer import Lookup
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.save.thread_saver import ThreadSaver
-from app.turn.save.uploads import HOW_TO_SAVE, Uploads, could_be_saved, upload_in
+from app.turn.save.uploads import HOW_TO_SAVE, Uploads, could_be_saved
 from app.turn.tools.skill_tools import named_in
 from app.turn.triggers import Clicked
 
@@ -50,7 +50,7 @@ class Responder:
             return await self.clicked[type(trigger)](turn, view, trigger)
         if trigger.for_others and trigger.thread != trigger.ts:  # stored only since its author's call waits
             return QUIET
-        if upload := upload_in(trigger):
+        if upload := await self.uploads.asked(turn, trigger):
             return await self.uploads.save(turn, view, trigger.files, upload.name)
         return await self._answer(turn, view, trigger)
 

@@ -98,11 +98,12 @@ async def test_a_gap_is_what_the_model_marked_and_nothing_else(bot):
 async def test_with_no_model_a_remark_on_an_answer_is_no_gap_and_a_new_question_is(bot):
     await bot.start({"model": None})
     first = await ask(bot, "the disk is full")
+    question = "how do I rotate the certificates of the kafka brokers in staging?"
 
-    for text in ("thanks, worked like a charm", "how do I rotate the kafka certificates?"):
+    for text in ("thanks, worked like a charm", question):
         await ask(bot, text, thread=first.asked)
 
-    assert [each["detail"] for each in await found(bot, "gap")] == ["how do I rotate the kafka certificates?"]
+    assert [each["detail"] for each in await found(bot, "gap")] == [question]
 
 
 async def test_help_needs_no_model_unless_it_is_under_someone_elses_message(slack, bot):
