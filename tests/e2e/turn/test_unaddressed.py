@@ -95,15 +95,16 @@ async def test_a_gap_is_what_the_model_marked_and_nothing_else(bot):
     assert [each["detail"] for each in await found(bot, "gap")] == ["stripe keys"]
 
 
-async def test_with_no_model_a_remark_on_an_answer_is_no_gap_and_a_new_question_is(bot):
+async def test_with_no_model_thanks_and_follow_ups_are_no_gaps_and_a_new_question_is(bot):
     await bot.start({"model": None})
     first = await ask(bot, "the disk is full")
-    question = "how do I rotate the certificates of the kafka brokers in staging?"
 
-    for text in ("thanks, worked like a charm", question):
+    for text in ("thanks, worked like a charm", "which command do I run?"):
         await ask(bot, text, thread=first.asked)
+    for text in ("hello", "thanks a lot", "What can you do?", "kafka is down"):
+        await ask(bot, text)
 
-    assert [each["detail"] for each in await found(bot, "gap")] == [question]
+    assert [each["detail"] for each in await found(bot, "gap")] == ["kafka is down"]
 
 
 async def test_help_needs_no_model_unless_it_is_under_someone_elses_message(slack, bot):
