@@ -80,7 +80,7 @@ class SlackChat:
     async def describe(self, file: File, channel: str) -> File:
         return await files.describe(self._api, file, channel)
 
-    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
+    async def download(self, file: File, limit: int) -> bytes:
         async with self._file_host.waited_for():
             return await files.download(self._api, file, limit)
 

@@ -89,12 +89,12 @@ async def describe(api: WebApi, file: File, channel: str) -> File:
     return _file(found)
 
 
-async def download(api: WebApi, file: File, limit: int) -> tuple[str, bytes]:
+async def download(api: WebApi, file: File, limit: int) -> bytes:
     try:
         url = URL(file.url or "")
         if file.not_text == CANVAS:
-            return file.name, await asyncio.to_thread(_markdown, await _fetch(api, url, _CANVAS_MB << 20, html=True))
-        return file.name, await _fetch(api, url, limit, html=file.name.lower().endswith((".html", ".htm")))
+            return await asyncio.to_thread(_markdown, await _fetch(api, url, _CANVAS_MB << 20, html=True))
+        return await _fetch(api, url, limit, html=file.name.lower().endswith((".html", ".htm")))
     except UnusableError as error:
         raise UnreadableFileError("it is too large, or nested too deep") from error
     except ValueError as error:

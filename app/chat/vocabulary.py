@@ -219,8 +219,8 @@ class Chat(Protocol):
     async def describe(self, file: File, channel: str) -> File:
         """The file with all that its message left out. Raises `UnreadableFileError` if it is not for this channel."""
 
-    async def download(self, file: File, limit: int) -> tuple[str, bytes]:
-        """A described file's name, and its first bytes: over `limit` if it has more. A canvas comes as Markdown."""
+    async def download(self, file: File, limit: int) -> bytes:
+        """A described file's first bytes: over `limit` if it has more. A canvas comes as Markdown."""
 
     async def thread(self, channel: str, thread: str) -> list[ThreadMessage]:
         """The thread that has this message, oldest first. Of thousands it has the first and the latest."""

@@ -105,7 +105,7 @@ class Attachments:
             return None
         if file.not_text not in (None, CANVAS):
             raise UnreadableFileError(f"it is {file.not_text}")
-        _, raw = await self.chat.download(file, 4 * CHARS)  # a character takes up to four bytes
+        raw = await self.chat.download(file, 4 * CHARS)  # a character takes up to four bytes
         if (text := raw.decode() if file.not_text else await asyncio.to_thread(any_text, raw)) is None:
             raise UnreadableFileError("it is not text")
         turn.progress.untrusted = True  # a message that only links to it does not count as foreign
@@ -113,7 +113,7 @@ class Attachments:
 
     async def _picture(self, file: File, about: str) -> TextMessage:
         if file.size <= (limit := PICTURE_MB << 20):
-            _, raw = await self.chat.download(file, limit)
+            raw = await self.chat.download(file, limit)
             if len(raw) <= limit:
                 async with self._unpacking:
                     return await shrunk(raw, about)

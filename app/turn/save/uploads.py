@@ -25,15 +25,6 @@ from skills_store.problems import UnusableError
 HOW_TO_SAVE = "No file was saved. To make one a skill, send it with “save this” or “save this as NAME”."
 
 
-def upload_in(message: Message) -> Save | None:
-    if not message.files:
-        return None
-    if is_bare(message):
-        return Save() if all(could_be_saved(it) or not (it.url or it.linked) for it in message.files) else None
-    save = save_in(message)
-    return save if save and save.is_alone and not (save.name and message.files[1:]) else None
-
-
 def could_be_saved(file: File) -> bool:
     return file.name.lower().endswith(UPLOADS)
 
@@ -101,9 +92,9 @@ class Uploads:
                 raise UnusableError("kind", f"It is {file.not_text}. {ONLY_TEXT}")
             if not (file.not_text or could_be_saved(file)):
                 raise UnusableError("kind", ONLY_TEXT)
-            name, raw = await self._chat.download(file, MAX_FILE_MIB * MIB)
+            raw = await self._chat.download(file, MAX_FILE_MIB * MIB)
         except UnreadableFileError as error:
             raise UnusableError("upload", f"I could not read it: {error}.") from error
         if len(raw) > MAX_FILE_MIB * MIB:  # its text has a lower limit, once its pictures are left out
             raise UnusableError("size", f"The file is too large: the limit is {MAX_FILE_MIB} MiB.")
-        return (name.replace("/", " ") + ".md" if file.not_text == CANVAS else name), raw
+        return (file.name.replace("/", " ") + ".md" if file.not_text == CANVAS else file.name), raw
