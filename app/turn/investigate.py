@@ -68,4 +68,4 @@ class Investigator:
         told = "".join(f"\nThe alert's section of {name} is {anchor}." for name, anchor in anchors)
         question = Question(_PROMPT + told, history, named=named, sections=dict(reversed(anchors)))
         answer = await self.asker.ask(turn, view, question)
-        return await self.lookup.answer(turn, view, question, None, answer) if isinstance(answer, NoAnswer) else answer
+        return await self.lookup.answer(turn, view, question, answer) if isinstance(answer, NoAnswer) else answer

@@ -27,7 +27,9 @@ async def report(handbooks: Path, folder: Path, model: str | None, *, misses: bo
                 write_small(library, skills)
         async with running_bot(own, model, len(channels) - ("gitlab" in channels)) as bot:
             if "gitlab" in channels:
-                await bot.cli("skills", "import", handbooks / GITLAB, "--scope", f"channel/{TEAM}/{ONCALL}", check=False)
+                await bot.cli(
+                    "skills", "import", handbooks / GITLAB, "--scope", f"channel/{TEAM}/{ONCALL}", check=False
+                )
                 await bot.slack.wait_for(lambda: not model or bot.log.count("vectors_ready") > 1, 1800)
             for name, row in ((it, row) for it in SETS for row in lines(DATA / f"{it}.jsonl")):
                 if row["library"] in channels:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from app.skills.library import Library
 from app.skills.missing import was_moved
@@ -27,7 +26,7 @@ from state.db.database import Database
 from state.records import posts
 
 _SO_FAR = "I got as far as this; please check whether it is all."
-_NOTED = Answer("Tell me the problem whenever you need a runbook.", "help")
+_INVITATION = "Tell me the problem whenever you need a runbook."
 _DM_MEMORY_S = 24 * 3600
 _READ_SHOWN = 3
 _BRIEF_WORDS = 2
@@ -41,8 +40,8 @@ class Lookup:
     has_model: bool
     database: Database
 
-    async def answer(self, turn: Turn, view: SkillView, question: Question, *rest: Any) -> Answer:
-        progress, cause = turn.progress, rest[-1]
+    async def answer(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
+        progress = turn.progress
         if progress.saved_a_skill or progress.held_changes or (progress.outputs and not (progress.read or cause.stuck)):
             answer = Answer(f"{cause.why}. {_SO_FAR}", "failed")
         else:
@@ -91,7 +90,7 @@ class Lookup:
         if close:
             return self._offering(f"{why}, and I am not sure that any skill here fits.", close, found)
         if not (words_of(asked if question.text else "") or question.files or found.is_alert):
-            return _NOTED if is_remark(question.text) else self.help(view)
+            return Answer(f"{why}. {_INVITATION if is_remark(question.text) else self.help(view).text}", "help")
         return Answer(f"{why}, and {self._nothing(turn, view, found)}", "lookup", gap=True)
 
     async def _selected(self, turn: Turn, page: Page, question: Question, asked: str) -> selection.Selection:
@@ -128,7 +127,7 @@ class Lookup:
             what, alert = "so here is the alert's runbook", prompt.subject(asked.history[:1], "").strip()
             chosen = await (page.at_anchor(anchor) if anchor else page.for_message(alert))
         elif is_remark(text) and not asked.files:
-            return _NOTED
+            return Answer(f"{why}. {_INVITATION}", "help")
         else:
             doubt = "cannot find that step" if stays.is_sure else "cannot tell if it answers that"
             what, chosen = (

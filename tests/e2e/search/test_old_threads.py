@@ -18,7 +18,7 @@ def prune_and_upgrade(connection):
         run_path(str(schema.MIGRATIONS / "versions/0010_approval_kinds.py"))["_note_skills_of_pruned_posts"]()
 
 
-async def test_a_follow_up_goes_on_from_the_last_answer(stocked, database_url):
+async def test_a_follow_up_stays_with_the_last_answers_skill(stocked, database_url):
     await stocked.start({"model": None})
     first = await ask(stocked, DISK)
     assert "journalctl" in (await reply(stocked, first, "what was step 2?")).text
@@ -26,6 +26,6 @@ async def test_a_follow_up_goes_on_from_the_last_answer(stocked, database_url):
     with closing(Database.open(database_url, stocked.folder / "data")) as database:
         await database.write(prune_and_upgrade)
 
-    text = (await reply(stocked, first, "and then?")).text
+    text = (await reply(stocked, first, "and step 3?")).text
     assert "docker image prune" in text
     assert "Read: disk-full (" in text

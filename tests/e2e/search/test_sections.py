@@ -50,7 +50,7 @@ async def test_a_follow_up_stays_in_its_section_until_it_names_another(lookup):
         ("and step 1?", ["prefetch"]),
         ("show me the lost quorum section", ["voters", "elect"]),
         ("what was step 2?", ["elect"]),
-        ("what is step 1 of split brain?", ["fence"]),
+        ("what is step 1 of split brain?", ["fence", "rejoin"]),
         ("show me the certificates section", ["renew"]),
         ("what about the slow consumer?", ["prefetch", "scale"]),
         ("how do I fix it?", ["prefetch", "scale"]),
