@@ -1,8 +1,7 @@
-"""What only a running bot shows: replies in its threads, and the cost of search in a large library."""
+"""A running bot, and the cost of search in a large library."""
 
 import re
 import time
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import cycle, islice
@@ -10,23 +9,22 @@ from pathlib import Path
 
 import psutil
 
-from adapters.sandbox import ONCALL, SUPPORT, TEAM, Sandbox
+from adapters.sandbox import Sandbox
 from adapters.slack.manifest import BOT_SCOPES
 from app.settings import load_settings
 from app.skills.ledger import Ledger
 from app.skills.library import Library
+from app.skills.matches import Catalogs, Conversation
 from app.skills.vector_store import VectorStore
-from benchmarks.retrieval.libraries import DATA, lines, pool_of, write_small
+from benchmarks.retrieval.libraries import lines, pool_of
 from skills_store.disk.folder import SkillFolder
 from skills_store.scopes import Scope
-from skills_store.search.words import words
 from state.db.database import Database
 from tests.support.bot import SCOPE, BotProcess
 from tests.support.model import ModelServer, fails
 from tests.support.search import hub_environment
 
 LIBRARIES = (500, 2000)  # skills: two sizes show how the cost grows
-CHANNELS = {"ops": ONCALL, "support": SUPPORT}
 
 
 @asynccontextmanager
@@ -43,35 +41,6 @@ async def running_bot(
             yield bot
         finally:
             await bot.stop()
-
-
-async def threads(folder: Path, model: str | None, *, misses: bool) -> None:
-    for team, channel in CHANNELS.items():
-        write_small(team, folder / "data/skills/channel" / TEAM / channel)
-    counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("quiet", "same", "other", "none")}
-    async with running_bot(folder, model, len(CHANNELS)) as bot:
-        for row in lines(DATA / "threads.jsonl"):
-            channel = CHANNELS[row["library"]]
-            root = await bot.slack.mention(f"${row['skill']} {row['first']}", channel=channel)
-            await bot.idle()
-            reply = await bot.slack.say(re.sub(r"@(U\w+)", r"<@\1>", row["reply"]), channel=channel, thread=root)
-            await bot.idle()
-            outcome = _outcome(row, "\n".join(post.text for post in bot.slack.answers(reply)))
-            counts[row["expect"]][outcome] += 1
-            good = {"quiet": "silence", "same": "the part", "other": "the right skill", "none": "no skill"}
-            if misses and outcome != good[row["expect"]]:
-                print(f"  {row['expect']}, but {outcome}: {row['skill']}: {row['reply']}")
-    for kind, count in counts.items():
-        print(f"{count.total()} replies labelled {kind}: {', '.join(f'{n} {what}' for what, n in count.most_common())}")
-
-
-def _outcome(row: dict, answer: str) -> str:
-    if not (read := re.search(r"Read: (\S+)", answer)):
-        return "no skill" if answer else "silence"
-    if read[1] != row["skill"]:
-        return "the right skill" if read[1] in row.get("accept", ()) else "a wrong skill"
-    part = " ".join(words(row.get("part") or ""))
-    return "the part" if row["expect"] == "same" and part in " ".join(words(answer)) else "the thread's skill"
 
 
 async def cost(corpus: Path, folder: Path, model: str | None, size: int) -> None:
@@ -99,10 +68,11 @@ async def cost(corpus: Path, folder: Path, model: str | None, size: int) -> None
     library = Library(database, ledger, SkillFolder(folder / "none"))
     library.vectors = VectorStore.open(model, settings, database, ledger) if model else None
     view = await library.view_of({Scope(SCOPE): None})
+    catalogs = Catalogs(settings.skills.catalog_chars)
     long = ["\n".join(messages[at:] + messages[:at]) for at in range(0, len(messages), 30)]
     for label, texts in (("the first search", messages[:1]), ("a message", messages), ("a long conversation", long)):
         spent = []
-        for search in (lambda text: view.catalog(text, settings.skills.catalog_chars), view.match):
+        for search in (lambda text: catalogs.of(view, Conversation(text)), view.match):
             started = time.process_time()
             for text in texts:
                 await search(text)

@@ -129,11 +129,9 @@ class Lookup:
         elif is_remark(text) and not asked.files:
             return Answer(f"{why}. {_INVITATION}", "help")
         else:
-            doubt = "cannot find that step" if stays.is_sure else "cannot tell if it answers that"
-            what, chosen = (
-                f"so here is the runbook again. I {doubt}",
-                await page.whole() or await page.at(stays.section),
-            )
+            doubt = "cannot find that step" if stays.is_sure else "am not sure that it, or any other, answers that"
+            what = f"so here is the runbook again. I {doubt}"
+            chosen = await page.whole() or await page.at(stays.section)
         return self._offering(f"_{why}, {what}._\n\n{page.give(turn.progress, chosen)}", stays.others, found)
 
     async def _thread_page(self, turn: Turn, view: SkillView, question: Question) -> tuple[Page | None, str]:
@@ -144,9 +142,8 @@ class Lookup:
             since = f"{float(turn.trigger.ts) - _DM_MEMORY_S:.6f}"
             given = await self.database.read(posts.last_given, turn.trigger.channel, since)
             name, anchor = next(iter(given.names), None), next(iter(given.sections), "")
-        if name and name not in view.skills and (moved := await self.library.moved(view, name)):
-            name = moved[1]
-        return await self._open(view, name) if name else None, anchor
+        now = name and await self.library.name_now(view, name)
+        return await self._open(view, now) if now else None, anchor
 
     async def _open(self, view: SkillView, name: str) -> Page | None:
         return await open_page(self.library, view, name, self.secrets)

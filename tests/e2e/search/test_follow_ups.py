@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from adapters.cli import dev
-from adapters.sandbox import MEMBER, MEMBER2
+from adapters.sandbox import APPROVER, MEMBER, MEMBER2
 from tests.e2e.search.test_answers import reply
 from tests.support.bot import SCOPE
 from tests.support.model import fails, says
@@ -114,10 +114,11 @@ class TestByWordsAndByMeaning:
         assert "Read: restart-service (" in (await ask(lookup, "how do I restart the api?")).text
 
 
-async def test_a_thread_keeps_its_runbook_through_a_rename(stocked):
+async def test_a_thread_keeps_its_runbook_through_a_rename(slack, stocked):
     await stocked.start({"model": None})
     first = await ask(stocked, DATABASE)
-    await stocked.cli("skills", "rename", "db-failover", "promote", "--scope", SCOPE)
+    await slack.slash("rename db-failover promote", user=APPROVER)
+    await slack.wait_for(lambda: stocked.path("promote").exists())
 
     turn = await reply(stocked, first, "what was step 2?")
 

@@ -78,16 +78,17 @@ async def test_the_end_of_a_long_page_is_found_by_meaning_alone(slack, stocked, 
 
 
 async def test_every_search_names_the_section(slack, stocked):
-    await stocked.start({"skills": {"catalog_chars": 520}})
+    await stocked.start({"skills": {"catalog_chars": 400}})
 
     turn = await ask(stocked, "E_PREFETCH_STALLED", calls("skill_list", query="E_PREFETCH_STALLED"))
     await slack.slash("search E_PREFETCH_STALLED", user=MEMBER)
     printed = await stocked.cli("skills", "search", "E_PREFETCH_STALLED", "--scope", SCOPE)
 
     await slack.wait_for(lambda: slack.ephemerals(MEMBER))
-    for text in (turn.requests[0].system, turn.results[0], slack.ephemerals(MEMBER)[-1].text, printed.stdout):
+    for text in (turn.requests[0].text, turn.results[0], slack.ephemerals(MEMBER)[-1].text, printed.stdout):
         assert "Slow consumer › Symptoms" in text
-        assert "The queue grows" not in text
+        assert "brokerctl" not in text
+    assert "The queue grows" not in turn.requests[0].text
 
 
 async def test_a_close_skills_button_names_its_section_and_gives_it(slack, stocked):
@@ -157,9 +158,9 @@ async def test_investigate_with_the_model_down_gives_only_the_alerts_section(sla
 async def test_a_heading_with_a_credential_reaches_no_button_and_no_catalog(slack, stocked):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
     stocked.put("broker", BROKER.replace("## Split brain", f"## Use {token}"))
-    await stocked.start({"skills": {"catalog_chars": 520}})
+    await stocked.start({"skills": {"catalog_chars": 400}})
 
     turn = await ask(stocked, "the kafka zookeeper leader will not rejoin", fails(400))
 
-    assert "Section: Use " in turn.requests[0].system
-    assert token[4:].lower() not in f"{turn.requests[0].system} {[post.blocks for post in turn.posts]}".lower()
+    assert "Sections: Use " in turn.requests[0].text
+    assert token[4:].lower() not in f"{turn.requests[0].text} {[post.blocks for post in turn.posts]}".lower()
