@@ -27,7 +27,7 @@ class FollowUp:
     section: Section | None  # the one that it is about, or None for a short page
     pointed: steps.Pointed | None = None  # with none, all of the section must do
     moves: bool = False  # it asks for a section of its own: this one, or else the one that fits it
-    is_sure: bool = False  # it names a step or a heading
+    is_sure: bool = False  # it names a step, or a heading of several words
     others: tuple[str, ...] = ()  # the skills to offer on buttons
 
 
@@ -45,17 +45,20 @@ def follow_up(text: str, match: Match, page: Page, anchor: str, meaning: Meaning
     titled = set(stems_in(f"{page.name} {outline.title}"))
     known = titled | set(stems_in(f"{page.description} {outline.markdown(outline.within(top))}"))
     said = {term for term in stems_in(without_steps(text)) if term.isalpha()}
-    if not is_ours and (
-        match.is_alert or _is_named(text, match) or (not heading and _leaves(said, known, match, page))
+    numbers = steps_named(text)
+    if not is_ours and (match.is_alert or _is_named(text, match)):
+        return None
+    if not (is_ours or heading) and (
+        _is_plain(said, known, match, page) or (not numbers and _is_new(said, known, match))
     ):
         return None
     if heading and heading not in outline.within(top):
         given = top = heading
     parts, stays = list(steps.pointers_in(outline, top)), FollowUp(given or (outline.opening if is_long else None))
-    if numbers := steps_named(text):
+    if numbers:
         return replace(stays, pointed=steps.by_number(numbers, said, parts), is_sure=True)
     if heading:
-        return FollowUp(heading, moves=True, is_sure=True)
+        return FollowUp(heading, moves=True, is_sure=len(stems_in(heading.heading)) >= _PLAIN)
     pointed = None if titled >= set(stems_in(text)) else steps.by_words(text, parts, meaning)
     others = tuple(each for each in rivals[:1] if each == match.given or _is_spoken_of(text, page.view, each))
     is_elsewhere = is_ours and (match.exact or len(said - known) >= _PLAIN) if given else is_ours or pointed
@@ -81,13 +84,18 @@ def _is_named(text: str, match: Match) -> bool:
     return match.exact and bool(match.is_alert or "-" in (match.given or "") or addresses_in(ends(text)))
 
 
-def _leaves(said: set[str], known: set[str], match: Match, page: Page) -> bool:
-    """Whether its words say what another skill is for, or are so new to the thread that it has a subject of its own."""
+def _is_plain(said: set[str], known: set[str], match: Match, page: Page) -> bool:
+    """Whether its words say what another skill is for, more than what the thread's is for."""
     theirs, ours = (said & set(stems_in(_purpose(page.view, name))) for name in (match.given, page.name))
     # Among many skills, some description has any two words.
     by_chance = len(page.view.skills) >= SMALL_LIBRARY and not said >= set(stems_in(match.given or ""))
-    is_plain = len(theirs) - len(ours) >= _PLAIN + by_chance and not theirs <= known
-    return is_plain or len(said - known) >= max(_NEW_WORDS if match.given else _MANY_WORDS, 2 * len(said & known))
+    return len(theirs) - len(ours) >= _PLAIN + by_chance and not theirs <= known
+
+
+def _is_new(said: set[str], known: set[str], match: Match) -> bool:
+    """Whether so many of its words are new to the thread that it has a subject of its own."""
+    new, old = len(said - known), len(said & known)
+    return new >= max(_NEW_WORDS, 2 * old) if match.given else new >= _MANY_WORDS * max(old, 1)
 
 
 def _is_spoken_of(text: str, view: SkillView, name: str) -> bool:

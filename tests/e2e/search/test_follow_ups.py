@@ -61,6 +61,7 @@ class TestByWordsAndByMeaning:
         for text, named, later in (
             ("I promoted the standby, what now?", [3], [4]),
             ("I did steps 1 and 2, what next?", [1, 2], [3, 4]),
+            ("I promoted the standby but checkout pods still throw connection errors, why?", [3], [4]),
             ("did step 2", [2], [3, 4]),
             ("what is after step 2?", [3], [4]),
             ("steps 1-3?", [1, 2, 3], []),

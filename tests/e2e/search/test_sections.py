@@ -51,11 +51,12 @@ async def test_a_follow_up_stays_in_its_section_until_it_names_another(lookup):
         ("show me the lost quorum section", ["voters", "elect"]),
         ("what was step 2?", ["elect"]),
         ("what is step 1 of split brain?", ["fence", "rejoin"]),
-        ("show me the certificates section", ["renew"]),
+        ("and the certificates section?", ["renew"]),
         ("what about the slow consumer?", ["prefetch", "scale"]),
         ("how do I fix it?", ["prefetch", "scale"]),
     ):
         assert commands_in((await reply(lookup, first, text)).text) == commands, text
+    assert not (await reply(lookup, first, "that fixed it")).posts
 
 
 async def test_a_heading_finds_its_section_with_no_thread_unless_another_subject_is_named(stocked):
