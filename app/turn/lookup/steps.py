@@ -87,14 +87,14 @@ def by_number(named: StepsNamed, said: set[str], parts: Sequence[Pointer]) -> Po
 
 
 def by_words(text: str, parts: Sequence[Pointer], meaning: Meaning | None) -> Pointed | None:
-    """The part that fits best, if any has over a third of the text's terms or is like it in meaning."""
+    """The part that fits best, if any has two of the text's terms, or half of them, or is like it in meaning."""
     said = terms_in(text)
     shared = [said & terms_in(f"{part.section.heading} {part.text}") for part in parts]
     holders = Counter(term for terms in shared for term in terms)
     scores = [sum(log(1 + len(parts) / holders[term]) for term in terms) / log(1 + len(parts)) for terms in shared]
     compared = sorted(range(len(parts)), key=lambda at: -scores[at])[:_COMPARED]
     alike = {at: meaning.between(text, parts[at].text) if meaning and said else 0.0 for at in compared}
-    fitting = [at for at in compared if 3 * len(shared[at]) > len(said) or alike[at] >= _ALIKE]
+    fitting = [at for at in compared if len(shared[at]) > min(1, len(said) / 3) or alike[at] >= _ALIKE]
     if not fitting:
         return None
     best = parts[max(fitting, key=lambda at: alike[at] + _WORDS_WEIGHT * scores[at])]
