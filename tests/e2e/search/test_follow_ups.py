@@ -120,6 +120,7 @@ async def test_a_thread_keeps_its_runbook_through_a_rename(slack, stocked):
     first = await ask(stocked, DATABASE)
     await slack.slash("rename db-failover promote", user=APPROVER)
     await slack.wait_for(lambda: stocked.path("promote").exists())
+    await stocked.idle()
 
     turn = await reply(stocked, first, "what was step 2?")
 
