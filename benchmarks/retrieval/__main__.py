@@ -6,7 +6,7 @@ from pathlib import Path
 from adapters.server.logs import configure_logs
 from app.settings.sections import DEFAULT_SEARCH_MODEL
 from benchmarks import alerts, retrieval
-from benchmarks.retrieval import quality, replies, running
+from benchmarks.retrieval import quality, replies, running, threads
 from benchmarks.retrieval.libraries import Libraries
 
 PARTS = ("replies", "alerts", "lookup", "threads", "cost")
@@ -29,7 +29,7 @@ async def main(arguments: argparse.Namespace, scratch: Path) -> None:
                 await quality.fit(libraries)
             await quality.lookup(libraries, misses=arguments.misses)
         if "threads" in parts:
-            await running.threads(Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
+            await threads.report(handbooks, Path(tempfile.mkdtemp(dir=scratch)), model, misses=arguments.misses)
         for size in running.LIBRARIES if "cost" in parts else ():
             await running.cost(corpus, Path(tempfile.mkdtemp(dir=scratch)), model, size)
 

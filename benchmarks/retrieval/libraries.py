@@ -21,6 +21,7 @@ from state.db.database import Database
 from tests.support.bot import SKILLBOOK, skill_text
 
 DATA = Path(__file__).with_name("data")
+SANDBOX_SKILLS = Path(__file__).parents[2] / "adapters/cli/dev/skills/oncall"
 GITLAB, JUSTICE = "gitlab-com--runbooks", "ministryofjustice--cloud-platform"
 ALERT_SHAPES = (
     "[FIRING:1] {alert} (shop warning)\n{text}",
@@ -103,6 +104,9 @@ class Libraries:
             self.sets[f"ten {team}"] = [
                 Case(scope_named(team), row["query"], frozenset(row["accept"])) for row in asked
             ]
+        shutil.copytree(SANDBOX_SKILLS, self._ledger.root / (sandbox := scope_named("sandbox")).key)
+        asked = lines(DATA / "sandbox-questions.jsonl")
+        self.sets["the sandbox's four"] = [Case(sandbox, row["query"], frozenset(row["accept"])) for row in asked]
 
         whole, source = self._copy("pool", list(self._pool)), random.Random(0)
         in_pool = {file.relative_to(corpus).as_posix(): name for name, file in self._pool.items()}

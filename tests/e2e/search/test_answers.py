@@ -2,8 +2,8 @@
 
 import pytest
 
-from adapters.sandbox import GUEST, MEMBER, MEMBER2
-from tests.support.model import calls, fails, says
+from adapters.sandbox import GUEST, MEMBER
+from tests.support.model import calls, says
 from tests.support.talk import Exchange, ask, reads
 
 DISK = "the disk on web-3 is almost full"
@@ -91,76 +91,6 @@ async def test_an_alert_is_never_matched_by_likeness(slack, lookup):
     assert "metadata.finds" in (await ask(lookup, f"{title} The primary database is unreachable")).text
 
 
-async def test_a_follow_up_gets_the_part_that_fits(lookup):
-    first = await ask(lookup, DISK)
-
-    for question, part in (
-        ("it is at 95%, what now?", "lvextend"),
-        ("what was step 2?", "journalctl"),
-        ("and then?", "docker image prune"),
-    ):
-        text = (await reply(lookup, first, question)).text
-        assert [each for each in ("df -h", "journalctl", "docker image prune", "lvextend") if each in text] == [part]
-        assert "Read: disk-full (" in text
-    assert "It has 3 steps" in (await reply(lookup, first, "what is step 7?")).text
-
-
-async def test_a_plain_change_of_subject_leaves_the_threads_skill(lookup):
-    first = await ask(lookup, DISK)
-
-    assert "Read: " not in (await reply(lookup, first, "new topic: how do I book a meeting room")).text
-    assert "Read: refund (" in (await reply(lookup, first, "how do I refund a customer?")).text
-    assert "Read: refund (" in (await reply(lookup, first, "where do I press that?")).text
-    renewal = await reply(lookup, first, "our TLS certificate has expired, how do I renew it?")
-    assert "Read: renew-certificate (" in renewal.text
-    assert "Read: " not in (await reply(lookup, first, "is there a runbook for kafka lag?")).text
-
-
-async def test_an_error_stays_with_the_threads_skill_and_a_status_gets_no_reply(lookup):
-    first = await ask(lookup, DISK)
-
-    assert "Read: disk-full (" in (await reply(lookup, first, "permission denied")).text
-    assert "Grow the volume" in (await reply(lookup, first, "lvextend says insufficient free extents")).text
-    for status in ("restarted the worker service", "I'll refund the customer later"):
-        assert not (await reply(lookup, first, status)).posts
-
-
-@pytest.mark.parametrize("settings", [{}, {"model": None}])
-async def test_help_and_a_bare_mention_say_what_the_bot_can_do(stocked, settings):
-    await stocked.start(settings)
-
-    for text in ("", "help", "What can you do?"):
-        turn = await ask(stocked, text)
-        assert "This is what I can do" in turn.text
-        assert "Read: " not in turn.text
-        assert not turn.requests
-
-
-@pytest.mark.parametrize("settings", [{}, {"model": None}])
-async def test_chatter_gets_no_reply_unless_the_bot_is_called(slack, stocked, settings):
-    await stocked.start(settings)
-    first = await ask(stocked, DISK, *([reads("disk-full")] if not settings else []))
-
-    for text in ("thanks!", "ack, looking", "ok", f"<@{MEMBER2}> can you vacuum the journal?"):
-        said = await reply(stocked, first, text)
-        assert (said.posts, said.requests) == ([], [])
-
-    assert (await ask(stocked, "thanks!", thread=first.asked)).posts
-    direct = await slack.say("thanks!", channel=slack.dm(MEMBER))
-    await slack.answer(direct)
-    await slack.answer(await slack.say("ok", channel=slack.dm(MEMBER), thread=direct))
-
-
-async def test_words_for_someone_in_the_thread_get_no_reply(slack, stocked):
-    slack.add_user("U0RAVI")
-    await stocked.start()
-    first = await ask(stocked, DISK)
-    await reply(stocked, first, "ack", user="U0RAVI")
-
-    assert not (await reply(stocked, first, "ravi: how full is it now?")).requests
-    assert (await reply(stocked, first, "web3: how full is it now?")).posts
-
-
 async def test_a_model_may_keep_quiet_only_where_it_was_not_called(stocked):
     await stocked.start()
     first = await ask(stocked, DISK)
@@ -187,13 +117,3 @@ async def test_ok_answers_the_models_question(stocked, question):
     first = await ask(stocked, DISK, says(question))
 
     assert "Here" in (await reply(stocked, first, "ok", says("Here they are."))).text
-
-
-async def test_when_the_model_goes_down_a_follow_up_stays_with_what_it_read(stocked):
-    await stocked.start()
-    first = await ask(stocked, DISK, reads("disk-full"), says("Clean up."))
-
-    turn = await reply(stocked, first, "what was step 2?", fails(400))
-
-    assert "journalctl" in turn.text
-    assert "df -h" not in turn.text

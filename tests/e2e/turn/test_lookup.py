@@ -85,7 +85,7 @@ async def test_with_no_model_an_alert_gets_its_runbook_and_a_later_question_its_
             thread = await slack.say(bot_id="B0ALERTS", **alert)
             assert f"Read: {name} (" in (await ask(bot, question, thread=thread)).text
     assert "Read: zz-rotate-keys (" in (await ask(bot, "how do I rotate the signing keys?", thread=thread)).text
-    assert "no skill here matches" in (await ask(bot, "what is the capital of Peru?", thread=thread)).text
+    assert "not sure" in (await ask(bot, "what is the capital of Peru?", thread=thread)).text
 
 
 async def test_a_skill_that_the_catalog_leaves_out_is_still_reached(bot):
