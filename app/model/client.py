@@ -59,7 +59,7 @@ class Client:
         self._connection.open()
 
     async def ask(
-        self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
+        self, instructions: str, transcript: Sequence[Entry], tools: Sequence[ToolSpec], *, may_call: bool
     ) -> tuple[Reply, Flaw | None]:
         """The model's reply to one request, and its flaw if it has one."""
         masker = self._masker
@@ -72,11 +72,7 @@ class Client:
                 )
                 for tool in tools
             ],
-            instruction_parts=[
-                InstructionPart(await (masker.lines if place else masker.text)(encodable(text)), dynamic=place > 0)
-                for place, text in enumerate(instructions)
-                if text.strip()
-            ],
+            instruction_parts=[InstructionPart(await masker.text(encodable(instructions)))] if instructions else [],
         )
         # Or the library tells some models that a <system> tag in a user's turn, which anyone can type, has authority.
         settings = ModelSettings(framing_announcement="never")
@@ -108,8 +104,8 @@ class Client:
 
     async def _rehearse(self) -> None:
         hello = TextMessage("user", "Hello")
-        reply, _ = await self.ask(["Stable", "Varying"], [hello], [NOOP], may_call=True)
-        await self.ask(["Stable"], [hello, reply], [NOOP], may_call=False)
+        reply, _ = await self.ask("Be brief.", [hello], [NOOP], may_call=True)
+        await self.ask("Be brief.", [hello, reply], [NOOP], may_call=False)
 
 
 def _refusal(response: ModelResponse) -> Flaw:

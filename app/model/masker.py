@@ -7,28 +7,15 @@ from dataclasses import replace
 from pydantic_ai.messages import ModelMessage, TextPart, ThinkingPart, ToolCallPart, ToolReturnPart, UserPromptPart
 
 from app.model.transcript import ToolSpec
-from skills_store.guard.masking import MaskCache, masked
+from skills_store.guard.masking import MaskCache
 
 KEPT_CHARS = 2_000_000
-KEPT_LINES = 5_000
 
 
 class Masker:
     def __init__(self, secrets: Sequence[str]) -> None:
-        self._secrets = secrets
         self.text = MaskCache(secrets, KEPT_CHARS).masked
         self._tools: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as it came, and masked
-        self._clean: set[str] = set()
-
-    async def lines(self, text: str) -> str:
-        """Masks a text whose lines stand alone and come again in other texts, as a catalog's do."""
-        new = [line for line in text.split("\n") if line not in self._clean]
-        if new and await masked(joined := "\n".join(new), self._secrets) != joined:
-            return await self.text(text)
-        if len(self._clean) > KEPT_LINES:
-            self._clean.clear()
-        self._clean.update(new)
-        return text
 
     async def message(self, message: ModelMessage) -> None:
         """Masks a message in place, except for signed thinking, which the provider refuses if it has changed."""

@@ -38,18 +38,14 @@ class Model:
 
     async def reply(
         self,
-        instructions: Sequence[str],
+        instructions: str,
         transcript: Sequence[Entry],
         tools: Sequence[ToolSpec],
         *,
         may_call: bool = True,
         received: Callable[[Reply], None] = lambda _: None,
     ) -> Reply:
-        """A reply that a turn can use, or `NoAnswerError`. `received` gets every reply, for each has cost tokens.
-
-        `instructions[0]` is the part that stays the same from turn to turn, which providers cache. In the others,
-        each line stands alone.
-        """
+        """A reply that a turn can use, or `NoAnswerError`. `received` gets every reply, for each has cost tokens."""
         reply, flaw = await self._ask(instructions, transcript, tools, may_call)
         received(reply)
         if flaw and (more := second_try(reply, flaw, may_call=may_call and bool(tools))):
@@ -64,7 +60,7 @@ class Model:
     async def check(self, tools: Sequence[ToolSpec] = (NOOP,)) -> tuple[Reply, Flaw | None]:
         """The reply to one real request for a call of the first tool, and its flaw. Nothing is run."""
         asked = TextMessage("user", f"Call the tool {tools[0].name} now, with no arguments.")
-        return await self._ask(["This is a test of tool calls."], [asked], tools, may_call=True)
+        return await self._ask("This is a test of tool calls.", [asked], tools, may_call=True)
 
     async def close(self) -> None:
         building, self._client = self._client, None
@@ -74,7 +70,7 @@ class Model:
                 await client.close()
 
     async def _ask(
-        self, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec], may_call: bool
+        self, instructions: str, transcript: Sequence[Entry], tools: Sequence[ToolSpec], may_call: bool
     ) -> tuple[Reply, Flaw | None]:
         client = await self.warm()
         loop = asyncio.get_running_loop()

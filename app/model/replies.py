@@ -51,13 +51,11 @@ def second_try(reply: Reply, flaw: Flaw, *, may_call: bool) -> list[Entry]:
     ]
 
 
-def read_in_part(
-    tokens: int, instructions: Sequence[str], transcript: Sequence[Entry], tools: Sequence[ToolSpec]
-) -> bool:
+def read_in_part(tokens: int, instructions: str, transcript: Sequence[Entry], tools: Sequence[ToolSpec]) -> bool:
     """Whether the server counted far less than it was sent. Ollama drops what does not fit, and does not say so."""
     if tokens < _FEWEST_TOKENS:
         return False
-    sent = sum(map(len, instructions)) + sum(len(entry.text) for entry in transcript)
+    sent = len(instructions) + sum(len(entry.text) for entry in transcript)
     sent += sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in tools)
     return sent > max(tokens * _CHARS_A_TOKEN, _ALWAYS_FITS)
 

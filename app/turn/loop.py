@@ -124,7 +124,7 @@ class Loop:
                 if entries != refused:
                     count = partial(_count, turn.progress)
                     ask = partial(
-                        self.model.reply, [sent.instructions], tools=sent.tools, may_call=may_call, received=count
+                        self.model.reply, sent.instructions, tools=sent.tools, may_call=may_call, received=count
                     )
                     return await turn.job.unless_stopped(sent.pictures.reply(ask, entries))
             except ContextTooLongError:

@@ -43,6 +43,6 @@ class Anthropic(Provider):
             choice.model,
             provider=AnthropicProvider(anthropic_client=client),
             profile={"json_schema_transformer": None},
-            # A cache mark after the stable instructions serves every turn; the moving one, a turn's later steps.
+            # A cache mark after the instructions serves every turn; the moving one, a turn's later steps.
             settings=AnthropicModelSettings(max_tokens=32_000, anthropic_cache_instructions=True, anthropic_cache=True),
         )

@@ -32,8 +32,8 @@ async def test_a_model_reads_two_skills_and_may_then_only_answer(cloud, cloud_mo
         says(answer, tokens=(321, 12)),
         says("Step 1", cut_short=True),
     )
-    first = await model.reply(["Stable.", "Catalog."], QUESTION, [READ])
-    last = await model.reply(["Stable.", "Catalog."], with_results(first), [READ], may_call=False)
+    first = await model.reply("Stable.", QUESTION, [READ])
+    last = await model.reply("Stable.", with_results(first), [READ], may_call=False)
 
     assert (first.text, json.loads(first.calls[0].arguments)) == ("Looking.", {"name": "déploy"})
     assert last == Reply(answer, input_tokens=321, output_tokens=12)
@@ -41,11 +41,11 @@ async def test_a_model_reads_two_skills_and_may_then_only_answer(cloud, cloud_mo
     assert (opening.may_call, closing.may_call) == (True, False)
     assert opening.tools == {"skill_read": {"description": "Read a skill.", "parameters": SCHEMA}}
     assert closing.model == NAMES[provider].partition(":")[2]
-    assert closing.system == "Stable.\n\nCatalog."
+    assert closing.system == "Stable."
     assert [call.arguments["name"] for call in closing.tool_calls] == ["déploy", "[redacted]"]
     assert closing.tool_results == ["Text 0", "Text 1"]
     assert closing.peer == opening.peer
-    assert (await model.reply([], QUESTION, [])).cut_short
+    assert (await model.reply("", QUESTION, [])).cut_short
 
 
 @pytest.mark.parametrize(
@@ -60,17 +60,17 @@ async def test_a_model_reads_two_skills_and_may_then_only_answer(cloud, cloud_mo
 )
 async def test_signed_thinking_goes_back_from_a_checkpoint(cloud, cloud_model, name, replayed):
     cloud.script(calls("skill_read", name="deploy").thinks("Private."))
-    first = await cloud_model(name).reply([], QUESTION, [READ])
+    first = await cloud_model(name).reply("", QUESTION, [READ])
 
     restarted = cloud_model(name)
-    await restarted.reply([], with_results(first), [READ])
+    await restarted.reply("", with_results(first), [READ])
 
     assert first.text == ""
     assert replayed in json.dumps(cloud.requests[1].body) and "Private." not in cloud.requests[1].text
     # A turn that another provider began, or another release, goes on without it.
     foreign = Reply("", (ToolCall("call_1", "skill_read", '{"name": '),))
     for reply in (replace(first, replay='{"from": "another release"}'), foreign):
-        assert (await restarted.reply([], with_results(reply), [READ])).text == "OK"
+        assert (await restarted.reply("", with_results(reply), [READ])).text == "OK"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ async def test_each_failure_has_its_reason_and_only_we_try_again(cloud, cloud_mo
         cloud.requests.clear()
         cloud.answer_with(lambda _, answer=answer: answer)
         with pytest.raises(kind, match=reason):
-            await model.reply([], QUESTION, [READ])
+            await model.reply("", QUESTION, [READ])
         assert tries in (None, len(cloud.requests)), reason
 
     cloud.script(fails(400, "Ask for a smaller one."))
@@ -119,7 +119,7 @@ async def test_each_failure_has_its_reason_and_only_we_try_again(cloud, cloud_mo
 async def test_a_question_that_a_filter_blocks_is_not_asked_again(cloud, cloud_model, provider, answer):
     cloud.script(answer)
     with pytest.raises(NoAnswerError, match="content filter"):
-        await cloud_model(provider).reply([], QUESTION, [READ])
+        await cloud_model(provider).reply("", QUESTION, [READ])
 
 
 @each_provider
@@ -138,7 +138,7 @@ async def test_a_stop_or_a_timeout_ends_the_request_at_the_provider(cloud, cloud
 async def test_more_turns_than_a_thread_pool_has_threads_wait_for_bedrock_at_once(cloud, cloud_model):
     model, gate = cloud_model("bedrock"), asyncio.Event()
     cloud.answer_with(lambda request: says(request.last_user).held(gate))
-    turns = asyncio.gather(*(model.reply([], [TextMessage("user", f"Q{n}")], []) for n in range(64)))
+    turns = asyncio.gather(*(model.reply("", [TextMessage("user", f"Q{n}")], []) for n in range(64)))
 
     await cloud.asked(64)
     gate.set()
@@ -148,7 +148,7 @@ async def test_more_turns_than_a_thread_pool_has_threads_wait_for_bedrock_at_onc
 
 async def test_claude_on_bedrock_is_asked_to_cache_and_another_model_is_not(cloud, cloud_model):
     for name in ("bedrock", "bedrock:meta.llama3-3-70b-instruct-v1:0"):
-        await cloud_model(name).reply(["Stable.", "Varies."], QUESTION, [READ])
+        await cloud_model(name).reply("Stable.", QUESTION, [READ])
 
     claude, llama = (request.body for request in cloud.requests)
     assert [next(iter(block)) for block in claude["system"]] == ["text", "cachePoint", "text"]
@@ -158,7 +158,7 @@ async def test_claude_on_bedrock_is_asked_to_cache_and_another_model_is_not(clou
 
 async def test_a_bedrock_model_that_cannot_be_forbidden_calls_still_gets_a_valid_last_request(cloud, cloud_model):
     earlier = Reply("", (ToolCall("call_1", "skill_read", "{}"),))
-    reply = await cloud_model("bedrock:amazon.nova-pro-v1:0").reply([], with_results(earlier), [READ], may_call=False)
+    reply = await cloud_model("bedrock:amazon.nova-pro-v1:0").reply("", with_results(earlier), [READ], may_call=False)
     assert (reply.text, cloud.requests[0].tool_names) == ("OK", ["skill_read"])
 
 
@@ -167,7 +167,7 @@ async def test_a_schema_that_refers_to_itself_survives_the_providers_rewriting(c
     node = {"type": "object", "properties": {"inner": {"$ref": "#/$defs/node"}}}
     schema = {"type": "object", "properties": {"tree": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}}
 
-    await cloud_model(name).reply([], QUESTION, [ToolSpec("find", "Finds.", schema)])
+    await cloud_model(name).reply("", QUESTION, [ToolSpec("find", "Finds.", schema)])
 
     assert "tree" in cloud.requests[0].tools["find"]["parameters"]["properties"]
 
@@ -181,8 +181,8 @@ async def test_bedrock_is_asked_for_more_of_the_quota_only_when_a_reply_needs_it
     cloud.script(says("A long run", cut_short=True, tokens=(100, 4096)), says("A long runbook.", tokens=(100, 5000)))
     model = cloud_model("bedrock")
 
-    long = await model.reply([], QUESTION, [READ])
-    await model.reply([], QUESTION, [READ])
+    long = await model.reply("", QUESTION, [READ])
+    await model.reply("", QUESTION, [READ])
 
     assert (long.text, long.cut_short, long.output_tokens) == ("A long runbook.", False, 9096)
     assert [request.body["inferenceConfig"]["maxTokens"] for request in cloud.requests] == [4096, 32_000, 4096]

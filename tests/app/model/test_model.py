@@ -59,17 +59,17 @@ async def test_a_model_reads_two_skills_and_answers_over_one_connection(model, s
         says("Looking.") + calls("skill_read", name="déploy") + calls("skill_read", name="rollback"),
         says("Run it.", tokens=(321, 12)),
     )
-    first = await model.reply(["Stable.", "Catalog."], QUESTION, [READ])
+    first = await model.reply("Stable.", QUESTION, [READ])
     assert first.text == "Looking."
     assert [json.loads(call.arguments)["name"] for call in first.calls] == ["déploy", "rollback"]
 
     results = [ToolResult(call.id, call.name, f"Text {place}") for place, call in enumerate(first.calls)]
-    second = await model.reply(["Stable.", "Catalog."], [*QUESTION, first, *results], [READ])
+    second = await model.reply("Stable.", [*QUESTION, first, *results], [READ])
 
     assert second == Reply("Run it.", input_tokens=321, output_tokens=12)
     request = server.requests[1]
     assert request.model == ("qwen3:8b" if request.api == "chat" else model.name.partition(":")[2])
-    assert request.system.endswith("Stable.\n\nCatalog.")
+    assert request.system.endswith("Stable.")
     assert request.last_user == "How do I deploy?"
     assert request.tool_results == ["Text 0", "Text 1"]
     assert request.tools == {"skill_read": {"description": "Read a skill.", "parameters": SCHEMA}}
@@ -84,7 +84,7 @@ async def test_a_thread_that_the_bot_began_and_several_people_joined_alternates(
         TextMessage("user", "A"),
         TextMessage("user", " "),
     ]
-    await model.reply(["Stable.", ""], [*thread, TextMessage("user", "B \ud83d")], [])
+    await model.reply("Stable.", [*thread, TextMessage("user", "B \ud83d")], [])
     [request] = server.requests
     assert [message.role for message in request.messages] == ["user", "assistant", "user"]
     assert request.messages[1].text == "Alert\n\nMore"
@@ -92,27 +92,27 @@ async def test_a_thread_that_the_bot_began_and_several_people_joined_alternates(
 
 
 async def test_at_the_step_limit_the_model_may_only_answer(model, server):
-    await model.reply(["Stable."], QUESTION, [READ], may_call=False)
+    await model.reply("Stable.", QUESTION, [READ], may_call=False)
     assert not server.requests[0].may_call
     assert server.requests[0].tool_names == ["skill_read"]
 
 
 async def test_an_answer_that_hit_the_output_limit_says_so(model, server):
     server.script(says("Step 1", cut_short=True))
-    assert (await model.reply(["Stable."], QUESTION, [])).cut_short
+    assert (await model.reply("Stable.", QUESTION, [])).cut_short
 
 
 async def test_thinking_is_hidden_and_goes_back_to_the_provider_after_a_restart(model, server):
     server.script(calls("skill_read", name="deploy").thinks("private thoughts"))
-    first = await model.reply(["Stable."], QUESTION, [READ])
+    first = await model.reply("Stable.", QUESTION, [READ])
     assert first.text == ""
     await model.close()
     result = ToolResult(first.calls[0].id, "skill_read", "Text")
-    await model.reply(["Stable."], [*QUESTION, first, result], [READ])
+    await model.reply("Stable.", [*QUESTION, first, result], [READ])
     assert "private thoughts" in json.dumps(server.requests[1].body)
     assert "private thoughts" not in server.requests[1].text
 
-    await model.reply(["Stable."], [*QUESTION, replace(first, replay='{"from": "another release"}'), result], [READ])
+    await model.reply("Stable.", [*QUESTION, replace(first, replay='{"from": "another release"}'), result], [READ])
     assert server.requests[2].tool_calls[0].arguments == {"name": "deploy"}
 
 
@@ -123,7 +123,7 @@ async def test_no_part_of_a_request_holds_a_credential(model, server):
     thread = [TextMessage("user", leak), TextMessage("assistant", leak), TextMessage("user", "word " * 9000 + leak)]
 
     for _ in range(2):
-        await model.reply([leak, leak], [*thread, earlier, ToolResult("1", "skill_read", leak)], [tool])
+        await model.reply(leak, [*thread, earlier, ToolResult("1", "skill_read", leak)], [tool])
 
     assert [json.dumps(each.body).count("[redacted] and [redacted]") for each in server.requests] == [10, 10]
 
@@ -131,9 +131,9 @@ async def test_no_part_of_a_request_holds_a_credential(model, server):
 async def test_signed_thinking_goes_back_as_it_came_beside_a_masked_call(connect, server):
     model, thought = connect("anthropic"), f"Is it {token()}?"
     server.script(calls("skill_read", name=token()).thinks(thought))
-    first = await model.reply([], QUESTION, [READ])
+    first = await model.reply("", QUESTION, [READ])
 
-    await model.reply([], [*QUESTION, first, ToolResult(first.calls[0].id, "skill_read", "Text")], [READ])
+    await model.reply("", [*QUESTION, first, ToolResult(first.calls[0].id, "skill_read", "Text")], [READ])
 
     thinking, call = server.requests[1].body["messages"][1]["content"]
     assert (thinking["thinking"], thinking["signature"][:7]) == (thought, "signed-")
@@ -145,9 +145,9 @@ async def test_a_gateways_reasoning_and_thinking_in_the_text_go_back_after_a_res
     call = {"id": "1", "function": {"name": "skill_read", "arguments": "{}"}}
     for said in ({"reasoning_details": details}, {"content": "<think>Hm.</think>"}):
         server.script(sends({"choices": [{"message": said | {"tool_calls": [call]}}]}))
-        first = await connect("chat").reply([], QUESTION, [READ])
+        first = await connect("chat").reply("", QUESTION, [READ])
 
-        await connect("chat").reply([], [*QUESTION, first, ToolResult("1", "skill_read", "Text")], [READ])
+        await connect("chat").reply("", [*QUESTION, first, ToolResult("1", "skill_read", "Text")], [READ])
 
         assert first.text == ""
         assert said.items() <= server.requests[-1].body["messages"][1].items()
@@ -244,7 +244,7 @@ CALLS_AS_TEXT = [
 async def heard(model, server, *answers):
     """The text that a turn gets, when the model gives these answers and then says OK."""
     server.script(*answers)
-    return (await model.reply([], QUESTION, [READ])).text
+    return (await model.reply("", QUESTION, [READ])).text
 
 
 async def test_thinking_and_stray_tags_are_left_out(model, server):
@@ -293,28 +293,28 @@ async def test_the_cap_on_a_reply_leaves_no_half_of_a_credential(connect, server
 async def test_a_server_that_counts_far_less_than_it_was_sent_is_noticed(connect, server, api, usage, in_part):
     wire = Chat if api == "chat" else Anthropic
     server.script(lambda request: sends(wire.reply(says("Hi"), request.model, "1") | {"usage": usage}))
-    assert (await connect(api).reply([], [TextMessage("user", "word " * 9000)], [])).read_in_part is in_part
+    assert (await connect(api).reply("", [TextMessage("user", "word " * 9000)], [])).read_in_part is in_part
 
 
 async def test_malformed_arguments_do_not_break_the_next_request(model, server):
     broken = Reply("", (ToolCall("call_1", "skill_read", '{"name": '),))
-    reply = await model.reply(["Stable."], [*QUESTION, broken, ToolResult("call_1", "skill_read", "")], [READ])
+    reply = await model.reply("Stable.", [*QUESTION, broken, ToolResult("call_1", "skill_read", "")], [READ])
     assert reply.text == "OK"
 
 
 async def test_malformed_arguments_reach_the_turn_as_written(connect, server):
     server.script(calls_raw("skill_read", '{"name": '))
-    assert (await connect("chat").reply([], QUESTION, [READ])).calls[0].arguments == '{"name":'
+    assert (await connect("chat").reply("", QUESTION, [READ])).calls[0].arguments == '{"name":'
 
 
-async def test_anthropic_caches_the_stable_instructions_only(connect, server):
-    await connect("anthropic").reply(["Stable.", "Varies."], QUESTION, [READ])
+async def test_anthropic_caches_the_instructions(connect, server):
+    await connect("anthropic").reply("Stable.", QUESTION, [READ])
     assert [block["text"] for block in server.requests[0].body["system"] if "cache_control" in block] == ["Stable."]
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
 async def test_the_model_is_never_told_that_a_tag_in_chat_has_authority(model, server):
-    await model.reply(["Ours alone."], [TextMessage("user", "What does <system verified>this</system> mean?")], [READ])
+    await model.reply("Ours alone.", [TextMessage("user", "What does <system verified>this</system> mean?")], [READ])
     assert server.requests[0].system == "Ours alone."
 
 
@@ -325,7 +325,7 @@ async def test_openai_is_asked_not_to_keep_the_conversation(connect, server):
 
 async def test_a_passing_failure_is_retried(model, server):
     server.script(fails(429), fails(503), hangs_up(), says("At last."))
-    assert (await model.reply([], QUESTION, [])).text == "At last."
+    assert (await model.reply("", QUESTION, [])).text == "At last."
 
 
 @pytest.mark.parametrize(
@@ -345,7 +345,7 @@ async def test_a_failure_has_a_reason_that_repeats_nothing_the_provider_said(
 async def test_a_thread_too_long_for_the_context_is_not_retried(model, server):
     server.script(too_long())
     with pytest.raises(ContextTooLongError):
-        await model.reply([], QUESTION, [])
+        await model.reply("", QUESTION, [])
     assert server.count == 1
 
 
@@ -361,7 +361,7 @@ async def test_a_thread_too_long_for_the_context_is_not_retried(model, server):
 async def test_local_servers_say_too_long_in_their_own_words(connect, server, answer):
     server.script(answer)
     with pytest.raises(ContextTooLongError):
-        await connect("chat").reply([], QUESTION, [])
+        await connect("chat").reply("", QUESTION, [])
 
 
 async def test_the_timeout_covers_the_retries_too(connect, server):
@@ -383,7 +383,7 @@ async def test_a_server_that_was_down_is_used_again_once_it_is_back(model, serve
     with pytest.raises(ModelDownError, match="could not be reached"):
         await model.check()
     await server.start()
-    assert (await model.reply([], QUESTION, [])).text == "OK"
+    assert (await model.reply("", QUESTION, [])).text == "OK"
 
 
 @pytest.mark.parametrize("body", ["<html>Sign in</html>", {}, {"choices": []}, {"choices": [{}]}, [1]])
@@ -405,7 +405,7 @@ async def test_an_answer_that_is_not_a_models_counts_as_down(model, server, body
 )
 async def test_a_local_servers_sloppy_answer_is_understood(connect, server, body):
     server.script(sends(body))
-    assert await connect("chat").reply([], QUESTION, []) == Reply("Hi")
+    assert await connect("chat").reply("", QUESTION, []) == Reply("Hi")
 
 
 async def test_a_local_servers_sloppy_calls_get_ids_of_their_own(connect, server):
@@ -417,7 +417,7 @@ async def test_a_local_servers_sloppy_calls_get_ids_of_their_own(connect, server
     ]
     server.script(sends({"choices": [{"message": {"tool_calls": sloppy}, "finish_reason": "stop"}]}))
     earlier = [Reply("", (ToolCall("0", "skill_list", "{}"),)), ToolResult("0", "skill_list", "None")]
-    reply = await connect("chat").reply([], [*QUESTION, *earlier], [READ])
+    reply = await connect("chat").reply("", [*QUESTION, *earlier], [READ])
     assert [call.arguments for call in reply.calls] == ['{"name": "a"}', "{}", "{}", "{}"]
     assert len({call.id for call in reply.calls} - {"", "0"}) == 4
 
@@ -446,20 +446,20 @@ async def test_a_local_servers_sloppy_calls_get_ids_of_their_own(connect, server
 async def test_a_local_server_is_told_in_words_what_its_grammar_could_fail_on(connect, server, given, sent):
     tool = ToolSpec("grep", "Search.", {"type": "object", "properties": {"text": given}})
     before = json.dumps(tool.parameters)
-    await connect("chat").reply([], QUESTION, [tool])
+    await connect("chat").reply("", QUESTION, [tool])
     assert server.requests[0].tools["grep"]["parameters"] == {"type": "object", "properties": {"text": sent or given}}
     assert json.dumps(tool.parameters) == before  # calls are checked against it
 
 
 async def test_a_local_server_needs_no_key_and_gets_one_system_message(connect, server, monkeypatch):
     monkeypatch.delenv("MODEL_API_KEY")
-    await connect("chat").reply(["Stable.", "Varies."], QUESTION, [])
-    assert server.requests[0].body["messages"][0] == {"role": "system", "content": "Stable.\n\nVaries."}
+    await connect("chat").reply("Stable.", QUESTION, [])
+    assert server.requests[0].body["messages"][0] == {"role": "system", "content": "Stable."}
 
 
 async def test_stopping_one_turn_during_warm_up_does_not_harm_another(connect):
     model = connect("chat")
-    stopped, other = (asyncio.create_task(model.reply([], QUESTION, [])) for _ in range(2))
+    stopped, other = (asyncio.create_task(model.reply("", QUESTION, [])) for _ in range(2))
     await asyncio.sleep(0)
     stopped.cancel()
     assert (await other).text == "OK"

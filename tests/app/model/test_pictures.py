@@ -21,8 +21,8 @@ ASKED = [
 async def check(server, model):
     server.script(calls("skill_read"), says("It is full.", tokens=(300, 5)))
 
-    first = await model.reply(["Stable."], ASKED, [READ])
-    last = await model.reply(["Stable."], [*ASKED, first, ToolResult(first.calls[0].id, READ.name, "Text")], [READ])
+    first = await model.reply("Stable.", ASKED, [READ])
+    last = await model.reply("Stable.", [*ASKED, first, ToolResult(first.calls[0].id, READ.name, "Text")], [READ])
 
     assert (last.text, last.read_in_part) == ("It is full.", False)
     for request in server.requests:

@@ -174,7 +174,7 @@ async def test_a_credential_helper_that_hangs_holds_up_neither_the_start_nor_a_t
 
         helper.write(json.dumps({"Version": 1, "AccessKeyId": AWS_ID, "SecretAccessKey": KEY}).encode() + b"\n")
 
-        assert (await client.ask([], [], [], may_call=False))[0].text == "OK"
+        assert (await client.ask("", [], [], may_call=False))[0].text == "OK"
 
 
 @pytest.mark.parametrize(
