@@ -151,7 +151,7 @@ async def test_claude_on_bedrock_is_asked_to_cache_and_another_model_is_not(clou
         await cloud_model(name).reply("Stable.", QUESTION, [READ])
 
     claude, llama = (request.body for request in cloud.requests)
-    assert [next(iter(block)) for block in claude["system"]] == ["text", "cachePoint", "text"]
+    assert [next(iter(block)) for block in claude["system"]] == ["text", "cachePoint"]
     assert claude["inferenceConfig"] == {"maxTokens": 4096}
     assert "cachePoint" not in json.dumps(llama)
 

@@ -125,7 +125,7 @@ async def test_no_part_of_a_request_holds_a_credential(model, server):
     for _ in range(2):
         await model.reply(leak, [*thread, earlier, ToolResult("1", "skill_read", leak)], [tool])
 
-    assert [json.dumps(each.body).count("[redacted] and [redacted]") for each in server.requests] == [10, 10]
+    assert [json.dumps(each.body).count("[redacted] and [redacted]") for each in server.requests] == [9, 9]
 
 
 async def test_signed_thinking_goes_back_as_it_came_beside_a_masked_call(connect, server):

@@ -16,7 +16,7 @@ async def test_pages_are_uploaded_under_their_own_names(slack, bot):
     page = "---\ntitle: Disk full\n---\n# <%= current_page.data.title %>\n\nFree some space.\n"
     files = {"disk.html.md.erb": page, "old.html.md": "Renew the old one.", "queue.rst": "Queue\n=====\n\nRun ``ls``."}
 
-    await slack.mention("save these", user=APPROVER, files=files)
+    await slack.mention("save this", user=APPROVER, files=files)
     await bot.idle()
 
     assert bot.read("disk").endswith(page.removeprefix("---\n")) and "# Queue\n\nRun `ls`." in bot.read("queue")

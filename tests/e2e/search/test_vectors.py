@@ -45,7 +45,7 @@ def embedded(monkeypatch):
 
 
 async def test_meaning_serves_the_catalog_the_tool_the_slash_command_and_the_cli(slack, stocked, by_meaning):
-    await stocked.start({"skills": {"catalog_chars": 480}, **by_meaning})
+    await stocked.start({"skills": {"catalog_chars": 300}, **by_meaning})
     await indexed(stocked)
 
     turn = await ask(stocked, NO_SHARED_WORD, calls("skill_list", query=NO_SHARED_WORD))

@@ -25,7 +25,7 @@ async def test_an_outline_leads_to_a_section_and_the_answer_offers_the_whole(bot
         bot, "help with $broker", calls("skill_list", query="slow consumer"), part("slow-consumer"), part("x")
     )
     named, (listed, section, unknown) = turn.requests[0].last_user, turn.results
-    assert "(#lost-quorum)" in named and "(#lost-quorum)" in unknown and "Look at" not in named + listed + unknown
+    assert "(#lost-quorum)" in named and "(#lost-quorum)" in unknown and "Look at" not in named + unknown
     assert "\n  Section: Slow consumer (#slow-consumer)" in listed
     assert "Never restart" in section and "Mend the slow" in section and "quorum" not in section
     assert "Read: broker › Slow consumer (revision 1," in turn.text

@@ -28,7 +28,7 @@ async def test_the_bot_follows_its_own_threads_and_butts_into_no_other(slack, mo
     await bot.idle()
 
     assert not slack.answers(chatter)
-    assert [(each.role, each.text.rpartition("⟧ ")[2]) for each in model.requests[-1].messages] == [
+    assert [(each.role, re.sub("⟦.*?⟧ ", "", each.text.splitlines()[0])) for each in model.requests[-1].messages] == [
         ("user", "member: why is it slow?"),
         ("assistant", "The cache is cold."),
         ("user", "member2: and now?"),
@@ -84,7 +84,7 @@ async def test_the_first_mention_in_an_old_thread_brings_all_of_it(slack, bot):
 async def test_a_threads_messages_are_answered_in_order_while_other_threads_go_on(slack, model, bot):
     slow = asyncio.Event()
     model.script(says("Answer 0").held(slow), "Elsewhere")
-    model.answer_with(lambda request: f"Answer {request.last_user[-1]}")
+    model.answer_with(lambda request: "Answer " + re.findall(r"question (\d)", request.last_user)[-1])
     await bot.start()
 
     thread = await slack.mention("question 0")
