@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from app.chat.commands import is_bare, is_help
+from app.chat.vocabulary import Message
 from app.skills.library import Library
 from app.skills.missing import was_moved
 from app.skills.view import SkillView
@@ -89,7 +91,10 @@ class Lookup:
             return Answer(f"{cause.why}. {_SO_FAR}", "failed")
         if close:
             return self._offering(f"{why}, and I am not sure that any skill here fits.", close, found)
-        if not (words_of(asked if question.text else "") or question.files or found.is_alert):
+        only_calls = isinstance(turn.trigger, Message) and (is_help(turn.trigger) or is_bare(turn.trigger))
+        if only_calls and not (question.files or found.is_alert):
+            return self.help(view)
+        if not (words_of(asked) or question.files):
             return Answer(f"{why}. {_INVITATION if is_remark(question.text) else self.help(view).text}", "help")
         return Answer(f"{why}, and {self._nothing(turn, view, found)}", "lookup", gap=True)
 

@@ -122,7 +122,9 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
 
 def _rests_on_one_word(snapshots: Sequence[Snapshot], ranking: Ranking) -> bool:
     """Whether the best hit is about one word of a short question and lacks another, as in "encrypt a disk"."""
-    terms = [term.text for term in ranking.terms if term.text.isalpha()]
+    if any(map(str.isdigit, ranking.text)):  # a host or an amount: it reports a symptom, in words of its own
+        return False
+    terms = [term.text for term in ranking.terms]
     weights = [max(_weight(snapshots, ranking.hits[0], each) for each in (it, root(it) or it)) for it in terms]
     return len(terms) <= _FEW_TERMS and not all(weights) and sum(weight >= _ABOUT for weight in weights) == 1
 
