@@ -13,7 +13,7 @@ from app.chat.vocabulary import ChatError
 from app.model import ModelDownError
 from app.schedule import run_periodically
 from app.settings import Secrets, Settings
-from app.turn.asker import OnCatalog
+from app.turn.context import OnCatalog
 from state.db.database import Database
 from state.queue.local import LocalQueue, Queue
 from state.records import tracking

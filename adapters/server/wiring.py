@@ -35,7 +35,7 @@ from app.skills.writer import SkillWriter
 from app.terminal.feature import TerminalFeature
 from app.tools.private import private_paths
 from app.tools.toolbox import Toolbox
-from app.turn.asker import OnCatalog
+from app.turn.context import OnCatalog
 from app.turn.feature import TurnFeature
 from app.work.intake import Intake
 from app.work.metrics import Metrics

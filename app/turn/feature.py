@@ -18,8 +18,9 @@ from app.skills.library import Library
 from app.skills.matches import Catalogs
 from app.skills.policy import ChangePolicy
 from app.tools.toolbox import Toolbox
-from app.turn.asker import Asker, OnCatalog
+from app.turn.asker import Asker
 from app.turn.attachments import Attachments
+from app.turn.context import Context, OnCatalog
 from app.turn.delivery import Delivery
 from app.turn.history import History
 from app.turn.investigate import Investigate, Investigator
@@ -70,6 +71,15 @@ class TurnFeature(Feature):
         history = History(
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
+        context = Context(
+            library=library,
+            catalogs=Catalogs(settings.skills.catalog_chars),
+            permissions=permissions,
+            directory=directory,
+            command=settings.slack.command,
+            instructions=_instructions(settings),
+            on_catalog=on_catalog,
+        )
         loop = None
         if model:
             loop = Loop(
@@ -80,17 +90,9 @@ class TurnFeature(Feature):
                 tool_calls=tool_calls,
                 attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
                 channels=ChannelReader(chat, directory, permissions, aliases, history, database),
+                context=context,
             )
-        asker = Asker(
-            loop=loop,
-            library=library,
-            catalogs=Catalogs(settings.skills.catalog_chars),
-            permissions=permissions,
-            directory=directory,
-            command=settings.slack.command,
-            instructions=_instructions(settings),
-            on_catalog=on_catalog,
-        )
+        asker = Asker(loop, context)
         lookup = Lookup(library, settings.slack.command, secrets, has_model=bool(model), database=database)
         thread_saver = ThreadSaver(
             database=database,

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from app.chat.vocabulary import File
 from app.model import ContextTooLongError, Flaw, ModelDownError, NoAnswerError
 from app.model.model import Model
 from app.model.replies import REPLY_CHARS, REPLY_HEADINGS
@@ -16,6 +17,7 @@ from app.settings import Settings
 from app.skills.view import SkillView
 from app.turn import prompt, remarks
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
+from app.turn.context import Context
 from app.turn.history import Question
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.pictures import Pictures
@@ -65,15 +67,16 @@ class Loop:
     tool_calls: ToolCalls
     attachments: Attachments
     channels: ChannelReader
+    context: Context
 
-    async def run(
-        self, turn: Turn, view: SkillView, question: Question, instructions: str, after_thread: str
-    ) -> Answer | NoAnswer:
+    async def run(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
         limit, midnight = self.settings.limits.daily_tokens, time.time() // 86_400 * 86_400
         if limit and await self.database.read(usage.tokens_since, midnight) >= limit:
             return NoAnswer("Today's token limit is used up until midnight UTC")
         pictures = await self.attachments.pictures(turn, question)
-        question = await self._with_files(turn, view, question)
+        files = await self._read_files(turn, view, question)
+        instructions, after_thread = await self.context.of(turn, view, question, files.values())
+        question = replace(question, history=thread_for_model(question.history, files))
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
         tools = (*skill_tools, CHANNEL_READ, *await self.tool_calls.offer(turn))
         try:
@@ -146,8 +149,8 @@ class Loop:
             result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(offered) or 'none'}."
         return repeats.noted(turn.progress, call, result) if isinstance(result, str) else result
 
-    async def _with_files(self, turn: Turn, view: SkillView, question: Question) -> Question:
-        """Puts the text of the thread's files into it. Those of the message itself are kept with the turn."""
+    async def _read_files(self, turn: Turn, view: SkillView, question: Question) -> dict[File, str]:
+        """The text of the thread's earlier files. Those of the message itself are kept with the turn."""
         if turn.progress.attached is None:
             wanted = [(name, question.sections.get(name)) for name in question.named]
             named = [await self.skills.read(turn, view, name, section=section) for name, section in wanted]
@@ -155,8 +158,7 @@ class Loop:
             turn.progress.attached = "\n\n".join([*named, *own.values()])
             if named:  # so that a purge finds this turn while the model works
                 await turn.save()
-        earlier = await self.attachments.read(turn, THREAD_FILES, question.thread_files)
-        return replace(question, history=thread_for_model(question.history, earlier))
+        return await self.attachments.read(turn, THREAD_FILES, question.thread_files)
 
 
 async def _checkpoint(turn: Turn) -> None:

@@ -28,6 +28,7 @@ _WRITING = """\
 Change a skill only when the last message asks you to. Do not judge whether its author may: call the tool, and report \
 its result truthfully. Never put a credential in a skill. To tie an alert to a skill, put the alert's name in its \
 `finds`. People can also use {command} list, show, edit, move, pending, health and help."""
+_DIRECT = "a direct message, where each message starts a thread: if it refers back, channel_read has the earlier ones"
 _POLICIES = {
     WritePolicy.OFF: "Skills cannot be changed here.",
     WritePolicy.AUTO: "Anyone here may change skills.",
@@ -44,7 +45,7 @@ def rules(access: Access, command: str, *, has_skills: bool) -> str:
 
 
 def place(access: Access, policy: WritePolicy, approvers: Sequence[str]) -> str:
-    where = f"the channel #{access.channel.name}" if access.channel.kind == "channel" else "a direct message"
+    where = f"the channel #{access.channel.name}" if access.channel.kind == "channel" else _DIRECT
     who = f"Approvers here: {', '.join(approvers)}." if approvers else ""
     return " ".join(filter(None, [f"This is {where}.", who, _POLICIES[policy]]))
 

@@ -56,7 +56,8 @@ class SkillList:
     async def _all(self, view: SkillView, start: int) -> tuple[str, dict[str, str]]:
         cautions = await self.library.all_cautions(view)
         names = sorted(view.skills, key=lambda name: (name not in cautions, name))[start : start + PAGE + 1]
-        lead = f"Flagged, overdue or in conflict: {f'the first {len(cautions)}' if cautions else 'none'}."
+        doubted = f"the first {len(cautions)}" if cautions else "none"
+        lead = f"Flagged, in conflict, or overdue by their review_days: {doubted}."
         return lead, {name: _entry(name, view.skills[name].description, cautions.get(name, ())) for name in names}
 
     async def _found(self, view: SkillView, query: str, start: int) -> tuple[str, dict[str, str]]:

@@ -84,6 +84,26 @@ async def test_the_sixth_message_of_38_names_the_error(slack, stocked, settings)
     assert "- kafka-isr: " in turn.requests[0].last_user
 
 
+async def test_an_attached_log_names_the_error_now_and_in_later_turns(stocked):
+    await stocked.start(ONLY_NAMES)
+
+    first = await ask(stocked, "what is this?", files={"out.log": "ERROR NotEnoughReplicasException"})
+    later = await ask(stocked, "and now?", thread=first.asked)
+
+    assert first.matches == later.matches == ["kafka-isr"]
+
+
+async def test_a_link_to_a_pages_source_puts_it_first(stocked, tmp_path):
+    (tmp_path / "docs/ops").mkdir(parents=True)
+    (tmp_path / "docs/ops/x9.md").write_text("# Quiet hours\n\nDo nothing.\n")
+    await stocked.start(ONLY_NAMES)
+    await stocked.cli("skills", "import", tmp_path / "docs", "--scope", SCOPE)
+
+    turn = await ask(stocked, "a service stops, see https://git.example.com/runbooks/blob/main/ops/x9.md")
+
+    assert turn.matches[0] == "x9"
+
+
 async def test_a_skill_saved_meanwhile_is_matched_by_an_earlier_message(slack, stocked):
     await stocked.start(ONLY_NAMES)
     first = await ask(stocked, "the quokka feeder is jammed")
@@ -134,7 +154,7 @@ async def test_what_is_overdue(stocked):
 
     listed = (await ask(stocked, "what is overdue?", calls("skill_list"))).results[0].splitlines()
 
-    assert listed[0].endswith("Flagged, overdue or in conflict: the first 1.")
+    assert listed[0].endswith("Flagged, in conflict, or overdue by their review_days: the first 1.")
     assert listed[2].startswith("  zz-rotate-keys is overdue for review. It was last checked")
 
 
