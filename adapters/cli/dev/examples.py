@@ -27,9 +27,7 @@ TO_TRY = (
     Example(ONCALL, "@skillbook the disk on web-3 is almost full, what do I do?"),
     Example(ONCALL, "/skillbook edit disk-full"),
     Example(ONCALL, "/skillbook history disk-full"),
-    Example(
-        ONCALL, "@skillbook save a skill: to rotate the TLS certificate, run certbot renew, then reload nginx", True
-    ),
+    Example(ONCALL, "@skillbook save this: to rotate the TLS certificate, run certbot renew, then reload nginx", True),
     Example(ONCALL, "@skillbook is the deploy healthy? Restart whatever is stuck.", True),
     Example(SUPPORT, "@skillbook a customer was charged twice and wants a refund"),
     Example(SUPPORT, "/skillbook new"),
