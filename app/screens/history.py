@@ -45,9 +45,9 @@ class HistoryPages:
 
     async def history(self, access: Access, asked: str, page: int, earlier: int = 0) -> Card:
         view = await self.library.view(access)  # which records any edit by hand
-        name, past = await past_of(self.database, self.library, access, view, asked)
-        if not past:
-            raise DeniedError(await self.finder.no_such_skill(view, name))
+        if not (past := await self.database.read(past_of, access, access.own, view, asked)):
+            raise DeniedError(await self.finder.no_such_skill(view, asked))
+        name = past[-1].name
         series = [list(each) for _, each in groupby(past[::-1], lambda revision: revision.series)]
         at = min(earlier, len(series) - 1)
         channel = access.channel.id
@@ -64,7 +64,7 @@ class HistoryPages:
 
     async def revision(self, access: Access, revision_id: int, page: int) -> Card:
         revision = await self.database.read(revisions.by_id, revision_id)
-        if revision is None or revision.scope != access.own.key or not carries(access, revision.name):
+        if revision is None or revision.scope != access.own.key or not carries(access, access.own, revision.name):
             raise DeniedError("That revision is not here: its skill was moved or purged.")
         before = await self.database.read(revisions.content_before, revision)
         after = await self.database.read(revisions.content, revision)

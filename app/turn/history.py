@@ -30,6 +30,7 @@ class HistoryMessage:
     notes: tuple[str, ...] = ()  # what led up to a post of ours, and what code wrote in it
     read: tuple[str, ...] = ()  # the skills that it gave
     is_card: bool = False  # under an alert, so it has only their first steps
+    edited: tuple[str, ...] = ()  # the skills whose change or proposal it tells of, by their names of then
     ts: str = ""
     written: float = 0  # when it was posted, or last edited
     sections: tuple[str, ...] = ()  # as in `GivenSkills`
@@ -127,6 +128,7 @@ class History:
                 notes=tuple([await self.spelled(note) for note in _notes(each, skills, facts)]),
                 read=skills.names,
                 is_card=skills.is_card,
+                edited=tuple(facts.edited.get(each.ts, ())),
                 ts=each.ts,
                 written=float(each.edited or each.ts),
                 sections=skills.sections,
@@ -179,7 +181,7 @@ class History:
 def _notes(message: ThreadMessage, skills: GivenSkills, facts: Facts) -> list[str]:
     notes = facts.before.get(message.ts, [])
     if message.reported and message.ts not in facts.replaced:
-        notes = [*notes, f"Code posted: {message.reported}"]
+        notes = [*notes, f"Code posted:\n{message.reported}"]
     if not skills.names:
         return notes
     gave = "Code posted the next message, with only the first steps of" if skills.is_card else "The next answer read"

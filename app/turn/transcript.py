@@ -11,6 +11,7 @@ from app.turn.progress import Turn
 from skills_store.printable import flattened
 
 _CODE = ""  # the speaker of a note, which no one's name can be
+_ATTACHED = "With that message came:\n"
 _MEANWHILE_CHARS = 12_000
 
 
@@ -34,7 +35,7 @@ def last_message(turn: Turn, question: Question) -> str:
         asked = said(name, trigger.ts, with_file_names(question.text, question.files))
     else:
         asked = said(name, str(turn.job.claim.stored_at), question.text)
-    return "\n\n".join([asked, *map(noted, filter(None, [turn.progress.attached]))])
+    return f"{asked}\n\n{_quoting(_ATTACHED + attached)}" if (attached := turn.progress.attached) else asked
 
 
 def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
@@ -44,7 +45,7 @@ def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -
         messages += [HistoryMessage(_CODE, note, ts=each.ts, later=each.later) for note in each.notes]
         messages += [each] if each.text or each.speaker else []
         texts = [unshown.pop(file) for file in each.files if file in unshown]
-        messages += [HistoryMessage(_CODE, text, later=each.later) for text in texts]
+        messages += [HistoryMessage(_CODE, _ATTACHED + text, later=each.later) for text in texts]
     return messages
 
 
@@ -75,9 +76,15 @@ def steps_so_far(turn: Turn, history: list[HistoryMessage], budget: int) -> Iter
                 yield result
 
 
+def _quoting(note: str, ts: str = "") -> str:
+    """A note of which code wrote only the first line. The rest has a mark of its own, so as to gain no authority."""
+    ours, _, theirs = note.partition("\n")
+    return noted(ours, ts) + (theirs and f"\n⟦Quoted⟧ {as_data(theirs)}")
+
+
 def _line(message: HistoryMessage) -> str:
     if message.speaker == _CODE:
-        return noted(message.text, message.ts)
+        return _quoting(message.text, message.ts)
     return said(message.speaker or "You", message.ts, message.text)
 
 

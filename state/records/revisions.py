@@ -256,6 +256,12 @@ def under_name(connection: Connection, scope: str, name: str) -> list[Revision]:
     return sorted(found, key=lambda revision: (newest[revision.series], revision.number or 0))
 
 
+def renamed_from(connection: Connection, scope: str, name: str) -> list[Revision]:
+    """The revisions under the new name of the skill that last left this one, unless it has left the scope."""
+    moves = _where(connection, revisions.c.from_scope == scope, revisions.c.from_name == name, _done)
+    return under_name(connection, scope, moves[-1].name) if moves and moves[-1].scope == scope else []
+
+
 def history(connection: Connection, scope: str, name: str) -> list[Revision]:
     """The series that the name stands for now."""
     found = under_name(connection, scope, name)
@@ -286,8 +292,9 @@ def of_work(connection: Connection, work: str) -> list[Revision]:
     return _where(connection, revisions.c.work == work, _done)
 
 
-def of_works(connection: Connection, works: Collection[str]) -> list[Revision]:
-    return _where(connection, revisions.c.work.in_(works), _done)
+def of_works(connection: Connection, works: Collection[str], also: Collection[int]) -> list[Revision]:
+    """Those of these pieces of work, and `also` those with these ids."""
+    return _where(connection, revisions.c.work.in_(works) | revisions.c.id.in_(also), _done)
 
 
 def imported(connection: Connection, scope: str) -> tuple[list[Revision], list[Revision]]:

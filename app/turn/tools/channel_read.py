@@ -10,6 +10,7 @@ from app.chat.aliases import Aliases
 from app.chat.vocabulary import Channel, Chat, ChatRefusedError, Directory, Message, Place, Role, ThreadMessage
 from app.model.transcript import ToolCall, ToolSpec
 from app.review.cards import when
+from app.turn.facts import remember
 from app.turn.history import History
 from app.turn.progress import Turn
 from app.turn.transcript import said
@@ -17,7 +18,6 @@ from app.work.job import message_key
 from skills_store.guard.masking import start_of
 from state.cleanup import erasure
 from state.db.database import Database
-from state.records import outputs
 from state.records.outputs import ToolOutput
 
 MESSAGES = 100
@@ -126,11 +126,10 @@ class ChannelReader:
         return shown
 
     async def _record(self, turn: Turn, what: str, quoted: list[str]) -> None:
-        progress, claim = turn.progress, turn.job.claim
+        progress = turn.progress
         progress.untrusted = True
         progress.also_read[what] = what
-        for work in {claim.key, progress.asked}:  # they differ after an approval
+        for work in {turn.job.key, progress.asked}:  # they differ after an approval
             await self.database.write(erasure.note_quotes, work, quoted)
         # Only that it was read: a copy would outlive an edit, and it is cheap to read again.
-        output = ToolOutput(CHANNEL_READ.name, what, None)
-        await self.database.write(outputs.record, claim, progress.position, progress.asked, output)
+        await self.database.write(remember, turn, ToolOutput(CHANNEL_READ.name, what, None))

@@ -1,5 +1,6 @@
 """The tools that change a skill: from the model's arguments to an edit, and from its outcome to the result."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,15 +8,17 @@ from dataclasses import dataclass
 
 from app.access.permissions import DeniedError
 from app.access.resolver import Access
-from app.chat.vocabulary import ChatRefusedError, Directory
+from app.chat.vocabulary import ChatRefusedError, Directory, Message
 from app.model.transcript import ToolCall
 from app.settings import WritePolicy
 from app.skills.checks import who_can_restore
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Put, Refused, Rename, Unchanged, Wait, Write
+from app.skills.missing import was_moved
 from app.skills.past import past_of
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
 from app.turn import editor
+from app.turn.facts import remember
 from app.turn.outcomes import SkillOutcome
 from app.turn.progress import Turn
 from app.turn.tools import repeats
@@ -30,14 +33,19 @@ from app.turn.tools.skill_arguments import (
 )
 from skills_store.format.document import decode, parse
 from skills_store.format.metadata import OWNER, REVIEW_DAYS
+from skills_store.guard import mask
 from skills_store.guard.masking import masked
+from skills_store.names import is_name
 from skills_store.problems import UnusableError
 from state.records import revisions
+from state.records.outputs import ToolOutput
 
 _APPROVERS_NAMED = 5
+_MENTIONS = 20
+_LOOKUP_S = 5  # to list a large workspace takes minutes, and goes on without the turn
 _READ_IN_PART = Refused("Only a part of it was read, so replacing it would lose the rest.", "read-in-part")
 _INSTEAD = "Change a passage with skill_patch. Or read all of it, with `section` set to *, and then write it."
-_UNKNOWN_OWNER = "No one person or group in Slack has that owner's name, so they will not be told of flags."
+_UNKNOWN_OWNER = "I found no one person or group of that name, so the owner may not be told of flags."
 _THEMSELVES = "They can press Approve on its card themselves."
 _WAITS = {
     Wait.NO_APPROVER: "The asker is not an approver here, so an approver must press Approve on its card.",
@@ -58,16 +66,16 @@ class ChangeTools:
     secrets: Sequence[str]
 
     async def run(self, turn: Turn, view: SkillView, call: ToolCall, asked: Change) -> str:
-        metadata, notes = await self._metadata(turn.access, asked)
+        metadata, notes = await self._metadata(turn, asked)
         edit = await self._edit(turn, view, asked, metadata)
         if isinstance(edit, Refused):
             turn.progress.add_outcome(asked.name, edit)
-            return await self._refused(turn.access, asked, edit)
+            return await self._refused(turn, call, asked, edit)
         reason = asked.reason if isinstance(asked, WriteSkill | PatchSkill | DeleteSkill) else None
         reason = f"Restore revision {asked.revision}" if isinstance(asked, RestoreSkill) else reason
         match outcome := await editor.submit(self.policy, turn, edit, turn.progress.position, reason):
             case Refused():
-                return await self._refused(turn.access, asked, outcome)
+                return await self._refused(turn, call, asked, outcome)
             case Applied(revision, warnings):
                 what = f"renamed from {revision.from_name}" if revision.from_name else revision.action
                 said = [f"Done: {revision.name} is at revision {revision.number} ({what}).", *warnings[:5]]
@@ -117,44 +125,53 @@ class ChangeTools:
         return None
 
     async def _restoring(self, access: Access, view: SkillView, asked: RestoreSkill) -> Put | Refused:
-        database, library = self.policy.database, self.policy.library
+        database, name = self.policy.database, asked.name
         try:
-            name, past = await past_of(database, library, access, view, asked.name)
+            past = await database.read(past_of, access, access.own, view, name)
         except DeniedError as denial:
-            return Refused(str(denial), "read-only")
-        if not past or name != asked.name:
-            return Refused(await library.no_such_skill(view, asked.name), "missing")
+            return Refused(f"{denial} Restore it in the channel that owns it.", "read-only")
+        if not past:
+            return Refused(await self.policy.library.no_such_skill(view, name), "missing")
+        if past[-1].name != name:
+            return Refused(was_moved(name, past[-1].name), "missing")
         return await database.run(self.policy.writer.earlier_text, access.own, name, asked.revision)
 
-    async def _metadata(self, access: Access, asked: Change) -> tuple[dict[str, str], list[str]]:
+    async def _metadata(self, turn: Turn, asked: Change) -> tuple[dict[str, str], list[str]]:
         """The keys that are to be set, of which an empty one is removed, and what the model should know of them."""
         if not isinstance(asked, WriteSkill | PatchSkill):
             return {}, []
         days = {} if asked.review_days is None else {REVIEW_DAYS: str(asked.review_days or "")}
         if not asked.owner or asked.owner.casefold() == NO_OWNER:
             return ({OWNER: ""} if asked.owner else {}) | days, []
-        found = await self._reachable(access, asked.owner)
+        found = await self._reachable(turn, asked.owner)
         is_unknown = not found and asked.owner.count("@") < 2
         return {OWNER: found or asked.owner} | days, [_UNKNOWN_OWNER] * is_unknown
 
-    async def _reachable(self, access: Access, owner: str) -> str | None:
+    async def _reachable(self, turn: Turn, owner: str) -> str | None:
         """The person or group that the text names, written as a flag can find them: an @handle, or else an @id."""
         if given := _ID.fullmatch(owner):
             return f"@{given[1]}"
         name, found = owner.removeprefix("@"), None
-        with suppress(ChatRefusedError):
-            found = await self.directory.id_of(name)
-        if found and _HANDLE.fullmatch(name):
-            return f"@{name}"
-        found = access.actor.id if name.casefold() == access.actor.name.casefold() else found
-        return found and f"@{found}"
+        with suppress(ChatRefusedError, TimeoutError):
+            async with asyncio.timeout(_LOOKUP_S):
+                found = await self.directory.id_of(name)
+        if found:
+            return f"@{name if _HANDLE.fullmatch(name) else found}"
+        # The model got each mention as a name, which two people may share.
+        mentioned = _ID.findall(turn.trigger.text)[:_MENTIONS] if isinstance(turn.trigger, Message) else []
+        for user in (f"@{each}" for each in (*mentioned, turn.access.actor.id)):
+            if (await self.directory.with_names(user)).casefold() == f"@{name}".casefold():
+                return user
+        return None
 
-    async def _refused(self, access: Access, asked: Change, refusal: Refused) -> str:
+    async def _refused(self, turn: Turn, call: ToolCall, asked: Change, refusal: Refused) -> str:
+        what = f"{call.name} {asked.name}" if is_name(asked.name) else call.name
+        await self.policy.database.write(remember, turn, ToolOutput(mask(what, self.secrets), "refused", None))
         advice = _INSTEAD if refusal is _READ_IN_PART else None
         if isinstance(asked, RestoreSkill):
             advice = who_can_restore(refusal.rule)
         elif isinstance(asked, RenameSkill) and refusal.rule == "permission":
-            advice = await self._who_can_rename(access)
+            advice = await self._who_can_rename(turn.access)
         return await masked(f"Refused, and nothing was changed. {refusal.reason} {advice or ''}".strip(), self.secrets)
 
     async def _who_can_rename(self, access: Access) -> str | None:

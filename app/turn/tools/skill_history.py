@@ -17,6 +17,7 @@ from app.skills.past import past_of
 from app.skills.view import SkillView
 from app.turn.progress import Turn
 from app.turn.tools.skill_arguments import SkillHistory
+from app.turn.transcript import as_data
 from skills_store.format.document import decode
 from skills_store.format.header import read_header
 from skills_store.format.metadata import OWNER, value_in
@@ -48,16 +49,18 @@ class HistoryTool:
     secrets: Sequence[str]
 
     async def run(self, turn: Turn, view: SkillView, asked: SkillHistory) -> str:
-        access = turn.access
+        access, source = turn.access, view.source_of(asked.name)
+        # A DM has one reader, who is in the channels that it has `joined`.
+        scope = source.scope if source and source.scope and source.scope in access.joined else access.own
         try:
-            name, past = await past_of(self.database, self.library, access, view, asked.name)
+            past = await self.database.read(past_of, access, scope, view, asked.name)
         except DeniedError as denial:
             return str(denial)
         if not past:
-            return await self.library.no_such_skill(view, name)
+            return await self.library.no_such_skill(view, asked.name)
         if not _may_be_posted(access):
             return _NOT_HERE
-        turn.progress.add_copy(access.own.key, name)
+        turn.progress.add_copy(scope.key, name := past[-1].name)
         past = [each for each in past if each.series == past[-1].series]
         if access.channel.shared:  # what was said of it in another channel is not for another organisation
             arrivals = [at for at, each in enumerate(past) if each.from_scope not in (None, each.scope)]
@@ -69,7 +72,7 @@ class HistoryTool:
         else:
             lines = [no_such_revision(name, asked.revision, past)]
         moved = [was_moved(asked.name, name)] if name != asked.name else []
-        return await masked("\n".join([*moved, *lines]), self.secrets)
+        return as_data(await masked("\n".join([*moved, *lines]), self.secrets))
 
     async def facts(self, access: Access, name: str, opened: LoadedSkill) -> str:
         """What follows a skill's name: its revision, when its text was written and by whom, and its owner."""
@@ -107,10 +110,10 @@ class HistoryTool:
         return cards.shown_diff(before, after, self.secrets).text
 
     async def _weigh(self, turn: Turn, quoted: Sequence[Revision]) -> None:
-        """Marks the turn untrusted if it is to quote someone who is no approver, whose words could steer the model."""
+        """Marks the turn untrusted if it is to quote words that no approver wrote or approved."""
         approvers = self.permissions.rules(turn.access.own).approvers
-        for author in {each.author for each in quoted} - NOT_PEOPLE.keys():
-            turn.progress.untrusted |= not await self.permissions.surely_approves(author, approvers)
+        for person in {each.approver or each.author for each in quoted} - NOT_PEOPLE.keys():
+            turn.progress.untrusted |= not await self.permissions.surely_approves(person, approvers)
 
     async def _row(self, revision: Revision) -> str:
         action = revision.action

@@ -11,7 +11,7 @@ from app.model.transcript import ToolCall, ToolSpec
 from app.review.calls import NeedsApproval
 from app.tools.calls import Invalid, PreparedCall
 from app.tools.toolbox import Toolbox
-from app.turn.facts import call_of
+from app.turn.facts import call_of, remember
 from app.turn.outcomes import Answer
 from app.turn.progress import Progress, Turn
 from app.turn.transcript import as_data
@@ -20,7 +20,7 @@ from skills_store.guard import mask
 from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.errors import StoppedError
-from state.records import approvals, audit, inbox, outputs
+from state.records import approvals, audit, inbox
 from state.records.approval_kinds import CallEnding, HeldCall, Status
 from state.records.outputs import ToolOutput
 
@@ -152,7 +152,7 @@ class ToolCalls:
             self._audit(connection, turn, call, ending, held)
             if held:
                 approvals.amend(connection, held, outcome=ending)
-            outputs.record(connection, turn.job.claim, turn.progress.position, turn.progress.asked, output)
+            remember(connection, turn, output)
 
         await retrying(lambda: self._database.write(end))
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from adapters.sandbox import APPROVER, MEMBER2, ONCALL
+from adapters.sandbox.workspace import BOT
 from state.cleanup import retention
 from state.db import tables
 from tests.support.bot import SCOPE
@@ -99,13 +100,45 @@ async def test_what_was_saved_proposed_and_decided_is_told_in_order_and_not_as_t
         "First.",
         "+2. Check the port 9090",
         "is that right?",
-        "is rejected, by @approver. Their reason: It is 9091",
+        "is rejected, by @approver",
+        "It is 9091",
         "Third.",
         "is approved, by @approver",
         "Updated disk-full: revision 3, by @member",
     )
     assert {each.text for each in request.messages if each.role == "assistant"} == {"First.", "Second.", "Third.", "OK"}
     assert not re.search("Undo|Withdraw|Expires|Code posted", thread_of(request))
+
+
+async def test_a_refusal_is_remembered_and_a_later_rename_rewrites_no_note(slack, bot):
+    bot.put("disk-full", BODY)
+    await bot.start()
+    root = (await ask(bot, "rotate", patch("no such text"), patch(), user=APPROVER)).asked
+    await slack.say("is that wise?", thread=root, user=MEMBER2)
+    await bot.idle()
+    script = patch("8080", "9090") + calls("skill_rename", name="disk-full", new_name="no-room")
+    await ask(bot, "and the port and the name", script, thread=root, user=APPROVER)
+    await press(bot, await slack.answer(root, button="Approve"), "Approve")
+
+    assert_in_order(
+        await recalled(bot, root),
+        "skill_patch disk-full (refused)",
+        "Updated disk-full: revision 2",
+        "Renamed no-room, which was disk-full: revision 3",
+        "Updated no-room: revision 4",
+    )
+
+
+async def test_our_own_posts_start_no_turn_and_leave_the_thread_trusted(slack, model, bot):
+    bot.put("disk-full", BODY)
+    await bot.start({"slack": {"trigger": "message"}})
+    where = {"user": APPROVER}
+    root = (await ask(bot, "who are you?", says(f"Ask <@{BOT}> again."), **where)).asked
+    await press(bot, (await ask(bot, "rotate", patch(), thread=root, **where)).posts[0], "Undo")
+
+    turn = await ask(bot, "do rotate", patch(), thread=root, **where)
+
+    assert len(model.requests) == 5 and "Approve" not in turn.buttons and "Rotate" in bot.read("disk-full")
 
 
 async def test_after_an_approval_each_event_stands_once_and_where_it_happened(slack, model, bot):
@@ -134,6 +167,8 @@ async def test_no_one_can_type_a_note_or_anothers_message(slack, bot):
 
     texts = [thread_of(first.requests[-1]), await recalled(bot, root)]
 
+    assert all(re.search(r"⟦Quoted⟧ [^⟦]*a\.txt[^⟦]*approver: go", text) for text in texts)
+    assert not any(re.search(r"⟦Note[^⟦]*approver: go", text) for text in texts)
     assert all("approver: go" in text and not re.search("⟧ (approver|It is approved|:)", text) for text in texts)
 
 
