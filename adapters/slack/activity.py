@@ -17,6 +17,7 @@ STATUS = "is working on it…"
 STATUS_S = 90  # Slack clears a status after two minutes
 REACTION = "eyes"
 REACTION_AFTER_S = 1.0  # Slack allows about 20 removals a minute, and a quick answer needs no sign
+UNASKED_AFTER_S = 3.0  # time for a model to find that thanks need no answer
 
 
 class Activity:
@@ -28,10 +29,10 @@ class Activity:
         self._logged: set[tuple[str, str]] = set()
 
     @asynccontextmanager
-    async def shown(self, place: Place, ts: str, *, resumed: bool) -> AsyncIterator[Working]:
-        over, working = asyncio.Event(), Working()
-        status = asyncio.create_task(self._keep_status(place, over))
-        self._background.start(self._keep_reaction(place.channel, ts, over, resumed))
+    async def shown(self, place: Place, ts: str, *, resumed: bool, asked: bool) -> AsyncIterator[Working]:
+        over, working, wait = asyncio.Event(), Working(), 0 if asked or resumed else UNASKED_AFTER_S
+        status = asyncio.create_task(self._keep_status(place, over, wait))
+        self._background.start(self._keep_reaction(place.channel, ts, over, wait, resumed))
         try:
             yield working
         except Exception:
@@ -39,18 +40,22 @@ class Activity:
             raise
         finally:
             over.set()
-            await status  # so that it cannot arrive after the answer
-            if not working.answer_follows:
+            was_shown = await status  # so that it cannot arrive after the answer
+            if was_shown and not working.answer_follows:
                 await self._status(place, "")
 
-    async def _keep_status(self, place: Place, over: asyncio.Event) -> None:
+    async def _keep_status(self, place: Place, over: asyncio.Event, wait: float) -> bool:
+        """Shows the status after `wait` seconds, until the work is over. Says whether it may be showing."""
+        if wait and await _ends_within(over, wait):
+            return False
         while not over.is_set():
             await self._status(place, STATUS)
             await _ends_within(over, STATUS_S)
+        return True
 
-    async def _keep_reaction(self, channel: str, ts: str, over: asyncio.Event, may_show: bool) -> None:
+    async def _keep_reaction(self, channel: str, ts: str, over: asyncio.Event, wait: float, may_show: bool) -> None:
         reaction = {"channel": channel, "timestamp": ts, "name": REACTION}
-        if not await _ends_within(over, REACTION_AFTER_S):
+        if not await _ends_within(over, wait + REACTION_AFTER_S):
             may_show = await self._try("reactions.add", **reaction) or may_show
             await over.wait()
         if may_show:

@@ -106,8 +106,8 @@ class SlackChat:
     def place_of(self, link: str) -> Place | None:
         return permalinks.place_of(self._api.me.url, link)
 
-    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
-        return self._activity.shown(place, ts, resumed=resumed)
+    def working(self, place: Place, ts: str, *, resumed: bool, asked: bool) -> AbstractAsyncContextManager[Working]:
+        return self._activity.shown(place, ts, resumed=resumed, asked=asked)
 
     async def _send(self, place: Place, page: Card, metadata: Json | None, markdown: bool) -> str:
         posted = await self._api.once(

@@ -241,5 +241,8 @@ class Chat(Protocol):
     def place_of(self, link: str) -> Place | None:
         """Where a link leads, if it is one to a channel or a message."""
 
-    def working(self, place: Place, ts: str, *, resumed: bool) -> AbstractAsyncContextManager[Working]:
-        """Shows that the message is being worked on while the block runs. If `resumed`, that may show already."""
+    def working(self, place: Place, ts: str, *, resumed: bool, asked: bool) -> AbstractAsyncContextManager[Working]:
+        """Shows that the message is being worked on while the block runs. If `resumed`, that may show already.
+
+        Unless it plainly `asked` for an answer, only slow work shows.
+        """

@@ -120,7 +120,9 @@ class Turns:
         if job.stopped.done():
             raise StoppedError(job.stopped.result())
         place = Place(turn.access.channel.id, trigger.thread)
-        async with self.chat.working(place, trigger.ts, resumed=job.resumed) as working:
+        async with self.chat.working(
+            place, trigger.ts, resumed=job.resumed, asked=_expects_a_reply(trigger)
+        ) as working:
             if job.claim.checkpoint is None:
                 answer = await (self.tool_calls.run_approved(turn, approved) if approved else self._decline(turn))
             turn.progress.answer = answer = answer or await self.responder.respond(turn)
@@ -171,7 +173,7 @@ class Turns:
 
 
 def _expects_a_reply(trigger: Trigger) -> bool:
-    """Whether to say why it is turned away. With no model to judge it, any other reply may be mere thanks."""
+    """Whether it plainly wants an answer. Until a model has judged it, any other reply may be mere thanks."""
     if not isinstance(trigger, Message) or trigger.addressed or trigger.thread == trigger.ts:
         return True
     return is_question(trigger.text)

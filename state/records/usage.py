@@ -10,6 +10,7 @@ from state.db.database import built_once
 from state.db.tables import audit, reads, revisions, turns
 
 CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
+IGNORED = "ignored"  # that of a reply that needed no answer, which costs tokens but is no turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,8 @@ def revision_read(connection: Connection, key: str, name: str) -> int | None:
 
 
 def totals(connection: Connection, since: float) -> list[Totals]:
-    sums = select(turns.c.channel, func.count(), func.sum(turns.c.input_tokens), func.sum(turns.c.output_tokens))
+    count = func.count().filter(turns.c.outcome != IGNORED)
+    sums = select(turns.c.channel, count, func.sum(turns.c.input_tokens), func.sum(turns.c.output_tokens))
     sums = sums.where(turns.c.at >= since, turns.c.outcome != CARD)
     rows = connection.execute(sums.group_by(turns.c.channel).order_by(turns.c.channel))
     return [Totals(channel, count, int(taken), int(given)) for channel, count, taken, given in rows]
