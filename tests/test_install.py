@@ -13,6 +13,7 @@ from mcp import Client, StdioServerParameters
 from tests.support.coding_machine import write
 from tests.support.installs import ROOT, Environment, copy_checkout
 from tests.support.laptop import TOKEN, ScriptedServer, skill
+from tests.support.pictures import plain
 from tests.support.ports import free_port
 
 pytestmark = pytest.mark.slow
@@ -125,6 +126,20 @@ def test_setting_up_works_outside_the_checkout(installed, beside, tmp_path):
     installed.run(installed.skillbook, "init", "--approver", "U01", cwd=tmp_path, **beside)
     manifest = installed.run(installed.skillbook, "manifest", cwd=tmp_path, **beside)
     assert json.loads(manifest)["settings"]["socket_mode_enabled"]
+
+
+def test_the_program_that_shrinks_pictures_runs_beside_the_users_packages(installed, beside, tmp_path):
+    (tmp_path / "graph.png").write_bytes(plain())
+    code = """
+import asyncio, contextlib, io, sys, _skillbook
+sys.argv.append("--help")
+with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
+    _skillbook.main()
+from app.turn.pictures import shrunk
+print(asyncio.run(shrunk(open("graph.png", "rb").read(), "It")).pictures[0].media_type)
+"""
+
+    assert installed.run(installed.python, "-c", code, cwd=tmp_path, **beside) == "image/png\n"
 
 
 def test_dev_serves_its_page_and_example_skills_outside_the_checkout(installed, beside, tmp_path):

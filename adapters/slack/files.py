@@ -3,8 +3,9 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 
 import aiohttp
 from yarl import URL
@@ -28,6 +29,7 @@ _REDIRECTS = 5
 _CANVAS_MB = 1
 _CANVAS_TAGS = 60_000  # about two seconds of work
 _CANVAS_LINK = re.compile(r"/docs/[TE][A-Z0-9]{1,20}/(F[A-Z0-9]{1,20})\b")
+_FILE_ID = re.compile(r"\bF[A-Z0-9]{6,20}\b")
 _SIGN_IN = re.compile(rb"<(?:form|script)\b|<title>[^<]{0,200}(?:slack|sign)", re.I)
 _NOT_TEXT = {
     "application/vnd.slack-docs": CANVAS,
@@ -40,6 +42,7 @@ _NOT_TEXT = {
     **dict.fromkeys(("application/zip", "application/gzip", "application/x-gzip", "application/x-tar"), "an archive"),
 }
 _NO_RIGHT = "Slack did not hand it over; `skillbook doctor` checks the files:read scope"
+_ELSEWHERE = "it is not kept in Slack"
 _NOT_HERE = "it is not shared in this conversation"
 
 
@@ -67,9 +70,11 @@ class FileHost:
 
 
 def files_of(message: Json) -> tuple[File, ...]:
-    """A message's own files, those of one that it forwards, and the canvases that either links to."""
+    """A message's own files and pictures, those of one that it forwards, and the canvases that either links to."""
     holders = (message, *(each for each in message.get("attachments") or () if isinstance(each, dict)))
     held = [_file(file) for each in holders for file in each.get("files") or () if file.get("mode") != "tombstone"]
+    shown = (picture for each in holders if "from_url" not in each for picture in _pictures_in(each))
+    held += [picture for picture in shown if picture.id not in {file.id for file in held}]
     # A forwarded canvas has its link in there too. Its title is left out, since it may not be for this channel.
     links = dict.fromkeys(_CANVAS_LINK.findall(str([message.get(key) for key in ("text", "blocks", "attachments")])))
     linked = (File(key, "a linked canvas", not_text=CANVAS, linked=True) for key in links)
@@ -79,6 +84,8 @@ def files_of(message: Json) -> tuple[File, ...]:
 async def describe(api: WebApi, file: File, channel: str) -> File:
     if file.url:  # a link gives only the file's id, as does a channel that is shared with another organisation
         return file
+    if not file.id:
+        raise UnreadableFileError(_ELSEWHERE)
     try:
         found = (await api.call("files.info", file=file.id))["file"]
     except ChatRefusedError as error:
@@ -128,9 +135,7 @@ async def _fetch(api: WebApi, url: URL, limit: int, *, html: bool) -> bytes:
     headers = {"Authorization": f"Bearer {api.client.token}"}
     for _ in range(_REDIRECTS):
         if not (is_file_host(url) or (url.absolute and url.origin() == URL(api.client.base_url).origin())):
-            raise UnreadableFileError(
-                _NO_RIGHT if (url.host or "").endswith(".slack.com") else "it is not kept in Slack"
-            )
+            raise UnreadableFileError(_NO_RIGHT if (url.host or "").endswith(".slack.com") else _ELSEWHERE)
         async with api.session.get(url, headers=headers, allow_redirects=False, proxy=api.client.proxy) as response:
             if 300 <= response.status < 400 and "Location" in response.headers:
                 url = url.join(URL(response.headers["Location"]))
@@ -149,6 +154,15 @@ async def _fetch(api: WebApi, url: URL, limit: int, *, html: bool) -> bytes:
     raise UnreadableFileError("Slack kept redirecting its download")
 
 
+def _pictures_in(holder: Json) -> Iterator[File]:
+    """The pictures that an app shows. Slack checks its right to a `slack_file`, but an `image_url` is never fetched."""
+    blocks = [each for each in holder.get("blocks") or () if isinstance(each, dict) and each.get("type") == "image"]
+    for each in [*blocks, holder] if holder.get("image_url") else blocks:
+        found = _FILE_ID.search(str(each.get("slack_file")))  # it has the id, or a link with the id in it
+        yield File(found[0] if found else "", storable(str(each.get("alt_text") or "a picture")), not_text=PICTURE)
+
+
+@lru_cache(maxsize=8)  # each turn of a thread reads its canvases again
 def _markdown(canvas: bytes) -> bytes:
     from skills_store.imports.html.canvas import canvas_as_markdown
 

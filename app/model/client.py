@@ -31,6 +31,7 @@ _TOO_LONG = re.compile(
 )
 
 _FILTERED = re.compile(r"content_filter|content_policy_violation|data_inspection_failed")
+_BUSY = (408, 429, 502, 503, 504, 529)
 _SAID_CHARS = 500
 _MESSAGE_KEYS = ("error", "message", "detail", "Error", "Message")  # the last two are botocore's
 _NO_TOOLS = re.compile(r"support tool(s| use)|function calling is not enabled", re.I)
@@ -91,6 +92,7 @@ class Client:
             log.warning("model_request_failed", error=type(error).__name__, status=status, reason=str(failure))
             if isinstance(failure, ModelDownError):
                 said = await masked(start_of(_words(getattr(error, "body", None)), 8 * _SAID_CHARS), self._secrets)
+                failure.busy = status in _BUSY
                 failure.server_said = start_of(" ".join(said.split()), _SAID_CHARS)
             raise failure from None
         if response.finish_reason == "error":

@@ -19,11 +19,12 @@ class ContextTooLongError(Exception):
 class ModelDownError(Exception):
     """No answer is to be had. `reason` is a short clause of our own, so it is safe to show in chat."""
 
-    def __init__(self, reason: str, *, passing: bool = False, retry_after_s: float = 0) -> None:
+    def __init__(self, reason: str, *, passing: bool = False, retry_after_s: float = 0, busy: bool = False) -> None:
         super().__init__(reason)
         self.reason = reason
         self.passing = passing  # worth another try
         self.retry_after_s = retry_after_s
+        self.busy = busy  # it timed out or has no room, so another request would fare no better
         self.server_said = ""  # masked, but it may quote the conversation, so it is for `doctor` alone
 
 

@@ -83,7 +83,7 @@ class Model:
                 in_part = read_in_part(reply.input_tokens, instructions, transcript, tools if may_call else ())
                 return replace(reply, read_in_part=in_part), flaw
             except TimeoutError:
-                raise ModelDownError(f"it did not answer within {self._timeout_s:g} s") from None
+                raise ModelDownError(f"it did not answer within {self._timeout_s:g} s", busy=True) from None
             except ModelDownError as error:
                 pause = next(pauses, None)
                 if pause is None or not error.passing:

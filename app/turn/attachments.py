@@ -21,7 +21,7 @@ MAX_PICTURES = 4  # in up to five parts each, and Bedrock takes twenty
 PICTURE_MB = 20
 OWN_FILES, THREAD_FILES = "the message's files", "the thread's files"  # their notes' keys
 _TRIED = 30
-_PICTURES_AT_ONCE = 2  # in the whole bot, since each can take some hundred MB to unpack
+_FETCHED_AT_ONCE = 3  # pictures in the whole bot, of which one is unpacked
 
 
 @dataclass(repr=False)
@@ -30,7 +30,8 @@ class Attachments:
     directory: Directory
     secrets: Sequence[str]
     images: bool
-    _unpacking: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PICTURES_AT_ONCE))
+    _fetching: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_FETCHED_AT_ONCE))
+    _unpacking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def read(self, turn: Turn, about: str, files: Sequence[File]) -> dict[File, str]:
         """What the model is told of each file but pictures, the most wanted first. `about` is their notes' key."""
@@ -48,7 +49,7 @@ class Attachments:
         shown = {file: f"Not read: {file.name} ({why})." for file, why in unread.items()}
         cut, limit = [], CHARS // max(len(texts), 1)
         for file, (described, text) in texts.items():
-            name = described.name
+            name = turn.progress.also_read[file.id] = described.name
             part = f" Only its first {limit} characters are here." if len(text) > limit else ""
             cut += [name] if part else []
             start = await masked(start_of(text, limit), self.secrets)
@@ -90,7 +91,7 @@ class Attachments:
             else:
                 about = f"The picture {file.name}" + ("" if given in own else ", from the thread's first message")
                 try:
-                    pictures.shown[file] = await turn.job.unless_stopped(self._picture(file, about))
+                    pictures.shown[file] = await turn.job.unless_stopped(self._picture(turn, file, about))
                     progress.untrusted = True
                 except UnreadableFileError as error:
                     pictures.unseen[file] = str(error)
@@ -111,10 +112,10 @@ class Attachments:
         turn.progress.untrusted = True  # a message that only links to it does not count as foreign
         return file, text
 
-    async def _picture(self, file: File, about: str) -> TextMessage:
-        if file.size <= (limit := PICTURE_MB << 20):
-            raw = await self.chat.download(file, limit)
-            if len(raw) <= limit:
+    async def _picture(self, turn: Turn, file: File, about: str) -> TextMessage:
+        file, limit = await self.chat.describe(file, turn.access.channel.id), PICTURE_MB << 20
+        async with self._fetching:
+            if file.size <= limit and len(raw := await self.chat.download(file, limit)) <= limit:
                 async with self._unpacking:
                     return await shrunk(raw, about)
         raise UnreadableFileError(f"it is over {PICTURE_MB} MB")
@@ -124,10 +125,11 @@ def note_all_unread(progress: Progress, question: Question) -> None:
     """Notes that no model has seen the turn's files, though they may have been fetched for one."""
     keys, known = (OWN_FILES, THREAD_FILES, PICTURES), _already_named(question)
     progress.notes = {key: note for key, note in progress.notes.items() if not key.startswith(keys)}
+    progress.also_read.clear()
     unread = {
         file: "that takes a model" if file.not_text in (None, CANVAS, PICTURE) else f"it is {file.not_text}"
         for file in (*question.files, *question.thread_files)
-        if not (file.not_text == PICTURE and file in known)
+        if file not in known
     }
     note_unread(progress, OWN_FILES, unread)
 

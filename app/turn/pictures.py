@@ -3,9 +3,9 @@
 import asyncio
 import base64
 import json
+import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE
 from app.chat.vocabulary import File, UnreadableFileError
 from app.model import ContextTooLongError, ModelDownError, NoAnswerError
 from app.model.transcript import Entry, Picture, Reply, TextMessage
+from app.tools.process import INHERITED
 from app.turn.progress import Progress
 from app.turn.transcript import noted
 from app.turn.unread import listed, note_unread
@@ -22,6 +23,7 @@ Ask = Callable[[Sequence[Entry]], Awaitable[Reply]]
 PICTURES = "the pictures"  # their note's key
 _SHRINK = str(Path(__file__).with_name("shrink.py"))
 _SHRINK_S = 60
+_VARIABLES = (*INHERITED, "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")  # to find Pillow; no secret
 
 
 @dataclass(repr=False)
@@ -40,11 +42,14 @@ class Pictures:
         also_read = self.progress.also_read
         new = [file for file in self.shown if file.id not in also_read]
         also_read |= {file.id: file.name for file in new}  # first, since a turn that is stopped has sent them too
-        # Servers refuse a picture in any words and under any status, so only a second request can tell.
-        with suppress(ModelDownError, ContextTooLongError, NoAnswerError):
+        try:
             return await ask(_with(entries, [*self.shown.values(), *_told(self.unseen)]))
-        for file in new:
-            del also_read[file.id]
+        except (ModelDownError, ContextTooLongError, NoAnswerError) as error:
+            for file in new:
+                del also_read[file.id]
+            if isinstance(error, ModelDownError) and error.busy:
+                raise
+        # Servers refuse a picture in any words, and some with a 500, so only a second request can tell.
         unseen = self.unseen | dict.fromkeys(self.shown, "the model did not take it")
         reply = await ask(_with(entries, _told(unseen)))
         self.shown, self.unseen = {}, unseen
@@ -59,9 +64,10 @@ class Pictures:
 
 async def shrunk(raw: bytes, about: str) -> TextMessage:
     """The picture, under words that start with `about`. Raises `UnreadableFileError`."""
+    variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     try:
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", _SHRINK, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+            sys.executable, "-P", _SHRINK, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=variables
         )
         try:
             output, _ = await asyncio.wait_for(process.communicate(raw), _SHRINK_S)

@@ -22,12 +22,15 @@ _TALL = 2.5  # times its width; a phone's screen is less
 _OVERLAP = 40  # pixels, so that a line of text across a cut is whole in one part
 _PNG_BYTES = 500_000
 _CPU_S = 10
+_MEMORY_MB = 256
+_HALVED_FROM = 15_000_000  # pixels; two copies of more would not fit
+_BAND = 256  # rows
 
 
 def shrunk(raw: bytes) -> dict[str, object]:
     """The picture's `parts` and whether it `moves`, or its `problem` as a clause for people."""
     try:
-        image = Image.open(io.BytesIO(raw), formats=FORMATS)
+        image: Image.Image = Image.open(io.BytesIO(raw), formats=FORMATS)
     except UnidentifiedImageError:
         return {"problem": "it is not a PNG, JPEG, GIF or WebP picture"}
     is_photo = image.format in ("JPEG", "MPO")
@@ -35,6 +38,8 @@ def shrunk(raw: bytes) -> dict[str, object]:
         return {"problem": f"it has over {limit} megapixels"}
     moves = not is_photo and getattr(image, "is_animated", False)
     image.draft(None, (SIDE, SIDE))
+    if image.width * image.height > _HALVED_FROM:
+        image = _halved(image)
     ImageOps.exif_transpose(image, in_place=True)
     count = min(math.ceil(image.height / max(image.width, SIDE)), PARTS) if image.height > _TALL * image.width else 1
     step, parts = math.ceil(image.height / count), []
@@ -46,6 +51,17 @@ def shrunk(raw: bytes) -> dict[str, object]:
         part.thumbnail((SIDE, SIDE), Image.Resampling.LANCZOS)
         parts.append(_encoded(_opaque(part), is_photo))
     return {"parts": parts, "moves": moves}
+
+
+def _halved(image: Image.Image) -> Image.Image:
+    """The picture at half its size. It goes by bands, since Pillow copies all of one that has transparency."""
+    width, height = image.size
+    half = Image.new("RGBA", (math.ceil(width / 2), math.ceil(height / 2)))
+    for top in range(0, height, _BAND):
+        band = image.crop((0, top, width, min(top + _BAND, height)))
+        half.paste(_in_eight_bits(band).reduce(2), (0, top // 2))
+    half.info["exif"] = image.getexif().tobytes()
+    return half
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
@@ -79,9 +95,13 @@ if __name__ == "__main__":
     os.nice(5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would store the picture
     resource.setrlimit(resource.RLIMIT_CPU, (_CPU_S, _CPU_S))
+    if sys.platform == "linux":  # macOS refuses it
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_MB << 20, _MEMORY_MB << 20))
     Image.MAX_IMAGE_PIXELS = PHOTO_MEGAPIXELS * 1_000_000  # for GIF, which takes its memory on opening
     try:
         result = shrunk(sys.stdin.buffer.read())
     except Image.DecompressionBombError:
         result = {"problem": f"it has over {PHOTO_MEGAPIXELS} megapixels"}
+    except MemoryError:
+        result = {"problem": f"it takes over {_MEMORY_MB} MB to unpack"}
     json.dump(result, sys.stdout)

@@ -94,6 +94,17 @@ def test_a_tall_screenshot_is_cut_up_so_that_its_text_stays_legible():
     assert len(parts(plain(size=(10, 100_000)))) == 5
 
 
+def test_a_very_large_picture_keeps_its_turn_its_clear_ground_and_its_last_row():
+    graph, exif = Image.new("RGBA", (5001, 3001)), Image.Exif()
+    graph.paste("red", (0, 2900, 5001, 3001))
+    exif[ExifTags.Base.Orientation] = 6
+
+    [image] = parts(saved(graph, exif=exif, compress_level=1))
+
+    assert image.size == (941, 1568)
+    assert (image.getpixel((0, 1567)), image.getpixel((500, 9))) == (near(255, 0, 0), near(255, 255, 255))
+
+
 def test_a_png_that_stays_large_goes_as_a_jpeg():
     noise = Image.frombytes("RGB", (600, 600), random.Random(1).randbytes(600 * 600 * 3))
     assert [image.format for image in (*parts(saved(noise)), *parts(plain()))] == ["JPEG", "PNG"]

@@ -10,7 +10,7 @@ from adapters.sandbox import APPROVER, MEMBER, ONCALL
 from adapters.sandbox.pings import pinged
 from adapters.slack.manifest import SAVE_THREAD
 from tests.support.alerts import BOT, alertmanager
-from tests.support.model import ModelServer, calls, fails, says, too_long
+from tests.support.model import ModelServer, calls, fails, hangs, says, too_long
 from tests.support.pictures import bomb, colours, plain
 from tests.support.review import token
 from tests.support.talk import ask, reads, writes
@@ -113,6 +113,32 @@ async def test_a_model_that_takes_no_picture_still_answers_and_is_tried_once(mod
     assert not any(each.pictures for each in turn.requests[-2:])
 
 
+@pytest.mark.parametrize("trouble", [fails(429), fails(503), hangs()])
+async def test_a_busy_model_is_waited_for_once_and_never_asked_without_the_picture(model, bot, monkeypatch, trouble):
+    monkeypatch.setattr("app.model.model.RETRY_PAUSES_S", (0.01,))
+    await bot.start({"model": {"timeout_s": 2}})
+    model.answer_with(lambda request: trouble if request.pictures else says("A guess."))
+
+    turn = await ask(bot, "why?", files=GRAPH)
+
+    assert all(each.pictures for each in turn.requests)
+    assert "not available" in turn.text and "Not read: graph.png" in turn.text and turn.text.count("graph.png") == 1
+
+
+@pytest.mark.parametrize("key", ["id", "url_private", "permalink"])
+async def test_a_graph_in_a_bots_image_block_is_seen(slack, bot, key):
+    await bot.start()
+    uploaded = (await slack.say(files=GRAPH)).files[0].wire(slack.origin)
+    image = {"type": "image", "alt_text": "Disk", "slack_file": {"id" if key == "id" else "url": uploaded[key]}}
+    gone = {"type": "image", "alt_text": "Memory", "slack_file": {"id": "F0000GONE"}}
+    first = await slack.say("web-3 is full", bot_id=BOT, blocks=[image], attachments=[{"blocks": [gone]}])
+
+    turn = await ask(bot, "why?", thread=first)
+
+    assert colours(turn.requests[0]) == [RED] and "read graph.png" in turn.text
+    assert "Not read: Memory (Slack answered file_not_found)" in turn.text
+
+
 async def test_a_thread_that_is_too_long_is_cut_and_keeps_its_picture(slack, model, bot):
     await bot.start()
     first = await slack.say("padding " * 4000)
@@ -200,4 +226,18 @@ async def test_a_picture_that_is_kept_elsewhere_is_never_fetched(slack, bot):
 
         turn = await ask(bot, "why?", files=GRAPH, thread=first)
 
-    assert "graph.png (it is not kept in Slack)" in turn.text and "image_url" not in json.dumps(turn.requests[0].body)
+    assert "graph.png, a picture (it is not kept in Slack)" in turn.text and not elsewhere.requests
+    assert "image_url" not in json.dumps(turn.requests[0].body)
+
+
+async def test_an_image_blocks_address_gets_no_token_even_if_it_is_slacks(slack, bot):
+    await bot.start()
+    private = await slack.say(files=GRAPH, user=APPROVER, channel=slack.dm(APPROVER))
+    await bot.idle()
+    url = private.files[0].wire(slack.origin)["url_private"]
+    first = await slack.say("full", bot_id=BOT, blocks=[{"type": "image", "alt_text": "Disk", "image_url": url}])
+
+    turn = await ask(bot, "why?", thread=first)
+
+    assert not turn.requests[0].pictures and "You cannot see Disk" in turn.requests[0].last_user
+    assert "Not read: Disk" in turn.text
