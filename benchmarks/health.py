@@ -21,7 +21,10 @@ from pathlib import Path
 from typing import Any
 
 from adapters.sandbox import MEMBER, Sandbox
-from app.search.subjects import has_a_subject
+from app.search import model_files
+from app.search.embedder import Embedder
+from app.search.subjects import has_a_subject, is_small_talk
+from app.search.vectors import Likeness
 from tests.support.bot import SCOPE, SKILLBOOK, BotProcess
 from tests.support.git import Synced
 from tests.support.installation import OPS
@@ -101,9 +104,13 @@ def real_tree(tree: Path, folder: Path) -> None:
 
 
 def chatter(messages: list[Row]) -> None:
+    embedder = Embedder(model_files.find(str(model_folder()), Path()))
+    meaning = Likeness(embedder, [], embedder.embed)
     for label, is_chatter in (("real questions", False), ("pieces of chatter", True)):
         texts = [each["query"] for each in messages if (each["kind"] == "chatter") == is_chatter]
-        print(f"With no model, would count as a gap: {sum(map(has_a_subject, texts))} of {len(texts)} {label}")
+        by_words = list(filter(has_a_subject, texts))
+        gaps = sum(not is_small_talk(text, meaning) for text in by_words)
+        print(f"With no model, would count as a gap: {gaps} of {len(texts)} {label}; by words alone, {len(by_words)}")
 
 
 async def speed(corpus: Path, folder: Path, questions: list[str], search: Row) -> bool:

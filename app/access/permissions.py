@@ -61,6 +61,11 @@ class Rules:
     policy: WritePolicy
     approvers: People  # admins included
 
+    @property
+    def takes_changes(self) -> bool:
+        """Whether anyone at all could change a skill."""
+        return self.policy is WritePolicy.AUTO or (self.policy is WritePolicy.APPROVERS and bool(self.approvers))
+
 
 class Permissions:
     def __init__(self, settings: Settings, directory: Directory, aliases: Aliases) -> None:

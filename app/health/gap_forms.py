@@ -11,12 +11,11 @@ from app.health.report import Health
 from app.screens import fields
 from app.screens.editor import Editor
 from app.screens.forms import ChangeForm, ChangeForms
-from app.search.subjects import subject_words
+from app.search.subjects import name_for
 from app.skills.edits import ANY, Revise
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from skills_store.format.metadata import FINDS
-from skills_store.names import name_from_title
 
 
 class WriteIt(InChannel, key="write"):
@@ -43,9 +42,8 @@ class GapForms:
     async def write(self, access: Access, button: WriteIt) -> Form:
         gap = await self._gap(access, button.gap)
         asked = gap.lines[0]
-        name = name_from_title(" ".join(subject_words(asked)[:5]) or asked)
         description = f"What to do when {asked} fires." if gap.is_alert else asked
-        return await self.editor.new(access, name, description, finds=gap.lines)
+        return await self.editor.new(access, name_for(asked), description, finds=gap.lines)
 
     async def tie(self, access: Access, button: Tie) -> Form:
         gap = await self._gap(access, button.gap)

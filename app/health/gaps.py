@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.health.wordings import Wording, differ, root_of
-from app.search.subjects import subject_of
+from app.search.subjects import is_brief, subject_of
 from app.skills.vector_store import VectorStore
 from app.skills.view import SkillView
 from skills_store.search.alerts import Firing, pasted_alert
@@ -48,6 +48,11 @@ class Gap:
     @property
     def is_alert(self) -> bool:
         return self.misses[0].is_alert
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it may be small talk that nothing could tell from a problem."""
+        return not self.is_alert and all(is_brief(text) and "?" not in text for text in self.wordings)
 
     @property
     def lines(self) -> list[str]:
@@ -128,7 +133,7 @@ def _still_open(
         answered_at = max((view.skills[name].modified for name in found), default=0)
         if misses := [each for each in gap.misses if each.at > answered_at]:
             left.append(Gap(misses))
-    return sorted(left, key=lambda gap: (-gap.count, -gap.misses[0].at))
+    return sorted(left, key=lambda gap: (-gap.count, gap.is_doubtful, -gap.misses[0].at))
 
 
 def _found(index: Index, meaning: Meaning | None, gap: Gap, text: str) -> list[str]:

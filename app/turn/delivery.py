@@ -71,7 +71,7 @@ class Delivery:
         parts += [*_warnings(progress), *news, *await self._notes(progress)]
         parts += await origins(progress.read, turn.access, self.directory) if turn else []
         parts += _close(progress, answer)
-        if progress.read or (parts and (progress.steps or answer.outcome not in _NOTICES)):
+        if progress.read or progress.also_read or (parts and (progress.steps or answer.outcome not in _NOTICES)):
             also_read = [await self._shown(each) for each in progress.also_read.values()]
             changed = [revision.name for revision in saved]
             parts.append(small_print(progress, also_read, changed, waiting, resumed=job.key != progress.asked))

@@ -19,7 +19,8 @@ def acts(step: Step) -> bool:
 
 
 def is_no_reply(text: str) -> bool:
-    return text.strip("`*_. \n") == NO_REPLY
+    """Whether it is the mark for silence, with no more than an aside after it."""
+    return len(text) <= ASIDE_CHARS and text.lstrip("`*_\"'“[( \n").upper().startswith(NO_REPLY)
 
 
 def unposted(steps: Sequence[Step], last: str = "") -> str:

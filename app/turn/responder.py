@@ -10,7 +10,7 @@ from app.chat.vocabulary import Message
 from app.settings import WritePolicy
 from app.skills.library import Library
 from app.skills.view import SkillView
-from app.turn import misses
+from app.turn import misses, remarks
 from app.turn.asker import Asker
 from app.turn.history import History, Question, answers_to_bots
 from app.turn.lookup.answer import Lookup
@@ -73,10 +73,13 @@ class Responder:
             if save and turn.access.reads and not (message.files or progress.steps):
                 return await self._form_to_save(turn, view, question, save, answer)
             answer = await self._with_form(turn, view, question, await self.lookup.answer(turn, view, question, answer))
+        elif remarks.is_no_reply(answer.text):  # to someone who called the bot, and must not be left waiting
+            answer = replace(answer, text="I have nothing to add.")
         acted = progress.saved_a_skill or progress.held_changes or answer.held
         if any(map(could_be_saved, message.files)) and not acted:
             progress.notes["how to save"] = HOW_TO_SAVE
-        return answer if save else replace(answer, missed=await misses.missed(turn, question, message.text, answer))
+        missed = None if save else await misses.missed(turn, view, question, message.text, answer)
+        return replace(answer, missed=missed)
 
     async def _form_to_save(
         self, turn: Turn, view: SkillView, question: Question, save: Save, cause: NoAnswer
@@ -90,9 +93,13 @@ class Responder:
         """Lookup's answer with the form to edit its skill or write one, as the message may have asked for that."""
         if answer.outcome != "lookup" or question.named or not turn.access.reads:
             return answer
-        if read := turn.progress.read:
-            return replace(answer, form=next((name for name in read if read[name].revision), None))
-        if self.asker.loop and turn.access.channel.kind == "channel":  # they counted on a model; a DM is not kept
+        access, read = turn.access, turn.progress.read
+        open_ones = {scope.key for scope in access.changes if self.permissions.rules(scope).takes_changes}
+        if read:
+            return replace(answer, form=next((name for name in read if read[name].scope in open_ones), None))
+        if (access.propose_to or access.own).key not in open_ones:
+            return replace(answer, gap=False)
+        if self.asker.loop and access.channel.kind == "channel":  # they counted on a model; a DM is not kept
             await self.thread_saver.keep_typed(turn, view, question)
         return replace(answer, form="")
 

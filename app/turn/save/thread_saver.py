@@ -13,7 +13,7 @@ from app.chat.vocabulary import Chat, Place
 from app.review.cards import shortened, shown_diff
 from app.screens.draft_form import OpenDraft
 from app.screens.fields import boxes_of
-from app.search.subjects import has_a_subject, subject_of, subject_words
+from app.search.subjects import has_a_subject, name_for, subject_of
 from app.skills.edits import HeldChange, Refused
 from app.skills.library import Library, LoadedSkill
 from app.skills.linked import runbooks_of
@@ -44,7 +44,6 @@ Save what this thread teaches as one skill: the symptom, the steps that worked, 
 chatter. Keep every warning and correction. If an existing skill covers the same subject, read it and add only what \
 is new with skill_patch; otherwise use skill_write. \
 If the thread teaches nothing new, change nothing, and say why in one sentence."""
-_NAME_WORDS = 5
 _OWN_WORDS = "This draft is the thread's own words."
 
 
@@ -164,8 +163,9 @@ class ThreadSaver:
         self, turn: Turn, view: SkillView, kept: list[HistoryMessage], said: list[HistoryMessage]
     ) -> ThreadDraft:
         trigger, opening = turn.trigger, _opening(said)
-        subject = pasted_alert(opening) or " ".join(subject_words(opening)[:_NAME_WORDS])
-        name = name_from_title(subject[:60]) if subject else f"thread-{trigger.thread.partition('.')[0]}"
+        name = name_for(opening) if opening else f"thread-{trigger.thread.partition('.')[0]}"
+        if alert := pasted_alert(opening):
+            name = name_from_title(alert[:60])
         return ThreadDraft(
             turn.access.actor.id,
             trigger.channel,

@@ -3,7 +3,7 @@
 import pytest
 
 from app.health.gaps import Miss, grouped
-from app.search.subjects import has_a_subject
+from app.search.subjects import has_a_subject, name_for
 from app.turn.misses import without_mark
 from app.turn.outcomes import Answer
 
@@ -57,3 +57,16 @@ def test_only_its_mark_says_that_a_model_found_no_skill(text, no_use):
 )
 def test_by_words_alone_a_gap_is_its_subject_and_not_its_verb(first, second, count):
     assert len(grouped([Miss(first, 1, 1), Miss(second, 1, 2)], None)) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("hi folks! how do I rotate the kafka certificates?", "rotate-kafka-certificates"),
+        ("Kafka, consumer lag is growing", "kafka-consumer-lag-growing"),
+        ("disk full, nothing helps so far", "disk-full-nothing-helps-far"),
+        ("the VPN, again", "vpn"),
+    ],
+)
+def test_a_name_leaves_out_a_greeting_and_keeps_the_subject(text, name):
+    assert name_for(text) == name

@@ -122,6 +122,27 @@ async def test_with_a_search_model_other_words_for_the_same_thing_are_one_gap(bo
     assert "was asked 2 times" in (await command(bot, "health")).text
 
 
+async def test_with_a_search_model_small_talk_is_no_gap_and_a_subject_far_from_every_skill_is(bot):
+    bot.put("disk-full", BODY)
+    await bot.start(LOOKUP | {"search": {"model": str(model_folder())}, "limits": {"turns_per_minute": 0}})
+    await indexed(bot)
+    real = ("who approves travel expenses?", "kafka is down", "good morning, the billing API returns 500")
+
+    await mention(bot, "have a great weekend all", "who wants pizza tonight?", "happy birthday, Tom", *real)
+
+    assert set(await gaps(bot)) == set(real)
+
+
+async def test_by_words_alone_what_may_be_small_talk_comes_last(bot):
+    await bot.start(LOOKUP)
+    asked = ["who approves travel expenses?", "have a great weekend all", "web-3 drops packets", "sorry, wrong channel"]
+
+    for text in asked:
+        await mention(bot, text)
+
+    assert list(await gaps(bot)) == [asked[2], asked[0], asked[3], asked[1]]
+
+
 async def test_home_shows_what_is_worth_doing_and_drops_it_once_it_is_done(slack, bot):
     with_metadata(bot, "disk-full", "review_days: 30")
     await bot.start(LOOKUP)

@@ -4,7 +4,8 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER
 from tests.e2e.tools.test_tools import TOOLS, programs  # noqa: F401
-from tests.support.model import calls, says
+from tests.support.model import calls, fails, hangs, says
+from tests.support.pictures import plain
 from tests.support.review import BODY, press
 from tests.support.talk import ask, patches, reads, writes
 
@@ -67,3 +68,28 @@ async def test_it_stays_true_beside_a_tool_and_after_a_pause(slack, bot):
     assert small_print(*ran.posts) == "No skill read · nothing changed in any skill"
     assert small_print(*paused.posts) == "No skill read · changed vpn"
     assert small_print(await slack.answer(paused.asked, "Restarted.")).endswith("nothing more changed in any skill")
+
+
+async def test_it_names_the_files_that_the_model_had_and_none_if_it_was_down(bot):
+    await bot.start()
+    files = {"app.log": "Out of memory", "Plan.canvas": "<p>Restart it.</p>"}
+
+    read, down = await ask(bot, "why?", "Memory.", files=files), await ask(bot, "why?", fails(401), files=files)
+
+    assert read.text.splitlines() == ["Memory.", "No skill read · read app.log, Plan · nothing changed"]
+    assert small_print(*down.posts) == "No skill read · nothing changed" and "Not read: app.log, Plan" in down.text
+
+
+async def test_a_picture_that_was_sent_is_named_even_if_the_turn_is_stopped_or_only_asks_to_run(slack, model, bot):
+    await bot.start(TOOLS)
+    files = {"graph.png": plain()}
+    model.script(hangs())
+
+    asked = await slack.mention("why?", files=files)
+    await model.asked()
+    await slack.say("stop", thread=asked)
+    stopped = await slack.answer(asked, "Stopped.")
+    held = await ask(bot, "restart it", calls("restart", service="web"), files=files)
+
+    assert small_print(stopped) == "No skill read · read graph.png · nothing changed"
+    assert "read graph.png" in small_print(*held.posts)

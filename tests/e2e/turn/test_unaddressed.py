@@ -1,5 +1,7 @@
 """A reply that does not mention the bot goes to the model, and thanks cost their author nothing."""
 
+import asyncio
+
 import pytest
 
 from adapters.sandbox import GUEST, MEMBER2
@@ -55,6 +57,46 @@ async def test_thanks_leave_no_post_and_no_sign_of_work_and_use_up_no_turn(slack
 
         assert thanks.requests and not (thanks.posts or thanks.asked.reactions or slack.status(first.asked))
     assert "Vacuum it." in (await reply(bot, first, "and then?", "Vacuum it.")).text
+
+
+async def test_thanks_never_show_a_sign_of_work_and_usage_counts_only_their_tokens(slack, bot, monkeypatch):
+    monkeypatch.setattr("adapters.slack.activity.UNASKED_AFTER_S", 600)
+    await bot.start()
+    first = await ask(bot, "the disk is full")
+    bot.model.script(says("NO_REPLY").held(gate := asyncio.Event()))
+
+    await slack.say("thanks!", thread=first.asked)
+    await bot.model.asked(2)
+    status = slack.status(first.asked)
+    gate.set()
+    await bot.idle()
+
+    [total] = [each for each in await bot.records("usage") if each["kind"] == "turns"]
+    assert not status and (total["turns"], total["input_tokens"]) == (1, 200)
+
+
+@pytest.mark.parametrize(("text", "after_s"), [("and then?", 600), ("now the replica is down", 0.01)])
+async def test_a_question_shows_the_sign_at_once_and_any_reply_if_it_is_slow(slack, bot, monkeypatch, text, after_s):
+    monkeypatch.setattr("adapters.slack.activity.UNASKED_AFTER_S", after_s)
+    await bot.start()
+    first = await ask(bot, "the disk is full")
+    bot.model.script(says("NO_REPLY").held(gate := asyncio.Event()))
+
+    await slack.say(text, thread=first.asked)
+    await slack.wait_for(lambda: slack.status(first.asked))
+    gate.set()
+    await bot.idle()
+
+    assert not slack.status(first.asked)
+
+
+async def test_the_mark_for_silence_is_never_posted(bot):
+    await bot.start()
+    first = await ask(bot, "the disk is full")
+
+    for mark in ('"NO_REPLY"', "NO_REPLY\nNO_SKILL", "no_reply", "NO_REPLY (it is only thanks)"):
+        assert not (await reply(bot, first, "thanks", mark)).posts, mark
+    assert "nothing to add" in (await ask(bot, "thanks", "NO_REPLY")).text and not await found(bot, "gap")
 
 
 async def test_at_the_limit_a_question_is_told_so_and_thanks_are_not(slack, bot):

@@ -109,7 +109,7 @@ async def test_without_a_model_the_draft_is_the_threads_own_words(slack, model, 
 
     assert why in view.text and (view.values["Save to"], view.values["Name"]) == (
         "new:",
-        "team-seeing-502s-checkout-api",
+        "seeing-502s-checkout-api",
     )
     assert view.values["Description"] == first.text
     assert (
