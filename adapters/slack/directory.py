@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 KEPT_S = 60
 MEMBERS_KEPT_S = 45  # so that a token ends within a minute of its owner's leaving, even if the event is lost
+PAGES = 10  # of a thousand people
 _NAMES_IN_A_TEXT = 20
 _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])[A-Z0-9]{2,20}\b")
 
@@ -48,6 +49,7 @@ class SlackDirectory:
         self.channels_of = _Lookup(self._channels_of, 500)
         self.members = _Lookup(self._members, 500, MEMBERS_KEPT_S)
         self.dm_with = _Lookup(self._dm_with, 5000, 86_400)
+        self.roles = _Lookup(self._roles, 1)
         self._handles = _Lookup(self._list_handles, 2, 3600)
 
     @property
@@ -100,6 +102,11 @@ class SlackDirectory:
     async def _members(self, channel: str) -> frozenset[str]:
         pages = self._api.pages("conversations.members", "members", limit=1000, channel=channel)
         return frozenset([user async for page in pages for user in page])
+
+    async def _roles(self, _team: str) -> dict[str, Role]:
+        """The role of each of the workspace's first people. Someone who has left reads nothing, so is no guest."""
+        users, _ = await self._api.first("users.list", "members", PAGES)
+        return {each["id"]: Role.MEMBER if each.get("deleted") else role_of(each, self._api.me) for each in users}
 
     async def _list_handles(self, kind: str) -> dict[str, str | None]:
         """The id of every handle, since Slack has no lookup by one. A name that two people have names neither."""

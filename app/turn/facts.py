@@ -31,6 +31,7 @@ class Facts:
     before: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # what led up to it
     edited: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # skills changed, or proposed to
     replaced: set[str] = field(default_factory=set)  # these say all that code wrote in it
+    cards: set[str] = field(default_factory=set)  # an earlier release's would pass for the model's prose
     own: set[str] = field(default_factory=set)  # of the turn that goes on now, after a call that waited
     diffs: list[tuple[str, ProposedChange]] = field(default_factory=list)
     has_output: bool = False
@@ -80,7 +81,8 @@ def on_record(connection: Connection, ours: Sequence[ThreadPost], asked: str, sc
                 facts.edited[ts].append(each.name)
                 facts.diffs += [(ts, each)] if card else []
     told.update(map(_news, held))
-    facts.replaced = {post.ts for post in ours if post.job in told or post.approval in endings}
+    facts.cards = {post.ts for post in ours if post.approval in endings}
+    facts.replaced = facts.cards | {post.ts for post in ours if post.job in told}
     return facts
 
 

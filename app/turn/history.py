@@ -122,7 +122,7 @@ class History:
         return [
             HistoryMessage(
                 names[each.author, each.bot_name],
-                await self.spelled(each.text),
+                "" if each.ts in facts.cards else await self.spelled(each.text),
                 by_bot=bool(each.bot_name),
                 files=each.files,
                 notes=tuple([await self.spelled(note) for note in _notes(each, skills, facts)]),

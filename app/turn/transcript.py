@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.chat.vocabulary import File, Message, with_file_names
 from app.model.transcript import Entry, TextMessage
-from app.review.cards import when
+from app.review.cards import shortened, when
 from app.turn.history import HistoryMessage, Question
 from app.turn.progress import Turn
 from skills_store.printable import flattened
@@ -94,7 +94,7 @@ def _within(history: Sequence[HistoryMessage], budget: int) -> Sequence[HistoryM
         return history
     if not budget:
         return []
-    first, *rest = [replace(each, text=_cut(each.text, budget // 3)) for each in history]
+    first, *rest = [replace(each, text=shortened(each.text, budget // 3)) for each in history]
     latest, left = [], budget - len(first.text)
     for each in reversed(rest):
         if (left := left - len(each.text)) < 0:
@@ -102,7 +102,3 @@ def _within(history: Sequence[HistoryMessage], budget: int) -> Sequence[HistoryM
         latest.append(each)
     gap = HistoryMessage(_CODE, f"{len(rest) - len(latest)} messages are left out here.")
     return [first, *([gap] if len(latest) < len(rest) else []), *reversed(latest)]
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]} […]"

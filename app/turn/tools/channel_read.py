@@ -32,12 +32,9 @@ CHANNEL_READ = ToolSpec(
     {"type": "object", "properties": {"link": {"type": "string"}}, "required": []},
 )
 _NO_LINK = "Not read: that is no link to a Slack message. Leave `link` out to read this channel."
-_WIDER = (
-    "Not read: I open no other channel here, since a guest or an outsider is in this conversation, or I cannot tell. "
-    "Tell the user so."
-)
+_WIDER = "I open no other channel here, since a guest or an outsider is in this conversation, or I cannot tell"
 # One answer for every cause, or it would tell that a private channel exists.
-_CLOSED = "Not read: a link must lead into this channel, or into a public one that I am in and allowed in. Say so."
+_CLOSED = "a link must lead into this channel, or into a public one that I am in and allowed in"
 
 
 class _Arguments(BaseModel):
@@ -67,9 +64,9 @@ class ChannelReader:
         key, channel = self.aliases.first(place.channel), turn.access.channel
         if key != turn.access.channel_key:
             if not await self._only_members(turn):
-                return _WIDER
+                return _not_read(turn, _WIDER)
             if not (found := await self._public(key)):
-                return _CLOSED
+                return _not_read(turn, _CLOSED)
             channel = found
         try:
             if place.thread:
@@ -77,7 +74,7 @@ class ChannelReader:
             else:
                 messages = await self.chat.latest(channel.id, MESSAGES + 1)
         except ChatRefusedError as error:
-            return f"Not read: Slack answered {error}. Tell the user so."
+            return _not_read(turn, f"Slack answered {error}")
         where = f"#{channel.name}" if channel.kind == "channel" else "this conversation"
         what = f"a thread in {where}" if place.thread else f"{where}'s latest messages"
         messages = [each for each in messages if each.text or each.reported]
@@ -133,3 +130,9 @@ class ChannelReader:
             await self.database.write(erasure.note_quotes, work, quoted)
         # Only that it was read: a copy would outlive an edit, and it is cheap to read again.
         await self.database.write(remember, turn, ToolOutput(CHANNEL_READ.name, what, None))
+
+
+def _not_read(turn: Turn, why: str) -> str:
+    """The result of a refusal, which the answer's small print has too, whatever the model makes of it."""
+    note = turn.progress.notes[why] = f"Not read: {why}."
+    return note

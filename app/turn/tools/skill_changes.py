@@ -10,7 +10,6 @@ from app.access.permissions import DeniedError
 from app.access.resolver import Access
 from app.chat.vocabulary import ChatRefusedError, Directory, Message
 from app.model.transcript import ToolCall
-from app.settings import WritePolicy
 from app.skills.checks import who_can_restore
 from app.skills.edits import Applied, Delete, Edit, HeldChange, Patch, Put, Refused, Rename, Unchanged, Wait, Write
 from app.skills.missing import was_moved
@@ -40,11 +39,11 @@ from skills_store.problems import UnusableError
 from state.records import revisions
 from state.records.outputs import ToolOutput
 
-_APPROVERS_NAMED = 5
 _MENTIONS = 20
 _LOOKUP_S = 5  # to list a large workspace takes minutes, and goes on without the turn
 _READ_IN_PART = Refused("Only a part of it was read, so replacing it would lose the rest.", "read-in-part")
 _INSTEAD = "Change a passage with skill_patch. Or read all of it, with `section` set to *, and then write it."
+_NO_COPY = "A rename cannot be proposed, and a copy would lose the history. They can ask an approver."
 _UNKNOWN_OWNER = "I found no one person or group of that name, so the owner may not be told of flags."
 _THEMSELVES = "They can press Approve on its card themselves."
 _WAITS = {
@@ -56,7 +55,7 @@ _WAITS = {
     None: "It is a part of your earlier proposal.",
 }
 _HANDLE = re.compile(r"[\w.-]*\w")
-_ID = re.compile(r"<?@?([UW](?=[A-Z]*\d)[A-Z0-9]{2,20})>?")
+_ID = re.compile(r"<?@?([UW](?=[A-Z]*\d)[A-Z0-9]{2,20})(?:\|[^>]*)?>?")
 
 
 @dataclass(repr=False)
@@ -171,16 +170,8 @@ class ChangeTools:
         if isinstance(asked, RestoreSkill):
             advice = who_can_restore(refusal.rule)
         elif isinstance(asked, RenameSkill) and refusal.rule == "permission":
-            advice = await self._who_can_rename(turn.access)
+            advice = _NO_COPY
         return await masked(f"Refused, and nothing was changed. {refusal.reason} {advice or ''}".strip(), self.secrets)
-
-    async def _who_can_rename(self, access: Access) -> str | None:
-        permissions = self.policy.permissions
-        if (rules := permissions.rules(access.own)).policy is WritePolicy.OFF:
-            return None
-        approvers = await permissions.reachable(rules.approvers, _APPROVERS_NAMED)
-        who = await self.directory.with_names(", ".join(f"@{each}" for each in approvers))
-        return who and f"A rename cannot be proposed, and a copy would lose the history. They can ask {who}."
 
 
 def _words(raw: bytes) -> list[str]:

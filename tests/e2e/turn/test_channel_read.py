@@ -118,6 +118,7 @@ async def test_a_closed_channel_and_one_that_does_not_exist_get_the_same_refusal
     [refusal] = {await read(bot, each) for each in links}
 
     assert refusal.startswith("Not read") and not re.search("marmalade|secret", refusal, re.I)
+    assert refusal in (await ask(bot, "look", calls("channel_read", link=links[0]), channel=HERE)).text
     assert "marmalade" in await read(bot, link(posts[0]), "C0SECRET")
 
 

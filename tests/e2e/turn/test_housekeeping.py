@@ -105,7 +105,7 @@ async def test_calls_after_a_rename_find_the_skill_by_either_name(team):
 async def test_a_member_cannot_rename_and_is_told_who_can(team):
     turn = await ask(team, "rename it", renames(), user=MEMBER)
 
-    assert "Only an approver" in turn.results[0] and "ask @approver" in turn.results[0]
+    assert "Only an approver" in turn.results[0] and "Approvers here: approver" in turn.requests[0].text
     assert team.read("disk-space") is None and "Approve" not in turn.buttons
 
 
@@ -136,6 +136,22 @@ async def test_a_held_rename_and_edit_are_one_card(team, rename_first):
     for receipt in team.slack.answers(turn.asked)[:-3:-1]:
         await press(team, receipt, "Undo")
     assert "8080" in team.read("disk-full") and team.read("disk-space") is None
+
+
+@pytest.mark.slow
+async def test_a_kill_between_an_approved_rename_and_its_edit_loses_and_doubles_nothing(slack, process):
+    process.put("disk-full", BODY)
+    await process.start()
+    turn, card = await change_among_others(process, renames(), patches("disk-full", "8080", "9090"))
+
+    await slack.click(card, "Approve", user=APPROVER)
+    await slack.wait_for(process.path("disk-space").exists)
+    await process.kill()
+    await process.start()
+    await slack.wait_for(lambda: sum("Undo" in post.buttons for post in slack.answers(turn.asked)) == 2)
+
+    assert [action for action, _, _ in story(process, "disk-space")] == ["create", "move", "update"]
+    assert "9090" in process.read("disk-space") and process.read("disk-full") is None
 
 
 async def test_a_held_rename_gives_way_to_what_happened_meanwhile(team):
@@ -373,6 +389,7 @@ async def test_an_owner_is_stored_so_that_a_flag_reaches_them(slack, bot):
     assert "not be told" not in (await change(bot, sets(owner="@Maya Chen"))).results[0]
 
     assert metadata(bot) == {"owner": "@U0MAYA"}
+    assert "already reads that way" in (await change(bot, sets(owner="<@U0MAYA|maya>"))).results[0]
     answer = (await ask(bot, "disk?", reads("disk-full"), user=MEMBER)).posts[0]
     await page(slack, answer, "Wrong", MEMBER)
     await submit(bot, {}, MEMBER)

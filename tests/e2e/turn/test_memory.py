@@ -129,6 +129,19 @@ async def test_a_refusal_is_remembered_and_a_later_rename_rewrites_no_note(slack
     )
 
 
+async def test_a_card_that_an_earlier_release_posted_is_not_the_models_words(slack, bot):
+    bot.put("disk-full", BODY)
+    await bot.start()
+    root = (await ask(bot, "rotate", patch())).asked
+    for block in (await slack.answer(root, button="Approve")).body["blocks"]:
+        block["block_id"] = "x"
+
+    request = (await ask(bot, thread=root)).requests[0]
+
+    assert [each.text for each in request.messages if each.role == "assistant"] == ["OK"]
+    assert thread_of(request).count("+1. Rotate") == 1
+
+
 async def test_our_own_posts_start_no_turn_and_leave_the_thread_trusted(slack, model, bot):
     bot.put("disk-full", BODY)
     await bot.start({"slack": {"trigger": "message"}})
