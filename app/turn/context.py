@@ -45,7 +45,7 @@ class Context:
         typed = asked.text if isinstance(turn.trigger, Message) else ""  # a click's question is our own
         last = prompt.paragraphs(typed, turn.progress.attached if asked.files and not asked.named else "")
         earlier = [each.text for each in asked.history if each.speaker and each.text]
-        read = dict.fromkeys(name for each in reversed(asked.history) for name in each.read)
+        read = dict.fromkeys(name for each in reversed(asked.history) for name in (*each.read, *each.edited))
         given = [await self.library.name_now(view, name) for name in read]
         linked = await linked_skills(self.library, view, "\n".join([typed, *earlier]))
         return Conversation(last, [*earlier, *files], [*asked.named, *given, *linked.claims])

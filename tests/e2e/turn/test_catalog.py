@@ -7,7 +7,7 @@ import pytest
 from adapters.sandbox import APPROVER, MEMBER, SUPPORT
 from tests.support.bot import SCOPE
 from tests.support.model import calls, says
-from tests.support.talk import ask, reads
+from tests.support.talk import ask, reads, writes
 
 ONLY_NAMES = {"skills": {"catalog_chars": 5000}}
 NOT_EVEN_NAMES = {"skills": {"catalog_chars": 2200}}
@@ -61,6 +61,13 @@ async def test_the_threads_runbook_stays_among_the_matches_whatever_is_said_late
     turn = await ask(stocked, "and when a service stops?", thread=first.asked)
 
     assert "- zz-rotate-keys: Rotate the signing keys." in turn.requests[0].last_user
+
+
+async def test_a_skill_that_the_thread_saved_is_its_own_too(stocked):
+    await stocked.start(ONLY_NAMES)
+    first = await ask(stocked, "hello", writes("quokka"), user=APPROVER)
+
+    assert (await ask(stocked, "a service stops", thread=first.asked)).matches[0] == "quokka"
 
 
 async def test_the_threads_runbook_stays_under_its_new_name(slack, stocked):
