@@ -5,7 +5,7 @@ The odds that the best hit is right are a logistic fit to a few signals, made by
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import exp, log
+from math import exp, inf, log
 
 from skills_store.search.index.exact import MENTIONED, Keep
 from skills_store.search.index.names import FieldBoost, QueryBoost
@@ -14,13 +14,14 @@ from skills_store.search.index.ranking import RERANKED, Hit, Meaning, Ranking, p
 from skills_store.search.index.scoring import scale_of
 from skills_store.search.index.weights import FULL
 from skills_store.search.linked import NO_LINKS, Linked
-from skills_store.search.words import humps, joined, root, stems, words
+from skills_store.search.words import humps, joined, root, stems, stems_in, words
 
 OFFERED = 3
 SURE = 0.5
 # A long page has a passage like any question, a small library has no rivals, and words alone cannot tell topics apart.
 SURER = 0.6
-SUREST = 0.85  # for a match that rests on one word
+SURER_IN_PART = 0.7  # for a skill of a small library that fits only a part of a short question
+SUREST = 0.85  # if that part is one word
 LONG_PAGE = 16  # passages
 SMALL_LIBRARY = 30  # skills
 DOUBTFUL = 0.05
@@ -34,7 +35,8 @@ _MOST_LEAD = 0.25  # or any match would be sure in a small library, which has no
 _FEW_PASSAGES = 8  # about what one reply holds
 _MOST_UNKNOWN = 3
 _MOST_WORDS = 24
-_FEW_TERMS = 3
+_FEW_WORDS = 4
+_SYNONYM = 0.04  # what words that a skill lacks add to the likeness, if they say its subject in another way
 _ABOUT = FULL // 2  # the weight of a term that is in a description, or often in a text
 # A handbook has pages called `postgresql` and `on-call`, and not every question with such a word is about that page.
 _IN_PASSING = {
@@ -82,7 +84,8 @@ def match(
     is_long = len(passages_in(snapshots, best)) > LONG_PAGE
     is_small = sum(len(each.names) for each in snapshots) < SMALL_LIBRARY
     needed = SURER if is_long or is_small or not meaning else SURE
-    if chance >= (SUREST if _rests_on_one_word(snapshots, ranking) else needed) and not foreign:
+    needed = max(needed, _needed_in_part(snapshots, ranking, meaning, is_small=is_small))
+    if chance >= needed and not foreign:
         return Match(best.name, close[1:], hits=placed)
     return Match(None, close if chance >= DOUBTFUL else (), hits=placed)
 
@@ -120,13 +123,28 @@ def signals(snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | 
     return *by_words, best.likeness, missed, borrowed
 
 
-def _rests_on_one_word(snapshots: Sequence[Snapshot], ranking: Ranking) -> bool:
-    """Whether the best hit is about one word of a short question and lacks another, as in "encrypt a disk"."""
-    if any(map(str.isdigit, ranking.text)):  # a host or an amount: it reports a symptom, in words of its own
-        return False
-    terms = [term.text for term in ranking.terms]
-    weights = [max(_weight(snapshots, ranking.hits[0], each) for each in (it, root(it) or it)) for it in terms]
-    return len(terms) <= _FEW_TERMS and not all(weights) and sum(weight >= _ABOUT for weight in weights) == 1
+def _needed_in_part(
+    snapshots: Sequence[Snapshot], ranking: Ranking, meaning: Meaning | None, *, is_small: bool
+) -> float:
+    """The chance that the best hit needs if it lacks a word of a short question, which may then be a near miss.
+
+    A runbook for a full disk lacks a word of "encrypt a disk". It lacks "filling" too, but that adds to the likeness.
+    """
+    best, typed = ranking.hits[0], ranking.text.split()
+    # No skill can be expected to have a host's name or an amount.
+    plain = [each for each in typed if not any(map(str.isdigit, each))]
+    weights = {
+        stem: max(_weight(snapshots, best, each) for each in (stem, root(stem) or stem))
+        for stem in stems_in(" ".join(plain))
+    }
+    lacked = {stem for stem, weight in weights.items() if not weight}
+    if not lacked or len(ranking.terms) > _FEW_WORDS:
+        return 0
+    rest = " ".join(each for each in typed if each not in plain or lacked.isdisjoint(stems_in(each)))
+    is_beside = meaning and best.likeness - meaning.of_skill(rest, best.position, best.name) < _SYNONYM
+    if sum(weight >= _ABOUT for weight in weights.values()) == 1:
+        return inf if is_beside else SUREST
+    return SURER_IN_PART if is_small and is_beside else 0
 
 
 def _weight(snapshots: Sequence[Snapshot], hit: Hit, term: str) -> int:
