@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.retrieval.libraries import DATA, GITLAB, lines, write_small
+from benchmarks.retrieval.libraries import DATA, GITLAB, SANDBOX_SKILLS, lines, write_small
 from benchmarks.retrieval.running import running_bot
 from tests.support.bot import SCOPE, BotProcess
 
-SANDBOX_SKILLS = Path(__file__).parents[2] / "adapters/cli/dev/skills/oncall"
 SETS = ("threads", "follow-ups", "follow-ups-held-out")  # nothing was tuned on the last
+COLLEAGUES = ("Ana", "Hannah", "Jess", "Leo", "Marco", "Nina", "Omar", "Priya", "Sam", "Tom")  # whom replies call
 GOOD = {"same": "the thread's skill", "quiet": "silence", "other": "the right skill", "none": "no skill"}
 
 
@@ -24,6 +24,8 @@ async def report(handbooks: Path, folder: Path, model: str | None, *, misses: bo
         (own := folder / library).mkdir()
         async with running_bot(own, model, 0) as bot:
             await bot.cli("skills", "import", source, "--scope", SCOPE, check=False)
+            for colleague in COLLEAGUES:
+                bot.slack.add_user(f"U0{colleague.upper()}")
             for name, row in rows:
                 outcome, wanted = await _outcome(bot, row), GOOD[row["expect"]]
                 counts[name, wanted][outcome] += 1

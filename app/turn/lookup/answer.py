@@ -13,10 +13,11 @@ from app.turn import prompt, remarks
 from app.turn.help import help_answer
 from app.turn.history import Question
 from app.turn.lookup import selection
-from app.turn.lookup.follow_up import follow_up, is_for_the_bot
+from app.turn.lookup.colleagues import Colleagues
+from app.turn.lookup.follow_up import FollowUp, follow_up, surely_matches
 from app.turn.lookup.matching import match_of, with_thread
 from app.turn.lookup.pages import Page, open_page
-from app.turn.lookup.wording import is_remark, steps_named, words_of
+from app.turn.lookup.wording import is_question, names_a_runbook, says_show, sounds_asked, steps_named, words_of
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
 from app.turn.triggers import ChosenSkill, Clicked
@@ -29,9 +30,11 @@ from state.records import posts
 
 _SO_FAR = "I got as far as this; please check whether it is all."
 _INVITATION = "Tell me the problem whenever you need a runbook."
+_ONLY_LOOKS_UP = "so I can only look things up. Ask me more, or press Show for this thread's runbook"
 _DM_MEMORY_S = 24 * 3600
 _READ_SHOWN = 3
 _BRIEF_WORDS = 2
+_GLANCE_CHARS = 800  # of a runbook that is so short that it may as well be posted again
 
 
 @dataclass(repr=False)
@@ -41,6 +44,7 @@ class Lookup:
     secrets: Sequence[str]
     has_model: bool
     database: Database
+    colleagues: Colleagues | None = None
 
     async def answer(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
         progress = turn.progress
@@ -95,7 +99,8 @@ class Lookup:
         if only_calls and not (question.files or found.is_alert):
             return self.help(view)
         if not (words_of(asked) or question.files):
-            return Answer(f"{why}. {_INVITATION if is_remark(question.text) else self.help(view).text}", "help")
+            is_remark = question.text and not is_question(question.text)
+            return Answer(f"{why}. {_INVITATION if is_remark else self.help(view).text}", "help")
         return Answer(f"{why}, and {self._nothing(turn, view, found)}", "lookup", gap=True)
 
     async def _selected(self, turn: Turn, page: Page, question: Question, asked: str) -> selection.Selection:
@@ -115,35 +120,59 @@ class Lookup:
 
     async def _in_thread(self, turn: Turn, view: SkillView, asked: Question, found: Match, why: str) -> Answer | None:
         """Silence, or an answer from the thread's skill. None if the message is a question of its own."""
-        text, (page, anchor) = asked.text, await self._thread_page(turn, view, asked)
-        stays = await asyncio.to_thread(follow_up, text, found, page, anchor, await view.meaning()) if page else None
-        if asked.optional and not is_for_the_bot(asked, found, view, stays):
-            return QUIET
+        text, meaning = asked.text, await view.meaning()
+        page, anchor = await self._thread_page(turn, view, asked, found)
+        stays = await asyncio.to_thread(follow_up, text, found, page, anchor, meaning) if page else None
+        # After a colleague's message, a line that only sounds like a question is more likely for them.
+        is_our_turn = all(each.speaker in (None, turn.access.actor.name) for each in asked.history[-1:])
+        asks = is_question(text) or (is_our_turn and await asyncio.to_thread(sounds_asked, text, meaning))
+        if asked.optional:
+            is_due = asks or surely_matches(text, found, view, stays)
+            speakers = [each.speaker for each in asked.history if each.speaker and not each.by_bot]
+            if not is_due or (
+                self.colleagues and await self.colleagues.are_called(text, turn.trigger.channel, speakers)
+            ):
+                return QUIET
         if not (page and stays):
             return None
-        if stays.pointed:
-            page.cite(turn.progress, stays.section)
-            part = await asyncio.to_thread(stays.pointed.written, page.name, page.outline)
-            return self._offering(f"_{why}, so here is the part that fits best._\n\n{part}", stays.others, found)
-        if stays.moves:
-            what = "so here is the section that fits best"
-            chosen = await (page.at(stays.section) if stays.section else page.for_message(text))
-        elif asked.history and asked.only_on_a_card:
-            what, alert = "so here is the alert's runbook", prompt.subject(asked.history[:1], "").strip()
-            chosen = await (page.at_anchor(anchor) if anchor else page.for_message(alert))
-        elif is_remark(text) and not asked.files:
-            return Answer(f"{why}. {_INVITATION}", "help")
-        else:
-            doubt = "cannot find that step" if stays.is_sure else "am not sure that it, or any other, answers that"
-            what = f"so here is the runbook again. I {doubt}"
-            chosen = await page.whole() or await page.at(stays.section)
-        return self._offering(f"_{why}, {what}._\n\n{page.give(turn.progress, chosen)}", stays.others, found)
+        what, shown = await self._part(turn, page, anchor, asked, stays, asks=asks)
+        return self._offering(f"_{why}, {what}._\n\n{shown}".strip(), stays.others, found)
 
-    async def _thread_page(self, turn: Turn, view: SkillView, question: Question) -> tuple[Page | None, str]:
+    async def _part(
+        self, turn: Turn, page: Page, anchor: str, asked: Question, stays: FollowUp, *, asks: bool
+    ) -> tuple[str, str]:
+        """What is given of the thread's skill: the words that say so, and its text."""
+        if stays.pointed:
+            page.cite(turn.progress, stays.section, in_part=True)
+            part = await asyncio.to_thread(stays.pointed.written, page.name, page.outline)
+            return "so here is the part that fits best", part
+        if stays.moves:
+            chosen = await (page.at(stays.section) if stays.section else page.for_message(asked.text))
+            return "so here is the section that fits best", page.give(turn.progress, chosen)
+        if asked.history and asked.only_on_a_card:
+            alert = prompt.subject(asked.history[:1], "").strip()
+            chosen = await (page.at_anchor(anchor) if anchor else page.for_message(alert))
+            return "so here is the alert's runbook", page.give(turn.progress, chosen)
+        chosen = await page.whole(asked_for=stays.wants_all) or await page.at(stays.section)
+        if stays.wants_all:
+            return "so here is this thread's runbook again", page.give(turn.progress, chosen)
+        doubt = "cannot tell which step that is" if stays.is_sure else "am not sure that any part fits that"
+        # Where the model gave the earlier answers, the thread has not seen the runbook itself.
+        is_welcome = self.has_model or len(chosen.text) <= _GLANCE_CHARS
+        if is_welcome and (stays.is_sure or (asks and not stays.is_rivalled)):
+            return f"so here is this thread's runbook again. I {doubt}", page.give(turn.progress, chosen)
+        page.cite(turn.progress, stays.section, in_part=True)
+        return f"and I {doubt}. Show opens this thread's runbook" if asks or stays.is_sure else _ONLY_LOOKS_UP, ""
+
+    async def _thread_page(
+        self, turn: Turn, view: SkillView, question: Question, found: Match
+    ) -> tuple[Page | None, str]:
         """The skill that the thread was last given, under its name of today, and the anchor of its section."""
         name, anchor = question.thread_skill, question.thread_section
-        # In a DM's main box each message starts a thread, but a step's number can only mean the last answer's.
-        if turn.access.channel.kind == "dm" and not question.history and steps_named(question.text):
+        # In a DM's main box each message starts a thread, but these can only be about the last answer.
+        text = question.text
+        looks_back = steps_named(text) or (says_show(text) and names_a_runbook(text) and not found.given)
+        if turn.access.channel.kind == "dm" and not question.history and looks_back:
             since = f"{float(turn.trigger.ts) - _DM_MEMORY_S:.6f}"
             given = await self.database.read(posts.last_given, turn.trigger.channel, since)
             name, anchor = next(iter(given.names), None), next(iter(given.sections), "")

@@ -1,15 +1,15 @@
 """Whether a reply is meant for the bot, whether it stays with the thread's skill, and what it asks of that."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from app.skills.view import SkillView
-from app.turn.history import Question
-from app.turn.lookup import steps
+from app.turn.lookup import steps, wording
 from app.turn.lookup.headings import section_said
 from app.turn.lookup.pages import Page
 from app.turn.lookup.reply import holder_of
 from app.turn.lookup.selection import whole_page
-from app.turn.lookup.wording import LOOKED_AT, calls_one_of, is_question, steps_named, without_steps, words_of
+from app.turn.lookup.wording import LOOKED_AT, words_of
 from skills_store.markdown.outline import Section
 from skills_store.search.index import Match, Meaning
 from skills_store.search.index.confidence import SMALL_LIBRARY
@@ -27,8 +27,10 @@ class FollowUp:
     section: Section | None  # the one that it is about, or None for a short page
     pointed: steps.Pointed | None = None  # with none, all of the section must do
     moves: bool = False  # it asks for a section of its own: this one, or else the one that fits it
-    is_sure: bool = False  # it names a step, or a heading of several words
+    is_sure: bool = False  # it names a step or a heading of several words, or says Show
     others: tuple[str, ...] = ()  # the skills to offer on buttons
+    is_rivalled: bool = False  # one of those fits it far better
+    wants_all: bool = False  # it asks for the runbook itself
 
 
 def follow_up(text: str, match: Match, page: Page, anchor: str, meaning: Meaning | None) -> FollowUp | None:
@@ -44,23 +46,28 @@ def follow_up(text: str, match: Match, page: Page, anchor: str, meaning: Meaning
     heading = section_said(text, page.name, outline, page.is_common, top, rivals) if is_long else None
     titled = set(stems_in(f"{page.name} {outline.title}"))
     known = titled | set(stems_in(f"{page.description} {outline.markdown(outline.within(top))}"))
-    said = {term for term in stems_in(without_steps(text)) if term.isalpha()}
-    numbers = steps_named(text)
-    if not is_ours and (match.is_alert or _is_named(text, match)):
-        return None
-    if not (is_ours or heading) and (
-        _is_plain(said, known, match, page) or (not numbers and _is_new(said, known, match))
-    ):
+    said = {term for term in stems_in(wording.without_steps(text)) if term.isalpha()}
+    numbers, shows = wording.steps_named(text), wording.says_show(text)
+    rival = set() if is_ours or heading else _rivals_words(said, known, match, page)
+    spoken_of = tuple(each for each in rivals[:1] if _is_spoken_of(wording.without_nouns(text), page.view, each))
+    is_called = match.is_alert or _is_named(text, match) or (shows and match.given in spoken_of)
+    is_new = not (heading or numbers) and _is_new(said, known, match)
+    if not is_ours and (is_called or is_new or _is_plain(text, rival, match, page, meaning)):
         return None
     if heading and heading not in outline.within(top):
-        given = top = heading
+        given, top = heading, holder_of(outline, heading)
     parts, stays = list(steps.pointers_in(outline, top)), FollowUp(given or (outline.opening if is_long else None))
     if numbers:
-        return replace(stays, pointed=steps.by_number(numbers, said, parts), is_sure=True)
+        return replace(stays, pointed=steps.by_number(numbers, wording.without_steps(text), parts), is_sure=True)
     if heading:
-        return FollowUp(heading, moves=True, is_sure=len(stems_in(heading.heading)) >= _PLAIN)
+        pointed = steps.by_heading(heading, text, parts)
+        return FollowUp(heading, pointed, moves=True, is_sure=len(stems_in(heading.heading)) >= _PLAIN)
+    if rival and match.given:
+        return replace(stays, others=(match.given,), is_rivalled=True)
+    if shows or (wording.names_a_runbook(text) and not is_long):
+        return replace(stays, wants_all=True, is_sure=shows, others=spoken_of)
     pointed = None if titled >= set(stems_in(text)) else steps.by_words(text, parts, meaning)
-    others = tuple(each for each in rivals[:1] if each == match.given or _is_spoken_of(text, page.view, each))
+    others = tuple(each for each in rivals[:1] if each == match.given or each in spoken_of)
     is_elsewhere = is_ours and (match.exact or len(said - known) >= _PLAIN) if given else is_ours or pointed
     if is_long and is_elsewhere:
         return FollowUp(None, moves=True, others=others)
@@ -68,13 +75,11 @@ def follow_up(text: str, match: Match, page: Page, anchor: str, meaning: Meaning
     return replace(stays, pointed=pointed, others=(*others, page.name) if has_more and not pointed else others)
 
 
-def is_for_the_bot(question: Question, match: Match, view: SkillView, stays: FollowUp | None) -> bool:
-    """Whether a reply that does not call the bot is a question, names a step or a heading, or surely matches."""
-    text, said = question.text, words_of(question.text)
-    if calls_one_of(text, (each.speaker for each in question.history if each.speaker and not each.by_bot)):
-        return False
-    if is_question(text) or (stays and stays.is_sure) or _is_named(text, match):
+def surely_matches(text: str, match: Match, view: SkillView, stays: FollowUp | None) -> bool:
+    """Whether a reply that asks nothing names a step, a heading or a skill, or tells of a problem that one is for."""
+    if (stays and stays.is_sure) or _is_named(text, match):
         return True
+    said = words_of(text)
     is_news = match.given and not stays and len(said) >= _MANY_WORDS
     return is_news or len(said & words_of(_purpose(view, match.given))) >= _PLAIN
 
@@ -84,12 +89,25 @@ def _is_named(text: str, match: Match) -> bool:
     return match.exact and bool(match.is_alert or "-" in (match.given or "") or addresses_in(ends(text)))
 
 
-def _is_plain(said: set[str], known: set[str], match: Match, page: Page) -> bool:
-    """Whether its words say what another skill is for, more than what the thread's is for."""
+def _rivals_words(said: set[str], known: set[str], match: Match, page: Page) -> set[str]:
+    """Its words that say what the matching skill is for, if they say that more than what the thread's is for."""
     theirs, ours = (said & set(stems_in(_purpose(page.view, name))) for name in (match.given, page.name))
+    return theirs if len(theirs) - len(ours) >= _PLAIN and not theirs <= known else set()
+
+
+def _is_plain(text: str, rival: set[str], match: Match, page: Page, meaning: Meaning | None) -> bool:
+    """Whether it asks for the matching skill, and does not only wonder about it: "should I restart the service?"."""
+    if not (rival and match.given):
+        return False
+    if len(rival) > _PLAIN or wording.means_its_keywords(text, meaning):
+        return True
+    said, description = stems_in(text), stems_in(page.view.skills[match.given].description)
     # Among many skills, some description has any two words.
-    by_chance = len(page.view.skills) >= SMALL_LIBRARY and not said >= set(stems_in(match.given or ""))
-    return len(theirs) - len(ours) >= _PLAIN + by_chance and not theirs <= known
+    if len(page.view.skills) >= SMALL_LIBRARY and not set(said) >= set(stems_in(match.given)):
+        return False
+    says_its_name = "-" in match.given and match.given in text
+    says_its_task = any(list(pair) == description[:2] for pair in pairwise(said))
+    return says_its_name or says_its_task or rival <= set(stems_in(wording.statements_in(text)))
 
 
 def _is_new(said: set[str], known: set[str], match: Match) -> bool:

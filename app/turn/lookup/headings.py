@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from app.turn.lookup.wording import without_steps
 from skills_store.markdown.outline import Outline, Section
 from skills_store.search.alert_sections import IsCommon
 from skills_store.search.index import Index, Match
@@ -54,7 +55,7 @@ def section_said(
 
 
 def _says(said: set[str], heading: str) -> bool:
-    own = set(stems_in(heading))
+    own = set(stems_in(without_steps(heading)))
     return bool(own) and own <= said and len(said - own) <= max(_OTHER_WORDS, len(own))
 
 

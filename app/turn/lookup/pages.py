@@ -87,9 +87,9 @@ class Page:
         about = description if is_useful else as_markdown(self.outline.title)
         return f"**{self.name}**{about and ': '}{about}\n\n{chosen.text}".strip()
 
-    def cite(self, progress: Progress, section: Section | None) -> None:
+    def cite(self, progress: Progress, section: Section | None, *, in_part: bool = False) -> None:
         progress.cite(self.name, self.file, self.links, section)
-        if section:
+        if section or in_part:
             progress.read_in_part.add(self.name)
 
     def _only_names_it(self, text: str) -> bool:

@@ -46,7 +46,9 @@ class Pointed:
             later = start_of("\n\n".join(each.text for each in self.later), ROOM - len(text))
             text += f"\n\n**After step {last.step}:**\n\n{later}"
         elif self.later is not None:
-            text += "\n\n_That list ends here._"
+            end = outline.within(last.section)[-1] if last.section.step is not None else last.section
+            goes_on = [f" The page goes on with: {it.written}" for it in outline.listed if it.number > end.number]
+            text += f"\n\n_That list ends here._{''.join(goes_on[:1])}"
         return outline.with_definitions(f"{where}:\n\n{text}")
 
 
@@ -72,10 +74,10 @@ def pointers_in(outline: Outline, top: Section) -> Iterator[Pointer]:
         yield from (Pointer(section, run[0].step, joined(run)) for run in runs)
 
 
-def by_number(named: StepsNamed, said: set[str], parts: Sequence[Pointer]) -> Pointed | None:
+def by_number(named: StepsNamed, text: str, parts: Sequence[Pointer]) -> Pointed | None:
     """The steps that are named, if only one list can be meant: any other could be another problem's."""
     lists = [each for each in _lists(parts) if any(part.step == named.first for part in each)]
-    lists = [each for each in lists if said & set(stems_in(each[0].section.heading))] or lists
+    lists = [each for each in lists if terms_in(text) & terms_in(each[0].section.heading)] or lists
     if len(lists) != 1:
         return None
     (steps,), wanted = lists, range(named.first, named.last + 1)
@@ -83,7 +85,13 @@ def by_number(named: StepsNamed, said: set[str], parts: Sequence[Pointer]) -> Po
     chosen, later = steps[places[0] : places[-1] + 1], steps[places[-1] + 1 :]
     if named.after and later and later[0].step is not None:
         return Pointed(later[:1], later[1:])
-    return Pointed(chosen, None if named.alone else later)
+    return Pointed(chosen) if named.alone else _with_later(chosen, text, parts)
+
+
+def by_heading(heading: Section, text: str, parts: Sequence[Pointer]) -> Pointed | None:
+    """The step that has this heading, if it is one."""
+    chosen = [part for part in parts if heading.step is not None and part.section is heading]
+    return _with_later(chosen, text, parts) if chosen else None
 
 
 def by_words(text: str, parts: Sequence[Pointer], meaning: Meaning | None) -> Pointed | None:
@@ -98,8 +106,18 @@ def by_words(text: str, parts: Sequence[Pointer], meaning: Meaning | None) -> Po
     if not fitting:
         return None
     best = parts[max(fitting, key=lambda at: alike[at] + _WORDS_WEIGHT * scores[at])]
-    later = (each[each.index(best) + 1 :] for each in _lists(parts) if best.step is not None and best in each)
-    return Pointed([best], next(later, None))
+    return Pointed([best]) if best.step is None else _with_later([best], text, parts)
+
+
+def _with_later(chosen: Sequence[Pointer], text: str, parts: Sequence[Pointer]) -> Pointed:
+    """Steps with the rest of their list. They reach to any later one that the text tells of, which may be done too."""
+    steps = next(each for each in _lists(parts) if chosen[0] in each)
+    first, end = steps.index(chosen[0]), steps.index(chosen[-1]) + 1
+    untold = terms_in(text) - terms_in(" ".join(each.text for each in chosen))
+    for at in range(end, len(steps)):
+        if steps[at].step is not None and (told := untold & terms_in(steps[at].text)):
+            end, untold = at + 1, untold - told
+    return Pointed(steps[first:end], steps[end:])
 
 
 def terms_in(text: str) -> set[str]:

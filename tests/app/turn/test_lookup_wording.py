@@ -24,6 +24,9 @@ def test_one_in_code_in_a_link_or_beside_a_mention_does_not(text):
         ("what now, I did step 2?", StepsNamed(2, 2, after=False, alone=False)),
         ("step 2, 40 GB freed. And then?", StepsNamed(2, 2, after=False, alone=False)),
         ("and after step 2?", StepsNamed(2, 2, after=True, alone=False)),
+        ("step 3", StepsNamed(3, 3, after=False, alone=True)),
+        ("after step 1 I fenced it, and now?", StepsNamed(1, 1, after=False, alone=False)),
+        ("step 2 to 90%", StepsNamed(2, 2, after=False, alone=False)),
         ("footstep 2, step 12345, the next step", None),
     ],
 )
