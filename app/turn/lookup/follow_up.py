@@ -1,7 +1,6 @@
 """Whether a reply is meant for the bot, whether it stays with the thread's skill, and what it asks of that."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from app.skills.view import SkillView
 from app.turn.lookup import steps, wording
@@ -99,15 +98,16 @@ def _is_plain(text: str, rival: set[str], match: Match, page: Page, meaning: Mea
     """Whether it asks for the matching skill, and does not only wonder about it: "should I restart the service?"."""
     if not (rival and match.given):
         return False
-    if len(rival) > _PLAIN or wording.means_its_keywords(text, meaning):
-        return True
     said, description = stems_in(text), stems_in(page.view.skills[match.given].description)
+    if len(rival) > _PLAIN or ("-" in match.given and match.given in text):
+        return True
     # Among many skills, some description has any two words.
     if len(page.view.skills) >= SMALL_LIBRARY and not set(said) >= set(stems_in(match.given)):
         return False
-    says_its_name = "-" in match.given and match.given in text
-    says_its_task = any(list(pair) == description[:2] for pair in pairwise(said))
-    return says_its_name or says_its_task or rival <= set(stems_in(wording.statements_in(text)))
+    if rival <= set(stems_in(wording.statements_in(text))):
+        return True
+    # A question must say nothing else, and be the task that opens the description or mean no more than its two words.
+    return set(said) == rival and (said == description[:_PLAIN] or wording.means_its_keywords(text, meaning))
 
 
 def _is_new(said: set[str], known: set[str], match: Match) -> bool:
