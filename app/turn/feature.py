@@ -26,6 +26,7 @@ from app.turn.history import History
 from app.turn.investigate import Investigate, Investigator
 from app.turn.lookup.answer import Lookup
 from app.turn.lookup.choices import Choose, store_choice
+from app.turn.lookup.colleagues import Colleagues
 from app.turn.loop import Loop
 from app.turn.messages import Messages
 from app.turn.responder import ClickAnswers, Responder
@@ -93,7 +94,7 @@ class TurnFeature(Feature):
                 context=context,
             )
         asker = Asker(loop, context)
-        lookup = Lookup(library, settings.slack.command, secrets, has_model=bool(model), database=database)
+        lookup = Lookup(library, settings.slack.command, secrets, bool(model), database, Colleagues(directory))
         thread_saver = ThreadSaver(
             database=database,
             chat=chat,
