@@ -44,7 +44,7 @@ class Lookup:
     secrets: Sequence[str]
     has_model: bool
     database: Database
-    colleagues: Colleagues | None = None
+    colleagues: Colleagues
 
     async def answer(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
         progress = turn.progress
@@ -129,9 +129,7 @@ class Lookup:
         if asked.optional:
             is_due = asks or surely_matches(text, found, view, stays)
             speakers = [each.speaker for each in asked.history if each.speaker and not each.by_bot]
-            if not is_due or (
-                self.colleagues and await self.colleagues.are_called(text, turn.trigger.channel, speakers)
-            ):
+            if not is_due or await self.colleagues.are_called(text, turn.trigger.channel, speakers):
                 return QUIET
         if not (page and stays):
             return None

@@ -69,7 +69,7 @@ class TestByWordsAndByMeaning:
     async def test_a_question_that_only_wonders_about_another_runbook_gets_its_button(self, lookup):
         first = await ask(lookup, DISK)
 
-        for text in ("should I restart the service?", "does the worker need a restart too?"):
+        for text in ("should I restart the service?", "do the workers need a restart?"):
             turn = await reply(lookup, first, text)
             assert "Read: disk-full (" in turn.text and turn.buttons[:2] == ["restart-service", "Show"], text
             assert "du -xh" not in turn.text
@@ -124,7 +124,11 @@ class TestByWordsAndByMeaning:
             "I'll restart it later",
             "see https://grafana.example.com/d/1?from=now and `echo $?`",
             f"can you take over, <@{MEMBER2}>?",
+            "ravi: how full is it now?",
             "thanks for the runbook",
+            "Priya, can you grow the volume?",
+            "Priya can you take over?",
+            "can you take over, priya?",
         ):
             assert not (await reply(lookup, first, text)).posts, text
         for text in ("Great, what now?", "should I page Priya?"):
