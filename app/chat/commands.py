@@ -3,7 +3,7 @@
     help, or a bare mention         says what the bot can do
     save this [as NAME|as a skill]  saves the message's files, or else its words or its thread
     stop, cancel                    at a message's start, ends its author's work
-    step 3                          is read against the thread's runbook, in `app/turn/lookup/`
+    step 3, show                    with no model, are read against the thread's runbook in `app/turn/lookup/wording.py`
 
 Capitals, punctuation, formatting and the mention make no difference.
 """
