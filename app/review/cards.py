@@ -52,7 +52,7 @@ def age(seconds: float) -> str:
     for unit, length in _UNITS.items():
         if count := int(max(seconds, 0) // length):
             return f"{counted(count, unit)} old"
-    return "changed just now"
+    return "written just now"
 
 
 def read_note(read: Mapping[str, Citation], *more: str) -> Line:

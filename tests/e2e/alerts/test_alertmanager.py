@@ -84,4 +84,4 @@ async def test_the_manuals_template_names_each_alert_of_a_group_and_its_link(sla
     )
     group, *_ = await slack.wait_for(lambda: posts(slack, "[FIRING:2] shop"))
 
-    assert "Read: disk-full (revision 1, changed just now), queue-stuck (" in (await slack.answer(group)).text
+    assert "Read: disk-full (revision 1, written just now), queue-stuck (" in (await slack.answer(group)).text

@@ -28,7 +28,7 @@ async def test_a_firing_alert_of_each_tool_gets_one_short_card_and_no_model_is_a
         assert "disk-full: Free space on a host." in card.text
         assert "Prune old images" in card.text
         assert "lvextend" not in card.text
-        assert "Read: disk-full (revision 1, changed just now)" in card.text
+        assert "Read: disk-full (revision 1, written just now)" in card.text
         assert card.buttons == ["Show", "Investigate", "Wrong"]
         assert not slack.answers(await fire(stocked, tool("DiskFull", firing=False)))
     assert not stocked.model.requests
@@ -58,7 +58,7 @@ async def test_a_group_gets_one_card_for_all_that_fires(slack, stocked):
     assert card.buttons == ["Show", "Show", "Investigate", "Wrong"]
 
     (card,) = slack.answers(await fire(stocked, grafana_group(["DiskFull", "CertExpired"])))
-    assert "Read: cert-expired (revision 1, changed just now)\n" in card.text
+    assert "Read: cert-expired (revision 1, written just now)\n" in card.text
     assert "On an earlier card: disk-full" in card.text
 
 

@@ -56,7 +56,7 @@ async def test_the_link_follows_the_file_and_the_age_follows_its_text(bot, git):
 
 async def test_the_link_says_so_while_git_lacks_an_edit(bot, git):
     await ask(bot, "change it", patches("dns", "Step 1 of dns.", "Flush."), user=APPROVER)
-    ahead = ("Read: dns (revision 2, changed just now)", (f"{WEB}/docs/dns.md", "Source (lacks the latest change)"))
+    ahead = ("Read: dns (revision 2, written just now)", (f"{WEB}/docs/dns.md", "Source (lacks the latest change)"))
     assert await footer(bot, "dns") == ahead
     await bot.cli("sync")
     assert (await footer(bot, "dns"))[1] == ahead[1]

@@ -40,7 +40,7 @@ async def test_it_names_what_was_read_saved_and_proposed(bot):
     proposed = await ask(bot, "mend it", patches("disk-full", "Vacuum", "Rotate"), "Saved.", user=MEMBER)
     refused = await ask(bot, "mend it", patches("disk-full", "Hoover", "Rotate"), "Saved.", user=APPROVER)
 
-    assert small_print(*read.posts) == "Read: disk-full (revision 1, changed just now) · nothing changed"
+    assert small_print(*read.posts) == "Read: disk-full (revision 1, written just now) · nothing changed"
     assert small_print(*saved.posts) == "No skill read · changed vpn" and "Undo" in saved.buttons
     assert small_print(*proposed.posts) == "No skill read · nothing changed: disk-full waits for approval"
     assert small_print(*refused.posts) == "No skill read · nothing changed"
