@@ -49,13 +49,6 @@ def only_names(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     return _all((f"{name}\n" for name in skills), int(budget * NAMES_SHARE))
 
 
-def long_pages(hits: Sequence[Hit], room: int) -> str:
-    """The headings that fit in each long page, which save the model a read of its outline."""
-    entries = (f"- {hit.name}\n{_headings(hit)}" for hit in hits if hit.is_long and hit.path)
-    listed = _within(entries, room - len(_MATCHES))
-    return _MATCHES.format("".join(listed)) if listed else ""
-
-
 def best_matches(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> str:
     """The hits with their descriptions and headings, for a model that has been given every name."""
     listed = _described(skills, hits, room - len(_MATCHES))

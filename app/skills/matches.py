@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from app.skills import catalog
 from app.skills.catalog import MATCHES, Catalog
 from app.skills.view import SkillView
-from skills_store.search.index import Hit, has_long_page
+from skills_store.search.index import Hit
 from skills_store.search.index.query import ends
 
 LAST_PLACES = 3  # kept for the last message's matches, however well the others fit
@@ -38,20 +38,17 @@ class Catalogs:
     async def of(self, view: SkillView, conversation: Conversation) -> Catalog:
         skills, budget = view.skills, self._budget
         if (fixed := catalog.with_descriptions(skills, budget)) is not None:
-            if not has_long_page(await view.indexes(hurry=True)):
-                return Catalog(fixed)
-            hits, _ = await self._ranked(view, conversation, LAST_PLACES, LAST_PLACES)
-            return Catalog(fixed, catalog.long_pages(hits, budget - len(fixed)))
+            return Catalog(fixed)
         if fixed := catalog.only_names(skills, budget):
-            hits, _ = await self._ranked(view, conversation, MATCHES, MATCHES)
+            hits, _ = await self._ranked(view, conversation, MATCHES)
             return Catalog(fixed, catalog.best_matches(skills, hits, budget - len(fixed)))
-        hits, described = await self._ranked(view, conversation, MATCHES, budget // _NAME_CHARS)
+        hits, described = await self._ranked(view, conversation, budget // _NAME_CHARS)
         return Catalog("", catalog.matches_and_names(skills, hits, described, budget))
 
-    async def _ranked(self, view: SkillView, said: Conversation, placed: int, limit: int) -> tuple[list[Hit], int]:
+    async def _ranked(self, view: SkillView, said: Conversation, limit: int) -> tuple[list[Hit], int]:
         """The conversation's own skills and its matches, best first, and how many of them are to be described."""
         # In a hurry, since the model judges, and can search for more.
-        last = await view.search(said.last, limit, hurry=True, placed=placed) if said.last else []
+        last = await view.search(said.last, limit, hurry=True, placed=MATCHES) if said.last else []
         weighed = [(bool(hit.exact), hit.score, hit) for hit in last]
         for text in dict.fromkeys(said.earlier):
             weighed += [(bool(it.exact), it.score * EARLIER_WEIGHT, it) for it in await self._of_earlier(view, text)]
@@ -60,7 +57,7 @@ class Catalogs:
         best: dict[str, Hit] = {}
         for hit in (*own, *last[:LAST_PLACES], *others):
             best.setdefault(hit.name, hit)
-        placed = max(placed, len(own) + LAST_PLACES)
+        placed = max(MATCHES, len(own) + LAST_PLACES)
         return list(best.values())[: max(limit, placed)], placed
 
     async def _of_earlier(self, view: SkillView, text: str) -> list[Hit]:

@@ -56,7 +56,6 @@ class Hit(NamedTuple):
     path: tuple[str, ...] = ()  # the headings down to the section that fits best; none for a page's opening
     anchor: str = ""  # of that section
     other_paths: tuple[tuple[str, ...], ...] = ()  # of a long page, the sections that fit nearly as well
-    is_long: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,11 +93,7 @@ def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, mean
     best, *next_best = nlargest(1 + _RUNNERS_UP * is_long, range(len(fits)), key=fits.__getitem__)
     anchor, path = passages.place(best)
     others = dict.fromkeys(passages.place(at)[1] for at in next_best if fits[at] >= _NEARLY * fits[best])
-    return hit._replace(anchor=anchor, path=path, other_paths=tuple(filter(path.__ne__, others)), is_long=is_long)
-
-
-def has_long_page(indexes: Sequence[Index]) -> bool:
-    return any(len(each) >= LONG_PASSAGES for index in indexes for each in index.snapshot.passages.values())
+    return hit._replace(anchor=anchor, path=path, other_paths=tuple(filter(path.__ne__, others)))
 
 
 def unknown_words(indexes: Sequence[Index], text: str, keep: Keep) -> list[str]:

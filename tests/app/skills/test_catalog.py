@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.skills.catalog import best_matches, long_pages, matches_and_names, only_names, with_descriptions
+from app.skills.catalog import best_matches, matches_and_names, only_names, with_descriptions
 from skills_store.disk.listing import StoredSkill
 from skills_store.guard import mask
 from skills_store.search.index import Hit
@@ -70,11 +70,9 @@ def test_with_little_room_descriptions_are_cut_and_then_dropped_but_none_is_a_st
     assert all(len(each) > 100 and LONG.startswith(each.rstrip("…")) for each in listed.values())
 
 
-def test_a_match_has_its_headings_and_in_a_whole_catalog_only_a_long_page_is_named():
-    found = hits("skill-0000", path=("Top", "Lag", "Fix"), other_paths=(("Locks",),), is_long=True)
-    found += hits("skill-0001", path=("Steps",))
-    assert "\n  Sections: Steps\n" in best_matches(many(2), found, 8000)
-    assert long_pages(found, 8000).splitlines()[1:-1] == ["- skill-0000", "  Sections: Lag › Fix | Locks"]
+def test_a_match_has_the_ends_of_its_headings_paths():
+    found = hits("skill-0000", path=("Top", "Lag", "Fix"), other_paths=(("Locks",),))
+    assert "\n  Sections: Lag › Fix | Locks\n" in best_matches(many(2), found, 8000)
 
 
 def test_a_description_or_a_heading_cannot_leave_its_line_or_the_catalog():

@@ -121,15 +121,13 @@ async def test_a_skill_saved_meanwhile_is_matched_by_an_earlier_message(slack, s
     assert (await ask(stocked, "hm?", thread=first.asked)).matches == ["feeder"]
 
 
-async def test_a_small_library_still_points_at_the_section_of_a_long_page(bot):
-    bot.put("handbook", LONG_PAGE, "Everything.")
-    bot.put("gauge", "Tap gauge17.", "A short one.")
-    await bot.start()
+async def test_a_long_pages_matching_headings_lead_straight_to_their_sections(stocked):
+    stocked.put("handbook", LONG_PAGE, "Everything.")
+    await stocked.start(ONLY_NAMES)
 
-    turn = await ask(bot, "what about gauge17?", calls("skill_read", name="handbook", section="Case 17"))
+    turn = await ask(stocked, "gauge17 or gauge23?", calls("skill_read", name="handbook", section="Case 17"))
 
-    assert turn.matches == ["handbook"]
-    assert "- handbook\n  Sections: Case 17" in turn.requests[0].last_user
+    assert "- handbook: Everything.\n  Sections: Case 17 | Case 23\n" in turn.requests[0].last_user
     assert "gauge17" in turn.results[0] and "gauge3" not in turn.results[0]
 
 
