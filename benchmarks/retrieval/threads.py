@@ -8,7 +8,7 @@ from benchmarks.retrieval.libraries import DATA, GITLAB, SANDBOX_SKILLS, lines, 
 from benchmarks.retrieval.running import running_bot
 from tests.support.bot import SCOPE, BotProcess
 
-SETS = ("threads", "follow-ups", "follow-ups-held-out")  # the last was written apart, but has been in view since
+SETS = ("threads", "follow-ups", "follow-ups-more")  # the last was written apart, but has been in view since
 COLLEAGUES = ("Ana", "Hannah", "Jess", "Leo", "Marco", "Nina", "Omar", "Priya", "Sam", "Tom")  # whom replies call
 GOOD = {"same": "the thread's skill", "quiet": "silence", "other": "the right skill", "none": "no skill"}
 
