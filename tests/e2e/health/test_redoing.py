@@ -30,7 +30,7 @@ async def test_a_new_miss_is_the_only_question_embedded_and_its_channel_the_only
     await slack.wait_for(lambda: "printer" in home.text and "still checking" not in home.text)
     checked.clear()
 
-    await slack.mention("redis is out of memory", channel=channels[1])
+    await slack.mention("why is redis out of memory?", channel=channels[1])
     await slack.wait_for(lambda: "redis" in home.text)
 
     assert checked == [channels[1]]
