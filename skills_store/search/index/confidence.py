@@ -138,7 +138,8 @@ def _needed_in_part(
         for stem in stems_in(" ".join(plain))
     }
     lacked = {stem for stem, weight in weights.items() if not weight}
-    if not lacked or len(ranking.terms) > _FEW_WORDS:
+    is_report = plain != typed and "?" not in ranking.text  # of a symptom on a host, and so no other task
+    if not lacked or is_report or len(ranking.terms) > _FEW_WORDS:
         return 0
     rest = " ".join(each for each in typed if each not in plain or lacked.isdisjoint(stems_in(each)))
     is_beside = meaning and best.likeness - meaning.of_skill(rest, best.position, best.name) < _SYNONYM
