@@ -87,7 +87,7 @@ async def test_every_example_that_needs_no_model_works_for_a_newcomer(dev):
         await page.try_example("fail over")
         await page.sees("pg_promote")
         await page.reply("what is the capital of Peru?")
-        await page.sees("not sure that it, or any other, answers that")
+        await page.sees("I am not sure that any part fits that")
         await dev.look(page, "dm")
 
 

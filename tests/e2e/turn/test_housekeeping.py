@@ -141,7 +141,7 @@ async def test_a_held_rename_and_edit_are_one_card(team, rename_first):
 @pytest.mark.slow
 async def test_a_kill_between_an_approved_rename_and_its_edit_loses_and_doubles_nothing(slack, process):
     process.put("disk-full", BODY)
-    await process.start()
+    await process.start({"limits": {"takeover_s": 3}})
     turn, card = await change_among_others(process, renames(), patches("disk-full", "8080", "9090"))
 
     await slack.click(card, "Approve", user=APPROVER)

@@ -124,7 +124,7 @@ async def test_a_turn_that_kills_the_process_five_times_is_given_up_and_its_neig
     fatal_times, survived = [], asyncio.Event()
 
     def answer(request):
-        if "fatal" not in request.last_user:
+        if "harmless" in request.last_user:
             return says("OK").held(survived)
         fatal_times.append(request)
         return hangs()
