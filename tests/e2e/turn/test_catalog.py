@@ -75,6 +75,7 @@ async def test_the_threads_runbook_stays_under_its_new_name(slack, stocked):
     first = await ask(stocked, "hello", reads("zz-rotate-keys"), says("Turn them."))
     await slack.slash("rename zz-rotate-keys signing", user=APPROVER)
     await slack.wait_for(lambda: stocked.path("signing").exists())
+    await stocked.idle()  # the file is there before the rename is on record
 
     assert (await ask(stocked, "a service stops", thread=first.asked)).matches[0] == "signing"
 
