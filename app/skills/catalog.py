@@ -41,12 +41,13 @@ class Catalog:
 
 def with_descriptions(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every skill with its description, or None if they do not fit."""
-    return _all((_entry(name, skill.description, MAX_DESCRIPTION) for name, skill in skills.items()), budget)
+    entries = (_entry(name, skill.description, MAX_DESCRIPTION) for name, skill in skills.items())
+    return _all(entries, len(skills), budget)
 
 
 def only_names(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every name, or None if they leave no room for the matches."""
-    return _all((f"{name}\n" for name in skills), int(budget * NAMES_SHARE))
+    return _all((f"{name}\n" for name in skills), len(skills), int(budget * NAMES_SHARE))
 
 
 def best_matches(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> str:
@@ -73,12 +74,9 @@ def shortened(description: str, chars: int) -> str:
     return _cut(_one_line(description), chars)
 
 
-def _all(lines: Iterable[str], budget: int) -> str | None:
-    kept, room = [], budget - len(_CATALOG.format(""))
-    for line in lines:
-        if (room := room - len(line)) < 0:
-            return None
-        kept.append(line)
+def _all(lines: Iterable[str], count: int, budget: int) -> str | None:
+    if len(kept := _within(lines, budget - len(_CATALOG.format("")))) < count:
+        return None
     return _CATALOG.format("".join(sorted(kept))) if kept else ""
 
 
