@@ -97,7 +97,7 @@ class Loop:
                     return _pause(progress, result)
                 progress.add_result(call, result)
                 await _checkpoint(turn)
-            if repeats.in_circles(progress.steps, set(offered) - {*TOOLS, CHANNEL_READ.name}):
+            if repeats.in_circles(progress.steps, set(offered) - remarks.BUILT_IN):
                 return NoAnswer("The model went in circles", stuck=True)
             reply = await self._ask(turn, sent)
             if reply is None:

@@ -10,7 +10,8 @@ from app.turn.tools.channel_read import CHANNEL_READ
 from app.turn.tools.skill_arguments import CHANGES, TOOLS
 from skills_store.markdown.fences import close_fence, fence_offsets
 
-READS = {*TOOLS, CHANNEL_READ.name} - set(CHANGES)
+BUILT_IN = {*TOOLS, CHANNEL_READ.name}  # any other tool is a command or an MCP server's
+READS = BUILT_IN - CHANGES
 ASIDE_CHARS = 120
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from app.chat.layout import Line
 from app.review import cards
 from app.turn.progress import Progress
-from app.turn.tools.channel_read import CHANNEL_READ
-from app.turn.tools.skill_arguments import TOOLS
+from app.turn.remarks import BUILT_IN
 from app.turn.triggers import SaveThread
 from skills_store.phrases import listed
 from skills_store.printable import flattened
@@ -33,8 +32,7 @@ def small_print(
 
 def used_tools(progress: Progress) -> bool:
     """Whether the model called for a command or an MCP tool."""
-    own = {*TOOLS, CHANNEL_READ.name}
-    return any(call.name not in own for step in progress.steps for call in step.reply.calls)
+    return any(call.name not in BUILT_IN for step in progress.steps for call in step.reply.calls)
 
 
 def _nothing(progress: Progress, resumed: bool) -> str:
