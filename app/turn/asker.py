@@ -19,7 +19,7 @@ class Asker:
 
     async def ask(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
         if not self.loop and self.context.on_catalog:  # the sandbox shows what a model would get
-            await self.context.of(turn, view, question)
+            await self.context.catalog(turn, view, question)
         answer = await self.loop.run(turn, view, question) if self.loop else NoAnswer("No model is configured")
         if isinstance(answer, NoAnswer) and not turn.progress.steps:
             note_all_unread(turn.progress, question)

@@ -35,11 +35,15 @@ class Context:
 
     async def of(self, turn: Turn, view: SkillView, question: Question, files: Iterable[str] = ()) -> tuple[str, str]:
         """The instructions, and what comes after the thread. `files` has the text of the thread's earlier files."""
+        catalog = await self.catalog(turn, view, question, files)
+        after_thread = prompt.after_thread(catalog.matches, optional=question.optional)
+        return await self._instructions(turn.access, view, catalog), after_thread
+
+    async def catalog(self, turn: Turn, view: SkillView, question: Question, files: Iterable[str] = ()) -> Catalog:
         catalog = await self.catalogs.of(view, await self._conversation(turn, view, question, files))
         if self.on_catalog:
             self.on_catalog(turn.access, catalog)
-        after_thread = prompt.after_thread(catalog.matches, optional=question.optional)
-        return await self._instructions(turn.access, view, catalog), after_thread
+        return catalog
 
     async def _conversation(self, turn: Turn, view: SkillView, asked: Question, files: Iterable[str]) -> Conversation:
         typed = asked.text if isinstance(turn.trigger, Message) else ""  # a click's question is our own
