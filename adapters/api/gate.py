@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from adapters.api.rate import RateLimit
 from app.access.permissions import DeniedError
 from app.chat.vocabulary import ChatUnavailableError
 from app.terminal.tokens import Grant, Tokens
+from app.work.rate import RateLimit
 from state.errors import DatabaseError
 
 BURST, PER_MINUTE = 60, 20

@@ -22,6 +22,7 @@ from app.home.feature import HomeFeature
 from app.home.tab import Home
 from app.model.model import Model
 from app.review.feature import ReviewFeature
+from app.runs.feature import RunsFeature
 from app.schedule import housekeeping
 from app.screens.commands import Commands
 from app.screens.feature import ScreensFeature
@@ -130,6 +131,16 @@ class Wiring:
             review=review,
             screens=screens,
         )
+        runs = RunsFeature(
+            database=database,
+            chat=chat,
+            resolver=resolver,
+            intake=intake,
+            outbox=outbox,
+            library=library,
+            secrets=secrets,
+            screens=screens,
+        )
         self.home = home = Home(
             settings=settings,
             database=database,
@@ -201,7 +212,7 @@ class Wiring:
         )
 
         # In the order of their verbs in the help.
-        features = [screens, review, health, terminal, alerts, turn, git, HomeFeature(tab=home), setup]
+        features = [screens, runs, review, health, terminal, alerts, turn, git, HomeFeature(tab=home), setup]
         self.git = git.clock
         dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]

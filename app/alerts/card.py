@@ -9,6 +9,7 @@ from app.alerts.steps import first_steps, is_quoted, is_said
 from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
+from app.runs.buttons import StartRun
 from app.screens.sections import worth_opening
 from app.screens.skill_text import jump_buttons, section_menu
 from app.screens.skills import Show
@@ -61,7 +62,9 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
     shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
     counts = Counter(each.name for each in runbooks)
     cited = {it.name: it.page.file.citation(it.section if counts[it.name] == 1 else None) for it in runbooks}
-    actions = [] if several else [*shows]
+    sure = [each for each in runbooks[:DESCRIBED] if not each.is_unsure]
+    actions = [Button(f"Run {it.label}" if several else "Run", StartRun(it.name, it.anchor), "primary") for it in sure]
+    actions += [] if several else shows
     actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
     parts = cards.warning_lines(
         tuple(dict.fromkeys(warning for each in runbooks for warning in each.page.file.warnings(each.name)))

@@ -59,7 +59,7 @@ def shown_text(document: Document, wanted: str, number: int, opens: Callable[[in
     place = (len(before) + min(max(number, 1), len(pages)) - 1) % len(pages)
     [page], turns = page_of(pages, 1, place + 1, lambda to: opens((to - 1 - len(before)) % len(pages) + 1, key))
     is_about = section is not None and start <= page.first.number <= outline.within(section)[-1].number
-    lead = preface if width(preface) <= _LEAD_CHARS else f"{_parts(preface, _LEAD_CHARS)[0]}\n\n…"
+    lead = preface if width(preface) <= _LEAD_CHARS else f"{parts_of(preface, _LEAD_CHARS)[0]}\n\n…"
     markdown = _defined(outline, page.text)
     return ShownText(
         preface=_defined(outline, lead) if start and place == len(before) else "",
@@ -104,7 +104,7 @@ def _texts(outline: Outline, wanted: int) -> Iterator[tuple[Section, str]]:
 def _pages(texts: Sequence[tuple[Section, str]]) -> list[_Page]:
     pages: list[_Page] = []
     for section, text in texts:
-        for at, part in enumerate(_parts(text, PAGE_CHARS)):
+        for at, part in enumerate(parts_of(text, PAGE_CHARS)):
             last = pages[-1] if pages and not at and pages[-1].sections < _MOST_SECTIONS else None
             if last and ((used := width(last.text)) <= _LEAD_CHARS or used + width(part) <= PAGE_CHARS):
                 last.text, last.sections = f"{last.text}\n\n{part}", last.sections + 1
@@ -113,7 +113,7 @@ def _pages(texts: Sequence[tuple[Section, str]]) -> list[_Page]:
     return pages
 
 
-def _parts(text: str, limit: int) -> list[str]:
+def parts_of(text: str, limit: int) -> list[str]:
     if text.count("\n") > MOST_LINES:
         return [each for each in split_text(text, limit // 2) if each.strip()]  # an emoji counts twice
     parts = standalone_parts(read_blocks(text), limit) if width(text) > limit else [text]

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, select
 from state.db import tables
 from state.db.database import upsert
 from state.db.tables import drafts, quotes
-from state.records import alerts, approvals, inbox, outputs, revisions, tracking, usage, vectors
+from state.records import alerts, approvals, inbox, outputs, revisions, runs, tracking, usage, vectors
 from state.records.approval_kinds import Approval, HeldCall, Status
 
 HOLD_SKILLS = (
@@ -47,6 +47,8 @@ def erase_message(connection: Connection, key: str) -> bool:
     for each in (key, *quoting):
         usage.forget_question(connection, each)
     alerts.forget_gaps(connection, key)
+    channel, _, ts = key.partition(":")
+    runs.lose_card(connection, channel, ts)
     return held or bool(quoting)
 
 

@@ -270,6 +270,50 @@ alerts = Table(
     Index("alerts_by_channel", "channel", "outcome", "at"),
 )
 
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text),  # none if its card is in the channel itself
+    Column("card", Text),  # its `ts`; none until it is posted, and once it is deleted
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("revision", Integer),
+    Column("revision_id", BigInteger, index=True),
+    Column("section", FreeText, nullable=False),
+    Column("heading", FreeText, nullable=False),
+    Column("alert", Text, index=True),  # the key of the alert's message
+    Column("owner", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("active_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("drift", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("drawn", Integer, nullable=False),
+    Column("preface", FreeText, nullable=False),
+    Column("steps", Text, nullable=False),  # as JSON
+    Index("runs_by_channel", "channel", "at"),
+    _partial_index("runs_to_draw", "id", where="version != drawn"),
+)
+
+run_events = Table(
+    "run_events",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("by", Text),
+    Column("step", Integer),
+    Column("name", FreeText, nullable=False),
+    Column("closed_by", Text),
+    Column("closed_at", Double),
+    Column("text", FreeText, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -13,7 +13,6 @@ from sqlalchemy import select, update
 
 from adapters.api import gate
 from adapters.api import skills as api
-from adapters.api.rate import RateLimit
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.aliases import Aliases
@@ -23,6 +22,7 @@ from app.skills.ledger import Ledger
 from app.skills.library import Library
 from app.terminal.connect import Connect
 from app.terminal.tokens import MOST_TOKENS, Tokens
+from app.work.rate import RateLimit
 from skills_store.disk.folder import SkillFolder
 from state.db import tables
 from state.records import audit, channels

@@ -1,0 +1,124 @@
+"""A run's card: the current step whole, the finished ones in a line each, and what is left. Every call blocks."""
+
+from collections.abc import Callable, Sequence
+
+from app.chat.actions import HERE
+from app.chat.layout import Bold, Button, Card, Mono, Part, Person, RichText, Span, buttons, footer, line, note, width
+from app.review import cards
+from app.runs import lines
+from app.runs.buttons import Done, Fail, FillIn, Finish, Note, ShowRun, ShowStep, Skip, TakeBack, TakeOver
+from app.screens.skill_text import parts_of
+from app.screens.skills import Show
+from skills_store.phrases import counted
+from skills_store.procedures.placeholders import Placeholder, filled, placeholders_in
+from state.records.run_types import Drift, Kind, Run, RunStatus
+
+# How many lines each list may have, and how long the step may be. Lines fold before the step is cut.
+_SIZES = ((8, 11_000), (3, 11_000), (1, 11_000), (3, 6000), (1, 3000), (1, 500))
+_PREFACE_CHARS = 1500
+_VALUES_SHOWN = 10
+_DRIFTS = {
+    Drift.CHANGED: "has changed since this run began. The run keeps the steps that it started with.",
+    Drift.GONE: "has been deleted or moved since this run began. The run keeps the steps that it started with.",
+    Drift.PURGED: "has been purged, and the text of these steps with it.",
+}
+
+
+def fitting_card(run: Run, under_step: Sequence[Part], fits: Callable[[Card], bool]) -> Card:
+    """The fullest card that is one message."""
+    for rows, chars in _SIZES:
+        if fits(card := _card(run, under_step, rows, chars)):
+            break
+    return card
+
+
+def placeholders(run: Run, step: int | None = None) -> list[Placeholder]:
+    """Those of the run, or of one step. It takes all the steps to tell a placeholder from a variable that one sets."""
+    found = placeholders_in([each.text for each in run.steps])
+    its = {each.key for each in (placeholders_in([run.steps[step - 1].text]) if step else found)}
+    return [each for each in found if each.key in its]
+
+
+def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
+    state = f"step {run.current} of {len(run.steps)}" if run.current else lines.tally(run)
+    parts: list[Part] = [line(Bold(f"Run of {lines.label(run)}"), "\n", *_status(run))]
+    parts += [line(f"⚠️ {run.name} {_DRIFTS[Drift(run.drift)]}")] if run.drift else []
+    parts += _finished(run, rows)
+    parts += _current(run, run.current, under_step, chars) if run.current else []
+    parts += _left(run, min(rows, 5))
+    parts += [lines.to_do_line(run, each) for each in run.to_dos[:rows]]
+    parts += [note(f"And {counted(len(run.to_dos) - rows, 'more to-do')}.")] if run.to_dos[rows:] else []
+    notes = [each for each in run.remarks if each.kind == Kind.NOTE or (each.kind == Kind.TO_DO and each.closed_by)]
+    parts += lines.stacked([lines.remark_row(run, each) for each in notes[-min(rows, 3) :]])
+    row = [
+        Button("Note", Note(run.id, run.current or 0)),
+        Button("Take over", TakeOver(run.id)),
+        Button("Finish", Finish(run.id), None if run.current else "primary"),
+    ]
+    parts.append(buttons(*(row if run.is_open else []), Button("All steps", ShowRun(run.id))))
+    source = f"revision {run.revision}" if run.revision else "a bundled skill"
+    parts.append(footer(f"Started {cards.when(run.at)} from {source}. Times are UTC."))
+    return Card(f"Run of {run.name}: {state if run.is_open else run.status}", tuple(parts))
+
+
+def _status(run: Run) -> tuple[Span, ...]:
+    if run.ended_at is None:
+        return "Owner: ", Person(run.owner), f" · {lines.tally(run)}"
+    ending = next(each for each in run.events if each.kind in (Kind.FINISHED, Kind.ABANDONED))
+    how = ("Finished by ", lines.who(ending)) if run.status == RunStatus.FINISHED else ("Abandoned",)
+    return *how, f" at {lines.clock(run, run.ended_at)} · Owner: ", Person(run.owner), f" · {lines.tally(run)}"
+
+
+def _finished(run: Run, most: int) -> list[Part]:
+    """The latest ticks, of which the last can be taken back, after a count of the older ones."""
+    ticked = list(run.ticks)
+    folded, shown = ticked[:-most], ticked[-most:]
+    parts: list[Part] = [note(f"{counted(len(folded), 'earlier step')}: {lines.tally(run, folded)}")] if folded else []
+    if not (shown and run.is_open):
+        return parts + list(lines.stacked([lines.step_row(run, each) for each in shown]))
+    last = line(*lines.step_row(run, shown[-1]), button=Button("Undo", TakeBack(run.id, run.ticks[shown[-1]].id)))
+    return [*parts, *lines.stacked([lines.step_row(run, each) for each in shown[:-1]]), last]
+
+
+def _current(run: Run, number: int, under_step: Sequence[Part], chars: int) -> list[Part]:
+    step = run.steps[number - 1]
+    text, is_cut = _start(filled(step.text, run.values), chars)
+    preface, has_more = _start(filled(run.preface, run.values), _PREFACE_CHARS) if number == 1 else ("", False)
+    # One piece of rich text, so that its headings cannot make too many blocks.
+    pieces = [preface, "…" * has_more, f"**▶️ Step {number} of {len(run.steps)}**", text, "…" * is_cut]
+    parts: list[Part] = [RichText("\n\n".join(filter(None, pieces)))]
+    if is_cut or has_more:
+        parts.append(line("⚠️ This is too long for the card.", button=Button("Read it all", ShowStep(run.id, number))))
+    row = [
+        Button("Done", Done(run.id, number), "primary"),
+        Button("Skip", Skip(run.id, number)),
+        Button("Failed", Fail(run.id, number), "danger"),
+    ]
+    is_there = run.drift in (Drift.NONE, Drift.CHANGED)
+    row += [Button("Runbook", Show(HERE, run.name, section=step.section))] if is_there else []
+    return [*parts, *_values(run, number), *under_step, buttons(*row)]
+
+
+def _values(run: Run, number: int) -> list[Part]:
+    """What was put into this step and by whom, and what it still needs."""
+    if not (wanted := placeholders(run, number)):
+        return []
+    given = {each.name: each for each in run.events if each.kind == Kind.VALUE}
+    spans: list[Span] = []
+    for each in sorted(wanted, key=lambda each: each.key in run.values)[:_VALUES_SHOWN]:
+        source = (" is from ", lines.who(given[each.key])) if each.key in run.values else (" needs a value",)
+        spans += [" · ", Mono(lines.short(each.written, 60)), *source]
+    is_filled = all(each.key in run.values for each in wanted)
+    return [line(*spans[1:], button=Button("Change" if is_filled else "Fill in", FillIn(run.id, number)))]
+
+
+def _left(run: Run, most: int) -> list[Part]:
+    left = [each for each in run.open_steps if each != run.current]
+    more = [(f"… and {counted(len(left) - most, 'more step')}",)] if left[most:] else []
+    rows = [*(lines.step_row(run, each) for each in left[:most]), *more]
+    return [*lines.stacked(rows)]
+
+
+def _start(markdown: str, chars: int) -> tuple[str, bool]:
+    """As much as fits, and whether there is more."""
+    return (markdown, False) if width(markdown) <= chars else (parts_of(markdown, chars)[0], True)

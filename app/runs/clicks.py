@@ -1,0 +1,82 @@
+"""Stores the clicks on a run before their acks, and sees them through in the run's own lane, one at a time."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError
+from app.chat.layout import Card, line, notice
+from app.chat.vocabulary import Click, Place
+from app.runs import rules
+from app.runs.access import UNKNOWN, RunAccess
+from app.runs.buttons import Done, Finish, OnEvent, TakeOver
+from app.runs.pages import handover
+from app.runs.redraw import Redraws
+from app.runs.rules import Refusal, RunClick
+from app.work.intake import Intake
+from app.work.job import GAVE_UP, Job
+from app.work.outbox import Outbox
+from state.db.database import Database
+from state.records import audit, inbox, runs
+from state.records.inbox import Ticket
+from state.records.run_types import Kind, Run, id_from
+
+
+async def _nothing(_: Job, __: Run) -> None: ...
+
+
+@dataclass(repr=False)
+class Clicks:
+    database: Database
+    access: RunAccess
+    intake: Intake
+    outbox: Outbox
+    redraws: Redraws
+    finished: Callable[[Job, Run], Awaitable[None]] = _nothing  # called by the work that finished it
+
+    async def store(self, key: str, click: RunClick) -> None:
+        await self.intake.add(key, Place(runs.LANE, click.run), click)
+
+    async def done(self, click: Click, button: Done) -> None:
+        await self.store(click.key, RunClick(button.run, click.user, click.place, Kind.DONE, button.step))
+
+    async def take_over(self, click: Click, button: TakeOver) -> None:
+        await self.store(click.key, RunClick(button.run, click.user, click.place, Kind.TAKEN_OVER))
+
+    async def finish(self, click: Click, button: Finish) -> None:
+        await self.store(click.key, RunClick(button.run, click.user, click.place, Kind.FINISHED, asks_first=True))
+
+    async def close(self, click: Click, button: OnEvent) -> None:
+        await self.store(click.key, RunClick(button.run, click.user, click.place, None, closes=button.event))
+
+    async def perform(self, job: Job, click: RunClick) -> None:
+        try:
+            run, _ = await self.access.open(click.run, click.user, click.place)
+        except DeniedError as denial:
+            await self.outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
+            return await self.database.write(audit.record, "click_refused", click.user)
+        refusal: Refusal | None = None
+
+        def apply(connection: Connection) -> Ticket | None:
+            nonlocal run, refusal
+            inbox.check(connection, job.claim)
+            now = runs.locked(connection, click.run)
+            refusal = rules.apply(connection, now, click, job.key, job.claim.stored_at) if now else (UNKNOWN,)
+            if refusal:
+                runs.touch(connection, click.run)  # they may have clicked on a card that is out of date
+            run = runs.get(connection, click.run) or run
+            return self.redraws.store(connection, run.id, job.key) if run.version != run.drawn else None
+
+        await self.intake.write(apply)
+        place = click.place or Place(run.channel, run.thread)
+        if refusal:
+            await self.outbox.post_ephemeral(place, click.user, Card("Your click came too late", (line(*refusal),)))
+        elif click.makes == Kind.TAKEN_OVER:
+            await self.outbox.post_ephemeral(place, click.user, handover(run))
+        elif click.makes == Kind.FINISHED and run.event(id_from(job.key)):
+            await self.finished(job, run)
+        return None
+
+    async def give_up(self, _: Job, click: RunClick) -> None:
+        await self.outbox.post_ephemeral(click.place, click.user, notice(GAVE_UP))

@@ -1,0 +1,94 @@
+"""Runs, put together: their buttons, forms, slash verb and work."""
+
+from collections.abc import Sequence
+
+from app.access.resolver import AccessResolver
+from app.chat.vocabulary import Chat
+from app.feature import TICK_S, Feature, OnClick, OnSubmit, OnWork, Verb
+from app.runs.access import RunAccess
+from app.runs.buttons import (
+    Done,
+    Fail,
+    FillIn,
+    Finish,
+    Note,
+    ShowRun,
+    ShowStep,
+    Skip,
+    StartRun,
+    TakeBack,
+    TakeOver,
+    TickOff,
+)
+from app.runs.clicks import Clicks
+from app.runs.forms import RunForms
+from app.runs.pages import RunPages
+from app.runs.redraw import Redraw, Redraws
+from app.runs.rules import RunClick
+from app.runs.start import RunRequest, Starter
+from app.screens.feature import ScreensFeature
+from app.skills.library import Library
+from app.work.intake import Intake
+from app.work.outbox import Outbox
+from state.db.database import Database
+
+
+class RunsFeature(Feature):
+    def __init__(
+        self,
+        *,
+        database: Database,
+        chat: Chat,
+        resolver: AccessResolver,
+        intake: Intake,
+        outbox: Outbox,
+        library: Library,
+        secrets: Sequence[str],
+        screens: ScreensFeature,
+    ) -> None:
+        access = RunAccess(database=database, resolver=resolver)
+        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox)
+        self.starter = starter = Starter(
+            database=database,
+            chat=chat,
+            resolver=resolver,
+            intake=intake,
+            outbox=outbox,
+            library=library,
+            finder=screens.editor.finder,
+            redraws=redraws,
+            secrets=secrets,
+        )
+        clicks = Clicks(database=database, access=access, intake=intake, outbox=outbox, redraws=redraws)
+        forms = RunForms(database=database, access=access, clicks=clicks, secrets=secrets)
+        pages = RunPages(database=database, access=access)
+        self.buttons = [
+            OnClick(StartRun, starter.clicked),
+            OnClick(Done, clicks.done, pages.after_click),
+            OnClick(Skip, show=forms.why),
+            OnClick(Fail, show=forms.why),
+            OnClick(Note, show=forms.note),
+            OnClick(FillIn, show=forms.values),
+            OnClick(TakeBack, clicks.close, pages.after_click),
+            OnClick(TickOff, clicks.close),
+            OnClick(TakeOver, clicks.take_over),
+            OnClick(Finish, clicks.finish, forms.confirm),
+            OnClick(ShowRun, show=pages.steps),
+            OnClick(ShowStep, show=pages.step),
+        ]
+        self.forms = [
+            OnSubmit(Skip, forms.tick),
+            OnSubmit(Fail, forms.tick),
+            OnSubmit(Note, forms.add_note),
+            OnSubmit(FillIn, forms.set_values),
+            OnSubmit(Finish, forms.finish),
+        ]
+        self.verbs = [
+            Verb("run NAME", "work through one step by step; add a heading for that section", store=starter.typed)
+        ]
+        self.work = [
+            OnWork(RunRequest, starter.perform, starter.give_up),
+            OnWork(RunClick, clicks.perform, clicks.give_up),
+            OnWork(Redraw, redraws.perform, redraws.give_up),
+        ]
+        self.periodic = [(TICK_S, redraws.catch_up)]

@@ -1,0 +1,105 @@
+"""Stores and finds runs. Change one only while `locked` holds it. Every change makes its card due for a redraw."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+
+from state.db.tables import heads, revisions, run_events, runs
+from state.records.run_types import Drift, Event, Kind, Run, RunStatus, Step
+
+LANE = "runs"  # in the inbox, in place of a channel, with its id as the thread
+OPEN = runs.c.status == RunStatus.OPEN
+
+_ENDINGS: dict[str, str] = {Kind.FINISHED: RunStatus.FINISHED, Kind.ABANDONED: RunStatus.ABANDONED}
+_EVENTS = select(run_events.c.run, *(run_events.c[each.name] for each in fields(Event)))
+
+
+def add(connection: Connection, run: Run) -> None:
+    row = {column.name: getattr(run, column.name) for column in runs.c}
+    connection.execute(insert(runs), row | {"steps": json.dumps(list(map(asdict, run.steps)))})
+    events = [{"run": run.id, "number": at, **asdict(each)} for at, each in enumerate(run.events, 1)]
+    connection.execute(insert(run_events), events)
+
+
+def matching(connection: Connection, *conditions: ColumnElement[bool], most: int | None = None) -> list[Run]:
+    """Those that meet the conditions, the latest first."""
+    chosen = select(runs).where(*conditions).order_by(runs.c.at.desc(), runs.c.id).limit(most)
+    rows, events = connection.execute(chosen).all(), defaultdict(list)
+    theirs = _EVENTS.where(run_events.c.run.in_(chosen.with_only_columns(runs.c.id))).order_by(run_events.c.number)
+    for run_id, *values in connection.execute(theirs) if rows else ():
+        events[run_id].append(Event(*values))
+    return [_from_row(row, events[row.id]) for row in rows]
+
+
+def get(connection: Connection, run_id: str) -> Run | None:
+    return next(iter(matching(connection, runs.c.id == run_id)), None)
+
+
+def locked(connection: Connection, run_id: str) -> Run | None:
+    """The run, which no one else can change until the transaction ends."""
+    connection.execute(select(runs.c.id).where(runs.c.id == run_id).with_for_update())
+    return get(connection, run_id)
+
+
+def open_in(connection: Connection, channel: str, thread: str) -> list[Run]:
+    """The open runs whose cards are in this thread, or start it."""
+    return matching(connection, OPEN, runs.c.channel == channel, func.coalesce(runs.c.thread, runs.c.card) == thread)
+
+
+def touch(connection: Connection, /, run_id: str, **values: object) -> None:
+    """Sets these columns, if any, and has the card drawn again."""
+    connection.execute(update(runs).where(runs.c.id == run_id).values(version=runs.c.version + 1, **values))
+
+
+def record(connection: Connection, run: Run, event: Event) -> None:
+    """Adds the event, unless the run has it already."""
+    if run.event(event.id):
+        return
+    last = connection.scalar(select(func.max(run_events.c.number)).where(run_events.c.run == run.id)) or 0
+    connection.execute(insert(run_events), {"run": run.id, "number": last + 1, **asdict(event)})
+    values: dict[str, object] = {"active_at": max(event.at, run.active_at)}
+    values |= {"owner": event.by} if event.kind == Kind.TAKEN_OVER else {}
+    values |= {"status": _ENDINGS[event.kind], "ended_at": event.at} if event.kind in _ENDINGS else {}
+    touch(connection, run.id, **values)
+
+
+def close(connection: Connection, run: Run, event: Event, by: str, at: float) -> None:
+    """Takes a tick back, or ticks a to-do off."""
+    its = update(run_events).where(run_events.c.run == run.id, run_events.c.id == event.id)
+    connection.execute(its.values(closed_by=by, closed_at=at))
+    touch(connection, run.id, active_at=max(at, run.active_at))
+
+
+def set_drawn(connection: Connection, /, run_id: str, version: int, **values: object) -> None:
+    """Records what the card shows. An older version counts too: a paused replica may have drawn it last."""
+    connection.execute(update(runs).where(runs.c.id == run_id).values(drawn=version, **values))
+
+
+def lose_card(connection: Connection, channel: str, ts: str) -> None:
+    """Notes that a message is gone, if it was a run's card."""
+    its = update(runs).where(runs.c.channel == channel, runs.c.card == ts)
+    connection.execute(its.values(card=None, version=runs.c.version + 1))
+
+
+def undrawn(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(runs.c.id).where(runs.c.version != runs.c.drawn)))
+
+
+def drifted(connection: Connection) -> dict[str, Drift]:
+    """The open runs whose skills are not as they say, each with what it should say."""
+    then = select(runs.c.id, runs.c.drift, runs.c.scope == revisions.c.scope, revisions.c.digest, heads.c.digest)
+    then = then.join_from(runs, revisions, revisions.c.id == runs.c.revision_id)
+    then = then.outerjoin(heads, (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name))
+    found = {}
+    for run_id, said, has_stayed, digest, latest in connection.execute(then.where(OPEN)):
+        drift = Drift.GONE if not (has_stayed and latest) else Drift.NONE if latest == digest else Drift.CHANGED
+        found |= {run_id: drift} if drift != said else {}
+    return found
+
+
+def _from_row(row: Row[Any], events: list[Event]) -> Run:
+    steps = tuple(Step(**each) for each in json.loads(row.steps))
+    return replace(Run(**row._asdict()), steps=steps, events=tuple(events))

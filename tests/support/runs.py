@@ -1,0 +1,42 @@
+"""Working a run as people do. Each helper returns once the bot has dealt with it, so the card is up to date."""
+
+from adapters.sandbox import MEMBER, ONCALL
+
+STEPS = "1. Check the disk.\n2. Rotate the logs.\n3. Tell the team."
+
+
+def run_cards(slack, channel=ONCALL):
+    """The cards in a channel and its threads, oldest first."""
+    return [each for each in slack.room(channel).messages.values() if "All steps" in each.buttons]
+
+
+async def start_run(bot, name="disk-full", *, user=MEMBER, channel=ONCALL):
+    """Types `/skillbook run`, and gives the new card."""
+    before = run_cards(bot.slack, channel)
+    await bot.slack.slash(f"run {name}", user=user, channel=channel)
+    await bot.idle()
+    [card] = [each for each in run_cards(bot.slack, channel) if each not in before]
+    return card
+
+
+async def press(bot, where, label, *, user=MEMBER, nth=0):
+    await bot.slack.click(where, label, user=user, nth=nth)
+    await bot.idle()
+
+
+async def open_window(bot, where, label, *, user=MEMBER, nth=0):
+    """Presses a button, and gives the form or page that it opens."""
+    slack, before = bot.slack, bot.slack.modal(user)
+    shown = before and before.body["hash"]
+    await slack.click(where, label, user=user, nth=nth)
+    return await slack.wait_for(
+        lambda: (view := slack.modal(user)) and view.body["hash"] != shown and "One moment" not in view.text and view
+    )
+
+
+async def fill_in(bot, where, label, values=None, *, user=MEMBER):
+    """Presses a button, and submits its form with these values."""
+    view = await open_window(bot, where, label, user=user)
+    await bot.slack.submit(values or {}, user=user)
+    await bot.idle()
+    return view
