@@ -69,8 +69,8 @@ class CallHandler(Handler[HeldCall]):
         call = await self.database.write(store)
         card = await self.outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
         await self.catch_up(call)
-        approvers = self.permissions.approvers(call.channel)
-        if news := await self.audience.tell_absent(job, call, self.noun, card, approvers):
+        approvers, what = self.permissions.approvers(call.channel), f"a call of {call.tool}"
+        if news := await self.audience.tell_approvers(job, call, card, approvers, what, urgent=True):
             await self.outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
 
     async def card(self, call: HeldCall) -> Card:

@@ -44,7 +44,12 @@ class ReviewFeature(Feature):
         redraw_home: Callable[[str], Awaitable[None]],
     ) -> None:
         self.audience = audience = Audience(
-            permissions=permissions, resolver=resolver, aliases=aliases, directory=directory, outbox=outbox
+            database=database,
+            permissions=permissions,
+            resolver=resolver,
+            aliases=aliases,
+            directory=directory,
+            outbox=outbox,
         )
         self.proposals = proposals = ProposalHandler(
             database=database,

@@ -40,7 +40,7 @@ class ProposalHandler(ChangeHandler[Proposal]):
         went = line(*yours, " went to ", cards.reviewers(proposal.scope, shown_to), f" for review.{aside}")
         rules, absent = self.permissions.rules(Scope.parse(proposal.scope)), None
         if shown_to != "approvers" and (rules.policy is not WritePolicy.AUTO or proposal.inherited):
-            absent = await self.audience.tell_absent(job, proposal, self.noun, shown[0], rules.approvers)
+            absent = await self.audience.tell_approvers(job, proposal, shown[0], rules.approvers, f"a {self.noun}")
         return [each for each in (went if shown_to != "thread" else None, absent) if each]
 
     async def receive(self, access: Access, held: HeldChange, *, work: str) -> Proposal | Refused:
