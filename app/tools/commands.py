@@ -46,6 +46,17 @@ class CommandTool:
         chosen = tuple(self._chosen(values))
         return PreparedCall(self._name, self._name, show_argv(argv), self._settings.approve, argv=argv, values=chosen)
 
+    def values_in(self, argv: Sequence[str]) -> dict[str, str] | None:
+        """The value of each parameter with which this is the declared command, word for word. None if it is not."""
+        if len(argv) != len(self._settings.argv):
+            return None
+        values: dict[str, str] | None = {}
+        pairs = zip(self._settings.argv, argv, strict=True)
+        # A word with several placeholders can be read in several ways, so the others go first.
+        for template, word in sorted(pairs, key=lambda pair: len(PLACEHOLDER.findall(pair[0]))):
+            values = None if values is None else next(self._readings(template, word, values), None)
+        return values
+
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         output = Output()
         flooded: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
@@ -79,6 +90,17 @@ class CommandTool:
         if unset := [name for name in self._settings.env if name not in os.environ]:
             return False, f"{unset[0]} is not set; set it in the environment or in .env"
         return True, "needs approval" if self._settings.approve else "runs without approval"
+
+    def _readings(self, template: str, word: str, values: dict[str, str]) -> Iterator[dict[str, str]]:
+        """Each way to add to `values` so that the template gives the word."""
+        parameters = self._settings.parameters
+        free = next((each for each in PLACEHOLDER.finditer(template) if each[1] in parameters.keys() - values), None)
+        if free is None:
+            yield from [values] if _filled(template, values) == word else []
+        elif word.startswith(start := _filled(template[: free.start()], values)):
+            for end in range(len(word), len(start) - 1, -1):
+                if parameters[free[1]].takes(value := word[len(start) : end]):
+                    yield from self._readings(template, word, values | {free[1]: value})
 
     def _chosen(self, values: dict[str, str]) -> Iterator[str]:
         """Each value that the operator has not named, with what `argv` joins to it, as in `logs/{name}.log`."""

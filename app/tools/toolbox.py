@@ -1,6 +1,7 @@
 """The tools: what a channel is offered, what a call would do, and doing it. Who may is decided elsewhere."""
 
 import asyncio
+import json
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from app.tools.calls import (
 from app.tools.commands import CommandTool
 from app.tools.private import reaches
 from app.tools.server import McpServer
+from app.tools.written import Argv, commands_in
+from skills_store.guard import MASK
+from skills_store.guard.masking import masked
 
 MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
 
@@ -67,6 +71,18 @@ class Toolbox:
         is_private = await asyncio.to_thread(reaches, self._private, call.values, self._base_dir, call.argv)
         return Invalid(_PRIVATE, refused=call) if is_private else call
 
+    async def written_in(self, names: Iterable[str], markdown: str) -> list[PreparedCall]:
+        """The calls of these declared commands that the Markdown shows, word for word.
+
+        A block counts only if all of its commands do, since one may depend on another, as on a `cd`.
+        """
+        tools = {name: self._commands[name] for name in sorted(names) if name in self._commands}
+        found: dict[str, PreparedCall] = {}
+        for commands in await asyncio.to_thread(commands_in, markdown) if tools else ():
+            calls = [call for argv in commands if (call := await self._declared(tools, argv))]
+            found |= {call.shown: call for call in calls if len(calls) == len(commands)}
+        return list(found.values())
+
     async def run(self, call: PreparedCall) -> CallResult:
         """Makes the call, at most once. A tool's fault is an outcome, not an exception."""
         source = self._commands.get(call.source) or self._servers[call.source]
@@ -86,6 +102,16 @@ class Toolbox:
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
+
+    async def _declared(self, tools: dict[str, CommandTool], argv: Argv) -> PreparedCall | None:
+        """The call with this argv. If several tools give it, one that needs approval counts."""
+        calls = []
+        for name, tool in tools.items():
+            if (values := await asyncio.to_thread(tool.values_in, argv)) is not None:
+                call = await self.prepare(tools, name, json.dumps(values))
+                if isinstance(call, PreparedCall) and MASK not in await masked(call.shown, self._secrets):
+                    calls.append(call)
+        return max(calls, key=lambda call: call.needs_approval, default=None)
 
     async def _specs(self, name: str) -> list[ToolSpec] | str:
         try:
