@@ -93,7 +93,7 @@ def drifted(connection: Connection) -> dict[str, Drift]:
     then = select(runs.c.id, runs.c.drift, runs.c.scope == revisions.c.scope, revisions.c.digest, heads.c.digest)
     then = then.join_from(runs, revisions, revisions.c.id == runs.c.revision_id)
     then = then.outerjoin(heads, (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name))
-    found = {}
+    found: dict[str, Drift] = {}
     for run_id, said, has_stayed, digest, latest in connection.execute(then.where(OPEN)):
         drift = Drift.GONE if not (has_stayed and latest) else Drift.NONE if latest == digest else Drift.CHANGED
         found |= {run_id: drift} if drift != said else {}
