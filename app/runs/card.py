@@ -46,15 +46,13 @@ def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
     parts += _finished(run, rows)
     parts += _current(run, run.current, under_step, chars) if run.current else []
     parts += _left(run, min(rows, 5))
-    parts += [lines.to_do_line(run, each) for each in run.to_dos[:rows]]
-    parts += [note(f"And {counted(len(run.to_dos) - rows, 'more to-do')}.")] if run.to_dos[rows:] else []
-    notes = [each for each in run.remarks if each.kind == Kind.NOTE or (each.kind == Kind.TO_DO and each.closed_by)]
-    parts += lines.stacked([lines.remark_row(run, each) for each in notes[-min(rows, 3) :]])
+    parts += _remarks(run, min(rows, 5))
     row = [
         Button("Note", Note(run.id, run.current or 0)),
         Button("Take over", TakeOver(run.id)),
         Button("Finish", Finish(run.id), None if run.current else "primary"),
     ]
+    row += [Button("Undo", TakeBack(run.id, last.id)) for last in list(run.ticks.values())[-1:]]
     parts.append(buttons(*(row if run.is_open else []), Button("All steps", ShowRun(run.id))))
     source = f"revision {run.revision}" if run.revision else "a bundled skill"
     parts.append(footer(f"Started {cards.when(run.at)} from {source}. Times are UTC."))
@@ -70,14 +68,20 @@ def _status(run: Run) -> tuple[Span, ...]:
 
 
 def _finished(run: Run, most: int) -> list[Part]:
-    """The latest ticks, of which the last can be taken back, after a count of the older ones."""
+    """The latest ticks, after a count of the older ones."""
     ticked = list(run.ticks)
     folded, shown = ticked[:-most], ticked[-most:]
     parts: list[Part] = [note(f"{counted(len(folded), 'earlier step')}: {lines.tally(run, folded)}")] if folded else []
-    if not (shown and run.is_open):
-        return parts + list(lines.stacked([lines.step_row(run, each) for each in shown]))
-    last = line(*lines.step_row(run, shown[-1]), button=Button("Undo", TakeBack(run.id, run.ticks[shown[-1]].id)))
-    return [*parts, *lines.stacked([lines.step_row(run, each) for each in shown[:-1]]), last]
+    return [*parts, *lines.stacked([lines.step_row(run, each) for each in shown])]
+
+
+def _remarks(run: Run, most: int) -> list[Part]:
+    """The open to-dos, and the latest notes."""
+    to_dos, more = run.to_dos[:most], len(run.to_dos[most:])
+    parts: list[Part] = [it for each in to_dos for it in (lines.to_do_line(run, each), note(*lines.byline(run, each)))]
+    parts += [note(f"And {counted(more, 'more to-do')}, under All steps.")] if more else []
+    notes = [each for each in run.remarks if each.kind == Kind.NOTE or (each.kind == Kind.TO_DO and each.closed_by)]
+    return [*parts, *lines.stacked([lines.remark_row(run, each) for each in notes[-most:]])]
 
 
 def _current(run: Run, number: int, under_step: Sequence[Part], chars: int) -> list[Part]:

@@ -19,6 +19,7 @@ from app.runs.buttons import (
     TakeBack,
     TakeOver,
     TickOff,
+    TickOffListed,
 )
 from app.runs.clicks import Clicks
 from app.runs.forms import RunForms
@@ -71,6 +72,7 @@ class RunsFeature(Feature):
             OnClick(FillIn, show=forms.values),
             OnClick(TakeBack, clicks.close, pages.after_click),
             OnClick(TickOff, clicks.close),
+            OnClick(TickOffListed, clicks.close, pages.after_click),
             OnClick(TakeOver, clicks.take_over),
             OnClick(Finish, clicks.finish, forms.confirm),
             OnClick(ShowRun, show=pages.steps),

@@ -52,23 +52,32 @@ def tally(run: Run, numbers: Iterable[int] | None = None) -> str:
 
 def step_row(run: Run, number: int) -> Row:
     """A step with its state: who ticked it, when and why."""
-    if (tick := run.ticks.get(number)) is None:
-        return (f"◻️ {title(run, number)}",)
-    why = f": {short(tick.text)}" if tick.text else ""
-    return f"{MARKS[tick.kind]} {title(run, number)} · {tick.kind} by ", who(tick), f" at {clock(run, tick.at)}{why}"
+    tick = run.ticks.get(number)
+    return (marked(run, number), " · ", *tick_row(run, tick)) if tick else (marked(run, number),)
+
+
+def marked(run: Run, number: int) -> str:
+    return f"{MARKS[run.ticks[number].kind] if number in run.ticks else '◻️'} {title(run, number)}"
+
+
+def tick_row(run: Run, tick: Event) -> Row:
+    return f"{tick.kind} by ", who(tick), f" at {clock(run, tick.at)}{tick.text and ': '}{short(tick.text)}"
 
 
 def remark_row(run: Run, event: Event, limit: int = REMARK_CHARS) -> Row:
-    where = f" on step {event.step}" if event.step else ""
-    state = (
-        f" (to-do, ticked off at {clock(run, event.closed_at)})" if event.kind == Kind.TO_DO and event.closed_at else ""
-    )
-    return f"📝 {short(event.text, limit) or '(erased)'}{state} · ", who(event), f"{where} at {clock(run, event.at)}"
+    closed_at = event.closed_at if event.kind == Kind.TO_DO else None
+    state = f" (to-do, ticked off at {clock(run, closed_at)})" if closed_at else ""
+    return f"📝 {short(event.text, limit) or '(erased)'}{state} · ", *byline(run, event)
 
 
 def to_do_line(run: Run, event: Event, limit: int = REMARK_CHARS) -> Line:
+    """It names no one: beside a button, only a line of plain words keeps a `*` from being markup."""
     button = Button("Tick off", TickOff(run.id, event.id))
-    return line(f"📌 To do: {short(event.text, limit) or '(erased)'} · ", who(event), button=button)
+    return line(f"📌 To do: {short(event.text, limit) or '(erased)'}", button=button)
+
+
+def byline(run: Run, event: Event) -> Row:
+    return who(event), f"{f' on step {event.step}' if event.step else ''} at {clock(run, event.at)}"
 
 
 def stacked(rows: Sequence[Row]) -> list[Line]:

@@ -1,7 +1,7 @@
 """What a run shows to one person: all of its steps, one step whole, and where it stands for a new owner."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from app.access.permissions import DeniedError
@@ -9,15 +9,15 @@ from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Code, Part, RichTex
 from app.chat.vocabulary import Click
 from app.runs import lines
 from app.runs.access import UNKNOWN, RunAccess
-from app.runs.buttons import Done, ShowRun, ShowStep, TakeBack
+from app.runs.buttons import Done, ShowRun, ShowStep, TakeBack, TickOffListed
 from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.skill_text import parts_of
 from app.work.job import finished
 from skills_store.procedures.placeholders import filled
 from state.db.database import Database
-from state.records.run_types import Kind, Run
+from state.records.run_types import Event, Kind, Run
 
-_ROWS = 40  # on a page
+_ROWS = 20  # on a page, each of which may be a long note
 _REMARKS_A_PAGE = 5
 _TOLD = 10  # of each kind of thing, in a hand-over
 _WAIT_S = 10
@@ -30,15 +30,12 @@ class RunPages:
 
     async def steps(self, click: Click, button: ShowRun) -> Card:
         run, _ = await self.access.open(button.run, click.user, click.place)
-        rows: list[Part] = [
-            line(*lines.step_row(run, number), button=Button("Open", ShowStep(run.id, number)))
-            for number in range(1, len(run.steps) + 1)
-        ]
-        rows += [
-            line(*lines.remark_row(run, each, FIELD_CHARS)) for each in run.remarks if each.kind not in lines.MARKS
-        ]
+        others = [each for each in run.remarks if each.kind not in lines.MARKS]
+        rows = [_step_entry(run, number) for number in range(1, len(run.steps) + 1)]
+        rows += [_remark_entry(run, each) for each in others]
         shown, turns = page_of(rows, _ROWS, button.page, partial(ShowRun, run.id))
-        return Card("All steps", (line(Bold(lines.label(run)), f" · {lines.tally(run)}"), *shown, *turns))
+        head = line(Bold(lines.label(run)), f" · {lines.tally(run)}")
+        return Card("All steps", (head, *(part for row in shown for part in row), *turns))
 
     async def step(self, click: Click, button: ShowStep) -> Card:
         run, _ = await self.access.open(button.run, click.user, click.place)
@@ -46,7 +43,7 @@ class RunPages:
             raise DeniedError(UNKNOWN)
         return await asyncio.to_thread(_step_page, run, button.step, button.page)
 
-    async def after_click(self, click: Click, button: Done | TakeBack) -> Card | None:
+    async def after_click(self, click: Click, button: Done | TakeBack | TickOffListed) -> Card | None:
         """The steps again, if the click was in a window."""
         if click.place:
             return None
@@ -65,6 +62,18 @@ def handover(run: Run) -> Card:
     is_cut = max(len(troubled), len(notes), len(run.to_dos)) > _TOLD
     parts += [note("There is more under All steps.")] if is_cut else []
     return Card(f"You own the run of {run.name} now", tuple(parts))
+
+
+def _step_entry(run: Run, number: int) -> list[Part]:
+    state = [line(*lines.tick_row(run, run.ticks[number]))] if number in run.ticks else []
+    return [line(lines.marked(run, number), button=Button("Open", ShowStep(run.id, number))), *state]
+
+
+def _remark_entry(run: Run, event: Event) -> list[Part]:
+    if event in run.to_dos:
+        button = Button("Tick off", TickOffListed(run.id, event.id))
+        return [replace(lines.to_do_line(run, event, FIELD_CHARS), button=button), note(*lines.byline(run, event))]
+    return [line(*lines.remark_row(run, event, FIELD_CHARS))]
 
 
 def _step_page(run: Run, number: int, page: int) -> Card:

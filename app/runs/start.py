@@ -36,6 +36,7 @@ from state.records.posts import Post
 from state.records.run_types import Event, Kind, Run, Step, id_from
 
 MOST_STEPS = 500
+_DOUBLE_CLICK_S = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +77,11 @@ class Starter:
             run = await self.start(job, await self.resolver.resolve(request.user, request.place.channel), request)
         except DeniedError as denial:
             return await self.outbox.post_ephemeral(request.place, request.user, notice(str(denial)))
-        if run.id != id_from(job.key) and run.card:
-            card = Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "its card")
+        is_double_click = run.owner == request.user and job.claim.stored_at - run.at < _DOUBLE_CLICK_S
+        if run.id != id_from(job.key) and not is_double_click:
+            card = (
+                Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "its card") if run.card else "its card"
+            )
             said = Card("This is running already", (line("This is running already. Go on from ", card, "."),))
             await self.outbox.post_ephemeral(request.place, request.user, said)
         return None

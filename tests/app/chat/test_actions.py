@@ -12,6 +12,7 @@ from app.health.wrong import Wrong, WrongForm
 from app.home.tab import HomePage
 from app.review.decisions import Approve, Dismiss, Reject, RejectForm, Withdraw
 from app.review.requests import Confirm, Restore, Undo
+from app.runs import buttons as run
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.history import ShowHistory, ShowRevision
@@ -59,6 +60,19 @@ POSTED = [
     ("revise", "C1 disk-full 9f", SectionsForm("C1", "disk-full", "9f")),
     ("replace", "C1 disk-full", ReplaceForm("C1", "disk-full")),
     ("tie", "C1 ", TieForm("C1")),
+    ("run", "disk-full inodes", run.StartRun("disk-full", "inodes")),
+    ("run_done", "ab12 3", run.Done("ab12", 3)),
+    ("run_skip", "ab12 3", run.Skip("ab12", 3)),
+    ("run_fail", "ab12 3", run.Fail("ab12", 3)),
+    ("run_note", "ab12 0", run.Note("ab12", 0)),
+    ("run_values", "ab12 3", run.FillIn("ab12", 3)),
+    ("run_finish", "ab12", run.Finish("ab12")),
+    ("run_take", "ab12", run.TakeOver("ab12")),
+    ("run_undo", "ab12 cd34", run.TakeBack("ab12", "cd34")),
+    ("run_to_do", "ab12 cd34", run.TickOff("ab12", "cd34")),
+    ("run_listed_to_do", "ab12 cd34", run.TickOffListed("ab12", "cd34")),
+    ("run_show", "ab12 2", run.ShowRun("ab12", 2)),
+    ("run_step", "ab12 3 2", run.ShowStep("ab12", 3, 2)),
 ]
 
 
