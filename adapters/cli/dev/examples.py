@@ -18,12 +18,15 @@ ALERTS, ALERTMANAGER = "C0ALERTS", "B0ALERTMANAGER"
 ALERTS_SETTINGS = {"bots": [ALERTMANAGER], "quiet_s": 60}
 
 
-def _alert(label: str, title: str, text: str) -> Example:
+def _alert(label: str, title: str, text: str, channel: str = ALERTS) -> Example:
     attachment = {"title": title, "text": text, "color": "good" if "RESOLVED" in title else "danger"}
-    return Example(ALERTS, label, webhook=(ALERTMANAGER, {"username": "Alertmanager", "attachments": [attachment]}))
+    return Example(channel, label, webhook=(ALERTMANAGER, {"username": "Alertmanager", "attachments": [attachment]}))
 
+
+_DISK = "[FIRING:1] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 93% full.\ninstance = web-3\nmountpoint = /var"
 
 TO_TRY = (
+    _alert("Fire an alert", *_DISK, ONCALL),
     Example(ONCALL, "@skillbook the disk on web-3 is almost full, what do I do?"),
     Example(ONCALL, "/skillbook edit disk-full"),
     Example(ONCALL, "/skillbook history disk-full"),
@@ -33,7 +36,7 @@ TO_TRY = (
     Example(SUPPORT, "/skillbook new"),
     Example(SECURITY, "@skillbook an API key has leaked, what now?"),
     Example(SECURITY, "/skillbook edit leaked-key"),
-    _alert("Fire an alert", "[FIRING:1] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 93% full."),
+    _alert("Fire an alert", *_DISK),
     _alert("Resolve it", "[RESOLVED] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 61% full."),
     _alert(
         "Fire one with a runbook link",

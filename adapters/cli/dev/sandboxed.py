@@ -1,9 +1,10 @@
 """Serves the sandbox and the bot on one port. The bot reaches the sandbox as it would reach Slack, over sockets."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
-from adapters.cli.dev import examples
+from adapters.cli.dev import examples, tour
 from adapters.cli.dev.panel import Panel
 from adapters.cli.output import say
 from adapters.sandbox import ONCALL, TEAM, PageOptions, Sandbox
@@ -29,6 +30,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
                     examples=examples.TO_TRY,
                     has_model=settings.model.name is not None,
                     model_hint=examples.MODEL_HINT,
+                    guide=partial(tour.next_stop, database),
                     panel=lambda channel, user: panel.show(sandbox, channel, user),
                 )
                 sandbox: Sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
@@ -44,7 +46,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
     """The sandbox's settings. Only four tables are the user's, so real Slack, data and tools are out of reach."""
     commands = examples.commands(data_dir)
-    alerts = {"alerts": examples.ALERTS_SETTINGS, "also_read": [f"channel/{TEAM}/{ONCALL}"], "tools": list(commands)}
+    oncall = {"alerts": examples.ALERTS_SETTINGS, "tools": list(commands)}
     own = Settings.model_validate(
         {
             "data_dir": data_dir,
@@ -55,7 +57,7 @@ def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
             },
             "skills": {"enabled": True},
             "tools": {"commands": commands},
-            "channels": {ONCALL: {"tools": list(commands)}, examples.ALERTS: alerts},
+            "channels": {ONCALL: oncall, examples.ALERTS: oncall | {"also_read": [f"channel/{TEAM}/{ONCALL}"]}},
         }
     )
     http = given.http.model_copy(update={"public_url": origin})

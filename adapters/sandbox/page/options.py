@@ -29,3 +29,4 @@ class PageOptions:
     has_model: bool = True
     model_hint: str = ""
     panel: Panel | None = None
+    guide: Callable[[str], Awaitable[str]] | None = None  # what to try next in a channel, if anything

@@ -74,7 +74,8 @@ class Page:
             await workspace.changed(3)
         user = query["user"] if query.get("user") in workspace.users else APPROVER
         shown = screen(self._slack, user, query.get("channel", ""), query.get("thread", ""))
-        return web.json_response(shown)
+        guide = self._slack.page_options.guide
+        return web.json_response(shown | {"guide": await guide(shown["channel"]["id"]) if guide else ""})
 
     async def _panel(self, request: web.Request) -> web.Response:
         if (panel := self._slack.page_options.panel) is None:

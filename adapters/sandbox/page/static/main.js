@@ -97,6 +97,10 @@ function show(screen) {
   showComposers(screen, thread);
   showSidebar(screen, atHome);
   showExamples(screen);
+  for (const guide of document.querySelectorAll(".guide")) {
+    write(guide, screen.guide);
+    guide.hidden = !screen.guide;
+  }
   const key = `${channel.id} ${thread}`;
   showMessages($("#channel .messages"), screen.messages, { inThread: false, key: channel.id });
   showMessages($("#thread .messages"), screen.thread, { inThread: true, key });

@@ -1,0 +1,48 @@
+"""The sandbox's tour, from an alert through a run to the improved runbook. What is on record says what comes next."""
+
+from sqlalchemy import Connection
+
+from adapters.sandbox import ONCALL, TEAM
+from skills_store.scopes import Scope
+from state.db import tables
+from state.db.database import Database
+from state.records import alerts, approvals, revisions, runs
+from state.records.run_types import Kind, RunStatus
+
+_SKILL, _SCOPE = "disk-full", Scope.channel(TEAM, ONCALL).key
+_STOPS = (
+    "Press “Fire an alert”, below. Its runbook comes before anyone asks.",
+    "Press “Run” on the runbook, in the alert's thread.",
+    "Press “Done” for the first step. Say the second did not help: press “Failed”, and write why.",
+    "Your shift ends. Under “You are”, become Member, and press “Take over”.",
+    "Tick what is left, and press “Finish”.",
+    "Press “Improve runbook”, mend the step that failed, and send the form.",
+    "Become Approver, and press “Approve” on the proposal in #oncall.",
+    "Press “Fire an alert” again. Its card has the mended step, and says what happened last time.",
+)
+
+
+async def next_stop(database: Database, channel: str) -> str:
+    """What to do next, or nothing once the tour is over."""
+    at = await database.read(_progress) if channel == ONCALL else len(_STOPS)
+    return f"Tour, {at + 1} of {len(_STOPS)}: {_STOPS[at]}" if at < len(_STOPS) else ""
+
+
+def _progress(connection: Connection) -> int:
+    head = revisions.head(connection, _SCOPE, _SKILL)
+    if not (head and head.digest):
+        return len(_STOPS)
+
+    def has_fired(since: float) -> bool:
+        return bool(alerts.totals(connection, since).get(ONCALL, {}).get(alerts.Outcome.CARD))
+
+    its = runs.matching(connection, tables.runs.c.channel == ONCALL, tables.runs.c.name == _SKILL)
+    if any(each.status == RunStatus.FINISHED and each.revision != head.number for each in its):
+        return 7 + has_fired(head.at)
+    if not its or not (its[0].is_open or its[0].remarks):  # a run with nothing to learn from
+        return int(has_fired(its[0].at if its else 0))
+    if not its[0].is_open:
+        return 5 + any(each.name == _SKILL for each in approvals.pending_proposals(connection, _SCOPE))
+    if its[0].current and not its[0].remarks:
+        return 2
+    return 3 + (not its[0].current or any(each.kind == Kind.TAKEN_OVER for each in its[0].events))
