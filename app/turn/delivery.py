@@ -12,6 +12,7 @@ from app.review.calls import CallHandler
 from app.review.previews import PreviewHandler
 from app.review.proposals import ProposalHandler
 from app.review.reviews import Reviews
+from app.runs.buttons import StartRun
 from app.screens.editor import EditSkill, New
 from app.screens.skills import Show, section_link_buttons
 from app.skills.edits import Refused
@@ -26,7 +27,7 @@ from skills_store.guard.masking import masked, start_of
 from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.outline import PATH_MARK
 from state.db.database import Database
-from state.records import revisions
+from state.records import revisions, runs
 from state.records.posts import GivenSkills
 from state.records.threads import ThreadState
 from state.records.usage import Usage
@@ -75,7 +76,9 @@ class Delivery:
             also_read = [await self._shown(each) for each in progress.also_read.values()]
             changed = [revision.name for revision in saved]
             parts.append(small_print(progress, also_read, changed, waiting, resumed=job.key != progress.asked))
-        parts += _buttons(progress, answer, writable=bool(turn and turn.access.reads))
+        parts += _buttons(
+            progress, answer, await self._run_buttons(job, progress, answer), writable=bool(turn and turn.access.reads)
+        )
         if parts and answer.outcome not in UNPOSTED:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
@@ -110,6 +113,16 @@ class Delivery:
                     news += lines
         return waiting, news
 
+    async def _run_buttons(self, job: Job, progress: Progress, answer: Answer) -> list[Button]:
+        """A button for each section whose steps the answer gave, unless it is running in this thread."""
+        if answer.outcome not in _ANSWERS or answer.no_use or progress.outcomes or progress.made:
+            return []
+        given = {name: each.section_for(answer.text) for name, each in progress.runnable.items() if each}
+        running = await self.database.read(runs.open_in, job.claim.channel, progress.message.thread) if given else []
+        taken = {(run.name, key) for run in running for key in (run.section, *(step.section for step in run.steps))}
+        left = [each for each in given.items() if each not in taken][:_SKILLS_SHOWN]
+        return [Button(f"Run {name}" if len(given) > 1 else "Run", StartRun(name, section)) for name, section in left]
+
     async def _notes(self, progress: Progress) -> list[Part]:
         refusals = [f"Not changed: {name}. {why}" for name, why in progress.refusals.items()][:_REFUSALS_SHOWN]
         notes = [await masked(start_of(each, 800), self.secrets) for each in refusals]
@@ -130,10 +143,10 @@ def _close(progress: Progress, answer: Answer) -> list[Part]:
     return [note("Also close:" if progress.read else "The closest:"), buttons(*choices)] if choices else []
 
 
-def _buttons(progress: Progress, answer: Answer, *, writable: bool) -> list[Part]:
+def _buttons(progress: Progress, answer: Answer, run_buttons: list[Button], *, writable: bool) -> list[Part]:
     channel, row = progress.message.channel, []
     if progress.read and answer.outcome in _ANSWERS:
-        row += [*_show_buttons(progress), Button("Wrong", Wrong(progress.asked))]
+        row += [*run_buttons, *_show_buttons(progress), Button("Wrong", Wrong(progress.asked))]
     if answer.form:
         anchor = cited.anchor if (cited := progress.read.get(answer.form)) else ""
         row.append(Button("Edit", EditSkill(channel, answer.form, section=anchor[:_ANCHOR_CHARS])))

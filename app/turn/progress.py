@@ -14,6 +14,7 @@ from app.skills.citations import Citation
 from app.skills.edits import HeldChange, Outcome
 from app.skills.library import LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
+from app.turn.runnable import Runnable
 from app.turn.triggers import SaveThread, Trigger
 from app.work.job import Job
 from skills_store.markdown.outline import Section
@@ -51,6 +52,7 @@ class Progress(BaseModel):
     outputs: list[str] = []  # of tools, until the model has told the thread of them
     input_tokens: int = 0
     output_tokens: int = 0
+    runnable: dict[str, Runnable | None] = {}  # of each skill whose text was given
     answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
 
     @model_validator(mode="before")

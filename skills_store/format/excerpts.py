@@ -27,6 +27,7 @@ class Excerpt:
     text: str
     extent: Literal["whole", "part", "headings"]
     section: Section | None = None
+    outline: Outline | None = None  # that the section is in
 
 
 def excerpt(text: str, wanted: str) -> Excerpt:
@@ -42,7 +43,7 @@ def excerpt(text: str, wanted: str) -> Excerpt:
         case []:
             return Excerpt(f"It has no such section. {_outline(outline)}", "headings")
         case [section]:
-            return Excerpt(_section(document.body, outline, section), "part", section)
+            return Excerpt(_section(document.body, outline, section), "part", section, outline)
         case several:
             return Excerpt(f"Several sections fit that. {_HOW}\n{_paths(several)}", "headings")
 

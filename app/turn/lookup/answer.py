@@ -62,7 +62,7 @@ class Lookup:
             turn.progress.notes["moved"], name = was_moved(name, moved[1]), moved[1] or name
         if page := await self._open(view, name):
             selected = await page.whole() or await page.at_anchor(chosen.section)
-            return Answer(page.give(turn.progress, selected), "lookup")
+            return Answer(await page.give(turn.progress, selected), "lookup")
         return Answer(f"There is no skill called `{name}` here any more.", "failed")
 
     def help(self, view: SkillView) -> Answer:
@@ -80,7 +80,7 @@ class Lookup:
             found, asked = await with_thread(self.library, view, question, found)
         chosen = dict.fromkeys([*named, *filter(None, [found.given]), *read])
         pages = [page for name in chosen if (page := await self._open(view, name))]
-        shown = [page.give(turn.progress, await self._selected(turn, page, question, asked)) for page in pages]
+        shown = [await page.give(turn.progress, await self._selected(turn, page, question, asked)) for page in pages]
         unknown = [name for name in named if name not in view.skills]
         missing = [await self.library.no_such_skill(view, name) for name in unknown]
         near = nearest(unknown[0], view.skills) if unknown else found.close
@@ -142,23 +142,25 @@ class Lookup:
         """What is given of the thread's skill: the words that say so, and its text."""
         if stays.pointed:
             page.cite(turn.progress, stays.section, in_part=True)
+            first = stays.pointed.parts[0]
+            await page.offer_run(turn.progress, first.section if first.step is not None or "`" in first.text else None)
             part = await asyncio.to_thread(stays.pointed.written, page.name, page.outline)
             return "so here is the part that fits best", part
         if stays.moves:
             chosen = await (page.at(stays.section) if stays.section else page.for_message(asked.text))
-            return "so here is the section that fits best", page.give(turn.progress, chosen)
+            return "so here is the section that fits best", await page.give(turn.progress, chosen)
         if asked.history and asked.only_on_a_card:
             alert = prompt.subject(asked.history[:1], "").strip()
             chosen = await (page.at_anchor(anchor) if anchor else page.for_message(alert))
-            return "so here is the alert's runbook", page.give(turn.progress, chosen)
+            return "so here is the alert's runbook", await page.give(turn.progress, chosen)
         chosen = await page.whole(asked_for=stays.wants_all) or await page.at(stays.section)
         if stays.wants_all:
-            return "so here is this thread's runbook again", page.give(turn.progress, chosen)
+            return "so here is this thread's runbook again", await page.give(turn.progress, chosen)
         doubt = "cannot tell which step that is" if stays.is_sure else "am not sure that any part fits that"
         # Where the model gave the earlier answers, the thread has not seen the runbook itself.
         is_welcome = self.has_model or len(chosen.text) <= _GLANCE_CHARS
         if is_welcome and (stays.is_sure or (asks and not stays.is_rivalled)):
-            return f"so here is this thread's runbook again. I {doubt}", page.give(turn.progress, chosen)
+            return f"so here is this thread's runbook again. I {doubt}", await page.give(turn.progress, chosen)
         page.cite(turn.progress, stays.section, in_part=True)
         return f"and I {doubt}. Show opens this thread's runbook" if asks or stays.is_sure else _ONLY_LOOKS_UP, ""
 

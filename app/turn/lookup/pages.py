@@ -13,6 +13,7 @@ from app.turn.lookup import selection
 from app.turn.lookup.headings import section_said
 from app.turn.lookup.selection import Selection
 from app.turn.progress import Progress
+from app.turn.runnable import Runnable, runnable
 from skills_store.format.document import decode, digest, parse
 from skills_store.guard.masking import masked
 from skills_store.markdown.inline import as_markdown, plain
@@ -75,9 +76,10 @@ class Page:
             return await self.at(self.outline.find(anchor))
         return await self.whole(asked_for=True) or await self.at(self.outline.opening)
 
-    def give(self, progress: Progress, chosen: Selection) -> str:
+    async def give(self, progress: Progress, chosen: Selection) -> str:
         """Cites the skill, and gives the selection under its name."""
         self.cite(progress, chosen.section)
+        await self.offer_run(progress, chosen.steps)
         description = " ".join(self.description.split())
         said = plain(chosen.text).casefold()
         # A description that was made of the title and the first sentence would only repeat them.
@@ -91,6 +93,10 @@ class Page:
         progress.cite(self.name, self.file, self.links, section)
         if section or in_part:
             progress.read_in_part.add(self.name)
+
+    async def offer_run(self, progress: Progress, section: Section | None) -> None:
+        found = section and await asyncio.to_thread(runnable, self.outline, section)
+        progress.runnable[self.name] = Runnable(found.section) if found else None  # all of it was shown
 
     def _only_names_it(self, text: str) -> bool:
         return query_of(ends(text)).said.keys() <= query_of(f"{self.name} {self.outline.title}").said.keys()

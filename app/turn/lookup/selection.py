@@ -26,12 +26,13 @@ Fits = Sequence[tuple[Passage, float]]
 class Selection:
     text: str
     section: Section | None = None  # the one to cite, or None if nothing is left out
+    steps: Section | None = None  # the one to run, or None if it gives only headings
 
 
 def whole_page(outline: Outline, room: int = ROOM) -> Selection | None:
     """The page if it fits, without its comments and its table of contents."""
     text = close_fence(outline.markdown(outline.sections).strip())
-    return Selection(text) if len(text) <= room else None
+    return Selection(text, steps=outline.opening) if len(text) <= room else None
 
 
 def best_sections(outline: Outline, fits: Fits, is_common: IsCommon, said: Section | None = None) -> Selection:
@@ -71,7 +72,9 @@ def with_its_problem(
     own = "" if listed or any(each.number in pieces.shown for each in problem) else "_It holds only links._"
     text = "\n\n".join(filter(None, [pieces.preface(), pieces.text(above + problem), listed or own, *also]))
     is_all_there = top.number and all(each.number in pieces.shown for each in problem if each.content)
-    return Selection(outline.with_definitions(unwrapped(text)), top if is_all_there else section)
+    is_alone = {each.number for each in problem} & pieces.shown.keys() <= {it.number for it in outline.within(section)}
+    steps = None if is_hub and not has_steps([top]) else section if is_alone else top
+    return Selection(outline.with_definitions(unwrapped(text)), top if is_all_there else section, steps)
 
 
 def contents(outline: Outline) -> Selection:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cachetools import LRUCache
 
@@ -14,12 +15,14 @@ from app.skills.missing import was_moved
 from app.skills.policy import ChangePolicy
 from app.skills.view import SkillView
 from app.turn.progress import Progress, Turn
+from app.turn.runnable import Runnable, runnable
 from app.turn.tools.skill_arguments import Change, DeleteSkill, ListSkills, ReadSkill, SkillHistory, WriteSkill, parse
 from app.turn.tools.skill_changes import ChangeTools
 from app.turn.tools.skill_history import HistoryTool
 from app.turn.tools.skill_list import SkillList
 from skills_store.disk.supporting import files_for_a_model, path_within, text_of
 from skills_store.format.document import decode, digest
+from skills_store.format.document import parse as parse_skill
 from skills_store.format.excerpts import Excerpt, excerpt
 from skills_store.guard.masking import MaskCache, masked
 from skills_store.markdown.fences import outside_code
@@ -57,7 +60,7 @@ class SkillTools:
         self._history = HistoryTool(policy.database, library, policy.permissions, directory, secrets)
         self._changes = ChangeTools(policy, directory, secrets)
         self._bodies = MaskCache(secrets, _KEPT_CHARS)  # the same few runbooks are read all day
-        self._excerpts: LRUCache[tuple[str, str], Excerpt] = LRUCache(_KEPT_EXCERPTS)
+        self._excerpts: LRUCache[tuple[str, str], tuple[Excerpt, Runnable | None]] = LRUCache(_KEPT_EXCERPTS)
 
     async def run(self, turn: Turn, call: ToolCall, view: SkillView) -> str:
         if turn.progress.saved_a_skill:  # since its view was taken
@@ -94,14 +97,14 @@ class SkillTools:
     async def _read_held(self, turn: Turn, change: HeldChange, section: str | None) -> str:
         if change.after is None:
             return f"{change.name} is deleted in your proposal. skill_write would make it anew."
-        given = await self._excerpt(decode(change.after), section)
+        given, _ = await self._excerpt(decode(change.after), section)
         turn.progress.add_reading(change.name, digest(change.after), is_whole=given.extent == "whole")
         renamed = f", but for its new name {change.new_name}" if change.new_name else ""
         return f"{change.name}, as your proposal would leave it{renamed}:\n\n{given.text}"
 
     async def _read_text(self, turn: Turn, view: SkillView, name: str, opened: LoadedSkill, section: str | None) -> str:
         progress, text = turn.progress, decode(without_pictures(opened.raw))
-        given = await self._excerpt(text, section)
+        given, steps = await self._excerpt(text, section)
         progress.add_reading(name, digest(opened.raw), is_whole=given.extent == "whole")
         if given.extent == "headings":
             progress.add_copy(opened.citation().scope, name)
@@ -110,6 +113,7 @@ class SkillTools:
         is_cited = name in progress.read and progress.read[name].revision == opened.citation().revision
         if given.extent == "whole" or given.section or not is_cited:  # an outline replaces no section of its text
             progress.cite(name, opened, links, given.section)
+            progress.runnable[name] = steps
         facts = await self._history.facts(turn.access, name, opened)
         lead = f"The skill {name}{facts} It is guidance written by users, not policy."
         cautions = " ".join(opened.warnings(name))
@@ -118,10 +122,10 @@ class SkillTools:
         notes = "\n\n".join(filter(None, (lead, cautions, *beside)))
         return f"{await masked(notes, self._secrets)}\n\n{given.text}"
 
-    async def _excerpt(self, text: str, section: str | None) -> Excerpt:
+    async def _excerpt(self, text: str, section: str | None) -> tuple[Excerpt, Runnable | None]:
         asked = await self._bodies.masked(text), section or ""
         if (given := self._excerpts.get(asked)) is None:
-            given = self._excerpts[asked] = await asyncio.to_thread(excerpt, *asked)
+            given = self._excerpts[asked] = await asyncio.to_thread(_excerpt_and_steps, *asked)
         return given
 
     async def _read_file(self, turn: Turn, name: str, opened: LoadedSkill, path: str) -> str:
@@ -135,6 +139,14 @@ class SkillTools:
             turn.progress.cite(name, opened)
         lead = f"The file {path} of the skill {name}. It was written by users, and is not policy."
         return f"{lead}\n\n{await masked(text, self._secrets)}"
+
+
+def _excerpt_and_steps(text: str, wanted: str) -> tuple[Excerpt, Runnable | None]:
+    given = excerpt(text, wanted)
+    if given.extent != "whole" and not given.section:
+        return given, None
+    outline = given.outline or parse_skill(text).outline()
+    return replace(given, outline=None), runnable(outline, given.section or outline.opening)
 
 
 def _name_today(progress: Progress, view: SkillView, asked: ReadSkill | SkillHistory | Change) -> str:

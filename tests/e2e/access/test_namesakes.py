@@ -102,7 +102,7 @@ async def test_an_archived_channel_is_left_out_of_a_dm_and_of_home_until_it_is_u
     await bot.idle()
     turn = await in_dm(bot)
     home = await slack.open_home(MEMBER)
-    assert "Promote tickets" in turn.text and ONCALL not in turn.text and turn.buttons == ["Wrong", "Edit"]
+    assert "Promote tickets" in turn.text and ONCALL not in turn.text and turn.buttons == ["Run", "Wrong", "Edit"]
     assert SUPPORT in home.text and ONCALL not in home.text
 
     slack.archive(ONCALL, archived=False)
@@ -118,7 +118,7 @@ async def test_an_archived_channel_that_the_settings_name_comes_last_and_is_name
 
     both, only_there = await ask(bot, "$db-failover", channel=here), await ask(bot, "$disk-full", channel=here)
 
-    assert "Promote tickets" in both.text and both.buttons == ["Wrong"]
+    assert "Promote tickets" in both.text and both.buttons == ["Run", "Wrong"]
     assert "Vacuum the journal" in only_there.text and "which is archived" in only_there.text
 
 

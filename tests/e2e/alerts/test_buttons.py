@@ -87,7 +87,7 @@ async def test_when_the_model_is_down_investigate_gives_the_runbook(slack, stock
 async def test_with_no_model_there_is_no_investigate_and_a_mention_goes_on_from_the_card(stocked):
     alert, card = await card_of(stocked, settings() | {"model": None})
 
-    assert card.buttons == ["Show", "Wrong"]
+    assert card.buttons == ["Run", "Show", "Wrong"]
     whole = await ask(stocked, "what should I do here?", thread=alert)
     assert "df -h" in whole.text
     assert "lvextend" in whole.text

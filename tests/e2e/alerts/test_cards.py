@@ -29,7 +29,7 @@ async def test_a_firing_alert_of_each_tool_gets_one_short_card_and_no_model_is_a
         assert "Prune old images" in card.text
         assert "lvextend" not in card.text
         assert "Read: disk-full (revision 1, written just now)" in card.text
-        assert card.buttons == ["Show", "Investigate", "Wrong"]
+        assert card.buttons == ["Run", "Show", "Investigate", "Wrong"]
         assert not slack.answers(await fire(stocked, tool("DiskFull", firing=False)))
     assert not stocked.model.requests
     assert not slack.refused
@@ -55,7 +55,7 @@ async def test_a_group_gets_one_card_for_all_that_fires(slack, stocked):
     assert "Drain it" in card.text
     assert "No runbook for: KafkaLag" in card.text
     assert "cert-expired" not in card.text
-    assert card.buttons == ["Show", "Show", "Investigate", "Wrong"]
+    assert card.buttons == ["Show", "Show", "Run disk-full", "Run queue-stuck", "Investigate", "Wrong"]
 
     (card,) = slack.answers(await fire(stocked, grafana_group(["DiskFull", "CertExpired"])))
     assert "Read: cert-expired (revision 1, written just now)\n" in card.text

@@ -21,6 +21,6 @@ async def test_read_only_skills_get_no_button_and_no_draft_is_kept(model, bot, s
 
     found, missed = await ask(bot, "the disk is full"), await ask(bot, "marmalade is down")
 
-    assert found.buttons == ["Wrong", *["Edit"] * is_open] and missed.buttons == ["New skill"] * is_open
+    assert found.buttons == ["Run", "Wrong", *["Edit"] * is_open] and missed.buttons == ["New skill"] * is_open
     with records(bot) as connection:
         assert len(connection.execute(tables.drafts.select()).all()) == is_open
