@@ -60,13 +60,12 @@ class Clicks:
 
         def apply(connection: Connection) -> Ticket | None:
             nonlocal run, refusal
-            inbox.check(connection, job.claim)
+            inbox.check(connection, job.claim, lock=True)
             now = runs.locked(connection, click.run)
             refusal = rules.apply(connection, now, click, job.key, job.claim.stored_at) if now else (UNKNOWN,)
-            if refusal:
-                runs.touch(connection, click.run)  # they may have clicked on a card that is out of date
+            runs.touch(connection, click.run)  # even if it changed nothing, since their card may be out of date
             run = runs.get(connection, click.run) or run
-            return self.redraws.store(connection, run.id, job.key) if run.version != run.drawn else None
+            return self.redraws.store(connection, run.id, job.key)
 
         await self.intake.write(apply)
         place = click.place or Place(run.channel, run.thread)

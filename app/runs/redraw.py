@@ -17,6 +17,7 @@ from app.work.kinds import encode
 from app.work.outbox import Outbox
 from app.work.rate import RateLimit
 from state.db.database import Database
+from state.errors import SupersededError
 from state.records import inbox, runs
 from state.records.inbox import Ticket
 from state.records.posts import GivenSkills
@@ -83,8 +84,8 @@ class Redraws:
             await self.database.write(runs.set_drawn, run.id, run.version)
 
     async def _post(self, job: Job, run: Run) -> None:
-        if not run.is_open:
-            return await self.database.write(runs.set_drawn, run.id, run.version)
+        if not run.is_open and not job.resumed:  # an earlier try may have posted a card that still has its buttons
+            return await self._record(job, run.id, run.version)
         place, given = Place(run.channel, run.thread), GivenSkills((run.name,), is_card=True, sections=(run.section,))
         try:
             post = await self.outbox.post(job, "card", place, await self._card(run), given=given)
@@ -92,8 +93,7 @@ class Redraws:
             await self.database.write(_unposted, run.id, job.claim.stored_at)
             why = f"Slack did not let me post the card of your run of {run.name} ({error})."
             return await self.outbox.post_ephemeral(place, run.owner, notice(why))
-        drawn = -1 if job.resumed else run.version
-        return await retrying(lambda: self.database.write(runs.set_drawn, run.id, drawn, card=post.ts))
+        return await self._record(job, run.id, -1 if job.resumed else run.version, card=post.ts)
 
     async def _update(self, job: Job, run_id: str) -> None:
         run = await self.database.read(runs.get, run_id)
@@ -110,9 +110,21 @@ class Redraws:
             if error.code in _LOST:
                 await self.intake.write(lose)
                 return
-            await self.database.write(runs.set_drawn, run.id, run.version)
+            await self._record(job, run.id, run.version)
             raise
-        await retrying(lambda: self.database.write(runs.set_drawn, run.id, run.version))
+        await self._record(job, run.id, run.version)
+
+    async def _record(self, job: Job, run_id: str, version: int, **values: str) -> None:
+        """Records what the card shows. Work that was taken over may have drawn over a newer card, so it asks again."""
+
+        def record(connection: Connection) -> None:
+            try:
+                inbox.check(connection, job.claim, lock=True)
+            except SupersededError:
+                return runs.touch(connection, run_id)
+            return runs.set_drawn(connection, run_id, version, **values)
+
+        await retrying(lambda: self.database.write(record))
 
     async def _card(self, run: Run) -> Card:
         under = await self.step_parts(run) if run.current else []

@@ -74,7 +74,7 @@ def close(connection: Connection, run: Run, event: Event, by: str, at: float) ->
 
 
 def set_drawn(connection: Connection, /, run_id: str, version: int, **values: object) -> None:
-    """Records what the card shows. An older version counts too: a paused replica may have drawn it last."""
+    """Records what the card shows."""
     connection.execute(update(runs).where(runs.c.id == run_id).values(drawn=version, **values))
 
 
