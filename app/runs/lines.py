@@ -12,7 +12,7 @@ from skills_store.printable import flattened
 from skills_store.procedures.placeholders import filled
 from state.records.run_types import TICKS, Event, Kind, Run
 
-MARKS: dict[str, str] = {Kind.DONE: "✅", Kind.SKIPPED: "⏭️", Kind.FAILED: "❌"}
+MARKS: dict[str, str] = {Kind.DONE: "✔️", Kind.SKIPPED: "➡️", Kind.FAILED: "⚠️"}  # these show without an emoji font
 REMARK_CHARS = 200
 _TITLE_CHARS = 80
 
@@ -67,13 +67,13 @@ def tick_row(run: Run, tick: Event) -> Row:
 def remark_row(run: Run, event: Event, limit: int = REMARK_CHARS) -> Row:
     closed_at = event.closed_at if event.kind == Kind.TO_DO else None
     state = f" (to-do, ticked off at {clock(run, closed_at)})" if closed_at else ""
-    return f"📝 {short(event.text, limit) or '(erased)'}{state} · ", *byline(run, event)
+    return f"✏️ {short(event.text, limit) or '(erased)'}{state} · ", *byline(run, event)
 
 
 def to_do_line(run: Run, event: Event, limit: int = REMARK_CHARS) -> Line:
     """It names no one: beside a button, only a line of plain words keeps a `*` from being markup."""
     button = Button("Tick off", TickOff(run.id, event.id))
-    return line(f"📌 To do: {short(event.text, limit) or '(erased)'}", button=button)
+    return line(f"⚑ To do: {short(event.text, limit) or '(erased)'}", button=button)
 
 
 def byline(run: Run, event: Event) -> Row:

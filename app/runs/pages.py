@@ -57,8 +57,8 @@ def handover(run: Run) -> Card:
     notes = [lines.remark_row(run, each) for each in run.remarks if each.kind == Kind.NOTE]
     now = f"Next is step {lines.title(run, run.current)}" if run.current else "No step is open, so it can be finished."
     parts: list[Part] = [line(Bold(f"You own the run of {lines.label(run)} now"), f" · {lines.tally(run)}\n{now}")]
-    parts += lines.stacked([*troubled[-_TOLD:], *notes[-_TOLD:]])
-    parts += [lines.to_do_line(run, each) for each in run.to_dos[:_TOLD]]
+    to_dos = [(*lines.to_do_line(run, each).spans, " · ", *lines.byline(run, each)) for each in run.to_dos[:_TOLD]]
+    parts += lines.stacked([*troubled[-_TOLD:], *notes[-_TOLD:], *to_dos])
     is_cut = max(len(troubled), len(notes), len(run.to_dos)) > _TOLD
     parts += [note("There is more under All steps.")] if is_cut else []
     return Card(f"You own the run of {run.name} now", tuple(parts))
