@@ -132,6 +132,9 @@ class Wiring:
             screens=screens,
         )
         runs = RunsFeature(
+            toolbox=self.toolbox,
+            review=review,
+            permissions=permissions,
             database=database,
             chat=chat,
             resolver=resolver,

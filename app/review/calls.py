@@ -1,4 +1,4 @@
-"""A held call: a tool that the model asked for, and that runs once an approver agrees."""
+"""A held call: a tool that the model or a run's step asks for, and that runs once an approver agrees."""
 
 import time
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from app.review import cards
 from app.review.handler import Handler
 from app.work.intake import Intake
 from app.work.job import Job
+from app.work.kinds import Work
 from state.records import approvals, inbox
 from state.records.approval_kinds import HeldCall, Status
 
@@ -66,12 +67,16 @@ class CallHandler(Handler[HeldCall]):
                 return replace(new, status=Status.UNKNOWN)
             return new
 
-        call = await self.database.write(store)
-        card = await self.outbox.post(job, "call", job.place, await self.card(call), subject=call.id)
+        await self.publish(job, await self.database.write(store))
+
+    async def publish(self, job: Job, call: HeldCall) -> None:
+        """Posts its card, and tells the approvers."""
+        place = Place(call.channel, call.thread)
+        card = await self.outbox.post(job, "call", place, await self.card(call), subject=call.id)
         await self.catch_up(call)
         approvers, what = self.permissions.approvers(call.channel), f"a call of {call.tool}"
         if news := await self.audience.tell_approvers(job, call, card, approvers, what, urgent=True):
-            await self.outbox.post(job, "absent", job.place, Card("No approver is here", (news,)))
+            await self.outbox.post(job, "absent", place, Card("No approver is here", (news,)))
 
     async def card(self, call: HeldCall) -> Card:
         parts: list[Part] = [line(cards.who(call.author), " asks to run ", Mono(call.tool))]
@@ -91,13 +96,17 @@ class CallHandler(Handler[HeldCall]):
     async def announce(self, job: Job, call: HeldCall) -> None:
         if call.status == Status.APPROVED and not call.outcome:
             lane = Place(call.channel, call.thread)
-            await self.intake.add(approvals.CALL_WORK + call.id, lane, ApprovedCall(call.id), call.author)
+            await self.intake.add(approvals.CALL_WORK + call.id, lane, self._work(call), call.author)
         shown = await self.refresh(call)
         if not call.erased and call.status not in (Status.APPROVED, Status.STARTED):
             await self.tell_author(job, call, shown)
 
     async def find_unrecorded(self, job: Job, call: HeldCall) -> None:
         await self.outbox.find_unrecorded(job, "call", Place(call.channel, call.thread), call.id, None)
+
+    def _work(self, call: HeldCall) -> Work:
+        """The work that runs it once it is approved."""
+        return ApprovedCall(call.id)
 
     def _subject(self, call: HeldCall) -> tuple[Span, ...]:
         return ("your call",) if call.status == Status.UNKNOWN else ("your call, which ", Bold("did not run"))

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.vocabulary import Chat
 from app.feature import TICK_S, Feature, OnClick, OnSubmit, OnWork, Verb
+from app.review.call_runner import CallRunner
+from app.review.feature import ReviewFeature
 from app.runs.access import RunAccess
 from app.runs.buttons import (
     Done,
@@ -21,7 +24,9 @@ from app.runs.buttons import (
     TickOff,
     TickOffListed,
 )
+from app.runs.calls import ApprovedStep, CallClick, StepCalls
 from app.runs.clicks import Clicks
+from app.runs.commands import RunStep, StepCommands
 from app.runs.forms import RunForms
 from app.runs.pages import RunPages
 from app.runs.redraw import Redraw, Redraws
@@ -29,9 +34,11 @@ from app.runs.rules import RunClick
 from app.runs.start import RunRequest, Starter
 from app.screens.feature import ScreensFeature
 from app.skills.library import Library
+from app.tools.toolbox import Toolbox
 from app.work.intake import Intake
 from app.work.outbox import Outbox
 from state.db.database import Database
+from state.records.approval_kinds import StepCall
 
 
 class RunsFeature(Feature):
@@ -46,9 +53,25 @@ class RunsFeature(Feature):
         library: Library,
         secrets: Sequence[str],
         screens: ScreensFeature,
+        permissions: Permissions,
+        review: ReviewFeature,
+        toolbox: Toolbox,
     ) -> None:
         access = RunAccess(database=database, resolver=resolver)
-        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox)
+        commands = StepCommands(database=database, permissions=permissions, toolbox=toolbox)
+        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, step_parts=commands.parts)
+        calls = StepCalls(
+            database=database,
+            outbox=outbox,
+            audience=review.audience,
+            permissions=permissions,
+            intake=intake,
+            access=access,
+            commands=commands,
+            runner=CallRunner(toolbox, database, permissions, secrets),
+            redraws=redraws,
+        )
+        review.reviews.register(StepCall, calls)
         self.starter = starter = Starter(
             database=database,
             chat=chat,
@@ -66,6 +89,7 @@ class RunsFeature(Feature):
         self.buttons = [
             OnClick(StartRun, starter.clicked),
             OnClick(Done, clicks.done, pages.after_click),
+            OnClick(RunStep, calls.clicked),
             OnClick(Skip, show=forms.why),
             OnClick(Fail, show=forms.why),
             OnClick(Note, show=forms.note),
@@ -91,6 +115,8 @@ class RunsFeature(Feature):
         self.work = [
             OnWork(RunRequest, starter.perform, starter.give_up),
             OnWork(RunClick, clicks.perform, clicks.give_up),
+            OnWork(CallClick, calls.ask, calls.give_up),
+            OnWork(ApprovedStep, calls.perform, calls.conclude),
             OnWork(Redraw, redraws.perform, redraws.give_up),
         ]
         self.periodic = [(TICK_S, redraws.catch_up)]

@@ -72,7 +72,7 @@ class CommandTool:
                 await asyncio.wait([process.exited, flooded], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
                 code = process.exited.result() if process.exited.done() else None
         except OSError as error:
-            advice = "Tell the user that the operator should run `skillbook doctor`."
+            advice = "An operator should run `skillbook doctor`."
             return CallResult(False, f"{self._name} did not run: {why_not_started(error)}. {advice}", "could not start")
         if code is None:
             summary = "stopped for too much output" if flooded.done() else f"timed out after {limit:g} s"

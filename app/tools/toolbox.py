@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from skills_store.guard.masking import masked
 
 MAX_OFFERED = 120  # OpenAI refuses a request with over 128 tools, ours included
 
+_BLANK = re.compile(r"\$[\w{]|<[^<>]++>|\{\{|\{[\w-]++\}")  # left for the reader to fill in, though it is in quotes
 _PRIVATE = "a value leads to the bot's own settings, secrets or data, or to a folder that holds them"
 
 
@@ -107,7 +109,8 @@ class Toolbox:
         """The call with this argv. If several tools give it, one that needs approval counts."""
         calls = []
         for name, tool in tools.items():
-            if (values := await asyncio.to_thread(tool.values_in, argv)) is not None:
+            values = await asyncio.to_thread(tool.values_in, argv)
+            if values is not None and not any(map(_BLANK.search, values.values())):
                 call = await self.prepare(tools, name, json.dumps(values))
                 if isinstance(call, PreparedCall) and MASK not in await masked(call.shown, self._secrets):
                     calls.append(call)

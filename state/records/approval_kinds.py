@@ -157,6 +157,10 @@ class HeldCall(Approval):
     def erased(self) -> bool:
         return not self.shown
 
+    @property
+    def is_under_way(self) -> bool:
+        return not self.outcome and self.status in (Status.PENDING, Status.APPROVED, Status.STARTED)
+
     def blanked(self) -> Self:
         return replace(self, paused=None, shown="")
 
@@ -164,9 +168,23 @@ class HeldCall(Approval):
         return replace(self, status=status, decider=decider, paused=self.paused if status is Status.APPROVED else None)
 
     def restored(self) -> Self:
-        if self.outcome or self.status not in (Status.PENDING, Status.APPROVED, Status.STARTED):
+        if not self.is_under_way:
             return self
         return replace(self, status=Status.UNKNOWN, outcome=CallEnding.UNKNOWN, paused=None, announced=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepCall(HeldCall):
+    """A call from a run's card. Its `work` is the run's id, and its `paused` a mark of the step as it stood."""
+
+    kind = "step_call"
+
+    step: int
+    needs_approval: bool  # or it is approved from the start, by no one
+
+    @property
+    def run(self) -> str:
+        return self.work
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -208,4 +226,4 @@ class Flag(Approval):
         return replace(self, quoted=None, reason=None) if self.status in DORMANT else None  # its text may come back
 
 
-KINDS: dict[str, type[Approval]] = {each.kind: each for each in (Proposal, Conflict, Preview, HeldCall, Flag)}
+KINDS: dict[str, type[Approval]] = {each.kind: each for each in (Proposal, Conflict, Preview, HeldCall, StepCall, Flag)}

@@ -10,7 +10,17 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, nul
 
 from state.db.tables import approvals
 from state.records import audit, inbox
-from state.records.approval_kinds import KINDS, Approval, CallEnding, Flag, HeldCall, Proposal, ProposedChange, Status
+from state.records.approval_kinds import (
+    KINDS,
+    Approval,
+    CallEnding,
+    Flag,
+    HeldCall,
+    Proposal,
+    ProposedChange,
+    Status,
+    StepCall,
+)
 
 LANE = "approvals"  # in the inbox, in place of a channel, with its id as the thread
 CALL_WORK = "call:"  # with its id, the key of the work that runs an approved call
@@ -143,6 +153,10 @@ def proposals_in(connection: Connection, channel: str, thread: str) -> list[Prop
 def calls_in(connection: Connection, channel: str) -> list[HeldCall]:
     """The calls that wait in a channel."""
     return where(connection, HeldCall, WAITING, approvals.c.channel == channel)
+
+
+def calls_of_run(connection: Connection, run_id: str) -> list[StepCall]:
+    return where(connection, StepCall, approvals.c.work == run_id)
 
 
 def same_call(connection: Connection, author: str, channel: str, tool: str, shown: str) -> HeldCall | None:

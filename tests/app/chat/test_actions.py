@@ -13,6 +13,7 @@ from app.home.tab import HomePage
 from app.review.decisions import Approve, Dismiss, Reject, RejectForm, Withdraw
 from app.review.requests import Confirm, Restore, Undo
 from app.runs import buttons as run
+from app.runs.commands import RunStep
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.history import ShowHistory, ShowRevision
@@ -73,6 +74,7 @@ POSTED = [
     ("run_listed_to_do", "ab12 cd34", run.TickOffListed("ab12", "cd34")),
     ("run_show", "ab12 2", run.ShowRun("ab12", 2)),
     ("run_step", "ab12 3 2", run.ShowStep("ab12", 3, 2)),
+    ("run_call", "ab12 3 9f cd34", RunStep("ab12", 3, "9f", "cd34")),
 ]
 
 

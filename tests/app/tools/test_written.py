@@ -63,6 +63,7 @@ async def test_a_command_is_found_as_people_write_it(written, step):
         *("systemctl restart web --force", "systemctl restart", "systemctl restart Web", "systemctl restart --all"),
         *("sudo systemctl restart web", "A=b systemctl restart web", "/bin/systemctl restart web", "# echo a"),
         *("cd /srv\nsystemctl restart web", "echo a\necho b | wc", "cat <<EOF\necho a\nEOF", "reboot", "git"),
+        *("echo '$TOKEN'", "echo '<your pod>'", "echo '{{ $labels.pod }}'", "echo {pod}"),
         *("echo .env", f"echo {SECRET}", f"echo '{MASK}'", "echo " + "a" * 1000),
         "logs web-eu --tail=101 --in eu -o jsonpath={.status}",
         "logs web-eu --tail=5 --in us -o jsonpath={.status}",
