@@ -11,6 +11,7 @@ from app.chat.vocabulary import Click, Place
 from app.runs import rules
 from app.runs.access import UNKNOWN, RunAccess
 from app.runs.buttons import Done, Finish, OnEvent, TakeOver
+from app.runs.calls import end_outdated
 from app.runs.pages import handover
 from app.runs.redraw import Redraws
 from app.runs.rules import Refusal, RunClick
@@ -65,6 +66,7 @@ class Clicks:
             refusal = rules.apply(connection, now, click, job.key, job.claim.stored_at) if now else (UNKNOWN,)
             runs.touch(connection, click.run)  # even if it changed nothing, since their card may be out of date
             run = runs.get(connection, click.run) or run
+            end_outdated(connection, run)
             return self.redraws.store(connection, run.id, job.key)
 
         await self.intake.write(apply)
