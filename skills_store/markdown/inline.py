@@ -41,7 +41,7 @@ def pieces(markdown: str, *, placeholders: bool = True) -> Iterator[tuple[str, s
             yield token.content, target
         elif token.type.endswith("break") or token.content.startswith(("<br", "</p>", "</h", "</li>", "</td>")):
             yield "\n", target
-        elif placeholders and token.type == "html_inline" and not _is_html(token.content, markdown):
+        elif placeholders and token.type == "html_inline" and not is_html(token.content, markdown):
             yield token.content, target
 
 
@@ -59,5 +59,6 @@ def _as_commonmark(found: re.Match[str]) -> str:
     return found["code"] or ("(-)" if found["reference"] else f"[{found['wiki']}](-)" if found["wiki"] else "")
 
 
-def _is_html(tag: str, markdown: str) -> bool:
+def is_html(tag: str, markdown: str) -> bool:
+    """Whether what looks like a tag in this text is one, and no placeholder such as `<pod>`."""
     return _HTML.match(tag) is not None or f"</{tag[1:]}" in markdown

@@ -55,6 +55,11 @@ class Section:
         return PATH_MARK.join(self.path)
 
     @property
+    def bold(self) -> str:
+        """Its heading as a line in bold. The opening has none."""
+        return self.written if "**" in self.written or not self.written else f"**{self.written}**"
+
+    @property
     def content(self) -> list[Part]:
         """The parts that can be a step, an answer or a description."""
         return [part for part in self.parts if part.kind != "links"]
@@ -129,7 +134,7 @@ class Outline:
                 continue
             if each.step is not None and each.number != section.number:
                 below = self.within(each)
-                text = f"{_bold(each)}\n\n{_text(below, first=False)}"
+                text = f"{each.bold}\n\n{_text(below, first=False)}"
                 steps.append(Step(each, each.step, text.strip()))
                 taken = below[-1].number + 1
             else:
@@ -167,7 +172,7 @@ class Outline:
             if each.parts or each.step is not None or after.level > each.level:
                 break
             if each.heading.count(" ") > 1 or each.heading.isupper() or "!" in each.heading:
-                banners.append(Part("callout", _bold(each)))
+                banners.append(Part("callout", each.bold))
         return banners
 
     def markdown(self, sections: Iterable[Section], *, first: bool = True) -> str:
@@ -212,10 +217,6 @@ def _is_remark(part: Part) -> bool:
     """Whether it is a short paragraph that introduces nothing."""
     is_whole = part.kind == "prose" and not _CODE.search(part.text) and not part.text.endswith(":")
     return is_whole and len(part.text) <= _SHORT_PART
-
-
-def _bold(section: Section) -> str:
-    return section.written if "**" in section.written else f"**{section.written}**"
 
 
 def _ends(wanted: str, path: Sequence[str], mark: str) -> bool:

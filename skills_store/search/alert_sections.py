@@ -51,14 +51,19 @@ def section_for(
     return outline.opening if _is_one_problem(outline, name, alert, is_common, is_claimed=is_claimed) else None
 
 
+def sides_of(branch: Branch) -> list[Branch]:
+    """The sections next below the first, each with its own."""
+    sides: list[Branch] = []
+    for each in branch[1:]:
+        if not sides or each.level <= sides[-1][0].level:
+            sides.append([])
+        sides[-1].append(each)
+    return sides
+
+
 def branches(outline: Outline, top: Section, *, empty_too: bool = False) -> list[Branch]:
     """The sections next below `top` that have content, each with its own. One that only holds others is opened."""
-    found: list[Branch] = []
-    for each in outline.within(top)[1:]:
-        if not found or each.level <= found[-1][0].level:
-            found.append([each])
-        else:
-            found[-1].append(each)
+    found = sides_of(outline.within(top))
     full = [branch for branch in found if any(each.content for each in branch) or branch[0].step is not None]
     if len(full) == 1 and full[0][1:] and not full[0][0].content:
         return branches(outline, full[0][0], empty_too=empty_too)
@@ -67,13 +72,16 @@ def branches(outline: Outline, top: Section, *, empty_too: bool = False) -> list
 
 
 def holds_many(outline: Outline, top: Section) -> bool:
-    """Whether what is below a heading is plainly several problems: named as alerts are, or each laid out alike."""
-    below = [each for each in outline.within(top)[1:] if each.step is None]
-    if sum(_is_an_alerts_name(each.heading) for each in below) > 1:
-        return True
+    """Whether what is below a heading is plainly several problems, or too many sections for one."""
     sides = [branch for branch in branches(outline, top) if branch[0].step is None]
+    return len(sides) > _MOST_SIDES or are_problems(outline.within(top)[1:], sides)
+
+
+def are_problems(headed: Iterable[Section], sides: Iterable[Branch]) -> bool:
+    """Whether several headings are named as alerts are, or the branches are each laid out alike."""
     inner = Counter(heading for branch in sides for heading in {each.heading for each in branch[1:]})
-    return len(sides) > _MOST_SIDES or sum(count > 1 for count in inner.values()) > 1
+    named = sum(is_an_alerts_name(each.heading) for each in headed if each.step is None)
+    return named > 1 or sum(count > 1 for count in inner.values()) > 1
 
 
 def has_steps(branch: Branch) -> bool:
@@ -94,7 +102,7 @@ def _is_one_problem(outline: Outline, name: str, alert: Firing, is_common: IsCom
     if holds_many(outline, outline.opening) or _is_an_index(outline):
         return False
     title = outline.title or name
-    is_another_alerts = _is_an_alerts_name(outline.title) and len(stems_in(title)) >= _SENTENCE_WORDS
+    is_another_alerts = is_an_alerts_name(outline.title) and len(stems_in(title)) >= _SENTENCE_WORDS
     if is_another_alerts or _says_the_same(f"{outline.title} {name}", alert):
         return True
     return _signs_of_many(outline, title, is_common) < _ENOUGH_SIGNS + is_claimed
@@ -176,7 +184,7 @@ def _headed(outline: Outline, name: str, names: Sequence[str]) -> Section | None
             return found
     if _is_named_for(outline, name, names):
         return None
-    whole = {squash(each) for each in names if _is_an_alerts_name(each)}
+    whole = {squash(each) for each in names if is_an_alerts_name(each)}
     holding = [each for each in sections if not whole.isdisjoint(map(squash, _tokens(each.heading)))]
     return holding[0] if holding and holding[-1] in outline.within(holding[0]) else None
 
@@ -193,7 +201,7 @@ def _tokens(heading: str) -> list[str]:
     return [*heading.split(), *words(heading)]
 
 
-def _is_an_alerts_name(text: str) -> bool:
+def is_an_alerts_name(text: str) -> bool:
     """Whether it is one word made of several, as `DiskFull` and `disk_full` are, and `PostgreSQL` is not."""
     parts = [part for word in words(text) for part in humps(word)]
     return " " not in text and len(parts) > 1 and (len(parts) > 2 or not parts[-1].isupper())

@@ -121,6 +121,13 @@ def firing_in(text: str) -> list[Firing]:
     return [_completed(each) for each in _alerts_in(_firing_part(text))]
 
 
+def read_post(text: str) -> tuple[str, str, int]:
+    """The post without its resolved alerts; its title; and how many alerts it says are firing, or 0."""
+    text = _firing_part(text)
+    head = _headline(_lines(text))
+    return text, head.title, head.count
+
+
 def same_alert(name: str) -> str:
     """What the posts of one alert have in common, for whichever host it fires."""
     return _TAGS.sub("", name).casefold()
@@ -208,7 +215,7 @@ def pasted_alert(message: str) -> str | None:
     return pasted.alerts[0].name if pasted.certain else None
 
 
-def labels_in(text: str) -> list[str]:
+def declared_in(text: str) -> list[str]:
     """The word after each `alert:` or `alertname =` in a text that is no alert itself, such as a runbook."""
     return [name for _, name in _LABEL.findall(text) if len(name) > 2 and not name[0].isdigit()]
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from skills_store.markdown.outline import Outline
-from skills_store.search.alerts import LONGEST_NAME, Firing, Pasted, labels_in
+from skills_store.search.alerts import LONGEST_NAME, Firing, Pasted, declared_in
 from skills_store.search.linked import URL, is_runbook
 from skills_store.search.words import humps, words
 
@@ -56,8 +56,8 @@ def indexed_names(name: str, description: str, header: str, outline: Outline) ->
     headings = [each.heading for each in outline.sections[1 : _MOST_HEADINGS + 1] if len(each.heading) <= LONGEST_NAME]
     body = "\n".join([*headings, *(part.text for each in outline.sections for part in each.parts)])
     declared = [*_camel(description), *_camel(header), *(_address(url) for url in URL.findall(header))]
-    declared += [squash(alert) for alert in labels_in(header)]
-    mentioned = [*_camel(body), *([squash(alert) for alert in labels_in(body)] if "lert" in body else [])]
+    declared += [squash(alert) for alert in declared_in(header)]
+    mentioned = [*_camel(body), *([squash(alert) for alert in declared_in(body)] if "lert" in body else [])]
     mentioned += [_address(match[1]) for match in URL.finditer(body) if is_runbook(body, match)]
     found = dict.fromkeys(mentioned[:MOST_NAMES], FieldBoost.MENTION)
     found |= dict.fromkeys(map(heading_term, headings), FieldBoost.HEADING)
@@ -87,7 +87,7 @@ def queried_names(text: str, pasted: Pasted) -> dict[str, int]:
         passing = []
     else:  # an incident's title is a line of its own, or ends one
         named += [title for line in _ends(lines, 4) if " " in (title := line.rpartition(": ")[2].rpartition("] ")[2])]
-        alerts += labels_in(text)
+        alerts += declared_in(text)
 
     found: dict[str, int] = {}
     boosts = (QueryBoost.PASSING, QueryBoost.CAMEL_CASE, QueryBoost.NAMED, QueryBoost.ALERT)

@@ -1,9 +1,11 @@
 """A real Alertmanager, posting to one of the sandbox's incoming webhooks."""
 
 import asyncio
+import re
 import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -17,8 +19,8 @@ from tests.support.ports import free_port
 pytestmark = pytest.mark.slow
 
 PROGRAM = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
-# The template that docs/alerts.md gives.
-TEXT = "{{ range .Alerts.Firing }}alertname={{ .Labels.alertname }} {{ .Annotations.summary }}\n{{ with .Annotations.runbook_url }}<{{ . }}|Runbook>\n{{ end }}{{ end }}"  # noqa: E501
+MANUAL = (Path(__file__).parents[3] / "docs/alerts.md").read_text()
+TEXT = yaml.safe_load(re.search(r"slack_configs:.*?(?=```)", MANUAL, re.DOTALL)[0])["slack_configs"][0]["text"]
 
 
 @pytest.fixture
