@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.alerts.steps import first_steps, is_quoted, is_said
-from app.chat.layout import Bold, Button, Card, Prose, buttons, footer, line, note
+from app.chat.layout import Bold, Button, Card, Part, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
 from app.runs.buttons import StartRun
@@ -23,6 +23,7 @@ from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.outline import PATH_MARK, Outline, Section, joined
 from skills_store.phrases import plural
 from skills_store.search.alert_sections import holds_many
+from state.records.alerts import AlertEntry
 
 STEPS = 3
 DESCRIBED = 3  # runbooks on one card; the others get a name and a button
@@ -38,6 +39,7 @@ class Runbook:
 
     page: Page
     section: Section | None  # the opening if all the page is, and none if no section surely is
+    fired: tuple[AlertEntry, ...] = ()
 
     @property
     def name(self) -> str:
@@ -57,7 +59,15 @@ class Runbook:
         return PATH_MARK.join([self.name, *(self.section.path if self.section else ())])
 
 
-def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, key: str, *, has_model: bool) -> Card:
+def alert_card(
+    runbooks: Sequence[Runbook],
+    notes: Sequence[str],
+    channel: str,
+    key: str,
+    last: Sequence[Part] = (),
+    *,
+    has_model: bool,
+) -> Card:
     names, several = list(dict.fromkeys(each.name for each in runbooks)), len(runbooks) > 1
     shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
     counts = Counter(each.name for each in runbooks)
@@ -76,7 +86,7 @@ def alert_card(runbooks: Sequence[Runbook], notes: Sequence[str], channel: str, 
         parts += section_menu(outline, runbooks[0].section or outline.opening, opens) if runbooks[0].is_unsure else []
         parts += jump_buttons(outline, text, opens)
     parts += [line(Bold(it.label), button=show) for it, show in zip(runbooks, shows, strict=True) if several]
-    parts += [*map(note, notes), footer("Mention me here to ask more.")]
+    parts += [*last, *map(note, notes), footer("Mention me here to ask more.")]
     parts.append(cards.read_note(cited))
     parts.append(buttons(*actions, Button("Wrong", Wrong(key))))
     return Card(f"{plural(len(names), 'Runbook')}: {', '.join(names)}", tuple(parts))

@@ -7,6 +7,7 @@ from prometheus_client import Counter
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.handler import Alert, Alerts
+from app.alerts.last_time import LastTimes
 from app.alerts.setup import AlertSetup
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat
@@ -41,6 +42,7 @@ class AlertsFeature(Feature):
             aliases=aliases,
             intake=intake,
             outbox=outbox,
+            last_times=LastTimes(database=database, directory=resolver.directory, outbox=outbox),
             counter=counter,
             secrets=secrets,
             has_model=has_model,

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.card import Runbook, alert_card
+from app.alerts.last_time import LastTimes
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, Message, Place
 from app.skills.library import BUNDLED, Library
@@ -56,6 +57,7 @@ class Alerts:
     aliases: Aliases
     intake: Intake
     outbox: Outbox
+    last_times: LastTimes
     counter: Counter
     secrets: Sequence[str]
     has_model: bool
@@ -93,7 +95,8 @@ class Alerts:
             for outcome in {each.outcome for each in entries}:
                 self.counter.labels(outcome).inc()
         if runbooks := await self._runbooks(view, firing, entries):
-            draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key)
+            last = await self.last_times.parts(job, runbooks)
+            draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key, last)
             card = await asyncio.to_thread(alert_card, *draw, has_model=self.has_model)
             names, anchors = zip(*((each.name, each.anchor) for each in runbooks), strict=True)
             given = GivenSkills(names, is_card=True, sections=anchors)
@@ -117,15 +120,17 @@ class Alerts:
 
     async def _runbooks(self, view: SkillView, firing: Sequence[Firing], entries: list[AlertEntry]) -> list[Runbook]:
         """What the card is to show. Alerts that share a section share its place there."""
-        by_name, found = {alert.name: alert for alert in firing}, {}
-        carded = [(it.name, it.skill) for it in entries if it.skill and it.outcome == Outcome.CARD]
+        by_name = {alert.name: alert for alert in firing}
+        found: dict[tuple[str, int | None], Runbook] = {}
+        carded = [(it, it.skill) for it in entries if it.skill and it.outcome == Outcome.CARD]
         names = dict.fromkeys(name for _, name in carded)
         pages = {name: await open_page(self.library, view, name, self.secrets) for name in names}
-        for called, name in carded:
+        for entry, name in carded:
             if page := pages[name]:
-                alert = by_name.get(called) or Firing(called, (called,), (), "", certain=True)
+                alert = by_name.get(entry.name) or Firing(entry.name, (entry.name,), (), "", certain=True)
                 section = await alerts_section(self.library, view, alert, name, page.outline)
-                found[name, section and section.number] = Runbook(page, section)
+                place = name, section.number if section else None
+                found[place] = Runbook(page, section, (*(found[place].fired if place in found else ()), entry))
         return list(found.values())
 
 

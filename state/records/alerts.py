@@ -9,10 +9,19 @@ from typing import Any, Self
 from sqlalchemy import Connection, Row, delete, func, select, update
 
 from state.db.database import upsert
-from state.db.tables import alerts
+from state.db.tables import alerts, runs
+from state.records.run_types import RunStatus
 
 CARDS_A_MINUTE = 20  # in one channel
 _RECALLED = 5000
+# A finished run ends a card's quiet period: if the alert fires again, the fix did not hold, and that is news.
+_RUN_SINCE = select(runs.c.id).where(
+    runs.c.channel == alerts.c.channel,
+    runs.c.status == RunStatus.FINISHED,
+    runs.c.ended_at > alerts.c.at,
+    runs.c.name == alerts.c.skill,
+    func.coalesce(runs.c.alert, alerts.c.key) == alerts.c.key,
+)
 
 
 class Outcome(StrEnum):
@@ -73,7 +82,7 @@ def decide(
         return same(entry.name), entry.anchor, entry.scope, entry.skill
 
     now, carded = time.time(), (alerts.c.channel == channel) & (alerts.c.outcome == Outcome.CARD)
-    recent = select(alerts).where(carded, alerts.c.at > now - quiet_s)
+    recent = select(alerts).where(carded, alerts.c.at > now - quiet_s, ~_RUN_SINCE.exists())
     recent = recent.where(alerts.c.skill.in_([each.skill for each in entries if each.skill]))
     quiet = {identity(AlertEntry.of(row)) for row in connection.execute(recent)}
     # An earlier release stored a card's skill without its alert.

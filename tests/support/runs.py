@@ -1,6 +1,10 @@
 """Working a run as people do. Each helper returns once the bot has dealt with it, so the card is up to date."""
 
+import asyncio
+from contextlib import closing
+
 from adapters.sandbox import MEMBER, ONCALL
+from tests.support.databases import open_database
 
 STEPS = "1. Check the disk.\n2. Rotate the logs.\n3. Tell the team."
 
@@ -40,3 +44,14 @@ async def fill_in(bot, where, label, values=None, *, user=MEMBER):
     await bot.slack.submit(values or {}, user=user)
     await bot.idle()
     return view
+
+
+async def sql(bot, statement):
+    """Runs a statement on the bot's database, as to make a record older. Gives the rows of a query."""
+
+    def run():
+        with closing(open_database(bot.database_url, bot.data)) as database, database.transaction() as connection:
+            result = connection.execute(statement)
+            return result.all() if result.returns_rows else None
+
+    return await asyncio.to_thread(run)

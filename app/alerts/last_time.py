@@ -1,0 +1,84 @@
+"""What an alert's card says of last time: when the alert fired, who ran its runbook, and what they wrote."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from app.alerts.card import DESCRIBED, Runbook
+from app.chat.layout import Bold, Button, Link, Part, Span, line
+from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, Directory
+from app.review import cards
+from app.runs import lines
+from app.runs.buttons import ShowRun
+from app.work.job import Job
+from app.work.outbox import Outbox
+from skills_store.phrases import counted, listed
+from skills_store.search.alerts import same_alert
+from state.db.database import Database
+from state.records import last_time
+from state.records.last_time import LastTime
+from state.records.posts import Post
+from state.records.run_types import TICKS, Kind, Run, RunStatus
+
+_TO_DOS = 3
+_NAMED = 3
+_NAME_S = 1.0
+
+
+@dataclass(repr=False)
+class LastTimes:
+    database: Database
+    directory: Directory
+    outbox: Outbox
+
+    async def parts(self, job: Job, runbooks: Sequence[Runbook]) -> list[Part]:
+        parts: list[Part] = []
+        for each in runbooks[:DESCRIBED]:
+            section = None if each.is_unsure else each.anchor
+            last = await self.database.read(
+                last_time.of_alert, job.claim.channel, job.key, each.fired, section, same_alert
+            )
+            title = Bold(f"Last time, for {each.label}:" if runbooks[1:] else "Last time:")
+            if last.run:
+                parts += await self._of_run(title, last, last.run, each.name)
+            elif last.fired_at:
+                parts.append(line(title, f" it fired {cards.when(last.fired_at)}. No run is on record."))
+        return parts
+
+    async def _of_run(self, title: Bold, last: LastTime, run: Run, runbook: str) -> list[Part]:
+        fired = f" it fired {cards.when(last.fired_at)}." if last.fired_at else ""
+        which = "the runbook" if run.name == runbook else lines.label(run)
+        when = "" if last.fired_at and last.run_fired_at == last.fired_at else f" on {cards.when(run.at)}"
+        said = f"{fired} {await self._people(run)} ran {which}{when}{_ending(run)} ({lines.tally(run)}). "
+        spans: list[Span] = [title, said]
+        spans += [Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "See the run")] if run.card else []
+        if note := last.note:
+            about = "Last note" if note.kind == Kind.NOTE else f"Step {note.step} {note.kind}"
+            spans.append(f"\n📝 {about}: {lines.short(note.text)}")
+        spans += [f"\n📌 Still to do: {lines.short(each.text)}" for each in last.to_dos[:_TO_DOS]]
+        spans += [f"\nAnd {counted(len(last.to_dos) - _TO_DOS, 'more to-do')}."] if last.to_dos[_TO_DOS:] else []
+        lost = line("That run's card is gone.", button=Button("See the run", ShowRun(run.id)))
+        return [line(*spans), *([] if run.card else [lost])]
+
+    async def _people(self, run: Run) -> str:
+        """Their names as text, since a mention would ping them at every alert."""
+        working = (Kind.STARTED, Kind.TAKEN_OVER, Kind.FINISHED, *TICKS)
+        people = list(dict.fromkeys(each.by for each in run.events if each.by and each.kind in working))
+        return listed([*await asyncio.gather(*map(self._name, people[:_NAMED])), *people[_NAMED:]], _NAMED)
+
+    async def _name(self, user: str) -> str:
+        with suppress(ChatRefusedError, ChatUnavailableError, TimeoutError):  # no alert waits for a name
+            async with asyncio.timeout(_NAME_S):
+                return f"@{lines.short((await self.directory.actor(user)).name, 80)}"
+        return "Someone"
+
+
+def _ending(run: Run) -> str:
+    if run.ended_at is None:
+        return ", and that run is still open"
+    if run.status == RunStatus.ABANDONED:
+        return ", but did not finish"
+    hours, minutes = divmod(round((run.ended_at - run.at) / 60), 60)
+    took = " ".join(counted(count, unit) for count, unit in ((hours, "hour"), (minutes, "minute")) if count)
+    return f", which took {took or 'under a minute'}"
