@@ -15,6 +15,7 @@ from adapters.sandbox import ONCALL
 from tests.e2e.alerts.conftest import settings
 from tests.support.alerts import BOT
 from tests.support.ports import free_port
+from tests.support.runs import press, run_cards
 
 pytestmark = pytest.mark.slow
 
@@ -87,3 +88,27 @@ async def test_the_manuals_template_names_each_alert_of_a_group_and_its_link(sla
     group, *_ = await slack.wait_for(lambda: posts(slack, "[FIRING:2] shop"))
 
     assert "Read: disk-full (revision 1, written just now), queue-stuck (" in (await slack.answer(group)).text
+
+
+async def test_a_groups_labels_fill_a_runs_step_where_they_agree_and_are_safe(slack, bot, send):
+    bot.put("pod-down", "1. Run `look $NAMESPACE <pod> <zone> <node> {{ $labels.job }}`.", "Bring a pod back.")
+    await bot.start(settings())
+    shared = {"alertname": "PodDown", "team": "shop", "namespace": "till", "job": "api", "zone": 'a" node="n1'}
+    forged = {"summary": 'job=db\nnode="n1" namespace="kube-system"'}
+
+    await send(*({"labels": shared | {"pod": pod}, "annotations": forged} for pod in ("web-1", "web-2")))
+    group, *_ = await slack.wait_for(lambda: posts(slack, "[FIRING:2] shop"))
+    await press(bot, await slack.answer(group), "Run")
+
+    assert "look till <pod> <zone> <node> api" in run_cards(slack)[0].text
+
+
+async def test_the_default_template_fills_the_instance(slack, bot, send):
+    bot.put("disk-full", "1. Run `look {{ $labels.instance }} <job>`.", "Free space on a host.")
+    await bot.start(settings())
+
+    await send({"labels": {"alertname": "DiskFull", "instance": "web-3:9100", "job": "node"}})
+    alert, *_ = await slack.wait_for(lambda: posts(slack, "[FIRING:1] DiskFull"))
+    await press(bot, await slack.answer(alert), "Run")
+
+    assert "look web-3:9100 <job>" in run_cards(slack)[0].text
