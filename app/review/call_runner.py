@@ -21,6 +21,7 @@ from state.records.approval_kinds import CallEnding, HeldCall
 CALLS_FOR_A_PERSON = 10
 LATE_S = 600  # past its card's expiry, for a call that was approved just in time
 INTERRUPTED = "interrupted, so its outcome is unknown"
+_RESTORED = "I was restored from a backup since this was asked, so it may have run already. Check, and ask again."
 
 Keep = Callable[[Connection, CallResult | None], None]  # stores a result, or that the call was cut off
 
@@ -39,9 +40,7 @@ class CallRunner:
     async def why_refused(self, job: Job, author: str, call: PreparedCall) -> str | None:
         """Why a new call may neither run nor wait for approval, as a clause with a full stop. None if it may."""
         if job.claim.restored:
-            return (
-                "I was restored from a backup since this was asked, so it may have run already. Check, and ask again."
-            )
+            return _RESTORED
         if not call.needs_approval:
             return None
         if not self.permissions.approvers(job.claim.channel):
@@ -87,13 +86,7 @@ class CallRunner:
         return approvals.close(connection, approval)
 
     def audit(
-        self,
-        connection: Connection,
-        job: Job,
-        author: str,
-        call: PreparedCall,
-        event: str,
-        held: HeldCall | None = None,
+        self, connection: Connection, job: Job, user: str, call: PreparedCall, event: str, held: HeldCall | None = None
     ) -> None:
         about = {"scope": job.claim.channel, "name": call.tool, "detail": mask(call.shown, self.secrets)}
-        audit.record(connection, event, author, approver=held.decider if held else None, **about)
+        audit.record(connection, event, user, approver=held.decider if held else None, **about)

@@ -27,6 +27,7 @@ from state.records.approval_kinds import CallEnding, HeldCall, Status, StepCall
 from state.records.inbox import Ticket
 from state.records.run_types import Drift, Event, Kind, Run
 
+MOST_CALLS = 200  # in one run, whose outputs are all read at each click
 _CHANGED = "Nothing was run: that step is no longer open, or its command has changed. Look at the card again."
 
 
@@ -128,7 +129,9 @@ class StepCalls(CallHandler):
             await self._redraw(run.id, job.key)  # nothing else tells it that the settings have changed
             raise DeniedError(_CHANGED)
         # These clicks share a lane, so no other call of this run can come between the look and the write.
-        last = latest(await self.database.read(approvals.calls_of_run, run.id), button.step, button.command)
+        if len(earlier := await self.database.read(approvals.calls_of_run, run.id)) >= MOST_CALLS:
+            raise DeniedError(f"This run has made {MOST_CALLS} calls, which is the limit. Start a new one.")
+        last = latest(earlier, button.step, button.command)
         if last and (last.id != button.after or last.is_under_way):
             if last.author == user:
                 await self._redraw(run.id, job.key)
@@ -185,7 +188,7 @@ class StepCalls(CallHandler):
 def _still_stands(connection: Connection, call: StepCall) -> bool:
     """Whether its step is as it was when the call was asked for. It stays so until the transaction ends."""
     run = runs.locked(connection, call.run)
-    return run is not None and call.paused is not None and call.paused == basis_of(run, call.step)
+    return run is not None and call.paused == basis_of(run, call.step)
 
 
 def _keep(call: StepCall, connection: Connection, result: CallResult | None) -> None:

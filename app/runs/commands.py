@@ -11,22 +11,20 @@ from app.runs.buttons import ShowStep
 from app.settings.shells import PLAIN_WORD
 from app.tools.calls import PreparedCall
 from app.tools.toolbox import Toolbox
-from skills_store.procedures.placeholders import filled, placeholders_in
+from skills_store.procedures.placeholders import filled
 from state.db.database import Database
 from state.records import approvals
 from state.records.approval_kinds import CallEnding, Status, StepCall
 from state.records.run_types import Run, id_from
 
 MOST_COMMANDS = 3  # of one step
+STEP_CHARS = 10_000  # a longer step may not be on the card whole, with its warnings
 _ROWS, _ROW_CHARS = 8, 100  # of an output on the card
 _ENDINGS = {
     CallEnding.SUCCEEDED: ("Succeeded", ""),
     CallEnding.FAILED: ("Did not succeed", ""),
     CallEnding.REFUSED: ("Did not run", ": it was stopped or came too late, or its step or the settings changed"),
-    CallEnding.UNKNOWN: (
-        "Outcome unknown",
-        ": I was interrupted. Check whether it took effect before you run it again",
-    ),
+    CallEnding.UNKNOWN: ("Outcome unknown", ": it was interrupted, so check whether it took effect"),
 }
 
 
@@ -41,15 +39,16 @@ def mark_of(call: PreparedCall | StepCall) -> str:
     return id_from(f"{call.tool} {call.shown}")
 
 
-def text_of(run: Run, step: int) -> str:
-    """The step with those of its values that cannot become two words or an option."""
-    plain = {key: value for key, value in run.values.items() if PLAIN_WORD.fullmatch(value)}
-    return filled(run.steps[step - 1].text, plain)
+def runnable_text(run: Run, step: int) -> str:
+    """The step with those of its values that cannot become two words or an option. Empty if none of it may run."""
+    if not (run.is_open and step in run.open_steps) or len(text := run.steps[step - 1].text) > STEP_CHARS:
+        return ""
+    return filled(text, {key: value for key, value in run.values.items() if PLAIN_WORD.fullmatch(value)})
 
 
-def basis_of(run: Run, step: int) -> str | None:
-    """A mark of the step as it stands, or None if nothing of it may run any more."""
-    return id_from(text_of(run, step)) if run.is_open and step in run.open_steps else None
+def basis_of(run: Run, step: int) -> str:
+    """A mark of the step, which changes when the step is ticked, filled in anew or purged, or its run ends."""
+    return id_from(runnable_text(run, step))
 
 
 def latest(calls: list[StepCall], step: int, mark: str) -> StepCall | None:
@@ -61,12 +60,10 @@ def state_of(call: StepCall) -> tuple[Span, ...]:
     if call.outcome:
         word, more = _ENDINGS[CallEnding(call.outcome)]
         return Bold(word), f"{more}."
+    if call.status == Status.PENDING:
+        return Bold("Waits for an approver"), ", in the thread."
     if call.is_under_way:
-        return (
-            (Bold("Waits for an approver"), ", in the thread.")
-            if call.status == Status.PENDING
-            else (Bold("Running…"),)
-        )
+        return (Bold("Running…"),)
     return Bold("Did not run"), f": {call.status}", *((" by ", cards.who(call.decider)) if call.decider else ()), "."
 
 
@@ -78,8 +75,8 @@ class StepCommands:
 
     async def of(self, run: Run, step: int, tools: tuple[str, ...]) -> dict[str, PreparedCall]:
         """The calls that the step offers now, by their marks."""
-        found = await self.toolbox.written_in(tools, text_of(run, step)) if basis_of(run, step) else []
-        return {mark_of(each): each for each in found[:MOST_COMMANDS] if not placeholders_in(each.values)}
+        found = await self.toolbox.written_in(tools, runnable_text(run, step)) if tools else []
+        return {mark_of(each): each for each in found[:MOST_COMMANDS]}
 
     async def parts(self, run: Run) -> list[Part]:
         """What goes under the current step: each command, with its button and its latest call."""

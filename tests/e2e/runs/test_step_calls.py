@@ -101,6 +101,18 @@ async def test_many_clicks_on_one_button_are_one_call_and_the_next_button_is_ano
     assert [by for _, by, *_ in outputs(bot)] == [MEMBER, MEMBER2] and not inbox_of(slack, APPROVER)
 
 
+async def test_the_longest_outputs_fit_their_pages_up_to_a_runs_last_call(slack, bot, monkeypatch):
+    monkeypatch.setattr("app.runs.calls.MOST_CALLS", 6)
+    (bot.folder / "says").write_text("<🔥> & ```\n" * 5000)
+    card = await started(bot, "./ctl status web")
+    for label in ("Run step", *["Run again"] * 5):
+        await press(bot, card, label)
+
+    assert "which is the limit" in await review.press(bot, card, "Run again", MEMBER)
+    assert "[exit 0]" in (await open_window(bot, card, "Whole output")).text
+    assert len(ran(bot)) == 6 and not slack.refused
+
+
 async def test_only_a_declared_command_in_its_own_channel_has_a_button(slack, bot):
     bot.put("disk-full", "1. Run `./ctl status web`.", scope=f"channel/{TEAM}/{SUPPORT}")
     card = await started(bot, "./ctl status web; touch ran")
