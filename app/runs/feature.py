@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
-from app.chat.vocabulary import Chat
+from app.chat.vocabulary import Chat, Directory
 from app.feature import TICK_S, Feature, OnClick, OnSubmit, OnWork, Verb
+from app.model.model import Model
 from app.review.call_runner import CallRunner
 from app.review.feature import ReviewFeature
 from app.runs.access import RunAccess
@@ -27,11 +28,16 @@ from app.runs.buttons import (
 from app.runs.calls import ApprovedStep, CallClick, StepCalls
 from app.runs.clicks import Clicks
 from app.runs.commands import RunStep, StepCommands
+from app.runs.drafting import Drafter, DraftRequest
+from app.runs.finish import Finisher
 from app.runs.forms import RunForms
+from app.runs.improve import Improve, ImproveForm, Improver
 from app.runs.pages import RunPages
 from app.runs.redraw import Redraw, Redraws
+from app.runs.remarks import Remarks
 from app.runs.rules import RunClick
 from app.runs.start import RunRequest, Starter
+from app.runs.timeline import ShowTimeline, TickOffInTimeline
 from app.screens.feature import ScreensFeature
 from app.skills.library import Library
 from app.tools.toolbox import Toolbox
@@ -56,6 +62,9 @@ class RunsFeature(Feature):
         permissions: Permissions,
         review: ReviewFeature,
         toolbox: Toolbox,
+        directory: Directory,
+        model: Model | None,
+        daily_tokens: int,
     ) -> None:
         access = RunAccess(database=database, resolver=resolver)
         commands = StepCommands(database=database, permissions=permissions, toolbox=toolbox)
@@ -83,7 +92,29 @@ class RunsFeature(Feature):
             redraws=redraws,
             secrets=secrets,
         )
-        clicks = Clicks(database=database, access=access, intake=intake, outbox=outbox, redraws=redraws)
+        remarks = Remarks(database=database, library=library, editor=screens.editor)
+        drafter = Drafter(
+            database=database,
+            intake=intake,
+            access=access,
+            editor=screens.editor,
+            remarks=remarks,
+            model=model,
+            daily_tokens=daily_tokens,
+        )
+        improver = Improver(access=access, editor=screens.editor, remarks=remarks, drafter=drafter)
+        finisher = Finisher(
+            database=database,
+            chat=chat,
+            directory=directory,
+            outbox=outbox,
+            access=access,
+            remarks=remarks,
+            drafter=drafter,
+        )
+        clicks = Clicks(
+            database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finished=finisher.finished
+        )
         forms = RunForms(database=database, access=access, clicks=clicks, secrets=secrets)
         pages = RunPages(database=database, access=access)
         self.buttons = [
@@ -101,6 +132,9 @@ class RunsFeature(Feature):
             OnClick(Finish, clicks.finish, forms.confirm),
             OnClick(ShowRun, show=pages.steps),
             OnClick(ShowStep, show=pages.step),
+            OnClick(ShowTimeline, show=finisher.page),
+            OnClick(TickOffInTimeline, clicks.close, finisher.after_click),
+            OnClick(Improve, show=improver.open),
         ]
         self.forms = [
             OnSubmit(Skip, forms.tick),
@@ -108,6 +142,7 @@ class RunsFeature(Feature):
             OnSubmit(Note, forms.add_note),
             OnSubmit(FillIn, forms.set_values),
             OnSubmit(Finish, forms.finish),
+            OnSubmit(ImproveForm, improver.submit),
         ]
         self.verbs = [
             Verb("run NAME", "work through one step by step; add a heading for that section", store=starter.typed)
@@ -117,6 +152,7 @@ class RunsFeature(Feature):
             OnWork(RunClick, clicks.perform, clicks.give_up),
             OnWork(CallClick, calls.ask, calls.give_up),
             OnWork(ApprovedStep, calls.perform, calls.conclude),
+            OnWork(DraftRequest, drafter.perform),
             OnWork(Redraw, redraws.perform, redraws.give_up),
         ]
         self.periodic = [(TICK_S, redraws.catch_up)]

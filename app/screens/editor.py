@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.access.resolver import Access
-from app.chat.actions import InChannel, Number
+from app.chat.actions import Action, InChannel, Number
 from app.chat.layout import (
     FORM_BOXES,
     MOST_OPTIONS,
@@ -29,10 +29,13 @@ from app.screens.forms import ChangeForm, ChangeForms
 from app.screens.paging import page_of
 from app.screens.sections import keys_of, labels_of, no_such_section, section_of
 from app.skills.edits import Patch, Revise, Write
-from skills_store.format.document import digest, parse
+from app.skills.library import LoadedSkill
+from skills_store.format.document import Document, digest, parse
 from skills_store.guard.allowlist import concealed
 from skills_store.guard.masking import masked
 from skills_store.markdown.outline import Outline, Section
+
+Opens = Callable[..., Action]  # the action for a `part` and a `section`, as in `EditSkill`
 
 
 class New(InChannel, key="new"):
@@ -78,6 +81,26 @@ class ReplaceForm(ChangeForm, key="replace"):
         return Patch(self.name, typed.get("old_text", ""), typed.get("new_text", ""), bool(typed.get("replace_all")))
 
 
+@dataclass(frozen=True, slots=True)
+class Editable:
+    """A skill as it is now, for a form."""
+
+    name: str
+    opened: LoadedSkill
+    document: Document
+    outline: Outline
+    named: Outline  # whose headings can be shown: they give no allowlisted value away
+
+    @property
+    def base(self) -> str:
+        return digest(self.opened.raw)
+
+    def boxes(self, section: Section) -> list[tuple[int, int]]:
+        """Where each box of a section of `named` starts and stops in the body. Blocks."""
+        stored = self.outline.sections[section.number]
+        return fields.boxes_of(self.document.body[stored.start : stored.stop], stored.start)
+
+
 @dataclass(repr=False)
 class Editor:
     finder: SkillFinder
@@ -95,45 +118,58 @@ class Editor:
         )
         return await self.forms.open(access, None, "New skill", parts, NewForm(access.channel.id))
 
-    async def edit(self, access: Access, name: str, section: str = "", part: int = 0) -> Form | Card:
-        """The form for a short skill, or for one section. For a long skill with none named, the choice of one."""
+    async def open(self, access: Access, name: str) -> Editable | None:
+        """The skill, or None if it holds a credential, which no form may show."""
         name, opened, text = await self.finder.open(access, name)
         shown = await asyncio.to_thread(concealed, text)  # the writer puts allowlisted values back
         if await masked(shown, self.secrets) != shown:
+            return None
+        document = parse(text)
+        outline = await asyncio.to_thread(document.outline)
+        named = outline if shown == text else await asyncio.to_thread(parse(shown).outline)
+        return Editable(name, opened, document, outline, named)
+
+    async def edit(
+        self, access: Access, name: str, section: str = "", part: int = 0, opens: Opens | None = None
+    ) -> Form | Card:
+        """The form for a short skill, or for one section. For a long skill with none named, the choice of one."""
+        if (skill := await self.open(access, name)) is None:
             why = f"{name} holds a credential, so a form cannot show it. Replace a passage, or send me a .md file."
             return await self.replace(access, name, (note(why),))
-        document = parse(text)
-        description, body = document.description.strip(), document.body
-        channel, base = access.channel.id, digest(opened.raw)
-        cautions = cards.warning_lines(opened.warnings(name))
-        lead = [*cautions, *[fields.description_field(description)] * fits_field(description)]
-        rest = fields.metadata_fields(document.fields)
-        if not section and fits_field(description) and fits_field(body.strip("\r\n")):
+        name, body, named, channel = skill.name, skill.document.body, skill.named, access.channel.id
+        opens = opens or partial(EditSkill, channel, name)
+        if not section and fits_field(skill.document.description.strip()) and fits_field(body.strip("\r\n")):
             steps = fields.steps_field(concealed(body).strip("\r\n"))
-            return await self.forms.open(access, name, name, (*lead, steps, *rest), EditForm(channel, name, base))
-        outline = await asyncio.to_thread(document.outline)
-        # Its headings are shown, and must not give an allowlisted value away.
-        named = outline if shown == text else await asyncio.to_thread(parse(shown).outline)
+            return await self.form(access, skill, [steps], EditForm(channel, name, skill.base))
         found = await asyncio.to_thread(section_of, named, section)
-        if found is None and outline.sections[1:]:
+        if found is None and named.sections[1:]:
             await self.forms.check(access, name)
             gone = [line(await masked(no_such_section(name, section), self.secrets))] if section else []
-            choice = await asyncio.to_thread(_section_choice, named, part, partial(EditSkill, channel, name))
-            return Card(name, (*gone, *choice), window=True)
+            return Card(name, (*gone, *await asyncio.to_thread(_section_choice, named, part, opens)), window=True)
         found = found or named.opening
-        start, stop = outline.sections[found.number].start, outline.sections[found.number].stop
-        boxes = await asyncio.to_thread(fields.boxes_of, body[start:stop], start)
+        boxes = await asyncio.to_thread(skill.boxes, found)
         firsts = range(0, len(boxes), FORM_BOXES)
         if len(firsts) > 1 and not 0 < part <= len(firsts):
             # Not on the form, where turning the page would lose what was typed.
             starts = [concealed(body[slice(*boxes[first])]) for first in firsts]
-            opens = partial(EditSkill, channel, name, section=keys_of(named)[found.number])
+            opens = partial(opens, section=keys_of(named)[found.number])
             return Card(name, _part_choice(found.label or name, starts, opens), window=True)
         first = firsts[part - 1] if len(firsts) > 1 else 0
-        heading = found.label or ("Opening" if outline.sections[1:] else "")
+        heading = found.label or ("Opening" if named.sections[1:] else "")
         typed = fields.box_fields(body, boxes[first : first + FORM_BOXES], heading, first + 1)
-        parts = (*lead, *typed, *_subsections_note(named, found), *rest)
-        return await self.forms.open(access, name, name, parts, SectionsForm(channel, name, base))
+        texts = [*typed, *_subsections_note(named, found)]
+        return await self.form(access, skill, texts, SectionsForm(channel, name, skill.base))
+
+    async def form(self, access: Access, skill: Editable, texts: Sequence[Part], action: ChangeForm) -> Form:
+        """The form with these fields for the skill's text, between those for its description and its metadata."""
+        description = skill.document.description.strip()
+        parts = (
+            *cards.warning_lines(skill.opened.warnings(skill.name)),
+            *[fields.description_field(description)] * fits_field(description),
+            *texts,
+            *fields.metadata_fields(skill.document.fields),
+        )
+        return await self.forms.open(access, skill.name, skill.name, parts, action)
 
     async def replace(self, access: Access, name: str, lead: tuple[Part, ...] = ()) -> Form:
         name, opened, _ = await self.finder.open(access, name)
@@ -149,14 +185,14 @@ class Editor:
         return await self.forms.open(access, name, name, parts, ReplaceForm(access.channel.id, name))
 
 
-def _section_choice(outline: Outline, page: int, opens: Callable[..., EditSkill]) -> list[Part]:
+def _section_choice(outline: Outline, page: int, opens: Opens) -> list[Part]:
     labels = ["Description, owner and opening", *labels_of(outline.sections[1:])]
     each = [Button(label, opens(0, key)) for label, key in zip(labels, keys_of(outline), strict=True)]
     options, turns = page_of(each, MOST_OPTIONS, page, opens)
     return [line(Bold("Which section do you want to change?")), Menu("Choose a section", tuple(options)), *turns]
 
 
-def _part_choice(title: str, starts: Sequence[str], opens: Callable[[int], EditSkill]) -> tuple[Part, ...]:
+def _part_choice(title: str, starts: Sequence[str], opens: Opens) -> tuple[Part, ...]:
     rows = (
         line(cards.shortened(" ".join(text.split()), 150), button=Button(f"Edit part {number}", opens(number)))
         for number, text in enumerate(starts, 1)

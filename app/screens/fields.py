@@ -76,7 +76,7 @@ def box_fields(body: str, boxes: Sequence[tuple[int, int]], heading: str = "", f
 
 def passages_in(values: Mapping[str, str]) -> tuple[Passage, ...]:
     places = ((key.split(":"), text) for key, text in values.items() if key.startswith(_PASSAGE))
-    return tuple((int(start), int(stop), text) for (_, start, stop), text in places)
+    return tuple((int(start), int(stop), text) for (_, start, stop, *_), text in places)
 
 
 def skill_choice(

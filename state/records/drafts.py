@@ -1,4 +1,4 @@
-"""What "Save as a skill" has made of a thread, kept until its author opens the form."""
+"""What the bot has drafted from a thread or a run, kept until its author opens the form."""
 
 import time
 

@@ -10,7 +10,7 @@ from state.db.database import built_once
 from state.db.tables import audit, reads, revisions, turns
 
 CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
-IGNORED = "ignored"  # that of a reply that needed no answer, which costs tokens but is no turn
+IGNORED = "ignored"  # that of a reply that needed no answer, or a run's draft: they cost tokens but are no turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +66,11 @@ def forget_question(connection: Connection, key: str) -> None:
 def tokens_since(connection: Connection, since: float) -> int:
     total = select(func.sum(turns.c.input_tokens + turns.c.output_tokens)).where(turns.c.at >= since)
     return int(connection.scalar(total) or 0)
+
+
+def is_used_up(connection: Connection, daily_tokens: int) -> bool:
+    """Whether that many tokens have been used since midnight UTC."""
+    return tokens_since(connection, time.time() // 86_400 * 86_400) >= daily_tokens
 
 
 def read_in(connection: Connection, key: str, channel: str) -> dict[str, str]:

@@ -55,3 +55,23 @@ async def sql(bot, statement):
             return result.all() if result.returns_rows else None
 
     return await asyncio.to_thread(run)
+
+
+def timelines(slack, channel=ONCALL):
+    return [each for each in slack.room(channel).messages.values() if "Timeline of " in each.text]
+
+
+async def finish(bot, card, *, user=MEMBER):
+    """Finishes the run, with any steps that are open, and gives its timeline."""
+    before = timelines(bot.slack, card.channel)
+    await (fill_in if "Done" in card.buttons else press)(bot, card, "Finish", user=user)
+    [timeline] = [each for each in timelines(bot.slack, card.channel) if each not in before]
+    return timeline
+
+
+async def fail_second_step(bot, name="disk-full", why="logrotate is missing", *, channel=ONCALL, button="Failed"):
+    """Starts a run, does its first step and fails its second. Gives its card."""
+    card = await start_run(bot, name, channel=channel)
+    await press(bot, card, "Done")
+    await fill_in(bot, card, button, {"Why": why})
+    return card

@@ -1,0 +1,117 @@
+"""The edit form that a finished run offers. Its remarks are only shown: nothing but the fields is submitted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.access.resolver import Access
+from app.chat.actions import Number
+from app.chat.layout import FIELD_CHARS, Bold, Button, Code, Field, Page, Part, line, note
+from app.chat.vocabulary import Click, Place, Submission
+from app.feature import FieldErrors
+from app.review import cards
+from app.runs import lines
+from app.runs.access import RunAccess
+from app.runs.buttons import OnRun
+from app.runs.drafting import Drafter, RunDraft
+from app.runs.remarks import Remarked, Remarks, remarks_of, weightiest
+from app.screens.editor import Editable, Editor, SectionsForm
+from skills_store.phrases import counted
+from state.records.run_types import Event, Run
+
+_MOST_REMARKS = 40
+_REMARK_CHARS = 15_000  # of them all
+_DIFF_CHARS = 6000
+
+
+class Improve(OnRun, key="run_improve"):
+    drafted: Number = 1  # 0 for the skill's own text
+    part: Number = 0  # this and the next are as in `EditSkill`, where the run's own sections cannot be shown
+    section: str = ""
+
+
+class ImproveForm(SectionsForm, key="run_improve"):
+    thread: str = ""  # for the receipt or the proposal
+
+
+@dataclass(repr=False)
+class Improver:
+    access: RunAccess
+    editor: Editor
+    remarks: Remarks
+    drafter: Drafter
+
+    async def open(self, click: Click, button: Improve) -> Page:
+        run, access = await self.access.open(button.run, click.user, click.place)
+        is_drafting = bool(button.drafted) and not await self.drafter.is_done(run)
+        name = await self.remarks.skill_name(run, access)
+        skill = await self.editor.open(access, name)
+        if button.part or button.section or not (skill and (found := await self.remarks.sections(run, access, skill))):
+            return await self._any_section(run, access, name, button)
+        draft = await self.drafter.draft(run, skill.base)
+        if draft and draft.texts and button.drafted:
+            lead, texts = _marked(run, draft), draft.texts
+        else:
+            lead, texts = _undrafted(run, draft, is_drafting=is_drafting), {}
+        return await self._form(run, access, skill, [*lead, *_beside(run, found, texts)])
+
+    async def submit(self, submission: Submission, form: ImproveForm) -> FieldErrors:
+        place = Place(form.channel, form.thread or None)
+        return await self.editor.forms.store(submission, form.edit(submission.typed), place)
+
+    async def _form(self, run: Run, access: Access, skill: Editable, parts: list[Part]) -> Page:
+        changed = f"{run.name} has changed since this run began. This is its text of today."
+        is_changed = skill.opened.head and skill.opened.head.number != run.revision
+        action = ImproveForm(access.channel.id, skill.name, skill.base, run.thread or run.card or "")
+        return await self.editor.form(access, skill, [*[note(changed)] * bool(is_changed), *parts], action)
+
+    async def _any_section(self, run: Run, access: Access, name: str, button: Improve) -> Page:
+        """The editor's own pages with the remarks on top, for a section that is gone, too long or not to be shown."""
+        page = await self.editor.edit(access, name, button.section, button.part, partial(Improve, run.id, 0))
+        return replace(page, parts=(*_beside(run, [], {}), *page.parts))
+
+
+def _marked(run: Run, draft: RunDraft) -> list[Part]:
+    said = "The model drafted this change from the remarks, and no one has checked it. You can edit it below."
+    own = Button("Use the current text", Improve(run.id, 0))
+    diff = Code(cards.shortened(draft.diff, _DIFF_CHARS))
+    return [line(Bold("Draft"), f" {said}", button=own), diff, *cards.warning_lines(draft.warnings)]
+
+
+def _undrafted(run: Run, draft: RunDraft | None, *, is_drafting: bool) -> list[Part]:
+    if draft and not draft.texts:
+        return [note(f"{draft.why_not}, so this is the current text.")]
+    if not (draft or is_drafting):
+        return []
+    said = "The model has a draft." if draft else "The model is still writing a draft."
+    return [line(f"{said} Opening it drops what you type here.", button=Button("Use the draft", Improve(run.id)))]
+
+
+def _beside(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) -> list[Part]:
+    """Each section's remarks and then its boxes, after the remarks that belong to none of them."""
+    every = remarks_of(run)
+    shown = weightiest(every, _MOST_REMARKS)
+    chars = min(FIELD_CHARS - 200, _REMARK_CHARS // max(1, len(shown)))
+
+    def told(remarks: Sequence[Event]) -> Sequence[Part]:
+        return lines.stacked([_row(run, each, chars) for each in shown if each in remarks])
+
+    placed = {each.id for section in sections for each in section.remarks}
+    more = f" The timeline has {counted(len(every) - len(shown), 'more remark')}." if every[len(shown) :] else ""
+    parts: list[Part] = [line(Bold("Remarks from the run"), f" They are not sent with your change.{more}")]
+    parts += told([each for each in shown if each.id not in placed])
+    for section in sections:
+        parts += [*told(section.remarks), *(_box(each, drafted) for each in section.boxes)]
+    return parts
+
+
+def _row(run: Run, event: Event, chars: int) -> lines.Row:
+    mark, step = lines.MARKS.get(event.kind, "✏️"), f"{lines.title(run, event.step)} · " if event.step else ""
+    return f"{mark} {step}{event.kind} by ", lines.who(event), f"{event.text and ': '}{lines.short(event.text, chars)}"
+
+
+def _box(box: Field, drafted: Mapping[str, str]) -> Field:
+    # With an id of its own, since Slack keeps the text of a field that is still there when a form is redrawn.
+    if box.id not in drafted:
+        return box
+    return replace(box, id=f"{box.id}:draft", value=drafted[box.id], hint="The model's draft.")
