@@ -38,8 +38,8 @@ _OWN_VARIABLE = re.compile(
     r"|IFS|PS\d|REPLY|LINENO|OPT(?:ARG|IND)|PIPESTATUS|OSTYPE|DISPLAY|KUBECONFIG|(?:BASH|XDG|LC|SSH_AUTH)(?:_\w+)?"
     r"|N[FR]|(?i:true|false|null)|LASTEXITCODE|labels|[A-Za-z]|X+[KM]?"
 )
-# What kubectl and Go print for no value, and the keys of a keyboard.
-_NO_BLANK = re.compile(r"(?i:none|nil|null|unset|unknown|pending|invalid|enter|esc|tab|cr|(?:ctrl|shift|alt)-.+)|EOF")
+# What kubectl and Go print for no value, a cut in a sample, and the keys of a keyboard.
+_NO_BLANK = re.compile(r"(?i)none|nil|null|unset|unknown|pending|invalid|snip|enter|esc|tab|cr|(?:ctrl|shift|alt)-.+")
 _SCRIPT = re.compile(r"\b(?:[gm]?awk|[jy]q|perl|php)\b[^'\n]*+'[^'\n]*+\Z|\{ ?[\"']?\Z")  # or a query of MongoDB's
 # A block of code in a language that is not typed at a prompt, and has variables of its own.
 _PROGRAM = re.compile(r"\s*+(?:```|~~~)[`~ ]*+(?!(?:ba|z)?sh|shell|console|te?xt|plain|\w*ql\b)\w", re.IGNORECASE)

@@ -4,11 +4,11 @@ No text is left out. What is no step goes with the one beside it, or into the pr
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Literal
 
-from skills_store.format.excerpts import warnings_for
+from skills_store.format.excerpts import LONG_CHARS, warnings_for
 from skills_store.markdown.outline import Outline, Part, Section, joined
 from skills_store.procedures.step_text import last_warning, title_of, unnumbered
 from skills_store.search.alert_sections import (
@@ -50,7 +50,7 @@ class _Piece:
 def procedure_of(outline: Outline, section: Section) -> Procedure:
     """The section's steps. The opening stands for the whole page."""
     whole = outline.within(section)
-    pieces = [each for each in _pieces(outline, whole, is_top=True) if each.text]
+    pieces = [each for each in _pieces(outline, [*map(_without_asides, whole)], is_top=True) if each.text]
     own = {part for each in whole for part in each.parts}
     preface = [joined(part for part in warnings_for(outline, section) if section.number and part not in own)]
     if not any(each.role == "step" for each in pieces):
@@ -76,7 +76,7 @@ def _pieces(outline: Outline, branch: Branch, *, is_top: bool = False) -> Iterat
     """All the text of a section and of those below it, in order."""
     top, sides = branch[0], sides_of(branch)
     yield from _own(top, is_top=is_top, has_sides=bool(sides))
-    is_many = are_problems([side[0] for side in sides], sides)  # whose steps must not run into each other
+    is_many = _are_unrelated(sides)
     is_staged = is_top and not is_many and _is_staged(outline, top, sides)
     lists = [at for at, side in enumerate(sides) if has_steps(side) and not is_many]
     numbered = set(lists) - set(_explaining(sides, lists))
@@ -87,7 +87,7 @@ def _pieces(outline: Outline, branch: Branch, *, is_top: bool = False) -> Iterat
     for at, side in enumerate(sides):
         head, text = side[0], _written(side)
         has_content = any(each.content for each in side)
-        if at in numbered or (is_doing(side) and not is_staged):
+        if at in numbered or (not is_staged and (is_doing(side) or len(text) > _STEP_CHARS)):
             preface = 0
         if head.step is not None:
             yield _Piece("step", unnumbered(text), head)
@@ -130,6 +130,28 @@ def _listed(section: Section, steps: Sequence[Part]) -> Iterator[_Piece]:
             yield _Piece("before", last_warning(step.text), section)
 
 
+def _without_asides(section: Section) -> Section:
+    """The section, in which a list is no steps if it has nothing to run or to open, and is set in longer prose."""
+    steps = [part for part in section.parts if part.step is not None]
+    after = joined(takewhile(lambda part: part.step is None, reversed(section.parts)))
+    if not _may_only_explain(section.parts) or len(after) <= max(_REMARK_CHARS, len(joined(steps))):
+        return section
+    return replace(section, parts=tuple(replace(part, step=None) for part in section.parts))
+
+
+def _may_only_explain(parts: Sequence[Part]) -> bool:
+    """Whether a sentence leads into a numbered list that has no block of code and no address."""
+    steps = [part for part in parts if part.step is not None]
+    lead = joined(takewhile(lambda part: part.step is None, parts))
+    return bool(steps) and lead.endswith(":") and not any("://" in part.text or is_code(part) for part in steps)
+
+
+def _are_unrelated(sides: Sequence[Branch]) -> bool:
+    """Whether their lists must not run into each other: they are of several problems, or strewn over a handbook."""
+    is_strewn = 1 < sum(map(has_steps, sides)) <= len(sides) / 2 and sum(map(len, map(_written, sides))) > LONG_CHARS
+    return is_strewn or are_problems([side[0] for side in sides], sides)
+
+
 def _holds_steps(side: Branch, text: str, *, is_alone: bool) -> bool:
     """Whether its subheadings are the steps, since it is all that there is, or too much for one."""
     return len(side) > 1 and (is_alone or len(text) > _STEP_CHARS)
@@ -143,19 +165,14 @@ def _is_staged(outline: Outline, top: Section, sides: Sequence[Branch]) -> bool:
 
 
 def _explaining(sides: Sequence[Branch], lists: Sequence[int]) -> Iterator[int]:
-    """The places of the early sections whose numbered list only explains, as one of causes does.
-
-    A sentence leads into it, it has nothing to run or to open, and the work plainly comes later.
-    """
+    """The places of the early sections whose numbered list only explains, since the work plainly comes later."""
     sizes = [len(_written(side)) for side in sides]
     later, last = sum(sizes[len(sides) // 2 :]), max((at for at in lists if has_code(sides[at])), default=0)
     for at in takewhile(lambda at: at < len(sides) / 2 and at + 1 < len(sides), lists):
         parts = [part for each in sides[at] for part in each.parts]
-        lead = joined(takewhile(lambda part: part.step is None, parts))
-        steps = joined(part for part in parts if part.step is not None)
-        is_early = at < last or ("`" not in steps and later > max(2 * sizes[at], 2 * _REMARK_CHARS))
-        is_plain = not has_code(sides[at]) and "://" not in steps and ("`" not in steps or parts[-1].step is None)
-        if steps and lead.endswith(":") and is_plain and is_early:
+        is_plain = not any("`" in part.text for part in parts if part.step is not None)
+        is_outweighed = is_plain and later > 2 * max(sizes[at], _REMARK_CHARS)
+        if _may_only_explain(parts) and (is_outweighed or (at < last and (is_plain or parts[-1].step is None))):
             yield at
 
 

@@ -6,7 +6,11 @@ from tests.e2e.alerts.conftest import fire, settings
 from tests.support import alerts
 from tests.support.runs import fill_in, press, run_cards
 
-STEPS = "1. Look at <pod>:\n   ```\n   kubectl -n $NAMESPACE logs <pod> --token $TOKEN\n   ```\n2. Drain {{ $labels.node }}."
+STEPS = """1. Look at <pod>:
+   ```
+   kubectl -n $NAMESPACE logs <pod> --token $TOKEN
+   ```
+2. Drain {{ $labels.node }}."""
 
 
 def grafana(*group, summary="It is down."):

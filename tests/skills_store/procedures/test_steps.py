@@ -133,3 +133,16 @@ def test_the_steps_of_several_problems_never_run_together():
     assert titles(page) == ["DiskFull", "HighLoad"]
     assert texts(page, "DiskFull") == ["A.", "B."]
     assert run_of(page, "DiskFull").preface == "> Never restart both.\n\nCalmly:"
+
+
+def test_a_list_that_is_set_in_longer_prose_is_no_steps():
+    page = "It is one of:\n\n1. Logs.\n2. Dumps.\n\n" + "Find out which it is. " * 20
+
+    assert texts(page) == [page.strip()]
+
+
+def test_a_handbooks_lists_never_run_together():
+    prose = "".join(f"## Topic {at}\n{'It is so. ' * 700}\n" for at in "AB")
+    page = f"## Scale up\n1. Add.\n2. Wait.\n## Scale down\n1. Remove.\n{prose}"
+
+    assert titles(page) == ["Scale up", "Scale down", "Topic A", "Topic B"]
