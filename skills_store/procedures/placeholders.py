@@ -25,8 +25,7 @@ _PLACEHOLDER = re.compile(
     re.ASCII,
 )
 _ASSIGNED = re.compile(
-    r"(?:^|[;&|(`]|\b(?:export|local|readonly|declare|set|env|do|then)(?: -\w++)? )[ \t]*+(?:[$#>%] )?"
-    r"(?P<set>\w++)=[\"']?"
+    r"(?<![^\s;&|(`])(?P<set>\w++)=[\"']?"
     r"|\b(?:for|foreach|select) \(?\$?(?P<looped>\w++) in\b|\bfor ?\(\(? ?(?P<counted>\w++) ?="
     r"|\bread(?: -p ([\"'])[^\n]{0,200}?\4| -\w++)*+(?P<read>(?: \w++){1,9}) *+(?:[;<`]|$)"
     r"|(?:\bas|\bmy) \$(?P<bound>\w++)|--arg(?:json)? (?P<given>\w++)|\$(?P<scripted>\w++) :?= ",

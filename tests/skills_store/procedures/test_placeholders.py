@@ -53,6 +53,7 @@ def test_escaped_brackets_are_placeholders_too():
         "`docker inspect -f '{{.Name}} {{range $key, $val := .Env}}{{$val}}{{end}}'`",
         "`jq '.[] | $item'` `db.find({$where: 1})` `${LIMIT:-5}`",
         "`List<String>` `cat <<EOF >out` `sort <in >out` shows `<none>`; press <Enter>",
+        "```\nroot@web-1 # export mode=1 dir=/tmp\nls $mode ${dir}\n```",
         "```js\nlog(`${message}`)\n```",
         "```\nfor POD in a b; do echo $POD; done\nread -r LEFT RIGHT\necho $LEFT $RIGHT\n```",
     ],
