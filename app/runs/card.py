@@ -34,8 +34,9 @@ def fitting_card(run: Run, under_step: Sequence[Part], fits: Callable[[Card], bo
 
 def placeholders(run: Run, step: int | None = None) -> list[Placeholder]:
     """Those of the run, or of one step. It takes all the steps to tell a placeholder from a variable that one sets."""
-    found = placeholders_in([each.text for each in run.steps])
-    its = {each.key for each in (placeholders_in([run.steps[step - 1].text]) if step else found)}
+    found = placeholders_in([run.preface, *(each.text for each in run.steps)])
+    shown = [run.preface if step == 1 else "", run.steps[step - 1].text] if step else []
+    its = {each.key for each in (placeholders_in(shown) if step else found)}
     return [each for each in found if each.key in its]
 
 

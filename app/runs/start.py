@@ -162,7 +162,7 @@ class Starter:
         if run.thread is None or not (found := await self.database.read(_alert_of, run, request.clicked)):
             return run
         (key, called), text = found, ""
-        if wanted := await asyncio.to_thread(placeholders_in, [each.text for each in run.steps]):
+        if wanted := await asyncio.to_thread(placeholders_in, [run.preface, *(each.text for each in run.steps)]):
             with suppress(ChatRefusedError):  # the values are then asked for
                 thread = await self.chat.thread(access.channel.id, run.thread)
                 text = next((each.text for each in thread if message_key(run.channel, each.ts) == key), "")
