@@ -211,6 +211,7 @@ class Wiring:
             secrets=secrets,
             review=review,
             screens=screens,
+            runs=runs,
             toolbox=self.toolbox,
             model=self.model,
             alert=alerts.cards.store,

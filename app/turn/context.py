@@ -13,18 +13,25 @@ from app.skills.linked import linked_skills
 from app.skills.matches import Catalogs, Conversation
 from app.skills.view import SkillView
 from app.turn import prompt
-from app.turn.history import Question
+from app.turn.history import History, Question
 from app.turn.progress import Turn
-from app.turn.transcript import as_data
+from app.turn.run_facts import described, is_unreviewed
+from app.turn.transcript import as_data, quoting
+from state.db.database import Database
+from state.records import runs
 
 OnCatalog = Callable[[Access, Catalog], None]
 
 _APPROVERS_NAMED = 8
 _NAME_CHARS = 40
+_RUNS = 3
+_RUN_NOW = "This thread's run stands so now. Only people can tick, note or finish, with its card's buttons."
 
 
 @dataclass(repr=False)
 class Context:
+    database: Database
+    history: History
     library: Library
     catalogs: Catalogs
     permissions: Permissions
@@ -37,7 +44,18 @@ class Context:
         """The instructions, and what comes after the thread. `files` has the text of the thread's earlier files."""
         catalog = await self.catalog(turn, view, question, files)
         after_thread = prompt.after_thread(catalog.matches, optional=question.optional)
-        return await self._instructions(turn.access, view, catalog), after_thread
+        standing = await self._runs(turn) if question.history else []
+        return await self._instructions(turn.access, view, catalog), prompt.paragraphs(*standing, after_thread)
+
+    async def _runs(self, turn: Turn) -> list[str]:
+        """Where the thread's runs stand. That changes from turn to turn, so it comes after what a provider caches."""
+        found = await self.database.read(runs.in_threads, turn.job.claim.channel, [turn.trigger.thread])
+        shown = sorted(found, key=lambda run: not run.is_open)[:_RUNS]
+        turn.progress.untrusted |= any(map(is_unreviewed, shown))
+        for run in shown:
+            turn.progress.add_copy(run.scope, run.name)
+        texts = [await self.history.spelled(described(run, with_steps=True)) for run in shown]
+        return [quoting(f"{_RUN_NOW}\n{text}") for text in texts]
 
     async def catalog(self, turn: Turn, view: SkillView, question: Question, files: Iterable[str] = ()) -> Catalog:
         catalog = await self.catalogs.of(view, await self._conversation(turn, view, question, files))

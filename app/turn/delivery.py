@@ -72,7 +72,8 @@ class Delivery:
         parts += [*_warnings(progress), *news, *await self._notes(progress)]
         parts += await origins(progress.read, turn.access, self.directory) if turn else []
         parts += _close(progress, answer)
-        if progress.read or progress.also_read or (parts and (progress.steps or answer.outcome not in _NOTICES)):
+        has_news = progress.read or progress.also_read or progress.started
+        if has_news or (parts and (progress.steps or answer.outcome not in _NOTICES)):
             also_read = [await self._shown(each) for each in progress.also_read.values()]
             changed = [revision.name for revision in saved]
             parts.append(small_print(progress, also_read, changed, waiting, resumed=job.key != progress.asked))
@@ -115,7 +116,7 @@ class Delivery:
 
     async def _run_buttons(self, job: Job, progress: Progress, answer: Answer) -> list[Button]:
         """A button for each section whose steps the answer gave, unless it is running in this thread."""
-        if answer.outcome not in _ANSWERS or answer.no_use or progress.outcomes or progress.made:
+        if answer.outcome not in _ANSWERS or answer.no_use or progress.outcomes or progress.made or progress.started:
             return []
         given = {name: each.section_for(answer.text) for name, each in progress.runnable.items() if each}
         running = await self.database.read(runs.open_in, job.claim.channel, progress.message.thread) if given else []
@@ -170,7 +171,7 @@ def _show_buttons(progress: Progress) -> list[Button]:
 
 
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
-    acted = saved or progress.held_changes or progress.refusals or used_tools(progress)
+    acted = saved or progress.held_changes or progress.refusals or progress.started or used_tools(progress)
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":

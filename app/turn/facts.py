@@ -34,7 +34,13 @@ class Facts:
     cards: set[str] = field(default_factory=set)  # an earlier release's would pass for the model's prose
     own: set[str] = field(default_factory=set)  # of the turn that goes on now, after a call that waited
     diffs: list[tuple[str, ProposedChange]] = field(default_factory=list)
-    has_output: bool = False
+    runs: set[str] = field(default_factory=set)  # their cards
+    is_unreviewed: bool = False  # they hold text that no approver wrote, such as an output or a run's note
+
+    def add_run(self, card: str) -> None:
+        """Notes a run's card. Its text is left out, since every click changes it."""
+        for each in (self.runs, self.cards, self.replaced):
+            each.add(card)
 
 
 def remember(connection: Connection, turn: Turn, output: ToolOutput) -> None:
@@ -61,7 +67,7 @@ def on_record(connection: Connection, ours: Sequence[ThreadPost], asked: str, sc
     for job, text in _ran(ran):
         facts.before[first[job]].append(text)
     told = {job for job, each in ran if each.text is not None}  # a turn that failed has posted its output
-    facts.has_output = bool(told)
+    facts.is_unreviewed = bool(told)
 
     approved = {each.revision: _news(each) for each in held if isinstance(each, ProposedChange) and each.revision}
     for revision in revisions.of_works(connection, first, approved):

@@ -11,6 +11,7 @@ from app.feature import Feature, OnClick, OnWork
 from app.model.model import Model
 from app.review.calls import ApprovedCall
 from app.review.feature import ReviewFeature
+from app.runs.feature import RunsFeature
 from app.screens.feature import ScreensFeature
 from app.settings import Settings
 from app.settings.errors import SettingsError
@@ -34,6 +35,7 @@ from app.turn.save.shortcut import SaveShortcut
 from app.turn.save.thread_saver import ThreadSaver
 from app.turn.save.uploads import Uploads
 from app.turn.tools.channel_read import ChannelReader
+from app.turn.tools.run_tools import RunTools
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
 from app.turn.triggers import ChosenSkill, Investigation, SaveThread
@@ -63,6 +65,7 @@ class TurnFeature(Feature):
         secrets: Sequence[str],
         review: ReviewFeature,
         screens: ScreensFeature,
+        runs: RunsFeature,
         toolbox: Toolbox,
         model: Model | None,
         alert: Callable[[Message], Awaitable[bool]],
@@ -73,6 +76,8 @@ class TurnFeature(Feature):
             chat=chat, directory=directory, permissions=permissions, aliases=aliases, secrets=secrets, database=database
         )
         context = Context(
+            database=database,
+            history=history,
             library=library,
             catalogs=Catalogs(settings.skills.catalog_chars),
             permissions=permissions,
@@ -91,6 +96,7 @@ class TurnFeature(Feature):
                 tool_calls=tool_calls,
                 attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
                 channels=ChannelReader(chat, directory, permissions, aliases, history, database),
+                runs=RunTools(database, library, outbox, history, runs.starter),
                 context=context,
             )
         asker = Asker(loop, context)

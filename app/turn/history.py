@@ -13,9 +13,10 @@ from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, ChatRefusedError, Directory, File, ThreadMessage
 from app.turn.facts import Facts, add_diffs, on_record
 from app.turn.progress import Turn
+from app.turn.run_facts import is_unreviewed
 from skills_store.guard.masking import masked
 from state.db.database import Database
-from state.records import posts
+from state.records import posts, runs
 from state.records.posts import NO_SKILLS, GivenSkills
 
 MESSAGES = 300  # the first, and the latest
@@ -35,6 +36,7 @@ class HistoryMessage:
     written: float = 0  # when it was posted, or last edited
     sections: tuple[str, ...] = ()  # as in `GivenSkills`
     later: bool = False  # said while a call of this turn waited
+    is_run: bool = False  # a run's card
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,15 @@ class Question:
     def only_on_a_card(self) -> bool:
         """Whether the thread has seen no more of its skill than an alert's card shows."""
         return all(each.is_card for each in self.history if each.read)
+
+    @property
+    def has_a_run(self) -> bool:
+        return any(each.is_run for each in self.history)
+
+    def goes_on(self, speaker: str) -> bool:
+        """Whether the thread ends with an answer to this person."""
+        last = self.history[-2:]
+        return [each.speaker for each in last] == [speaker, None] and not last[1].is_run
 
     @property
     def thread_files(self) -> list[File]:
@@ -107,7 +118,7 @@ class History:
         later = {each.ts for each in others if each.ts > (paused if each.ours or whole else message.ts)}
         shown = others if resumed else [each for each in others if each.ts not in later]
         has_gap = any(each.after_gap for each in thread)
-        if not progress.untrusted and (has_gap or facts.has_output or not await self._is_trusted(turn, shown)):
+        if not progress.untrusted and (has_gap or facts.is_unreviewed or not await self._is_trusted(turn, shown)):
             progress.untrusted = True
         if too_many := capped and len(shown) > MESSAGES:
             shown = [shown[0], *shown[1 - MESSAGES :]]
@@ -133,6 +144,7 @@ class History:
                 written=float(each.edited or each.ts),
                 sections=skills.sections,
                 later=each.ts in later,
+                is_run=each.ts in facts.runs,
             )
             for each in shown
             for skills in [given.get(each.ts, NO_SKILLS)]
@@ -161,7 +173,15 @@ class History:
             given = posts.skills_given(connection, root, [(each.ts, each.ours) for each in thread])
             posted = [each for each in posts.in_thread(connection, root) if each.ts in ours and is_here(each.channel)]
             facts = on_record(connection, posted, turn.progress.asked, [scope.key for scope in turn.access.reads])
-            return {ts: skills for (channel, ts), skills in given.items() if is_here(channel)}, facts
+            here = {ts: skills for (channel, ts), skills in given.items() if is_here(channel)}
+            for run in runs.in_threads(connection, turn.job.claim.channel, [root]):
+                facts.is_unreviewed |= is_unreviewed(run)
+                if run.card:
+                    here[run.card] = GivenSkills((run.name,), sections=(run.section,))
+                    facts.add_run(run.card)
+            # An alert's card quotes last time's notes, and a lost first message may have been a run's card.
+            facts.is_unreviewed |= thread[0].ts != root or any(each.is_card for each in here.values())
+            return here, facts
 
         given, facts = await self.database.read(read)
         if facts.diffs:
@@ -185,4 +205,5 @@ def _notes(message: ThreadMessage, skills: GivenSkills, facts: Facts) -> list[st
     if not skills.names:
         return notes
     gave = "Code posted the next message, with only the first steps of" if skills.is_card else "The next answer read"
+    gave = "Code posted the card of a run of" if message.ts in facts.runs else gave
     return [*notes, f"{gave} {', '.join(skills.places)}."]

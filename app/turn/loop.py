@@ -24,6 +24,7 @@ from app.turn.pictures import Pictures
 from app.turn.progress import Progress, Step, Turn
 from app.turn.tools import repeats
 from app.turn.tools.channel_read import CHANNEL_READ, ChannelReader
+from app.turn.tools.run_tools import RUN_SPECS, RunTools
 from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
@@ -67,6 +68,7 @@ class Loop:
     tool_calls: ToolCalls
     attachments: Attachments
     channels: ChannelReader
+    runs: RunTools
     context: Context
 
     async def run(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
@@ -78,7 +80,7 @@ class Loop:
         instructions, after_thread = await self.context.of(turn, view, question, files.values())
         question = replace(question, history=thread_for_model(question.history, files))
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        tools = (*skill_tools, CHANNEL_READ, *await self.tool_calls.offer(turn))
+        tools = (*skill_tools, CHANNEL_READ, *(RUN_SPECS.values() if view.skills else ()), *await self._declared(turn))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, after_thread, tools, pictures))
         except ModelDownError as error:
@@ -87,6 +89,13 @@ class Loop:
             if error.flaw is Flaw.EMPTY and _has_said_it_all(turn.progress):
                 return Answer(_text_to_post(turn.progress))
             return NoAnswer(str(error), stuck=True)
+
+    async def _declared(self, turn: Turn) -> list[ToolSpec]:
+        """The channel's commands and MCP tools. A provider refuses a request in which two tools share a name."""
+        specs = await self.tool_calls.offer(turn)
+        for name in (each.name for each in specs if each.name in remarks.BUILT_IN):
+            turn.progress.notes[name] = f"A built-in tool hides the declared {name}. An operator can rename that."
+        return [each for each in specs if each.name not in remarks.BUILT_IN]
 
     async def _steps(self, turn: Turn, view: SkillView, sent: _Prompt) -> Answer | NoAnswer:
         progress, offered = turn.progress, [tool.name for tool in sent.tools]
@@ -143,7 +152,9 @@ class Loop:
             result = await self.skills.run(turn, call, view)
         elif call.name == CHANNEL_READ.name:
             result = await self.channels.run(turn, call)
-        elif turn.access.tools and call.name not in TOOLS:
+        elif call.name in RUN_SPECS and call.name in offered:
+            result = await self.runs.run(turn, call, view)
+        elif turn.access.tools and call.name not in remarks.BUILT_IN:
             result = await self.tool_calls.run(turn, call)
         else:
             result = f"There is no tool named {call.name[:80]} here. The tools are: {', '.join(offered) or 'none'}."
@@ -171,7 +182,8 @@ def _has_said_it_all(progress: Progress) -> bool:
     """Whether the model's last words came with changes that went through, which leaves it nothing to add."""
     last = progress.steps[-1].reply if progress.steps else Reply("")
     went_through = (progress.saved_a_skill or progress.held_changes) and not progress.refusals
-    return bool(last.text and went_through) and all(call.name in CHANGES for call in last.calls)
+    is_told = bool(last.text and went_through) and all(call.name in CHANGES for call in last.calls)
+    return is_told or bool(progress.started)
 
 
 def _over_a_limit(step: Step) -> str | None:

@@ -20,7 +20,7 @@ from app.work.kinds import encode
 from skills_store.guard.masking import masked
 from state.cleanup import stops
 from state.db.database import Database
-from state.records import approvals, inbox, threads
+from state.records import approvals, inbox, runs, threads
 from state.records.inbox import Ticket
 
 _LOOKUP_S = 2.0  # Slack waits 3 s for the ack
@@ -60,11 +60,14 @@ class Messages:
             message = replace(message, text=await masked(message.text, self.secrets))
 
         def transaction(connection: Connection) -> Ticket | bool:
+            nonlocal message
             self.aliases.load(connection)
             channel = self.aliases.first(message.channel)
             key = message_key(channel, message.ts)
             if inbox.is_known(connection, key):
                 return True
+            if message.answers_us and runs.is_card(connection, channel, message.thread):
+                message = replace(message, answers_us=False)  # people talk a run over among themselves
             lane = Place(channel, message.thread)
             if stop and stops.stop(connection, channel, message.thread if reply else None, message.author):
                 if stop is Stop.WITH_MORE or message.files:

@@ -53,6 +53,7 @@ class Progress(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     runnable: dict[str, Runnable | None] = {}  # of each skill whose text was given
+    started: str = ""  # the label of the run that it started
     answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
 
     @model_validator(mode="before")

@@ -27,7 +27,8 @@ def small_print(
         verb = "wait" if waiting[1:] else "waits"
         what = "to be sent" if isinstance(progress.message, SaveThread) else "for approval"
         change += f"{';' if changed else ':'} {_named(waiting)} {verb} {what}"
-    return cards.read_note(progress.read, *reading, change)
+    started = [f"started a run of {progress.started}"] if progress.started else []
+    return cards.read_note(progress.read, *reading, *started, change)
 
 
 def used_tools(progress: Progress) -> bool:
@@ -37,7 +38,8 @@ def used_tools(progress: Progress) -> bool:
 
 def _nothing(progress: Progress, resumed: bool) -> str:
     # A resumed turn has reported its earlier changes, and a tool may have changed anything.
-    more, where = " more" if resumed and progress.made else "", " in any skill" if used_tools(progress) else ""
+    more = " more" if resumed and progress.made else ""
+    where = " in any skill" if used_tools(progress) or progress.started else ""
     return f"nothing{more} changed{where}"
 
 

@@ -35,7 +35,7 @@ def last_message(turn: Turn, question: Question) -> str:
         asked = said(name, trigger.ts, with_file_names(question.text, question.files))
     else:
         asked = said(name, str(turn.job.claim.stored_at), question.text)
-    return f"{asked}\n\n{_quoting(_ATTACHED + attached)}" if (attached := turn.progress.attached) else asked
+    return f"{asked}\n\n{quoting(_ATTACHED + attached)}" if (attached := turn.progress.attached) else asked
 
 
 def thread_for_model(history: list[HistoryMessage], files: Mapping[File, str]) -> list[HistoryMessage]:
@@ -76,7 +76,7 @@ def steps_so_far(turn: Turn, history: list[HistoryMessage], budget: int) -> Iter
                 yield result
 
 
-def _quoting(note: str, ts: str = "") -> str:
+def quoting(note: str, ts: str = "") -> str:
     """A note of which code wrote only the first line. The rest has a mark of its own, so as to gain no authority."""
     ours, _, theirs = note.partition("\n")
     return noted(ours, ts) + (theirs and f"\n⟦Quoted⟧ {as_data(theirs)}")
@@ -84,7 +84,7 @@ def _quoting(note: str, ts: str = "") -> str:
 
 def _line(message: HistoryMessage) -> str:
     if message.speaker == _CODE:
-        return _quoting(message.text, message.ts)
+        return quoting(message.text, message.ts)
     return said(message.speaker or "You", message.ts, message.text)
 
 

@@ -22,6 +22,7 @@ class LastTime:
     run: Run | None = None
     run_fired_at: float | None = None  # the firing that the run was for; none if it was started without one
     to_dos: tuple[Event, ...] = ()  # still open, from this run and those before it; the latest first
+    runs: tuple[Run, ...] = ()  # the latest few
 
     @property
     def note(self) -> Event | None:
@@ -33,6 +34,11 @@ class LastTime:
 def of_skill(connection: Connection, channel: str, scope: str, name: str) -> LastTime:
     """The latest run of a skill, whatever it was for."""
     return _of_runs(matching(connection, runs.c.channel == channel, _is_of(scope, name), most=_LOADED), None, {})
+
+
+def of_channel(connection: Connection, channel: str) -> LastTime:
+    """The latest run of any skill."""
+    return _of_runs(matching(connection, runs.c.channel == channel, most=_LOADED), None, {})
 
 
 def of_alert(
@@ -90,4 +96,4 @@ def _of_runs(found: list[Run], fired_at: float | None, firings: dict[str, float 
     worked = [each for each in found if each.status != RunStatus.ABANDONED or each.ticks or each.remarks]
     run = next(iter(worked or found), None)
     to_dos = tuple(to_do for each in found for to_do in reversed(each.to_dos))
-    return LastTime(fired_at, run, firings.get(run.id) if run else None, to_dos)
+    return LastTime(fired_at, run, firings.get(run.id) if run else None, to_dos, tuple(found))

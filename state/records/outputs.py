@@ -44,6 +44,10 @@ def of_jobs(connection: Connection, jobs: Collection[str], most: int) -> list[tu
     return [(job, ToolOutput(*rest)) for job, *rest in reversed(rows)]
 
 
+def threads_that_ran(connection: Connection, channel: str, call: str) -> set[str]:
+    return set(connection.scalars(select(outputs.c.thread).where(outputs.c.channel == channel, outputs.c.call == call)))
+
+
 def erase(connection: Connection, message: str, quoting: Collection[str]) -> None:
     """Erases those that the message asked for, was quoted for, or told of as a post of ours."""
     channel, _, ts = message.partition(":")

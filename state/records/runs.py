@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -47,6 +48,15 @@ def locked(connection: Connection, run_id: str) -> Run | None:
 def open_in(connection: Connection, channel: str, thread: str) -> list[Run]:
     """The open runs whose cards are in this thread, or start it."""
     return matching(connection, OPEN, runs.c.channel == channel, func.coalesce(runs.c.thread, runs.c.card) == thread)
+
+
+def in_threads(connection: Connection, channel: str, threads: Collection[str]) -> list[Run]:
+    """The runs whose cards are in these threads, or start them."""
+    return matching(connection, runs.c.channel == channel, func.coalesce(runs.c.thread, runs.c.card).in_(threads))
+
+
+def is_card(connection: Connection, channel: str, ts: str) -> bool:
+    return connection.scalar(select(runs.c.id).where(runs.c.channel == channel, runs.c.card == ts)) is not None
 
 
 def touch(connection: Connection, /, run_id: str, **values: object) -> None:

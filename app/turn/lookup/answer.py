@@ -48,7 +48,8 @@ class Lookup:
 
     async def answer(self, turn: Turn, view: SkillView, question: Question, cause: NoAnswer) -> Answer:
         progress = turn.progress
-        if progress.saved_a_skill or progress.held_changes or (progress.outputs and not (progress.read or cause.stuck)):
+        has_acted = progress.saved_a_skill or progress.held_changes or progress.started
+        if has_acted or (progress.outputs and not (progress.read or cause.stuck)):
             answer = Answer(f"{cause.why}. {_SO_FAR}", "failed")
         else:
             answer = await self._skills(turn, view, question, cause)
@@ -127,6 +128,8 @@ class Lookup:
         is_our_turn = all(each.speaker in (None, turn.access.actor.name) for each in asked.history[-1:])
         asks = is_question(text) or (is_our_turn and await asyncio.to_thread(sounds_asked, text, meaning))
         if asked.optional:
+            if asked.has_a_run and not asked.goes_on(turn.access.actor.name):  # they are talking the run over
+                return QUIET
             is_due = asks or surely_matches(text, found, view, stays)
             speakers = [each.speaker for each in asked.history if each.speaker and not each.by_bot]
             if not is_due or await self.colleagues.are_called(text, turn.trigger.channel, speakers):

@@ -137,7 +137,7 @@ class ThreadSaver:
 
     async def _runbooks(self, view: SkillView, history: list[HistoryMessage]) -> list[str]:
         """The runbooks of the alert that starts the thread."""
-        carded = [name for each in history if each.is_card for name in each.read]
+        carded = [name for each in history if each.is_card or each.is_run for name in each.read]
         first = history[0] if history else None
         is_alert = first and first.speaker and (carded or first.by_bot or pasted_alert(first.text))
         firing = await asyncio.to_thread(firing_in, first.text) if first and is_alert else []

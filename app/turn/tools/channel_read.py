@@ -1,9 +1,10 @@
 """`channel_read`: a channel's latest messages, or a linked thread. Nothing reaches people who could not read it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection
 
 from app.access.permissions import Permissions
 from app.chat.aliases import Aliases
@@ -13,11 +14,13 @@ from app.review.cards import when
 from app.turn.facts import remember
 from app.turn.history import History
 from app.turn.progress import Turn
+from app.turn.tools.run_tools import RUN_HISTORY
 from app.turn.transcript import said
 from app.work.job import message_key
 from skills_store.guard.masking import start_of
 from state.cleanup import erasure
 from state.db.database import Database
+from state.records import outputs, runs
 from state.records.outputs import ToolOutput
 
 MESSAGES = 100
@@ -75,6 +78,8 @@ class ChannelReader:
                 messages = await self.chat.latest(channel.id, MESSAGES + 1)
         except ChatRefusedError as error:
             return _not_read(turn, f"Slack answered {error}")
+        if key != turn.access.channel_key:
+            messages = await self.database.read(_without_runs, key, place.thread, messages)
         where = f"#{channel.name}" if channel.kind == "channel" else "this conversation"
         what = f"a thread in {where}" if place.thread else f"{where}'s latest messages"
         messages = [each for each in messages if each.text or each.reported]
@@ -130,6 +135,16 @@ class ChannelReader:
             await self.database.write(erasure.note_quotes, work, quoted)
         # Only that it was read: a copy would outlive an edit, and it is cheap to read again.
         await self.database.write(remember, turn, ToolOutput(CHANNEL_READ.name, what, None))
+
+
+def _without_runs(
+    connection: Connection, channel: str, thread: str | None, messages: list[ThreadMessage]
+) -> list[ThreadMessage]:
+    """The messages as another channel may see them: without what code wrote, or our posts where a run was told of."""
+    found = runs.in_threads(connection, channel, [thread] if thread else [each.ts for each in messages])
+    closed = {each.thread or each.card for each in found}
+    closed |= outputs.threads_that_ran(connection, channel, RUN_HISTORY.name)
+    return [replace(it, reported="") for it in messages if not (it.ours and (thread or it.ts) in closed)]
 
 
 def _not_read(turn: Turn, why: str) -> str:
