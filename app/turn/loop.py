@@ -3,7 +3,6 @@
 The loop is ours, and pydantic-ai makes only single requests, because a checkpoint must resume in later releases.
 """
 
-import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -72,8 +71,7 @@ class Loop:
     context: Context
 
     async def run(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
-        limit, midnight = self.settings.limits.daily_tokens, time.time() // 86_400 * 86_400
-        if limit and await self.database.read(usage.tokens_since, midnight) >= limit:
+        if (limit := self.settings.limits.daily_tokens) and await self.database.read(usage.is_used_up, limit):
             return NoAnswer("Today's token limit is used up until midnight UTC")
         pictures = await self.attachments.pictures(turn, question)
         files = await self._read_files(turn, view, question)

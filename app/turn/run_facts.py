@@ -9,6 +9,7 @@ from skills_store.procedures.placeholders import filled
 from state.records.run_types import REMARKS, Event, Kind, Run
 
 _STEP_CHARS = 4000
+_PREFACE_CHARS = 1500
 _OUTPUT_CHARS = 1200  # of all that are told of, together
 _LINES = 20  # of each list
 
@@ -40,6 +41,7 @@ def described(run: Run, *, with_steps: bool = False) -> str:
         told += _listed("Steps left", [lines.title(run, number) for number in run.open_steps])
     if with_steps and run.current:
         text = cards.shortened(filled(run.steps[run.current - 1].text, run.values), _STEP_CHARS)
+        told += [f"Its page says first:\n{cards.shortened(run.preface, _PREFACE_CHARS)}"] if run.preface else []
         told.append(f"The current step is {run.current}:\n{text}")
     return "\n".join(told)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.chat.commands import stop_in
 from app.chat.vocabulary import Chat, Message
-from state.records.approval_kinds import HeldCall
+from state.records.approval_kinds import HeldCall, StepCall
 
 REST_UNREAD = "I took that as a stop, and did nothing with the rest of it. If it asks something, please send it again."
 _NOTHING_TO_STOP = "Nothing of yours is running in this thread, so there is nothing to stop."
@@ -25,6 +25,8 @@ def nothing_stopped(message: Message, waiting: Sequence[HeldCall], chat: Chat) -
 def still_waits(message: Message, waiting: Sequence[HeldCall]) -> str | None:
     """The reminder, if one is due, for a reply whose author may think that it has called something off."""
     here = [call for call in waiting if call.thread == message.thread]
+    if not (message.addressed or stop_in(message)):  # under a run's card, their words are for each other
+        here = [call for call in here if not isinstance(call, StepCall)]
     if own := dict.fromkeys(call.tool for call in here if call.author == message.author):
         return _STILL_WAITS.format(" and of ".join(own))
     return _NOT_THEIRS if here and stop_in(message) else None

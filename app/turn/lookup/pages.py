@@ -95,7 +95,7 @@ class Page:
             progress.read_in_part.add(self.name)
 
     async def offer_run(self, progress: Progress, section: Section | None) -> None:
-        found = section and await asyncio.to_thread(runnable, self.outline, section)
+        found = await asyncio.to_thread(runnable, self.outline, section) if section else None
         progress.runnable[self.name] = Runnable(found.section) if found else None  # all of it was shown
 
     def _only_names_it(self, text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2
+from app.turn.progress import Progress
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager
 from tests.support.model import calls, fails, says
@@ -29,6 +30,23 @@ async def test_it_starts_one_run_for_the_asker_and_code_says_so(bot, slack):
     again = await ask(bot, "run it", starts(), says("Started!"), thread=turn.asked)
     assert "running in this thread already" in again.text and "started a run" not in again.text
     assert run_cards(slack) == [card]
+
+
+async def test_a_turn_that_breaks_off_after_the_start_makes_no_second_run(bot, slack, monkeypatch, logs):
+    add_result = Progress.add_result
+
+    def breaks(*_):
+        monkeypatch.setattr(Progress, "add_result", add_result)
+        raise RuntimeError("before its result is stored")
+
+    bot.put("disk-full", STEPS)
+    await bot.start()
+    monkeypatch.setattr(Progress, "add_result", breaks)
+
+    turn = await ask(bot, "run it", starts())
+
+    assert turn.results[0].startswith("Started") and "started a run" in turn.text and len(run_cards(slack)) == 1
+    logs.clear()
 
 
 async def test_a_start_that_is_refused_or_that_the_model_fails_to_tell_of_is_reported(bot, slack):
@@ -86,7 +104,7 @@ async def test_last_time_of_the_threads_alert_and_of_a_skill(bot, slack):
     [card] = run_cards(slack)
     await press(bot, card, "Done")
     await fill_in(bot, card, "Failed", {"Why": "logrotate is missing"})
-    await fill_in(bot, card, "Note", {"Note": "Chef is disabled on 05", "To-do": ["Keep it open until someone ticks it off"]})
+    await fill_in(bot, card, "Note", {"Note": "Chef is disabled on 05", "To-do": ["yes"]})
     await fill_in(bot, card, "Skip", {"Why": "They know"})
     await press(bot, card, "Finish")
     await start_run(bot, "other")

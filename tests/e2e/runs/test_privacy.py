@@ -22,9 +22,7 @@ async def card(bot, slack):
     slack.add_channel(NEXT_DOOR, members=[APPROVER, MEMBER, MEMBER2])
     bot.put("disk-full", STEPS)
     bot.put("everyones", STEPS, scope="agent")
-    channels = settings()["channels"] | {
-        NEXT_DOOR: {**settings()["channels"][ONCALL], "also_read": [SCOPE, "agent"]}
-    }
+    channels = settings()["channels"] | {NEXT_DOOR: {**settings()["channels"][ONCALL], "also_read": [SCOPE, "agent"]}}
     await bot.start({"channels": channels, "skills": {"also_read": ["agent"]}})
     await fill_in(bot, await start_run(bot, "everyones"), "Note", {"Note": NOTE})
     card = await start_run(bot)
@@ -66,7 +64,7 @@ async def test_not_through_a_link(bot, slack, card):
 
 async def test_not_over_the_api_or_mcp(bot, slack, card, tmp_path):
     token, laptop = await token_for(slack), Laptop(tmp_path / "laptop")
-    async with aiohttp.request("GET", f"{bot.url}/api/v1/skills", headers={"Authorization": f"Bearer {token}"}) as got:
+    async with aiohttp.request("GET", f"{bot.url}/api/skills", headers={"Authorization": f"Bearer {token}"}) as got:
         texts = [await got.text()]
     assert (await laptop.skillbook("connect", bot.url, stdin=token)).returncode == 0
     async with laptop.mcp_client() as client:
