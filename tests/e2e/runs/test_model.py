@@ -2,6 +2,8 @@
 
 import re
 
+from structlog.testing import capture_logs
+
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2
 from app.turn.progress import Progress
 from tests.e2e.alerts.conftest import fire, settings
@@ -32,7 +34,7 @@ async def test_it_starts_one_run_for_the_asker_and_code_says_so(bot, slack):
     assert run_cards(slack) == [card]
 
 
-async def test_a_turn_that_breaks_off_after_the_start_makes_no_second_run(bot, slack, monkeypatch, logs):
+async def test_a_turn_that_breaks_off_after_the_start_makes_no_second_run(bot, slack, monkeypatch):
     add_result = Progress.add_result
 
     def breaks(*_):
@@ -43,10 +45,11 @@ async def test_a_turn_that_breaks_off_after_the_start_makes_no_second_run(bot, s
     await bot.start()
     monkeypatch.setattr(Progress, "add_result", breaks)
 
-    turn = await ask(bot, "run it", starts())
+    with capture_logs() as logs:
+        turn = await ask(bot, "run it", starts())
 
+    assert "work_crashed" in [each["event"] for each in logs]
     assert turn.results[0].startswith("Started") and "started a run" in turn.text and len(run_cards(slack)) == 1
-    logs.clear()
 
 
 async def test_a_start_that_is_refused_or_that_the_model_fails_to_tell_of_is_reported(bot, slack):
