@@ -30,7 +30,7 @@ from skills_store.procedures.placeholders import placeholders_in, values_from, w
 from skills_store.procedures.steps import procedure_of
 from skills_store.search.labels import labels_in
 from state.db.database import Database
-from state.records import alerts, inbox, posts, revisions, runs, usage
+from state.records import alerts, inbox, posts, revisions, runs, threads, usage
 from state.records.inbox import Ticket
 from state.records.posts import Post
 from state.records.run_types import Event, Kind, Run, Step, id_from
@@ -74,7 +74,7 @@ class Starter:
 
     async def perform(self, job: Job, request: RunRequest) -> None:
         try:
-            run = await self.start(job, await self.resolver.resolve(request.user, request.place.channel), request)
+            run = await self.start(job, await self._access(request), request)
         except DeniedError as denial:
             return await self.outbox.post_ephemeral(request.place, request.user, notice(str(denial)))
         is_double_click = run.owner == request.user and job.claim.stored_at - run.at < _DOUBLE_CLICK_S
@@ -116,6 +116,12 @@ class Starter:
 
         await self.intake.write(add)
         return new
+
+    async def _access(self, request: RunRequest) -> Access:
+        """Their access, preferring the channel that the thread has chosen between two skills of one name."""
+        access = await self.resolver.resolve(request.user, request.place.channel)
+        chosen = await self.database.read(threads.preferred, access.channel_key, request.place.thread or "")
+        return next((access.preferring(scope) for scope in access.reads if scope.key == chosen), access)
 
     async def _store(self, key: str, request: RunRequest) -> None:
         await self.intake.add(key, Place(request.place.channel, runs.LANE), request)

@@ -39,6 +39,17 @@ async def test_the_answer_names_its_channel_and_its_button_gives_the_other(slack
     assert "Promote orders" in slack.answers(turn.asked)[-1].text
 
 
+async def test_run_under_the_chosen_one_runs_that_one(slack, bot):
+    await bot.start(LOOKUP)
+    turn = await in_dm(bot)
+    await press(bot, turn.posts[-1], OTHER, MEMBER)
+
+    await press(bot, slack.answers(turn.asked)[-1], "Run", MEMBER)
+    await bot.idle()
+
+    assert "Step 1 of 2" in (card := slack.answers(turn.asked)[-1]).text and "Warn the desk" in card.text
+
+
 async def test_a_follow_up_stays_with_the_one_that_was_chosen_and_a_new_thread_does_not(slack, bot):
     await bot.start(LOOKUP)
     turn = await in_dm(bot)
