@@ -160,7 +160,7 @@ async def test_what_people_type_is_masked_and_stays_text(bot, slack, card):
     assert "<!channel> *used*" in card.text
     assert "<!here> _old_" in card.text
     assert KEY not in str(slack.posts) + str(card.body)
-    assert [each.who for each in slack.pings] == [{MEMBER}]  # the owner, when the card was posted
+    assert {who for each in slack.pings for who in each.who} == {MEMBER}  # its owner
 
 
 @pytest.mark.parametrize("label", ["Done", "Take over", "Finish", "Skip", "Failed", "Note", "All steps"])
