@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from adapters.cli.commands import backup, check, init, reports, run, setup, skills, sync
+from adapters.cli.commands import backup, check, init, reports, run, runs, setup, skills, sync
 from adapters.cli.commands.terminal import agents, connect
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,7 +20,7 @@ def options(
     context.obj = config
 
 
-for group in (agents, backup, check, connect, reports, run, init, setup, skills, sync):  # in the order of --help
+for group in (agents, backup, check, connect, reports, run, runs, init, setup, skills, sync):  # as in --help
     cli.add_typer(group.commands)
 
 

@@ -19,6 +19,7 @@ from app.dispatch import Dispatch
 from app.git.feature import GitFeature
 from app.health.feature import HealthFeature
 from app.home.feature import HomeFeature
+from app.home.runs import HomeRuns
 from app.home.tab import Home
 from app.model.model import Model
 from app.review.feature import ReviewFeature
@@ -157,6 +158,7 @@ class Wiring:
             library=library,
             proposals=screens.proposal_pages,
             health=health.pages,
+            runs=HomeRuns(database=database, resolver=resolver, outbox=outbox),
         )
         git = GitFeature(
             settings=settings,
@@ -218,8 +220,9 @@ class Wiring:
             on_catalog=on_catalog,
         )
 
+        home_tab = HomeFeature(tab=home, clicks=runs.clicks)
         # In the order of their verbs in the help.
-        features = [screens, runs, review, health, terminal, alerts, turn, git, HomeFeature(tab=home), setup]
+        features = [screens, runs, review, health, terminal, alerts, turn, git, home_tab, setup]
         self.git = git.clock
         dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]

@@ -55,8 +55,8 @@ class LastTimes:
         spans += [Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "See the run")] if run.card else []
         if note := last.note:
             about = "Last note" if note.kind == Kind.NOTE else f"Step {note.step} {note.kind}"
-            spans.append(f"\n📝 {about}: {lines.short(note.text)}")
-        spans += [f"\n📌 Still to do: {lines.short(each.text)}" for each in last.to_dos[:_TO_DOS]]
+            spans.append(f"\n{about}: {lines.short(note.text)}")
+        spans += [f"\n⚑ Still to do: {lines.short(each.text)}" for each in last.to_dos[:_TO_DOS]]
         spans += [f"\nAnd {counted(len(last.to_dos) - _TO_DOS, 'more to-do')}."] if last.to_dos[_TO_DOS:] else []
         lost = line("That run's card is gone.", button=Button("See the run", ShowRun(run.id)))
         return [line(*spans), *([] if run.card else [lost])]

@@ -1,11 +1,11 @@
-"""The Home tab: the proposals that wait for this person, and the skills of their channels, with what they need."""
+"""The Home tab: this person's runs, to-dos and proposals, and the skills of their channels, with what they need."""
 
 import asyncio
 import time
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
@@ -14,25 +14,29 @@ from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access, AccessResolver
 from app.chat.actions import Action, Number
 from app.chat.layout import Bold, Button, Card, ChannelLink, Heading, Part, line, note, notice
-from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Directory
+from app.chat.vocabulary import Chat, ChatRefusedError, ChatUnavailableError, Click, Directory
 from app.health.pages import HealthPages, worth_doing
 from app.health.report import Finding, FindingKind
+from app.home.runs import HomeRuns
 from app.screens.proposals import ProposalPages
 from app.screens.skills import ShowList
 from app.settings import Settings
 from app.skills.library import Library
+from app.work.job import finished
 from skills_store.phrases import counted
 from skills_store.scopes import Scope, ScopeLevel
 from state.background import BackgroundThreads
 from state.db.database import Database
-from state.records import approvals
+from state.records import approvals, run_lists
 from state.records.marks import Marks
 
+PARTS = 100  # Slack's limit
 CHANNELS = 30
 TO_DO = 5
 NAMES = 12
 _FIRST = FindingKind.FLAGGED, FindingKind.CONFLICT, FindingKind.BEHIND_GIT
 HEALTH_S = 3.0  # then the tab is shown without the rest, which is added when it is known
+_CLICK_S = 10
 WATCHED, WATCHED_S = 25, 4 * 3600  # each costs a lookup a minute while skills keep changing
 
 
@@ -52,6 +56,10 @@ class _State(NamedTuple):
 
     proposals: list[str]
     marks: Marks
+    runs: dict[str, dict[str, int]]
+
+    def of(self, user: str) -> object:
+        return self.proposals, self.marks, self.runs.get(user)
 
 
 class _Check(NamedTuple):
@@ -72,6 +80,7 @@ class Home:
     library: Library
     proposals: ProposalPages
     health: HealthPages
+    runs: HomeRuns
     _checks: LRUCache[tuple[Scope, str], _Check] = field(default_factory=lambda: LRUCache(WATCHED * CHANNELS))
     _checking: asyncio.Lock = field(default_factory=asyncio.Lock)
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("home"))
@@ -82,6 +91,10 @@ class Home:
         tab = self._tabs[user] = _Tab(page or self._tabs.get(user, _Tab(1)).page)
         await self._draw(user, tab, await self.database.run(self._state), time.monotonic() + HEALTH_S)
 
+    async def show_after(self, click: Click) -> None:
+        await finished(self.database, click.key, _CLICK_S)
+        await self.show(click.user, page=None)
+
     async def refresh(self) -> None:
         """Redraws the tabs that were opened last, since Slack does not say when one is left."""
         if not self._tabs:
@@ -89,7 +102,7 @@ class Home:
         state, deadline = await self._thread.run(self._state), time.monotonic() + HEALTH_S
         for user, tab in list(self._tabs.items()):
             with suppress(ChatUnavailableError):
-                if tab.state != state:
+                if tab.state != state.of(user):
                     await self._draw(user, tab, state, deadline)
 
     def stop(self) -> None:
@@ -99,16 +112,16 @@ class Home:
     def _state(self) -> _State:
         with self.database.transaction(writes=False) as connection:
             proposals = [each.id for each in approvals.pending_proposals(connection)]
-            return _State(proposals, Marks.read(connection, self.library.remotes))
+            return _State(proposals, Marks.read(connection, self.library.remotes), run_lists.owed(connection))
 
     async def _draw(self, user: str, tab: _Tab, state: _State, deadline: float) -> None:
-        card, is_whole = await self._card(user, tab.page, state.marks, deadline)
+        card, is_whole = await self._card(user, tab.page, state, deadline)
         if card != tab.card and self._tabs.get(user) is tab:
             with suppress(ChatRefusedError):
                 await self.chat.show_home(user, card)
-        tab.card, tab.state = card, state if is_whole else None
+        tab.card, tab.state = card, state.of(user) if is_whole else None
 
-    async def _card(self, user: str, page: int, marks: Marks, deadline: float) -> tuple[Card, bool]:
+    async def _card(self, user: str, page: int, state: _State, deadline: float) -> tuple[Card, bool]:
         """The tab, and whether every channel's health was known in time."""
         try:
             actor = await self.permissions.admit(user)
@@ -118,24 +131,26 @@ class Home:
             return notice(str(denial)), True
         except ChatRefusedError as error:
             return notice(f"I could not look up your channels in Slack ({error}). Please open this tab again."), True
-        summaries: list[Part] = []
+        summaries: list[list[Part]] = []
         accesses: list[Access] = []
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
                 accesses.append(access := await self.resolver.resolve(user, channel))
-                summaries += await self._channel_summary(access)
-        found = await self._to_do(accesses, marks, deadline)
+                summaries += filter(None, [await self._channel_summary(access)])
+        found = await self._to_do(accesses, state.marks, deadline)
         to_do = [(at, channel, each) for channel, findings in found.items() for at, each in enumerate(findings)]
         unknown = len({access.channel.id for access in accesses} - found.keys())
-        parts: list[Part] = [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
+        parts = await self.runs.parts(user, state.runs.get(user, {}))
+        parts += [Heading("Waiting for you"), *(waiting or [note("No proposal waits for you.")])]
         parts += [Heading("Worth doing")] if to_do or unknown else []
         for _, channel, finding in sorted(to_do, key=lambda each: (each[2].kind not in _FIRST, each[0]))[:TO_DO]:
             said, actions = await self.health.row(finding, channel)
             parts += [replace(said, spans=(*said.spans, " · ", ChannelLink(channel))), actions]
         parts += [note(f"I am still checking {counted(unknown, 'channel')}.")] if unknown else []
-        parts += [Heading("Your skills"), *summaries]
-        if len(channels) > CHANNELS:
-            parts.append(note(f"And {len(channels) - CHANNELS} more channels."))
+        room = (PARTS - len(parts) - 3) // 2
+        parts += [Heading("Your skills"), *chain.from_iterable(summaries[:room])]
+        if more := len(channels[CHANNELS:]) + len(summaries[room:]):
+            parts.append(note(f"And {counted(more, 'more channel')}."))
         command = self.settings.slack.command
         parts.append(note(f"In any channel, {command} new adds a skill, and {command} help lists the rest."))
         return Card("Home", tuple(parts)), not unknown

@@ -31,6 +31,7 @@ from app.runs.commands import RunStep, StepCommands
 from app.runs.drafting import Drafter, DraftRequest
 from app.runs.finish import Finisher
 from app.runs.forms import RunForms
+from app.runs.idle import LOOK_S, IdleRun, IdleRuns
 from app.runs.improve import Improve, ImproveForm, Improver
 from app.runs.pages import RunPages
 from app.runs.redraw import Redraw, Redraws
@@ -112,11 +113,12 @@ class RunsFeature(Feature):
             remarks=remarks,
             drafter=drafter,
         )
-        clicks = Clicks(
+        self.clicks = clicks = Clicks(
             database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finished=finisher.finished
         )
         forms = RunForms(database=database, access=access, clicks=clicks, secrets=secrets)
         pages = RunPages(database=database, access=access)
+        idle = IdleRuns(database=database, resolver=resolver, intake=intake, outbox=outbox, redraws=redraws)
         self.buttons = [
             OnClick(StartRun, starter.clicked),
             OnClick(Done, clicks.done, pages.after_click),
@@ -153,6 +155,7 @@ class RunsFeature(Feature):
             OnWork(CallClick, calls.ask, calls.give_up),
             OnWork(ApprovedStep, calls.perform, calls.conclude),
             OnWork(DraftRequest, drafter.perform),
+            OnWork(IdleRun, idle.perform),
             OnWork(Redraw, redraws.perform, redraws.give_up),
         ]
-        self.periodic = [(TICK_S, redraws.catch_up)]
+        self.periodic = [(TICK_S, redraws.catch_up), (LOOK_S, idle.look)]

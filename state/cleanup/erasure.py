@@ -8,6 +8,7 @@ from math import inf
 
 from sqlalchemy import Connection, delete, select
 
+from state.cleanup.runs import erase_alert, erase_outputs, erase_steps
 from state.db import tables
 from state.db.database import upsert
 from state.db.tables import drafts, quotes
@@ -22,6 +23,9 @@ HOLD_SKILLS = (
     tables.git_files,
     drafts,
     tables.outputs,
+    tables.runs,
+    tables.run_events,
+    tables.posts,
 )
 
 
@@ -47,6 +51,7 @@ def erase_message(connection: Connection, key: str) -> bool:
     for each in (key, *quoting):
         usage.forget_question(connection, each)
     alerts.forget_gaps(connection, key)
+    erase_alert(connection, key)
     channel, _, ts = key.partition(":")
     runs.lose_card(connection, channel, ts)
     return held or bool(quoting)
@@ -57,6 +62,8 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
     history = revisions.under_name(connection, scope, name)
     vectors.erase(connection, {each.digest for each in history if each.digest})
     tracking.erase(connection, [each.id for each in history])
+    for run_id in erase_steps(connection, [each.id for each in history]):
+        _erase(connection, approvals.calls_of_run(connection, run_id))
     moves = [each for each in history if each.from_scope]
     held_until = {(each.from_scope or scope, each.from_name or name): each.at for each in moves}
     held_until[scope, name] = inf
@@ -73,6 +80,7 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
         found += [each for each in named if until == inf or _was_left_behind(each, until)]
     _erase(connection, found)
     connection.execute(delete(tables.outputs))  # any command may have printed it, in whole or in part
+    erase_outputs(connection)
     return sum(not each.moves_with_skill for each in found)
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, case, delete, update
 
-from state.db.tables import inbox, threads
+from state.db.tables import inbox, runs, threads
 from state.records import approvals, tokens
 from state.records.approval_kinds import Approval
+from state.records.run_lists import HAS_TO_DO
+from state.records.runs import OPEN
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,8 @@ def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
     connection.execute(owed.values(owner=None, rank=0, crashes=started, restored=True))
     # A tool's output, or a message that has been deleted since, leaves no other trace in a thread.
     connection.execute(update(threads).values(untrusted=True))
+    # Their cards may show clicks that came after the backup.
+    connection.execute(update(runs).where(OPEN | HAS_TO_DO).values(version=runs.c.version + 1))
 
     unsafe = [each for each in approvals.matching(connection) if each.restored() != each]
     for approval in unsafe:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, delete, select, update
 
+from state.cleanup import runs
 from state.db import tables
 from state.db.tables import alerts, drafts, heads, inbox, posts, quotes, reads, revisions, tokens, turns, vectors
 from state.records import approvals, outputs
@@ -31,6 +32,7 @@ def prune(connection: Connection, now: float) -> None:
         delete(vectors).where(vectors.c.digest.in_(superseded)),
     ):
         connection.execute(statement)
+    runs.prune(connection, now - KEYS, now - USAGE)
     table = tables.approvals
     for approval in approvals.matching(connection, table.c.at < now - TEXTS):
         if (kept := approval.aged()) is None:  # unless it has become news again just now

@@ -8,7 +8,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, LargeBinary, Table, delete, func, insert, select, text
 
-from state.db.tables import inbox, metadata, outputs, revisions, scopes
+from state.db.tables import inbox, metadata, outputs, revisions, run_events, scopes
 
 TABLES: Mapping[str, Table] = metadata.tables
 _BATCH = 100
@@ -18,11 +18,12 @@ _NUMBERED = (inbox, revisions)
 
 def dump(connection: Connection, table: Table) -> Iterator[bytes]:
     """A table's rows, a line each. A pending revision is left out, like its file: its work makes it again."""
-    if table is outputs:  # a backup lasts longer than they may
+    if table is outputs:  # a backup lasts longer than they may, or than the output of a run's step
         return
     rows = select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
     for row in connection.execute(rows.where(revisions.c.number.is_not(None)) if table is revisions else rows):
-        yield json.dumps(row._asdict(), default=lambda raw: b64encode(raw).decode()).encode() + b"\n"
+        kept = row._asdict() | ({"text": ""} if table is run_events and row.kind == "output" else {})
+        yield json.dumps(kept, default=lambda raw: b64encode(raw).decode()).encode() + b"\n"
 
 
 def load(connection: Connection, table: Table, lines: Iterable[bytes]) -> None:

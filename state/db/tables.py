@@ -277,6 +277,7 @@ runs = Table(
     Column("channel", Text, nullable=False),
     Column("thread", Text),  # none if its card is in the channel itself
     Column("card", Text),  # its `ts`; none until it is posted, and once it is deleted
+    Column("timeline", Text),  # the `ts` of that post, so that a purge can reach it
     Column("scope", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("revision", Integer),
@@ -298,6 +299,7 @@ runs = Table(
     _partial_index("runs_to_draw", "id", where="version != drawn"),
 )
 
+OPEN_TO_DO = "kind = 'to-do' AND closed_by IS NULL"  # a query must spell it so, or it cannot use the index
 run_events = Table(
     "run_events",
     metadata,
@@ -312,6 +314,7 @@ run_events = Table(
     Column("closed_by", Text),
     Column("closed_at", Double),
     Column("text", FreeText, nullable=False),
+    _partial_index("run_events_to_do", "run", where=OPEN_TO_DO),
 )
 
 tokens = Table(

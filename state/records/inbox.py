@@ -77,6 +77,13 @@ def store(
     return None if item is None else Ticket(item, channel, thread, asker)
 
 
+def follows(connection: Connection, ticket: Ticket | None, cause: Claim) -> Ticket | None:
+    """The ticket. If its cause came from a backup, it too may have been done since, so it looks before it posts."""
+    if ticket and cause.restored:
+        connection.execute(update(inbox).where(inbox.c.id == ticket.id).values(crashes=1, restored=True))
+    return ticket
+
+
 def claim(connection: Connection, item: int, owner: str, rank: int, *, fresh: bool) -> Claim | None:
     """Takes the work over, unless it is finished or the queue has handed it out again since (a higher rank)."""
     row = connection.execute(_CLAIM, {"item": item, "me": owner, "try": rank, "fresh": int(fresh)}).first()

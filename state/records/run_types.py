@@ -85,6 +85,7 @@ class Run:
     ended_at: float | None = None
     drift: str = Drift.NONE
     card: str | None = None
+    timeline: str | None = None
     version: int = 1  # grows with whatever changes its card
     drawn: int = 0  # the version that its card shows
     events: tuple[Event, ...] = ()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 DAY = 86_400
-_MOST_DAYS = 36_500
+MOST_DAYS = 36_500
 Reads = Mapping[tuple[str, str], int]  # by scope and name
 _OUTCOMES = ("cards", "repeats", "dropped", "gaps")
 
@@ -27,7 +27,7 @@ _OUTCOMES = ("cards", "repeats", "dropped", "gaps")
 def audit(
     context: typer.Context,
     scope: Annotated[str | None, typer.Option("--scope", metavar="SCOPE", help=f"Only this one: {SCOPE_HELP}")] = None,
-    days: Annotated[int | None, typer.Option(min=1, max=_MOST_DAYS, help="Only the last so many days.")] = None,
+    days: Annotated[int | None, typer.Option(min=1, max=MOST_DAYS, help="Only the last so many days.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print who changed, proposed, approved or was refused what, oldest first."""
@@ -48,7 +48,7 @@ def audit(
 @commands.command()
 def usage(
     context: typer.Context,
-    days: Annotated[int, typer.Option(min=1, max=_MOST_DAYS, help="How far back. Usage is kept for 90 days.")] = 30,
+    days: Annotated[int, typer.Option(min=1, max=MOST_DAYS, help="How far back. Usage is kept for 90 days.")] = 30,
     as_json: AsJson = False,
 ) -> None:
     """Print turns and tokens, the reads of each skill, and the alerts and questions that had no skill."""

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("thread", sa.Text()),
         sa.Column("card", sa.Text()),
+        sa.Column("timeline", sa.Text()),
         sa.Column("scope", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer()),
@@ -49,3 +50,5 @@ def upgrade() -> None:
         sa.Column("closed_at", sa.Double()),
         sa.Column("text", sa.Text(), nullable=False),
     )
+    to_do = sa.text("kind = 'to-do' AND closed_by IS NULL")
+    op.create_index("run_events_to_do", "run_events", ["run"], sqlite_where=to_do, postgresql_where=to_do)

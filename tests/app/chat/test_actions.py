@@ -9,6 +9,7 @@ from app.feature import Feature, OnClick
 from app.health.gap_forms import Tie, TieForm, WriteIt
 from app.health.pages import ShowHealth
 from app.health.wrong import Wrong, WrongForm
+from app.home.runs import TickOffAtHome
 from app.home.tab import HomePage
 from app.review.decisions import Approve, Dismiss, Reject, RejectForm, Withdraw
 from app.review.requests import Confirm, Restore, Undo
@@ -44,6 +45,7 @@ POSTED = [
     ("review", "ab12 2", Review("ab12", 2)),
     ("pending", "C1 2", ListPending("C1", 2)),
     ("home", "1", HomePage(1)),
+    ("home_to_do", "ab12 cd34", TickOffAtHome("ab12", "cd34")),
     ("new", "C1", New("C1")),
     ("new", "C1 C1:1.5", New("C1", "C1:1.5")),
     ("edit", "C1 disk-full 2", EditSkill("C1", "disk-full", 2)),

@@ -44,7 +44,7 @@ async def test_the_next_card_says_who_ran_it_for_how_long_and_what_they_left(sla
     assert "took 1 hour 5 minutes" in card.text
     assert "Still to do: Re-enable Chef" in card.text
     blocks = json.dumps(card.blocks)
-    assert '"type": "text", "text": "\\n\\ud83d\\udcdd Last note: It was *the* <!channel> log"' in blocks
+    assert '"type": "text", "text": "\\nLast note: It was *the* <!channel> log"' in blocks
     assert f"/p{run.ts.replace('.', '')}" in blocks
     assert MEMBER not in blocks
     assert not slack.answers(await fire(stocked, alertmanager("DiskFull")))
