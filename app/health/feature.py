@@ -79,6 +79,6 @@ class HealthFeature(Feature):
             OnClick(Wrong, show=complaints.open),
         ]
         self.forms = [OnSubmit(TieForm, screens.change_forms.submit), OnSubmit(WrongForm, complaints.submit)]
-        self.verbs = [paged_verb("health", "what is flagged, overdue, doubled or missing", pages.page)]
+        self.verbs = [paged_verb("health", "what is flagged, failing, overdue, doubled or missing", pages.page)]
         self.work = [OnWork(Complaint, complaints.perform, complaints.give_up), OnWork(Digest, digests.perform)]
         self.periodic = [(TICK_S, digests.queue_due)]

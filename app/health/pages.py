@@ -28,6 +28,7 @@ _LABELS = {
     FindingKind.CONFLICT: "Conflict",
     FindingKind.BEHIND_GIT: "Behind git",
     FindingKind.OVERDUE: "Overdue",
+    FindingKind.STEP: "Step",
     FindingKind.GAP: "Missing",
     FindingKind.DUPLICATE: "Duplicate",
     FindingKind.BROKEN_LINK: "Broken link",
@@ -64,7 +65,7 @@ class HealthPages:
         if not access.reads:
             return []
         view = await self.library.view(access)
-        return await self.health.findings(view, access.own, access.channel_key)
+        return await self.health.findings(view, access.own, access.channel_key, access.changes)
 
     async def page(self, access: Access, page: int) -> Card:
         findings = await self.findings(access)
@@ -96,6 +97,9 @@ class HealthPages:
         actions = [edit, show] if finding.kind is FindingKind.BROKEN_LINK else [show, edit]
         if finding.kind is FindingKind.OVERDUE:
             actions.append(still_correct_button(channel, name))
+        elif finding.kind is FindingKind.STEP:
+            its = finding.section
+            actions = [show] if its is None else [Button("Edit", EditSkill(channel, name, section=its)), show]
         elif original := finding.original:
             actions.append(Button(f"Show {original}", Show(channel, original)))
         elif finding.flags:

@@ -9,6 +9,7 @@ from enum import StrEnum, auto
 from sqlalchemy import Connection
 
 from app.health.gaps import Gap, Miss, as_miss, open_gaps
+from app.health.steps import failing_steps
 from app.skills.cautions import cautions
 from app.skills.library import Library
 from app.skills.view import SkillView
@@ -36,6 +37,7 @@ class FindingKind(StrEnum):
     CONFLICT = auto()
     BEHIND_GIT = auto()
     OVERDUE = auto()
+    STEP = auto()
     GAP = auto()
     DUPLICATE = auto()
     BROKEN_LINK = auto()
@@ -53,6 +55,7 @@ class Finding:
     gap: Gap | None = None
     original: str | None = None  # of a duplicate
     is_new: bool = False  # of one that is unread: it came within the time for which reads are kept
+    section: str | None = None  # of a step, if it can be changed from here
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,22 +74,33 @@ class Health:
     secrets: Sequence[str]
     _thread: BackgroundThreads = field(default_factory=lambda: BackgroundThreads("health"))
 
-    async def findings(self, view: SkillView, scope: Scope, channel: str | None) -> list[Finding]:
-        """The findings on the scope's skills in view, and on what was asked in the channel (with None, in any)."""
-        pages = await self.library.pages(await self.library.fresh(scope))
-        return await self._thread.run(self._findings, view, scope, channel, pages)
+    async def findings(
+        self, view: SkillView, scope: Scope, channel: str | None, changes: Collection[Scope] = ()
+    ) -> list[Finding]:
+        """The findings on the scope's skills in view, and on what was asked and run in the channel (with None, in any).
+
+        A run may follow another scope's skill, so `changes` has the scopes for which an edit can be offered.
+        """
+        pages, steps = await self.library.pages(await self.library.fresh(scope)), []
+        for each in await failing_steps(self.database, self.library, view, channel, self.secrets):
+            detail = each.detail if channel else f"{each.detail} in {each.channel}"
+            section = each.section if (it := view.source_of(each.name)) and it.scope in changes else None
+            steps.append(Finding(FindingKind.STEP, each.name, detail, each.count, section=section))
+        return await self._thread.run(self._findings, view, scope, channel, pages, steps)
 
     async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
         return await self._thread.run(lambda: self._gaps(view, view.profiles(), channel))
 
-    def _findings(self, view: SkillView, scope: Scope, channel: str | None, pages: Pages) -> list[Finding]:
+    def _findings(
+        self, view: SkillView, scope: Scope, channel: str | None, pages: Pages, steps: list[Finding]
+    ) -> list[Finding]:
         profiles = view.profiles()
         own = {
             name: profile for name, profile in profiles.items() if (it := view.source_of(name)) and it.scope == scope
         }
         with self.database.transaction(writes=False) as connection:
             records = _records(connection, scope.key, self.library.remotes)
-        found = list(self._of_skills(view, own, pages, records))
+        found = [*self._of_skills(view, own, pages, records), *steps]
         for gap in self._gaps(view, profiles, channel):
             missed = gap.lines[0] if gap.is_alert else gap.wordings[0]
             found.append(Finding(FindingKind.GAP, None, missed, gap.count, gap=gap))
@@ -145,8 +159,8 @@ def _records(connection: Connection, scope: str, remotes: Collection[str]) -> _R
 
 
 def _urgency(finding: Finding, reads: Counter[str]) -> tuple[float, int, int]:
-    """Its place in the list: what is known to be wrong, what keeps being missed, what may be wrong, and the rest."""
+    """Its place in the list: what is known to be wrong, what keeps going amiss, what may be wrong, and the rest."""
     order = list(FindingKind)
-    missed_often = finding.kind is FindingKind.GAP and finding.count > 1
-    rank = order.index(FindingKind.OVERDUE) - 0.5 if missed_often else order.index(finding.kind)
+    recurs = finding.kind in (FindingKind.STEP, FindingKind.GAP) and finding.count > 1
+    rank = order.index(FindingKind.OVERDUE) - 0.5 if recurs else order.index(finding.kind)
     return rank, -reads[finding.name or ""], -finding.count

@@ -53,11 +53,8 @@ def values_of(run: Run) -> dict[str, str]:
 def revised(boxes: Sequence[str], reply: str, values: Mapping[str, str]) -> list[str] | None:
     """The reply as the new text of each box, or None if it is no revision of them."""
     old = "\n\n".join(boxes)
-    known = set(split_lines(old + "\n"))
-    # A value that the text names itself is that placeholder's only where the placeholder has gone.
     new = _unwrapped(old, reply.replace("\r\n", "\n").strip())
-    ours = {value: it for value, it in values.items() if not _count(value, old) or new.count(it) < old.count(it)}
-    new = "".join(each if each in known else _unfilled(each, ours) for each in split_lines(new + "\n"))
+    new = _unfilled(new, {value: it for value, it in values.items() if not _count(value, old)})
     if any(new.count(it) < old.count(it) and _count(value, new) > _count(value, old) for value, it in values.items()):
         return None
     return _boxed(boxes, new) if _resembles(old, new) else None
@@ -84,7 +81,7 @@ def _resembles(old: str, new: str) -> bool:
 
 def _boxed(boxes: Sequence[str], new: str) -> list[str] | None:
     """The text, cut where the boxes were. None if one would overflow, or a later section has lost its heading."""
-    each, lines = [split_lines(box + "\n\n") for box in boxes], split_lines(new)
+    each, lines = [split_lines(box + "\n\n") for box in boxes], split_lines(new + "\n\n")
     places = dict(same_lines([line for box in each for line in box], lines))
     cuts = [0]
     for start, box in zip(accumulate(map(len, each)), boxes[1:], strict=False):

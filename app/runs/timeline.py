@@ -82,7 +82,7 @@ def _head(run: Run) -> Part:
 
 def _duration(seconds: float) -> str:
     """In its two largest units."""
-    counts, left = [], max(1, round(seconds))
+    counts, left = list[tuple[int, str]](), max(1, round(seconds))
     for unit, length in _UNITS.items():
         count, left = divmod(left, length)
         counts += [(count, unit)] if count or counts else []

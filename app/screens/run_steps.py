@@ -1,6 +1,7 @@
 """A skill's steps as a run keeps them, by which a run's skill and steps are found again later."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,7 +28,7 @@ class Runbook:
 
     outline: Outline
     links: Mapping[str, str]
-    _steps: dict[str, tuple[Step, ...]] = field(default_factory=dict)  # by the key of the section that is run
+    _steps: dict[str, dict[str, list[Step]]] = field(default_factory=dict)  # by the section that is run, and by words
 
     @classmethod
     async def of(cls, library: Library, view: SkillView, name: str, raw: bytes, secrets: Sequence[str]) -> Self:
@@ -47,14 +48,19 @@ class Runbook:
     def unchanged(self, run: Run, number: int) -> Step | None:
         """The step that has the words of this one, though its number or its heading may have changed."""
         if run.section not in self._steps:
-            self._steps[run.section] = self.procedure(section_of(self.outline, run.section) or self.outline.opening)[1]
+            found = self._steps[run.section] = defaultdict(list)
+            for each in self.procedure(section_of(self.outline, run.section) or self.outline.opening)[1]:
+                found[_words(each)].append(each)
         then = run.steps[number - 1]
-        words = then.text.split()
-        same = [each for each in self._steps[run.section] if each.text.split() == words]
-        # Another section may have had a step with these words all along.
-        twins = {each.section for each in run.steps if each.section != then.section and each.text == then.text}
-        its = [each for each in same if each.section not in twins]
-        return min(its, key=lambda each: each.section != then.section, default=None)
+        same = self._steps[run.section].get(_words(then), [])
+        if in_place := [each for each in same if each.section == then.section]:
+            return in_place[0]
+        twins = {each.section for each in run.steps if each.text == then.text}  # which had these words all along
+        return next((each for each in same if each.section not in twins), None)
+
+
+def _words(step: Step) -> str:
+    return " ".join(step.text.split())
 
 
 def place_now(connection: Connection, run: Run) -> tuple[str, str]:

@@ -7,11 +7,13 @@ from typing import Self
 
 from sqlalchemy import Connection, func, select
 
-from state.db.tables import alerts, git_lags, git_remotes, turns
+from state.db.tables import alerts, git_lags, git_remotes, run_events, runs, turns
 from state.records import channels, flags, revisions, tracking
 from state.records.alerts import Outcome
+from state.records.run_types import Kind
 
-# A known alert that fires again changes only a count, which can wait an hour. So can a review that falls due.
+# A known alert that fires again changes only a count, which can wait an hour. So can a step that is
+# done, and a review that falls due.
 _HOUR = 3600
 _OF_CHANNELS = (
     select(turns.c.channel, func.count(), func.max(turns.c.at))
@@ -20,6 +22,10 @@ _OF_CHANNELS = (
     select(alerts.c.channel, func.count(alerts.c.name.distinct()))
     .where(alerts.c.outcome == Outcome.GAP)
     .group_by(alerts.c.channel),
+    select(runs.c.channel, func.count(), func.max(run_events.c.at))
+    .join_from(run_events, runs, runs.c.id == run_events.c.run)
+    .where(run_events.c.kind.in_((Kind.FAILED, Kind.SKIPPED)), run_events.c.closed_by.is_(None))
+    .group_by(runs.c.channel),
 )
 _MAY_LAG = select(git_lags.c.scope).union(select(git_remotes.c.scope).where(git_remotes.c.failing_since.is_not(None)))
 

@@ -57,6 +57,12 @@ async def sql(bot, statement):
     return await asyncio.to_thread(run)
 
 
+def boxes(view):
+    """What each box that holds a part of the skill shows, by its label."""
+    labels = [block["label"]["text"] for block, _ in view.inputs if block["block_id"].startswith("text:")]
+    return {label: view.values[label] for label in labels}
+
+
 def timelines(slack, channel=ONCALL):
     return [each for each in slack.room(channel).messages.values() if "Timeline of " in each.text]
 

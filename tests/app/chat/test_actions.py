@@ -15,6 +15,8 @@ from app.review.decisions import Approve, Dismiss, Reject, RejectForm, Withdraw
 from app.review.requests import Confirm, Restore, Undo
 from app.runs import buttons as run
 from app.runs.commands import RunStep
+from app.runs.improve import Improve, ImproveForm
+from app.runs.timeline import ShowTimeline, TickOffInTimeline
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.history import ShowHistory, ShowRevision
@@ -63,6 +65,11 @@ POSTED = [
     ("revise", "C1 disk-full 9f", SectionsForm("C1", "disk-full", "9f")),
     ("replace", "C1 disk-full", ReplaceForm("C1", "disk-full")),
     ("tie", "C1 ", TieForm("C1")),
+    ("run_timeline", "ab12 2", ShowTimeline("ab12", 2)),
+    ("run_timeline_to_do", "ab12 cd34", TickOffInTimeline("ab12", "cd34")),
+    ("run_improve", "ab12", Improve("ab12")),
+    ("run_improve", "ab12 0 0 fix", Improve("ab12", 0, section="fix")),
+    ("run_improve", "C1 disk-full 9f 1.5", ImproveForm("C1", "disk-full", "9f", "1.5")),
     ("run", "disk-full inodes", run.StartRun("disk-full", "inodes")),
     ("run_done", "ab12 3", run.Done("ab12", 3)),
     ("run_skip", "ab12 3", run.Skip("ab12", 3)),

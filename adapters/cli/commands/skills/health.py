@@ -9,7 +9,7 @@ from adapters.cli.output import AsJson, say_records
 
 
 def health(context: typer.Context, scope: ScopeOption, as_json: AsJson = False) -> None:
-    """List the skills that may not be trusted, are doubled or are unread, the broken links, and what is missing."""
+    """List the skills that may not be trusted, are doubled or unread, the failing steps, broken links and gaps."""
     import asyncio
 
     from adapters.cli.commands.skills.indexes import filled_store
