@@ -28,6 +28,7 @@ from skills_store.markdown.links import with_skill_names
 from skills_store.markdown.pictures import without_pictures
 from skills_store.procedures.placeholders import placeholders_in, values_from, why_refused
 from skills_store.procedures.steps import procedure_of
+from skills_store.search.alert_sections import holds_many
 from skills_store.search.labels import labels_in
 from state.db.database import Database
 from state.records import alerts, inbox, posts, revisions, runs, threads, usage
@@ -37,6 +38,7 @@ from state.records.run_types import Event, Kind, Run, Step, id_from
 
 MOST_STEPS = 500
 _DOUBLE_CLICK_S = 10
+_MANY = "⚠️ These steps may be for different problems. Skip those that do not apply, or run one section by its heading."
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +147,7 @@ class Starter:
         links = await self.library.links(await self.library.view(access), name, document.body)
         keys, cited, user = ["", *keys_of(outline)[1:]], opened.citation(section), access.actor.id
         cautions = [f"⚠️ {as_markdown(each)}" for each in opened.warnings(name)]
+        cautions += [_MANY] if len({it.section for it in procedure.steps}) > 1 and holds_many(outline, section) else []
         return Run(
             id=run_id,
             channel=access.channel_key,

@@ -18,7 +18,7 @@ _STOPS = (
     "Tick what is left, and press “Finish”.",
     "Press “Improve runbook”, mend the step that failed, and send the form.",
     "Become Approver, and press “Approve” on the proposal in #oncall.",
-    "Press “Fire an alert” again. Its card has the mended step, and says what happened last time.",
+    "Close the thread, and fire the alert again. Its card has the mended step, and tells of last time.",
 )
 
 

@@ -43,6 +43,14 @@ async def test_a_heading_runs_only_its_section(bot, words):
     assert "Vacuum" not in card.text
 
 
+async def test_a_page_of_several_alerts_warns_that_its_steps_are_not_one_procedure(bot):
+    bot.put("disks", PAGE.replace("Disk full", "NodeDiskFull").replace("Inodes", "NodeInodesLow"))
+    await bot.start({"model": None})
+
+    assert "may be for different problems" in (await start_run(bot, "disks")).text
+    assert "may be for different problems" not in (await start_run(bot, "disks NodeDiskFull")).text
+
+
 @pytest.mark.parametrize(
     ("words", "user", "why"),
     [
