@@ -16,6 +16,7 @@ from app.runs.timeline import ShowTimeline, TickOffInTimeline
 from app.work.job import Job, finished
 from app.work.outbox import Outbox
 from skills_store.printable import flattened
+from state.cleanup.runs import note_timeline
 from state.db.database import Database
 from state.records.run_types import Kind, Run
 
@@ -35,7 +36,8 @@ class Finisher:
     async def finished(self, job: Job, run: Run) -> None:
         offer, names = await self._offer(run) if remarks_of(run) else [], await self._names(run)
         card = await asyncio.to_thread(timeline.fitting_post, run, names, offer, lambda it: not self.chat.pages(it)[1:])
-        await self.outbox.post(job, "timeline", Place(run.channel, run.thread or run.card), card)
+        post = await self.outbox.post(job, "timeline", Place(run.channel, run.thread or run.card), card)
+        await self.database.write(note_timeline, run.id, post.ts)
 
     async def page(self, click: Click, button: ShowTimeline) -> Card:
         run, _ = await self.access.open(button.run, click.user, click.place)

@@ -22,7 +22,7 @@ from tests.support.runs import (
 NO_MODEL = {"model": None}
 
 
-async def test_it_tells_what_happened_in_order_and_mentions_no_one(bot, slack):
+async def test_it_tells_what_happened_in_order_and_pings_no_one(bot, slack):
     bot.put("disk-full", STEPS)
     await bot.start(NO_MODEL)
     card = await fail_second_step(bot)
@@ -50,7 +50,7 @@ async def test_it_tells_what_happened_in_order_and_mentions_no_one(bot, slack):
     places = [timeline.text.index(each) for each in told]
     assert places == sorted(places)
     assert slack.answers(card) == [timeline]
-    assert MEMBER not in str(timeline.blocks)
+    assert timeline not in [each.message for each in slack.pings]
 
 
 async def test_a_to_do_is_ticked_off_on_its_page_though_the_card_was_deleted(bot, slack):
