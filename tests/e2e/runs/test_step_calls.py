@@ -11,6 +11,7 @@ from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, 
 from state.records import runs
 from state.records.run_types import Kind
 from tests.support import release, review
+from tests.support.bot import SCOPE
 from tests.support.databases import fresh_postgres
 from tests.support.review import expire_all, inbox_of, records, said, send, stored, token, trail
 from tests.support.runs import fill_in, open_window, press, start_run
@@ -189,7 +190,21 @@ async def test_a_call_that_is_no_longer_wanted_never_runs(slack, bot, how):
     await send(bot, approve)
 
     assert not ran(bot) and "did not run" in said(slack, card).lower() and not call.buttons
-    assert how in ("done", "finished") or ("Did not run" in card.text and "Run step" in card.buttons)
+    if how in ("done", "finished"):
+        assert events(bot) == ["asked", "stale"]
+    else:
+        assert "Did not run" in card.text and "Run step" in card.buttons
+
+
+async def test_a_purge_withdraws_a_waiting_call_and_erases_its_command(slack, bot):
+    card, call = await held(bot, "./ctl restart marmalade")
+    approve = slack.click_payload(call, "Approve", user=APPROVER)
+
+    await bot.cli("skills", "purge", "disk-full", "--scope", SCOPE)
+    await slack.wait_for(lambda: "marmalade" not in card.text + call.text)
+    await send(bot, approve)
+
+    assert not ran(bot) and "Run step" not in card.buttons
 
 
 async def test_a_slow_call_holds_up_no_tick_and_its_output_stays_with_its_step(slack, bot):
