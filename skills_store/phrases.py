@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
 
 def plural(count: float, noun: str) -> str:
     """The noun as it is written after that count."""
@@ -11,6 +13,15 @@ def plural(count: float, noun: str) -> str:
 def counted(count: float, noun: str) -> str:
     """The count with its noun: `1 skill`, `1,200 skills`."""
     return f"{count:,.15g} {plural(count, noun)}"
+
+
+def duration(seconds: float) -> str:
+    """A length of time in its two largest units: `1 hour 5 minutes`."""
+    counts, left = list[tuple[int, str]](), max(1, round(seconds))
+    for unit, length in _UNITS.items():
+        count, left = divmod(left, length)
+        counts += [(count, unit)] if count or counts else []
+    return " ".join(counted(count, unit) for count, unit in counts[:2] if count)
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

@@ -13,7 +13,7 @@ from app.runs import lines
 from app.runs.buttons import ShowRun
 from app.work.job import Job
 from app.work.outbox import Outbox
-from skills_store.phrases import counted, listed
+from skills_store.phrases import counted, duration
 from skills_store.search.alerts import same_alert
 from state.db.database import Database
 from state.records import last_time
@@ -43,12 +43,12 @@ class LastTimes:
             if last.run:
                 parts += await self._of_run(title, last, last.run, each.name)
             elif last.fired_at:
-                parts.append(line(title, f" it fired {cards.when(last.fired_at)}. No run is on record."))
+                parts.append(line(title, f" it fired on {cards.when(last.fired_at)}. No run is on record."))
         return parts
 
     async def _of_run(self, title: Bold, last: LastTime, run: Run, runbook: str) -> list[Part]:
-        fired = f" it fired {cards.when(last.fired_at)}." if last.fired_at else ""
-        which = "the runbook" if run.name == runbook else lines.label(run)
+        fired = f" it fired on {cards.when(last.fired_at)}." if last.fired_at else ""
+        which = "the runbook" if run.name == runbook else run.name
         when = "" if last.fired_at and last.run_fired_at == last.fired_at else f" on {cards.when(run.at)}"
         said = f"{fired} {await self._people(run)} ran {which}{when}{_ending(run)} ({lines.tally(run)}). "
         spans: list[Span] = [title, said]
@@ -65,7 +65,10 @@ class LastTimes:
         """Their names as text, since a mention would ping them at every alert."""
         working = (Kind.STARTED, Kind.TAKEN_OVER, Kind.FINISHED, *TICKS)
         people = list(dict.fromkeys(each.by for each in run.events if each.by and each.kind in working))
-        return listed([*await asyncio.gather(*map(self._name, people[:_NAMED])), *people[_NAMED:]], _NAMED)
+        *names, last = await asyncio.gather(*map(self._name, people[:_NAMED]))
+        if others := len(people[_NAMED:]):
+            names, last = [*names, last], counted(others, "other")
+        return f"{', '.join(names)} and {last}" if names else last
 
     async def _name(self, user: str) -> str:
         with suppress(ChatRefusedError, ChatUnavailableError, TimeoutError):  # no alert waits for a name
@@ -79,6 +82,4 @@ def _ending(run: Run) -> str:
         return ", and that run is still open"
     if run.status == RunStatus.ABANDONED:
         return ", but did not finish"
-    hours, minutes = divmod(round((run.ended_at - run.at) / 60), 60)
-    took = " ".join(counted(count, unit) for count, unit in ((hours, "hour"), (minutes, "minute")) if count)
-    return f", which took {took or 'under a minute'}"
+    return f", which took {duration(run.ended_at - run.at)}"

@@ -39,8 +39,8 @@ async def test_the_next_card_says_who_ran_it_for_how_long_and_what_they_left(sla
 
     card = await card_for(stocked, alertmanager("DiskFull"))  # within the quiet period, but the fix did not hold
 
-    assert "Last time: it fired 20" in card.text
-    assert "@member, @member2 ran the runbook" in card.text
+    assert "Last time: it fired on 20" in card.text
+    assert "@member and @member2 ran the runbook" in card.text
     assert "took 1 hour 5 minutes" in card.text
     assert "Still to do: Re-enable Chef" in card.text
     blocks = json.dumps(card.blocks)

@@ -6,6 +6,7 @@ from sqlalchemy import select, update
 from adapters.sandbox import MEMBER, MEMBER2, ONCALL
 from app.runs.idle import ABANDON_S, REMIND_S
 from state.db.tables import inbox, runs
+from tests.support.bot import BotInLoop
 from tests.support.runs import STEPS, fill_in, press, sql, start_run
 
 
@@ -60,6 +61,19 @@ async def test_after_a_week_down_the_owner_hears_only_that_it_is_abandoned(slack
     [news] = told(slack, MEMBER)
     assert "is abandoned" in news
     assert "Abandoned" in card.text
+
+
+async def test_two_replicas_send_one_reminder(slack, bot, card, database_url):
+    if database_url is None:
+        pytest.skip("replicas need PostgreSQL")
+    other = await BotInLoop(bot.folder, slack, None, database_url, "other").start()
+    try:
+        await wait(bot, REMIND_S)
+        await bot.idle()
+    finally:
+        await other.stop()
+
+    assert len(told(slack, MEMBER)) == 1
 
 
 async def test_a_click_that_came_in_time_and_still_waits_wins(slack, bot, card):
