@@ -20,8 +20,8 @@ from state.db.database import Database
 from state.errors import SupersededError
 from state.records import inbox, runs
 from state.records.inbox import Ticket
-from state.records.posts import GivenSkills
-from state.records.run_types import Event, Kind, Run, id_from
+from state.records.posts import GivenSkills, Post
+from state.records.run_types import Drift, Event, Kind, Run, id_from
 
 BURST, PER_MINUTE = 5, 40  # Slack allows 50 updates a minute in a workspace, and approvals need some
 _LANE = "run-cards"
@@ -71,6 +71,9 @@ class Redraws:
         run = await self.database.read(runs.get, redraw.run)
         if run is None or run.drawn == run.version:
             return
+        if run.timeline and run.drift == Drift.PURGED:
+            erased = notice(f"{run.name} has been purged, and the timeline of this run with it.")
+            await self.outbox.update(Post(run.channel, None, run.timeline), erased)
         if run.card is None:
             await self._post(job, run)
         if run.card or job.resumed:  # a post that was found again may be of an earlier version

@@ -114,7 +114,7 @@ class Starter:
                 new = replace(new, revision_id=next((it.id for it in history if it.number == new.revision), None))
                 runs.add(connection, new)
                 usage.record_reads(connection, job.key, {new.name: new.scope}, {new.name: new.revision})
-            return self.redraws.store(connection, new.id, run_id)
+            return inbox.follows(connection, self.redraws.store(connection, new.id, run_id), job.claim)
 
         await self.intake.write(add)
         return new
