@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, case, delete, select, text, up
 
 from state.db.tables import OPEN_TO_DO, inbox, posts, run_events, runs
 from state.records import runs as records
-from state.records.inbox import ERASED
 from state.records.run_lists import HAS_TO_DO
 from state.records.run_types import Drift, Event, Kind, Step, id_from
 
@@ -51,8 +50,11 @@ def erase_steps(connection: Connection, revision_ids: Collection[int]) -> list[s
         steps = json.dumps([asdict(Step("", "", ""))] * len(run.steps))
         records.touch(connection, run.id, steps=steps, preface="", heading="", section="", drift=Drift.PURGED)
         _drop(connection, run.id, run_events.c.kind.in_((Kind.VALUE, Kind.OUTPUT)))
-    typed = inbox.c.channel == records.LANE, inbox.c.thread.in_(ids), inbox.c.payload.contains('"makes":"value"')
-    connection.execute(update(inbox).where(*typed).values(stopped=ERASED, payload=None))  # forms that still wait
+    waiting = select(inbox.c.id, inbox.c.payload).where(inbox.c.channel == records.LANE, inbox.c.thread.in_(ids))
+    for item, payload in connection.execute(waiting.where(inbox.c.payload.is_not(None))).all():
+        if (click := json.loads(payload)).get("values"):
+            its = update(inbox).where(inbox.c.id == item, inbox.c.payload.is_not(None))
+            connection.execute(its.values(payload=json.dumps(click | {"values": {}})))
     for channel, name in {(run.channel, run.name) for run in found if run.section}:  # a card's record has that key too
         with_section = posts.c.skills.contains(f'"{name}#', autoescape=True)
         connection.execute(update(posts).where(posts.c.channel == channel, with_section).values(skills=None))
