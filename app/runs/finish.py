@@ -65,5 +65,5 @@ class Finisher:
         names = {user: user for user in timeline.people(run)}
         for user in names:
             with suppress(ChatRefusedError):  # their account is gone
-                names[user] = flattened((await self.directory.actor(user)).name)
+                names[user] = f"@{flattened((await self.directory.actor(user)).name)}"
         return names

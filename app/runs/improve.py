@@ -72,10 +72,10 @@ class Improver:
 
 
 def _marked(run: Run, draft: RunDraft) -> list[Part]:
-    said = "The model drafted this change from the remarks, and no one has checked it. You can edit it below."
+    said = "The model wrote this change from the remarks, and may have quoted them. Check it, and edit it below."
     own = Button("Use the current text", Improve(run.id, 0))
     diff = Code(cards.shortened(draft.diff, _DIFF_CHARS))
-    return [line(Bold("Draft"), f" {said}", button=own), diff, *cards.warning_lines(draft.warnings)]
+    return [line(Bold("Draft."), f" {said}", button=own), diff, *cards.warning_lines(draft.warnings)]
 
 
 def _undrafted(run: Run, draft: RunDraft | None, *, is_drafting: bool) -> list[Part]:
@@ -98,7 +98,7 @@ def _beside(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) 
 
     placed = {each.id for section in sections for each in section.remarks}
     more = f" The timeline has {counted(len(every) - len(shown), 'more remark')}." if every[len(shown) :] else ""
-    parts: list[Part] = [line(Bold("Remarks from the run"), f" They are not sent with your change.{more}")]
+    parts: list[Part] = [line(Bold("Remarks from the run."), f" They are not sent with your change.{more}")]
     parts += told([each for each in shown if each.id not in placed])
     for section in sections:
         parts += [*told(section.remarks), *(_box(each, drafted) for each in section.boxes)]

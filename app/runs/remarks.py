@@ -73,10 +73,12 @@ def _remarked(run: Run, runbook: Runbook, skill: Editable) -> list[Remarked]:
 
 
 def _sections(run: Run, number: int, runbook: Runbook, skill: Editable) -> list[Section]:
-    """The section that holds a step today, and those under it that are part of the step."""
+    """The section that holds a step today, and then any others whose text is part of the step."""
     step = runbook.unchanged(run, number) or run.steps[number - 1]
     if (section := section_of(skill.named, step.section) if step.section else skill.named.opening) is None:
         return []
-    others = {each.section for each in run.steps}
-    below = [each for each in skill.named.within(section)[1:] if each.written in step.text]
-    return [section, *(each for each in below if each.anchor not in others)]
+    taken = {each.section for each in run.steps}
+    below = {each.number for each in skill.named.within(section)[1:] if each.written in step.text}
+    in_run = skill.named.within(section_of(skill.named, run.section) or skill.named.opening)
+    others = (each for each in in_run if each.number not in (0, section.number) and each.anchor not in taken)
+    return [section, *(it for it in others if it.number in below or (it.content and it.content[0].text in step.text))]

@@ -57,7 +57,7 @@ def revised(boxes: Sequence[str], reply: str, values: Mapping[str, str]) -> list
     new = _unfilled(new, {value: it for value, it in values.items() if not _count(value, old)})
     if any(new.count(it) < old.count(it) and _count(value, new) > _count(value, old) for value, it in values.items()):
         return None
-    return _boxed(boxes, new) if _resembles(old, new) else None
+    return _boxed(boxes, new) if _resembles(old, new) and new.count("<runbook>") <= old.count("<runbook>") else None
 
 
 def _unwrapped(old: str, reply: str) -> str:
@@ -74,9 +74,9 @@ def _unwrapped(old: str, reply: str) -> str:
 
 
 def _resembles(old: str, new: str) -> bool:
-    """Whether it keeps half of the words that are in no heading, or has as many numbered steps."""
+    """Whether it keeps most of the words that are in no heading, or has as many numbered steps."""
     was, now = (Counter(re.findall(r"\w+", _HEADING.sub("", each))) for each in (old, new))
-    return 2 * (was & now).total() >= was.total() > 0 or 0 < len(_NUMBERED.findall(old)) <= len(_NUMBERED.findall(new))
+    return 2 * (was & now).total() > was.total() or 0 < len(_NUMBERED.findall(old)) <= len(_NUMBERED.findall(new))
 
 
 def _boxed(boxes: Sequence[str], new: str) -> list[str] | None:

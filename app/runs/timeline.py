@@ -10,12 +10,13 @@ from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Part, buttons, foot
 from app.runs import lines
 from app.runs.buttons import OnEvent, OnRun
 from app.screens.paging import page_of
-from skills_store.phrases import counted, listed
+from skills_store.phrases import counted
 from state.records.run_types import TICKS, Event, Kind, Run
 
 # How many rows a post may have, and how much of each remark.
 _SIZES = ((40, 1000), (40, 200), (25, 200), (12, 150), (5, 100))
 _PAGE_ROWS = 25
+_OPEN_NAMED = 5
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 # The order in which rows keep their place in a post that cannot hold them all.
 _KEPT = (Kind.STARTED, Kind.FINISHED, Kind.FAILED, Kind.TAKEN_OVER, Kind.SKIPPED, Kind.NOTE, Kind.TO_DO, Kind.OUTPUT)
@@ -90,8 +91,10 @@ def _duration(seconds: float) -> str:
 
 
 def _left_open(run: Run) -> list[Part]:
-    titles = [lines.title(run, number) for number in run.open_steps]
-    return [line(Bold("Left open"), f"\n◻️ {listed(titles, 5)}")] if titles else []
+    left = run.open_steps
+    rows = [(lines.marked(run, number),) for number in left[:_OPEN_NAMED]]
+    rows += [(f"… and {counted(len(left) - _OPEN_NAMED, 'more step')}",)] if left[_OPEN_NAMED:] else []
+    return [*lines.stacked([(Bold("Left open"),), *rows])] if left else []
 
 
 def _to_do(event: Event, names: Names, chars: int) -> str:

@@ -31,6 +31,11 @@ def test_what_is_no_revision_or_fits_no_box_is_dropped(reply):
     assert revised([OLD], reply, {}) is None
 
 
+def test_a_short_text_is_not_replaced_by_one_of_its_words_or_a_cut_echo():
+    assert revised(["Press OK."], "OK", {}) is None
+    assert revised(["Press the OK button."], "You said: <runbook>\nPress the OK", {}) is None
+
+
 def test_steps_may_be_written_anew():
     assert revised([OLD], "1. Look.\n2. Vacuum.\n3. Report.", {}) == ["## Fix\n\n1. Look.\n2. Vacuum.\n3. Report."]
 

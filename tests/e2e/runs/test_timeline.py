@@ -33,7 +33,7 @@ async def test_it_tells_what_happened_in_order_and_pings_no_one(bot, slack):
 
     timeline = await finish(bot, card, user=MEMBER2)
 
-    first, second = (slack.person(each).name for each in (MEMBER, MEMBER2))
+    first, second = (f"@{slack.person(each).name}" for each in (MEMBER, MEMBER2))
     told = [
         "It took ",
         f"{first} started the run",
