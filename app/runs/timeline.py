@@ -10,14 +10,13 @@ from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Part, buttons, foot
 from app.runs import lines
 from app.runs.buttons import OnEvent, OnRun
 from app.screens.paging import page_of
-from skills_store.phrases import counted
+from skills_store.phrases import counted, duration
 from state.records.run_types import TICKS, Event, Kind, Run
 
 # How many rows a post may have, and how much of each remark.
 _SIZES = ((40, 1000), (40, 200), (25, 200), (12, 150), (5, 100))
 _PAGE_ROWS = 25
 _OPEN_NAMED = 5
-_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 # The order in which rows keep their place in a post that cannot hold them all.
 _KEPT = (Kind.STARTED, Kind.FINISHED, Kind.FAILED, Kind.TAKEN_OVER, Kind.SKIPPED, Kind.NOTE, Kind.TO_DO, Kind.OUTPUT)
 
@@ -77,17 +76,8 @@ def page(run: Run, names: Names, number: int) -> Card:
 
 
 def _head(run: Run) -> Part:
-    took = _duration((run.ended_at or run.active_at) - run.at)
+    took = duration((run.ended_at or run.active_at) - run.at)
     return line(Bold(f"Timeline of {lines.label(run)}"), f"\nIt took {took} · {lines.tally(run)}")
-
-
-def _duration(seconds: float) -> str:
-    """In its two largest units."""
-    counts, left = list[tuple[int, str]](), max(1, round(seconds))
-    for unit, length in _UNITS.items():
-        count, left = divmod(left, length)
-        counts += [(count, unit)] if count or counts else []
-    return " ".join(counted(count, unit) for count, unit in counts[:2] if count)
 
 
 def _left_open(run: Run) -> list[Part]:
