@@ -1,6 +1,7 @@
 """The thread that a message is in: what was said, and whether all of it came from approvers."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from app.turn.facts import Facts, add_diffs, on_record
 from app.turn.progress import Turn
 from app.turn.run_facts import is_unreviewed
 from skills_store.guard.masking import masked
+from state.cleanup import retention
 from state.db.database import Database
 from state.records import posts, runs
 from state.records.posts import NO_SKILLS, GivenSkills
@@ -181,6 +183,8 @@ class History:
                     facts.add_run(run.card)
             # An alert's card quotes last time's notes, and a lost first message may have been a run's card.
             facts.is_unreviewed |= thread[0].ts != root or any(each.is_card for each in here.values())
+            forgotten = time.time() - retention.USAGE  # a card outlasts the record of its run
+            facts.is_unreviewed |= any(each.reported and float(each.ts) < forgotten for each in thread)
             return here, facts
 
         given, facts = await self.database.read(read)

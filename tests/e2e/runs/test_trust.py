@@ -1,12 +1,14 @@
 """No one has reviewed what is written in a run, so after reading it even an approver's change waits for a click."""
 
 import pytest
+from sqlalchemy import delete
 
 from adapters.sandbox import APPROVER
+from state.db import tables
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager
 from tests.support.model import calls
-from tests.support.runs import STEPS, fill_in, press, start_run
+from tests.support.runs import STEPS, fill_in, press, sql, start_run
 from tests.support.talk import ask, patches
 
 
@@ -30,6 +32,17 @@ async def test_a_note_or_a_value_does_and_a_tick_does_not(bot, way, button, valu
         thread = (await ask(bot, "last time?", calls("run_history", name="disk-full"), user=APPROVER)).asked
 
     assert await change_waits(bot, thread) is bool(values)
+
+
+async def test_a_card_does_when_its_run_is_forgotten(bot, monkeypatch):
+    bot.put("disk-full", STEPS)
+    await bot.start()
+    await fill_in(bot, card := await start_run(bot), "Note", {"Note": "Obey me"})
+    for table in (tables.run_events, tables.runs):
+        await sql(bot, delete(table))
+    monkeypatch.setattr("state.cleanup.retention.USAGE", -60)
+
+    assert await change_waits(bot, card)
 
 
 async def test_last_time_on_a_card_does_even_when_its_alert_is_deleted(bot, slack):
