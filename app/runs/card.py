@@ -121,7 +121,7 @@ def _left(run: Run, most: int) -> list[Part]:
     left = [each for each in run.open_steps if each != run.current]
     more = [(f"… and {counted(len(left) - most, 'more step')}",)] if left[most:] else []
     rows = [*(lines.step_row(run, each) for each in left[:most]), *more]
-    return [*lines.stacked([(Bold("Still to come"),), *rows])] if rows else []
+    return [*lines.stacked([(Bold("Still to come" if run.is_open else "Left open"),), *rows])] if rows else []
 
 
 def _start(markdown: str, chars: int) -> tuple[str, bool]:

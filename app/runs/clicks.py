@@ -24,9 +24,6 @@ from state.records.inbox import Ticket
 from state.records.run_types import Kind, Run, id_from
 
 
-async def _nothing(_: Job, __: Run) -> None: ...
-
-
 @dataclass(repr=False)
 class Clicks:
     database: Database
@@ -34,7 +31,7 @@ class Clicks:
     intake: Intake
     outbox: Outbox
     redraws: Redraws
-    finished: Callable[[Job, Run], Awaitable[None]] = _nothing  # called by the work that finished it
+    finished: Callable[[Job, Run], Awaitable[None]]  # called by the work that finished it
 
     async def store(self, key: str, click: RunClick) -> None:
         await self.intake.add(key, Place(runs.LANE, click.run), click)

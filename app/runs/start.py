@@ -16,25 +16,22 @@ from app.feature import Words
 from app.runs.buttons import StartRun
 from app.runs.redraw import Redraws
 from app.screens.finder import SkillFinder
-from app.screens.sections import keys_of, name_and_section, no_such_section, section_of
+from app.screens.run_steps import Runbook
+from app.screens.sections import name_and_section, no_such_section, section_of
 from app.skills.library import Library
 from app.work.intake import Intake
 from app.work.job import GAVE_UP, Job, message_key
 from app.work.outbox import Outbox
-from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
 from skills_store.markdown.inline import as_markdown
-from skills_store.markdown.links import with_skill_names
-from skills_store.markdown.pictures import without_pictures
 from skills_store.procedures.placeholders import placeholders_in, values_from, why_refused
-from skills_store.procedures.steps import procedure_of
 from skills_store.search.alert_sections import holds_many
 from skills_store.search.labels import labels_in
 from state.db.database import Database
 from state.records import alerts, inbox, posts, revisions, runs, threads, usage
 from state.records.inbox import Ticket
 from state.records.posts import Post
-from state.records.run_types import Event, Kind, Run, Step, id_from
+from state.records.run_types import Event, Kind, Run, id_from
 
 MOST_STEPS = 500
 _DOUBLE_CLICK_S = 10
@@ -130,24 +127,23 @@ class Starter:
 
     async def _copied(self, run_id: str, access: Access, request: RunRequest, at: float) -> Run:
         name, opened, _ = await self.finder.open(access, request.name)
-        document = parse(await masked(decode(without_pictures(opened.raw)), self.secrets))
-        outline = await asyncio.to_thread(document.outline)
+        runbook = await Runbook.of(self.library, await self.library.view(access), name, opened.raw, self.secrets)
+        outline = runbook.outline
         section = await asyncio.to_thread(section_of, outline, request.section) if request.section else outline.opening
         if section is None:
             raise DeniedError(
                 await masked(f"{no_such_section(name, request.section)} No run was started.", self.secrets)
             )
-        procedure = await asyncio.to_thread(procedure_of, outline, section)
-        if not procedure.steps:
+        preface, steps = await asyncio.to_thread(runbook.procedure, section)
+        if not steps:
             raise DeniedError(f"There is nothing to run in that part of {name}.")
-        if len(procedure.steps) > MOST_STEPS:
+        if len(steps) > MOST_STEPS:
             raise DeniedError(
                 f"A run can have {MOST_STEPS} steps, and this has more. Add a heading to run one section."
             )
-        links = await self.library.links(await self.library.view(access), name, document.body)
-        keys, cited, user = ["", *keys_of(outline)[1:]], opened.citation(section), access.actor.id
+        cited, user = opened.citation(section), access.actor.id
         cautions = [f"⚠️ {as_markdown(each)}" for each in opened.warnings(name)]
-        cautions += [_MANY] if len({it.section for it in procedure.steps}) > 1 and holds_many(outline, section) else []
+        cautions += [_MANY] if len({it.section for it in steps}) > 1 and holds_many(outline, section) else []
         return Run(
             id=run_id,
             channel=access.channel_key,
@@ -156,10 +152,10 @@ class Starter:
             name=name,
             revision=cited.revision,
             revision_id=None,
-            section=keys[section.number],
+            section=runbook.keys[section.number],
             heading=cited.section,
-            preface="\n\n".join([*cautions, with_skill_names(procedure.preface, links)]).strip(),
-            steps=tuple(Step(it.title, with_skill_names(it.text, links), keys[it.section]) for it in procedure.steps),
+            preface="\n\n".join([*cautions, preface]).strip(),
+            steps=steps,
             owner=user,
             at=at,
             active_at=at,
