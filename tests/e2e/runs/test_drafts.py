@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from adapters.sandbox import APPROVER, MEMBER
+from adapters.sandbox import APPROVER, MEMBER, ONCALL
 from tests.support import review
 from tests.support.bot import SCOPE
 from tests.support.model import calls, fails, says
@@ -133,3 +133,18 @@ async def test_a_runs_value_reaches_neither_the_model_nor_the_draft(bot, model):
 
     assert "db-07" not in str(model.requests[0].body)
     assert boxes(form) == {"Steps": "1. Run `ssh $HOST df -l`.\n2. Tell the team."}
+
+
+async def test_a_command_is_in_the_timeline_and_its_output_goes_only_to_the_model(bot, model):
+    bot.put("disk-full", "1. Run `expr 6000 + 789`.\n2. Tell the team.")
+    command = {"description": "Add", "argv": ["expr", "6000", "+", "789"], "approve": False}
+    await bot.start({"tools": {"commands": {"add": command}}, "channels": {ONCALL: {"tools": ["add"]}}})
+    card = await start_run(bot)
+    await press(bot, card, "Run step")
+    await fill_in(bot, card, "Failed")
+
+    timeline = await finish(bot, card)
+
+    assert "ran a command on step 1" in timeline.text
+    assert "6789" not in timeline.text
+    assert "6789" in str(model.requests[0].body)
