@@ -28,7 +28,9 @@ class Model:
         return self._steps.total() - len(self._steps)
 
     async def __call__(self, request):
-        verb, skill, token = _ASKED.findall(request.last_user)[-1]
+        if not (asked := _ASKED.findall(request.last_user)):  # for a draft, after a run
+            return says("I would change nothing.")
+        verb, skill, token = asked[-1]
         if self._chance.random() < self._failure_rate:
             failure = self._chance.choice(list(_FAILURES))
             self.failures[failure] += 1

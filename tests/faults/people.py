@@ -6,12 +6,11 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 
-from tests.faults import alerts, calls, git, reading, script
-from tests.faults.script import APPROVERS, MEMBERS, REASON, SHARED, WAIT
+from tests.faults import alerts, calls, crews, git, reading, script
+from tests.faults.script import APPROVERS, FORM_S, MEMBERS, REASON, SHARED, WAIT
 
 AT_ONCE = 24  # conversations; a long run has more
 CONFLICT_S = 90  # for its card to come
-FORM_S = 3.5  # a click can open a form for 3 s
 TRIES = 20  # to get a form, before they call the click lost
 
 _CLICKS = {
@@ -46,12 +45,14 @@ class People:
 
         slack.delivery.start = noted
 
-    async def play(self, spread):
+    async def play(self, spread, shifts):
+        self._brief = (each for each in shifts if each.crew.is_brief)
         messages = len(self._asks)
         waiting = _mixed(
             [partial(self._dispute if each[0].dispute else self._converse, each) for each in self._threads],
             [partial(self._fire, each) for each in self._episodes],
             [self._call] * (messages // calls.EVERY),
+            [each.work for each in shifts if not each.crew.is_brief],
             [self._team.work] * int(messages / git.EVERY / spread),
         )
 
@@ -75,6 +76,8 @@ class People:
 
     async def bring_about(self, moment):
         """Does what leads a replica to a moment that is rare, until that is `enough`."""
+        if moment in crews.MOMENTS:
+            return await next(self._brief).work()
         change = partial(self.ask_in_passing, APPROVERS[0], changes=True)
         steps = {
             "running a tool": self._call,
@@ -89,6 +92,7 @@ class People:
             while me in self._bringing:
                 group.create_task(step())
                 await asyncio.sleep(pause := pause + 0.1)
+        return None
 
     def enough(self, bringing):
         self._bringing.discard(bringing)
@@ -134,22 +138,26 @@ class People:
         await self._acked(self._deliveries.pop(call.message.ts))
         await self._until(lambda: slack.answers(call.message), call.message)
         for card in calls.cards(slack, call)[:1]:
+            await self._until(lambda: all(calls.summons(slack, calls.cards(slack, call))), call.message)
             clicks = [slack.click_payload(card, "Approve", user=user) for user in APPROVERS]
-            await asyncio.gather(*map(self._insist, clicks))
+            await asyncio.gather(*map(self.insist, clicks))
             call.approved = True
 
     async def _fire(self, episode):
         for title in episode.titles:
-            post = await self._slack.say(bot_id=alerts.BOT, channel=episode.channel, attachments=[{"title": title}])
-            episode.posts.append(post)
-            await self._acked(self._deliveries.pop(post.ts))
+            episode.posts.append(await self.alert(episode.channel, {"title": title}))
+
+    async def alert(self, channel, attachment):
+        post = await self._slack.say(bot_id=alerts.BOT, channel=channel, attachments=[attachment])
+        await self._acked(self._deliveries.pop(post.ts))
+        return post
 
     async def _acked(self, deliveries):
         """A mention comes twice, and one ack is enough."""
         for delivery in asyncio.as_completed(deliveries):
             if (receipt := await delivery).acked:
                 return
-        await self._insist(receipt.payload, retry=4)
+        await self.insist(receipt.payload, retry=4)
 
     async def _review(self, thread, ask):
         for card in reading.cards(self._slack, ask)[:1]:
@@ -181,7 +189,7 @@ class People:
         payload = self._slack.click_payload(post, label, user=user)  # now, while the button is still there
 
         async def press():
-            await (self._reject(post, user) if label == "Reject" else self._insist(payload))
+            await (self._reject(post, user) if label == "Reject" else self.insist(payload))
             ask.clicks.append((label, user))
             self.counts["clicks"] += 1
 
@@ -195,22 +203,22 @@ class People:
                     return
                 await self._slack.click(card, "Reject", user=user)
                 with suppress(TimeoutError):
-                    await self._slack.wait_for(lambda: self._form(user), FORM_S)
-                if self._form(user):
+                    await self._slack.wait_for(lambda: self.form(user), FORM_S)
+                if self.form(user):
                     await self._submit(card, user)
                     return
                 await self._close_all(user)
                 self.counts["forms that did not open"] += 1
 
-    def _form(self, user):
+    def form(self, user):
         view = self._slack.modal(user)
         return view if view and "submit" in view.body else None
 
     async def _submit(self, card, user):
         """A form stays open until it is taken, or someone else has decided."""
         for _ in range(TRIES):
-            await self._slack.submit({block["block_id"]: REASON for block, _ in self._form(user).inputs}, user=user)
-            if not self._form(user):
+            await self._slack.submit({block["block_id"]: REASON for block, _ in self.form(user).inputs}, user=user)
+            if not self.form(user):
                 self.counts["forms submitted"] += 1
                 break
             if not reading.waits(card):
@@ -223,13 +231,17 @@ class People:
         while self._slack.modal(user):
             await self._slack.close_modal(user)
 
-    async def _insist(self, payload, retry=0):
+    async def insist(self, payload, retry=0):
+        """Says whether it had to be sent again."""
+        repeated = False
         while not (await self._slack.deliver(payload, retry=retry)).acked:
+            repeated = True
             self.counts["sent again by hand"] += 1
             await asyncio.sleep(0.5)
             if "actions" in payload:  # a second press is a new click
                 again = payload["actions"][0] | {"action_ts": self._slack.workspace.next_ts()}
                 payload = payload | {"actions": [again]}
+        return repeated
 
     async def _until(self, condition, message):
         """Or until the bot owes nothing, so that what it has lost is left for the checker to find."""

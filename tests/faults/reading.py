@@ -1,6 +1,7 @@
 """The bot's posts, told apart as a person would: by what they say."""
 
 import re
+from functools import cache
 from weakref import WeakKeyDictionary
 
 from adapters.sandbox import GUEST
@@ -18,6 +19,12 @@ def text(post):
     if _texts.get(post, (None,))[0] is not post.body:
         _texts[post] = post.body, post.text
     return _texts[post][1]
+
+
+@cache
+def source(post):
+    """With its links, which `text` leaves out. For a post that is never edited."""
+    return str(post.blocks)
 
 
 def owed(thread):
@@ -75,6 +82,19 @@ def waits(card):
 
 def is_call(post):
     return " asks to run " in text(post)
+
+
+def in_channel(slack, channel):
+    """The bot's posts there and in its threads."""
+    return [post for post in slack.room(channel).messages.values() if post.user == slack.bot]
+
+
+def is_run(post):
+    return text(post).startswith("Run of ")
+
+
+def is_timeline(post):
+    return text(post).startswith("Timeline of ")
 
 
 def is_from_git(post):

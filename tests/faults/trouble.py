@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import aiohttp
+import psutil
 
-from tests.faults import reading
+from adapters.sandbox.faults import Fault
+from tests.faults import crews, reading
 from tests.faults.outages import LOOKUPS, OF_A_CLICK, Outages
 from tests.faults.plan import CUTS, FULL_DISK
 
@@ -68,11 +70,17 @@ class Trouble:
             slack.faults.fail(method, error, rate=rate, after=after)
         slack.faults.repeat_deliveries(rate=0.1)
         model.on_request = self._thinking
-        draw = slack.faults.draw
+        draw, serve = slack.faults.draw, slack.api._serve
+
+        def served(request, *arguments, **options):
+            self._caller = request.transport and request.transport.get_extra_info("peername")
+            return serve(request, *arguments, **options)
 
         def watched(method, channel):
             if fault := self.outages.draw(method) or draw(method, channel):
                 self.counts[f"Slack {fault.error}{' after the effect' * fault.after}"] += 1
+            elif aim.moment in crews.MOMENTS and channel.startswith(crews.BRIEF):
+                return self._at_a_card(method)
             elif method == "chat.postMessage" and aim.moment:
                 asked = re.search(r"m\d{5,}", str(slack.api.recent[-1].args))
                 name = asked and model.replica_of.get(asked[0])
@@ -83,7 +91,7 @@ class Trouble:
                 aim.notice("posting", name)
             return fault
 
-        slack.faults.draw = watched
+        slack.faults.draw, slack.api._serve = watched, served
 
     async def before_each_message(self, ask):
         """Holds the people back when they have run too far ahead of the faults."""
@@ -165,6 +173,15 @@ class Trouble:
                 return name
         blow(name := self._chance.choice(among()))
         return name
+
+    def _at_a_card(self, method):
+        """Gives the fault for this call. A post lands, but a redraw is turned away: for good, or until it is stale."""
+        name = next((name for name, each in self._replicas.items() if self._caller in _addresses(each)), None)
+        if method == "chat.postMessage":
+            self._aim.notice(crews.POSTING, name)
+        elif method == "chat.update" and any(self._aim.notice(it, name) for it in (crews.REDRAWING, crews.LATE)):
+            return Fault(method, 429, times=1)
+        return None
 
     def _thinking(self, token, *, last):
         """Gives what the model's answer is to wait for, if anything."""
@@ -255,6 +272,13 @@ class Trouble:
                 return
             asking.append(self._group.create_task(self._people.ask_in_passing()))
             await asyncio.sleep(0.2 + 0.1 * len(asking))  # ever slower, so as not to swamp a busy machine
+
+
+def _addresses(replica):
+    """Its own ends of its connections."""
+    with suppress(psutil.Error):
+        return [each.laddr for each in psutil.Process(replica.process.pid).net_connections()]
+    return []
 
 
 async def fetch(replica, path):

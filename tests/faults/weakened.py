@@ -148,6 +148,31 @@ def call_once():
     _swap(approvals, "start", lambda connection, held: True)
 
 
+def first_tick():
+    from app.runs import rules
+
+    _swap(rules, "why_not_open", lambda run, step: None)
+
+
+def step_call_once():
+    from app.runs import calls
+
+    _swap(calls, "latest", lambda *_: None)
+
+
+def late_redraw():
+    from app.runs.redraw import Redraws
+    from state.records import inbox
+
+    record = Redraws._record
+
+    async def unless_taken_over(self, job, *arguments, **options):
+        await self.database.write(inbox.check, job.claim)
+        await record(self, job, *arguments, **options)
+
+    _swap(Redraws, "_record", unless_taken_over)
+
+
 def _merging(result):
     from app.git import sides
 
@@ -189,6 +214,9 @@ SAFEGUARDS = {
     "no-ack-unless-stored": (no_ack_unless_stored, "nothing lost"),
     "reconnecting": (reconnecting, "recovers by itself"),
     "call-once": (call_once, "one tool run"),
+    "first-tick": (first_tick, "one tick"),
+    "step-call-once": (step_call_once, "one tool run"),
+    "late-redraw": (late_redraw, "a true card"),
     "slacks-side": (slacks_side, "files match history"),
     "gits-side": (gits_side, "no commit lost"),
     "git-base": (git_base, "no needless conflict"),
