@@ -6,7 +6,7 @@ from functools import partial
 
 from app.access.resolver import Access
 from app.chat.actions import Number
-from app.chat.layout import FIELD_CHARS, Bold, Button, Code, Field, Page, Part, line, note
+from app.chat.layout import FIELD_CHARS, Bold, Button, Code, Field, Form, Page, Part, line, note
 from app.chat.vocabulary import Click, Place, Submission
 from app.feature import FieldErrors
 from app.review import cards
@@ -16,6 +16,7 @@ from app.runs.buttons import OnRun
 from app.runs.drafting import Drafter, RunDraft
 from app.runs.remarks import Remarked, Remarks, remarks_of, weightiest
 from app.screens.editor import Editable, Editor, SectionsForm
+from app.skills.edits import Revise
 from skills_store.phrases import counted
 from state.records.run_types import Event, Run
 
@@ -32,6 +33,9 @@ class Improve(OnRun, key="run_improve"):
 
 class ImproveForm(SectionsForm, key="run_improve"):
     thread: str = ""  # for the receipt or the proposal
+
+    def edit(self, typed: dict[str, str]) -> Revise:
+        return replace(super().edit(typed), from_run=True)
 
 
 @dataclass(repr=False)
@@ -63,11 +67,19 @@ class Improver:
         changed = f"{run.name} has changed since this run began. This is its text of today."
         is_changed = skill.opened.head and skill.opened.head.number != run.revision
         action = ImproveForm(access.channel.id, skill.name, skill.base, run.thread or run.card or "")
+        access = self.editor.forms.policy.for_additions(access)
         return await self.editor.form(access, skill, [*[note(changed)] * bool(is_changed), *parts], action)
 
     async def _any_section(self, run: Run, access: Access, name: str, button: Improve) -> Page:
         """The editor's own pages with the remarks on top, for a section that is gone, too long or not to be shown."""
-        page = await self.editor.edit(access, name, button.section, button.part, partial(Improve, run.id, 0))
+        wider = self.editor.forms.policy.for_additions(access)
+        page = await self.editor.edit(wider, name, button.section, button.part, partial(Improve, run.id, 0))
+        if isinstance(page, Form) and isinstance(plain := page.action, SectionsForm):
+            page = replace(
+                page, action=ImproveForm(plain.channel, plain.name, plain.base, run.thread or run.card or "")
+            )
+        elif isinstance(page, Form):  # of a kind that cannot be proposed for an inherited skill
+            await self.editor.forms.check(access, name)
         return replace(page, parts=(*_beside(run, [], {}), *page.parts))
 
 

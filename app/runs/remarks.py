@@ -47,7 +47,7 @@ class Remarks:
         scope, name = await self.database.read(place_now, run)
         if not is_in(await self.library.view(access), scope, name):
             raise DeniedError(f"The skill {run.name} that this run followed is not here any more.")
-        await self.editor.forms.check(access, name)
+        await self.editor.forms.check(self.editor.forms.policy.for_additions(access), name)
         return name
 
     async def sections(self, run: Run, access: Access, skill: Editable) -> list[Remarked]:

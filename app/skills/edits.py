@@ -52,6 +52,7 @@ class Revise:
     passages: tuple[Passage, ...] = ()
     metadata: dict[str, str] = field(default_factory=dict)
     more_finds: str = ""
+    from_run: bool = False  # a finished run offered it
     kind: Literal["revise"] = "revise"
 
 

@@ -175,7 +175,7 @@ class ChangePolicy(Permits):
         except UnusableError as error:
             return Refused.of(error)
         ties = isinstance(edit, Patch) and edit.only_ties
-        if ties or (isinstance(edit, Revise) and (edit.more_finds or added_by(edit))):
+        if ties or (isinstance(edit, Revise) and (edit.more_finds or edit.from_run or added_by(edit))):
             access = self.for_additions(access)
         permit = await self.permit(access, edit.name, trust)
         if isinstance(permit, Permit) and isinstance(edit, Patch | Revise | Delete) and edit.name not in held:

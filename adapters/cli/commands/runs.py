@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Mapping
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from adapters.cli.commands.reports import DAY, MOST_DAYS
 from adapters.cli.context import SCOPE_HELP, open_storage
 from adapters.cli.output import AsJson, iso, say_json, say_records
-from state.records.run_types import Event, Kind, Run, RunStatus
+
+if TYPE_CHECKING:
+    from state.records.run_types import Event, Run
 
 commands = typer.Typer()
 
@@ -23,7 +25,9 @@ def runs(
         str | None, typer.Option("--scope", metavar="SCOPE", help=f"Only those in it, or of its skills: {SCOPE_HELP}")
     ] = None,
     skill: Annotated[str | None, typer.Option(metavar="NAME", help="Only those that began under this name.")] = None,
-    status: Annotated[RunStatus | None, typer.Option(help="Only those that have it.")] = None,
+    status: Annotated[
+        Literal["open", "finished", "abandoned"] | None, typer.Option(help="Only those that have it.")
+    ] = None,
     days: Annotated[int | None, typer.Option(min=1, max=MOST_DAYS, help="Only the last so many days.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -44,7 +48,7 @@ def runs(
                 say_records(_COLUMNS, (_row(run, names) for run in found), as_json=False, if_none="There are no runs.")
 
 
-def _row(run: Run, names: Mapping[str, str]) -> tuple[object, ...]:
+def _row(run: "Run", names: Mapping[str, str]) -> tuple[object, ...]:
     from app.runs.lines import tally
 
     channel = f"#{names[run.channel]}" if run.channel in names else run.channel
@@ -52,8 +56,9 @@ def _row(run: Run, names: Mapping[str, str]) -> tuple[object, ...]:
     return iso(run.at), channel, run.name, run.revision, *progress, run.owner, run.heading or None
 
 
-def _record(run: Run) -> dict[str, object]:
+def _record(run: "Run") -> dict[str, object]:
     from skills_store.procedures.placeholders import filled
+    from state.records.run_types import Kind
 
     steps = [
         {"text": filled(step.text, run.values), **_state(run.ticks.get(number))}
@@ -76,11 +81,11 @@ def _record(run: Run) -> dict[str, object]:
     }
 
 
-def _state(tick: Event | None) -> dict[str, object]:
+def _state(tick: "Event | None") -> dict[str, object]:
     if tick is None:
         return {"state": "open", "by": None, "at": None, "reason": None}
     return {"state": tick.kind, "by": tick.by, "at": iso(tick.at), "reason": tick.text or None}
 
 
-def _note(event: Event) -> dict[str, object]:
+def _note(event: "Event") -> dict[str, object]:
     return {"text": event.text, "by": event.by, "at": iso(event.at), "step": event.step}

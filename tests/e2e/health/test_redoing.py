@@ -17,7 +17,7 @@ async def test_a_new_miss_is_the_only_question_embedded_and_its_channel_the_only
     monkeypatch.setattr("state.records.marks._HOUR", float("inf"))  # on the hour, every channel is checked again
     embed, findings = Embedder.embed, Health.findings
     monkeypatch.setattr(Embedder, "embed", lambda self, text: embedded.append(text) or embed(self, text))
-    monkeypatch.setattr(Health, "findings", lambda self, *about: checked.append(about[-1]) or findings(self, *about))
+    monkeypatch.setattr(Health, "findings", lambda self, *about: checked.append(about[2]) or findings(self, *about))
     for channel in channels:
         bot.put("disk-full", BODY, scope=scope_of(channel))
     await bot.start({"model": None, "search": {"model": str(model_folder())}})

@@ -140,7 +140,7 @@ async def test_no_button_is_offered_where_no_change_is_possible(bot, kind):
         bundle(bot, "disk-full", skill_text("disk-full", STEPS))
     elif kind == "inherited":
         bot.put("disk-full", STEPS, scope=f"channel/{TEAM}/{SUPPORT}")
-        settings = {"channels": {ONCALL: {"also_read": [SUPPORT]}}}
+        settings = {"channels": {ONCALL: {"also_read": [SUPPORT]}, SUPPORT: {"write_policy": "off"}}}
     else:
         bot.put("disk-full", STEPS)
     await bot.start(settings)
@@ -151,16 +151,20 @@ async def test_no_button_is_offered_where_no_change_is_possible(bot, kind):
     assert bot.model.count == 0
 
 
-async def test_only_what_is_submitted_reaches_the_skills_own_channel(bot, slack):
+@pytest.mark.parametrize(
+    "reader", [{"inc-*": {"also_read": [SCOPE], "propose_to": SCOPE}}, {"C0INC": {"also_read": [SCOPE]}}]
+)
+async def test_only_what_is_submitted_reaches_the_skills_own_channel(bot, slack, reader):
     bot.put("disk-full", STEPS)
-    await bot.start(NO_MODEL | {"channels": {"inc-*": {"also_read": [SCOPE], "propose_to": SCOPE}}})
+    await bot.start(NO_MODEL | {"channels": reader})
     incident = slack.add_channel("C0INC", "inc-42", private=True, with_bot=False)
     slack.invite(incident)
     await bot.idle()
     card = await fail_second_step(bot, why="Customer Initech is down", channel=incident)
 
-    await fill_in(bot, await finish(bot, card), IMPROVE, {"Steps": FIXED})
+    await fill_in(bot, await finish(bot, card), IMPROVE, {"Steps": FIXED}, user=APPROVER)
 
+    assert FIXED not in bot.read("disk-full")
     [proposal] = slack.messages(ONCALL)
     assert "Vacuum the journal" in proposal.text
     assert not [each for each in ("Initech", "inc-42", incident) if each in str(proposal.body)]

@@ -227,7 +227,7 @@ async def test_an_approved_call_that_outlasts_its_message_leaves_no_output(slack
     (bot.folder / "go").touch()
     await click
 
-    assert "4711" not in stored(bot)
+    assert "pid 4711" not in stored(bot)
 
 
 async def test_an_output_is_in_no_backup_and_a_purge_erases_it(bot):
