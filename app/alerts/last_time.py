@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from app.alerts.card import DESCRIBED, Runbook
 from app.chat.layout import Bold, Button, Link, Part, Span, line
-from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError, Directory
+from app.chat.vocabulary import ChatUnavailableError, Directory
 from app.review import cards
 from app.runs import lines
 from app.runs.buttons import ShowRun
@@ -18,7 +18,6 @@ from skills_store.search.alerts import same_alert
 from state.db.database import Database
 from state.records import last_time
 from state.records.last_time import LastTime
-from state.records.posts import Post
 from state.records.run_types import TICKS, Kind, Run, RunStatus
 
 _TO_DOS = 3
@@ -52,7 +51,7 @@ class LastTimes:
         when = "" if last.fired_at and last.run_fired_at == last.fired_at else f" on {cards.when(run.at)}"
         said = f"{fired} {await self._people(run)} ran {which}{when}{_ending(run)} ({lines.tally(run)}). "
         spans: list[Span] = [title, said]
-        spans += [Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "See the run")] if run.card else []
+        spans += [Link(self.outbox.link(run.post), "See the run")] if run.post else []
         if note := last.note:
             about = "Last note" if note.kind == Kind.NOTE else f"Step {note.step} {note.kind}"
             spans.append(f"\n{about}: {lines.short(note.text)}")
@@ -62,7 +61,6 @@ class LastTimes:
         return [line(*spans), *([] if run.card else [lost])]
 
     async def _people(self, run: Run) -> str:
-        """Their names as text, since a mention would ping them at every alert."""
         working = (Kind.STARTED, Kind.TAKEN_OVER, Kind.FINISHED, *TICKS)
         people = list(dict.fromkeys(each.by for each in run.events if each.by and each.kind in working))
         *names, last = await asyncio.gather(*map(self._name, people[:_NAMED]))
@@ -71,10 +69,10 @@ class LastTimes:
         return f"{', '.join(names)} and {last}" if names else last
 
     async def _name(self, user: str) -> str:
-        with suppress(ChatRefusedError, ChatUnavailableError, TimeoutError):  # no alert waits for a name
+        with suppress(ChatUnavailableError, TimeoutError):  # no alert waits for a name
             async with asyncio.timeout(_NAME_S):
-                return f"@{lines.short((await self.directory.actor(user)).name, 80)}"
-        return "Someone"
+                return await lines.name_of(self.directory, user)
+        return lines.SOMEONE
 
 
 def _ending(run: Run) -> str:

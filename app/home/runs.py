@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
-from app.chat.layout import Button, ChannelLink, Heading, Link, Part, note
+from app.chat.layout import ChannelLink, Heading, Link, Part, note
 from app.review import cards
 from app.runs import lines
 from app.runs.buttons import OnEvent
@@ -47,8 +47,7 @@ class HomeRuns:
         parts += [note(f"And {counted(len(owned) - RUNS, 'older run')}.")] if owned[RUNS:] else []
         parts += [Heading("Your to-dos")] if to_dos else []
         for run, each in to_dos[:TO_DOS]:
-            button = Button("Tick off", TickOffAtHome(run.id, each.id))
-            parts.append(replace(lines.to_do_line(run, each), button=button))
+            parts.append(lines.to_do_line(each, TickOffAtHome(run.id, each.id)))
             parts.append(note(*self._where(run), " · ", lines.who(each), f" · {cards.when(each.at)}"))
         parts += [note(f"And {counted(len(to_dos) - TO_DOS, 'older to-do')}.")] if to_dos[TO_DOS:] else []
         return parts

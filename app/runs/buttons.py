@@ -48,10 +48,6 @@ class TakeBack(OnEvent, key="run_undo"): ...
 class TickOff(OnEvent, key="run_to_do"): ...
 
 
-class TickOffListed(OnEvent, key="run_listed_to_do"):
-    """In the window of all steps, which is then shown again."""
-
-
 class ShowRun(OnRun, key="run_show"):
     page: Number = 1
 

@@ -1,6 +1,6 @@
 """A run's card: the current step whole, the finished ones in a line each, and what is left. Every call blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from app.chat.actions import HERE
 from app.chat.layout import Bold, Button, Card, Mono, Part, Person, RichText, Span, buttons, footer, line, note, width
@@ -11,7 +11,7 @@ from app.screens.skill_text import parts_of
 from app.screens.skills import Show
 from skills_store.phrases import counted
 from skills_store.procedures.placeholders import Placeholder, filled, placeholders_in
-from state.records.run_types import Drift, Kind, Run, RunStatus
+from state.records.run_types import Drift, Kind, Run
 
 # How many lines each list may have, and how long the step may be. Lines fold before the step is cut.
 _SIZES = ((8, 11_000), (3, 11_000), (1, 11_000), (3, 6000), (1, 3000), (1, 500))
@@ -24,12 +24,9 @@ _DRIFTS = {
 }
 
 
-def fitting_card(run: Run, under_step: Sequence[Part], fits: Callable[[Card], bool]) -> Card:
-    """The fullest card that is one message."""
-    for rows, chars in _SIZES:
-        if fits(card := _card(run, under_step, rows, chars)):
-            break
-    return card
+def sizes(run: Run, under_step: Sequence[Part]) -> Iterator[Card]:
+    """The card, ever shorter."""
+    return (_card(run, under_step, rows, chars) for rows, chars in _SIZES)
 
 
 def placeholders(run: Run, step: int | None = None) -> list[Placeholder]:
@@ -46,14 +43,16 @@ def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
     parts += [line(f"⚠️ {run.name} {_DRIFTS[Drift(run.drift)]}")] if run.drift else []
     parts += _finished(run, rows)
     parts += _current(run, run.current, under_step, chars) if run.current else []
-    parts += _left(run, min(rows, 5))
+    left = [lines.step_row(run, each) for each in run.open_steps if each != run.current]
+    parts += lines.listed("Still to come" if run.is_open else "Left open", left, min(rows, 5), "more step")
     parts += _remarks(run, min(rows, 5))
     row = [
         Button("Note", Note(run.id, run.current or 0)),
         Button("Take over", TakeOver(run.id)),
         Button("Finish", Finish(run.id), None if run.current else "primary"),
     ]
-    row += [Button("Undo", TakeBack(run.id, last.id)) for last in list(run.ticks.values())[-1:]]
+    if ticks := list(run.ticks.values()):
+        row.append(Button("Undo", TakeBack(run.id, ticks[-1].id)))
     parts.append(buttons(*(row if run.is_open else []), Button("All steps", ShowRun(run.id))))
     source = f"revision {run.revision}" if run.revision else "a bundled skill"
     parts.append(footer(f"Started {cards.when(run.at)} from {source}. Times are UTC."))
@@ -61,11 +60,8 @@ def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
 
 
 def _status(run: Run) -> tuple[Span, ...]:
-    if run.ended_at is None:
-        return "Owner: ", Person(run.owner), f" · {lines.tally(run)}"
-    ending = next(each for each in run.events if each.kind in (Kind.FINISHED, Kind.ABANDONED))
-    how = ("Finished by ", lines.who(ending)) if run.status == RunStatus.FINISHED else ("Abandoned",)
-    return *how, f" at {lines.clock(run, run.ended_at)} · Owner: ", Person(run.owner), f" · {lines.tally(run)}"
+    status = ("Owner: ", Person(run.owner), f" · {lines.tally(run)}")
+    return (*lines.event_row(run, run.ending), " · ", *status) if run.ending else status
 
 
 def _finished(run: Run, most: int) -> list[Part]:
@@ -79,15 +75,15 @@ def _finished(run: Run, most: int) -> list[Part]:
 def _remarks(run: Run, most: int) -> list[Part]:
     """The open to-dos, and the latest notes."""
     to_dos, more = run.to_dos[:most], len(run.to_dos[most:])
-    parts: list[Part] = [it for each in to_dos for it in (lines.to_do_line(run, each), note(*lines.byline(run, each)))]
+    parts: list[Part] = [part for each in to_dos for part in lines.to_do(run, each)]
     parts += [note(f"And {counted(more, 'more to-do')}, under All steps.")] if more else []
     notes = [each for each in run.remarks if each.kind == Kind.NOTE or (each.kind == Kind.TO_DO and each.closed_by)]
-    return [*parts, *lines.stacked([lines.remark_row(run, each) for each in notes[-most:]])]
+    return [*parts, *lines.stacked([lines.event_row(run, each) for each in notes[-most:]])]
 
 
 def _current(run: Run, number: int, under_step: Sequence[Part], chars: int) -> list[Part]:
     step = run.steps[number - 1]
-    text, is_cut = _start(filled(step.text, run.values), chars)
+    text, is_cut = _start(lines.step_text(run, number), chars)
     preface, has_more = _start(filled(run.preface, run.values), _PREFACE_CHARS) if number == 1 else ("", False)
     # One piece of rich text, so that its headings cannot make too many blocks.
     pieces = [preface, "…" * has_more, f"**▶️ Step {number} of {len(run.steps)}**", text, "…" * is_cut]
@@ -115,13 +111,6 @@ def _values(run: Run, number: int) -> list[Part]:
         spans += [" · ", Mono(lines.short(each.written, 60)), *source]
     is_filled = all(each.key in run.values for each in wanted)
     return [line(*spans[1:], button=Button("Change" if is_filled else "Fill in", FillIn(run.id, number)))]
-
-
-def _left(run: Run, most: int) -> list[Part]:
-    left = [each for each in run.open_steps if each != run.current]
-    more = [(f"… and {counted(len(left) - most, 'more step')}",)] if left[most:] else []
-    rows = [*(lines.step_row(run, each) for each in left[:most]), *more]
-    return [*lines.stacked([(Bold("Still to come" if run.is_open else "Left open"),), *rows])] if rows else []
 
 
 def _start(markdown: str, chars: int) -> tuple[str, bool]:

@@ -9,22 +9,8 @@ from app.feature import TICK_S, Feature, OnClick, OnSubmit, OnWork, Verb
 from app.model.model import Model
 from app.review.call_runner import CallRunner
 from app.review.feature import ReviewFeature
+from app.runs import buttons
 from app.runs.access import RunAccess
-from app.runs.buttons import (
-    Done,
-    Fail,
-    FillIn,
-    Finish,
-    Note,
-    ShowRun,
-    ShowStep,
-    Skip,
-    StartRun,
-    TakeBack,
-    TakeOver,
-    TickOff,
-    TickOffListed,
-)
 from app.runs.calls import ApprovedStep, CallClick, StepCalls
 from app.runs.clicks import Clicks
 from app.runs.commands import RunStep, StepCommands
@@ -38,7 +24,6 @@ from app.runs.redraw import Redraw, Redraws
 from app.runs.remarks import Remarks
 from app.runs.rules import RunClick
 from app.runs.start import RunRequest, Starter
-from app.runs.timeline import ShowTimeline, TickOffInTimeline
 from app.screens.feature import ScreensFeature
 from app.skills.library import Library
 from app.tools.toolbox import Toolbox
@@ -69,7 +54,7 @@ class RunsFeature(Feature):
     ) -> None:
         access = RunAccess(database=database, resolver=resolver)
         commands = StepCommands(database=database, permissions=permissions, toolbox=toolbox)
-        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, step_parts=commands.parts)
+        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, commands=commands)
         calls = StepCalls(
             database=database,
             outbox=outbox,
@@ -120,30 +105,27 @@ class RunsFeature(Feature):
         pages = RunPages(database=database, access=access)
         idle = IdleRuns(database=database, resolver=resolver, intake=intake, outbox=outbox, redraws=redraws)
         self.buttons = [
-            OnClick(StartRun, starter.clicked),
-            OnClick(Done, clicks.done, pages.after_click),
+            OnClick(buttons.StartRun, starter.clicked),
+            OnClick(buttons.Done, clicks.done, pages.after_click),
             OnClick(RunStep, calls.clicked),
-            OnClick(Skip, show=forms.why),
-            OnClick(Fail, show=forms.why),
-            OnClick(Note, show=forms.note),
-            OnClick(FillIn, show=forms.values),
-            OnClick(TakeBack, clicks.close, pages.after_click),
-            OnClick(TickOff, clicks.close),
-            OnClick(TickOffListed, clicks.close, pages.after_click),
-            OnClick(TakeOver, clicks.take_over),
-            OnClick(Finish, clicks.finish, forms.confirm),
-            OnClick(ShowRun, show=pages.steps),
-            OnClick(ShowStep, show=pages.step),
-            OnClick(ShowTimeline, show=finisher.page),
-            OnClick(TickOffInTimeline, clicks.close, finisher.after_click),
+            OnClick(buttons.Skip, show=forms.why),
+            OnClick(buttons.Fail, show=forms.why),
+            OnClick(buttons.Note, show=forms.note),
+            OnClick(buttons.FillIn, show=forms.values),
+            OnClick(buttons.TakeBack, clicks.close, pages.after_click),
+            OnClick(buttons.TickOff, clicks.close, pages.after_click),
+            OnClick(buttons.TakeOver, clicks.take_over),
+            OnClick(buttons.Finish, clicks.finish, forms.confirm),
+            OnClick(buttons.ShowRun, show=pages.steps),
+            OnClick(buttons.ShowStep, show=pages.step),
             OnClick(Improve, show=improver.open),
         ]
         self.forms = [
-            OnSubmit(Skip, forms.tick),
-            OnSubmit(Fail, forms.tick),
-            OnSubmit(Note, forms.add_note),
-            OnSubmit(FillIn, forms.set_values),
-            OnSubmit(Finish, forms.finish),
+            OnSubmit(buttons.Skip, forms.tick),
+            OnSubmit(buttons.Fail, forms.tick),
+            OnSubmit(buttons.Note, forms.add_note),
+            OnSubmit(buttons.FillIn, forms.set_values),
+            OnSubmit(buttons.Finish, forms.finish),
             OnSubmit(ImproveForm, improver.submit),
         ]
         self.verbs = [

@@ -66,7 +66,7 @@ class Improver:
     async def _form(self, run: Run, access: Access, skill: Editable, parts: list[Part]) -> Page:
         changed = f"{run.name} has changed since this run began. This is its text of today."
         is_changed = skill.opened.head and skill.opened.head.number != run.revision
-        action = ImproveForm(access.channel.id, skill.name, skill.base, run.thread or run.card or "")
+        action = ImproveForm(access.channel.id, skill.name, skill.base, run.root or "")
         access = self.editor.forms.policy.for_additions(access)
         return await self.editor.form(access, skill, [*[note(changed)] * bool(is_changed), *parts], action)
 
@@ -75,9 +75,7 @@ class Improver:
         wider = self.editor.forms.policy.for_additions(access)
         page = await self.editor.edit(wider, name, button.section, button.part, partial(Improve, run.id, 0))
         if isinstance(page, Form) and isinstance(plain := page.action, SectionsForm):
-            page = replace(
-                page, action=ImproveForm(plain.channel, plain.name, plain.base, run.thread or run.card or "")
-            )
+            page = replace(page, action=ImproveForm(plain.channel, plain.name, plain.base, run.root or ""))
         elif isinstance(page, Form):  # of a kind that cannot be proposed for an inherited skill
             await self.editor.forms.check(access, name)
         return replace(page, parts=(*_beside(run, [], {}), *page.parts))
@@ -106,7 +104,7 @@ def _beside(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) 
     chars = min(FIELD_CHARS - 200, _REMARK_CHARS // max(1, len(shown)))
 
     def told(remarks: Sequence[Event]) -> Sequence[Part]:
-        return lines.stacked([_row(run, each, chars) for each in shown if each in remarks])
+        return lines.stacked([lines.event_row(run, each, chars, timed=False) for each in shown if each in remarks])
 
     placed = {each.id for section in sections for each in section.remarks}
     more = f" The timeline has {counted(len(every) - len(shown), 'more remark')}." if every[len(shown) :] else ""
@@ -115,11 +113,6 @@ def _beside(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) 
     for section in sections:
         parts += [*told(section.remarks), *(_box(each, drafted) for each in section.boxes)]
     return parts
-
-
-def _row(run: Run, event: Event, chars: int) -> lines.Row:
-    mark, step = lines.MARKS.get(event.kind, "✏️"), f"{lines.title(run, event.step)} · " if event.step else ""
-    return f"{mark} {step}{event.kind} by ", lines.who(event), f"{event.text and ': '}{lines.short(event.text, chars)}"
 
 
 def _box(box: Field, drafted: Mapping[str, str]) -> Field:

@@ -1,20 +1,36 @@
-"""The lines in which a run's card, pages and messages tell of it."""
+"""How a run is worded, on its card and pages, in messages, and for the model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from app.chat.layout import Button, Line, Person, Span, line
+from app.chat.layout import Bold, Button, Card, Line, Person, Span, line, note
+from app.chat.vocabulary import Chat, ChatRefusedError, Directory
 from app.review import cards
-from app.runs.buttons import TickOff
+from app.runs.buttons import OnEvent, TickOff
 from skills_store.markdown.outline import PATH_MARK
+from skills_store.phrases import counted
 from skills_store.printable import flattened
 from skills_store.procedures.placeholders import filled
 from state.records.run_types import TICKS, Event, Kind, Run
 
-MARKS: dict[str, str] = {Kind.DONE: "✔️", Kind.SKIPPED: "➡️", Kind.FAILED: "⚠️"}  # these show without an emoji font
 REMARK_CHARS = 200
+TAKEN_BACK, TICKED_OFF = "taken back", "ticked off"
+SOMEONE = "Someone"
 _TITLE_CHARS = 80
+# These marks show without an emoji font.
+_TICK_MARKS: dict[str, str] = {Kind.DONE: "✔️", Kind.SKIPPED: "➡️", Kind.FAILED: "⚠️"}
+_LABELS: dict[str, str] = {
+    Kind.STARTED: "▶️ Started",
+    Kind.NOTE: "✏️ Note",
+    Kind.TO_DO: "⚑ To-do",
+    Kind.TAKEN_OVER: "⇄ Taken over",
+    Kind.OUTPUT: "⚙️ Command run",
+    Kind.FINISHED: "◼️ Finished",
+    Kind.ABANDONED: "◼️ Abandoned",
+    TAKEN_BACK: "↩️ Tick taken back",
+    TICKED_OFF: "☑️ To-do ticked off",
+}
 
 Row = tuple[Span, ...]
 
@@ -27,6 +43,10 @@ def title(run: Run, number: int) -> str:
     """A step in one line."""
     text = filled(run.steps[number - 1].title, run.values, is_markdown=False)
     return f"{number}. {short(text, _TITLE_CHARS) or '(erased)'}"
+
+
+def step_text(run: Run, number: int) -> str:
+    return filled(run.steps[number - 1].text, run.values)
 
 
 def short(text: str, limit: int = REMARK_CHARS) -> str:
@@ -50,36 +70,77 @@ def tally(run: Run, numbers: Iterable[int] | None = None) -> str:
     return ", ".join(f"{counts[state]} {state}" for state in (*TICKS, "open") if counts[state])
 
 
-def step_row(run: Run, number: int) -> Row:
-    """A step with its state: who ticked it, when and why."""
-    tick = run.ticks.get(number)
-    return (marked(run, number), " · ", *tick_row(run, tick)) if tick else (marked(run, number),)
-
-
 def marked(run: Run, number: int) -> str:
-    return f"{MARKS[run.ticks[number].kind] if number in run.ticks else '◻️'} {title(run, number)}"
+    tick = run.ticks.get(number)
+    return f"{_TICK_MARKS[tick.kind] if tick else '◻️'} {title(run, number)}"
 
 
-def tick_row(run: Run, tick: Event) -> Row:
-    return f"{tick.kind} by ", who(tick), f" at {clock(run, tick.at)}{tick.text and ': '}{short(tick.text)}"
+def step_row(run: Run, number: int) -> Row:
+    return event_row(run, run.ticks[number]) if number in run.ticks else (marked(run, number),)
 
 
-def remark_row(run: Run, event: Event, limit: int = REMARK_CHARS) -> Row:
-    closed_at = event.closed_at if event.kind == Kind.TO_DO else None
-    state = f" (to-do, ticked off at {clock(run, closed_at)})" if closed_at else ""
-    return f"✏️ {short(event.text, limit) or '(erased)'}{state} · ", *byline(run, event)
+def event_row(run: Run, event: Event, chars: int = REMARK_CHARS, *, timed: bool = True) -> Row:
+    """What happened, who did it and when, and what they wrote."""
+    by = () if event.kind == Kind.ABANDONED else (" by ", who(event))
+    rest = f" on step {event.step}" if event.step and event.kind not in TICKS else ""
+    if timed:
+        rest += f" at {clock(run, event.at)}"
+    if event.closed_by:
+        rest += f" ({TICKED_OFF if event.kind == Kind.TO_DO else TAKEN_BACK})"
+    if text := short(event.name if event.kind == Kind.OUTPUT else event.text, chars):
+        rest += f": {text}"
+    elif event.kind in (Kind.NOTE, Kind.TO_DO):
+        rest += ": (erased)"
+    return _what(run, event), *by, *([rest] if rest else [])
 
 
-def to_do_line(run: Run, event: Event, limit: int = REMARK_CHARS) -> Line:
+def _what(run: Run, event: Event) -> str:
+    if event.kind in TICKS:
+        return f"{_TICK_MARKS[event.kind]} {title(run, event.step or 1)} · {event.kind}"
+    if event.kind == Kind.VALUE:
+        return f"= {short(event.name, 60)} {'set' if event.text else 'cleared'}"
+    return _LABELS[event.kind]
+
+
+def to_do_line(event: Event, action: OnEvent, chars: int = REMARK_CHARS) -> Line:
     """It names no one: beside a button, only a line of plain words keeps a `*` from being markup."""
-    button = Button("Tick off", TickOff(run.id, event.id))
-    return line(f"⚑ To do: {short(event.text, limit) or '(erased)'}", button=button)
+    return line(f"⚑ To do: {short(event.text, chars) or '(erased)'}", button=Button("Tick off", action))
 
 
-def byline(run: Run, event: Event) -> Row:
-    return who(event), f"{f' on step {event.step}' if event.step else ''} at {clock(run, event.at)}"
+def to_do(run: Run, event: Event, chars: int = REMARK_CHARS) -> list[Line]:
+    """An open to-do, with its button and its author."""
+    on = f" on step {event.step}" if event.step else ""
+    return [to_do_line(event, TickOff(run.id, event.id), chars), note(who(event), f"{on} at {clock(run, event.at)}")]
 
 
 def stacked(rows: Sequence[Row]) -> list[Line]:
     """The rows as one part, since a message holds few."""
-    return [line(*[span for row in rows for span in ("\n", *row)][1:])] if rows else []
+    spans = [span for row in rows for span in ("\n", *row)]
+    return [line(*spans[1:])] if rows else []
+
+
+def listed(heading: str, rows: Sequence[Row], most: int, noun: str) -> list[Line]:
+    """The first rows under a heading, with a count of the rest."""
+    more = [(f"… and {counted(len(rows) - most, noun)}",)] if rows[most:] else []
+    return stacked([(Bold(heading),), *rows[:most], *more]) if rows else []
+
+
+def fitting(chat: Chat, sizes: Iterable[Card]) -> Card:
+    """The first that is one message, or else the last. Blocks."""
+    for card in sizes:
+        if len(chat.pages(card)) == 1:
+            break
+    return card
+
+
+async def name_of(directory: Directory, user: str) -> str:
+    """Their name as text, since a mention in a new post would ping them."""
+    try:
+        return f"@{short((await directory.actor(user)).name, _TITLE_CHARS)}"
+    except ChatRefusedError:  # their account is gone
+        return SOMEONE
+
+
+def unpinged(row: Row, names: Mapping[str, str]) -> Row:
+    """The row with these names, by member id, in place of its mentions."""
+    return tuple(names[span.id] if isinstance(span, Person) else span for span in row)

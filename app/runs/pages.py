@@ -1,23 +1,25 @@
-"""What a run shows to one person: all of its steps, one step whole, and where it stands for a new owner."""
+"""What a run shows to one person: all of its steps and events, one step whole, and where it stands for a new owner."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from app.access.permissions import DeniedError
-from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Code, Part, RichText, buttons, line, note
+from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Code, Heading, Part, RichText, buttons, line, note
 from app.chat.vocabulary import Click
-from app.runs import lines
+from app.runs import lines, timeline
 from app.runs.access import UNKNOWN, RunAccess
-from app.runs.buttons import Done, ShowRun, ShowStep, TakeBack, TickOffListed
+from app.runs.buttons import Done, ShowRun, ShowStep, TakeBack, TickOff
 from app.screens.paging import PAGE_CHARS, page_of
 from app.screens.skill_text import parts_of
 from app.work.job import finished
 from skills_store.procedures.placeholders import filled
 from state.db.database import Database
-from state.records.run_types import Event, Kind, Run
+from state.records.run_types import Kind, Run
 
-_ROWS = 20  # on a page, each of which may be a long note
+_ROWS = 25  # on a page, each of which may be a long note
 _REMARKS_A_PAGE = 5
 _TOLD = 10  # of each kind of thing, in a hand-over
 _WAIT_S = 10
@@ -30,12 +32,7 @@ class RunPages:
 
     async def steps(self, click: Click, button: ShowRun) -> Card:
         run, _ = await self.access.open(button.run, click.user, click.place)
-        others = [each for each in run.remarks if each.kind not in lines.MARKS]
-        rows = [_step_entry(run, number) for number in range(1, len(run.steps) + 1)]
-        rows += [_remark_entry(run, each) for each in others]
-        shown, turns = page_of(rows, _ROWS, button.page, partial(ShowRun, run.id))
-        head = line(Bold(lines.label(run)), f" · {lines.tally(run)}")
-        return Card("All steps", (head, *(part for row in shown for part in row), *turns))
+        return await asyncio.to_thread(_all_steps, run, button.page)
 
     async def step(self, click: Click, button: ShowStep) -> Card:
         run, _ = await self.access.open(button.run, click.user, click.place)
@@ -43,7 +40,7 @@ class RunPages:
             raise DeniedError(UNKNOWN)
         return await asyncio.to_thread(_step_page, run, button.step, button.page)
 
-    async def after_click(self, click: Click, button: Done | TakeBack | TickOffListed) -> Card | None:
+    async def after_click(self, click: Click, button: Done | TakeBack | TickOff) -> Card | None:
         """The steps again, if the click was in a window."""
         if click.place:
             return None
@@ -51,29 +48,34 @@ class RunPages:
         return await self.steps(click, ShowRun(button.run))
 
 
+def timeline_page(run: Run) -> int:
+    """The page of all steps that has the open to-dos, or else the start of the timeline."""
+    return 1 if run.to_dos else 1 + len(run.steps) // _ROWS
+
+
 def handover(run: Run) -> Card:
     """Where the run stands."""
-    troubled = [lines.step_row(run, number) for number, tick in run.ticks.items() if tick.kind != Kind.DONE]
-    notes = [lines.remark_row(run, each) for each in run.remarks if each.kind == Kind.NOTE]
+    troubled = [tick for tick in run.ticks.values() if tick.kind != Kind.DONE]
+    notes = [each for each in run.remarks if each.kind == Kind.NOTE]
     now = f"Next is step {lines.title(run, run.current)}" if run.current else "No step is open, so it can be finished."
     parts: list[Part] = [line(Bold(f"You own the run of {lines.label(run)} now"), f" · {lines.tally(run)}\n{now}")]
-    to_dos = [(*lines.to_do_line(run, each).spans, " · ", *lines.byline(run, each)) for each in run.to_dos[:_TOLD]]
-    parts += lines.stacked([*troubled[-_TOLD:], *notes[-_TOLD:], *to_dos])
-    is_cut = max(len(troubled), len(notes), len(run.to_dos)) > _TOLD
-    parts += [note("There is more under All steps.")] if is_cut else []
+    told = (*troubled[-_TOLD:], *notes[-_TOLD:], *run.to_dos[:_TOLD])
+    parts += lines.stacked([lines.event_row(run, each) for each in told])
+    if max(len(troubled), len(notes), len(run.to_dos)) > _TOLD:
+        parts.append(note("There is more under All steps."))
     return Card(f"You own the run of {run.name} now", tuple(parts))
 
 
-def _step_entry(run: Run, number: int) -> list[Part]:
-    state = [line(*lines.tick_row(run, run.ticks[number]))] if number in run.ticks else []
-    return [line(lines.marked(run, number), button=Button("Open", ShowStep(run.id, number))), *state]
-
-
-def _remark_entry(run: Run, event: Event) -> list[Part]:
-    if event in run.to_dos:
-        button = Button("Tick off", TickOffListed(run.id, event.id))
-        return [replace(lines.to_do_line(run, event, FIELD_CHARS), button=button), note(*lines.byline(run, event))]
-    return [line(*lines.remark_row(run, event, FIELD_CHARS))]
+def _all_steps(run: Run, page: int) -> Card:
+    """The open to-dos, the steps, and the timeline, which says who ticked each."""
+    rows: list[Sequence[Part]] = [lines.to_do(run, each, FIELD_CHARS) for each in run.to_dos]
+    for number in range(1, len(run.steps) + 1):
+        rows.append([line(lines.marked(run, number), button=Button("Open", ShowStep(run.id, number)))])
+    rows.append([Heading("Timeline")])
+    rows += [[line(*timeline.row(run, each, FIELD_CHARS))] for each in timeline.entries(run)]
+    shown, turns = page_of(rows, _ROWS, page, partial(ShowRun, run.id))
+    head = line(Bold(lines.label(run)), f" · {lines.tally(run)}")
+    return Card("All steps", (head, *chain.from_iterable(shown), *turns, note("Times are UTC.")))
 
 
 def _step_page(run: Run, number: int, page: int) -> Card:
@@ -81,13 +83,14 @@ def _step_page(run: Run, number: int, page: int) -> Card:
     pages: list[list[Part]] = [[RichText(each)] for each in parts_of(text, PAGE_CHARS)] or [[]]
     its = [each for each in run.events if each.step == number and each.text]
     for at, each in enumerate(its):
-        pages += [[]] if at and not at % _REMARKS_A_PAGE else []
+        if at and at % _REMARKS_A_PAGE == 0:
+            pages.append([])
+        pages[-1].append(line(*lines.event_row(run, each, FIELD_CHARS)))
         if each.kind == Kind.OUTPUT:
-            pages[-1] += [line(f"{lines.short(each.name)} · ", lines.who(each)), Code(each.text)]
-        else:
-            pages[-1].append(line(*lines.remark_row(run, each, FIELD_CHARS)))
+            pages[-1].append(Code(each.text))
     [shown], turns = page_of(pages, 1, page, partial(ShowStep, run.id, number))
     tick = run.ticks.get(number)
     act = Button("Undo", TakeBack(run.id, tick.id)) if tick else Button("Done", Done(run.id, number), "primary")
-    row = buttons(*([act] if run.is_open else []), Button("All steps", ShowRun(run.id, 1 + (number - 1) // _ROWS)))
+    back = Button("All steps", ShowRun(run.id, 1 + (len(run.to_dos) + number - 1) // _ROWS))
+    row = buttons(act, back) if run.is_open else buttons(back)
     return Card(f"Step {number}", (line(*lines.step_row(run, number)), *shown, *turns, row))

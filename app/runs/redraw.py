@@ -2,15 +2,15 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from app.chat.layout import Card, Part, notice
+from app.chat.layout import Card, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, Place
-from app.runs.card import fitting_card
+from app.runs import card, lines
+from app.runs.commands import StepCommands
 from app.work.intake import Intake
 from app.work.job import Job, retrying
 from app.work.kinds import encode
@@ -34,17 +34,13 @@ class Redraw:
     kind: Literal["run_redraw"] = "run_redraw"
 
 
-async def _no_parts(_: Run) -> list[Part]:
-    return []
-
-
 @dataclass(repr=False)
 class Redraws:
     database: Database
     chat: Chat
     intake: Intake
     outbox: Outbox
-    step_parts: Callable[[Run], Awaitable[list[Part]]] = _no_parts  # what goes under the current step
+    commands: StepCommands
     _limit: RateLimit = field(default_factory=lambda: RateLimit(BURST, PER_MINUTE))
 
     def store(self, connection: Connection, run_id: str, cause: str) -> Ticket | None:
@@ -130,8 +126,8 @@ class Redraws:
         await retrying(lambda: self.database.write(record))
 
     async def _card(self, run: Run) -> Card:
-        under = await self.step_parts(run) if run.current else []
-        return await asyncio.to_thread(fitting_card, run, under, lambda card: len(self.chat.pages(card)) == 1)
+        under = await self.commands.parts(run) if run.current else []
+        return await asyncio.to_thread(lines.fitting, self.chat, card.sizes(run, under))
 
 
 def _unposted(connection: Connection, run_id: str, at: float) -> None:

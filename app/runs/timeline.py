@@ -1,135 +1,69 @@
-"""What happened in a run, in order: as one post when it is finished, and whole as a page."""
+"""What happened in a run, in order. Every call blocks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
-from app.chat.actions import Number
-from app.chat.layout import FIELD_CHARS, Bold, Button, Card, Part, buttons, footer, line, note
+from app.chat.layout import Bold, Button, Card, Part, buttons, footer, line
 from app.runs import lines
-from app.runs.buttons import OnEvent, OnRun
-from app.screens.paging import page_of
-from skills_store.phrases import counted, duration
-from state.records.run_types import TICKS, Event, Kind, Run
+from app.runs.buttons import ShowRun
+from skills_store.phrases import duration
+from state.records.run_types import Event, Kind, Run
 
 # How many rows a post may have, and how much of each remark.
 _SIZES = ((40, 1000), (40, 200), (25, 200), (12, 150), (5, 100))
-_PAGE_ROWS = 25
 _OPEN_NAMED = 5
 # The order in which rows keep their place in a post that cannot hold them all.
 _KEPT = (Kind.STARTED, Kind.FINISHED, Kind.FAILED, Kind.TAKEN_OVER, Kind.SKIPPED, Kind.NOTE, Kind.TO_DO, Kind.OUTPUT)
 
-Names = Mapping[str, str]  # by member id. A mention in a new post would ping everyone who took part
+
+def entries(run: Run) -> list[Event]:
+    """Its events, with one more for each tick that was taken back and each to-do that was ticked off."""
+    closings = [_closing(each) for each in run.events if each.closed_by]
+    return sorted([*run.events, *closings], key=lambda each: each.at)
 
 
-class ShowTimeline(OnRun, key="run_timeline"):
-    page: Number = 1
+def row(run: Run, event: Event, chars: int) -> lines.Row:
+    return f"{lines.clock(run, event.at)}  ", *lines.event_row(run, event, chars, timed=False)
 
 
-class TickOffInTimeline(OnEvent, key="run_timeline_to_do"): ...
-
-
-@dataclass(frozen=True, slots=True)
-class _Row:
-    at: float
-    kind: str
-    text: str
-    remark: str = ""
-
-    def spelled(self, run: Run, chars: int) -> str:
-        return f"{lines.clock(run, self.at)}  {self.text}{self.remark and ': '}{lines.short(self.remark, chars)}"
-
-    @property
-    def rank(self) -> tuple[int, float]:
-        return _KEPT.index(Kind(self.kind)) if self.kind in _KEPT else len(_KEPT), -self.at
-
-
-def people(run: Run) -> set[str]:
-    return {user for each in run.events for user in (each.by, each.closed_by) if user}
-
-
-def fitting_post(run: Run, names: Names, offer: Sequence[Part], fits: Callable[[Card], bool]) -> Card:
-    """The fullest timeline that is one message. It is never redrawn, so what can change has its buttons on the page."""
-    rows, to_dos = _rows(run, names), run.to_dos
-    for most, chars in _SIZES:
-        told, left = list(_folded(run, rows, most, chars)), [_to_do(each, names, chars) for each in to_dos[:most]]
-        left += [f"… and {counted(len(to_dos) - most, 'more to-do')}"] if to_dos[most:] else []
-        parts: list[Part] = [_head(run), *lines.stacked([(each,) for each in told]), *_left_open(run)]
-        parts += lines.stacked([(Bold("Open to-dos"),), *((each,) for each in left)]) if left else []
-        whole = Button("To-dos and full timeline" if to_dos else "Full timeline", ShowTimeline(run.id))
-        parts += [*offer, buttons(whole), footer("As it stood at the finish. Times are UTC.")]
-        if fits(card := Card(f"Timeline of the run of {run.name}", tuple(parts))):
-            break
-    return card
-
-
-def page(run: Run, names: Names, number: int) -> Card:
-    """The to-dos that are open now, and then every row."""
-    parts: list[Part] = [
-        line(_to_do(each, names, FIELD_CHARS), button=Button("Tick off", TickOffInTimeline(run.id, each.id)))
-        for each in run.to_dos
-    ]
-    parts += [line(each.spelled(run, FIELD_CHARS)) for each in _rows(run, names)]
-    shown, turns = page_of(parts, _PAGE_ROWS, number, partial(ShowTimeline, run.id))
-    return Card("Timeline", (_head(run), *shown, *turns, note("Times are UTC.")))
-
-
-def _head(run: Run) -> Part:
+def posts(run: Run, names: Mapping[str, str], offer: Sequence[Part], page: int) -> Iterator[Card]:
+    """The timeline as a post, ever shorter. It is never redrawn, so its button opens that `page` of all steps."""
     took = duration((run.ended_at or run.active_at) - run.at)
-    return line(Bold(f"Timeline of {lines.label(run)}"), f"\nIt took {took} · {lines.tally(run)}")
+    head = line(Bold(f"Timeline of {lines.label(run)}"), f"\nIt took {took} · {lines.tally(run)}")
+    left = [(lines.marked(run, number),) for number in run.open_steps]
+    whole = Button("To-dos and full timeline" if run.to_dos else "Full timeline", ShowRun(run.id, page))
+    for most, chars in _SIZES:
+        told = [lines.unpinged(each, names) for each in _folded(run, most, chars)]
+        to_dos = [lines.unpinged(lines.event_row(run, each, chars), names) for each in run.to_dos]
+        parts = (
+            head,
+            *lines.stacked(told),
+            *lines.listed("Left open", left, _OPEN_NAMED, "more step"),
+            *lines.listed("Open to-dos", to_dos, most, "more to-do"),
+            *offer,
+            buttons(whole),
+            footer("As it stood at the finish. Times are UTC."),
+        )
+        yield Card(f"Timeline of the run of {run.name}", parts)
 
 
-def _left_open(run: Run) -> list[Part]:
-    left = run.open_steps
-    rows = [(lines.marked(run, number),) for number in left[:_OPEN_NAMED]]
-    rows += [(f"… and {counted(len(left) - _OPEN_NAMED, 'more step')}",)] if left[_OPEN_NAMED:] else []
-    return [*lines.stacked([(Bold("Left open"),), *rows])] if left else []
-
-
-def _to_do(event: Event, names: Names, chars: int) -> str:
-    return f"⚑ {lines.short(event.text, chars) or '(erased)'} · {names[event.by or '']}"
-
-
-def _folded(run: Run, rows: Sequence[_Row], most: int, chars: int) -> Iterator[str]:
+def _folded(run: Run, most: int, chars: int) -> Iterator[lines.Row]:
     """The rows that matter most, with a count in the place of the others."""
-    kept = set(sorted(range(len(rows)), key=lambda at: rows[at].rank)[:most])
-    for is_kept, group in groupby(range(len(rows)), kept.__contains__):
-        its = [rows[at] for at in group]
-        yield from (each.spelled(run, chars) for each in its) if is_kept else [f"… {len(its):,} more"]
+    every = entries(run)
+    kept = set(sorted(every, key=_rank)[:most])
+    for is_kept, group in groupby(every, lambda each: each in kept):
+        if is_kept:
+            yield from (row(run, each, chars) for each in group)
+        else:
+            yield (f"… {len(list(group)):,} more",)
 
 
-def _rows(run: Run, names: Names) -> list[_Row]:
-    made = [_row(run, each, names[each.by] if each.by else "The alert") for each in run.events]
-    closed = [_closing(each, names[each.closed_by]) for each in run.events if each.closed_by]
-    return sorted([*made, *closed], key=lambda row: row.at)
+def _rank(event: Event) -> tuple[int, float]:
+    stands = event.kind == Kind.TO_DO or not event.closed_by
+    return _KEPT.index(Kind(event.kind)) if stands and event.kind in _KEPT else len(_KEPT), -event.at
 
 
-def _row(run: Run, event: Event, who: str) -> _Row:
-    row, on = partial(_Row, event.at, event.kind), f" on step {event.step}" if event.step else ""
-    match event.kind:
-        case kind if kind in TICKS:
-            said = f"{lines.MARKS[kind]} {lines.title(run, event.step or 1)} · {kind} by {who}"
-            return _Row(event.at, "", f"{said} (taken back)", event.text) if event.closed_by else row(said, event.text)
-        case Kind.NOTE:
-            return row(f"✏️ {who}{on}", event.text or "(erased)")
-        case Kind.TO_DO:
-            return row(f"⚑ {who} added a to-do{on}", event.text or "(erased)")
-        case Kind.TAKEN_OVER:
-            return row(f"⇄ {who} took over")
-        case Kind.VALUE:
-            return row(f"= {who} {'set' if event.text else 'cleared'} {lines.short(event.name, 60)}", event.text)
-        case Kind.OUTPUT:
-            return row(f"⚙️ {who} ran a command{on}", event.name)
-        case Kind.STARTED:
-            return row(f"▶️ {who} started the run")
-        case Kind.FINISHED:
-            return row(f"◼️ {who} finished it")
-    return row(f"The run was {event.kind}")
-
-
-def _closing(event: Event, who: str) -> _Row:
-    row = partial(_Row, event.closed_at or event.at, "")
-    if event.kind == Kind.TO_DO:
-        return row(f"☑️ {who} ticked off a to-do", event.text)
-    return row(f"↩️ {who} took back the tick on step {event.step}")
+def _closing(event: Event) -> Event:
+    closing = Event(event.id, event.closed_at or event.at, lines.TAKEN_BACK, event.closed_by, event.step)
+    return replace(closing, kind=lines.TICKED_OFF, text=event.text) if event.kind == Kind.TO_DO else closing

@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 
+from state.records.posts import Post
+
 
 class RunStatus(StrEnum):
     OPEN = "open"
@@ -93,6 +95,24 @@ class Run:
     @property
     def is_open(self) -> bool:
         return self.status == RunStatus.OPEN
+
+    @property
+    def root(self) -> str | None:
+        """The thread that its card is in, or starts."""
+        return self.thread or self.card
+
+    @property
+    def post(self) -> Post | None:
+        """Its card, while it has one."""
+        return Post(self.channel, self.thread, self.card) if self.card else None
+
+    @property
+    def ending(self) -> Event | None:
+        return next((each for each in self.events if each.kind in (Kind.FINISHED, Kind.ABANDONED)), None)
+
+    @property
+    def people(self) -> set[str]:
+        return {user for each in self.events for user in (each.by, each.closed_by) if user}
 
     @cached_property
     def ticks(self) -> dict[int, Event]:

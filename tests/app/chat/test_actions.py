@@ -16,7 +16,6 @@ from app.review.requests import Confirm, Restore, Undo
 from app.runs import buttons as run
 from app.runs.commands import RunStep
 from app.runs.improve import Improve, ImproveForm
-from app.runs.timeline import ShowTimeline, TickOffInTimeline
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.history import ShowHistory, ShowRevision
@@ -65,8 +64,6 @@ POSTED = [
     ("revise", "C1 disk-full 9f", SectionsForm("C1", "disk-full", "9f")),
     ("replace", "C1 disk-full", ReplaceForm("C1", "disk-full")),
     ("tie", "C1 ", TieForm("C1")),
-    ("run_timeline", "ab12 2", ShowTimeline("ab12", 2)),
-    ("run_timeline_to_do", "ab12 cd34", TickOffInTimeline("ab12", "cd34")),
     ("run_improve", "ab12", Improve("ab12")),
     ("run_improve", "ab12 0 0 fix", Improve("ab12", 0, section="fix")),
     ("run_improve", "C1 disk-full 9f 1.5", ImproveForm("C1", "disk-full", "9f", "1.5")),
@@ -80,7 +77,6 @@ POSTED = [
     ("run_take", "ab12", run.TakeOver("ab12")),
     ("run_undo", "ab12 cd34", run.TakeBack("ab12", "cd34")),
     ("run_to_do", "ab12 cd34", run.TickOff("ab12", "cd34")),
-    ("run_listed_to_do", "ab12 cd34", run.TickOffListed("ab12", "cd34")),
     ("run_show", "ab12 2", run.ShowRun("ab12", 2)),
     ("run_step", "ab12 3 2", run.ShowStep("ab12", 3, 2)),
     ("run_call", "ab12 3 9f cd34", RunStep("ab12", 3, "9f", "cd34")),

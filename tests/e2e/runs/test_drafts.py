@@ -145,6 +145,6 @@ async def test_a_command_is_in_the_timeline_and_its_output_goes_only_to_the_mode
 
     timeline = await finish(bot, card)
 
-    assert "ran a command on step 1" in timeline.text
+    assert "Command run by" in timeline.text
     assert "6789" not in timeline.text
     assert "6789" in str(model.requests[0].body)

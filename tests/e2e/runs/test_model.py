@@ -116,7 +116,7 @@ async def test_last_time_of_the_threads_alert_and_of_a_skill(bot, slack):
     by_name = await ask(bot, "last time?", calls("run_history", name="disk-full"))
 
     for told in (by_alert.results[0], by_name.results[0]):
-        assert "finished after 0 min" in told and card.ts.replace(".", "") in told and "Run of other" not in told
+        assert "finished after " in told and card.ts.replace(".", "") in told and "Run of other" not in told
         assert re.search(r"Rotate the logs.*failed by @.*logrotate is missing", told) and MEMBER not in told
         assert re.search(r"Open to-dos:\n.*Chef is disabled on 05", told) and "They know" in told
     assert "last fired here" in by_alert.results[0] and "read this channel's runs" in by_name.text

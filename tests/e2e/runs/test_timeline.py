@@ -36,16 +36,16 @@ async def test_it_tells_what_happened_in_order_and_pings_no_one(bot, slack):
     first, second = (f"@{slack.person(each).name}" for each in (MEMBER, MEMBER2))
     told = [
         "It took ",
-        f"{first} started the run",
+        f"Started by {first}",
         f"1. Check the disk. · done by {first}",
         f"2. Rotate the logs. · failed by {first} (taken back): logrotate is missing",
-        f"{second} took over",
-        f"{second} took back the tick on step 2",
-        f"{second} added a to-do on step 2",
+        f"Taken over by {second}",
+        f"Tick taken back by {second} on step 2",
+        f"To-do by {second} on step 2: <!channel> Turn Chef on",
         f"2. Rotate the logs. · done by {second}",
-        f"{second} finished it",
+        f"Finished by {second}",
         "Left open\n◻️ 3. Tell the team.",
-        f"Open to-dos\n⚑ <!channel> Turn Chef on · {second}",
+        f"Open to-dos\n⚑ To-do by {second} on step 2 at ",
     ]
     places = [timeline.text.index(each) for each in told]
     assert places == sorted(places)
@@ -67,7 +67,7 @@ async def test_a_to_do_is_ticked_off_on_its_page_though_the_card_was_deleted(bot
     page = await open_window(bot, timeline, "To-dos and full timeline")
     page = await open_window(bot, page, "Tick off")
 
-    assert "ticked off a to-do: Turn Chef on" in page.text
+    assert f"To-do ticked off by @{MEMBER} on step 1: Turn Chef on" in page.text
     assert "Tick off" not in page.buttons
 
 
@@ -99,7 +99,7 @@ async def test_the_longest_run_is_one_post_that_keeps_what_went_wrong(bot, slack
     [timeline] = slack.answers(card)
     assert "logrotate is missing" in timeline.text
     assert "more to-dos" in timeline.text
-    assert "Page 1 of 38" in (await open_window(bot, timeline, "To-dos and full timeline")).text
+    assert "Page 1 of 46" in (await open_window(bot, timeline, "To-dos and full timeline")).text
     assert "logrotate is missing" in (await open_window(bot, timeline, "Improve runbook")).text
 
 

@@ -1,5 +1,7 @@
 """Working a run from its card."""
 
+import re
+
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT
@@ -55,7 +57,7 @@ async def test_of_two_people_on_one_step_the_first_counts_and_the_other_loses_no
     await bot.idle()
 
     assert "1 done, 2 open" in card.text
-    assert f"df hangs · @{MEMBER2} on step 1" in card.text
+    assert re.search(rf"Note by @{MEMBER2} on step 1 at [\d: -]+: df hangs", card.text)
     assert "kept what you wrote as a note" in told(slack, MEMBER2)
     assert f"Step 1 was marked as done by @{MEMBER}" in told(slack, APPROVER)
 
@@ -107,7 +109,7 @@ async def test_a_to_do_outlasts_the_run_until_someone_ticks_it(bot, slack, card)
 
     await press(bot, card, "Tick off", user=MEMBER2)
 
-    assert "Chef is disabled on 05 (to-do, ticked off" in card.text
+    assert "(ticked off): Chef is disabled on 05" in card.text
     assert card.buttons == ["All steps"]
 
 
@@ -118,7 +120,7 @@ async def test_a_to_do_that_the_card_has_no_room_for_is_ticked_in_the_window(bot
 
     steps = await open_window(bot, await open_window(bot, card, "All steps"), "Tick off", nth=5)
 
-    assert "Undo change 5 (to-do, ticked off" in steps.text
+    assert "(ticked off): Undo change 5" in steps.text
 
 
 async def test_finish_with_steps_open_changes_nothing_until_its_form_is_sent(bot, slack, card):
