@@ -141,6 +141,7 @@ class Wiring:
             directory=directory,
             model=self.model,
             daily_tokens=settings.limits.daily_tokens,
+            policy=policy,
             resolver=resolver,
             intake=intake,
             outbox=outbox,

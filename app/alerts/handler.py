@@ -16,7 +16,7 @@ from app.alerts.card import Runbook, alert_card
 from app.alerts.last_time import LastTimes
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, Message, Place
-from app.skills.library import BUNDLED, Library
+from app.skills.library import Library, scope_of
 from app.skills.linked import alerts_section, runbooks_of
 from app.skills.view import SkillView
 from app.turn.lookup.pages import open_page
@@ -111,10 +111,7 @@ class Alerts:
         for alert in firing:
             names = await runbooks_of(self.library, view, alert)
             anchor = await asyncio.to_thread(runbooks_anchor, alert.text) if names else ""
-            for name in names:
-                source = view.source_of(name)
-                scope = source.scope.key if source and source.scope else BUNDLED
-                entries.append(AlertEntry(alert.name, scope, name, anchor=anchor))
+            entries += [AlertEntry(alert.name, scope_of(view, name), name, anchor=anchor) for name in names]
             entries += [AlertEntry(alert.name)] if alert.certain and not names else []
         return list(dict.fromkeys(entries))[:MOST_ALERTS]
 

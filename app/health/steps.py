@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from app.review import cards
-from app.screens.run_steps import Runbook, is_in, place_now
+from app.runs import lines
+from app.runs.skill_steps import SkillSteps, place_now
 from app.screens.sections import keys_of
-from app.skills.library import Library
+from app.skills.library import Library, scope_of
 from app.skills.view import SkillView
 from skills_store.phrases import counted
-from skills_store.printable import flattened
 from skills_store.problems import UnusableError
 from state.cleanup import retention
 from state.db import tables
@@ -44,7 +43,7 @@ class FailingStep:
     def detail(self) -> str:
         counts = {"failed": self.ticks.count(Kind.FAILED), "was skipped": self.ticks.count(Kind.SKIPPED)}
         how = " and ".join(f"{verb} in {count}" for verb, count in counts.items() if count)
-        return f"“{cards.shortened(flattened(self.title), 100)}” {how} of its last {counted(len(self.ticks), 'run')}"
+        return f"“{lines.short(self.title, 100)}” {how} of its last {counted(len(self.ticks), 'run')}"
 
 
 async def failing_steps(
@@ -54,8 +53,8 @@ async def failing_steps(
     found: list[FailingStep] = []
     for (scope, name), its_runs in (await database.read(_troubled, channel)).items():
         with suppress(UnusableError):
-            if is_in(view, scope, name) and (opened := await library.open(view, name)):
-                runbook = await Runbook.of(library, view, name, opened.raw, secrets)
+            if scope_of(view, name) == scope and (opened := await library.open(view, name)):
+                runbook = await SkillSteps.of(library, view, name, opened.raw, secrets)
                 found += await asyncio.to_thread(list, _failing(runbook, name, its_runs))
     return found
 
@@ -73,7 +72,7 @@ def _troubled(connection: Connection, channel: str | None) -> dict[tuple[str, st
     }
 
 
-def _failing(runbook: Runbook, name: str, its_runs: Sequence[Run]) -> Iterator[FailingStep]:
+def _failing(runbook: SkillSteps, name: str, its_runs: Sequence[Run]) -> Iterator[FailingStep]:
     ticks = defaultdict[tuple[str, Step], list[str]](list)
     for run in its_runs:
         # A section may have the same step twice, and a run counts once, by the worse.

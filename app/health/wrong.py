@@ -16,7 +16,7 @@ from app.chat.vocabulary import Chat, ChatRefusedError, Click, Place, Submission
 from app.health.flags import FlagHandler
 from app.screens.editor import EditSkill
 from app.screens.skills import Show
-from app.skills.library import BUNDLED, Library
+from app.skills.library import BUNDLED, Library, scope_of
 from app.work.intake import Intake
 from app.work.job import GAVE_UP, Job, finished, message_key
 from app.work.outbox import Outbox
@@ -162,8 +162,7 @@ class Complaints:
 
     async def _opened_in(self, access: Access, scope: str, name: str) -> str | None:
         """The channel for the skill's buttons: its own if the name leads to another skill here, and they are in it."""
-        source = (await self.library.view(access)).source_of(name)
-        if source and scope == (source.scope.key if source.scope else BUNDLED):
+        if scope_of(await self.library.view(access), name) == scope:
             return access.channel.id
         return next((each.id for each in access.joined if each.key == scope), None)
 

@@ -1,6 +1,7 @@
 """The model's revision of the sections that a finished run remarked on. It is only ever the text of a form."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -15,7 +16,6 @@ from app.model.model import Model
 from app.model.transcript import Reply, TextMessage
 from app.review import cards
 from app.runs import revised
-from app.runs.access import RunAccess
 from app.runs.remarks import Remarks
 from app.screens.editor import Editor
 from app.work.intake import Intake
@@ -55,11 +55,14 @@ class RunDraft:
 _STORED = TypeAdapter(RunDraft)
 
 
+class _NoDraftError(Exception):
+    """Its message says why, for the form."""
+
+
 @dataclass(repr=False)
 class Drafter:
     database: Database
     intake: Intake
-    access: RunAccess
     editor: Editor
     remarks: Remarks
     model: Model | None
@@ -80,18 +83,22 @@ class Drafter:
 
     async def perform(self, job: Job, request: DraftRequest) -> JobResult | None:
         try:
-            run, access = await self.access.open(request.run, request.user, job.place)
-            skill = await self.editor.open(access, await self.remarks.skill_name(run, access))
+            run, access, name = await self.remarks.open(request.run, request.user, job.place)
+            skill = await self.editor.open(access, name)
         except DeniedError:  # the button says why
             return None
         if not (self.model and skill and (scope := skill.opened.scope)) or await self.draft(run, skill.base):
             return None
-        if not (boxes := [box for each in await self.remarks.sections(run, access, skill) for box in each.boxes]):
+        boxes = [box for each in await self.remarks.sections(run, access, skill) for box in each.boxes]
+        if not boxes:
             return None
+        draft = RunDraft(skill.base, skill_mark(scope.key, skill.name))
         replies: list[Reply] = []
-        draft = await self._drafted(
-            self.model, run, boxes, RunDraft(skill.base, skill_mark(scope.key, skill.name)), replies
-        )
+        try:
+            reply = await self._ask(self.model, run, boxes, replies.append)
+            draft = await asyncio.to_thread(_with_reply, draft, run, boxes, reply)
+        except _NoDraftError as error:
+            draft = replace(draft, why_not=str(error))
 
         def store(connection: Connection) -> None:
             revisions.lock(connection, scope.key)  # or a purge could miss it
@@ -102,23 +109,20 @@ class Drafter:
         taken, given = sum(each.input_tokens for each in replies), sum(each.output_tokens for each in replies)
         return JobResult(usage=usage.Usage(job.key, usage.IGNORED, taken, given, {}, False, None) if replies else None)
 
-    async def _drafted(
-        self, model: Model, run: Run, boxes: list[Field], empty: RunDraft, replies: list[Reply]
-    ) -> RunDraft:
+    async def _ask(self, model: Model, run: Run, boxes: list[Field], received: Callable[[Reply], None]) -> Reply:
         if len(text := "\n\n".join(_texts(boxes))) > _MOST_CHARS:
-            return replace(empty, why_not=_TOO_LONG)
+            raise _NoDraftError(_TOO_LONG)
         if self.daily_tokens and await self.database.read(usage.is_used_up, self.daily_tokens):
-            return replace(empty, why_not="Today's token limit is used up")
+            raise _NoDraftError("Today's token limit is used up")
         asked = TextMessage("user", await asyncio.to_thread(revised.request, run, text))
         try:
-            reply = await model.reply(revised.INSTRUCTIONS, [asked], (), may_call=False, received=replies.append)
-        except ModelDownError:
-            return replace(empty, why_not="The model was not available")
-        except ContextTooLongError:
-            return replace(empty, why_not=_TOO_LONG)
-        except NoAnswerError:
-            return replace(empty, why_not=_UNUSABLE)
-        return await asyncio.to_thread(_checked, run, boxes, reply, empty)
+            return await model.reply(revised.INSTRUCTIONS, [asked], (), may_call=False, received=received)
+        except ModelDownError as error:
+            raise _NoDraftError("The model was not available") from error
+        except ContextTooLongError as error:
+            raise _NoDraftError(_TOO_LONG) from error
+        except NoAnswerError as error:
+            raise _NoDraftError(_UNUSABLE) from error
 
 
 def _key(run: Run) -> str:
@@ -129,21 +133,19 @@ def _texts(boxes: list[Field]) -> list[str]:
     return [each.value.replace("\r\n", "\n") for each in boxes]
 
 
-def _checked(run: Run, boxes: list[Field], reply: Reply, empty: RunDraft) -> RunDraft:
+def _with_reply(draft: RunDraft, run: Run, boxes: list[Field], reply: Reply) -> RunDraft:
     before = _texts(boxes)
-    if reply.cut_short or reply.capped or not (after := revised.revised(before, reply.text, revised.values_of(run))):
-        return replace(empty, why_not=_UNUSABLE)
-    if not (
-        texts := {box.id: new for box, old, new in zip(boxes, before, after, strict=True) if new.split() != old.split()}
-    ):
-        return replace(empty, why_not="The model found nothing to change")
-    old, new = (
-        "\n\n".join(each) + "\n"
-        for each in (before, [texts.get(box.id, it) for box, it in zip(boxes, before, strict=True)])
-    )
+    after = revised.revised(before, reply.text, revised.values_of(run))
+    if reply.cut_short or reply.capped or not after:
+        raise _NoDraftError(_UNUSABLE)
+    after = [old if new.split() == old.split() else new for old, new in zip(before, after, strict=True)]
+    texts = {box.id: new for box, old, new in zip(boxes, before, after, strict=True) if new != old}
+    if not texts:
+        raise _NoDraftError("The model found nothing to change")
+    old, new = "\n\n".join(before) + "\n", "\n\n".join(after) + "\n"
     problems = new_findings(new, old)
     # A credential in a reply is masked as it arrives.
     if new.count(MASK) > old.count(MASK) or any(each.level == "error" for each in problems):
-        return replace(empty, why_not="The guard refused the model's draft")
+        raise _NoDraftError("The guard refused the model's draft")
     diff = cards.shown_diff(old.encode(), new.encode(), ()).text
-    return replace(empty, texts=texts, diff=diff, warnings=tuple(each.message for each in problems))
+    return replace(draft, texts=texts, diff=diff, warnings=tuple(each.message for each in problems))

@@ -26,6 +26,7 @@ from app.runs.rules import RunClick
 from app.runs.start import RunRequest, Starter
 from app.screens.feature import ScreensFeature
 from app.skills.library import Library
+from app.skills.policy import ChangePolicy
 from app.tools.toolbox import Toolbox
 from app.work.intake import Intake
 from app.work.outbox import Outbox
@@ -43,6 +44,7 @@ class RunsFeature(Feature):
         intake: Intake,
         outbox: Outbox,
         library: Library,
+        policy: ChangePolicy,
         secrets: Sequence[str],
         screens: ScreensFeature,
         permissions: Permissions,
@@ -78,25 +80,16 @@ class RunsFeature(Feature):
             redraws=redraws,
             secrets=secrets,
         )
-        remarks = Remarks(database=database, library=library, editor=screens.editor)
-        drafter = Drafter(
-            database=database,
-            intake=intake,
-            access=access,
-            editor=screens.editor,
-            remarks=remarks,
-            model=model,
-            daily_tokens=daily_tokens,
+        editor, change_forms = screens.editor, screens.change_forms
+        remarks = Remarks(
+            database=database, access=access, library=library, policy=policy, forms=change_forms, secrets=secrets
         )
-        improver = Improver(access=access, editor=screens.editor, remarks=remarks, drafter=drafter)
+        drafter = Drafter(
+            database=database, intake=intake, editor=editor, remarks=remarks, model=model, daily_tokens=daily_tokens
+        )
+        improver = Improver(editor=editor, forms=change_forms, policy=policy, remarks=remarks, drafter=drafter)
         finisher = Finisher(
-            database=database,
-            chat=chat,
-            directory=directory,
-            outbox=outbox,
-            access=access,
-            remarks=remarks,
-            drafter=drafter,
+            database=database, chat=chat, directory=directory, outbox=outbox, remarks=remarks, drafter=drafter
         )
         self.clicks = clicks = Clicks(
             database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finished=finisher.finished

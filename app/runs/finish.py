@@ -7,7 +7,6 @@ from app.access.permissions import DeniedError, UnverifiedError
 from app.chat.layout import Button, Part, line, note
 from app.chat.vocabulary import Chat, Directory, Place
 from app.runs import lines, timeline
-from app.runs.access import RunAccess
 from app.runs.drafting import Drafter
 from app.runs.improve import Improve
 from app.runs.pages import timeline_page
@@ -25,7 +24,6 @@ class Finisher:
     chat: Chat
     directory: Directory
     outbox: Outbox
-    access: RunAccess
     remarks: Remarks
     drafter: Drafter
 
@@ -40,8 +38,7 @@ class Finisher:
         """The button, if the finisher can change the skill or propose to. The model then starts on its draft."""
         user = (run.ending and run.ending.by) or run.owner
         try:
-            _, access = await self.access.open(run.id, user, Place(run.channel))
-            await self.remarks.skill_name(run, access)
+            await self.remarks.open(run.id, user, Place(run.channel))
         except UnverifiedError:  # the button checks again
             pass
         except DeniedError:

@@ -11,12 +11,13 @@ from app.chat.vocabulary import Click, Place, Submission
 from app.feature import FieldErrors
 from app.review import cards
 from app.runs import lines
-from app.runs.access import RunAccess
 from app.runs.buttons import OnRun
 from app.runs.drafting import Drafter, RunDraft
-from app.runs.remarks import Remarked, Remarks, remarks_of, weightiest
-from app.screens.editor import Editable, Editor, SectionsForm
+from app.runs.remarks import Remarked, Remarks, most_important, remarks_of
+from app.screens.editor import Editor, SectionsForm
+from app.screens.forms import ChangeForms
 from app.skills.edits import Revise
+from app.skills.policy import ChangePolicy
 from skills_store.phrases import counted
 from state.records.run_types import Event, Run
 
@@ -40,48 +41,47 @@ class ImproveForm(SectionsForm, key="run_improve"):
 
 @dataclass(repr=False)
 class Improver:
-    access: RunAccess
     editor: Editor
+    forms: ChangeForms
+    policy: ChangePolicy
     remarks: Remarks
     drafter: Drafter
 
     async def open(self, click: Click, button: Improve) -> Page:
-        run, access = await self.access.open(button.run, click.user, click.place)
+        run, access, name = await self.remarks.open(button.run, click.user, click.place)
         is_drafting = bool(button.drafted) and not await self.drafter.is_done(run)
-        name = await self.remarks.skill_name(run, access)
         skill = await self.editor.open(access, name)
-        if button.part or button.section or not (skill and (found := await self.remarks.sections(run, access, skill))):
+        is_chosen = button.part or button.section
+        found = await self.remarks.sections(run, access, skill) if skill and not is_chosen else []
+        if not (skill and found):
             return await self._any_section(run, access, name, button)
         draft = await self.drafter.draft(run, skill.base)
         if draft and draft.texts and button.drafted:
-            lead, texts = _marked(run, draft), draft.texts
+            lead, texts = _drafted(run, draft), draft.texts
         else:
             lead, texts = _undrafted(run, draft, is_drafting=is_drafting), {}
-        return await self._form(run, access, skill, [*lead, *_beside(run, found, texts)])
+        if skill.opened.head and skill.opened.head.number != run.revision:
+            lead.insert(0, note(f"{run.name} has changed since this run began. This is its text of today."))
+        parts = [*lead, *_remarks_and_boxes(run, found, texts)]
+        action = ImproveForm(access.channel.id, skill.name, skill.base, run.root or "")
+        return await self.editor.form(self.policy.for_additions(access), skill, parts, action)
 
     async def submit(self, submission: Submission, form: ImproveForm) -> FieldErrors:
         place = Place(form.channel, form.thread or None)
-        return await self.editor.forms.store(submission, form.edit(submission.typed), place)
-
-    async def _form(self, run: Run, access: Access, skill: Editable, parts: list[Part]) -> Page:
-        changed = f"{run.name} has changed since this run began. This is its text of today."
-        is_changed = skill.opened.head and skill.opened.head.number != run.revision
-        action = ImproveForm(access.channel.id, skill.name, skill.base, run.root or "")
-        access = self.editor.forms.policy.for_additions(access)
-        return await self.editor.form(access, skill, [*[note(changed)] * bool(is_changed), *parts], action)
+        return await self.forms.store(submission, form.edit(submission.typed), place)
 
     async def _any_section(self, run: Run, access: Access, name: str, button: Improve) -> Page:
         """The editor's own pages with the remarks on top, for a section that is gone, too long or not to be shown."""
-        wider = self.editor.forms.policy.for_additions(access)
+        wider = self.policy.for_additions(access)
         page = await self.editor.edit(wider, name, button.section, button.part, partial(Improve, run.id, 0))
         if isinstance(page, Form) and isinstance(plain := page.action, SectionsForm):
             page = replace(page, action=ImproveForm(plain.channel, plain.name, plain.base, run.root or ""))
         elif isinstance(page, Form):  # of a kind that cannot be proposed for an inherited skill
-            await self.editor.forms.check(access, name)
-        return replace(page, parts=(*_beside(run, [], {}), *page.parts))
+            await self.forms.check(access, name)
+        return replace(page, parts=(*_remarks_and_boxes(run, [], {}), *page.parts))
 
 
-def _marked(run: Run, draft: RunDraft) -> list[Part]:
+def _drafted(run: Run, draft: RunDraft) -> list[Part]:
     said = "The model wrote this change from the remarks, and may have quoted them. Check it, and edit it below."
     own = Button("Use the current text", Improve(run.id, 0))
     diff = Code(cards.shortened(draft.diff, _DIFF_CHARS))
@@ -97,10 +97,10 @@ def _undrafted(run: Run, draft: RunDraft | None, *, is_drafting: bool) -> list[P
     return [line(f"{said} Opening it drops what you type here.", button=Button("Use the draft", Improve(run.id)))]
 
 
-def _beside(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) -> list[Part]:
+def _remarks_and_boxes(run: Run, sections: Sequence[Remarked], drafted: Mapping[str, str]) -> list[Part]:
     """Each section's remarks and then its boxes, after the remarks that belong to none of them."""
     every = remarks_of(run)
-    shown = weightiest(every, _MOST_REMARKS)
+    shown = most_important(every, _MOST_REMARKS)
     chars = min(FIELD_CHARS - 200, _REMARK_CHARS // max(1, len(shown)))
 
     def told(remarks: Sequence[Event]) -> Sequence[Part]:

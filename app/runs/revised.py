@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 from app.chat.layout import fits_field
 from app.runs.card import placeholders
-from app.runs.remarks import remarks_of, weightiest
+from app.runs.remarks import most_important, remarks_of
 from skills_store.guard.masking import start_of
 from skills_store.lines import same_lines, split_lines
 from state.records.run_types import Kind, Run
@@ -36,7 +36,7 @@ def request(run: Run, text: str) -> str:
     """The text, and the remarks as JSON, in which nothing that they say can pass for our own words."""
     values, rows = values_of(run), []
     outputs = {each.step: each.text for each in run.events if each.kind == Kind.OUTPUT}
-    for each in weightiest(remarks_of(run), _MOST_REMARKS):
+    for each in most_important(remarks_of(run), _MOST_REMARKS):
         said = {"said": start_of(each.text, _QUOTED_CHARS), "output": outputs.pop(each.step, "")[-_QUOTED_CHARS:]}
         row = {"step": run.steps[each.step - 1].title} if each.step else {}
         row |= {"kind": each.kind} | {key: _unfilled(it, values) for key, it in said.items() if it}

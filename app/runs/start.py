@@ -15,8 +15,8 @@ from app.chat.vocabulary import Chat, ChatRefusedError, Click, Command, Place
 from app.feature import Words
 from app.runs.buttons import StartRun
 from app.runs.redraw import Redraws
+from app.runs.skill_steps import SkillSteps
 from app.screens.finder import SkillFinder
-from app.screens.run_steps import Runbook
 from app.screens.sections import name_and_section, no_such_section, section_of
 from app.skills.library import Library
 from app.work.intake import Intake
@@ -127,7 +127,7 @@ class Starter:
 
     async def _copied(self, run_id: str, access: Access, request: RunRequest, at: float) -> Run:
         name, opened, _ = await self.finder.open(access, request.name)
-        runbook = await Runbook.of(self.library, await self.library.view(access), name, opened.raw, self.secrets)
+        runbook = await SkillSteps.of(self.library, await self.library.view(access), name, opened.raw, self.secrets)
         outline = runbook.outline
         section = await asyncio.to_thread(section_of, outline, request.section) if request.section else outline.opening
         if section is None:

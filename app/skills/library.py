@@ -43,6 +43,13 @@ SKILLS_IN_MEMORY = 25_000  # across scopes; the scope that was used longest ago 
 _EMPTY_SCOPE = 5  # what a scope costs with nothing in it, in skills
 
 
+def scope_of(view: SkillView, name: str) -> str | None:
+    """The key of the scope whose skill has that name here, if one has."""
+    if (source := view.source_of(name)) is None:
+        return None
+    return source.scope.key if source.scope else BUNDLED
+
+
 @dataclass(frozen=True, slots=True)
 class LoadedSkill:
     scope: Scope | None

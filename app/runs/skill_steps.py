@@ -10,7 +10,7 @@ from typing import Self
 from sqlalchemy import Connection
 
 from app.screens.sections import keys_of, section_of
-from app.skills.library import BUNDLED, Library
+from app.skills.library import Library
 from app.skills.view import SkillView
 from skills_store.format.document import decode, parse
 from skills_store.guard.masking import masked
@@ -23,12 +23,12 @@ from state.records.run_types import Run, Step
 
 
 @dataclass(frozen=True)
-class Runbook:
+class SkillSteps:
     """A skill's text, masked and without pictures. Its methods block."""
 
     outline: Outline
     links: Mapping[str, str]
-    _steps: dict[str, dict[str, list[Step]]] = field(default_factory=dict)  # by the section that is run, and by words
+    _by_words: dict[str, dict[str, list[Step]]] = field(default_factory=dict)  # for each section that is run
 
     @classmethod
     async def of(cls, library: Library, view: SkillView, name: str, raw: bytes, secrets: Sequence[str]) -> Self:
@@ -47,12 +47,12 @@ class Runbook:
 
     def unchanged(self, run: Run, number: int) -> Step | None:
         """The step that has the words of this one, though its number or its heading may have changed."""
-        if run.section not in self._steps:
-            found = self._steps[run.section] = defaultdict(list)
+        if run.section not in self._by_words:
+            found = self._by_words[run.section] = defaultdict(list)
             for each in self.procedure(section_of(self.outline, run.section) or self.outline.opening)[1]:
                 found[_words(each)].append(each)
         then = run.steps[number - 1]
-        same = self._steps[run.section].get(_words(then), [])
+        same = self._by_words[run.section].get(_words(then), [])
         if in_place := [each for each in same if each.section == then.section]:
             return in_place[0]
         twins = {each.section for each in run.steps if each.text == then.text}  # which had these words all along
@@ -67,9 +67,3 @@ def place_now(connection: Connection, run: Run) -> tuple[str, str]:
     """The scope and the name of the run's skill, wherever it has been moved since."""
     revision = revisions.by_id(connection, run.revision_id) if run.revision_id else None
     return (revision.scope, revision.name) if revision else (run.scope, run.name)
-
-
-def is_in(view: SkillView, scope: str, name: str) -> bool:
-    """Whether the name stands for that scope's skill here, and not for another's."""
-    source = view.source_of(name)
-    return source is not None and (source.scope.key if source.scope else BUNDLED) == scope
