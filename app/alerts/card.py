@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.alerts.steps import first_steps, is_quoted, is_said
-from app.chat.layout import Bold, Button, Card, Part, Prose, buttons, footer, line, note
+from app.chat.layout import Bold, Button, Card, Menu, Part, Prose, buttons, footer, line, note
 from app.health.wrong import Wrong
 from app.review import cards
 from app.runs.buttons import StartRun
-from app.screens.sections import worth_opening
+from app.screens.sections import keys_of, labels_of, worth_opening
 from app.screens.skill_text import jump_buttons, section_menu
 from app.screens.skills import Show
 from app.skills.catalog import shortened
@@ -30,6 +30,7 @@ DESCRIBED = 3  # runbooks on one card; the others get a name and a button
 _PURPOSE_CHARS = 240
 _PREFACE_CHARS = 1500
 _HEADING_CHARS = 80
+_RUN_SECTIONS = 50  # so that the card stays one message
 _HEADINGS_A_STEP = 5  # an outline has this many lines where there would be a step
 
 
@@ -72,8 +73,12 @@ def alert_card(
     shows = [Button("Show", Show(channel, each.name, section=each.anchor)) for each in runbooks]
     counts = Counter(each.name for each in runbooks)
     cited = {it.name: it.page.file.citation(it.section if counts[it.name] == 1 else None) for it in runbooks}
-    sure = [each for each in runbooks[:DESCRIBED] if not each.is_unsure]
-    actions = [Button(f"Run {it.label}" if several else "Run", StartRun(it.name, it.anchor), "primary") for it in sure]
+    actions = [
+        Button(
+            f"Run {it.label}" if several else "Run", StartRun(it.name, it.anchor), None if it.is_unsure else "primary"
+        )
+        for it in runbooks[:DESCRIBED]
+    ]
     actions += [] if several else shows
     actions += [Button("Investigate", Investigate(tuple(names[:DESCRIBED])))] if has_model else []
     parts = cards.warning_lines(
@@ -83,7 +88,9 @@ def alert_card(
     parts.append(Prose(text := "\n\n".join(summary(each, 1 if several else STEPS) for each in runbooks[:DESCRIBED])))
     if not several:
         outline, opens = runbooks[0].page.outline, partial(Show, channel, runbooks[0].name)
-        parts += section_menu(outline, runbooks[0].section or outline.opening, opens) if runbooks[0].is_unsure else []
+        if runbooks[0].is_unsure:
+            top = runbooks[0].section or outline.opening
+            parts += [*section_menu(outline, top, opens), *_run_menu(runbooks[0].name, outline, top)]
         parts += jump_buttons(outline, text, opens)
     parts += [line(Bold(it.label), button=show) for it, show in zip(runbooks, shows, strict=True) if several]
     parts += [*last, *map(note, notes), footer("Mention me here to ask more.")]
@@ -107,6 +114,17 @@ def summary(runbook: Runbook, steps: int) -> str:
         texts = [start_of(unwrapped(joined(warnings)), _PREFACE_CHARS), first]
     text = with_skill_names(outline.with_definitions("\n\n".join(filter(None, texts))), runbook.page.links)
     return f"**{as_markdown(runbook.label)}**{purpose and ': '}{purpose}\n\n{text}".strip()
+
+
+def _run_menu(name: str, outline: Outline, top: Section) -> list[Part]:
+    """The sections below `top`, to run one with the alert's labels. Of very many, it has the highest."""
+    below = [
+        each for each in outline.listed if each.step is None and each.number and each.path[: len(top.path)] == top.path
+    ]
+    shown = sorted(sorted(below, key=lambda each: len(each.path))[:_RUN_SECTIONS], key=lambda each: each.number)
+    keys = keys_of(outline)
+    picks = [Button(label, StartRun(name, keys[it.number])) for label, it in zip(labels_of(shown), shown, strict=True)]
+    return [Menu("Run one section", tuple(picks))] if picks else []
 
 
 def _contents(outline: Outline, top: Section, most: int) -> str:

@@ -49,7 +49,7 @@ class LastTimes:
         fired = f" it fired on {cards.when(last.fired_at)}." if last.fired_at else ""
         which = "the runbook" if run.name == runbook else run.name
         when = "" if last.fired_at and last.run_fired_at == last.fired_at else f" on {cards.when(run.at)}"
-        said = f"{fired} {await self._people(run)} ran {which}{when}{_ending(run)} ({lines.tally(run)}). "
+        said = f"{fired} {await self._people(run)} ran {which}{when}. The run {_ending(run)} ({lines.tally(run)}). "
         spans: list[Span] = [title, said]
         spans += [Link(self.outbox.link(run.post), "See the run")] if run.post else []
         if note := last.note:
@@ -77,7 +77,7 @@ class LastTimes:
 
 def _ending(run: Run) -> str:
     if run.ended_at is None:
-        return ", and that run is still open"
+        return "is still open"
     if run.status == RunStatus.ABANDONED:
-        return ", but did not finish"
-    return f", which took {duration(run.ended_at - run.at)}"
+        return "was abandoned"
+    return f"took {duration(run.ended_at - run.at)}"

@@ -8,6 +8,7 @@ from app.chat.layout import Bold, Button, Code, Mono, Part, Span, line
 from app.review import cards
 from app.runs import lines
 from app.runs.buttons import ShowStep
+from app.screens.paging import LAST_PAGE
 from app.settings.shells import PLAIN_WORD
 from app.tools.calls import PreparedCall
 from app.tools.toolbox import Toolbox
@@ -101,6 +102,6 @@ def _called(run: Run, call: StepCall, again: RunStep) -> list[Part]:
         rows = output.text.split("\n")
         ends = [*rows[: _ROWS // 2], "…", *rows[-_ROWS // 2 :]] if rows[_ROWS + 1 :] else rows
         parts.append(Code(shown := "\n".join(cards.shortened(each, _ROW_CHARS) for each in ends)))
-        whole = Button("Whole output", ShowStep(run.id, call.step))
+        whole = Button("Whole output", ShowStep(run.id, call.step, LAST_PAGE))
         parts += [line("That is a part of its output.", button=whole)] if shown != output.text else []
     return parts

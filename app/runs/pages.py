@@ -63,6 +63,9 @@ def handover(run: Run) -> Card:
     parts += lines.stacked([lines.event_row(run, each) for each in told])
     if max(len(troubled), len(notes), len(run.to_dos)) > _TOLD:
         parts.append(note("There is more under All steps."))
+    if run.preface and run.current != 1:  # the card shows it only with the first step
+        first, *more = parts_of(filled(run.preface, run.values), PAGE_CHARS)
+        parts.append(RichText("\n\n".join(["**Before you go on:**", first, "…" if more else ""])))
     return Card(f"You own the run of {run.name} now", tuple(parts))
 
 
@@ -82,6 +85,7 @@ def _step_page(run: Run, number: int, page: int) -> Card:
     text = filled(f"{run.preface if number == 1 else ''}\n\n{run.steps[number - 1].text}", run.values)
     pages: list[list[Part]] = [[RichText(each)] for each in parts_of(text, PAGE_CHARS)] or [[]]
     its = [each for each in run.events if each.step == number and each.text]
+    its.sort(key=lambda each: each.kind == Kind.OUTPUT)  # so that the last page has the latest output
     for at, each in enumerate(its):
         if at and at % _REMARKS_A_PAGE == 0:
             pages.append([])

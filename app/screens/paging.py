@@ -11,6 +11,7 @@ from app.feature import Verb
 T = TypeVar("T")
 
 PAGE_CHARS = 8000
+LAST_PAGE = 10**9  # a number past the end opens the last
 
 
 def page_of(

@@ -57,7 +57,9 @@ async def test_it_is_the_same_alert_on_another_host_and_after_a_firing_with_no_r
     assert "No run is on record." in second.text
     await run_from(stocked, second, note="Restarted the worker")
 
-    assert "ran the runbook, which took" in (await card_for(stocked, datadog("Jobs are piling up on host:web-3"))).text
+    assert (
+        "ran the runbook. The run took" in (await card_for(stocked, datadog("Jobs are piling up on host:web-3"))).text
+    )
     later = await card_for(stocked, datadog("Jobs are piling up on host:web-4"))
     assert "ran the runbook on 20" in later.text
     assert "Last note: Restarted the worker" in later.text
@@ -88,7 +90,7 @@ async def test_each_runbook_of_a_group_has_its_own_last_time(stocked):
     assert "for disk-full" in disk
     assert "No run is on record" in disk
     assert "for queue-stuck" in queue
-    assert "that run is still open" in queue
+    assert "The run is still open" in queue
 
 
 async def test_a_run_that_was_typed_counts_even_once_its_card_is_deleted(slack, stocked):
