@@ -21,7 +21,7 @@ from app.work.outbox import Outbox
 from state.db.database import Database
 from state.records import audit, inbox, runs
 from state.records.inbox import Ticket
-from state.records.run_types import Kind, Run, id_from
+from state.records.run_types import TICKS, Kind, Run, id_from
 
 
 @dataclass(repr=False)
@@ -50,7 +50,7 @@ class Clicks:
 
     async def perform(self, job: Job, click: RunClick) -> None:
         try:
-            run, _ = await self.access.open(click.run, click.user, click.place)
+            run, _ = await self.access.open(click.run, click.user, click.place, ticks=click.makes in TICKS)
         except DeniedError as denial:
             await self.outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
             return await self.database.write(audit.record, "click_refused", click.user)

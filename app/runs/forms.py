@@ -114,7 +114,7 @@ class RunForms:
 
     async def _open(self, click: Click, button: OnStep) -> Run:
         """The run, for someone whose form will be taken. A form is not sent from a channel, so they must be in it."""
-        run, _ = await self.access.open(button.run, click.user, None)
+        run, _ = await self.access.open(button.run, click.user, None, ticks=isinstance(button, Skip | Fail))
         if button.step > len(run.steps):
             raise DeniedError(UNKNOWN)
         return run

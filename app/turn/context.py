@@ -54,7 +54,8 @@ class Context:
         turn.progress.untrusted |= any(map(is_unreviewed, shown))
         for run in shown:
             turn.progress.add_copy(run.scope, run.name)
-        texts = [await self.history.spelled(described(run, with_steps=True)) for run in shown]
+        inherits, own = not turn.access.channel.shared, turn.access.own.key
+        texts = [await self.history.spelled(described(it, with_steps=inherits or it.scope == own)) for it in shown]
         return [quoting(f"{_RUN_NOW}\n{text}") for text in texts]
 
     async def catalog(self, turn: Turn, view: SkillView, question: Question, files: Iterable[str] = ()) -> Catalog:

@@ -5,11 +5,12 @@ import pytest
 
 from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL
 from tests.e2e.alerts.conftest import fire, settings
+from tests.support import review
 from tests.support.alerts import alertmanager
 from tests.support.bot import SCOPE
 from tests.support.laptop import Laptop, token_for
 from tests.support.model import calls, says
-from tests.support.runs import STEPS, fill_in, press, start_run
+from tests.support.runs import STEPS, fill_in, finish, open_window, press, start_run
 from tests.support.talk import ask, reads
 
 NOTE = "marmalade on 05"
@@ -73,3 +74,24 @@ async def test_not_over_the_api_or_mcp(bot, slack, card, tmp_path):
             texts.append((await client.call_tool(tool, arguments)).content[0].text)
 
     assert all("disk-full" in each and NOTE not in each for each in texts)
+
+
+async def test_an_inherited_runbook_shows_no_more_steps_once_its_channel_is_shared(bot, slack):
+    steps = "\n".join(f"{number}. Turn valve {number}." for number in range(1, 10))
+    bot.put("everyones", steps, scope="agent")
+    bot.put("disk-full", STEPS)
+    slack.add_user("U0VENDOR", outsider=True, channels=())
+    await bot.start({"skills": {"also_read": ["agent"]}, "slack": {"allow": {"external": True}}})
+    inherited, own = await start_run(bot, "everyones"), await start_run(bot)
+
+    slack.share(ONCALL)
+    slack.invite(ONCALL, "U0VENDOR")
+    await bot.idle()
+
+    assert "now shared" in await review.press(bot, inherited, "Done", MEMBER) and "Step 1 of 9" in inherited.text
+    assert "now shared" in (await open_window(bot, inherited, "Failed")).text
+    assert "valve" not in (await open_window(bot, inherited, "All steps", user="U0VENDOR")).text
+    assert "valve 9" in (await open_window(bot, inherited, "All steps", user=MEMBER2)).text
+    assert "valve 9" not in (await ask(bot, "what is left?", thread=inherited)).requests[0].text
+    await press(bot, own, "Done", user="U0VENDOR")
+    assert "Step 2 of 3" in own.text and "valve 9" not in (await finish(bot, inherited)).text
