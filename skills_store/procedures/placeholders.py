@@ -42,9 +42,15 @@ _NO_BLANK = re.compile(r"(?i)none|nil|null|unset|unknown|pending|invalid|snip|en
 _SCRIPT = re.compile(r"\b(?:[gm]?awk|[jy]q|perl|php)\b[^'\n]*+'[^'\n]*+\Z|\{ ?[\"']?\Z")  # or a query of MongoDB's
 # A block of code in a language that is not typed at a prompt, and has variables of its own.
 _PROGRAM = re.compile(r"\s*+(?:```|~~~)[`~ ]*+(?!(?:ba|z)?sh|shell|console|te?xt|plain|\w*ql\b)\w", re.IGNORECASE)
-_OPTION = re.compile(r"(?:(?<![\w-])--([\w-]++)[ =]|(?<![\w-])([\w-]++)[\"']?(?:=|: )|\b(Bearer) )[\"']?\Z")
+_OPTION = re.compile(
+    r"(?:(?<![\w-])--([\w-]++)[ =]|(?<![\w-])([\w-]++)[\"']?(?:=|: )|\b(Bearer|Authorization)(?:: \w++)? )[\"']?\Z"
+)
+_AS_A_PASSWORD = re.compile(r"://[^\s/:@]*+:\0@|\bcurl .*(?:-u|--user)[ =][\"']?[^\s:]++:\0")  # at the NUL
 _CLOSING_TAG = re.compile(r"</([\w.-]++)>")
-_CREDENTIAL = re.compile(r"(?:^|_)(?:pat|jwt|bearer|otp|totp|pin|dsn|cookie|authorization|secret_id|webhook(?:_url)?)$")
+_CREDENTIAL = re.compile(
+    r"(?:^|_)(?:pat|jwt|bearer|t?otp|pin|dsn|cookie|authorization|auth_header|secret_id|webhook(?:_url)?|api_keys"
+    r"|(?:mfa|2fa|recovery)_code|connection_string)$"
+)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _NOT_PROSE = re.compile(
     r"(?P<code>(?<![`\\])(`++)(?:(?!\n\n).){1,2000}?(?<!`)\2(?!`))"
@@ -150,6 +156,7 @@ def _blanks(piece: str, place: _Place, closed: set[str]) -> Iterator[re.Match[st
             is_blank = bool(found["label"])
         option = _OPTION.search(before)  # as in `--password <value>`
         names = [_name(found), "".join(option.groups("")) if option else ""]
+        is_blank = is_blank and not _AS_A_PASSWORD.search(f"{before}\0{piece[found.end() : found.end() + 1]}")
         if is_blank and not any(_is_secret(_as_key(each)) for each in names):
             yield found
 

@@ -19,6 +19,8 @@ _GO_MAP = re.compile(r"\s*+(?:\w++ = )?map\[([^\[\]]*+)\]\s*+")
 _TAG = re.compile(rf"({_NAME}):([^,]++)")
 _TAGGED = re.compile(r"^\**Tags[*:]++\s(.+)|\A.{0,400}? on \{?([\w./-]++:[^\s,}]++(?:, ?[^\s,}]++)*+)", re.MULTILINE)
 _TARGET = re.compile(r"(?:[A-Za-z][\w.-]*+|\d++(?:\.\d++){3}):\d{2,5}")  # as Prometheus' `instance` is
+_ALERTS_MARK = re.compile(r"alertname[*`]*+(?: = |=|:[*_`]*+ |:)([`*]?)")
+_WRAPPED = re.compile(r"(?:(?<=[=:])|(?<=[=:] )|(?<=:\* ))([`*])[^`*\s]++\1")
 _ALERT = ("alertname", "alert")
 
 
@@ -37,7 +39,10 @@ def labels_in(text: str, alert: str = "") -> dict[str, str]:
     if len(text) > _MOST_CHARS:
         return {}
     firing, title, count = read_post(text)
-    found = list(_labels(firing if _SOME_RESOLVED.search(text) else text))
+    listed = firing if _SOME_RESOLVED.search(text) else text
+    # A template that puts no marks around the alert's name put none around a value, so those are the value's own.
+    is_bare = set(_ALERTS_MARK.findall(listed)) == {""}
+    found = list(_labels(_WRAPPED.sub(r"'\g<0>'", listed) if is_bare else listed))
     sure = [each for each in found if not each.is_loose]
     named = {each.name for each in sure}
     tags = [_Label(name, _bare(value)) for each in _TAGGED.findall(text) for name, value in _TAG.findall("".join(each))]

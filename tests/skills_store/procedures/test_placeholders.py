@@ -67,6 +67,8 @@ def test_these_are_no_placeholders(text):
     [
         *["$TOKEN", "<password>", "$API_KEY", "${DB_PASS}", "<your api key>", "<apiKey>", "$GITHUB_PAT", "$SECRET"],
         *["{{ $labels.token }}", "$AWS_SECRET_ACCESS_KEY", "$PGPASSWORD", "--password <value>", "Bearer $VALUE"],
+        *["Authorization: Basic $VALUE", "psql postgres://app:$VALUE@db/app", "curl -s -u admin:<value> db"],
+        *["$AUTH_HEADER", "<mfa code>", "$API_KEYS", "$CONNECTION_STRING"],
     ],
 )
 def test_a_secret_is_never_asked_for_or_filled(text):
@@ -78,6 +80,7 @@ def test_a_secret_is_never_asked_for_or_filled(text):
 
 def test_what_only_names_a_secret_is_asked_for():
     assert keys("<secret-name> $TOKEN_FILE <keyspace> <author>") == ["secret_name", "token_file", "keyspace", "author"]
+    assert keys("`curl -u $NAME:$PASSWORD http://$HOST:$PORT/`") == ["name", "host", "port"]
 
 
 def test_what_a_step_works_out_is_not_asked_for():

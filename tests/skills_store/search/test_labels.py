@@ -70,6 +70,12 @@ def test_no_part_of_a_value_passes_for_the_whole(template, value):
 
 
 @templates
+@pytest.mark.parametrize("value", ["`reboot`", "*web*"])
+def test_a_values_own_marks_are_not_taken_for_the_templates(template, value):
+    assert read(template, ONE | {"pod": value}).get("pod") != value[1:-1]
+
+
+@templates
 @pytest.mark.parametrize(
     "note",
     [
