@@ -46,7 +46,8 @@ def title(run: Run, number: int) -> str:
 
 
 def step_text(run: Run, number: int) -> str:
-    return filled(run.steps[number - 1].text, run.values)
+    """More of it than a card or the model gets. A step can be a whole skill, which would take seconds to fill in."""
+    return filled(run.steps[number - 1].text[:50_000], run.values)
 
 
 def short(text: str, limit: int = REMARK_CHARS) -> str:
