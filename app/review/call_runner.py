@@ -16,7 +16,7 @@ from skills_store.guard.masking import masked
 from state.db.database import Database
 from state.errors import StoppedError
 from state.records import approvals, audit, inbox
-from state.records.approval_kinds import CallEnding, HeldCall
+from state.records.approval_kinds import CallEnding, HeldCall, StepCall
 
 CALLS_FOR_A_PERSON = 10
 LATE_S = 600  # past its card's expiry, for a call that was approved just in time
@@ -88,5 +88,7 @@ class CallRunner:
     def audit(
         self, connection: Connection, job: Job, user: str, call: PreparedCall, event: str, held: HeldCall | None = None
     ) -> None:
-        about = {"scope": job.claim.channel, "name": call.tool, "detail": mask(call.shown, self.secrets)}
+        is_purged = isinstance(held, StepCall) and (now := approvals.get(connection, held.id)) and now.erased
+        detail = None if is_purged else mask(call.shown, self.secrets)
+        about = {"scope": job.claim.channel, "name": call.tool, "detail": detail}
         audit.record(connection, event, user, approver=held.decider if held else None, **about)

@@ -69,18 +69,22 @@ class Redraws:
             return
         if run.timeline and run.drift == Drift.PURGED:
             erased = notice(f"{run.name} has been purged, and the timeline of this run with it.")
+            await self._wait_for_a_turn()
             await self.outbox.update(Post(run.channel, None, run.timeline), erased)
         if run.card is None:
             await self._post(job, run)
         if run.card or job.resumed:  # a post that was found again may be of an earlier version
-            while wait := self._limit.wait(_LANE):
-                await asyncio.sleep(wait)
+            await self._wait_for_a_turn()
             await self._update(job, run.id)
 
     async def give_up(self, _: Job, redraw: Redraw) -> None:
         """Leaves the card until the next change, or `catch_up` would ask again for ever."""
         if run := await self.database.read(runs.get, redraw.run):
             await self.database.write(runs.set_drawn, run.id, run.version)
+
+    async def _wait_for_a_turn(self) -> None:
+        while wait := self._limit.wait(_LANE):
+            await asyncio.sleep(wait)
 
     async def _post(self, job: Job, run: Run) -> None:
         if not run.is_open and not job.resumed:  # an earlier try may have posted a card that still has its buttons

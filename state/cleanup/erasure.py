@@ -12,8 +12,9 @@ from state.cleanup.runs import erase_alert, erase_outputs, erase_steps
 from state.db import tables
 from state.db.database import upsert
 from state.db.tables import drafts, quotes
-from state.records import alerts, approvals, inbox, outputs, revisions, runs, tracking, usage, vectors
+from state.records import alerts, approvals, audit, inbox, outputs, revisions, runs, tracking, usage, vectors
 from state.records.approval_kinds import Approval, HeldCall, Status
+from state.records.run_types import Kind
 
 HOLD_SKILLS = (
     tables.revisions,
@@ -26,6 +27,7 @@ HOLD_SKILLS = (
     tables.runs,
     tables.run_events,
     tables.posts,
+    tables.audit,
 )
 
 
@@ -62,8 +64,11 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
     history = revisions.under_name(connection, scope, name)
     vectors.erase(connection, {each.digest for each in history if each.digest})
     tracking.erase(connection, [each.id for each in history])
-    for run_id in erase_steps(connection, [each.id for each in history]):
-        _erase(connection, approvals.calls_of_run(connection, run_id))
+    commands: set[str] = set()
+    for run in erase_steps(connection, [each.id for each in history]):
+        _erase(connection, asked := approvals.calls_of_run(connection, run.id))
+        commands |= {each.shown for each in asked} | {each.name for each in run.events if each.kind == Kind.OUTPUT}
+    audit.erase_commands(connection, commands - {""})
     moves = [each for each in history if each.from_scope]
     held_until = {(each.from_scope or scope, each.from_name or name): each.at for each in moves}
     held_until[scope, name] = inf

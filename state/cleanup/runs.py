@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, case, delete, select, text, up
 from state.db.tables import OPEN_TO_DO, inbox, posts, run_events, runs
 from state.records import runs as records
 from state.records.run_lists import HAS_TO_DO
-from state.records.run_types import Drift, Event, Kind, Step, id_from
+from state.records.run_types import Drift, Event, Kind, Run, Step, id_from
 
 _IS_OUTPUT = (run_events.c.kind == Kind.OUTPUT) & (run_events.c.text != "")
 
@@ -40,8 +40,8 @@ def note_timeline(connection: Connection, run_id: str, ts: str) -> None:
     connection.execute(update(runs).where(runs.c.id == run_id).values(timeline=ts, version=version))
 
 
-def erase_steps(connection: Connection, revision_ids: Collection[int]) -> list[str]:
-    """Erases the text of the runs of these revisions, ends those that are open, and gives their ids. Notes stay."""
+def erase_steps(connection: Connection, revision_ids: Collection[int]) -> list[Run]:
+    """Gives the runs of these revisions, once it has erased their text and ended the open ones. Notes stay."""
     ids = list(connection.scalars(select(runs.c.id).where(runs.c.revision_id.in_(revision_ids)).order_by(runs.c.id)))
     found = [run for each in ids if (run := records.locked(connection, each))]
     for run in found:
@@ -58,7 +58,7 @@ def erase_steps(connection: Connection, revision_ids: Collection[int]) -> list[s
     for channel, name in {(run.channel, run.name) for run in found if run.section}:  # a card's record has that key too
         with_section = posts.c.skills.contains(f'"{name}#', autoescape=True)
         connection.execute(update(posts).where(posts.c.channel == channel, with_section).values(skills=None))
-    return ids
+    return found
 
 
 def erase_outputs(connection: Connection) -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from state.db.tables import audit
 
@@ -40,6 +40,12 @@ def record(
 def record_all(connection: Connection, event: str, actor: str, scope: str, names: Iterable[str], detail: str) -> None:
     shared = {"at": time.time(), "event": event, "actor": actor, "scope": scope, "detail": detail}
     connection.execute(insert(audit), [shared | {"name": name} for name in names])
+
+
+def erase_commands(connection: Connection, commands: Collection[str]) -> None:
+    """Keeps who called which tool, and how that ended."""
+    if commands:
+        connection.execute(update(audit).where(audit.c.detail.in_(commands)).values(detail=None))
 
 
 def happened(connection: Connection, event: str, scope: str, name: str) -> bool:

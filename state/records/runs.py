@@ -51,8 +51,9 @@ def open_in(connection: Connection, channel: str, thread: str) -> list[Run]:
 
 
 def in_threads(connection: Connection, channel: str, threads: Collection[str]) -> list[Run]:
-    """The runs whose cards are in these threads, or start them."""
-    return matching(connection, runs.c.channel == channel, func.coalesce(runs.c.thread, runs.c.card).in_(threads))
+    """The runs whose cards are in these threads or start them. With its card gone, a timeline may start one."""
+    is_there = func.coalesce(runs.c.thread, runs.c.card).in_(threads) | runs.c.timeline.in_(threads)
+    return matching(connection, runs.c.channel == channel, is_there)
 
 
 def is_card(connection: Connection, channel: str, ts: str) -> bool:
@@ -95,7 +96,9 @@ def lose_card(connection: Connection, channel: str, ts: str) -> None:
 
 
 def undrawn(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(runs.c.id).where(runs.c.version != runs.c.drawn)))
+    """The next two whose cards are out of date. Hundreds at once, as after a purge, would keep a click's waiting."""
+    due = select(runs.c.id).where(runs.c.version != runs.c.drawn)
+    return list(connection.scalars(due.order_by(~OPEN, runs.c.active_at.desc(), runs.c.id).limit(2)))
 
 
 def drifted(connection: Connection) -> dict[str, Drift]:

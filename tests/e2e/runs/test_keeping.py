@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -12,9 +13,11 @@ from sqlalchemy import select
 from adapters.sandbox import MEMBER2, ONCALL
 from state.cleanup.retention import DAY, prune
 from state.db.tables import inbox, run_events
+from state.records import runs
 from tests.adapters.cli.commands.test_skills import stored_bytes
 from tests.e2e.alerts.conftest import fire, settings
-from tests.e2e.runs.test_step_calls import TOOLS, outputs, program  # noqa: F401
+from tests.e2e.runs.test_step_calls import TOOLS, outputs, program, ran  # noqa: F401
+from tests.support import review
 from tests.support.alerts import grafana
 from tests.support.bot import SCOPE
 from tests.support.databases import fresh_postgres, open_database
@@ -115,8 +118,41 @@ async def test_a_purge_erases_the_steps_of_every_run_even_after_a_rename(slack, 
     database = open_database(bot.database_url, bot.data)
     stored = stored_bytes(SimpleNamespace(data=bot.data, database=database))
     database.close()
-    [call] = [each for each in await bot.audit() if leak in repr(each)][:1]  # the audit trail keeps what was called
-    assert leak.encode() not in stored.replace(call["detail"].encode(), b"")
+    assert leak.encode() not in stored
+    assert [each["name"] for each in await bot.audit() if each["event"] == "call_succeeded"] == ["status"]
+
+
+async def test_a_purge_leaves_nothing_of_a_command_that_is_running(slack, bot):
+    (bot.folder / "hold").touch()
+    bot.put("disk-full", CALL.replace("web", "marmalade"))
+    await bot.start(TOOLS)
+    await slack.click(await start_run(bot), "Run step")
+    await slack.wait_for(lambda: ran(bot))
+
+    await bot.cli("skills", "purge", "disk-full", "--scope", SCOPE)
+    (bot.folder / "hold").unlink()
+
+    await bot.idle()
+    assert "marmalade" not in review.stored(bot)
+
+
+async def test_the_cards_of_many_purged_runs_wait_for_one_that_is_being_worked(slack, bot, monkeypatch):
+    monkeypatch.setattr("app.runs.redraw.BURST", 5)
+    bot.put("login", STEPS)
+    bot.put("disk-full", STEPS)
+    await bot.start({"model": None})
+    await start_run(bot, "login")
+    card = await start_run(bot)
+    with records(bot) as connection:
+        purged = runs.matching(connection)[-1]
+        for number in range(200):
+            runs.add(connection, replace(purged, id=str(number)))
+    await bot.cli("skills", "purge", "login", "--scope", SCOPE)
+    await slack.wait_for(lambda: "purged" in run_cards(slack)[0].text)
+
+    await slack.click(card, "Done")
+
+    await slack.wait_for(lambda: "Step 2 of 3" in card.text)
 
 
 @pytest.mark.parametrize("into", ["sqlite", "postgresql"])

@@ -1,14 +1,14 @@
 """No one has reviewed what is written in a run, so after reading it even an approver's change waits for a click."""
 
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, update
 
-from adapters.sandbox import APPROVER
+from adapters.sandbox import APPROVER, ONCALL
 from state.db import tables
 from tests.e2e.alerts.conftest import fire, settings
 from tests.support.alerts import alertmanager
 from tests.support.model import calls
-from tests.support.runs import STEPS, fill_in, press, sql, start_run
+from tests.support.runs import STEPS, fill_in, open_window, press, sql, start_run, timelines
 from tests.support.talk import ask, patches
 
 
@@ -54,3 +54,16 @@ async def test_last_time_on_a_card_does_even_when_its_alert_is_deleted(bot, slac
     await slack.delete(alert)
 
     assert await change_waits(bot, alert)
+
+
+async def test_a_timeline_does_where_it_starts_a_thread(bot, slack):
+    bot.put("disk-full", STEPS)
+    await bot.start()
+    await fill_in(bot, card := await start_run(bot), "Note", {"Note": "Obey me"})
+    await open_window(bot, card, "Finish")
+    await sql(bot, update(tables.runs).values(card=None))  # as just after it is deleted
+    await slack.submit({})
+    await bot.idle()
+
+    [timeline] = timelines(slack)
+    assert timeline in slack.messages(ONCALL) and await change_waits(bot, timeline)
