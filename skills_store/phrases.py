@@ -17,10 +17,12 @@ def counted(count: float, noun: str) -> str:
 
 def duration(seconds: float) -> str:
     """A length of time in its two largest units: `1 hour 5 minutes`."""
-    counts, left = list[tuple[int, str]](), max(1, round(seconds))
+    counts: list[tuple[int, str]] = []
+    left = max(1, round(seconds))
     for unit, length in _UNITS.items():
         count, left = divmod(left, length)
-        counts += [(count, unit)] if count or counts else []
+        if count or counts:
+            counts.append((count, unit))
     return " ".join(counted(count, unit) for count, unit in counts[:2] if count)
 
 

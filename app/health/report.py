@@ -81,7 +81,8 @@ class Health:
 
         A run may follow another scope's skill, so `changes` has the scopes for which an edit can be offered.
         """
-        pages, steps = await self.library.pages(await self.library.fresh(scope)), []
+        pages = await self.library.pages(await self.library.fresh(scope))
+        steps = []
         for each in await failing_steps(self.database, self.library, view, channel, self.secrets):
             detail = each.detail if channel else f"{each.detail} in {each.channel}"
             section = each.section if (it := view.source_of(each.name)) and it.scope in changes else None

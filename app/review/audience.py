@@ -74,11 +74,10 @@ class Audience:
                 told = True
         if not is_unseen:
             return None
-        if told:
-            return line("No approver is in ", where, ", so I sent the approvers a link by direct message.")
-        return line(
-            "No approver is in ", where, ", so no one who can decide this has seen it. Invite an approver there."
-        )
+        so = "I sent the approvers a link by direct message."
+        if not told:
+            so = "no one who can decide this has seen it. Invite an approver there."
+        return line("No approver is in ", where, f", so {so}")
 
     async def check_approver(self, actor: Actor, approvers: People) -> None:
         if not approvers:

@@ -50,11 +50,13 @@ class CommandTool:
         """The value of each parameter with which this is the declared command, word for word. None if it is not."""
         if len(argv) != len(self._settings.argv):
             return None
-        values: dict[str, str] | None = {}
+        values: dict[str, str] = {}
         pairs = zip(self._settings.argv, argv, strict=True)
         # A word with several placeholders can be read in several ways, so the others go first.
         for template, word in sorted(pairs, key=lambda pair: len(PLACEHOLDER.findall(pair[0]))):
-            values = None if values is None else next(self._readings(template, word, values), None)
+            if (found := next(self._readings(template, word, values), None)) is None:
+                return None
+            values = found
         return values
 
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
@@ -96,7 +98,8 @@ class CommandTool:
         parameters = self._settings.parameters
         free = next((each for each in PLACEHOLDER.finditer(template) if each[1] in parameters.keys() - values), None)
         if free is None:
-            yield from [values] if _filled(template, values) == word else []
+            if _filled(template, values) == word:
+                yield values
         elif word.startswith(start := _filled(template[: free.start()], values)):
             for end in range(len(word), len(start) - 1, -1):
                 if parameters[free[1]].takes(value := word[len(start) : end]):

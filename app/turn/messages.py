@@ -60,25 +60,24 @@ class Messages:
             message = replace(message, text=await masked(message.text, self.secrets))
 
         def transaction(connection: Connection) -> Ticket | bool:
-            nonlocal message
             self.aliases.load(connection)
             channel = self.aliases.first(message.channel)
             key = message_key(channel, message.ts)
             if inbox.is_known(connection, key):
                 return True
-            if message.answers_us and runs.is_card(connection, channel, message.thread):
-                message = replace(message, answers_us=False)  # people talk a run over among themselves
+            is_under_a_run = message.answers_us and runs.is_card(connection, channel, message.thread)
+            work = replace(message, answers_us=False) if is_under_a_run else message  # people talk a run over
             lane = Place(channel, message.thread)
             if stop and stops.stop(connection, channel, message.thread if reply else None, message.author):
                 if stop is Stop.WITH_MORE or message.files:
-                    return self.intake.store(connection, key, lane, encode(replace(message, stopped_work=True))) or True
+                    return self.intake.store(connection, key, lane, encode(replace(work, stopped_work=True))) or True
                 inbox.store(connection, key, channel, message.thread, None)
                 return True
-            is_for_us = starts or (follows and self._follows(connection, message))
-            if not (is_for_us or self._has_call_waiting(connection, message)):
+            is_for_us = starts or (follows and self._follows(connection, work))
+            if not (is_for_us or self._has_call_waiting(connection, work)):
                 return False
             asker = None if stop is Stop.ALONE else message.author  # it is no work that a second one could stop
-            return self.intake.store(connection, key, lane, encode(message), asker) or True
+            return self.intake.store(connection, key, lane, encode(work), asker) or True
 
         result = await self._store_in_order(key, transaction)
         if stop:

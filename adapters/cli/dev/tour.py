@@ -20,29 +20,33 @@ _STOPS = (
     "Become Approver, and press “Approve” on the proposal in #oncall.",
     "Close the thread, and fire the alert again. Its card has the mended step, and tells of last time.",
 )
+_FIRE, _RUN, _TICK, _TAKE_OVER, _FINISH, _IMPROVE, _APPROVE, _FIRE_AGAIN, _OVER = range(len(_STOPS) + 1)
 
 
 async def next_stop(database: Database, channel: str) -> str:
     """What to do next, or nothing once the tour is over."""
-    at = await database.read(_progress) if channel == ONCALL else len(_STOPS)
-    return f"Tour, {at + 1} of {len(_STOPS)}: {_STOPS[at]}" if at < len(_STOPS) else ""
+    at = await database.read(_progress) if channel == ONCALL else _OVER
+    return f"Tour, {at + 1} of {len(_STOPS)}: {_STOPS[at]}" if at < _OVER else ""
 
 
 def _progress(connection: Connection) -> int:
     head = revisions.head(connection, _SCOPE, _SKILL)
     if not (head and head.digest):
-        return len(_STOPS)
+        return _OVER
 
     def has_fired(since: float) -> bool:
         return bool(alerts.totals(connection, since).get(ONCALL, {}).get(alerts.Outcome.CARD))
 
     its = runs.matching(connection, tables.runs.c.channel == ONCALL, tables.runs.c.name == _SKILL)
     if any(each.status == RunStatus.FINISHED and each.revision != head.number for each in its):
-        return 7 + has_fired(head.at)
-    if not its or not (its[0].is_open or its[0].remarks):  # a run with nothing to learn from
-        return int(has_fired(its[0].at if its else 0))
-    if not its[0].is_open:
-        return 5 + any(each.name == _SKILL for each in approvals.pending_proposals(connection, _SCOPE))
-    if its[0].current and not its[0].remarks:
-        return 2
-    return 3 + (not its[0].current or any(each.kind == Kind.TAKEN_OVER for each in its[0].events))
+        return _OVER if has_fired(head.at) else _FIRE_AGAIN
+    run = its[0] if its else None
+    if not (run and (run.is_open or run.remarks)):  # or there is nothing to learn from it
+        return _RUN if has_fired(run.at if run else 0) else _FIRE
+    if not run.is_open:
+        is_proposed = any(each.name == _SKILL for each in approvals.pending_proposals(connection, _SCOPE))
+        return _APPROVE if is_proposed else _IMPROVE
+    if run.current and not run.remarks:
+        return _TICK
+    is_taken_over = any(each.kind == Kind.TAKEN_OVER for each in run.events)
+    return _FINISH if is_taken_over or not run.current else _TAKE_OVER
