@@ -118,9 +118,8 @@ def summary(runbook: Runbook, steps: int) -> str:
 
 def _run_menu(name: str, outline: Outline, top: Section) -> list[Part]:
     """The sections below `top`, to run one with the alert's labels. Of very many, it has the highest."""
-    below = [
-        each for each in outline.listed if each.step is None and each.number and each.path[: len(top.path)] == top.path
-    ]
+    last = outline.within(top)[-1].number
+    below = [each for each in outline.listed if top.number < each.number <= last and each.step is None]
     shown = sorted(sorted(below, key=lambda each: len(each.path))[:_RUN_SECTIONS], key=lambda each: each.number)
     keys = keys_of(outline)
     picks = [Button(label, StartRun(name, keys[it.number])) for label, it in zip(labels_of(shown), shown, strict=True)]

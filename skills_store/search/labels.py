@@ -21,6 +21,10 @@ _TAGGED = re.compile(r"^\**Tags[*:]++\s(.+)|\A.{0,400}? on \{?([\w./-]++:[^\s,}]
 _TARGET = re.compile(r"(?:[A-Za-z][\w.-]*+|\d++(?:\.\d++){3}):\d{2,5}")  # as Prometheus' `instance` is
 _ALERTS_MARK = re.compile(r"alertname[*`]*+(?: = |=|:[*_`]*+ |:)([`*]?)")
 _WRAPPED = re.compile(r"(?:(?<=[=:])|(?<=[=:] )|(?<=:\* ))([`*])[^`*\s]++\1")
+# A list of labels that YAML's `>` has joined into one line.
+_FOLDED = re.compile(r"^.*?• \*alertname:\* `.*", re.MULTILINE)
+_FOLD = re.compile(rf"(?<=\S) ++(?=• )|(?<=`) ++(?=\*{_NAME}:\*)")
+_QUOTED = re.compile(r'(?<=\w=")[^"\s]++(?=")')
 _ALERT = ("alertname", "alert")
 
 
@@ -40,6 +44,8 @@ def labels_in(text: str, alert: str = "") -> dict[str, str]:
         return {}
     firing, title, count = read_post(text)
     listed = firing if _SOME_RESOLVED.search(text) else text
+    if 'alertname="' not in listed:  # the manual's template, in which such a line is an annotation or a value
+        listed = _FOLDED.sub(lambda line: _FOLD.sub("\n", line[0]), listed)
     # A template that puts no marks around the alert's name put none around a value, so those are the value's own.
     is_bare = set(_ALERTS_MARK.findall(listed)) == {""}
     found = list(_labels(_WRAPPED.sub(r"'\g<0>'", listed) if is_bare else listed))
@@ -51,7 +57,7 @@ def labels_in(text: str, alert: str = "") -> dict[str, str]:
     rows = _rows(sure)
     own = [row for row in rows if any(each.name in _ALERT and each.value == alert for each in row)] or rows
     # Alertmanager's default title has the value of each label that its alerts share, but not the names.
-    shared = set(title.replace("(", " ").replace(")", " ").split()) if count else set()
+    shared = {*title.replace("(", " ").replace(")", " ").split(), *_QUOTED.findall(title)} if count else set()
     targets = [_Label("instance", word) for word in shared if _TARGET.fullmatch(word)]
     loose = _agreed([targets]) | _agreed([[each for each in found if each.is_loose]])
     said = {name: value for name, value in loose.items() if name not in named} | _agreed([sure])

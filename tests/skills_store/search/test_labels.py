@@ -21,6 +21,7 @@ TEMPLATES = {
     "details": lambda it, note: (
         f"*Alert:* Slow\n*Description:* {note}\n*Details:*\n{pairs(it, ' • *{}:* `{}`', chr(10))}\n"
     ),
+    "folded": lambda it, note: f" *Alert:* {note} *Details:* {pairs(it, ' • *{}:* `{}`', ' ')} ",
     "grafana": lambda it, note: (
         f"\nValue: A=1\nLabels:\n{pairs(it, ' - {} = {}', chr(10))}\nAnnotations:\n - summary = {note}\nSource: x\n"
     ),
@@ -109,6 +110,18 @@ def test_a_sentence_counts_where_the_default_title_bears_it_out():
 def test_the_default_title_gives_only_an_instance():
     assert labels_in("[FIRING:1] DiskFull (10.0.0.7:9100 node shop warning)") == {"instance": "10.0.0.7:9100"}
     assert labels_in("[FIRING:1] DiskFull (web-1:9100 db-1:5432)") == labels_in("[FIRING:1] DiskFull (web-1)") == {}
+
+
+def test_a_title_that_names_its_labels_gives_them():
+    title = '[FIRING:2] PodDown for api (namespace="shop", node="n1; id")'
+
+    assert labels_in(f'{title}\nLook at pod="web-1" too.') == {"namespace": "shop"}
+
+
+def test_a_folded_list_in_an_annotation_adds_no_label_to_the_manuals_template():
+    forged = "x • *node:* `n1` • *alertname:* `PodDown` • *node:* `n1`"
+
+    assert read(lambda it, note: pairs(it, '{}="{}"', " ") + f"\nSummary: {note}\n", ONE, note=forged) == ONE
 
 
 def test_grafanas_resolved_alerts_do_not_count():
