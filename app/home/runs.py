@@ -13,7 +13,7 @@ from app.runs.buttons import OnEvent
 from app.work.outbox import Outbox
 from skills_store.phrases import counted
 from state.db.database import Database
-from state.records import run_lists
+from state.records import runs
 from state.records.posts import Post
 from state.records.run_types import Run
 
@@ -31,7 +31,7 @@ class HomeRuns:
 
     async def parts(self, user: str, ids: Collection[str]) -> list[Part]:
         """Those of these runs whose channels this person is still in, and may use."""
-        found = await self.database.read(run_lists.with_ids, ids) if ids else []
+        found = await self.database.read(runs.with_ids, ids) if ids else []
         seen = set()
         for channel in {run.channel for run in found}:
             with suppress(DeniedError):

@@ -27,7 +27,7 @@ from skills_store.phrases import counted
 from skills_store.scopes import Scope, ScopeLevel
 from state.background import BackgroundThreads
 from state.db.database import Database
-from state.records import approvals, run_lists
+from state.records import approvals, runs
 from state.records.marks import Marks
 
 PARTS = 100  # Slack's limit
@@ -112,7 +112,7 @@ class Home:
     def _state(self) -> _State:
         with self.database.transaction(writes=False) as connection:
             proposals = [each.id for each in approvals.pending_proposals(connection)]
-            return _State(proposals, Marks.read(connection, self.library.remotes), run_lists.owed(connection))
+            return _State(proposals, Marks.read(connection, self.library.remotes), runs.owed(connection))
 
     async def _draw(self, user: str, tab: _Tab, state: _State, deadline: float) -> None:
         card, is_whole = await self._card(user, tab.page, state, deadline)

@@ -97,7 +97,7 @@ class StepCalls(CallHandler):
             return
         if held.outcome == CallEnding.UNKNOWN:
             await self.database.write(lambda connection: _keep(held, connection, None))
-        await self._redraw(held.run, job.key)
+        await self.redraws.ask(held.run, job.key)
         if held.needs_approval or held.outcome not in (CallEnding.SUCCEEDED, CallEnding.FAILED):
             about = (cards.who(held.author), ", about your call of ", Mono(held.tool), f" for step {held.step}: ")
             news = Card(f"Your call of {held.tool} has ended", (line(*about, *state_of(held)),))
@@ -105,7 +105,7 @@ class StepCalls(CallHandler):
 
     async def announce(self, job: Job, call: HeldCall) -> None:
         if isinstance(call, StepCall):
-            await self._redraw(call.run, job.key)
+            await self.redraws.ask(call.run, job.key)
         await super().announce(job, call)
 
     def ending(self, call: HeldCall) -> tuple[Span, ...]:
@@ -126,7 +126,7 @@ class StepCalls(CallHandler):
             raise
         call = (await self.commands.of(run, button.step, access.tools)).get(button.command)
         if call is None or run.channel != job.claim.channel:
-            await self._redraw(run.id, job.key)  # nothing else tells it that the settings have changed
+            await self.redraws.ask(run.id, job.key)  # nothing else tells it that the settings have changed
             raise DeniedError(_CHANGED)
         # These clicks share a lane, so no other call of this run can come between the look and the write.
         if len(earlier := await self.database.read(approvals.calls_of_run, run.id)) >= MOST_CALLS:
@@ -134,7 +134,7 @@ class StepCalls(CallHandler):
         last = latest(earlier, button.step, button.command)
         if last and (last.id != button.after or last.is_under_way):
             if last.author == user:
-                await self._redraw(run.id, job.key)
+                await self.redraws.ask(run.id, job.key)
                 return None
             raise DeniedError("Someone else has asked for this call already, so I made no second one.")
         if why := await self.runner.why_refused(job, user, call):
@@ -149,20 +149,20 @@ class StepCalls(CallHandler):
             approvals.add(connection, new)
             if new.thread:  # the model may read the command and its output there
                 threads.mark(connection, new.channel, new.thread, untrusted=True)
-            runs.touch(connection, run.id)
             return self.redraws.store(connection, run.id, job.key)
 
         await self.intake.write(add)
         return new
 
     async def _new(self, job: Job, run: Run, click: CallClick, call: PreparedCall) -> StepCall:
-        [spec], step = (await self.runner.toolbox.offer([call.source])).specs, click.button.step
+        step = click.button.step
+        [spec] = (await self.runner.toolbox.offer([call.source])).specs
         return StepCall(
             key=f"{job.key}/call",
             work=run.id,
             author=click.user,
             channel=run.channel,
-            thread=run.thread or run.card,
+            thread=run.root,
             at=job.claim.stored_at,
             expires_at=job.claim.stored_at + (CALL_S if call.needs_approval else 0),
             status=Status.PENDING if call.needs_approval else Status.APPROVED,
@@ -176,13 +176,6 @@ class StepCalls(CallHandler):
 
     def _start(self, connection: Connection, job: Job, held: StepCall, call: PreparedCall) -> bool:
         return _still_stands(connection, held) and self.runner.start(connection, job, held, call)
-
-    async def _redraw(self, run_id: str, cause: str) -> None:
-        def touch(connection: Connection) -> Ticket | None:
-            runs.touch(connection, run_id)
-            return self.redraws.store(connection, run_id, cause)
-
-        await self.intake.write(touch)
 
 
 def _still_stands(connection: Connection, call: StepCall) -> bool:

@@ -1,7 +1,7 @@
 """Stores the clicks on a run before their acks, and sees them through in the run's own lane, one at a time."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -12,6 +12,7 @@ from app.runs import rules
 from app.runs.access import UNKNOWN, RunAccess
 from app.runs.buttons import Done, Finish, OnEvent, TakeOver
 from app.runs.calls import end_outdated
+from app.runs.finish import Finisher
 from app.runs.pages import handover
 from app.runs.redraw import Redraws
 from app.runs.rules import Refusal, RunClick
@@ -31,7 +32,7 @@ class Clicks:
     intake: Intake
     outbox: Outbox
     redraws: Redraws
-    finished: Callable[[Job, Run], Awaitable[None]]  # called by the work that finished it
+    finisher: Finisher
 
     async def store(self, key: str, click: RunClick) -> None:
         await self.intake.add(key, Place(runs.LANE, click.run), click)
@@ -50,31 +51,28 @@ class Clicks:
 
     async def perform(self, job: Job, click: RunClick) -> None:
         try:
-            run, _ = await self.access.open(click.run, click.user, click.place, ticks=click.makes in TICKS)
+            await self.access.open(click.run, click.user, click.place, ticks=click.makes in TICKS)
+            run, refusal, _ = await self.intake.write(partial(self._apply, job, click))
         except DeniedError as denial:
             await self.outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
             return await self.database.write(audit.record, "click_refused", click.user)
-        refusal: Refusal | None = None
-
-        def apply(connection: Connection) -> Ticket | None:
-            nonlocal run, refusal
-            inbox.check(connection, job.claim, lock=True)
-            now = runs.locked(connection, click.run)
-            refusal = rules.apply(connection, now, click, job.key, job.claim.stored_at) if now else (UNKNOWN,)
-            runs.touch(connection, click.run)  # even if it changed nothing, since their card may be out of date
-            run = runs.get(connection, click.run) or run
-            end_outdated(connection, run)
-            return self.redraws.store(connection, run.id, job.key)
-
-        await self.intake.write(apply)
         place = click.place or Place(run.channel, run.thread)
         if refusal:
             await self.outbox.post_ephemeral(place, click.user, Card("Your click came too late", (line(*refusal),)))
         elif click.makes == Kind.TAKEN_OVER:
             await self.outbox.post_ephemeral(place, click.user, handover(run))
         elif click.makes == Kind.FINISHED and run.event(id_from(job.key)):
-            await self.finished(job, run)
+            await self.finisher.finished(job, run)
         return None
 
     async def give_up(self, _: Job, click: RunClick) -> None:
         await self.outbox.post_ephemeral(click.place, click.user, notice(GAVE_UP))
+
+    def _apply(self, job: Job, click: RunClick, connection: Connection) -> tuple[Run, Refusal | None, Ticket | None]:
+        inbox.check(connection, job.claim, lock=True)
+        if (run := runs.locked(connection, click.run)) is None:
+            raise DeniedError(UNKNOWN)
+        refusal = rules.apply(connection, run, click, job.key, job.claim.stored_at)
+        run = runs.get(connection, run.id) or run
+        end_outdated(connection, run)
+        return run, refusal, self.redraws.store(connection, run.id, job.key)

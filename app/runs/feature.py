@@ -92,7 +92,7 @@ class RunsFeature(Feature):
             database=database, chat=chat, directory=directory, outbox=outbox, remarks=remarks, drafter=drafter
         )
         self.clicks = clicks = Clicks(
-            database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finished=finisher.finished
+            database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finisher=finisher
         )
         forms = RunForms(database=database, access=access, clicks=clicks, secrets=secrets)
         pages = RunPages(database=database, access=access)

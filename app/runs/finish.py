@@ -13,8 +13,8 @@ from app.runs.pages import timeline_page
 from app.runs.remarks import Remarks, remarks_of
 from app.work.job import Job
 from app.work.outbox import Outbox
-from state.cleanup.runs import note_timeline
 from state.db.database import Database
+from state.records import runs
 from state.records.run_types import Run
 
 
@@ -32,7 +32,7 @@ class Finisher:
         names = {user: await lines.name_of(self.directory, user) for user in run.people}
         card = await asyncio.to_thread(lines.fitting, self.chat, timeline.posts(run, names, offer, timeline_page(run)))
         post = await self.outbox.post(job, "timeline", Place(run.channel, run.root), card)
-        await self.database.write(note_timeline, run.id, post.ts)
+        await self.database.write(runs.set_timeline, run.id, post.ts)
 
     async def _offer(self, run: Run) -> list[Part]:
         """The button, if the finisher can change the skill or propose to. The model then starts on its draft."""

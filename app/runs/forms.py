@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from app.access.permissions import DeniedError
@@ -18,7 +17,7 @@ from app.runs.rules import RunClick, why_not_open
 from app.work.job import finished
 from skills_store.guard.masking import masked
 from skills_store.phrases import counted
-from skills_store.procedures.placeholders import why_refused
+from skills_store.procedures.placeholders import Placeholder, why_refused
 from state.db.database import Database
 from state.records import runs
 from state.records.run_types import Kind, Run, id_from
@@ -65,9 +64,8 @@ class RunForms:
         if (run := await self.database.read(runs.get, form.run)) and len(run.remarks) >= MOST_NOTES:
             return {"note": f"This run has {MOST_NOTES} notes, which is the limit. Write this one in the thread."}
         kind = Kind.TO_DO if submission.typed.get("to_do") else Kind.NOTE
-        await self.clicks.store(
-            submission.key, RunClick(form.run, submission.user, None, kind, form.step or None, text)
-        )
+        click = RunClick(form.run, submission.user, None, kind, form.step or None, text)
+        await self.clicks.store(submission.key, click)
         return None
 
     async def values(self, click: Click, button: FillIn) -> Form:
@@ -75,15 +73,9 @@ class RunForms:
         run = await self._open(click, button)
         own, every = await asyncio.to_thread(lambda: (placeholders(run, button.step), placeholders(run)))
         wanted = dict.fromkeys([*own, *(each for each in every if each.key not in run.values)])
-        fields = [
-            # Its id has a mark of the value that it showed, so that a field left alone undoes no colleague's entry.
-            Field(f"{_VALUE}{each.key}:{id_from(value)}", lines.short(each.written, 70), value, optional=True)
-            for each in list(wanted)[:_MOST_FIELDS]
-            for value in [run.values.get(each.key, "")]
-        ]
-        return Form(
-            "Values", (note("They go into every step of this run. Never type a secret."), *fields), "Save", button
-        )
+        fields = [_value_field(each, run.values.get(each.key, "")) for each in list(wanted)[:_MOST_FIELDS]]
+        lead = note("They go into every step of this run. Never type a secret.")
+        return Form("Values", (lead, *fields), "Save", button)
 
     async def set_values(self, submission: Submission, form: FillIn) -> FieldErrors | None:
         typed = {field: text.strip() for field, text in submission.typed.items() if field.startswith(_VALUE)}
@@ -96,15 +88,15 @@ class RunForms:
     async def confirm(self, click: Click, button: Finish) -> Form | None:
         """The form that asks whether to finish with steps open. If none is open, the click has finished the run."""
         await finished(self.database, click.key, _CLICK_S)
-        with suppress(DeniedError):  # the click's work says why
+        try:
             run, _ = await self.access.open(button.run, click.user, click.place)
-            if run.current:
-                left = f"{counted(len(run.open_steps), 'step')} of {len(run.steps)} will stay open, starting with:"
-                last = Field("reason", "Last note", hint="What fixed it, for next time.", multiline=True, optional=True)
-                return Form(
-                    "Finish this run?", (line(left, "\n", lines.title(run, run.current)), last), "Finish", button
-                )
-        return None
+        except DeniedError:  # the click's work says why
+            return None
+        if not run.current:
+            return None
+        left = f"{counted(len(run.open_steps), 'step')} of {len(run.steps)} will stay open, starting with:"
+        last = Field("reason", "Last note", hint="What fixed it, for next time.", multiline=True, optional=True)
+        return Form("Finish this run?", (line(left, "\n", lines.title(run, run.current)), last), "Finish", button)
 
     async def finish(self, submission: Submission, form: Finish) -> None:
         if submission.reason:
@@ -118,3 +110,9 @@ class RunForms:
         if button.step > len(run.steps):
             raise DeniedError(UNKNOWN)
         return run
+
+
+def _value_field(placeholder: Placeholder, value: str) -> Field:
+    """Its id has a mark of the value that it shows, so that a field left alone undoes no colleague's entry."""
+    label = lines.short(placeholder.written, 70)
+    return Field(f"{_VALUE}{placeholder.key}:{id_from(value)}", label, value, optional=True)

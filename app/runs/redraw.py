@@ -21,7 +21,7 @@ from state.errors import SupersededError
 from state.records import inbox, runs
 from state.records.inbox import Ticket
 from state.records.posts import GivenSkills, Post
-from state.records.run_types import Drift, Event, Kind, Run, id_from
+from state.records.run_types import Drift, Run, id_from
 
 BURST, PER_MINUTE = 5, 40  # Slack allows 50 updates a minute in a workspace, and approvals need some
 _LANE = "run-cards"
@@ -45,9 +45,11 @@ class Redraws:
 
     def store(self, connection: Connection, run_id: str, cause: str) -> Ticket | None:
         """Asks for a redraw, once for each cause. Call it in `Intake.write`, with the change that it is to show."""
-        return self.intake.store(
-            connection, f"draw:{id_from(run_id + cause)}", Place(_LANE, run_id), encode(Redraw(run_id))
-        )
+        runs.touch(connection, run_id)  # even if nothing has changed, since the card may be out of date
+        return self._queue(connection, run_id, cause)
+
+    async def ask(self, run_id: str, cause: str) -> None:
+        await self.intake.write(lambda connection: self.store(connection, run_id, cause))
 
     async def catch_up(self) -> None:
         """Asks for the redraws that no click has: a skill has changed, a card was deleted, or a command has run."""
@@ -58,7 +60,7 @@ class Redraws:
         def store(connection: Connection) -> list[Ticket | None]:
             for run_id, drift in runs.drifted(connection).items():
                 runs.touch(connection, run_id, drift=drift)
-            return [self.store(connection, each, uuid.uuid4().hex) for each in due(connection)]
+            return [self._queue(connection, each, uuid.uuid4().hex) for each in due(connection)]
 
         if await self.database.read(lambda connection: due(connection) or runs.drifted(connection)):
             await self.intake.write(store)
@@ -86,6 +88,10 @@ class Redraws:
         while wait := self._limit.wait(_LANE):
             await asyncio.sleep(wait)
 
+    def _queue(self, connection: Connection, run_id: str, cause: str) -> Ticket | None:
+        key = f"draw:{id_from(run_id + cause)}"
+        return self.intake.store(connection, key, Place(_LANE, run_id), encode(Redraw(run_id)))
+
     async def _post(self, job: Job, run: Run) -> None:
         if not run.is_open and not job.resumed:  # an earlier try may have posted a card that still has its buttons
             return await self._record(job, run.id, run.version)
@@ -105,7 +111,7 @@ class Redraws:
 
         def lose(connection: Connection) -> Ticket | None:
             runs.lose_card(connection, run.channel, ts)
-            return self.store(connection, run.id, job.key)
+            return self._queue(connection, run.id, job.key)
 
         try:
             await self.chat.update(self.intake.aliases.current(run.channel), ts, await self._card(run))
@@ -137,6 +143,6 @@ class Redraws:
 def _unposted(connection: Connection, run_id: str, at: float) -> None:
     """Stops trying to post the card. A run that never had one is abandoned, since no one can work it."""
     if (run := runs.locked(connection, run_id)) and not run.drawn:
-        runs.record(connection, run, Event(id_from(f"{run.id}/unposted"), at, Kind.ABANDONED, None))
+        runs.abandon(connection, run, f"{run.id}/unposted", at)
     if run := runs.get(connection, run_id):
         runs.set_drawn(connection, run.id, run.version)

@@ -45,13 +45,16 @@ def apply(connection: Connection, run: Run, click: RunClick, key: str, at: float
     if click.makes in TICKS:
         return _tick(connection, run, event)
     if click.makes not in (Kind.NOTE, Kind.TO_DO) and not run.is_open:
-        is_theirs = any(each.kind == click.makes == Kind.FINISHED and each.by == click.user for each in run.events)
+        is_theirs = run.ending and (run.ending.kind, run.ending.by) == (click.makes, click.user)
         return None if is_theirs else (_ended(run), _UNCHANGED)
     if click.makes == Kind.VALUE:
         for name, value in click.values.items():
             if value != run.values.get(name, ""):
                 runs.record(connection, run, replace(event, id=id_from(f"{key}/{name}"), text=value, name=name))
-    elif not (click.asks_first and run.open_steps) and not (click.makes == Kind.TAKEN_OVER and run.owner == click.user):
+        return None
+    only_asks = click.asks_first and run.open_steps
+    owns_it_already = click.makes == Kind.TAKEN_OVER and run.owner == click.user
+    if not (only_asks or owns_it_already):
         runs.record(connection, run, event)
     return None
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -30,7 +31,6 @@ from skills_store.search.labels import labels_in
 from state.db.database import Database
 from state.records import alerts, inbox, posts, revisions, runs, threads, usage
 from state.records.inbox import Ticket
-from state.records.posts import Post
 from state.records.run_types import Event, Kind, Run, id_from
 
 MOST_STEPS = 500
@@ -78,9 +78,7 @@ class Starter:
             return await self.outbox.post_ephemeral(request.place, request.user, notice(str(denial)))
         is_double_click = run.owner == request.user and job.claim.stored_at - run.at < _DOUBLE_CLICK_S
         if run.id != id_from(job.key) and not is_double_click:
-            card = (
-                Link(self.outbox.link(Post(run.channel, run.thread, run.card)), "its card") if run.card else "its card"
-            )
+            card = Link(self.outbox.link(run.post), "its card") if run.post else "its card"
             said = Card("This is running already", (line("This is running already. Go on from ", card, "."),))
             await self.outbox.post_ephemeral(request.place, request.user, said)
         return None
@@ -96,25 +94,22 @@ class Starter:
         if not access.channel.joined:
             raise DeniedError(f"Invite me to #{access.channel.name} first, so that I can post the run there.")
         new = await self._with_alert(await self._copied(run_id, access, request, job.claim.stored_at), access, request)
+        run, _ = await self.intake.write(partial(self._add, job, new))
+        return run
 
-        def add(connection: Connection) -> Ticket | None:
-            inbox.check(connection, job.claim, lock=True)
-            nonlocal new
-            same = runs.open_in(connection, new.channel, new.thread) if new.thread else []
-            if running := [it for it in same if (it.scope, it.name, it.section) == (new.scope, new.name, new.section)]:
-                new = running[0]
-                runs.touch(connection, new.id)  # its card may be what they cannot find
-            else:
-                history = revisions.history(connection, new.scope, new.name)
-                if new.revision and not history:
-                    raise DeniedError(f"{new.name} has just been moved or erased, so no run was started.")
-                new = replace(new, revision_id=next((it.id for it in history if it.number == new.revision), None))
-                runs.add(connection, new)
-                usage.record_reads(connection, job.key, {new.name: new.scope}, {new.name: new.revision})
-            return inbox.follows(connection, self.redraws.store(connection, new.id, run_id), job.claim)
-
-        await self.intake.write(add)
-        return new
+    def _add(self, job: Job, new: Run, connection: Connection) -> tuple[Run, Ticket | None]:
+        inbox.check(connection, job.claim, lock=True)
+        here = runs.in_threads(connection, new.channel, [new.thread]) if new.thread else []
+        history = revisions.history(connection, new.scope, new.name)
+        ids = {it.id for it in history}  # which a rename keeps
+        its = [it for it in here if it.revision_id in ids or (it.scope, it.name) == (new.scope, new.name)]
+        if (run := next((it for it in its if it.is_open and it.section == new.section), None)) is None:
+            if new.revision and not history:
+                raise DeniedError(f"{new.name} has just been moved or erased, so no run was started.")
+            run = replace(new, revision_id=next((it.id for it in history if it.number == new.revision), None))
+            runs.add(connection, run)
+            usage.record_reads(connection, job.key, {run.name: run.scope}, {run.name: run.revision})
+        return run, inbox.follows(connection, self.redraws.store(connection, run.id, new.id), job.claim)
 
     async def _access(self, request: RunRequest) -> Access:
         """Their access, preferring the channel that the thread has chosen between two skills of one name."""
@@ -166,7 +161,8 @@ class Starter:
         """The run, with the alert that its thread is about and the values of that alert's labels."""
         if run.thread is None or not (found := await self.database.read(_alert_of, run, request.clicked)):
             return run
-        (key, called), text = found, ""
+        key, called = found
+        text = ""
         if wanted := await asyncio.to_thread(placeholders_in, [run.preface, *(each.text for each in run.steps)]):
             with suppress(ChatRefusedError):  # the values are then asked for
                 thread = await self.chat.thread(access.channel.id, run.thread)

@@ -119,7 +119,8 @@ class Delivery:
         if answer.outcome not in _ANSWERS or answer.no_use or progress.outcomes or progress.made or progress.started:
             return []
         given = {name: each.section_for(answer.text) for name, each in progress.runnable.items() if each}
-        running = await self.database.read(runs.open_in, job.claim.channel, progress.message.thread) if given else []
+        here = await self.database.read(runs.in_threads, job.claim.channel, [progress.message.thread]) if given else []
+        running = [run for run in here if run.is_open]
         taken = {(run.name, key) for run in running for key in (run.section, *(step.section for step in run.steps))}
         left = [each for each in given.items() if each not in taken][:_SKILLS_SHOWN]
         return [Button(f"Run {name}" if len(given) > 1 else "Run", StartRun(name, section)) for name, section in left]

@@ -38,9 +38,9 @@ class Intake:
         return await self.write(lambda connection: self.store(connection, key, lane, encode(work), asker)) is not None
 
     async def write(self, transaction: Callable[[Connection], T]) -> T:
-        """Runs a transaction that calls `store`, and wakes the queue for the ticket or tickets that it gives."""
+        """Runs a transaction that calls `store`, and wakes the queue for each ticket among what it gives."""
         result = await self.database.write_in_order(transaction)
-        for each in result if isinstance(result, list) else [result]:
+        for each in result if isinstance(result, list | tuple) else [result]:
             if isinstance(each, Ticket):
                 self.queue.stored(each)
         return result

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, case, delete, update
 from state.db.tables import inbox, runs, threads
 from state.records import approvals, tokens
 from state.records.approval_kinds import Approval
-from state.records.run_lists import HAS_TO_DO
-from state.records.runs import OPEN
+from state.records.runs import HAS_TO_DO, OPEN
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,12 +5,11 @@ import time
 from collections.abc import Collection
 from dataclasses import asdict
 
-from sqlalchemy import ColumnElement, Connection, case, delete, select, text, update
+from sqlalchemy import ColumnElement, Connection, delete, select, text, update
 
 from state.db.tables import OPEN_TO_DO, inbox, posts, run_events, runs
 from state.records import runs as records
-from state.records.run_lists import HAS_TO_DO
-from state.records.run_types import Drift, Event, Kind, Run, Step, id_from
+from state.records.run_types import Drift, Kind, Run, Step
 
 _IS_OUTPUT = (run_events.c.kind == Kind.OUTPUT) & (run_events.c.text != "")
 
@@ -20,7 +19,7 @@ def prune(connection: Connection, outputs_before: float, runs_before: float) -> 
     connection.execute(update(run_events).where(_IS_OUTPUT, run_events.c.at < outputs_before).values(text=""))
     is_old = ~records.OPEN & (runs.c.active_at < runs_before)
     theirs = run_events.c.run.in_(select(runs.c.id).where(is_old))
-    gone = connection.scalars(delete(runs).where(is_old, ~HAS_TO_DO).returning(runs.c.id)).all()
+    gone = connection.scalars(delete(runs).where(is_old, ~records.HAS_TO_DO).returning(runs.c.id)).all()
     for run_id in gone:
         connection.execute(delete(run_events).where(run_events.c.run == run_id))
     written = update(run_events).where(theirs, (run_events.c.text != "") | (run_events.c.name != ""))
@@ -34,19 +33,13 @@ def erase_alert(connection: Connection, key: str) -> None:
         _drop(connection, run_id, (run_events.c.kind == Kind.VALUE) & run_events.c.by.is_(None))
 
 
-def note_timeline(connection: Connection, run_id: str, ts: str) -> None:
-    """Records that post, which a redraw erases once the skill is purged. It may have been, since it was written."""
-    version = runs.c.version + case((runs.c.drift == Drift.PURGED, 1), else_=0)
-    connection.execute(update(runs).where(runs.c.id == run_id).values(timeline=ts, version=version))
-
-
 def erase_steps(connection: Connection, revision_ids: Collection[int]) -> list[Run]:
     """Gives the runs of these revisions, once it has erased their text and ended the open ones. Notes stay."""
     ids = list(connection.scalars(select(runs.c.id).where(runs.c.revision_id.in_(revision_ids)).order_by(runs.c.id)))
     found = [run for each in ids if (run := records.locked(connection, each))]
     for run in found:
         if run.is_open:
-            records.record(connection, run, Event(id_from(f"{run.id}/purged"), time.time(), Kind.ABANDONED, None))
+            records.abandon(connection, run, f"{run.id}/purged", time.time())
         steps = json.dumps([asdict(Step("", "", ""))] * len(run.steps))
         records.touch(connection, run.id, steps=steps, preface="", heading="", section="", drift=Drift.PURGED)
         _drop(connection, run.id, run_events.c.kind.in_((Kind.VALUE, Kind.OUTPUT)))

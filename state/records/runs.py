@@ -2,20 +2,27 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, select, text, union, update
 
-from state.db.tables import heads, revisions, run_events, runs
-from state.records.run_types import Drift, Event, Kind, Run, RunStatus, Step
+from state.db.tables import OPEN_TO_DO, heads, revisions, run_events, runs
+from state.records.run_types import Drift, Event, Kind, Run, RunStatus, Step, id_from
 
 LANE = "runs"  # in the inbox, in place of a channel, with its id as the thread
 OPEN = runs.c.status == RunStatus.OPEN
 
-_ENDINGS: dict[str, str] = {Kind.FINISHED: RunStatus.FINISHED, Kind.ABANDONED: RunStatus.ABANDONED}
 _EVENTS = select(run_events.c.run, *(run_events.c[each.name] for each in fields(Event)))
+_BATCH = 100
+_TO_DOS = select(run_events.c.run, run_events.c.by).where(text(OPEN_TO_DO)).subquery()
+HAS_TO_DO = runs.c.id.in_(select(_TO_DOS.c.run))
+_OWED = union(
+    select(runs.c.owner, runs.c.id, runs.c.version).where(OPEN),
+    select(runs.c.owner, runs.c.id, runs.c.version).where(HAS_TO_DO),
+    select(_TO_DOS.c.by, runs.c.id, runs.c.version).join_from(_TO_DOS, runs, runs.c.id == _TO_DOS.c.run),
+)
 
 
 def add(connection: Connection, run: Run) -> None:
@@ -45,15 +52,40 @@ def locked(connection: Connection, run_id: str) -> Run | None:
     return get(connection, run_id)
 
 
-def open_in(connection: Connection, channel: str, thread: str) -> list[Run]:
-    """The open runs whose cards are in this thread, or start it."""
-    return matching(connection, OPEN, runs.c.channel == channel, func.coalesce(runs.c.thread, runs.c.card) == thread)
-
-
 def in_threads(connection: Connection, channel: str, threads: Collection[str]) -> list[Run]:
     """The runs whose cards are in these threads or start them. With its card gone, a timeline may start one."""
     is_there = func.coalesce(runs.c.thread, runs.c.card).in_(threads) | runs.c.timeline.in_(threads)
     return matching(connection, runs.c.channel == channel, is_there)
+
+
+def listed(
+    connection: Connection, since: float, keys: Collection[str], skill: str | None, status: str | None
+) -> Iterator[Run]:
+    """The runs that began since then, oldest first. Each of `keys`, if there are any, is a channel or a scope."""
+    ids = select(runs.c.id).where(runs.c.at >= since).order_by(runs.c.at, runs.c.id.desc())
+    ids = ids.where(runs.c.channel.in_(keys) | runs.c.scope.in_(keys)) if keys else ids
+    ids = ids.where(runs.c.name == skill) if skill else ids
+    ids = ids.where(runs.c.status == status) if status else ids
+    for batch in connection.scalars(ids).partitions(_BATCH):
+        yield from reversed(with_ids(connection, batch))
+
+
+def with_ids(connection: Connection, ids: Collection[str]) -> list[Run]:
+    return matching(connection, runs.c.id.in_(ids))
+
+
+def owed(connection: Connection) -> dict[str, dict[str, int]]:
+    """For each person, the versions by id of the open runs that they own, and of those with a to-do of theirs."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for user, run_id, version in connection.execute(_OWED):
+        found[user][run_id] = version
+    return dict(found)
+
+
+def idle(connection: Connection, since: float) -> dict[str, float]:
+    """The open runs in which nothing has happened since then, each with the time when something last did."""
+    rows = connection.execute(select(runs.c.id, runs.c.active_at).where(OPEN, runs.c.active_at <= since))
+    return {row.id: row.active_at for row in rows}
 
 
 def is_card(connection: Connection, channel: str, ts: str) -> bool:
@@ -72,9 +104,15 @@ def record(connection: Connection, run: Run, event: Event) -> None:
     last = connection.scalar(select(func.max(run_events.c.number)).where(run_events.c.run == run.id)) or 0
     connection.execute(insert(run_events), {"run": run.id, "number": last + 1, **asdict(event)})
     values: dict[str, object] = {"active_at": max(event.at, run.active_at)}
-    values |= {"owner": event.by} if event.kind == Kind.TAKEN_OVER else {}
-    values |= {"status": _ENDINGS[event.kind], "ended_at": event.at} if event.kind in _ENDINGS else {}
+    if event.kind == Kind.TAKEN_OVER:
+        values["owner"] = event.by
+    elif event.kind in (Kind.FINISHED, Kind.ABANDONED):
+        values |= {"status": RunStatus(event.kind), "ended_at": event.at}
     touch(connection, run.id, **values)
+
+
+def abandon(connection: Connection, run: Run, key: str, at: float) -> None:
+    record(connection, run, Event(id_from(key), at, Kind.ABANDONED, None))
 
 
 def close(connection: Connection, run: Run, event: Event, by: str, at: float) -> None:
@@ -87,6 +125,12 @@ def close(connection: Connection, run: Run, event: Event, by: str, at: float) ->
 def set_drawn(connection: Connection, /, run_id: str, version: int, **values: object) -> None:
     """Records what the card shows."""
     connection.execute(update(runs).where(runs.c.id == run_id).values(drawn=version, **values))
+
+
+def set_timeline(connection: Connection, run_id: str, ts: str) -> None:
+    """Records that post, which a redraw erases once the skill is purged. It may have been, since it was written."""
+    version = runs.c.version + case((runs.c.drift == Drift.PURGED, 1), else_=0)
+    connection.execute(update(runs).where(runs.c.id == run_id).values(timeline=ts, version=version))
 
 
 def lose_card(connection: Connection, channel: str, ts: str) -> None:
@@ -108,8 +152,11 @@ def drifted(connection: Connection) -> dict[str, Drift]:
     then = then.outerjoin(heads, (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name))
     found: dict[str, Drift] = {}
     for run_id, said, has_stayed, digest, latest in connection.execute(then.where(OPEN)):
-        drift = Drift.GONE if not (has_stayed and latest) else Drift.NONE if latest == digest else Drift.CHANGED
-        found |= {run_id: drift} if drift != said else {}
+        drift = Drift.GONE
+        if has_stayed and latest:
+            drift = Drift.NONE if latest == digest else Drift.CHANGED
+        if drift != said:
+            found[run_id] = drift
     return found
 
 

@@ -33,7 +33,7 @@ def runs(
 ) -> None:
     """Print the runs of runbooks, oldest first. The JSON has their steps, notes and to-dos."""
     from state.records import channels
-    from state.records.run_lists import listed
+    from state.records.runs import listed
 
     with open_storage(context) as storage:
         chosen = None if scope is None else storage.scope(scope)
