@@ -50,7 +50,10 @@ class _Piece:
 def procedure_of(outline: Outline, section: Section) -> Procedure:
     """The section's steps. The opening stands for the whole page."""
     whole = outline.within(section)
-    pieces = [each for each in _pieces(outline, [*map(_without_asides, whole)], is_top=True) if each.text]
+    is_all = sum(bool(each.parts) for each in outline.sections) == 1  # so its list is what the page is for
+    pieces = [
+        it for it in _pieces(outline, whole if is_all else [*map(_without_asides, whole)], is_top=True) if it.text
+    ]
     own = {part for each in whole for part in each.parts}
     preface = [joined(part for part in warnings_for(outline, section) if section.number and part not in own)]
     if not any(each.role == "step" for each in pieces):

@@ -121,6 +121,12 @@ def test_an_alerts_page_is_explained_before_its_steps(looking, steps):
     assert run_of(page).preface == "**Meaning**\n\nFull.\n\n**Impact**\n\nBad."
 
 
+def test_a_plain_pages_only_list_is_its_steps_however_much_follows():
+    page = "# Disk\n\nDo these:\n\n1. Look.\n2. Clean.\n\n" + "Then write down what filled it. " * 12
+
+    assert titles(page) == ["Look.", "Clean."]
+
+
 def test_causes_are_not_ticked_one_by_one():
     page = "## Causes\nIt is one of:\n\n1. Logs.\n2. Dumps.\n\n## Fix\n1. Run:\n   ```\n   clean\n   ```\n2. Wait."
 
@@ -138,7 +144,7 @@ def test_the_steps_of_several_problems_never_run_together():
 def test_a_list_that_is_set_in_longer_prose_is_no_steps():
     page = "It is one of:\n\n1. Logs.\n2. Dumps.\n\n" + "Find out which it is. " * 20
 
-    assert texts(page) == [page.strip()]
+    assert titles(f"## Causes\n{page}\n\n## Cure\nClean.") == ["Causes", "Cure"]
 
 
 def test_a_handbooks_lists_never_run_together():
