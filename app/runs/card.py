@@ -10,7 +10,7 @@ from app.runs.buttons import Done, Fail, FillIn, Finish, Note, ShowRun, ShowStep
 from app.screens.skill_text import parts_of
 from app.screens.skills import Show
 from skills_store.phrases import counted
-from skills_store.procedures.placeholders import Placeholder, filled, placeholders_in
+from skills_store.procedures.placeholders import filled
 from state.records.run_types import Drift, Kind, Run
 
 # How many lines each list may have, and how long the step may be. Lines fold before the step is cut.
@@ -27,14 +27,6 @@ _DRIFTS = {
 def sizes(run: Run, under_step: Sequence[Part]) -> Iterator[Card]:
     """The card, ever shorter."""
     return (_card(run, under_step, rows, chars) for rows, chars in _SIZES)
-
-
-def placeholders(run: Run, step: int | None = None) -> list[Placeholder]:
-    """Those of the run, or of one step. It takes all the steps to tell a placeholder from a variable that one sets."""
-    found = placeholders_in([run.preface, *(each.text for each in run.steps)])
-    shown = [run.preface if step == 1 else "", run.steps[step - 1].text] if step else []
-    its = {each.key for each in (placeholders_in(shown) if step else found)}
-    return [each for each in found if each.key in its]
 
 
 def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
@@ -102,7 +94,7 @@ def _current(run: Run, number: int, under_step: Sequence[Part], chars: int) -> l
 
 def _values(run: Run, number: int) -> list[Part]:
     """What was put into this step and by whom, and what it still needs."""
-    if not (wanted := placeholders(run, number)):
+    if not (wanted := lines.placeholders(run, number)):
         return []
     given = {each.name: each for each in run.events if each.kind == Kind.VALUE}
     spans: list[Span] = []

@@ -12,10 +12,10 @@ from app.runs import rules
 from app.runs.access import UNKNOWN, RunAccess
 from app.runs.buttons import Done, Finish, OnEvent, TakeOver
 from app.runs.calls import end_outdated
-from app.runs.finish import Finisher
 from app.runs.pages import handover
 from app.runs.redraw import Redraws
 from app.runs.rules import Refusal, RunClick
+from app.runs.timeline import Timelines
 from app.work.intake import Intake
 from app.work.job import GAVE_UP, Job
 from app.work.outbox import Outbox
@@ -32,7 +32,7 @@ class Clicks:
     intake: Intake
     outbox: Outbox
     redraws: Redraws
-    finisher: Finisher
+    timelines: Timelines
 
     async def store(self, key: str, click: RunClick) -> None:
         await self.intake.add(key, Place(runs.LANE, click.run), click)
@@ -62,7 +62,7 @@ class Clicks:
         elif click.makes == Kind.TAKEN_OVER:
             await self.outbox.post_ephemeral(place, click.user, handover(run))
         elif click.makes == Kind.FINISHED and run.event(id_from(job.key)):
-            await self.finisher.finished(job, run)
+            await self.timelines.post(job, run)
         return None
 
     async def give_up(self, _: Job, click: RunClick) -> None:

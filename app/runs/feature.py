@@ -15,7 +15,6 @@ from app.runs.calls import ApprovedStep, CallClick, StepCalls
 from app.runs.clicks import Clicks
 from app.runs.commands import RunStep, StepCommands
 from app.runs.drafting import Drafter, DraftRequest
-from app.runs.finish import Finisher
 from app.runs.forms import RunForms
 from app.runs.idle import LOOK_S, IdleRun, IdleRuns
 from app.runs.improve import Improve, ImproveForm, Improver
@@ -24,6 +23,7 @@ from app.runs.redraw import Redraw, Redraws
 from app.runs.remarks import Remarks
 from app.runs.rules import RunClick
 from app.runs.start import RunRequest, Starter
+from app.runs.timeline import Timelines
 from app.screens.feature import ScreensFeature
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
@@ -88,11 +88,9 @@ class RunsFeature(Feature):
             database=database, intake=intake, editor=editor, remarks=remarks, model=model, daily_tokens=daily_tokens
         )
         improver = Improver(editor=editor, forms=change_forms, policy=policy, remarks=remarks, drafter=drafter)
-        finisher = Finisher(
-            database=database, chat=chat, directory=directory, outbox=outbox, remarks=remarks, drafter=drafter
-        )
+        timelines = Timelines(database=database, directory=directory, outbox=outbox, improver=improver)
         self.clicks = clicks = Clicks(
-            database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, finisher=finisher
+            database=database, access=access, intake=intake, outbox=outbox, redraws=redraws, timelines=timelines
         )
         forms = RunForms(database=database, access=access, clicks=clicks, secrets=secrets)
         pages = RunPages(database=database, access=access)

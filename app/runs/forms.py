@@ -11,8 +11,8 @@ from app.feature import FieldErrors
 from app.runs import lines
 from app.runs.access import UNKNOWN, RunAccess
 from app.runs.buttons import Fail, FillIn, Finish, Note, OnStep, Skip
-from app.runs.card import placeholders
 from app.runs.clicks import Clicks
+from app.runs.lines import placeholders
 from app.runs.rules import RunClick, why_not_open
 from app.work.job import finished
 from skills_store.guard.masking import masked

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from app.access.permissions import DeniedError, UnverifiedError
 from app.access.resolver import Access
 from app.chat.actions import Number
 from app.chat.layout import FIELD_CHARS, Bold, Button, Code, Field, Form, Page, Part, line, note
@@ -46,6 +47,21 @@ class Improver:
     policy: ChangePolicy
     remarks: Remarks
     drafter: Drafter
+
+    async def offer(self, run: Run) -> list[Part]:
+        """The button, if there are remarks and the finisher may propose a change. It sets the model to its draft."""
+        if not remarks_of(run):
+            return []
+        user = (run.ending and run.ending.by) or run.owner
+        try:
+            await self.remarks.open(run.id, user, Place(run.channel))
+        except UnverifiedError:  # the button checks again
+            pass
+        except DeniedError:
+            return [note(f"No edit is offered: {run.name} is gone, or whoever finished cannot change it from here.")]
+        await self.drafter.ask_for(run, user)
+        button = Button("Improve runbook", Improve(run.id), "primary")
+        return [line("Should the runbook change? Edit it with this run's remarks beside it.", button=button)]
 
     async def open(self, click: Click, button: Improve) -> Page:
         run, access, name = await self.remarks.open(button.run, click.user, click.place)

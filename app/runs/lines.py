@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from app.chat.layout import Bold, Button, Card, Line, Person, Span, line, note
-from app.chat.vocabulary import Chat, ChatRefusedError, Directory
+from app.chat.layout import Bold, Button, Line, Person, Span, line, note
+from app.chat.vocabulary import ChatRefusedError, Directory
 from app.review import cards
 from app.runs.buttons import OnEvent, TickOff
 from skills_store.markdown.outline import PATH_MARK
 from skills_store.phrases import counted
 from skills_store.printable import flattened
-from skills_store.procedures.placeholders import filled
+from skills_store.procedures.placeholders import Placeholder, filled, placeholders_in
 from state.records.run_types import TICKS, Event, Kind, Run
 
 REMARK_CHARS = 200
@@ -48,6 +48,15 @@ def title(run: Run, number: int) -> str:
 def step_text(run: Run, number: int) -> str:
     """More of it than a card or the model gets. A step can be a whole skill, which would take seconds to fill in."""
     return filled(run.steps[number - 1].text[:50_000], run.values)
+
+
+def placeholders(run: Run, step: int | None = None) -> list[Placeholder]:
+    """Those of the run, or of one step. It takes all the steps to tell a placeholder from a variable that one sets."""
+    found = placeholders_in([run.preface, *(each.text for each in run.steps)])
+    if not step:
+        return found
+    its = {each.key for each in placeholders_in([run.preface if step == 1 else "", run.steps[step - 1].text])}
+    return [each for each in found if each.key in its]
 
 
 def short(text: str, limit: int = REMARK_CHARS) -> str:
@@ -124,14 +133,6 @@ def listed(heading: str, rows: Sequence[Row], most: int, noun: str) -> list[Line
     """The first rows under a heading, with a count of the rest."""
     more = [(f"… and {counted(len(rows) - most, noun)}",)] if rows[most:] else []
     return stacked([(Bold(heading),), *rows[:most], *more]) if rows else []
-
-
-def fitting(chat: Chat, sizes: Iterable[Card]) -> Card:
-    """The first that is one message, or else the last. Blocks."""
-    for card in sizes:
-        if len(chat.pages(card)) == 1:
-            break
-    return card
 
 
 async def name_of(directory: Directory, user: str) -> str:

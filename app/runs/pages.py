@@ -19,7 +19,6 @@ from skills_store.procedures.placeholders import filled
 from state.db.database import Database
 from state.records.run_types import Kind, Run
 
-_ROWS = 25  # on a page, each of which may be a long note
 _REMARKS_A_PAGE = 5
 _TOLD = 10  # of each kind of thing, in a hand-over
 _WAIT_S = 10
@@ -48,11 +47,6 @@ class RunPages:
         return await self.steps(click, ShowRun(button.run))
 
 
-def timeline_page(run: Run) -> int:
-    """The page of all steps that has the open to-dos, or else the start of the timeline."""
-    return 1 if run.to_dos else 1 + len(run.steps) // _ROWS
-
-
 def handover(run: Run) -> Card:
     """Where the run stands."""
     troubled = [tick for tick in run.ticks.values() if tick.kind != Kind.DONE]
@@ -76,7 +70,7 @@ def _all_steps(run: Run, page: int) -> Card:
         rows.append([line(lines.marked(run, number), button=Button("Open", ShowStep(run.id, number)))])
     rows.append([Heading("Timeline")])
     rows += [[line(*timeline.row(run, each, FIELD_CHARS))] for each in timeline.entries(run)]
-    shown, turns = page_of(rows, _ROWS, page, partial(ShowRun, run.id))
+    shown, turns = page_of(rows, timeline.PAGE_ROWS, page, partial(ShowRun, run.id))
     head = line(Bold(lines.label(run)), f" · {lines.tally(run)}")
     return Card("All steps", (head, *chain.from_iterable(shown), *turns, note("Times are UTC.")))
 
@@ -95,6 +89,6 @@ def _step_page(run: Run, number: int, page: int) -> Card:
     [shown], turns = page_of(pages, 1, page, partial(ShowStep, run.id, number))
     tick = run.ticks.get(number)
     act = Button("Undo", TakeBack(run.id, tick.id)) if tick else Button("Done", Done(run.id, number), "primary")
-    back = Button("All steps", ShowRun(run.id, 1 + (len(run.to_dos) + number - 1) // _ROWS))
+    back = Button("All steps", ShowRun(run.id, 1 + (len(run.to_dos) + number - 1) // timeline.PAGE_ROWS))
     row = buttons(act, back) if run.is_open else buttons(back)
     return Card(f"Step {number}", (line(*lines.step_row(run, number)), *shown, *turns, row))

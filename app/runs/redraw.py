@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from app.chat.layout import Card, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, Place
-from app.runs import card, lines
+from app.runs import card
 from app.runs.commands import StepCommands
 from app.work.intake import Intake
 from app.work.job import Job, retrying
@@ -137,7 +137,7 @@ class Redraws:
 
     async def _card(self, run: Run) -> Card:
         under = await self.commands.parts(run) if run.current else []
-        return await asyncio.to_thread(lines.fitting, self.chat, card.sizes(run, under))
+        return await self.outbox.fitting(card.sizes(run, under))
 
 
 def _unposted(connection: Connection, run_id: str, at: float) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from app.chat.layout import fits_field
-from app.runs.card import placeholders
+from app.runs.lines import placeholders
 from app.runs.remarks import most_important, remarks_of
 from skills_store.guard.masking import start_of
 from skills_store.lines import same_lines, split_lines

@@ -15,6 +15,7 @@ from app.chat.layout import Card, Link, line, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, Click, Command, Place
 from app.feature import Words
 from app.runs.buttons import StartRun
+from app.runs.lines import placeholders
 from app.runs.redraw import Redraws
 from app.runs.skill_steps import SkillSteps
 from app.screens.finder import SkillFinder
@@ -25,7 +26,7 @@ from app.work.job import GAVE_UP, Job, message_key
 from app.work.outbox import Outbox
 from skills_store.guard.masking import masked
 from skills_store.markdown.inline import as_markdown
-from skills_store.procedures.placeholders import placeholders_in, values_from, why_refused
+from skills_store.procedures.placeholders import values_from, why_refused
 from skills_store.search.alert_sections import holds_many
 from skills_store.search.labels import labels_in
 from state.db.database import Database
@@ -163,7 +164,7 @@ class Starter:
             return run
         key, called = found
         text = ""
-        if wanted := await asyncio.to_thread(placeholders_in, [run.preface, *(each.text for each in run.steps)]):
+        if wanted := await asyncio.to_thread(placeholders, run):
             with suppress(ChatRefusedError):  # the values are then asked for
                 thread = await self.chat.thread(access.channel.id, run.thread)
                 text = next((each.text for each in thread if message_key(run.channel, each.ts) == key), "")

@@ -1,20 +1,42 @@
-"""What happened in a run, in order. Every call blocks."""
+"""What happened in a run, in order: the post that follows `Finish`, and the last rows of All steps."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from app.chat.layout import Bold, Button, Card, Part, buttons, footer, line
+from app.chat.vocabulary import Directory, Place
 from app.runs import lines
 from app.runs.buttons import ShowRun
+from app.runs.improve import Improver
+from app.work.job import Job
+from app.work.outbox import Outbox
 from skills_store.phrases import duration
+from state.db.database import Database
+from state.records import runs
 from state.records.run_types import Event, Kind, Run
 
+PAGE_ROWS = 25  # of All steps, each of which may be a long note
 # How many rows a post may have, and how much of each remark.
 _SIZES = ((40, 1000), (40, 200), (25, 200), (12, 150), (5, 100))
 _OPEN_NAMED = 5
 # The order in which rows keep their place in a post that cannot hold them all.
 _KEPT = (Kind.STARTED, Kind.FINISHED, Kind.FAILED, Kind.TAKEN_OVER, Kind.SKIPPED, Kind.NOTE, Kind.TO_DO, Kind.OUTPUT)
+
+
+@dataclass(repr=False)
+class Timelines:
+    database: Database
+    directory: Directory
+    outbox: Outbox
+    improver: Improver
+
+    async def post(self, job: Job, run: Run) -> None:
+        offer = await self.improver.offer(run)
+        names = {user: await lines.name_of(self.directory, user) for user in run.people}
+        card = await self.outbox.fitting(_sizes(run, names, offer))
+        post = await self.outbox.post(job, "timeline", Place(run.channel, run.root), card)
+        await self.database.write(runs.set_timeline, run.id, post.ts)
 
 
 def entries(run: Run) -> list[Event]:
@@ -27,11 +49,12 @@ def row(run: Run, event: Event, chars: int) -> lines.Row:
     return f"{lines.clock(run, event.at)}  ", *lines.event_row(run, event, chars, timed=False)
 
 
-def posts(run: Run, names: Mapping[str, str], offer: Sequence[Part], page: int) -> Iterator[Card]:
-    """The timeline as a post, ever shorter. It is never redrawn, so its button opens that `page` of all steps."""
+def _sizes(run: Run, names: Mapping[str, str], offer: Sequence[Part]) -> Iterator[Card]:
+    """The post, ever shorter. It is never redrawn, so to-dos are ticked off under All steps."""
     took = duration((run.ended_at or run.active_at) - run.at)
     head = line(Bold(f"Timeline of {lines.label(run)}"), f"\nIt took {took} · {lines.tally(run)}")
     left = [(lines.marked(run, number),) for number in run.open_steps]
+    page = 1 if run.to_dos else 1 + len(run.steps) // PAGE_ROWS  # to-dos come first, and the timeline last
     whole = Button("To-dos and full timeline" if run.to_dos else "Full timeline", ShowRun(run.id, page))
     for most, chars in _SIZES:
         told = [lines.unpinged(each, names) for each in _folded(run, most, chars)]

@@ -1,6 +1,7 @@
 """Says each thing once, however often its step is repeated, and by however many replicas."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -43,6 +44,17 @@ class Outbox:
         for number, page in enumerate(leading, 1):
             await self._page(job, f"{job.key}/{label}/{number}", place, page, subject and subject + _PAGES)
         return await self._page(job, f"{job.key}/{label}", place, last, subject, given)
+
+    async def fitting(self, sizes: Iterable[Card]) -> Card:
+        """The first that is one message, or else the last. They are drawn in a thread."""
+
+        def first() -> Card:
+            for card in sizes:
+                if len(self._chat.pages(card)) == 1:
+                    break
+            return card
+
+        return await asyncio.to_thread(first)
 
     async def post_shared(self, job: Job, place: Place, card: Card, subject: str) -> None:
         """Posts a card of one message once, though several pieces of work may ask for it, even at the same time."""
