@@ -37,6 +37,7 @@ MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few
 MESSAGE_CHARS = 13_000  # Slack refuses blocks that are too long in all, at a size that it does not document
 REPORT = "report-"  # how the id starts of a block that code wrote. Slack may give prose back in the same types
 VIEW_BLOCKS = 100
+_DM = "a direct message"  # which has no name to link by
 
 
 def pages(card: Card) -> list[Card]:
@@ -150,6 +151,8 @@ def _rich_span(span: Span) -> Json:
             return _rich_span(text) | {"style": {"code": True}}
         case Person(user):
             return {"type": "user", "user_id": user}
+        case ChannelLink(channel) if channel.startswith("D"):
+            return _rich_span(_DM)
         case ChannelLink(channel):
             return {"type": "channel", "channel_id": channel}
         case Link(url, text):
@@ -173,7 +176,7 @@ def _mrkdwn(span: Span) -> str:
         case Person(user):
             return f"<@{escape(user)}>"
         case ChannelLink(channel):
-            return f"<#{escape(channel)}>"
+            return _DM if channel.startswith("D") else f"<#{escape(channel)}>"
         case Link(url, text):
             return f"<{escape(url)}|{escape(text)}>"
         case str():

@@ -62,7 +62,12 @@ def first_of_each(problems: Iterable[Problem], most: int = MAX_PER_RULE) -> list
 
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
     """The text with each real credential replaced, allowlisted or not. Examples and references are untouched."""
-    return redacted(text, credentials(text, secrets))
+    secrets = tuple(secrets)
+    safe = redacted(text, credentials(text, secrets))
+    # An invisible character can split a credential, which a reader still sees whole.
+    if (seen := visible(text)) != text and (safer := redacted(seen, credentials(seen, secrets))) != visible(safe):
+        return safer
+    return safe
 
 
 def _numbered(text: str, objections: Iterable[Objection]) -> Iterator[tuple[int, Objection]]:

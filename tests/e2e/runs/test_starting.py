@@ -141,3 +141,11 @@ async def test_a_field_that_was_left_alone_undoes_no_colleagues_value(bot, slack
     await bot.idle()
 
     assert "kubectl -n shop logs web-1" in card.text
+
+
+async def test_home_names_a_run_in_a_dm_without_a_dead_link(bot, slack):
+    bot.put("disk-full", STEPS)
+    await bot.start({"model": None})
+    await start_run(bot, channel=slack.dm(MEMBER))
+
+    assert "disk-full in a direct message" in (await slack.open_home(MEMBER)).text

@@ -108,6 +108,12 @@ def test_what_only_sounds_like_a_credential_is_saved_and_repeated_as_it_is(line)
     assert mask(line) == line
 
 
+@pytest.mark.parametrize("at", [2, 12, 30])
+def test_an_invisible_character_hides_no_credential_and_is_otherwise_kept(at):
+    assert mask(f"use {TOKEN[:at]}\N{ZERO WIDTH SPACE}{TOKEN[at:]} now") == f"use {MASK} now"
+    assert mask(f"⚠️ use {TOKEN}") == f"⚠️ use {MASK}"
+
+
 @pytest.mark.parametrize(
     "line",
     [
