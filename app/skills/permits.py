@@ -69,7 +69,7 @@ class Permits:
                 return Refused(caveat or _ONLY_APPROVERS, "permission")
 
     def for_additions(self, access: Access) -> Access:
-        """Their access for a tie, a thread's notes or a run's fix, which may be proposed even for an inherited skill."""
+        """Their access for a tie, a thread's notes or a run's fix, which may be proposed for an inherited skill."""
         inherited = (scope for scope in access.reads if scope not in access.changes)
         open_ones = (scope for scope in inherited if self.permissions.rules(scope).policy is not WritePolicy.OFF)
         return replace(access, joined=(*access.joined, *open_ones))
