@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, select, text, union, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, insert, select, text, union, update
 
 from state.db.tables import OPEN_TO_DO, heads, revisions, run_events, runs
 from state.records.run_types import Drift, Event, Kind, Run, RunStatus, Step, id_from
@@ -16,6 +16,11 @@ OPEN = runs.c.status == RunStatus.OPEN
 
 _EVENTS = select(run_events.c.run, *(run_events.c[each.name] for each in fields(Event)))
 _BATCH = 100
+_THREADS = bindparam("threads", expanding=True, type_=runs.c.thread.type)
+_IN_THREADS = select(runs.c.id).where(  # built once, since every turn asks
+    runs.c.channel == bindparam("channel"),
+    func.coalesce(runs.c.thread, runs.c.card).in_(_THREADS) | runs.c.timeline.in_(_THREADS),
+)
 _TO_DOS = select(run_events.c.run, run_events.c.by).where(text(OPEN_TO_DO)).subquery()
 HAS_TO_DO = runs.c.id.in_(select(_TO_DOS.c.run))
 _OWED = union(
@@ -54,8 +59,8 @@ def locked(connection: Connection, run_id: str) -> Run | None:
 
 def in_threads(connection: Connection, channel: str, threads: Collection[str]) -> list[Run]:
     """The runs whose cards are in these threads or start them. With its card gone, a timeline may start one."""
-    is_there = func.coalesce(runs.c.thread, runs.c.card).in_(threads) | runs.c.timeline.in_(threads)
-    return matching(connection, runs.c.channel == channel, is_there)
+    ids = connection.scalars(_IN_THREADS, {"channel": channel, "threads": list(threads)}).all()
+    return with_ids(connection, ids)
 
 
 def listed(
@@ -71,7 +76,7 @@ def listed(
 
 
 def with_ids(connection: Connection, ids: Collection[str]) -> list[Run]:
-    return matching(connection, runs.c.id.in_(ids))
+    return matching(connection, runs.c.id.in_(ids)) if ids else []
 
 
 def owed(connection: Connection) -> dict[str, dict[str, int]]:
