@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, union_all
 from state.db.tables import alerts, revisions, runs
 from state.records.alerts import AlertEntry, Outcome
 from state.records.run_types import Event, Kind, Run, RunStatus
-from state.records.runs import matching
+from state.records.runs import matching, with_ids
 
 _FIRINGS = 2000  # of each outcome that are looked through, so that a storm's rows do not slow its cards
 _RUNS = 500
@@ -72,7 +72,7 @@ def of_alert(
         # Of alerts that came in one message, the runbook tells which the run was for.
         if alert != key and ((ours and len(ours) == len(messages[alert])) or (fits and (ours or not messages[alert]))):
             firings[run_id] = ours[0].at if ours else None
-    found = matching(connection, runs.c.id.in_(list(firings)[:_LOADED])) if firings else []
+    found = with_ids(connection, list(firings)[:_LOADED])
     times = [at for name, at in _latest_firings(connection, channel, key) if is_wanted(name)]
     return _of_runs(found, max([*times, *filter(None, firings.values())], default=None), firings)
 

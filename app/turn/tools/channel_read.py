@@ -142,7 +142,7 @@ def _without_runs(
 ) -> list[ThreadMessage]:
     """The messages as another channel may see them: without what code wrote, or our posts where a run was told of."""
     found = runs.in_threads(connection, channel, [thread] if thread else [each.ts for each in messages])
-    closed = {each.thread or each.card for each in found}
+    closed = {each.root for each in found}
     closed |= outputs.threads_that_ran(connection, channel, RUN_HISTORY.name)
     return [replace(it, reported="") for it in messages if not (it.ours and (thread or it.ts) in closed)]
 
