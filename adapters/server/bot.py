@@ -10,8 +10,8 @@ from aiohttp import web
 from adapters.api import health
 from adapters.server.wiring import Wiring
 from app.chat.vocabulary import ChatError
+from app.housekeeping import run_periodically
 from app.model import ModelDownError
-from app.schedule import run_periodically
 from app.settings import Secrets, Settings
 from app.turn.context import OnCatalog
 from state.db.database import Database

@@ -21,10 +21,10 @@ from app.health.feature import HealthFeature
 from app.home.feature import HomeFeature
 from app.home.runs import HomeRuns
 from app.home.tab import Home
+from app.housekeeping import housekeeping
 from app.model.model import Model
 from app.review.feature import ReviewFeature
 from app.runs.feature import RunsFeature
-from app.schedule import housekeeping
 from app.screens.commands import Commands
 from app.screens.feature import ScreensFeature
 from app.settings import Secrets, Settings, secret_values

@@ -15,6 +15,7 @@ from app.chat.layout import (
     ChannelLink,
     Checkbox,
     Choice,
+    Choices,
     Code,
     Field,
     Form,
@@ -24,6 +25,7 @@ from app.chat.layout import (
     Menu,
     Mono,
     Part,
+    PeoplePicker,
     Person,
     Prose,
     RichText,
@@ -37,6 +39,7 @@ MESSAGE_PARTS = 45  # of Slack's 50 blocks; one part can take a few
 MESSAGE_CHARS = 13_000  # Slack refuses blocks that are too long in all, at a size that it does not document
 REPORT = "report-"  # how the id starts of a block that code wrote. Slack may give prose back in the same types
 VIEW_BLOCKS = 100
+_MOST_CHECKBOXES = 10
 _DM = "a direct message"  # which has no name to link by
 
 
@@ -122,8 +125,9 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
             picks = [{"text": _plain(it.label, OPTION_CHARS), "value": it.action.value} for it in each]
             select = {"type": "static_select", "action_id": each[0].action.key, "placeholder": _plain(prompt)}
             return [{"type": "actions", "elements": [select | {"options": picks}]}]
-        case Field():
-            return [_input(part)]
+        case Field(value=value):
+            box = {"type": "plain_text_input", "multiline": part.multiline, "max_length": FIELD_CHARS}
+            return [_input(part, box | ({"initial_value": value} if value else {}), optional=part.optional)]
         case Checkbox(name, label, text):
             element = {"type": "checkboxes", "action_id": name, "options": [{"text": _plain(text, 75), "value": "yes"}]}
             return [{"type": "input", "block_id": name, "label": _plain(label), "optional": True, "element": element}]
@@ -132,6 +136,13 @@ def _blocks(part: Part, place: int, markdown: bool) -> list[Json]:
             menu: Json = {"type": "static_select", "action_id": name, "options": list(listed.values())}
             menu |= {"initial_option": listed[chosen]} if chosen else {}
             return [{"type": "input", "block_id": name, "label": _plain(label), "element": menu}]
+        case Choices(_, _, options, chosen):
+            listed = {value: {"text": _plain(text, OPTION_CHARS), "value": value} for value, text in options}
+            kind = "checkboxes" if len(listed) <= _MOST_CHECKBOXES else "multi_static_select"
+            initial = {"initial_options": [listed[each] for each in chosen]} if chosen else {}
+            return [_input(part, {"type": kind, "options": list(listed.values()), **initial})]
+        case PeoplePicker(chosen=chosen):
+            return [_input(part, {"type": "multi_users_select"} | ({"initial_users": list(chosen)} if chosen else {}))]
 
 
 def _pieces(text: str) -> list[str]:
@@ -203,13 +214,7 @@ def _button(button: Button, number: int) -> Json:
     return element | {"style": button.style} if button.style else element
 
 
-def _input(field: Field) -> Json:
-    element = {
-        "type": "plain_text_input",
-        "action_id": field.id,
-        "multiline": field.multiline,
-        "max_length": FIELD_CHARS,
-    }
-    block: Json = {"type": "input", "block_id": field.id, "label": _plain(field.label), "optional": field.optional}
-    block["element"] = element | {"initial_value": field.value} if field.value else element
-    return block | {"hint": _plain(field.hint)} if field.hint else block
+def _input(part: Field | Choices | PeoplePicker, element: Json, *, optional: bool = True) -> Json:
+    block: Json = {"type": "input", "block_id": part.id, "label": _plain(part.label), "optional": optional}
+    block["element"] = element | {"action_id": part.id}
+    return block | {"hint": _plain(part.hint)} if part.hint else block

@@ -76,7 +76,7 @@ class SlackDirectory:
         found = (await self._api.call("users.info", user=user))["user"]
         if found.get("deleted"):
             raise ChatRefusedError("account_deactivated")
-        return Actor(user, _name_of(found) or user, role_of(found, self._api.me))
+        return Actor(user, _name_of(found) or user, role_of(found, self._api.me), zone=found.get("tz") or "UTC")
 
     async def _group(self, group: str) -> frozenset[str]:
         return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())

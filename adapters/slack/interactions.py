@@ -160,7 +160,8 @@ def _private(card: Card) -> Json:
 def _typed(field: Json) -> str:
     if chosen := field.get("selected_option"):
         return str(chosen.get("value"))
-    return "yes" if field.get("selected_options") else encodable(field.get("value") or "")
+    several = [each.get("value") for each in field.get("selected_options") or ()] or field.get("selected_users") or ()
+    return encodable(" ".join(map(str, several)) or field.get("value") or "")
 
 
 def _click(user: str, action: Json, body: Json) -> Click:

@@ -118,7 +118,28 @@ class Choice:
     chosen: str | None = None
 
 
-Part = Prose | RichText | Heading | Code | Line | Buttons | Menu | Field | Checkbox | Choice
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """Any number of options. Their values come back with spaces between them."""
+
+    id: str
+    label: str
+    options: tuple[tuple[str, str], ...]  # each value with its label
+    chosen: tuple[str, ...] = ()
+    hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PeoplePicker:
+    """Any number of the workspace's people. Their ids come back with spaces between them."""
+
+    id: str
+    label: str
+    chosen: tuple[str, ...] = ()
+    hint: str = ""
+
+
+Part = Prose | RichText | Heading | Code | Line | Buttons | Menu | Field | Checkbox | Choice | Choices | PeoplePicker
 
 
 @dataclass(frozen=True, slots=True)

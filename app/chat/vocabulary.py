@@ -42,6 +42,7 @@ class Actor:
     name: str
     role: Role
     via_app: bool = False  # an app posted in their name, and anything may have made it do so
+    zone: str = "UTC"  # the name of their time zone
 
 
 @dataclass(frozen=True, slots=True)

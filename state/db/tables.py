@@ -94,6 +94,14 @@ channels = Table(
     Column("pattern", Text),
 )
 
+setups = Table(
+    "setups",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),  # counted over all channels
+    Column("body", Text, nullable=False),
+)
+
 aliases = Table(
     "aliases",
     metadata,

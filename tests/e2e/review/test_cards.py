@@ -24,8 +24,8 @@ LONG = "\n".join(f"{number}. Spread the marmalade." for number in range(500))
 
 @pytest.fixture
 async def before(bot, monkeypatch):
-    monkeypatch.setattr("app.schedule.EXPIRE_S", 0.2)
-    monkeypatch.setattr("app.schedule.TICK_S", 0.2)
+    monkeypatch.setattr("app.housekeeping.EXPIRE_S", 0.2)
+    monkeypatch.setattr("app.housekeeping.TICK_S", 0.2)
     text = bot.put("disk-full", BODY).read_text()
     await bot.start()
     return text

@@ -84,7 +84,7 @@ async def test_every_metric_that_the_operations_page_names_is_served(bot):
 
 
 async def test_old_keys_and_finished_jobs_are_pruned_but_not_what_is_recent_or_owed(slack, model, bot, monkeypatch):
-    monkeypatch.setattr("app.schedule.PRUNE_S", 0.1)
+    monkeypatch.setattr("app.housekeeping.PRUNE_S", 0.1)
     release = asyncio.Event()
     await bot.start()
     old, recent = await slack.mention("old"), await slack.mention("recent")
