@@ -17,7 +17,7 @@ Wait (async)    answer, wait_for, connected, delivered
 Read            messages, thread, answers, ephemerals, status, modal, home, visible_text(blocks)
                 message.reactions (reactions.add, .remove); file.deleted (files.delete, which leaves a tombstone)
 Arrange         dm, add_user, add_channel, add_group; with events: set_group, change_user, invite, leave, rename,
-                change_channel_id, archive, share                                         admin_driver.py
+                change_channel_id, archive, share, convert; `with events.muted():` sends none    admin_driver.py
 Records         posts, pings, refused, calls, downloads (the names of the files that the bot fetched), api.recent,
                 delivery.ack_seconds, .retries, .lost, faults.injected
 Trouble         faults.fail, .latency, .rate_limit, .repeat_deliveries, .page_size, .clear; sockets.drop, .silence,

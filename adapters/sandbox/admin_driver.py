@@ -24,11 +24,17 @@ class AdminDriver(Server):
         return self.workspace.direct(self.person(user).id for user in users).id
 
     def add_user(
-        self, user: str, *, outsider: bool = False, bot: bool = False, channels: Iterable[str] = (ONCALL, SUPPORT)
+        self,
+        user: str,
+        *,
+        outsider: bool = False,
+        guest: bool = False,
+        bot: bool = False,
+        channels: Iterable[str] = (ONCALL, SUPPORT),
     ) -> str:
         """Adds a person or a bot. A bot's `bot_id` is its user id with `B` for the first letter."""
         team, bot_id = OTHER_TEAM if outsider else self.team, "B" + user[1:] if bot else None
-        self.workspace.save_user(User(user, user[1:].lstrip("0").lower(), team, bot_id=bot_id))
+        self.workspace.save_user(User(user, user[1:].lstrip("0").lower(), team, guest, bot_id=bot_id))
         for room in filter(None, map(self.workspace.channels.get, channels)):
             room.members.add(user)
             self.workspace.save_channel(room)
@@ -61,8 +67,9 @@ class AdminDriver(Server):
         delta = {"added_users": sorted(after - before), "removed_users": sorted(before - after)}
         self.events.emit({"type": "subteam_members_changed", "subteam_id": group, "team_id": self.team, **delta})
 
-    def change_user(self, user: str, *, guest: bool | None = None, deleted: bool | None = None) -> None:
+    def change_user(self, user: str, *, guest: bool | None = None, deleted: bool | None = None, tz: str = "") -> None:
         person = self.person(user)
+        person.tz = tz or person.tz
         person.guest = person.guest if guest is None else guest
         person.deleted = person.deleted if deleted is None else deleted
         self.workspace.save_user(person)
@@ -108,6 +115,14 @@ class AdminDriver(Server):
             self._changed(room, type="channel_shared", channel=room.id, connected_team_id=OTHER_TEAM)
         else:
             self._changed(room, type="channel_unshared", channel=room.id, previously_connected_team_id=OTHER_TEAM)
+
+    def convert(self, channel: str, *, private: bool) -> None:
+        """Makes a channel private or public. Slack's only event for that is a message in the channel."""
+        room, now = self.room(channel), "private" if private else "public"
+        room.kind = "group" if private else "channel"
+        self.workspace.save_channel(room)
+        body = {"subtype": f"channel_convert_to_{now}", "user": APPROVER, "text": f"made this channel *{now}*."}
+        self.events.posted(self.workspace.post(room, body, None))
 
     def _changed(self, room: SandboxChannel, **event: object) -> None:
         self.workspace.save_channel(room)

@@ -1,7 +1,8 @@
 """Changes to messages, and the events that Slack sends about them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from adapters.sandbox.delivery import PayloadDelivery
 from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage, new_id
@@ -13,8 +14,20 @@ class EventEmitter:
         self.mention_as: Sequence[str] = ("app_mention", "message")  # Slack sends both, in either order
         self._workspace = workspace
         self._delivery = delivery
+        self._muted = False
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """The bot is told of nothing that happens in this block, as when it is down for longer than Slack retries."""
+        self._muted = True
+        try:
+            yield
+        finally:
+            self._muted = False
 
     def emit(self, event: Json, room: SandboxChannel | None = None) -> None:
+        if self._muted:
+            return
         team = self._workspace.team
         installation = {"enterprise_id": None, "team_id": team, "user_id": self._workspace.bot, "is_bot": True}
         payload = {

@@ -51,6 +51,8 @@ def _state(element: Json, value: Any, origin: str) -> Mapping[str, Any]:
             return {"type": kind, "selected_options": [option(element, name) for name in value or []]}
         case "users_select" | "conversations_select" | "channels_select":
             return {"type": kind, f"selected_{kind.removesuffix('s_select')}": value or None}
+        case "multi_users_select":
+            return {"type": kind, "selected_users": list(value or [])}
         case "file_input":
             return {"type": kind, "files": [file.wire(origin) for file in value or []]}
     return {"type": kind, "value": value or None}

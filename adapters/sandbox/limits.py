@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from adapters.sandbox.blocks import controls, visible_text
+from adapters.sandbox.blocks import controls, options, visible_text
 from adapters.sandbox.errors import SlackError
 from adapters.sandbox.records import Json, new_id
 
@@ -166,6 +166,14 @@ def _element(element: Any, path: str, kinds: set[str]) -> None:
             for option, where in _items(group.get("options"), f"{path}/options", _MOST_OPTIONS[kind]):
                 _text(option.get("text"), f"{where}/text", 75, mrkdwn=kind in ("checkboxes", "radio_buttons"))
                 _string(option.get("value"), f"{where}/value", 150)
+        chosen = [(element["initial_option"], f"{path}/initial_option")] if "initial_option" in element else []
+        if "initial_options" in element:
+            chosen += _items(element["initial_options"], f"{path}/initial_options", None)
+        for option, where in chosen:
+            if option not in options(element):
+                raise _Violation("must be exactly one of the options", where)
+    for user, where in _items(element.get("initial_users", []), f"{path}/initial_users", None, least=0):
+        _string(user, where, None)
 
 
 def _typed(item: Any, path: str, kinds: set[str]) -> str:

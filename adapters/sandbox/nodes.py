@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 Node = str | dict[str, Any]
-Names = Mapping[str, str]
+Names = Mapping[str, str | None]  # None for a private channel that the reader is not in
 
 _ON_ITS_OWN_LINE = {"div", "p", "pre", "li", "tr", "blockquote", "h3", "hr", "label"}
 
@@ -20,7 +20,8 @@ def link(url: str, *children: Node) -> Node:
 
 
 def mention(sigil: str, target: str, names: Names) -> Node:
-    return node("span", sigil + names.get(target, target), kind="mention")
+    name = names.get(target, target)
+    return node("span", "🔒 private channel" if name is None else sigil + name, kind="mention")
 
 
 def preformatted(text: str) -> Node:

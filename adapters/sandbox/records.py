@@ -23,6 +23,7 @@ class User:
     guest: bool = False
     deleted: bool = False
     bot_id: str | None = None
+    tz: str = "UTC"
 
     def wire(self) -> Json:
         title = self.name.capitalize()
@@ -33,6 +34,7 @@ class User:
             "name": self.name,
             "real_name": title,
             "deleted": self.deleted,
+            "tz": self.tz,
             "is_bot": self.bot_id is not None,
             "is_admin": False,
             "is_restricted": self.guest,

@@ -5,7 +5,7 @@ import base64
 from adapters.sandbox.delivery import Receipt
 from adapters.sandbox.errors import Impossible
 from adapters.sandbox.interaction_driver import InteractionDriver
-from adapters.sandbox.records import Json, SandboxMessage, View
+from adapters.sandbox.records import Json, SandboxChannel, SandboxMessage, View
 from adapters.sandbox.webhooks import post_as
 
 LONGEST_MESSAGE = 40_000
@@ -50,15 +50,29 @@ async def _say(slack: InteractionDriver, user: str, request: Json) -> Json:
         raise Impossible("Type a message first.")
     command = text.split(maxsplit=1)[0] if text else ""
     if command.startswith("/") and command.count("/") == 1:
-        if command != slack.command:
+        if command not in (slack.command, "/invite"):
             raise Impossible(f"{command} is not a command here. Try {slack.command} help.")
         if request.get("thread") or files:
             raise Impossible(f"Slack does not run {command} in a thread or with a file.")
-        _check(await slack.slash(text.removeprefix(command).strip(), user=user, channel=request["channel"]))
+        rest = text.removeprefix(command).strip()
+        if command == "/invite":
+            _invite(slack, user, slack.room(request["channel"]), rest)
+        else:
+            _check(await slack.slash(rest, user=user, channel=request["channel"]))
         return {}
     message = await slack.say(text, user=user, channel=request["channel"], thread=request.get("thread"), files=files)
     for_bot = message.room.kind == "im" or f"<@{slack.bot}>" in message.body["text"]
     return {"thread": message.thread} if for_bot else {}
+
+
+def _invite(slack: InteractionDriver, user: str, room: SandboxChannel, handle: str) -> None:
+    if room.kind == "im" or slack.person(user).guest:
+        raise Impossible("You cannot invite anyone here.")
+    if (invited := slack.workspace.handles.get(handle.lower(), "")) not in slack.workspace.users:
+        raise Impossible("Name one person or app, as in /invite @skillbook.")
+    if invited in room.members:
+        raise Impossible(f"{handle} is already in this channel.")
+    slack.invite(room.id, invited, by=user)
 
 
 def _fill(slack: InteractionDriver, user: str, request: Json) -> None:

@@ -6,7 +6,7 @@ from adapters.sandbox.blocks import render
 from adapters.sandbox.file_types import is_picture
 from adapters.sandbox.interaction_driver import InteractionDriver
 from adapters.sandbox.mrkdwn import with_emoji
-from adapters.sandbox.nodes import preformatted
+from adapters.sandbox.nodes import Names, preformatted
 from adapters.sandbox.records import Json, SandboxChannel, SandboxFile, SandboxMessage, View
 
 MESSAGES_SHOWN = 100
@@ -25,9 +25,11 @@ def screen(slack: InteractionDriver, user: str, channel: str, thread: str) -> Js
     replies = workspace.thread(room, thread)
     people = [person for person in workspace.users.values() if not (person.bot_id or person.deleted)]
     people.sort(key=lambda person: (person.guest, person.name))
+    hidden = [each.id for each in workspace.channels.values() if each.kind != "channel" and user not in each.members]
+    names = workspace.names | dict.fromkeys(hidden)
 
     def listed(messages: list[SandboxMessage]) -> list[Json]:
-        return [_message(slack, message) for message in sorted(messages, key=lambda message: message.ts)]
+        return [_message(slack, message, names) for message in sorted(messages, key=lambda message: message.ts)]
 
     return {
         "version": workspace.version,
@@ -40,8 +42,8 @@ def screen(slack: InteractionDriver, user: str, channel: str, thread: str) -> Js
         "messages": listed(timeline + [message for message in ephemerals if message.thread == message.ts]),
         "thread": listed(replies + [message for message in ephemerals if replies and message.thread == thread]),
         "status": workspace.status(room.id, thread),
-        "modal": _view(slack, slack.modal(user)),
-        "home": _view(slack, slack.home(user)),
+        "modal": _view(slack.modal(user), names),
+        "home": _view(slack.home(user), names),
         "command": slack.command,
         "shortcuts": list(options.shortcuts),
         "examples": [
@@ -67,8 +69,8 @@ def _channel(slack: InteractionDriver, room: SandboxChannel) -> Json:
     }
 
 
-def _message(slack: InteractionDriver, message: SandboxMessage) -> Json:
-    body, names = message.body, slack.workspace.names
+def _message(slack: InteractionDriver, message: SandboxMessage, names: Names) -> Json:
+    body = message.body
     return {
         "ts": message.ts,
         "thread": message.thread,
@@ -93,7 +95,7 @@ def _file(file: SandboxFile) -> Json:
     return facts | {"preview": preview, "picture": is_picture(file.name)}
 
 
-def _view(slack: InteractionDriver, view: View | None) -> Json | None:
+def _view(view: View | None, names: Names) -> Json | None:
     if view is None:
         return None
     inputs = [(block, element) for block, element in view.inputs if element["type"] != "file_input"]
@@ -103,7 +105,7 @@ def _view(slack: InteractionDriver, view: View | None) -> Json | None:
         "title": view.title,
         "submit": view.body.get("submit", {}).get("text"),
         "close": view.body.get("close", {}).get("text", "Cancel" if "submit" in view.body else "Close"),
-        "content": render(view.blocks, slack.workspace.names),
+        "content": render(view.blocks, names),
         "values": {block["block_id"]: view.value(block, element) for block, element in inputs},
         "errors": view.errors,
     }

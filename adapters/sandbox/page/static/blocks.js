@@ -26,7 +26,7 @@ function destination(url) {
 
 function choices(element) {
   const { people, channels } = session.screen;
-  if (element.type === "users_select") return people.map(({ id, name }) => [id, name]);
+  if (element.type.endsWith("users_select")) return people.map(({ id, name }) => [id, name]);
   if (/^(conversations|channels)_select$/.test(element.type)) return channels.map(({ id, name }) => [id, name]);
   const options = (element.option_groups ?? [element]).flatMap((group) => group.options ?? []);
   return options.map((option) => [option.value, option.text.text]);
@@ -63,8 +63,10 @@ function input({ element, block, label }, { typed = {}, values = {} }) {
     for (const file of typed[block] ?? []) kept.items.add(file);
     return Object.assign(field, { files: kept.files, onchange: () => (typed[block] = [...field.files]) });
   }
-  if (["checkboxes", "multi_static_select"].includes(element.type)) {
-    const boxes = choices(element).map(([key, text]) =>
+  if (/^checkboxes$|^multi_/.test(element.type)) {
+    const listed = new Map(choices(element));
+    for (const key of value ?? []) if (!listed.has(key)) listed.set(key, key); // such as someone who has left
+    const boxes = [...listed].map(([key, text]) =>
       el("label", {}, el("input", { type: "checkbox", value: key, checked: value?.includes(key) }), text),
     );
     const group = el("div", { className: "choices", role: "group", ariaLabel }, ...boxes);

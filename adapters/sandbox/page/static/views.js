@@ -13,7 +13,7 @@ function content(view, onClick = () => {}) {
   const typed = typedByView.get(view.id);
   const click = (fields) => {
     onClick();
-    return act("click", { view: view.id, ...fields });
+    return act("click", { view: view.id, values: dialog.open ? typed : {}, ...fields });
   };
   const root = el("div", {}, ...view.content.map((node) => build(node, { typed, values: view.values, click })));
   const blocks = new Set([...root.querySelectorAll(".input")].map((input) => input.dataset.block));
