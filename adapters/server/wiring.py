@@ -25,6 +25,7 @@ from app.housekeeping import housekeeping
 from app.model.model import Model
 from app.review.feature import ReviewFeature
 from app.runs.feature import RunsFeature
+from app.schedules.feature import SchedulesFeature
 from app.screens.commands import Commands
 from app.screens.feature import ScreensFeature
 from app.settings import Secrets, Settings, secret_values
@@ -149,6 +150,18 @@ class Wiring:
             secrets=secrets,
             screens=screens,
         )
+        schedules = SchedulesFeature(
+            database=database,
+            permissions=permissions,
+            resolver=resolver,
+            intake=intake,
+            outbox=outbox,
+            library=library,
+            secrets=secrets,
+            runs=runs,
+            command=settings.slack.command,
+            has_model=bool(self.model),
+        )
         self.home = home = Home(
             settings=settings,
             database=database,
@@ -223,7 +236,7 @@ class Wiring:
 
         home_tab = HomeFeature(tab=home, clicks=runs.clicks)
         # In the order of their verbs in the help.
-        features = [screens, runs, review, health, terminal, alerts, turn, git, home_tab, setup]
+        features = [screens, runs, schedules, review, health, terminal, alerts, turn, git, home_tab, setup]
         self.git = git.clock
         dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]

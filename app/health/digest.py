@@ -43,8 +43,9 @@ class Digests:
 
     async def queue_due(self) -> None:
         """Stores the digests that are due. Every replica does this, and the inbox takes a key once."""
+        now = time.time()
         for channel, settings in self.settings.channels.items():
-            if settings.digest and time.time() - (due := settings.digest.last(time.time())).timestamp() < LATE_S:
+            if settings.digest and (due := next(settings.digest.after(now - LATE_S))).timestamp() <= now:
                 key = f"digest:{self.aliases.first(channel)}:{due.date()}"
                 if self._queued.get(channel) != key:
                     await self.intake.add(key, _LANE, Digest(channel))

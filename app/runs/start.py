@@ -46,6 +46,7 @@ class RunRequest:
     name: str
     section: str = ""
     clicked: str | None = None  # the `ts` of the post with the button
+    times: str = ""  # of the schedule that starts it. `user` is then only its owner
     kind: Literal["run_request"] = "run_request"
 
 
@@ -94,7 +95,7 @@ class Starter:
             return known
         if not access.channel.joined:
             raise DeniedError(f"Invite me to #{access.channel.name} first, so that I can post the run there.")
-        new = await self._with_alert(await self._copied(run_id, access, request, job.claim.stored_at), access, request)
+        new = await self._with_alert(await self.copied(run_id, access, request, job.claim.stored_at), access, request)
         run, _ = await self.intake.write(partial(self._add, job, new))
         return run
 
@@ -121,7 +122,10 @@ class Starter:
     async def _store(self, key: str, request: RunRequest) -> None:
         await self.intake.add(key, Place(request.place.channel, runs.LANE), request)
 
-    async def _copied(self, run_id: str, access: Access, request: RunRequest, at: float) -> Run:
+    async def copied(
+        self, run_id: str, access: Access, request: RunRequest, at: float, needs_steps: bool = True
+    ) -> Run:
+        """The run as it would begin now. Nothing is stored."""
         name, opened, _ = await self.finder.open(access, request.name)
         runbook = await SkillSteps.of(self.library, await self.library.view(access), name, opened.raw, self.secrets)
         outline = runbook.outline
@@ -131,9 +135,9 @@ class Starter:
                 await masked(f"{no_such_section(name, request.section)} No run was started.", self.secrets)
             )
         preface, steps = await asyncio.to_thread(runbook.procedure, section)
-        if not steps:
+        if needs_steps and not steps:
             raise DeniedError(f"There is nothing to run in that part of {name}.")
-        if len(steps) > MOST_STEPS:
+        if needs_steps and len(steps) > MOST_STEPS:
             raise DeniedError(
                 f"A run can have {MOST_STEPS} steps, and this has more. Add a heading to run one section."
             )
@@ -152,10 +156,10 @@ class Starter:
             heading=cited.section,
             preface="\n\n".join([*cautions, preface]).strip(),
             steps=steps,
-            owner=user,
+            owner=request.user if request.times else user,
             at=at,
             active_at=at,
-            events=(Event(run_id, at, Kind.STARTED, user),),
+            events=(Event(run_id, at, Kind.STARTED, user, name=request.times),),
         )
 
     async def _with_alert(self, run: Run, access: Access, request: RunRequest) -> Run:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, case, delete, update
 
 from state.db.tables import inbox, runs, threads
-from state.records import approvals, tokens
+from state.records import approvals, schedules, tokens
 from state.records.approval_kinds import Approval
 from state.records.runs import HAS_TO_DO, OPEN
 
@@ -17,6 +17,7 @@ class Ended:
 
     calls: int = 0
     tokens: int = 0
+    schedules: int = 0  # suspended
 
 
 def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
@@ -35,7 +36,18 @@ def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
         _end(connection, approval)
     live = [] if keep_tokens else tokens.live(connection, time.time(), None)
     tokens.revoke(connection, live, by)
-    return Ended(len(unsafe), len(live))
+    return Ended(len(unsafe), len(live), schedules=0 if keep_tokens else _suspend_schedules(connection, by))
+
+
+def _suspend_schedules(connection: Connection, by: str) -> int:
+    """Drops all that they had queued too: a command or a click in the backup would make one live."""
+    is_theirs = inbox.c.key.startswith(schedules.CHECK_WORK) | inbox.c.key.startswith(schedules.NEWS_WORK)
+    is_theirs |= inbox.c.channel == schedules.REQUESTS_LANE
+    connection.execute(delete(inbox).where(is_theirs, inbox.c.finished_at.is_(None)))
+    standing = schedules.matching(connection, schedules.STANDS)
+    for each in standing:
+        schedules.set_state(connection, each, schedules.State.SUSPENDED, by, wake_at=0)  # so that its channel is told
+    return len(standing)
 
 
 def _end(connection: Connection, approval: Approval) -> None:

@@ -325,6 +325,34 @@ run_events = Table(
     _partial_index("run_events_to_do", "run", where=OPEN_TO_DO),
 )
 
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("channel", Text, nullable=False, index=True),
+    Column("maker", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("revision_id", BigInteger),
+    Column("section", FreeText, nullable=False),
+    Column("times", Text, nullable=False),
+    Column("is_check", Boolean, nullable=False),
+    Column("look_for", FreeText, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("wake_at", Double, index=True),
+    Column("state", Text, nullable=False),
+    Column("run", Text),
+)
+
+firings = Table(
+    "firings",
+    metadata,
+    Column("schedule", Text, primary_key=True),
+    Column("at", Double, primary_key=True),  # when it was due
+    Column("outcome", Text, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

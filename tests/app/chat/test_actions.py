@@ -16,6 +16,7 @@ from app.review.requests import Confirm, Restore, Undo
 from app.runs import buttons as run
 from app.runs.commands import RunStep
 from app.runs.improve import Improve, ImproveForm
+from app.schedules.news import EndSchedule, ResumeSchedule
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
 from app.screens.history import ShowHistory, ShowRevision
@@ -67,6 +68,8 @@ POSTED = [
     ("run_improve", "ab12", Improve("ab12")),
     ("run_improve", "ab12 0 0 fix", Improve("ab12", 0, section="fix")),
     ("run_improve", "C1 disk-full 9f 1.5", ImproveForm("C1", "disk-full", "9f", "1.5")),
+    ("schedule_end", "ab12", EndSchedule("ab12")),
+    ("schedule_resume", "ab12", ResumeSchedule("ab12")),
     ("run", "disk-full inodes", run.StartRun("disk-full", "inodes")),
     ("run_done", "ab12 3", run.Done("ab12", 3)),
     ("run_skip", "ab12 3", run.Skip("ab12", 3)),

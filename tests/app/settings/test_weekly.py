@@ -10,16 +10,16 @@ def digest(written):
 @pytest.mark.parametrize(
     ("written", "now", "due"),
     [
-        ("monday 09:00 Europe/Berlin", "2026-03-30T06:59Z", "2026-03-23T08:00Z"),
-        ("monday 09:00 Europe/Berlin", "2026-03-30T07:00Z", "2026-03-30T07:00Z"),  # summer time has started
-        ("Mon 9:00 pacific/auckland", "2026-01-04T21:00Z", "2026-01-04T20:00Z"),
-        ("Friday 17:30", "2026-01-04T21:00Z", "2026-01-02T17:30Z"),
+        ("monday 09:00 Europe/Berlin", "2026-03-23T07:59Z", "2026-03-23T08:00Z"),
+        ("monday 09:00 Europe/Berlin", "2026-03-23T08:00Z", "2026-03-30T07:00Z"),  # summer time has started
+        ("Mon 9:00 pacific/auckland", "2026-01-01T21:00Z", "2026-01-04T20:00Z"),
+        ("Friday 17:30", "2026-01-01T21:00Z", "2026-01-02T17:30Z"),
     ],
 )
 def test_a_digest_is_due_by_the_clock_of_its_zone(load, written, now, due):
     weekly = load(digest(written)).channel("C012AB3CD").digest
 
-    assert weekly.last(datetime.fromisoformat(now).timestamp()) == datetime.fromisoformat(due)
+    assert next(weekly.after(datetime.fromisoformat(now).timestamp())) == datetime.fromisoformat(due)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Runs and checks that start on a clock."""
