@@ -35,6 +35,7 @@ class CommandTool:
             "additionalProperties": False,
         }
         self.spec = ToolSpec(name, settings.description, schema)
+        self.needs_approval = settings.approve
 
     def prepare(self, written: str) -> PreparedCall:
         arguments, parameters = parse_arguments(written), self._settings.parameters

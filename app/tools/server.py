@@ -68,10 +68,13 @@ class McpServer:
             return None
         arguments = await asyncio.to_thread(tool.checked, parse_arguments(written))
         shown = show_json(f"{self._name}_{tool.name}", arguments)
-        asks = tool.name not in self._auto_approved(connection).values()
+        asks = self.needs_approval(connection, tool.name)
         url = self._settings.url
         values = tuple(_texts(arguments)) if url is None or is_loopback(url) else ()  # else its files are not ours
         return PreparedCall(self._name, name, shown, asks, self._settings.command or (), tool.name, arguments, values)
+
+    def needs_approval(self, connection: "McpConnection", remote_name: str) -> bool:
+        return remote_name not in self._auto_approved(connection).values()
 
     async def run(self, call: PreparedCall, secrets: Sequence[str]) -> CallResult:
         try:

@@ -42,13 +42,18 @@ class Toolbox:
         self._base_dir = base_dir
         self._private = private
 
-    async def offer(self, names: Iterable[str]) -> OfferedTools:
-        """The tools of these names, in the same order every time, so that a provider can cache them."""
+    async def offer(self, names: Iterable[str], *, unattended: bool = False) -> OfferedTools:
+        """The tools of these names, in the same order every time, so that a provider can cache them.
+
+        With `unattended`, those that need approval are left out.
+        """
         listed = sorted(set(names))
-        specs = [self._commands[name].spec for name in listed if name in self._commands]
+        commands = [self._commands[name] for name in listed if name in self._commands]
+        specs = [each.spec for each in commands if not (unattended and each.needs_approval)]
         servers = [name for name in listed if name in self._servers]
         down = {}
-        for name, found in zip(servers, await asyncio.gather(*map(self._specs, servers)), strict=True):
+        theirs = await asyncio.gather(*(self._specs(self._servers[name], unattended) for name in servers))
+        for name, found in zip(servers, theirs, strict=True):
             if isinstance(found, str):
                 down[name] = found
             elif len(specs) + len(found) > MAX_OFFERED:
@@ -116,12 +121,13 @@ class Toolbox:
                     calls.append(call)
         return max(calls, key=lambda call: call.needs_approval, default=None)
 
-    async def _specs(self, name: str) -> list[ToolSpec] | str:
+    async def _specs(self, server: McpServer, unattended: bool) -> list[ToolSpec] | str:
         try:
-            connection = await self._servers[name].connected(patient=False)
+            connection = await server.connected(patient=False)
         except ServerError as error:
             return error.reason
-        return [tool.spec for _, tool in sorted(connection.tools.items())]
+        tools = [tool for _, tool in sorted(connection.tools.items())]
+        return [each.spec for each in tools if not (unattended and server.needs_approval(connection, each.name))]
 
     async def _prepare(self, listed: set[str], tool: str, arguments: str) -> PreparedCall | None:
         if tool in listed and tool in self._commands:

@@ -79,6 +79,7 @@ class Loop:
         question = replace(question, history=thread_for_model(question.history, files))
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
         tools = (*skill_tools, CHANNEL_READ, *(RUN_SPECS.values() if view.skills else ()), *await self._declared(turn))
+        tools = tuple(each for each in tools if not (turn.is_check and each.name in remarks.WRITES))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, after_thread, tools, pictures))
         except ModelDownError as error:
@@ -146,6 +147,11 @@ class Loop:
         result: str | NeedsApproval
         if why_not := _over_a_limit(turn.progress.steps[-1]) or repeats.not_again(turn.progress, call):
             return why_not
+        if turn.is_check and call.name in remarks.WRITES:
+            note = turn.progress.notes[call.name] = (
+                f"{call.name} was refused: a scheduled check only reads and reports."
+            )
+            return note
         if call.name in TOOLS and call.name in offered:
             result = await self.skills.run(turn, call, view)
         elif call.name == CHANNEL_READ.name:

@@ -15,7 +15,7 @@ from app.skills.edits import HeldChange, Outcome
 from app.skills.library import LoadedSkill
 from app.turn.outcomes import Answer, SkillOutcome
 from app.turn.runnable import Runnable
-from app.turn.triggers import SaveThread, Trigger
+from app.turn.triggers import Check, SaveThread, Trigger
 from app.work.job import Job
 from skills_store.markdown.outline import Section
 from state.cleanup.erasure import skill_mark
@@ -140,6 +140,11 @@ class Turn:
     @property
     def trigger(self) -> Trigger:
         return self.progress.message
+
+    @property
+    def is_check(self) -> bool:
+        """Whether no one is there, so that it may neither change anything of ours nor wait for approval."""
+        return isinstance(self.trigger, Check)
 
     @property
     def trust(self) -> Trust:

@@ -12,7 +12,8 @@ from app.turn.tools.skill_arguments import CHANGES, TOOLS
 from skills_store.markdown.fences import close_fence, fence_offsets
 
 BUILT_IN = {*TOOLS, *RUN_SPECS, CHANNEL_READ.name}  # any other tool is a command or an MCP server's
-READS = BUILT_IN - CHANGES - {RUN_START.name}
+WRITES = {*CHANGES, RUN_START.name}
+READS = BUILT_IN - WRITES
 ASIDE_CHARS = 120
 
 

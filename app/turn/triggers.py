@@ -50,6 +50,19 @@ class Investigation(Clicked):
     kind: Literal["investigation"] = "investigation"
 
 
+@dataclass(frozen=True, slots=True)
+class Check(Clicked):
+    """A schedule's check. No message starts it, so `ts` and `thread` are empty, and `author` is the schedule's maker."""
+
+    runs_tools = True
+    trusted = False  # no one is there to see what it reads
+
+    name: str
+    section: str
+    when: str  # the schedule's times, in words
+    kind: Literal["check"] = "check"
+
+
 Trigger = Annotated[
-    Message | SaveThread | ChosenSkill | Investigation, Field(discriminator="kind"), BeforeValidator(upgraded)
+    Message | SaveThread | ChosenSkill | Investigation | Check, Field(discriminator="kind"), BeforeValidator(upgraded)
 ]

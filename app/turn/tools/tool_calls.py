@@ -45,7 +45,7 @@ class ToolCalls:
     async def offer(self, turn: Turn) -> tuple[ToolSpec, ...]:
         if not turn.access.tools:
             return ()
-        offer = await turn.job.unless_stopped(self._toolbox.offer(turn.access.tools))
+        offer = await turn.job.unless_stopped(self._toolbox.offer(turn.access.tools, unattended=turn.is_check))
         turn.progress.notes |= {name: f"The tools of {name} are down: {why}" for name, why in offer.down.items()}
         return tuple(offer.specs)
 
@@ -53,6 +53,8 @@ class ToolCalls:
         call = await self._prepare(turn, asked)
         if isinstance(call, Invalid):
             return await self._refuse(turn, call.refused, f"{call.message}.") if call.refused else call.message
+        if call.needs_approval and turn.is_check:
+            return await self._refuse(turn, call, "it needs approval, which a scheduled check cannot ask for.")
         author = turn.access.actor.id
         if why := await self._runner.why_refused(turn.job, author, call):
             return await self._refuse(turn, call, why)
