@@ -1,6 +1,5 @@
 """A flag: an answer was marked as wrong, and its skill says so until it is fixed or an approver dismisses that."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,21 +16,15 @@ from app.review.handler import LATE, Handler, decider
 from app.settings import People, WritePolicy
 from app.skills.edits import Refused
 from app.skills.library import BUNDLED, Library
+from app.skills.owners import MOST_OWNERS, owners_of
 from app.skills.texts import with_same_text
 from app.work.job import Job
-from skills_store.format.document import decode, parse
-from skills_store.format.metadata import OWNER, value_in
 from skills_store.phrases import counted
-from skills_store.problems import UnusableError
 from skills_store.scopes import Scope, ScopeLevel
 from state.records import approvals, flags, inbox, revisions
 from state.records.approval_kinds import Flag, Status
 
-_OWNERS = 20
 _STATES: dict[str, str] = {Status.PENDING: "open again", Status.DELETED: "closed"}
-_ID = re.compile(r"(?:\b(?=[A-Z]*\d)|(?<=<@)|^(?=[UW]\w+$))[UWS][A-Z0-9]{2,20}\b")
-_CHANNEL = re.compile(r"<#[^<>]*>|#[\w.-]+")
-_HANDLE = re.compile(r"(?<![\w.])@([\w.-]*\w)")
 
 
 @dataclass(repr=False)
@@ -130,22 +123,11 @@ class FlagHandler(Handler[Flag]):
         return self.permissions.rules(scope).approvers if scope else self.permissions.approvers(flag.channel)
 
     async def _owners(self, flag: Flag) -> list[str]:
-        """The people that the skill's `owner` names and who may read the skill. Anyone can write that text.
-
-        A channel is no one: a flag's reason is not for all who are in it.
-        """
+        """The skill's owners, as far as they may read it."""
         scope = _scope(flag)
         view = await self.library.view_of({scope: None} if scope else {}, bundled=() if scope else (None,))
-        owner, named = "", set[str]()
-        with suppress(UnusableError):
-            if opened := await self.library.open(view, flag.name):
-                owner = _CHANNEL.sub("#", value_in(parse(decode(opened.raw)).fields, OWNER)[:200])
-        for each in (ids := _ID.findall(owner)) or _HANDLE.findall(owner) or re.findall(r"^[\w.-]+$", owner):
-            with suppress(ChatRefusedError):
-                key = each if each in ids else await self.directory.id_of(each)
-                named |= await self.directory.group(key) if key and key[0] == "S" else {key} if key else set()
         owners = []
-        for user in sorted(named)[:_OWNERS]:
+        for user in (await owners_of(self.library, self.directory, view, flag.name))[:MOST_OWNERS]:
             with suppress(DeniedError):
                 owners += [user] if await self._may_read(await self.permissions.admit(user), flag) else []
         return owners

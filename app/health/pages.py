@@ -28,6 +28,7 @@ _LABELS = {
     FindingKind.CONFLICT: "Conflict",
     FindingKind.BEHIND_GIT: "Behind git",
     FindingKind.OVERDUE: "Overdue",
+    FindingKind.MISSED: "Missed",
     FindingKind.STEP: "Step",
     FindingKind.GAP: "Missing",
     FindingKind.DUPLICATE: "Duplicate",
@@ -97,7 +98,7 @@ class HealthPages:
         actions = [edit, show] if finding.kind is FindingKind.BROKEN_LINK else [show, edit]
         if finding.kind is FindingKind.OVERDUE:
             actions.append(still_correct_button(channel, name))
-        elif finding.kind is FindingKind.STEP:
+        elif finding.kind in (FindingKind.STEP, FindingKind.MISSED):
             its = finding.section
             actions = [show] if its is None else [Button("Edit", EditSkill(channel, name, section=its)), show]
         elif original := finding.original:

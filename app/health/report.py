@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from app.health.gaps import Gap, Miss, as_miss, open_gaps
 from app.health.steps import failing_steps
+from app.review import cards
 from app.skills.cautions import cautions
 from app.skills.library import Library
 from app.skills.view import SkillView
@@ -22,7 +23,7 @@ from skills_store.search.profiles import Profile, broken_links
 from state.background import BackgroundThreads, give_way
 from state.cleanup import retention
 from state.db.database import Database
-from state.records import alerts, flags, revisions, tracking, usage
+from state.records import alerts, flags, revisions, schedules, tracking, usage
 from state.records.approval_kinds import Flag
 from state.records.revisions import Head
 from state.records.tracking import Lag
@@ -30,6 +31,7 @@ from state.records.tracking import Lag
 QUESTIONS = 200  # the latest
 ALERTS = 100  # the commonest
 _LINKS_NAMED = 5
+_MISS_SHOWN_S = 8 * retention.DAY  # so that it is in a digest
 
 
 class FindingKind(StrEnum):
@@ -37,6 +39,7 @@ class FindingKind(StrEnum):
     CONFLICT = auto()
     BEHIND_GIT = auto()
     OVERDUE = auto()
+    MISSED = auto()
     STEP = auto()
     GAP = auto()
     DUPLICATE = auto()
@@ -87,6 +90,10 @@ class Health:
             detail = each.detail if channel else f"{each.detail} in {each.channel}"
             section = each.section if (it := view.source_of(each.name)) and it.scope in changes else None
             steps.append(Finding(FindingKind.STEP, each.name, detail, each.count, section=section))
+        for it, count, at in await self.database.read(schedules.misses, channel, time.time() - _MISS_SHOWN_S):
+            said = f"Its schedule, {it.times}, was missed {counted(count, 'time')}, last on {cards.when(at)}"
+            name = await self.library.name_now(view, it.name)
+            steps.append(Finding(FindingKind.MISSED, name, said if channel else f"{said} in {it.channel}", count))
         return await self._thread.run(self._findings, view, scope, channel, pages, steps)
 
     async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:
@@ -163,5 +170,6 @@ def _urgency(finding: Finding, reads: Counter[str]) -> tuple[float, int, int]:
     """Its place in the list: what is known to be wrong, what keeps going amiss, what may be wrong, and the rest."""
     order = list(FindingKind)
     recurs = finding.kind in (FindingKind.STEP, FindingKind.GAP) and finding.count > 1
-    rank = order.index(FindingKind.OVERDUE) - 0.5 if recurs else order.index(finding.kind)
+    is_amiss = recurs or finding.kind is FindingKind.MISSED
+    rank = order.index(FindingKind.OVERDUE) - 0.5 if is_amiss else order.index(finding.kind)
     return rank, -reads[finding.name or ""], -finding.count

@@ -52,7 +52,8 @@ def _card(run: Run, under_step: Sequence[Part], rows: int, chars: int) -> Card:
 
 
 def _status(run: Run) -> tuple[Span, ...]:
-    status = ("Owner: ", Person(run.owner), f" · {lines.tally(run)}")
+    status: tuple[Span, ...] = ("Owner: ", Person(run.owner), f" · {lines.tally(run)}")
+    status += (f" · Started by a schedule, {run.schedule}",) if run.schedule else ()
     return (*lines.event_row(run, run.ending), " · ", *status) if run.ending else status
 
 

@@ -109,7 +109,8 @@ def _what(run: Run, event: Event) -> str:
         return f"{_TICK_MARKS[event.kind]} {title(run, event.step or 1)} · {event.kind}"
     if event.kind == Kind.VALUE:
         return f"= {short(event.name, 60)} {'set' if event.text else 'cleared'}"
-    return _LABELS[event.kind]
+    is_scheduled = event.kind == Kind.STARTED and event.name
+    return _LABELS[event.kind] + (" on a schedule made" if is_scheduled else "")
 
 
 def to_do_line(event: Event, action: OnEvent, chars: int = REMARK_CHARS) -> Line:

@@ -6,6 +6,7 @@ The work only says which schedule to look at. What is due is read from its recor
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -16,10 +17,11 @@ from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, UnverifiedError
 from app.access.resolver import Access
-from app.chat.vocabulary import Place
+from app.chat.vocabulary import ChatRefusedError, Place, Role
 from app.runs.start import RunRequest
 from app.schedules.keeper import Keeper, times_of
 from app.schedules.news import Newsroom, What
+from app.skills.owners import MOST_OWNERS, owners_of
 from app.work.intake import Intake
 from app.work.job import Job
 from app.work.kinds import encode
@@ -66,15 +68,15 @@ class Clock:
         await self._wake(schedules.orphaned)
 
     async def perform(self, job: Job, look: Look) -> None:
-        if found := await self.intake.write(partial(self._catch_up, job, look.schedule)):
-            if isinstance(found, Ticket):
-                return
-            try:
-                await self._fire(job, *await self.keeper.verified(found))
-            except UnverifiedError as error:  # it is woken again, until it is too late
-                log.warning("schedule_delayed", schedule=found.id, cause=str(error))
-            except DeniedError as denial:
-                await self.intake.write(partial(self._stop, job, found, str(denial)))
+        found = await self.intake.write(partial(self._catch_up, job, look.schedule))
+        if not isinstance(found, Schedule):
+            return
+        try:
+            await self._fire(job, *await self.keeper.verified(found))
+        except UnverifiedError as error:  # it is woken again, until it is too late
+            log.warning("schedule_delayed", schedule=found.id, cause=str(error))
+        except DeniedError as denial:
+            await self.intake.write(partial(self._stop, job, found, str(denial)))
 
     async def _wake(self, which: Callable[[Connection], list[str]]) -> None:
         def store(connection: Connection) -> list[Ticket | None]:
@@ -98,15 +100,13 @@ class Clock:
         if it.state == State.SUSPENDED:
             schedules.change(connection, it.id, wake_at=None)
             return self.news.store(connection, it, What.SUSPENDED)
-        now, when, due_at = time.time(), times_of(it.times), it.due_at
+        too_late, when, due_at = time.time() - LATE_S, times_of(it.times), it.due_at
         if run := runs.get(connection, id_from(_key(it))):  # an earlier try was cut off just after it had started
             due_at = _settle(connection, it, Outcome.RUN, run=run.id)
-        if due_at < now - LATE_S:
-            later = (each.timestamp() for each in when.after(max(due_at, now - retention.USAGE)))
-            schedules.settle(
-                connection, it.id, [due_at, *takewhile(lambda at: at < now - LATE_S, later)], Outcome.MISSED
-            )
-            schedules.change(connection, it.id, due_at=when.next(now - LATE_S - 0.001))
+        if due_at <= too_late:
+            later = (each.timestamp() for each in when.after(max(due_at, too_late - retention.USAGE)))
+            schedules.settle(connection, it.id, [due_at, *takewhile(lambda at: at <= too_late, later)], Outcome.MISSED)
+            schedules.change(connection, it.id, due_at=when.next(too_late))
             log.warning("schedule_missed", schedule=it.id, channel=it.channel)
         return schedules.get(connection, it.id)
 
@@ -147,6 +147,15 @@ class Clock:
         return self.keeper.turn(connection, it, What.STOPPED, None, why)
 
     async def _owner(self, schedule: Schedule, access: Access) -> str:
+        """The first of its skill's owners who can work a run here, or else its maker."""
+        library, resolver = self.keeper.library, self.keeper.resolver
+        named = await owners_of(library, resolver.directory, await library.view(access), schedule.name)
+        with suppress(ChatRefusedError):
+            present = await resolver.directory.members(access.channel.id) if named else frozenset()
+            for user in sorted(present.intersection(named), key=lambda it: (it != schedule.maker, it))[:MOST_OWNERS]:
+                with suppress(DeniedError):
+                    if (await resolver.permissions.admit(user)).role is not Role.BOT:
+                        return user
         return schedule.maker
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -13,7 +13,7 @@ from app.chat.layout import Bold, Button, Card, Code, Mono, Part, Person, button
 from app.chat.vocabulary import Click, Command, Place
 from app.feature import Words
 from app.schedules.keeper import Keeper, Wish
-from app.schedules.news import EndSchedule, ResumeSchedule, described, local, renamed
+from app.schedules.news import EndSchedule, ResumeSchedule, described, local
 from app.screens.sections import name_and_section
 from app.work.intake import Intake
 from app.work.job import GAVE_UP, Job
@@ -21,12 +21,12 @@ from app.work.outbox import Outbox
 from skills_store.guard.masking import masked
 from skills_store.phrases import counted
 from state.db.database import Database
-from state.records import schedules
+from state.records import revisions, schedules
 from state.records.schedules import REQUESTS_LANE, Outcome, State
 
 _TYPED_CHARS = 2000
 _WORDS = re.compile(
-    r"(?P<lead>check )?(?P<skill>.+?) (?P<times>(?:monthly )?\S+ \d\d?:\d\d(?: .+?)??)"
+    r"(?P<lead>check (?!monthly \d))?(?P<skill>.+?) (?P<times>(?:monthly )?\S+ \d\d?:\d\d(?: .+?)??)"
     r"(?P<check> check\b:?(?P<for>.*))?",
     re.IGNORECASE,
 )
@@ -69,13 +69,12 @@ class ScheduleCommand:
     command: str
 
     async def typed(self, command: Command, words: Words) -> bool:
-        if words:
-            typed = (await masked(" ".join(words), self.secrets))[:_TYPED_CHARS]
-            request = ScheduleRequest(command.user, Place(command.channel), typed)
-            await self.intake.add(
-                f"command:{command.user}:{command.id}", Place(REQUESTS_LANE, command.channel), request
-            )
-        return bool(words)
+        if words in ((), ("list",)):
+            return False
+        typed = (await masked(" ".join(words), self.secrets))[:_TYPED_CHARS]
+        request = ScheduleRequest(command.user, Place(command.channel), typed)
+        await self.intake.add(f"command:{command.user}:{command.id}", Place(REQUESTS_LANE, command.channel), request)
+        return True
 
     async def clicked(self, click: Click, button: EndSchedule | ResumeSchedule) -> None:
         work = ScheduleClick(click.user, click.place, button.id, isinstance(button, ResumeSchedule))
@@ -111,21 +110,23 @@ class ScheduleCommand:
 
     async def page(self, access: Access, _: Words = ()) -> Card:
         how = note("An approver makes one like this: ", Mono(f"{self.command} schedule NAME monday 09:00"))
-        return Card("Schedules", (*await self.database.read(_rows, access.channel_key), how))
+        return Card("Schedules", (*await self.database.read(_rows, access), how))
 
 
-def _rows(connection: Connection, channel: str) -> list[Part]:
-    found = schedules.in_channel(connection, channel)
+def _rows(connection: Connection, access: Access) -> list[Part]:
+    found = schedules.in_channel(connection, access.channel_key)
     parts: list[Part] = [
         line(Bold(f"{counted(len(found), 'schedule')} here" if found else "There is no schedule here."))
     ]
     for each in found:
+        now = revisions.by_id(connection, each.revision_id or 0)
+        name = now.name if now and any(scope.key == now.scope for scope in access.reads) else each.name
         is_live = each.state == State.LIVE
         said = f"Next: {local(each, each.due_at)}" if is_live else "Suspended by a restore"
         if last := schedules.last_outcome(connection, each.id):
             said += f" · Last: {_OUTCOMES.get(last[1], last[1])} {local(each, last[0])}"
         wanted = f"\nIt looks for: {each.look_for}" if each.look_for else ""
         resume = [] if is_live else [Button("Resume", ResumeSchedule(each.id), "primary")]
-        row = line("A ", *described(renamed(connection, each)), f"{wanted}\n{said} · Made by ", Person(each.maker))
+        row = line("A ", *described(replace(each, name=name)), f"{wanted}\n{said} · Made by ", Person(each.maker))
         parts += [row, buttons(*resume, Button("End", EndSchedule(each.id)))]
     return parts

@@ -15,7 +15,7 @@ from app.work.intake import Intake
 from app.work.outbox import Outbox
 from state.db.database import Database
 
-ORPHANS_S = 30.0
+ORPHANS_S = 5.0
 
 
 class SchedulesFeature(Feature):
@@ -33,7 +33,7 @@ class SchedulesFeature(Feature):
         command: str,
         has_model: bool,
     ) -> None:
-        news = Newsroom(database=database, intake=intake, outbox=outbox, command=command)
+        news = Newsroom(database=database, resolver=resolver, intake=intake, outbox=outbox, command=command)
         self.keeper = keeper = Keeper(
             database=database,
             permissions=permissions,

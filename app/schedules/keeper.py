@@ -12,6 +12,7 @@ from app.access.resolver import Access, AccessResolver
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.runs.start import RunRequest, Starter
 from app.schedules.news import Newsroom, What
+from app.screens.sections import NUMBERED
 from app.settings.times import Times, as_sentence, times
 from app.skills.library import Library, scope_of
 from app.work.intake import Intake
@@ -24,7 +25,7 @@ from state.records.schedules import Schedule, State
 
 MOST = 20  # in a channel
 LOOK_FOR_CHARS = 500
-_HOW = "Say when with daily, weekdays, a day's name or monthly 1, and then a 24-hour time, such as monday 09:00."
+_HOW = "After the skill's name, say when: daily, weekdays, a day's name or monthly 1, and a 24-hour time like 09:00."
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ class Keeper:
             scope=run.scope,
             name=run.name,
             revision_id=history[-1].id if history else None,
-            section=run.section,
+            section=wish.section if run.section.startswith(NUMBERED) else run.section,  # an edit moves numbers
             times=str(when),
             is_check=wish.is_check,
             look_for=await masked(wish.look_for.strip(), self.secrets) if wish.is_check else "",

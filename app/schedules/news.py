@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
+from app.access.permissions import DeniedError
+from app.access.resolver import AccessResolver
 from app.chat.actions import Action
 from app.chat.layout import Button, Card, ChannelLink, Link, Mono, Part, Person, Span, buttons, line, note
 from app.chat.vocabulary import ChatRefusedError, Place
@@ -17,7 +19,7 @@ from app.work.job import Job
 from app.work.kinds import encode
 from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records import revisions, runs, schedules
+from state.records import runs, schedules
 from state.records.inbox import Ticket
 from state.records.schedules import Schedule
 
@@ -59,15 +61,10 @@ def local(schedule: Schedule, at: float) -> str:
     return f"{datetime.fromtimestamp(at, ZoneInfo(schedule.times.split()[-1])):%a %Y-%m-%d %H:%M}"
 
 
-def renamed(connection: Connection, schedule: Schedule) -> Schedule:
-    """The schedule with its skill's name today, unless that has left its scope, where others may not know it."""
-    now = revisions.by_id(connection, schedule.revision_id) if schedule.revision_id else None
-    return replace(schedule, name=now.name) if now and now.scope == schedule.scope else schedule
-
-
 @dataclass(repr=False)
 class Newsroom:
     database: Database
+    resolver: AccessResolver
     intake: Intake
     outbox: Outbox
     command: str
@@ -75,16 +72,17 @@ class Newsroom:
     def store(
         self, connection: Connection, schedule: Schedule, what: What, *, by: str | None = None, why: str = ""
     ) -> Ticket | None:
-        key, lane = schedules.NEWS_WORK + uuid.uuid4().hex, Place("schedule-news", schedule.channel)
+        key, lane = f"schedule-news:{uuid.uuid4().hex}", Place("schedule-news", schedule.channel)
         return self.intake.store(connection, key, lane, encode(News(schedule.id, what, by, why)))
 
     async def perform(self, job: Job, news: News) -> None:
         if (schedule := await self.database.read(schedules.get, news.schedule)) is None:
             return
-        card = await self._card(await self.database.read(renamed, schedule), news)
+        card = await self._card(schedule, news)
         try:
+            self.resolver.permissions.admit_channel(await self.resolver.channel(schedule.channel))
             await self.outbox.post(job, "news", Place(schedule.channel), card)
-        except ChatRefusedError:  # the channel is archived, or the bot is no longer in it
+        except (ChatRefusedError, DeniedError):  # the channel is archived, or the bot is out of it
             where = line("I could not post this in ", ChannelLink(self.intake.aliases.current(schedule.channel)), ":")
             await self.outbox.post_ephemeral(None, schedule.maker, replace(card, parts=(where, *card.parts)))
 

@@ -9,7 +9,7 @@ from app.review import cards
 from skills_store.markdown.outline import PATH_MARK, Outline, Section
 
 _KEY_CHARS = 50  # an option's value holds 150, with a channel and a name
-_NUMBERED = "~"  # before a section's number, where it has no anchor that will do
+NUMBERED = "~"  # before a section's number, where it has no anchor that will do
 
 
 def name_and_section(words: Words) -> tuple[str, str]:
@@ -23,16 +23,16 @@ def keys_of(outline: Outline) -> list[str]:
     keys, taken = [], set[str]()
     for each in outline.sections:
         fits = 0 < width(each.anchor) <= _KEY_CHARS and each.anchor.isprintable() and "%" not in each.anchor
-        is_own = fits and each.anchor.casefold() not in taken and not each.anchor.startswith(_NUMBERED)
-        keys.append(each.anchor if is_own else f"{_NUMBERED}{each.number}")
+        is_own = fits and each.anchor.casefold() not in taken and not each.anchor.startswith(NUMBERED)
+        keys.append(each.anchor if is_own else f"{NUMBERED}{each.number}")
         taken.update(map(str.casefold, each.anchors))
     return keys
 
 
 def section_of(outline: Outline, wanted: str) -> Section | None:
     """The section with this key, anchor or heading."""
-    if wanted.startswith(_NUMBERED):
-        return next((each for each in outline.sections if wanted == f"{_NUMBERED}{each.number}"), None)
+    if wanted.startswith(NUMBERED):
+        return next((each for each in outline.sections if wanted == f"{NUMBERED}{each.number}"), None)
     return outline.find(wanted) if wanted else None
 
 
@@ -43,7 +43,7 @@ def worth_opening(outline: Outline) -> list[Section]:
 
 
 def no_such_section(name: str, wanted: str) -> str:
-    if wanted.startswith(_NUMBERED):
+    if wanted.startswith(NUMBERED):
         return f"{name} no longer has that section."
     return f"{name} has no section “{cards.shortened(wanted, 100)}”."
 

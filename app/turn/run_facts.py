@@ -24,7 +24,8 @@ def described(run: Run, *, with_steps: bool = False) -> str:
     """Its state and all that was written in it. `with_steps` adds those that are done and open, and the current one."""
     state = f"{run.status} after {duration(run.ended_at - run.at)}" if run.ended_at else "still open"
     drift = f" The skill is {run.drift} since." if run.drift else ""
-    head = f"Run of {lines.label(run)}, started {cards.when(run.at)} by @{run.events[0].by}, owner @{run.owner}"
+    by = f"{'a schedule of ' * bool(run.schedule)}@{run.events[0].by}"
+    head = f"Run of {lines.label(run)}, started {cards.when(run.at)} by {by}, owner @{run.owner}"
     ticks = [each for each in run.ticks.values() if each.kind != Kind.DONE]
     done = [each for each in run.ticks.values() if each.kind == Kind.DONE]
     notes = [each for each in run.remarks if each.kind not in TICKS and each not in run.to_dos]

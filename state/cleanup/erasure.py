@@ -12,7 +12,7 @@ from state.cleanup.runs import erase_alert, erase_outputs, erase_steps
 from state.db import tables
 from state.db.database import upsert
 from state.db.tables import drafts, quotes
-from state.records import alerts, approvals, audit, inbox, outputs, revisions, runs, tracking, usage, vectors
+from state.records import alerts, approvals, audit, inbox, outputs, revisions, runs, schedules, tracking, usage, vectors
 from state.records.approval_kinds import Approval, HeldCall, Status
 from state.records.run_types import Kind
 
@@ -64,6 +64,7 @@ def erase_skill(connection: Connection, scope: str, name: str) -> int:
     history = revisions.under_name(connection, scope, name)
     vectors.erase(connection, {each.digest for each in history if each.digest})
     tracking.erase(connection, [each.id for each in history])
+    schedules.erase_texts(connection, [each.id for each in history])
     commands: set[str] = set()
     for run in erase_steps(connection, [each.id for each in history]):
         _erase(connection, asked := approvals.calls_of_run(connection, run.id))

@@ -40,9 +40,8 @@ def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
 
 
 def _suspend_schedules(connection: Connection, by: str) -> int:
-    """Drops all that they had queued too: a command or a click in the backup would make one live."""
-    is_theirs = inbox.c.key.startswith(schedules.CHECK_WORK) | inbox.c.key.startswith(schedules.NEWS_WORK)
-    is_theirs |= inbox.c.channel == schedules.REQUESTS_LANE
+    """Drops their queued checks too, and any command or click that would make one live."""
+    is_theirs = inbox.c.key.startswith(schedules.CHECK_WORK) | (inbox.c.channel == schedules.REQUESTS_LANE)
     connection.execute(delete(inbox).where(is_theirs, inbox.c.finished_at.is_(None)))
     standing = schedules.matching(connection, schedules.STANDS)
     for each in standing:

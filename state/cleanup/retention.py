@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, select, update
 from state.cleanup import runs
 from state.db import tables
 from state.db.tables import alerts, drafts, heads, inbox, posts, quotes, reads, revisions, tokens, turns, vectors
-from state.records import approvals, outputs
+from state.records import approvals, outputs, schedules
 
 DAY = 86_400
 KEYS = 7 * DAY  # Slack may deliver an event again for up to a day
@@ -28,6 +28,8 @@ def prune(connection: Connection, now: float) -> None:
         delete(turns).where(turns.c.at < now - USAGE),
         delete(reads).where(reads.c.at < now - USAGE),
         delete(alerts).where(alerts.c.at < now - USAGE),
+        delete(tables.firings).where(tables.firings.c.at < now - USAGE),
+        delete(tables.schedules).where(~schedules.STANDS, tables.schedules.c.at < now - USAGE),
         delete(tokens).where(tokens.c.expires_at < now),
         delete(vectors).where(vectors.c.digest.in_(superseded)),
     ):

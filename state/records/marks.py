@@ -7,10 +7,11 @@ from typing import Self
 
 from sqlalchemy import Connection, func, select
 
-from state.db.tables import alerts, git_lags, git_remotes, run_events, runs, turns
+from state.db.tables import alerts, firings, git_lags, git_remotes, run_events, runs, schedules, turns
 from state.records import channels, flags, revisions, tracking
 from state.records.alerts import Outcome
 from state.records.run_types import Kind
+from state.records.schedules import MISSED
 
 # A known alert that fires again changes only a count, which can wait an hour. So can a step that is
 # done, and a review that falls due.
@@ -26,6 +27,7 @@ _OF_CHANNELS = (
     .join_from(run_events, runs, runs.c.id == run_events.c.run)
     .where(run_events.c.kind.in_((Kind.FAILED, Kind.SKIPPED)), run_events.c.closed_by.is_(None))
     .group_by(runs.c.channel),
+    select(schedules.c.channel, func.count(), func.max(firings.c.at)).where(MISSED).group_by(schedules.c.channel),
 )
 _MAY_LAG = select(git_lags.c.scope).union(select(git_remotes.c.scope).where(git_remotes.c.failing_since.is_not(None)))
 

@@ -61,7 +61,7 @@ class Event:
     by: str | None  # none for what an alert or the clock did
     step: int | None = None  # from 1
     text: str = ""  # a reason, a note, a value or an output, with credentials masked
-    name: str = ""  # a value's placeholder, or an output's command
+    name: str = ""  # a value's placeholder, an output's command, or the times of the schedule that started it
     closed_by: str | None = None  # who took a tick back, or ticked a to-do off
     closed_at: float | None = None
 
@@ -95,6 +95,11 @@ class Run:
     @property
     def is_open(self) -> bool:
         return self.status == RunStatus.OPEN
+
+    @property
+    def schedule(self) -> str:
+        """The times of the schedule that started it, if one did."""
+        return self.events[0].name if self.events else ""
 
     @property
     def root(self) -> str | None:

@@ -13,7 +13,7 @@ from state.records import audit
 
 LANE = "schedules"  # in the inbox, in place of a channel, with its id as the thread
 REQUESTS_LANE = "schedule-requests"  # likewise, for commands and clicks
-NEWS_WORK, CHECK_WORK = "schedule-news:", "schedule-check:"  # how the keys of that work start
+CHECK_WORK = "schedule-check:"  # how the keys of a check's work start
 
 
 class State(StrEnum):
@@ -127,10 +127,12 @@ def last_outcome(connection: Connection, schedule_id: str) -> tuple[float, str] 
 
 
 def misses(connection: Connection, channel: str | None, since: float) -> list[tuple[Schedule, int, float]]:
-    """The standing ones that were missed since then, in the channel or in any, each with how often, and when last."""
-    counts = select(schedules.c.id, func.count(), func.max(firings.c.at)).where(MISSED, firings.c.at >= since)
-    counts = counts.where(schedules.c.channel == channel) if channel else counts
-    found = {row[0]: row[1:] for row in connection.execute(counts.group_by(schedules.c.id))}
+    """The channel's, or anyone's, that were missed since then or when last due, each with how often and when last."""
+    counts = select(schedules.c.id, func.count(), func.max(firings.c.at)).where(MISSED).group_by(schedules.c.id)
+    rows = connection.execute(counts.where(schedules.c.channel == channel) if channel else counts).all()
+    found = {
+        it: (count, at) for it, count, at in rows if at >= since or last_outcome(connection, it) == (at, Outcome.MISSED)
+    }
     return [(each, *found[each.id]) for each in matching(connection, schedules.c.id.in_(found))]
 
 
