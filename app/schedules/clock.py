@@ -36,7 +36,7 @@ log = structlog.get_logger()
 
 LATE_S = 3600
 AGAIN_S = 30  # until the next try, if this one comes to nothing
-CHECK_LANE = "schedule-checks"
+CHECK_ASKER = "schedules"  # so that checks share the slots for turns, and use up no one's limit
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,10 +133,11 @@ class Clock:
         await self.intake.write(record)
 
     def _check_or_skip(self, connection: Connection, it: Schedule) -> Ticket | None:
-        if it.is_check and not inbox.is_busy(connection, CHECK_LANE, it.id):
+        lane = schedules.CHECK_WORK + it.id  # in its channel, under which a turn's records are kept
+        if it.is_check and not inbox.is_busy(connection, it.channel, lane):
             _settle(connection, it, Outcome.CHECK)
             key, check = f"{schedules.CHECK_WORK}{it.id}:{it.due_at:.0f}", DueCheck(it.id, it.due_at)
-            return self.intake.store(connection, key, Place(CHECK_LANE, it.id), encode(check), it.maker)
+            return self.intake.store(connection, key, Place(it.channel, lane), encode(check), CHECK_ASKER)
         _settle(connection, it, Outcome.SKIPPED)
         return self.news.store(connection, it, What.SKIPPED)
 
