@@ -228,6 +228,7 @@ class Wiring:
             review=review,
             screens=screens,
             runs=runs,
+            keeper=schedules.keeper,
             toolbox=self.toolbox,
             model=self.model,
             alert=alerts.cards.store,

@@ -39,6 +39,7 @@ _REFUSALS_SHOWN = 10  # one for each file of an upload
 _OUTPUTS_SHOWN = 5  # an approved call's is the first
 _ANSWERS = ("answered", "lookup")
 _NOTICES = ("help", "limited", "stopped")  # fixed words of ours, which claim nothing
+_NO_LEAD = Card("", ())
 
 
 @dataclass(repr=False)
@@ -52,9 +53,11 @@ class Delivery:
     directory: Directory
     secrets: Sequence[str]
 
-    async def post(self, job: Job, progress: Progress, answer: Answer, turn: Turn | None) -> JobResult:
-        """Posts the answer. With no `turn` it was stopped or denied, so its held changes and call are dropped."""
-        place = Place(progress.message.channel, progress.message.thread)
+    async def post(
+        self, job: Job, progress: Progress, answer: Answer, turn: Turn | None, *, lead: Card = _NO_LEAD
+    ) -> JobResult:
+        """Posts the answer, under `lead`. With no `turn` it was cut off, so its held changes and call are dropped."""
+        place = Place(progress.message.channel, progress.message.thread or None)
         if not turn:
             await self.reviews.find_unrecorded(job)
         waiting, news = await self._propose(turn, place) if turn else ([], [])
@@ -84,7 +87,8 @@ class Delivery:
             label = "stopped" if answer.held and not turn else "answer"  # its answer may be out, above no card
             summary = text or ("This needs approval." if answer.held else "Here is what happened.")
             given = GivenSkills(tuple(progress.read), sections=tuple(each.anchor for each in progress.read.values()))
-            await self.outbox.post(job, label, place, Card(summary, tuple(parts)), given=given)
+            card = Card(lead.summary + summary, (*lead.parts, *parts))
+            await self.outbox.post(job, label, place, card, given=given)
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id
@@ -172,7 +176,14 @@ def _show_buttons(progress: Progress) -> list[Button]:
 
 
 def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool) -> Usage:
-    acted = saved or progress.held_changes or progress.refusals or progress.started or used_tools(progress)
+    acted = (
+        saved
+        or progress.held_changes
+        or progress.refusals
+        or progress.started
+        or progress.wishes
+        or used_tools(progress)
+    )
     unanswered = answer.outcome in _ANSWERS and answer.missed is not None and not acted
     question = None
     if unanswered and answer.missed and turn and turn.access.channel.kind == "channel":

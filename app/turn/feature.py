@@ -12,6 +12,8 @@ from app.model.model import Model
 from app.review.calls import ApprovedCall
 from app.review.feature import ReviewFeature
 from app.runs.feature import RunsFeature
+from app.schedules.clock import DueCheck
+from app.schedules.keeper import Keeper
 from app.screens.feature import ScreensFeature
 from app.settings import Settings
 from app.settings.errors import SettingsError
@@ -21,6 +23,7 @@ from app.skills.policy import ChangePolicy
 from app.tools.toolbox import Toolbox
 from app.turn.asker import Asker
 from app.turn.attachments import Attachments
+from app.turn.checks import Checks
 from app.turn.context import Context, OnCatalog
 from app.turn.delivery import Delivery
 from app.turn.history import History
@@ -36,6 +39,7 @@ from app.turn.save.thread_saver import ThreadSaver
 from app.turn.save.uploads import Uploads
 from app.turn.tools.channel_read import ChannelReader
 from app.turn.tools.run_tools import RunTools
+from app.turn.tools.schedule_tool import Confirmation, ConfirmSchedule, ScheduleTool
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
 from app.turn.triggers import ChosenSkill, Investigation, SaveThread
@@ -66,6 +70,7 @@ class TurnFeature(Feature):
         review: ReviewFeature,
         screens: ScreensFeature,
         runs: RunsFeature,
+        keeper: Keeper,
         toolbox: Toolbox,
         model: Model | None,
         alert: Callable[[Message], Awaitable[bool]],
@@ -86,7 +91,7 @@ class TurnFeature(Feature):
             instructions=_instructions(settings),
             on_catalog=on_catalog,
         )
-        loop = None
+        loop, schedules = None, ScheduleTool(keeper, outbox, history)
         if model:
             loop = Loop(
                 settings=settings,
@@ -97,6 +102,7 @@ class TurnFeature(Feature):
                 attachments=Attachments(chat=chat, directory=directory, secrets=secrets, images=settings.model.images),
                 channels=ChannelReader(chat, directory, permissions, aliases, history, database),
                 runs=RunTools(database, library, outbox, history, runs.starter),
+                schedules=schedules,
                 context=context,
             )
         asker = Asker(loop, context)
@@ -160,13 +166,20 @@ class TurnFeature(Feature):
             alert=alert,
             secrets=secrets,
         )
-        self.buttons = [OnClick(Choose, partial(store_choice, intake)), OnClick(Investigate, investigator.store)]
+        checks = Checks(database=database, library=library, keeper=keeper, asker=asker, delivery=delivery)
+        self.buttons = [
+            OnClick(Choose, partial(store_choice, intake)),
+            OnClick(Investigate, investigator.store),
+            OnClick(ConfirmSchedule, schedules.clicked),
+        ]
         self.work = [
             OnWork(Message, turns.start, turns.give_up),
             OnWork(ChosenSkill, turns.start, turns.give_up),
             OnWork(Investigation, turns.start, turns.give_up),
             OnWork(SaveThread, shortcut.perform, turns.give_up),
             OnWork(ApprovedCall, turns.resume, turns.give_up),
+            OnWork(Confirmation, schedules.confirm, schedules.give_up),
+            OnWork(DueCheck, checks.perform, partial(checks.perform, give_up=True)),
         ]
 
 

@@ -183,6 +183,8 @@ class History:
                     facts.add_run(run.card)
             # An alert's card quotes last time's notes, and a lost first message may have been a run's card.
             facts.is_unreviewed |= thread[0].ts != root or any(each.is_card for each in here.values())
+            # Prose of ours that starts a thread may be a check's, which tells of outputs.
+            facts.is_unreviewed |= thread[0].ours and bool(thread[0].text) and root not in facts.runs
             forgotten = time.time() - retention.USAGE  # a card outlasts the record of its run
             facts.is_unreviewed |= any(each.reported and float(each.ts) < forgotten for each in thread)
             return here, facts

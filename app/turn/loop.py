@@ -24,6 +24,7 @@ from app.turn.progress import Progress, Step, Turn
 from app.turn.tools import repeats
 from app.turn.tools.channel_read import CHANNEL_READ, ChannelReader
 from app.turn.tools.run_tools import RUN_SPECS, RunTools
+from app.turn.tools.schedule_tool import SCHEDULE_PROPOSE, ScheduleTool
 from app.turn.tools.skill_arguments import CHANGES, READ_SPECS, SPECS, TOOLS
 from app.turn.tools.skill_tools import SkillTools
 from app.turn.tools.tool_calls import ToolCalls
@@ -68,6 +69,7 @@ class Loop:
     attachments: Attachments
     channels: ChannelReader
     runs: RunTools
+    schedules: ScheduleTool
     context: Context
 
     async def run(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
@@ -78,7 +80,8 @@ class Loop:
         instructions, after_thread = await self.context.of(turn, view, question, files.values())
         question = replace(question, history=thread_for_model(question.history, files))
         skill_tools = SPECS if turn.access.reads else READ_SPECS if view.skills else ()
-        tools = (*skill_tools, CHANNEL_READ, *(RUN_SPECS.values() if view.skills else ()), *await self._declared(turn))
+        run_tools = (*RUN_SPECS.values(), *[SCHEDULE_PROPOSE] * self.schedules.could_work(turn)) if view.skills else ()
+        tools = (*skill_tools, CHANNEL_READ, *run_tools, *await self._declared(turn))
         tools = tuple(each for each in tools if not (turn.is_check and each.name in remarks.WRITES))
         try:
             return await self._steps(turn, view, _Prompt(instructions, question, after_thread, tools, pictures))
@@ -148,9 +151,7 @@ class Loop:
         if why_not := _over_a_limit(turn.progress.steps[-1]) or repeats.not_again(turn.progress, call):
             return why_not
         if turn.is_check and call.name in remarks.WRITES:
-            note = turn.progress.notes[call.name] = (
-                f"{call.name} was refused: a scheduled check only reads and reports."
-            )
+            note = turn.progress.notes[call.name] = f"{call.name} was refused: a scheduled check only reports."
             return note
         if call.name in TOOLS and call.name in offered:
             result = await self.skills.run(turn, call, view)
@@ -158,6 +159,8 @@ class Loop:
             result = await self.channels.run(turn, call)
         elif call.name in RUN_SPECS and call.name in offered:
             result = await self.runs.run(turn, call, view)
+        elif call.name == SCHEDULE_PROPOSE.name and call.name in offered:
+            result = await self.schedules.run(turn, call)
         elif turn.access.tools and call.name not in remarks.BUILT_IN:
             result = await self.tool_calls.run(turn, call)
         else:
@@ -187,7 +190,7 @@ def _has_said_it_all(progress: Progress) -> bool:
     last = progress.steps[-1].reply if progress.steps else Reply("")
     went_through = (progress.saved_a_skill or progress.held_changes) and not progress.refusals
     is_told = bool(last.text and went_through) and all(call.name in CHANGES for call in last.calls)
-    return is_told or bool(progress.started)
+    return is_told or bool(progress.started or progress.wishes)
 
 
 def _over_a_limit(step: Step) -> str | None:

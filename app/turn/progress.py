@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from app.access.permissions import Trust
 from app.access.resolver import Access
 from app.model.transcript import Reply, ToolCall, ToolResult
+from app.schedules.keeper import Wish
 from app.skills.citations import Citation
 from app.skills.edits import HeldChange, Outcome
 from app.skills.library import LoadedSkill
@@ -54,6 +55,7 @@ class Progress(BaseModel):
     output_tokens: int = 0
     runnable: dict[str, Runnable | None] = {}  # of each skill whose text was given
     started: str = ""  # the label of the run that it started
+    wishes: list[Wish] = []  # the schedules that it has posted a card for
     answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
 
     @model_validator(mode="before")
@@ -129,6 +131,10 @@ class Progress(BaseModel):
         seen = {name: digest for name, digest in self.seen.items() if name not in self.held_changes}
         reported = {"outcomes", "notes", "outputs", "input_tokens", "output_tokens", "answer"}
         return self.model_copy(update={"seen": seen}).model_dump_json(exclude=reported)
+
+
+def loaded(checkpoint: str | None) -> Progress | None:
+    return Progress.model_validate_json(checkpoint) if checkpoint else None
 
 
 @dataclass(frozen=True, slots=True)

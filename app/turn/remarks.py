@@ -8,11 +8,12 @@ from app.turn.progress import Step
 from app.turn.prompt import NO_REPLY
 from app.turn.tools.channel_read import CHANNEL_READ
 from app.turn.tools.run_tools import RUN_SPECS, RUN_START
+from app.turn.tools.schedule_tool import SCHEDULE_PROPOSE
 from app.turn.tools.skill_arguments import CHANGES, TOOLS
 from skills_store.markdown.fences import close_fence, fence_offsets
 
-BUILT_IN = {*TOOLS, *RUN_SPECS, CHANNEL_READ.name}  # any other tool is a command or an MCP server's
-WRITES = {*CHANGES, RUN_START.name}
+WRITES = {*CHANGES, RUN_START.name, SCHEDULE_PROPOSE.name}
+BUILT_IN = {*WRITES, *TOOLS, *RUN_SPECS, CHANNEL_READ.name}  # any other tool is a command or an MCP server's
 READS = BUILT_IN - WRITES
 ASIDE_CHARS = 120
 

@@ -28,6 +28,7 @@ def small_print(
         what = "to be sent" if isinstance(progress.message, SaveThread) else "for approval"
         change += f"{';' if changed else ':'} {_named(waiting)} {verb} {what}"
     started = [f"started a run of {progress.started}"] if progress.started else []
+    started += ["a schedule needs its card confirmed"] if progress.wishes else []
     return cards.read_note(progress.read, *reading, *started, change)
 
 

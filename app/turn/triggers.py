@@ -52,14 +52,11 @@ class Investigation(Clicked):
 
 @dataclass(frozen=True, slots=True)
 class Check(Clicked):
-    """A schedule's check. No message starts it, so `ts` and `thread` are empty, and `author` is the schedule's maker."""
+    """A schedule's check, with its maker as `author`. No message starts it, so `ts` and `thread` are empty."""
 
     runs_tools = True
     trusted = False  # no one is there to see what it reads
 
-    name: str
-    section: str
-    when: str  # the schedule's times, in words
     kind: Literal["check"] = "check"
 
 

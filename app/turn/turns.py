@@ -13,7 +13,7 @@ from app.turn import stops
 from app.turn.delivery import Delivery
 from app.turn.lookup.wording import is_question
 from app.turn.outcomes import QUIET, UNPOSTED, Answer
-from app.turn.progress import Progress, Turn
+from app.turn.progress import Progress, Turn, loaded
 from app.turn.responder import EchoError, Responder
 from app.turn.tools.tool_calls import ToolCalls, tells_of_approved_call
 from app.turn.triggers import ChosenSkill, Trigger
@@ -44,7 +44,7 @@ class Turns:
     delivery: Delivery
 
     async def start(self, job: Job, trigger: Trigger) -> JobResult:
-        progress = _loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key)
+        progress = loaded(job.claim.checkpoint) or Progress(message=trigger, asked=job.key)
         if not isinstance(trigger, Message):
             return await self._run(job, progress)
         if trigger.stopped_work:
@@ -61,7 +61,7 @@ class Turns:
         held = await self.database.read(approvals.get, approved.approval)
         if not isinstance(held, HeldCall):
             return JobResult()
-        progress = _loaded(job.claim.checkpoint or held.paused)
+        progress = loaded(job.claim.checkpoint or held.paused)
         result = await (self._run(job, progress, held) if progress else self.erased(job))
         if not (progress and result.usage and tells_of_approved_call(progress, result.outcome)):  # none was posted
             await self._post_final_status(job, approved)
@@ -177,7 +177,3 @@ def _expects_a_reply(trigger: Trigger) -> bool:
     if not isinstance(trigger, Message) or trigger.addressed or trigger.thread == trigger.ts:
         return True
     return is_question(trigger.text)
-
-
-def _loaded(checkpoint: str | None) -> Progress | None:
-    return Progress.model_validate_json(checkpoint) if checkpoint else None

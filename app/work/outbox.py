@@ -109,7 +109,7 @@ class Outbox:
         for key in await self._database.read(posts.due_for_recheck):
             if (kept := await self._database.write(posts.take_for_recheck, key)) is None:
                 continue
-            place = self._now(Place(kept.channel, kept.thread))
+            place = self._now(Place(kept.channel, None if kept.thread == kept.ts else kept.thread))
             try:
                 found = await self._chat.posted(place, key)
                 duplicates = set(found) - {kept.ts} if kept.ts in found else set()  # never the only copy

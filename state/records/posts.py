@@ -72,6 +72,11 @@ def record(connection: Connection, key: str, post: Post, subject: str | None, gi
     return find(connection, key) or post
 
 
+def as_own_thread(connection: Connection, key: str) -> None:
+    """Counts a post in a channel as part of the thread that it starts, so that a reply finds what it came from."""
+    connection.execute(update(posts).where(posts.c.key == key, posts.c.thread.is_(None)).values(thread=posts.c.ts))
+
+
 def skills_given(
     connection: Connection, thread: str, messages: Sequence[tuple[str, bool]] = ()
 ) -> dict[tuple[str, str], GivenSkills]:

@@ -16,6 +16,7 @@ from app.review.requests import Confirm, Restore, Undo
 from app.runs import buttons as run
 from app.runs.commands import RunStep
 from app.runs.improve import Improve, ImproveForm
+from app.schedules.keeper import Wish
 from app.schedules.news import EndSchedule, ResumeSchedule
 from app.screens.draft_form import DraftForm, OpenDraft
 from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, ReplaceForm, SectionsForm
@@ -24,6 +25,7 @@ from app.screens.proposals import ListPending, Review
 from app.screens.skills import Show, ShowList
 from app.turn.investigate import Investigate
 from app.turn.lookup.choices import Choose
+from app.turn.tools.schedule_tool import ConfirmSchedule
 
 POSTED = [
     ("approve", "ab12", Approve("ab12")),
@@ -70,6 +72,11 @@ POSTED = [
     ("run_improve", "C1 disk-full 9f 1.5", ImproveForm("C1", "disk-full", "9f", "1.5")),
     ("schedule_end", "ab12", EndSchedule("ab12")),
     ("schedule_resume", "ab12", ResumeSchedule("ab12")),
+    (
+        "schedule_confirm",
+        '{"asker":"U1","scope":"agent","wish":{"name":"disk-full","times":"daily 09:00 UTC"},"until":1.5}',
+        ConfirmSchedule("U1", "agent", Wish("disk-full", "daily 09:00 UTC"), 1.5),
+    ),
     ("run", "disk-full inodes", run.StartRun("disk-full", "inodes")),
     ("run_done", "ab12 3", run.Done("ab12", 3)),
     ("run_skip", "ab12 3", run.Skip("ab12", 3)),
