@@ -9,7 +9,7 @@ from app.chat.layout import Bold, Card, line
 from app.runs.skill_steps import SkillSteps
 from app.schedules.clock import LATE_S, DueCheck
 from app.schedules.keeper import Keeper
-from app.schedules.news import described, local, renamed
+from app.schedules.news import described, local
 from app.screens.sections import no_such_section, section_of
 from app.skills.library import Library
 from app.skills.view import SkillView
@@ -49,21 +49,20 @@ class Checks:
         try:
             if give_up:
                 raise DeniedError("I failed five times on it. Tell an operator if that goes on.")
-            today, access = await self.keeper.verified(schedule)
+            schedule, access = await self.keeper.verified(schedule)
             turn = Turn(job, access, progress)
-            progress.answer = answer = progress.answer or await self._answer(turn, today, due)
+            progress.answer = answer = progress.answer or await self._answer(turn, schedule, due)
             await turn.save()
         except DeniedError as denial:
             answer = _unfinished(progress, str(denial))
         except StoppedError:
-            progress.steps.clear()
             answer = _unfinished(progress, "A message or a skill that I had read was erased.")
         if answer.outcome != "answered":
             await self.database.write(schedules.settle, schedule.id, [due.due_at], Outcome.MISSED)
         progress.notes["asked by"] = f"@{schedule.maker} scheduled this, and it ran with their rights."
-        it = await self.database.read(renamed, schedule)
-        heading = line(Bold("Scheduled"), " ", *described(it), f" (due {local(it, due.due_at)})")
-        result = await self.delivery.post(job, progress, answer, turn, lead=Card(f"Check of {it.name}: ", (heading,)))
+        heading = line(Bold("Scheduled"), " ", *described(schedule), f" (due {local(schedule, due.due_at)})")
+        lead = Card(f"Check of {schedule.name}: ", (heading,))
+        result = await self.delivery.post(job, progress, answer, turn, lead=lead)
         await self.database.write(posts.as_own_thread, f"{job.key}/answer")
         return replace(result, thread=None)
 
@@ -94,4 +93,4 @@ class Checks:
 
 def _unfinished(progress: Progress, why: str) -> Answer:
     progress.outputs.clear()  # which could fill the channel
-    return Answer(remarks.before(progress.steps, f"⚠️ This check was not completed. {why}"), "failed")
+    return Answer(f"⚠️ This check was not completed. {why}", "failed")

@@ -129,7 +129,7 @@ class ScheduleTool:
         try:
             if click.user != button.asker:
                 raise DeniedError("Only the person who asked for this schedule can confirm it.")
-            if at >= button.until or job.claim.restored:
+            if at >= button.until:
                 raise DeniedError("This card is out of date, so nothing was changed. Please ask again.")
             access = await self.keeper.resolver.resolve(click.user, card.channel, fresh=True)
             access = next((access.preferring(scope) for scope in access.reads if scope.key == button.scope), access)
