@@ -35,7 +35,7 @@ class Bot:
         self._database = database
         self._queue = _queue(settings, database)
         self._parts = Wiring(settings=settings, keys=keys, database=database, queue=self._queue, on_catalog=on_catalog)
-        self.ledger, self.writer = self._parts.ledger, self._parts.writer
+        self.ledger, self.writer, self.resolver = self._parts.ledger, self._parts.writer, self._parts.resolver
         self._chores: list[asyncio.Task[object]] = []
         self._working = False
         self._model_loaded = asyncio.Event()
@@ -51,6 +51,7 @@ class Bot:
         try:
             await self._parts.api.identify()
             await self._database.read(self._parts.aliases.load)
+            await self._database.read(self._parts.setups.load)
             await self._database.write(tracking.disconnect_all, self._parts.library.remotes)
             await self._database.run(self.ledger.recover)
             await self._queue.start(self._work)

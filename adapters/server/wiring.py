@@ -13,6 +13,7 @@ from adapters.slack.interactions import Interactions
 from adapters.slack.web_api import WebApi
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
+from app.access.setups import Setups
 from app.alerts.feature import AlertsFeature
 from app.chat.aliases import Aliases
 from app.dispatch import Dispatch
@@ -69,9 +70,15 @@ class Wiring:
         directory = SlackDirectory(api)
         chat = SlackChat(api, directory, Activity(api, background))
         self.aliases = aliases = Aliases(lambda: directory.team)
-        permissions = Permissions(settings=settings, directory=directory, aliases=aliases)
-        resolver = AccessResolver(
-            settings=settings, directory=directory, permissions=permissions, aliases=aliases, database=database
+        self.setups = setups = Setups(settings, aliases, database)
+        permissions = Permissions(settings=settings, directory=directory, aliases=aliases, setups=setups)
+        self.resolver = resolver = AccessResolver(
+            settings=settings,
+            directory=directory,
+            chat=chat,
+            permissions=permissions,
+            aliases=aliases,
+            database=database,
         )
         intake = Intake(database=database, queue=queue, aliases=aliases)
         outbox = Outbox(chat=chat, database=database, aliases=aliases, recheck_s=settings.limits.takeover_s)
@@ -119,10 +126,10 @@ class Wiring:
         )
         health = HealthFeature(
             settings=settings,
+            aliases=aliases,
             database=database,
             chat=chat,
             directory=directory,
-            aliases=aliases,
             permissions=permissions,
             resolver=resolver,
             intake=intake,
@@ -198,10 +205,11 @@ class Wiring:
             policy=policy,
             review=review,
         )
-        setup = SetupFeature(settings=settings, resolver=resolver, intake=intake, outbox=outbox)
+        setup = SetupFeature(
+            chat=chat, resolver=resolver, library=library, intake=intake, outbox=outbox, secrets=secrets
+        )
         alerts = AlertsFeature(
             database=database,
-            chat=chat,
             aliases=aliases,
             permissions=permissions,
             resolver=resolver,
@@ -237,7 +245,7 @@ class Wiring:
 
         home_tab = HomeFeature(tab=home, clicks=runs.clicks)
         # In the order of their verbs in the help.
-        features = [screens, runs, schedules, review, health, terminal, alerts, turn, git, home_tab, setup]
+        features = [screens, runs, schedules, review, health, terminal, setup, alerts, turn, git, home_tab]
         self.git = git.clock
         dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]
@@ -248,19 +256,22 @@ class Wiring:
             intake=intake,
             messages=turn.messages,
             invitations=setup.invitations,
+            setups=setups,
             home=home,
             background=background,
         )
         interactions = Interactions(
             api=api, chat=chat, dispatch=dispatch, commands=commands, shortcut=turn.shortcut, background=background
         )
-        self.gateway = Gateway(api, events, interactions, keys, socket=settings.slack.mode == "socket")
+        self.gateway = Gateway(api, events, interactions, setups, keys, socket=settings.slack.mode == "socket")
         gate = Gate(terminal.tokens)
         self.api_routes = [
             *skills_api.routes(gate, terminal.tokens),
             *proposals_api.routes(gate, terminal.edits, terminal.proposals),
         ]
-        self.worker = Worker(database=database, aliases=aliases, metrics=metrics, perform=dispatch.perform)
+        self.worker = Worker(
+            database=database, aliases=aliases, setups=setups, metrics=metrics, perform=dispatch.perform
+        )
         self.periodic = housekeeping(
             database=database, ledger=ledger, intake=intake, outbox=outbox, library=library, indexer=indexer
         )

@@ -81,18 +81,13 @@ class SlackDirectory:
     async def _group(self, group: str) -> frozenset[str]:
         return frozenset((await self._api.call("usergroups.users.list", usergroup=group)).get("users") or ())
 
+    async def own_channels(self) -> list[Channel]:
+        types = "public_channel,private_channel"
+        pages = self._api.pages("users.conversations", "channels", types=types, exclude_archived=True)
+        return [_channel_of(each["id"], each) async for page in pages for each in page]
+
     async def _channel(self, channel: str) -> Channel:
-        found = (await self._api.call("conversations.info", channel=channel))["channel"]
-        direct = bool(found.get("is_im") or found.get("is_mpim"))
-        return Channel(
-            channel,
-            found.get("name") or "",
-            "dm" if found.get("is_im") else "group_dm" if direct else "channel",
-            shared=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")),
-            joined=direct or found.get("is_member") is not False,
-            private=direct or bool(found.get("is_private")),
-            archived=bool(found.get("is_archived")),
-        )
+        return _channel_of(channel, (await self._api.call("conversations.info", channel=channel))["channel"])
 
     async def _channels_of(self, user: str) -> frozenset[str]:
         types = "public_channel,private_channel,mpim"
@@ -123,6 +118,19 @@ class SlackDirectory:
 
     async def _dm_with(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+
+def _channel_of(channel: str, found: Json) -> Channel:
+    direct = bool(found.get("is_im") or found.get("is_mpim"))
+    return Channel(
+        channel,
+        found.get("name") or "",
+        "dm" if found.get("is_im") else "group_dm" if direct else "channel",
+        shared=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")),
+        joined=direct or found.get("is_member") is not False,
+        private=direct or bool(found.get("is_private")),
+        archived=bool(found.get("is_archived")),
+    )
 
 
 def _name_of(user: Json) -> str:

@@ -15,6 +15,7 @@ from adapters.slack.text_in import (
     without_address,
 )
 from adapters.slack.web_api import Identity, Json, WebApi
+from app.access.setups import Setups
 from app.chat.vocabulary import Message
 from app.home.tab import Home
 from app.setup.invitations import Invitations
@@ -62,6 +63,7 @@ class Events:
     intake: Intake
     messages: Messages
     invitations: Invitations
+    setups: Setups
     home: Home
     background: Background
 
@@ -75,6 +77,15 @@ class Events:
             case {"subtype": "message_changed", "channel": str(channel), "message": dict(changed)}:
                 if (message := message_of(changed | {"channel": channel}, self.api.me)) and message.foreign:
                     await self.messages.observe(message)  # a link has been unfurled
+            case {"subtype": "channel_convert_to_public", "channel": str(channel)}:
+                directory.channel.forget(channel)
+                await self.setups.lapse(channel, lambda grant: grant.lapses(public=True))
+            case {"type": "channel_shared", "channel": str(channel)}:
+                directory.channel.forget(channel)
+                await self.setups.lapse(channel, lambda grant: grant.lapses(shared=True))
+            case {"type": "channel_rename" | "group_rename", "channel": {"id": str(channel), "name": str(name)}}:
+                directory.channel.forget(channel)
+                await self.setups.lapse(channel, lambda grant: grant.lapses(name=name))
             case {"type": "message" | "app_mention"}:
                 await self._message(event, bool(body.get("is_ext_shared_channel")), retried)
             case {"type": "app_home_opened", "tab": "home", "user": str(user)}:
@@ -85,8 +96,8 @@ class Events:
                 if user == self.api.me.user:
                     directory.channel.forget(channel)
                     directory.channels_of.clear()
-                    if inviter := event.get("inviter"):
-                        await self.invitations.store(str(body.get("event_id")), channel, inviter)
+                    if event["type"] == "member_joined_channel":
+                        await self.invitations.store(str(body.get("event_id")), channel, event.get("inviter") or "")
             case {"type": "channel_id_changed", "old_channel_id": str(old), "new_channel_id": str(new)}:
                 await self.intake.channel_moved(old, new)
                 directory.channels_of.clear()

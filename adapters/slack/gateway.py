@@ -18,6 +18,7 @@ from adapters.slack.events import Events
 from adapters.slack.interactions import Interactions
 from adapters.slack.manifest import EVENTS_PATH
 from adapters.slack.web_api import WebApi
+from app.access.setups import Setups
 from app.chat.vocabulary import ChatError
 from app.settings import Secrets
 from state.errors import DatabaseError
@@ -27,15 +28,17 @@ log = structlog.get_logger()
 PING_S = 5
 CHECK_S = 0.5
 CONNECT_S = 10
+REFRESH_S = 1.0
 
 
 class Gateway:
     def __init__(
-        self, api: WebApi, events: Events, interactions: Interactions, secrets: Secrets, *, socket: bool
+        self, api: WebApi, events: Events, interactions: Interactions, setups: Setups, secrets: Secrets, *, socket: bool
     ) -> None:
         self._api = api
         self._events = events
         self._interactions = interactions
+        self._setups = setups
         self._app_token = secrets.app_token
         self._uses_socket = socket
         self._socket: AsyncSocketModeHandler | None = None
@@ -91,6 +94,9 @@ class Gateway:
         )
 
     async def _handle(self, request: AsyncBoltRequest) -> BoltResponse:
+        with suppress(DatabaseError, TimeoutError):  # a channel's chatter is acknowledged without the database
+            async with asyncio.timeout(REFRESH_S):
+                await self._setups.refresh()
         try:
             if request.body.get("type") != "event_callback":
                 return BoltResponse(status=200, body=await self._interactions.handle(request.body) or "")

@@ -4,6 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
+from app.access.setups import Setups
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
 from app.settings import ChannelSettings, ConfirmPolicy, People, Settings, WritePolicy
@@ -68,16 +69,15 @@ class Rules:
 
 
 class Permissions:
-    def __init__(self, settings: Settings, directory: Directory, aliases: Aliases) -> None:
+    def __init__(self, settings: Settings, directory: Directory, aliases: Aliases, setups: Setups) -> None:
+        self.setups = setups
         self._settings = settings
         self._allow = settings.slack.allow
         self._directory = directory
         self._aliases = aliases
 
     def channel_settings(self, channel: str) -> ChannelSettings:
-        """The channel's settings, under whichever of its ids the operator has used."""
-        found = (self._settings.channel(each) for each in reversed(self._aliases.ids(channel)))
-        return next((each for each in found if each.model_fields_set), self._settings.channel(channel))
+        return self.setups.in_force(channel)
 
     def starts_at_any_message(self, channel: str) -> bool:
         return (self.channel_settings(channel).trigger or self._settings.slack.trigger) == "message"
@@ -93,6 +93,9 @@ class Permissions:
         general = self._settings.slack
         local = self.channel_settings(channel or "")
         return union(general.approvers if local.approvers is None else local.approvers, general.admins, local.admins)
+
+    def admins(self, channel: str) -> People:
+        return union(self._settings.slack.admins, self.setups.fixed(channel).admins)
 
     def rules(self, scope: Scope) -> Rules:
         approvers = self.approvers(scope.channel_id)

@@ -5,18 +5,18 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError, Permissions, UnverifiedError, union
+from app.access.permissions import DeniedError, Permissions, UnverifiedError
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Actor, Channel, ChatRefusedError, Directory, Role
+from app.chat.vocabulary import Actor, Channel, Chat, ChatRefusedError, Directory, Role
 from app.settings import Settings
 from skills_store.scopes import Scope, ScopeLevel, skills_root
 from state.db.database import Database
 from state.records import channels, revisions
+from state.records.setups import Grant, Kind
 
 Loadout = tuple[str, ...] | None
 
@@ -60,6 +60,7 @@ class Access:
 class AccessResolver:
     settings: Settings
     directory: Directory
+    chat: Chat
     permissions: Permissions
     aliases: Aliases
     database: Database
@@ -79,10 +80,10 @@ class AccessResolver:
     async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
         channel = await self.channel(channel_id)
         self.permissions.admit_channel(channel)
-        key = self.aliases.first(channel.id)
+        key, channel = self.aliases.first(channel.id), await self.checked(channel, shared=shared)
         local = self.permissions.channel_settings(key)
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
-        tools = local.tools if channel.kind == "channel" else ()
+        tools = await self.tools_in(channel, by_pattern=actor.role is Role.MEMBER and not shared)
         access = Access(actor, channel, key, own, loadout, tools, local.instructions)
         if not self.settings.skills.enabled:
             return access
@@ -92,8 +93,12 @@ class AccessResolver:
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
         if vouched_for and not (shared or channel.shared):
             pattern, propose_to = await self._by_pattern(key)
-            for scope in self.settings.inherited(local, pattern):
+            for scope in self.settings.inherited(self.permissions.setups.fixed(key), pattern):
                 reads.setdefault(self.aliases.scope(scope), loadout)
+            if local.also_read and self.permissions.setups.can_set(key, "also_read"):
+                # A consent gives no more than its own channel reads. It is nearer than what the operator names.
+                given = {self.aliases.scope(it): _both(loadout, self.loadout_of(str(it))) for it in local.also_read}
+                reads = {own: loadout} | given | reads
         archived = await self._archived(scope for scope in reads if scope != own)
         if channel.kind == "dm" and actor.role is Role.MEMBER:
             try:
@@ -116,9 +121,35 @@ class AccessResolver:
                 raise DeniedError("You are not in that channel, or I am not, or it is archived.")
         return await self.resolve(user, channel_id, fresh=fresh)
 
-    async def channel(self, channel_id: str) -> Channel:
+    async def checked(self, channel: Channel, *, shared: bool = False) -> Channel:
+        """The channel, once those of its grants have lapsed that it no longer fits."""
+        setups = self.permissions.setups
+        grants = setups.of(channel.id).of()
+
+        def lapses(it: Grant) -> bool:
+            return it.lapses(public=not channel.private, shared=channel.shared, name=channel.name)
+
+        # No event is sure to say that a channel has become public, and a copy of its facts may be a minute old.
+        if any(lapses(each) or each.lapses(public=True, shared=shared) for each in grants):
+            channel = await self.channel(channel.id, fresh=True)
+            if ids := {each.id for each in grants if lapses(each)}:
+                await setups.lapse(channel.id, lambda each: each.id in ids)
+        return channel
+
+    async def tools_in(self, channel: Channel, *, by_pattern: bool = True) -> tuple[str, ...]:
+        setups = self.permissions.setups
+        tools = setups.in_force(channel.id).tools if channel.kind == "channel" else ()
+        is_on = channel.name in setups.of(channel.id).live(Kind.PATTERN_TOOLS) and setups.can_set(channel.id, "tools")
+        if by_pattern and is_on and not channel.shared:
+            pattern, _ = await self._by_pattern(self.aliases.first(channel.id))
+            found = self.settings.patterns.get(pattern or "")
+            if found and found.tools and await self.chat.has_only_members(channel.id):
+                return tuple(dict.fromkeys((*tools, *found.tools)))
+        return tools
+
+    async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
         try:
-            channel = await self.directory.channel(self.aliases.current(channel_id))
+            channel = await self.directory.channel(self.aliases.current(channel_id), fresh=fresh)
         except ChatRefusedError as error:
             raise UnverifiedError(
                 f"I could not look up this conversation in Slack ({error}). If I am not in it, invite me first."
@@ -162,32 +193,16 @@ class AccessResolver:
 
     async def channels_with_skills(self, user: str) -> list[str]:
         """The keys of the allowed channels that this person is in, and that have a folder of skills."""
-        if self.settings.skill_scope is not ScopeLevel.CHANNEL:
+        if not (found := await self.all_with_skills()):
             return []
-        try:
-            folder = skills_root(self.settings.data_dir) / "channel" / self.directory.team
-            on_disk = set(await asyncio.to_thread(os.listdir, folder))
-        except FileNotFoundError:
-            return []
-        theirs = {self.aliases.first(channel) for channel in await self.directory.channels_of(user)}
-        return sorted(channel for channel in theirs & on_disk if self.permissions.allows_channel(channel))
+        return sorted(found.intersection(map(self.aliases.first, await self.directory.channels_of(user))))
 
-    async def invited(self, channel_id: str, inviter: str) -> str | None:
-        """Matches a channel's name against the patterns, once, and only on an approver's invitation."""
-        channel = await self.directory.channel(self.aliases.current(channel_id))
-        name = channel.name.lower()
-        pattern = next((each for each in self.settings.patterns if fnmatchcase(name, each.lstrip("#").lower())), None)
-        if pattern is None or channel.kind != "channel":
-            return None
-        chosen = self.settings.patterns[pattern]
-        lists = [self.permissions.approvers(channel.id)]
-        if chosen.propose_to:
-            lists.append(self.permissions.rules(self.aliases.scope(chosen.propose_to)).approvers)
-        actor = await self.permissions.admit(inviter, fresh=True)
-        if not await self.permissions.is_approver(actor, union(*lists), fresh=True):
-            return None
-        await self.database.write(channels.set_pattern, self.aliases.first(channel.id), pattern)
-        return pattern
+    async def all_with_skills(self) -> set[str]:
+        folder = skills_root(self.settings.data_dir) / "channel" / self.directory.team
+        if self.settings.skill_scope is ScopeLevel.CHANNEL:
+            with suppress(FileNotFoundError):
+                return set(filter(self.permissions.allows_channel, await asyncio.to_thread(os.listdir, folder)))
+        return set()
 
     async def _archived(self, scopes: Iterable[Scope]) -> tuple[Scope, ...]:
         found = []
@@ -218,3 +233,9 @@ class AccessResolver:
         matched = await self.database.read(channels.pattern_of, channel) if patterns else None
         found = patterns.get(matched or "")
         return matched, self.aliases.scope(found.propose_to) if found and found.propose_to else None
+
+
+def _both(first: Loadout, second: Loadout) -> Loadout:
+    if first is None or second is None:
+        return second if first is None else first
+    return tuple(name for name in first if name in second)

@@ -1,4 +1,4 @@
-"""Alerts, put together: the card under an alert, and `/skillbook alerts`."""
+"""Alerts, put together: the card under an alert."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,8 @@ from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.alerts.handler import Alert, Alerts
 from app.alerts.last_time import LastTimes
-from app.alerts.setup import AlertSetup
 from app.chat.aliases import Aliases
-from app.chat.vocabulary import Chat
-from app.feature import Feature, OnWork, Verb
+from app.feature import Feature, OnWork
 from app.skills.library import Library
 from app.work.intake import Intake
 from app.work.outbox import Outbox
@@ -23,7 +21,6 @@ class AlertsFeature(Feature):
         self,
         *,
         database: Database,
-        chat: Chat,
         aliases: Aliases,
         permissions: Permissions,
         resolver: AccessResolver,
@@ -47,7 +44,4 @@ class AlertsFeature(Feature):
             secrets=secrets,
             has_model=has_model,
         )
-        setup = AlertSetup(chat=chat, permissions=permissions)
-        does = "the bots that post here, and the setting that puts a runbook under their alerts"
-        self.verbs = [Verb("alerts", does, lambda access, _: setup.page(access))]
         self.work = [OnWork(Alert, alerts.perform)]

@@ -176,6 +176,9 @@ class Directory(Protocol):
     async def channels_of(self, user: str, *, fresh: bool = False) -> frozenset[str]:
         """The channels that this person is in, without those that are archived."""
 
+    async def own_channels(self) -> list[Channel]:
+        """The channels that the bot is in, without those that are archived."""
+
     async def members(self, channel: str, *, fresh: bool = False) -> frozenset[str]: ...
 
     async def id_of(self, handle: str) -> str | None:

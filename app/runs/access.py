@@ -15,6 +15,7 @@ _SHARED = (
     "This channel is now shared with another organisation, and the runbook is from elsewhere, so the run cannot go on. "
     "A full member can still read All steps, add notes and finish it."
 )
+_NOT_READ = "This channel no longer reads that runbook, so the run cannot go on. You can still add notes and finish it."
 
 
 @dataclass(repr=False)
@@ -23,11 +24,12 @@ class RunAccess:
     resolver: AccessResolver
 
     async def open(
-        self, run_id: str, user: str, clicked_in: Place | None, *, ticks: bool = False
+        self, run_id: str, user: str, clicked_in: Place | None, *, ticks: bool = False, reads: bool = False
     ) -> tuple[Run, Access]:
         """The run, and this person's access to its channel. Raises `DeniedError` if they have none.
 
         A shared channel inherits no skill, so there no one `ticks` an inherited step, which would post the next.
+        Once another channel no longer reads that skill, no one there `reads` its steps either.
         """
         if (run := await self.database.read(runs.get, run_id)) is None:
             raise DeniedError(UNKNOWN)
@@ -36,4 +38,7 @@ class RunAccess:
         is_inherited = run.scope not in (BUNDLED, self.resolver.scope_of(run.events[0].by or "", run.channel).key)
         if access.channel.shared and is_inherited and (ticks or access.actor.role is not Role.MEMBER):
             raise DeniedError(_SHARED)
+        is_lost = is_inherited and all(scope.key != run.scope for scope in access.reads)
+        if is_lost and (ticks or reads) and not access.channel.shared:
+            raise DeniedError(_NOT_READ)
         return run, access

@@ -83,7 +83,7 @@ class StepCalls(CallHandler):
         held = await self.database.read(approvals.get, approved.approval)
         if isinstance(held, StepCall) and held.status == Status.APPROVED and not is_late(held):
             with suppress(DeniedError, StoppedError):
-                run, access = await self.access.open(held.run, held.author, job.place)
+                run, access = await self.access.open(held.run, held.author, job.place, reads=True)
                 call = (await self.commands.of(run, held.step, access.tools)).get(mark_of(held))
                 may_run = call and (held.decider or not call.needs_approval)
                 if call and may_run and await self.database.write(self._start, job, held, call):
@@ -120,7 +120,7 @@ class StepCalls(CallHandler):
         """The new call, or None for a click that repeats this person's last. Raises `DeniedError` if there is none."""
         button, user = click.button, click.user
         try:
-            run, access = await self.access.open(button.run, user, click.place)
+            run, access = await self.access.open(button.run, user, click.place, reads=True)
         except DeniedError:
             await self.database.write(audit.record, "click_refused", user)
             raise

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from app.access.permissions import Permissions
+from app.access.permissions import DeniedError
+from app.access.resolver import AccessResolver
 from app.chat.actions import Action, Number
 from app.chat.layout import Bold, Button, Code, Mono, Part, Span, line
 from app.review import cards
@@ -71,7 +72,7 @@ def state_of(call: StepCall) -> tuple[Span, ...]:
 @dataclass(repr=False)
 class StepCommands:
     database: Database
-    permissions: Permissions
+    resolver: AccessResolver
     toolbox: Toolbox
 
     async def of(self, run: Run, step: int, tools: tuple[str, ...]) -> dict[str, PreparedCall]:
@@ -82,7 +83,10 @@ class StepCommands:
     async def parts(self, run: Run) -> list[Part]:
         """What goes under the current step: each command, with its button and its latest call."""
         step, parts = run.current or 0, []
-        offered = await self.of(run, step, self.permissions.channel_settings(run.channel).tools)
+        try:
+            offered = await self.of(run, step, await self.resolver.tools_in(await self.resolver.channel(run.channel)))
+        except DeniedError:  # the bot has been removed from the channel
+            offered = {}
         calls = await self.database.read(approvals.calls_of_run, run.id) if offered else []
         for mark, call in offered.items():
             if last := latest(calls, step, mark):

@@ -55,7 +55,7 @@ class RunsFeature(Feature):
         daily_tokens: int,
     ) -> None:
         access = RunAccess(database=database, resolver=resolver)
-        commands = StepCommands(database=database, permissions=permissions, toolbox=toolbox)
+        commands = StepCommands(database=database, resolver=resolver, toolbox=toolbox)
         redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, commands=commands)
         calls = StepCalls(
             database=database,

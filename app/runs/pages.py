@@ -30,11 +30,11 @@ class RunPages:
     access: RunAccess
 
     async def steps(self, click: Click, button: ShowRun) -> Card:
-        run, _ = await self.access.open(button.run, click.user, click.place)
+        run, _ = await self.access.open(button.run, click.user, click.place, reads=True)
         return await asyncio.to_thread(_all_steps, run, button.page)
 
     async def step(self, click: Click, button: ShowStep) -> Card:
-        run, _ = await self.access.open(button.run, click.user, click.place)
+        run, _ = await self.access.open(button.run, click.user, click.place, reads=True)
         if not 0 < button.step <= len(run.steps):
             raise DeniedError(UNKNOWN)
         return await asyncio.to_thread(_step_page, run, button.step, button.page)

@@ -56,7 +56,7 @@ def _hint(location: Sequence[str]) -> str:
     if tables[:1] == ["tools"]:
         return ""
     if len(tables) == 2 and tables[0] == "patterns":
-        return "A table for a channel's name takes only also_read and propose_to; for the rest, use the channel's id."
+        return "A table for a channel's name takes only also_read, propose_to and tools; else use the channel's id."
     if len(tables) == 2 and tables[0] == "channels" and folded(key) in map(folded, PatternSettings.model_fields):
         return 'It belongs to a table for a name, like [channels."inc-*"].'
     if _SECRET_KEY.search(key):

@@ -114,4 +114,11 @@ class Settings(Table):
                         f"channels.{channel_id}.tools (item {place}): names no [tools.mcp.NAME] or "
                         f"[tools.commands.NAME] table. Declared: {', '.join(sorted(self.tools.names)) or 'none'}"
                     )
+        for name, pattern in self.patterns.items():
+            for place, tool in enumerate(pattern.tools, 1):
+                if tool not in self.tools.offered:
+                    raise ValueError(
+                        f'channels."{name}".tools (item {place}): a pattern gives only tools that have offer = true. '
+                        f"Offered: {', '.join(self.tools.offered) or 'none'}"
+                    )
         return self

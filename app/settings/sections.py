@@ -169,10 +169,6 @@ def alerts_line(current: AlertSettings | None, more: Sequence[str]) -> str:
     return f"alerts = {{ bots = [{bots}]{quiet} }}"
 
 
-def alerts_setting(channel: str, current: AlertSettings | None, more: Sequence[str]) -> str:
-    return f"[channels.{channel}]\n{alerts_line(current, more)}"
-
-
 class ChannelSettings(Table):
     approvers: People | None = None
     admins: People = People()
@@ -188,7 +184,8 @@ class ChannelSettings(Table):
 
 
 class PatternSettings(Table):
-    """The table for channels chosen by name. Anyone can name a channel, so a name gives no rights and no tools."""
+    """The table for channels chosen by name. Anyone can name a channel, so a name alone gives nothing."""
 
     also_read: Many[SharedScope] = ()
     propose_to: ChannelScope | None = None
+    tools: Many[str] = ()

@@ -107,6 +107,7 @@ class CommandSettings(_Table):
     argv: Argv
     parameters: dict[str, ParameterSettings] = {}
     approve: bool = True
+    offer: bool = False
     timeout_s: Seconds = 60
     env: tuple[Variable, ...] = ()
 
@@ -138,6 +139,7 @@ class McpSettings(_Table):
     command: Argv | None = None
     url: Annotated[str, AfterValidator(http_url)] | None = Field(default=None, repr=False)
     auto_approve: tuple[str, ...] = ()
+    offer: bool = False
     timeout_s: Seconds = 60
     env: tuple[Variable, ...] = ()
     headers: dict[str, str] = Field(default={}, repr=False)  # `${NAME}` in a value is read from the environment
@@ -171,6 +173,11 @@ class ToolsSettings(_Table):
     def names(self) -> frozenset[str]:
         """What a channel's `tools` may list."""
         return frozenset({*self.mcp, *self.commands})
+
+    @property
+    def offered(self) -> list[str]:
+        """What a channel's set-up or a pattern may turn on."""
+        return sorted(name for name in self.names if (self.mcp.get(name) or self.commands[name]).offer)
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:

@@ -11,6 +11,7 @@ from typing import Protocol
 import structlog
 from sqlalchemy import Connection
 
+from app.access.setups import Setups
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import ChatRefusedError, ChatUnavailableError
 from app.work.job import CONFIRMED, DONE, Job, JobResult, retrying
@@ -40,6 +41,7 @@ class _SuspectError(Exception):
 class Worker:
     database: Database
     aliases: Aliases
+    setups: Setups
     metrics: Metrics
     perform: Perform
     _running: dict[str, Job] = field(default_factory=dict)
@@ -92,6 +94,7 @@ class Worker:
     async def _claim(self, item: int, owner: str, rank: int, *, fresh: bool, again: bool, alone: bool) -> Job | None:
         def claim(connection: Connection) -> tuple[inbox.Claim, threads.ThreadState, int] | None:
             self.aliases.load(connection)
+            self.setups.load(connection)
             held = inbox.claim(connection, item, owner, rank, fresh=fresh)
             if held and held.crashes > ALONE_AFTER and not alone:
                 raise _SuspectError  # which takes the claim back

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, case, delete, update
 
 from state.db.tables import inbox, runs, threads
-from state.records import approvals, schedules, tokens
+from state.records import approvals, schedules, setups, tokens
 from state.records.approval_kinds import Approval
 from state.records.runs import HAS_TO_DO, OPEN
 
@@ -18,6 +18,7 @@ class Ended:
     calls: int = 0
     tokens: int = 0
     schedules: int = 0  # suspended
+    grants: int = 0  # suspended
 
 
 def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
@@ -36,7 +37,8 @@ def make_safe(connection: Connection, by: str, *, keep_tokens: bool) -> Ended:
         _end(connection, approval)
     live = [] if keep_tokens else tokens.live(connection, time.time(), None)
     tokens.revoke(connection, live, by)
-    return Ended(len(unsafe), len(live), schedules=0 if keep_tokens else _suspend_schedules(connection, by))
+    suspended = () if keep_tokens else (_suspend_schedules(connection, by), _suspend_grants(connection, by))
+    return Ended(len(unsafe), len(live), *suspended)
 
 
 def _suspend_schedules(connection: Connection, by: str) -> int:
@@ -55,3 +57,9 @@ def _end(connection: Connection, approval: Approval) -> None:
     connection.execute(delete(inbox).where(its_lane | (inbox.c.key == approvals.CALL_WORK + approval.id)))
     if ended := approvals.change(connection, approval, lambda now: now.restored()):
         approvals.audit_end(connection, ended)
+
+
+def _suspend_grants(connection: Connection, by: str) -> int:
+    """Drops the set-up's queued clicks and invitations too, since they would grant what may have been taken back."""
+    connection.execute(delete(inbox).where(inbox.c.thread == setups.LANE, inbox.c.finished_at.is_(None)))
+    return setups.suspend_all(connection, by)

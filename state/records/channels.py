@@ -38,10 +38,7 @@ def names(connection: Connection) -> dict[str, str]:
 
 
 def set_pattern(connection: Connection, channel: str, pattern: str) -> None:
-    """Records the pattern that a channel matched, unless it has one already."""
-    statement = upsert(connection, channels).on_conflict_do_update(
-        index_elements=["id"], set_={"pattern": pattern}, where=channels.c.pattern.is_(None)
-    )
+    statement = upsert(connection, channels).on_conflict_do_update(index_elements=["id"], set_={"pattern": pattern})
     connection.execute(statement, {"id": channel, "pattern": pattern})
 
 

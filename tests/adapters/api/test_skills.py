@@ -15,6 +15,7 @@ from adapters.api import gate
 from adapters.api import skills as api
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
+from app.access.setups import Setups
 from app.chat.aliases import Aliases
 from app.chat.vocabulary import Actor, Channel, ChatRefusedError, ChatUnavailableError, Role
 from app.settings import load_settings
@@ -104,8 +105,8 @@ async def start(database, workspace, tmp_path):
         (tmp_path / "skillbook.toml").write_text(text)
         settings, aliases = load_settings(tmp_path / "skillbook.toml"), Aliases()
         await database.read(aliases.load)
-        permissions = Permissions(settings, workspace, aliases)
-        resolver = AccessResolver(settings, workspace, permissions, aliases, database)
+        permissions = Permissions(settings, workspace, aliases, Setups(settings, aliases, database))
+        resolver = AccessResolver(settings, workspace, workspace, permissions, aliases, database)
         library = Library(database, Ledger(database, settings.data_dir), SkillFolder(tmp_path / "data/skills/bundled"))
         tokens = Tokens(settings, database, permissions, resolver, library)
         application = web.Application()

@@ -1,0 +1,119 @@
+"""The one way in which a set-up changes, and the receipt and cards that follow."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from app.access.permissions import DeniedError, Permissions
+from app.chat.aliases import Aliases
+from app.chat.layout import Card, ChannelLink, Part, Person, line
+from app.chat.vocabulary import Actor, ChatRefusedError, Directory, Place
+from app.setup import cards
+from app.work.intake import Intake
+from app.work.job import Job
+from app.work.kinds import encode
+from app.work.outbox import Outbox
+from state.db.database import Database
+from state.records import inbox, posts, setups
+from state.records.inbox import Ticket
+from state.records.setups import Grant, Kind, Status
+
+
+@dataclass(frozen=True, slots=True)
+class SetupNews:
+    channel: str
+    grants: tuple[Grant, ...]
+    by: str | None = None
+    changed: tuple[str, ...] = ()  # a line for each plain setting
+    kind: Literal["setup_news"] = "setup_news"
+
+
+@dataclass(repr=False)
+class Changes:
+    database: Database
+    directory: Directory
+    aliases: Aliases
+    permissions: Permissions
+    intake: Intake
+    outbox: Outbox
+
+    async def make(
+        self, key: str, channel: str, by: str | None, change: Callable[[Connection], tuple[str, ...]]
+    ) -> None:
+        """Makes the change, once for a key. It sees every set-up as it is now, and gives the receipt's lines."""
+
+        def transaction(connection: Connection) -> Ticket | None:
+            setups.lock(connection)
+            if inbox.is_known(connection, key):
+                return None
+            self.permissions.setups.load(connection)
+            changed = change(connection)
+            news = SetupNews(channel, setups.take_unannounced(connection, channel), by, changed)
+            return self.intake.store(connection, key, Place(channel, setups.LANE), encode(news))
+
+        await self.intake.write(transaction)
+        await self.database.read(self.permissions.setups.load)
+
+    async def announce(self) -> None:
+        """Queues the news of grants that were changed from elsewhere: by a lapse, a restore or another channel."""
+        await self.permissions.setups.refresh()
+        for channel, setup in self.permissions.setups.stored.items():
+            if not all(each.announced for each in setup.grants):
+                await self.make(f"setup:{uuid.uuid4().hex}", channel, None, lambda _: ())
+
+    async def check_approver(self, actor: Actor, channel: str) -> None:
+        if not (approvers := self.permissions.approvers(channel)):
+            raise DeniedError("No one can approve here, so nothing was changed. An operator can set slack.admins.")
+        if not await self.permissions.is_approver(actor, approvers, fresh=True):
+            raise DeniedError("Only an approver of this channel can change its set-up. Nothing was changed.")
+
+    async def is_admin(self, actor: Actor, channel: str) -> bool:
+        return await self.permissions.is_approver(actor, self.permissions.admins(channel), fresh=True)
+
+    async def can_consent(self, actor: Actor, source: str) -> bool:
+        """Whether they are an approver of the channel, and in it."""
+        if not await self.permissions.is_approver(actor, self.permissions.approvers(source), fresh=True):
+            return False
+        return actor.id in (await self._members(source) or ())
+
+    async def tell(self, job: Job, news: SetupNews) -> None:
+        parts: list[Part] = []
+        if news.by and news.changed:
+            parts.append(
+                line(Person(news.by), " changed this channel's set-up.", *(f"\n• {it}" for it in news.changed))
+            )
+        anew = {each.kind for each in news.grants if not each.is_over} - {Kind.CONSENT}
+        for grant in news.grants:
+            said = await self._show(job, news.channel, grant)
+            parts += [] if grant.is_over and grant.kind in anew else said  # a list that was replaced needs no line
+        if parts:
+            await self.outbox.post(job, "receipt", Place(news.channel), Card("This channel's set-up", tuple(parts)))
+
+    async def _show(self, job: Job, channel: str, grant: Grant) -> list[Part]:
+        """Brings the grant's own cards up to date, and gives its lines of the receipt."""
+        is_consent, subject = grant.kind is Kind.CONSENT, f"grant:{grant.id}"
+        where = grant.names[0] if is_consent else channel
+        members = await self._members(channel) if is_consent and grant.private else None
+        card = cards.grant_card(channel, grant, len(members) - 1 if members else None)  # less the bot
+        earlier, parts = await self.database.read(posts.cards, subject), list[Part]()
+        for post in earlier:
+            await self.outbox.update(post, card)
+        if grant.status is not Status.SUSPENDED or is_consent:
+            parts.append(cards.news(grant))
+        if grant.status is Status.SUSPENDED or (is_consent and not earlier):
+            with suppress(ChatRefusedError):  # it is archived, or the bot has been removed
+                await self.outbox.post(job, grant.id, Place(where), card, subject=subject)
+        if is_consent and grant.status in (Status.ASKED, Status.SUSPENDED):
+            approvers = self.permissions.approvers(where)
+            if not await self.permissions.reachable(approvers, 1, among=await self._members(where) or ()):
+                parts.append(line("No approver is with me in ", ChannelLink(where), " yet, so no one can decide that."))
+        return parts
+
+    async def _members(self, channel: str) -> frozenset[str] | None:
+        with suppress(ChatRefusedError):
+            return await self.directory.members(self.aliases.current(channel), fresh=True)
+        return None
