@@ -2,7 +2,7 @@
 
 from app.access.permissions import DeniedError, Permissions
 from app.access.resolver import Access
-from app.chat.layout import Bold, Button, Card, Mono, Part, line, note
+from app.chat.layout import Bold, Button, Card, Mono, Part, line
 from app.chat.vocabulary import Chat
 from app.setup.buttons import AddAlertingBot, OpenSetup
 from app.setup.form import bots_seen
@@ -27,8 +27,6 @@ async def alerts_page(chat: Chat, permissions: Permissions, access: Access) -> C
             parts.append(line(Bold(bot.name[:80]), " ", Mono(bot.ids[0]), facts))
     if not bots:
         parts.append(line("No bot has posted here lately. Send a test alert, and run this again."))
-    if can_set:
-        parts.append(line("An approver chooses the bots.", button=Button("Set up", OpenSetup(channel))))
-    else:
-        parts.append(note("This channel's list is fixed in skillbook.toml, where an operator can change it."))
+    who = "An approver chooses the bots." if can_set else "This channel's list is fixed in skillbook.toml."
+    parts.append(line(who, button=Button("Set up", OpenSetup(channel))))
     return Card("Alerts", tuple(parts))

@@ -55,7 +55,8 @@ class Changes:
             news = SetupNews(channel, setups.take_unannounced(connection, channel), by, changed)
             return self.intake.store(connection, key, Place(channel, setups.LANE), encode(news))
 
-        await self.intake.write(transaction)
+        if ticket := await self.database.write(transaction):  # not `Intake.write`: no ack may wait for this lock
+            self.intake.queue.stored(ticket)
         await self.database.read(self.permissions.setups.load)
 
     async def announce(self) -> None:

@@ -46,7 +46,7 @@ class Workspace:
             raise self.failure
         return Actor(user, user[1:].lower(), self.role.get(user, Role.MEMBER))
 
-    async def channel(self, channel):
+    async def channel(self, channel, *, fresh=False):
         return Channel(channel, channel[1:].lower(), {"C": "channel", "D": "dm", "G": "group_dm"}[channel[0]])
 
     async def channels_of(self, user, *, fresh=False):

@@ -23,12 +23,19 @@ from app.screens.editor import EditForm, EditSkill, New, NewForm, Replace, Repla
 from app.screens.history import ShowHistory, ShowRevision
 from app.screens.proposals import ListPending, Review
 from app.screens.skills import Show, ShowList
+from app.setup import buttons as setup
 from app.turn.investigate import Investigate
 from app.turn.lookup.choices import Choose
 from app.turn.tools.schedule_tool import ConfirmSchedule
 
 POSTED = [
     ("approve", "ab12", Approve("ab12")),
+    ("setup", "C1", setup.OpenSetup("C1")),
+    ("setup_form", "C1 ab12", setup.SetupForm("C1", "ab12")),
+    ("setup_bot", "C1 B1", setup.AddAlertingBot("C1", "B1")),
+    ("setup_pattern", "C1", setup.TurnOnPattern("C1")),
+    ("grant_allow", "C1 ab12", setup.AllowGrant("C1", "ab12")),
+    ("grant_end", "C1 ab12", setup.EndGrant("C1", "ab12")),
     ("reject", "ab12", Reject("ab12")),
     ("withdraw", "ab12", Withdraw("ab12")),
     ("dismiss", "ab12", Dismiss("ab12")),

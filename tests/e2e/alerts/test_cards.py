@@ -208,7 +208,7 @@ async def test_each_channel_has_its_own_triggers_and_instructions(slack, stocked
     assert [len(slack.answers(each)) for each in replies] == [0, 1]
 
 
-async def test_the_slash_command_and_doctor_name_the_bots_with_the_line_to_paste(slack, stocked):
+async def test_the_slash_command_and_doctor_name_the_bots_beside_a_list_that_is_fixed(slack, stocked):
     await stocked.start(settings(quiet_s=600))
     await fire(stocked, datadog("DiskFull"), bot_id="B0DATADOG", bot_name="Datadog")
     line = f'alerts = {{ bots = ["{BOT}", "B0DATADOG"], quiet_s = 600 }}'
@@ -218,7 +218,7 @@ async def test_the_slash_command_and_doctor_name_the_bots_with_the_line_to_paste
     (finding,) = [each for each in await stocked.records("doctor") if each["check"] == "alerts"]
 
     assert "Datadog B0DATADOG · 1 recent post · not listed" in page.text
-    assert f"[channels.{ONCALL}]\n{line}" in page.text
+    assert "fixed in skillbook.toml" in page.text and page.buttons == ["Set up"]
     assert finding["level"] == "warning"
     assert "Datadog (B0DATADOG)" in finding["message"]
     assert finding["fix"].endswith(line)

@@ -168,7 +168,7 @@ async def test_an_open_run_shows_no_further_step_once_consent_is_gone(slack, bot
     await press(bot, await card_with(slack, "Take back"), "Take back")
 
     assert "no longer reads" in await press(bot, run, "Done", MEMBER)
-    assert "Tell the channel" not in run.text
+    assert "Step 1 of 2" in run.text
 
 
 async def test_the_reader_hears_when_no_one_in_the_source_can_decide(slack, bot, room):

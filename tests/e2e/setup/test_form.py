@@ -1,6 +1,7 @@
 """`/skillbook setup`: who may set what, and what a refusal leaves."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -204,3 +205,14 @@ async def test_a_set_up_stays_with_its_channel_when_that_gets_a_new_id(slack, bo
     assert not await set_up(bot, {"Instructions": "Still us."}, LEAD, "C0MOVED")
 
     assert await reach(bot, "C0MOVED") == (["disk-full"], ["uptime"])
+
+
+async def test_a_digest_that_is_set_in_slack_is_posted(slack, bot, room):
+    await bot.start(SETTINGS)
+    await fire(bot, alertmanager("RefundsStuck"), channel=room)
+    await set_up(bot, {"Alerting bots": [BOT]})
+    await fire(bot, alertmanager("RefundsStuck"), channel=room)
+
+    await set_up(bot, {"Weekly digest": f"{datetime.now(UTC):%A %H:%M} UTC"})
+
+    await slack.wait_for(lambda: any("skills digest" in each.text for each in slack.messages(room)))

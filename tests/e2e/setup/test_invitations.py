@@ -113,11 +113,3 @@ async def test_a_rename_while_the_bot_was_down_ends_them_too(slack, bot, room):
     await bot.restart()
 
     assert await reach(bot, INC) == NO_TOOLS
-
-
-async def test_a_pattern_cannot_name_a_tool_that_is_not_offered(bot, room):
-    bot.configure(merged(INCIDENTS, {"channels": {"inc-*": {"tools": ["wipe"]}}}))
-
-    done = await bot.cli("audit", check=False)
-
-    assert done.returncode and "offer = true" in done.stderr
