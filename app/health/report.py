@@ -90,10 +90,11 @@ class Health:
             detail = each.detail if channel else f"{each.detail} in {each.channel}"
             section = each.section if (it := view.source_of(each.name)) and it.scope in changes else None
             steps.append(Finding(FindingKind.STEP, each.name, detail, each.count, section=section))
-        for it, count, at in await self.database.read(schedules.misses, channel, time.time() - _MISS_SHOWN_S):
-            said = f"Its schedule, {it.times}, was missed {counted(count, 'time')}, last on {cards.when(at)}"
-            name = await self.library.name_now(view, it.name)
-            steps.append(Finding(FindingKind.MISSED, name, said if channel else f"{said} in {it.channel}", count))
+        for missed, count, at in await self.database.read(schedules.misses, channel, time.time() - _MISS_SHOWN_S):
+            often = f"{count} times, last " * (count > 1)
+            said = f"Its schedule, {missed.times}, was missed {often}on {cards.when(at)}"
+            name = await self.library.name_now(view, missed.name)
+            steps.append(Finding(FindingKind.MISSED, name, said if channel else f"{said} in {missed.channel}", count))
         return await self._thread.run(self._findings, view, scope, channel, pages, steps)
 
     async def gaps(self, view: SkillView, channel: str | None) -> list[Gap]:

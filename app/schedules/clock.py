@@ -27,7 +27,7 @@ from app.work.job import Job
 from app.work.kinds import encode
 from state.cleanup import retention
 from state.db.database import Database
-from state.records import inbox, runs, schedules
+from state.records import inbox, revisions, runs, schedules
 from state.records.inbox import Ticket
 from state.records.run_types import id_from
 from state.records.schedules import Outcome, Schedule, State
@@ -71,12 +71,14 @@ class Clock:
         found = await self.intake.write(partial(self._catch_up, job, look.schedule))
         if not isinstance(found, Schedule):
             return
+        skill = await self.database.read(revisions.by_id, found.revision_id or 0)
         try:
             await self._fire(job, *await self.keeper.verified(found))
         except UnverifiedError as error:  # it is woken again, until it is too late
             log.warning("schedule_delayed", schedule=found.id, cause=str(error))
         except DeniedError as denial:
-            await self.intake.write(partial(self._stop, job, found, str(denial)))
+            if skill == await self.database.read(revisions.by_id, found.revision_id or 0):  # or it has just moved
+                await self.intake.write(partial(self._stop, job, found, str(denial)))
 
     async def _wake(self, which: Callable[[Connection], list[str]]) -> None:
         def store(connection: Connection) -> list[Ticket | None]:

@@ -176,10 +176,10 @@ class Keeper:
 
 def _check_room(connection: Connection, new: Schedule, lock: bool = False) -> None:
     others = [each for each in schedules.in_channel(connection, new.channel, lock=lock) if each.id != new.id]
-    ids = {each.id for each in revisions.history(connection, new.scope, new.name)} or {None}  # which a rename keeps
+    ids = {each.id for each in revisions.history(connection, new.scope, new.name)}  # which a rename keeps
     for each in others:
         is_alike = all(getattr(each, it) == getattr(new, it) for it in ("section", "times", "is_check", "look_for"))
-        if is_alike and each.revision_id in ids and (each.revision_id or each.name == new.name):
+        if is_alike and (each.revision_id in ids or ((each.scope, each.name) == (new.scope, new.name) and not ids)):
             so = ". It is suspended: resume or end it first" * (each.state == State.SUSPENDED)
             raise DeniedError(f"This channel has that schedule already{so}.")
     if len(others) >= MOST:
