@@ -125,8 +125,6 @@ class Wiring:
             review=review,
         )
         health = HealthFeature(
-            settings=settings,
-            aliases=aliases,
             database=database,
             chat=chat,
             directory=directory,

@@ -8,11 +8,9 @@ import structlog
 
 from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
-from app.chat.aliases import Aliases
 from app.chat.layout import Bold, Button, Card, Part, line
 from app.chat.vocabulary import ChatRefusedError, Place
 from app.health.pages import HealthPages, ShowHealth, worth_doing
-from app.settings import Settings
 from app.work.intake import Intake
 from app.work.job import Job
 from app.work.outbox import Outbox
@@ -33,23 +31,25 @@ class Digest:
 
 @dataclass(repr=False)
 class Digests:
-    settings: Settings
-    aliases: Aliases
     resolver: AccessResolver
     intake: Intake
     outbox: Outbox
     health: HealthPages
     _queued: dict[str, str] = field(default_factory=dict)
+    _seen: object = None
 
     async def queue_due(self) -> None:
         """Stores the digests that are due. Every replica does this, and the inbox takes a key once."""
-        now = time.time()
-        for channel, settings in self.settings.channels.items():
+        now, setups = time.time(), self.resolver.permissions.setups
+        if (seen := (now // 60, setups.stored)) == self._seen:  # one is due only on the minute
+            return
+        for channel, settings in setups.configured().items():
             if settings.digest and (due := next(settings.digest.after(now - LATE_S))).timestamp() <= now:
-                key = f"digest:{self.aliases.first(channel)}:{due.date()}"
+                key = f"digest:{channel}:{due.date()}"
                 if self._queued.get(channel) != key:
                     await self.intake.add(key, _LANE, Digest(channel))
                     self._queued[channel] = key
+        self._seen = seen
 
     async def perform(self, job: Job, digest: Digest) -> None:
         try:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
-from app.chat.aliases import Aliases
 from app.chat.vocabulary import Chat, Directory
 from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork
 from app.health.digest import Digest, Digests
@@ -16,7 +15,6 @@ from app.health.wrong import Complaint, Complaints, Wrong, WrongForm
 from app.review.feature import ReviewFeature
 from app.screens.feature import ScreensFeature
 from app.screens.paging import paged_verb
-from app.settings import Settings
 from app.skills.library import Library
 from app.skills.policy import ChangePolicy
 from app.work.intake import Intake
@@ -29,11 +27,9 @@ class HealthFeature(Feature):
     def __init__(
         self,
         *,
-        settings: Settings,
         database: Database,
         chat: Chat,
         directory: Directory,
-        aliases: Aliases,
         permissions: Permissions,
         resolver: AccessResolver,
         intake: Intake,
@@ -49,9 +45,7 @@ class HealthFeature(Feature):
         gaps = GapForms(
             library=library, policy=policy, health=health, editor=screens.editor, forms=screens.change_forms
         )
-        digests = Digests(
-            settings=settings, aliases=aliases, resolver=resolver, intake=intake, outbox=outbox, health=pages
-        )
+        digests = Digests(resolver=resolver, intake=intake, outbox=outbox, health=pages)
         flags = FlagHandler(
             database=database,
             outbox=outbox,

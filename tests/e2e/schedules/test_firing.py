@@ -5,6 +5,7 @@ import time
 
 import pytest
 from sqlalchemy import select, update
+from structlog.testing import capture_logs
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from state.cleanup.retention import DAY, prune
@@ -130,6 +131,18 @@ async def test_it_stops_as_soon_as_its_skill_is_deleted(slack, bot, scheduled):
 
     await slack.wait_for(lambda: "Its skill has been deleted" in news(slack)[-1].text)
     assert "no schedule here" in (await command(bot, "schedule")).text
+
+
+async def test_it_waits_for_a_folder_that_is_away(slack, bot, scheduled, monkeypatch):
+    monkeypatch.setattr("app.skills.library.SWEEP_S", 0)
+    (bot.data / "skills").rename(bot.folder / "away")
+    with capture_logs() as logs:
+        await set_back(bot, 1)
+        await slack.wait_for(lambda: any(each["event"] == "work_delayed" for each in logs), 10)
+    (bot.folder / "away").rename(bot.data / "skills")
+    await settled(bot)
+
+    assert (len(run_cards(slack)), len(news(slack))) == (1, 1)
 
 
 async def test_a_purge_stops_it_and_erases_its_section(slack, bot):
