@@ -4,6 +4,8 @@ import asyncio
 import time
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from app.access.permissions import DeniedError
 from app.chat.layout import Bold, Card, line
 from app.runs.skill_steps import SkillSteps
@@ -21,11 +23,14 @@ from app.turn.outcomes import Answer, NoAnswer
 from app.turn.progress import Progress, Turn, loaded
 from app.turn.triggers import Check
 from app.work.job import Job, JobResult
+from skills_store.guard.masking import masked
+from skills_store.markdown.cuts import opening
 from state.db.database import Database
 from state.errors import StoppedError
-from state.records import posts, schedules
+from state.records import outputs, posts, schedules
 from state.records.schedules import Outcome, Schedule, State
 
+_FOUND_CHARS = 8000  # so that it stays one post
 _PROMPT = """\
 This is a scheduled check, and no one is here to answer you. Follow {name}, which comes next: run the checks that your \
 tools allow, and change nothing. Start with what you found and whether anyone must act. Say which steps you could not \
@@ -59,11 +64,11 @@ class Checks:
             answer = _unfinished(progress, "A message or a skill that I had read was erased.")
         if answer.outcome != "answered":
             await self.database.write(schedules.settle, schedule.id, [due.due_at], Outcome.MISSED)
-        progress.notes["asked by"] = f"@{schedule.maker} scheduled this, and it ran with their rights."
+        progress.notes["asked by"] = f"@{schedule.maker} scheduled this."
         heading = line(Bold("Scheduled"), " ", *described(schedule), f" (due {local(schedule, due.due_at)})")
         lead = Card(f"Check of {schedule.name}: ", (heading,))
         result = await self.delivery.post(job, progress, answer, turn, lead=lead)
-        await self.database.write(posts.as_own_thread, f"{job.key}/answer")
+        await self.database.write(_start_thread, job.key)
         return replace(result, thread=None)
 
     async def _answer(self, turn: Turn, schedule: Schedule, due: DueCheck) -> Answer:
@@ -75,11 +80,16 @@ class Checks:
             return _unfinished(progress, why)
         if time.time() > due.due_at + LATE_S:
             return _unfinished(progress, "I could not get to it within an hour.")
-        text = _PROMPT.format(name=name) + (schedule.look_for and f"\nLook for: {schedule.look_for}")
+        asked = _PROMPT.format(name=name) + (schedule.look_for and f"\nLook for: {schedule.look_for}")
         view = await self.library.view_to_answer(turn.access, turn.job.changes)
-        question = Question(text, [], named=[name], sections=await self._sections(view, schedule))
+        question = Question(asked, [], named=[name], sections=await self._sections(view, schedule))
         answer = await self.asker.ask(turn, view, question)
-        return _unfinished(progress, f"{answer.why}.") if isinstance(answer, NoAnswer) else answer
+        if isinstance(answer, NoAnswer):
+            return _unfinished(progress, f"{answer.why}.")
+        if len(text := await masked(answer.text, self.keeper.secrets)) > _FOUND_CHARS:
+            progress.notes["cut"] = f"This is cut short: a check posts at most {_FOUND_CHARS:,} characters."
+            text = opening(text, _FOUND_CHARS)
+        return replace(answer, text=text)
 
     async def _sections(self, view: SkillView, it: Schedule) -> dict[str, str]:
         """The `#anchor` of its section, by its skill's name. Raises `DeniedError` if the skill has lost it."""
@@ -89,6 +99,13 @@ class Checks:
         if (section := await asyncio.to_thread(section_of, steps.outline, it.section)) is None:
             raise DeniedError(no_such_section(it.name, it.section))
         return {it.name: f"#{section.anchor}"}
+
+
+def _start_thread(connection: Connection, job: str) -> None:
+    """Makes the check's post the start of a thread, with its skill and outputs on record as an answer's are."""
+    if post := posts.find(connection, key := f"{job}/answer"):
+        posts.as_own_thread(connection, key)
+        outputs.move(connection, job, post.ts)
 
 
 def _unfinished(progress: Progress, why: str) -> Answer:

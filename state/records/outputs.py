@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, case, delete, select
+from sqlalchemy import Connection, case, delete, select, update
 
 from state.db.database import upsert
 from state.db.tables import outputs, posts
@@ -34,6 +34,11 @@ def record(connection: Connection, by: Claim, step: str, work: str, output: Tool
     row = {"job": by.key, "step": step, "work": work, "channel": by.channel, "thread": by.thread, "at": time.time()}
     statement = upsert(connection, outputs).on_conflict_do_update(index_elements=["job", "step"], set_=asdict(output))
     connection.execute(statement, row | asdict(output))
+
+
+def move(connection: Connection, job: str, thread: str) -> None:
+    """Gives a job's outputs the thread that it has started since."""
+    connection.execute(update(outputs).where(outputs.c.job == job).values(thread=thread))
 
 
 def of_jobs(connection: Connection, jobs: Collection[str], most: int) -> list[tuple[str, ToolOutput]]:

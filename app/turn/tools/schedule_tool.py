@@ -39,7 +39,7 @@ _CARDS = 5  # in a turn
 _VALID_S = 86_400
 _VALUE_CHARS = 2000  # of a button
 _RUN = "Each time, a run starts in this channel, for the skill's owner or else for you."
-_CHECK = "Each time, I follow it with your rights and only tools that need no approval, and post here what I found."
+_CHECK = "Each time, I follow it with your rights and only tools that need no approval, and report in this channel."
 
 
 class _Arguments(BaseModel):

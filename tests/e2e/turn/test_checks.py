@@ -130,6 +130,21 @@ async def test_a_reply_to_a_check_knows_of_it_has_its_own_rights_and_is_untruste
     assert "asks to run" in (await ask(bot, "restart it", calls("restart"), thread=post, user=MEMBER)).text
 
 
+async def test_a_long_finding_stays_one_post_and_what_it_tells_of_runs_stays_in_its_channel(slack, bot):
+    slack.add_channel("C0NEXTDOOR", members=[APPROVER, MEMBER])
+    await scheduled(bot)
+    await slack.slash("run disk-full", user=APPROVER)
+    await bot.idle()
+
+    post = await checked(bot, calls("run_history", name="disk-full"), says("Marmalade is still open.\n\n" * 1000))
+
+    assert "cut short" in post.text
+    reads = calls("channel_read", link=f"https://acme.slack.com/archives/{ONCALL}")
+    [here] = (await ask(bot, "look", reads)).results
+    [there] = (await ask(bot, "look", reads, channel="C0NEXTDOOR")).results
+    assert "Marmalade" in here and there.startswith("This is") and "Marmalade" not in there
+
+
 async def test_a_check_without_its_model_says_so_and_counts_as_missed(model, bot, monkeypatch):
     monkeypatch.setattr("app.model.model.RETRY_PAUSES_S", ())
     await scheduled(bot, TOOLS | {"limits": {"daily_tokens": 100}})
