@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from adapters.cli.dev import pretend_services
-from adapters.sandbox import APPROVER, MEMBER, ONCALL, SUPPORT, TEAM, Example, Sandbox
+from adapters.sandbox import APPROVER, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM, Example, Sandbox
 from app.skills.edits import Put
 from app.skills.ledger import OPERATOR, Ledger
 from app.skills.writer import SkillWriter, Source
@@ -13,7 +13,9 @@ from skills_store.scopes import Scope
 _SKILLS = Path(__file__).parent / "skills"
 
 APPROVER2, SECURITY = "U0APPROVER2", "C0SECURITY"
-APPROVERS = (APPROVER, APPROVER2)
+APPROVER3, ADMIN = "U0APPROVER3", "U0ADMIN"  # the second team's, who are not in #oncall
+APPROVERS = (APPROVER, APPROVER2, APPROVER3, ADMIN)
+PAYMENTS, INCIDENT = "C0PAYMENTS", "C0INC101"
 ALERTS, ALERTMANAGER = "C0ALERTS", "B0ALERTMANAGER"
 ALERTS_SETTINGS = {"bots": [ALERTMANAGER], "quiet_s": 60}
 
@@ -26,7 +28,8 @@ def _alert(label: str, title: str, text: str, channel: str = ALERTS) -> Example:
 _DISK = "[FIRING:1] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 93% full.\ninstance = web-3\nmountpoint = /var"
 
 TO_TRY = (
-    _alert("Fire an alert", *_DISK, ONCALL),
+    *(Example(each, text) for each in (PAYMENTS, INCIDENT) for text in ("/invite @skillbook", "/skillbook setup")),
+    *(_alert("Fire an alert", *_DISK, each) for each in (ONCALL, ALERTS, SUPPORT, SECURITY, PAYMENTS, INCIDENT)),
     Example(ONCALL, "@skillbook the disk on web-3 is almost full, what do I do?"),
     Example(ONCALL, "/skillbook edit disk-full"),
     Example(ONCALL, "/skillbook history disk-full"),
@@ -36,7 +39,6 @@ TO_TRY = (
     Example(SUPPORT, "/skillbook new"),
     Example(SECURITY, "@skillbook an API key has leaked, what now?"),
     Example(SECURITY, "/skillbook edit leaked-key"),
-    _alert("Fire an alert", *_DISK),
     _alert("Resolve it", "[RESOLVED] DiskSpaceLow (web-3 warning)", "The disk of web-3 is 61% full."),
     _alert(
         "Fire one with a runbook link",
@@ -52,6 +54,8 @@ TO_TRY = (
         "alertname=DbFailover\nalertname=DeployCheck\nalertname=KafkaConsumerLag",
     ),
     Example(ALERTS, "/skillbook alerts"),
+    Example(PAYMENTS, "/skillbook schedule deploy-check monday 09:00"),
+    Example(INCIDENT, "@skillbook the primary database is down"),
     Example("dm", "how do I fail over the database?"),
 )
 MODEL_HINT = (
@@ -60,25 +64,37 @@ MODEL_HINT = (
 )
 
 
-def add_people_and_channels(slack: Sandbox) -> None:
-    """Adds a second approver, a private channel that they are not in, and #alerts, unless the saved state has them."""
+async def add_people_and_channels(slack: Sandbox) -> None:
+    """Adds those that the saved state lacks. The bot is not yet in #payments or #inc-101."""
     if APPROVER2 not in slack.workspace.users:
         slack.add_user(APPROVER2)
     if SECURITY not in slack.workspace.channels:
         slack.add_channel(SECURITY, private=True, members=(APPROVER, MEMBER))
     if ALERTS not in slack.workspace.channels:
         slack.add_channel(ALERTS, members=slack.room(ONCALL).members)
+    if PAYMENTS not in slack.workspace.channels:
+        people = [APPROVER, MEMBER, MEMBER2, *(slack.add_user(each, channels=()) for each in (APPROVER3, ADMIN))]
+        slack.add_channel(INCIDENT, "inc-101", members=people, with_bot=False)
+        slack.add_channel(PAYMENTS, members=people, with_bot=False)
+        earlier = {"title": "[FIRING:1] DiskSpaceLow (pay-1 warning)", "text": "The disk of pay-1 is 91% full."}
+        await slack.say(channel=PAYMENTS, bot_id=ALERTMANAGER, bot_name="Alertmanager", attachments=[earlier])
 
 
 def commands(data_dir: Path) -> dict[str, object]:
     program = [sys.executable, "-I", pretend_services.__file__, str(data_dir / "restarts.txt")]
     service = {"description": "Which service", "choices": list(pretend_services.SERVICES)}
     return {
-        "health_check": {"description": "Show the health of each service.", "argv": program, "approve": False},
+        "health_check": {
+            "description": "Show the health of each service.",
+            "argv": program,
+            "approve": False,
+            "offer": True,
+        },
         "restart_service": {
             "description": "Restart a service.",
             "argv": [*program, "{service}"],
             "parameters": {"service": service},
+            "offer": True,
         },
     }
 

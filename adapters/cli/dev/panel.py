@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.cli.dev.examples import ALERTS
-from adapters.sandbox import ONCALL, Sandbox
-from app.access.resolver import Access
+from app.access.permissions import DeniedError
+from app.access.resolver import Access, AccessResolver
 from app.skills.catalog import Catalog
 from skills_store.disk.folder import SkillFolder
 
@@ -17,25 +16,20 @@ CHARS_SHOWN = 20_000
 
 
 class Panel:
-    def __init__(self, channels: Path) -> None:
-        self._channels = channels
+    def __init__(self, root: Path) -> None:
+        self._root = root
         self._folders: dict[str, SkillFolder] = {}
         self._catalogs: dict[str, str] = {}  # never on disk, where a purged skill's description would stay
 
     def note(self, access: Access, catalog: Catalog) -> None:
         self._catalogs[access.channel.id] = catalog.text
 
-    async def show(self, slack: Sandbox, channel: str, user: str) -> dict[str, object]:
-        keys = _within_reach(slack, channel, user)
-        folders = [self._folders.setdefault(key, SkillFolder(self._channels / key)) for key in keys]
+    async def show(self, resolver: AccessResolver, channel: str, user: str) -> dict[str, object]:
+        scopes = [resolver.scope_of(user, channel)]
+        with suppress(DeniedError):  # a private channel that the bot is not in
+            scopes = list((await resolver.resolve(user, channel)).reads)
+        folders = [self._folders.setdefault(each.key, SkillFolder(self._root / each.key)) for each in scopes]
         return await asyncio.to_thread(_listing, folders) | {"catalog": self._catalogs.get(channel)}
-
-
-def _within_reach(slack: Sandbox, channel: str, user: str) -> list[str]:
-    """The channels whose skills are read here. #alerts also reads #oncall's, and a member's DM their channels'."""
-    if slack.room(channel).kind != "im" or slack.person(user).guest:
-        return [channel, ONCALL] if channel == ALERTS else [channel]
-    return [room.id for room in slack.workspace.channels.values() if user in room.members]
 
 
 def _listing(folders: Sequence[SkillFolder]) -> dict[str, object]:

@@ -24,19 +24,19 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
         with opened(settings) as database:
 
             async def main() -> None:
-                panel = Panel(skills_root(data_dir) / "channel" / TEAM)
+                panel = Panel(skills_root(data_dir))
                 page = PageOptions(
                     shortcuts=[(SAVE_THREAD, "Save as a skill")],
                     examples=examples.TO_TRY,
                     has_model=settings.model.name is not None,
                     model_hint=examples.MODEL_HINT,
                     guide=partial(tour.next_stop, database),
-                    panel=lambda channel, user: panel.show(sandbox, channel, user),
+                    panel=lambda channel, user: panel.show(bot.resolver, channel, user),
                 )
-                sandbox: Sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
+                sandbox = Sandbox(scopes=BOT_SCOPES, state_file=data_dir / "sandbox.jsonl", page=page)
                 sandbox.origin = origin
-                examples.add_people_and_channels(sandbox)
-                bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
+                await examples.add_people_and_channels(sandbox)
+                bot: Bot = Bot(settings, Secrets(sandbox.bot_token, sandbox.app_token), database, panel.note)
                 await database.run(examples.add_skills, bot.ledger, bot.writer)
                 await serve(bot, sandbox.web_app(), listener, lambda: say(f"Skillbook is running. Open {origin}/"))
 
@@ -45,7 +45,7 @@ def run_sandboxed(given: Settings, data_dir: Path) -> None:
 
 def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
     """The sandbox's settings. Only four tables are the user's, so real Slack, data and tools are out of reach."""
-    commands = examples.commands(data_dir)
+    commands, scope = examples.commands(data_dir), f"channel/{TEAM}/{ONCALL}"
     oncall = {"alerts": examples.ALERTS_SETTINGS, "tools": list(commands)}
     own = Settings.model_validate(
         {
@@ -53,11 +53,16 @@ def _settings(given: Settings, data_dir: Path, origin: str) -> Settings:
             "slack": {
                 "api_url": f"{origin}/slack/api/",
                 "approvers": {"users": examples.APPROVERS},
+                "admins": {"users": [examples.ADMIN]},
                 "allow": {"guests": True},
             },
             "skills": {"enabled": True},
             "tools": {"commands": commands},
-            "channels": {ONCALL: oncall, examples.ALERTS: oncall | {"also_read": [f"channel/{TEAM}/{ONCALL}"]}},
+            "channels": {
+                ONCALL: oncall,
+                examples.ALERTS: oncall | {"also_read": [scope]},
+                "inc-*": {"also_read": [scope], "propose_to": scope, "tools": ["health_check"]},
+            },
         }
     )
     http = given.http.model_copy(update={"public_url": origin})

@@ -17,7 +17,7 @@ async def test_a_failed_step_becomes_a_reviewed_change_that_the_next_alert_shows
     async with open_page(dev.url, **screen) as page:
 
         async def at_stop(number, what):
-            await page.sees(f"Tour, {number} of 8", page.tab.locator(".guide"))
+            await page.sees(f"Tour, {number} of 9", page.tab.locator(".guide"))
             assert await page.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
             await dev.look(page, what)
 
@@ -73,5 +73,4 @@ async def test_a_failed_step_becomes_a_reviewed_change_that_the_next_alert_shows
         await page.try_example("Fire an alert")
         await page.sees("Last time", page.thread)
         await page.sees(MENDED, page.thread)
-        await page.sees_no("Tour", page.tab.locator(".guide"))
-        await dev.look(page, "last-time")
+        await at_stop(9, "last-time")
