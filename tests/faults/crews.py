@@ -2,20 +2,17 @@
 
 import asyncio
 import random
-import time
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 
 from adapters.sandbox import GUEST, TEAM
 from tests.faults import alerts, calls, reading
-from tests.faults.script import APPROVERS, FORM_S
+from tests.faults.hands import Hands
+from tests.faults.script import APPROVERS
 
 EVERY = 100  # messages; a crew needs some twenty redraws, and a process makes forty a minute
 BRIEF = "C0BRIEF"  # starts the id of a channel whose crew only brings one of these moments about
 REDRAWING, LATE, POSTING = MOMENTS = "redrawing", "redrawing late", "posting for a run"
-IDLE_S = 15  # for which they wait on a bot that owes nothing, since its housekeeping may yet redraw
-FORM_TRIES = 40
 CHANGED = "Call the vendor."
 
 
@@ -74,25 +71,18 @@ def furnish(slack, bot, crews, tool):
     return {crew.channel: {"alerts": {"bots": [alerts.BOT]}, "tools": [crew.tool]} for crew in crews}
 
 
-class _GaveUpError(Exception):
-    pass
-
-
-class Shift:
+class Shift(Hands):
     """A crew at work."""
 
     def __init__(self, crew, slack, people, bot, seed):
-        self.crew, self._slack, self._people = crew, slack, people
+        super().__init__(crew, slack, people)
         self._file = bot.path(crew.skill, f"channel/{TEAM}/{crew.channel}")
         self._chance = random.Random(f"{seed}/{crew.number}")
         self._ann, self._bob, self._cy = crew.people
 
-    async def work(self):
-        try:
-            await self._start()
-            await (self._briefly() if self.crew.is_brief else self._to_the_end())
-        except _GaveUpError as error:
-            self.crew.gave_up = str(error)
+    async def _work(self):
+        await self._start()
+        await (self._briefly() if self.crew.is_brief else self._to_the_end())
 
     async def _briefly(self):
         """Nothing follows the second click, so a card that is drawn late stays for the checker to see."""
@@ -122,14 +112,8 @@ class Shift:
             await asyncio.gather(*map(self._repeat, starts))
         else:
             crew.owners = (self._ann,)
-            receipt = await slack.slash(f"run {crew.skill}", user=self._ann, channel=crew.channel)
-            await self._repeat(receipt.payload)
+            await self._type(f"run {crew.skill}", self._ann)
         crew.started = True
-
-    async def _repeat(self, start):
-        """Sends the very same start until it is taken, since a new one that came late would rightly make a run."""
-        while not (receipt := await self._slack.deliver(start)).acked or receipt.response:
-            await asyncio.sleep(0.5)
 
     async def _double_click(self, card):
         """A guest is first, and a colleague comes late, on a card that is out of date."""
@@ -203,59 +187,14 @@ class Shift:
         self.crew.ticks[step] = {("done", user) for user in users}
         return unacked
 
-    async def _press(self, card, label, *users):
-        """They press it at once. Says whether a click had no ack."""
-        clicks = [self._slack.click_payload(card, label, user=user) for user in users]
-        unacked = await asyncio.gather(*map(self._people.insist, clicks))
-        self._people.counts["clicks on runs"] += len(clicks)
-        return any(unacked)
-
-    async def _open(self, card, label, user):
-        """Opening a form is not stored work, so if none comes, they press again."""
-        slack = self._slack
-        for _ in range(FORM_TRIES):
-            slack.workspace.modals[user].clear()
-            await slack.click(card, label, user=user)
-            with suppress(TimeoutError):
-                return await slack.wait_for(partial(self._people.form, user), FORM_S)
-            self._people.counts["forms that did not open"] += 1
-        raise _GaveUpError(f"the form of {label}")
-
     async def _write(self, form, label, more=None):
         text = f"Remark r{self.crew.number}x{len(self.crew.written)}."
         await self._submit(form, {label: text} | (more or {}))
         self.crew.written[text] = form.user
         return text
 
-    async def _submit(self, form, values):
-        """A form stays open until it is taken."""
-        while True:
-            self._slack.workspace.modals[form.user][:] = [form]  # over any "One moment…" of an earlier click
-            receipt = await self._slack.submit(values, user=form.user)
-            if receipt.acked and not form.errors:
-                self._people.counts["forms submitted"] += 1
-                return
-            self._people.counts["sent again by hand"] += 1
-            await asyncio.sleep(1)
-
-    def _posts(self):
-        return reading.in_channel(self._slack, self.crew.channel)
-
     def _calls(self):
         return [*filter(reading.is_call, self._posts())]
 
     async def _at(self, step):
         return await self._card(f"step {step}", lambda it: f"Step {step} of " in reading.text(it))
-
-    async def _card(self, what, is_ready):
-        """The card as it is on their screen, which no later redraw changes."""
-        live = await self._wait(what, lambda: next(filter(is_ready, filter(reading.is_run, self._posts())), None))
-        return replace(live)
-
-    async def _wait(self, what, find):
-        since, idle = time.monotonic(), None
-        while not (found := find()):
-            if (idle_at := self._people.idle_at) > since and idle_at > (idle := idle or idle_at) + IDLE_S:
-                raise _GaveUpError(what)
-            await asyncio.sleep(0.2)
-        return found

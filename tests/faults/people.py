@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 
-from tests.faults import alerts, calls, crews, git, reading, script
+from tests.faults import alerts, calls, crews, git, reading, routines, script
 from tests.faults.script import APPROVERS, FORM_S, MEMBERS, REASON, SHARED, WAIT
 
 AT_ONCE = 24  # conversations; a long run has more
@@ -45,14 +45,21 @@ class People:
 
         slack.delivery.start = noted
 
-    async def play(self, spread, shifts):
+    async def play(self, spread, shifts, duties):
         self._brief = (each for each in shifts if each.crew.is_brief)
+        self._aimed = (each for each in duties if each.crew.kind == "aimed")
+
+        async def aside(step):
+            """A schedule mostly waits, so it takes no conversation's place."""
+            group.create_task(step())
+
         messages = len(self._asks)
         waiting = _mixed(
             [partial(self._dispute if each[0].dispute else self._converse, each) for each in self._threads],
             [partial(self._fire, each) for each in self._episodes],
             [self._call] * (messages // calls.EVERY),
             [each.work for each in shifts if not each.crew.is_brief],
+            [partial(aside, each.work) for each in duties if each.crew.kind != "aimed"],
             [self._team.work] * int(messages / git.EVERY / spread),
         )
 
@@ -78,6 +85,8 @@ class People:
         """Does what leads a replica to a moment that is rare, until that is `enough`."""
         if moment in crews.MOMENTS:
             return await next(self._brief).work()
+        if moment in routines.MOMENTS:
+            return await next(self._aimed).work()
         change = partial(self.ask_in_passing, APPROVERS[0], changes=True)
         steps = {
             "running a tool": self._call,

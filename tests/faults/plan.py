@@ -20,6 +20,7 @@ USUAL = (
     ("kill -9", "posting"),
     ("kill -9", "redrawing"),
     ("SIGSTOP", "changing"),
+    ("kill -9", "firing a schedule"),
     ("kill -9", "taking a commit"),
     (_DROPPED, "changing"),
     ("refreshed sockets", None),
@@ -27,6 +28,7 @@ USUAL = (
     ("SIGTERM", "any"),
     ("database restart", "fast"),
     ("SIGSTOP", "posting"),
+    ("SIGSTOP", "firing a schedule"),
     ("kill -9", "running a tool"),
     (FULL_DISK, None),
     (_RESET, "thinking long"),
@@ -36,6 +38,7 @@ USUAL = (
     ("dropped sockets", None),
     (_HELD, "pushing"),
     ("database restart", "immediate"),
+    ("kill -9", "posting for a schedule"),
     ("kill -9", "any"),
     ("SIGSTOP", "thinking"),
 )

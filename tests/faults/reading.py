@@ -97,6 +97,23 @@ def is_timeline(post):
     return text(post).startswith("Timeline of ")
 
 
+def is_skip(post):
+    return text(post).startswith("I skipped the scheduled ")
+
+
+def is_check(post):
+    return text(post).startswith("Scheduled check of ")
+
+
+def is_outcome(post):
+    """Of a time at which a schedule was due."""
+    return is_run(post) or is_skip(post) or is_check(post)
+
+
+def is_schedules_end(post):
+    return " ended the scheduled " in text(post)
+
+
 def is_from_git(post):
     """A round's note, or a conflict's card."""
     return text(post).startswith(("From git (", "Conflict: "))

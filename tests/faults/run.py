@@ -11,7 +11,20 @@ from dataclasses import dataclass, replace
 
 from adapters.sandbox import GUEST, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
-from tests.faults import alerts, calls, crew_checker, crews, disk, git, git_checker, outages, reading, script
+from tests.faults import (
+    alerts,
+    calls,
+    crew_checker,
+    crews,
+    disk,
+    git,
+    git_checker,
+    outages,
+    reading,
+    routine_checker,
+    routines,
+    script,
+)
 from tests.faults.aim import REPLICA, Aim
 from tests.faults.checker import Checker
 from tests.faults.model import Model
@@ -54,6 +67,7 @@ async def run(plan, folder, progress=lambda said: None):
     asks = {ask.token: ask for thread in threads for ask in thread}
     disputes = {ask.skill: ask for ask in asks.values() if ask.dispute}
     episodes, on_call = alerts.episodes(plan.messages), crews.crews(plan, deck)
+    kept = routines.routines(plan, deck)
     async with AsyncExitStack() as stack:
         slack = await stack.enter_async_context(Sandbox(scopes=BOT_SCOPES, seed=plan.seed))
         model = Model(plan.seed, failure_rate=0.04)
@@ -64,13 +78,15 @@ async def run(plan, folder, progress=lambda said: None):
         skills = _furnish(slack, replicas[0], rooms, asks, team)
         settings = merged(tool.furnish(slack), {"channels": alerts.furnish(slack, replicas[0], episodes)})
         settings["channels"] |= crews.furnish(slack, replicas[0], on_call, tool)
+        settings["channels"] |= routines.furnish(slack, replicas[0], kept)
         await asyncio.gather(*(_start(plan, each, settings | team.furnish(aim, spread**0.5)) for each in replicas))
         await slack.wait_for(lambda: all(map(team.live, team.skills)), STALLED_S)
 
         trouble = Trouble(plan, deck, slack, model, setup, aim, asks, progress)
         people = People(slack, trouble, threads, asks, episodes, tool, team)
         shifts = [crews.Shift(crew, slack, people, replicas[0], plan.seed) for crew in on_call]
-        await _play(slack, replicas, people, trouble, team, disputes, people.play(spread, shifts))
+        duties = [routines.Duty(each, slack, people, replicas[0]) for each in kept]
+        await _play(slack, replicas, people, trouble, team, disputes, people.play(spread, shifts, duties))
         unready = await asyncio.gather(*map(_unready, replicas))
         codes = await asyncio.gather(*(replica.stop() for replica in replicas))
 
@@ -79,7 +95,9 @@ async def run(plan, folder, progress=lambda said: None):
         checker.check(files, histories)
         alerts.check(slack, episodes, checker)
         tool.check(slack, model.failed_on, checker)
-        crew_checker.check(slack, on_call, await replicas[0].records("runs"), tool.runs(), checker)
+        runs = await replicas[0].records("runs")
+        crew_checker.check(slack, on_call, runs, tool.runs(), checker)
+        routine_checker.check(slack, kept, await routines.recorded(replicas[0]), runs, model.failed_on, checker)
         posts = [post for post in slack.messages(team.channel) if post.user == slack.bot]
         git_checker.check(
             posts, team.sides(), {it: histories[team.channel, it] for it in team.skills}, disputes, checker
@@ -111,12 +129,13 @@ def missing(plan, asked, counts):
     needed = [*asked, *[UNACKED] * (FULL_DISK in asked)]
     needed += ["Slack 500", "Slack 500 after the effect", "deliveries repeated", "changes made at once", "clicks"]
     needed += ["alert cards", "tool runs", "revisions from git", "pull requests merged", "runs finished"]
+    needed += ["due times: run", "due times: skipped", "due times: missed", "schedules ended"]
     if not plan.faults:
         needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:
         needed += ["model 429", "model 500", "guests turned away", "changes undone"]
         needed += ["changes approved by a click", "cards rejected", "clicks by non-approvers", "conflicts"]
-        needed += ["cards of runs deleted", "skills changed during a run", "steps run from a card"]
+        needed += ["cards of runs deleted", "skills changed during a run", "steps run from a card", "due times: check"]
         if plan.kinds == KINDS and asked.total() >= len(USUAL):
             needed += ["steps resumed", *["duplicate posts deleted"] * (plan.replicas > 1)]
     return [name for name in needed if not counts[name]]
@@ -189,7 +208,7 @@ async def _play(slack, replicas, people, trouble, team, disputes, plays):
     posts, posted_at = 0, time.monotonic()
     try:
         while not playing.done() and (now := time.monotonic()) < posted_at + STALLED_S:
-            if (shown := len(slack.posts) + people.counts["clicks on runs"]) > posts:  # each waited for a redraw
+            if (shown := len(slack.posts) + people.counts["clicks by crews"]) > posts:  # each waited for a redraw
                 posts, posted_at = shown, now
             text = await fetch(random.choice(replicas), "/metrics")
             if "\nskillbook_queue_depth 0.0" in text and "\nskillbook_database_up 1.0" in text:

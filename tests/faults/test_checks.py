@@ -21,6 +21,7 @@ class Post:
     text: str
     buttons: tuple = ()
     body: dict = field(default_factory=dict)
+    ts: str = "0"
 
 
 WAITING, DECIDED = Post("Conflict: dns was changed", (TAKE, KEEP)), Post("Conflict: dns was changed")

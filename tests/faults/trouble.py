@@ -13,7 +13,7 @@ import aiohttp
 import psutil
 
 from adapters.sandbox.faults import Fault
-from tests.faults import crews, reading
+from tests.faults import crews, reading, routines
 from tests.faults.outages import LOOKUPS, OF_A_CLICK, Outages
 from tests.faults.plan import CUTS, FULL_DISK
 
@@ -81,6 +81,8 @@ class Trouble:
                 self.counts[f"Slack {fault.error}{' after the effect' * fault.after}"] += 1
             elif aim.moment in crews.MOMENTS and channel.startswith(crews.BRIEF):
                 return self._at_a_card(method)
+            elif aim.moment in routines.MOMENTS and channel.startswith(routines.AIMED):
+                self._at_a_schedule(method, channel)
             elif method == "chat.postMessage" and aim.moment:
                 asked = re.search(r"m\d{5,}", str(slack.api.recent[-1].args))
                 name = asked and model.replica_of.get(asked[0])
@@ -176,12 +178,20 @@ class Trouble:
 
     def _at_a_card(self, method):
         """Gives the fault for this call. A post lands, but a redraw is turned away: for good, or until it is stale."""
-        name = next((name for name, each in self._replicas.items() if self._caller in _addresses(each)), None)
+        name = self._calling()
         if method == "chat.postMessage":
             self._aim.notice(crews.POSTING, name)
         elif method == "chat.update" and any(self._aim.notice(it, name) for it in (crews.REDRAWING, crews.LATE)):
             return Fault(method, 429, times=1)
         return None
+
+    def _at_a_schedule(self, method, channel):
+        """Once its receipt is there, a lookup is for its maker's rights, and a post is the card of its run."""
+        if reading.in_channel(self._slack, channel):
+            self._aim.notice(routines.POSTING if method == "chat.postMessage" else routines.FIRING, self._calling())
+
+    def _calling(self):
+        return next((name for name, each in self._replicas.items() if self._caller in _addresses(each)), None)
 
     def _thinking(self, token, *, last):
         """Gives what the model's answer is to wait for, if anything."""

@@ -173,6 +173,12 @@ def late_redraw():
     _swap(Redraws, "_record", unless_taken_over)
 
 
+def hour_late():
+    from app.schedules import clock
+
+    _swap(clock, "LATE_S", 7200)
+
+
 def _merging(result):
     from app.git import sides
 
@@ -217,6 +223,7 @@ SAFEGUARDS = {
     "first-tick": (first_tick, "one tick"),
     "step-call-once": (step_call_once, "one tool run"),
     "late-redraw": (late_redraw, "a true card"),
+    "hour-late": (hour_late, "one outcome"),
     "slacks-side": (slacks_side, "files match history"),
     "gits-side": (gits_side, "no commit lost"),
     "git-base": (git_base, "no needless conflict"),
