@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 
-from tests.faults import alerts, calls, crews, git, reading, routines, script
+from tests.faults import alerts, calls, crews, git, incidents, reading, routines, script
 from tests.faults.script import APPROVERS, FORM_S, MEMBERS, REASON, SHARED, WAIT
 
 AT_ONCE = 24  # conversations; a long run has more
@@ -41,13 +41,16 @@ class People:
             task, event = start(payload, first_attempt), payload.get("event", {})
             if ("client_msg_id" in event or event.get("bot_id") == alerts.BOT) and not first_attempt:
                 self._deliveries.setdefault(event["ts"], []).append(task)
+            elif event.get("type") == "member_joined_channel":
+                self._deliveries[event["channel"]] = [task]
             return task
 
         slack.delivery.start = noted
 
-    async def play(self, spread, shifts, duties):
-        self._brief = (each for each in shifts if each.crew.is_brief)
-        self._aimed = (each for each in duties if each.crew.kind == "aimed")
+    async def play(self, spread, shifts, duties, responders):
+        self._brief = {}  # by moment: the crews that bring it about
+        for moments, all_ in (crews.MOMENTS, shifts), (routines.MOMENTS, duties), (incidents.MOMENTS, responders):
+            self._brief |= dict.fromkeys(moments, iter([each for each in all_ if each.crew.is_brief]))
 
         async def aside(step):
             """A schedule mostly waits, so it takes no conversation's place."""
@@ -59,7 +62,8 @@ class People:
             [partial(self._fire, each) for each in self._episodes],
             [self._call] * (messages // calls.EVERY),
             [each.work for each in shifts if not each.crew.is_brief],
-            [partial(aside, each.work) for each in duties if each.crew.kind != "aimed"],
+            [partial(aside, each.work) for each in duties if not each.crew.is_brief],
+            [each.work for each in responders if not each.crew.is_brief],
             [self._team.work] * int(messages / git.EVERY / spread),
         )
 
@@ -83,10 +87,8 @@ class People:
 
     async def bring_about(self, moment):
         """Does what leads a replica to a moment that is rare, until that is `enough`."""
-        if moment in crews.MOMENTS:
-            return await next(self._brief).work()
-        if moment in routines.MOMENTS:
-            return await next(self._aimed).work()
+        if moment in self._brief:
+            return await next(self._brief[moment]).work()
         change = partial(self.ask_in_passing, APPROVERS[0], changes=True)
         steps = {
             "running a tool": self._call,
@@ -143,8 +145,7 @@ class People:
 
     async def _call(self):
         slack, call = self._slack, self._tool.new_call()
-        call.message = await slack.mention(call.text, user=call.user, channel=calls.CHANNEL)
-        await self._acked(self._deliveries.pop(call.message.ts))
+        call.message = await self.mention(call.text, call.user, calls.CHANNEL)
         await self._until(lambda: slack.answers(call.message), call.message)
         for card in calls.cards(slack, call)[:1]:
             await self._until(lambda: all(calls.summons(slack, calls.cards(slack, call))), call.message)
@@ -160,6 +161,16 @@ class People:
         post = await self._slack.say(bot_id=alerts.BOT, channel=channel, attachments=[attachment])
         await self._acked(self._deliveries.pop(post.ts))
         return post
+
+    async def mention(self, text, user, channel):
+        message = await self._slack.mention(text, user=user, channel=channel)
+        await self._acked(self._deliveries.pop(message.ts))
+        return message
+
+    async def invite(self, channel, by):
+        """Invites the bot."""
+        self._slack.invite(channel, by=by)
+        await self._acked(self._deliveries.pop(channel))
 
     async def _acked(self, deliveries):
         """A mention comes twice, and one ack is enough."""

@@ -26,6 +26,7 @@ USUAL = (
     ("refreshed sockets", None),
     ("SIGSTOP", "redrawing late"),
     ("SIGTERM", "any"),
+    ("SIGSTOP", "redrawing a consent late"),
     ("database restart", "fast"),
     ("SIGSTOP", "posting"),
     ("SIGSTOP", "firing a schedule"),
@@ -34,12 +35,14 @@ USUAL = (
     (_RESET, "thinking long"),
     ("kill -9", "posting for a run"),
     ("kill -9", "thinking"),
+    ("kill -9", "posting for a set-up"),
     ("SIGSTOP", "pushing"),
     ("dropped sockets", None),
     (_HELD, "pushing"),
     ("database restart", "immediate"),
     ("kill -9", "posting for a schedule"),
     ("kill -9", "any"),
+    ("SIGSTOP", "checking a form"),
     ("SIGSTOP", "thinking"),
 )
 KINDS = tuple(dict.fromkeys(kind for kind, _ in USUAL))

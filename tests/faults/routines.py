@@ -19,7 +19,7 @@ from tests.support.runs import sql
 from tests.support.schedules import daily
 
 EVERY = 40  # messages
-AIMED = "C0AIMED"  # starts the id of a channel whose schedule only brings one of these moments about
+BRIEF = "C0AIMED"  # starts the id of a channel whose schedule only brings one of these moments about
 FIRING, POSTING = MOMENTS = "firing a schedule", "posting for a schedule"
 RUN, CHECK, SKIPPED, MISSED = "run", "check", "skipped", "missed"
 KINDS = ("left open", "checked", "ended when due", "missed", "plain", "finished", "ended")
@@ -37,8 +37,12 @@ class Routine:
     gave_up: str = ""
 
     @property
+    def is_brief(self):
+        return self.kind == "brief"
+
+    @property
     def channel(self):
-        return f"{AIMED if self.kind == 'aimed' else 'C0DUTY'}{self.number}"
+        return f"{BRIEF if self.is_brief else 'C0DUTY'}{self.number}"
 
     @property
     def skill(self):
@@ -57,7 +61,7 @@ def routines(plan, deck):
     """Those of the script, and then one for each blow that needs one."""
     count = max(4, int(plan.messages / EVERY / plan.spread**0.5))
     kinds = [KINDS[number % len(KINDS)] for number in range(count)]
-    return [Routine(*each) for each in enumerate(kinds + ["aimed" for _, moment in deck if moment in MOMENTS])]
+    return [Routine(*each) for each in enumerate(kinds + ["brief" for _, moment in deck if moment in MOMENTS])]
 
 
 def furnish(slack, bot, routines):
@@ -106,7 +110,7 @@ class Duty(Hands):
 
     async def _moved(self):
         match self.crew.kind:
-            case "aimed":
+            case "brief":
                 await self._move(_minute(0), RUN)
             case "missed":
                 await self._move(_minute(-DAY - 3700), MISSED, MISSED)

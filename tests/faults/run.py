@@ -19,6 +19,8 @@ from tests.faults import (
     disk,
     git,
     git_checker,
+    incident_checker,
+    incidents,
     outages,
     reading,
     routine_checker,
@@ -67,7 +69,7 @@ async def run(plan, folder, progress=lambda said: None):
     asks = {ask.token: ask for thread in threads for ask in thread}
     disputes = {ask.skill: ask for ask in asks.values() if ask.dispute}
     episodes, on_call = alerts.episodes(plan.messages), crews.crews(plan, deck)
-    kept = routines.routines(plan, deck)
+    kept, declared = routines.routines(plan, deck), incidents.incidents(plan, deck)
     async with AsyncExitStack() as stack:
         slack = await stack.enter_async_context(Sandbox(scopes=BOT_SCOPES, seed=plan.seed))
         model = Model(plan.seed, failure_rate=0.04)
@@ -78,7 +80,9 @@ async def run(plan, folder, progress=lambda said: None):
         skills = _furnish(slack, replicas[0], rooms, asks, team)
         settings = merged(tool.furnish(slack), {"channels": alerts.furnish(slack, replicas[0], episodes)})
         settings["channels"] |= crews.furnish(slack, replicas[0], on_call, tool)
-        settings["channels"] |= routines.furnish(slack, replicas[0], kept)
+        settings["channels"] |= routines.furnish(slack, replicas[0], kept) | incidents.furnish(
+            slack, replicas[0], declared
+        )
         await asyncio.gather(*(_start(plan, each, settings | team.furnish(aim, spread**0.5)) for each in replicas))
         await slack.wait_for(lambda: all(map(team.live, team.skills)), STALLED_S)
 
@@ -86,7 +90,9 @@ async def run(plan, folder, progress=lambda said: None):
         people = People(slack, trouble, threads, asks, episodes, tool, team)
         shifts = [crews.Shift(crew, slack, people, replicas[0], plan.seed) for crew in on_call]
         duties = [routines.Duty(each, slack, people, replicas[0]) for each in kept]
-        await _play(slack, replicas, people, trouble, team, disputes, people.play(spread, shifts, duties))
+        responders = [incidents.Responders(each, slack, people) for each in declared]
+        plays = people.play(spread, shifts, duties, responders)
+        await _play(slack, replicas, people, trouble, team, disputes, plays)
         unready = await asyncio.gather(*map(_unready, replicas))
         codes = await asyncio.gather(*(replica.stop() for replica in replicas))
 
@@ -98,6 +104,8 @@ async def run(plan, folder, progress=lambda said: None):
         runs = await replicas[0].records("runs")
         crew_checker.check(slack, on_call, runs, tool.runs(), checker)
         routine_checker.check(slack, kept, await routines.recorded(replicas[0]), runs, model.failed_on, checker)
+        setups, audit = await incidents.recorded(replicas[0]), await replicas[0].audit()
+        incident_checker.check(slack, declared, setups, audit, model.failed_on, checker)
         posts = [post for post in slack.messages(team.channel) if post.user == slack.bot]
         git_checker.check(
             posts, team.sides(), {it: histories[team.channel, it] for it in team.skills}, disputes, checker
@@ -130,6 +138,7 @@ def missing(plan, asked, counts):
     needed += ["Slack 500", "Slack 500 after the effect", "deliveries repeated", "changes made at once", "clicks"]
     needed += ["alert cards", "tool runs", "revisions from git", "pull requests merged", "runs finished"]
     needed += ["due times: run", "due times: skipped", "due times: missed", "schedules ended"]
+    needed += ["set-ups saved", "set-ups refused", "consents ended", "skills given with consent"]
     if not plan.faults:
         needed += ["Slack 503", "Slack 429", "Slack rate_limited", *map(outages.label, outages.CERTAIN)]
     if plan.messages >= 1000:

@@ -23,7 +23,7 @@ async def test_one_process_on_sqlite_keeps_every_promise(tmp_path):
 
 
 async def test_the_checker_fails_when_safeguards_are_taken_out(tmp_path):
-    without = ("message-key", "approver-check", "quiet-period", "slacks-side", "first-tick", "hour-late")
+    without = ("message-key", "approver-check", "quiet-period", "slacks-side", "first-tick", "hour-late", "form-base")
 
     report = await run(Plan(replicas=1, messages=100, without=without, faults=(("SIGTERM", "any"),)), tmp_path)
 

@@ -13,7 +13,7 @@ import aiohttp
 import psutil
 
 from adapters.sandbox.faults import Fault
-from tests.faults import crews, reading, routines
+from tests.faults import crews, incidents, reading, routines
 from tests.faults.outages import LOOKUPS, OF_A_CLICK, Outages
 from tests.faults.plan import CUTS, FULL_DISK
 
@@ -81,8 +81,10 @@ class Trouble:
                 self.counts[f"Slack {fault.error}{' after the effect' * fault.after}"] += 1
             elif aim.moment in crews.MOMENTS and channel.startswith(crews.BRIEF):
                 return self._at_a_card(method)
-            elif aim.moment in routines.MOMENTS and channel.startswith(routines.AIMED):
+            elif aim.moment in routines.MOMENTS and channel.startswith(routines.BRIEF):
                 self._at_a_schedule(method, channel)
+            elif aim.moment in incidents.MOMENTS and channel.startswith(incidents.BRIEF):
+                return self._at_a_set_up(method, channel)
             elif method == "chat.postMessage" and aim.moment:
                 asked = re.search(r"m\d{5,}", str(slack.api.recent[-1].args))
                 name = asked and model.replica_of.get(asked[0])
@@ -189,6 +191,16 @@ class Trouble:
         """Once its receipt is there, a lookup is for its maker's rights, and a post is the card of its run."""
         if reading.in_channel(self._slack, channel):
             self._aim.notice(routines.POSTING if method == "chat.postMessage" else routines.FIRING, self._calling())
+
+    def _at_a_set_up(self, method, channel):
+        """Gives the fault for this call, as at a run's card."""
+        if method == "chat.postMessage":
+            self._aim.notice(incidents.POSTING, self._calling())
+        elif method == "chat.update" and self._aim.notice(incidents.LATE, self._calling()):
+            return Fault(method, 429, times=1)
+        elif incidents.is_saving(self._slack, channel):
+            self._aim.notice(incidents.CHECKING, self._calling())
+        return None
 
     def _calling(self):
         return next((name for name, each in self._replicas.items() if self._caller in _addresses(each)), None)

@@ -179,6 +179,12 @@ def hour_late():
     _swap(clock, "LATE_S", 7200)
 
 
+def form_base():
+    from app.setup.saving import Saving
+
+    _swap(Saving, "_check_base", lambda *_: None)
+
+
 def _merging(result):
     from app.git import sides
 
@@ -224,6 +230,7 @@ SAFEGUARDS = {
     "step-call-once": (step_call_once, "one tool run"),
     "late-redraw": (late_redraw, "a true card"),
     "hour-late": (hour_late, "one outcome"),
+    "form-base": (form_base, "one save from a base"),
     "slacks-side": (slacks_side, "files match history"),
     "gits-side": (gits_side, "no commit lost"),
     "git-base": (git_base, "no needless conflict"),
