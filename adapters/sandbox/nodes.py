@@ -21,7 +21,8 @@ def link(url: str, *children: Node) -> Node:
 
 def mention(sigil: str, target: str, names: Names) -> Node:
     name = names.get(target, target)
-    return node("span", "🔒 private channel" if name is None else sigil + name, kind="mention")
+    shown = [node("span", kind="lock"), " private channel"] if name is None else [sigil + name]
+    return node("span", *shown, kind="mention")
 
 
 def preformatted(text: str) -> Node:

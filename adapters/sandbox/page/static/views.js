@@ -46,7 +46,8 @@ export function showModal(view) {
     pane.replaceChildren(content(view));
     pane.dataset.hash = view.hash;
     pane.scrollTop = 0;
-    ($(".input > :is(input, textarea)", pane) ?? pane).focus({ preventScroll: true });
+    // Only the first field takes the focus: one further down may be out of sight.
+    ($(".input", pane)?.querySelector(":scope > :is(input, textarea)") ?? pane).focus({ preventScroll: true });
   }
   for (const input of dialog.querySelectorAll(".input")) {
     const error = $(".error", input) ?? input.appendChild(el("div", { className: "error", role: "alert" }));
