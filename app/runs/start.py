@@ -1,7 +1,7 @@
 """Starts a run from a section's steps as they are now, with the values that its alert gives."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +37,8 @@ from state.records.run_types import Event, Kind, Run, id_from
 MOST_STEPS = 500
 _DOUBLE_CLICK_S = 10
 _MANY = "⚠️ These steps may be for different problems. Skip those that do not apply, or run one section by its heading."
+
+Check = Callable[[Connection], None]  # may refuse a run, in the transaction that adds it
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +90,9 @@ class Starter:
     async def give_up(self, _: Job, request: RunRequest) -> None:
         await self.outbox.post_ephemeral(request.place, request.user, notice(GAVE_UP))
 
-    async def start(self, job: Job, access: Access, request: RunRequest, key: str | None = None) -> Run:
+    async def start(
+        self, job: Job, access: Access, request: RunRequest, key: str | None = None, check: Check | None = None
+    ) -> Run:
         """The new run, or the one that is open for that section in that thread. Raises `DeniedError` if none can be."""
         run_id = id_from(key or job.key)
         if known := await self.database.read(runs.get, run_id):
@@ -96,11 +100,13 @@ class Starter:
         if not access.channel.joined:
             raise DeniedError(f"Invite me to #{access.channel.name} first, so that I can post the run there.")
         new = await self._with_alert(await self.copied(run_id, access, request, job.claim.stored_at), access, request)
-        run, _ = await self.intake.write(partial(self._add, job, new))
+        run, _ = await self.intake.write(partial(self._add, job, new, check))
         return run
 
-    def _add(self, job: Job, new: Run, connection: Connection) -> tuple[Run, Ticket | None]:
+    def _add(self, job: Job, new: Run, check: Check | None, connection: Connection) -> tuple[Run, Ticket | None]:
         inbox.check(connection, job.claim, lock=True)
+        if check:
+            check(connection)
         here = runs.in_threads(connection, new.channel, [new.thread]) if new.thread else []
         history = revisions.history(connection, new.scope, new.name)
         ids = {it.id for it in history}  # which a rename keeps

@@ -97,14 +97,16 @@ class Clock:
     def _catch_up(self, job: Job, schedule_id: str, connection: Connection) -> Schedule | Ticket | None:
         """Records what needs no lookup. Gives the schedule if it is live, or the ticket of the news that it is not."""
         inbox.check(connection, job.claim, lock=True)
-        if (it := schedules.locked(connection, schedule_id)) is None or it.wake_at is None:
+        if (it := schedules.locked(connection, schedule_id)) is None:
+            return None
+        too_late, when, due_at = time.time() - LATE_S, times_of(it.times), it.due_at
+        if run := runs.get(connection, id_from(_key(it))):  # an earlier try was cut off just after it had started
+            due_at = _settle(connection, it, Outcome.RUN, run=run.id)
+        if it.wake_at is None:
             return None
         if it.state == State.SUSPENDED:
             schedules.change(connection, it.id, wake_at=None)
             return self.news.store(connection, it, What.SUSPENDED)
-        too_late, when, due_at = time.time() - LATE_S, times_of(it.times), it.due_at
-        if run := runs.get(connection, id_from(_key(it))):  # an earlier try was cut off just after it had started
-            due_at = _settle(connection, it, Outcome.RUN, run=run.id)
         if due_at <= too_late:
             later = (each.timestamp() for each in when.after(max(due_at, too_late - retention.USAGE)))
             schedules.settle(connection, it.id, [due_at, *takewhile(lambda at: at <= too_late, later)], Outcome.MISSED)
@@ -118,7 +120,8 @@ class Clock:
         if is_due and not schedule.is_check and not (last and last.is_open):
             owner = await self._owner(schedule, access)
             request = RunRequest(owner, Place(access.channel.id), schedule.name, schedule.section, times=schedule.times)
-            started = (await self.keeper.starter.start(job, access, request, _key(schedule))).id
+            still_live = partial(_check_live, schedule.id)
+            started = (await self.keeper.starter.start(job, access, request, _key(schedule), still_live)).id
 
         def record(connection: Connection) -> Ticket | None:
             inbox.check(connection, job.claim, lock=True)
@@ -145,9 +148,9 @@ class Clock:
 
     def _stop(self, job: Job, it: Schedule, why: str, connection: Connection) -> Ticket | None:
         inbox.check(connection, job.claim, lock=True)
-        if it.due_at <= time.time():
+        if (ticket := self.keeper.turn(connection, it, What.STOPPED, None, why)) and it.due_at <= time.time():
             schedules.settle(connection, it.id, [it.due_at], Outcome.SKIPPED)
-        return self.keeper.turn(connection, it, What.STOPPED, None, why)
+        return ticket
 
     async def _owner(self, schedule: Schedule, access: Access) -> str:
         """The first of its skill's owners who can work a run here, or else its maker."""
@@ -160,6 +163,11 @@ class Clock:
                     if (await resolver.permissions.admit(user)).role is not Role.BOT:
                         return user
         return schedule.maker
+
+
+def _check_live(schedule_id: str, connection: Connection) -> None:
+    if (it := schedules.locked(connection, schedule_id)) is None or it.state != State.LIVE:
+        raise DeniedError("It was ended while its run was starting.")
 
 
 def _key(schedule: Schedule) -> str:
