@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from app.chat.layout import Bold, Button, Card, ChannelLink, Line, Mono, Part, Person, Span, buttons, line
+from app.chat.layout import Bold, Button, Card, ChannelLink, Line, Mono, Part, Person, Span, buttons, line, note
 from app.review.cards import who
 from app.setup.buttons import AllowGrant, EndGrant
 from skills_store.phrases import counted
@@ -11,14 +11,15 @@ from state.records.setups import Grant, Kind, Status
 LABELS = {
     "alerts": "Alerting bots",
     "also_read": "Also read the skills of",
-    "trigger": "Start a thread at",
-    "thread_trigger": "Within a thread, answer",
+    "trigger": "In the channel, answer",
+    "thread_trigger": "In my threads, answer",
     "instructions": "Instructions",
     "digest": "Weekly digest",
     "approvers": "Approvers",
     "tools": "Tools",
 }
-TRIGGERS = {"mention": "A mention only", "message": "Every message"}
+TRIGGERS = {"mention": "Only mentions", "message": "Every message"}
+PEOPLE_NAMED = 5
 _RESTORED = "I was restored from a backup, and cannot know what was taken back since. "
 
 
@@ -27,11 +28,11 @@ def listed(spans: Iterable[Span]) -> list[Span]:
 
 
 def audience(*, private: bool, members: int | None = None) -> str:
-    """Who can read the skills that a channel reads."""
+    """Who can read the skills that a channel reads, to follow the channel's name."""
     if not private:
-        return "The channel is public, so that is everyone in this workspace, and any guest in it."
+        return " is public, so everyone in this workspace, and any guest in it,"
     now = "its members" if members is None else f"its {counted(members, 'member')}"
-    return f"The channel is private, so that is {now}, and anyone whom they add, guests too."
+    return f" is private, so {now} and anyone whom they add, guests too,"
 
 
 def news(grant: Grant) -> Line:
@@ -50,13 +51,13 @@ def news(grant: Grant) -> Line:
     what = _what(grant)
     if grant.status is Status.SUSPENDED:
         decider = "An approver" if grant.kind is Kind.PATTERN_TOOLS else "An admin"
-        return line(_RESTORED, *what, ": ", Bold("suspended"), f". {decider} can resume that.")
+        return line(_RESTORED, "So I have ", Bold("suspended"), " ", *what, f". {decider} can resume that.")
     if grant.status is Status.LAPSED:
         return line("This channel has been renamed, so the tools that its name gave it are off.")
-    return line(*what, ": on, by " if grant.status is Status.LIVE else ": ended by ", by, ".")
+    return line(by, " turned on " if grant.status is Status.LIVE else " turned off ", *what, ".")
 
 
-def grant_card(channel: str, grant: Grant, members: int | None) -> Card:
+def grant_card(channel: str, grant: Grant, members: int | None, deciders: list[str]) -> Card:
     """The card on which a grant is decided: in the skills' own channel for a consent, and else in `channel`."""
     allow, end = AllowGrant(channel, grant.id), EndGrant(channel, grant.id)
     choices = {
@@ -65,6 +66,7 @@ def grant_card(channel: str, grant: Grant, members: int | None) -> Card:
         Status.SUSPENDED: (Button("Resume", allow, "primary"), Button("End", end)),
     }.get(grant.status)
     parts = _consent(channel, grant, members) if grant.kind is Kind.CONSENT else [news(grant)]
+    parts += [note("Can decide: ", *listed(map(Person, deciders)))] if deciders else []
     summary = "Consent to read this channel's skills" if grant.kind is Kind.CONSENT else "This channel's set-up"
     return Card(f"{summary}: {grant.status}", (*parts, *([buttons(*choices)] if choices else [])))
 
@@ -78,14 +80,14 @@ def _consent(channel: str, grant: Grant, members: int | None) -> list[Part]:
         Status.ENDED: (reader, " does not read this channel's skills, as ", by, " decided."),
         Status.LAPSED: (reader, " has become public or shared, so it does not read this channel's skills."),
     }
-    everyone = f"Everyone there {'can' if grant.status is Status.LIVE else 'will be able to'} read all of them. "
-    reach = [] if grant.is_over else [line(everyone + audience(private=grant.private, members=members))]
+    can = f" {'can' if grant.status is Status.LIVE else 'will be able to'} read all of them."
+    reach = [] if grant.is_over else [line(reader, audience(private=grant.private, members=members), can)]
     return [line(*said[grant.status]), *reach]
 
 
 def _what(grant: Grant) -> list[Span]:
     if grant.kind is Kind.PATTERN_TOOLS:
-        return ["The tools for this channel's name"]
+        return ["the tools that this channel's name gives it"]
     if grant.kind is Kind.APPROVERS:
-        return ["This channel's own approvers (", *listed(map(Person, grant.names)), ")"]
-    return ["This channel's tools (", *listed(map(Mono, grant.names)), ")"]
+        return ["this channel's own list of approvers: ", *listed(map(Person, grant.names))]
+    return ["these tools here: ", *listed(map(Mono, grant.names))]

@@ -97,21 +97,20 @@ class Changes:
     async def _show(self, job: Job, channel: str, grant: Grant) -> list[Part]:
         """Brings the grant's own cards up to date, and gives its lines of the receipt."""
         is_consent, subject = grant.kind is Kind.CONSENT, f"grant:{grant.id}"
-        where = grant.names[0] if is_consent else channel
+        where, deciders = grant.names[0] if is_consent else channel, []
+        parts: list[Part] = [cards.news(grant)] if is_consent or grant.status is not Status.SUSPENDED else []
+        if is_consent and grant.status in (Status.ASKED, Status.SUSPENDED):
+            present = await self._members(where) or ()
+            deciders = await self.permissions.reachable(self.permissions.approvers(where), cards.PEOPLE_NAMED, present)
+            if not deciders:
+                parts.append(line("No approver is with me in ", ChannelLink(where), " yet, so no one can decide that."))
         members = await self._members(channel) if is_consent and grant.private else None
-        card = cards.grant_card(channel, grant, len(members) - 1 if members else None)  # less the bot
-        earlier, parts = await self.database.read(posts.cards, subject), list[Part]()
-        for post in earlier:
+        card = cards.grant_card(channel, grant, len(members) - 1 if members else None, deciders)  # less the bot
+        for post in (earlier := await self.database.read(posts.cards, subject)):
             await self.outbox.update(post, card)
-        if grant.status is not Status.SUSPENDED or is_consent:
-            parts.append(cards.news(grant))
         if grant.status is Status.SUSPENDED or (is_consent and not earlier):
             with suppress(ChatRefusedError):  # it is archived, or the bot has been removed
                 await self.outbox.post(job, grant.id, Place(where), card, subject=subject)
-        if is_consent and grant.status in (Status.ASKED, Status.SUSPENDED):
-            approvers = self.permissions.approvers(where)
-            if not await self.permissions.reachable(approvers, 1, among=await self._members(where) or ()):
-                parts.append(line("No approver is with me in ", ChannelLink(where), " yet, so no one can decide that."))
         return parts
 
     async def _members(self, channel: str) -> frozenset[str] | None:

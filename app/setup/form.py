@@ -110,7 +110,10 @@ class SetupForms:
             ),
             "digest": Field("digest", LABELS["digest"], str(now.digest or ""), when, optional=True),
             "approvers": PeoplePicker(
-                "approvers", LABELS["approvers"], setup.live(Kind.APPROVERS), "They replace the general approvers here."
+                "approvers",
+                LABELS["approvers"],
+                setup.live(Kind.APPROVERS),
+                "Leave it empty for the general approvers, whom they replace.",
             ),
             "tools": _choices("tools", {it: it for it in offered}, now.tools, "", "The operator offers none."),
         }
@@ -145,9 +148,9 @@ class SetupForms:
         grants = self.setups.of(access.channel_key).of(Kind.CONSENT)
         options = {each.id: _name(visible, each.names[0]) + _waits(each) for each in grants}
         given, asked = {each.channel_id for each in access.reads}, {each.names[0] for each in grants}
-        options |= {key: f"#{it.name}" for key, it in visible.items() if key in with_skills - given - asked}
-        hint = "An approver there must consent, since everyone here can then read them. "
-        hint += cards.audience(private=access.channel.private)
+        options |= {key: _name(visible, key) for key in visible if key in with_skills - given - asked}
+        reach = cards.audience(private=access.channel.private)
+        hint = f"An approver who is there must consent, if you are not one. This channel{reach} can then read them."
         nothing = "No other channel that I am in has skills for this one."
         return _choices("also_read", options, tuple(each.id for each in grants), hint, nothing)
 
@@ -193,7 +196,8 @@ def _shown(name: str, value: list[Span], why: str) -> Part:
 def _name(visible: dict[str, Channel], source: Scope | str) -> str:
     if (channel := channel_of(source)) is None:
         return str(source)
-    return f"#{visible[channel].name}" if channel in visible else _UNNAMED
+    found = visible.get(channel)
+    return f"#{found.name}{' (private)' * found.private}" if found else _UNNAMED
 
 
 def _waits(grant: Grant) -> str:

@@ -14,7 +14,7 @@ from app.chat.vocabulary import Channel, Place
 from app.review.cards import where
 from app.settings import People, Settings
 from app.setup.buttons import OpenSetup, TurnOnPattern
-from app.setup.cards import listed
+from app.setup.cards import PEOPLE_NAMED, listed
 from app.skills.library import Library
 from app.work.intake import Intake
 from app.work.job import Job
@@ -25,8 +25,6 @@ from state.records import audit, channels, setups
 from state.records.posts import Post
 from state.records.run_types import id_from
 from state.records.setups import Grant, Kind, Setup, Status
-
-_APPROVERS_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +75,9 @@ class Invitations:
         gives = ["the team's skills"] * bool(chosen.also_read or chosen.propose_to) + ["tools"] * bool(chosen.tools)
         why = f", which gives it {' and '.join(gives)}. That is off until an approver invites me or turns it on."
         button = Button("Turn on", TurnOnPattern(channel.id), "primary")
-        approvers = await self._named(self._approvers(channel, pattern))
-        said = line("This channel's name fits ", Mono(pattern), why, *((" Ask ", *approvers, ".") if approvers else ()))
+        here, all_who = self.permissions.approvers(channel.id), self._approvers(channel, pattern)
+        others = await self._named(all_who) if set(all_who.users + all_who.groups) - {*here.users, *here.groups} else []
+        said = line("This channel's name fits ", Mono(pattern), why, *((" Ask ", *others, ".") if others else ()))
         return [said, buttons(button)] if gives else []
 
     async def check_approver(self, user: str, channel: Channel) -> str:
@@ -130,15 +129,15 @@ class Invitations:
         return union(*lists, *([self.permissions.rules(self.resolver.aliases.scope(owner)).approvers] if owner else []))
 
     async def _named(self, approvers: People) -> list[Span]:
-        found = await self.permissions.reachable(approvers, _APPROVERS_NAMED + 1)
-        return listed([*map(Person, found[:_APPROVERS_NAMED]), *["and others"] * (len(found) > _APPROVERS_NAMED)])
+        found = await self.permissions.reachable(approvers, PEOPLE_NAMED + 1)
+        return listed([*map(Person, found[:PEOPLE_NAMED]), *["and others"] * (len(found) > PEOPLE_NAMED)])
 
     async def _introduction(self, channel: Channel) -> Card:
         access = await self.resolver.resolve_unasked("invitation", channel.id, shared=False)
         count = len((await self.library.view(access)).skills)
         said: list[Span] = [f"I can read {counted(count, 'skill')} here." if count else "I have no skills here yet."]
         if inherited := [where(scope.key) for scope in access.reads if scope != access.own]:
-            said += [" Here I read the skills of ", *listed(inherited), "."]
+            said += [" I read the skills of ", *listed(inherited), " too."]
         if access.propose_to:
             said += [" Changes are proposed back to ", where(access.propose_to.key), "."]
         if channel.shared:
@@ -147,9 +146,10 @@ class Invitations:
         if tools := await self.resolver.tools_in(channel):
             parts.append(line("My tools here: ", *listed(map(Mono, tools)), "."))
         if self.permissions.setups.of(channel.id).live(Kind.PATTERN_TOOLS):
-            parts.append(line("The tools for this channel's name are off while it has a guest, and after a rename."))
+            parts.append(line("This channel's name gives me tools only while it has no guest, and until a rename."))
+        parts += await self.offer(channel)
         approvers = await self._named(self.permissions.approvers(channel.id))
         no_one = "No one can approve a change here yet. An operator can set slack.approvers."
         parts.append(line("Changes here are approved by ", *approvers, ".") if approvers else line(no_one))
         rest = line("Alerts, other channels' skills and more:", button=Button("Set up", OpenSetup(channel.id)))
-        return Card("Hello from Skillbook", (*parts, *await self.offer(channel), rest))
+        return Card("Hello from Skillbook", (*parts, rest))

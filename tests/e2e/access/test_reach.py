@@ -64,7 +64,7 @@ async def test_an_incident_channel_reads_the_teams_runbooks_and_proposes_back(sl
     bot.put("refunds", "Pay.", scope=THEIRS)
     await bot.start({"channels": INCIDENTS["channels"] | {ONCALL: {"approvers": {"users": [MEMBER2]}}}})
     incident = await open_channel(bot, "C0INC", "inc-42")
-    assert "Here I read the skills of" in slack.messages(incident)[0].text
+    assert "I read the skills of" in slack.messages(incident)[0].text
 
     edits = patches("disk-full", "Vacuum", "Rotate"), patches("refunds", "Pay", "Keep")
     turn = await ask(bot, "Acme is furious, fix the runbook", *edits, user=APPROVER, channel=incident)

@@ -98,7 +98,7 @@ async def test_the_form_names_no_private_source_that_its_user_is_not_in_and_keep
     await bot.start(SETTINGS)
     assert "layoffs" not in json.dumps((await setup_form(bot)).body)
     assert "Choose among" in await forged(bot, LEAD, {"also_read": secret})
-    await set_up(bot, {READS: ["#layoffs"]}, ADMIN)
+    await set_up(bot, {READS: ["#layoffs (private)"]}, ADMIN)
 
     body = json.dumps((await setup_form(bot)).body)
     await save(bot, {"Instructions": "Be brief."})

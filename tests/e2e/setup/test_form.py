@@ -22,7 +22,7 @@ async def test_what_is_saved_is_live_at_once_audited_and_there_after_a_restart(s
     slack.change_user(LEAD, tz="Asia/Tokyo")
     assert not slack.answers(await fire(bot, alertmanager("RefundsStuck"), channel=room))
 
-    typed = {"Alerting bots": [BOT], "Start a thread at": "message", "Instructions": "Answer in German."}
+    typed = {"Alerting bots": [BOT], "trigger": "message", "Instructions": "Answer in German."}
     assert not await set_up(bot, typed | {"Weekly digest": "Mon 9:00"})
 
     receipt = slack.messages(room)[-1].text
@@ -58,7 +58,7 @@ async def test_another_replica_goes_by_it_from_the_next_message_on(slack, model,
     await other.start(merged(SETTINGS, http))
     try:
         slack.delivery.request_urls = [bot.url + "/slack/events"]
-        await set_up(bot, {"Start a thread at": "message"})
+        await set_up(bot, {"trigger": "message"})
         slack.delivery.request_urls = [other.url + "/slack/events"]
         await slack.answer(await slack.say("no mention", channel=room), "OK")
     finally:
@@ -78,7 +78,7 @@ async def test_another_replica_goes_by_it_from_the_next_message_on(slack, model,
 )
 async def test_a_refusal_keeps_the_form_open_and_saves_no_part_of_it(slack, bot, room, user, values, refusal):
     await bot.start(SETTINGS)
-    typed = {"Instructions": "Be brief.", "Start a thread at": "message"} | values
+    typed = {"Instructions": "Be brief.", "In the channel, answer": "message"} | values
 
     errors = await set_up(bot, typed, user)
 
