@@ -89,7 +89,10 @@ def _fill(connection: Connection, unpacked: Path, tables: Mapping[str, Table]) -
 def _make_safe(connection: Connection, so_far: Restored, keep_tokens: bool) -> Restored:
     rows.resume(connection, so_far.last_ids)
     before, now = so_far.ended, make_safe(connection, OPERATOR, keep_tokens=keep_tokens)
-    return so_far.model_copy(update={"ended": Ended(before.calls + now.calls, before.tokens + now.tokens)})
+    # A rerun ends only what is left, but counts all that is suspended.
+    suspended = max(before.schedules, now.schedules), max(before.grants, now.grants)
+    ended = Ended(before.calls + now.calls, before.tokens + now.tokens, *suspended)
+    return so_far.model_copy(update={"ended": ended})
 
 
 def _interrupted(root: Path, path: Path) -> Restored:

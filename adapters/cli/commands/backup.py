@@ -32,10 +32,16 @@ def restore(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="An archive from `backup`.")],
     keep_tokens: Annotated[
-        bool, typer.Option("--keep-tokens", help="For a planned move: the bot was stopped before the backup.")
+        bool,
+        typer.Option(
+            "--keep-tokens", help="Revoke and suspend nothing. Only if the bot was stopped before the backup."
+        ),
     ] = False,
 ) -> None:
-    """Fill an empty data folder and database, of either kind, from a backup. Start the bot afterwards."""
+    """Fill an empty data folder and database, of either kind, from a backup. Start the bot afterwards.
+
+    It revokes tokens, and suspends the consents, approvers, tools and schedules that were set in Slack.
+    """
     from app.backup import restore
     from app.backup.archive import BackupError
 
@@ -51,4 +57,7 @@ def restore(
     calls, tokens = restored.ended.calls, restored.ended.tokens
     say(f"Ended {counted(calls, 'waiting or approved call')} as unknown." + " None of them will run." * bool(calls))
     say(f"Revoked {counted(tokens, 'token')}." + " Their owners need to run /skillbook connect again." * bool(tokens))
+    grants, schedules = restored.ended.grants, restored.ended.schedules
+    suspended = f"{counted(grants, 'grant')} (consents, approvers and tools) and {counted(schedules, 'schedule')}"
+    say(f"Suspended {suspended}." + " Once the bot runs, each gets a card with Resume." * bool(grants or schedules))
     say("If you purged a skill after that backup, it is back. Purge it again before you start the bot.")
