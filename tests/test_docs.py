@@ -87,7 +87,8 @@ def test_the_readmes_commands_bring_a_runbook_from_git_to_the_sandbox(tmp_path):
     (tmp_path / ".gitconfig").write_text("[user]\nname = Newcomer\nemail = newcomer@example.com\n")
     environment = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
+    (oncall := tmp_path / ".skillbook-dev/skills/channel/T0SANDBOX/C0ONCALL").mkdir(parents=True)  # as the sandbox does
+
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
 
-    skill = tmp_path / ".skillbook-dev/skills/channel/T0SANDBOX/C0ONCALL/kafka-consumer-lag/SKILL.md"
-    assert "Restart the Kafka consumer" in skill.read_text()
+    assert "Restart the Kafka consumer" in (oncall / "kafka-consumer-lag/SKILL.md").read_text()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-SCOPE_HELP = "A channel's id or '#name', channel/TEAM/CHANNEL, user/TEAM/USER, adapter/slack or agent."
+SCOPE_HELP = "A channel's id or '#name', user/TEAM/USER, adapter/slack or agent."
 ScopeOption = Annotated[str, typer.Option("--scope", metavar="SCOPE", help=SCOPE_HELP)]
 
 _SLACK_WAIT_S = 5.0
@@ -65,9 +65,9 @@ class Storage:
                 scope = self._of_channel(self._id_of(text[1:], names), teams)
             else:
                 scope = self._of_channel(text.upper(), teams) if is_id(text, "CGD") else Scope.parse(text)
-        except ValueError as error:
-            advice = "`skillbook skills scopes` lists them."
-            fail(f"That is not a scope: {error}, or '#name' in quotes. {advice}", BAD_USAGE)
+        except ValueError:
+            advice = "Put '#name' in quotes. `skillbook skills scopes` lists them."
+            fail(f"That is not a scope. Give a{SCOPE_HELP[1:]} {advice}", BAD_USAGE)
         return aliases.scope(scope)
 
     def _id_of(self, name: str, names: Mapping[str, str]) -> str:
@@ -79,9 +79,9 @@ class Storage:
         ids = sorted(channel for channel, seen in names.items() if seen.casefold() == name.casefold())
         if not ids:
             close = "".join(f" Did you mean '#{each}'?" for each in nearest(name, names.values())[:1])
-            fail(f"The bot has not seen #{name}.{close} Mention it there once, or use channel/TEAM/CHANNEL.", BAD_USAGE)
+            fail(f"The bot has not seen #{name}.{close} Mention it there once, or use its id.", BAD_USAGE)
         if len(ids) > 1:
-            fail(f"Several channels have been called #{name}: {', '.join(ids)}. Use channel/TEAM/CHANNEL.", BAD_USAGE)
+            fail(f"Several channels have been called #{name}: {', '.join(ids)}. Use one of these ids.", BAD_USAGE)
         return ids[0]
 
     def _of_channel(self, channel: str, teams: Mapping[str, str]) -> Scope:

@@ -109,9 +109,7 @@ def _scope(value: object) -> Scope | str:
     try:
         return Scope.parse(text)
     except ValueError:
-        raise ValueError(
-            "must be a scope: a channel's id like C012AB3CD, channel/<team id>/<channel id>, adapter/slack or agent"
-        ) from None
+        raise ValueError("must be a scope: a channel's id like C012AB3CD, adapter/slack or agent") from None
 
 
 def _shared_scope(scope: Scope | str) -> Scope | str:
