@@ -61,6 +61,18 @@ def load_settings(path: Path | str | None = None) -> Settings:
     return settings
 
 
+def origin_of(settings: Settings, *key: str) -> str:
+    """The variable that set this key, or else the settings file's name."""
+    for variables, where in ((os.environ, ""), (settings.dotenv, " in .env")):
+        for name, value in reversed(_overrides(variables)):
+            found: object = _nested(name[len(PREFIX) :].split("__"), _parse(name, value))
+            for part in key:
+                found = {folded(it): found[it] for it in found}.get(folded(part)) if isinstance(found, dict) else None
+            if found is not None:
+                return name + where
+    return (settings.settings_file or DEFAULT_FILE).name
+
+
 def _read(file: Path) -> str:
     try:
         text = strict_text(file.read_bytes())

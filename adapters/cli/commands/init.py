@@ -70,7 +70,8 @@ def init(
     say(
         f"\nNext:\n  1. Paste the output of `{skillbook} manifest` at https://api.slack.com/apps > Create New App.\n"
         f"  2. Install the app, and put its tokens in {secrets}.\n"
-        f"  3. Run `{skillbook} doctor`, then `{skillbook} run`."
+        f"  3. Run `{skillbook} doctor`, then `{skillbook} run`.\n"
+        "  4. Invite the bot to a channel, and run `/skillbook setup` there."
     )
     if not people:
         say(f"\nNobody can change skills from Slack until you add an id to slack.approvers in {file}.")
@@ -87,6 +88,7 @@ def _starter_settings(users: Sequence[str], groups: Sequence[str]) -> str:
     return f"""\
 # Skillbook's settings. `skillbook doctor` checks them; docs/reference/settings.md lists every key.
 # Secrets go in .env beside this file, or in the environment.
+# A team sets up its own channel in Slack, with /skillbook setup. What this file sets for a channel wins.
 
 scope = "channel"  # who shares a set of skills: channel | user | adapter | agent
 data_dir = "data"
@@ -104,6 +106,8 @@ model = "{DEFAULT_SEARCH_MODEL}"
 mode = "socket"  # socket needs no public address; http needs http.public_url
 # Who may change skills, by member id (U...) and user group id (S...). With nobody, skills are read-only.
 approvers = {{ users = {json.dumps(list(users))}, groups = {json.dumps(list(groups))} }}
+# Who may also choose a channel's own approvers in Slack, and turn on the tools that have offer = true.
+# admins = {{ users = [], groups = [] }}
 # Who may talk to the bot. Empty lists mean any channel that it is invited to, and any full member.
 # allow = {{ channels = [], users = [], groups = [], dms = true, guests = false, external = false }}
 

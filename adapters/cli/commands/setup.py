@@ -27,7 +27,7 @@ def manifest(context: typer.Context) -> None:
 
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Check the tokens, Slack app, model, database, skills and tools, and say how to fix what is wrong."""
+    """Print each channel's settings, check the Slack app, model, data and tools, and say how to fix what is wrong."""
     import asyncio
 
     from adapters.cli.doctor.examination import examine
@@ -42,7 +42,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
             say_json(asdict(finding))
             continue
         typer.secho(f"{finding.level:<9}", fg=_COLOURS[finding.level], bold=True, nl=False)
-        say(f"{finding.check:<10}{finding.message}")
+        say(f"{finding.check:<10}{finding.message}".replace("\n", f"\n{'':<21}"))
         if finding.fix:
             say(f"{'':<14}fix: {finding.fix}")
     levels = Counter(finding.level for finding in findings)

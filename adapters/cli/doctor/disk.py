@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 
+from adapters.cli.doctor.channels import Channels
 from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from app.settings import Settings
 from app.settings.values import is_same_scope
@@ -24,7 +25,7 @@ def check_folders(settings: Settings) -> list[Diagnosis]:
     return [*_data_dir(settings), *_agent_dir(settings)]
 
 
-def check_skills(settings: Settings) -> tuple[list[Listing], list[Diagnosis]]:
+def check_skills(settings: Settings, channels: Channels) -> tuple[list[Listing], list[Diagnosis]]:
     """The listing of each scope and of the bundled skills, and what is wrong with them."""
     root = skills_root(settings.data_dir)
     try:
@@ -39,7 +40,7 @@ def check_skills(settings: Settings) -> tuple[list[Listing], list[Diagnosis]]:
         ok("skills", f"{managed} in {counted(len(listings), 'scope')}, and {len(bundled.skills):,} bundled."),
         *(finding for listing in everything for finding in _files(listing)),
         *_empty_scopes(settings, listings),
-        *_loadouts(settings, listings, bundled),
+        *_loadouts(settings, channels, listings, bundled),
     ]
 
 
@@ -103,15 +104,18 @@ def _empty_scopes(settings: Settings, listings: Mapping[Scope, Listing]) -> Iter
             yield warning("skills", message, "Compare it with `skillbook skills scopes`, or import skills there.")
 
 
-def _loadouts(settings: Settings, listings: Mapping[Scope, Listing], bundled: Listing) -> Iterator[Diagnosis]:
+def _loadouts(
+    settings: Settings, channels: Channels, listings: Mapping[Scope, Listing], bundled: Listing
+) -> Iterator[Diagnosis]:
     loadouts = [("agent.skills", settings.agent.skills, list(listings))]
-    for key, channel in settings.channels.items():
+    for key, configured in channels.items():
+        channel = configured.in_force
         # Its name is not known here, so any pattern may apply.
         named = [scope for pattern in (None, *settings.patterns) for scope in settings.inherited(channel, pattern)]
         read = [each for each in listings if any(is_same_scope(each, scope) for scope in named)]
         own = [scope for scope in listings if scope.level is settings.skill_scope]
         if settings.skill_scope is ScopeLevel.CHANNEL:
-            own = [scope for scope in own if scope.id == key]
+            own = [scope for scope in own if scope.id in configured.ids]
         loadouts.append((f"channels.{key}.skills", channel.skills, [*own, *read]))
     for key, names, scopes in loadouts:
         within_reach = {*bundled.skills, *(name for scope in scopes for name in listings[scope].skills)}

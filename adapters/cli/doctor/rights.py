@@ -1,15 +1,16 @@
 """Settings that are valid, but that leave skills more closed or more open than was likely meant."""
 
+from adapters.cli.doctor.channels import Channels
 from adapters.cli.doctor.diagnosis import Diagnosis, ok, warning
 from app.access.permissions import default_write_policy
 from app.settings import Settings, WritePolicy
 
 
-def check_rights(settings: Settings) -> Diagnosis:
+def check_rights(settings: Settings, channels: Channels) -> Diagnosis:
     if not settings.skills.enabled:
         return warning("rights", "Managed skills are off.", "Set skills.enabled = true.")
     general = bool(settings.slack.approvers or settings.slack.admins)
-    local = any(channel.approvers or channel.admins for channel in settings.channels.values())
+    local = any(each.in_force.approvers or each.in_force.admins for each in channels.values())
     chosen, level = settings.skills.write_policy, settings.skill_scope
     policy = chosen or default_write_policy(level, has_approvers=True)
     if policy is WritePolicy.AUTO:

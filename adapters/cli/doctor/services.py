@@ -1,5 +1,6 @@
 """The model and the tools, each tried for real."""
 
+from adapters.cli.doctor.channels import Channels
 from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from app.model import ContextTooLongError, Flaw, ModelDownError, ModelSetupError
 from app.model.model import Model
@@ -50,8 +51,8 @@ async def check_model(settings: Settings) -> list[Diagnosis]:
 
 
 async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[ToolSpec, ...]:
-    """The tools that any channel has. A provider that refuses one of them refuses each request that offers it."""
-    if not (names := _in_use(settings)):
+    """The tools that any channel may have. A provider that refuses one of them refuses each request that offers it."""
+    if not (names := {*settings.tools.offered, *(name for each in settings.channels.values() for name in each.tools)}):
         return ()
     from app.tools.toolbox import Toolbox  # MCP's library is slow to import
 
@@ -63,7 +64,7 @@ async def _channel_tools(settings: Settings, secrets: tuple[str, ...]) -> tuple[
         await toolbox.close()
 
 
-async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Diagnosis]:
+async def check_tools(settings: Settings, secrets: tuple[str, ...], channels: Channels) -> list[Diagnosis]:
     if not settings.tools.names:
         return []
     from app.tools.toolbox import Toolbox
@@ -81,11 +82,14 @@ async def check_tools(settings: Settings, secrets: tuple[str, ...]) -> list[Diag
     for name, tool, why in left_out:
         fix = "Go without it, or have the server mended or set to offer less."
         findings.append(warning("tools", f"{name}: {tool[:100]} is left out: {why}.", fix))
-    for name in sorted(settings.tools.names - _in_use(settings)):
-        fix = f'Add tools = ["{name}"] to a [channels.<id>] table.'
-        findings.append(warning("tools", f"No channel has {name}.", fix))
+    tables = [each.in_force for each in channels.values()]
+    in_use = set[str]().union(*(it.tools for it in tables), *(it.tools for it in settings.patterns.values()))
+    has_admin = settings.slack.admins or any(each.admins for each in tables)
+    for name in sorted(settings.tools.names - in_use):
+        needs = ["offer = true in its table"] * (name not in settings.tools.offered) + ["slack.admins"] * (
+            not has_admin
+        )
+        if needs:
+            fix = f"Set {' and '.join(needs)}. An admin can then turn it on with `{settings.slack.command} setup`."
+            findings.append(warning("tools", f"No channel has {name}.", fix))
     return findings
-
-
-def _in_use(settings: Settings) -> set[str]:
-    return {name for channel in settings.channels.values() for name in channel.tools}

@@ -10,6 +10,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.cli.doctor.alerts import check_alerts
+from adapters.cli.doctor.channels import Channels
 from adapters.cli.doctor.diagnosis import Diagnosis, error, ok, warning
 from adapters.slack.directory import role_of
 from adapters.slack.manifest import BOT_SCOPES, PURPOSES, manifest
@@ -36,7 +37,7 @@ _FIXES = {
 Check = Callable[[str], Awaitable[Diagnosis | None]]
 
 
-async def check_slack(settings: Settings, secrets: Secrets) -> list[Diagnosis]:
+async def check_slack(settings: Settings, secrets: Secrets, channels: Channels) -> list[Diagnosis]:
     unusable = secrets.problems(settings.slack.mode)
     findings = [error("tokens", f"{name} {problem}.", how_to_set(name)) for name, problem in unusable.items()]
     if secrets.bot_token.startswith(_ROTATING):
@@ -52,7 +53,7 @@ async def check_slack(settings: Settings, secrets: Secrets) -> list[Diagnosis]:
             if settings.slack.mode == "socket" and "SLACK_APP_TOKEN" not in unusable:
                 findings.append(await _app_token(api.client, secrets.app_token))
             if "SLACK_BOT_TOKEN" not in unusable:
-                findings += await _workspace(api.client, settings)
+                findings += await _workspace(api.client, settings, channels)
         except _NO_ANSWER as failure:
             host = urlsplit(settings.slack.api_url).hostname
             cause = _code(failure) if isinstance(failure, SlackApiError) else type(failure).__name__
@@ -80,7 +81,7 @@ async def _app_token(client: AsyncWebClient, token: str) -> Diagnosis:
     return ok("tokens", "SLACK_APP_TOKEN can open a socket.")
 
 
-async def _workspace(client: AsyncWebClient, settings: Settings) -> list[Diagnosis]:
+async def _workspace(client: AsyncWebClient, settings: Settings, channels: Channels) -> list[Diagnosis]:
     try:
         bot = await client.auth_test()
     except SlackApiError as failure:
@@ -89,7 +90,7 @@ async def _workspace(client: AsyncWebClient, settings: Settings) -> list[Diagnos
         return [error("tokens", "SLACK_BOT_TOKEN is a person's token, not a bot's.", how_to_set("SLACK_BOT_TOKEN"))]
     me = Identity(user=bot["user_id"], bot=bot["bot_id"], team=bot["team_id"], enterprise=bot.get("enterprise_id"))
     granted = next((value for name, value in bot.headers.items() if name.lower() == "x-oauth-scopes"), None)
-    tables: list[SlackSettings | ChannelSettings] = [settings.slack, *settings.channels.values()]
+    tables: list[SlackSettings | ChannelSettings] = [settings.slack, *(each.in_force for each in channels.values())]
     lists = [people for table in tables for people in (table.approvers, table.admins) if people]
     approvers, allow = [user for people in lists for user in people.users], settings.slack.allow
     groups = [group for people in lists for group in people.groups]
@@ -99,7 +100,7 @@ async def _workspace(client: AsyncWebClient, settings: Settings) -> list[Diagnos
         *await _each("people", "member", (*approvers, *allow.users), partial(_person, client, me, approvers)),
         *await _each("groups", "user group", (*groups, *allow.groups), partial(_group, client)),
         *await _each("channels", "channel", (*allow.channels, *settings.channels), partial(_channel, client)),
-        *await check_alerts(client, me, settings),
+        *await check_alerts(client, me, settings, channels),
     ]
 
 

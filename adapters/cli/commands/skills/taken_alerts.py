@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from adapters.cli.context import Storage
+from app.access.setups import Setups
 from app.chat.aliases import Aliases
 from app.skills.neighbours import alerts_taken_by
 from skills_store.scopes import Scope, ScopeLevel
@@ -20,10 +21,12 @@ def alerts_taken(storage: Storage, made: Sequence[Revision]) -> dict[str, list[s
     settings, scope = storage.settings, Scope.parse(made[0].scope)
     team, channel = scope.key.split("/")[1:] if scope.level is ScopeLevel.CHANNEL else ("", "")
     aliases = Aliases(lambda: team)
+    setups = Setups(settings, aliases, storage.database)
     with storage.database.transaction(writes=False) as connection:
         aliases.load(connection)
+        setups.load(connection)
         fired, pattern = alerts.last_runbooks(connection, channel), channels.pattern_of(connection, channel)
-    inherited = map(aliases.scope, settings.inherited(settings.channel(channel), pattern)) if channel else ()
+    inherited = map(aliases.scope, settings.inherited(setups.in_force(channel), pattern)) if channel else ()
 
     async def taken() -> list[tuple[str, str]]:
         view = await storage.library().view_of(dict.fromkeys([scope, *inherited]), bundled=(None,))

@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from adapters.cli.doctor.channels import read_channels
 from adapters.cli.doctor.services import check_model, check_tools
 from adapters.sandbox import ONCALL
 from app.settings import Settings
@@ -43,7 +44,8 @@ async def test_the_model_is_offered_the_real_tools_and_must_call_one(tmp_path, r
 async def test_a_tool_whose_schema_makes_no_sense_is_named_and_the_others_stay(tmp_path):
     endless = {"type": "object", "allOf": [{"$ref": "#"}]}
 
-    offers, left_out = await check_tools(settings(tmp_path, find=PLAIN, endless=endless), ())
+    chosen = settings(tmp_path, find=PLAIN, endless=endless)
+    offers, left_out = await check_tools(chosen, (), read_channels(chosen, None))
 
     assert offers.message == "ops: offers find"
     assert left_out.level == "warning" and "endless is left out" in left_out.message

@@ -10,7 +10,7 @@ from app.settings import Secrets, Settings
 
 async def errors(slack):
     settings = Settings.model_validate({"slack": {"api_url": slack.api_url}})
-    findings = await check_slack(settings, Secrets(slack.api.bot_token, slack.app_token))
+    findings = await check_slack(settings, Secrets(slack.api.bot_token, slack.app_token), {})
     return [finding.message for finding in findings if finding.level == "error"]
 
 
