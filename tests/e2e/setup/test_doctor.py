@@ -22,7 +22,7 @@ def in_force(findings, place):
 async def test_it_prints_each_setting_with_where_it_came_from(slack, bot, room):
     await bot.start(merged(SETTINGS, {"channels": {"inc-*": {"propose_to": ONCALL, "tools": ["status"]}}}))
     await set_up(bot, {READS: ["#oncall"], "Instructions": "Answer in German.", "Weekly digest": "monday 09:00 UTC"})
-    await set_up(bot, {"Tools": ["uptime"], "Start a thread at": "Every message"}, ADMIN)
+    await set_up(bot, {"Tools": ["uptime"], "trigger": "Every message"}, ADMIN)
     await set_up(bot, {"Approvers": [MEMBER2], "Instructions": "Be brief."}, ADMIN, SUPPORT)
     for number in (1, 2):
         slack.invite(slack.add_channel(f"C0INC{number}", f"inc-{number}", with_bot=False))
