@@ -10,14 +10,15 @@ from sqlalchemy import Connection
 
 from app.access.permissions import DeniedError, Permissions
 from app.chat.aliases import Aliases
-from app.chat.layout import Card, ChannelLink, Part, Person, line
+from app.chat.layout import Card, ChannelLink, Part, Person, line, notice
 from app.chat.vocabulary import Actor, ChatRefusedError, Directory, Place
 from app.setup import cards
 from app.work.intake import Intake
-from app.work.job import Job
+from app.work.job import Job, retrying
 from app.work.kinds import encode
 from app.work.outbox import Outbox
 from state.db.database import Database
+from state.errors import SupersededError
 from state.records import inbox, posts, setups
 from state.records.inbox import Ticket
 from state.records.setups import Grant, Kind, Status
@@ -30,6 +31,15 @@ class SetupNews:
     by: str | None = None
     changed: tuple[str, ...] = ()  # a line for each plain setting
     kind: Literal["setup_news"] = "setup_news"
+
+
+@dataclass(frozen=True, slots=True)
+class RedrawGrant:
+    """Work that was taken over may have drawn an older state on a grant's card."""
+
+    channel: str
+    grant: str
+    kind: Literal["grant_redraw"] = "grant_redraw"
 
 
 @dataclass(repr=False)
@@ -94,24 +104,47 @@ class Changes:
         if parts:
             await self.outbox.post(job, "receipt", Place(news.channel), Card("This channel's set-up", tuple(parts)))
 
+    async def redraw(self, job: Job, work: RedrawGrant) -> None:
+        now = next((each for each in self.permissions.setups.of(work.channel).grants if each.id == work.grant), None)
+        card = await self._card(work.channel, now) if now else notice("This is no longer asked for or in force.")
+        await self._update(job, work, card)
+
     async def _show(self, job: Job, channel: str, grant: Grant) -> list[Part]:
         """Brings the grant's own cards up to date, and gives its lines of the receipt."""
-        is_consent, subject = grant.kind is Kind.CONSENT, f"grant:{grant.id}"
-        where, deciders = grant.names[0] if is_consent else channel, []
-        parts: list[Part] = [cards.news(grant)] if is_consent or grant.status is not Status.SUSPENDED else []
-        if is_consent and grant.status in (Status.ASKED, Status.SUSPENDED):
-            present = await self._members(where) or ()
-            deciders = await self.permissions.reachable(self.permissions.approvers(where), cards.PEOPLE_NAMED, present)
-            if not deciders:
-                parts.append(line("No approver is with me in ", ChannelLink(where), " yet, so no one can decide that."))
-        members = await self._members(channel) if is_consent and grant.private else None
-        card = cards.grant_card(channel, grant, len(members) - 1 if members else None, deciders)  # less the bot
-        for post in (earlier := await self.database.read(posts.cards, subject)):
-            await self.outbox.update(post, card)
-        if grant.status is Status.SUSPENDED or (is_consent and not earlier):
+        is_consent, card = grant.kind is Kind.CONSENT, await self._card(channel, grant)
+        had_cards = await self._update(job, RedrawGrant(channel, grant.id), card)
+        if grant.status is Status.SUSPENDED or (is_consent and not had_cards):
+            where = Place(grant.names[0] if is_consent else channel)
             with suppress(ChatRefusedError):  # it is archived, or the bot has been removed
-                await self.outbox.post(job, grant.id, Place(where), card, subject=subject)
+                await self.outbox.post(job, grant.id, where, card, subject=f"grant:{grant.id}")
+        parts: list[Part] = [cards.news(grant)] if is_consent or grant.status is not Status.SUSPENDED else []
+        if await self._deciders(grant) == []:
+            parts.append(line("No approver is with me in ", ChannelLink(grant.names[0]), ", so no one can decide yet."))
         return parts
+
+    async def _update(self, job: Job, again: RedrawGrant, card: Card) -> bool:
+        """Updates a grant's cards, and says whether it has any."""
+        for post in (found := await self.database.read(posts.cards, f"grant:{again.grant}")):
+            await self.outbox.update(post, card)
+        try:
+            await retrying(lambda: self.database.read(inbox.check, job.claim))
+        except SupersededError:
+            key = f"setup:{uuid.uuid4().hex}"
+            await retrying(lambda: self.intake.add(key, Place(again.channel, setups.LANE), again))
+            raise
+        return bool(found)
+
+    async def _card(self, channel: str, grant: Grant) -> Card:
+        members = await self._members(channel) if grant.kind is Kind.CONSENT and grant.private else None
+        people = len(members) - 1 if members else None  # less the bot
+        return cards.grant_card(channel, grant, people, await self._deciders(grant) or [])
+
+    async def _deciders(self, grant: Grant) -> list[str] | None:
+        """A few of those who can give a consent that waits. None for any other grant."""
+        if grant.kind is not Kind.CONSENT or grant.status not in (Status.ASKED, Status.SUSPENDED):
+            return None
+        approvers, present = self.permissions.approvers(grant.names[0]), await self._members(grant.names[0])
+        return await self.permissions.reachable(approvers, cards.PEOPLE_NAMED, present or ())
 
     async def _members(self, channel: str) -> frozenset[str] | None:
         with suppress(ChatRefusedError):

@@ -7,7 +7,7 @@ from app.chat.vocabulary import Chat
 from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork, Verb
 from app.setup.alerts import alerts_page
 from app.setup.buttons import AddAlertingBot, AllowGrant, EndGrant, OpenSetup, SetupForm, TurnOnPattern
-from app.setup.changes import Changes, SetupNews
+from app.setup.changes import Changes, RedrawGrant, SetupNews
 from app.setup.clicks import Clicks, SetupClick
 from app.setup.form import SetupForms
 from app.setup.invitations import Invitation, Invitations
@@ -49,5 +49,6 @@ class SetupFeature(Feature):
             OnWork(Invitation, invitations.perform),
             OnWork(SetupClick, clicks.perform, clicks.give_up),
             OnWork(SetupNews, changes.tell),
+            OnWork(RedrawGrant, changes.redraw),
         ]
         self.periodic = [(TICK_S, changes.announce)]

@@ -113,7 +113,7 @@ class SetupForms:
                 "approvers",
                 LABELS["approvers"],
                 setup.live(Kind.APPROVERS),
-                "Leave it empty for the general approvers, whom they replace.",
+                "Empty for the general approvers.",
             ),
             "tools": _choices("tools", {it: it for it in offered}, now.tools, "", "The operator offers none."),
         }

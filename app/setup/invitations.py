@@ -21,10 +21,12 @@ from app.work.job import Job
 from app.work.outbox import Outbox
 from skills_store.phrases import counted
 from state.db.database import Database
-from state.records import audit, channels, setups
+from state.records import audit, channels, inbox, setups
 from state.records.posts import Post
 from state.records.run_types import id_from
 from state.records.setups import Grant, Kind, Setup, Status
+
+_TURNED_ON = "turned on"  # the checkpoint of the work that did it
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +60,11 @@ class Invitations:
 
     async def clicked(self, job: Job, user: str, channel_id: str, card: Post | None) -> None:
         channel = await self.resolver.channel(channel_id, fresh=True)
-        is_new = await self._turn_on(job, user, channel)
+        is_new = await self._turn_on(job, user, channel) or job.claim.checkpoint == _TURNED_ON
         introduction = await self._introduction(channel)
         if card:
             await self.outbox.update(card, introduction)
-        if is_new or job.resumed:
+        if is_new:
             said = line(Person(user), " has turned on what this channel's name gives it.")
             rest = () if card else introduction.parts
             await self.outbox.post(job, "receipt", Place(channel.id), Card("This channel's set-up", (said, *rest)))
@@ -102,6 +104,7 @@ class Invitations:
             return setup.with_grants(*suspended or [grant])
 
         def turn_on(connection: Connection) -> None:
+            inbox.save(connection, job.claim, _TURNED_ON)
             if self.settings.patterns[pattern].tools:
                 setups.change(connection, key, granted)
             channels.set_pattern(connection, key, pattern)

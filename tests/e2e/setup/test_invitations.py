@@ -3,8 +3,10 @@
 import pytest
 
 from adapters.sandbox import APPROVER, GUEST, MEMBER, ONCALL
+from app.chat.vocabulary import ChatUnavailableError
+from app.setup.invitations import Invitations
 from tests.support.bot import merged
-from tests.support.review import opens, press
+from tests.support.review import opens, press, send
 from tests.support.setups import ADMIN, SETTINGS, reach, setup_form
 
 INCIDENTS = merged(SETTINGS, {"channels": {"inc-*": {"also_read": [ONCALL], "tools": ["uptime"]}}})
@@ -113,3 +115,21 @@ async def test_a_rename_while_the_bot_was_down_ends_them_too(slack, bot, room):
     await bot.restart()
 
     assert await reach(bot, INC) == NO_TOOLS
+
+
+async def test_two_clicks_on_turn_on_leave_one_receipt_however_often_each_is_tried(slack, bot, room, monkeypatch):
+    await bot.start(INCIDENTS)
+    (hello,) = await invited(bot, by=MEMBER)
+    second, introduction, tries = slack.click_payload(hello, "Turn on", user=APPROVER), Invitations._introduction, []
+
+    async def at_the_second_try(self, channel):
+        tries.append(channel)
+        if len(tries) % 2:
+            raise ChatUnavailableError("http_500")
+        return await introduction(self, channel)
+
+    monkeypatch.setattr(Invitations, "_introduction", at_the_second_try)
+    await press(bot, hello, "Turn on")
+    await send(bot, second)
+
+    assert (len(tries), sum("has turned on" in each.text for each in slack.messages(INC))) == (4, 1)
