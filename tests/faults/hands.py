@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from adapters.sandbox.errors import Impossible
 from tests.faults import reading
 from tests.faults.script import FORM_S
 
@@ -26,7 +27,7 @@ class Hands:
     async def work(self):
         try:
             await self._work()
-        except GaveUpError as error:
+        except (GaveUpError, Impossible) as error:  # a button or a field that was not there
             self.crew.gave_up = str(error)
 
     async def _work(self):

@@ -142,7 +142,7 @@ class Responders(Hands):
         await self._people.invite(crew.channel, self._admin if crew.by_admin else self._member)
         crew.invitations += 1
         hello = replace((await self._wait("the introduction", self._posts))[0])
-        if not crew.by_admin:
+        if "Turn on" in hello.buttons:
             await self._press(hello, "Turn on", self._member)
             await self._press(hello, "Turn on", self._admin, self._admin)
         crew.turned_on = True
