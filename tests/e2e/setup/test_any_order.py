@@ -17,6 +17,7 @@ from tests.support.review import send
 from tests.support.setups import ADMIN, LEAD, TOOL, reach, setup_form
 
 ROOMS = {"C0ONE": "one", "C0TWO": "two", "C0THREE": "three"}  # each has one skill, of this name
+FIXED = "C0ONE"  # the settings make LEAD its approver
 TOOLS, BY_PATTERN = ("uptime", "status", "wipe"), "status"
 PEOPLE = (ADMIN, APPROVER, LEAD, MEMBER, GUEST)
 YES, NO = ("Allow", "Resume"), ("Refuse", "Take back", "End")
@@ -52,7 +53,7 @@ class Rules:
 
     def approves(self, user, room):
         own = self.live(room, "approvers") if (room, "approvers") in self.rights else {APPROVER}
-        return user in {ADMIN, *own} and not self.slack.person(user).guest
+        return user in {ADMIN, *([LEAD] if room == FIXED else own)} and not self.slack.person(user).guest
 
     def decides(self, user, room, what):
         if what in ROOMS:
@@ -62,6 +63,8 @@ class Rules:
         return user == ADMIN
 
     def may_save(self, user, room, form):
+        if room == FIXED and "approvers" in form:
+            return False
         for what in ("approvers", "tools"):
             if what in form and (chosen := set(form[what])) != self.live(room, what):
                 members = {each for each in PEOPLE if not self.slack.person(each).guest}
@@ -123,46 +126,62 @@ class Story:
         self.log, self.seen = [], Counter()
 
     def someone(self):
-        return self.dice.choices(PEOPLE, (5, 4, 2, 1, 1))[0]
+        return self.dice.choices(PEOPLE, (2, 4, 3, 1, 1))[0]
+
+    def mostly(self, likely, others):
+        """One of `likely` if there is any, but now and then one of the others. Pure chance seldom meets a right."""
+        return self.dice.choice(likely if likely and self.dice.random() < 0.75 else others)
+
+    def room_with(self, kinds):
+        return self.mostly([room for room in ROOMS for what in kinds if self.rules.live(room, what)], list(ROOMS))
 
     def settings(self):
         return {
             "slack": {"admins": {"users": [ADMIN]}, "allow": {"guests": True}},
             "tools": {"commands": {name: TOOL | {"offer": name in self.rules.offered} for name in TOOLS}},
-            "channels": {"inc-*": {"tools": sorted(self.rules.offered & {BY_PATTERN})}},
+            "channels": {
+                FIXED: {"approvers": {"users": [LEAD]}},
+                "inc-*": {"tools": sorted(self.rules.offered & {BY_PATTERN})},
+            },
         }
 
-    async def open_form(self, room):
-        user = self.someone()
-        user = user if self.rules.is_in(user, room) and not self.slack.person(user).guest else MEMBER
-        self.forms.append((user, room, await setup_form(self.bot, user, room)))
+    async def open_form(self):
+        room = self.dice.choice(list(ROOMS))
+        field = self.dice.choices(("also_read", "tools", "approvers", "readers"), (8, 3, 2, 1))[0]
+        able = [it for it in PEOPLE if self.rules.is_in(it, room) and not self.slack.person(it).guest]
+        approvers = [it for it in able if self.rules.approves(it, room) and (it == ADMIN) == (field != "also_read")]
+        user = self.mostly(approvers, able)
+        self.forms.append((user, room, await setup_form(self.bot, user, room), field))
         await self.slack.close_modal(user)
 
-    async def new_form(self, room):
-        await self.open_form(room)
-        await self.submit(*self.forms.pop(), is_new=True)
+    async def new_form(self):
+        await self.open_form()
+        return await self.submit(*self.forms.pop(), is_new=True)
 
-    async def old_form(self, _):
-        if self.forms:
-            await self.submit(*self.forms.pop(self.dice.randrange(len(self.forms))), is_new=False)
+    async def old_form(self):
+        return self.forms and await self.submit(*self.forms.pop(self.dice.randrange(len(self.forms))), is_new=False)
 
-    async def submit(self, user, room, view, is_new):
+    async def submit(self, user, room, view, field, is_new):
         """Changes one field, though the form may lack that field or that option, and may be another person's."""
-        user = self.someone() if self.dice.random() < 0.2 else user
+        user = self.someone() if self.dice.random() < 0.15 else user
         form = {
             block["block_id"]: element.get("initial_users")
             or [it["value"] for it in element.get("initial_options", ())]
             for block, element in view.inputs
             if block["block_id"] in ("also_read", "readers", "approvers", "tools")
         }
-        field = self.dice.choices(("also_read", "tools", "approvers", "readers"), (8, 4, 2, 1))[0]
         emptied = field if field == "readers" or self.dice.random() < 0.12 else None
         if emptied:
             form[field] = []
         elif field == "also_read":
-            form[field] = [*form.get(field, ()), self.dice.choice([it for it in ROOMS if it != room] * 4 + [room])]
+            form[field] = [
+                *form.get(field, ()),
+                self.mostly([it for it in ROOMS if it != room and (room, it) not in self.rules.rights], list(ROOMS)),
+            ]
+        elif field == "tools":
+            form[field] = sorted({self.mostly(sorted(self.rules.offered), TOOLS) for _ in range(2)})
         else:
-            form[field] = self.dice.sample(TOOLS if field == "tools" else PEOPLE[1:], self.dice.choice((1, 1, 2)))
+            form[field] = self.dice.sample(PEOPLE[1:], self.dice.choice((1, 2)))
         state = {
             name: {name: {"type": "multi_static_select", "selected_options": [{"value": it} for it in values]}}
             for name, values in form.items()
@@ -175,21 +194,24 @@ class Story:
             assert not (is_new and errors)
             if not errors:
                 self.rules.save(user, room, form, emptied)
+        return room
 
-    async def click(self, _):
+    async def click(self):
         """Any button that was ever shown, but mostly one for something that waits."""
         rights, every = self.rules.rights, list(self.buttons.items())
         waiting = {each.number for each in rights.values() if each.state != "live"}
         likely = [each for each in every if each[0][1] in waiting and each[0][2] in YES]
-        if every:
-            (key, number, label), card = self.dice.choice(likely if likely and self.dice.random() < 0.6 else every)
-            user = self.someone()
-            self.log.append((user, key, number, label))
-            await send(self.bot, self.slack.click_payload(card, label, user=user))
-            if label == "Turn on":
-                self.rules.turn_on(user, key[0])
-            else:
-                self.rules.click(user, key, number, label)
+        if not every:
+            return None
+        (key, number, label), card = self.mostly(likely, every)
+        user = self.someone()
+        self.log.append((user, key, number, label))
+        await send(self.bot, self.slack.click_payload(card, label, user=user))
+        if label == "Turn on":
+            self.rules.turn_on(user, key[0])
+        else:
+            self.rules.click(user, key, number, label)
+        return key[0]
 
     def note_cards(self):
         for room in ROOMS:
@@ -203,35 +225,57 @@ class Story:
     def subject_of(self, card, room):
         if card.body["text"].startswith("Consent"):
             return next(each for each in ROOMS if each in str(card.blocks[0])), room
-        return room, "approvers" if "approvers (" in card.text else "tools" if "tools (" in card.text else "pattern"
+        return room, "pattern" if "name" in card.text else "approvers" if "approvers" in card.text else "tools"
 
-    async def convert(self, room):
-        self.slack.convert(room, private=not self.rules.is_private(room))
+    async def convert(self):
+        """Turns a channel, and perhaps back before any turn sees that."""
+        room = self.room_with(ROOMS)
+        for _ in range(2 if self.rules.is_private(room) and self.dice.random() < 0.6 else 1):
+            self.slack.convert(room, private=not self.rules.is_private(room))
+            await self.settle()
+        return room
 
-    async def share(self, room):
-        shared = [each for each in ROOMS if self.slack.room(each).shared]
-        self.slack.share(shared[0] if shared else room, not shared)
+    async def share(self):
+        self.slack.share(room := self.room_with([*ROOMS, "pattern"]))
+        await self.settle()
+        if self.dice.random() < 0.5:
+            await self.check(room)
+        if self.dice.random() < 0.9:
+            self.slack.share(room, shared=False)
+        return room
 
-    async def rename(self, room):
+    async def rename(self):
+        room = self.room_with(["pattern"])
         self.slack.rename(room, self.dice.choice(("inc-{}", "inc-{}", "inc-{}-db", "{}")).format(ROOMS[room]))
+        return room
 
-    async def come_or_go(self, room):
-        user = self.dice.choice((ADMIN, APPROVER, LEAD, GUEST, GUEST))
+    async def come_or_go(self):
+        away = [
+            (it, room) for it in (*PEOPLE[:3], GUEST) for room in ROOMS if self.rules.is_in(it, room) == (it == GUEST)
+        ]
+        user = self.dice.choice((*PEOPLE[:3], GUEST, GUEST))
+        user, room = self.dice.choice([*away, (user, self.room_with(["pattern"]))])
         (self.slack.leave if self.rules.is_in(user, room) else self.slack.invite)(room, user)
+        return room
 
-    async def change_role(self, _):
-        self.slack.change_user(LEAD, guest=not self.slack.person(LEAD).guest)
+    async def change_role(self):
+        self.slack.change_user(LEAD, guest=not self.slack.person(LEAD).guest and self.dice.random() < 0.5)
 
-    async def invite(self, room):
-        self.slack.leave(room)
+    async def invite(self):
+        self.slack.leave(room := self.dice.choice(list(ROOMS)))
         self.slack.invite(room, by=(user := self.someone()))
         self.rules.turn_on(user, room)
+        return room
 
-    async def change_offer(self, _):
-        self.rules.offered ^= {self.dice.choice(TOOLS)}
-        await self.bot.restart(self.settings())
+    async def change_offer(self):
+        in_use = [name for room in ROOMS for name in sorted(self.rules.live(room, "tools"))]
+        tool = self.mostly(in_use, TOOLS)
+        for _ in range(2 if tool in self.rules.offered and self.dice.random() < 0.7 else 1):  # and perhaps back
+            self.rules.offered ^= {tool}
+            await self.bot.restart(self.settings())
+            await self.check(*ROOMS)
 
-    async def back_up_or_restore(self, _):
+    async def back_up_or_restore(self):
         if not self.backup:
             self.backup = await back_up(self.bot), copy.deepcopy(self.rules.rights)
             return
@@ -241,7 +285,7 @@ class Story:
             right.state = "suspended" if right.state == "live" else right.state
         await self.bot.start()
         self.rules.lapse()
-        await self.check()
+        await self.check(*ROOMS)
         await self.slack.wait_for(self.shows_all_that_waits)
 
     def shows_all_that_waits(self):
@@ -250,26 +294,27 @@ class Story:
         }
         return all(key in shown for key, right in self.rules.rights.items() if right.state == "suspended")
 
-    async def check(self):
-        for room in ROOMS:
+    async def check(self, *rooms):
+        for room in rooms:
             skills, tools = await reach(self.bot, room)
             assert (sorted(skills), tools) == self.rules.reach(room), room
             self.seen.update(["consent"] * (len(skills) > 1) + ["tool"] * bool(tools))
 
-    async def step(self):
-        odds = {self.new_form: 26, self.open_form: 6, self.old_form: 6, self.click: 28, self.invite: 6}
-        odds |= {self.convert: 5, self.share: 4, self.rename: 4, self.come_or_go: 6, self.change_role: 1}
-        odds |= {self.change_offer: 3, self.back_up_or_restore: 5}
-        (action,), room = self.dice.choices(list(odds), list(odds.values())), self.dice.choice(list(ROOMS))
-        self.log.append((action.__name__, room))
-        before = [self.rules.reach(each) for each in ROOMS]
-        await action(room)
+    async def settle(self):
         await self.bot.idle()
         self.rules.lapse()
         self.note_cards()
-        # Not after every loss, since a turn may itself find a lapse that would else be missed.
-        if self.dice.random() < (0.5 if before == [self.rules.reach(each) for each in ROOMS] else 0.8):
-            await self.check()
+
+    async def step(self):
+        """One action, and a turn in the channel that it was about, or else in any."""
+        odds = {self.new_form: 28, self.open_form: 5, self.old_form: 5, self.click: 28, self.invite: 7}
+        odds |= {self.convert: 6, self.share: 2, self.rename: 3, self.come_or_go: 8, self.change_role: 1}
+        odds |= {self.change_offer: 3, self.back_up_or_restore: 3}
+        (action,) = self.dice.choices(list(odds), list(odds.values()))
+        self.log.append(action.__name__)
+        room = await action()
+        await self.settle()
+        await self.check(room or self.dice.choice(list(ROOMS)))
 
 
 @pytest.mark.parametrize("database_url", [None])
@@ -286,9 +331,9 @@ async def test_a_channel_has_just_what_was_granted_and_still_stands(slack, bot, 
     await bot.start(story.settings())
 
     try:
-        for _ in range(100):
+        for _ in range(160):
             await story.step()
-        await story.check()
+        await story.check(*ROOMS)
     finally:
         print(*story.log, sep="\n")
 
