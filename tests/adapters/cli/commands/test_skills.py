@@ -66,7 +66,7 @@ def test_the_first_skills_can_be_imported_into_a_channel_by_its_name(bot, tmp_pa
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
-        (["list", "--scope", "ops"], 2, "channel/<team id>/<channel id>"),
+        (["list", "--scope", "ops"], 2, "a channel's id"),
         (["list", "--scope", "channel/../x"], 2, "not a scope"),
         (["list", "--scope", "#opps"], 2, "Did you mean '#ops'?"),
         (["list", "--scope", "#twice"], 2, "C8, C9"),
