@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from app.access.permissions import DeniedError
+from app.access.permissions import DeniedError, UnverifiedError
 from app.access.resolver import Access, AccessResolver
 from app.chat.layout import Bold, Button, Card, Code, Mono, Part, Person, buttons, line, note, notice
 from app.chat.vocabulary import Click, Command, Place
@@ -15,6 +16,7 @@ from app.feature import Words
 from app.schedules.keeper import Keeper, Wish
 from app.schedules.news import EndSchedule, ResumeSchedule, described, local
 from app.screens.sections import name_and_section
+from app.settings.times import WHEN
 from app.work.intake import Intake
 from app.work.job import GAVE_UP, Job
 from app.work.outbox import Outbox
@@ -26,8 +28,7 @@ from state.records.schedules import REQUESTS_LANE, Outcome, State
 
 _TYPED_CHARS = 2000
 _WORDS = re.compile(
-    r"(?P<lead>check (?!monthly \d))?(?P<skill>.+?) (?P<times>(?:monthly )?\S+ \d\d?:\d\d(?: .+?)??)"
-    r"(?P<check> check\b:?(?P<for>.*))?",
+    rf"(?P<lead>check (?!{WHEN}))?(?P<skill>.+?) (?P<times>{WHEN}(?: .+?)??)(?P<check> check\b:?(?P<for>.*))?",
     re.IGNORECASE,
 )
 _OUTCOMES: dict[str, str] = {Outcome.RUN: "started", Outcome.CHECK: "checked"}
@@ -69,7 +70,7 @@ class ScheduleCommand:
     command: str
 
     async def typed(self, command: Command, words: Words) -> bool:
-        if words in ((), ("list",)):
+        if not words or (words[0].lower() in ("list", "end", "help") and len(words) <= 2):
             return False
         typed = (await masked(" ".join(words), self.secrets))[:_TYPED_CHARS]
         request = ScheduleRequest(command.user, Place(command.channel), typed)
@@ -88,6 +89,7 @@ class ScheduleCommand:
             parts = (
                 line(f"{denial} Nothing was scheduled. You typed:"),
                 Code(f"{self.command} schedule {request.typed}"),
+                note(f"To list or end schedules: {self.command} schedule"),
             )
             await self.outbox.post_ephemeral(request.place, request.user, Card("Nothing was scheduled", parts))
 
@@ -110,10 +112,18 @@ class ScheduleCommand:
 
     async def page(self, access: Access, _: Words = ()) -> Card:
         how = note("An approver makes one like this: ", Mono(f"{self.command} schedule NAME monday 09:00"))
-        return Card("Schedules", (*await self.database.read(_rows, access), how))
+        found, lost = await self.database.read(schedules.in_channel, access.channel_key), {}
+        for each in {each.maker: each for each in found if each.state == State.LIVE}.values():
+            try:
+                with suppress(UnverifiedError):
+                    await self.keeper.makers_access(each, fresh=False)
+            except DeniedError as denial:
+                lost[each.maker] = f"\n⚠️ {denial} If that is still so when it is due, it stops."
+        return Card("Schedules", (*await self.database.read(_rows, access, lost), how))
 
 
-def _rows(connection: Connection, access: Access) -> list[Part]:
+def _rows(connection: Connection, access: Access, lost: dict[str, str]) -> list[Part]:
+    """`lost` has a warning for each maker who has lost the right."""
     found = schedules.in_channel(connection, access.channel_key)
     parts: list[Part] = [
         line(Bold(f"{counted(len(found), 'schedule')} here" if found else "There is no schedule here."))
@@ -127,6 +137,7 @@ def _rows(connection: Connection, access: Access) -> list[Part]:
             said += f" · Last: {_OUTCOMES.get(last[1], last[1])} {local(each, last[0])}"
         wanted = f"\nIt looks for: {each.look_for}" if each.look_for else ""
         resume = [] if is_live else [Button("Resume", ResumeSchedule(each.id), "primary")]
-        row = line("A ", *described(replace(each, name=name)), f"{wanted}\n{said} · Made by ", Person(each.maker))
+        what, warning = described(replace(each, name=name)), [lost[each.maker]] if each.maker in lost else []
+        row = line("A ", *what, f"{wanted}\n{said} · Made by ", Person(each.maker), *warning)
         parts += [row, buttons(*resume, Button("End", EndSchedule(each.id)))]
     return parts

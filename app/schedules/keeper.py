@@ -26,6 +26,10 @@ from state.records.schedules import Schedule, State
 MOST = 20  # in a channel
 LOOK_FOR_CHARS = 500
 _HOW = "After the skill's name, say when: daily, weekdays, a day's name or monthly 1, and a 24-hour time like 09:00."
+_GONE = {  # the failed lookups that are a definite no
+    "account_deactivated": "Its maker's account has been deactivated.",
+    "channel_not_found": "Its channel has been deleted, or I am no longer in it.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,9 +131,9 @@ class Keeper:
             schedules.set_state(connection, now, State(what), by)
         return self.news.store(connection, now, what, by=by, why=why)
 
-    async def approves(self, access: Access) -> bool:
+    async def approves(self, access: Access, *, fresh: bool = True) -> bool:
         approvers = self.permissions.approvers(access.channel_key)
-        return await self.permissions.is_approver(access.actor, approvers, fresh=True)
+        return await self.permissions.is_approver(access.actor, approvers, fresh=fresh)
 
     async def verified(self, schedule: Schedule) -> tuple[Schedule, Access]:
         """The schedule with its skill's name today, and its maker's access today.
@@ -140,7 +144,7 @@ class Keeper:
             if (revision := await self.database.read(revisions.by_id, schedule.revision_id)) is None:
                 raise DeniedError("Its skill has been purged.")
             schedule = replace(schedule, scope=revision.scope, name=revision.name)
-        access = await self._makers_access(schedule)
+        access = await self.makers_access(schedule)
         access = next((access.preferring(scope) for scope in access.reads if scope.key == schedule.scope), access)
         found = scope_of(await self.library.view(access), schedule.name)
         if found is None or (schedule.revision_id and found != schedule.scope):
@@ -149,20 +153,20 @@ class Keeper:
             raise DeniedError("A check needs a model, and I no longer have one.")
         return schedule, access
 
-    async def _makers_access(self, schedule: Schedule) -> Access:
+    async def makers_access(self, schedule: Schedule, *, fresh: bool = True) -> Access:
         try:
-            access = await self.resolver.resolve(schedule.maker, schedule.channel, fresh=True)
+            access = await self.resolver.resolve(schedule.maker, schedule.channel, fresh=fresh)
         except UnverifiedError as error:
-            if isinstance(error.__cause__, ChatRefusedError) and error.__cause__.code == "account_deactivated":
-                raise DeniedError("Its maker's account has been deactivated.") from error
+            if isinstance(error.__cause__, ChatRefusedError) and error.__cause__.code in _GONE:
+                raise DeniedError(_GONE[error.__cause__.code]) from error
             raise
         except DeniedError as denial:
             raise DeniedError("Its maker may no longer use me here.") from denial
         if access.channel.archived or not access.channel.joined:
             raise DeniedError("Its channel is archived, or I am no longer in it.")
-        if not await self.approves(access):
+        if not await self.approves(access, fresh=fresh):
             raise DeniedError("Its maker is no longer an approver here.")
-        if not await self.resolver.is_in(schedule.maker, schedule.channel, fresh=True):
+        if not await self.resolver.is_in(schedule.maker, schedule.channel, fresh=fresh):
             raise DeniedError("Its maker is no longer in this channel.")
         return access
 

@@ -19,9 +19,11 @@ from app.work.job import Job
 from app.work.kinds import encode
 from app.work.outbox import Outbox
 from state.db.database import Database
-from state.records import runs, schedules
+from state.records import posts, runs, schedules
 from state.records.inbox import Ticket
 from state.records.schedules import Schedule
+
+_WINTER_ZONES = {"EST": "America/New_York", "MST": "America/Denver"}  # people write these in summer too
 
 
 class EndSchedule(Action, key="schedule_end"):
@@ -78,10 +80,15 @@ class Newsroom:
     async def perform(self, job: Job, news: News) -> None:
         if (schedule := await self.database.read(schedules.get, news.schedule)) is None:
             return
-        card = await self._card(schedule, news)
+        card, subject = await self._card(schedule, news), f"schedule:{schedule.id}"
+        if news.what in (What.RESUMED, What.ENDED):
+            said = note(Person(news.by or schedule.maker), f" has {news.what} it.")
+            for post in await self.database.read(posts.cards, subject):
+                await self.outbox.update(post, replace(card, parts=(_suspended(schedule), said)))
         try:
             self.resolver.permissions.admit_channel(await self.resolver.channel(schedule.channel))
-            await self.outbox.post(job, "news", Place(schedule.channel), card)
+            has_buttons = news.what is What.SUSPENDED
+            await self.outbox.post(job, "news", Place(schedule.channel), card, subject=subject if has_buttons else None)
         except (ChatRefusedError, DeniedError):  # the channel is archived, or the bot is out of it
             where = line("I could not post this in ", ChannelLink(self.intake.aliases.current(schedule.channel)), ":")
             await self.outbox.post_ephemeral(None, schedule.maker, replace(card, parts=(where, *card.parts)))
@@ -94,6 +101,8 @@ class Newsroom:
             case What.MADE:
                 wanted = [line(f"It looks for: {schedule.look_for}")] if schedule.look_for else []
                 parts = [line(by, " scheduled a ", *it, "."), *wanted, more]
+                if (zone := schedule.times.split()[-1]) in _WINTER_ZONES:
+                    parts.append(note(f"{zone} has no daylight saving. For that, name {_WINTER_ZONES[zone]}."))
             case What.RESUMED:
                 parts = [line(by, " resumed the scheduled ", *it, "."), more]
             case What.ENDED:
@@ -106,7 +115,11 @@ class Newsroom:
                 made = note("It was made by ", by, f". An approver can make another with {self.command} schedule.")
                 parts = [line("⚠️ I stopped the scheduled ", *it, f". {news.why}"), made]
             case What.SUSPENDED:
-                said = line("⚠️ I was restored from a backup, so I suspended the scheduled ", *it, ", made by ", by, ".")
                 resume = Button("Resume", ResumeSchedule(schedule.id), "primary")
-                parts = [said, buttons(resume, Button("End", EndSchedule(schedule.id)))]
+                parts = [_suspended(schedule), buttons(resume, Button("End", EndSchedule(schedule.id)))]
         return Card(f"Schedule {news.what}: {schedule.name}, {schedule.times}", tuple(parts))
+
+
+def _suspended(schedule: Schedule) -> Part:
+    lead = "I was restored from a backup, so I suspended the scheduled "
+    return line(lead, *described(schedule), ", made by ", Person(schedule.maker), ".")

@@ -15,7 +15,9 @@ DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sun
 # The last three fields of each one's cron expression. `L` is a month's last day.
 _CRON = {"daily": "* * *", "weekdays": "* * 1-5"} | {day: f"* * {at}" for at, day in enumerate(DAYS, 1)}
 _CRON |= {f"monthly {day}": f"{day},L * *" for day in range(1, 32)}
-_WRITTEN = re.compile(r"([a-z]{3,9}(?: \d\d?)?),? ([01]?\d|2[0-3]):([0-5]\d)(?: (.{1,60}))?", re.ASCII)
+_EVERY = {"day": "daily", "weekday": "weekdays"}
+WHEN = r"(?:every )?(monthly \d\d?|[a-z]{3,10}),? (?:at )?(\d\d?)(?::(\d\d)|(?= ?[ap]m\b))(?: ?([ap])m)?"
+_WRITTEN = re.compile(rf"{WHEN}(?: (.{{1,60}}))?", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,15 +45,17 @@ def times(written: str, zone: str = "UTC") -> Times | None:
     """The times that are written so, or None. Raises `ValueError` for an unknown zone, with what they must be."""
     if (found := _WRITTEN.fullmatch(" ".join(written.lower().split()))) is None:
         return None
-    days = next((day for day in DAYS if day.startswith(found[1])), found[1].replace(" 0", " "))
-    if days not in _CRON:
+    word, hour, minute, half = found[1].replace(" 0", " "), int(found[2]), int(found[3] or 0), found[4]
+    days = next((day for day in DAYS if f"{day}s".startswith(word)), _EVERY.get(word, word))
+    if days not in _CRON or minute > 59 or hour not in (range(1, 13) if half else range(24)):
         return None
-    zones = _zones()
-    if (key := (found[4] or zone).lower().replace(" ", "_")) not in zones:
-        cities = [each for each in zones if each.endswith(f"/{key}")]
-        close = "".join(f". Did you mean {zones[each]}?" for each in (cities or nearest(key, zones))[:1])
+    hour, zones = hour % 12 + 12 * (half == "p") if half else hour, _zones()
+    if (key := (found[5] or zone).lower().replace(" ", "_")) not in zones:
+        # What is spelt like an abbreviation or an offset may be hours away from it: EST from PST, UTC from UTC+2.
+        alike = nearest(key, zones) if "/" in key else [each for each in zones if each.endswith(f"/{key}")]
+        close = "".join(f". Did you mean {zones[each]}?" for each in alike[:1] if not each.startswith("etc/"))
         raise ValueError(f"must end with a known time zone, such as Europe/Berlin or UTC{close}")
-    return Times(days, time(int(found[2]), int(found[3])), ZoneInfo(zones[key]))
+    return Times(days, time(hour, minute), ZoneInfo(zones[key]))
 
 
 def as_sentence(error: ValueError) -> str:

@@ -13,6 +13,8 @@ from app.schedules.keeper import Wish
         ("check certs daily 09:00", Wish("certs", "daily 09:00", is_check=True)),
         ("certs daily 09:00 UTC Check", Wish("certs", "daily 09:00 UTC", is_check=True)),
         ("certs daily 09:00 check: any due by 17:00", Wish("certs", "daily 09:00", "", True, " any due by 17:00")),
+        ("certs every monday at 9 am", Wish("certs", "every monday at 9 am")),
+        ("check daily at 09:00", Wish("check", "daily at 09:00")),
         ("check daily 09:00", Wish("check", "daily 09:00")),
         ("check monthly 1 09:00", Wish("check", "monthly 1 09:00")),
     ],

@@ -31,6 +31,11 @@ def test_each_time_comes_once_by_the_clock_of_its_zone(written, now, due):
     ("written", "kept"),
     [
         ("Mon, 9:05", "monday 09:05 Asia/Tokyo"),
+        ("every Monday at 9am", "monday 09:00 Asia/Tokyo"),
+        ("Mondays 9:30 PM CET", "monday 21:30 CET"),
+        ("every day 12am", "daily 00:00 Asia/Tokyo"),
+        ("every weekday at 12 pm", "weekdays 12:00 Asia/Tokyo"),
+        ("monthly 1 9am America/Lima", "monthly 1 09:00 America/Lima"),
         ("MONTHLY  01 09:00 utc", "monthly 1 09:00 UTC"),
         ("daily 09:00 America/New York", "daily 09:00 America/New_York"),
     ],
@@ -40,8 +45,19 @@ def test_it_is_kept_in_one_spelling_with_its_zone(written, kept):
 
 
 @pytest.mark.parametrize(
+    "written", ["monday 9", "monday 13pm", "monday 0am", "monday 9:60", "every week 09:00", "monthly 9am"]
+)
+def test_what_could_mean_several_times_or_none_is_no_time(written):
+    assert times(written) is None
+
+
+@pytest.mark.parametrize(
     ("written", "advice"),
-    [("daily 09:00", "The time must be a day"), ("monday 09:00 Berlin", r"Did you mean Europe/Berlin\?$")],
+    [
+        ("daily 09:00", "The time must be a day"),
+        ("monday 09:00 Berlin", r"Did you mean Europe/Berlin\?$"),
+        *((f"monday 09:00 {zone}", r"or UTC\.$") for zone in ("PST", "UTC+2", "GMT+2")),  # Etc/GMT+2 is UTC-2
+    ],
 )
 def test_a_form_gets_a_sentence(written, advice):
     with pytest.raises(ValueError, match=advice):

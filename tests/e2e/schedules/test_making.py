@@ -40,7 +40,7 @@ async def test_a_refusal_says_why_and_repeats_what_was_typed(slack, bot, monkeyp
         (MEMBER, "disk-full daily 10:00", "Only an approver"),
         (GUEST, "disk-full daily 10:00", "Guests are not allowed"),
         (APPROVER, "disk-full daily 10:00 Europe/Berlim", "Did you mean Europe/Berlin?"),
-        (APPROVER, "disk-full daily 10:00 pm", "known time zone"),
+        (APPROVER, "disk-full daily 10:00 please", "known time zone"),
         (APPROVER, "disk-full", "say when"),
         (APPROVER, "disk-full hourly 10:00", "say when"),
         (APPROVER, "disk-full daily 24:00", "24-hour"),
