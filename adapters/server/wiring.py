@@ -238,6 +238,7 @@ class Wiring:
             toolbox=self.toolbox,
             model=self.model,
             alert=alerts.cards.store,
+            pattern_offer=setup.invitations.offer,
             on_catalog=on_catalog,
         )
 

@@ -33,7 +33,7 @@ from app.turn.lookup.choices import Choose, store_choice
 from app.turn.lookup.colleagues import Colleagues
 from app.turn.loop import Loop
 from app.turn.messages import Messages
-from app.turn.responder import ClickAnswers, Responder
+from app.turn.responder import ClickAnswers, PatternOffer, Responder
 from app.turn.save.shortcut import SaveShortcut
 from app.turn.save.thread_saver import ThreadSaver
 from app.turn.save.uploads import Uploads
@@ -74,6 +74,7 @@ class TurnFeature(Feature):
         toolbox: Toolbox,
         model: Model | None,
         alert: Callable[[Message], Awaitable[bool]],
+        pattern_offer: PatternOffer,
         on_catalog: OnCatalog | None,
     ) -> None:
         tool_calls = ToolCalls(toolbox=toolbox, database=database, permissions=permissions, secrets=secrets)
@@ -132,6 +133,7 @@ class TurnFeature(Feature):
             lookup=lookup,
             asker=asker,
             clicked=clicked,
+            pattern_offer=pattern_offer if settings.patterns else None,
         )
         delivery = Delivery(
             database=database,

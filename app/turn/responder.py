@@ -1,12 +1,12 @@
 """Works out a turn's answer: from an upload, from the model, or in lookup mode."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from app.access.permissions import Permissions
 from app.chat.commands import Save, is_bare, is_help, save_in
-from app.chat.vocabulary import Message
+from app.chat.vocabulary import Channel, Message
 from app.settings import WritePolicy
 from app.skills.library import Library
 from app.skills.view import SkillView
@@ -22,6 +22,7 @@ from app.turn.tools.skill_tools import named_in
 from app.turn.triggers import Clicked
 
 ClickAnswers = Mapping[type[Clicked], Callable[[Turn, SkillView, Any], Awaitable[Answer]]]
+PatternOffer = Callable[[Channel], Awaitable[Sequence[object]]]  # empty unless the name fits a pattern that is off
 
 ANSWERS_TO_BOTS = 5  # in a row, in one thread
 
@@ -40,6 +41,7 @@ class Responder:
     lookup: Lookup
     asker: Asker
     clicked: ClickAnswers
+    pattern_offer: PatternOffer | None  # none if the settings have no pattern
 
     async def respond(self, turn: Turn) -> Answer:
         view = await self.library.view_to_answer(turn.access, turn.job.changes)
@@ -55,7 +57,7 @@ class Responder:
         return await self._answer(turn, view, trigger)
 
     async def _answer(self, turn: Turn, view: SkillView, message: Message) -> Answer:
-        progress = turn.progress
+        progress, channel = turn.progress, turn.access.channel
         history = await turn.job.unless_stopped(self.history.read(turn))
         if message.bot_ids and (answered := answers_to_bots(history)) >= ANSWERS_TO_BOTS - 1:
             if answered >= ANSWERS_TO_BOTS:
@@ -78,6 +80,10 @@ class Responder:
         acted = progress.saved_a_skill or progress.held_changes or answer.held
         if any(map(could_be_saved, message.files)) and not acted:
             progress.notes["how to save"] = HOW_TO_SAVE
+        is_empty = message.addressed and channel.kind == "channel" and not progress.read
+        if is_empty and self.pattern_offer and await self.pattern_offer(channel):
+            until = f"until an approver presses Turn on in {self.lookup.command} setup"
+            progress.notes["pattern"] = f"The skills or tools that this channel's name gives it are off {until}."
         missed = None if save else await misses.missed(turn, view, question, message.text, answer)
         return replace(answer, missed=missed)
 

@@ -192,7 +192,8 @@ class Lookup:
         if view.skills:
             return f"no skill here matches that. `{self.command} list` shows them all."
         if turn.access.reads:
-            return f"there are no skills here yet. `{self.command} new` or an uploaded `.md` file adds one."
+            share = f" `{self.command} setup` brings in another channel's." * (turn.access.channel.kind == "channel")
+            return f"there are no skills here yet. `{self.command} new` or an uploaded `.md` file adds one.{share}"
         return "skills are switched off (`skills.enabled`)."
 
 
