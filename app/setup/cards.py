@@ -17,6 +17,7 @@ LABELS = {
     "digest": "Weekly digest",
     "approvers": "Approvers",
     "tools": "Tools",
+    "readers": "Channels that read these skills",
 }
 TRIGGERS = {"mention": "Only mentions", "message": "Every message"}
 PEOPLE_NAMED = 5

@@ -4,6 +4,7 @@ import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from app.access.permissions import DeniedError
 from app.access.resolver import Access, AccessResolver
@@ -40,11 +41,23 @@ _WAITING = {Status.ASKED: " (waits for consent)", Status.SUSPENDED: " (suspended
 
 
 def base_of(setups: Setups, channel: str) -> str:
-    """A mark of all that the form shows as ticked or typed."""
+    """A mark of what the form shows as ticked or typed in each field."""
     setup = setups.of(channel)
-    shown = [it.id for it in setup.of() if it.kind is Kind.CONSENT or (it.kind in LABELS and it.status is Status.LIVE)]
-    readers = [each.id for each in setups.readers_of(channel).values()]
-    return hashlib.sha256(json.dumps([sorted(setup.values.items()), sorted(shown + readers)]).encode()).hexdigest()[:16]
+    shown = {it: [each.id for each in setup.of() if each.kind == it and each.status is Status.LIVE] for it in LABELS}
+    shown["also_read"] = [each.id for each in setup.of(Kind.CONSENT)]
+    shown["readers"] = [each.id for each in setups.readers_of(channel).values()]
+    fields = (json.dumps([setup.values.get(it), sorted(shown[it])]) for it in LABELS)
+    return "-".join(hashlib.sha256(each.encode()).hexdigest()[:10] for each in fields)
+
+
+def check_base(setups: Setups, channel: str, base: str) -> None:
+    """Raises `DeniedError` if the set-up is no longer the one that `base` marks."""
+    marks = zip_longest(LABELS.values(), base.split("-"), base_of(setups, channel).split("-"))
+    if changed := [f"“{label}”" for label, then, now in marks if then != now]:
+        raise DeniedError(
+            f"Someone has changed {', '.join(changed)} since you opened the form, so nothing was saved. "
+            "The channel has the receipt. Copy what you typed, and open the set-up again."
+        )
 
 
 def readers_shown(setups: Setups, channel: str) -> dict[str, Grant]:
@@ -128,7 +141,7 @@ class SetupForms:
         if readers := {
             each.id: _name(visible, it) + _waits(each) for it, each in readers_shown(self.setups, key).items()
         }:
-            label, hint = "Channels that read these skills", "Untick one to take the consent back."
+            label, hint = LABELS["readers"], "Untick one to take the consent back."
             parts.append(Choices("readers", label, tuple(readers.items()), tuple(readers), hint))
         return Form("Set up this channel", (*lead, *parts), "Save", SetupForm(key, base_of(self.setups, key)))
 

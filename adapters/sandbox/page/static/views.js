@@ -52,8 +52,9 @@ export function showModal(view) {
   for (const input of dialog.querySelectorAll(".input")) {
     const error = $(".error", input) ?? input.appendChild(el("div", { className: "error", role: "alert" }));
     const text = view.errors[input.dataset.block] ?? "";
-    if (text && text !== error.textContent) input.scrollIntoView({ block: "nearest" });
+    const isNew = text && text !== error.textContent;
     write(error, text);
+    if (isNew) error.scrollIntoView({ block: "nearest" });
   }
   const submit = Object.assign($("#modal-submit"), { hidden: !view.submit, textContent: view.submit ?? "" });
   submit.onclick = async () => {
