@@ -34,7 +34,8 @@ async def test_every_payload_is_acked_and_each_message_for_the_bot_is_answered_o
 
                     owed = int(not retry and ("mention" in name.lower() or name in ALSO_FOR_THE_BOT))
                     assert (receipt.acked, receipt.attempts) == (True, 1), name
-                    assert (model.count, len(slack.posts)) == (before[0] + owed, before[1] + owed), name
+                    hello = int(not retry and name == "memberJoinedChannel")  # the bot's own invitation
+                    assert (model.count, len(slack.posts)) == (before[0] + owed, before[1] + owed + hello), name
         finally:
             await bot.stop()
     assert payloads
