@@ -38,6 +38,8 @@ class Access:
     caveat: str | None = None  # why `reads` may be less than it should
     joined: tuple[Scope, ...] = ()  # in a DM, those of `reads` that belong to channels which this person is in
     archived: tuple[Scope, ...] = ()  # those of `reads` that the settings name, though their channels are archived
+    unshared: tuple[Scope, ...] = ()  # what the settings file would give it, if it were not shared
+    granted: frozenset[str] = frozenset()  # the sources and tools that its set-up gave it, when this was resolved
 
     @property
     def changes(self) -> tuple[Scope, ...]:
@@ -67,35 +69,50 @@ class AccessResolver:
     _names: LRUCache[str, str] = field(default_factory=lambda: LRUCache(10_000))
 
     async def resolve(
-        self, user: str, channel_id: str, *, bot_ids: tuple[str, ...] = (), shared: bool = False, fresh: bool = False
+        self,
+        user: str,
+        channel_id: str,
+        *,
+        bot_ids: tuple[str, ...] = (),
+        shared: bool = False,
+        fresh: bool = False,
+        quick: bool = False,
     ) -> Access:
-        """Raises `DeniedError` unless `allow` admits both the person and the channel."""
+        """Raises `DeniedError` unless `allow` admits both the person and the channel.
+
+        `quick` spares Slack the lookups that cannot be cached. It is for work that posts no inherited skill and runs
+        no tool.
+        """
         actor = await self.permissions.admit(user, bot_ids=bot_ids, fresh=fresh)
-        return await self._access(actor, channel_id, shared)
+        return await self._access(actor, channel_id, shared, quick)
 
-    async def resolve_unasked(self, bot: str, channel_id: str, *, shared: bool) -> Access:
+    async def resolve_unasked(self, bot: str, channel_id: str, *, shared: bool, quick: bool = False) -> Access:
         """The access of an alert or a digest, which reads what the channel reads, and runs nothing."""
-        return replace(await self._access(Actor(bot, "bot", Role.BOT), channel_id, shared), tools=())
+        return replace(await self._access(Actor(bot, "bot", Role.BOT), channel_id, shared, quick), tools=())
 
-    async def _access(self, actor: Actor, channel_id: str, shared: bool) -> Access:
+    async def _access(self, actor: Actor, channel_id: str, shared: bool, quick: bool) -> Access:
+        setups = self.permissions.setups
+        await setups.catch_up()
         channel = await self.channel(channel_id)
         self.permissions.admit_channel(channel)
-        key, channel = self.aliases.first(channel.id), await self.checked(channel, shared=shared)
-        local = self.permissions.channel_settings(key)
+        key, channel = self.aliases.first(channel.id), channel if quick else await self.checked(channel, shared=shared)
+        local, granted = self.permissions.channel_settings(key), setups.of(key).granted
         own, loadout = self.scope_of(actor.id, key), self.loadout_of(key)
-        tools = await self.tools_in(channel, by_pattern=actor.role is Role.MEMBER and not shared)
-        access = Access(actor, channel, key, own, loadout, tools, local.instructions)
+        tools = await self.tools_in(channel, by_pattern=actor.role is Role.MEMBER and not (shared or quick))
+        access = Access(actor, channel, key, own, loadout, tools, local.instructions, granted=granted)
         if not self.settings.skills.enabled:
             return access
 
         reads, propose_to, caveat = {own: loadout}, None, None
         joined = []
         vouched_for = channel.kind == "channel" or actor.role is Role.MEMBER
-        if vouched_for and not (shared or channel.shared):
-            pattern, propose_to = await self._by_pattern(key)
-            for scope in self.settings.inherited(self.permissions.setups.fixed(key), pattern):
-                reads.setdefault(self.aliases.scope(scope), loadout)
-            if local.also_read and self.permissions.setups.can_set(key, "also_read"):
+        pattern, owner = await self._by_pattern(key)
+        named = tuple(map(self.aliases.scope, self.settings.inherited(setups.fixed(key), pattern)))
+        if shared or channel.shared:
+            access = replace(access, unshared=named)
+        elif vouched_for:
+            reads, propose_to = reads | dict.fromkeys(named, loadout), owner
+            if local.also_read and setups.can_set(key, "also_read"):
                 # A consent gives no more than its own channel reads. It is nearer than what the operator names.
                 given = {self.aliases.scope(it): _both(loadout, self.loadout_of(str(it))) for it in local.also_read}
                 reads = {own: loadout} | given | reads
@@ -113,13 +130,15 @@ class AccessResolver:
         propose_to = None if propose_to == own or propose_to in archived else propose_to
         return replace(access, reads=reads, propose_to=propose_to, caveat=caveat, joined=(*joined,), archived=archived)
 
-    async def resolve_named(self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False) -> Access:
+    async def resolve_named(
+        self, user: str, channel_id: str, *, vouched: bool, fresh: bool = False, quick: bool = False
+    ) -> Access:
         """The access to a channel that a form or a page names. Unless Slack `vouched`, it checks who is in it."""
         if not vouched:
             await self.permissions.admit(user)
             if not await self.is_in(user, channel_id, fresh=fresh):
                 raise DeniedError("You are not in that channel, or I am not, or it is archived.")
-        return await self.resolve(user, channel_id, fresh=fresh)
+        return await self.resolve(user, channel_id, fresh=fresh, quick=quick)
 
     async def checked(self, channel: Channel, *, shared: bool = False) -> Channel:
         """The channel, once those of its grants have lapsed that it no longer fits."""

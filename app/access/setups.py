@@ -29,7 +29,7 @@ class Setups:
         self._version = 0
         self._storing = threading.Lock()
         self._reading = asyncio.Lock()
-        self._read_at = 0.0
+        self._read_at = self._missed_at = 0.0
 
     def load(self, connection: Connection) -> None:
         """Reads what has changed. In a transaction that changes a set-up, it must come before the change."""
@@ -43,11 +43,20 @@ class Setups:
         """Reads what other replicas have changed. Callers share reads, and go on in the order in which they came."""
         if self._database.shared:
             asked = time.monotonic()
-            async with self._reading:
-                if self._read_at <= asked:
-                    now = time.monotonic()
-                    await self._database.read(self.load)
-                    self._read_at = now
+            try:
+                async with self._reading:
+                    if self._read_at <= asked:
+                        now = time.monotonic()
+                        await self._database.read(self.load)
+                        self._read_at = now
+            except BaseException:
+                self._missed_at = max(self._missed_at, asked)
+                raise
+
+    async def catch_up(self) -> None:
+        """Makes up for a refresh that failed or was not waited for, so that a slow database keeps no right alive."""
+        if self._missed_at > self._read_at:
+            await self.refresh()
 
     def of(self, channel: str) -> Setup:
         return self.stored.get(self._aliases.first(channel), _NONE)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -80,20 +81,26 @@ class Alerts:
         if settings is None:  # since it was stored
             return
         try:
-            access = await self.resolver.resolve_unasked(alert.author, alert.channel, shared=alert.shared)
+            await self._answer(job, alert, settings.quiet_s)
         except DeniedError as denial:
             log.warning("alert_not_answered", channel=job.claim.channel, cause=str(denial))
-            return
+
+    async def _answer(self, job: Job, alert: Alert, quiet_s: float) -> None:
+        resolve = partial(self.resolver.resolve_unasked, alert.author, alert.channel, shared=alert.shared)
+        access = await resolve(quick=True)  # most of a storm gets no card
         view = await self.library.view_to_answer(access, job.changes)
         entries = await self.database.read(alerts.of_post, job.key) if job.resumed else []
         firing = await asyncio.to_thread(firing_in, alert.text)
         if not entries and (entries := await self._matched(view, firing)):
             try:
-                entries = await self.database.write(_decide, job, entries, settings.quiet_s)
+                entries = await self.database.write(_decide, job, entries, quiet_s)
             except StoppedError:  # the alert has been deleted
                 return
             for outcome in {each.outcome for each in entries}:
                 self.counter.labels(outcome).inc()
+        is_carded = any(each.outcome == Outcome.CARD for each in entries)
+        if is_carded and access.granted and (await resolve()).reads != access.reads:
+            return
         if runbooks := await self._runbooks(view, firing, entries):
             last = await self.last_times.parts(job, runbooks)
             draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key, last)

@@ -51,7 +51,7 @@ class Clicks:
 
     async def perform(self, job: Job, click: RunClick) -> None:
         try:
-            await self.access.open(click.run, click.user, click.place, ticks=click.makes in TICKS)
+            await self.access.open(click.run, click.user, click.place, ticks=click.makes in TICKS, quick=True)
             run, refusal, _ = await self.intake.write(partial(self._apply, job, click))
         except DeniedError as denial:
             await self.outbox.post_ephemeral(click.place, click.user, notice(str(denial)))
@@ -60,9 +60,9 @@ class Clicks:
         if refusal:
             await self.outbox.post_ephemeral(place, click.user, Card("Your click came too late", (line(*refusal),)))
         elif click.makes == Kind.TAKEN_OVER:
-            await self.outbox.post_ephemeral(place, click.user, handover(run))
+            await self.outbox.post_ephemeral(place, click.user, handover(await self.access.to_post(run)))
         elif click.makes == Kind.FINISHED and run.event(id_from(job.key)):
-            await self.timelines.post(job, run)
+            await self.timelines.post(job, await self.access.to_post(run))
         return None
 
     async def give_up(self, _: Job, click: RunClick) -> None:

@@ -56,7 +56,7 @@ class RunsFeature(Feature):
     ) -> None:
         access = RunAccess(database=database, resolver=resolver)
         commands = StepCommands(database=database, resolver=resolver, toolbox=toolbox)
-        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, commands=commands)
+        redraws = Redraws(database=database, chat=chat, intake=intake, outbox=outbox, access=access, commands=commands)
         calls = StepCalls(
             database=database,
             outbox=outbox,

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from app.chat.layout import Card, notice
 from app.chat.vocabulary import Chat, ChatRefusedError, Place
 from app.runs import card
+from app.runs.access import RunAccess
 from app.runs.commands import StepCommands
 from app.work.intake import Intake
 from app.work.job import Job, retrying
@@ -40,6 +41,7 @@ class Redraws:
     chat: Chat
     intake: Intake
     outbox: Outbox
+    access: RunAccess
     commands: StepCommands
     _limit: RateLimit = field(default_factory=lambda: RateLimit(BURST, PER_MINUTE))
 
@@ -136,6 +138,7 @@ class Redraws:
         await retrying(lambda: self.database.write(record))
 
     async def _card(self, run: Run) -> Card:
+        run = await self.access.to_post(run)
         under = await self.commands.parts(run) if run.current else []
         return await self.outbox.fitting(card.sizes(run, under))
 

@@ -85,11 +85,12 @@ class Changes:
     async def is_admin(self, actor: Actor, channel: str) -> bool:
         return await self.permissions.is_approver(actor, self.permissions.admins(channel), fresh=True)
 
-    async def can_consent(self, actor: Actor, source: str) -> bool:
-        """Whether they are an approver of the channel, and in it."""
+    async def can_consent(self, actor: Actor, source: str, *, if_unknown: bool = False) -> bool:
+        """Whether they are an approver of the channel, and in it. Slack may not say who is, if the bot is not."""
         if not await self.permissions.is_approver(actor, self.permissions.approvers(source), fresh=True):
             return False
-        return actor.id in (await self._members(source) or ())
+        members = await self._members(source)
+        return if_unknown if members is None else actor.id in members
 
     async def tell(self, job: Job, news: SetupNews) -> None:
         parts: list[Part] = []

@@ -10,7 +10,7 @@ from app.access.resolver import AccessResolver
 from app.chat.actions import InChannel
 from app.chat.layout import Page, notice
 from app.chat.vocabulary import Click, Place
-from app.setup.buttons import AddAlertingBot, AllowGrant, TurnOnPattern
+from app.setup.buttons import AddAlertingBot, AllowGrant, EndGrant, TurnOnPattern
 from app.setup.changes import Changes
 from app.setup.form import SetupForms, base_of
 from app.setup.invitations import Invitations
@@ -109,7 +109,7 @@ class Clicks:
         if grant.kind is not Kind.CONSENT:
             if not await self.changes.is_admin(actor, click.channel):
                 raise DeniedError(f"Only an admin can change a channel's {grant.kind}. Nothing was changed.")
-        elif not await self.changes.can_consent(actor, grant.names[0]):
+        elif not await self.changes.can_consent(actor, grant.names[0], if_unknown=click.action == EndGrant.key):
             raise DeniedError(
                 "Only an approver who is in the skills' own channel can decide this. Nothing was changed."
             )

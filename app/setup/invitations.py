@@ -78,7 +78,7 @@ class Invitations:
         why = f", which gives it {' and '.join(gives)}. That is off until an approver invites me or turns it on."
         button = Button("Turn on", TurnOnPattern(channel.id), "primary")
         here, all_who = self.permissions.approvers(channel.id), self._approvers(channel, pattern)
-        others = await self._named(all_who) if set(all_who.users + all_who.groups) - {*here.users, *here.groups} else []
+        others = await self._named(all_who) if {*all_who.users, *all_who.groups} != {*here.users, *here.groups} else []
         said = line("This channel's name fits ", Mono(pattern), why, *((" Ask ", *others, ".") if others else ()))
         return [said, buttons(button)] if gives else []
 
@@ -89,7 +89,9 @@ class Invitations:
             raise DeniedError("This channel's name no longer fits the pattern, so nothing was changed.")
         actor = await self.permissions.admit(user, fresh=True)
         if not await self.permissions.is_approver(actor, self._approvers(channel, pattern), fresh=True):
-            raise DeniedError("Only an approver can turn this on, and you are not one. Nothing was changed.")
+            raise DeniedError(
+                f"Only an approver for {pattern} can turn this on, and you are not one. Nothing was changed."
+            )
         return pattern
 
     async def _turn_on(self, job: Job, user: str, channel: Channel) -> bool:
@@ -118,7 +120,7 @@ class Invitations:
         """The first pattern that the name fits. A channel that has one keeps it, so a rename cannot give it another."""
         had, patterns = await self._pattern_of(channel), self.settings.patterns
         candidates = [had] if had and had in patterns else patterns
-        return next((it for it in candidates if fnmatchcase(channel.name.lower(), it.lstrip("#").lower())), None)
+        return next((it for it in candidates if _fits(channel.name, it)), None)
 
     async def _is_on(self, channel: Channel, pattern: str) -> bool:
         has_tools = channel.name in self.permissions.setups.of(channel.id).live(Kind.PATTERN_TOOLS)
@@ -129,6 +131,9 @@ class Invitations:
 
     def _approvers(self, channel: Channel, pattern: str) -> People:
         lists, owner = [self.permissions.approvers(channel.id)], self.settings.patterns[pattern].propose_to
+        # Or whoever was made an approver of some other team's channel could rename it, and get skills and tools.
+        if any(not _fits(each.called, pattern) for each in self.permissions.setups.of(channel.id).of(Kind.APPROVERS)):
+            lists = [self.permissions.admins(channel.id)]
         return union(*lists, *([self.permissions.rules(self.resolver.aliases.scope(owner)).approvers] if owner else []))
 
     async def _named(self, approvers: People) -> list[Span]:
@@ -156,3 +161,7 @@ class Invitations:
         parts.append(line("Changes here are approved by ", *approvers, ".") if approvers else line(no_one))
         rest = line("Alerts, other channels' skills and more:", button=Button("Set up", OpenSetup(channel.id)))
         return Card("Hello from Skillbook", (*parts, rest))
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return fnmatchcase(name.lower(), pattern.lstrip("#").lower())

@@ -50,7 +50,8 @@ class Draft:
 
     def grant(self, kind: Kind, names: tuple[str, ...], status: Status = Status.LIVE) -> None:
         user, grant = self.access.actor.id, id_from(f"{self.key} {kind} {names}")
-        self.grants.append(Grant(grant, kind, names, user, status, user, self.access.channel.private))
+        channel = self.access.channel
+        self.grants.append(Grant(grant, kind, names, user, status, user, channel.private, called=channel.name))
 
     def end(self, grant: Grant) -> None:
         self.grants.append(grant.turned(Status.ENDED, self.access.actor.id))

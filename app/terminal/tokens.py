@@ -155,7 +155,7 @@ class Tokens:
     async def _admit(self, user: str, channel: str, *, fresh: bool) -> Access:
         if not self.settings.skills.enabled:
             raise DeniedError("Skills are turned off, so there is nothing to connect to.")
-        access = await self.resolver.resolve(user, channel, fresh=fresh)
+        access = await self.resolver.resolve(user, channel, fresh=fresh, quick=True)
         if access.actor.role is not Role.MEMBER:
             raise DeniedError("Only full members of this workspace can have a token; guests and outsiders cannot.")
         kind = access.channel.kind

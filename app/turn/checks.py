@@ -19,6 +19,7 @@ from app.turn import remarks
 from app.turn.asker import Asker
 from app.turn.delivery import Delivery
 from app.turn.history import Question
+from app.turn.lost_rights import check_rights
 from app.turn.outcomes import Answer, NoAnswer
 from app.turn.progress import Progress, Turn, loaded
 from app.turn.triggers import Check
@@ -57,6 +58,7 @@ class Checks:
             schedule, access = await self.keeper.verified(schedule)
             turn = Turn(job, access, progress)
             progress.answer = answer = progress.answer or await self._answer(turn, schedule, due)
+            await check_rights(turn, self.keeper.permissions.setups)
             await turn.save()
         except DeniedError as denial:
             answer = _unfinished(progress, str(denial))

@@ -8,7 +8,7 @@ from app.access.permissions import Permissions
 from app.access.resolver import Access
 from app.chat.vocabulary import ChatError, Directory, Message
 from app.skills.catalog import Catalog, shortened
-from app.skills.library import Library
+from app.skills.library import BUNDLED, Library
 from app.skills.linked import linked_skills
 from app.skills.matches import Catalogs, Conversation
 from app.skills.view import SkillView
@@ -54,8 +54,8 @@ class Context:
         turn.progress.untrusted |= any(map(is_unreviewed, shown))
         for run in shown:
             turn.progress.add_copy(run.scope, run.name)
-        inherits, own = not turn.access.channel.shared, turn.access.own.key
-        texts = [await self.history.spelled(described(it, with_steps=inherits or it.scope == own)) for it in shown]
+        read = {BUNDLED, *(scope.key for scope in turn.access.reads)}
+        texts = [await self.history.spelled(described(it, with_steps=it.scope in read)) for it in shown]
         return [quoting(f"{_RUN_NOW}\n{text}") for text in texts]
 
     async def catalog(self, turn: Turn, view: SkillView, question: Question, files: Iterable[str] = ()) -> Catalog:

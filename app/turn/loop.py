@@ -18,6 +18,7 @@ from app.turn import prompt, remarks
 from app.turn.attachments import OWN_FILES, THREAD_FILES, Attachments
 from app.turn.context import Context
 from app.turn.history import Question
+from app.turn.lost_rights import check_rights
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.pictures import Pictures
 from app.turn.progress import Progress, Step, Turn
@@ -103,6 +104,7 @@ class Loop:
         progress, offered = turn.progress, [tool.name for tool in sent.tools]
         while True:
             while call := progress.next_call:
+                await check_rights(turn, self.context.permissions.setups)
                 result = await self._call(turn, view, call, offered)
                 if isinstance(result, NeedsApproval):
                     return _pause(progress, result)

@@ -43,6 +43,7 @@ class Progress(BaseModel):
     also_read: dict[str, str] = {}  # what else the model was given, such as a picture, as the small print names each
     links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
     holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
+    scopes: set[str] = set()  # that it could read, at any time
     seen: dict[str, str] = {}  # the digest of each text that the model knows whole
     read_in_part: set[str] = set()  # the skills of which it has had only an outline or sections
     made: set[str] = set()  # the digest of each call that changed a skill, or whose change is held

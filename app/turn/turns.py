@@ -12,6 +12,7 @@ from app.settings import Settings
 from app.turn import stops
 from app.turn.delivery import Delivery
 from app.turn.lookup.wording import is_question
+from app.turn.lost_rights import LostRightError, check_rights
 from app.turn.outcomes import QUIET, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn, loaded
 from app.turn.responder import EchoError, Responder
@@ -86,8 +87,12 @@ class Turns:
             return await self._deny(job, progress, denial)
         turn = Turn(job, await self._as_chosen(job, progress.message, access), progress)
         try:
+            await check_rights(turn, self.permissions.setups)
             answer = progress.answer or await self._work_out(turn, approved)
+            await check_rights(turn, self.permissions.setups)
             return await self.delivery.post(job, progress, answer, turn)
+        except LostRightError as loss:
+            return await self.delivery.post(job, progress, Answer(str(loss), "stopped"), None)
         except EchoError:
             return JobResult("ignored", _UNTRUSTED)
         except StoppedError as stop:

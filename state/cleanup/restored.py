@@ -61,5 +61,6 @@ def _end(connection: Connection, approval: Approval) -> None:
 
 def _suspend_grants(connection: Connection, by: str) -> int:
     """Drops the set-up's queued clicks and invitations too, since they would grant what may have been taken back."""
-    connection.execute(delete(inbox).where(inbox.c.thread == setups.LANE, inbox.c.finished_at.is_(None)))
+    is_theirs = (inbox.c.thread == setups.LANE) | inbox.c.key.startswith("invited:")  # once in another lane
+    connection.execute(delete(inbox).where(is_theirs, inbox.c.finished_at.is_(None)))
     return setups.suspend_all(connection, by)

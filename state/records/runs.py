@@ -102,6 +102,10 @@ def touch(connection: Connection, /, run_id: str, **values: object) -> None:
     connection.execute(update(runs).where(runs.c.id == run_id).values(version=runs.c.version + 1, **values))
 
 
+def touch_open(connection: Connection, channel: str) -> None:
+    connection.execute(update(runs).where(OPEN, runs.c.channel == channel).values(version=runs.c.version + 1))
+
+
 def record(connection: Connection, run: Run, event: Event) -> None:
     """Adds the event, unless the run has it already."""
     if run.event(event.id):

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select, text
 
 from state.db.database import upsert
 from state.db.tables import setups
-from state.records import audit
+from state.records import audit, runs
 
 LANE = "setup"  # the thread of a channel's set-up work, in the inbox
 
@@ -40,6 +40,7 @@ class Grant:
     by: str | None  # who gave it that status
     private: bool = False  # the channel was, when consent was asked for
     announced: bool = False
+    called: str = ""  # the channel's name, when it was granted
 
     @property
     def is_over(self) -> bool:
@@ -67,6 +68,11 @@ class Setup:
 
     def live(self, kind: Kind) -> tuple[str, ...]:
         return tuple(name for each in self.of(kind) if each.status is Status.LIVE for name in each.names)
+
+    @property
+    def granted(self) -> frozenset[str]:
+        """A mark of each source and tool that is live."""
+        return frozenset(f"{kind} {name}" for kind in Kind if kind is not Kind.APPROVERS for name in self.live(kind))
 
     def with_grants(self, *grants: Grant) -> Self:
         """With these added, each in the place of any that has its id."""
@@ -100,6 +106,8 @@ def change(connection: Connection, channel: str, changed: Callable[[Setup], Setu
     row = {"version": version, "body": _STORED.dump_json(new).decode()}
     statement = upsert(connection, setups).on_conflict_do_update(index_elements=["channel"], set_=row)
     connection.execute(statement, {"channel": channel, **row})
+    if old.granted != new.granted:  # their cards show steps and tools by it
+        runs.touch_open(connection, channel)
 
     for key in sorted({key for key, _ in old.values.items() ^ new.values.items()}):
         detail = None if key == "instructions" else new.values.get(key)  # the trail holds no one's text

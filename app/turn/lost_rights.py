@@ -1,0 +1,23 @@
+"""Ends a turn whose channel has lost a source or a tool while the model worked, or while a call waited."""
+
+from app.access.permissions import DeniedError
+from app.access.setups import Setups
+from app.turn.progress import Turn
+
+
+class LostRightError(DeniedError):
+    pass
+
+
+async def check_rights(turn: Turn, setups: Setups) -> None:
+    """Raises `LostRightError`, and drops from the turn what its last post would quote."""
+    access, progress = turn.access, turn.progress
+    if access.granted:
+        await setups.refresh()
+    scopes = {scope.key for scope in access.reads}
+    progress.scopes |= scopes
+    holds_lost = any(mark.rpartition("/")[0] in progress.scopes - scopes for mark in progress.holds)
+    if holds_lost or access.granted - setups.of(access.channel_key).granted:
+        for each in (progress.read, progress.cautions, progress.outputs):
+            each.clear()
+        raise LostRightError("I stopped, because I have lost skills or tools here since I began. Please ask again.")
