@@ -19,7 +19,7 @@ from app.settings.weekly import weekly
 from app.setup.buttons import SetupForm
 from app.setup.cards import LABELS, TRIGGERS
 from app.setup.changes import Changes
-from app.setup.form import SetupForms, base_of, bots_seen, check_place, readers_shown
+from app.setup.form import SetupForms, bots_seen, check_base, check_place, readers_shown
 from skills_store.guard import scan
 from state.records import inbox, setups
 from state.records.run_types import id_from
@@ -79,7 +79,7 @@ class Saving:
         try:
             async with asyncio.timeout(_CHECKS_S):
                 draft = await self.draft(submission.key, submission.user, form.channel)
-                self._check_base(form.channel, form.base)
+                check_base(self.setups, form.channel, form.base)
                 for name, text in typed.items():
                     try:
                         await self.read(draft, name, text.strip())
@@ -142,7 +142,7 @@ class Saving:
         channel, user = draft.access.channel_key, draft.access.actor.id
 
         def change(connection: Connection) -> tuple[str, ...]:
-            self._check_base(channel, base)
+            check_base(self.setups, channel, base)
             setups.change(connection, channel, draft.applied)
             for reader, grant in draft.taken_back.items():
                 setups.change(connection, reader, partial(_ended, grant, user))
@@ -150,13 +150,6 @@ class Saving:
 
         await self.changes.make(draft.key, channel, user, change)
         await self.changes.announce()
-
-    def _check_base(self, channel: str, base: str) -> None:
-        if base_of(self.setups, channel) != base:
-            raise DeniedError(
-                "Someone has changed this channel's set-up since you opened the form, so nothing was saved. "
-                "Copy what you typed, and open the set-up again."
-            )
 
     async def _sources(self, draft: Draft, chosen: tuple[str, ...]) -> None:
         """`chosen` has the id of each consent that is to stay, and the key of each channel that is to be asked."""

@@ -106,7 +106,7 @@ async def test_a_form_that_someone_else_has_changed_since_is_refused(slack, bot,
 
     errors = await save(bot, {"Instructions": "Second."})
 
-    assert "since you opened the form" in " ".join(errors.values())
+    assert "changed “Instructions” since you opened the form" in " ".join(errors.values())
     assert slack.modal(LEAD).values["Instructions"] == "Second."
     assert "First." in (await ask(bot, channel=room)).requests[0].system
 
