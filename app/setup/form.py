@@ -130,12 +130,13 @@ class SetupForms:
             ),
             "tools": _choices("tools", {it: it for it in offered}, now.tools, "", "The operator offers none."),
         }
-        parts = []
+        parts, by_admin = [], "an admin sets this"
+        by_admin += "" if self.resolver.permissions.admins(key) else ", once slack.admins names one"
         for name, part in fields.items():
             if name in self.setups.fixed(key).model_fields_set:
                 parts.append(_shown(name, self._value(name, now, bots, visible), "fixed in skillbook.toml"))
             elif name in ("approvers", "tools") and not is_admin:
-                parts.append(_shown(name, self._value(name, now, bots, visible), "an admin sets this"))
+                parts.append(_shown(name, self._value(name, now, bots, visible), by_admin))
             elif self.setups.can_set(key, name):
                 parts.append(part)
         if readers := {
