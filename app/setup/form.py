@@ -45,7 +45,7 @@ def base_of(setups: Setups, channel: str) -> str:
     setup = setups.of(channel)
     shown = {it: [each.id for each in setup.of() if each.kind == it and each.status is Status.LIVE] for it in LABELS}
     shown["also_read"] = [each.id for each in setup.of(Kind.CONSENT)]
-    shown["readers"] = [each.id for each in setups.readers_of(channel).values()]
+    shown["readers"] = [each.id for each in readers_shown(setups, channel).values()]
     fields = (json.dumps([setup.values.get(it), sorted(shown[it])]) for it in LABELS)
     return "-".join(hashlib.sha256(each.encode()).hexdigest()[:10] for each in fields)
 

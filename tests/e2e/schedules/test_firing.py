@@ -13,7 +13,7 @@ from state.db.tables import firings, runs, schedules
 from tests.e2e.runs.test_keeping import restore
 from tests.support.bot import SCOPE, BotInLoop
 from tests.support.health import found, with_metadata
-from tests.support.review import command, inbox_of, press, records
+from tests.support.review import command, inbox_of, press, records, send
 from tests.support.runs import STEPS, finish, run_cards, sql
 from tests.support.schedules import come_due, news, outcomes, schedule, set_back, settled
 
@@ -205,8 +205,9 @@ async def test_a_restore_suspends_it_until_an_approver_resumes_it(slack, bot, sc
     assert "no longer an approver" in await press(bot, card, "Resume", MEMBER2)
 
     await bot.restart(TWO_APPROVERS)
+    late = slack.click_payload(card, "Resume", user=MEMBER2)
     assert not await press(bot, card, "Resume", MEMBER2)
-    assert "live already" in await press(bot, card, "Resume", MEMBER2)
+    assert "live already" in await send(bot, late)
     await settled(bot)
     assert (len(news(slack)), await outcomes(bot)) == (3, [])
     await come_due(bot, 0)

@@ -179,3 +179,15 @@ async def test_the_reader_hears_when_no_one_in_the_source_can_decide(slack, bot,
     await set_up(bot, {READS: ["#oncall"]})
 
     assert "No approver is with me in" in slack.messages(room)[-1].text
+
+
+async def test_a_form_that_was_opened_before_a_consent_does_not_take_it_back(slack, bot, room):
+    await bot.start(SETTINGS)
+    await set_up(bot, {READS: ["#oncall"]}, ADMIN, SUPPORT)
+    await set_up(bot, {READS: ["#oncall"]})
+    await setup_form(bot, ADMIN, ONCALL)
+    await press(bot, await card_with(slack, "Allow"), "Allow")
+
+    await save(bot, {"Instructions": "Be brief."}, ADMIN)
+
+    assert await reach(bot) == THEIRS
