@@ -35,7 +35,7 @@ class HomeRuns:
         seen = set()
         for channel in {run.channel for run in found}:
             with suppress(DeniedError):
-                seen.add((await self.resolver.resolve_named(user, channel, vouched=False)).channel_key)
+                seen.add((await self.resolver.resolve_named(user, channel, vouched=False, quick=True)).channel_key)
         found = [run for run in found if run.channel in seen]
         owned = [run for run in found if run.is_open and run.owner == user]
         to_dos = [(run, each) for run in found for each in reversed(run.to_dos) if user in (run.owner, each.by)]

@@ -135,7 +135,7 @@ class Home:
         accesses: list[Access] = []
         for channel in channels[:CHANNELS]:
             with suppress(DeniedError):
-                accesses.append(access := await self.resolver.resolve(user, channel))
+                accesses.append(access := await self.resolver.resolve(user, channel, quick=True))
                 summaries += filter(None, [await self._channel_summary(access)])
         found = await self._to_do(accesses, state.marks, deadline)
         to_do = [(at, channel, each) for channel, findings in found.items() for at, each in enumerate(findings)]
