@@ -98,9 +98,8 @@ class Alerts:
                 return
             for outcome in {each.outcome for each in entries}:
                 self.counter.labels(outcome).inc()
-        is_carded = any(each.outcome == Outcome.CARD for each in entries)
-        if is_carded and access.granted and (await resolve()).reads != access.reads:
-            return
+        if access.granted and any(each.outcome == Outcome.CARD for each in entries):
+            view = await self.library.view_to_answer(await resolve(), job.changes)
         if runbooks := await self._runbooks(view, firing, entries):
             last = await self.last_times.parts(job, runbooks)
             draw = (runbooks, _notes(entries, access.archived), access.channel.id, job.key, last)

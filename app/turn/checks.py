@@ -58,7 +58,7 @@ class Checks:
             schedule, access = await self.keeper.verified(schedule)
             turn = Turn(job, access, progress)
             progress.answer = answer = progress.answer or await self._answer(turn, schedule, due)
-            await check_rights(turn, self.keeper.permissions.setups)
+            await check_rights(turn, self.keeper.resolver)
             await turn.save()
         except DeniedError as denial:
             answer = _unfinished(progress, str(denial))

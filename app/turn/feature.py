@@ -105,6 +105,7 @@ class TurnFeature(Feature):
                 runs=RunTools(database, library, outbox, history, runs.starter),
                 schedules=schedules,
                 context=context,
+                resolver=resolver,
             )
         asker = Asker(loop, context)
         lookup = Lookup(library, settings.slack.command, secrets, bool(model), database, Colleagues(directory))

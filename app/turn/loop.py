@@ -6,6 +6,7 @@ The loop is ours, and pydantic-ai makes only single requests, because a checkpoi
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from app.access.resolver import AccessResolver
 from app.chat.vocabulary import File
 from app.model import ContextTooLongError, Flaw, ModelDownError, NoAnswerError
 from app.model.model import Model
@@ -72,6 +73,7 @@ class Loop:
     runs: RunTools
     schedules: ScheduleTool
     context: Context
+    resolver: AccessResolver
 
     async def run(self, turn: Turn, view: SkillView, question: Question) -> Answer | NoAnswer:
         if (limit := self.settings.limits.daily_tokens) and await self.database.read(usage.is_used_up, limit):
@@ -104,7 +106,7 @@ class Loop:
         progress, offered = turn.progress, [tool.name for tool in sent.tools]
         while True:
             while call := progress.next_call:
-                await check_rights(turn, self.context.permissions.setups)
+                await check_rights(turn, self.resolver, runs_a_tool=call.name not in remarks.BUILT_IN)
                 result = await self._call(turn, view, call, offered)
                 if isinstance(result, NeedsApproval):
                     return _pause(progress, result)

@@ -87,9 +87,9 @@ class Turns:
             return await self._deny(job, progress, denial)
         turn = Turn(job, await self._as_chosen(job, progress.message, access), progress)
         try:
-            await check_rights(turn, self.permissions.setups)
+            await check_rights(turn, self.resolver)
             answer = progress.answer or await self._work_out(turn, approved)
-            await check_rights(turn, self.permissions.setups)
+            await check_rights(turn, self.resolver)
             return await self.delivery.post(job, progress, answer, turn)
         except LostRightError as loss:
             return await self.delivery.post(job, progress, Answer(str(loss), "stopped"), None)

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 from sqlalchemy import update
 
-from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT
+from adapters.sandbox import APPROVER, GUEST, MEMBER, MEMBER2, ONCALL, SUPPORT, TEAM
 from app.access.setups import Setups
 from state.db.tables import inbox
 from state.errors import DatabaseError
 from tests.e2e.alerts.conftest import fire
-from tests.support.alerts import BOT, alertmanager
+from tests.support.alerts import BOT, alertmanager, grafana_group
 from tests.support.bot import BotInLoop, merged
 from tests.support.model import calls, says
 from tests.support.restores import back_up, restore
@@ -89,6 +89,19 @@ async def test_a_turn_stops_when_a_right_goes_while_the_model_works(slack, model
     (post,) = slack.answers(asked)
     assert "I stopped" in post.text and "K9X" not in post.text and "valves" not in post.text
     assert len(model.requests) == 2 and not [it for it in await bot.audit() if it["event"] == "call_started"]
+
+
+async def test_a_guest_who_joins_while_the_model_works_sees_no_tool_run(slack, model, bot, room):
+    await bot.start(merged(SETTINGS, {"channels": {"inc-*": {"tools": ["uptime"]}}}))
+    await incident(bot)
+
+    def after_a_guest_joins(_):
+        slack.add_user("U0NEW", channels=[INC], guest=True)
+        return calls("uptime")
+
+    turn = await ask(bot, "check twice", calls("uptime"), after_a_guest_joins, channel=INC)
+
+    assert "I stopped" in turn.text and [it["event"] for it in await bot.audit()].count("call_started") == 1
 
 
 async def test_a_turn_that_waited_for_approval_does_not_go_on_from_a_lost_skill(slack, model, bot):
@@ -200,6 +213,7 @@ async def test_clicks_on_a_run_cost_no_lookup_but_those_of_its_redraws(slack, bo
 
 
 async def test_only_an_alert_that_gets_a_card_costs_a_lookup_and_that_finds_a_public_channel(slack, bot):
+    bot.put("cards-declined", "For CardsDeclined.\n\n1. Call the bank.", scope=f"channel/{TEAM}/{TEAM_ROOM}")
     await reading(bot, merged(INCIDENTS, {"channels": {TEAM_ROOM: {"alerts": {"bots": [BOT]}}}}), private=True)
     slack.calls.clear()
 
@@ -208,7 +222,8 @@ async def test_only_an_alert_that_gets_a_card_costs_a_lookup_and_that_finds_a_pu
     assert slack.calls["chat.postMessage"] == 1 and slack.calls["conversations.info"] <= 2  # one is of #oncall
 
     slack.room(TEAM_ROOM).kind = "channel"
-    assert not slack.answers(await fire(bot, alertmanager("QueueFull"), channel=TEAM_ROOM))
+    (card,) = slack.answers(await fire(bot, grafana_group(["QueueFull", "CardsDeclined"]), channel=TEAM_ROOM))
+    assert "cards-declined" in card.text and "queue-full" not in card.text
 
 
 async def test_a_runs_card_follows_its_consent_with_no_click(slack, bot):
