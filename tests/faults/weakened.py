@@ -180,9 +180,9 @@ def hour_late():
 
 
 def form_base():
-    from app.setup.saving import Saving
+    from app.setup import saving
 
-    _swap(Saving, "_check_base", lambda *_: None)
+    _swap(saving, "check_base", lambda *_: None)
 
 
 def _merging(result):
