@@ -14,6 +14,8 @@ from app.feature import Feature, FieldErrors, OnOpen
 from app.work.job import DONE, Job, JobResult
 from app.work.kinds import kind_of, upgraded
 from skills_store.guard.masking import masked
+from state.db.database import Database
+from state.records import inbox
 
 T = TypeVar("T")
 
@@ -29,11 +31,18 @@ class AfterAck(NamedTuple):
 
 class Dispatch:
     def __init__(
-        self, features: Sequence[Feature], *, resolver: AccessResolver, secrets: Sequence[str], erased: Erased
+        self,
+        features: Sequence[Feature],
+        *,
+        database: Database,
+        resolver: AccessResolver,
+        secrets: Sequence[str],
+        erased: Erased,
     ) -> None:
         self._buttons = _table((it.action.key, it) for each in features for it in each.buttons)
         self._forms = _table((it.action.key, it) for each in features for it in each.forms)
         self._work = _table((kind_of(it.work), it) for each in features for it in each.work)
+        self._database = database
         self._resolver = resolver
         self._secrets = secrets
         self._erased = erased
@@ -55,7 +64,10 @@ class Dispatch:
         form = self._forms.get(submission.action)
         action = form and form.action.parse(submission.value)
         reason = await masked(submission.typed.get("reason", "").strip(), self._secrets) or None
-        return await form.store(replace(submission, reason=reason), action) if form and action else None
+        errors = await form.store(replace(submission, reason=reason), action) if form and action else None
+        # Sent again after a slow ack, a form finds its own change in the way. The two may overlap, so this comes last.
+        is_stored = bool(errors) and await self._database.read(inbox.is_known, submission.key)
+        return None if is_stored else errors
 
     async def perform(self, job: Job, *, give_up: bool) -> JobResult:
         if not job.claim.payload:

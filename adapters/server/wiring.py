@@ -246,7 +246,7 @@ class Wiring:
         # In the order of their verbs in the help.
         features = [screens, runs, schedules, review, health, terminal, setup, alerts, turn, git, home_tab]
         self.git = git.clock
-        dispatch = Dispatch(features, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
+        dispatch = Dispatch(features, database=database, resolver=resolver, secrets=secrets, erased=turn.turns.erased)
         verbs = [verb for each in features for verb in each.verbs]
         commands = Commands(verbs, name=settings.slack.command, permissions=permissions, resolver=resolver)
         events = Events(

@@ -21,7 +21,7 @@ from app.setup.cards import LABELS, TRIGGERS
 from app.setup.changes import Changes
 from app.setup.form import SetupForms, bots_seen, check_base, check_place, readers_shown
 from skills_store.guard import scan
-from state.records import inbox, setups
+from state.records import setups
 from state.records.run_types import id_from
 from state.records.setups import Grant, Kind, Setup, Status
 
@@ -74,8 +74,6 @@ class Saving:
 
     async def submit(self, submission: Submission, form: SetupForm) -> FieldErrors:
         typed, errors = submission.typed, {}
-        if await self.changes.database.read(inbox.is_known, submission.key):  # sent again, after a slow ack
-            return {}
         try:
             async with asyncio.timeout(_CHECKS_S):
                 draft = await self.draft(submission.key, submission.user, form.channel)

@@ -129,14 +129,14 @@ def test_two_features_cannot_list_one_button():
     first.buttons, second.buttons = [OnClick(Approve)], [OnClick(Approve)]
 
     with pytest.raises(ValueError, match="'approve' is listed twice"):
-        Dispatch([first, second], resolver=None, secrets=(), erased=None)
+        Dispatch([first, second], database=None, resolver=None, secrets=(), erased=None)
 
 
 async def test_erased_work_that_keeps_crashing_is_not_tried_again():
     async def crashes(_):
         raise AssertionError
 
-    dispatch = Dispatch([], resolver=None, secrets=(), erased=crashes)
+    dispatch = Dispatch([], database=None, resolver=None, secrets=(), erased=crashes)
     job = SimpleNamespace(claim=SimpleNamespace(payload=None))
 
     assert (await dispatch.perform(job, give_up=True)).outcome == "failed"

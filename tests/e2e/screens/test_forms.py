@@ -33,9 +33,10 @@ async def test_with_no_model_a_member_proposes_and_an_approver_approves_and_undo
 async def test_an_approver_adds_a_skill_and_a_repeated_submission_adds_nothing(slack, bot, before):
     assert (await form(slack, "new Fresh Start")).values["Name"] == "fresh-start"
     receipt = await submit(bot, NEW)
-    await slack.deliver(receipt.payload)
+    again = await slack.deliver(receipt.payload)
     await bot.idle()
 
+    assert again.acked and not again.response, "it was saved, so the form closes"
     assert "Run `a < b && c`." in bot.read("fresh") and story(bot, "fresh") == [("create", APPROVER, None)]
     assert [each.buttons for each in slack.messages()] == [["Undo"]]
     assert NEW["Description"] in (await command(bot, "list")).text

@@ -1,5 +1,6 @@
 """`/skillbook setup`: who may set what, and what a refusal leaves."""
 
+import asyncio
 import json
 from datetime import UTC, datetime
 
@@ -116,6 +117,19 @@ async def test_a_submission_that_comes_twice_has_one_receipt_and_no_error(slack,
     await setup_form(bot)
 
     assert [await forged(bot, LEAD, {"instructions": "Once."}) for _ in range(2)] == ["", ""]
+    assert len(slack.messages(room)) == 1
+
+
+async def test_a_submission_that_its_own_repeat_overtakes_is_not_called_outdated(slack, bot, room):
+    await bot.start(SETTINGS)
+    await setup_form(bot)
+    lookups = slack.calls["conversations.info"]
+    slack.faults.latency(1, "conversations.info")
+    first = asyncio.create_task(forged(bot, LEAD, {"instructions": "Once."}))
+    await slack.wait_for(lambda: slack.calls["conversations.info"] > lookups)
+    slack.faults.clear()
+
+    assert [await forged(bot, LEAD, {"instructions": "Once."}), await first] == ["", ""]
     assert len(slack.messages(room)) == 1
 
 
