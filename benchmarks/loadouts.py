@@ -28,7 +28,9 @@ BARE = {
     "codex": ["codex", "exec", "--json", "--sandbox", "workspace-write", "-", "--model"],
     "pi": ["pi", "-p", "--mode", "json", "--model"],
 }
-CODEX_GOAL = 1.5  # times the bare CLI
+GOAL = 1.5  # times the bare CLI
+HELD_TO_GOAL = ("claude", "codex")
+INSTALLED = 1000
 GENERATED = "---\nname: x\ndescription: " + "Use it when a service is down. " * 8 + "\n---\n" + "A step.\n" * 1000
 
 
@@ -57,6 +59,7 @@ def discovery(backend: str, texts: list[str], runs: int) -> str:
 
 
 def turn(backend: str, texts: list[str], runs: int, installed: int) -> tuple[float, float]:
+    """Median seconds with a loadout of three skills, and of the bare CLI."""
     with tempfile.TemporaryDirectory() as root, coding_machine(root) as machine:
         install(machine, backend, texts, installed)
         wanted = tuple(skill.name for skill in skills(backend) if skill.source == "user")[:3]
@@ -71,16 +74,27 @@ def turn(backend: str, texts: list[str], runs: int, installed: int) -> tuple[flo
         return ours, bare
 
 
+def claude_code(corpus: Path, runs: int = 15) -> tuple[float, float] | None:
+    """Claude Code's `turn` among copies of the corpus's skills, or None without CODING_CLIS.
+
+    It blocks, and replaces the process's environment and working folder meanwhile, so run nothing beside it.
+    """
+    return turn("claude", texts_in(corpus), runs, INSTALLED) if CLIS else None
+
+
+def texts_in(corpus: Path) -> list[str]:
+    return [path.read_text(encoding="utf-8") for path in sorted(corpus.rglob("SKILL.md"))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
-    parser.add_argument("--installed", type=int, default=1000, help="skills installed while a turn is timed")
+    parser.add_argument("--installed", type=int, default=INSTALLED, help="skills installed while a turn is timed")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
-    paths = sorted(options.corpus.rglob("SKILL.md")) if options.corpus else []
-    if options.corpus and not paths:
+    texts = texts_in(options.corpus) if options.corpus else [GENERATED]
+    if not texts:
         parser.error(f"there is no SKILL.md under {options.corpus}")
-    texts = [path.read_text(encoding="utf-8") for path in paths] or [GENERATED]
     for backend in MODELS:
         print(f"discovery {backend:<8}{discovery(backend, texts, options.runs)}", flush=True)
     times = {}
@@ -89,8 +103,8 @@ def main() -> None:
         times[backend] = ours / bare
         took = f"{ours:.2f} s with 3 of {options.installed:,} skills, {bare:.2f} s bare"
         print(f"turn      {backend:<8}{took}: {ours / bare:.2f} times", flush=True)
-    if times.get("codex", 0) > CODEX_GOAL:
-        sys.exit(f"The goal for Codex is at most {CODEX_GOAL} times.")
+    if missed := [backend for backend in HELD_TO_GOAL if times.get(backend, 0) > GOAL]:
+        sys.exit(f"The goal for {' and '.join(missed)} is at most {GOAL} times.")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ class Survey:
     homes: list[Path]  # the user's folder, then each .claude from the working folder up
     rivals: list[set[str]]  # sub-folders' skills that take turns at one plain name
     nested: set[str]  # sub-folders' skills, which Claude does not have at the start
+    unread: set[str]  # skills that lack their description and aliases, since their files were not opened
 
 
 def find(where: Path) -> list[Skill]:
@@ -36,35 +37,47 @@ def find_at_start(where: Path, passed_over: Iterable[tuple[int, int]]) -> list[S
 
 def read(path: Path, source: Source, name: str = "", prefix: str = "") -> Skill:
     header = files.header_of(path)
-    is_reserved = not name and path.parent.name.lower() in CLAUDE.reserved_folders
-    problem = "it keeps that folder name for itself; rename the skill" if is_reserved else ""
+    problem = "" if name else _problem(path.parent.name)
     name, alias = name or path.parent.name, header.text_of("name")
     description = header.text_of("description") or header.body.strip().partition("\n")[0].lstrip("# ")
     aliases = (prefix + alias,) if alias and alias != name else ()
     return Skill(prefix + name, description, source, path, aliases, problem=problem)
 
 
-def survey(where: Path, passed_over: Iterable[tuple[int, int]] = (), *, sub_folders: bool = True) -> Survey:
+def survey(
+    where: Path,
+    passed_over: Iterable[tuple[int, int]] = (),
+    *,
+    sub_folders: bool = True,
+    only_read: Container[str] | None = None,
+) -> Survey:
+    """With `only_read`, the other skills of the user and the project are just named, which is far quicker."""
     parents = [folder for folder in files.up_to_git_root(where) if folder != Path.home()]
     roots: list[tuple[Path, Source]] = [(folder, "user") for folder in CLAUDE.user_folders]
     roots += [(parent / folder, "project") for parent in parents for folder in CLAUDE.project]
     settings = _settings(where)
     plugins = installed_plugins(where, settings["enabledPlugins"])
     found: dict[str, Skill] = {}
-    seen = set(passed_over)
+    seen, unread = set(passed_over), set()
     for root, source in roots:
         for folder in files.sub_folders(root):
             plugins += plugin_in_skills_folder(folder, settings["enabledPlugins"])
-            if folder.name not in found and _is_new_skill(folder, seen):
-                found[folder.name] = read(folder / SKILL_FILE, source)
+            name, path = folder.name, folder / SKILL_FILE
+            if name in found or not _is_new_skill(path, seen):
+                continue
+            if only_read is None or name in only_read:
+                found[name] = read(path, source)
+            else:
+                found[name] = Skill(name, "", source, path, problem=_problem(name))
+                unread.add(name)
     for root, source in roots:
         for path, name in _commands(root.parent / "commands"):
             found.setdefault(name, read(path, source, name))
     at_the_top = set(found)
     namesakes: dict[str, set[str]] = {}
     for prefix, folder in _nested(where) if sub_folders else ():
-        if _is_new_skill(folder, seen):
-            skill = read(folder / SKILL_FILE, "project", prefix=prefix if folder.name in found else "")
+        if _is_new_skill(path := folder / SKILL_FILE, seen):
+            skill = read(path, "project", prefix=prefix if folder.name in found else "")
             found[skill.name] = replace(skill, aliases=(*skill.aliases, prefix + folder.name))
             namesakes.setdefault(folder.name, set()).add(skill.name)
     nested = found.keys() - at_the_top
@@ -77,7 +90,7 @@ def survey(where: Path, passed_over: Iterable[tuple[int, int]] = (), *, sub_fold
     of_plugins = {plugin: _plugin_skills(plugin) for plugin in plugins}
     skills += [skill for own in of_plugins.values() for skill in own]
     rivals = [names for name, names in namesakes.items() if len(names) > 1 and name not in at_the_top]
-    return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals, nested)
+    return Survey(skills, of_plugins, [root.parent for root, _ in roots], rivals, nested, unread)
 
 
 def allow_rules(where: Path) -> list[str]:
@@ -102,8 +115,13 @@ def _settings(where: Path) -> dict[str, Any]:
     return merged
 
 
-def _is_new_skill(folder: Path, seen: Visited) -> bool:
-    return os.path.isfile(path := folder / SKILL_FILE) and files.first_visit(path, seen)
+def _problem(folder_name: str) -> str:
+    is_reserved = folder_name.lower() in CLAUDE.reserved_folders
+    return "it keeps that folder name for itself; rename the skill" if is_reserved else ""
+
+
+def _is_new_skill(path: Path, seen: Visited) -> bool:
+    return os.path.isfile(path) and files.first_visit(path, seen)
 
 
 def _commands(folder: Path) -> Iterator[tuple[Path, str]]:

@@ -54,7 +54,7 @@ def installed_plugins(where: Path, enabled: Mapping[str, object]) -> list[Plugin
 
 
 def plugin_in_skills_folder(folder: Path, enabled: Mapping[str, object]) -> list[Plugin]:
-    if not os.path.isfile(folder / MANIFEST):
+    if not os.path.isfile(os.path.join(folder, MANIFEST)):  # asked of every skill, and `/` costs more than the call
         return []
     manifest = {"name": folder.name} | files.read_json(folder / MANIFEST)
     key = f"{manifest['name']}@skills-dir"

@@ -11,7 +11,7 @@ from loadouts.drivers.claude_loadout import Loadout
 from loadouts.drivers.claude_permission import permission_settings
 from loadouts.drivers.turn import CliTurn
 from loadouts.errors import InexactError
-from loadouts.skill import Skill, require
+from loadouts.skill import Skill
 
 _HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 _PERMISSIONS = {
@@ -27,7 +27,7 @@ def run(turn: CliTurn) -> str:
         arguments += ["--resume", turn.session]
     loadout = None
     if turn.config.skills is not None or turn.config.extra_skills:
-        found = survey(turn.where)
+        found = survey(turn.where, only_read=turn.config.skills or ())
         extras = turn.extras(found.skills)
         arguments += _staged(turn, extras)
         if turn.config.skills is not None:
@@ -68,7 +68,7 @@ def _enforce(loadout: Loadout, turn: CliTurn, child: Child) -> None:
     commands = files.tables(reply.get("commands"))
     if loadout.learn(commands):
         _ask(turn, child, "apply_flag_settings", settings=loadout.settings)
-    require(CLAUDE, loadout.wanted, loadout.known)
+    loadout.require()
     loadout.report_missing(commands)
 
 

@@ -11,15 +11,16 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from loadouts.backends import CLAUDE
 from loadouts.discovery import files
-from loadouts.discovery.claude import Survey
+from loadouts.discovery.claude import Survey, read
 from loadouts.discovery.claude_plugins import MANIFEST, Plugin
 from loadouts.drivers.claude_permission import permission_settings
 from loadouts.drivers.turn import CliTurn, as_plain_text
-from loadouts.skill import Skill
+from loadouts.skill import Skill, require
 
 # A plugin's data folder and options are keyed by its marketplace, so a copy of one that runs code would lose them.
 _CODE_FILES = ("hooks", "bin", "monitors", ".mcp.json", ".lsp.json", "settings.json")
@@ -34,6 +35,7 @@ class Loadout:
         self.arguments: list[str] = []
         self._turn = turn
         self._nested = survey.nested
+        self._unread = survey.unread
         self._plugins_off: dict[str, bool] = {}
         # These get an allow rule, without which a skill that declares allowed-tools waits for a person's leave.
         self._usable = [name for name in wanted if not self._widens_read_only(name)]
@@ -82,6 +84,11 @@ class Loadout:
             )
         return bool(left_out)
 
+    def require(self) -> None:
+        """Raises if a wanted skill is not there, with the name to use if it was asked for by an alias."""
+        all_found = {skill.name for skill in self.known}.issuperset(self.wanted)
+        require(CLAUDE, self.wanted, self.known if all_found else self._with_aliases)
+
     def report_missing(self, commands: list[dict[str, Any]]) -> None:
         """Warns of each wanted skill that Claude passed over without a word, such as one named like its `/clear`."""
         loaded = {name for c in commands if not c.get("builtin") for name in (c["name"], *c.get("aliases", ()))}
@@ -97,13 +104,18 @@ class Loadout:
         name = called.strip().removeprefix("/")
         if name in self.wanted or any(skill.name == name for skill in self.known):
             return name in self._usable
-        meant = {skill.name for skill in self.known if name in (*skill.aliases, skill.name.rpartition(":")[2])}
+        meant = {skill.name for skill in self._with_aliases if name in (*skill.aliases, skill.name.rpartition(":")[2])}
         return bool(meant) and meant.issubset(self._usable)
 
     def prompt(self, text: str) -> str:
         commands = re.match(r"\s*((?:/\S*\s*)*)", text)
         called = commands[1].split() if commands else []
         return text if all(map(self.admits, called)) else as_plain_text(text)
+
+    @cached_property
+    def _with_aliases(self) -> list[Skill]:
+        """The known skills, with every file read. Only a name that is no skill's own needs that."""
+        return [read(it.path, it.source) if it.path and it.name in self._unread else it for it in self.known]
 
     def _overrides(self) -> dict[str, str]:
         overrides: dict[str, str] = {}

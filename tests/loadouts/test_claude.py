@@ -3,11 +3,12 @@
 import dataclasses
 import os
 import threading
+from unittest import mock
 
 import psutil
 import pytest
 
-from loadouts import BACKENDS, LoadoutWarning, UnknownSkillError, skills
+from loadouts import BACKENDS, LoadoutWarning, UnknownSkillError, discovery, skills
 from tests.support.coding_machine import body_of, still_running, write, write_skill
 from tests.support.coding_model import Call
 
@@ -146,6 +147,41 @@ def test_a_left_out_skill_cannot_ride_in_on_an_alias(machine):
     request = machine.turn("claude", "/keep go", skills=("keep",))
     assert request.listed == {"keep"}
     assert bodies(machine, "keep", "impostor") == {"keep"}
+
+
+@pytest.mark.parametrize("alias", ["failover", "team:failover"])
+def test_a_left_out_skill_cannot_be_called_or_preloaded_by_its_alias(machine, alias):
+    machine.install("claude", "keep")
+    machine.install("claude", "db", name=alias)
+    write(machine.home / ".claude/agents/helper.md", sub_agent("helper", f'"{alias}"'))
+    machine.model.script(use(alias), delegate("helper"), use(alias), use("keep"))
+
+    machine.turn("claude", f"/{alias} go", skills=("keep",))
+
+    assert listings(machine) == {frozenset({"keep"})}
+    assert bodies(machine, "keep", alias) == {"keep"}
+
+
+def test_an_alias_that_a_left_out_skill_shares_with_a_wanted_one_is_refused(machine):
+    for folder in ("db", "pg"):
+        machine.install("claude", folder, name="failover", body=body_of(folder))
+    machine.model.script(use("failover"))
+    machine.turn("claude", "/failover go", skills=("db",))
+    assert "The user's message follows." in machine.model.requests[0].text
+    assert bodies(machine, "db", "pg") == set()
+
+
+def test_a_skill_wanted_by_its_alias_is_refused_with_its_name(machine):
+    machine.install("claude", "db", name="failover")
+    with pytest.raises(UnknownSkillError, match=r"Nearest: db\b"):
+        machine.turn("claude", skills=("failover",))
+
+
+def test_a_turn_does_not_read_the_files_of_left_out_skills(machine):
+    machine.install("claude", "keep", "other")
+    with mock.patch.object(discovery.files, "read_head", wraps=discovery.files.read_head) as read_head:
+        assert machine.turn("claude", skills=("keep",)).listed == {"keep"}
+    assert {call.args[0].parent.name for call in read_head.call_args_list} == {"keep"}
 
 
 def test_built_ins_of_a_newer_release_can_be_wanted_and_are_otherwise_hidden(machine, monkeypatch):
