@@ -1,4 +1,4 @@
-"""A channel's weekly post of the few things most worth doing."""
+"""A channel's weekly post of the few things most worth doing, and of its week's figures."""
 
 import time
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from app.access.permissions import DeniedError
 from app.access.resolver import AccessResolver
 from app.chat.layout import Bold, Button, Card, Part, line
 from app.chat.vocabulary import ChatRefusedError, Place
+from app.health.figures import ChannelFigures
 from app.health.pages import HealthPages, ShowHealth, worth_doing
 from app.work.intake import Intake
 from app.work.job import Job
@@ -26,6 +27,7 @@ _LANE = Place("digests", "")  # one for all, or many that are due at once would 
 @dataclass(frozen=True, slots=True)
 class Digest:
     channel: str
+    due_at: float | None = None  # its week ends then, however late it is posted; none from an earlier release
     kind: Literal["digest"] = "digest"
 
 
@@ -35,6 +37,7 @@ class Digests:
     intake: Intake
     outbox: Outbox
     health: HealthPages
+    figures: ChannelFigures
     _queued: dict[str, str] = field(default_factory=dict)
     _seen: object = None
 
@@ -47,7 +50,7 @@ class Digests:
             if settings.digest and (due := next(settings.digest.after(now - LATE_S))).timestamp() <= now:
                 key = f"digest:{channel}:{due.date()}"
                 if self._queued.get(channel) != key:
-                    await self.intake.add(key, _LANE, Digest(channel))
+                    await self.intake.add(key, _LANE, Digest(channel, due.timestamp()))
                     self._queued[channel] = key
         self._seen = seen
 
@@ -57,13 +60,16 @@ class Digests:
         except DeniedError as denial:
             log.warning("digest_not_posted", channel=digest.channel, cause=str(denial))
             return
-        if not (to_do := worth_doing(await self.health.findings(access))):
+        to_do = worth_doing(await self.health.findings(access))
+        figures = await self.figures.until(access, digest.due_at or job.claim.stored_at)
+        if not to_do and figures.is_quiet:
             return
-        summary = f"This week's skills digest: {counted(len(to_do), 'thing')} to do"
+        summary = f"This week's skills digest: {counted(len(to_do), 'thing') if to_do else 'nothing'} to do"
         rest = Button("See all", ShowHealth(access.channel.id)) if to_do[SHOWN:] else None
         parts: list[Part] = [line(Bold(summary), button=rest)]
         for finding in to_do[:SHOWN]:
             parts += await self.health.row(finding, access.channel.id)
+        parts += figures.parts
         try:
             await self.outbox.post(job, "digest", Place(digest.channel), Card(summary, tuple(parts)))
         except ChatRefusedError as error:

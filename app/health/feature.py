@@ -1,12 +1,13 @@
-"""Health, put together: flags, gaps, the page and the weekly digest."""
+"""Health, put together: flags, gaps, the page, the figures and the weekly digest."""
 
 from collections.abc import Sequence
 
 from app.access.permissions import Permissions
 from app.access.resolver import AccessResolver
 from app.chat.vocabulary import Chat, Directory
-from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork
+from app.feature import TICK_S, Feature, OnClick, OnOpen, OnSubmit, OnWork, Verb
 from app.health.digest import Digest, Digests
+from app.health.figures import ChannelFigures
 from app.health.flags import FlagHandler
 from app.health.gap_forms import GapForms, Tie, TieForm, WriteIt
 from app.health.pages import HealthPages, ShowHealth
@@ -45,7 +46,8 @@ class HealthFeature(Feature):
         gaps = GapForms(
             library=library, policy=policy, health=health, editor=screens.editor, forms=screens.change_forms
         )
-        digests = Digests(resolver=resolver, intake=intake, outbox=outbox, health=pages)
+        figures = ChannelFigures(database=database, permissions=permissions)
+        digests = Digests(resolver=resolver, intake=intake, outbox=outbox, health=pages, figures=figures)
         flags = FlagHandler(
             database=database,
             outbox=outbox,
@@ -73,6 +75,9 @@ class HealthFeature(Feature):
             OnClick(Wrong, show=complaints.open),
         ]
         self.forms = [OnSubmit(TieForm, screens.change_forms.submit), OnSubmit(WrongForm, complaints.submit)]
-        self.verbs = [paged_verb("health", "what is flagged, failing, overdue, doubled or missing", pages.page)]
+        self.verbs = [
+            paged_verb("health", "what is flagged, failing, overdue, doubled or missing", pages.page),
+            Verb("usage", "this week's questions, alerts and runs", lambda access, _: figures.page(access)),
+        ]
         self.work = [OnWork(Complaint, complaints.perform, complaints.give_up), OnWork(Digest, digests.perform)]
         self.periodic = [(TICK_S, digests.queue_due)]

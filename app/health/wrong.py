@@ -112,6 +112,8 @@ class Complaints:
         access = await self.resolver.resolve(complaint.user, complaint.place.channel)
         read = await self.database.read(usage.read_in, complaint.turn, job.claim.channel)
         read = {name: scope for name, scope in read.items() if complaint.skill in (None, name)}
+        if read:  # even if its skill has changed since, the answer was wrong
+            await self.database.write(usage.mark_flagged, complaint.turn, job.claim.stored_at)
         now = {name: await self.database.read(_where_now, complaint.turn, scope, name) for name, scope in read.items()}
         if not any(now.values()):
             return notice("That skill has been deleted since, so no one was told." if read else _FORGOTTEN)

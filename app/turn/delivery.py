@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.access.permissions import Trust
 from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note
-from app.chat.vocabulary import Directory, Place
+from app.chat.vocabulary import Directory, Message, Place
 from app.health.wrong import Wrong
 from app.review import cards
 from app.review.calls import CallHandler
@@ -191,4 +191,12 @@ def _usage(progress: Progress, answer: Answer, turn: Turn | None, *, saved: bool
     read = {name: citation.scope for name, citation in progress.read.items()}
     tokens = (progress.input_tokens, progress.output_tokens)
     numbers = {name: citation.revision for name, citation in progress.read.items()}
-    return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question, numbers)
+    answered = _answers_a_question(progress, answer)
+    return Usage(progress.asked, answer.outcome, *tokens, read, unanswered, question, numbers, answered)
+
+
+def _answers_a_question(progress: Progress, answer: Answer) -> bool:
+    """Whether it does so from a skill. A click, a scheduled check, and a request for an edit or a run ask none."""
+    is_request = progress.outcomes or progress.made or progress.started or progress.wishes or answer.form == ""
+    is_given = progress.read and answer.outcome in _ANSWERS and not (answer.no_use or answer.only_points)
+    return bool(is_given and not is_request and isinstance(progress.message, Message))

@@ -20,6 +20,7 @@ class Answer:
     no_use: bool = False  # the model says that no skill fits, whatever it has read
     missed: str | None = None  # the question, if no skill answered it and one could
     close_sections: dict[str, tuple[str, str]] = field(default_factory=dict)  # the anchor and heading, for a long one
+    only_points: bool = False  # it cites the thread's skill for the sake of Show, and gives none of it
 
 
 QUIET = Answer("", "ignored")  # the message was not meant for the bot

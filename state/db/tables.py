@@ -251,7 +251,11 @@ turns = Table(
     Column("output_tokens", BigInteger, nullable=False),
     Column("unanswered", Boolean, nullable=False),
     Column("question", FreeText),
+    Column("answered", Boolean),  # a question, from a skill; none if an earlier release wrote the row
+    Column("flagged_at", Double),  # when someone first said that it was wrong
     _partial_index("turns_asked", "channel", "at", where="question IS NOT NULL"),
+    _partial_index("turns_counted", "channel", "at", "answered", "unanswered", where="answered IS NOT NULL"),
+    _partial_index("turns_flagged", "channel", "flagged_at", where="flagged_at IS NOT NULL"),
 )
 
 reads = Table(
@@ -304,6 +308,7 @@ runs = Table(
     Column("preface", FreeText, nullable=False),
     Column("steps", Text, nullable=False),  # as JSON
     Index("runs_by_channel", "channel", "at"),
+    _partial_index("runs_ended", "channel", "ended_at", "status", "at", where="ended_at IS NOT NULL"),
     _partial_index("runs_to_draw", "id", where="version != drawn"),
 )
 

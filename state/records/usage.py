@@ -23,6 +23,7 @@ class Usage:
     unanswered: bool
     question: str | None
     numbers: Mapping[str, int | None] = field(default_factory=dict)  # of the revisions that were read, by name
+    answered: bool = False  # a message got its answer from a skill, and asked for no change, run or schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,11 @@ def record_reads(connection: Connection, key: str, read: Mapping[str, str], numb
 
 def forget_question(connection: Connection, key: str) -> None:
     connection.execute(update(turns).where(turns.c.key == key).values(question=None))
+
+
+def mark_flagged(connection: Connection, key: str, at: float) -> None:
+    """Records that an answer was said to be wrong. Only the first time counts, and it outlasts the flag itself."""
+    connection.execute(update(turns).where(turns.c.key == key, turns.c.flagged_at.is_(None)).values(flagged_at=at))
 
 
 def tokens_since(connection: Connection, since: float) -> int:

@@ -137,7 +137,8 @@ class Lookup:
         if not (page and stays):
             return None
         what, shown = await self._part(turn, page, anchor, asked, stays, asks=asks)
-        return self._offering(f"_{why}, {what}._\n\n{shown}".strip(), stays.others, found)
+        answer = self._offering(f"_{why}, {what}._\n\n{shown}".strip(), stays.others, found)
+        return replace(answer, only_points=not shown)
 
     async def _part(
         self, turn: Turn, page: Page, anchor: str, asked: Question, stays: FollowUp, *, asks: bool
