@@ -40,6 +40,8 @@ class Background:
             await asyncio.wait(self._tasks, timeout=2)
         for task in self._tasks:
             task.cancel()
+        if self._tasks:  # one may have a last word for whoever is waiting
+            await asyncio.wait(self._tasks, timeout=1)
 
 
 async def _logged(step: Coroutine[None, None, object]) -> None:

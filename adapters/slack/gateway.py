@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from contextlib import suppress
 
 import structlog
@@ -94,12 +95,13 @@ class Gateway:
         )
 
     async def _handle(self, request: AsyncBoltRequest) -> BoltResponse:
+        arrived = time.monotonic()
         with suppress(DatabaseError, TimeoutError):  # a channel's chatter is acknowledged without the database
             async with asyncio.timeout(REFRESH_S):
                 await self._setups.refresh()
         try:
             if request.body.get("type") != "event_callback":
-                return BoltResponse(status=200, body=await self._interactions.handle(request.body) or "")
+                return BoltResponse(status=200, body=await self._interactions.handle(request.body, arrived) or "")
             retried = request.headers.get("x-slack-retry-num", ["0"])[0] != "0"
             await self._events.handle(request.body, retried=retried)
         except DatabaseError as error:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,16 @@ from adapters.slack.text_in import command_words
 from adapters.slack.web_api import Json, WebApi
 from app.access.permissions import DeniedError
 from app.chat.layout import Card, Page, RichText, notice
-from app.chat.vocabulary import Chat, ChatError, ChatUnavailableError, Click, Command, Place, Submission
+from app.chat.vocabulary import (
+    Chat,
+    ChatError,
+    ChatRefusedError,
+    ChatUnavailableError,
+    Click,
+    Command,
+    Place,
+    Submission,
+)
 from app.dispatch import Dispatch
 from app.screens.commands import Commands
 from app.turn.save.shortcut import SaveShortcut
@@ -28,11 +38,16 @@ from state.errors import DatabaseError
 
 log = structlog.get_logger()
 
-PATIENCE_S = 1.5  # an ack, and the right to open a modal, both last 3 s
+PATIENCE_S = 1.5  # from a request's arrival: an ack, and the right to open a modal, both last 3 s
+_POST_S = 1.0  # for a draft, which is seldom ready in time
+OPEN_S = 5.0  # for Slack to open a modal. By then that right is gone, however long a rate limit says to wait
 _DOWN = "My database or its disk is not answering, so nothing was done. Please try again in a minute."
 _SLACK_DOWN = "Slack is not answering my lookups, so I cannot show this. Please try again in a minute."
 _NOT_OPENED = "Slack did not let me open the form, so nothing was changed. Please try again."
-_POST_S = 1.0  # what is left of the ack's time
+_REFUSED = "Slack refused one of my lookups ({}), so I cannot show this."
+_BROKE = "I ran into an error, so I cannot show this. Whoever runs me will find it in my log."
+_STOPPING = "I am restarting, so I cannot show this. Please try again in a minute."
+_OPENED_BEFORE = ("exchanged_trigger_id", "duplicate_external_id")  # by a try whose answer was lost
 
 _VALUE = re.compile(r"[^\0-\x1f\x7f\ud800-\udfff]{1,1000}")  # all that our buttons carry, with an anchor in any script
 
@@ -48,17 +63,17 @@ class Interactions:
     shortcut: SaveShortcut
     background: Background
 
-    async def handle(self, body: Json) -> Json | None:
-        """Stores or starts what was asked for, and gives what the ack is to carry."""
-        trigger = body.get("trigger_id") or ""
+    async def handle(self, body: Json, arrived: float) -> Json | None:
+        """Stores or starts what was asked for, and gives what the ack is to carry. `arrived` is a monotonic time."""
+        trigger, due = body.get("trigger_id") or "", arrived + PATIENCE_S
         match body:
             case {"command": str(), "user_id": str(user), "channel_id": str(channel)}:
                 words = command_words(encodable(body.get("text") or ""))
-                return await self._command(Command(trigger, user, channel, words))
+                return await self._command(Command(trigger, user, channel, words), due)
             case {"type": "view_submission", "user": {"id": str(user)}, "view": dict(view)}:
                 return await self._submission(user, view)
             case {"type": "block_actions", "user": {"id": str(user)}, "actions": [dict(action), *_]}:
-                await self._clicked(_click(user, action, body), trigger, body.get("view") or {})
+                await self._clicked(_click(user, action, body), trigger, body.get("view") or {}, due)
             case {
                 "type": "message_action",
                 "user": {"id": str(user)},
@@ -68,29 +83,29 @@ class Interactions:
                 if body.get("callback_id") == SAVE_THREAD:
                     save = SaveThread(channel, ts, body["message"].get("thread_ts") or ts, user)
                     if show := await self.shortcut.store(body.get("action_ts") or trigger, save):
-                        presenting = self._present(_started(show), trigger, None, user, Place(channel), _POST_S)
-                        self.background.start(presenting)
+                        due = arrived + _POST_S
+                        self.background.start(self._present(_started(show), trigger, None, user, Place(channel), due))
         return None
 
-    async def _clicked(self, click: Click, trigger: str, view: Json) -> None:
+    async def _clicked(self, click: Click, trigger: str, view: Json, due: float) -> None:
         after = await self.dispatch.click(click)
         if after and after.in_place:
-            self.background.start(with_retries(after.show))
+            self.background.start(self._tell(_started(after.show), click.user, click.place))
         elif after:
             modal = view.get("id") if view.get("type") == "modal" else None
             making = _started(after.show)
-            self.background.start(self._present(making, trigger, modal, click.user, click.place, PATIENCE_S))
+            self.background.start(self._present(making, trigger, modal, click.user, click.place, due))
 
-    async def _command(self, command: Command) -> Json | None:
+    async def _command(self, command: Command, due: float) -> Json | None:
         try:
             if await self.commands.store(command):
                 return None
         except DatabaseError:
             return _private(notice(_DOWN))
         answer, place = _started(partial(self.commands.answer, command)), Place(command.channel)
-        await asyncio.wait([answer], timeout=PATIENCE_S)
+        await asyncio.wait([answer], timeout=due - time.monotonic())
         if not answer.done() or not isinstance(card := answer.result(), Card) or card.window:
-            self.background.start(self._present(answer, command.id, None, command.user, place, patience=0))
+            self.background.start(self._present(answer, command.id, None, command.user, place, due))
             return None
         first, *rest = blocks.pages(card)
         if rest:
@@ -115,25 +130,49 @@ class Interactions:
         return {"response_action": "errors", "errors": {field: text[:1000] for field, text in errors.items()}}
 
     async def _present(
-        self, making: Making, trigger: str, modal: str | None, user: str, place: Place | None, patience: float
+        self, making: Making, trigger: str, modal: str | None, user: str, place: Place | None, due: float
     ) -> None:
-        """Shows the page in a modal, which opens before the page is made if that takes longer than `patience`."""
-        await asyncio.wait([making], timeout=patience)
+        """Shows the page in a modal, which opens before the page is made if it is not ready when `due`."""
+        await asyncio.wait([making], timeout=due - time.monotonic())
         try:
-            if not making.done() and modal is None:
-                waiting = blocks.modal(notice("One moment…"))
-                modal = (await self.api.once("views.open", trigger_id=trigger, view=waiting))["view"]["id"]
-            page = await making
             if modal:
-                view = blocks.modal(page or notice("You can close this."))
-                await with_retries(partial(self.api.call, "views.update", view_id=modal, view=view))
-            elif page:
-                await self.api.call("views.open", trigger_id=trigger, view=blocks.modal(page))
+                await self._fill({"view_id": modal}, making)
+            elif not making.done():
+                await self._fill(await self._open(trigger, notice("One moment…")), making)
+            elif page := making.result():
+                await self._open(trigger, page)
         except ChatError as error:  # the right to open one does not outlast Slack's trouble
             log.warning("modal_not_shown", cause=str(error))
-            if (page := await making) and error.code != "not_found":  # they have closed it
-                card = page if isinstance(page, Card) else notice(_NOT_OPENED)
-                await with_retries(partial(self.chat.post_ephemeral, place, user, card))
+            if error.code != "not_found":  # they have closed it
+                await self._tell(making, user, place)
+
+    async def _open(self, trigger: str, page: Page) -> Json:
+        """Opens a modal, and gives what names it in an update. A trigger works once, so a retry opens no second."""
+        name = {"external_id": hashlib.sha256(trigger.encode(errors="replace")).hexdigest()[:32]}
+        try:
+            async with asyncio.timeout(OPEN_S):
+                opened = await self.api.call("views.open", trigger_id=trigger, view=blocks.modal(page) | name)
+        except TimeoutError:
+            raise ChatUnavailableError("timeout") from None
+        except ChatRefusedError as error:
+            if error.code in _OPENED_BEFORE:
+                return name
+            raise
+        return {"view_id": opened["view"]["id"]}
+
+    async def _fill(self, modal: Json, making: Making) -> None:
+        try:
+            view = blocks.modal(await making or notice("You can close this."))
+        except asyncio.CancelledError:  # or "One moment…" would stay for ever
+            await self.api.once("views.update", patient=False, view=blocks.modal(notice(_STOPPING)), **modal)
+            raise
+        await with_retries(partial(self.api.call, "views.update", view=view, **modal))
+
+    async def _tell(self, making: Making, user: str, place: Place | None) -> None:
+        """Shows the page, if there is one, in a private message. That cannot hold a form."""
+        if page := await making:
+            card = page if isinstance(page, Card) else notice(_NOT_OPENED)
+            await with_retries(partial(self.chat.post_ephemeral, place, user, card))
 
 
 def _started(step: Callable[[], Awaitable[Page | None]]) -> Making:
@@ -149,6 +188,12 @@ def _started(step: Callable[[], Awaitable[Page | None]]) -> Making:
             return notice(_DOWN)
         except ChatUnavailableError:
             return notice(_SLACK_DOWN)
+        except ChatRefusedError as error:
+            log.warning("page_not_made", cause=str(error))
+            return notice(_REFUSED.format(error.code))
+        except Exception:
+            log.exception("page_not_made")
+            return notice(_BROKE)
 
     return asyncio.create_task(or_apology())
 

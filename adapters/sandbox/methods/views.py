@@ -27,7 +27,10 @@ def push(slack: ApiState, args: Json) -> Json:
 
 def update(slack: ApiState, args: Json) -> Json:
     shown = [view for views in slack.workspace.modals.values() for view in views] + [*slack.workspace.homes.values()]
-    view = next((view for view in shown if view.id == args.get("view_id")), None)
+    key, wanted = ("id", args["view_id"]) if args.get("view_id") else ("external_id", args.get("external_id"))
+    if not wanted:
+        raise SlackError("invalid_arguments", "either view_id or external_id is required")
+    view = next((view for view in shown if view.body.get(key) == wanted), None)
     if view is None:
         raise SlackError("not_found")
     _check_hash(view, args)
