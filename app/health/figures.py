@@ -51,7 +51,7 @@ class Figures:
             return []
         has_past = any(topic.totals[1:] for topic in self.topics)
         past = "In brackets: the weeks before, latest first." if has_past else "No whole week before it is on record."
-        title = line(Bold(f"The 7 days to {self.end:%a %Y-%m-%d %H:%M %Z}"))
+        title = line(Bold(f"The 7 days to {self.end.day} {self.end:%b, %H:%M %Z}"))
         remarks = [topic.remark for topic in self.topics if topic.remark]
         return [title, *map(self._lines, self.topics), note(" ".join([past, *remarks]))]
 
@@ -59,7 +59,8 @@ class Figures:
         """A short line for each figure, since a phone would wrap a table."""
         spans: list[Span] = [Bold(topic.title)]
         if topic.since is not None:
-            spans.append(f", on record since {datetime.fromtimestamp(topic.since, self.end.tzinfo):%a %H:%M}")
+            since = datetime.fromtimestamp(topic.since, self.end.tzinfo)
+            spans.append(f", on record since {since.day} {since:%b}")
         for label, (latest, *earlier) in topic.rows.items():
             spans += [f"\n{label}: ", Bold(latest), *([f" ({' · '.join(earlier)})"] if earlier else [])]
         return line(*spans)
@@ -110,7 +111,7 @@ def brief(seconds: float) -> str:
 def _questions(series: Series[Questions]) -> Topic:
     rows = {
         "Answered from a skill": _counts(series, lambda week: week.answered),
-        "No skill found": _counts(series, lambda week: week.unanswered),
+        "No skill given": _counts(series, lambda week: week.unanswered),
         "Answers flagged": _counts(series, lambda week: week.flagged),
     }
     return Topic("Questions", rows, [it.answered + it.unanswered + it.flagged for it in series.weeks], series.since)

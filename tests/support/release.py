@@ -21,7 +21,7 @@ _TIMES = {
     "posts": ("at", "recheck_at"),
     "approvals": ("at", "expires_at"),
     "tokens": ("at", "expires_at"),
-    "turns": ("at",),
+    "turns": ("at", "flagged_at"),
     "reads": ("at",),
     "drafts": ("at",),
     "quotes": ("at",),

@@ -10,6 +10,7 @@ from state.db import tables
 from tests.support.alerts import BOT, alertmanager
 from tests.support.bot import SCOPE
 from tests.support.git import Repository
+from tests.support.health import DAY, figures
 from tests.support.laptop import Laptop
 from tests.support.model import says
 from tests.support.release import RELEASES, having, posts, printed, unpack
@@ -124,6 +125,19 @@ async def test_queued_work_is_done_an_alert_stays_quiet_and_the_gaps_are_listed(
 
     gaps = {each["detail"]: each["count"] for each in await health(bot, "gap")}
     assert (gaps["how do I rebalance the kafka partitions?"], gaps["PrinterJammed"]) == (2, 1)
+
+
+async def test_weeks_that_the_release_did_not_count_are_not_shown_as_zeros(bot, slack):
+    with records(bot) as connection:
+        connection.execute(tables.turns.update().values(at=tables.turns.c.at - 20 * DAY))
+    await start(bot, **LOOKUP)
+    await answer(bot, "node-down")
+    await slack.say(bot_id=BOT, **alertmanager("MailQueue"))
+    await bot.idle()
+
+    shown = (await command(bot, "usage")).text
+    assert "Questions, on record since" in shown and "Alerts, on record since" in shown and "(" not in shown
+    assert (figures(shown)["With a runbook"], figures(shown)["Without one"]) == ("1", "0")
 
 
 async def test_a_waiting_draft_opens_and_a_saved_thread_is_still_known(bot, slack, kept):
