@@ -24,6 +24,9 @@ from state.errors import DatabaseError
 
 log = structlog.get_logger()
 
+_GC_THRESHOLD = 20_000  # nearly all that a turn makes is freed without a collection
+_GC_PAUSE_S = 15  # at most, since a bot that waits for Slack's socket already does stored work
+
 
 def listen(settings: Settings) -> socket.socket:
     host, port = settings.http.host, settings.http.port
@@ -57,6 +60,8 @@ async def serve(
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    gc.set_threshold(_GC_THRESHOLD)
+    asyncio.get_running_loop().call_later(_GC_PAUSE_S, gc.enable)
     app.add_routes(bot.routes())
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -64,11 +69,12 @@ async def serve(
         await web.SockSite(runner, listener).start()
         if not await _started(bot, stop):
             return
+        # What a start makes lives for good, so to look for garbage in it would only hold up the first answer.
+        gc.freeze()
+        gc.enable()
         log.info("ready", port=listener.getsockname()[1])
         if on_ready:
             on_ready()
-        gc.collect()
-        gc.freeze()  # what was imported lives for good
         await stop.wait()
         log.info("draining")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait; what is left is resumed later

@@ -11,14 +11,11 @@ from adapters.cli.output import exit_on
 
 commands = typer.Typer()
 
-# What the imports make stays, and nearly all that a turn makes is freed without a collection.
-_GC_THRESHOLD = 20_000
-
 
 @commands.command()
 def run(context: typer.Context) -> None:
     """Run the bot on Slack."""
-    gc.set_threshold(_GC_THRESHOLD)
+    gc.disable()  # until `serve` has started the bot
     import asyncio
 
     from app.settings import Secrets, SettingsError
@@ -46,7 +43,7 @@ def dev(
     data_dir: Annotated[Path | None, typer.Option(help="Where it keeps its data. Default: .skillbook-dev.")] = None,
 ) -> None:
     """Run the bot with a local Slack sandbox, a chat page and example skills."""
-    gc.set_threshold(_GC_THRESHOLD)
+    gc.disable()  # until `serve` has started the bot
     settings = settings_from(context)
 
     from adapters.cli.dev.sandboxed import run_sandboxed
