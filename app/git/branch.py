@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from app.git.commit_log import CommitLog
+from app.git.origin import HEADS, Origin, object_format, tips
 from app.git.pairs import Version
 from app.git.program import Git, GitError
 from app.git.tree import GitTree
@@ -16,12 +17,10 @@ from skills_store.disk.supporting import MAX_FILE_MIB, MIB
 from skills_store.format.document import decode
 from skills_store.imports.candidates import Candidate, source_of
 from skills_store.imports.discovery import is_excluded
-from skills_store.phrases import listed
 from skills_store.problems import UnusableError
 from state.records.tracking import Remote
 
-_HEADS, _OURS = "refs/heads/", "refs/remotes/origin/"
-_OPTIONS = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+_OURS = "refs/remotes/origin/"
 
 
 class Branch:
@@ -29,7 +28,9 @@ class Branch:
         """Fetches. Raises `GitError`."""
         self.git = git
         self.settings = settings
-        self.name, self.tip, self.push_tip = _fetch(git, settings, remote.name)
+        self.origin = Origin(git, remote.name, settings)
+        self.tip, self.push_tip = _fetch(self.origin)
+        self.name = self.origin.branch
         self._tree_at = cache(lambda commit: GitTree(git, commit, remote.name, settings.path))
         self.root = Path(settings.path)
         self.tree = self._tree_at(self.tip)
@@ -55,7 +56,7 @@ class Branch:
     def blob_id(self, raw: bytes) -> str:
         """The id that git would give this content."""
         header = b"blob %d\0" % len(raw)
-        return hashlib.new(_object_format(self.tip), header + raw, usedforsecurity=False).hexdigest()
+        return hashlib.new(object_format(self.tip), header + raw, usedforsecurity=False).hexdigest()
 
     def excludes(self, path: Path) -> bool:
         """Whether `exclude` names the path, or a folder on the way to it."""
@@ -90,8 +91,8 @@ class Branch:
         built = self.remote.built
         if built is None or self.settings.push_to == self.name:
             return []
-        tips = [tip for tip in {self.push_tip, self.remote.push_tip} if tip and self.git.is_ancestor(built, tip)]
-        return [built, *tips] if tips else []
+        later = [tip for tip in {self.push_tip, self.remote.push_tip} if tip and self.git.is_ancestor(built, tip)]
+        return [built, *later] if later else []
 
 
 def as_stored(supporting: dict[str, str]) -> str | None:
@@ -99,48 +100,20 @@ def as_stored(supporting: dict[str, str]) -> str | None:
     return json.dumps(supporting, sort_keys=True) if supporting else None
 
 
-def _fetch(git: Git, settings: GitSettings, remote: str) -> tuple[str, str, str | None]:
-    """The branch's name, its tip, and the tip of `push_to`. Raises `GitError`."""
+def _fetch(origin: Origin) -> tuple[str, str | None]:
+    """The tips of the branch and of `push_to`. Raises `GitError`."""
+    git, push_to = origin.git, origin.settings.push_to
     git.tidy()
-    theirs = _tips(_from_remote(git, "ls-remote", "--heads", "origin"), _HEADS)
-    if not theirs:
-        raise GitError("The repository is empty. It needs a first commit, such as a README.")
-    branch = settings.branch or ("main" if "main" in theirs else _default(git))
-    if branch not in theirs:
-        known = listed(sorted(theirs), 100)
-        raise GitError(f"The repository has no branch {branch}. Set git.{remote}.branch. It has {known}.")
-    git.prepare(_object_format(theirs[branch]))
-    wanted, ours = {name: theirs[name] for name in (branch, settings.push_to) if name in theirs}, _in_clone(git)
+    theirs = origin.heads()
+    git.prepare(object_format(theirs[origin.branch]))
+    wanted, ours = {name: theirs[name] for name in (origin.branch, push_to) if name in theirs}, _in_clone(git)
     for name in ours.keys() - wanted.keys():
         git.run("update-ref", "-d", _OURS + name)
     if ours != wanted:
-        _from_remote(git, "fetch", *_OPTIONS, "origin", *(f"+{_HEADS}{name}:{_OURS}{name}" for name in wanted))
+        origin.fetch(*(f"+{HEADS}{name}:{_OURS}{name}" for name in wanted))
         ours = _in_clone(git)
-    return branch, ours[branch], ours.get(settings.push_to or "")
-
-
-def _object_format(commit: str) -> str:
-    return "sha256" if len(commit) == 64 else "sha1"
-
-
-def _default(git: Git) -> str:
-    rows = _from_remote(git, "ls-remote", "--symref", "origin", "HEAD").splitlines()
-    named = (row.removesuffix("\tHEAD") for row in rows if row.endswith("\tHEAD"))
-    return next((each.removeprefix(f"ref: {_HEADS}") for each in named if each.startswith("ref: ")), "main")
-
-
-def _from_remote(git: Git, *words: str) -> str:
-    try:
-        return git.text(*words)
-    except GitError as error:
-        git.tidy()
-        git.check()
-        raise GitError(f"The repository cannot be fetched: {error}") from None
+    return ours[origin.branch], ours.get(push_to or "")
 
 
 def _in_clone(git: Git) -> dict[str, str]:
-    return _tips(git.text("for-each-ref", "--format=%(objectname)%09%(refname)", _OURS), _OURS)
-
-
-def _tips(rows: str, prefix: str) -> dict[str, str]:
-    return {ref.removeprefix(prefix): commit for commit, _, ref in (row.partition("\t") for row in rows.splitlines())}
+    return tips(git.text("for-each-ref", "--format=%(objectname)%09%(refname)", _OURS), _OURS)

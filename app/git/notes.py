@@ -55,6 +55,9 @@ def _card(work: SyncNote, changes: Sequence[Revision], taken: list[tuple[str, st
     parts += cards.warning_lines(tuple(f"{name}: {warning}" for name, warning in taken))
     parts += cards.warning_lines(work.problems)
     parts += [note(f"And {work.more_problems:,} more problems.")] if work.more_problems else []
+    if work.fix:
+        pieces = enumerate(work.fix.split("`"))
+        parts.append(line(Bold("For an operator:"), " ", *(Mono(text) if at % 2 else text for at, text in pieces)))
     return Card(f"From git ({work.remote}): {', '.join(by_kind).lower() or 'a problem'}", tuple(parts))
 
 

@@ -48,11 +48,11 @@ class Outgoing:
         except GitError as error:
             branch.git.check()
             branch.git.succeeds("prune")  # what was not pushed may yet be purged
-            why = f"The push to {branch.settings.push_to} failed. The next round tries again."
+            why, trouble = f"The push to {branch.settings.push_to} failed.", branch.origin.trouble(error)
             for commit in news:
-                self._report.add(commit.pair, SyncStatus.REFUSED, why, git_said=str(error))
+                self._report.add(commit.pair, SyncStatus.REFUSED, why, trouble=trouble)
             if not news:
-                self._report.refuse(None, None, why, str(error))
+                self._report.refuse(None, None, why, trouble)
             return False
         self._note_sent(news, arrived=True)
         pushed = self._digest([commit.pair for commit in commits])

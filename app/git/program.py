@@ -38,13 +38,22 @@ _SETTINGS = (
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",
 )
-# What points git at another repository, as it does when `sync` is run from a hook.
-_OF_A_REPOSITORY = re.compile(
-    r"GIT_(DIR|WORK_TREE|INDEX_FILE|\w*OBJECT_DIRECTOR\w+|COMMON_DIR|QUARANTINE_PATH|TRACE.*)"
+# What points git at another repository, as when `sync` is run from a hook, or has it print what it sends.
+_NOT_PASSED = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|\w*OBJECT_DIRECTOR\w+|COMMON_DIR|QUARANTINE_PATH|TRACE.*|CURL_VERBOSE)"
 )
+# Without a terminal, git, ssh and Git Credential Manager would each ask in a window, or in an editor.
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
 _LOGIN = re.compile(r"(?<=://)\S*@")
 _NO_CAUSE = re.compile(
     r"hint:|To |From |Delta compression|(remote: )?(Total \d|[A-Z][a-z]+ [a-z ]+: +\d+(%|, done|\s*$))"
+    r"|Please make sure you have|and the repository exists|error: failed to push some refs"
+    r"|@|IT IS POSSIBLE|Someone could be|It is also possible|Please contact your|It is required that|This private key"
 )
 _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/*tmp[-_]*", "objects/pack/*.temp", "objects/pack/*.keep")
 
@@ -52,28 +61,43 @@ _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/*tmp[-_]*", "objects/p
 class GitError(Exception):
     """Git has failed. The message names the cause, and holds no credential."""
 
+    def __init__(self, message: str, printed: str = "") -> None:
+        super().__init__(message)
+        self.printed = printed  # all of its errors, of which the message is the gist
+
+
+class SilenceError(GitError):
+    """A command has shown no progress for too long."""
+
 
 class Git:
     def __init__(
-        self, folder: Path, url: str, base_dir: Path, secrets: Sequence[str], committer: str = COMMITTER
+        self,
+        folder: Path,
+        url: str,
+        base_dir: Path,
+        secrets: Sequence[str],
+        committer: str = COMMITTER,
+        silence_s: float | None = None,
     ) -> None:
         self.folder = folder
-        self._base_dir = base_dir
+        self.base_dir = base_dir
         self._secrets = secrets
+        self._silence_s = silence_s or SILENCE_S
         self._processes: set[subprocess.Popen[bytes]] = set()
         self._reader: subprocess.Popen[bytes] | None = None
         self.stopped = False
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not (OUR_SECRETS.fullmatch(name) or name in MODEL_KEYS or _OF_A_REPOSITORY.fullmatch(name))
+            if not (OUR_SECRETS.fullmatch(name) or name in MODEL_KEYS or _NOT_PASSED.fullmatch(name))
         }
         name, _, email = committer.removesuffix(">").partition(" <")
         identity = {"NAME": name, "EMAIL": email}
         self.address = Address.parse(url)
-        self._environment = inherited | {
+        self.environment = inherited | {
             **{f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()},
-            "GIT_TERMINAL_PROMPT": "0",
+            **_NO_PROMPTS,
             "GIT_LITERAL_PATHSPECS": "1",
             "LC_ALL": "C",
             "SKILLBOOK_REMOTE": self.address.url,
@@ -105,8 +129,8 @@ class Git:
                 self._end(process)
             self.check()
             if process.returncode not in codes:
-                errors.seek(max(0, _size(errors) - 20_000))
-                raise GitError(self._cause(errors.read()) or f"git {words[0]} ended with {process.returncode}.")
+                printed = self._printed(errors)
+                raise GitError(_gist(printed) or f"git {words[0]} ended with {process.returncode}.", printed)
         return process.returncode, output or b""
 
     def open(self, blob: str) -> IO[bytes]:
@@ -184,8 +208,8 @@ class Git:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                env=self._environment,
-                cwd=self._base_dir,
+                env=self.environment,
+                cwd=self.base_dir,
                 start_new_session=True,
             )
         except OSError as error:
@@ -195,24 +219,33 @@ class Git:
 
     def _wait(self, process: subprocess.Popen[bytes], command: str, outputs: list[IO[bytes]]) -> bytes:
         heard_at, last = time.monotonic(), None
-        while time.monotonic() - heard_at < SILENCE_S:
+        while time.monotonic() - heard_at < self._silence_s:
             with suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=SILENCE_S / 10)[0]
+                return process.communicate(timeout=self._silence_s / 10)[0]
             with suppress(FileNotFoundError):  # a pack has just got its name
                 packs = [each.stat().st_size for each in self.folder.glob("objects/pack/*")]
                 if (signs := [*map(_size, outputs), sum(packs)]) != last:
                     heard_at, last = time.monotonic(), signs
-        raise GitError(f"git {command} was silent for {SILENCE_S} s.")
+        raise SilenceError(f"git {command} was silent for {self._silence_s} s.")
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:
         with process:
             _kill(process)
         self._processes.discard(process)
 
-    def _cause(self, errors: bytes) -> str:
-        lines = mask(_LOGIN.sub("", errors.decode(errors="replace")), self._secrets).splitlines()
-        telling = (line.strip().removeprefix("fatal: ") for line in lines if not _NO_CAUSE.match(line))
-        return " ".join(" ".join(telling).split())[:500]
+    def _printed(self, errors: IO[bytes]) -> str:
+        if errors.seek(max(0, _size(errors) - 20_000)):
+            errors.readline()  # half a credential would not be masked
+        return mask(_LOGIN.sub("", errors.read().decode(errors="replace")), self._secrets)
+
+
+def clone_of(data_dir: Path, remote: str) -> Path:
+    return data_dir / "git" / f"{remote}.git"
+
+
+def _gist(printed: str) -> str:
+    telling = (line.strip().removeprefix("fatal: ") for line in printed.splitlines() if not _NO_CAUSE.match(line))
+    return " ".join(" ".join(telling).split())[:500]
 
 
 def _size(file: IO[bytes]) -> int:

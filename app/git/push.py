@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from app.git.branch import Branch
+from app.git.causes import Cause
 from app.git.commits import NameOf, PlannedCommit, message
 from app.git.program import GitError
 from app.git.tree import Entry
@@ -56,8 +57,7 @@ def push(branch: Branch, built: str, offered: Collection[str], applier: Applier)
         # First, since a push can arrive and still fail.
         applier.store(tracking.amend, branch.remote, commits=" ".join(ours | made))
         if commit != tip:
-            ref = f"{commit}:refs/heads/{branch.settings.push_to}"
-            branch.git.run("push", "--progress", "--no-follow-tags", "--recurse-submodules=no", *options, "origin", ref)
+            branch.origin.push(*options, f"{commit}:refs/heads/{branch.settings.push_to}")
         return commit
 
     if tip is None or branch.git.is_ancestor(tip, built):
@@ -101,10 +101,7 @@ def _settled(branch: Branch, tree: str, rows: Sequence[str], offered: Collection
         stages[path][stage] = Entry(mode, blob, 0)
     texts = {path: _text_of(branch, path, its, offered) for path, its in stages.items()}
     if (real := [path for path, text in texts.items() if text is None]) or not texts:
-        raise GitError(
-            f"Someone else's commit there, or one that a restored backup does not know, changes the same lines of "
-            f"{', '.join(real[:5])}. Merge that branch, or delete it."
-        )
+        raise branch.origin.error(Cause.SAME_LINES, f"They are in {', '.join(real[:5])}." if real else "")
     with tempfile.TemporaryFile() as stream:
         stream.write(f"commit {_BUILT}\ncommitter {branch.settings.committer} 0 +0000\ndata 0\n".encode())
         stream.write(f'M 040000 {tree} ""\n'.encode())

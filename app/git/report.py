@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from app.git.pairs import Pair
+from app.git.trouble import Trouble
 
 _BOTH = "It was changed in Slack and in git, in the same place. The live text stays, and an approver chooses."
 _HELD = "It is from before the connection, so only `sync --push-existing` pushes it."
@@ -29,11 +30,14 @@ class SyncResult:
     status: SyncStatus
     reason: str | None = None
     warnings: tuple[str, ...] = ()
-    git_said: str | None = None  # for the operator, never for a channel
+    trouble: Trouble | None = None  # with the remote, which ends the round or its push
 
     @property
     def full_reason(self) -> str | None:
-        return f"{self.reason} Git said: {self.git_said}" if self.git_said else self.reason
+        """For the operator, never for a channel."""
+        if not (trouble := self.trouble):
+            return self.reason
+        return " ".join(filter(None, (self.reason, trouble.problem, trouble.operators_fix, trouble.detail)))
 
 
 @dataclass(slots=True)
@@ -49,8 +53,12 @@ class Report:
     def refused(self) -> list[SyncResult]:
         return [each for each in self.results.values() if each.status is SyncStatus.REFUSED]
 
-    def refuse(self, name: str | None, path: str | None, reason: str, git_said: str | None = None) -> None:
-        self.results[f"{name} {path}"] = SyncResult(name, path, SyncStatus.REFUSED, reason, git_said=git_said)
+    @property
+    def trouble(self) -> Trouble | None:
+        return next((each.trouble for each in self.results.values() if each.trouble), None)
+
+    def refuse(self, name: str | None, path: str | None, reason: str, trouble: Trouble | None = None) -> None:
+        self.results[f"{name} {path}"] = SyncResult(name, path, SyncStatus.REFUSED, reason, trouble=trouble)
 
     def add(
         self,
@@ -58,7 +66,7 @@ class Report:
         status: SyncStatus,
         reason: str | None = None,
         warnings: tuple[str, ...] = (),
-        git_said: str | None = None,
+        trouble: Trouble | None = None,
     ) -> None:
         """Sets the pair's result, unless it has neither a skill nor a file and nothing has happened to it."""
         if status is SyncStatus.CONFLICT:
@@ -66,7 +74,7 @@ class Report:
             reason = _BOTH if pair.live and pair.file else _DELETED.format(*sides)
         if pair.file or pair.live or status is not SyncStatus.UNCHANGED:
             path = pair.file.path.as_posix() if pair.file else pair.row.path
-            self.results[pair.row.key] = SyncResult(pair.name, path, status, reason, warnings, git_said)
+            self.results[pair.row.key] = SyncResult(pair.name, path, status, reason, warnings, trouble)
 
     def holds_back(self, pair: Pair, *, is_excluded: bool, is_from_before: bool) -> bool:
         """Whether either reason keeps a skill from being pushed, which is then its result."""

@@ -2,22 +2,25 @@
 
 import json
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from app.git import last_push
 from app.git.branch import Branch
+from app.git.causes import Cause
 from app.git.commits import NameOf
 from app.git.incoming import Incoming
 from app.git.inventory import Inventory
+from app.git.origin import TroubleError
 from app.git.outgoing import Outgoing
-from app.git.program import Git, GitError
+from app.git.program import Git, GitError, clone_of
 from app.git.purged import PurgedFiles
 from app.git.push_rule import connect
 from app.git.readings import Readings
-from app.git.report import Report, SyncResult
+from app.git.report import Report
 from app.git.steps import Steps
 from app.git.tracker import Tracker
 from app.git.work import SyncNote
@@ -44,7 +47,9 @@ _HELD = (
     "These skills are from before the connection, and are not pushed: {}. "
     "To show them to everyone who can read the repository, run `skillbook sync {} --push-existing`."
 )
-_AWAY = "The repository cannot be fetched. `skillbook sync` tells an operator why."
+_AWAY = "The repository cannot be fetched."
+_ASK = "`skillbook sync` tells an operator why."
+_KEPT = "What was changed in Slack stays live, and is pushed once that is mended."
 _OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
 
 
@@ -78,8 +83,7 @@ class Sync:
         self._secrets = secret_values(settings)
         self._name_of = name_of
         self._of_scope = [key for key, each in settings.git.items() if is_same_scope(each.scope, self._own.scope)]
-        clone = settings.data_dir / "git" / f"{name}.git"
-        url = self._own.url.get_secret_value()
+        clone, url = clone_of(settings.data_dir, name), self._own.url.get_secret_value()
         self._git = Git(clone, url, settings.base_dir, self._secrets, self._own.committer)
 
     def run(self, options: Options = _AS_USUAL, *, when_due: bool = False) -> Report | None:
@@ -105,7 +109,10 @@ class Sync:
                         applier.store(tracking.amend, remote, failures=remote.failures + 1, failing_since=since)
                 if not isinstance(error, GitError):
                     raise
-                report.refuse(None, None, str(error))
+                if isinstance(error, TroubleError):
+                    report.refuse(None, None, "Nothing was synced." if report.fetched else _AWAY, error.trouble)
+                else:
+                    report.refuse(None, None, str(error))
                 self._git.discard_if_damaged()
             finally:
                 self._git.close()
@@ -126,7 +133,7 @@ class Sync:
         rule = connect(tracker, self._ledger, address, existing=options.push_existing)
         branch, report.fetched = Branch(self._git, self._own, remote), True
         if self._own.path and not branch.tree.files and not (self._own.push_to or remote.tip):
-            raise GitError(f"The branch {branch.name} has no folder {self._own.path}. Set git.{self.name}.path.")
+            raise branch.origin.error(Cause.NO_FOLDER)
         if branch.log.is_rewritten:
             report.warnings.append(_REWRITTEN)
 
@@ -152,6 +159,8 @@ class Sync:
                 outgoing.forget_replaced(incoming.settled.values())
             elif options.dry_run or outgoing.send(commits, self._name_of):
                 outgoing.report(commits)
+            if not options.dry_run:
+                last_push.note(self._git.folder, self._own, report.trouble)
         if report.held:
             report.warnings.append(_HELD.format(listed(sorted(report.held), 100), self.name))
 
@@ -166,17 +175,30 @@ class Sync:
 
     def _leave_note(self, connection: Connection, remote: Remote, batch: str, report: Report) -> None:
         """Queues a note of every change since the last one, a killed round's too, and of problems if they are new."""
-        refused = report.refused
-        problems = digest(json.dumps(sorted((each.path or "", each.name or "") for each in refused)).encode())
-        news = refused if problems != remote.problems else []
-        told = tuple(_for_chat(each, self._secrets) if report.fetched else _AWAY for each in news[:_PROBLEMS_TOLD])
+        trouble = report.trouble
+        # A host that is down one minute and slow the next is no news.
+        cause = [trouble.cause] if trouble and trouble.cause.lasts else []
+        subjects = sorted((each.path or "", each.name or "") for each in report.refused)
+        problems = digest(json.dumps([*subjects, *cause]).encode())
+        news = _for_chat(report) if problems != remote.problems else []
+        told = tuple(escaped(mask(each, self._secrets))[:400] for each in news[:_PROBLEMS_TOLD])
         tracking.amend(connection, remote, problems=problems)
         if told or revisions.of_work(connection, batch):
-            note = SyncNote(self.name, self.scope.key, batch, told, len(news) - len(told))
+            fix = trouble.fix if trouble and told else ""
+            fix += f" {_KEPT}" if fix and cause and any(each.name and each.trouble for each in report.refused) else ""
+            note = SyncNote(self.name, self.scope.key, batch, told, len(news) - len(told), fix)
             handovers.add(connection, batch, self.scope.id or "", "git", encode(note))
             tracking.amend(connection, remote, notes=remote.notes + 1)
 
 
-def _for_chat(refused: SyncResult, secrets: Sequence[str]) -> str:
-    subject, reason = refused.path or refused.name, refused.reason or ""
-    return escaped(mask(f"{subject}: {reason}" if subject else reason, secrets))[:400]
+def _for_chat(report: Report) -> list[str]:
+    """A line for the trouble with the remote, however many skills it holds up, and one for each other problem."""
+    lines = []
+    if trouble := report.trouble:
+        held_up = [each for each in report.refused if each.trouble]
+        names = listed([each.name for each in held_up if each.name], 3)
+        lines.append(f"{held_up[0].reason} {trouble.problem}" + (f" Not in git yet: {names}." if names else ""))
+    for each in (each for each in report.refused if not each.trouble):
+        subject, reason = each.path or each.name, each.reason or ""
+        lines.append(f"{_AWAY} {_ASK}" if not report.fetched else f"{subject}: {reason}" if subject else reason)
+    return lines

@@ -13,6 +13,7 @@ class SyncNote:
     batch: str
     problems: tuple[str, ...]
     more_problems: int
+    fix: str = ""  # for the trouble with the remote, with commands between backticks
     kind: Literal["sync_note"] = "sync_note"
 
 

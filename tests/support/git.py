@@ -21,6 +21,11 @@ _ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": "/dev/null", "G
 
 # Or each commit, fetch and push starts another process, which finds nothing to do.
 _NO_UPKEEP = "[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+_PROTECTS = """#!/bin/sh
+[ -n "$REMOTE_USER$SSH_CONNECTION" ] && [ "$1" = refs/heads/{branch} ] || exit 0
+echo 'Changes must be made through a pull request.' >&2
+exit 1
+"""
 
 
 def runbook(title, *changes):
@@ -122,6 +127,13 @@ class Repository:
         hook = self.bare / "hooks/pre-receive"
         hook.parent.mkdir(exist_ok=True)
         hook.write_text("#!/bin/sh\necho 'pushes are frozen' >&2\nexit 1\n" if refuse else "#!/bin/sh\n")
+        hook.chmod(0o755)
+
+    def protect(self, branch):
+        """The host refuses pushes to it, or with None to no branch. The team's own, which come by path, still pass."""
+        hook = self.bare / "hooks/update"
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text(_PROTECTS.format(branch=branch))
         hook.chmod(0o755)
 
 

@@ -27,7 +27,7 @@ def manifest(context: typer.Context) -> None:
 
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Print each channel's settings, check the Slack app, model, data and tools, and say how to fix what is wrong."""
+    """Print each channel's settings, check Slack, the model, data, git and tools, and say how to fix what is wrong."""
     import asyncio
 
     from adapters.cli.doctor.examination import examine

@@ -104,7 +104,7 @@ def _as_text(job: "Sync", report: "Report", dry_run: bool) -> None:
     for each in sorted(results, key=lambda each: (order.index(each.status), each.path or "")):
         if each.status is not SyncStatus.UNCHANGED or each.warnings:
             where = f" ({each.path})" if each.path else ""
-            say_line(f"{each.status} {each.name}{where}" + (f": {each.full_reason}" if each.reason else ""))
+            say_line(f"{each.status} {each.name}{where}" + (f": {each.reason}" if each.reason else ""))
         for warning in each.warnings:
             say_line(f"  warning: {warning}")
     is_news = any(each.status is SyncStatus.CREATED for each in results) or not results
@@ -128,5 +128,10 @@ def _warn(job: "Sync", report: "Report") -> None:
     for warning in report.warnings:
         warn(f"{job.name}: {warning}")
     for each in report.refused:
-        if each.name is None:
-            say_line(f"skillbook: {job.name}: {each.full_reason}", err=True)
+        if each.name is None and not each.trouble:
+            say_line(f"skillbook: {job.name}: {each.reason}", err=True)
+    if trouble := report.trouble:  # once, however many skills it holds up
+        reason = next(each.reason for each in report.refused if each.trouble)
+        say_line(f"skillbook: {job.name}: {reason} {trouble.problem}", err=True)
+        for text in filter(None, (trouble.detail, f"fix: {trouble.operators_fix}")):
+            say_line(f"  {text}", err=True)

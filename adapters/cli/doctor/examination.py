@@ -9,6 +9,7 @@ from adapters.cli.doctor.database import check_storage, open_database
 from adapters.cli.doctor.diagnosis import Diagnosis
 from adapters.cli.doctor.disk import check_folders, check_skills
 from adapters.cli.doctor.git import check_git
+from adapters.cli.doctor.remotes import check_remotes
 from adapters.cli.doctor.rights import check_rights
 from adapters.cli.doctor.search import check_search
 from adapters.cli.doctor.services import check_model, check_tools
@@ -23,13 +24,15 @@ async def examine(settings: Settings) -> list[Diagnosis]:
     database, opening = await asyncio.to_thread(open_database, settings)
     with closing(database) if database else nullcontext():
         channels = await asyncio.to_thread(read_channels, settings, database)
-        slack, model, data, tools = await asyncio.gather(
+        slack, model, data, remotes, tools = await asyncio.gather(
             check_slack(settings, Secrets.from_environment(), channels),
             check_model(settings),
             asyncio.to_thread(_check_data, settings, database, opening, channels),
+            check_remotes(settings, secrets),
             check_tools(settings, secrets, channels),
         )
-    findings = (*check_channels(settings, channels), *slack, check_rights(settings, channels), *model, *data, *tools)
+    rights = check_rights(settings, channels)
+    findings = (*check_channels(settings, channels), *slack, rights, *model, *data, *remotes, *tools)
     return [replace(each, message=without_secrets(each.message, secrets)) for each in findings]
 
 

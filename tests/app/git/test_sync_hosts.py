@@ -3,21 +3,12 @@
 import random
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.support.git import runbook
-from tests.support.git_host import PIECE, GitHost
-
-
-def arguments_with(word):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            found += [line for line in [path.read_bytes().decode(errors="replace")] if word in line]
-    return found
+from tests.support.git_host import PIECE, GitHost, arguments_with
 
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")
