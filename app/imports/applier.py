@@ -13,6 +13,7 @@ from app.settings import Settings, secret_values
 from app.skills.edits import Applied, Put, Refused
 from app.skills.ledger import Ledger
 from app.skills.writer import SkillWriter, Source
+from skills_store.disk.entries import Batch
 from skills_store.disk.supporting import SupportingFile
 from skills_store.imports.candidates import Brought, Candidate
 from skills_store.problems import UnusableError
@@ -48,6 +49,7 @@ class Applier:
         self._database, self._ledger, self._writer, self._scope = database, ledger, writer, scope
         self._warnings: dict[tuple[str, str], tuple[str, ...]] = {}  # of the files that have passed, by origin and name
         self.names: set[str] = set()  # of the scope's skills: the caller fills it in, and each step keeps it true
+        self._batch = Batch()
 
     @cached_property
     def purges(self) -> list[Purge]:
@@ -75,7 +77,8 @@ class Applier:
 
     def apply(self, step: Step, file: Candidate | None, source: Callable[[], Source]) -> Done:
         """Raises `RefusedError`. `source` is a function, since it may be slow to find and a dry run needs none."""
-        done = self._perform(step, file, source)
+        with self._batch.step():
+            done = self._perform(step, file, source)
         self.names.discard(step.name)
         if isinstance(step, Rename):
             self.names.add(step.new_name)

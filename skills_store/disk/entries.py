@@ -2,7 +2,9 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +16,34 @@ SPELLINGS = (FILE_NAME, "skill.md", "Skill.md", "SKILL.MD")
 
 _SECOND_NS = 10**9
 _TICK_NS = 20_000_000
+BATCH_LISTING_S = 1.0
+
+
+class Batch:
+    """Many changes in a row. They share a folder's listing for a moment, or each would list it six times.
+
+    Our own changes add no folder with another spelling. One that a hand adds counts as if it had come a moment later.
+    """
+
+    def __init__(self) -> None:
+        self._listed: dict[Path, tuple[float, list[str]]] = {}
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        token = _batch.set(self)
+        try:
+            yield
+        finally:
+            _batch.reset(token)
+
+    def odd_entries(self, root: Path) -> list[str]:
+        if root not in self._listed or self._listed[root][0] < time.monotonic():
+            entries = _list_odd(root)
+            self._listed[root] = time.monotonic() + BATCH_LISTING_S, entries
+        return self._listed[root][1]
+
+
+_batch: ContextVar[Batch | None] = ContextVar("batch", default=None)
 
 
 def stamp(status: os.stat_result) -> int:
@@ -48,10 +78,20 @@ def folders_named(root: Path, name: str) -> list[str]:
     """The folders that would give this name, in the order in which they win."""
     try:
         status = root.stat()
-        respelt = _respelt(root, stamp(status)) if is_settled(status) else _list_respelt(root)
+        is_kept = is_settled(status) and not _batch.get()
+        respelt = _respelt(root, stamp(status)) if is_kept else _list_respelt(root)
     except OSError:
         respelt = {}
     return sorted([name, *respelt.get(name, ())])
+
+
+def odd_entries(root: Path) -> list[str]:
+    """The few entries that are not spelt as a skill's name."""
+    return batch.odd_entries(root) if (batch := _batch.get()) else _list_odd(root)
+
+
+def _list_odd(root: Path) -> list[str]:
+    return [entry for entry in os.listdir(root) if not is_name(entry)]
 
 
 @lru_cache(maxsize=1024)
@@ -62,7 +102,7 @@ def _respelt(root: Path, _stamp: int) -> dict[str, list[str]]:
 def _list_respelt(root: Path) -> dict[str, list[str]]:
     """The few folders whose skill has another name than their own."""
     respelt: dict[str, list[str]] = {}
-    for folder in os.listdir(root):
-        if not is_name(folder) and not folder.startswith("."):
+    for folder in odd_entries(root):
+        if not folder.startswith("."):
             respelt.setdefault(name_from_folder(folder), []).append(folder)
     return respelt

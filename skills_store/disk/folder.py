@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skills_store.disk.atomic import new_file, sync_folder
 from skills_store.disk.cache import Cache
-from skills_store.disk.entries import SPELLINGS, folders_named, nearest_existing, skill_file
+from skills_store.disk.entries import SPELLINGS, folders_named, nearest_existing, odd_entries, skill_file
 from skills_store.disk.listing import Lister, Listing
 from skills_store.format.document import FILE_NAME, read_file
 from skills_store.names import check_name, name_from_folder
@@ -92,7 +92,7 @@ class SkillFolder:
 
     def discard_all_staged(self) -> None:
         with suppress(FileNotFoundError):
-            for staged in filter(_STAGED.fullmatch, os.listdir(self.path)):
+            for staged in filter(_STAGED.fullmatch, odd_entries(self.path)):
                 self.discard(staged)
 
     def remove(self, name: str) -> None:

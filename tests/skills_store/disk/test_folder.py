@@ -4,6 +4,7 @@ import time
 import pytest
 
 from skills_store.disk import listing
+from skills_store.disk.entries import Batch
 from skills_store.disk.folder import SkillFolder
 from skills_store.format.document import MAX_FILE_BYTES
 from skills_store.problems import UnusableError
@@ -139,3 +140,18 @@ def test_nothing_is_written_or_deleted_through_a_link(tmp_path):
         folder.publish(folder.stage(b"New"), "folder")
     folder.remove("folder")
     assert (elsewhere.read_bytes(), folder.read("file"), folder.read("folder")) == (original, b"New", None)
+
+
+def test_a_batch_finds_a_folder_with_another_spelling_and_soon_sees_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("skills_store.disk.entries.BATCH_LISTING_S", 0)
+    folder, batch, first = SkillFolder(tmp_path), Batch(), put(tmp_path, "Disk Full")
+    staged = folder.stage(b"Left by a crash.")
+
+    with batch.step():
+        assert folder.locate("disk-full") == first
+        folder.discard_all_staged()
+    second = put(tmp_path, "DNS Down")
+
+    with batch.step():
+        assert folder.locate("dns-down") == second
+    assert not folder.is_staged(staged)
