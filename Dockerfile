@@ -1,22 +1,45 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /src
-RUN python -m venv /opt/skillbook
+# The base has a pip already, and installs into the environment with that.
+RUN python -m venv --without-pip /opt/skillbook
+ENV PIP_PYTHON=/opt/skillbook/bin/python PIP_NO_CACHE_DIR=1
 # The pins come first, so that a change to the code reuses their layer.
 COPY requirements/run.txt requirements/
-RUN /opt/skillbook/bin/pip install --no-cache-dir -r requirements/run.txt
+# Left out: packages' own tests, and onnxruntime's library for C and its tools for converting models.
+RUN python -m pip install --no-compile -r requirements/run.txt \
+    && cd /opt/skillbook/lib/python3.11/site-packages \
+    && find . -type d -name tests -prune -exec rm -r {} + \
+    && rm -rf onnxruntime/capi/libonnxruntime.so.* onnxruntime/quantization onnxruntime/tools onnxruntime/transformers
 # The search model that `init` and `dev` name, so that a container need not reach the hub.
 RUN HF_HOME=/opt/models /opt/skillbook/bin/hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model_quantized.onnx
 COPY . .
 # Providers' extras, such as --build-arg EXTRAS=bedrock,google. Their pins are among the tests'.
 ARG EXTRAS=
-RUN /opt/skillbook/bin/pip install --no-cache-dir -c requirements/dev.txt ".${EXTRAS:+[$EXTRAS]}"
+RUN python -m pip install --no-compile -c requirements/dev.txt ".${EXTRAS:+[$EXTRAS]}"
+# Bytecode is large, but the bot's user cannot write it, and would compile at every start. It is checked by hash,
+# because a builder may round a file's time when it copies the file, and Python would then take the bytecode for stale.
+RUN python -m compileall -q -f -j 0 --invalidation-mode checked-hash /opt/skillbook/lib
 # Tells the bot that a missing extra takes a new image, and not pip.
 RUN touch /opt/skillbook/in-image
 
 FROM python:3.11-slim-bookworm
+# Debian's git depends on 45 MB of Perl, for commands that the bot never runs. Its package is installed without that
+# dependency, and without the programs for servers and mail, so that apt and scanners still know it.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git openssh-client \
-    && rm -rf /var/lib/apt/lists/*
+    && cd "$(mktemp -d)" \
+    && chown _apt . \
+    && apt-get download git \
+    && dpkg-deb --raw-extract git_*.deb git \
+    && sed -i -E '/^Depends:/s/, (perl|liberror-perl)\b[^,]*//g' git/DEBIAN/control \
+    && for name in scalar git-daemon git-http-backend git-imap-send git-shell; do \
+        rm -f git/usr/bin/$name git/usr/lib/git-core/$name; done \
+    && dpkg-deb --build -Znone git lean.deb \
+    && apt-get install -y --no-install-recommends ./lean.deb openssh-client \
+    && rm -rf "$PWD" /var/lib/apt/lists/*
+# The base comes without the standard library's bytecode.
+RUN python -m compileall -q -f -j 0 --invalidation-mode checked-hash \
+    -x '/(site-packages|idlelib|lib2to3|tests?|tkinter|turtledemo)/' \
+    "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 RUN useradd --uid 10001 --create-home skillbook \
     && install -d -o skillbook -g skillbook /data \
     && install -d -o skillbook -g skillbook -m 700 /home/skillbook/.ssh \
