@@ -8,7 +8,7 @@ PROVIDERS := azure bedrock google
 UV = $(or $(shell uv --version >/dev/null 2>&1 && echo uv),$(BIN)/uv)
 PIN = $(UV) pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-all test-llama lint bench faults pins
+.PHONY: run test test-all test-image test-llama lint bench faults pins
 
 run: .venv/run.installed
 	$(BIN)/skillbook dev $(ARGS)
@@ -23,6 +23,10 @@ test: .venv/dev.installed
 # Also the slow ones: installs, the browser, release data, fault runs and other people's programs.
 test-all: .venv/dev.installed
 	$(TESTS) $(ARGS)
+
+# Builds the image with buildah, and runs each service of docker-compose.yml from it. Needs root, and takes EXTRAS.
+test-image: .venv/dev.installed
+	@.ci/test-image $(ARGS)
 
 # Against llama.cpp's server and a real small model. To use your own, set LLAMA_SERVER, LLAMA_GGUF or both.
 test-llama: .venv/dev.installed
