@@ -1,28 +1,32 @@
-"""The manual's links lead somewhere, its reference leaves nothing out, and the README's way from git works as typed."""
+"""The manual is short, its links lead somewhere, its reference is whole, and its settings and commands are real.
 
-import os
+tests/e2e/test_manual.py runs its examples.
+"""
+
 import re
+import shlex
 import subprocess
-import sys
+import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
 import pytest
-from markdown_it import MarkdownIt
+import yaml
+from dotenv import dotenv_values
 from pydantic import BaseModel
 from typer.main import get_command
 
 from adapters.cli.main import cli
-from app.settings import Settings
+from app.settings import Settings, load_settings
 from app.settings.root import DERIVED
+from tests.support.environment import in_bare_environment
+from tests.support.manual import BLOCKS, MANUAL, tokens
 from tests.support.paths import ROOT
 
 REFERENCE = ROOT / "docs" / "reference"
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def tokens(page):
-    return MarkdownIt().enable("table").parse(page.read_text())
+PAGES = [*MANUAL, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
+MOST_WORDS = 14_000
 
 
 def links(page):
@@ -51,6 +55,29 @@ def keys(kind):
 def commands(group):
     for name, command in group.commands.items():
         yield from [f"{name} {inner}" for inner in commands(command)] if hasattr(command, "commands") else [name]
+
+
+def parse(words):
+    """As the real command does before it runs. A sentence may name a command without what it requires."""
+    command, context = get_command(cli), None
+    while hasattr(command, "commands") and words:
+        context = command.make_context("skillbook", list(words), context)
+        if words := command.make_parser(context).parse_args(list(words))[1]:
+            command = command.commands[words.pop(0)]
+    if words:
+        assert command.make_parser(command.context_class(command, context)).parse_args(words)[1] == []
+
+
+def test_the_manual_is_under_its_limit_of_words():
+    counts = {str(page.relative_to(ROOT)): len(page.read_text().split()) for page in MANUAL}  # as `wc -w` counts
+    assert sum(counts.values()) < MOST_WORDS, counts
+
+
+def test_the_readme_opens_with_what_it_is_two_commands_and_one_picture():
+    title, what, commands, picture = (each for each in tokens(MANUAL[0])[:10] if each.type in ("inline", "fence"))
+    assert title.content == "Skillbook" and what.content.startswith("Skillbook is")
+    assert len(commands.content.splitlines()) == 2
+    assert [each.type for each in picture.children] == ["image"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -82,13 +109,65 @@ def test_the_reference_names_every_command():
     assert [name for name in wanted if not re.search(rf"`{name}( [A-Z]+)*`", text)] == []
 
 
-def test_the_readmes_commands_bring_a_runbook_from_git_to_the_sandbox(tmp_path):
-    script = re.search(r"```sh\n\. \.venv/bin/activate\n(git init.*?)```", PAGES[0].read_text(), re.S)[1]
-    (tmp_path / ".gitconfig").write_text("[user]\nname = Newcomer\nemail = newcomer@example.com\n")
-    environment = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+@pytest.mark.parametrize("block", [each for each in BLOCKS if each.language == "toml"], ids=str)
+def test_every_block_of_settings_loads(block, tmp_path):
+    (file := tmp_path / "skillbook.toml").write_text(block.text)
+    with in_bare_environment():
+        assert tomllib.loads(block.text).keys() <= load_settings(file).model_fields_set
 
-    (oncall := tmp_path / ".skillbook-dev/skills/channel/T0SANDBOX/C0ONCALL").mkdir(parents=True)  # as the sandbox does
 
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
+@pytest.mark.parametrize("block", [each for each in BLOCKS if each.language == "dotenv"], ids=str)
+def test_every_line_for_dotenv_sets_its_key(block, tmp_path):
+    (file := tmp_path / "skillbook.toml").touch()
+    (dotenv := tmp_path / ".env").write_text(block.text)
+    with in_bare_environment():
+        loaded = load_settings(file)
+    for name in dotenv_values(dotenv):
+        table = loaded
+        for key in name.removeprefix("SKILLBOOK_").lower().split("__"):
+            assert key in table.model_fields_set, name
+            table = getattr(table, key)
 
-    assert "Restart the Kafka consumer" in (oncall / "kafka-consumer-lag/SKILL.md").read_text()
+
+def check_make(words):
+    subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True, capture_output=True)
+
+
+def check_docker(words):
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    match words:
+        case ["compose", "up", "-d", *named] | ["compose", "up", *named]:
+            assert set(named) <= set(services)
+        case ["compose", "run", "--rm", "--entrypoint", _, service, *_]:
+            assert service in services
+        case ["compose", "run", "--rm", service, *arguments]:
+            assert service in services
+            parse(arguments)
+        case _:
+            pytest.fail(f"Nothing checks docker {shlex.join(words)}")
+
+
+def check_benchmark(words):
+    _, module, *arguments = words
+    spec = find_spec(module)
+    source = Path((find_spec(f"{module}.__main__") if spec.submodule_search_locations else spec).origin).read_text()
+    assert [each for each in arguments if each.startswith("--") and f'"{each}"' not in source] == []
+
+
+@pytest.mark.parametrize("block", [each for each in BLOCKS if each.is_not_run], ids=str)
+def test_a_command_that_is_not_run_names_real_targets_services_and_options(block):
+    for program, *words in block.commands:
+        {"make": check_make, "docker": check_docker, "python": check_benchmark}[program](words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_command_in_a_sentence_is_a_real_one(page):
+    for span in (child for block in tokens(page) for child in block.children or () if child.type == "code_inline"):
+        if span.content.startswith("skillbook ") and "…" not in span.content:
+            parse(shlex.split(span.content)[1:])
+
+
+@pytest.mark.parametrize("typed", ["synk", "sync --dry", "skills purge a b", "skills lost", "--conf x run"])
+def test_a_wrong_command_would_be_noticed(typed):
+    with pytest.raises(Exception, match=r"synk|--dry|'b'|lost|--conf"):
+        parse(typed.split())

@@ -1,5 +1,4 @@
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,8 +7,7 @@ from app.settings import ConfirmPolicy, People, Settings, SettingsError, WritePo
 from skills_store.scopes import Scope, ScopeLevel
 from tests.support.paths import ROOT
 
-DOCS = ROOT / "docs"
-MANUAL = DOCS / "reference" / "settings.md"
+MANUAL = ROOT / "docs" / "reference" / "settings.md"
 
 
 def test_with_no_file_the_bot_is_closed_and_local(load, tmp_path):
@@ -27,12 +25,6 @@ def test_the_defaults_in_the_manual_are_the_real_ones(load):
     for table, keys in Settings().model_dump(exclude={"base_dir", "patterns", "channels", "tools"}).items():
         for key in keys if isinstance(keys, dict) else [table]:
             assert re.search(rf"^(# )?{key} =", shown, re.M), key
-
-
-def test_every_example_in_the_manual_loads(load):
-    pages = "".join(page.read_text() for page in DOCS.rglob("*.md"))
-    for example in re.findall(r"```toml\n(.*?)```", pages, re.S):
-        assert tomllib.loads(example).keys() <= load(example).model_fields_set
 
 
 def test_a_named_file_that_is_missing_is_not_taken_for_defaults(load, tmp_path):
