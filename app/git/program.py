@@ -52,7 +52,8 @@ _NO_PROMPTS = {
 _LOGIN = re.compile(r"(?<=://)\S*@")
 _NO_CAUSE = re.compile(
     r"hint:|To |From |Delta compression|(remote: )?(Total \d|[A-Z][a-z]+ [a-z ]+: +\d+(%|, done|\s*$))"
-    r"|Please make sure you have|and the repository exists|error: failed to push some refs"
+    r"|fatal: Could not read from remote|Please make sure you have|and the repository exists|error: failed to push"
+    r"|Add correct host key|Host key for .* has changed"
     r"|@|IT IS POSSIBLE|Someone could be|It is also possible|Please contact your|It is required that|This private key"
 )
 _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/*/*tmp[-_]*", "objects/pack/*.temp", "objects/pack/*.keep")

@@ -49,7 +49,7 @@ _HELD = (
 )
 _AWAY = "The repository cannot be fetched."
 _ASK = "`skillbook sync` tells an operator why."
-_KEPT = "What was changed in Slack stays live, and is pushed once that is mended."
+_KEPT = "Slack's changes stay live, and are pushed once that is mended"
 _OVERTAKEN = "A purge or another round came in between, so this one stopped. The next goes on from here."
 
 
@@ -185,7 +185,6 @@ class Sync:
         tracking.amend(connection, remote, problems=problems)
         if told or revisions.of_work(connection, batch):
             fix = trouble.fix if trouble and told else ""
-            fix += f" {_KEPT}" if fix and cause and any(each.name and each.trouble for each in report.refused) else ""
             note = SyncNote(self.name, self.scope.key, batch, told, len(news) - len(told), fix)
             handovers.add(connection, batch, self.scope.id or "", "git", encode(note))
             tracking.amend(connection, remote, notes=remote.notes + 1)
@@ -197,7 +196,7 @@ def _for_chat(report: Report) -> list[str]:
     if trouble := report.trouble:
         held_up = [each for each in report.refused if each.trouble]
         names = listed([each.name for each in held_up if each.name], 3)
-        lines.append(f"{held_up[0].reason} {trouble.problem}" + (f" Not in git yet: {names}." if names else ""))
+        lines.append(f"{held_up[0].reason} {trouble.problem}" + (f" {_KEPT}: {names}." if names else ""))
     for each in (each for each in report.refused if not each.trouble):
         subject, reason = each.path or each.name, each.reason or ""
         lines.append(f"{_AWAY} {_ASK}" if not report.fetched else f"{subject}: {reason}" if subject else reason)

@@ -7,7 +7,7 @@ from app.git.ssh import SshLogin
 from app.settings.git import GitSettings
 
 _TOKEN = "Set {variable} to the address with a token in it, as in `https://USER:TOKEN@HOST/REPOSITORY.git`."
-_AUTHORITY = "Set `GIT_SSL_CAINFO` in .env to a PEM file with the certificate of the authority that signed the host's"
+_AUTHORITY = "Set `GIT_SSL_CAINFO` in .env to a PEM file with the certificate of the host's authority"
 _REACH = "Check that the host is up, that the bot's machine may reach it, and the port in {table}.url."
 _ADVICE = {
     Cause.NO_SSH: ("The program ssh is not installed.", "Install OpenSSH's client, or use an https:// address."),
@@ -37,7 +37,7 @@ _ADVICE = {
     ),
     Cause.UNTRUSTED_CERTIFICATE: (
         "The host's certificate is not trusted.",
-        f"{_AUTHORITY}. If it is set, check that the host's has not expired.",
+        f"{_AUTHORITY}. If it is set, check that neither certificate has expired.",
     ),
     Cause.WRONG_CERTIFICATE: (
         "The host's certificate is for another name, or out of date.",

@@ -76,7 +76,8 @@ def check_channels(settings: Settings, configured: Channels) -> Iterator[Diagnos
             message = f"In {where}, the setting {what}{names} {_WAITS[it.status]}, and so is not in force."
             yield warning("set-up", message, f"{decider} decides that on its card in {place}.")
     other = Configured([], ChannelSettings(), ChannelSettings())
-    alike.setdefault("\n".join(_lines(settings, other)), []).append("Any other channel" if alike else "Any channel")
+    rest = "Any other channel" if configured else "Any channel"
+    alike.setdefault("\n".join(_lines(settings, other)), []).append(rest)
     yield from (ok("set-up", f"{', '.join(places)}:\n{lines}") for lines, places in alike.items())
 
 

@@ -60,7 +60,7 @@ async def test_a_protected_branch_is_explained_and_the_token_is_nowhere(running,
         await form(slack, "edit dns")
         await submit(bot, {"Steps": runbook("dns", "Step 1", "From Slack")})
         note = await told(slack, "The host protects main")
-        assert all(words in note for words in ("Not in git yet: dns", "git.team.push_to", "stays live"))
+        assert all(words in note for words in ("stay live", "is mended: dns.", "git.team.push_to"))
         assert "From Slack" in bot.read("dns")
 
         git.protect(None)

@@ -74,3 +74,7 @@ async def test_its_other_checks_know_what_was_set_up_in_slack(slack, bot, room):
     assert MEMBER in gone and "is deactivated" in gone
     assert status == "No channel has status. Set slack.admins. An admin can then turn it on with `/skillbook setup`."
     assert wipe.startswith("No channel has wipe. Set offer = true in its table and slack.admins.")
+
+
+async def test_with_no_channel_set_up_none_is_called_another(bot):
+    assert "trigger = mention (the default)" in in_force(await doctor(bot, "set-up"), "Any channel:")
