@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from pydantic import SecretStr
-from sqlalchemy import Connection, Engine, Executable, Table, exc, text
+from sqlalchemy import Connection, Engine, Table, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from state import background
@@ -45,7 +46,9 @@ class Database:
         self.locks = AdvisoryLocks(engine)
         self.last_failure: StorageError | None = None
         self._file = None if self.shared else SqliteFile(engine)
-        self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database")
+        self._threads = ThreadPoolExecutor(POSTGRES_THREADS if self.shared else 1, "database", self._note_thread)
+        self._thread: int | None = None  # SQLite's one, which keeps its connection: the pool costs more than a read
+        self._kept: Connection | None = None
         # One thread takes messages in, so that they are stored in the order in which they came.
         self._ordered_thread = ThreadPoolExecutor(1, "ordered") if self.shared else self._threads
         self._ordered_writes: deque[tuple[Future[Any], Callable[[Connection], Any]]] = deque()
@@ -78,7 +81,7 @@ class Database:
         if self._file:
             self._file.check()
         try:
-            with background.sharing(writes=writes), self.engine.begin() as connection:
+            with background.sharing(writes=writes), self._begin() as connection:
                 if writes and not self.shared:
                     # The write lock is taken first: it is the scope lock that the bot and the CLI share.
                     take_write_lock(cast(sqlite3.Connection, connection.connection.driver_connection), durable=durable)
@@ -162,7 +165,28 @@ class Database:
     def close(self) -> None:
         self._ordered_thread.shutdown()
         self._threads.shutdown()
+        if self._kept:
+            self._kept.close()
+        self._thread = self._kept = None
         self.engine.dispose()
+
+    def _note_thread(self) -> None:
+        self._thread = None if self.shared else threading.get_ident()
+
+    @contextmanager
+    def _begin(self) -> Iterator[Connection]:
+        if threading.get_ident() != self._thread or (self._kept and self._kept.in_transaction()):
+            with self.engine.begin() as connection:
+                yield connection
+        else:
+            self._kept = self._kept or self.engine.connect()
+            try:
+                with self._kept.begin():
+                    yield self._kept
+            except BaseException:
+                self._kept.close()  # the pool puts it right, whatever state it was left in
+                self._kept = None
+                raise
 
     def _run_ordered_writes(self) -> None:
         while self._ordered_writes:
@@ -190,14 +214,6 @@ def _wait_until(condition: Callable[[], bool]) -> bool:
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An insert that offers `on_conflict_do_…`."""
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
-
-
-def built_once(
-    table: Table, build: Callable[[postgresql.Insert | sqlite.Insert], Executable]
-) -> Callable[[Connection], Executable]:
-    """An `upsert` for a turn's path, where building a statement costs more than running it."""
-    both = {"postgresql": build(postgresql.insert(table)), "sqlite": build(sqlite.insert(table))}
-    return lambda connection: both[connection.dialect.name]
 
 
 def allow_pauses(connection: Connection) -> None:

@@ -5,14 +5,15 @@ import time
 from sqlalchemy import Connection, select
 
 from state.db.database import upsert
+from state.db.prepared import Prepared
 from state.db.tables import aliases, channels
 
-_ALIASES = select(aliases.c.id, aliases.c.first_id).order_by(aliases.c.at)
+_ALIASES = Prepared(select(aliases.c.id, aliases.c.first_id).order_by(aliases.c.at))
 
 
 def all_aliases(connection: Connection) -> dict[str, str]:
     """Each later id with its channel's first, oldest first."""
-    return {row.id: row.first_id for row in connection.execute(_ALIASES)}
+    return {row[0]: row[1] for row in _ALIASES.rows(connection)}
 
 
 def add_alias(connection: Connection, old_id: str, new_id: str) -> None:

@@ -7,14 +7,15 @@ from secrets import token_hex
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from state.db import tables
+from state.db.prepared import Prepared
 from state.records import approvals, audit, revisions
 from state.records.approval_kinds import DORMANT, Flag, Status
 from state.records.approvals import WAITING
 
 _columns = tables.approvals.c
 _IS_WAITING = WAITING & (_columns.kind == Flag.kind)
-_COUNT = select(func.count()).where(
-    _IS_WAITING, _columns.scope == bindparam("scope"), _columns.name == bindparam("name")
+_COUNT = Prepared(
+    select(func.count()).where(_IS_WAITING, _columns.scope == bindparam("scope"), _columns.name == bindparam("name"))
 )
 
 
@@ -30,7 +31,7 @@ def all_waiting(connection: Connection) -> frozenset[tuple[str, str]]:
 
 def count(connection: Connection, scope: str, name: str) -> int:
     """How many flags wait on a skill."""
-    return connection.scalar(_COUNT, {"scope": scope, "name": name}) or 0
+    return _COUNT.scalar(connection, {"scope": scope, "name": name}) or 0
 
 
 def on_card(connection: Connection, card: str) -> list[Flag]:

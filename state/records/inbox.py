@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
-from state.db.database import built_once
+from state.db.prepared import Prepared
 from state.db.tables import inbox
 from state.errors import StoppedError, SupersededError
 
@@ -45,21 +45,27 @@ class Claim:
     restored: bool  # from a backup, so it may have been done since
 
 
-_STORE = built_once(inbox, lambda insert: insert.on_conflict_do_nothing().returning(inbox.c.id))
+_STORE = Prepared.upsert(inbox, lambda insert: insert.on_conflict_do_nothing().returning(inbox.c.id))
 _KNOWN = select(inbox.c.id).where(inbox.c.key == bindparam("key"))
+_IS_KNOWN = Prepared(_KNOWN)
 _CLAIMED = [inbox.c[field] for field in Claim.__slots__]
-_CLAIM = (
+_CLAIM = Prepared(
     update(inbox)
     .where(inbox.c.id == bindparam("item"), _open, inbox.c.rank <= bindparam("try"))
     .values(owner=bindparam("me"), rank=bindparam("try"), crashes=inbox.c.crashes + bindparam("fresh"))
     .returning(*_CLAIMED)
 )
-_SAVE = update(inbox).where(_mine, inbox.c.stopped.is_(None)).values(checkpoint=bindparam("progress"), crashes=1)
+_SAVE = Prepared(
+    update(inbox)
+    .where(_mine, inbox.c.stopped.is_(None))
+    .values(checkpoint=bindparam("progress"), crashes=1)
+    .returning(inbox.c.id)
+)
 _CHECK = select(inbox.c.stopped).where(_mine)
 _STOPPED = select(inbox.c.id, inbox.c.stopped).where(
     inbox.c.id.in_(bindparam("items", expanding=True)), inbox.c.stopped.is_not(None)
 )
-_FINISH = (
+_FINISH = Prepared(
     update(inbox)
     .where(_mine)
     .values(finished_at=bindparam("now"), outcome=bindparam("result"), payload=None, checkpoint=None)
@@ -73,7 +79,7 @@ def store(
     """The new work's ticket, or None if its key was seen before. With no payload, the key is only noted."""
     now = time.time()
     row = {"key": key, "channel": channel, "thread": thread, "payload": payload, "asker": asker, "stored_at": now}
-    item = connection.scalar(_STORE(connection), {**row, "finished_at": None if payload else now})
+    item = _STORE.scalar(connection, {**row, "finished_at": None if payload else now})
     return None if item is None else Ticket(item, channel, thread, asker)
 
 
@@ -86,7 +92,7 @@ def follows(connection: Connection, ticket: Ticket | None, cause: Claim) -> Tick
 
 def claim(connection: Connection, item: int, owner: str, rank: int, *, fresh: bool) -> Claim | None:
     """Takes the work over, unless it is finished or the queue has handed it out again since (a higher rank)."""
-    row = connection.execute(_CLAIM, {"item": item, "me": owner, "try": rank, "fresh": int(fresh)}).first()
+    row = _CLAIM.first(connection, {"item": item, "me": owner, "try": rank, "fresh": int(fresh)})
     return None if row is None else Claim(*row)
 
 
@@ -100,16 +106,16 @@ def check(connection: Connection, held: Claim, *, lock: bool = False) -> None:
 
 
 def save(connection: Connection, held: Claim, checkpoint: str) -> None:
-    if not connection.execute(_SAVE, {"item": held.id, "me": held.owner, "progress": checkpoint}).rowcount:
+    if not _SAVE.rows(connection, {"item": held.id, "me": held.owner, "progress": checkpoint}):
         check(connection, held)
 
 
 def finish(connection: Connection, held: Claim, outcome: str) -> str | None:
     """Drops the work's text. Returns the reason why it was stopped, if it was."""
     values = {"item": held.id, "me": held.owner, "now": time.time(), "result": outcome}
-    if (row := connection.execute(_FINISH, values).first()) is None:
+    if (row := _FINISH.first(connection, values)) is None:
         raise SupersededError
-    stopped: str | None = row.stopped
+    stopped: str | None = row[0]
     return stopped
 
 
@@ -126,7 +132,7 @@ def is_erased(connection: Connection, key: str) -> bool:
 
 
 def is_known(connection: Connection, key: str) -> bool:
-    return connection.scalar(_KNOWN, {"key": key}) is not None
+    return _IS_KNOWN.scalar(connection, {"key": key}) is not None
 
 
 def outcome_of(connection: Connection, key: str) -> str | None:

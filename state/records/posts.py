@@ -9,7 +9,7 @@ from typing import Self
 
 from sqlalchemy import Connection, bindparam, case, select, update
 
-from state.db.database import built_once
+from state.db.prepared import Prepared
 from state.db.tables import posts
 
 RECHECK_FOR_S = 3600
@@ -55,7 +55,7 @@ class ThreadPost:
 NO_SKILLS = GivenSkills()
 _POSTS = select(posts.c.channel, posts.c.thread, posts.c.ts)
 _GIVING = select(posts).where(posts.c.thread.in_(bindparam("threads", expanding=True)), posts.c.skills.is_not(None))
-_RECORD = built_once(posts, lambda insert: insert.on_conflict_do_nothing().returning(posts.c.key))
+_RECORD = Prepared.upsert(posts, lambda insert: insert.on_conflict_do_nothing().returning(posts.c.key))
 
 
 def find(connection: Connection, key: str) -> Post | None:
@@ -67,7 +67,7 @@ def record(connection: Connection, key: str, post: Post, subject: str | None, gi
     """Returns the post that counts, which is the first one recorded under the key."""
     row = {"key": key, "subject": subject, "channel": post.channel, "thread": post.thread, "ts": post.ts}
     about = {"skills": given.stored, "is_alert_card": given.is_card}
-    if connection.scalar(_RECORD(connection), {**row, **about, "at": time.time()}):
+    if _RECORD.scalar(connection, {**row, **about, "at": time.time()}):
         return post
     return find(connection, key) or post
 

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from state.db.database import upsert
+from state.db.prepared import Prepared
 from state.db.tables import heads, reads, revisions, scopes
 from state.records import tracking
 
@@ -59,10 +60,11 @@ class Head:
 
 _REVISIONS = select(*(revisions.c[field] for field in Revision.__slots__))
 _VERSIONS = select(scopes).where(scopes.c.scope.in_(bindparam("keys", expanding=True)))
-_CHANGES = select(func.sum(scopes.c.version))
+_CHANGES = Prepared(select(func.sum(scopes.c.version)))
 _HEADS = select(*(heads.c[field] for field in Head.__slots__)).where(heads.c.scope == bindparam("scope"))
-_HEAD = _HEADS.where(heads.c.name == bindparam("name"))
+_HEAD = Prepared(_HEADS.where(heads.c.name == bindparam("name")))
 _done = revisions.c.number.is_not(None)
+_UNDER_NAME = Prepared(_REVISIONS.filter_by(scope=bindparam("scope"), name=bindparam("name")).where(_done))
 
 
 def lock(connection: Connection, scope: str) -> None:
@@ -85,7 +87,7 @@ def all_versions(connection: Connection) -> dict[str, int]:
 
 def changes(connection: Connection) -> int:
     """A number that grows with every change in any scope."""
-    return int(connection.scalar(_CHANGES) or 0)
+    return int(_CHANGES.scalar(connection) or 0)
 
 
 def begin(connection: Connection, revision: Revision, content: bytes | None) -> Revision:
@@ -167,7 +169,7 @@ def purge(connection: Connection, scope: str, name: str) -> int:
 
 
 def head(connection: Connection, scope: str, name: str) -> Head | None:
-    row = connection.execute(_HEAD, {"scope": scope, "name": name}).first()
+    row = _HEAD.first(connection, {"scope": scope, "name": name})
     return None if row is None else Head(*row)
 
 
@@ -251,7 +253,8 @@ def pending(connection: Connection, scope: str | None = None) -> list[Revision]:
 
 def under_name(connection: Connection, scope: str, name: str) -> list[Revision]:
     """The revisions of every skill that has this name, or had it when it was deleted. The latest comes last."""
-    found = _where(connection, _of(scope, name), _done)
+    rows = _UNDER_NAME.rows(connection, {"scope": scope, "name": name})
+    found = sorted((Revision(*row) for row in rows), key=lambda it: it.id)
     newest = {each.series: each.id for each in found}
     return sorted(found, key=lambda revision: (newest[revision.series], revision.number or 0))
 

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select, text
 
 from state.db.database import upsert
+from state.db.prepared import Prepared
 from state.db.tables import setups
 from state.records import audit, runs
 
@@ -80,13 +81,17 @@ class Setup:
 
 
 _STORED = TypeAdapter(Setup)
-_SINCE = select(setups).where(setups.c.version > bindparam("version")).order_by(setups.c.version)
+_SINCE = Prepared(
+    select(setups.c.channel, setups.c.version, setups.c.body)
+    .where(setups.c.version > bindparam("version"))
+    .order_by(setups.c.version)
+)
 
 
 def since(connection: Connection, version: int = 0) -> dict[str, tuple[int, Setup]]:
     """The version and the set-up of each channel that has changed after this version, oldest first."""
-    rows = connection.execute(_SINCE, {"version": version})
-    return {row.channel: (row.version, _STORED.validate_json(row.body)) for row in rows}
+    rows = _SINCE.rows(connection, {"version": version})
+    return {channel: (its_version, _STORED.validate_json(body)) for channel, its_version, body in rows}
 
 
 def lock(connection: Connection) -> None:

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
-from state.db.database import built_once, upsert
+from state.db.database import upsert
+from state.db.prepared import Prepared
 from state.db.tables import threads
 
 
@@ -14,10 +15,10 @@ class ThreadState:
     untrusted: bool = False
 
 
-_STATE = select(threads.c.joined, threads.c.untrusted).where(
-    threads.c.channel == bindparam("channel"), threads.c.thread == bindparam("thread")
+_STATE = Prepared(
+    select(threads.c.joined, threads.c.untrusted).filter_by(channel=bindparam("channel"), thread=bindparam("thread"))
 )
-_SET = built_once(
+_SET = Prepared.upsert(
     threads,
     lambda insert: insert.on_conflict_do_update(
         index_elements=["channel", "thread"],
@@ -27,14 +28,14 @@ _SET = built_once(
 
 
 def state_of(connection: Connection, channel: str, thread: str) -> ThreadState:
-    row = connection.execute(_STATE, {"channel": channel, "thread": thread}).first()
+    row = _STATE.first(connection, {"channel": channel, "thread": thread})
     return ThreadState() if row is None else ThreadState(*row)
 
 
 def mark(connection: Connection, channel: str, thread: str, *, joined: bool = False, untrusted: bool = False) -> None:
     if joined or untrusted:
         row = {"channel": channel, "thread": thread, "joined": joined, "untrusted": untrusted}
-        connection.execute(_SET(connection), row)
+        _SET.rows(connection, row)
 
 
 def prefer(connection: Connection, channel: str, thread: str, scope: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from state.db.database import built_once
+from state.db.prepared import Prepared
 from state.db.tables import audit, reads, revisions, turns
 
 CARD = "card"  # the outcome of an alert's card, which reads skills but is no turn
@@ -41,23 +41,25 @@ class Unanswered:
     text: str | None  # none for a DM, an old question or a deleted one
 
 
-_TURN = insert(turns)
-_READ = built_once(reads, lambda insert: insert.on_conflict_do_nothing())
-_REVISION = select(func.max(revisions.c.id)).filter_by(**{key: bindparam(key) for key in ("scope", "name", "number")})
+_TURN = Prepared(insert(turns))
+_READ = Prepared.upsert(reads, lambda insert: insert.on_conflict_do_nothing())
+_REVISION = Prepared(
+    select(func.max(revisions.c.id)).filter_by(**{key: bindparam(key) for key in ("scope", "name", "number")})
+)
 
 
 def record(connection: Connection, key: str, channel: str, usage: Usage) -> None:
     row = {name: getattr(usage, name) for name in Usage.__slots__ if name in turns.c}
-    connection.execute(_TURN, {"key": key, "at": time.time(), "channel": channel, **row})
+    _TURN.rows(connection, {"key": key, "at": time.time(), "channel": channel, **row})
     record_reads(connection, usage.asked, usage.read, usage.numbers)
 
 
 def record_reads(connection: Connection, key: str, read: Mapping[str, str], numbers: Mapping[str, int | None]) -> None:
     """Records that these skills were read. A skill counts once for each key."""
     for name, scope in read.items():
-        revision = connection.scalar(_REVISION, {"scope": scope, "name": name, "number": numbers.get(name)})
+        revision = _REVISION.scalar(connection, {"scope": scope, "name": name, "number": numbers.get(name)})
         row = {"turn": key, "at": time.time(), "name": name, "scope": scope, "revision": revision}
-        connection.execute(_READ(connection), row)
+        _READ.rows(connection, row)
 
 
 def forget_question(connection: Connection, key: str) -> None:
