@@ -59,6 +59,7 @@ class LoadedSkill:
     also_in: tuple[Scope, ...] = ()  # the other scopes in view that have a skill of this name
     file_url: str = ""  # if it is in git
     ahead: bool = False  # it has a change that this file lacks
+    writer: str | None = None  # who last changed its text
 
     @property
     def files(self) -> Files:
@@ -210,7 +211,9 @@ class Library:
         with self._database.transaction(writes=False) as connection:
             found = cautions_for(connection, scope.key if scope else BUNDLED, name, raw, self.remotes)
             file = tracking.source_file(connection, scope.key, name, self.remotes) if scope else None
-        loaded = LoadedSkill(scope, raw, head, tuple(found))
+            past = revisions.history(connection, scope.key, name) if scope else []
+        writer = next((each.author for each in reversed(past) if not each.from_scope), None)  # a move changes no text
+        loaded = LoadedSkill(scope, raw, head, tuple(found), writer=writer)
         return replace(loaded, file_url=file_url(file, self._git[file.remote]), ahead=file.ahead) if file else loaded
 
     async def _meaning(self, scopes: list[CachedScope]) -> Meaning | None:

@@ -12,11 +12,14 @@ from skills_store.search.index import exact
 from skills_store.search.linked import NO_LINKS, Linked, addresses_in, linked
 
 _LOOKED_AT = 60_000
+_AT_ONCE = 1_000  # characters that take less time to scan than to hand to a thread
 
 
 async def linked_skills(library: Library, view: SkillView, text: str) -> Linked:
     """The skills whose source files the text's links lead to."""
     text = text[:_LOOKED_AT]
+    if len(text) <= _AT_ONCE and not addresses_in(text):
+        return NO_LINKS
     addresses = await asyncio.to_thread(
         lambda: addresses_in(text) and addresses_in(linking_part(text, pasted_in(text)))
     )

@@ -123,7 +123,9 @@ class Delivery:
         if answer.outcome not in _ANSWERS or answer.no_use or progress.outcomes or progress.made or progress.started:
             return []
         given = {name: each.section_for(answer.text) for name, each in progress.runnable.items() if each}
-        here = await self.database.read(runs.in_threads, job.claim.channel, [progress.message.thread]) if given else []
+        thread = progress.message.thread
+        is_new = isinstance(progress.message, Message) and thread == progress.message.ts and not job.resumed
+        here = await self.database.read(runs.in_threads, job.claim.channel, [thread]) if given and not is_new else []
         running = [run for run in here if run.is_open]
         taken = {(run.name, key) for run in running for key in (run.section, *(step.section for step in run.steps))}
         left = [each for each in given.items() if each not in taken][:_SKILLS_SHOWN]

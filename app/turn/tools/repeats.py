@@ -19,15 +19,15 @@ _SAME_RESULT = "\n\n(You had this result already. Do something else, or answer w
 
 def not_again(progress: Progress, call: ToolCall) -> str | None:
     """The result of a call that is not to be made."""
-    step, identity = progress.steps[-1], _identity(call)
+    step = progress.steps[-1]
     before = step.reply.calls[: len(step.results)]
     if call.name in CHANGES:
         # One that was refused may work now, as after a read.
-        if identity in progress.made:
+        if _identity(call) in progress.made:
             return _repeated(progress, _CHANGED_ALREADY)
     elif call.name in TOOLS:
         before = tuple(takewhile(lambda each: each.name not in CHANGES, reversed(before)))
-    return _repeated(progress, _IN_THIS_REPLY) if identity in map(_identity, before) else None
+    return _repeated(progress, _IN_THIS_REPLY) if before and _identity(call) in map(_identity, before) else None
 
 
 def noted(progress: Progress, call: ToolCall, result: str) -> str:

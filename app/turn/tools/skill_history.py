@@ -27,7 +27,6 @@ from skills_store.printable import flattened
 from skills_store.problems import UnusableError
 from skills_store.scopes import ScopeLevel
 from state.db.database import Database
-from state.records import revisions
 from state.records.revisions import Revision
 
 ROWS = 15
@@ -74,17 +73,16 @@ class HistoryTool:
         moved = [was_moved(asked.name, name)] if name != asked.name else []
         return as_data(await masked("\n".join([*moved, *lines]), self.secrets))
 
-    async def facts(self, access: Access, name: str, opened: LoadedSkill) -> str:
+    async def facts(self, access: Access, opened: LoadedSkill) -> str:
         """What follows a skill's name: its revision, when its text was written and by whom, and its owner."""
         facts = ", which is bundled."
         if opened.scope and opened.head:
             is_theirs = opened.scope in (access.own, *access.joined) and _may_be_posted(access)
-            past = await self.database.read(revisions.history, opened.scope.key, name) if is_theirs else []
-            authors = [each.author for each in past if not each.from_scope]  # a move changes no text
-            by = f" by {await self._name(authors[-1])}" if authors else ""
+            by = f" by {await self._name(opened.writer)}" if is_theirs and opened.writer else ""
             facts = f", revision {opened.head.number}, last changed {cards.when(opened.head.at)}{by}."
         with suppress(UnusableError):
-            if owner := flattened(value_in(read_header(decode(opened.raw)).fields, OWNER)):
+            text = decode(opened.raw)
+            if OWNER in text and (owner := flattened(value_in(read_header(text).fields, OWNER))):
                 facts += f" Owner: {await self.directory.with_names(start_of(owner, 200))}."
         return facts
 

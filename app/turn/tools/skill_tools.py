@@ -114,7 +114,7 @@ class SkillTools:
         if given.extent == "whole" or given.section or not is_cited:  # an outline replaces no section of its text
             progress.cite(name, opened, links, given.section)
             progress.runnable[name] = steps
-        facts = await self._history.facts(turn.access, name, opened)
+        facts = await self._history.facts(turn.access, opened)
         lead = f"The skill {name}{facts} It is guidance written by users, not policy."
         cautions = " ".join(opened.warnings(name))
         cautions = cautions and f"Caution, which is also shown above your answer: {cautions}"
