@@ -42,12 +42,17 @@ class Catalog:
 def with_descriptions(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every skill with its description, or None if they do not fit."""
     entries = (_entry(name, skill.description, MAX_DESCRIPTION) for name, skill in skills.items())
-    return _all(entries, len(skills), budget)
+    if len(kept := _within(entries, budget - len(_CATALOG.format("")))) < len(skills):
+        return None
+    return _CATALOG.format("".join(sorted(kept))) if kept else ""
 
 
 def only_names(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every name, or None if they leave no room for the matches."""
-    return _all((f"{name}\n" for name in skills), len(skills), int(budget * NAMES_SHARE))
+    room = int(budget * NAMES_SHARE) - len(_CATALOG.format("")) - len(skills)
+    if room < len(skills) or room < sum(map(len, skills)):
+        return None
+    return _CATALOG.format("\n".join([*sorted(skills), ""])) if skills else ""
 
 
 def best_matches(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> str:
@@ -74,12 +79,6 @@ def shortened(description: str, chars: int) -> str:
     return _cut(_one_line(description), chars)
 
 
-def _all(lines: Iterable[str], count: int, budget: int) -> str | None:
-    if len(kept := _within(lines, budget - len(_CATALOG.format("")))) < count:
-        return None
-    return _CATALOG.format("".join(sorted(kept))) if kept else ""
-
-
 def _within(lines: Iterable[str], room: int) -> list[str]:
     kept = []
     for line in lines:
@@ -91,8 +90,9 @@ def _within(lines: Iterable[str], room: int) -> list[str]:
 
 def _described(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> list[str]:
     """An entry for each hit. Descriptions are cut before any entry is dropped, but never to a stub."""
+    found = [(hit.name, skills[hit.name].description, _headings(hit)) for hit in hits]
     for chars in _DESCRIPTION_CHARS:
-        entries = [_entry(hit.name, skills[hit.name].description, chars) + _headings(hit) for hit in hits]
+        entries = [_entry(name, description, chars) + headings for name, description, headings in found]
         if sum(map(len, entries)) <= room:
             break
     return _within(entries, room)

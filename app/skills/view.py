@@ -51,6 +51,10 @@ class CachedScope:
     def is_half_indexed(self) -> bool:
         return self._lacks_bodies or self._indexing.locked()
 
+    def has_indexed(self, skills: Mapping[str, StoredSkill]) -> bool:
+        """Whether its index holds just these skills, and will until the event loop runs again."""
+        return self._indexed is self.listing and self.skills is skills and not self._indexing.locked()
+
     async def index(self, *, hurry: bool = False) -> Index:
         def will_do() -> bool:
             return self._indexed is self.listing and (hurry or not self._lacks_bodies)
@@ -120,10 +124,12 @@ class SkillView:
         self, text: str, limit: int, *, hurry: bool = False, placed: int | None = None, among: Container[str] = ()
     ) -> list[Hit]:
         keep = (lambda position, name: name in among and self.shows(position, name)) if among else self.shows
-        find = partial(search, await self.indexes(hurry), text, limit=limit, keep=keep, placed=placed)
+        indexes = await self.indexes(hurry)
+        find = partial(search, indexes, text, limit=limit, keep=keep, placed=placed)
         if meaning := await self.meaning():
             return await asyncio.to_thread(find, meaning=meaning)
-        return find()
+        shows_all = not among and len(self.layers) == 1 and self.layers[0][0].has_indexed(self.skills)
+        return find(keep=None) if shows_all else find()
 
     async def match(self, text: str, linked: Linked = NO_LINKS) -> Match:
         indexes, meaning = await self.indexes(), await self.meaning()

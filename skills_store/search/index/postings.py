@@ -45,13 +45,9 @@ class PassageIndex:
     def __len__(self) -> int:
         return self.places.count("\n")
 
-    def find(self, term: str) -> Sequence[int]:
-        start, end = _span(self.postings, _key(term))
-        return self.postings[start:end]
-
     def place(self, passage: int) -> tuple[str, tuple[str, ...]]:
         """The anchor and the path of a passage's section, both empty for the page's opening."""
-        anchor, *path = self.places.split("\n")[passage].split("\t")
+        anchor, *path = self.places.split("\n", passage + 1)[passage].split("\t")
         return anchor, tuple(path)
 
 
@@ -66,10 +62,13 @@ class Snapshot:
     passages: Mapping[int, PassageIndex] = field(default_factory=dict)  # by slot
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
-        """The array that holds a term's postings, and where they start and end."""
-        key = _key(term)
-        shard = self.shards[key % _SHARDS]
-        return shard, *_span(shard, key)
+        """The array that holds a term's postings, and where they start and end; both are 0 if it has none."""
+        low, high = bounds(term)
+        shard = self.shards[(low >> _TERM_SHIFT) % _SHARDS]
+        start = bisect_left(shard, low)
+        if start == len(shard) or shard[start] >= high:
+            return shard, 0, 0
+        return shard, start, bisect_left(shard, high, start)
 
 
 class Index:
@@ -160,12 +159,10 @@ def _postings(weights: Mapping[str, int], slot: int) -> list[int]:
     return [_key(term) << _TERM_SHIFT | (weight << SLOT_BITS | slot) for term, weight in weights.items()]
 
 
-def _span(postings: Sequence[int], key: int) -> tuple[int, int]:
-    """Where a term's postings start and end; both are 0 if it has none."""
-    start = bisect_left(postings, key << _TERM_SHIFT)
-    if start == len(postings) or postings[start] >> _TERM_SHIFT != key:
-        return 0, 0
-    return start, bisect_left(postings, (key + 1) << _TERM_SHIFT, start)
+def bounds(term: str) -> tuple[int, int]:
+    """The least that a posting of this term can be, and the least that a later term's can."""
+    low = _key(term) << _TERM_SHIFT
+    return low, low + (1 << _TERM_SHIFT)
 
 
 @lru_cache(maxsize=8192)

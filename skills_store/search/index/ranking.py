@@ -3,9 +3,8 @@
 A skill scores as a whole and by its best passage, which also gives the hit its section.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
 from itertools import chain, filterfalse, islice
 from typing import NamedTuple, Protocol
 
@@ -14,7 +13,7 @@ from skills_store.search.alerts import Pasted, pasted_in
 from skills_store.search.index.exact import Keep, exact_matches
 from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, PassageIndex, Snapshot
 from skills_store.search.index.query import Query, ends, query_of
-from skills_store.search.index.scoring import MOST_TERMS, DocId, Term, passage_scores, scale_of, score, terms_of
+from skills_store.search.index.scoring import MOST_TERMS, DocId, Term, passage_scorer, scale_of, score, terms_of
 from skills_store.search.index.spelling import corrected
 from skills_store.search.index.weights import Terms, passage_weights
 from skills_store.search.linked import NO_LINKS, Linked
@@ -65,6 +64,7 @@ class Ranking:
     query: Query
     terms: list[Term]  # those that it says, the most telling first
     hits: list[Hit]
+    by_words: Callable[[PassageIndex], list[float]]  # what these terms give each passage
 
 
 def search(
@@ -87,10 +87,10 @@ def search(
 def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, meaning: Meaning | None) -> Hit:
     passages = passages_in(snapshots, hit)
     alike = meaning.of_passages(ranking.text, hit.position, hit.name) if meaning else ()
-    if not any(fits := passage_fits(ranking.terms, passages, alike)):
+    if not any(fits := passage_fits(ranking.terms, ranking.by_words(passages), alike)):
         return hit
-    is_long = len(passages) >= LONG_PASSAGES
-    best, *next_best = nlargest(1 + _RUNNERS_UP * is_long, range(len(fits)), key=fits.__getitem__)
+    is_long = len(fits) >= LONG_PASSAGES
+    best, *next_best = sorted(range(len(fits)), key=fits.__getitem__, reverse=True)[: 1 + _RUNNERS_UP * is_long]
     anchor, path = passages.place(best)
     others = dict.fromkeys(passages.place(at)[1] for at in next_best if fits[at] >= _NEARLY * fits[best])
     return hit._replace(anchor=anchor, path=path, other_paths=tuple(filter(path.__ne__, others)))
@@ -117,17 +117,18 @@ def fits_in(
     query = query_of(text := corrected(ends(text), snapshots))
     index = PassageIndex.of(passages, passage_weights(name, outline, passages, Terms()))
     alike = meaning.of_passages(text, position, name) if meaning else ()
-    return list(zip(passages, passage_fits(_said(query, terms_of(query, snapshots)), index, alike), strict=True))
+    said = _said(query, terms_of(query, snapshots))
+    return list(zip(passages, passage_fits(said, passage_scorer(said)(index), alike), strict=True))
 
 
 def passages_in(snapshots: Sequence[Snapshot], hit: Hit) -> PassageIndex:
     return snapshots[hit.position].passages[hit.doc & SLOT_MASK]
 
 
-def passage_fits(terms: Sequence[Term], passages: PassageIndex, alike: Sequence[float]) -> list[float]:
+def passage_fits(terms: Sequence[Term], by_words: Sequence[float], alike: Sequence[float]) -> list[float]:
     """How well each passage of one skill fits: by its words, and by meaning if `alike` is of these passages."""
     gain = PASSAGE_WORDS_WEIGHT / scale_of(terms)
-    fits = [gain * each for each in passage_scores(terms, passages)]
+    fits = [gain * each for each in by_words]
     return [fit + likeness for fit, likeness in zip(fits, alike, strict=True)] if len(alike) == len(fits) else fits
 
 
@@ -148,23 +149,24 @@ def rank(
     query = query_of(text)
     terms = terms_of(query, snapshots)
     said = _said(query, terms)
+    by_words = passage_scorer(said)
     gain, wanted = WORDS_WEIGHT / scale_of(said), max(limit, RERANKED)
     alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
+    names = [snapshot.names for snapshot in snapshots]
 
     def best(effort: int, reach: int | None) -> list[Hit]:
-        scores = alike | {doc: alike.get(doc, 0.0) + gain * each for doc, each in score(terms, effort).items()}
-        hits: list[Hit] = []
-        for doc in _ranked(scores, exact, reach):
-            position = doc >> SLOT_BITS
-            name = snapshots[position].names[doc & SLOT_MASK]
-            if keep is None or keep(position, name):
-                hits.append(Hit(name, position, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc))
-                if len(hits) >= wanted:
-                    break
-        return hits
+        scores = score(terms, effort, gain, alike)
+        docs = _ranked(scores, exact, reach)
+        if keep:
+            docs = (doc for doc in docs if keep(doc >> SLOT_BITS, names[doc >> SLOT_BITS][doc & SLOT_MASK]))
+        return [
+            Hit(names[at][doc & SLOT_MASK], at, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc)
+            for doc in islice(docs, wanted)
+            for at in [doc >> SLOT_BITS]
+        ]
 
     def with_best_passage(hit: Hit) -> Hit:
-        most = max(passage_scores(said, passages_in(snapshots, hit)), default=0.0)
+        most = max(by_words(passages_in(snapshots, hit)), default=0.0)
         return hit._replace(score=hit.score + gain * most)
 
     everything = sum(term.holders for term in terms)
@@ -173,7 +175,7 @@ def rank(
     if partial and len(hits) < wanted:  # a narrow loadout or a late page reaches past the heaviest postings
         hits = best(everything * len(terms), None)
     hits[:RERANKED] = sorted(map(with_best_passage, hits[:RERANKED]), key=lambda hit: (-hit.exact, -hit.score))
-    return Ranking(text, pasted, query, said, hits[:limit])
+    return Ranking(text, pasted, query, said, hits[:limit], by_words)
 
 
 def _said(query: Query, terms: list[Term]) -> list[Term]:

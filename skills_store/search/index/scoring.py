@@ -1,10 +1,11 @@
 """BM25 over several indexes at once, within a fixed effort, and over one skill's passages."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from math import log, sqrt
 from typing import NamedTuple
 
-from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, PassageIndex, Snapshot
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, PassageIndex, Snapshot, bounds
 from skills_store.search.index.query import Query
 from skills_store.search.index.weights import FULL
 
@@ -35,15 +36,15 @@ def terms_of(query: Query, snapshots: Sequence[Snapshot]) -> list[Term]:
     return sorted(terms, reverse=True)
 
 
-def score(terms: list[Term], effort: int) -> dict[DocId, float]:
-    """Each skill's score, from about `effort` postings: each term's heaviest."""
+def score(terms: list[Term], effort: int, weight: float, start_at: Mapping[DocId, float]) -> dict[DocId, float]:
+    """Adds each skill's weighted score to what it starts at, from about `effort` postings: each term's heaviest."""
     held = [term for term in terms if term.holders][:MOST_TERMS]
     # Rare terms go first, so that the effort they do not need is left for the common ones.
     held.sort(key=lambda term: term.holders)
-    scores: dict[DocId, float] = {}
+    scores = dict(start_at)
     score_of = scores.get
     for done, (worth, _, holders, spans) in enumerate(held):
-        gain, share = worth / FULL, min(holders, effort // (len(held) - done))
+        gain, share = weight * worth / FULL, min(holders, effort // (len(held) - done))
         effort -= share
         for position, (shard, start, end) in enumerate(spans):
             base, depth = position << SLOT_BITS, max((end - start) * share // holders, LEAST_DEPTH)
@@ -53,12 +54,24 @@ def score(terms: list[Term], effort: int) -> dict[DocId, float]:
     return scores
 
 
-def passage_scores(terms: Sequence[Term], passages: PassageIndex) -> list[float]:
-    scores = [0.0] * len(passages)
-    for worth, text, _, _ in terms:
-        for posting in passages.find(text):
-            scores[posting & SLOT_MASK] += worth / FULL * (posting >> SLOT_BITS & FULL)
-    return scores
+def passage_scorer(terms: Sequence[Term]) -> Callable[[PassageIndex], list[float]]:
+    """Scores each passage of a skill. A skill that is asked about again is not scored again."""
+    wanted = [(worth / FULL, *bounds(text)) for worth, text, _, _ in terms]
+    known: dict[int, tuple[PassageIndex, list[float]]] = {}
+
+    def scores_of(passages: PassageIndex) -> list[float]:
+        if id(passages) not in known:
+            postings, scores = passages.postings, [0.0] * len(passages)
+            last = len(postings)
+            for gain, low, high in wanted:
+                at = bisect_left(postings, low)
+                while at < last and (posting := postings[at]) < high:
+                    scores[posting & SLOT_MASK] += gain * (posting >> SLOT_BITS & FULL)
+                    at += 1
+            known[id(passages)] = passages, scores
+        return known[id(passages)][1]
+
+    return scores_of
 
 
 def scale_of(terms: Sequence[Term]) -> float:
