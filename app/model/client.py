@@ -11,7 +11,6 @@ from pydantic_ai import exceptions, models
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.settings import ModelSettings
-from pydantic_ai.tools import ToolDefinition
 
 from app.model.connection import ProviderConnection
 from app.model.errors import ContextTooLongError, Flaw, ModelDownError
@@ -64,15 +63,11 @@ class Client:
     ) -> tuple[Reply, Flaw | None]:
         """The model's reply to one request, and its flaw if it has one."""
         masker = self._masker
-        tools = [await masker.tool(tool) for tool in tools]
+        both = [await masker.tool(tool) for tool in tools]
+        tools = [safe for safe, _ in both]
         messages = await to_messages(transcript, masker)
         parameters = models.ModelRequestParameters(
-            function_tools=[
-                ToolDefinition(
-                    name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
-                )
-                for tool in tools
-            ],
+            function_tools=[definition for _, definition in both],
             instruction_parts=[InstructionPart(await masker.text(encodable(instructions)))] if instructions else [],
         )
         # Or the library tells some models that a <system> tag in a user's turn, which anyone can type, has authority.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
 from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Evidence, evidence_of
@@ -98,9 +97,13 @@ _CONTEXTS = (
 
 def labelled_values(text: str, lower: str) -> Iterator[Objection]:
     """The credentials that their context gives away. `lower` is `text` in lower-case ASCII, with the same offsets."""
+    found = [
+        each for find in (_in_contexts, _after_labels, _near_a_password, _in_columns) for each in find(text, lower)
+    ]
+    if not found:
+        return
     judged = cache(judge)  # a log repeats its values; the cache ends with this call, since it holds secrets
-    found = (find(text, lower) for find in (_in_contexts, _after_labels, _near_a_password, _in_columns))
-    for start, end, (what, is_password), evidence, warns in chain.from_iterable(found):
+    for start, end, (what, is_password), evidence, warns in found:
         if not (level := judged(value := text[start:end], password=is_password)):
             continue
         sure = evidence is Evidence.SECRET or (evidence is not Evidence.RANDOM_ANYWAY and is_unmistakable(value))
@@ -115,18 +118,18 @@ def labelled_values(text: str, lower: str) -> Iterator[Objection]:
 
 
 def _in_contexts(text: str, lower: str) -> Iterator[PossibleSecret]:
-    for cue, source, kind in _CONTEXTS:
-        pattern, done = re.compile(source), 0
+    for cue, source, kind in [each for each in _CONTEXTS if each.cue in lower]:
+        done = 0
         while (at := lower.find(cue, done)) >= 0:
             done = at + len(cue)
-            if match := pattern.match(lower, done):
+            if match := re.compile(source).match(lower, done):
                 start, end = match.span(1) if match.lastindex else _value_at(text, match.end())
                 done = max(end, match.end())
                 yield PossibleSecret(start, end, kind)
 
 
 def _after_labels(text: str, lower: str) -> Iterator[PossibleSecret]:
-    for label in LABELS:
+    for label in filter(lower.__contains__, LABELS):
         kind, after = (_PASSWORD, _AFTER_PASSWORD) if label in PASSWORD_LABELS else (_KEY, _AFTER_KEY)
         done = 0
         while (at := lower.find(label, done)) >= 0:

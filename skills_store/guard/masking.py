@@ -21,6 +21,7 @@ class MaskCache:
     def __init__(self, secrets: Sequence[str], kept_chars: int) -> None:
         self._secrets = secrets
         self._known: LRUCache[str, tuple[str, int]] = LRUCache(kept_chars, getsizeof=lambda entry: entry[1])
+        self._scanned = 0  # characters, since the event loop last had a turn for sure
 
     async def masked(self, text: str) -> str:
         if known := self._known.get(text):
@@ -28,7 +29,10 @@ class MaskCache:
         safe = await masked(text, self._secrets)
         if (size := len(text) + _ENTRY_CHARS) <= self._known.maxsize:
             self._known[text] = text if safe == text else safe, size
-        await asyncio.sleep(0)  # a thread of many short messages is a large text too
+        self._scanned += size
+        if self._scanned > _AT_ONCE:  # a thread of many short messages is a large text too
+            self._scanned = 0
+            await asyncio.sleep(0)
         return safe
 
 

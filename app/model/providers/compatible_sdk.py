@@ -2,14 +2,15 @@
 
 import json
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, cast
 
 import httpx2
-from openai import AsyncOpenAI, Omit
+from openai import Omit
+from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic_ai.messages import FinishReason, ModelResponse
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.settings import ModelSettings
@@ -44,33 +45,19 @@ _HOLD_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
 
 
 class _LenientChatModel(OpenAIChatModel):
+    @cached_property
+    def _mapped_tools(self) -> dict[str, tuple[ToolDefinition, Any]]:
+        return {}
+
     def validate_completion(self, response: ChatCompletion) -> Any:
-        """The response with what local servers leave out, and without what we never read, which could be invalid."""
-        choice = response.choices[0]
-        message = choice.message
-        message.role = "assistant"
-        for call in message.tool_calls or ():
-            call.id = str(call.id or "")  # pydantic-ai makes one up
-            function: Any = getattr(call, "function", None)
-            if not isinstance(function.arguments, str):
-                function.arguments = json.dumps(function.arguments or {})
-        choice.index, choice.logprobs = 0, None
-        choice.finish_reason = choice.finish_reason or "stop"
-        asked, answered = (_count(response.usage, field) for field in ("prompt_tokens", "completion_tokens"))
-        details = getattr(response.usage, "prompt_tokens_details", None)
-        cached = _count(details, "cached_tokens") or _count(response.usage, "cache_read_input_tokens")
-        if cached > asked:  # this server counts them apart
-            asked += cached
-        usage: Any = {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
-        return super().validate_completion(
-            ChatCompletion.model_construct(
-                id="", object="chat.completion", created=0, model=self.model_name, choices=[choice], usage=usage
-            )
-        )
+        return response  # `_create` has
 
     def _map_tool_definition(self, f: ToolDefinition, model_settings: ModelSettings) -> Any:
-        plain = replace(f, parameters_json_schema=_with_limits_in_words(f.parameters_json_schema))
-        return super()._map_tool_definition(plain, model_settings)
+        known = self._mapped_tools.get(f.name)
+        if known is None or (known[0] is not f and known[0] != f):
+            plain = replace(f, parameters_json_schema=_with_limits_in_words(f.parameters_json_schema))
+            known = self._mapped_tools[f.name] = f, super()._map_tool_definition(plain, model_settings)
+        return known[1]
 
     def _map_finish_reason(self, key: str) -> FinishReason | None:
         return _ENDINGS.get(key.lower()) or super()._map_finish_reason(key.lower())
@@ -87,10 +74,8 @@ class _LenientChatModel(OpenAIChatModel):
 
     def _map_usage(self, response: ChatCompletion) -> RequestUsage:
         # The library's version searches its price table for the provider on every request.
-        return RequestUsage(
-            input_tokens=_count(response.usage, "prompt_tokens"),
-            output_tokens=_count(response.usage, "completion_tokens"),
-        )
+        usage = cast(CompletionUsage, response.usage)
+        return RequestUsage(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens)
 
 
 def _with_limits_in_words(schema: Any) -> Any:
@@ -115,19 +100,49 @@ def _with_limits_in_words(schema: Any) -> Any:
     return plain
 
 
-def _count(usage: object, field: str) -> int:
-    count = getattr(usage, field, 0)
-    return max(count, 0) if isinstance(count, int) else 0
+def _completion(body: Any, name: str) -> LenientChatCompletion:
+    """The response with what local servers leave out, and without what we never read, which could be invalid."""
+    choice = body["choices"][0]
+    message = choice["message"] | {"role": "assistant"}
+    for call in message.get("tool_calls") or ():
+        call |= {"id": str(call.get("id") or ""), "type": "function"}  # pydantic-ai makes an id up
+        if not isinstance(arguments := call["function"].get("arguments"), str):
+            call["function"]["arguments"] = json.dumps(arguments or {})
+    usage = body.get("usage")
+    asked, answered = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    cached = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "cache_read_input_tokens")
+    if cached > asked:  # this server counts them apart
+        asked += cached
+    return LenientChatCompletion.model_validate(
+        {"id": "", "object": "chat.completion", "created": 0, "model": name}
+        | {"choices": [{"index": 0, "finish_reason": choice.get("finish_reason") or "stop", "message": message}]}
+        | {"usage": {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}}
+    )
 
 
-async def _create(client: AsyncOpenAI, *, extra_headers: Any, extra_body: Any, timeout: Any, **parameters: Any) -> Any:
+def _count(usage: object, *path: str) -> int:
+    for key in path:
+        usage = usage.get(key) if isinstance(usage, dict) else None
+    return max(usage, 0) if isinstance(usage, int) else 0
+
+
+async def _create(
+    http: httpx2.AsyncClient, empty: httpx2.Request, *, extra_headers: Any, extra_body: Any, timeout: Any, **given: Any
+) -> ChatCompletion:
     """Posts the request as it is. The SDK's `create` would walk every message and schema three times."""
-    body = {name: value for name, value in parameters.items() if not isinstance(value, Omit)} | (extra_body or {})
-    options: Any = {"headers": extra_headers, "timeout": timeout, "security": {"bearer_auth": True}}
-    return await client.post("/chat/completions", cast_to=ChatCompletion, content=to_json(body), options=options)
+    body = {name: value for name, value in given.items() if not isinstance(value, Omit)} | (extra_body or {})
+    request = httpx2.Request(
+        "POST", empty.url, headers=empty.headers, content=to_json(body), extensions=empty.extensions
+    )
+    response = await http.send(request)
+    return _completion(response.raise_for_status().json(), body["model"])
 
 
 def lenient_model(name: str, key: str, base_url: str | None, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
-    client.chat.completions.create = partial(_create, client)  # type: ignore[method-assign]
+    url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/chat/completions")
+    headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
+    empty = http.build_request("POST", url, headers=headers | {"Authorization": f"Bearer {client.api_key}"})
+    del empty.headers["Content-Length"]
+    client.chat.completions.create = partial(_create, http, empty)  # type: ignore[method-assign,assignment]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)
