@@ -131,7 +131,7 @@ class Health:
     ) -> Iterator[Finding]:
         for name, profile in profiles.items():
             give_way()
-            owner = mask(profile.owner[:200], self.secrets)
+            owner = profile.owner and mask(profile.owner[:200], self.secrets)
             raised = tuple(flag for flag in records.flags if flag.name == name)
             head, lag = records.heads.get(name), records.lags.get(name)
             for each in cautions(head, len(raised), lag, profile.review_days, profile.reviewed_at, profile.markers_at):

@@ -115,8 +115,8 @@ class Pages:
             self._names[page_of(origin)] = self._files[page_of(origin), _index_of(origin)] = name
             if name:
                 self._origins[name].insert(0, origin)
-        self._folders = {page[:depth] for page in self._names for depth in range(len(page))}
-        self._folder_names = {_loose(folder[-1]) for folder in self._folders if folder}
+        self._folder_ends = {page[:depth][-1:] for page in self._names for depth in range(len(page))}
+        self._folder_names = {_loose(end[0]) for end in self._folder_ends if end}
         self._by_end: defaultdict[str, list[Page]] = defaultdict(list)
         for page in filter(None, self._names):
             self._by_end[_loose(page[-1])].append(page)
@@ -180,25 +180,29 @@ class Pages:
 
     def _meant(self, link: PageLink, origins: list[str]) -> Page | None:
         """The page that the link most likely means, or None."""
-        named = tuple(part for part in page_of(link.path) if part != "..")
-        rooted = link.path.startswith("/")
+        path = link.path
+        rooted = path.startswith("/")
         # A site serves `a/b.md` as `a/b/`, so its authors also write links from there.
         starts = [] if rooted else [each for origin in origins for each in (posixpath.dirname(origin), origin)]
-        wanted = [page_of(posixpath.join(start, link.path)) for start in starts]
-        if exact := [page for page in wanted if page in self._names]:
-            return exact[0]
+        wanted: list[Page] = []
+        for start in starts:
+            wanted.append(page := page_of(posixpath.join(start, path)))
+            if page in self._names:
+                return page
+        named = tuple(part for part in page_of(path) if part != "..")
         alike = self._by_end.get(_loose(named[-1]), []) if named else []
         if rooted or link.kind == "name" or not origins:
             found = [page for page in alike if _shared_end(page, named) >= len(named)]
         else:  # from another checkout of the same tree
             found = [page for page in alike if _shared_end(page, wanted[0]) > len(named)]
         # The link's folder is gone, so the files were rearranged. One word, such as `failover`, says too little.
-        leaves = rooted or link.path.startswith("..")
-        if alike and leaves and not found and all(named[-2:-1] != folder[-1:] for folder in self._folders):
-            found = alike if "-" in name_from_title(posixpath.basename(_PAGE.sub("", link.path.rstrip("/")))) else []
+        leaves = rooted or path.startswith("..")
+        if alike and leaves and not found and named[-2:-1] not in self._folder_ends:
+            found = alike if "-" in name_from_title(posixpath.basename(_PAGE.sub("", path.rstrip("/")))) else []
         here = page_of(origins[0]) if origins else ()
         nearness = {page: _shared_end(page[::-1], here[::-1]) for page in found}
-        nearest = [page for page in found if nearness[page] == max(nearness.values())]
+        most = max(nearness.values(), default=0)
+        nearest = [page for page in found if nearness[page] == most]
         return _AMBIGUOUS if len({self._names[page] for page in nearest}) > 1 else next(iter(nearest), None)
 
 
