@@ -3,6 +3,7 @@
 tests/e2e/test_manual.py runs its examples.
 """
 
+import os
 import re
 import shlex
 import subprocess
@@ -118,15 +119,17 @@ def test_every_block_of_settings_loads(block, tmp_path):
 
 @pytest.mark.parametrize("block", [each for each in BLOCKS if each.language == "dotenv"], ids=str)
 def test_every_line_for_dotenv_sets_its_key(block, tmp_path):
-    (file := tmp_path / "skillbook.toml").touch()
-    (dotenv := tmp_path / ".env").write_text(block.text)
+    above = [each.text for each in BLOCKS[: BLOCKS.index(block)] if (each.page, each.language) == (block.page, "toml")]
+    (file := tmp_path / "skillbook.toml").write_text(above[-1] if above else "")
     with in_bare_environment():
-        loaded = load_settings(file)
-    for name in dotenv_values(dotenv):
-        table = loaded
-        for key in name.removeprefix("SKILLBOOK_").lower().split("__"):
-            assert key in table.model_fields_set, name
-            table = getattr(table, key)
+        without = load_settings(file).model_dump()
+        for line in block.text.splitlines():
+            (tmp_path / ".env").write_text(line)
+            [(name, value)] = dotenv_values(tmp_path / ".env").items()
+            with in_bare_environment():
+                os.environ.pop(name, None)
+                loaded = load_settings(file).model_dump()
+                assert loaded != without if name.startswith("SKILLBOOK_") else os.environ[name] == value, name
 
 
 def check_make(words):
