@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from adapters.sandbox.errors import Impossible
 from tests.faults import reading
-from tests.faults.script import FORM_S
 
 FORM_TRIES = 40
 
@@ -50,16 +48,13 @@ class Hands:
         return any(unacked)
 
     async def _open(self, card, label, user):
-        return await self._opened(label, user, partial(self._slack.click, card, label, user=user), self._people.form)
+        return await self._opened(label, user, partial(self._slack.click, card, label, user=user))
 
-    async def _opened(self, what, user, ask, find):
+    async def _opened(self, what, user, ask, find=None):
         """Opening a form or a page is not stored work, so if none comes, they ask again."""
         for _ in range(FORM_TRIES):
-            self._slack.workspace.modals[user].clear()
-            await ask()
-            with suppress(TimeoutError):
-                return await self._slack.wait_for(partial(find, user), FORM_S)
-            self._people.counts["forms that did not open"] += 1
+            if found := await self._people.forms.ask(user, ask, find):
+                return found
         raise GaveUpError(f"the form of {what}")
 
     async def _submit(self, form, values, final=()):

@@ -158,7 +158,7 @@ class Responders(Hands):
 
         def form(user):
             """If a lookup failed, it may lack what they came for."""
-            view = self._people.form(user)
+            view = self._people.forms.on_screen(user)
             return view if view and more.keys() <= {block["block_id"] for block, _ in view.inputs} else None
 
         setup = partial(slack.slash, "setup", channel=crew.channel)

@@ -3,11 +3,10 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
 from functools import partial
 
 from tests.faults import alerts, calls, crews, git, incidents, reading, routines, script
-from tests.faults.script import APPROVERS, FORM_S, MEMBERS, REASON, SHARED, WAIT
+from tests.faults.script import APPROVERS, MEMBERS, REASON, SHARED, WAIT
 
 AT_ONCE = 24  # conversations; a long run has more
 CONFLICT_S = 90  # for its card to come
@@ -24,13 +23,14 @@ _CLICKS = {
 
 
 class People:
-    def __init__(self, slack, trouble, threads, asks, episodes, tool, team):
+    def __init__(self, slack, trouble, forms, threads, asks, episodes, tool, team):
         """What they say beyond the script is added to `threads` and `asks`."""
         self._threads, self._asks = threads, asks
         self._episodes, self._tool, self._team = episodes, tool, team
         self._bringing = set()
         self._slack = slack
         self._trouble = trouble
+        self.forms = forms
         self._deliveries = {}
         self._screens = defaultdict(asyncio.Lock)  # a person fills in one form at a time
         self.counts = Counter()
@@ -221,24 +221,17 @@ class People:
             for _ in range(TRIES):
                 if not reading.waits(card):
                     return
-                await self._slack.click(card, "Reject", user=user)
-                with suppress(TimeoutError):
-                    await self._slack.wait_for(lambda: self.form(user), FORM_S)
-                if self.form(user):
+                if await self.forms.ask(user, partial(self._slack.click, card, "Reject", user=user), beside=card):
                     await self._submit(card, user)
                     return
                 await self._close_all(user)
-                self.counts["forms that did not open"] += 1
-
-    def form(self, user):
-        view = self._slack.modal(user)
-        return view if view and "submit" in view.body else None
 
     async def _submit(self, card, user):
         """A form stays open until it is taken, or someone else has decided."""
         for _ in range(TRIES):
-            await self._slack.submit({block["block_id"]: REASON for block, _ in self.form(user).inputs}, user=user)
-            if not self.form(user):
+            fields = self.forms.on_screen(user).inputs
+            await self._slack.submit({block["block_id"]: REASON for block, _ in fields}, user=user)
+            if not self.forms.on_screen(user):
                 self.counts["forms submitted"] += 1
                 break
             if not reading.waits(card):

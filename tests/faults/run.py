@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from adapters.sandbox import GUEST, TEAM, Sandbox
 from adapters.slack.manifest import BOT_SCOPES
@@ -29,6 +29,7 @@ from tests.faults import (
 )
 from tests.faults.aim import REPLICA, Aim
 from tests.faults.checker import Checker
+from tests.faults.forms import Forms
 from tests.faults.model import Model
 from tests.faults.people import People
 from tests.faults.plan import CUTS, FULL_DISK, KINDS, USUAL
@@ -48,12 +49,14 @@ class Report:
     left_out: dict  # why, by kind
     outcomes: Counter
     broken: dict  # what went wrong, by promise
+    forms: Counter = field(default_factory=Counter)  # what came of asking for one
 
     def __str__(self):
         lines = ["Faults that happened"]
         for name in sorted(self.faults.keys() | self.asked.keys()):
             lines.append(f"  {self.faults[name]:6}  {name}" + f" (of {self.asked[name]} tried)" * (name in self.asked))
         lines += ["Outcomes", *(f"  {count:6}  {name}" for name, count in sorted(self.outcomes.items()))]
+        lines += ["Forms that were asked for", *(f"  {count:6}  {name}" for name, count in self.forms.most_common())]
         lines += [f"LEFT OUT: {kind}, which this machine does not allow ({why})" for kind, why in self.left_out.items()]
         for promise, details in self.broken.items():
             lines += [f"BROKEN: {promise} ({len(details)})", *(f"  {detail[:400]}" for detail in details[:5])]
@@ -87,7 +90,8 @@ async def run(plan, folder, progress=lambda said: None):
         await slack.wait_for(lambda: all(map(team.live, team.skills)), STALLED_S)
 
         trouble = Trouble(plan, deck, slack, model, setup, aim, asks, progress)
-        people = People(slack, trouble, threads, asks, episodes, tool, team)
+        forms = Forms(slack, replicas, trouble.under_way)
+        people = People(slack, trouble, forms, threads, asks, episodes, tool, team)
         shifts = [crews.Shift(crew, slack, people, replicas[0], plan.seed) for crew in on_call]
         duties = [routines.Duty(each, slack, people, replicas[0]) for each in kept]
         responders = [incidents.Responders(each, slack, people) for each in declared]
@@ -111,7 +115,7 @@ async def run(plan, folder, progress=lambda said: None):
             posts, team.sides(), {it: histories[team.channel, it] for it in team.skills}, disputes, checker
         )
     checker.expect(not any(codes), "a clean exit", f"the exit codes were {codes}")
-    for promise, detail in [*trouble.broken, *((RECOVERS, each) for each in unready if each)]:
+    for promise, detail in [*trouble.broken, *forms.broken, *((RECOVERS, each) for each in unready if each)]:
         checker.expect(False, promise, detail)
     faults = trouble.counts + trouble.outages.counts + model.failures
     faults["deliveries repeated"] = slack.delivery.retries
@@ -122,7 +126,7 @@ async def run(plan, folder, progress=lambda said: None):
     by_name = [kind for kind in left_out if plan.kinds != KINDS]
     for name in [*by_name, *missing(plan, asked, faults + outcomes)]:
         checker.expect(False, "a fair run", f"there were no {name}")
-    return Report(asked, faults, left_out, outcomes, dict(checker.broken))
+    return Report(asked, faults, left_out, outcomes, dict(checker.broken), forms.counts)
 
 
 def left_out_of(plan):

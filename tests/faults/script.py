@@ -13,7 +13,6 @@ REVIEWED = ("deploys", "rollbacks")
 SKILLS = (SHARED, *REVIEWED)
 LAST_LINE = "That is all."
 REASON = "We tried that last year."
-FORM_S = 3.5  # a click can open a form for 3 s
 NEWCOMER_EVERY = 200  # messages
 DISPUTE_EVERY = 300
 TAKE, KEEP, WAIT = CHOICES = "Take git's", "Keep Slack's", "wait"  # what the approvers do about a conflict

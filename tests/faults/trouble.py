@@ -1,6 +1,7 @@
 """The faults. They come by the count of messages, not by the clock, so a fast machine gets as many as a slow one."""
 
 import asyncio
+import math
 import random
 import re
 import signal
@@ -34,6 +35,7 @@ SLACK_FAILURES = (
 )
 # A replica that is cut off for the longer wait posts after the one that took over, and cannot ask whether it should.
 _TURNED_AWAY_S = {"turned away": 1, "turned away for long": TAKEOVER_S + 3}
+_RECONNECT_S = 3
 _SIGNALS = {"kill -9": signal.SIGKILL, "SIGTERM": signal.SIGTERM, "SIGSTOP": signal.SIGSTOP}
 _NO_SPACE = re.compile(rb"No space left on device|database or disk is full")  # as PostgreSQL and SQLite put it
 
@@ -61,6 +63,7 @@ class Trouble:
         self._said = self._begun = 0
         self._moved = asyncio.Condition()
         self._busy = set()
+        self._ends = []  # of each fault so far: its kind, and when it was over
         self._usual = not plan.faults
         self.outages = Outages(plan.seed)
         self.counts = Counter()  # of what was seen to happen
@@ -110,6 +113,9 @@ class Trouble:
     def before_clicks(self, thread):
         if thread[0].newcomer and self._usual:
             self.outages.begin(OF_A_CLICK)
+
+    def under_way(self, since):
+        return {kind for kind, end in self._ends if end > since}
 
     async def make(self, people):
         """Faults overlap, except that each replica, and the database, has one at a time."""
@@ -161,7 +167,9 @@ class Trouble:
             self._moved.notify_all()
 
     async def _mend(self, kind, parts, step):
+        self._ends.append(fault := [kind, math.inf])
         happened = await step
+        fault[1] = time.monotonic() + _RECONNECT_S * ("sockets" in kind)
         self.counts[kind] += happened
         await self._release(parts)
 
