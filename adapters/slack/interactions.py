@@ -88,7 +88,12 @@ class Interactions:
         return None
 
     async def _clicked(self, click: Click, trigger: str, view: Json, due: float) -> None:
-        after = await self.dispatch.click(click)
+        try:
+            after = await self.dispatch.click(click)
+        except DatabaseError:  # it gets no ack, for which Slack shows only a warning sign
+            tell = partial(self.chat.post_ephemeral, click.place, click.user, notice(_DOWN))
+            self.background.start(with_retries(tell))
+            raise
         if after and after.in_place:
             self.background.start(self._tell(_started(after.show), click.user, click.place))
         elif after:

@@ -8,9 +8,11 @@ from structlog.testing import capture_logs
 from adapters.sandbox import APPROVER
 from app.access.setups import Setups
 from app.chat.vocabulary import ChatRefusedError
+from app.dispatch import Dispatch
 from app.home.tab import Home, HomePage
 from app.screens.commands import Commands
 from state.errors import DatabaseError
+from tests.support.review import command
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -38,6 +40,10 @@ def slow(monkeypatch):
 
 def on_screen(slack):
     return "\n".join(each.text for each in [slack.modal(APPROVER), *slack.ephemerals(APPROVER)] if each)
+
+
+def said_to(slack):
+    return [*slack.ephemerals(APPROVER), *slack.messages(slack.dm(APPROVER))]
 
 
 def has_form(slack):
@@ -144,4 +150,19 @@ async def test_a_click_at_home_that_cannot_be_drawn_says_why(slack, bot, monkeyp
 
     await slack.deliver(click)
 
-    await slack.wait_for(lambda: any("database" in each.text for each in slack.messages(slack.dm(APPROVER))))
+    await slack.wait_for(lambda: any("database" in each.text for each in said_to(slack)))
+
+
+async def test_a_click_that_cannot_be_stored_gets_no_ack_and_says_why(slack, bot, monkeypatch):
+    async def fails(*_):
+        raise DatabaseError("It is away.")
+
+    await bot.start()
+    bot.put("disk-full", "Free some space.")
+    page = await command(bot, "show disk-full", APPROVER)
+    monkeypatch.setattr(Dispatch, "click", fails)
+    slack.delivery.deadline = 0.5
+
+    assert not (await slack.click(page, "Edit", user=APPROVER)).acked
+
+    await slack.wait_for(lambda: any("database" in each.text for each in said_to(slack)))
