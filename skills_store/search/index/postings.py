@@ -6,17 +6,14 @@ from base64 import b64decode, b64encode
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import count, groupby, islice
-from typing import Self
-from zlib import adler32, crc32
 
 import Stemmer
 
 from skills_store.disk.cache import WORTH_SAVING, Cache
 from skills_store.disk.listing import StoredSkill
-from skills_store.search.index.weights import EXACT, Indexed, Terms, weighed
-from skills_store.search.passages import Passage
+from skills_store.search.index.passage_index import PassageIndex
+from skills_store.search.index.weights import EXACT, Indexed, Terms, term_hash, weighed
 
 # A posting is a term's hash, a weight and a skill's slot, so a term's postings lie together, the heaviest last.
 SLOT_BITS = 20
@@ -27,28 +24,6 @@ _HURRY_FROM = 200  # skills to read; fewer take about a second
 _HURRIED_CHARS = 200  # of a body, for its title
 _KIND = "index"
 _MADE_WITH = [Stemmer.version(), unicodedata.unidata_version]
-
-
-@dataclass(frozen=True, slots=True)
-class PassageIndex:
-    """One skill's passages. A posting's slot is a passage's number."""
-
-    postings: Sequence[int] = ()
-    places: str = ""  # a line for each, with its section's anchor and path between tabs: tuples would take far more
-
-    @classmethod
-    def of(cls, passages: Sequence[Passage], weights: Sequence[Mapping[str, int]]) -> Self:
-        postings = [posting for slot, each in enumerate(weights) for posting in _postings(each, slot)]
-        places = ((each.section.anchor, *each.section.path) if each.section.number else () for each in passages)
-        return cls(array("Q", sorted(postings)), "".join("\t".join(place) + "\n" for place in places))
-
-    def __len__(self) -> int:
-        return self.places.count("\n")
-
-    def place(self, passage: int) -> tuple[str, tuple[str, ...]]:
-        """The anchor and the path of a passage's section, both empty for the page's opening."""
-        anchor, *path = self.places.split("\n", passage + 1)[passage].split("\t")
-        return anchor, tuple(path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +38,12 @@ class Snapshot:
 
     def find(self, term: str) -> tuple[Sequence[int], int, int]:
         """The array that holds a term's postings, and where they start and end; both are 0 if it has none."""
-        low, high = bounds(term)
-        shard = self.shards[(low >> _TERM_SHIFT) % _SHARDS]
-        start = bisect_left(shard, low)
-        if start == len(shard) or shard[start] >= high:
+        key = term_hash(term)
+        shard = self.shards[key % _SHARDS]
+        start = bisect_left(shard, key << _TERM_SHIFT)
+        if start == len(shard) or shard[start] >> _TERM_SHIFT != key:
             return shard, 0, 0
-        return shard, start, bisect_left(shard, high, start)
+        return shard, start, bisect_left(shard, (key + 1) << _TERM_SHIFT, start)
 
 
 class Index:
@@ -139,15 +114,15 @@ class Index:
         yield _MADE_WITH
         yield from map(_as_text, self.snapshot.shards)
         for slot, passages in self.snapshot.passages.items():
-            yield slot, self._skills[slot], _as_text(passages.postings), passages.places
+            yield slot, self._skills[slot], passages.row
 
     def _load(self) -> None:
         rows = self._cache.load(_KIND)
         if next(rows, None) == _MADE_WITH:
             shards = [array("Q", b64decode(shard)) for shard in islice(rows, _SHARDS)]
             slots, passages = {}, {}
-            for slot, skill, postings, places in rows:
-                slots[slot], passages[slot] = Indexed(*skill), PassageIndex(array("Q", b64decode(postings)), places)
+            for slot, skill, its_passages in rows:
+                slots[slot], passages[slot] = Indexed(*skill), PassageIndex.from_row(its_passages)
             self._publish(shards, slots, passages)
 
 
@@ -156,17 +131,4 @@ def _as_text(postings: Sequence[int]) -> str:
 
 
 def _postings(weights: Mapping[str, int], slot: int) -> list[int]:
-    return [_key(term) << _TERM_SHIFT | (weight << SLOT_BITS | slot) for term, weight in weights.items()]
-
-
-def bounds(term: str) -> tuple[int, int]:
-    """The least that a posting of this term can be, and the least that a later term's can."""
-    low = _key(term) << _TERM_SHIFT
-    return low, low + (1 << _TERM_SHIFT)
-
-
-@lru_cache(maxsize=8192)
-def _key(term: str) -> int:
-    """A hash of 36 bits. Python's own differs from one process to the next."""
-    raw = term.encode(errors="replace")
-    return (adler32(raw) & 15) << 32 | crc32(raw)
+    return [term_hash(term) << _TERM_SHIFT | (weight << SLOT_BITS | slot) for term, weight in weights.items()]

@@ -11,7 +11,8 @@ from typing import NamedTuple, Protocol
 from skills_store.markdown.outline import Outline
 from skills_store.search.alerts import Pasted, pasted_in
 from skills_store.search.index.exact import Keep, exact_matches
-from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, PassageIndex, Snapshot
+from skills_store.search.index.passage_index import PassageIndex
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Index, Snapshot
 from skills_store.search.index.query import Query, ends, query_of
 from skills_store.search.index.scoring import MOST_TERMS, DocId, Term, passage_scorer, scale_of, score, terms_of
 from skills_store.search.index.spelling import corrected
@@ -91,9 +92,9 @@ def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, mean
         return hit
     is_long = len(fits) >= LONG_PASSAGES
     best, *next_best = sorted(range(len(fits)), key=fits.__getitem__, reverse=True)[: 1 + _RUNNERS_UP * is_long]
-    anchor, path = passages.place(best)
-    others = dict.fromkeys(passages.place(at)[1] for at in next_best if fits[at] >= _NEARLY * fits[best])
-    return hit._replace(anchor=anchor, path=path, other_paths=tuple(filter(path.__ne__, others)))
+    (anchor, path), *others = passages.places([best, *(at for at in next_best if fits[at] >= _NEARLY * fits[best])])
+    other_paths = tuple({other: None for _, other in others if other != path})
+    return hit._replace(anchor=anchor, path=path, other_paths=other_paths)
 
 
 def unknown_words(indexes: Sequence[Index], text: str, keep: Keep) -> list[str]:

@@ -1,11 +1,11 @@
 """BM25 over several indexes at once, within a fixed effort, and over one skill's passages."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from math import log, sqrt
 from typing import NamedTuple
 
-from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, PassageIndex, Snapshot, bounds
+from skills_store.search.index.passage_index import PassageIndex, first_posting
+from skills_store.search.index.postings import SLOT_BITS, SLOT_MASK, Snapshot
 from skills_store.search.index.query import Query
 from skills_store.search.index.weights import FULL
 
@@ -56,19 +56,12 @@ def score(terms: list[Term], effort: int, weight: float, start_at: Mapping[DocId
 
 def passage_scorer(terms: Sequence[Term]) -> Callable[[PassageIndex], list[float]]:
     """Scores each passage of a skill. A skill that is asked about again is not scored again."""
-    wanted = [(worth / FULL, *bounds(text)) for worth, text, _, _ in terms]
+    wanted = [(term.worth / FULL, first_posting(term.text)) for term in terms]
     known: dict[int, tuple[PassageIndex, list[float]]] = {}
 
     def scores_of(passages: PassageIndex) -> list[float]:
         if id(passages) not in known:
-            postings, scores = passages.postings, [0.0] * len(passages)
-            last = len(postings)
-            for gain, low, high in wanted:
-                at = bisect_left(postings, low)
-                while at < last and (posting := postings[at]) < high:
-                    scores[posting & SLOT_MASK] += gain * (posting >> SLOT_BITS & FULL)
-                    at += 1
-            known[id(passages)] = passages, scores
+            known[id(passages)] = passages, passages.scores(wanted)
         return known[id(passages)][1]
 
     return scores_of

@@ -6,8 +6,10 @@ Lengths are measured against fixed typical ones, not against the other skills, s
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
+from zlib import adler32, crc32
 
 from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION, Document, decode, digest, parse_again, read_file
@@ -123,6 +125,13 @@ def _saturated(counts: Mapping[str, float]) -> dict[str, int]:
 def _pairs(text: str) -> list[str]:
     """Neighbouring stems, which tell "error budget" from an error in a budget."""
     return [f"{first} {second}" for first, second in pairwise(stems_in(text))]
+
+
+@lru_cache(maxsize=8192)
+def term_hash(term: str) -> int:
+    """A hash of 36 bits. Python's own differs from one process to the next."""
+    raw = term.encode(errors="replace")
+    return (adler32(raw) & 15) << 32 | crc32(raw)
 
 
 def read_listed(skill: StoredSkill) -> tuple[bool, str, Document]:
