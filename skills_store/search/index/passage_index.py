@@ -25,7 +25,9 @@ class PassageIndex:
     packed_places: bytes  # a line for each passage, with its section's anchor and path between tabs
 
     @classmethod
-    def of(cls, passages: Sequence[Passage], weights: Sequence[Mapping[str, int]]) -> Self:
+    def of(cls, passages: Sequence[Passage], weights: Sequence[Mapping[str, int]]) -> "PassageIndex":
+        if not passages:
+            return _NONE
         found = sorted(
             [
                 ((term_hash(term) & _HASH_MASK) << _WEIGHT_BITS | weight) << _NUMBER_BITS | number
@@ -67,6 +69,9 @@ class PassageIndex:
         lines = zlib.decompress(self.packed_places, _WINDOW, 4096).split(b"\n")
         found = [lines[each].decode(errors="surrogatepass").split("\t") for each in passages]
         return [(each[0], tuple(each[1:])) for each in found]
+
+
+_NONE = PassageIndex(0, array("I"), array("B"), b"")
 
 
 def first_posting(term: str) -> int:

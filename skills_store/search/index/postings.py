@@ -20,6 +20,7 @@ SLOT_BITS = 20
 SLOT_MASK = (1 << SLOT_BITS) - 1
 _TERM_SHIFT = SLOT_BITS + 8
 _SHARDS = 64  # sorting one at a time needs little memory, and never holds up the event loop for long
+_GATHERED = 5_000  # postings. Large arrays that grow side by side leave as much memory in gaps as they use
 _HURRY_FROM = 200  # skills to read; fewer take about a second
 _HURRIED_CHARS = 200  # of a body, for its title
 _KIND = "index"
@@ -89,16 +90,19 @@ class Index:
         stale = self._skills.keys() - slots.keys()
         passages = {slot: self.snapshot.passages[slot] for slot in slots}
         free = (slot for slot in count() if slot not in slots)
-        shards, terms = [array("Q") for _ in range(_SHARDS)], Terms()
+        shards, latest, terms = [array("Q") for _ in range(_SHARDS)], [array("Q") for _ in range(_SHARDS)], Terms()
         for skill, slot in zip(sorted(changed, key=lambda skill: skill.name), free, strict=False):
             self._pause()
             read = weighed(skill, terms, body_chars)
             slots[slot], passages[slot] = read.skill, PassageIndex.of(read.passages, read.passage_weights)
             for posting in _postings(read.weights, slot):
-                shards[(posting >> _TERM_SHIFT) % _SHARDS].append(posting)
+                latest[(posting >> _TERM_SHIFT) % _SHARDS].append(posting)
+            if len(latest[0]) >= _GATHERED:
+                for at in range(_SHARDS):
+                    shards[at], latest[at] = shards[at] + latest[at], array("Q")
         for at, before in enumerate(self.snapshot.shards):
             kept = [posting for posting in before if posting & SLOT_MASK not in stale] if stale else before
-            shards[at][:] = array("Q", sorted([*kept, *shards[at]]))
+            shards[at] = array("Q", sorted([*kept, *shards[at], *latest[at]]))
         self._publish(shards, slots, passages)
 
     def _publish(

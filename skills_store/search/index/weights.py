@@ -79,15 +79,17 @@ def weighed(skill: StoredSkill, terms: Terms, body_chars: int | None = None) -> 
     outline, lines = replace(document, body=document.body[:body_chars]).outline(), finds.written_in(document.fields)
     described = "\n".join([skill.description[:MAX_DESCRIPTION], *lines])
     headings = " ".join([outline.title, *(each.heading for each in outline.sections)])
-    parts = {part.lower() for word in set(words(f"{skill.name} {described} {headings}")) for part in humps(word)}
-    spellings = " ".join(part for part in parts if part.isalpha() and len(part) >= SHORTEST_SPELLED)
     passages = passages_of(outline)
     in_text = Counter(terms.of("\n".join([header, headings, *(each.text for each in passages)])))
     weights = _weigh(skill.name, described, in_text, terms)
     names = indexed_names(skill.name, skill.description, header, outline)
     weights |= {EXACT + name: boost for name, boost in names.items()}
-    known = skill.digest if as_listed and not body_chars else ""
-    indexed = Indexed(skill.name, known, spellings, tuple(map(finds.pattern, lines)))
+    patterns = tuple(map(finds.pattern, lines))
+    if body_chars:  # a word that only a body has would pass for a typo, and no section is known
+        return Weighed(Indexed(skill.name, "", "", patterns), weights, [], [])
+    parts = {part.lower() for word in set(words(f"{skill.name} {described} {headings}")) for part in humps(word)}
+    spellings = " ".join(part for part in parts if part.isalpha() and len(part) >= SHORTEST_SPELLED)
+    indexed = Indexed(skill.name, skill.digest if as_listed else "", spellings, patterns)
     return Weighed(indexed, weights, passages, passage_weights(skill.name, outline, passages, terms))
 
 
