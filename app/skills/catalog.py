@@ -55,6 +55,13 @@ def only_names(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     return _CATALOG.format("\n".join([*sorted(skills), ""])) if skills else ""
 
 
+def best_sections(hits: Sequence[Hit], room: int) -> str:
+    """The headings that fit in long pages, for a model that has every description. They save it reading an outline."""
+    entries = (f"- {hit.name}\n{_headings(hit)}" for hit in hits if hit.is_long and (hit.path or hit.other_paths))
+    listed = _within(entries, room - len(_MATCHES))
+    return _MATCHES.format("".join(listed)) if listed else ""
+
+
 def best_matches(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> str:
     """The hits with their descriptions and headings, for a model that has been given every name."""
     listed = _described(skills, hits, room - len(_MATCHES))

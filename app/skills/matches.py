@@ -14,6 +14,7 @@ from app.skills.catalog import MATCHES, Catalog
 from app.skills.view import SkillView
 from skills_store.search.index import Hit
 from skills_store.search.index.query import ends
+from skills_store.search.index.ranking import has_long_page
 
 LAST_PLACES = 3  # kept for the last message's matches, however well the others fit
 EARLIER_WEIGHT = 0.9  # of an earlier message's match, beside one of the last
@@ -38,7 +39,10 @@ class Catalogs:
     async def of(self, view: SkillView, conversation: Conversation) -> Catalog:
         skills, budget = view.skills, self._budget
         if (fixed := catalog.with_descriptions(skills, budget)) is not None:
-            return Catalog(fixed)
+            if not any(map(has_long_page, await view.indexes(hurry=True))):
+                return Catalog(fixed)
+            hits, _ = await self._ranked(view, conversation, MATCHES)
+            return Catalog(fixed, catalog.best_sections(hits, budget - len(fixed)))
         if fixed := catalog.only_names(skills, budget):
             hits, _ = await self._ranked(view, conversation, MATCHES)
             return Catalog(fixed, catalog.best_matches(skills, hits, budget - len(fixed)))

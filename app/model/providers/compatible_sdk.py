@@ -140,7 +140,7 @@ async def _create(
 
 def lenient_model(name: str, key: str, base_url: str | None, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
-    url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/chat/completions")
+    url = client._prepare_url("/chat/completions")
     headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
     empty = http.build_request("POST", url, headers=headers | {"Authorization": f"Bearer {client.api_key}"})
     del empty.headers["Content-Length"]

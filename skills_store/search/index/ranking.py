@@ -56,6 +56,7 @@ class Hit(NamedTuple):
     path: tuple[str, ...] = ()  # the headings down to the section that fits best; none for a page's opening
     anchor: str = ""  # of that section
     other_paths: tuple[tuple[str, ...], ...] = ()  # of a long page, the sections that fit nearly as well
+    is_long: bool = False  # known once it has its section
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +95,11 @@ def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, mean
     best, *next_best = sorted(range(len(fits)), key=fits.__getitem__, reverse=True)[: 1 + _RUNNERS_UP * is_long]
     (anchor, path), *others = passages.places([best, *(at for at in next_best if fits[at] >= _NEARLY * fits[best])])
     other_paths = tuple({other: None for _, other in others if other != path})
-    return hit._replace(anchor=anchor, path=path, other_paths=other_paths)
+    return Hit(hit.name, hit.position, hit.score, hit.exact, hit.likeness, hit.doc, path, anchor, other_paths, is_long)
+
+
+def has_long_page(index: Index) -> bool:
+    return any(len(each) >= LONG_PASSAGES for each in index.snapshot.passages.values())
 
 
 def unknown_words(indexes: Sequence[Index], text: str, keep: Keep) -> list[str]:
@@ -168,7 +173,7 @@ def rank(
 
     def with_best_passage(hit: Hit) -> Hit:
         most = max(by_words(passages_in(snapshots, hit)), default=0.0)
-        return hit._replace(score=hit.score + gain * most)
+        return Hit(hit.name, hit.position, hit.score + gain * most, hit.exact, hit.likeness, hit.doc)
 
     everything = sum(term.holders for term in terms)
     partial = everything > EFFORT

@@ -36,6 +36,19 @@ async def test_an_outline_leads_to_a_section_and_the_answer_offers_the_whole(bot
     assert "Read: broker (revision 1," in whole.text and "Show" not in whole.buttons
 
 
+async def test_among_few_skills_a_long_pages_section_is_named_so_that_no_outline_is_read(bot):
+    bot.put("broker", LONG)
+    bot.put("quorum-facts", "## Lost quorum\n\nIt takes three.", "What a lost quorum is.")
+    await bot.start()
+
+    turn = await ask(bot, "we have lost quorum")
+    assert turn.catalog == ["broker", "quorum-facts"]
+    assert "<skill_matches>\n- broker\n  Sections: Lost quorum\n</skill_matches>" in turn.requests[0].last_user
+
+    other = await ask(bot, "where is lunch?")
+    assert "<skill_matches>" not in other.requests[0].last_user
+
+
 async def test_a_skill_that_was_read_in_part_can_be_patched_but_not_replaced(bot):
     bot.put("broker", LONG)
     await bot.start()
