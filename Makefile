@@ -3,6 +3,7 @@
 PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 CORPUS ?= ../shared/corpus
+CLIS ?= $(or $(CODING_CLIS),$(HOME)/.cache/skillbook-ci/clis)
 BIN := .venv/bin
 PROVIDERS := azure bedrock google
 UV = $(or $(shell uv --version >/dev/null 2>&1 && echo uv),$(BIN)/uv)
@@ -39,7 +40,8 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 bench: .venv/dev.installed .venv/bench.installed
-	$(BIN)/python -m benchmarks.turns $(CORPUS) $(ARGS)
+	@.ci/install-clis "$(CLIS)" >/dev/null
+	CODING_CLIS="$(CLIS)" $(BIN)/python -m benchmarks.turns $(CORPUS) $(ARGS)
 
 faults: .venv/dev.installed
 	$(BIN)/python -m tests.faults $(ARGS)

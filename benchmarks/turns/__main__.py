@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
+import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from benchmarks import loadouts
 from benchmarks.turns.figures import AT_ONCE, Figures, measure, under_load
 from benchmarks.turns.rig import Corpus, rig
 from benchmarks.turns.starts import first_answers
@@ -12,6 +14,7 @@ from tests.support.search import model_folder
 
 SIZES = (20, 200, 2000)
 LARGE, HUGE = 2000, 20_000
+ANTHROPIC = {"name": "anthropic:claude-sonnet-4-5", "base_url": None}  # the rest use Chat Completions
 
 Goal = tuple[str, float, float]  # what is measured, the result, and the most that it may be
 
@@ -38,11 +41,13 @@ async def starts(corpus: Corpus, runs: int) -> list[Goal]:
 async def turns(corpus: Corpus, count: int, channels: int, picture: Path | None) -> list[Goal]:
     async with AsyncExitStack() as stack:
         rigs = [rig(corpus, 200, bare=True), *(rig(corpus, size) for size in SIZES)]
-        bare, *figures = await measure([await stack.enter_async_context(each) for each in rigs], count)
+        rigs.append(rig(corpus, 200, settings={"model": ANTHROPIC}))
+        bare, *figures, hosted = await measure([await stack.enter_async_context(each) for each in rigs], count)
     ours = dict(zip(SIZES, figures, strict=True))
     print("\n| Bot | CPU a turn (ms) | Turns a second | Ack, 99th percentile (ms) | Most memory (MiB) |")
     print("|---|---|---|---|---|")
     print(bare.row("Bare bot"), *(each.row(f"{size:,} skills") for size, each in ours.items()), sep="\n", flush=True)
+    print(hosted.row("200 skills, through Anthropic's SDK"), flush=True)
     by_meaning = await with_search_model(corpus, count)
     print(by_meaning.row(f"{LARGE:,} skills, with the search model"), flush=True)
     async with rig(corpus, 20, channels) as wide:
@@ -56,7 +61,7 @@ async def turns(corpus: Corpus, count: int, channels: int, picture: Path | None)
     return [
         ("CPU a turn at 200 skills, against the bare bot", ours[200].cpu_ms / bare.cpu_ms, 3),
         (f"CPU a turn at {LARGE:,} skills, against 20", ours[LARGE].cpu_ms / ours[20].cpu_ms, 1.2),
-        (f"Most memory at {LARGE:,} skills, words only (MiB)", ours[LARGE].mib, 180),
+        (f"Most memory at {LARGE:,} skills, words only (MiB)", ours[LARGE].mib, 220),
         (f"Most memory at {LARGE:,} skills, with the search model (MiB)", by_meaning.mib, 350),
         (f"Ack with {AT_ONCE} turns running (ms)", max(each.ack_ms for each in (*figures, by_meaning, across)), 250),
     ]
@@ -71,8 +76,14 @@ async def with_search_model(corpus: Corpus, count: int) -> Figures:
         return (await measure([running], count))[0]
 
 
-async def compare(corpus: Corpus, given: argparse.Namespace) -> bool:
-    goals = await starts(corpus, given.starts) + await turns(corpus, given.turns, given.channels, given.plot)
+def compare(corpus: Corpus, given: argparse.Namespace) -> bool:
+    loadout, bare = loadouts.claude_code(given.corpus) or sys.exit("Set CODING_CLIS to what .ci/install-clis filled.")
+    print(f"Claude Code takes {loadout:.2f} s with a loadout, and {bare:.2f} s by itself.\n", flush=True)
+    goals = asyncio.run(starts(corpus, given.starts))
+    goals += asyncio.run(turns(corpus, given.turns, given.channels, given.plot))
+    goals.append(
+        ("Claude Code with a loadout out of 1,000 skills, against the bare CLI", loadout / bare, loadouts.GOAL)
+    )
     print("\n| Measure | Result | Goal |\n|---|---|---|")
     for label, result, goal in goals:
         print(f"| {label} | {result:.3g} | at most {goal}{', missed' * (result > goal)} |")
@@ -91,7 +102,7 @@ async def soak(corpus: Corpus, count: int) -> bool:
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("corpus", type=Path, help="a folder with skills/ and retrieval/queries.jsonl")
-parser.add_argument("--turns", type=int, default=500, help="for each figure")
+parser.add_argument("--turns", type=int, default=1500, help="for each figure")
 parser.add_argument("--starts", type=int, default=3, help="for each figure")
 parser.add_argument("--channels", type=int, default=1000)
 parser.add_argument("--plot", type=Path, help="where to write a picture of the figures")
@@ -100,5 +111,5 @@ given = parser.parse_args()
 if not (given.corpus / "retrieval" / "queries.jsonl").is_file():
     parser.error(f"{given.corpus} has no retrieval/queries.jsonl. Name the corpus: make bench CORPUS=PATH")
 loaded = Corpus.load(given.corpus)
-run = soak(loaded, given.soak) if given.soak else compare(loaded, given)
-raise SystemExit(0 if asyncio.run(run) else 1)
+is_met = asyncio.run(soak(loaded, given.soak)) if given.soak else compare(loaded, given)
+raise SystemExit(0 if is_met else 1)

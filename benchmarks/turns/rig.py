@@ -129,6 +129,7 @@ async def rig(
         async with Sandbox() as slack, ModelServer(respond, record=False) as model:
             bot = BotProcess(folder, slack, model)
             bot.configure(settings or {})
+            bot.environment |= {"ANTHROPIC_API_KEY": "stand-in-key", "ANTHROPIC_BASE_URL": model.origin}
             ids, texts = [f"C{number:06}" for number in range(channels)], cycle(corpus.skills)
             for channel in ids:
                 slack.add_channel(channel)
