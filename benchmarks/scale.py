@@ -226,7 +226,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("handbooks", type=Path)
     parser.add_argument("--copies", type=int, choices=range(2, 27), default=10, metavar="2..26", help="default: 10")
-    parser.add_argument("--search-model", action="store_true", help="its vectors take about a minute a copy")
+    parser.add_argument("--search-model", action="store_true", help="its vectors take about 30 s a copy")
     options = parser.parse_args()
     if not (options.handbooks / GITLAB).is_dir():
         parser.error(f"there is no {options.handbooks / GITLAB}")
