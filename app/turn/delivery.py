@@ -124,7 +124,8 @@ class Delivery:
             return []
         given = {name: each.section_for(answer.text) for name, each in progress.runnable.items() if each}
         thread = progress.message.thread
-        is_new = isinstance(progress.message, Message) and thread == progress.message.ts and not job.resumed
+        is_first = isinstance(progress.message, Message) and thread == progress.message.ts
+        is_new = is_first and not (job.resumed or job.thread.joined)  # an approval or an edit may come after replies
         here = await self.database.read(runs.in_threads, job.claim.channel, [thread]) if given and not is_new else []
         running = [run for run in here if run.is_open]
         taken = {(run.name, key) for run in running for key in (run.section, *(step.section for step in run.steps))}

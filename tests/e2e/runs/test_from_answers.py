@@ -1,6 +1,6 @@
 """`Run` under an answer starts the steps that the answer gave."""
 
-from adapters.sandbox import APPROVER
+from adapters.sandbox import APPROVER, ONCALL
 from tests.support.handbook import BROKER, filler
 from tests.support.model import calls, says
 from tests.support.runs import STEPS, press, run_cards
@@ -36,6 +36,34 @@ async def test_it_runs_what_the_model_read(bot):
     assert "Run of full › QueueIsFull" in await run_from(bot, one)
     both = await ask(bot, "both?", reads("full") + reads("disk-full"))
     assert both.buttons[:2] == ["Run full", "Run disk-full"]
+
+
+async def test_a_threads_first_message_is_not_offered_a_run_that_began_while_its_call_waited(slack, bot):
+    bot.put("disk-full", STEPS)
+    tool = {"description": "Free space.", "argv": ["echo", "freed"]}
+    await bot.start({"tools": {"commands": {"free": tool}}, "channels": {ONCALL: {"tools": ["free"]}}})
+    first = await ask(bot, "the disk is full", reads("disk-full"), calls("free"))
+    steps = await ask(bot, "what are the steps?", reads("disk-full"), thread=first.asked)
+    await press(bot, steps.posts[0], "Run")
+
+    await press(bot, first.posts[-1], "Approve", user=APPROVER)
+    await bot.idle()
+
+    last = slack.answers(first.asked)[-1]
+    assert "Wrong" in last.buttons and "Run" not in last.buttons
+
+
+async def test_nor_is_one_that_mentions_the_bot_only_by_a_later_edit(slack, bot):
+    bot.put("disk-full", STEPS)
+    await bot.start({"model": None})
+    root = await slack.say("the disk is full")
+    await run_from(bot, await ask(bot, "$disk-full", thread=root))
+
+    await slack.edit(root, f"<@{slack.bot}> $disk-full")
+    await bot.idle()
+
+    _, again = (each for each in slack.answers(root) if "Wrong" in each.buttons)
+    assert "Run" not in again.buttons
 
 
 async def test_an_answer_without_steps_has_none(bot):
