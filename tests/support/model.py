@@ -168,7 +168,7 @@ class ModelServer:
         if isinstance(answer.body, str):
             return web.Response(text=answer.body, status=answer.status, content_type="text/html")
         if answer.body is not None:
-            return web.json_response(answer.body, status=answer.status)
+            return web.json_response(answer.body, status=answer.status, headers=answer.headers)
         if answer.status != 200:
             return web.json_response(api.error(answer), status=answer.status, headers=answer.headers)
         return web.json_response(api.reply(answer, body["model"], uuid.uuid4().hex[:16]))

@@ -9,7 +9,9 @@ import httpx2
 from openai import Omit
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
+from pydantic_ai.exceptions import ModelInvalidResponseError
 from pydantic_ai.messages import FinishReason, ModelResponse
+from pydantic_ai.models import get_user_agent
 from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -134,15 +136,28 @@ async def _create(
     request = httpx2.Request(
         "POST", empty.url, headers=empty.headers, content=to_json(body), extensions=empty.extensions
     )
-    response = await http.send(request)
-    return _completion(response.raise_for_status().json(), body["model"])
+    if http.cookies:  # a gateway may route by one
+        http.cookies.set_cookie_header(request)
+    response = (await http.send(request)).raise_for_status()
+    try:
+        return _completion(response.json(), body["model"])
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ModelInvalidResponseError(body["model"], "Not a completion", body=_as_sent(response)) from error
+
+
+def _as_sent(response: httpx2.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:
+        return response.text
 
 
 def lenient_model(name: str, key: str, base_url: str | None, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
     url = client._prepare_url("/chat/completions")
     headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
-    empty = http.build_request("POST", url, headers=headers | {"Authorization": f"Bearer {client.api_key}"})
+    headers |= {"Authorization": f"Bearer {client.api_key}", "User-Agent": get_user_agent()}
+    empty = http.build_request("POST", url, headers=headers)
     del empty.headers["Content-Length"]
     client.chat.completions.create = partial(_create, http, empty)  # type: ignore[method-assign,assignment]
     return _LenientChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client), profile=_PROFILE)

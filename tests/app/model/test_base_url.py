@@ -1,6 +1,7 @@
 """A server that is not a provider's own gets no credential that was meant for the provider."""
 
 import os
+from dataclasses import replace
 
 import pytest
 import structlog
@@ -13,7 +14,7 @@ from app.model.model import Model
 from app.settings import Settings, secret_values
 from tests.app.settings.test_clouds import ways_to_pass
 from tests.support.clouds import KEY
-from tests.support.model import ModelServer, fails
+from tests.support.model import ModelServer, fails, sends
 
 OPENAIS = {
     "OPENAI_API_KEY": "ambient-key",
@@ -66,6 +67,39 @@ async def test_a_refusal_names_the_variable_in_chat_in_the_log_and_in_doctor(gat
     [finding] = await check_model(Settings.model_validate({"model": {"name": "small", "base_url": gateway.base_url}}))
 
     assert advice in str(logged) and advice in finding.message
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("<html>Sign in first</html>", "<html>Sign in first</html>"),
+        ({"error": {"message": f"Unexpected endpoint for {KEY}"}}, "Unexpected endpoint for"),
+        ({"choices": [{"message": {"content": 7}}]}, "'content': 7"),
+    ],
+)
+async def test_doctor_quotes_a_success_that_is_no_completion(gateway, body, said):
+    os.environ["MODEL_API_KEY"] = KEY
+    gateway.answer_with(lambda _: sends(body))
+
+    with structlog.testing.capture_logs() as logged:
+        settings = Settings.model_validate({"model": {"name": "small", "base_url": gateway.base_url}})
+        [finding] = await check_model(settings)
+
+    assert "could not be read" in finding.message and said in finding.message
+    assert KEY not in finding.message and said not in str(logged)
+
+
+async def test_a_gateway_gets_its_cookie_back_and_the_librarys_name(gateway):
+    gateway.script(replace(sends({"choices": [{"message": {"content": "OK"}}]}), headers={"Set-Cookie": "route=b"}))
+    model = Model("small", base_url=gateway.base_url, timeout_s=20)
+    try:
+        await model.check()
+        await model.check()
+    finally:
+        await model.close()
+
+    assert [each.headers.get("cookie") for each in gateway.requests] == [None, "route=b"]
+    assert gateway.requests[0].headers["user-agent"].startswith("pydantic-ai/")
 
 
 def test_the_gateways_key_is_masked_and_reaches_neither_a_tool_nor_git(tmp_path, monkeypatch):
