@@ -1,5 +1,7 @@
 """The table of providers. Each has a file here, and a `…_sdk.py` beside it if it subclasses its SDK."""
 
+from urllib.parse import urlsplit
+
 from app.model.errors import ModelSetupError
 from app.model.providers import anthropic, azure, bedrock, compatible, gemini, openai, vertex
 from app.model.providers.provider import ModelChoice, Provider
@@ -37,6 +39,8 @@ def credentials_of(name: str | None, base_url: str | None) -> tuple[str, ...]:
 def choose(name: str, base_url: str | None) -> ModelChoice:
     """The model of that name. With `base_url` no prefix is read, since a gateway's own names may start with any."""
     if base_url:
+        if "@" in urlsplit(base_url).netloc:
+            raise ModelSetupError("`model.base_url` cannot hold a user or a password.", "Put the key in MODEL_API_KEY.")
         return ModelChoice(_AT_BASE_URL, name, _AT_BASE_URL.read_key(), base_url)
     if not (provider := provider_of(name)):
         *forms, last = (f"{each.prefix}:{each.placeholder}" for each in PROVIDERS.values())

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 import httpx2
 from openai import Omit
@@ -105,7 +106,7 @@ def _with_limits_in_words(schema: Any) -> Any:
 def _completion(body: Any, name: str) -> LenientChatCompletion:
     """The response with what local servers leave out, and without what we never read, which could be invalid."""
     choice = body["choices"][0]
-    message = choice["message"] | {"role": "assistant"}
+    message = choice["message"] | {"role": "assistant", "annotations": None}
     for call in message.get("tool_calls") or ():
         call |= {"id": str(call.get("id") or ""), "type": "function"}  # pydantic-ai makes an id up
         if not isinstance(arguments := call["function"].get("arguments"), str):
@@ -154,7 +155,8 @@ def _as_sent(response: httpx2.Response) -> object:
 
 def lenient_model(name: str, key: str, base_url: str | None, http: httpx2.AsyncClient) -> OpenAIChatModel:
     client = OtherClient(api_key=key or "none", base_url=base_url, http_client=http, max_retries=0)
-    url = client._prepare_url("/chat/completions")
+    parts = urlsplit(base_url or "")
+    url = parts._replace(path=f"{parts.path.rstrip('/')}/chat/completions").geturl()
     headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
     headers |= {"Authorization": f"Bearer {client.api_key}", "User-Agent": get_user_agent()}
     empty = http.build_request("POST", url, headers=headers)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from adapters.cli.doctor.services import check_model
 from app.git.program import Git
-from app.model import ModelDownError
+from app.model import ModelDownError, ModelSetupError
 from app.model.model import Model
 from app.settings import Settings, secret_values
 from tests.app.settings.test_clouds import ways_to_pass
@@ -100,6 +100,22 @@ async def test_a_gateway_gets_its_cookie_back_and_the_librarys_name(gateway):
 
     assert [each.headers.get("cookie") for each in gateway.requests] == [None, "route=b"]
     assert gateway.requests[0].headers["user-agent"].startswith("pydantic-ai/")
+
+
+@pytest.mark.parametrize("ending", ["", "/", "?api-version=1", "/?api-version=1"])
+async def test_an_address_may_end_in_a_slash_or_a_query_and_odd_annotations_are_ignored(gateway, ending):
+    gateway.script(sends({"choices": [{"message": {"content": "OK", "annotations": [7]}}]}))
+    model = Model("small", base_url=gateway.base_url + ending, timeout_s=20)
+    try:
+        assert (await model.check())[0].text == "OK"
+    finally:
+        await model.close()
+
+
+def test_a_password_in_the_address_is_refused_and_not_repeated():
+    with pytest.raises(ModelSetupError, match="cannot hold a user or a password") as raised:
+        Model("small", base_url="http://me:hunter2@127.0.0.1:1/v1", timeout_s=20)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_the_gateways_key_is_masked_and_reaches_neither_a_tool_nor_git(tmp_path, monkeypatch):
