@@ -56,7 +56,9 @@ def restore(
     say(f"Restored the backup of {iso(restored.at.timestamp())} into {storage.settings.data_dir} and {kind}.")
     calls, tokens = restored.ended.calls, restored.ended.tokens
     say(f"Ended {counted(calls, 'waiting or approved call')} as unknown." + " None of them will run." * bool(calls))
-    say(f"Revoked {counted(tokens, 'token')}." + " Anyone who had one must run /skillbook connect again." * bool(tokens))
+    say(
+        f"Revoked {counted(tokens, 'token')}." + " Anyone who had one must run /skillbook connect again." * bool(tokens)
+    )
     grants, schedules = restored.ended.grants, restored.ended.schedules
     suspended = f"{counted(grants, 'grant')} (consents, approvers and tools) and {counted(schedules, 'schedule')}"
     say(f"Suspended {suspended}." + " Once the bot runs, each gets a card with Resume." * bool(grants or schedules))
