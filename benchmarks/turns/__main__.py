@@ -52,7 +52,7 @@ async def turns(corpus: Corpus, count: int, channels: int, picture: Path | None)
     print(by_meaning.row(f"{LARGE:,} skills, with the search model"), flush=True)
     async with rig(corpus, 20, channels) as wide:
         await wide.load(channels, AT_ONCE)
-        across = await under_load(wide, max(count, channels))
+        across = await under_load(wide, max(count // 3, channels))
     print(across.row(f"{channels:,} channels of 20 skills"))
     if picture:
         from benchmarks.turns.plot import plot
@@ -102,7 +102,7 @@ async def soak(corpus: Corpus, count: int) -> bool:
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("corpus", type=Path, help="a folder with skills/ and retrieval/queries.jsonl")
-parser.add_argument("--turns", type=int, default=1500, help="for each figure")
+parser.add_argument("--turns", type=int, default=3000, help="for each figure")
 parser.add_argument("--starts", type=int, default=3, help="for each figure")
 parser.add_argument("--channels", type=int, default=1000)
 parser.add_argument("--plot", type=Path, help="where to write a picture of the figures")

@@ -7,7 +7,7 @@ from benchmarks.turns.rig import Rig
 from benchmarks.turns.starts import recorded
 
 AT_ONCE = 32
-ROUNDS = 5
+ROUNDS = 15
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ async def measure(rigs: list[Rig], turns: int) -> list[Figures]:
         await rig.load(20, 1)
         await recorded(rig)
     rounds = [[(await rig.load(turns // ROUNDS, 1))[0] for rig in rigs] for _ in range(ROUNDS)]
-    return [await under_load(rig, turns, statistics.median(cpu)) for rig, *cpu in zip(rigs, *rounds, strict=True)]
+    cpu = map(statistics.mean, zip(*rounds, strict=True))
+    return [await under_load(rig, turns // 3, cpu_ms) for rig, cpu_ms in zip(rigs, cpu, strict=True)]
 
 
 async def under_load(rig: Rig, turns: int, cpu_ms: float | None = None) -> Figures:
