@@ -6,6 +6,7 @@ _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _SHAPING = r"\p{Join_Control}\p{Variation_Selector}"  # invisible, but emoji, Persian and Hindi need them
 _CONTROLS = r"\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}"
 
+_ASCII = bytes(range(128))
 INVISIBLE = regex.compile(f"{_INVISIBLE}+")
 _BLANK = regex.compile(f"[{_INVISIBLE}\N{BRAILLE PATTERN BLANK}]")
 _NEEDLESS = regex.compile(f"(?V1)[{_INVISIBLE}--[{_SHAPING}]]")
@@ -14,7 +15,14 @@ _UNSAFE = regex.compile(f"(?V1)[[{_INVISIBLE}{_CONTROLS}]--[{_SHAPING}]]")
 
 def visible(text: str) -> str:
     """The text without any invisible character. It is for matching: it spoils emoji and some scripts."""
-    return text if text.isascii() else INVISIBLE.sub("", text)
+    return INVISIBLE.sub("", text) if INVISIBLE.search(non_ascii(text)) else text
+
+
+def non_ascii(text: str) -> str:
+    """The text's characters beyond ASCII. They are mostly few, and far quicker to search than all of it."""
+    if text.isascii():
+        return ""
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 def is_legible(text: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 
 from skills_store.disk.listing import StoredSkill
 from skills_store.format.document import MAX_DESCRIPTION
@@ -26,7 +26,8 @@ _NEXT_BEST = "Others, the likeliest first:\n"
 _MORE = "Not shown: {:,} more. Search with skill_list before you say that none fits.\n"
 _ASCII_WORD = "".join(map(chr, range(0x21, 0x7F)))
 _RESHAPED = re.compile(r"[<>]|\n\s*+\S")
-_NO_TAGS = str.maketrans("<>＜＞", "‹›‹›")
+_NO_TAGS = dict(zip("<>＜＞", "‹›‹›", strict=True))
+_TAG_MARKS = re.compile(f"[{''.join(_NO_TAGS)}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Catalog:
 
 def with_descriptions(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every skill with its description, or None if they do not fit."""
-    entries = (_entry(name, skill.description, MAX_DESCRIPTION) for name, skill in skills.items())
+    entries = (_entry(name, _one_line(skill.description), MAX_DESCRIPTION) for name, skill in skills.items())
     if len(kept := _within(entries, budget - len(_CATALOG.format("")))) < len(skills):
         return None
     return _CATALOG.format("".join(sorted(kept))) if kept else ""
@@ -74,11 +75,12 @@ def matches_and_names(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], de
     if room < 0:
         return note if len(note := f"skill_list finds {len(skills):,} skills.") <= budget else ""
     listed = _described(skills, hits[:described], int(room * MATCHES_SHARE))
-    found = dict.fromkeys(hit.name for hit in hits)
-    others = chain(list(found)[len(listed) :], (name for name in skills if name not in found))
-    names = _within((f"{name}\n" for name in others), room - sum(map(len, listed)))
+    found = dict.fromkeys([hit.name for hit in hits])
+    others = chain(list(found)[len(listed) :], filterfalse(found.__contains__, skills))
+    names = _within(others, room - sum(map(len, listed)), between=1)
     omitted = len(skills) - len(listed) - len(names)
-    return _MATCHES.format("".join([*listed, _NEXT_BEST * bool(names), *names, _MORE.format(omitted) * bool(omitted)]))
+    next_best = _NEXT_BEST + "\n".join([*names, ""]) if names else ""
+    return _MATCHES.format("".join([*listed, next_best, _MORE.format(omitted) * bool(omitted)]))
 
 
 def shortened(description: str, chars: int) -> str:
@@ -86,10 +88,10 @@ def shortened(description: str, chars: int) -> str:
     return _cut(_one_line(description), chars)
 
 
-def _within(lines: Iterable[str], room: int) -> list[str]:
+def _within(lines: Iterable[str], room: int, *, between: int = 0) -> list[str]:
     kept = []
     for line in lines:
-        if (room := room - len(line)) < 0:
+        if (room := room - len(line) - between) < 0:
             break
         kept.append(line)
     return kept
@@ -97,17 +99,16 @@ def _within(lines: Iterable[str], room: int) -> list[str]:
 
 def _described(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: int) -> list[str]:
     """An entry for each hit. Descriptions are cut before any entry is dropped, but never to a stub."""
-    found = [(hit.name, skills[hit.name].description, _headings(hit)) for hit in hits]
+    found = [(hit.name, _one_line(skills[hit.name].description), _headings(hit)) for hit in hits]
     for chars in _DESCRIPTION_CHARS:
-        entries = [_entry(name, description, chars) + headings for name, description, headings in found]
+        entries = [_entry(name, line, chars) + headings for name, line, headings in found]
         if sum(map(len, entries)) <= room:
             break
     return _within(entries, room)
 
 
-@lru_cache(maxsize=4096)
-def _entry(name: str, description: str, chars: int) -> str:
-    return f"- {name}: {shortened(description, chars)}\n"
+def _entry(name: str, line: str, chars: int) -> str:
+    return f"- {name}: {_cut(line, chars)}\n"
 
 
 def _headings(hit: Hit) -> str:
@@ -120,12 +121,14 @@ def _heading(path: tuple[str, ...]) -> str:
     return shortened(PATH_MARK.join(path[-2:]), _HEADING_CHARS)
 
 
+@lru_cache(maxsize=4096)
 def _one_line(description: str) -> str:
     """The description without line breaks, tags or controls, so that it cannot pose as an entry or end the catalog."""
     text = _cut(description, 4 * MAX_DESCRIPTION)
     if _RESHAPED.search(text):  # an XML element or a table tells a password by the shape that it is about to lose
         text = mask(text)
-    return flattened(text).translate(_NO_TAGS)
+    line = _TAG_MARKS.sub(lambda mark: _NO_TAGS[mark[0]], flattened(text))
+    return description if line == description else line  # so that the cache keeps no copy
 
 
 def _cut(text: str, chars: int) -> str:

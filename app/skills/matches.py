@@ -4,7 +4,7 @@ Each message is searched by itself, since the one that names the error is lost i
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cachetools import LRUCache
@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from app.skills import catalog
 from app.skills.catalog import MATCHES, Catalog
 from app.skills.view import SkillView
+from skills_store.disk.listing import StoredSkill
 from skills_store.search.index import Hit
 from skills_store.search.index.query import ends
 from skills_store.search.index.ranking import has_long_page
@@ -22,6 +23,7 @@ _EARLIER_HITS = 5
 _EARLIER_CHARS = 2000
 _NAME_CHARS = 30  # about, for how many hits to ask for
 _REMEMBERED = 2000  # messages
+_LISTINGS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,24 +37,36 @@ class Catalogs:
     def __init__(self, budget: int) -> None:
         self._budget = budget
         self._earlier: LRUCache[tuple[int, object], list[Hit]] = LRUCache(_REMEMBERED)
+        self._fixed: LRUCache[int, tuple[object, str | None, str | None]] = LRUCache(_LISTINGS)
 
     async def of(self, view: SkillView, conversation: Conversation) -> Catalog:
         skills, budget = view.skills, self._budget
-        if (fixed := catalog.with_descriptions(skills, budget)) is not None:
+        described, named = self._fixed_parts(skills)
+        if (fixed := described) is not None:
             if not any(map(has_long_page, await view.indexes(hurry=True))):
                 return Catalog(fixed)
             hits, _ = await self._ranked(view, conversation, MATCHES)
             return Catalog(fixed, catalog.best_sections(hits, budget - len(fixed)))
-        if fixed := catalog.only_names(skills, budget):
+        if fixed := named:
             hits, _ = await self._ranked(view, conversation, MATCHES)
             return Catalog(fixed, catalog.best_matches(skills, hits, budget - len(fixed)))
-        hits, described = await self._ranked(view, conversation, budget // _NAME_CHARS)
-        return Catalog("", catalog.matches_and_names(skills, hits, described, budget))
+        hits, placed = await self._ranked(view, conversation, budget // _NAME_CHARS)
+        return Catalog("", catalog.matches_and_names(skills, hits, placed, budget))
+
+    def _fixed_parts(self, skills: Mapping[str, StoredSkill]) -> tuple[str | None, str | None]:
+        """The catalog with descriptions, or else with names, if it fits. A listing never changes."""
+        if id(skills) not in self._fixed:
+            described = catalog.with_descriptions(skills, self._budget)
+            named = catalog.only_names(skills, self._budget) if described is None else None
+            self._fixed[id(skills)] = skills, described, named
+        return self._fixed[id(skills)][1:]
 
     async def _ranked(self, view: SkillView, said: Conversation, limit: int) -> tuple[list[Hit], int]:
         """The conversation's own skills and its matches, best first, and how many of them are to be described."""
         # In a hurry, since the model judges, and can search for more.
         last = await view.search(said.last, limit, hurry=True, placed=MATCHES) if said.last else []
+        if not (said.earlier or said.skills):
+            return last, MATCHES
         weighed = [(bool(hit.exact), hit.score, hit) for hit in last]
         for text in dict.fromkeys(said.earlier):
             weighed += [(bool(it.exact), it.score * EARLIER_WEIGHT, it) for it in await self._of_earlier(view, text)]

@@ -83,6 +83,11 @@ class Question:
         return [file for each in reversed(self.history) for file in each.files if file not in self.files]
 
 
+def starts_thread(turn: Turn) -> bool:
+    """Whether nothing can have come before the turn, nor since it last waited."""
+    return turn.trigger.thread == turn.trigger.ts and turn.job.key == turn.progress.asked
+
+
 def answers_to_bots(history: Sequence[HistoryMessage]) -> int:
     """How often we have answered another bot since a person last spoke."""
     since = takewhile(lambda each: each.by_bot or each.speaker is None, reversed(history))
@@ -105,7 +110,7 @@ class History:
         """
         message, progress = turn.trigger, turn.progress
         resumed = turn.job.key != progress.asked
-        if message.thread == message.ts and not (whole or resumed):
+        if starts_thread(turn) and not whole:
             return []
         try:
             thread = await self.chat.thread(self.aliases.current(message.channel), message.thread)

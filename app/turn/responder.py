@@ -12,7 +12,7 @@ from app.skills.library import Library
 from app.skills.view import SkillView
 from app.turn import misses, remarks
 from app.turn.asker import Asker
-from app.turn.history import History, Question, answers_to_bots
+from app.turn.history import History, Question, answers_to_bots, starts_thread
 from app.turn.lookup.answer import Lookup
 from app.turn.outcomes import QUIET, Answer, NoAnswer
 from app.turn.progress import Turn
@@ -58,7 +58,7 @@ class Responder:
 
     async def _answer(self, turn: Turn, view: SkillView, message: Message) -> Answer:
         progress, channel = turn.progress, turn.access.channel
-        history = await turn.job.unless_stopped(self.history.read(turn))
+        history = [] if starts_thread(turn) else await turn.job.unless_stopped(self.history.read(turn))
         if message.bot_ids and (answered := answers_to_bots(history)) >= ANSWERS_TO_BOTS - 1:
             if answered >= ANSWERS_TO_BOTS:
                 raise EchoError

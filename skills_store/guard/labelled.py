@@ -8,6 +8,7 @@ from typing import NamedTuple
 from skills_store.guard.labels import LABELS, PASSWORD_LABELS, Evidence, evidence_of
 from skills_store.guard.objection import ADVICE, Objection
 from skills_store.guard.values import describes, is_unmistakable, judge, looks_random
+from skills_store.printable import non_ascii
 
 _REST = r"(?P<rest>s?(?:[_.-]?[a-z0-9]{1,16}+){0,3}?)"  # a label may go on, as in SECRET_KEY_BASE or TOKEN_PROD
 _CLOSE = r"""(?:\\?["'`*\]?]){0,3}+"""  # a curly quote has become a question mark
@@ -170,7 +171,8 @@ def _linked(evidence: Evidence, label: str, link: re.Match[str], value: str, end
 
 def _near_a_password(text: str, lower: str) -> Iterator[PossibleSecret]:
     """Random words soon after a word for a password. However the sentence runs, such a word is the password."""
-    for haystack, words in ((lower, _PASSWORD_WORDS), (text, () if text.isascii() else _NON_ENGLISH_WORDS)):
+    foreign = filter(non_ascii(text).__contains__, _NON_ENGLISH_WORDS)
+    for haystack, words in ((lower, _PASSWORD_WORDS), (text, foreign)):
         for word in words:
             done = 0
             while (at := haystack.find(word, done)) >= 0:

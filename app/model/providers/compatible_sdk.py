@@ -12,7 +12,7 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 from pydantic_ai.exceptions import ModelInvalidResponseError
 from pydantic_ai.messages import FinishReason, ModelResponse
-from pydantic_ai.models import get_user_agent
+from pydantic_ai.models import ModelRequestParameters, get_user_agent
 from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -48,9 +48,19 @@ _HOLD_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
 
 
 class _LenientChatModel(OpenAIChatModel):
+    _last_prepared: tuple[object, Any] = (None, None)
+
     @cached_property
     def _mapped_tools(self) -> dict[str, tuple[ToolDefinition, Any]]:
         return {}
+
+    def prepare_request(
+        self, model_settings: ModelSettings | None, model_request_parameters: ModelRequestParameters
+    ) -> Any:
+        """The library's result, which is the same for each step of a turn and for most turns of a channel."""
+        if (given := (model_settings, model_request_parameters)) != self._last_prepared[0]:
+            self._last_prepared = given, super().prepare_request(*given)
+        return self._last_prepared[1]
 
     def validate_completion(self, response: ChatCompletion) -> Any:
         return response  # `_create` has

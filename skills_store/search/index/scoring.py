@@ -12,6 +12,7 @@ from skills_store.search.index.weights import FULL
 MOST_TERMS = 40
 LEAST_DEPTH = 8  # postings read for a term in each index, however small its share
 UNSEEN_SKILLS = 30  # imagined beside the real ones, so that rarity means something among very few
+_WITHOUT_TERM = FULL << SLOT_BITS | SLOT_MASK
 
 DocId = int  # a skill: its index's position, then its slot there
 
@@ -48,9 +49,10 @@ def score(terms: list[Term], effort: int, weight: float, start_at: Mapping[DocId
         effort -= share
         for position, (shard, start, end) in enumerate(spans):
             base, depth = position << SLOT_BITS, max((end - start) * share // holders, LEAST_DEPTH)
-            for posting in shard[max(start, end - depth) : end]:
+            for whole in shard[max(start, end - depth) : end]:
+                posting = whole & _WITHOUT_TERM  # Python is quicker with a number of under 30 bits
                 doc = posting & SLOT_MASK | base
-                scores[doc] = score_of(doc, 0.0) + gain * (posting >> SLOT_BITS & FULL)
+                scores[doc] = score_of(doc, 0.0) + gain * (posting >> SLOT_BITS)
     return scores
 
 

@@ -1,7 +1,7 @@
 """Spells a text as the skills' names and descriptions do: without its typos, and with their compound words."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from rapidfuzz import process
@@ -32,9 +32,11 @@ def corrected(text: str, snapshots: Sequence[Snapshot]) -> str:
 
     def closed_up(pair: re.Match[str]) -> str:
         """`fail over` becomes `failover`, if the skills write it only so."""
-        whole, apart = (pair[1] + pair[2]).lower(), (*stems(pair[1]), *stems(pair[2]))
+        if not _is_spelled((pair[1] + pair[2]).lower(), snapshots):
+            return pair[0]
+        apart = (*stems(pair[1]), *stems(pair[2]))
         written_apart = len(apart) > 1 and _is_indexed(" ".join(apart), snapshots)
-        return pair[1] if apart and not written_apart and _is_spelled(whole, snapshots) else pair[0]
+        return pair[1] if apart and not written_apart else pair[0]
 
     start = _SPACE.sub(closed_up, text[:_LOOKED_AT])
     return _WORD.sub(lambda word: "".join(map(spelled, humps(word[0]))), start) + text[_LOOKED_AT:]
@@ -45,8 +47,11 @@ def _is_indexed(term: str, snapshots: Sequence[Snapshot]) -> bool:
 
 
 def _is_spelled(word: str, snapshots: Sequence[Snapshot]) -> bool:
-    alike = (each.spellings.get(word[0], ()) for each in snapshots)
-    return any(bisect_left(known, word) < bisect_right(known, word) for known in alike)
+    for snapshot in snapshots:
+        known = snapshot.spellings.get(word[0], ())
+        if (at := bisect_left(known, word)) < len(known) and known[at] == word:
+            return True
+    return False
 
 
 def _nearest(word: str, snapshots: Sequence[Snapshot]) -> str:
