@@ -67,7 +67,11 @@ def decode(raw: bytes) -> str:
 
 def encodable(text: str) -> str:
     """The text with `?` for each half of a character, which JSON can carry and UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="replace").decode()
+    return text
 
 
 def parse(text: str) -> Document:

@@ -1,11 +1,11 @@
 """One skill's passages, as search keeps them: the larger part of an index, so a posting takes five bytes."""
 
-import zlib
 from array import array
 from base64 import b64decode, b64encode
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 from skills_store.search.index.weights import FULL, term_hash
@@ -14,7 +14,7 @@ from skills_store.search.passages import Passage
 _HASH_MASK = (1 << 24) - 1  # a page of 2,000 different words is taken to have one in 8,000 of those that it lacks
 _WEIGHT_BITS = 8
 _NUMBER_BITS = 32
-_WINDOW = -11  # zlib's, with no header. Headings repeat close together, and a small one is quick to set up
+_SAME = b"\r"  # stands for the line above. No heading has a line break
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +38,9 @@ class PassageIndex:
         postings = array("I", [each >> _NUMBER_BITS for each in found])
         numbers = array(_typecode(len(passages)), [each & 0xFFFF_FFFF for each in found])
         places = ((each.section.anchor, *each.section.path) if each.section.number else () for each in passages)
-        lines = "\n".join(map("\t".join, places)).encode(errors="surrogatepass")
-        return cls(len(passages), postings, numbers, zlib.compress(lines, wbits=_WINDOW))
+        lines = ("\t".join(place).encode(errors="surrogatepass") for place in places)
+        packed = b"\n".join(_SAME if line == above else line for above, line in pairwise([_SAME, *lines]))
+        return cls(len(passages), postings, numbers, packed)
 
     @classmethod
     def from_row(cls, row: tuple[int, str, str, str]) -> Self:
@@ -66,9 +67,14 @@ class PassageIndex:
 
     def places(self, passages: Iterable[int]) -> list[tuple[str, tuple[str, ...]]]:
         """The anchor and the path of each one's section, both empty for the page's opening."""
-        lines = zlib.decompress(self.packed_places, _WINDOW, 4096).split(b"\n")
-        found = [lines[each].decode(errors="surrogatepass").split("\t") for each in passages]
-        return [(each[0], tuple(each[1:])) for each in found]
+        lines, found = self.packed_places.split(b"\n"), []
+        for passage in passages:
+            at = passage
+            while lines[at] == _SAME:
+                at -= 1
+            anchor, *path = lines[at].decode(errors="surrogatepass").split("\t")
+            found.append((anchor, tuple(path)))
+        return found
 
 
 _NONE = PassageIndex(0, array("I"), array("B"), b"")
