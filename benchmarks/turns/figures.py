@@ -27,7 +27,7 @@ async def measure(rigs: list[Rig], turns: int) -> list[Figures]:
         await rig.load(20, 1)
         await recorded(rig)
     rounds = [[(await rig.load(turns // ROUNDS, 1))[0] for rig in rigs] for _ in range(ROUNDS)]
-    cpu = map(statistics.mean, zip(*rounds, strict=True))
+    cpu = map(statistics.median, zip(*rounds, strict=True))
     return [await under_load(rig, turns // 3, cpu_ms) for rig, cpu_ms in zip(rigs, cpu, strict=True)]
 
 
