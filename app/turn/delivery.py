@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.access.permissions import Trust
-from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note
+from app.chat.layout import Button, Card, Code, Mono, Part, Prose, buttons, line, note, notice
 from app.chat.vocabulary import Directory, Message, Place
 from app.health.wrong import Wrong
 from app.review import cards
@@ -18,7 +18,7 @@ from app.screens.skills import Show, section_link_buttons
 from app.skills.edits import Refused
 from app.turn.lookup.choices import Choose
 from app.turn.origins import origins
-from app.turn.outcomes import OFFERED, UNPOSTED, Answer
+from app.turn.outcomes import OFFERED, QUIET, UNPOSTED, Answer
 from app.turn.progress import Progress, Turn
 from app.turn.small_print import small_print, used_tools
 from app.work.job import Job, JobResult
@@ -89,6 +89,8 @@ class Delivery:
             given = GivenSkills(tuple(progress.read), sections=tuple(each.anchor for each in progress.read.values()))
             card = Card(lead.summary + summary, (*lead.parts, *parts))
             await self.outbox.post(job, label, place, card, given=given)
+        elif text and answer.outcome == QUIET.outcome:
+            await self.outbox.post_ephemeral(place, progress.message.author, notice(text))
 
         if turn and answer.held and (call := progress.next_call):
             author = turn.access.actor.id

@@ -23,7 +23,7 @@ class Answer:
     only_points: bool = False  # it cites the thread's skill for the sake of Show, and gives none of it
 
 
-QUIET = Answer("", "ignored")  # the message was not meant for the bot
+QUIET = Answer("", "ignored")  # the message was not meant for the bot. Any text goes to its author alone
 OFFERED = Answer("", "offered")  # a draft, which only its author has been told of
 UNPOSTED = (QUIET.outcome, OFFERED.outcome)
 

@@ -25,6 +25,7 @@ ClickAnswers = Mapping[type[Clicked], Callable[[Turn, SkillView, Any], Awaitable
 PatternOffer = Callable[[Channel], Awaitable[Sequence[object]]]  # empty unless the name fits a pattern that is off
 
 ANSWERS_TO_BOTS = 5  # in a row, in one thread
+_NOT_READ = "{}, so I did nothing with your last reply in the thread. If it was for me, send it again with a mention."
 
 
 class EchoError(Exception):
@@ -74,7 +75,12 @@ class Responder:
         if isinstance(answer, NoAnswer):
             if save and turn.access.reads and not (message.files or progress.steps):
                 return await self._form_to_save(turn, view, question, save, answer)
-            answer = await self._with_form(turn, view, question, await self.lookup.answer(turn, view, question, answer))
+            cause = answer
+            answer = await self._with_form(turn, view, question, await self.lookup.answer(turn, view, question, cause))
+            if answer.outcome == QUIET.outcome:  # lookup can only guess, where they counted on a model to read it
+                return replace(
+                    QUIET, text=_NOT_READ.format(cause.why) if self.asker.loop and not message.bot_ids else ""
+                )
         elif remarks.is_no_reply(answer.text):  # to someone who called the bot, and must not be left waiting
             answer = replace(answer, text="I have nothing to add.")
         acted = progress.saved_a_skill or progress.held_changes or answer.held

@@ -22,10 +22,23 @@ class Checker:
         self._skills_disk_filled = skills_disk_filled
         self._excused = failed_by_model
         self._slack = slack
-        self._threads = [thread for thread in threads if thread[0].message]
         self._asks = {ask.token: ask for thread in threads for ask in thread}
         self.broken = defaultdict(list)  # by promise
         self.counts = Counter()
+        self._threads = [self._without_unread(thread) for thread in threads if thread[0].message]
+
+    def _without_unread(self, thread):
+        """The thread without the replies that the model failed on, if their authors were told so alone."""
+        answered, kept = {reading.answered(post) for post in reading.endings(self._slack, thread)}, list(thread)
+        for user in {ask.user for ask in thread}:
+            told = [it for it in self._slack.ephemerals(user) if it.thread == thread[0].message.ts]
+            failed = [
+                it for it in thread if it.user == user and not it.mentions and it.token in self._excused - answered
+            ]
+            for ask in failed[: sum(map(reading.says_unread, told))]:
+                kept.remove(ask)
+                self.counts["turns that failed visibly"] += 1
+        return kept
 
     def check(self, files, histories):
         """Both are keyed by channel and skill."""

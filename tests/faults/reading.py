@@ -76,6 +76,10 @@ def is_done(slack, thread):
     return len({answered(post) or post.ts for post in endings(slack, thread)}) >= len(owed(thread))
 
 
+def says_unread(post):
+    return "I did nothing with your last reply" in text(post)
+
+
 def waits(card):
     return not {"Approve", TAKE}.isdisjoint(card.buttons)
 

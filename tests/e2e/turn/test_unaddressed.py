@@ -127,6 +127,19 @@ async def test_while_the_model_is_down_thanks_get_no_notice_and_a_question_does(
     assert "not available" in (await reply(bot, first, "what was step 2?")).text
 
 
+async def test_whoever_writes_while_the_model_is_down_is_told_alone_that_it_was_not_read(slack, model, bot):
+    await bot.start()
+    first = await ask(bot, "the disk is full", reads("disk-full"))
+    await reply(bot, first, "thanks", "NO_REPLY", user=MEMBER2)
+    assert not slack.ephemerals(MEMBER2)
+    model.answer_with(lambda _: fails(401))
+
+    assert not (await reply(bot, first, "add the cleanup job to it", user=MEMBER2)).posts
+
+    [told] = slack.ephemerals(MEMBER2)
+    assert told.thread == first.asked.ts and "not available" in told.text and "again with a mention" in told.text
+
+
 async def test_a_gap_is_what_the_model_marked_and_nothing_else(bot):
     await bot.start()
 
