@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
@@ -89,3 +90,21 @@ def test_a_machine_that_cannot_mount_says_that_the_full_disk_is_left_out(monkeyp
     assert disk.namespace() == ()
     assert left_out[FULL_DISK] == "mount: No such file or directory"
     assert f"LEFT OUT: {FULL_DISK}" in str(run.Report(Counter(), Counter(), left_out, Counter(), {}))
+
+
+@pytest.mark.parametrize(
+    ("told", "failed", "promises"),
+    [(True, {"m2"}, set()), (False, {"m2"}, {"nothing lost"}), (True, set(), {"nothing lost"})],
+)
+def test_a_reply_may_go_unanswered_only_if_the_model_failed_and_its_author_was_told(told, failed, promises):
+    root, answer = Post("look at dns m1", ts="1"), Post("Answer to m1. I was shown dns m1.")
+    whisper = Post("The model is not available, so I did nothing with your last reply in the thread.")
+    whisper.thread = root.ts
+    slack = SimpleNamespace(answers=lambda _: [answer], ephemerals=lambda _: [whisper] * told, posts=[])
+    common = {"user": APPROVERS[0], "skill": "dns", "changes": False, "message": root}
+    thread = [SimpleNamespace(token=token, mentions=token == "m1", **common) for token in ("m1", "m2")]
+
+    checker = Checker(slack, [thread], failed, skills_disk_filled=False)
+    checker.check({}, {})
+
+    assert set(checker.broken) == promises
