@@ -43,17 +43,12 @@ class Catalog:
 def with_descriptions(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every skill with its description, or None if they do not fit."""
     entries = (_entry(name, _one_line(skill.description), MAX_DESCRIPTION) for name, skill in skills.items())
-    if len(kept := _within(entries, budget - len(_CATALOG.format("")))) < len(skills):
-        return None
-    return _CATALOG.format("".join(sorted(kept))) if kept else ""
+    return _all(entries, len(skills), budget)
 
 
 def only_names(skills: Mapping[str, StoredSkill], budget: int) -> str | None:
     """Every name, or None if they leave no room for the matches."""
-    room = int(budget * NAMES_SHARE) - len(_CATALOG.format("")) - len(skills)
-    if room < len(skills) or room < sum(map(len, skills)):
-        return None
-    return _CATALOG.format("\n".join([*sorted(skills), ""])) if skills else ""
+    return _all((f"{name}\n" for name in skills), len(skills), int(budget * NAMES_SHARE))
 
 
 def best_sections(hits: Sequence[Hit], room: int) -> str:
@@ -86,6 +81,12 @@ def matches_and_names(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], de
 def shortened(description: str, chars: int) -> str:
     """The description on one line, cut so that masking still knows any credential that is left in it."""
     return _cut(_one_line(description), chars)
+
+
+def _all(lines: Iterable[str], count: int, budget: int) -> str | None:
+    if len(kept := _within(lines, budget - len(_CATALOG.format("")))) < count:
+        return None
+    return _CATALOG.format("".join(sorted(kept))) if kept else ""
 
 
 def _within(lines: Iterable[str], room: int, *, between: int = 0) -> list[str]:

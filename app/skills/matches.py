@@ -42,14 +42,14 @@ class Catalogs:
     async def of(self, view: SkillView, conversation: Conversation) -> Catalog:
         skills, budget = view.skills, self._budget
         described, named = self._fixed_parts(skills)
-        if (fixed := described) is not None:
+        if described is not None:
             if not any(map(has_long_page, await view.indexes(hurry=True))):
-                return Catalog(fixed)
+                return Catalog(described)
             hits, _ = await self._ranked(view, conversation, MATCHES)
-            return Catalog(fixed, catalog.best_sections(hits, budget - len(fixed)))
-        if fixed := named:
+            return Catalog(described, catalog.best_sections(hits, budget - len(described)))
+        if named:
             hits, _ = await self._ranked(view, conversation, MATCHES)
-            return Catalog(fixed, catalog.best_matches(skills, hits, budget - len(fixed)))
+            return Catalog(named, catalog.best_matches(skills, hits, budget - len(named)))
         hits, placed = await self._ranked(view, conversation, budget // _NAME_CHARS)
         return Catalog("", catalog.matches_and_names(skills, hits, placed, budget))
 
