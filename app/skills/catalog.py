@@ -64,18 +64,20 @@ def best_matches(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], room: i
     return _MATCHES.format("".join(listed)) if listed else ""
 
 
-def matches_and_names(skills: Mapping[str, StoredSkill], hits: Sequence[Hit], described: int, budget: int) -> str:
-    """The first hits as in `best_matches`, the names of the next, and then others, since a match need share no word."""
+def matches_and_names(
+    skills: Mapping[str, StoredSkill], hits: Sequence[Hit], next_best: Iterable[str], budget: int
+) -> str:
+    """The hits as in `best_matches`, the names of the next best, and then others, since a match need share no word."""
     room = budget - len(_MATCHES) - len(_NEXT_BEST) - len(_MORE.format(len(skills)))
     if room < 0:
         return note if len(note := f"skill_list finds {len(skills):,} skills.") <= budget else ""
-    listed = _described(skills, hits[:described], int(room * MATCHES_SHARE))
-    found = dict.fromkeys([hit.name for hit in hits])
+    listed = _described(skills, hits, int(room * MATCHES_SHARE))
+    found = dict.fromkeys(chain((hit.name for hit in hits), next_best))
     others = chain(list(found)[len(listed) :], filterfalse(found.__contains__, skills))
     names = _within(others, room - sum(map(len, listed)), between=1)
     omitted = len(skills) - len(listed) - len(names)
-    next_best = _NEXT_BEST + "\n".join([*names, ""]) if names else ""
-    return _MATCHES.format("".join([*listed, next_best, _MORE.format(omitted) * bool(omitted)]))
+    named = _NEXT_BEST + "\n".join([*names, ""]) if names else ""
+    return _MATCHES.format("".join([*listed, named, _MORE.format(omitted) * bool(omitted)]))
 
 
 def shortened(description: str, chars: int) -> str:

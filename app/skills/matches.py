@@ -21,7 +21,7 @@ LAST_PLACES = 3  # kept for the last message's matches, however well the others 
 EARLIER_WEIGHT = 0.9  # of an earlier message's match, beside one of the last
 _EARLIER_HITS = 5
 _EARLIER_CHARS = 2000
-_NAME_CHARS = 30  # about, for how many hits to ask for
+_NAME_CHARS = 30  # about, for how many names to ask for
 _REMEMBERED = 2000  # messages
 _LISTINGS = 16
 
@@ -45,13 +45,13 @@ class Catalogs:
         if described is not None:
             if not any(map(has_long_page, await view.indexes(hurry=True))):
                 return Catalog(described)
-            hits, _ = await self._ranked(view, conversation, MATCHES)
+            hits, _ = await self._ranked(view, conversation)
             return Catalog(described, catalog.best_sections(hits, budget - len(described)))
         if named:
-            hits, _ = await self._ranked(view, conversation, MATCHES)
+            hits, _ = await self._ranked(view, conversation)
             return Catalog(named, catalog.best_matches(skills, hits, budget - len(named)))
-        hits, placed = await self._ranked(view, conversation, budget // _NAME_CHARS)
-        return Catalog("", catalog.matches_and_names(skills, hits, placed, budget))
+        hits, next_best = await self._ranked(view, conversation, budget // _NAME_CHARS)
+        return Catalog("", catalog.matches_and_names(skills, hits, next_best, budget))
 
     def _fixed_parts(self, skills: Mapping[str, StoredSkill]) -> tuple[str | None, str | None]:
         """The catalog with descriptions, or else with names, if it fits. A listing never changes."""
@@ -61,12 +61,12 @@ class Catalogs:
             self._fixed[id(skills)] = skills, described, named
         return self._fixed[id(skills)][1:]
 
-    async def _ranked(self, view: SkillView, said: Conversation, limit: int) -> tuple[list[Hit], int]:
-        """The conversation's own skills and its matches, best first, and how many of them are to be described."""
+    async def _ranked(self, view: SkillView, said: Conversation, more: int = 0) -> tuple[list[Hit], list[str]]:
+        """The conversation's own skills and its matches, best first, and the names of about `more` of the next best."""
         # In a hurry, since the model judges, and can search for more.
-        last = await view.search(said.last, limit, hurry=True, placed=MATCHES) if said.last else []
+        last, next_best = await view.hits_and_names(said.last, MATCHES, more, hurry=True) if said.last else ([], [])
         if not (said.earlier or said.skills):
-            return last, MATCHES
+            return last, next_best
         weighed = [(bool(hit.exact), hit.score, hit) for hit in last]
         for text in dict.fromkeys(said.earlier):
             weighed += [(bool(it.exact), it.score * EARLIER_WEIGHT, it) for it in await self._of_earlier(view, text)]
@@ -75,8 +75,8 @@ class Catalogs:
         best: dict[str, Hit] = {}
         for hit in (*own, *last[:LAST_PLACES], *others):
             best.setdefault(hit.name, hit)
-        placed = max(MATCHES, len(own) + LAST_PLACES)
-        return list(best.values())[: max(limit, placed)], placed
+        described = max(MATCHES, len(own) + LAST_PLACES)
+        return list(best.values())[:described], [*list(best)[described:], *next_best]
 
     async def _of_earlier(self, view: SkillView, text: str) -> list[Hit]:
         """A message's matches, which are remembered, because each later turn of its thread asks for them again."""

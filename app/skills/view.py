@@ -12,7 +12,7 @@ from skills_store.markdown.links import Pages
 from skills_store.markdown.outline import Outline
 from skills_store.names import name_from_folder
 from skills_store.scopes import Scope
-from skills_store.search.index import Hit, Index, Match, Meaning, fits_in, match, search
+from skills_store.search.index import Hit, Index, Match, Meaning, fits_in, hits_and_names, match
 from skills_store.search.linked import NO_LINKS, Linked
 from skills_store.search.passages import Passage
 from skills_store.search.profiles import Profile, profiles_of
@@ -120,16 +120,18 @@ class SkillView:
         """Likeness to these skills by meaning, or None while words alone must do."""
         return await self._meaning([cached for cached, _ in self.layers]) if self.layers else None
 
-    async def search(
-        self, text: str, limit: int, *, hurry: bool = False, placed: int | None = None, among: Container[str] = ()
-    ) -> list[Hit]:
+    async def search(self, text: str, limit: int, *, hurry: bool = False, among: Container[str] = ()) -> list[Hit]:
+        return (await self.hits_and_names(text, limit, 0, hurry=hurry, among=among))[0]
+
+    async def hits_and_names(
+        self, text: str, limit: int, more: int, *, hurry: bool, among: Container[str] = ()
+    ) -> tuple[list[Hit], list[str]]:
         keep = (lambda position, name: name in among and self.shows(position, name)) if among else self.shows
-        indexes = await self.indexes(hurry)
-        find = partial(search, indexes, text, limit=limit, keep=keep, placed=placed)
+        find = partial(hits_and_names, await self.indexes(hurry), text, limit, more)
         if meaning := await self.meaning():
-            return await asyncio.to_thread(find, meaning=meaning)
+            return await asyncio.to_thread(find, keep, meaning)
         shows_all = not among and len(self.layers) == 1 and self.layers[0][0].has_indexed(self.skills)
-        return find(keep=None) if shows_all else find()
+        return find(None if shows_all else keep, None)
 
     async def match(self, text: str, linked: Linked = NO_LINKS) -> Match:
         indexes, meaning = await self.indexes(), await self.meaning()

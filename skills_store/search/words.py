@@ -55,7 +55,7 @@ def words_in(chunk: str) -> list[str]:
 
 
 def humps(word: str) -> list[str]:
-    return _HUMP.split(word)
+    return [word] if word[1:].islower() else _HUMP.split(word)
 
 
 def stems(word: str) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ def _stems(word: str) -> tuple[str, ...]:
 
 def joined(word: str) -> str | None:
     """The stem of a CamelCase word as a whole, since `GitHub` is also typed `github`."""
-    if word[1:].islower() or len(word) > LONGEST_WORD or len(humps(word)) == 1:
+    if len(word) > LONGEST_WORD or len(humps(word)) == 1:
         return None
     return _stem(_fold(word))
 

@@ -66,24 +66,30 @@ class Ranking:
     query: Query
     terms: list[Term]  # those that it says, the most telling first
     hits: list[Hit]
+    next_best: list[str]  # the names of those that come after the hits, if any were asked for
     by_words: Callable[[PassageIndex], list[float]]  # what these terms give each passage
 
 
 def search(
-    indexes: Sequence[Index],
-    text: str,
-    *,
-    limit: int,
-    keep: Keep | None = None,
-    meaning: Meaning | None = None,
-    placed: int | None = None,
+    indexes: Sequence[Index], text: str, *, limit: int, keep: Keep | None = None, meaning: Meaning | None = None
 ) -> list[Hit]:
-    """The skills that match a text, best first. The first `placed` of them name their section; by default, all."""
+    """The skills that match a text, best first, each with its section."""
+    return hits_and_names(indexes, text, limit, 0, keep, meaning)[0]
+
+
+def hits_and_names(
+    indexes: Sequence[Index], text: str, limit: int, more: int, keep: Keep | None, meaning: Meaning | None
+) -> tuple[list[Hit], list[str]]:
+    """What `search` gives, and the names of the next best, however poorly they match. A name costs far less."""
     snapshots = [index.snapshot for index in indexes]
-    ranking = rank(snapshots, text, limit, keep, meaning)
-    hits = [hit for hit in ranking.hits if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS]
-    hits[:placed] = [with_section(snapshots, ranking, hit, meaning) for hit in hits[:placed]]
-    return hits
+    ranking = rank(snapshots, text, limit, keep, meaning, more=more)
+    hits, poor = [], []
+    for hit in ranking.hits:
+        if hit.exact or hit.score > hit.likeness or hit.likeness >= LEAST_LIKENESS:
+            hits.append(with_section(snapshots, ranking, hit, meaning))
+        else:
+            poor.append(hit.name)
+    return hits, [*poor, *ranking.next_best][:more]
 
 
 def with_section(snapshots: Sequence[Snapshot], ranking: Ranking, hit: Hit, meaning: Meaning | None) -> Hit:
@@ -145,6 +151,8 @@ def rank(
     keep: Keep | None,
     meaning: Meaning | None,
     linked: Linked = NO_LINKS,
+    *,
+    more: int = 0,
 ) -> Ranking:
     typed = ends(text)
     pasted = pasted_in(typed)
@@ -156,32 +164,34 @@ def rank(
     terms = terms_of(query, snapshots)
     said = _said(query, terms)
     by_words = passage_scorer(said)
-    gain, wanted = WORDS_WEIGHT / scale_of(said), max(limit, RERANKED)
+    gain, wanted = WORDS_WEIGHT / scale_of(said), max(limit + more, RERANKED)
     alike = _by_doc(snapshots, meaning.of_skills(text)) if meaning else {}
     names = [snapshot.names for snapshot in snapshots]
 
-    def best(effort: int, reach: int | None) -> list[Hit]:
+    def name_of(doc: DocId) -> str:
+        return names[doc >> SLOT_BITS][doc & SLOT_MASK]
+
+    def best(effort: int, reach: int | None) -> tuple[list[DocId], dict[DocId, float]]:
         scores = score(terms, effort, gain, alike)
         docs = _ranked(scores, exact, reach)
         if keep:
-            docs = (doc for doc in docs if keep(doc >> SLOT_BITS, names[doc >> SLOT_BITS][doc & SLOT_MASK]))
-        return [
-            Hit(names[at][doc & SLOT_MASK], at, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc)
-            for doc in islice(docs, wanted)
-            for at in [doc >> SLOT_BITS]
-        ]
-
-    def with_best_passage(hit: Hit) -> Hit:
-        most = max(by_words(passages_in(snapshots, hit)), default=0.0)
-        return Hit(hit.name, hit.position, hit.score + gain * most, hit.exact, hit.likeness, hit.doc)
+            docs = (doc for doc in docs if keep(doc >> SLOT_BITS, name_of(doc)))
+        return list(islice(docs, wanted)), scores
 
     everything = sum(term.holders for term in terms)
     partial = everything > EFFORT
-    hits = best(EFFORT, 3 * wanted if partial else None)
-    if partial and len(hits) < wanted:  # a narrow loadout or a late page reaches past the heaviest postings
-        hits = best(everything * len(terms), None)
-    hits[:RERANKED] = sorted(map(with_best_passage, hits[:RERANKED]), key=lambda hit: (-hit.exact, -hit.score))
-    return Ranking(text, pasted, query, said, hits[:limit], by_words)
+    docs, scores = best(EFFORT, 3 * wanted if partial else None)
+    if partial and len(docs) < wanted:  # a narrow loadout or a late page reaches past the heaviest postings
+        docs, scores = best(everything * len(terms), None)
+    for doc in docs[:RERANKED]:
+        passages = snapshots[doc >> SLOT_BITS].passages[doc & SLOT_MASK]
+        scores[doc] = scores.get(doc, 0.0) + gain * max(by_words(passages), default=0.0)
+    docs[:RERANKED] = sorted(docs[:RERANKED], key=lambda doc: (-exact.get(doc, 0), -scores[doc]))
+    hits = [
+        Hit(name_of(doc), doc >> SLOT_BITS, scores.get(doc, 0.0), exact.get(doc, 0), alike.get(doc, 0.0), doc)
+        for doc in docs[:limit]
+    ]
+    return Ranking(text, pasted, query, said, hits, list(map(name_of, docs[limit : limit + more])), by_words)
 
 
 def _said(query: Query, terms: list[Term]) -> list[Term]:

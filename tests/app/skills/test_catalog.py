@@ -57,7 +57,7 @@ def test_all_names_are_given_only_where_they_leave_room_for_matches():
 
 
 def test_the_best_are_described_the_next_are_named_and_the_rest_are_counted():
-    text = matches_and_names(many(200), hits("skill-0199", "skill-0150", "skill-0100"), 2, 1500)
+    text = matches_and_names(many(200), hits("skill-0199", "skill-0150"), ["skill-0150", "skill-0100"], 1500)
     assert entries(text) == dict.fromkeys(["skill-0199", "skill-0150"], LONG.strip())
     assert bare_names(text)[:2] == ["skill-0100", "skill-0000"]
     assert f"Not shown: {198 - len(bare_names(text))} more." in text
@@ -106,14 +106,14 @@ def test_wherever_a_description_is_cut_masking_leaves_nothing_of_a_credential(ho
 
 
 def test_a_tiny_budget_still_says_that_there_are_skills():
-    assert matches_and_names(many(200), [], 10, 100) == "skill_list finds 200 skills."
+    assert matches_and_names(many(200), [], [], 100) == "skill_list finds 200 skills."
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.text(min_size=1, max_size=300), min_size=1, max_size=30), st.integers(200, 3000), st.integers(0, 30))
 def test_the_budget_holds_and_every_skill_is_listed_or_counted(descriptions, budget, matches):
     skills = skills_of({f"s{n}": text for n, text in enumerate(descriptions)})
-    text = matches_and_names(skills, hits(*list(skills)[:matches]), 10, budget)
+    text = matches_and_names(skills, hits(*list(skills)[: min(matches, 10)]), list(skills)[5:matches], budget)
     omitted = int(found[1]) if (found := re.search(r"^Not shown: (\d+)", text, re.M)) else 0
     assert len(text) <= budget
     assert len(entries(text)) + len(bare_names(text)) + omitted == len(skills)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_store.disk.folder import SkillFolder
-from skills_store.search.index import Index, match, search
+from skills_store.search.index import Index, hits_and_names, match, search
 
 TEAM = {
     "deploy-rollback": ("Roll back a bad production deploy", "Run `helm rollback web`, then tell the team."),
@@ -222,3 +222,11 @@ def test_a_search_during_a_sync_sees_one_whole_state(tmp_path):
 @given(st.lists(st.sampled_from(["https://", "#", "\ud800", "\n", "`", "ͅ", "_"]) | st.text(max_size=5)).map("".join))
 def test_a_name_is_found_whatever_follows_it(alerts, noise):
     assert names(alerts, f"db-failover\n{noise}")[0] == "db-failover"
+
+
+@pytest.mark.parametrize("keep", [None, lambda _, name: not name.endswith("7")])
+def test_the_names_after_the_hits_go_on_in_the_order_of_a_longer_search(tmp_path, keep):
+    index = index_of(tmp_path, {f"page-{n}": ("A page", "quota " * (n + 1) + "other " * (40 - n)) for n in range(40)})
+    hits, next_best = hits_and_names([index], "quota", 5, 20, keep, None)
+    assert (len(hits), len(next_best)) == (5, 20)
+    assert [*(hit.name for hit in hits), *next_best] == names(index, "quota", 25, keep)
