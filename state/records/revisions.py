@@ -65,6 +65,9 @@ _HEADS = select(*(heads.c[field] for field in Head.__slots__)).where(heads.c.sco
 _HEAD = Prepared(_HEADS.where(heads.c.name == bindparam("name")))
 _done = revisions.c.number.is_not(None)
 _UNDER_NAME = Prepared(_REVISIONS.filter_by(scope=bindparam("scope"), name=bindparam("name")).where(_done))
+_live = (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name) & heads.c.digest.is_not(None)
+_MOVES = select(revisions.c.from_name, heads.c.scope, heads.c.name).outerjoin_from(revisions, heads, _live)
+_MOVED_FROM = Prepared(_MOVES.where(revisions.c.from_scope == bindparam("scope"), _done).order_by(revisions.c.id))
 
 
 def lock(connection: Connection, scope: str) -> None:
@@ -180,10 +183,7 @@ def heads_of(connection: Connection, scope: str) -> dict[str, Head]:
 
 def moved_from(connection: Connection, scope: str) -> dict[str, tuple[str, str]]:
     """For each name that a skill has left, the scope and the name that its history has now, if that is not deleted."""
-    live = (heads.c.scope == revisions.c.scope) & (heads.c.name == revisions.c.name) & heads.c.digest.is_not(None)
-    moves = select(revisions.c.from_name, heads.c.scope, heads.c.name).outerjoin_from(revisions, heads, live)
-    rows = connection.execute(moves.where(revisions.c.from_scope == scope, _done).order_by(revisions.c.id))
-    latest = {old: (its_scope, name) for old, its_scope, name in rows}
+    latest = {old: (its_scope, name) for old, its_scope, name in _MOVED_FROM.rows(connection, {"scope": scope})}
     return {old: now for old, now in latest.items() if now[0] and now != (scope, old)}
 
 

@@ -7,8 +7,9 @@ one without the other.
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
+from functools import cache
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, func, insert, literal, select, update
 
 from state.db.database import upsert
 from state.db.tables import approvals, git_files, git_lags, git_remotes, revisions
@@ -261,7 +262,16 @@ def lags(
     """The scope's lags, by the skills' names. A cause of a skill's own goes before its remote's."""
     if not remotes:
         return {}
-    skills = [revisions.c.scope == scope, *([revisions.c.name == name] if name else [])]
+    values = {"scope": scope, "name": name, "long_before": now - QUIET_OUTAGE_S}
+    rows = connection.execute(_lags(tuple(remotes), of_one=bool(name)), values)
+    ordered = sorted(rows, key=lambda row: row.cause != LagCause.FAILING)
+    return {skill: Lag(LagCause(cause), its_remote, since) for skill, cause, its_remote, since in ordered}
+
+
+@cache  # each read of a skill asks, and building this takes far longer than running it
+def _lags(remotes: tuple[str, ...], *, of_one: bool) -> Executable:
+    scope = bindparam("scope", type_=revisions.c.scope.type)
+    skills = [revisions.c.scope == scope, *([revisions.c.name == bindparam("name")] if of_one else [])]
     is_decided = select(approvals.c.id).where(
         approvals.c.id == git_lags.c.conflict, approvals.c.status.in_(("approved", "rejected"))
     )
@@ -274,21 +284,21 @@ def lags(
         select(revisions.c.name, literal(LagCause.FAILING.value), git_remotes.c.name, git_remotes.c.failing_since)
         .join_from(revisions, git_files, git_files.c.revision == revisions.c.id)
         .join(git_remotes, (git_remotes.c.name == git_files.c.remote) & (git_remotes.c.scope == git_files.c.scope))
-        .where(*skills, git_files.c.scope == scope, _IN_BRANCH, _keeps_failing(remotes, now))
+        .where(*skills, git_files.c.scope == scope, _IN_BRANCH, _keeps_failing(remotes))
     )
-    rows = sorted(connection.execute(own.union_all(shared)), key=lambda row: row.cause != LagCause.FAILING)
-    return {skill: Lag(LagCause(cause), its_remote, since) for skill, cause, its_remote, since in rows}
+    return own.union_all(shared)
 
 
 def failing(connection: Connection, remotes: Collection[str], now: float) -> dict[str, float]:
     """Since when each remote that keeps failing has done so, in the scope that it had last."""
-    found = select(git_remotes.c.name, git_remotes.c.failing_since, _keeps_failing(remotes, now))
-    latest = {name: since if fails else None for name, since, fails in connection.execute(found.order_by("started_at"))}
+    found = select(git_remotes.c.name, git_remotes.c.failing_since, _keeps_failing(remotes))
+    rows = connection.execute(found.order_by("started_at"), {"long_before": now - QUIET_OUTAGE_S})
+    latest = {name: since if fails else None for name, since, fails in rows}
     return {name: since for name, since in latest.items() if since}
 
 
-def _keeps_failing(remotes: Collection[str], now: float) -> ColumnElement[bool]:
-    is_long = (git_remotes.c.failures > _QUIET_FAILURES) | (git_remotes.c.failing_since <= now - QUIET_OUTAGE_S)
+def _keeps_failing(remotes: Collection[str]) -> ColumnElement[bool]:
+    is_long = (git_remotes.c.failures > _QUIET_FAILURES) | (git_remotes.c.failing_since <= bindparam("long_before"))
     return git_remotes.c.name.in_(remotes) & is_long
 
 
