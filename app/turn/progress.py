@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.access.permissions import Trust
 from app.access.resolver import Access
@@ -38,25 +38,25 @@ class Progress(BaseModel):
     asked: str  # the key of the work that started the turn
     untrusted: bool = False
     attached: str | None = None  # the files and the `$name` skills that go to the model with the message
-    steps: list[Step] = []
-    read: dict[str, Citation] = {}
-    also_read: dict[str, str] = {}  # what else the model was given, such as a picture, as the small print names each
-    links: dict[str, str] = {}  # in what was read: the skill that each target leads to, or nothing if two differ
-    holds: set[str] = set()  # the skills whose text is in here, by which a purge finds it
-    scopes: set[str] = set()  # that it could read, at any time
-    seen: dict[str, str] = {}  # the digest of each text that the model knows whole
-    read_in_part: set[str] = set()  # the skills of which it has had only an outline or sections
-    made: set[str] = set()  # the digest of each call that changed a skill, or whose change is held
-    results: dict[str, str] = {}  # by the digest of each call that was made, that of its latest result
-    outcomes: dict[str, SkillOutcome] = {}
-    notes: dict[str, str] = {}  # for the footer, by what each is about
-    cautions: dict[str, list[str]] = {}  # of each skill that was read
-    outputs: list[str] = []  # of tools, until the model has told the thread of them
+    steps: list[Step] = Field(default_factory=list)
+    read: dict[str, Citation] = Field(default_factory=dict)
+    also_read: dict[str, str] = Field(default_factory=dict)  # what else it was given, as the small print names each
+    links: dict[str, str] = Field(default_factory=dict)  # the skill that each target leads to, or nothing if two differ
+    holds: set[str] = Field(default_factory=set)  # the skills whose text is in here, by which a purge finds it
+    scopes: set[str] = Field(default_factory=set)  # that it could read, at any time
+    seen: dict[str, str] = Field(default_factory=dict)  # the digest of each text that the model knows whole
+    read_in_part: set[str] = Field(default_factory=set)  # the skills of which it has had only an outline or sections
+    made: set[str] = Field(default_factory=set)  # the digest of each call that changed a skill, or whose change is held
+    results: dict[str, str] = Field(default_factory=dict)  # by each call's digest, that of its latest result
+    outcomes: dict[str, SkillOutcome] = Field(default_factory=dict)
+    notes: dict[str, str] = Field(default_factory=dict)  # for the footer, by what each is about
+    cautions: dict[str, list[str]] = Field(default_factory=dict)  # of each skill that was read
+    outputs: list[str] = Field(default_factory=list)  # of tools, until the model has told the thread of them
     input_tokens: int = 0
     output_tokens: int = 0
-    runnable: dict[str, Runnable | None] = {}  # of each skill whose text was given
+    runnable: dict[str, Runnable | None] = Field(default_factory=dict)  # of each skill whose text was given
     started: str = ""  # the label of the run that it started
-    wishes: list[Wish] = []  # the schedules that it has posted a card for
+    wishes: list[Wish] = Field(default_factory=list)  # the schedules that it has posted a card for
     answer: Answer | None = None  # kept so that a restart posts it, and does not work it out again
 
     @model_validator(mode="before")

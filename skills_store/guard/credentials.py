@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from urllib.parse import quote
 
@@ -46,14 +47,18 @@ def credentials(text: str, secrets: Iterable[str]) -> list[Objection]:
 
 
 def _own_secrets(text: str, secrets: Iterable[str]) -> Iterator[Objection]:
-    for secret in map(str.strip, secrets):
-        if len(secret) < SHORTEST_SECRET:
-            continue
-        for spelling in {secret, quote(secret, safe="", errors="replace")}:
-            end = 0
-            while (start := text.find(spelling, end)) >= 0:
-                end = start + len(spelling)
-                yield Objection(start, end, "error", "own-secret", _OWN)
+    for spelling in _spellings(tuple(secrets)):
+        end = 0
+        while (start := text.find(spelling, end)) >= 0:
+            end = start + len(spelling)
+            yield Objection(start, end, "error", "own-secret", _OWN)
+
+
+@lru_cache(maxsize=4)
+def _spellings(secrets: tuple[str, ...]) -> tuple[str, ...]:
+    """Each secret as it is, and as a URL would hold it."""
+    kept = [secret for secret in map(str.strip, secrets) if len(secret) >= SHORTEST_SECRET]
+    return tuple(dict.fromkeys([*kept, *(quote(secret, safe="", errors="replace") for secret in kept)]))
 
 
 def _private_keys(text: str) -> Iterator[Objection]:

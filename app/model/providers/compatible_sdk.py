@@ -77,7 +77,7 @@ class _LenientChatModel(OpenAIChatModel):
 
     def _process_provider_details(self, response: ChatCompletion) -> dict[str, Any] | None:
         details = super()._process_provider_details(response) or {}
-        reasoning = getattr(response.choices[0].message, REASONING, None)
+        reasoning = (response.choices[0].message.model_extra or {}).get(REASONING)
         return details | {REASONING: reasoning} if reasoning else details
 
     def _map_model_response(self, message: ModelResponse) -> Any:
